@@ -1,0 +1,261 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// at runs one file call on a resolved path, and again if the path was swapped
+// under it.
+func (b *box) at(ctx context.Context, op, path string, opts resolveOptions, call func(place) error) error {
+	err := errSwapped
+	for try := 0; try < maxLinks && errors.Is(err, errSwapped); try++ {
+		if err = ctx.Err(); err != nil {
+			break
+		}
+		var resolved place
+		if resolved, err = b.resolve(path, opts); err == nil {
+			err = call(resolved)
+			resolved.dir.Close()
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	// The inner error names a host path or a temporary file; the caller knows neither.
+	var inner *fs.PathError
+	if errors.As(err, &inner) {
+		err = inner.Err
+	}
+	switch {
+	case errors.Is(err, syscall.ENOTDIR):
+		err = sandbox.ErrNotDir
+	case errors.Is(err, syscall.EISDIR):
+		err = sandbox.ErrNotFile
+	case errors.Is(err, syscall.EIO), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.ESTALE):
+		err = fmt.Errorf("%w: %w", sandbox.ErrUnavailable, err)
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}
+
+func (b *box) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	var file *os.File
+	err := b.at(ctx, "read", path, resolveOptions{followLast: true}, func(at place) (err error) {
+		file, err = at.openFile()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func (b *box) WriteFile(ctx context.Context, path string, content io.Reader, opts sandbox.WriteOptions) error {
+	return b.at(ctx, "write", path, resolveOptions{followLast: true, makeParents: true}, func(at place) error {
+		perm := opts.Perm
+		if at.info != nil {
+			if !at.info.Mode().IsRegular() {
+				return sandbox.ErrNotFile
+			}
+			if perm == 0 {
+				perm = at.info.Mode()
+			}
+		}
+		return replaceFile(ctx, at.dir, at.name, content, perm)
+	})
+}
+
+// replaceFile writes name atomically. A zero perm leaves the mode to the umask.
+func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Reader, perm fs.FileMode) (err error) {
+	draft, initial := ".baton-"+rand.Text(), fs.FileMode(0o666)
+	if perm != 0 {
+		initial = 0o600
+	}
+	file, err := dir.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		file.Close()
+		if err != nil {
+			_ = dir.Remove(draft)
+		}
+	}()
+	if _, err := io.Copy(file, cancellable{ctx, content}); err != nil {
+		return err
+	}
+	if perm != 0 {
+		if err := file.Chmod(perm); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(file.Sync(), ctx.Err()); err != nil {
+		return err
+	}
+	return dir.Rename(draft, name)
+}
+
+type cancellable struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.reader.Read(p)
+}
+
+func (b *box) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, error) {
+	var listing []sandbox.FileInfo
+	err := b.at(ctx, "list", path, resolveOptions{followLast: true}, func(at place) error {
+		dir, err := at.openDir()
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		entries, err := fs.ReadDir(dir.FS(), ".")
+		if err != nil {
+			return err
+		}
+		root, _ := os.Stat(b.record.Root)
+		state, _ := os.Stat(b.opts.StateDir)
+		listing = make([]sandbox.FileInfo, 0, len(entries))
+		for _, entry := range entries {
+			info, err := dir.Lstat(entry.Name())
+			if errors.Is(err, fs.ErrNotExist) {
+				continue
+			}
+			if err != nil {
+				return err
+			}
+			if !os.SameFile(info, state) && (entry.Name() != privateDir || !os.SameFile(at.info, root)) {
+				listing = append(listing, describe(place{dir: dir, name: entry.Name(), info: info}))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(listing, func(a, b sandbox.FileInfo) int { return strings.Compare(a.Name, b.Name) })
+	return listing, nil
+}
+
+func (b *box) Lstat(ctx context.Context, path string) (info sandbox.FileInfo, err error) {
+	err = b.at(ctx, "stat", path, resolveOptions{}, func(at place) error {
+		if at.info == nil {
+			return syscall.ENOENT
+		}
+		info = describe(at)
+		return nil
+	})
+	return info, err
+}
+
+func describe(at place) sandbox.FileInfo {
+	info := sandbox.FileInfo{Name: at.name, Mode: at.info.Mode(), Size: at.info.Size(), ModTime: at.info.ModTime()}
+	if info.Mode&fs.ModeSymlink != 0 {
+		info.LinkTarget, _ = at.dir.Readlink(at.name) // Empty if the link has just gone.
+	}
+	return info
+}
+
+func (b *box) MkdirAll(ctx context.Context, path string) error {
+	return b.at(ctx, "mkdir", path, resolveOptions{followLast: true, makeParents: true}, func(at place) error {
+		if at.info != nil && !at.info.IsDir() {
+			return sandbox.ErrNotDir
+		}
+		return at.dir.MkdirAll(at.name, 0o777)
+	})
+}
+
+func (b *box) Symlink(ctx context.Context, target, path string) error {
+	return b.at(ctx, "link", path, resolveOptions{makeParents: true}, func(at place) error {
+		return at.dir.Symlink(target, at.name)
+	})
+}
+
+func (b *box) Remove(ctx context.Context, path string) error {
+	return b.unlink(ctx, "remove", path, func(at place) error { return at.dir.Remove(at.name) })
+}
+
+func (b *box) RemoveAll(ctx context.Context, path string) error {
+	return b.unlink(ctx, "remove", path, func(at place) error { return at.dir.RemoveAll(at.name) })
+}
+
+func (b *box) Rename(ctx context.Context, from, to string) error {
+	return b.unlink(ctx, "move", from, func(source place) error {
+		err := b.at(ctx, "to", to, resolveOptions{makeParents: true}, func(target place) error {
+			return move(ctx, source, target)
+		})
+		if err != nil {
+			return moveError{err}
+		}
+		return nil
+	})
+}
+
+// moveError keeps the target's path in the message of a failed Rename.
+type moveError struct{ err error }
+
+func (e moveError) Error() string        { return e.err.Error() }
+func (e moveError) Is(target error) bool { return errors.Is(e.err, target) }
+
+// unlink runs a call that takes a path away.
+func (b *box) unlink(ctx context.Context, op, path string, call func(place) error) error {
+	return b.at(ctx, op, path, resolveOptions{}, func(at place) error {
+		switch {
+		case at.info == nil:
+			return syscall.ENOENT
+		case at.name == ".":
+			return fmt.Errorf("%w: it is the top folder", fs.ErrInvalid)
+		case at.holdsState:
+			return errState
+		}
+		return call(at)
+	})
+}
+
+func move(ctx context.Context, source, target place) error {
+	fromDir, err := source.dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer fromDir.Close()
+	toDir, err := target.dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer toDir.Close()
+
+	err = unix.Renameat(int(fromDir.Fd()), source.name, int(toDir.Fd()), target.name)
+	if !errors.Is(err, syscall.EXDEV) {
+		return err
+	}
+	if !source.info.Mode().IsRegular() {
+		return fmt.Errorf("%w: only a regular file can move between file systems", sandbox.ErrUnsupported)
+	}
+	file, err := source.openFile()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := replaceFile(ctx, target.dir, target.name, file, source.info.Mode()); err != nil {
+		return err
+	}
+	return source.dir.Remove(source.name)
+}

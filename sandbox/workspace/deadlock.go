@@ -1,0 +1,59 @@
+package workspace
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// nested spans all workspaces, since a cycle can: A holds one and asks for
+// another, while B holds that and asks for the first.
+var nested nestedRequests
+
+// nestedRequests tracks the turns that were asked for inside other turns. An
+// outer turn cannot end while such a request waits.
+type nestedRequests struct {
+	// mu is taken before any workspace's.
+	mu      sync.Mutex
+	waiting []*Turn
+}
+
+// admit puts turn in line unless it would wait for a turn that it is inside of.
+func (n *nestedRequests) admit(turn *Turn) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.waiting = slices.DeleteFunc(n.waiting, func(t *Turn) bool { return t.Err() != nil || t.Info().Number != 0 })
+
+	blocking := []*Workspace{turn.workspace}
+	for i := 0; i < len(blocking); i++ {
+		state := blocking[i].State()
+		for _, holder := range []*Turn{state.Holder, state.Suspended} {
+			if holder == nil || holder.Err() != nil {
+				continue
+			}
+			if turn.inside(holder) {
+				return fmt.Errorf("%w: the caller is inside turn %d of workspace %q; ask once that has ended",
+					ErrDeadlock, holder.Info().Number, blocking[i].ID())
+			}
+			for _, request := range n.waiting {
+				if request.inside(holder) && !slices.Contains(blocking, request.workspace) {
+					blocking = append(blocking, request.workspace)
+				}
+			}
+		}
+	}
+	if err := turn.workspace.join(turn); err != nil {
+		return err
+	}
+	n.waiting = append(n.waiting, turn)
+	return nil
+}
+
+func (t *Turn) inside(other *Turn) bool {
+	for outer := t.outer; outer != nil; outer = outer.outer {
+		if outer == other {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,200 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// A Turn is one request for the exclusive right to write, from joining the line
+// to its release. It is not tied to a goroutine or a call.
+type Turn struct {
+	workspace *Workspace
+	agent     *Agent // nil for the operator
+	outer     *Turn  // the turn that the request was made inside of
+	preempts  bool
+
+	// life is cancelled, with the cause, as soon as the turn begins to end.
+	life    context.Context
+	cancel  context.CancelCauseFunc
+	granted chan struct{}
+	done    chan struct{}
+
+	// Guarded by workspace.mu.
+	info      TurnInfo
+	mutations int // calls in flight, which delay the hand-over
+	unhold    func()
+}
+
+// TurnInfo describes a turn. It is all that [Workspace.Restore] needs.
+type TurnInfo struct {
+	// Agent is empty for the operator.
+	Agent string
+	// Number and StartedAt are zero until the turn reaches the head of the line.
+	Number    int
+	QueuedAt  time.Time
+	StartedAt time.Time
+	Suspended bool
+}
+
+func (w *Workspace) newTurn(agent *Agent, info TurnInfo) *Turn {
+	life, cancel := context.WithCancelCause(context.Background())
+	return &Turn{workspace: w, agent: agent, info: info, life: life, cancel: cancel, granted: make(chan struct{}), done: make(chan struct{})}
+}
+
+// Info describes the turn as it is now.
+func (t *Turn) Info() TurnInfo {
+	t.workspace.mu.Lock()
+	defer t.workspace.mu.Unlock()
+	return t.info
+}
+
+// Wait returns nil once the turn is granted. If ctx ends first, it gives up the
+// place in line.
+func (t *Turn) Wait(ctx context.Context) error {
+	select {
+	case <-t.granted:
+		return t.Err()
+	case <-t.life.Done():
+		return t.Err()
+	case <-ctx.Done():
+		t.Revoke(ctx.Err())
+		return ctx.Err()
+	}
+}
+
+// Release ends the turn or its wait, and returns once the lock has been handed
+// over. Releasing again does nothing. A hook must use Revoke instead.
+func (t *Turn) Release() {
+	t.Revoke(nil)
+	<-t.done
+}
+
+// Revoke ends the turn or its wait without waiting. From now on it cannot write,
+// and its calls in flight are cancelled. Err then wraps cause, which may be nil.
+func (t *Turn) Revoke(cause error) {
+	t.workspace.mu.Lock()
+	defer t.workspace.mu.Unlock()
+	t.endLocked(cause)
+}
+
+// Done is closed once the turn has ended and its release hook has returned.
+func (t *Turn) Done() <-chan struct{} { return t.done }
+
+// Err is nil until the turn begins to end, and then an [ErrTurnEnded] with the cause.
+func (t *Turn) Err() error { return context.Cause(t.life) }
+
+func (t *Turn) endLocked(cause error) {
+	if t.Err() != nil {
+		return
+	}
+	if cause == nil {
+		t.cancel(ErrTurnEnded)
+	} else {
+		t.cancel(fmt.Errorf("%w: %w", ErrTurnEnded, cause))
+	}
+	w := t.workspace
+	if index := slices.Index(w.lock.queue, t); index >= 0 {
+		w.lock.queue = slices.Delete(w.lock.queue, index, index+1)
+		close(t.done)
+	}
+	w.advanceLocked()
+}
+
+type turnKey struct{}
+
+func turnIn(ctx context.Context) *Turn {
+	turn, _ := ctx.Value(turnKey{}).(*Turn)
+	return turn
+}
+
+// Bind returns a context in which the agent's calls join this turn. It is
+// cancelled when the turn ends. Call cancel when done with it.
+func (t *Turn) Bind(ctx context.Context) (bound context.Context, cancel context.CancelFunc) {
+	bound, cancelWith := context.WithCancelCause(context.WithValue(ctx, turnKey{}, t))
+	stop := context.AfterFunc(t.life, func() { cancelWith(t.Err()) })
+	return bound, func() {
+		stop()
+		cancelWith(t.Err())
+	}
+}
+
+// WriteFile writes a file in this turn.
+func (t *Turn) WriteFile(ctx context.Context, path string, content io.Reader) error {
+	return t.Mutate(ctx, func(ctx context.Context, sb sandbox.Sandbox) error {
+		return sb.WriteFile(ctx, path, content, sandbox.WriteOptions{})
+	})
+}
+
+// Run runs a command in this turn.
+func (t *Turn) Run(ctx context.Context, cmd sandbox.Command) (result sandbox.Result, err error) {
+	err = t.Mutate(ctx, func(ctx context.Context, sb sandbox.Sandbox) (err error) {
+		result, err = sandbox.Run(ctx, sb, cmd)
+		return err
+	})
+	return result, err
+}
+
+// Mutate runs change while this turn holds the lock, waiting first if the turn is
+// in line or suspended. The lock is not handed over until change has returned, so
+// change must not release the turn or keep sb.
+func (t *Turn) Mutate(ctx context.Context, change func(ctx context.Context, sb sandbox.Sandbox) error) error {
+	sb, err := t.beginMutation(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		w := t.workspace
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		t.mutations--
+		w.driveLocked()
+	}()
+	bound, cancel := t.Bind(ctx)
+	defer cancel()
+	err = change(bound, sb)
+	if ended := t.Err(); ended != nil && errors.Is(err, context.Canceled) {
+		return ended
+	}
+	return err
+}
+
+func (t *Turn) beginMutation(ctx context.Context) (sandbox.Sandbox, error) {
+	w := t.workspace
+	for {
+		w.mu.Lock()
+		err, sb, changed := t.Err(), w.sandbox, w.changed
+		writable := err == nil && w.lock.holder == t && w.lock.open
+		if writable {
+			t.mutations++
+		}
+		w.mu.Unlock()
+		if err != nil {
+			return nil, err
+		}
+		if writable {
+			return sb, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func awaitEnd(ctx context.Context, turns []*Turn) error {
+	for _, turn := range turns {
+		select {
+		case <-turn.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
