@@ -1,0 +1,200 @@
+package vt
+
+import "slices"
+
+// lineDrawing is the DEC special graphics set, from '_' to '~'.
+var lineDrawing = []rune(" ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
+
+func (t *Terminal) row() *row { return t.screen.rows[t.cursor.y] }
+
+// eraser is what erased cells become: they keep the current background.
+func (t *Terminal) eraser() cell { return cell{char: ' ', style: Style{Bg: t.cursor.pen.Bg}} }
+
+// printASCII is the fast path: it writes a row's worth at a time.
+func (t *Terminal) printASCII(text []byte) {
+	c := &t.cursor
+	if graphics := c.graphics[c.shift]; graphics || t.modes.Insert || t.modes.NoWrap {
+		for _, b := range text {
+			if graphics && b >= '_' {
+				t.printRune(lineDrawing[b-'_'])
+			} else {
+				t.printRune(rune(b))
+			}
+		}
+		return
+	}
+	t.lastPrinted = rune(text[len(text)-1])
+	for len(text) > 0 {
+		if c.wrapNext {
+			t.wrap()
+		}
+		span, pen := t.row().span(c.x, min(c.x+len(text), t.cols)), c.pen
+		for i, b := range text[:len(span)] {
+			span[i].char, span[i].style = rune(b), pen
+		}
+		text = text[len(span):]
+		t.advance(len(span))
+	}
+}
+
+func (t *Terminal) printRune(r rune) {
+	c := &t.cursor
+	if r >= del && r < 0xa0 {
+		return // C1 controls mean nothing in UTF-8.
+	}
+	width := runeWidth(r)
+	if width == 0 {
+		x := c.x - 1
+		if c.wrapNext {
+			x = c.x
+		}
+		addMark(t.row().cells, x, r, &t.clusters)
+		return
+	}
+	if c.wrapNext || c.x+width > t.cols {
+		if !t.modes.NoWrap {
+			t.wrap()
+		} else if c.x+width > t.cols {
+			return
+		}
+	}
+	if t.modes.Insert {
+		t.row().insert(c.x, width, t.cols, blank)
+	}
+	span := t.row().span(c.x, c.x+width)
+	span[0] = cell{r, c.pen}
+	if width == 2 {
+		span[1] = cell{wideTail, c.pen}
+	}
+	t.lastPrinted = r
+	t.advance(width)
+}
+
+func (t *Terminal) advance(width int) {
+	c := &t.cursor
+	c.wrapNext = c.x+width == t.cols
+	c.x = min(c.x+width, t.cols-1)
+}
+
+func (t *Terminal) wrap() {
+	t.row().wrapped = true
+	t.newLine()
+}
+
+func (t *Terminal) newLine() {
+	t.cursor.x = 0
+	t.lineFeed()
+}
+
+func (t *Terminal) lineFeed() {
+	t.cursor.wrapNext = false
+	if t.cursor.y == t.bottom {
+		t.scrollRegionUp(1)
+	} else if t.cursor.y < t.rows-1 {
+		t.cursor.y++
+	}
+}
+
+func (t *Terminal) reverseLineFeed() {
+	if t.cursor.y == t.top {
+		t.cursor.wrapNext = false
+		t.scrollDown(t.top, 1)
+	} else {
+		t.moveTo(t.cursor.x, t.cursor.y-1)
+	}
+}
+
+func (t *Terminal) scrollRegionUp(n int) {
+	if t.top == 0 {
+		t.remember(t.screen.rows[:min(n, t.bottom+1)])
+	}
+	t.scrollUp(t.top, n)
+}
+
+// remember adds rows that are about to leave the primary screen to the history.
+func (t *Terminal) remember(rows []*row) {
+	if t.modes.AltScreen {
+		return
+	}
+	for _, r := range rows {
+		t.history.push(r, &t.clusters)
+	}
+	t.history.trim()
+}
+
+// scrollUp moves the rows from top to the region's bottom.
+func (t *Terminal) scrollUp(top, n int) {
+	rows := t.screen.rows[top : t.bottom+1]
+	n = min(n, len(rows))
+	t.eraseRows(rows[:n])
+	rotate(rows, n)
+}
+
+func (t *Terminal) scrollDown(top, n int) {
+	rows := t.screen.rows[top : t.bottom+1]
+	kept := max(len(rows)-n, 0)
+	t.eraseRows(rows[kept:])
+	rotate(rows, kept)
+}
+
+// rotate moves the first n rows to the end.
+func rotate(rows []*row, n int) {
+	if n == 1 {
+		first := rows[0]
+		copy(rows, rows[1:])
+		rows[len(rows)-1] = first
+		return
+	}
+	slices.Reverse(rows[:n])
+	slices.Reverse(rows[n:])
+	slices.Reverse(rows)
+}
+
+func (t *Terminal) eraseRows(rows []*row) {
+	for _, r := range rows {
+		r.cells, r.wrapped = r.cells[:0], false
+		if t.cursor.pen.Bg != 0 {
+			r.fill(0, t.cols, t.eraser())
+		}
+	}
+}
+
+func (t *Terminal) eraseInLine(part int) {
+	switch r := t.row(); part {
+	case 0:
+		// With a wrap pending the cursor is past the last character, which stays.
+		if !t.cursor.wrapNext {
+			r.fill(t.cursor.x, t.cols, t.eraser())
+			r.wrapped = false
+		}
+	case 1:
+		r.fill(0, t.cursor.x+1, t.eraser())
+	case 2:
+		t.eraseRows([]*row{r})
+	}
+}
+
+func (t *Terminal) eraseInDisplay(part int) {
+	switch rows := t.screen.rows; part {
+	case 0:
+		t.eraseInLine(0)
+		t.eraseRows(rows[t.cursor.y+1:])
+	case 1:
+		t.eraseRows(rows[:t.cursor.y])
+		t.eraseInLine(1)
+	case 2:
+		t.remember(rows[:t.screen.used()])
+		t.eraseRows(rows)
+	case 3:
+		t.history.clear()
+	}
+}
+
+// used counts the rows down to the last that has something in it.
+func (s *screen) used() int {
+	n := len(s.rows)
+	for n > 0 && len(s.rows[n-1].content()) == 0 {
+		n--
+	}
+	return n
+}

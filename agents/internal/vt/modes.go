@@ -1,0 +1,159 @@
+package vt
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Modes is what a program has switched on. The zero value is a fresh terminal.
+type Modes struct {
+	AltScreen      bool
+	AppCursor      bool
+	AppKeypad      bool
+	BracketedPaste bool
+	FocusEvents    bool
+	HideCursor     bool
+	Insert         bool
+	NewLine        bool
+	NoWrap         bool
+	Mouse          MouseTracking
+	MouseSGR       bool
+	// CursorStyle is DECSCUSR's number: 0 is the user's own, then block, underline
+	// and bar, each blinking and then steady.
+	CursorStyle int
+}
+
+// MouseTracking says which mouse events a program wants. Values are DEC's.
+type MouseTracking int
+
+// The kinds of tracking. Each includes the one before.
+const (
+	MouseOff    MouseTracking = 0
+	MousePress  MouseTracking = 9
+	MouseClick  MouseTracking = 1000
+	MouseDrag   MouseTracking = 1002
+	MouseMotion MouseTracking = 1003
+)
+
+// A flag is a private mode that is only a boolean.
+type flag struct {
+	number   int
+	value    *bool
+	inverted bool
+}
+
+func (m *Modes) flags() [6]flag {
+	return [...]flag{
+		{1, &m.AppCursor, false}, {7, &m.NoWrap, true}, {25, &m.HideCursor, true},
+		{1004, &m.FocusEvents, false}, {1006, &m.MouseSGR, false}, {2004, &m.BracketedPaste, false},
+	}
+}
+
+// Sequence returns the output that puts a fresh terminal into these modes.
+func (m Modes) Sequence() string {
+	var out strings.Builder
+	for _, part := range []struct {
+		on       bool
+		sequence string
+	}{
+		{m.AltScreen, "\x1b[?1049h"}, {m.AppKeypad, "\x1b="}, {m.Insert, "\x1b[4h"}, {m.NewLine, "\x1b[20h"},
+		{m.Mouse != MouseOff, fmt.Sprintf("\x1b[?%dh", m.Mouse)}, {m.CursorStyle != 0, fmt.Sprintf("\x1b[%d q", m.CursorStyle)},
+	} {
+		if part.on {
+			out.WriteString(part.sequence)
+		}
+	}
+	for _, f := range m.flags() {
+		if *f.value && f.inverted {
+			fmt.Fprintf(&out, "\x1b[?%dl", f.number)
+		} else if *f.value {
+			fmt.Fprintf(&out, "\x1b[?%dh", f.number)
+		}
+	}
+	return out.String()
+}
+
+func (t *Terminal) setMode(number int, on bool) {
+	switch number {
+	case 4:
+		t.modes.Insert = on
+	case 20:
+		t.modes.NewLine = on
+	}
+}
+
+func (t *Terminal) setPrivateMode(number int, on bool) {
+	switch number {
+	case 3: // The width stays, but programs rely on the clearing.
+		t.setRegion(0, t.rows-1)
+		t.eraseInDisplay(2)
+	case 6:
+		t.cursor.origin = on
+		t.address(0, 0)
+	case 9, 1000, 1002, 1003:
+		t.modes.Mouse = MouseOff
+		if on {
+			t.modes.Mouse = MouseTracking(number)
+		}
+	case 47, 1047, 1049:
+		t.useAlt(on, number == 1049)
+	case 1048:
+		if on {
+			t.screen.saved = t.cursor
+		} else {
+			t.restoreCursor(t.screen.saved)
+		}
+	}
+	for _, f := range t.modes.flags() {
+		if f.number == number {
+			*f.value = on != f.inverted
+		}
+	}
+}
+
+// reportMode returns DECRPM's answer: 0 unknown, 1 set, 2 reset.
+func (t *Terminal) reportMode(number int) int {
+	answer := func(on bool) int {
+		if on {
+			return 1
+		}
+		return 2
+	}
+	switch number {
+	case 6:
+		return answer(t.cursor.origin)
+	case 9, 1000, 1002, 1003:
+		return answer(t.modes.Mouse == MouseTracking(number))
+	case 47, 1047, 1049:
+		return answer(t.modes.AltScreen)
+	}
+	for _, f := range t.modes.flags() {
+		if f.number == number {
+			return answer(*f.value != f.inverted)
+		}
+	}
+	return 0
+}
+
+func (t *Terminal) useAlt(on, restoreCursor bool) {
+	if on == t.modes.AltScreen {
+		return
+	}
+	t.modes.AltScreen = on
+	if on {
+		t.parked, t.alt, t.screen = t.cursor, newScreen(t.rows), &t.alt
+		return
+	}
+	t.alt, t.screen = screen{}, &t.primary
+	if restoreCursor {
+		t.restoreCursor(t.parked)
+	}
+}
+
+func (t *Terminal) softReset() {
+	m := &t.modes
+	m.AppCursor, m.AppKeypad, m.HideCursor, m.Insert, m.NoWrap = false, false, false, false, false
+	t.top, t.bottom = 0, t.rows-1
+	t.cursor = cursor{x: t.cursor.x, y: t.cursor.y, wrapNext: t.cursor.wrapNext}
+	t.screen.saved = cursor{}
+}

@@ -1,0 +1,222 @@
+package vt
+
+import "unicode/utf8"
+
+// The states of the DEC parser. The strings that baton has no use for (DCS, SOS,
+// PM, APC) share one.
+type parserState uint8
+
+const (
+	ground parserState = iota
+	inEscape
+	inCSI
+	inOSC
+	inIgnoredString
+)
+
+const (
+	esc = 0x1b
+	del = 0x7f
+
+	maxParams = 32
+	maxParam  = 65535
+	maxOSC    = 4096
+)
+
+type parser struct {
+	state parserState
+	// partial is the start of a UTF-8 sequence that the last write cut.
+	partial []byte
+
+	params       params
+	private      byte // a CSI's leading ? > = or <
+	intermediate byte
+	malformed    bool
+	osc          []byte
+}
+
+type params struct {
+	values [maxParams]int
+	count  int
+	subs   uint32 // bit i: parameter i came after a colon
+}
+
+// get returns parameter i, or fallback if it is zero or missing.
+func (p *params) get(i, fallback int) int {
+	if i >= p.count || p.values[i] == 0 {
+		return fallback
+	}
+	return p.values[i]
+}
+
+func (p *params) subsAfter(i int) (n int) {
+	for p.subs>>(i+1+n)&1 != 0 {
+		n++
+	}
+	return n
+}
+
+// Write feeds the terminal a program's output, which may be split anywhere.
+func (t *Terminal) Write(data []byte) (int, error) {
+	t.collectClusters()
+	total, p := len(data), &t.parser
+	data = t.completeRune(data)
+	for len(data) > 0 {
+		n := 1
+		switch b := data[0]; {
+		case b < ' ':
+			t.control(b)
+		case p.state == ground:
+			n = t.printText(data)
+		case p.state == inCSI:
+			n = t.parseCSI(data)
+		case p.state == inEscape:
+			t.parseEscape(b)
+		case p.state == inOSC && len(p.osc) < maxOSC:
+			p.osc = append(p.osc, b)
+		}
+		data = data[n:]
+	}
+	return total, nil
+}
+
+func (t *Terminal) completeRune(data []byte) (rest []byte) {
+	p := &t.parser
+	for len(p.partial) > 0 && len(data) > 0 {
+		p.partial = append(p.partial, data[0])
+		if !utf8.FullRune(p.partial) {
+			data = data[1:]
+			continue
+		}
+		if r, size := utf8.DecodeRune(p.partial); size == len(p.partial) {
+			t.printRune(r)
+			data = data[1:]
+		} else {
+			// The new byte broke the sequence, and starts something else.
+			for range len(p.partial) - 1 {
+				t.printRune(utf8.RuneError)
+			}
+		}
+		p.partial = p.partial[:0]
+	}
+	return data
+}
+
+// printText prints up to the next control, and returns how many bytes that was.
+func (t *Terminal) printText(data []byte) int {
+	n := 0
+	for n < len(data) && data[n] >= ' ' {
+		start := n
+		for n < len(data) && data[n]-' ' < del-' ' {
+			n++
+		}
+		if n > start {
+			t.printASCII(data[start:n])
+			continue
+		}
+		r, size := utf8.DecodeRune(data[n:])
+		if r == utf8.RuneError && !utf8.FullRune(data[n:]) {
+			t.parser.partial = append(t.parser.partial, data[n:]...)
+			return len(data)
+		}
+		t.printRune(r)
+		n += size
+	}
+	return n
+}
+
+func (t *Terminal) control(b byte) {
+	p := &t.parser
+	switch {
+	case b == esc:
+		if p.state == inOSC {
+			t.dispatchOSC(p.osc)
+		}
+		p.state, p.intermediate, p.malformed = inEscape, 0, false
+	case b == 0x18 || b == 0x1a: // CAN and SUB
+		p.state = ground
+	case p.state == inOSC && b == '\a':
+		t.dispatchOSC(p.osc)
+		p.state = ground
+	case p.state == inOSC || p.state == inIgnoredString:
+	case b == '\r':
+		t.moveTo(0, t.cursor.y)
+	case b == '\n' || b == '\v' || b == '\f':
+		if t.modes.NewLine {
+			t.cursor.x = 0
+		}
+		t.lineFeed()
+	case b == '\b':
+		t.moveTo(t.cursor.x-1, t.cursor.y)
+	case b == '\t':
+		t.tab(1)
+	case b == 0x0e: // SO
+		t.cursor.shift = 1
+	case b == 0x0f: // SI
+		t.cursor.shift = 0
+	}
+}
+
+func (t *Terminal) parseEscape(b byte) {
+	p := &t.parser
+	switch {
+	case b == del:
+	case b < '0':
+		p.malformed = p.intermediate != 0
+		p.intermediate = b
+	case p.intermediate == 0 && b == '[':
+		p.state, p.private = inCSI, 0
+		p.params.count, p.params.subs = 0, 0
+	case p.intermediate == 0 && b == ']':
+		p.state, p.osc = inOSC, p.osc[:0]
+	case p.intermediate == 0 && (b == 'P' || b == 'X' || b == '^' || b == '_' || b == 'k'):
+		p.state = inIgnoredString
+	default:
+		p.state = ground
+		if !p.malformed {
+			t.dispatchEscape(p.intermediate, b)
+		}
+	}
+}
+
+// parseCSI consumes up to the sequence's end or the next control.
+func (t *Terminal) parseCSI(data []byte) int {
+	p := &t.parser
+	list := &p.params
+	for n, b := range data {
+		switch {
+		case b >= '0' && b <= ';':
+			if list.count == 0 {
+				list.values[0], list.count = 0, 1
+			}
+			switch {
+			case b <= '9':
+				value := &list.values[list.count-1]
+				*value = min(*value*10+int(b-'0'), maxParam)
+			case list.count == maxParams:
+				p.malformed = true
+			default:
+				if b == ':' {
+					list.subs |= 1 << list.count
+				}
+				list.values[list.count] = 0
+				list.count++
+			}
+		case b >= '@' && b < del:
+			p.state = ground
+			if !p.malformed {
+				t.dispatchCSI(b)
+			}
+			return n + 1
+		case b < ' ':
+			return n
+		case b < '0':
+			p.malformed = p.malformed || p.intermediate != 0
+			p.intermediate = b
+		case b < '@':
+			p.malformed = p.malformed || p.private != 0 || list.count > 0
+			p.private = b
+		}
+	}
+	return len(data)
+}

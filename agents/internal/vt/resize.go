@@ -1,0 +1,104 @@
+package vt
+
+// Resize changes the size. The primary screen and its history are wrapped again,
+// so that narrowing loses no text; the alternate screen's program redraws it.
+func (t *Terminal) Resize(cols, rows int) {
+	cols, rows = clamp(cols, 2, MaxSize), clamp(rows, 1, MaxSize)
+	if cols == t.cols && rows == t.rows {
+		return
+	}
+	if t.modes.AltScreen {
+		t.reflow(&t.parked, cols, rows)
+		t.alt.crop(cols, rows)
+	} else {
+		t.reflow(&t.cursor, cols, rows)
+	}
+	t.cols, t.rows, t.top, t.bottom = cols, rows, 0, rows-1
+	t.extendTabs()
+	t.restoreCursor(t.cursor)
+	t.collectClusters()
+}
+
+func (s *screen) crop(cols, rows int) {
+	cropped := newScreen(rows)
+	copy(cropped.rows, s.rows)
+	for _, r := range cropped.rows {
+		r.truncate(cols)
+	}
+	s.rows = cropped.rows
+}
+
+// position is a place in the history.
+type position struct{ line, x int }
+
+// reflow moves the primary screen into the history, wraps that if the width has
+// changed, and takes a screenful back.
+func (t *Terminal) reflow(c *cursor, cols, rows int) {
+	h := &t.history
+	oldest := h.first()
+	top, at := position{line: h.end}, position{line: h.end + c.y, x: c.x}
+	if c.wrapNext {
+		at.x++
+	}
+	used := max(t.primary.used(), c.y+1)
+	for _, r := range t.primary.rows[:used] {
+		h.push(r, &t.clusters)
+	}
+	if cols != t.cols {
+		t.rewrap(oldest, cols, &top, &at)
+	}
+
+	// A full screen stays full, drawing on the history. Any other keeps its top.
+	first := max(top.line, h.end-rows)
+	if used == t.rows {
+		first = max(oldest, h.end-rows)
+	}
+	first = min(first, at.line)
+	t.primary.rows = newScreen(rows).rows
+	for y := range min(rows, h.end-first) {
+		h.load(first+y, t.primary.rows[y], &t.clusters)
+	}
+	h.cut(first)
+	h.trim()
+	c.x, c.y, c.wrapNext = min(at.x, cols-1), at.line-first, at.x >= cols
+}
+
+// rewrap rebuilds the history from line oldest at a new width, and moves marks
+// along with the text that they are on.
+func (t *Terminal) rewrap(oldest, cols int, marks ...*position) {
+	old := t.history
+	h := &t.history
+	*h = history{limit: old.limit, base: oldest, end: oldest}
+	original := make([]position, len(marks))
+	for i, mark := range marks {
+		original[i] = *mark
+	}
+
+	var source, pending row
+	flush := func(wrapped bool) {
+		pending.wrapped = wrapped
+		h.push(&pending, &t.clusters)
+		pending.cells = pending.cells[:0]
+	}
+	for line := oldest; line < old.end; line++ {
+		old.load(line, &source, &t.clusters)
+		for x := 0; x <= len(source.cells); x++ {
+			atEnd := x == len(source.cells)
+			wide := x+1 < len(source.cells) && source.cells[x+1].char == wideTail
+			if filled := len(pending.cells); !atEnd && (filled == cols || (wide && filled == cols-1)) {
+				flush(true)
+			}
+			for i, was := range original {
+				if was.line == line && (was.x == x || (atEnd && was.x > x)) {
+					*marks[i] = position{line: h.end, x: min(len(pending.cells)+was.x-x, cols)}
+				}
+			}
+			if !atEnd {
+				pending.cells = append(pending.cells, source.cells[x])
+			}
+		}
+		if !source.wrapped || line == old.end-1 {
+			flush(false)
+		}
+	}
+}
