@@ -1,0 +1,117 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// Size is a terminal's size in cells.
+type Size struct {
+	Cols, Rows int
+}
+
+// Launch is a program for a pane.
+type Launch struct {
+	// Env is the program's whole environment. It is never stored or logged.
+	Args, Env []string
+	// Size defaults to 120x40. A viewer changes it.
+	Size Size
+	// History is how many lines of scrollback to keep.
+	History int
+}
+
+type launchOnWire struct {
+	Args, Env wire.Words
+	Size      Size
+	History   int
+}
+
+// MarshalJSON keeps arguments and environment byte for byte.
+func (l Launch) MarshalJSON() ([]byte, error) {
+	return json.Marshal(launchOnWire{l.Args, l.Env, l.Size, l.History})
+}
+
+// UnmarshalJSON reverses MarshalJSON.
+func (l *Launch) UnmarshalJSON(data []byte) error {
+	var sent launchOnWire
+	err := json.Unmarshal(data, &sent)
+	*l = Launch{sent.Args, sent.Env, sent.Size, sent.History}
+	return err
+}
+
+// OpenPaneOptions describes a pane to open.
+type OpenPaneOptions struct {
+	Launch Launch
+	// Agent runs the program as one turn of that agent, when the turn comes.
+	// Empty runs it now as the operator, outside the lock.
+	Agent   string
+	Timeout time.Duration
+}
+
+// OpenPane opens a pane, or reuses one of that name whose program has ended. If
+// the program cannot start, the pane stays and shows why.
+func (c *Client) OpenPane(ctx context.Context, sandbox, pane string, opts OpenPaneOptions) (Pane, error) {
+	return ask[Pane](ctx, c, request{op: wire.OpPaneOpen, sandbox: sandbox, name: pane}, opts)
+}
+
+// RestartPaneOptions adjusts [Client.RestartPane].
+type RestartPaneOptions struct {
+	// Env is the program's new environment, since the old one was never stored.
+	Env []string
+}
+
+// RestartPane ends a pane's processes and runs its program again, below its output.
+func (c *Client) RestartPane(ctx context.Context, sandbox, pane string, opts RestartPaneOptions) (Pane, error) {
+	return ask[Pane](ctx, c, request{op: wire.OpPaneRestart, sandbox: sandbox, name: pane}, wire.Words(opts.Env))
+}
+
+// ClosePane ends a pane's whole process tree and removes the pane.
+func (c *Client) ClosePane(ctx context.Context, sandbox, pane string) error {
+	return tell(ctx, c, request{op: wire.OpPaneClose, sandbox: sandbox, name: pane}, wire.None{})
+}
+
+// MaxSend is the most input that a pane takes at once.
+const MaxSend = 16 << 20
+
+// SendOptions is input for a pane.
+type SendOptions struct {
+	Text []byte
+	// Paste sends Text as a paste, in brackets if the program asked for them.
+	Paste bool
+	// Enter presses Enter afterwards.
+	Enter bool
+}
+
+// SendPane types into a pane. It returns nil only if all of the input has reached
+// the program's terminal.
+func (c *Client) SendPane(ctx context.Context, sandbox, pane string, opts SendOptions) error {
+	return tell(ctx, c, request{op: wire.OpPaneSend, sandbox: sandbox, name: pane}, opts)
+}
+
+// ReadPaneOptions adjusts [Client.ReadPane].
+type ReadPaneOptions struct {
+	// History puts the scrollback above the screen.
+	History bool
+}
+
+// ReadPane returns a pane's screen as plain text.
+func (c *Client) ReadPane(ctx context.Context, sandbox, pane string, opts ReadPaneOptions) (string, error) {
+	return ask[string](ctx, c, request{op: wire.OpPaneRead, sandbox: sandbox, name: pane}, opts)
+}
+
+// WaitPaneOptions says what [Client.WaitPane] waits for.
+type WaitPaneOptions struct {
+	// Text is waited for on the screen. If the program exits without showing it,
+	// the wait fails. Empty waits for the exit.
+	Text string
+	// Timeout fails the wait with ErrTimeout. Zero is no limit.
+	Timeout time.Duration
+}
+
+// WaitPane waits for text or for the program's exit, and describes the pane.
+func (c *Client) WaitPane(ctx context.Context, sandbox, pane string, opts WaitPaneOptions) (Pane, error) {
+	return ask[Pane](ctx, c, request{op: wire.OpPaneWait, sandbox: sandbox, name: pane}, opts)
+}

@@ -1,0 +1,154 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+const (
+	startTimeout = 30 * time.Second
+	// A process under a keeper gives somebody else this long to start the supervisor.
+	keptRetries = 20
+	keptRetry   = 100 * time.Millisecond
+	lockRetry   = 2 * time.Millisecond
+)
+
+var errNotRunning = wire.NoServer.With("the supervisor is not running")
+
+// ServerStatus describes the supervisor. It never starts one.
+func (c *Client) ServerStatus(ctx context.Context) (ServerStatus, error) {
+	status, err := ask[ServerStatus](ctx, c, request{op: wire.OpStatus, direct: true}, wire.None{})
+	if errors.Is(err, ErrNoServer) {
+		return ServerStatus{}, nil
+	}
+	return status, err
+}
+
+// StopServer ends every pane and command, and returns once the supervisor has
+// gone. Sandboxes and agents are there again when it next starts.
+func (c *Client) StopServer(ctx context.Context) error {
+	// The keepers of a supervisor that crashed need a new one to end them.
+	orphans, _ := filepath.Glob(keeper.Socket(c.opts.Paths, "*"))
+	err := tell(ctx, c, request{op: wire.OpShutdown, direct: len(orphans) == 0}, wire.None{})
+	if errors.Is(err, errNotRunning) {
+		return nil
+	}
+	return err
+}
+
+func (c *Client) dial(ctx context.Context) (net.Conn, error) {
+	socket := wire.ServerSocket(c.opts.Paths)
+	conn, err := new(net.Dialer).DialUnix(ctx, "unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, errNotRunning
+	}
+	if err != nil {
+		return nil, wire.FailureOf(fmt.Errorf("cannot reach the supervisor: %w: check %s", err, config.HomeVariable))
+	}
+	// Requests carry environments, which must not go to somebody else's listener.
+	if peer, err := proc.PeerOf(conn); err == nil && peer.UID != os.Geteuid() {
+		conn.Close()
+		return nil, wire.Refused.With(fmt.Sprintf("%s belongs to another user: set %s to a folder of your own", socket, config.HomeVariable))
+	}
+	return conn, nil
+}
+
+func (c *Client) dialOrStart(ctx context.Context) (net.Conn, error) {
+	conn, err := c.dial(ctx)
+	if !errors.Is(err, errNotRunning) || c.opts.Executable == "" || c.opts.NoStart {
+		return conn, err
+	}
+	if keeper.Above(c.opts.Paths) {
+		return c.awaitServer(ctx)
+	}
+	if err := c.startServer(ctx); err != nil {
+		return nil, wire.NoServer.With("cannot start the supervisor: " + err.Error())
+	}
+	return c.dial(ctx)
+}
+
+// awaitServer is for a process under a keeper. A supervisor started there would
+// count as part of that program, and be ended and restricted with it.
+func (c *Client) awaitServer(ctx context.Context) (net.Conn, error) {
+	for range keptRetries {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(keptRetry):
+		}
+		if conn, err := c.dial(ctx); !errors.Is(err, errNotRunning) {
+			return conn, err
+		}
+	}
+	return nil, wire.NoServer.With("the supervisor is not running, and cannot be started from inside a pane or turn: run `baton ls` in another terminal")
+}
+
+func (c *Client) startServer(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	if err := c.opts.Paths.MakeDirs(); err != nil {
+		return err
+	}
+	// Of many clients at once, one starts it and the others find it running.
+	lock := flock.New(filepath.Join(c.opts.Paths.StateDir, "start.lock"))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return fmt.Errorf("wait for %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+	if conn, err := c.dial(ctx); err == nil {
+		return conn.Close()
+	}
+	return c.spawnServer()
+}
+
+// spawnServer returns when the supervisor closes its stdout: with nothing written
+// if it is ready, and otherwise with the reason.
+func (c *Client) spawnServer() error {
+	paths := c.opts.Paths
+	log, err := os.OpenFile(wire.ServerLog(paths), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	report, reportEnd, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer report.Close()
+
+	cmd := &exec.Cmd{
+		Path: c.opts.Executable, Args: []string{"baton", wire.ServerArg, paths.Home, paths.ConfigFile, paths.StateDir},
+		Env: []string{}, Dir: "/", Stdout: reportEnd, Stderr: log, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	err = cmd.Start()
+	reportEnd.Close()
+	if err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }()
+
+	_ = report.SetReadDeadline(time.Now().Add(startTimeout))
+	reason, err := io.ReadAll(report)
+	if err != nil {
+		return fmt.Errorf("it did not come up within %v: see %s", startTimeout, log.Name())
+	}
+	if len(reason) > 0 {
+		return errors.New(string(reason))
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+package control
+
+import (
+	"time"
+
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// Operator is the name under which the operator holds and awaits turns. No agent
+// can have it.
+const Operator = "operator"
+
+// Sandbox is one sandbox at one moment. Its JSON is what `baton show --json` prints.
+type Sandbox struct {
+	Name     string       `json:"name"`
+	State    SandboxState `json:"state"`
+	Provider string       `json:"provider"`
+	Root     string       `json:"root"`
+	// Problem says why the state is unavailable.
+	Problem string `json:"problem,omitempty"`
+	// HostCommands is the consent to run commands on the host.
+	HostCommands bool      `json:"host_commands"`
+	CreatedAt    time.Time `json:"created_at"`
+	// ExpiresAt is nil while the sandbox is in use or not running.
+	ExpiresAt *time.Time `json:"expires_at"`
+	// Revision grows with every change, for as long as one supervisor runs.
+	Revision int `json:"revision"`
+
+	Agents []Agent `json:"agents"`
+	// Turn is nil when the lock is free.
+	Turn *Turn `json:"turn"`
+	// Paused is the turn that the operator has taken over.
+	Paused *Turn `json:"paused,omitempty"`
+	// Queue names who waits, next first. Waiting describes the same places.
+	Queue   []string `json:"queue"`
+	Waiting []Waiter `json:"waiting"`
+	Panes   []Pane   `json:"panes"`
+}
+
+// SandboxState says whether a sandbox can be used.
+type SandboxState string
+
+// The states of a sandbox.
+const (
+	SandboxRunning     SandboxState = "running"
+	SandboxStopped     SandboxState = "stopped"
+	SandboxExpired     SandboxState = "expired"
+	SandboxUnavailable SandboxState = "unavailable"
+)
+
+// Agent is an attached agent.
+type Agent struct {
+	Name        string         `json:"name"`
+	Mode        workspace.Mode `json:"mode"`
+	State       AgentState     `json:"state"`
+	Enforcement Enforcement    `json:"enforcement"`
+}
+
+// AgentState is an agent's relation to the turn.
+type AgentState string
+
+// The states of an agent.
+const (
+	AgentIdle    AgentState = "idle"
+	AgentWaiting AgentState = "waiting"
+	AgentHolding AgentState = "holding"
+	AgentPaused  AgentState = "paused"
+)
+
+// Enforcement is what keeps an agent from writing out of turn.
+type Enforcement string
+
+// Cooperative means that baton refuses what is asked of it out of turn, but does
+// not stop a program that writes without asking.
+const Cooperative Enforcement = "cooperative"
+
+// Turn is a turn in progress.
+type Turn struct {
+	Number   int       `json:"number"`
+	Holder   string    `json:"holder"`
+	Since    time.Time `json:"since"`
+	Phase    Phase     `json:"phase"`
+	QueuedAt time.Time `json:"queued_at"`
+	// Command is empty for a turn that was given or taken.
+	Command string `json:"command,omitempty"`
+}
+
+// Phase is how far a turn has come.
+type Phase string
+
+// The phases, in order.
+const (
+	PhaseAcquire Phase = "acquire"
+	PhaseRun     Phase = "run"
+	PhaseRelease Phase = "release"
+)
+
+// Waiter is a place in the queue.
+type Waiter struct {
+	Agent   string    `json:"agent"`
+	Since   time.Time `json:"since"`
+	Command string    `json:"command,omitempty"`
+}
+
+// TurnRecord is a turn that has ended.
+type TurnRecord struct {
+	Number    int       `json:"number"`
+	Agent     string    `json:"agent"`
+	Command   string    `json:"command,omitempty"`
+	QueuedAt  time.Time `json:"queued_at"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at"`
+	Outcome   Outcome   `json:"outcome"`
+}
+
+// Outcome is how a turn ended.
+type Outcome string
+
+// The outcomes.
+const (
+	// OutcomeOK is a command that exited 0, or a turn without one that was released.
+	OutcomeOK Outcome = "ok"
+	// OutcomeFailed is a command that exited otherwise, or could not start.
+	OutcomeFailed  Outcome = "failed"
+	OutcomeTimeout Outcome = "timeout"
+	// OutcomeInterrupted is Ctrl-C, or the death of whoever asked for the turn.
+	OutcomeInterrupted Outcome = "interrupted"
+	// OutcomeRevoked is a turn that the operator cut short.
+	OutcomeRevoked Outcome = "revoked"
+)
+
+// Pane is a program on a PTY.
+type Pane struct {
+	Name string `json:"name"`
+	// PID is the program's. It is zero until that has started.
+	PID      int       `json:"pid"`
+	State    PaneState `json:"state"`
+	ExitCode *int      `json:"exit_code"`
+	// Agent is empty for an operator's pane.
+	Agent   string `json:"agent,omitempty"`
+	Command string `json:"command"`
+	// Waiting means that the program starts when its turn comes.
+	Waiting bool `json:"waiting,omitempty"`
+}
+
+// PaneState says whether a pane's program is there.
+type PaneState string
+
+// The states of a pane. A lost pane's keeper died, so its exit is unknown.
+const (
+	PaneRunning PaneState = "running"
+	PaneExited  PaneState = "exited"
+	PaneLost    PaneState = "lost"
+)
+
+// Event is one line of a sandbox's log. Message may quote a user's or an agent's
+// text, so it must be made safe before it goes to a terminal.
+type Event struct {
+	Seq     int64     `json:"seq"`
+	Time    time.Time `json:"time"`
+	Kind    EventKind `json:"kind"`
+	Agent   string    `json:"agent"`
+	Message string    `json:"message"`
+	// Outcome is set when a turn has ended.
+	Outcome Outcome `json:"outcome,omitempty"`
+}
+
+// EventKind classifies an event. Later versions add kinds.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventSandboxCreated EventKind = "sandbox_created"
+	EventSandboxAllowed EventKind = "sandbox_allowed"
+	EventSandboxStarted EventKind = "sandbox_started"
+	EventSandboxStopped EventKind = "sandbox_stopped"
+	EventSandboxExpired EventKind = "sandbox_expired"
+	EventAgentAttached  EventKind = "agent_attached"
+	EventAgentDetached  EventKind = "agent_detached"
+	EventTurnQueued     EventKind = "turn_queued"
+	EventTurnCancelled  EventKind = "turn_cancelled"
+	EventTurnGranted    EventKind = "turn_granted"
+	EventTurnPaused     EventKind = "turn_paused"
+	EventTurnResumed    EventKind = "turn_resumed"
+	EventTurnEnded      EventKind = "turn_ended"
+	EventPaneOpened     EventKind = "pane_opened"
+	EventPaneExited     EventKind = "pane_exited"
+	EventPaneLost       EventKind = "pane_lost"
+	EventPaneClosed     EventKind = "pane_closed"
+	EventCommandRun     EventKind = "command_run"
+	EventSurvivors      EventKind = "survivors"
+	EventFileChanged    EventKind = "file_changed"
+	EventRefused        EventKind = "refused"
+)
+
+// ServerStatus describes the supervisor.
+type ServerStatus struct {
+	Running bool   `json:"running"`
+	PID     int    `json:"pid,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Limits says what baton cannot do on this system, if anything.
+	Limits string `json:"limits,omitempty"`
+}

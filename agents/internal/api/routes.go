@@ -1,0 +1,111 @@
+package api
+
+import (
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+type none = wire.None
+
+func (s *server) routes() {
+	answer(s, wire.OpStatus, anyone, func(call, none) (control.ServerStatus, error) {
+		return control.ServerStatus{Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits}, nil
+	})
+	perform(s, wire.OpShutdown, operator("stop the supervisor"), func(call, none) error { return s.Shutdown() })
+	s.sandboxRoutes()
+	s.turnRoutes()
+	s.fileRoutes()
+	s.paneRoutes()
+}
+
+func (s *server) sandboxRoutes() {
+	e := s.Engine
+	stream(s, wire.OpWatch, anyone, func(c call, _ none, send func(control.Update) error) error { return e.Watch(c, send) })
+	stream(s, wire.OpEvents, anyone, func(c call, opts control.EventsOptions, send func([]control.Event) error) error {
+		return e.Events(c, c.sandbox, opts, send)
+	})
+	answer(s, wire.OpList, anyone, func(c call, _ none) ([]control.Sandbox, error) { return e.List(c), nil })
+	answer(s, wire.OpShow, anyone, func(c call, _ none) (control.Sandbox, error) { return e.Show(c, c.sandbox) })
+	answer(s, wire.OpNew, operator("make a sandbox"), func(c call, opts control.NewOptions) (control.Sandbox, error) {
+		return e.New(c, c.sandbox, opts)
+	})
+	perform(s, wire.OpAllow, operator("allow host commands"), func(c call, _ none) error { return e.Allow(c, c.sandbox) })
+	perform(s, wire.OpStop, operator("stop a sandbox"), func(c call, _ control.StopOptions) error { return e.Stop(c, c.sandbox) })
+	perform(s, wire.OpStart, operator("start a sandbox"), func(c call, _ none) error { return e.Start(c, c.sandbox) })
+	perform(s, wire.OpRemove, operator("remove a sandbox"), func(c call, opts control.RemoveOptions) error {
+		return e.Remove(c, c.sandbox, opts)
+	})
+	answer(s, wire.OpAttach, operator("attach an agent or change its mode"), func(c call, opts control.AttachOptions) (control.Agent, error) {
+		return e.Attach(c, c.sandbox, c.name, opts)
+	})
+	perform(s, wire.OpDetach, operator("detach an agent"), func(c call, _ none) error { return e.Detach(c, c.sandbox, c.name) })
+}
+
+func (s *server) turnRoutes() {
+	e := s.Engine
+	stream(s, wire.OpRun, identified, func(c call, asked wire.Run, send func(control.Place) error) error {
+		return e.Run(c, c.caller, c.sandbox, c.name, asked, send)
+	})
+	answer(s, wire.OpGive, operator("give the turn"), func(c call, _ none) (control.Place, error) { return e.Give(c, c.sandbox, c.name) })
+	stream(s, wire.OpTake, operator("take the turn"), func(c call, opts control.TakeOptions, send func(control.Place) error) error {
+		return e.Take(c, c.sandbox, opts, send)
+	})
+	answer(s, wire.OpRelease, identified, func(c call, opts control.ReleaseOptions) (*control.Turn, error) {
+		return e.Release(c, c.caller, c.sandbox, opts)
+	})
+	answer(s, wire.OpWithdraw, operator("cancel a wait"), func(c call, _ none) (int, error) { return e.Withdraw(c.sandbox, c.name) })
+	answer(s, wire.OpTurns, anyone, func(c call, opts control.TurnsOptions) ([]control.TurnRecord, error) {
+		return e.Turns(c.sandbox, opts)
+	})
+}
+
+func (s *server) fileRoutes() {
+	e := s.Engine
+	s.handle(wire.OpFilePut, operator("write a file outside the lock"), func(c call, _ http.ResponseWriter, r *http.Request) error {
+		return e.PutFile(c, c.sandbox, c.name, r.Body)
+	})
+	s.handle(wire.OpFileGet, anyone, func(c call, w http.ResponseWriter, _ *http.Request) error {
+		file, err := e.GetFile(c, c.sandbox, c.name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if _, err := io.Copy(w, file); err != nil {
+			panic(http.ErrAbortHandler) // Half a file must not look like a whole one.
+		}
+		return nil
+	})
+	answer(s, wire.OpFileList, anyone, func(c call, _ none) ([]control.File, error) { return e.ListFiles(c, c.sandbox, c.name) })
+	perform(s, wire.OpFileRemove, operator("remove a file outside the lock"), func(c call, opts control.RemoveFileOptions) error {
+		return e.RemoveFile(c, c.sandbox, c.name, opts)
+	})
+	perform(s, wire.OpFileMove, operator("move a file outside the lock"), func(c call, to []byte) error {
+		return e.MoveFile(c, c.sandbox, c.name, string(to))
+	})
+}
+
+func (s *server) paneRoutes() {
+	e := s.Engine
+	answer(s, wire.OpPaneOpen, operator("open a pane"), func(c call, opts control.OpenPaneOptions) (control.Pane, error) {
+		return e.OpenPane(c, c.sandbox, c.name, opts)
+	})
+	answer(s, wire.OpPaneRestart, operator("restart a pane"), func(c call, env wire.Words) (control.Pane, error) {
+		return e.RestartPane(c, c.sandbox, c.name, env)
+	})
+	perform(s, wire.OpPaneClose, operator("close a pane"), func(c call, _ none) error { return e.ClosePane(c, c.sandbox, c.name) })
+	perform(s, wire.OpPaneSend, operator("type into a pane"), func(c call, opts control.SendOptions) error {
+		return e.SendPane(c, c.sandbox, c.name, opts)
+	})
+	answer(s, wire.OpPaneRead, anyone, func(c call, opts control.ReadPaneOptions) (string, error) {
+		return e.ReadPane(c.sandbox, c.name, opts)
+	})
+	answer(s, wire.OpPaneWait, anyone, func(c call, opts control.WaitPaneOptions) (control.Pane, error) {
+		return e.WaitPane(c, c.sandbox, c.name, opts)
+	})
+	s.handle(wire.OpPaneView, operator("type into a pane"), s.viewPane)
+}

@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/local"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+const providerLocal = "local"
+
+// A box is a sandbox as the user knows it: a name that outlives stops and starts.
+// Name, Provider, Root, TTL and CreatedAt never change.
+type box struct {
+	ledger.Sandbox
+
+	// ops serializes the changes that wait for something: stop, start, attach and
+	// their like. Requests for the turn do not take it, so they keep their order.
+	ops sync.Mutex
+
+	live     *live // nil once it has stopped
+	agents   []*agent
+	panes    []*tab
+	programs []*program
+	leases   map[*workspace.Turn]*lease
+
+	version int
+	changed signal
+	removed bool
+}
+
+// live is a box's provider sandbox and workspace, from one start to the next stop.
+type live struct {
+	workspace   *workspace.Workspace
+	sandbox     sandbox.Sandbox
+	stopTending context.CancelFunc
+}
+
+func newBox(stored ledger.Sandbox) *box {
+	return &box{Sandbox: stored, leases: map[*workspace.Turn]*lease{}}
+}
+
+func (e *Engine) provider(stored ledger.Sandbox) (sandbox.Provider, error) {
+	return local.New(local.Options{
+		RootDir: stored.Root, StateDir: filepath.Join(e.opts.Paths.StateDir, "providers", providerLocal),
+		UnsafeAllowHostCommands: stored.HostCommands, NoInheritEnv: true,
+	})
+}
+
+func (e *Engine) find(name string) (*box, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.findLocked(name)
+}
+
+func (e *Engine) findLocked(name string) (*box, error) {
+	var names []string
+	for _, b := range e.boxes {
+		if b.Name == name {
+			return b, nil
+		}
+		names = append(names, b.Name)
+	}
+	if err := checkName("a sandbox", name); err != nil {
+		return nil, err
+	}
+	return nil, wire.NotFound.With(fmt.Sprintf("no sandbox is named %s: %s", name, known(names, "make it with `baton new "+name+"`")))
+}
+
+// findRunningLocked finds a sandbox in which something new may begin.
+func (e *Engine) findRunningLocked(name string) (*box, error) {
+	b, err := e.findLocked(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.closing:
+		return nil, errClosing
+	case b.State != control.SandboxRunning || b.live == nil:
+		return nil, b.notRunning(b.State)
+	}
+	return b, nil
+}
+
+func (b *box) notRunning(state control.SandboxState) error {
+	return wire.Refused.With(fmt.Sprintf("sandbox %s is %s: resume it with `baton start %[1]s`", b.Name, state))
+}
+
+// explain puts a provider's error in the user's terms.
+func (b *box) explain(err error) error {
+	switch {
+	case errors.Is(err, sandbox.ErrNotFound):
+		return b.notRunning(control.SandboxExpired)
+	case errors.Is(err, sandbox.ErrUnavailable):
+		return fmt.Errorf("%w: bring the folder back, or forget the sandbox with `baton rm %s`", err, b.Name)
+	}
+	return err
+}
+
+// change runs one of the operations that box.ops serializes.
+func (e *Engine) change(name string, operation func(*box) error) error {
+	b, err := e.find(name)
+	if err != nil {
+		return err
+	}
+	b.ops.Lock()
+	defer b.ops.Unlock()
+	if current, err := e.find(name); err != nil || current != b {
+		return wire.NotFound.With(fmt.Sprintf("sandbox %s was removed meanwhile", name))
+	}
+	return operation(b)
+}
+
+// saveLocked stores a change before it takes effect.
+func (e *Engine) saveLocked(b *box, edit func(*ledger.Sandbox)) error {
+	edited := b.Sandbox
+	edit(&edited)
+	if err := e.ledger.SaveSandbox(edited); err != nil {
+		return err
+	}
+	b.ProviderID, b.HostCommands, b.State = edited.ProviderID, edited.HostCommands, edited.State
+	e.touchLocked(b)
+	return nil
+}
+
+// connectLocked makes the workspace for a box whose provider sandbox is live.
+func (e *Engine) connectLocked(ctx context.Context, b *box) error {
+	provider, err := e.provider(b.Sandbox)
+	if err != nil {
+		return err
+	}
+	lastTurn, err := e.ledger.LastTurn(b.Name)
+	if err != nil {
+		return err
+	}
+	ws, err := workspace.New(workspace.Options{
+		ID: b.Name, Provider: provider, TTL: b.TTL, SandboxID: b.ProviderID, LastTurn: lastTurn, Hooks: e.hooks(b),
+	})
+	if err != nil {
+		return err
+	}
+	if err := ws.Start(ctx); err != nil {
+		return err
+	}
+	sb, err := ws.Sandbox()
+	for _, a := range b.agents {
+		if a.handle = workspace.NewAgent(a.Name); err == nil && !a.Detached {
+			err = ws.Attach(ctx, a.handle, a.Mode)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	tending, stop := context.WithCancel(context.WithoutCancel(ctx))
+	b.live = &live{workspace: ws, sandbox: sb, stopTending: stop}
+	go e.tend(tending, b, ws, sb)
+	return nil
+}

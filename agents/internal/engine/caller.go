@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// A Caller is who makes a request: the agent of the nearest agent's keeper above
+// the calling process, and otherwise the operator. It guards against an agent's
+// mistakes, not against a program that sets out to get around it.
+type Caller struct {
+	box   *box   // the agent's
+	agent string // empty for the operator
+	above []*program
+}
+
+// Identify finds out who a process is.
+func (e *Engine) Identify(pid int) Caller {
+	ancestors := proc.Ancestors(pid)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var caller Caller
+	nearest := len(ancestors)
+	for _, b := range e.boxes {
+		for _, p := range b.programs {
+			depth := slices.Index(ancestors, p.KeeperPID)
+			if depth < 0 {
+				continue
+			}
+			caller.above = append(caller.above, p)
+			if p.Agent != "" && depth < nearest {
+				nearest, caller.box, caller.agent = depth, b, p.Agent
+			}
+		}
+	}
+	return caller
+}
+
+// RequireOperator refuses an agent. action completes "only the operator can".
+func (e *Engine) RequireOperator(caller Caller, action string) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.requireLocked(caller, nil, "", action)
+}
+
+// requireLocked admits the operator, and the named agent of b.
+func (e *Engine) requireLocked(caller Caller, b *box, agent, action string) error {
+	if caller.agent == "" || (caller.box == b && caller.agent == agent) {
+		return nil
+	}
+	return e.refuseLocked(caller.box, caller.agent, action, "an agent", wire.Refused.With(fmt.Sprintf(
+		"this runs as agent %s, and only the operator can %s: run it outside the agent's pane or turn", caller.agent, action)))
+}
+
+// refuseLocked puts a refusal in the log, and returns err.
+func (e *Engine) refuseLocked(b *box, agent, action, reason string, err error) error {
+	e.logLocked(b, control.EventRefused, agent, "refused ("+reason+"): "+action)
+	return err
+}

@@ -1,0 +1,135 @@
+// Package engine holds the supervisor's live state and its rules. It has no lock
+// on turns of its own: each running sandbox is a workspace, whose hooks it serves.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+// endTimeout bounds the wait for processes that have been killed. One that is
+// still there is stuck in the kernel, or belongs to another user.
+const endTimeout = 10 * time.Second
+
+var errClosing = wire.Stopped.With("the supervisor was stopped")
+
+// Options configures an [Engine].
+type Options struct {
+	Paths config.Paths
+	// Executable is the baton binary that keepers run.
+	Executable string
+	Log        *slog.Logger
+}
+
+// An Engine is safe for concurrent use.
+type Engine struct {
+	opts   Options
+	ledger *ledger.Ledger
+
+	// creating serializes New, so that two sandboxes cannot claim one folder.
+	creating sync.Mutex
+
+	// mu guards the state of the engine and of all its boxes. The order of locks is
+	// creating, box.ops, mu, and then a workspace's or a pane's own. Hooks take mu,
+	// so nothing waits for a turn or a process while holding it.
+	mu      sync.Mutex
+	boxes   []*box // oldest first
+	changed signal
+	closing bool
+}
+
+// Open loads the ledger, and adopts what an earlier supervisor left running.
+func Open(ctx context.Context, opts Options) (*Engine, error) {
+	store, err := ledger.Open(filepath.Join(opts.Paths.StateDir, "ledger.db"))
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{opts: opts, ledger: store}
+	if err := e.restore(ctx); err != nil {
+		store.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// Shutdown ends every pane and command, and refuses new ones. Sandboxes stay
+// running, and turns that were given or taken stay held.
+func (e *Engine) Shutdown(ctx context.Context) error {
+	e.mu.Lock()
+	e.closing = true
+	var ending []<-chan struct{}
+	for _, b := range e.boxes {
+		ending = append(ending, e.endProgramsLocked(b, errClosing.Error())...)
+	}
+	e.mu.Unlock()
+	return awaitEnded(ctx, ending...)
+}
+
+// Close releases the ledger and what is left of the live state.
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, b := range e.boxes {
+		if b.live != nil {
+			b.live.stopTending()
+		}
+		for _, p := range b.panes {
+			p.screen.Close()
+		}
+	}
+	return e.ledger.Close()
+}
+
+// signal wakes whoever waits for a change. Engine.mu guards it.
+type signal struct{ waiting chan struct{} }
+
+func (s *signal) next() <-chan struct{} {
+	if s.waiting == nil {
+		s.waiting = make(chan struct{})
+	}
+	return s.waiting
+}
+
+func (s *signal) raise() {
+	if s.waiting != nil {
+		close(s.waiting)
+		s.waiting = nil
+	}
+}
+
+// touchLocked follows any change to a box.
+func (e *Engine) touchLocked(b *box) {
+	b.version++
+	b.changed.raise()
+	e.changed.raise()
+}
+
+// report logs a failure that no request is waiting to hear of.
+func (e *Engine) report(b *box, err error) {
+	if err != nil {
+		e.opts.Log.Error("background failure", "sandbox", b.Name, "error", err)
+	}
+}
+
+func awaitEnded(ctx context.Context, endings ...<-chan struct{}) error {
+	timeout := time.NewTimer(endTimeout)
+	defer timeout.Stop()
+	for _, ended := range endings {
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-timeout.C:
+			return fmt.Errorf("some processes are still there %v after being killed: end them by hand, as their owner", endTimeout)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// The variables that tell a program where and as whom it runs. They inform; a
+// caller's identity comes from its keeper.
+const (
+	envSandbox = "BATON_SANDBOX"
+	envAgent   = "BATON_AGENT"
+	envPane    = "BATON_PANE"
+)
+
+// notInherited are a caller's variables that the sandbox or baton sets anew, and
+// outerTerminal those that describe a terminal which a pane's program is not on.
+var (
+	notInherited  = []string{"PWD", "OLDPWD", "TMPDIR", envSandbox, envAgent}
+	outerTerminal = []string{
+		"LINES", "COLUMNS", "TERMCAP", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY", "ZELLIJ",
+		"KITTY_WINDOW_ID", "WEZTERM_PANE", "ITERM_SESSION_ID", "LC_TERMINAL", "VTE_VERSION", "WT_SESSION",
+	}
+)
+
+// commandLocked asks the provider what a keeper has to run.
+func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, args, callerEnv []string) (keeper.Spec, error) {
+	if len(args) == 0 {
+		return keeper.Spec{}, wire.Invalid.With("no program is named: put one after --")
+	}
+	env := slices.DeleteFunc(slices.Clone(callerEnv), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(notInherited, name) || (who.Pane != "" && slices.Contains(outerTerminal, name))
+	})
+	env = append(env, envSandbox+"="+b.Name)
+	if who.Agent != "" {
+		env = append(env, envAgent+"="+who.Agent)
+	}
+	if who.Pane != "" {
+		env = append(env, envPane+"="+who.Pane, "TERM=xterm-256color", "COLORTERM=truecolor")
+	}
+	if home := e.opts.Paths.Home; home != "" { // The caller's may be relative.
+		env = append(env, config.HomeVariable+"="+home)
+	}
+
+	commander, ok := b.live.sandbox.(sandbox.HostCommander)
+	if !ok {
+		return keeper.Spec{}, fmt.Errorf("provider %s cannot run commands under a keeper", b.Provider)
+	}
+	host, err := commander.HostCommand(ctx, sandbox.Command{Args: args, Env: env})
+	if errors.Is(err, sandbox.ErrHostCommands) {
+		err = e.refuseLocked(b, who.Agent, describe(args), "host commands are off", wire.Refused.With(fmt.Sprintf(
+			"%s serves files only, because its commands would run on this host with no isolation: to accept that, run `baton allow %[1]s --unsafe-allow-host-commands`", b.Name)))
+	}
+	return keeper.Spec{Args: host.Args, Env: host.Env, Dir: host.Dir}, b.explain(err)
+}
+
+// admitLocked takes charge of a keeper: it records it, and starts its program
+// now, or as a new turn of writer if that is set.
+func (e *Engine) admitLocked(ctx context.Context, b *box, p *program, spec keeper.Spec, writer *agent) (err error) {
+	if p.unhold, err = b.live.sandbox.Hold(ctx); err != nil {
+		return b.explain(err)
+	}
+	if writer != nil {
+		stored := turnOf(writer.Name)
+		stored.Keeper, stored.Command = p.Keeper, p.Command
+		p.lease, err = e.enqueueLocked(b, stored, func() (*workspace.Turn, error) { return writer.handle.Enqueue(ctx) })
+	}
+	if p.lease != nil {
+		p.TurnID = p.lease.ID
+	}
+	if err == nil {
+		if err = e.ledger.AddProgram(b.Name, p.Program); err != nil && writer != nil {
+			e.endLeaseLocked(b, p.lease, control.OutcomeFailed, err.Error())
+		}
+	}
+	if err != nil {
+		p.unhold()
+		return err
+	}
+	b.programs = append(b.programs, p)
+	p.link.Prepare(spec)
+	if writer == nil {
+		p.link.Start()
+	}
+	go e.follow(b, p)
+	e.touchLocked(b)
+	return nil
+}
+
+// Run runs the command of a client's keeper: as a turn of the named agent, or with
+// no name as the operator. It returns when the command is over and its turn is
+// released, but the command does not depend on this call.
+func (e *Engine) Run(ctx context.Context, caller Caller, sandbox, agentName string, asked wire.Run, send func(control.Place) error) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, err := e.findLocked(sandbox)
+	if err != nil {
+		return err
+	}
+	var p *program
+	if i := slices.IndexFunc(b.programs, func(p *program) bool { return p.Keeper == asked.Keeper }); i >= 0 {
+		p = b.programs[i]
+	} else if asked.Resume {
+		return nil
+	} else if p, err = e.beginRunLocked(ctx, caller, sandbox, agentName, asked); err != nil {
+		return err
+	}
+	return e.followLocked(ctx, b, p.lease, send, p.settled)
+}
+
+func (e *Engine) beginRunLocked(ctx context.Context, caller Caller, sandbox, agentName string, asked wire.Run) (*program, error) {
+	b, err := e.findRunningLocked(sandbox)
+	if err != nil {
+		return nil, err
+	}
+	p := newProgram(ledger.Program{Keeper: asked.Keeper, KeeperPID: asked.KeeperPID, Agent: agentName, Command: describe(asked.Args)})
+	action := "run " + p.Command + " outside the lock"
+	if agentName != "" {
+		action = fmt.Sprintf("run %s as %.60q", p.Command, agentName)
+	}
+	if err := e.requireLocked(caller, b, agentName, action); err != nil {
+		return nil, err
+	}
+	var writer *agent
+	if agentName != "" {
+		if writer, err = e.writerLocked(b, agentName, p.Command); err != nil {
+			return nil, err
+		}
+	}
+	spec, err := e.commandLocked(ctx, b, p.Program, asked.Args, asked.Env)
+	if err != nil {
+		return nil, err
+	}
+	spec.Timeout = asked.Timeout
+	if holder := b.lockState().holder; writer != nil && caller.inside(holder) {
+		p.lease, writer = holder, nil
+	}
+
+	if p.link, err = keeper.Dial(keeper.Socket(e.opts.Paths, p.Keeper)); err != nil {
+		return nil, fmt.Errorf("reach the command's keeper: %w", err)
+	}
+	if err := e.admitLocked(ctx, b, p, spec, writer); err != nil {
+		p.link.Close()
+		return nil, err
+	}
+	if agentName == "" {
+		e.logLocked(b, control.EventCommandRun, "", "ran outside the lock: "+p.Command)
+	}
+	return p, nil
+}
+
+// inside reports whether the caller acts within the holder's turn.
+func (c Caller) inside(holder *lease) bool {
+	if holder == nil || holder.Agent != c.agent || holder.Outcome != "" {
+		return false
+	}
+	return holder.Keeper == "" || slices.ContainsFunc(c.above, func(p *program) bool { return p.lease == holder })
+}

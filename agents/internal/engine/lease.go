@@ -1,0 +1,258 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// A lease is the engine's side of a turn, from joining the line to the record of
+// its end. It belongs to no connection. One for a command lasts as long as the
+// commands in it; one that was given or taken lasts until it is released.
+type lease struct {
+	ledger.Turn
+	turn  *workspace.Turn
+	phase control.Phase
+	// reason completes "ended turn 3:". It is set with the outcome.
+	reason string
+}
+
+// enqueueLocked puts a lease in line. The grant hook waits for the engine's mutex,
+// so the caller can finish its own part first.
+func (e *Engine) enqueueLocked(b *box, stored ledger.Turn, join func() (*workspace.Turn, error)) (*lease, error) {
+	stored.QueuedAt = time.Now()
+	var err error
+	if stored.ID, err = e.ledger.AddTurn(b.Name, stored); err != nil {
+		return nil, err
+	}
+	turn, err := join()
+	if err != nil {
+		e.report(b, e.ledger.DeleteTurn(stored.ID))
+		return nil, err
+	}
+	l := &lease{Turn: stored, turn: turn, phase: control.PhaseAcquire}
+	b.leases[turn] = l
+	if place := b.lockState().place(l); place.Position > 0 {
+		e.logLocked(b, control.EventTurnQueued, l.Agent, fmt.Sprintf("waits for %s, number %d in line", place.Holder, place.Position))
+	}
+	return l, nil
+}
+
+// endLeaseLocked begins to end a lease, and returns a channel that is closed when
+// it has. The first outcome given is the one that counts.
+func (e *Engine) endLeaseLocked(b *box, l *lease, outcome control.Outcome, reason string) <-chan struct{} {
+	if l.Outcome != "" {
+		return l.turn.Done()
+	}
+	l.Outcome, l.reason, l.phase = outcome, reason, control.PhaseRelease
+	l.turn.Revoke(nil)
+	for _, p := range b.programsIn(l) {
+		p.end(reason)
+	}
+	if l.turn.Info().Number == 0 { // It left the line, so no hook will run.
+		delete(b.leases, l.turn)
+		e.report(b, e.ledger.DeleteTurn(l.ID))
+		e.logLocked(b, control.EventTurnCancelled, l.Agent, "left the line: "+reason)
+	}
+	e.touchLocked(b)
+	return l.turn.Done()
+}
+
+// endLeasesLocked revokes the leases that match. The holder goes last, or the
+// turn could pass to one that is about to end.
+func (e *Engine) endLeasesLocked(b *box, reason string, match func(*lease) bool) (ending []<-chan struct{}) {
+	for _, l := range slices.Backward(b.lockState().all()) {
+		if match(l) {
+			ending = append(ending, e.endLeaseLocked(b, l, control.OutcomeRevoked, reason))
+		}
+	}
+	return ending
+}
+
+// programsIn returns the commands that run, or wait to run, in a lease.
+func (b *box) programsIn(l *lease) (in []*program) {
+	for _, p := range b.programs {
+		if p.lease == l && !p.Over {
+			in = append(in, p)
+		}
+	}
+	return in
+}
+
+// programsOf returns the trees that act under a lease: its command, or for a
+// given turn whatever the agent has running.
+func (b *box) programsOf(l *lease) (of []*program) {
+	for _, p := range b.programs {
+		if !p.Over && (p.Keeper == l.Keeper || (l.Keeper == "" && p.Agent == l.Agent && p.lease == nil)) {
+			of = append(of, p)
+		}
+	}
+	return of
+}
+
+func (e *Engine) hooks(b *box) workspace.Hooks {
+	return workspace.Hooks{
+		Grant:   func(ctx context.Context, turn *workspace.Turn) error { return e.granted(ctx, b, turn) },
+		Release: func(turn *workspace.Turn) { e.released(b, turn) },
+		Suspend: func(turn *workspace.Turn) { e.suspended(b, turn) },
+		Resume:  func(turn *workspace.Turn) { e.resumed(b, turn) },
+	}
+}
+
+// granted commits the lease before anything may write under it.
+func (e *Engine) granted(_ context.Context, b *box, turn *workspace.Turn) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l, info := b.leases[turn], turn.Info()
+	l.Number, l.StartedAt = info.Number, info.StartedAt
+	if err := e.ledger.UpdateTurn(l.Turn); err != nil {
+		return err
+	}
+	if l.Outcome == "" {
+		l.phase = control.PhaseRun
+		for _, p := range b.programsIn(l) {
+			p.link.Start()
+		}
+	}
+	message := fmt.Sprintf("began turn %d", l.Number)
+	if waited := l.StartedAt.Sub(l.QueuedAt); waited >= time.Second/10 {
+		message += fmt.Sprintf(", waited %v", brief(waited))
+	}
+	if l.Command != "" {
+		message += ": " + l.Command
+	}
+	e.logLocked(b, control.EventTurnGranted, l.Agent, message)
+	return nil
+}
+
+// released keeps the lock until every command in the turn is over.
+func (e *Engine) released(b *box, turn *workspace.Turn) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l, info := b.leases[turn], turn.Info()
+	// Unless the engine ended it, the workspace did, because the grant failed.
+	e.endLeaseLocked(b, l, control.OutcomeFailed, b.explain(turn.Err()).Error())
+	if l.Suspended {
+		b.resume(l)
+	}
+	e.awaitLocked(b, nil, func() bool { return len(b.programsIn(l)) == 0 })
+
+	l.Number, l.StartedAt, l.EndedAt, l.Suspended = info.Number, info.StartedAt, time.Now(), false
+	delete(b.leases, turn)
+	e.recordEndLocked(b, l.Turn, l.reason)
+}
+
+func (e *Engine) recordEndLocked(b *box, turn ledger.Turn, reason string) {
+	e.report(b, e.ledger.UpdateTurn(turn))
+	e.recordLocked(b, control.Event{
+		Kind: control.EventTurnEnded, Agent: turn.Agent, Outcome: turn.Outcome,
+		Message: fmt.Sprintf("ended turn %d after %v: %s", turn.Number, brief(turn.EndedAt.Sub(turn.StartedAt)), reason),
+	})
+}
+
+func (e *Engine) suspended(b *box, turn *workspace.Turn) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l := b.leases[turn]
+	l.Suspended = true
+	e.report(b, e.ledger.UpdateTurn(l.Turn))
+	paused := b.programsOf(l)
+	for _, p := range paused {
+		p.link.Pause()
+	}
+	e.awaitLocked(b, nil, func() bool {
+		return !slices.ContainsFunc(paused, func(p *program) bool { return !p.status.Paused && !p.Over })
+	})
+	e.logLocked(b, control.EventTurnPaused, l.Agent, fmt.Sprintf("was paused in turn %d", l.Number))
+}
+
+func (e *Engine) resumed(b *box, turn *workspace.Turn) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l := b.leases[turn]
+	l.Suspended = false
+	e.report(b, e.ledger.UpdateTurn(l.Turn))
+	b.resume(l)
+	e.logLocked(b, control.EventTurnResumed, l.Agent, fmt.Sprintf("goes on with turn %d", l.Number))
+}
+
+func (b *box) resume(l *lease) {
+	for _, p := range b.programsOf(l) {
+		p.link.Resume()
+	}
+}
+
+// awaitLocked lets go of the mutex until done holds or cancelled is closed.
+func (e *Engine) awaitLocked(b *box, cancelled <-chan struct{}, done func() bool) bool {
+	for !done() {
+		changed := b.changed.next()
+		e.mu.Unlock()
+		select {
+		case <-changed:
+			e.mu.Lock()
+		case <-cancelled:
+			e.mu.Lock()
+			return false
+		}
+	}
+	return true
+}
+
+// outcomeOf says what the end of its command means for a turn.
+func outcomeOf(status keeper.Status) (control.Outcome, string) {
+	switch status.Cause {
+	case keeper.CauseNoStart:
+		return control.OutcomeFailed, status.Detail
+	case keeper.CauseTimeout, keeper.CauseGaveUp:
+		return control.OutcomeTimeout, status.Detail
+	case keeper.CauseInterrupted, keeper.CauseAbandoned:
+		return control.OutcomeInterrupted, status.Detail
+	case keeper.CauseOrdered:
+		return control.OutcomeRevoked, status.Detail
+	}
+	if status.ExitCode != 0 {
+		return control.OutcomeFailed, fmt.Sprintf("exit %d", status.ExitCode)
+	}
+	return control.OutcomeOK, "ok"
+}
+
+// lockState is the workspace's lock in terms of leases.
+type lockState struct {
+	holder, suspended *lease
+	queue             []*lease
+}
+
+func (b *box) lockState() (state lockState) {
+	if b.live == nil {
+		return state
+	}
+	turns := b.live.workspace.State()
+	state.holder, state.suspended = b.leases[turns.Holder], b.leases[turns.Suspended]
+	for _, turn := range turns.Queue {
+		state.queue = append(state.queue, b.leases[turn])
+	}
+	return state
+}
+
+func (s lockState) all() []*lease {
+	return slices.DeleteFunc(append([]*lease{s.holder, s.suspended}, s.queue...), func(l *lease) bool { return l == nil })
+}
+
+// place counts the head of the line as the holder while the turn passes to it.
+func (s lockState) place(l *lease) control.Place {
+	all := s.all()
+	if len(all) == 0 {
+		return control.Place{}
+	}
+	place := control.Place{Position: slices.Index(s.queue, l) + 1, Holder: all[0].Agent}
+	if s.holder == nil && s.suspended == nil && place.Position > 0 {
+		place.Position--
+	}
+	return place
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/pane"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+func (e *Engine) findPane(sandbox, name string) (*tab, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_, t, err := e.findPaneLocked(sandbox, name)
+	return t, err
+}
+
+// ViewPane adds a viewer to a pane.
+func (e *Engine) ViewPane(sandbox, name string) (*pane.Viewer, error) {
+	t, err := e.findPane(sandbox, name)
+	if err != nil {
+		return nil, err
+	}
+	return t.screen.View(), nil
+}
+
+// ReadPane returns a pane's text.
+func (e *Engine) ReadPane(sandbox, name string, opts control.ReadPaneOptions) (string, error) {
+	t, err := e.findPane(sandbox, name)
+	if err != nil {
+		return "", err
+	}
+	return t.screen.Text(opts.History), nil
+}
+
+// SendPane types into a pane.
+func (e *Engine) SendPane(ctx context.Context, sandbox, name string, opts control.SendOptions) error {
+	e.mu.Lock()
+	b, t, err := e.findPaneLocked(sandbox, name)
+	if err == nil {
+		// A pane that was just adopted or queued has no terminal for a moment.
+		e.awaitLocked(b, ctx.Done(), func() bool { return t.State != control.PaneRunning || t.program.heardFrom })
+		if t.State != control.PaneRunning {
+			err = wire.Refused.With(fmt.Sprintf("the program of pane %s has ended: run it again with `baton pane restart %s %[1]s`", name, sandbox))
+		}
+	}
+	e.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if err := t.screen.Send(ctx, opts); err != nil {
+		return fmt.Errorf("pane %s: %w", name, err)
+	}
+	return nil
+}
+
+// WaitPane waits for text, or for the program's exit and the end of its turn.
+func (e *Engine) WaitPane(ctx context.Context, sandbox, name string, opts control.WaitPaneOptions) (control.Pane, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, t, err := e.findPaneLocked(sandbox, name)
+	if err != nil {
+		return control.Pane{}, err
+	}
+	if opts.Timeout > 0 {
+		late := fmt.Sprintf("pane %s was still running after %v", name, opts.Timeout)
+		if opts.Text != "" {
+			late = fmt.Sprintf("pane %s did not show %q within %v", name, opts.Text, opts.Timeout)
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, opts.Timeout, wire.Timeout.With(late))
+		defer cancel()
+	}
+	p := t.program
+	if opts.Text == "" {
+		if !e.awaitLocked(b, ctx.Done(), func() bool { return p == nil || p.settled() }) {
+			return control.Pane{}, context.Cause(ctx)
+		}
+		return describePane(t), nil
+	}
+
+	over := make(chan struct{})
+	if p == nil {
+		close(over)
+	} else {
+		over = p.over
+	}
+	e.mu.Unlock()
+	found, err := t.screen.WaitText(ctx, opts.Text, over)
+	e.mu.Lock()
+	if err != nil {
+		return control.Pane{}, context.Cause(ctx)
+	}
+	if !found {
+		return control.Pane{}, fmt.Errorf("the program of pane %s ended without showing %q: see `baton pane read %s %[1]s`", name, opts.Text, sandbox)
+	}
+	return describePane(t), nil
+}

@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/pane"
+	"github.com/baton/baton/agents/internal/vt"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+var defaultPaneSize = control.Size{Cols: 120, Rows: 40}
+
+// A tab is a named pane of a box, and its latest program.
+type tab struct {
+	ledger.Pane
+	screen  *pane.Pane
+	program *program // nil if that ended under an earlier supervisor
+}
+
+func (b *box) tab(name string) *tab {
+	for _, t := range b.panes {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+func (e *Engine) findPaneLocked(sandbox, name string) (*box, *tab, error) {
+	b, err := e.findLocked(sandbox)
+	if err != nil {
+		return nil, nil, err
+	}
+	if t := b.tab(name); t != nil {
+		return b, t, nil
+	}
+	if err := checkName("a pane", name); err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for _, t := range b.panes {
+		names = append(names, t.Name)
+	}
+	return nil, nil, wire.NotFound.With(fmt.Sprintf("%s has no pane named %s: %s", b.Name, name, known(names, "open it with `baton pane open "+b.Name+" "+name+"`")))
+}
+
+// OpenPane opens an operator's pane, or one for a turn.
+func (e *Engine) OpenPane(ctx context.Context, sandbox, name string, opts control.OpenPaneOptions) (opened control.Pane, err error) {
+	b, err := e.find(sandbox)
+	if err != nil {
+		return control.Pane{}, err
+	}
+	return e.openPane(ctx, b, ledger.Pane{Name: name, Agent: opts.Agent, AsTurn: opts.Agent != "", Timeout: opts.Timeout}, opts.Launch)
+}
+
+// plan is a launch that has passed its checks.
+type plan struct {
+	spec   keeper.Spec
+	writer *agent
+}
+
+func (e *Engine) checkOpenLocked(ctx context.Context, b *box, stored ledger.Pane, launch control.Launch) (checked plan, err error) {
+	if err := checkName("a pane", stored.Name); err != nil {
+		return plan{}, err
+	}
+	if size := cmp.Or(launch.Size, defaultPaneSize); size.Cols < 2 || size.Rows < 1 || max(size.Cols, size.Rows) > vt.MaxSize {
+		return plan{}, wire.Invalid.With(fmt.Sprintf("a pane cannot be %dx%d: use 2x1 to %[3]dx%[3]d", size.Cols, size.Rows, vt.MaxSize))
+	}
+	if t := b.tab(stored.Name); t != nil && t.State == control.PaneRunning {
+		return plan{}, wire.Refused.With(fmt.Sprintf("pane %s is already running %s: choose another name, or end it with `baton pane close %s %[1]s`", t.Name, describe(t.Args), b.Name))
+	}
+	return e.planLocked(ctx, b, stored, launch)
+}
+
+func (e *Engine) planLocked(ctx context.Context, b *box, stored ledger.Pane, launch control.Launch) (checked plan, err error) {
+	if _, err := e.findRunningLocked(b.Name); err != nil {
+		return plan{}, err
+	}
+	if stored.AsTurn {
+		if checked.writer, err = e.writerLocked(b, stored.Agent, describe(launch.Args)); err != nil {
+			return plan{}, err
+		}
+	}
+	checked.spec, err = e.commandLocked(ctx, b, ledger.Program{Agent: stored.Agent, Pane: stored.Name}, launch.Args, launch.Env)
+	checked.spec.Timeout = stored.Timeout
+	return checked, err
+}
+
+// openPane returns once the program has started, or is in line for its turn.
+func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launch control.Launch) (control.Pane, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	checked, err := e.checkOpenLocked(ctx, b, stored, launch)
+	if err != nil {
+		return control.Pane{}, err
+	}
+	child, err := keeper.Launch(e.opts.Executable, e.opts.Paths, nil)
+	if err != nil {
+		return control.Pane{}, err
+	}
+	stored.Args, stored.History, stored.State = launch.Args, launch.History, control.PaneRunning
+	p := newProgram(ledger.Program{Keeper: child.ID, KeeperPID: child.PID(), Agent: stored.Agent, Pane: stored.Name, Command: describe(stored.Args)})
+	p.link, p.reap, p.tab = child.Link, child.Reap, b.tab(stored.Name)
+	reused := p.tab != nil
+	if !reused {
+		p.tab = &tab{screen: pane.New(cmp.Or(launch.Size, defaultPaneSize), launch.History)}
+	}
+	t, size := p.tab, p.tab.screen.Size()
+	checked.spec.Cols, checked.spec.Rows = size.Cols, size.Rows
+	if err = e.ledger.SavePane(b.Name, stored); err == nil {
+		err = e.admitLocked(ctx, b, p, checked.spec, checked.writer)
+	}
+	if err != nil {
+		child.Close()
+		go child.Reap()
+		return control.Pane{}, err
+	}
+	if t.Pane, t.program = stored, p; reused {
+		t.screen.Reuse()
+	} else {
+		b.panes = append(b.panes, t)
+	}
+	e.logLocked(b, control.EventPaneOpened, t.Agent, "opened pane "+t.Name+": "+p.Command)
+
+	waiting := b.lockState().place(p.lease)
+	if waiting.Position > 0 {
+		t.screen.Note(fmt.Sprintf("[%s waits for the turn, which %s holds]", t.Agent, waiting.Holder))
+	} else if !e.awaitLocked(b, ctx.Done(), func() bool { return p.status.PID != 0 || p.Over }) {
+		return control.Pane{}, context.Cause(ctx)
+	}
+	if p.status.Cause == keeper.CauseNoStart {
+		return control.Pane{}, errors.New(p.status.Detail)
+	}
+	return describePane(t), nil
+}
+
+func (e *Engine) paneExitedLocked(b *box, t *tab, reason string) {
+	status := t.program.status
+	t.State, t.ExitCode = control.PaneExited, &status.ExitCode
+	if status.Cause == "" {
+		reason = fmt.Sprintf("exit %d", status.ExitCode)
+	} else if status.PID == 0 && status.Cause != keeper.CauseNoStart {
+		t.ExitCode = nil // It never had its turn.
+	}
+	t.screen.Drain()
+	t.screen.Note("[" + reason + "]")
+	e.report(b, e.ledger.SavePane(b.Name, t.Pane))
+	if !t.AsTurn { // The end of the turn says it.
+		e.logLocked(b, control.EventPaneExited, t.Agent, "pane "+t.Name+" ended: "+reason)
+	}
+}
+
+func (e *Engine) paneLostLocked(b *box, t *tab, reason string) {
+	t.State = control.PaneLost
+	t.screen.Drain()
+	t.screen.Note("[lost: " + reason + "]")
+	e.report(b, e.ledger.SavePane(b.Name, t.Pane))
+	e.logLocked(b, control.EventPaneLost, t.Agent, "pane "+t.Name+" was lost: "+reason)
+}
+
+// emptyPane ends every process that a pane has had, and needs b.ops.
+func (e *Engine) emptyPane(ctx context.Context, b *box, t *tab, reason string) error {
+	e.mu.Lock()
+	var ending []<-chan struct{}
+	for _, p := range b.programs {
+		if p.tab == t {
+			p.end(reason)
+			ending = append(ending, p.gone)
+			if p.lease != nil {
+				ending = append(ending, p.lease.turn.Done())
+			}
+		}
+	}
+	e.mu.Unlock()
+	return awaitEnded(context.WithoutCancel(ctx), ending...)
+}
+
+// ClosePane ends a pane's processes and removes it.
+func (e *Engine) ClosePane(ctx context.Context, sandbox, name string) error {
+	return e.change(sandbox, func(b *box) error {
+		t, err := e.findPane(sandbox, name)
+		if err != nil {
+			return err
+		}
+		if err := e.emptyPane(ctx, b, t, "the pane was closed"); err != nil {
+			return err
+		}
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if t.State == control.PaneRunning {
+			return nil // Somebody has opened it anew.
+		}
+		if err := e.ledger.DeletePane(sandbox, name); err != nil {
+			return err
+		}
+		t.screen.Close()
+		b.panes = slices.DeleteFunc(b.panes, func(other *tab) bool { return other == t })
+		e.logLocked(b, control.EventPaneClosed, "", "closed pane "+name)
+		return nil
+	})
+}
+
+// RestartPane ends a pane's processes and runs its program again.
+func (e *Engine) RestartPane(ctx context.Context, sandbox, name string, env []string) (restarted control.Pane, err error) {
+	err = e.change(sandbox, func(b *box) error {
+		t, err := e.findPane(sandbox, name)
+		if err != nil {
+			return err
+		}
+		e.mu.Lock()
+		stored, launch := t.Pane, control.Launch{Args: t.Args, Env: env, History: t.History}
+		_, err = e.planLocked(ctx, b, stored, launch) // Before anything is ended.
+		e.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		if err := e.emptyPane(ctx, b, t, "the pane was restarted"); err != nil {
+			return err
+		}
+		stored.ExitCode = nil
+		restarted, err = e.openPane(context.WithoutCancel(ctx), b, stored, launch)
+		return err
+	})
+	return restarted, err
+}

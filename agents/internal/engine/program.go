@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/pane"
+	"github.com/baton/baton/agents/internal/proc"
+)
+
+// A program is whatever runs under one keeper. The engine keeps it until the
+// keeper exits, which is later than the program if that left processes behind.
+type program struct {
+	ledger.Program
+	link    *keeper.Link
+	reap    func() // nil unless the keeper is this process's child
+	adopted bool
+	tab     *tab   // nil on a client's stdio
+	lease   *lease // the turn that it runs in
+	unhold  func()
+
+	heardFrom  bool
+	status     keeper.Status
+	over, gone chan struct{}
+}
+
+func newProgram(stored ledger.Program) *program {
+	return &program{Program: stored, unhold: func() {}, over: make(chan struct{}), gone: make(chan struct{})}
+}
+
+// end also wakes the keeper, which a pause of an outer keeper may have stopped.
+func (p *program) end(reason string) {
+	p.link.End(keeper.CauseOrdered, reason)
+	proc.Signal([]int{p.KeeperPID}, syscall.SIGCONT)
+}
+
+// endProgramsLocked ends every process of a box, survivors included.
+func (e *Engine) endProgramsLocked(b *box, reason string) []<-chan struct{} {
+	ending := e.endLeasesLocked(b, reason, func(l *lease) bool { return l.Keeper != "" })
+	for _, p := range b.programs {
+		p.end(reason)
+		ending = append(ending, p.gone)
+	}
+	return ending
+}
+
+// follow applies a keeper's reports until it exits.
+func (e *Engine) follow(b *box, p *program) {
+	master, err := p.link.Greeting()
+	var status keeper.Status
+	for err == nil {
+		var next keeper.Status
+		if next, err = p.link.Next(); err == nil {
+			status = next
+			e.heard(b, p, status, master)
+			master = nil
+		}
+	}
+	master.Close()
+
+	// A keeper that has finished removes its socket. One that died cannot vouch
+	// for its processes, so they end before its turn does.
+	p.link.Close()
+	socket := keeper.Socket(e.opts.Paths, p.Keeper)
+	if _, err := os.Lstat(socket); err == nil {
+		if status.Done {
+			status.PID = 0
+		}
+		keeper.Bury(socket, status.PID)
+	}
+	e.forget(b, p)
+	if p.reap != nil {
+		p.reap()
+	}
+}
+
+// heard takes over master, which comes with a pane's first status.
+func (e *Engine) heard(b *box, p *program, status keeper.Status, master *os.File) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p.status, p.heardFrom = status, true
+	if master != nil && p.shown() {
+		e.report(b, p.tab.screen.Connect(pane.Connection{Master: master, Remember: p.link.Remember, Adopted: p.adopted, Note: status.Note}))
+	} else {
+		master.Close()
+	}
+	if status.Done {
+		if !p.Over {
+			e.finishedLocked(b, p)
+		}
+		p.link.Dismiss()
+	}
+	e.touchLocked(b)
+}
+
+// settled reports whether a program is over, and so is the turn that was for it.
+func (p *program) settled() bool {
+	if l := p.lease; l != nil && l.Keeper == p.Keeper {
+		select {
+		case <-l.turn.Done():
+		default:
+			return false
+		}
+	}
+	return p.Over
+}
+
+// shown reports whether the program is the present one of a pane.
+func (p *program) shown() bool { return p.tab != nil && p.tab.program == p }
+
+func (e *Engine) finishedLocked(b *box, p *program) {
+	outcome, reason := outcomeOf(p.status)
+	if p.shown() {
+		e.paneExitedLocked(b, p.tab, reason)
+	}
+	e.overLocked(b, p, outcome, reason)
+	if survivors := p.status.Survivors; len(survivors) > 0 {
+		e.report(b, e.ledger.MarkProgramOver(p.Keeper))
+		pids := strings.Trim(fmt.Sprint(survivors[:min(len(survivors), maxListed)]), "[]")
+		e.logLocked(b, control.EventSurvivors, p.Agent, fmt.Sprintf("left processes running, which can still write: pid %s, from %s", pids, p.Command))
+	}
+}
+
+// overLocked ends the turns that lasted as long as the program.
+func (e *Engine) overLocked(b *box, p *program, outcome control.Outcome, reason string) {
+	p.Over = true
+	close(p.over)
+	p.unhold()
+	if l := p.lease; l != nil && l.Keeper == p.Keeper {
+		e.endLeaseLocked(b, l, outcome, reason)
+	}
+	if p.lease != nil || p.Pane == "" || p.Agent == "" {
+		return
+	}
+	if p.status.Done && p.status.Cause == "" {
+		reason = fmt.Sprintf("its program ended with exit %d", p.status.ExitCode)
+	}
+	for _, l := range slices.Backward(b.lockState().all()) {
+		if l.Agent == p.Agent && l.Keeper == "" {
+			e.endLeaseLocked(b, l, outcome, reason)
+		}
+	}
+}
+
+func (e *Engine) forget(b *box, p *program) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.forgetLocked(b, p, "its keeper was killed")
+}
+
+// forgetLocked follows a keeper's exit. reason is for one that was not over.
+func (e *Engine) forgetLocked(b *box, p *program, reason string) {
+	if !p.Over {
+		if p.shown() {
+			e.paneLostLocked(b, p.tab, reason)
+		}
+		e.overLocked(b, p, control.OutcomeInterrupted, reason)
+	}
+	if p.shown() {
+		p.tab.screen.Disconnect()
+	}
+	b.programs = slices.DeleteFunc(b.programs, func(other *program) bool { return other == p })
+	e.report(b, e.ledger.DeleteProgram(p.Keeper))
+	close(p.gone)
+	e.touchLocked(b)
+}

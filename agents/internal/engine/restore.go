@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/pane"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+const whileDown = "it ended while no supervisor was running"
+
+// restore holds the mutex throughout, so that nothing is granted before every
+// keeper has been found alive, or buried.
+func (e *Engine) restore(ctx context.Context) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	stored, err := e.ledger.Sandboxes()
+	if err != nil {
+		return err
+	}
+	for _, s := range stored {
+		b := newBox(s)
+		e.boxes = append(e.boxes, b)
+		if err := e.restoreLocked(ctx, b); err != nil {
+			return fmt.Errorf("restore sandbox %s: %w", b.Name, err)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) restoreLocked(ctx context.Context, b *box) error {
+	agents, agentsErr := e.ledger.Agents(b.Name)
+	panes, panesErr := e.ledger.Panes(b.Name)
+	programs, programsErr := e.ledger.Programs(b.Name)
+	turns, turnsErr := e.ledger.OpenTurns(b.Name)
+	if err := errors.Join(agentsErr, panesErr, programsErr, turnsErr); err != nil {
+		return err
+	}
+	for _, a := range agents {
+		b.agents = append(b.agents, &agent{Agent: a})
+	}
+	for _, p := range panes {
+		b.panes = append(b.panes, &tab{Pane: p, screen: pane.New(defaultPaneSize, p.History)})
+	}
+	if err := e.reconnectLocked(ctx, b); err != nil {
+		return err
+	}
+
+	var dead []*program
+	for _, stored := range programs {
+		if p := e.adoptLocked(b, stored); p.link == nil {
+			dead = append(dead, p)
+		}
+	}
+	if err := e.restoreTurnsLocked(ctx, b, turns); err != nil {
+		return err
+	}
+	for _, p := range dead {
+		e.forgetLocked(b, p, whileDown)
+	}
+	for _, t := range b.panes {
+		if t.program == nil && t.State == control.PaneRunning {
+			e.paneLostLocked(b, t, whileDown)
+		} else if t.program == nil {
+			t.screen.Note("[this pane ended before the supervisor restarted; its output is not kept]")
+		}
+	}
+	for _, p := range b.programs {
+		e.carryOnLocked(ctx, b, p)
+	}
+	return nil
+}
+
+func (e *Engine) reconnectLocked(ctx context.Context, b *box) error {
+	if b.State != control.SandboxRunning {
+		return nil
+	}
+	err := e.connectLocked(ctx, b)
+	if !errors.Is(err, sandbox.ErrNotFound) {
+		return err
+	}
+	e.logExpiryLocked(b)
+	return e.saveLocked(b, func(s *ledger.Sandbox) { s.State = control.SandboxExpired })
+}
+
+// adoptLocked leaves the link nil if the keeper is dead.
+func (e *Engine) adoptLocked(b *box, stored ledger.Program) *program {
+	p := newProgram(stored)
+	p.adopted = true
+	if p.tab = b.tab(p.Pane); p.tab != nil {
+		p.tab.program = p
+	}
+	if p.Over {
+		close(p.over)
+	}
+	socket := keeper.Socket(e.opts.Paths, p.Keeper)
+	var err error
+	if p.link, err = keeper.Dial(socket); err != nil {
+		keeper.Bury(socket, 0)
+		return p
+	}
+	b.programs = append(b.programs, p)
+	return p
+}
+
+// restoreTurnsLocked brings back the leases that can go on, and records the end
+// of the others.
+func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger.Turn) error {
+	var kept []ledger.Turn
+	var infos []workspace.TurnInfo
+	for _, turn := range stored {
+		info := workspace.TurnInfo{Agent: turn.Agent, Number: turn.Number, QueuedAt: turn.QueuedAt, StartedAt: turn.StartedAt, Suspended: turn.Suspended}
+		if turn.Agent == control.Operator {
+			info.Agent = ""
+		}
+		switch {
+		case b.canGoOn(turn):
+			kept, infos = append(kept, turn), append(infos, info)
+		case turn.Number == 0:
+			e.report(b, e.ledger.DeleteTurn(turn.ID))
+		default:
+			turn.EndedAt, turn.Outcome = time.Now(), control.OutcomeInterrupted
+			e.recordEndLocked(b, turn, whileDown)
+		}
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	turns, err := b.live.workspace.Restore(ctx, infos)
+	if err != nil {
+		return err
+	}
+	for i, turn := range turns {
+		l := &lease{Turn: kept[i], turn: turn, phase: control.PhaseAcquire}
+		if l.Number != 0 {
+			l.phase = control.PhaseRun
+		}
+		b.leases[turn] = l
+		for _, p := range b.programs {
+			if p.TurnID == l.ID {
+				p.lease = l
+			}
+		}
+	}
+	return nil
+}
+
+func (b *box) canGoOn(turn ledger.Turn) bool {
+	if b.live == nil {
+		return false
+	}
+	if a := b.agent(turn.Agent); a != nil && (a.Detached || a.Mode != workspace.ReadWrite) {
+		return false
+	}
+	return turn.Keeper == "" || slices.ContainsFunc(b.programs, func(p *program) bool { return p.Keeper == turn.Keeper && !p.Over })
+}
+
+// carryOnLocked repeats the order that the last supervisor may not have got to.
+func (e *Engine) carryOnLocked(ctx context.Context, b *box, p *program) {
+	go e.follow(b, p)
+	switch {
+	case b.live == nil:
+		p.end("the sandbox was " + string(b.State))
+	case p.Over:
+	case p.TurnID != 0 && p.lease == nil:
+		p.end("its turn has ended")
+	default:
+		if unhold, err := b.live.sandbox.Hold(ctx); err == nil {
+			p.unhold = unhold
+		}
+		if p.lease == nil || p.lease.Number != 0 {
+			p.link.Start()
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// Give queues a turn with no command. An agent that already awaits one gets no second.
+func (e *Engine) Give(ctx context.Context, sandbox, name string) (control.Place, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, err := e.findRunningLocked(sandbox)
+	if err != nil {
+		return control.Place{}, err
+	}
+	a, err := e.writerLocked(b, name, "be given the turn")
+	if err != nil {
+		return control.Place{}, err
+	}
+	state := b.lockState()
+	if i := slices.IndexFunc(state.queue, func(l *lease) bool { return l.Agent == name && l.Keeper == "" }); i >= 0 {
+		return state.place(state.queue[i]), nil
+	}
+	l, err := e.enqueueLocked(b, turnOf(name), func() (*workspace.Turn, error) { return a.handle.Enqueue(ctx) })
+	if err != nil {
+		return control.Place{}, err
+	}
+	return b.lockState().place(l), nil
+}
+
+func turnOf(agent string) ledger.Turn {
+	return ledger.Turn{TurnRecord: control.TurnRecord{Agent: agent}}
+}
+
+// Take gives the operator the next turn. The operator has at most one at a time.
+func (e *Engine) Take(ctx context.Context, sandbox string, opts control.TakeOptions, send func(control.Place) error) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, err := e.findRunningLocked(sandbox)
+	if err != nil {
+		return err
+	}
+	var l *lease
+	for _, candidate := range b.lockState().all() {
+		if candidate.Agent == control.Operator && candidate.Outcome == "" {
+			l = candidate
+		}
+	}
+	if l != nil && opts.Now && l.turn.Info().Number == 0 {
+		e.endLeaseLocked(b, l, control.OutcomeRevoked, "taking over instead")
+		l = nil
+	}
+	own := l == nil
+	if own {
+		l, err = e.enqueueLocked(b, turnOf(control.Operator), func() (*workspace.Turn, error) {
+			return b.live.workspace.Take(ctx, workspace.TakeOptions{Now: opts.Now})
+		})
+	}
+	if err != nil || opts.NoWait {
+		return err
+	}
+	if opts.Now {
+		send = func(control.Place) error { return nil }
+	}
+	if err = e.followLocked(ctx, b, l, send, func() bool { return l.phase != control.PhaseAcquire }); err != nil && own {
+		e.endLeaseLocked(b, l, control.OutcomeInterrupted, "it stopped waiting")
+	}
+	if err == nil && l.Outcome != "" && l.Outcome != control.OutcomeOK {
+		return wire.Refused.With("the turn was not taken: " + l.reason)
+	}
+	return err
+}
+
+// followLocked sends l's place at once and whenever it changes, until done holds.
+// It lets go of the mutex while it sends or waits. l may be nil.
+func (e *Engine) followLocked(ctx context.Context, b *box, l *lease, send func(control.Place) error, done func() bool) error {
+	current := func() control.Place {
+		if place := b.lockState().place(l); place.Position > 0 {
+			return place
+		}
+		return control.Place{}
+	}
+	for {
+		place := current()
+		e.mu.Unlock()
+		err := send(place)
+		e.mu.Lock()
+		if err != nil {
+			return err
+		}
+		if !e.awaitLocked(b, ctx.Done(), func() bool { return done() || current() != place }) && !done() {
+			return context.Cause(ctx)
+		}
+		if done() {
+			return nil
+		}
+	}
+}
+
+// Release ends the current turn. Nothing but ending a command keeps it from
+// writing, so while one runs that takes force.
+func (e *Engine) Release(ctx context.Context, caller Caller, sandbox string, opts control.ReleaseOptions) (*control.Turn, error) {
+	turn, ended, err := e.beginRelease(caller, sandbox, opts)
+	if turn == nil {
+		return nil, err
+	}
+	return turn, awaitEnded(ctx, ended)
+}
+
+func (e *Engine) beginRelease(caller Caller, sandbox string, opts control.ReleaseOptions) (*control.Turn, <-chan struct{}, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, err := e.findLocked(sandbox)
+	if err != nil {
+		return nil, nil, err
+	}
+	l := b.lockState().holder
+	if l == nil || (opts.Number != 0 && opts.Number != l.turn.Info().Number) {
+		return nil, nil, nil
+	}
+	if err := e.requireLocked(caller, b, l.Agent, "release the turn of "+l.Agent); err != nil {
+		return nil, nil, err
+	}
+	turn, outcome, reason := describeTurn(l), control.OutcomeOK, "released"
+	if running := b.programsIn(l); len(running) > 0 && l.Outcome == "" {
+		if !opts.Force {
+			return nil, nil, wire.Refused.With(fmt.Sprintf(
+				"%s is still running %s in turn %d, which ends when that does: to end both now, run `baton release %s --force`",
+				l.Agent, running[0].Command, turn.Number, b.Name))
+		}
+		outcome, reason = control.OutcomeRevoked, "the turn was released by force"
+	}
+	return turn, e.endLeaseLocked(b, l, outcome, reason), nil
+}
+
+// Withdraw removes an agent's or the operator's places in line.
+func (e *Engine) Withdraw(sandbox, name string) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, err := e.findLocked(sandbox)
+	if err != nil {
+		return 0, err
+	}
+	if name != control.Operator && b.agent(name) == nil {
+		return 0, b.unknownAgent(name)
+	}
+	return len(e.endLeasesLocked(b, "the operator cancelled its wait", func(l *lease) bool {
+		return l.Agent == name && l.turn.Info().Number == 0
+	})), nil
+}
+
+// Turns returns the turns that have ended.
+func (e *Engine) Turns(sandbox string, opts control.TurnsOptions) ([]control.TurnRecord, error) {
+	if _, err := e.find(sandbox); err != nil {
+		return nil, err
+	}
+	stored, err := e.ledger.EndedTurns(sandbox, opts.Last)
+	records := make([]control.TurnRecord, len(stored))
+	for i, turn := range stored {
+		records[i] = turn.TurnRecord
+	}
+	return records, err
+}

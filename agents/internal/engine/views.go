@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox"
+)
+
+// Show describes a sandbox.
+func (e *Engine) Show(ctx context.Context, name string) (control.Sandbox, error) {
+	b, err := e.find(name)
+	if err != nil {
+		return control.Sandbox{}, err
+	}
+	return e.view(ctx, b), nil
+}
+
+// List describes every sandbox.
+func (e *Engine) List(ctx context.Context) []control.Sandbox {
+	e.mu.Lock()
+	boxes := slices.Clone(e.boxes)
+	e.mu.Unlock()
+	views := make([]control.Sandbox, len(boxes))
+	for i, b := range boxes {
+		views[i] = e.view(ctx, b)
+	}
+	return views
+}
+
+// Watch sends every sandbox, and from then on those that change.
+func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) error {
+	for sent := map[*box]int{}; ; {
+		var update control.Update
+		var stale []*box
+		current := map[*box]int{}
+		e.mu.Lock()
+		changed := e.changed.next()
+		for _, b := range e.boxes {
+			update.Names, current[b] = append(update.Names, b.Name), b.version
+			if version, known := sent[b]; !known || version != b.version {
+				stale = append(stale, b)
+			}
+		}
+		e.mu.Unlock()
+		for _, b := range stale {
+			update.Changed = append(update.Changed, e.view(ctx, b))
+		}
+		if err := send(update); err != nil {
+			return err
+		}
+		if err := pace(ctx, changed); err != nil {
+			return err
+		}
+		sent = current
+	}
+}
+
+// view asks the provider without the mutex, since a folder can be slow to answer.
+func (e *Engine) view(ctx context.Context, b *box) control.Sandbox {
+	e.mu.Lock()
+	view, stored := describeBox(b), b.Sandbox
+	var sb sandbox.Sandbox
+	if b.live != nil {
+		sb = b.live.sandbox
+	}
+	e.mu.Unlock()
+	if view.State != control.SandboxRunning || sb == nil {
+		return view
+	}
+
+	info, err := sb.Info(ctx)
+	if errors.Is(err, sandbox.ErrNotFound) { // Timers stand still while a laptop sleeps.
+		go e.expire(context.WithoutCancel(ctx), b)
+		view.State = control.SandboxExpired
+		return view
+	}
+	if !info.ExpiresAt.IsZero() {
+		view.ExpiresAt = &info.ExpiresAt
+	}
+	if provider, unbuilt := e.provider(stored); err == nil && unbuilt == nil {
+		err = provider.Probe(ctx)
+	}
+	if err != nil {
+		view.State, view.Problem = control.SandboxUnavailable, err.Error()
+	}
+	return view
+}
+
+func describeBox(b *box) control.Sandbox {
+	state := b.lockState()
+	view := control.Sandbox{
+		Name: b.Name, State: b.State, Provider: b.Provider, Root: b.Root, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
+		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{},
+		Revision: b.version, Turn: describeTurn(state.holder), Paused: describeTurn(state.suspended),
+	}
+	for _, a := range b.agents {
+		if !a.Detached {
+			view.Agents = append(view.Agents, describeAgent(a, state))
+		}
+	}
+	for _, l := range state.queue {
+		view.Queue = append(view.Queue, l.Agent)
+		view.Waiting = append(view.Waiting, control.Waiter{Agent: l.Agent, Since: l.QueuedAt, Command: l.Command})
+	}
+	for _, t := range b.panes {
+		view.Panes = append(view.Panes, describePane(t))
+	}
+	return view
+}
+
+func describeAgent(a *agent, state lockState) control.Agent {
+	view := control.Agent{Name: a.Name, Mode: a.Mode, State: control.AgentIdle, Enforcement: control.Cooperative}
+	switch own := func(l *lease) bool { return l != nil && l.Agent == a.Name }; {
+	case own(state.holder):
+		view.State = control.AgentHolding
+	case own(state.suspended):
+		view.State = control.AgentPaused
+	case slices.ContainsFunc(state.queue, own):
+		view.State = control.AgentWaiting
+	}
+	return view
+}
+
+func describeTurn(l *lease) *control.Turn {
+	if l == nil {
+		return nil
+	}
+	info := l.turn.Info()
+	return &control.Turn{Number: info.Number, Holder: l.Agent, Since: info.StartedAt, QueuedAt: l.QueuedAt, Phase: l.phase, Command: l.Command}
+}
+
+func describePane(t *tab) control.Pane {
+	view := control.Pane{Name: t.Name, State: t.State, ExitCode: t.ExitCode, Agent: t.Agent, Command: describe(t.Args)}
+	if p := t.program; p != nil {
+		view.PID = p.status.PID
+		view.Waiting = !p.Over && p.lease != nil && p.lease.phase == control.PhaseAcquire
+	}
+	return view
+}

@@ -1,0 +1,150 @@
+package keeper
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+// Stdio is the streams for a command that has no PTY of its own. Nil is /dev/null.
+type Stdio struct {
+	In, Out, Err *os.File
+}
+
+// A Child is a keeper that this process launched.
+type Child struct {
+	*Link
+	ID  string
+	cmd *exec.Cmd
+}
+
+// Socket returns where the keeper with this id listens.
+func Socket(paths config.Paths, id string) string {
+	return filepath.Join(paths.SocketDir(), "k-"+filepath.Base(id))
+}
+
+// Above reports whether this process runs under a keeper of that installation.
+func Above(paths config.Paths) bool { return filepath.Dir(os.Getenv(marker)) == paths.SocketDir() }
+
+// Launch starts a keeper from a baton binary. With stdio it stays in the caller's
+// process group, so that the command shares the caller's terminal. Without, it
+// makes a PTY and a session of its own.
+func Launch(executable string, paths config.Paths, stdio *Stdio) (*Child, error) {
+	id := strings.ToLower(rand.Text()[:14])
+	socket := Socket(paths, id)
+	child, err := launch(executable, socket, stdio)
+	if err != nil {
+		_ = os.Remove(socket)
+		return nil, fmt.Errorf("start a keeper: %w", err)
+	}
+	child.ID = id
+	return child, nil
+}
+
+func launch(executable, socket string, stdio *Stdio) (*Child, error) {
+	// Listening before the keeper runs means that a dial never comes too early.
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	defer listener.Close()
+	listening, err := listener.File()
+	if err != nil {
+		return nil, err
+	}
+	defer listening.Close()
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+
+	cmd := &exec.Cmd{
+		Path: executable, Args: []string{"baton", wire.KeeperArg, modePTY, socket}, Dir: "/",
+		Env:        []string{"GOMAXPROCS=1", marker + "=" + os.Getenv(marker)},
+		ExtraFiles: []*os.File{theirs, listening}, SysProcAttr: &syscall.SysProcAttr{Setsid: stdio == nil},
+	}
+	if stdio != nil {
+		cmd.Args[2] = modeStdio
+		if stdio.In != nil {
+			cmd.Stdin = stdio.In
+		}
+		if stdio.Out != nil {
+			cmd.Stdout = stdio.Out
+		}
+		if stdio.Err != nil {
+			cmd.Stderr = stdio.Err
+		}
+	}
+	if err := cmd.Start(); err != nil {
+		ours.Close()
+		return nil, err
+	}
+	return &Child{Link: &Link{conn: ours}, cmd: cmd}, nil
+}
+
+func socketPair() (*net.UnixConn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, err := connFromFD(fds[0])
+	if err != nil {
+		return nil, nil, errors.Join(err, syscall.Close(fds[1]))
+	}
+	return ours, os.NewFile(uintptr(fds[1]), "link"), nil
+}
+
+// connFromFD takes over fd.
+func connFromFD(fd int) (*net.UnixConn, error) {
+	file := os.NewFile(uintptr(fd), "link")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	unixConn, ok := conn.(*net.UnixConn)
+	if !ok {
+		conn.Close()
+		return nil, errors.New("the link is not a Unix socket")
+	}
+	return unixConn, nil
+}
+
+// PID returns the keeper's process id.
+func (c *Child) PID() int { return c.cmd.Process.Pid }
+
+// Reap waits for the keeper to exit. Its exit code says nothing.
+func (c *Child) Reap() { _ = c.cmd.Wait() }
+
+// Bury kills what a dead keeper left running: whatever has its marker, and all
+// below that. program is its program's pid if that was alive a moment ago, or zero.
+func Bury(socket string, program int) {
+	remains := proc.Freeze(func() []int {
+		roots := proc.WithEnv(marker + "=" + socket)
+		if program > 1 && !slices.Contains(roots, program) {
+			roots = append(roots, program)
+		}
+		return append(roots, proc.Descendants(roots...)...)
+	})
+	proc.Signal(remains, syscall.SIGKILL)
+	_ = os.Remove(socket)
+}

@@ -1,0 +1,224 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/sandbox"
+)
+
+const (
+	// grace lets a program remove its lock files before it is killed.
+	grace = 500 * time.Millisecond
+	// killAgain catches what was forked during a round of killing.
+	killAgain = 50 * time.Millisecond
+	// sameInterrupt is how far apart one Ctrl-C may reach the client and the keeper.
+	sameInterrupt = 100 * time.Millisecond
+
+	// exitNotRun is what a shell reports for a program that it could not start.
+	exitNotRun = 127
+)
+
+// tree is the state of the processes under the keeper.
+type tree struct {
+	populated bool
+	exited    bool // the program itself
+	ending    bool
+
+	interrupted   bool
+	lastInterrupt time.Time
+	frozen        []int
+
+	timeout  *time.Timer
+	deadline time.Time
+	timeLeft time.Duration // while paused
+}
+
+func (k *keeper) start() {
+	if k.status.PID != 0 || k.status.Done {
+		return
+	}
+	pid, err := k.spawn()
+	if err != nil {
+		k.status.ExitCode = exitNotRun
+		k.end(CauseNoStart, err.Error())
+		return
+	}
+	k.status.PID, k.tree.populated = pid, true
+	k.armTimeout(k.spec.Timeout)
+	k.letGoOfStreams()
+	k.announce()
+}
+
+func (k *keeper) spawn() (pid int, err error) {
+	if k.spec == nil {
+		return 0, errors.New("the supervisor died before it passed the command on: run it again")
+	}
+	env := slices.DeleteFunc(k.spec.Env, func(entry string) bool { return strings.HasPrefix(entry, marker+"=") })
+	command := sandbox.HostCommand{Args: k.spec.Args, Env: append(env, marker+"="+k.socket), Dir: k.spec.Dir}
+	if _, err := os.Stat(command.Dir); err != nil {
+		return 0, fmt.Errorf("the folder %s is gone", command.Dir)
+	}
+	path, err := command.LookPath()
+	if err != nil {
+		return 0, err
+	}
+	attr := &syscall.ProcAttr{Dir: command.Dir, Env: command.Env, Files: []uintptr{0, 1, 2}}
+	if k.slave != nil {
+		// The supervisor may have sized it already, for a viewer.
+		if size, err := pty.GetsizeFull(k.slave); err == nil && size.Cols == 0 {
+			_ = pty.Setsize(k.slave, &pty.Winsize{Cols: uint16(k.spec.Cols), Rows: uint16(k.spec.Rows)})
+		}
+		fd := k.slave.Fd()
+		useUTF8(int(fd))
+		attr.Files, attr.Sys = []uintptr{fd, fd, fd}, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	}
+	pid, err = syscall.ForkExec(path, command.Args, attr)
+	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
+		return 0, fmt.Errorf("program %q: %w: check its #! line", command.Args[0], err)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("program %q: %w", command.Args[0], err)
+	}
+	return pid, nil
+}
+
+// useUTF8 makes backspace in line mode erase a character and not a byte.
+func useUTF8(terminal int) {
+	if settings, err := unix.IoctlGetTermios(terminal, proc.GetTermios); err == nil {
+		settings.Iflag |= unix.IUTF8
+		_ = unix.IoctlSetTermios(terminal, proc.SetTermios, settings)
+	}
+}
+
+// letGoOfStreams lets readers see the end of the output when the program closes it.
+func (k *keeper) letGoOfStreams() {
+	k.slave.Close()
+	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
+		for fd := range 3 {
+			_ = unix.Dup2(int(null.Fd()), fd)
+		}
+		null.Close()
+	}
+}
+
+func (k *keeper) armTimeout(left time.Duration) {
+	if left > 0 {
+		k.tree.deadline = time.Now().Add(left)
+		k.tree.timeout = k.after(left, func() {
+			if !k.status.Done {
+				k.end(CauseTimeout, fmt.Sprintf("it ran for longer than %v", k.spec.Timeout))
+			}
+		})
+	}
+}
+
+func (k *keeper) end(cause Cause, detail string) {
+	if k.status.Cause == "" && !k.status.Done {
+		k.status.Cause, k.status.Detail = cause, detail
+	}
+	if k.status.PID == 0 && !k.status.Done {
+		k.status.Done = true
+		k.letGoOfStreams()
+		k.announce()
+	}
+	if k.tree.populated && !k.tree.ending {
+		k.tree.ending = true
+		// An interactive shell ignores SIGTERM, and a stopped process acts on neither.
+		proc.Signal(descendants(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGCONT)
+		k.after(grace, k.kill)
+	}
+}
+
+func (k *keeper) kill() {
+	if k.tree.populated {
+		proc.Signal(descendants(), syscall.SIGKILL)
+		k.after(killAgain, k.kill)
+	}
+}
+
+func (k *keeper) reap() {
+	for {
+		var wait syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &wait, syscall.WNOHANG, nil)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		}
+		if pid <= 0 {
+			k.tree.populated = err == nil
+			break
+		}
+		if pid == k.status.PID && !k.tree.exited {
+			k.tree.exited, k.status.ExitCode = true, wait.ExitStatus()
+			if wait.Signaled() {
+				k.status.ExitCode = 128 + int(wait.Signal())
+			}
+		}
+	}
+	if !k.tree.exited || k.status.Done {
+		return
+	}
+	if k.status.ExitCode == 128+int(syscall.SIGINT) || (k.tree.interrupted && k.status.ExitCode != 0) {
+		// A script's background jobs ignore Ctrl-C, and would write on without the turn.
+		k.end(CauseInterrupted, "it was interrupted")
+	}
+	if k.tree.populated {
+		if k.tree.ending {
+			return
+		}
+		k.status.Survivors = descendants()
+	}
+	k.status.Done = true
+	k.announce()
+}
+
+func (k *keeper) sawInterrupt() {
+	k.tree.interrupted, k.tree.lastInterrupt = true, time.Now()
+	if k.status.PID == 0 {
+		k.end(CauseInterrupted, "it was interrupted")
+	}
+}
+
+// forwardInterrupt delivers the client's SIGINT, unless it went to the whole
+// process group, as Ctrl-C does: a second one makes many programs quit uncleanly.
+func (k *keeper) forwardInterrupt() {
+	asked, last := time.Now(), k.tree.lastInterrupt
+	k.sawInterrupt()
+	k.tree.lastInterrupt = last
+	k.after(sameInterrupt, func() {
+		if !k.status.Done && k.tree.lastInterrupt.Before(asked.Add(-sameInterrupt)) {
+			proc.Signal(descendants(), syscall.SIGINT)
+		}
+	})
+}
+
+func (k *keeper) pause() {
+	if !k.status.Paused && !k.tree.ending {
+		k.tree.frozen = proc.Freeze(descendants)
+		if k.tree.timeout != nil && k.tree.timeout.Stop() {
+			k.tree.timeLeft = max(time.Until(k.tree.deadline), 1)
+		}
+	}
+	k.status.Paused = true
+	k.announce()
+}
+
+// resume wakes children before their parents, so that no shell sees its job stopped.
+func (k *keeper) resume() {
+	slices.Reverse(k.tree.frozen)
+	proc.Signal(k.tree.frozen, syscall.SIGCONT)
+	k.armTimeout(k.tree.timeLeft)
+	k.tree.frozen, k.tree.timeLeft, k.status.Paused = nil, 0, false
+	k.announce()
+}
+
+func descendants() []int { return proc.Descendants(os.Getpid()) }

@@ -1,0 +1,88 @@
+package ledger
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// Pane is what is stored of a pane: enough to list it and run it again.
+type Pane struct {
+	Name, Agent string
+	// AsTurn means that the program runs as one turn of Agent.
+	AsTurn   bool
+	Args     wire.Words
+	Timeout  time.Duration
+	History  int
+	State    control.PaneState
+	ExitCode *int
+}
+
+// SavePane adds or updates a pane.
+func (l *Ledger) SavePane(sandbox string, p Pane) error {
+	args, err := p.Args.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return l.exec(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9`,
+		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode)
+}
+
+// DeletePane forgets a pane.
+func (l *Ledger) DeletePane(sandbox, name string) error {
+	return l.exec(`DELETE FROM panes WHERE sandbox = ? AND name = ?`, sandbox, name)
+}
+
+// Panes returns a sandbox's panes, oldest first.
+func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
+	return query(l, func(p *Pane) []any {
+		return []any{&p.Name, &p.Agent, &p.AsTurn, wordsColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode}
+	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
+}
+
+type wordsColumn struct{ to *wire.Words }
+
+func (c wordsColumn) Scan(value any) error {
+	text, ok := value.(string)
+	if !ok {
+		return fmt.Errorf("%v is not a list of words", value)
+	}
+	return c.to.UnmarshalJSON([]byte(text))
+}
+
+// Program is what a later supervisor needs to adopt a keeper.
+type Program struct {
+	Keeper    string
+	KeeperPID int
+	// Agent is empty for the operator's, and Pane for one on its client's stdio.
+	Agent, Pane string
+	TurnID      int64
+	Command     string
+	// Over means that its exit is recorded.
+	Over bool
+}
+
+// AddProgram records a keeper.
+func (l *Ledger) AddProgram(sandbox string, p Program) error {
+	return l.exec(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, 0)`, p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command)
+}
+
+// MarkProgramOver records that a keeper is now there only for survivors.
+func (l *Ledger) MarkProgramOver(keeper string) error {
+	return l.exec(`UPDATE programs SET over = 1 WHERE keeper = ?`, keeper)
+}
+
+// DeleteProgram forgets a keeper.
+func (l *Ledger) DeleteProgram(keeper string) error {
+	return l.exec(`DELETE FROM programs WHERE keeper = ?`, keeper)
+}
+
+// Programs returns a sandbox's keepers, oldest first.
+func (l *Ledger) Programs(sandbox string) ([]Program, error) {
+	return query(l, func(p *Program) []any {
+		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Over}
+	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, over FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
+}

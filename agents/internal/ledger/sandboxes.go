@@ -1,0 +1,55 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// Sandbox is what is stored of a sandbox.
+type Sandbox struct {
+	Name, Provider, ProviderID, Root string
+	TTL                              time.Duration
+	HostCommands                     bool
+	State                            control.SandboxState
+	CreatedAt                        time.Time
+}
+
+// SaveSandbox adds or updates a sandbox.
+func (l *Ledger) SaveSandbox(s Sandbox) error {
+	return l.exec(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+		ON CONFLICT DO UPDATE SET provider_id = ?3, host_commands = ?6, state = ?7`,
+		s.Name, s.Provider, s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt))
+}
+
+// DeleteSandbox forgets a sandbox and all that belongs to it.
+func (l *Ledger) DeleteSandbox(name string) error {
+	return l.exec(`DELETE FROM sandboxes WHERE name = ?`, name)
+}
+
+// Sandboxes returns every sandbox, oldest first.
+func (l *Ledger) Sandboxes() ([]Sandbox, error) {
+	return query(l, func(s *Sandbox) []any {
+		return []any{&s.Name, &s.Provider, &s.ProviderID, &s.Root, &s.TTL, &s.HostCommands, &s.State, timeColumn{&s.CreatedAt}}
+	}, `SELECT name, provider, provider_id, root, ttl, host_commands, state, created_at FROM sandboxes ORDER BY rowid`)
+}
+
+// Agent is what is stored of an agent.
+type Agent struct {
+	Name     string
+	Mode     workspace.Mode
+	Detached bool
+}
+
+// SaveAgent adds or updates an agent.
+func (l *Ledger) SaveAgent(sandbox string, a Agent) error {
+	return l.exec(`INSERT INTO agents VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4`,
+		sandbox, a.Name, a.Mode, a.Detached)
+}
+
+// Agents returns a sandbox's agents, detached ones too, in order of first attachment.
+func (l *Ledger) Agents(sandbox string) ([]Agent, error) {
+	return query(l, func(a *Agent) []any { return []any{&a.Name, &a.Mode, &a.Detached} },
+		`SELECT name, mode, detached FROM agents WHERE sandbox = ? ORDER BY rowid`, sandbox)
+}

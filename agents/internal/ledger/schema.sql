@@ -1,0 +1,73 @@
+-- Times are Unix nanoseconds, and 0 until the thing has happened.
+
+CREATE TABLE sandboxes (
+    name          TEXT PRIMARY KEY,
+    provider      TEXT NOT NULL,
+    provider_id   TEXT NOT NULL, -- the provider's id for it, since its last start
+    root          TEXT NOT NULL,
+    ttl           INTEGER NOT NULL,
+    host_commands INTEGER NOT NULL,
+    state         TEXT NOT NULL,
+    created_at    INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE agents (
+    sandbox  TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+    name     TEXT NOT NULL,
+    mode     TEXT NOT NULL,
+    detached INTEGER NOT NULL,
+    PRIMARY KEY (sandbox, name)
+) STRICT;
+
+CREATE TABLE panes (
+    sandbox   TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+    name      TEXT NOT NULL,
+    agent     TEXT NOT NULL,
+    as_turn   INTEGER NOT NULL,
+    args      TEXT NOT NULL, -- a JSON array of Go string literals
+    timeout   INTEGER NOT NULL,
+    history   INTEGER NOT NULL,
+    state     TEXT NOT NULL,
+    exit_code INTEGER,
+    PRIMARY KEY (sandbox, name)
+) STRICT;
+
+-- One row for each live keeper.
+CREATE TABLE programs (
+    keeper     TEXT PRIMARY KEY,
+    sandbox    TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+    keeper_pid INTEGER NOT NULL,
+    agent      TEXT NOT NULL,
+    pane       TEXT NOT NULL,
+    turn       INTEGER NOT NULL, -- the id of the turn that it runs in, or 0
+    command    TEXT NOT NULL,
+    over       INTEGER NOT NULL -- the program has exited; the keeper stays for its survivors
+) STRICT;
+
+-- A row is a place in line until it has a number, and a lease until it has ended.
+CREATE TABLE turns (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    sandbox    TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+    agent      TEXT NOT NULL,
+    keeper     TEXT NOT NULL, -- whose command it is for; empty if given or taken
+    command    TEXT NOT NULL,
+    number     INTEGER NOT NULL,
+    suspended  INTEGER NOT NULL,
+    queued_at  INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    ended_at   INTEGER NOT NULL,
+    outcome    TEXT NOT NULL
+) STRICT;
+CREATE INDEX turns_by_number ON turns (sandbox, number);
+CREATE INDEX open_turns ON turns (sandbox) WHERE ended_at = 0;
+
+CREATE TABLE events (
+    seq     INTEGER PRIMARY KEY AUTOINCREMENT,
+    sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+    time    INTEGER NOT NULL,
+    kind    TEXT NOT NULL,
+    agent   TEXT NOT NULL,
+    message TEXT NOT NULL,
+    outcome TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_by_sandbox ON events (sandbox, seq)

@@ -1,0 +1,55 @@
+package ledger
+
+import (
+	"github.com/baton/baton/agents/control"
+)
+
+// Turn is a place in line, a lease, or the record of one.
+type Turn struct {
+	ID int64
+	control.TurnRecord
+	// Keeper's command is what the turn is for. It is empty if given or taken.
+	Keeper    string
+	Suspended bool
+}
+
+// AddTurn records a place in line, and returns its id.
+func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
+	return l.insert(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, 0, 0, ?, 0, 0, '')`, sandbox, t.Agent, t.Keeper, t.Command, nanos(t.QueuedAt))
+}
+
+// UpdateTurn records a turn's progress.
+func (l *Ledger) UpdateTurn(t Turn) error {
+	return l.exec(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ? WHERE id = ?`,
+		t.Number, t.Suspended, nanos(t.StartedAt), nanos(t.EndedAt), t.Outcome, t.ID)
+}
+
+// DeleteTurn forgets a place in line that was given up.
+func (l *Ledger) DeleteTurn(id int64) error { return l.exec(`DELETE FROM turns WHERE id = ?`, id) }
+
+const turnColumns = `id, agent, keeper, command, number, suspended, queued_at, started_at, ended_at, outcome`
+
+func scanTurn(t *Turn) []any {
+	return []any{&t.ID, &t.Agent, &t.Keeper, &t.Command, &t.Number, &t.Suspended,
+		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome}
+}
+
+// OpenTurns returns the turns that have not ended, in the order of service.
+func (l *Ledger) OpenTurns(sandbox string) ([]Turn, error) {
+	return query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND ended_at = 0 ORDER BY agent != ?, id`, sandbox, control.Operator)
+}
+
+// EndedTurns returns the newest turns that have ended, oldest first. With last
+// zero it returns all.
+func (l *Ledger) EndedTurns(sandbox string, last int) ([]Turn, error) {
+	if last <= 0 {
+		last = -1
+	}
+	return query(l, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND ended_at != 0
+		ORDER BY number DESC LIMIT ?) ORDER BY number`, sandbox, last)
+}
+
+// LastTurn returns the highest number that a turn has had.
+func (l *Ledger) LastTurn(sandbox string) (int, error) {
+	return queryOne[int](l, `SELECT coalesce(max(number), 0) FROM turns WHERE sandbox = ?`, sandbox)
+}

@@ -1,0 +1,271 @@
+// Package pane joins a PTY to an emulator, and lets many viewers watch and type.
+package pane
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/vt"
+)
+
+const (
+	// frameInterval paces viewers and waiters while output keeps coming.
+	frameInterval = time.Second / 120
+	// redrawDelay gives an adopted program time to notice one size before the next.
+	redrawDelay = 150 * time.Millisecond
+	// maxDrain is more than a PTY can hold.
+	maxDrain = 1 << 20
+)
+
+// buffers are borrowed for one read, so that an idle pane holds none.
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// A Pane is a screen and its history. It outlives the programs that run on it.
+type Pane struct {
+	// mu guards everything. It is never held while waiting.
+	mu       sync.Mutex
+	term     *vt.Terminal
+	terminal *terminal // nil between programs
+	changed  chan struct{}
+	closed   bool
+
+	viewers []*Viewer
+	sizer   *Viewer // the viewer whose size the pane has
+}
+
+// terminal is the PTY of one program.
+type terminal struct {
+	file *os.File
+	raw  syscall.RawConn
+	// remember is told the modes, for a later supervisor.
+	remember   func(note string)
+	remembered vt.Modes
+	inputQueue
+}
+
+// New returns an empty pane.
+func New(size control.Size, historyLines int) *Pane {
+	return &Pane{term: vt.New(size.Cols, size.Rows, historyLines)}
+}
+
+// Connection is a program's PTY.
+type Connection struct {
+	// Master must be non-blocking. The pane closes it.
+	Master *os.File
+	// Remember stores a note where it survives the supervisor.
+	Remember func(note string)
+	// Adopted means that the program ran under an earlier supervisor, which left Note.
+	Adopted bool
+	Note    string
+}
+
+// Connect shows a program's output from now on.
+func (p *Pane) Connect(c Connection) error {
+	raw, err := c.Master.SyscallConn()
+	if err != nil {
+		return err
+	}
+	t := &terminal{file: c.Master, raw: raw, remember: c.Remember}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.disconnectLocked()
+	p.terminal = t
+	if c.Adopted {
+		p.adoptLocked(c.Note)
+	} else {
+		t.setSize(p.term.Size())
+	}
+	go p.read(t)
+	return nil
+}
+
+// adoptLocked restores the modes and makes the program redraw, which most do only
+// when their size changes.
+func (p *Pane) adoptLocked(modes string) {
+	t := p.terminal
+	_ = t.raw.Control(func(fd uintptr) {
+		if size, err := unix.IoctlGetWinsize(int(fd), unix.TIOCGWINSZ); err == nil && size.Col > 0 && p.sizer == nil {
+			p.term.Resize(int(size.Col), int(size.Row))
+		}
+	})
+	p.term.Note("[the supervisor restarted; earlier output is not kept]")
+	_, _ = p.term.Write([]byte(modes))
+	cols, rows := p.term.Size()
+	t.setSize(cols-1, rows)
+	time.AfterFunc(redrawDelay, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		t.setSize(p.term.Size())
+	})
+}
+
+// setSize ignores errors, which mean that the program has gone.
+func (t *terminal) setSize(cols, rows int) {
+	_ = t.raw.Control(func(fd uintptr) {
+		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(cols), Row: uint16(rows)})
+	})
+}
+
+func (p *Pane) read(t *terminal) {
+	_ = t.raw.Read(func(fd uintptr) (finished bool) {
+		for {
+			p.mu.Lock()
+			n, err := p.readLocked(t, fd)
+			p.mu.Unlock()
+			if n <= 0 {
+				return !errors.Is(err, syscall.EAGAIN)
+			}
+			runtime.Gosched() // A flood must not keep keys and other panes waiting.
+		}
+	})
+}
+
+func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
+	if p.terminal != t {
+		return 0, os.ErrClosed
+	}
+	buffer, _ := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	n, err := syscall.Read(int(fd), buffer[:])
+	if n <= 0 {
+		return 0, err
+	}
+	_, _ = p.term.Write(buffer[:n])
+	if replies := p.term.TakeReplies(); len(replies) > 0 {
+		p.writeLocked(replies, nil)
+	}
+	modes := p.term.Modes()
+	if modes.HideCursor = false; modes != t.remembered { // Programs hide the cursor for every redraw.
+		t.remembered = modes
+		t.remember(modes.Sequence())
+	}
+	p.announceLocked()
+	return n, nil
+}
+
+// Drain shows all that an exited program wrote.
+func (p *Pane) Drain() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := p.terminal
+	if t == nil {
+		return
+	}
+	_ = t.raw.Control(func(fd uintptr) {
+		for total, n := 0, 1; n > 0 && total < maxDrain; total += n {
+			n, _ = p.readLocked(t, fd)
+		}
+	})
+}
+
+// Disconnect closes the PTY. The screen stays as it is.
+func (p *Pane) Disconnect() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.disconnectLocked()
+	p.announceLocked()
+}
+
+func (p *Pane) disconnectLocked() {
+	if t := p.terminal; t != nil {
+		p.terminal = nil
+		go t.file.Close() // It waits for the reader, which may be waiting for mu.
+	}
+}
+
+// Reuse readies the pane for another program, below the last one's output.
+func (p *Pane) Reuse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.disconnectLocked()
+	p.term.Handover()
+	p.announceLocked()
+}
+
+// Close ends every view.
+func (p *Pane) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = true
+	p.disconnectLocked()
+	p.announceLocked()
+}
+
+// Note prints a line of baton's own. Nothing in text acts as a control.
+func (p *Pane) Note(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.term.Note(text)
+	p.announceLocked()
+}
+
+// Size returns the pane's size.
+func (p *Pane) Size() (size control.Size) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	size.Cols, size.Rows = p.term.Size()
+	return size
+}
+
+// Text returns the screen, with the history above it if asked.
+func (p *Pane) Text(history bool) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var opts vt.TextOptions
+	if !history {
+		_, opts.From = p.term.Lines()
+	}
+	return p.term.Text(opts)
+}
+
+// WaitText reports whether text showed before over was closed. Text that scrolls
+// past between two looks counts, and so does text that wraps.
+func (p *Pane) WaitText(ctx context.Context, text string, over <-chan struct{}) (bool, error) {
+	// Rows are read without the blanks that end them, as after a prompt.
+	atLineEnd := strings.TrimRight(text, " ") + "\n"
+	p.mu.Lock()
+	_, from := p.term.Lines()
+	p.mu.Unlock()
+	for last := false; ; {
+		p.mu.Lock()
+		_, top := p.term.Lines()
+		shown, changed := p.term.Text(vt.TextOptions{From: min(from, top), Unwrap: true}), p.changesLocked()
+		p.mu.Unlock()
+		if found := strings.Contains(shown, text) || strings.Contains(shown, atLineEnd); found || last {
+			return found, nil
+		}
+		from = top
+		select {
+		case <-changed:
+			time.Sleep(frameInterval)
+		case <-over:
+			last = true
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}
+
+// changesLocked returns a channel that the next change closes.
+func (p *Pane) changesLocked() <-chan struct{} {
+	if p.changed == nil {
+		p.changed = make(chan struct{})
+	}
+	return p.changed
+}
+
+func (p *Pane) announceLocked() {
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
+	}
+}

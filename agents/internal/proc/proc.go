@@ -1,0 +1,79 @@
+// Package proc finds and signals host processes.
+package proc
+
+import (
+	"net"
+	"os"
+	"slices"
+	"syscall"
+)
+
+// Ancestors returns pid's parent, that one's parent, and so on.
+func Ancestors(pid int) []int {
+	var chain []int
+	for pid = parent(pid); pid > 1 && !slices.Contains(chain, pid); pid = parent(pid) {
+		chain = append(chain, pid)
+	}
+	return chain
+}
+
+// Descendants returns the live processes below roots, each after its parent.
+func Descendants(roots ...int) []int {
+	children := map[int][]int{}
+	for pid, parent := range parents() {
+		if !slices.Contains(roots, pid) {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	tree := slices.Clone(roots)
+	for i := 0; i < len(tree); i++ {
+		tree = append(tree, children[tree[i]]...)
+		delete(children, tree[i])
+	}
+	return tree[len(roots):]
+}
+
+// Signal signals each process in order. One that has gone is no error.
+func Signal(pids []int, signals ...syscall.Signal) {
+	for _, pid := range pids {
+		for _, signal := range signals {
+			if pid > 1 && pid != os.Getpid() {
+				_ = syscall.Kill(pid, signal)
+			}
+		}
+	}
+}
+
+// Freeze stops what list returns, and then whatever that forked meanwhile. It
+// returns them in the order in which they were stopped.
+func Freeze(list func() []int) (stopped []int) {
+	seen := map[int]bool{}
+	for {
+		fresh := slices.DeleteFunc(list(), func(pid int) bool { return seen[pid] })
+		if len(fresh) == 0 {
+			return stopped
+		}
+		Signal(fresh, syscall.SIGSTOP)
+		for _, pid := range fresh {
+			seen[pid] = true
+		}
+		stopped = append(stopped, fresh...)
+	}
+}
+
+// Peer is the process at the other end of a socket.
+type Peer struct {
+	PID, UID int
+}
+
+// PeerOf asks the kernel who connected.
+func PeerOf(conn *net.UnixConn) (peer Peer, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return Peer{}, err
+	}
+	if closed := raw.Control(func(fd uintptr) { peer, err = peerOf(int(fd)) }); closed != nil {
+		return Peer{}, closed
+	}
+	return peer, err
+}

@@ -1,0 +1,68 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// Limits says what baton cannot do on this system.
+const Limits = "on macOS, a process whose parent has exited is out of baton's sight: closing its pane or stopping its sandbox does not end it"
+
+// The ioctls that read and write a terminal's settings, and the most
+// that a terminal in line mode keeps of one line.
+const (
+	GetTermios = unix.TIOCGETA
+	SetTermios = unix.TIOCSETA
+	MaxLine    = 1023
+)
+
+const zombie = 5 // SZOMB
+
+// Self returns a path that runs this binary.
+func Self() (string, error) { return os.Executable() }
+
+// SetName does nothing: ps already shows the binary's name.
+func SetName(string) {}
+
+// AdoptOrphans does nothing, since macOS has no subreapers. See Limits.
+func AdoptOrphans() error { return nil }
+
+// WithEnv returns the processes that were started with a NAME=value entry.
+func WithEnv(entry string) (pids []int) {
+	for pid := range parents() {
+		if args, err := unix.SysctlRaw("kern.procargs2", pid); err == nil && bytes.Contains(args, []byte("\x00"+entry+"\x00")) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func parent(pid int) int {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0
+	}
+	return int(info.Eproc.Ppid)
+}
+
+func parents() map[int]int {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	table := make(map[int]int, len(all))
+	for _, info := range all {
+		if info.Proc.P_stat != zombie {
+			table[int(info.Proc.P_pid)] = int(info.Eproc.Ppid)
+		}
+	}
+	return table
+}
+
+func peerOf(fd int) (Peer, error) {
+	cred, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	if err != nil {
+		return Peer{}, err
+	}
+	pid, err := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	return Peer{PID: pid, UID: int(cred.Uid)}, err
+}

@@ -1,0 +1,129 @@
+// Package wire is the private protocol between the supervisor and its clients:
+// HTTP on a Unix socket, with names in the query and JSON in the bodies.
+package wire
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/baton/baton/config"
+)
+
+// Version changes whenever an older client could misread a newer supervisor.
+const (
+	Version       = "1"
+	VersionHeader = "Baton-Protocol"
+	PaneProtocol  = "baton-pane"
+)
+
+// The hidden first arguments that make the binary one of baton's own processes.
+const (
+	ServerArg = "__server"
+	KeeperArg = "__keeper"
+)
+
+// An Op is a request's path.
+type Op string
+
+// The operations. OpStatus and OpShutdown work across versions, so that a new
+// binary can always stop an old supervisor.
+const (
+	OpStatus   Op = "/status"
+	OpShutdown Op = "/shutdown"
+	OpWatch    Op = "/watch"
+
+	OpList   Op = "/sandbox/list"
+	OpShow   Op = "/sandbox/show"
+	OpNew    Op = "/sandbox/new"
+	OpAllow  Op = "/sandbox/allow"
+	OpStop   Op = "/sandbox/stop"
+	OpStart  Op = "/sandbox/start"
+	OpRemove Op = "/sandbox/remove"
+	OpEvents Op = "/sandbox/events"
+
+	OpAttach Op = "/agent/attach"
+	OpDetach Op = "/agent/detach"
+
+	OpRun      Op = "/turn/run"
+	OpGive     Op = "/turn/give"
+	OpTake     Op = "/turn/take"
+	OpRelease  Op = "/turn/release"
+	OpWithdraw Op = "/turn/withdraw"
+	OpTurns    Op = "/turn/list"
+
+	OpFilePut    Op = "/file/put"
+	OpFileGet    Op = "/file/get"
+	OpFileList   Op = "/file/list"
+	OpFileRemove Op = "/file/remove"
+	OpFileMove   Op = "/file/move"
+
+	OpPaneOpen    Op = "/pane/open"
+	OpPaneSend    Op = "/pane/send"
+	OpPaneRead    Op = "/pane/read"
+	OpPaneWait    Op = "/pane/wait"
+	OpPaneClose   Op = "/pane/close"
+	OpPaneRestart Op = "/pane/restart"
+	OpPaneView    Op = "/pane/view"
+)
+
+// The query's keys. Name is an agent, a pane or a path.
+const (
+	KeySandbox = "sandbox"
+	KeyName    = "name"
+)
+
+// None is the body of a request or reply that has nothing to say.
+type None struct{}
+
+// Item is one line of a stream. The last has End set, so that a supervisor that
+// died can be told from one that finished.
+type Item[T any] struct {
+	Value *T       `json:"value,omitempty"`
+	End   bool     `json:"end,omitempty"`
+	Error *Failure `json:"error,omitempty"`
+}
+
+// Run asks for the command of a keeper that the client has started.
+type Run struct {
+	Keeper    string
+	KeeperPID int
+	Args, Env Words
+	Timeout   time.Duration
+	// Resume follows a run that an earlier supervisor accepted.
+	Resume bool
+}
+
+// Words are strings of any bytes. Plain JSON would replace invalid UTF-8, which
+// file names and environments may hold.
+type Words []string
+
+// MarshalJSON writes each word as a Go string literal.
+func (w Words) MarshalJSON() ([]byte, error) {
+	quoted := make([]string, len(w))
+	for i, word := range w {
+		quoted[i] = strconv.Quote(word)
+	}
+	return json.Marshal(quoted)
+}
+
+// UnmarshalJSON reverses MarshalJSON.
+func (w *Words) UnmarshalJSON(data []byte) error {
+	var words []string
+	err := json.Unmarshal(data, &words)
+	for i := 0; err == nil && i < len(words); i++ {
+		words[i], err = strconv.Unquote(words[i])
+	}
+	*w = words
+	return err
+}
+
+// ServerSocket is where the supervisor listens.
+func ServerSocket(paths config.Paths) string { return filepath.Join(paths.SocketDir(), "server") }
+
+// ServerLog is where the supervisor reports its own failures.
+func ServerLog(paths config.Paths) string { return filepath.Join(paths.StateDir, "server.log") }
+
+// ServerLock is held by the supervisor for as long as it runs.
+func ServerLock(paths config.Paths) string { return filepath.Join(paths.StateDir, "server.lock") }

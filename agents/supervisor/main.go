@@ -1,0 +1,65 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+// minThreads lets the kernel, which is fair to keys, schedule a flooding pane
+// beside them on a small machine.
+const minThreads = 4
+
+// Main runs one of baton's own background processes if args, the command line
+// without the program's name, asks for one. Otherwise handled is false. A binary
+// can serve as an Executable if it calls Main first.
+func Main(args []string, version string) (exitCode int, handled bool) {
+	var err error
+	switch {
+	case len(args) > 0 && args[0] == wire.KeeperArg:
+		err = keeper.Main(args[1:])
+	case len(args) > 0 && args[0] == wire.ServerArg:
+		if err = serveDetached(args[1:], version); err != nil {
+			fmt.Print(err) // For the client, if it is still waiting.
+		}
+	default:
+		return 0, false
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "baton:", err)
+		return 1, true
+	}
+	return 0, true
+}
+
+// serveDetached closes stdout to tell the client that started it that it is ready.
+func serveDetached(args []string, version string) error {
+	if len(args) != 3 {
+		return errors.New("the supervisor is started by baton itself")
+	}
+	executable, err := proc.Self()
+	if err != nil {
+		return err
+	}
+	proc.SetName("baton-server")
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minThreads))
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return Serve(ctx, Options{
+		Paths:      config.Paths{Home: args[0], ConfigFile: args[1], StateDir: args[2]},
+		Executable: executable, Version: version, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		Ready: func() { _ = unix.Dup2(int(os.Stderr.Fd()), int(os.Stdout.Fd())) },
+	})
+}

@@ -1,0 +1,111 @@
+// Package supervisor is the background process that owns sandboxes, turns and
+// panes. Programs reach it through package control.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/agents/internal/api"
+	"github.com/baton/baton/agents/internal/engine"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+const (
+	// lockWait lets a supervisor that is stopping finish.
+	lockWait  = 15 * time.Second
+	lockRetry = 5 * time.Millisecond
+	// lastWords is how long clients get to read the end of their streams.
+	lastWords = time.Second
+)
+
+// Options configures [Serve].
+type Options struct {
+	Paths config.Paths
+	// Executable is a baton binary, for the keepers of panes.
+	Executable string
+	Version    string
+	// Log gets the failures that no client is waiting for. Nil discards them.
+	Log *slog.Logger
+	// Ready is called once clients can connect.
+	Ready func()
+}
+
+// Serve runs a supervisor until ctx is cancelled or a client stops it. Either way
+// it ends every pane and command first.
+func Serve(ctx context.Context, opts Options) error {
+	if opts.Log == nil {
+		opts.Log = slog.New(slog.DiscardHandler)
+	}
+	lock, err := becomeOnlySupervisor(ctx, opts.Paths)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	lasting := context.WithoutCancel(ctx)
+	core, err := engine.Open(lasting, engine.Options{Paths: opts.Paths, Executable: opts.Executable, Log: opts.Log})
+	if err != nil {
+		return err
+	}
+	listener, err := listen(ctx, wire.ServerSocket(opts.Paths))
+	if err != nil {
+		return errors.Join(err, core.Close())
+	}
+
+	serving, endStreams := context.WithCancelCause(lasting)
+	defer endStreams(nil)
+	shutdown := sync.OnceValue(func() error {
+		err := core.Shutdown(lasting)
+		endStreams(wire.Stopped.With("the supervisor was stopped"))
+		listener.Close()
+		return errors.Join(err, core.Close(), lock.Close())
+	})
+	server := api.NewServer(serving, api.Options{Engine: core, Version: opts.Version, Shutdown: shutdown})
+	server.ErrorLog = slog.NewLogLogger(opts.Log.Handler(), slog.LevelError)
+	defer context.AfterFunc(ctx, func() { _ = shutdown() })()
+	if opts.Ready != nil {
+		opts.Ready()
+	}
+
+	if err = server.Serve(listener); errors.Is(err, net.ErrClosed) {
+		err = nil
+	}
+	err = errors.Join(err, shutdown())
+	closing, cancel := context.WithTimeout(lasting, lastWords)
+	defer cancel()
+	if server.Shutdown(closing) != nil {
+		server.Close()
+	}
+	return err
+}
+
+func becomeOnlySupervisor(ctx context.Context, paths config.Paths) (*flock.Flock, error) {
+	if err := paths.MakeDirs(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	lock := flock.New(wire.ServerLock(paths))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("another supervisor holds %s but does not answer: end the process named baton-server (%w)", lock.Path(), err)
+	}
+	return lock, nil
+}
+
+// listen replaces a stale socket, which is safe while holding the lock.
+func listen(ctx context.Context, socket string) (net.Listener, error) {
+	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return new(net.ListenConfig).Listen(ctx, "unix", socket)
+}

@@ -1,0 +1,14 @@
+// Package assets holds the files that are built into baton.
+package assets
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed demo
+var files embed.FS
+
+// Demo returns the demo's files: the sample project under uploader, and the
+// scripts that play its agents under agents.
+func Demo() (fs.FS, error) { return fs.Sub(files, "demo") }

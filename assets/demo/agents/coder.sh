@@ -1,0 +1,35 @@
+. ../agents/lib.sh
+
+implement() {
+    say 'My turn. Following the plan.'
+    tool read PLAN.md
+    tool write upload.sh
+    cat >upload.sh <<'END'
+# upload FILE: tries three times to send FILE.
+upload() {
+    try=1
+    while [ "$try" -lt 3 ]; do
+        send "$1" && return 0
+        try=$((try + 1))
+    done
+    return 1
+}
+END
+    tool edit cases.sh
+    echo "check 'survives two drops' 2 sent" >>cases.sh
+    run sh test.sh && return
+    hold 'reading the failure…'
+    return 1
+}
+
+fix() {
+    say 'The reviewer is right: the loop stops one try short.'
+    tool edit upload.sh
+    fixed=$(sed 's/-lt 3/-le 3/' upload.sh)
+    printf '%s\n' "$fixed" >upload.sh
+    grep -e '-le 3' upload.sh | sed 's/^/+/' | quote
+    run sh test.sh || return
+    hold 'tidying up…'
+}
+
+play 'turn implement' 'turn fix'

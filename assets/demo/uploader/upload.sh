@@ -1,0 +1,4 @@
+# upload FILE: hands FILE to send, which the caller provides.
+upload() {
+    send "$1"
+}

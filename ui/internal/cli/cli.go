@@ -1,0 +1,104 @@
+// Package cli is the command line, a file for each command. Results go to stdout
+// and messages to stderr.
+package cli
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
+)
+
+// app is what every command needs.
+type app struct {
+	version string
+	control control.Options
+	client  *control.Client
+}
+
+// Main runs a command line, and returns its exit code.
+func Main(args []string, version string) int {
+	a := &app{version: version}
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(context.Background())
+	return report(cmd, err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "baton",
+		Short: "Supervise coding agents that take turns in one checkout",
+		Long: `baton lets several coding agents work in one checkout. One at a time holds the
+turn and may write; the others read.
+
+With no command it opens the workbench, and offers to make a sandbox on the
+current folder. Whatever a key does there, a command can do.`,
+		Example: `  baton demo
+  baton new api --unsafe-allow-host-commands
+  baton attach api coder
+  baton turn api coder -- make test
+  baton`,
+		Version: a.version, SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
+		Args:              noSubcommand,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.connect() },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.workbench(cmd.Context(), "", "") },
+	}
+	root.SetVersionTemplate("baton {{.Version}}\n")
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err.Error()} })
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"The workbench", []*cobra.Command{a.open(), a.demo()}},
+		{"Sandboxes", []*cobra.Command{a.newSandbox(), a.allow(), a.ls(), a.show(), a.stop(), a.start(), a.rm(), a.log()}},
+		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release()}},
+		{"As the operator, outside the lock", []*cobra.Command{a.exec(), a.file(), a.pane()}},
+		{"baton itself", []*cobra.Command{a.server(), completion()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+		root.SetHelpCommandGroupID(group.title)
+	}
+	return root
+}
+
+func (a *app) connect() error {
+	paths, err := config.FindPaths()
+	if err != nil {
+		return err
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	a.control = control.Options{Paths: paths, Executable: executable}
+	a.client = control.NewClient(a.control)
+	return nil
+}
+
+// settings are read only by the commands that use them, so that a mistake in the
+// file cannot keep an agent from its turn.
+func (a *app) settings() (config.Settings, error) { return config.Load(a.control.Paths.ConfigFile) }
+
+// group is a command that only has subcommands.
+func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: noSubcommand, SuggestionsMinimumDistance: 2}
+	cmd.AddCommand(commands...)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		var names []string
+		for _, sub := range commands {
+			names = append(names, sub.Name())
+		}
+		return usagef("%s needs one of: %s", use, strings.Join(names, ", "))
+	}
+	return cmd
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func completion() *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print the completion script for bash, zsh, fish or powershell",
+		Example: `  source <(baton completion bash)
+  baton completion zsh > "${fpath[1]}/_baton"
+  baton completion fish > ~/.config/fish/completions/baton.fish`,
+		Args: checkArgs, ValidArgs: []string{"bash", "zsh", "fish", "powershell"}, DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch root := cmd.Root(); args[0] {
+			case "bash":
+				return root.GenBashCompletionV2(os.Stdout, true)
+			case "zsh":
+				return root.GenZshCompletion(os.Stdout)
+			case "fish":
+				return root.GenFishCompletion(os.Stdout, true)
+			case "powershell":
+				return root.GenPowerShellCompletionWithDesc(os.Stdout)
+			}
+			return usagef("there is no completion for %q: use bash, zsh, fish or powershell", args[0])
+		},
+	}
+}
+
+// completeArgs offers the names that exist. Pressing Tab starts no supervisor.
+func (a *app) completeArgs(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	g := grammarOf(cmd)
+	expected := append(g.required, g.optional...)
+	if len(args) >= len(expected) || a.connect() != nil {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	wanted := expected[len(args)]
+	if wanted == "DIR" {
+		return nil, cobra.ShellCompDirectiveFilterDirs
+	}
+	sandboxes, _ := control.NewClient(control.Options{Paths: a.control.Paths}).List(cmd.Context())
+	for _, sb := range sandboxes {
+		switch {
+		case wanted == "NAME" && cmd.Name() != "new":
+			names = append(names, sb.Name)
+		case wanted == "AGENT" && sb.Name == args[0]:
+			for _, agent := range sb.Agents {
+				names = append(names, agent.Name)
+			}
+		case wanted == "PANE" && sb.Name == args[0]:
+			for _, pane := range sb.Panes {
+				names = append(names, pane.Name)
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

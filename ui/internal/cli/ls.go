@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+func (a *app) ls() *cobra.Command {
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List the sandboxes",
+		Example: "  baton ls\n  baton ls --json",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			sandboxes, err := a.client.List(cmd.Context())
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(sandboxes)
+			case len(sandboxes) == 0:
+				say("No sandboxes. Make one with `baton new NAME`.")
+				return nil
+			}
+			rows := [][]string{{"NAME", "STATE", "EXPIRES", "TURN", "AGENTS", "PANES", "ROOT"}}
+			for _, sb := range sandboxes {
+				rows = append(rows, []string{sb.Name, string(sb.State), expiry(sb), holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes)), plain.Path(sb.Root)})
+			}
+			return printTable(rows)
+		},
+	})
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func expiry(sb control.Sandbox) string {
+	switch {
+	case sb.ExpiresAt != nil:
+		return "in " + plain.Span(time.Until(*sb.ExpiresAt))
+	case sb.State == control.SandboxRunning:
+		return "not while in use"
+	}
+	return "-"
+}
+
+func holder(sb control.Sandbox) string {
+	if sb.Turn == nil {
+		return "free"
+	}
+	held := sb.Turn.Holder + " " + plain.Clock(time.Since(sb.Turn.Since))
+	if len(sb.Queue) > 0 {
+		held += fmt.Sprintf(" +%d", len(sb.Queue))
+	}
+	return held
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/tui"
+)
+
+func (a *app) open() *cobra.Command {
+	return a.command(&cobra.Command{
+		Use:     "open NAME [PANE]",
+		Short:   "Open the workbench on a sandbox",
+		Long:    "Opens the workbench on a sandbox. With PANE, keys go to that pane from the start.\nQuitting leaves everything running.",
+		Example: "  baton open api\n  baton open api coder",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.workbench(cmd.Context(), args[0], append(args, "")[1])
+		},
+	})
+}
+
+func (a *app) workbench(ctx context.Context, sandbox, pane string) error {
+	// A wrong name is reported on the normal screen, where it stays.
+	if pane != "" {
+		if _, err := a.client.ReadPane(ctx, sandbox, pane, control.ReadPaneOptions{}); err != nil {
+			return err
+		}
+	} else if sandbox != "" {
+		if _, err := a.client.Show(ctx, sandbox); err != nil {
+			return err
+		}
+	}
+	if err := tui.RequireTerminal("use `baton ls`, `baton show` and `baton log`"); err != nil {
+		return err
+	}
+	settings, err := a.settings()
+	if err != nil {
+		return err
+	}
+	dir, _ := os.Getwd() // A deleted folder is not offered.
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
+		dir = resolved
+	}
+	ctx, stop := untilSignal(ctx, syscall.SIGINT)
+	defer stop()
+	return tui.Run(ctx, tui.Options{
+		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Dir: dir,
+		Within: tui.Target{Sandbox: os.Getenv("BATON_SANDBOX"), Pane: os.Getenv("BATON_PANE")},
+	})
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// printJSON prints one line. It escapes the controls that JSON allows raw, since
+// the output may go to a terminal.
+func printJSON[T any](value T) error {
+	var line, safe strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, r := range line.String() {
+		if r != '\n' && unicode.IsControl(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := os.Stdout.WriteString(safe.String())
+	return err
+}
+
+// printTable aligns rows, and makes each cell harmless.
+func printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = plain.Line(cell)
+		}
+		fmt.Fprintln(table, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+	}
+	return table.Flush()
+}
+
+// say prints a message for the person at the terminal.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+// done says what was done, unless it failed.
+func done(err error, format string, args ...any) error {
+	if err == nil {
+		say(format, args...)
+	}
+	return err
+}

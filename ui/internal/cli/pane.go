@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func (a *app) pane() *cobra.Command {
+	return group("pane", "Open, read and type into terminal panes",
+		"  baton pane open api dev -- npm run dev\n  baton pane wait api dev --text Listening\n  baton pane read api dev",
+		a.paneOpen(), a.paneSend(), a.paneRead(), a.paneWait(), a.paneClose(), a.paneRestart())
+}
+
+// launch runs words, or with none the user's shell, in this process's environment.
+func (a *app) launch(words []string) (control.Launch, error) {
+	settings, err := a.settings()
+	if len(words) == 0 {
+		words = []string{settings.Shell}
+	}
+	return control.Launch{Args: words, Env: os.Environ(), History: settings.History}, err
+}
+
+func (a *app) paneOpen() *cobra.Command {
+	var size string
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:     "open NAME PANE [-- CMD]",
+		Short:   "Open a pane of your own, by default a shell",
+		Long:    "Runs CMD, or your shell, in a pane outside the lock. A workbench that shows the\npane resizes it to fit.",
+		Example: "  baton pane open api shell\n  baton pane open api dev --size 100x30 -- npm run dev",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			launch, err := a.launch(program(cmd, args))
+			if err != nil {
+				return err
+			}
+			cols, rows, _ := strings.Cut(strings.ToLower(size), "x")
+			launch.Size.Cols, _ = strconv.Atoi(cols)
+			if launch.Size.Rows, _ = strconv.Atoi(rows); min(launch.Size.Cols, launch.Size.Rows) < 1 {
+				return usagef("--size is %q: give columns and rows, as in 120x40", size)
+			}
+			pane, err := a.client.OpenPane(cmd.Context(), args[0], args[1], control.OpenPaneOptions{Launch: launch})
+			if err != nil || !asJSON {
+				return err
+			}
+			return printJSON(pane)
+		},
+	})
+	cmd.Flags().StringVar(&size, "size", "120x40", "columns and rows")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) paneSend() *cobra.Command {
+	var opts control.SendOptions
+	cmd := a.command(&cobra.Command{
+		Use:     "send NAME PANE [TEXT]",
+		Short:   "Type text, or standard input, into a pane",
+		Long:    "Types into a pane. Exit 0 means that all of it has reached the program's terminal.",
+		Example: "  baton pane send api shell 'make test' --enter\n  baton pane send api coder --paste --enter < prompt.md",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			switch {
+			case len(args) > 2:
+				opts.Text = []byte(args[2])
+			case !term.IsTerminal(int(os.Stdin.Fd())):
+				if opts.Text, err = io.ReadAll(io.LimitReader(os.Stdin, control.MaxSend+1)); err != nil {
+					return err
+				}
+			case !opts.Enter:
+				return usagef("there is nothing to send: give TEXT, pipe some in, or use --enter")
+			}
+			if len(opts.Text) > control.MaxSend {
+				return fmt.Errorf("nothing was sent: a pane takes up to %d MiB at once; use `baton file put` for more", control.MaxSend>>20)
+			}
+			return a.client.SendPane(cmd.Context(), args[0], args[1], opts)
+		},
+	})
+	cmd.Flags().BoolVar(&opts.Enter, "enter", false, "press Enter afterwards")
+	cmd.Flags().BoolVar(&opts.Paste, "paste", false, "send it as a paste, in brackets if the program asks for them")
+	return cmd
+}
+
+func (a *app) paneRead() *cobra.Command {
+	var opts control.ReadPaneOptions
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:     "read NAME PANE",
+		Short:   "Print a pane's screen as plain text",
+		Example: "  baton pane read api coder\n  baton pane read api dev --history | grep ERROR",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, err := a.client.ReadPane(cmd.Context(), args[0], args[1], opts)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(map[string]string{"name": args[1], "text": text})
+			}
+			_, err = os.Stdout.WriteString(text)
+			return err
+		},
+	})
+	cmd.Flags().BoolVar(&opts.History, "history", false, "put the scrollback above it")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) paneWait() *cobra.Command {
+	var opts control.WaitPaneOptions
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:   "wait NAME PANE",
+		Short: "Wait for text in a pane, or for its program to exit",
+		Long: `Waits until --text is on the screen, or without it until the program exits,
+whatever its exit code. It exits 124 on time-out, and 1 if the program ends
+without showing the text.`,
+		Example: "  baton pane wait api dev --text Listening --timeout 30s\n  baton pane wait api build --json | jq .exit_code",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			pane, err := a.client.WaitPane(cmd.Context(), args[0], args[1], opts)
+			if err != nil || !asJSON {
+				return err
+			}
+			return printJSON(pane)
+		},
+	})
+	cmd.Flags().StringVar(&opts.Text, "text", "", "the text to wait for")
+	durationFlag(cmd, &opts.Timeout, "timeout", "give up after this long")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) paneClose() *cobra.Command {
+	return a.command(&cobra.Command{
+		Use:     "close NAME PANE",
+		Short:   "End a pane's whole process tree and remove the pane",
+		Example: "  baton pane close api dev",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.client.ClosePane(cmd.Context(), args[0], args[1])
+		},
+	})
+}
+
+func (a *app) paneRestart() *cobra.Command {
+	return a.command(&cobra.Command{
+		Use:     "restart NAME PANE",
+		Short:   "End a pane's process tree and run its program again",
+		Long:    "Runs a pane's program again, below its output and in your present environment.",
+		Example: "  baton pane restart api dev",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, err := a.client.RestartPane(cmd.Context(), args[0], args[1], control.RestartPaneOptions{Env: os.Environ()})
+			return err
+		},
+	})
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func (a *app) rm() *cobra.Command {
+	var opts control.RemoveOptions
+	cmd := a.command(&cobra.Command{
+		Use:     "rm NAME",
+		Short:   "Forget a sandbox; its folder stays",
+		Long:    "Forgets a sandbox with its agents, panes, turns and events. It never deletes your\nfolder, and refuses while programs are running in it.",
+		Example: "  baton rm api\n  baton rm api --force",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return done(a.client.Remove(cmd.Context(), args[0], opts), "Forgot %s. Its folder is untouched.", args[0])
+		},
+	})
+	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "end the programs that are running in it")
+	return cmd
+}

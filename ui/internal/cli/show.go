@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+func (a *app) show() *cobra.Command {
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:     "show NAME",
+		Short:   "Show a sandbox: its agents, turn, queue and panes",
+		Example: "  baton show api\n  baton show api --json | jq -r .turn.holder",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			sb, err := a.client.Show(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(sb)
+			}
+			for i, table := range sandboxTables(sb) {
+				if len(table) < 2 {
+					continue
+				}
+				if i > 0 {
+					fmt.Println()
+				}
+				if err := printTable(table); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	})
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func sandboxTables(sb control.Sandbox) [][][]string {
+	commands := "off, so it serves files only"
+	if sb.HostCommands {
+		commands = "run on this host, not isolated"
+	}
+	facts := [][]string{{"Sandbox", sb.Name}, {"State", string(sb.State)}}
+	if sb.Problem != "" {
+		facts = append(facts, []string{"Problem", sb.Problem})
+	}
+	facts = append(facts, []string{"Root", sb.Root}, []string{"Provider", sb.Provider}, []string{"Commands", commands},
+		[]string{"Expires", expiry(sb)}, []string{"Turn", describeTurn(sb.Turn)})
+	if sb.Paused != nil {
+		facts = append(facts, []string{"Paused", describeTurn(sb.Paused)})
+	}
+
+	agents := [][]string{{"AGENT", "MODE", "STATE", "ENFORCEMENT"}}
+	for _, agent := range sb.Agents {
+		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), string(agent.Enforcement)})
+	}
+	queue := [][]string{{"WAITING", "FOR", "COMMAND"}}
+	for _, waiter := range sb.Waiting {
+		queue = append(queue, []string{waiter.Agent, plain.Clock(time.Since(waiter.Since)), waiter.Command})
+	}
+	panes := [][]string{{"PANE", "STATE", "PID", "COMMAND"}}
+	for _, pane := range sb.Panes {
+		panes = append(panes, []string{pane.Name, paneState(pane), fmt.Sprint(pane.PID), pane.Command})
+	}
+	return [][][]string{facts, agents, queue, panes}
+}
+
+func describeTurn(turn *control.Turn) string {
+	if turn == nil {
+		return "free"
+	}
+	text := fmt.Sprintf("%d, held by %s for %s", turn.Number, turn.Holder, plain.Clock(time.Since(turn.Since)))
+	if turn.Command != "" {
+		text += ": " + turn.Command
+	}
+	return text
+}
+
+func paneState(pane control.Pane) string {
+	switch {
+	case pane.Waiting:
+		return "waiting"
+	case pane.ExitCode != nil:
+		return fmt.Sprintf("exited %d", *pane.ExitCode)
+	}
+	return string(pane.State)
+}

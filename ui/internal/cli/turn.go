@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func (a *app) turn() *cobra.Command {
+	var opts control.RunOptions
+	var pane string
+	cmd := a.command(&cobra.Command{
+		Use:   "turn NAME AGENT -- CMD",
+		Short: "Wait for the turn, run a command in it, and release it",
+		Long: `Queues, runs CMD as one turn of AGENT, and releases. CMD is a program and its
+arguments, not a shell line. It starts in the workspace with your environment,
+input and output. Run inside the agent's own turn, it joins that turn.
+
+The exit code is the command's, 124 if --wait or --timeout runs out, and 125 if
+baton refuses or fails.`,
+		Example: `  baton turn api coder -- make test
+  baton turn api coder --wait 2m --timeout 10m -- sh -c 'go fmt ./... && go vet ./...'
+  baton turn api coder --pane build -- make`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.Agent, opts.Args = args[1], program(cmd, args); opts.Agent == "" {
+				return usagef("AGENT is empty: name an attached agent, or use `baton exec`")
+			}
+			waitSet := cmd.Flags().Changed("wait")
+			if pane != "" && waitSet {
+				return usagef("--pane returns at once, so it cannot take --wait")
+			}
+			if pane != "" {
+				return a.turnInPane(cmd.Context(), args[0], pane, opts)
+			}
+			if waitSet {
+				opts.MaxWait = max(opts.MaxWait, 1) // Zero means not at all, here.
+			}
+			opts.OnWait = announceWait()
+			return a.run(cmd.Context(), args[0], opts)
+		},
+	})
+	durationFlag(cmd, &opts.MaxWait, "wait", "give up after this long in line; 0 does not wait")
+	durationFlag(cmd, &opts.Timeout, "timeout", "end the command after it has run this long")
+	cmd.Flags().StringVar(&pane, "pane", "", "run it in a pane of this name, and return once it is in line")
+	return cmd
+}
+
+func (a *app) turnInPane(ctx context.Context, sandbox, pane string, opts control.RunOptions) error {
+	launch, err := a.launch(opts.Args)
+	if err == nil {
+		_, err = a.client.OpenPane(ctx, sandbox, pane, control.OpenPaneOptions{Launch: launch, Agent: opts.Agent, Timeout: opts.Timeout})
+	}
+	if err != nil {
+		return exitError{exitRefused, err}
+	}
+	return nil
+}
+
+// announceWait says once whom the command waits for. The workbench shows the rest.
+func announceWait() func(control.Place) {
+	var once sync.Once
+	return func(place control.Place) {
+		once.Do(func() {
+			say("baton: waiting for %s, who has the turn (number %d in line)", place.Holder, place.Position)
+		})
+	}
+}
+
+// run runs a command on this process's streams, and exits as the command did.
+func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) error {
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, syscall.SIGINT)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGQUIT) // Ctrl-\ is for the command.
+	opts.Env, opts.Interrupts = os.Environ(), interrupts
+	opts.Stdin, opts.Stdout, opts.Stderr = os.Stdin, os.Stdout, os.Stderr
+
+	code, err := a.client.Run(ctx, sandbox, opts)
+	switch {
+	case err == nil:
+		return exitError{code: code}
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, control.ErrTimeout):
+		return err
+	}
+	return exitError{exitRefused, err}
+}

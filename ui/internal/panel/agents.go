@@ -1,0 +1,61 @@
+package panel
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Agents lists the agents of one sandbox.
+type Agents struct{ List }
+
+// View draws the panel. sb is the zero Sandbox if none is selected.
+func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
+	frame := Frame{Title: c.title("2", "Agents", at.Focused)}
+	var empty []string
+	if sb.Name != "" {
+		empty = []string{c.Muted.Render("No agents attached."), c.Hint("a", "attaches one")}
+	}
+	if slices.ContainsFunc(sb.Agents, func(agent control.Agent) bool { return agent.Enforcement == control.Cooperative }) {
+		frame.Note = c.Muted.Render(string(control.Cooperative))
+	}
+	return a.draw(c, at, frame, empty, func(name string) (string, string) {
+		agent := sb.Agents[slices.IndexFunc(sb.Agents, func(agent control.Agent) bool { return agent.Name == name })]
+		mode := "rw"
+		if agent.Mode == workspace.ReadOnly {
+			mode = "ro"
+		}
+		status := agentStatus(c, sb, agent)
+		return agentGlyph(c, agent.State) + " " + a.name(c, name), c.Muted.Render(mode) + c.Fit("", max(1, 12-c.Width(status))) + status
+	})
+}
+
+func agentGlyph(c Canvas, state control.AgentState) string {
+	switch state {
+	case control.AgentHolding:
+		return c.Holding.Render("◆")
+	case control.AgentWaiting, control.AgentPaused:
+		return c.Waiting.Render("◇")
+	default:
+		return c.Muted.Render("·")
+	}
+}
+
+func agentStatus(c Canvas, sb control.Sandbox, agent control.Agent) string {
+	switch place := slices.Index(sb.Queue, agent.Name); {
+	case agent.State == control.AgentHolding && sb.Turn != nil:
+		return c.Holding.Render("holds " + plain.Clock(c.Now.Sub(sb.Turn.Since)))
+	case agent.State == control.AgentPaused:
+		return c.Waiting.Render("paused")
+	case place == 0:
+		return c.Waiting.Render("next " + plain.Clock(c.Now.Sub(sb.Waiting[place].Since)))
+	case place > 0:
+		return c.Waiting.Render(fmt.Sprintf("#%d %s", place+1, plain.Clock(c.Now.Sub(sb.Waiting[place].Since))))
+	case agent.Mode == workspace.ReadOnly:
+		return c.Muted.Render("read-only")
+	}
+	return c.Muted.Render("idle")
+}

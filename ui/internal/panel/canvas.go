@@ -1,0 +1,155 @@
+// Package panel draws the workbench's panels and dialogs. It does no I/O. Each
+// draws itself as lines of exactly the width that it was given.
+package panel
+
+import (
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/baton/baton/ui/internal/theme"
+)
+
+// Rect is an area of the screen. The zero Rect is a panel that is not shown.
+type Rect struct {
+	X, Y, W, H int
+}
+
+// Contains reports whether a cell is in the area.
+func (r Rect) Contains(x, y int) bool { return x >= r.X && x < r.X+r.W && y >= r.Y && y < r.Y+r.H }
+
+// Inner is the area inside a border.
+func (r Rect) Inner() Rect { return Rect{r.X + 1, r.Y + 1, max(r.W-2, 0), max(r.H-2, 0)} }
+
+// Canvas is what all drawing needs.
+type Canvas struct {
+	theme.Theme
+	// Method is how the renderer measures text. Measuring any other way would
+	// shift the borders beside emoji.
+	Method ansi.Method
+	Now    time.Time
+}
+
+// Width measures styled text.
+func (c Canvas) Width(text string) int { return c.Method.StringWidth(text) }
+
+// Fit pads or shortens text to width.
+func (c Canvas) Fit(text string, width int) string { return c.fit(text, width, "…") }
+
+func (c Canvas) fit(text string, width int, tail string) string {
+	used := c.Width(text)
+	if used > width {
+		text = c.Method.Truncate(text, max(width, 0), tail)
+		used = c.Width(text)
+	}
+	return text + strings.Repeat(" ", max(width-used, 0))
+}
+
+// Spread puts left and right at the ends of a line. left gives way.
+func (c Canvas) Spread(left, right string, width int) string {
+	if right == "" {
+		return c.Fit(left, width)
+	}
+	return c.Fit(c.Fit(left, width-c.Width(right)-1)+" "+right, width)
+}
+
+// Wrap breaks text into lines, and styles each.
+func (c Canvas) Wrap(text string, width int, style lipgloss.Style) []string {
+	lines := strings.Split(c.Method.Wrap(text, width, ""), "\n")
+	for i, line := range lines {
+		lines[i] = style.Render(line)
+	}
+	return lines
+}
+
+// Hint is a key and what it does.
+func (c Canvas) Hint(key, does string) string {
+	return c.Accent.Render(key) + " " + c.Muted.Render(does)
+}
+
+// Overlay draws lines over screen with their corner at x, y.
+func (c Canvas) Overlay(screen, lines []string, x, y int) {
+	for i, line := range lines {
+		if y+i >= len(screen) {
+			return
+		}
+		under := screen[y+i]
+		rest := c.Width(under) - x - c.Width(line)
+		right := c.Method.TruncateLeft(under, c.Width(under)-rest, "")
+		if c.Width(right) > rest { // The edge cuts a wide character.
+			right = c.Method.TruncateLeft(under, c.Width(under)-rest+1, " ")
+		}
+		screen[y+i] = c.fit(under, x, "") + ansi.ResetStyle + line + right
+	}
+}
+
+// Frame is a panel's border. Its texts are styled already.
+type Frame struct {
+	Title, Note          string // in the top edge
+	Footer, FooterNote   string // in the bottom edge
+	Focused, FullToEdges bool
+}
+
+func (c Canvas) border(focused bool) (lipgloss.Border, lipgloss.Style) {
+	if focused {
+		return lipgloss.ThickBorder(), c.Accent
+	}
+	return lipgloss.RoundedBorder(), c.Border
+}
+
+// Box draws body inside a frame, with a column of padding unless FullToEdges.
+func (c Canvas) Box(area Rect, frame Frame, body []string) []string {
+	shape, style := c.border(frame.Focused)
+	side := style.Render(shape.Left)
+	lines := make([]string, 0, area.H)
+	lines = append(lines, c.edge(area.W, frame.Focused, shape.TopLeft, shape.TopRight, frame.Title, frame.Note))
+	for y := range area.H - 2 {
+		var text string
+		if y < len(body) {
+			text = body[y]
+		}
+		if frame.FullToEdges {
+			lines = append(lines, side+c.fit(text, area.W-2, "")+side)
+		} else {
+			lines = append(lines, side+" "+c.Fit(text, area.W-4)+" "+side)
+		}
+	}
+	return append(lines, c.edge(area.W, frame.Focused, shape.BottomLeft, shape.BottomRight, frame.Footer, frame.FooterNote))
+}
+
+// titleOffset is the column of a title's first cell within its panel.
+const titleOffset = 3
+
+func (c Canvas) edge(width int, focused bool, leftCorner, rightCorner, left, right string) string {
+	shape, style := c.border(focused)
+	room := width - 4
+	spaced := func(text string) string {
+		if text == "" || room < 4 {
+			return ""
+		}
+		text = " " + c.Method.Truncate(text, room-2, "…") + " "
+		room -= c.Width(text)
+		return text
+	}
+	right = spaced(right)
+	left = spaced(left)
+	return style.Render(leftCorner+shape.Top) + left + style.Render(strings.Repeat(shape.Top, max(room, 0))) + right + style.Render(shape.Top+rightCorner)
+}
+
+// title is a panel's number key and name.
+func (c Canvas) title(key, name string, focused bool) string {
+	if focused {
+		return c.Accent.Bold(true).Render(key + " " + name)
+	}
+	return c.Accent.Render(key) + " " + c.Strong.Render(name)
+}
+
+// Place is where and how a panel is drawn.
+type Place struct {
+	Rect
+	Focused bool
+	// Folded names the panels that a narrow screen keeps behind this one.
+	Folded string
+}

@@ -1,0 +1,111 @@
+package panel
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sahilm/fuzzy"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// List is a cursor over names. It follows its name when rows come and go, and a
+// filter hides rows without reordering them.
+type List struct {
+	all, shown []string
+	selected   string
+	filter     string
+	offset     int
+}
+
+// SetNames replaces the rows.
+func (l *List) SetNames(names []string) {
+	was := max(slices.Index(l.shown, l.selected), 0)
+	l.all, l.shown = names, names
+	if l.filter != "" {
+		l.shown = nil
+		for _, match := range fuzzy.FindNoSort(l.filter, names) {
+			l.shown = append(l.shown, match.Str)
+		}
+	}
+	if !slices.Contains(l.shown, l.selected) {
+		l.selectIndex(was)
+	}
+}
+
+// SetFilter keeps the rows that match text.
+func (l *List) SetFilter(text string) {
+	l.filter = text
+	l.SetNames(l.all)
+}
+
+// Filter returns the filter.
+func (l *List) Filter() string { return l.filter }
+
+// Selected returns the name under the cursor, or "" if no row is shown.
+func (l *List) Selected() string { return l.selected }
+
+// Select moves to a name, dropping a filter that hides it.
+func (l *List) Select(name string) {
+	if !slices.Contains(l.all, name) {
+		return
+	}
+	if l.selected = name; !slices.Contains(l.shown, name) {
+		l.SetFilter("")
+	}
+}
+
+// Move moves the cursor down by rows, stopping at either end.
+func (l *List) Move(rows int) { l.selectIndex(slices.Index(l.shown, l.selected) + rows) }
+
+// Click selects the name in a row of the panel.
+func (l *List) Click(row int) {
+	if row >= 0 && l.offset+row < len(l.shown) {
+		l.selectIndex(l.offset + row)
+	}
+}
+
+func (l *List) selectIndex(index int) {
+	if l.selected = ""; len(l.shown) > 0 {
+		l.selected = l.shown[max(0, min(index, len(l.shown)-1))]
+	}
+}
+
+// draw boxes the rows around the cursor. row returns the two ends of a name's row.
+func (l *List) draw(c Canvas, at Place, frame Frame, empty []string, row func(name string) (left, right string)) []string {
+	height, index := at.H-2, slices.Index(l.shown, l.selected)
+	l.offset = max(0, min(max(l.offset, index-height+1), index, len(l.shown)-height))
+	frame.Focused, frame.Footer = at.Focused, at.Folded
+	if len(l.shown) > height {
+		frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d of %d", index+1, len(l.shown)))
+	}
+	if l.filter != "" {
+		frame.Note, empty = filterNote(c, l.filter), noMatch(c)
+	}
+	if len(l.shown) == 0 {
+		return c.Box(at.Rect, frame, empty)
+	}
+	var body []string
+	for _, name := range l.shown[l.offset:min(l.offset+height, len(l.shown))] {
+		left, right := row(name)
+		cursor := "  "
+		if name == l.selected {
+			cursor = c.Accent.Render("▸ ")
+		}
+		body = append(body, c.Spread(cursor+left, right, at.W-4))
+	}
+	return c.Box(at.Rect, frame, body)
+}
+
+func (l *List) name(c Canvas, name string) string {
+	if name == l.selected {
+		return c.Strong.Render(plain.Line(name))
+	}
+	return plain.Line(name)
+}
+
+func filterNote(c Canvas, filter string) string { return c.Waiting.Render("/" + plain.Line(filter)) }
+
+func noMatch(c Canvas) []string {
+	return []string{c.Muted.Render("Nothing matches."), c.Hint("esc", "clears the filter")}
+}

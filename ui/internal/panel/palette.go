@@ -1,0 +1,94 @@
+package panel
+
+import (
+	tea "charm.land/bubbletea/v2"
+	"github.com/sahilm/fuzzy"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+const paletteRows = 12
+
+// Entry is an action as the palette and the help show it.
+type Entry struct {
+	Group, Title, Key string
+	// Unavailable says why it cannot be done now, if so.
+	Unavailable string
+}
+
+type entries []Entry
+
+func (e entries) String(i int) string { return e[i].Title }
+func (e entries) Len() int            { return len(e) }
+
+// Palette finds an entry by a few of its letters.
+type Palette struct {
+	entries entries
+	query   *Input
+	matches fuzzy.Matches
+	cursor  int
+}
+
+// NewPalette returns a palette that shows every entry.
+func NewPalette(all []Entry) *Palette {
+	p := &Palette{entries: all, query: NewInput("type a few letters", dialogText-2)}
+	p.match()
+	return p
+}
+
+func (p *Palette) match() {
+	p.cursor, p.matches = 0, fuzzy.FindFrom(p.query.Value(), p.entries)
+	if p.query.Value() == "" {
+		for i := range p.entries {
+			p.matches = append(p.matches, fuzzy.Match{Index: i})
+		}
+	}
+}
+
+// Chosen returns the index of the entry that was accepted.
+func (p *Palette) Chosen() int { return p.matches[p.cursor].Index }
+
+// Update implements [Dialog].
+func (p *Palette) Update(msg tea.Msg) Verdict {
+	switch before := p.query.Value(); keyName(msg) {
+	case "enter":
+		if len(p.matches) > 0 {
+			return Accepted
+		}
+	case "esc", "ctrl+c":
+		return Dismissed
+	case "down", "ctrl+n", "tab":
+		p.cursor = max(min(p.cursor+1, len(p.matches)-1), 0)
+	case "up", "ctrl+p", "shift+tab":
+		p.cursor = max(p.cursor-1, 0)
+	default:
+		if p.query.Update(msg); p.query.Value() != before {
+			p.match()
+		}
+	}
+	return Undecided
+}
+
+// View implements [Dialog].
+func (p *Palette) View(c Canvas, _, _ int) ([]string, *tea.Cursor) {
+	query, cursor := p.query.View(c, 4, 1)
+	body := make([]string, paletteRows+4)
+	body[0] = c.Accent.Render(": ") + query
+	if len(p.matches) == 0 {
+		body[2] = c.Muted.Render("  Nothing matches.")
+	} else if reason := p.entries[p.Chosen()].Unavailable; reason != "" {
+		body[len(body)-1] = c.Waiting.Render("Not now: " + plain.Line(reason))
+	}
+	first := max(p.cursor-paletteRows+1, 0)
+	for row, match := range p.matches[first:min(first+paletteRows, len(p.matches))] {
+		entry, style, pointer := p.entries[match.Index], c.Strong.Bold(first+row == p.cursor), "  "
+		if entry.Unavailable != "" {
+			style = style.Inherit(c.Muted)
+		}
+		if first+row == p.cursor {
+			pointer = c.Accent.Render("▸ ")
+		}
+		body[2+row] = c.Spread(pointer+style.Render(plain.Line(entry.Title)), c.Accent.Render(entry.Key), dialogText)
+	}
+	return c.dialog("Actions", body, c.Hint("enter", "run"), c.Hint("↑↓", "choose"), c.Hint("esc", "cancel")), cursor
+}

@@ -1,0 +1,126 @@
+package panel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Turn shows who holds the turn, who waits, and the recent past.
+type Turn struct {
+	// History is the latest turns that have ended, oldest first.
+	History []control.TurnRecord
+	offset  int // into the queue
+}
+
+// Move scrolls the queue.
+func (t *Turn) Move(rows int) { t.offset = max(t.offset+rows, 0) }
+
+// roomyTurn is the height from which the panel spends lines on detail.
+const roomyTurn = 9
+
+// View draws the panel. sb is the zero Sandbox if none is selected.
+func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
+	frame := Frame{Title: c.title("3", "Turn", at.Focused), Focused: at.Focused, FooterNote: at.Folded}
+	if sb.Name == "" {
+		return c.Box(at.Rect, frame, nil)
+	}
+	if sb.Turn != nil {
+		frame.Title = c.title("3", fmt.Sprintf("Turn %d", sb.Turn.Number), at.Focused)
+	}
+	if len(sb.Queue) > 0 {
+		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
+	}
+	width, height := at.W-4, at.H-2
+	if height < roomyTurn {
+		body := []string{holderLine(c, sb, width, true)}
+		if sb.Turn == nil && len(t.History) == 0 {
+			body = append(body, startHint(c, sb))
+		}
+		return c.Box(at.Rect, frame, append(body, timeline(c, sb, t.History, width, height-len(body))...))
+	}
+
+	body := []string{holderLine(c, sb, width, false), "  " + t.detail(c, sb)}
+	if sb.Turn != nil {
+		body = append(body, "  "+phases(c, sb.Turn.Phase))
+	}
+	if sb.Paused != nil {
+		body = append(body, c.Waiting.Render(fmt.Sprintf("◇ %s is paused in turn %d", plain.Line(sb.Paused.Holder), sb.Paused.Number)))
+	}
+	past := timeline(c, sb, t.History, width, height/2)
+	room := height - len(body) - len(past)
+	body = append(body, t.queue(c, sb, width, max(room-1, 1))...)
+	body = append(body, make([]string, max(height-len(body)-len(past), 0))...)
+	return c.Box(at.Rect, frame, append(body, past...))
+}
+
+func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string {
+	if sb.Turn == nil {
+		return c.Muted.Render("· The turn is free.")
+	}
+	holder, age := c.Holding.Bold(true).Render("◆ "+plain.Line(sb.Turn.Holder)), plain.Clock(c.Now.Sub(sb.Turn.Since))
+	if !withQueue {
+		return c.Spread(holder, age, width)
+	}
+	next := sb.Queue
+	if sb.Paused != nil {
+		next = append([]string{sb.Paused.Holder + " (paused)"}, next...)
+	}
+	if len(next) == 0 {
+		return holder + " " + age + "  " + c.Muted.Render(plain.Line(sb.Turn.Command))
+	}
+	return holder + " " + age + "  " + c.Waiting.Render("then "+plain.Line(strings.Join(next, ", ")))
+}
+
+func (t *Turn) detail(c Canvas, sb control.Sandbox) string {
+	switch {
+	case sb.Turn != nil && sb.Turn.Command != "":
+		return plain.Line(sb.Turn.Command)
+	case sb.Turn != nil:
+		return c.Muted.Render("until ") + c.Hint("e", "releases it")
+	case len(t.History) > 0:
+		last := t.History[len(t.History)-1]
+		return c.Muted.Render(fmt.Sprintf("last: %d by %s, %s", last.Number, plain.Line(last.Agent), last.Outcome))
+	}
+	return startHint(c, sb)
+}
+
+func startHint(c Canvas, sb control.Sandbox) string {
+	if len(sb.Agents) == 0 {
+		return c.Hint("t", "takes it")
+	}
+	return c.Hint("r", "runs one") + "  " + c.Hint("g", "gives it")
+}
+
+func phases(c Canvas, current control.Phase) string {
+	order := []control.Phase{control.PhaseAcquire, control.PhaseRun, control.PhaseRelease}
+	steps := make([]string, len(order))
+	for i, phase := range order {
+		switch cmp.Compare(i, slices.Index(order, current)) {
+		case -1:
+			steps[i] = c.Muted.Render("✓" + string(phase))
+		case 0:
+			steps[i] = c.Holding.Render("●" + string(phase))
+		default:
+			steps[i] = c.Muted.Render("·" + string(phase))
+		}
+	}
+	return strings.Join(steps, " ")
+}
+
+func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
+	t.offset = min(t.offset, max(len(sb.Waiting)-height, 0))
+	for i := t.offset; i < len(sb.Waiting) && len(lines) < height; i++ {
+		if left := len(sb.Waiting) - i; len(lines) == height-1 && left > 1 && height > 1 {
+			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))
+		}
+		waiter := sb.Waiting[i]
+		left := c.Waiting.Render(fmt.Sprintf("%d %s", i+1, plain.Line(waiter.Agent))) + " " + c.Muted.Render(plain.Line(waiter.Command))
+		lines = append(lines, c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width))
+	}
+	return lines
+}

@@ -1,0 +1,194 @@
+package tui
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
+)
+
+// An action is one thing that the user can do. The table of them drives the keys,
+// the footer, the help and the palette.
+type action struct {
+	group, title string
+	keys         []string
+	// label stands for the keys in the help, if the first of them does not.
+	label string
+	// hint is its word in the footer of the panels hintIn, or of all if that is nil.
+	hint   string
+	hintIn []area
+	// needs says in order what must hold for it to be possible.
+	needs []need
+	// Either run, or for movement, which the palette leaves out, steer.
+	run   func(m *model) tea.Cmd
+	steer func(m *model, key string)
+}
+
+func in(areas ...area) []area { return areas }
+
+func actions(leaveKey string) []action {
+	const sandbox, agent, turn, pane, screen = "Sandbox", "Agent", "Turn", "Pane", "Screen"
+	running := []need{needSandbox, needRunning}
+	writer := []need{needSandbox, needRunning, needAgent, needWriter}
+	return []action{
+		{group: sandbox, title: "New sandbox", keys: []string{"n"}, hint: "new", hintIn: in(areaSandboxes), needs: []need{needServer}, run: (*model).newSandbox},
+		{group: sandbox, title: "Stop sandbox", keys: []string{"s"}, hint: "stop", hintIn: in(areaSandboxes), needs: running, run: (*model).stopSandbox},
+		{group: sandbox, title: "Start sandbox", keys: []string{"S"}, hint: "start", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needStopped}, run: (*model).startSandbox},
+		{group: sandbox, title: "Allow host commands", keys: []string{"A"}, hint: "allow", hintIn: in(areaSandboxes), needs: []need{needSandbox, needNoConsent}, run: (*model).allow},
+		{group: sandbox, title: "Forget sandbox", keys: []string{"D"}, hint: "forget", hintIn: in(areaSandboxes), needs: []need{needSandbox}, run: (*model).removeSandbox},
+
+		{group: agent, title: "Attach agent", keys: []string{"a"}, hint: "attach", hintIn: in(areaSandboxes, areaAgents), needs: []need{needSandbox}, run: (*model).attach},
+		{group: agent, title: "Change agent's mode", keys: []string{"m"}, hint: "mode", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).toggleMode},
+		{group: agent, title: "Detach agent", keys: []string{"d"}, hint: "detach", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).detach},
+
+		{group: turn, title: "Run command as a turn", keys: []string{"r"}, hint: "run", hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).runTurn},
+		{group: turn, title: "Give turn to agent", keys: []string{"g"}, hint: "give", hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).give},
+		{group: turn, title: "Take next turn", keys: []string{"t"}, hint: "take", hintIn: in(areaTurn), needs: append(running, needNotTaken), run: (*model).take},
+		{group: turn, title: "Take over turn now", keys: []string{"T"}, hint: "take now", hintIn: in(areaTurn), needs: append(running, needAgentHolder), run: (*model).takeNow},
+		{group: turn, title: "Release turn", keys: []string{"e"}, hint: "release", hintIn: in(areaAgents, areaTurn), needs: []need{needSandbox, needHolder}, run: (*model).release},
+		{group: turn, title: "Cancel wait for turn", keys: []string{"c"}, hint: "cancel wait", hintIn: in(areaAgents, areaTurn), needs: []need{needSandbox, needWaiter}, run: (*model).withdraw},
+
+		{group: pane, title: "Type in pane", keys: []string{"enter", leaveKey}, hint: "type", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needPane, needProgram}, run: (*model).typeInPane},
+		{group: pane, title: "Leave it; twice sends it", label: leaveKey},
+		{group: pane, title: "Open shell", keys: []string{"o"}, hint: "shell", hintIn: in(areaSandboxes, areaAgents, areaPanes), needs: running, run: (*model).openShell},
+		{group: pane, title: "Open pane with a command", keys: []string{"O"}, hint: "open", hintIn: in(areaPanes), needs: running, run: (*model).openPane},
+		{group: pane, title: "Close pane", keys: []string{"x"}, hint: "close", hintIn: in(areaAgents, areaPanes), needs: []need{needSandbox, needPane}, run: (*model).closePane},
+		{group: pane, title: "Restart pane", keys: []string{"R"}, hint: "restart", hintIn: in(areaPanes), needs: append(running, needPane), run: (*model).restartPane},
+		{group: pane, title: "Next, previous tab", keys: []string{"]", "[", "right", "left"}, label: "] [  → ←", hint: "next tab", hintIn: in(areaPanes), needs: []need{needSandbox, needPane}, steer: (*model).switchTab},
+		{group: pane, title: "Scroll back, forward", keys: []string{"pgup", "pgdown"}, label: "pgup pgdn", hint: "scroll", hintIn: in(areaPanes, areaActivity), steer: (*model).page},
+
+		{group: screen, title: "Go to a panel", keys: []string{"1", "2", "3", "4", "0", "tab", "shift+tab"}, label: "0-4  tab", steer: (*model).goTo},
+		{group: screen, title: "Move; to either end", keys: []string{"down", "up", "j", "k", "home", "end"}, label: "↑↓ home end", steer: (*model).step},
+		{group: screen, title: "Zoom panel", keys: []string{"z"}, hint: "zoom", hintIn: in(areaTurn, areaActivity, areaPanes), run: (*model).zoom},
+		{group: screen, title: "Filter panel", keys: []string{"/"}, hint: "filter", hintIn: in(areaSandboxes, areaActivity), run: func(m *model) tea.Cmd { m.startFilter(); return nil }},
+		{group: screen, title: "Clear filter or zoom", keys: []string{"esc"}, steer: (*model).escape},
+		{group: screen, title: "Find an action", keys: []string{":"}, hint: "actions", run: (*model).showPalette},
+		{group: screen, title: "Help", keys: []string{"?"}, hint: "help", run: (*model).showHelp},
+		{group: screen, title: "Quit; all keeps running", keys: []string{"q", "ctrl+c"}, hint: "quit", run: func(*model) tea.Cmd { return tea.Quit }},
+	}
+}
+
+func (m *model) unavailable(a action) string {
+	for _, needed := range a.needs {
+		if reason := needed(m); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+func (m *model) perform(a action, key string) tea.Cmd {
+	if m.connection.down != "" && key == "enter" {
+		return m.reconnect()
+	}
+	if reason := m.unavailable(a); reason != "" {
+		m.complain(reason)
+		return nil
+	}
+	if a.steer != nil {
+		a.steer(m, key)
+		return nil
+	}
+	return a.run(m)
+}
+
+func (m *model) entry(a action) panel.Entry {
+	entry := panel.Entry{Group: a.group, Title: a.title, Key: a.label, Unavailable: m.unavailable(a)}
+	if len(a.keys) > 0 {
+		entry.Key = cmp.Or(a.label, a.keys[0])
+	}
+	return entry
+}
+
+func (m *model) showHelp() tea.Cmd {
+	var entries []panel.Entry
+	for _, a := range m.table {
+		entries = append(entries, m.entry(a))
+	}
+	m.dialog = &dialog{Dialog: panel.NewHelp(entries)}
+	return nil
+}
+
+// showPalette offers the sandboxes and panes too, so that any is a few letters away.
+func (m *model) showPalette() tea.Cmd {
+	offered := slices.DeleteFunc(slices.Clone(m.table), func(a action) bool { return a.run == nil })
+	for _, name := range m.names {
+		offered = append(offered, action{title: "Go to sandbox " + name, run: func(m *model) tea.Cmd { m.sandboxes.Select(name); return nil }})
+	}
+	for _, pane := range m.sandbox().Panes {
+		offered = append(offered, action{title: "Go to pane " + pane.Name, run: func(m *model) tea.Cmd { m.panes.Select(pane.Name); return nil }})
+	}
+	var entries []panel.Entry
+	for _, a := range offered {
+		entries = append(entries, m.entry(a))
+	}
+	palette := panel.NewPalette(entries)
+	m.dialog = &dialog{Dialog: palette, accept: func() tea.Cmd {
+		m.dialog = nil
+		return m.perform(offered[palette.Chosen()], "")
+	}}
+	return nil
+}
+
+func (m *model) goTo(key string) {
+	switch number, _ := strconv.Atoi(key); key {
+	case "tab":
+		m.focus = (m.focus + 1) % areaCount
+	case "shift+tab":
+		m.focus = (m.focus + areaCount - 1) % areaCount
+	case "0":
+		m.focus = areaPanes
+	default:
+		m.focus = area(number - 1)
+	}
+}
+
+func (m *model) step(key string) {
+	const far = math.MaxInt32 / 2
+	m.move(m.focus, map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "home": -far, "end": far}[key])
+}
+
+// page scrolls the activity if that has the focus, and otherwise the pane.
+func (m *model) page(key string) {
+	target, rows := areaPanes, m.paneSize().Rows-1
+	if m.focus == areaActivity {
+		target, rows = areaActivity, m.layout().places[areaActivity].Inner().H
+	}
+	if key == "pgup" {
+		rows = -rows
+	}
+	m.move(target, rows)
+}
+
+func (m *model) switchTab(key string) {
+	if key == "]" || key == "right" {
+		m.panes.Cycle(1)
+	} else {
+		m.panes.Cycle(-1)
+	}
+	m.agents.Select(m.pane().Agent)
+}
+
+// zoom enlarges the pane unless the focus is on a panel that gains from the room.
+func (m *model) zoom() tea.Cmd {
+	if m.zoomed = !m.zoomed; m.zoomed && m.focus == areaAgents && m.pane().Name != "" {
+		m.focus = areaPanes
+	}
+	return nil
+}
+
+func (m *model) escape(string) {
+	if list := m.filterable(); list != nil && list.Filter() != "" {
+		list.SetFilter("")
+	} else if m.zoomed {
+		m.zoomed = false
+	} else {
+		m.sandboxes.SetFilter("")
+		m.toPane(control.Input{Scroll: math.MinInt32})
+	}
+}

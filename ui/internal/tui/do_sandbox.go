@@ -1,0 +1,152 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+func (m *model) newSandbox() tea.Cmd {
+	m.askNew("")
+	return nil
+}
+
+func (m *model) askNew(intro string) {
+	name := &panel.Field{Label: "Name", Default: unique(nameFrom(m.opts.Dir, "sandbox"), m.names), Help: "What commands call it, as in `baton show NAME`."}
+	folder := &panel.Field{Label: "Folder", Default: m.opts.Dir, Help: "Agents work in this folder itself. baton puts nothing in it, and never deletes it."}
+	m.dialog = &dialog{Dialog: panel.NewForm("New sandbox", "make it", intro, name, folder), accept: func() tea.Cmd {
+		name, opts := name.Value(), control.NewOptions{Root: m.absolute(folder.Value()), TTL: m.opts.Settings.TTL}
+		return m.begin(operation{
+			sandbox: name,
+			call: func(ctx context.Context) error {
+				_, err := m.client.New(ctx, name, opts)
+				return err
+			},
+			done: func() tea.Cmd {
+				m.sandboxes.Select(name)
+				m.focus = areaAgents
+				return nil
+			},
+		})
+	}}
+}
+
+// absolute reads a typed path as a shell would.
+func (m *model) absolute(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(m.opts.Dir, path)
+}
+
+// nameFrom makes a valid name of a path's last element.
+func nameFrom(path, fallback string) string {
+	words := strings.FieldsFunc(filepath.Base(path), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if len(words) == 0 {
+		return fallback
+	}
+	name := []rune(strings.Join(words, "-"))
+	return string(name[:min(len(name), 32)])
+}
+
+func unique(name string, taken []string) string {
+	candidate := name
+	for n := 2; slices.Contains(taken, candidate); n++ {
+		candidate = fmt.Sprintf("%s-%d", name, n)
+	}
+	return candidate
+}
+
+// losses says what ending a sandbox's processes would cut short.
+func losses(sb control.Sandbox) string {
+	var running, lost []string
+	for _, pane := range sb.Panes {
+		if pane.State == control.PaneRunning {
+			running = append(running, pane.Name)
+		}
+	}
+	if len(running) > 0 {
+		lost = append(lost, fmt.Sprintf("the programs in %s (%s), with whatever they have not saved", plain.Count(len(running), "pane"), strings.Join(running, ", ")))
+	}
+	if sb.Turn != nil {
+		lost = append(lost, fmt.Sprintf("turn %d of %s", sb.Turn.Number, sb.Turn.Holder))
+	}
+	if len(sb.Queue) > 0 {
+		lost = append(lost, plain.Count(len(sb.Queue), "place")+" in line")
+	}
+	if len(lost) == 0 {
+		return "No pane or turn is running. Any other command in it is ended, and its /tmp is emptied."
+	}
+	return "This ends " + strings.Join(lost, "; ") + ". Its /tmp is emptied."
+}
+
+func (m *model) stopSandbox() tea.Cmd {
+	sb := m.sandbox()
+	return m.confirm(panel.Confirm{
+		Question: "Stop " + sb.Name + "?", Yes: "stop it", No: "keep it running",
+		Paragraphs: []string{losses(sb), "Your files, its agents and its history stay."},
+	}, func() tea.Cmd {
+		return m.request("stopped "+sb.Name, func(ctx context.Context, name string) error { return m.client.Stop(ctx, name, control.StopOptions{}) })
+	})
+}
+
+func (m *model) startSandbox() tea.Cmd {
+	return m.request("started "+m.sandbox().Name, m.client.Start)
+}
+
+func (m *model) removeSandbox() tea.Cmd {
+	sb := m.sandbox()
+	paragraphs := []string{"Its agents, panes, turns and activity are forgotten for good. The folder " + plain.Path(sb.Root) + " is not touched."}
+	if !isStopped(sb) {
+		paragraphs = append(paragraphs, losses(sb))
+	}
+	return m.confirm(panel.Confirm{Question: "Forget " + sb.Name + "?", Yes: "forget it", No: "keep it", Paragraphs: paragraphs}, func() tea.Cmd {
+		return m.request("forgot "+sb.Name, func(ctx context.Context, name string) error {
+			return m.client.Remove(ctx, name, control.RemoveOptions{Force: true})
+		})
+	})
+}
+
+func (m *model) allow() tea.Cmd {
+	return m.withConsent(func() tea.Cmd {
+		m.inform("commands in " + m.sandbox().Name + " now run on this host")
+		return nil
+	})
+}
+
+// withConsent asks the one question about host commands, unless this sandbox has
+// its answer, and then carries on. A form that led here comes back either way.
+func (m *model) withConsent(then func() tea.Cmd) tea.Cmd {
+	sb, form := m.sandbox(), m.dialog
+	if sb.HostCommands {
+		return then()
+	}
+	m.confirm(panel.Confirm{
+		Question: "Let " + sb.Name + " run commands on this host?", Yes: "allow", No: "not now",
+		Paragraphs: []string{
+			"This sandbox is not isolated. Its commands and agents run as you: they can read, change and send anything that you can, also outside " + plain.Path(sb.Root) + ".",
+			"Once you allow it, baton does not ask again for this sandbox.",
+		},
+	}, func() tea.Cmd {
+		return m.begin(operation{
+			sandbox: sb.Name,
+			call:    func(ctx context.Context) error { return m.client.UnsafeAllowHostCommands(ctx, sb.Name) },
+			done:    func() tea.Cmd { m.dialog = form; return then() },
+		})
+	})
+	m.dialog.under = form
+	return nil
+}

@@ -1,0 +1,86 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
+)
+
+func (m *model) runTurn() tea.Cmd {
+	agent := m.agent().Name
+	command := &panel.Field{Label: "Command", Example: "such as: make test", Help: "A shell line. It waits for the turn, runs in a pane, and releases the turn when it exits."}
+	form := panel.NewForm("Run a command as "+agent+"'s turn", "queue it", "", command)
+	m.dialog = &dialog{Dialog: form, accept: func() tea.Cmd {
+		if command.Value() == "" {
+			form.Problem = "type a command to run"
+			return nil
+		}
+		opts := control.OpenPaneOptions{Agent: agent, Launch: m.launch(command.Value())}
+		return m.withConsent(func() tea.Cmd { return m.open(m.freePane(agent, agent), opts, m.panes.Select) })
+	}}
+	return nil
+}
+
+func (m *model) give() tea.Cmd {
+	agent, success := m.agent().Name, "%s has the turn until you press e"
+	if m.sandbox().Turn != nil {
+		success = "%s is in line for the turn"
+	}
+	return m.request(fmt.Sprintf(success, agent), func(ctx context.Context, sandbox string) error {
+		_, err := m.client.Give(ctx, sandbox, agent)
+		return err
+	})
+}
+
+func (m *model) take() tea.Cmd {
+	success := "you have the turn until you press e"
+	if m.sandbox().Turn != nil {
+		success = "you are next in line"
+	}
+	return m.request(success, func(ctx context.Context, sandbox string) error {
+		return m.client.Take(ctx, sandbox, control.TakeOptions{NoWait: true})
+	})
+}
+
+func (m *model) takeNow() tea.Cmd {
+	return m.request(m.sandbox().Turn.Holder+" is paused until you press e", func(ctx context.Context, sandbox string) error {
+		return m.client.Take(ctx, sandbox, control.TakeOptions{Now: true})
+	})
+}
+
+func (m *model) release() tea.Cmd {
+	turn := *m.sandbox().Turn
+	end := func() tea.Cmd {
+		return m.request(fmt.Sprintf("turn %d is over", turn.Number), func(ctx context.Context, sandbox string) error {
+			_, err := m.client.Release(ctx, sandbox, control.ReleaseOptions{Number: turn.Number, Force: turn.Command != ""})
+			return err
+		})
+	}
+	if turn.Command == "" {
+		return end()
+	}
+	return m.confirm(panel.Confirm{
+		Question: "End " + turn.Holder + "'s turn now?", Yes: "end it", No: "let it finish", Paragraphs: []string{stake(m.sandbox(), turn.Holder)},
+	}, end)
+}
+
+func (m *model) withdraw() tea.Cmd {
+	waiter := m.waiter()
+	leave := func() tea.Cmd {
+		return m.request(waiter+" left the line", func(ctx context.Context, sandbox string) error {
+			_, err := m.client.Withdraw(ctx, sandbox, waiter)
+			return err
+		})
+	}
+	if waiter == control.Operator {
+		return leave()
+	}
+	return m.confirm(panel.Confirm{
+		Question: "Take " + waiter + " out of the line?", Yes: "cancel its wait", No: "let it wait",
+		Paragraphs: []string{"It loses every place that it has in line, and what it was waiting to run does not run."},
+	}, leave)
+}

@@ -1,0 +1,125 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// A notice replaces the footer's hints for a while.
+type notice struct {
+	text    string
+	trouble bool
+	until   time.Time
+}
+
+func (m *model) inform(text string) {
+	m.notice = notice{text: text, until: time.Now().Add(3 * time.Second)}
+}
+
+func (m *model) complain(text string) {
+	m.notice = notice{text: text, trouble: true, until: time.Now().Add(8 * time.Second)}
+}
+
+// footerHint is a clickable hint, as last drawn.
+type footerHint struct {
+	action   action
+	from, to int
+}
+
+func (m *model) footer() string {
+	c, d := m.canvas, &m.drawn
+	d.hints, d.cursor = nil, nil
+	leave := c.Hint(m.opts.Settings.LeavePaneKey, "back to the workbench")
+	var left, right string
+	switch noticed := c.Now.Before(m.notice.until); {
+	case m.dialog != nil:
+	case m.filter != nil:
+		left, d.cursor = m.filter.View(c, 2, m.height-1)
+		left, right = c.Accent.Render("/")+left, c.Hint("enter", "keep")+"  "+c.Hint("esc", "clear")
+	case noticed && m.notice.trouble:
+		left = c.Failure.Render("✗ " + plain.Line(m.notice.text))
+	case m.typing && m.pane().State != control.PaneRunning:
+		left = "The program has ended.   " + c.Hint("enter", "back to the workbench")
+	case m.typing:
+		left = "Keys go to " + c.Strong.Render(plain.Line(m.panes.Selected())) + ".   " + leave
+		if m.width >= wideWidth && m.opts.Captions == nil {
+			right = c.Muted.Render("panes keep running when you quit")
+		}
+	case noticed:
+		left = c.Holding.Render("✓ ") + plain.Line(m.notice.text)
+	default:
+		return m.hints()
+	}
+	return c.Spread(" "+left, right+" ", m.width)
+}
+
+// hints shows what can be done in the focused panel, as far as there is room.
+func (m *model) hints() string {
+	c, line := m.canvas, ""
+	add := func(a action) {
+		from := c.Width(line) + 1
+		line += " " + c.Hint(a.keys[0], a.hint) + " "
+		m.drawn.hints = append(m.drawn.hints, footerHint{a, from, c.Width(line) - 1})
+	}
+	room := func(a action) int { return len(a.keys[0]) + len(a.hint) + 3 }
+	var always []action
+	reserved := 0
+	for _, a := range m.table {
+		if a.hint != "" && a.hintIn == nil {
+			always, reserved = append(always, a), reserved+room(a)
+		}
+	}
+	for _, a := range m.table {
+		if slices.Contains(a.hintIn, m.focus) && m.unavailable(a) == "" && c.Width(line)+room(a)+reserved <= m.width {
+			add(a)
+		}
+	}
+	line = c.Fit(line, m.width-reserved)
+	for _, a := range always {
+		add(a)
+	}
+	return line
+}
+
+type tickMsg struct{}
+
+// scheduleTick redraws when a time on screen will next have changed. With none
+// there, the workbench sleeps.
+func (m *model) scheduleTick() tea.Cmd {
+	now := time.Now()
+	var wait time.Duration
+	need := func(d time.Duration) {
+		if d > 0 && (wait == 0 || d < wait) {
+			wait = d
+		}
+	}
+	need(m.notice.until.Sub(now))
+	for _, sb := range m.all {
+		if sb.Turn != nil {
+			need(time.Second - now.Sub(sb.Turn.Since)%time.Second)
+		} else if sb.ExpiresAt != nil {
+			need(coarse(sb.ExpiresAt.Sub(now)))
+		}
+	}
+	if history := m.turn.History; len(history) > 0 {
+		need(coarse(now.Sub(history[len(history)-1].EndedAt)))
+	}
+	if wait == 0 || (m.nextTick.After(now) && !m.nextTick.After(now.Add(wait+time.Millisecond))) {
+		return nil
+	}
+	m.nextTick = now.Add(wait)
+	return tea.Tick(wait, func(time.Time) tea.Msg { return tickMsg{} })
+}
+
+// coarse is how often to redraw something that is this far away.
+func coarse(distance time.Duration) time.Duration {
+	if distance < 90*time.Second {
+		return time.Second
+	}
+	return 30 * time.Second
+}

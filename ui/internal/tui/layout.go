@@ -1,0 +1,103 @@
+package tui
+
+import (
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
+)
+
+const (
+	minWidth, minHeight = 80, 24
+	// Below wideWidth the sidebar folds into a band above the pane.
+	wideWidth    = 116
+	sidebarWidth = 36
+	// From tallHeight a folded screen has room for the activity as well.
+	tallHeight  = 34
+	captionRows = 2
+)
+
+// layout is where the panels are. It depends on the screen's size and the zoom,
+// and the pane's place never on the focus, so that moving about resizes nothing.
+type layout struct {
+	places [areaCount]panel.Place
+	// behind is the panel that a place's Folded hint leads to.
+	behind [areaCount]area
+}
+
+func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHeight }
+
+// focused is the panel with the heavy border.
+func (m *model) focused() area {
+	if m.typing {
+		return areaPanes
+	}
+	return m.focus
+}
+
+func (m *model) body() panel.Rect {
+	body := panel.Rect{Y: 1, W: m.width, H: m.height - 2}
+	if m.opts.Captions != nil {
+		body.H -= captionRows
+	}
+	return body
+}
+
+func (m *model) layout() layout {
+	l := m.unzoomed()
+	if m.zoomed {
+		l = layout{}
+		l.places[m.focused()].Rect = m.body()
+	}
+	l.places[m.focused()].Focused = m.dialog == nil
+	return l
+}
+
+func (m *model) unzoomed() (l layout) {
+	body := m.body()
+	if m.width >= wideWidth {
+		side, main := splitLeft(body, max(sidebarWidth, min(m.width/4, 48)))
+		l.places[areaSandboxes].Rect, side = splitTop(side, max(5, body.H/5))
+		l.places[areaAgents].Rect, l.places[areaTurn].Rect = splitTop(side, max(6, body.H/4))
+		l.places[areaPanes].Rect, l.places[areaActivity].Rect = splitTop(main, body.H-max(5, body.H/4))
+		return l
+	}
+
+	band, rest := splitTop(body, max(6, body.H/4))
+	left, right := splitLeft(band, sidebarWidth)
+	tall := m.height >= tallHeight
+	if l.places[areaPanes].Rect = rest; tall {
+		l.places[areaPanes].Rect, l.places[areaActivity].Rect = splitTop(rest, rest.H-6)
+	}
+	fold := func(shown area, rect panel.Rect, hidden area, key, name string) {
+		l.places[shown], l.behind[shown] = panel.Place{Rect: rect, Folded: m.canvas.Hint(key, name)}, hidden
+	}
+	switch {
+	case m.focus == areaSandboxes:
+		l.places[areaSandboxes].Rect = left
+		fold(areaAgents, right, areaTurn, "3", "Turn")
+	case m.focus == areaActivity && !tall:
+		fold(areaActivity, band, areaAgents, "2", "Agents")
+	default:
+		fold(areaAgents, left, areaSandboxes, "1", "Sandboxes")
+		if l.places[areaTurn].Rect = right; !tall {
+			fold(areaTurn, right, areaActivity, "4", "Activity")
+		}
+	}
+	return l
+}
+
+func splitLeft(r panel.Rect, width int) (left, right panel.Rect) {
+	return panel.Rect{X: r.X, Y: r.Y, W: width, H: r.H}, panel.Rect{X: r.X + width, Y: r.Y, W: r.W - width, H: r.H}
+}
+
+func splitTop(r panel.Rect, height int) (top, bottom panel.Rect) {
+	return panel.Rect{X: r.X, Y: r.Y, W: r.W, H: height}, panel.Rect{X: r.X, Y: r.Y + height, W: r.W, H: r.H - height}
+}
+
+// paneSize is the room for a pane's screen, also while another panel is zoomed.
+func (m *model) paneSize() control.Size {
+	place := m.layout().places[areaPanes]
+	if place.H == 0 {
+		place = m.unzoomed().places[areaPanes]
+	}
+	return control.Size{Cols: place.Inner().W, Rows: place.Inner().H}
+}

@@ -1,0 +1,91 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// A need returns why an action cannot be done now, or "".
+type need func(m *model) string
+
+func unless(met bool, reason string) string {
+	if met {
+		return ""
+	}
+	return reason
+}
+
+func needServer(m *model) string {
+	return unless(m.connection.up, "the supervisor is not running: press enter to start it")
+}
+
+func needSandbox(m *model) string {
+	if reason := needServer(m); reason != "" {
+		return reason
+	}
+	return unless(m.sandbox().Name != "", "no sandbox is selected: press n to make one")
+}
+
+func isStopped(sb control.Sandbox) bool {
+	return sb.State == control.SandboxStopped || sb.State == control.SandboxExpired
+}
+
+func needRunning(m *model) string {
+	sb := m.sandbox()
+	return unless(!isStopped(sb), sb.Name+" is "+string(sb.State)+": press S to start it")
+}
+
+func needStopped(m *model) string {
+	return unless(isStopped(m.sandbox()), m.sandbox().Name+" is not stopped")
+}
+
+func needNoConsent(m *model) string {
+	return unless(!m.sandbox().HostCommands, m.sandbox().Name+" already runs host commands")
+}
+
+func needAgent(m *model) string {
+	return unless(m.agent().Name != "", "no agent is selected: press a to attach one")
+}
+
+func needWriter(m *model) string {
+	return unless(m.agent().Mode == workspace.ReadWrite, m.agent().Name+" is read-only and takes no turns: press m to change that")
+}
+
+func needHolder(m *model) string { return unless(m.sandbox().Turn != nil, "nobody holds the turn") }
+
+func needAgentHolder(m *model) string {
+	turn := m.sandbox().Turn
+	return unless(turn != nil && turn.Holder != control.Operator, "no agent holds the turn")
+}
+
+func needNotTaken(m *model) string {
+	sb := m.sandbox()
+	if sb.Turn != nil && sb.Turn.Holder == control.Operator {
+		return "you hold the turn: press e to release it"
+	}
+	return unless(!slices.Contains(sb.Queue, control.Operator), "you are next in line: press c to cancel that")
+}
+
+// waiter is whose wait c cancels: the operator's own, or else the selected agent's.
+func (m *model) waiter() string {
+	for _, name := range []string{control.Operator, m.agent().Name} {
+		if slices.Contains(m.sandbox().Queue, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func needWaiter(m *model) string {
+	return unless(m.waiter() != "", "neither you nor the selected agent is waiting")
+}
+
+func needPane(m *model) string {
+	return unless(m.pane().Name != "", "no pane is open: press o for a shell")
+}
+
+func needProgram(m *model) string {
+	return unless(m.pane().State == control.PaneRunning, "the program in "+m.pane().Name+" has ended: press R to restart it, or x to close it")
+}

@@ -1,0 +1,120 @@
+package tui
+
+import (
+	"context"
+	"errors"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
+)
+
+// An operation is a request to the supervisor. Keys typed while it is under way
+// wait until the screen shows its effect, so that a fast typist's "o", "ls" goes
+// to the new shell and never to the action table.
+type operation struct {
+	sandbox string
+	call    func(ctx context.Context) error
+	// done runs on success, once the model has caught up.
+	done func() tea.Cmd
+
+	typed  []tea.Msg
+	result *doneMsg
+}
+
+type doneMsg struct {
+	operation *operation
+	err       error
+	// revision is the sandbox's after the call, or -1 if it is gone.
+	revision int
+}
+
+func (m *model) begin(op operation) tea.Cmd {
+	m.pending = &op
+	return func() tea.Msg {
+		result := doneMsg{operation: &op, err: op.call(m.ctx)}
+		if sb, err := m.client.Show(m.ctx, op.sandbox); errors.Is(err, control.ErrNotFound) {
+			result.revision = -1
+		} else {
+			result.revision = sb.Revision
+		}
+		return result
+	}
+}
+
+// request is an operation on the selected sandbox that ends with a notice.
+func (m *model) request(success string, call func(ctx context.Context, sandbox string) error) tea.Cmd {
+	name := m.sandboxes.Selected()
+	return m.begin(operation{
+		sandbox: name,
+		call:    func(ctx context.Context) error { return call(ctx, name) },
+		done:    func() tea.Cmd { m.inform(success); return nil },
+	})
+}
+
+func (m *model) finishOperation() tea.Cmd {
+	op := m.pending
+	if op == nil || op.result == nil {
+		return nil
+	}
+	if err := op.result.err; err != nil {
+		m.pending = nil
+		m.fail(err)
+		return nil
+	}
+	if sb, known := m.all[op.sandbox]; known == (op.result.revision < 0) || (known && sb.Revision < op.result.revision) {
+		return nil
+	}
+	m.pending, m.dialog = nil, nil
+	cmds := []tea.Cmd{op.done(), m.follow()}
+	for _, msg := range op.typed {
+		_, cmd := m.Update(msg)
+		cmds = append(cmds, cmd)
+	}
+	return tea.Batch(cmds...)
+}
+
+// fail shows an error in full: in the form that led to it, or else in a dialog.
+func (m *model) fail(err error) {
+	if m.dialog != nil {
+		if form, ok := m.dialog.Dialog.(*panel.Form); ok {
+			form.Problem = err.Error()
+			return
+		}
+	}
+	m.dialog = &dialog{Dialog: &panel.Alert{Text: err.Error()}}
+}
+
+// A dialog is a panel.Dialog and what accepting it does.
+type dialog struct {
+	panel.Dialog
+	// accept may begin an operation, which keeps the dialog until it has succeeded.
+	accept func() tea.Cmd
+	// under comes back if this one is dismissed.
+	under *dialog
+}
+
+func (m *model) updateDialog(msg tea.Msg) tea.Cmd {
+	current := m.dialog
+	switch current.Update(msg) {
+	case panel.Dismissed:
+		m.dialog = current.under
+	case panel.Accepted:
+		return current.accept()
+	case panel.Undecided:
+	}
+	return nil
+}
+
+func (m *model) confirm(question panel.Confirm, then func() tea.Cmd) tea.Cmd {
+	asked := m.sandboxes.Selected()
+	m.dialog = &dialog{Dialog: &question, accept: func() tea.Cmd {
+		if m.dialog = nil; m.sandboxes.Selected() != asked {
+			m.complain("sandbox " + asked + " has gone")
+			return nil
+		}
+		return then()
+	}}
+	return nil
+}

@@ -1,0 +1,73 @@
+// Package tui is the workbench: one tea.Model that routes keys, keeps the focus
+// and runs the actions. Update does no I/O, and all that it knows of the
+// supervisor comes through package control.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	tea "charm.land/bubbletea/v2"
+	"golang.org/x/term"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
+)
+
+// Options configures the workbench.
+type Options struct {
+	Control  control.Options
+	Settings config.Settings
+	// Env is for the programs that the workbench starts.
+	Env []string
+
+	// Sandbox is selected at first, and Pane, if set, is being typed in.
+	Sandbox, Pane string
+	// Dir is the current folder. With no Sandbox, its sandbox is selected or offered.
+	Dir string
+	// Within names the pane that this workbench runs in, which it must not show.
+	Within Target
+
+	// Captions narrates a demo.
+	Captions <-chan Caption
+}
+
+// Target names a pane.
+type Target struct {
+	Sandbox, Pane string
+}
+
+// A Caption is one step of a demo's story.
+type Caption struct {
+	Text        string
+	Step, Steps int
+	// Pane is brought to the front, unless the viewer is typing.
+	Pane string
+}
+
+// RequireTerminal fails unless the workbench could draw and read keys. instead
+// says what to do without a terminal.
+func RequireTerminal(instead string) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		return fmt.Errorf("the workbench needs a terminal, and its input or output is not one: run it in a terminal, or %s", instead)
+	}
+	if os.Getenv("TERM") == "dumb" {
+		return fmt.Errorf("the workbench needs a terminal that can move its cursor, and TERM is dumb: use another terminal, or %s", instead)
+	}
+	return nil
+}
+
+// Run shows the workbench until the user quits or ctx is cancelled. Everything
+// that it started keeps running.
+func Run(ctx context.Context, opts Options) error {
+	streams, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	m := newModel(streams, opts)
+	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler())
+	m.send = program.Send
+	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
+	_, err := program.Run()
+	return errors.Join(err, m.fatal)
+}

@@ -1,0 +1,181 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// drawn is the last screen in pieces. A pane's frame redraws only the pane.
+type drawn struct {
+	stale, paneStale bool
+
+	layout  layout
+	panels  [areaCount][]string
+	header  string
+	bottom  []string
+	hints   []footerHint
+	cursor  *tea.Cursor // the filter's
+	message []string    // shown in place of the pane's screen
+	view    tea.View
+}
+
+func (m *model) View() tea.View {
+	d := &m.drawn
+	if !d.stale && !d.paneStale && d.view.AltScreen {
+		return d.view
+	}
+	d.view = tea.View{AltScreen: true, MouseMode: tea.MouseModeCellMotion, WindowTitle: strings.TrimSpace("baton " + plain.Line(m.sandboxes.Selected()))}
+	switch {
+	case m.width == 0 || (!m.connection.everUp && !m.tooSmall()):
+	case m.tooSmall():
+		d.view.Content = strings.Join(m.canvas.Wrap(fmt.Sprintf(
+			"The terminal is too small: it is %dx%d, and baton needs %dx%d. Enlarge it, or quit with ctrl+c.",
+			m.width, m.height, minWidth, minHeight), m.width, m.canvas.Waiting), "\n")
+	default:
+		if d.stale {
+			m.drawPanels()
+		}
+		m.compose()
+	}
+	d.stale, d.paneStale = false, false
+	return d.view
+}
+
+func (m *model) drawPanels() {
+	m.canvas.Now = time.Now()
+	d, c, sb := &m.drawn, m.canvas, m.sandbox()
+	d.layout, d.panels = m.layout(), [areaCount][]string{}
+	for i, at := range d.layout.places {
+		switch in := area(i); {
+		case at.H == 0:
+		case in == areaSandboxes:
+			d.panels[in] = m.sandboxes.View(c, at, m.all)
+		case in == areaAgents:
+			d.panels[in] = m.agents.View(c, at, sb)
+		case in == areaTurn:
+			d.panels[in] = m.turn.View(c, at, sb)
+		case in == areaActivity:
+			d.panels[in] = m.activity.View(c, at, m.zoomed)
+		}
+	}
+	d.header, d.message = m.header(), m.paneMessage()
+	d.bottom = append(m.captionLines(), m.footer())
+}
+
+func (m *model) compose() {
+	d, c := &m.drawn, m.canvas
+	pane := d.layout.places[areaPanes]
+	if pane.H > 0 {
+		d.panels[areaPanes] = m.panes.View(c, pane, m.sandbox(), m.typing, d.message)
+	}
+	screen := make([]string, m.height)
+	screen[0] = d.header
+	copy(screen[m.height-len(d.bottom):], d.bottom)
+	// The areas are declared from left to right in every layout.
+	for in, lines := range d.panels {
+		for y, line := range lines {
+			screen[d.layout.places[in].Y+y] += line
+		}
+	}
+
+	d.view.Cursor = d.cursor
+	if cursor := m.panes.Cursor(); m.typing && cursor.Visible && pane.Inner().Contains(pane.X+1+cursor.X, pane.Y+1+cursor.Y) {
+		d.view.Cursor = tea.NewCursor(pane.X+1+cursor.X, pane.Y+1+cursor.Y)
+		d.view.Cursor.Shape, d.view.Cursor.Blink = cursorShapes[cursor.Shape], cursor.Blink
+	}
+	if m.dialog != nil {
+		lines, cursor := m.dialog.View(c, m.width, m.height)
+		x, y := (m.width-c.Width(lines[0]))/2, max(min(m.height/5, (m.height-len(lines))/2), 0)
+		c.Overlay(screen, lines, x, y)
+		if d.view.Cursor = cursor; cursor != nil {
+			cursor.X, cursor.Y = cursor.X+x, cursor.Y+y
+		}
+	}
+	d.view.Content = strings.Join(screen, "\n")
+}
+
+var cursorShapes = map[control.CursorShape]tea.CursorShape{
+	control.CursorBlock: tea.CursorBlock, control.CursorUnderline: tea.CursorUnderline, control.CursorBar: tea.CursorBar,
+}
+
+func (m *model) header() string {
+	c, sb := m.canvas, m.sandbox()
+	left := c.Badge.Render(" baton ")
+	if sb.Name == "" {
+		return c.Fit(left, m.width)
+	}
+	left += " " + c.Strong.Render(plain.Line(sb.Name))
+	right := c.Muted.Render(sb.Provider + ": files only, no commands")
+	switch {
+	case !m.connection.up && m.connection.down == "":
+		right = c.Waiting.Render("reconnecting…")
+	case sb.HostCommands && m.width >= wideWidth:
+		right = c.Waiting.Render(sb.Provider + ": commands run on this host, not isolated")
+	case sb.HostCommands:
+		right = c.Waiting.Render(sb.Provider + ": not isolated")
+	}
+	// The end of a path says the most.
+	root := plain.Path(sb.Root)
+	if over := c.Width(left) + c.Width(root) + c.Width(right) + 5 - m.width; over > 0 {
+		root = c.Method.TruncateLeft(root, over+1, "…")
+	}
+	return c.Spread(left+"  "+c.Muted.Render(root), right+" ", m.width)
+}
+
+// paneMessage says why there is no screen to show, and which key helps.
+func (m *model) paneMessage() []string {
+	c, sb := m.canvas, m.sandbox()
+	say := func(text string, hints ...string) []string {
+		lines := c.Wrap(plain.Line(text), 64, c.Strong)
+		if len(hints) > 0 {
+			lines = append(lines, "")
+		}
+		for hint := range slices.Chunk(hints, 2) {
+			lines = append(lines, c.Hint(hint[0], " "+hint[1]))
+		}
+		return lines
+	}
+	switch {
+	case m.connection.down != "":
+		return say(m.connection.down, "enter", "start it again", "q    ", "quit")
+	case !m.connection.up:
+		return say("Reconnecting to the supervisor…")
+	case len(m.names) == 0:
+		return say("Agents share one checkout, and take turns writing.", "n", "make a sandbox on a folder", "?", "see every key")
+	case sb.Name == "":
+		return say("No sandbox matches the filter.", "esc", "clear it")
+	case (Target{sb.Name, m.panes.Selected()}) == m.opts.Within:
+		return say("This workbench is running in this pane.")
+	case m.link != nil && m.link.err != nil:
+		return say(m.link.err.Error())
+	case len(sb.Panes) > 0:
+		return nil
+	case sb.State == control.SandboxUnavailable:
+		return say(sb.Problem, "D", "forget this sandbox")
+	case sb.State != control.SandboxRunning:
+		return say(fmt.Sprintf("%s is %s. Its files are kept.", sb.Name, sb.State), "S", "start it again", "D", "forget it")
+	case len(sb.Agents) == 0:
+		return say("No panes are open.", "a", "attach an agent", "o", "open a shell")
+	}
+	return say("No panes are open.", "r", "run a command as "+plain.Line(m.agents.Selected())+"'s turn", "o", "open a shell")
+}
+
+func (m *model) captionLines() []string {
+	if m.opts.Captions == nil {
+		return nil
+	}
+	c, lines := m.canvas, make([]string, captionRows)
+	badge := c.Badge.Render(fmt.Sprintf(" demo %d/%d ", m.caption.Step, m.caption.Steps))
+	copy(lines, c.Wrap(plain.Line(m.caption.Text), m.width-c.Width(badge)-2, c.Strong))
+	for i, line := range lines {
+		lines[i], badge = c.Fit(badge+" "+line, m.width), c.Fit("", c.Width(badge))
+	}
+	return lines
+}
