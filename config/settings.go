@@ -100,8 +100,9 @@ func (f file) settings() (Settings, error) {
 	if s.Theme != ThemeAuto && s.Theme != ThemeDark && s.Theme != ThemeLight {
 		return s, fmt.Errorf("theme is %q: use \"auto\", \"dark\" or \"light\"", f.Theme)
 	}
-	// Only these reach a program as a key of their own on every terminal.
-	if key, ok := strings.CutPrefix(s.LeavePaneKey, "ctrl+"); !ok || len(key) != 1 || !strings.Contains(`abcdefgklnopqrstuvwxyz\]`, key) {
+	// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
+	const distinct = `abcdefgklnopqrstuvwxyz\]`
+	if key, ok := strings.CutPrefix(s.LeavePaneKey, "ctrl+"); !ok || len(key) != 1 || !strings.ContainsAny(key, distinct) {
 		return s, fmt.Errorf("keys.leave_pane is %q: use ctrl with ], \\ or a letter other than h, i, j and m, as in \"ctrl+g\"", f.Keys.LeavePane)
 	}
 	return s, nil

@@ -63,10 +63,10 @@ var commandCases = map[string]func(suite){
 	"CancellationEndsTheGroup": func(s suite) {
 		// The FIFO's reader sees its end only once the grandchild is dead.
 		s.sh("mkfifo alive")
-		reader := s.startUntil("echo ready; cat alive", "ready")
+		reader := s.startReady("echo ready; cat alive")
 		ctx, cancel := context.WithCancel(s.ctx)
 		s.ctx = ctx
-		process := s.startUntil("(trap '' TERM HUP; exec 3>alive; echo ready; sleep 999) & wait", "ready")
+		process := s.startReady("(trap '' TERM HUP; exec 3>alive; echo ready; sleep 999) & wait")
 		cancel()
 		_, err := process.Wait()
 		s.wantErr("Wait", err, context.Canceled)
@@ -121,10 +121,10 @@ func (s suite) await(w *watcher) {
 	}
 }
 
-// startUntil starts a script and returns once it has printed ready.
-func (s suite) startUntil(script, ready string) sandbox.Process {
+// startReady starts a script and returns once it has printed "ready".
+func (s suite) startReady(script string) sandbox.Process {
 	s.Helper()
-	output := newWatcher(ready)
+	output := newWatcher("ready")
 	process, err := s.sb.Start(s.ctx, sandbox.Command{Script: script, Stdout: output})
 	s.must(err)
 	s.await(output)

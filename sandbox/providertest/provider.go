@@ -26,7 +26,7 @@ var providerCases = map[string]func(suite){
 	},
 
 	"Kill": func(s suite) {
-		process := s.startUntil("echo ready; sleep 999", "ready")
+		process := s.startReady("echo ready; sleep 999")
 		s.must(s.backend.Open().Kill(s.ctx, s.sb.ID()))
 		if code, err := process.Wait(); code == 0 && err == nil {
 			s.Error("a killed command reported success")
@@ -59,7 +59,7 @@ var providerCases = map[string]func(suite){
 	},
 
 	"NoExpiryDuringACommand": func(s suite) {
-		process := s.startUntil("echo ready; while [ ! -e done ]; do sleep 0.05; done", "ready")
+		process := s.startReady("echo ready; while [ ! -e done ]; do sleep 0.05; done")
 		s.backend.Advance(2 * ttl)
 		s.provider = s.backend.Open()
 		if len(s.live()) != 1 {

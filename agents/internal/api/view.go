@@ -38,7 +38,7 @@ func (s *server) viewPane(c call, w http.ResponseWriter, _ *http.Request) error 
 	for inputs := json.NewDecoder(buffered); ; {
 		var input control.Input
 		if inputs.Decode(&input) != nil {
-			return nil //nolint:nilerr // The viewer has left, and the connection is no longer HTTP.
+			return nil // The viewer has left, and the connection is no longer HTTP.
 		}
 		viewer.Handle(input)
 	}

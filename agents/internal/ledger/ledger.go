@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"sync"
 	"time"
 
 	_ "modernc.org/sqlite" // The driver.
@@ -24,6 +25,10 @@ var schema string
 // and a client that goes away must not stop a fact from being recorded.
 type Ledger struct {
 	db *sql.DB
+
+	// Preparing a statement costs as much as running it, and a hand-over runs several.
+	mu       sync.Mutex
+	prepared map[string]*sql.Stmt
 }
 
 // Open opens the ledger at path, or makes it.
@@ -36,7 +41,7 @@ func Open(path string) (*Ledger, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	l := &Ledger{db: db}
+	l := &Ledger{db: db, prepared: map[string]*sql.Stmt{}}
 	if err := l.migrate(); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("ledger %s: %w", path, err)
@@ -67,7 +72,14 @@ func (l *Ledger) exec(statement string, args ...any) error {
 }
 
 func (l *Ledger) insert(statement string, args ...any) (id int64, err error) {
-	result, err := l.db.ExecContext(context.Background(), statement, args...)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.prepared[statement] == nil {
+		if l.prepared[statement], err = l.db.PrepareContext(context.Background(), statement); err != nil { //nolint:sqlclosecheck // Closing the database closes it.
+			return 0, fmt.Errorf("write to the ledger: %w", err)
+		}
+	}
+	result, err := l.prepared[statement].ExecContext(context.Background(), args...)
 	if err != nil {
 		return 0, fmt.Errorf("write to the ledger: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -19,18 +20,22 @@ import (
 
 func main() {
 	cols, rows := flag.Int("cols", 120, "columns"), flag.Int("rows", 32, "rows")
-	until := flag.String("until", "", "draw once this text is on screen")
+	var until []string
+	flag.Func("until", "draw once this text is on screen, with any others; by default, at the exit", func(text string) error {
+		until = append(until, text)
+		return nil
+	})
 	light := flag.Bool("light", false, "draw on a light background")
 	flag.Parse()
 	term := vt.New(*cols, *rows, 0)
-	if err := play(term, flag.Args(), *until); err != nil {
+	if err := play(term, flag.Args(), until); err != nil {
 		fmt.Fprintln(os.Stderr, "picture:", err)
 		os.Exit(1)
 	}
 	fmt.Print(draw(term, *light))
 }
 
-func play(term *vt.Terminal, args []string, until string) error {
+func play(term *vt.Terminal, args, until []string) error {
 	if len(args) == 0 {
 		return errors.New("usage: picture [flags] PROGRAM [ARG...]")
 	}
@@ -49,14 +54,15 @@ func play(term *vt.Terminal, args []string, until string) error {
 	// Once the text shows, the rest of its frame is already on its way.
 	for buffer, more := make([]byte, 1<<16), true; more; {
 		n, err := master.Read(buffer)
-		if err != nil && until == "" {
+		if err != nil && len(until) == 0 {
 			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("%s ended without showing %q", args[0], until)
 		}
 		_, _ = term.Write(buffer[:n])
-		more = until == "" || n >= ptyBuffer || !strings.Contains(term.Text(vt.TextOptions{}), until)
+		screen := term.Text(vt.TextOptions{})
+		more = len(until) == 0 || n >= ptyBuffer || slices.ContainsFunc(until, func(text string) bool { return !strings.Contains(screen, text) })
 	}
 	return nil
 }

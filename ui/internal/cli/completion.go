@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +36,7 @@ func completion() *cobra.Command {
 // completeArgs offers the names that exist. Pressing Tab starts no supervisor.
 func (a *app) completeArgs(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	g := grammarOf(cmd)
-	expected := append(g.required, g.optional...)
+	expected := slices.Concat(g.required, g.optional)
 	if len(args) >= len(expected) || a.connect() != nil {
 		return nil, cobra.ShellCompDirectiveDefault
 	}

@@ -110,7 +110,7 @@ func (p *Panes) tabBar(c Canvas, sb control.Sandbox, selected, width int) string
 			labels[i] = c.Accent.Bold(true).Render("["+name) + glyph + c.Accent.Bold(true).Render("]")
 		}
 	}
-	const overflow = 8 // room for the counts at both ends
+	const overflow = 10 // room for the panel's key, and for the counts at both ends
 	from, to, used := selected, selected+1, c.Width(labels[selected])+overflow
 	for grew := true; grew; {
 		grew = false
@@ -122,7 +122,7 @@ func (p *Panes) tabBar(c Canvas, sb control.Sandbox, selected, width int) string
 		}
 	}
 
-	var bar string
+	bar := c.Accent.Render("0") + " "
 	add := func(name, label string) {
 		x := titleOffset + c.Width(bar)
 		p.tabs, bar = append(p.tabs, tab{name, x, x + c.Width(label)}), bar+label

@@ -69,8 +69,8 @@ func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width,
 		}
 	}
 	if len(lines) > 0 && len(lines) < height {
-		axis := c.Spread(c.Fit("-"+plain.Span(window), timelineLabel)+"█ held ░ waited", "now", width)
-		lines = append(lines, c.Muted.Render(axis))
+		legend := drawMarks(c, []mark{markHeld}) + c.Muted.Render(" held ") + drawMarks(c, []mark{markWaited}) + c.Muted.Render(" waited")
+		lines = append(lines, c.Spread(c.Muted.Render(c.Fit("last "+plain.Span(window), timelineLabel))+legend, c.Muted.Render("now"), width))
 	}
 	return lines
 }

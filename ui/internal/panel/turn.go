@@ -20,8 +20,11 @@ type Turn struct {
 // Move scrolls the queue.
 func (t *Turn) Move(rows int) { t.offset = max(t.offset+rows, 0) }
 
-// roomyTurn is the height from which the panel spends lines on detail.
-const roomyTurn = 9
+const (
+	// roomyTurn is the height from which the panel spends lines on detail.
+	roomyTurn = 9
+	maxRecent = 12
+)
 
 // View draws the panel. sb is the zero Sandbox if none is selected.
 func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
@@ -44,7 +47,7 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 		return c.Box(at.Rect, frame, append(body, timeline(c, sb, t.History, width, height-len(body))...))
 	}
 
-	body := []string{holderLine(c, sb, width, false), "  " + t.detail(c, sb)}
+	body := []string{holderLine(c, sb, width, false), "  " + turnDetail(c, sb)}
 	if sb.Turn != nil {
 		body = append(body, "  "+phases(c, sb.Turn.Phase))
 	}
@@ -54,6 +57,10 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	past := timeline(c, sb, t.History, width, height/2)
 	room := height - len(body) - len(past)
 	body = append(body, t.queue(c, sb, width, max(room-1, 1))...)
+	recent := t.recent(c, width, min(height-len(body)-len(past)-2, maxRecent))
+	if len(recent) > 0 {
+		past = slices.Concat(recent, []string{""}, past)
+	}
 	body = append(body, make([]string, max(height-len(body)-len(past), 0))...)
 	return c.Box(at.Rect, frame, append(body, past...))
 }
@@ -76,15 +83,12 @@ func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string 
 	return holder + " " + age + "  " + c.Waiting.Render("then "+plain.Line(strings.Join(next, ", ")))
 }
 
-func (t *Turn) detail(c Canvas, sb control.Sandbox) string {
+func turnDetail(c Canvas, sb control.Sandbox) string {
 	switch {
 	case sb.Turn != nil && sb.Turn.Command != "":
 		return plain.Line(sb.Turn.Command)
 	case sb.Turn != nil:
 		return c.Muted.Render("until ") + c.Hint("e", "releases it")
-	case len(t.History) > 0:
-		last := t.History[len(t.History)-1]
-		return c.Muted.Render(fmt.Sprintf("last: %d by %s, %s", last.Number, plain.Line(last.Agent), last.Outcome))
 	}
 	return startHint(c, sb)
 }
@@ -121,6 +125,18 @@ func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []s
 		waiter := sb.Waiting[i]
 		left := c.Waiting.Render(fmt.Sprintf("%d %s", i+1, plain.Line(waiter.Agent))) + " " + c.Muted.Render(plain.Line(waiter.Command))
 		lines = append(lines, c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width))
+	}
+	return lines
+}
+
+// recent lists the last turns that ended, in whatever room the queue leaves.
+func (t *Turn) recent(c Canvas, width, height int) (lines []string) {
+	for _, turn := range t.History[max(len(t.History)-max(height, 0), 0):] {
+		glyph, took := c.Holding.Render("✓"), c.Muted.Render(plain.Clock(turn.EndedAt.Sub(turn.StartedAt)))
+		if turn.Outcome != control.OutcomeOK {
+			glyph, took = c.Failure.Render("✗"), c.Failure.Render(string(turn.Outcome))+" "+took
+		}
+		lines = append(lines, c.Spread(glyph+" "+c.Muted.Render(fmt.Sprintf("%d %s", turn.Number, plain.Line(turn.Agent))), took, width))
 	}
 	return lines
 }

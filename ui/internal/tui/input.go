@@ -76,7 +76,11 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 	leave, justLeft := key == m.opts.Settings.LeavePaneKey, m.justLeft
 	m.justLeft = false
 	switch {
-	case m.tooSmall() || !m.connection.everUp:
+	case !m.connection.everUp || m.width == 0:
+		if m.early = append(m.early, msg); key == "ctrl+c" {
+			return tea.Quit
+		}
+	case m.tooSmall():
 		if key == "ctrl+c" || (key == "q" && !m.typing) {
 			return tea.Quit
 		}

@@ -61,6 +61,7 @@ type model struct {
 	justLeft bool      // the last key left a pane
 	deafTill time.Time // keys meant for something that has gone are dropped
 	dragging bool
+	early    []tea.Msg // typed before there was a screen
 
 	width, height int
 	canvas        panel.Canvas
@@ -102,7 +103,21 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	m.drawn.stale = true
 	cmd := m.handle(msg)
-	return m, tea.Batch(cmd, m.finishOperation(), m.follow(), m.scheduleTick())
+	cmd = tea.Batch(cmd, m.finishOperation(), m.follow(), m.scheduleTick())
+	if early := m.early; len(early) > 0 && m.connection.everUp && m.width > 0 {
+		m.early = nil
+		cmd = tea.Batch(cmd, m.replay(early))
+	}
+	return m, cmd
+}
+
+// replay handles input that had to wait.
+func (m *model) replay(typed []tea.Msg) tea.Cmd {
+	cmds := make([]tea.Cmd, len(typed))
+	for i, msg := range typed {
+		_, cmds[i] = m.Update(msg)
+	}
+	return tea.Batch(cmds...)
 }
 
 func (m *model) handle(msg tea.Msg) tea.Cmd {

@@ -67,12 +67,7 @@ func (m *model) finishOperation() tea.Cmd {
 		return nil
 	}
 	m.pending, m.dialog = nil, nil
-	cmds := []tea.Cmd{op.done(), m.follow()}
-	for _, msg := range op.typed {
-		_, cmd := m.Update(msg)
-		cmds = append(cmds, cmd)
-	}
-	return tea.Batch(cmds...)
+	return tea.Batch(op.done(), m.follow(), m.replay(op.typed))
 }
 
 // fail shows an error in full: in the form that led to it, or else in a dialog.

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -133,6 +134,9 @@ func (m *model) header() string {
 func (m *model) paneMessage() []string {
 	c, sb := m.canvas, m.sandbox()
 	say := func(text string, hints ...string) []string {
+		if m.dialog != nil { // Its ends would stick out from behind.
+			return []string{""}
+		}
 		lines := c.Wrap(plain.Line(text), 64, c.Strong)
 		if len(hints) > 0 {
 			lines = append(lines, "")
@@ -161,7 +165,7 @@ func (m *model) paneMessage() []string {
 		return say(sb.Problem, "D", "forget this sandbox")
 	case sb.State != control.SandboxRunning:
 		return say(fmt.Sprintf("%s is %s. Its files are kept.", sb.Name, sb.State), "S", "start it again", "D", "forget it")
-	case len(sb.Agents) == 0:
+	case m.agent().Mode != workspace.ReadWrite:
 		return say("No panes are open.", "a", "attach an agent", "o", "open a shell")
 	}
 	return say("No panes are open.", "r", "run a command as "+plain.Line(m.agents.Selected())+"'s turn", "o", "open a shell")

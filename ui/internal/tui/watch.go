@@ -55,7 +55,9 @@ func (m *model) applyUpdate(update control.Update) {
 		}
 	}
 	m.names = update.Names
-	m.sandboxes.SetNames(m.names)
+	if m.sandboxes.SetNames(m.names); len(m.names) == 0 && m.filter == nil {
+		m.focus = areaSandboxes
+	}
 	first := !m.connection.everUp
 	if m.connection = (connection{up: true, everUp: true}); first {
 		m.arrive()

@@ -1,0 +1,185 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/vt"
+)
+
+func TestEverythingByKeyboard(t *testing.T) {
+	for _, size := range [][2]int{{80, 24}, {120, 36}} {
+		t.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(t *testing.T) {
+			u := newUser(t)
+			s := u.terminal(size[0], size[1]).sees("This folder has no sandbox yet")
+			// A dialog that opened by itself ignores keys for a moment.
+			u.eventually("the offer to take keys", func() bool {
+				s.press("\x15a/b").mu.Lock()
+				defer s.mu.Unlock()
+				return strings.Contains(s.term.Text(vt.TextOptions{}), "a/b")
+			})
+			s.press(enter).sees("cannot be the name")
+			s.press("\x15api", enter).sees("No agents attached", "files only").aligned()
+
+			s.press("a", enter, "a", "reviewer", tab, right, enter).sees("coder", "reviewer", "read-only")
+			s.press("r").sees("reviewer is read-only and takes no turns")
+			s.press("m").sees("reviewer is now read_write")
+			s.press("g").sees("holds 0:0")
+			s.press(up, "r", "echo made by $BATON_AGENT | tee out", enter).sees("Let api run commands on this host?").aligned()
+			s.press("y").sees("waiting for the turn", "1 waiting", "not isolated")
+			s.press("t")
+			u.awaitLine("reviewer", control.Operator, "coder")
+			s.press("e").sees("◆ operator")
+			s.press("e").sees("made by coder", "exit 0", "The turn is free")
+			u.awaitFile("out", "made by coder\n")
+
+			s.press("r", "sleep 999", enter).sees("holds 0:0")
+			s.press("e").sees("End coder's turn now?", "sleep 999").press("y").sees("released by force")
+			s.press("o", "echo typed $((6*7))", enter).sees("typed 42", inPane) // No second question, and no key lost.
+			s.press(leave, "x").sees("Close shell?").press("y").sees("closed shell")
+			s.press("d").sees("Detach coder?").press("y").sees("detached coder")
+			s.press(":", "stop s", enter).sees("Stop api?").press("y").sees("stopped api")
+			if sb := u.show(); sb.State != control.SandboxStopped || len(sb.Agents) != 1 || len(sb.Panes) != 1 {
+				t.Errorf("got %+v", sb)
+			}
+			s.press("S").sees("started api").press("?").sees("Give turn to agent", "Quit; all keeps running").press(escape)
+			s.press("D").sees("Forget api?").press("y").sees("No sandboxes yet").press("q").exits(0)
+		})
+	}
+}
+
+func TestVimSurvivesQuittingTheWorkbench(t *testing.T) {
+	u := withSandbox(t)
+	u.need("vim")
+	s := u.terminal(120, 36).sees("No panes are open")
+	s.press("o", "vim -u NONE -i NONE -N notes.txt", enter).sees("[New")
+	s.press("ifirst 世界").cursorAfter("first 世界").aligned()
+	s.press(leave, "q").exits(0)
+
+	s = u.terminal(80, 24, "open", "api", "shell").sees("first 世界", inPane)
+	s.press(" second").cursorAfter("first 世界 second").press(escape, ":echo &columns . 'x' . &lines", enter).sees("78x14")
+	s.press(leave, "z", enter).seesNo("Agents").sees(inPane)
+	u.eventually("vim to learn its size", func() bool {
+		s.press(":call writefile([&lines], 'lines')", enter)
+		return u.read("lines") == "20\n"
+	})
+	s.press(":wq", enter).sees("prompt>")
+	u.awaitFile("notes.txt", "first 世界 second\n")
+}
+
+func TestLessAndHtop(t *testing.T) {
+	u := withSandbox(t)
+	u.need("less", "htop")
+	s := u.terminal(120, 36).sees("No panes are open")
+	s.press("o", "seq -f 'line %g.' 500 >text; less text", enter).sees("line 1.", "line 23.")
+	s.press(down, down).sees("line 25.").mouse(65, "line 20.").sees("line 28.")
+	s.press("G").sees("line 500.", "(END)").press("q").seesNo("line 500.")
+	s.press("htop", enter).sees("Mem[", "F10Quit").aligned()
+	s.click("Setup").sees("Display options").press("\x1b[21~").sees("F10Quit").press("\x1b[21~").seesNo("F10Quit")
+}
+
+func TestColourWideCharactersAndScrollback(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("p", `seq -f 'row %g.' 300; read x; printf '\033[1;38;5;196mred\033[m\n%076d世界\n%077d➡️x\n' 0 0; read x; seq -f 'new %g.' 50; cat`)
+	s := u.terminal(80, 24, "open", "api", "p").sees("row 300.").press(enter).sees("red", "界", "x").aligned()
+	_, y := s.find("┃red")
+	s.until("a bold red word", func(string) bool {
+		_, top := s.term.Lines()
+		return strings.Contains(string(s.term.AppendStyled(nil, top+y, 80)), "\x1b[0;1;38;5;196mred")
+	})
+
+	s.press(leave, pageUp, pageUp).sees("row 270.", "26 of")
+	u.ok("pane", "send", "api", "p", "--enter")
+	s.sees("77 of", "row 270.") // It holds its place during output.
+	s.press(enter, "k").sees("new 50.").mouse(64, "new 50.").sees("3 of")
+}
+
+func TestKeysReachTheProgram(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("p", `stty raw -echo; printf '\033[?1h\033[?2004hready'; cat >keys`)
+	s := u.terminal(120, 36, "open", "api", "p").sees("ready")
+	const asTyped = "qQ?é世 \x03\x1a\x04\x00\t\r\x7f\x1bb\x1b[Z\x1b[1;5C\x1b[3~\x1bOP\x1b[15;2~\x1b[5~\x1b[200~pasted\x1b[201~"
+	s.press(asTyped, up, leave, leave, "!")
+	u.awaitFile("keys", asTyped+"\x1bOA"+leave+"!")
+}
+
+func TestKeysMeantForAnEndedProgramDoNothing(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("p", "read x")
+	s := u.terminal(80, 24, "open", "api", "p").sees(inPane).press(enter).sees("The program has ended")
+	s.press("xq", enter).sees(atKeys, "[p ✓]")
+}
+
+func TestMouseAndFilter(t *testing.T) {
+	u := withSandbox(t, "coder", "planner")
+	u.ok("new", "web", u.temp)
+	u.pane("one", "echo first pane; cat")
+	u.pane("two", "echo second pane; cat")
+	s := u.terminal(120, 36).sees("first pane")
+	s.click(" two ").click("second pane  ").sees(inPane)
+	s.click("planner  ").click("g give  ")
+	u.awaitLine("planner")
+	s.click("web").sees("No agents attached")
+	s.press("/", "ai").sees("/ai", "planner").seesNo("web").press(escape).sees("web")
+	s.press("4", "/", "coder", enter).sees("was attached").seesNo("opened pane")
+}
+
+func TestRefusalsShowAndStayText(t *testing.T) {
+	u := withSandbox(t)
+	u.ok("attach", "api", "reviewer", "--mode", "read_only")
+	wide, narrow := u.terminal(120, 36).sees("was attached"), u.terminal(80, 24).press("4").sees("was attached").press("2").sees("reviewer", "Turn")
+	u.start("", "turn", "api", "reviewer", "--", "\x1b[?1049l").exits(125)
+	for _, s := range []*screen{wide, narrow} {
+		s.sees(`refused (read-only): "\x1b[?1049l"`).aligned()
+	}
+}
+
+func TestTooSmallTerminal(t *testing.T) {
+	u := withSandbox(t)
+	s := u.terminal(79, 24).sees("too small", "79x24", "80x24")
+	s.resize(80, 24).sees("Agents").aligned().resize(200, 60).sees("Activity", "Sandboxes").aligned()
+	s.resize(20, 5).sees("small").press(ctrlC).exits(0)
+}
+
+func TestTypistKeepsTheSize(t *testing.T) {
+	u := withSandbox(t)
+	u.ok("pane", "open", "api", "p")
+	typist := u.terminal(120, 36, "open", "api", "p").sees(inPane).press("echo one; stty size", enter).sees("24 82")
+	onlooker := u.terminal(80, 24).sees("24 82")
+	u.ok("pane", "send", "api", "p", "echo $(stty size) still", "--enter")
+	typist.sees("24 82 still")
+	u.must(onlooker.cmd.Process.Signal(syscall.SIGTERM))
+	onlooker.exits(0)
+}
+
+func TestWorkbenchOutlivesTheSupervisor(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("p", "echo ready; cat >typed")
+	s := u.terminal(120, 36, "open", "api", "p").sees("ready")
+	u.crashSupervisor()
+	s.sees("the supervisor restarted", inPane).press("hello", enter)
+	u.awaitFile("typed", "hello\n")
+
+	u.ok("server", "stop")
+	s.sees("The supervisor was stopped")
+	u.contains(u.ok("server", "status"), "not running")
+}
+
+func TestLeaveKeyIsConfigurable(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("p", "cat")
+	u.must(os.WriteFile(u.paths.ConfigFile, []byte("keys.leave_pane = 'ctrl+g'\n"), 0o600))
+	u.terminal(80, 24, "open", "api", "p").sees("ctrl+g back").press(leave).sees("^]").press("\x07", "q").exits(0)
+}
+
+func TestQuittingTheDemoLeavesNothingBehind(t *testing.T) {
+	u := newUser(t)
+	u.terminal(80, 24, "demo").sees("demo 2/10", "a script, not a model", "holds 0:0").press("q").exits(0)
+	if left, _ := os.ReadDir(u.temp); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
