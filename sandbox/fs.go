@@ -31,6 +31,9 @@ type FS interface {
 	// MkdirAll makes a folder and its parents. One that exists is left as it is.
 	MkdirAll(ctx context.Context, path string) error
 
+	// Chmod sets the permissions of a file or folder.
+	Chmod(ctx context.Context, path string, perm fs.FileMode) error
+
 	// Symlink makes path a link to target, making its parents.
 	Symlink(ctx context.Context, target, path string) error
 
@@ -49,6 +52,12 @@ type FS interface {
 type WriteOptions struct {
 	// Perm sets the file's permissions. Zero keeps those of an existing file.
 	Perm fs.FileMode
+	// ModTime sets the time of the last change. Zero means now.
+	ModTime time.Time
+	// ReplaceLink replaces a link at the path instead of writing through it.
+	ReplaceLink bool
+	// NoSync skips the wait for the disk, for a file that exists elsewhere too.
+	NoSync bool
 }
 
 // FileInfo describes one file, folder or link.

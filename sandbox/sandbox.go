@@ -44,9 +44,12 @@ type Provider interface {
 	Kill(ctx context.Context, id string) error
 }
 
-// A RootRemover is a [Provider] that can make a workspace folder of its own,
-// which outlives Kill.
-type RootRemover interface {
+// A RootKeeper is a [Provider] whose workspace folders outlive Kill and expiry.
+type RootKeeper interface {
+	// Reopen makes a sandbox live again, with its id and its workspace files. One
+	// that is live is returned as it is. If the folder is gone it is [ErrNotFound].
+	Reopen(ctx context.Context, id string, spec Spec) (Sandbox, error)
+
 	// RemoveRoot deletes the folder that the provider made for a sandbox which is
 	// no longer live. Where it made none, it deletes nothing and succeeds.
 	RemoveRoot(ctx context.Context, id string) error
@@ -116,7 +119,9 @@ type Capabilities struct {
 type Info struct {
 	ID string
 	// HostRoot is the host folder seen as WorkspaceDir, if there is one.
-	HostRoot  string
+	HostRoot string
+	// Origin is the working folder of the program that made it, if known.
+	Origin    string
 	CreatedAt time.Time
 	TTL       time.Duration
 	// ExpiresAt is when the sandbox expires if nothing uses it. It is zero while

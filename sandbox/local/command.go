@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 var _ sandbox.HostCommander = (*box)(nil)
@@ -26,12 +26,12 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 	if cmd.Script != "" {
 		args = []string{b.opts.Shell, "-c", cmd.Script}
 	}
-	dir, err := b.hostDir(ctx, cmp.Or(cmd.Dir, b.opts.DefaultCwd))
+	dir, err := b.HostDir(ctx, cmp.Or(cmd.Dir, b.opts.DefaultCwd))
 	if err != nil {
 		return sandbox.HostCommand{}, err
 	}
-	if err := ensureTemp(b.record.Temp); err != nil {
-		return sandbox.HostCommand{}, unavailable(err)
+	if err := hostfs.EnsureTemp(b.record.Temp); err != nil {
+		return sandbox.HostCommand{}, hostfs.Unavailable(err)
 	}
 
 	var inherited []string
@@ -40,21 +40,6 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 	}
 	env := slices.Concat(inherited, []string{"PWD=" + dir, "TMPDIR=" + b.record.Temp}, b.opts.Env, cmd.Env)
 	return sandbox.HostCommand{Args: args, Env: (&exec.Cmd{Env: env}).Environ(), Dir: dir}, nil
-}
-
-func (b *box) hostDir(ctx context.Context, path string) (string, error) {
-	err := b.at(ctx, "run in", path, resolveOptions{followLast: true}, func(at place) error {
-		dir, err := at.openDir()
-		if err == nil {
-			dir.Close()
-		}
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	area, rel, err := b.locate(path)
-	return filepath.Join(area, rel), err
 }
 
 func (b *box) Start(ctx context.Context, cmd sandbox.Command) (sandbox.Process, error) {

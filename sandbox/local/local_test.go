@@ -324,7 +324,10 @@ func TestVanishedRootIsABackendFailure(t *testing.T) {
 }
 
 func TestUnreadableRegistryIsLeftAlone(t *testing.T) {
-	for content, advice := range map[string]string{`{"version":1,"sandb`: "move it aside", `{"version":2}`: "upgrade"} {
+	for content, advice := range map[string]string{
+		`{"version":1,"sandb`: "move it aside", `{"version":2}`: "upgrade",
+		`{"version":1,"sandboxes":{"a":{"id":"a","temp":"/no/such/folder/of/the/users"}}}`: "damaged",
+	} {
 		state := t.TempDir()
 		path := filepath.Join(state, "registry.json")
 		must(t, os.WriteFile(path, []byte(content), 0o600))

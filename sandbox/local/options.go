@@ -10,10 +10,8 @@ import (
 
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
-
-// privateDir is baton's folder in a root. File calls never reach it.
-const privateDir = ".baton"
 
 // Options configures a [Provider]. The zero value serves files in temporary
 // folders and runs nothing.
@@ -21,6 +19,9 @@ type Options struct {
 	// RootDir is the host folder seen as /workspace. By default each Create makes
 	// a temporary one.
 	RootDir string
+	// RootsDir is where those are made. The default is the system's temporary
+	// folder, which a reboot may empty.
+	RootsDir string
 	// DefaultCwd is for commands that name no Dir. The default is /workspace.
 	DefaultCwd string
 	// DefaultTTL is the idle lifetime when Create gives none. The default is five minutes.
@@ -72,11 +73,16 @@ func (o Options) withDefaults() (Options, error) {
 			return o, err
 		}
 	}
+	if o.RootsDir != "" {
+		if o.RootsDir, err = filepath.Abs(o.RootsDir); err != nil {
+			return o, err
+		}
+	}
 	switch {
 	case o.StateDir != "":
 		o.StateDir, err = filepath.Abs(o.StateDir)
 	case o.RootDir != "":
-		o.StateDir = filepath.Join(o.RootDir, privateDir, "sandboxes", "local")
+		o.StateDir = filepath.Join(o.RootDir, hostfs.PrivateDir, "sandboxes", "local")
 	default:
 		var paths config.Paths
 		paths, err = config.FindPaths()
@@ -91,7 +97,7 @@ func (o Options) makeStateDir() error {
 	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
 		return err
 	}
-	if _, inRoot := under(o.RootDir, o.StateDir); o.RootDir == "" || !inRoot {
+	if _, inRoot := hostfs.Under(o.RootDir, o.StateDir); o.RootDir == "" || !inRoot {
 		return nil
 	}
 	return os.WriteFile(filepath.Join(o.StateDir, ".gitignore"), []byte("*\n"), 0o600)

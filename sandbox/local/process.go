@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // process is a running command, the leader of a session and group of its own.
@@ -88,7 +89,7 @@ func (p *process) connectPipes(cmd sandbox.Command) (childEnds []*os.File, err e
 func (p *process) connectPTY(cmd sandbox.Command) (childEnds []*os.File, err error) {
 	master, slave, err := pty.Open()
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, hostfs.Unavailable(err)
 	}
 	defer master.Close()
 	childEnds = []*os.File{slave}
@@ -127,7 +128,7 @@ func (p *process) supervise(ctx context.Context, timeout time.Duration, finished
 		p.err = context.Cause(ctx)
 	}
 	if p.cmd.ProcessState == nil {
-		p.code, p.err = -1, unavailable(err)
+		p.code, p.err = -1, hostfs.Unavailable(err)
 	} else if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		p.code = 128 + int(status.Signal())
 	} else {

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // Provider makes local sandboxes. Providers with the same StateDir see the same
@@ -30,8 +31,8 @@ type Provider struct {
 }
 
 var (
-	_ sandbox.Provider    = (*Provider)(nil)
-	_ sandbox.RootRemover = (*Provider)(nil)
+	_ sandbox.Provider   = (*Provider)(nil)
+	_ sandbox.RootKeeper = (*Provider)(nil)
 )
 
 // New returns a provider. It touches no files.
@@ -57,7 +58,7 @@ func (p *Provider) Probe(ctx context.Context) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w: folder %s does not exist", sandbox.ErrUnavailable, root)
 	case err != nil:
-		return unavailable(err)
+		return hostfs.Unavailable(err)
 	case !info.IsDir():
 		return fmt.Errorf("%w: %s is not a folder", sandbox.ErrUnavailable, root)
 	case unix.Access(root, unix.W_OK|unix.X_OK) != nil:
@@ -68,31 +69,66 @@ func (p *Provider) Probe(ctx context.Context) error {
 
 // Create registers a new sandbox. It ignores the binding key.
 func (p *Provider) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
-	if err := checkSpec(spec); err != nil {
-		return nil, err
+	id := p.opts.GenerateID()
+	return p.register(ctx, id, spec, func(c *contents) (root string, err error) {
+		if _, taken := c.Sandboxes[id]; taken || c.MadeRoots[id] != "" {
+			return "", fmt.Errorf("GenerateID returned %q, which is in use", id)
+		}
+		if p.opts.RootDir != "" {
+			return p.opts.RootDir, nil
+		}
+		if p.opts.RootsDir != "" {
+			err = os.MkdirAll(p.opts.RootsDir, 0o700)
+		}
+		if err == nil {
+			root, err = os.MkdirTemp(p.opts.RootsDir, rootPrefix)
+		}
+		c.MadeRoots[id] = root
+		return root, hostfs.Unavailable(err)
+	})
+}
+
+// Reopen makes a sandbox live again on the root that it had.
+func (p *Provider) Reopen(ctx context.Context, id string, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	return p.register(ctx, id, spec, func(c *contents) (string, error) {
+		root := cmp.Or(c.MadeRoots[id], p.opts.RootDir)
+		if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
+			return "", notFound(id)
+		} else if err != nil {
+			return "", hostfs.Unavailable(err)
+		}
+		return root, nil
+	})
+}
+
+// register makes id live on the root that findRoot returns, unless it is live there.
+func (p *Provider) register(ctx context.Context, id string, spec sandbox.Spec, findRoot func(*contents) (string, error)) (sandbox.Sandbox, error) {
+	if !validID(id) {
+		return nil, fmt.Errorf("%q cannot be an id: it must be usable as a file name", id)
 	}
-	if err := p.Probe(ctx); err != nil {
+	if err := cmp.Or(checkSpec(spec), p.Probe(ctx)); err != nil {
 		return nil, err
-	}
-	rec := record{ID: p.opts.GenerateID(), Root: p.opts.RootDir, CreatedAt: p.opts.Now(), TTL: cmp.Or(spec.TTL, p.opts.DefaultTTL)}
-	if !filepath.IsLocal(rec.ID) || filepath.Base(rec.ID) != rec.ID || rec.ID == "." {
-		return nil, fmt.Errorf("GenerateID returned %q: an id must be usable as a file name", rec.ID)
 	}
 	if err := p.opts.makeStateDir(); err != nil {
-		return nil, unavailable(err)
+		return nil, hostfs.Unavailable(err)
 	}
-	err := p.update(ctx, func(c *contents) error {
-		if _, taken := c.Sandboxes[rec.ID]; taken || c.MadeRoots[rec.ID] != "" {
-			return fmt.Errorf("GenerateID returned %q, which is in use", rec.ID)
+	rec := record{ID: id, CreatedAt: p.opts.Now(), TTL: cmp.Or(spec.TTL, p.opts.DefaultTTL)}
+	if dir, err := os.Getwd(); err == nil {
+		rec.Origin = hostfs.RealPath(dir)
+	}
+	err := p.update(ctx, func(c *contents) (err error) {
+		if rec.Root, err = findRoot(c); err != nil {
+			return err
 		}
-		if err := p.makeFolders(&rec); err != nil {
-			return unavailable(err)
+		if live, ok := c.Sandboxes[id]; ok {
+			rec = live
+			return p.usage(rec).touch()
 		}
-		if p.opts.RootDir == "" {
-			c.MadeRoots[rec.ID] = rec.Root
+		if rec.Temp, err = makeTemp(rec.Root); err == nil {
+			err = p.usage(rec).create()
 		}
-		c.Sandboxes[rec.ID] = rec
-		return nil
+		c.Sandboxes[id] = rec
+		return hostfs.Unavailable(err)
 	})
 	if err != nil {
 		return nil, err
@@ -110,18 +146,6 @@ func checkSpec(spec sandbox.Spec) error {
 		return fmt.Errorf("resource limits: %w: local commands are ordinary host processes", sandbox.ErrUnsupported)
 	}
 	return nil
-}
-
-func (p *Provider) makeFolders(rec *record) (err error) {
-	if rec.Root == "" {
-		if rec.Root, err = os.MkdirTemp("", "baton-root-"); err != nil {
-			return err
-		}
-	}
-	if rec.Temp, err = makeTemp(rec.Root); err != nil {
-		return err
-	}
-	return p.usage(*rec).create()
 }
 
 // Connect finds a live sandbox in the registry.
@@ -180,18 +204,24 @@ func (p *Provider) Kill(ctx context.Context, id string) error {
 
 // RemoveRoot deletes the temporary root of a sandbox made with no RootDir.
 func (p *Provider) RemoveRoot(ctx context.Context, id string) error {
-	return p.update(ctx, func(c *contents) error {
-		root, made := c.MadeRoots[id]
-		if !made {
-			return nil
-		}
-		if _, live := c.Sandboxes[id]; live {
+	// It is forgotten first, so that Reopen never finds half of it.
+	var root string
+	err := p.update(ctx, func(c *contents) error {
+		root = c.MadeRoots[id]
+		if _, live := c.Sandboxes[id]; live && root != "" {
 			return fmt.Errorf("sandbox %q is live: Kill it before removing its root", id)
 		}
 		delete(c.MadeRoots, id)
-		return unavailable(removeTree(root))
+		return nil
 	})
+	if err != nil || root == "" {
+		return err
+	}
+	return hostfs.Unavailable(removeTree(root))
 }
+
+// RegistryFile returns the file that changes when a sandbox comes or goes.
+func (p *Provider) RegistryFile() string { return p.registry.path() }
 
 // update is registry.update with expired sandboxes cleared away first. No daemon
 // watches the clock, so whoever opens the registry next does that.
@@ -208,9 +238,9 @@ func (p *Provider) update(ctx context.Context, change func(*contents) error) err
 
 func (p *Provider) destroy(rec record) error {
 	if err := p.usage(rec).destroy(); err != nil {
-		return unavailable(err)
+		return hostfs.Unavailable(err)
 	}
-	return unavailable(removeTree(rec.Temp))
+	return hostfs.Unavailable(removeTree(rec.Temp))
 }
 
 func (p *Provider) usage(rec record) usage {
@@ -218,12 +248,15 @@ func (p *Provider) usage(rec record) usage {
 }
 
 func (p *Provider) handle(rec record) *box {
-	return &box{opts: p.opts, record: rec, usage: p.usage(rec)}
+	usage := p.usage(rec)
+	files := &hostfs.FS{Root: rec.Root, Temp: rec.Temp, Hidden: p.opts.StateDir, Use: usage.use}
+	return &box{FS: files, opts: p.opts, record: rec, usage: usage}
 }
 
 // box is a handle on one sandbox. It keeps no state of its own, so that handles
 // in different processes agree.
 type box struct {
+	*hostfs.FS
 	opts   Options
 	record record
 	usage  usage
@@ -240,7 +273,7 @@ func (b *box) Info(ctx context.Context) (sandbox.Info, error) {
 		return sandbox.Info{}, err
 	}
 	rec := b.record
-	return sandbox.Info{ID: rec.ID, HostRoot: rec.Root, CreatedAt: rec.CreatedAt, TTL: rec.TTL, ExpiresAt: expires}, nil
+	return sandbox.Info{ID: rec.ID, HostRoot: rec.Root, Origin: rec.Origin, CreatedAt: rec.CreatedAt, TTL: rec.TTL, ExpiresAt: expires}, nil
 }
 
 func (b *box) Hold(ctx context.Context) (func(), error) {
@@ -251,12 +284,3 @@ func (b *box) Hold(ctx context.Context) (func(), error) {
 }
 
 func notFound(id string) error { return fmt.Errorf("%w: %q", sandbox.ErrNotFound, id) }
-
-// unavailable keeps only the text of err: a missing state file or root must not
-// pass for a missing path in the sandbox.
-func unavailable(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %s", sandbox.ErrUnavailable, err.Error())
-}

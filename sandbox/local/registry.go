@@ -9,9 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // registryVersion covers registry.json and the usage folders beside it.
@@ -35,6 +38,7 @@ type record struct {
 	Temp      string        `json:"temp"`
 	CreatedAt time.Time     `json:"created_at"`
 	TTL       time.Duration `json:"ttl_ns"`
+	Origin    string        `json:"origin"`
 }
 
 func (r registry) path() string { return filepath.Join(r.dir, "registry.json") }
@@ -49,13 +53,13 @@ func (r registry) update(ctx context.Context, change func(*contents) error) erro
 	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, fs.ErrNotExist) {
 		return change(emptyContents())
 	} else if err != nil {
-		return errors.Join(ctx.Err(), unavailable(err))
+		return errors.Join(ctx.Err(), hostfs.Unavailable(err))
 	}
 	defer lock.Close()
 
 	current, before, err := r.load()
 	if err != nil {
-		return unavailable(err)
+		return hostfs.Unavailable(err)
 	}
 	if err := change(current); err != nil {
 		return err
@@ -64,7 +68,7 @@ func (r registry) update(ctx context.Context, change func(*contents) error) erro
 	if err != nil || bytes.Equal(before, after) {
 		return err
 	}
-	return unavailable(r.store(ctx, after))
+	return hostfs.Unavailable(hostfs.WritePrivate(context.WithoutCancel(ctx), r.path(), bytes.NewReader(after)))
 }
 
 func emptyContents() *contents {
@@ -84,17 +88,29 @@ func (r registry) load() (*contents, []byte, error) {
 	if current.Version > registryVersion {
 		return nil, nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", r.path(), current.Version, registryVersion)
 	}
-	if err != nil || current.Sandboxes == nil || current.MadeRoots == nil {
+	if err != nil || !current.plausible() {
 		return nil, nil, fmt.Errorf("%s is damaged: move it aside to start an empty registry", r.path())
 	}
 	return current, data, nil
 }
 
-func (r registry) store(ctx context.Context, data []byte) error {
-	dir, err := os.OpenRoot(r.dir)
-	if err != nil {
-		return err
+// plausible keeps a registry that came with a cloned folder from naming something
+// of the user's for deletion.
+func (c *contents) plausible() bool {
+	ours := func(path, prefix string) bool {
+		return filepath.IsAbs(path) && strings.HasPrefix(filepath.Base(path), prefix)
 	}
-	defer dir.Close()
-	return replaceFile(ctx, dir, filepath.Base(r.path()), bytes.NewReader(data), 0o600)
+	for id, rec := range c.Sandboxes {
+		if id != rec.ID || !validID(id) || !ours(rec.Temp, tempPrefix) {
+			return false
+		}
+	}
+	for _, root := range c.MadeRoots {
+		if !ours(root, rootPrefix) {
+			return false
+		}
+	}
+	return c.Sandboxes != nil && c.MadeRoots != nil
 }
+
+func validID(id string) bool { return filepath.IsLocal(id) && filepath.Base(id) == id && id != "." }

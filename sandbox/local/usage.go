@@ -3,6 +3,7 @@ package local
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // usage is the folder that tells every process how a sandbox is being used. It
@@ -46,8 +49,11 @@ func (u usage) touch() error {
 
 // use restarts the idle time of a sandbox that is still live.
 func (u usage) use() error {
-	if _, err := u.expiry(); err != nil {
-		return err
+	// Well within the TTL there is no need to look for holds, which bulk copies feel.
+	if info, err := os.Stat(u.stamp()); err != nil || u.now().Sub(info.ModTime()) >= u.ttl {
+		if _, err := u.expiry(); err != nil {
+			return err
+		}
 	}
 	return u.touch()
 }
@@ -118,6 +124,9 @@ func (u usage) dropHold(path string, lock *flock.Flock) {
 // destroy marks the sandbox dead before it looks for processes, and a command
 // checks the mark after it has recorded itself, so none slips through.
 func (u usage) destroy() error {
+	if parent, err := os.Lstat(filepath.Dir(u.dir)); err == nil && !parent.IsDir() {
+		return fmt.Errorf("%s is not a folder", filepath.Dir(u.dir)) // A link could lead anywhere.
+	}
 	if err := os.Remove(u.stamp()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -149,5 +158,5 @@ func (u usage) classify(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return notFound(u.id)
 	}
-	return unavailable(err)
+	return hostfs.Unavailable(err)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing/iotest"
+	"time"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -29,6 +30,18 @@ var fileCases = map[string]func(suite){
 		if info, err := s.sb.Lstat(s.ctx, "run"); err != nil || info.Mode != 0o751 || info.Size != 5 {
 			s.Errorf("Lstat = %+v, %v", info, err)
 		}
+	},
+
+	"WriteOptionsAndChmod": func(s suite) {
+		s.must(s.write("target", "kept"))
+		s.must(s.sb.Symlink(s.ctx, "target", "link"))
+		then := time.Unix(1e9, 0)
+		s.must(s.sb.WriteFile(s.ctx, "link", strings.NewReader("own"), sandbox.WriteOptions{ReplaceLink: true, ModTime: then, NoSync: true}))
+		s.must(s.sb.Chmod(s.ctx, "link", 0o640))
+		if info, err := s.sb.Lstat(s.ctx, "link"); err != nil || info.Mode != 0o640 || !info.ModTime.Equal(then) {
+			s.Errorf("Lstat = %+v, %v", info, err)
+		}
+		s.wantFile("target", "kept")
 	},
 
 	"FailedWriteLeavesTheOldFile": func(s suite) {

@@ -36,6 +36,18 @@ var providerCases = map[string]func(suite){
 		s.wantGone()
 	},
 
+	"Reopen": func(s suite) {
+		keeper, keeps := s.provider.(sandbox.RootKeeper)
+		s.must(s.write("a", "kept"))
+		s.must(s.provider.Kill(s.ctx, s.sb.ID()))
+		if s.wantGone(); keeps {
+			var err error
+			s.sb, err = keeper.Reopen(s.ctx, s.sb.ID(), sandbox.Spec{})
+			s.must(err)
+			s.wantFile("a", "kept")
+		}
+	},
+
 	"PrivateTemp": func(s suite) {
 		s.must(s.write("/tmp/note", "mine"))
 		if got := s.sh(`cat "${TMPDIR:-/tmp}/note"`); got != "mine" {

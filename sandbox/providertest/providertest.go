@@ -56,7 +56,7 @@ func (s suite) create(spec sandbox.Spec) sandbox.Sandbox {
 	s.Cleanup(func() {
 		ctx := context.WithoutCancel(s.ctx)
 		s.must(s.provider.Kill(ctx, sb.ID()))
-		if remover, ok := s.provider.(sandbox.RootRemover); ok {
+		if remover, ok := s.provider.(sandbox.RootKeeper); ok {
 			s.must(remover.RemoveRoot(ctx, sb.ID()))
 		}
 	})

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync/atomic"
-
-	"github.com/baton/baton/sandbox"
 )
 
 // An Agent is a named party that is attached to at most one workspace at a time.
@@ -43,11 +40,13 @@ func (a *Agent) Workspace() (*Workspace, Mode, error) {
 // is cancelled if the turn is taken away. Calls made with that context, nested Do
 // included, join the turn.
 func (a *Agent) Do(ctx context.Context, call func(ctx context.Context) error) error {
-	_, mode, err := a.Workspace()
+	w, mode, err := a.Workspace()
 	if err != nil {
 		return err
 	}
 	if mode == ReadOnly {
+		w.countReader(1)
+		defer w.countReader(-1)
 		return call(ctx)
 	}
 	return a.inTurn(ctx, "take a turn", func(ctx context.Context, _ *Turn) error { return call(ctx) })
@@ -105,49 +104,6 @@ func (a *Agent) Enqueue(ctx context.Context) (*Turn, error) {
 		return nil, a.detached()
 	}
 	return w.enqueue(ctx, a, false)
-}
-
-// Open streams a file. It needs no turn.
-func (a *Agent) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	sb, err := a.sandbox()
-	if err != nil {
-		return nil, err
-	}
-	return sb.Open(ctx, path)
-}
-
-// ReadDir lists a folder. It needs no turn.
-func (a *Agent) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, error) {
-	sb, err := a.sandbox()
-	if err != nil {
-		return nil, err
-	}
-	return sb.ReadDir(ctx, path)
-}
-
-// WriteFile writes in the turn that ctx belongs to, or else in a turn of its own.
-func (a *Agent) WriteFile(ctx context.Context, path string, content io.Reader) error {
-	return a.inTurn(ctx, fmt.Sprintf("write %q", path), func(ctx context.Context, turn *Turn) error {
-		return turn.WriteFile(ctx, path, content)
-	})
-}
-
-// Run runs a command in the turn that ctx belongs to, or else in a turn of its
-// own. Any command may write, so a read-only agent can run none.
-func (a *Agent) Run(ctx context.Context, cmd sandbox.Command) (result sandbox.Result, err error) {
-	err = a.inTurn(ctx, "run commands", func(ctx context.Context, turn *Turn) (err error) {
-		result, err = turn.Run(ctx, cmd)
-		return err
-	})
-	return result, err
-}
-
-func (a *Agent) sandbox() (sandbox.Sandbox, error) {
-	w, _, err := a.Workspace()
-	if err != nil {
-		return nil, err
-	}
-	return w.Sandbox()
 }
 
 func (a *Agent) detached() error {

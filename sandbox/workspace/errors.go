@@ -14,6 +14,8 @@ var (
 	ErrMutationDenied = errors.New("mutation denied")
 	// ErrTurnEnded means that a turn was used after its end.
 	ErrTurnEnded = errors.New("turn has ended")
+	// ErrConflict means that a flush left paths that both sides had changed.
+	ErrConflict = errors.New("changed on both sides")
 	// ErrDeadlock means that a request for the turn could never be granted.
 	ErrDeadlock = errors.New("waiting for the turn would deadlock")
 )

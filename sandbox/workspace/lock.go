@@ -257,6 +257,7 @@ func (w *Workspace) release(turn *Turn) move {
 			} else {
 				w.lock.suspended = nil
 			}
+			w.lastUsed = w.opts.Now()
 			close(turn.done)
 		}
 	}

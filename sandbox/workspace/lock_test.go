@@ -81,15 +81,15 @@ func TestNestedCalls(t *testing.T) {
 	var escaped context.Context
 	must(t, coder.Do(t.Context(), func(ctx context.Context) error {
 		escaped = context.WithoutCancel(ctx)
-		must(t, coder.Do(ctx, func(ctx context.Context) error { return coder.WriteFile(ctx, "a", text("1")) }))
+		must(t, coder.Do(ctx, func(ctx context.Context) error { return write(ctx, coder.Sandbox(), "a", "1") }))
 		if holder := w.State().Holder; holder == nil || holder.Info().Number != 1 {
 			t.Error("the nested call did not join turn 1")
 		}
-		wantErr(t, planner.WriteFile(ctx, "b", text("1")), workspace.ErrDeadlock)
+		wantErr(t, write(ctx, planner.Sandbox(), "b", "1"), workspace.ErrDeadlock)
 		return nil
 	}))
-	wantErr(t, coder.WriteFile(escaped, "a", text("2")), workspace.ErrTurnEnded)
-	must(t, planner.WriteFile(escaped, "b", text("1")))
+	wantErr(t, write(escaped, coder.Sandbox(), "a", "2"), workspace.ErrTurnEnded)
+	must(t, write(escaped, planner.Sandbox(), "b", "1"))
 }
 
 func TestDeadlockAcrossWorkspaces(t *testing.T) {
@@ -113,8 +113,8 @@ func TestEndedTurnCannotWrite(t *testing.T) {
 	old.Release()
 	current := acquire(t, coder)
 	old.Release()
-	wantErr(t, old.WriteFile(t.Context(), "a", text("1")), workspace.ErrTurnEnded)
-	must(t, current.WriteFile(t.Context(), "a", text("1")))
+	wantErr(t, writeIn(t.Context(), old, "a", "1"), workspace.ErrTurnEnded)
+	must(t, writeIn(t.Context(), current, "a", "1"))
 }
 
 // journal records hooks as "grant coder".
@@ -191,12 +191,12 @@ func TestTakingNowSuspendsTheHolder(t *testing.T) {
 
 	gaveUp, cancel := context.WithCancel(ctx)
 	cancel()
-	wantErr(t, held.WriteFile(gaveUp, "a", text("1")), context.Canceled)
+	wantErr(t, writeIn(gaveUp, held, "a", "1"), context.Canceled)
 	if w.State().Suspended != held {
 		t.Error("the holder is not shown as suspended")
 	}
 	operator.Release()
-	must(t, held.WriteFile(ctx, "a", text("1")))
+	must(t, writeIn(ctx, held, "a", "1"))
 	held.Release()
 	log.expect(t, "release 2", "resume 1", "release 1", "grant 3")
 }
@@ -213,7 +213,7 @@ func TestRestore(t *testing.T) {
 	}
 	turns, err := w.Restore(ctx, []workspace.TurnInfo{{Agent: "planner"}, {Agent: "coder", Number: 7, Suspended: true}, {Number: 8}})
 	must(t, err)
-	must(t, turns[2].WriteFile(ctx, "a", text("1")))
+	must(t, writeIn(ctx, turns[2], "a", "1"))
 	turns[2].Release()
 	log.expect(t, "release 8", "resume 7")
 	turns[1].Release()
@@ -226,7 +226,7 @@ func TestNoExpiryDuringATurn(t *testing.T) {
 	w := started(t, workspace.Options{Provider: p, TTL: time.Minute})
 	turn := acquire(t, attach(t, w, "coder", ""))
 	elapsed.Store(3600)
-	must(t, turn.WriteFile(t.Context(), "a", text("1")))
+	must(t, writeIn(t.Context(), turn, "a", "1"))
 }
 
 // BenchmarkHandOver times a release until the next waiter may write.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -122,22 +121,6 @@ func (t *Turn) Bind(ctx context.Context) (bound context.Context, cancel context.
 		stop()
 		cancelWith(t.Err())
 	}
-}
-
-// WriteFile writes a file in this turn.
-func (t *Turn) WriteFile(ctx context.Context, path string, content io.Reader) error {
-	return t.Mutate(ctx, func(ctx context.Context, sb sandbox.Sandbox) error {
-		return sb.WriteFile(ctx, path, content, sandbox.WriteOptions{})
-	})
-}
-
-// Run runs a command in this turn.
-func (t *Turn) Run(ctx context.Context, cmd sandbox.Command) (result sandbox.Result, err error) {
-	err = t.Mutate(ctx, func(ctx context.Context, sb sandbox.Sandbox) (err error) {
-		result, err = sandbox.Run(ctx, sb, cmd)
-		return err
-	})
-	return result, err
 }
 
 // Mutate runs change while this turn holds the lock, waiting first if the turn is

@@ -6,14 +6,15 @@
 package workspace
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // Options configures a [Workspace]. ID, Provider and TTL are required.
@@ -22,28 +23,52 @@ type Options struct {
 	Provider sandbox.Provider
 	// TTL is how long the workspace may stay idle. A turn is never idle time.
 	TTL time.Duration
+	// Network and Resources are passed to the provider.
+	Network   sandbox.Network
+	Resources sandbox.Resources
 
-	// SandboxID makes Start connect to this sandbox instead of creating one.
+	// Seed is a host folder that Start copies in and Flush writes back to.
+	Seed string
+	// Excludes are patterns for names, at any depth and in any case, that are
+	// neither seeded nor flushed. Nil means [DefaultExcludes]. ".baton" always is one.
+	Excludes []string
+	// Progress is called often during seeding, and never twice at once.
+	Progress func(Progress)
+	// SyncFile keeps the record of the last sync, so that a later process can flush
+	// the same sandbox. Without it the record is in memory, and a seeded sandbox is
+	// held against expiry until Stop, since its work would be lost with it.
+	SyncFile string
+
+	// SandboxID makes Start connect to this sandbox instead of creating and seeding one.
 	SandboxID string
 	// LastTurn is the number after which turn numbers go on.
 	LastTurn int
 	Hooks    Hooks
+	// Now replaces the clock that a Manager measures idle time on.
+	Now func() time.Time
 }
 
 // A Workspace is a sandbox that agents share. It is safe for concurrent use.
 type Workspace struct {
-	opts Options
+	opts    Options
+	exclude tree.Filter
 
-	// transition serializes Start and Stop. It is taken before mu.
+	// transition serializes Start, Flush and Stop, and guards the two fields below.
+	// It is taken before mu.
 	transition sync.Mutex
+	baseline   listing
+	unhold     func()
 
 	// mu guards the fields below and the mutable fields of every Turn. It is
 	// never held during a hook or a call to the sandbox.
-	mu      sync.Mutex
-	sandbox sandbox.Sandbox // nil unless running
-	agents  []attachment
-	lock    lock
-	changed chan struct{}
+	mu       sync.Mutex
+	sandbox  sandbox.Sandbox // nil unless running
+	agents   []attachment
+	lock     lock
+	changed  chan struct{}
+	skipped  []Skip
+	readers  int // invocations without a turn
+	lastUsed time.Time
 }
 
 // New returns a workspace that has no sandbox until [Workspace.Start].
@@ -55,68 +80,24 @@ func New(opts Options) (*Workspace, error) {
 		return nil, fmt.Errorf("workspace %q needs a Provider", opts.ID)
 	case opts.TTL <= 0:
 		return nil, fmt.Errorf("workspace %q needs a positive TTL", opts.ID)
+	case opts.Seed != "" && opts.SandboxID != "" && opts.SyncFile == "":
+		return nil, fmt.Errorf("workspace %q needs the SyncFile that its sandbox was seeded with", opts.ID)
 	}
-	return &Workspace{opts: opts, lock: lock{lastNumber: opts.LastTurn}, changed: make(chan struct{})}, nil
+	exclude, err := excluder(opts.Excludes)
+	if err == nil && opts.Seed != "" {
+		opts.Seed, err = filepath.Abs(opts.Seed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	return &Workspace{opts: opts, exclude: exclude, lock: lock{lastNumber: opts.LastTurn}, changed: make(chan struct{})}, nil
 }
 
 // ID returns the id that the workspace was made with.
 func (w *Workspace) ID() string { return w.opts.ID }
-
-// Start gives the workspace its sandbox. On a running workspace it does nothing.
-func (w *Workspace) Start(ctx context.Context) error {
-	w.transition.Lock()
-	defer w.transition.Unlock()
-	if _, err := w.Sandbox(); err == nil {
-		return nil
-	}
-	var sb sandbox.Sandbox
-	var err error
-	if w.opts.SandboxID != "" {
-		sb, err = w.opts.Provider.Connect(ctx, w.opts.SandboxID)
-	} else {
-		sb, err = w.opts.Provider.Create(ctx, sandbox.Spec{TTL: w.opts.TTL})
-	}
-	if err != nil {
-		return fmt.Errorf("start workspace %q: %w", w.ID(), err)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.sandbox = sb
-	return nil
-}
-
-// StopOptions adjusts [Workspace.Stop].
-type StopOptions struct{}
-
-// Stop detaches every agent, ends every turn and kills the sandbox. On a
-// workspace that is not running it does nothing more than detach.
-func (w *Workspace) Stop(ctx context.Context, _ StopOptions) error {
-	w.transition.Lock()
-	defer w.transition.Unlock()
-
-	w.mu.Lock()
-	sb, turns := w.sandbox, w.lock.turns()
-	w.sandbox = nil
-	for _, attached := range slices.Clone(w.agents) {
-		w.detachLocked(attached.agent)
-	}
-	for _, turn := range turns {
-		turn.endLocked(w.notRunning())
-	}
-	w.mu.Unlock()
-
-	err := awaitEnd(ctx, turns)
-	if err == nil && sb != nil {
-		err = w.opts.Provider.Kill(ctx, sb.ID())
-	}
-	if err != nil {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.sandbox = sb
-		return fmt.Errorf("stop workspace %q: %w", w.ID(), err)
-	}
-	return nil
-}
 
 // Sandbox returns the sandbox for the operator's own use: no mode or lock binds it.
 func (w *Workspace) Sandbox() (sandbox.Sandbox, error) {
@@ -125,7 +106,14 @@ func (w *Workspace) Sandbox() (sandbox.Sandbox, error) {
 	if w.sandbox == nil {
 		return nil, w.notRunning()
 	}
+	w.lastUsed = w.opts.Now()
 	return w.sandbox, nil
+}
+
+func (w *Workspace) countReader(change int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.readers, w.lastUsed = w.readers+change, w.opts.Now()
 }
 
 func (w *Workspace) notRunning() error {

@@ -51,7 +51,7 @@ func started(t testing.TB, opts workspace.Options) *workspace.Workspace {
 	w, err := workspace.New(opts)
 	must(t, err)
 	must(t, w.Start(t.Context()))
-	t.Cleanup(func() { must(t, w.Stop(context.Background(), workspace.StopOptions{})) })
+	t.Cleanup(func() { must(t, w.Stop(context.Background(), workspace.StopOptions{NoFlush: true})) })
 	return w
 }
 
@@ -82,7 +82,13 @@ func awaitQueue(w *workspace.Workspace, length int) {
 	}
 }
 
-func text(s string) *strings.Reader { return strings.NewReader(s) }
+func write(ctx context.Context, sb sandbox.Sandbox, path, content string) error {
+	return sb.WriteFile(ctx, path, strings.NewReader(content), sandbox.WriteOptions{})
+}
+
+func writeIn(ctx context.Context, turn *workspace.Turn, path, content string) error {
+	return turn.Mutate(ctx, func(ctx context.Context, sb sandbox.Sandbox) error { return write(ctx, sb, path, content) })
+}
 
 func TestNewNamesWhatIsMissing(t *testing.T) {
 	p := provider(t, local.Options{})
@@ -113,18 +119,18 @@ func TestModes(t *testing.T) {
 
 	turn := acquire(t, coder)
 	defer turn.Release()
-	must(t, turn.WriteFile(ctx, "a", text("1")))
+	must(t, writeIn(ctx, turn, "a", "1"))
 	must(t, reviewer.Do(ctx, func(ctx context.Context) error {
-		wantErr(t, reviewer.WriteFile(ctx, "b", text("2")), workspace.ErrMutationDenied)
-		_, err := reviewer.Run(ctx, sandbox.Command{Script: "touch b"})
+		wantErr(t, write(ctx, reviewer.Sandbox(), "b", "2"), workspace.ErrMutationDenied)
+		_, err := sandbox.Run(ctx, reviewer.Sandbox(), sandbox.Command{Script: "touch b"})
 		wantErr(t, err, workspace.ErrMutationDenied)
 		_, err = reviewer.Acquire(ctx)
 		wantErr(t, err, workspace.ErrMutationDenied)
 
-		if files, err := reviewer.ReadDir(ctx, "."); err != nil || len(files) != 1 {
+		if files, err := reviewer.Sandbox().ReadDir(ctx, "."); err != nil || len(files) != 1 {
 			t.Errorf("the reader sees %v, %v", files, err)
 		}
-		file, err := reviewer.Open(ctx, "a")
+		file, err := reviewer.Sandbox().Open(ctx, "a")
 		must(t, err)
 		return file.Close()
 	}))
@@ -132,7 +138,7 @@ func TestModes(t *testing.T) {
 
 func TestCommandsKeepTheProvidersOptIn(t *testing.T) {
 	w := started(t, workspace.Options{Provider: provider(t, local.Options{})})
-	_, err := attach(t, w, "coder", "").Run(t.Context(), sandbox.Command{Script: "true"})
+	_, err := sandbox.Run(t.Context(), attach(t, w, "coder", "").Sandbox(), sandbox.Command{Script: "true"})
 	wantErr(t, err, sandbox.ErrHostCommands)
 }
 
@@ -145,7 +151,7 @@ func TestAttachErrors(t *testing.T) {
 	wantErr(t, first.Attach(ctx, coder, "rw"), workspace.ErrAttach)
 
 	must(t, second.Detach(ctx, coder)) // Not its workspace, so nothing happens.
-	must(t, coder.WriteFile(ctx, "a", text("1")))
+	must(t, write(ctx, coder.Sandbox(), "a", "1"))
 	must(t, first.Detach(ctx, coder))
 	must(t, second.Attach(ctx, coder, ""))
 }
@@ -155,7 +161,7 @@ func TestDetachEndsTheTurnAndItsCommand(t *testing.T) {
 	coder, planner := attach(t, w, "coder", ""), attach(t, w, "planner", "")
 	running, result := make(signalWriter, 1), make(chan error)
 	go func() {
-		_, err := coder.Run(ctx, sandbox.Command{Script: "echo up; sleep 999", Stdout: running})
+		_, err := sandbox.Run(ctx, coder.Sandbox(), sandbox.Command{Script: "echo up; sleep 999", Stdout: running})
 		result <- err
 	}()
 	<-running
@@ -165,20 +171,20 @@ func TestDetachEndsTheTurnAndItsCommand(t *testing.T) {
 	must(t, w.Detach(ctx, coder))
 	wantErr(t, <-result, workspace.ErrDetached)
 	wantErr(t, ownWait.Wait(ctx), workspace.ErrDetached)
-	must(t, othersWait.WriteFile(ctx, "a", text("1")))
+	must(t, writeIn(ctx, othersWait, "a", "1"))
 	othersWait.Release()
 
-	_, err := coder.ReadDir(ctx, ".")
+	_, err := coder.Sandbox().ReadDir(ctx, ".")
 	wantErr(t, err, workspace.ErrDetached)
 	if !strings.Contains(err.Error(), "again, or make a new agent") {
 		t.Errorf("no fix in %q", err)
 	}
-	wantErr(t, coder.WriteFile(ctx, "a", text("2")), workspace.ErrDetached)
+	wantErr(t, write(ctx, coder.Sandbox(), "a", "2"), workspace.ErrDetached)
 
 	must(t, w.Attach(ctx, coder, workspace.ReadOnly))
-	wantErr(t, coder.WriteFile(ctx, "a", text("2")), workspace.ErrMutationDenied)
+	wantErr(t, write(ctx, coder.Sandbox(), "a", "2"), workspace.ErrMutationDenied)
 	must(t, w.Attach(ctx, coder, workspace.ReadWrite))
-	must(t, coder.WriteFile(ctx, "a", text("2")))
+	must(t, write(ctx, coder.Sandbox(), "a", "2"))
 }
 
 type signalWriter chan struct{}
@@ -193,7 +199,7 @@ func TestBecomingReadOnlyEndsTheTurn(t *testing.T) {
 	coder := attach(t, w, "coder", "")
 	turn := acquire(t, coder)
 	must(t, w.Attach(t.Context(), coder, workspace.ReadOnly))
-	wantErr(t, turn.WriteFile(t.Context(), "a", text("1")), workspace.ErrMutationDenied)
+	wantErr(t, writeIn(t.Context(), turn, "a", "1"), workspace.ErrMutationDenied)
 	if w.State().Holder != nil {
 		t.Error("the lock is still held")
 	}

@@ -1,4 +1,4 @@
-package local
+package hostfs
 
 import (
 	"errors"
@@ -21,9 +21,9 @@ var (
 	errSwapped = errors.New("it kept changing while it was being opened")
 )
 
-// under returns path relative to dir if it starts with dir. It does not clean
+// Under returns path relative to dir if it starts with dir. It does not clean
 // path, so that "/workspace/../tmp" stays an escape from the workspace.
-func under(dir, path string) (rel string, ok bool) {
+func Under(dir, path string) (rel string, ok bool) {
 	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
 	if !ok || (rest != "" && rest[0] != '/') {
 		return "", false
@@ -33,32 +33,32 @@ func under(dir, path string) (rel string, ok bool) {
 
 // locate maps a sandbox path to the host folder that it is in and a path inside
 // that. Host paths are matched before /tmp, since roots often live there.
-func (b *box) locate(path string) (area, rel string, err error) {
+func (h *FS) locate(path string) (area, rel string, err error) {
 	if path == "" || strings.ContainsRune(path, 0) {
 		return "", "", fs.ErrInvalid
 	}
-	area, rel = b.record.Root, path
+	area, rel = h.Root, path
 	if filepath.IsAbs(path) {
 		var ok bool
-		if area, rel, ok = b.locateAbs(path); !ok {
+		if area, rel, ok = h.locateAbs(path); !ok {
 			return "", "", fmt.Errorf("%w: use a path under %s or %s", sandbox.ErrOutside, sandbox.WorkspaceDir, sandbox.TempDir)
 		}
 	}
 	if !filepath.IsLocal(rel) {
 		return "", "", sandbox.ErrOutside
 	}
-	if area == b.record.Temp {
-		err = unavailable(ensureTemp(area))
+	if area == h.Temp {
+		err = Unavailable(EnsureTemp(area))
 	}
 	return area, filepath.Clean(rel), err
 }
 
-func (b *box) locateAbs(path string) (area, rel string, ok bool) {
-	root, temp := b.record.Root, b.record.Temp
+func (h *FS) locateAbs(path string) (area, rel string, ok bool) {
+	root, temp := h.Root, h.Temp
 	for _, alias := range []struct{ prefix, area string }{
-		{root, root}, {realPath(root), root}, {sandbox.WorkspaceDir, root}, {temp, temp}, {sandbox.TempDir, temp},
+		{root, root}, {RealPath(root), root}, {sandbox.WorkspaceDir, root}, {temp, temp}, {sandbox.TempDir, temp},
 	} {
-		if rel, ok := under(alias.prefix, path); ok {
+		if rel, ok := Under(alias.prefix, path); ok && alias.area != "" {
 			return alias.area, rel, true
 		}
 	}
@@ -71,8 +71,6 @@ type place struct {
 	dir  *os.Root
 	name string      // "." for the folder itself
 	info fs.FileInfo // nil if nothing has that name
-	// holdsState marks a folder that has the state folder somewhere under it.
-	holdsState bool
 }
 
 type resolveOptions struct {
@@ -93,29 +91,30 @@ type walk struct {
 }
 
 // resolve counts as use. The caller closes the place's folder.
-func (b *box) resolve(path string, opts resolveOptions) (place, error) {
-	if err := b.usage.use(); err != nil {
-		return place{}, err
+func (h *FS) resolve(path string, opts resolveOptions) (place, error) {
+	if h.Use != nil {
+		if err := h.Use(); err != nil {
+			return place{}, err
+		}
 	}
-	area, rel, err := b.locate(path)
+	area, rel, err := h.locate(path)
 	if err != nil {
 		return place{}, err
 	}
 	top, err := os.OpenRoot(area)
 	if err != nil {
-		return place{}, unavailable(err)
+		return place{}, Unavailable(err)
 	}
-	w := walk{resolveOptions: opts, area: area, isRoot: area == b.record.Root, dirs: []*os.Root{top}, pending: components(rel)}
+	w := walk{resolveOptions: opts, area: area, isRoot: area == h.Root, dirs: []*os.Root{top}, pending: components(rel)}
 	defer func() { w.closeFrom(0) }()
-	if w.state, err = os.Stat(b.opts.StateDir); err != nil {
-		return place{}, unavailable(err)
+	if w.state, err = h.hidden(); err != nil {
+		return place{}, err
 	}
 	at, err := w.run()
 	if err != nil {
 		return place{}, err
 	}
 	w.dirs = w.dirs[:len(w.dirs)-1]
-	at.holdsState = at.info != nil && at.info.IsDir() && isAncestor(at.info, b.opts.StateDir)
 	return at, nil
 }
 
@@ -166,7 +165,7 @@ func (w *walk) run() (place, error) {
 }
 
 func (w *walk) isState(name string, info fs.FileInfo) bool {
-	if w.isRoot && len(w.dirs) == 1 && strings.EqualFold(name, privateDir) {
+	if w.isRoot && len(w.dirs) == 1 && strings.EqualFold(name, PrivateDir) {
 		return true
 	}
 	return info != nil && os.SameFile(info, w.state)
@@ -188,9 +187,9 @@ func (w *walk) follow(dir *os.Root, name string) error {
 	w.detours++
 	if filepath.IsAbs(target) {
 		// A link means what it means to the commands that use it: a host path.
-		rel, ok := under(w.area, target)
+		rel, ok := Under(w.area, target)
 		if !ok {
-			if rel, ok = under(realPath(w.area), target); !ok {
+			if rel, ok = Under(RealPath(w.area), target); !ok {
 				return fmt.Errorf("%w: %s links to %s", sandbox.ErrOutside, name, target)
 			}
 		}
@@ -261,7 +260,7 @@ func components(path string) []string {
 }
 
 func isAncestor(dir fs.FileInfo, path string) bool {
-	for path = realPath(path); path != "/"; path = filepath.Dir(path) {
+	for path = RealPath(path); path != "/"; path = filepath.Dir(path) {
 		if info, err := os.Stat(path); err == nil && os.SameFile(info, dir) {
 			return true
 		}

@@ -1,6 +1,7 @@
-package local
+package hostfs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,7 +11,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,14 +22,14 @@ import (
 
 // at runs one file call on a resolved path, and again if the path was swapped
 // under it.
-func (b *box) at(ctx context.Context, op, path string, opts resolveOptions, call func(place) error) error {
+func (h *FS) at(ctx context.Context, op, path string, opts resolveOptions, call func(place) error) error {
 	err := errSwapped
 	for try := 0; try < maxLinks && errors.Is(err, errSwapped); try++ {
 		if err = ctx.Err(); err != nil {
 			break
 		}
 		var resolved place
-		if resolved, err = b.resolve(path, opts); err == nil {
+		if resolved, err = h.resolve(path, opts); err == nil {
 			err = call(resolved)
 			resolved.dir.Close()
 		}
@@ -50,9 +53,10 @@ func (b *box) at(ctx context.Context, op, path string, opts resolveOptions, call
 	return &fs.PathError{Op: op, Path: path, Err: err}
 }
 
-func (b *box) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+// Open implements [sandbox.FS].
+func (h *FS) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	var file *os.File
-	err := b.at(ctx, "read", path, resolveOptions{followLast: true}, func(at place) (err error) {
+	err := h.at(ctx, "read", path, resolveOptions{followLast: true}, func(at place) (err error) {
 		file, err = at.openFile()
 		return err
 	})
@@ -62,25 +66,23 @@ func (b *box) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	return file, nil
 }
 
-func (b *box) WriteFile(ctx context.Context, path string, content io.Reader, opts sandbox.WriteOptions) error {
-	return b.at(ctx, "write", path, resolveOptions{followLast: true, makeParents: true}, func(at place) error {
-		perm := opts.Perm
-		if at.info != nil {
+// WriteFile implements [sandbox.FS].
+func (h *FS) WriteFile(ctx context.Context, path string, content io.Reader, opts sandbox.WriteOptions) error {
+	return h.at(ctx, "write", path, resolveOptions{followLast: !opts.ReplaceLink, makeParents: true}, func(at place) error {
+		if at.info != nil && at.info.Mode()&fs.ModeSymlink == 0 {
 			if !at.info.Mode().IsRegular() {
 				return sandbox.ErrNotFile
 			}
-			if perm == 0 {
-				perm = at.info.Mode()
-			}
+			opts.Perm = cmp.Or(opts.Perm, at.info.Mode())
 		}
-		return replaceFile(ctx, at.dir, at.name, content, perm)
+		return replaceFile(ctx, at.dir, at.name, content, opts)
 	})
 }
 
-// replaceFile writes name atomically. A zero perm leaves the mode to the umask.
-func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Reader, perm fs.FileMode) (err error) {
+// replaceFile writes name atomically. A zero Perm leaves the mode to the umask.
+func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Reader, opts sandbox.WriteOptions) (err error) {
 	draft, initial := ".baton-"+rand.Text(), fs.FileMode(0o666)
-	if perm != 0 {
+	if opts.Perm != 0 {
 		initial = 0o600
 	}
 	file, err := dir.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial)
@@ -93,19 +95,27 @@ func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Read
 			_ = dir.Remove(draft)
 		}
 	}()
-	if _, err := io.Copy(file, cancellable{ctx, content}); err != nil {
-		return err
+	buffer, _ := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, cancellable{ctx, content}, buffer[:])
+	if err == nil && opts.Perm != 0 {
+		err = file.Chmod(opts.Perm)
 	}
-	if perm != 0 {
-		if err := file.Chmod(perm); err != nil {
-			return err
-		}
+	if err == nil && !opts.ModTime.IsZero() {
+		err = dir.Chtimes(draft, time.Time{}, opts.ModTime)
 	}
-	if err := errors.Join(file.Sync(), ctx.Err()); err != nil {
+	if err == nil && !opts.NoSync {
+		err = file.Sync()
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	return dir.Rename(draft, name)
 }
+
+const bufferSize = 128 << 10
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 type cancellable struct {
 	ctx    context.Context
@@ -119,9 +129,10 @@ func (c cancellable) Read(p []byte) (int, error) {
 	return c.reader.Read(p)
 }
 
-func (b *box) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, error) {
+// ReadDir implements [sandbox.FS].
+func (h *FS) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, error) {
 	var listing []sandbox.FileInfo
-	err := b.at(ctx, "list", path, resolveOptions{followLast: true}, func(at place) error {
+	err := h.at(ctx, "list", path, resolveOptions{followLast: true}, func(at place) error {
 		dir, err := at.openDir()
 		if err != nil {
 			return err
@@ -131,8 +142,8 @@ func (b *box) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, err
 		if err != nil {
 			return err
 		}
-		root, _ := os.Stat(b.record.Root)
-		state, _ := os.Stat(b.opts.StateDir)
+		root, _ := os.Stat(h.Root)
+		state, _ := h.hidden()
 		listing = make([]sandbox.FileInfo, 0, len(entries))
 		for _, entry := range entries {
 			info, err := dir.Lstat(entry.Name())
@@ -142,7 +153,7 @@ func (b *box) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, err
 			if err != nil {
 				return err
 			}
-			if !os.SameFile(info, state) && (entry.Name() != privateDir || !os.SameFile(at.info, root)) {
+			if !os.SameFile(info, state) && (entry.Name() != PrivateDir || !os.SameFile(at.info, root)) {
 				listing = append(listing, describe(place{dir: dir, name: entry.Name(), info: info}))
 			}
 		}
@@ -155,8 +166,9 @@ func (b *box) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, err
 	return listing, nil
 }
 
-func (b *box) Lstat(ctx context.Context, path string) (info sandbox.FileInfo, err error) {
-	err = b.at(ctx, "stat", path, resolveOptions{}, func(at place) error {
+// Lstat implements [sandbox.FS].
+func (h *FS) Lstat(ctx context.Context, path string) (info sandbox.FileInfo, err error) {
+	err = h.at(ctx, "stat", path, resolveOptions{}, func(at place) error {
 		if at.info == nil {
 			return syscall.ENOENT
 		}
@@ -174,8 +186,9 @@ func describe(at place) sandbox.FileInfo {
 	return info
 }
 
-func (b *box) MkdirAll(ctx context.Context, path string) error {
-	return b.at(ctx, "mkdir", path, resolveOptions{followLast: true, makeParents: true}, func(at place) error {
+// MkdirAll implements [sandbox.FS].
+func (h *FS) MkdirAll(ctx context.Context, path string) error {
+	return h.at(ctx, "mkdir", path, resolveOptions{followLast: true, makeParents: true}, func(at place) error {
 		if at.info != nil && !at.info.IsDir() {
 			return sandbox.ErrNotDir
 		}
@@ -183,23 +196,32 @@ func (b *box) MkdirAll(ctx context.Context, path string) error {
 	})
 }
 
-func (b *box) Symlink(ctx context.Context, target, path string) error {
-	return b.at(ctx, "link", path, resolveOptions{makeParents: true}, func(at place) error {
+// Chmod implements [sandbox.FS].
+func (h *FS) Chmod(ctx context.Context, path string, perm fs.FileMode) error {
+	return h.at(ctx, "chmod", path, resolveOptions{followLast: true}, func(at place) error { return at.dir.Chmod(at.name, perm) })
+}
+
+// Symlink implements [sandbox.FS].
+func (h *FS) Symlink(ctx context.Context, target, path string) error {
+	return h.at(ctx, "link", path, resolveOptions{makeParents: true}, func(at place) error {
 		return at.dir.Symlink(target, at.name)
 	})
 }
 
-func (b *box) Remove(ctx context.Context, path string) error {
-	return b.unlink(ctx, "remove", path, func(at place) error { return at.dir.Remove(at.name) })
+// Remove implements [sandbox.FS].
+func (h *FS) Remove(ctx context.Context, path string) error {
+	return h.unlink(ctx, "remove", path, func(at place) error { return at.dir.Remove(at.name) })
 }
 
-func (b *box) RemoveAll(ctx context.Context, path string) error {
-	return b.unlink(ctx, "remove", path, func(at place) error { return at.dir.RemoveAll(at.name) })
+// RemoveAll implements [sandbox.FS].
+func (h *FS) RemoveAll(ctx context.Context, path string) error {
+	return h.unlink(ctx, "remove", path, func(at place) error { return at.dir.RemoveAll(at.name) })
 }
 
-func (b *box) Rename(ctx context.Context, from, to string) error {
-	return b.unlink(ctx, "move", from, func(source place) error {
-		err := b.at(ctx, "to", to, resolveOptions{makeParents: true}, func(target place) error {
+// Rename implements [sandbox.FS].
+func (h *FS) Rename(ctx context.Context, from, to string) error {
+	return h.unlink(ctx, "move", from, func(source place) error {
+		err := h.at(ctx, "to", to, resolveOptions{makeParents: true}, func(target place) error {
 			return move(ctx, source, target)
 		})
 		if err != nil {
@@ -216,14 +238,14 @@ func (e moveError) Error() string        { return e.err.Error() }
 func (e moveError) Is(target error) bool { return errors.Is(e.err, target) }
 
 // unlink runs a call that takes a path away.
-func (b *box) unlink(ctx context.Context, op, path string, call func(place) error) error {
-	return b.at(ctx, op, path, resolveOptions{}, func(at place) error {
+func (h *FS) unlink(ctx context.Context, op, path string, call func(place) error) error {
+	return h.at(ctx, op, path, resolveOptions{}, func(at place) error {
 		switch {
 		case at.info == nil:
 			return syscall.ENOENT
 		case at.name == ".":
 			return fmt.Errorf("%w: it is the top folder", fs.ErrInvalid)
-		case at.holdsState:
+		case h.Hidden != "" && at.info.IsDir() && isAncestor(at.info, h.Hidden):
 			return errState
 		}
 		return call(at)
@@ -254,7 +276,7 @@ func move(ctx context.Context, source, target place) error {
 		return err
 	}
 	defer file.Close()
-	if err := replaceFile(ctx, target.dir, target.name, file, source.info.Mode()); err != nil {
+	if err := replaceFile(ctx, target.dir, target.name, file, sandbox.WriteOptions{Perm: source.info.Mode()}); err != nil {
 		return err
 	}
 	return source.dir.Remove(source.name)

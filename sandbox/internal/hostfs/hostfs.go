@@ -1,0 +1,109 @@
+// Package hostfs is a host folder as a [sandbox.FS]. No path leads out of it.
+package hostfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// PrivateDir is baton's folder in a root. File calls never reach it.
+const PrivateDir = ".baton"
+
+// FS needs only Root.
+type FS struct {
+	// Root is seen as /workspace, and Temp as /tmp.
+	Root, Temp string
+	// Hidden is a folder that calls cannot reach, wherever it is.
+	Hidden string
+	// Use runs before each call, and can refuse it.
+	Use func() error
+}
+
+var _ sandbox.FS = (*FS)(nil)
+
+func (h *FS) hidden() (fs.FileInfo, error) {
+	if h.Hidden == "" {
+		return nil, nil
+	}
+	info, err := os.Stat(h.Hidden)
+	return info, Unavailable(err)
+}
+
+// HostDir returns the host path of a folder.
+func (h *FS) HostDir(ctx context.Context, path string) (string, error) {
+	err := h.at(ctx, "run in", path, resolveOptions{followLast: true}, func(at place) error {
+		dir, err := at.openDir()
+		if err == nil {
+			dir.Close()
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	area, rel, err := h.locate(path)
+	return filepath.Join(area, rel), err
+}
+
+// WritePrivate replaces one of baton's own files, atomically and durably.
+func WritePrivate(ctx context.Context, path string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	dir, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := replaceFile(ctx, dir, filepath.Base(path), content, sandbox.WriteOptions{Perm: 0o600}); err != nil {
+		return err
+	}
+	// The new name must last too, since the caller may now delete the original.
+	entries, err := dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer entries.Close()
+	return entries.Sync()
+}
+
+// EnsureTemp brings back a /tmp that a reboot or a cleaner removed. Its name is
+// no secret by then, so another user may have put something there.
+func EnsureTemp(dir string) error {
+	if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return err
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || !info.IsDir() || int(stat.Uid) != os.Geteuid() {
+		return fmt.Errorf("%s is not a folder of yours: remove it", dir)
+	}
+	return nil
+}
+
+// RealPath resolves the links in a path that exists.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// Unavailable keeps only the text of err: a missing state file or root must not
+// pass for a missing path in the sandbox.
+func Unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %s", sandbox.ErrUnavailable, err.Error())
+}

@@ -1,0 +1,152 @@
+package tree
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// An archive is a tar file. Its first record gives the format, and its last a sum
+// over every entry, since tar notices neither damaged content nor a cut between
+// entries. Other tools ignore both records.
+const (
+	archiveVersion = "1"
+	versionRecord  = "BATON.version"
+	sumRecord      = "BATON.sha256"
+)
+
+func writeRecord(archive *tar.Writer, key, value string) error {
+	return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{key: value}})
+}
+
+func (e Entry) addTo(sum hash.Hash) {
+	fmt.Fprintf(sum, "%q %o %q %x\n", e.Path, e.Mode, e.Target, e.Sum)
+}
+
+// Archive streams the tree as an archive. A file that cannot be read whole, as
+// listed, is an error: the caller may be about to delete the original.
+func (t Tree) Archive(ctx context.Context, from sandbox.FS, out io.Writer) error {
+	for _, skip := range t.Skipped {
+		if skip.Reason == Unreadable {
+			return fmt.Errorf("%q is unreadable: fix its permissions", skip.Path)
+		}
+	}
+	archive, sum := tar.NewWriter(out), sha256.New()
+	if err := writeRecord(archive, versionRecord, archiveVersion); err != nil {
+		return err
+	}
+	for _, entry := range t.Entries {
+		if err := archiveEntry(ctx, from, archive, &entry); err != nil {
+			return fmt.Errorf("archive %q: %w", entry.Path, err)
+		}
+		entry.addTo(sum)
+	}
+	return errors.Join(writeRecord(archive, sumRecord, fmt.Sprintf("%x", sum.Sum(nil))), archive.Close())
+}
+
+func archiveEntry(ctx context.Context, from sandbox.FS, archive *tar.Writer, entry *Entry) error {
+	header := &tar.Header{Name: entry.Path, Mode: int64(entry.Mode.Perm()), ModTime: entry.ModTime, Size: entry.Size, Linkname: entry.Target, Format: tar.FormatPAX}
+	switch {
+	case entry.IsDir():
+		header.Typeflag = tar.TypeDir
+	case entry.IsLink():
+		header.Typeflag = tar.TypeSymlink
+	}
+	if err := archive.WriteHeader(header); err != nil || !entry.IsFile() {
+		return err
+	}
+	file, err := from.Open(ctx, entry.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	err = entry.read(file, func(content io.Reader) error {
+		_, err := io.Copy(archive, content)
+		return err
+	})
+	if errors.Is(err, tar.ErrWriteTooLong) || (err == nil && entry.Size != header.Size) {
+		return errors.New("a running process is still changing it")
+	}
+	return err
+}
+
+// Extract unpacks an archive, or a plain tar file. It refuses any entry that
+// would land outside the workspace or be written through a link.
+func Extract(ctx context.Context, in io.Reader, to sandbox.FS) error {
+	x := extraction{to: to, sum: sha256.New(), links: map[string]bool{}}
+	for archive := tar.NewReader(in); ; {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF) && (!x.begun || x.awaitsSum):
+			return errors.New("the archive is cut short")
+		case errors.Is(err, io.EOF):
+			return Seal(ctx, to, x.folders)
+		case err != nil:
+			return fmt.Errorf("the archive is damaged: %w", err)
+		case header.Typeflag == tar.TypeXGlobalHeader:
+			err = x.record(header.PAXRecords)
+		default:
+			err = x.entry(ctx, header, archive)
+		}
+		if x.begun = true; err != nil {
+			return err
+		}
+	}
+}
+
+type extraction struct {
+	to               sandbox.FS
+	sum              hash.Hash
+	begun, awaitsSum bool
+	links            map[string]bool
+	folders          []Entry
+}
+
+func (x *extraction) record(records map[string]string) error {
+	if version, ok := records[versionRecord]; ok {
+		if x.awaitsSum = true; version != archiveVersion {
+			return fmt.Errorf("the archive has format %q and this baton reads %s: upgrade baton", version, archiveVersion)
+		}
+	}
+	if sum, ok := records[sumRecord]; ok {
+		if x.awaitsSum = false; sum != fmt.Sprintf("%x", x.sum.Sum(nil)) {
+			return errors.New("the archive is damaged: its content does not match its checksum")
+		}
+	}
+	return nil
+}
+
+func (x *extraction) entry(ctx context.Context, header *tar.Header, content io.Reader) (err error) {
+	entry := Entry{Path: path.Clean(header.Name), Mode: fs.FileMode(header.Mode).Perm(), ModTime: header.ModTime}
+	escapes := !filepath.IsLocal(header.Name)
+	for dir := entry.Path; !escapes && dir != "."; dir = path.Dir(dir) {
+		escapes = x.links[dir]
+	}
+	switch {
+	case escapes:
+		return fmt.Errorf("the archive's entry %q: %w", header.Name, sandbox.ErrOutside)
+	case entry.Path == ".":
+		return nil
+	case header.Typeflag == tar.TypeReg:
+		err = entry.read(content, func(content io.Reader) error { return Put(ctx, x.to, entry, content, false) })
+	case header.Typeflag == tar.TypeDir:
+		entry.Mode |= fs.ModeDir
+		x.folders, err = append(x.folders, entry), Put(ctx, x.to, entry, nil, false)
+	case header.Typeflag == tar.TypeSymlink:
+		entry.Mode, entry.Target, x.links[entry.Path] = entry.Mode|fs.ModeSymlink, header.Linkname, true
+		err = Put(ctx, x.to, entry, nil, false)
+	default:
+		return fmt.Errorf("the archive's entry %q is %s", header.Name, Special)
+	}
+	entry.addTo(x.sum)
+	return err
+}

@@ -1,0 +1,158 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// ChangeKind is what happened to a path on one side.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Deleted  ChangeKind = "deleted"
+)
+
+// Change is a path that a flush writes or deletes on the host.
+type Change struct {
+	Path string     `json:"path"`
+	Kind ChangeKind `json:"kind"`
+}
+
+// Conflict is a path that both sides changed, and a flush therefore leaves alone.
+type Conflict struct {
+	Path    string     `json:"path"`
+	Host    ChangeKind `json:"host"`
+	Sandbox ChangeKind `json:"sandbox"`
+}
+
+// FlushOptions adjusts [Workspace.Flush].
+type FlushOptions struct {
+	// DryRun only reports what a flush would do.
+	DryRun bool
+	// KeepHost and KeepSandbox settle the conflicts at or under these paths: that
+	// side's version replaces the other's.
+	KeepHost, KeepSandbox []string
+}
+
+// FlushResult is what a flush did, in order of path.
+type FlushResult struct {
+	Changes   []Change   `json:"changes"`
+	Conflicts []Conflict `json:"conflicts"`
+	// Reverted is the conflicts that were settled by changing the sandbox.
+	Reverted []string `json:"reverted"`
+	// Skipped is what the sandbox has and a flush never writes.
+	Skipped []Skip `json:"skipped"`
+}
+
+// Flush writes what changed in the sandbox since the last sync to the seed folder,
+// atomically for each file. It never writes to an excluded path or through a link,
+// and does not bring the host's changes in. If conflicts remain it writes the rest
+// and returns [ErrConflict]. It is the operator's, so it takes no turn.
+func (w *Workspace) Flush(ctx context.Context, opts FlushOptions) (FlushResult, error) {
+	w.transition.Lock()
+	defer w.transition.Unlock()
+	sb, err := w.Sandbox()
+	if err != nil {
+		return FlushResult{}, err
+	}
+	return w.flush(ctx, sb, opts)
+}
+
+func (w *Workspace) flush(ctx context.Context, sb sandbox.Sandbox, opts FlushOptions) (FlushResult, error) {
+	m := merge{sandbox: sb, exclude: w.exclude, FlushResult: FlushResult{Changes: []Change{}, Conflicts: []Conflict{}, Reverted: []string{}, Skipped: []Skip{}}}
+	if w.opts.Seed == "" {
+		return m.FlushResult, nil
+	}
+	release, err := sb.Hold(ctx)
+	if err != nil {
+		return FlushResult{}, err
+	}
+	defer release()
+	if m.host, err = w.host(ctx, sb); err != nil {
+		return FlushResult{}, err
+	}
+	if m.baseline, err = w.loadBaseline(); err != nil {
+		return FlushResult{}, err
+	}
+	if err := m.plan(ctx); err != nil {
+		return FlushResult{}, err
+	}
+	if err := m.settle(ctx, opts); err != nil {
+		return FlushResult{}, err
+	}
+	if err := m.spareFolders(ctx); err != nil {
+		return FlushResult{}, err
+	}
+	if opts.DryRun {
+		for _, step := range m.steps {
+			m.report(step)
+		}
+	} else {
+		// What was written is recorded even if the rest failed.
+		err = m.apply(ctx)
+		err = errors.Join(err, w.saveBaseline(ctx, m.baseline))
+	}
+	slices.SortFunc(m.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(m.Conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
+	if err == nil && !opts.DryRun {
+		err = m.Err()
+	}
+	return m.FlushResult, err
+}
+
+// Err is nil if the flush left no work behind in the sandbox, apart from what is excluded.
+func (r FlushResult) Err() error {
+	if len(r.Conflicts) > 0 {
+		return fmt.Errorf("%w: %q, of %d in all; both versions are kept", ErrConflict, r.Conflicts[0].Path, len(r.Conflicts))
+	}
+	for _, skip := range r.Skipped {
+		if skip.Reason == SkipUnreadable {
+			return fmt.Errorf("%q in the sandbox is unreadable and was not flushed: fix its permissions", skip.Path)
+		}
+	}
+	return nil
+}
+
+// settle turns the conflicts that opts name into steps.
+func (m *merge) settle(ctx context.Context, opts FlushOptions) error {
+	covers := func(paths []string, conflict Conflict) bool {
+		return slices.ContainsFunc(paths, func(at string) bool { return tree.Within(conflict.Path, cleanPath(at)) })
+	}
+	for _, at := range slices.Concat(opts.KeepHost, opts.KeepSandbox) {
+		if !slices.ContainsFunc(m.Conflicts, func(c Conflict) bool { return covers([]string{at}, c) }) {
+			return fmt.Errorf("there is no conflict at %q, so nothing was flushed: name a path that a dry run lists as one", at)
+		}
+	}
+	var open []Conflict
+	for _, conflict := range m.Conflicts {
+		switch host, sandbox := covers(opts.KeepHost, conflict), covers(opts.KeepSandbox, conflict); {
+		case host && sandbox:
+			return fmt.Errorf("%q cannot keep both sides, so nothing was flushed", conflict.Path)
+		case host || sandbox:
+			if err := m.mirror(ctx, conflict.Path, host); err != nil {
+				return err
+			}
+		default:
+			open = append(open, conflict)
+		}
+	}
+	m.Conflicts = append(m.Conflicts[:0], open...)
+	return nil
+}
+
+func cleanPath(at string) string {
+	if rest, ok := strings.CutPrefix(at, sandbox.WorkspaceDir+"/"); ok {
+		at = "./" + rest
+	}
+	return path.Clean(at)
+}

@@ -1,0 +1,134 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// RunID returns the id of the workspace that one run of a graph shares.
+func RunID(run string) string { return "graph-" + run }
+
+// ContextID returns the id of the workspace of an A2A context.
+func ContextID(context string) string { return context }
+
+// SharedContextID returns the id of the workspace that the agents of an A2A
+// context share.
+func SharedContextID(context string) string { return context + ":shared-ws" }
+
+// A Manager keeps one workspace for each id, within this process. The zero value
+// is ready to use.
+type Manager struct {
+	mu         sync.Mutex
+	workspaces map[string]*Workspace
+}
+
+// Open returns the running workspace with opts.ID, and starts one from opts if
+// there is none. It counts as use.
+func (m *Manager) Open(ctx context.Context, opts Options) (*Workspace, error) {
+	for {
+		w, err := m.find(opts)
+		if err != nil {
+			return nil, err
+		}
+		w.transition.Lock()
+		current := m.holds(w) // It may have been closed while this call waited.
+		if current {
+			if err = w.reopen(ctx); err != nil {
+				m.forgetIfStopped(w)
+			}
+		}
+		w.transition.Unlock()
+		if err != nil {
+			return nil, err
+		}
+		if current {
+			return w, nil
+		}
+	}
+}
+
+// reopen replaces a sandbox that expired before any cleanup came by. That happens
+// only where there is nothing to flush.
+func (w *Workspace) reopen(ctx context.Context) error {
+	if sb, err := w.Sandbox(); err == nil {
+		release, err := sb.Hold(ctx)
+		if err == nil {
+			release()
+		}
+		if !errors.Is(err, sandbox.ErrNotFound) {
+			return err
+		}
+		if err := w.stop(ctx, StopOptions{}); err != nil {
+			return err
+		}
+	}
+	return w.start(ctx)
+}
+
+func (m *Manager) find(opts Options) (w *Workspace, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if w = m.workspaces[opts.ID]; w != nil {
+		return w, nil
+	}
+	if w, err = New(opts); err != nil {
+		return nil, err
+	}
+	if m.workspaces == nil {
+		m.workspaces = map[string]*Workspace{}
+	}
+	m.workspaces[opts.ID] = w
+	return w, nil
+}
+
+func (m *Manager) holds(w *Workspace) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.workspaces[w.ID()] == w
+}
+
+// forgetIfStopped needs w.transition.
+func (m *Manager) forgetIfStopped(w *Workspace) bool {
+	w.mu.Lock()
+	stopped := w.sandbox == nil
+	w.mu.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if stopped && m.workspaces[w.ID()] == w {
+		delete(m.workspaces, w.ID())
+	}
+	return stopped
+}
+
+// CleanupExpired stops the workspaces that have been idle past their TTL, and
+// returns their ids. One that is in a turn is not idle. One that cannot be flushed
+// stays as it is, agents and all, and is named in the error.
+func (m *Manager) CleanupExpired(ctx context.Context) (closed []string, err error) {
+	return m.each(func(w *Workspace) error { return w.stopIfIdle(ctx) })
+}
+
+// Close stops every workspace. Those that cannot be flushed stay.
+func (m *Manager) Close(ctx context.Context) error {
+	_, err := m.each(func(w *Workspace) error { return w.stop(ctx, StopOptions{}) })
+	return err
+}
+
+func (m *Manager) each(stop func(*Workspace) error) (closed []string, err error) {
+	m.mu.Lock()
+	all := maps.Clone(m.workspaces)
+	m.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(all)) {
+		w := all[id]
+		w.transition.Lock()
+		if err = errors.Join(err, stop(w)); m.forgetIfStopped(w) {
+			closed = append(closed, id)
+		}
+		w.transition.Unlock()
+	}
+	return closed, err
+}

@@ -1,0 +1,313 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// A merge is one flush: a three-way comparison of the baseline, the sandbox and
+// the host, and the steps that follow from it.
+type merge struct {
+	FlushResult
+	host, sandbox sandbox.FS
+	exclude       tree.Filter
+	baseline      listing
+	inSandbox     listing
+	onHost        listing // as far as it has been looked at
+	steps         []step
+}
+
+// A step makes one path on one side what it is on the other.
+type step struct {
+	path      string
+	old, new  tree.Entry
+	inSandbox bool
+}
+
+// plan reads every file of the sandbox, since sizes and times can be put back. On
+// the host it reads only the paths that the sandbox changed.
+func (m *merge) plan(ctx context.Context) error {
+	found, err := tree.Walk(ctx, m.sandbox, ".", m.exclude)
+	if err == nil {
+		err = found.Hash(ctx, m.sandbox)
+	}
+	if err != nil {
+		return err
+	}
+	m.inSandbox, m.onHost, m.Skipped = index(found.Entries), listing{}, skips(found.Skipped)
+	// Nothing is decided under a path that was skipped, or is in conflict.
+	closed := map[string]bool{}
+	for _, skip := range found.Skipped {
+		closed[skip.Path] = true
+	}
+	for _, at := range sortedPaths(m.baseline, m.inSandbox) {
+		if m.inSandbox[at].Same(m.baseline[at]) || slices.ContainsFunc(lineage(at), func(dir string) bool { return closed[dir] }) {
+			continue
+		}
+		conflictAt, err := m.compare(ctx, at)
+		if err != nil {
+			return err
+		}
+		if conflictAt != "" {
+			closed[conflictAt] = true
+			m.conflict(conflictAt)
+		}
+	}
+	m.steps = slices.DeleteFunc(m.steps, func(s step) bool {
+		return slices.ContainsFunc(lineage(s.path), func(dir string) bool { return closed[dir] })
+	})
+	return nil
+}
+
+// compare decides about a path that the sandbox changed. It returns the path of a
+// conflict, which may be a folder above it.
+func (m *merge) compare(ctx context.Context, at string) (conflictAt string, err error) {
+	base, ours := m.baseline[at], m.inSandbox[at]
+	var theirs tree.Entry
+	for _, dir := range lineage(at) {
+		if theirs, err = m.look(ctx, dir); err != nil {
+			return "", err
+		}
+		if dir == at || theirs.IsDir() {
+			continue
+		}
+		// The host has no folder here. That is fine unless it put something else in
+		// the place of one that the sandbox needs.
+		if ours.Exists() && theirs.Exists() && !theirs.Same(m.baseline[dir]) {
+			return dir, nil
+		}
+		theirs = tree.Entry{}
+		break
+	}
+
+	switch {
+	case ours.Same(theirs), ours.IsDir() && theirs.IsDir() && !theirs.Same(base):
+		m.record(at, ours)
+		return "", nil
+	case !ours.Exists() && theirs.IsDir() && base.IsDir():
+	case !theirs.Same(base) && (theirs.Exists() || !ours.IsDir()):
+		return at, nil
+	case theirs.IsDir() && !ours.IsDir():
+		// A file can take a folder's place only if the host has no work in that.
+		if untouched, err := m.untouched(ctx, at); err != nil || !untouched {
+			return at, err
+		}
+	}
+	m.steps = append(m.steps, step{path: at, old: theirs, new: ours})
+	return "", nil
+}
+
+// look reads one path on the host, whose parent is known to be a real folder.
+func (m *merge) look(ctx context.Context, at string) (tree.Entry, error) {
+	if entry, seen := m.onHost[at]; seen {
+		return entry, nil
+	}
+	entry, err := tree.Stat(ctx, m.host, at)
+	if err == nil && entry.IsFile() {
+		one := tree.Tree{Entries: []tree.Entry{entry}}
+		// An unreadable file keeps no Sum, so it counts as changed.
+		if err = one.Hash(ctx, m.host); len(one.Entries) == 1 {
+			entry = one.Entries[0]
+		}
+	}
+	m.onHost[at] = entry
+	return entry, err
+}
+
+func (m *merge) untouched(ctx context.Context, dir string) (bool, error) {
+	found, err := m.scan(ctx, m.host, dir)
+	changed := func(entry tree.Entry) bool { return !entry.Same(m.baseline[entry.Path]) }
+	return len(found.Skipped) == 0 && !slices.ContainsFunc(found.Entries, changed), err
+}
+
+func (m *merge) scan(ctx context.Context, side sandbox.FS, top string) (tree.Tree, error) {
+	found, err := tree.Walk(ctx, side, top, m.exclude)
+	if err == nil {
+		err = found.Hash(ctx, side)
+	}
+	return found, err
+}
+
+func (m *merge) conflict(at string) {
+	base := m.baseline[at]
+	m.Conflicts = append(m.Conflicts, Conflict{Path: at, Host: kindOf(base, m.onHost[at]), Sandbox: kindOf(base, m.inSandbox[at])})
+}
+
+func kindOf(before, after tree.Entry) ChangeKind {
+	switch {
+	case !before.Exists():
+		return Added
+	case !after.Exists():
+		return Deleted
+	}
+	return Modified
+}
+
+// mirror plans to make top, and all under it, the same on both sides.
+func (m *merge) mirror(ctx context.Context, top string, keepHost bool) error {
+	// A parent that the sandbox made a link or file is a conflict itself, so this
+	// walk goes through real folders or finds nothing.
+	host, err := m.scan(ctx, m.host, top)
+	if err != nil {
+		return err
+	}
+	winner, loser := listing{}, index(host.Entries)
+	for at, entry := range m.inSandbox {
+		if tree.Within(at, top) {
+			winner[at] = entry
+		}
+	}
+	if keepHost {
+		if i := slices.IndexFunc(host.Skipped, func(s tree.Skip) bool { return s.Reason == tree.Unreadable }); i >= 0 {
+			return fmt.Errorf("%q on the host is unreadable, so nothing was flushed: fix its permissions", host.Skipped[i].Path)
+		}
+		winner, loser, m.Reverted = loser, winner, append(m.Reverted, top)
+	}
+	for _, at := range sortedPaths(winner, loser, m.baseline) {
+		if tree.Within(at, top) {
+			m.steps = append(m.steps, step{path: at, old: loser[at], new: winner[at], inSandbox: keepHost})
+		}
+	}
+	return nil
+}
+
+// spareFolders puts the steps in order, and keeps the folders that would not be
+// empty: they hold that side's own work, or something excluded.
+func (m *merge) spareFolders(ctx context.Context) error {
+	slices.SortStableFunc(m.steps, func(a, b step) int { return strings.Compare(a.path, b.path) })
+	deleted := map[string]bool{}
+	for i, s := range slices.Backward(m.steps) {
+		if deleted[s.path] = !s.new.Exists(); s.new.Exists() || !s.old.IsDir() {
+			continue
+		}
+		_, to := m.sides(s)
+		inside, err := to.ReadDir(ctx, s.path)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(inside, func(info sandbox.FileInfo) bool { return !deleted[path.Join(s.path, info.Name)] }) {
+			deleted[s.path], m.steps[i].old = false, tree.Entry{}
+		}
+	}
+	return nil
+}
+
+// apply deletes from the inside out, and then writes from the outside in.
+func (m *merge) apply(ctx context.Context) error {
+	for _, s := range slices.Backward(m.steps) {
+		if !s.new.Exists() {
+			if err := m.take(ctx, s); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range m.steps {
+		if s.new.Exists() {
+			if err := m.take(ctx, s); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range slices.Backward(m.steps) {
+		if _, to := m.sides(s); s.new.IsDir() && m.baseline[s.path].Same(s.new) {
+			if err := tree.Seal(ctx, to, []tree.Entry{s.new}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *merge) sides(s step) (from, to sandbox.FS) {
+	if s.inSandbox {
+		return m.host, m.sandbox
+	}
+	return m.sandbox, m.host
+}
+
+func (m *merge) take(ctx context.Context, s step) error {
+	if slices.ContainsFunc(m.Conflicts, func(c Conflict) bool { return tree.Within(s.path, c.Path) }) {
+		return nil
+	}
+	if s.old.Same(s.new) {
+		m.record(s.path, s.new)
+		return nil
+	}
+	// Somebody may have saved the file since it was compared.
+	from, to := m.sides(s)
+	now, err := tree.Stat(ctx, to, s.path)
+	if err != nil {
+		return err
+	}
+	if now.Exists() && !now.IsDir() && s.moved(now) {
+		m.onHost[s.path] = now
+		m.conflict(s.path)
+		return nil
+	}
+
+	written := true
+	switch {
+	case !s.new.Exists():
+		written, err = tree.Remove(ctx, to, s.old)
+	case s.new.IsFile():
+		s.new.ModTime = time.Time{} // Build tools on that side must see it as new.
+		s.new, err = tree.CopyFile(ctx, from, to, s.new)
+	default:
+		err = tree.Put(ctx, to, s.new, nil, true)
+	}
+	if err != nil {
+		return fmt.Errorf("flush %q: %w", s.path, err)
+	}
+	if m.record(s.path, s.new); written {
+		m.report(s)
+	}
+	return nil
+}
+
+// moved reports whether the path is no longer as it was when the step was planned.
+// Something that no walk lists, such as a FIFO, gives way to a side that was chosen.
+func (s step) moved(now tree.Entry) bool {
+	if !now.IsFile() && !now.IsLink() {
+		return false
+	}
+	return !s.old.Exists() || now.Mode != s.old.Mode || now.Size != s.old.Size || !now.ModTime.Equal(s.old.ModTime)
+}
+
+func (m *merge) report(s step) {
+	if !s.inSandbox && !s.old.Same(s.new) {
+		m.Changes = append(m.Changes, Change{Path: s.path, Kind: kindOf(s.old, s.new)})
+	}
+}
+
+func (m *merge) record(at string, entry tree.Entry) {
+	if m.baseline[at] = entry; !entry.Exists() {
+		delete(m.baseline, at)
+	}
+}
+
+// lineage returns a path's folders from the outside in, and then the path.
+func lineage(at string) (paths []string) {
+	for ; at != "."; at = path.Dir(at) {
+		paths = append(paths, at)
+	}
+	slices.Reverse(paths)
+	return paths
+}
+
+// sortedPaths puts every folder before what is in it.
+func sortedPaths(listings ...listing) []string {
+	var paths []string
+	for _, l := range listings {
+		paths = slices.AppendSeq(paths, maps.Keys(l))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

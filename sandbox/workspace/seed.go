@@ -1,0 +1,170 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// DefaultExcludes returns the names that are neither seeded nor flushed unless
+// Options.Excludes says otherwise: what is bulky, and what is secret.
+func DefaultExcludes() []string {
+	return []string{
+		".git", "node_modules", "__pycache__", ".venv", ".env", ".env.*",
+		"*.pem", "*.key", "*.p12", "id_rsa*", "id_ed25519*", ".ssh", ".aws", ".netrc", ".npmrc",
+	}
+}
+
+// Progress is how far seeding has come.
+type Progress struct {
+	Files, TotalFiles int
+	Bytes, TotalBytes int64
+}
+
+// Skip is a path that was left out of a seed or a flush, with all under it.
+type Skip struct {
+	Path   string     `json:"path"`
+	Reason SkipReason `json:"reason"`
+}
+
+// SkipReason is why a path was left out.
+type SkipReason string
+
+// The reasons.
+const (
+	SkipExcluded   = SkipReason(tree.Excluded)
+	SkipSpecial    = SkipReason(tree.Special)
+	SkipUnreadable = SkipReason(tree.Unreadable)
+)
+
+func skips(found []tree.Skip) []Skip {
+	converted := make([]Skip, len(found))
+	for i, skip := range found {
+		converted[i] = Skip{Path: skip.Path, Reason: SkipReason(skip.Reason)}
+	}
+	return converted
+}
+
+// excluder ignores case, as some file systems do: ".GIT" may be ".git".
+func excluder(patterns []string) (tree.Filter, error) {
+	if patterns == nil {
+		patterns = DefaultExcludes()
+	}
+	lowered := []string{hostfs.PrivateDir}
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "/") {
+			return nil, fmt.Errorf("the exclude %q is not a pattern for one name, such as \"dist\" or \"*.log\"", pattern)
+		}
+		lowered = append(lowered, strings.ToLower(pattern))
+	}
+	return func(at string) bool {
+		name := strings.ToLower(path.Base(at))
+		return slices.ContainsFunc(lowered, func(pattern string) bool {
+			matched, _ := path.Match(pattern, name)
+			return matched
+		})
+	}, nil
+}
+
+// host is the seed folder. The sandbox's own root may lie in it, and is hidden.
+func (w *Workspace) host(ctx context.Context, sb sandbox.Sandbox) (*hostfs.FS, error) {
+	info, err := sb.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if seed, err := os.Stat(w.opts.Seed); err != nil || !seed.IsDir() {
+		return nil, fmt.Errorf("%w: the seed folder %s is not there: bring it back", sandbox.ErrUnavailable, w.opts.Seed)
+	}
+	if info.HostRoot != "" && hostfs.RealPath(info.HostRoot) == hostfs.RealPath(w.opts.Seed) {
+		return nil, fmt.Errorf("%s is both the seed and the sandbox's root: leave out Seed to work in place", w.opts.Seed)
+	}
+	return &hostfs.FS{Root: w.opts.Seed, Hidden: info.HostRoot}, nil
+}
+
+func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
+	host, err := w.host(ctx, sb)
+	if err != nil {
+		return err
+	}
+	found, err := tree.Walk(ctx, host, ".", w.exclude)
+	if err != nil {
+		return err
+	}
+	var opts tree.CopyOptions
+	if report := w.opts.Progress; report != nil {
+		opts.Progress = func(p tree.Progress) { report(Progress(p)) }
+	}
+	if err := found.Copy(ctx, host, sb, opts); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	w.skipped = skips(found.Skipped)
+	w.mu.Unlock()
+	return w.saveBaseline(ctx, index(found.Entries))
+}
+
+// Skipped returns what Start left out of the seed.
+func (w *Workspace) Skipped() []Skip {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.skipped)
+}
+
+// A listing is entries by path. The baseline is the listing that both sides had
+// at their last sync.
+type listing map[string]tree.Entry
+
+func index(entries []tree.Entry) listing {
+	indexed := make(listing, len(entries))
+	for _, entry := range entries {
+		indexed[entry.Path] = entry
+	}
+	return indexed
+}
+
+const syncVersion = 1
+
+// syncFile is gob and not JSON, which would change names that are not UTF-8.
+type syncFile struct {
+	Version  int
+	Baseline listing
+}
+
+func (w *Workspace) saveBaseline(ctx context.Context, baseline listing) error {
+	if w.opts.SyncFile == "" {
+		w.baseline = baseline
+		return nil
+	}
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(syncFile{syncVersion, baseline}); err != nil {
+		return err
+	}
+	return hostfs.WritePrivate(context.WithoutCancel(ctx), w.opts.SyncFile, &data)
+}
+
+func (w *Workspace) loadBaseline() (listing, error) {
+	if w.opts.SyncFile == "" {
+		return w.baseline, nil
+	}
+	stored := syncFile{Baseline: listing{}}
+	data, err := os.ReadFile(w.opts.SyncFile)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&stored)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the record of the last sync, %s, cannot be read, so copy the changes out by hand: %w", w.opts.SyncFile, err)
+	}
+	if stored.Version != syncVersion {
+		return nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", w.opts.SyncFile, stored.Version, syncVersion)
+	}
+	return stored.Baseline, nil
+}
