@@ -12,8 +12,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
+	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )
@@ -26,6 +28,9 @@ type Options struct {
 	Executable string
 	// NoStart keeps the client from starting a supervisor all the same.
 	NoStart bool
+	// Dir is the folder whose external sandboxes the client sees: those that a Go
+	// program has made there with the local provider.
+	Dir string
 }
 
 // A Client is safe for concurrent use.
@@ -61,7 +66,7 @@ type request struct {
 var errDied = wire.NoServer.With("the supervisor died during the request: run the command again, which restarts it")
 
 func (c *Client) send(ctx context.Context, r request, body io.Reader) (*http.Response, error) {
-	query := url.Values{wire.KeySandbox: {r.sandbox}, wire.KeyName: {r.name}}
+	query := url.Values{wire.KeySandbox: {r.sandbox}, wire.KeyName: {r.name}, wire.KeyUmask: {strconv.Itoa(proc.Umask())}, wire.KeyDir: {c.opts.Dir}}
 	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://baton"+string(r.op)+"?"+query.Encode(), body)
 	if err != nil {
 		return nil, err

@@ -109,23 +109,21 @@ const releaseTimeout = 5 * time.Second
 
 func (r *run) wait(ctx context.Context) (int, error) {
 	var (
-		status            keeper.Status
-		refusal           error
-		place             Place
-		patience, overdue <-chan time.Time
+		status  keeper.Status
+		refusal error
+		overdue <-chan time.Time
 	)
 	began, cancelled, finished, followed := time.Now(), ctx.Done(), r.finished, r.followed
 	for finished != nil || followed != nil {
 		select {
-		case place = <-r.places:
+		case place := <-r.places:
 			if place.Position > 0 && r.opts.OnWait != nil && finished != nil {
 				r.opts.OnWait(place)
 			}
-			if patience = nil; place.Position > 0 && r.opts.MaxWait > 0 {
-				patience = time.After(r.opts.MaxWait - time.Since(began))
+			if place.Position > 0 && r.opts.MaxWait > 0 {
+				why := fmt.Sprintf("%s still held the turn after %v", place.Holder, r.opts.MaxWait.Round(time.Millisecond))
+				r.child.Withdraw(r.opts.MaxWait-time.Since(began), keeper.CauseGaveUp, why)
 			}
-		case <-patience:
-			r.child.Withdraw(keeper.CauseGaveUp, fmt.Sprintf("%s still held the turn after %v", place.Holder, r.opts.MaxWait.Round(time.Millisecond)))
 		case <-r.opts.Interrupts:
 			r.child.Interrupt()
 		case <-cancelled:
@@ -133,7 +131,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			r.child.End(keeper.CauseAbandoned, "the process that asked for it was told to exit")
 		case refusal = <-followed:
 			followed = nil
-			r.child.Withdraw(keeper.CauseOrdered, "the supervisor no longer knows of it")
+			r.child.Withdraw(0, keeper.CauseOrdered, "the supervisor no longer knows of it")
 		case status = <-finished:
 			finished, overdue = nil, time.After(releaseTimeout)
 		case <-overdue:

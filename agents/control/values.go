@@ -35,6 +35,8 @@ type Sandbox struct {
 	Queue   []string `json:"queue"`
 	Waiting []Waiter `json:"waiting"`
 	Panes   []Pane   `json:"panes"`
+	// Survivors are the commands that have ended and left processes running.
+	Survivors []Survivor `json:"survivors"`
 }
 
 // SandboxState says whether a sandbox can be used.
@@ -100,6 +102,15 @@ type Waiter struct {
 	Agent   string    `json:"agent"`
 	Since   time.Time `json:"since"`
 	Command string    `json:"command,omitempty"`
+}
+
+// Survivor is a command whose processes have outlived it.
+type Survivor struct {
+	// Agent is empty for the operator's.
+	Agent   string `json:"agent,omitempty"`
+	Command string `json:"command"`
+	// PIDs are the processes that were running when it ended.
+	PIDs []int `json:"pids"`
 }
 
 // TurnRecord is a turn that has ended.

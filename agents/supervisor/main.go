@@ -54,6 +54,8 @@ func serveDetached(args []string, version string) error {
 		return err
 	}
 	proc.SetName("baton-server")
+	proc.CloseInherited()
+	syscall.Umask(0o022) // Not the first client's: each request brings its own.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minThreads))
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

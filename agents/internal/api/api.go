@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/engine"
@@ -109,7 +110,9 @@ func operator(action string) access {
 func (s *server) handle(op wire.Op, allowed access, handler func(call, http.ResponseWriter, *http.Request) error) {
 	s.mux.HandleFunc(string(op), func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		c := call{Context: r.Context(), sandbox: query.Get(wire.KeySandbox), name: query.Get(wire.KeyName)}
+		umask, _ := strconv.Atoi(query.Get(wire.KeyUmask))
+		ctx := engine.WithOrigin(r.Context(), engine.Origin{Dir: query.Get(wire.KeyDir), Umask: umask})
+		c := call{Context: ctx, sandbox: query.Get(wire.KeySandbox), name: query.Get(wire.KeyName)}
 		err := allowed(s, &c)
 		if err == nil {
 			err = handler(c, w, r)

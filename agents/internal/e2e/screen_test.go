@@ -124,6 +124,18 @@ func (s *screen) seesNo(part string) *screen {
 	return s.until(fmt.Sprintf("%q to go", part), func(text string) bool { return !strings.Contains(text, part) })
 }
 
+// insist repeats a key until some text has gone, since a dialog that the user did
+// not ask for ignores keys at first.
+func (s *screen) insist(key, untilGone string) *screen {
+	s.Helper()
+	s.eventually(untilGone+" to go", func() bool {
+		s.press(key).mu.Lock()
+		defer s.mu.Unlock()
+		return !strings.Contains(s.term.Text(vt.TextOptions{}), untilGone)
+	})
+	return s
+}
+
 // find waits for some text and returns its cell.
 func (s *screen) find(part string) (x, y int) {
 	s.Helper()

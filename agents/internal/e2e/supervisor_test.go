@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -116,4 +117,15 @@ func TestDamagedLedgerIsReportedAndKept(t *testing.T) {
 		t.Error("it was overwritten")
 	}
 	u.must(os.Remove(filepath.Join(u.paths.StateDir, "server.log")))
+}
+
+func TestSupervisorKeepsNothingOfItsFirstClient(t *testing.T) {
+	u := newUser(t)
+	// The output ends only when every copy of descriptor 9 is closed.
+	first := exec.Command("sh", "-c", `umask 077; baton new api `+consent+` 9>&1; umask 002; baton pane open api p -- sh -c umask; baton file put api f`)
+	first.Dir, first.Env, first.WaitDelay = u.project, u.env, patience
+	_, err := first.Output()
+	u.must(err)
+	u.paneShows("p", "002")
+	u.contains(u.ok("file", "ls", "api", "-l"), "0664")
 }

@@ -235,6 +235,41 @@ func TestTakeNowPausesTheHolder(t *testing.T) {
 	u.awaitFile("order", "operator\ncoder\n")
 }
 
+func TestAgentDoesNotWaitForItsOwnGivenTurn(t *testing.T) {
+	u := withSandbox(t)
+	u.ok("take", "api")
+	u.ok("attach", "api", "coder", "--", "sh")
+	u.ok("give", "api", "coder")
+	u.ok("pane", "send", "api", "coder", "baton turn api coder -- echo ran >out", "--enter")
+	u.awaitLine(control.Operator, "coder", "coder")
+	u.ok("release", "api")
+	u.awaitFile("out", "ran\n")
+	u.ok("give", "api", "coder")
+	u.awaitLine("coder")
+}
+
+func TestEndedCommandCleansUpAndTheTerminalIsRestored(t *testing.T) {
+	u := withSandbox(t, "coder")
+	u.write("command", `trap 'echo done >cleaned; exit 1' TERM; stty raw -echo; echo ready; sleep 999 & wait`)
+	u.pane("p", `stty -g >before; baton turn api coder -- sh command; stty -g >after`)
+	u.paneShows("p", "ready")
+	u.ok("release", "api", "--force")
+	u.ok("pane", "wait", "api", "p")
+	if u.read("cleaned") != "done\n" || u.read("before") != u.read("after") {
+		t.Errorf("cleaned %q; the terminal was %q and is %q", u.read("cleaned"), u.read("before"), u.read("after"))
+	}
+}
+
+func TestCtrlCEndsAPausedTurn(t *testing.T) {
+	u := withSandbox(t, "coder")
+	holder, _, _ := u.hold("coder")
+	u.ok("take", "api", "--now")
+	u.must(syscall.Kill(-holder.Process.Pid, syscall.SIGINT))
+	if _ = holder.Wait(); holder.ProcessState.Success() || u.show().Paused != nil {
+		t.Errorf("exit %v, paused %+v", holder.ProcessState, u.show().Paused)
+	}
+}
+
 // BenchmarkTurn times the whole of `baton turn api coder -- true` on an empty folder.
 func BenchmarkTurn(b *testing.B) {
 	u := withSandbox(b, "coder")

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/vt"
 )
 
 func TestEverythingByKeyboard(t *testing.T) {
@@ -16,12 +15,7 @@ func TestEverythingByKeyboard(t *testing.T) {
 		t.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(t *testing.T) {
 			u := newUser(t)
 			s := u.terminal(size[0], size[1]).sees("This folder has no sandbox yet")
-			// A dialog that opened by itself ignores keys for a moment.
-			u.eventually("the offer to take keys", func() bool {
-				s.press("\x15a/b").mu.Lock()
-				defer s.mu.Unlock()
-				return strings.Contains(s.term.Text(vt.TextOptions{}), "a/b")
-			})
+			s.insist(escape, "This folder has no sandbox yet").press("n", "a/b")
 			s.press(enter).sees("cannot be the name")
 			s.press("\x15api", enter).sees("No agents attached", "files only").aligned()
 
@@ -30,7 +24,7 @@ func TestEverythingByKeyboard(t *testing.T) {
 			s.press("m").sees("reviewer is now read_write")
 			s.press("g").sees("holds 0:0")
 			s.press(up, "r", "echo made by $BATON_AGENT | tee out", enter).sees("Let api run commands on this host?").aligned()
-			s.press("y").sees("waiting for the turn", "1 waiting", "not isolated")
+			s.insist("y", "Let api run").sees("waiting for the turn", "1 waiting", "not isolated")
 			s.press("t")
 			u.awaitLine("reviewer", control.Operator, "coder")
 			s.press("e").sees("◆ operator")
@@ -182,4 +176,19 @@ func TestQuittingTheDemoLeavesNothingBehind(t *testing.T) {
 	if left, _ := os.ReadDir(u.temp); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
+}
+
+func TestKeysMeantForSomethingElseDoNothing(t *testing.T) {
+	u := newUser(t)
+	u.ok("new", "api")
+	u.ok("new", "web", u.temp, consent)
+	u.ok("attach", "api", "coder")
+	u.ok("attach", "web", "coder")
+	s := u.terminal(120, 36).sees("coder").press("o", "python3 -V", enter).sees("Let api run").insist(escape, "Let api run")
+	if u.show().HostCommands {
+		t.Error("typing ahead gave consent")
+	}
+	s.press("r", "touch wrong").sees("touch wrong")
+	u.ok("rm", "api")
+	s.sees("sandbox api has gone").seesNo("touch wrong")
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,24 @@ type Caller struct {
 	box   *box   // the agent's
 	agent string // empty for the operator
 	above []*program
+}
+
+// Origin is what every request brings of its caller's circumstances.
+type Origin struct {
+	Dir   string
+	Umask int
+}
+
+type originKey struct{}
+
+// WithOrigin returns the context for a request.
+func WithOrigin(ctx context.Context, origin Origin) context.Context {
+	return context.WithValue(ctx, originKey{}, origin)
+}
+
+func originOf(ctx context.Context) Origin {
+	origin, _ := ctx.Value(originKey{}).(Origin)
+	return origin
 }
 
 // Identify finds out who a process is.

@@ -44,7 +44,11 @@ func (e *Engine) PutFile(ctx context.Context, name, path string, content io.Read
 			return err
 		}
 		defer release()
-		return sb.WriteFile(ctx, path, content, sandbox.WriteOptions{})
+		var opts sandbox.WriteOptions
+		if _, err := sb.Lstat(ctx, path); errors.Is(err, fs.ErrNotExist) {
+			opts.Perm = 0o666 &^ fs.FileMode(originOf(ctx).Umask)
+		}
+		return sb.WriteFile(ctx, path, content, opts)
 	})
 }
 

@@ -63,7 +63,7 @@ func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, 
 		err = e.refuseLocked(b, who.Agent, describe(args), "host commands are off", wire.Refused.With(fmt.Sprintf(
 			"%s serves files only, because its commands would run on this host with no isolation: to accept that, run `baton allow %[1]s --unsafe-allow-host-commands`", b.Name)))
 	}
-	return keeper.Spec{Args: host.Args, Env: host.Env, Dir: host.Dir}, b.explain(err)
+	return keeper.Spec{Args: host.Args, Env: host.Env, Dir: host.Dir, Umask: originOf(ctx).Umask}, b.explain(err)
 }
 
 // admitLocked takes charge of a keeper: it records it, and starts its program
@@ -143,7 +143,7 @@ func (e *Engine) beginRunLocked(ctx context.Context, caller Caller, sandbox, age
 	if err != nil {
 		return nil, err
 	}
-	spec.Timeout = asked.Timeout
+	spec.Timeout, p.ownRequest = asked.Timeout, caller.agent != ""
 	if holder := b.lockState().holder; writer != nil && caller.inside(holder) {
 		p.lease, writer = holder, nil
 	}

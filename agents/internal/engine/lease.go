@@ -21,6 +21,8 @@ type lease struct {
 	phase control.Phase
 	// reason completes "ended turn 3:". It is set with the outcome.
 	reason string
+	// paused is the programs of a turn that ended while this one had taken it over.
+	paused []*program
 }
 
 // enqueueLocked puts a lease in line. The grant hook waits for the engine's mutex,
@@ -116,6 +118,9 @@ func (e *Engine) granted(_ context.Context, b *box, turn *workspace.Turn) error 
 	}
 	if l.Outcome == "" {
 		l.phase = control.PhaseRun
+		if l.Keeper == "" {
+			e.joinOwnRequestsLocked(b, l)
+		}
 		for _, p := range b.programsIn(l) {
 			p.link.Start()
 		}
@@ -131,6 +136,18 @@ func (e *Engine) granted(_ context.Context, b *box, turn *workspace.Turn) error 
 	return nil
 }
 
+// joinOwnRequestsLocked moves what an agent is waiting to run into the turn that it
+// has just been given, or it would wait for itself.
+func (e *Engine) joinOwnRequestsLocked(b *box, given *lease) {
+	for _, p := range b.programs {
+		if l := p.lease; p.ownRequest && l != nil && l.Agent == given.Agent && l.Outcome == "" && l.turn.Info().Number == 0 {
+			p.lease, p.TurnID = given, given.ID
+			e.report(b, e.ledger.UpdateProgram(p.Program))
+			e.endLeaseLocked(b, l, control.OutcomeOK, fmt.Sprintf("it runs in turn %d instead", given.Number))
+		}
+	}
+}
+
 // released keeps the lock until every command in the turn is over.
 func (e *Engine) released(b *box, turn *workspace.Turn) {
 	e.mu.Lock()
@@ -138,9 +155,13 @@ func (e *Engine) released(b *box, turn *workspace.Turn) {
 	l, info := b.leases[turn], turn.Info()
 	// Unless the engine ended it, the workspace did, because the grant failed.
 	e.endLeaseLocked(b, l, control.OutcomeFailed, b.explain(turn.Err()).Error())
-	if l.Suspended {
-		b.resume(l)
+	// What was paused for the operator stays paused for as long as the operator's turn.
+	if holder := b.lockState().holder; l.Suspended && holder != nil {
+		holder.paused = append(holder.paused, b.programsOf(l)...)
+	} else if l.Suspended {
+		resume(b.programsOf(l))
 	}
+	resume(l.paused)
 	e.awaitLocked(b, nil, func() bool { return len(b.programsIn(l)) == 0 })
 
 	l.Number, l.StartedAt, l.EndedAt, l.Suspended = info.Number, info.StartedAt, time.Now(), false
@@ -178,12 +199,12 @@ func (e *Engine) resumed(b *box, turn *workspace.Turn) {
 	l := b.leases[turn]
 	l.Suspended = false
 	e.report(b, e.ledger.UpdateTurn(l.Turn))
-	b.resume(l)
+	resume(b.programsOf(l))
 	e.logLocked(b, control.EventTurnResumed, l.Agent, fmt.Sprintf("goes on with turn %d", l.Number))
 }
 
-func (b *box) resume(l *lease) {
-	for _, p := range b.programsOf(l) {
+func resume(programs []*program) {
+	for _, p := range programs {
 		p.link.Resume()
 	}
 }

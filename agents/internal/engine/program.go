@@ -24,6 +24,8 @@ type program struct {
 	tab     *tab   // nil on a client's stdio
 	lease   *lease // the turn that it runs in
 	unhold  func()
+	// ownRequest means that the agent asked for it, and not the operator in its name.
+	ownRequest bool
 
 	heardFrom  bool
 	status     keeper.Status
@@ -121,7 +123,7 @@ func (e *Engine) finishedLocked(b *box, p *program) {
 	}
 	e.overLocked(b, p, outcome, reason)
 	if survivors := p.status.Survivors; len(survivors) > 0 {
-		e.report(b, e.ledger.MarkProgramOver(p.Keeper))
+		e.report(b, e.ledger.UpdateProgram(p.Program))
 		pids := strings.Trim(fmt.Sprint(survivors[:min(len(survivors), maxListed)]), "[]")
 		e.logLocked(b, control.EventSurvivors, p.Agent, fmt.Sprintf("left processes running, which can still write: pid %s, from %s", pids, p.Command))
 	}

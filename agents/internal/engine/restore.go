@@ -179,5 +179,8 @@ func (e *Engine) carryOnLocked(ctx context.Context, b *box, p *program) {
 		if p.lease == nil || p.lease.Number != 0 {
 			p.link.Start()
 		}
+		if paused := b.lockState().suspended; paused == nil || !slices.Contains(b.programsOf(paused), p) {
+			p.link.Resume()
+		}
 	}
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/ledger"
@@ -11,7 +10,7 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// Give queues a turn with no command. An agent that already awaits one gets no second.
+// Give queues a turn with no command. An agent that has or awaits one gets no second.
 func (e *Engine) Give(ctx context.Context, sandbox, name string) (control.Place, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -24,8 +23,10 @@ func (e *Engine) Give(ctx context.Context, sandbox, name string) (control.Place,
 		return control.Place{}, err
 	}
 	state := b.lockState()
-	if i := slices.IndexFunc(state.queue, func(l *lease) bool { return l.Agent == name && l.Keeper == "" }); i >= 0 {
-		return state.place(state.queue[i]), nil
+	for _, l := range state.all() {
+		if l.Agent == name && l.Keeper == "" && l.Outcome == "" {
+			return state.place(l), nil
+		}
 	}
 	l, err := e.enqueueLocked(b, turnOf(name), func() (*workspace.Turn, error) { return a.handle.Enqueue(ctx) })
 	if err != nil {

@@ -93,7 +93,7 @@ func describeBox(b *box) control.Sandbox {
 	state := b.lockState()
 	view := control.Sandbox{
 		Name: b.Name, State: b.State, Provider: b.Provider, Root: b.Root, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
-		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{},
+		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{}, Survivors: []control.Survivor{},
 		Revision: b.version, Turn: describeTurn(state.holder), Paused: describeTurn(state.suspended),
 	}
 	for _, a := range b.agents {
@@ -104,6 +104,11 @@ func describeBox(b *box) control.Sandbox {
 	for _, l := range state.queue {
 		view.Queue = append(view.Queue, l.Agent)
 		view.Waiting = append(view.Waiting, control.Waiter{Agent: l.Agent, Since: l.QueuedAt, Command: l.Command})
+	}
+	for _, p := range b.programs {
+		if len(p.status.Survivors) > 0 {
+			view.Survivors = append(view.Survivors, control.Survivor{Agent: p.Agent, Command: p.Command, PIDs: p.status.Survivors})
+		}
 	}
 	for _, t := range b.panes {
 		view.Panes = append(view.Panes, describePane(t))

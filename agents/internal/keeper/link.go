@@ -69,9 +69,10 @@ func (l *Link) Prepare(spec Spec) { l.send(request{Op: opPrepare, Spec: &spec}) 
 // Start runs the program, unless it has started or is done.
 func (l *Link) Start() { l.send(request{Op: opStart}) }
 
-// Withdraw is End for a program that has not started, and otherwise nothing.
-func (l *Link) Withdraw(cause Cause, detail string) {
-	l.send(request{Op: opWithdraw, Cause: cause, Text: detail})
+// Withdraw is End, after a delay, for a program that has not started by then. It
+// replaces an earlier Withdraw. The keeper keeps the time, as its client may be stopped.
+func (l *Link) Withdraw(delay time.Duration, cause Cause, detail string) {
+	l.send(request{Op: opWithdraw, Cause: cause, Text: detail, Delay: delay})
 }
 
 // End ends every process under the keeper.

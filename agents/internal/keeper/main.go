@@ -22,9 +22,10 @@ type keeper struct {
 	links         map[*net.UnixConn]bool
 	dismissed     bool
 
-	spec   *Spec
-	status Status
-	tree   tree
+	withdrawal *time.Timer
+	spec       *Spec
+	status     Status
+	tree       tree
 }
 
 // Main is the whole life of a keeper process. args follow the hidden argument.
@@ -156,9 +157,14 @@ func (k *keeper) obey(r request) {
 	case opStart:
 		k.start()
 	case opWithdraw:
-		if k.status.PID == 0 {
-			k.end(r.Cause, r.Text)
+		if k.withdrawal != nil {
+			k.withdrawal.Stop()
 		}
+		k.withdrawal = k.after(r.Delay, func() {
+			if k.status.PID == 0 {
+				k.end(r.Cause, r.Text)
+			}
+		})
 	case opEnd:
 		k.end(r.Cause, r.Text)
 	case opInterrupt:

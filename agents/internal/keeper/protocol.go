@@ -31,10 +31,11 @@ const (
 
 // Spec is what a keeper is to run. Only the keeper's memory holds it.
 type Spec struct {
-	Args, Env  wire.Words
-	Dir        string
-	Timeout    time.Duration
-	Cols, Rows int
+	Args, Env wire.Words
+	Dir       string
+	Timeout   time.Duration
+	// These are for a program on a PTY. Any other has its caller's already.
+	Cols, Rows, Umask int
 }
 
 // A Cause is why a program did not simply run to its end.
@@ -83,7 +84,8 @@ const (
 
 type request struct {
 	Op    op
-	Spec  *Spec  `json:",omitempty"`
-	Cause Cause  `json:",omitempty"`
-	Text  string `json:",omitempty"`
+	Spec  *Spec         `json:",omitempty"`
+	Cause Cause         `json:",omitempty"`
+	Text  string        `json:",omitempty"`
+	Delay time.Duration `json:",omitempty"`
 }

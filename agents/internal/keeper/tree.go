@@ -19,6 +19,9 @@ import (
 const (
 	// grace lets a program remove its lock files before it is killed.
 	grace = 500 * time.Millisecond
+	// hangUp is when a pane's shell, which ignores SIGTERM, gets SIGHUP. Both at
+	// once would kill a script before its trap for SIGTERM has run.
+	hangUp = 100 * time.Millisecond
 	// killAgain catches what was forked during a round of killing.
 	killAgain = 50 * time.Millisecond
 	// sameInterrupt is how far apart one Ctrl-C may reach the client and the keeper.
@@ -80,6 +83,7 @@ func (k *keeper) spawn() (pid int, err error) {
 		}
 		fd := k.slave.Fd()
 		useUTF8(int(fd))
+		syscall.Umask(k.spec.Umask)
 		attr.Files, attr.Sys = []uintptr{fd, fd, fd}, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	}
 	pid, err = syscall.ForkExec(path, command.Args, attr)
@@ -133,8 +137,10 @@ func (k *keeper) end(cause Cause, detail string) {
 	}
 	if k.tree.populated && !k.tree.ending {
 		k.tree.ending = true
-		// An interactive shell ignores SIGTERM, and a stopped process acts on neither.
-		proc.Signal(descendants(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGCONT)
+		proc.Signal(descendants(), syscall.SIGTERM, syscall.SIGCONT)
+		if k.master != nil {
+			k.after(hangUp, func() { proc.Signal(descendants(), syscall.SIGHUP) })
+		}
 		k.after(grace, k.kill)
 	}
 }
@@ -183,7 +189,7 @@ func (k *keeper) reap() {
 
 func (k *keeper) sawInterrupt() {
 	k.tree.interrupted, k.tree.lastInterrupt = true, time.Now()
-	if k.status.PID == 0 {
+	if k.status.PID == 0 || k.status.Paused {
 		k.end(CauseInterrupted, "it was interrupted")
 	}
 }

@@ -70,9 +70,9 @@ func (l *Ledger) AddProgram(sandbox string, p Program) error {
 	return l.exec(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, 0)`, p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command)
 }
 
-// MarkProgramOver records that a keeper is now there only for survivors.
-func (l *Ledger) MarkProgramOver(keeper string) error {
-	return l.exec(`UPDATE programs SET over = 1 WHERE keeper = ?`, keeper)
+// UpdateProgram records a program's turn, and whether it is over.
+func (l *Ledger) UpdateProgram(p Program) error {
+	return l.exec(`UPDATE programs SET turn = ?, over = ? WHERE keeper = ?`, p.TurnID, p.Over, p.Keeper)
 }
 
 // DeleteProgram forgets a keeper.

@@ -5,7 +5,11 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strconv"
+	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Ancestors returns pid's parent, that one's parent, and so on.
@@ -58,6 +62,27 @@ func Freeze(list func() []int) (stopped []int) {
 			seen[pid] = true
 		}
 		stopped = append(stopped, fresh...)
+	}
+}
+
+// Umask returns this process's umask. Reading it means setting it for an instant,
+// so that is done once, and to a value that exposes nothing.
+var Umask = sync.OnceValue(func() int {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return mask
+})
+
+// CloseInherited closes what a shell passed down besides stdio, such as a lock
+// file or a pipe, which a daemon would otherwise keep open for good.
+func CloseInherited() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		// Go opens all of its own with close-on-exec.
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
 	}
 }
 

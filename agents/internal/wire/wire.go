@@ -72,6 +72,9 @@ const (
 const (
 	KeySandbox = "sandbox"
 	KeyName    = "name"
+	// The caller's umask, in decimal, and its folder.
+	KeyUmask = "umask"
+	KeyDir   = "dir"
 )
 
 // None is the body of a request or reply that has nothing to say.

@@ -69,7 +69,11 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 	for _, pane := range sb.Panes {
 		panes = append(panes, []string{pane.Name, paneState(pane), fmt.Sprint(pane.PID), pane.Command})
 	}
-	return [][][]string{facts, agents, queue, panes}
+	survivors := [][]string{{"LEFT RUNNING", "BY"}}
+	for _, survivor := range sb.Survivors {
+		survivors = append(survivors, []string{fmt.Sprint("pids ", survivor.PIDs), survivor.Command})
+	}
+	return [][][]string{facts, agents, queue, panes, survivors}
 }
 
 func describeTurn(turn *control.Turn) string {

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
 )
@@ -73,6 +75,18 @@ func announceWait() func(control.Place) {
 	}
 }
 
+// rememberTerminal does for a command that is killed what a shell would: the shell
+// sees only baton, which exits normally.
+func rememberTerminal() (restore func()) {
+	fd := int(os.Stdin.Fd())
+	state, err := term.GetState(fd)
+	return func() {
+		if foreground, _ := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && foreground == syscall.Getpgrp() {
+			_ = term.Restore(fd, state)
+		}
+	}
+}
+
 // run runs a command on this process's streams, and exits as the command did.
 func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) error {
 	ctx, stop := untilSignal(ctx)
@@ -83,7 +97,11 @@ func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) 
 	opts.Env, opts.Interrupts = os.Environ(), interrupts
 	opts.Stdin, opts.Stdout, opts.Stderr = os.Stdin, os.Stdout, os.Stderr
 
+	restore := rememberTerminal()
 	code, err := a.client.Run(ctx, sandbox, opts)
+	if err != nil || code > exitSignal {
+		restore()
+	}
 	switch {
 	case err == nil:
 		return exitError{code: code}

@@ -22,6 +22,8 @@ type action struct {
 	// hint is its word in the footer of the panels hintIn, or of all if that is nil.
 	hint   string
 	hintIn []area
+	// urgent hints come first, so that a narrow footer keeps them.
+	urgent bool
 	// needs says in order what must hold for it to be possible.
 	needs []need
 	// Either run, or for movement, which the palette leaves out, steer.
@@ -46,14 +48,14 @@ func actions(leaveKey string) []action {
 		{group: agent, title: "Change agent's mode", keys: []string{"m"}, hint: "mode", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).toggleMode},
 		{group: agent, title: "Detach agent", keys: []string{"d"}, hint: "detach", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).detach},
 
-		{group: turn, title: "Run command as a turn", keys: []string{"r"}, hint: "run", hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).runTurn},
+		{group: turn, title: "Run command as a turn", keys: []string{"r"}, hint: "run", urgent: true, hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).runTurn},
 		{group: turn, title: "Give turn to agent", keys: []string{"g"}, hint: "give", hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).give},
 		{group: turn, title: "Take next turn", keys: []string{"t"}, hint: "take", hintIn: in(areaTurn), needs: append(running, needNotTaken), run: (*model).take},
 		{group: turn, title: "Take over turn now", keys: []string{"T"}, hint: "take now", hintIn: in(areaTurn), needs: append(running, needAgentHolder), run: (*model).takeNow},
-		{group: turn, title: "Release turn", keys: []string{"e"}, hint: "release", hintIn: in(areaAgents, areaTurn), needs: []need{needSandbox, needHolder}, run: (*model).release},
+		{group: turn, title: "Release turn", keys: []string{"e"}, hint: "release", urgent: true, hintIn: in(areaAgents, areaTurn), needs: []need{needSandbox, needHolder}, run: (*model).release},
 		{group: turn, title: "Cancel wait for turn", keys: []string{"c"}, hint: "cancel wait", hintIn: in(areaAgents, areaTurn), needs: []need{needSandbox, needWaiter}, run: (*model).withdraw},
 
-		{group: pane, title: "Type in pane", keys: []string{"enter", leaveKey}, hint: "type", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needPane, needProgram}, run: (*model).typeInPane},
+		{group: pane, title: "Type in pane", keys: []string{"enter", leaveKey}, hint: "type", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needPane, needProgram}, run: (*model).typeInPane},
 		{group: pane, title: "Leave it; twice sends it", label: leaveKey},
 		{group: pane, title: "Open shell", keys: []string{"o"}, hint: "shell", hintIn: in(areaSandboxes, areaAgents, areaPanes), needs: running, run: (*model).openShell},
 		{group: pane, title: "Open pane with a command", keys: []string{"O"}, hint: "open", hintIn: in(areaPanes), needs: running, run: (*model).openPane},
@@ -63,7 +65,7 @@ func actions(leaveKey string) []action {
 		{group: pane, title: "Scroll back, forward", keys: []string{"pgup", "pgdown"}, label: "pgup pgdn", hint: "scroll", hintIn: in(areaPanes, areaActivity), steer: (*model).page},
 
 		{group: screen, title: "Go to a panel", keys: []string{"1", "2", "3", "4", "0", "tab", "shift+tab"}, label: "0-4  tab", steer: (*model).goTo},
-		{group: screen, title: "Move; to either end", keys: []string{"down", "up", "j", "k", "home", "end"}, label: "↑↓ home end", steer: (*model).step},
+		{group: screen, title: "Move; to either end", keys: []string{"down", "up", "j", "k", "home", "end"}, label: "↑↓ home", steer: (*model).step},
 		{group: screen, title: "Zoom panel", keys: []string{"z"}, hint: "zoom", hintIn: in(areaTurn, areaActivity, areaPanes), run: (*model).zoom},
 		{group: screen, title: "Filter panel", keys: []string{"/"}, hint: "filter", hintIn: in(areaSandboxes, areaActivity), run: func(m *model) tea.Cmd { m.startFilter(); return nil }},
 		{group: screen, title: "Clear filter or zoom", keys: []string{"esc"}, steer: (*model).escape},

@@ -24,7 +24,7 @@ func (m *model) attach() tea.Cmd {
 		Help: "← → choose. A writer takes turns. A reader never waits, and is refused turns.",
 	}
 	command := &panel.Field{Label: "Command", Example: "optional", Help: "A shell line that runs as this agent in a pane of its own. It holds no turn until it asks for one or is given one."}
-	m.dialog = &dialog{Dialog: panel.NewForm("Attach an agent to "+sb.Name, "attach", "", name, mode, command), accept: func() tea.Cmd {
+	return m.ask(panel.NewForm("Attach an agent to "+sb.Name, "attach", "", name, mode, command), func() tea.Cmd {
 		name, opts := name.Value(), control.AttachOptions{Mode: workspace.Mode(mode.Value())}
 		begin := func() tea.Cmd {
 			return m.begin(operation{
@@ -47,8 +47,7 @@ func (m *model) attach() tea.Cmd {
 		}
 		opts.Launch = new(m.launch(command.Value()))
 		return m.withConsent(begin)
-	}}
-	return nil
+	})
 }
 
 // stake says what an agent loses when it may no longer write, or "".

@@ -61,7 +61,7 @@ func (m *model) openShell() tea.Cmd {
 func (m *model) openPane() tea.Cmd {
 	command := &panel.Field{Label: "Command", Example: "such as: npm run dev", Help: "A shell line. It runs as you, outside the lock."}
 	name := &panel.Field{Label: "Name", Example: "after the command", Help: "The tab's name."}
-	m.dialog = &dialog{Dialog: panel.NewForm("Open a pane", "open", "", command, name), accept: func() tea.Cmd {
+	return m.ask(panel.NewForm("Open a pane", "open", "", command, name), func() tea.Cmd {
 		name := name.Value()
 		if name == "" {
 			program, _, _ := strings.Cut(command.Value(), " ")
@@ -69,8 +69,7 @@ func (m *model) openPane() tea.Cmd {
 		}
 		opts := control.OpenPaneOptions{Launch: m.launch(command.Value())}
 		return m.withConsent(func() tea.Cmd { return m.open(name, opts, m.enterPane) })
-	}}
-	return nil
+	})
 }
 
 // unlessRunning does something to a pane, after asking if its program would end.

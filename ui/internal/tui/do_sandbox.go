@@ -148,5 +148,6 @@ func (m *model) withConsent(then func() tea.Cmd) tea.Cmd {
 		})
 	})
 	m.dialog.under = form
+	m.ignoreKeys(deafFor) // The y of "python", typed ahead, is no consent.
 	return nil
 }

@@ -14,15 +14,14 @@ func (m *model) runTurn() tea.Cmd {
 	agent := m.agent().Name
 	command := &panel.Field{Label: "Command", Example: "such as: make test", Help: "A shell line. It waits for the turn, runs in a pane, and releases the turn when it exits."}
 	form := panel.NewForm("Run a command as "+agent+"'s turn", "queue it", "", command)
-	m.dialog = &dialog{Dialog: form, accept: func() tea.Cmd {
+	return m.ask(form, func() tea.Cmd {
 		if command.Value() == "" {
 			form.Problem = "type a command to run"
 			return nil
 		}
 		opts := control.OpenPaneOptions{Agent: agent, Launch: m.launch(command.Value())}
 		return m.withConsent(func() tea.Cmd { return m.open(m.freePane(agent, agent), opts, m.panes.Select) })
-	}}
-	return nil
+	})
 }
 
 func (m *model) give() tea.Cmd {

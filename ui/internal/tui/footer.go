@@ -74,9 +74,11 @@ func (m *model) hints() string {
 			always, reserved = append(always, a), reserved+room(a)
 		}
 	}
-	for _, a := range m.table {
-		if slices.Contains(a.hintIn, m.focus) && m.unavailable(a) == "" && c.Width(line)+room(a)+reserved <= m.width {
-			add(a)
+	for _, urgent := range []bool{true, false} {
+		for _, a := range m.table {
+			if a.urgent == urgent && slices.Contains(a.hintIn, m.focus) && m.unavailable(a) == "" && c.Width(line)+room(a)+reserved <= m.width {
+				add(a)
+			}
 		}
 	}
 	line = c.Fit(line, m.width-reserved)

@@ -13,10 +13,14 @@ import (
 	"github.com/baton/baton/ui/internal/panel"
 )
 
-// deafFor is how long keys are dropped after the screen has changed by itself.
-const deafFor = 400 * time.Millisecond
+// After the screen has changed unasked, keys are dropped for a moment, and then for
+// as long as the user goes on typing text that was meant for something else.
+const (
+	deafFor     = 300 * time.Millisecond
+	typingPause = 800 * time.Millisecond
+)
 
-func (m *model) ignoreKeysBriefly() { m.deafTill = time.Now().Add(deafFor) }
+func (m *model) ignoreKeys(d time.Duration) { m.deafTill = time.Now().Add(d) }
 
 // typeIntoPane sends a key or paste to the program, if that is where it belongs.
 func (m *model) typeIntoPane(msg tea.Msg) bool {
@@ -90,6 +94,9 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 	case m.pending != nil:
 		m.pending.typed = append(m.pending.typed, msg)
 	case time.Now().Before(m.deafTill):
+		if pressed.Text != "" && key != "y" { // An impatient answer is not typing.
+			m.ignoreKeys(typingPause)
+		}
 	case m.dialog != nil:
 		return m.updateDialog(msg)
 	case m.filter != nil:
@@ -141,7 +148,7 @@ func (m *model) stopTypingUnasked(why string) {
 		return
 	}
 	m.typing = false
-	m.ignoreKeysBriefly()
+	m.ignoreKeys(typingPause)
 	if why != "" {
 		m.complain(why)
 	}

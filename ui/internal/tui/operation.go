@@ -86,6 +86,8 @@ type dialog struct {
 	panel.Dialog
 	// accept may begin an operation, which keeps the dialog until it has succeeded.
 	accept func() tea.Cmd
+	// sandbox is what it is about, if anything.
+	sandbox string
 	// under comes back if this one is dismissed.
 	under *dialog
 }
@@ -103,13 +105,14 @@ func (m *model) updateDialog(msg tea.Msg) tea.Cmd {
 }
 
 func (m *model) confirm(question panel.Confirm, then func() tea.Cmd) tea.Cmd {
-	asked := m.sandboxes.Selected()
-	m.dialog = &dialog{Dialog: &question, accept: func() tea.Cmd {
-		if m.dialog = nil; m.sandboxes.Selected() != asked {
-			m.complain("sandbox " + asked + " has gone")
-			return nil
-		}
+	return m.ask(&question, func() tea.Cmd {
+		m.dialog = nil
 		return then()
-	}}
+	})
+}
+
+// ask opens a dialog about the selected sandbox.
+func (m *model) ask(d panel.Dialog, accept func() tea.Cmd) tea.Cmd {
+	m.dialog = &dialog{Dialog: d, accept: accept, sandbox: m.sandboxes.Selected()}
 	return nil
 }

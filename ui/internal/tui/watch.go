@@ -58,6 +58,11 @@ func (m *model) applyUpdate(update control.Update) {
 	if m.sandboxes.SetNames(m.names); len(m.names) == 0 && m.filter == nil {
 		m.focus = areaSandboxes
 	}
+	if d := m.dialog; d != nil && d.sandbox != "" && d.sandbox != m.sandboxes.Selected() && m.pending == nil {
+		m.dialog = nil // It must not act on the sandbox that has moved under the cursor.
+		m.complain("sandbox " + d.sandbox + " has gone")
+		m.ignoreKeys(typingPause)
+	}
 	first := !m.connection.everUp
 	if m.connection = (connection{up: true, everUp: true}); first {
 		m.arrive()
@@ -82,7 +87,7 @@ func (m *model) arrive() {
 		m.focus = areaSandboxes
 		if m.opts.Dir != "" && !overlaps {
 			m.askNew("This folder has no sandbox yet. Make one here? Agents then work in place, on your own files, one turn at a time.")
-			m.ignoreKeysBriefly()
+			m.ignoreKeys(deafFor)
 		}
 	}
 }
