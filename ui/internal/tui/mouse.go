@@ -14,7 +14,11 @@ var mouseButtons = map[tea.MouseButton]control.MouseButton{
 }
 
 func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
-	if m.tooSmall() || m.pending != nil {
+	if m.tooSmall() {
+		return nil
+	}
+	if m.pending != nil {
+		m.pending.typed = append(m.pending.typed, msg)
 		return nil
 	}
 	if m.dialog != nil {
