@@ -1,0 +1,136 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/lifecycle"
+	"github.com/baton/baton/sandbox/local"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// An Agent is a model with tools and conversations of its own. It is safe for
+// concurrent use.
+type Agent struct {
+	config        Config
+	member        *workspace.Agent
+	files         *lifecycle.FS
+	middleware    *lifecycle.Middleware
+	conversations conversations
+	// shared is set at the first attachment and never cleared, so that a detached
+	// agent does not fall back to the host.
+	shared atomic.Bool
+}
+
+// New checks a config and returns its agent, attached to the Workspace if it has one.
+func New(config Config) (*Agent, error) {
+	if problem := config.problem(); problem != "" {
+		return nil, fmt.Errorf("%w: agent %q: %s", ErrConfig, config.Name, problem)
+	}
+	config.Tools, config.MaxSteps, config.Offload = slices.Clone(config.Tools), cmp.Or(config.MaxSteps, defaultMaxSteps), config.Offload.withDefaults()
+	manager, err := config.Manager, error(nil)
+	switch {
+	case config.hasFolder():
+		manager, err = folderManager(config.WorkspaceRoot, config.UnsafeAllowHostCommands)
+	case manager == nil:
+		manager, err = lifecycle.NewManager(lifecycle.ManagerOptions{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	a := &Agent{config: config, member: workspace.NewAgent(config.Name), files: lifecycle.NewFS()}
+	a.middleware = lifecycle.NewMiddleware(manager, a.files, config.Lifecycle)
+	if config.Workspace != nil {
+		if err := a.Attach(context.Background(), config.Workspace, config.Mode); err != nil {
+			return nil, err
+		}
+	}
+	return a, nil
+}
+
+// folderManager gives each call a sandbox in place on a host folder.
+func folderManager(dir string, allowCommands bool) (*lifecycle.Manager, error) {
+	provider, err := local.New(local.Options{RootDir: cmp.Or(dir, "."), UnsafeAllowHostCommands: allowCommands})
+	if err != nil {
+		return nil, err
+	}
+	return lifecycle.NewManager(lifecycle.ManagerOptions{Provider: provider})
+}
+
+// Name returns the agent's name.
+func (a *Agent) Name() string { return a.config.Name }
+
+// Attach attaches the agent to a shared workspace, or changes its mode there. From
+// then on its sandbox tools act on that workspace, and its host tools are blocked.
+func (a *Agent) Attach(ctx context.Context, w *workspace.Workspace, mode workspace.Mode) error {
+	if conflict := a.config.conflictWithWorkspace(); conflict != "" {
+		return fmt.Errorf("%w %q: %s", workspace.ErrAttach, a.Name(), conflict)
+	}
+	err := w.Attach(ctx, a.member, mode)
+	if !errors.Is(err, workspace.ErrAttach) {
+		a.shared.Store(true)
+	}
+	return err
+}
+
+// Detach ends the agent's turn or wait. Its tool calls are cancelled until it is
+// attached again, and its host tools stay blocked. Detaching again does nothing.
+func (a *Agent) Detach(ctx context.Context) error {
+	if w, _, _ := a.member.Workspace(); w != nil {
+		return w.Detach(ctx, a.member)
+	}
+	return nil
+}
+
+// Settings is how an agent is set up now.
+type Settings struct {
+	// Backend is nil if the agent has none, or gets one for each call.
+	Backend     sandbox.Sandbox
+	SandboxMode SandboxMode
+	SyncPolicy  SyncPolicy
+	// Workspace and Mode are set while it is attached.
+	Workspace *workspace.Workspace
+	Mode      workspace.Mode
+	// Tools is what the model is offered.
+	Tools []string
+}
+
+// Settings returns the agent's present settings.
+func (a *Agent) Settings() (s Settings) {
+	switch c := a.config; {
+	case a.shared.Load():
+		s.Backend, s.SandboxMode, s.SyncPolicy = a.member.Sandbox(), SandboxProvided, SyncOnFlush
+		s.Workspace, s.Mode, _ = a.member.Workspace()
+	case c.hasFolder():
+		s.SandboxMode = SandboxLocalDev
+	case c.Backend != nil:
+		s.Backend, s.SandboxMode = c.Backend, SandboxProvided
+	case c.Manager != nil:
+		s.SandboxMode, s.SyncPolicy = SandboxProvided, SyncPerCall
+	}
+	for _, spec := range a.offered() {
+		s.Tools = append(s.Tools, spec.Name)
+	}
+	return s
+}
+
+// bind puts in the context what the middleware and the helpers need.
+func (a *Agent) bind(ctx context.Context) context.Context {
+	ctx = context.WithValue(ctx, agentKey{}, a)
+	request, asked := lifecycle.RequestFrom(ctx)
+	switch backend := a.Settings().Backend; {
+	case backend != nil:
+		request = lifecycle.Request{Sandbox: backend}
+	case a.config.hasFolder():
+		request = lifecycle.Request{}
+	case a.config.Manager == nil || !asked:
+		return ctx
+	}
+	request.Agent = cmp.Or(request.Agent, a.Name())
+	return lifecycle.WithRequest(ctx, request)
+}

@@ -1,0 +1,171 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/lifecycle"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+const (
+	defaultTimeout = 2 * time.Minute
+	maxTimeout     = 24 * time.Hour
+)
+
+type (
+	executeArgs struct {
+		Command string  `json:"command" jsonschema:"a shell command line"`
+		Cwd     string  `json:"cwd,omitempty" jsonschema:"the folder to run in; by default the workspace"`
+		Timeout float64 `json:"timeout,omitempty" jsonschema:"seconds until it is killed; by default 120"`
+	}
+	readArgs struct {
+		Path   string `json:"path" jsonschema:"relative to the workspace"`
+		Offset int    `json:"offset,omitempty" jsonschema:"how many lines to skip"`
+		Limit  int    `json:"limit,omitempty" jsonschema:"how many lines to read; by default 2000"`
+	}
+	writeArgs struct {
+		Path    string `json:"path" jsonschema:"relative to the workspace; missing folders are made"`
+		Content string `json:"content" jsonschema:"the whole new content"`
+	}
+	listArgs struct {
+		Path string `json:"path,omitempty" jsonschema:"relative to the workspace; by default the workspace"`
+	}
+)
+
+// A fileTool is one of the built-in tools, on whichever sandbox it is given.
+type fileTool[Args any] func(ctx context.Context, files *lifecycle.FS, args Args) (string, error)
+
+var sandboxTools = sync.OnceValue(func() []Tool {
+	return []Tool{
+		inSandbox(workspace.ToolExecute, "Runs a shell command in the workspace, and returns its output and exit code.", execute),
+		inSandbox(workspace.ToolReadFile, "Reads a text file in the workspace.", readFile),
+		inSandbox(workspace.ToolWriteFile, "Makes or replaces a file in the workspace.", writeFile),
+		inSandbox(workspace.ToolListDir, "Lists a folder in the workspace.", listDir),
+	}
+})
+
+func inSandbox[Args any](name workspace.Tool, description string, run fileTool[Args]) Tool {
+	return NewTool(string(name), description, func(ctx context.Context, args Args) (string, error) {
+		files, err := Files(ctx)
+		if err != nil {
+			return "", err
+		}
+		return run(ctx, files, args)
+	})
+}
+
+// The host tools. An agent on a shared workspace is refused any tool so named.
+const (
+	toolShell     = "shell"
+	toolFileRead  = "file_read"
+	toolFileWrite = "file_write"
+)
+
+func isHostTool(name string) bool {
+	return slices.Contains([]string{toolShell, toolFileRead, toolFileWrite}, name)
+}
+
+// HostOptions configures [HostTools].
+type HostOptions struct {
+	// Dir is the host folder that they work in. The default is the current one.
+	Dir string
+	// UnsafeAllowHostCommands lets the shell tool run anything that the user can.
+	UnsafeAllowHostCommands bool
+}
+
+// HostTools returns shell, file_read and file_write, which act on the host and not
+// in the agent's sandbox. Attaching an agent to a shared workspace blocks them.
+func HostTools(opts HostOptions) ([]Tool, error) {
+	manager, err := folderManager(opts.Dir, opts.UnsafeAllowHostCommands)
+	if err != nil {
+		return nil, err
+	}
+	return []Tool{
+		onHost(manager, toolShell, "Runs a shell command on the host.", execute),
+		onHost(manager, toolFileRead, "Reads a text file on the host.", readFile),
+		onHost(manager, toolFileWrite, "Makes or replaces a file on the host.", writeFile),
+	}, nil
+}
+
+func onHost[Args any](manager *lifecycle.Manager, name, description string, run fileTool[Args]) Tool {
+	files := lifecycle.NewFS()
+	middleware := lifecycle.NewMiddleware(manager, files, lifecycle.MiddlewareOptions{})
+	return NewTool(name, description, func(ctx context.Context, args Args) (result string, err error) {
+		err = middleware.Wrap(lifecycle.WithRequest(ctx, lifecycle.Request{}), func(ctx context.Context) (err error) {
+			result, err = run(ctx, files, args)
+			return err
+		})
+		return result, err
+	})
+}
+
+func execute(ctx context.Context, files *lifecycle.FS, args executeArgs) (string, error) {
+	if args.Timeout < 0 || args.Timeout > maxTimeout.Seconds() {
+		return "", fmt.Errorf("timeout must be between 0 and %v seconds", maxTimeout.Seconds())
+	}
+	timeout := cmp.Or(time.Duration(args.Timeout*float64(time.Second)), defaultTimeout)
+	result, err := files.Execute(ctx, sandbox.Command{Script: args.Command, Dir: args.Cwd, Timeout: timeout})
+	var parts []string
+	if len(result.Stdout) > 0 {
+		parts = append(parts, strings.TrimSuffix(string(result.Stdout), "\n"))
+	}
+	if len(result.Stderr) > 0 {
+		parts = append(parts, "[stderr]", strings.TrimSuffix(string(result.Stderr), "\n"))
+	}
+	if result.Truncated {
+		parts = append(parts, "[the rest of the output is cut]")
+	}
+	if err == nil {
+		parts = append(parts, fmt.Sprintf("[exit code %d]", result.ExitCode))
+	}
+	return strings.ToValidUTF8(strings.Join(parts, "\n"), "\ufffd"), err
+}
+
+func readFile(ctx context.Context, files *lifecycle.FS, args readArgs) (string, error) {
+	page, err := files.Read(ctx, args.Path, args.Offset, args.Limit)
+	switch {
+	case err != nil:
+		return "", err
+	case strings.Contains(page.Text, "\x00"):
+		return "", fmt.Errorf("%s is a binary file", args.Path)
+	case page.Text == "":
+		return "[the file is empty]", nil
+	case page.Next > 0:
+		page.Text += fmt.Sprintf("[more follows: read on with offset %d]", page.Next)
+	}
+	return strings.ToValidUTF8(page.Text, "\ufffd"), nil
+}
+
+func writeFile(ctx context.Context, files *lifecycle.FS, args writeArgs) (string, error) {
+	if err := files.Write(ctx, args.Path, args.Content); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), args.Path), nil
+}
+
+func listDir(ctx context.Context, files *lifecycle.FS, args listArgs) (string, error) {
+	entries, err := files.List(ctx, cmp.Or(args.Path, "."))
+	if err != nil {
+		return "", err
+	}
+	lines := make([]string, len(entries))
+	for i, entry := range entries {
+		switch {
+		case entry.Mode.IsDir():
+			lines[i] = entry.Name + "/"
+		case entry.Mode&fs.ModeSymlink != 0:
+			lines[i] = entry.Name + " -> " + entry.LinkTarget
+		default:
+			lines[i] = fmt.Sprintf("%s (%d bytes)", entry.Name, entry.Size)
+		}
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "[the folder is empty]"), nil
+}

@@ -1,0 +1,163 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+const (
+	retrievalTool = "read_result"
+	defaultLimit  = 2500
+	// bytesPerToken is an estimate: tokenizers differ between models.
+	bytesPerToken = 4
+	// minPiece keeps a tiny limit from cutting a line into nothing.
+	minPiece = 200
+)
+
+// OffloadPolicy stores a tool result that is too large, and gives the model a
+// preview and a reference for the read_result tool. If storing fails, the model
+// gets the whole result.
+type OffloadPolicy struct {
+	// Store defaults to memory.
+	Store ResultStore
+	// Limit is in tokens, counted as four bytes each. The default is 2,500.
+	Limit int
+
+	retrieval Tool
+}
+
+// A ResultStore keeps offloaded results. A reference is letters and digits, and
+// cannot be guessed.
+type ResultStore interface {
+	Put(ctx context.Context, reference, result string) error
+	// Get returns [fs.ErrNotExist] for an unknown reference.
+	Get(ctx context.Context, reference string) (string, error)
+}
+
+// MemoryResults keeps results for as long as the process runs. The zero value is ready.
+type MemoryResults struct{ results sync.Map }
+
+// Put implements [ResultStore].
+func (m *MemoryResults) Put(_ context.Context, reference, result string) error {
+	m.results.Store(reference, result)
+	return nil
+}
+
+// Get implements [ResultStore].
+func (m *MemoryResults) Get(_ context.Context, reference string) (string, error) {
+	stored, _ := m.results.Load(reference)
+	if result, ok := stored.(string); ok {
+		return result, nil
+	}
+	return "", fs.ErrNotExist
+}
+
+// FileResults keeps results as plain text files in this folder.
+type FileResults string
+
+// Put implements [ResultStore].
+func (dir FileResults) Put(_ context.Context, reference, result string) error {
+	if err := os.MkdirAll(string(dir), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(dir.path(reference), []byte(result), 0o600)
+}
+
+// Get implements [ResultStore].
+func (dir FileResults) Get(_ context.Context, reference string) (string, error) {
+	data, err := os.ReadFile(dir.path(reference))
+	return string(data), err
+}
+
+func (dir FileResults) path(reference string) string {
+	return filepath.Join(string(dir), filepath.Base(reference)+".txt")
+}
+
+func (p *OffloadPolicy) withDefaults() *OffloadPolicy {
+	if p == nil {
+		return nil
+	}
+	complete := &OffloadPolicy{Store: p.Store, Limit: cmp.Or(p.Limit, defaultLimit)}
+	if complete.Store == nil {
+		complete.Store = new(MemoryResults)
+	}
+	complete.retrieval = NewTool(retrievalTool, "Reads a large tool result that was stored, by line range or by pattern.", complete.retrieve)
+	return complete
+}
+
+// apply previews both ends, since a command's verdict comes last.
+func (p *OffloadPolicy) apply(ctx context.Context, result string) string {
+	if p == nil || len(result) <= p.Limit*bytesPerToken {
+		return result
+	}
+	reference := rand.Text()
+	if p.Store.Put(context.WithoutCancel(ctx), reference, result) != nil {
+		return result
+	}
+	each := p.Limit * bytesPerToken / 8
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… The whole result has %d lines, and is stored. Read it with %s and the reference %s. …]\n%s",
+		result[:each], len(p.rows(result)), retrievalTool, reference, result[len(result)-each:]), "")
+}
+
+// rows splits a result into lines, and long lines into pieces, so that each part of
+// it can be reached within the limit.
+func (p *OffloadPolicy) rows(result string) (rows []string) {
+	piece := max(p.Limit*bytesPerToken/2, minPiece)
+	for line := range strings.Lines(result) {
+		for line = strings.TrimSuffix(line, "\n"); len(line) > piece; {
+			cut := piece
+			for cut > piece-utf8.UTFMax && !utf8.RuneStart(line[cut]) {
+				cut--
+			}
+			rows, line = append(rows, line[:cut]), line[cut:]
+		}
+		rows = append(rows, line)
+	}
+	return rows
+}
+
+type retrieveArgs struct {
+	Reference string `json:"reference" jsonschema:"from the preview"`
+	StartLine int    `json:"start_line,omitempty" jsonschema:"the first line, counting from 1"`
+	EndLine   int    `json:"end_line,omitempty" jsonschema:"the last line"`
+	Pattern   string `json:"pattern,omitempty" jsonschema:"a regular expression; only lines that match are returned"`
+}
+
+// retrieve is never offloaded, so it keeps within the limit by itself.
+func (p *OffloadPolicy) retrieve(ctx context.Context, args retrieveArgs) (string, error) {
+	pattern, err := regexp.Compile(args.Pattern)
+	if err != nil {
+		return "", err
+	}
+	result, err := p.Store.Get(ctx, args.Reference)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("no result is stored as %q: copy the reference from the preview", args.Reference)
+	}
+	if err != nil {
+		return "", err
+	}
+	rows := p.rows(result)
+	var out strings.Builder
+	for number := max(args.StartLine, 1); number <= min(cmp.Or(args.EndLine, len(rows)), len(rows)); number++ {
+		row := rows[number-1]
+		if !pattern.MatchString(row) {
+			continue
+		}
+		if out.Len() > 0 && out.Len()+len(row) > p.Limit*bytesPerToken {
+			fmt.Fprintf(&out, "[more follows: read on with start_line %d]", number)
+			break
+		}
+		fmt.Fprintf(&out, "%d: %s\n", number, row)
+	}
+	return cmp.Or(out.String(), fmt.Sprintf("[nothing matches among its %d lines]", len(rows))), nil
+}

@@ -1,0 +1,174 @@
+package lifecycle
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// ManagerOptions configures a [Manager].
+type ManagerOptions struct {
+	// Provider makes the sandboxes. Each must get a workspace of its own, so a local
+	// one has no RootDir. Without a provider only a caller's Sandbox can be used.
+	Provider sandbox.Provider
+	Spec     sandbox.Spec
+	// States defaults to memory.
+	States StateStore
+	// Snapshots is where a workspace rests between calls. With none, it stays in its
+	// own folder if the provider keeps those, and is lost otherwise.
+	Snapshots SnapshotStore
+
+	// Entries are written in order, and Projection after them.
+	Entries    []Entry
+	Projection Projection
+}
+
+// A Manager finds, starts and stops the sandboxes of calls.
+type Manager struct {
+	opts  ManagerOptions
+	locks keyLocks
+}
+
+// NewManager checks the options and returns a manager.
+func NewManager(opts ManagerOptions) (_ *Manager, err error) {
+	if opts.States == nil {
+		opts.States = new(MemoryStates)
+	}
+	opts.Entries, opts.Projection.Paths = slices.Clone(opts.Entries), slices.Clone(opts.Projection.Paths)
+	for i, entry := range opts.Entries {
+		if opts.Entries[i].path, err = relative(entry.path); err != nil {
+			return nil, fmt.Errorf("entry %w", err)
+		}
+	}
+	for i, at := range opts.Projection.Paths {
+		if opts.Projection.Paths[i], err = relative(at); err != nil {
+			return nil, fmt.Errorf("projected path %w", err)
+		}
+	}
+	if len(opts.Projection.Paths) > 0 && opts.Projection.Root == "" {
+		return nil, errors.New("a Projection needs a Root")
+	}
+	return &Manager{opts: opts}, nil
+}
+
+// A session is one call's hold on one sandbox.
+type session struct {
+	*Manager
+	request Request
+	key     Key
+	state   State
+	sandbox sandbox.Sandbox
+	// found means that the sandbox came with its files, and is not a new one.
+	found bool
+	// undo frees the hold and the locks, last first.
+	undo []func()
+	// notify hears of what is worth knowing but fails nothing.
+	notify func(Phase, error)
+}
+
+func (s *session) owned() bool { return s.request.Sandbox == nil }
+
+// saved reports whether anything of this call is kept for a later one.
+func (s *session) saved() bool { return s.owned() && (s.key != "" || s.request.State != nil) }
+
+func (s *session) free() {
+	for _, undo := range slices.Backward(s.undo) {
+		undo()
+	}
+	s.undo = nil
+}
+
+// acquire takes the key's lock and finds or makes the sandbox.
+func (s *session) acquire(ctx context.Context) (err error) {
+	if !s.owned() {
+		s.sandbox, s.found, s.state.Ready = s.request.Sandbox, true, true
+		return nil
+	}
+	if s.opts.Provider == nil {
+		return errors.New("the manager has no Provider, and the Request no Sandbox")
+	}
+	if err := s.loadState(ctx); err != nil {
+		return err
+	}
+	if s.state.Ready && s.state.SandboxID != "" {
+		if keeper, ok := s.opts.Provider.(sandbox.RootKeeper); ok {
+			s.sandbox, err = keeper.Reopen(ctx, s.state.SandboxID, s.opts.Spec)
+		} else {
+			s.sandbox, err = s.opts.Provider.Connect(ctx, s.state.SandboxID)
+		}
+		if s.found = err == nil; !errors.Is(err, sandbox.ErrNotFound) {
+			return err
+		}
+	}
+	s.sandbox, err = s.opts.Provider.Create(ctx, s.opts.Spec)
+	return err
+}
+
+func (s *session) loadState(ctx context.Context) error {
+	if s.request.State != nil {
+		s.state = *s.request.State
+	}
+	own := s.state.Version != 0
+	lockKey := s.key
+	if lockKey == "" {
+		lockKey = s.state.Snapshot
+	}
+	if err := s.lock(ctx, lockKey); err != nil {
+		return err
+	}
+	if !own && s.key != "" {
+		stored, err := s.opts.States.Load(ctx, s.key)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("load the saved state: %w", err)
+		}
+		s.state = stored
+	}
+	if s.state.Version > stateVersion {
+		return fmt.Errorf("the saved state has format %d and this baton reads %d: upgrade baton", s.state.Version, stateVersion)
+	}
+	// A snapshot goes by the key, so that it is found even if its state was never saved.
+	switch s.state.Version = stateVersion; {
+	case s.state.Snapshot != "":
+	case s.key != "":
+		s.state.Snapshot = s.key
+	case s.saved():
+		s.state.Snapshot = keyOf("own", rand.Text())
+	}
+	return nil
+}
+
+func (s *session) lock(ctx context.Context, key Key) error {
+	if key == "" {
+		return nil
+	}
+	unlock, err := s.locks.lock(ctx, key)
+	if err != nil {
+		return err
+	}
+	s.undo = append(s.undo, unlock)
+	if locker, ok := s.opts.States.(Locker); ok {
+		if unlock, err = locker.Lock(ctx, key); err != nil {
+			return fmt.Errorf("lock the saved state: %w", err)
+		}
+		s.undo = append(s.undo, unlock)
+	}
+	return nil
+}
+
+func (s *session) persist(ctx context.Context) error {
+	if !s.saved() {
+		return nil
+	}
+	if s.request.State != nil {
+		*s.request.State = s.state
+	}
+	if s.key == "" {
+		return nil
+	}
+	return s.opts.States.Save(ctx, s.key, s.state)
+}

@@ -1,0 +1,195 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// Phase is a step of a call's lifecycle.
+type Phase string
+
+// The phases, in order. A caller's own Sandbox has no stop, shutdown or persist.
+const (
+	PhaseAcquire  Phase = "acquire"
+	PhaseStart    Phase = "start"
+	PhaseBind     Phase = "bind"
+	PhaseRun      Phase = "run"
+	PhaseStop     Phase = "stop"
+	PhaseShutdown Phase = "shutdown"
+	PhasePersist  Phase = "persist"
+	PhaseUnbind   Phase = "unbind"
+)
+
+// An Event is the beginning of a phase or, with Err, something that went wrong in
+// it without failing the call.
+type Event struct {
+	Phase Phase
+	Err   error
+}
+
+// MiddlewareOptions configures a [Middleware].
+type MiddlewareOptions struct {
+	// Observe hears of every event, with the call's context, on the call's goroutine.
+	Observe func(ctx context.Context, event Event)
+	// Log gets the events that have an Err. The default is [slog.Default].
+	Log *slog.Logger
+}
+
+// Middleware wraps calls. It is safe for concurrent use.
+type Middleware struct {
+	manager     *Manager
+	files       *FS
+	opts        MiddlewareOptions
+	beforeStart atomic.Pointer[func(context.Context, sandbox.Sandbox) error]
+}
+
+// NewMiddleware returns middleware that binds the manager's sandboxes to files.
+func NewMiddleware(manager *Manager, files *FS, opts MiddlewareOptions) *Middleware {
+	if opts.Log == nil {
+		opts.Log = slog.Default()
+	}
+	return &Middleware{manager: manager, files: files, opts: opts}
+}
+
+// SetBeforeStart sets a function that runs between acquire and start, with the
+// call's context. Its error is only logged and observed. Nil clears it.
+func (m *Middleware) SetBeforeStart(callback func(ctx context.Context, sb sandbox.Sandbox) error) {
+	m.beforeStart.Store(&callback)
+}
+
+// Wrap runs call with a sandbox bound to its context, and releases that however
+// the call ends. A failure in the release never replaces the call's result.
+func (m *Middleware) Wrap(ctx context.Context, call func(ctx context.Context) error) error {
+	ctx, err := m.AcquireForCall(ctx)
+	if err != nil {
+		return err
+	}
+	defer m.ReleaseForCall(ctx)
+	return call(ctx)
+}
+
+// A binding ties a sandbox to one call's context.
+type binding struct {
+	*session
+	// outer is the call that this one is inside of, if any.
+	outer *binding
+	// joined means that the session is an outer call's, which will release it.
+	joined bool
+	// released is set before the snapshot, which a later write would miss.
+	released atomic.Bool
+}
+
+// bindingKey keeps the bindings of different proxies apart.
+type bindingKey struct{ files *FS }
+
+func (f *FS) binding(ctx context.Context) *binding {
+	b, _ := ctx.Value(bindingKey{f}).(*binding)
+	return b
+}
+
+// AcquireForCall returns a context with a started sandbox bound to it, which must
+// be given to ReleaseForCall. With no [Request] in ctx it does nothing. A call
+// inside another call for the same key joins that one.
+func (m *Middleware) AcquireForCall(ctx context.Context) (context.Context, error) {
+	request, asked := RequestFrom(ctx)
+	if !asked {
+		return ctx, nil
+	}
+	key, err := request.Key()
+	if err != nil {
+		return nil, err
+	}
+	b := &binding{outer: m.files.binding(ctx)}
+	for outer := b.outer; outer != nil && request.Sandbox == nil && key != ""; outer = outer.outer {
+		if outer.Manager == m.manager && outer.owned() && outer.key == key && !outer.released.Load() {
+			b.session, b.joined = outer.session, true
+			return context.WithValue(ctx, bindingKey{m.files}, b), nil
+		}
+	}
+
+	b.session = &session{Manager: m.manager, request: request, key: key, notify: func(phase Phase, err error) { m.report(ctx, phase, err) }}
+	if err := m.begin(ctx, b.session); err != nil {
+		return nil, err
+	}
+	m.enter(ctx, PhaseBind)
+	bound := context.WithValue(ctx, bindingKey{m.files}, b)
+	m.enter(bound, PhaseRun)
+	return bound, nil
+}
+
+// begin leaves nothing behind if it fails, even by a panic in the callback.
+func (m *Middleware) begin(ctx context.Context, s *session) error {
+	acquired, started := false, false
+	defer func() {
+		if started {
+			return
+		}
+		defer s.free()
+		if acquired && s.owned() {
+			// Half of a restore must not be found later, and a found root must stay.
+			m.report(ctx, PhaseShutdown, s.shutDown(context.WithoutCancel(ctx), !s.found))
+		}
+	}()
+	m.enter(ctx, PhaseAcquire)
+	if err := s.acquire(ctx); err != nil {
+		return fmt.Errorf("acquire a sandbox: %w", err)
+	}
+	acquired = true
+	if callback := m.beforeStart.Load(); callback != nil && *callback != nil {
+		m.report(ctx, PhaseStart, (*callback)(ctx, s.sandbox))
+	}
+	m.enter(ctx, PhaseStart)
+	if err := s.start(ctx); err != nil {
+		return fmt.Errorf("start the sandbox: %w", err)
+	}
+	// If this process dies during the call, the next call finds its files by this.
+	m.report(ctx, PhasePersist, s.persist(context.WithoutCancel(ctx)))
+	started = true
+	return nil
+}
+
+// ReleaseForCall ends the call that ctx is bound to, even if ctx is cancelled.
+// Failures are logged and observed. A second release does nothing.
+func (m *Middleware) ReleaseForCall(ctx context.Context) {
+	b := m.files.binding(ctx)
+	if b == nil || b.released.Swap(true) || b.joined {
+		return
+	}
+	defer b.free()
+	ctx = context.WithoutCancel(ctx)
+	if b.owned() {
+		m.enter(ctx, PhaseStop)
+		safe, err := b.stop(ctx)
+		m.report(ctx, PhaseStop, err)
+		m.enter(ctx, PhaseShutdown)
+		m.report(ctx, PhaseShutdown, b.shutDown(ctx, safe))
+		m.enter(ctx, PhasePersist)
+		m.report(ctx, PhasePersist, b.persist(ctx))
+	}
+	m.enter(ctx, PhaseUnbind)
+}
+
+func (m *Middleware) enter(ctx context.Context, phase Phase) {
+	if m.opts.Observe != nil {
+		m.opts.Observe(ctx, Event{Phase: phase})
+	}
+}
+
+func (m *Middleware) report(ctx context.Context, phase Phase, err error) {
+	if err == nil {
+		return
+	}
+	level := slog.LevelError
+	if errors.Is(err, ErrSkipped) {
+		level = slog.LevelWarn
+	}
+	m.opts.Log.Log(ctx, level, "sandbox lifecycle", "phase", phase, "error", err)
+	if m.opts.Observe != nil {
+		m.opts.Observe(ctx, Event{Phase: phase, Err: err})
+	}
+}

@@ -1,0 +1,129 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// start readies the workspace:
+//
+//	ready  found        does
+//	yes    the root     writes the ephemeral entries
+//	yes    a snapshot   restores it, and writes the ephemeral entries
+//	no     a snapshot   restores it, and writes every entry
+//	any    nothing      writes every entry
+func (s *session) start(ctx context.Context) error {
+	release, err := s.sandbox.Hold(ctx)
+	if err != nil {
+		return err
+	}
+	s.undo = append(s.undo, release)
+	restored := false
+	if !s.found {
+		if restored, err = s.restore(ctx); err != nil {
+			return err
+		}
+	}
+	preserved := s.state.Ready && (s.found || restored)
+
+	for _, entry := range s.opts.Entries {
+		if entry.ephemeral || !preserved {
+			skipped, err := entry.write(ctx, s.sandbox)
+			if s.reportSkips(PhaseStart, skipped); err != nil {
+				return fmt.Errorf("write the entry %q: %w", entry.path, err)
+			}
+		}
+	}
+	if !preserved {
+		s.state.Projected = nil
+	}
+	projected, skipped, err := s.opts.Projection.apply(ctx, s.sandbox, s.state.Projected)
+	if s.reportSkips(PhaseStart, skipped); err != nil {
+		return fmt.Errorf("project from %s: %w", s.opts.Projection.Root, err)
+	}
+	s.state.Ready, s.state.SandboxID, s.state.Projected = true, s.sandbox.ID(), projected
+	return nil
+}
+
+func (s *session) restore(ctx context.Context) (restored bool, err error) {
+	if s.opts.Snapshots == nil || s.state.Snapshot == "" {
+		return false, nil
+	}
+	archive, err := s.opts.Snapshots.Open(ctx, s.state.Snapshot)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil {
+		defer archive.Close()
+		err = tree.Extract(ctx, archive, s.sandbox)
+	}
+	if err != nil {
+		name := string(s.state.Snapshot)
+		if file, ok := archive.(interface{ Name() string }); ok {
+			name = file.Name()
+		}
+		return false, fmt.Errorf("restore the snapshot %s, which is left as it is: %w", name, err)
+	}
+	return true, nil
+}
+
+// ErrSkipped marks an [Event] about a path that was left out, such as a socket.
+var ErrSkipped = errors.New("left out")
+
+func (s *session) reportSkips(phase Phase, skipped []tree.Skip) {
+	for _, skip := range skipped {
+		if skip.Reason != tree.Excluded {
+			s.notify(phase, fmt.Errorf("%w %q: %s", ErrSkipped, skip.Path, skip.Reason))
+		}
+	}
+}
+
+// stop takes the snapshot, and reports whether the sandbox's own files can now go.
+func (s *session) stop(ctx context.Context) (safe bool, err error) {
+	if !s.saved() || s.opts.Snapshots == nil {
+		return !s.saved(), nil
+	}
+	found, err := tree.Walk(ctx, s.sandbox, ".", func(at string) bool {
+		return slices.ContainsFunc(s.opts.Entries, func(entry Entry) bool { return entry.ephemeral && entry.path == at })
+	})
+	if err == nil {
+		archive, writer := io.Pipe()
+		written := make(chan error, 1)
+		go func() {
+			err := found.Archive(ctx, s.sandbox, writer)
+			writer.CloseWithError(err)
+			written <- err
+		}()
+		err = s.opts.Snapshots.Save(ctx, s.state.Snapshot, archive)
+		archive.Close()
+		if unwritten := <-written; err == nil {
+			err = unwritten
+		}
+	}
+	if err != nil {
+		return false, fmt.Errorf("take the snapshot, so the workspace is kept for the next call: %w", err)
+	}
+	s.reportSkips(PhaseStop, found.Skipped)
+	s.state.SandboxID = ""
+	return true, nil
+}
+
+// shutDown kills the sandbox, and with disposable removes its files too. Where
+// files die with their sandbox, one that has the only copy is left to its TTL.
+func (s *session) shutDown(ctx context.Context, disposable bool) error {
+	keeper, keeps := s.opts.Provider.(sandbox.RootKeeper)
+	if !disposable && !keeps && (s.opts.Snapshots != nil || s.found) {
+		return nil
+	}
+	if err := s.opts.Provider.Kill(ctx, s.sandbox.ID()); err != nil || !disposable || !keeps {
+		return err
+	}
+	return keeper.RemoveRoot(ctx, s.sandbox.ID())
+}

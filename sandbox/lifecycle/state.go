@@ -1,0 +1,174 @@
+package lifecycle
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
+)
+
+const stateVersion = 1
+
+// State is what is kept of a sandbox between calls. A store keeps its JSON.
+type State struct {
+	Version int `json:"version"`
+	// Ready means that a start has finished, so the lasting entries are written.
+	Ready bool `json:"ready"`
+	// SandboxID is set while the sandbox's own files are the newest copy.
+	SandboxID string `json:"sandbox_id,omitempty"`
+	// Snapshot is the key of its snapshot, if it has one.
+	Snapshot Key `json:"snapshot"`
+	// Projected has a content hash for each projected path, which is quoted.
+	Projected map[string]string `json:"projected,omitempty"`
+}
+
+// A StateStore keeps a State for each key.
+type StateStore interface {
+	// Load returns [fs.ErrNotExist] for a key that was never saved. Any other
+	// error fails the call, which must not start empty and then save that.
+	Load(ctx context.Context, key Key) (State, error)
+	Save(ctx context.Context, key Key, state State) error
+}
+
+// A Locker is a [StateStore] that several processes use. Calls for one key then
+// take turns across them all.
+type Locker interface {
+	Lock(ctx context.Context, key Key) (unlock func(), err error)
+}
+
+// A SnapshotStore keeps a tar archive for each key.
+type SnapshotStore interface {
+	// Open returns [fs.ErrNotExist] for a key that has none.
+	Open(ctx context.Context, key Key) (io.ReadCloser, error)
+	// Save replaces the archive atomically. If reading it fails, the old one stays.
+	Save(ctx context.Context, key Key, archive io.Reader) error
+}
+
+// MemoryStates keeps state for as long as the process runs. The zero value is ready.
+type MemoryStates struct {
+	mu     sync.Mutex
+	states map[Key]State
+}
+
+// Load implements [StateStore].
+func (m *MemoryStates) Load(_ context.Context, key Key) (State, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	state, saved := m.states[key]
+	if !saved {
+		return State{}, fs.ErrNotExist
+	}
+	state.Projected = maps.Clone(state.Projected)
+	return state, nil
+}
+
+// Save implements [StateStore].
+func (m *MemoryStates) Save(_ context.Context, key Key, state State) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.states == nil {
+		m.states = map[Key]State{}
+	}
+	m.states[key] = state
+	return nil
+}
+
+// FileStates keeps state as files in this folder.
+type FileStates string
+
+// Load implements [StateStore].
+func (dir FileStates) Load(_ context.Context, key Key) (state State, err error) {
+	path, err := fileFor(string(dir), key, ".json")
+	if err != nil {
+		return State{}, err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return State{}, err
+	}
+	if err := json.Unmarshal(data, &state); err != nil || state.Version == 0 {
+		return State{}, fmt.Errorf("%s is damaged: move it aside to resume from the last snapshot", path)
+	}
+	return state, nil
+}
+
+// Save implements [StateStore].
+func (dir FileStates) Save(ctx context.Context, key Key, state State) error {
+	path, err := fileFor(string(dir), key, ".json")
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
+	return hostfs.WritePrivate(ctx, path, bytes.NewReader(data))
+}
+
+// lockRetry is for a key that another process has. Within one, calls queue.
+const lockRetry = 10 * time.Millisecond
+
+// Lock implements [Locker].
+func (dir FileStates) Lock(ctx context.Context, key Key) (unlock func(), err error) {
+	path, err := fileFor(string(dir), key, ".lock")
+	if err == nil {
+		err = os.MkdirAll(string(dir), 0o700)
+	}
+	if err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, err
+	}
+	return func() { lock.Close() }, nil
+}
+
+// FileSnapshots keeps snapshots as files in this folder.
+type FileSnapshots string
+
+// Open implements [SnapshotStore].
+func (dir FileSnapshots) Open(_ context.Context, key Key) (io.ReadCloser, error) {
+	path, err := fileFor(string(dir), key, ".tar")
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// Save implements [SnapshotStore].
+func (dir FileSnapshots) Save(ctx context.Context, key Key, archive io.Reader) error {
+	path, err := fileFor(string(dir), key, ".tar")
+	if err != nil {
+		return err
+	}
+	return hostfs.WritePrivate(ctx, path, archive)
+}
+
+// fileFor checks the key, since a caller's State may have come from anywhere.
+func fileFor(dir string, key Key, suffix string) (string, error) {
+	if key == "" || strings.Trim(string(key), "0123456789abcdef") != "" {
+		return "", fmt.Errorf("%q is not a key", key)
+	}
+	if dir == "" {
+		return "", errors.New("the store names no folder")
+	}
+	return filepath.Join(dir, string(key)+suffix), nil
+}
