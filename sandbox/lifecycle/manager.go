@@ -1,12 +1,14 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -23,7 +25,8 @@ type ManagerOptions struct {
 	// own folder if the provider keeps those, and is lost otherwise.
 	Snapshots SnapshotStore
 
-	// Entries are written in order, and Projection after them.
+	// Entries are written in order, and Projection after them. A caller's own
+	// Sandbox counts as ready, so of the entries it gets only the ephemeral ones.
 	Entries    []Entry
 	Projection Projection
 }
@@ -32,6 +35,7 @@ type ManagerOptions struct {
 type Manager struct {
 	opts  ManagerOptions
 	locks keyLocks
+	lent  lentProjections
 }
 
 // NewManager checks the options and returns a manager.
@@ -43,6 +47,9 @@ func NewManager(opts ManagerOptions) (_ *Manager, err error) {
 	for i, entry := range opts.Entries {
 		if opts.Entries[i].path, err = relative(entry.path); err != nil {
 			return nil, fmt.Errorf("entry %w", err)
+		}
+		if entry.ephemeral && opts.Entries[i].path == "." {
+			return nil, errors.New("the whole workspace cannot be an ephemeral entry: give it a folder of its own")
 		}
 	}
 	for i, at := range opts.Projection.Paths {
@@ -65,6 +72,8 @@ type session struct {
 	sandbox sandbox.Sandbox
 	// found means that the sandbox came with its files, and is not a new one.
 	found bool
+	// ended is set before the snapshot, which a later write would miss.
+	ended atomic.Bool
 	// undo frees the hold and the locks, last first.
 	undo []func()
 	// notify hears of what is worth knowing but fails nothing.
@@ -87,6 +96,7 @@ func (s *session) free() {
 func (s *session) acquire(ctx context.Context) (err error) {
 	if !s.owned() {
 		s.sandbox, s.found, s.state.Ready = s.request.Sandbox, true, true
+		s.state.Projected = s.lent.load(s.sandbox.ID())
 		return nil
 	}
 	if s.opts.Provider == nil {
@@ -111,14 +121,18 @@ func (s *session) acquire(ctx context.Context) (err error) {
 
 func (s *session) loadState(ctx context.Context) error {
 	if s.request.State != nil {
-		s.state = *s.request.State
+		// Another call that was given this very State is still to update it.
+		unlock, err := s.locks.lock(ctx, Key(fmt.Sprintf("%p", s.request.State)))
+		if err != nil {
+			return err
+		}
+		s.undo, s.state = append(s.undo, unlock), *s.request.State
 	}
 	own := s.state.Version != 0
-	lockKey := s.key
-	if lockKey == "" {
-		lockKey = s.state.Snapshot
+	if s.saved() && s.state.Snapshot == "" && s.key == "" {
+		s.state.Snapshot = keyOf("own", rand.Text())
 	}
-	if err := s.lock(ctx, lockKey); err != nil {
+	if err := s.lock(ctx, s.snapshotKey()); err != nil {
 		return err
 	}
 	if !own && s.key != "" {
@@ -132,15 +146,13 @@ func (s *session) loadState(ctx context.Context) error {
 		return fmt.Errorf("the saved state has format %d and this baton reads %d: upgrade baton", s.state.Version, stateVersion)
 	}
 	// A snapshot goes by the key, so that it is found even if its state was never saved.
-	switch s.state.Version = stateVersion; {
-	case s.state.Snapshot != "":
-	case s.key != "":
-		s.state.Snapshot = s.key
-	case s.saved():
-		s.state.Snapshot = keyOf("own", rand.Text())
-	}
+	s.state.Version, s.state.Snapshot = stateVersion, cmp.Or(s.state.Snapshot, s.key)
 	return nil
 }
+
+// snapshotKey is where this call's snapshot goes. A State that came from another
+// key is resumed from that key's snapshot, but must not replace it.
+func (s *session) snapshotKey() Key { return cmp.Or(s.key, s.state.Snapshot) }
 
 func (s *session) lock(ctx context.Context, key Key) error {
 	if key == "" {

@@ -79,9 +79,19 @@ type binding struct {
 	// outer is the call that this one is inside of, if any.
 	outer *binding
 	// joined means that the session is an outer call's, which will release it.
-	joined bool
-	// released is set before the snapshot, which a later write would miss.
+	joined   bool
 	released atomic.Bool
+}
+
+// over is true too for a joined call that outlives the one it joined.
+func (b *binding) over() bool { return b.released.Load() || b.ended.Load() }
+
+// holds reports whether a call would wait for a lock that this one has.
+func (b *binding) holds(manager *Manager, request Request, key Key) bool {
+	if b.Manager != manager || !b.owned() || request.Sandbox != nil || b.over() {
+		return false
+	}
+	return (key != "" && key == b.key) || (request.State != nil && request.State == b.request.State)
 }
 
 // bindingKey keeps the bindings of different proxies apart.
@@ -94,7 +104,7 @@ func (f *FS) binding(ctx context.Context) *binding {
 
 // AcquireForCall returns a context with a started sandbox bound to it, which must
 // be given to ReleaseForCall. With no [Request] in ctx it does nothing. A call
-// inside another call for the same key joins that one.
+// inside another call for the same key or State joins that one.
 func (m *Middleware) AcquireForCall(ctx context.Context) (context.Context, error) {
 	request, asked := RequestFrom(ctx)
 	if !asked {
@@ -105,26 +115,20 @@ func (m *Middleware) AcquireForCall(ctx context.Context) (context.Context, error
 		return nil, err
 	}
 	b := &binding{outer: m.files.binding(ctx)}
-	for outer := b.outer; outer != nil && request.Sandbox == nil && key != ""; outer = outer.outer {
-		if outer.Manager == m.manager && outer.owned() && outer.key == key && !outer.released.Load() {
+	for outer := b.outer; outer != nil; outer = outer.outer {
+		if outer.holds(m.manager, request, key) {
 			b.session, b.joined = outer.session, true
 			return context.WithValue(ctx, bindingKey{m.files}, b), nil
 		}
 	}
 
 	b.session = &session{Manager: m.manager, request: request, key: key, notify: func(phase Phase, err error) { m.report(ctx, phase, err) }}
-	if err := m.begin(ctx, b.session); err != nil {
-		return nil, err
-	}
-	m.enter(ctx, PhaseBind)
-	bound := context.WithValue(ctx, bindingKey{m.files}, b)
-	m.enter(bound, PhaseRun)
-	return bound, nil
+	return m.begin(ctx, b)
 }
 
-// begin leaves nothing behind if it fails, even by a panic in the callback.
-func (m *Middleware) begin(ctx context.Context, s *session) error {
-	acquired, started := false, false
+// begin leaves nothing behind if it fails, even by a panic in a callback.
+func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, error) {
+	s, acquired, started := b.session, false, false
 	defer func() {
 		if started {
 			return
@@ -137,7 +141,7 @@ func (m *Middleware) begin(ctx context.Context, s *session) error {
 	}()
 	m.enter(ctx, PhaseAcquire)
 	if err := s.acquire(ctx); err != nil {
-		return fmt.Errorf("acquire a sandbox: %w", err)
+		return nil, fmt.Errorf("acquire a sandbox: %w", err)
 	}
 	acquired = true
 	if callback := m.beforeStart.Load(); callback != nil && *callback != nil {
@@ -145,12 +149,15 @@ func (m *Middleware) begin(ctx context.Context, s *session) error {
 	}
 	m.enter(ctx, PhaseStart)
 	if err := s.start(ctx); err != nil {
-		return fmt.Errorf("start the sandbox: %w", err)
+		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
 	// If this process dies during the call, the next call finds its files by this.
 	m.report(ctx, PhasePersist, s.persist(context.WithoutCancel(ctx)))
+	m.enter(ctx, PhaseBind)
+	bound := context.WithValue(ctx, bindingKey{m.files}, b)
+	m.enter(bound, PhaseRun)
 	started = true
-	return nil
+	return bound, nil
 }
 
 // ReleaseForCall ends the call that ctx is bound to, even if ctx is cancelled.
@@ -160,6 +167,7 @@ func (m *Middleware) ReleaseForCall(ctx context.Context) {
 	if b == nil || b.released.Swap(true) || b.joined {
 		return
 	}
+	b.ended.Store(true)
 	defer b.free()
 	ctx = context.WithoutCancel(ctx)
 	if b.owned() {

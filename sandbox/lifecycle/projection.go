@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
@@ -19,6 +20,39 @@ type Projection struct {
 	// Root is the host folder that Paths are relative to.
 	Root  string
 	Paths []string
+}
+
+// maxLent bounds lentProjections. A sandbox that it forgets is projected anew.
+const maxLent = 4096
+
+// lentProjections has the hashes of callers' own sandboxes, which have no State.
+type lentProjections struct {
+	mu   sync.Mutex
+	byID map[string]map[string]string
+}
+
+func (l *lentProjections) load(id string) map[string]string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byID[id]
+}
+
+func (l *lentProjections) save(id string, hashes map[string]string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if delete(l.byID, id); len(hashes) == 0 {
+		return
+	}
+	if l.byID == nil {
+		l.byID = map[string]map[string]string{}
+	}
+	for other := range l.byID {
+		if len(l.byID) < maxLent {
+			break
+		}
+		delete(l.byID, other)
+	}
+	l.byID[id] = hashes
 }
 
 // apply brings a sandbox from the hashes that it was last given to the host's now.

@@ -28,7 +28,7 @@ func (f *FS) Sandbox(ctx context.Context) (sandbox.Sandbox, error) {
 	if b == nil {
 		return nil, ErrNoSandbox
 	}
-	if b.released.Load() {
+	if b.over() {
 		return nil, ErrReleased
 	}
 	return b.sandbox, nil
@@ -39,7 +39,14 @@ func (f *FS) with(ctx context.Context, call func(sandbox.Sandbox) error) error {
 	if err != nil {
 		return err
 	}
-	return call(sb)
+	if err := call(sb); err != nil {
+		return err
+	}
+	// What was still under way when the call ended may have missed the snapshot.
+	if b := f.binding(ctx); b.owned() && b.ended.Load() {
+		return ErrReleased
+	}
+	return nil
 }
 
 // Execute runs a command to its end.

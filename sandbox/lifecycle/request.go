@@ -44,8 +44,8 @@ type Request struct {
 	// Sandbox is a live sandbox of the caller's, such as a shared workspace. It is
 	// started, but never stopped or persisted, and calls on it do not wait for each other.
 	Sandbox sandbox.Sandbox
-	// State is state that the caller keeps itself. It is updated when the call
-	// ends. The zero State asks for that without resuming anything.
+	// State is state that the caller keeps itself. The call updates it. The zero
+	// State asks for that, and resumes only what the scope's key has stored.
 	State *State
 }
 

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"slices"
 
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -42,13 +39,18 @@ func (s *session) start(ctx context.Context) error {
 		}
 	}
 	if !preserved {
-		s.state.Projected = nil
+		s.state.Projected, s.state.Archived = nil, nil
+	} else if restored {
+		s.state.Projected = s.state.Archived
 	}
 	projected, skipped, err := s.opts.Projection.apply(ctx, s.sandbox, s.state.Projected)
 	if s.reportSkips(PhaseStart, skipped); err != nil {
 		return fmt.Errorf("project from %s: %w", s.opts.Projection.Root, err)
 	}
 	s.state.Ready, s.state.SandboxID, s.state.Projected = true, s.sandbox.ID(), projected
+	if !s.owned() {
+		s.lent.save(s.state.SandboxID, projected)
+	}
 	return nil
 }
 
@@ -83,47 +85,4 @@ func (s *session) reportSkips(phase Phase, skipped []tree.Skip) {
 			s.notify(phase, fmt.Errorf("%w %q: %s", ErrSkipped, skip.Path, skip.Reason))
 		}
 	}
-}
-
-// stop takes the snapshot, and reports whether the sandbox's own files can now go.
-func (s *session) stop(ctx context.Context) (safe bool, err error) {
-	if !s.saved() || s.opts.Snapshots == nil {
-		return !s.saved(), nil
-	}
-	found, err := tree.Walk(ctx, s.sandbox, ".", func(at string) bool {
-		return slices.ContainsFunc(s.opts.Entries, func(entry Entry) bool { return entry.ephemeral && entry.path == at })
-	})
-	if err == nil {
-		archive, writer := io.Pipe()
-		written := make(chan error, 1)
-		go func() {
-			err := found.Archive(ctx, s.sandbox, writer)
-			writer.CloseWithError(err)
-			written <- err
-		}()
-		err = s.opts.Snapshots.Save(ctx, s.state.Snapshot, archive)
-		archive.Close()
-		if unwritten := <-written; err == nil {
-			err = unwritten
-		}
-	}
-	if err != nil {
-		return false, fmt.Errorf("take the snapshot, so the workspace is kept for the next call: %w", err)
-	}
-	s.reportSkips(PhaseStop, found.Skipped)
-	s.state.SandboxID = ""
-	return true, nil
-}
-
-// shutDown kills the sandbox, and with disposable removes its files too. Where
-// files die with their sandbox, one that has the only copy is left to its TTL.
-func (s *session) shutDown(ctx context.Context, disposable bool) error {
-	keeper, keeps := s.opts.Provider.(sandbox.RootKeeper)
-	if !disposable && !keeps && (s.opts.Snapshots != nil || s.found) {
-		return nil
-	}
-	if err := s.opts.Provider.Kill(ctx, s.sandbox.ID()); err != nil || !disposable || !keeps {
-		return err
-	}
-	return keeper.RemoveRoot(ctx, s.sandbox.ID())
 }

@@ -33,6 +33,8 @@ type State struct {
 	Snapshot Key `json:"snapshot"`
 	// Projected has a content hash for each projected path, which is quoted.
 	Projected map[string]string `json:"projected,omitempty"`
+	// Archived is Projected as of the snapshot, which a lost root falls back to.
+	Archived map[string]string `json:"archived,omitempty"`
 }
 
 // A StateStore keeps a State for each key.
@@ -71,7 +73,7 @@ func (m *MemoryStates) Load(_ context.Context, key Key) (State, error) {
 	if !saved {
 		return State{}, fs.ErrNotExist
 	}
-	state.Projected = maps.Clone(state.Projected)
+	state.Projected, state.Archived = maps.Clone(state.Projected), maps.Clone(state.Archived)
 	return state, nil
 }
 
@@ -97,7 +99,7 @@ func (dir FileStates) Load(_ context.Context, key Key) (state State, err error) 
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return State{}, err
+		return State{}, unlessCutOff(path, err)
 	}
 	if err := json.Unmarshal(data, &state); err != nil || state.Version == 0 {
 		return State{}, fmt.Errorf("%s is damaged: move it aside to resume from the last snapshot", path)
@@ -148,7 +150,7 @@ func (dir FileSnapshots) Open(_ context.Context, key Key) (io.ReadCloser, error)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, unlessCutOff(path, err)
 	}
 	return file, nil
 }
@@ -160,6 +162,21 @@ func (dir FileSnapshots) Save(ctx context.Context, key Key, archive io.Reader) e
 		return err
 	}
 	return hostfs.WritePrivate(ctx, path, archive)
+}
+
+// unlessCutOff keeps a file behind a broken link, as on a disk that is not mounted,
+// from passing for one that was never saved.
+func unlessCutOff(path string, err error) error {
+	for at := path; errors.Is(err, fs.ErrNotExist) && at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, missing := os.Lstat(at); missing != nil {
+			continue
+		}
+		if _, broken := os.Stat(at); broken != nil {
+			return fmt.Errorf("%s is a link to something that is not there: bring that back", at)
+		}
+		break
+	}
+	return err
 }
 
 // fileFor checks the key, since a caller's State may have come from anywhere.

@@ -70,7 +70,8 @@ func (p *Provider) Probe(ctx context.Context) error {
 // Create registers a new sandbox. It ignores the binding key.
 func (p *Provider) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
 	id := p.opts.GenerateID()
-	return p.register(ctx, id, spec, func(c *contents) (root string, err error) {
+	var made string
+	sb, err := p.register(ctx, id, spec, func(c *contents) (_ string, err error) {
 		if _, taken := c.Sandboxes[id]; taken || c.MadeRoots[id] != "" {
 			return "", fmt.Errorf("GenerateID returned %q, which is in use", id)
 		}
@@ -81,11 +82,15 @@ func (p *Provider) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandb
 			err = os.MkdirAll(p.opts.RootsDir, 0o700)
 		}
 		if err == nil {
-			root, err = os.MkdirTemp(p.opts.RootsDir, rootPrefix)
+			made, err = os.MkdirTemp(p.opts.RootsDir, rootPrefix)
 		}
-		c.MadeRoots[id] = root
-		return root, hostfs.Unavailable(err)
+		c.MadeRoots[id] = made
+		return made, hostfs.Unavailable(err)
 	})
+	if err != nil && made != "" {
+		_ = os.Remove(made) // It is empty, and no registry will ever name it.
+	}
+	return sb, err
 }
 
 // Reopen makes a sandbox live again on the root that it had.
@@ -116,6 +121,7 @@ func (p *Provider) register(ctx context.Context, id string, spec sandbox.Spec, f
 	if dir, err := os.Getwd(); err == nil {
 		rec.Origin = hostfs.RealPath(dir)
 	}
+	var begun bool
 	err := p.update(ctx, func(c *contents) (err error) {
 		if rec.Root, err = findRoot(c); err != nil {
 			return err
@@ -125,12 +131,15 @@ func (p *Provider) register(ctx context.Context, id string, spec sandbox.Spec, f
 			return p.usage(rec).touch()
 		}
 		if rec.Temp, err = makeTemp(rec.Root); err == nil {
-			err = p.usage(rec).create()
+			begun, err = true, p.usage(rec).create()
 		}
 		c.Sandboxes[id] = rec
 		return hostfs.Unavailable(err)
 	})
 	if err != nil {
+		if begun {
+			_ = os.Remove(rec.Temp)
+		}
 		return nil, err
 	}
 	return p.handle(rec), nil

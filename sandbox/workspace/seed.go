@@ -99,7 +99,7 @@ func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	var opts tree.CopyOptions
+	opts := tree.CopyOptions{Unwatched: true}
 	if report := w.opts.Progress; report != nil {
 		opts.Progress = func(p tree.Progress) { report(Progress(p)) }
 	}

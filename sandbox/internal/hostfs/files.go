@@ -34,6 +34,11 @@ func (h *FS) at(ctx context.Context, op, path string, opts resolveOptions, call 
 			resolved.dir.Close()
 		}
 	}
+	return failure(op, path, err)
+}
+
+// failure gives an error its class, and the path as the caller wrote it.
+func failure(op, path string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -95,12 +100,7 @@ func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Read
 			_ = dir.Remove(draft)
 		}
 	}()
-	buffer, _ := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(buffer)
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, cancellable{ctx, content}, buffer[:])
-	if err == nil && opts.Perm != 0 {
-		err = file.Chmod(opts.Perm)
-	}
+	err = pour(ctx, file, content, opts.Perm)
 	if err == nil && !opts.ModTime.IsZero() {
 		err = dir.Chtimes(draft, time.Time{}, opts.ModTime)
 	}
@@ -111,6 +111,16 @@ func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Read
 		return err
 	}
 	return dir.Rename(draft, name)
+}
+
+// pour gives a new file its content and, unless perm is zero, its permissions.
+func pour(ctx context.Context, file *os.File, content io.Reader, perm fs.FileMode) error {
+	buffer, _ := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	if _, err := io.CopyBuffer(struct{ io.Writer }{file}, cancellable{ctx, content}, buffer[:]); err != nil || perm == 0 {
+		return err
+	}
+	return file.Chmod(perm)
 }
 
 const bufferSize = 128 << 10
@@ -138,23 +148,23 @@ func (h *FS) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, erro
 			return err
 		}
 		defer dir.Close()
-		entries, err := fs.ReadDir(dir.FS(), ".")
+		names, err := namesIn(dir)
 		if err != nil {
 			return err
 		}
 		root, _ := os.Stat(h.Root)
 		state, _ := h.hidden()
-		listing = make([]sandbox.FileInfo, 0, len(entries))
-		for _, entry := range entries {
-			info, err := dir.Lstat(entry.Name())
+		listing = make([]sandbox.FileInfo, 0, len(names))
+		for _, name := range names {
+			info, err := dir.Lstat(name)
 			if errors.Is(err, fs.ErrNotExist) {
 				continue
 			}
 			if err != nil {
 				return err
 			}
-			if !os.SameFile(info, state) && (entry.Name() != PrivateDir || !os.SameFile(at.info, root)) {
-				listing = append(listing, describe(place{dir: dir, name: entry.Name(), info: info}))
+			if !os.SameFile(info, state) && (name != PrivateDir || !os.SameFile(at.info, root)) {
+				listing = append(listing, describe(place{dir: dir, name: name, info: info}))
 			}
 		}
 		return nil
@@ -164,6 +174,16 @@ func (h *FS) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, erro
 	}
 	slices.SortFunc(listing, func(a, b sandbox.FileInfo) int { return strings.Compare(a.Name, b.Name) })
 	return listing, nil
+}
+
+// namesIn avoids fs.ReadDir, which in a Root would stat every entry a second time.
+func namesIn(dir *os.Root) ([]string, error) {
+	file, err := dir.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.Readdirnames(0)
 }
 
 // Lstat implements [sandbox.FS].

@@ -29,13 +29,16 @@ type Progress struct {
 type CopyOptions struct {
 	// Under puts the copy in this folder of the destination.
 	Under string
+	// Unwatched says that nobody uses the destination yet, so that a new file need
+	// not appear all at once.
+	Unwatched bool
 	// Progress is called often, and never twice at once.
 	Progress func(Progress)
 }
 
 // Hash fills in each file's Sum. Files that cannot be read move to Skipped.
 func (t *Tree) Hash(ctx context.Context, fsys sandbox.FS) error {
-	return t.eachFile(ctx, fsys, func(_ context.Context, entry *Entry, content io.Reader) error {
+	return t.eachFile(ctx, fsys, nil, func(_ context.Context, _ sandbox.FS, entry *Entry, content io.Reader) error {
 		return entry.read(content, func(content io.Reader) error {
 			_, err := io.Copy(io.Discard, content)
 			return err
@@ -62,23 +65,36 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// cursor returns a file system's faster view for a run of neighbours, if it has one.
+func cursor(fsys sandbox.FS) (view sandbox.FS, done func()) {
+	if fast, ok := fsys.(interface{ Cursor() (sandbox.FS, func()) }); ok {
+		return fast.Cursor()
+	}
+	return fsys, func() {}
+}
+
 // eachFile opens the files side by side. Each worker takes a run of neighbours,
-// since writers in one folder wait for each other in the kernel.
-func (t *Tree) eachFile(ctx context.Context, fsys sandbox.FS, use func(context.Context, *Entry, io.Reader) error) error {
+// since writers in one folder wait for each other in the kernel, and has its own
+// view of to.
+func (t *Tree) eachFile(ctx context.Context, from, to sandbox.FS, use func(ctx context.Context, to sandbox.FS, entry *Entry, content io.Reader) error) error {
 	const run = 64
 	var mu sync.Mutex
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(min(runtime.GOMAXPROCS(0)+1, 8))
 	for entries := range slices.Chunk(t.Entries, run) {
 		workers.Go(func() error {
+			from, doneReading := cursor(from)
+			defer doneReading()
+			to, doneWriting := cursor(to)
+			defer doneWriting()
 			for i := range entries {
 				entry := &entries[i]
 				if !entry.IsFile() {
 					continue
 				}
-				file, err := fsys.Open(ctx, entry.Path)
+				file, err := from.Open(ctx, entry.Path)
 				if err == nil {
-					err = use(ctx, entry, file)
+					err = use(ctx, to, entry, file)
 					file.Close()
 				} else {
 					mu.Lock()
@@ -127,7 +143,10 @@ func (t *Tree) Copy(ctx context.Context, from, to sandbox.FS, opts CopyOptions) 
 			opts.Progress(progress)
 		}
 	}
-	err := t.eachFile(ctx, from, func(ctx context.Context, entry *Entry, content io.Reader) error {
+	if !opts.Unwatched {
+		to = struct{ sandbox.FS }{to} // This hides its cursor, whose writes are not atomic.
+	}
+	err := t.eachFile(ctx, from, to, func(ctx context.Context, to sandbox.FS, entry *Entry, content io.Reader) error {
 		defer advance(1, 0)
 		return entry.read(io.TeeReader(content, writerFunc(func(p []byte) { advance(0, len(p)) })), func(content io.Reader) error {
 			return Put(ctx, to, moved(*entry), content, false)
