@@ -19,7 +19,7 @@ import (
 type Agent struct {
 	config        Config
 	member        *workspace.Agent
-	files         *lifecycle.FS
+	offload       *offloader
 	middleware    *lifecycle.Middleware
 	conversations conversations
 	// shared is set at the first attachment and never cleared, so that a detached
@@ -32,8 +32,12 @@ func New(config Config) (*Agent, error) {
 	if problem := config.problem(); problem != "" {
 		return nil, fmt.Errorf("%w: agent %q: %s", ErrConfig, config.Name, problem)
 	}
-	config.Tools, config.MaxSteps, config.Offload = slices.Clone(config.Tools), cmp.Or(config.MaxSteps, defaultMaxSteps), config.Offload.withDefaults()
-	manager, err := config.Manager, error(nil)
+	offload, err := newOffloader(config.Offload)
+	if err != nil {
+		return nil, fmt.Errorf("%w: agent %q: %w", ErrConfig, config.Name, err)
+	}
+	config.Tools, config.MaxSteps = slices.Clone(config.Tools), cmp.Or(config.MaxSteps, defaultMaxSteps)
+	manager := config.Manager
 	switch {
 	case config.hasFolder():
 		manager, err = folderManager(config.WorkspaceRoot, config.UnsafeAllowHostCommands)
@@ -43,8 +47,8 @@ func New(config Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{config: config, member: workspace.NewAgent(config.Name), files: lifecycle.NewFS()}
-	a.middleware = lifecycle.NewMiddleware(manager, a.files, config.Lifecycle)
+	a := &Agent{config: config, member: workspace.NewAgent(config.Name), offload: offload}
+	a.middleware = lifecycle.NewMiddleware(manager, agentFiles, config.Lifecycle)
 	if config.Workspace != nil {
 		if err := a.Attach(context.Background(), config.Workspace, config.Mode); err != nil {
 			return nil, err
@@ -68,6 +72,9 @@ func (a *Agent) Name() string { return a.config.Name }
 // Attach attaches the agent to a shared workspace, or changes its mode there. From
 // then on its sandbox tools act on that workspace, and its host tools are blocked.
 func (a *Agent) Attach(ctx context.Context, w *workspace.Workspace, mode workspace.Mode) error {
+	if w == nil {
+		return fmt.Errorf("%w %q: the workspace is nil", workspace.ErrAttach, a.Name())
+	}
 	if conflict := a.config.conflictWithWorkspace(); conflict != "" {
 		return fmt.Errorf("%w %q: %s", workspace.ErrAttach, a.Name(), conflict)
 	}
@@ -103,7 +110,7 @@ type Settings struct {
 // Settings returns the agent's present settings.
 func (a *Agent) Settings() (s Settings) {
 	switch c := a.config; {
-	case a.shared.Load():
+	case a.isShared():
 		s.Backend, s.SandboxMode, s.SyncPolicy = a.member.Sandbox(), SandboxProvided, SyncOnFlush
 		s.Workspace, s.Mode, _ = a.member.Workspace()
 	case c.hasFolder():
@@ -113,24 +120,28 @@ func (a *Agent) Settings() (s Settings) {
 	case c.Manager != nil:
 		s.SandboxMode, s.SyncPolicy = SandboxProvided, SyncPerCall
 	}
-	for _, spec := range a.offered() {
+	for _, spec := range a.offered(s.Mode) {
 		s.Tools = append(s.Tools, spec.Name)
 	}
 	return s
 }
 
-// bind puts in the context what the middleware and the helpers need.
-func (a *Agent) bind(ctx context.Context) context.Context {
-	ctx = context.WithValue(ctx, agentKey{}, a)
-	request, asked := lifecycle.RequestFrom(ctx)
-	switch backend := a.Settings().Backend; {
-	case backend != nil:
-		request = lifecycle.Request{Sandbox: backend}
-	case a.config.hasFolder():
-		request = lifecycle.Request{}
-	case a.config.Manager == nil || !asked:
-		return ctx
+// isShared also covers the moment in Attach before shared is set.
+func (a *Agent) isShared() bool {
+	w, _, _ := a.member.Workspace()
+	return w != nil || a.shared.Load()
+}
+
+// toolbox has all that a call can name. The sandbox itself refuses what the mode forbids.
+func (a *Agent) toolbox() *Toolbox {
+	if a.isShared() || a.config.hasOwnSandbox() {
+		return newToolbox(a.offload, agentTools(), a.config.Tools)
 	}
-	request.Agent = cmp.Or(request.Agent, a.Name())
-	return lifecycle.WithRequest(ctx, request)
+	return newToolbox(a.offload, nil, a.config.Tools)
+}
+
+func (a *Agent) blocks(tool string) bool { return isHostTool(tool) && a.isShared() }
+
+func (a *Agent) offered(mode workspace.Mode) []ToolSpec {
+	return slices.DeleteFunc(a.toolbox().Tools(mode), func(spec ToolSpec) bool { return a.blocks(spec.Name) })
 }

@@ -43,24 +43,48 @@ type (
 // A fileTool is one of the built-in tools, on whichever sandbox it is given.
 type fileTool[Args any] func(ctx context.Context, files *lifecycle.FS, args Args) (string, error)
 
-var sandboxTools = sync.OnceValue(func() []Tool {
-	return []Tool{
-		inSandbox(workspace.ToolExecute, "Runs a shell command in the workspace, and returns its output and exit code.", execute),
-		inSandbox(workspace.ToolReadFile, "Reads a text file in the workspace.", readFile),
-		inSandbox(workspace.ToolWriteFile, "Makes or replaces a file in the workspace.", writeFile),
-		inSandbox(workspace.ToolListDir, "Lists a folder in the workspace.", listDir),
-	}
-})
+// A reach is how a built-in tool gets to its sandbox, for one call.
+type reach func(ctx context.Context, use func(context.Context, *lifecycle.FS) error) error
 
-func inSandbox[Args any](name workspace.Tool, description string, run fileTool[Args]) Tool {
-	return NewTool(string(name), description, func(ctx context.Context, args Args) (string, error) {
-		files, err := Files(ctx)
-		if err != nil {
-			return "", err
-		}
-		return run(ctx, files, args)
+// reachAgent uses the sandbox of the invocation that the call is part of.
+func reachAgent(ctx context.Context, use func(context.Context, *lifecycle.FS) error) error {
+	files, err := Files(ctx)
+	if err != nil {
+		return err
+	}
+	return use(ctx, files)
+}
+
+// reachRequest acquires a sandbox for each call.
+func reachRequest(manager *lifecycle.Manager, request lifecycle.Request) reach {
+	files := lifecycle.NewFS()
+	middleware := lifecycle.NewMiddleware(manager, files, lifecycle.MiddlewareOptions{})
+	return func(ctx context.Context, use func(context.Context, *lifecycle.FS) error) error {
+		return middleware.Wrap(lifecycle.WithRequest(ctx, request), func(ctx context.Context) error { return use(ctx, files) })
+	}
+}
+
+func builtin[Args any](via reach, name, description string, run fileTool[Args]) Tool {
+	return NewTool(name, description, func(ctx context.Context, args Args) (result string, err error) {
+		err = via(ctx, func(ctx context.Context, files *lifecycle.FS) (err error) {
+			result, err = run(ctx, files, args)
+			return err
+		})
+		return result, err
 	})
 }
+
+func sandboxTools(via reach) []Tool {
+	return []Tool{
+		builtin(via, string(workspace.ToolExecute), "Runs a shell command in the workspace, and returns its output and exit code.", execute),
+		builtin(via, string(workspace.ToolReadFile), "Reads a text file in the workspace.", readFile),
+		builtin(via, string(workspace.ToolWriteFile), "Makes or replaces a file in the workspace.", writeFile),
+		builtin(via, string(workspace.ToolListDir), "Lists a folder in the workspace.", listDir),
+	}
+}
+
+// agentTools is built once, since making a schema takes reflection.
+var agentTools = sync.OnceValue(func() []Tool { return sandboxTools(reachAgent) })
 
 // The host tools. An agent on a shared workspace is refused any tool so named.
 const (
@@ -88,23 +112,12 @@ func HostTools(opts HostOptions) ([]Tool, error) {
 	if err != nil {
 		return nil, err
 	}
+	via := reachRequest(manager, lifecycle.Request{})
 	return []Tool{
-		onHost(manager, toolShell, "Runs a shell command on the host.", execute),
-		onHost(manager, toolFileRead, "Reads a text file on the host.", readFile),
-		onHost(manager, toolFileWrite, "Makes or replaces a file on the host.", writeFile),
+		builtin(via, toolShell, "Runs a shell command on the host.", execute),
+		builtin(via, toolFileRead, "Reads a text file on the host.", readFile),
+		builtin(via, toolFileWrite, "Makes or replaces a file on the host.", writeFile),
 	}, nil
-}
-
-func onHost[Args any](manager *lifecycle.Manager, name, description string, run fileTool[Args]) Tool {
-	files := lifecycle.NewFS()
-	middleware := lifecycle.NewMiddleware(manager, files, lifecycle.MiddlewareOptions{})
-	return NewTool(name, description, func(ctx context.Context, args Args) (result string, err error) {
-		err = middleware.Wrap(lifecycle.WithRequest(ctx, lifecycle.Request{}), func(ctx context.Context) (err error) {
-			result, err = run(ctx, files, args)
-			return err
-		})
-		return result, err
-	})
 }
 
 func execute(ctx context.Context, files *lifecycle.FS, args executeArgs) (string, error) {

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -102,12 +103,14 @@ func (c Config) problem() string {
 		return "it needs a Name"
 	case c.Model == nil:
 		return "it needs a Model"
-	case c.MaxSteps < 0 || (c.Offload != nil && c.Offload.Limit < 0):
-		return "MaxSteps and the offload Limit cannot be negative"
+	case c.MaxSteps < 0:
+		return "MaxSteps cannot be negative"
 	case !slices.Contains([]SandboxMode{SandboxNone, SandboxProvided, SandboxLocalDev}, c.SandboxMode):
 		return fmt.Sprintf("there is no SandboxMode %q: use %q, or leave it out", c.SandboxMode, SandboxLocalDev)
 	case c.Workspace != nil && c.hasOwnSandbox():
 		return c.conflictWithWorkspace()
+	case c.SandboxMode == SandboxProvided && c.Workspace == nil && c.Backend == nil && c.Manager == nil:
+		return "nothing provides its sandbox: give a Workspace, a Backend or a Manager, or leave SandboxMode out"
 	case c.Workspace == nil && c.Mode != "":
 		return "only a shared Workspace enforces a Mode: give one, or leave Mode out"
 	case c.UnsafeAllowHostCommands && !c.hasFolder():
@@ -129,6 +132,8 @@ func (c Config) toolProblem() string {
 			return fmt.Sprintf("tool %q: %v", tool.Name, tool.err)
 		case !toolName.MatchString(tool.Name) || tool.Run == nil:
 			return fmt.Sprintf("tool %q needs a Run, and a Name of up to 64 letters, digits, '_' and '-'", tool.Name)
+		case len(tool.Parameters) > 0 && !json.Valid(tool.Parameters):
+			return fmt.Sprintf("the Parameters of tool %q are not JSON: give a JSON Schema, or use NewTool", tool.Name)
 		case slices.Contains(reserved, tool.Name):
 			return fmt.Sprintf("%q is a built-in tool: give yours another name", tool.Name)
 		case slices.ContainsFunc(c.Tools[:i], func(other Tool) bool { return other.Name == tool.Name }):

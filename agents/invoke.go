@@ -1,10 +1,11 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/baton/baton/sandbox/lifecycle"
 	"github.com/baton/baton/sandbox/workspace"
@@ -13,22 +14,41 @@ import (
 // ErrMaxSteps means that the model was still calling tools at Config.MaxSteps.
 var ErrMaxSteps = errors.New("too many steps")
 
+// agentFiles serves every agent, so that one invoked from another's tool for the
+// same key joins that call, and does not wait for it forever.
+var agentFiles = lifecycle.NewFS()
+
+// An invocation is one call of Invoke.
+type invocation struct {
+	*Agent
+	// workspace and mode are the attachment that it began with, if any.
+	workspace *workspace.Workspace
+	mode      workspace.Mode
+	sandboxed bool
+}
+
+type invocationKey struct{}
+
 // Invoke adds text to a conversation, runs the model and its tools until the model
 // answers without calling any, and returns that answer. On a shared workspace a
-// writer does all of this as one turn, and a reader at once.
+// writer does all of this as one turn, and a reader at once. If it fails before the
+// model's first answer, the conversation is left as it was.
 func (a *Agent) Invoke(ctx context.Context, text string) (answer string, err error) {
+	in := &invocation{Agent: a}
+	in.workspace, in.mode, _ = a.member.Workspace()
 	id := conversationIn(ctx)
-	loop := func(ctx context.Context) error {
-		return a.conversations.with(ctx, id, func(ctx context.Context, c *conversation) (err error) {
-			answer, err = a.loop(ctx, c, text)
-			return err
+	run := func(ctx context.Context) error {
+		return in.inSandbox(ctx, func(ctx context.Context) error {
+			return a.conversations.with(ctx, id, func(ctx context.Context, c *conversation) (err error) {
+				answer, err = in.loop(ctx, c, text)
+				return err
+			})
 		})
 	}
-	inSandbox := func(ctx context.Context) error { return a.inSandbox(ctx, loop) }
-	if w, _, _ := a.member.Workspace(); w != nil {
-		err = a.member.Do(ctx, inSandbox)
+	if in.workspace != nil {
+		err = a.member.Do(ctx, run)
 	} else {
-		err = inSandbox(ctx)
+		err = run(ctx)
 	}
 	if err != nil {
 		return "", fmt.Errorf("agent %q: %w", a.Name(), err)
@@ -38,117 +58,117 @@ func (a *Agent) Invoke(ctx context.Context, text string) (answer string, err err
 
 // inSandbox runs call through the middleware. An agent with no sandbox, a detached
 // one included, can still talk.
-func (a *Agent) inSandbox(ctx context.Context, call func(context.Context) error) error {
-	original, asked := lifecycle.RequestFrom(ctx)
-	ctx = a.bind(ctx)
-	if a.detached() != nil || (!a.shared.Load() && !a.config.hasOwnSandbox()) {
+func (in *invocation) inSandbox(ctx context.Context, call func(context.Context) error) error {
+	request, sandboxed := in.request(ctx)
+	in.sandboxed = sandboxed
+	ctx = context.WithValue(ctx, invocationKey{}, in)
+	if !sandboxed {
 		return call(ctx)
 	}
-	return a.middleware.Wrap(ctx, func(ctx context.Context) error {
-		// An agent that a tool invokes must get its own sandbox, not this one's.
-		if asked || a.config.Manager == nil {
-			ctx = lifecycle.WithRequest(ctx, original)
-		}
-		return call(ctx)
+	request.Agent = cmp.Or(request.Agent, in.Name())
+	return in.middleware.Wrap(lifecycle.WithRequest(ctx, request), func(bound context.Context) error {
+		return call(callersRequest{Context: bound, caller: ctx})
 	})
 }
 
-func (a *Agent) detached() error {
-	if !a.shared.Load() {
-		return nil
+func (in *invocation) request(ctx context.Context) (request lifecycle.Request, ok bool) {
+	switch c := in.config; {
+	case in.workspace != nil:
+		return lifecycle.Request{Sandbox: in.member.Sandbox()}, true
+	case c.Backend != nil:
+		return lifecycle.Request{Sandbox: c.Backend}, true
+	case c.Manager != nil:
+		return lifecycle.RequestFrom(ctx)
+	default:
+		return lifecycle.Request{}, c.hasFolder()
 	}
-	_, _, err := a.member.Workspace()
-	return err
 }
 
-func (a *Agent) loop(ctx context.Context, c *conversation, text string) (string, error) {
-	c.add(Message{Role: RoleUser, Text: text})
-	for range a.config.MaxSteps {
-		if err := ctx.Err(); err != nil {
+// callersRequest shows tools the caller's Request, or its absence, in place of the
+// agent's own. An agent that a tool invokes then gets its own sandbox, not this one's.
+type callersRequest struct {
+	context.Context
+	caller context.Context
+}
+
+func (c callersRequest) Value(key any) any {
+	value := c.Context.Value(key)
+	if _, isRequest := value.(lifecycle.Request); isRequest {
+		return c.caller.Value(key)
+	}
+	return value
+}
+
+// outdated says why the invocation may run no more tools. One that began as a
+// reader must not go on as a writer: it has no turn, and could wait for one that
+// waits for its conversation.
+func (in *invocation) outdated() error {
+	switch w, mode, err := in.member.Workspace(); {
+	case err != nil && (in.workspace != nil || in.shared.Load()):
+		return err
+	case w == in.workspace && mode == in.mode:
+		return nil
+	case in.mode == workspace.ReadWrite && mode == workspace.ReadOnly:
+		return fmt.Errorf("%w: %q is now attached %s", workspace.ErrMutationDenied, in.Name(), mode)
+	default:
+		return fmt.Errorf("%q was attached anew during this invocation: invoke it again", in.Name())
+	}
+}
+
+// interrupted asks about the attachment itself, since a turn's context is cancelled
+// only a moment after the turn has ended.
+func (in *invocation) interrupted(ctx context.Context) error {
+	if err := in.outdated(); err != nil && in.mode == workspace.ReadWrite {
+		return fmt.Errorf("%w: %w", workspace.ErrTurnEnded, err)
+	}
+	return ctx.Err()
+}
+
+func (in *invocation) loop(ctx context.Context, c *conversation, text string) (string, error) {
+	step := []Message{{Role: RoleUser, Text: text}}
+	for done := 0; ; done, step = done+1, nil {
+		if err := in.interrupted(ctx); err != nil {
 			return "", err
 		}
-		reply, err := a.config.Model.Respond(ctx, Prompt{Instructions: a.instructions(), Messages: c.read(), Tools: a.offered()})
+		if done == in.config.MaxSteps {
+			return "", fmt.Errorf("%w: the model was still calling tools after %d; raise MaxSteps, or invoke it again to go on", ErrMaxSteps, done)
+		}
+		prompt := Prompt{Instructions: in.instructions(), Messages: append(c.read(), step...), Tools: in.offered(in.mode)}
+		reply, err := in.config.Model.Respond(ctx, prompt)
 		if err != nil {
 			return "", err
 		}
-		if reply.Role = RoleAssistant; len(reply.ToolCalls) == 0 {
-			c.add(reply)
-			return reply.Text, nil
-		}
+		reply.Role = RoleAssistant
 		// A call goes in only with its result, or a chat API would refuse the
 		// conversation for good after a panic.
-		step := []Message{reply}
+		step = append(step, reply)
 		for _, call := range reply.ToolCalls {
-			step = append(step, a.answer(ctx, call))
+			text, failed := in.answer(ctx, call)
+			step = append(step, Message{Role: RoleTool, CallID: call.ID, Text: text, Failed: failed})
 		}
 		c.add(step...)
+		if len(reply.ToolCalls) == 0 {
+			return reply.Text, nil
+		}
 	}
-	return "", fmt.Errorf("%w: the model was still calling tools after %d; raise MaxSteps, or invoke it again to go on", ErrMaxSteps, a.config.MaxSteps)
 }
 
 // instructions tell the model its mode, which it could otherwise learn only by failing.
-func (a *Agent) instructions() string {
-	if _, mode, _ := a.member.Workspace(); mode == workspace.ReadOnly {
-		return a.config.Instructions + "\n\nYou are attached read-only: you can read the workspace, but not change it or run commands."
+func (in *invocation) instructions() string {
+	if in.mode == workspace.ReadOnly {
+		return strings.TrimSpace(in.config.Instructions + "\n\nYou are attached read-only: you can read the workspace, but not change it or run commands.")
 	}
-	return a.config.Instructions
+	return in.config.Instructions
 }
 
-// answer runs one tool call. A failure is told to the model, which may try another way.
-func (a *Agent) answer(ctx context.Context, call ToolCall) Message {
-	result, err := "", a.refusal(ctx, call.Name)
-	if err == nil {
-		tools := a.tools()
-		result, err = tools[slices.IndexFunc(tools, named(call.Name))].Run(ctx, call.Arguments)
+// answer checks each call, since a model can name a tool that it was not offered.
+// A failure is told to the model, which may try another way.
+func (in *invocation) answer(ctx context.Context, call ToolCall) (text string, failed bool) {
+	if err := in.outdated(); err != nil {
+		return failure("", cancelled(err)), true
 	}
-	if err != nil {
-		if result != "" {
-			result += "\n"
-		}
-		result += "Error: " + err.Error()
+	if in.blocks(call.Name) {
+		return failure("", fmt.Errorf("%s is blocked, since it would act on the host and not in the shared workspace: use the sandbox tools", call.Name)), true
 	}
-	if call.Name != retrievalTool {
-		result = a.config.Offload.apply(ctx, result)
-	}
-	return Message{Role: RoleTool, CallID: call.ID, Text: result, Failed: err != nil}
-}
-
-func named(name string) func(Tool) bool { return func(tool Tool) bool { return tool.Name == name } }
-
-// refusal is checked at each call, since a model can name a tool that it was not offered.
-func (a *Agent) refusal(ctx context.Context, name string) error {
-	if err := errors.Join(a.detached(), context.Cause(ctx)); err != nil {
-		return fmt.Errorf("the call was cancelled: %w", err)
-	}
-	if a.shared.Load() && isHostTool(name) {
-		return fmt.Errorf("%s is blocked, since it would act on the host and not in the shared workspace: use the sandbox tools", name)
-	}
-	if !slices.ContainsFunc(a.tools(), named(name)) {
-		return fmt.Errorf("there is no tool named %q", name)
-	}
-	return nil
-}
-
-// tools is all that a call can name. The sandbox itself refuses what the mode forbids.
-func (a *Agent) tools() []Tool {
-	var tools []Tool
-	if a.shared.Load() || a.config.hasOwnSandbox() {
-		tools = slices.Clone(sandboxTools())
-	}
-	if a.config.Offload != nil {
-		tools = append(tools, a.config.Offload.retrieval)
-	}
-	return append(tools, a.config.Tools...)
-}
-
-func (a *Agent) offered() (specs []ToolSpec) {
-	_, mode, _ := a.member.Workspace()
-	for _, tool := range a.tools() {
-		name := workspace.Tool(tool.Name)
-		forbidden := slices.Contains(workspace.ReadWrite.Tools(), name) && !slices.Contains(mode.Tools(), name)
-		if !forbidden && (!a.shared.Load() || !isHostTool(tool.Name)) {
-			specs = append(specs, tool.ToolSpec)
-		}
-	}
-	return specs
+	return in.toolbox().Call(ctx, call.Name, call.Arguments)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -32,8 +33,6 @@ type OffloadPolicy struct {
 	Store ResultStore
 	// Limit is in tokens, counted as four bytes each. The default is 2,500.
 	Limit int
-
-	retrieval Tool
 }
 
 // A ResultStore keeps offloaded results. A reference is letters and digits, and
@@ -83,36 +82,46 @@ func (dir FileResults) path(reference string) string {
 	return filepath.Join(string(dir), filepath.Base(reference)+".txt")
 }
 
-func (p *OffloadPolicy) withDefaults() *OffloadPolicy {
-	if p == nil {
-		return nil
+// An offloader carries out a policy. A nil one offloads nothing.
+type offloader struct {
+	store     ResultStore
+	maxBytes  int
+	retrieval Tool
+}
+
+func newOffloader(policy *OffloadPolicy) (*offloader, error) {
+	if policy == nil {
+		return nil, nil
 	}
-	complete := &OffloadPolicy{Store: p.Store, Limit: cmp.Or(p.Limit, defaultLimit)}
-	if complete.Store == nil {
-		complete.Store = new(MemoryResults)
+	if policy.Limit < 0 {
+		return nil, errors.New("the offload Limit cannot be negative: leave it out for the default")
 	}
-	complete.retrieval = NewTool(retrievalTool, "Reads a large tool result that was stored, by line range or by pattern.", complete.retrieve)
-	return complete
+	o := &offloader{store: policy.Store, maxBytes: min(cmp.Or(policy.Limit, defaultLimit), math.MaxInt/bytesPerToken) * bytesPerToken}
+	if o.store == nil {
+		o.store = new(MemoryResults)
+	}
+	o.retrieval = NewTool(retrievalTool, "Reads a large tool result that was stored, by line range or by pattern.", o.retrieve)
+	return o, nil
 }
 
 // apply previews both ends, since a command's verdict comes last.
-func (p *OffloadPolicy) apply(ctx context.Context, result string) string {
-	if p == nil || len(result) <= p.Limit*bytesPerToken {
+func (o *offloader) apply(ctx context.Context, result string) string {
+	if o == nil || len(result) <= o.maxBytes {
 		return result
 	}
 	reference := rand.Text()
-	if p.Store.Put(context.WithoutCancel(ctx), reference, result) != nil {
+	if o.store.Put(context.WithoutCancel(ctx), reference, result) != nil {
 		return result
 	}
-	each := p.Limit * bytesPerToken / 8
+	each := o.maxBytes / 8
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… The whole result has %d lines, and is stored. Read it with %s and the reference %s. …]\n%s",
-		result[:each], len(p.rows(result)), retrievalTool, reference, result[len(result)-each:]), "")
+		result[:each], len(o.rows(result)), retrievalTool, reference, result[len(result)-each:]), "")
 }
 
 // rows splits a result into lines, and long lines into pieces, so that each part of
 // it can be reached within the limit.
-func (p *OffloadPolicy) rows(result string) (rows []string) {
-	piece := max(p.Limit*bytesPerToken/2, minPiece)
+func (o *offloader) rows(result string) (rows []string) {
+	piece := max(o.maxBytes/2, minPiece)
 	for line := range strings.Lines(result) {
 		for line = strings.TrimSuffix(line, "\n"); len(line) > piece; {
 			cut := piece
@@ -134,26 +143,26 @@ type retrieveArgs struct {
 }
 
 // retrieve is never offloaded, so it keeps within the limit by itself.
-func (p *OffloadPolicy) retrieve(ctx context.Context, args retrieveArgs) (string, error) {
+func (o *offloader) retrieve(ctx context.Context, args retrieveArgs) (string, error) {
 	pattern, err := regexp.Compile(args.Pattern)
 	if err != nil {
 		return "", err
 	}
-	result, err := p.Store.Get(ctx, args.Reference)
+	result, err := o.store.Get(ctx, args.Reference)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("no result is stored as %q: copy the reference from the preview", args.Reference)
 	}
 	if err != nil {
 		return "", err
 	}
-	rows := p.rows(result)
+	rows := o.rows(result)
 	var out strings.Builder
 	for number := max(args.StartLine, 1); number <= min(cmp.Or(args.EndLine, len(rows)), len(rows)); number++ {
 		row := rows[number-1]
 		if !pattern.MatchString(row) {
 			continue
 		}
-		if out.Len() > 0 && out.Len()+len(row) > p.Limit*bytesPerToken {
+		if out.Len() > 0 && out.Len()+len(row) > o.maxBytes {
 			fmt.Fprintf(&out, "[more follows: read on with start_line %d]", number)
 			break
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -29,8 +30,15 @@ type Tool struct {
 func NewTool[Args any](name, description string, run func(ctx context.Context, args Args) (string, error)) Tool {
 	tool := Tool{ToolSpec: ToolSpec{Name: name, Description: description}}
 	schema, err := jsonschema.For[Args](nil)
+	if err == nil && schema.Type != "object" {
+		err = errors.New("its arguments must be a struct")
+	}
 	var resolved *jsonschema.Resolved
 	if err == nil {
+		// Chat APIs want properties listed, even if there are none.
+		if schema.Properties == nil {
+			schema.Properties = map[string]*jsonschema.Schema{}
+		}
 		resolved, err = schema.Resolve(nil)
 	}
 	if err == nil {
@@ -38,6 +46,9 @@ func NewTool[Args any](name, description string, run func(ctx context.Context, a
 	}
 	tool.err = err
 	tool.Run = func(ctx context.Context, arguments json.RawMessage) (string, error) {
+		if tool.err != nil {
+			return "", tool.err
+		}
 		if len(bytes.TrimSpace(arguments)) == 0 {
 			arguments = []byte("{}")
 		}
@@ -60,16 +71,21 @@ func NewTool[Args any](name, description string, run func(ctx context.Context, a
 	return tool
 }
 
-type agentKey struct{}
-
 // Files returns the sandbox of the agent whose tool was given ctx. Its calls obey
 // the agent's mode and turn. For a detached agent the error is workspace.ErrDetached.
 func Files(ctx context.Context) (*lifecycle.FS, error) {
-	a, ok := ctx.Value(agentKey{}).(*Agent)
+	in, ok := ctx.Value(invocationKey{}).(*invocation)
 	if !ok {
 		return nil, lifecycle.ErrNoSandbox
 	}
-	return a.files, a.detached()
+	if err := in.outdated(); err != nil {
+		return nil, err
+	}
+	// The proxy would otherwise find the sandbox of an agent whose tool invoked this one.
+	if !in.sandboxed {
+		return nil, lifecycle.ErrNoSandbox
+	}
+	return agentFiles, nil
 }
 
 // RunCommand runs a command in the sandbox of the agent whose tool was given ctx.

@@ -6,14 +6,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 
-	"github.com/hashicorp/go-retryablehttp"
 	chat "github.com/sashabaranov/go-openai"
 
 	"github.com/baton/baton/agents"
@@ -46,6 +47,21 @@ type Options struct {
 	HTTPClient *http.Client
 }
 
+// problem quotes neither the key nor the URL, which may hold a password.
+func (o Options) problem() string {
+	switch base, err := url.Parse(o.BaseURL); {
+	case err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") || base.RawQuery != "":
+		return "BaseURL must be an http or https URL with no query: use one such as http://localhost:11434/v1"
+	case o.Model == "":
+		return "the Model is not named: use a name that the endpoint serves"
+	case strings.ContainsFunc(o.APIKey, unicode.IsControl):
+		return "the APIKey has a line break or another control character in it: trim it"
+	case o.MaxAttempts < 0 || o.RetryWait < 0 || o.Timeout < 0:
+		return "MaxAttempts, RetryWait and Timeout cannot be negative: leave them out for the defaults"
+	}
+	return ""
+}
+
 // Model is safe for concurrent use.
 type Model struct {
 	opts   Options
@@ -56,46 +72,40 @@ var _ agents.Model = (*Model)(nil)
 
 // New returns a model. It sends nothing yet.
 func New(opts Options) (*Model, error) {
-	if base, err := url.Parse(opts.BaseURL); err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return nil, fmt.Errorf("BaseURL is %q: use one such as http://localhost:11434/v1", opts.BaseURL)
+	if problem := opts.problem(); problem != "" {
+		return nil, errors.New(problem)
 	}
-	if opts.Model == "" {
-		return nil, errors.New("the Model is not named: use a name that the endpoint serves")
-	}
-	retrying := retryablehttp.NewClient()
-	retrying.Logger, retrying.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
-	retrying.RetryMax = cmp.Or(opts.MaxAttempts, defaultAttempts) - 1
-	retrying.RetryWaitMin, retrying.RetryWaitMax = cmp.Or(opts.RetryWait, defaultWait), maxWait
-	retrying.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
-		retry, _ := retryablehttp.DefaultRetryPolicy(ctx, response, err)
-		return retry, ctx.Err()
-	}
-	if opts.HTTPClient != nil {
-		retrying.HTTPClient = opts.HTTPClient
-	}
+	opts.Timeout = cmp.Or(opts.Timeout, defaultTimeout)
 	config := chat.DefaultConfig(opts.APIKey)
-	config.BaseURL, config.HTTPClient = strings.TrimSuffix(opts.BaseURL, "/"), retrying.StandardClient()
+	config.BaseURL, config.HTTPClient = strings.TrimSuffix(opts.BaseURL, "/"), retryingClient(opts)
 	return &Model{opts: opts, client: chat.NewClientWithConfig(config)}, nil
 }
 
 // Respond implements [agents.Model]. An answer that the endpoint cut short is an
 // error, since half of a tool call could be half of a file.
 func (m *Model) Respond(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(m.opts.Timeout, defaultTimeout))
+	late := fmt.Errorf("no answer within %v: raise Timeout, or check the endpoint's load: %w", m.opts.Timeout, context.DeadlineExceeded)
+	ctx, cancel := context.WithTimeoutCause(ctx, m.opts.Timeout, late)
 	defer cancel()
 	response, err := m.client.CreateChatCompletion(ctx, m.request(prompt))
 	switch {
+	case err != nil && errors.Is(context.Cause(ctx), late):
+		err = late
+	case err != nil && ctx.Err() != nil:
+		err = ctx.Err()
 	case err != nil:
-	case len(response.Choices) == 0:
-		err = errors.New("the answer has no choices: check that BaseURL is a chat endpoint")
-	case response.Choices[0].FinishReason == chat.FinishReasonLength:
-		err = errors.New("the answer was cut at the token limit: give the model a larger context, or offload large results")
+		err = m.explain(err)
+	default:
+		err = unfinished(response)
 	}
 	if err != nil {
 		return agents.Message{}, fmt.Errorf("model %s: %w", m.opts.Model, err)
 	}
 
 	answer := response.Choices[0].Message
+	for _, part := range answer.MultiContent {
+		answer.Content += part.Text
+	}
 	message := agents.Message{Role: agents.RoleAssistant, Text: cmp.Or(answer.Content, answer.Refusal)}
 	for _, call := range answer.ToolCalls {
 		// Some local servers give their calls no id.
@@ -113,7 +123,7 @@ func (m *Model) request(prompt agents.Prompt) chat.ChatCompletionRequest {
 	for _, message := range prompt.Messages {
 		sent := chat.ChatCompletionMessage{Role: string(message.Role), Content: message.Text, ToolCallID: message.CallID}
 		for _, call := range message.ToolCalls {
-			function := chat.FunctionCall{Name: call.Name, Arguments: cmp.Or(string(call.Arguments), "{}")}
+			function := chat.FunctionCall{Name: call.Name, Arguments: replayable(call.Arguments)}
 			sent.ToolCalls = append(sent.ToolCalls, chat.ToolCall{ID: call.ID, Type: chat.ToolTypeFunction, Function: function})
 		}
 		// The API requires content here, and the client would leave out an empty one.
@@ -130,4 +140,14 @@ func (m *Model) request(prompt agents.Prompt) chat.ChatCompletionRequest {
 		request.Tools = append(request.Tools, chat.Tool{Type: chat.ToolTypeFunction, Function: function})
 	}
 	return request
+}
+
+// replayable replaces arguments that are not a JSON object. Servers parse those in
+// the history, and would refuse the conversation for good after one bad call.
+func replayable(arguments []byte) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(arguments, &fields) != nil || fields == nil {
+		return "{}"
+	}
+	return string(arguments)
 }

@@ -1,0 +1,78 @@
+package openai
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	chat "github.com/sashabaranov/go-openai"
+)
+
+// maxQuote keeps a proxy's whole error page out of a message.
+const maxQuote = 400
+
+// explain gives the cause and the fix. It wraps nothing, since an endpoint may echo
+// the key, and the client's errors would keep that.
+func (m *Model) explain(err error) error {
+	if refused, ok := errors.AsType[*chat.RequestError](err); ok {
+		return m.refusal(refused.HTTPStatusCode, string(refused.Body))
+	}
+	if refused, ok := errors.AsType[*chat.APIError](err); ok {
+		return m.refusal(refused.HTTPStatusCode, refused.Message)
+	}
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("the connection failed (%s): check BaseURL, and that the server is running", m.quote(err.Error()))
+	}
+	if errors.Is(err, chat.ErrChatCompletionInvalidModel) {
+		return errors.New("it is not a chat model: set Model to one that is")
+	}
+	return fmt.Errorf("the answer is not a chat completion (%s): check that BaseURL is a chat endpoint", m.quote(err.Error()))
+}
+
+func (m *Model) refusal(status int, said string) error {
+	fix := "check that the model supports tools, and that the conversation fits its context"
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		fix = "check APIKey, and that it may use this model"
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+		fix = "check that the endpoint serves this Model, and BaseURL, which usually ends in /v1"
+	case status == http.StatusTooManyRequests || status == http.StatusPaymentRequired:
+		fix = "check the account's quota, or raise MaxAttempts and Timeout"
+	case status >= http.StatusInternalServerError:
+		fix = "see the server's log, or try again later"
+	}
+	if said = m.quote(said); said != "" {
+		said = " (" + said + ")"
+	}
+	return fmt.Errorf("the endpoint answered %d %s%s: %s", status, http.StatusText(status), said, fix)
+}
+
+// quote removes the key before it shortens, or the start of one could remain.
+func (m *Model) quote(text string) string {
+	if key := strings.TrimSpace(m.opts.APIKey); key != "" {
+		text = strings.NewReplacer(key, "[key]", strings.ReplaceAll(key, "/", `\/`), "[key]").Replace(text)
+	}
+	if len(text) > maxQuote {
+		text = text[:maxQuote] + "…"
+	}
+	return strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), "")
+}
+
+// unfinished reports a response that parsed, but holds no whole answer.
+func unfinished(response chat.ChatCompletionResponse) error {
+	if len(response.Choices) == 0 {
+		return errors.New("the answer has no choices: check that BaseURL is a chat endpoint")
+	}
+	switch response.Choices[0].FinishReason {
+	case chat.FinishReasonLength:
+		return errors.New("the answer was cut at the token limit: give the model a larger context, or offload large results")
+	case chat.FinishReasonContentFilter:
+		return errors.New("the answer was cut by the endpoint's content filter: reword the task")
+	case "error":
+		return errors.New("the endpoint failed in the middle of the answer: try again")
+	default:
+		return nil
+	}
+}
