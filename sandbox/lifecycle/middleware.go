@@ -73,55 +73,34 @@ func (m *Middleware) Wrap(ctx context.Context, call func(ctx context.Context) er
 	return call(ctx)
 }
 
-// A binding ties a sandbox to one call's context.
-type binding struct {
-	*session
-	// outer is the call that this one is inside of, if any.
-	outer *binding
-	// joined means that the session is an outer call's, which will release it.
-	joined   bool
-	released atomic.Bool
-}
-
-// over is true too for a joined call that outlives the one it joined.
-func (b *binding) over() bool { return b.released.Load() || b.ended.Load() }
-
-// holds reports whether a call would wait for a lock that this one has.
-func (b *binding) holds(manager *Manager, request Request, key Key) bool {
-	if b.Manager != manager || !b.owned() || request.Sandbox != nil || b.over() {
-		return false
-	}
-	return (key != "" && key == b.key) || (request.State != nil && request.State == b.request.State)
-}
-
-// bindingKey keeps the bindings of different proxies apart.
-type bindingKey struct{ files *FS }
-
-func (f *FS) binding(ctx context.Context) *binding {
-	b, _ := ctx.Value(bindingKey{f}).(*binding)
-	return b
-}
-
 // AcquireForCall returns a context with a started sandbox bound to it, which must
 // be given to ReleaseForCall. With no [Request] in ctx it does nothing. A call
-// inside another call for the same key or State joins that one.
+// inside another call for the same key or State joins that one. After an error
+// the context has no sandbox, and releasing it does nothing.
 func (m *Middleware) AcquireForCall(ctx context.Context) (context.Context, error) {
 	request, asked := RequestFrom(ctx)
 	if !asked {
-		return ctx, nil
+		return m.withNothingToRelease(ctx), nil
 	}
+	bound, err := m.acquire(ctx, request)
+	if err != nil {
+		return m.withoutBinding(ctx), err
+	}
+	return bound, nil
+}
+
+func (m *Middleware) acquire(ctx context.Context, request Request) (context.Context, error) {
 	key, err := request.Key()
 	if err != nil {
 		return nil, err
 	}
-	b := &binding{outer: m.files.binding(ctx)}
+	b := &binding{outer: bindingOf(ctx, m.manager)}
 	for outer := b.outer; outer != nil; outer = outer.outer {
-		if outer.holds(m.manager, request, key) {
+		if outer.holds(request, key) {
 			b.session, b.joined = outer.session, true
-			return context.WithValue(ctx, bindingKey{m.files}, b), nil
+			return m.withBinding(ctx, b), nil
 		}
 	}
-
 	b.session = &session{Manager: m.manager, request: request, key: key, notify: func(phase Phase, err error) { m.report(ctx, phase, err) }}
 	return m.begin(ctx, b)
 }
@@ -144,6 +123,12 @@ func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, er
 		return nil, fmt.Errorf("acquire a sandbox: %w", err)
 	}
 	acquired = true
+	// Held from here, so that a slow callback does not let it expire.
+	release, err := s.sandbox.Hold(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("hold the sandbox: %w", err)
+	}
+	s.undo = append(s.undo, release)
 	if callback := m.beforeStart.Load(); callback != nil && *callback != nil {
 		m.report(ctx, PhaseStart, (*callback)(ctx, s.sandbox))
 	}
@@ -154,7 +139,7 @@ func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, er
 	// If this process dies during the call, the next call finds its files by this.
 	m.report(ctx, PhasePersist, s.persist(context.WithoutCancel(ctx)))
 	m.enter(ctx, PhaseBind)
-	bound := context.WithValue(ctx, bindingKey{m.files}, b)
+	bound := m.withBinding(ctx, b)
 	m.enter(bound, PhaseRun)
 	started = true
 	return bound, nil
@@ -163,7 +148,7 @@ func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, er
 // ReleaseForCall ends the call that ctx is bound to, even if ctx is cancelled.
 // Failures are logged and observed. A second release does nothing.
 func (m *Middleware) ReleaseForCall(ctx context.Context) {
-	b := m.files.binding(ctx)
+	b := bindingOf(ctx, m)
 	if b == nil || b.released.Swap(true) || b.joined {
 		return
 	}

@@ -24,7 +24,7 @@ func NewFS() *FS { return new(FS) }
 
 // Sandbox returns the call's sandbox. Do not keep it beyond the call.
 func (f *FS) Sandbox(ctx context.Context) (sandbox.Sandbox, error) {
-	b := f.binding(ctx)
+	b := bindingOf(ctx, f)
 	if b == nil {
 		return nil, ErrNoSandbox
 	}
@@ -43,7 +43,7 @@ func (f *FS) with(ctx context.Context, call func(sandbox.Sandbox) error) error {
 		return err
 	}
 	// What was still under way when the call ended may have missed the snapshot.
-	if b := f.binding(ctx); b.owned() && b.ended.Load() {
+	if b := bindingOf(ctx, f); b.owned() && b.ended.Load() {
 		return ErrReleased
 	}
 	return nil

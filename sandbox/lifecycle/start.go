@@ -16,12 +16,7 @@ import (
 //	yes    a snapshot   restores it, and writes the ephemeral entries
 //	no     a snapshot   restores it, and writes every entry
 //	any    nothing      writes every entry
-func (s *session) start(ctx context.Context) error {
-	release, err := s.sandbox.Hold(ctx)
-	if err != nil {
-		return err
-	}
-	s.undo = append(s.undo, release)
+func (s *session) start(ctx context.Context) (err error) {
 	restored := false
 	if !s.found {
 		if restored, err = s.restore(ctx); err != nil {
@@ -70,6 +65,9 @@ func (s *session) restore(ctx context.Context) (restored bool, err error) {
 		name := string(s.state.Snapshot)
 		if file, ok := archive.(interface{ Name() string }); ok {
 			name = file.Name()
+		}
+		if errors.Is(err, tree.ErrBadArchive) {
+			err = fmt.Errorf("%w; replace it with a good copy, or move it aside to start afresh", err)
 		}
 		return false, fmt.Errorf("restore the snapshot %s, which is left as it is: %w", name, err)
 	}

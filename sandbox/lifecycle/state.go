@@ -37,6 +37,11 @@ type State struct {
 	Archived map[string]string `json:"archived,omitempty"`
 }
 
+func (s State) clone() State {
+	s.Projected, s.Archived = maps.Clone(s.Projected), maps.Clone(s.Archived)
+	return s
+}
+
 // A StateStore keeps a State for each key.
 type StateStore interface {
 	// Load returns [fs.ErrNotExist] for a key that was never saved. Any other
@@ -73,8 +78,7 @@ func (m *MemoryStates) Load(_ context.Context, key Key) (State, error) {
 	if !saved {
 		return State{}, fs.ErrNotExist
 	}
-	state.Projected, state.Archived = maps.Clone(state.Projected), maps.Clone(state.Archived)
-	return state, nil
+	return state.clone(), nil
 }
 
 // Save implements [StateStore].
@@ -84,7 +88,7 @@ func (m *MemoryStates) Save(_ context.Context, key Key, state State) error {
 	if m.states == nil {
 		m.states = map[Key]State{}
 	}
-	m.states[key] = state
+	m.states[key] = state.clone()
 	return nil
 }
 
@@ -98,8 +102,11 @@ func (dir FileStates) Load(_ context.Context, key Key) (state State, err error) 
 		return State{}, err
 	}
 	data, err := os.ReadFile(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
 		return State{}, unlessCutOff(path, err)
+	}
+	if err != nil {
+		return State{}, fmt.Errorf("%w: make it a readable file, or move it aside to resume from the last snapshot", err)
 	}
 	if err := json.Unmarshal(data, &state); err != nil || state.Version == 0 {
 		return State{}, fmt.Errorf("%s is damaged: move it aside to resume from the last snapshot", path)

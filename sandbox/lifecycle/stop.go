@@ -3,10 +3,14 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
+	"strconv"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/tree"
@@ -17,9 +21,7 @@ func (s *session) stop(ctx context.Context) (safe bool, err error) {
 	if !s.saved() || s.opts.Snapshots == nil {
 		return !s.saved(), nil
 	}
-	found, err := tree.Walk(ctx, s.sandbox, ".", func(at string) bool {
-		return slices.ContainsFunc(s.opts.Entries, func(entry Entry) bool { return entry.ephemeral && entry.path == at })
-	})
+	found, err := tree.Walk(ctx, s.sandbox, ".", s.ephemeral)
 	if err == nil {
 		err = s.snapshot(ctx, found)
 	}
@@ -28,14 +30,28 @@ func (s *session) stop(ctx context.Context) (safe bool, err error) {
 	}
 	s.reportSkips(PhaseStop, found.Skipped)
 	// A crash after the root has gone must find a state that describes this snapshot.
-	if s.state.Snapshot != s.snapshotKey() || !maps.Equal(s.state.Archived, s.state.Projected) {
-		s.state.Snapshot, s.state.Archived = s.snapshotKey(), s.state.Projected
+	if archived := s.archivedProjection(); s.state.Snapshot != s.snapshotKey() || !maps.Equal(s.state.Archived, archived) {
+		s.state.Snapshot, s.state.Archived = s.snapshotKey(), archived
 		if err := s.persist(ctx); err != nil {
 			return false, fmt.Errorf("record the snapshot, so the workspace is kept for the next call: %w", err)
 		}
 	}
-	s.state.SandboxID = ""
 	return true, nil
+}
+
+// ephemeral reports whether snapshots leave a path out.
+func (s *session) ephemeral(at string) bool {
+	return slices.ContainsFunc(s.opts.Entries, func(entry Entry) bool { return entry.ephemeral && tree.Within(at, entry.path) })
+}
+
+// archivedProjection is as much of the projection as a restore brings back.
+func (s *session) archivedProjection() map[string]string {
+	archived := maps.Clone(s.state.Projected)
+	maps.DeleteFunc(archived, func(name, _ string) bool {
+		at, _ := strconv.Unquote(name)
+		return s.ephemeral(at)
+	})
+	return archived
 }
 
 func (s *session) snapshot(ctx context.Context, found tree.Tree) (err error) {
@@ -61,8 +77,18 @@ func (s *session) shutDown(ctx context.Context, disposable bool) error {
 	if !disposable && !keeps && (s.opts.Snapshots != nil || s.found) {
 		return nil
 	}
-	if err := s.opts.Provider.Kill(ctx, s.sandbox.ID()); err != nil || !disposable || !keeps {
+	info, _ := s.sandbox.Info(ctx) // It fails only for a sandbox that somebody else has ended.
+	if err := s.opts.Provider.Kill(ctx, s.sandbox.ID()); err != nil || (keeps && !disposable) {
 		return err
 	}
-	return keeper.RemoveRoot(ctx, s.sandbox.ID())
+	if keeps {
+		if err := keeper.RemoveRoot(ctx, s.sandbox.ID()); err != nil {
+			return err
+		}
+	}
+	// A folder of the user's stays. The next call must find it, and not restore over it.
+	if _, err := os.Stat(info.HostRoot); !keeps || errors.Is(err, fs.ErrNotExist) {
+		s.state.SandboxID = ""
+	}
+	return nil
 }

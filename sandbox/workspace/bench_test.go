@@ -17,7 +17,7 @@ import (
 // the same files. Nothing is deleted meanwhile, which would slow both.
 func BenchmarkSeed(b *testing.B) {
 	if _, err := exec.LookPath("git"); err != nil {
-		b.Skip("git is not installed")
+		b.Fatal("this benchmark compares with git: install it")
 	}
 	repo := b.TempDir()
 	run := func(program string, args ...string) string {

@@ -167,6 +167,7 @@ func TestBadSeedsFailAndLeaveNothing(t *testing.T) {
 func TestOperatorsFileCallsIgnoreTheLock(t *testing.T) {
 	ctx, p := t.Context(), seeded(t, workspace.Options{}, files{"old/x": "1"})
 	defer acquire(t, attach(t, p.Workspace, "coder", "")).Release()
+	attach(t, p.Workspace, "reviewer", workspace.ReadOnly)
 	must(t, p.AddFiles(ctx, map[string][]byte{"a": []byte("2"), "b": []byte("3")}))
 	must(t, p.MoveFile(ctx, "a", "dir/a"))
 	must(t, p.DeleteFiles(ctx, "old", "b"))

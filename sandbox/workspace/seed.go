@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"fmt"
@@ -81,13 +82,20 @@ func (w *Workspace) host(ctx context.Context, sb sandbox.Sandbox) (*hostfs.FS, e
 	if err != nil {
 		return nil, err
 	}
-	if seed, err := os.Stat(w.opts.Seed); err != nil || !seed.IsDir() {
-		return nil, fmt.Errorf("%w: the seed folder %s is not there: bring it back", sandbox.ErrUnavailable, w.opts.Seed)
+	if err := w.checkSeed(); err != nil {
+		return nil, err
 	}
 	if info.HostRoot != "" && hostfs.RealPath(info.HostRoot) == hostfs.RealPath(w.opts.Seed) {
 		return nil, fmt.Errorf("%s is both the seed and the sandbox's root: leave out Seed to work in place", w.opts.Seed)
 	}
 	return &hostfs.FS{Root: w.opts.Seed, Hidden: info.HostRoot}, nil
+}
+
+func (w *Workspace) checkSeed() error {
+	if seed, err := os.Stat(w.opts.Seed); err != nil || !seed.IsDir() {
+		return fmt.Errorf("%w: the seed folder %s is not there: bring it back", sandbox.ErrUnavailable, w.opts.Seed)
+	}
+	return nil
 }
 
 func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
@@ -103,7 +111,9 @@ func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
 	if report := w.opts.Progress; report != nil {
 		opts.Progress = func(p tree.Progress) { report(Progress(p)) }
 	}
-	if err := found.Copy(ctx, host, sb, opts); err != nil {
+	// A copy passes over files that vanish, so it can succeed with the whole folder gone.
+	err = found.Copy(ctx, host, sb, opts)
+	if err = cmp.Or(w.checkSeed(), err); err != nil {
 		return err
 	}
 	w.mu.Lock()

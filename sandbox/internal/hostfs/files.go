@@ -52,7 +52,9 @@ func failure(op, path string, err error) error {
 		err = sandbox.ErrNotDir
 	case errors.Is(err, syscall.EISDIR):
 		err = sandbox.ErrNotFile
-	case errors.Is(err, syscall.EIO), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.ESTALE):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		err = fmt.Errorf("%w: %w: free some space, and try again", sandbox.ErrUnavailable, err)
+	case errors.Is(err, syscall.EIO), errors.Is(err, syscall.ESTALE):
 		err = fmt.Errorf("%w: %w", sandbox.ErrUnavailable, err)
 	}
 	return &fs.PathError{Op: op, Path: path, Err: err}

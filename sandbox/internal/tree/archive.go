@@ -24,6 +24,11 @@ const (
 	sumRecord      = "BATON.sha256"
 )
 
+// ErrBadArchive means that the fault is in the archive, and not where it was going.
+var ErrBadArchive = errors.New("the archive is damaged")
+
+var errCutShort = fmt.Errorf("%w: it is cut short", ErrBadArchive)
+
 func writeRecord(archive *tar.Writer, key, value string) error {
 	return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{key: value}})
 }
@@ -87,11 +92,11 @@ func Extract(ctx context.Context, in io.Reader, to sandbox.FS) error {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF) && (!x.begun || x.awaitsSum):
-			return errors.New("the archive is cut short")
+			return errCutShort
 		case errors.Is(err, io.EOF):
 			return Seal(ctx, to, x.folders)
 		case err != nil:
-			return fmt.Errorf("the archive is damaged: %w", err)
+			return fmt.Errorf("%w: %w", ErrBadArchive, err)
 		case header.Typeflag == tar.TypeXGlobalHeader:
 			err = x.record(header.PAXRecords)
 		default:
@@ -119,7 +124,7 @@ func (x *extraction) record(records map[string]string) error {
 	}
 	if sum, ok := records[sumRecord]; ok {
 		if x.awaitsSum = false; sum != fmt.Sprintf("%x", x.sum.Sum(nil)) {
-			return errors.New("the archive is damaged: its content does not match its checksum")
+			return fmt.Errorf("%w: its content does not match its checksum", ErrBadArchive)
 		}
 	}
 	return nil
@@ -133,11 +138,14 @@ func (x *extraction) entry(ctx context.Context, header *tar.Header, content io.R
 	}
 	switch {
 	case escapes:
-		return fmt.Errorf("the archive's entry %q: %w", header.Name, sandbox.ErrOutside)
+		return fmt.Errorf("%w: its entry %q: %w", ErrBadArchive, header.Name, sandbox.ErrOutside)
 	case entry.Path == ".":
 		return nil
 	case header.Typeflag == tar.TypeReg:
 		err = entry.read(content, func(content io.Reader) error { return Put(ctx, x.to, entry, content, false) })
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return errCutShort
+		}
 	case header.Typeflag == tar.TypeDir:
 		entry.Mode |= fs.ModeDir
 		x.folders, err = append(x.folders, entry), Put(ctx, x.to, entry, nil, false)
@@ -145,7 +153,7 @@ func (x *extraction) entry(ctx context.Context, header *tar.Header, content io.R
 		entry.Mode, entry.Target, x.links[entry.Path] = entry.Mode|fs.ModeSymlink, header.Linkname, true
 		err = Put(ctx, x.to, entry, nil, false)
 	default:
-		return fmt.Errorf("the archive's entry %q is %s", header.Name, Special)
+		return fmt.Errorf("%w: its entry %q is %s", ErrBadArchive, header.Name, Special)
 	}
 	entry.addTo(x.sum)
 	return err
