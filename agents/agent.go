@@ -132,16 +132,15 @@ func (a *Agent) isShared() bool {
 	return w != nil || a.shared.Load()
 }
 
-// toolbox has all that a call can name. The sandbox itself refuses what the mode forbids.
-func (a *Agent) toolbox() *Toolbox {
+func (a *Agent) toolset() toolset {
 	if a.isShared() || a.config.hasOwnSandbox() {
-		return newToolbox(a.offload, agentTools(), a.config.Tools)
+		return newToolset(a.offload, agentTools(), a.config.Tools)
 	}
-	return newToolbox(a.offload, nil, a.config.Tools)
+	return newToolset(a.offload, nil, a.config.Tools)
 }
 
 func (a *Agent) blocks(tool string) bool { return isHostTool(tool) && a.isShared() }
 
 func (a *Agent) offered(mode workspace.Mode) []ToolSpec {
-	return slices.DeleteFunc(a.toolbox().Tools(mode), func(spec ToolSpec) bool { return a.blocks(spec.Name) })
+	return slices.DeleteFunc(a.toolset().offered(mode), func(spec ToolSpec) bool { return a.blocks(spec.Name) })
 }

@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -74,9 +75,12 @@ func builtin[Args any](via reach, name, description string, run fileTool[Args]) 
 	})
 }
 
-func sandboxTools(via reach) []Tool {
+// A runner runs a command to its end. Nil means the sandbox's own.
+type runner func(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error)
+
+func sandboxTools(via reach, run runner) []Tool {
 	return []Tool{
-		builtin(via, string(workspace.ToolExecute), "Runs a shell command in the workspace, and returns its output and exit code.", execute),
+		builtin(via, string(workspace.ToolExecute), "Runs a shell command in the workspace, and returns its output and exit code.", run.execute),
 		builtin(via, string(workspace.ToolReadFile), "Reads a text file in the workspace.", readFile),
 		builtin(via, string(workspace.ToolWriteFile), "Makes or replaces a file in the workspace.", writeFile),
 		builtin(via, string(workspace.ToolListDir), "Lists a folder in the workspace.", listDir),
@@ -84,7 +88,7 @@ func sandboxTools(via reach) []Tool {
 }
 
 // agentTools is built once, since making a schema takes reflection.
-var agentTools = sync.OnceValue(func() []Tool { return sandboxTools(reachAgent) })
+var agentTools = sync.OnceValue(func() []Tool { return sandboxTools(reachAgent, nil) })
 
 // The host tools. An agent on a shared workspace is refused any tool so named.
 const (
@@ -114,18 +118,24 @@ func HostTools(opts HostOptions) ([]Tool, error) {
 	}
 	via := reachRequest(manager, lifecycle.Request{})
 	return []Tool{
-		builtin(via, toolShell, "Runs a shell command on the host.", execute),
+		builtin(via, toolShell, "Runs a shell command on the host.", runner(nil).execute),
 		builtin(via, toolFileRead, "Reads a text file on the host.", readFile),
 		builtin(via, toolFileWrite, "Makes or replaces a file on the host.", writeFile),
 	}, nil
 }
 
-func execute(ctx context.Context, files *lifecycle.FS, args executeArgs) (string, error) {
+func (run runner) execute(ctx context.Context, files *lifecycle.FS, args executeArgs) (string, error) {
+	if strings.TrimSpace(args.Command) == "" {
+		return "", errors.New("command is empty: give a shell command line")
+	}
 	if args.Timeout < 0 || args.Timeout > maxTimeout.Seconds() {
 		return "", fmt.Errorf("timeout must be between 0 and %v seconds", maxTimeout.Seconds())
 	}
 	timeout := cmp.Or(time.Duration(args.Timeout*float64(time.Second)), defaultTimeout)
-	result, err := files.Execute(ctx, sandbox.Command{Script: args.Command, Dir: args.Cwd, Timeout: timeout})
+	if run == nil {
+		run = files.Execute
+	}
+	result, err := run(ctx, sandbox.Command{Script: args.Command, Dir: args.Cwd, Timeout: timeout})
 	var parts []string
 	if len(result.Stdout) > 0 {
 		parts = append(parts, strings.TrimSuffix(string(result.Stdout), "\n"))
@@ -148,7 +158,7 @@ func readFile(ctx context.Context, files *lifecycle.FS, args readArgs) (string, 
 	case err != nil:
 		return "", err
 	case strings.Contains(page.Text, "\x00"):
-		return "", fmt.Errorf("%s is a binary file", args.Path)
+		return "", fmt.Errorf("%s is a binary file: only text can be read", args.Path)
 	case page.Text == "":
 		return "[the file is empty]", nil
 	case page.Next > 0:

@@ -2,7 +2,6 @@ package agents
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -55,41 +54,39 @@ type conversation struct {
 	messages []Message
 }
 
-// insideKey marks the contexts within one conversation's invocation.
-type insideKey struct{ *conversation }
-
-func (cs *conversations) with(ctx context.Context, id conversationID, use func(context.Context, *conversation) error) error {
+func (cs *conversations) find(id conversationID) *conversation {
 	cs.mu.Lock()
+	defer cs.mu.Unlock()
 	if cs.all == nil {
 		cs.all = map[conversationID]*conversation{}
 	}
-	c := cs.all[id]
-	if c == nil {
-		c = &conversation{busy: make(chan struct{}, 1)}
-		cs.all[id] = c
+	if cs.all[id] == nil {
+		cs.all[id] = &conversation{busy: make(chan struct{}, 1)}
 	}
-	cs.mu.Unlock()
-
-	if ctx.Value(insideKey{c}) != nil {
-		return errors.New("it is in the middle of this conversation: give the nested call its own with WithConversation")
-	}
-	select {
-	case c.busy <- struct{}{}:
-		defer func() { <-c.busy }()
-		return use(context.WithValue(ctx, insideKey{c}, true), c)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return cs.all[id]
 }
 
 func (c *conversation) add(messages ...Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.messages = append(c.messages, messages...)
+	c.messages = append(c.messages, cloneMessages(messages)...)
 }
 
 func (c *conversation) read() []Message {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.messages)
+	return cloneMessages(c.messages)
+}
+
+// cloneMessages is deep, so that neither a model nor a caller can rewrite a history.
+func cloneMessages(messages []Message) []Message {
+	messages = slices.Clone(messages)
+	for i := range messages {
+		calls := slices.Clone(messages[i].ToolCalls)
+		for j := range calls {
+			calls[j].Arguments = slices.Clone(calls[j].Arguments)
+		}
+		messages[i].ToolCalls = calls
+	}
+	return messages
 }

@@ -25,6 +25,8 @@ type invocation struct {
 	workspace *workspace.Workspace
 	mode      workspace.Mode
 	sandboxed bool
+	// outer is the invocation whose tool made this one, if any.
+	outer *invocation
 }
 
 type invocationKey struct{}
@@ -36,24 +38,60 @@ type invocationKey struct{}
 func (a *Agent) Invoke(ctx context.Context, text string) (answer string, err error) {
 	in := &invocation{Agent: a}
 	in.workspace, in.mode, _ = a.member.Workspace()
-	id := conversationIn(ctx)
-	run := func(ctx context.Context) error {
+	in.outer, _ = ctx.Value(invocationKey{}).(*invocation)
+	c := a.conversations.find(conversationIn(ctx))
+	err = in.inTurn(ctx, func(ctx context.Context) error {
 		return in.inSandbox(ctx, func(ctx context.Context) error {
-			return a.conversations.with(ctx, id, func(ctx context.Context, c *conversation) (err error) {
+			return in.inConversation(ctx, c, func() (err error) {
 				answer, err = in.loop(ctx, c, text)
 				return err
 			})
 		})
-	}
-	if in.workspace != nil {
-		err = a.member.Do(ctx, run)
-	} else {
-		err = run(ctx)
-	}
+	})
 	if err != nil {
 		return "", fmt.Errorf("agent %q: %w", a.Name(), err)
 	}
 	return answer, nil
+}
+
+func (in *invocation) inTurn(ctx context.Context, call func(context.Context) error) error {
+	switch {
+	case ctx.Err() != nil:
+		// A free lock is granted at once, and would spend a turn on nothing.
+		if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
+			return fmt.Errorf("%w: %w", ctx.Err(), cause)
+		}
+		return ctx.Err()
+	case in.workspace == nil:
+		return call(ctx)
+	case in.mode == workspace.ReadOnly:
+		return in.member.Do(ctx, call)
+	}
+	claim, err := in.claim(lockID{turn: in.workspace})
+	if err != nil {
+		return err
+	}
+	defer claim.end()
+	return in.member.Do(ctx, func(ctx context.Context) error {
+		claim.hold()
+		return call(ctx)
+	})
+}
+
+func (in *invocation) inConversation(ctx context.Context, c *conversation, call func() error) error {
+	claim, err := in.claim(lockID{conversation: c})
+	if err != nil {
+		return err
+	}
+	defer claim.end()
+	select {
+	case c.busy <- struct{}{}:
+		defer func() { <-c.busy }()
+		claim.hold()
+		return call()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // inSandbox runs call through the middleware. An agent with no sandbox, a detached
@@ -115,19 +153,19 @@ func (in *invocation) outdated() error {
 	}
 }
 
-// interrupted asks about the attachment itself, since a turn's context is cancelled
+// turnEnded asks about the attachment itself, since a turn's context is cancelled
 // only a moment after the turn has ended.
-func (in *invocation) interrupted(ctx context.Context) error {
+func (in *invocation) turnEnded() error {
 	if err := in.outdated(); err != nil && in.mode == workspace.ReadWrite {
 		return fmt.Errorf("%w: %w", workspace.ErrTurnEnded, err)
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (in *invocation) loop(ctx context.Context, c *conversation, text string) (string, error) {
 	step := []Message{{Role: RoleUser, Text: text}}
 	for done := 0; ; done, step = done+1, nil {
-		if err := in.interrupted(ctx); err != nil {
+		if err := cmp.Or(in.turnEnded(), ctx.Err()); err != nil {
 			return "", err
 		}
 		if done == in.config.MaxSteps {
@@ -135,7 +173,8 @@ func (in *invocation) loop(ctx context.Context, c *conversation, text string) (s
 		}
 		prompt := Prompt{Instructions: in.instructions(), Messages: append(c.read(), step...), Tools: in.offered(in.mode)}
 		reply, err := in.config.Model.Respond(ctx, prompt)
-		if err != nil {
+		// A model may ignore its context, and an ended turn must not pass for a finished one.
+		if err = cmp.Or(in.turnEnded(), err); err != nil {
 			return "", err
 		}
 		reply.Role = RoleAssistant
@@ -170,5 +209,5 @@ func (in *invocation) answer(ctx context.Context, call ToolCall) (text string, f
 	if in.blocks(call.Name) {
 		return failure("", fmt.Errorf("%s is blocked, since it would act on the host and not in the shared workspace: use the sandbox tools", call.Name)), true
 	}
-	return in.toolbox().Call(ctx, call.Name, call.Arguments)
+	return in.toolset().call(ctx, call.Name, call.Arguments)
 }

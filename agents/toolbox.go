@@ -12,22 +12,28 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// A Toolbox is an agent's sandbox tools and offloading, for a caller that has no
-// [Model], such as an MCP server. It is safe for concurrent use.
-type Toolbox struct {
-	tools   []Tool
-	offload *offloader
+// ToolboxOptions configures a [Toolbox].
+type ToolboxOptions struct {
+	// Run runs execute's commands in place of the sandbox, as [sandbox.Run] would. It
+	// is called only in the agent's turn, which is not handed over until it returns.
+	Run func(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error)
+	// Offload keeps large results out of the answers, and adds read_result.
+	Offload *OffloadPolicy
 }
 
-// NewToolbox returns the tools that act on sb. With a nil policy nothing is offloaded.
-//
-// It is sb that enforces a mode and the turn lock: for a shared workspace, give it
-// [workspace.Agent.Sandbox].
-func NewToolbox(sb sandbox.Sandbox, policy *OffloadPolicy) (*Toolbox, error) {
-	if sb == nil {
-		return nil, errors.New("a Toolbox needs a sandbox")
+// A Toolbox is the sandbox tools of one attachment, for a caller that has no
+// [Model], such as an MCP server. It is safe for concurrent use.
+type Toolbox struct {
+	member *workspace.Agent
+	set    toolset
+}
+
+// NewToolbox returns the tools that act as member, wherever that is attached.
+func NewToolbox(member *workspace.Agent, opts ToolboxOptions) (*Toolbox, error) {
+	if member == nil {
+		return nil, errors.New("a Toolbox needs an agent: make one with workspace.NewAgent")
 	}
-	offload, err := newOffloader(policy)
+	offload, err := newOffloader(opts.Offload)
 	if err != nil {
 		return nil, err
 	}
@@ -35,55 +41,60 @@ func NewToolbox(sb sandbox.Sandbox, policy *OffloadPolicy) (*Toolbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newToolbox(offload, sandboxTools(reachRequest(manager, lifecycle.Request{Sandbox: sb})), nil), nil
+	tools := sandboxTools(reachRequest(manager, lifecycle.Request{Sandbox: member.Sandbox()}), opts.Run)
+	return &Toolbox{member: member, set: newToolset(offload, tools, nil)}, nil
 }
 
-func newToolbox(offload *offloader, builtins, custom []Tool) *Toolbox {
-	var retrieval []Tool
-	if offload != nil {
-		retrieval = []Tool{offload.retrieval}
-	}
-	return &Toolbox{tools: slices.Concat(builtins, retrieval, custom), offload: offload}
-}
-
-// Tools lists what to offer an agent in this mode, with read_result if results are offloaded.
-func (t *Toolbox) Tools(mode workspace.Mode) (specs []ToolSpec) {
-	for _, tool := range t.tools {
-		name := workspace.Tool(tool.Name)
-		if !slices.Contains(workspace.ReadWrite.Tools(), name) || slices.Contains(mode.Tools(), name) {
-			specs = append(specs, ToolSpec{Name: tool.Name, Description: tool.Description, Parameters: slices.Clone(tool.Parameters)})
-		}
-	}
-	return specs
-}
-
-// Call runs a tool, and returns the text for the model, offloaded if it is large.
-// A failure is explained at the end of that text. A command's non-zero exit is not one.
-func (t *Toolbox) Call(ctx context.Context, name string, arguments json.RawMessage) (text string, failed bool) {
-	var err error
-	switch i := slices.IndexFunc(t.tools, func(tool Tool) bool { return tool.Name == name }); {
-	case ctx.Err() != nil:
-		err = cancelled(context.Cause(ctx))
-	case i < 0:
-		err = fmt.Errorf("there is no tool named %q", name)
-	default:
-		text, err = t.tools[i].Run(ctx, arguments)
-	}
+// Tools lists what the agent's present mode allows. A detached agent has none.
+func (t *Toolbox) Tools() []ToolSpec {
+	_, mode, err := t.member.Workspace()
 	if err != nil {
-		text = failure(text, err)
+		return nil
 	}
-	if name != retrievalTool {
-		text = t.offload.apply(ctx, text)
-	}
-	return text, err != nil
+	return t.set.offered(mode)
 }
 
-func cancelled(cause error) error { return fmt.Errorf("the call was cancelled: %w", cause) }
-
-// failure keeps what a tool had to say before it failed.
-func failure(result string, err error) string {
-	if result != "" {
-		result += "\n"
+// Call runs a tool, and returns the text for the model. A failure is explained at
+// the end of that text; a command's non-zero exit is not one.
+//
+// execute and write_file run in turn, which must be the agent's and is not
+// released. If turn is nil they wait for one of their own. Other tools ignore it.
+func (t *Toolbox) Call(ctx context.Context, turn *workspace.Turn, name string, arguments json.RawMessage) (text string, failed bool) {
+	if _, _, err := t.member.Workspace(); err != nil {
+		return failure("", cancelled(err)), true
 	}
-	return result + "Error: " + err.Error()
+	if !mutates(name) || ctx.Err() != nil {
+		return t.set.call(ctx, name, arguments)
+	}
+	err := t.inTurn(ctx, turn, func(ctx context.Context, _ sandbox.Sandbox) error {
+		text, failed = t.set.call(ctx, name, arguments)
+		return nil
+	})
+	if err != nil {
+		return failure("", err), true
+	}
+	return text, failed
+}
+
+func (t *Toolbox) inTurn(ctx context.Context, turn *workspace.Turn, change func(context.Context, sandbox.Sandbox) error) (err error) {
+	if turn == nil {
+		if turn, err = t.member.Acquire(ctx); err != nil {
+			return err
+		}
+		defer turn.Release()
+	}
+	if !t.owns(turn) && turn.Err() == nil {
+		return fmt.Errorf("%w: the turn is not that of %q: give the agent's own, or none", workspace.ErrMutationDenied, t.member.Name())
+	}
+	return turn.Mutate(ctx, change)
+}
+
+// owns looks for the turn in the agent's workspace, since names are unique only there.
+func (t *Toolbox) owns(turn *workspace.Turn) bool {
+	w, _, err := t.member.Workspace()
+	if err != nil || turn.Info().Agent != t.member.Name() {
+		return false
+	}
+	state := w.State()
+	return turn == state.Holder || turn == state.Suspended || slices.Contains(state.Queue, turn)
 }
