@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 
 	chat "github.com/sashabaranov/go-openai"
@@ -65,7 +66,7 @@ func unfinished(response chat.ChatCompletionResponse) error {
 	if len(response.Choices) == 0 {
 		return errors.New("the answer has no choices: check that BaseURL is a chat endpoint")
 	}
-	switch response.Choices[0].FinishReason {
+	switch choice := response.Choices[0]; choice.FinishReason {
 	case chat.FinishReasonLength:
 		return errors.New("the answer was cut at the token limit: give the model a larger context, or offload large results")
 	case chat.FinishReasonContentFilter:
@@ -73,6 +74,9 @@ func unfinished(response chat.ChatCompletionResponse) error {
 	case "error":
 		return errors.New("the endpoint failed in the middle of the answer: try again")
 	default:
+		if reflect.ValueOf(choice.Message).IsZero() {
+			return errors.New("the answer has no message: check that BaseURL is a chat endpoint")
+		}
 		return nil
 	}
 }

@@ -16,7 +16,7 @@ const maxBody = 32 << 20
 
 func retryingClient(opts Options) *http.Client {
 	client := retryablehttp.NewClient()
-	client.Logger, client.CheckRetry = nil, shouldRetry
+	client.Logger, client.CheckRetry, client.Backoff = nil, shouldRetry, backoff
 	client.RetryMax = cmp.Or(opts.MaxAttempts, defaultAttempts) - 1
 	client.RetryWaitMin, client.RetryWaitMax = cmp.Or(opts.RetryWait, defaultWait), max(opts.RetryWait, maxWait)
 	// The last response is kept, since its body says what is wrong.
@@ -32,6 +32,14 @@ func retryingClient(opts Options) *http.Client {
 	return client.StandardClient()
 }
 
+// backoff obeys Retry-After on every status. The library does only on 429 and 503.
+func backoff(first, longest time.Duration, attempt int, response *http.Response) time.Duration {
+	if response != nil {
+		response = &http.Response{StatusCode: http.StatusTooManyRequests, Header: response.Header}
+	}
+	return retryablehttp.DefaultBackoff(first, longest, attempt, response)
+}
+
 // shouldRetry reads the body, so that a connection which breaks there is retried too.
 func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if err != nil {
@@ -44,7 +52,7 @@ func shouldRetry(ctx context.Context, response *http.Response, err error) (bool,
 		return ctx.Err() == nil, err
 	}
 	// Waiting out a Retry-After beyond the deadline would only hide the cause.
-	if deadline, ok := ctx.Deadline(); ok && retryablehttp.DefaultBackoff(0, 0, 0, response) > time.Until(deadline) {
+	if deadline, ok := ctx.Deadline(); ok && backoff(0, 0, 0, response) > time.Until(deadline) {
 		return false, nil
 	}
 	return retryablehttp.DefaultRetryPolicy(ctx, response, nil)
