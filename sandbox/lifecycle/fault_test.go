@@ -93,14 +93,14 @@ func TestPanicInACallbackLosesAndLeaksNothing(t *testing.T) {
 		t.Log("panic at", at)
 		r, want := newRig(t), files{"old": "x"}
 		r.write(alice, want)
-		strike := func(here string) error {
+		strike := func(here string) {
 			if here == at || (here == "save snapshot" && at == "store") {
 				panic(errInjected)
 			}
-			return nil
 		}
-		r.fault, r.observe = strike, func(event lifecycle.Event) { _ = strike(string(event.Phase)) }
-		r.SetBeforeStart(func(context.Context, sandbox.Sandbox) error { return strike("before-start") })
+		r.fault = func(step string) error { strike(step); return nil }
+		r.observe = func(event lifecycle.Event) { strike(string(event.Phase)) }
+		r.SetBeforeStart(func(context.Context, sandbox.Sandbox) error { strike("before-start"); return nil })
 		wantErr(t, recovered(func() error {
 			return r.try(alice, func(ctx context.Context) error { want["new"] = "x"; return r.fs.Write(ctx, "new", "x") })
 		}), errInjected)

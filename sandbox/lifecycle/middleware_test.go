@@ -244,3 +244,18 @@ func TestConcurrentCallsLoseNoWriteAndCrossNoBinding(t *testing.T) {
 		first.want(request(i), files{"log": strings.Repeat(line(i), calls/keys)})
 	}
 }
+
+func TestCallsGivenOneStateTakeTurnsOrJoin(t *testing.T) {
+	r, request, want := newRig(t), lifecycle.Request{State: new(lifecycle.State)}, files{}
+	var group errgroup.Group
+	for _, name := range []string{"a", "b", "c", "d"} {
+		want[name] = "x"
+		group.Go(func() error {
+			return r.try(request, func(ctx context.Context) error {
+				return r.Wrap(ctx, func(ctx context.Context) error { return r.fs.Write(ctx, name, "x") })
+			})
+		})
+	}
+	must(t, group.Wait())
+	r.want(request, want)
+}

@@ -2,11 +2,12 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
@@ -15,44 +16,12 @@ import (
 
 // Projection keeps chosen host paths, such as "AGENTS.md" and "skills", present in
 // every sandbox. A path is written again only when the host has changed it, and
-// removed when the host has removed it, so an agent's edit lasts until then.
+// removed when the host has removed it, so an agent's edit lasts until then. A path
+// that an agent's other files are in the way of is reported with [ErrSkipped].
 type Projection struct {
 	// Root is the host folder that Paths are relative to.
 	Root  string
 	Paths []string
-}
-
-// maxLent bounds lentProjections. A sandbox that it forgets is projected anew.
-const maxLent = 4096
-
-// lentProjections has the hashes of callers' own sandboxes, which have no State.
-type lentProjections struct {
-	mu   sync.Mutex
-	byID map[string]map[string]string
-}
-
-func (l *lentProjections) load(id string) map[string]string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.byID[id]
-}
-
-func (l *lentProjections) save(id string, hashes map[string]string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if delete(l.byID, id); len(hashes) == 0 {
-		return
-	}
-	if l.byID == nil {
-		l.byID = map[string]map[string]string{}
-	}
-	for other := range l.byID {
-		if len(l.byID) < maxLent {
-			break
-		}
-		delete(l.byID, other)
-	}
-	l.byID[id] = hashes
 }
 
 // apply brings a sandbox from the hashes that it was last given to the host's now.
@@ -90,15 +59,109 @@ func (p Projection) apply(ctx context.Context, to sandbox.FS, before map[string]
 			removed = append(removed, at)
 		}
 	}
+	if len(changed.Entries)+len(removed) == 0 {
+		return now, found.Skipped, nil
+	}
+
 	slices.Sort(removed)
-	for _, at := range slices.Backward(removed) {
-		present, err := tree.Stat(ctx, to, at)
-		if err == nil && present.Exists() {
-			_, err = tree.Remove(ctx, to, present)
+	resealed, err := unseal(ctx, to, found.Entries, removed)
+	if err == nil {
+		err = removeAll(ctx, to, removed)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	blocked, err := dropBlocked(ctx, to, &changed)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, skip := range blocked {
+		delete(now, strconv.Quote(skip.Path)) // The next start tries it again.
+	}
+	if err := changed.Copy(ctx, host, to, tree.CopyOptions{}); err != nil {
+		return nil, nil, err
+	}
+	return now, append(found.Skipped, blocked...), tree.Seal(ctx, to, resealed)
+}
+
+// inTheWay is a skip and not an error, since only a call could clear the way.
+const inTheWay tree.Reason = "the sandbox has something of its own in the way"
+
+// look is [tree.Stat], for a path whose folder an agent may have replaced.
+func look(ctx context.Context, in sandbox.FS, at string) (present tree.Entry, reachable bool, err error) {
+	if _, err := in.Lstat(ctx, at); errors.Is(err, sandbox.ErrNotDir) || errors.Is(err, sandbox.ErrOutside) {
+		return tree.Entry{}, false, nil
+	}
+	present, err = tree.Stat(ctx, in, at)
+	return present, true, err
+}
+
+// unseal makes the read-only folders that an earlier projection wrote writable, and
+// returns those that the host still has, with the host's permissions.
+func unseal(ctx context.Context, in sandbox.FS, projected []tree.Entry, removed []string) (sealed []tree.Entry, err error) {
+	const writable = 0o200
+	open := func(at string) (opened bool, err error) {
+		present, _, err := look(ctx, in, at)
+		if err != nil || !present.IsDir() || present.Mode&writable != 0 {
+			return false, err
 		}
-		if err != nil {
-			return nil, nil, err
+		return true, in.Chmod(ctx, at, present.Mode.Perm()|writable)
+	}
+	for _, entry := range projected {
+		if !entry.IsDir() {
+			continue
+		}
+		if opened, err := open(entry.Path); err != nil {
+			return nil, err
+		} else if opened {
+			sealed = append(sealed, entry)
 		}
 	}
-	return now, found.Skipped, changed.Copy(ctx, host, to, tree.CopyOptions{})
+	for _, at := range removed {
+		if _, err := open(at); err != nil {
+			return nil, err
+		}
+	}
+	return sealed, nil
+}
+
+// removeAll takes sorted paths, and keeps the folders that hold an agent's work.
+func removeAll(ctx context.Context, from sandbox.FS, paths []string) error {
+	for _, at := range slices.Backward(paths) {
+		present, _, err := look(ctx, from, at)
+		if err == nil && present.Exists() {
+			_, err = tree.Remove(ctx, from, present)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropBlocked takes out what cannot be written without deleting an agent's work.
+func dropBlocked(ctx context.Context, to sandbox.FS, changed *tree.Tree) (blocked []tree.Skip, err error) {
+	var writable []tree.Entry
+	made := map[string]bool{} // These folders will be new, so nothing in them is blocked.
+	for _, entry := range changed.Entries {
+		present, free := tree.Entry{}, true
+		if !made[path.Dir(entry.Path)] {
+			present, free, err = look(ctx, to, entry.Path)
+		}
+		if err == nil && present.IsDir() && !entry.IsDir() {
+			var inside []sandbox.FileInfo
+			inside, err = to.ReadDir(ctx, entry.Path)
+			free = len(inside) == 0
+		}
+		if err != nil {
+			return nil, err
+		}
+		if free {
+			writable, made[entry.Path] = append(writable, entry), entry.IsDir() && !present.IsDir()
+		} else {
+			blocked = append(blocked, tree.Skip{Path: entry.Path, Reason: inTheWay})
+		}
+	}
+	changed.Entries = writable
+	return blocked, nil
 }

@@ -168,3 +168,56 @@ func TestProjectionRewritesWhatTheSnapshotLacks(t *testing.T) {
 	must(t, os.RemoveAll(r.write(alice, nil)))
 	r.want(alice, files{"a": "2", "cache/b": "1"})
 }
+
+func TestAgentsFilesInTheWayOfAProjectionAreKeptAndReported(t *testing.T) {
+	host, outside := t.TempDir(), t.TempDir()
+	put(t, host, files{"p/file/a": "1", "p/link/a": "1", "p/link/b": "1", "p/folder/a": "1", "p/grows": "1"})
+	r := newRig(t, projecting(host, "p"))
+	own := files{"p/file": "own", "p/link": "->" + outside, "p/folder/own": "own"}
+	r.call(alice, func(ctx context.Context, root string) {
+		must(t, r.fs.Delete(ctx, "p/file"))
+		must(t, r.fs.Delete(ctx, "p/link"))
+		put(t, root, own)
+	})
+	must(t, os.RemoveAll(filepath.Join(host, "p")))
+	changed := files{"p/file/a": "2", "p/link/a": "2", "p/folder": "2", "p/grows/deep/a": "2"}
+	put(t, host, changed)
+
+	own["p/grows/deep/a"] = "2"
+	r.want(alice, own)
+	failures := r.failures()
+	wantErr(t, failures, lifecycle.ErrSkipped)
+	wantText(t, failures, `"p/file/a"`, `"p/link/a"`, `"p/folder"`, "in the way")
+	wantFiles(t, outside, files{})
+
+	r.call(alice, func(ctx context.Context, _ string) {
+		for _, at := range []string{"p/file", "p/link", "p/folder/own"} {
+			must(t, r.fs.Delete(ctx, at))
+		}
+	})
+	r.want(alice, changed)
+}
+
+func TestProjectionUpdatesReadOnlyFolders(t *testing.T) {
+	host := t.TempDir()
+	chmod := func(mode os.FileMode, folders ...string) {
+		for _, folder := range folders {
+			must(t, os.Chmod(filepath.Join(host, folder), mode))
+		}
+	}
+	put(t, host, files{"p/a": "1", "p/old/a": "1"})
+	chmod(0o555, "p", "p/old")
+	r := newRig(t, projecting(host, "p"))
+	r.write(alice, nil)
+
+	chmod(0o755, "p", "p/old")
+	put(t, host, files{"p/a": "2"})
+	must(t, os.RemoveAll(filepath.Join(host, "p/old")))
+	chmod(0o555, "p")
+	defer chmod(0o755, "p")
+	r.call(alice, func(_ context.Context, root string) {
+		if wantFiles(t, root, files{"p/a": "2"}); stat(t, root, "p").Mode().Perm() != 0o555 {
+			t.Error("the folder is no longer read-only")
+		}
+	})
+}

@@ -42,7 +42,7 @@ func offLimits(t *testing.T, dir string, files *hostfs.FS) map[string]string {
 			info, err := entry.Info()
 			if err == nil {
 				content, _ := os.ReadFile(path) // A folder has none.
-				found[path] = fmt.Sprint(info.Mode(), content)
+				found[path] = fmt.Sprintf("%v %s", info.Mode(), content)
 			}
 			return err
 		}))
