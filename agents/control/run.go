@@ -28,6 +28,8 @@ type RunOptions struct {
 	Interrupts <-chan os.Signal
 	// OnWait is told the place in line whenever it changes.
 	OnWait func(Place)
+	// OnWarning hears of what went wrong around the command without failing it.
+	OnWarning func(string)
 }
 
 // maxReconnects is how often a run follows its supervisor through a crash
@@ -40,6 +42,10 @@ const exitInterrupted = 128 + int(syscall.SIGINT)
 // and returns its exit code once its turn is released. If ctx is cancelled or this
 // process dies, the command's whole tree is ended.
 func (c *Client) Run(ctx context.Context, sandbox string, opts RunOptions) (exitCode int, err error) {
+	return c.run(ctx, request{op: wire.OpRun, sandbox: sandbox, name: opts.Agent}, wire.Run{}, opts)
+}
+
+func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOptions) (exitCode int, err error) {
 	if c.opts.Executable == "" {
 		return 0, wire.Invalid.With("running a command needs Options.Executable")
 	}
@@ -57,9 +63,9 @@ func (c *Client) Run(ctx context.Context, sandbox string, opts RunOptions) (exit
 
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	r := run{opts: opts, child: child, places: make(chan Place), followed: make(chan error, 1), finished: make(chan keeper.Status, 1)}
+	r := run{opts: opts, child: child, call: to.op == wire.OpCall, news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1)}
 	go r.awaitKeeper()
-	go func() { r.followed <- r.follow(following, c, sandbox) }()
+	go func() { r.followed <- r.follow(following, c, to, asked) }()
 	return r.wait(ctx)
 }
 
@@ -68,7 +74,8 @@ func (c *Client) Run(ctx context.Context, sandbox string, opts RunOptions) (exit
 type run struct {
 	opts     RunOptions
 	child    *keeper.Child
-	places   chan Place
+	call     bool
+	news     chan wire.RunNews
 	followed chan error
 	finished chan keeper.Status
 }
@@ -82,17 +89,17 @@ func (r *run) awaitKeeper() {
 	r.finished <- status
 }
 
-func (r *run) follow(ctx context.Context, c *Client, sandbox string) (err error) {
-	asked := wire.Run{Keeper: r.child.ID, KeeperPID: r.child.PID(), Args: r.opts.Args, Env: r.opts.Env, Timeout: r.opts.Timeout}
+func (r *run) follow(ctx context.Context, c *Client, to request, asked wire.Run) (err error) {
+	asked.Keeper, asked.KeeperPID, asked.Args, asked.Env, asked.Timeout = r.child.ID, r.child.PID(), r.opts.Args, r.opts.Env, r.opts.Timeout
 	for silent := 0; silent < maxReconnects; silent++ {
 		err = nil
-		for place, failed := range stream[Place](ctx, c, request{op: wire.OpRun, sandbox: sandbox, name: r.opts.Agent}, asked) {
+		for news, failed := range stream[wire.RunNews](ctx, c, to, asked) {
 			if err = failed; err != nil {
 				break
 			}
 			asked.Resume, silent = true, 0
 			select {
-			case r.places <- place:
+			case r.news <- news:
 			case <-ctx.Done():
 			}
 		}
@@ -116,14 +123,8 @@ func (r *run) wait(ctx context.Context) (int, error) {
 	began, cancelled, finished, followed := time.Now(), ctx.Done(), r.finished, r.followed
 	for finished != nil || followed != nil {
 		select {
-		case place := <-r.places:
-			if place.Position > 0 && r.opts.OnWait != nil && finished != nil {
-				r.opts.OnWait(place)
-			}
-			if place.Position > 0 && r.opts.MaxWait > 0 {
-				why := fmt.Sprintf("%s still held the turn after %v", place.Holder, r.opts.MaxWait.Round(time.Millisecond))
-				r.child.Withdraw(r.opts.MaxWait-time.Since(began), keeper.CauseGaveUp, why)
-			}
+		case news := <-r.news:
+			r.hear(news, began, finished != nil)
 		case <-r.opts.Interrupts:
 			r.child.Interrupt()
 		case <-cancelled:
@@ -133,7 +134,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			followed = nil
 			r.child.Withdraw(0, keeper.CauseOrdered, "the supervisor no longer knows of it")
 		case status = <-finished:
-			finished, overdue = nil, time.After(releaseTimeout)
+			finished, overdue = nil, r.patience(status)
 		case <-overdue:
 			followed = nil
 		}
@@ -142,6 +143,31 @@ func (r *run) wait(ctx context.Context) (int, error) {
 		return 0, refusal
 	}
 	return result(ctx, status)
+}
+
+func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
+	if news.Warning != "" && r.opts.OnWarning != nil {
+		r.opts.OnWarning(news.Warning)
+	}
+	if news.Position > 0 && r.opts.OnWait != nil && unfinished {
+		r.opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
+	}
+	if news.Position > 0 && r.opts.MaxWait > 0 {
+		why := fmt.Sprintf("%s still held the turn after %v", news.Holder, r.opts.MaxWait.Round(time.Millisecond))
+		r.child.Withdraw(r.opts.MaxWait-time.Since(began), keeper.CauseGaveUp, why)
+	}
+}
+
+// patience is how long to wait for the supervisor once the command is over. A
+// call's snapshot may take any time, and one that never began has nothing to save.
+func (r *run) patience(status keeper.Status) <-chan time.Time {
+	switch {
+	case !r.call:
+		return time.After(releaseTimeout)
+	case status.PID == 0 && status.Cause != keeper.CauseNoStart:
+		return time.After(0)
+	}
+	return nil
 }
 
 func result(ctx context.Context, status keeper.Status) (int, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 // NewOptions describes a sandbox to make. Root and TTL are required.
@@ -18,12 +19,29 @@ type NewOptions struct {
 	Provider                string
 	Network                 sandbox.Network
 	UnsafeAllowHostCommands bool
+	// Copy seeds the sandbox from Root instead of working there.
+	Copy bool
+	// OnProgress hears how far the copy has come.
+	OnProgress func(workspace.Progress) `json:"-"`
+	// OnSkipped hears once of what the copy left out.
+	OnSkipped func([]workspace.Skip) `json:"-"`
 }
 
-// New makes a sandbox in place on a folder. One that overlaps the folder of
-// another sandbox is refused, since the two would have separate locks.
+// New makes a sandbox. One in place is refused if its folder overlaps that of
+// another, since the two would have separate locks. Cancelling ctx during a copy
+// leaves nothing behind.
 func (c *Client) New(ctx context.Context, name string, opts NewOptions) (Sandbox, error) {
-	return ask[Sandbox](ctx, c, request{op: wire.OpNew, sandbox: name}, opts)
+	for news, err := range stream[wire.SeedNews](ctx, c, request{op: wire.OpNew, sandbox: name}, opts) {
+		switch {
+		case err != nil:
+			return Sandbox{}, err
+		case news.Progress != nil && opts.OnProgress != nil:
+			opts.OnProgress(*news.Progress)
+		case len(news.Skipped) > 0 && opts.OnSkipped != nil:
+			opts.OnSkipped(news.Skipped)
+		}
+	}
+	return c.Show(ctx, name)
 }
 
 // UnsafeAllowHostCommands lets a sandbox run commands on the host, where they can
@@ -43,11 +61,17 @@ func (c *Client) Show(ctx context.Context, name string) (Sandbox, error) {
 }
 
 // StopOptions adjusts [Client.Stop].
-type StopOptions struct{}
+type StopOptions struct {
+	// NoFlush leaves a copy's changes in the copy.
+	NoFlush bool
+	// OnWait is as in [FlushOptions].
+	OnWait func(Place) `json:"-"`
+}
 
-// Stop ends a sandbox's processes and turns. Files, history and agents stay.
+// Stop ends a sandbox's processes and turns. Files, history and agents stay. A
+// copy is then flushed; if that fails, it is stopped all the same and keeps its work.
 func (c *Client) Stop(ctx context.Context, name string, opts StopOptions) error {
-	return tell(ctx, c, request{op: wire.OpStop, sandbox: name}, opts)
+	return awaitPlaces(stream[Place](ctx, c, request{op: wire.OpStop, sandbox: name}, opts), opts.OnWait)
 }
 
 // Start resumes a stopped or expired sandbox.
@@ -57,7 +81,8 @@ func (c *Client) Start(ctx context.Context, name string) error {
 
 // RemoveOptions adjusts [Client.Remove].
 type RemoveOptions struct {
-	// Force ends running panes and commands instead of refusing.
+	// Force ends running panes and commands, and drops a copy's unflushed work,
+	// instead of refusing.
 	Force bool
 }
 

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"iter"
 
 	"github.com/baton/baton/agents/internal/wire"
 )
@@ -32,12 +33,16 @@ type TakeOptions struct {
 // Take gives the operator the next turn, until Release. Cancelling ctx while it
 // waits gives up the place.
 func (c *Client) Take(ctx context.Context, sandbox string, opts TakeOptions) error {
-	for place, err := range stream[Place](ctx, c, request{op: wire.OpTake, sandbox: sandbox}, opts) {
+	return awaitPlaces(stream[Place](ctx, c, request{op: wire.OpTake, sandbox: sandbox}, opts), opts.OnWait)
+}
+
+func awaitPlaces(places iter.Seq2[Place, error], onWait func(Place)) error {
+	for place, err := range places {
 		if err != nil {
 			return err
 		}
-		if place.Position > 0 && opts.OnWait != nil {
-			opts.OnWait(place)
+		if place.Position > 0 && onWait != nil {
+			onWait(place)
 		}
 	}
 	return nil

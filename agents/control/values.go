@@ -15,7 +15,11 @@ type Sandbox struct {
 	Name     string       `json:"name"`
 	State    SandboxState `json:"state"`
 	Provider string       `json:"provider"`
-	Root     string       `json:"root"`
+	Kind     SandboxKind  `json:"kind"`
+	// Root is the host folder that holds its files.
+	Root string `json:"root"`
+	// Source is the folder that a copy was seeded from, and is flushed to.
+	Source string `json:"source,omitempty"`
 	// Problem says why the state is unavailable.
 	Problem string `json:"problem,omitempty"`
 	// HostCommands is the consent to run commands on the host.
@@ -38,6 +42,20 @@ type Sandbox struct {
 	// Survivors are the commands that have ended and left processes running.
 	Survivors []Survivor `json:"survivors"`
 }
+
+// SandboxKind says whose files a sandbox has.
+type SandboxKind string
+
+// The kinds of sandbox.
+const (
+	// SandboxInPlace works on the user's own folder.
+	SandboxInPlace SandboxKind = "in_place"
+	SandboxCopy    SandboxKind = "copy"
+	// SandboxCall is there while a [Client.Call] runs, and stays if its cleanup failed.
+	SandboxCall SandboxKind = "call"
+	// SandboxExternal belongs to another program. It can be shown, read and stopped.
+	SandboxExternal SandboxKind = "external"
+)
 
 // SandboxState says whether a sandbox can be used.
 type SandboxState string
@@ -93,6 +111,8 @@ type Phase string
 // The phases, in order.
 const (
 	PhaseAcquire Phase = "acquire"
+	PhaseStart   Phase = "start"
+	PhaseBind    Phase = "bind"
 	PhaseRun     Phase = "run"
 	PhaseRelease Phase = "release"
 )
@@ -202,6 +222,11 @@ const (
 	EventSurvivors      EventKind = "survivors"
 	EventFileChanged    EventKind = "file_changed"
 	EventRefused        EventKind = "refused"
+	EventFlushed        EventKind = "flushed"
+	// EventSkipped is a path that a copy or a snapshot left out.
+	EventSkipped EventKind = "skipped"
+	// EventFailure is a step around a turn or call that failed without failing it.
+	EventFailure EventKind = "failure"
 )
 
 // ServerStatus describes the supervisor.

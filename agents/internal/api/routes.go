@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 type none = wire.None
@@ -31,11 +33,27 @@ func (s *server) sandboxRoutes() {
 	})
 	answer(s, wire.OpList, anyone, func(c call, _ none) ([]control.Sandbox, error) { return e.List(c), nil })
 	answer(s, wire.OpShow, anyone, func(c call, _ none) (control.Sandbox, error) { return e.Show(c, c.sandbox) })
-	answer(s, wire.OpNew, operator("make a sandbox"), func(c call, opts control.NewOptions) (control.Sandbox, error) {
-		return e.New(c, c.sandbox, opts)
+	stream(s, wire.OpNew, operator("make a sandbox"), func(c call, opts control.NewOptions, send func(wire.SeedNews) error) error {
+		return e.New(c, c.sandbox, opts, send)
+	})
+	stream(s, wire.OpFlush, operator("flush a copy"), func(c call, asked wire.Flush, send func(wire.FlushNews) error) error {
+		opts := workspace.FlushOptions{DryRun: asked.DryRun, KeepHost: asked.KeepHost, KeepSandbox: asked.KeepSandbox}
+		result, err := e.Flush(c, c.sandbox, opts, func(place control.Place) error {
+			return send(wire.FlushNews{Position: place.Position, Holder: place.Holder})
+		})
+		return errors.Join(err, send(wire.FlushNews{Result: &result}))
+	})
+	stream(s, wire.OpCall, operator("make a call"), func(c call, asked wire.Run, send func(wire.RunNews) error) error {
+		var key control.CallKey
+		if err := key.UnmarshalJSON([]byte(c.name)); err != nil {
+			return wire.Invalid.With(err.Error())
+		}
+		return e.Call(c, key, asked, send)
 	})
 	perform(s, wire.OpAllow, operator("allow host commands"), func(c call, _ none) error { return e.Allow(c, c.sandbox) })
-	perform(s, wire.OpStop, operator("stop a sandbox"), func(c call, _ control.StopOptions) error { return e.Stop(c, c.sandbox) })
+	stream(s, wire.OpStop, operator("stop a sandbox"), func(c call, opts control.StopOptions, send func(control.Place) error) error {
+		return e.Stop(c, c.sandbox, opts, send)
+	})
 	perform(s, wire.OpStart, operator("start a sandbox"), func(c call, _ none) error { return e.Start(c, c.sandbox) })
 	perform(s, wire.OpRemove, operator("remove a sandbox"), func(c call, opts control.RemoveOptions) error {
 		return e.Remove(c, c.sandbox, opts)
@@ -48,8 +66,10 @@ func (s *server) sandboxRoutes() {
 
 func (s *server) turnRoutes() {
 	e := s.Engine
-	stream(s, wire.OpRun, identified, func(c call, asked wire.Run, send func(control.Place) error) error {
-		return e.Run(c, c.caller, c.sandbox, c.name, asked, send)
+	stream(s, wire.OpRun, identified, func(c call, asked wire.Run, send func(wire.RunNews) error) error {
+		return e.Run(c, c.caller, c.sandbox, c.name, asked, func(place control.Place) error {
+			return send(wire.RunNews{Position: place.Position, Holder: place.Holder})
+		})
 	})
 	answer(s, wire.OpGive, operator("give the turn"), func(c call, _ none) (control.Place, error) { return e.Give(c, c.sandbox, c.name) })
 	stream(s, wire.OpTake, operator("take the turn"), func(c call, opts control.TakeOptions, send func(control.Place) error) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/baton/baton/agents/control"
@@ -18,7 +19,7 @@ import (
 const providerLocal = "local"
 
 // A box is a sandbox as the user knows it: a name that outlives stops and starts.
-// Name, Provider, Root, TTL and CreatedAt never change.
+// Once it is listed, only ProviderID, HostCommands and State change.
 type box struct {
 	ledger.Sandbox
 
@@ -31,6 +32,9 @@ type box struct {
 	panes    []*tab
 	programs []*program
 	leases   map[*workspace.Turn]*lease
+
+	// call is set while a call has the box.
+	call *call
 
 	version int
 	changed signal
@@ -49,10 +53,33 @@ func newBox(stored ledger.Sandbox) *box {
 }
 
 func (e *Engine) provider(stored ledger.Sandbox) (sandbox.Provider, error) {
-	return local.New(local.Options{
-		RootDir: stored.Root, StateDir: filepath.Join(e.opts.Paths.StateDir, "providers", providerLocal),
+	opts := local.Options{
+		StateDir:                filepath.Join(e.opts.Paths.StateDir, "providers", providerLocal),
 		UnsafeAllowHostCommands: stored.HostCommands, NoInheritEnv: true,
-	})
+	}
+	if opts.RootDir = stored.Root; stored.Root == "" {
+		opts.RootsDir = e.rootsDir(stored.Kind)
+	}
+	if stored.Kind == control.SandboxCopy { // Its sync file is named before it is made.
+		opts.GenerateID = func() string { return stored.ProviderID }
+	}
+	return local.New(opts)
+}
+
+// rootsDir holds the files of the copies, or of the calls. The system's temporary
+// folder would lose them at a reboot.
+func (e *Engine) rootsDir(kind control.SandboxKind) string {
+	return filepath.Join(e.opts.Paths.StateDir, "roots", string(kind))
+}
+
+// workspaceOptions connect to the sandbox that a box has now.
+func (e *Engine) workspaceOptions(stored ledger.Sandbox) (workspace.Options, error) {
+	provider, err := e.provider(stored)
+	opts := workspace.Options{ID: stored.Name, Provider: provider, TTL: stored.TTL, SandboxID: stored.ProviderID}
+	if stored.Kind == control.SandboxCopy {
+		opts.Seed, opts.SyncFile = stored.Source, e.syncFile(stored.ProviderID)
+	}
+	return opts, err
 }
 
 func (e *Engine) find(name string) (*box, error) {
@@ -69,7 +96,11 @@ func (e *Engine) findLocked(name string) (*box, error) {
 		}
 		names = append(names, b.Name)
 	}
-	if err := checkName("a sandbox", name); err != nil {
+	if isExternal(name) {
+		return nil, wire.Refused.With(fmt.Sprintf(
+			"%s is external: another program owns it, so use only `baton show`, `file ls`, `file get` and `stop` on it", name))
+	}
+	if err := checkName("a sandbox", name); err != nil && !strings.HasPrefix(name, callPrefix) {
 		return nil, err
 	}
 	return nil, wire.NotFound.With(fmt.Sprintf("no sandbox is named %s: %s", name, known(names, "make it with `baton new "+name+"`")))
@@ -90,6 +121,9 @@ func (e *Engine) findRunningLocked(name string) (*box, error) {
 }
 
 func (b *box) notRunning(state control.SandboxState) error {
+	if b.Kind == control.SandboxCall {
+		return wire.Refused.With(fmt.Sprintf("the call in %s has ended: make another with `baton call`", b.Name))
+	}
 	return wire.Refused.With(fmt.Sprintf("sandbox %s is %s: resume it with `baton start %[1]s`", b.Name, state))
 }
 
@@ -120,6 +154,9 @@ func (e *Engine) change(name string, operation func(*box) error) error {
 
 // saveLocked stores a change before it takes effect.
 func (e *Engine) saveLocked(b *box, edit func(*ledger.Sandbox)) error {
+	if b.removed {
+		return nil
+	}
 	edited := b.Sandbox
 	edit(&edited)
 	if err := e.ledger.SaveSandbox(edited); err != nil {
@@ -132,17 +169,15 @@ func (e *Engine) saveLocked(b *box, edit func(*ledger.Sandbox)) error {
 
 // connectLocked makes the workspace for a box whose provider sandbox is live.
 func (e *Engine) connectLocked(ctx context.Context, b *box) error {
-	provider, err := e.provider(b.Sandbox)
+	opts, err := e.workspaceOptions(b.Sandbox)
 	if err != nil {
 		return err
 	}
-	lastTurn, err := e.ledger.LastTurn(b.Name)
-	if err != nil {
+	if opts.LastTurn, err = e.ledger.LastTurn(b.Name); err != nil {
 		return err
 	}
-	ws, err := workspace.New(workspace.Options{
-		ID: b.Name, Provider: provider, TTL: b.TTL, SandboxID: b.ProviderID, LastTurn: lastTurn, Hooks: e.hooks(b),
-	})
+	opts.Hooks = e.hooks(b)
+	ws, err := workspace.New(opts)
 	if err != nil {
 		return err
 	}
@@ -162,4 +197,12 @@ func (e *Engine) connectLocked(ctx context.Context, b *box) error {
 	b.live = &live{workspace: ws, sandbox: sb, stopTending: stop}
 	go e.tend(tending, b, ws, sb)
 	return nil
+}
+
+func (e *Engine) disconnectLocked(b *box) {
+	if b.live != nil {
+		b.live.stopTending()
+		b.live = nil
+		e.touchLocked(b)
+	}
 }

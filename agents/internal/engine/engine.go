@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/lifecycle"
 )
 
 // endTimeout bounds the wait for processes that have been killed. One that is
@@ -34,14 +35,17 @@ type Engine struct {
 	opts   Options
 	ledger *ledger.Ledger
 
-	// creating serializes New, so that two sandboxes cannot claim one folder.
-	creating sync.Mutex
+	// turns wraps each turn, on its workspace's own sandbox.
+	turns *lifecycle.Middleware
 
 	// mu guards the state of the engine and of all its boxes. The order of locks is
-	// creating, box.ops, mu, and then a workspace's or a pane's own. Hooks take mu,
+	// box.ops, mu, and then a workspace's or a pane's own. Hooks take mu,
 	// so nothing waits for a turn or a process while holding it.
-	mu      sync.Mutex
-	boxes   []*box // oldest first
+	mu    sync.Mutex
+	boxes []*box // oldest first
+	// making is the boxes that have claimed a name and a folder, and are not there yet.
+	making  []*box
+	calls   calls
 	changed signal
 	closing bool
 }
@@ -52,11 +56,16 @@ func Open(ctx context.Context, opts Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{opts: opts, ledger: store}
-	if err := e.restore(ctx); err != nil {
+	e := &Engine{opts: opts, ledger: store, calls: calls{lifecycles: map[wire.ProviderChoice]callLifecycle{}}}
+	if e.turns, _, err = newMiddleware(lifecycle.ManagerOptions{}); err == nil {
+		err = e.restore(ctx)
+	}
+	if err != nil {
 		store.Close()
 		return nil, err
 	}
+	e.sweepCopies(ctx)
+	e.resumeCalls(ctx)
 	return e, nil
 }
 
@@ -70,7 +79,11 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 		ending = append(ending, e.endProgramsLocked(b, errClosing.Error())...)
 	}
 	e.mu.Unlock()
-	return awaitEnded(ctx, ending...)
+	if err := awaitEnded(ctx, ending...); err != nil {
+		return err
+	}
+	e.calls.finishing.Wait()
+	return nil
 }
 
 // Close releases the ledger and what is left of the live state.

@@ -36,6 +36,22 @@ func (e *Engine) withFiles(name, change string, call func(sandbox.Sandbox) error
 	return b.explain(err)
 }
 
+// reading is withFiles for a call that changes nothing, which an external allows too.
+func (e *Engine) reading(ctx context.Context, name string, call func(sandbox.Sandbox) error) error {
+	if !isExternal(name) {
+		return e.withFiles(name, "", call)
+	}
+	found, err := e.findExternal(ctx, name)
+	if err != nil {
+		return err
+	}
+	sb, err := found.provider.Connect(ctx, found.ID)
+	if err != nil {
+		return err
+	}
+	return call(sb)
+}
+
 // PutFile replaces a file.
 func (e *Engine) PutFile(ctx context.Context, name, path string, content io.Reader) error {
 	return e.withFiles(name, "wrote "+describe([]string{path}), func(sb sandbox.Sandbox) error {
@@ -54,7 +70,7 @@ func (e *Engine) PutFile(ctx context.Context, name, path string, content io.Read
 
 // GetFile opens a file.
 func (e *Engine) GetFile(ctx context.Context, name, path string) (file io.ReadCloser, err error) {
-	err = e.withFiles(name, "", func(sb sandbox.Sandbox) (err error) {
+	err = e.reading(ctx, name, func(sb sandbox.Sandbox) (err error) {
 		file, err = sb.Open(ctx, path)
 		return err
 	})
@@ -64,7 +80,7 @@ func (e *Engine) GetFile(ctx context.Context, name, path string) (file io.ReadCl
 // ListFiles lists a folder, or describes one file.
 func (e *Engine) ListFiles(ctx context.Context, name, path string) ([]control.File, error) {
 	var infos []sandbox.FileInfo
-	err := e.withFiles(name, "", func(sb sandbox.Sandbox) (err error) {
+	err := e.reading(ctx, name, func(sb sandbox.Sandbox) (err error) {
 		if infos, err = sb.ReadDir(ctx, path); errors.Is(err, sandbox.ErrNotDir) {
 			infos = make([]sandbox.FileInfo, 1)
 			infos[0], err = sb.Lstat(ctx, path)

@@ -73,7 +73,7 @@ func (e *Engine) admitLocked(ctx context.Context, b *box, p *program, spec keepe
 		return b.explain(err)
 	}
 	if writer != nil {
-		stored := turnOf(writer.Name)
+		stored := turnOf(writer.Name, ledger.TurnCommand)
 		stored.Keeper, stored.Command = p.Keeper, p.Command
 		p.lease, err = e.enqueueLocked(b, stored, func() (*workspace.Turn, error) { return writer.handle.Enqueue(ctx) })
 	}
@@ -109,13 +109,14 @@ func (e *Engine) Run(ctx context.Context, caller Caller, sandbox, agentName stri
 	if err != nil {
 		return err
 	}
-	var p *program
-	if i := slices.IndexFunc(b.programs, func(p *program) bool { return p.Keeper == asked.Keeper }); i >= 0 {
-		p = b.programs[i]
-	} else if asked.Resume {
+	p := b.program(asked.Keeper)
+	if p == nil && asked.Resume {
 		return nil
-	} else if p, err = e.beginRunLocked(ctx, caller, sandbox, agentName, asked); err != nil {
-		return err
+	}
+	if p == nil {
+		if p, err = e.beginRunLocked(ctx, caller, sandbox, agentName, asked); err != nil {
+			return err
+		}
 	}
 	return e.followLocked(ctx, b, p.lease, send, p.settled)
 }
@@ -166,5 +167,5 @@ func (c Caller) inside(holder *lease) bool {
 	if holder == nil || holder.Agent != c.agent || holder.Outcome != "" {
 		return false
 	}
-	return holder.Keeper == "" || slices.ContainsFunc(c.above, func(p *program) bool { return p.lease == holder })
+	return holder.Kind == ledger.TurnHeld || slices.ContainsFunc(c.above, func(p *program) bool { return p.lease == holder })
 }

@@ -23,7 +23,12 @@ type lease struct {
 	reason string
 	// paused is the programs of a turn that ended while this one had taken it over.
 	paused []*program
+	// unbind is the second half of the middleware. Only hooks use it.
+	unbind func()
 }
+
+// begun reports whether the turn is past its wait, whether or not it was granted.
+func (l *lease) begun() bool { return l.phase == control.PhaseRun || l.phase == control.PhaseRelease }
 
 // enqueueLocked puts a lease in line. The grant hook waits for the engine's mutex,
 // so the caller can finish its own part first.
@@ -91,7 +96,7 @@ func (b *box) programsIn(l *lease) (in []*program) {
 // given turn whatever the agent has running.
 func (b *box) programsOf(l *lease) (of []*program) {
 	for _, p := range b.programs {
-		if !p.Over && (p.Keeper == l.Keeper || (l.Keeper == "" && p.Agent == l.Agent && p.lease == nil)) {
+		if !p.Over && (p.Keeper == l.Keeper || (l.Kind == ledger.TurnHeld && p.Agent == l.Agent && p.lease == nil)) {
 			of = append(of, p)
 		}
 	}
@@ -108,7 +113,10 @@ func (e *Engine) hooks(b *box) workspace.Hooks {
 }
 
 // granted commits the lease before anything may write under it.
-func (e *Engine) granted(_ context.Context, b *box, turn *workspace.Turn) error {
+func (e *Engine) granted(ctx context.Context, b *box, turn *workspace.Turn) error {
+	if err := e.bindTurn(ctx, b, turn); err != nil {
+		return err
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	l, info := b.leases[turn], turn.Info()
@@ -118,7 +126,7 @@ func (e *Engine) granted(_ context.Context, b *box, turn *workspace.Turn) error 
 	}
 	if l.Outcome == "" {
 		l.phase = control.PhaseRun
-		if l.Keeper == "" {
+		if l.Kind == ledger.TurnHeld {
 			e.joinOwnRequestsLocked(b, l)
 		}
 		for _, p := range b.programsIn(l) {
@@ -164,6 +172,11 @@ func (e *Engine) released(b *box, turn *workspace.Turn) {
 	resume(l.paused)
 	e.awaitLocked(b, nil, func() bool { return len(b.programsIn(l)) == 0 })
 
+	if l.unbind != nil {
+		e.mu.Unlock()
+		l.unbind()
+		e.mu.Lock()
+	}
 	l.Number, l.StartedAt, l.EndedAt, l.Suspended = info.Number, info.StartedAt, time.Now(), false
 	delete(b.leases, turn)
 	e.recordEndLocked(b, l.Turn, l.reason)

@@ -35,10 +35,14 @@ func known(names []string, otherwise string) string {
 	if len(names) == 0 {
 		return otherwise
 	}
+	return "there is " + listed(names) + "; or " + otherwise
+}
+
+func listed(names []string) string {
 	if len(names) > maxListed {
-		names = append(names[:maxListed:maxListed], "…")
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
 	}
-	return "there is " + strings.Join(names, ", ") + "; or " + otherwise
+	return strings.Join(names, ", ")
 }
 
 // describe writes a command line for people to read.
@@ -55,4 +59,11 @@ func describe(args []string) string {
 		line = append(line[:maxCommand], '…')
 	}
 	return string(line)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

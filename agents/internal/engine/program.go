@@ -36,6 +36,15 @@ func newProgram(stored ledger.Program) *program {
 	return &program{Program: stored, unhold: func() {}, over: make(chan struct{}), gone: make(chan struct{})}
 }
 
+func (b *box) program(keeper string) *program {
+	for _, p := range b.programs {
+		if p.Keeper == keeper {
+			return p
+		}
+	}
+	return nil
+}
+
 // end also wakes the keeper, which a pause of an outer keeper may have stopped.
 func (p *program) end(reason string) {
 	p.link.End(keeper.CauseOrdered, reason)
@@ -44,7 +53,7 @@ func (p *program) end(reason string) {
 
 // endProgramsLocked ends every process of a box, survivors included.
 func (e *Engine) endProgramsLocked(b *box, reason string) []<-chan struct{} {
-	ending := e.endLeasesLocked(b, reason, func(l *lease) bool { return l.Keeper != "" })
+	ending := e.endLeasesLocked(b, reason, func(l *lease) bool { return l.Kind != ledger.TurnHeld })
 	for _, p := range b.programs {
 		p.end(reason)
 		ending = append(ending, p.gone)
@@ -144,7 +153,7 @@ func (e *Engine) overLocked(b *box, p *program, outcome control.Outcome, reason 
 		reason = fmt.Sprintf("its program ended with exit %d", p.status.ExitCode)
 	}
 	for _, l := range slices.Backward(b.lockState().all()) {
-		if l.Agent == p.Agent && l.Keeper == "" {
+		if l.Agent == p.Agent && l.Kind == ledger.TurnHeld {
 			e.endLeaseLocked(b, l, outcome, reason)
 		}
 	}

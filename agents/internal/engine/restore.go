@@ -160,7 +160,7 @@ func (b *box) canGoOn(turn ledger.Turn) bool {
 	if a := b.agent(turn.Agent); a != nil && (a.Detached || a.Mode != workspace.ReadWrite) {
 		return false
 	}
-	return turn.Keeper == "" || slices.ContainsFunc(b.programs, func(p *program) bool { return p.Keeper == turn.Keeper && !p.Over })
+	return turn.Kind == ledger.TurnHeld || slices.ContainsFunc(b.programs, func(p *program) bool { return p.Keeper == turn.Keeper && !p.Over })
 }
 
 // carryOnLocked repeats the order that the last supervisor may not have got to.

@@ -24,19 +24,19 @@ func (e *Engine) Give(ctx context.Context, sandbox, name string) (control.Place,
 	}
 	state := b.lockState()
 	for _, l := range state.all() {
-		if l.Agent == name && l.Keeper == "" && l.Outcome == "" {
+		if l.Agent == name && l.Kind == ledger.TurnHeld && l.Outcome == "" {
 			return state.place(l), nil
 		}
 	}
-	l, err := e.enqueueLocked(b, turnOf(name), func() (*workspace.Turn, error) { return a.handle.Enqueue(ctx) })
+	l, err := e.enqueueLocked(b, turnOf(name, ledger.TurnHeld), func() (*workspace.Turn, error) { return a.handle.Enqueue(ctx) })
 	if err != nil {
 		return control.Place{}, err
 	}
 	return b.lockState().place(l), nil
 }
 
-func turnOf(agent string) ledger.Turn {
-	return ledger.Turn{TurnRecord: control.TurnRecord{Agent: agent}}
+func turnOf(agent string, kind ledger.TurnKind) ledger.Turn {
+	return ledger.Turn{Kind: kind, TurnRecord: control.TurnRecord{Agent: agent}}
 }
 
 // Take gives the operator the next turn. The operator has at most one at a time.
@@ -49,7 +49,7 @@ func (e *Engine) Take(ctx context.Context, sandbox string, opts control.TakeOpti
 	}
 	var l *lease
 	for _, candidate := range b.lockState().all() {
-		if candidate.Agent == control.Operator && candidate.Outcome == "" {
+		if candidate.Agent == control.Operator && candidate.Kind == ledger.TurnHeld && candidate.Outcome == "" {
 			l = candidate
 		}
 	}
@@ -59,7 +59,7 @@ func (e *Engine) Take(ctx context.Context, sandbox string, opts control.TakeOpti
 	}
 	own := l == nil
 	if own {
-		l, err = e.enqueueLocked(b, turnOf(control.Operator), func() (*workspace.Turn, error) {
+		l, err = e.enqueueLocked(b, turnOf(control.Operator, ledger.TurnHeld), func() (*workspace.Turn, error) {
 			return b.live.workspace.Take(ctx, workspace.TakeOptions{Now: opts.Now})
 		})
 	}
@@ -69,7 +69,7 @@ func (e *Engine) Take(ctx context.Context, sandbox string, opts control.TakeOpti
 	if opts.Now {
 		send = func(control.Place) error { return nil }
 	}
-	if err = e.followLocked(ctx, b, l, send, func() bool { return l.phase != control.PhaseAcquire }); err != nil && own {
+	if err = e.followLocked(ctx, b, l, send, l.begun); err != nil && own {
 		e.endLeaseLocked(b, l, control.OutcomeInterrupted, "it stopped waiting")
 	}
 	if err == nil && l.Outcome != "" && l.Outcome != control.OutcomeOK {
@@ -129,11 +129,17 @@ func (e *Engine) beginRelease(caller Caller, sandbox string, opts control.Releas
 		return nil, nil, err
 	}
 	turn, outcome, reason := describeTurn(l), control.OutcomeOK, "released"
-	if running := b.programsIn(l); len(running) > 0 && l.Outcome == "" {
+	running := l.Command
+	if programs := b.programsIn(l); len(programs) > 0 {
+		running = programs[0].Command
+	} else if l.Kind != ledger.TurnErrand {
+		running = ""
+	}
+	if running != "" && l.Outcome == "" {
 		if !opts.Force {
 			return nil, nil, wire.Refused.With(fmt.Sprintf(
 				"%s is still running %s in turn %d, which ends when that does: to end both now, run `baton release %s --force`",
-				l.Agent, running[0].Command, turn.Number, b.Name))
+				l.Agent, running, turn.Number, b.Name))
 		}
 		outcome, reason = control.OutcomeRevoked, "the turn was released by force"
 	}

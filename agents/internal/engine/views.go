@@ -11,6 +11,10 @@ import (
 
 // Show describes a sandbox.
 func (e *Engine) Show(ctx context.Context, name string) (control.Sandbox, error) {
+	if isExternal(name) {
+		found, err := e.findExternal(ctx, name)
+		return found.view(), err
+	}
 	b, err := e.find(name)
 	if err != nil {
 		return control.Sandbox{}, err
@@ -27,11 +31,17 @@ func (e *Engine) List(ctx context.Context) []control.Sandbox {
 	for i, b := range boxes {
 		views[i] = e.view(ctx, b)
 	}
+	for _, found := range e.externals(ctx) {
+		views = append(views, found.view())
+	}
 	return views
 }
 
 // Watch sends every sandbox, and from then on those that change.
 func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	externals := e.watchExternals(ctx)
 	for sent := map[*box]int{}; ; {
 		var update control.Update
 		var stale []*box
@@ -47,6 +57,9 @@ func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) err
 		e.mu.Unlock()
 		for _, b := range stale {
 			update.Changed = append(update.Changed, e.view(ctx, b))
+		}
+		for _, found := range externals.current() {
+			update.Names, update.Changed = append(update.Names, found.name()), append(update.Changed, found.view())
 		}
 		if err := send(update); err != nil {
 			return err
@@ -92,7 +105,7 @@ func (e *Engine) view(ctx context.Context, b *box) control.Sandbox {
 func describeBox(b *box) control.Sandbox {
 	state := b.lockState()
 	view := control.Sandbox{
-		Name: b.Name, State: b.State, Provider: b.Provider, Root: b.Root, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
+		Name: b.Name, State: b.State, Provider: b.Provider, Kind: b.Kind, Root: b.Root, Source: b.Source, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
 		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{}, Survivors: []control.Survivor{},
 		Revision: b.version, Turn: describeTurn(state.holder), Paused: describeTurn(state.suspended),
 	}
@@ -141,7 +154,7 @@ func describePane(t *tab) control.Pane {
 	view := control.Pane{Name: t.Name, State: t.State, ExitCode: t.ExitCode, Agent: t.Agent, Command: describe(t.Args)}
 	if p := t.program; p != nil {
 		view.PID = p.status.PID
-		view.Waiting = !p.Over && p.lease != nil && p.lease.phase == control.PhaseAcquire
+		view.Waiting = !p.Over && p.lease != nil && !p.lease.begun()
 	}
 	return view
 }

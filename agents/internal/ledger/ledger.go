@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -134,4 +135,15 @@ func (c timeColumn) Scan(value any) error {
 		*c.to = time.Unix(0, n)
 	}
 	return nil
+}
+
+// jsonColumn reads a value that is stored as JSON text.
+type jsonColumn struct{ to json.Unmarshaler }
+
+func (c jsonColumn) Scan(value any) error {
+	text, ok := value.(string)
+	if !ok {
+		return fmt.Errorf("%v is not JSON text", value)
+	}
+	return c.to.UnmarshalJSON([]byte(text))
 }

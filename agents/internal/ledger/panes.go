@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -39,18 +38,8 @@ func (l *Ledger) DeletePane(sandbox, name string) error {
 // Panes returns a sandbox's panes, oldest first.
 func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
 	return query(l, func(p *Pane) []any {
-		return []any{&p.Name, &p.Agent, &p.AsTurn, wordsColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode}
+		return []any{&p.Name, &p.Agent, &p.AsTurn, jsonColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode}
 	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
-}
-
-type wordsColumn struct{ to *wire.Words }
-
-func (c wordsColumn) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("%v is not a list of words", value)
-	}
-	return c.to.UnmarshalJSON([]byte(text))
 }
 
 // Program is what a later supervisor needs to adopt a keeper.

@@ -14,13 +14,21 @@ type Sandbox struct {
 	HostCommands                     bool
 	State                            control.SandboxState
 	CreatedAt                        time.Time
+	Kind                             control.SandboxKind
+	// Source is set for a copy, and Call for a call.
+	Source string
+	Call   control.CallKey
 }
 
 // SaveSandbox adds or updates a sandbox.
 func (l *Ledger) SaveSandbox(s Sandbox) error {
-	return l.exec(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+	key, err := s.Call.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return l.exec(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
 		ON CONFLICT DO UPDATE SET provider_id = ?3, host_commands = ?6, state = ?7`,
-		s.Name, s.Provider, s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt))
+		s.Name, s.Provider, s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt), s.Kind, s.Source, string(key))
 }
 
 // DeleteSandbox forgets a sandbox and all that belongs to it.
@@ -31,8 +39,9 @@ func (l *Ledger) DeleteSandbox(name string) error {
 // Sandboxes returns every sandbox, oldest first.
 func (l *Ledger) Sandboxes() ([]Sandbox, error) {
 	return query(l, func(s *Sandbox) []any {
-		return []any{&s.Name, &s.Provider, &s.ProviderID, &s.Root, &s.TTL, &s.HostCommands, &s.State, timeColumn{&s.CreatedAt}}
-	}, `SELECT name, provider, provider_id, root, ttl, host_commands, state, created_at FROM sandboxes ORDER BY rowid`)
+		return []any{&s.Name, &s.Provider, &s.ProviderID, &s.Root, &s.TTL, &s.HostCommands, &s.State, timeColumn{&s.CreatedAt},
+			&s.Kind, &s.Source, jsonColumn{&s.Call}}
+	}, `SELECT name, provider, provider_id, root, ttl, host_commands, state, created_at, kind, source, call_key FROM sandboxes ORDER BY rowid`)
 }
 
 // Agent is what is stored of an agent.

@@ -8,7 +8,10 @@ CREATE TABLE sandboxes (
     ttl           INTEGER NOT NULL,
     host_commands INTEGER NOT NULL,
     state         TEXT NOT NULL,
-    created_at    INTEGER NOT NULL
+    created_at    INTEGER NOT NULL,
+    kind          TEXT NOT NULL,
+    source        TEXT NOT NULL, -- the folder that a copy was seeded from
+    call_key      TEXT NOT NULL -- a call's scope and ids, as a JSON array of Go string literals
 ) STRICT;
 
 CREATE TABLE agents (
@@ -49,7 +52,8 @@ CREATE TABLE turns (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     sandbox    TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
     agent      TEXT NOT NULL,
-    keeper     TEXT NOT NULL, -- whose command it is for; empty if given or taken
+    kind       TEXT NOT NULL,
+    keeper     TEXT NOT NULL, -- whose command it is for, if any
     command    TEXT NOT NULL,
     number     INTEGER NOT NULL,
     suspended  INTEGER NOT NULL,

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 // Version changes whenever an older client could misread a newer supervisor.
@@ -42,6 +44,8 @@ const (
 	OpStart  Op = "/sandbox/start"
 	OpRemove Op = "/sandbox/remove"
 	OpEvents Op = "/sandbox/events"
+	OpFlush  Op = "/sandbox/flush"
+	OpCall   Op = "/sandbox/call"
 
 	OpAttach Op = "/agent/attach"
 	OpDetach Op = "/agent/detach"
@@ -68,7 +72,7 @@ const (
 	OpPaneView    Op = "/pane/view"
 )
 
-// The query's keys. Name is an agent, a pane or a path.
+// The query's keys. Name is an agent, a pane, a path or a call's key.
 const (
 	KeySandbox = "sandbox"
 	KeyName    = "name"
@@ -96,6 +100,22 @@ type Run struct {
 	Timeout   time.Duration
 	// Resume follows a run that an earlier supervisor accepted.
 	Resume bool
+	// Provider is for a call.
+	Provider ProviderChoice
+}
+
+// ProviderChoice is what a call's sandbox is made with.
+type ProviderChoice struct {
+	Name         string
+	Network      sandbox.Network
+	HostCommands bool
+}
+
+// RunNews is what a client hears while its command waits or runs.
+type RunNews struct {
+	Position int
+	Holder   string
+	Warning  string `json:",omitempty"`
 }
 
 // Words are strings of any bytes. Plain JSON would replace invalid UTF-8, which
@@ -130,3 +150,22 @@ func ServerLog(paths config.Paths) string { return filepath.Join(paths.StateDir,
 
 // ServerLock is held by the supervisor for as long as it runs.
 func ServerLock(paths config.Paths) string { return filepath.Join(paths.StateDir, "server.lock") }
+
+// SeedNews is what a client hears while its copy is made. One field is set.
+type SeedNews struct {
+	Progress *workspace.Progress `json:",omitempty"`
+	Skipped  []workspace.Skip    `json:",omitempty"`
+}
+
+// Flush asks for a flush.
+type Flush struct {
+	DryRun                bool
+	KeepHost, KeepSandbox Words
+}
+
+// FlushNews is a place in line or, last, the result.
+type FlushNews struct {
+	Position int
+	Holder   string
+	Result   *workspace.FlushResult `json:",omitempty"`
+}

@@ -23,6 +23,8 @@ type grammar struct {
 	required, optional []string
 	// takesProgram means that words after -- are a program and its arguments.
 	takesProgram, needsProgram bool
+	// repeats means that the last argument may come any number of times.
+	repeats bool
 }
 
 func grammarOf(cmd *cobra.Command) (g grammar) {
@@ -34,7 +36,7 @@ func grammarOf(cmd *cobra.Command) (g grammar) {
 		case word == name:
 			g.required = append(g.required, name)
 		default:
-			g.optional = append(g.optional, name)
+			g.optional, g.repeats = append(g.optional, name), strings.HasSuffix(name, "...")
 		}
 	}
 	return g
@@ -53,7 +55,7 @@ func checkArgs(cmd *cobra.Command, args []string) error {
 		return usagef("%s is missing: %s", g.required[len(args)], usage)
 	case len(args) > most && g.takesProgram:
 		return usagef("put -- before the program %q: %s", args[most], usage)
-	case len(args) > most:
+	case len(args) > most && !g.repeats:
 		return usagef("%q is one argument too many: %s", args[most], usage)
 	case g.needsProgram && len(words) == 0:
 		return usagef("the program to run is missing: %s", usage)

@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,8 +57,8 @@ current folder. Whatever a key does there, a command can do.`,
 		commands []*cobra.Command
 	}{
 		{"The workbench", []*cobra.Command{a.open(), a.demo()}},
-		{"Sandboxes", []*cobra.Command{a.newSandbox(), a.allow(), a.ls(), a.show(), a.stop(), a.start(), a.rm(), a.log()}},
-		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release()}},
+		{"Sandboxes", []*cobra.Command{a.newSandbox(), a.allow(), a.ls(), a.show(), a.flush(), a.stop(), a.start(), a.rm(), a.log()}},
+		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.call()}},
 		{"As the operator, outside the lock", []*cobra.Command{a.exec(), a.file(), a.pane()}},
 		{"baton itself", []*cobra.Command{a.server(), completion()}},
 	} {
@@ -80,9 +81,18 @@ func (a *app) connect() error {
 	if err != nil {
 		return err
 	}
-	a.control = control.Options{Paths: paths, Executable: executable}
+	a.control = control.Options{Paths: paths, Executable: executable, Dir: currentDir()}
 	a.client = control.NewClient(a.control)
 	return nil
+}
+
+// currentDir is empty if the folder has been deleted.
+func currentDir() string {
+	dir, _ := os.Getwd()
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
+		return resolved
+	}
+	return dir
 }
 
 // settings are read only by the commands that use them, so that a mistake in the

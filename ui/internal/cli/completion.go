@@ -44,7 +44,7 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, _ string) (names [
 	if wanted == "DIR" {
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	}
-	sandboxes, _ := control.NewClient(control.Options{Paths: a.control.Paths}).List(cmd.Context())
+	sandboxes, _ := control.NewClient(control.Options{Paths: a.control.Paths, Dir: a.control.Dir}).List(cmd.Context())
 	for _, sb := range sandboxes {
 		switch {
 		case wanted == "NAME" && cmd.Name() != "new":

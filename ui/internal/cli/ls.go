@@ -29,9 +29,9 @@ func (a *app) ls() *cobra.Command {
 				say("No sandboxes. Make one with `baton new NAME`.")
 				return nil
 			}
-			rows := [][]string{{"NAME", "STATE", "EXPIRES", "TURN", "AGENTS", "PANES", "ROOT"}}
+			rows := [][]string{{"NAME", "STATE", "EXPIRES", "TURN", "AGENTS", "PANES", "FOLDER"}}
 			for _, sb := range sandboxes {
-				rows = append(rows, []string{sb.Name, string(sb.State), expiry(sb), holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes)), plain.Path(sb.Root)})
+				rows = append(rows, []string{sb.Name, string(sb.State), expiry(sb), holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes)), plain.Folder(sb)})
 			}
 			return printTable(rows)
 		},

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -42,14 +41,10 @@ func (a *app) workbench(ctx context.Context, sandbox, pane string) error {
 	if err != nil {
 		return err
 	}
-	dir, _ := os.Getwd() // A deleted folder is not offered.
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
-		dir = resolved
-	}
 	ctx, stop := untilSignal(ctx, syscall.SIGINT)
 	defer stop()
 	return tui.Run(ctx, tui.Options{
-		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Dir: dir,
+		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Dir: a.control.Dir,
 		Within: tui.Target{Sandbox: os.Getenv("BATON_SANDBOX"), Pane: os.Getenv("BATON_PANE")},
 	})
 }

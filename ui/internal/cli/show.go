@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,8 +52,15 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 	if sb.Problem != "" {
 		facts = append(facts, []string{"Problem", sb.Problem})
 	}
-	facts = append(facts, []string{"Root", sb.Root}, []string{"Provider", sb.Provider}, []string{"Commands", commands},
-		[]string{"Expires", expiry(sb)}, []string{"Turn", describeTurn(sb.Turn)})
+	facts = append(facts, []string{"Kind", strings.ReplaceAll(string(sb.Kind), "_", " ")}, []string{"Root", sb.Root})
+	if sb.Source != "" {
+		facts = append(facts, []string{"Source", sb.Source})
+	}
+	facts = append(facts, []string{"Provider", sb.Provider}, []string{"Expires", expiry(sb)})
+	if sb.Kind == control.SandboxExternal {
+		return [][][]string{facts}
+	}
+	facts = append(facts, []string{"Commands", commands}, []string{"Turn", describeTurn(sb.Turn)})
 	if sb.Paused != nil {
 		facts = append(facts, []string{"Paused", describeTurn(sb.Paused)})
 	}

@@ -87,8 +87,12 @@ func rememberTerminal() (restore func()) {
 	}
 }
 
-// run runs a command on this process's streams, and exits as the command did.
 func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) error {
+	return onOwnStreams(ctx, &opts, func(ctx context.Context) (int, error) { return a.client.Run(ctx, sandbox, opts) })
+}
+
+// onOwnStreams completes opts for run, and exits as the command did.
+func onOwnStreams(ctx context.Context, opts *control.RunOptions, run func(context.Context) (int, error)) error {
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	interrupts := make(chan os.Signal, 1)
@@ -98,7 +102,7 @@ func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) 
 	opts.Stdin, opts.Stdout, opts.Stderr = os.Stdin, os.Stdout, os.Stderr
 
 	restore := rememberTerminal()
-	code, err := a.client.Run(ctx, sandbox, opts)
+	code, err := run(ctx)
 	if err != nil || code > exitSignal {
 		restore()
 	}

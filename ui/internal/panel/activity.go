@@ -75,7 +75,7 @@ func (a *Activity) View(c Canvas, at Place, wrap bool) []string {
 
 // IsTrouble reports whether an event is a refusal or a failure.
 func IsTrouble(e control.Event) bool {
-	return e.Kind == control.EventRefused || e.Kind == control.EventPaneLost || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
+	return e.Kind == control.EventRefused || e.Kind == control.EventPaneLost || e.Kind == control.EventFailure || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
 }
 
 func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
@@ -89,7 +89,7 @@ func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
 		glyph, style = "!", c.Waiting
 	case e.Kind == control.EventTurnGranted || e.Kind == control.EventTurnResumed:
 		glyph, style = c.Holding.Render("◆"), c.Strong.Bold(false)
-	case e.Kind == control.EventTurnEnded:
+	case e.Kind == control.EventTurnEnded || e.Kind == control.EventFlushed:
 		glyph, style = c.Holding.Render("✓"), c.Strong.Bold(false)
 	}
 	lead := c.Muted.Render(e.Time.Local().Format(time.TimeOnly)) + "  " + c.Fit(plain.Line(e.Agent), 9) + " " + style.Render(glyph) + " "

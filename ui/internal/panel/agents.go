@@ -16,7 +16,9 @@ type Agents struct{ List }
 func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
 	frame := Frame{Title: c.title("2", "Agents", at.Focused)}
 	var empty []string
-	if sb.Name != "" {
+	if sb.Kind == control.SandboxExternal {
+		empty = []string{c.Muted.Render("Known only to its program.")}
+	} else if sb.Name != "" {
 		empty = []string{c.Muted.Render("No agents attached."), c.Hint("a", "attaches one")}
 	}
 	if slices.ContainsFunc(sb.Agents, func(agent control.Agent) bool { return agent.Enforcement == control.Cooperative }) {

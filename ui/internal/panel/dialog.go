@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"math"
 	"strings"
 
 	"charm.land/bubbles/v2/textinput"
@@ -77,4 +78,15 @@ func (in *Input) View(c Canvas, x, y int) (string, *tea.Cursor) {
 	cursor := tea.NewCursor(x+in.model.Cursor().X, y)
 	cursor.Shape = tea.CursorBar
 	return in.model.View(), cursor
+}
+
+const pageRows = 10
+
+// rowsFor is how far down a key or the wheel moves in a list.
+func rowsFor(msg tea.Msg, page int) int {
+	if wheel, ok := msg.(tea.MouseWheelMsg); ok {
+		return map[tea.MouseButton]int{tea.MouseWheelUp: -3, tea.MouseWheelDown: 3}[wheel.Button]
+	}
+	const far = math.MaxInt32 / 2
+	return map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "pgdown": page, "pgup": -page, "home": -far, "end": far}[keyName(msg)]
 }

@@ -15,6 +15,9 @@ func (s *Sandboxes) View(c Canvas, at Place, all map[string]control.Sandbox) []s
 	empty := []string{c.Muted.Render("No sandboxes yet."), c.Hint("n", "makes one")}
 	return s.draw(c, at, Frame{Title: c.title("1", "Sandboxes", at.Focused)}, empty, func(name string) (string, string) {
 		glyph, status := sandboxStatus(c, all[name])
+		if all[name].Kind == control.SandboxCopy {
+			return glyph + " " + s.name(c, name) + c.Muted.Render(" copy"), status
+		}
 		return glyph + " " + s.name(c, name), status
 	})
 }
@@ -25,6 +28,8 @@ func sandboxStatus(c Canvas, sb control.Sandbox) (glyph, status string) {
 		return c.Failure.Render("!"), c.Failure.Render(string(sb.State))
 	case sb.State != control.SandboxRunning:
 		return c.Muted.Render("■"), c.Muted.Render(string(sb.State))
+	case sb.Kind == control.SandboxExternal:
+		return c.Muted.Render("◌"), c.Muted.Render("external")
 	case sb.Turn != nil:
 		status = c.Method.Truncate(plain.Line(sb.Turn.Holder), 9, "…") + " " + plain.Clock(c.Now.Sub(sb.Turn.Since))
 		if len(sb.Queue) > 0 {

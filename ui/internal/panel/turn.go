@@ -29,7 +29,7 @@ const (
 // View draws the panel. sb is the zero Sandbox if none is selected.
 func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	frame := Frame{Title: c.title("3", "Turn", at.Focused), Focused: at.Focused, FooterNote: at.Folded}
-	if sb.Name == "" {
+	if sb.Name == "" || sb.Kind == control.SandboxExternal {
 		return c.Box(at.Rect, frame, nil)
 	}
 	if sb.Turn != nil {
@@ -40,6 +40,9 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	}
 	width, height := at.W-4, at.H-2
 	if height < roomyTurn {
+		if sb.Turn != nil && sb.Turn.Phase != control.PhaseRun {
+			frame.Footer = c.Holding.Render("●" + string(sb.Turn.Phase))
+		}
 		body := []string{holderLine(c, sb, width, true)}
 		if sb.Turn == nil && len(t.History) == 0 {
 			body = append(body, startHint(c, sb))
@@ -101,7 +104,10 @@ func startHint(c Canvas, sb control.Sandbox) string {
 }
 
 func phases(c Canvas, current control.Phase) string {
-	order := []control.Phase{control.PhaseAcquire, control.PhaseRun, control.PhaseRelease}
+	order := []control.Phase{control.PhaseAcquire, control.PhaseStart, control.PhaseBind, control.PhaseRun}
+	if current == control.PhaseRelease { // There is room for four.
+		order = append(order[1:], current)
+	}
 	steps := make([]string, len(order))
 	for i, phase := range order {
 		switch cmp.Compare(i, slices.Index(order, current)) {

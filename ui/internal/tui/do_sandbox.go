@@ -12,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -21,14 +22,24 @@ func (m *model) newSandbox() tea.Cmd {
 	return nil
 }
 
+const onCopy = "on a copy"
+
 func (m *model) askNew(intro string) {
 	name := &panel.Field{Label: "Name", Default: unique(nameFrom(m.opts.Dir, "sandbox"), m.names), Help: "What commands call it, as in `baton show NAME`."}
-	folder := &panel.Field{Label: "Folder", Default: m.opts.Dir, Help: "Agents work in this folder itself. baton puts nothing in it, and never deletes it."}
-	m.dialog = &dialog{Dialog: panel.NewForm("New sandbox", "make it", intro, name, folder), accept: func() tea.Cmd {
-		name, opts := name.Value(), control.NewOptions{Root: m.absolute(folder.Value()), TTL: m.opts.Settings.TTL}
+	folder := &panel.Field{Label: "Folder", Default: m.opts.Dir, Help: "baton puts nothing of its own in this folder, and never deletes it."}
+	kind := &panel.Field{
+		Label: "Work", Choices: []string{"in place", onCopy},
+		Help: "← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it.",
+	}
+	m.dialog = &dialog{Dialog: panel.NewForm("New sandbox", "make it", intro, name, folder, kind), accept: func() tea.Cmd {
+		name, opts := name.Value(), control.NewOptions{Root: m.absolute(folder.Value()), TTL: m.opts.Settings.TTL, Copy: kind.Value() == onCopy}
 		return m.begin(operation{
 			sandbox: name,
 			call: func(ctx context.Context) error {
+				opts.OnProgress = func(p workspace.Progress) { m.tell(ctx, statusMsg{text: plain.Progress(p)}) }
+				if opts.Copy {
+					opts.OnProgress(workspace.Progress{})
+				}
 				_, err := m.client.New(ctx, name, opts)
 				return err
 			},
@@ -95,11 +106,24 @@ func losses(sb control.Sandbox) string {
 
 func (m *model) stopSandbox() tea.Cmd {
 	sb := m.sandbox()
-	return m.confirm(panel.Confirm{
+	question := panel.Confirm{
 		Question: "Stop " + sb.Name + "?", Yes: "stop it", No: "keep it running",
 		Paragraphs: []string{losses(sb), "Your files, its agents and its history stay."},
-	}, func() tea.Cmd {
-		return m.request("stopped "+sb.Name, func(ctx context.Context, name string) error { return m.client.Stop(ctx, name, control.StopOptions{}) })
+	}
+	switch sb.Kind {
+	case control.SandboxCopy:
+		question.Paragraphs[1] = "The copy keeps its files, agents and history. Nothing is written to " + plain.Path(sb.Source) + " until you press F."
+	case control.SandboxCall:
+		question.Paragraphs[1] = "Its files are saved as they are, for the key's next call."
+	case control.SandboxExternal:
+		question.Question, question.Yes = "Kill "+sb.Name+"?", "kill it"
+		question.Paragraphs = []string{"Another program made it. This ends its commands and empties its /tmp, and that program's next call to it fails.", "The files in " + plain.Path(sb.Root) + " stay."}
+	default:
+	}
+	return m.confirm(question, func() tea.Cmd {
+		return m.request("stopped "+sb.Name, func(ctx context.Context, name string) error {
+			return m.client.Stop(ctx, name, control.StopOptions{NoFlush: true})
+		})
 	})
 }
 
@@ -109,7 +133,31 @@ func (m *model) startSandbox() tea.Cmd {
 
 func (m *model) removeSandbox() tea.Cmd {
 	sb := m.sandbox()
-	paragraphs := []string{"Its agents, panes, turns and activity are forgotten for good. The folder " + plain.Path(sb.Root) + " is not touched."}
+	if sb.Kind != control.SandboxCopy {
+		return m.askRemove(sb, "The folder "+plain.Path(sb.Root)+" is not touched.")
+	}
+	var preview workspace.FlushResult
+	var failed error
+	return m.begin(operation{
+		sandbox: sb.Name,
+		call: func(ctx context.Context) error {
+			preview, failed = m.previewFlush(ctx, sb.Name)
+			return nil
+		},
+		done: func() tea.Cmd {
+			switch unflushed := len(preview.Changes) + len(preview.Conflicts); {
+			case failed != nil:
+				return m.askRemove(sb, "The copy's files are deleted, with whatever was not flushed: "+failed.Error())
+			case unflushed > 0:
+				return m.askRemove(sb, "The copy's files are deleted, and unflushed work in "+plain.Count(unflushed, "path")+" is lost. F flushes it.")
+			}
+			return m.askRemove(sb, "The copy's files are deleted. All of its work is flushed.")
+		},
+	})
+}
+
+func (m *model) askRemove(sb control.Sandbox, files string) tea.Cmd {
+	paragraphs := []string{"Its agents, panes, turns and activity are forgotten for good.", files}
 	if !isStopped(sb) {
 		paragraphs = append(paragraphs, losses(sb))
 	}
@@ -117,6 +165,20 @@ func (m *model) removeSandbox() tea.Cmd {
 		return m.request("forgot "+sb.Name, func(ctx context.Context, name string) error {
 			return m.client.Remove(ctx, name, control.RemoveOptions{Force: true})
 		})
+	})
+}
+
+func (m *model) inspect() tea.Cmd {
+	facts := &panel.Inspect{Sandbox: m.sandbox()}
+	return m.begin(operation{
+		sandbox: facts.Sandbox.Name,
+		call: func(ctx context.Context) (err error) {
+			if facts.Files, err = m.client.ListFiles(ctx, facts.Sandbox.Name, "."); err == nil {
+				facts.Sandbox, err = m.client.Show(ctx, facts.Sandbox.Name)
+			}
+			return err
+		},
+		done: func() tea.Cmd { return m.ask(facts, nil) },
 	})
 }
 

@@ -37,6 +37,8 @@ func (m *model) footer() string {
 	leave := c.Hint(m.opts.Settings.LeavePaneKey, "back to the workbench")
 	var left, right string
 	switch noticed := c.Now.Before(m.notice.until); {
+	case m.pending != nil && m.pending.status != "":
+		left, right = c.Waiting.Render(plain.Line(m.pending.status)), c.Hint("esc", "cancel")
 	case m.dialog != nil:
 	case m.filter != nil:
 		left, d.cursor = m.filter.View(c, 2, m.height-1)

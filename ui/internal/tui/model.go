@@ -145,7 +145,9 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case linkEndedMsg:
 		msg.link.err = msg.err
 	case doneMsg:
-		msg.operation.result = &msg
+		return m.applyDone(msg)
+	case statusMsg:
+		return m.applyStatus(msg)
 	case Caption:
 		if m.caption = msg; !m.typing {
 			m.panes.Select(msg.Pane)

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
@@ -21,7 +22,16 @@ func needServer(m *model) string {
 	return unless(m.connection.up, "the supervisor is not running: press enter to start it")
 }
 
+// needSandbox leaves out an external one, which only a few actions work on.
 func needSandbox(m *model) string {
+	return cmp.Or(needAnySandbox(m), unless(m.sandbox().Kind != control.SandboxExternal, "another program owns this sandbox: press i to inspect it, or s to kill it"))
+}
+
+func needCopy(m *model) string {
+	return unless(m.sandbox().Kind == control.SandboxCopy, m.sandbox().Name+" is not a copy, so it has nothing to flush")
+}
+
+func needAnySandbox(m *model) string {
 	if reason := needServer(m); reason != "" {
 		return reason
 	}

@@ -19,6 +19,12 @@ type operation struct {
 	// done runs on success, once the model has caught up.
 	done func() tea.Cmd
 
+	// cancel, status and aside are for one that takes a while. One that waits for a
+	// turn steps aside, and reports its end in the footer.
+	cancel context.CancelFunc
+	status string
+	aside  bool
+
 	typed  []tea.Msg
 	result *doneMsg
 }
@@ -31,9 +37,11 @@ type doneMsg struct {
 }
 
 func (m *model) begin(op operation) tea.Cmd {
-	m.pending = &op
+	ctx, cancel := context.WithCancel(context.WithValue(m.ctx, operationKey{}, &op))
+	m.pending, op.cancel = &op, cancel
 	return func() tea.Msg {
-		result := doneMsg{operation: &op, err: op.call(m.ctx)}
+		defer cancel()
+		result := doneMsg{operation: &op, err: op.call(ctx)}
 		if sb, err := m.client.Show(m.ctx, op.sandbox); errors.Is(err, control.ErrNotFound) {
 			result.revision = -1
 		} else {
@@ -41,6 +49,51 @@ func (m *model) begin(op operation) tea.Cmd {
 		}
 		return result
 	}
+}
+
+type operationKey struct{}
+
+type statusMsg struct {
+	operation *operation
+	text      string
+	aside     bool
+}
+
+// tell is for an operation's call, whose context ctx is.
+func (m *model) tell(ctx context.Context, status statusMsg) {
+	status.operation, _ = ctx.Value(operationKey{}).(*operation)
+	m.send(status)
+}
+
+func (m *model) stepAside(ctx context.Context, what string) func(control.Place) {
+	return func(place control.Place) {
+		m.tell(ctx, statusMsg{text: what + " waits for " + place.Holder + ", who has the turn in that folder", aside: true})
+	}
+}
+
+func (m *model) applyStatus(msg statusMsg) tea.Cmd {
+	op := msg.operation
+	if op != m.pending {
+		return nil
+	}
+	if op.status, op.aside = msg.text, msg.aside; !op.aside {
+		return nil
+	}
+	m.pending, m.dialog = nil, nil
+	m.inform(msg.text)
+	return m.replay(op.typed)
+}
+
+func (m *model) applyDone(msg doneMsg) tea.Cmd {
+	switch op := msg.operation; {
+	case !op.aside:
+		op.result = &msg
+	case msg.err != nil:
+		m.complain(msg.err.Error())
+	default:
+		return op.done()
+	}
+	return nil
 }
 
 // request is an operation on the selected sandbox that ends with a notice.

@@ -117,13 +117,15 @@ func (m *model) header() string {
 	switch {
 	case !m.connection.up && m.connection.down == "":
 		right = c.Waiting.Render("reconnecting…")
+	case sb.Kind == control.SandboxExternal:
+		right = c.Muted.Render(sb.Provider + ": another program's")
 	case sb.HostCommands && m.width >= wideWidth:
 		right = c.Waiting.Render(sb.Provider + ": commands run on this host, not isolated")
 	case sb.HostCommands:
 		right = c.Waiting.Render(sb.Provider + ": not isolated")
 	}
 	// The end of a path says the most.
-	root := plain.Path(sb.Root)
+	root := plain.Folder(sb)
 	if over := c.Width(left) + c.Width(root) + c.Width(right) + 5 - m.width; over > 0 {
 		root = c.Method.TruncateLeft(root, over+1, "…")
 	}
@@ -161,6 +163,12 @@ func (m *model) paneMessage() []string {
 		return say(m.link.err.Error())
 	case len(sb.Panes) > 0:
 		return nil
+	case sb.Kind == control.SandboxExternal:
+		return say("A program in this folder made this sandbox with baton's library.", "i", "inspect it", "s", "kill it")
+	case sb.Kind == control.SandboxCall && sb.State != control.SandboxRunning:
+		return say("The call has ended. Its files are kept for the key's next call.", "4", "see what happened", "D", "forget it")
+	case sb.Kind == control.SandboxCall:
+		return say("A call is running here, on its caller's terminal.", "i", "inspect its files", "o", "open a shell")
 	case sb.State == control.SandboxUnavailable:
 		return say(sb.Problem, "D", "forget this sandbox")
 	case sb.State != control.SandboxRunning:

@@ -73,6 +73,10 @@ func (m *model) applyUpdate(update control.Update) {
 func (m *model) arrive() {
 	name, overlaps := m.opts.Sandbox, false
 	for _, sb := range m.all {
+		if sb.Kind == control.SandboxExternal {
+			overlaps = true // There is something to see, so no dialog covers it.
+			continue
+		}
 		if name == "" && within(m.opts.Dir, sb.Root) {
 			name = sb.Name
 		}

@@ -1,0 +1,33 @@
+package control
+
+import (
+	"context"
+
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// FlushOptions adjusts [Client.Flush].
+type FlushOptions struct {
+	workspace.FlushOptions
+	// OnWait is told the place in line whenever it changes. A flush into a folder
+	// that is itself a sandbox waits for a turn there.
+	OnWait func(Place)
+}
+
+// Flush writes a copy's changes back to its source, whether or not the copy is
+// running. Conflicts are no error here: the result lists them, and has an Err.
+func (c *Client) Flush(ctx context.Context, name string, opts FlushOptions) (result workspace.FlushResult, err error) {
+	asked := wire.Flush{DryRun: opts.DryRun, KeepHost: opts.KeepHost, KeepSandbox: opts.KeepSandbox}
+	for news, err := range stream[wire.FlushNews](ctx, c, request{op: wire.OpFlush, sandbox: name}, asked) {
+		switch {
+		case err != nil:
+			return result, err
+		case news.Result != nil:
+			result = *news.Result
+		case news.Position > 0 && opts.OnWait != nil:
+			opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
+		}
+	}
+	return result, nil
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// progressEvery is as often as a reader can follow.
+const progressEvery = 50 * time.Millisecond
+
+func (e *Engine) syncFile(providerID string) string {
+	return filepath.Join(e.opts.Paths.StateDir, "sync", providerID)
+}
+
+func (e *Engine) newCopy(ctx context.Context, b *box, network sandbox.Network, send func(wire.SeedNews) error) error {
+	if state := e.opts.Paths.StateDir; contains(b.Source, state) {
+		return wire.Refused.With(fmt.Sprintf("%s holds baton's own state, %s, so a copy would hold itself: name a narrower folder", b.Source, state))
+	}
+	stored := b.Sandbox
+	stored.ProviderID = strings.ToLower(rand.Text()[:12])
+	skipped, err := e.seed(ctx, &stored, network, send)
+	if err != nil {
+		return errors.Join(err, e.deleteCopy(context.WithoutCancel(ctx), stored))
+	}
+
+	e.mu.Lock()
+	b.ProviderID, b.Root = stored.ProviderID, stored.Root
+	e.mu.Unlock()
+	err = e.open(ctx, b, network, func() {
+		e.boxes = append(e.boxes, b)
+		e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, as a copy of "+b.Source)
+		if len(skipped) > 0 {
+			e.logLocked(b, control.EventSkipped, "", "left out of the copy: "+describeSkips(skipped))
+		}
+	})
+	if err != nil {
+		return errors.Join(err, e.deleteCopy(context.WithoutCancel(ctx), stored))
+	}
+	return send(wire.SeedNews{Skipped: skipped})
+}
+
+// seed copies the source, and fills in the root.
+func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, network sandbox.Network, send func(wire.SeedNews) error) ([]workspace.Skip, error) {
+	opts, err := e.workspaceOptions(*stored)
+	if err != nil {
+		return nil, err
+	}
+	mark := opts.SyncFile + seedingSuffix
+	if err := errors.Join(os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, nil, 0o600)); err != nil {
+		return nil, err
+	}
+	defer os.Remove(mark)
+
+	told := time.Now()
+	opts.SandboxID, opts.Network = "", network
+	opts.Progress = func(progress workspace.Progress) {
+		if time.Since(told) >= progressEvery {
+			_ = send(wire.SeedNews{Progress: &progress}) // A client that has left cancels ctx.
+			told = time.Now()
+		}
+	}
+	ws, err := workspace.New(opts)
+	if err == nil {
+		err = ws.Start(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	sb, err := ws.Sandbox()
+	if err != nil {
+		return nil, err
+	}
+	info, err := sb.Info(context.WithoutCancel(ctx))
+	stored.Root = info.HostRoot
+	return ws.Skipped(), err
+}
+
+// seedingSuffix marks a copy that nobody has worked in yet.
+const seedingSuffix = ".seeding"
+
+// sweepCopies deletes the copies that an earlier supervisor died making.
+func (e *Engine) sweepCopies(ctx context.Context) {
+	entries, _ := os.ReadDir(e.syncFile(""))
+	for _, entry := range entries {
+		id, unfinished := strings.CutSuffix(entry.Name(), seedingSuffix)
+		if unfinished && e.deleteCopy(ctx, ledger.Sandbox{Kind: control.SandboxCopy, ProviderID: id}) == nil {
+			_ = os.Remove(e.syncFile(entry.Name()))
+		}
+	}
+}
+
+func (e *Engine) deleteCopy(ctx context.Context, stored ledger.Sandbox) error {
+	if err := e.deleteRoot(ctx, stored); err != nil {
+		return err
+	}
+	if err := os.Remove(e.syncFile(stored.ProviderID)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// deleteRoot deletes only a folder that the provider itself made.
+func (e *Engine) deleteRoot(ctx context.Context, stored ledger.Sandbox) error {
+	provider, err := e.provider(stored)
+	if err == nil {
+		err = provider.Kill(ctx, stored.ProviderID)
+	}
+	if keeper, ok := provider.(sandbox.RootKeeper); ok && err == nil {
+		err = keeper.RemoveRoot(ctx, stored.ProviderID)
+	}
+	return err
+}
+
+func describeSkips(skipped []workspace.Skip) string {
+	var paths []string
+	for _, skip := range skipped {
+		if paths = append(paths, describe([]string{skip.Path})); skip.Reason != workspace.SkipExcluded {
+			paths[len(paths)-1] += " (" + string(skip.Reason) + ")"
+		}
+	}
+	return listed(paths)
+}

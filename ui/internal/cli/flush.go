@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) flush() *cobra.Command {
+	opts := control.FlushOptions{OnWait: announceWait()}
+	var keep string
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:   "flush NAME [PATH...]",
+		Short: "Write a copy's changes back to its folder",
+		Long: `Writes what has changed in a copy back to the folder that it came from, deletions
+included. A file that changed on both sides is left alone, and makes it exit 1.
+--keep settles the conflicts at or under each PATH, in favour of one side.
+
+If the folder is itself a sandbox, the flush waits for a turn there.`,
+		Example: "  baton flush spike --dry-run\n  baton flush spike\n  baton flush spike --keep sandbox src/sync.py",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch paths := args[1:]; {
+			case keep == "host" && len(paths) > 0:
+				opts.KeepHost = paths
+			case keep == "sandbox" && len(paths) > 0:
+				opts.KeepSandbox = paths
+			case keep != "" || len(paths) > 0:
+				return usagef("to settle conflicts, give both a side and paths: --keep host PATH... or --keep sandbox PATH...")
+			}
+			result, err := a.client.Flush(cmd.Context(), args[0], opts)
+			if err != nil && len(result.Changes) == 0 {
+				return err
+			}
+			if err := errors.Join(err, printFlush(result, opts.DryRun, asJSON)); err != nil {
+				return err
+			}
+			if len(result.Conflicts) > 0 {
+				return fmt.Errorf("%s changed on both sides, and both versions are kept: choose with `baton flush %s --keep host|sandbox PATH...`",
+					plain.Count(len(result.Conflicts), "path"), args[0])
+			}
+			return result.Err()
+		},
+	})
+	cmd.Flags().BoolVarP(&opts.DryRun, "dry-run", "n", false, "only list what it would do")
+	cmd.Flags().StringVar(&keep, "keep", "", "the `SIDE`, host or sandbox, whose version of each PATH replaces the other's")
+	_ = cmd.RegisterFlagCompletionFunc("keep", cobra.FixedCompletions([]string{"host", "sandbox"}, cobra.ShellCompDirectiveNoFileComp))
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printFlush(result workspace.FlushResult, dryRun, asJSON bool) error {
+	if asJSON {
+		return printJSON(result)
+	}
+	var rows [][]string
+	for _, change := range result.Changes {
+		rows = append(rows, []string{string(change.Kind), change.Path})
+	}
+	for _, path := range result.Reverted {
+		rows = append(rows, []string{"reverted", path, "to the host's version"})
+	}
+	for _, conflict := range result.Conflicts {
+		rows = append(rows, []string{"conflict", conflict.Path, plain.Conflict(conflict)})
+	}
+	err := printTable(rows)
+	saySkipped("Never flushed", result.Skipped)
+	if dryRun {
+		return done(err, "A flush would write %s.", plain.Count(len(result.Changes), "change"))
+	}
+	return done(err, "Flushed %s.", plain.Count(len(result.Changes), "change"))
+}
+
+func saySkipped(lead string, skipped []workspace.Skip) {
+	if len(skipped) > 0 {
+		say("%s: %s.", lead, plain.Skips(skipped))
+	}
+}

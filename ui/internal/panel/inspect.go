@@ -1,0 +1,67 @@
+package panel
+
+import (
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Inspect shows a sandbox's facts, and the top of its files.
+type Inspect struct {
+	Sandbox control.Sandbox
+	Files   []control.File
+	offset  int
+}
+
+// Update implements [Dialog].
+func (d *Inspect) Update(msg tea.Msg) Verdict {
+	switch keyName(msg) {
+	case "enter", "esc", "q", "i", "ctrl+c":
+		return Dismissed
+	}
+	d.offset += rowsFor(msg, pageRows)
+	return Undecided
+}
+
+// View implements [Dialog].
+func (d *Inspect) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+	sb, body := d.Sandbox, []string{""}
+	fact := func(label, value string) {
+		for _, line := range c.Wrap(value, dialogText-labelWidth, lipgloss.NewStyle()) {
+			body, label = append(body, c.Muted.Render(c.Fit(label, labelWidth))+line), ""
+		}
+	}
+	fact("Kind", strings.ReplaceAll(string(sb.Kind), "_", " ")+", "+sb.Provider)
+	fact("Root", plain.Path(sb.Root))
+	if sb.Source != "" {
+		fact("Source", plain.Path(sb.Source))
+	}
+	fact("Made", sb.CreatedAt.Local().Format(time.DateTime))
+	if sb.ExpiresAt != nil {
+		fact("Expires", "in "+plain.Span(sb.ExpiresAt.Sub(c.Now)))
+	} else {
+		fact("Expires", "not while in use")
+	}
+	if body = append(body, ""); len(d.Files) == 0 {
+		body = append(body, c.Muted.Render("It has no files."))
+	}
+
+	room := max(min(len(d.Files), height-len(body)-5), 0)
+	d.offset = max(0, min(d.offset, len(d.Files)-room))
+	for _, file := range d.Files[d.offset : d.offset+room] {
+		name, size := plain.Line(file.Name), plain.Bytes(file.Size)
+		if file.Kind == control.KindFolder {
+			name, size = c.Accent.Render(name+"/"), ""
+		}
+		body = append(body, c.Spread(name, c.Muted.Render(size+"  "+file.ModifiedAt.Local().Format(time.Stamp)), dialogText))
+	}
+	hints := []string{c.Hint("esc", "close")}
+	if room < len(d.Files) {
+		hints = append(hints, c.Hint("↑↓", "more files"))
+	}
+	return c.dialog(sb.Name, append(body, ""), hints...), nil
+}

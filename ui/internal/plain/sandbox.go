@@ -1,0 +1,63 @@
+package plain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+const maxSkips = 6
+
+// Folder says where a sandbox's files are from.
+func Folder(sb control.Sandbox) string {
+	switch sb.Kind {
+	case control.SandboxCopy:
+		return "copy of " + Path(sb.Source)
+	case control.SandboxCall:
+		return "one key's own files"
+	case control.SandboxExternal:
+		return "external, on " + Path(sb.Root)
+	default:
+		return Path(sb.Root)
+	}
+}
+
+// Bytes writes a size: 12 B, 3.4 MB.
+func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+// Progress says how far a copy has come.
+func Progress(p workspace.Progress) string {
+	if p.TotalFiles == 0 {
+		return "Copying: counting the files…"
+	}
+	return fmt.Sprintf("Copying: %d of %d files, %s of %s", p.Files, p.TotalFiles, Bytes(p.Bytes), Bytes(p.TotalBytes))
+}
+
+// Conflict says what each side did.
+func Conflict(c workspace.Conflict) string {
+	if c.Host == c.Sandbox {
+		return string(c.Host) + " on both sides"
+	}
+	return fmt.Sprintf("%s on the host, %s in the copy", c.Host, c.Sandbox)
+}
+
+// Skips lists what was left out, with the surprises first.
+func Skips(skipped []workspace.Skip) string {
+	var surprises, excluded []string
+	for _, skip := range skipped {
+		if skip.Reason == workspace.SkipExcluded {
+			excluded = append(excluded, Line(skip.Path))
+		} else {
+			surprises = append(surprises, fmt.Sprintf("%s (%s)", Line(skip.Path), skip.Reason))
+		}
+	}
+	all := slices.Concat(surprises, excluded)
+	if len(all) > maxSkips {
+		return fmt.Sprintf("%s and %d more", strings.Join(all[:maxSkips], ", "), len(all)-maxSkips)
+	}
+	return strings.Join(all, ", ")
+}
