@@ -78,7 +78,7 @@ func (a *Agent) Attach(ctx context.Context, w *workspace.Workspace, mode workspa
 	if conflict := a.config.conflictWithWorkspace(); conflict != "" {
 		return fmt.Errorf("%w %q: %s", workspace.ErrAttach, a.Name(), conflict)
 	}
-	err := w.Attach(ctx, a.member, mode)
+	err := w.Attach(a.outlivingTurn(ctx), a.member, mode)
 	if !errors.Is(err, workspace.ErrAttach) {
 		a.shared.Store(true)
 	}
@@ -89,9 +89,20 @@ func (a *Agent) Attach(ctx context.Context, w *workspace.Workspace, mode workspa
 // attached again, and its host tools stay blocked. Detaching again does nothing.
 func (a *Agent) Detach(ctx context.Context) error {
 	if w, _, _ := a.member.Workspace(); w != nil {
-		return w.Detach(ctx, a.member)
+		return w.Detach(a.outlivingTurn(ctx), a.member)
 	}
 	return nil
+}
+
+// outlivingTurn lets the agent's own tool end its turn. That cancels the tool's
+// context, and the wait for the hand-over would report it as a failure.
+func (a *Agent) outlivingTurn(ctx context.Context) context.Context {
+	for in, _ := ctx.Value(invocationKey{}).(*invocation); in != nil; in = in.outer {
+		if in.Agent == a {
+			return context.WithoutCancel(ctx)
+		}
+	}
+	return ctx
 }
 
 // Settings is how an agent is set up now.

@@ -30,7 +30,7 @@ func TestWorkspaceInTheConfigAttaches(t *testing.T) {
 func TestReadOnlyIsCheckedAtTheCall(t *testing.T) {
 	w, root := newWorkspace(t)
 	var seen error
-	reviewer := reader(w, "reviewer", probe("touch a.txt", &seen))
+	reviewer := reader(w, probe("touch a.txt", &seen))
 	equal(t, offered(reviewer), readerTools+" probe")
 	for _, call := range []string{writeA, `execute {"command":"touch a.txt"}`, "probe"} {
 		contains(t, ask(t, reviewer, call), workspace.ErrMutationDenied.Error())

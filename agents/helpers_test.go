@@ -113,8 +113,8 @@ func writer(w *workspace.Workspace, name string, tools ...agents.Tool) *agents.A
 	return must(agents.New(agents.Config{Name: name, Model: obedient, Workspace: w, Tools: tools}))
 }
 
-func reader(w *workspace.Workspace, name string, tools ...agents.Tool) *agents.Agent {
-	return must(agents.New(agents.Config{Name: name, Model: obedient, Workspace: w, Mode: workspace.ReadOnly, Tools: tools}))
+func reader(w *workspace.Workspace, tools ...agents.Tool) *agents.Agent {
+	return must(agents.New(agents.Config{Name: "reviewer", Model: obedient, Workspace: w, Mode: workspace.ReadOnly, Tools: tools}))
 }
 
 func ask(t *testing.T, agent *agents.Agent, lines ...string) string {

@@ -73,7 +73,7 @@ func TestConversationsAreNeverShared(t *testing.T) {
 
 func TestOneConversationIsNeverInterleaved(t *testing.T) {
 	w, _ := newWorkspace(t)
-	reviewer := reader(w, "reviewer")
+	reviewer := reader(w)
 	var waits []func() (string, error)
 	for range 10 {
 		waits = append(waits, begin(t.Context(), reviewer, "list_dir", "list_dir"))

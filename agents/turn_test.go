@@ -52,7 +52,7 @@ func TestCancelledContextSpendsNoTurn(t *testing.T) {
 	w, _ := newWorkspace(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, agent := range []*agents.Agent{writer(w, "coder"), reader(w, "reviewer"), writer(nil, "alone")} {
+	for _, agent := range []*agents.Agent{writer(w, "coder"), reader(w), writer(nil, "alone")} {
 		_, err := agent.Invoke(ctx, writeA)
 		wantErr(t, err, context.Canceled)
 		equal(t, len(agent.History(ctx)), 0)
@@ -100,7 +100,7 @@ func TestReadersDoNotWaitForTheHolder(t *testing.T) {
 	p := newPause()
 	wait := begin(t.Context(), writer(w, "coder", p.tool()), writeA, "pause")
 	<-p.reached
-	equal(t, ask(t, reader(w, "reviewer"), readA), "one")
+	equal(t, ask(t, reader(w), readA), "one")
 	equal(t, w.State().Holder.Info().Agent, "coder")
 	close(p.resume)
 	must(wait())
@@ -129,7 +129,7 @@ func TestNestedCallThatCouldNeverRunFailsAtOnce(t *testing.T) {
 		ask(t, coder, "delegate")
 		wantErr(t, nested, workspace.ErrDeadlock)
 	}
-	target = reader(w, "reviewer")
+	target = reader(w)
 	equal(t, ask(t, coder, writeA, "delegate"), wroteA+"\none")
 }
 
@@ -138,7 +138,7 @@ func TestCycleThroughAConversationFailsAtOnce(t *testing.T) {
 	p := newPause()
 	var nested error
 	other := writer(w, "other")
-	reviewer := reader(w, "reviewer", tool("fix", func(ctx context.Context) (string, error) { return other.Invoke(ctx, writeA) }))
+	reviewer := reader(w, tool("fix", func(ctx context.Context) (string, error) { return other.Invoke(ctx, writeA) }))
 	coder := writer(w, "coder", p.tool(), tool("consult", func(ctx context.Context) (string, error) {
 		_, nested = reviewer.Invoke(ctx, readA)
 		return "", nested
