@@ -3,6 +3,7 @@ package config_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,7 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("SHELL", "/bin/fish")
 	got, err := config.Load(filepath.Join(t.TempDir(), "missing.toml"))
 	want := config.Settings{Shell: "/bin/fish", TTL: 24 * time.Hour, History: 10_000, Theme: config.ThemeAuto, LeavePaneKey: "ctrl+]"}
-	if err != nil || got != want {
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -31,7 +32,7 @@ func TestDefaults(t *testing.T) {
 func TestFileAsAWindowsEditorSavesIt(t *testing.T) {
 	got, err := load(t, "\ufeffshell = \"zsh\"\r\nttl = \"90m\"\r\nhistory = 0\r\ntheme = \"Light\"\r\n[keys]\r\nleave_pane = \"Ctrl+G\"\r\n")
 	want := config.Settings{Shell: "zsh", TTL: 90 * time.Minute, Theme: config.ThemeLight, LeavePaneKey: "ctrl+g"}
-	if err != nil || got != want {
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -57,7 +58,7 @@ func TestPaths(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", "/etc/me")
 	t.Setenv("XDG_STATE_HOME", "relative/is/ignored")
 	got, err := config.FindPaths()
-	if want := (config.Paths{ConfigFile: "/etc/me/baton/config.toml", StateDir: "/home/me/.local/state/baton"}); err != nil || got != want {
+	if want := (config.Paths{ConfigFile: "/etc/me/baton/config.toml", StateDir: "/home/me/.local/state/baton"}); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	t.Setenv("BATON_HOME", "/b")

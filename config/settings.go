@@ -36,6 +36,7 @@ type Settings struct {
 	Theme   Theme
 	// LeavePaneKey returns from a pane to the workbench.
 	LeavePaneKey string
+	Profiles     map[string]Profile
 }
 
 // file is config.toml as the user writes it.
@@ -47,6 +48,7 @@ type file struct {
 	Keys    struct {
 		LeavePane string `toml:"leave_pane"`
 	} `toml:"keys"`
+	Profiles map[string]Profile `toml:"profiles"`
 }
 
 // UserShell returns $SHELL, or else /bin/sh.
@@ -67,7 +69,7 @@ func Load(path string) (Settings, error) {
 	switch {
 	case errors.As(err, &unknown):
 		line, _ := unknown.Errors[0].Position()
-		return Settings{}, fmt.Errorf("%s:%d: unknown setting %q: the settings are shell, ttl, history, theme and keys.leave_pane",
+		return Settings{}, fmt.Errorf("%s:%d: unknown setting %q: the settings are shell, ttl, history, theme and keys.leave_pane, and in a profile base, command, args, headless, env, url, model and key_env",
 			path, line, strings.Join(unknown.Errors[0].Key(), "."))
 	case errors.As(err, &malformed):
 		line, _ := malformed.Position()
@@ -89,6 +91,7 @@ func (f file) settings() (Settings, error) {
 		History:      f.History,
 		Theme:        Theme(tidy(string(f.Theme))),
 		LeavePaneKey: tidy(f.Keys.LeavePane),
+		Profiles:     f.Profiles,
 	}
 	var err error
 	if s.TTL, err = time.ParseDuration(tidy(f.TTL)); err != nil || s.TTL <= 0 {

@@ -12,7 +12,14 @@ type AttachOptions struct {
 	// Mode defaults to the agent's present mode, or read_write for a new agent.
 	Mode workspace.Mode
 	// Launch, if set, runs as the agent in a pane of the same name, holding no turn.
+	// With a Profile it runs that, and its Args may be empty: they are added to the
+	// profile's command if they begin with a flag, and otherwise replace it.
 	Launch *Launch
+	// Profile says how the agent is run, now and in later panes. Empty keeps it.
+	Profile string
+	// Gate switches the agent's gate for the programs that start from now on, and
+	// AllowShell gives a read-only profile its shell. Nil keeps each as it is.
+	Gate, AllowShell *bool
 }
 
 // Attach attaches an agent, or changes its mode. Making an agent read-only ends
@@ -25,4 +32,29 @@ func (c *Client) Attach(ctx context.Context, sandbox, agent string, opts AttachO
 // and is refused turns. Detaching again does nothing.
 func (c *Client) Detach(ctx context.Context, sandbox, agent string) error {
 	return tell(ctx, c, request{op: wire.OpDetach, sandbox: sandbox, name: agent}, wire.None{})
+}
+
+// Abilities is what the supervisor can do for agents on this machine.
+type Abilities struct {
+	// Enforcement is what an agent gets unless its gate is switched off, and
+	// Reason says why that is cooperative.
+	Enforcement Enforcement `json:"enforcement"`
+	Reason      string      `json:"reason,omitempty"`
+	Profiles    []Profile   `json:"profiles"`
+}
+
+// Profile is one way to run an agent.
+type Profile struct {
+	Name string `json:"name"`
+	// Base is the built-in profile that it is, or builds on.
+	Base string `json:"base,omitempty"`
+	// Path is its program.
+	Path string `json:"path,omitempty"`
+	// Problem says why it cannot be used, and how to change that.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Abilities looks for the profiles' programs by the PATH in env.
+func (c *Client) Abilities(ctx context.Context, env []string) (Abilities, error) {
+	return ask[Abilities](ctx, c, request{op: wire.OpAbilities}, wire.Words(env))
 }

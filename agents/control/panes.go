@@ -49,6 +49,10 @@ type OpenPaneOptions struct {
 	// Empty runs it now as the operator, outside the lock.
 	Agent   string
 	Timeout time.Duration
+	// MayRead lets a read-only Agent run it too: at once, and with no turn.
+	MayRead bool
+	// Task runs the Agent's profile headless on it, in place of Launch.Args.
+	Task string
 }
 
 // OpenPane opens a pane, or reuses one of that name whose program has ended. If

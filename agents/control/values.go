@@ -74,6 +74,9 @@ type Agent struct {
 	Mode        workspace.Mode `json:"mode"`
 	State       AgentState     `json:"state"`
 	Enforcement Enforcement    `json:"enforcement"`
+	// Reason says why the enforcement is cooperative.
+	Reason  string `json:"reason,omitempty"`
+	Profile string `json:"profile,omitempty"`
 }
 
 // AgentState is an agent's relation to the turn.
@@ -90,9 +93,15 @@ const (
 // Enforcement is what keeps an agent from writing out of turn.
 type Enforcement string
 
-// Cooperative means that baton refuses what is asked of it out of turn, but does
-// not stop a program that writes without asking.
-const Cooperative Enforcement = "cooperative"
+// The enforcements.
+const (
+	// Kernel means that the workspace is mounted read-only for the programs that
+	// baton runs as the agent, except in its turns.
+	Kernel Enforcement = "kernel"
+	// Cooperative means that baton refuses what is asked of it out of turn, but does
+	// not stop a program that writes without asking.
+	Cooperative Enforcement = "cooperative"
+)
 
 // Turn is a turn in progress.
 type Turn struct {
@@ -101,8 +110,22 @@ type Turn struct {
 	Since    time.Time `json:"since"`
 	Phase    Phase     `json:"phase"`
 	QueuedAt time.Time `json:"queued_at"`
-	// Command is empty for a turn that was given or taken.
+	// Command is set for a turn that runs one, and Prompt for one that an agent
+	// asked for with a prompt.
 	Command string `json:"command,omitempty"`
+	Prompt  string `json:"prompt,omitempty"`
+	// OpenWriters keep the holder's gate from closing.
+	OpenWriters []OpenWriter `json:"open_writers,omitempty"`
+}
+
+// OpenWriter is a process that has a workspace file open for writing.
+type OpenWriter struct {
+	PID     int    `json:"pid"`
+	Command string `json:"command"`
+	// Path is empty for a process that has a writable mount of its own.
+	Path string `json:"path"`
+	// Agent means that it is the agent itself, which only the operator ends.
+	Agent bool `json:"agent"`
 }
 
 // Phase is how far a turn has come.
@@ -122,6 +145,7 @@ type Waiter struct {
 	Agent   string    `json:"agent"`
 	Since   time.Time `json:"since"`
 	Command string    `json:"command,omitempty"`
+	Prompt  string    `json:"prompt,omitempty"`
 }
 
 // Survivor is a command whose processes have outlived it.
@@ -131,6 +155,8 @@ type Survivor struct {
 	Command string `json:"command"`
 	// PIDs are the processes that were running when it ended.
 	PIDs []int `json:"pids"`
+	// CanWrite means that no closed gate stands in their way.
+	CanWrite bool `json:"can_write"`
 }
 
 // TurnRecord is a turn that has ended.
@@ -138,6 +164,7 @@ type TurnRecord struct {
 	Number    int       `json:"number"`
 	Agent     string    `json:"agent"`
 	Command   string    `json:"command,omitempty"`
+	Prompt    string    `json:"prompt,omitempty"`
 	QueuedAt  time.Time `json:"queued_at"`
 	StartedAt time.Time `json:"started_at"`
 	EndedAt   time.Time `json:"ended_at"`
@@ -172,6 +199,8 @@ type Pane struct {
 	Command string `json:"command"`
 	// Waiting means that the program starts when its turn comes.
 	Waiting bool `json:"waiting,omitempty"`
+	// Notice is what baton has to say about the program, such as whom it waits for.
+	Notice string `json:"notice,omitempty"`
 }
 
 // PaneState says whether a pane's program is there.
@@ -222,7 +251,11 @@ const (
 	EventSurvivors      EventKind = "survivors"
 	EventFileChanged    EventKind = "file_changed"
 	EventRefused        EventKind = "refused"
-	EventFlushed        EventKind = "flushed"
+	// EventOpenWriter is a process that keeps a gate open, or was ended for that.
+	EventOpenWriter EventKind = "open_writer"
+	// EventHooks is trouble with the way an agent signals its turns.
+	EventHooks   EventKind = "hooks"
+	EventFlushed EventKind = "flushed"
 	// EventSkipped is a path that a copy or a snapshot left out.
 	EventSkipped EventKind = "skipped"
 	// EventFailure is a step around a turn or call that failed without failing it.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/profile"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )
@@ -30,6 +31,10 @@ func Main(args []string, version string) (exitCode int, handled bool) {
 	switch {
 	case len(args) > 0 && args[0] == wire.KeeperArg:
 		err = keeper.Main(args[1:])
+	case len(args) > 0 && args[0] == wire.HookArg:
+		return profile.Hook(args[1:]), true
+	case len(args) > 0 && args[0] == wire.AgentArg:
+		err = profile.Main(args[1:])
 	case len(args) > 0 && args[0] == wire.ServerArg:
 		if err = serveDetached(args[1:], version); err != nil {
 			fmt.Print(err) // For the client, if it is still waiting.

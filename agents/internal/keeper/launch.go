@@ -148,3 +148,17 @@ func Bury(socket string, program int) {
 	proc.Signal(remains, syscall.SIGKILL)
 	_ = os.Remove(socket)
 }
+
+// Yield tells the keeper above this process that its agent's turn is over, for the
+// next supervisor to find. It closes the gate meanwhile.
+func Yield(paths config.Paths) (told bool) {
+	link, err := Dial(os.Getenv(marker))
+	if err != nil || !Above(paths) {
+		return false
+	}
+	defer link.Close()
+	terminal, err := link.Greeting()
+	terminal.Close()
+	link.send(request{Op: opYield})
+	return err == nil
+}

@@ -80,6 +80,10 @@ const (
 	opResume    op = "resume"
 	opNote      op = "note"
 	opDismiss   op = "dismiss"
+	opOpen      op = "open"
+	opClose     op = "close"
+	opEvict     op = "evict"
+	opYield     op = "yield"
 )
 
 type request struct {

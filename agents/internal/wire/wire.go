@@ -24,6 +24,8 @@ const (
 const (
 	ServerArg = "__server"
 	KeeperArg = "__keeper"
+	AgentArg  = "__agent"
+	HookArg   = "__hook"
 )
 
 // An Op is a request's path.
@@ -47,8 +49,15 @@ const (
 	OpFlush  Op = "/sandbox/flush"
 	OpCall   Op = "/sandbox/call"
 
-	OpAttach Op = "/agent/attach"
-	OpDetach Op = "/agent/detach"
+	OpAttach    Op = "/agent/attach"
+	OpDetach    Op = "/agent/detach"
+	OpSignal    Op = "/agent/signal"
+	OpGate      Op = "/agent/gate"
+	OpAbilities Op = "/agent/abilities"
+
+	OpToolsOpen    Op = "/tools/open"
+	OpToolsCall    Op = "/tools/call"
+	OpToolsEndTurn Op = "/tools/end-turn"
 
 	OpRun      Op = "/turn/run"
 	OpGive     Op = "/turn/give"
@@ -168,4 +177,17 @@ type FlushNews struct {
 	Position int
 	Holder   string
 	Result   *workspace.FlushResult `json:",omitempty"`
+}
+
+// Tools opens a session of tool calls.
+type Tools struct {
+	ID            string
+	Env           Words
+	MaxWait, Idle time.Duration
+}
+
+// ToolCall is one call in the session with that ID.
+type ToolCall struct {
+	ID, Tool  string
+	Arguments json.RawMessage `json:",omitempty"`
 }

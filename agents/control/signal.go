@@ -1,0 +1,69 @@
+package control
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// SignalKind is what an agent says of itself.
+type SignalKind string
+
+// The kinds of signal. Any may repeat, or come out of order.
+const (
+	// SignalSession only says that the hooks work, and names the conversation.
+	SignalSession SignalKind = "session"
+	// SignalStart waits for the turn, unless the agent has it or is read-only.
+	SignalStart SignalKind = "start"
+	// SignalTool comes before a tool call. It is a start, for work that began without one.
+	SignalTool SignalKind = "tool"
+	// SignalPermission says that the agent waits for the user's answer, and
+	// SignalWorking that it has gone on.
+	SignalPermission SignalKind = "permission"
+	SignalWorking    SignalKind = "working"
+	// SignalEnd releases the turn that a start took. It leaves alone one that was
+	// given, that runs a command, that is still in line, or whose TurnID differs.
+	SignalEnd SignalKind = "end"
+	// SignalTrouble puts Text in the log.
+	SignalTrouble SignalKind = "trouble"
+)
+
+// A Signal is one event from an agent's hooks.
+type Signal struct {
+	Kind SignalKind
+	// Session is the agent's id for its conversation, which a restart resumes.
+	Session string
+	// TurnID is the agent's id for this turn, if it has such ids.
+	TurnID string
+	// Text is the prompt, the tool, the question, or why the turn ended.
+	Text string
+	// Outcome is for an end. The default is OutcomeOK.
+	Outcome Outcome
+}
+
+// Standing is who the caller is, and what it may do.
+type Standing struct {
+	Sandbox    string
+	Agent      Agent
+	AllowShell bool
+	// Turn is the number of the turn that it holds, or zero.
+	Turn int
+}
+
+// Signal speaks for the agent that this process runs under. Cancelling ctx during
+// a start, or dying, gives up the place in line. An end takes effect even with no
+// supervisor running.
+func (c *Client) Signal(ctx context.Context, signal Signal) (standing Standing, err error) {
+	r := request{op: wire.OpSignal, direct: signal.Kind != SignalStart && signal.Kind != SignalTool}
+	for range maxReconnects {
+		if standing, err = ask[Standing](ctx, c, r, signal); !errors.Is(err, errDied) {
+			break
+		}
+	}
+	if signal.Kind == SignalEnd && errors.Is(err, ErrNoServer) && keeper.Yield(c.opts.Paths) {
+		return standing, nil
+	}
+	return standing, err
+}

@@ -1,0 +1,5 @@
+package profile
+
+import "errors"
+
+func runBuiltin(Launch) error { return errors.ErrUnsupported }

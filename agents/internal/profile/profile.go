@@ -1,0 +1,125 @@
+// Package profile knows how each agent CLI is launched, and how it signals turns.
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// A Base is a kind of agent that baton knows how to drive.
+type Base string
+
+// The bases. A profile with none is run as it is, and signals its own turns.
+const (
+	Claude   Base = "claude"
+	Codex    Base = "codex"
+	Gemini   Base = "gemini"
+	Opencode Base = "opencode"
+	Builtin  Base = "builtin"
+)
+
+// TaskWord is replaced by the task in a Headless command.
+const TaskWord = "{task}"
+
+// A Profile is a base and the user's settings for it.
+type Profile struct {
+	Name string
+	Base Base
+	// Command is a program and its first arguments. It is empty for Builtin.
+	Command, Headless wire.Words
+	// Env is added to the caller's, and is never stored.
+	Env                []string `json:"-"`
+	URL, Model, KeyEnv string
+	// Install says how to get the program.
+	Install string
+}
+
+var builtIn = []Profile{
+	{Name: "claude", Base: Claude, Command: []string{"claude"}, Install: "npm install -g @anthropic-ai/claude-code"},
+	{Name: "codex", Base: Codex, Command: []string{"codex"}, Install: "npm install -g @openai/codex"},
+	{Name: "gemini", Base: Gemini, Command: []string{"gemini"}, Install: "npm install -g @google/gemini-cli"},
+	{Name: "opencode", Base: Opencode, Command: []string{"opencode"}, Install: "npm install -g opencode-ai"},
+	{Name: "builtin", Base: Builtin},
+}
+
+// Names lists the built-in profiles, and then the user's.
+func Names(own map[string]config.Profile) (names []string) {
+	for _, p := range builtIn {
+		names = append(names, p.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Find returns a profile by name. With an error, it has what is known.
+func Find(name string, own map[string]config.Profile) (Profile, error) {
+	settings, isOwn := own[name]
+	base := strings.ToLower(cmp.Or(settings.Base, name))
+	var p Profile
+	switch i := slices.IndexFunc(builtIn, func(p Profile) bool { return p.Name == base }); {
+	case i >= 0:
+		p = builtIn[i]
+	case !isOwn:
+		return p, fmt.Errorf("there is no profile %.60q: use %s, or add your own to config.toml", name, strings.Join(Names(own), ", "))
+	case settings.Base != "":
+		return p, fmt.Errorf("profile %.60q has the base %.60q: use %s", name, settings.Base, strings.Join(Names(nil), ", "))
+	}
+	p.Name, p.Headless, p.URL, p.Model, p.KeyEnv = name, settings.Headless, settings.URL, settings.Model, settings.KeyEnv
+	if len(settings.Command) > 0 {
+		p.Command = settings.Command
+	}
+	p.Command = slices.Concat(p.Command, settings.Args)
+	for _, variable := range slices.Sorted(maps.Keys(settings.Env)) {
+		p.Env = append(p.Env, variable+"="+settings.Env[variable])
+	}
+
+	switch {
+	case p.Base == Builtin && (p.URL == "" || p.Model == ""):
+		return p, fmt.Errorf("profile %q has no endpoint: set url and model under [profiles.%[1]s] in config.toml", name)
+	case p.Base == "" && len(settings.Command)+len(p.Headless) == 0:
+		return p, fmt.Errorf("profile %q has nothing to run: set base, command or headless under [profiles.%[1]s] in config.toml", name)
+	case len(p.Headless) > 0 && (p.Base != "" || !slices.Contains(p.Headless, TaskWord)):
+		return p, fmt.Errorf("profile %q: headless is for a profile with no base, and needs the word %q", name, TaskWord)
+	}
+	return p, nil
+}
+
+// WithCommand returns the profile with more arguments, if words begin with a flag,
+// and otherwise with another program.
+func (p Profile) WithCommand(words []string) Profile {
+	switch {
+	case len(words) == 0:
+	case strings.HasPrefix(words[0], "-"):
+		p.Command = slices.Concat(p.Command, words)
+	default:
+		p.Command = words
+	}
+	return p
+}
+
+// Launch is one start of an agent. The supervisor writes it to a file for [Main].
+type Launch struct {
+	Profile        Profile
+	Sandbox, Agent string
+	Mode           workspace.Mode
+	// AllowShell gives a read-only agent its shell. The gate is then closed for good.
+	AllowShell bool
+	// Session is the conversation to resume, if any.
+	Session string
+	// Task runs the agent headless on it. A writer then holds the turn throughout.
+	Task string
+	// Dir is a private folder of this agent's, outside the workspace, that lasts
+	// until the sandbox is removed. Several launches may use it at once.
+	Dir string
+}

@@ -1,0 +1,21 @@
+package config
+
+// Profile is a way to run an agent, from a [profiles.NAME] table.
+type Profile struct {
+	// Base is the built-in profile whose hooks and flags it takes, if any. A profile
+	// that has a built-in's name has that base.
+	Base string `toml:"base"`
+	// Command replaces the base's program, and Args are added to it.
+	Command []string `toml:"command"`
+	Args    []string `toml:"args"`
+	// Headless runs one task, which takes the place of the word "{task}". It is for
+	// a profile with no base.
+	Headless []string          `toml:"headless"`
+	Env      map[string]string `toml:"env"`
+
+	// URL, Model and KeyEnv are for the base "builtin". KeyEnv names the variable
+	// that holds the key.
+	URL    string `toml:"url"`
+	Model  string `toml:"model"`
+	KeyEnv string `toml:"key_env"`
+}
