@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -38,7 +37,7 @@ func HostFile(at, hostPath string) Entry {
 	return Entry{path: at, write: func(ctx context.Context, to sandbox.FS) ([]tree.Skip, error) {
 		info, err := os.Stat(hostPath)
 		if err == nil && !info.Mode().IsRegular() {
-			err = &fs.PathError{Op: "read", Path: hostPath, Err: sandbox.ErrNotFile}
+			err = fmt.Errorf("%s is not a regular file: name one, or use HostFolder for a folder", hostPath)
 		}
 		if err != nil {
 			return nil, err
@@ -68,7 +67,8 @@ func HostFolder(at, hostPath string) Entry {
 }
 
 // Ephemeral returns an entry that is written anew at every start, and left out of
-// snapshots with all that is under it. It suits credentials and caches.
+// snapshots with all that is under it. It suits credentials and caches. If an
+// agent's files come to be in its way, it is reported with [ErrSkipped].
 func (e Entry) Ephemeral() Entry {
 	e.ephemeral = true
 	return e

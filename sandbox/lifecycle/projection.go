@@ -84,9 +84,6 @@ func (p Projection) apply(ctx context.Context, to sandbox.FS, before map[string]
 	return now, append(found.Skipped, blocked...), tree.Seal(ctx, to, resealed)
 }
 
-// inTheWay is a skip and not an error, since only a call could clear the way.
-const inTheWay tree.Reason = "the sandbox has something of its own in the way"
-
 // look is [tree.Stat], for a path whose folder an agent may have replaced.
 func look(ctx context.Context, in sandbox.FS, at string) (present tree.Entry, reachable bool, err error) {
 	if _, err := in.Lstat(ctx, at); errors.Is(err, sandbox.ErrNotDir) || errors.Is(err, sandbox.ErrOutside) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -28,6 +29,9 @@ func (s *session) start(ctx context.Context) (err error) {
 	for _, entry := range s.opts.Entries {
 		if entry.ephemeral || !preserved {
 			skipped, err := entry.write(ctx, s.sandbox)
+			if preserved && s.owned() && isInTheWay(err) {
+				skipped, err = append(skipped, tree.Skip{Path: entry.path, Reason: inTheWay}), nil
+			}
 			if s.reportSkips(PhaseStart, skipped); err != nil {
 				return fmt.Errorf("write the entry %q: %w", entry.path, err)
 			}
@@ -76,6 +80,14 @@ func (s *session) restore(ctx context.Context) (restored bool, err error) {
 
 // ErrSkipped marks an [Event] about a path that was left out, such as a socket.
 var ErrSkipped = errors.New("left out")
+
+// inTheWay is a skip and not an error, since only a call could clear the way.
+const inTheWay tree.Reason = "the sandbox has something of its own in the way"
+
+// isInTheWay reports a write that met the wrong kind of file, or a link that leads out.
+func isInTheWay(err error) bool {
+	return errors.Is(err, sandbox.ErrNotDir) || errors.Is(err, sandbox.ErrNotFile) || errors.Is(err, sandbox.ErrOutside) || errors.Is(err, fs.ErrExist)
+}
 
 func (s *session) reportSkips(phase Phase, skipped []tree.Skip) {
 	for _, skip := range skipped {

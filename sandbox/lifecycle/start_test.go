@@ -221,3 +221,16 @@ func TestProjectionUpdatesReadOnlyFolders(t *testing.T) {
 		}
 	})
 }
+
+func TestAgentsFilesInTheWayOfAnEphemeralEntryAreKeptAndReported(t *testing.T) {
+	r := newRig(t, noSnapshots, entries(lifecycle.File("auth/token", nil).Ephemeral()))
+	for _, own := range []files{{"auth": "own"}, {"auth": "->" + t.TempDir()}, {"auth/token/own": "own"}} {
+		r.call(alice, func(ctx context.Context, root string) {
+			must(t, r.fs.Delete(ctx, "auth"))
+			put(t, root, own)
+		})
+		_ = r.failures()
+		r.want(alice, own)
+		wantErr(t, r.failures(), lifecycle.ErrSkipped)
+	}
+}

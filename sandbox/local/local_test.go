@@ -230,10 +230,13 @@ func TestStateIsOutOfReach(t *testing.T) {
 }
 
 func TestGitStatusStaysClean(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("git is not installed")
-	}
 	_, sb := create(t, local.Options{RootDir: t.TempDir(), UnsafeAllowHostCommands: true, Shell: "/bin/sh"})
+	if got := output(t, sb, sandbox.Command{Script: "cat .baton/sandboxes/local/.gitignore"}); got != "*" {
+		t.Errorf("the state folder ignores %q", got)
+	}
+	if _, err := exec.LookPath("git"); err != nil {
+		return // Without git, only the ignore file can be checked.
+	}
 	if got := output(t, sb, sandbox.Command{Script: "git init -q . && test -d .baton && git status --porcelain && echo clean"}); got != "clean" {
 		t.Errorf("git status: %q", got)
 	}
