@@ -14,7 +14,7 @@ func Main(args []string) int {
 	if code, handled := supervisor.Main(args, version()); handled {
 		return code
 	}
-	return cli.Main(args, version())
+	return cli.Main(args, version(), supervisor.ServeMCP)
 }
 
 func version() string {

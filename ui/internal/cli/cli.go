@@ -16,14 +16,15 @@ import (
 
 // app is what every command needs.
 type app struct {
-	version string
-	control control.Options
-	client  *control.Client
+	version  string
+	serveMCP MCPServer
+	control  control.Options
+	client   *control.Client
 }
 
 // Main runs a command line, and returns its exit code.
-func Main(args []string, version string) int {
-	a := &app{version: version}
+func Main(args []string, version string, serveMCP MCPServer) int {
+	a := &app{version: version, serveMCP: serveMCP}
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
@@ -58,7 +59,7 @@ current folder. Whatever a key does there, a command can do.`,
 	}{
 		{"The workbench", []*cobra.Command{a.open(), a.demo()}},
 		{"Sandboxes", []*cobra.Command{a.newSandbox(), a.allow(), a.ls(), a.show(), a.flush(), a.stop(), a.start(), a.rm(), a.log()}},
-		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.call()}},
+		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.mcp(), a.call()}},
 		{"As the operator, outside the lock", []*cobra.Command{a.exec(), a.file(), a.pane()}},
 		{"baton itself", []*cobra.Command{a.server(), completion()}},
 	} {
