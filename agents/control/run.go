@@ -52,7 +52,14 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	if err := c.opts.Paths.MakeDirs(); err != nil {
 		return 0, err
 	}
-	child, err := keeper.Launch(c.opts.Executable, c.opts.Paths, &keeper.Stdio{In: opts.Stdin, Out: opts.Stdout, Err: opts.Stderr})
+	gated := false
+	if to.op == wire.OpRun && opts.Agent != "" { // A process cannot move into a namespace later.
+		if gated, err = ask[bool](ctx, c, request{op: wire.OpGate, sandbox: to.sandbox, name: opts.Agent}, wire.None{}); err != nil {
+			return 0, err
+		}
+	}
+	stdio := &keeper.Stdio{In: opts.Stdin, Out: opts.Stdout, Err: opts.Stderr}
+	child, err := keeper.Launch(c.opts.Executable, c.opts.Paths, keeper.Options{Stdio: stdio, Gated: gated})
 	if err != nil {
 		return 0, err
 	}

@@ -21,6 +21,7 @@ func (s *server) routes() {
 	perform(s, wire.OpShutdown, operator("stop the supervisor"), func(call, none) error { return s.Shutdown() })
 	s.sandboxRoutes()
 	s.turnRoutes()
+	s.agentRoutes()
 	s.fileRoutes()
 	s.paneRoutes()
 }
@@ -67,9 +68,7 @@ func (s *server) sandboxRoutes() {
 func (s *server) turnRoutes() {
 	e := s.Engine
 	stream(s, wire.OpRun, identified, func(c call, asked wire.Run, send func(wire.RunNews) error) error {
-		return e.Run(c, c.caller, c.sandbox, c.name, asked, func(place control.Place) error {
-			return send(wire.RunNews{Position: place.Position, Holder: place.Holder})
-		})
+		return e.Run(c, c.caller, c.sandbox, c.name, asked, send)
 	})
 	answer(s, wire.OpGive, operator("give the turn"), func(c call, _ none) (control.Place, error) { return e.Give(c, c.sandbox, c.name) })
 	stream(s, wire.OpTake, operator("take the turn"), func(c call, opts control.TakeOptions, send func(control.Place) error) error {
@@ -81,6 +80,21 @@ func (s *server) turnRoutes() {
 	answer(s, wire.OpWithdraw, operator("cancel a wait"), func(c call, _ none) (int, error) { return e.Withdraw(c.sandbox, c.name) })
 	answer(s, wire.OpTurns, anyone, func(c call, opts control.TurnsOptions) ([]control.TurnRecord, error) {
 		return e.Turns(c.sandbox, opts)
+	})
+}
+
+func (s *server) agentRoutes() {
+	e := s.Engine
+	answer(s, wire.OpAbilities, anyone, func(_ call, env wire.Words) (control.Abilities, error) { return e.Abilities(env) })
+	answer(s, wire.OpGate, identified, func(c call, _ none) (bool, error) { return e.NeedsGate(c.caller, c.sandbox, c.name), nil })
+	answer(s, wire.OpSignal, identified, func(c call, signal control.Signal) (control.Standing, error) { return e.Signal(c, c.caller, signal) })
+	stream(s, wire.OpToolsOpen, identified, func(c call, asked wire.Tools, send func([]control.Tool) error) error {
+		return e.ServeTools(c, c.caller, c.sandbox, c.name, asked, send)
+	})
+	// A session's id is known only to whoever was allowed to open it.
+	answer(s, wire.OpToolsCall, anyone, func(c call, asked wire.ToolCall) (control.ToolResult, error) { return e.CallTool(c, c.sandbox, asked) })
+	answer(s, wire.OpToolsEndTurn, anyone, func(c call, asked wire.ToolCall) (control.ToolResult, error) {
+		return e.EndToolTurn(c, c.sandbox, asked.ID)
 	})
 }
 

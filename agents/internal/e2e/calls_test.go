@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/baton/baton/agents/control"
@@ -61,10 +60,7 @@ func TestACallIsOnViewAndOutlivesTheSupervisor(t *testing.T) {
 	s := u.terminal(120, 36).sees("New sandbox").insist(escape, "New sandbox").sees("call:u1-", "✓start ✓bind ●run", "A call is running here")
 	u.call("true", "--user", "u1", "--wait", "0").exits(124)
 
-	status, err := u.observer.ServerStatus(t.Context())
-	u.must(err)
-	u.must(syscall.Kill(status.PID, syscall.SIGKILL))
-	u.eventually("the supervisor to die", func() bool { return !alive(status.PID) })
+	u.crash()
 	second := u.call("cat f", "--user", "u1")
 	u.write("go", "")
 	first.exits(0)

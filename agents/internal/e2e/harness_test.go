@@ -71,6 +71,9 @@ type user struct {
 	temp     string
 	env      []string
 	observer *control.Client
+	// prefix comes before every baton command, and afterwards follows the last.
+	prefix     []string
+	afterwards func()
 }
 
 func newUser(t testing.TB) *user {
@@ -98,6 +101,9 @@ func newUser(t testing.TB) *user {
 // leave checks that stopping leaves no process behind, and that the supervisor
 // had nothing to complain of.
 func (u *user) leave() {
+	if u.afterwards != nil {
+		defer u.afterwards()
+	}
 	sandboxes, _ := u.observer.List(context.Background())
 	for _, sb := range sandboxes {
 		u.ok("rm", sb.Name, "--force")
@@ -138,7 +144,8 @@ func (u *user) need(programs ...string) {
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(binDir, "baton"), args...)
+	words := slices.Concat(u.prefix, []string{filepath.Join(binDir, "baton")}, args)
+	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir, cmd.Env = u.project, u.env
 	return cmd
 }

@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/ledger"
@@ -50,39 +52,50 @@ func (e *Engine) Attach(ctx context.Context, sandbox, name string, opts control.
 	if opts.Mode != "" && opts.Mode != workspace.ReadWrite && opts.Mode != workspace.ReadOnly {
 		return control.Agent{}, wire.Invalid.With(fmt.Sprintf("there is no mode %q: use %s or %s", opts.Mode, workspace.ReadWrite, workspace.ReadOnly))
 	}
+	if opts.Profile != "" {
+		if _, err := e.findProfile(opts.Profile); err != nil {
+			return control.Agent{}, err
+		}
+	}
 	var attached control.Agent
 	err := e.change(sandbox, func(b *box) error {
 		e.mu.Lock()
-		a, err := e.attachableLocked(ctx, b, name, opts.Launch)
+		a := cmp.Or(b.agent(name), &agent{Agent: ledger.Agent{Name: name, Detached: true}, handle: workspace.NewAgent(name)})
+		to, pane := attachment(a.Agent, opts)
+		// The launch is checked as well, so that a refusal changes nothing.
+		err := e.checkShell(b, to)
+		if err == nil && opts.Launch != nil {
+			_, err = e.checkOpenLocked(ctx, b, to, pane, *opts.Launch)
+		}
 		e.mu.Unlock()
-		if err != nil {
-			return err
+		if err == nil {
+			err = e.setAgent(ctx, b, a, to)
 		}
-		if err := e.setAgent(ctx, b, a, ledger.Agent{Name: name, Mode: cmp.Or(opts.Mode, a.Mode, workspace.ReadWrite)}); err != nil {
-			return err
-		}
-		if opts.Launch != nil {
-			_, err = e.openPane(ctx, b, ledger.Pane{Name: name, Agent: name}, *opts.Launch)
+		if err == nil && opts.Launch != nil {
+			_, err = e.openPane(ctx, b, pane, *opts.Launch, false)
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		attached = describeAgent(a, b.lockState())
+		attached = e.describeAgent(b, a, b.lockState())
 		return err
 	})
 	return attached, err
 }
 
-// attachableLocked checks the launch as well, so that a refusal changes nothing.
-func (e *Engine) attachableLocked(ctx context.Context, b *box, name string, launch *control.Launch) (*agent, error) {
-	if launch != nil {
-		if _, err := e.checkOpenLocked(ctx, b, ledger.Pane{Name: name, Agent: name}, *launch); err != nil {
-			return nil, err
-		}
+// attachment returns an agent as opts leave it, and the pane that they may open.
+func attachment(a ledger.Agent, opts control.AttachOptions) (ledger.Agent, ledger.Pane) {
+	a.Detached, a.Mode, a.Profile = false, cmp.Or(opts.Mode, a.Mode, workspace.ReadWrite), cmp.Or(opts.Profile, a.Profile)
+	if opts.Gate != nil {
+		a.NoGate = !*opts.Gate
 	}
-	if a := b.agent(name); a != nil {
-		return a, nil
+	if opts.AllowShell != nil {
+		a.AllowShell = *opts.AllowShell
 	}
-	return &agent{Agent: ledger.Agent{Name: name, Detached: true}, handle: workspace.NewAgent(name)}, nil
+	pane := ledger.Pane{Name: a.Name, Agent: a.Name}
+	if opts.Launch != nil && (opts.Profile != "" || len(opts.Launch.Args) == 0) {
+		pane.Profile = a.Profile
+	}
+	return a, pane
 }
 
 // Detach detaches an agent.
@@ -94,19 +107,21 @@ func (e *Engine) Detach(ctx context.Context, sandbox, name string) error {
 			defer e.mu.Unlock()
 			return b.unknownAgent(name)
 		}
+		to := a.Agent
 		e.mu.Unlock()
-		return e.setAgent(ctx, b, a, ledger.Agent{Name: name, Mode: a.Mode, Detached: true})
+		to.Detached = true
+		return e.setAgent(ctx, b, a, to)
 	})
 }
 
 // setAgent needs b.ops. It returns once an agent that may no longer write has stopped.
 func (e *Engine) setAgent(ctx context.Context, b *box, a *agent, to ledger.Agent) error {
-	if a.Agent == to {
-		return nil
-	}
 	ctx = context.WithoutCancel(ctx)
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if to.Session = a.Session; a.Agent == to {
+		return nil
+	}
 	if err := e.ledger.SaveAgent(b.Name, to); err != nil {
 		return err
 	}
@@ -117,30 +132,39 @@ func (e *Engine) setAgent(ctx context.Context, b *box, a *agent, to ledger.Agent
 	case a.Detached:
 		message = "was attached " + string(to.Mode)
 	}
+	if enforcement, reason := e.enforcement(b, to); !to.Detached && enforcement != control.Kernel {
+		message += ", cooperative: " + reason
+	}
 	if b.agent(a.Name) == nil {
 		b.agents = append(b.agents, a)
 	}
 	a.Agent = to
 	e.logLocked(b, kind, a.Name, message)
 
-	// From here on the agent is refused turns, so after this wait it has none, and
-	// the workspace has nothing to wait for.
-	if to.Detached || to.Mode == workspace.ReadOnly {
-		ending := e.endLeasesLocked(b, a.Name+" "+message, func(l *lease) bool { return l.Agent == a.Name })
-		e.mu.Unlock()
-		err := awaitEnded(ctx, ending...)
-		e.mu.Lock()
-		if err != nil {
-			return err
-		}
-	}
-	switch {
-	case b.live == nil:
+	if b.live == nil {
 		return nil
-	case to.Detached:
-		return b.live.workspace.Detach(ctx, a.handle)
 	}
-	return b.live.workspace.Attach(ctx, a.handle, to.Mode)
+	var ending []*lease
+	if to.Detached || to.Mode == workspace.ReadOnly {
+		ending = slices.DeleteFunc(b.lockState().all(), func(l *lease) bool { return l.Agent != a.Name })
+		e.endLeasesLocked(b, a.Name+" "+message, func(l *lease) bool { return l.Agent == a.Name })
+	}
+	// The workspace must not wait for those turns, since their hooks need the mutex.
+	impatient, cancel := context.WithCancel(ctx)
+	cancel()
+	var err error
+	if to.Detached {
+		err = b.live.workspace.Detach(impatient, a.handle)
+	} else {
+		err = b.live.workspace.Attach(impatient, a.handle, to.Mode)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	for _, l := range ending {
+		err = cmp.Or(err, e.awaitReleaseLocked(ctx, b, l, false))
+	}
+	return err
 }
 
 // writerLocked returns an agent that may take a turn, and logs a refusal otherwise.

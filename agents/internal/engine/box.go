@@ -33,6 +33,7 @@ type box struct {
 	programs []*program
 	leases   map[*workspace.Turn]*lease
 
+	sessions map[string]*toolSession
 	// call is set while a call has the box.
 	call *call
 
@@ -49,7 +50,7 @@ type live struct {
 }
 
 func newBox(stored ledger.Sandbox) *box {
-	return &box{Sandbox: stored, leases: map[*workspace.Turn]*lease{}}
+	return &box{Sandbox: stored, leases: map[*workspace.Turn]*lease{}, sessions: map[string]*toolSession{}}
 }
 
 func (e *Engine) provider(stored ledger.Sandbox) (sandbox.Provider, error) {

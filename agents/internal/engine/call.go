@@ -212,7 +212,7 @@ func (e *Engine) listCallLocked(ctx context.Context, b *box) error {
 	if e.closing {
 		return errClosing
 	}
-	caller := ledger.Agent{Name: callAgent, Mode: workspace.ReadWrite}
+	caller := ledger.Agent{Name: callAgent, Mode: workspace.ReadWrite, NoGate: true} // Nobody else is there.
 	b.agents = []*agent{{Agent: caller}}
 	if err := e.goLiveLocked(context.WithoutCancel(ctx), b); err != nil {
 		return err
@@ -228,7 +228,7 @@ func (e *Engine) finishCall(ctx context.Context, b *box) {
 	e.mu.Lock()
 	c := b.call
 	e.awaitLocked(b, nil, func() bool {
-		return !slices.ContainsFunc(b.programs, func(p *program) bool { return p.Pane == "" && p.Agent == callAgent && !p.settled() })
+		return !slices.ContainsFunc(b.programs, func(p *program) bool { return p.Pane == "" && p.Agent == callAgent && !b.settled(p) })
 	})
 	e.mu.Unlock()
 	if err := e.endAll(ctx, b, control.SandboxStopped, "the call has ended"); err != nil {

@@ -17,6 +17,9 @@ type Caller struct {
 	box   *box   // the agent's
 	agent string // empty for the operator
 	above []*program
+	// program is the agent's that it runs under, and line the processes in between.
+	program *program
+	line    []int
 }
 
 // Origin is what every request brings of its caller's circumstances.
@@ -53,6 +56,7 @@ func (e *Engine) Identify(pid int) Caller {
 			caller.above = append(caller.above, p)
 			if p.Agent != "" && depth < nearest {
 				nearest, caller.box, caller.agent = depth, b, p.Agent
+				caller.program, caller.line = p, ancestors[:depth]
 			}
 		}
 	}
@@ -80,3 +84,6 @@ func (e *Engine) refuseLocked(b *box, agent, action, reason string, err error) e
 	e.logLocked(b, control.EventRefused, agent, "refused ("+reason+"): "+action)
 	return err
 }
+
+// speaks notes that the processes above the caller are the agent itself.
+func (c Caller) speaks() { c.program.gate.self = c.line }

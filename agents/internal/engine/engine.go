@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
@@ -20,7 +21,10 @@ import (
 // still there is stuck in the kernel, or belongs to another user.
 const endTimeout = 10 * time.Second
 
-var errClosing = wire.Stopped.With("the supervisor was stopped")
+var (
+	errClosing = wire.Stopped.With("the supervisor was stopped")
+	errWontDie = fmt.Errorf("some processes are still there %v after being killed: end them by hand, as their owner", endTimeout)
+)
 
 // Options configures an [Engine].
 type Options struct {
@@ -37,6 +41,8 @@ type Engine struct {
 
 	// turns wraps each turn, on its workspace's own sandbox.
 	turns *lifecycle.Middleware
+	// noGate says why agents here are cooperative. It tries a gate when first asked.
+	noGate func() error
 
 	// mu guards the state of the engine and of all its boxes. The order of locks is
 	// box.ops, mu, and then a workspace's or a pane's own. Hooks take mu,
@@ -57,6 +63,7 @@ func Open(ctx context.Context, opts Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{opts: opts, ledger: store, calls: calls{lifecycles: map[wire.ProviderChoice]callLifecycle{}}}
+	e.noGate = sync.OnceValue(func() error { return keeper.Probe(opts.Executable, opts.Paths) })
 	if e.turns, _, err = newMiddleware(lifecycle.ManagerOptions{}); err == nil {
 		err = e.restore(ctx)
 	}
@@ -141,7 +148,7 @@ func awaitEnded(ctx context.Context, endings ...<-chan struct{}) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-timeout.C:
-			return fmt.Errorf("some processes are still there %v after being killed: end them by hand, as their owner", endTimeout)
+			return errWontDie
 		}
 	}
 	return nil

@@ -91,8 +91,8 @@ func (e *Engine) killExternal(ctx context.Context, name string) error {
 
 func (x external) name() string { return externalPrefix + x.ID }
 
-func (x external) view() control.Sandbox {
-	view := describeBox(newBox(ledger.Sandbox{
+func (e *Engine) describeExternal(x external) control.Sandbox {
+	view := e.describeBox(newBox(ledger.Sandbox{
 		Name: x.name(), Provider: providerLocal, Kind: control.SandboxExternal, Root: x.HostRoot, State: control.SandboxRunning, CreatedAt: x.CreatedAt,
 	}))
 	if !x.ExpiresAt.IsZero() {

@@ -35,11 +35,11 @@ var (
 )
 
 // commandLocked asks the provider what a keeper has to run.
-func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, args, callerEnv []string) (keeper.Spec, error) {
-	if len(args) == 0 {
+func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, cmd sandbox.Command) (keeper.Spec, error) {
+	if len(cmd.Args) == 0 && cmd.Script == "" {
 		return keeper.Spec{}, wire.Invalid.With("no program is named: put one after --")
 	}
-	env := slices.DeleteFunc(slices.Clone(callerEnv), func(entry string) bool {
+	env := slices.DeleteFunc(slices.Clone(cmd.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(notInherited, name) || (who.Pane != "" && slices.Contains(outerTerminal, name))
 	})
@@ -58,12 +58,17 @@ func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, 
 	if !ok {
 		return keeper.Spec{}, fmt.Errorf("provider %s cannot run commands under a keeper", b.Provider)
 	}
-	host, err := commander.HostCommand(ctx, sandbox.Command{Args: args, Env: env})
+	cmd.Env = env
+	host, err := commander.HostCommand(ctx, cmd)
 	if errors.Is(err, sandbox.ErrHostCommands) {
-		err = e.refuseLocked(b, who.Agent, describe(args), "host commands are off", wire.Refused.With(fmt.Sprintf(
+		err = e.refuseLocked(b, who.Agent, who.Command, "host commands are off", wire.Refused.With(fmt.Sprintf(
 			"%s serves files only, because its commands would run on this host with no isolation: to accept that, run `baton allow %[1]s --unsafe-allow-host-commands`", b.Name)))
 	}
-	return keeper.Spec{Args: host.Args, Env: host.Env, Dir: host.Dir, Umask: originOf(ctx).Umask}, b.explain(err)
+	spec := keeper.Spec{Args: host.Args, Env: host.Env, Dir: host.Dir, Timeout: cmd.Timeout, Umask: originOf(ctx).Umask}
+	if who.Gated {
+		spec.Gate = b.Root
+	}
+	return spec, b.explain(err)
 }
 
 // admitLocked takes charge of a keeper: it records it, and starts its program
@@ -91,10 +96,11 @@ func (e *Engine) admitLocked(ctx context.Context, b *box, p *program, spec keepe
 	}
 	b.programs = append(b.programs, p)
 	p.link.Prepare(spec)
-	if writer == nil {
+	go e.follow(b, p)
+	e.syncGatesLocked(b)
+	if writer == nil && (p.lease == nil || p.lease.begun()) {
 		p.link.Start()
 	}
-	go e.follow(b, p)
 	e.touchLocked(b)
 	return nil
 }
@@ -102,7 +108,7 @@ func (e *Engine) admitLocked(ctx context.Context, b *box, p *program, spec keepe
 // Run runs the command of a client's keeper: as a turn of the named agent, or with
 // no name as the operator. It returns when the command is over and its turn is
 // released, but the command does not depend on this call.
-func (e *Engine) Run(ctx context.Context, caller Caller, sandbox, agentName string, asked wire.Run, send func(control.Place) error) error {
+func (e *Engine) Run(ctx context.Context, caller Caller, sandbox, agentName string, asked wire.Run, send func(wire.RunNews) error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	b, err := e.findLocked(sandbox)
@@ -118,11 +124,27 @@ func (e *Engine) Run(ctx context.Context, caller Caller, sandbox, agentName stri
 			return err
 		}
 	}
-	return e.followLocked(ctx, b, p.lease, send, p.settled)
+	tell := func(place control.Place) error {
+		return send(wire.RunNews{Position: place.Position, Holder: place.Holder})
+	}
+	if err := e.followLocked(ctx, b, p.lease, tell, func() bool { return b.settled(p) }); err != nil {
+		return err
+	}
+	writers := b.openWriters(p.Agent)
+	if len(writers) == 0 {
+		return nil
+	}
+	warning := "the turn lasts while " + describeWriter(writers[0])
+	if !writers[0].Agent {
+		warning += "; it is ended if somebody waits"
+	}
+	e.mu.Unlock()
+	defer e.mu.Lock()
+	return send(wire.RunNews{Warning: warning})
 }
 
-func (e *Engine) beginRunLocked(ctx context.Context, caller Caller, sandbox, agentName string, asked wire.Run) (*program, error) {
-	b, err := e.findRunningLocked(sandbox)
+func (e *Engine) beginRunLocked(ctx context.Context, caller Caller, name, agentName string, asked wire.Run) (*program, error) {
+	b, err := e.findRunningLocked(name)
 	if err != nil {
 		return nil, err
 	}
@@ -140,11 +162,15 @@ func (e *Engine) beginRunLocked(ctx context.Context, caller Caller, sandbox, age
 			return nil, err
 		}
 	}
-	spec, err := e.commandLocked(ctx, b, p.Program, asked.Args, asked.Env)
+	if p.Gated = e.needsGateLocked(b, agentName, caller.program); caller.program != nil {
+		p.Outer = caller.program.Keeper
+		caller.speaks()
+	}
+	spec, err := e.commandLocked(ctx, b, p.Program, sandbox.Command{Args: asked.Args, Env: asked.Env, Timeout: asked.Timeout})
 	if err != nil {
 		return nil, err
 	}
-	spec.Timeout, p.ownRequest = asked.Timeout, caller.agent != ""
+	p.ownRequest = caller.agent != ""
 	if holder := b.lockState().holder; writer != nil && caller.inside(holder) {
 		p.lease, writer = holder, nil
 	}
@@ -167,5 +193,5 @@ func (c Caller) inside(holder *lease) bool {
 	if holder == nil || holder.Agent != c.agent || holder.Outcome != "" {
 		return false
 	}
-	return holder.Kind == ledger.TurnHeld || slices.ContainsFunc(c.above, func(p *program) bool { return p.lease == holder })
+	return holder.openEnded() || slices.ContainsFunc(c.above, func(p *program) bool { return p.lease == holder })
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,33 @@ type lease struct {
 	paused []*program
 	// unbind is the second half of the middleware. Only hooks use it.
 	unbind func()
+	// writable opens the gates. awaited means that somebody waits for them to close.
+	writable, awaited bool
+	// turnID is the agent's own id for a prompt's turn, and hooks counts those that wait for it.
+	turnID string
+	hooks  int
+}
+
+// openEnded reports whether the turn is the agent's as a whole, and not one command's.
+func (l *lease) openEnded() bool { return l.Kind != ledger.TurnCommand && l.Kind != ledger.TurnErrand }
+
+func (l *lease) over() bool {
+	select {
+	case <-l.turn.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// openEndedLease returns the one that an agent holds or awaits, if any.
+func (b *box) openEndedLease(agent string) *lease {
+	for _, l := range b.lockState().all() {
+		if l.Agent == agent && l.openEnded() && l.Outcome == "" {
+			return l
+		}
+	}
+	return nil
 }
 
 // begun reports whether the turn is past its wait, whether or not it was granted.
@@ -48,6 +76,7 @@ func (e *Engine) enqueueLocked(b *box, stored ledger.Turn, join func() (*workspa
 	if place := b.lockState().place(l); place.Position > 0 {
 		e.logLocked(b, control.EventTurnQueued, l.Agent, fmt.Sprintf("waits for %s, number %d in line", place.Holder, place.Position))
 	}
+	e.pressGatesLocked(b)
 	return l, nil
 }
 
@@ -96,7 +125,7 @@ func (b *box) programsIn(l *lease) (in []*program) {
 // given turn whatever the agent has running.
 func (b *box) programsOf(l *lease) (of []*program) {
 	for _, p := range b.programs {
-		if !p.Over && (p.Keeper == l.Keeper || (l.Kind == ledger.TurnHeld && p.Agent == l.Agent && p.lease == nil)) {
+		if !p.Over && (p.Keeper == l.Keeper || (p.lease == l && p.Outer == "") || (l.openEnded() && p.Agent == l.Agent && p.lease == nil)) {
 			of = append(of, p)
 		}
 	}
@@ -124,21 +153,28 @@ func (e *Engine) granted(ctx context.Context, b *box, turn *workspace.Turn) erro
 	if err := e.ledger.UpdateTurn(l.Turn); err != nil {
 		return err
 	}
+	// After a crash a gate may be open still. One that is paused is the operator's to live with.
+	paused := b.lockState().suspended
+	e.awaitGatesLocked(b, ctx.Done(), func(p *program) bool { return paused == nil || p.Agent != paused.Agent })
+	if l.Outcome == "" && l.openEnded() {
+		e.joinOwnRequestsLocked(b, l)
+	}
+	// A command's own keeper gets its two orders in order.
+	l.writable = l.Outcome == ""
+	e.awaitGatesLocked(b, ctx.Done(), func(p *program) bool { return p.gate.wantOpen && p.lease != l })
 	if l.Outcome == "" {
 		l.phase = control.PhaseRun
-		if l.Kind == ledger.TurnHeld {
-			e.joinOwnRequestsLocked(b, l)
-		}
 		for _, p := range b.programsIn(l) {
 			p.link.Start()
 		}
+		e.watchIdleLocked(b, b.program(l.Keeper))
 	}
 	message := fmt.Sprintf("began turn %d", l.Number)
 	if waited := l.StartedAt.Sub(l.QueuedAt); waited >= time.Second/10 {
 		message += fmt.Sprintf(", waited %v", brief(waited))
 	}
-	if l.Command != "" {
-		message += ": " + l.Command
+	if about := cmp.Or(l.Command, l.Prompt); about != "" {
+		message += ": " + about
 	}
 	e.logLocked(b, control.EventTurnGranted, l.Agent, message)
 	return nil
@@ -172,6 +208,8 @@ func (e *Engine) released(b *box, turn *workspace.Turn) {
 	resume(l.paused)
 	e.awaitLocked(b, nil, func() bool { return len(b.programsIn(l)) == 0 })
 
+	l.writable = false
+	e.awaitGatesLocked(b, nil, func(p *program) bool { return p.Agent == l.Agent && (!l.Suspended || !p.stuck()) })
 	if l.unbind != nil {
 		e.mu.Unlock()
 		l.unbind()
@@ -203,6 +241,8 @@ func (e *Engine) suspended(b *box, turn *workspace.Turn) {
 	e.awaitLocked(b, nil, func() bool {
 		return !slices.ContainsFunc(paused, func(p *program) bool { return !p.status.Paused && !p.Over })
 	})
+	l.writable = false
+	e.awaitGatesLocked(b, nil, func(p *program) bool { return p.Agent == l.Agent && !p.stuck() })
 	e.logLocked(b, control.EventTurnPaused, l.Agent, fmt.Sprintf("was paused in turn %d", l.Number))
 }
 
@@ -212,6 +252,8 @@ func (e *Engine) resumed(b *box, turn *workspace.Turn) {
 	l := b.leases[turn]
 	l.Suspended = false
 	e.report(b, e.ledger.UpdateTurn(l.Turn))
+	l.writable = true
+	e.awaitGatesLocked(b, nil, func(p *program) bool { return p.gate.wantOpen })
 	resume(b.programsOf(l))
 	e.logLocked(b, control.EventTurnResumed, l.Agent, fmt.Sprintf("goes on with turn %d", l.Number))
 }

@@ -67,3 +67,12 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// excerpt is the start of a prompt, on one line.
+func excerpt(text string) string {
+	line := []rune(strings.Join(strings.Fields(text[:min(len(text), 8*maxCommand)]), " "))
+	if len(line) > maxCommand {
+		line = append(line[:maxCommand], '…')
+	}
+	return string(line)
+}

@@ -74,7 +74,7 @@ func (e *Engine) WaitPane(ctx context.Context, sandbox, name string, opts contro
 	}
 	p := t.program
 	if opts.Text == "" {
-		if !e.awaitLocked(b, ctx.Done(), func() bool { return p == nil || p.settled() }) {
+		if !e.awaitLocked(b, ctx.Done(), func() bool { return p == nil || b.settled(p) }) {
 			return control.Pane{}, context.Cause(ctx)
 		}
 		return describePane(t), nil

@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/pane"
+	"github.com/baton/baton/agents/internal/profile"
 	"github.com/baton/baton/agents/internal/vt"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 var defaultPaneSize = control.Size{Cols: 120, Rows: 40}
@@ -57,16 +61,29 @@ func (e *Engine) OpenPane(ctx context.Context, sandbox, name string, opts contro
 	if err != nil {
 		return control.Pane{}, err
 	}
-	return e.openPane(ctx, b, ledger.Pane{Name: name, Agent: opts.Agent, AsTurn: opts.Agent != "", Timeout: opts.Timeout}, opts.Launch)
+	stored := ledger.Pane{Name: name, Agent: opts.Agent, AsTurn: opts.Agent != "", Timeout: opts.Timeout, Task: opts.Task}
+	e.mu.Lock()
+	if a := b.agent(opts.Agent); a != nil && !a.Detached {
+		if stored.AsTurn = !opts.MayRead || a.Mode == workspace.ReadWrite; opts.Task != "" {
+			stored.Profile = a.Profile
+		}
+	}
+	e.mu.Unlock()
+	if opts.Task != "" && stored.Profile == "" {
+		return control.Pane{}, wire.Refused.With(fmt.Sprintf("a task needs an agent with a profile, and %.60q is none: attach it with --profile", opts.Agent))
+	}
+	return e.openPane(ctx, b, stored, opts.Launch, false)
 }
 
 // plan is a launch that has passed its checks.
 type plan struct {
 	spec   keeper.Spec
 	writer *agent
+	// agent is set for a profile.
+	agent *profile.Launch
 }
 
-func (e *Engine) checkOpenLocked(ctx context.Context, b *box, stored ledger.Pane, launch control.Launch) (checked plan, err error) {
+func (e *Engine) checkOpenLocked(ctx context.Context, b *box, as ledger.Agent, stored ledger.Pane, launch control.Launch) (checked plan, err error) {
 	if err := checkName("a pane", stored.Name); err != nil {
 		return plan{}, err
 	}
@@ -74,39 +91,73 @@ func (e *Engine) checkOpenLocked(ctx context.Context, b *box, stored ledger.Pane
 		return plan{}, wire.Invalid.With(fmt.Sprintf("a pane cannot be %dx%d: use 2x1 to %[3]dx%[3]d", size.Cols, size.Rows, vt.MaxSize))
 	}
 	if t := b.tab(stored.Name); t != nil && t.State == control.PaneRunning {
-		return plan{}, wire.Refused.With(fmt.Sprintf("pane %s is already running %s: choose another name, or end it with `baton pane close %s %[1]s`", t.Name, describe(t.Args), b.Name))
+		return plan{}, wire.Refused.With(fmt.Sprintf("pane %s is already running %s: choose another name, or end it with `baton pane close %s %[1]s`", t.Name, describePaneCommand(t.Pane), b.Name))
 	}
-	return e.planLocked(ctx, b, stored, launch)
+	return e.planLocked(ctx, b, as, stored, launch)
 }
 
-func (e *Engine) planLocked(ctx context.Context, b *box, stored ledger.Pane, launch control.Launch) (checked plan, err error) {
+// planLocked takes the agent as it will be, so that an attachment can be checked first.
+func (e *Engine) planLocked(ctx context.Context, b *box, as ledger.Agent, stored ledger.Pane, launch control.Launch) (checked plan, err error) {
 	if _, err := e.findRunningLocked(b.Name); err != nil {
 		return plan{}, err
 	}
+	stored.Args = launch.Args
+	who := ledger.Program{Agent: stored.Agent, Pane: stored.Name, Command: describePaneCommand(stored)}
 	if stored.AsTurn {
-		if checked.writer, err = e.writerLocked(b, stored.Agent, describe(launch.Args)); err != nil {
+		if checked.writer, err = e.writerLocked(b, stored.Agent, who.Command); err != nil {
 			return plan{}, err
 		}
 	}
-	checked.spec, err = e.commandLocked(ctx, b, ledger.Program{Agent: stored.Agent, Pane: stored.Name}, launch.Args, launch.Env)
-	checked.spec.Timeout = stored.Timeout
+	who.Gated = stored.Agent != "" && !as.NoGate && e.noGate() == nil
+	cmd := sandbox.Command{Args: launch.Args, Env: launch.Env, Timeout: stored.Timeout}
+	if stored.Profile != "" {
+		if checked.agent, err = e.planAgent(b, as, stored, &cmd); err != nil {
+			return plan{}, err
+		}
+	}
+	checked.spec, err = e.commandLocked(ctx, b, who, cmd)
 	return checked, err
 }
 
+// storedAgent is the zero Agent for the operator.
+func (b *box) storedAgent(name string) ledger.Agent {
+	if a := b.agent(name); a != nil {
+		return a.Agent
+	}
+	return ledger.Agent{}
+}
+
+func describePaneCommand(stored ledger.Pane) string {
+	words := []string(stored.Args)
+	if stored.Profile != "" && (len(words) == 0 || strings.HasPrefix(words[0], "-")) {
+		words = append([]string{stored.Profile}, words...)
+	}
+	if stored.Task != "" {
+		return describe(words) + ": " + excerpt(stored.Task)
+	}
+	return describe(words)
+}
+
 // openPane returns once the program has started, or is in line for its turn.
-func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launch control.Launch) (control.Pane, error) {
+func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launch control.Launch, resume bool) (control.Pane, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	checked, err := e.checkOpenLocked(ctx, b, stored, launch)
+	checked, err := e.checkOpenLocked(ctx, b, b.storedAgent(stored.Agent), stored, launch)
+	if err == nil && checked.agent != nil {
+		stored.Base = checked.agent.Profile.Base
+		err = writeLaunch(*checked.agent, &checked.spec, resume)
+	}
 	if err != nil {
 		return control.Pane{}, err
 	}
-	child, err := keeper.Launch(e.opts.Executable, e.opts.Paths, nil)
+	child, err := keeper.Launch(e.opts.Executable, e.opts.Paths, keeper.Options{Gated: checked.spec.Gate != ""})
 	if err != nil {
 		return control.Pane{}, err
 	}
 	stored.Args, stored.History, stored.State = launch.Args, launch.History, control.PaneRunning
-	p := newProgram(ledger.Program{Keeper: child.ID, KeeperPID: child.PID(), Agent: stored.Agent, Pane: stored.Name, Command: describe(stored.Args)})
+	p := newProgram(ledger.Program{
+		Keeper: child.ID, KeeperPID: child.PID(), Agent: stored.Agent, Pane: stored.Name, Command: describePaneCommand(stored), Gated: checked.spec.Gate != "",
+	})
 	p.link, p.reap, p.tab = child.Link, child.Reap, b.tab(stored.Name)
 	reused := p.tab != nil
 	if !reused {
@@ -149,6 +200,7 @@ func (e *Engine) paneExitedLocked(b *box, t *tab, reason string) {
 	} else if status.PID == 0 && status.Cause != keeper.CauseNoStart {
 		t.ExitCode = nil // It never had its turn.
 	}
+	e.noticeLocked(b, t.program, "")
 	t.screen.Drain()
 	t.screen.Note("[" + reason + "]")
 	e.report(b, e.ledger.SavePane(b.Name, t.Pane))
@@ -173,7 +225,7 @@ func (e *Engine) emptyPane(ctx context.Context, b *box, t *tab, reason string) e
 		if p.tab == t {
 			p.end(reason)
 			ending = append(ending, p.gone)
-			if p.lease != nil {
+			if p.lease != nil && p.lease.Keeper == p.Keeper {
 				ending = append(ending, p.lease.turn.Done())
 			}
 		}
@@ -216,7 +268,7 @@ func (e *Engine) RestartPane(ctx context.Context, sandbox, name string, env []st
 		}
 		e.mu.Lock()
 		stored, launch := t.Pane, control.Launch{Args: t.Args, Env: env, History: t.History}
-		_, err = e.planLocked(ctx, b, stored, launch) // Before anything is ended.
+		_, err = e.planLocked(ctx, b, b.storedAgent(stored.Agent), stored, launch) // Before anything is ended.
 		e.mu.Unlock()
 		if err != nil {
 			return err
@@ -225,7 +277,7 @@ func (e *Engine) RestartPane(ctx context.Context, sandbox, name string, env []st
 			return err
 		}
 		stored.ExitCode = nil
-		restarted, err = e.openPane(context.WithoutCancel(ctx), b, stored, launch)
+		restarted, err = e.openPane(context.WithoutCancel(ctx), b, stored, launch, true)
 		return err
 	})
 	return restarted, err

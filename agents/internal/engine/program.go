@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/baton/baton/agents/control"
@@ -27,6 +28,8 @@ type program struct {
 	// ownRequest means that the agent asked for it, and not the operator in its name.
 	ownRequest bool
 
+	gate       gating
+	hooks      hookState
 	heardFrom  bool
 	status     keeper.Status
 	over, gone chan struct{}
@@ -97,10 +100,14 @@ func (e *Engine) heard(b *box, p *program, status keeper.Status, master *os.File
 	defer e.mu.Unlock()
 	p.status, p.heardFrom = status, true
 	if master != nil && p.shown() {
-		e.report(b, p.tab.screen.Connect(pane.Connection{Master: master, Remember: p.link.Remember, Adopted: p.adopted, Note: status.Note}))
+		e.report(b, p.tab.screen.Connect(e.connection(b, p, master)))
 	} else {
 		master.Close()
 	}
+	if l := b.promptLease(p); status.Yielded && l != nil {
+		e.endLeaseLocked(b, l, control.OutcomeOK, "it finished while no supervisor was running")
+	}
+	e.pressGatesLocked(b)
 	if status.Done {
 		if !p.Over {
 			e.finishedLocked(b, p)
@@ -110,14 +117,24 @@ func (e *Engine) heard(b *box, p *program, status keeper.Status, master *os.File
 	e.touchLocked(b)
 }
 
-// settled reports whether a program is over, and so is the turn that was for it.
-func (p *program) settled() bool {
-	if l := p.lease; l != nil && l.Keeper == p.Keeper {
-		select {
-		case <-l.turn.Done():
-		default:
-			return false
+func (e *Engine) connection(b *box, p *program, master *os.File) pane.Connection {
+	c := pane.Connection{Master: master, Remember: p.link.Remember, Adopted: p.adopted, Note: p.status.Note}
+	if base := p.tab.Base; base != "" && p.tab.Task == "" {
+		c.OnTitle = func() {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			e.watchIdleLocked(b, p)
 		}
+		c.OnEnter = sync.OnceFunc(func() { e.expectHooks(b, p) })
+	}
+	return c
+}
+
+// settled reports whether a program is over, and the turn that was for it has ended
+// or is held up by a leftover.
+func (b *box) settled(p *program) bool {
+	if l := p.lease; l != nil && l.Keeper == p.Keeper && !l.over() {
+		return p.Over && slices.ContainsFunc(b.openWriters(p.Agent), func(w control.OpenWriter) bool { return w.Path != "" })
 	}
 	return p.Over
 }
@@ -134,7 +151,11 @@ func (e *Engine) finishedLocked(b *box, p *program) {
 	if survivors := p.status.Survivors; len(survivors) > 0 {
 		e.report(b, e.ledger.UpdateProgram(p.Program))
 		pids := strings.Trim(fmt.Sprint(survivors[:min(len(survivors), maxListed)]), "[]")
-		e.logLocked(b, control.EventSurvivors, p.Agent, fmt.Sprintf("left processes running, which can still write: pid %s, from %s", pids, p.Command))
+		access := "which can still write"
+		if b.behindGate(p) {
+			access = "behind its gate"
+		}
+		e.logLocked(b, control.EventSurvivors, p.Agent, fmt.Sprintf("left processes running, %s: pid %s, from %s", access, pids, p.Command))
 	}
 }
 
@@ -143,6 +164,7 @@ func (e *Engine) overLocked(b *box, p *program, outcome control.Outcome, reason 
 	p.Over = true
 	close(p.over)
 	p.unhold()
+	defer e.syncGatesLocked(b)
 	if l := p.lease; l != nil && l.Keeper == p.Keeper {
 		e.endLeaseLocked(b, l, outcome, reason)
 	}
@@ -153,7 +175,7 @@ func (e *Engine) overLocked(b *box, p *program, outcome control.Outcome, reason 
 		reason = fmt.Sprintf("its program ended with exit %d", p.status.ExitCode)
 	}
 	for _, l := range slices.Backward(b.lockState().all()) {
-		if l.Agent == p.Agent && l.Kind == ledger.TurnHeld {
+		if l.Agent == p.Agent && (l.Kind == ledger.TurnHeld || l.Keeper == p.Keeper) {
 			e.endLeaseLocked(b, l, outcome, reason)
 		}
 	}

@@ -73,6 +73,7 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box) error {
 			t.screen.Note("[this pane ended before the supervisor restarted; its output is not kept]")
 		}
 	}
+	e.syncGatesLocked(b)
 	for _, p := range b.programs {
 		e.carryOnLocked(ctx, b, p)
 	}
@@ -141,7 +142,9 @@ func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger
 	for i, turn := range turns {
 		l := &lease{Turn: kept[i], turn: turn, phase: control.PhaseAcquire}
 		if l.Number != 0 {
-			l.phase = control.PhaseRun
+			l.phase, l.writable = control.PhaseRun, !l.Suspended
+		} else if l.Kind == ledger.TurnPrompt {
+			e.awaitHookLocked(b, l)
 		}
 		b.leases[turn] = l
 		for _, p := range b.programs {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
@@ -146,6 +147,9 @@ func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOpt
 		e.mu.Lock()
 		err := e.dropLocked(b)
 		e.mu.Unlock()
+		if err == nil {
+			err = os.RemoveAll(e.agentsDir(b))
+		}
 		if err == nil && b.Kind == control.SandboxCopy {
 			err = e.deleteCopy(context.WithoutCancel(ctx), e.stored(b))
 		}

@@ -22,11 +22,8 @@ func (e *Engine) Give(ctx context.Context, sandbox, name string) (control.Place,
 	if err != nil {
 		return control.Place{}, err
 	}
-	state := b.lockState()
-	for _, l := range state.all() {
-		if l.Agent == name && l.Kind == ledger.TurnHeld && l.Outcome == "" {
-			return state.place(l), nil
-		}
+	if l := b.openEndedLease(name); l != nil {
+		return b.lockState().place(l), nil
 	}
 	l, err := e.enqueueLocked(b, turnOf(name, ledger.TurnHeld), func() (*workspace.Turn, error) { return a.handle.Enqueue(ctx) })
 	if err != nil {
@@ -107,28 +104,20 @@ func (e *Engine) followLocked(ctx context.Context, b *box, l *lease, send func(c
 // Release ends the current turn. Nothing but ending a command keeps it from
 // writing, so while one runs that takes force.
 func (e *Engine) Release(ctx context.Context, caller Caller, sandbox string, opts control.ReleaseOptions) (*control.Turn, error) {
-	turn, ended, err := e.beginRelease(caller, sandbox, opts)
-	if turn == nil {
-		return nil, err
-	}
-	return turn, awaitEnded(ctx, ended)
-}
-
-func (e *Engine) beginRelease(caller Caller, sandbox string, opts control.ReleaseOptions) (*control.Turn, <-chan struct{}, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	b, err := e.findLocked(sandbox)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	l := b.lockState().holder
 	if l == nil || (opts.Number != 0 && opts.Number != l.turn.Info().Number) {
-		return nil, nil, nil
+		return nil, nil
 	}
 	if err := e.requireLocked(caller, b, l.Agent, "release the turn of "+l.Agent); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	turn, outcome, reason := describeTurn(l), control.OutcomeOK, "released"
+	turn, outcome, reason := b.describeTurn(l), control.OutcomeOK, "released"
 	running := l.Command
 	if programs := b.programsIn(l); len(programs) > 0 {
 		running = programs[0].Command
@@ -137,13 +126,14 @@ func (e *Engine) beginRelease(caller Caller, sandbox string, opts control.Releas
 	}
 	if running != "" && l.Outcome == "" {
 		if !opts.Force {
-			return nil, nil, wire.Refused.With(fmt.Sprintf(
+			return nil, wire.Refused.With(fmt.Sprintf(
 				"%s is still running %s in turn %d, which ends when that does: to end both now, run `baton release %s --force`",
 				l.Agent, running, turn.Number, b.Name))
 		}
 		outcome, reason = control.OutcomeRevoked, "the turn was released by force"
 	}
-	return turn, e.endLeaseLocked(b, l, outcome, reason), nil
+	e.endLeaseLocked(b, l, outcome, reason)
+	return turn, e.awaitReleaseLocked(ctx, b, l, opts.Force)
 }
 
 // Withdraw removes an agent's or the operator's places in line.

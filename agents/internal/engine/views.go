@@ -13,7 +13,7 @@ import (
 func (e *Engine) Show(ctx context.Context, name string) (control.Sandbox, error) {
 	if isExternal(name) {
 		found, err := e.findExternal(ctx, name)
-		return found.view(), err
+		return e.describeExternal(found), err
 	}
 	b, err := e.find(name)
 	if err != nil {
@@ -32,7 +32,7 @@ func (e *Engine) List(ctx context.Context) []control.Sandbox {
 		views[i] = e.view(ctx, b)
 	}
 	for _, found := range e.externals(ctx) {
-		views = append(views, found.view())
+		views = append(views, e.describeExternal(found))
 	}
 	return views
 }
@@ -59,7 +59,7 @@ func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) err
 			update.Changed = append(update.Changed, e.view(ctx, b))
 		}
 		for _, found := range externals.current() {
-			update.Names, update.Changed = append(update.Names, found.name()), append(update.Changed, found.view())
+			update.Names, update.Changed = append(update.Names, found.name()), append(update.Changed, e.describeExternal(found))
 		}
 		if err := send(update); err != nil {
 			return err
@@ -74,7 +74,7 @@ func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) err
 // view asks the provider without the mutex, since a folder can be slow to answer.
 func (e *Engine) view(ctx context.Context, b *box) control.Sandbox {
 	e.mu.Lock()
-	view, stored := describeBox(b), b.Sandbox
+	view, stored := e.describeBox(b), b.Sandbox
 	var sb sandbox.Sandbox
 	if b.live != nil {
 		sb = b.live.sandbox
@@ -102,25 +102,25 @@ func (e *Engine) view(ctx context.Context, b *box) control.Sandbox {
 	return view
 }
 
-func describeBox(b *box) control.Sandbox {
+func (e *Engine) describeBox(b *box) control.Sandbox {
 	state := b.lockState()
 	view := control.Sandbox{
 		Name: b.Name, State: b.State, Provider: b.Provider, Kind: b.Kind, Root: b.Root, Source: b.Source, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
 		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{}, Survivors: []control.Survivor{},
-		Revision: b.version, Turn: describeTurn(state.holder), Paused: describeTurn(state.suspended),
+		Revision: b.version, Turn: b.describeTurn(state.holder), Paused: b.describeTurn(state.suspended),
 	}
 	for _, a := range b.agents {
 		if !a.Detached {
-			view.Agents = append(view.Agents, describeAgent(a, state))
+			view.Agents = append(view.Agents, e.describeAgent(b, a, state))
 		}
 	}
 	for _, l := range state.queue {
 		view.Queue = append(view.Queue, l.Agent)
-		view.Waiting = append(view.Waiting, control.Waiter{Agent: l.Agent, Since: l.QueuedAt, Command: l.Command})
+		view.Waiting = append(view.Waiting, control.Waiter{Agent: l.Agent, Since: l.QueuedAt, Command: l.Command, Prompt: l.Prompt})
 	}
 	for _, p := range b.programs {
 		if len(p.status.Survivors) > 0 {
-			view.Survivors = append(view.Survivors, control.Survivor{Agent: p.Agent, Command: p.Command, PIDs: p.status.Survivors})
+			view.Survivors = append(view.Survivors, control.Survivor{Agent: p.Agent, Command: p.Command, PIDs: p.status.Survivors, CanWrite: !b.behindGate(p) || p.gate.wantOpen || p.stuck()})
 		}
 	}
 	for _, t := range b.panes {
@@ -129,8 +129,9 @@ func describeBox(b *box) control.Sandbox {
 	return view
 }
 
-func describeAgent(a *agent, state lockState) control.Agent {
-	view := control.Agent{Name: a.Name, Mode: a.Mode, State: control.AgentIdle, Enforcement: control.Cooperative}
+func (e *Engine) describeAgent(b *box, a *agent, state lockState) control.Agent {
+	view := control.Agent{Name: a.Name, Mode: a.Mode, State: control.AgentIdle, Profile: a.Profile}
+	view.Enforcement, view.Reason = e.enforcement(b, a.Agent)
 	switch own := func(l *lease) bool { return l != nil && l.Agent == a.Name }; {
 	case own(state.holder):
 		view.State = control.AgentHolding
@@ -142,18 +143,21 @@ func describeAgent(a *agent, state lockState) control.Agent {
 	return view
 }
 
-func describeTurn(l *lease) *control.Turn {
+func (b *box) describeTurn(l *lease) *control.Turn {
 	if l == nil {
 		return nil
 	}
 	info := l.turn.Info()
-	return &control.Turn{Number: info.Number, Holder: l.Agent, Since: info.StartedAt, QueuedAt: l.QueuedAt, Phase: l.phase, Command: l.Command}
+	return &control.Turn{
+		Number: info.Number, Holder: l.Agent, Since: info.StartedAt, QueuedAt: l.QueuedAt, Phase: l.phase,
+		Command: l.Command, Prompt: l.Prompt, OpenWriters: b.openWriters(l.Agent),
+	}
 }
 
 func describePane(t *tab) control.Pane {
-	view := control.Pane{Name: t.Name, State: t.State, ExitCode: t.ExitCode, Agent: t.Agent, Command: describe(t.Args)}
+	view := control.Pane{Name: t.Name, State: t.State, ExitCode: t.ExitCode, Agent: t.Agent, Command: describePaneCommand(t.Pane)}
 	if p := t.program; p != nil {
-		view.PID = p.status.PID
+		view.PID, view.Notice = p.status.PID, p.hooks.notice
 		view.Waiting = !p.Over && p.lease != nil && !p.lease.begun()
 	}
 	return view

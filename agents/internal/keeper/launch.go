@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/baton/baton/agents/internal/gate"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
@@ -20,6 +21,17 @@ import (
 // Stdio is the streams for a command that has no PTY of its own. Nil is /dev/null.
 type Stdio struct {
 	In, Out, Err *os.File
+}
+
+// Options says how a keeper is launched.
+type Options struct {
+	// Stdio keeps it in the caller's process group, so that the command shares the
+	// caller's terminal. Without, it makes a PTY and a session of its own.
+	Stdio *Stdio
+	// Detached gives one with Stdio a session of its own all the same.
+	Detached bool
+	// Gated lets it have a gate.
+	Gated bool
 }
 
 // A Child is a keeper that this process launched.
@@ -37,13 +49,11 @@ func Socket(paths config.Paths, id string) string {
 // Above reports whether this process runs under a keeper of that installation.
 func Above(paths config.Paths) bool { return filepath.Dir(os.Getenv(marker)) == paths.SocketDir() }
 
-// Launch starts a keeper from a baton binary. With stdio it stays in the caller's
-// process group, so that the command shares the caller's terminal. Without, it
-// makes a PTY and a session of its own.
-func Launch(executable string, paths config.Paths, stdio *Stdio) (*Child, error) {
+// Launch starts a keeper from a baton binary.
+func Launch(executable string, paths config.Paths, opts Options) (*Child, error) {
 	id := strings.ToLower(rand.Text()[:14])
 	socket := Socket(paths, id)
-	child, err := launch(executable, socket, stdio)
+	child, err := launch(executable, socket, opts)
 	if err != nil {
 		_ = os.Remove(socket)
 		return nil, fmt.Errorf("start a keeper: %w", err)
@@ -52,7 +62,7 @@ func Launch(executable string, paths config.Paths, stdio *Stdio) (*Child, error)
 	return child, nil
 }
 
-func launch(executable, socket string, stdio *Stdio) (*Child, error) {
+func launch(executable, socket string, opts Options) (*Child, error) {
 	// Listening before the keeper runs means that a dial never comes too early.
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
 	if err != nil {
@@ -71,12 +81,29 @@ func launch(executable, socket string, stdio *Stdio) (*Child, error) {
 	}
 	defer theirs.Close()
 
+	command := func() *exec.Cmd { return opts.command(executable, socket, theirs, listening) }
+	cmd := command()
+	if opts.Gated {
+		if cmd, err = gate.Start(command); err != nil {
+			err = fmt.Errorf("%w: to run without the gate, attach the agent with `--gate off`", err)
+		}
+	} else {
+		err = cmd.Start()
+	}
+	if err != nil {
+		ours.Close()
+		return nil, err
+	}
+	return &Child{Link: &Link{conn: ours}, cmd: cmd}, nil
+}
+
+func (o Options) command(executable, socket string, files ...*os.File) *exec.Cmd {
 	cmd := &exec.Cmd{
 		Path: executable, Args: []string{"baton", wire.KeeperArg, modePTY, socket}, Dir: "/",
 		Env:        []string{"GOMAXPROCS=1", marker + "=" + os.Getenv(marker)},
-		ExtraFiles: []*os.File{theirs, listening}, SysProcAttr: &syscall.SysProcAttr{Setsid: stdio == nil},
+		ExtraFiles: files, SysProcAttr: &syscall.SysProcAttr{Setsid: o.Stdio == nil || o.Detached},
 	}
-	if stdio != nil {
+	if stdio := o.Stdio; stdio != nil {
 		cmd.Args[2] = modeStdio
 		if stdio.In != nil {
 			cmd.Stdin = stdio.In
@@ -88,11 +115,10 @@ func launch(executable, socket string, stdio *Stdio) (*Child, error) {
 			cmd.Stderr = stdio.Err
 		}
 	}
-	if err := cmd.Start(); err != nil {
-		ours.Close()
-		return nil, err
+	if o.Gated {
+		cmd.Args[2] += gatedSuffix
 	}
-	return &Child{Link: &Link{conn: ours}, cmd: cmd}, nil
+	return cmd
 }
 
 func socketPair() (*net.UnixConn, *os.File, error) {

@@ -89,6 +89,18 @@ func (l *Link) Pause() { l.send(request{Op: opPause}) }
 // Resume undoes Pause.
 func (l *Link) Resume() { l.send(request{Op: opResume}) }
 
+// SetGate opens or closes the gate. The Status that answers has the same order.
+func (l *Link) SetGate(open bool, order int64) {
+	r := request{Op: opClose, Order: order}
+	if open {
+		r.Op = opOpen
+	}
+	l.send(r)
+}
+
+// Evict ends those of pids that are under the keeper.
+func (l *Link) Evict(pids []int) { l.send(request{Op: opEvict, PIDs: pids}) }
+
 // Remember stores a note for a later supervisor.
 func (l *Link) Remember(note string) { l.send(request{Op: opNote, Text: note}) }
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -26,6 +27,7 @@ type keeper struct {
 	spec       *Spec
 	status     Status
 	tree       tree
+	gate       gatekeeping
 }
 
 // Main is the whole life of a keeper process. args follow the hidden argument.
@@ -33,18 +35,22 @@ func Main(args []string) error {
 	if len(args) != 2 {
 		return errors.New("a keeper is started by baton itself")
 	}
+	if args[0] == modeProbe {
+		return probe(args[1])
+	}
 	signals := catchSignals()
 	proc.SetName("baton-keeper")
 	if err := proc.AdoptOrphans(); err != nil {
 		return err
 	}
-	k := &keeper{socket: args[1], events: make(chan func()), links: map[*net.UnixConn]bool{}}
+	mode, gated := strings.CutSuffix(args[0], gatedSuffix)
+	k := &keeper{socket: args[1], gate: gatekeeping{allowed: gated}, events: make(chan func()), links: map[*net.UnixConn]bool{}}
 	launcher, err := connFromFD(launcherFD)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(k.socket)
-	if args[0] == modePTY {
+	if mode == modePTY {
 		if err := k.openPTY(); err != nil {
 			k.end(CauseNoStart, "no PTY is available: "+err.Error())
 		}
@@ -154,6 +160,7 @@ func (k *keeper) obey(r request) {
 	switch r.Op {
 	case opPrepare:
 		k.spec = r.Spec
+		k.mountGate()
 	case opStart:
 		k.start()
 	case opWithdraw:
@@ -173,6 +180,12 @@ func (k *keeper) obey(r request) {
 		k.pause()
 	case opResume:
 		k.resume()
+	case opOpen, opClose:
+		k.setGate(r.Op == opOpen, r.Order)
+	case opYield:
+		k.yield()
+	case opEvict:
+		k.evict(r.PIDs)
 	case opNote:
 		k.status.Note = r.Text
 	case opDismiss:

@@ -10,6 +10,7 @@ package keeper
 import (
 	"time"
 
+	"github.com/baton/baton/agents/internal/gate"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -27,6 +28,7 @@ const (
 
 	modePTY   = "pty"
 	modeStdio = "stdio"
+	modeProbe = "probe"
 )
 
 // Spec is what a keeper is to run. Only the keeper's memory holds it.
@@ -34,8 +36,12 @@ type Spec struct {
 	Args, Env wire.Words
 	Dir       string
 	Timeout   time.Duration
+	// Gate is the folder to put behind a gate, which begins closed.
+	Gate string
 	// These are for a program on a PTY. Any other has its caller's already.
 	Cols, Rows, Umask int
+	// OwnUmask applies Umask all the same, to a command whose launcher is not its caller.
+	OwnUmask bool
 }
 
 // A Cause is why a program did not simply run to its end.
@@ -64,9 +70,26 @@ type Status struct {
 	Detail   string
 	// Survivors are the processes that it left running.
 	Survivors []int
+	// Gate is how the gate stands since the order GateOrder.
+	Gate      GateState
+	GateOrder int64
+	Writers   []gate.Writer
+	// Yielded means that the agent ended its turn while no supervisor could hear.
+	Yielded bool
 	// Note is whatever the supervisor last asked the keeper to remember.
 	Note string
 }
+
+// GateState is how a gate stands.
+type GateState string
+
+// The states. A stuck gate was ordered closed, and is open for as long as its
+// Writers stand in the way.
+const (
+	GateClosed GateState = ""
+	GateOpen   GateState = "open"
+	GateStuck  GateState = "stuck"
+)
 
 type op string
 
@@ -92,4 +115,6 @@ type request struct {
 	Cause Cause         `json:",omitempty"`
 	Text  string        `json:",omitempty"`
 	Delay time.Duration `json:",omitempty"`
+	Order int64         `json:",omitempty"`
+	PIDs  []int         `json:",omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"github.com/baton/baton/agents/internal/gate"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/sandbox"
 )
@@ -76,6 +77,9 @@ func (k *keeper) spawn() (pid int, err error) {
 		return 0, err
 	}
 	attr := &syscall.ProcAttr{Dir: command.Dir, Env: command.Env, Files: []uintptr{0, 1, 2}}
+	if k.slave != nil || k.spec.OwnUmask {
+		syscall.Umask(k.spec.Umask)
+	}
 	if k.slave != nil {
 		// The supervisor may have sized it already, for a viewer.
 		if size, err := pty.GetsizeFull(k.slave); err == nil && size.Cols == 0 {
@@ -83,10 +87,17 @@ func (k *keeper) spawn() (pid int, err error) {
 		}
 		fd := k.slave.Fd()
 		useUTF8(int(fd))
-		syscall.Umask(k.spec.Umask)
 		attr.Files, attr.Sys = []uintptr{fd, fd, fd}, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	}
-	pid, err = syscall.ForkExec(path, command.Args, attr)
+	fork := func() (err error) {
+		pid, err = syscall.ForkExec(path, command.Args, attr)
+		return err
+	}
+	if k.gate.allowed {
+		err = gate.WithoutPower(fork)
+	} else {
+		err = fork()
+	}
 	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
 		return 0, fmt.Errorf("program %q: %w: check its #! line", command.Args[0], err)
 	}
@@ -169,6 +180,9 @@ func (k *keeper) reap() {
 				k.status.ExitCode = 128 + int(wait.Signal())
 			}
 		}
+	}
+	if k.status.Gate == GateStuck {
+		k.tryClosing()
 	}
 	if !k.tree.exited || k.status.Done {
 		return

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/profile"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -17,6 +18,9 @@ type Pane struct {
 	History  int
 	State    control.PaneState
 	ExitCode *int
+	// With a Profile, Args are only what was added to it. Task runs it headless.
+	Profile, Task string
+	Base          profile.Base
 }
 
 // SavePane adds or updates a pane.
@@ -25,9 +29,9 @@ func (l *Ledger) SavePane(sandbox string, p Pane) error {
 	if err != nil {
 		return err
 	}
-	return l.exec(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9`,
-		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode)
+	return l.exec(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9, profile = ?10, base = ?11, task = ?12`,
+		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode, p.Profile, p.Base, p.Task)
 }
 
 // DeletePane forgets a pane.
@@ -38,8 +42,8 @@ func (l *Ledger) DeletePane(sandbox, name string) error {
 // Panes returns a sandbox's panes, oldest first.
 func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
 	return query(l, func(p *Pane) []any {
-		return []any{&p.Name, &p.Agent, &p.AsTurn, jsonColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode}
-	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
+		return []any{&p.Name, &p.Agent, &p.AsTurn, jsonColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode, &p.Profile, &p.Base, &p.Task}
+	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }
 
 // Program is what a later supervisor needs to adopt a keeper.
@@ -50,13 +54,18 @@ type Program struct {
 	Agent, Pane string
 	TurnID      int64
 	Command     string
+	// Gated means that it has a gate. Outer is the keeper of the agent's program that
+	// started it, whose gate it is behind.
+	Gated bool
+	Outer string
 	// Over means that its exit is recorded.
 	Over bool
 }
 
 // AddProgram records a keeper.
 func (l *Ledger) AddProgram(sandbox string, p Program) error {
-	return l.exec(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, 0)`, p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command)
+	return l.exec(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
+		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.Outer)
 }
 
 // UpdateProgram records a program's turn, and whether it is over.
@@ -72,6 +81,6 @@ func (l *Ledger) DeleteProgram(keeper string) error {
 // Programs returns a sandbox's keepers, oldest first.
 func (l *Ledger) Programs(sandbox string) ([]Program, error) {
 	return query(l, func(p *Program) []any {
-		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Over}
-	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, over FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
+		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Gated, &p.Outer, &p.Over}
+	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, outer_keeper, over FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

@@ -46,19 +46,26 @@ func (l *Ledger) Sandboxes() ([]Sandbox, error) {
 
 // Agent is what is stored of an agent.
 type Agent struct {
-	Name     string
-	Mode     workspace.Mode
-	Detached bool
+	Name               string
+	Mode               workspace.Mode
+	Detached           bool
+	Profile            string
+	NoGate, AllowShell bool
+	// Session is the agent's own id for the conversation in its pane.
+	Session string
 }
 
 // SaveAgent adds or updates an agent.
 func (l *Ledger) SaveAgent(sandbox string, a Agent) error {
-	return l.exec(`INSERT INTO agents VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4`,
-		sandbox, a.Name, a.Mode, a.Detached)
+	return l.exec(`INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+		ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4, profile = ?5, no_gate = ?6, shell = ?7, session = ?8`,
+		sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session)
 }
 
 // Agents returns a sandbox's agents, detached ones too, in order of first attachment.
 func (l *Ledger) Agents(sandbox string) ([]Agent, error) {
-	return query(l, func(a *Agent) []any { return []any{&a.Name, &a.Mode, &a.Detached} },
-		`SELECT name, mode, detached FROM agents WHERE sandbox = ? ORDER BY rowid`, sandbox)
+	return query(l, func(a *Agent) []any {
+		return []any{&a.Name, &a.Mode, &a.Detached, &a.Profile, &a.NoGate, &a.AllowShell, &a.Session}
+	},
+		`SELECT name, mode, detached, profile, no_gate, shell, session FROM agents WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

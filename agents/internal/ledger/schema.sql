@@ -19,6 +19,10 @@ CREATE TABLE agents (
     name     TEXT NOT NULL,
     mode     TEXT NOT NULL,
     detached INTEGER NOT NULL,
+    profile  TEXT NOT NULL,
+    no_gate  INTEGER NOT NULL,
+    shell    INTEGER NOT NULL, -- a read-only profile keeps its shell
+    session  TEXT NOT NULL, -- the agent's own id for the conversation in its pane
     PRIMARY KEY (sandbox, name)
 ) STRICT;
 
@@ -32,6 +36,9 @@ CREATE TABLE panes (
     history   INTEGER NOT NULL,
     state     TEXT NOT NULL,
     exit_code INTEGER,
+    profile   TEXT NOT NULL, -- with one, args are only what was added to it
+    base      TEXT NOT NULL,
+    task      TEXT NOT NULL,
     PRIMARY KEY (sandbox, name)
 ) STRICT;
 
@@ -44,6 +51,8 @@ CREATE TABLE programs (
     pane       TEXT NOT NULL,
     turn       INTEGER NOT NULL, -- the id of the turn that it runs in, or 0
     command    TEXT NOT NULL,
+    gated      INTEGER NOT NULL,
+    outer_keeper TEXT NOT NULL, -- of the agent's program that started it, whose gate it is behind
     over       INTEGER NOT NULL -- the program has exited; the keeper stays for its survivors
 ) STRICT;
 
@@ -53,8 +62,9 @@ CREATE TABLE turns (
     sandbox    TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
     agent      TEXT NOT NULL,
     kind       TEXT NOT NULL,
-    keeper     TEXT NOT NULL, -- whose command it is for, if any
+    keeper     TEXT NOT NULL, -- whose command or prompt it is for, if any
     command    TEXT NOT NULL,
+    prompt     TEXT NOT NULL,
     number     INTEGER NOT NULL,
     suspended  INTEGER NOT NULL,
     queued_at  INTEGER NOT NULL,

@@ -9,7 +9,7 @@ type Turn struct {
 	ID int64
 	control.TurnRecord
 	Kind TurnKind
-	// Keeper is set for a command's turn.
+	// Keeper is set for a command's turn, and for a prompt's.
 	Keeper    string
 	Suspended bool
 }
@@ -23,13 +23,17 @@ const (
 	TurnCommand TurnKind = "command"
 	// TurnHeld was given or taken, and lasts until it is released.
 	TurnHeld TurnKind = "held"
+	// TurnPrompt lasts until an agent's hooks signal its end.
+	TurnPrompt TurnKind = "prompt"
+	// TurnTools lasts as long as a session of tool calls keeps calling.
+	TurnTools TurnKind = "tools"
 	// TurnErrand is the supervisor's own work for the operator, such as a flush.
 	TurnErrand TurnKind = "errand"
 )
 
 // AddTurn records a place in line, and returns its id.
 func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
-	return l.insert(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, 0, 0, ?, 0, 0, '')`, sandbox, t.Agent, t.Kind, t.Keeper, t.Command, nanos(t.QueuedAt))
+	return l.insert(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, 0, ?, 0, 0, '')`, sandbox, t.Agent, t.Kind, t.Keeper, t.Command, t.Prompt, nanos(t.QueuedAt))
 }
 
 // UpdateTurn records a turn's progress.
@@ -41,10 +45,10 @@ func (l *Ledger) UpdateTurn(t Turn) error {
 // DeleteTurn forgets a place in line that was given up.
 func (l *Ledger) DeleteTurn(id int64) error { return l.exec(`DELETE FROM turns WHERE id = ?`, id) }
 
-const turnColumns = `id, agent, kind, keeper, command, number, suspended, queued_at, started_at, ended_at, outcome`
+const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome`
 
 func scanTurn(t *Turn) []any {
-	return []any{&t.ID, &t.Agent, &t.Kind, &t.Keeper, &t.Command, &t.Number, &t.Suspended,
+	return []any{&t.ID, &t.Agent, &t.Kind, &t.Keeper, &t.Command, &t.Prompt, &t.Number, &t.Suspended,
 		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome}
 }
 

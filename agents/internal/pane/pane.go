@@ -37,6 +37,8 @@ type Pane struct {
 	terminal *terminal // nil between programs
 	changed  chan struct{}
 	closed   bool
+	// notice is a line of baton's that is read with the screen, and is not on it.
+	notice string
 
 	viewers []*Viewer
 	sizer   *Viewer // the viewer whose size the pane has
@@ -47,8 +49,10 @@ type terminal struct {
 	file *os.File
 	raw  syscall.RawConn
 	// remember is told the modes, for a later supervisor.
-	remember   func(note string)
-	remembered vt.Modes
+	remember         func(note string)
+	remembered       vt.Modes
+	title            string
+	onTitle, onEnter func()
 	inputQueue
 }
 
@@ -66,6 +70,9 @@ type Connection struct {
 	// Adopted means that the program ran under an earlier supervisor, which left Note.
 	Adopted bool
 	Note    string
+	// OnTitle and OnEnter, which may be nil, each get a goroutine when the program
+	// changes its title, and when Enter is typed at it.
+	OnTitle, OnEnter func()
 }
 
 // Connect shows a program's output from now on.
@@ -74,7 +81,7 @@ func (p *Pane) Connect(c Connection) error {
 	if err != nil {
 		return err
 	}
-	t := &terminal{file: c.Master, raw: raw, remember: c.Remember}
+	t := &terminal{file: c.Master, raw: raw, remember: c.Remember, onTitle: c.OnTitle, onEnter: c.OnEnter}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.disconnectLocked()
@@ -143,6 +150,10 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 	if replies := p.term.TakeReplies(); len(replies) > 0 {
 		p.writeLocked(replies, nil)
 	}
+	if title := p.term.Title(); title != t.title && t.onTitle != nil {
+		t.title = title
+		go t.onTitle()
+	}
 	modes := p.term.Modes()
 	if modes.HideCursor = false; modes != t.remembered { // Programs hide the cursor for every redraw.
 		t.remembered = modes
@@ -208,6 +219,23 @@ func (p *Pane) Note(text string) {
 	p.announceLocked()
 }
 
+// SetNotice sets a line that readers of the text get below the screen.
+func (p *Pane) SetNotice(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.notice = ""; text != "" {
+		p.notice = "[baton: " + text + "]\n"
+	}
+	p.announceLocked()
+}
+
+// Title returns the title that the program has set.
+func (p *Pane) Title() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.term.Title()
+}
+
 // Size returns the pane's size.
 func (p *Pane) Size() (size control.Size) {
 	p.mu.Lock()
@@ -224,7 +252,7 @@ func (p *Pane) Text(history bool) string {
 	if !history {
 		_, opts.From = p.term.Lines()
 	}
-	return p.term.Text(opts)
+	return p.term.Text(opts) + p.notice
 }
 
 // WaitText reports whether text showed before over was closed. Text that scrolls
@@ -238,7 +266,7 @@ func (p *Pane) WaitText(ctx context.Context, text string, over <-chan struct{}) 
 	for last := false; ; {
 		p.mu.Lock()
 		_, top := p.term.Lines()
-		shown, changed := p.term.Text(vt.TextOptions{From: min(from, top), Unwrap: true}), p.changesLocked()
+		shown, changed := p.term.Text(vt.TextOptions{From: min(from, top), Unwrap: true})+p.notice, p.changesLocked()
 		p.mu.Unlock()
 		if found := strings.Contains(shown, text) || strings.Contains(shown, atLineEnd); found || last {
 			return found, nil

@@ -75,6 +75,9 @@ func (p *Pane) writeLocked(data []byte, done func(error)) {
 		next.finish(fmt.Errorf("its program reads by lines, and a terminal cuts those after %d bytes, so nothing was sent: use shorter lines or a file", proc.MaxLine))
 	default:
 		t.chunks, t.queued = append(t.chunks, next), t.queued+len(data)
+		if t.onEnter != nil && (bytes.HasSuffix(data, []byte("\r")) || bytes.HasSuffix(data, []byte("[13u"))) {
+			go t.onEnter()
+		}
 		if !t.writing {
 			t.writing = true
 			go p.write(t)

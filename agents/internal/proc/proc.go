@@ -23,6 +23,9 @@ func Ancestors(pid int) []int {
 
 // Descendants returns the live processes below roots, each after its parent.
 func Descendants(roots ...int) []int {
+	if tree, known := listedDescendants(roots); known {
+		return tree
+	}
 	children := map[int][]int{}
 	for pid, parent := range parents() {
 		if !slices.Contains(roots, pid) {

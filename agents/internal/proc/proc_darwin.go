@@ -66,3 +66,5 @@ func peerOf(fd int) (Peer, error) {
 	pid, err := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
 	return Peer{PID: pid, UID: int(cred.Uid)}, err
 }
+
+func listedDescendants([]int) ([]int, bool) { return nil, false }

@@ -1,8 +1,12 @@
 package proc
 
 import (
+	"fmt"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -52,12 +56,69 @@ func parents() map[int]int {
 	all, _ := procfs.AllProcs()
 	table := make(map[int]int, len(all))
 	for _, process := range all {
-		// A zombie with threads is a live process whose main thread has exited.
-		if stat, err := process.Stat(); err == nil && (stat.State != "Z" || stat.NumThreads > 1) {
+		if stat, err := process.Stat(); err == nil && live(stat) {
 			table[process.PID] = stat.PPID
 		}
 	}
 	return table
+}
+
+// live counts a zombie with threads, which is a process whose main thread has exited.
+func live(stat procfs.ProcStat) bool { return stat.State != "Z" || stat.NumThreads > 1 }
+
+var listsChildren = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/thread-self/children")
+	return err == nil
+})
+
+// listedDescendants costs what the tree has, and not what the host has. Most
+// kernels list each thread's children.
+func listedDescendants(roots []int) (_ []int, known bool) {
+	if !listsChildren() || slices.Contains(roots, 0) {
+		return nil, false
+	}
+	tree, seen := slices.Clone(roots), map[int]bool{}
+	for _, pid := range roots {
+		seen[pid] = true
+	}
+	// The roots are read again last: an orphan moves there from a parent not yet read.
+	for i, again := 0, true; i < len(tree) || again; i++ {
+		parents := roots
+		if i < len(tree) {
+			parents, again = tree[i:i+1], true
+		} else {
+			i, again = i-1, false
+		}
+		for _, child := range children(parents) {
+			if !seen[child] {
+				tree, seen[child] = append(tree, child), true
+			}
+		}
+	}
+	return slices.DeleteFunc(tree[len(roots):], func(pid int) bool {
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			return true
+		}
+		stat, err := process.Stat()
+		return err != nil || !live(stat)
+	}), true
+}
+
+func children(parents []int) (pids []int) {
+	for _, parent := range parents {
+		tasks := fmt.Sprintf("/proc/%d/task/", parent)
+		threads, _ := os.ReadDir(tasks)
+		for _, thread := range threads {
+			list, _ := os.ReadFile(tasks + thread.Name() + "/children")
+			for word := range strings.FieldsSeq(string(list)) {
+				if pid, err := strconv.Atoi(word); err == nil {
+					pids = append(pids, pid)
+				}
+			}
+		}
+	}
+	return pids
 }
 
 func peerOf(fd int) (Peer, error) {

@@ -55,3 +55,5 @@ func done(err error, format string, args ...any) error {
 	}
 	return err
 }
+
+func warn(warning string) { say("baton: %s", warning) }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -67,19 +68,19 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 
 	agents := [][]string{{"AGENT", "MODE", "STATE", "ENFORCEMENT"}}
 	for _, agent := range sb.Agents {
-		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), string(agent.Enforcement)})
+		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), plain.Enforcement(agent)})
 	}
 	queue := [][]string{{"WAITING", "FOR", "COMMAND"}}
 	for _, waiter := range sb.Waiting {
-		queue = append(queue, []string{waiter.Agent, plain.Clock(time.Since(waiter.Since)), waiter.Command})
+		queue = append(queue, []string{waiter.Agent, plain.Clock(time.Since(waiter.Since)), cmp.Or(waiter.Command, waiter.Prompt)})
 	}
 	panes := [][]string{{"PANE", "STATE", "PID", "COMMAND"}}
 	for _, pane := range sb.Panes {
 		panes = append(panes, []string{pane.Name, paneState(pane), fmt.Sprint(pane.PID), pane.Command})
 	}
-	survivors := [][]string{{"LEFT RUNNING", "BY"}}
+	survivors := [][]string{{"LEFT RUNNING", "CAN WRITE", "BY"}}
 	for _, survivor := range sb.Survivors {
-		survivors = append(survivors, []string{fmt.Sprint("pids ", survivor.PIDs), survivor.Command})
+		survivors = append(survivors, []string{fmt.Sprint("pids ", survivor.PIDs), map[bool]string{true: "yes", false: "no"}[survivor.CanWrite], survivor.Command})
 	}
 	return [][][]string{facts, agents, queue, panes, survivors}
 }
@@ -89,8 +90,11 @@ func describeTurn(turn *control.Turn) string {
 		return "free"
 	}
 	text := fmt.Sprintf("%d, held by %s for %s", turn.Number, turn.Holder, plain.Clock(time.Since(turn.Since)))
-	if turn.Command != "" {
-		text += ": " + turn.Command
+	if about := cmp.Or(turn.Command, turn.Prompt); about != "" {
+		text += ": " + about
+	}
+	for _, writer := range turn.OpenWriters {
+		text += "; " + plain.Writer(writer)
 	}
 	return text
 }

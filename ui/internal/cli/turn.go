@@ -44,7 +44,7 @@ baton refuses or fails.`,
 			if waitSet {
 				opts.MaxWait = max(opts.MaxWait, 1) // Zero means not at all, here.
 			}
-			opts.OnWait = announceWait()
+			opts.OnWait, opts.OnWarning = announceWait(), warn
 			return a.run(cmd.Context(), args[0], opts)
 		},
 	})

@@ -75,7 +75,7 @@ func (a *Activity) View(c Canvas, at Place, wrap bool) []string {
 
 // IsTrouble reports whether an event is a refusal or a failure.
 func IsTrouble(e control.Event) bool {
-	return e.Kind == control.EventRefused || e.Kind == control.EventPaneLost || e.Kind == control.EventFailure || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
+	return e.Kind == control.EventRefused || e.Kind == control.EventPaneLost || e.Kind == control.EventFailure || e.Kind == control.EventHooks || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
 }
 
 func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
@@ -85,7 +85,7 @@ func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
 		glyph, style = "✗", c.Failure
 	case e.Kind == control.EventTurnQueued || e.Kind == control.EventTurnPaused:
 		glyph, style = "◇", c.Waiting
-	case e.Kind == control.EventSurvivors:
+	case e.Kind == control.EventSurvivors || e.Kind == control.EventOpenWriter:
 		glyph, style = "!", c.Waiting
 	case e.Kind == control.EventTurnGranted || e.Kind == control.EventTurnResumed:
 		glyph, style = c.Holding.Render("◆"), c.Strong.Bold(false)

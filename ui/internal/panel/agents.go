@@ -21,14 +21,30 @@ func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
 	} else if sb.Name != "" {
 		empty = []string{c.Muted.Render("No agents attached."), c.Hint("a", "attaches one")}
 	}
-	if slices.ContainsFunc(sb.Agents, func(agent control.Agent) bool { return agent.Enforcement == control.Cooperative }) {
-		frame.Note = c.Muted.Render(string(control.Cooperative))
+	ungated := 0
+	for _, agent := range sb.Agents {
+		if agent.Enforcement != control.Kernel {
+			if ungated++; agent.Name == a.selected {
+				frame.FooterNote = c.Muted.Render(c.Method.Truncate(plain.Line(agent.Reason), at.W-c.Width(at.Folded)-9, "…"))
+			}
+		}
+	}
+	switch {
+	case ungated > 0 && ungated == len(sb.Agents):
+		frame.Note = c.Waiting.Render(string(control.Cooperative))
+	case ungated > 0:
+		frame.Note = c.Waiting.Render("~ " + string(control.Cooperative))
+	case len(sb.Agents) > 0:
+		frame.Note = c.Muted.Render("kernel-locked")
 	}
 	return a.draw(c, at, frame, empty, func(name string) (string, string) {
 		agent := sb.Agents[slices.IndexFunc(sb.Agents, func(agent control.Agent) bool { return agent.Name == name })]
 		mode := "rw"
 		if agent.Mode == workspace.ReadOnly {
 			mode = "ro"
+		}
+		if agent.Enforcement != control.Kernel && ungated < len(sb.Agents) {
+			mode = c.Waiting.Render("~") + c.Muted.Render(mode)
 		}
 		status := agentStatus(c, sb, agent)
 		return agentGlyph(c, agent.State) + " " + a.name(c, name), c.Muted.Render(mode) + c.Fit("", max(1, 12-c.Width(status))) + status
@@ -56,6 +72,8 @@ func agentStatus(c Canvas, sb control.Sandbox, agent control.Agent) string {
 		return c.Waiting.Render("next " + plain.Clock(c.Now.Sub(sb.Waiting[place].Since)))
 	case place > 0:
 		return c.Waiting.Render(fmt.Sprintf("#%d %s", place+1, plain.Clock(c.Now.Sub(sb.Waiting[place].Since))))
+	case slices.ContainsFunc(sb.Survivors, func(s control.Survivor) bool { return s.Agent == agent.Name }):
+		return c.Muted.Render("leftovers")
 	case agent.Mode == workspace.ReadOnly:
 		return c.Muted.Render("read-only")
 	}

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -106,9 +107,12 @@ func (f *Form) View(c Canvas, _, height int) (lines []string, cursor *tea.Cursor
 func (f *Field) choices(c Canvas) string {
 	shown := make([]string, len(f.Choices))
 	for i, choice := range f.Choices {
-		if shown[i] = c.Muted.Render("○ " + choice); i == f.choice {
-			shown[i] = c.Strong.Render("● " + choice)
+		if shown[i] = c.Muted.Render("○ " + plain.Line(choice)); i == f.choice {
+			shown[i] = c.Strong.Render("● " + plain.Line(choice))
 		}
 	}
-	return strings.Join(shown, "   ")
+	if all := strings.Join(shown, "   "); c.Width(all) <= dialogText-labelWidth {
+		return all
+	}
+	return shown[f.choice] + c.Muted.Render(fmt.Sprintf("   ‹ %d of %d ›", f.choice+1, len(shown)))
 }

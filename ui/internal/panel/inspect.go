@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -46,6 +47,18 @@ func (d *Inspect) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	} else {
 		fact("Expires", "not while in use")
 	}
+	for _, agent := range sb.Agents {
+		if agent.Enforcement != control.Kernel {
+			fact("Agent", plain.Line(agent.Name)+" is "+plain.Enforcement(agent))
+		}
+	}
+	for _, left := range sb.Survivors {
+		access := "cannot write"
+		if left.CanWrite {
+			access = "can write"
+		}
+		fact("Left over", fmt.Sprintf("pids %v of %s, which %s", left.PIDs, plain.Line(left.Command), access))
+	}
 	if body = append(body, ""); len(d.Files) == 0 {
 		body = append(body, c.Muted.Render("It has no files."))
 	}
@@ -63,5 +76,5 @@ func (d *Inspect) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	if room < len(d.Files) {
 		hints = append(hints, c.Hint("↑↓", "more files"))
 	}
-	return c.dialog(sb.Name, append(body, ""), hints...), nil
+	return c.dialog(sb.Name, append(body[:min(len(body), height-3)], ""), hints...), nil
 }

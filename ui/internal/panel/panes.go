@@ -56,8 +56,9 @@ func (p *Panes) ClickTab(x int) {
 func (p *Panes) View(c Canvas, at Place, sb control.Sandbox, typing bool, message []string) []string {
 	frame := Frame{Title: c.title("0", "Panes", at.Focused), Focused: at.Focused, FullToEdges: true}
 	p.tabs = nil
+	var notice string
 	if i := slices.IndexFunc(sb.Panes, func(pane control.Pane) bool { return pane.Name == p.selected }); i >= 0 {
-		if typing {
+		if notice = sb.Panes[i].Notice; typing {
 			frame.Note = c.Badge.Render(" TYPING ")
 		}
 		frame.Title = p.tabBar(c, sb, i, at.W-c.Width(frame.Note)-2*titleOffset-2)
@@ -68,6 +69,13 @@ func (p *Panes) View(c Canvas, at Place, sb control.Sandbox, typing bool, messag
 	if len(message) == 0 {
 		for y := range body {
 			body[y] = p.rows[y]
+		}
+		if notice != "" && len(body) > 0 { // On the row that the cursor is furthest from.
+			y := 0
+			if p.frame.Cursor.Y < len(body)/2 {
+				y = len(body) - 1
+			}
+			body[y] = c.Waiting.Reverse(true).Render(c.Fit(" ◇ "+plain.Line(notice), inner.W))
 		}
 		return c.Box(at.Rect, frame, body)
 	}

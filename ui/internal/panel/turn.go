@@ -44,6 +44,7 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 			frame.Footer = c.Holding.Render("●" + string(sb.Turn.Phase))
 		}
 		body := []string{holderLine(c, sb, width, true)}
+		body = append(body, openWriters(c, sb, width)...)
 		if sb.Turn == nil && len(t.History) == 0 {
 			body = append(body, startHint(c, sb))
 		}
@@ -57,6 +58,7 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	if sb.Paused != nil {
 		body = append(body, c.Waiting.Render(fmt.Sprintf("◇ %s is paused in turn %d", plain.Line(sb.Paused.Holder), sb.Paused.Number)))
 	}
+	body = append(body, openWriters(c, sb, width)...)
 	past := timeline(c, sb, t.History, width, height/2)
 	room := height - len(body) - len(past)
 	body = append(body, t.queue(c, sb, width, max(room-1, 1))...)
@@ -81,7 +83,7 @@ func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string 
 		next = append([]string{sb.Paused.Holder + " (paused)"}, next...)
 	}
 	if len(next) == 0 {
-		return holder + " " + age + "  " + c.Muted.Render(plain.Line(sb.Turn.Command))
+		return holder + " " + age + "  " + c.Muted.Render(plain.Line(cmp.Or(sb.Turn.Command, sb.Turn.Prompt)))
 	}
 	return holder + " " + age + "  " + c.Waiting.Render("then "+plain.Line(strings.Join(next, ", ")))
 }
@@ -90,10 +92,22 @@ func turnDetail(c Canvas, sb control.Sandbox) string {
 	switch {
 	case sb.Turn != nil && sb.Turn.Command != "":
 		return plain.Line(sb.Turn.Command)
+	case sb.Turn != nil && sb.Turn.Prompt != "":
+		return "“" + plain.Line(sb.Turn.Prompt) + "”"
 	case sb.Turn != nil:
 		return c.Muted.Render("until ") + c.Hint("e", "releases it")
 	}
 	return startHint(c, sb)
+}
+
+// openWriters names what keeps a gate open.
+func openWriters(c Canvas, sb control.Sandbox, width int) (lines []string) {
+	for _, turn := range []*control.Turn{sb.Turn, sb.Paused} {
+		if turn != nil && len(turn.OpenWriters) > 0 {
+			lines = append(lines, c.Wrap("! "+plain.Writer(turn.OpenWriters[0]), width, c.Failure)...)
+		}
+	}
+	return lines
 }
 
 func startHint(c Canvas, sb control.Sandbox) string {
@@ -129,7 +143,7 @@ func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []s
 			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))
 		}
 		waiter := sb.Waiting[i]
-		left := c.Waiting.Render(fmt.Sprintf("%d %s", i+1, plain.Line(waiter.Agent))) + " " + c.Muted.Render(plain.Line(waiter.Command))
+		left := c.Waiting.Render(fmt.Sprintf("%d %s", i+1, plain.Line(waiter.Agent))) + " " + c.Muted.Render(plain.Line(cmp.Or(waiter.Command, waiter.Prompt)))
 		lines = append(lines, c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width))
 	}
 	return lines

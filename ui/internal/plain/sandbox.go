@@ -61,3 +61,19 @@ func Skips(skipped []workspace.Skip) string {
 	}
 	return strings.Join(all, ", ")
 }
+
+// Enforcement says what keeps an agent from writing, and why it is no more.
+func Enforcement(agent control.Agent) string {
+	if agent.Reason == "" {
+		return string(agent.Enforcement)
+	}
+	return string(agent.Enforcement) + ": " + Line(agent.Reason)
+}
+
+// Writer says how a process keeps a gate from closing.
+func Writer(w control.OpenWriter) string {
+	if w.Path == "" {
+		return fmt.Sprintf("%s (pid %d) has a writable mount of its own", Line(w.Command), w.PID)
+	}
+	return fmt.Sprintf("%s (pid %d) has %s open for writing", Line(w.Command), w.PID, Line(w.Path))
+}

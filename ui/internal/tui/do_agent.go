@@ -12,7 +12,35 @@ import (
 	"github.com/baton/baton/ui/internal/panel"
 )
 
+const noProfile = "none"
+
 func (m *model) attach() tea.Cmd {
+	var abilities control.Abilities
+	return m.begin(operation{
+		sandbox: m.sandboxes.Selected(),
+		call: func(ctx context.Context) (err error) {
+			abilities, err = m.client.Abilities(ctx, m.opts.Env)
+			return err
+		},
+		done: func() tea.Cmd { return m.askAttach(abilities) },
+	})
+}
+
+func profileField(abilities control.Abilities) *panel.Field {
+	field := &panel.Field{Label: "Profile", Choices: []string{noProfile}}
+	for _, profile := range abilities.Profiles {
+		if profile.Problem == "" {
+			field.Choices = append(field.Choices, profile.Name)
+		}
+	}
+	field.Help = "← → choose an installed agent. It opens in a pane, and each of its prompts takes a turn."
+	if len(field.Choices) == 1 {
+		field.Help = "No agent CLI is installed. `baton doctor` says how to get Claude Code, Codex, Gemini CLI or opencode."
+	}
+	return field
+}
+
+func (m *model) askAttach(abilities control.Abilities) tea.Cmd {
 	sb := m.sandbox()
 	var taken []string
 	for _, agent := range sb.Agents {
@@ -23,9 +51,16 @@ func (m *model) attach() tea.Cmd {
 		Label: "Mode", Choices: []string{string(workspace.ReadWrite), string(workspace.ReadOnly)},
 		Help: "← → choose. A writer takes turns. A reader never waits, and is refused turns.",
 	}
-	command := &panel.Field{Label: "Command", Example: "optional", Help: "A shell line that runs as this agent in a pane of its own. It holds no turn until it asks for one or is given one."}
-	return m.ask(panel.NewForm("Attach an agent to "+sb.Name, "attach", "", name, mode, command), func() tea.Cmd {
-		name, opts := name.Value(), control.AttachOptions{Mode: workspace.Mode(mode.Value())}
+	command := &panel.Field{Label: "Command", Example: "optional", Help: "In place of a profile, a shell line that runs as this agent. It holds no turn until it asks for one or is given one."}
+	profile := profileField(abilities)
+	gate := &panel.Field{Label: "Gate", Choices: []string{"on", "off"}, Help: "The kernel refuses its writes out of turn. Switch that off for an agent that needs sudo or ssh."}
+	fields, intro := []*panel.Field{name, mode, profile, command, gate}, ""
+	if abilities.Enforcement != control.Kernel {
+		fields, intro = fields[:len(fields)-1], "Agents here are cooperative: "+abilities.Reason+"."
+	}
+	form := panel.NewForm("Attach an agent to "+sb.Name, "attach", intro, fields...)
+	return m.ask(form, func() tea.Cmd {
+		name, opts := name.Value(), control.AttachOptions{Mode: workspace.Mode(mode.Value()), Gate: new(gate.Value() == "on")}
 		begin := func() tea.Cmd {
 			return m.begin(operation{
 				sandbox: sb.Name,
@@ -42,10 +77,17 @@ func (m *model) attach() tea.Cmd {
 				},
 			})
 		}
-		if command.Value() == "" {
+		switch launch := m.launch(command.Value()); {
+		case profile.Value() != noProfile && command.Value() != "":
+			form.Problem = "choose a profile or type a command, not both"
+			return nil
+		case profile.Value() != noProfile:
+			launch.Args, opts.Launch, opts.Profile = nil, &launch, profile.Value()
+		case command.Value() != "":
+			opts.Launch = &launch
+		default:
 			return begin()
 		}
-		opts.Launch = new(m.launch(command.Value()))
 		return m.withConsent(begin)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/panel"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 func (m *model) runTurn() tea.Cmd {
@@ -55,9 +56,15 @@ func (m *model) release() tea.Cmd {
 	turn := *m.sandbox().Turn
 	end := func() tea.Cmd {
 		return m.request(fmt.Sprintf("turn %d is over", turn.Number), func(ctx context.Context, sandbox string) error {
-			_, err := m.client.Release(ctx, sandbox, control.ReleaseOptions{Number: turn.Number, Force: turn.Command != ""})
+			_, err := m.client.Release(ctx, sandbox, control.ReleaseOptions{Number: turn.Number, Force: turn.Command != "" || len(turn.OpenWriters) > 0})
 			return err
 		})
+	}
+	if len(turn.OpenWriters) > 0 {
+		return m.confirm(panel.Confirm{
+			Question: "End what keeps " + turn.Holder + "'s gate open?", Yes: "end it", No: "wait",
+			Paragraphs: []string{plain.Writer(turn.OpenWriters[0]) + ", so the turn cannot pass on.", "This ends that program and all that it started, with whatever they have not saved."},
+		}, end)
 	}
 	if turn.Command == "" {
 		return end()

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// execute runs a tool's command under a keeper, in the turn that the agent holds.
+func (e *Engine) execute(ctx context.Context, b *box, s *toolSession, cmd sandbox.Command) (sandbox.Result, error) {
+	stdout, err := newCapture()
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer stdout.input.Close()
+	stderr, err := newCapture()
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer stderr.input.Close()
+
+	p, err := e.beginExecute(ctx, b, s, cmd, &keeper.Stdio{Out: stdout.input, Err: stderr.input})
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	stop := context.AfterFunc(ctx, func() { p.end("its call was cancelled") })
+	defer stop()
+	<-p.over
+
+	e.mu.Lock()
+	status := p.status
+	e.mu.Unlock()
+	result := sandbox.Result{ExitCode: status.ExitCode, Stdout: stdout.finish(), Stderr: stderr.finish()}
+	result.Truncated = stdout.cut || stderr.cut
+	switch {
+	case !status.Done:
+		return result, errors.New("the command's keeper was killed")
+	case status.Cause == keeper.CauseTimeout:
+		return result, fmt.Errorf("%w after %v", sandbox.ErrTimeout, cmd.Timeout)
+	case status.Cause != "" && status.Cause != keeper.CauseInterrupted:
+		return result, errors.New("the command was ended: " + status.Detail)
+	}
+	return result, nil
+}
+
+func (e *Engine) beginExecute(ctx context.Context, b *box, s *toolSession, cmd sandbox.Command, stdio *keeper.Stdio) (*program, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l := b.lockState().holder
+	if l == nil || l.Agent != s.agent.Name || l.Outcome != "" {
+		return nil, workspace.ErrTurnEnded
+	}
+	who := ledger.Program{Agent: l.Agent, Command: excerpt(cmd.Script), Gated: e.needsGateLocked(b, l.Agent, nil)}
+	// Models write for bash, whatever the user's own shell is.
+	shell, err := sandbox.HostCommand{Args: []string{"bash"}, Env: s.Env, Dir: "/"}.LookPath()
+	if err != nil {
+		shell = "/bin/sh"
+	}
+	cmd.Args, cmd.Script, cmd.Env = []string{shell, "-c", cmd.Script}, "", s.Env
+	spec, err := e.commandLocked(ctx, b, who, cmd)
+	if err != nil {
+		return nil, err
+	}
+	child, err := keeper.Launch(e.opts.Executable, e.opts.Paths, keeper.Options{Stdio: stdio, Detached: true, Gated: who.Gated})
+	if err != nil {
+		return nil, err
+	}
+	who.Keeper, who.KeeperPID, spec.OwnUmask = child.ID, child.PID(), true
+	p := newProgram(who)
+	p.link, p.reap, p.lease = child.Link, child.Reap, l
+	if err := e.admitLocked(ctx, b, p, spec, nil); err != nil {
+		child.Close()
+		go child.Reap()
+		return nil, err
+	}
+	e.logLocked(b, control.EventCommandRun, l.Agent, fmt.Sprintf("runs in turn %d: %s", l.Number, who.Command))
+	return p, nil
+}
+
+// A capture keeps the start of a command's output. It goes on reading afterwards,
+// so that neither the command nor what that leaves running is ever stalled.
+type capture struct {
+	input *os.File
+	// end marks where the command's own output stops, since a survivor may keep the pipe open.
+	end  []byte
+	kept chan []byte
+	cut  bool
+}
+
+func newCapture() (*capture, error) {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	c := &capture{input: input, end: []byte(rand.Text()), kept: make(chan []byte, 1)}
+	go func() {
+		defer output.Close()
+		c.kept <- c.read(output)
+		_, _ = io.Copy(io.Discard, output)
+	}()
+	return c, nil
+}
+
+func (c *capture) read(output io.Reader) (kept []byte) {
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := output.Read(buffer)
+		from := max(len(kept)-len(c.end), 0)
+		kept = append(kept, buffer[:n]...)
+		if at := bytes.Index(kept[from:], c.end); at >= 0 {
+			kept, err = kept[:from+at], io.EOF
+		}
+		if err != nil {
+			c.cut = len(kept) > sandbox.DefaultMaxOutput
+			return kept[:min(len(kept), sandbox.DefaultMaxOutput)]
+		}
+		// Past the limit, only enough stays to find the end in.
+		if limit := sandbox.DefaultMaxOutput + 1; len(kept) > limit+len(c.end) {
+			kept = slices.Delete(kept, limit, len(kept)-len(c.end))
+		}
+	}
+}
+
+func (c *capture) finish() []byte {
+	_, _ = c.input.Write(c.end)
+	return <-c.kept
+}

@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/profile"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// agentsDir holds what the profiles of a sandbox's agents write for themselves.
+func (e *Engine) agentsDir(b *box) string {
+	return filepath.Join(e.opts.Paths.StateDir, "agents", b.Name)
+}
+
+// findProfile reads the settings each time, so that an edit needs no restart.
+func (e *Engine) findProfile(name string) (profile.Profile, error) {
+	settings, err := config.Load(e.opts.Paths.ConfigFile)
+	if err != nil {
+		return profile.Profile{}, err
+	}
+	return profile.Find(name, settings.Profiles)
+}
+
+// locate finds a profile's program as its keeper would. The built-in agent has none.
+func locate(p profile.Profile, command, env []string, dir string) (path string, err error) {
+	if p.Base == profile.Builtin {
+		return "", nil
+	}
+	if len(command) == 0 {
+		return "", fmt.Errorf("profile %q cannot run that way: a pane needs its command, and a task its headless, in config.toml", p.Name)
+	}
+	path, err = sandbox.HostCommand{Args: command, Env: slices.Concat(env, p.Env), Dir: dir}.LookPath()
+	if errors.Is(err, exec.ErrNotFound) && p.Install != "" && command[0] == string(p.Base) {
+		return "", fmt.Errorf("%s is not installed, or not in PATH: get it with `%s`", command[0], p.Install)
+	}
+	return path, err
+}
+
+// Abilities runs none of the programs that it finds.
+func (e *Engine) Abilities(env []string) (control.Abilities, error) {
+	settings, err := config.Load(e.opts.Paths.ConfigFile)
+	if err != nil {
+		return control.Abilities{}, err
+	}
+	abilities := control.Abilities{Enforcement: control.Kernel}
+	if err := e.noGate(); err != nil {
+		abilities.Enforcement, abilities.Reason = control.Cooperative, err.Error()
+	}
+	for _, name := range profile.Names(settings.Profiles) {
+		p, err := profile.Find(name, settings.Profiles)
+		view := control.Profile{Name: name, Base: string(p.Base)}
+		if command := p.Command; err == nil {
+			if len(command) == 0 {
+				command = p.Headless
+			}
+			view.Path, err = locate(p, command, env, "/")
+		}
+		if err != nil {
+			view.Problem = err.Error()
+		}
+		abilities.Profiles = append(abilities.Profiles, view)
+	}
+	return abilities, nil
+}
+
+// checkShell keeps a read-only agent's shell behind a closed gate.
+func (e *Engine) checkShell(b *box, a ledger.Agent) error {
+	if enforcement, reason := e.enforcement(b, a); a.AllowShell && a.Mode == workspace.ReadOnly && enforcement != control.Kernel {
+		return wire.Refused.With(fmt.Sprintf("with a shell, read-only %s could write, since %s: use --allow-shell=false", a.Name, reason))
+	}
+	return nil
+}
+
+// planAgent makes cmd start the profile, once writeLaunch has named the file.
+func (e *Engine) planAgent(b *box, as ledger.Agent, stored ledger.Pane, cmd *sandbox.Command) (*profile.Launch, error) {
+	p, err := e.findProfile(stored.Profile)
+	if err != nil {
+		return nil, err
+	}
+	p = p.WithCommand(stored.Args)
+	command := p.Command
+	if p.Base == "" && stored.Task != "" {
+		command = p.Headless
+	}
+	if _, err := locate(p, command, cmd.Env, b.Root); err != nil {
+		return nil, err
+	}
+	cmd.Args, cmd.Env = []string{e.opts.Executable, wire.AgentArg}, slices.Concat(cmd.Env, p.Env)
+	return &profile.Launch{
+		Profile: p, Sandbox: b.Name, Agent: as.Name, Mode: as.Mode, AllowShell: as.AllowShell,
+		Session: as.Session, Task: stored.Task, Dir: filepath.Join(e.agentsDir(b), as.Name),
+	}, e.checkShell(b, as)
+}
+
+// writeLaunch uses a file, since a task can be longer than an argument may be.
+func writeLaunch(launch profile.Launch, spec *keeper.Spec, resume bool) error {
+	if !resume || launch.Task != "" {
+		launch.Session = ""
+	}
+	data, err := json.Marshal(launch)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(launch.Dir, "launch-"+rand.Text())
+	spec.Args = append(spec.Args, file)
+	if err := os.MkdirAll(launch.Dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(file, data, 0o600)
+}

@@ -1,0 +1,85 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Start starts a command in a mount namespace of its own, with the power to mount.
+// Root needs no user namespace for that, and so keeps its rights to others' files.
+func Start(command func() *exec.Cmd) (*exec.Cmd, error) {
+	uid, gid := os.Geteuid(), os.Getegid()
+	if uid == 0 {
+		cmd := command()
+		cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWNS
+		if err := cmd.Start(); !errors.Is(err, unix.EPERM) {
+			return cmd, err
+		}
+	}
+	cmd := command()
+	attr := cmd.SysProcAttr
+	attr.Cloneflags, attr.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNS, []uintptr{unix.CAP_SYS_ADMIN}
+	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
+	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+	err := cmd.Start()
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		if errno == unix.ENOSPC {
+			return nil, errors.New("this host allows no more user namespaces")
+		}
+		return nil, fmt.Errorf("this host refuses a user namespace: %w", errno)
+	}
+	return cmd, err
+}
+
+// WithoutPower calls spawn where no child can inherit the power to mount.
+// Capabilities belong to a thread, and this one ends with the call.
+func WithoutPower(spawn func() error) error {
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		err := dropPower()
+		if err == nil {
+			err = spawn()
+		}
+		done <- err
+	}()
+	return <-done
+}
+
+func dropPower() error {
+	header, sets := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
+	err := unix.Capget(&header, &sets[0])
+	if err == nil {
+		sets[0].Inheritable &^= 1 << unix.CAP_SYS_ADMIN // That lowers the ambient one too.
+		err = unix.Capset(&header, &sets[0])
+	}
+	if err == nil && os.Geteuid() == 0 { // Root gets all of its bounding set back at exec.
+		err = unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_ADMIN, 0, 0, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("drop the power to mount: %w", err)
+	}
+	return nil
+}
+
+// Remedy says how to get a gate on this machine.
+func Remedy() string {
+	for _, limit := range []struct{ setting, blocks, fix string }{
+		{"user.max_user_namespaces", "0", "16384"},
+		{"kernel.unprivileged_userns_clone", "0", "1"},
+		{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"},
+	} {
+		value, _ := os.ReadFile("/proc/sys/" + strings.Replace(limit.setting, ".", "/", 1))
+		if strings.TrimSpace(string(value)) == limit.blocks {
+			return fmt.Sprintf("an administrator can allow that with `sysctl %s=%s`", limit.setting, limit.fix)
+		}
+	}
+	return "it needs Linux 5.12 or later, and in a container the right to make namespaces"
+}
