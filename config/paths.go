@@ -1,4 +1,4 @@
-// Package config finds baton's folders and reads the user's settings.
+// Package config finds baton's folders and reads the user's settings and team files.
 package config
 
 import (

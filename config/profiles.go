@@ -1,5 +1,7 @@
 package config
 
+import "strings"
+
 // Profile is a way to run an agent, from a [profiles.NAME] table.
 type Profile struct {
 	// Base is the built-in profile whose hooks and flags it takes, if any. A profile
@@ -18,4 +20,10 @@ type Profile struct {
 	URL    string `toml:"url"`
 	Model  string `toml:"model"`
 	KeyEnv string `toml:"key_env"`
+}
+
+func (p Profile) tidied() Profile {
+	p.Base, p.URL, p.Model, p.KeyEnv = tidy(p.Base), strings.TrimSpace(p.URL), strings.TrimSpace(p.Model), strings.TrimSpace(p.KeyEnv)
+	p.Command, p.Args, p.Headless = expandAll(p.Command), expandAll(p.Args), expandAll(p.Headless)
+	return p
 }

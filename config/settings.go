@@ -1,16 +1,12 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"strings"
 	"time"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
 // Theme chooses the workbench's colours.
@@ -60,53 +56,51 @@ func Load(path string) (Settings, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Settings{}, err
 	}
-	typed := file{TTL: "24h", History: 10_000, Theme: ThemeAuto}
+	d, typed := newDocument(path, data), file{TTL: "24h", History: 10_000, Theme: ThemeAuto}
 	typed.Keys.LeavePane = "ctrl+]"
-	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(&typed)
-
-	var unknown *toml.StrictMissingError
-	var malformed *toml.DecodeError
-	switch {
-	case errors.As(err, &unknown):
-		line, _ := unknown.Errors[0].Position()
-		return Settings{}, fmt.Errorf("%s:%d: unknown setting %q: the settings are shell, ttl, history, theme and keys.leave_pane, and in a profile base, command, args, headless, env, url, model and key_env",
-			path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	case errors.As(err, &malformed):
-		line, _ := malformed.Position()
-		return Settings{}, fmt.Errorf("%s:%d: %w: write text in quotes and numbers without, as in ttl = \"8h\" and history = 5000", path, line, err)
-	case err != nil:
-		return Settings{}, fmt.Errorf("%s: %w", path, err)
+	const forms = `write text in quotes, numbers without and commands as lists, as in ttl = "8h", history = 5000 and command = ["claude"]`
+	if err := decode(d, &typed, knownSettings, forms); err != nil {
+		return Settings{}, err
 	}
-	settings, err := typed.settings()
+	settings, err := typed.settings(d)
 	if err != nil {
-		return Settings{}, fmt.Errorf("%s: %w", path, err)
+		return Settings{}, err
 	}
 	return settings, nil
 }
 
-func (f file) settings() (Settings, error) {
-	tidy := func(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+func knownSettings(key []string) string {
+	if tidy(key[0]) == "profiles" {
+		return "a profile has base, command, args, headless, env, url, model and key_env"
+	}
+	return "the settings are shell, ttl, history, theme, keys.leave_pane and [profiles.NAME]"
+}
+
+func (f file) settings(d document) (Settings, error) {
 	s := Settings{
-		Shell:        cmp.Or(strings.TrimSpace(f.Shell), UserShell()),
+		Shell:        cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell()),
 		History:      f.History,
 		Theme:        Theme(tidy(string(f.Theme))),
 		LeavePaneKey: tidy(f.Keys.LeavePane),
 		Profiles:     f.Profiles,
 	}
+	for name, profile := range s.Profiles {
+		s.Profiles[name] = profile.tidied()
+	}
 	var err error
-	if s.TTL, err = time.ParseDuration(tidy(f.TTL)); err != nil || s.TTL <= 0 {
-		return s, fmt.Errorf("ttl is %q: use a positive duration such as \"30m\" or \"48h\"", f.TTL)
+	if s.TTL, err = d.duration(f.TTL, "ttl"); err != nil {
+		return s, err
 	}
 	if s.History < 0 || s.History > maxHistory {
-		return s, fmt.Errorf("history is %d: use a number of lines from 0 to %d", s.History, maxHistory)
+		return s, d.errorf(d.line("history"), "history is %d: use a number of lines from 0 to %d", s.History, maxHistory)
 	}
 	if s.Theme != ThemeAuto && s.Theme != ThemeDark && s.Theme != ThemeLight {
-		return s, fmt.Errorf("theme is %q: use \"auto\", \"dark\" or \"light\"", f.Theme)
+		return s, d.errorf(d.line("theme"), "theme is %q: use \"auto\", \"dark\" or \"light\"", f.Theme)
 	}
 	// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
 	const distinct = `abcdefgklnopqrstuvwxyz\]`
 	if key, ok := strings.CutPrefix(s.LeavePaneKey, "ctrl+"); !ok || len(key) != 1 || !strings.ContainsAny(key, distinct) {
-		return s, fmt.Errorf("keys.leave_pane is %q: use ctrl with ], \\ or a letter other than h, i, j and m, as in \"ctrl+g\"", f.Keys.LeavePane)
+		return s, d.errorf(d.line("keys", "leave_pane"), "keys.leave_pane is %q: use ctrl with ], \\ or a letter other than h, i, j and m, as in \"ctrl+g\"", f.Keys.LeavePane)
 	}
 	return s, nil
 }

@@ -1,0 +1,239 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const (
+	teamVersion = 1
+	// maxName is the supervisor's limit, checked here so that an error has a line.
+	maxName    = 48
+	stepPrefix = "step-"
+)
+
+// These are baton.toml as the user writes it.
+type (
+	teamFile struct {
+		Version  int
+		Sandbox  sandboxTable
+		Agents   map[string]agentTable
+		Services map[string]struct{ Command []string }
+		Steps    map[string]stepTable
+	}
+	sandboxTable struct {
+		Name, Dir, Provider, TTL string
+		Copy                     bool
+	}
+	agentTable struct {
+		Mode, Profile string
+		AllowShell    bool `toml:"allow_shell"`
+		Gate          *bool
+		Command       []string
+	}
+	stepTable struct {
+		Agent, Prompt, Timeout string
+		Command, After         []string
+	}
+)
+
+var teamTables = map[string]string{
+	"sandbox":  "[sandbox] has name, dir, copy, provider and ttl",
+	"agents":   "an agent has mode, profile, allow_shell, gate and command",
+	"services": "a service has only a command",
+	"steps":    "a step has agent, prompt, command, after and timeout",
+}
+
+func knownTeamKeys(key []string) string {
+	return cmp.Or(teamTables[tidy(key[0])], "a team file has version, [sandbox], [agents.NAME], [services.NAME] and [steps.NAME]")
+}
+
+type teamReader struct {
+	document
+	file teamFile
+	team Team
+}
+
+func (r *teamReader) read() error {
+	// A later version is reported as that, and not by the first key that it added.
+	head := struct{ Version int }{teamVersion}
+	if err := toml.Unmarshal(r.text, &head); err == nil && head.Version != teamVersion {
+		return r.errorf(r.line("version"), "version is %d, and this baton reads version %d: correct it, or upgrade baton", head.Version, teamVersion)
+	} else if err == nil && !r.has("version") && !slices.ContainsFunc(slices.Collect(maps.Keys(teamTables)), func(table string) bool { return r.has(table) }) {
+		return fmt.Errorf("%s: %w: add a table such as [agents.coder]", r.path, ErrNoTeam)
+	}
+	const forms = `write tables as [steps.NAME], text in quotes, true and false without, and lists as in command = ["make", "test"] and after = ["plan"]`
+	if err := decode(r.document, &r.file, knownTeamKeys, forms); err != nil {
+		return err
+	}
+	if len(r.file.Agents) == 0 {
+		return r.errorf(r.line("agents"), "the team has no agents: add a table such as [agents.coder]")
+	}
+	if err := r.sandbox(r.file.Sandbox); err != nil {
+		return err
+	}
+	return cmp.Or(eachTable(r, "agents", r.file.Agents, r.agent), eachTable(r, "services", r.file.Services, r.service),
+		eachTable(r, "steps", r.file.Steps, r.step), r.checkOrder())
+}
+
+// eachTable reads named tables in the order of the file, up to the first mistake.
+func eachTable[T any](r *teamReader, kind string, tables map[string]T, read func(name string, table T) error) error {
+	names := slices.Sorted(maps.Keys(tables))
+	slices.SortStableFunc(names, func(a, b string) int { return r.line(kind, a) - r.line(kind, b) })
+	for _, name := range names {
+		longest := maxName
+		if kind == "steps" {
+			longest -= len(stepPrefix)
+		}
+		if err := cmp.Or(r.checkName(r.line(kind, name), name, longest), read(name, tables[name])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *teamReader) checkName(line int, name string, longest int) error {
+	if !regexp.MustCompile(`^[\pL\p{Nd}][-_.\pL\p{Nd}]*$`).MatchString(name) || len([]rune(name)) > longest {
+		return r.errorf(line, "%.60q cannot be a name: use up to %d letters, digits, '-', '_' and '.', starting with a letter or digit", name, longest)
+	}
+	return nil
+}
+
+func (r *teamReader) sandbox(table sandboxTable) (err error) {
+	s := TeamSandbox{Dir: expand(strings.TrimSpace(table.Dir)), Provider: cmp.Or(tidy(table.Provider), "local"), Copy: table.Copy, Line: r.line("sandbox")}
+	if !filepath.IsAbs(s.Dir) {
+		s.Dir = filepath.Join(filepath.Dir(r.path), s.Dir)
+	}
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		return r.errorf(r.line("sandbox", "dir"), "there is no folder %s: make it, or correct dir, which is relative to this file", s.Dir)
+	}
+	if s.Dir, err = filepath.EvalSymlinks(s.Dir); err != nil {
+		return err
+	}
+	if table.TTL != "" {
+		if s.TTL, err = r.duration(table.TTL, "sandbox", "ttl"); err != nil {
+			return err
+		}
+	}
+	s.Name = cmp.Or(strings.TrimSpace(table.Name), nameFor(s.Dir))
+	r.team.Sandbox = s
+	return r.checkName(r.line("sandbox", "name"), s.Name, maxName)
+}
+
+func nameFor(dir string) string {
+	words := strings.FieldsFunc(filepath.Base(dir), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '.' })
+	name := []rune(strings.TrimLeft(strings.Join(words, "-"), "-_."))
+	return cmp.Or(string(name[:min(len(name), maxName)]), "team")
+}
+
+func (r *teamReader) agent(name string, table agentTable) error {
+	a := TeamAgent{
+		Name: name, Profile: strings.TrimSpace(table.Profile), AllowShell: table.AllowShell, Gate: table.Gate == nil || *table.Gate,
+		Command: expandAll(table.Command), Line: r.line("agents", name),
+	}
+	mode := strings.NewReplacer("-", "", "_", "", " ", "").Replace(tidy(table.Mode))
+	a.ReadOnly = mode == "readonly"
+	r.team.Agents = append(r.team.Agents, a)
+	switch {
+	case name == "operator":
+		return r.errorf(a.Line, `"operator" stands for you: give the agent another name`)
+	case r.has("agents", name, "mode") && !a.ReadOnly && mode != "readwrite":
+		return r.errorf(r.line("agents", name, "mode"), `mode is %q: use "read_write" or "read_only"`, table.Mode)
+	case a.AllowShell && a.ReadOnly && !a.Gate:
+		return r.errorf(r.line("agents", name, "allow_shell"), "a read-only agent gets a shell only behind its gate: drop allow_shell, or gate = false")
+	case len(a.Command) > 0 && strings.HasPrefix(a.Command[0], "-") && a.Profile == "":
+		return r.errorf(r.line("agents", name, "command"), "the command of %s begins with a flag: name its program, or set a profile", name)
+	}
+	return nil
+}
+
+func (r *teamReader) service(name string, table struct{ Command []string }) error {
+	s := TeamService{Name: name, Command: expandAll(table.Command), Line: r.line("services", name)}
+	r.team.Services = append(r.team.Services, s)
+	if _, taken := r.file.Agents[name]; taken {
+		return r.errorf(s.Line, "the service %s has an agent's name, and so would their panes: rename one", name)
+	}
+	if len(s.Command) == 0 {
+		return r.errorf(s.Line, `the service %s has nothing to run: add a line such as command = ["npm", "run", "dev"]`, name)
+	}
+	return nil
+}
+
+func (r *teamReader) step(name string, table stepTable) (err error) {
+	s := TeamStep{
+		Name: name, Agent: strings.TrimSpace(table.Agent), Prompt: strings.TrimSpace(table.Prompt), Pane: stepPrefix + name,
+		Command: expandAll(table.Command), Line: r.line("steps", name),
+	}
+	for _, before := range table.After {
+		if before = strings.TrimSpace(before); !slices.Contains(s.After, before) {
+			s.After = append(s.After, before)
+		}
+	}
+	if table.Timeout != "" {
+		if s.Timeout, err = r.duration(table.Timeout, "steps", name, "timeout"); err != nil {
+			return err
+		}
+	}
+	r.team.Steps = append(r.team.Steps, s)
+	agent, known := r.file.Agents[s.Agent]
+	switch {
+	case s.Agent == "":
+		return r.errorf(s.Line, "the step %s has no agent: set agent to one of %s", name, namesIn(r.file.Agents))
+	case !known:
+		return r.errorf(r.line("steps", name, "agent"), "there is no agent %q: use one of %s, or add it", s.Agent, namesIn(r.file.Agents))
+	case len(s.Command) > 0 && s.Prompt != "":
+		return r.errorf(s.Line, "the step %s has both a prompt and a command: keep one", name)
+	case len(s.Command) == 0 && strings.TrimSpace(agent.Profile) == "":
+		return r.errorf(s.Line, "the step %s has no command, and %s has no profile to prompt: add one or the other", name, s.Agent)
+	case slices.ContainsFunc(s.Command, func(word string) bool { return strings.Contains(word, "{task}") }):
+		return r.errorf(r.line("steps", name, "command"), `the task is never put into a command: read "$BATON_TASK" instead of {task}`)
+	case r.has("agents", s.Pane) || r.has("services", s.Pane):
+		return r.errorf(s.Line, "the step %s runs in the pane %s, which an agent or service has: rename one", name, s.Pane)
+	}
+	return nil
+}
+
+func namesIn[T any](tables map[string]T) string {
+	return strings.Join(slices.Sorted(maps.Keys(tables)), ", ")
+}
+
+// checkOrder finds an unknown dependency or a cycle.
+func (r *teamReader) checkOrder() error {
+	sound := map[string]bool{}
+	var visit func(path []string) error
+	visit = func(path []string) error {
+		name := path[len(path)-1]
+		if sound[name] {
+			return nil
+		}
+		for _, before := range r.file.Steps[name].After {
+			before, line := strings.TrimSpace(before), r.line("steps", name, "after")
+			if _, known := r.file.Steps[before]; !known {
+				return r.errorf(line, "%s comes after %q, and there is no such step: use one of %s", name, before, namesIn(r.file.Steps))
+			}
+			if start := slices.Index(path, before); start >= 0 {
+				return r.errorf(line, "these steps wait for each other in a cycle: %s → %s: take one out of after", strings.Join(path[start:], " → "), before)
+			}
+			if err := visit(append(path, before)); err != nil {
+				return err
+			}
+		}
+		sound[name] = true
+		return nil
+	}
+	for _, step := range r.team.Steps {
+		if err := visit([]string{step.Name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
