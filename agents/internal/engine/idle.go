@@ -1,21 +1,34 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/profile"
 )
 
-// An agent that is interrupted may send no end. Its title then says that it is
-// idle, and the turn is released once that has lasted and is confirmed.
+// Hooks do not tell all. An agent that is interrupted may send no end, and one that
+// sends it may still be running the user's own hooks, which can write, or send it back
+// to work. So what it shows of itself is watched for as long as its prompt has a lease.
 const (
-	firstIdleCheck = time.Second
-	lastIdleCheck  = 15 * time.Second
+	idlePoll      = 200 * time.Millisecond
+	finishingPoll = 10 * time.Millisecond
+	// idleProof is how long it must look idle, with no signal, to lose the turn.
+	idleProof = 1500 * time.Millisecond
+	// finishingLimit is as long as any CLI lets an end hook run by default.
+	finishingLimit = 10 * time.Minute
 )
 
-type idleWatch struct{ stop context.CancelFunc }
+type idleWatch struct {
+	lease *lease
+	stop  context.CancelFunc
+	// since is when it was first seen idle, or zero.
+	since time.Time
+}
 
 func (h *hookState) stopIdleWatch() {
 	if h.idle != nil {
@@ -24,36 +37,88 @@ func (h *hookState) stopIdleWatch() {
 	}
 }
 
+func (e *Engine) sight(b *box, p *program) profile.Sight {
+	return profile.Sight{Title: p.tab.screen.Title(), PID: p.status.PID, Dir: filepath.Join(e.agentsDir(b), p.Agent)}
+}
+
+// stillBusy reports whether an agent that has sent its end shows that it is not done.
+func (e *Engine) stillBusy(b *box, p *program) bool {
+	return p.shown() && profile.Observe(p.tab.Base, e.sight(b, p)) == profile.Busy
+}
+
+// watchedLease returns the lease that a program's being idle would end.
+func (b *box) watchedLease(p *program) *lease {
+	if !p.shown() || !profile.Observable(p.tab.Base) {
+		return nil
+	}
+	if l := b.openEndedLease(p.Agent); l != nil && l.Kind == ledger.TurnPrompt && l.Keeper == p.Keeper && profile.AbandonsWaits(p.tab.Base) {
+		return l
+	}
+	return b.promptLease(p)
+}
+
 // watchIdleLocked follows a change of title, a signal and a grant. p may be nil.
 func (e *Engine) watchIdleLocked(b *box, p *program) {
-	if p == nil || !p.shown() {
+	if p == nil {
 		return
 	}
-	l, base := b.promptLease(p), p.tab.Base
-	if l == nil || !profile.LooksIdle(base, p.tab.screen.Title()) {
-		p.hooks.stopIdleWatch()
+	l := b.watchedLease(p)
+	if p.hooks.idle != nil && p.hooks.idle.lease == l {
 		return
 	}
-	if p.hooks.idle != nil {
+	if p.hooks.stopIdleWatch(); l == nil {
 		return
 	}
-	ctx, stop := l.turn.Bind(context.Background())
-	p.hooks.idle = &idleWatch{stop}
-	pid, session := p.status.PID, b.agent(p.Agent).Session
+	ctx, stop := context.WithCancel(context.Background())
+	watch := &idleWatch{lease: l, stop: stop}
+	p.hooks.idle = watch
 	go func() {
-		for wait := firstIdleCheck; ; wait = min(2*wait, lastIdleCheck) {
+		for wait := finishingPoll; ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(wait):
 			}
-			idle := profile.ConfirmIdle(ctx, base, pid, session)
 			e.mu.Lock()
-			if idle && ctx.Err() == nil && !l.Suspended {
-				p.hooks.last, p.hooks.lastAt = control.Signal{Kind: control.SignalEnd}, time.Now()
-				e.endLeaseLocked(b, l, control.OutcomeInterrupted, "it went idle without finishing")
+			if ctx.Err() == nil {
+				wait = e.checkIdleLocked(b, p, watch)
 			}
 			e.mu.Unlock()
 		}
 	}()
+}
+
+// checkIdleLocked returns when to look again.
+func (e *Engine) checkIdleLocked(b *box, p *program, watch *idleWatch) time.Duration {
+	l := watch.lease
+	if e.closing || b.watchedLease(p) != l {
+		p.hooks.stopIdleWatch()
+		return 0
+	}
+	activity, quiet := profile.Observe(p.tab.Base, e.sight(b, p)), time.Since(p.hooks.lastAt)
+	switch {
+	case l.Suspended:
+		watch.since = time.Time{}
+	case p.hooks.finishing == l && (activity != profile.Busy || quiet > finishingLimit):
+		e.finishPromptLocked(b, l, p.hooks.last)
+	case p.hooks.finishing == l:
+		return min(max(quiet/10, finishingPoll), idlePoll)
+	case activity != profile.Idle:
+		watch.since = time.Time{}
+	case watch.since.IsZero():
+		watch.since = time.Now()
+	case time.Since(watch.since) >= idleProof:
+		reason := "it went idle without finishing"
+		if l.hooks > 0 {
+			reason = "its prompt was cancelled"
+		}
+		p.hooks.last, p.hooks.lastAt = control.Signal{Kind: control.SignalEnd}, time.Now()
+		e.endLeaseLocked(b, l, control.OutcomeInterrupted, reason)
+	}
+	return idlePoll
+}
+
+func (e *Engine) finishPromptLocked(b *box, l *lease, end control.Signal) {
+	outcome := cmp.Or(end.Outcome, control.OutcomeOK)
+	e.endLeaseLocked(b, l, outcome, cmp.Or(excerpt(end.Text), string(outcome)))
 }

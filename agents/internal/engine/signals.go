@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -29,6 +28,8 @@ type hookState struct {
 	lastAt time.Time
 	notice string
 	idle   *idleWatch
+	// finishing is a lease whose end has come, and takes effect once the agent is idle.
+	finishing *lease
 }
 
 // Signal takes in one event from the hooks of the agent that the caller runs under.
@@ -40,6 +41,7 @@ func (e *Engine) Signal(ctx context.Context, caller Caller, signal control.Signa
 		return control.Standing{}, wire.Refused.With("only a program in an agent's pane can signal that agent's turns: start it with `baton attach`")
 	}
 	caller.speaks()
+	e.resumeLocked(b, p, signal)
 	e.noteSignalLocked(b, p, signal)
 
 	var err error
@@ -64,9 +66,21 @@ func (e *Engine) Signal(ctx context.Context, caller Caller, signal control.Signa
 	return standing, err
 }
 
+// resumeLocked is for an agent that goes on after its end. A new prompt goes to the
+// back of the line, and anything else is more of the same turn.
+func (e *Engine) resumeLocked(b *box, p *program, signal control.Signal) {
+	switch l := p.hooks.finishing; {
+	case l != nil && signal.Kind == control.SignalStart:
+		e.finishPromptLocked(b, l, p.hooks.last)
+		fallthrough
+	case signal.Kind == control.SignalTool:
+		p.hooks.finishing = nil
+	}
+}
+
 func (e *Engine) noteSignalLocked(b *box, p *program, signal control.Signal) {
 	p.hooks.stopIdleWatch()
-	if !p.hooks.heard {
+	if !p.hooks.heard && signal.Kind != control.SignalTrouble {
 		p.hooks.heard = true
 		e.noticeLocked(b, p, "")
 	}
@@ -118,6 +132,7 @@ func (e *Engine) startLocked(ctx context.Context, caller Caller, signal control.
 
 func (e *Engine) awaitTurnLocked(ctx context.Context, b *box, p *program, l *lease) error {
 	l.hooks++
+	e.watchIdleLocked(b, p)
 	ready := e.awaitLocked(b, ctx.Done(), func() bool {
 		if place := b.lockState().place(l); place.Position > 0 {
 			e.noticeLocked(b, p, fmt.Sprintf("waiting for %s, who has the turn (number %d in line)", place.Holder, place.Position))
@@ -163,8 +178,11 @@ func (e *Engine) endLocked(ctx context.Context, b *box, p *program, signal contr
 	if l == nil || (signal.TurnID != "" && l.turnID != "" && signal.TurnID != l.turnID) {
 		return
 	}
-	outcome := cmp.Or(signal.Outcome, control.OutcomeOK)
-	e.endLeaseLocked(b, l, outcome, cmp.Or(excerpt(signal.Text), string(outcome)))
+	if e.stillBusy(b, p) {
+		p.hooks.finishing = l
+		return
+	}
+	e.finishPromptLocked(b, l, signal)
 	// The agent is held back until its gate has closed, so that its "done" is true.
 	ctx, cancel := context.WithTimeout(ctx, endPatience)
 	defer cancel()

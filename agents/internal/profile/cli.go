@@ -3,15 +3,182 @@ package profile
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
-func runCLI(Launch) error { return errors.ErrUnsupported }
+// A cli is what baton knows of one agent CLI.
+type cli struct {
+	// prepare adds the hooks and the mode's limits to a start.
+	prepare func(*start) error
+	// saved reports whether the CLI still has a conversation.
+	saved func(s *start, session string) bool
+	// events are its hooks, by name.
+	events map[string]event
+	// reading are the tools that a read-only agent may use, and shell those that
+	// AllowShell adds. Both are patterns for [filepath.Match].
+	reading, shell []string
+	// observe is nil for a CLI whose end hook never fails to come.
+	observe func(Sight) Activity
+	// abandonsWaits means that a start hook is left waiting for a cancelled prompt.
+	abandonsWaits bool
+}
 
-// Hook is the whole life of a hook process. args follow the hidden argument.
-func Hook(args []string) (exitCode int) { return len(args) }
+func cliOf(base Base) (c cli, known bool) {
+	switch base {
+	case Claude:
+		return claude(), true
+	case Codex:
+		return codex(), true
+	case Gemini:
+		return gemini(), true
+	case Opencode:
+		return opencode(), true
+	}
+	return cli{}, false
+}
 
-// LooksIdle reports whether a terminal title says that the agent awaits a prompt.
-func LooksIdle(base Base, title string) bool { return false }
+// A start is a launch while its command line is put together. What the CLI needs
+// in its environment goes into this process's own.
+type start struct {
+	Launch
+	cli  cli
+	args []string
+	// baton is this binary, and scratch a folder for this launch alone.
+	baton, scratch string
+}
 
-// ConfirmIdle is asked once the title has looked idle for a moment. pid is the pane's program.
-func ConfirmIdle(ctx context.Context, base Base, pid int, session string) bool { return false }
+func (s *start) add(args ...string) { s.args = append(s.args, args...) }
+
+func (s *start) readOnly() bool { return s.Mode == workspace.ReadOnly }
+
+// unattended means that nobody is there to approve a writer's edits.
+func (s *start) unattended() bool { return s.Task != "" && !s.readOnly() }
+
+// write makes a file for this launch.
+func (s *start) write(name string, content []byte) (path string, err error) {
+	path = filepath.Join(s.scratch, name)
+	return path, os.WriteFile(path, content, 0o600)
+}
+
+func runCLI(launch Launch) error {
+	c, known := cliOf(launch.Profile.Base)
+	if !known {
+		return runPlain(launch)
+	}
+	s := &start{Launch: launch, cli: c, args: slices.Clone(launch.Profile.Command)}
+	var err error
+	if s.baton, err = os.Executable(); err != nil {
+		return err
+	}
+	if s.scratch, err = makeScratch(launch.Dir); err != nil {
+		return err
+	}
+	if s.Session != "" && !c.saved(s, s.Session) {
+		text := fmt.Sprintf("%s has no saved conversation %q, so it starts a new one", s.Profile.Base, s.Session)
+		fmt.Fprintln(os.Stderr, "baton:", text)
+		// The CLI is about to clear the screen.
+		ctx, cancel := context.WithTimeout(context.Background(), briefWait)
+		_, _ = send(ctx, control.Signal{Kind: control.SignalTrouble, Text: text})
+		cancel()
+		s.Session = ""
+	}
+	if err := c.prepare(s); err != nil {
+		return fmt.Errorf("prepare %s: %w", s.Profile.Base, err)
+	}
+	if s.Task != "" {
+		return s.runTask()
+	}
+	return become(s.args)
+}
+
+// runPlain runs a profile with no base.
+func runPlain(launch Launch) error {
+	args, setting := slices.Clone(launch.Profile.Command), "command"
+	if launch.Task != "" {
+		args, setting = slices.Clone(launch.Profile.Headless), "headless"
+		for i, word := range args {
+			if word == TaskWord {
+				args[i] = launch.Task
+			}
+		}
+	}
+	if len(args) == 0 {
+		return fmt.Errorf("profile %q cannot run that way: set %s under [profiles.%[1]s] in config.toml", launch.Profile.Name, setting)
+	}
+	return become(args)
+}
+
+// become returns only if the program cannot be run.
+func become(args []string) error {
+	path, err := exec.LookPath(args[0])
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("run %s: %w", path, syscall.Exec(path, args, os.Environ()))
+}
+
+// runTask stays above the CLI, which may exit 0 although its prompt was refused.
+// The task goes on stdin, where it cannot be too long or be taken for a flag.
+func (s *start) runTask() error {
+	defer os.RemoveAll(s.scratch)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT) // The CLI gets it too.
+	cmd := exec.Command(s.args[0], s.args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(s.Task), os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s failed: %w", s.Profile.Base, err)
+	}
+	if reason, _ := os.ReadFile(s.failureFile()); len(reason) > 0 {
+		return fmt.Errorf("%s failed: %s", s.Profile.Base, reason)
+	}
+	return nil
+}
+
+func (s *start) failureFile() string { return filepath.Join(s.scratch, "failure") }
+
+const scratchPrefix = "run-"
+
+func scratchOf(dir string, pid int) string {
+	return filepath.Join(dir, scratchPrefix+strconv.Itoa(pid))
+}
+
+// makeScratch also clears up after earlier launches, which became their CLI and so could not.
+func makeScratch(dir string) (string, error) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		number, isScratch := strings.CutPrefix(entry.Name(), scratchPrefix)
+		if pid, _ := strconv.Atoi(number); isScratch && pid > 0 && (pid == os.Getpid() || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)) {
+			_ = os.RemoveAll(scratchOf(dir, pid))
+		}
+	}
+	scratch := scratchOf(dir, os.Getpid())
+	return scratch, os.MkdirAll(scratch, 0o700)
+}
+
+// userDir is where a CLI keeps the user's files: a variable's value, or else a folder in their home.
+func userDir(variable, inHome string) string {
+	dir := os.Getenv(variable)
+	if dir == "" {
+		home, _ := os.UserHomeDir()
+		dir = filepath.Join(home, inHome)
+	}
+	dir, _ = filepath.Abs(dir)
+	return dir
+}
+
+// filesIn matches a pattern below dir, whose own name is no pattern.
+func filesIn(dir, pattern string) []string {
+	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	files, _ := filepath.Glob(filepath.Join(escape.Replace(dir), pattern))
+	return files
+}

@@ -1,0 +1,104 @@
+package profile
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func codex() cli {
+	return cli{
+		prepare: prepareCodex, observe: observeCodex,
+		saved: func(_ *start, session string) bool {
+			return len(filesIn(userDir("CODEX_HOME", ".codex"), "sessions/*/*/*/rollout-*"+session+"*")) > 0
+		},
+		events: map[string]event{
+			"SessionStart":      {kind: control.SignalSession},
+			"UserPromptSubmit":  {kind: control.SignalStart},
+			"PreToolUse":        {kind: control.SignalTool},
+			"PermissionRequest": {kind: control.SignalPermission},
+			"PostToolUse":       {kind: control.SignalWorking},
+			"Stop":              {kind: control.SignalEnd},
+			"Interrupt":         {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
+		},
+		// exec and wait are its code mode, whose scripts can do nothing but call other tools.
+		reading: []string{"mcp__baton__*", "view_image", "web_search", "update_plan", "request_user_input", "tool_search", "exec", "wait"},
+		shell:   []string{"Bash", "write_stdin"},
+	}
+}
+
+type codexServer struct {
+	Command  string            `toml:"command"`
+	Args     []string          `toml:"args"`
+	Env      map[string]string `toml:"env"`
+	Required bool              `toml:"required"`
+	Approval string            `toml:"default_tools_approval_mode"`
+}
+
+// override returns the flag that sets one of Codex's settings.
+func override[T any](key string, value T) []string {
+	var text bytes.Buffer
+	_ = toml.NewEncoder(&text).SetTablesInline(true).Encode(map[string]T{"v": value})
+	return []string{"-c", key + "=" + strings.TrimSpace(strings.TrimPrefix(text.String(), "v = "))}
+}
+
+func prepareCodex(s *start) error {
+	s.add("--enable", "hooks")
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(s.cli.events)) {
+		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
+		lines = append(lines, command.Command)
+		s.add(override("hooks."+name, []hookGroup{command.group()})...)
+	}
+	trust, err := codexTrust(s.args, lines)
+	if err != nil {
+		return err
+	}
+	s.add(override("hooks.state", trust)...)
+
+	switch chosen := s.has("-s", "--sandbox", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox"); {
+	case s.readOnly() && !chosen:
+		s.add("--sandbox", "read-only")
+	case s.unattended() && !chosen:
+		s.add("--sandbox", "workspace-write")
+	}
+	if s.readOnly() && !s.AllowShell {
+		// It reads files with its shell, so it needs other tools for that.
+		s.add("--disable", "shell_tool")
+		s.add(override("mcp_servers.baton", codexServer{
+			Command: s.baton, Args: []string{"mcp", s.Sandbox, s.Agent}, Env: s.hookEnv(), Required: true, Approval: "approve",
+		})...)
+	}
+
+	if s.Task != "" {
+		s.add("exec", "--skip-git-repo-check", "-")
+		return nil
+	}
+	// Its shared daemon would run the tools, outside the gate.
+	s.drop("--no-daemon")
+	s.add("--no-daemon")
+	s.add(override("tui.terminal_title", []string{"run-state", "activity"})...)
+	if s.Session != "" {
+		s.add("resume", s.Session)
+	}
+	return nil
+}
+
+// observeCodex reads the title that prepareCodex asks for.
+func observeCodex(sight Sight) Activity {
+	if sight.Title == "Ready" {
+		return Idle
+	}
+	for _, state := range []string{"Working", "Thinking", "Waiting", "Action Required"} {
+		if strings.Contains(sight.Title, state) {
+			return Busy
+		}
+	}
+	return Unknown
+}

@@ -1,0 +1,90 @@
+package profile
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+// A CLI runs the turn regardless once its hook times out. So it is told to allow
+// longer than a hook ever waits.
+const (
+	turnWait    = 24 * time.Hour
+	briefWait   = 5 * time.Second
+	hookTimeout = turnWait + time.Minute
+)
+
+// keeperVariable and pathVariables lead a process to its keeper and its supervisor.
+const keeperVariable = "BATON_KEEPER"
+
+var pathVariables = []string{config.HomeVariable, "XDG_CONFIG_HOME", "XDG_STATE_HOME", "HOME"}
+
+// failureVariable names a file in which a hook says why a headless run has failed.
+const failureVariable = "BATON_FAILURE_FILE"
+
+// hookEnv is given to hooks and MCP servers by name, since CLIs filter what those inherit.
+func (s *start) hookEnv() map[string]string {
+	env := map[string]string{keeperVariable: os.Getenv(keeperVariable), failureVariable: ""}
+	for _, name := range pathVariables {
+		env[name] = os.Getenv(name)
+	}
+	if s.Task != "" {
+		env[failureVariable] = s.failureFile()
+	}
+	return env
+}
+
+// hookWords runs a hook, once the event's name is added.
+func (s *start) hookWords() []string { return []string{s.baton, wire.HookArg, string(s.Profile.Base)} }
+
+// hookLine is the shell command for an event. env are NAME=value entries.
+func (s *start) hookLine(name string, env []string) string {
+	words := append(append(s.hookWords(), name), env...)
+	for i, word := range words {
+		// The empty quotes keep a CLI from expanding what looks like a variable.
+		words[i] = "'" + strings.NewReplacer(`'`, `'\''`, `$`, `$''`).Replace(word) + "'"
+	}
+	if s.cli.events[name].waits() {
+		// With no shell in between, the signal that cancels the hook reaches it.
+		return "exec " + strings.Join(words, " ")
+	}
+	// Exit 2 would continue the turn, and is also how Go's runtime crashes.
+	return strings.Join(words, " ") + " || exit 1"
+}
+
+// A hookGroup is how Claude Code, Codex and Gemini CLI all write a hook.
+type hookGroup struct {
+	Hooks []hookCommand `json:"hooks" toml:"hooks"`
+}
+
+type hookCommand struct {
+	Type    string `json:"type" toml:"type"`
+	Command string `json:"command" toml:"command"`
+	// Timeout is in the CLI's own unit.
+	Timeout   int64             `json:"timeout,omitempty" toml:"timeout,omitempty"`
+	OnFailure string            `json:"onFailure,omitempty" toml:"-"`
+	Name      string            `json:"name,omitempty" toml:"-"`
+	Env       map[string]string `json:"env,omitempty" toml:"-"`
+}
+
+func (s *start) hookCommand(name string, env []string, unit time.Duration) hookCommand {
+	command := hookCommand{Type: "command", Command: s.hookLine(name, env)}
+	if s.cli.events[name].waits() {
+		command.Timeout = int64(hookTimeout / unit)
+	}
+	return command
+}
+
+func (c hookCommand) group() hookGroup { return hookGroup{[]hookCommand{c}} }
+
+func entries(env map[string]string) (list []string) {
+	for name, value := range env {
+		list = append(list, name+"="+value)
+	}
+	slices.Sort(list)
+	return list
+}

@@ -1,0 +1,82 @@
+package profile
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+)
+
+//go:embed opencode.js
+var opencodePlugin string
+
+func opencode() cli {
+	return cli{
+		prepare: prepareOpencode, saved: savedByOpencode,
+		// The plugin makes these out of opencode's own.
+		events: map[string]event{
+			"loaded":      {kind: control.SignalSession},
+			"prompt":      {kind: control.SignalStart},
+			"tool":        {kind: control.SignalTool},
+			"asked":       {kind: control.SignalPermission},
+			"answered":    {kind: control.SignalWorking},
+			"finished":    {kind: control.SignalEnd},
+			"failed":      {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+			"interrupted": {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
+		},
+		// invalid is how it tells the model of a tool that does not exist.
+		reading: []string{"read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "question", "todowrite", "skill", "invalid"},
+		shell:   []string{"bash"},
+	}
+}
+
+// savedByOpencode has to ask, since conversations are in a database.
+func savedByOpencode(s *start, session string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), askPatience)
+	defer cancel()
+	// Only the words that name the program: export refuses a session's flags.
+	program := s.args
+	if i := slices.IndexFunc(program, func(word string) bool { return len(word) > 1 && word[0] == '-' }); i > 0 {
+		program = program[:i]
+	}
+	return exec.CommandContext(ctx, program[0], slices.Concat(program[1:], []string{"export", session})...).Run() == nil
+}
+
+func prepareOpencode(s *start) error {
+	const variable = "OPENCODE_CONFIG_CONTENT"
+	merged, err := parseSettings([]byte(os.Getenv(variable)))
+	if err != nil {
+		return fmt.Errorf("%s is not a JSON object: %w", variable, err)
+	}
+	plugin, err := s.write("baton.js", fmt.Appendf(nil, "const command = %s\nconst env = %s\n%s", encode(s.hookWords()), encode(s.hookEnv()), opencodePlugin))
+	if err != nil {
+		return err
+	}
+	merged.push(encode((&url.URL{Scheme: "file", Path: plugin}).String()), "plugin")
+	if s.readOnly() {
+		// Only denials are added, so that the user's rules about the rest stand.
+		denied := []string{"edit", "task"}
+		if !s.AllowShell {
+			denied = append(denied, s.cli.shell...)
+		}
+		for _, tool := range denied {
+			merged.set(encode("deny"), "permission", tool)
+		}
+	}
+	_ = os.Setenv(variable, string(encode(merged)))
+
+	if s.Session != "" {
+		s.drop("--continue")
+		s.take("--session")
+		s.add("--session", s.Session)
+	}
+	if s.Task != "" {
+		s.add("run")
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+// The opencode plugin that signals turns. baton puts `command` and `env` above this.
+import { spawn } from "node:child_process"
+
+// A prompt that starts no work is followed by no idle event.
+const startPatience = 10_000
+
+// hook resolves to what the hook printed, and rejects with its complaint.
+function hook(event, payload) {
+  return new Promise((resolve, reject) => {
+    const child = spawn(command[0], [...command.slice(1), event], { env: { ...process.env, ...env } })
+    let out = ""
+    let complaint = ""
+    child.stdout.on("data", (data) => (out += data))
+    child.stderr.on("data", (data) => (complaint += data))
+    child.on("error", (error) => reject(new Error(`baton's hook did not run: ${error.message}`)))
+    child.on("close", (code) => (code === 0 ? resolve(out) : reject(new Error(complaint.trim() || "baton's hook was killed"))))
+    child.stdin.on("error", () => {})
+    child.stdin.end(JSON.stringify(payload))
+  })
+}
+
+export const Baton = async ({ client }) => {
+  const busy = new Set() // Subagents have sessions of their own, inside the turn.
+  const subagents = new Set()
+  let starting = 0
+  let ending = ["finished", {}]
+  let briefing = ""
+  let unstarted
+
+  // opencode does not wait for event handlers, and an end must not overtake the next start.
+  let told = Promise.resolve()
+  const tell = (event, payload = {}) => (told = told.then(() => hook(event, payload)).catch(() => {}))
+
+  function endIfIdle() {
+    if (busy.size > 0 || starting > 0) return
+    tell(...ending)
+    ending = ["finished", {}]
+  }
+
+  async function start(event, session, payload) {
+    starting++
+    try {
+      await told
+      return await hook(event, { ...payload, session_id: subagents.has(session) ? "" : session })
+    } finally {
+      starting--
+      clearTimeout(unstarted)
+      unstarted = setTimeout(endIfIdle, startPatience)
+      unstarted.unref?.()
+    }
+  }
+
+  tell("loaded")
+  return {
+    "chat.message": async ({ sessionID }, { parts }) => {
+      const prompt = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
+      try {
+        briefing = JSON.parse(await start("prompt", sessionID, { prompt })).hookSpecificOutput.additionalContext
+      } catch (error) {
+        // opencode shows only that something went wrong.
+        await client.tui.showToast({ body: { message: error.message, variant: "error", duration: 15_000 } }).catch(() => {})
+        throw error
+      }
+    },
+    "experimental.chat.system.transform": async (_, { system }) => {
+      if (briefing) system.push(briefing)
+    },
+    "tool.execute.before": async ({ sessionID, tool }) => {
+      await start("tool", sessionID, { tool_name: tool })
+    },
+    event: async ({ event: { type, properties } }) => {
+      switch (type) {
+        case "session.created":
+          if (properties.info.parentID) subagents.add(properties.info.id)
+          break
+        case "session.status":
+          if (properties.status.type !== "idle") busy.add(properties.sessionID)
+          break
+        case "session.error":
+          if (busy.has(properties.sessionID) && !subagents.has(properties.sessionID)) {
+            const { name, data } = properties.error ?? {}
+            ending = name === "MessageAbortedError" ? ["interrupted", {}] : ["failed", { message: data?.message ?? name }]
+          }
+          break
+        case "session.idle":
+          if (busy.delete(properties.sessionID)) endIfIdle()
+          break
+        case "permission.asked":
+        case "question.asked":
+          tell("asked", { message: properties.permission ?? "a question" })
+          break
+        case "permission.replied":
+        case "question.replied":
+        case "question.rejected":
+          tell("answered")
+      }
+    },
+    dispose: () => told,
+  }
+}

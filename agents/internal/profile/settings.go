@@ -1,0 +1,68 @@
+package profile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+)
+
+// settings is a JSON object of which baton understands only what it adds.
+type settings map[string]json.RawMessage
+
+// Strings come first in these, so that nothing inside one is touched.
+const (
+	comments       = `("(?:[^"\\]|\\.)*")|//[^\n]*|(?s:/\*.*?\*/)`
+	trailingCommas = `("(?:[^"\\]|\\.)*")|,(\s*[\]}])`
+)
+
+// parseSettings allows comments and trailing commas, as the CLIs do.
+func parseSettings(text []byte) (settings, error) {
+	text = regexp.MustCompile(comments).ReplaceAll(text, []byte("$1"))
+	text = regexp.MustCompile(trailingCommas).ReplaceAll(text, []byte("$1$2"))
+	parsed := settings{}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return parsed, nil
+	}
+	if err := json.Unmarshal(text, &parsed); err != nil {
+		return nil, err
+	}
+	if parsed == nil {
+		return nil, errors.New("null is not an object")
+	}
+	return parsed, nil
+}
+
+// encode is for baton's own values, which always can be.
+func encode[T any](value T) json.RawMessage {
+	data, _ := json.Marshal(value)
+	return data
+}
+
+// update replaces the value at a path, making objects on the way.
+func (s settings) update(path []string, change func(old json.RawMessage) json.RawMessage) {
+	if len(path) == 1 {
+		s[path[0]] = change(s[path[0]])
+		return
+	}
+	var inner settings
+	if json.Unmarshal(s[path[0]], &inner) != nil || inner == nil {
+		inner = settings{}
+	}
+	inner.update(path[1:], change)
+	s[path[0]] = encode(inner)
+}
+
+func (s settings) set(value json.RawMessage, path ...string) {
+	s.update(path, func(json.RawMessage) json.RawMessage { return value })
+}
+
+// push adds to the list at a path.
+func (s settings) push(item json.RawMessage, path ...string) {
+	s.update(path, func(old json.RawMessage) json.RawMessage {
+		var list []json.RawMessage
+		_ = json.Unmarshal(old, &list)
+		return encode(append(slices.Clip(list), item))
+	})
+}

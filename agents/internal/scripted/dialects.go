@@ -1,0 +1,134 @@
+package scripted
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// A dialect is an API, named by a part of its path.
+type dialect string
+
+const (
+	messages  dialect = "/messages"
+	responses dialect = "/responses"
+	chat      dialect = "/chat/completions"
+	gemini    dialect = "generatecontent"
+)
+
+func dialectOf(path string) (api dialect, known bool) {
+	for _, api := range []dialect{messages, responses, chat, gemini} {
+		if strings.HasSuffix(strings.ToLower(path), string(api)) {
+			return api, true
+		}
+	}
+	return "", false
+}
+
+// reply is a call, or else text.
+type reply struct {
+	id, text string
+	call     *call
+	stream   bool
+}
+
+// fill puts each value, as a JSON string, in place of the next %s.
+func fill(template string, values ...string) string {
+	var filled strings.Builder
+	for _, value := range values {
+		before, after, _ := strings.Cut(template, "%s")
+		quoted, _ := json.Marshal(value)
+		filled.WriteString(before)
+		filled.Write(quoted)
+		template = after
+	}
+	return filled.String() + template
+}
+
+func (api dialect) write(w http.ResponseWriter, r reply) {
+	var events []string
+	switch api {
+	case messages:
+		events = r.asMessages()
+	case responses:
+		events = r.asResponses()
+	case chat:
+		events = r.asChat()
+	case gemini:
+		events = r.asGemini()
+	}
+	if !r.stream {
+		send(w, http.StatusOK, events[0])
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		var typed struct{ Type string }
+		if json.Unmarshal([]byte(event), &typed) == nil && typed.Type != "" {
+			fmt.Fprintf(w, "event: %s\n", typed.Type)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", event)
+	}
+}
+
+func (r reply) asMessages() []string {
+	head := fill(`{"id":%s,"type":"message","role":"assistant","model":"scripted","usage":{"input_tokens":1,"output_tokens":1},`, r.id)
+	if !r.stream {
+		return []string{head + fill(`"stop_reason":"end_turn","content":[{"type":"text","text":%s}]}`, r.text)}
+	}
+	block, delta, reason := `{"type":"text","text":""}`, fill(`{"type":"text_delta","text":%s}`, r.text), "end_turn"
+	if r.call != nil {
+		block = fill(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, r.id, r.call.name)
+		delta, reason = fill(`{"type":"input_json_delta","partial_json":%s}`, r.call.arguments), "tool_use"
+	}
+	return []string{
+		`{"type":"message_start","message":` + head + `"content":[]}}`,
+		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
+		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
+		`{"type":"content_block_stop","index":0}`,
+		fill(`{"type":"message_delta","delta":{"stop_reason":%s},"usage":{"output_tokens":1}}`, reason),
+		`{"type":"message_stop"}`,
+	}
+}
+
+func (r reply) asResponses() []string {
+	var item string
+	switch c := r.call; {
+	case c == nil:
+		item = fill(`{"type":"message","id":%s,"role":"assistant","content":[{"type":"output_text","text":%s}]}`, r.id, r.text)
+	case c.freeform:
+		item = fill(`{"type":"custom_tool_call","call_id":%s,"name":%s,"input":%s}`, r.id, c.name, c.arguments)
+	case c.namespace != "":
+		item = fill(`{"type":"function_call","call_id":%s,"namespace":%s,"name":%s,"arguments":%s}`, r.id, c.namespace, c.name, c.arguments)
+	default:
+		item = fill(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, r.id, c.name, c.arguments)
+	}
+	return []string{
+		fill(`{"type":"response.created","response":{"id":%s}}`, r.id),
+		`{"type":"response.output_item.done","item":` + item + `}`,
+		fill(`{"type":"response.completed","response":{"id":%s,"usage":{"input_tokens":1,"output_tokens":1,"total_tokens":2}}}`, r.id),
+	}
+}
+
+func (r reply) asChat() []string {
+	message, reason := fill(`{"role":"assistant","content":%s}`, r.text), "stop"
+	if c := r.call; c != nil {
+		message = fill(`{"role":"assistant","tool_calls":[{"index":0,"type":"function","id":%s,"function":{"name":%s,"arguments":%s}}]}`, r.id, c.name, c.arguments)
+		reason = "tool_calls"
+	}
+	head, tail := fill(`{"id":%s,"model":"scripted","choices":[{"index":0,`, r.id), fill(`,"finish_reason":%s}]}`, reason)
+	if !r.stream {
+		return []string{head + `"message":` + message + tail}
+	}
+	return []string{head + `"delta":` + message + `}]}`, head + `"delta":{}` + tail, "[DONE]"}
+}
+
+func (r reply) asGemini() []string {
+	part := fill(`{"text":%s}`, r.text)
+	if r.call != nil {
+		part = fill(`{"functionCall":{"name":%s,"args":`, r.call.name) + r.call.arguments + `}}`
+	}
+	return []string{`{"candidates":[{"finishReason":"STOP","content":{"role":"model","parts":[` + part + `]}}],` +
+		`"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":1,"totalTokenCount":2}}`}
+}

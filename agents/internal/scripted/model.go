@@ -1,0 +1,129 @@
+// Package scripted is a stand-in for a model's API, against which the tests run real
+// agent CLIs. It speaks Anthropic's Messages, OpenAI's Responses and Chat
+// Completions, and Gemini's generateContent.
+package scripted
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Model is an [http.Handler]. The zero value has no scripts.
+type Model struct {
+	mu      sync.Mutex
+	scripts map[string]*Script
+	replies int
+}
+
+// A Script is what the model does about one prompt: a step for each request, and
+// then it says Done.
+type Script struct {
+	// Prompt is what to ask the agent. Done is the model's last word on it.
+	Prompt, Done string
+
+	model    *Model
+	steps    []Step
+	requests []Request
+}
+
+// A Request is what an agent sent.
+type Request struct {
+	// Body has the whole conversation, with the tools' results.
+	Body  string
+	Tools []string
+}
+
+var promptPattern = regexp.MustCompile(`job-\d{3}`)
+
+// Script adds a script.
+func (m *Model) Script(steps ...Step) *Script {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.scripts == nil {
+		m.scripts = map[string]*Script{}
+	}
+	n := len(m.scripts) + 1
+	s := &Script{Prompt: fmt.Sprintf("job-%03d", n), Done: fmt.Sprintf("finished-%03d", n), model: m, steps: steps}
+	m.scripts[s.Prompt] = s
+	return s
+}
+
+// Requests returns what the agent has sent about this prompt so far.
+func (s *Script) Requests() []Request {
+	s.model.mu.Lock()
+	defer s.model.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// next picks the step by the newest prompt in the conversation. A request that offers
+// no tools is an agent's own errand, such as finding a title, and is no part of it.
+func (m *Model) next(body []byte, asked request) (step Step, id string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.replies++
+	id = fmt.Sprint("scripted", m.replies)
+	prompts, tools := promptPattern.FindAll(asked.conversation(), -1), asked.tools()
+	if len(prompts) == 0 || len(tools) == 0 {
+		return Step{text: "Aside"}, id
+	}
+	s := m.scripts[string(prompts[len(prompts)-1])]
+	if s == nil {
+		return Step{text: "No script"}, id
+	}
+	seen := Request{Body: string(body)}
+	for _, t := range tools {
+		seen.Tools = append(seen.Tools, t.Name)
+	}
+	s.requests = append(s.requests, seen)
+	if len(s.steps) > 0 {
+		// An error stays, since agents retry.
+		if step = s.steps[0]; !step.fails {
+			s.steps = s.steps[1:]
+		}
+	}
+	step.text = s.Done
+	return step, id
+}
+
+func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if strings.Contains(strings.ToLower(r.URL.Path), "tokens") {
+		send(w, http.StatusOK, `{"input_tokens":1,"totalTokens":1}`)
+		return
+	}
+	api, known := dialectOf(r.URL.Path)
+	asked, malformed := parse(bytes.NewReader(body))
+	if err != nil || malformed != nil || !known {
+		send(w, http.StatusNotFound, `{}`)
+		return
+	}
+	step, id := m.next(body, asked)
+	if step.after != nil {
+		select {
+		case <-step.after:
+		case <-r.Context().Done():
+			return
+		}
+	}
+	if step.fails {
+		send(w, http.StatusBadRequest, `{"type":"error","error":{"code":400,"status":"INVALID_ARGUMENT","type":"invalid_request_error","message":"`+Failure+`"}}`)
+		return
+	}
+	answer := reply{id: id, text: step.text, stream: asked.Stream || strings.Contains(r.URL.Path, ":stream")}
+	if step.call != nil {
+		answer.call = step.call(api, asked.tools())
+	}
+	api.write(w, answer)
+}
+
+func send(w http.ResponseWriter, status int, body string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, body)
+}
