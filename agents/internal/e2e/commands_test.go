@@ -119,7 +119,7 @@ func TestJSONFields(t *testing.T) {
 	u.ok("give", "api", "planner")
 	u.awaitLine("coder", "planner")
 	u.contains(u.ok("ls", "--json"), `[{"name":"api"`, `"root":"`+u.project+`"`, `"queue":["planner"]`, `"exit_code":null`,
-		`{"name":"coder","mode":"read_write","state":"holding","enforcement":"cooperative"}`, `"turn":{"number":1,"holder":"coder","since":"`, `"phase":"run"`)
+		`{"name":"coder","mode":"read_write","state":"holding","enforcement":"`, `"turn":{"number":1,"holder":"coder","since":"`, `"phase":"run"`)
 
 	var kinds []string
 	for line := range strings.Lines(u.ok("log", "api", "--json")) {

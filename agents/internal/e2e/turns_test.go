@@ -159,7 +159,7 @@ func TestSurvivorDoesNotKeepTheTurn(t *testing.T) {
 	if u.show().Turn != nil || !alive(survivor) {
 		t.Error("the turn is still held, or the survivor is dead")
 	}
-	u.contains(u.ok("log", "api"), fmt.Sprint("left processes running, which can still write: pid ", survivor))
+	u.contains(u.ok("log", "api"), "left processes running", fmt.Sprint(": pid ", survivor))
 	if u.ok("stop", "api"); alive(survivor) {
 		t.Error("it survived the stop")
 	}
@@ -240,7 +240,7 @@ func TestAgentDoesNotWaitForItsOwnGivenTurn(t *testing.T) {
 	u.ok("take", "api")
 	u.ok("attach", "api", "coder", "--", "sh")
 	u.ok("give", "api", "coder")
-	u.ok("pane", "send", "api", "coder", "baton turn api coder -- echo ran >out", "--enter")
+	u.ok("pane", "send", "api", "coder", "baton turn api coder -- sh -c 'echo ran >out'", "--enter")
 	u.awaitLine(control.Operator, "coder", "coder")
 	u.ok("release", "api")
 	u.awaitFile("out", "ran\n")

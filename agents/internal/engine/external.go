@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -155,8 +156,10 @@ func (e *Engine) watchExternals(ctx context.Context) *externalWatch {
 				if slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file+"/", event.Name+"/") }) {
 					refresh()
 				}
-			case <-watcher.Errors: // Events were dropped.
-				refresh()
+			case err := <-watcher.Errors:
+				if errors.Is(err, fsnotify.ErrEventOverflow) {
+					refresh()
+				}
 			case <-due.C:
 				refresh()
 			}

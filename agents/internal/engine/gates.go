@@ -102,9 +102,9 @@ func (e *Engine) syncGatesLocked(b *box) {
 }
 
 // awaitGatesLocked returns once no gate that matters is still to obey.
-func (e *Engine) awaitGatesLocked(b *box, cancelled <-chan struct{}, matters func(*program) bool) bool {
+func (e *Engine) awaitGatesLocked(b *box, cancelled <-chan struct{}, matters func(*program) bool) {
 	e.syncGatesLocked(b)
-	return e.awaitLocked(b, cancelled, func() bool {
+	e.awaitLocked(b, cancelled, func() bool {
 		return !slices.ContainsFunc(b.programs, func(p *program) bool { return !p.obeyed() && matters(p) })
 	})
 }

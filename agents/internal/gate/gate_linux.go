@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -91,8 +92,8 @@ func (g *Gate) set(attr unix.MountAttr) error {
 	}
 	var failed error
 	for _, m := range g.mounts {
-		// EINVAL is a mount that has gone.
-		if err := unix.MountSetattr(int(m.handle.Fd()), "", unix.AT_EMPTY_PATH, &attr); err != nil && (err != unix.EINVAL || mountID(unescape(m.MountPoint)) == m.MountID) { //nolint:errorlint // It is a bare errno.
+		err := unix.MountSetattr(int(m.handle.Fd()), "", unix.AT_EMPTY_PATH, &attr)
+		if gone := errors.Is(err, unix.EINVAL) && mountID(unescape(m.MountPoint)) != m.MountID; err != nil && !gone {
 			failed = err
 		}
 	}

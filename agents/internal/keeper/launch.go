@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/baton/baton/agents/internal/gate"
 	"github.com/baton/baton/agents/internal/proc"
@@ -178,13 +179,20 @@ func Bury(socket string, program int) {
 // Yield tells the keeper above this process that its agent's turn is over, for the
 // next supervisor to find. It closes the gate meanwhile.
 func Yield(paths config.Paths) (told bool) {
+	if !Above(paths) {
+		return false
+	}
 	link, err := Dial(os.Getenv(marker))
-	if err != nil || !Above(paths) {
+	if err != nil {
 		return false
 	}
 	defer link.Close()
 	terminal, err := link.Greeting()
 	terminal.Close()
 	link.send(request{Op: opYield})
+	_ = link.conn.SetReadDeadline(time.Now().Add(sendTimeout))
+	for status := (Status{}); err == nil && !status.Yielded; {
+		status, err = link.Next()
+	}
 	return err == nil
 }

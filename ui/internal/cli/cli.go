@@ -59,9 +59,10 @@ current folder. Whatever a key does there, a command can do.`,
 	}{
 		{"The workbench", []*cobra.Command{a.open(), a.demo()}},
 		{"Sandboxes", []*cobra.Command{a.newSandbox(), a.allow(), a.ls(), a.show(), a.flush(), a.stop(), a.start(), a.rm(), a.log()}},
-		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.mcp(), a.call()}},
+		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.signal(), a.mcp(), a.call()}},
+		{"Teams", []*cobra.Command{a.up(), a.runTeam()}},
 		{"As the operator, outside the lock", []*cobra.Command{a.exec(), a.file(), a.pane()}},
-		{"baton itself", []*cobra.Command{a.server(), completion()}},
+		{"baton itself", []*cobra.Command{a.doctor(), a.config(), a.server(), completion()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {

@@ -89,11 +89,8 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 			return tea.Quit
 		}
 		m.typing = m.typing && !leave
-	case m.pending != nil && (key == "ctrl+c" || (key == "esc" && m.pending.status != "")):
-		m.pending.cancel()
-		m.pending = nil
 	case m.pending != nil:
-		m.pending.typed = append(m.pending.typed, msg)
+		m.holdOrCancel(msg, key)
 	case time.Now().Before(m.deafTill):
 		if pressed.Text != "" && key != "y" { // An impatient answer is not typing.
 			m.ignoreKeys(typingPause)

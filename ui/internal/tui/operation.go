@@ -51,6 +51,15 @@ func (m *model) begin(op operation) tea.Cmd {
 	}
 }
 
+func (m *model) holdOrCancel(msg tea.Msg, key string) {
+	if key == "ctrl+c" || (key == "esc" && m.pending.status != "") {
+		m.pending.cancel()
+		m.pending = nil
+	} else {
+		m.pending.typed = append(m.pending.typed, msg)
+	}
+}
+
 type operationKey struct{}
 
 type statusMsg struct {
