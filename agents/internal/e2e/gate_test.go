@@ -233,3 +233,23 @@ func TestGatesStandAsTheyWereThroughACrash(t *testing.T) {
 	u.can("planner", "echo two >>f")
 	u.holds("f", "one\ntwo\n")
 }
+
+func TestTheGateFollowsAFolderThatIsReplaced(t *testing.T) {
+	u := withSandbox(t)
+	u.needGate()
+	u.shell("coder")
+	turnAndAfter := func(content string) {
+		u.ok("give", "api", "coder")
+		u.awaitLine("coder")
+		u.can("coder", "cd "+u.project+" && echo "+content+" >f")
+		u.ok("release", "api")
+		u.cannot("coder", "echo late >f")
+		u.holds("f", content+"\n")
+	}
+	u.must(os.Rename(u.project, u.project+".old"))
+	u.must(os.Mkdir(u.project, 0o755))
+	turnAndAfter("new")
+	u.must(os.RemoveAll(u.project))
+	u.must(os.Rename(u.project+".old", u.project))
+	turnAndAfter("old")
+}

@@ -192,3 +192,16 @@ func TestKeysMeantForSomethingElseDoNothing(t *testing.T) {
 	u.ok("rm", "api")
 	s.sees("sandbox api has gone").seesNo("touch wrong")
 }
+
+func TestThePickerOffersTheInstalledAgents(t *testing.T) {
+	u := withSandbox(t)
+	u.env = append(u.env, "PATH="+binDir)
+	settings := "[profiles.scribe]\ncommand = ['/bin/sh', '-c', 'echo I am $BATON_AGENT; read _']\n[profiles.absent]\ncommand = ['no-such-program']\n"
+	u.must(os.WriteFile(u.paths.ConfigFile, []byte(settings), 0o600))
+	s := u.terminal(80, 24).sees(atKeys).press("a", tab, tab).sees("● none   ○ scribe ").seesNo("absent")
+	s.press(right, enter).sees("I am coder").press("q").exits(0)
+	u.start("", "attach", "api", "other", "--profile", "claude").exits(1, "claude is not installed", "npm install")
+	if agents := u.show().Agents; len(agents) != 1 || agents[0].Profile != "scribe" {
+		t.Errorf("attached: %+v", agents)
+	}
+}

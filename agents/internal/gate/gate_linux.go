@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +16,7 @@ import (
 // A Gate is the workspace's mounts in this process's namespace.
 type Gate struct {
 	root, spared string
-	// mounts are those that were writable. The workspace's own comes first.
+	// mounts are those that were writable.
 	mounts []mount
 }
 
@@ -76,13 +75,12 @@ func (g *Gate) bind() (err error) {
 	if len(g.mounts) == 0 {
 		return unix.EROFS
 	}
-	slices.SortFunc(g.mounts, func(a, b mount) int { return cmp.Compare(len(a.MountPoint), len(b.MountPoint)) })
 	return nil
 }
 
 func (g *Gate) set(attr unix.MountAttr) error {
 	// Deleting or moving the workspace's folder takes the mount with it.
-	if id := mountID(g.root); id != 0 && id != g.mounts[0].MountID {
+	if id := mountID(g.root); id != 0 && !slices.ContainsFunc(g.mounts, func(m mount) bool { return m.MountID == id }) {
 		old := g.mounts
 		if err := g.bind(); err != nil {
 			g.mounts = old
