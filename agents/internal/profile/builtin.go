@@ -1,5 +1,148 @@
 package profile
 
-import "errors"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"time"
 
-func runBuiltin(Launch) error { return errors.ErrUnsupported }
+	"github.com/baton/baton/agents"
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/openai"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/local"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// builtinTTL never runs out: the pane decides how long the agent lives.
+const builtinTTL = 100 * 365 * 24 * time.Hour
+
+// A builtinAgent is the library's agent as the program of a pane. Its workspace is
+// private, so the lock that counts is the supervisor's, which it signals.
+type builtinAgent struct {
+	Launch
+	client    *control.Client
+	model     agents.Model
+	workspace *workspace.Workspace
+	agent     *agents.Agent
+	memory    builtinMemory
+	// standing is what the supervisor said when the present prompt began.
+	standing control.Standing
+}
+
+func runBuiltin(launch Launch) error {
+	if err := (&builtinAgent{Launch: launch}).run(context.Background()); err != nil {
+		return errors.New(builtinProblem(err))
+	}
+	return nil
+}
+
+func (b *builtinAgent) run(ctx context.Context) error {
+	if err := b.connect(); err != nil {
+		return err
+	}
+	state, err := os.MkdirTemp(b.Dir, "sandbox-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(state)
+	// The pane would not run at all without the consent to host commands.
+	provider, err := local.New(local.Options{RootDir: ".", StateDir: state, UnsafeAllowHostCommands: true})
+	if err != nil {
+		return err
+	}
+	return workspace.With(ctx, workspace.Options{ID: b.Sandbox, Provider: provider, TTL: builtinTTL}, func(ctx context.Context, w *workspace.Workspace) (err error) {
+		b.workspace = w
+		if b.agent, err = agents.New(agents.Config{Name: b.Agent, Model: agents.ModelFunc(b.respond), Offload: &agents.OffloadPolicy{}}); err != nil {
+			return err
+		}
+		if b.Task != "" {
+			return b.answer(ctx, b.Task)
+		}
+		return b.converse(ctx)
+	})
+}
+
+func (b *builtinAgent) connect() (err error) {
+	opts := openai.Options{BaseURL: b.Profile.URL, Model: b.Profile.Model}
+	if variable := b.Profile.KeyEnv; variable != "" {
+		if opts.APIKey = strings.TrimSpace(os.Getenv(variable)); opts.APIKey == "" {
+			return fmt.Errorf("%s, the key_env of profile %s, is not set: export it, and start the agent again", variable, b.Profile.Name)
+		}
+		_ = os.Unsetenv(variable) // The model's commands have no use for it.
+	}
+	if b.model, err = openai.New(opts); err != nil {
+		return fmt.Errorf("profile %s: %w", b.Profile.Name, err)
+	}
+	paths, err := config.FindPaths()
+	if err != nil {
+		return err
+	}
+	executable, err := os.Executable()
+	b.client = control.NewClient(control.Options{Paths: paths, Executable: executable})
+	return err
+}
+
+// answer does one prompt as one turn. Ctrl-C cancels it, in line or at work.
+func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
+	working, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	defer func() {
+		end := control.Signal{Kind: control.SignalEnd}
+		if err != nil && working.Err() != nil {
+			end.Outcome, err = control.OutcomeInterrupted, errors.New("interrupted")
+		} else if err != nil {
+			end.Outcome, end.Text = control.OutcomeFailed, builtinProblem(err)
+		}
+		if _, failed := b.client.Signal(ctx, end); err == nil {
+			err = failed
+		}
+	}()
+	if b.standing, err = b.client.Signal(working, control.Signal{Kind: control.SignalStart, Session: b.memory.Session, Text: prompt}); err != nil {
+		return err
+	}
+	mode := b.standing.Agent.Mode
+	if b.hasShellOnly() {
+		mode = workspace.ReadWrite
+	}
+	if err := b.agent.Attach(working, b.workspace, mode); err != nil {
+		return err
+	}
+	text, err := b.agent.Invoke(working, prompt)
+	showBuiltinText(text)
+	return err
+}
+
+// hasShellOnly is a reader that may run commands, which its gate keeps from writing.
+func (b *builtinAgent) hasShellOnly() bool {
+	return b.standing.Agent.Mode == workspace.ReadOnly && b.standing.AllowShell && b.standing.Agent.Enforcement == control.Kernel
+}
+
+// respond stands between the agent and its model, where every step can be seen.
+func (b *builtinAgent) respond(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
+	showBuiltinResults(prompt.Messages)
+	prompt.Messages = slices.Concat(b.memory.Messages, prompt.Messages)
+	prompt.Instructions = strings.TrimSpace(fmt.Sprintf("You are the coding agent %q, attached %s to the baton sandbox %q. Other agents share its workspace and take turns at writing, "+
+		"so files may change between prompts. Use the tools to do what is asked, and then answer briefly.\n\n%s", b.Agent, b.standing.Agent.Mode, b.Sandbox, prompt.Instructions))
+	if b.hasShellOnly() {
+		prompt.Instructions += "\n\nYou can run commands, but they cannot change the workspace."
+		prompt.Tools = slices.DeleteFunc(prompt.Tools, func(tool agents.ToolSpec) bool { return tool.Name == string(workspace.ToolWriteFile) })
+	}
+	reply, err := b.model.Respond(ctx, prompt)
+	if err != nil || len(reply.ToolCalls) == 0 {
+		return reply, err
+	}
+	// The operator may have ended the turn meanwhile, and there may be no gate.
+	now, err := b.client.Signal(ctx, control.Signal{Kind: control.SignalTool, Text: reply.ToolCalls[0].Name})
+	if err == nil && now.Agent.Mode != b.standing.Agent.Mode {
+		err = fmt.Errorf("the operator has made it %s: give the prompt again", now.Agent.Mode)
+	}
+	if err == nil {
+		showBuiltinCalls(reply)
+	}
+	return reply, err
+}

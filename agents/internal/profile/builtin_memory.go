@@ -1,0 +1,55 @@
+package profile
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/baton/baton/agents"
+)
+
+// builtinMemory is the conversation from before a restart. It is kept as gob,
+// since a model's tool arguments need not be valid JSON.
+type builtinMemory struct {
+	Session  string
+	Messages []agents.Message
+}
+
+func builtinMemoryFile(dir string) string { return filepath.Join(dir, "conversation.gob") }
+
+// recallBuiltin returns that session's conversation, or else a new one.
+func recallBuiltin(dir, session string) (builtinMemory, error) {
+	fresh := builtinMemory{Session: rand.Text()}
+	data, err := os.ReadFile(builtinMemoryFile(dir))
+	if session == "" || errors.Is(err, fs.ErrNotExist) {
+		return fresh, nil
+	}
+	var saved builtinMemory
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&saved)
+	}
+	if err != nil {
+		return fresh, fmt.Errorf("the earlier conversation cannot be read: %w", err)
+	}
+	if saved.Session != session {
+		return fresh, nil
+	}
+	return saved, nil
+}
+
+func (m builtinMemory) save(dir string) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(m); err != nil {
+		return err
+	}
+	file := builtinMemoryFile(dir)
+	if err := os.WriteFile(file+".new", data.Bytes(), 0o600); err != nil {
+		return fmt.Errorf("a restart will lose this conversation: %w", err)
+	}
+	return os.Rename(file+".new", file)
+}

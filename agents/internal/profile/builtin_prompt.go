@@ -1,0 +1,129 @@
+package profile
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/baton/baton/agents/control"
+)
+
+const (
+	// pastedBreak stands for a pasted line break, which must not submit the prompt.
+	pastedBreak = "⏎"
+	// maxTypedPrompt is where the line editor stops taking keys, though not pastes.
+	maxTypedPrompt = 4096
+)
+
+// converse answers prompts until Ctrl-D.
+func (b *builtinAgent) converse(ctx context.Context) error {
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // One that comes between prompts is no exit.
+	showBuiltinAside(fmt.Sprintf("%s, %s, on %s. Ctrl-C cancels, /new forgets the conversation, Ctrl-D exits.", b.Agent, b.Mode, b.Profile.Model))
+	var err error
+	if b.memory, err = recallBuiltin(b.Dir, b.Session); err != nil {
+		showBuiltinAside("Starting afresh: " + err.Error())
+	} else if len(b.memory.Messages) > 0 {
+		showBuiltinAside("The earlier conversation goes on.")
+	}
+	// Without a supervisor, the first prompt says so.
+	_, _ = b.client.Signal(ctx, control.Signal{Kind: control.SignalSession, Session: b.memory.Session})
+
+	editor := term.NewTerminal(&builtinKeys{Writer: os.Stdout, in: bufio.NewReader(os.Stdin)}, "> ")
+	for {
+		prompt, err := readBuiltinPrompt(editor)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case prompt == "":
+			continue
+		case prompt == "/new":
+			b.agent.Forget(ctx)
+			b.memory.Messages = nil
+			showBuiltinAside("This is a new conversation.")
+		default:
+			err = b.answer(ctx, prompt)
+		}
+		whole := builtinMemory{Session: b.memory.Session, Messages: slices.Concat(b.memory.Messages, b.agent.History(ctx))}
+		if err = errors.Join(err, whole.save(b.Dir)); err != nil {
+			fmt.Printf("\r\x1b[K\x1b[31m✗ %s\x1b[m\n", builtinProblem(err)) // Over the ^C.
+		}
+		fmt.Println()
+	}
+}
+
+func readBuiltinPrompt(editor *term.Terminal) (string, error) {
+	fd := int(os.Stdin.Fd())
+	cooked, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(fd, cooked) }()
+	if cols, rows, err := term.GetSize(fd); err == nil {
+		_ = editor.SetSize(cols, rows)
+	}
+	editor.SetBracketedPasteMode(true)
+	defer editor.SetBracketedPasteMode(false)
+	line, err := editor.ReadLine()
+	if len([]rune(line)) == maxTypedPrompt {
+		fmt.Print("That is too long to type, and was not sent: paste it instead.\r\n")
+		return "", nil
+	}
+	return strings.TrimSpace(strings.ReplaceAll(line, pastedBreak, "\n")), err
+}
+
+// builtinKeys is the terminal as the line editor sees it: Ctrl-C clears the line,
+// and a paste is only text.
+type builtinKeys struct {
+	io.Writer
+	in      *bufio.Reader
+	pasting bool
+	pending []byte
+}
+
+func (k *builtinKeys) Read(to []byte) (int, error) {
+	for len(k.pending) == 0 || (k.in.Buffered() > 0 && len(k.pending) < len(to)) {
+		key, err := k.in.ReadByte()
+		if err != nil {
+			return 0, err
+		}
+		k.pending = append(k.pending, k.translate(key)...)
+	}
+	n := copy(to, k.pending)
+	k.pending = k.pending[n:]
+	return n, nil
+}
+
+func (k *builtinKeys) translate(key byte) []byte {
+	const ctrlC, toEnd, eraseBack, escape = 3, 5, 21, 27
+	switch {
+	case key == escape:
+		next, _ := k.in.Peek(min(k.in.Buffered(), len("[200~")))
+		if k.pasting {
+			next, _ = k.in.Peek(len("[201~")) // A paste's end is sure to come.
+		}
+		if marks := string(next) == "[200~" || string(next) == "[201~"; marks || !k.pasting {
+			k.pasting = string(next) == "[200~"
+			return []byte{key}
+		}
+		return nil
+	case !k.pasting && key == ctrlC:
+		return []byte{toEnd, eraseBack}
+	case !k.pasting || key >= ' ':
+		return []byte{key}
+	case key == '\r' || key == '\n':
+		return []byte(pastedBreak)
+	case key == '\t':
+		return []byte("    ")
+	}
+	return nil
+}
