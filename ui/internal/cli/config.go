@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
+	"github.com/baton/baton/ui/internal/team"
+)
+
+func (a *app) config() *cobra.Command {
+	var asJSON bool
+	check := a.command(&cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Print the settings, or a team file, as baton reads them",
+		Long: `Reads FILE, by default your config.toml, and prints it with the defaults filled
+in. FILE may be a team file. It runs nothing, and starts no supervisor.`,
+		Example: "  baton config check\n  baton config check baton.toml --json",
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return checkSettings(a.control.Paths.ConfigFile, asJSON)
+			}
+			file, err := config.LoadTeam(args[0])
+			switch name := filepath.Base(args[0]); {
+			case errors.Is(err, os.ErrNotExist):
+				return fmt.Errorf("there is no file %s: name another, or none for your own settings", args[0])
+			case err == nil:
+				return a.checkTeam(file, asJSON)
+			case name == "config.toml" || (name != teamFile && errors.Is(err, config.ErrNoTeam)):
+				return checkSettings(args[0], asJSON)
+			}
+			return err
+		},
+	})
+	jsonFlag(check, &asJSON)
+	return group("config", "Check the settings or a team file", "  baton config check", check)
+}
+
+// The reports have the keys of the files, and their own types so that the JSON
+// does not follow a change in package config.
+type (
+	settingsReport struct {
+		Shell    string            `json:"shell"`
+		TTL      string            `json:"ttl"`
+		History  int               `json:"history"`
+		Theme    config.Theme      `json:"theme"`
+		Keys     map[string]string `json:"keys"`
+		Profiles []profileReport   `json:"profiles"`
+	}
+	profileReport struct {
+		Name     string   `json:"name"`
+		Base     string   `json:"base,omitempty"`
+		Command  []string `json:"command,omitempty"`
+		Args     []string `json:"args,omitempty"`
+		Headless []string `json:"headless,omitempty"`
+		// Env has only the names, since the values are often keys.
+		Env    []string `json:"env,omitempty"`
+		URL    string   `json:"url,omitempty"`
+		Model  string   `json:"model,omitempty"`
+		KeyEnv string   `json:"key_env,omitempty"`
+	}
+	teamReport struct {
+		Trust    team.Trust      `json:"trust"`
+		Sandbox  sandboxReport   `json:"sandbox"`
+		Agents   []agentReport   `json:"agents"`
+		Services []serviceReport `json:"services"`
+		Steps    []stepReport    `json:"steps"`
+	}
+	sandboxReport struct {
+		Name     string `json:"name"`
+		Dir      string `json:"dir"`
+		Provider string `json:"provider"`
+		Copy     bool   `json:"copy"`
+		TTL      string `json:"ttl,omitempty"`
+	}
+	agentReport struct {
+		Name       string         `json:"name"`
+		Mode       workspace.Mode `json:"mode"`
+		Profile    string         `json:"profile,omitempty"`
+		AllowShell bool           `json:"allow_shell"`
+		Gate       bool           `json:"gate"`
+		Command    []string       `json:"command,omitempty"`
+	}
+	serviceReport struct {
+		Name    string   `json:"name"`
+		Command []string `json:"command"`
+	}
+	stepReport struct {
+		Name    string   `json:"name"`
+		Agent   string   `json:"agent"`
+		Prompt  string   `json:"prompt,omitempty"`
+		Command []string `json:"command,omitempty"`
+		After   []string `json:"after"`
+		Timeout string   `json:"timeout,omitempty"`
+	}
+)
+
+func checkSettings(path string, asJSON bool) error {
+	s, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, map[string]string{"leave_pane": s.LeavePaneKey}, []profileReport{}}
+	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
+		p := s.Profiles[name]
+		if endpoint, err := url.Parse(p.URL); err == nil {
+			p.URL = endpoint.Redacted()
+		}
+		report.Profiles = append(report.Profiles, profileReport{name, p.Base, p.Command, p.Args, p.Headless, slices.Sorted(maps.Keys(p.Env)), p.URL, p.Model, p.KeyEnv})
+	}
+	if asJSON {
+		return printJSON(report)
+	}
+	if _, err := os.Stat(path); err != nil {
+		say("There is no %s, so these are the defaults.", plain.Path(path))
+	}
+	rows := [][]string{{"shell", s.Shell}, {"ttl", report.TTL}, {"history", strconv.Itoa(s.History)}, {"theme", string(s.Theme)}, {"keys.leave_pane", s.LeavePaneKey}}
+	for _, p := range report.Profiles {
+		for _, row := range [][]string{
+			{"base", p.Base}, {"command", team.Words(p.Command)}, {"args", team.Words(p.Args)}, {"headless", team.Words(p.Headless)},
+			{"env", strings.Join(p.Env, ", ")}, {"url", p.URL}, {"model", p.Model}, {"key_env", p.KeyEnv},
+		} {
+			if row[1] != "" {
+				rows = append(rows, []string{"profiles." + p.Name + "." + row[0], row[1]})
+			}
+		}
+	}
+	return printTable(rows)
+}
+
+func (a *app) checkTeam(file config.Team, asJSON bool) error {
+	trust, err := team.TrustOf(a.control.Paths, file)
+	if err != nil {
+		return err
+	}
+	if !asJSON {
+		return printTable(append(team.Describe(file), []string{"trust", string(trust)}))
+	}
+	sb := file.Sandbox
+	report := teamReport{Trust: trust, Sandbox: sandboxReport{sb.Name, sb.Dir, sb.Provider, sb.Copy, durationText(sb.TTL)}, Services: []serviceReport{}, Steps: []stepReport{}}
+	for _, agent := range file.Agents {
+		report.Agents = append(report.Agents, agentReport{agent.Name, team.Mode(agent), agent.Profile, agent.AllowShell, agent.Gate, agent.Command})
+	}
+	for _, service := range file.Services {
+		report.Services = append(report.Services, serviceReport{service.Name, service.Command})
+	}
+	for _, step := range file.Steps {
+		report.Steps = append(report.Steps, stepReport{step.Name, step.Agent, step.Prompt, step.Command, append([]string{}, step.After...), durationText(step.Timeout)})
+	}
+	return printJSON(report)
+}
+
+func durationText(d time.Duration) string { return (*duration)(&d).String() }

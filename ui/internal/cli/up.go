@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/plain"
+	"github.com/baton/baton/ui/internal/team"
+)
+
+const teamFile = "baton.toml"
+
+func (a *app) up() *cobra.Command {
+	var trust, consent, asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:   "up [FILE]",
+		Short: "Set up the team in baton.toml",
+		Long: `Makes the sandbox that a team file names, attaches its agents, and starts their
+panes and its services. What is already so is left alone.
+
+A team file runs nothing until you have trusted that very content at that path.
+baton shows what it would run and asks; without a terminal it takes --trust.
+Running programs on this host is a separate consent, which has its own flag.`,
+		Example: "  baton up --unsafe-allow-host-commands\n  baton up teams/review.toml --trust",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			loaded, err := a.loadTeam(ctx, append(args, teamFile)[0])
+			if err != nil {
+				return err
+			}
+			if err := loaded.approve(trust, consent); err != nil {
+				return err
+			}
+			if err := loaded.Attach(ctx, consent); err != nil {
+				return err
+			}
+			if loaded.trust != team.Trusted { // Only now, since an agent is refused above.
+				if err := team.RecordTrust(a.control.Paths, loaded.file); err != nil {
+					return err
+				}
+			}
+			if err := errors.Join(loaded.StartServices(ctx), loaded.StartAgents(ctx)); err != nil {
+				return err
+			}
+			sb, err := a.client.Show(ctx, loaded.file.Sandbox.Name)
+			if err == nil && asJSON {
+				return printJSON(sb)
+			}
+			return done(err, "%s is up. See it with `baton open %[1]s`.", sb.Name)
+		},
+	})
+	cmd.Flags().BoolVar(&trust, "trust", false, "trust the file as it is now, without being asked")
+	cmd.Flags().BoolVar(&consent, consentFlag, false, "let its programs run on this host, with no isolation")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// A loadedTeam was read once, so what is shown, trusted and run is the same content.
+type loadedTeam struct {
+	*team.Team
+	file  config.Team
+	trust team.Trust
+	// up is the command that sets it up.
+	up string
+}
+
+func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, teamFile)
+	}
+	if l.up = "baton up"; path != teamFile {
+		l.up += " " + team.Words([]string{path})
+	}
+	if l.file, err = config.LoadTeam(path); errors.Is(err, fs.ErrNotExist) {
+		return l, fmt.Errorf("there is no team file %s: name another, or write one, starting with the lines [agents.coder] and profile = \"claude\"", path)
+	} else if err != nil {
+		return l, err
+	}
+	settings, err := a.settings()
+	if err != nil {
+		return l, err
+	}
+	if l.trust, err = team.TrustOf(a.control.Paths, l.file); err != nil {
+		return l, err
+	}
+	l.Team, err = team.Check(ctx, l.file, team.Options{Client: a.client, Settings: settings, Env: os.Environ(), Say: say})
+	return l, err
+}
+
+// approve returns nil if the team may be set up.
+func (l loadedTeam) approve(trust, consent bool) error {
+	asks := l.trust != team.Trusted && !trust
+	if l.trust != team.Trusted {
+		l.show()
+	}
+	switch {
+	case l.LacksConsent() && !consent && asks && !interactive():
+		return fmt.Errorf("%w; to accept the file and that, run `%s --trust --%s`", errOnHost, l.up, consentFlag)
+	case l.LacksConsent() && !consent:
+		return fmt.Errorf("%w: to accept that, add --%s", errOnHost, consentFlag)
+	case !asks:
+		return nil
+	case !interactive():
+		return fmt.Errorf("nothing was run: if you trust the file, run `%s --trust`", l.up)
+	}
+	fmt.Fprint(os.Stderr, "Trust this file? [y/N] ")
+	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	if answer := strings.ToLower(strings.TrimSpace(line)); answer != "y" && answer != "yes" {
+		return errors.New("the file is not trusted, so nothing was run")
+	}
+	return nil
+}
+
+var errOnHost = errors.New("nothing was run: the team's programs would run on this host as you, with no isolation")
+
+func interactive() bool { return onTerminal(os.Stdin) && onTerminal(os.Stderr) }
+
+func (l loadedTeam) show() {
+	state := "is not trusted yet"
+	if l.trust == team.Changed {
+		state = "has changed since you trusted it, perhaps by an agent's hand"
+	}
+	say("%s %s. It asks for:", plain.Path(l.file.Path), state)
+	rows, width := team.Describe(l.file), 0
+	for _, row := range rows {
+		width = max(width, len(row[1]))
+	}
+	for _, row := range rows {
+		say("  %-7s  %-*s  %s", row[0], width, row[1], row[2])
+	}
+}

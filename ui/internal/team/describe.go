@@ -1,0 +1,70 @@
+package team
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/baton/baton/config"
+)
+
+// Describe lists all that a team file would run, as rows of kind, name and detail.
+// Nothing is shortened, since this is what the user decides to trust.
+func Describe(file config.Team) [][]string {
+	sandbox := []string{file.Sandbox.Provider, place(file.Sandbox)}
+	if file.Sandbox.TTL > 0 {
+		sandbox = append(sandbox, "ttl "+file.Sandbox.TTL.String())
+	}
+	rows := [][]string{{"sandbox", file.Sandbox.Name, strings.Join(sandbox, ", ")}}
+	for _, agent := range file.Agents {
+		detail := string(Mode(agent))
+		if agent.Profile != "" {
+			detail += ", profile " + agent.Profile
+		}
+		if agent.AllowShell {
+			detail += ", with a shell"
+		}
+		if !agent.Gate {
+			detail += ", NO GATE"
+		}
+		if len(agent.Command) > 0 {
+			detail += ", runs: " + Words(agent.Command)
+		}
+		rows = append(rows, []string{"agent", agent.Name, detail})
+	}
+	for _, service := range file.Services {
+		rows = append(rows, []string{"service", service.Name, "outside the lock, runs: " + Words(service.Command)})
+	}
+	for _, step := range file.Steps {
+		detail := "as " + step.Agent
+		if len(step.After) > 0 {
+			detail += ", after " + strings.Join(step.After, " and ")
+		}
+		if step.Timeout > 0 {
+			detail += ", for at most " + step.Timeout.String()
+		}
+		if len(step.Command) > 0 {
+			detail += ", runs: " + Words(step.Command)
+		} else {
+			detail += fmt.Sprintf(", prompts: the task and %q", step.Prompt)
+		}
+		rows = append(rows, []string{"step", step.Name, detail})
+	}
+	return rows
+}
+
+// Words writes a command so that it is plain where each word ends.
+func Words(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		switch {
+		case word != "" && !strings.ContainsAny(word, " \t\n'\"\\"):
+			words[i] = word
+		case !strings.Contains(word, "'"):
+			words[i] = "'" + word + "'"
+		default:
+			words[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(words, " ")
+}

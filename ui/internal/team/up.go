@@ -1,0 +1,118 @@
+package team
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// LacksConsent reports whether the team has programs that its sandbox would refuse.
+func (t *Team) LacksConsent() bool {
+	runs := len(t.file.Services)+len(t.file.Steps) > 0 || slices.ContainsFunc(t.file.Agents, t.hasPane)
+	return runs && t.file.Sandbox.Provider == "local" && !t.found.HostCommands
+}
+
+// hasPane is false for an agent that only runs steps, or that connects by itself.
+func (t *Team) hasPane(agent config.TeamAgent) bool {
+	profile := t.profiles[agent.Name]
+	return len(agent.Command) > 0 || profile.Base != "" || len(t.opts.Settings.Profiles[profile.Name].Command) > 0
+}
+
+// Attach makes or resumes the sandbox, and attaches every agent as the file says.
+// It starts no program. The supervisor lets only the operator attach, so success
+// shows that the caller is no agent.
+func (t *Team) Attach(ctx context.Context, allowHostCommands bool) error {
+	if err := t.makeSandbox(ctx, allowHostCommands); err != nil {
+		return t.at(t.file.Sandbox.Line, err)
+	}
+	for _, agent := range t.file.Agents {
+		attached, err := t.opts.Client.Attach(ctx, t.file.Sandbox.Name, agent.Name, control.AttachOptions{
+			Mode: Mode(agent), Profile: t.profiles[agent.Name].Name, Gate: &agent.Gate, AllowShell: new(agent.AllowShell && agent.ReadOnly),
+		})
+		if err != nil {
+			return t.at(agent.Line, err)
+		}
+		if !slices.ContainsFunc(t.found.Agents, func(was control.Agent) bool {
+			was.State = attached.State
+			return was == attached
+		}) {
+			t.opts.Say("Attached %s, %s (%s).", agent.Name, attached.Mode, attached.Enforcement)
+		}
+	}
+	return nil
+}
+
+func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
+	want, client := t.file.Sandbox, t.opts.Client
+	if t.found.Name == "" {
+		if _, err := client.New(ctx, want.Name, control.NewOptions{
+			Root: want.Dir, Copy: want.Copy, Provider: want.Provider, TTL: cmp.Or(want.TTL, t.opts.Settings.TTL), UnsafeAllowHostCommands: allowHostCommands,
+		}); err != nil {
+			return err
+		}
+		t.opts.Say("Made %s %s.", want.Name, place(want))
+	} else if t.found.State != control.SandboxRunning {
+		if err := client.Start(ctx, want.Name); err != nil {
+			return err
+		}
+		t.opts.Say("Resumed %s.", want.Name)
+	}
+	if allowHostCommands && !t.found.HostCommands {
+		if t.found.Name != "" {
+			if err := client.UnsafeAllowHostCommands(ctx, want.Name); err != nil {
+				return err
+			}
+		}
+		t.opts.Say("Its commands run on this host, not isolated.")
+	}
+	return nil
+}
+
+func place(sandbox config.TeamSandbox) string {
+	if sandbox.Copy {
+		return "as a copy of " + plain.Path(sandbox.Dir)
+	}
+	return "on " + plain.Path(sandbox.Dir)
+}
+
+// StartServices opens the service panes that are not running.
+func (t *Team) StartServices(ctx context.Context) error {
+	for _, service := range t.file.Services {
+		if t.running(service.Name) {
+			continue
+		}
+		if _, err := t.opts.Client.OpenPane(ctx, t.file.Sandbox.Name, service.Name, control.OpenPaneOptions{Launch: t.launch(service.Command)}); err != nil {
+			return t.at(service.Line, fmt.Errorf("service %s: %w", service.Name, err))
+		}
+		t.opts.Say("Started the service %s.", service.Name)
+	}
+	return nil
+}
+
+// StartAgents opens the agents' own panes that are not running.
+func (t *Team) StartAgents(ctx context.Context) error {
+	for _, agent := range t.file.Agents {
+		if !t.hasPane(agent) || t.running(agent.Name) {
+			continue
+		}
+		opts := control.AttachOptions{Profile: t.profiles[agent.Name].Name, Launch: new(t.launch(agent.Command))}
+		if _, err := t.opts.Client.Attach(ctx, t.file.Sandbox.Name, agent.Name, opts); err != nil {
+			return t.at(agent.Line, fmt.Errorf("agent %s: %w", agent.Name, err))
+		}
+		t.opts.Say("Started %s in its pane.", agent.Name)
+	}
+	return nil
+}
+
+func (t *Team) running(pane string) bool {
+	return slices.ContainsFunc(t.found.Panes, func(p control.Pane) bool { return p.Name == pane && p.State == control.PaneRunning })
+}
+
+func (t *Team) launch(words []string) control.Launch {
+	return control.Launch{Args: words, Env: t.opts.Env, History: t.opts.Settings.History}
+}
