@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"iter"
 	"sync"
 	"time"
@@ -51,9 +52,10 @@ type ToolSession struct {
 	life   context.Context
 	close  context.CancelFunc
 
-	mu        sync.Mutex
-	tools     []Tool
-	connected bool
+	mu    sync.Mutex
+	tools []Tool
+	// ended is closed when the present stream ends. It is nil while there is none.
+	ended chan struct{}
 }
 
 // OpenTools begins a session. ctx bounds only the opening.
@@ -64,7 +66,7 @@ func (c *Client) OpenTools(ctx context.Context, sandbox, agent string, opts Tool
 	}
 	s.life, s.close = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, s.close)()
-	if err := s.connect(); err != nil {
+	if _, err := s.connect(); err != nil {
 		s.close()
 		return nil, err
 	}
@@ -78,20 +80,20 @@ func (s *ToolSession) request(op wire.Op) request {
 }
 
 // connect opens the stream whose end tells the supervisor that the session is over.
-func (s *ToolSession) connect() error {
+func (s *ToolSession) connect() (ended <-chan struct{}, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.connected {
-		return nil
+	if s.ended != nil {
+		return s.ended, nil
 	}
 	next, stop := iter.Pull2(stream[[]Tool](s.life, s.client, s.request(wire.OpToolsOpen), s.asked))
 	first, err, _ := next()
 	if err != nil {
 		stop()
-		return err
+		return nil, err
 	}
 	reopened := s.tools != nil
-	s.tools, s.connected = first, true
+	s.tools, s.ended = first, make(chan struct{})
 	go func() {
 		defer stop()
 		if reopened {
@@ -102,9 +104,10 @@ func (s *ToolSession) connect() error {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.connected = false
+		close(s.ended)
+		s.ended = nil
 	}()
-	return nil
+	return s.ended, nil
 }
 
 func (s *ToolSession) change(tools []Tool) {
@@ -126,18 +129,32 @@ func (s *ToolSession) Tools() []Tool {
 // Call runs a tool. A refusal, and a wait that ran out, are failed results; the
 // place in line is then kept for the next call. An error is the supervisor's.
 func (s *ToolSession) Call(ctx context.Context, tool string, arguments json.RawMessage) (ToolResult, error) {
-	if err := s.connect(); err != nil {
-		return ToolResult{}, err
-	}
-	return ask[ToolResult](ctx, s.client, s.request(wire.OpToolsCall), wire.ToolCall{ID: s.asked.ID, Tool: tool, Arguments: arguments})
+	return s.ask(ctx, wire.OpToolsCall, wire.ToolCall{ID: s.asked.ID, Tool: tool, Arguments: arguments})
 }
 
 // EndTurn ends the session's turn or wait, and says what it did.
 func (s *ToolSession) EndTurn(ctx context.Context) (ToolResult, error) {
-	if err := s.connect(); err != nil {
-		return ToolResult{}, err
+	return s.ask(ctx, wire.OpToolsEndTurn, wire.ToolCall{ID: s.asked.ID})
+}
+
+// ask tries again if it reached a new supervisor before the old one's stream had
+// ended. That one knew no such session, so it has done nothing.
+func (s *ToolSession) ask(ctx context.Context, op wire.Op, call wire.ToolCall) (ToolResult, error) {
+	for retried := false; ; retried = true {
+		ended, err := s.connect()
+		if err != nil {
+			return ToolResult{}, err
+		}
+		result, err := ask[ToolResult](ctx, s.client, s.request(op), call)
+		if retried || !errors.Is(err, ErrNotFound) {
+			return result, err
+		}
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
 	}
-	return ask[ToolResult](ctx, s.client, s.request(wire.OpToolsEndTurn), wire.ToolCall{ID: s.asked.ID})
 }
 
 // Close ends the session, and with it its turn or wait.
