@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -100,7 +101,13 @@ func decode[T any](d document, to *T, known func(key []string) string, forms str
 		return d.errorf(line, "unknown setting %q: %s", strings.Join(key, "."), known(key))
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
+		line, column := malformed.Position()
+		if lines := strings.Split(string(d.text), "\n"); line <= len(lines) && column <= len(lines[line-1]) {
+			// The parser would name the first byte of a pasted quote or no-break space.
+			if r, size := utf8.DecodeRuneInString(lines[line-1][column-1:]); size > 1 {
+				return d.errorf(line, "%#U cannot stand here: outside quotes, type only ASCII, with plain spaces and straight quotes", r)
+			}
+		}
 		cause := strings.TrimPrefix(err.Error(), "toml: ")
 		if strings.HasPrefix(cause, "cannot ") { // The rest names Go types.
 			cause = "this is the wrong kind of value"

@@ -89,6 +89,8 @@ func TestTeamErrorsNameTheLine(t *testing.T) {
 		{`"."`, `"missing"`, ":2: there is no folder"},
 		{`dir = "."`, `name = "a b"`, `:2: "a b" cannot be a name`},
 		{`"read_only"`, `"reader"`, `:4: mode is "reader"`},
+		{`mode = "`, "mode =\u00a0\"", ":4: U+00A0"},
+		{`"read_only"`, "“read_only”", ":4: U+201C"},
 		{`"read_only"`, `""`, `:4: mode is ""`},
 		{"gate =", "gates =", `:7: unknown setting "agents.coder.gates": an agent has mode`},
 		{"gate = false", "command = ['--fast']", ":7: the command of coder begins with a flag"},

@@ -1,7 +1,6 @@
 package team
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -43,10 +42,13 @@ func Describe(file config.Team) [][]string {
 		if step.Timeout > 0 {
 			detail += ", for at most " + step.Timeout.String()
 		}
-		if len(step.Command) > 0 {
+		switch {
+		case len(step.Command) > 0:
 			detail += ", runs: " + Words(step.Command)
-		} else {
-			detail += fmt.Sprintf(", prompts: the task and %q", step.Prompt)
+		case step.Prompt != "":
+			detail += ", is given the task and " + strconv.Quote(step.Prompt)
+		default:
+			detail += ", is given the task"
 		}
 		rows = append(rows, []string{"step", step.Name, detail})
 	}
