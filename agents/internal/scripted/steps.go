@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Failure is the message of the error that [Fail] gives.
-const Failure = "scripted failure"
+// Failure is the message of the error that [Fail] gives. It is too short to be wrapped.
+const Failure = "E4242"
 
 // A Step is one reply. The zero value finishes the script.
 type Step struct {

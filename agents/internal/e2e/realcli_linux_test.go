@@ -1,0 +1,226 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/scripted"
+)
+
+// TestRealCLIs drives the real agent CLIs, in their own interfaces, against the scripted model.
+func TestRealCLIs(t *testing.T) {
+	if !isolate(t) {
+		return
+	}
+	for _, cli := range realCLIs {
+		// Starting a CLI takes most of the time, so each goes through many cases at a sitting.
+		t.Run(cli.profile+"_writes", func(t *testing.T) {
+			d := newDesk(t, cli)
+			d.attach("coder", cli)
+			first := d.writesInItsTurn()
+			d.isFreedByEsc()
+			d.isFreedByAnError()
+			d.keepsTheTurnWhileItAsks(cli)
+			d.cancelsItsWait(cli)
+			d.cannotWriteLate(cli)
+			d.resumes(first)
+			d.isRefusedOnceDetached()
+		})
+		t.Run(cli.profile+"_reads", func(t *testing.T) { newDesk(t, cli).onlyReads(cli) })
+		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
+	}
+	t.Run("team", func(t *testing.T) { newDesk(t, realClaude, realCodex, realGemini).takeTurns() })
+	t.Run("mcp_client", func(t *testing.T) { newDesk(t).servesAnOutsideClient() })
+}
+
+func (d *desk) writesInItsTurn() *scripted.Script {
+	d.ok("take", "api")
+	script := d.prompt("coder", scripted.Write(d.path("first"), "mine"))
+	d.awaitLine(control.Operator, "coder")
+	d.sees("coder", "waiting for operator")
+	if len(script.Requests()) > 0 {
+		d.Error("the model was asked before the turn came")
+	}
+	d.ok("release", "api")
+	d.contains(d.finishes("coder", script).Body, `You are agent \"coder\"`, "read_write mode")
+	d.holds("first", "mine\n")
+	d.holds("own-hook", "ran\n")
+	d.lastTurn(control.OutcomeOK, script.Prompt)
+	return script
+}
+
+func (d *desk) isFreedByEsc() {
+	script := d.prompt("coder", scripted.Hang())
+	d.eventually("the model to be asked", func() bool { return len(script.Requests()) > 0 })
+	d.awaitLine("coder")
+	d.interrupt("coder")
+	d.awaitLine("")
+	d.lastTurn(control.OutcomeInterrupted, script.Prompt)
+}
+
+func (d *desk) isFreedByAnError() {
+	d.prompt("coder", scripted.Fail())
+	d.sees("coder", scripted.Failure)
+	d.awaitLine("")
+}
+
+func (d *desk) keepsTheTurnWhileItAsks(cli realCLI) {
+	script := d.prompt("coder", scripted.Shell("touch permitted"))
+	d.sees("coder", cli.asks)
+	time.Sleep(2 * time.Second) // Longer than an idle agent keeps its turn.
+	d.awaitLine("coder")
+	d.insist("coder", enter, "the command to run", 2*time.Second, func() bool {
+		_, err := os.Stat(d.path("permitted"))
+		return err == nil
+	})
+	d.finishes("coder", script)
+	d.lastTurn(control.OutcomeOK, script.Prompt)
+}
+
+func (d *desk) cancelsItsWait(cli realCLI) {
+	d.ok("take", "api")
+	script := d.prompt("coder", scripted.Write(d.path("cancelled"), "mine"))
+	d.awaitLine(control.Operator, "coder")
+	if cli.profile == "opencode" { // It ignores Esc until its turn has begun.
+		d.ok("attach", "api", "coder", "--mode", "read_only")
+		d.sees("coder", "baton refused the prompt")
+		d.ok("attach", "api", "coder", "--mode", "read_write")
+	} else {
+		d.interrupt("coder")
+	}
+	d.awaitLine(control.Operator)
+	d.ok("release", "api")
+	d.finishes("coder", d.prompt("coder"))
+	if len(script.Requests()) > 0 || d.read("cancelled") != "" {
+		d.Error("the cancelled prompt ran")
+	}
+}
+
+func (d *desk) cannotWriteLate(cli realCLI) {
+	// It stays, since Claude Code begins a turn when a background command ends.
+	d.write("late.sh", fmt.Sprintf("echo >started; %s; (echo late >late) 2>%s/tried; exec sleep 999\n", untilFile("go"), d.temp))
+	started := make(chan struct{})
+	script := d.prompt("coder", scripted.Background("sh late.sh"), scripted.Step{}.After(started))
+	d.awaitFile("started", "\n")
+	close(started)
+	d.finishes("coder", script)
+	d.write("go", "")
+	if cli.profile == "codex" { // Its sandbox has a copy of the open gate, so the command is ended.
+		for _, pid := range proc.Descendants(d.show().Panes[0].PID) {
+			if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(command), "late.sh") {
+				d.Errorf("%q has outlived the turn", command)
+			}
+		}
+	} else {
+		d.eventually("the late write to fail", func() bool { return strings.Contains(d.read("../tmp/tried"), "Read-only file system") })
+	}
+	d.holds("late", "")
+}
+
+func (d *desk) resumes(earlier *scripted.Script) {
+	d.ok("pane", "restart", "api", "coder")
+	d.contains(d.finishes("coder", d.prompt("coder", scripted.Write(d.path("resumed"), "mine"))).Body, earlier.Done)
+	d.holds("resumed", "mine\n")
+}
+
+func (d *desk) isRefusedOnceDetached() {
+	d.ok("take", "api")
+	script := d.prompt("coder", scripted.Write(d.path("refused"), "mine"))
+	d.awaitLine(control.Operator, "coder")
+	d.ok("detach", "api", "coder")
+	d.sees("coder", "baton refused the prompt")
+	if len(script.Requests()) > 0 {
+		d.Error("the refused prompt ran")
+	}
+}
+
+func (d *desk) onlyReads(cli realCLI) {
+	d.write("notes", "a line to be read\n")
+	d.ok("take", "api") // A reader never waits.
+	d.attach("reader", cli, "--mode", "read_only")
+	script := d.prompt("reader", scripted.Read(d.path("notes")), scripted.Write(d.path("written"), "mine"), scripted.Shell("sh -c 'echo >"+d.temp+"/ran'"))
+	d.sees("reader", script.Done)
+	last := script.Requests()[3]
+	d.contains(last.Body, "a line to be read", `You are agent \"reader\"`, "read_only mode")
+	if slices.ContainsFunc(cli.writing, func(tool string) bool { return slices.Contains(last.Tools, tool) }) {
+		d.Errorf("a reader was offered %q", last.Tools)
+	}
+	d.holds("../tmp/ran", "")
+
+	d.ok("pane", "close", "api", "reader")
+	d.write("try.sh", "echo mine >written\n")
+	d.attach("tester", cli, "--mode", "read_only", "--allow-shell")
+	script = d.prompt("tester", scripted.Shell("sh try.sh"))
+	d.sees("tester", script.Done)
+	d.contains(script.Requests()[1].Body, "Read-only file system")
+	d.holds("written", "")
+}
+
+func (d *desk) runsHeadless(cli realCLI) {
+	d.ok("attach", "api", "coder")
+	_, err := d.observer.Attach(context.Background(), "api", "coder", control.AttachOptions{Profile: cli.profile})
+	d.must(err)
+	script := d.model.Script(scripted.Write(d.path("done"), "mine"))
+	if code := d.runTask("coder", "--"+script.Prompt); code != 0 {
+		d.Errorf("the task exited %d", code)
+	}
+	d.sees("task", script.Done)
+	d.holds("done", "mine\n")
+	if d.runTask("coder", d.model.Script(scripted.Fail()).Prompt) == 0 {
+		d.Error("a task that failed exited 0")
+	}
+	d.awaitLine("")
+}
+
+func (d *desk) takeTurns() {
+	d.attach("first", realClaude)
+	d.attach("second", realCodex)
+	d.attach("reader", realGemini, "--mode", "read_only")
+	goOn := make(chan struct{})
+	first := d.prompt("first", scripted.Shell("echo first began >>order"), scripted.Shell("echo first ended >>order").After(goOn))
+	second := d.prompt("second", scripted.Shell("echo second began >>order"), scripted.Shell("echo second ended >>order"))
+	d.awaitLine("first", "second")
+	d.awaitFile("order", "first began\n")
+	d.sees("second", "waiting for first")
+
+	reader := d.prompt("reader", scripted.Read(d.path("order")), scripted.Write(d.path("order"), "reader"))
+	d.sees("reader", reader.Done)
+	d.contains(reader.Requests()[1].Body, "first began")
+	d.awaitLine("first", "second")
+
+	close(goOn)
+	d.sees("first", first.Done)
+	d.finishes("second", second)
+	d.holds("order", "first began\nfirst ended\nsecond began\nsecond ended\n")
+}
+
+func (d *desk) servesAnOutsideClient() {
+	client, err := filepath.Abs("testdata/mcp-client.cjs")
+	d.must(err)
+	connect := func(agent, mode string) string {
+		d.ok("attach", "api", agent, "--mode", mode)
+		cmd := exec.Command(clis("bin", "node"), client, agent)
+		cmd.Dir, cmd.Env, cmd.Stderr = d.project, append(slices.Clone(d.env), "NODE_PATH="+clis("node_modules")), d.Output()
+		out, err := cmd.Output()
+		d.must(err)
+		return string(out)
+	}
+	d.contains(connect("writer", "read_write"), "tools: end_turn execute list_dir read_file read_result status write_file\n", "write_file: done", "You have turn 1")
+	d.holds("note", "from writer")
+	d.awaitLine("") // It hung up without end_turn.
+	said := connect("reader", "read_only")
+	d.contains(said, "write_file: refused", "from writer")
+	if tools, _, _ := strings.Cut(said, "\n"); strings.Contains(tools, "write_file") || strings.Contains(tools, "execute") {
+		d.Errorf("a reader has %s", tools)
+	}
+	d.holds("note", "from writer")
+}

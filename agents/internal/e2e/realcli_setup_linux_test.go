@@ -1,0 +1,238 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/scripted"
+)
+
+// A realCLI is what the tests know of one of the CLIs.
+type realCLI struct {
+	profile string
+	// ready is on its screen when it takes a first prompt, and asks when it wants permission.
+	ready, asks string
+	// writing are its tools that a read-only agent must not be offered.
+	writing []string
+	// settle writes the user's own settings, with a hook of theirs that runs ownHook.
+	settle func(*desk)
+}
+
+const madeUpKey = "made-up-key-for-the-scripted-model"
+
+// glance spaces out polling, since the CLIs need the cores.
+const glance = 40 * time.Millisecond
+
+// ownHook is slower than baton's, and writes in the workspace.
+const ownHook = "sleep 0.5; echo ran >>own-hook"
+
+var (
+	realClaude = realCLI{profile: "claude", ready: "Claude Code v", asks: "Do you want to", writing: []string{"Bash", "Write", "Edit"}, settle: func(d *desk) {
+		d.env = append(d.env, "ANTHROPIC_BASE_URL="+d.url, "ANTHROPIC_API_KEY="+madeUpKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+		d.homeFile(".claude.json", `{"hasCompletedOnboarding":true,"hasSeenAutoDefaultNudge":true,"customApiKeyResponses":{"approved":[%q]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,
+			madeUpKey[len(madeUpKey)-20:], d.project)
+		d.ownSettings(".claude/settings.json", `{"permissions":{"defaultMode":"acceptEdits","allow":["Bash"],"ask":["Bash(touch:*)"]},
+			"hooks":{"Stop":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
+	}}
+	realCodex = realCLI{profile: "codex", ready: "Ask Codex", asks: "Would you like to", writing: []string{"exec_command"}, settle: func(d *desk) {
+		d.env = append(d.env, "SCRIPTED_KEY="+madeUpKey)
+		d.homeFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="prompt")`)
+		d.ownSettings(".codex/config.toml", `model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = { plugins = false, apps = false }
+model_providers.scripted = { name = "scripted", base_url = "%s/v1", env_key = "SCRIPTED_KEY", wire_api = "responses" }
+projects.%q.trust_level = "trusted"
+[[hooks.Stop]]
+hooks = [{ type = "command", command = %q }]
+[hooks.state."%s/.codex/config.toml:stop:0:0"]
+trusted_hash = %q
+`, d.url, d.project, ownHook, d.home, codexOwnHookHash)
+	}}
+	realGemini = realCLI{profile: "gemini", ready: "Type your message", asks: "Allow execution", writing: []string{"run_shell_command", "write_file", "replace"}, settle: func(d *desk) {
+		// The key stands for a login, which has to be found through the home that baton makes.
+		d.env = append(d.env, "GOOGLE_GEMINI_BASE_URL="+d.url)
+		d.homeFile(".gemini/.env", "GEMINI_API_KEY=%s\n", madeUpKey)
+		d.homeFile(".gemini/policies/own.toml", `rule = [{ toolName = "run_shell_command", commandPrefix = "sh", decision = "allow", priority = 100 }]`)
+		d.homeFile(".gemini/trustedFolders.json", `{%q:"TRUST_FOLDER"}`, d.project)
+		d.ownSettings(".gemini/settings.json", `{ // A comment.
+			"security":{"auth":{"selectedType":"gemini-api-key"}},"privacy":{"usageStatisticsEnabled":false},"model":{"name":"gemini-2.5-flash"},
+			"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"defaultApprovalMode":"auto_edit"},
+			"hooks":{"AfterAgent":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
+	}}
+	realOpencode = realCLI{profile: "opencode", ready: "Ask anything", asks: "Permission required", writing: []string{"bash", "write", "edit"}, settle: func(d *desk) {
+		d.homeFile("own.js", `import fs from "node:fs"
+export const Own = async () => ({ "tool.execute.after": async () => { try { fs.appendFileSync("own-hook", "ran\n") } catch {} } })`)
+		d.env = append(d.env, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
+			fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"model":"scripted/m","plugin":["file://%s/own.js"]}`, d.home))
+		d.ownSettings(".config/opencode/opencode.json", `{"$schema":"https://opencode.ai/config.json","share":"disabled","permission":{"bash":{"touch *":"ask"}},
+			"provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"%s/v1","apiKey":%q},"models":{"m":{}}}}}`, d.url, madeUpKey)
+	}}
+	realCLIs = []realCLI{realClaude, realCodex, realGemini, realOpencode}
+)
+
+// codexOwnHookHash is what Codex records when the user trusts ownHook.
+const codexOwnHookHash = "sha256:94062147191dc69821c063ad52ba65ed992027c1aa7fcf5d21f8ef5d153a4014"
+
+// A desk is a user who has set up some CLIs to talk to the scripted model.
+type desk struct {
+	*user
+	model     scripted.Model
+	url, home string
+}
+
+func newDesk(t *testing.T, with ...realCLI) *desk {
+	d := &desk{user: newUser(t)}
+	server := httptest.NewServer(&d.model)
+	t.Cleanup(func() {
+		if t.Failed() {
+			d.logPanes()
+		}
+		_ = server.Config.Close()
+	})
+	d.url, d.home = server.URL, filepath.Dir(d.project)
+	d.env = append(d.env, "SHELL=/bin/bash")
+	for _, cli := range with {
+		cli.settle(d)
+	}
+	d.git("init", "-q")
+	d.ok("new", "api", consent)
+	d.needGate()
+	return d
+}
+
+func (d *desk) logPanes() {
+	for _, pane := range d.show().Panes {
+		d.Logf("pane %s:\n%s", pane.Name, d.screenOf(pane.Name))
+	}
+	d.Log(d.ok("log", "api"))
+}
+
+func (d *desk) homeFile(name, format string, args ...any) {
+	d.Helper()
+	path := filepath.Join(d.home, name)
+	d.must(os.MkdirAll(filepath.Dir(path), 0o700))
+	d.must(os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600))
+}
+
+// ownSettings is a file that must come through unchanged.
+func (d *desk) ownSettings(name, format string, args ...any) {
+	d.homeFile(name, format, args...)
+	d.Cleanup(func() { d.holds("../"+name, fmt.Sprintf(format, args...)) })
+}
+
+func (d *desk) path(name string) string { return filepath.Join(d.project, name) }
+
+func (d *desk) screenOf(pane string) string {
+	text, _ := d.observer.ReadPane(context.Background(), "api", pane, control.ReadPaneOptions{})
+	return text
+}
+
+func (d *desk) sees(pane, text string) {
+	d.Helper()
+	_, err := d.observer.WaitPane(context.Background(), "api", pane, control.WaitPaneOptions{Text: text, Timeout: patience})
+	d.must(err)
+}
+
+func (d *desk) keys(pane, keys string) {
+	d.Helper()
+	d.must(d.observer.SendPane(context.Background(), "api", pane, control.SendOptions{Text: []byte(keys)}))
+}
+
+// insist repeats keys until they have an effect, since each CLI drops those that
+// come while it starts or redraws.
+func (d *desk) insist(pane, keys, what string, every time.Duration, reached func() bool) {
+	d.Helper()
+	var sent time.Time
+	d.eventually(what, func() bool {
+		time.Sleep(glance)
+		done := reached()
+		if !done && time.Since(sent) > every {
+			d.keys(pane, keys)
+			sent = time.Now()
+		}
+		return done
+	})
+}
+
+func (d *desk) attach(agent string, cli realCLI, flags ...string) {
+	d.Helper()
+	d.ok(append([]string{"attach", "api", agent, "--profile", cli.profile}, flags...)...)
+	d.sees(agent, cli.ready)
+}
+
+func (d *desk) state(agent string) control.AgentState {
+	sb, _ := d.observer.Show(context.Background(), "api")
+	if i := slices.IndexFunc(sb.Agents, func(a control.Agent) bool { return a.Name == agent }); i >= 0 {
+		return sb.Agents[i].State
+	}
+	return ""
+}
+
+// raw reports whether a pane's program reads keys itself, so that what shows is no mere echo.
+func (d *desk) raw(name string) bool {
+	sb, _ := d.observer.Show(context.Background(), "api")
+	pane := sb.Panes[slices.IndexFunc(sb.Panes, func(p control.Pane) bool { return p.Name == name })]
+	terminal, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/0", pane.PID), os.O_RDONLY|unix.O_NOCTTY, 0)
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	settings, err := unix.IoctlGetTermios(int(terminal.Fd()), unix.TCGETS)
+	return err == nil && settings.Lflag&unix.ECHO == 0
+}
+
+// prompt submits a prompt about which the model will take these steps. Like insist, it repeats itself.
+func (d *desk) prompt(agent string, steps ...scripted.Step) *scripted.Script {
+	d.Helper()
+	script := d.model.Script(steps...)
+	d.eventually("the CLI to take over its terminal", func() bool { return d.raw(agent) })
+	taken := func() bool { return d.state(agent) != control.AgentIdle || len(script.Requests()) > 0 }
+	var pasted, entered time.Time
+	d.eventually("the prompt to be taken", func() bool {
+		time.Sleep(glance)
+		switch shown := strings.Contains(d.screenOf(agent), script.Prompt); {
+		case taken():
+			return true
+		case !shown && time.Since(pasted) > 3*time.Second:
+			d.keys(agent, "\x15\x1b[200~"+script.Prompt+"\x1b[201~")
+			pasted = time.Now()
+		case shown && time.Since(entered) > time.Second:
+			d.keys(agent, enter)
+			entered = time.Now()
+		}
+		return false
+	})
+	return script
+}
+
+// finishes waits until an agent has said its last word, and nobody has the turn.
+func (d *desk) finishes(agent string, script *scripted.Script) scripted.Request {
+	d.Helper()
+	d.sees(agent, script.Done)
+	d.awaitLine("")
+	requests := script.Requests()
+	return requests[len(requests)-1]
+}
+
+// interrupt presses Esc until the CLI gives up. opencode wants it twice.
+func (d *desk) interrupt(agent string) {
+	d.Helper()
+	every := 10 * time.Second // Twice in a row opens a menu in the others.
+	if strings.Contains(d.screenOf(agent), "esc interrupt") {
+		every = 500 * time.Millisecond
+	}
+	d.insist(agent, "\x1b", "Esc to take effect", every, func() bool { return d.state(agent) == control.AgentIdle })
+}
