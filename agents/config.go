@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/lifecycle"
@@ -75,7 +76,7 @@ const (
 const defaultMaxSteps = 50
 
 // toolName is what chat APIs accept.
-var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+var toolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`) })
 
 func (c Config) hasFolder() bool { return c.WorkspaceRoot != "" || c.SandboxMode == SandboxLocalDev }
 
@@ -130,7 +131,7 @@ func (c Config) toolProblem() string {
 		switch {
 		case tool.err != nil:
 			return fmt.Sprintf("tool %q: %v", tool.Name, tool.err)
-		case !toolName.MatchString(tool.Name) || tool.Run == nil:
+		case !toolName().MatchString(tool.Name) || tool.Run == nil:
 			return fmt.Sprintf("tool %q needs a Run, and a Name of up to 64 letters, digits, '_' and '-'", tool.Name)
 		case len(tool.Parameters) > 0 && !json.Valid(tool.Parameters):
 			return fmt.Sprintf("the Parameters of tool %q are not JSON: give a JSON Schema, or use NewTool", tool.Name)

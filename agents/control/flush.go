@@ -10,6 +10,9 @@ import (
 // FlushOptions adjusts [Client.Flush].
 type FlushOptions struct {
 	workspace.FlushOptions
+	// Previewed is the result of a dry run. If other paths would be written by now,
+	// the flush is refused.
+	Previewed *workspace.FlushResult
 	// OnWait is told the place in line whenever it changes. A flush into a folder
 	// that is itself a sandbox waits for a turn there.
 	OnWait func(Place)
@@ -18,7 +21,7 @@ type FlushOptions struct {
 // Flush writes a copy's changes back to its source, whether or not the copy is
 // running. Conflicts are no error here: the result lists them, and has an Err.
 func (c *Client) Flush(ctx context.Context, name string, opts FlushOptions) (result workspace.FlushResult, err error) {
-	asked := wire.Flush{DryRun: opts.DryRun, KeepHost: opts.KeepHost, KeepSandbox: opts.KeepSandbox}
+	asked := wire.Flush{DryRun: opts.DryRun, KeepHost: opts.KeepHost, KeepSandbox: opts.KeepSandbox, Previewed: opts.Previewed}
 	for news, err := range stream[wire.FlushNews](ctx, c, request{op: wire.OpFlush, sandbox: name}, asked) {
 		switch {
 		case err != nil:

@@ -99,6 +99,8 @@ func (c *Client) SendPane(ctx context.Context, sandbox, pane string, opts SendOp
 type ReadPaneOptions struct {
 	// History puts the scrollback above the screen.
 	History bool
+	// Unwrap joins the rows of a line that was too long for the pane.
+	Unwrap bool
 }
 
 // ReadPane returns a pane's screen as plain text.

@@ -104,7 +104,8 @@ func (r *run) follow(ctx context.Context, c *Client, to request, asked wire.Run)
 			if err = failed; err != nil {
 				break
 			}
-			asked.Resume, silent = true, 0
+			// A call that is still waiting for its key is in no ledger.
+			asked.Resume, silent = !r.call || news.Position == 0, 0
 			select {
 			case r.news <- news:
 			case <-ctx.Done():

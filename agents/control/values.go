@@ -122,7 +122,8 @@ type Turn struct {
 type OpenWriter struct {
 	PID     int    `json:"pid"`
 	Command string `json:"command"`
-	// Path is empty for a process that has a writable mount of its own.
+	// Path is empty for a process that has a writable mount of its own, and "?" for
+	// one whose files cannot be seen.
 	Path string `json:"path"`
 	// Agent means that it is the agent itself, which only the operator ends.
 	Agent bool `json:"agent"`

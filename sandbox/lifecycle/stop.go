@@ -26,14 +26,14 @@ func (s *session) stop(ctx context.Context) (safe bool, err error) {
 		err = s.snapshot(ctx, found)
 	}
 	if err != nil {
-		return false, fmt.Errorf("take the snapshot, so the workspace is kept for the next call: %w", err)
+		return false, fmt.Errorf("no snapshot was taken, so the workspace is kept for the next call: %w", err)
 	}
 	s.reportSkips(PhaseStop, found.Skipped)
 	// A crash after the root has gone must find a state that describes this snapshot.
 	if archived := s.archivedProjection(); s.state.Snapshot != s.snapshotKey() || !maps.Equal(s.state.Archived, archived) {
 		s.state.Snapshot, s.state.Archived = s.snapshotKey(), archived
 		if err := s.persist(ctx); err != nil {
-			return false, fmt.Errorf("record the snapshot, so the workspace is kept for the next call: %w", err)
+			return false, fmt.Errorf("the snapshot was not recorded, so the workspace is kept for the next call: %w", err)
 		}
 	}
 	return true, nil

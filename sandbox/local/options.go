@@ -19,7 +19,10 @@ type Options struct {
 	// RootDir is the host folder seen as /workspace. By default each Create makes
 	// a temporary one.
 	RootDir string
-	// RootsDir is where those are made. The default is the system's temporary
+	// AllowReadOnlyMount accepts a RootDir that is mounted read-only for now, as it is
+	// behind an agent's gate. StateDir must then be elsewhere.
+	AllowReadOnlyMount bool
+	// RootsDir is where temporary roots are made. The default is the system's temporary
 	// folder, which a reboot may empty.
 	RootsDir string
 	// DefaultCwd is for commands that name no Dir. The default is /workspace.

@@ -61,7 +61,8 @@ func (p *Provider) Probe(ctx context.Context) error {
 		return hostfs.Unavailable(err)
 	case !info.IsDir():
 		return fmt.Errorf("%w: %s is not a folder", sandbox.ErrUnavailable, root)
-	case unix.Access(root, unix.W_OK|unix.X_OK) != nil:
+	}
+	if err := unix.Access(root, unix.W_OK|unix.X_OK); err != nil && (!p.opts.AllowReadOnlyMount || !errors.Is(err, unix.EROFS)) {
 		return fmt.Errorf("%w: folder %s is not writable", sandbox.ErrUnavailable, root)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -121,6 +122,14 @@ func (r FlushResult) Err() error {
 		}
 	}
 	return nil
+}
+
+// Stranded returns what was skipped and may be somebody's work, such as a new
+// .env: all but caches, sockets and their like.
+func (r FlushResult) Stranded() []Skip {
+	return slices.DeleteFunc(slices.Clone(r.Skipped), func(skip Skip) bool {
+		return skip.Reason == SkipSpecial || slices.Contains([]string{"node_modules", "__pycache__", ".venv", hostfs.PrivateDir}, path.Base(skip.Path))
+	})
 }
 
 // settle turns the conflicts that opts name into steps.

@@ -9,7 +9,6 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
-	"github.com/baton/baton/sandbox/workspace"
 )
 
 type none = wire.None
@@ -38,8 +37,7 @@ func (s *server) sandboxRoutes() {
 		return e.New(c, c.sandbox, opts, send)
 	})
 	stream(s, wire.OpFlush, operator("flush a copy"), func(c call, asked wire.Flush, send func(wire.FlushNews) error) error {
-		opts := workspace.FlushOptions{DryRun: asked.DryRun, KeepHost: asked.KeepHost, KeepSandbox: asked.KeepSandbox}
-		result, err := e.Flush(c, c.sandbox, opts, func(place control.Place) error {
+		result, err := e.Flush(c, c.sandbox, asked, func(place control.Place) error {
 			return send(wire.FlushNews{Position: place.Position, Holder: place.Holder})
 		})
 		return errors.Join(err, send(wire.FlushNews{Result: &result}))

@@ -53,6 +53,7 @@ func TestACopyReachesTheFolderOnlyByAFlush(t *testing.T) {
 	u.holds("b", "copy\n")
 	u.contains(u.ok("flush", "api", "--json"), `"changes":[],"conflicts":[]`)
 	u.contains(u.ok("log", "api"), "flushed 3 changes", "changed on both sides")
+	u.start("", "rm", "api").exits(1, "files that no flush writes (.env)")
 }
 
 func TestACopyKeepsItsWorkUntilItIsFlushedOrForced(t *testing.T) {
@@ -128,7 +129,9 @@ func TestTheWorkbenchMakesACopyAndShowsAFlushFirst(t *testing.T) {
 	s.press("D").sees("unflushed work in 2 paths").press("n")
 	s.press("F").sees("Flush api?", "M a", "! b", "leave both")
 	u.holds("a", "old\n")
-	s.press(right, right).sees("the host's is lost").press("y").sees("flushed 2 changes")
+	u.start("", "file", "put", "api", "c").exits(0)
+	s.press("y").sees("changed since the preview").press(escape, "F").sees("A c")
+	s.press(right, right).sees("the host's is lost").press("y").sees("flushed 3 changes")
 	u.holds("b", "copy\n")
 	s.press("F").sees("nothing to flush").press("q").exits(0)
 }

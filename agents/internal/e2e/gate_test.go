@@ -253,3 +253,44 @@ func TestTheGateFollowsAFolderThatIsReplaced(t *testing.T) {
 	u.must(os.Rename(u.project+".old", u.project))
 	turnAndAfter("old")
 }
+
+func TestAReplacedFolderIsGatedForAReaderToo(t *testing.T) {
+	u := withSandbox(t)
+	u.needGate()
+	u.shell("reviewer", "--mode", "read_only")
+	u.must(os.Remove(u.project))
+	u.must(os.Mkdir(u.project, 0o755))
+	u.eventually("the gate to be back", func() bool { return !u.types("reviewer", "test -w "+u.project) })
+	u.cannot("reviewer", "echo x >"+u.project+"/f")
+}
+
+func TestAnEndedTurnStaysEndedThroughACrash(t *testing.T) {
+	u := withSandbox(t, "planner")
+	u.needGate()
+	u.ok("attach", "api", "coder", "--", "sh", "-c", "sh; echo a launcher")
+	u.can("coder", "true")
+	u.ok("give", "api", "coder")
+	u.awaitLine("coder")
+	u.can("coder", "exec 7>>notes.md")
+	u.start("", "detach", "api", "coder").exits(1, "notes.md")
+	u.crash()
+	waiter := u.start("", "turn", "api", "planner", "--", "true")
+	u.eventually("the file to be named", func() bool {
+		sb := u.show()
+		return len(sb.Queue) == 1 && sb.Turn.Phase == control.PhaseRelease && len(sb.Turn.OpenWriters) == 1 && sb.Turn.OpenWriters[0].Agent
+	})
+	u.can("coder", "exec 7>&-")
+	waiter.exits(0)
+}
+
+func TestADeadKeepersProcessesEndEvenWithoutItsMarker(t *testing.T) {
+	u := withSandbox(t, "coder", "planner")
+	u.needGate()
+	j := u.start("", "turn", "api", "coder", "--", "sh", "-c", "(env -i sh -c 'echo $$ >bare; exec sleep 999' >/dev/null 2>&1 &); echo $PPID >keeper; exec sleep 999")
+	bare := u.pidIn("bare")
+	u.await("the supervisor to have heard of it", func(sb control.Sandbox) bool { return sb.Turn != nil })
+	u.ok("exec", "api", "--", "true")
+	u.must(syscall.Kill(u.pidIn("keeper"), syscall.SIGKILL))
+	j.exits(125)
+	u.eventually("it to be ended", func() bool { return !alive(bare) })
+}

@@ -168,6 +168,14 @@ func TestRunTakesTurnsAndReadsSideBySide(t *testing.T) {
 	u.holds("order", "in\nout\nin\nout\n")
 }
 
+func TestAnswerKeepsLongLinesWhole(t *testing.T) {
+	line := strings.TrimSpace(strings.Repeat("src/a.go ", 50))
+	u := withTeam(t, teamStep("a", "coder", "echo "+line))
+	if said := u.stepsAre(u.ok("run", "task", "--json"), "a:ok"); said["a"] != line {
+		t.Errorf("the answer is %q", said["a"])
+	}
+}
+
 func TestFailedStepStopsItsDependents(t *testing.T) {
 	u := withTeam(t, teamStep("a", "coder", "printf broken; exit 3"), teamStep("b", "coder", "touch b", "a"), teamStep("c", "coder", "touch c", "b"),
 		teamStep("d", "planner", "true"), teamStep("slow", "reviewer", "sleep 999")+"timeout = '100ms'\n")

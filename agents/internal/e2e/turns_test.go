@@ -137,9 +137,8 @@ func TestWaiterThatLeavesFreesItsPlace(t *testing.T) {
 
 func TestTurnAtATerminal(t *testing.T) {
 	u := withSandbox(t, "coder")
-	s := u.terminal(80, 24, "turn", "api", "coder", "--", "sh", "-c", `read word; trap 'echo caught' INT; echo "got $word"; sleep 999; echo ready; read word; exit 3`)
+	s := u.terminal(80, 24, "turn", "api", "coder", "--", "sh", "-c", `read word; trap 'echo caught' INT; sh -c "echo got $word; exec sleep 999"; echo ready; read word; exit 3`)
 	s.press("hello", enter).sees("got hello")
-	u.eventually("sleep to start", func() bool { return len(proc.Descendants(s.cmd.Process.Pid)) == 3 })
 	s.press(ctrlC).sees("caught", "ready")
 	u.awaitLine("coder") // A command that handles Ctrl-C keeps its turn.
 	s.press(enter).exits(3)

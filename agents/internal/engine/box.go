@@ -37,9 +37,10 @@ type box struct {
 	// call is set while a call has the box.
 	call *call
 
-	version int
-	changed signal
-	removed bool
+	version     int
+	changed     signal
+	removed     bool
+	rootGuarded bool
 }
 
 // live is a box's provider sandbox and workspace, from one start to the next stop.

@@ -29,9 +29,11 @@ const (
 	maxLabel = 24
 )
 
-// calls is the engine's part in calls. Engine.mu guards the map.
+// calls is the engine's part in calls. Engine.mu guards the maps.
 type calls struct {
 	lifecycles map[wire.ProviderChoice]callLifecycle
+	// asking counts, by name, the calls that are still to get their sandbox.
+	asking map[string]int
 	// finishing counts the calls that have yet to take their snapshots.
 	finishing sync.WaitGroup
 }
@@ -129,8 +131,16 @@ func (e *Engine) beginCall(ctx context.Context, key control.CallKey, asked wire.
 	}
 	e.mu.Lock()
 	running, _ := e.findLocked(name)
-	busy := running != nil && running.call != nil
+	busy := (running != nil && running.call != nil) || e.calls.asking[name] > 0
+	e.calls.asking[name]++
 	e.mu.Unlock()
+	defer func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.calls.asking[name]--; e.calls.asking[name] == 0 {
+			delete(e.calls.asking, name)
+		}
+	}()
 	if busy {
 		if err := send(wire.RunNews{Position: 1, Holder: name}); err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fsnotify/fsnotify"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
@@ -50,8 +51,10 @@ type Engine struct {
 	mu    sync.Mutex
 	boxes []*box // oldest first
 	// making is the boxes that have claimed a name and a folder, and are not there yet.
-	making  []*box
-	calls   calls
+	making []*box
+	calls  calls
+	// parents watches for a workspace's folder being replaced. It is made at need.
+	parents *fsnotify.Watcher
 	changed signal
 	closing bool
 }
@@ -62,7 +65,7 @@ func Open(ctx context.Context, opts Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{opts: opts, ledger: store, calls: calls{lifecycles: map[wire.ProviderChoice]callLifecycle{}}}
+	e := &Engine{opts: opts, ledger: store, calls: calls{lifecycles: map[wire.ProviderChoice]callLifecycle{}, asking: map[string]int{}}}
 	e.noGate = sync.OnceValue(func() error { return keeper.Probe(opts.Executable, opts.Paths) })
 	if e.turns, _, err = newMiddleware(lifecycle.ManagerOptions{}); err == nil {
 		err = e.restore(ctx)
@@ -104,6 +107,9 @@ func (e *Engine) Close() error {
 		for _, p := range b.panes {
 			p.screen.Close()
 		}
+	}
+	if e.parents != nil {
+		e.parents.Close()
 	}
 	return e.ledger.Close()
 }

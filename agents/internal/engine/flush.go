@@ -17,7 +17,7 @@ import (
 )
 
 // Flush writes a copy's changes back. Conflicts are in the result, and no error.
-func (e *Engine) Flush(ctx context.Context, name string, opts workspace.FlushOptions, send func(control.Place) error) (result workspace.FlushResult, err error) {
+func (e *Engine) Flush(ctx context.Context, name string, asked wire.Flush, send func(control.Place) error) (result workspace.FlushResult, err error) {
 	b, err := e.find(name)
 	if err != nil {
 		return result, err
@@ -27,11 +27,14 @@ func (e *Engine) Flush(ctx context.Context, name string, opts workspace.FlushOpt
 	}
 	flush := func(ctx context.Context) error {
 		return e.change(name, func(b *box) (err error) {
-			result, err = e.flushCopy(ctx, b, opts)
+			if err := e.checkPreview(ctx, b, asked.Previewed); err != nil {
+				return err
+			}
+			result, err = e.flushCopy(ctx, b, workspace.FlushOptions{DryRun: asked.DryRun, KeepHost: asked.KeepHost, KeepSandbox: asked.KeepSandbox})
 			return err
 		})
 	}
-	if opts.DryRun {
+	if asked.DryRun {
 		return result, flush(ctx)
 	}
 	// Every flush asks for its turns in the same order, so two cannot deadlock.
@@ -42,6 +45,20 @@ func (e *Engine) Flush(ctx context.Context, name string, opts workspace.FlushOpt
 	err = flush(ctx)
 	e.logFlush(b, result, err)
 	return result, err
+}
+
+func (e *Engine) checkPreview(ctx context.Context, b *box, previewed *workspace.FlushResult) error {
+	if previewed == nil {
+		return nil
+	}
+	now, err := e.flushCopy(ctx, b, workspace.FlushOptions{DryRun: true})
+	// The preview has been through JSON, which changes names that are not UTF-8.
+	same := func(a, b string) bool { return slices.Equal([]rune(a), []rune(b)) }
+	if err == nil && (!slices.EqualFunc(now.Changes, previewed.Changes, func(a, b workspace.Change) bool { return a.Kind == b.Kind && same(a.Path, b.Path) }) ||
+		!slices.EqualFunc(now.Conflicts, previewed.Conflicts, func(a, b workspace.Conflict) bool { return same(a.Path, b.Path) })) {
+		return wire.Refused.With("other paths have changed since the preview, so nothing was flushed: look again")
+	}
+	return err
 }
 
 // runningOn returns the sandboxes whose lock covers some of a folder.
@@ -96,6 +113,9 @@ func (e *Engine) logFlush(b *box, result workspace.FlushResult, err error) {
 	defer e.mu.Unlock()
 	event := control.Event{Kind: control.EventFlushed, Outcome: control.OutcomeOK}
 	event.Message = fmt.Sprintf("flushed %s to %s", count(len(result.Changes), "change"), b.Source)
+	if stranded := result.Stranded(); len(stranded) > 0 {
+		event.Message += " (never flushed: " + describeSkips(stranded) + ")"
+	}
 	if err = cmp.Or(err, result.Err()); err != nil {
 		event.Outcome, event.Message = control.OutcomeFailed, fmt.Sprintf("%s, and left some: %v", event.Message, err)
 	}
@@ -110,6 +130,9 @@ func (e *Engine) checkFlushed(ctx context.Context, b *box) error {
 	result, err := e.flushCopy(ctx, b, workspace.FlushOptions{DryRun: true})
 	if unflushed := len(result.Changes) + len(result.Conflicts); err == nil && unflushed > 0 {
 		return wire.Refused.With(fmt.Sprintf("%s has unflushed work in %s: keep it with `baton flush %[1]s`, or drop it with --force", b.Name, count(unflushed, "path")))
+	}
+	if stranded := result.Stranded(); len(stranded) > 0 {
+		return wire.Refused.With(fmt.Sprintf("%s has files that no flush writes (%s): copy them out of %s, or drop them with --force", b.Name, describeSkips(stranded), b.Root))
 	}
 	if err = cmp.Or(err, result.Err()); err != nil {
 		return wire.Refused.With(fmt.Sprintf("%s may have unflushed work in %s, which --force would drop: %v", b.Name, b.Root, err))

@@ -3,8 +3,12 @@ package engine
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/baton/baton/agents/internal/gate"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
@@ -19,6 +23,8 @@ const evictionGrace = 2 * time.Second
 type gating struct {
 	wantOpen bool
 	order    int64
+	// stale asks for the order again.
+	stale bool
 	// self is the agent's own processes, as far as they have spoken for it.
 	self []int
 	// The rest belongs to one order to close.
@@ -91,13 +97,58 @@ func (e *Engine) syncGatesLocked(b *box) {
 	holder := b.lockState().holder
 	for _, p := range b.programs {
 		open := b.mayWrite(p, holder)
-		if p.Gated && !p.empty() && (open != p.gate.wantOpen || (p.adopted && p.gate.order == 0)) {
+		if p.Gated && p.Pane != "" {
+			e.guardRootLocked(b)
+		}
+		if p.Gated && !p.empty() && (open != p.gate.wantOpen || p.gate.stale) {
 			if p.gate.eviction != nil {
 				p.gate.eviction.Stop()
 			}
 			p.gate = gating{wantOpen: open, order: time.Now().UnixNano(), self: p.gate.self}
 			p.link.SetGate(open, p.gate.order)
 		}
+	}
+}
+
+// guardRootLocked has the gates mounted anew whenever a folder takes the place of a
+// box's root, since a mount goes with the folder that it was made on.
+func (e *Engine) guardRootLocked(b *box) {
+	var err error
+	if e.parents == nil {
+		if e.parents, err = fsnotify.NewWatcher(); err == nil {
+			go e.followRoots(e.parents)
+		}
+	}
+	if err == nil && !b.rootGuarded {
+		err = e.parents.Add(filepath.Dir(b.Root))
+	}
+	if err != nil && !b.rootGuarded {
+		e.logLocked(b, control.EventFailure, "", fmt.Sprintf("cannot watch the folder, so restart the agents' panes if you replace it: %v", err))
+	}
+	b.rootGuarded = true
+}
+
+func (e *Engine) followRoots(watcher *fsnotify.Watcher) {
+	for open := true; open; {
+		var event fsnotify.Event
+		var lost error
+		select {
+		case event, open = <-watcher.Events:
+		case lost, open = <-watcher.Errors:
+		}
+		if lost == nil && !event.Has(fsnotify.Create) {
+			continue
+		}
+		e.mu.Lock()
+		for _, b := range e.boxes {
+			if lost != nil || b.Root == event.Name {
+				for _, p := range b.programs {
+					p.gate.stale = true
+				}
+				e.syncGatesLocked(b)
+			}
+		}
+		e.mu.Unlock()
 	}
 }
 
@@ -114,7 +165,7 @@ func (p *program) openWriters() (writers []control.OpenWriter) {
 		return nil
 	}
 	for _, w := range p.status.Writers {
-		self := !p.Over && (w.PID == p.status.PID || slices.Contains(p.gate.self, w.PID))
+		self := !p.Over && (w.Own || w.PID == p.status.PID || slices.Contains(p.gate.self, w.PID))
 		writers = append(writers, control.OpenWriter{PID: w.PID, Command: w.Command, Path: w.Path, Agent: self})
 	}
 	return writers
@@ -133,6 +184,9 @@ func describeWriter(w control.OpenWriter) string {
 	if w.Path == "" {
 		return fmt.Sprintf("%s (pid %d) has a writable mount of its own", w.Command, w.PID)
 	}
+	if w.Path == gate.SomeFile {
+		return fmt.Sprintf("%s (pid %d) may have a file open for writing", w.Command, w.PID)
+	}
 	return fmt.Sprintf("%s (pid %d) has %s open for writing", w.Command, w.PID, describe([]string{w.Path}))
 }
 
@@ -145,6 +199,9 @@ func (e *Engine) pressGatesLocked(b *box) {
 		writers := p.openWriters()
 		if !p.gate.told && len(writers) > 0 && writers[0].Path != "" {
 			p.gate.told = true
+			if l := b.lockState().holder; l != nil { // A later supervisor must not reopen it.
+				e.report(b, e.ledger.UpdateTurn(l.Turn))
+			}
 			e.logLocked(b, control.EventOpenWriter, p.Agent, "can still write, since "+describeWriter(writers[0]))
 		}
 		awaited := b.gateAwaited(p)
@@ -193,8 +250,11 @@ func (e *Engine) awaitReleaseLocked(ctx context.Context, b *box, l *lease, force
 			own := slices.IndexFunc(writers, func(w control.OpenWriter) bool { return w.Agent })
 			switch {
 			case p.Agent != l.Agent || !p.stuck():
-			case force:
+			case force && own >= 0:
 				p.end("it kept the gate open")
+			case force && !p.gate.evicting:
+				p.gate.evicting = true
+				e.pressGatesLocked(b)
 			case own >= 0:
 				refusal = wire.Refused.With(fmt.Sprintf(
 					"%s can still write, since %s: the turn ends when that is closed; or end the program with `baton release %s --force`",

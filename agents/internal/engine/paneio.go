@@ -31,7 +31,7 @@ func (e *Engine) ReadPane(sandbox, name string, opts control.ReadPaneOptions) (s
 	if err != nil {
 		return "", err
 	}
-	return t.screen.Text(opts.History), nil
+	return t.screen.Text(opts), nil
 }
 
 // SendPane types into a pane.

@@ -68,9 +68,14 @@ func (e *Engine) endProgramsLocked(b *box, reason string) []<-chan struct{} {
 func (e *Engine) follow(b *box, p *program) {
 	master, err := p.link.Greeting()
 	var status keeper.Status
+	var namespace *os.File
+	defer func() { namespace.Close() }()
 	for err == nil {
 		var next keeper.Status
 		if next, err = p.link.Next(); err == nil {
+			if p.Gated && status.PID == 0 && next.PID != 0 {
+				namespace = proc.OpenMountNamespace(p.KeeperPID)
+			}
 			status = next
 			e.heard(b, p, status, master)
 			master = nil
@@ -86,7 +91,7 @@ func (e *Engine) follow(b *box, p *program) {
 		if status.Done {
 			status.PID = 0
 		}
-		keeper.Bury(socket, status.PID)
+		keeper.Bury(socket, status.PID, namespace)
 	}
 	e.forget(b, p)
 	if p.reap != nil {

@@ -95,7 +95,7 @@ func (e *Engine) reconnectLocked(ctx context.Context, b *box) error {
 // adoptLocked leaves the link nil if the keeper is dead.
 func (e *Engine) adoptLocked(b *box, stored ledger.Program) *program {
 	p := newProgram(stored)
-	p.adopted = true
+	p.adopted, p.gate.stale = true, true
 	if p.tab = b.tab(p.Pane); p.tab != nil {
 		p.tab.program = p
 	}
@@ -105,7 +105,7 @@ func (e *Engine) adoptLocked(b *box, stored ledger.Program) *program {
 	socket := keeper.Socket(e.opts.Paths, p.Keeper)
 	var err error
 	if p.link, err = keeper.Dial(socket); err != nil {
-		keeper.Bury(socket, 0)
+		keeper.Bury(socket, 0, nil)
 		return p
 	}
 	b.programs = append(b.programs, p)
@@ -119,7 +119,8 @@ func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger
 	var infos []workspace.TurnInfo
 	for _, turn := range stored {
 		info := workspace.TurnInfo{Agent: turn.Agent, Number: turn.Number, QueuedAt: turn.QueuedAt, StartedAt: turn.StartedAt, Suspended: turn.Suspended}
-		if turn.Agent == control.Operator {
+		// One that was ending only waits for its gates, whatever its agent is by now.
+		if turn.Agent == control.Operator || turn.Outcome != "" {
 			info.Agent = ""
 		}
 		switch {
@@ -152,6 +153,10 @@ func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger
 				p.lease = l
 			}
 		}
+		if outcome := l.Outcome; outcome != "" {
+			l.Outcome, l.writable = "", false
+			e.endLeaseLocked(b, l, outcome, string(outcome))
+		}
 	}
 	return nil
 }
@@ -159,6 +164,9 @@ func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger
 func (b *box) canGoOn(turn ledger.Turn) bool {
 	if b.live == nil {
 		return false
+	}
+	if turn.Outcome != "" {
+		return true
 	}
 	if a := b.agent(turn.Agent); a != nil && (a.Detached || a.Mode != workspace.ReadWrite) {
 		return false

@@ -87,7 +87,15 @@ func (e *Engine) Stop(ctx context.Context, name string, opts control.StopOptions
 	if err != nil || stored.Kind != control.SandboxCopy || opts.NoFlush {
 		return err
 	}
-	result, err := e.Flush(ctx, name, workspace.FlushOptions{}, send)
+	// The client may be one of the processes that were ended.
+	ctx = context.WithoutCancel(ctx)
+	result, err := e.Flush(ctx, name, wire.Flush{DryRun: true}, nil)
+	if err == nil && len(result.Changes) > 0 {
+		result, err = e.Flush(ctx, name, wire.Flush{}, func(place control.Place) error {
+			_ = send(place)
+			return nil
+		})
+	}
 	if err = cmp.Or(err, result.Err()); err != nil {
 		return fmt.Errorf("%s is stopped, and keeps the work that was not flushed: %w: see `baton flush %[1]s --dry-run`", name, err)
 	}
@@ -141,8 +149,14 @@ func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOpt
 				return err
 			}
 		}
+		wasRunning := e.stored(b).State == control.SandboxRunning
 		if err := e.halt(ctx, b, control.SandboxStopped); err != nil {
 			return err
+		}
+		if !opts.Force && wasRunning { // A turn may have come during the check.
+			if err := e.checkRemovable(ctx, b); err != nil {
+				return err
+			}
 		}
 		e.mu.Lock()
 		err := e.dropLocked(b)

@@ -12,4 +12,10 @@ type Writer struct {
 	// Path is the file that it has open, relative to the workspace. It is empty for
 	// a process in a sandbox of its own, whose copy of the mount no gate can switch.
 	Path string
+	// Own means that it is in the terminal's foreground, and either leads that or was
+	// there before the gate opened: the agent, and not something that it left.
+	Own bool
 }
+
+// SomeFile is the Path of a process whose files cannot be seen.
+const SomeFile = "?"

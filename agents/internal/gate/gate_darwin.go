@@ -17,7 +17,7 @@ func Start(func() *exec.Cmd) (*exec.Cmd, error) { return nil, errNoGate }
 func Mount(string, string) (*Gate, error) { return nil, errNoGate }
 
 // Open fails.
-func (*Gate) Open() error { return errNoGate }
+func (*Gate) Open(func() []int) error { return errNoGate }
 
 // Close fails.
 func (*Gate) Close(func() []int) ([]Writer, error) { return nil, errNoGate }

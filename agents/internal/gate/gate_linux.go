@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,8 @@ type Gate struct {
 	root, spared string
 	// mounts are those that were writable.
 	mounts []mount
+	// before is the processes that were there when it last opened.
+	before []int
 }
 
 type mount struct {
@@ -99,35 +102,45 @@ func (g *Gate) set(attr unix.MountAttr) error {
 }
 
 // Open lets the tree write.
-func (g *Gate) Open() error { return g.set(unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}) }
+func (g *Gate) Open(tree func() []int) error {
+	g.before = tree()
+	return g.set(unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+}
 
 // Close returns nil once none of tree can write. Otherwise it names those that
-// stand in the way, as far as they can be found.
+// stand in the way, or if it finds none, those that may.
 func (g *Gate) Close(tree func() []int) ([]Writer, error) {
 	err := g.set(unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	own, _ := os.Readlink("/proc/self/ns/mnt")
-	var writers []Writer
+	var writers, suspects []Writer
 	for _, pid := range tree() {
 		process, gone := procfs.NewProc(pid)
-		if gone != nil {
-			continue
-		}
-		var path string
-		if theirs, unknown := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid)); unknown != nil || theirs == own || !g.hasWritableCopy(process) {
-			if err == nil {
-				continue
+		theirs, hidden := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+		switch {
+		case gone != nil:
+		case hidden == nil && theirs != own && g.hasWritableCopy(process):
+			writers = append(writers, g.writer(process, ""))
+		case err == nil:
+		case errors.Is(hidden, fs.ErrPermission):
+			suspects = append(suspects, g.writer(process, SomeFile))
+		default:
+			if path, sure := g.openForWriting(process); sure {
+				writers = append(writers, g.writer(process, path))
+			} else if path != "" {
+				suspects = append(suspects, g.writer(process, path))
 			}
-			if path = g.openForWriting(process); path == "" {
-				continue
-			}
 		}
-		command, _ := process.Comm()
-		writers = append(writers, Writer{PID: pid, Command: command, Path: path})
 	}
-	if err == nil && len(writers) > 0 {
-		err = unix.EBUSY
+	if len(writers) == 0 {
+		return suspects, err
 	}
-	return writers, err
+	return writers, unix.EBUSY
+}
+
+func (g *Gate) writer(process procfs.Proc, path string) Writer {
+	stat, _ := process.Stat()
+	own := stat.PGRP == stat.TPGID && (stat.PID == stat.PGRP || slices.Contains(g.before, stat.PID))
+	return Writer{PID: process.PID, Command: stat.Comm, Path: path, Own: own}
 }
 
 func (g *Gate) hasWritableCopy(process procfs.Proc) bool {
@@ -146,7 +159,7 @@ func (g *Gate) hasWritableCopy(process procfs.Proc) bool {
 	return false
 }
 
-func (g *Gate) openForWriting(process procfs.Proc) string {
+func (g *Gate) openForWriting(process procfs.Proc) (path string, sure bool) {
 	infos, _ := process.FileDescriptorsInfo()
 	for _, info := range infos {
 		flags, _ := strconv.ParseInt(info.Flags, 8, 64)
@@ -157,17 +170,17 @@ func (g *Gate) openForWriting(process procfs.Proc) string {
 		}
 		if file, err := os.Stat(link); err == nil && file.Mode().IsRegular() {
 			path, _ := os.Readlink(link)
-			return strings.TrimPrefix(path, g.root+"/")
+			return strings.TrimPrefix(path, g.root+"/"), true
 		}
 	}
 	// A shared mapping keeps its file open after the descriptor is closed.
 	mappings, _ := process.ProcMaps()
 	for _, mapping := range mappings {
-		if mapping.Perms.Shared && mapping.Perms.Write && within(mapping.Pathname, g.root) {
-			return strings.TrimPrefix(mapping.Pathname, g.root+"/")
+		if mapping.Perms.Shared && !sure && within(mapping.Pathname, g.root) {
+			path, sure = strings.TrimPrefix(mapping.Pathname, g.root+"/"), mapping.Perms.Write
 		}
 	}
-	return ""
+	return path, sure
 }
 
 // mountID is zero for a path that is not there.

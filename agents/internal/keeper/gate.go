@@ -96,7 +96,7 @@ func (k *keeper) setGate(open bool, order int64) {
 	case k.gate.Gate == nil:
 		k.reportGate(GateClosed, nil)
 	case open:
-		if err := k.gate.Open(); err != nil {
+		if err := k.gate.Open(descendants); err != nil {
 			k.end(CauseNoStart, "its gate would not open: "+err.Error())
 		}
 		k.reportGate(GateOpen, nil)

@@ -164,9 +164,10 @@ func (c *Child) Reap() { _ = c.cmd.Wait() }
 
 // Bury kills what a dead keeper left running: whatever has its marker, and all
 // below that. program is its program's pid if that was alive a moment ago, or zero.
-func Bury(socket string, program int) {
+// namespace is a gated keeper's own, or nil.
+func Bury(socket string, program int, namespace *os.File) {
 	remains := proc.Freeze(func() []int {
-		roots := proc.WithEnv(marker + "=" + socket)
+		roots := append(proc.WithEnv(marker+"="+socket), proc.InMountNamespace(namespace)...)
 		if program > 1 && !slices.Contains(roots, program) {
 			roots = append(roots, program)
 		}

@@ -245,11 +245,11 @@ func (p *Pane) Size() (size control.Size) {
 }
 
 // Text returns the screen, with the history above it if asked.
-func (p *Pane) Text(history bool) string {
+func (p *Pane) Text(asked control.ReadPaneOptions) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var opts vt.TextOptions
-	if !history {
+	opts := vt.TextOptions{Unwrap: asked.Unwrap}
+	if !asked.History {
 		_, opts.From = p.term.Lines()
 	}
 	return p.term.Text(opts) + p.notice

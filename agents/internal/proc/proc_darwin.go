@@ -68,3 +68,9 @@ func peerOf(fd int) (Peer, error) {
 }
 
 func listedDescendants([]int) ([]int, bool) { return nil, false }
+
+// OpenMountNamespace returns nil, since macOS has none.
+func OpenMountNamespace(int) *os.File { return nil }
+
+// InMountNamespace returns nothing.
+func InMountNamespace(*os.File) []int { return nil }

@@ -43,6 +43,36 @@ func WithEnv(entry string) (pids []int) {
 	return pids
 }
 
+// OpenMountNamespace returns a process's, or nil if that is this process's too. For
+// as long as the file is open, no other namespace can have its identity.
+func OpenMountNamespace(pid int) *os.File {
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+	if err != nil || inMountNamespace(os.Getpid(), namespace) {
+		namespace.Close()
+		return nil
+	}
+	return namespace
+}
+
+// InMountNamespace returns the processes in a namespace, which may be nil.
+func InMountNamespace(namespace *os.File) (pids []int) {
+	if namespace == nil {
+		return nil
+	}
+	for pid := range parents() {
+		if inMountNamespace(pid, namespace) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func inMountNamespace(pid int, namespace *os.File) bool {
+	want, _ := namespace.Stat()
+	got, _ := os.Stat(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+	return os.SameFile(want, got)
+}
+
 func parent(pid int) int {
 	process, err := procfs.NewProc(pid)
 	if err != nil {

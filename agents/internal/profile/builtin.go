@@ -51,7 +51,7 @@ func (b *builtinAgent) run(ctx context.Context) error {
 	}
 	defer os.RemoveAll(state)
 	// The pane would not run at all without the consent to host commands.
-	provider, err := local.New(local.Options{RootDir: ".", StateDir: state, UnsafeAllowHostCommands: true})
+	provider, err := local.New(local.Options{AllowReadOnlyMount: true, RootDir: ".", StateDir: state, UnsafeAllowHostCommands: true})
 	if err != nil {
 		return err
 	}

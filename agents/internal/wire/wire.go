@@ -170,6 +170,7 @@ type SeedNews struct {
 type Flush struct {
 	DryRun                bool
 	KeepHost, KeepSandbox Words
+	Previewed             *workspace.FlushResult `json:",omitempty"`
 }
 
 // FlushNews is a place in line or, last, the result.

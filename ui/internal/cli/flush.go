@@ -32,6 +32,9 @@ If the folder is itself a sandbox, the flush waits for a turn there.`,
 			case keep != "" || len(paths) > 0:
 				return usagef("to settle conflicts, give both a side and paths: --keep host PATH... or --keep sandbox PATH...")
 			}
+			if sb, _ := a.client.Show(cmd.Context(), args[0]); sb.Kind == control.SandboxCopy && sb.Turn != nil && sb.Turn.Holder != control.Operator {
+				warn(sb.Turn.Holder + " is in a turn in the copy, so its work may be half done")
+			}
 			result, err := a.client.Flush(cmd.Context(), args[0], opts)
 			if err != nil && len(result.Changes) == 0 {
 				return err

@@ -14,6 +14,9 @@ func (a *app) rm() *cobra.Command {
 		Long:    "Forgets a sandbox with its agents, panes, turns and events. It never deletes your\nfolder, and refuses while programs are running in it. A copy's own files are\ndeleted, so it also refuses while that has unflushed work.",
 		Example: "  baton rm api\n  baton rm api --force",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if sb, _ := a.client.Show(cmd.Context(), args[0]); sb.Kind == control.SandboxCall {
+				return done(a.client.Remove(cmd.Context(), args[0], opts), "Forgot %s. Its files are kept for the key's next call.", args[0])
+			}
 			return done(a.client.Remove(cmd.Context(), args[0], opts), "Forgot %s. Your folder is untouched.", args[0])
 		},
 	})

@@ -73,6 +73,9 @@ func (f *Flush) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	conflicts, changes := f.preview.Conflicts, f.preview.Changes
 	summary := fmt.Sprintf("This writes %s to %s.", plain.Count(len(changes), "change"), plain.Path(f.sandbox.Source))
 	head := append([]string{""}, c.Wrap(summary, dialogText, lipgloss.NewStyle())...)
+	if turn := f.sandbox.Turn; turn != nil && turn.Holder != control.Operator {
+		head = append(head, c.Waiting.Render(plain.Line(turn.Holder)+" is in a turn, so its work may be half done."))
+	}
 	if len(conflicts) > 0 {
 		head = append(head, c.Waiting.Render(plain.Count(len(conflicts), "path")+" changed on both sides."))
 	}

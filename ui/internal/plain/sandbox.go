@@ -75,5 +75,8 @@ func Writer(w control.OpenWriter) string {
 	if w.Path == "" {
 		return fmt.Sprintf("%s (pid %d) has a writable mount of its own", Line(w.Command), w.PID)
 	}
+	if w.Path == "?" {
+		return fmt.Sprintf("%s (pid %d) may have a file open for writing", Line(w.Command), w.PID)
+	}
 	return fmt.Sprintf("%s (pid %d) has %s open for writing", Line(w.Command), w.PID, Line(w.Path))
 }

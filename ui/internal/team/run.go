@@ -127,7 +127,7 @@ func (t *Team) runStep(ctx context.Context, step config.TeamStep, task, input st
 	if err != nil && ctx.Err() == nil {
 		return err
 	}
-	screen, readErr := client.ReadPane(lasting, sandbox, step.Pane, control.ReadPaneOptions{History: true})
+	screen, readErr := client.ReadPane(lasting, sandbox, step.Pane, control.ReadPaneOptions{History: true, Unwrap: true})
 	var ending string
 	result.Answer, ending = answerIn(screen, err == nil)
 	result.ExitCode = pane.ExitCode
@@ -174,7 +174,7 @@ func answerIn(screen string, ended bool) (answer, ending string) {
 	screen = regexp.MustCompile(`^\s*\[\S+ waits for the turn, which \S* holds\]`).ReplaceAllString(screen, "")
 	if screen = "\n" + strings.TrimRight(screen, "\n "); ended && strings.HasSuffix(screen, "]") {
 		if i := strings.LastIndex(screen, "\n["); i >= 0 {
-			screen, ending = screen[:i], strings.ReplaceAll(screen[i+2:len(screen)-1], "\n", "")
+			screen, ending = screen[:i], screen[i+2:len(screen)-1]
 		}
 	}
 	return strings.Trim(screen, "\n"), ending

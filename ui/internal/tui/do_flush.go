@@ -26,22 +26,27 @@ func (m *model) flush() tea.Cmd {
 		},
 		done: func() tea.Cmd {
 			if len(preview.Changes)+len(preview.Conflicts) == 0 {
-				m.inform(sb.Name + " has nothing to flush")
+				if m.inform(sb.Name + " has nothing to flush"); len(preview.Stranded()) > 0 {
+					m.complain("nothing to flush; these never are: " + plain.Skips(preview.Stranded()))
+				}
 				return nil
 			}
 			choices := panel.NewFlush(sb, preview)
-			return m.ask(choices, func() tea.Cmd { return m.writeBack(sb.Name, choices.Options()) })
+			return m.ask(choices, func() tea.Cmd {
+				return m.writeBack(sb.Name, control.FlushOptions{FlushOptions: choices.Options(), Previewed: &preview})
+			})
 		},
 	})
 }
 
-func (m *model) writeBack(name string, choices workspace.FlushOptions) tea.Cmd {
+func (m *model) writeBack(name string, opts control.FlushOptions) tea.Cmd {
 	var result workspace.FlushResult
 	return m.begin(operation{
 		sandbox: name,
 		call: func(ctx context.Context) (err error) {
 			m.tell(ctx, statusMsg{text: "Flushing…"})
-			result, err = m.client.Flush(ctx, name, control.FlushOptions{FlushOptions: choices, OnWait: m.stepAside(ctx, "the flush")})
+			opts.OnWait = m.stepAside(ctx, "the flush")
+			result, err = m.client.Flush(ctx, name, opts)
 			return err
 		},
 		done: func() tea.Cmd {

@@ -134,7 +134,7 @@ func (m *model) startSandbox() tea.Cmd {
 func (m *model) removeSandbox() tea.Cmd {
 	sb := m.sandbox()
 	if sb.Kind != control.SandboxCopy {
-		return m.askRemove(sb, "The folder "+plain.Path(sb.Root)+" is not touched.")
+		return m.askRemove(sb, "The folder "+plain.Path(sb.Root)+" is not touched.", true)
 	}
 	var preview workspace.FlushResult
 	var failed error
@@ -147,23 +147,31 @@ func (m *model) removeSandbox() tea.Cmd {
 		done: func() tea.Cmd {
 			switch unflushed := len(preview.Changes) + len(preview.Conflicts); {
 			case failed != nil:
-				return m.askRemove(sb, "The copy's files are deleted, with whatever was not flushed: "+failed.Error())
+				return m.askRemove(sb, "The copy's files are deleted, with whatever was not flushed: "+failed.Error(), true)
 			case unflushed > 0:
-				return m.askRemove(sb, "The copy's files are deleted, and unflushed work in "+plain.Count(unflushed, "path")+" is lost. F flushes it.")
+				return m.askRemove(sb, "The copy's files are deleted, and unflushed work in "+plain.Count(unflushed, "path")+" is lost. F flushes it.", true)
+			case len(preview.Stranded()) > 0:
+				return m.askRemove(sb, "The copy's files are deleted, with these that no flush writes: "+plain.Skips(preview.Stranded())+".", true)
 			}
-			return m.askRemove(sb, "The copy's files are deleted. All of its work is flushed.")
+			return m.askRemove(sb, "The copy's files are deleted. All of its work is flushed.", false)
 		},
 	})
 }
 
-func (m *model) askRemove(sb control.Sandbox, files string) tea.Cmd {
+// askRemove needs force to drop work, which the question must then have named.
+func (m *model) askRemove(sb control.Sandbox, files string, force bool) tea.Cmd {
 	paragraphs := []string{"Its agents, panes, turns and activity are forgotten for good.", files}
 	if !isStopped(sb) {
 		paragraphs = append(paragraphs, losses(sb))
 	}
 	return m.confirm(panel.Confirm{Question: "Forget " + sb.Name + "?", Yes: "forget it", No: "keep it", Paragraphs: paragraphs}, func() tea.Cmd {
 		return m.request("forgot "+sb.Name, func(ctx context.Context, name string) error {
-			return m.client.Remove(ctx, name, control.RemoveOptions{Force: true})
+			if !force {
+				if err := m.client.Stop(ctx, name, control.StopOptions{NoFlush: true}); err != nil {
+					return err
+				}
+			}
+			return m.client.Remove(ctx, name, control.RemoveOptions{Force: force})
 		})
 	})
 }
