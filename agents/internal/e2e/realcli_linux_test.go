@@ -27,7 +27,7 @@ func TestRealCLIs(t *testing.T) {
 			d := newDesk(t, cli)
 			d.attach("coder", cli)
 			first := d.writesInItsTurn()
-			d.isFreedByEsc()
+			d.isFreedByEsc(cli)
 			d.isFreedByAnError()
 			d.keepsTheTurnWhileItAsks(cli)
 			d.cancelsItsWait(cli)
@@ -38,6 +38,7 @@ func TestRealCLIs(t *testing.T) {
 		t.Run(cli.profile+"_reads", func(t *testing.T) { newDesk(t, cli).onlyReads(cli) })
 		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
 	}
+	t.Run("codex_code_mode", func(t *testing.T) { newDesk(t, realCodex).usesCodeMode() })
 	t.Run("team", func(t *testing.T) { newDesk(t, realClaude, realCodex, realGemini).takeTurns() })
 	t.Run("mcp_client", func(t *testing.T) { newDesk(t).servesAnOutsideClient() })
 }
@@ -58,11 +59,11 @@ func (d *desk) writesInItsTurn() *scripted.Script {
 	return script
 }
 
-func (d *desk) isFreedByEsc() {
+func (d *desk) isFreedByEsc(cli realCLI) {
 	script := d.prompt("coder", scripted.Hang())
 	d.eventually("the model to be asked", func() bool { return len(script.Requests()) > 0 })
 	d.awaitLine("coder")
-	d.interrupt("coder")
+	d.interrupt("coder", cli)
 	d.awaitLine("")
 	d.lastTurn(control.OutcomeInterrupted, script.Prompt)
 }
@@ -95,7 +96,7 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 		d.sees("coder", "baton refused the prompt")
 		d.ok("attach", "api", "coder", "--mode", "read_write")
 	} else {
-		d.interrupt("coder")
+		d.interrupt("coder", cli)
 	}
 	d.awaitLine(control.Operator)
 	d.ok("release", "api")
@@ -166,7 +167,6 @@ func (d *desk) onlyReads(cli realCLI) {
 }
 
 func (d *desk) runsHeadless(cli realCLI) {
-	d.ok("attach", "api", "coder")
 	_, err := d.observer.Attach(context.Background(), "api", "coder", control.AttachOptions{Profile: cli.profile})
 	d.must(err)
 	script := d.model.Script(scripted.Write(d.path("done"), "mine"))
@@ -179,6 +179,21 @@ func (d *desk) runsHeadless(cli realCLI) {
 		d.Error("a task that failed exited 0")
 	}
 	d.awaitLine("")
+}
+
+// usesCodeMode names a model that Codex gives its tools only through scripts.
+func (d *desk) usesCodeMode() {
+	patch := func(name string) scripted.Step {
+		return scripted.Code(fmt.Sprintf("text(await tools.apply_patch(`*** Begin Patch\n*** Add File: %s\n+by a script\n*** End Patch\n`))", name))
+	}
+	d.attach("coder", realCodex, "--", "--model", "gpt-6.2-sol")
+	d.finishes("coder", d.prompt("coder", patch("notes"), scripted.Code(`await tools.exec_command({cmd: "echo by its shell >>notes"})`)))
+	d.holds("notes", "by a script\nby its shell\n")
+
+	d.attach("reader", realCodex, "--mode", "read_only", "--", "--model", "gpt-6.2-sol")
+	script := d.prompt("reader", scripted.Code(`text(await tools.mcp__baton__read_file({path: "notes"}))`), patch("written"))
+	d.contains(d.finishes("reader", script).Body, "by its shell", "apply_patch is not a reading tool")
+	d.holds("written", "")
 }
 
 func (d *desk) takeTurns() {

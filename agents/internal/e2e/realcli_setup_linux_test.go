@@ -127,10 +127,14 @@ func (d *desk) homeFile(name, format string, args ...any) {
 	d.must(os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600))
 }
 
-// ownSettings is a file that must come through unchanged.
+// ownSettings is a file that must come through as it was, but for what the CLI itself adds.
 func (d *desk) ownSettings(name, format string, args ...any) {
 	d.homeFile(name, format, args...)
-	d.Cleanup(func() { d.holds("../"+name, fmt.Sprintf(format, args...)) })
+	d.Cleanup(func() {
+		if added, kept := strings.CutPrefix(d.read("../"+name), fmt.Sprintf(format, args...)); !kept || strings.Contains(added, "hook") {
+			d.Errorf("the user's %s now ends:\n%s", name, added)
+		}
+	})
 }
 
 func (d *desk) path(name string) string { return filepath.Join(d.project, name) }
@@ -228,10 +232,10 @@ func (d *desk) finishes(agent string, script *scripted.Script) scripted.Request 
 }
 
 // interrupt presses Esc until the CLI gives up. opencode wants it twice.
-func (d *desk) interrupt(agent string) {
+func (d *desk) interrupt(agent string, cli realCLI) {
 	d.Helper()
 	every := 10 * time.Second // Twice in a row opens a menu in the others.
-	if strings.Contains(d.screenOf(agent), "esc interrupt") {
+	if cli.profile == "opencode" {
 		every = 500 * time.Millisecond
 	}
 	d.insist(agent, "\x1b", "Esc to take effect", every, func() bool { return d.state(agent) == control.AgentIdle })

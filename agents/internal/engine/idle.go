@@ -100,7 +100,7 @@ func (e *Engine) checkIdleLocked(b *box, p *program, watch *idleWatch) time.Dura
 	case l.Suspended:
 		watch.since = time.Time{}
 	case p.hooks.finishing == l && (activity != profile.Busy || quiet > finishingLimit):
-		e.finishPromptLocked(b, l, p.hooks.last)
+		e.finishPromptLocked(b, l, p.hooks.end)
 	case p.hooks.finishing == l:
 		return min(max(quiet/10, finishingPoll), idlePoll)
 	case activity != profile.Idle:

@@ -30,6 +30,7 @@ type hookState struct {
 	idle   *idleWatch
 	// finishing is a lease whose end has come, and takes effect once the agent is idle.
 	finishing *lease
+	end       control.Signal
 }
 
 // Signal takes in one event from the hooks of the agent that the caller runs under.
@@ -71,7 +72,7 @@ func (e *Engine) Signal(ctx context.Context, caller Caller, signal control.Signa
 func (e *Engine) resumeLocked(b *box, p *program, signal control.Signal) {
 	switch l := p.hooks.finishing; {
 	case l != nil && signal.Kind == control.SignalStart:
-		e.finishPromptLocked(b, l, p.hooks.last)
+		e.finishPromptLocked(b, l, p.hooks.end)
 		fallthrough
 	case signal.Kind == control.SignalTool:
 		p.hooks.finishing = nil
@@ -179,7 +180,7 @@ func (e *Engine) endLocked(ctx context.Context, b *box, p *program, signal contr
 		return
 	}
 	if e.stillBusy(b, p) {
-		p.hooks.finishing = l
+		p.hooks.finishing, p.hooks.end = l, signal
 		return
 	}
 	e.finishPromptLocked(b, l, signal)

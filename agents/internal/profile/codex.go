@@ -28,8 +28,10 @@ func codex() cli {
 			"Interrupt":         {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
 		},
 		// exec and wait are its code mode, whose scripts can do nothing but call other tools.
-		reading: []string{"mcp__baton__*", "view_image", "web_search", "update_plan", "request_user_input", "tool_search", "exec", "wait"},
-		shell:   []string{"Bash", "write_stdin"},
+		reading: []string{
+			"mcp__baton__*", "view_image", "web_search", "update_plan", "request_user_input*", "send_message_to_user*", "tool_search", "exec", "wait",
+		},
+		shell: []string{"Bash", "write_stdin"},
 	}
 }
 

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process"
 
 // A prompt that starts no work is followed by no idle event.
-const startPatience = 10_000
+const startPatience = 30_000
 
 // hook resolves to what the hook printed, and rejects with its complaint.
 function hook(event, payload) {

@@ -62,14 +62,14 @@ func (s *Script) Requests() []Request {
 }
 
 // next picks the step by the newest prompt in the conversation. A request that offers
-// no tools is an agent's own errand, such as finding a title, and is no part of it.
+// no tools, or wants a set format, is an agent's own errand, such as finding a title.
 func (m *Model) next(body []byte, asked request) (step Step, id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.replies++
 	id = fmt.Sprint("scripted", m.replies)
 	prompts, tools := promptPattern.FindAll(asked.conversation(), -1), asked.tools()
-	if len(prompts) == 0 || len(tools) == 0 {
+	if len(prompts) == 0 || len(tools) == 0 || asked.Text.Format != nil {
 		return Step{text: "Aside"}, id
 	}
 	s := m.scripts[string(prompts[len(prompts)-1])]

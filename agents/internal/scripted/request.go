@@ -10,6 +10,7 @@ import (
 type request struct {
 	Messages, Input, Contents json.RawMessage
 	Tools                     []tool
+	Text                      struct{ Format json.RawMessage }
 	Stream                    bool
 }
 

@@ -71,6 +71,11 @@ func Read(path string) Step {
 	}}
 }
 
+// Code runs JavaScript in Codex's code mode, where that is the only way to its tools.
+func Code(source string) Step {
+	return Step{call: func(dialect, []tool) *call { return &call{name: "exec", arguments: source, freeform: true} }}
+}
+
 // Shell runs a command in the agent's own shell, and waits for it.
 func Shell(command string) Step { return shell(command, false) }
 
