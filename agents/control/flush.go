@@ -20,17 +20,7 @@ type FlushOptions struct {
 
 // Flush writes a copy's changes back to its source, whether or not the copy is
 // running. Conflicts are no error here: the result lists them, and has an Err.
-func (c *Client) Flush(ctx context.Context, name string, opts FlushOptions) (result workspace.FlushResult, err error) {
+func (c *Client) Flush(ctx context.Context, name string, opts FlushOptions) (workspace.FlushResult, error) {
 	asked := wire.Flush{DryRun: opts.DryRun, KeepHost: opts.KeepHost, KeepSandbox: opts.KeepSandbox, Previewed: opts.Previewed}
-	for news, err := range stream[wire.FlushNews](ctx, c, request{op: wire.OpFlush, sandbox: name}, asked) {
-		switch {
-		case err != nil:
-			return result, err
-		case news.Result != nil:
-			result = *news.Result
-		case news.Position > 0 && opts.OnWait != nil:
-			opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
-		}
-	}
-	return result, nil
+	return awaitResult(stream[wire.Waiting[workspace.FlushResult]](ctx, c, request{op: wire.OpFlush, sandbox: name}, asked), opts.OnWait)
 }

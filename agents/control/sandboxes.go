@@ -31,17 +31,24 @@ type NewOptions struct {
 // another, since the two would have separate locks. Cancelling ctx during a copy
 // leaves nothing behind.
 func (c *Client) New(ctx context.Context, name string, opts NewOptions) (Sandbox, error) {
-	for news, err := range stream[wire.SeedNews](ctx, c, request{op: wire.OpNew, sandbox: name}, opts) {
-		switch {
-		case err != nil:
-			return Sandbox{}, err
-		case news.Progress != nil && opts.OnProgress != nil:
-			opts.OnProgress(*news.Progress)
-		case len(news.Skipped) > 0 && opts.OnSkipped != nil:
-			opts.OnSkipped(news.Skipped)
-		}
+	if err := awaitSeed(stream[wire.SeedNews](ctx, c, request{op: wire.OpNew, sandbox: name}, opts), opts.OnProgress, opts.OnSkipped); err != nil {
+		return Sandbox{}, err
 	}
 	return c.Show(ctx, name)
+}
+
+func awaitSeed(seeding iter.Seq2[wire.SeedNews, error], onProgress func(workspace.Progress), onSkipped func([]workspace.Skip)) error {
+	for news, err := range seeding {
+		switch {
+		case err != nil:
+			return err
+		case news.Progress != nil && onProgress != nil:
+			onProgress(*news.Progress)
+		case len(news.Skipped) > 0 && onSkipped != nil:
+			onSkipped(news.Skipped)
+		}
+	}
+	return nil
 }
 
 // UnsafeAllowHostCommands lets a sandbox run commands on the host, where they can

@@ -68,13 +68,17 @@ func (c *Client) Withdraw(ctx context.Context, sandbox, agent string) (int, erro
 	return ask[int](ctx, c, request{op: wire.OpWithdraw, sandbox: sandbox, name: agent}, wire.None{})
 }
 
-// TurnsOptions selects turns.
-type TurnsOptions struct {
-	// Last keeps only that many of the newest. Zero keeps all.
-	Last int
-}
-
-// Turns returns the turns that have ended, oldest first.
-func (c *Client) Turns(ctx context.Context, sandbox string, opts TurnsOptions) ([]TurnRecord, error) {
-	return ask[[]TurnRecord](ctx, c, request{op: wire.OpTurns, sandbox: sandbox}, opts)
+// awaitResult follows work that waits for a turn. A result may come with an error.
+func awaitResult[T any](waiting iter.Seq2[wire.Waiting[T], error], onWait func(Place)) (result T, _ error) {
+	for news, err := range waiting {
+		switch {
+		case err != nil:
+			return result, err
+		case news.Result != nil:
+			result = *news.Result
+		case news.Position > 0 && onWait != nil:
+			onWait(Place{Position: news.Position, Holder: news.Holder})
+		}
+	}
+	return result, nil
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"time"
 
+	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -170,6 +171,17 @@ type TurnRecord struct {
 	StartedAt time.Time `json:"started_at"`
 	EndedAt   time.Time `json:"ended_at"`
 	Outcome   Outcome   `json:"outcome"`
+	// Outside means that it is no turn, but what changed while nobody held one. Its
+	// Agent is empty.
+	Outside bool `json:"outside"`
+	// Files counts its Changes, and Added and Removed their lines.
+	Files   int                 `json:"files"`
+	Added   int                 `json:"added"`
+	Removed int                 `json:"removed"`
+	Changes []checkpoint.Change `json:"changes"`
+	// Undoable means that its checkpoints are kept. Problem says what went wrong with them.
+	Undoable bool   `json:"undoable"`
+	Problem  string `json:"problem,omitempty"`
 }
 
 // Outcome is how a turn ended.
@@ -255,7 +267,9 @@ const (
 	// EventOpenWriter is a process that keeps a gate open, or was ended for that.
 	EventOpenWriter EventKind = "open_writer"
 	// EventHooks is trouble with the way an agent signals its turns.
-	EventHooks   EventKind = "hooks"
+	EventHooks EventKind = "hooks"
+	// EventOutside is changes made while nobody held the turn.
+	EventOutside EventKind = "outside_changes"
 	EventFlushed EventKind = "flushed"
 	// EventSkipped is a path that a copy or a snapshot left out.
 	EventSkipped EventKind = "skipped"

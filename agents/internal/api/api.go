@@ -5,6 +5,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -174,5 +175,15 @@ func stream[In, Out any](s *server, op wire.Op, allowed access, handler func(cal
 		}
 		_ = encoder.Encode(last)
 		return nil
+	})
+}
+
+// queued serves work that waits for a turn, and whose result counts even if it fails.
+func queued[In, Out any](s *server, op wire.Op, allowed access, handler func(call, In, func(control.Place) error) (Out, error)) {
+	stream(s, op, allowed, func(c call, in In, send func(wire.Waiting[Out]) error) error {
+		out, err := handler(c, in, func(place control.Place) error {
+			return send(wire.Waiting[Out]{Position: place.Position, Holder: place.Holder})
+		})
+		return errors.Join(err, send(wire.Waiting[Out]{Result: &out}))
 	})
 }

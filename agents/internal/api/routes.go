@@ -1,7 +1,6 @@
 package api
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 type none = wire.None
@@ -36,11 +36,8 @@ func (s *server) sandboxRoutes() {
 	stream(s, wire.OpNew, operator("make a sandbox"), func(c call, opts control.NewOptions, send func(wire.SeedNews) error) error {
 		return e.New(c, c.sandbox, opts, send)
 	})
-	stream(s, wire.OpFlush, operator("flush a copy"), func(c call, asked wire.Flush, send func(wire.FlushNews) error) error {
-		result, err := e.Flush(c, c.sandbox, asked, func(place control.Place) error {
-			return send(wire.FlushNews{Position: place.Position, Holder: place.Holder})
-		})
-		return errors.Join(err, send(wire.FlushNews{Result: &result}))
+	queued(s, wire.OpFlush, operator("flush a copy"), func(c call, asked wire.Flush, send func(control.Place) error) (workspace.FlushResult, error) {
+		return e.Flush(c, c.sandbox, asked, send)
 	})
 	stream(s, wire.OpCall, operator("make a call"), func(c call, asked wire.Run, send func(wire.RunNews) error) error {
 		var key control.CallKey

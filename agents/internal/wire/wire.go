@@ -66,6 +66,13 @@ const (
 	OpWithdraw Op = "/turn/withdraw"
 	OpTurns    Op = "/turn/list"
 
+	OpDiff         Op = "/history/diff"
+	OpChanges      Op = "/history/changes"
+	OpWatchChanges Op = "/history/watch"
+	OpPaths        Op = "/history/paths"
+	OpRevert       Op = "/history/revert"
+	OpFork         Op = "/history/fork"
+
 	OpFilePut    Op = "/file/put"
 	OpFileGet    Op = "/file/get"
 	OpFileList   Op = "/file/list"
@@ -173,11 +180,11 @@ type Flush struct {
 	Previewed             *workspace.FlushResult `json:",omitempty"`
 }
 
-// FlushNews is a place in line or, last, the result.
-type FlushNews struct {
+// Waiting is a place in line or, last, the result.
+type Waiting[T any] struct {
 	Position int
 	Holder   string
-	Result   *workspace.FlushResult `json:",omitempty"`
+	Result   *T `json:",omitempty"`
 }
 
 // Tools opens a session of tool calls.
@@ -191,4 +198,19 @@ type Tools struct {
 type ToolCall struct {
 	ID, Tool  string
 	Arguments json.RawMessage `json:",omitempty"`
+}
+
+// Diff asks for the patch of a span.
+type Diff struct {
+	Turn     int
+	Of       string
+	Paths    Words
+	NoBinary bool
+}
+
+// Revert asks for an undo or a restore.
+type Revert struct {
+	Turn   int
+	Of     string
+	DryRun bool
 }

@@ -161,7 +161,7 @@ func (m *model) followSandbox() tea.Cmd {
 			}
 			msg := feedMsg{feed: f, first: first, events: events}
 			if first || slices.ContainsFunc(events, func(e control.Event) bool { return e.Kind == control.EventTurnEnded }) {
-				msg.turns, _ = m.client.Turns(ctx, name, control.TurnsOptions{Last: timelineTurns})
+				msg.turns, _ = m.client.Turns(ctx, name, control.TurnsOptions{Last: timelineTurns, Brief: true})
 			}
 			m.send(msg)
 			first = false

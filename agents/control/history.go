@@ -1,0 +1,147 @@
+package control
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// TurnsOptions selects turns.
+type TurnsOptions struct {
+	// Last keeps only that many of the newest. Zero keeps all.
+	Last int
+	// Path keeps those that changed something at or under it.
+	Path string
+	// Brief leaves out each turn's Changes, and does not look for outside changes
+	// since the last turn.
+	Brief bool
+}
+
+// Turns returns the turns that have ended, and the outside changes between them,
+// oldest first.
+func (c *Client) Turns(ctx context.Context, sandbox string, opts TurnsOptions) ([]TurnRecord, error) {
+	return ask[[]TurnRecord](ctx, c, request{op: wire.OpTurns, sandbox: sandbox, name: opts.Path}, opts)
+}
+
+// A Span is a pair of checkpoints to compare.
+type Span struct {
+	// Turn is one turn's changes, or so far those of the turn in progress. Zero is
+	// everything since the sandbox began.
+	Turn int
+	// Of says whether it is those changes, or what taking them back would change now.
+	Of Action
+}
+
+// Action is a way to take changes back.
+type Action string
+
+// The actions. The empty one is none.
+const (
+	// Undo reverts one turn, and keeps the later ones.
+	Undo Action = "undo"
+	// Restore puts the whole tree back as it was after a turn, or for turn zero as
+	// the sandbox began.
+	Restore Action = "restore"
+)
+
+// DiffOptions adjusts [Client.Diff].
+type DiffOptions struct {
+	Span
+	// Paths and NoBinary are as in [checkpoint.DiffOptions].
+	Paths    []string
+	NoBinary bool
+}
+
+// Diff streams a patch that `git apply` accepts. If it is cut short, reading fails.
+func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io.ReadCloser, error) {
+	asked := wire.Diff{Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, NoBinary: opts.NoBinary}
+	response, err := sendJSON(ctx, c, request{op: wire.OpDiff, sandbox: sandbox}, asked)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// Changes lists what differs in a span.
+func (c *Client) Changes(ctx context.Context, sandbox string, span Span) ([]checkpoint.Change, error) {
+	return ask[[]checkpoint.Change](ctx, c, request{op: wire.OpChanges, sandbox: sandbox}, span)
+}
+
+// TurnChanges is what one turn has changed.
+type TurnChanges struct {
+	Turn  int
+	Agent string
+	// Live means that the turn goes on.
+	Live    bool
+	Changes []checkpoint.Change
+	// Problem says why there is no checkpoint to tell.
+	Problem string
+}
+
+// WatchChanges yields the changes of the turn in progress whenever they differ, and
+// between turns those of the last. The workspace is scanned only while somebody watches.
+func (c *Client) WatchChanges(ctx context.Context, sandbox string) iter.Seq2[TurnChanges, error] {
+	return stream[TurnChanges](ctx, c, request{op: wire.OpWatchChanges, sandbox: sandbox}, wire.None{})
+}
+
+// Paths lists every file that a checkpoint would keep now.
+func (c *Client) Paths(ctx context.Context, sandbox string) ([]string, error) {
+	return ask[wire.Words](ctx, c, request{op: wire.OpPaths, sandbox: sandbox}, wire.None{})
+}
+
+// RevertOptions adjusts [Client.Revert].
+type RevertOptions struct {
+	// DryRun takes no turn, and changes nothing.
+	DryRun bool
+	// OnWait is told the place in line whenever it changes.
+	OnWait func(Place) `json:"-"`
+}
+
+// Reverted is what an undo or a restore did.
+type Reverted struct {
+	// Turn is the one that it ran in, which can be undone in its turn.
+	Turn    int                 `json:"turn,omitempty"`
+	Changes []checkpoint.Change `json:"changes"`
+	// With Conflicts, nothing was changed.
+	Conflicts []RevertConflict `json:"conflicts"`
+	// Left is the paths that stay as they are, since a version was too large to store.
+	Left []string `json:"left"`
+}
+
+// RevertConflict is a path whose later edits an undo cannot keep.
+type RevertConflict struct {
+	Path string `json:"path"`
+	// Turns are the later ones that changed it.
+	Turns []int `json:"turns"`
+}
+
+// Revert carries out a span's action, as a turn of the operator's. Conflicts are no
+// error here.
+func (c *Client) Revert(ctx context.Context, sandbox string, span Span, opts RevertOptions) (Reverted, error) {
+	asked := wire.Revert{Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun}
+	return awaitResult(stream[wire.Waiting[Reverted]](ctx, c, request{op: wire.OpRevert, sandbox: sandbox}, asked), opts.OnWait)
+}
+
+// ForkOptions adjusts [Client.Fork].
+type ForkOptions struct {
+	// At is the turn after which the fork begins, or zero for the sandbox's beginning.
+	// Nil is now, or during a turn the moment before that.
+	At *int
+	// These are as in [NewOptions].
+	OnProgress func(workspace.Progress) `json:"-"`
+	OnSkipped  func([]workspace.Skip)   `json:"-"`
+}
+
+// Fork makes a copy with the same agents, to work in side by side. It is flushed to
+// the sandbox that it came from.
+func (c *Client) Fork(ctx context.Context, sandbox, name string, opts ForkOptions) (Sandbox, error) {
+	seeding := stream[wire.SeedNews](ctx, c, request{op: wire.OpFork, sandbox: sandbox, name: name}, opts)
+	if err := awaitSeed(seeding, opts.OnProgress, opts.OnSkipped); err != nil {
+		return Sandbox{}, err
+	}
+	return c.Show(ctx, name)
+}
