@@ -23,7 +23,7 @@ func load(t *testing.T, content string) (config.Settings, error) {
 func TestDefaults(t *testing.T) {
 	t.Setenv("SHELL", "/bin/fish")
 	got, err := config.Load(filepath.Join(t.TempDir(), "missing.toml"))
-	want := config.Settings{Shell: "/bin/fish", TTL: 24 * time.Hour, History: 10_000, Theme: config.ThemeAuto, LeavePaneKey: "ctrl+]"}
+	want := config.Settings{Shell: "/bin/fish", TTL: 24 * time.Hour, History: 10_000, Theme: config.ThemeAuto, LeavePaneKey: "ctrl+]", Checkpoints: config.DefaultCheckpoints()}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}

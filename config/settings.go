@@ -33,6 +33,7 @@ type Settings struct {
 	// LeavePaneKey returns from a pane to the workbench.
 	LeavePaneKey string
 	Profiles     map[string]Profile
+	Checkpoints  Checkpoints
 }
 
 // file is config.toml as the user writes it.
@@ -44,7 +45,8 @@ type file struct {
 	Keys    struct {
 		LeavePane string `toml:"leave_pane"`
 	} `toml:"keys"`
-	Profiles map[string]Profile `toml:"profiles"`
+	Profiles    map[string]Profile `toml:"profiles"`
+	Checkpoints checkpointsTable   `toml:"checkpoints"`
 }
 
 // UserShell returns $SHELL, or else /bin/sh.
@@ -73,7 +75,10 @@ func knownSettings(key []string) string {
 	if tidy(key[0]) == "profiles" {
 		return "a profile has base, command, args, headless, env, url, model and key_env"
 	}
-	return "the settings are shell, ttl, history, theme, keys.leave_pane and [profiles.NAME]"
+	if tidy(key[0]) == "checkpoints" {
+		return "[checkpoints] has enabled, max_file_size, max_size and keep"
+	}
+	return "the settings are shell, ttl, history, theme, keys.leave_pane, [checkpoints] and [profiles.NAME]"
 }
 
 func (f file) settings(d document) (Settings, error) {
@@ -89,6 +94,9 @@ func (f file) settings(d document) (Settings, error) {
 	}
 	var err error
 	if s.TTL, err = d.duration(f.TTL, "ttl"); err != nil {
+		return s, err
+	}
+	if s.Checkpoints, err = f.Checkpoints.settings(d); err != nil {
 		return s, err
 	}
 	if s.History < 0 || s.History > maxHistory {

@@ -103,7 +103,8 @@ func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	found, err := tree.Walk(ctx, host, ".", w.exclude)
+	from := cmp.Or[sandbox.FS](w.opts.SeedFrom, host)
+	found, err := tree.Walk(ctx, from, ".", w.exclude)
 	if err != nil {
 		return err
 	}
@@ -112,7 +113,7 @@ func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
 		opts.Progress = func(p tree.Progress) { report(Progress(p)) }
 	}
 	// A copy passes over files that vanish, so it can succeed with the whole folder gone.
-	err = found.Copy(ctx, host, sb, opts)
+	err = found.Copy(ctx, from, sb, opts)
 	if err = cmp.Or(w.checkSeed(), err); err != nil {
 		return err
 	}

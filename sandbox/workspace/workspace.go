@@ -29,6 +29,8 @@ type Options struct {
 
 	// Seed is a host folder that Start copies in and Flush writes back to.
 	Seed string
+	// SeedFrom is copied in place of Seed's present files, such as an earlier state of them.
+	SeedFrom sandbox.FS
 	// Excludes are patterns for names, at any depth and in any case, that are
 	// neither seeded nor flushed. Nil means [DefaultExcludes]. ".baton" always is one.
 	Excludes []string

@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -20,6 +21,7 @@ func (s *server) routes() {
 	perform(s, wire.OpShutdown, operator("stop the supervisor"), func(call, none) error { return s.Shutdown() })
 	s.sandboxRoutes()
 	s.turnRoutes()
+	s.historyRoutes()
 	s.agentRoutes()
 	s.fileRoutes()
 	s.paneRoutes()
@@ -73,9 +75,46 @@ func (s *server) turnRoutes() {
 		return e.Release(c, c.caller, c.sandbox, opts)
 	})
 	answer(s, wire.OpWithdraw, operator("cancel a wait"), func(c call, _ none) (int, error) { return e.Withdraw(c.sandbox, c.name) })
+}
+
+func (s *server) historyRoutes() {
+	e := s.Engine
 	answer(s, wire.OpTurns, anyone, func(c call, opts control.TurnsOptions) ([]control.TurnRecord, error) {
-		return e.Turns(c.sandbox, opts)
+		opts.Path = c.name // JSON would change a name that is not UTF-8.
+		return e.Turns(c, c.sandbox, opts)
 	})
+	s.handle(wire.OpDiff, anyone, func(c call, w http.ResponseWriter, r *http.Request) error {
+		asked, err := decode[wire.Diff](w, r)
+		if err != nil {
+			return err
+		}
+		out := &begunWriter{Writer: w}
+		if err = e.Diff(c, c.sandbox, asked, out); err != nil && out.begun {
+			panic(http.ErrAbortHandler) // Half a patch must not look like a whole one.
+		}
+		return err
+	})
+	answer(s, wire.OpChanges, anyone, func(c call, span control.Span) ([]checkpoint.Change, error) { return e.Changes(c, c.sandbox, span) })
+	stream(s, wire.OpWatchChanges, anyone, func(c call, _ none, send func(control.TurnChanges) error) error {
+		return e.WatchChanges(c, c.sandbox, send)
+	})
+	answer(s, wire.OpPaths, anyone, func(c call, _ none) (wire.Words, error) { return e.Paths(c, c.sandbox) })
+	queued(s, wire.OpRevert, operator("undo a turn"), func(c call, asked wire.Revert, send func(control.Place) error) (control.Reverted, error) {
+		return e.Revert(c, c.sandbox, asked, send)
+	})
+	stream(s, wire.OpFork, operator("fork a sandbox"), func(c call, opts control.ForkOptions, send func(wire.SeedNews) error) error {
+		return e.Fork(c, c.sandbox, c.name, opts, send)
+	})
+}
+
+type begunWriter struct {
+	io.Writer
+	begun bool
+}
+
+func (w *begunWriter) Write(p []byte) (int, error) {
+	w.begun = true
+	return w.Writer.Write(p)
 }
 
 func (s *server) agentRoutes() {

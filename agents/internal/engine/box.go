@@ -33,6 +33,7 @@ type box struct {
 	programs []*program
 	leases   map[*workspace.Turn]*lease
 
+	history  history
 	sessions map[string]*toolSession
 	// call is set while a call has the box.
 	call *call
@@ -45,13 +46,15 @@ type box struct {
 
 // live is a box's provider sandbox and workspace, from one start to the next stop.
 type live struct {
-	workspace   *workspace.Workspace
-	sandbox     sandbox.Sandbox
+	workspace *workspace.Workspace
+	sandbox   sandbox.Sandbox
+	// life is for its background work, and stopTending ends that.
+	life        context.Context
 	stopTending context.CancelFunc
 }
 
 func newBox(stored ledger.Sandbox) *box {
-	return &box{Sandbox: stored, leases: map[*workspace.Turn]*lease{}, sessions: map[string]*toolSession{}}
+	return &box{Sandbox: stored, leases: map[*workspace.Turn]*lease{}, sessions: map[string]*toolSession{}, history: history{turnstile: make(chan struct{}, 1)}}
 }
 
 func (e *Engine) provider(stored ledger.Sandbox) (sandbox.Provider, error) {
@@ -175,9 +178,6 @@ func (e *Engine) connectLocked(ctx context.Context, b *box) error {
 	if err != nil {
 		return err
 	}
-	if opts.LastTurn, err = e.ledger.LastTurn(b.Name); err != nil {
-		return err
-	}
 	opts.Hooks = e.hooks(b)
 	ws, err := workspace.New(opts)
 	if err != nil {
@@ -196,7 +196,7 @@ func (e *Engine) connectLocked(ctx context.Context, b *box) error {
 		return err
 	}
 	tending, stop := context.WithCancel(context.WithoutCancel(ctx))
-	b.live = &live{workspace: ws, sandbox: sb, stopTending: stop}
+	b.live = &live{workspace: ws, sandbox: sb, life: tending, stopTending: stop}
 	go e.tend(tending, b, ws, sb)
 	return nil
 }

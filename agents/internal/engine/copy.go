@@ -25,13 +25,21 @@ func (e *Engine) syncFile(providerID string) string {
 	return filepath.Join(e.opts.Paths.StateDir, "sync", providerID)
 }
 
-func (e *Engine) newCopy(ctx context.Context, b *box, network sandbox.Network, send func(wire.SeedNews) error) error {
-	if state := e.opts.Paths.StateDir; contains(b.Source, state) {
+// seeding is how a copy gets its files.
+type seeding struct {
+	// from replaces the source's present files.
+	from    sandbox.FS
+	network sandbox.Network
+	about   string
+}
+
+func (e *Engine) newCopy(ctx context.Context, b *box, how seeding, send func(wire.SeedNews) error) error {
+	if state := e.opts.Paths.StateDir; how.from == nil && contains(b.Source, state) {
 		return wire.Refused.With(fmt.Sprintf("%s holds baton's own state, %s, so a copy would hold itself: name a narrower folder", b.Source, state))
 	}
 	stored := b.Sandbox
 	stored.ProviderID = strings.ToLower(rand.Text()[:12])
-	skipped, err := e.seed(ctx, &stored, network, send)
+	skipped, err := e.seed(ctx, &stored, how, send)
 	if err != nil {
 		return errors.Join(err, e.deleteCopy(context.WithoutCancel(ctx), stored))
 	}
@@ -39,9 +47,12 @@ func (e *Engine) newCopy(ctx context.Context, b *box, network sandbox.Network, s
 	e.mu.Lock()
 	b.ProviderID, b.Root = stored.ProviderID, stored.Root
 	e.mu.Unlock()
-	err = e.open(ctx, b, network, func() {
+	err = e.open(ctx, b, how.network, func() {
 		e.boxes = append(e.boxes, b)
-		e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, as a copy of "+b.Source)
+		e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, as "+how.about)
+		for _, a := range b.agents {
+			e.report(b, e.ledger.SaveAgent(b.Name, a.Agent))
+		}
 		if len(skipped) > 0 {
 			e.logLocked(b, control.EventSkipped, "", "left out of the copy: "+describeSkips(skipped))
 		}
@@ -53,7 +64,7 @@ func (e *Engine) newCopy(ctx context.Context, b *box, network sandbox.Network, s
 }
 
 // seed copies the source, and fills in the root.
-func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, network sandbox.Network, send func(wire.SeedNews) error) ([]workspace.Skip, error) {
+func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, send func(wire.SeedNews) error) ([]workspace.Skip, error) {
 	opts, err := e.workspaceOptions(*stored)
 	if err != nil {
 		return nil, err
@@ -65,7 +76,7 @@ func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, network sandb
 	defer os.Remove(mark)
 
 	told := time.Now()
-	opts.SandboxID, opts.Network = "", network
+	opts.SandboxID, opts.Network, opts.SeedFrom = "", how.network, how.from
 	opts.Progress = func(progress workspace.Progress) {
 		if time.Since(told) >= progressEvery {
 			_ = send(wire.SeedNews{Progress: &progress}) // A client that has left cancels ctx.

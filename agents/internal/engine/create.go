@@ -36,7 +36,7 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 	}
 	defer unclaim()
 	if opts.Copy {
-		return e.newCopy(ctx, b, opts.Network, send)
+		return e.newCopy(ctx, b, seeding{network: opts.Network, about: "a copy of " + folder}, send)
 	}
 	return e.open(ctx, b, opts.Network, func() {
 		e.boxes = append(e.boxes, b)
@@ -136,6 +136,15 @@ func (e *Engine) open(ctx context.Context, b *box, network sandbox.Network, star
 		return errors.Join(err, provider.Kill(ctx, sb.ID()))
 	}
 	started()
+	if b.history.Head == "" {
+		taken := e.catchUpAside(b.live.life, b)
+		e.mu.Unlock()
+		defer e.mu.Lock()
+		select {
+		case <-taken:
+		case <-time.After(originPatience):
+		}
+	}
 	return nil
 }
 

@@ -55,8 +55,10 @@ type Engine struct {
 	calls  calls
 	// parents watches for a workspace's folder being replaced. It is made at need.
 	parents *fsnotify.Watcher
-	changed signal
-	closing bool
+	// background counts the checkpoints and collections that no request waits for.
+	background sync.WaitGroup
+	changed    signal
+	closing    bool
 }
 
 // Open loads the ledger, and adopts what an earlier supervisor left running.
@@ -99,10 +101,19 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 // Close releases the ledger and what is left of the live state.
 func (e *Engine) Close() error {
 	e.mu.Lock()
+	for _, b := range e.boxes {
+		if b.history.interruptCollection(); b.live != nil {
+			b.live.stopTending()
+		}
+	}
+	e.mu.Unlock()
+	e.background.Wait()
+
+	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, b := range e.boxes {
-		if b.live != nil {
-			b.live.stopTending()
+		if store := b.history.store; store != nil {
+			e.report(b, store.Close())
 		}
 		for _, p := range b.panes {
 			p.screen.Close()

@@ -149,13 +149,16 @@ func (e *Engine) granted(ctx context.Context, b *box, turn *workspace.Turn) erro
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	l, info := b.leases[turn], turn.Info()
-	l.Number, l.StartedAt = info.Number, info.StartedAt
-	if err := e.ledger.UpdateTurn(l.Turn); err != nil {
-		return err
-	}
 	// After a crash a gate may be open still. One that is paused is the operator's to live with.
 	paused := b.lockState().suspended
 	e.awaitGatesLocked(b, ctx.Done(), func(p *program) bool { return paused == nil || p.Agent != paused.Agent })
+	l.StartedAt = info.StartedAt
+	if e.beginRecordingLocked(ctx, b, l); l.Number == 0 {
+		return turn.Err()
+	}
+	if err := e.ledger.UpdateTurn(l.Turn); err != nil {
+		return err
+	}
 	if l.Outcome == "" && l.openEnded() {
 		e.joinOwnRequestsLocked(b, l)
 	}
@@ -210,18 +213,23 @@ func (e *Engine) released(b *box, turn *workspace.Turn) {
 
 	l.writable = false
 	e.awaitGatesLocked(b, nil, func(p *program) bool { return p.Agent == l.Agent && (!l.Suspended || !p.stuck()) })
+	e.endRecordingLocked(b, l)
 	if l.unbind != nil {
 		e.mu.Unlock()
 		l.unbind()
 		e.mu.Lock()
 	}
-	l.Number, l.StartedAt, l.EndedAt, l.Suspended = info.Number, info.StartedAt, time.Now(), false
+	b.history.version++
+	l.StartedAt, l.EndedAt, l.Suspended = info.StartedAt, time.Now(), false
 	delete(b.leases, turn)
 	e.recordEndLocked(b, l.Turn, l.reason)
 }
 
 func (e *Engine) recordEndLocked(b *box, turn ledger.Turn, reason string) {
 	e.report(b, e.ledger.UpdateTurn(turn))
+	if turn.Files > 0 {
+		reason += "; " + count(turn.Files, "file") + " changed"
+	}
 	e.recordLocked(b, control.Event{
 		Kind: control.EventTurnEnded, Agent: turn.Agent, Outcome: turn.Outcome,
 		Message: fmt.Sprintf("ended turn %d after %v: %s", turn.Number, brief(turn.EndedAt.Sub(turn.StartedAt)), reason),
@@ -243,6 +251,8 @@ func (e *Engine) suspended(b *box, turn *workspace.Turn) {
 	})
 	l.writable = false
 	e.awaitGatesLocked(b, nil, func(p *program) bool { return p.Agent == l.Agent && !p.stuck() })
+	e.pauseRecordingLocked(b, l)
+	e.report(b, e.ledger.UpdateTurn(l.Turn))
 	e.logLocked(b, control.EventTurnPaused, l.Agent, fmt.Sprintf("was paused in turn %d", l.Number))
 }
 
@@ -250,6 +260,7 @@ func (e *Engine) resumed(b *box, turn *workspace.Turn) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	l := b.leases[turn]
+	e.resumeRecordingLocked(b, l)
 	l.Suspended = false
 	e.report(b, e.ledger.UpdateTurn(l.Turn))
 	l.writable = true

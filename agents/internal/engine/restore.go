@@ -41,9 +41,12 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box) error {
 	panes, panesErr := e.ledger.Panes(b.Name)
 	programs, programsErr := e.ledger.Programs(b.Name)
 	turns, turnsErr := e.ledger.OpenTurns(b.Name)
-	if err := errors.Join(agentsErr, panesErr, programsErr, turnsErr); err != nil {
+	history, historyErr := e.ledger.History(b.Name)
+	last, lastErr := e.ledger.LastTurn(b.Name)
+	if err := errors.Join(agentsErr, panesErr, programsErr, turnsErr, historyErr, lastErr); err != nil {
 		return err
 	}
+	b.history.History, b.history.lastNumber = history, last
 	for _, a := range agents {
 		b.agents = append(b.agents, &agent{Agent: a})
 	}
@@ -72,6 +75,9 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box) error {
 		} else if t.program == nil {
 			t.screen.Note("[this pane ended before the supervisor restarted; its output is not kept]")
 		}
+	}
+	if b.live != nil && (b.history.owed != nil || b.history.Head == "") {
+		e.catchUpAside(b.live.life, b)
 	}
 	e.syncGatesLocked(b)
 	for _, p := range b.programs {
@@ -131,6 +137,9 @@ func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger
 		default:
 			turn.EndedAt, turn.Outcome = time.Now(), control.OutcomeInterrupted
 			e.recordEndLocked(b, turn, whileDown)
+			if turn.Before != "" && !turn.Suspended {
+				b.history.owed = &turn
+			}
 		}
 	}
 	if len(kept) == 0 {
@@ -144,6 +153,9 @@ func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger
 		l := &lease{Turn: kept[i], turn: turn, phase: control.PhaseAcquire}
 		if l.Number != 0 {
 			l.phase, l.writable = control.PhaseRun, !l.Suspended
+			if !l.Suspended {
+				b.record(l)
+			}
 		} else if l.Kind == ledger.TurnPrompt {
 			e.awaitHookLocked(b, l)
 		}

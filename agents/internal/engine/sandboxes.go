@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -162,7 +163,7 @@ func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOpt
 		err := e.dropLocked(b)
 		e.mu.Unlock()
 		if err == nil {
-			err = os.RemoveAll(e.agentsDir(b))
+			err = errors.Join(os.RemoveAll(e.agentsDir(b)), e.deleteHistory(b))
 		}
 		if err == nil && b.Kind == control.SandboxCopy {
 			err = e.deleteCopy(context.WithoutCancel(ctx), e.stored(b))

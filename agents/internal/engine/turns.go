@@ -111,7 +111,7 @@ func (e *Engine) Release(ctx context.Context, caller Caller, sandbox string, opt
 		return nil, err
 	}
 	l := b.lockState().holder
-	if l == nil || (opts.Number != 0 && opts.Number != l.turn.Info().Number) {
+	if l == nil || (opts.Number != 0 && opts.Number != b.describeTurn(l).Number) {
 		return nil, nil
 	}
 	if err := e.requireLocked(caller, b, l.Agent, "release the turn of "+l.Agent); err != nil {
@@ -150,17 +150,4 @@ func (e *Engine) Withdraw(sandbox, name string) (int, error) {
 	return len(e.endLeasesLocked(b, "the operator cancelled its wait", func(l *lease) bool {
 		return l.Agent == name && l.turn.Info().Number == 0
 	})), nil
-}
-
-// Turns returns the turns that have ended.
-func (e *Engine) Turns(sandbox string, opts control.TurnsOptions) ([]control.TurnRecord, error) {
-	if _, err := e.find(sandbox); err != nil {
-		return nil, err
-	}
-	stored, err := e.ledger.EndedTurns(sandbox, opts.Last)
-	records := make([]control.TurnRecord, len(stored))
-	for i, turn := range stored {
-		records[i] = turn.TurnRecord
-	}
-	return records, err
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -149,7 +150,7 @@ func (b *box) describeTurn(l *lease) *control.Turn {
 	}
 	info := l.turn.Info()
 	return &control.Turn{
-		Number: info.Number, Holder: l.Agent, Since: info.StartedAt, QueuedAt: l.QueuedAt, Phase: l.phase,
+		Number: cmp.Or(l.Number, b.history.lastNumber+1), Holder: l.Agent, Since: info.StartedAt, QueuedAt: l.QueuedAt, Phase: l.phase,
 		Command: l.Command, Prompt: l.Prompt, OpenWriters: b.openWriters(l.Agent),
 	}
 }

@@ -70,10 +70,33 @@ CREATE TABLE turns (
     queued_at  INTEGER NOT NULL,
     started_at INTEGER NOT NULL,
     ended_at   INTEGER NOT NULL,
-    outcome    TEXT NOT NULL
+    outcome    TEXT NOT NULL,
+    before     TEXT NOT NULL DEFAULT '', -- checkpoints; empty if they failed or have expired
+    after      TEXT NOT NULL DEFAULT '',
+    problem    TEXT NOT NULL DEFAULT '',
+    files      INTEGER NOT NULL DEFAULT 0, -- the sums of its changes
+    added      INTEGER NOT NULL DEFAULT 0,
+    removed    INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX turns_by_number ON turns (sandbox, number);
 CREATE INDEX open_turns ON turns (sandbox) WHERE ended_at = 0;
+
+CREATE TABLE changes (
+    turn    INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    path    BLOB NOT NULL,
+    kind    TEXT NOT NULL,
+    added   INTEGER NOT NULL,
+    removed INTEGER NOT NULL,
+    content TEXT NOT NULL,
+    PRIMARY KEY (turn, path)
+) STRICT, WITHOUT ROWID;
+
+-- A sandbox's first checkpoint, and the last that a turn or an outside entry accounts for.
+CREATE TABLE histories (
+    sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE,
+    origin  TEXT NOT NULL,
+    head    TEXT NOT NULL
+) STRICT;
 
 CREATE TABLE events (
     seq     INTEGER PRIMARY KEY AUTOINCREMENT,

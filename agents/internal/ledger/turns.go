@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/checkpoint"
 )
 
 // Turn is a place in line, a lease, or the record of one.
@@ -12,6 +13,8 @@ type Turn struct {
 	// Keeper is set for a command's turn, and for a prompt's.
 	Keeper    string
 	Suspended bool
+	// After is also set while it is suspended, to where it was paused.
+	Before, After checkpoint.ID
 }
 
 // TurnKind says what ends a turn.
@@ -27,29 +30,36 @@ const (
 	TurnPrompt TurnKind = "prompt"
 	// TurnTools lasts as long as a session of tool calls keeps calling.
 	TurnTools TurnKind = "tools"
+	// TurnOutside is no turn, but what changed while nobody held one.
+	TurnOutside TurnKind = "outside"
 	// TurnErrand is the supervisor's own work for the operator, such as a flush.
 	TurnErrand TurnKind = "errand"
 )
 
 // AddTurn records a place in line, and returns its id.
 func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
-	return l.insert(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, 0, ?, 0, 0, '')`, sandbox, t.Agent, t.Kind, t.Keeper, t.Command, t.Prompt, nanos(t.QueuedAt))
+	return l.insert(`INSERT INTO turns (sandbox, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome)
+		VALUES (?, ?, ?, ?, ?, ?, 0, 0, ?, 0, 0, '')`, sandbox, t.Agent, t.Kind, t.Keeper, t.Command, t.Prompt, nanos(t.QueuedAt))
 }
 
 // UpdateTurn records a turn's progress.
 func (l *Ledger) UpdateTurn(t Turn) error {
-	return l.exec(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ? WHERE id = ?`,
-		t.Number, t.Suspended, nanos(t.StartedAt), nanos(t.EndedAt), t.Outcome, t.ID)
+	return l.exec(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ?,
+		before = ?, after = ?, problem = ?, files = ?, added = ?, removed = ? WHERE id = ?`,
+		t.Number, t.Suspended, nanos(t.StartedAt), nanos(t.EndedAt), t.Outcome,
+		t.Before, t.After, t.Problem, t.Files, t.Added, t.Removed, t.ID)
 }
 
 // DeleteTurn forgets a place in line that was given up.
 func (l *Ledger) DeleteTurn(id int64) error { return l.exec(`DELETE FROM turns WHERE id = ?`, id) }
 
-const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome`
+const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome,
+	before, after, problem, files, added, removed`
 
 func scanTurn(t *Turn) []any {
 	return []any{&t.ID, &t.Agent, &t.Kind, &t.Keeper, &t.Command, &t.Prompt, &t.Number, &t.Suspended,
-		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome}
+		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome,
+		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed}
 }
 
 // OpenTurns returns the turns that have not ended, in the order of service.
@@ -58,13 +68,20 @@ func (l *Ledger) OpenTurns(sandbox string) ([]Turn, error) {
 }
 
 // EndedTurns returns the newest turns that have ended, oldest first. With last
-// zero it returns all.
-func (l *Ledger) EndedTurns(sandbox string, last int) ([]Turn, error) {
+// zero it returns all. With a path, only those that changed something there count.
+func (l *Ledger) EndedTurns(sandbox string, last int, path string) ([]Turn, error) {
 	if last <= 0 {
 		last = -1
 	}
-	return query(l, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND ended_at != 0
-		ORDER BY number DESC LIMIT ?) ORDER BY number`, sandbox, last)
+	return query(l, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns WHERE sandbox = ?1 AND ended_at != 0 AND (?3 OR EXISTS (
+			SELECT 1 FROM changes WHERE turn = turns.id AND (path = ?4 OR (path >= ?5 AND path < ?6))))
+		ORDER BY number DESC LIMIT ?2) ORDER BY number`, sandbox, last, path == "", []byte(path), []byte(path+"/"), []byte(path+"0"))
+}
+
+// NumberedTurn returns the zero Turn if there is none with that number.
+func (l *Ledger) NumberedTurn(sandbox string, number int) (Turn, error) {
+	turns, err := query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND number = ? AND number > 0`, sandbox, number)
+	return append(turns, Turn{})[0], err
 }
 
 // LastTurn returns the highest number that a turn has had.

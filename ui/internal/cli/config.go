@@ -52,12 +52,19 @@ in. FILE may be a team file. It runs nothing, and starts no supervisor.`,
 // does not follow a change in package config.
 type (
 	settingsReport struct {
-		Shell    string            `json:"shell"`
-		TTL      string            `json:"ttl"`
-		History  int               `json:"history"`
-		Theme    config.Theme      `json:"theme"`
-		Keys     map[string]string `json:"keys"`
-		Profiles []profileReport   `json:"profiles"`
+		Shell       string            `json:"shell"`
+		TTL         string            `json:"ttl"`
+		History     int               `json:"history"`
+		Theme       config.Theme      `json:"theme"`
+		Keys        map[string]string `json:"keys"`
+		Checkpoints checkpointsReport `json:"checkpoints"`
+		Profiles    []profileReport   `json:"profiles"`
+	}
+	checkpointsReport struct {
+		Enabled     bool   `json:"enabled"`
+		MaxFileSize string `json:"max_file_size"`
+		MaxSize     string `json:"max_size"`
+		Keep        string `json:"keep"`
 	}
 	profileReport struct {
 		Name     string   `json:"name"`
@@ -112,7 +119,8 @@ func checkSettings(path string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, map[string]string{"leave_pane": s.LeavePaneKey}, []profileReport{}}
+	kept := checkpointsReport{s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep)}
+	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, map[string]string{"leave_pane": s.LeavePaneKey}, kept, []profileReport{}}
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		p := s.Profiles[name]
 		if endpoint, err := url.Parse(p.URL); err == nil {
@@ -127,6 +135,10 @@ func checkSettings(path string, asJSON bool) error {
 		say("There is no %s, so these are the defaults.", plain.Path(path))
 	}
 	rows := [][]string{{"shell", s.Shell}, {"ttl", report.TTL}, {"history", strconv.Itoa(s.History)}, {"theme", string(s.Theme)}, {"keys.leave_pane", s.LeavePaneKey}}
+	rows = append(rows, [][]string{
+		{"checkpoints.enabled", strconv.FormatBool(kept.Enabled)}, {"checkpoints.max_file_size", kept.MaxFileSize},
+		{"checkpoints.max_size", kept.MaxSize}, {"checkpoints.keep", kept.Keep},
+	}...)
 	for _, p := range report.Profiles {
 		for _, row := range [][]string{
 			{"base", p.Base}, {"command", team.Words(p.Command)}, {"args", team.Words(p.Args)}, {"headless", team.Words(p.Headless)},

@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/checkpoint"
+)
+
+// A live scan takes at most a twentieth of the time, and slows down while nothing changes.
+const (
+	firstRescan, lastRescan = 400 * time.Millisecond, 3 * time.Second
+	rescanFactor            = 20
+)
+
+// Turns returns the turns that have ended.
+func (e *Engine) Turns(ctx context.Context, name string, opts control.TurnsOptions) ([]control.TurnRecord, error) {
+	b, err := e.find(name)
+	if err != nil {
+		return nil, err
+	}
+	if !opts.Brief {
+		<-e.catchUpAside(ctx, b)
+	}
+	stored, err := e.ledger.EndedTurns(name, opts.Last, b.relative(opts.Path))
+	records := make([]control.TurnRecord, len(stored))
+	for i, turn := range stored {
+		turn.Outside, turn.Undoable, turn.Changes = turn.Kind == ledger.TurnOutside, turn.Before != "" && turn.After != "", []checkpoint.Change{}
+		if err == nil && !opts.Brief && turn.Files > 0 {
+			turn.Changes, err = e.ledger.Changes(turn.ID)
+		}
+		records[i] = turn.TurnRecord
+	}
+	return records, err
+}
+
+// relative reads a path as file calls do. The workspace itself is "".
+func (b *box) relative(at string) string {
+	at = path.Clean(at)
+	for _, top := range []string{b.Root, sandbox.WorkspaceDir, "."} {
+		if rest, inside := strings.CutPrefix(at+"/", top+"/"); inside {
+			return strings.TrimSuffix(rest, "/")
+		}
+	}
+	return at
+}
+
+// A comparison is a span's checkpoints.
+type comparison struct {
+	store     *checkpoint.Store
+	from, to  checkpoint.ID
+	conflicts []string
+}
+
+// present is the files as they are, or as they last were in a sandbox that has stopped.
+func (e *Engine) present(ctx context.Context, b *box) (*checkpoint.Store, checkpoint.ID, error) {
+	if err := e.catchUpIfFree(ctx, b); err != nil {
+		return nil, "", b.explain(err)
+	}
+	e.mu.Lock()
+	head, inTurn := b.history.Head, b.history.recording != nil
+	e.mu.Unlock()
+	if inTurn {
+		return e.take(ctx, b)
+	}
+	store, err := e.store(b)
+	if err == nil && head == "" {
+		err = wire.Refused.With(fmt.Sprintf("%s has no checkpoint yet: run `baton start %[1]s`", b.Name))
+	}
+	return store, head, err
+}
+
+// recordedTurn returns a turn whose checkpoints are there. One in progress has no After.
+func (e *Engine) recordedTurn(b *box, number int) (ledger.Turn, error) {
+	turn, err := e.ledger.NumberedTurn(b.Name, number)
+	switch {
+	case err != nil:
+	case turn.ID == 0:
+		err = wire.NotFound.With(fmt.Sprintf("%s has no turn %d: see `baton turns %[1]s`", b.Name, number))
+	case turn.Before == "" || (turn.After == "" && !turn.EndedAt.IsZero()):
+		why := cmp.Or(turn.Problem, "they have expired, or were switched off: see [checkpoints] in config.toml")
+		err = wire.Refused.With(fmt.Sprintf("turn %d has no checkpoints: %s", number, why))
+	}
+	return turn, err
+}
+
+// compare needs inUse.
+func (e *Engine) compare(ctx context.Context, b *box, span control.Span) (c comparison, err error) {
+	if span.Of != "" && span.Of != control.Undo && span.Of != control.Restore {
+		return c, wire.Invalid.With(fmt.Sprintf("there is no action %.60q", span.Of))
+	}
+	turn, err := e.recordedTurn(b, span.Turn)
+	if c.from, c.to = turn.Before, turn.After; err == nil && span.Of == "" && c.to != "" && turn.Kind != ledger.TurnOutside {
+		c.store, err = e.store(b)
+		return c, err
+	}
+
+	var now checkpoint.ID
+	if c.store, now, err = e.present(ctx, b); err != nil {
+		return c, err
+	}
+	e.mu.Lock()
+	origin := cmp.Or(b.history.Origin, now)
+	e.mu.Unlock()
+	if span.Turn == 0 && span.Of != control.Undo {
+		turn = ledger.Turn{Before: origin, After: origin}
+	} else if turn, err = e.recordedTurn(b, span.Turn); err != nil { // Catching up may have completed it.
+		return c, err
+	} else if span.Of != "" && turn.EndedAt.IsZero() {
+		return c, wire.Refused.With(fmt.Sprintf("turn %d is still going on: wait for it, or end it with `baton release %s`", span.Turn, b.Name))
+	}
+
+	switch {
+	case span.Of == control.Undo:
+		reversal, err := c.store.Revert(ctx, turn.Before, turn.After, now)
+		c.from, c.to, c.conflicts = now, reversal.ID, reversal.Conflicts
+		return c, err
+	case span.Of == control.Restore:
+		c.from, c.to = now, turn.After
+	case span.Turn == 0:
+		c.from, c.to = origin, now
+	default:
+		c.from, c.to = turn.Before, cmp.Or(turn.After, now)
+	}
+	return c, nil
+}
+
+// comparing keeps a span's checkpoints for as long as use runs.
+func (e *Engine) comparing(ctx context.Context, name string, span control.Span, use func(*box, comparison) error) error {
+	b, err := e.find(name)
+	if err != nil {
+		return err
+	}
+	b.history.inUse.RLock()
+	defer b.history.inUse.RUnlock()
+	c, err := e.compare(ctx, b, span)
+	if err != nil {
+		return err
+	}
+	return use(b, c)
+}
+
+// Diff writes a span's patch.
+func (e *Engine) Diff(ctx context.Context, name string, asked wire.Diff, out io.Writer) error {
+	return e.comparing(ctx, name, control.Span{Turn: asked.Turn, Of: control.Action(asked.Of)}, func(b *box, c comparison) error {
+		opts := checkpoint.DiffOptions{NoBinary: asked.NoBinary}
+		for _, at := range asked.Paths {
+			opts.Paths = append(opts.Paths, cmp.Or(b.relative(at), "."))
+		}
+		return c.store.Diff(ctx, out, c.from, c.to, opts)
+	})
+}
+
+// Changes lists a span's.
+func (e *Engine) Changes(ctx context.Context, name string, span control.Span) (changes []checkpoint.Change, err error) {
+	err = e.comparing(ctx, name, span, func(_ *box, c comparison) (err error) {
+		changes, err = c.store.Changes(ctx, c.from, c.to)
+		return err
+	})
+	return append([]checkpoint.Change{}, changes...), err
+}
+
+// Paths lists the files that are recorded.
+func (e *Engine) Paths(ctx context.Context, name string) (paths []string, err error) {
+	err = e.comparing(ctx, name, control.Span{}, func(_ *box, c comparison) (err error) {
+		paths, err = c.store.Paths(ctx, c.to)
+		return err
+	})
+	return paths, err
+}
+
+// WatchChanges sends the changes of the turn in progress, or else of the last.
+func (e *Engine) WatchChanges(ctx context.Context, name string, send func(control.TurnChanges) error) error {
+	b, err := e.find(name)
+	if err != nil {
+		return err
+	}
+	var sent control.TurnChanges
+	for first, pause := true, firstRescan; ; first = false {
+		e.mu.Lock()
+		l, version := b.history.recording, b.history.version
+		e.mu.Unlock()
+
+		began := time.Now()
+		now := e.turnChanges(ctx, b, l)
+		pause = min(2*pause, lastRescan)
+		if first || !reflect.DeepEqual(now, sent) {
+			if err := send(now); err != nil {
+				return err
+			}
+			sent, pause = now, firstRescan
+		}
+
+		waiting, cancel := context.WithCancel(ctx)
+		if l != nil {
+			time.AfterFunc(max(pause, rescanFactor*time.Since(began)), cancel)
+		}
+		e.mu.Lock()
+		e.collectIfDueLocked(b)
+		e.awaitLocked(b, waiting.Done(), func() bool { return b.history.version != version || b.removed })
+		removed := b.removed
+		e.mu.Unlock()
+		if cancel(); removed || ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		time.Sleep(settle)
+	}
+}
+
+func (e *Engine) turnChanges(ctx context.Context, b *box, l *lease) (now control.TurnChanges) {
+	var err error
+	if l == nil {
+		var last []ledger.Turn
+		if last, err = e.ledger.EndedTurns(b.Name, 1, ""); len(last) > 0 {
+			now = control.TurnChanges{Turn: last[0].Number, Agent: last[0].Agent, Problem: last[0].Problem}
+			now.Changes, err = e.ledger.Changes(last[0].ID)
+		}
+	} else {
+		e.mu.Lock()
+		before := l.Before
+		now = control.TurnChanges{Turn: l.Number, Agent: l.Agent, Live: true, Problem: l.Problem}
+		e.mu.Unlock()
+		now.Changes, err = e.scan(ctx, b, before)
+	}
+	if err != nil {
+		now.Problem = err.Error()
+	}
+	return now
+}
+
+func (e *Engine) scan(ctx context.Context, b *box, since checkpoint.ID) ([]checkpoint.Change, error) {
+	if since == "" {
+		_, err := e.store(b)
+		return nil, err
+	}
+	b.history.inUse.RLock()
+	defer b.history.inUse.RUnlock()
+	store, now, err := e.take(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return store.Changes(ctx, since, now)
+}

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/checkpoint"
+)
+
+var errConflicts = errors.New("later edits are in the way")
+
+// Revert undoes a turn, or restores the tree to one.
+func (e *Engine) Revert(ctx context.Context, name string, asked wire.Revert, send func(control.Place) error) (result control.Reverted, err error) {
+	span := control.Span{Turn: asked.Turn, Of: control.Action(asked.Of)}
+	if span.Of == "" {
+		return result, wire.Invalid.With("a revert needs an action")
+	}
+	e.mu.Lock()
+	b, err := e.findRunningLocked(name)
+	busy := err == nil && len(b.lockState().all()) > 0
+	e.mu.Unlock()
+	if err != nil {
+		return result, err
+	}
+	// What cannot work takes no turn. While another turn goes on, it is too early to tell.
+	result, err = e.revert(ctx, name, span, true)
+	if err != nil || asked.DryRun || (!busy && (len(result.Conflicts) > 0 || len(result.Changes) == 0)) {
+		return result, err
+	}
+
+	what := fmt.Sprint("undo turn ", span.Turn)
+	if span.Of == control.Restore {
+		what = fmt.Sprint("restore to turn ", span.Turn)
+	}
+	result = control.Reverted{}
+	err = e.errand(ctx, b, what, send, func(ctx context.Context) (err error) {
+		// Half an undo would be worse than a whole one that is no longer wanted.
+		if result, err = e.revert(context.WithoutCancel(ctx), name, span, false); len(result.Conflicts) > 0 {
+			return errConflicts
+		}
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		result.Turn = b.history.recording.Number
+		return err
+	})
+	if errors.Is(err, errConflicts) {
+		err = nil
+	}
+	return result, err
+}
+
+func (e *Engine) revert(ctx context.Context, name string, span control.Span, dryRun bool) (control.Reverted, error) {
+	result := control.Reverted{Changes: []checkpoint.Change{}, Conflicts: []control.RevertConflict{}, Left: []string{}}
+	err := e.comparing(ctx, name, span, func(b *box, c comparison) (err error) {
+		if len(c.conflicts) > 0 {
+			result.Conflicts, err = e.blame(b, span.Turn, c.conflicts)
+			return err
+		}
+		changes, err := c.store.Changes(ctx, c.from, c.to)
+		if err != nil {
+			return err
+		}
+		return e.withFiles(name, "", func(files sandbox.Sandbox) error {
+			left, err := c.store.Restore(ctx, files, c.from, c.to, checkpoint.RestoreOptions{DryRun: dryRun})
+			result.Left = append(result.Left, left...)
+			result.Changes = append(result.Changes, slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return slices.Contains(left, c.Path) })...)
+			return err
+		})
+	})
+	return result, err
+}
+
+// blame finds the later turns that changed each path.
+func (e *Engine) blame(b *box, undone int, paths []string) (conflicts []control.RevertConflict, _ error) {
+	for _, at := range paths {
+		touched, err := e.ledger.EndedTurns(b.Name, 0, strings.TrimSuffix(at, "/"))
+		if err != nil {
+			return nil, err
+		}
+		var since time.Time
+		if i := slices.IndexFunc(touched, func(t ledger.Turn) bool { return t.Number == undone }); i >= 0 {
+			since = touched[i].EndedAt
+		}
+		conflict := control.RevertConflict{Path: at, Turns: []int{}}
+		for _, turn := range touched {
+			// A turn that was taken over ends after one with a greater number.
+			if turn.Number > undone || (!since.IsZero() && turn.EndedAt.After(since)) {
+				conflict.Turns = append(conflict.Turns, turn.Number)
+			}
+		}
+		conflicts = append(conflicts, conflict)
+	}
+	return conflicts, nil
+}

@@ -1,0 +1,76 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/sandbox/checkpoint"
+)
+
+// History is a sandbox's first checkpoint, and the last that is accounted for.
+type History struct{ Origin, Head checkpoint.ID }
+
+// SaveHistory adds or updates a sandbox's.
+func (l *Ledger) SaveHistory(sandbox string, h History) error {
+	return l.exec(`INSERT OR REPLACE INTO histories VALUES (?, ?, ?)`, sandbox, h.Origin, h.Head)
+}
+
+// History is zero before the first checkpoint.
+func (l *Ledger) History(sandbox string) (History, error) {
+	found, err := query(l, func(h *History) []any { return []any{&h.Origin, &h.Head} }, `SELECT origin, head FROM histories WHERE sandbox = ?`, sandbox)
+	return append(found, History{})[0], err
+}
+
+// SetChanges replaces a turn's list of changes.
+func (l *Ledger) SetChanges(turn int64, changes []checkpoint.Change) (err error) {
+	ctx := context.Background()
+	tx, err := l.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("write to the ledger: %w", errors.Join(err, tx.Rollback()))
+		}
+	}()
+	if _, err := tx.ExecContext(ctx, `DELETE FROM changes WHERE turn = ?`, turn); err != nil {
+		return err
+	}
+	insert, err := tx.PrepareContext(ctx, `INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?)`)
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for _, c := range changes {
+		if _, err := insert.ExecContext(ctx, turn, []byte(c.Path), c.Kind, c.Added, c.Removed, c.Content); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
+}
+
+// Changes returns a turn's, in order of path.
+func (l *Ledger) Changes(turn int64) ([]checkpoint.Change, error) {
+	return query(l, func(c *checkpoint.Change) []any { return []any{&c.Path, &c.Kind, &c.Added, &c.Removed, &c.Content} },
+		`SELECT path, kind, added, removed, content FROM changes WHERE turn = ? ORDER BY path`, turn)
+}
+
+// ExpireTurns forgets the checkpoints of the turns that ended before a time.
+func (l *Ledger) ExpireTurns(sandbox string, before time.Time) error {
+	return l.exec(`UPDATE turns SET before = '', after = '' WHERE sandbox = ? AND before != '' AND ended_at BETWEEN 1 AND ?`, sandbox, nanos(before))
+}
+
+// UndoableEnds returns when each turn ended that still has checkpoints, oldest first.
+func (l *Ledger) UndoableEnds(sandbox string) ([]time.Time, error) {
+	return query(l, func(t *time.Time) []any { return []any{timeColumn{t}} },
+		`SELECT ended_at FROM turns WHERE sandbox = ? AND before != after AND ended_at != 0 ORDER BY ended_at`, sandbox)
+}
+
+// Checkpoints returns every one that the ledger refers to.
+func (l *Ledger) Checkpoints(sandbox string) ([]checkpoint.ID, error) {
+	return query(l, func(id *checkpoint.ID) []any { return []any{id} }, `SELECT id FROM (
+		SELECT before AS id FROM turns WHERE sandbox = ?1 UNION SELECT after FROM turns WHERE sandbox = ?1 UNION
+		SELECT origin FROM histories WHERE sandbox = ?1 UNION SELECT head FROM histories WHERE sandbox = ?1) WHERE id != ''`, sandbox)
+}

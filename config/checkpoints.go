@@ -1,0 +1,50 @@
+package config
+
+import (
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Checkpoints says what is recorded of each turn, and for how long.
+type Checkpoints struct {
+	Enabled bool
+	// MaxFileSize is the most that is stored of one file, and MaxSize of one sandbox.
+	MaxFileSize, MaxSize int64
+	// Keep is how long a turn stays undoable.
+	Keep time.Duration
+}
+
+// DefaultCheckpoints returns the settings of a file that has no [checkpoints].
+func DefaultCheckpoints() Checkpoints {
+	return Checkpoints{Enabled: true, MaxFileSize: 50 * humanize.MByte, MaxSize: 5 * humanize.GByte, Keep: 30 * 24 * time.Hour}
+}
+
+type checkpointsTable struct {
+	Enabled     *bool  `toml:"enabled"`
+	MaxFileSize string `toml:"max_file_size"`
+	MaxSize     string `toml:"max_size"`
+	Keep        string `toml:"keep"`
+}
+
+func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
+	if c = DefaultCheckpoints(); t.Enabled != nil {
+		c.Enabled = *t.Enabled
+	}
+	for _, size := range []struct {
+		key, text string
+		to        *int64
+	}{{"max_file_size", t.MaxFileSize, &c.MaxFileSize}, {"max_size", t.MaxSize, &c.MaxSize}} {
+		if size.text == "" {
+			continue
+		}
+		bytes, err := humanize.ParseBytes(tidy(size.text))
+		if *size.to = int64(bytes); err != nil || *size.to <= 0 {
+			return c, d.errorf(d.line("checkpoints", size.key), "checkpoints.%s is %q: use a size such as \"50MB\" or \"2GB\"", size.key, size.text)
+		}
+	}
+	if t.Keep != "" {
+		c.Keep, err = d.duration(t.Keep, "checkpoints", "keep")
+	}
+	return c, err
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+func (a *app) diff() *cobra.Command {
+	var opts control.DiffOptions
+	var stat, asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:   "diff NAME [TURN]",
+		Short: "Print a turn's changes as a patch",
+		Long: `Prints what a turn changed, or so far the one in progress, as a patch that
+"git apply" accepts. With no TURN it is everything since the sandbox began. Secrets
+such as .env, and files too large to store, are only named.`,
+		Example: "  baton diff api 14\n  baton diff api --stat\n  baton diff api 14 | git apply --check -R",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 1 {
+				if opts.Turn, err = turnNumber(args[1], 1); err != nil {
+					return err
+				}
+			}
+			if !stat && !asJSON {
+				return a.printPatch(cmd.Context(), args[0], opts)
+			}
+			if len(opts.Paths) > 0 {
+				return usagef("--path is for a patch: leave out --stat and --json")
+			}
+			changes, err := a.client.Changes(cmd.Context(), args[0], opts.Span)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(changes)
+			}
+			return printChanges(changes)
+		},
+	})
+	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH`; may be repeated")
+	cmd.Flags().BoolVar(&stat, "stat", false, "list the files in place of the patch")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// printPatch is exact for a pipe. For a terminal it is coloured, and made harmless.
+func (a *app) printPatch(ctx context.Context, sandbox string, opts control.DiffOptions) error {
+	opts.NoBinary = term.IsTerminal(int(os.Stdout.Fd()))
+	patch, err := a.client.Diff(ctx, sandbox, opts)
+	if err != nil {
+		return err
+	}
+	defer patch.Close()
+	if opts.NoBinary {
+		err = showPatch(bufio.NewReader(patch))
+	} else {
+		_, err = io.Copy(os.Stdout, patch)
+	}
+	if err != nil {
+		return fmt.Errorf("the patch was cut short: %w", err)
+	}
+	return nil
+}
+
+func showPatch(patch *bufio.Reader) error {
+	out := bufio.NewWriter(os.Stdout)
+	defer out.Flush()
+	styles := map[byte]ansi.Style{
+		'+': ansi.Style{}.ForegroundColor(ansi.Green), '-': ansi.Style{}.ForegroundColor(ansi.Red),
+		'@': ansi.Style{}.ForegroundColor(ansi.Cyan), 'd': ansi.Style{}.Bold(),
+	}
+	if os.Getenv("NO_COLOR") != "" {
+		styles = nil
+	}
+	for {
+		line, err := patch.ReadString('\n')
+		if line == "" {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		for i, cell := range cells {
+			cells[i] = plain.Line(cell)
+		}
+		fmt.Fprintln(out, styles[line[0]].Styled(strings.Join(cells, "\t")))
+	}
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) fork() *cobra.Command {
+	var at string
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:   "fork NAME NEW",
+		Short: "Make a copy with the same agents, to work in side by side",
+		Long: `Makes NEW a copy of NAME as it is, or during a turn as it was before that. It has
+the same agents and consent, and a lock of its own. It leaves out what any copy does,
+and git-ignored folders. "baton flush NEW" brings its work back.`,
+		Example: "  baton fork api spike\n  baton fork api retry --at 12",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var meter progressMeter
+			var skipped []workspace.Skip
+			opts := control.ForkOptions{OnProgress: meter.show, OnSkipped: func(skips []workspace.Skip) { skipped = skips }}
+			if cmd.Flags().Changed("at") {
+				turn, err := turnNumber(at, 0)
+				if opts.At = &turn; err != nil {
+					return err
+				}
+			}
+			sb, err := a.client.Fork(cmd.Context(), args[0], args[1], opts)
+			meter.clear()
+			saySkipped("Left out of the fork", skipped)
+			if err == nil && asJSON {
+				return printJSON(sb)
+			}
+			return done(err, "Made %s from %s. `baton flush %[1]s` brings its work back.", args[1], args[0])
+		},
+	})
+	cmd.Flags().StringVar(&at, "at", "", "begin as it was after this `TURN`; 0 is the sandbox's beginning")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}

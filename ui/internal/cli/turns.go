@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/ui/internal/plain"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) turns() *cobra.Command {
+	var opts control.TurnsOptions
+	var asJSON bool
+	cmd := a.command(&cobra.Command{
+		Use:   "turns NAME",
+		Short: "List the turns, and what each changed",
+		Long: `Lists the turns that have ended, oldest first. What changed while nobody held the
+turn is an entry of its own, by "outside". An outside edit during a turn is counted
+in that turn.`,
+		Example: "  baton turns api --last 10\n  baton turns api --path src/sync.py",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			turns, err := a.client.Turns(cmd.Context(), args[0], opts)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(turns)
+			case len(turns) == 0 && opts.Path != "":
+				return done(nil, "No turn has changed %s.", opts.Path)
+			case len(turns) == 0:
+				return done(nil, "No turn has ended yet.")
+			}
+			rows := [][]string{{"TURN", "BY", "STARTED", "TOOK", "OUTCOME", "CHANGED", "FOR"}}
+			for _, turn := range turns {
+				row := []string{
+					strconv.Itoa(turn.Number), turn.Agent, turn.StartedAt.Local().Format(time.Stamp), plain.Clock(turn.EndedAt.Sub(turn.StartedAt)),
+					string(turn.Outcome), changed(turn), cmp.Or(turn.Prompt, turn.Command),
+				}
+				if turn.Outside {
+					row[1], row[3], row[4] = "outside", "-", "-"
+				}
+				rows = append(rows, row)
+			}
+			return printTable(rows)
+		},
+	})
+	cmd.Flags().StringVar(&opts.Path, "path", "", "only those that changed something at or under this `PATH`")
+	cmd.Flags().IntVarP(&opts.Last, "last", "n", 0, "only this many of the newest")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func changed(turn control.TurnRecord) string {
+	switch {
+	case turn.Files > 0:
+		return fmt.Sprintf("%s +%d -%d", plain.Count(turn.Files, "file"), turn.Added, turn.Removed)
+	case turn.Problem != "":
+		return "not recorded"
+	}
+	return "-"
+}
+
+// turnNumber reads a TURN argument. least is 0 where that means the sandbox's beginning.
+func turnNumber(text string, least int) (int, error) {
+	number, err := strconv.Atoi(strings.TrimPrefix(text, "#"))
+	if err != nil || number < least {
+		return 0, usagef("%q is not a turn: use a number from `baton turns`", text)
+	}
+	return number, nil
+}
+
+func printChanges(changes []checkpoint.Change) error {
+	rows := make([][]string, len(changes))
+	for i, change := range changes {
+		size := fmt.Sprintf("+%d -%d", change.Added, change.Removed)
+		if change.Content != checkpoint.Text {
+			size = strings.ReplaceAll(string(change.Content), "_", " ")
+		}
+		rows[i] = []string{string(change.Kind), change.Path, size}
+	}
+	return printTable(rows)
+}
