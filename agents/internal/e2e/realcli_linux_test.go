@@ -116,11 +116,14 @@ func (d *desk) cannotWriteLate(cli realCLI) {
 	d.finishes("coder", script)
 	d.write("go", "")
 	if cli.profile == "codex" { // Its sandbox has a copy of the open gate, so the command is ended.
-		for _, pid := range proc.Descendants(d.show().Panes[0].PID) {
-			if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(command), "late.sh") {
-				d.Errorf("%q has outlived the turn", command)
-			}
-		}
+		d.contains(d.ok("log", "api"), "has a writable mount of its own")
+		codex := d.show().Panes[0].PID
+		d.eventually("the command to end", func() bool {
+			return !slices.ContainsFunc(proc.Descendants(codex), func(pid int) bool {
+				command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+				return strings.Contains(string(command), "late.sh")
+			})
+		})
 	} else {
 		d.eventually("the late write to fail", func() bool { return strings.Contains(d.read("../tmp/tried"), "Read-only file system") })
 	}
