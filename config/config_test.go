@@ -31,7 +31,7 @@ func TestDefaults(t *testing.T) {
 
 func TestFileAsAWindowsEditorSavesIt(t *testing.T) {
 	got, err := load(t, "\ufeffshell = \"zsh\"\r\nttl = \"90m\"\r\nhistory = 0\r\ntheme = \"Light\"\r\n[keys]\r\nleave_pane = \"Ctrl+G\"\r\n")
-	want := config.Settings{Shell: "zsh", TTL: 90 * time.Minute, Theme: config.ThemeLight, LeavePaneKey: "ctrl+g"}
+	want := config.Settings{Shell: "zsh", TTL: 90 * time.Minute, Theme: config.ThemeLight, LeavePaneKey: "ctrl+g", Checkpoints: config.DefaultCheckpoints()}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}

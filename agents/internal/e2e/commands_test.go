@@ -168,7 +168,7 @@ func TestStopStartAndRemove(t *testing.T) {
 	u := withSandbox(t, "coder", "planner")
 	u.ok("pane", "open", "api", "dev", "--", "sh", "-c", "echo up; sleep 999")
 	u.ok("pane", "wait", "api", "dev", "--text", "up")
-	holder, command, child := u.hold("coder")
+	holder, command, child := u.hold()
 	waiter := u.start("", "turn", "api", "planner", "--", "touch", "late")
 	u.awaitLine("coder", "planner")
 	u.start("", "rm", "api").exits(1, "--force")

@@ -270,9 +270,9 @@ func alive(pid int) bool { return slices.Contains(proc.Descendants(0), pid) }
 // untilFile is a script that goes on once the test writes a file.
 func untilFile(name string) string { return "while [ ! -e " + name + " ]; do sleep 0.02; done" }
 
-// hold starts a turn whose command and its detached child note their pids, and then wait.
-func (u *user) hold(agent string) (j *job, command, child int) {
+// hold starts a turn of coder's whose command and its detached child note their pids, and then wait.
+func (u *user) hold() (j *job, command, child int) {
 	u.Helper()
-	j = u.start("", "turn", "api", agent, "--", "sh", "-c", "(sleep 999 & echo $! >child); echo $$ >command; exec sleep 999")
+	j = u.start("", "turn", "api", "coder", "--", "sh", "-c", "(sleep 999 & echo $! >child); echo $$ >command; exec sleep 999")
 	return j, u.pidIn("command"), u.pidIn("child")
 }

@@ -97,7 +97,7 @@ func TestHolderThatDiesFreesTheTurn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := withSandbox(t, "coder", "planner")
 			u.needSubreaper()
-			holder, command, child := u.hold("coder")
+			holder, command, child := u.hold()
 			waiter := u.start("", "turn", "api", "planner", "--", "true")
 			u.awaitLine("coder", "planner")
 			u.must(c.kill(holder.Process.Pid, command))
@@ -170,7 +170,7 @@ func TestOperatorEndsATurn(t *testing.T) {
 	} {
 		t.Run(strings.Fields(line)[0], func(t *testing.T) {
 			u := withSandbox(t, "coder")
-			holder, command, _ := u.hold("coder")
+			holder, command, _ := u.hold()
 			u.start("", "release", "api").exits(1, "still running", "--force")
 			if u.ok(strings.Fields(line)...); alive(command) || u.show().Turn != nil {
 				t.Error("it returned while the holder could still write")
@@ -261,7 +261,7 @@ func TestEndedCommandCleansUpAndTheTerminalIsRestored(t *testing.T) {
 
 func TestCtrlCEndsAPausedTurn(t *testing.T) {
 	u := withSandbox(t, "coder")
-	holder, _, _ := u.hold("coder")
+	holder, _, _ := u.hold()
 	u.ok("take", "api", "--now")
 	u.must(syscall.Kill(-holder.Process.Pid, syscall.SIGINT))
 	if _ = holder.Wait(); holder.ProcessState.Success() || u.show().Paused != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -225,7 +226,7 @@ func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
 	x, y := term.Cursor()
 	y += top - first
 	modes := term.Modes()
-	now := frameState{title: term.Title(), cursor: control.Cursor{
+	now := frameState{title: strings.TrimSpace(term.Title()), cursor: control.Cursor{
 		X: x, Y: y, Visible: !modes.HideCursor && v.pane.terminal != nil && x < v.size.Cols && y < v.size.Rows,
 		Shape: control.CursorShape(max(modes.CursorStyle-1, 0) / 2), Blink: modes.CursorStyle == 0 || modes.CursorStyle%2 == 1,
 	}}
