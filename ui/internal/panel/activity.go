@@ -3,7 +3,6 @@ package panel
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -40,19 +39,17 @@ func (a *Activity) SetFilter(text string) { a.filter, a.back = text, 0 }
 func (a *Activity) Filter() string { return a.filter }
 
 func (a *Activity) matching(events []control.Event) []control.Event {
-	words := strings.Fields(strings.ToLower(a.filter))
-	if len(words) == 0 {
+	if a.filter == "" {
 		return events
 	}
 	return slices.DeleteFunc(slices.Clone(events), func(e control.Event) bool {
-		text := strings.ToLower(e.Agent + " " + string(e.Kind) + " " + e.Message)
-		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+		return !hasWords(e.Agent+" "+string(e.Kind)+" "+e.Message, a.filter)
 	})
 }
 
 // View draws the panel. With wrap, long messages take more rows.
 func (a *Activity) View(c Canvas, at Place, wrap bool) []string {
-	frame := Frame{Title: c.title("4", "Activity", at.Focused), Focused: at.Focused, Footer: at.Folded}
+	frame := Frame{Title: c.title("5", "Activity", at.Focused), Focused: at.Focused, Footer: at.Folded}
 	events, height := a.matching(a.events), at.H-2
 	if a.filter != "" {
 		if frame.Note = filterNote(c, a.filter); len(events) == 0 {

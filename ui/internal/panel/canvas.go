@@ -9,6 +9,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/baton/baton/ui/internal/plain"
 	"github.com/baton/baton/ui/internal/theme"
 )
 
@@ -62,6 +63,23 @@ func (c Canvas) Wrap(text string, width int, style lipgloss.Style) []string {
 		lines[i] = style.Render(line)
 	}
 	return lines
+}
+
+// Path shows a path within width, with its folder dimmed.
+func (c Canvas) Path(path string, width int) string {
+	path = c.tail(plain.Line(path), width)
+	name := strings.LastIndexByte(strings.TrimSuffix(path, "/"), '/') + 1
+	return c.Muted.Render(path[:name]) + path[name:]
+}
+
+// tail shortens text at its start, since the end of a path says the most.
+func (c Canvas) tail(text string, width int) string {
+	if over := c.Width(text) - width; over > 0 {
+		if text = c.Method.TruncateLeft(text, over+1, "…"); c.Width(text) > width { // The cut is in a wide character.
+			return c.Method.TruncateLeft(text, 3, "…")
+		}
+	}
+	return text
 }
 
 // Hint is a key and what it does.

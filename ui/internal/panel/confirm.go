@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -39,7 +40,9 @@ func (d *Confirm) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 
 // Alert shows why something failed.
 type Alert struct {
-	Text string
+	Title, Text string
+	// Details follow the text, a line or more each.
+	Details []string
 }
 
 // Update implements [Dialog].
@@ -54,5 +57,11 @@ func (*Alert) Update(msg tea.Msg) Verdict {
 // View implements [Dialog].
 func (d *Alert) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	body := slices.Concat([]string{""}, c.Wrap("✗ "+plain.Line(d.Text), dialogText, c.Failure), []string{""})
-	return c.dialog("That did not work", body[:min(len(body), height-2)], c.Hint("esc", "close")), nil
+	for _, detail := range d.Details {
+		body = append(body, c.Wrap(plain.Line(detail), dialogText, lipgloss.NewStyle())...)
+	}
+	if len(d.Details) > 0 {
+		body = append(body, "")
+	}
+	return c.dialog(cmp.Or(d.Title, "That did not work"), body[:min(len(body), height-2)], c.Hint("esc", "close")), nil
 }

@@ -93,10 +93,7 @@ func (f *Flush) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	f.offset = max(0, min(max(f.offset, f.cursor-room+1), f.cursor))
 	body := slices.Concat(head, []string{""})
 	for i := f.offset; i < min(f.offset+room, total); i++ {
-		pointer := "  "
-		if i == f.cursor {
-			pointer = c.Accent.Render("▸ ")
-		}
+		pointer := pointer(c, i == f.cursor)
 		if i < len(conflicts) {
 			body = append(body, c.Spread(pointer+c.Waiting.Render("! ")+plain.Line(conflicts[i].Path), c.Strong.Render("‹ "+sideNames[f.sides[i]]+" ›"), dialogText))
 		} else {
@@ -112,15 +109,4 @@ func (f *Flush) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 		hints = append(hints, c.Hint("↑↓", fmt.Sprintf("%d of %d", f.cursor+1, total)))
 	}
 	return c.dialog("Flush "+f.sandbox.Name+"?", append(body, foot...), hints...), nil
-}
-
-func changeGlyph(c Canvas, kind workspace.ChangeKind) string {
-	switch kind {
-	case workspace.Added:
-		return c.Holding.Render("A")
-	case workspace.Deleted:
-		return c.Failure.Render("D")
-	default:
-		return c.Accent.Render("M")
-	}
 }

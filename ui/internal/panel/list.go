@@ -3,6 +3,7 @@ package panel
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sahilm/fuzzy"
 
@@ -88,11 +89,7 @@ func (l *List) draw(c Canvas, at Place, frame Frame, empty []string, row func(na
 	var body []string
 	for _, name := range l.shown[l.offset:min(l.offset+height, len(l.shown))] {
 		left, right := row(name)
-		cursor := "  "
-		if name == l.selected {
-			cursor = c.Accent.Render("▸ ")
-		}
-		body = append(body, c.Spread(cursor+left, right, at.W-4))
+		body = append(body, c.Spread(pointer(c, name == l.selected)+left, right, at.W-4))
 	}
 	return c.Box(at.Rect, frame, body)
 }
@@ -102,6 +99,19 @@ func (l *List) name(c Canvas, name string) string {
 		return c.Strong.Render(plain.Line(name))
 	}
 	return plain.Line(name)
+}
+
+func pointer(c Canvas, selected bool) string {
+	if selected {
+		return c.Accent.Render("▸ ")
+	}
+	return "  "
+}
+
+// hasWords reports whether text has every word of filter, in any case.
+func hasWords(text, filter string) bool {
+	text = strings.ToLower(text)
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(filter)), func(word string) bool { return !strings.Contains(text, word) })
 }
 
 func filterNote(c Canvas, filter string) string { return c.Waiting.Render("/" + plain.Line(filter)) }

@@ -50,20 +50,26 @@ func (p *Palette) Chosen() int { return p.matches[p.cursor].Index }
 
 // Update implements [Dialog].
 func (p *Palette) Update(msg tea.Msg) Verdict {
-	switch before := p.query.Value(); keyName(msg) {
-	case "enter":
-		if len(p.matches) > 0 {
-			return Accepted
-		}
-	case "esc", "ctrl+c":
+	return pick(msg, p.query, &p.cursor, len(p.matches), p.match)
+}
+
+// pick edits a query and moves a cursor over its matches. It calls match when the
+// query has changed.
+func pick(msg tea.Msg, query *Input, cursor *int, matches int, match func()) Verdict {
+	rows := map[string]int{"down": 1, "ctrl+n": 1, "tab": 1, "up": -1, "ctrl+p": -1, "shift+tab": -1, "pgdown": pageRows, "pgup": -pageRows}[keyName(msg)]
+	if _, wheeled := msg.(tea.MouseWheelMsg); wheeled {
+		rows = rowsFor(msg, 0)
+	}
+	switch key, before := keyName(msg), query.Value(); {
+	case key == "enter" && matches > 0:
+		return Accepted
+	case key == "esc" || key == "ctrl+c":
 		return Dismissed
-	case "down", "ctrl+n", "tab":
-		p.cursor = max(min(p.cursor+1, len(p.matches)-1), 0)
-	case "up", "ctrl+p", "shift+tab":
-		p.cursor = max(p.cursor-1, 0)
+	case rows != 0:
+		*cursor = max(min(*cursor+rows, matches-1), 0)
 	default:
-		if p.query.Update(msg); p.query.Value() != before {
-			p.match()
+		if query.Update(msg); query.Value() != before {
+			match()
 		}
 	}
 	return Undecided

@@ -39,6 +39,7 @@ const (
 
 // timeline draws a row for each party to recent turns, and an axis if there is room.
 func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width, height int) (lines []string) {
+	history = slices.DeleteFunc(slices.Clone(history), func(t control.TurnRecord) bool { return t.Outside }) // Nobody held those.
 	all := stretches(sb, history, c.Now)
 	if len(all) == 0 || height < 1 {
 		return nil

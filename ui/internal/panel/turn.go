@@ -153,10 +153,12 @@ func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []s
 func (t *Turn) recent(c Canvas, width, height int) (lines []string) {
 	for _, turn := range t.History[max(len(t.History)-max(height, 0), 0):] {
 		glyph, took := c.Holding.Render("✓"), c.Muted.Render(plain.Clock(turn.EndedAt.Sub(turn.StartedAt)))
-		if turn.Outcome != control.OutcomeOK {
+		if turn.Outside {
+			glyph, took = c.Muted.Render("·"), c.Muted.Render(plain.Count(turn.Files, "file"))
+		} else if turn.Outcome != control.OutcomeOK {
 			glyph, took = c.Failure.Render("✗"), c.Failure.Render(string(turn.Outcome))+" "+took
 		}
-		lines = append(lines, c.Spread(glyph+" "+c.Muted.Render(fmt.Sprintf("%d %s", turn.Number, plain.Line(turn.Agent))), took, width))
+		lines = append(lines, c.Spread(glyph+" "+c.Muted.Render(fmt.Sprintf("%d %s", turn.Number, plain.Line(plain.Author(turn)))), took, width))
 	}
 	return lines
 }

@@ -28,6 +28,29 @@ func Line(text string) string {
 	return out.String()
 }
 
+// Code is Line for a line of a file, whose tabs become spaces.
+func Code(text string) string {
+	const tabStop = 4
+	var out strings.Builder
+	for {
+		before, after, isTab := strings.Cut(text, "\t")
+		before = Line(before)
+		if out.WriteString(before); !isTab {
+			return out.String()
+		}
+		out.WriteString(strings.Repeat(" ", tabStop-utf8.RuneCountInString(before)%tabStop))
+		text = after
+	}
+}
+
+// Some lists up to limit items, and counts the rest.
+func Some(items []string, limit int) string {
+	if len(items) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+	}
+	return strings.Join(items, ", ")
+}
+
 // Path is Line with ~ for the home folder.
 func Path(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && home != "/" {

@@ -1,9 +1,9 @@
 package plain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/baton/baton/agents/control"
@@ -55,11 +55,26 @@ func Skips(skipped []workspace.Skip) string {
 			surprises = append(surprises, fmt.Sprintf("%s (%s)", Line(skip.Path), skip.Reason))
 		}
 	}
-	all := slices.Concat(surprises, excluded)
-	if len(all) > maxSkips {
-		return fmt.Sprintf("%s and %d more", strings.Join(all[:maxSkips], ", "), len(all)-maxSkips)
+	return Some(slices.Concat(surprises, excluded), maxSkips)
+}
+
+// Author says who made a turn's changes.
+func Author(turn control.TurnRecord) string {
+	if turn.Outside {
+		return "outside"
 	}
-	return strings.Join(all, ", ")
+	return turn.Agent
+}
+
+// Task says what a turn was for. It is not yet safe for a terminal.
+func Task(turn control.TurnRecord) string {
+	switch {
+	case turn.Outside:
+		return "changed between turns"
+	case turn.Number == 0:
+		return "the beginning"
+	}
+	return cmp.Or(turn.Prompt, turn.Command)
 }
 
 // Enforcement says what keeps an agent from writing, and why it is no more.

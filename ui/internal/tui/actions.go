@@ -22,6 +22,10 @@ type action struct {
 	// hint is its word in the footer of the panels hintIn, or of all if that is nil.
 	hint   string
 	hintIn []area
+	// hintIf, if set, must hold too.
+	hintIf func(m *model) bool
+	// onPages keeps it in force while a page is in front.
+	onPages bool
 	// urgent hints come first, so that a narrow footer keeps them.
 	urgent bool
 	// needs says in order what must hold for it to be possible.
@@ -34,9 +38,10 @@ type action struct {
 func in(areas ...area) []area { return areas }
 
 func actions(leaveKey string) []action {
-	const sandbox, agent, turn, pane, screen = "Sandbox", "Agent", "Turn", "Pane", "Screen"
+	const sandbox, agent, turn, pane, screen, past = "Sandbox", "Agent", "Turn", "Pane", "Screen", "History"
 	running := []need{needSandbox, needRunning}
 	writer := []need{needSandbox, needRunning, needAgent, needWriter}
+	ended := []need{needSandbox, needRunning, needTurn, needEnded}
 	return []action{
 		{group: sandbox, title: "New sandbox", keys: []string{"n"}, hint: "new", hintIn: in(areaSandboxes), needs: []need{needServer}, run: (*model).newSandbox},
 		{group: sandbox, title: "Stop sandbox", keys: []string{"s"}, hint: "stop", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).stopSandbox},
@@ -66,15 +71,35 @@ func actions(leaveKey string) []action {
 		{group: pane, title: "Next, previous tab", keys: []string{"]", "[", "right", "left"}, label: "] [  → ←", hint: "next tab", hintIn: in(areaPanes), needs: []need{needSandbox, needPane}, steer: (*model).switchTab},
 		{group: pane, title: "Scroll back, forward", keys: []string{"pgup", "pgdown"}, label: "pgup pgdn", hint: "scroll", hintIn: in(areaPanes, areaActivity), steer: (*model).page},
 
-		{group: screen, title: "Go to a panel", keys: []string{"1", "2", "3", "4", "0", "tab", "shift+tab"}, label: "0-4  tab", steer: (*model).goTo},
-		{group: screen, title: "Move; to either end", keys: []string{"down", "up", "j", "k", "home", "end"}, label: "↑↓ home", steer: (*model).step},
-		{group: screen, title: "Zoom panel", keys: []string{"z"}, hint: "zoom", hintIn: in(areaTurn, areaActivity, areaPanes), run: (*model).zoom},
-		{group: screen, title: "Filter panel", keys: []string{"/"}, hint: "filter", hintIn: in(areaSandboxes, areaActivity), run: func(m *model) tea.Cmd { m.startFilter(); return nil }},
+		{group: screen, title: "Go to a panel", keys: []string{"1", "2", "3", "4", "5", "0", "tab", "shift+tab"}, label: "0-5  tab", steer: (*model).goTo},
+		{group: screen, title: "Move; to either end", keys: []string{"down", "up", "j", "k", "home", "end"}, label: "↑↓ home", onPages: true, steer: (*model).step},
+		{group: screen, title: "Zoom panel", keys: []string{"z"}, hint: "zoom", hintIn: in(areaTurn, areaChanges, areaActivity, areaPanes), run: (*model).zoom},
+		{group: screen, title: "Filter panel", keys: []string{"/"}, hint: "filter", hintIn: in(areaSandboxes, areaChanges, areaActivity), run: func(m *model) tea.Cmd { m.startFilter(); return nil }},
 		{group: screen, title: "Clear filter or zoom", keys: []string{"esc"}, steer: (*model).escape},
-		{group: screen, title: "Find an action", keys: []string{":"}, hint: "actions", run: (*model).showPalette},
-		{group: screen, title: "Help", keys: []string{"?"}, hint: "help", run: (*model).showHelp},
+		{group: screen, title: "Find an action", keys: []string{":"}, hint: "actions", onPages: true, run: (*model).showPalette},
+		{group: screen, title: "Help", keys: []string{"?"}, hint: "help", onPages: true, run: (*model).showHelp},
 		{group: screen, title: "Quit; all keeps running", keys: []string{"q", "ctrl+c"}, hint: "quit", run: func(*model) tea.Cmd { return tea.Quit }},
+
+		{group: past, title: "History of turns", keys: []string{"h"}, hint: "history", urgent: true, hintIn: in(areaAgents, areaTurn, areaChanges), hintIf: hasPast, onPages: true, needs: []need{needSandbox}, run: (*model).showHistory},
+		{group: past, title: "Diff of the turn", keys: []string{"C"}, hint: "diff", hintIn: in(areaTurn), needs: []need{needSandbox, needTurn}, run: (*model).showTurnDiff},
+		{group: past, title: "Diff since the beginning", keys: []string{"="}, hint: "all changes", hintIn: in(areaChanges), onPages: true, needs: []need{needSandbox}, run: func(m *model) tea.Cmd { return m.showDiff(0, "") }},
+		{group: past, title: "Undo the turn", keys: []string{"u"}, hint: "undo", urgent: true, hintIn: in(areaChanges, areaPage), onPages: true, needs: append(ended, needNotBeginning), run: (*model).undo},
+		{group: past, title: "Restore files to the turn", keys: []string{"U"}, hint: "restore", hintIn: onPage, hintIf: inHistory, onPages: true, needs: ended, run: (*model).restore},
+		{group: past, title: "Fork sandbox", keys: []string{"b"}, hint: "fork", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaChanges, areaPanes, areaPage), hintIf: forkHelps, onPages: true, needs: []need{needSandbox}, run: (*model).fork},
+		{group: past, title: "Find a file", keys: []string{"f"}, hint: "find file", hintIn: in(areaAgents, areaChanges), onPages: true, needs: running, run: (*model).findFile},
 	}
+}
+
+func hasPast(m *model) bool { return len(m.turn.History) > 0 }
+
+func inHistory(m *model) bool {
+	_, reading := m.front().reader()
+	return m.front() != nil && !reading
+}
+
+// forkHelps holds while somebody waits, who in a fork would not have to.
+func forkHelps(m *model) bool {
+	return inHistory(m) || (m.front() == nil && len(m.sandbox().Queue) > 0)
 }
 
 func (m *model) unavailable(a action) string {
@@ -111,21 +136,23 @@ func (m *model) entry(a action) panel.Entry {
 
 func (m *model) showHelp() tea.Cmd {
 	var entries []panel.Entry
-	for _, a := range m.table {
-		entries = append(entries, m.entry(a))
+	var groups []string
+	for _, a := range m.actions() {
+		entries, groups = append(entries, m.entry(a)), append(groups, a.group)
 	}
+	slices.SortStableFunc(entries, func(a, b panel.Entry) int { return slices.Index(groups, a.Group) - slices.Index(groups, b.Group) })
 	m.dialog = &dialog{Dialog: panel.NewHelp(entries)}
 	return nil
 }
 
 // showPalette offers the sandboxes and panes too, so that any is a few letters away.
 func (m *model) showPalette() tea.Cmd {
-	offered := slices.DeleteFunc(slices.Clone(m.table), func(a action) bool { return a.run == nil })
+	offered := slices.DeleteFunc(slices.Clone(m.actions()), func(a action) bool { return a.run == nil })
 	for _, name := range m.names {
 		offered = append(offered, action{title: "Go to sandbox " + name, run: func(m *model) tea.Cmd { m.sandboxes.Select(name); return nil }})
 	}
 	for _, pane := range m.sandbox().Panes {
-		offered = append(offered, action{title: "Go to pane " + pane.Name, run: func(m *model) tea.Cmd { m.panes.Select(pane.Name); return nil }})
+		offered = append(offered, action{title: "Go to pane " + pane.Name, run: func(m *model) tea.Cmd { m.panes.Select(pane.Name); m.pages = nil; return nil }})
 	}
 	var entries []panel.Entry
 	for _, a := range offered {
@@ -154,14 +181,16 @@ func (m *model) goTo(key string) {
 
 func (m *model) step(key string) {
 	const far = math.MaxInt32 / 2
-	m.move(m.focus, map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "home": -far, "end": far}[key])
+	m.move(m.keyed(), map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "home": -far, "end": far}[key])
 }
 
-// page scrolls the activity if that has the focus, and otherwise the pane.
+// page scrolls a page, or a list that has the focus, and otherwise the pane.
 func (m *model) page(key string) {
 	target, rows := areaPanes, m.paneSize().Rows-1
-	if m.focus == areaActivity {
-		target, rows = areaActivity, m.layout().places[areaActivity].Inner().H
+	if p := m.front(); p != nil {
+		target, rows = areaPage, max(p.Rows()-1, 1)
+	} else if m.focus == areaActivity || m.focus == areaChanges {
+		target, rows = m.focus, m.layout().places[m.focus].Inner().H
 	}
 	if key == "pgup" {
 		rows = -rows
@@ -189,6 +218,8 @@ func (m *model) zoom() tea.Cmd {
 func (m *model) escape(string) {
 	if list := m.filterable(); list != nil && list.Filter() != "" {
 		list.SetFilter("")
+	} else if m.front() != nil {
+		m.pop()
 	} else if m.zoomed {
 		m.zoomed = false
 	} else {

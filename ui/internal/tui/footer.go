@@ -69,16 +69,16 @@ func (m *model) hints() string {
 		m.drawn.hints = append(m.drawn.hints, footerHint{a, from, c.Width(line) - 1})
 	}
 	room := func(a action) int { return len(a.keys[0]) + len(a.hint) + 3 }
-	var always []action
+	table, always := m.actions(), []action{}
 	reserved := 0
-	for _, a := range m.table {
+	for _, a := range table {
 		if a.hint != "" && a.hintIn == nil {
 			always, reserved = append(always, a), reserved+room(a)
 		}
 	}
 	for _, urgent := range []bool{true, false} {
-		for _, a := range m.table {
-			if a.urgent == urgent && slices.Contains(a.hintIn, m.focus) && m.unavailable(a) == "" && c.Width(line)+room(a)+reserved <= m.width {
+		for _, a := range table {
+			if a.urgent == urgent && m.hinted(a, table) && c.Width(line)+room(a)+reserved <= m.width {
 				add(a)
 			}
 		}
@@ -88,6 +88,14 @@ func (m *model) hints() string {
 		add(a)
 	}
 	return line
+}
+
+// hinted reports whether the footer should offer an action here and now.
+func (m *model) hinted(a action, table []action) bool {
+	if !slices.Contains(a.hintIn, m.keyed()) || m.unavailable(a) != "" || (a.hintIf != nil && !a.hintIf(m)) {
+		return false
+	}
+	return table[slices.IndexFunc(table, func(first action) bool { return slices.Contains(first.keys, a.keys[0]) })].title == a.title
 }
 
 type tickMsg struct{}

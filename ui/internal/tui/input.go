@@ -110,8 +110,9 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 		m.complain("nothing takes a paste here: press enter to type in a pane first")
 	default:
 		m.notice = notice{}
-		if i := slices.IndexFunc(m.table, func(a action) bool { return slices.Contains(a.keys, key) }); i >= 0 {
-			return m.perform(m.table[i], key)
+		table := m.actions()
+		if i := slices.IndexFunc(table, func(a action) bool { return slices.Contains(a.keys, key) }); i >= 0 {
+			return m.perform(table[i], key)
 		}
 	}
 	return nil
@@ -138,7 +139,7 @@ func (m *model) enterPane(name string) {
 	if m.link != nil && m.link.target.Pane != name {
 		m.link.focused = false // Leaving it is no surprise.
 	}
-	m.typing, m.filter = true, nil
+	m.typing, m.filter, m.pages = true, nil, nil
 }
 
 func (m *model) stopTypingUnasked(why string) {
@@ -159,7 +160,11 @@ type filterable interface {
 }
 
 func (m *model) filterable() filterable {
-	switch m.focus {
+	switch m.keyed() {
+	case areaPage:
+		return m.front()
+	case areaChanges:
+		return &m.changes
 	case areaAgents:
 		return &m.agents
 	case areaActivity:
@@ -175,7 +180,12 @@ func (m *model) startFilter() {
 	if m.filterable() == nil {
 		m.focus = areaSandboxes
 	}
-	m.filter = panel.NewInput("filter", 40)
+	placeholder := "filter"
+	if _, reading := m.front().reader(); reading {
+		placeholder = "search"
+		m.front().SetFilter("")
+	}
+	m.filter = panel.NewInput(placeholder, 40)
 	m.filter.SetValue(m.filterable().Filter())
 }
 
@@ -187,9 +197,9 @@ func (m *model) updateFilter(msg tea.Msg, key string) {
 		m.filter = nil
 		m.filterable().SetFilter("")
 	case "up":
-		m.move(m.focus, -1)
+		m.move(m.keyed(), -1)
 	case "down":
-		m.move(m.focus, 1)
+		m.move(m.keyed(), 1)
 	default:
 		m.filter.Update(msg)
 		m.filterable().SetFilter(m.filter.Value())
@@ -206,6 +216,10 @@ func (m *model) move(in area, rows int) {
 		m.showAgentsPane()
 	case areaTurn:
 		m.turn.Move(rows)
+	case areaChanges:
+		m.changes.Move(rows)
+	case areaPage:
+		m.front().Move(rows)
 	case areaActivity:
 		m.activity.Move(rows)
 	default:

@@ -13,6 +13,8 @@ const (
 	// From tallHeight a folded screen has room for the activity as well.
 	tallHeight  = 34
 	captionRows = 2
+	// Beyond maxTurnHeight the changes make better use of the room.
+	maxTurnHeight = 18
 )
 
 // layout is where the panels are. It depends on the screen's size and the zoom,
@@ -31,6 +33,18 @@ func (m *model) focused() area {
 		return areaPanes
 	}
 	return m.focus
+}
+
+// keyed is where the keys of the action table act.
+func (m *model) keyed() area {
+	if m.front() != nil {
+		return areaPage
+	}
+	return m.focus
+}
+
+func (m *model) onView(in area) bool {
+	return !m.tooSmall() && m.front() == nil && m.layout().places[in].H > 0
 }
 
 func (m *model) body() panel.Rect {
@@ -56,7 +70,9 @@ func (m *model) unzoomed() (l layout) {
 	if m.width >= wideWidth {
 		side, main := splitLeft(body, max(sidebarWidth, min(m.width/4, 48)))
 		l.places[areaSandboxes].Rect, side = splitTop(side, max(5, body.H/5))
-		l.places[areaAgents].Rect, l.places[areaTurn].Rect = splitTop(side, max(6, body.H/4))
+		list := max(5, body.H*2/9)
+		l.places[areaAgents].Rect, side = splitTop(side, list)
+		l.places[areaTurn].Rect, l.places[areaChanges].Rect = splitTop(side, min(side.H-list, maxTurnHeight))
 		l.places[areaPanes].Rect, l.places[areaActivity].Rect = splitTop(main, body.H-max(5, body.H/4))
 		return l
 	}
@@ -76,11 +92,14 @@ func (m *model) unzoomed() (l layout) {
 		fold(areaAgents, right, areaTurn, "3", "Turn")
 	case m.focus == areaActivity && !tall:
 		fold(areaActivity, band, areaAgents, "2", "Agents")
+	case m.focus == areaChanges:
+		fold(areaAgents, left, areaSandboxes, "1", "Sandboxes")
+		if fold(areaChanges, right, areaTurn, "3", "Turn"); !tall {
+			fold(areaChanges, right, areaActivity, "5", "Activity")
+		}
 	default:
 		fold(areaAgents, left, areaSandboxes, "1", "Sandboxes")
-		if l.places[areaTurn].Rect = right; !tall {
-			fold(areaTurn, right, areaActivity, "4", "Activity")
-		}
+		fold(areaTurn, right, areaChanges, "4", "Changes")
 	}
 	return l
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
@@ -21,9 +22,12 @@ const (
 	areaSandboxes area = iota
 	areaAgents
 	areaTurn
+	areaChanges
 	areaActivity
 	areaPanes
 	areaCount
+	// areaPage is whatever page is in front of the panels.
+	areaPage = areaCount
 )
 
 type model struct {
@@ -36,24 +40,27 @@ type model struct {
 	fatal           error
 
 	// What the supervisor says.
-	connection connection
-	all        map[string]control.Sandbox
-	names      []string
-	feed       *feed
-	link       *link
+	connection  connection
+	all         map[string]control.Sandbox
+	names       []string
+	feed        *feed
+	changesFeed *feed
+	link        *link
 
 	sandboxes panel.Sandboxes
 	agents    panel.Agents
 	turn      panel.Turn
+	changes   panel.Changes
 	activity  panel.Activity
 	panes     panel.Panes
 	// lastPane remembers each sandbox's tab.
 	lastPane map[string]string
 
 	// Where keys go: to a pending operation's buffer, a dialog, a filter, a pane,
-	// or else the action table.
+	// or else the action table, as it applies to the last of the pages.
 	pending  *operation
 	dialog   *dialog
+	pages    []*page
 	filter   *panel.Input
 	typing   bool
 	focus    area
@@ -63,12 +70,14 @@ type model struct {
 	dragging bool
 	early    []tea.Msg // typed before there was a screen
 
-	width, height int
-	canvas        panel.Canvas
-	notice        notice
-	caption       Caption
-	nextTick      time.Time
-	drawn         drawn
+	width, height   int
+	canvas          panel.Canvas
+	dark, trueColor bool
+	notice          notice
+	caption         Caption
+	captionPage     *page
+	nextTick        time.Time
+	drawn           drawn
 }
 
 func newModel(ctx context.Context, opts Options) *model {
@@ -77,8 +86,9 @@ func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
 		ctx: ctx, opts: opts, client: control.NewClient(quiet), starter: control.NewClient(opts.Control),
 		all: map[string]control.Sandbox{}, lastPane: map[string]string{}, focus: areaAgents,
-		canvas: panel.Canvas{Theme: theme.New(opts.Settings.Theme != config.ThemeLight)},
+		dark: opts.Settings.Theme != config.ThemeLight,
 	}
+	m.canvas.Theme = theme.New(m.dark, m.trueColor)
 	m.table = actions(opts.Settings.LeavePaneKey)
 	m.panes.Clear()
 	return m
@@ -129,7 +139,11 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		m.canvas.Theme = theme.New(msg.IsDark())
+		m.dark = msg.IsDark()
+		m.canvas.Theme = theme.New(m.dark, m.trueColor)
+	case tea.ColorProfileMsg:
+		m.trueColor = msg.Profile == colorprofile.TrueColor
+		m.canvas.Theme = theme.New(m.dark, m.trueColor)
 	case tea.ModeReportMsg: // The renderer changes how it measures on the same report.
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
 			m.canvas.Method = ansi.GraphemeWidth
@@ -139,7 +153,13 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case watchEndedMsg:
 		return m.watchEnded(msg.err)
 	case feedMsg:
-		m.applyFeed(msg)
+		return m.applyFeed(msg)
+	case changesMsg:
+		if msg.feed == m.changesFeed {
+			m.changes.Set(msg.TurnChanges)
+		}
+	case historyMsg:
+		msg.history.Set(msg.turns)
 	case frameMsg:
 		m.applyFrame(msg)
 	case linkEndedMsg:
@@ -149,13 +169,24 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case statusMsg:
 		return m.applyStatus(msg)
 	case Caption:
-		if m.caption = msg; !m.typing {
-			m.panes.Select(msg.Pane)
-			m.agents.Select(msg.Pane)
-		}
-		return m.nextCaption()
+		return tea.Batch(m.applyCaption(msg), m.nextCaption())
 	}
 	return nil
+}
+
+// applyCaption shows what a caption speaks of, unless the viewer is busy.
+func (m *model) applyCaption(caption Caption) tea.Cmd {
+	m.close(m.captionPage)
+	if m.caption = caption; m.typing {
+		return nil
+	}
+	m.panes.Select(caption.Pane)
+	m.agents.Select(caption.Pane)
+	if caption.Undo == 0 || m.pending != nil || m.dialog != nil || m.filter != nil || m.front() != nil || m.sandboxes.Selected() != m.opts.Sandbox {
+		return nil
+	}
+	m.captionPage = &page{}
+	return m.previewRevert(control.Span{Turn: caption.Undo, Of: control.Undo}, m.captionPage)
 }
 
 func (m *model) nextCaption() tea.Cmd {
@@ -206,7 +237,11 @@ func (m *model) fillLists() {
 	}
 	if m.feed != nil && m.feed.sandbox != sb.Name {
 		m.lastPane[m.feed.sandbox] = m.panes.Selected()
-		m.agents, m.panes.List = panel.Agents{}, panel.List{}
+		m.agents, m.panes.List, m.changes = panel.Agents{}, panel.List{}, panel.Changes{}
+		if len(m.pages) > 0 { // They must not act on another sandbox.
+			m.pages, m.filter = nil, nil
+			m.ignoreKeys(deafFor)
+		}
 		m.feed.stop()
 		m.feed = nil
 		defer m.panes.Select(m.lastPane[sb.Name])
@@ -218,5 +253,5 @@ func (m *model) fillLists() {
 // follow points the streams at whatever is selected now.
 func (m *model) follow() tea.Cmd {
 	m.fillLists()
-	return tea.Batch(m.followSandbox(), m.followPane())
+	return tea.Batch(m.followSandbox(), m.followChanges(), m.followPane())
 }

@@ -24,17 +24,30 @@ func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 	if m.dialog != nil {
 		return m.updateDialog(msg)
 	}
-	mouse, layout := msg.Mouse(), m.layout()
+	mouse := msg.Mouse()
 	_, clicked := msg.(tea.MouseClickMsg)
 	_, wheeled := msg.(tea.MouseWheelMsg)
+	if clicked && mouse.Y == m.height-1 && !m.typing && m.filter == nil {
+		return m.clickFooter(mouse.X)
+	}
+	if p := m.front(); p != nil {
+		if clicked {
+			p.Click(mouse.X, mouse.Y-m.body().Y)
+		} else if wheeled {
+			m.wheel(areaPage, mouse.Button)
+		}
+		return nil
+	}
+	return m.mouseOnPanels(msg, clicked, wheeled)
+}
+
+func (m *model) mouseOnPanels(msg tea.MouseMsg, clicked, wheeled bool) tea.Cmd {
+	mouse, layout := msg.Mouse(), m.layout()
 	screen := layout.places[areaPanes].Inner()
 	inScreen := screen.Contains(mouse.X, mouse.Y)
 	if m.dragging || (inScreen && (wheeled || (clicked && m.typing))) {
 		m.mouseToPane(msg, mouse.X-screen.X, mouse.Y-screen.Y)
 		return nil
-	}
-	if clicked && mouse.Y == m.height-1 && !m.typing && m.filter == nil {
-		return m.clickFooter(mouse.X)
 	}
 	for i, place := range layout.places {
 		switch in := area(i); {
@@ -42,7 +55,7 @@ func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 		case clicked && inScreen && m.pane().State == control.PaneRunning:
 			m.enterPane(m.panes.Selected())
 		case clicked:
-			m.click(layout, in, mouse.X-place.X, mouse.Y-place.Y)
+			return m.click(layout, in, mouse.X-place.X, mouse.Y-place.Y)
 		case wheeled && in != areaPanes:
 			m.wheel(in, mouse.Button)
 		}
@@ -83,7 +96,8 @@ func (m *model) wheel(in area, button tea.MouseButton) {
 }
 
 // click handles a click at x, y within a panel.
-func (m *model) click(layout layout, in area, x, y int) {
+func (m *model) click(layout layout, in area, x, y int) tea.Cmd {
+	hadFocus := m.focused() == in
 	m.typing, m.filter, m.focus = false, nil, in
 	place := layout.places[in]
 	switch {
@@ -97,7 +111,13 @@ func (m *model) click(layout layout, in area, x, y int) {
 	case in == areaAgents:
 		m.agents.Click(y - 1)
 		m.showAgentsPane()
+	case in == areaChanges && y > 0:
+		was := m.changes.Selected()
+		if m.changes.Click(y - 1); hadFocus && was != "" && m.changes.Selected() == was {
+			return m.showTurnDiff()
+		}
 	}
+	return nil
 }
 
 func (m *model) clickFooter(x int) tea.Cmd {

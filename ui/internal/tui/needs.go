@@ -99,3 +99,25 @@ func needPane(m *model) string {
 func needProgram(m *model) string {
 	return unless(m.pane().State == control.PaneRunning, "the program in "+m.pane().Name+" has ended: press R to restart it, or x to close it")
 }
+
+func needChange(m *model) string {
+	return unless(m.changes.Selected() != "", "no file is selected: press h for earlier turns")
+}
+
+func needTurn(m *model) string {
+	_, ok := m.turnInView()
+	if m.front() != nil {
+		return unless(ok, "no turn is selected: press h to choose one")
+	}
+	return unless(ok, "there has been no turn: press r to run one")
+}
+
+func needEnded(m *model) string {
+	number, _ := m.turnInView()
+	return unless(!m.inProgress(number), "that turn is still going on: press e to end it, or h to choose another")
+}
+
+func needNotBeginning(m *model) string {
+	number, _ := m.turnInView()
+	return unless(number > 0, "the beginning is no turn: press U to go back to it")
+}

@@ -45,6 +45,8 @@ type Caption struct {
 	Step, Steps int
 	// Pane is brought to the front, unless the viewer is typing.
 	Pane string
+	// Undo is a turn whose undo is previewed for as long as the caption shows.
+	Undo int
 }
 
 // RequireTerminal fails unless the workbench could draw and read keys. instead

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -19,6 +20,7 @@ type drawn struct {
 
 	layout  layout
 	panels  [areaCount][]string
+	page    []string
 	header  string
 	bottom  []string
 	hints   []footerHint
@@ -53,6 +55,9 @@ func (m *model) drawPanels() {
 	m.canvas.Now = time.Now()
 	d, c, sb := &m.drawn, m.canvas, m.sandbox()
 	d.layout, d.panels = m.layout(), [areaCount][]string{}
+	if d.page = nil; m.front() != nil {
+		d.layout, d.page = layout{}, m.front().View(c, panel.Place{Rect: m.body(), Focused: m.dialog == nil})
+	}
 	for i, at := range d.layout.places {
 		switch in := area(i); {
 		case at.H == 0:
@@ -62,6 +67,8 @@ func (m *model) drawPanels() {
 			d.panels[in] = m.agents.View(c, at, sb)
 		case in == areaTurn:
 			d.panels[in] = m.turn.View(c, at, sb)
+		case in == areaChanges:
+			d.panels[in] = m.changes.View(c, at, sb)
 		case in == areaActivity:
 			d.panels[in] = m.activity.View(c, at, m.zoomed)
 		}
@@ -78,6 +85,7 @@ func (m *model) compose() {
 	}
 	screen := make([]string, m.height)
 	screen[0] = d.header
+	copy(screen[1:], d.page)
 	copy(screen[m.height-len(d.bottom):], d.bottom)
 	// The areas are declared from left to right in every layout.
 	for in, lines := range d.panels {
@@ -166,7 +174,7 @@ func (m *model) paneMessage() []string {
 	case sb.Kind == control.SandboxExternal:
 		return say("A program in this folder made this sandbox with baton's library.", "i", "inspect it", "s", "kill it")
 	case sb.Kind == control.SandboxCall && sb.State != control.SandboxRunning:
-		return say("The call has ended. Its files are kept for the key's next call.", "4", "see what happened", "D", "forget it")
+		return say("The call has ended. Its files are kept for the key's next call.", "5", "see what happened", "D", "forget it")
 	case sb.Kind == control.SandboxCall:
 		return say("A call is running here, on its caller's terminal.", "i", "inspect its files", "o", "open a shell")
 	case sb.State == control.SandboxUnavailable:

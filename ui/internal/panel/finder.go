@@ -1,0 +1,147 @@
+package panel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/sahilm/fuzzy"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// maxRanked is how many paths are scored for a key. Scoring all of a large tree
+// would take several frames, so a cheap pass picks the likely ones.
+const maxRanked = 500
+
+type candidate struct {
+	path, shown, lower string
+	// base is where the last element of lower begins.
+	base int
+}
+
+type candidates []*candidate
+
+func (c candidates) String(i int) string { return c[i].shown }
+func (c candidates) Len() int            { return len(c) }
+
+// Finder finds a path by a few of its letters.
+type Finder struct {
+	query *Input
+	// all is shortest first, and matching is those that have the letters of asked.
+	all, matching candidates
+	asked         string
+	ranked        candidates
+	cursor        int
+}
+
+// NewFinder takes too long for Update if there are many paths.
+func NewFinder(paths []string) *Finder {
+	f := &Finder{query: NewInput("a few letters of a path", dialogText-2)}
+	for _, path := range paths {
+		shown := plain.Line(path)
+		lower := strings.ToLower(shown)
+		f.all = append(f.all, &candidate{path, shown, lower, strings.LastIndexByte(lower, '/') + 1})
+	}
+	slices.SortFunc(f.all, func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(len(a.path), len(b.path)), cmp.Compare(a.path, b.path))
+	})
+	f.matching, f.ranked = f.all, f.all[:min(len(f.all), maxRanked)]
+	return f
+}
+
+// Chosen returns the path that was accepted.
+func (f *Finder) Chosen() string { return f.ranked[f.cursor].path }
+
+func (f *Finder) match() {
+	query := strings.ToLower(strings.ReplaceAll(f.query.Value(), " ", ""))
+	if query == f.asked {
+		return
+	}
+	from := f.all
+	if strings.HasPrefix(query, f.asked) {
+		from = f.matching
+	}
+	f.asked, f.matching, f.ranked, f.cursor = query, make(candidates, 0, len(from)), nil, 0
+	var tiers [4]candidates
+	for _, one := range from {
+		if !hasLetters(one.lower, query) {
+			continue
+		}
+		f.matching = append(f.matching, one)
+		tier := 3
+		switch name := one.lower[one.base:]; {
+		case len(tiers[0]) == maxRanked:
+			continue
+		case strings.Contains(name, query):
+			tier = 0
+		case strings.Contains(one.lower, query):
+			tier = 1
+		case hasLetters(name, query):
+			tier = 2
+		}
+		if len(tiers[tier]) < maxRanked {
+			tiers[tier] = append(tiers[tier], one)
+		}
+	}
+	if query == "" {
+		f.ranked = tiers[0]
+	}
+	for _, tier := range tiers {
+		for _, match := range fuzzy.FindFrom(query, tier[:min(len(tier), maxRanked-len(f.ranked))]) {
+			f.ranked = append(f.ranked, tier[match.Index])
+		}
+	}
+}
+
+// hasLetters reports whether text has the letters of query, in order.
+func hasLetters(text, query string) bool {
+	for _, letter := range query {
+		at := strings.IndexRune(text, letter)
+		if at < 0 {
+			return false
+		}
+		text = text[at+utf8.RuneLen(letter):]
+	}
+	return true
+}
+
+// Update implements [Dialog].
+func (f *Finder) Update(msg tea.Msg) Verdict {
+	return pick(msg, f.query, &f.cursor, len(f.ranked), f.match)
+}
+
+// View implements [Dialog].
+func (f *Finder) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+	query, cursor := f.query.View(c, 4, 1)
+	rows := max(paletteRows, height/2)
+	body := make([]string, rows+3)
+	body[0] = c.Accent.Render("› ") + query
+	body[rows+2] = c.Spread("", c.Muted.Render(fmt.Sprintf("%d of %s", len(f.matching), plain.Count(len(f.all), "file"))), dialogText)
+	if len(f.ranked) == 0 {
+		body[2] = c.Muted.Render("  Nothing matches.")
+	}
+	first := max(f.cursor-rows+1, 0)
+	for y, one := range f.ranked[first:min(first+rows, len(f.ranked))] {
+		body[2+y] = pointer(c, first+y == f.cursor) + f.marked(c, c.tail(one.shown, dialogText-2))
+	}
+	return c.dialog("Find a file", body, c.Hint("enter", "read"), c.Hint("↑↓", "choose"), c.Hint("esc", "cancel")), cursor
+}
+
+// marked shows which letters of a path matched.
+func (f *Finder) marked(c Canvas, path string) string {
+	var out strings.Builder
+	done := 0
+	for _, match := range fuzzy.Find(f.asked, []string{path}) {
+		for _, at := range match.MatchedIndexes {
+			if _, size := utf8.DecodeRuneInString(path[at:]); at >= done {
+				out.WriteString(path[done:at] + c.Accent.Bold(true).Render(path[at:at+size]))
+				done = at + size
+			}
+		}
+	}
+	return out.String() + path[done:]
+}

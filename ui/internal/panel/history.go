@@ -1,0 +1,157 @@
+package panel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// History is the page of turns that have ended, newest first, above the details of
+// the one under the cursor.
+type History struct {
+	// Path is the file that it is about, if any.
+	Path string
+
+	all, shown     []control.TurnRecord
+	filter         string
+	cursor, offset int
+	height         int
+}
+
+// Set replaces the turns, which are oldest first. The cursor stays on its turn.
+func (h *History) Set(turns []control.TurnRecord) {
+	h.all = slices.Clone(turns)
+	if slices.Reverse(h.all); h.Path == "" {
+		h.all = append(h.all, control.TurnRecord{Undoable: true}) // Turn zero can be restored and forked.
+	}
+	h.SetFilter(h.filter)
+}
+
+// Selected returns the turn under the cursor. Number zero is the sandbox's beginning.
+func (h *History) Selected() (turn control.TurnRecord, ok bool) {
+	if len(h.shown) == 0 {
+		return turn, false
+	}
+	return h.shown[h.cursor], true
+}
+
+// SetFilter keeps the turns that have every word of text, in their paths too.
+func (h *History) SetFilter(text string) {
+	was, had := h.Selected()
+	h.filter, h.shown = text, h.all
+	if text != "" {
+		h.shown = slices.DeleteFunc(slices.Clone(h.all), func(t control.TurnRecord) bool {
+			parts := []string{fmt.Sprint(t.Number), plain.Author(t), t.Prompt, t.Command, string(t.Outcome)}
+			for _, change := range t.Changes {
+				parts = append(parts, change.Path)
+			}
+			return !hasWords(strings.Join(parts, " "), text)
+		})
+	}
+	h.cursor = max(slices.IndexFunc(h.shown, func(t control.TurnRecord) bool { return had && t.Number == was.Number }), 0)
+}
+
+// Filter implements [Page].
+func (h *History) Filter() string { return h.filter }
+
+// Move implements [Page].
+func (h *History) Move(rows int) { h.cursor = max(0, min(h.cursor+rows, len(h.shown)-1)) }
+
+// Rows implements [Page].
+func (h *History) Rows() int { return h.height }
+
+// Click implements [Page].
+func (h *History) Click(_, y int) {
+	if row := y - 2; row >= 0 && row < h.height && h.offset+row < len(h.shown) {
+		h.cursor = h.offset + row
+	}
+}
+
+// View implements [Page].
+func (h *History) View(c Canvas, at Place) []string {
+	frame := Frame{Title: c.Accent.Bold(true).Render("History"), Focused: at.Focused}
+	if h.Path != "" {
+		frame.Title += " of " + c.Path(h.Path, at.W/2)
+	}
+	if h.filter != "" {
+		frame.Note = filterNote(c, h.filter)
+	}
+	selected, ok := h.Selected()
+	if !ok && h.filter != "" {
+		return c.Box(at.Rect, frame, noMatch(c))
+	} else if !ok {
+		return c.Box(at.Rect, frame, []string{c.Muted.Render("No turn has changed it."), c.Hint("esc", "goes back")})
+	}
+	list, details := at.Rect, at.Rect
+	list.H = max(at.H/3, min(len(h.all)+3, at.H*3/5))
+	details.H -= list.H
+	h.height = list.H - 3
+	h.offset = max(0, min(max(h.offset, h.cursor-h.height+1), h.cursor, len(h.shown)-h.height))
+	if len(h.shown) > h.height {
+		frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d of %d", h.cursor+1, len(h.shown)))
+	}
+	body := []string{c.Muted.Render(historyRow(c, at.W-4, "  ", "turn", "agent", "prompt or command", "took", "outcome", "files", "lines"))}
+	for i := h.offset; i < min(h.offset+h.height, len(h.shown)); i++ {
+		body = append(body, turnRow(c, h.shown[i], at.W-4, i == h.cursor))
+	}
+	return append(c.Box(list, frame, body), turnDetails(c, details, selected)...)
+}
+
+func historyRow(c Canvas, width int, cursor, number, agent, what, took, outcome, files, lines string) string {
+	right := func(text string, width int) string { return c.Fit("", width-c.Width(text)) + text }
+	return c.Spread(cursor+right(number, 4)+" "+c.Fit(agent, max(9, width/10))+" "+what,
+		right(took, 5)+"  "+c.Fit(outcome, max(9, min(width/8, 13)))+right(files, 6)+" "+c.Fit(lines, max(11, width/9)), width)
+}
+
+func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) string {
+	style := c.Strong.Bold(selected)
+	what, took, outcome := style.Render(plain.Line(plain.Task(t))), plain.Clock(t.EndedAt.Sub(t.StartedAt)), c.Holding.Render("✓ ok")
+	if t.Outside || t.Number == 0 {
+		what, took, outcome = c.Muted.Render(plain.Task(t)), "", ""
+	} else if t.Outcome != control.OutcomeOK {
+		outcome = c.Failure.Render("✗ " + string(t.Outcome))
+	}
+	files, lines := c.Muted.Render("·"), lineCounts(c, t.Added, t.Removed)
+	if t.Files > 0 {
+		files = fmt.Sprint(t.Files)
+	}
+	if !t.Undoable && t.Problem != "" {
+		lines = c.Failure.Render("! no record")
+	} else if !t.Undoable {
+		lines = c.Muted.Render("expired")
+	}
+	return historyRow(c, width, pointer(c, selected), style.Render(fmt.Sprint(t.Number)), style.Render(plain.Line(plain.Author(t))), what, c.Muted.Render(took), outcome, files, lines)
+}
+
+func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
+	width := at.W - 4
+	if t.Number == 0 {
+		return c.Box(at, Frame{Title: c.Strong.Render("The beginning")}, []string{
+			c.Muted.Render("The files before any turn."), c.Hint("enter", "shows all that has changed since"),
+		})
+	}
+	frame := Frame{Title: c.Strong.Render(fmt.Sprintf("Turn %d", t.Number)), Note: c.Muted.Render(t.EndedAt.Local().Format(time.DateTime))}
+	body := c.Wrap(plain.Line(cmp.Or(plain.Task(t), "A turn without a command.")), width, c.Muted)
+	body = body[:min(len(body), at.H/3)]
+	if t.Problem != "" {
+		body = append(body, c.Wrap("! "+plain.Line(t.Problem), width, c.Failure)...)
+	} else if !t.Undoable {
+		body = append(body, c.Waiting.Render("Its checkpoints have expired, so it has no diff and no undo."))
+	} else if t.Files == 0 {
+		body = append(body, "It changed nothing.")
+	}
+	room := max(at.H-2-len(body), 0)
+	if len(t.Changes) > room {
+		frame.FooterNote = c.Muted.Render(fmt.Sprintf("and %d more", len(t.Changes)-room))
+	}
+	for _, change := range t.Changes[:min(len(t.Changes), room)] {
+		left, right := changeRow(c, change, width-1)
+		body = append(body, left+"  "+right)
+	}
+	return c.Box(at, frame, body)
+}

@@ -1,0 +1,285 @@
+package panel
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"github.com/baton/baton/ui/internal/patch"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+const (
+	// From these widths a reader has its file list, and two columns beside that.
+	listFrom, splitFrom = 110, 140
+	// leadRows are kept above a match.
+	leadRows = 3
+	// farRows is a move that goes straight to an end.
+	farRows = 1 << 16
+)
+
+// Reader is the page that shows a diff or a file. Long lines wrap. Only the rows on
+// view are laid out, so a frame costs the same in a patch of any size.
+type Reader struct {
+	Title string
+	// Banner stays above the text, and Warning below that.
+	Banner, Warning []string
+	// Empty is shown if there is nothing else.
+	Empty string
+
+	patch patch.Patch
+	// whole means that it is one file's content, and no diff.
+	whole          bool
+	added, removed int
+	digits         int
+
+	// flipList and flipSplit overrule what the width suggests.
+	flipList, flipSplit bool
+	split               bool
+	rows                []row
+	// top is the first row on view, of which skip lines are above the edge.
+	top, skip int
+
+	query   string
+	matches []int // rows
+	match   int
+	// origin is where the search began.
+	origin int
+
+	// As last drawn.
+	canvas     Canvas
+	text, list Rect
+	listOffset int
+}
+
+// NewDiff returns a reader for a patch.
+func NewDiff(title string, p patch.Patch) *Reader {
+	r := &Reader{Title: title, patch: p, text: Rect{W: 76, H: 20}}
+	highest := 99
+	for _, file := range p.Files {
+		r.added, r.removed = r.added+file.Added, r.removed+file.Removed
+		for _, line := range file.Lines {
+			highest = max(highest, line.Old, line.New)
+		}
+	}
+	r.digits = len(fmt.Sprint(highest))
+	r.arrange()
+	return r
+}
+
+// NewFile returns a reader for a file's content.
+func NewFile(path, content string) *Reader {
+	r := NewDiff(path, patch.Whole(path, content))
+	r.whole = true
+	r.arrange()
+	return r
+}
+
+// ToggleList shows or hides the list of files.
+func (r *Reader) ToggleList() { r.flipList = !r.flipList }
+
+// ToggleSplit changes between one column and two.
+func (r *Reader) ToggleSplit() { r.flipSplit = !r.flipSplit }
+
+// Path returns the file at the top of the view, if any.
+func (r *Reader) Path() string {
+	if len(r.patch.Files) == 0 {
+		return ""
+	}
+	return r.patch.Files[r.file()].Path
+}
+
+func (r *Reader) file() int { return max(r.rows[r.top].file, 0) }
+
+// Show goes to a file. One that the patch lacks is in the notes at the top.
+func (r *Reader) Show(path string) {
+	if i := slices.IndexFunc(r.patch.Files, func(f patch.File) bool { return f.Path == path }); i >= 0 {
+		r.showFile(i)
+	}
+}
+
+func (r *Reader) showFile(file int) {
+	r.top, r.skip = sort.Search(len(r.rows), func(i int) bool { return r.rows[i].file >= file }), 0
+}
+
+// NextFile goes to the next file, or for a step of -1 the previous one.
+func (r *Reader) NextFile(step int) {
+	r.seek(step, func(at row) bool { return at.kind == rowFile })
+}
+
+// NextHunk is like NextFile. A file's first hunk begins at its name.
+func (r *Reader) NextHunk(step int) {
+	r.seek(step, func(at row) bool { return at.kind == rowFile || (at.kind == rowHunk && at.left > 0) })
+}
+
+func (r *Reader) seek(step int, wanted func(row) bool) {
+	for i := r.top + step; i >= 0 && i < len(r.rows); i += step {
+		if wanted(r.rows[i]) || i == 0 {
+			r.top, r.skip = i, 0
+			return
+		}
+	}
+}
+
+// Move implements [Page]. It stops when the last line is on view.
+func (r *Reader) Move(lines int) {
+	if len(r.rows) == 0 {
+		return
+	}
+	if lines < 0 {
+		r.top, r.skip = r.above(r.top, r.skip, -lines)
+		return
+	}
+	lastTop, lastSkip := r.above(len(r.rows), 0, r.text.H)
+	for lines > 0 && (r.top < lastTop || (r.top == lastTop && r.skip < lastSkip)) {
+		if lines--; lines >= farRows {
+			r.top, r.skip = lastTop, lastSkip
+		} else if r.skip++; r.skip >= r.height(r.top) {
+			r.top, r.skip = r.top+1, 0
+		}
+	}
+}
+
+// above returns the position that is some lines above another.
+func (r *Reader) above(top, skip, lines int) (int, int) {
+	if lines >= farRows {
+		return 0, 0
+	}
+	for skip -= lines; skip < 0 && top > 0; skip += r.height(top) {
+		top--
+	}
+	return top, max(skip, 0)
+}
+
+// Rows implements [Page].
+func (r *Reader) Rows() int { return r.text.H }
+
+// Click implements [Page].
+func (r *Reader) Click(x, y int) {
+	if file := r.listOffset + y - r.list.Y; r.list.Contains(x, y) && file < len(r.patch.Files) {
+		r.showFile(file)
+	}
+}
+
+// Filter implements [Page].
+func (r *Reader) Filter() string { return r.query }
+
+// SetFilter searches, and goes to the first match from where the search began.
+func (r *Reader) SetFilter(text string) {
+	if r.query == "" {
+		r.origin = r.top
+	}
+	r.query = text
+	r.search()
+	r.match, _ = slices.BinarySearch(r.matches, r.origin)
+	r.NextMatch(0)
+}
+
+func (r *Reader) search() {
+	if r.matches = nil; r.query == "" {
+		return
+	}
+	for i, at := range r.rows {
+		if left, right := r.texts(at); r.index(left) >= 0 || r.index(right) >= 0 {
+			r.matches = append(r.matches, i)
+		}
+	}
+	r.match = min(r.match, max(len(r.matches)-1, 0))
+}
+
+// index finds the query in text. Case counts only if the query has a capital.
+func (r *Reader) index(text string) int {
+	if r.query == strings.ToLower(r.query) {
+		if lower := strings.ToLower(text); len(lower) == len(text) {
+			text = lower
+		}
+	}
+	return strings.Index(text, r.query)
+}
+
+// NextMatch goes step matches on, around either end.
+func (r *Reader) NextMatch(step int) {
+	if len(r.matches) == 0 {
+		return
+	}
+	r.match = (r.match + step + len(r.matches)) % len(r.matches)
+	at := r.matches[r.match]
+	r.top, r.skip = r.above(at, r.matchLine(r.rows[at]), leadRows)
+	if file := r.rows[at].file; r.rows[r.top].file != file {
+		r.showFile(file)
+	}
+}
+
+// View implements [Page].
+func (r *Reader) View(c Canvas, at Place) []string {
+	var body []string
+	say := func(paragraphs []string, style lipgloss.Style) {
+		for _, text := range paragraphs {
+			body = append(body, c.Wrap(plain.Line(text), at.W-4, style)...)
+		}
+	}
+	say(r.Banner, lipgloss.NewStyle())
+	if say(r.Warning, c.Waiting); len(body) > 0 {
+		body = append(body[:min(len(body), at.H/2)], c.Border.Render(strings.Repeat("─", at.W-4)))
+	}
+	r.fit(c, Rect{X: 2, Y: 1 + len(body), W: at.W - 4, H: at.H - 2 - len(body)})
+	frame := Frame{Title: c.Accent.Bold(true).Render(plain.Line(r.Title)), Focused: at.Focused}
+	if len(r.rows) == 0 {
+		return c.Box(at.Rect, frame, append(body, c.Muted.Render(r.Empty)))
+	}
+
+	var lines []string
+	next := r.top
+	for skip := min(r.skip, r.height(r.top)-1); next < len(r.rows) && len(lines) < r.text.H; next, skip = next+1, 0 {
+		lines = append(lines, r.draw(next, skip, r.text.H-len(lines))...)
+	}
+	lines = append(lines, make([]string, r.text.H-len(lines))...)
+	for y, name := range r.fileList() {
+		lines[y] = name + c.Border.Render(" │ ") + lines[y]
+	}
+
+	frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d%%", 100*next/len(r.rows)))
+	if files := len(r.patch.Files); !r.whole && files > 0 {
+		frame.Note = c.Muted.Render(plain.Count(files, "file")) + " " + lineCounts(c, r.added, r.removed)
+		frame.Footer = c.Muted.Render(fmt.Sprintf("%d of %d ", r.file()+1, files)) + c.Path(r.Path(), at.W/2)
+	}
+	if len(r.matches) > 0 {
+		frame.FooterNote = filterNote(c, r.query) + fmt.Sprintf(" %d of %d  ", r.match+1, len(r.matches)) + frame.FooterNote
+	} else if r.query != "" {
+		frame.FooterNote = filterNote(c, r.query) + c.Failure.Render(" not found")
+	}
+	return c.Box(at.Rect, frame, append(body, lines...))
+}
+
+// fit shares out the room between the list and the text.
+func (r *Reader) fit(c Canvas, room Rect) {
+	r.canvas, r.text, r.list = c, room, Rect{}
+	if files := len(r.patch.Files); !r.whole && files > 0 && (room.W >= listFrom && files > 1) != r.flipList {
+		r.list = Rect{X: room.X, Y: room.Y, W: max(26, min(room.W/5, 44)), H: room.H}
+		r.text.W -= r.list.W + 3
+	}
+	if split := !r.whole && (r.text.W >= splitFrom) != r.flipSplit; split != r.split {
+		r.split = split
+		r.arrange()
+	}
+}
+
+func (r *Reader) fileList() []string {
+	if r.list.H == 0 {
+		return nil
+	}
+	c, files, lines := r.canvas, r.patch.Files, make([]string, r.list.H)
+	r.listOffset = max(0, min(max(r.listOffset, r.file()-r.list.H+1), r.file(), len(files)-r.list.H))
+	for y := range lines {
+		var left, right string
+		if i := r.listOffset + y; i < len(files) {
+			right = lineCounts(c, files[i].Added, files[i].Removed)
+			left = pointer(c, i == r.file()) + changeGlyph(c, files[i].Kind) + " " + c.Path(files[i].Path, r.list.W-5-c.Width(right))
+		}
+		lines[y] = c.Spread(left, right, r.list.W)
+	}
+	return lines
+}

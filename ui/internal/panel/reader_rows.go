@@ -1,0 +1,335 @@
+package panel
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/baton/baton/ui/internal/patch"
+	"github.com/baton/baton/ui/internal/plain"
+	"github.com/baton/baton/ui/internal/theme"
+)
+
+// maxLine is how much of a line is shown, so that a minified file cannot stall a frame.
+const maxLine = 8 << 10
+
+type rowKind uint8
+
+const (
+	rowNote rowKind = iota
+	rowGap
+	rowFile
+	rowHunk
+	rowLine
+	rowPair
+)
+
+// none is the side of a row that has no line, and the file of a note.
+const none = -1
+
+// A row is one or more lines of a reader. left and right index its file's lines, or
+// left the notes.
+type row struct {
+	kind              rowKind
+	file, left, right int
+}
+
+// arrange makes the rows, and keeps the place.
+func (r *Reader) arrange() {
+	was := row{file: none}
+	if r.top < len(r.rows) {
+		was = r.rows[r.top]
+	}
+	r.rows = r.rows[:0]
+	for i := range r.patch.Notes {
+		r.rows = append(r.rows, row{rowNote, none, i, none})
+	}
+	for f, file := range r.patch.Files {
+		if len(r.rows) > 0 {
+			r.rows = append(r.rows, row{rowGap, f - 1, len(r.patch.Files[max(f-1, 0)].Lines), none})
+		}
+		if !r.whole {
+			r.rows = append(r.rows, row{rowFile, f, none, none})
+		}
+		r.arrangeLines(f, file)
+	}
+	r.top, r.skip = max(slices.IndexFunc(r.rows, func(at row) bool {
+		return at.file == was.file && (at.left == was.left || (was.left != none && at.right == was.left) || (was.right != none && at.left == was.right))
+	}), 0), 0
+	r.search()
+}
+
+func (r *Reader) arrangeLines(f int, file patch.File) {
+	// A file that is all new or all gone would leave a column empty.
+	split := r.split && slices.ContainsFunc(file.Lines, func(l patch.Line) bool { return l.Op != patch.Hunk && l.Old > 0 }) &&
+		slices.ContainsFunc(file.Lines, func(l patch.Line) bool { return l.Op != patch.Hunk && l.New > 0 })
+	for i := 0; i < len(file.Lines); i++ {
+		switch line := file.Lines[i]; {
+		case line.Op == patch.Hunk && max(line.Old, line.New) <= 1: // Nothing is left out above it.
+		case line.Op == patch.Hunk:
+			r.rows = append(r.rows, row{rowHunk, f, i, none})
+		case !split:
+			r.rows = append(r.rows, row{rowLine, f, i, none})
+		case line.Op == patch.Same:
+			r.rows = append(r.rows, row{rowPair, f, i, i})
+		default:
+			middle, end := patch.Block(file.Lines, i)
+			for old, next := i, middle; old < middle || next < end; {
+				at := row{rowPair, f, none, none}
+				// A line with a pair waits until that is opposite.
+				met := old < middle && next < end && file.Lines[old].Pair == next
+				if met || (old < middle && file.Lines[old].Pair == 0) {
+					at.left, old = old, old+1
+				}
+				if met || (next < end && file.Lines[next].Pair == 0) {
+					at.right, next = next, next+1
+				}
+				r.rows = append(r.rows, at)
+			}
+			i = end - 1
+		}
+	}
+}
+
+// texts is what a search looks at.
+func (r *Reader) texts(at row) (left, right string) {
+	switch at.kind {
+	case rowNote:
+		return r.patch.Notes[at.left], ""
+	case rowFile:
+		return r.patch.Files[at.file].Path, ""
+	case rowLine, rowPair:
+		lines := r.patch.Files[at.file].Lines
+		if at.left != none {
+			left = lines[at.left].Text
+		}
+		if at.right != none && at.right != at.left {
+			right = lines[at.right].Text
+		}
+	default:
+	}
+	return left, right
+}
+
+// A cell is a file's line, made harmless and broken to fit a column.
+type cell struct {
+	patch.Line
+	// numbers are those that its gutter shows.
+	numbers []int
+	width   int
+	// text is Text and then remarks on it, from the byte remarks on.
+	text    string
+	remarks int
+	// breaks are where its lines begin, and at last where text ends.
+	breaks []int
+}
+
+// shown returns a line as harmless text, and what there is to say about it.
+func shown(line patch.Line) (text, remarks string) {
+	text, crlf := strings.CutSuffix(line.Text, "\r")
+	if len(text) > maxLine {
+		text, remarks = text[:maxLine], " … and "+plain.Bytes(int64(len(text)-maxLine))+" more"
+	}
+	if crlf {
+		remarks += `\r`
+	}
+	if line.Unended {
+		remarks += " (no newline)"
+	}
+	return plain.Code(text), remarks
+}
+
+func (r *Reader) cells(at row) []cell {
+	lines := r.patch.Files[at.file].Lines
+	if at.kind == rowLine {
+		line := lines[at.left]
+		if r.whole {
+			return []cell{r.cell(line, r.text.W, line.New)}
+		}
+		return []cell{r.cell(line, r.text.W, line.Old, line.New)}
+	}
+	half := (r.text.W - 1) / 2
+	cells := []cell{{width: half}, {width: r.text.W - 1 - half}}
+	if at.left != none {
+		cells[0] = r.cell(lines[at.left], half, lines[at.left].Old)
+	}
+	if at.right != none {
+		cells[1] = r.cell(lines[at.right], cells[1].width, lines[at.right].New)
+	}
+	return cells
+}
+
+func (r *Reader) cell(line patch.Line, width int, numbers ...int) cell {
+	text, remarks := shown(line)
+	out := cell{Line: line, numbers: numbers, width: width, text: text + remarks, remarks: len(text), breaks: []int{0}}
+	room := max(width-len(numbers)*(r.digits+1)-2, 4)
+	for at, used, space, sinceSpace := 0, 0, 0, 0; at < len(out.text); {
+		cluster, cells := ansi.FirstGraphemeCluster(out.text[at:], r.canvas.Method)
+		if used+cells > room {
+			if space > out.breaks[len(out.breaks)-1] && sinceSpace < room/3 {
+				out.breaks, used = append(out.breaks, space), sinceSpace
+			} else {
+				out.breaks, used = append(out.breaks, at), 0
+			}
+		}
+		if at, used, sinceSpace = at+len(cluster), used+cells, sinceSpace+cells; cluster == " " {
+			space, sinceSpace = at, 0
+		}
+	}
+	out.breaks = append(out.breaks, len(out.text))
+	return out
+}
+
+func tallest(cells []cell) (height int) {
+	for _, one := range cells {
+		height = max(height, len(one.breaks)-1)
+	}
+	return height
+}
+
+func (r *Reader) height(index int) int {
+	switch at := r.rows[index]; at.kind {
+	case rowLine, rowPair:
+		return tallest(r.cells(at))
+	case rowNote:
+		return len(r.note(at))
+	default:
+		return 1
+	}
+}
+
+// matchLine is the line of a row that its first match is on.
+func (r *Reader) matchLine(at row) int {
+	if at.kind == rowLine || at.kind == rowPair {
+		for _, one := range r.cells(at) {
+			if found := r.index(one.text); found >= 0 {
+				return sort.SearchInts(one.breaks, found+1) - 1
+			}
+		}
+	}
+	return 0
+}
+
+func (r *Reader) note(at row) []string {
+	return r.canvas.Wrap("! "+plain.Line(r.patch.Notes[at.left]), r.text.W, r.canvas.Waiting)
+}
+
+// draw returns at most limit of a row's lines, after the first skip.
+func (r *Reader) draw(index, skip, limit int) (lines []string) {
+	c, at := r.canvas, r.rows[index]
+	switch at.kind {
+	case rowNote:
+		lines = r.note(at)[skip:]
+		return lines[:min(len(lines), limit)]
+	case rowGap:
+		return []string{""}
+	case rowFile:
+		file := r.patch.Files[at.file]
+		right := strings.TrimSpace(c.Muted.Render(strings.Join(file.Facts, ", ")) + " " + lineCounts(c, file.Added, file.Removed))
+		left := changeGlyph(c, file.Kind) + " " + c.Strong.Render(c.tail(plain.Line(file.Path), r.text.W-c.Width(right)-6)) + " "
+		return []string{left + c.Border.Render(strings.Repeat("━", max(r.text.W-c.Width(left)-c.Width(right)-1, 0))) + " " + right}
+	case rowHunk:
+		return []string{c.Border.Render(strings.Repeat("┄", r.text.W))}
+	default:
+	}
+	cells, current := r.cells(at), len(r.matches) > 0 && r.matches[r.match] == index
+	lines = make([]string, min(tallest(cells)-skip, limit))
+	for i, one := range cells {
+		inks := r.inks(one, r.patch.Files[at.file].Lines)
+		for y := range lines {
+			if i > 0 {
+				lines[y] += c.Border.Render("│")
+			}
+			lines[y] += r.drawCell(one, inks, skip+y, current)
+		}
+	}
+	return lines
+}
+
+// An ink is how one byte of a cell is drawn.
+type ink uint8
+
+const (
+	inkText ink = iota
+	inkChanged
+	inkFound
+	inkRemark
+	inkCount
+)
+
+func (r *Reader) inks(one cell, lines []patch.Line) []ink {
+	inks := make([]ink, len(one.text))
+	paint := func(from, to int, with ink) {
+		for i := from; i < to; i++ {
+			inks[i] = with
+		}
+	}
+	paint(one.remarks, len(inks), inkRemark)
+	if one.Pair > 0 {
+		other, remarks := shown(lines[one.Pair])
+		for _, changed := range patch.Words(one.text[:one.remarks], other) {
+			paint(changed.From, changed.To, inkChanged)
+		}
+		if remarks != one.text[one.remarks:] {
+			paint(one.remarks, len(inks), inkChanged)
+		}
+	}
+	for at := 0; r.query != ""; {
+		found := r.index(one.text[at:])
+		if found < 0 {
+			break
+		}
+		at += found + len(r.query)
+		paint(at-len(r.query), at, inkFound)
+	}
+	return inks
+}
+
+func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
+	c := r.canvas
+	if y >= len(one.breaks)-1 {
+		return strings.Repeat(" ", one.width)
+	}
+	side := theme.Side{Sign: c.Muted}
+	switch one.Op {
+	case patch.Added:
+		side = c.Added
+	case patch.Removed:
+		side = c.Removed
+	default:
+	}
+	var gutter, out strings.Builder
+	for _, number := range one.numbers {
+		label := ""
+		if number > 0 && y == 0 {
+			label = strconv.Itoa(number)
+		}
+		fmt.Fprintf(&gutter, "%*s ", r.digits, label)
+	}
+	sign, numbers := string(one.Op)+" ", c.Muted
+	if y > 0 {
+		sign = "↪ "
+	}
+	if current {
+		numbers = c.Found
+	}
+	out.WriteString(numbers.Render(gutter.String()) + side.Sign.Render(sign))
+
+	styles := [inkCount]lipgloss.Style{side.Text, side.Word, c.Found, c.Muted.Inherit(side.Text)}
+	used := gutter.Len() + 2
+	for from, end := one.breaks[y], one.breaks[y+1]; from < end; {
+		to := from
+		for to < end && inks[to] == inks[from] { // By clusters, so that no style splits one.
+			cluster, cells := ansi.FirstGraphemeCluster(one.text[to:end], c.Method)
+			to, used = to+len(cluster), used+cells
+		}
+		out.WriteString(styles[inks[from]].Render(one.text[from:to]))
+		from = to
+	}
+	return out.String() + side.Text.Render(strings.Repeat(" ", max(one.width-used, 0)))
+}

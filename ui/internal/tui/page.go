@@ -1,0 +1,66 @@
+package tui
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/ui/internal/panel"
+)
+
+// A page is a panel.Page and what can be done on it. Pages stack, and all of them
+// are about the selected sandbox.
+type page struct {
+	panel.Page
+	// actions come before the table's, of which only those for pages apply.
+	actions []action
+	// turn returns the one that actions on a turn act on. It is nil if there is none.
+	turn func() (number int, ok bool)
+	// path is the file that the page is about, if any.
+	path string
+	// reload, if set, is run whenever a turn has ended.
+	reload tea.Cmd
+	// back comes back when the page closes.
+	back *dialog
+}
+
+// front returns the page on view, or nil.
+func (m *model) front() *page {
+	if len(m.pages) == 0 {
+		return nil
+	}
+	return m.pages[len(m.pages)-1]
+}
+
+func (m *model) push(p *page) tea.Cmd {
+	m.pages, m.filter, m.typing = append(m.pages, p), nil, false
+	return nil
+}
+
+func (m *model) pop() tea.Cmd {
+	m.dialog = m.front().back
+	m.close(m.front())
+	return nil
+}
+
+func (m *model) close(p *page) {
+	m.pages = slices.DeleteFunc(m.pages, func(open *page) bool { return open == p })
+}
+
+// actions is the table as it applies now. The first with a key gets it.
+func (m *model) actions() []action {
+	if p := m.front(); p != nil {
+		return slices.Concat(p.actions, slices.DeleteFunc(slices.Clone(m.table), func(a action) bool { return !a.onPages }), pageActions())
+	}
+	if m.focus == areaChanges {
+		return slices.Concat(changesActions(), m.table)
+	}
+	return m.table
+}
+
+func (p *page) reader() (r *panel.Reader, ok bool) {
+	if p != nil {
+		r, ok = p.Page.(*panel.Reader)
+	}
+	return r, ok
+}
