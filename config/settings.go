@@ -34,6 +34,7 @@ type Settings struct {
 	LeavePaneKey string
 	Profiles     map[string]Profile
 	Checkpoints  Checkpoints
+	Alerts       Alerts
 }
 
 // file is config.toml as the user writes it.
@@ -47,6 +48,7 @@ type file struct {
 	} `toml:"keys"`
 	Profiles    map[string]Profile `toml:"profiles"`
 	Checkpoints checkpointsTable   `toml:"checkpoints"`
+	Alerts      alertsTable        `toml:"alerts"`
 }
 
 // UserShell returns $SHELL, or else /bin/sh.
@@ -78,7 +80,10 @@ func knownSettings(key []string) string {
 	if tidy(key[0]) == "checkpoints" {
 		return "[checkpoints] has enabled, max_file_size, max_size and keep"
 	}
-	return "the settings are shell, ttl, history, theme, keys.leave_pane, [checkpoints] and [profiles.NAME]"
+	if tidy(key[0]) == "alerts" {
+		return "[alerts] has after, bell, terminal and command"
+	}
+	return "the settings are shell, ttl, history, theme, keys.leave_pane, [checkpoints], [alerts] and [profiles.NAME]"
 }
 
 func (f file) settings(d document) (Settings, error) {
@@ -97,6 +102,9 @@ func (f file) settings(d document) (Settings, error) {
 		return s, err
 	}
 	if s.Checkpoints, err = f.Checkpoints.settings(d); err != nil {
+		return s, err
+	}
+	if s.Alerts, err = f.Alerts.settings(d); err != nil {
 		return s, err
 	}
 	if s.History < 0 || s.History > maxHistory {

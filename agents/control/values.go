@@ -42,6 +42,8 @@ type Sandbox struct {
 	Panes   []Pane   `json:"panes"`
 	// Survivors are the commands that have ended and left processes running.
 	Survivors []Survivor `json:"survivors"`
+	// Alerts are the stalls that baton has noticed unasked, most urgent first.
+	Alerts []Finding `json:"alerts"`
 }
 
 // SandboxKind says whose files a sandbox has.
@@ -76,8 +78,9 @@ type Agent struct {
 	State       AgentState     `json:"state"`
 	Enforcement Enforcement    `json:"enforcement"`
 	// Reason says why the enforcement is cooperative.
-	Reason  string `json:"reason,omitempty"`
-	Profile string `json:"profile,omitempty"`
+	Reason    string    `json:"reason,omitempty"`
+	Profile   string    `json:"profile,omitempty"`
+	Attention Attention `json:"attention"`
 }
 
 // AgentState is an agent's relation to the turn.
@@ -270,6 +273,9 @@ const (
 	EventHooks EventKind = "hooks"
 	// EventOutside is changes made while nobody held the turn.
 	EventOutside EventKind = "outside_changes"
+	// EventAlert is a stall that baton noticed unasked, and EventFix a remedy that was applied.
+	EventAlert   EventKind = "alert"
+	EventFix     EventKind = "fix"
 	EventFlushed EventKind = "flushed"
 	// EventSkipped is a path that a copy or a snapshot left out.
 	EventSkipped EventKind = "skipped"

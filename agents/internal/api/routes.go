@@ -22,6 +22,7 @@ func (s *server) routes() {
 	s.sandboxRoutes()
 	s.turnRoutes()
 	s.historyRoutes()
+	s.stallRoutes()
 	s.agentRoutes()
 	s.fileRoutes()
 	s.paneRoutes()
@@ -105,6 +106,12 @@ func (s *server) historyRoutes() {
 	stream(s, wire.OpFork, operator("fork a sandbox"), func(c call, opts control.ForkOptions, send func(wire.SeedNews) error) error {
 		return e.Fork(c, c.sandbox, c.name, opts, send)
 	})
+}
+
+func (s *server) stallRoutes() {
+	e := s.Engine
+	answer(s, wire.OpWhy, anyone, func(c call, _ none) (control.Diagnosis, error) { return e.Why(c, c.sandbox) })
+	stream(s, wire.OpProcesses, anyone, func(c call, _ none, send func([]control.Process) error) error { return e.Processes(c, c.sandbox, send) })
 }
 
 type begunWriter struct {

@@ -208,7 +208,7 @@ func TestAFailedCheckpointIsShownAndFailsNoTurn(t *testing.T) {
 	u.turn("coder", "echo a >a")
 	u.contains(u.ok("log", "api"), "a checkpoint failed")
 	u.contains(u.ok("turns", "api"), "not recorded")
-	u.start("", "undo", "api", "1").exits(1, "a checkpoint failed")
+	u.start("", "undo", "api", "1").exits(1, "make the checkpoint store")
 
 	u.must(os.Remove(obstacle))
 	u.turn("coder", "echo b >b")

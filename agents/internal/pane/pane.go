@@ -37,6 +37,7 @@ type Pane struct {
 	terminal *terminal // nil between programs
 	changed  chan struct{}
 	closed   bool
+	outputAt time.Time
 	// notice is a line of baton's that is read with the screen, and is not on it.
 	notice string
 
@@ -159,6 +160,7 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 		t.remembered = modes
 		t.remember(modes.Sequence())
 	}
+	p.outputAt = time.Now()
 	p.announceLocked()
 	return n, nil
 }
@@ -227,6 +229,13 @@ func (p *Pane) SetNotice(text string) {
 		p.notice = "[baton: " + text + "]\n"
 	}
 	p.announceLocked()
+}
+
+// LastOutput returns when the program last printed, or zero.
+func (p *Pane) LastOutput() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.outputAt
 }
 
 // Title returns the title that the program has set.

@@ -73,6 +73,12 @@ const (
 	OpRevert       Op = "/history/revert"
 	OpFork         Op = "/history/fork"
 
+	OpWhy       Op = "/stall/why"
+	OpFix       Op = "/stall/fix"
+	OpProcesses Op = "/stall/processes"
+	OpSeen      Op = "/stall/seen"
+	OpReport    Op = "/stall/report"
+
 	OpFilePut    Op = "/file/put"
 	OpFileGet    Op = "/file/get"
 	OpFileList   Op = "/file/list"
@@ -213,4 +219,10 @@ type Revert struct {
 	Turn   int
 	Of     string
 	DryRun bool
+}
+
+// WithEnv is a request that may start a program.
+type WithEnv[T any] struct {
+	Value T
+	Env   Words
 }
