@@ -67,7 +67,12 @@ func (c Canvas) Wrap(text string, width int, style lipgloss.Style) []string {
 
 // Path shows a path within width, with its folder dimmed.
 func (c Canvas) Path(path string, width int) string {
-	path = c.tail(plain.Line(path), width)
+	if path = plain.Line(path); c.Width(path) > width {
+		path = c.tail(path, width)
+		if _, rest, _ := strings.Cut(path, "/"); rest != "" { // Half a folder's name is noise.
+			path = "…/" + rest
+		}
+	}
 	name := strings.LastIndexByte(strings.TrimSuffix(path, "/"), '/') + 1
 	return c.Muted.Render(path[:name]) + path[name:]
 }

@@ -48,7 +48,7 @@ func (p *Changes) View(c Canvas, at Place, sb control.Sandbox) []string {
 	case p.turn.Live:
 		empty = []string{c.Muted.Render("Nothing so far."), c.Hint("h", "shows earlier turns")}
 	default:
-		empty = []string{c.Muted.Render("It changed nothing."), c.Hint("h", "shows earlier turns")}
+		empty = []string{c.Muted.Render("No change is on record."), c.Hint("h", "shows earlier turns")}
 	}
 	return p.draw(c, at, frame, empty, func(path string) (string, string) { return changeRow(c, p.byPath[path], at.W-6) })
 }

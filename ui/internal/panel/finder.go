@@ -41,14 +41,13 @@ type Finder struct {
 // NewFinder takes too long for Update if there are many paths.
 func NewFinder(paths []string) *Finder {
 	f := &Finder{query: NewInput("a few letters of a path", dialogText-2)}
+	paths = slices.Clone(paths)
+	slices.SortFunc(paths, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	for _, path := range paths {
 		shown := plain.Line(path)
-		lower := strings.ToLower(shown)
+		lower := strings.Clone(strings.ToLower(shown)) // In memory as they are read, which is much faster.
 		f.all = append(f.all, &candidate{path, shown, lower, strings.LastIndexByte(lower, '/') + 1})
 	}
-	slices.SortFunc(f.all, func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(len(a.path), len(b.path)), cmp.Compare(a.path, b.path))
-	})
 	f.matching, f.ranked = f.all, f.all[:min(len(f.all), maxRanked)]
 	return f
 }
@@ -97,16 +96,14 @@ func (f *Finder) match() {
 	}
 }
 
-// hasLetters reports whether text has the letters of query, in order.
+// hasLetters reports whether text has the bytes of query, in order.
 func hasLetters(text, query string) bool {
-	for _, letter := range query {
-		at := strings.IndexRune(text, letter)
-		if at < 0 {
-			return false
+	for i := 0; i < len(text) && query != ""; i++ {
+		if text[i] == query[0] {
+			query = query[1:]
 		}
-		text = text[at+utf8.RuneLen(letter):]
 	}
-	return true
+	return query == ""
 }
 
 // Update implements [Dialog].

@@ -138,11 +138,12 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
 	frame := Frame{Title: c.Strong.Render(fmt.Sprintf("Turn %d", t.Number)), Note: c.Muted.Render(t.EndedAt.Local().Format(time.DateTime))}
 	body := c.Wrap(plain.Line(cmp.Or(plain.Task(t), "A turn without a command.")), width, c.Muted)
 	body = body[:min(len(body), at.H/3)]
-	if t.Problem != "" {
+	switch {
+	case t.Problem != "":
 		body = append(body, c.Wrap("! "+plain.Line(t.Problem), width, c.Failure)...)
-	} else if !t.Undoable {
-		body = append(body, c.Waiting.Render("Its checkpoints have expired, so it has no diff and no undo."))
-	} else if t.Files == 0 {
+	case !t.Undoable:
+		body = append(body, c.Waiting.Render("Its checkpoints have expired or were off, so it has no diff or undo."))
+	case t.Files == 0:
 		body = append(body, "It changed nothing.")
 	}
 	room := max(at.H-2-len(body), 0)

@@ -112,7 +112,7 @@ func (r *Reader) NextFile(step int) {
 
 // NextHunk is like NextFile. A file's first hunk begins at its name.
 func (r *Reader) NextHunk(step int) {
-	r.seek(step, func(at row) bool { return at.kind == rowFile || (at.kind == rowHunk && at.left > 0) })
+	r.seek(step, func(at row) bool { return at.kind == rowFile || at.kind == rowHunk })
 }
 
 func (r *Reader) seek(step int, wanted func(row) bool) {

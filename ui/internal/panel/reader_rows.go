@@ -70,7 +70,7 @@ func (r *Reader) arrangeLines(f int, file patch.File) {
 		slices.ContainsFunc(file.Lines, func(l patch.Line) bool { return l.Op != patch.Hunk && l.New > 0 })
 	for i := 0; i < len(file.Lines); i++ {
 		switch line := file.Lines[i]; {
-		case line.Op == patch.Hunk && max(line.Old, line.New) <= 1: // Nothing is left out above it.
+		case line.Op == patch.Hunk && i == 0: // The file's name is rule enough.
 		case line.Op == patch.Hunk:
 			r.rows = append(r.rows, row{rowHunk, f, i, none})
 		case !split:
@@ -127,6 +127,8 @@ type cell struct {
 	remarks int
 	// breaks are where its lines begin, and at last where text ends.
 	breaks []int
+	// hang indents the lines after the first as far as that.
+	hang int
 }
 
 // shown returns a line as harmless text, and what there is to say about it.
@@ -154,12 +156,12 @@ func (r *Reader) cells(at row) []cell {
 		return []cell{r.cell(line, r.text.W, line.Old, line.New)}
 	}
 	half := (r.text.W - 1) / 2
-	cells := []cell{{width: half}, {width: r.text.W - 1 - half}}
+	cells := []cell{{width: half}, {width: half}}
 	if at.left != none {
 		cells[0] = r.cell(lines[at.left], half, lines[at.left].Old)
 	}
 	if at.right != none {
-		cells[1] = r.cell(lines[at.right], cells[1].width, lines[at.right].New)
+		cells[1] = r.cell(lines[at.right], half, lines[at.right].New)
 	}
 	return cells
 }
@@ -168,13 +170,14 @@ func (r *Reader) cell(line patch.Line, width int, numbers ...int) cell {
 	text, remarks := shown(line)
 	out := cell{Line: line, numbers: numbers, width: width, text: text + remarks, remarks: len(text), breaks: []int{0}}
 	room := max(width-len(numbers)*(r.digits+1)-2, 4)
+	out.hang = min(len(text)-len(strings.TrimLeft(text, " ")), room/3)
 	for at, used, space, sinceSpace := 0, 0, 0, 0; at < len(out.text); {
 		cluster, cells := ansi.FirstGraphemeCluster(out.text[at:], r.canvas.Method)
 		if used+cells > room {
 			if space > out.breaks[len(out.breaks)-1] && sinceSpace < room/3 {
-				out.breaks, used = append(out.breaks, space), sinceSpace
+				out.breaks, used = append(out.breaks, space), out.hang+sinceSpace
 			} else {
-				out.breaks, used = append(out.breaks, at), 0
+				out.breaks, used = append(out.breaks, at), out.hang
 			}
 		}
 		if at, used, sinceSpace = at+len(cluster), used+cells, sinceSpace+cells; cluster == " " {
@@ -230,11 +233,18 @@ func (r *Reader) draw(index, skip, limit int) (lines []string) {
 		return []string{""}
 	case rowFile:
 		file := r.patch.Files[at.file]
-		right := strings.TrimSpace(c.Muted.Render(strings.Join(file.Facts, ", ")) + " " + lineCounts(c, file.Added, file.Removed))
+		right := lineCounts(c, file.Added, file.Removed)
+		if len(file.Facts) > 0 {
+			right = strings.TrimSpace(c.Muted.Render(strings.Join(file.Facts, ", ")) + " " + right)
+		}
 		left := changeGlyph(c, file.Kind) + " " + c.Strong.Render(c.tail(plain.Line(file.Path), r.text.W-c.Width(right)-6)) + " "
 		return []string{left + c.Border.Render(strings.Repeat("━", max(r.text.W-c.Width(left)-c.Width(right)-1, 0))) + " " + right}
 	case rowHunk:
-		return []string{c.Border.Render(strings.Repeat("┄", r.text.W))}
+		heading := plain.Code(r.patch.Files[at.file].Lines[at.left].Text)
+		if heading != "" {
+			heading = c.Border.Render("┄┄ ") + c.Muted.Render(heading) + " "
+		}
+		return []string{heading + c.Border.Render(strings.Repeat("┄", max(r.text.W-c.Width(heading), 0)))}
 	default:
 	}
 	cells, current := r.cells(at), len(r.matches) > 0 && r.matches[r.match] == index
@@ -313,7 +323,7 @@ func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
 	}
 	sign, numbers := string(one.Op)+" ", c.Muted
 	if y > 0 {
-		sign = "↪ "
+		sign = "↪ " + strings.Repeat(" ", one.hang)
 	}
 	if current {
 		numbers = c.Found
@@ -321,7 +331,7 @@ func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
 	out.WriteString(numbers.Render(gutter.String()) + side.Sign.Render(sign))
 
 	styles := [inkCount]lipgloss.Style{side.Text, side.Word, c.Found, c.Muted.Inherit(side.Text)}
-	used := gutter.Len() + 2
+	used := gutter.Len() + c.Width(sign)
 	for from, end := one.breaks[y], one.breaks[y+1]; from < end; {
 		to := from
 		for to < end && inks[to] == inks[from] { // By clusters, so that no style splits one.

@@ -32,7 +32,7 @@ func largeDiff(files, hunks int) string {
 
 func FuzzReaderKeepsItsShape(f *testing.F) {
 	f.Add(largeDiff(2, 2), "send")
-	f.Add("# \x1b[2J\ndiff --git \"a/\\033\\n\" \"b/\\033\\n\"\n@@ -1,2 +1,2 @@\n-a\tb\r\n+a\x1b]0;x\a\xff\u202e\n "+strings.Repeat("世界 e\u0301➡️", 2000)+"\n", "界")
+	f.Add("# \x1b[2J\ndiff --git \"a/\\033\\n\" \"b/\\033\\n\"\n@@ -1,2 +1,2 @@\n-a\tb\r\n+a\x1b]0;x\a\xff\u202e\n "+strings.Repeat("世界 e\u0301➡️", 700)+"\n", "界")
 	f.Add("# only a note\n", "İ")
 	f.Add("diff --git \n@@ -\n\\\n+\n-\n", "")
 	f.Fuzz(func(t *testing.T, text, query string) {

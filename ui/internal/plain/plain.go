@@ -15,6 +15,9 @@ import (
 // Line returns text on one line, with whatever a terminal would act on spelled
 // out as an escape. All text from users, agents and files goes through it.
 func Line(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)

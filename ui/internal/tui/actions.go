@@ -92,10 +92,7 @@ func actions(leaveKey string) []action {
 
 func hasPast(m *model) bool { return len(m.turn.History) > 0 }
 
-func inHistory(m *model) bool {
-	_, reading := m.front().reader()
-	return m.front() != nil && !reading
-}
+func inHistory(m *model) bool { return m.front() != nil && !m.reading() }
 
 // forkHelps holds while somebody waits, who in a fork would not have to.
 func forkHelps(m *model) bool {
@@ -216,13 +213,14 @@ func (m *model) zoom() tea.Cmd {
 }
 
 func (m *model) escape(string) {
-	if list := m.filterable(); list != nil && list.Filter() != "" {
+	switch list := m.filterable(); {
+	case list != nil && list.Filter() != "":
 		list.SetFilter("")
-	} else if m.front() != nil {
+	case m.front() != nil:
 		m.pop()
-	} else if m.zoomed {
+	case m.zoomed:
 		m.zoomed = false
-	} else {
+	default:
 		m.sandboxes.SetFilter("")
 		m.toPane(control.Input{Scroll: math.MinInt32})
 	}

@@ -181,7 +181,7 @@ func (m *model) startFilter() {
 		m.focus = areaSandboxes
 	}
 	placeholder := "filter"
-	if _, reading := m.front().reader(); reading {
+	if m.reading() {
 		placeholder = "search"
 		m.front().SetFilter("")
 	}

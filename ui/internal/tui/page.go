@@ -58,9 +58,10 @@ func (m *model) actions() []action {
 	return m.table
 }
 
-func (p *page) reader() (r *panel.Reader, ok bool) {
-	if p != nil {
-		r, ok = p.Page.(*panel.Reader)
+// reading reports whether a diff or a file is on view.
+func (m *model) reading() (is bool) {
+	if p := m.front(); p != nil {
+		_, is = p.Page.(*panel.Reader)
 	}
-	return r, ok
+	return is
 }
