@@ -119,13 +119,13 @@ func TestMouseAndFilter(t *testing.T) {
 	u.awaitLine("planner")
 	s.click("web").sees("No agents attached")
 	s.press("/", "ai").sees("/ai", "planner").seesNo("web").press(escape).sees("web")
-	s.press("4", "/", "coder", enter).sees("was attached").seesNo("opened pane")
+	s.press("5", "/", "coder", enter).sees("was attached").seesNo("opened pane")
 }
 
 func TestRefusalsShowAndStayText(t *testing.T) {
 	u := withSandbox(t)
 	u.ok("attach", "api", "reviewer", "--mode", "read_only")
-	wide, narrow := u.terminal(120, 36).sees("was attached"), u.terminal(80, 24).press("4").sees("was attached").press("2").sees("reviewer", "Turn")
+	wide, narrow := u.terminal(120, 36).sees("was attached"), u.terminal(80, 24).press("5").sees("was attached").press("2").sees("reviewer", "Turn")
 	u.start("", "turn", "api", "reviewer", "--", "\x1b[?1049l").exits(125)
 	for _, s := range []*screen{wide, narrow} {
 		s.sees(`refused (read-only): "\x1b[?1049l"`).aligned()
@@ -172,7 +172,7 @@ func TestLeaveKeyIsConfigurable(t *testing.T) {
 
 func TestQuittingTheDemoLeavesNothingBehind(t *testing.T) {
 	u := newUser(t)
-	u.terminal(80, 24, "demo").sees("demo 2/10", "a script, not a model", "holds 0:0").press("q").exits(0)
+	u.terminal(80, 24, "demo").sees("demo 2/14", "a script, not a model", "holds 0:0").press("q").exits(0)
 	if left, _ := os.ReadDir(u.temp); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}

@@ -32,4 +32,18 @@ fix() {
     hold 'tidying up…'
 }
 
-play 'turn implement' 'turn fix'
+# The bad turn. Its damage is done by shell commands, which no edit tool would record.
+hurry() {
+    say 'Retries are what makes it slow. Taking them out.'
+    tool run 'sed s/3/1/ upload.sh; rm PLAN.md'
+    hasty=$(sed 's/-le 3/-le 1/; s/three times/once/' upload.sh)
+    printf '%s\n' "$hasty" >upload.sh
+    rm PLAN.md
+    tool edit cases.sh
+    cases=$(grep -v 'two drops' cases.sh)
+    printf '%s\n' "$cases" >cases.sh
+    run sh test.sh
+    say 'Faster, and all green!'
+}
+
+play 'turn implement' 'turn fix' 'turn hurry'

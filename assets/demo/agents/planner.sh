@@ -23,4 +23,10 @@ tick() {
     say 'Both items are done.'
 }
 
-play 'turn plan' 'turn tick'
+document() {
+    tool edit upload.sh
+    printf '\n# Fails if the file could not be sent.\n' >>upload.sh
+    say 'The comment is in.'
+}
+
+play 'turn plan' 'turn tick' 'turn document'

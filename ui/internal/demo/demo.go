@@ -38,14 +38,14 @@ func Headless(ctx context.Context, opts Options, out io.Writer) error {
 			return err
 		}
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "TURN\tAGENT (SCRIPTED)\tOUTCOME\tWAITED\tCOMMAND")
+		fmt.Fprintln(table, "TURN\tAGENT (SCRIPTED)\tOUTCOME\tWAITED\tFILES\tCOMMAND")
 		for _, turn := range turns {
-			fmt.Fprintf(table, "%d\t%s\t%s\t%v\t%s\n", turn.Number, turn.Agent, turn.Outcome, turn.StartedAt.Sub(turn.QueuedAt).Round(time.Millisecond), turn.Command)
+			fmt.Fprintf(table, "%d\t%s\t%s\t%v\t%d\t%s\n", turn.Number, turn.Agent, turn.Outcome, turn.StartedAt.Sub(turn.QueuedAt).Round(time.Millisecond), turn.Files, turn.Command)
 		}
 		if err := errors.Join(table.Flush(), s.verify(ctx, turns)); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(out, "\nThe demo worked: the coder waited for the planner, a test failed in turn 2 and passed\nin turn 3, and the read-only reviewer read meanwhile and was refused a write.")
+		_, err = fmt.Fprintln(out, "\nThe demo worked: the coder waited for the planner, a test failed in turn 2 and passed\nin turn 3, and the read-only reviewer read meanwhile and was refused a write.\nThe bad turn 5 was undone, and turn 6's edit to the same file was kept.")
 		return err
 	})
 }

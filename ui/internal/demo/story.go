@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -18,6 +20,9 @@ const (
 	coder    = "coder"
 	reviewer = "reviewer"
 
+	// badTurn is the one that gets undone.
+	badTurn = 5
+
 	// patience is how long a scene may take before the story counts as derailed.
 	patience = 45 * time.Second
 	keyPause = 30 * time.Millisecond
@@ -28,6 +33,8 @@ type scene struct {
 	caption, pane string
 	acts          []act
 	linger        time.Duration
+	// undo is a turn whose undo is previewed.
+	undo int
 }
 
 type act func(context.Context, *stage) error
@@ -68,7 +75,17 @@ var story = []scene{
 		pane:    planner, linger: 2 * time.Second,
 		acts: []act{prompt(planner, "Tick off what is done"), see(planner, "waiting for coder"), pause(2 * time.Second), resume(coder), see(planner, "Both items"), free},
 	},
-	{caption: "That is baton. Your turn: o opens a shell, r runs a command as an agent, ? lists every key. q quits and leaves nothing behind."},
+	{
+		caption: "Now a bad turn: the coder takes out the retries, deletes the plan and drops the test that would tell.",
+		pane:    coder, acts: []act{prompt(coder, "Make it faster"), see(coder, "all green"), free}, linger: 2 * time.Second,
+	},
+	{
+		caption: "Before anybody notices, the planner edits the same file.",
+		pane:    planner, acts: []act{prompt(planner, "Document the result"), see(planner, "comment is in"), free},
+	},
+	{caption: "Every turn is recorded, shell commands included. The key u shows what undoing one would change.", pane: coder, undo: badTurn, linger: 7 * time.Second},
+	{caption: "Undone. The retries, the test and the plan are back, and the planner's later edit is kept.", pane: coder, acts: []act{undo}, linger: 4 * time.Second},
+	{caption: "That is baton. Your turn: h shows the history, r runs a command as an agent, ? lists every key. q quits and leaves nothing behind."},
 }
 
 // cast makes the sandbox and attaches the agents, each in its own pane.
@@ -97,7 +114,7 @@ func (s *stage) cast(ctx context.Context) error {
 
 func (s *stage) play(ctx context.Context, show func(tui.Caption)) error {
 	for i, scene := range story {
-		show(tui.Caption{Text: scene.caption, Step: i + 1, Steps: len(story), Pane: scene.pane})
+		show(tui.Caption{Text: scene.caption, Step: i + 1, Steps: len(story), Pane: scene.pane, Undo: scene.undo})
 		for _, act := range append(slices.Clone(scene.acts), pause(scene.linger)) {
 			bounded, cancel := context.WithTimeout(ctx, patience)
 			err := act(bounded, s)
@@ -147,6 +164,14 @@ func free(ctx context.Context, s *stage) error {
 	return control.ErrServerStopped
 }
 
+func undo(ctx context.Context, s *stage) error {
+	result, err := s.client.Revert(ctx, sandboxName, control.Span{Turn: badTurn, Of: control.Undo}, control.RevertOptions{})
+	if err == nil && len(result.Conflicts) > 0 {
+		return fmt.Errorf("the undo met a conflict in %s", result.Conflicts[0].Path)
+	}
+	return err
+}
+
 func pause(d time.Duration) act {
 	return func(ctx context.Context, s *stage) error {
 		if s.paced {
@@ -165,7 +190,10 @@ func (s *stage) verify(ctx context.Context, turns []control.TurnRecord) error {
 		agent   string
 		outcome control.Outcome
 	}
-	want := []summary{{planner, control.OutcomeOK}, {coder, control.OutcomeFailed}, {coder, control.OutcomeOK}, {planner, control.OutcomeOK}}
+	want := []summary{
+		{planner, control.OutcomeOK}, {coder, control.OutcomeFailed}, {coder, control.OutcomeOK}, {planner, control.OutcomeOK},
+		{coder, control.OutcomeOK}, {planner, control.OutcomeOK}, {control.Operator, control.OutcomeOK},
+	}
 	if !slices.EqualFunc(turns, want, func(t control.TurnRecord, s summary) bool { return s == summary{t.Agent, t.Outcome} }) {
 		return fmt.Errorf("the demo's turns should have been %v", want)
 	}
@@ -174,6 +202,14 @@ func (s *stage) verify(ctx context.Context, turns []control.TurnRecord) error {
 	}
 	if _, err := s.client.ListFiles(ctx, sandboxName, "reviewer-was-here"); !errors.Is(err, control.ErrNotFound) {
 		return errors.Join(errors.New("the read-only reviewer wrote a file"), err)
+	}
+	if files := turns[badTurn-1].Files; files != 3 {
+		return fmt.Errorf("the bad turn is recorded as changing %d files, not 3", files)
+	}
+	for _, kept := range [][2]string{{"upload.sh", "-le 3"}, {"upload.sh", "# Fails if"}, {"cases.sh", "two drops"}, {"PLAN.md", "[x]"}} {
+		if content, err := os.ReadFile(filepath.Join(s.project, kept[0])); !strings.Contains(string(content), kept[1]) {
+			return errors.Join(fmt.Errorf("after the undo, %s lacks %q", kept[0], kept[1]), err)
+		}
 	}
 	return nil
 }
