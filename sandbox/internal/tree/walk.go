@@ -1,5 +1,6 @@
 // Package tree is the one walk, comparison and copy behind seeding, flushing,
-// projection and snapshots. It works on any [sandbox.FS], and follows no link.
+// projection, snapshots and checkpoints. It works on any [sandbox.FS], and follows
+// no link.
 package tree
 
 import (
@@ -101,37 +102,36 @@ func Stat(ctx context.Context, fsys sandbox.FS, at string) (Entry, error) {
 // Walk lists top and all under it. The workspace itself, ".", is not listed. It
 // reads no file.
 func Walk(ctx context.Context, fsys sandbox.FS, top string, exclude Filter) (Tree, error) {
-	w := walker{fsys: fsys, exclude: exclude}
-	if top == "." {
-		infos, err := fsys.ReadDir(ctx, top)
-		if err == nil {
-			err = w.visitAll(ctx, top, infos)
+	w := walker{exclude: exclude}
+	entry := Entry{Path: top, Mode: fs.ModeDir}
+	if top != "." {
+		var err error
+		if entry, err = Stat(ctx, fsys, top); err != nil || !entry.Exists() || !w.admit(entry) {
+			return w.Tree, err
 		}
-		return w.Tree, err
 	}
-	entry, err := Stat(ctx, fsys, top)
-	if err == nil && entry.Exists() {
-		err = w.visit(ctx, entry)
+	folder, err := OpenFolder(ctx, fsys, top)
+	var listing []Listed
+	if err == nil {
+		defer folder.Close()
+		listing, err = folder.List(ctx)
+	}
+	switch {
+	case err == nil:
+		err = w.visit(ctx, entry, folder, listing)
+	case top != ".":
+		err = w.leaveOut(top, err)
 	}
 	return w.Tree, err
 }
 
 type walker struct {
 	Tree
-	fsys    sandbox.FS
 	exclude Filter
 }
 
-func (w *walker) visitAll(ctx context.Context, dir string, infos []sandbox.FileInfo) error {
-	for _, info := range infos {
-		if err := w.visit(ctx, entryOf(path.Join(dir, info.Name), info)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *walker) visit(ctx context.Context, entry Entry) error {
+// admit notes all but a folder to enter, for which it returns true.
+func (w *walker) admit(entry Entry) bool {
 	switch {
 	case w.exclude != nil && w.exclude(entry.Path):
 		w.Skipped = append(w.Skipped, Skip{entry.Path, Excluded})
@@ -140,12 +140,30 @@ func (w *walker) visit(ctx context.Context, entry Entry) error {
 	case !entry.IsDir():
 		w.Skipped = append(w.Skipped, Skip{entry.Path, Special})
 	default:
-		infos, err := w.fsys.ReadDir(ctx, entry.Path)
-		if err != nil {
-			return w.leaveOut(entry.Path, err)
+		return true
+	}
+	return false
+}
+
+func (w *walker) visit(ctx context.Context, dir Entry, folder Folder, listing []Listed) error {
+	if dir.Path != "." {
+		w.Entries = append(w.Entries, dir)
+	}
+	for _, listed := range listing {
+		entry := entryOf(path.Join(dir.Path, listed.Name), listed.FileInfo)
+		if !w.admit(entry) {
+			continue
 		}
-		w.Entries = append(w.Entries, entry)
-		return w.visitAll(ctx, entry.Path, infos)
+		inner, inside, err := Descend(ctx, folder, listed.Name)
+		if err == nil {
+			err = w.visit(ctx, entry, inner, inside)
+			inner.Close()
+		} else {
+			err = w.leaveOut(entry.Path, err)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

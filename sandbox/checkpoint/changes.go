@@ -1,0 +1,190 @@
+package checkpoint
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox/internal/tree"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// Change is how a file or link differs between two checkpoints. A folder is listed,
+// with a slash at its end, only if it is empty or its mode changed.
+type Change struct {
+	Path string               `json:"path"`
+	Kind workspace.ChangeKind `json:"kind"`
+	// Added and Removed count lines. They are zero unless Content is Text.
+	Added   int     `json:"added"`
+	Removed int     `json:"removed"`
+	Content Content `json:"content"`
+}
+
+// Content says what a diff shows of a change.
+type Content string
+
+// The kinds of content.
+const (
+	Text Content = "text"
+	// Binary has a zero byte, or is too long to compare by lines: over 8 MiB or
+	// 500,000 lines.
+	Binary Content = "binary"
+	// Secret is kept and restored, and never shown.
+	Secret Content = "secret"
+	// TooLarge is not stored on one side or both.
+	TooLarge Content = "too_large"
+)
+
+// Changes lists what differs, in order of path.
+func (s *Store) Changes(ctx context.Context, from, to ID) ([]Change, error) {
+	roots, done, err := s.use(from, to)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	pairs, err := s.compare(ctx, roots[0], roots[1], nil)
+	if err != nil {
+		return nil, err
+	}
+	changes := make([]Change, len(pairs))
+	for i, p := range pairs {
+		change := &changes[i]
+		*change = Change{Path: p.path, Kind: p.kind(), Content: Text}
+		if p.isFolder() {
+			continue
+		}
+		if change.Content = p.withheld(); change.Content != "" {
+			continue
+		}
+		texts, ok, err := s.texts(ctx, p.from, p.to)
+		if err != nil {
+			return nil, err
+		}
+		if change.Content = Binary; ok {
+			change.Content = Text
+			for _, e := range diffLines(texts[0], texts[1]) {
+				change.Added, change.Removed = change.Added+e.to.len(), change.Removed+e.from.len()
+			}
+		}
+	}
+	return changes, nil
+}
+
+// A pair is a path that differs. Its sides are leaves or absent, or else, if the
+// path ends in a slash, folders or absent.
+type pair struct {
+	path     string
+	from, to node
+}
+
+func (p pair) isFolder() bool { return strings.HasSuffix(p.path, "/") }
+
+func (p pair) kind() workspace.ChangeKind {
+	switch {
+	case p.from.kind == absent:
+		return workspace.Added
+	case p.to.kind == absent:
+		return workspace.Deleted
+	}
+	return workspace.Modified
+}
+
+// withheld says why a leaf's content cannot be shown, or is empty.
+func (p pair) withheld() Content {
+	switch {
+	case p.from.kind == largeFile || p.to.kind == largeFile:
+		return TooLarge
+	case isSecret(p.path):
+		return Secret
+	}
+	return ""
+}
+
+// compare finds the differences at or under paths, or with none, all of them.
+func (s *Store) compare(ctx context.Context, from, to node, paths []string) ([]pair, error) {
+	c := comparison{Store: s}
+	for _, at := range paths {
+		c.paths = append(c.paths, path.Clean(at))
+	}
+	err := c.folders(ctx, ".", from, to)
+	slices.SortFunc(c.pairs, func(a, b pair) int { return strings.Compare(a.path, b.path) })
+	return c.pairs, err
+}
+
+type comparison struct {
+	*Store
+	paths []string
+	pairs []pair
+}
+
+func (c *comparison) wants(at string) bool {
+	return len(c.paths) == 0 || slices.ContainsFunc(c.paths, func(wanted string) bool { return tree.Within(at, wanted) })
+}
+
+func (c *comparison) leadsTo(at string) bool {
+	return slices.ContainsFunc(c.paths, func(wanted string) bool { return tree.Within(wanted, at) })
+}
+
+func (c *comparison) folders(ctx context.Context, at string, from, to node) error {
+	if from == to || (!c.wants(at) && !c.leadsTo(at)) {
+		return nil
+	}
+	rows, err := c.align(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	empty := true
+	for name, row := range rows {
+		a, b := row[0], row[1]
+		empty = empty && !a.recorded() && !b.recorded()
+		if a == b || a.masks(b) || b.masks(a) || (a.sameContent(b) && a.perm == b.perm) {
+			continue
+		}
+		inner := join(at, name)
+		if (a.leaf() || b.leaf()) && c.wants(inner) {
+			c.pairs = append(c.pairs, pair{inner, only(a, a.leaf()), only(b, b.leaf())})
+		}
+		if err := c.folders(ctx, inner, only(a, a.kind == folder), only(b, b.kind == folder)); err != nil {
+			return err
+		}
+	}
+	if both := from.kind == to.kind; ((both && from.perm != to.perm) || (!both && empty)) && c.wants(at) {
+		c.pairs = append(c.pairs, pair{at + "/", from, to})
+	}
+	return nil
+}
+
+func only(n node, wanted bool) node {
+	if wanted {
+		return n
+	}
+	return node{}
+}
+
+// Paths lists a checkpoint's files and links, in order.
+func (s *Store) Paths(ctx context.Context, id ID) ([]string, error) {
+	roots, done, err := s.use(id)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	paths, err := s.appendPaths(ctx, nil, ".", roots[0])
+	slices.Sort(paths)
+	return paths, err
+}
+
+func (s *Store) appendPaths(ctx context.Context, paths []string, at string, dir node) ([]string, error) {
+	nodes, err := s.children(ctx, dir)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		if n := nodes[i]; n.leaf() {
+			paths = append(paths, join(at, n.name))
+		} else {
+			paths, err = s.appendPaths(ctx, paths, join(at, n.name), n)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return paths, nil
+}

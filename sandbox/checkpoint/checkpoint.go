@@ -1,0 +1,233 @@
+// Package checkpoint records a sandbox's files, compares two records, and takes
+// changes back. It needs no git, and never touches a repository.
+//
+// A checkpoint leaves out .git and .baton at any depth, and special files. Of a
+// folder that git ignores it records only that it is there, so two checkpoints can
+// have different IDs and no changes between them.
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// An ID names a tree by its content.
+type ID string
+
+// ErrGone means that a checkpoint is not in the store, as after [Store.Collect].
+var ErrGone = errors.New("no such checkpoint")
+
+var errClosed = errors.New("the checkpoint store is closed")
+
+// Options configures a [Store].
+type Options struct {
+	// MaxFileSize is the size above which a file is noticed but not stored. The
+	// default is 50 MB.
+	MaxFileSize int64
+	// Skip holds paths in the workspace to leave out, with all under them.
+	Skip []string
+}
+
+// idleAfter is how long an unused store keeps its index and stat cache in memory.
+const idleAfter = 10 * time.Second
+
+// A Store keeps the checkpoints of one workspace in a folder outside it. It is safe
+// for concurrent use within one process.
+type Store struct {
+	dir         string
+	maxFileSize int64
+	skip        map[string]bool
+	owner       *flock.Flock
+	objects     *objects
+
+	// The lock order is upkeep, writing, mu, and then those of objects.
+
+	// upkeep is held by Collect, and while what is in memory is saved.
+	upkeep sync.Mutex
+	// writing is held while a new tree relies on objects that no root yet needs.
+	writing chan struct{}
+
+	mu     sync.Mutex
+	closed bool
+	loaded bool
+	users  int
+	idle   *time.Timer
+	// pins counts the calls that are reading each root.
+	pins map[sum]int
+	// made holds the roots made since Collect began, and is nil outside it.
+	made map[sum]bool
+	// latest is the last Take's stat cache, and saved is the one on disk.
+	latest, saved *scanned
+	reverted      sum
+
+	cacheSize atomic.Int64
+}
+
+// Open opens the store in dir, or makes it. Only one Store can have it open.
+func Open(dir string, opts Options) (*Store, error) {
+	if opts.MaxFileSize < 0 {
+		return nil, fmt.Errorf("the largest file to store cannot be %d bytes: give a positive size, or 0 for the default", opts.MaxFileSize)
+	}
+	s := &Store{
+		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), skip: map[string]bool{},
+		writing: make(chan struct{}, 1), pins: map[sum]int{},
+	}
+	for _, at := range opts.Skip {
+		if !filepath.IsLocal(at) || path.Clean(at) == "." {
+			return nil, fmt.Errorf("cannot skip %q: give a path inside the workspace, relative to it", at)
+		}
+		s.skip[path.Clean(at)] = true
+	}
+	var err error
+	if s.owner, err = claim(dir); err != nil {
+		return nil, err
+	}
+	if s.objects, err = openObjects(dir); err != nil {
+		return nil, errors.Join(err, s.owner.Unlock())
+	}
+	s.cacheSize.Store(fileSize(filepath.Join(dir, cacheFile)))
+	return s, nil
+}
+
+// Close frees the store's memory and files.
+func (s *Store) Close() error {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
+	s.writing <- struct{}{}
+	defer func() { <-s.writing }()
+	s.mu.Lock()
+	closed := s.closed
+	s.closed = true
+	if s.idle != nil {
+		s.idle.Stop()
+	}
+	s.mu.Unlock()
+	if closed {
+		return nil
+	}
+	err := s.save()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unloadLocked()
+	return errors.Join(err, s.owner.Unlock())
+}
+
+// Size is how many bytes the store takes on disk.
+func (s *Store) Size() int64 { return s.objects.size.Load() + s.cacheSize.Load() }
+
+// use keeps the store in memory, and these checkpoints safe from Collect, until done.
+func (s *Store) use(ids ...ID) (roots []node, done func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, nil, errClosed
+	}
+	if !s.loaded {
+		if err := s.objects.load(); err != nil {
+			return nil, nil, err
+		}
+		s.latest = loadCache(s.dir)
+		s.saved, s.loaded = s.latest, true
+	}
+	for _, id := range ids {
+		root, ok := id.sum()
+		if !ok || !s.objects.lists(root) {
+			s.restLaterLocked()
+			return nil, nil, fmt.Errorf("%w: %q", ErrGone, id)
+		}
+		roots = append(roots, node{kind: folder, sum: root})
+	}
+	s.users++
+	for _, root := range roots {
+		s.pins[root.sum]++
+	}
+	return roots, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, root := range roots {
+			if s.pins[root.sum]--; s.pins[root.sum] == 0 {
+				delete(s.pins, root.sum)
+			}
+		}
+		s.users--
+		s.restLaterLocked()
+	}, nil
+}
+
+// write waits for the right to add a tree.
+func (s *Store) write(ctx context.Context) (done func(), err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	select {
+	case s.writing <- struct{}{}:
+		return func() { <-s.writing }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *Store) restLaterLocked() {
+	switch {
+	case s.closed || s.users > 0:
+	case s.idle == nil:
+		s.idle = time.AfterFunc(idleAfter, s.rest)
+	default:
+		s.idle.Reset(idleAfter)
+	}
+}
+
+// rest gives up the memory of an idle store. It waits for the disk without holding
+// up a Take.
+func (s *Store) rest() {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
+	if s.save() != nil {
+		return // What is in memory is still right, and Close reports the failure.
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.users == 0 && s.latest == s.saved {
+		s.unloadLocked()
+	}
+}
+
+func (s *Store) save() error {
+	s.mu.Lock()
+	loaded, latest, saved := s.loaded, s.latest, s.saved
+	s.mu.Unlock()
+	if !loaded {
+		return nil
+	}
+	if s.objects.unindexed() > maxUnindexed {
+		if err := s.objects.writeIndex(); err != nil {
+			return err
+		}
+	}
+	if latest == saved {
+		return nil
+	}
+	size, err := saveCache(s.dir, latest)
+	if err != nil {
+		return err
+	}
+	s.cacheSize.Store(size)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saved = latest
+	return nil
+}
+
+func (s *Store) unloadLocked() {
+	s.objects.unload()
+	s.latest, s.saved, s.loaded = nil, nil, false
+}

@@ -1,0 +1,174 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+)
+
+// Collect deletes all that only other checkpoints than keep need. A crash at any
+// moment leaves those whole. It also keeps the results of the last Take and the last
+// Revert, and whatever other calls read or make while it runs.
+func (s *Store) Collect(ctx context.Context, keep []ID) error {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
+	_, done, err := s.use()
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := s.forget(ctx, keep); err != nil {
+		return fmt.Errorf("no checkpoint was deleted: %w", err)
+	}
+	// A pack at a time, so that it needs little room, and Take hardly waits.
+	for _, id := range s.objects.retire() {
+		if err := s.objects.evacuate(ctx, id); err != nil {
+			return err
+		}
+	}
+	return s.objects.writeIndex()
+}
+
+// madeLocked saves a new root from a Collect that is under way.
+func (s *Store) madeLocked(root sum) {
+	if s.made != nil {
+		s.made[root] = true
+	}
+}
+
+// forget drops from the index all that is not needed, so that no new tree relies on it.
+func (s *Store) forget(ctx context.Context, keep []ID) error {
+	s.mu.Lock()
+	s.made = map[sum]bool{s.reverted: true}
+	if s.latest != nil {
+		s.made[s.latest.sum] = true
+	}
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.made = nil
+	}()
+
+	m := marks{Store: s, folders: map[sum]bool{}, files: map[sum]bool{}}
+	for _, id := range keep {
+		if root, ok := id.sum(); ok && s.objects.lists(root) {
+			if err := m.mark(ctx, root); err != nil {
+				return err
+			}
+		}
+	}
+
+	// The rest shares most of its folders with those, so this holds up others only briefly.
+	written, err := s.write(ctx)
+	if err != nil {
+		return err
+	}
+	defer written()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, root := range slices.AppendSeq(slices.Collect(maps.Keys(s.made)), maps.Keys(s.pins)) {
+		// The caller did not ask for these, and could not get past damage in one.
+		if err := m.mark(ctx, root); err != nil && !errors.Is(err, errDamaged) {
+			return err
+		}
+	}
+	s.objects.mu.Lock()
+	defer s.objects.mu.Unlock()
+	maps.DeleteFunc(s.objects.index, func(object sum, _ location) bool { return !m.folders[object] && !m.files[object] })
+	return nil
+}
+
+// marks keeps folders apart from files, since a file can hold a folder's very bytes.
+type marks struct {
+	*Store
+	folders, files map[sum]bool
+}
+
+func (m marks) mark(ctx context.Context, dir sum) error {
+	if m.folders[dir] {
+		return nil
+	}
+	m.folders[dir] = true
+	nodes, err := m.children(ctx, node{kind: folder, sum: dir})
+	for _, n := range nodes {
+		switch n.kind {
+		case file:
+			m.files[n.sum] = true
+		case folder:
+			// It goes on after damage, but must not let that hide another failure.
+			if failed := m.mark(ctx, n.sum); failed != nil && (err == nil || errors.Is(err, errDamaged)) {
+				err = failed
+			}
+		}
+	}
+	return err
+}
+
+// retire closes the packs with waste in them to new records. The emptiest come
+// first, since they free room on a full disk.
+func (o *objects) retire() (retired []packID) {
+	o.appending.Lock()
+	defer o.appending.Unlock()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	live := map[packID]int64{}
+	for _, at := range o.index {
+		live[at.pack] += headerSize + at.size
+	}
+	for id, p := range o.packs {
+		if live[id] < p.size {
+			p.retired, retired = true, append(retired, id)
+		}
+	}
+	o.closeActive()
+	slices.SortFunc(retired, func(a, b packID) int { return cmp.Compare(live[a], live[b]) })
+	return retired
+}
+
+// evacuate deletes a pack once all that is needed of it is on the disk elsewhere.
+func (o *objects) evacuate(ctx context.Context, id packID) error {
+	type resident struct {
+		sum sum
+		at  location
+	}
+	var residents []resident
+	o.mu.RLock()
+	for s, at := range o.index {
+		if at.pack == id {
+			residents = append(residents, resident{s, at})
+		}
+	}
+	o.mu.RUnlock()
+	slices.SortFunc(residents, func(a, b resident) int { return cmp.Compare(a.at.offset, b.at.offset) })
+
+	for _, r := range residents {
+		// What is damaged is of no use, and must not replace a copy that Take has just made.
+		_, _, err := o.add(func(w io.Writer) (sum, error) { return r.sum, o.copyTo(ctx, w, r.sum) })
+		if err != nil && !errors.Is(err, errDamaged) {
+			return err
+		}
+	}
+	if err := o.sync(); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	for _, r := range residents {
+		if o.index[r.sum].pack == id {
+			delete(o.index, r.sum)
+		}
+	}
+	size := o.packs[id].size
+	delete(o.packs, id)
+	o.mu.Unlock()
+	if err := os.Remove(o.path(id)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return writeFailure(err)
+	}
+	o.size.Add(-size)
+	return nil
+}

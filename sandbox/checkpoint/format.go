@@ -1,0 +1,168 @@
+package checkpoint
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
+)
+
+// The files of a store. Only the packs hold what cannot be made again.
+const (
+	formatFile = "format"
+	lockFile   = "lock"
+	indexFile  = "index"
+	cacheFile  = "cache"
+	packSuffix = ".pack"
+	// draftPrefix begins the name of a file that is still being written.
+	draftPrefix = ".baton-"
+
+	formatLine    = "baton checkpoints %d\n"
+	formatVersion = 1
+)
+
+var errDamaged = errors.New("damaged")
+
+func damaged(dir, what string) error {
+	return fmt.Errorf("the checkpoint store %s is %w: %s: bring it back from a backup, or move it away to start a new one", dir, errDamaged, what)
+}
+
+// claim makes or checks a store, and locks it against a second writer.
+func claim(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the checkpoint store: %w", err)
+	}
+	// Checked before the lock too, so that a folder that is refused gains no file.
+	if _, err := checkFormat(dir); err != nil {
+		return nil, err
+	}
+	owner := flock.New(filepath.Join(dir, lockFile))
+	if locked, err := owner.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock the checkpoint store: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("the checkpoint store %s is already open: stop the baton that uses it", dir)
+	}
+	fresh, err := checkFormat(dir)
+	if err == nil {
+		err = os.Chmod(dir, 0o700)
+	}
+	if err == nil && fresh {
+		line := fmt.Sprintf(formatLine, formatVersion)
+		err = hostfs.WritePrivate(context.Background(), filepath.Join(dir, formatFile), strings.NewReader(line))
+	}
+	if err != nil {
+		return nil, errors.Join(err, owner.Unlock())
+	}
+	return owner, nil
+}
+
+func checkFormat(dir string) (fresh bool, err error) {
+	line, err := os.ReadFile(filepath.Join(dir, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		entries, err := os.ReadDir(dir)
+		for _, entry := range entries {
+			if name := entry.Name(); name != lockFile && !strings.HasPrefix(name, draftPrefix) {
+				return false, damaged(dir, fmt.Sprintf("it holds %q but no format file", name))
+			}
+		}
+		return true, err
+	} else if err != nil {
+		return false, fmt.Errorf("open the checkpoint store: %w", err)
+	}
+	var version int
+	if _, err := fmt.Sscanf(string(line), formatLine, &version); err != nil || version < 1 {
+		return false, damaged(dir, "its format file makes no sense")
+	}
+	if version != formatVersion {
+		return false, fmt.Errorf("the checkpoint store %s has format %d and this baton reads %d: upgrade baton", dir, version, formatVersion)
+	}
+	return false, nil
+}
+
+// writeDerived replaces a file that can be made again. So it waits for no disk: a
+// checksum shows what a power cut has torn.
+func writeDerived(dir, name string, data []byte) (size int64, err error) {
+	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	draft := filepath.Join(dir, draftPrefix+name)
+	if err = os.WriteFile(draft, data, 0o600); err == nil {
+		err = os.Rename(draft, filepath.Join(dir, name))
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+		return 0, writeFailure(err)
+	}
+	return int64(len(data)), nil
+}
+
+// readDerived returns nil for a file that is missing or torn.
+func readDerived(dir, name string) []byte {
+	data, _ := os.ReadFile(filepath.Join(dir, name))
+	end := len(data) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
+		return nil
+	}
+	return data[:end]
+}
+
+// writeFailure keeps only the text of err, which must not pass for a workspace file
+// that is missing or unreadable.
+func writeFailure(err error) error {
+	return fmt.Errorf("write to the checkpoint store: %s: check its folder and the free space", err.Error())
+}
+
+func fileSize(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
+}
+
+func appendText(data []byte, text string) []byte {
+	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
+}
+
+// A decoder returns zeros once the data has run out, and remembers that.
+type decoder struct {
+	data []byte
+	bad  bool
+}
+
+func (d *decoder) more() bool { return len(d.data) > 0 }
+
+func (d *decoder) fail() { d.data, d.bad = nil, true }
+
+func (d *decoder) number() uint64 {
+	value, n := binary.Uvarint(d.data)
+	if n <= 0 {
+		d.fail()
+		return 0
+	}
+	d.data = d.data[n:]
+	return value
+}
+
+func (d *decoder) bytes(n uint64) []byte {
+	if n > uint64(len(d.data)) {
+		d.fail()
+		return nil
+	}
+	taken := d.data[:n]
+	d.data = d.data[n:]
+	return taken
+}
+
+func (d *decoder) text() string { return string(d.bytes(d.number())) }
+
+func (d *decoder) sum() (s sum) {
+	copy(s[:], d.bytes(uint64(len(s))))
+	return s
+}

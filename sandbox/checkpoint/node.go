@@ -1,0 +1,141 @@
+package checkpoint
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io/fs"
+	"iter"
+	"strings"
+)
+
+// A kind is stored by its number.
+type kind uint8
+
+const (
+	absent kind = iota
+	file
+	link
+	folder
+	// largeFile has a sum, and no content in the store.
+	largeFile
+	// An unseen file or folder was there, but ignored, skipped or unreadable. Left
+	// out altogether it would look deleted or added when .gitignore changes.
+	unseenFile
+	unseenFolder
+)
+
+// A node is one name in a recorded folder.
+type node struct {
+	name   string
+	target string
+	size   int64
+	sum    sum
+	perm   fs.FileMode
+	kind   kind
+}
+
+func (n node) unseen() bool { return n.kind == unseenFile || n.kind == unseenFolder }
+
+func (n node) regular() bool { return n.kind == file || n.kind == largeFile }
+
+// leaf reports what a diff calls a file.
+func (n node) leaf() bool { return n.regular() || n.kind == link }
+
+func (n node) recorded() bool { return n.leaf() || n.kind == folder }
+
+// masks reports whether n is unseen, and may be the very thing that other records.
+func (n node) masks(other node) bool {
+	return (n.kind == unseenFolder && other.kind == folder) || (n.kind == unseenFile && other.leaf())
+}
+
+// sameContent holds also across a change of the largest size that is stored.
+func (n node) sameContent(other node) bool {
+	return n.regular() && other.regular() && n.sum == other.sum
+}
+
+func appendNode(data []byte, n node) []byte {
+	data = appendText(append(data, byte(n.kind)), n.name)
+	switch n.kind {
+	case link:
+		return appendText(data, n.target)
+	case file, largeFile, folder:
+		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(n.perm)), uint64(n.size))
+		return append(data, n.sum[:]...)
+	}
+	return data
+}
+
+func (d *decoder) node() node {
+	n := node{kind: kind(d.number()), name: d.text()}
+	switch n.kind {
+	case link:
+		n.target = d.text()
+	case file, largeFile, folder:
+		n.perm, n.size, n.sum = fs.FileMode(d.number()).Perm(), int64(d.number()), d.sum()
+	case unseenFile, unseenFolder:
+	default:
+		d.fail()
+	}
+	if n.name == "" || n.name == "." || n.name == ".." || strings.Contains(n.name, "/") {
+		d.fail()
+	}
+	return n
+}
+
+// children lists a folder by name. Any other node has none.
+func (s *Store) children(ctx context.Context, parent node) ([]node, error) {
+	if parent.kind != folder {
+		return nil, nil
+	}
+	data, err := s.objects.read(ctx, parent.sum)
+	if err != nil {
+		return nil, err
+	}
+	var nodes []node
+	d := decoder{data: data}
+	for d.more() {
+		nodes = append(nodes, d.node())
+	}
+	if d.bad {
+		return nil, damaged(s.dir, fmt.Sprintf("object %.6x is not a folder", parent.sum))
+	}
+	return nodes, nil
+}
+
+// align yields each name in any of the folders, with its node in each. The slice is
+// used again for the next name.
+func (s *Store) align(ctx context.Context, parents ...node) (iter.Seq2[string, []node], error) {
+	lists := make([][]node, len(parents))
+	for i, parent := range parents {
+		var err error
+		if lists[i], err = s.children(ctx, parent); err != nil {
+			return nil, err
+		}
+	}
+	return func(yield func(string, []node) bool) {
+		for row := make([]node, len(lists)); ; {
+			name := ""
+			for _, list := range lists {
+				if len(list) > 0 && (name == "" || list[0].name < name) {
+					name = list[0].name
+				}
+			}
+			for i, list := range lists {
+				if row[i] = (node{}); len(list) > 0 && list[0].name == name {
+					row[i], lists[i] = list[0], list[1:]
+				}
+			}
+			if name == "" || !yield(name, row) {
+				return
+			}
+		}
+	}, nil
+}
+
+func join(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return dir + "/" + name
+}

@@ -1,0 +1,283 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// A sum is the SHA-256 of an object: a file's content, or a folder's listing.
+type sum [sha256.Size]byte
+
+func (s sum) id() ID { return ID(hex.EncodeToString(s[:])) }
+
+func (id ID) sum() (s sum, ok bool) {
+	decoded, err := hex.DecodeString(string(id))
+	copy(s[:], decoded)
+	return s, err == nil && len(decoded) == len(s)
+}
+
+// A pack is a file of records that only grows. A file for each object would cost
+// several times as much, in system calls and in disk blocks.
+type pack struct {
+	// size is the file's. The records up to whole can be read, those up to synced are
+	// on the disk, and those up to indexed are in the index file.
+	size, whole, synced, indexed int64
+	// retired says that Collect is emptying it.
+	retired bool
+}
+
+type packID uint32
+
+const (
+	// packLimit bounds what Collect copies to free one object.
+	packLimit = 16 << 20
+	// A record is a sum, a length, a checksum of those two, and the content.
+	headerSize = sha256.Size + 8 + crc32.Size
+)
+
+func header(s sum, size int64) []byte {
+	data := binary.BigEndian.AppendUint64(append(make([]byte, 0, headerSize), s[:]...), uint64(size))
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+}
+
+// A location is where an object's content is.
+type location struct {
+	offset, size int64
+	pack         packID
+	// spoiled says that a read found it damaged, so that Take stores it again.
+	spoiled bool
+}
+
+// objects is the content of a store, by sum.
+type objects struct {
+	dir  string
+	size atomic.Int64
+
+	// appending guards the pack that is being written, and comes before mu.
+	appending sync.Mutex
+	active    *os.File
+	activeID  packID
+
+	mu sync.RWMutex
+	// Both are nil while the store is not loaded.
+	index map[sum]location
+	packs map[packID]*pack
+}
+
+func openObjects(dir string) (*objects, error) {
+	o := &objects{dir: dir}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case strings.HasPrefix(name, draftPrefix):
+			_ = os.Remove(filepath.Join(dir, name)) // A crash left it.
+		case name != cacheFile:
+			o.size.Add(fileSize(filepath.Join(dir, name)))
+		}
+	}
+	return o, err
+}
+
+func (o *objects) path(id packID) string {
+	return filepath.Join(o.dir, fmt.Sprintf("%08x%s", id, packSuffix))
+}
+
+// lists reports whether an object is there, even if it is damaged.
+func (o *objects) lists(s sum) bool {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	_, ok := o.index[s]
+	return ok
+}
+
+// has reports whether a new tree can rely on an object.
+func (o *objects) has(s sum) bool {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	at, ok := o.index[s]
+	return ok && !at.spoiled
+}
+
+// put stores content, unless it is there.
+func (o *objects) put(content []byte) (sum, error) {
+	s := sum(sha256.Sum256(content))
+	if o.has(s) {
+		return s, nil
+	}
+	_, _, err := o.add(func(w io.Writer) (sum, error) {
+		_, err := w.Write(content)
+		return s, err
+	})
+	return s, err
+}
+
+// putStream stores content that is too long to hold in memory.
+func (o *objects) putStream(content io.Reader) (sum, int64, error) {
+	return o.add(func(w io.Writer) (sum, error) {
+		s, _, err := digest(io.TeeReader(content, w))
+		return s, err
+	})
+}
+
+// add appends the record that fill writes. Its header goes last, so that a process
+// that is killed leaves no record that looks whole.
+func (o *objects) add(fill func(io.Writer) (sum, error)) (sum, int64, error) {
+	o.appending.Lock()
+	defer o.appending.Unlock()
+	p, err := o.activePack()
+	if err != nil {
+		return sum{}, 0, err
+	}
+	w := packWriter{file: o.active, start: p.size + headerSize}
+	s, err := fill(&w)
+	if err == nil {
+		if _, err = o.active.WriteAt(header(s, w.size), p.size); err != nil {
+			err = writeFailure(err)
+		}
+	}
+	if err != nil {
+		_ = o.active.Truncate(p.size) // Failing that, the next record overwrites it.
+		return sum{}, 0, err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.index[s] = location{pack: o.activeID, offset: w.start, size: w.size}
+	p.size = w.start + w.size
+	p.whole = p.size
+	o.size.Add(headerSize + w.size)
+	return s, w.size, nil
+}
+
+type packWriter struct {
+	file        *os.File
+	start, size int64
+}
+
+func (w *packWriter) Write(p []byte) (int, error) {
+	n, err := w.file.WriteAt(p, w.start+w.size)
+	w.size += int64(n)
+	if err != nil {
+		err = writeFailure(err)
+	}
+	return n, err
+}
+
+func (p *pack) hasRoom() bool { return p.size < packLimit && p.whole == p.size && !p.retired }
+
+// activePack opens a pack to append to. The caller holds appending.
+func (o *objects) activePack() (p *pack, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.index == nil {
+		return nil, errClosed
+	}
+	if p = o.packs[o.activeID]; o.active != nil && p != nil && p.hasRoom() {
+		return p, nil
+	}
+	o.closeActive()
+	// A random name, since an old index may still describe a pack that was deleted.
+	id, flags := packID(rand.Uint32()), os.O_WRONLY|os.O_CREATE|os.O_EXCL
+	p = &pack{}
+	for other, existing := range o.packs {
+		if existing.hasRoom() {
+			id, flags, p = other, os.O_WRONLY, existing
+		}
+	}
+	if o.active, err = os.OpenFile(o.path(id), flags, 0o600); err != nil {
+		return nil, writeFailure(err)
+	}
+	o.activeID, o.packs[id] = id, p
+	return p, nil
+}
+
+func (o *objects) closeActive() {
+	if o.active != nil {
+		o.active.Close()
+		o.active = nil
+	}
+}
+
+// open streams an object. Damage is an error in place of the end of the stream.
+// What is open stays readable when Collect deletes its pack.
+func (o *objects) open(ctx context.Context, s sum) (*objectReader, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	at, ok := o.index[s]
+	if o.index == nil {
+		return nil, errClosed
+	} else if !ok {
+		return nil, damaged(o.dir, fmt.Sprintf("object %.6x is missing", s))
+	}
+	file, err := os.Open(o.path(at.pack))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(o.dir, filepath.Base(o.path(at.pack))+" is missing")
+	} else if err != nil {
+		return nil, fmt.Errorf("read the checkpoint store: %s", err.Error()) // As in writeFailure.
+	}
+	content := cancellable{ctx, io.NewSectionReader(file, at.offset, at.size)}
+	return &objectReader{Closer: file, objects: o, content: content, hash: sha256.New(), sum: s, at: at}, nil
+}
+
+type objectReader struct {
+	io.Closer
+	objects *objects
+	content io.Reader
+	hash    hash.Hash
+	sum     sum
+	at      location
+}
+
+func (r *objectReader) Read(p []byte) (int, error) {
+	n, err := r.content.Read(p)
+	r.hash.Write(p[:n])
+	if !errors.Is(err, io.EOF) || sum(r.hash.Sum(nil)) == r.sum {
+		return n, err
+	}
+	o := r.objects
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if at := o.index[r.sum]; at == r.at {
+		at.spoiled = true
+		o.index[r.sum] = at
+	}
+	return n, damaged(o.dir, fmt.Sprintf("object %.6x does not match its checksum", r.sum))
+}
+
+func (o *objects) copyTo(ctx context.Context, w io.Writer, s sum) error {
+	r, err := o.open(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = pour(w, r)
+	return err
+}
+
+func (o *objects) read(ctx context.Context, s sum) ([]byte, error) {
+	r, err := o.open(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	content := bytes.NewBuffer(make([]byte, 0, r.at.size+bytes.MinRead))
+	_, err = content.ReadFrom(r)
+	return content.Bytes(), err
+}

@@ -1,0 +1,136 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// RestoreOptions adjusts [Store.Restore].
+type RestoreOptions struct {
+	// DryRun only reports what would be left.
+	DryRun bool
+}
+
+// Restore makes a workspace that is as from into to. It returns the paths that it
+// left as they are, because one of their versions is too large to have been stored,
+// or because what is there now is in no checkpoint and would be lost. A folder that
+// holds something unrecorded stays too, and is listed only if it is in a file's way.
+//
+// After a failure, the same call does the rest.
+func (s *Store) Restore(ctx context.Context, files sandbox.FS, from, to ID, opts RestoreOptions) (left []string, err error) {
+	roots, done, err := s.use(from, to)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	top, err := files.Lstat(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	p := planner{Store: s, files: files}
+	steps, _, err := p.inside(ctx, ".", roots[0], roots[1], true)
+	if err == nil {
+		err = s.verify(ctx, ".", steps)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("nothing was restored: %w", err)
+	}
+	if !opts.DryRun && len(steps) > 0 {
+		// The store may hold the only other copy of what is about to be replaced.
+		if err := s.objects.sync(); err != nil {
+			return nil, fmt.Errorf("nothing was restored: %w", err)
+		}
+		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil {
+			return nil, fmt.Errorf("the files are only partly restored: put this right, and restore again: %w", err)
+		}
+	}
+	slices.Sort(p.left)
+	return slices.Compact(p.left), nil
+}
+
+// verify reads all that the steps will write.
+func (s *Store) verify(ctx context.Context, at string, steps []step) error {
+	for _, st := range steps {
+		if st.action == write && st.to.kind == file {
+			if err := s.objects.copyTo(ctx, io.Discard, st.to.sum); err != nil {
+				return fmt.Errorf("%s: %w", quote(join(at, st.name)), err)
+			}
+		}
+		if err := s.verify(ctx, join(at, st.name), st.inside); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// specialBits are not recorded, and stay on a folder as they are.
+const specialBits = fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// enter runs the steps in a folder, which is writable meanwhile.
+func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
+	mode := dir.was & (fs.ModePerm | specialBits)
+	if len(dir.inside) > 0 && mode&0o700 != 0o700 {
+		// Another user's folder may be open to us as it is. If not, the step says so.
+		if p.files.Chmod(ctx, at, mode|0o700) == nil {
+			mode |= 0o700
+		}
+	}
+	for i := 0; err == nil && i < len(dir.inside); i++ {
+		err = p.apply(ctx, join(at, dir.inside[i].name), dir.inside[i])
+	}
+	if final := dir.to.perm | mode&specialBits; final != mode {
+		err = errors.Join(err, p.files.Chmod(context.WithoutCancel(ctx), at, final))
+	}
+	return err
+}
+
+func (p *planner) apply(ctx context.Context, at string, st step) error {
+	// Looked at again, since a link may have come since the plan. Also, where case is
+	// ignored, a name that the listing lacked may be taken.
+	now, err := tree.Stat(ctx, p.files, at)
+	if err != nil {
+		return err
+	}
+	if now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) {
+		if now.Exists() || st.action != remove {
+			p.left = append(p.left, at)
+		}
+		return nil
+	}
+	switch st.action {
+	case remove:
+		_, err := tree.Remove(ctx, p.files, now)
+		return err
+	case chmod:
+		return p.files.Chmod(ctx, at, st.to.perm)
+	case enter:
+		if st.fresh {
+			if err := p.files.MkdirAll(ctx, at); err != nil {
+				return err
+			}
+			made, err := p.files.Lstat(ctx, at)
+			if err != nil {
+				return err
+			}
+			st.was = made.Mode
+		}
+		return p.enter(ctx, at, st)
+	}
+	if st.to.kind == link {
+		return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: fs.ModeSymlink, Target: st.to.target}, nil, false)
+	}
+	content, err := p.objects.open(ctx, st.to.sum)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	// Its time is now, so that build tools notice.
+	return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: st.to.perm}, content, false)
+}

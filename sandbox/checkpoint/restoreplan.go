@@ -1,0 +1,193 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/baton/baton/sandbox"
+)
+
+type action uint8
+
+const (
+	remove action = iota
+	write
+	chmod
+	// enter runs the steps inside a folder, which it makes if need be, and sets its mode.
+	enter
+)
+
+// A step is one thing to do to a name.
+type step struct {
+	name   string
+	action action
+	// fresh says that nothing has the name by then. Otherwise its mode is was.
+	fresh  bool
+	was    fs.FileMode
+	to     node
+	inside []step
+}
+
+// A planner works out a restore from what is really there, and trusts a checkpoint
+// only for what it has checked.
+type planner struct {
+	*Store
+	files sandbox.FS
+	left  []string
+}
+
+// inside plans a folder's content, and reports whether all that is in it now will go.
+func (p *planner) inside(ctx context.Context, at string, from, to node, exists bool) (steps []step, emptied bool, err error) {
+	if from.kind == to.kind && from.sum == to.sum {
+		return nil, false, nil
+	}
+	present := map[string]*sandbox.FileInfo{}
+	if exists {
+		infos, err := p.files.ReadDir(ctx, at)
+		if errors.Is(err, fs.ErrPermission) {
+			p.left = append(p.left, at)
+			return nil, false, nil
+		} else if err != nil {
+			return nil, false, err
+		}
+		for i := range infos {
+			present[infos[i].Name] = &infos[i]
+		}
+	}
+	rows, err := p.align(ctx, from, to)
+	if err != nil {
+		return nil, false, err
+	}
+	// Removals go first: where case is ignored, a new name may be an old one.
+	var later []step
+	for name, row := range rows {
+		a, b, inner := row[0], row[1], join(at, name)
+		if a == b || b.masks(a) || (!a.recorded() && !b.recorded()) || p.skip[inner] {
+			continue
+		}
+		e := entry{planner: p, at: inner, name: name, from: a, to: b, now: present[name]}
+		if err := e.plan(ctx); err != nil {
+			return nil, false, err
+		}
+		if e.now == nil {
+			delete(present, name)
+		}
+		steps, later = append(steps, e.clearing...), append(later, e.making...)
+	}
+	return append(steps, later...), len(present) == 0, nil
+}
+
+// An entry is the plan for one name.
+type entry struct {
+	*planner
+	at, name string
+	from, to node
+	// now is what is there, and nil once that is to be removed.
+	now              *sandbox.FileInfo
+	clearing, making []step
+}
+
+func (e *entry) step(action action) step {
+	st := step{name: e.name, action: action, to: e.to, fresh: e.now == nil}
+	if e.now != nil {
+		st.was = e.now.Mode
+	}
+	return st
+}
+
+func (e *entry) leave() { e.left = append(e.left, e.at) }
+
+func (e *entry) remove() { e.clearing, e.now = append(e.clearing, e.step(remove)), nil }
+
+func (e *entry) plan(ctx context.Context) (err error) {
+	proceed := true
+	switch {
+	case e.now != nil && e.now.Mode.IsRegular() && e.from.sameContent(e.to):
+		if e.now.Mode.Perm() != e.to.perm {
+			e.making = append(e.making, e.step(chmod))
+		}
+		return nil
+	case e.from.kind == largeFile || e.to.kind == largeFile:
+		e.leave()
+		return nil
+	case e.now == nil:
+	case !e.now.Mode.IsDir():
+		proceed, err = e.clearLeaf(ctx)
+	case e.to.kind != folder:
+		proceed, err = e.clearFolder(ctx)
+	}
+	switch {
+	case err != nil || !proceed:
+		return err
+	case e.to.leaf():
+		e.making = append(e.making, e.step(write))
+	case e.to.kind == folder:
+		st := e.step(enter)
+		st.inside, _, err = e.inside(ctx, e.at, only(e.from, e.now != nil), e.to, e.now != nil)
+		e.making = append(e.making, st)
+	}
+	return err
+}
+
+// clearLeaf decides about what is there and is no folder.
+func (e *entry) clearLeaf(ctx context.Context) (proceed bool, err error) {
+	var found node
+	switch size := e.now.Size; {
+	case e.now.Mode&fs.ModeSymlink != 0:
+		found = node{kind: link, target: e.now.LinkTarget}
+	case e.now.Mode.IsRegular() && ((e.from.kind == file && size == e.from.size) || (e.to.kind == file && size == e.to.size)):
+		if found, err = e.read(ctx); err != nil {
+			return false, err
+		}
+	}
+	is := func(n node) bool {
+		return n.leaf() && n.kind == found.kind && n.sum == found.sum && n.target == found.target
+	}
+	switch {
+	case is(e.to):
+		if e.to.kind == file && e.now.Mode.Perm() != e.to.perm {
+			e.making = append(e.making, e.step(chmod))
+		}
+	case !is(e.from):
+		e.leave()
+	default:
+		if !e.to.leaf() {
+			e.remove()
+		}
+		return true, nil
+	}
+	return false, nil
+}
+
+// read sums the file that is there. One that is closed to us matches nothing.
+func (e *entry) read(ctx context.Context) (node, error) {
+	content, err := e.files.Open(ctx, e.at)
+	if vanished(err) || errors.Is(err, fs.ErrPermission) {
+		return node{}, nil
+	} else if err != nil {
+		return node{}, err
+	}
+	defer content.Close()
+	s, _, err := digest(cancellable{ctx, content})
+	return node{kind: file, sum: s}, err
+}
+
+// clearFolder takes what is recorded out of a folder, and removes it if that is all.
+func (e *entry) clearFolder(ctx context.Context) (proceed bool, err error) {
+	emptied := false
+	if e.from.kind == folder {
+		st := e.step(enter)
+		st.to = node{perm: e.now.Mode.Perm()}
+		if st.inside, emptied, err = e.inside(ctx, e.at, e.from, node{}, true); err != nil {
+			return false, err
+		}
+		e.clearing = append(e.clearing, st)
+	}
+	if emptied {
+		e.remove()
+	} else if e.to.leaf() || e.from.leaf() {
+		e.leave()
+	}
+	return emptied, nil
+}

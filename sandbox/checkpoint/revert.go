@@ -1,0 +1,132 @@
+package checkpoint
+
+import (
+	"context"
+	"slices"
+)
+
+// A Reversal is a tree with some changes taken back.
+type Reversal struct {
+	// ID is that tree. A path in conflict is as it was before the changes.
+	ID ID
+	// Conflicts are the paths whose later edits cannot be kept.
+	Conflicts []string
+}
+
+// Revert takes the changes from before to after out of current, merging three ways,
+// within a file too. It changes no workspace.
+func (s *Store) Revert(ctx context.Context, before, after, current ID) (Reversal, error) {
+	roots, done, err := s.use(before, after, current)
+	if err != nil {
+		return Reversal{}, err
+	}
+	defer done()
+	written, err := s.write(ctx)
+	if err != nil {
+		return Reversal{}, err
+	}
+	defer written()
+	r := reversal{Store: s}
+	root, err := r.merge(ctx, ".", roots[0], roots[1], roots[2])
+	if err != nil {
+		return Reversal{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reverted = root.sum
+	s.madeLocked(root.sum)
+	slices.Sort(r.conflicts)
+	return Reversal{ID: root.sum.id(), Conflicts: r.conflicts}, nil
+}
+
+type reversal struct {
+	*Store
+	conflicts []string
+}
+
+func (r *reversal) merge(ctx context.Context, at string, before, after, current node) (node, error) {
+	switch {
+	case before == after, current == before, before.masks(after), !before.recorded() && !after.recorded():
+		return current, nil // Nothing is known to have changed, or it is already back.
+	case current == after:
+		return before, nil
+	case after.masks(before), !before.recorded() && current.kind == absent:
+		return current, nil
+	case current.unseen():
+		// What has become of it is unknown.
+	case !before.leaf() && !after.leaf() && !current.leaf():
+		return r.mergeFolders(ctx, at, before, after, current)
+	case before.regular() && after.regular() && current.regular():
+		if merged, ok, err := r.mergeFiles(ctx, before, after, current); ok || err != nil {
+			return merged, err
+		}
+	}
+	r.conflicts = append(r.conflicts, at)
+	return before, nil
+}
+
+// takeBack merges one value. It is not ok if a later change set a third.
+func takeBack[T comparable](before, after, current T) (merged T, ok bool) {
+	if current == after {
+		return before, true
+	}
+	return current, before == after || current == before
+}
+
+func (r *reversal) mergeFolders(ctx context.Context, at string, before, after, current node) (node, error) {
+	rows, err := r.align(ctx, before, after, current)
+	if err != nil {
+		return node{}, err
+	}
+	var data []byte
+	for name, row := range rows {
+		n, err := r.merge(ctx, join(at, name), row[0], row[1], row[2])
+		if err != nil {
+			return node{}, err
+		}
+		if n.kind != absent {
+			data = appendNode(data, n)
+		}
+	}
+	merged := current
+	switch {
+	case len(data) == 0 && (before.kind != folder || current.kind != folder):
+		return node{}, nil // These changes made it, or a later one deleted it.
+	case current.kind != folder:
+		merged = before
+	case before.kind == folder && after.kind == folder:
+		// A later mode stays, and is not worth refusing the whole for.
+		merged.perm, _ = takeBack(before.perm, after.perm, current.perm)
+	}
+	merged.sum, err = r.objects.put(data)
+	return merged, err
+}
+
+func (r *reversal) mergeFiles(ctx context.Context, before, after, current node) (merged node, ok bool, err error) {
+	perm, ok := takeBack(before.perm, after.perm, current.perm)
+	if !ok {
+		return node{}, false, nil
+	}
+	merged = current
+	if content, ok := takeBack(before.sum, after.sum, current.sum); ok {
+		if content != current.sum {
+			merged = before
+		}
+		merged.perm = perm
+		return merged, true, nil
+	}
+	if before.kind != file || after.kind != file || current.kind != file {
+		return node{}, false, nil
+	}
+	texts, ok, err := r.texts(ctx, after, before, current)
+	if !ok {
+		return node{}, false, err
+	}
+	data, ok := mergeLines(texts[0], texts[1], texts[2])
+	if !ok {
+		return node{}, false, nil
+	}
+	merged.perm, merged.size = perm, int64(len(data))
+	merged.sum, err = r.objects.put(data)
+	return merged, true, err
+}

@@ -1,0 +1,81 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// maxHashed is the size above which a file that is not stored is not read either,
+// and is known by its stamp. Reading a database of many gigabytes would stall every turn.
+const maxHashed = 256 << 20
+
+// file records one regular file, and reads it only if it may have changed.
+func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tree.Listed, old *item) (err error) {
+	now, large := stampOf(listed), listed.Size > sc.maxFileSize
+	stamped := now.Changed != 0
+	if stamped && now == old.stamp && old.size == listed.Size && old.perm == listed.Mode.Perm() {
+		if (large && old.kind == largeFile) || (!large && old.kind == file && sc.objects.has(old.sum)) {
+			*it = *old
+			return nil
+		}
+	}
+
+	it.node = node{kind: file, name: listed.Name, perm: listed.Mode.Perm(), size: listed.Size}
+	if stamped && large && listed.Size > maxHashed {
+		it.sum = sha256.Sum256(fmt.Append(nil, listed.Size, now))
+		// After this wait, any write gives it another stamp.
+		time.Sleep(min(time.Until(now.settles()), now.settles().Sub(time.Unix(0, now.Changed))))
+	} else if it.sum, it.size, err = sc.content(ctx, dir, listed); err != nil {
+		return err
+	}
+	if it.size > sc.maxFileSize {
+		it.kind = largeFile
+	}
+	if stamped && now.settles().Before(sc.began) {
+		it.stamp = now
+	}
+	return nil
+}
+
+// content sums a file, and stores it unless it is too large.
+func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Listed) (sum, int64, error) {
+	opened, err := dir.Open(ctx, listed.Name)
+	if err != nil {
+		return sum{}, 0, err
+	}
+	defer opened.Close()
+	// The limit ends the reading of a file that grows as fast as it is read.
+	limit := min(max(listed.Size, sc.maxFileSize), math.MaxInt64-1) + 1
+	rest := io.LimitReader(cancellable{ctx, opened}, limit)
+
+	buffer, _ := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	head := bytes.NewBuffer(buffer[:0])
+	const headSize = bufferSize - bytes.MinRead // More would make the buffer grow.
+	size, err := head.ReadFrom(io.LimitReader(rest, headSize))
+	if err != nil {
+		return sum{}, 0, err
+	}
+	if size < headSize && size <= sc.maxFileSize {
+		s, err := sc.objects.put(head.Bytes())
+		return s, size, err
+	}
+	s, size, err := digest(io.MultiReader(head, rest))
+	if err != nil || size > sc.maxFileSize || sc.objects.has(s) {
+		return s, size, err
+	}
+
+	again, err := dir.Open(ctx, listed.Name)
+	if err != nil {
+		return sum{}, 0, err
+	}
+	defer again.Close()
+	return sc.objects.putStream(io.LimitReader(cancellable{ctx, again}, limit))
+}

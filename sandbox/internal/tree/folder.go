@@ -1,0 +1,81 @@
+package tree
+
+import (
+	"context"
+	"io"
+	"path"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// A Stamp changes with every write to a file, since no program can put a change
+// time back. It is zero where the file system has none.
+type Stamp struct {
+	// Changed is in nanoseconds since 1970.
+	Changed int64
+	Inode   uint64
+}
+
+// Listed is one name in a [Folder].
+type Listed struct {
+	sandbox.FileInfo
+	Stamp Stamp
+}
+
+// A Folder is one step of a walk. Enter and Open take a name from its listing, and
+// may be called side by side.
+type Folder interface {
+	// List is sorted by name. Call it once.
+	List(ctx context.Context) ([]Listed, error)
+	Enter(ctx context.Context, name string) (Folder, error)
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	Close()
+}
+
+// OpenFolder starts a walk, by the file system's own faster way if it has one.
+func OpenFolder(ctx context.Context, fsys sandbox.FS, at string) (Folder, error) {
+	if fast, ok := fsys.(interface {
+		OpenFolder(context.Context, string) (Folder, error)
+	}); ok {
+		return fast.OpenFolder(ctx, at)
+	}
+	return plainFolder{fsys, at}, nil
+}
+
+// Descend enters and lists a folder. The caller closes it, unless there is an error.
+func Descend(ctx context.Context, parent Folder, name string) (Folder, []Listed, error) {
+	folder, err := parent.Enter(ctx, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	listing, err := folder.List(ctx)
+	if err != nil {
+		folder.Close()
+		return nil, nil, err
+	}
+	return folder, listing, nil
+}
+
+type plainFolder struct {
+	fsys sandbox.FS
+	path string
+}
+
+func (f plainFolder) List(ctx context.Context) ([]Listed, error) {
+	infos, err := f.fsys.ReadDir(ctx, f.path)
+	listing := make([]Listed, len(infos))
+	for i, info := range infos {
+		listing[i].FileInfo = info
+	}
+	return listing, err
+}
+
+func (f plainFolder) Enter(_ context.Context, name string) (Folder, error) {
+	return plainFolder{f.fsys, path.Join(f.path, name)}, nil
+}
+
+func (f plainFolder) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	return f.fsys.Open(ctx, path.Join(f.path, name))
+}
+
+func (plainFolder) Close() {}
