@@ -202,7 +202,8 @@ func quote(name string) string {
 		}
 		rest = rest[size:]
 	}
-	if quoted.Len() == len(name) {
+	// Git cannot split a header with a bare name that has a space before a slash.
+	if quoted.Len() == len(name) && !strings.Contains(name, " /") {
 		return name
 	}
 	return `"` + quoted.String() + `"`

@@ -1,0 +1,158 @@
+package checkpoint
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/local"
+)
+
+// benchRig reaches its workspace through the local provider.
+func benchRig(b *testing.B) *rig {
+	r := newRig(b, Options{})
+	provider, err := local.New(local.Options{StateDir: b.TempDir(), RootDir: r.root})
+	must(b, err)
+	r.files, err = provider.Create(b.Context(), sandbox.Spec{})
+	must(b, err)
+	return r
+}
+
+func goSource(b *testing.B) *rig {
+	needGit(b)
+	r := benchRig(b)
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	must(b, err)
+	must(b, os.CopyFS(r.root, os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "src"))))
+	time.Sleep(time.Second) // Git reads again what is as new as its index.
+	return r
+}
+
+// privateGit returns git's way to take a checkpoint.
+func privateGit(b *testing.B, r *rig) func() {
+	dir := b.TempDir()
+	git(b, dir, "", "init", "-q", "--bare")
+	return func() {
+		git(b, r.root, "", "--git-dir", dir, "--work-tree", ".", "add", "-A")
+		git(b, r.root, "", "--git-dir", dir, "write-tree")
+	}
+}
+
+// clocks sums the time of each kind of work, and reports it for one round.
+type clocks map[string]time.Duration
+
+func (c clocks) time(name string, work func()) {
+	began := time.Now()
+	work()
+	c[name] += time.Since(began)
+}
+
+func (c clocks) report(b *testing.B) {
+	b.ReportMetric(0, "ns/op")
+	for name, total := range c {
+		b.ReportMetric(total.Seconds()*1000/float64(b.N), name+"-ms")
+	}
+}
+
+func (r *rig) startAfresh(b *testing.B) {
+	must(b, r.Close())
+	var err error
+	r.Store, err = Open(b.TempDir(), r.opts)
+	must(b, err)
+	syscall.Sync()
+}
+
+func BenchmarkFirstTake(b *testing.B) {
+	r, c := goSource(b), clocks{}
+	for b.Loop() {
+		r.startAfresh(b)
+		c.time("take", func() { r.take() })
+		syscall.Sync()
+		c.time("git", privateGit(b, r))
+	}
+	c.report(b)
+	must(b, r.Close())
+}
+
+// BenchmarkTurn is two checkpoints around an edit of three files, and the list of changes.
+func BenchmarkTurn(b *testing.B) {
+	r, c := goSource(b), clocks{}
+	snapshot := privateGit(b, r)
+	snapshot()
+	r.take()
+	syscall.Sync()
+	for b.Loop() {
+		var before ID
+		c.time("turn", func() { before = r.take() })
+		c.time("git", snapshot)
+		for _, name := range []string{"fmt/print.go", "net/http/server.go", "runtime/proc.go"} {
+			r.write(name, r.read(name)+"// Edited.\n")
+		}
+		c.time("turn", func() { equal(b, "changes", len(r.changes(before, r.take())), 3) })
+		c.time("git", snapshot)
+		c.time("unchanged", func() { r.take() })
+		r.rest()
+		c.time("after-rest", func() { r.take() })
+	}
+	c.report(b)
+}
+
+func BenchmarkTinyTake(b *testing.B) {
+	r := benchRig(b)
+	r.write(".gitignore", "built\n", ".git/info/exclude", "", "README", "text", "src/a", "a", "src/b", "b")
+	settle()
+	for b.Loop() {
+		r.take()
+	}
+}
+
+func BenchmarkScale(b *testing.B) {
+	for _, count := range []int{11_000, 110_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			r, c := benchRig(b), clocks{}
+			for i := range count {
+				r.write(fmt.Sprintf("module%d/package%d/source_file_%d.go", i/1000, i/10, i), strings.Repeat(fmt.Sprintln("line of", i), 100))
+			}
+			for b.Loop() {
+				r.startAfresh(b)
+				c.time("first", func() { r.take() })
+				c.time("warm", func() { r.take() })
+				r.rest()
+				c.time("after-rest", func() { r.take() })
+			}
+			c.report(b)
+			r.rest()
+			runtime.GC()
+			runtime.GC() // The second empties the pools.
+			var memory runtime.MemStats
+			runtime.ReadMemStats(&memory)
+			b.ReportMetric(float64(memory.Sys)/1e6, "peak-MB")
+			b.ReportMetric(float64(memory.HeapAlloc)/1e6, "idle-heap-MB")
+			must(b, r.Close())
+		})
+	}
+}
+
+// BenchmarkWorstDiff compares the longest texts, with the same lines in another order.
+func BenchmarkWorstDiff(b *testing.B) {
+	var texts [2]text
+	for i := range texts {
+		var content []byte
+		for _, n := range rand.New(rand.NewPCG(uint64(i), 0)).Perm(maxTextLines) {
+			content = fmt.Appendf(content, "%015d\n", n)
+		}
+		texts[i], _ = splitLines(content)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		diffLines(texts[0], texts[1])
+	}
+}
