@@ -17,6 +17,9 @@ type ToolboxOptions struct {
 	// Run runs execute's commands in place of the sandbox, as [sandbox.Run] would. It
 	// is called only in the agent's turn, which is not handed over until it returns.
 	Run func(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error)
+	// Suspendable lets the turn be suspended or handed over while Run runs. The
+	// workspace's Suspend and Release hooks must then pause and await its commands.
+	Suspendable bool
 	// Offload keeps large results out of the answers, and adds read_result.
 	Offload *OffloadPolicy
 }
@@ -24,8 +27,9 @@ type ToolboxOptions struct {
 // A Toolbox is the sandbox tools of one attachment, for a caller that has no
 // [Model], such as an MCP server. It is safe for concurrent use.
 type Toolbox struct {
-	member *workspace.Agent
-	set    toolset
+	member      *workspace.Agent
+	set         toolset
+	suspendable bool
 }
 
 // NewToolbox returns the tools that act as member, wherever that is attached.
@@ -42,7 +46,7 @@ func NewToolbox(member *workspace.Agent, opts ToolboxOptions) (*Toolbox, error) 
 		return nil, err
 	}
 	tools := sandboxTools(reachRequest(manager, lifecycle.Request{Sandbox: member.Sandbox()}), opts.Run)
-	return &Toolbox{member: member, set: newToolset(offload, tools, nil)}, nil
+	return &Toolbox{member: member, set: newToolset(offload, tools, nil), suspendable: opts.Suspendable && opts.Run != nil}, nil
 }
 
 // Tools lists what the agent's present mode allows. A detached agent has none.
@@ -66,12 +70,20 @@ func (t *Toolbox) Call(ctx context.Context, turn *workspace.Turn, name string, a
 	if !mutates(name) || ctx.Err() != nil {
 		return t.set.call(ctx, name, arguments)
 	}
+	later := t.suspendable && turn != nil && name == string(workspace.ToolExecute)
 	err := t.inTurn(ctx, turn, func(ctx context.Context, _ sandbox.Sandbox) error {
-		text, failed = t.set.call(ctx, name, arguments)
+		if !later {
+			text, failed = t.set.call(ctx, name, arguments)
+		}
 		return nil
 	})
 	if err != nil {
 		return failure("", err), true
+	}
+	if later {
+		ctx, cancel := turn.Bind(ctx)
+		defer cancel()
+		return t.set.call(ctx, name, arguments)
 	}
 	return text, failed
 }

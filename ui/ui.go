@@ -14,7 +14,7 @@ func Main(args []string) int {
 	if code, handled := supervisor.Main(args, version()); handled {
 		return code
 	}
-	return cli.Main(args, version(), supervisor.ServeMCP)
+	return cli.Main(args, version(), cli.Services{ServeMCP: supervisor.ServeMCP, Report: supervisor.Report})
 }
 
 func version() string {

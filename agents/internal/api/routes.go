@@ -111,6 +111,10 @@ func (s *server) historyRoutes() {
 func (s *server) stallRoutes() {
 	e := s.Engine
 	answer(s, wire.OpWhy, anyone, func(c call, _ none) (control.Diagnosis, error) { return e.Why(c, c.sandbox) })
+	perform(s, wire.OpFix, operator("apply a remedy"), func(c call, asked wire.WithEnv[control.Fix]) error {
+		return e.Fix(c, c.sandbox, asked.Value, asked.Env)
+	})
+	perform(s, wire.OpSeen, operator("mark an agent as seen"), func(c call, _ none) error { return e.Seen(c.sandbox, c.name) })
 	stream(s, wire.OpProcesses, anyone, func(c call, _ none, send func([]control.Process) error) error { return e.Processes(c, c.sandbox, send) })
 }
 

@@ -17,6 +17,8 @@ type agent struct {
 	ledger.Agent
 	// handle belongs to the box's present workspace.
 	handle *workspace.Agent
+	// unseen means that it has finished something since the operator last looked.
+	unseen bool
 }
 
 func (b *box) agent(name string) *agent {

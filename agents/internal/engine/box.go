@@ -33,7 +33,10 @@ type box struct {
 	programs []*program
 	leases   map[*workspace.Turn]*lease
 
-	history  history
+	history history
+	alerts  []control.Finding
+	// lastEnv is that of the latest launch, for the command that notifies. It is never stored.
+	lastEnv  []string
 	sessions map[string]*toolSession
 	// call is set while a call has the box.
 	call *call
@@ -198,13 +201,14 @@ func (e *Engine) connectLocked(ctx context.Context, b *box) error {
 	tending, stop := context.WithCancel(context.WithoutCancel(ctx))
 	b.live = &live{workspace: ws, sandbox: sb, life: tending, stopTending: stop}
 	go e.tend(tending, b, ws, sb)
+	go e.watchForStalls(tending, b)
 	return nil
 }
 
 func (e *Engine) disconnectLocked(b *box) {
 	if b.live != nil {
 		b.live.stopTending()
-		b.live = nil
+		b.live, b.alerts = nil, nil
 		e.touchLocked(b)
 	}
 }

@@ -88,7 +88,7 @@ func (e *Engine) recordedTurn(b *box, number int) (ledger.Turn, error) {
 	case turn.ID == 0:
 		err = wire.NotFound.With(fmt.Sprintf("%s has no turn %d: see `baton turns %[1]s`", b.Name, number))
 	case turn.Before == "" || (turn.After == "" && !turn.EndedAt.IsZero()):
-		why := cmp.Or(turn.Problem, "they have expired, or were switched off: see [checkpoints] in config.toml")
+		why := cmp.Or(turn.Problem, "they have expired: see [checkpoints] in config.toml")
 		err = wire.Refused.With(fmt.Sprintf("turn %d has no checkpoints: %s", number, why))
 	}
 	return turn, err

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -63,7 +62,7 @@ type Engine struct {
 
 // Open loads the ledger, and adopts what an earlier supervisor left running.
 func Open(ctx context.Context, opts Options) (*Engine, error) {
-	store, err := ledger.Open(filepath.Join(opts.Paths.StateDir, "ledger.db"))
+	store, err := ledger.Open(ledger.File(opts.Paths))
 	if err != nil {
 		return nil, err
 	}

@@ -57,8 +57,12 @@ func (e *Engine) execute(ctx context.Context, b *box, s *toolSession, cmd sandbo
 func (e *Engine) beginExecute(ctx context.Context, b *box, s *toolSession, cmd sandbox.Command, stdio *keeper.Stdio) (*program, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.awaitLocked(b, ctx.Done(), func() bool { // The operator may have taken over just now.
+		holder := b.lockState().holder
+		return holder != nil && holder.Agent == s.agent.Name && holder.writable && !holder.Suspended
+	})
 	l := b.lockState().holder
-	if l == nil || l.Agent != s.agent.Name || l.Outcome != "" {
+	if ctx.Err() != nil || l.Outcome != "" {
 		return nil, workspace.ErrTurnEnded
 	}
 	who := ledger.Program{Agent: l.Agent, Command: excerpt(cmd.Script), Gated: e.needsGateLocked(b, l.Agent, nil)}

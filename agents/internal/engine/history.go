@@ -162,8 +162,11 @@ func (e *Engine) atHandOver(ctx context.Context, b *box, step func(context.Conte
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if err == nil || errors.Is(err, errNoCheckpoints) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, workspace.ErrTurnEnded) {
+	if err == nil || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, workspace.ErrTurnEnded) {
 		return ""
+	}
+	if errors.Is(err, errNoCheckpoints) {
+		return err.Error()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -43,7 +43,8 @@ func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, 
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(notInherited, name) || (who.Pane != "" && slices.Contains(outerTerminal, name))
 	})
-	env = append(env, envSandbox+"="+b.Name)
+	b.lastEnv = slices.Clip(env)
+	env = append(b.lastEnv, envSandbox+"="+b.Name)
 	if who.Agent != "" {
 		env = append(env, envAgent+"="+who.Agent)
 	}

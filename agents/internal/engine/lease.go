@@ -219,6 +219,9 @@ func (e *Engine) released(b *box, turn *workspace.Turn) {
 		l.unbind()
 		e.mu.Lock()
 	}
+	if a := b.agent(l.Agent); a != nil {
+		a.unseen = l.Outcome != control.OutcomeRevoked
+	}
 	b.history.version++
 	l.StartedAt, l.EndedAt, l.Suspended = info.StartedAt, time.Now(), false
 	delete(b.leases, turn)

@@ -86,6 +86,9 @@ func (e *Engine) noteSignalLocked(b *box, p *program, signal control.Signal) {
 		e.noticeLocked(b, p, "")
 	}
 	if signal.Kind != control.SignalSession && signal.Kind != control.SignalTrouble {
+		if a := b.agent(p.Agent); a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && p.hooks.atWork() {
+			a.unseen = true
+		}
 		signal.Text = excerpt(signal.Text)
 		p.hooks.last, p.hooks.lastAt = signal, time.Now()
 		e.touchLocked(b)

@@ -92,7 +92,7 @@ func (e *Engine) toolboxLocked(b *box, s *toolSession) (_ *agents.Toolbox, err e
 			return e.execute(ctx, b, s, cmd)
 		}
 		s.handle = s.agent.handle
-		s.toolbox, err = agents.NewToolbox(s.handle, agents.ToolboxOptions{Run: run, Offload: &agents.OffloadPolicy{}})
+		s.toolbox, err = agents.NewToolbox(s.handle, agents.ToolboxOptions{Run: run, Suspendable: true, Offload: &agents.OffloadPolicy{}})
 	}
 	return s.toolbox, err
 }

@@ -108,6 +108,7 @@ func (e *Engine) describeBox(b *box) control.Sandbox {
 	view := control.Sandbox{
 		Name: b.Name, State: b.State, Provider: b.Provider, Kind: b.Kind, Root: b.Root, Source: b.Source, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
 		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{}, Survivors: []control.Survivor{},
+		Alerts:   append([]control.Finding{}, b.alerts...),
 		Revision: b.version, Turn: b.describeTurn(state.holder), Paused: b.describeTurn(state.suspended),
 	}
 	for _, a := range b.agents {
@@ -141,6 +142,7 @@ func (e *Engine) describeAgent(b *box, a *agent, state lockState) control.Agent 
 	case slices.ContainsFunc(state.queue, own):
 		view.State = control.AgentWaiting
 	}
+	view.Attention = b.attention(a, view.State)
 	return view
 }
 

@@ -10,9 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/baton/baton/config"
 	_ "modernc.org/sqlite" // The driver.
 )
 
@@ -49,6 +51,27 @@ func Open(path string) (*Ledger, error) {
 	}
 	return l, nil
 }
+
+// Read opens a ledger only to look at it, whatever its supervisor is doing.
+func Read(path string) (*Ledger, error) {
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: "mode=ro&_pragma=busy_timeout(1000)"}).String())
+	if err != nil {
+		return nil, err
+	}
+	l := &Ledger{db: db}
+	found, err := queryOne[int](l, "PRAGMA user_version")
+	if err == nil && found != version {
+		err = fmt.Errorf("it has format %d and this baton reads %d", found, version)
+	}
+	if err != nil {
+		db.Close()
+		return nil, fmt.Errorf("ledger %s: %w", path, err)
+	}
+	return l, nil
+}
+
+// File returns where an installation keeps its ledger.
+func File(paths config.Paths) string { return filepath.Join(paths.StateDir, "ledger.db") }
 
 func (l *Ledger) migrate() error {
 	var found int

@@ -74,3 +74,15 @@ func OpenMountNamespace(int) *os.File { return nil }
 
 // InMountNamespace returns nothing.
 func InMountNamespace(*os.File) []int { return nil }
+
+// Started is unknown here.
+func Started(int) uint64 { return 0 }
+
+// Environ is not read here.
+func Environ(int) []string { return nil }
+
+// Alive is false for a zombie.
+func Alive(pid int) bool {
+	_, alive := parents()[pid]
+	return alive
+}

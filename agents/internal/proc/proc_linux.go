@@ -73,6 +73,26 @@ func inMountNamespace(pid int, namespace *os.File) bool {
 	return os.SameFile(want, got)
 }
 
+// Started returns when a process started, in ticks since boot, or zero if it has gone.
+func Started(pid int) uint64 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, _ := process.Stat()
+	return stat.Starttime
+}
+
+// Environ returns the environment that a process started with, if it can be read.
+func Environ(pid int) []string {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	env, _ := process.Environ()
+	return env
+}
+
 func parent(pid int) int {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
@@ -125,14 +145,17 @@ func listedDescendants(roots []int) (_ []int, known bool) {
 			}
 		}
 	}
-	return slices.DeleteFunc(tree[len(roots):], func(pid int) bool {
-		process, err := procfs.NewProc(pid)
-		if err != nil {
-			return true
-		}
-		stat, err := process.Stat()
-		return err != nil || !live(stat)
-	}), true
+	return slices.DeleteFunc(tree[len(roots):], func(pid int) bool { return !Alive(pid) }), true
+}
+
+// Alive is false for a zombie.
+func Alive(pid int) bool {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	stat, err := process.Stat()
+	return err == nil && live(stat)
 }
 
 func children(parents []int) (pids []int) {

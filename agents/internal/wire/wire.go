@@ -77,7 +77,6 @@ const (
 	OpFix       Op = "/stall/fix"
 	OpProcesses Op = "/stall/processes"
 	OpSeen      Op = "/stall/seen"
-	OpReport    Op = "/stall/report"
 
 	OpFilePut    Op = "/file/put"
 	OpFileGet    Op = "/file/get"

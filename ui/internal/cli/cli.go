@@ -17,14 +17,20 @@ import (
 // app is what every command needs.
 type app struct {
 	version  string
-	serveMCP MCPServer
+	services Services
 	control  control.Options
 	client   *control.Client
 }
 
+// Services are passed in, since commands otherwise reach only package control.
+type Services struct {
+	ServeMCP func(ctx context.Context, client *control.Client, sandbox, agent string, opts control.ToolsOptions) error
+	Report   func(ctx context.Context, opts control.Options, sandbox, version string) (string, error)
+}
+
 // Main runs a command line, and returns its exit code.
-func Main(args []string, version string, serveMCP MCPServer) int {
-	a := &app{version: version, serveMCP: serveMCP}
+func Main(args []string, version string, services Services) int {
+	a := &app{version: version, services: services}
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
@@ -62,6 +68,7 @@ current folder. Whatever a key does there, a command can do.`,
 		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.signal(), a.mcp(), a.call()}},
 		{"Teams", []*cobra.Command{a.up(), a.runTeam()}},
 		{"History", []*cobra.Command{a.turns(), a.diff(), a.undo(), a.restore(), a.fork()}},
+		{"Stalls", []*cobra.Command{a.kill(), a.report()}},
 		{"As the operator, outside the lock", []*cobra.Command{a.exec(), a.file(), a.pane()}},
 		{"baton itself", []*cobra.Command{a.doctor(), a.config(), a.server(), completion()}},
 	} {

@@ -58,7 +58,14 @@ type (
 		Theme       config.Theme      `json:"theme"`
 		Keys        map[string]string `json:"keys"`
 		Checkpoints checkpointsReport `json:"checkpoints"`
+		Alerts      alertsReport      `json:"alerts"`
 		Profiles    []profileReport   `json:"profiles"`
+	}
+	alertsReport struct {
+		After    string   `json:"after"`
+		Bell     bool     `json:"bell"`
+		Terminal bool     `json:"terminal"`
+		Command  []string `json:"command,omitempty"`
 	}
 	checkpointsReport struct {
 		Enabled     bool   `json:"enabled"`
@@ -120,7 +127,8 @@ func checkSettings(path string, asJSON bool) error {
 		return err
 	}
 	kept := checkpointsReport{s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep)}
-	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, map[string]string{"leave_pane": s.LeavePaneKey}, kept, []profileReport{}}
+	alerts := alertsReport{durationText(s.Alerts.After), s.Alerts.Bell, s.Alerts.Terminal, s.Alerts.Command}
+	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, map[string]string{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}}
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		p := s.Profiles[name]
 		if endpoint, err := url.Parse(p.URL); err == nil {
@@ -138,6 +146,8 @@ func checkSettings(path string, asJSON bool) error {
 	rows = append(rows, [][]string{
 		{"checkpoints.enabled", strconv.FormatBool(kept.Enabled)}, {"checkpoints.max_file_size", kept.MaxFileSize},
 		{"checkpoints.max_size", kept.MaxSize}, {"checkpoints.keep", kept.Keep},
+		{"alerts.after", alerts.After}, {"alerts.bell", strconv.FormatBool(alerts.Bell)},
+		{"alerts.terminal", strconv.FormatBool(alerts.Terminal)}, {"alerts.command", team.Words(alerts.Command)},
 	}...)
 	for _, p := range report.Profiles {
 		for _, row := range [][]string{

@@ -58,5 +58,8 @@ func holder(sb control.Sandbox) string {
 	if len(sb.Queue) > 0 {
 		held += fmt.Sprintf(" +%d", len(sb.Queue))
 	}
+	if len(sb.Alerts) > 0 {
+		held += ", needs you"
+	}
 	return held
 }

@@ -11,10 +11,6 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-// An MCPServer serves an agent's tools on stdio. It is passed in, since commands
-// import no more than the supervisor's client.
-type MCPServer func(ctx context.Context, client *control.Client, sandbox, agent string, opts control.ToolsOptions) error
-
 func (a *app) mcp() *cobra.Command {
 	var opts control.ToolsOptions
 	cmd := a.command(&cobra.Command{
@@ -39,7 +35,7 @@ Have the client run this command. It is not for typing at.`,
 			if onTerminal(os.Stdin) {
 				say("baton: waiting for an MCP client on stdin; Ctrl-D ends")
 			}
-			err := a.serveMCP(ctx, a.client, args[0], args[1], opts)
+			err := a.services.ServeMCP(ctx, a.client, args[0], args[1], opts)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}

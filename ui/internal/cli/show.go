@@ -62,13 +62,16 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 		return [][][]string{facts}
 	}
 	facts = append(facts, []string{"Commands", commands}, []string{"Turn", describeTurn(sb.Turn)})
+	for _, alert := range sb.Alerts {
+		facts = append(facts, []string{"Needs you", alert.Summary})
+	}
 	if sb.Paused != nil {
 		facts = append(facts, []string{"Paused", describeTurn(sb.Paused)})
 	}
 
-	agents := [][]string{{"AGENT", "MODE", "STATE", "ENFORCEMENT"}}
+	agents := [][]string{{"AGENT", "MODE", "STATE", "DOING", "ENFORCEMENT"}}
 	for _, agent := range sb.Agents {
-		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), plain.Enforcement(agent)})
+		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), strings.ReplaceAll(string(agent.Attention), "_", " "), plain.Enforcement(agent)})
 	}
 	queue := [][]string{{"WAITING", "FOR", "COMMAND"}}
 	for _, waiter := range sb.Waiting {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 func (a *app) take() *cobra.Command {
@@ -17,6 +18,11 @@ you release.`,
 		Example: "  baton take api && git rebase main && baton release api\n  baton take api --now",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := a.client.Take(cmd.Context(), args[0], opts)
+			if sb, _ := a.client.Show(cmd.Context(), args[0]); err == nil && sb.Paused != nil {
+				for _, writer := range sb.Paused.OpenWriters {
+					warn(sb.Paused.Holder + " is paused, but its gate cannot close: " + plain.Writer(writer))
+				}
+			}
 			if opts.NoWait {
 				return done(err, "You have the turn or are next, until `baton release %s`.", args[0])
 			}
