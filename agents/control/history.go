@@ -108,7 +108,7 @@ type Reverted struct {
 	Changes []checkpoint.Change `json:"changes"`
 	// With Conflicts, nothing was changed.
 	Conflicts []RevertConflict `json:"conflicts"`
-	// Left is the paths that stay as they are, since a version was too large to store.
+	// Left is the paths that stay as they are, since one of their versions is not stored.
 	Left []string `json:"left"`
 }
 

@@ -60,7 +60,7 @@ func TestACallIsOnViewAndOutlivesTheSupervisor(t *testing.T) {
 	s := u.terminal(120, 36).sees("New sandbox").insist(escape, "New sandbox").sees("call:u1-", "✓start ✓bind ●run", "A call is running here")
 	u.call("true", "--user", "u1", "--wait", "0").exits(124)
 
-	u.crash()
+	u.crashSupervisor()
 	second := u.call("cat f", "--user", "u1")
 	u.write("go", "")
 	first.exits(0)

@@ -208,14 +208,6 @@ func TestTheOperatorDecidesAboutAnAgentThatKeepsAFileOpen(t *testing.T) {
 	}
 }
 
-func (u *user) crash() {
-	u.Helper()
-	status, err := u.observer.ServerStatus(u.Context())
-	u.must(err)
-	u.must(syscall.Kill(status.PID, syscall.SIGKILL))
-	u.eventually("the supervisor to die", func() bool { return !alive(status.PID) })
-}
-
 func TestGatesStandAsTheyWereThroughACrash(t *testing.T) {
 	u := withSandbox(t)
 	u.needGate()
@@ -224,7 +216,7 @@ func TestGatesStandAsTheyWereThroughACrash(t *testing.T) {
 	u.ok("give", "api", "coder")
 	u.ok("give", "api", "planner")
 	u.awaitLine("coder", "planner")
-	u.crash()
+	u.crashSupervisor()
 	u.can("coder", "echo one >f")
 	u.cannot("planner", "echo x >f")
 	u.ok("release", "api")
@@ -273,7 +265,7 @@ func TestAnEndedTurnStaysEndedThroughACrash(t *testing.T) {
 	u.awaitLine("coder")
 	u.can("coder", "exec 7>>notes.md")
 	u.start("", "detach", "api", "coder").exits(1, "notes.md")
-	u.crash()
+	u.crashSupervisor()
 	waiter := u.start("", "turn", "api", "planner", "--", "true")
 	u.eventually("the file to be named", func() bool {
 		sb := u.show()

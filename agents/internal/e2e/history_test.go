@@ -155,7 +155,7 @@ func TestATurnThatACrashCutShortKeepsItsChanges(t *testing.T) {
 	u := withHistory(t, "")
 	j := u.start("", "turn", "api", "coder", "--", "sh", "-c", "echo $PPID >keeper; exec sleep 999")
 	keeper := u.pidIn("keeper")
-	u.crash()
+	u.crashSupervisor()
 	u.must(syscall.Kill(keeper, syscall.SIGKILL))
 	j.exits(125)
 	u.eventually("the turn's end", func() bool { return len(u.turns()) == 1 })

@@ -118,9 +118,9 @@ func TestMCPFirstMutationTakesTheTurn(t *testing.T) {
 
 	c.does("write_file", writeA)
 	c.does("execute", `{"command":"echo $BATON_AGENT >>a.txt"}`, "[exit code 0]")
-	c.does("status", `{}`, "You have turn 1.")
+	c.does("status", `{}`, "You have turn 2.") // The notes are the outside entry 1.
 	u.holds("a.txt", "onecoder\n")
-	c.does("end_turn", `{}`, "Turn 1 has ended")
+	c.does("end_turn", `{}`, "Turn 2 has ended")
 	u.awaitLine("")
 	c.does("end_turn", `{}`, "no turn")
 }

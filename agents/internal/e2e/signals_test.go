@@ -39,7 +39,7 @@ func TestAPromptThatEndsDuringACrashLeavesNoHolder(t *testing.T) {
 	script := fmt.Sprintf("baton signal start; echo in >f; %s; baton signal end; (echo late >f); echo $? >%s/tried", untilFile("go"), u.temp)
 	u.ok("pane", "send", "api", "coder", script, "--enter")
 	u.awaitFile("f", "in\n")
-	u.crash()
+	u.crashSupervisor()
 	u.write("go", "")
 	u.awaitFile("../tmp/tried", "2\n")
 	u.ok("ls")

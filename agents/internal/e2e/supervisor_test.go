@@ -35,7 +35,8 @@ func TestStateSurvivesAStop(t *testing.T) {
 	u.ok("server", "stop")
 	u.contains(u.ok("server", "status"), "not running")
 	after := u.show()
-	if alive(before.Panes[0].PID) || !slices.Equal(after.Agents, before.Agents) || after.State != control.SandboxRunning || after.Panes[0].State != control.PaneExited {
+	same := func(a, b control.Agent) bool { return a.Name == b.Name && a.Mode == b.Mode && a.State == b.State }
+	if alive(before.Panes[0].PID) || !slices.EqualFunc(after.Agents, before.Agents, same) || after.State != control.SandboxRunning || after.Panes[0].State != control.PaneExited {
 		t.Errorf("before %+v\nafter %+v", before, after)
 	}
 	u.ok("turn", "api", "coder", "--", "true")

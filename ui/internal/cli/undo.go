@@ -70,7 +70,7 @@ func reportRevert(sandbox string, turn int, result control.Reverted, dryRun bool
 		return fmt.Errorf("nothing was changed: undo the later turns first, or drop them all with `baton restore %s %d`", sandbox, turn-1)
 	}
 	for _, path := range result.Left {
-		say("not restored: %s is too large to have been stored", path)
+		say("not restored: %s is too large, or in an ignored folder, so one of its versions is not stored", path)
 	}
 	switch files := plain.Count(len(result.Changes), "file"); {
 	case dryRun:
