@@ -47,16 +47,29 @@ func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
 			mode = c.Waiting.Render("~") + c.Muted.Render(mode)
 		}
 		status := agentStatus(c, sb, agent)
-		return agentGlyph(c, agent.State) + " " + a.name(c, name), c.Muted.Render(mode) + c.Fit("", max(1, 12-c.Width(status))) + status
+		return agentGlyph(c, agent) + " " + a.name(c, name), c.Muted.Render(mode) + c.Fit("", max(1, 12-c.Width(status))) + status
 	})
 }
 
-func agentGlyph(c Canvas, state control.AgentState) string {
-	switch state {
-	case control.AgentHolding:
-		return c.Holding.Render("◆")
-	case control.AgentWaiting, control.AgentPaused:
+func needsYouGlyph(c Canvas) string { return c.Waiting.Bold(true).Render("!") }
+
+func needsYou(c Canvas) string { return c.Waiting.Bold(true).Render("needs you") }
+
+func agentGlyph(c Canvas, agent control.Agent) string {
+	switch agent.Attention {
+	case control.AttentionNeedsYou:
+		return needsYouGlyph(c)
+	case control.AttentionWorking:
+		if agent.State == control.AgentHolding {
+			return c.Holding.Render("◆")
+		}
+		return c.Holding.Render("»")
+	case control.AttentionWaiting:
 		return c.Waiting.Render("◇")
+	case control.AttentionFinished:
+		return c.Accent.Render("●")
+	case control.AttentionExited:
+		return c.Muted.Render("■")
 	default:
 		return c.Muted.Render("·")
 	}
@@ -64,6 +77,8 @@ func agentGlyph(c Canvas, state control.AgentState) string {
 
 func agentStatus(c Canvas, sb control.Sandbox, agent control.Agent) string {
 	switch place := slices.Index(sb.Queue, agent.Name); {
+	case agent.Attention == control.AttentionNeedsYou:
+		return needsYou(c)
 	case agent.State == control.AgentHolding && sb.Turn != nil:
 		return c.Holding.Render("holds " + plain.Clock(c.Now.Sub(sb.Turn.Since)))
 	case agent.State == control.AgentPaused:
@@ -72,6 +87,12 @@ func agentStatus(c Canvas, sb control.Sandbox, agent control.Agent) string {
 		return c.Waiting.Render("next " + plain.Clock(c.Now.Sub(sb.Waiting[place].Since)))
 	case place > 0:
 		return c.Waiting.Render(fmt.Sprintf("#%d %s", place+1, plain.Clock(c.Now.Sub(sb.Waiting[place].Since))))
+	case agent.Attention == control.AttentionWorking:
+		return c.Holding.Render("working")
+	case agent.Attention == control.AttentionFinished:
+		return c.Accent.Render("finished")
+	case agent.Attention == control.AttentionExited:
+		return c.Muted.Render("exited")
 	case slices.ContainsFunc(sb.Survivors, func(s control.Survivor) bool { return s.Agent == agent.Name }):
 		return c.Muted.Render("leftovers")
 	case agent.Mode == workspace.ReadOnly:

@@ -36,6 +36,13 @@ type Canvas struct {
 // Width measures styled text.
 func (c Canvas) Width(text string) int { return c.Method.StringWidth(text) }
 
+func (c Canvas) widest(lines []string) (width int) {
+	for _, line := range lines {
+		width = max(width, c.Width(line))
+	}
+	return width
+}
+
 // Fit pads or shortens text to width.
 func (c Canvas) Fit(text string, width int) string { return c.fit(text, width, "…") }
 
@@ -47,6 +54,9 @@ func (c Canvas) fit(text string, width int, tail string) string {
 	}
 	return text + strings.Repeat(" ", max(width-used, 0))
 }
+
+// right pads text at its start.
+func (c Canvas) right(text string, width int) string { return c.Fit("", width-c.Width(text)) + text }
 
 // Spread puts left and right at the ends of a line. left gives way.
 func (c Canvas) Spread(left, right string, width int) string {

@@ -7,11 +7,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-const (
-	helpColumn = 37
-	helpKey    = 11
-)
-
 // Help lists every key, in two columns that scroll if they must.
 type Help struct {
 	entries []Entry
@@ -32,27 +27,26 @@ func (h *Help) Update(msg tea.Msg) Verdict {
 }
 
 // View implements [Dialog].
-func (h *Help) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
-	var columns [2][]string
-	side := 0
-	for i, entry := range h.entries {
-		if i == 0 || entry.Group != h.entries[i-1].Group {
-			if i >= len(h.entries)*2/5 && side == 0 {
-				side = 1
-			} else if i > 0 {
-				columns[side] = append(columns[side], "")
-			}
-			columns[side] = append(columns[side], c.Strong.Render(entry.Group))
-		}
-		columns[side] = append(columns[side], c.Fit(c.Accent.Render(entry.Key), helpKey)+entry.Title)
-	}
-	lines := make([]string, max(len(columns[0]), len(columns[1])))
-	for y := range lines {
-		for _, column := range columns {
-			lines[y] += c.Fit(append(column, make([]string, len(lines))...)[y], helpColumn)
+func (h *Help) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
+	// The columns part between the two groups that leave them most even.
+	split := len(h.entries)
+	for i := range h.entries {
+		if h.beginsGroup(i) && max(i, len(h.entries)-i) < max(split, len(h.entries)-split) {
+			split = i
 		}
 	}
-	h.page.SetWidth(2 * helpColumn)
+	left, right := h.column(c, 0, split, true), h.column(c, split, len(h.entries), true)
+	if max(len(left), len(right)) > height-2 {
+		left, right = h.column(c, 0, split, false), h.column(c, split, len(h.entries), false)
+	}
+	lines := make([]string, max(len(left), len(right)))
+	copy(lines, left)
+	gap := min(max(width-4-c.widest(left)-c.widest(right), 1), 4)
+	for y, line := range right {
+		lines[y] = c.Fit(lines[y], c.widest(left)+gap) + line
+	}
+	inner := min(c.widest(lines), width-4)
+	h.page.SetWidth(inner)
 	h.page.SetHeight(min(len(lines), height-2))
 	h.page.SetContentLines(lines)
 
@@ -60,5 +54,25 @@ func (h *Help) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	if !h.page.AtBottom() {
 		frame.FooterNote = c.Hint("↓", "more")
 	}
-	return c.Box(Rect{W: 2*helpColumn + 4, H: h.page.Height() + 2}, frame, strings.Split(h.page.View(), "\n")), nil
+	return c.Box(Rect{W: inner + 4, H: h.page.Height() + 2}, frame, strings.Split(h.page.View(), "\n")), nil
+}
+
+func (h *Help) beginsGroup(i int) bool { return i == 0 || h.entries[i].Group != h.entries[i-1].Group }
+
+// column has the groups' names in its margin, where they take no rows.
+func (h *Help) column(c Canvas, from, to int, spaced bool) (lines []string) {
+	var groupWidth, keyWidth int
+	for _, entry := range h.entries[from:to] {
+		groupWidth, keyWidth = max(groupWidth, c.Width(entry.Group)), max(keyWidth, c.Width(entry.Key))
+	}
+	for i := from; i < to; i++ {
+		entry, group := h.entries[i], ""
+		if h.beginsGroup(i) {
+			if group = c.Strong.Render(entry.Group); spaced && i > from {
+				lines = append(lines, "")
+			}
+		}
+		lines = append(lines, c.Fit(group, groupWidth+1)+c.Fit(c.Accent.Render(entry.Key), keyWidth+1)+entry.Title)
+	}
+	return lines
 }

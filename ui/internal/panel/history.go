@@ -103,9 +103,8 @@ func (h *History) View(c Canvas, at Place) []string {
 }
 
 func historyRow(c Canvas, width int, cursor, number, agent, what, took, outcome, files, lines string) string {
-	right := func(text string, width int) string { return c.Fit("", width-c.Width(text)) + text }
-	return c.Spread(cursor+right(number, 4)+" "+c.Fit(agent, max(9, width/10))+" "+what,
-		right(took, 5)+"  "+c.Fit(outcome, max(9, min(width/8, 13)))+right(files, 6)+" "+c.Fit(lines, max(11, width/9)), width)
+	return c.Spread(cursor+c.right(number, 4)+" "+c.Fit(agent, max(9, width/10))+" "+what,
+		c.right(took, 5)+"  "+c.Fit(outcome, max(9, min(width/8, 13)))+c.right(files, 6)+" "+c.Fit(lines, max(11, width/9)), width)
 }
 
 func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) string {

@@ -17,6 +17,8 @@ type List struct {
 	selected   string
 	filter     string
 	offset     int
+	// heading, if set, names the columns in a row of its own.
+	heading string
 }
 
 // SetNames replaces the rows.
@@ -75,6 +77,10 @@ func (l *List) selectIndex(index int) {
 // draw boxes the rows around the cursor. row returns the two ends of a name's row.
 func (l *List) draw(c Canvas, at Place, frame Frame, empty []string, row func(name string) (left, right string)) []string {
 	height, index := at.H-2, slices.Index(l.shown, l.selected)
+	var body []string
+	if l.heading != "" {
+		body, height = []string{l.heading}, height-1
+	}
 	l.offset = max(0, min(max(l.offset, index-height+1), index, len(l.shown)-height))
 	frame.Focused, frame.Footer = at.Focused, at.Folded
 	if len(l.shown) > height {
@@ -86,7 +92,6 @@ func (l *List) draw(c Canvas, at Place, frame Frame, empty []string, row func(na
 	if len(l.shown) == 0 {
 		return c.Box(at.Rect, frame, empty)
 	}
-	var body []string
 	for _, name := range l.shown[l.offset:min(l.offset+height, len(l.shown))] {
 		left, right := row(name)
 		body = append(body, c.Spread(pointer(c, name == l.selected)+left, right, at.W-4))

@@ -79,10 +79,7 @@ func (p *Panes) View(c Canvas, at Place, sb control.Sandbox, typing bool, messag
 		}
 		return c.Box(at.Rect, frame, body)
 	}
-	widest := 0
-	for _, line := range message {
-		widest = max(widest, c.Width(line))
-	}
+	widest := c.widest(message)
 	for i, line := range message {
 		if y := max(inner.H-len(message), 0)/2 + i; y < inner.H {
 			body[y] = c.Fit("", (inner.W-widest)/2) + line
@@ -148,18 +145,25 @@ func (p *Panes) tabBar(c Canvas, sb control.Sandbox, selected, width int) string
 }
 
 func paneGlyph(c Canvas, sb control.Sandbox, pane control.Pane) string {
+	var agent control.Agent
+	if i := slices.IndexFunc(sb.Agents, func(a control.Agent) bool { return a.Name == pane.Agent }); i >= 0 {
+		agent = sb.Agents[i]
+	}
+	var unseen string
+	if agent.Attention == control.AttentionFinished {
+		unseen = agentGlyph(c, agent)
+	}
 	switch {
 	case pane.State != control.PaneRunning && pane.ExitCode != nil && *pane.ExitCode == 0:
-		return c.Muted.Render(" ✓")
+		return c.Muted.Render(" ✓") + unseen
 	case pane.State != control.PaneRunning:
-		return c.Failure.Render(" ✗")
+		return c.Failure.Render(" ✗") + unseen
+	case slices.ContainsFunc(sb.Alerts, func(f control.Finding) bool { return f.Pane == pane.Name }):
+		return " " + needsYouGlyph(c)
 	case pane.Waiting:
-		return " " + agentGlyph(c, control.AgentWaiting)
+		return " " + agentGlyph(c, control.Agent{Attention: control.AttentionWaiting})
+	case agent.Name == "" || agent.Attention == control.AttentionIdle || agent.Attention == control.AttentionExited:
+		return ""
 	}
-	for _, agent := range sb.Agents {
-		if agent.Name == pane.Agent && agent.State != control.AgentIdle {
-			return " " + agentGlyph(c, agent.State)
-		}
-	}
-	return ""
+	return " " + agentGlyph(c, agent)
 }

@@ -30,6 +30,8 @@ func sandboxStatus(c Canvas, sb control.Sandbox) (glyph, status string) {
 		return c.Muted.Render("■"), c.Muted.Render(string(sb.State))
 	case sb.Kind == control.SandboxExternal:
 		return c.Muted.Render("◌"), c.Muted.Render("external")
+	case len(sb.Alerts) > 0:
+		return needsYouGlyph(c), needsYou(c)
 	case sb.Turn != nil:
 		status = c.Method.Truncate(plain.Line(sb.Turn.Holder), 9, "…") + " " + plain.Clock(c.Now.Sub(sb.Turn.Since))
 		if len(sb.Queue) > 0 {

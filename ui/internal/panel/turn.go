@@ -38,14 +38,17 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	if len(sb.Queue) > 0 {
 		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
 	}
+	if len(sb.Alerts) > 0 {
+		frame.Footer = c.Hint("w", "why, and what to do")
+	}
 	width, height := at.W-4, at.H-2
 	if height < roomyTurn {
-		if sb.Turn != nil && sb.Turn.Phase != control.PhaseRun {
+		if sb.Turn != nil && sb.Turn.Phase != control.PhaseRun && frame.Footer == "" {
 			frame.Footer = c.Holding.Render("●" + string(sb.Turn.Phase))
 		}
 		body := []string{holderLine(c, sb, width, true)}
-		body = append(body, openWriters(c, sb, width)...)
-		if sb.Turn == nil && len(t.History) == 0 {
+		body = append(body, trouble(c, sb, width, height-1)...)
+		if sb.Turn == nil && len(t.History) == 0 && len(body) < height {
 			body = append(body, startHint(c, sb))
 		}
 		return c.Box(at.Rect, frame, append(body, timeline(c, sb, t.History, width, height-len(body))...))
@@ -58,8 +61,8 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	if sb.Paused != nil {
 		body = append(body, c.Waiting.Render(fmt.Sprintf("◇ %s is paused in turn %d", plain.Line(sb.Paused.Holder), sb.Paused.Number)))
 	}
-	body = append(body, openWriters(c, sb, width)...)
-	past := timeline(c, sb, t.History, width, height/2)
+	body = append(body, trouble(c, sb, width, height-len(body)-1)...)
+	past := timeline(c, sb, t.History, width, min(height/2, height-len(body)-1))
 	room := height - len(body) - len(past)
 	body = append(body, t.queue(c, sb, width, max(room-1, 1))...)
 	recent := t.recent(c, width, min(height-len(body)-len(past)-2, maxRecent))
@@ -100,14 +103,20 @@ func turnDetail(c Canvas, sb control.Sandbox) string {
 	return startHint(c, sb)
 }
 
-// openWriters names what keeps a gate open.
-func openWriters(c Canvas, sb control.Sandbox, width int) (lines []string) {
+// trouble names what keeps a gate open, or else sums up the most urgent alert.
+func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 	for _, turn := range []*control.Turn{sb.Turn, sb.Paused} {
 		if turn != nil && len(turn.OpenWriters) > 0 {
-			lines = append(lines, c.Wrap("! "+plain.Writer(turn.OpenWriters[0]), width, c.Failure)...)
+			lines = append(lines, c.Wrap("! "+plain.Writers(turn.OpenWriters), width, c.Failure)...)
 		}
 	}
-	return lines
+	if len(lines) == 0 && len(sb.Alerts) > 0 {
+		lines = c.Wrap("! "+plain.Line(sb.Alerts[0].Summary), width, c.Waiting)
+	}
+	if len(lines) > height && height > 0 {
+		lines[height-1] = c.Fit(lines[height-1]+" "+lines[height], width)
+	}
+	return lines[:min(len(lines), max(height, 0))]
 }
 
 func startHint(c Canvas, sb control.Sandbox) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/baton/baton/agents/control"
@@ -95,3 +96,20 @@ func Writer(w control.OpenWriter) string {
 	}
 	return fmt.Sprintf("%s (pid %d) has %s open for writing", Line(w.Command), w.PID, Line(w.Path))
 }
+
+// Writers is Writer for one, and for several names only the files, which fit.
+func Writers(writers []control.OpenWriter) string {
+	var paths []string
+	for _, w := range writers {
+		if path := Line(w.Path); path != "" && path != "?" && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) < 2 {
+		return Writer(writers[0])
+	}
+	return "open for writing: " + strings.Join(paths, ", ")
+}
+
+// Cause writes a cause as words.
+func Cause(cause control.Cause) string { return Line(strings.ReplaceAll(string(cause), "_", " ")) }

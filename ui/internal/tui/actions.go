@@ -31,14 +31,17 @@ type action struct {
 	// needs says in order what must hold for it to be possible.
 	needs []need
 	// Either run, or for movement, which the palette leaves out, steer.
+	// press is a run that depends on the key, and is left out too.
 	run   func(m *model) tea.Cmd
 	steer func(m *model, key string)
+	press func(m *model, key string) tea.Cmd
 }
 
 func in(areas ...area) []area { return areas }
 
 func actions(leaveKey string) []action {
-	const sandbox, agent, turn, pane, screen, past = "Sandbox", "Agent", "Turn", "Pane", "Screen", "History"
+	const sandbox, agent, turn, pane, screen, past, stall = "Sandbox", "Agent", "Turn", "Pane", "Screen", "History", "Stall"
+	anyPanel := in(areaSandboxes, areaAgents, areaTurn, areaChanges, areaActivity, areaPanes)
 	running := []need{needSandbox, needRunning}
 	writer := []need{needSandbox, needRunning, needAgent, needWriter}
 	ended := []need{needSandbox, needRunning, needTurn, needEnded}
@@ -46,7 +49,7 @@ func actions(leaveKey string) []action {
 		{group: sandbox, title: "New sandbox", keys: []string{"n"}, hint: "new", hintIn: in(areaSandboxes), needs: []need{needServer}, run: (*model).newSandbox},
 		{group: sandbox, title: "Stop sandbox", keys: []string{"s"}, hint: "stop", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).stopSandbox},
 		{group: sandbox, title: "Inspect sandbox", keys: []string{"i"}, hint: "inspect", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).inspect},
-		{group: sandbox, title: "Flush copy to its folder", keys: []string{"F"}, hint: "flush", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn), needs: []need{needSandbox, needCopy}, run: (*model).flush},
+		{group: sandbox, title: "Flush copy to folder", keys: []string{"F"}, hint: "flush", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn), needs: []need{needSandbox, needCopy}, run: (*model).flush},
 		{group: sandbox, title: "Start sandbox", keys: []string{"S"}, hint: "start", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needStopped}, run: (*model).startSandbox},
 		{group: sandbox, title: "Allow host commands", keys: []string{"A"}, hint: "allow", hintIn: in(areaSandboxes), needs: []need{needSandbox, needNoConsent}, run: (*model).allow},
 		{group: sandbox, title: "Forget sandbox", keys: []string{"D"}, hint: "forget", hintIn: in(areaSandboxes), needs: []need{needSandbox}, run: (*model).removeSandbox},
@@ -54,6 +57,10 @@ func actions(leaveKey string) []action {
 		{group: agent, title: "Attach agent", keys: []string{"a"}, hint: "attach", hintIn: in(areaSandboxes, areaAgents), needs: []need{needSandbox}, run: (*model).attach},
 		{group: agent, title: "Change agent's mode", keys: []string{"m"}, hint: "mode", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).toggleMode},
 		{group: agent, title: "Detach agent", keys: []string{"d"}, hint: "detach", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).detach},
+
+		{group: stall, title: "Why is it waiting?", keys: []string{"w"}, hint: "why", urgent: true, hintIn: anyPanel, hintIf: whyHelps, onPages: true, needs: []need{needSandbox}, run: func(m *model) tea.Cmd { return m.showWhy(&page{}) }},
+		{group: stall, title: "Go to who needs you", keys: []string{"!"}, hint: "needs you", urgent: true, hintIn: anyPanel, onPages: true, needs: []need{needServer, needAlert}, run: (*model).goToAlert},
+		{group: stall, title: "Processes", keys: []string{"p"}, hint: "processes", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPage), hintIf: processesHelp, onPages: true, needs: running, run: (*model).showProcesses},
 
 		{group: turn, title: "Run command as a turn", keys: []string{"r"}, hint: "run", urgent: true, hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).runTurn},
 		{group: turn, title: "Give turn to agent", keys: []string{"g"}, hint: "give", hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).give},
@@ -68,10 +75,10 @@ func actions(leaveKey string) []action {
 		{group: pane, title: "Open pane with a command", keys: []string{"O"}, hint: "open", hintIn: in(areaPanes), needs: running, run: (*model).openPane},
 		{group: pane, title: "Close pane", keys: []string{"x"}, hint: "close", hintIn: in(areaAgents, areaPanes), needs: []need{needSandbox, needPane}, run: (*model).closePane},
 		{group: pane, title: "Restart pane", keys: []string{"R"}, hint: "restart", hintIn: in(areaPanes), needs: append(running, needPane), run: (*model).restartPane},
-		{group: pane, title: "Next, previous tab", keys: []string{"]", "[", "right", "left"}, label: "] [  → ←", hint: "next tab", hintIn: in(areaPanes), needs: []need{needSandbox, needPane}, steer: (*model).switchTab},
-		{group: pane, title: "Scroll back, forward", keys: []string{"pgup", "pgdown"}, label: "pgup pgdn", hint: "scroll", hintIn: in(areaPanes, areaActivity), steer: (*model).page},
+		{group: pane, title: "Next, previous tab", keys: []string{"]", "[", "right", "left"}, label: "] [ → ←", hint: "next tab", hintIn: in(areaPanes), needs: []need{needSandbox, needPane}, steer: (*model).switchTab},
+		{group: pane, title: "Scroll back, forward", keys: []string{"pgup", "pgdown"}, label: "pgup/dn", hint: "scroll", hintIn: in(areaPanes, areaActivity), steer: (*model).page},
 
-		{group: screen, title: "Go to a panel", keys: []string{"1", "2", "3", "4", "5", "0", "tab", "shift+tab"}, label: "0-5  tab", steer: (*model).goTo},
+		{group: screen, title: "Go to a panel", keys: []string{"1", "2", "3", "4", "5", "0", "tab", "shift+tab"}, label: "0-5 tab", steer: (*model).goTo},
 		{group: screen, title: "Move; to either end", keys: []string{"down", "up", "j", "k", "home", "end"}, label: "↑↓ home", onPages: true, steer: (*model).step},
 		{group: screen, title: "Zoom panel", keys: []string{"z"}, hint: "zoom", hintIn: in(areaTurn, areaChanges, areaActivity, areaPanes), run: (*model).zoom},
 		{group: screen, title: "Filter panel", keys: []string{"/"}, hint: "filter", hintIn: in(areaSandboxes, areaChanges, areaActivity), run: func(m *model) tea.Cmd { m.startFilter(); return nil }},
@@ -85,14 +92,18 @@ func actions(leaveKey string) []action {
 		{group: past, title: "Diff since the beginning", keys: []string{"="}, hint: "all changes", hintIn: in(areaChanges), onPages: true, needs: []need{needSandbox}, run: func(m *model) tea.Cmd { return m.showDiff(0, "") }},
 		{group: past, title: "Undo the turn", keys: []string{"u"}, hint: "undo", urgent: true, hintIn: in(areaChanges, areaPage), onPages: true, needs: append(ended, needNotBeginning), run: (*model).undo},
 		{group: past, title: "Restore files to the turn", keys: []string{"U"}, hint: "restore", hintIn: onPage, hintIf: inHistory, onPages: true, needs: ended, run: (*model).restore},
-		{group: past, title: "Fork sandbox", keys: []string{"b"}, hint: "fork", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaChanges, areaPanes, areaPage), hintIf: forkHelps, onPages: true, needs: []need{needSandbox}, run: (*model).fork},
+		{group: sandbox, title: "Fork sandbox", keys: []string{"b"}, hint: "fork", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaChanges, areaPanes, areaPage), hintIf: forkHelps, onPages: true, needs: []need{needSandbox}, run: (*model).fork},
 		{group: past, title: "Find a file", keys: []string{"f"}, hint: "find file", hintIn: in(areaAgents, areaChanges), onPages: true, needs: running, run: (*model).findFile},
 	}
 }
 
 func hasPast(m *model) bool { return len(m.turn.History) > 0 }
 
-func inHistory(m *model) bool { return m.front() != nil && !m.reading() }
+func inHistory(m *model) bool { return inFront[*panel.History](m) }
+
+func whyHelps(m *model) bool { return len(m.sandbox().Alerts) > 0 || len(m.sandbox().Queue) > 0 }
+
+func processesHelp(m *model) bool { return m.front() == nil || inFront[*panel.Why](m) }
 
 // forkHelps holds while somebody waits, who in a fork would not have to.
 func forkHelps(m *model) bool {
@@ -115,6 +126,9 @@ func (m *model) perform(a action, key string) tea.Cmd {
 	if reason := m.unavailable(a); reason != "" {
 		m.complain(reason)
 		return nil
+	}
+	if a.press != nil {
+		return a.press(m, key)
 	}
 	if a.steer != nil {
 		a.steer(m, key)

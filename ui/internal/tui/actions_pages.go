@@ -23,7 +23,7 @@ func changesActions() []action {
 func pageActions() []action {
 	const screen = "Screen"
 	return []action{
-		{group: screen, title: "Page down, up", keys: []string{"pgdown", "pgup", "space"}, label: "pgdn pgup", steer: (*model).page},
+		{group: screen, title: "Page down, up", keys: []string{"pgdown", "pgup", "space"}, label: "pgup/dn", steer: (*model).page},
 		{group: screen, title: "Clear search; go back", keys: []string{"esc"}, hint: "back", steer: (*model).escape},
 		{group: screen, title: "Go back", keys: []string{"q", "ctrl+c"}, run: (*model).pop},
 	}

@@ -73,8 +73,7 @@ func (m *model) openPane() tea.Cmd {
 }
 
 // unlessRunning does something to a pane, after asking if its program would end.
-func (m *model) unlessRunning(verb, consequence string, do func() tea.Cmd) tea.Cmd {
-	pane := m.pane()
+func (m *model) unlessRunning(pane control.Pane, verb, consequence string, do func() tea.Cmd) tea.Cmd {
 	if pane.State != control.PaneRunning {
 		return do()
 	}
@@ -86,14 +85,14 @@ func (m *model) unlessRunning(verb, consequence string, do func() tea.Cmd) tea.C
 
 func (m *model) closePane() tea.Cmd {
 	name := m.pane().Name
-	return m.unlessRunning("Close", "Its output is gone too.", func() tea.Cmd {
+	return m.unlessRunning(m.pane(), "Close", "Its output is gone too.", func() tea.Cmd {
 		return m.request("closed "+name, func(ctx context.Context, sandbox string) error { return m.client.ClosePane(ctx, sandbox, name) })
 	})
 }
 
 func (m *model) restartPane() tea.Cmd {
 	name := m.pane().Name
-	return m.unlessRunning("Restart", "Its output stays.", func() tea.Cmd {
+	return m.unlessRunning(m.pane(), "Restart", "Its output stays.", func() tea.Cmd {
 		return m.request("restarted "+name, func(ctx context.Context, sandbox string) error {
 			_, err := m.client.RestartPane(ctx, sandbox, name, control.RestartPaneOptions{Env: m.opts.Env})
 			return err

@@ -47,26 +47,50 @@ func (m *model) take() tea.Cmd {
 }
 
 func (m *model) takeNow() tea.Cmd {
-	return m.request(m.sandbox().Turn.Holder+" is paused until you press e", func(ctx context.Context, sandbox string) error {
-		return m.client.Take(ctx, sandbox, control.TakeOptions{Now: true})
+	name := m.sandboxes.Selected()
+	return m.begin(operation{
+		sandbox: name, done: m.tookOver,
+		call: func(ctx context.Context) error { return m.client.Take(ctx, name, control.TakeOptions{Now: true}) },
 	})
+}
+
+// tookOver says who is paused, and names the files that keep their gate open.
+func (m *model) tookOver() tea.Cmd {
+	paused := m.sandbox().Paused
+	if paused == nil {
+		m.inform("you have the turn until you press e")
+		return nil
+	}
+	if m.inform(paused.Holder + " is paused until you press e"); len(paused.OpenWriters) == 0 {
+		return nil
+	}
+	alert := &panel.Alert{Title: "You have the turn", Text: paused.Holder + " is paused, but its gate cannot close. When it goes on, it may write over your edits to these files."}
+	for _, writer := range paused.OpenWriters {
+		alert.Details = append(alert.Details, plain.Writer(writer))
+	}
+	return m.ask(alert, nil)
 }
 
 func (m *model) release() tea.Cmd {
 	turn := *m.sandbox().Turn
-	end := func() tea.Cmd {
+	return m.unlessTurnIsBusy(func() tea.Cmd {
 		return m.request(fmt.Sprintf("turn %d is over", turn.Number), func(ctx context.Context, sandbox string) error {
 			_, err := m.client.Release(ctx, sandbox, control.ReleaseOptions{Number: turn.Number, Force: turn.Command != "" || len(turn.OpenWriters) > 0})
 			return err
 		})
-	}
-	if len(turn.OpenWriters) > 0 {
+	})
+}
+
+// unlessTurnIsBusy ends the turn, after asking if a program would end with it.
+func (m *model) unlessTurnIsBusy(end func() tea.Cmd) tea.Cmd {
+	turn := m.sandbox().Turn
+	if turn != nil && len(turn.OpenWriters) > 0 {
 		return m.confirm(panel.Confirm{
 			Question: "End what keeps " + turn.Holder + "'s gate open?", Yes: "end it", No: "wait",
 			Paragraphs: []string{plain.Writer(turn.OpenWriters[0]) + ", so the turn cannot pass on.", "This ends that program and all that it started, with whatever they have not saved."},
 		}, end)
 	}
-	if turn.Command == "" {
+	if turn == nil || turn.Command == "" {
 		return end()
 	}
 	return m.confirm(panel.Confirm{

@@ -181,11 +181,13 @@ func (m *model) startFilter() {
 		m.focus = areaSandboxes
 	}
 	placeholder := "filter"
-	if m.reading() {
+	if inFront[*panel.Reader](m) {
 		placeholder = "search"
 		m.front().SetFilter("")
+	} else if m.keyed() == areaActivity {
+		placeholder = panel.ActivitySyntax
 	}
-	m.filter = panel.NewInput(placeholder, 40)
+	m.filter = panel.NewInput(placeholder, 50)
 	m.filter.SetValue(m.filterable().Filter())
 }
 

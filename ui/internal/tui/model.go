@@ -45,7 +45,11 @@ type model struct {
 	names       []string
 	feed        *feed
 	changesFeed *feed
+	pageWatch   *pageWatch
 	link        *link
+	// visited is where ! last went, and seen what the supervisor was last told of.
+	visited caller
+	seen    sighting
 
 	sandboxes panel.Sandboxes
 	agents    panel.Agents
@@ -149,7 +153,13 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 			m.canvas.Method = ansi.GraphemeWidth
 		}
 	case updateMsg:
+		announce := m.announce(msg.Changed)
 		m.applyUpdate(control.Update(msg))
+		return announce
+	case refreshMsg:
+		if msg.watch == m.pageWatch {
+			msg.apply()
+		}
 	case watchEndedMsg:
 		return m.watchEnded(msg.err)
 	case feedMsg:
@@ -182,10 +192,12 @@ func (m *model) applyCaption(caption Caption) tea.Cmd {
 	}
 	m.panes.Select(caption.Pane)
 	m.agents.Select(caption.Pane)
-	if caption.Undo == 0 || m.pending != nil || m.dialog != nil || m.filter != nil || m.front() != nil || m.sandboxes.Selected() != m.opts.Sandbox {
+	if (caption.Undo == 0 && !caption.Why) || m.pending != nil || m.dialog != nil || m.filter != nil || m.front() != nil || m.sandboxes.Selected() != m.opts.Sandbox {
 		return nil
 	}
-	m.captionPage = &page{}
+	if m.captionPage = (&page{}); caption.Why {
+		return m.showWhy(m.captionPage)
+	}
 	return m.previewRevert(control.Span{Turn: caption.Undo, Of: control.Undo}, m.captionPage)
 }
 
@@ -253,5 +265,5 @@ func (m *model) fillLists() {
 // follow points the streams at whatever is selected now.
 func (m *model) follow() tea.Cmd {
 	m.fillLists()
-	return tea.Batch(m.followSandbox(), m.followChanges(), m.followPane())
+	return tea.Batch(m.followSandbox(), m.followChanges(), m.followPage(), m.followPane(), m.noteSeen())
 }

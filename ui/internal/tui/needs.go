@@ -100,6 +100,8 @@ func needProgram(m *model) string {
 	return unless(m.pane().State == control.PaneRunning, "the program in "+m.pane().Name+" has ended: press R to restart it, or x to close it")
 }
 
+func needAlert(m *model) string { return unless(len(m.callers()) > 0, "nobody needs you") }
+
 func needChange(m *model) string {
 	return unless(m.changes.Selected() != "", "no file is selected: press h for earlier turns")
 }

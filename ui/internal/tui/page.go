@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -20,6 +21,9 @@ type page struct {
 	path string
 	// reload, if set, is run whenever a turn has ended.
 	reload tea.Cmd
+	// watch, if set, keeps the page fresh until ctx ends. It runs beside Update, so it
+	// touches the page only through refresh.
+	watch func(ctx context.Context, refresh func(apply func()))
 	// back comes back when the page closes.
 	back *dialog
 }
@@ -58,10 +62,53 @@ func (m *model) actions() []action {
 	return m.table
 }
 
-// reading reports whether a diff or a file is on view.
-func (m *model) reading() (is bool) {
+// inFront reports whether the page on view is a P.
+func inFront[P panel.Page](m *model) (is bool) {
 	if p := m.front(); p != nil {
-		_, is = p.Page.(*panel.Reader)
+		_, is = p.Page.(P)
 	}
 	return is
+}
+
+// closeAll closes every page that is a P, so that going to and fro piles nothing up.
+func closeAll[P panel.Page](m *model) {
+	m.pages = slices.DeleteFunc(m.pages, func(p *page) bool { _, is := p.Page.(P); return is })
+}
+
+// A pageWatch is the running watch of the page in front.
+type pageWatch struct {
+	page *page
+	stop context.CancelFunc
+}
+
+// refreshMsg changes a page on behalf of its watch.
+type refreshMsg struct {
+	watch *pageWatch
+	apply func()
+}
+
+// followPage runs a page's watch only while that page is on view.
+func (m *model) followPage() tea.Cmd {
+	p := m.front()
+	wanted := p != nil && p.watch != nil && m.connection.up && !m.tooSmall()
+	if w := m.pageWatch; w != nil && (!wanted || w.page != p) {
+		m.stopPageWatch()
+	}
+	if !wanted || m.pageWatch != nil {
+		return nil
+	}
+	ctx, stop := context.WithCancel(m.ctx)
+	w := &pageWatch{p, stop}
+	m.pageWatch = w
+	return func() tea.Msg {
+		p.watch(ctx, func(apply func()) { m.send(refreshMsg{w, apply}) })
+		return nil
+	}
+}
+
+func (m *model) stopPageWatch() {
+	if m.pageWatch != nil {
+		m.pageWatch.stop()
+		m.pageWatch = nil
+	}
 }

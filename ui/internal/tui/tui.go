@@ -47,6 +47,8 @@ type Caption struct {
 	Pane string
 	// Undo is a turn whose undo is previewed for as long as the caption shows.
 	Undo int
+	// Why opens the why view for as long as the caption shows.
+	Why bool
 }
 
 // RequireTerminal fails unless the workbench could draw and read keys. instead

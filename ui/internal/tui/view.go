@@ -117,8 +117,14 @@ var cursorShapes = map[control.CursorShape]tea.CursorShape{
 func (m *model) header() string {
 	c, sb := m.canvas, m.sandbox()
 	left := c.Badge.Render(" baton ")
+	var calling string
+	if n := len(m.callers()); n == 1 {
+		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(" ! 1 needs you ")
+	} else if n > 1 {
+		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(fmt.Sprintf(" ! %d need you ", n))
+	}
 	if sb.Name == "" {
-		return c.Fit(left, m.width)
+		return c.Spread(left, calling, m.width)
 	}
 	left += " " + c.Strong.Render(plain.Line(sb.Name))
 	right := c.Muted.Render(sb.Provider + ": files only, no commands")
@@ -132,12 +138,13 @@ func (m *model) header() string {
 	case sb.HostCommands:
 		right = c.Waiting.Render(sb.Provider + ": not isolated")
 	}
+	right += " " + calling
 	// The end of a path says the most.
 	root := plain.Folder(sb)
-	if over := c.Width(left) + c.Width(root) + c.Width(right) + 5 - m.width; over > 0 {
+	if over := c.Width(left) + c.Width(root) + c.Width(right) + 4 - m.width; over > 0 {
 		root = c.Method.TruncateLeft(root, over+1, "…")
 	}
-	return c.Spread(left+"  "+c.Muted.Render(root), right+" ", m.width)
+	return c.Spread(left+"  "+c.Muted.Render(root), right, m.width)
 }
 
 // paneMessage says why there is no screen to show, and which key helps.

@@ -1,0 +1,157 @@
+package panel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Processes is the page of a sandbox's processes, as trees.
+type Processes struct {
+	// Problem says why they can no longer be listed.
+	Problem string
+
+	all      []control.Process
+	branches []string
+	// list names each process by processName, and index leads back from that.
+	list   List
+	index  map[string]int
+	filter string
+	height int
+}
+
+func processName(p control.Process) string { return fmt.Sprint(p.PID, "@", p.Started) }
+
+// Set replaces the processes. The cursor stays on its own.
+func (p *Processes) Set(all []control.Process) {
+	p.all, p.branches, p.Problem = all, branches(all), ""
+	p.SetFilter(p.filter)
+}
+
+// branches draws the lines that join each process to its parent.
+func branches(all []control.Process) []string {
+	lines := make([]string, len(all))
+	var goesOn []bool // for each depth, whether a sibling follows
+	for i, process := range slices.Backward(all) {
+		depth := process.Depth
+		goesOn = append(goesOn, make([]bool, depth+1)...)[:depth+1]
+		for level := 1; level <= depth; level++ {
+			switch own := level == depth; {
+			case own && goesOn[level]:
+				lines[i] += "├ "
+			case own:
+				lines[i] += "└ "
+			case goesOn[level]:
+				lines[i] += "│ "
+			default:
+				lines[i] += "  "
+			}
+		}
+		goesOn[depth] = true
+	}
+	return lines
+}
+
+// Selected returns the process under the cursor and then all that it started, or nil.
+func (p *Processes) Selected() []control.Process {
+	from, ok := p.index[p.list.selected]
+	if !ok {
+		return nil
+	}
+	to := from + 1
+	for to < len(p.all) && p.all[to].Depth > p.all[from].Depth {
+		to++
+	}
+	return p.all[from:to]
+}
+
+// SetFilter keeps the processes that have every word of text.
+func (p *Processes) SetFilter(text string) {
+	p.filter, p.index = text, map[string]int{}
+	var names []string
+	for i, process := range p.all {
+		if hasWords(fmt.Sprintln(process.PID, process.Agent, process.State, process.Command, process.Args, marks(process)), text) {
+			names, p.index[processName(process)] = append(names, processName(process)), i
+		}
+	}
+	p.list.SetNames(names)
+}
+
+// Filter implements [Page].
+func (p *Processes) Filter() string { return p.filter }
+
+// Move implements [Page].
+func (p *Processes) Move(rows int) { p.list.Move(rows) }
+
+// Rows implements [Page].
+func (p *Processes) Rows() int { return p.height }
+
+// Click implements [Page].
+func (p *Processes) Click(_, y int) {
+	if y-2 < p.height {
+		p.list.Click(y - 2)
+	}
+}
+
+// View implements [Page].
+func (p *Processes) View(c Canvas, at Place) []string {
+	frame := Frame{Title: c.Accent.Bold(true).Render("Processes")}
+	empty := []string{c.Muted.Render("Nothing runs in this sandbox."), c.Hint("esc", "goes back")}
+	switch {
+	case p.Problem != "":
+		frame.Note = c.Failure.Render("✗ " + plain.Line(p.Problem))
+	case p.filter != "":
+		frame.Note, empty = filterNote(c, p.filter), noMatch(c)
+	case len(p.all) > 0:
+		var total control.Process
+		for _, process := range p.all {
+			total.CPU, total.Memory = total.CPU+process.CPU, total.Memory+process.Memory
+		}
+		frame.Note = c.Muted.Render(fmt.Sprintf("%d · %.0f%% CPU · %s", len(p.all), total.CPU, plain.Bytes(total.Memory)))
+	}
+	if tree := p.Selected(); tree != nil { // A narrow row cuts the command line short.
+		at.Folded = c.Muted.Render(plain.Line(tree[0].Args))
+	}
+	p.height = at.H - 3
+	p.list.heading = c.Muted.Render("  " + processColumns(c, "pid", "agent", "state", "cpu", "memory") + "command")
+	return p.list.draw(c, at, frame, empty, func(name string) (string, string) {
+		i := p.index[name]
+		process, style := p.all[i], c.Strong.Bold(name == p.list.selected)
+		state := c.Muted
+		switch process.State {
+		case "running":
+			state = c.Holding
+		case "stopped", "disk":
+			state = c.Waiting
+		}
+		columns := processColumns(c, style.Render(strconv.Itoa(process.PID)), plain.Line(process.Agent), state.Render(plain.Line(process.State)),
+			fmt.Sprintf("%.0f%%", process.CPU), plain.Bytes(process.Memory))
+		left := columns + c.Border.Render(c.tail(p.branches[i], at.W/5)) + style.Render(plain.Line(cmp.Or(process.Args, process.Command)))
+		if marks := marks(process); marks != "" {
+			return left, c.Waiting.Render(marks)
+		}
+		return left, ""
+	})
+}
+
+func processColumns(c Canvas, pid, agent, state, cpu, memory string) string {
+	return c.right(pid, 7) + " " + c.Fit(agent, 9) + " " + c.Fit(state, 8) + c.right(cpu, 5) + c.right(memory, 8) + "  "
+}
+
+// marks is what sets a process apart: its ports, and having outlived its turn.
+func marks(p control.Process) string {
+	var ports []string
+	for _, port := range p.Ports {
+		ports = append(ports, ":"+strconv.Itoa(port))
+	}
+	text := plain.Some(ports, 2)
+	if p.Survivor {
+		text += " survivor"
+	}
+	return strings.TrimSpace(text)
+}

@@ -1,0 +1,64 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+const maxNotification = 200
+
+// announce tells of the alerts that are new in changed. Those that stood when the
+// workbench opened are on the screen that the operator has just asked for.
+func (m *model) announce(changed []control.Sandbox) tea.Cmd {
+	var sequences string
+	fresh := false
+	for _, sb := range changed {
+		for _, alert := range sb.Alerts {
+			if !m.connection.everUp || slices.ContainsFunc(m.all[sb.Name].Alerts, func(known control.Finding) bool {
+				return known.Cause == alert.Cause && known.Agent == alert.Agent && known.PID == alert.PID
+			}) {
+				continue
+			}
+			if fresh = true; m.opts.Settings.Alerts.Terminal {
+				sequences += notification(m.opts.Env, "baton: "+alert.Agent+" in "+sb.Name+" needs you", alert.Summary)
+			}
+		}
+	}
+	if fresh && m.opts.Settings.Alerts.Bell {
+		sequences += "\a"
+	}
+	if sequences == "" {
+		return nil
+	}
+	return tea.Raw(sequences)
+}
+
+// notification is the sequence that the terminal which env describes understands.
+func notification(env []string, title, body string) string {
+	has := func(prefixes ...string) bool {
+		return slices.ContainsFunc(env, func(entry string) bool {
+			return !strings.HasSuffix(entry, "=") && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+		})
+	}
+	harmless := func(text string) string { // A semicolon would begin another field.
+		return strings.ReplaceAll(ansi.Truncate(plain.Line(text), maxNotification, "…"), ";", ",")
+	}
+	title, body = harmless(title), harmless(body)
+	sequence := ansi.Notify(title + ". " + body)
+	switch {
+	case has("TERM=xterm-kitty", "KITTY_WINDOW_ID="):
+		sequence = ansi.DesktopNotification(title + ". " + body)
+	case has("TERM=foot", "TERM=rxvt", "VTE_VERSION=", "KONSOLE_VERSION="):
+		sequence = ansi.URxvtExt("notify", title, body)
+	}
+	if has("TMUX=") {
+		return ansi.TmuxPassthrough(sequence)
+	}
+	return sequence
+}
