@@ -220,7 +220,7 @@ func TestAPromptThatCannotHaveTheTurnIsRefused(t *testing.T) {
 func TestAPromptIsRefusedWithNoSupervisor(t *testing.T) {
 	eachFake(t, func(f fake) {
 		f.can("coder", fmt.Sprintf("(%s; hook Stop {}; end=$?; hook %s {}; echo $end $? >$HOME/tmp/exit) & :", untilFile("go"), f.start))
-		f.crash()
+		f.crashSupervisor()
 		f.write("go", "")
 		f.awaitFile("../tmp/exit", "0 2\n")
 		f.says("the supervisor is not running")
