@@ -1,10 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/diagnose"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/pane"
+	"github.com/baton/baton/agents/internal/profile"
 )
 
 // Why diagnoses a sandbox now.
@@ -16,10 +23,162 @@ func (e *Engine) Why(ctx context.Context, name string) (control.Diagnosis, error
 	return e.diagnose(ctx, b), nil
 }
 
-// diagnose must be called without the mutex.
-func (e *Engine) diagnose(context.Context, *box) control.Diagnosis { return control.Diagnosis{} }
+// A scene is a copy of what the engine knows of a sandbox, so that /proc can be read
+// without the mutex.
+type scene struct {
+	sandbox        string
+	holder, paused *sceneTurn
+	queue          []*sceneTurn
+	suspects       []*suspect
+	checkpointing  bool
+	tree           *diagnose.Tree
+}
 
-// Processes sends a sandbox's processes for as long as somebody looks.
-func (e *Engine) Processes(context.Context, string, func([]control.Process) error) error {
-	return errors.ErrUnsupported
+type sceneTurn struct {
+	ledger.Turn
+	phase control.Phase
+	since time.Time
+	// programs act under it.
+	programs []*suspect
+}
+
+// A suspect is one program in a scene.
+type suspect struct {
+	ledger.Program
+	pid int
+	// cli is set for an agent with a profile, whose screen is no guide to what it wants.
+	cli profile.Base
+	// turn is the one that it holds, or was paused in.
+	turn    *sceneTurn
+	writers []control.OpenWriter
+	// hooked means that its hooks have spoken, signal is their last word, and self is
+	// the processes that they spoke for.
+	hooked   bool
+	signal   control.Signal
+	signalAt time.Time
+	self     []int
+
+	screen   *pane.Pane // nil on a client's stdio
+	notice   string
+	sight    profile.Sight
+	activity profile.Activity
+	// line is the last on its screen.
+	line string
+}
+
+func (p *suspect) agent() string { return cmp.Or(p.Agent, control.Operator) }
+
+// midTurn reports whether its hooks have signalled a start, and no end since.
+func (p *suspect) midTurn() bool { return p.signal.Kind != "" && p.signal.Kind != control.SignalEnd }
+
+func (e *Engine) scene(b *box) *scene {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s := &scene{sandbox: b.Name, checkpointing: len(b.history.turnstile) > 0}
+	suspects := map[*program]*suspect{}
+	for _, p := range b.programs {
+		sus := &suspect{
+			Program: p.Program, pid: p.status.PID, writers: p.openWriters(), notice: p.hooks.notice,
+			hooked: p.hooks.heard, signal: p.hooks.last, signalAt: p.hooks.lastAt, self: p.gate.self,
+		}
+		if p.shown() {
+			sus.screen, sus.cli, sus.sight = p.tab.screen, p.tab.Base, e.sight(b, p)
+		}
+		suspects[p], s.suspects = sus, append(s.suspects, sus)
+	}
+	copyTurn := func(l *lease, granted bool) *sceneTurn {
+		if l == nil {
+			return nil
+		}
+		turn := &sceneTurn{Turn: l.Turn, phase: l.phase, since: l.turn.Info().StartedAt}
+		turn.Number = cmp.Or(l.Number, b.history.lastNumber+1)
+		for _, p := range slices.Concat(b.programsOf(l), b.programsIn(l)) {
+			if sus := suspects[p]; granted && sus.turn == nil {
+				sus.turn, turn.programs = turn, append(turn.programs, sus)
+			}
+		}
+		return turn
+	}
+	state := b.lockState()
+	s.holder, s.paused = copyTurn(state.holder, true), copyTurn(state.suspended, true)
+	for _, l := range state.queue {
+		if l != nil {
+			s.queue = append(s.queue, copyTurn(l, false))
+		}
+	}
+	return s
+}
+
+func (s *scene) keepers() (pids []int) {
+	for _, p := range s.suspects {
+		pids = append(pids, p.KeeperPID)
+	}
+	return pids
+}
+
+// owner returns the program of the nearest keeper, or nil outside the sandbox.
+func (s *scene) owner(process *diagnose.Process) *suspect {
+	for ; process != nil; process = process.Parent {
+		for _, p := range s.suspects {
+			if p.KeeperPID == process.PID {
+				return p
+			}
+		}
+	}
+	return nil
+}
+
+// processes returns all that runs under a program's keeper, but for baton's own.
+func (s *scene) processes(p *suspect) []*diagnose.Process {
+	return slices.DeleteFunc(s.tree.Process(p.KeeperPID).Family(), func(process *diagnose.Process) bool {
+		return process.PID == p.KeeperPID || (process.Baton && (process.PID != p.pid || p.cli != profile.Builtin))
+	})
+}
+
+// diagnose must be called without the mutex.
+func (e *Engine) diagnose(ctx context.Context, b *box) control.Diagnosis {
+	tree := diagnose.Look(ctx, e.scene(b).keepers())
+	// Taken after the look, so that no process is blamed for a turn that has ended meanwhile.
+	s := e.scene(b)
+	s.tree = tree
+	for _, p := range s.suspects {
+		if p.screen != nil && !p.Over {
+			text := strings.TrimSpace(strings.TrimSuffix(p.screen.Text(control.ReadPaneOptions{Unwrap: true}), p.notice))
+			p.line = excerpt(text[strings.LastIndexByte(text, '\n')+1:])
+			p.activity = profile.Observe(p.cli, p.sight)
+		}
+	}
+
+	var findings []*finding
+	if view := e.view(ctx, b); view.State == control.SandboxUnavailable {
+		findings = append(findings, s.rootMissing(view))
+	}
+	findings = append(findings, s.explainTurn()...)
+	for _, p := range s.suspects {
+		if p.turn == nil && !p.Over {
+			findings = append(findings, s.explainBystander(p))
+		}
+	}
+	return control.Diagnosis{Findings: mostUrgentFirst(findings), Limits: append([]string{}, tree.Limits...)}
+}
+
+// mostUrgentFirst also drops the second finding about one process, which a command
+// in a turn and the pane that it was started in would give.
+func mostUrgentFirst(findings []*finding) []control.Finding {
+	list := []control.Finding{}
+	for _, f := range findings {
+		if f != nil && (f.PID == 0 || !slices.ContainsFunc(list, func(other control.Finding) bool { return other.PID == f.PID })) {
+			list = append(list, f.Finding)
+		}
+	}
+	urgency := func(f control.Finding) (score int) {
+		for _, urgent := range []bool{f.Cause == control.CauseRootGone, len(f.Blocks) > 0, f.Stalled} {
+			if score *= 2; urgent {
+				score++
+			}
+		}
+		return score
+	}
+	slices.SortStableFunc(list, func(a, b control.Finding) int { return urgency(b) - urgency(a) })
+	return list
 }

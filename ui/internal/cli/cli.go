@@ -68,7 +68,7 @@ current folder. Whatever a key does there, a command can do.`,
 		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.signal(), a.mcp(), a.call()}},
 		{"Teams", []*cobra.Command{a.up(), a.runTeam()}},
 		{"History", []*cobra.Command{a.turns(), a.diff(), a.undo(), a.restore(), a.fork()}},
-		{"Stalls", []*cobra.Command{a.kill(), a.report()}},
+		{"Stalls", []*cobra.Command{a.why(), a.ps(), a.kill(), a.report()}},
 		{"As the operator, outside the lock", []*cobra.Command{a.exec(), a.file(), a.pane()}},
 		{"baton itself", []*cobra.Command{a.doctor(), a.config(), a.server(), completion()}},
 	} {

@@ -1,0 +1,5 @@
+//go:build linux && !amd64
+
+package diagnose
+
+var olderCalls map[int]call

@@ -1,0 +1,107 @@
+package diagnose
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// calls has the numbers of the architecture that this was built for.
+var calls = func() map[int]call {
+	table := map[int]call{
+		unix.SYS_READ: callRead, unix.SYS_READV: callRead, unix.SYS_RECVFROM: callRead, unix.SYS_RECVMSG: callRead,
+		unix.SYS_WRITE: callWrite, unix.SYS_WRITEV: callWrite, unix.SYS_SENDTO: callWrite, unix.SYS_SENDMSG: callWrite, unix.SYS_CONNECT: callWrite,
+		unix.SYS_OPENAT: callOpen, unix.SYS_FLOCK: callLock, unix.SYS_FCNTL: callLock,
+		unix.SYS_WAIT4: callChild, unix.SYS_WAITID: callChild, unix.SYS_RT_SIGSUSPEND: callChild,
+		unix.SYS_NANOSLEEP: callSleep, unix.SYS_CLOCK_NANOSLEEP: callSleep, unix.SYS_FUTEX: callFutex,
+		unix.SYS_PPOLL: callPoll, unix.SYS_PSELECT6: callSelect, unix.SYS_EPOLL_PWAIT: callEpoll, unix.SYS_EPOLL_PWAIT2: callEpoll,
+	}
+	maps.Copy(table, olderCalls)
+	return table
+}()
+
+var states = map[string]State{"R": StateRunning, "S": StateSleeping, "I": StateSleeping, "T": StateStopped, "t": StateStopped, "D": StateDisk}
+
+var self = sync.OnceValue(func() string { return executable(os.Getpid()) })
+
+func executable(pid int) string {
+	file, _ := os.Readlink(path(pid, "exe"))
+	return strings.TrimSuffix(file, " (deleted)")
+}
+
+func platformLimit() string {
+	if readProcess(os.Getpid()) == nil {
+		return "/proc cannot be read, so nothing is known of the processes"
+	}
+	return ""
+}
+
+// readProcess returns nil for one that has gone.
+func readProcess(pid int) *Process {
+	const tick = 10 * time.Millisecond // USER_HZ is 100 on every architecture.
+	stat, _ := os.ReadFile(path(pid, "stat"))
+	open, shut := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	words := strings.Fields(string(stat[shut+1:]))
+	if open < 0 || shut < open || len(words) < 22 {
+		return nil
+	}
+	field := func(number int) int64 { // As proc(5) counts them.
+		value, _ := strconv.ParseInt(words[number-3], 10, 64)
+		return value
+	}
+	p := &Process{
+		PID: pid, Name: string(stat[open+1 : shut]), State: states[words[0]], Started: uint64(field(22)), Threads: int(field(20)),
+		Memory: field(24) * int64(os.Getpagesize()), Args: readArgs(pid),
+		ppid: int(field(4)), background: field(8) > 0 && field(8) != field(5), at: time.Now(),
+		cpuTime: time.Duration(field(14)+field(15)) * tick, progress: uint64(field(10)+field(11)+field(12)) + transfers(pid),
+	}
+	if words[0] == "Z" && p.Threads <= 1 {
+		return nil
+	} else if p.State == "" {
+		p.State = StateUnknown
+	}
+	var clock unix.Timespec
+	if unix.ClockGettime(int32(^pid<<3|2), &clock) == nil { // As clock_getcpuclockid(3) makes it.
+		p.cpuTime = time.Duration(clock.Nano())
+	}
+	if unix.ClockGettime(unix.CLOCK_BOOTTIME, &clock) == nil {
+		p.Born = p.at.Add(time.Duration(p.Started)*tick - time.Duration(clock.Nano()))
+	}
+	p.Baton = p.Name == "baton" || p.Name == "baton-keeper" || (self() != "" && executable(pid) == self())
+	return p
+}
+
+func readArgs(pid int) []string {
+	file, err := os.Open(path(pid, "cmdline"))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	line, _ := io.ReadAll(io.LimitReader(file, 1024))
+	return strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
+}
+
+// transfers counts a process's reads and writes.
+func transfers(pid int) (total uint64) {
+	counters, _ := os.ReadFile(path(pid, "io"))
+	for line := range strings.Lines(string(counters)) {
+		if name, value, _ := strings.Cut(strings.TrimSpace(line), ": "); name == "syscr" || name == "syscw" {
+			n, _ := strconv.ParseUint(value, 10, 64)
+			total += n
+		}
+	}
+	return total
+}
+
+func mayBeTCP(link string) bool {
+	var protocol [32]byte
+	n, err := unix.Getxattr(link, "system.sockprotoname", protocol[:])
+	return err != nil || bytes.Contains(protocol[:n], []byte("TCP"))
+}
