@@ -23,7 +23,7 @@ func load(t *testing.T, content string) (config.Settings, error) {
 func TestDefaults(t *testing.T) {
 	t.Setenv("SHELL", "/bin/fish")
 	got, err := config.Load(filepath.Join(t.TempDir(), "missing.toml"))
-	want := config.Settings{Shell: "/bin/fish", TTL: 24 * time.Hour, History: 10_000, Theme: config.ThemeAuto, LeavePaneKey: "ctrl+]", Checkpoints: config.DefaultCheckpoints(), Alerts: config.DefaultAlerts()}
+	want := config.Settings{Shell: "/bin/fish", TTL: 24 * time.Hour, History: 10_000, Theme: config.ThemeAuto, LeavePaneKey: "ctrl+]", Checkpoints: config.DefaultCheckpoints(), Alerts: config.DefaultAlerts(), Clipboard: config.ClipboardFocused}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -31,7 +31,7 @@ func TestDefaults(t *testing.T) {
 
 func TestFileAsAWindowsEditorSavesIt(t *testing.T) {
 	got, err := load(t, "\ufeffshell = \"zsh\"\r\nttl = \"90m\"\r\nhistory = 0\r\ntheme = \"Light\"\r\n[keys]\r\nleave_pane = \"Ctrl+G\"\r\n")
-	want := config.Settings{Shell: "zsh", TTL: 90 * time.Minute, Theme: config.ThemeLight, LeavePaneKey: "ctrl+g", Checkpoints: config.DefaultCheckpoints(), Alerts: config.DefaultAlerts()}
+	want := config.Settings{Shell: "zsh", TTL: 90 * time.Minute, Theme: config.ThemeLight, LeavePaneKey: "ctrl+g", Checkpoints: config.DefaultCheckpoints(), Alerts: config.DefaultAlerts(), Clipboard: config.ClipboardFocused}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}

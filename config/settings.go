@@ -19,6 +19,16 @@ const (
 	ThemeLight Theme = "light"
 )
 
+// Clipboard says which panes' programs may set the user's clipboard. None may read it.
+type Clipboard string
+
+// The choices. ClipboardFocused is the pane that is being typed in.
+const (
+	ClipboardFocused Clipboard = "focused"
+	ClipboardAlways  Clipboard = "always"
+	ClipboardNever   Clipboard = "never"
+)
+
 const maxHistory = 1_000_000
 
 // Settings is the content of config.toml, with defaults filled in.
@@ -28,8 +38,9 @@ type Settings struct {
 	// TTL is how long a new sandbox may stay idle.
 	TTL time.Duration
 	// History is how many lines of scrollback a new pane keeps.
-	History int
-	Theme   Theme
+	History   int
+	Theme     Theme
+	Clipboard Clipboard
 	// LeavePaneKey returns from a pane to the workbench.
 	LeavePaneKey string
 	Profiles     map[string]Profile
@@ -39,11 +50,12 @@ type Settings struct {
 
 // file is config.toml as the user writes it.
 type file struct {
-	Shell   string `toml:"shell"`
-	TTL     string `toml:"ttl"`
-	History int    `toml:"history"`
-	Theme   Theme  `toml:"theme"`
-	Keys    struct {
+	Shell     string    `toml:"shell"`
+	TTL       string    `toml:"ttl"`
+	History   int       `toml:"history"`
+	Theme     Theme     `toml:"theme"`
+	Clipboard Clipboard `toml:"clipboard"`
+	Keys      struct {
 		LeavePane string `toml:"leave_pane"`
 	} `toml:"keys"`
 	Profiles    map[string]Profile `toml:"profiles"`
@@ -60,7 +72,7 @@ func Load(path string) (Settings, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Settings{}, err
 	}
-	d, typed := newDocument(path, data), file{TTL: "24h", History: 10_000, Theme: ThemeAuto}
+	d, typed := newDocument(path, data), file{TTL: "24h", History: 10_000, Theme: ThemeAuto, Clipboard: ClipboardFocused}
 	typed.Keys.LeavePane = "ctrl+]"
 	const forms = `write text in quotes, numbers without and commands as lists, as in ttl = "8h", history = 5000 and command = ["claude"]`
 	if err := decode(d, &typed, knownSettings, forms); err != nil {
@@ -83,7 +95,7 @@ func knownSettings(key []string) string {
 	if tidy(key[0]) == "alerts" {
 		return "[alerts] has after, bell, terminal and command"
 	}
-	return "the settings are shell, ttl, history, theme, keys.leave_pane, [checkpoints], [alerts] and [profiles.NAME]"
+	return "the settings are shell, ttl, history, theme, clipboard, keys.leave_pane, [checkpoints], [alerts] and [profiles.NAME]"
 }
 
 func (f file) settings(d document) (Settings, error) {
@@ -91,6 +103,7 @@ func (f file) settings(d document) (Settings, error) {
 		Shell:        cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell()),
 		History:      f.History,
 		Theme:        Theme(tidy(string(f.Theme))),
+		Clipboard:    Clipboard(tidy(string(f.Clipboard))),
 		LeavePaneKey: tidy(f.Keys.LeavePane),
 		Profiles:     f.Profiles,
 	}
@@ -112,6 +125,9 @@ func (f file) settings(d document) (Settings, error) {
 	}
 	if s.Theme != ThemeAuto && s.Theme != ThemeDark && s.Theme != ThemeLight {
 		return s, d.errorf(d.line("theme"), "theme is %q: use \"auto\", \"dark\" or \"light\"", f.Theme)
+	}
+	if s.Clipboard != ClipboardFocused && s.Clipboard != ClipboardAlways && s.Clipboard != ClipboardNever {
+		return s, d.errorf(d.line("clipboard"), "clipboard is %q: use \"focused\", \"always\" or \"never\"", f.Clipboard)
 	}
 	// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
 	const distinct = `abcdefgklnopqrstuvwxyz\]`

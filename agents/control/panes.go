@@ -21,24 +21,27 @@ type Launch struct {
 	Size Size
 	// History is how many lines of scrollback to keep.
 	History int
+	// Colors are for a program that asks before any viewer has said.
+	Colors Colors
 }
 
 type launchOnWire struct {
 	Args, Env wire.Words
 	Size      Size
 	History   int
+	Colors    Colors
 }
 
 // MarshalJSON keeps arguments and environment byte for byte.
 func (l Launch) MarshalJSON() ([]byte, error) {
-	return json.Marshal(launchOnWire{l.Args, l.Env, l.Size, l.History})
+	return json.Marshal(launchOnWire{l.Args, l.Env, l.Size, l.History, l.Colors})
 }
 
 // UnmarshalJSON reverses MarshalJSON.
 func (l *Launch) UnmarshalJSON(data []byte) error {
 	var sent launchOnWire
 	err := json.Unmarshal(data, &sent)
-	*l = Launch{sent.Args, sent.Env, sent.Size, sent.History}
+	*l = Launch{sent.Args, sent.Env, sent.Size, sent.History, sent.Colors}
 	return err
 }
 
@@ -77,6 +80,24 @@ func (c *Client) ClosePane(ctx context.Context, sandbox, pane string) error {
 	return tell(ctx, c, request{op: wire.OpPaneClose, sandbox: sandbox, name: pane}, wire.None{})
 }
 
+// LabelPane sets what a pane's tab says. Commands still know it by its name, which
+// an empty label brings back.
+func (c *Client) LabelPane(ctx context.Context, sandbox, pane, label string) error {
+	return tell(ctx, c, request{op: wire.OpPaneLabel, sandbox: sandbox, name: pane}, label)
+}
+
+// RecordPane writes a pane's screen, and all that follows, to a new asciicast file
+// at an absolute path. That goes on until StopRecording, or the end of the pane or
+// the supervisor.
+func (c *Client) RecordPane(ctx context.Context, sandbox, pane, path string) error {
+	return tell(ctx, c, request{op: wire.OpPaneRecord, sandbox: sandbox, name: pane}, wire.Words{path})
+}
+
+// StopRecording completes a pane's recording, and returns its path.
+func (c *Client) StopRecording(ctx context.Context, sandbox, pane string) (string, error) {
+	return ask[string](ctx, c, request{op: wire.OpPaneUnrecord, sandbox: sandbox, name: pane}, wire.None{})
+}
+
 // MaxSend is the most input that a pane takes at once.
 const MaxSend = 16 << 20
 
@@ -87,6 +108,9 @@ type SendOptions struct {
 	Paste bool
 	// Enter presses Enter afterwards.
 	Enter bool
+	// Force sends it even while somebody has typed half a line there. Otherwise it
+	// waits a few seconds for that line to end, and is then refused.
+	Force bool
 }
 
 // SendPane types into a pane. It returns nil only if all of the input has reached

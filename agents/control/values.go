@@ -215,6 +215,9 @@ type Pane struct {
 	Command string `json:"command"`
 	// Waiting means that the program starts when its turn comes.
 	Waiting bool `json:"waiting,omitempty"`
+	// Label is what its tab says, if not its name. Recording is the file that it is written to.
+	Label     string `json:"label,omitempty"`
+	Recording string `json:"recording,omitempty"`
 	// Notice is what baton has to say about the program, such as whom it waits for.
 	Notice string `json:"notice,omitempty"`
 }

@@ -11,8 +11,8 @@ import (
 
 // A Frame is what changed in a view of a pane.
 type Frame struct {
-	// Rows maps a row of the view, from zero, to its new content: text and SGR
-	// sequences, starting and ending in the default style. It holds no other
+	// Rows maps a row of the view, from zero, to its new content: text, SGR and
+	// hyperlink sequences, starting and ending in the default style. It holds no other
 	// control, whatever the program printed.
 	Rows   map[int]string `json:",omitempty"`
 	Cursor Cursor
@@ -21,6 +21,24 @@ type Frame struct {
 	Scrolled, History int
 	// Notice reports input of this view's that did not reach the program.
 	Notice string `json:",omitempty"`
+
+	// Wants is the input that a terminal sends only on request.
+	Wants Wants `json:",omitzero"`
+	// Reading means that keys should move the reading cursor, which Cursor then is.
+	Reading bool `json:",omitempty"`
+	// Selecting means that some text is selected, and Search is what was last looked for.
+	Selecting bool   `json:",omitempty"`
+	Search    string `json:",omitempty"`
+	// These come once. Copied is what the viewer has copied, and Clipboard what the
+	// program wants on the clipboard.
+	Copied, Clipboard string `json:",omitempty"`
+	Bell              bool   `json:",omitempty"`
+}
+
+// Wants is what a pane's program has asked to hear of.
+type Wants struct {
+	// Motion is the mouse's with no button held, and KeyEvents repeats and releases.
+	Motion, KeyEvents bool `json:",omitempty"`
 }
 
 // Cursor is the text cursor, in the view's coordinates.
@@ -53,11 +71,49 @@ type Input struct {
 	Focus *bool `json:",omitempty"`
 	// Scroll moves the view that many lines back in history, or forward if negative.
 	Scroll int `json:",omitempty"`
+	// Read moves through the pane's text, and selects it. Typing ends that.
+	Read ReadAction `json:",omitempty"`
+	// Search reads on to the nearest match above the reading cursor.
+	Search string `json:",omitempty"`
+	// Colors are the viewer's terminal's, for a program that asks.
+	Colors *Colors `json:",omitempty"`
 }
+
+// Colors are a terminal's own, each as "#rrggbb" or empty.
+type Colors struct{ Foreground, Background string }
+
+// ReadAction is one step in reading a pane. Any but ReadEnd begins the reading.
+type ReadAction string
+
+// The steps.
+const (
+	ReadBegin     ReadAction = "begin"
+	ReadEnd       ReadAction = "end"
+	ReadUp        ReadAction = "up"
+	ReadDown      ReadAction = "down"
+	ReadLeft      ReadAction = "left"
+	ReadRight     ReadAction = "right"
+	ReadWordLeft  ReadAction = "word_left"
+	ReadWordRight ReadAction = "word_right"
+	ReadLineStart ReadAction = "line_start"
+	ReadLineEnd   ReadAction = "line_end"
+	ReadPageUp    ReadAction = "page_up"
+	ReadPageDown  ReadAction = "page_down"
+	ReadTop       ReadAction = "top"
+	ReadBottom    ReadAction = "bottom"
+	// ReadOlder and ReadNewer go to the next match of the last search.
+	ReadOlder ReadAction = "older"
+	ReadNewer ReadAction = "newer"
+	// ReadSelect and ReadSelectLines begin a selection at the cursor, or drop it.
+	ReadSelect      ReadAction = "select"
+	ReadSelectLines ReadAction = "select_lines"
+	// ReadCopy copies the selection, or with none the cursor's line, and ends the reading.
+	ReadCopy ReadAction = "copy"
+)
 
 // Modifiers are the keys held during a key press or mouse event.
 type Modifiers struct {
-	Shift, Alt, Ctrl bool `json:",omitempty"`
+	Shift, Alt, Ctrl, Super, Hyper, Meta bool `json:",omitempty"`
 }
 
 // Key is a key press. The supervisor encodes it for the program's current modes.
@@ -65,32 +121,52 @@ type Key struct {
 	// Name is set for a key that types no text, and otherwise Text is.
 	Name KeyName `json:",omitempty"`
 	Text string  `json:",omitempty"`
+	// Base is the key's character without Shift, if that is known and differs from Text.
+	Base rune `json:",omitempty"`
+	// Keypad means that it is the numeric keypad's.
+	Keypad bool     `json:",omitempty"`
+	Event  KeyEvent `json:",omitempty"`
 	Modifiers
 }
 
-// KeyName names a key that types no text: one of the constants, or "f1" to "f12".
+// KeyEvent is what a key did.
+type KeyEvent int
+
+// The events. Most programs get a repeat as a press, and no release.
+const (
+	KeyPressed KeyEvent = iota
+	KeyRepeated
+	KeyReleased
+)
+
+// KeyName names a key that types no text: one of the constants, or "f1" to "f35".
 type KeyName string
 
 // The named keys.
 const (
-	KeyEnter     KeyName = "enter"
-	KeyTab       KeyName = "tab"
-	KeyBackspace KeyName = "backspace"
-	KeyEscape    KeyName = "esc"
-	KeyUp        KeyName = "up"
-	KeyDown      KeyName = "down"
-	KeyLeft      KeyName = "left"
-	KeyRight     KeyName = "right"
-	KeyHome      KeyName = "home"
-	KeyEnd       KeyName = "end"
-	KeyPageUp    KeyName = "pgup"
-	KeyPageDown  KeyName = "pgdown"
-	KeyInsert    KeyName = "insert"
-	KeyDelete    KeyName = "delete"
+	KeyEnter       KeyName = "enter"
+	KeyTab         KeyName = "tab"
+	KeyBackspace   KeyName = "backspace"
+	KeyEscape      KeyName = "esc"
+	KeyUp          KeyName = "up"
+	KeyDown        KeyName = "down"
+	KeyLeft        KeyName = "left"
+	KeyRight       KeyName = "right"
+	KeyHome        KeyName = "home"
+	KeyEnd         KeyName = "end"
+	KeyPageUp      KeyName = "pgup"
+	KeyPageDown    KeyName = "pgdown"
+	KeyInsert      KeyName = "insert"
+	KeyDelete      KeyName = "delete"
+	KeyBegin       KeyName = "begin"
+	KeyMenu        KeyName = "menu"
+	KeyPause       KeyName = "pause"
+	KeyPrintScreen KeyName = "printscreen"
 )
 
 // Mouse is a mouse event, in the view's coordinates. If the program does not want
-// the mouse, the wheel scrolls.
+// the mouse, or Shift is held, the wheel scrolls, and a drag or a double or triple
+// click selects and copies.
 type Mouse struct {
 	X, Y   int
 	Button MouseButton
@@ -109,6 +185,10 @@ const (
 	MouseRight
 	MouseWheelUp
 	MouseWheelDown
+	MouseWheelLeft
+	MouseWheelRight
+	MouseBackward
+	MouseForward
 )
 
 // MouseAction is what the mouse did.
@@ -131,8 +211,18 @@ type View struct {
 
 // ViewPane opens a view that has the given room. ctx bounds only the opening.
 func (c *Client) ViewPane(ctx context.Context, sandbox, pane string, size Size) (*View, error) {
-	upgrade := http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PaneProtocol}}
-	response, err := c.send(ctx, request{op: wire.OpPaneView, sandbox: sandbox, name: pane, direct: true, header: upgrade}, nil)
+	return c.openView(ctx, request{op: wire.OpPaneView, sandbox: sandbox, name: pane}, size)
+}
+
+// WatchPane opens a view that can scroll and read, but neither reaches the program
+// nor changes the pane's size.
+func (c *Client) WatchPane(ctx context.Context, sandbox, pane string, size Size) (*View, error) {
+	return c.openView(ctx, request{op: wire.OpPaneWatch, sandbox: sandbox, name: pane}, size)
+}
+
+func (c *Client) openView(ctx context.Context, r request, size Size) (*View, error) {
+	r.direct, r.header = true, http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PaneProtocol}}
+	response, err := c.send(ctx, r, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -84,13 +84,17 @@ const (
 	OpFileRemove Op = "/file/remove"
 	OpFileMove   Op = "/file/move"
 
-	OpPaneOpen    Op = "/pane/open"
-	OpPaneSend    Op = "/pane/send"
-	OpPaneRead    Op = "/pane/read"
-	OpPaneWait    Op = "/pane/wait"
-	OpPaneClose   Op = "/pane/close"
-	OpPaneRestart Op = "/pane/restart"
-	OpPaneView    Op = "/pane/view"
+	OpPaneOpen     Op = "/pane/open"
+	OpPaneSend     Op = "/pane/send"
+	OpPaneRead     Op = "/pane/read"
+	OpPaneWait     Op = "/pane/wait"
+	OpPaneClose    Op = "/pane/close"
+	OpPaneRestart  Op = "/pane/restart"
+	OpPaneWatch    Op = "/pane/watch"
+	OpPaneLabel    Op = "/pane/label"
+	OpPaneRecord   Op = "/pane/record"
+	OpPaneUnrecord Op = "/pane/unrecord"
+	OpPaneView     Op = "/pane/view"
 )
 
 // The query's keys. Name is an agent, a pane, a path or a call's key.

@@ -56,6 +56,7 @@ type (
 		TTL         string            `json:"ttl"`
 		History     int               `json:"history"`
 		Theme       config.Theme      `json:"theme"`
+		Clipboard   config.Clipboard  `json:"clipboard"`
 		Keys        map[string]string `json:"keys"`
 		Checkpoints checkpointsReport `json:"checkpoints"`
 		Alerts      alertsReport      `json:"alerts"`
@@ -128,7 +129,7 @@ func checkSettings(path string, asJSON bool) error {
 	}
 	kept := checkpointsReport{s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep)}
 	alerts := alertsReport{durationText(s.Alerts.After), s.Alerts.Bell, s.Alerts.Terminal, s.Alerts.Command}
-	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, map[string]string{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}}
+	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, s.Clipboard, map[string]string{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}}
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		p := s.Profiles[name]
 		if endpoint, err := url.Parse(p.URL); err == nil {
@@ -142,7 +143,7 @@ func checkSettings(path string, asJSON bool) error {
 	if _, err := os.Stat(path); err != nil {
 		say("There is no %s, so these are the defaults.", plain.Path(path))
 	}
-	rows := [][]string{{"shell", s.Shell}, {"ttl", report.TTL}, {"history", strconv.Itoa(s.History)}, {"theme", string(s.Theme)}, {"keys.leave_pane", s.LeavePaneKey}}
+	rows := [][]string{{"shell", s.Shell}, {"ttl", report.TTL}, {"history", strconv.Itoa(s.History)}, {"theme", string(s.Theme)}, {"clipboard", string(s.Clipboard)}, {"keys.leave_pane", s.LeavePaneKey}}
 	rows = append(rows, [][]string{
 		{"checkpoints.enabled", strconv.FormatBool(kept.Enabled)}, {"checkpoints.max_file_size", kept.MaxFileSize},
 		{"checkpoints.max_size", kept.MaxSize}, {"checkpoints.keep", kept.Keep},
