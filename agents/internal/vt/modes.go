@@ -18,6 +18,18 @@ type Modes struct {
 	NoWrap         bool
 	Mouse          MouseTracking
 	MouseSGR       bool
+	MouseUTF8      bool
+	MouseURXVT     bool
+	// NoAltScroll keeps the wheel from sending arrows on the alternate screen.
+	NoAltScroll bool
+	// BackspaceBS makes the backspace key send BS and not DEL.
+	BackspaceBS bool
+	// Synchronized is set while the program draws what must be shown all at once.
+	Synchronized bool
+	// KittyKeys is the flags of the kitty keyboard protocol, for the screen shown.
+	KittyKeys int
+	// ModifyOtherKeys is xterm's level, up to 2.
+	ModifyOtherKeys int
 	// CursorStyle is DECSCUSR's number: 0 is the user's own, then block, underline
 	// and bar, each blinking and then steady.
 	CursorStyle int
@@ -42,15 +54,19 @@ type flag struct {
 	inverted bool
 }
 
-func (m *Modes) flags() [6]flag {
+func (m *Modes) flags() [11]flag {
 	return [...]flag{
 		{1, &m.AppCursor, false}, {7, &m.NoWrap, true}, {25, &m.HideCursor, true},
 		{1004, &m.FocusEvents, false}, {1006, &m.MouseSGR, false}, {2004, &m.BracketedPaste, false},
+		{67, &m.BackspaceBS, false}, {1005, &m.MouseUTF8, false}, {1007, &m.NoAltScroll, true},
+		{1015, &m.MouseURXVT, false}, {2026, &m.Synchronized, false},
 	}
 }
 
-// Sequence returns the output that puts a fresh terminal into these modes.
+// Sequence returns the output that puts a fresh terminal into these modes, all
+// but Synchronized.
 func (m Modes) Sequence() string {
+	m.Synchronized = false
 	var out strings.Builder
 	for _, part := range []struct {
 		on       bool
@@ -58,6 +74,7 @@ func (m Modes) Sequence() string {
 	}{
 		{m.AltScreen, "\x1b[?1049h"}, {m.AppKeypad, "\x1b="}, {m.Insert, "\x1b[4h"}, {m.NewLine, "\x1b[20h"},
 		{m.Mouse != MouseOff, fmt.Sprintf("\x1b[?%dh", m.Mouse)}, {m.CursorStyle != 0, fmt.Sprintf("\x1b[%d q", m.CursorStyle)},
+		{m.KittyKeys != 0, fmt.Sprintf("\x1b[>%du", m.KittyKeys)}, {m.ModifyOtherKeys != 0, fmt.Sprintf("\x1b[>4;%dm", m.ModifyOtherKeys)},
 	} {
 		if part.on {
 			out.WriteString(part.sequence)
@@ -97,6 +114,8 @@ func (t *Terminal) setPrivateMode(number int, on bool) {
 		}
 	case 47, 1047, 1049:
 		t.useAlt(on, number == 1049)
+	case 2031:
+		t.colors.notify = on
 	case 1048:
 		if on {
 			t.screen.saved = t.cursor
@@ -126,6 +145,8 @@ func (t *Terminal) reportMode(number int) int {
 		return answer(t.modes.Mouse == MouseTracking(number))
 	case 47, 1047, 1049:
 		return answer(t.modes.AltScreen)
+	case 2031:
+		return answer(t.colors.notify)
 	}
 	for _, f := range t.modes.flags() {
 		if f.number == number {
@@ -142,9 +163,10 @@ func (t *Terminal) useAlt(on, restoreCursor bool) {
 	t.modes.AltScreen = on
 	if on {
 		t.parked, t.alt, t.screen = t.cursor, newScreen(t.rows), &t.alt
+		t.parkedKeys, t.modes.KittyKeys = t.modes.KittyKeys, 0
 		return
 	}
-	t.alt, t.screen = screen{}, &t.primary
+	t.alt, t.screen, t.modes.KittyKeys = screen{}, &t.primary, t.parkedKeys
 	if restoreCursor {
 		t.restoreCursor(t.parked)
 	}

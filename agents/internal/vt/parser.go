@@ -15,12 +15,13 @@ const (
 )
 
 const (
-	esc = 0x1b
-	del = 0x7f
+	shiftOut = 0x0e
+	shiftIn  = 0x0f
+	esc      = 0x1b
+	del      = 0x7f
 
 	maxParams = 32
 	maxParam  = 65535
-	maxOSC    = 4096
 )
 
 type parser struct {
@@ -32,7 +33,7 @@ type parser struct {
 	private      byte // a CSI's leading ? > = or <
 	intermediate byte
 	malformed    bool
-	osc          []byte
+	text         []byte // of an OSC or a DCS
 }
 
 type params struct {
@@ -72,8 +73,13 @@ func (t *Terminal) Write(data []byte) (int, error) {
 			n = t.parseCSI(data)
 		case p.state == inEscape:
 			t.parseEscape(b)
-		case p.state == inOSC && len(p.osc) < maxOSC:
-			p.osc = append(p.osc, b)
+		default:
+			for n < len(data) && data[n] >= ' ' {
+				n++
+			}
+			if p.state != inIgnoredString {
+				p.collect(data[:n])
+			}
 		}
 		data = data[n:]
 	}
@@ -129,14 +135,14 @@ func (t *Terminal) control(b byte) {
 	p := &t.parser
 	switch {
 	case b == esc:
-		if p.state == inOSC {
-			t.dispatchOSC(p.osc)
+		if p.state >= inOSC {
+			t.endString("\x1b\\")
 		}
 		p.state, p.intermediate, p.malformed = inEscape, 0, false
 	case b == 0x18 || b == 0x1a: // CAN and SUB
 		p.state = ground
 	case p.state == inOSC && b == '\a':
-		t.dispatchOSC(p.osc)
+		t.endString("\a")
 		p.state = ground
 	case p.state == inOSC || p.state == inIgnoredString:
 	case b == '\r':
@@ -148,11 +154,13 @@ func (t *Terminal) control(b byte) {
 		t.lineFeed()
 	case b == '\b':
 		t.moveTo(t.cursor.x-1, t.cursor.y)
+	case b == '\a':
+		t.bell = true
 	case b == '\t':
 		t.tab(1)
-	case b == 0x0e: // SO
+	case b == shiftOut:
 		t.cursor.shift = 1
-	case b == 0x0f: // SI
+	case b == shiftIn:
 		t.cursor.shift = 0
 	}
 }
@@ -168,7 +176,7 @@ func (t *Terminal) parseEscape(b byte) {
 		p.state, p.private = inCSI, 0
 		p.params.count, p.params.subs = 0, 0
 	case p.intermediate == 0 && b == ']':
-		p.state, p.osc = inOSC, p.osc[:0]
+		p.state, p.text = inOSC, p.text[:0]
 	case p.intermediate == 0 && (b == 'P' || b == 'X' || b == '^' || b == '_' || b == 'k'):
 		p.state = inIgnoredString
 	default:

@@ -16,8 +16,8 @@ func (t *Terminal) Lines() (oldest, top int) {
 
 // lines yields the rows from one line number up to another. A row is valid until
 // the next is yielded.
-func (t *Terminal) lines(from, to int) iter.Seq[*row] {
-	return func(yield func(*row) bool) {
+func (t *Terminal) lines(from, to int) iter.Seq2[int, *row] {
+	return func(yield func(int, *row) bool) {
 		var unpacked row
 		for line := max(from, t.history.first()); line < min(to, t.history.end+t.rows); line++ {
 			r := &unpacked
@@ -27,7 +27,7 @@ func (t *Terminal) lines(from, to int) iter.Seq[*row] {
 			} else {
 				r = t.screen.rows[line-t.history.end]
 			}
-			if !yield(r) {
+			if !yield(line, r) {
 				return
 			}
 		}
@@ -44,16 +44,9 @@ type Run struct {
 // Runs yields the first cols columns of a line, without the blanks that end it.
 func (t *Terminal) Runs(line, cols int) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
-		for r := range t.lines(line, line+1) {
-			cells := r.content()
-			if len(cells) > cols {
-				if cells[cols].char == wideTail {
-					cols--
-				}
-				cells = cells[:cols]
-			}
+		for _, r := range t.lines(line, line+1) {
 			var run Run
-			for _, c := range cells {
+			for _, c := range clip(r.content(), cols) {
 				if c.style != run.Style && c.char != wideTail {
 					if run.Width > 0 && !yield(run) {
 						return
@@ -70,18 +63,20 @@ func (t *Terminal) Runs(line, cols int) iter.Seq[Run] {
 	}
 }
 
-// AppendStyled appends the first cols columns of a line as text and SGR
-// sequences. It starts and ends in the default style, and holds no other control.
-func (t *Terminal) AppendStyled(out []byte, line, cols int) []byte {
-	var style Style
-	for run := range t.Runs(line, cols) {
-		if run.Style != style {
-			out, style = run.Style.appendSGR(out), run.Style
-		}
-		out = append(out, run.Text...)
+// clip returns the characters that fit in cols.
+func clip(cells []cell, cols int) []cell {
+	if cols = max(cols, 0); len(cells) <= cols {
+		return cells
 	}
-	if style != (Style{}) {
-		out = Style{}.appendSGR(out)
+	if cells[cols].char == wideTail {
+		cols--
+	}
+	return cells[:cols]
+}
+
+func (t *Terminal) appendCells(out []byte, cells []cell) []byte {
+	for _, c := range cells {
+		out = t.clusters.appendText(out, c.char)
 	}
 	return out
 }
@@ -97,10 +92,8 @@ type TextOptions struct {
 // Text returns plain text down to the last row that has any.
 func (t *Terminal) Text(opts TextOptions) string {
 	var out []byte
-	for r := range t.lines(opts.From, t.history.end+t.rows) {
-		for _, c := range r.cells {
-			out = t.clusters.appendText(out, c.char)
-		}
+	for _, r := range t.lines(opts.From, t.history.end+t.rows) {
+		out = t.appendCells(out, r.cells)
 		if !opts.Unwrap || !r.wrapped {
 			out = append(bytes.TrimRight(out, " "), '\n')
 		}

@@ -12,6 +12,8 @@ type row struct {
 type screen struct {
 	rows  []*row
 	saved cursor
+	// keyStack holds the kitty keyboard flags that pushes have replaced.
+	keyStack []int
 }
 
 func newScreen(rows int) screen {
@@ -33,6 +35,14 @@ func (r *row) span(from, to int) []cell {
 		}
 	}
 	return r.cells[from:to]
+}
+
+// width returns how many columns the character at x takes.
+func (r *row) width(x int) int {
+	if x+1 < len(r.cells) && r.cells[x+1].char == wideTail {
+		return 2
+	}
+	return 1
 }
 
 // split blanks a wide character that lies across the left edge of column x.

@@ -1,11 +1,6 @@
 package vt
 
-import (
-	"bytes"
-	"fmt"
-	"strings"
-	"unicode"
-)
+import "fmt"
 
 // maxReplies bounds the answers kept for a caller that takes none.
 const maxReplies = 4096
@@ -68,6 +63,28 @@ func (t *Terminal) dispatchCSI(final byte) {
 		t.reply(fmt.Sprintf("\x1b[?%d;%d$y", first, t.reportMode(first)))
 	case [3]byte{'>', 0, 'c'}:
 		t.reply("\x1b[>1;10;0c")
+	case [3]byte{'>', 0, 'u'}:
+		t.pushKittyKeys(first)
+	case [3]byte{'<', 0, 'u'}:
+		t.popKittyKeys(max(first, 1))
+	case [3]byte{'=', 0, 'u'}:
+		t.setKittyKeys(first, p.params.get(1, 1))
+	case [3]byte{'?', 0, 'u'}:
+		t.reply(fmt.Sprintf("\x1b[?%du", t.modes.KittyKeys))
+	case [3]byte{'>', 0, 'm'}:
+		t.setModifyKeys(&p.params)
+	case [3]byte{'>', 0, 'n'}:
+		if first == otherKeys {
+			t.modes.ModifyOtherKeys = 0
+		}
+	case [3]byte{'?', 0, 'm'}:
+		if first == otherKeys {
+			t.reply(fmt.Sprintf("\x1b[>4;%dm", t.modes.ModifyOtherKeys))
+		}
+	case [3]byte{'?', 0, 'n'}:
+		if first == 996 {
+			t.reply(t.colors.schemeReport())
+		}
 	case [3]byte{0, '!', 'p'}:
 		t.softReset()
 	case [3]byte{0, ' ', 'q'}:
@@ -177,17 +194,4 @@ func (t *Terminal) answer(final byte, query int) {
 	case final == 't' && query == 18:
 		t.reply(fmt.Sprintf("\x1b[8;%d;%dt", t.rows, t.cols))
 	}
-}
-
-func (t *Terminal) dispatchOSC(body []byte) {
-	command, text, _ := bytes.Cut(body, []byte(";"))
-	if string(command) != "0" && string(command) != "2" {
-		return
-	}
-	t.title = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return -1
-		}
-		return r
-	}, string(text))
 }

@@ -23,14 +23,18 @@ type Terminal struct {
 	cursor cursor
 	// parked is the primary screen's cursor while the alternate one is shown.
 	parked      cursor
+	parkedKeys  int // and its kitty keyboard flags
 	top, bottom int // the scroll region, both included
 	tabs        []bool
 	modes       Modes
 	title       string
 	lastPrinted rune
 
-	parser  parser
-	replies []byte
+	parser    parser
+	replies   []byte
+	colors    colors
+	clipboard string
+	bell      bool
 }
 
 // cursor is all that DECSC saves.
@@ -48,6 +52,7 @@ type cursor struct {
 // New returns a blank terminal that keeps up to historyLines lines.
 func New(cols, rows, historyLines int) *Terminal {
 	t := &Terminal{cols: clamp(cols, 2, MaxSize), rows: clamp(rows, 1, MaxSize), history: history{limit: historyLines}}
+	t.colors = colors{foreground: defaultForeground, background: defaultBackground}
 	t.reset()
 	return t
 }
@@ -56,7 +61,7 @@ func (t *Terminal) reset() {
 	t.primary, t.alt = newScreen(t.rows), screen{}
 	t.screen, t.cursor, t.modes = &t.primary, cursor{}, Modes{}
 	t.top, t.bottom = 0, t.rows-1
-	t.tabs = nil
+	t.tabs, t.colors.notify = nil, false
 	t.extendTabs()
 }
 
@@ -79,13 +84,22 @@ func (t *Terminal) TakeReplies() []byte {
 	return replies
 }
 
+// TakeBell reports whether the bell has rung since the last call.
+func (t *Terminal) TakeBell() (rang bool) {
+	rang, t.bell = t.bell, false
+	return rang
+}
+
+// EndSynchronized ends an update that the program has left open for too long.
+func (t *Terminal) EndSynchronized() { t.modes.Synchronized = false }
+
 // Handover readies the terminal for another program, keeping the primary screen
 // and its history.
 func (t *Terminal) Handover() {
 	t.useAlt(false, true)
 	t.parser.state, t.parser.partial = ground, nil
 	t.softReset()
-	t.modes, t.title = Modes{}, ""
+	t.modes, t.title, t.primary.keyStack, t.colors.notify = Modes{}, "", nil, false
 	if t.cursor.x > 0 {
 		t.newLine()
 	}
