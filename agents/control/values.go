@@ -277,9 +277,10 @@ const (
 	// EventOutside is changes made while nobody held the turn.
 	EventOutside EventKind = "outside_changes"
 	// EventAlert is a stall that baton noticed unasked, and EventFix a remedy that was applied.
-	EventAlert   EventKind = "alert"
-	EventFix     EventKind = "fix"
-	EventFlushed EventKind = "flushed"
+	EventAlert        EventKind = "alert"
+	EventFix          EventKind = "fix"
+	EventPaneRecorded EventKind = "pane_recorded"
+	EventFlushed      EventKind = "flushed"
 	// EventSkipped is a path that a copy or a snapshot left out.
 	EventSkipped EventKind = "skipped"
 	// EventFailure is a step around a turn or call that failed without failing it.

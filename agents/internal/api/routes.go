@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/proc"
@@ -186,5 +187,11 @@ func (s *server) paneRoutes() {
 	answer(s, wire.OpPaneWait, anyone, func(c call, opts control.WaitPaneOptions) (control.Pane, error) {
 		return e.WaitPane(c, c.sandbox, c.name, opts)
 	})
+	perform(s, wire.OpPaneLabel, operator("rename a pane"), func(c call, label string) error { return e.LabelPane(c.sandbox, c.name, label) })
+	perform(s, wire.OpPaneRecord, operator("record a pane"), func(c call, path wire.Words) error {
+		return e.RecordPane(c.sandbox, c.name, strings.Join(path, ""))
+	})
+	answer(s, wire.OpPaneUnrecord, operator("record a pane"), func(c call, _ none) (string, error) { return e.StopRecording(c.sandbox, c.name) })
+	s.handle(wire.OpPaneWatch, anyone, s.viewPane)
 	s.handle(wire.OpPaneView, operator("type into a pane"), s.viewPane)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
@@ -58,6 +59,8 @@ type Engine struct {
 	background sync.WaitGroup
 	changed    signal
 	closing    bool
+	// colors are those of the last terminal that launched a pane and knew its own.
+	colors control.Colors
 }
 
 // Open loads the ledger, and adopts what an earlier supervisor left running.

@@ -3,6 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/pane"
@@ -17,12 +21,12 @@ func (e *Engine) findPane(sandbox, name string) (*tab, error) {
 }
 
 // ViewPane adds a viewer to a pane.
-func (e *Engine) ViewPane(sandbox, name string) (*pane.Viewer, error) {
+func (e *Engine) ViewPane(sandbox, name string, watching bool) (*pane.Viewer, error) {
 	t, err := e.findPane(sandbox, name)
 	if err != nil {
 		return nil, err
 	}
-	return t.screen.View(), nil
+	return t.screen.View(watching), nil
 }
 
 // ReadPane returns a pane's text.
@@ -96,4 +100,54 @@ func (e *Engine) WaitPane(ctx context.Context, sandbox, name string, opts contro
 		return control.Pane{}, fmt.Errorf("the program of pane %s ended without showing %q: see `baton pane read %s %[1]s`", name, opts.Text, sandbox)
 	}
 	return describePane(t), nil
+}
+
+// LabelPane sets what a pane's tab says.
+func (e *Engine) LabelPane(sandbox, name, label string) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, t, err := e.findPaneLocked(sandbox, name)
+	if err != nil {
+		return err
+	}
+	if label = strings.TrimSpace(label); utf8.RuneCountInString(label) > maxName || strings.ContainsFunc(label, unicode.IsControl) {
+		return wire.Invalid.With(fmt.Sprintf("a label is one line of up to %d characters", maxName))
+	}
+	t.Label = label
+	e.touchLocked(b)
+	return e.ledger.SavePane(sandbox, t.Pane)
+}
+
+// RecordPane begins a recording.
+func (e *Engine) RecordPane(sandbox, name, path string) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, t, err := e.findPaneLocked(sandbox, name)
+	if err != nil {
+		return err
+	}
+	if !filepath.IsAbs(path) {
+		return wire.Invalid.With(fmt.Sprintf("%q is not an absolute path", path))
+	}
+	if err := t.screen.Record(path); err != nil {
+		return fmt.Errorf("pane %s: %w", name, err)
+	}
+	e.logLocked(b, control.EventPaneRecorded, "", "records pane "+name+" to "+path)
+	return nil
+}
+
+// StopRecording completes one.
+func (e *Engine) StopRecording(sandbox, name string) (string, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, t, err := e.findPaneLocked(sandbox, name)
+	if err != nil {
+		return "", err
+	}
+	path, err := t.screen.StopRecording()
+	if path == "" {
+		return "", wire.Refused.With(fmt.Sprintf("pane %s is not being recorded: begin with `baton pane record %s %[1]s FILE`", name, sandbox))
+	}
+	e.logLocked(b, control.EventPaneRecorded, "", "stopped recording pane "+name)
+	return path, err
 }

@@ -164,6 +164,8 @@ func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launc
 		p.tab = &tab{screen: pane.New(cmp.Or(launch.Size, defaultPaneSize), launch.History)}
 	}
 	t, size := p.tab, p.tab.screen.Size()
+	stored.Label, e.colors = t.Label, cmp.Or(launch.Colors, e.colors)
+	t.screen.SetColors(e.colors)
 	checked.spec.Cols, checked.spec.Rows = size.Cols, size.Rows
 	if err = e.ledger.SavePane(b.Name, stored); err == nil {
 		err = e.admitLocked(ctx, b, p, checked.spec, checked.writer)

@@ -20,6 +20,7 @@ type Pane struct {
 	ExitCode *int
 	// With a Profile, Args are only what was added to it. Task runs it headless.
 	Profile, Task string
+	Label         string
 	Base          profile.Base
 }
 
@@ -29,9 +30,9 @@ func (l *Ledger) SavePane(sandbox string, p Pane) error {
 	if err != nil {
 		return err
 	}
-	return l.exec(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9, profile = ?10, base = ?11, task = ?12`,
-		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode, p.Profile, p.Base, p.Task)
+	return l.exec(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9, profile = ?10, base = ?11, task = ?12, label = ?13`,
+		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode, p.Profile, p.Base, p.Task, p.Label)
 }
 
 // DeletePane forgets a pane.
@@ -42,8 +43,8 @@ func (l *Ledger) DeletePane(sandbox, name string) error {
 // Panes returns a sandbox's panes, oldest first.
 func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
 	return query(l, func(p *Pane) []any {
-		return []any{&p.Name, &p.Agent, &p.AsTurn, jsonColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode, &p.Profile, &p.Base, &p.Task}
-	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
+		return []any{&p.Name, &p.Agent, &p.AsTurn, jsonColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode, &p.Profile, &p.Base, &p.Task, &p.Label}
+	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }
 
 // Program is what a later supervisor needs to adopt a keeper.

@@ -39,6 +39,7 @@ CREATE TABLE panes (
     profile   TEXT NOT NULL, -- with one, args are only what was added to it
     base      TEXT NOT NULL,
     task      TEXT NOT NULL,
+    label     TEXT NOT NULL,
     PRIMARY KEY (sandbox, name)
 ) STRICT;
 

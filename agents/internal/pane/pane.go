@@ -22,6 +22,8 @@ const (
 	frameInterval = time.Second / 120
 	// redrawDelay gives an adopted program time to notice one size before the next.
 	redrawDelay = 150 * time.Millisecond
+	// maxSynchronized is how long a program may hold its screen back.
+	maxSynchronized = 500 * time.Millisecond
 	// maxDrain is more than a PTY can hold.
 	maxDrain = 1 << 20
 )
@@ -32,12 +34,16 @@ var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 // A Pane is a screen and its history. It outlives the programs that run on it.
 type Pane struct {
 	// mu guards everything. It is never held while waiting.
-	mu       sync.Mutex
-	term     *vt.Terminal
-	terminal *terminal // nil between programs
-	changed  chan struct{}
-	closed   bool
-	outputAt time.Time
+	mu        sync.Mutex
+	term      *vt.Terminal
+	terminal  *terminal // nil between programs
+	changed   chan struct{}
+	closed    bool
+	outputAt  time.Time
+	draft     draft
+	recording *recording
+	// synchronized ends an update that its program never does.
+	synchronized *time.Timer
 	// notice is a line of baton's that is read with the screen, and is not on it.
 	notice string
 
@@ -148,6 +154,8 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 		return 0, err
 	}
 	_, _ = p.term.Write(buffer[:n])
+	p.recording.output(buffer[:n])
+	p.passOnLocked()
 	if replies := p.term.TakeReplies(); len(replies) > 0 {
 		p.writeLocked(replies, nil)
 	}
@@ -156,13 +164,50 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 		go t.onTitle()
 	}
 	modes := p.term.Modes()
-	if modes.HideCursor = false; modes != t.remembered { // Programs hide the cursor for every redraw.
+	if modes.HideCursor, modes.Synchronized = false, false; modes != t.remembered { // These change with every redraw.
+		if modes.AltScreen != t.remembered.AltScreen {
+			p.draft = draft{}
+		}
 		t.remembered = modes
 		t.remember(modes.Sequence())
 	}
 	p.outputAt = time.Now()
 	p.announceLocked()
 	return n, nil
+}
+
+// passOnLocked gives the viewers what output has asked of the outer terminal.
+func (p *Pane) passOnLocked() {
+	clipboard, copies := p.term.TakeClipboard()
+	bell := p.term.TakeBell()
+	for _, v := range p.viewers {
+		if v.once.Bell = v.once.Bell || bell; copies && !v.watching {
+			v.once.Clipboard = clipboard
+		}
+	}
+	if p.term.Modes().Synchronized && p.synchronized == nil {
+		var timer *time.Timer
+		timer = time.AfterFunc(maxSynchronized, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if p.synchronized == timer {
+				p.synchronized = nil
+				p.term.EndSynchronized()
+				p.announceLocked()
+			}
+		})
+		p.synchronized = timer
+	} else if !p.term.Modes().Synchronized && p.synchronized != nil {
+		p.synchronized.Stop()
+		p.synchronized = nil
+	}
+}
+
+// SetColors tells the pane what to answer a program that asks for the terminal's.
+func (p *Pane) SetColors(colors control.Colors) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.term.SetColors(colors.Foreground, colors.Background)
 }
 
 // Drain shows all that an exited program wrote.
@@ -201,11 +246,13 @@ func (p *Pane) Reuse() {
 	defer p.mu.Unlock()
 	p.disconnectLocked()
 	p.term.Handover()
+	p.draft = draft{}
 	p.announceLocked()
 }
 
 // Close ends every view.
 func (p *Pane) Close() {
+	_, _ = p.StopRecording() // Nobody is left to tell.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true

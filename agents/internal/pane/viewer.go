@@ -1,19 +1,13 @@
 package pane
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/vt"
 )
-
-// wheelLines is how far one notch of the wheel scrolls.
-const wheelLines = 3
 
 // ErrClosed ends the views of a pane that was closed.
 var ErrClosed = errors.New("the pane was closed")
@@ -26,7 +20,11 @@ type Viewer struct {
 	// scrolled keeps the view at line anchor while output goes on.
 	scrolled bool
 	anchor   int
-	notice   string
+	reader
+	// watching means that nothing of this viewer's reaches the program.
+	watching bool
+	// once is what the next frame has to say, and no later one.
+	once news
 	// echoDue lets the answer to a key skip the pacing.
 	echoDue bool
 
@@ -36,17 +34,11 @@ type Viewer struct {
 	scratch []byte
 }
 
-type frameState struct {
-	cursor            control.Cursor
-	title             string
-	scrolled, history int
-}
-
 // View adds a viewer. It gets no frame before it has sent its size.
-func (p *Pane) View() *Viewer {
+func (p *Pane) View(watching bool) *Viewer {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	v := &Viewer{pane: p}
+	v := &Viewer{pane: p, watching: watching}
 	p.viewers = append(p.viewers, v)
 	return v
 }
@@ -58,15 +50,16 @@ func (v *Viewer) Close() {
 	defer p.mu.Unlock()
 	p.viewers = slices.DeleteFunc(p.viewers, func(other *Viewer) bool { return other == v })
 	if p.sizer == v {
-		if p.sizer = nil; len(p.viewers) > 0 {
-			p.viewers[0].takeSizeLocked()
+		p.sizer = nil
+		for i := 0; p.sizer == nil && i < len(p.viewers); i++ {
+			p.viewers[i].takeSizeLocked()
 		}
 	}
 }
 
 func (v *Viewer) takeSizeLocked() {
 	p := v.pane
-	if v.size == (control.Size{}) {
+	if v.size == (control.Size{}) || v.watching {
 		return
 	}
 	p.sizer = v
@@ -74,6 +67,10 @@ func (v *Viewer) takeSizeLocked() {
 		return
 	}
 	p.term.Resize(v.size.Cols, v.size.Rows)
+	p.recording.resize(p.term.Size())
+	for _, other := range p.viewers { // Reflow has moved the text under them.
+		other.selection, other.match = nil, nil
+	}
 	if p.terminal != nil {
 		p.terminal.setSize(p.term.Size())
 	}
@@ -86,20 +83,32 @@ func (v *Viewer) Handle(in control.Input) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch modes := p.term.Modes(); {
-	case in.Key != nil:
-		v.typeLocked(encodeKey(*in.Key, modes))
-	case in.Paste != "":
-		v.typeLocked(encodePaste(in.Paste, modes))
 	case in.Mouse != nil:
 		v.mouseLocked(*in.Mouse, modes)
 	case in.Scroll != 0:
 		v.scrollLocked(in.Scroll)
+	case in.Read != "":
+		v.readLocked(in.Read)
+	case in.Search != "":
+		v.search = in.Search
+		v.readLocked(control.ReadOlder)
 	case in.Size != nil:
 		v.size = control.Size{Cols: max(2, min(in.Size.Cols, vt.MaxSize)), Rows: max(1, min(in.Size.Rows, vt.MaxSize))}
 		if p.sizer == nil || p.sizer == v {
 			v.takeSizeLocked()
 		}
 		p.announceLocked()
+	case v.watching:
+	case in.Key != nil && in.Key.Event == control.KeyReleased:
+		p.writeLocked(encodeKey(*in.Key, modes), nil)
+	case in.Key != nil:
+		p.draft.press(*in.Key)
+		v.typeLocked(encodeKey(*in.Key, modes))
+	case in.Paste != "":
+		p.draft.paste(in.Paste, modes)
+		v.typeLocked(encodePaste(in.Paste, modes))
+	case in.Colors != nil:
+		p.term.SetColors(in.Colors.Foreground, in.Colors.Background)
 	case in.Focus != nil:
 		report := esc + "[O"
 		if *in.Focus {
@@ -114,43 +123,25 @@ func (v *Viewer) Handle(in control.Input) {
 
 func (v *Viewer) typeLocked(data []byte) {
 	v.takeSizeLocked()
-	if v.scrolled {
-		v.scrolled = false
-		v.pane.announceLocked()
+	if v.scrolled || v.reading {
+		v.endReadingLocked()
 	}
 	v.echoDue = true
 	v.pane.writeLocked(data, func(err error) {
 		if err != nil {
-			v.notice = err.Error()
+			v.once.Notice = err.Error()
 			v.pane.announceLocked()
 		}
 	})
 }
 
-func (v *Viewer) mouseLocked(m control.Mouse, modes vt.Modes) {
-	p := v.pane
-	lines, arrow := wheelLines, control.KeyUp
-	if m.Button == control.MouseWheelDown {
-		lines, arrow = -wheelLines, control.KeyDown
-	}
-	switch running := p.terminal != nil; {
-	case running && modes.Mouse != vt.MouseOff && !v.scrolled:
-		cols, rows := p.term.Size()
-		_, top := p.term.Lines()
-		m.X, m.Y = max(0, min(m.X, cols-1)), max(0, min(m.Y+v.liveLineLocked()-top, rows-1))
-		p.writeLocked(encodeMouse(m, modes), nil)
-	case m.Button != control.MouseWheelUp && m.Button != control.MouseWheelDown:
-	case running && modes.AltScreen: // A pager has no history, but knows the arrows.
-		p.writeLocked(bytes.Repeat(encodeKey(control.Key{Name: arrow}, modes), wheelLines), nil)
-	default:
-		v.scrollLocked(lines)
-	}
-}
-
 func (v *Viewer) scrollLocked(back int) {
 	oldest, _ := v.pane.term.Lines()
-	v.anchor = max(v.firstLineLocked()-back, oldest)
-	v.scrolled = v.anchor < v.liveLineLocked()
+	v.anchor, v.scrolled = min(max(v.firstLineLocked()-back, oldest), v.liveLineLocked()), true
+	if v.reading && !v.drag.active {
+		v.cursor.Line = max(v.anchor, min(v.cursor.Line, v.anchor+v.size.Rows-1))
+	}
+	v.firstLineLocked() // At the live screen it follows the output again.
 	v.pane.announceLocked()
 }
 
@@ -164,75 +155,15 @@ func (v *Viewer) liveLineLocked() int {
 
 func (v *Viewer) firstLineLocked() int {
 	oldest, _ := v.pane.term.Lines()
+	if v.reading || v.drag.active {
+		_, top := v.pane.term.Lines()
+		_, rows := v.pane.term.Size()
+		v.anchor = max(min(v.anchor, top+max(rows-v.size.Rows, 0)), oldest)
+		return v.anchor
+	}
 	if live := v.liveLineLocked(); !v.scrolled || max(v.anchor, oldest) >= live {
 		v.scrolled = false
 		return live
 	}
 	return max(v.anchor, oldest)
-}
-
-// Next waits until the view has changed: at once after a quiet spell or a key,
-// and otherwise at the frame rate.
-func (v *Viewer) Next(ctx context.Context) (control.Frame, error) {
-	p := v.pane
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for {
-		if early := frameInterval - time.Since(v.sentAt); early > 0 && !v.echoDue {
-			p.mu.Unlock()
-			time.Sleep(early)
-			p.mu.Lock()
-		}
-		if p.closed {
-			return control.Frame{}, ErrClosed
-		}
-		if frame, differs := v.frameLocked(); differs {
-			v.sentAt, v.echoDue = time.Now(), false
-			return frame, nil
-		}
-		changed := p.changesLocked()
-		p.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-		p.mu.Lock()
-		if err := ctx.Err(); err != nil {
-			return control.Frame{}, err
-		}
-	}
-}
-
-// frameLocked renders every row and compares. That takes microseconds, and spares
-// the emulator from tracking damage for each viewer.
-func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
-	if v.size == (control.Size{}) {
-		return frame, false
-	}
-	term, first := v.pane.term, v.firstLineLocked()
-	resized := len(v.rows) != v.size.Rows
-	if resized {
-		v.rows = make([]string, v.size.Rows)
-	}
-	frame.Rows = map[int]string{}
-	for y := range v.rows {
-		if v.scratch = term.AppendStyled(v.scratch[:0], first+y, v.size.Cols); resized || string(v.scratch) != v.rows[y] {
-			v.rows[y] = string(v.scratch)
-			frame.Rows[y] = v.rows[y]
-		}
-	}
-
-	oldest, top := term.Lines()
-	x, y := term.Cursor()
-	y += top - first
-	modes := term.Modes()
-	now := frameState{title: strings.TrimSpace(term.Title()), cursor: control.Cursor{
-		X: x, Y: y, Visible: !modes.HideCursor && v.pane.terminal != nil && x < v.size.Cols && y < v.size.Rows,
-		Shape: control.CursorShape(max(modes.CursorStyle-1, 0) / 2), Blink: modes.CursorStyle == 0 || modes.CursorStyle%2 == 1,
-	}}
-	now.scrolled, now.history = v.liveLineLocked()-first, v.liveLineLocked()-oldest
-	frame.Cursor, frame.Title, frame.Scrolled, frame.History, frame.Notice = now.cursor, now.title, now.scrolled, now.history, v.notice
-	differs = len(frame.Rows) > 0 || now != v.last || v.notice != ""
-	v.last, v.notice = now, ""
-	return frame, differs
 }

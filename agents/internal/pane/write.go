@@ -47,6 +47,15 @@ func (c chunk) finish(err error) {
 func (p *Pane) Send(ctx context.Context, input control.SendOptions) error {
 	result := make(chan error, 1)
 	p.mu.Lock()
+	if !input.Force && len(input.Text) > 0 {
+		if err := p.awaitDraftLocked(ctx); err != nil {
+			p.mu.Unlock()
+			return err
+		}
+	}
+	if input.Enter {
+		p.draft = draft{}
+	}
 	data := input.Text
 	if input.Paste {
 		data = encodePaste(string(data), p.term.Modes())
@@ -86,20 +95,24 @@ func (p *Pane) writeLocked(data []byte, done func(error)) {
 }
 
 // wouldCut reports whether the kernel would silently drop the end of a line.
-func (t *terminal) wouldCut(data []byte) (cut bool) {
+func (t *terminal) wouldCut(data []byte) bool {
 	if len(data) <= proc.MaxLine {
 		return false
 	}
 	for line := range bytes.FieldsFuncSeq(data, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if len(line) > proc.MaxLine {
-			_ = t.raw.Control(func(fd uintptr) {
-				settings, err := unix.IoctlGetTermios(int(fd), proc.GetTermios)
-				cut = err == nil && settings.Lflag&unix.ICANON != 0
-			})
-			break
+			return t.readsLines()
 		}
 	}
-	return cut
+	return false
+}
+
+func (t *terminal) readsLines() (lines bool) {
+	_ = t.raw.Control(func(fd uintptr) {
+		settings, err := unix.IoctlGetTermios(int(fd), proc.GetTermios)
+		lines = err == nil && settings.Lflag&unix.ICANON != 0
+	})
+	return lines
 }
 
 func (p *Pane) write(t *terminal) {

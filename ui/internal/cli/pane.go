@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -11,12 +12,13 @@ import (
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 func (a *app) pane() *cobra.Command {
 	return group("pane", "Open, read and type into terminal panes",
 		"  baton pane open api dev -- npm run dev\n  baton pane wait api dev --text Listening\n  baton pane read api dev",
-		a.paneOpen(), a.paneSend(), a.paneRead(), a.paneWait(), a.paneClose(), a.paneRestart())
+		a.paneOpen(), a.paneSend(), a.paneRead(), a.paneWait(), a.paneClose(), a.paneRestart(), a.paneRename(), a.paneRecord())
 }
 
 // launch runs words, or with none the user's shell, in this process's environment.
@@ -63,7 +65,7 @@ func (a *app) paneSend() *cobra.Command {
 	cmd := a.command(&cobra.Command{
 		Use:     "send NAME PANE [TEXT]",
 		Short:   "Type text, or standard input, into a pane",
-		Long:    "Types into a pane. Exit 0 means that all of it has reached the program's terminal.",
+		Long:    "Types into a pane. Exit 0 means that all of it has reached the program's terminal.\nWhile somebody has typed half a line there, it waits three seconds, then refuses.",
 		Example: "  baton pane send api shell 'make test' --enter\n  baton pane send api coder --paste --enter < prompt.md",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			switch {
@@ -83,6 +85,7 @@ func (a *app) paneSend() *cobra.Command {
 		},
 	})
 	cmd.Flags().BoolVar(&opts.Enter, "enter", false, "press Enter afterwards")
+	cmd.Flags().BoolVar(&opts.Force, "force", false, "send it even while somebody has typed half a line there")
 	cmd.Flags().BoolVar(&opts.Paste, "paste", false, "send it as a paste, in brackets if the program asks for them")
 	return cmd
 }
@@ -157,4 +160,42 @@ func (a *app) paneRestart() *cobra.Command {
 			return err
 		},
 	})
+}
+
+func (a *app) paneRename() *cobra.Command {
+	return a.command(&cobra.Command{
+		Use:     "rename NAME PANE [LABEL]",
+		Short:   "Change what a pane's tab says",
+		Long:    "Puts LABEL on the pane's tab, or with none its name again. Commands go on using\nthe name, so that scripts and the pane's own program keep working.",
+		Example: "  baton pane rename api shell-2 'dev server'",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.client.LabelPane(cmd.Context(), args[0], args[1], append(args, "")[2])
+		},
+	})
+}
+
+func (a *app) paneRecord() *cobra.Command {
+	var stop bool
+	cmd := a.command(&cobra.Command{
+		Use:     "record NAME PANE [FILE]",
+		Short:   "Record a pane to an asciicast file",
+		Long:    "Begins to write the pane's screen and output to a new FILE, and returns. Keys are\nnot recorded. It goes on until --stop, or until the pane is closed.",
+		Example: "  baton pane record api coder ~/coder.cast\n  baton pane record api coder --stop && asciinema play ~/coder.cast",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if stop == (len(args) > 2) {
+				return usagef("give either FILE, to begin, or --stop")
+			}
+			if stop {
+				path, err := a.client.StopRecording(cmd.Context(), args[0], args[1])
+				return done(err, "Recorded to %s.", plain.Path(path))
+			}
+			path, err := filepath.Abs(args[2])
+			if err == nil {
+				err = a.client.RecordPane(cmd.Context(), args[0], args[1], path)
+			}
+			return done(err, "Recording until `baton pane record %s %s --stop`.", args[0], args[1])
+		},
+	})
+	cmd.Flags().BoolVar(&stop, "stop", false, "complete the recording")
+	return cmd
 }
