@@ -38,6 +38,7 @@ type screen struct {
 
 	mu      sync.Mutex
 	term    *vt.Terminal
+	raw     []byte // all that it was sent
 	changed chan struct{}
 }
 
@@ -66,6 +67,7 @@ func (s *screen) pump() {
 		}
 		s.mu.Lock()
 		_, _ = s.term.Write(buffer[:n])
+		s.raw = append(s.raw, buffer[:n]...)
 		replies := s.term.TakeReplies()
 		s.mu.Unlock()
 		_, _ = s.master.Write(replies)

@@ -46,4 +46,13 @@ hurry() {
     say 'Faster, and all green!'
 }
 
-play 'turn implement' 'turn fix' 'turn hurry'
+# The stall. It signals its turn as an agent's hooks do, and its child asks a question.
+release() {
+    "$DEMO_BATON" signal start 'Release it' || return
+    tool run 'sh publish.sh'
+    sh ../agents/publish.sh
+    say 'Nothing was published.'
+    "$DEMO_BATON" signal end
+}
+
+play 'turn implement' 'turn fix' 'turn hurry' release

@@ -29,4 +29,10 @@ document() {
     say 'The comment is in.'
 }
 
-play 'turn plan' 'turn tick' 'turn document'
+finish() {
+    tool edit PLAN.md
+    printf '\nDone.\n' >>PLAN.md
+    say 'The plan is closed.'
+}
+
+play 'turn plan' 'turn tick' 'turn document' 'turn finish'

@@ -17,9 +17,9 @@ func (a *app) demo() *cobra.Command {
 	cmd := a.command(&cobra.Command{
 		Use:   "demo",
 		Short: "Watch three scripted agents take turns",
-		Long: `Plays a story of about a minute on a sample project in a temporary folder. It
-needs no key, network or toolchain, does not touch your sandboxes, and leaves
-nothing behind.`,
+		Long: `Plays a story of just under two minutes on a sample project in a temporary folder.
+It ends with a stall for you to resolve, or to leave to the script. It needs no
+key, network or toolchain, does not touch your sandboxes, and leaves nothing behind.`,
 		Example: "  baton demo\n  baton demo --headless",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := a.settings()

@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/agents/supervisor"
 	"github.com/baton/baton/assets"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/plain"
 	"github.com/baton/baton/ui/internal/tui"
 )
 
@@ -38,14 +39,14 @@ func Headless(ctx context.Context, opts Options, out io.Writer) error {
 			return err
 		}
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "TURN\tAGENT (SCRIPTED)\tOUTCOME\tWAITED\tFILES\tCOMMAND")
+		fmt.Fprintln(table, "TURN\tAGENT (SCRIPTED)\tOUTCOME\tWAITED\tFILES\tCOMMAND OR PROMPT")
 		for _, turn := range turns {
-			fmt.Fprintf(table, "%d\t%s\t%s\t%v\t%d\t%s\n", turn.Number, turn.Agent, turn.Outcome, turn.StartedAt.Sub(turn.QueuedAt).Round(time.Millisecond), turn.Files, turn.Command)
+			fmt.Fprintf(table, "%d\t%s\t%s\t%v\t%d\t%s\n", turn.Number, turn.Agent, turn.Outcome, turn.StartedAt.Sub(turn.QueuedAt).Round(time.Millisecond), turn.Files, plain.Task(turn))
 		}
 		if err := errors.Join(table.Flush(), s.verify(ctx, turns)); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(out, "\nThe demo worked: the coder waited for the planner, a test failed in turn 2 and passed\nin turn 3, and the read-only reviewer read meanwhile and was refused a write.\nThe bad turn 5 was undone, and turn 6's edit to the same file was kept.")
+		_, err = fmt.Fprintln(out, "\nThe demo worked: the coder waited for the planner, a test failed in turn 2 and passed\nin turn 3, and the read-only reviewer read meanwhile and was refused a write.\nThe bad turn 5 was undone, and turn 6's edit to the same file was kept.\nIn turn 8 the coder stalled at a question, which baton noticed unasked:\n"+plain.Line(s.alert.Summary))
 		return err
 	})
 }
@@ -84,6 +85,8 @@ type stage struct {
 	project string
 	client  *control.Client
 	paced   bool
+	// alert is what baton made of the stall.
+	alert control.Finding
 }
 
 // onStage runs the supervisor in this process, so that it cannot outlive the demo.

@@ -35,6 +35,8 @@ type scene struct {
 	linger        time.Duration
 	// undo is a turn whose undo is previewed.
 	undo int
+	// why shows the why view, and skips the scene if the viewer has ended the stall.
+	why bool
 }
 
 type act func(context.Context, *stage) error
@@ -85,6 +87,16 @@ var story = []scene{
 	},
 	{caption: "Every turn is recorded, shell commands included. The key u shows what undoing one would change.", pane: coder, undo: badTurn, linger: 7 * time.Second},
 	{caption: "Undone. The retries, the test and the plan are back, and the planner's later edit is kept.", pane: coder, acts: []act{undo}, linger: 4 * time.Second},
+	{
+		caption: "The coder's release script stops at a question that nobody sees, and the planner waits behind it.",
+		pane:    planner, acts: []act{alertSoon, prompt(coder, "Release it"), see(coder, "[y/N]"), prompt(planner, "Close the plan"), queued, pause(2 * time.Second), alerted},
+	},
+	{caption: "baton has noticed, and says who needs you. Try it: w shows why, and enter there takes you to the question.", acts: []act{leaveToViewer(10 * time.Second)}},
+	{
+		caption: "The evidence, and each remedy one key away. Press enter and answer, or x to end the script. Or wait, and the demo answers.",
+		why:     true, acts: []act{leaveToViewer(15 * time.Second), answer},
+	},
+	{caption: "The stall is over, and the planner has its turn.", pane: planner, acts: []act{alertAsUsual, see(planner, "plan is closed"), free}, linger: 2 * time.Second},
 	{caption: "That is baton. Your turn: h shows the history, r runs a command as an agent, ? lists every key. q quits and leaves nothing behind."},
 }
 
@@ -114,7 +126,10 @@ func (s *stage) cast(ctx context.Context) error {
 
 func (s *stage) play(ctx context.Context, show func(tui.Caption)) error {
 	for i, scene := range story {
-		show(tui.Caption{Text: scene.caption, Step: i + 1, Steps: len(story), Pane: scene.pane, Undo: scene.undo})
+		if scene.why && !s.stuck(ctx) {
+			continue
+		}
+		show(tui.Caption{Text: scene.caption, Step: i + 1, Steps: len(story), Pane: scene.pane, Undo: scene.undo, Why: scene.why})
 		for _, act := range append(slices.Clone(scene.acts), pause(scene.linger)) {
 			bounded, cancel := context.WithTimeout(ctx, patience)
 			err := act(bounded, s)
@@ -156,9 +171,13 @@ func see(agent, text string) act {
 
 // free waits until nobody holds the turn.
 func free(ctx context.Context, s *stage) error {
+	return errors.Join(s.await(ctx, func(sb control.Sandbox) bool { return sb.Turn == nil }), pause(time.Second/2)(ctx, s))
+}
+
+func (s *stage) await(ctx context.Context, reached func(control.Sandbox) bool) error {
 	for update, err := range s.client.Watch(ctx) {
-		if err != nil || slices.ContainsFunc(update.Changed, func(sb control.Sandbox) bool { return sb.Name == sandboxName && sb.Turn == nil }) {
-			return errors.Join(err, pause(time.Second/2)(ctx, s))
+		if err != nil || slices.ContainsFunc(update.Changed, func(sb control.Sandbox) bool { return sb.Name == sandboxName && reached(sb) }) {
+			return err
 		}
 	}
 	return control.ErrServerStopped
@@ -193,12 +212,16 @@ func (s *stage) verify(ctx context.Context, turns []control.TurnRecord) error {
 	want := []summary{
 		{planner, control.OutcomeOK}, {coder, control.OutcomeFailed}, {coder, control.OutcomeOK}, {planner, control.OutcomeOK},
 		{coder, control.OutcomeOK}, {planner, control.OutcomeOK}, {control.Operator, control.OutcomeOK},
+		{coder, control.OutcomeOK}, {planner, control.OutcomeOK},
 	}
 	if !slices.EqualFunc(turns, want, func(t control.TurnRecord, s summary) bool { return s == summary{t.Agent, t.Outcome} }) {
 		return fmt.Errorf("the demo's turns should have been %v", want)
 	}
 	if !turns[1].QueuedAt.Before(turns[0].EndedAt) || turns[1].StartedAt.Before(turns[0].EndedAt) {
 		return errors.New("the coder did not wait for the planner's turn to end")
+	}
+	if s.alert.Cause != control.CauseInput || s.alert.Agent != coder || s.alert.Pane != coder || !slices.Contains(s.alert.Blocks, planner) {
+		return fmt.Errorf("the stall should have been the coder's wait for input in its pane, with the planner behind it: %+v", s.alert)
 	}
 	if _, err := s.client.ListFiles(ctx, sandboxName, "reviewer-was-here"); !errors.Is(err, control.ErrNotFound) {
 		return errors.Join(errors.New("the read-only reviewer wrote a file"), err)

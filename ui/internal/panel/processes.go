@@ -3,6 +3,7 @@ package panel
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,12 +132,18 @@ func (p *Processes) View(c Canvas, at Place) []string {
 		}
 		columns := processColumns(c, style.Render(strconv.Itoa(process.PID)), plain.Line(process.Agent), state.Render(plain.Line(process.State)),
 			fmt.Sprintf("%.0f%%", process.CPU), plain.Bytes(process.Memory))
-		left := columns + c.Border.Render(c.tail(p.branches[i], at.W/5)) + style.Render(plain.Line(cmp.Or(process.Args, process.Command)))
+		left := columns + c.Border.Render(c.tail(p.branches[i], at.W/5)) + style.Render(plain.Line(commandLine(process)))
 		if marks := marks(process); marks != "" {
 			return left, c.Waiting.Render(marks)
 		}
 		return left, ""
 	})
+}
+
+// commandLine leaves out the program's folder, which would fill a narrow row.
+func commandLine(p control.Process) string {
+	program, args, _ := strings.Cut(cmp.Or(p.Args, p.Command), " ")
+	return strings.TrimSpace(path.Base(program) + " " + args)
 }
 
 func processColumns(c Canvas, pid, agent, state, cpu, memory string) string {

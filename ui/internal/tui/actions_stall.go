@@ -37,7 +37,7 @@ func whyActions(why *panel.Why) (table []action) {
 			group: here, title: title, keys: []string{key},
 			needs: []need{func(*model) string {
 				_, ok := why.Fix(key)
-				return unless(ok, "that is no remedy for this: p has every process")
+				return unless(ok, "that remedy is not on offer here: press p to act on any process")
 			}},
 			run: func(m *model) tea.Cmd { fix, _ := why.Fix(key); return m.fix(fix) },
 		}
