@@ -5,6 +5,8 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -74,7 +76,12 @@ func readProcess(pid int) *Process {
 	if unix.ClockGettime(unix.CLOCK_BOOTTIME, &clock) == nil {
 		p.Born = p.at.Add(time.Duration(p.Started)*tick - time.Duration(clock.Nano()))
 	}
-	p.Baton = p.Name == "baton" || p.Name == "baton-keeper" || (self() != "" && executable(pid) == self())
+	file := executable(pid)
+	p.Baton = p.Name == "baton" || p.Name == "baton-keeper" || (file != "" && file == self())
+	// Debian runs whichever is installed through a link of that name.
+	if name := filepath.Base(file); (p.Name == "pager" && slices.Contains(pagers, name)) || (p.Name == "editor" && slices.Contains(editors, name)) {
+		p.Name = name
+	}
 	return p
 }
 

@@ -38,8 +38,8 @@ func readSockets(pid int) map[uint64]socket {
 	if err != nil {
 		return sockets
 	}
-	v4, _ := dir.NetTCP()
-	v6, _ := dir.NetTCP6()
+	v4, _ := dir.NetTCP()  //nolint:staticcheck // Netlink would answer only for this process's network namespace.
+	v6, _ := dir.NetTCP6() //nolint:staticcheck // As above.
 	for _, line := range append(v4, v6...) {
 		if line.St == listening {
 			sockets[line.Inode] = socket{port: int(line.LocalPort)}

@@ -32,6 +32,8 @@ type scene struct {
 	suspects       []*suspect
 	checkpointing  bool
 	tree           *diagnose.Tree
+	// frozen are the keepers whose processes baton itself had stopped during the look.
+	frozen []*diagnose.Process
 }
 
 type sceneTurn struct {
@@ -50,6 +52,7 @@ type suspect struct {
 	cli profile.Base
 	// turn is the one that it holds, or was paused in.
 	turn    *sceneTurn
+	paused  bool
 	writers []control.OpenWriter
 	// hooked means that its hooks have spoken, signal is their last word, and self is
 	// the processes that they spoke for.
@@ -71,6 +74,15 @@ func (p *suspect) agent() string { return cmp.Or(p.Agent, control.Operator) }
 // midTurn reports whether its hooks have signalled a start, and no end since.
 func (p *suspect) midTurn() bool { return p.signal.Kind != "" && p.signal.Kind != control.SignalEnd }
 
+// lastLine is empty until the program has printed, since a pane keeps its predecessor's output.
+func (p *suspect) lastLine(program *diagnose.Process) string {
+	if program == nil || p.screen.LastOutput().Before(program.Born) {
+		return ""
+	}
+	text := strings.TrimSpace(strings.TrimSuffix(p.screen.Text(control.ReadPaneOptions{Unwrap: true}), p.notice))
+	return excerpt(text[strings.LastIndexByte(text, '\n')+1:])
+}
+
 func (e *Engine) scene(b *box) *scene {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -78,7 +90,7 @@ func (e *Engine) scene(b *box) *scene {
 	suspects := map[*program]*suspect{}
 	for _, p := range b.programs {
 		sus := &suspect{
-			Program: p.Program, pid: p.status.PID, writers: p.openWriters(), notice: p.hooks.notice,
+			Program: p.Program, pid: p.status.PID, paused: p.status.Paused, writers: p.openWriters(), notice: p.hooks.notice,
 			hooked: p.hooks.heard, signal: p.hooks.last, signalAt: p.hooks.lastAt, self: p.gate.self,
 		}
 		if p.shown() {
@@ -137,15 +149,19 @@ func (s *scene) processes(p *suspect) []*diagnose.Process {
 
 // diagnose must be called without the mutex.
 func (e *Engine) diagnose(ctx context.Context, b *box) control.Diagnosis {
-	tree := diagnose.Look(ctx, e.scene(b).keepers())
+	before := e.scene(b)
+	tree := diagnose.Look(ctx, before.keepers())
 	// Taken after the look, so that no process is blamed for a turn that has ended meanwhile.
 	s := e.scene(b)
 	s.tree = tree
+	for _, p := range slices.Concat(before.suspects, s.suspects) {
+		if keeper := tree.Process(p.KeeperPID); keeper != nil && (p.paused || (p.turn != nil && p.turn.Suspended)) {
+			s.frozen = append(s.frozen, keeper)
+		}
+	}
 	for _, p := range s.suspects {
 		if p.screen != nil && !p.Over {
-			text := strings.TrimSpace(strings.TrimSuffix(p.screen.Text(control.ReadPaneOptions{Unwrap: true}), p.notice))
-			p.line = excerpt(text[strings.LastIndexByte(text, '\n')+1:])
-			p.activity = profile.Observe(p.cli, p.sight)
+			p.line, p.activity = p.lastLine(tree.Process(p.pid)), profile.Observe(p.cli, p.sight)
 		}
 	}
 

@@ -38,8 +38,8 @@ func (s *scene) explainEnds(p *suspect, process *diagnose.Process) *finding {
 		return nil
 	}
 	end, look := s.bestEnd(process, []*diagnose.Process{process})
-	if wait.OnPipe() && end != nil && look.prospect != deadlocked && s.owner(end) != nil && (end.Under(process) || process.Under(end)) {
-		return nil // A parent that collects a child's output, or a helper that awaits its orders.
+	if wait.OnPipe() && end != nil && s.owner(end) != nil && ordinaryPipe(process, end, look) {
+		return nil
 	}
 	f := s.about(control.CausePipe, p, process)
 	pipe := "a pipe"
@@ -87,11 +87,23 @@ func (s *scene) explainEnds(p *suspect, process *diagnose.Process) *finding {
 	return f
 }
 
+// ordinaryPipe reports whether a wait is how things should be: a pager's input, a parent
+// that collects a child's output, or a helper that awaits its orders.
+func ordinaryPipe(process, end *diagnose.Process, look outlook) bool {
+	related := end.Under(process) || process.Under(end)
+	return end.Pager() || (related && (look.prospect != deadlocked || onlyListens(process)))
+}
+
+// onlyListens reports whether a read may be one thread's standing job, while the others go on.
+func onlyListens(process *diagnose.Process) bool {
+	return process.Threads > 1 && process.Wait.Kind == diagnose.PipeRead
+}
+
 // tolerance is the best prospect at which a waiter still counts as stalled. A quiet
 // stage of a program's own pipeline gets more credit than a stranger with a lock.
 func (s *scene) tolerance(p *suspect, process, end *diagnose.Process) prospect {
 	switch own := s.owner(end) == s.owner(process); {
-	case own && process.Wait.Kind == diagnose.PipeRead, !own && p.turn == nil && process.Wait.Kind == diagnose.PipeRead:
+	case process.Wait.Kind == diagnose.PipeRead && (own || p.turn == nil):
 		return needsHelp
 	case own || process.Wait.Kind == diagnose.PipeRead:
 		return dormant
@@ -144,17 +156,19 @@ func (s *scene) outlookOf(process *diagnose.Process, path []*diagnose.Process) o
 		return outlook{needsHelp, "waits for a key"}
 	}
 	path = append(slices.Clone(path), process)
-	if end, look := s.bestEnd(process, path); end != nil {
+	if end, look := s.bestEnd(process, path); end != nil && !onlyListens(process) {
 		return look
 	}
 	return s.outlookOfChildren(process, path)
 }
 
 func (s *scene) outlookOfChildren(process *diagnose.Process, path []*diagnose.Process) outlook {
+	// Only a parent that waits for its child is held up by it. One with threads may
+	// wait in one, and serve the child's pipe from another.
+	heldUp := process.Wait.Kind == diagnose.Child && (process.Threads == 1 || path[0].Wait.Kind == diagnose.Lock)
 	var looks []outlook
 	for _, child := range process.Children {
-		// Only a parent that waits for its child is held up by it.
-		if !slices.Contains(path, child) || process.Wait.Kind == diagnose.Child {
+		if heldUp || !slices.Contains(path, child) {
 			looks = append(looks, s.outlookOf(child, path))
 		}
 	}

@@ -41,9 +41,10 @@ func waitsFor(kind diagnose.Kind) func(*diagnose.Process) bool {
 
 func atWork(process *diagnose.Process) bool { return process.Wait.Busy() }
 
-// explainBystander is for a program without the turn, which is only worth a word if it is stalled.
+// explainBystander is for a program without the turn, which is only worth a word if it is
+// stalled, or may have asked something.
 func (s *scene) explainBystander(p *suspect) *finding {
-	if f := s.findStall(p); f != nil && f.Stalled {
+	if f := s.findStall(p); f != nil && (f.Stalled || f.Cause == control.CauseInput) {
 		return f
 	}
 	return nil
@@ -86,7 +87,7 @@ func (s *scene) findStall(p *suspect) (slow *finding) {
 
 func (s *scene) findStopped(p *suspect, processes []*diagnose.Process) *finding {
 	i := slices.IndexFunc(processes, func(process *diagnose.Process) bool {
-		if process.Wait.Kind != diagnose.Stopped || !process.Still() || (s.paused != nil && s.owner(process).turn == s.paused) {
+		if process.Wait.Kind != diagnose.Stopped || !process.Still() || slices.ContainsFunc(s.frozen, process.Under) {
 			return false
 		}
 		// Ctrl-Z in one's own shell is no mishap.
@@ -141,21 +142,33 @@ func (s *scene) wantsInput(p *suspect, process *diagnose.Process) bool {
 		return needed || (p.Agent != "" && process.PID != p.pid)
 	case p.cli != "" && (listens || p.isAgent(process)), p.hooked && !p.midTurn() && p.isAgent(process):
 		return false
-	case listens && (!process.Leaf() || len(s.tree.Ports(process)) > 0):
-		return false
 	case process.Interactive():
-		if surelyAsks.MatchString(p.line) && !shellPrompt.MatchString(p.line) {
-			return true
-		}
-		return p.turn != nil && (p.turn.Kind == ledger.TurnCommand || !p.isAgent(process)) && process.Leaf()
-	case listens && s.tree.Peer(process) != "":
-		return surelyAsks.MatchString(p.line) && p.quiet()
+		return process.Leaf() && p.shellAsks(process)
 	case listens:
-		return surelyAsks.MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || !p.hooked))
+		return s.listenerAsks(p, process)
 	case p.hooked && p.isAgent(process):
 		return asks(p.line)
 	}
 	return needed || (p.line != "" && !barePrompt.MatchString(p.line))
+}
+
+// shellAsks is true for a question, and for the prompt of a shell that a turn waits for.
+func (p *suspect) shellAsks(shell *diagnose.Process) bool {
+	if surelyAsks.MatchString(p.line) && !shellPrompt.MatchString(p.line) {
+		return true
+	}
+	return p.turn != nil && (p.turn.Kind == ledger.TurnCommand || !p.isAgent(shell))
+}
+
+// listenerAsks needs the screen's word for it, since a process that polls may await anything.
+func (s *scene) listenerAsks(p *suspect, process *diagnose.Process) bool {
+	switch {
+	case !process.Leaf() || len(s.tree.Ports(process)) > 0:
+		return false
+	case s.tree.Peer(process) != "":
+		return surelyAsks.MatchString(p.line) && p.quiet()
+	}
+	return surelyAsks.MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || !p.hooked))
 }
 
 func (s *scene) findQuestion(p *suspect, processes []*diagnose.Process) *finding {
@@ -164,7 +177,8 @@ func (s *scene) findQuestion(p *suspect, processes []*diagnose.Process) *finding
 		return nil
 	}
 	f := s.about(control.CauseInput, p, process)
-	f.Stalled = true
+	// A script without the turn that only says "ready" looks the same, so that raises no alarm.
+	f.Stalled = p.turn != nil || p.midTurn() || process.Pager() || process.Editor() || asks(p.line)
 	otherwise := ""
 	if p.turn != nil {
 		otherwise = ", or take the turn"

@@ -91,10 +91,12 @@ func (s *scene) explainHolder() []*finding {
 	turn := s.holder
 	f := s.newFinding(control.CauseUnknown, turn.Agent)
 	switch {
-	case turn.phase != control.PhaseRun:
+	case turn.phase != control.PhaseRun || turn.Suspended:
 		step := "beginning"
 		if turn.phase == control.PhaseRelease {
 			step = "ending"
+		} else if turn.Suspended {
+			step = "changing hands"
 		}
 		if s.checkpointing {
 			f.say("The turn is %s, and waits for baton to finish a checkpoint of the files.", step)
