@@ -24,6 +24,8 @@ const (
 	redrawDelay = 150 * time.Millisecond
 	// maxSynchronized is how long a program may hold its screen back.
 	maxSynchronized = 500 * time.Millisecond
+	// redrawTime is how long after a resize output is no sign of life.
+	redrawTime = 500 * time.Millisecond
 	// maxDrain is more than a PTY can hold.
 	maxDrain = 1 << 20
 )
@@ -57,6 +59,7 @@ type terminal struct {
 	raw  syscall.RawConn
 	// remember is told the modes, for a later supervisor.
 	remember         func(note string)
+	resizedAt        time.Time
 	remembered       vt.Modes
 	title            string
 	onTitle, onEnter func()
@@ -97,6 +100,7 @@ func (p *Pane) Connect(c Connection) error {
 		p.adoptLocked(c.Note)
 	} else {
 		t.setSize(p.term.Size())
+		t.resizedAt = time.Time{}
 	}
 	go p.read(t)
 	return nil
@@ -124,6 +128,7 @@ func (p *Pane) adoptLocked(modes string) {
 
 // setSize ignores errors, which mean that the program has gone.
 func (t *terminal) setSize(cols, rows int) {
+	t.resizedAt = time.Now()
 	_ = t.raw.Control(func(fd uintptr) {
 		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(cols), Row: uint16(rows)})
 	})
@@ -171,7 +176,9 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 		t.remembered = modes
 		t.remember(modes.Sequence())
 	}
-	p.outputAt = time.Now()
+	if now := time.Now(); now.Sub(t.resizedAt) > redrawTime {
+		p.outputAt = now
+	}
 	p.announceLocked()
 	return n, nil
 }

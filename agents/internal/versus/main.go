@@ -1,0 +1,94 @@
+//go:build linux
+
+// Versus measures baton's panes beside tmux's, in one run, and exits 1 if a figure
+// misses its target. Every process of either side counts.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+)
+
+// A figure is what is measured, on a fresh host of each kind.
+type figure struct {
+	name    string
+	measure func(host) float64
+	// target bounds baton's share of tmux's figure.
+	target float64
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		check(errors.New("usage: versus BATON"))
+	}
+	var err error
+	scratch, err = os.MkdirTemp("", "versus-")
+	check(err)
+	binary, err := os.ReadFile(os.Args[1])
+	check(err)
+	// A copy of its own tells its processes from those of any other baton.
+	check(os.WriteFile(batonPath(), binary, 0o700))
+	writeFloods()
+
+	fmt.Println("| Figure | baton | tmux | Ratio | Target |\n|---|---|---|---|---|")
+	met, product := true, 1.0
+	row := func(name string, ours, theirs, target float64) {
+		fmt.Printf("| %s | %.3g | %.3g | %.2f | %v |\n", name, ours, theirs, ours/theirs, target)
+		met = met && ours/theirs <= target
+	}
+	compare := func(f figure) float64 {
+		ours, theirs := on(newBaton, f.measure), on(newTmux, f.measure)
+		row(f.name, ours, theirs, f.target)
+		return ours / theirs
+	}
+	absolute := func(name string, value, target float64) {
+		fmt.Printf("| %s | %.2f | | | %v |\n", name, value, target)
+		met = met && value <= target
+	}
+	for _, f := range floods {
+		product *= compare(figure{"CPU for 16 MB of " + f.about + ", ms", f.cost, 0.6})
+	}
+	absolute("Geometric mean of those ratios", math.Pow(product, 1/float64(len(floods))), 0.35)
+	compare(figure{"Memory of 20 panes with full history, MB", memoryOf(20), 0.8})
+	compare(figure{"Key to echo, median, ms", echoMedian, 4})
+	compare(figure{"Key to echo beside a flood, 95th percentile, ms", echoBesideFlood, 4})
+	compare(figure{"First frame, ms", firstFrame, 8})
+	absolute("30 idle panes with the workbench open, % of a core", on(newBaton, idle), 0.5)
+	absolute("Memory of 200 full panes, as a multiple of 20's", on(newBaton, memoryOf(200))/on(newBaton, memoryOf(20)), 10)
+
+	check(os.RemoveAll(scratch))
+	if !met {
+		check(errors.New("a figure missed its target"))
+	}
+}
+
+var (
+	scratch string
+	// current is closed if the run fails.
+	current host
+)
+
+func on(open func(dir string) host, measure func(host) float64) float64 {
+	dir, err := os.MkdirTemp(scratch, "")
+	check(err)
+	h := open(dir)
+	current = h
+	value := measure(h)
+	current = nil
+	h.close()
+	return value
+}
+
+func check(err error) {
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "versus:", err)
+	if h := current; h != nil {
+		current = nil
+		h.close()
+	}
+	os.Exit(1)
+}
