@@ -23,9 +23,10 @@ type viewer struct {
 	rows map[int]string
 }
 
-func (u *user) view(pane string, size control.Size) *viewer {
+// view opens the pane "p".
+func (u *user) view(size control.Size) *viewer {
 	u.Helper()
-	view, err := u.observer.ViewPane(u.Context(), "api", pane, size)
+	view, err := u.observer.ViewPane(u.Context(), "api", "p", size)
 	u.must(err)
 	u.Cleanup(func() { view.Close() })
 	return &viewer{u, view, map[int]string{}}
@@ -97,7 +98,7 @@ func TestReadingHoldsItsPlaceAndCopiesWholeLines(t *testing.T) {
 	u := withSandbox(t)
 	const long = "error: a line that is longer than the pane is wide"
 	u.pane("p", "echo '"+long+"'; seq 100; read _; seq 101 200; echo finished; read _")
-	v := u.view("p", control.Size{Cols: 20, Rows: 5})
+	v := u.view(control.Size{Cols: 20, Rows: 5})
 	v.shows("100")
 	v.send(control.Input{Search: "absent"}).until("a notice", func(f control.Frame) bool { return strings.Contains(f.Notice, "is not in this pane") })
 	v.send(control.Input{Search: "that is longer"}).shows("error: a line")
@@ -114,7 +115,7 @@ func TestReadingHoldsItsPlaceAndCopiesWholeLines(t *testing.T) {
 func TestTheMouseSelectsUnlessTheProgramWantsIt(t *testing.T) {
 	u := withSandbox(t)
 	u.pane("p", `echo one two three; echo four; read _; printf '\033[?1003h\033[?1006h'; cat`)
-	v := u.view("p", control.Size{Cols: 40, Rows: 6})
+	v := u.view(control.Size{Cols: 40, Rows: 6})
 	v.shows("four")
 	v.send(leftButton(control.MousePress, 8, 0), leftButton(control.MouseMove, 1, 1), leftButton(control.MouseRelease, 1, 1)).copies("three\nfo")
 	click := []control.Input{leftButton(control.MousePress, 5, 0), leftButton(control.MouseRelease, 5, 0)}
@@ -128,7 +129,7 @@ func TestTheMouseSelectsUnlessTheProgramWantsIt(t *testing.T) {
 func TestAScriptsInputIsNotMergedWithAHalfTypedLine(t *testing.T) {
 	u := withSandbox(t)
 	u.pane("p", `while read -r line; do echo "[$line]"; done`)
-	v := u.view("p", control.Size{Cols: 40, Rows: 10})
+	v := u.view(control.Size{Cols: 40, Rows: 10})
 	v.send(keys("half a")...).shows("half a")
 	u.start("", "pane", "send", "api", "p", "refused", "--enter").exits(1, "half a line", "--force")
 	script := u.start("", "pane", "send", "api", "p", "from a script", "--enter")
@@ -141,7 +142,7 @@ func TestAScriptsInputIsNotMergedWithAHalfTypedLine(t *testing.T) {
 func TestHalfOfASynchronizedUpdateIsNotShown(t *testing.T) {
 	u := withSandbox(t)
 	u.pane("p", `stty -echo; echo ready; read _; printf '\033[?2026hhalf'; printf '\r\033[Kwhole\033[?2026l'; read _; printf '\033[?2026h and never ended'; read _`)
-	v := u.view("p", control.Size{Cols: 40, Rows: 5})
+	v := u.view(control.Size{Cols: 40, Rows: 5})
 	v.shows("ready")
 	u.ok("pane", "send", "api", "p", "--enter")
 	v.until("the whole", func(control.Frame) bool {

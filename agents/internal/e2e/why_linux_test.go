@@ -362,3 +362,13 @@ func BenchmarkWhy(b *testing.B) {
 		})
 	}
 }
+
+func TestWhyKnowsThePaneThatATurnWasTypedIn(t *testing.T) {
+	u := withSandbox(t)
+	u.shell("coder")
+	u.ok("pane", "send", "api", "coder", `baton turn api coder -- sh -c 'printf "Reticulate splines? "; read _'`, "--enter")
+	u.awaitLine("coder")
+	if f := u.finds(control.CauseInput, true, "Reticulate splines?"); f.Pane != "coder" || !slices.Contains(fixKinds(f), control.FixOpen) {
+		t.Errorf("got %+v", f)
+	}
+}

@@ -58,6 +58,8 @@ func (b *box) symptoms() (s symptoms) {
 		alive := p.hooks.lastAt
 		if alive.IsZero() && p.shown() {
 			alive = p.tab.screen.LastOutput()
+		} else if alive.IsZero() && p.typedIn != nil && p.typedIn.Base == "" {
+			alive = p.typedIn.screen.LastOutput()
 		}
 		if alive.After(s.quietSince) {
 			s.quietSince = alive

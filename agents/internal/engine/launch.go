@@ -43,8 +43,8 @@ func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, 
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(notInherited, name) || (who.Pane != "" && slices.Contains(outerTerminal, name))
 	})
-	b.lastEnv = slices.Clip(env)
-	env = append(b.lastEnv, envSandbox+"="+b.Name)
+	b.lastEnv = slices.Clone(env)
+	env = append(env, envSandbox+"="+b.Name)
 	if who.Agent != "" {
 		env = append(env, envAgent+"="+who.Agent)
 	}
@@ -172,6 +172,9 @@ func (e *Engine) beginRunLocked(ctx context.Context, caller Caller, name, agentN
 		return nil, err
 	}
 	p.ownRequest = caller.agent != ""
+	if i := slices.IndexFunc(caller.above, func(above *program) bool { return above.shown() && b.program(above.Keeper) == above }); i >= 0 {
+		p.typedIn = caller.above[i].tab
+	}
 	if holder := b.lockState().holder; writer != nil && caller.inside(holder) {
 		p.lease, writer = holder, nil
 	}

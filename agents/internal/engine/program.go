@@ -25,6 +25,8 @@ type program struct {
 	tab     *tab   // nil on a client's stdio
 	lease   *lease // the turn that it runs in
 	unhold  func()
+	// typedIn is the pane that its client runs in, if any.
+	typedIn *tab
 	// ownRequest means that the agent asked for it, and not the operator in its name.
 	ownRequest bool
 

@@ -95,6 +95,8 @@ func (e *Engine) scene(b *box) *scene {
 		}
 		if p.shown() {
 			sus.screen, sus.cli, sus.sight = p.tab.screen, p.tab.Base, e.sight(b, p)
+		} else if t := p.typedIn; t != nil && t.Base == "" { // An agent CLI shows no command's terminal.
+			sus.screen, sus.Pane = t.screen, t.Name
 		}
 		suspects[p], s.suspects = sus, append(s.suspects, sus)
 	}
