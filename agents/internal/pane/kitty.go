@@ -79,7 +79,11 @@ func kittyKey(key control.Key, flags kittyFlags) (sequence []byte, encoded bool)
 	case flags&kittyDisambiguate == 0 && key.Event == control.KeyPressed:
 		return nil, false
 	}
+	return append([]byte(esc+"["+kittyParameters(key, flags, number)), final), true
+}
 
+func kittyParameters(key control.Key, flags kittyFlags, number rune) string {
+	bits := modifierBits(key.Modifiers)
 	fields := []string{strconv.Itoa(int(number)), "", ""}
 	if shifted := soleRune(key.Text); flags&kittyAlternates != 0 && key.Shift && shifted != 0 && shifted != number && !key.Keypad {
 		fields[0] += fmt.Sprint(":", shifted)
@@ -89,12 +93,11 @@ func kittyKey(key control.Key, flags kittyFlags) (sequence []byte, encoded bool)
 	} else if bits != 0 {
 		fields[1] = strconv.Itoa(bits + 1)
 	}
-	if flags&kittyText != 0 && types && !released {
+	if flags&kittyText != 0 && key.Text != "" && bits <= 1 && key.Event != control.KeyReleased {
 		fields[2] = fmt.Sprint(soleRune(key.Text))
 	}
-	parameters := strings.TrimRight(strings.Join(fields, ";"), ";")
-	if parameters == "1" && final != 'u' {
-		parameters = ""
+	if parameters := strings.TrimRight(strings.Join(fields, ";"), ";"); parameters != "1" {
+		return parameters
 	}
-	return append([]byte(esc+"["+parameters), final), true
+	return ""
 }
