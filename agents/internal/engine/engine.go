@@ -172,3 +172,19 @@ func awaitEnded(ctx context.Context, endings ...<-chan struct{}) error {
 	}
 	return nil
 }
+
+// awaitLocked lets go of the mutex until done holds or cancelled is closed.
+func (e *Engine) awaitLocked(b *box, cancelled <-chan struct{}, done func() bool) bool {
+	for !done() {
+		changed := b.changed.next()
+		e.mu.Unlock()
+		select {
+		case <-changed:
+			e.mu.Lock()
+		case <-cancelled:
+			e.mu.Lock()
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// Run asks for the command of a keeper that the client has started.
+type Run struct {
+	Keeper    string
+	KeeperPID int
+	Args, Env Words
+	Timeout   time.Duration
+	// Resume follows a run that an earlier supervisor accepted.
+	Resume bool
+	// Provider is for a call.
+	Provider ProviderChoice
+}
+
+// ProviderChoice is what a call's sandbox is made with.
+type ProviderChoice struct {
+	Name         string
+	Network      sandbox.Network
+	HostCommands bool
+}
+
+// RunNews is what a client hears while its command waits or runs.
+type RunNews struct {
+	Position int
+	Holder   string
+	Warning  string `json:",omitempty"`
+}
+
+// SeedNews is what a client hears while its copy is made. One field is set.
+type SeedNews struct {
+	Progress *workspace.Progress `json:",omitempty"`
+	Skipped  []workspace.Skip    `json:",omitempty"`
+}
+
+// Flush asks for a flush.
+type Flush struct {
+	DryRun                bool
+	KeepHost, KeepSandbox Words
+	Previewed             *workspace.FlushResult `json:",omitempty"`
+}
+
+// Waiting is a place in line or, last, the result.
+type Waiting[T any] struct {
+	Position int
+	Holder   string
+	Result   *T `json:",omitempty"`
+}
+
+// Tools opens a session of tool calls.
+type Tools struct {
+	ID            string
+	Env           Words
+	MaxWait, Idle time.Duration
+}
+
+// ToolCall is one call in the session with that ID.
+type ToolCall struct {
+	ID, Tool  string
+	Arguments json.RawMessage `json:",omitempty"`
+}
+
+// Diff asks for the patch of a span.
+type Diff struct {
+	Turn     int
+	Of       string
+	Paths    Words
+	NoBinary bool
+}
+
+// Revert asks for an undo or a restore.
+type Revert struct {
+	Turn   int
+	Of     string
+	DryRun bool
+}
+
+// WithEnv is a request that may start a program.
+type WithEnv[T any] struct {
+	Value T
+	Env   Words
+}
