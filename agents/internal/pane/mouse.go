@@ -56,9 +56,11 @@ const (
 // drag is a selection by mouse. It grows by cells, words or lines.
 type drag struct {
 	active bool
-	clicks int
-	at     vt.Point
-	when   time.Time
+	// scrolled is whether the view was, before the press held it.
+	scrolled bool
+	clicks   int
+	at       vt.Point
+	when     time.Time
 }
 
 func (v *Viewer) mouseLocked(m control.Mouse, modes vt.Modes) {
@@ -89,7 +91,7 @@ func (v *Viewer) dragLocked(m control.Mouse) {
 	defer v.pane.announceLocked()
 	if inside := max(0, min(m.Y, v.size.Rows-1)); inside != m.Y && d.active { // Past an edge, it scrolls.
 		v.scrollLocked(inside - m.Y)
-		m.Y = inside
+		m.Y, d.scrolled = inside, true
 	}
 	at := v.clampLocked(vt.Point{Line: v.firstLineLocked() + m.Y, Col: m.X})
 	if m.Action == control.MousePress {
@@ -97,6 +99,7 @@ func (v *Viewer) dragLocked(m control.Mouse) {
 			d.clicks = 1
 		}
 		d.active, d.at, d.when, v.selection = true, at, time.Now(), nil
+		d.scrolled = v.scrolled
 		v.holdLocked()
 	}
 	if !d.active {
@@ -109,6 +112,7 @@ func (v *Viewer) dragLocked(m control.Mouse) {
 		if span, selected := v.selectedLocked(); selected {
 			v.once.Copied = term.Between(span)
 		}
+		v.scrolled = v.scrolled && d.scrolled // Output during a click must not leave the view behind.
 		d.active, v.selection = false, nil
 	}
 }

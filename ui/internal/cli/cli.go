@@ -54,7 +54,7 @@ current folder. Whatever a key does there, a command can do.`,
 		Version: a.version, SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
 		Args:              noSubcommand,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.connect() },
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.workbench(cmd.Context(), "", "") },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.workbench(cmd.Context(), "", "", false) },
 	}
 	root.SetVersionTemplate("baton {{.Version}}\n")
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err.Error()} })

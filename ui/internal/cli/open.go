@@ -12,18 +12,21 @@ import (
 )
 
 func (a *app) open() *cobra.Command {
-	return a.command(&cobra.Command{
+	var watch bool
+	cmd := a.command(&cobra.Command{
 		Use:     "open NAME [PANE]",
 		Short:   "Open the workbench on a sandbox",
 		Long:    "Opens the workbench on a sandbox. With PANE, keys go to that pane from the start.\nQuitting leaves everything running.",
-		Example: "  baton open api\n  baton open api coder",
+		Example: "  baton open api\n  baton open api coder\n  baton open api coder --watch",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.workbench(cmd.Context(), args[0], append(args, "")[1])
+			return a.workbench(cmd.Context(), args[0], append(args, "")[1], watch)
 		},
 	})
+	cmd.Flags().BoolVar(&watch, "watch", false, "for an audience: look and read, but type and change nothing")
+	return cmd
 }
 
-func (a *app) workbench(ctx context.Context, sandbox, pane string) error {
+func (a *app) workbench(ctx context.Context, sandbox, pane string, watch bool) error {
 	// A wrong name is reported on the normal screen, where it stays.
 	if pane != "" {
 		if _, err := a.client.ReadPane(ctx, sandbox, pane, control.ReadPaneOptions{}); err != nil {
@@ -44,7 +47,7 @@ func (a *app) workbench(ctx context.Context, sandbox, pane string) error {
 	ctx, stop := untilSignal(ctx, syscall.SIGINT)
 	defer stop()
 	return tui.Run(ctx, tui.Options{
-		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Dir: a.control.Dir,
+		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Watch: watch, Dir: a.control.Dir,
 		Within: tui.Target{Sandbox: os.Getenv("BATON_SANDBOX"), Pane: os.Getenv("BATON_PANE")},
 	})
 }

@@ -31,6 +31,8 @@ type Canvas struct {
 	// shift the borders beside emoji.
 	Method ansi.Method
 	Now    time.Time
+	// Watching leaves out the keys that would change something.
+	Watching bool
 }
 
 // Width measures styled text.
@@ -100,6 +102,14 @@ func (c Canvas) tail(text string, width int) string {
 // Hint is a key and what it does.
 func (c Canvas) Hint(key, does string) string {
 	return c.Accent.Render(key) + " " + c.Muted.Render(does)
+}
+
+// offer is a Hint for a key that changes something.
+func (c Canvas) offer(key, does string) string {
+	if c.Watching {
+		return ""
+	}
+	return c.Hint(key, does)
 }
 
 // Overlay draws lines over screen with their corner at x, y.

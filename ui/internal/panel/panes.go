@@ -3,15 +3,15 @@ package panel
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Panes shows one pane of a sandbox, with the others as tabs.
-type Panes struct {
-	List
+// Screen shows one pane, with those that are not on view as tabs.
+type Screen struct {
 	rows  map[int]string
 	frame control.Frame
 	tabs  []tab // as last drawn
@@ -22,47 +22,58 @@ type tab struct {
 	from, to int // columns within the panel
 }
 
-// Clear forgets the screen, before another pane is shown.
-func (p *Panes) Clear() { p.rows, p.frame = map[int]string{}, control.Frame{} }
+// Showing says what a [Screen] shows, and how.
+type Showing struct {
+	// Pane is one of Tabs, if there are any.
+	Pane string
+	Tabs []control.Pane
+	// Current marks the screen that actions are about.
+	Current bool
+	// Badge says what keys do here, if they are not the workbench's.
+	Badge string
+	// Message, if any, takes the place of the pane's text.
+	Message []string
+}
 
 // Apply takes in a frame.
-func (p *Panes) Apply(frame control.Frame) {
-	for y, row := range frame.Rows {
-		p.rows[y] = row
+func (p *Screen) Apply(frame control.Frame) {
+	if p.rows == nil {
+		p.rows = map[int]string{}
 	}
+	maps.Copy(p.rows, frame.Rows)
 	p.frame = frame
 }
 
-// Cursor returns the program's cursor.
-func (p *Panes) Cursor() control.Cursor { return p.frame.Cursor }
+// Cursor returns the program's cursor, or the reader's.
+func (p *Screen) Cursor() control.Cursor { return p.frame.Cursor }
 
-// Cycle moves to a neighbouring tab, going round.
-func (p *Panes) Cycle(by int) {
-	if n := len(p.shown); n > 0 {
-		p.selectIndex((slices.Index(p.shown, p.selected) + by + n) % n)
-	}
-}
+// Wants returns the input that the program has asked for.
+func (p *Screen) Wants() control.Wants { return p.frame.Wants }
 
-// ClickTab selects the tab in a column of the panel's top edge.
-func (p *Panes) ClickTab(x int) {
+// TabAt returns the pane whose tab is in a column of the top edge, or "".
+func (p *Screen) TabAt(x int) string {
 	for _, t := range p.tabs {
 		if x >= t.from && x < t.to {
-			p.Select(t.name)
+			return t.name
 		}
 	}
+	return ""
 }
 
-// View draws the panel. Where there is no screen to show it shows message.
-func (p *Panes) View(c Canvas, at Place, sb control.Sandbox, typing bool, message []string) []string {
+// Label is what the user calls a pane.
+func Label(pane control.Pane) string { return plain.Line(cmp.Or(pane.Label, pane.Name)) }
+
+// View draws the screen in its border.
+func (p *Screen) View(c Canvas, at Place, sb control.Sandbox, s Showing) []string {
 	frame := Frame{Title: c.title("0", "Panes", at.Focused), Focused: at.Focused, FullToEdges: true}
 	p.tabs = nil
-	var notice string
-	if i := slices.IndexFunc(sb.Panes, func(pane control.Pane) bool { return pane.Name == p.selected }); i >= 0 {
-		if notice = sb.Panes[i].Notice; typing {
-			frame.Note = c.Badge.Render(" TYPING ")
+	notice, message := "", s.Message
+	if i := slices.IndexFunc(s.Tabs, func(pane control.Pane) bool { return pane.Name == s.Pane }); i >= 0 {
+		if notice = s.Tabs[i].Notice; s.Badge != "" {
+			frame.Note = c.Badge.Render(" " + s.Badge + " ")
 		}
-		frame.Title = p.tabBar(c, sb, i, at.W-c.Width(frame.Note)-2*titleOffset-2)
-		frame.Footer, frame.FooterNote = c.Muted.Render(plain.Line(cmp.Or(p.frame.Title, sb.Panes[i].Command))), p.status(c, sb.Panes[i])
+		frame.Title = p.tabBar(c, sb, s, i, at.W-c.Width(frame.Note)-2*titleOffset-2)
+		frame.Footer, frame.FooterNote = c.Muted.Render(plain.Line(cmp.Or(p.frame.Title, s.Tabs[i].Command))), p.status(c, s.Tabs[i], at.W)
 	}
 	inner := at.Inner()
 	body := make([]string, inner.H)
@@ -88,16 +99,24 @@ func (p *Panes) View(c Canvas, at Place, sb control.Sandbox, typing bool, messag
 	return c.Box(at.Rect, frame, body)
 }
 
-func (p *Panes) status(c Canvas, pane control.Pane) string {
+func (p *Screen) status(c Canvas, pane control.Pane, width int) string {
+	live := " · live"
+	if width < 60 { // The title needs the room.
+		live = ""
+	}
 	switch {
+	case p.frame.Reading && p.frame.Selecting:
+		return c.Waiting.Render("selecting")
 	case p.frame.Scrolled > 0:
 		return c.Waiting.Render(fmt.Sprintf("↑ %d of %d lines back", p.frame.Scrolled, p.frame.History))
+	case p.frame.Reading:
+		return c.Waiting.Render("held still")
 	case pane.Waiting:
 		return c.Waiting.Render("waiting for the turn")
 	case pane.State == control.PaneRunning && pane.Agent == "":
-		return c.Muted.Render("outside the lock · live")
+		return c.Muted.Render("outside the lock" + live)
 	case pane.State == control.PaneRunning:
-		return c.Muted.Render("as " + plain.Line(pane.Agent) + " · live")
+		return c.Muted.Render("as " + plain.Line(pane.Agent) + live)
 	case pane.ExitCode == nil:
 		return c.Failure.Render(string(pane.State))
 	case *pane.ExitCode != 0:
@@ -107,15 +126,23 @@ func (p *Panes) status(c Canvas, pane control.Pane) string {
 }
 
 // tabBar shows as many tabs around the selected one as fit.
-func (p *Panes) tabBar(c Canvas, sb control.Sandbox, selected, width int) string {
-	labels := make([]string, len(sb.Panes))
-	for i, pane := range sb.Panes {
-		name, glyph := c.Method.Truncate(plain.Line(pane.Name), 24, "…"), paneGlyph(c, sb, pane)
-		if labels[i] = " " + c.Muted.Render(name) + glyph + " "; i == selected {
+func (p *Screen) tabBar(c Canvas, sb control.Sandbox, s Showing, selected, width int) string {
+	const overflow = 10 // room for the panel's key, and for the counts at both ends
+	labels := make([]string, len(s.Tabs))
+	for i, pane := range s.Tabs {
+		glyph := paneGlyph(c, sb, pane)
+		if pane.Recording != "" {
+			glyph += c.Failure.Render(" REC")
+		}
+		switch name := c.Method.Truncate(Label(pane), max(min(24, width-c.Width(glyph)-overflow), 6), "…"); {
+		case i != selected:
+			labels[i] = " " + c.Muted.Render(name) + glyph + " "
+		case s.Current:
 			labels[i] = c.Accent.Bold(true).Render("["+name) + glyph + c.Accent.Bold(true).Render("]")
+		default:
+			labels[i] = " " + c.Strong.Render(name) + glyph + " "
 		}
 	}
-	const overflow = 10 // room for the panel's key, and for the counts at both ends
 	from, to, used := selected, selected+1, c.Width(labels[selected])+overflow
 	for grew := true; grew; {
 		grew = false
@@ -127,19 +154,22 @@ func (p *Panes) tabBar(c Canvas, sb control.Sandbox, selected, width int) string
 		}
 	}
 
-	bar := c.Accent.Render("0") + " "
+	var bar string
+	if s.Current {
+		bar = c.Accent.Render("0") + " "
+	}
 	add := func(name, label string) {
 		x := titleOffset + c.Width(bar)
 		p.tabs, bar = append(p.tabs, tab{name, x, x + c.Width(label)}), bar+label
 	}
 	if from > 0 {
-		add(sb.Panes[from-1].Name, c.Muted.Render(fmt.Sprintf("‹%d ", from)))
+		add(s.Tabs[from-1].Name, c.Muted.Render(fmt.Sprintf("‹%d ", from)))
 	}
 	for i := from; i < to; i++ {
-		add(sb.Panes[i].Name, labels[i])
+		add(s.Tabs[i].Name, labels[i])
 	}
 	if to < len(labels) {
-		add(sb.Panes[to].Name, c.Muted.Render(fmt.Sprintf(" %d›", len(labels)-to)))
+		add(s.Tabs[to].Name, c.Muted.Render(fmt.Sprintf(" %d›", len(labels)-to)))
 	}
 	return bar
 }

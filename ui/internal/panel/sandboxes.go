@@ -12,7 +12,7 @@ type Sandboxes struct{ List }
 
 // View draws the panel.
 func (s *Sandboxes) View(c Canvas, at Place, all map[string]control.Sandbox) []string {
-	empty := []string{c.Muted.Render("No sandboxes yet."), c.Hint("n", "makes one")}
+	empty := []string{c.Muted.Render("No sandboxes yet."), c.offer("n", "makes one")}
 	return s.draw(c, at, Frame{Title: c.title("1", "Sandboxes", at.Focused)}, empty, func(name string) (string, string) {
 		glyph, status := sandboxStatus(c, all[name])
 		if all[name].Kind == control.SandboxCopy {

@@ -98,7 +98,7 @@ func turnDetail(c Canvas, sb control.Sandbox) string {
 	case sb.Turn != nil && sb.Turn.Prompt != "":
 		return "“" + plain.Line(sb.Turn.Prompt) + "”"
 	case sb.Turn != nil:
-		return c.Muted.Render("until ") + c.Hint("e", "releases it")
+		return c.Muted.Render("until ") + cmp.Or(c.offer("e", "releases it"), c.Muted.Render("it is released"))
 	}
 	return startHint(c, sb)
 }
@@ -121,9 +121,9 @@ func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 
 func startHint(c Canvas, sb control.Sandbox) string {
 	if len(sb.Agents) == 0 {
-		return c.Hint("t", "takes it")
+		return c.offer("t", "takes it")
 	}
-	return c.Hint("r", "runs one") + "  " + c.Hint("g", "gives it")
+	return c.offer("r", "runs one") + "  " + c.offer("g", "gives it")
 }
 
 func phases(c Canvas, current control.Phase) string {

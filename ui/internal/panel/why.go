@@ -165,6 +165,9 @@ func findingDetails(c Canvas, f control.Finding, width, fullWidth int) []string 
 	if len(f.Blocks) > 0 {
 		body = append(body, c.Wrap("◇ Waiting behind it: "+plain.Line(strings.Join(f.Blocks, ", ")), width, c.Waiting)...)
 	}
+	if c.Watching {
+		f.Fixes, f.Remedies = nil, nil
+	}
 	if len(f.Fixes) == 0 {
 		body = append(body, section(c, "What to do", f.Remedies, width, lipgloss.NewStyle())...)
 	} else {

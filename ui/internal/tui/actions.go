@@ -19,6 +19,11 @@ type action struct {
 	keys         []string
 	// label stands for the keys in the help, if the first of them does not.
 	label string
+	// row, if set, is a title in the help that it shares with its neighbour.
+	row string
+	// looks means that it changes nothing outside this workbench, so a watcher may
+	// use it. So does every steer.
+	looks bool
 	// hint is its word in the footer of the panels hintIn, or of all if that is nil.
 	hint   string
 	hintIn []area
@@ -43,12 +48,13 @@ func actions(leaveKey string) []action {
 	const sandbox, agent, turn, pane, screen, past, stall = "Sandbox", "Agent", "Turn", "Pane", "Screen", "History", "Stall"
 	anyPanel := in(areaSandboxes, areaAgents, areaTurn, areaChanges, areaActivity, areaPanes)
 	running := []need{needSandbox, needRunning}
+	aPane := []need{needSandbox, needPane}
 	writer := []need{needSandbox, needRunning, needAgent, needWriter}
 	ended := []need{needSandbox, needRunning, needTurn, needEnded}
 	return []action{
 		{group: sandbox, title: "New sandbox", keys: []string{"n"}, hint: "new", hintIn: in(areaSandboxes), needs: []need{needServer}, run: (*model).newSandbox},
 		{group: sandbox, title: "Stop sandbox", keys: []string{"s"}, hint: "stop", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).stopSandbox},
-		{group: sandbox, title: "Inspect sandbox", keys: []string{"i"}, hint: "inspect", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).inspect},
+		{group: sandbox, title: "Inspect sandbox", looks: true, keys: []string{"i"}, hint: "inspect", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).inspect},
 		{group: sandbox, title: "Flush copy to folder", keys: []string{"F"}, hint: "flush", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn), needs: []need{needSandbox, needCopy}, run: (*model).flush},
 		{group: sandbox, title: "Start sandbox", keys: []string{"S"}, hint: "start", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needStopped}, run: (*model).startSandbox},
 		{group: sandbox, title: "Allow host commands", keys: []string{"A"}, hint: "allow", hintIn: in(areaSandboxes), needs: []need{needSandbox, needNoConsent}, run: (*model).allow},
@@ -58,9 +64,9 @@ func actions(leaveKey string) []action {
 		{group: agent, title: "Change agent's mode", keys: []string{"m"}, hint: "mode", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).toggleMode},
 		{group: agent, title: "Detach agent", keys: []string{"d"}, hint: "detach", hintIn: in(areaAgents), needs: []need{needSandbox, needAgent}, run: (*model).detach},
 
-		{group: stall, title: "Why is it waiting?", keys: []string{"w"}, hint: "why", urgent: true, hintIn: anyPanel, hintIf: whyHelps, onPages: true, needs: []need{needSandbox}, run: func(m *model) tea.Cmd { return m.showWhy(&page{}) }},
-		{group: stall, title: "Go to who needs you", keys: []string{"!"}, hint: "needs you", urgent: true, hintIn: anyPanel, onPages: true, needs: []need{needServer, needAlert}, run: (*model).goToAlert},
-		{group: stall, title: "Processes", keys: []string{"p"}, hint: "processes", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPage), hintIf: processesHelp, onPages: true, needs: running, run: (*model).showProcesses},
+		{group: stall, title: "Why is it waiting?", looks: true, keys: []string{"w"}, hint: "why", urgent: true, hintIn: anyPanel, hintIf: whyHelps, onPages: true, needs: []need{needSandbox}, run: func(m *model) tea.Cmd { return m.showWhy(&page{}) }},
+		{group: stall, title: "Go to who needs you", looks: true, keys: []string{"!"}, hint: "needs you", urgent: true, hintIn: anyPanel, onPages: true, needs: []need{needServer, needAlert}, run: (*model).goToAlert},
+		{group: stall, title: "Processes", looks: true, keys: []string{"p"}, hint: "processes", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPage), hintIf: processesHelp, onPages: true, needs: running, run: (*model).showProcesses},
 
 		{group: turn, title: "Run command as a turn", keys: []string{"r"}, hint: "run", urgent: true, hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).runTurn},
 		{group: turn, title: "Give turn to agent", keys: []string{"g"}, hint: "give", hintIn: in(areaAgents, areaTurn), needs: writer, run: (*model).give},
@@ -71,29 +77,35 @@ func actions(leaveKey string) []action {
 
 		{group: pane, title: "Type in pane", keys: []string{"enter", leaveKey}, hint: "type", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needPane, needProgram}, run: (*model).typeInPane},
 		{group: pane, title: "Leave it; twice sends it", label: leaveKey},
-		{group: pane, title: "Open shell", keys: []string{"o"}, hint: "shell", hintIn: in(areaSandboxes, areaAgents, areaPanes), needs: running, run: (*model).openShell},
-		{group: pane, title: "Open pane with a command", keys: []string{"O"}, hint: "open", hintIn: in(areaPanes), needs: running, run: (*model).openPane},
-		{group: pane, title: "Close pane", keys: []string{"x"}, hint: "close", hintIn: in(areaAgents, areaPanes), needs: []need{needSandbox, needPane}, run: (*model).closePane},
-		{group: pane, title: "Restart pane", keys: []string{"R"}, hint: "restart", hintIn: in(areaPanes), needs: append(running, needPane), run: (*model).restartPane},
-		{group: pane, title: "Next, previous tab", keys: []string{"]", "[", "right", "left"}, label: "] [ → ←", hint: "next tab", hintIn: in(areaPanes), needs: []need{needSandbox, needPane}, steer: (*model).switchTab},
+		{group: pane, title: "Read, search and copy", looks: true, keys: []string{"v"}, hint: "read", urgent: true, hintIn: in(areaAgents, areaPanes), needs: aPane, run: (*model).startReading},
+		{group: pane, title: "Open shell", row: "Open shell, a command", keys: []string{"o"}, hint: "shell", hintIn: in(areaSandboxes, areaAgents, areaPanes), needs: running, run: (*model).openShell},
+		{group: pane, title: "Open pane with a command", row: "Open shell, a command", keys: []string{"O"}, hint: "open", hintIn: in(areaPanes), needs: running, run: (*model).openPane},
+		{group: pane, title: "Close pane", row: "Close, restart pane", keys: []string{"x"}, hint: "close", hintIn: in(areaAgents, areaPanes), needs: []need{needSandbox, needPane}, run: (*model).closePane},
+		{group: pane, title: "Restart pane", row: "Close, restart pane", keys: []string{"R"}, hint: "restart", hintIn: in(areaPanes), needs: append(running, needPane), run: (*model).restartPane},
+		{group: pane, title: "Next, previous tab", keys: []string{"]", "["}, label: "] [", hint: "next tab", hintIn: in(areaPanes), needs: aPane, steer: (*model).switchTab},
+		{group: pane, title: "Split: one more pane on view", row: "Split, unsplit", looks: true, keys: []string{"|"}, hint: "split", urgent: true, hintIn: in(areaPanes), needs: append(aPane, needRoomToSplit, needPaneToSplit), run: (*model).splitPane},
+		{group: pane, title: "Unsplit: put this pane away", row: "Split, unsplit", looks: true, keys: []string{"-"}, hint: "unsplit", urgent: true, hintIn: in(areaPanes), needs: []need{needSplit}, run: (*model).unsplit},
+		{group: pane, title: "Move within the split", keys: []string{"right", "left"}, label: "→ ←", hint: "next pane", urgent: true, hintIn: in(areaAgents, areaPanes), hintIf: isSplit, needs: aPane, steer: (*model).switchTile},
+		{group: pane, title: "Rename pane", row: "Rename, record pane", keys: []string{","}, hint: "rename", hintIn: in(areaPanes), needs: aPane, run: (*model).renamePane},
+		{group: pane, title: "Record pane, or stop", row: "Rename, record pane", keys: []string{"*"}, hint: "record", hintIn: in(areaPanes), needs: aPane, run: (*model).recordPane},
 		{group: pane, title: "Scroll back, forward", keys: []string{"pgup", "pgdown"}, label: "pgup/dn", hint: "scroll", hintIn: in(areaPanes, areaActivity), steer: (*model).page},
 
 		{group: screen, title: "Go to a panel", keys: []string{"1", "2", "3", "4", "5", "0", "tab", "shift+tab"}, label: "0-5 tab", steer: (*model).goTo},
 		{group: screen, title: "Move; to either end", keys: []string{"down", "up", "j", "k", "home", "end"}, label: "↑↓ home", onPages: true, steer: (*model).step},
-		{group: screen, title: "Zoom panel", keys: []string{"z"}, hint: "zoom", hintIn: in(areaTurn, areaChanges, areaActivity, areaPanes), run: (*model).zoom},
-		{group: screen, title: "Filter panel", keys: []string{"/"}, hint: "filter", hintIn: in(areaSandboxes, areaChanges, areaActivity), run: func(m *model) tea.Cmd { m.startFilter(); return nil }},
+		{group: screen, title: "Zoom panel", looks: true, keys: []string{"z"}, hint: "zoom", hintIn: in(areaTurn, areaChanges, areaActivity, areaPanes), run: (*model).zoom},
+		{group: screen, title: "Filter panel", looks: true, keys: []string{"/"}, hint: "filter", hintIn: in(areaSandboxes, areaChanges, areaActivity), run: func(m *model) tea.Cmd { m.startFilter(); return nil }},
 		{group: screen, title: "Clear filter or zoom", keys: []string{"esc"}, steer: (*model).escape},
-		{group: screen, title: "Find an action", keys: []string{":"}, hint: "actions", onPages: true, run: (*model).showPalette},
-		{group: screen, title: "Help", keys: []string{"?"}, hint: "help", onPages: true, run: (*model).showHelp},
-		{group: screen, title: "Quit; all keeps running", keys: []string{"q", "ctrl+c"}, hint: "quit", run: func(*model) tea.Cmd { return tea.Quit }},
+		{group: screen, title: "Find an action", row: "Find an action; help", looks: true, keys: []string{":"}, hint: "actions", onPages: true, run: (*model).showPalette},
+		{group: screen, title: "Help", row: "Find an action; help", looks: true, keys: []string{"?"}, hint: "help", onPages: true, run: (*model).showHelp},
+		{group: screen, title: "Quit; all keeps running", looks: true, keys: []string{"q", "ctrl+c"}, hint: "quit", run: func(*model) tea.Cmd { return tea.Quit }},
 
-		{group: past, title: "History of turns", keys: []string{"h"}, hint: "history", urgent: true, hintIn: in(areaAgents, areaTurn, areaChanges), hintIf: hasPast, onPages: true, needs: []need{needSandbox}, run: (*model).showHistory},
-		{group: past, title: "Diff of the turn", keys: []string{"C"}, hint: "diff", hintIn: in(areaTurn), needs: []need{needSandbox, needTurn}, run: (*model).showTurnDiff},
-		{group: past, title: "Diff since the beginning", keys: []string{"="}, hint: "all changes", hintIn: in(areaChanges), onPages: true, needs: []need{needSandbox}, run: func(m *model) tea.Cmd { return m.showDiff(0, "") }},
+		{group: past, title: "History of turns", looks: true, keys: []string{"h"}, hint: "history", urgent: true, hintIn: in(areaAgents, areaTurn, areaChanges), hintIf: hasPast, onPages: true, needs: []need{needSandbox}, run: (*model).showHistory},
+		{group: past, title: "Diff of the turn", row: "Diff of turn, of all", looks: true, keys: []string{"C"}, hint: "diff", hintIn: in(areaTurn), needs: []need{needSandbox, needTurn}, run: (*model).showTurnDiff},
+		{group: past, title: "Diff since the beginning", row: "Diff of turn, of all", looks: true, keys: []string{"="}, hint: "all changes", hintIn: in(areaChanges), onPages: true, needs: []need{needSandbox}, run: func(m *model) tea.Cmd { return m.showDiff(0, "") }},
 		{group: past, title: "Undo the turn", keys: []string{"u"}, hint: "undo", urgent: true, hintIn: in(areaChanges, areaPage), onPages: true, needs: append(ended, needNotBeginning), run: (*model).undo},
 		{group: past, title: "Restore files to the turn", keys: []string{"U"}, hint: "restore", hintIn: onPage, hintIf: inHistory, onPages: true, needs: ended, run: (*model).restore},
 		{group: sandbox, title: "Fork sandbox", keys: []string{"b"}, hint: "fork", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaChanges, areaPanes, areaPage), hintIf: forkHelps, onPages: true, needs: []need{needSandbox}, run: (*model).fork},
-		{group: past, title: "Find a file", keys: []string{"f"}, hint: "find file", hintIn: in(areaAgents, areaChanges), onPages: true, needs: running, run: (*model).findFile},
+		{group: past, title: "Find a file", looks: true, keys: []string{"f"}, hint: "find file", hintIn: in(areaAgents, areaChanges), onPages: true, needs: running, run: (*model).findFile},
 	}
 }
 
@@ -120,9 +132,6 @@ func (m *model) unavailable(a action) string {
 }
 
 func (m *model) perform(a action, key string) tea.Cmd {
-	if m.connection.down != "" && key == "enter" {
-		return m.reconnect()
-	}
 	if reason := m.unavailable(a); reason != "" {
 		m.complain(reason)
 		return nil
@@ -148,7 +157,13 @@ func (m *model) entry(a action) panel.Entry {
 func (m *model) showHelp() tea.Cmd {
 	var entries []panel.Entry
 	var groups []string
-	for _, a := range m.actions() {
+	table := m.actions()
+	for i, a := range table {
+		if a.row != "" && i > 0 && table[i-1].row == a.row {
+			shared := &entries[len(entries)-1]
+			shared.Key, shared.Title = shared.Key+" "+a.keys[0], a.row
+			continue
+		}
 		entries, groups = append(entries, m.entry(a)), append(groups, a.group)
 	}
 	slices.SortStableFunc(entries, func(a, b panel.Entry) int { return slices.Index(groups, a.Group) - slices.Index(groups, b.Group) })
@@ -163,7 +178,11 @@ func (m *model) showPalette() tea.Cmd {
 		offered = append(offered, action{title: "Go to sandbox " + name, run: func(m *model) tea.Cmd { m.sandboxes.Select(name); return nil }})
 	}
 	for _, pane := range m.sandbox().Panes {
-		offered = append(offered, action{title: "Go to pane " + pane.Name, run: func(m *model) tea.Cmd { m.panes.Select(pane.Name); m.pages = nil; return nil }})
+		title := "Go to pane " + pane.Name
+		if pane.Label != "" {
+			title = "Go to pane " + pane.Label + " (" + pane.Name + ")"
+		}
+		offered = append(offered, action{title: title, run: func(m *model) tea.Cmd { m.panes.Select(pane.Name); m.pages = nil; return nil }})
 	}
 	var entries []panel.Entry
 	for _, a := range offered {
@@ -209,17 +228,12 @@ func (m *model) page(key string) {
 	m.move(target, rows)
 }
 
-func (m *model) switchTab(key string) {
-	if key == "]" || key == "right" {
-		m.panes.Cycle(1)
-	} else {
-		m.panes.Cycle(-1)
-	}
-	m.agents.Select(m.pane().Agent)
-}
-
-// zoom enlarges the pane unless the focus is on a panel that gains from the room.
+// zoom enlarges the panes unless the focus is on a panel that gains from the room.
+// A split has a second step, to its current tile alone.
 func (m *model) zoom() tea.Cmd {
+	if m.alone = m.zoomed && !m.alone && m.focus == areaPanes && isSplit(m); m.alone {
+		return nil
+	}
 	if m.zoomed = !m.zoomed; m.zoomed && m.focus == areaAgents && m.pane().Name != "" {
 		m.focus = areaPanes
 	}

@@ -15,7 +15,7 @@ const here = "Here"
 
 func changesActions() []action {
 	return []action{
-		{group: here, title: "Show file's diff", keys: []string{"enter"}, hint: "diff", urgent: true, hintIn: in(areaChanges), needs: []need{needSandbox, needChange}, run: (*model).showTurnDiff},
+		{group: here, title: "Show file's diff", looks: true, keys: []string{"enter"}, hint: "diff", urgent: true, hintIn: in(areaChanges), needs: []need{needSandbox, needChange}, run: (*model).showTurnDiff},
 	}
 }
 
@@ -25,19 +25,19 @@ func pageActions() []action {
 	return []action{
 		{group: screen, title: "Page down, up", keys: []string{"pgdown", "pgup", "space"}, label: "pgup/dn", steer: (*model).page},
 		{group: screen, title: "Clear search; go back", keys: []string{"esc"}, hint: "back", steer: (*model).escape},
-		{group: screen, title: "Go back", keys: []string{"q", "ctrl+c"}, run: (*model).pop},
+		{group: screen, title: "Go back", looks: true, keys: []string{"q", "ctrl+c"}, run: (*model).pop},
 	}
 }
 
 var onPage = in(areaPage)
 
 func search(title, hint string) action {
-	return action{group: here, title: title, keys: []string{"/"}, hint: hint, hintIn: onPage, run: func(m *model) tea.Cmd { m.startFilter(); return nil }}
+	return action{group: here, title: title, looks: true, keys: []string{"/"}, hint: hint, hintIn: onPage, run: func(m *model) tea.Cmd { m.startFilter(); return nil }}
 }
 
 func historyActions() []action {
 	return []action{
-		{group: here, title: "Show turn's diff", keys: []string{"enter"}, hint: "diff", urgent: true, hintIn: onPage, needs: []need{needTurn}, run: (*model).showTurnDiff},
+		{group: here, title: "Show turn's diff", looks: true, keys: []string{"enter"}, hint: "diff", urgent: true, hintIn: onPage, needs: []need{needTurn}, run: (*model).showTurnDiff},
 		search("Filter by words", "filter"),
 	}
 }
@@ -56,12 +56,12 @@ func searchActions(r *panel.Reader) []action {
 }
 
 func fileActions(r *panel.Reader) []action {
-	return append(searchActions(r), action{group: here, title: "Turns that changed it", keys: []string{"enter"}, hint: "its turns", urgent: true, hintIn: onPage, run: (*model).showHistory})
+	return append(searchActions(r), action{group: here, title: "Turns that changed it", looks: true, keys: []string{"enter"}, hint: "its turns", urgent: true, hintIn: onPage, run: (*model).showHistory})
 }
 
 func diffActions(r *panel.Reader) []action {
 	toggle := func(title, key, hint string, flip func()) action {
-		return action{group: here, title: title, keys: []string{key}, hint: hint, hintIn: onPage, run: func(*model) tea.Cmd { flip(); return nil }}
+		return action{group: here, title: title, looks: true, keys: []string{key}, hint: hint, hintIn: onPage, run: func(*model) tea.Cmd { flip(); return nil }}
 	}
 	return slices.Concat([]action{
 		both("Next, previous file", "file", r.NextFile, "]", "[", "right", "left"),
@@ -70,7 +70,7 @@ func diffActions(r *panel.Reader) []action {
 		toggle("List of files", "tab", "files", r.ToggleList),
 		toggle("Side by side", "s", "split", r.ToggleSplit),
 		{
-			group: here, title: "Read the whole file", keys: []string{"o"},
+			group: here, title: "Read the whole file", looks: true, keys: []string{"o"},
 			needs: []need{func(*model) string { return unless(r.Path() != "", "this diff has no file") }},
 			run:   func(m *model) tea.Cmd { return m.showFile(r.Path()) },
 		},

@@ -11,14 +11,16 @@ func TestEveryKeyHasOneActionAndIsInTheDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	taken := map[string]string{}
-	for _, a := range actions("ctrl+]") {
-		for _, key := range a.keys {
-			if other, clash := taken[key]; clash {
-				t.Errorf("%s is both %q and %q", key, other, a.title)
-			}
-			if taken[key] = a.title; !strings.Contains(string(docs), "`"+key+"`") {
-				t.Errorf("docs/keys.md lacks %s (%s)", key, a.title)
+	for _, table := range [][]action{actions("ctrl+]"), readingActions("ctrl+]")} {
+		taken := map[string]string{}
+		for _, a := range table {
+			for _, key := range a.keys {
+				if other, clash := taken[key]; clash {
+					t.Errorf("%s is both %q and %q", key, other, a.title)
+				}
+				if taken[key] = a.title; !strings.Contains(string(docs), "`"+strings.ReplaceAll(key, "|", `\|`)+"`") {
+					t.Errorf("docs/keys.md lacks %s (%s)", key, a.title)
+				}
 			}
 		}
 	}

@@ -55,15 +55,21 @@ type sighting struct {
 	revision       int
 }
 
-// noteSeen tells the supervisor of a finished agent whose pane is in front, or
+// noteSeen tells the supervisor of a finished agent whose pane is on view, or
 // that has none and is selected.
 func (m *model) noteSeen() tea.Cmd {
+	if m.opts.Watch {
+		return nil
+	}
 	sb := m.sandbox()
 	for _, agent := range sb.Agents {
 		if agent.Attention != control.AttentionFinished {
 			continue
 		}
-		shown := m.pane().Agent == agent.Name && m.onView(areaPanes)
+		shown := false
+		for t := range m.tilesOnView() {
+			shown = shown || findPane(sb, t.pane).Agent == agent.Name
+		}
 		if !slices.ContainsFunc(sb.Panes, func(p control.Pane) bool { return p.Agent == agent.Name }) {
 			shown = m.agents.Selected() == agent.Name && m.onView(areaAgents)
 		}

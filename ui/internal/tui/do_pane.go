@@ -2,12 +2,16 @@ package tui
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/panel"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 // launch runs a line that the user typed for their shell, or with none the shell.
@@ -16,7 +20,7 @@ func (m *model) launch(line string) control.Launch {
 	if line != "" {
 		args = append(args, "-c", line)
 	}
-	return control.Launch{Args: args, Env: m.opts.Env, Size: m.paneSize(), History: m.opts.Settings.History}
+	return control.Launch{Args: args, Env: m.opts.Env, Size: m.paneSize(), History: m.opts.Settings.History, Colors: m.colors}
 }
 
 // freePane returns a name for a new pane of an agent's, or of the operator's if
@@ -52,9 +56,11 @@ func (m *model) typeInPane() tea.Cmd {
 	return nil
 }
 
-func (m *model) openShell() tea.Cmd {
+func (m *model) openShell() tea.Cmd { return m.openShellAnd(m.enterPane) }
+
+func (m *model) openShellAnd(show func(name string)) tea.Cmd {
 	return m.withConsent(func() tea.Cmd {
-		return m.open(m.freePane("shell", ""), control.OpenPaneOptions{Launch: m.launch("")}, m.enterPane)
+		return m.open(m.freePane("shell", ""), control.OpenPaneOptions{Launch: m.launch("")}, show)
 	})
 }
 
@@ -96,6 +102,44 @@ func (m *model) restartPane() tea.Cmd {
 		return m.request("restarted "+name, func(ctx context.Context, sandbox string) error {
 			_, err := m.client.RestartPane(ctx, sandbox, name, control.RestartPaneOptions{Env: m.opts.Env})
 			return err
+		})
+	})
+}
+
+func (m *model) renamePane() tea.Cmd {
+	pane := m.pane()
+	label := &panel.Field{Label: "Label", Example: pane.Name, Help: "What its tab says. Commands still call it " + plain.Line(pane.Name) + ", and an empty label brings that back."}
+	return m.ask(panel.NewForm("Rename "+panel.Label(pane), "rename it", "", label), func() tea.Cmd {
+		label := label.Value()
+		return m.request("renamed "+pane.Name, func(ctx context.Context, sandbox string) error {
+			return m.client.LabelPane(ctx, sandbox, pane.Name, label)
+		})
+	})
+}
+
+func (m *model) recordPane() tea.Cmd {
+	pane := m.pane()
+	if pane.Recording != "" {
+		return m.request("recorded to "+plain.Path(pane.Recording), func(ctx context.Context, sandbox string) error {
+			_, err := m.client.StopRecording(ctx, sandbox, pane.Name)
+			return err
+		})
+	}
+	// In the workspace it would count among the changes of every turn.
+	folder := filepath.Join(m.opts.Control.Paths.StateDir, "recordings")
+	name := nameFrom(m.sandbox().Name, "sandbox") + "-" + nameFrom(pane.Name, "pane") + time.Now().Format("-20060102-150405") + ".cast"
+	file := &panel.Field{Label: "File", Default: name, Help: "A new file, for `asciinema play`. It gets all that the pane shows, and no keys."}
+	form := panel.NewForm("Record "+panel.Label(pane), "begin", "A name without a slash goes to "+plain.Path(folder)+".", file)
+	return m.ask(form, func() tea.Cmd {
+		path := filepath.Join(folder, file.Value())
+		if strings.Contains(file.Value(), "/") {
+			path = m.absolute(file.Value())
+		}
+		return m.request("recording until you press * again", func(ctx context.Context, sandbox string) error {
+			if err := os.MkdirAll(folder, 0o700); err != nil {
+				return err
+			}
+			return m.client.RecordPane(ctx, sandbox, pane.Name, path)
 		})
 	})
 }

@@ -2,11 +2,13 @@ package tui
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -43,13 +45,18 @@ func (m *model) footer() string {
 	case m.filter != nil:
 		left, d.cursor = m.filter.View(c, 2, m.height-1)
 		left, right = c.Accent.Render("/")+left, c.Hint("enter", "keep")+"  "+c.Hint("esc", "clear")
+		if m.reading != nil {
+			right = c.Hint("enter", "find") + "  " + c.Hint("esc", "cancel")
+		}
 	case noticed && m.notice.trouble:
 		left = c.Failure.Render("✗ " + plain.Line(m.notice.text))
 	case m.typing && m.pane().State != control.PaneRunning:
 		left = "The program has ended.   " + c.Hint("enter", "back to the workbench")
 	case m.typing:
-		left = "Keys go to " + c.Strong.Render(plain.Line(m.panes.Selected())) + ".   " + leave
-		if m.width >= wideWidth && m.opts.Captions == nil {
+		left = "Keys go to " + c.Strong.Render(c.Method.Truncate(panel.Label(m.pane()), 24, "…")) + ".   " + leave
+		if noticed {
+			right = c.Holding.Render("✓ ") + c.Method.Truncate(plain.Line(m.notice.text), m.width-c.Width(left)-6, "…")
+		} else if m.width >= wideWidth && m.opts.Captions == nil {
 			right = c.Muted.Render("panes keep running when you quit")
 		}
 	case noticed:
@@ -65,10 +72,10 @@ func (m *model) hints() string {
 	c, line := m.canvas, ""
 	add := func(a action) {
 		from := c.Width(line) + 1
-		line += " " + c.Hint(a.keys[0], a.hint) + " "
+		line += " " + c.Hint(a.shownKey(), a.hint) + " "
 		m.drawn.hints = append(m.drawn.hints, footerHint{a, from, c.Width(line) - 1})
 	}
-	room := func(a action) int { return len(a.keys[0]) + len(a.hint) + 3 }
+	room := func(a action) int { return c.Width(a.shownKey()) + len(a.hint) + 3 }
 	table, always := m.actions(), []action{}
 	reserved := 0
 	for _, a := range table {
@@ -89,6 +96,8 @@ func (m *model) hints() string {
 	}
 	return line
 }
+
+func (a action) shownKey() string { return strings.Replace(a.keys[0], "right", "→", 1) }
 
 // hinted reports whether the footer should offer an action here and now.
 func (m *model) hinted(a action, table []action) bool {

@@ -3,9 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -22,52 +20,31 @@ const (
 
 func (m *model) ignoreKeys(d time.Duration) { m.deafTill = time.Now().Add(d) }
 
+// inPane reports whether keys are a pane's, to type or to read with.
+func (m *model) inPane() bool { return m.typing || m.reading != nil }
+
 // typeIntoPane sends a key or paste to the program, if that is where it belongs.
+// A release belongs nowhere else.
 func (m *model) typeIntoPane(msg tea.Msg) bool {
-	if !m.typing || m.pending != nil || m.link == nil || m.tooSmall() || m.pane().State != control.PaneRunning {
-		return false
+	_, released := msg.(tea.KeyReleaseMsg)
+	if !m.typing || m.pending != nil || m.split.current.link == nil || m.tooSmall() || m.pane().State != control.PaneRunning {
+		return released
 	}
 	switch msg := msg.(type) {
-	case tea.KeyPressMsg:
+	case tea.KeyMsg:
 		if msg.String() == m.opts.Settings.LeavePaneKey {
-			return false
+			return released
 		}
-		if key, ok := paneKey(tea.Key(msg)); ok {
-			m.link.push(control.Input{Key: &key})
-		}
+		m.toPane(control.Input{Key: paneKey(msg)})
 		return true
 	case tea.PasteMsg:
 		if len(msg.Content) > control.MaxSend {
 			return false
 		}
-		m.link.push(control.Input{Paste: msg.Content})
+		m.toPane(control.Input{Paste: msg.Content})
 		return true
 	}
 	return false
-}
-
-// paneKey fails for a key that no program on an xterm would be sent.
-func paneKey(k tea.Key) (key control.Key, ok bool) {
-	key.Modifiers = modifiers(k.Mod)
-	switch name := strings.TrimPrefix(tea.Key{Code: k.Code}.Keystroke(), "kp"); {
-	case k.Mod&(tea.ModSuper|tea.ModHyper) != 0:
-		return key, false
-	case k.Text != "":
-		key.Text = k.Text
-	case !unicode.IsPrint(k.Code):
-		key.Name = control.KeyName(name)
-	case key.Shift && k.ShiftedCode != 0:
-		key.Text = string(k.ShiftedCode)
-	case key.Shift:
-		key.Text = string(unicode.ToUpper(k.Code))
-	default:
-		key.Text = string(k.Code)
-	}
-	return key, true
-}
-
-func modifiers(mod tea.KeyMod) control.Modifiers {
-	return control.Modifiers{Shift: mod&tea.ModShift != 0, Alt: mod&(tea.ModAlt|tea.ModMeta) != 0, Ctrl: mod&tea.ModCtrl != 0}
 }
 
 // routeInput handles a key or paste that does not go to a program.
@@ -97,23 +74,35 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 		}
 	case m.dialog != nil:
 		return m.updateDialog(msg)
+	case m.filter != nil && m.reading != nil:
+		m.updateSearch(msg, key)
 	case m.filter != nil:
 		m.updateFilter(msg, key)
 	case m.typing:
 		m.typeAtNoProgram(key, leave)
-	case leave && justLeft && m.link != nil:
-		m.typing = true
-		if literal, ok := paneKey(tea.Key(pressed)); ok {
-			m.toPane(control.Input{Key: &literal})
-		}
-	case !isKey:
+	case leave && justLeft && m.split.current.link != nil:
+		m.enterPane(m.panes.Selected())
+		m.toPane(control.Input{Key: paneKey(pressed)})
+	case !isKey && !m.opts.Watch:
 		m.complain("nothing takes a paste here: press enter to type in a pane first")
+	case key == "enter" && m.connection.down != "":
+		return m.reconnect()
 	default:
-		m.notice = notice{}
-		table := m.actions()
-		if i := slices.IndexFunc(table, func(a action) bool { return slices.Contains(a.keys, key) }); i >= 0 {
-			return m.perform(table[i], key)
-		}
+		m.justLeft = justLeft // Reading returns to the typing that it came from.
+		defer func() { m.justLeft = false }()
+		return m.performKey(key)
+	}
+	return nil
+}
+
+func (m *model) performKey(key string) tea.Cmd {
+	m.notice = notice{}
+	table, hasKey := m.actions(), func(a action) bool { return slices.Contains(a.keys, key) }
+	if i := slices.IndexFunc(table, hasKey); i >= 0 {
+		return m.perform(table[i], key)
+	}
+	if m.opts.Watch && slices.ContainsFunc(m.actionsHere(), hasKey) {
+		m.complain("this workbench only watches: open one without --watch to do that")
 	}
 	return nil
 }
@@ -136,17 +125,18 @@ func (m *model) enterPane(name string) {
 	if m.panes.Selected() != name || (Target{m.sandboxes.Selected(), name}) == m.opts.Within {
 		return
 	}
-	if m.link != nil && m.link.target.Pane != name {
-		m.link.focused = false // Leaving it is no surprise.
-	}
-	m.typing, m.filter, m.pages = true, nil, nil
-}
-
-func (m *model) stopTypingUnasked(why string) {
-	if !m.typing {
+	if m.reading, m.filter, m.pages = nil, nil, nil; m.opts.Watch {
+		m.focus = areaPanes
 		return
 	}
-	m.typing = false
+	m.typing, m.entered = true, Target{m.sandboxes.Selected(), name}
+}
+
+func (m *model) leavePaneUnasked(why string) {
+	if !m.inPane() {
+		return
+	}
+	m.typing, m.reading, m.filter = false, nil, nil
 	m.ignoreKeys(typingPause)
 	if why != "" {
 		m.complain(why)
@@ -177,6 +167,10 @@ func (m *model) filterable() filterable {
 }
 
 func (m *model) startFilter() {
+	if m.keyed() == areaPanes && m.pane().Name != "" {
+		m.startSearch()
+		return
+	}
 	if m.filterable() == nil {
 		m.focus = areaSandboxes
 	}

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"iter"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/panel"
 )
@@ -15,6 +17,7 @@ const (
 	captionRows = 2
 	// Beyond maxTurnHeight the changes make better use of the room.
 	maxTurnHeight = 18
+	minTileWidth  = 40
 )
 
 // layout is where the panels are. It depends on the screen's size and the zoom,
@@ -29,7 +32,7 @@ func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHei
 
 // focused is the panel with the heavy border.
 func (m *model) focused() area {
-	if m.typing {
+	if m.inPane() {
 		return areaPanes
 	}
 	return m.focus
@@ -40,7 +43,7 @@ func (m *model) keyed() area {
 	if m.front() != nil {
 		return areaPage
 	}
-	return m.focus
+	return m.focused()
 }
 
 func (m *model) onView(in area) bool {
@@ -112,11 +115,59 @@ func splitTop(r panel.Rect, height int) (top, bottom panel.Rect) {
 	return panel.Rect{X: r.X, Y: r.Y, W: r.W, H: height}, panel.Rect{X: r.X, Y: r.Y + height, W: r.W, H: r.H - height}
 }
 
-// paneSize is the room for a pane's screen, also while another panel is zoomed.
-func (m *model) paneSize() control.Size {
-	place := m.layout().places[areaPanes]
-	if place.H == 0 {
-		place = m.unzoomed().places[areaPanes]
+// tileRects has a place for every tile, also for one that a zoom hides, so that its
+// pane keeps its size.
+func (m *model) tileRects() []panel.Rect {
+	room := m.layout().places[areaPanes].Rect
+	zoomed := m.zoomed && room.H > 0
+	if room.H == 0 {
+		room = m.unzoomed().places[areaPanes].Rect
 	}
-	return control.Size{Cols: place.Inner().W, Rows: place.Inner().H}
+	rects := tiling(room, len(m.split.tiles))
+	if zoomed && m.alone {
+		rects[m.split.index()] = room
+	}
+	return rects
 }
+
+// tilesOnView yields them from left to right.
+func (m *model) tilesOnView() iter.Seq2[*tile, panel.Rect] {
+	return func(yield func(*tile, panel.Rect) bool) {
+		if !m.onView(areaPanes) {
+			return
+		}
+		for i, rect := range m.tileRects() {
+			if t := m.split.tiles[i]; (t == m.split.current || !m.zoomed || !m.alone) && !yield(t, rect) {
+				return
+			}
+		}
+	}
+}
+
+// tiling divides room into the columns that leave the smallest of n tiles most like
+// a terminal of 80x24. The later columns take the odd tiles.
+func tiling(room panel.Rect, n int) (rects []panel.Rect) {
+	columns, best := 1, 0
+	for try := 1; try <= min(n, room.W/minTileWidth); try++ {
+		rows := (n + try - 1) / try
+		if fit := min((room.W/try-2)*minHeight, (room.H/rows-2)*minWidth); fit > best {
+			columns, best = try, fit
+		}
+	}
+	for ; columns > 0; columns-- {
+		var column, rect panel.Rect
+		column, room = splitLeft(room, room.W/columns)
+		for rows := (n - len(rects)) / columns; rows > 0; rows-- {
+			rect, column = splitTop(column, column.H/rows)
+			rects = append(rects, rect)
+		}
+	}
+	return rects
+}
+
+func sizeOf(tile panel.Rect) control.Size {
+	return control.Size{Cols: tile.Inner().W, Rows: tile.Inner().H}
+}
+
+// paneSize is the room for the current pane's screen.
+func (m *model) paneSize() control.Size { return sizeOf(m.tileRects()[m.split.index()]) }

@@ -10,7 +10,7 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-// A link is the connection to the pane in front. Input goes through one queue,
+// A link is the connection to a tile's pane. Input goes through one queue,
 // since a tea.Cmd for each key would reorder them.
 type link struct {
 	target Target
@@ -18,7 +18,9 @@ type link struct {
 
 	// What the pane has been told, and why the link ended. Only Update uses these.
 	size    control.Size
+	colors  control.Colors
 	focused bool
+	reading bool
 	heard   bool
 	err     error
 
@@ -29,6 +31,7 @@ type link struct {
 
 type (
 	frameMsg struct {
+		tile *tile
 		link *link
 		control.Frame
 	}
@@ -69,45 +72,67 @@ func (l *link) write(ctx context.Context, view *control.View) {
 	}
 }
 
-// followPane keeps the link on the pane in front, at the size and focus it has here.
-func (m *model) followPane() (connect tea.Cmd) {
-	target, size := Target{m.sandboxes.Selected(), m.panes.Selected()}, m.paneSize()
-	if target.Pane == "" || target == m.opts.Within || !m.connection.up {
-		target = Target{}
+// followPanes keeps a link for each tile.
+func (m *model) followPanes() (connect tea.Cmd) {
+	sandbox := m.sandboxes.Selected()
+	if m.entered != (Target{sandbox, m.panes.Selected()}) {
+		m.leavePaneUnasked(fmt.Sprintf("pane %s has gone", m.entered.Pane))
 	}
-	// A pane that was closed and opened again under its name needs a new link.
-	if l := m.link; l != nil && (l.target != target || (l.err != nil && l.heard)) {
-		l.stop()
-		m.link = nil
-		m.panes.Clear()
-		if l.focused && l.target != target && m.connection.up {
-			m.stopTypingUnasked(fmt.Sprintf("pane %s has gone", l.target.Pane))
+	for i, place := range m.tileRects() {
+		t := m.split.tiles[i]
+		target := Target{sandbox, t.pane}
+		if t.pane == "" || target == m.opts.Within || !m.connection.up {
+			target = Target{}
 		}
-	}
-	if target == (Target{}) || m.tooSmall() {
-		return nil
-	}
-	if m.link == nil {
-		connect = m.connect(target, size)
-	}
-	l := m.link
-	if l.size != size {
-		l.size = size
-		l.push(control.Input{Size: &size})
-	}
-	if typing := m.typing; l.focused != typing {
-		l.focused = typing
-		l.push(control.Input{Focus: &typing})
+		// A pane that was closed and opened again under its name needs a new link.
+		if l := t.link; l != nil && (l.target != target || (l.err != nil && l.heard)) {
+			t.unlink()
+		}
+		if target == (Target{}) || m.tooSmall() {
+			continue
+		}
+		if t.link == nil {
+			connect = tea.Batch(connect, m.connect(t, target, sizeOf(place)))
+		}
+		m.brief(t, sizeOf(place))
 	}
 	return connect
 }
 
-func (m *model) connect(target Target, size control.Size) tea.Cmd {
+// brief tells a tile's pane of whatever has changed here.
+func (m *model) brief(t *tile, size control.Size) {
+	l, current := t.link, t == m.split.current
+	if l.size != size {
+		l.size = size
+		l.push(control.Input{Size: &size})
+	}
+	if colors := m.colors; l.colors != colors {
+		l.colors = colors
+		l.push(control.Input{Colors: &colors})
+	}
+	if focused := current && m.typing && !m.blurred; l.focused != focused {
+		l.focused = focused
+		l.push(control.Input{Focus: &focused})
+	}
+	if reading := current && m.reading != nil; l.reading != reading {
+		step := control.ReadEnd
+		if l.reading = reading; reading {
+			step = control.ReadBegin
+		}
+		l.push(control.Input{Read: step})
+	}
+}
+
+func (m *model) connect(t *tile, target Target, size control.Size) tea.Cmd {
 	ctx, stop := context.WithCancel(m.ctx)
 	l := &link{target: target, stop: stop, size: size, wake: make(chan struct{}, 1)}
-	m.link = l
+	t.link = l
+	open := m.client.ViewPane
+	if m.opts.Watch {
+		open = m.client.WatchPane
+	}
 	return func() tea.Msg {
-		view, err := m.client.ViewPane(m.ctx, target.Sandbox, target.Pane, size)
+		view, err := open(m.ctx, target.Sandbox, target.Pane, size)
 		if err != nil {
 			return linkEndedMsg{l, err}
 		}
@@ -117,24 +142,32 @@ func (m *model) connect(target Target, size control.Size) tea.Cmd {
 			if err != nil {
 				return linkEndedMsg{l, err}
 			}
-			m.send(frameMsg{l, frame})
+			m.send(frameMsg{t, l, frame})
 		}
 	}
 }
 
-func (m *model) applyFrame(msg frameMsg) {
-	if msg.link != m.link {
-		return
+func (m *model) applyFrame(msg frameMsg) (cmd tea.Cmd) {
+	t := msg.tile
+	if msg.link != t.link {
+		return nil
 	}
-	m.link.heard, m.drawn.paneStale = true, true
-	m.panes.Apply(msg.Frame)
+	t.link.heard, t.lines, m.drawn.paneStale = true, nil, true
+	t.screen.Apply(msg.Frame)
 	if msg.Notice != "" {
-		m.complain("pane " + m.link.target.Pane + ": " + msg.Notice)
+		m.complain("pane " + t.pane + ": " + msg.Notice)
 	}
+	if msg.Bell {
+		cmd = m.ring()
+	}
+	if msg.Copied != "" {
+		cmd = tea.Batch(cmd, m.copySelection(msg.Copied))
+	}
+	if msg.Clipboard != "" {
+		cmd = tea.Batch(cmd, m.copyForProgram(t, msg.Clipboard))
+	}
+	return cmd
 }
 
-func (m *model) toPane(input control.Input) {
-	if m.link != nil {
-		m.link.push(input)
-	}
-}
+// toPane sends input to the current tile's pane.
+func (m *model) toPane(input control.Input) { m.split.current.send(input) }

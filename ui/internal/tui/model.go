@@ -46,7 +46,6 @@ type model struct {
 	feed        *feed
 	changesFeed *feed
 	pageWatch   *pageWatch
-	link        *link
 	// visited is where ! last went, and seen what the supervisor was last told of.
 	visited caller
 	seen    sighting
@@ -56,9 +55,11 @@ type model struct {
 	turn      panel.Turn
 	changes   panel.Changes
 	activity  panel.Activity
-	panes     panel.Panes
-	// lastPane remembers each sandbox's tab.
-	lastPane map[string]string
+	// panes has its cursor on the current tile's pane.
+	panes panel.List
+	// split is the selected sandbox's, and splits remembers every one's.
+	split  *split
+	splits map[string]*split
 
 	// Where keys go: to a pending operation's buffer, a dialog, a filter, a pane,
 	// or else the action table, as it applies to the last of the pages.
@@ -67,16 +68,22 @@ type model struct {
 	pages    []*page
 	filter   *panel.Input
 	typing   bool
+	reading  *reading
+	entered  Target // the pane that is typed in or read
 	focus    area
 	zoomed   bool
+	alone    bool      // zoomed on the current tile
 	justLeft bool      // the last key left a pane
 	deafTill time.Time // keys meant for something that has gone are dropped
-	dragging bool
+	press    press
 	early    []tea.Msg // typed before there was a screen
 
 	width, height   int
 	canvas          panel.Canvas
 	dark, trueColor bool
+	colors          control.Colors
+	blurred         bool // the terminal has lost the focus
+	rung            time.Time
 	notice          notice
 	caption         Caption
 	captionPage     *page
@@ -87,32 +94,29 @@ type model struct {
 func newModel(ctx context.Context, opts Options) *model {
 	quiet := opts.Control
 	quiet.NoStart = true
+	opts.Control.NoStart = opts.Control.NoStart || opts.Watch
 	m := &model{
 		ctx: ctx, opts: opts, client: control.NewClient(quiet), starter: control.NewClient(opts.Control),
-		all: map[string]control.Sandbox{}, lastPane: map[string]string{}, focus: areaAgents,
+		all: map[string]control.Sandbox{}, splits: map[string]*split{}, focus: areaAgents,
 		dark: opts.Settings.Theme != config.ThemeLight,
 	}
 	m.canvas.Theme = theme.New(m.dark, m.trueColor)
 	m.table = actions(opts.Settings.LeavePaneKey)
-	m.panes.Clear()
+	m.canvas.Watching = opts.Watch
+	m.arrange()
 	return m
 }
 
 func (m *model) Init() tea.Cmd {
-	cmds := []tea.Cmd{m.watch(0), m.nextCaption()}
-	if m.opts.Settings.Theme == config.ThemeAuto {
-		cmds = append(cmds, tea.RequestBackgroundColor)
-	}
-	return tea.Batch(cmds...)
+	return tea.Batch(m.watch(0), m.nextCaption(), tea.RequestBackgroundColor, tea.RequestForegroundColor)
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	// The two messages of a key's round trip change nothing but the pane.
-	if frame, ok := msg.(frameMsg); ok && frame.Notice == "" {
-		m.applyFrame(frame)
-		return m, nil
+	if frame, ok := msg.(frameMsg); ok && frame.Notice == "" && frame.Copied == "" && frame.Clipboard == "" {
+		return m, m.applyFrame(frame)
 	}
-	if m.typeIntoPane(msg) {
+	if msg = asLabelled(msg); m.typeIntoPane(msg) || m.moveMouse(msg) {
 		return m, nil
 	}
 	m.drawn.stale = true
@@ -143,8 +147,16 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		m.dark = msg.IsDark()
-		m.canvas.Theme = theme.New(m.dark, m.trueColor)
+		if m.colors.Background = msg.String(); m.opts.Settings.Theme == config.ThemeAuto {
+			m.dark = msg.IsDark()
+			m.canvas.Theme = theme.New(m.dark, m.trueColor)
+		}
+	case tea.ForegroundColorMsg:
+		m.colors.Foreground = msg.String()
+	case tea.FocusMsg:
+		m.blurred = false
+	case tea.BlurMsg:
+		m.blurred = true
 	case tea.ColorProfileMsg:
 		m.trueColor = msg.Profile == colorprofile.TrueColor
 		m.canvas.Theme = theme.New(m.dark, m.trueColor)
@@ -171,7 +183,7 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case historyMsg:
 		msg.history.Set(msg.turns)
 	case frameMsg:
-		m.applyFrame(msg)
+		return m.applyFrame(msg)
 	case linkEndedMsg:
 		msg.link.err = msg.err
 	case doneMsg:
@@ -187,7 +199,7 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 // applyCaption shows what a caption speaks of, unless the viewer is busy.
 func (m *model) applyCaption(caption Caption) tea.Cmd {
 	m.close(m.captionPage)
-	if m.caption = caption; m.typing {
+	if m.caption = caption; m.inPane() {
 		return nil
 	}
 	m.panes.Select(caption.Pane)
@@ -240,30 +252,25 @@ func findPane(sb control.Sandbox, name string) control.Pane {
 // fillLists makes the agents and tabs those of the selected sandbox.
 func (m *model) fillLists() {
 	sb := m.sandbox()
-	var agents, panes []string
+	var agents []string
 	for _, agent := range sb.Agents {
 		agents = append(agents, agent.Name)
 	}
-	for _, pane := range sb.Panes {
-		panes = append(panes, pane.Name)
-	}
 	if m.feed != nil && m.feed.sandbox != sb.Name {
-		m.lastPane[m.feed.sandbox] = m.panes.Selected()
-		m.agents, m.panes.List, m.changes = panel.Agents{}, panel.List{}, panel.Changes{}
+		m.agents, m.changes = panel.Agents{}, panel.Changes{}
 		if len(m.pages) > 0 { // They must not act on another sandbox.
 			m.pages, m.filter = nil, nil
 			m.ignoreKeys(deafFor)
 		}
 		m.feed.stop()
 		m.feed = nil
-		defer m.panes.Select(m.lastPane[sb.Name])
 	}
 	m.agents.SetNames(agents)
-	m.panes.SetNames(panes)
+	m.arrange()
 }
 
 // follow points the streams at whatever is selected now.
 func (m *model) follow() tea.Cmd {
 	m.fillLists()
-	return tea.Batch(m.followSandbox(), m.followChanges(), m.followPage(), m.followPane(), m.noteSeen())
+	return tea.Batch(m.followSandbox(), m.followChanges(), m.followPage(), m.followPanes(), m.noteSeen())
 }

@@ -2,16 +2,9 @@ package tui
 
 import (
 	tea "charm.land/bubbletea/v2"
-
-	"github.com/baton/baton/agents/control"
 )
 
 const wheelRows = 3
-
-var mouseButtons = map[tea.MouseButton]control.MouseButton{
-	tea.MouseNone: control.MouseNone, tea.MouseLeft: control.MouseLeft, tea.MouseMiddle: control.MouseMiddle,
-	tea.MouseRight: control.MouseRight, tea.MouseWheelUp: control.MouseWheelUp, tea.MouseWheelDown: control.MouseWheelDown,
-}
 
 func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 	if m.tooSmall() {
@@ -42,18 +35,13 @@ func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 }
 
 func (m *model) mouseOnPanels(msg tea.MouseMsg, clicked, wheeled bool) tea.Cmd {
-	mouse, layout := msg.Mouse(), m.layout()
-	screen := layout.places[areaPanes].Inner()
-	inScreen := screen.Contains(mouse.X, mouse.Y)
-	if m.dragging || (inScreen && (wheeled || (clicked && m.typing))) {
-		m.mouseToPane(msg, mouse.X-screen.X, mouse.Y-screen.Y)
+	if m.mouseOnTiles(msg) {
 		return nil
 	}
+	mouse, layout := msg.Mouse(), m.layout()
 	for i, place := range layout.places {
 		switch in := area(i); {
 		case !place.Contains(mouse.X, mouse.Y):
-		case clicked && inScreen && m.pane().State == control.PaneRunning:
-			m.enterPane(m.panes.Selected())
 		case clicked:
 			return m.click(layout, in, mouse.X-place.X, mouse.Y-place.Y)
 		case wheeled && in != areaPanes:
@@ -63,27 +51,10 @@ func (m *model) mouseOnPanels(msg tea.MouseMsg, clicked, wheeled bool) tea.Cmd {
 	return nil
 }
 
-// mouseToPane lets a drag that began in the pane end outside it.
-func (m *model) mouseToPane(msg tea.MouseMsg, x, y int) {
-	button, known := mouseButtons[msg.Mouse().Button]
-	event := control.Mouse{X: x, Y: y, Button: button, Modifiers: modifiers(msg.Mouse().Mod)}
-	switch msg.(type) {
-	case tea.MouseClickMsg:
-		m.dragging = true
-	case tea.MouseReleaseMsg:
-		event.Action, m.dragging = control.MouseRelease, false
-	case tea.MouseMotionMsg:
-		event.Action = control.MouseMove
-	}
-	if known {
-		m.toPane(control.Input{Mouse: &event})
-	}
-}
-
 func (m *model) wheel(in area, button tea.MouseButton) {
 	rows := wheelRows
 	if in == areaSandboxes || in == areaAgents {
-		if rows = 1; m.typing {
+		if rows = 1; m.inPane() {
 			return // It would change the pane that keys go to.
 		}
 	}
@@ -98,13 +69,13 @@ func (m *model) wheel(in area, button tea.MouseButton) {
 // click handles a click at x, y within a panel.
 func (m *model) click(layout layout, in area, x, y int) tea.Cmd {
 	hadFocus := m.focused() == in
-	m.typing, m.filter, m.focus = false, nil, in
+	m.typing, m.reading, m.filter, m.focus = false, nil, nil, in
 	place := layout.places[in]
 	switch {
 	case y == place.H-1 && place.Folded != "":
 		m.focus = layout.behind[in]
-	case in == areaPanes && y == 0:
-		m.panes.ClickTab(x)
+	case in == areaPanes:
+		m.clickBorder(place.X+x, place.Y+y)
 	case y == place.H-1:
 	case in == areaSandboxes:
 		m.sandboxes.Click(y - 1)

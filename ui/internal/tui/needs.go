@@ -96,6 +96,20 @@ func needPane(m *model) string {
 	return unless(m.pane().Name != "", "no pane is open: press o for a shell")
 }
 
+func needSplit(m *model) string { return unless(isSplit(m), "there is no split: press | to make one") }
+
+func needRoomToSplit(m *model) string {
+	return unless(len(m.split.tiles) < maxTiles, "four panes are the most on view: press ] for another in this one's place")
+}
+
+// needPaneToSplit holds if a pane is not yet on view, or a shell could be opened.
+func needPaneToSplit(m *model) string {
+	if len(m.tabsOf(m.split.current)) > 1 {
+		return ""
+	}
+	return cmp.Or(unless(!m.opts.Watch, "every pane is on view"), needRunning(m))
+}
+
 func needProgram(m *model) string {
 	return unless(m.pane().State == control.PaneRunning, "the program in "+m.pane().Name+" has ended: press R to restart it, or x to close it")
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -41,24 +42,36 @@ func (m *model) announce(changed []control.Sandbox) tea.Cmd {
 
 // notification is the sequence that the terminal which env describes understands.
 func notification(env []string, title, body string) string {
-	has := func(prefixes ...string) bool {
-		return slices.ContainsFunc(env, func(entry string) bool {
-			return !strings.HasSuffix(entry, "=") && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
-		})
-	}
 	harmless := func(text string) string { // A semicolon would begin another field.
 		return strings.ReplaceAll(ansi.Truncate(plain.Line(text), maxNotification, "…"), ";", ",")
 	}
 	title, body = harmless(title), harmless(body)
 	sequence := ansi.Notify(title + ". " + body)
 	switch {
-	case has("TERM=xterm-kitty", "KITTY_WINDOW_ID="):
+	case isSet(env, "TERM=xterm-kitty", "KITTY_WINDOW_ID="):
 		sequence = ansi.DesktopNotification(title + ". " + body)
-	case has("TERM=foot", "TERM=rxvt", "VTE_VERSION=", "KONSOLE_VERSION="):
+	case isSet(env, "TERM=foot", "TERM=rxvt", "VTE_VERSION=", "KONSOLE_VERSION="):
 		sequence = ansi.URxvtExt("notify", title, body)
 	}
-	if has("TMUX=") {
+	if isSet(env, "TMUX=") {
 		return ansi.TmuxPassthrough(sequence)
 	}
 	return sequence
+}
+
+// isSet reports whether a variable that is not empty begins with one of prefixes.
+func isSet(env []string, prefixes ...string) bool {
+	return slices.ContainsFunc(env, func(entry string) bool {
+		return !strings.HasSuffix(entry, "=") && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+}
+
+// ring passes on a program's bell, but not a flood of them.
+func (m *model) ring() tea.Cmd {
+	const pause = 250 * time.Millisecond
+	if time.Since(m.rung) < pause {
+		return nil
+	}
+	m.rung = time.Now()
+	return tea.Raw("\a")
 }

@@ -37,7 +37,7 @@ func (m *model) front() *page {
 }
 
 func (m *model) push(p *page) tea.Cmd {
-	m.pages, m.filter, m.typing = append(m.pages, p), nil, false
+	m.pages, m.filter, m.typing, m.reading = append(m.pages, p), nil, false, nil
 	return nil
 }
 
@@ -53,6 +53,16 @@ func (m *model) close(p *page) {
 
 // actions is the table as it applies now. The first with a key gets it.
 func (m *model) actions() []action {
+	if m.opts.Watch {
+		return slices.DeleteFunc(slices.Clone(m.actionsHere()), func(a action) bool { return !a.looks && a.steer == nil })
+	}
+	return m.actionsHere()
+}
+
+func (m *model) actionsHere() []action {
+	if m.reading != nil {
+		return readingActions(m.opts.Settings.LeavePaneKey)
+	}
 	if p := m.front(); p != nil {
 		return slices.Concat(p.actions, slices.DeleteFunc(slices.Clone(m.table), func(a action) bool { return !a.onPages }), pageActions())
 	}

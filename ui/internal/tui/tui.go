@@ -10,6 +10,7 @@ import (
 	"os"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
@@ -25,6 +26,8 @@ type Options struct {
 
 	// Sandbox is selected at first, and Pane, if set, is being typed in.
 	Sandbox, Pane string
+	// Watch is for an audience: nothing reaches a program, and nothing can be changed.
+	Watch bool
 	// Dir is the current folder. With no Sandbox, its sandbox is selected or offered.
 	Dir string
 	// Within names the pane that this workbench runs in, which it must not show.
@@ -73,5 +76,7 @@ func Run(ctx context.Context, opts Options) error {
 	m.send = program.Send
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	_, err := program.Run()
+	// Bubble Tea takes a blinking block for the default, and would leave one behind.
+	_, _ = os.Stdout.WriteString(ansi.SetCursorStyle(0))
 	return errors.Join(err, m.fatal)
 }

@@ -18,15 +18,22 @@ import (
 type drawn struct {
 	stale, paneStale bool
 
-	layout  layout
-	panels  [areaCount][]string
-	page    []string
-	header  string
-	bottom  []string
-	hints   []footerHint
-	cursor  *tea.Cursor // the filter's
-	message []string    // shown in place of the pane's screen
-	view    tea.View
+	layout layout
+	panels [areaCount][]string
+	page   []string
+	header string
+	bottom []string
+	hints  []footerHint
+	cursor *tea.Cursor // the filter's
+	tiles  []drawnTile
+	view   tea.View
+}
+
+// drawnTile is all that drawing a tile again needs, but for its pane's frame.
+type drawnTile struct {
+	*tile
+	place   panel.Place
+	showing panel.Showing
 }
 
 func (m *model) View() tea.View {
@@ -34,7 +41,8 @@ func (m *model) View() tea.View {
 	if !d.stale && !d.paneStale && d.view.AltScreen {
 		return d.view
 	}
-	d.view = tea.View{AltScreen: true, MouseMode: tea.MouseModeCellMotion, WindowTitle: strings.TrimSpace("baton " + plain.Line(m.sandboxes.Selected()))}
+	d.view = tea.View{AltScreen: true, WindowTitle: strings.TrimSpace("baton " + plain.Line(m.sandboxes.Selected()))}
+	m.askForInput(&d.view)
 	switch {
 	case m.width == 0 || (!m.connection.everUp && !m.tooSmall()):
 	case m.tooSmall():
@@ -49,6 +57,17 @@ func (m *model) View() tea.View {
 	}
 	d.stale, d.paneStale = false, false
 	return d.view
+}
+
+// askForInput has the terminal send motion and releases only while a program wants them.
+func (m *model) askForInput(view *tea.View) {
+	view.MouseMode, view.ReportFocus = tea.MouseModeCellMotion, true
+	view.KeyboardEnhancements.ReportAlternateKeys = true // Or alt+shift+. could not become alt+>.
+	if wants := m.split.current.screen.Wants(); m.typing {
+		if view.KeyboardEnhancements.ReportEventTypes = wants.KeyEvents; wants.Motion {
+			view.MouseMode = tea.MouseModeAllMotion
+		}
+	}
 }
 
 func (m *model) drawPanels() {
@@ -73,16 +92,23 @@ func (m *model) drawPanels() {
 			d.panels[in] = m.activity.View(c, at, m.zoomed)
 		}
 	}
-	d.header, d.message = m.header(), m.paneMessage()
+	d.tiles = nil
+	for t, rect := range m.tilesOnView() {
+		showing := panel.Showing{Pane: t.pane, Tabs: m.tabsOf(t), Current: t == m.split.current, Message: m.paneMessage(t, rect.Inner().W)}
+		if showing.Current && m.typing {
+			showing.Badge = "TYPING"
+		} else if showing.Current && m.reading != nil {
+			showing.Badge = "READING"
+		}
+		t.lines = nil
+		d.tiles = append(d.tiles, drawnTile{t, panel.Place{Rect: rect, Focused: showing.Current && d.layout.places[areaPanes].Focused}, showing})
+	}
+	d.header = m.header()
 	d.bottom = append(m.captionLines(), m.footer())
 }
 
 func (m *model) compose() {
 	d, c := &m.drawn, m.canvas
-	pane := d.layout.places[areaPanes]
-	if pane.H > 0 {
-		d.panels[areaPanes] = m.panes.View(c, pane, m.sandbox(), m.typing, d.message)
-	}
 	screen := make([]string, m.height)
 	screen[0] = d.header
 	copy(screen[1:], d.page)
@@ -95,9 +121,18 @@ func (m *model) compose() {
 	}
 
 	d.view.Cursor = d.cursor
-	if cursor := m.panes.Cursor(); m.typing && cursor.Visible && pane.Inner().Contains(pane.X+1+cursor.X, pane.Y+1+cursor.Y) {
-		d.view.Cursor = tea.NewCursor(pane.X+1+cursor.X, pane.Y+1+cursor.Y)
-		d.view.Cursor.Shape, d.view.Cursor.Blink = cursorShapes[cursor.Shape], cursor.Blink
+	for _, t := range d.tiles {
+		if t.lines == nil {
+			t.lines = t.screen.View(c, t.place, m.sandbox(), t.showing)
+		}
+		for y, line := range t.lines {
+			screen[t.place.Y+y] += line
+		}
+		cursor, inner := t.screen.Cursor(), t.place.Inner()
+		if x, y := inner.X+cursor.X, inner.Y+cursor.Y; t.showing.Badge != "" && d.cursor == nil && cursor.Visible && inner.Contains(x, y) {
+			d.view.Cursor = tea.NewCursor(x, y)
+			d.view.Cursor.Shape, d.view.Cursor.Blink = cursorShapes[cursor.Shape], cursor.Blink
+		}
 	}
 	if m.dialog != nil {
 		lines, cursor := m.dialog.View(c, m.width, m.height)
@@ -117,6 +152,9 @@ var cursorShapes = map[control.CursorShape]tea.CursorShape{
 func (m *model) header() string {
 	c, sb := m.canvas, m.sandbox()
 	left := c.Badge.Render(" baton ")
+	if m.opts.Watch {
+		left += c.Holding.Reverse(true).Bold(true).Render(" WATCHING ")
+	}
 	var calling string
 	if n := len(m.callers()); n == 1 {
 		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(" ! 1 needs you ")
@@ -148,13 +186,16 @@ func (m *model) header() string {
 }
 
 // paneMessage says why there is no screen to show, and which key helps.
-func (m *model) paneMessage() []string {
+func (m *model) paneMessage(t *tile, width int) []string {
 	c, sb := m.canvas, m.sandbox()
 	say := func(text string, hints ...string) []string {
 		if m.dialog != nil { // Its ends would stick out from behind.
 			return []string{""}
 		}
-		lines := c.Wrap(plain.Line(text), 64, c.Strong)
+		lines := c.Wrap(plain.Line(text), min(width, 64), c.Strong)
+		if m.opts.Watch {
+			return lines
+		}
 		if len(hints) > 0 {
 			lines = append(lines, "")
 		}
@@ -172,10 +213,10 @@ func (m *model) paneMessage() []string {
 		return say("Agents share one checkout, and take turns writing.", "n", "make a sandbox on a folder", "?", "see every key")
 	case sb.Name == "":
 		return say("No sandbox matches the filter.", "esc", "clear it")
-	case (Target{sb.Name, m.panes.Selected()}) == m.opts.Within:
+	case (Target{sb.Name, t.pane}) == m.opts.Within:
 		return say("This workbench is running in this pane.")
-	case m.link != nil && m.link.err != nil:
-		return say(m.link.err.Error())
+	case t.link != nil && t.link.err != nil:
+		return say(t.link.err.Error())
 	case len(sb.Panes) > 0:
 		return nil
 	case sb.Kind == control.SandboxExternal:

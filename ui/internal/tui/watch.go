@@ -89,7 +89,7 @@ func (m *model) arrive() {
 		m.enterPane(m.opts.Pane)
 	case name == "":
 		m.focus = areaSandboxes
-		if m.opts.Dir != "" && !overlaps {
+		if m.opts.Dir != "" && !overlaps && !m.opts.Watch {
 			m.askNew("This folder has no sandbox yet. Make one here? Agents then work in place, on your own files, one turn at a time.")
 			m.ignoreKeys(deafFor)
 		}
@@ -116,7 +116,7 @@ func (m *model) watchEnded(err error) tea.Cmd {
 		return m.watch(reconnectDelay)
 	}
 	m.dialog, m.filter, m.pages = nil, nil, nil
-	m.stopTypingUnasked("")
+	m.leavePaneUnasked("")
 	return nil
 }
 
