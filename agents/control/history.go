@@ -97,6 +97,8 @@ func (c *Client) Paths(ctx context.Context, sandbox string) ([]string, error) {
 type RevertOptions struct {
 	// DryRun takes no turn, and changes nothing.
 	DryRun bool
+	// Force goes ahead despite the result's Doubts.
+	Force bool
 	// OnWait is told the place in line whenever it changes.
 	OnWait func(Place) `json:"-"`
 }
@@ -106,6 +108,10 @@ type Reverted struct {
 	// Turn is the one that it ran in, which can be undone in its turn.
 	Turn    int                 `json:"turn,omitempty"`
 	Changes []checkpoint.Change `json:"changes"`
+	// Joined means that Turn is the one that the operator held already, with its other changes.
+	Joined bool `json:"joined,omitempty"`
+	// Doubts are why it may take back more than was meant. Without Force they refuse it.
+	Doubts []string `json:"doubts"`
 	// With Conflicts, nothing was changed.
 	Conflicts []RevertConflict `json:"conflicts"`
 	// Left is the paths that stay as they are, since one of their versions is not stored.
@@ -122,7 +128,7 @@ type RevertConflict struct {
 // Revert carries out a span's action, as a turn of the operator's. Conflicts are no
 // error here.
 func (c *Client) Revert(ctx context.Context, sandbox string, span Span, opts RevertOptions) (Reverted, error) {
-	asked := wire.Revert{Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun}
+	asked := wire.Revert{Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force}
 	return awaitResult(stream[wire.Waiting[Reverted]](ctx, c, request{op: wire.OpRevert, sandbox: sandbox}, asked), opts.OnWait)
 }
 

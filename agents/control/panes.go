@@ -123,6 +123,8 @@ func (c *Client) SendPane(ctx context.Context, sandbox, pane string, opts SendOp
 type ReadPaneOptions struct {
 	// History puts the scrollback above the screen.
 	History bool
+	// Masked puts names in place of the values of the program's environment.
+	Masked bool
 	// Unwrap joins the rows of a line that was too long for the pane.
 	Unwrap bool
 }

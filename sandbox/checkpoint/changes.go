@@ -76,6 +76,8 @@ func (s *Store) Changes(ctx context.Context, from, to ID) ([]Change, error) {
 type pair struct {
 	path     string
 	from, to node
+	// secret is by its name, or by content that a secret had, as after a rename.
+	secret bool
 }
 
 func (p pair) isFolder() bool { return strings.HasSuffix(p.path, "/") }
@@ -95,7 +97,7 @@ func (p pair) withheld() Content {
 	switch {
 	case p.from.kind == largeFile || p.to.kind == largeFile:
 		return TooLarge
-	case isSecret(p.path):
+	case p.secret:
 		return Secret
 	}
 	return ""
@@ -104,30 +106,22 @@ func (p pair) withheld() Content {
 // compare finds the differences at or under paths, or with none, all of them.
 func (s *Store) compare(ctx context.Context, from, to node, paths []string) ([]pair, error) {
 	c := comparison{Store: s}
-	for _, at := range paths {
-		c.paths = append(c.paths, path.Clean(at))
-	}
 	err := c.folders(ctx, ".", from, to)
+	hideCopiesOfSecrets(c.pairs)
+	c.pairs = slices.DeleteFunc(c.pairs, func(p pair) bool {
+		return len(paths) > 0 && !slices.ContainsFunc(paths, func(at string) bool { return tree.Within(strings.TrimSuffix(p.path, "/"), path.Clean(at)) })
+	})
 	slices.SortFunc(c.pairs, func(a, b pair) int { return strings.Compare(a.path, b.path) })
 	return c.pairs, err
 }
 
 type comparison struct {
 	*Store
-	paths []string
 	pairs []pair
 }
 
-func (c *comparison) wants(at string) bool {
-	return len(c.paths) == 0 || slices.ContainsFunc(c.paths, func(wanted string) bool { return tree.Within(at, wanted) })
-}
-
-func (c *comparison) leadsTo(at string) bool {
-	return slices.ContainsFunc(c.paths, func(wanted string) bool { return tree.Within(wanted, at) })
-}
-
 func (c *comparison) folders(ctx context.Context, at string, from, to node) error {
-	if from == to || (!c.wants(at) && !c.leadsTo(at)) {
+	if from == to {
 		return nil
 	}
 	rows, err := c.align(ctx, from, to)
@@ -142,15 +136,15 @@ func (c *comparison) folders(ctx context.Context, at string, from, to node) erro
 			continue
 		}
 		inner := join(at, name)
-		if (a.leaf() || b.leaf()) && c.wants(inner) {
-			c.pairs = append(c.pairs, pair{inner, only(a, a.leaf()), only(b, b.leaf())})
+		if a.leaf() || b.leaf() {
+			c.pairs = append(c.pairs, pair{path: inner, from: only(a, a.leaf()), to: only(b, b.leaf()), secret: isSecret(inner)})
 		}
 		if err := c.folders(ctx, inner, only(a, a.kind == folder), only(b, b.kind == folder)); err != nil {
 			return err
 		}
 	}
-	if both := from.kind == to.kind; ((both && from.perm != to.perm) || (!both && empty)) && c.wants(at) {
-		c.pairs = append(c.pairs, pair{at + "/", from, to})
+	if both := from.kind == to.kind; (both && from.perm != to.perm) || (!both && empty) {
+		c.pairs = append(c.pairs, pair{path: at + "/", from: from, to: to})
 	}
 	return nil
 }

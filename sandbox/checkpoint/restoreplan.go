@@ -188,6 +188,8 @@ func (e *entry) clearFolder(ctx context.Context) (proceed bool, err error) {
 		e.remove()
 	} else if e.to.leaf() || e.from.leaf() {
 		e.leave()
+	} else if _, err := e.files.Lstat(ctx, join(e.at, ".git")); err == nil && e.to.kind == absent {
+		e.left = append(e.left, join(e.at, ".git")) // A repository is parted from its files.
 	}
 	return emptied, nil
 }

@@ -11,6 +11,9 @@ type Reversal struct {
 	ID ID
 	// Conflicts are the paths whose later edits cannot be kept.
 	Conflicts []string
+	// Unrecorded are the ignored folders that the changes removed or moved, which
+	// nothing can bring back.
+	Unrecorded []string
 }
 
 // Revert takes the changes from before to after out of current, merging three ways,
@@ -28,6 +31,9 @@ func (s *Store) Revert(ctx context.Context, before, after, current ID) (Reversal
 	defer written()
 	r := reversal{Store: s}
 	root, err := r.merge(ctx, ".", roots[0], roots[1], roots[2])
+	if err == nil {
+		err = r.findUnrecorded(ctx, ".", roots[0], roots[1])
+	}
 	if err != nil {
 		return Reversal{}, err
 	}
@@ -36,12 +42,31 @@ func (s *Store) Revert(ctx context.Context, before, after, current ID) (Reversal
 	s.reverted = root.sum
 	s.madeLocked(root.sum)
 	slices.Sort(r.conflicts)
-	return Reversal{ID: root.sum.id(), Conflicts: r.conflicts}, nil
+	return Reversal{ID: root.sum.id(), Conflicts: r.conflicts, Unrecorded: r.unrecorded}, nil
 }
 
 type reversal struct {
 	*Store
-	conflicts []string
+	conflicts, unrecorded []string
+}
+
+func (r *reversal) findUnrecorded(ctx context.Context, at string, before, after node) error {
+	if before.kind == unseenFolder && after.kind != unseenFolder && after.kind != folder {
+		r.unrecorded = append(r.unrecorded, at)
+	}
+	if before.kind != folder || before == after || after.unseen() {
+		return nil
+	}
+	rows, err := r.align(ctx, before, after)
+	if err != nil {
+		return err
+	}
+	for name, row := range rows {
+		if err := r.findUnrecorded(ctx, join(at, name), row[0], row[1]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *reversal) merge(ctx context.Context, at string, before, after, current node) (node, error) {

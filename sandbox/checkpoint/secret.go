@@ -12,7 +12,8 @@ import (
 // secretNames is all that a copy leaves out, but for what is only bulky. So a name
 // that is added there is hidden here too.
 var secretNames = sync.OnceValue(func() []string {
-	return slices.DeleteFunc(workspace.DefaultExcludes(), func(name string) bool {
+	alsoHidden := []string{".envrc", "*.env", ".pgpass", ".git-credentials"}
+	return slices.DeleteFunc(slices.Concat(workspace.DefaultExcludes(), alsoHidden), func(name string) bool {
 		return slices.Contains([]string{".git", "node_modules", "__pycache__", ".venv"}, name)
 	})
 })
@@ -27,4 +28,18 @@ func isSecret(at string) bool {
 		}
 	}
 	return false
+}
+
+func hideCopiesOfSecrets(pairs []pair) {
+	secrets := map[sum]bool{}
+	for _, p := range pairs {
+		for _, side := range []node{p.from, p.to} {
+			if p.secret && side.regular() && side.size > 0 {
+				secrets[side.sum] = true
+			}
+		}
+	}
+	for i, p := range pairs {
+		pairs[i].secret = p.secret || (!p.isFolder() && (secrets[p.from.sum] || secrets[p.to.sum]))
+	}
 }

@@ -113,12 +113,15 @@ func TestAReportHasNoEnvironmentValuesAndNeedsNoSupervisor(t *testing.T) {
 	plain := u.env
 	u.env = append(slices.Clip(u.env), "API_TOKEN=made-up-token")
 	u.ok("turn", "api", "coder", "--pane", "job", "--", "sh", "-c", `echo "using $API_TOKEN"; read _`)
+	u.env = append(u.env, "KEY=made-up-line-1\nmade-up-line-2")
+	u.pane("over", `echo "$KEY" # the content of a script`)
+	u.ok("pane", "wait", "api", "over")
 	u.env = plain
 	u.paneShows("job", "using made-up-token")
 	written, err := os.ReadFile(strings.TrimSpace(u.ok("report", "api")))
 	u.must(err)
 	u.contains(string(written), "## Findings", "waiting_for_input", "using [$API_TOKEN]", "turn_granted coder")
-	if text := string(written); strings.Contains(text, "made-up-token") || strings.Contains(text, "the content") {
+	if text := string(written); strings.Contains(text, "made-up") || strings.Contains(text, "the content") {
 		t.Errorf("the report leaks:\n%s", text)
 	}
 	u.start("", "report", "web").exits(1, "no sandbox")

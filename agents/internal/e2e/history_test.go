@@ -245,3 +245,41 @@ func BenchmarkTurnOnALargeTree(b *testing.B) {
 	b.ReportMetric(ours.Seconds()*1000/float64(b.N), "turn-ms")
 	b.ReportMetric(theirs.Seconds()*1000/float64(b.N), "git-ms")
 }
+
+func TestAnUndoThatMayTakeBackTooMuchNeedsForce(t *testing.T) {
+	u := withHistory(t, "")
+	u.turn("coder", "echo x >>f")
+	u.turn("planner", "echo x >>f")
+	u.ok("undo", "api", "1")
+	u.start("", "undo", "api", "1").exits(1, "undone already, in turn 3", "--force")
+	u.holds("f", tenLines+"x\n")
+
+	u.turn("coder", "echo build/ >.gitignore; mkdir build; echo only >build/a")
+	u.turn("coder", "mv build out")
+	u.start("", "undo", "api", "5").exits(1, "removed the git-ignored build")
+	u.holds("out/a", "only\n")
+
+	u.ok("give", "api", "coder")
+	u.awaitLine("coder")
+	u.write("new", "coder\n")
+	u.ok("take", "api", "--now")
+	u.write("new", "operator\n")
+	u.ok("release", "api")
+	u.awaitLine("coder")
+	u.ok("release", "api")
+	u.start("", "undo", "api", "6").exits(1, "those that the operator made")
+	u.holds("new", "operator\n")
+	u.ok("undo", "api", "6", "--force")
+	u.holds("new", "")
+}
+
+func TestARenamedSecretStaysHidden(t *testing.T) {
+	u := withHistory(t, "")
+	u.turn("coder", "echo TOKEN=hunter2 >prod.env")
+	u.turn("coder", "mv prod.env old.txt")
+	for _, args := range [][]string{{"1"}, {"2"}, {"2", "--path", "old.txt"}} {
+		if patch := u.ok(append([]string{"diff", "api"}, args...)...); strings.Contains(patch, "hunter2") || !strings.Contains(patch, "secret") {
+			t.Errorf("diff %q:\n%s", args, patch)
+		}
+	}
+}

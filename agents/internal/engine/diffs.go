@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -52,6 +53,9 @@ type comparison struct {
 	store     *checkpoint.Store
 	from, to  checkpoint.ID
 	conflicts []string
+	// doubts are why an undo may take back more than the turn did.
+	doubts     []string
+	unrecorded []string
 }
 
 // present is the files as they are, or as they last were in a sandbox that has stopped.
@@ -115,7 +119,11 @@ func (e *Engine) compare(ctx context.Context, b *box, span control.Span) (c comp
 	switch {
 	case span.Of == control.Undo:
 		reversal, err := c.store.Revert(ctx, turn.Before, turn.After, now)
-		c.from, c.to, c.conflicts = now, reversal.ID, reversal.Conflicts
+		if err != nil {
+			return c, err
+		}
+		c.from, c.to, c.conflicts, c.unrecorded = now, reversal.ID, reversal.Conflicts, reversal.Unrecorded
+		c.doubts, err = e.doubts(b, turn)
 		return c, err
 	case span.Of == control.Restore:
 		c.from, c.to = now, turn.After
@@ -136,10 +144,13 @@ func (e *Engine) comparing(ctx context.Context, name string, span control.Span, 
 	b.history.inUse.RLock()
 	defer b.history.inUse.RUnlock()
 	c, err := e.compare(ctx, b, span)
-	if err != nil {
-		return err
+	if err == nil {
+		err = use(b, c)
 	}
-	return use(b, c)
+	if errors.Is(err, checkpoint.ErrGone) {
+		return fmt.Errorf("%w: it was deleted from %s, or lost in a power cut; later turns are not affected", err, e.checkpointsDir(b))
+	}
+	return err
 }
 
 // Diff writes a span's patch.

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/mask"
 	"github.com/baton/baton/agents/internal/pane"
 	"github.com/baton/baton/agents/internal/wire"
 )
@@ -35,7 +36,13 @@ func (e *Engine) ReadPane(sandbox, name string, opts control.ReadPaneOptions) (s
 	if err != nil {
 		return "", err
 	}
-	return t.screen.Text(opts), nil
+	text := t.screen.Text(opts)
+	if opts.Masked {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		text = mask.Values(text, t.env)
+	}
+	return text, nil
 }
 
 // SendPane types into a pane.

@@ -24,7 +24,9 @@ var defaultPaneSize = control.Size{Cols: 120, Rows: 40}
 // A tab is a named pane of a box, and its latest program.
 type tab struct {
 	ledger.Pane
-	screen  *pane.Pane
+	screen *pane.Pane
+	// env is what its programs have had, to mask in a report. It is never stored.
+	env     []string
 	program *program // nil if that ended under an earlier supervisor
 }
 
@@ -166,6 +168,7 @@ func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launc
 	t, size := p.tab, p.tab.screen.Size()
 	stored.Label, e.colors = t.Label, cmp.Or(launch.Colors, e.colors)
 	t.screen.SetColors(e.colors)
+	t.env = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.env, checked.spec.Env))))
 	checked.spec.Cols, checked.spec.Rows = size.Cols, size.Rows
 	if err = e.ledger.SavePane(b.Name, stored); err == nil {
 		err = e.admitLocked(ctx, b, p, checked.spec, checked.writer)

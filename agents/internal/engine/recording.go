@@ -97,7 +97,9 @@ func (e *Engine) resumeRecordingLocked(b *box, l *lease) {
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		l.Before = moved.ID
+		if l.Before = moved.ID; len(moved.Conflicts) > 0 {
+			l.Problem = "its changes to " + listed(moved.Conflicts) + " include those that the operator made while it was paused"
+		}
 		return e.ledger.UpdateTurn(l.Turn)
 	})
 	l.After, h.owed = "", nil

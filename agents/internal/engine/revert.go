@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 var errConflicts = errors.New("later edits are in the way")
@@ -31,8 +32,11 @@ func (e *Engine) Revert(ctx context.Context, name string, asked wire.Revert, sen
 		return result, err
 	}
 	// What cannot work takes no turn. While another turn goes on, it is too early to tell.
-	result, err = e.revert(ctx, name, span, true)
+	result, err = e.revert(ctx, name, span, wire.Revert{DryRun: true})
 	if err != nil || asked.DryRun || (!busy && (len(result.Conflicts) > 0 || len(result.Changes) == 0)) {
+		return result, err
+	}
+	if err := refuseDoubts(result, asked); err != nil && !busy {
 		return result, err
 	}
 
@@ -43,12 +47,18 @@ func (e *Engine) Revert(ctx context.Context, name string, asked wire.Revert, sen
 	result = control.Reverted{}
 	err = e.errand(ctx, b, what, send, func(ctx context.Context) (err error) {
 		// Half an undo would be worse than a whole one that is no longer wanted.
-		if result, err = e.revert(context.WithoutCancel(ctx), name, span, false); len(result.Conflicts) > 0 {
+		if result, err = e.revert(context.WithoutCancel(ctx), name, span, asked); len(result.Conflicts) > 0 {
 			return errConflicts
+		}
+		if errors.Is(err, wire.Refused) {
+			return err
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		result.Turn = b.history.recording.Number
+		l := b.history.recording
+		if result.Turn, result.Joined = l.Number, l.Kind != ledger.TurnErrand; err == nil && span.Of == control.Undo && !result.Joined {
+			l.Undoes = span.Turn
+		}
 		return err
 	})
 	if errors.Is(err, errConflicts) {
@@ -57,8 +67,8 @@ func (e *Engine) Revert(ctx context.Context, name string, asked wire.Revert, sen
 	return result, err
 }
 
-func (e *Engine) revert(ctx context.Context, name string, span control.Span, dryRun bool) (control.Reverted, error) {
-	result := control.Reverted{Changes: []checkpoint.Change{}, Conflicts: []control.RevertConflict{}, Left: []string{}}
+func (e *Engine) revert(ctx context.Context, name string, span control.Span, asked wire.Revert) (control.Reverted, error) {
+	result := control.Reverted{Changes: []checkpoint.Change{}, Conflicts: []control.RevertConflict{}, Left: []string{}, Doubts: []string{}}
 	err := e.comparing(ctx, name, span, func(b *box, c comparison) (err error) {
 		if len(c.conflicts) > 0 {
 			result.Conflicts, err = e.blame(b, span.Turn, c.conflicts)
@@ -68,14 +78,39 @@ func (e *Engine) revert(ctx context.Context, name string, span control.Span, dry
 		if err != nil {
 			return err
 		}
+		result.Left, result.Doubts = append(result.Left, c.unrecorded...), append(result.Doubts, c.doubts...)
+		if len(c.unrecorded) > 0 && slices.ContainsFunc(changes, func(c checkpoint.Change) bool { return c.Kind == workspace.Deleted }) {
+			result.Doubts = append(result.Doubts, "the turn removed the git-ignored "+listed(c.unrecorded)+", and the files that an undo deletes may have come from there")
+		}
+		if err := refuseDoubts(result, asked); err != nil {
+			return err
+		}
 		return e.withFiles(name, "", func(files sandbox.Sandbox) error {
-			left, err := c.store.Restore(ctx, files, c.from, c.to, checkpoint.RestoreOptions{DryRun: dryRun})
+			left, err := c.store.Restore(ctx, files, c.from, c.to, checkpoint.RestoreOptions{DryRun: asked.DryRun})
 			result.Left = append(result.Left, left...)
 			result.Changes = append(result.Changes, slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return slices.Contains(left, c.Path) })...)
 			return err
 		})
 	})
 	return result, err
+}
+
+func refuseDoubts(result control.Reverted, asked wire.Revert) error {
+	if len(result.Doubts) == 0 || asked.Force || asked.DryRun {
+		return nil
+	}
+	return wire.Refused.With(fmt.Sprintf("nothing was changed, since %s: see what it would do with --dry-run, and add --force to go ahead", strings.Join(result.Doubts, "; and ")))
+}
+
+func (e *Engine) doubts(b *box, turn ledger.Turn) (doubts []string, _ error) {
+	if turn.Problem != "" {
+		doubts = append(doubts, fmt.Sprintf("turn %d may hold others' changes too (%s)", turn.Number, turn.Problem))
+	}
+	undo, err := e.ledger.UndoneIn(b.Name, turn.Number)
+	if undo != 0 {
+		doubts = append(doubts, fmt.Sprintf("turn %d was undone already, in turn %d", turn.Number, undo))
+	}
+	return doubts, err
 }
 
 // blame finds the later turns that changed each path.

@@ -98,7 +98,10 @@ func (s *scene) findStopped(p *suspect, processes []*diagnose.Process) *finding 
 	}
 	process := processes[i]
 	f := s.about(control.CauseStopped, p, process)
-	f.Stalled = true
+	// Nothing may be waiting for it while others go on.
+	f.Stalled = !slices.ContainsFunc(processes, func(other *diagnose.Process) bool {
+		return !other.Under(process) && !p.isAgent(other) && (atWork(other) || other.Wait.Kind == diagnose.Sleep)
+	})
 	f.say("%s is stopped, by Ctrl-Z, a signal or a debugger. Continue it, or end it.", s.chain(process))
 	f.offerSignal(control.FixContinue, process)
 	f.offerEnds(p, process)
@@ -168,7 +171,7 @@ func (s *scene) listenerAsks(p *suspect, process *diagnose.Process) bool {
 	case s.tree.Peer(process) != "":
 		return surelyAsks.MatchString(p.line) && p.quiet()
 	}
-	return surelyAsks.MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || !p.hooked))
+	return surelyAsks.MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || (!p.hooked && (p.line != "" || process.Wait.Kind == diagnose.PollsTerminal))))
 }
 
 func (s *scene) findQuestion(p *suspect, processes []*diagnose.Process) *finding {

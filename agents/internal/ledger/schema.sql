@@ -74,6 +74,7 @@ CREATE TABLE turns (
     outcome    TEXT NOT NULL,
     before     TEXT NOT NULL DEFAULT '', -- checkpoints; empty if they failed or have expired
     after      TEXT NOT NULL DEFAULT '',
+    undoes     INTEGER NOT NULL DEFAULT 0, -- the number of the turn that it took back
     problem    TEXT NOT NULL DEFAULT '',
     files      INTEGER NOT NULL DEFAULT 0, -- the sums of its changes
     added      INTEGER NOT NULL DEFAULT 0,

@@ -13,6 +13,8 @@ type Turn struct {
 	// Keeper is set for a command's turn, and for a prompt's.
 	Keeper    string
 	Suspended bool
+	// Undoes is the number of the turn that it took back, if any.
+	Undoes int
 	// After is also set while it is suspended, to where it was paused.
 	Before, After checkpoint.ID
 }
@@ -45,21 +47,21 @@ func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
 // UpdateTurn records a turn's progress.
 func (l *Ledger) UpdateTurn(t Turn) error {
 	return l.exec(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ?,
-		before = ?, after = ?, problem = ?, files = ?, added = ?, removed = ? WHERE id = ?`,
+		before = ?, after = ?, problem = ?, files = ?, added = ?, removed = ?, undoes = ? WHERE id = ?`,
 		t.Number, t.Suspended, nanos(t.StartedAt), nanos(t.EndedAt), t.Outcome,
-		t.Before, t.After, t.Problem, t.Files, t.Added, t.Removed, t.ID)
+		t.Before, t.After, t.Problem, t.Files, t.Added, t.Removed, t.Undoes, t.ID)
 }
 
 // DeleteTurn forgets a place in line that was given up.
 func (l *Ledger) DeleteTurn(id int64) error { return l.exec(`DELETE FROM turns WHERE id = ?`, id) }
 
 const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome,
-	before, after, problem, files, added, removed`
+	before, after, problem, files, added, removed, undoes`
 
 func scanTurn(t *Turn) []any {
 	return []any{&t.ID, &t.Agent, &t.Kind, &t.Keeper, &t.Command, &t.Prompt, &t.Number, &t.Suspended,
 		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome,
-		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed}
+		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed, &t.Undoes}
 }
 
 // OpenTurns returns the turns that have not ended, in the order of service.
@@ -82,6 +84,18 @@ func (l *Ledger) EndedTurns(sandbox string, last int, path string) ([]Turn, erro
 func (l *Ledger) NumberedTurn(sandbox string, number int) (Turn, error) {
 	turns, err := query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND number = ? AND number > 0`, sandbox, number)
 	return append(turns, Turn{})[0], err
+}
+
+// UndoneIn returns the turn whose undo of that one stands, or zero.
+func (l *Ledger) UndoneIn(sandbox string, number int) (int, error) {
+	undo, err := queryOne[int](l, `SELECT coalesce(max(number), 0) FROM turns WHERE sandbox = ? AND undoes = ?`, sandbox, number)
+	if err != nil || undo == 0 {
+		return 0, err
+	}
+	if redo, err := l.UndoneIn(sandbox, undo); err != nil || redo != 0 {
+		return 0, err
+	}
+	return undo, nil
 }
 
 // LastTurn returns the highest number that a turn has had.

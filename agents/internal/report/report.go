@@ -6,17 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/mask"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
@@ -92,18 +91,19 @@ func (d *document) fromSupervisor(ctx context.Context, client *control.Client, s
 	defer cancel()
 	status, err := client.ServerStatus(ctx)
 	add(d, "Supervisor", status, err)
-	add(d, "State", sb, nil)
+	add(d, "State", withoutArguments(sb), nil)
 	diagnosis, err := client.Why(ctx, sb.Name)
 	add(d, "Findings", diagnosis, err)
 	for processes, err := range client.Processes(ctx, sb.Name) {
-		for _, process := range processes {
+		for i, process := range processes {
+			processes[i].Args = program(process.Args)
 			d.env = append(d.env, proc.Environ(process.PID)...)
 		}
 		add(d, "Processes", processes, err)
 		break
 	}
 	for _, pane := range sb.Panes {
-		screen, err := client.ReadPane(ctx, sb.Name, pane.Name, control.ReadPaneOptions{Unwrap: true})
+		screen, err := client.ReadPane(ctx, sb.Name, pane.Name, control.ReadPaneOptions{Unwrap: true, Masked: true})
 		if err != nil {
 			screen = "unavailable: " + err.Error()
 		}
@@ -128,10 +128,14 @@ func (d *document) fromLedger(paths config.Paths, name string, withState bool) e
 		agents, err := store.Agents(name)
 		add(d, "Agents", agents, err)
 		open, err := store.OpenTurns(name)
+		for i, turn := range open {
+			open[i].Command, open[i].Prompt = program(turn.Command), program(turn.Prompt)
+		}
 		add(d, "Holder and queue", open, err)
 		programs, err := store.Programs(name)
-		for _, program := range programs {
-			for _, pid := range proc.Descendants(program.KeeperPID) {
+		for i, kept := range programs {
+			programs[i].Command = program(kept.Command)
+			for _, pid := range proc.Descendants(kept.KeeperPID) {
 				d.env = append(d.env, proc.Environ(pid)...)
 			}
 		}
@@ -148,7 +152,7 @@ func (d *document) fromLedger(paths config.Paths, name string, withState bool) e
 	seq, seqErr := store.SeqBefore(name, lastEvents)
 	events, eventsErr := store.EventsAfter(name, seq, lastEvents)
 	for _, event := range events {
-		fmt.Fprintf(&lines, "%s %s %s: %s\n", event.Time.Format(time.RFC3339), event.Kind, event.Agent, event.Message)
+		fmt.Fprintf(&lines, "%s %s %s: %s\n", event.Time.Format(time.RFC3339), event.Kind, event.Agent, message(event))
 	}
 	d.section("Last events", lines.String())
 	if err := errors.Join(err, seqErr, eventsErr); err != nil {
@@ -157,28 +161,50 @@ func (d *document) fromLedger(paths config.Paths, name string, withState bool) e
 	return nil
 }
 
-// minSecret is the shortest value that is masked. Shorter ones are ordinary words.
-const minSecret = 6
+// program drops a command's arguments, which may hold anything.
+func program(command string) string {
+	if name, _, more := strings.Cut(command, " "); more {
+		return name + " …"
+	}
+	return command
+}
 
-// redacted masks the environment values that a screen or a command line has shown,
-// and replaces controls.
-func (d *document) redacted() string {
-	names := map[string]string{}
-	for _, entry := range d.env {
-		name, value, _ := strings.Cut(entry, "=")
-		public := strings.HasPrefix(name, "BATON_") || slices.Contains([]string{"HOME", "PWD", "OLDPWD", "SHELL", "TMPDIR", "USER", "LOGNAME", "_"}, name)
-		if quoted := strconv.Quote(value); len(value) >= minSecret && !public {
-			names[value], names[quoted[1:len(quoted)-1]] = name, name
+func withoutArguments(sb control.Sandbox) control.Sandbox {
+	for _, turn := range []*control.Turn{sb.Turn, sb.Paused} {
+		if turn != nil {
+			turn.Command, turn.Prompt = program(turn.Command), program(turn.Prompt)
 		}
 	}
-	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return len(b) - len(a) }) {
-		pairs = append(pairs, value, "[$"+names[value]+"]")
+	for i, waiter := range sb.Waiting {
+		sb.Waiting[i].Command, sb.Waiting[i].Prompt = program(waiter.Command), program(waiter.Prompt)
 	}
+	for i, pane := range sb.Panes {
+		sb.Panes[i].Command = program(pane.Command)
+	}
+	for i, survivor := range sb.Survivors {
+		sb.Survivors[i].Command = program(survivor.Command)
+	}
+	return sb
+}
+
+// quotesCommand is the events that give a command or a prompt, after a colon.
+var quotesCommand = []control.EventKind{
+	control.EventTurnGranted, control.EventCommandRun, control.EventPaneOpened, control.EventRefused, control.EventSurvivors,
+}
+
+func message(event control.Event) string {
+	if lead, command, quotes := strings.Cut(event.Message, ": "); quotes && slices.Contains(quotesCommand, event.Kind) {
+		return lead + ": " + program(command)
+	}
+	return event.Message
+}
+
+// redacted also replaces controls, since the file will be shown on terminals.
+func (d *document) redacted() string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && unicode.IsControl(r) {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, strings.NewReplacer(pairs...).Replace(d.String()))
+	}, mask.Values(d.String(), d.env))
 }

@@ -77,9 +77,9 @@ type Diff struct {
 
 // Revert asks for an undo or a restore.
 type Revert struct {
-	Turn   int
-	Of     string
-	DryRun bool
+	Turn          int
+	Of            string
+	DryRun, Force bool
 }
 
 // WithEnv is a request that may start a program.

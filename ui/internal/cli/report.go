@@ -13,6 +13,7 @@ import (
 
 func (a *app) report() *cobra.Command {
 	var output string
+	var asJSON bool
 	cmd := a.command(&cobra.Command{
 		Use:   "report NAME",
 		Short: "Write one file for a bug report",
@@ -34,10 +35,14 @@ environment variables. When the supervisor does not answer, it works from the le
 			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 				return fmt.Errorf("%w: choose another place with --output", err)
 			}
+			if asJSON {
+				return printJSON(map[string]string{"path": path})
+			}
 			fmt.Println(plain.Line(path))
-			return done(nil, "Read it before you share it: screens, prompts and commands are in it.")
+			return done(nil, "Read it before you share it: the panes' screens are in it.")
 		},
 	})
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `FILE`, or - for standard output (default: a new one in baton's state folder)")
+	jsonFlag(cmd, &asJSON)
 	return cmd
 }

@@ -24,6 +24,9 @@ turn is an entry of its own, by "outside". An outside edit during a turn is coun
 in that turn.`,
 		Example: "  baton turns api --last 10\n  baton turns api --path src/sync.py",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.Last < 0 {
+				return usagef("--last is %d: use a positive number", opts.Last)
+			}
 			turns, err := a.client.Turns(cmd.Context(), args[0], opts)
 			switch {
 			case err != nil:
@@ -57,6 +60,8 @@ in that turn.`,
 
 func changed(turn control.TurnRecord) string {
 	switch {
+	case turn.Files > 0 && turn.Problem != "":
+		return plain.Count(turn.Files, "file") + ", maybe others' too"
 	case turn.Files > 0:
 		return fmt.Sprintf("%s +%d -%d", plain.Count(turn.Files, "file"), turn.Added, turn.Removed)
 	case turn.Problem != "":

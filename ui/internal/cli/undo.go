@@ -42,7 +42,7 @@ func (a *app) reverting(action control.Action, leastTurn int, cmd *cobra.Command
 		}
 		result, err := a.client.Revert(cmd.Context(), args[0], control.Span{Turn: turn, Of: action}, opts)
 		switch {
-		case err != nil && result.Turn != 0:
+		case err != nil && result.Turn != 0 && !result.Joined:
 			return fmt.Errorf("%w: it may be half done, which `baton undo %s %d` takes back", err, args[0], result.Turn)
 		case err != nil:
 			return err
@@ -54,6 +54,9 @@ func (a *app) reverting(action control.Action, leastTurn int, cmd *cobra.Command
 		return errors.Join(err, reportRevert(args[0], turn, result, opts.DryRun))
 	}
 	cmd.Flags().BoolVarP(&opts.DryRun, "dry-run", "n", false, "only list what it would change")
+	if action == control.Undo {
+		cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "go ahead although it may take back more than the turn did")
+	}
 	jsonFlag(cmd, &asJSON)
 	return a.command(cmd)
 }
@@ -70,13 +73,18 @@ func reportRevert(sandbox string, turn int, result control.Reverted, dryRun bool
 		return fmt.Errorf("nothing was changed: undo the later turns first, or drop them all with `baton restore %s %d`", sandbox, turn-1)
 	}
 	for _, path := range result.Left {
-		say("not restored: %s is too large, or in an ignored folder, so one of its versions is not stored", path)
+		say("not restored: %s is too large, git-ignored or a repository, so one of its versions is not stored", path)
 	}
 	switch files := plain.Count(len(result.Changes), "file"); {
 	case dryRun:
+		for _, doubt := range result.Doubts {
+			say("It takes --force, since %s.", doubt)
+		}
 		say("It would change %s.", files)
 	case len(result.Changes) == 0:
-		say("There was nothing to change.")
+		say("Nothing was changed.")
+	case result.Joined:
+		say("Changed %s, as part of your turn %d.", files, result.Turn)
 	default:
 		say("Changed %s in turn %d. `baton undo %s %[2]d` takes that back.", files, result.Turn, sandbox)
 	}

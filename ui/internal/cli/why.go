@@ -26,7 +26,11 @@ and what you can do about it, the most urgent first. It only looks.`,
 				return printJSON(diagnosis)
 			}
 			if len(diagnosis.Findings) == 0 {
-				fmt.Printf("Nothing in %s is stalled, and the turn is free.\n", plain.Line(args[0]))
+				state := "the turn is free"
+				if sb, err := a.client.Show(cmd.Context(), args[0]); err == nil && sb.State != control.SandboxRunning {
+					state = "it is " + string(sb.State)
+				}
+				fmt.Printf("Nothing in %s is stalled, and %s.\n", plain.Line(args[0]), state)
 			}
 			for i, finding := range diagnosis.Findings {
 				if i > 0 {
@@ -47,7 +51,7 @@ func printFinding(finding control.Finding) {
 	if finding.Stalled {
 		printSection("What to do", finding.Remedies)
 	} else {
-		printSection("If you will not wait", finding.Remedies)
+		printSection("What you can do", finding.Remedies)
 	}
 	printSection("Evidence", finding.Evidence)
 }

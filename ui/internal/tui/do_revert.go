@@ -46,7 +46,7 @@ func (m *model) previewRevert(span control.Span, p *page) tea.Cmd {
 			m.inform("nothing to " + string(span.Of) + ": the files are that way already")
 		default:
 			m.explainRevert(reader, span, preview)
-			p.Page, p.actions = reader, previewActions(reader, span, func(m *model) tea.Cmd { return m.revert(span, p) })
+			p.Page, p.actions = reader, previewActions(reader, span, func(m *model) tea.Cmd { return m.revert(span, len(preview.Doubts) > 0, p) })
 			return m.push(p)
 		}
 		return nil
@@ -63,6 +63,9 @@ func (m *model) explainRevert(reader *panel.Reader, span control.Span, preview c
 	if len(preview.Left) > 0 {
 		reader.Warning = append(reader.Warning, "! "+leftAlone(preview.Left)+".")
 	}
+	for _, doubt := range preview.Doubts {
+		reader.Warning = append(reader.Warning, "! Take care: "+doubt+".")
+	}
 	switch turn := m.sandbox().Turn; {
 	case turn == nil || turn.Holder == control.Operator:
 	case span.Of == control.Restore:
@@ -73,7 +76,7 @@ func (m *model) explainRevert(reader *panel.Reader, span control.Span, preview c
 }
 
 func leftAlone(paths []string) string {
-	return "too large to have been stored, so left alone: " + plain.Some(paths, maxNamed)
+	return "not stored, so left alone: " + plain.Some(paths, maxNamed)
 }
 
 func conflictAlert(span control.Span, conflicts []control.RevertConflict) *panel.Alert {
@@ -98,14 +101,15 @@ func conflictAlert(span control.Span, conflicts []control.RevertConflict) *panel
 	return alert
 }
 
-func (m *model) revert(span control.Span, preview *page) tea.Cmd {
+// revert needs force for the doubts that its preview has shown.
+func (m *model) revert(span control.Span, force bool, preview *page) tea.Cmd {
 	var result control.Reverted
 	name := m.sandboxes.Selected()
 	m.close(preview)
 	return m.begin(operation{
 		sandbox: name, status: "Changing the files…",
 		call: func(ctx context.Context) (err error) {
-			result, err = m.client.Revert(ctx, name, span, control.RevertOptions{OnWait: m.stepAside(ctx, "the "+string(span.Of))})
+			result, err = m.client.Revert(ctx, name, span, control.RevertOptions{Force: force, OnWait: m.stepAside(ctx, "the "+string(span.Of))})
 			return err
 		},
 		done: func() tea.Cmd {
