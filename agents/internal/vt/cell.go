@@ -19,14 +19,14 @@ const (
 	wideTail     rune = -1
 	firstCluster rune = utf8.MaxRune + 1
 	// maxClusterBytes bounds the marks that one cell takes.
-	maxClusterBytes = 32
+	maxClusterBytes = 40
 	// spareClusters is how many unused clusters may pile up before a collection.
 	spareClusters = 4096
 )
 
 var blank = cell{char: ' '}
 
-// clusters holds the text of cells that have combining marks.
+// clusters holds the text of cells that have more than one rune.
 type clusters struct {
 	text  []string
 	index map[string]rune

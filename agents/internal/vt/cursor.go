@@ -11,9 +11,37 @@ func (t *Terminal) moveTo(x, y int) {
 // scroll region.
 func (t *Terminal) address(x, y int) {
 	if t.cursor.origin {
-		y = min(y+t.top, t.bottom)
+		x, y = min(x+t.left, t.right), min(y+t.top, t.bottom)
 	}
 	t.moveTo(x, y)
+}
+
+// addressed returns the cursor's position as programs give it.
+func (t *Terminal) addressed() (x, y int) {
+	c := &t.cursor
+	if c.origin {
+		return max(c.x-t.left, 0), max(c.y-t.top, 0)
+	}
+	return c.x, c.y
+}
+
+// moveRight stops at a margin that it would cross. n may be negative.
+func (t *Terminal) moveRight(n int) {
+	t.moveTo(clamp(t.cursor.x+n, t.leftStop(), t.rightStop()), t.cursor.y)
+}
+
+// moveLeft goes on into the row above, if that wraps and the mode is set.
+func (t *Terminal) moveLeft(n int) {
+	c := &t.cursor
+	if t.modes.ReverseWrap && !t.modes.NoWrap && !t.narrowed() {
+		if c.wrapNext {
+			n--
+		}
+		for n > c.x && c.y > 0 && t.screen.rows[c.y-1].wrapped {
+			n, c.x, c.y = n-c.x-1, t.cols-1, c.y-1
+		}
+	}
+	t.moveRight(-n)
 }
 
 // moveDown stops at a margin that it would cross. n may be negative.
@@ -29,7 +57,7 @@ func (t *Terminal) moveDown(x, n int) {
 }
 
 func (t *Terminal) tab(n int) {
-	for c := &t.cursor; n > 0 && c.x < t.cols-1; {
+	for c := &t.cursor; n > 0 && c.x < t.rightStop(); {
 		if c.x++; t.tabs[c.x] {
 			n--
 		}
@@ -45,17 +73,18 @@ func (t *Terminal) backTab(n int) {
 	}
 }
 
-func (t *Terminal) extendTabs() {
-	for x := len(t.tabs); x < t.cols; x++ {
-		t.tabs = append(t.tabs, x%tabWidth == 0)
+func extendTabs(tabs []bool, cols int) []bool {
+	for x := len(tabs); x < cols; x++ {
+		tabs = append(tabs, x%tabWidth == 0)
 	}
+	return tabs
 }
 
 // restoreCursor allows for a resize since the cursor was saved.
 func (t *Terminal) restoreCursor(saved cursor) {
 	t.cursor = saved
 	t.moveTo(saved.x, saved.y)
-	t.cursor.wrapNext = saved.wrapNext && saved.x == t.cols-1
+	t.cursor.wrapNext = saved.wrapNext && saved.x == t.rightStop()
 }
 
 func (t *Terminal) setRegion(top, bottom int) {

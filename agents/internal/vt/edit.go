@@ -1,6 +1,9 @@
 package vt
 
-import "slices"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // lineDrawing is the DEC special graphics set, from '_' to '~'.
 var lineDrawing = []rune(" ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
@@ -13,7 +16,7 @@ func (t *Terminal) eraser() cell { return cell{char: ' ', style: Style{Bg: t.cur
 // printASCII is the fast path: it writes a row's worth at a time.
 func (t *Terminal) printASCII(text []byte) {
 	c := &t.cursor
-	if graphics := c.graphics[c.shift]; graphics || t.modes.Insert || t.modes.NoWrap {
+	if graphics := c.graphics[c.shift]; graphics || t.modes.Insert || t.modes.NoWrap || t.narrowed() {
 		for _, b := range text {
 			if graphics && b >= '_' {
 				t.printRune(lineDrawing[b-'_'])
@@ -33,79 +36,85 @@ func (t *Terminal) printASCII(text []byte) {
 			span[i].char, span[i].style = rune(b), pen
 		}
 		text = text[len(span):]
-		t.advance(len(span))
+		t.advance(len(span), t.cols-1)
 	}
 }
 
 func (t *Terminal) printRune(r rune) {
-	c := &t.cursor
 	if r >= del && r < 0xa0 {
 		return // C1 controls mean nothing in UTF-8.
 	}
-	width := runeWidth(r)
-	if width == 0 {
-		x := c.x - 1
-		if c.wrapNext {
-			x = c.x
-		}
-		addMark(t.row().cells, x, r, &t.clusters)
+	if t.modes.Graphemes && r >= utf8.RuneSelf && t.extendGrapheme(r) {
 		return
 	}
-	if c.wrapNext || c.x+width > t.cols {
+	if width := runeWidth(r); width > 0 {
+		t.put(cell{r, t.cursor.pen}, width)
+		t.lastPrinted = r
+	} else {
+		addMark(t.row().cells, t.previous(), r, &t.clusters)
+	}
+}
+
+func (t *Terminal) put(char cell, width int) {
+	c, stop := &t.cursor, t.rightStop()
+	if c.wrapNext || c.x+width > stop+1 {
 		if !t.modes.NoWrap {
+			if r := t.row(); !c.wrapNext && len(r.cells) == c.x+1 && r.cells[c.x] == blank {
+				r.truncate(c.x) // The gap that a wide character leaves is no part of the line.
+			}
 			t.wrap()
-		} else if c.x+width > t.cols {
+			stop = t.right
+		} else if c.x+width > stop+1 {
 			return
 		}
 	}
 	if t.modes.Insert {
-		t.row().insert(c.x, width, t.cols, blank)
+		t.shiftCells(width, blank)
 	}
 	span := t.row().span(c.x, c.x+width)
-	span[0] = cell{r, c.pen}
+	span[0] = char
 	if width == 2 {
-		span[1] = cell{wideTail, c.pen}
+		span[1] = cell{wideTail, char.style}
 	}
-	t.lastPrinted = r
-	t.advance(width)
+	t.advance(width, stop)
 }
 
-func (t *Terminal) advance(width int) {
+func (t *Terminal) advance(width, stop int) {
 	c := &t.cursor
-	c.wrapNext = c.x+width == t.cols
-	c.x = min(c.x+width, t.cols-1)
+	c.wrapNext = c.x+width > stop
+	c.x = min(c.x+width, stop)
 }
 
 func (t *Terminal) wrap() {
-	t.row().wrapped = true
+	t.row().wrapped = !t.narrowed()
 	t.newLine()
 }
 
 func (t *Terminal) newLine() {
-	t.cursor.x = 0
+	t.cursor.x = t.leftStop()
 	t.lineFeed()
 }
 
 func (t *Terminal) lineFeed() {
-	t.cursor.wrapNext = false
-	if t.cursor.y == t.bottom {
+	switch t.cursor.wrapNext = false; {
+	case t.cursor.y != t.bottom:
+		t.cursor.y = min(t.cursor.y+1, t.rows-1)
+	case t.betweenSides():
 		t.scrollRegionUp(1)
-	} else if t.cursor.y < t.rows-1 {
-		t.cursor.y++
 	}
 }
 
 func (t *Terminal) reverseLineFeed() {
-	if t.cursor.y == t.top {
-		t.cursor.wrapNext = false
+	switch t.cursor.wrapNext = false; {
+	case t.cursor.y != t.top:
+		t.cursor.y = max(t.cursor.y-1, 0)
+	case t.betweenSides():
 		t.scrollDown(t.top, 1)
-	} else {
-		t.moveTo(t.cursor.x, t.cursor.y-1)
 	}
 }
 
 func (t *Terminal) scrollRegionUp(n int) {
-	if t.top == 0 {
+	if t.top == 0 && !t.narrowed() {
 		t.remember(t.screen.rows[:min(n, t.bottom+1)])
 	}
 	t.scrollUp(t.top, n)
@@ -125,6 +134,10 @@ func (t *Terminal) remember(rows []*row) {
 // scrollUp moves the rows from top to the region's bottom.
 func (t *Terminal) scrollUp(top, n int) {
 	rows := t.screen.rows[top : t.bottom+1]
+	if t.narrowed() {
+		t.scrollInner(rows, n)
+		return
+	}
 	n = min(n, len(rows))
 	t.eraseRows(rows[:n])
 	rotate(rows, n)
@@ -132,6 +145,10 @@ func (t *Terminal) scrollUp(top, n int) {
 
 func (t *Terminal) scrollDown(top, n int) {
 	rows := t.screen.rows[top : t.bottom+1]
+	if t.narrowed() {
+		t.scrollInner(rows, -n)
+		return
+	}
 	kept := max(len(rows)-n, 0)
 	t.eraseRows(rows[kept:])
 	rotate(rows, kept)

@@ -18,7 +18,8 @@ type history struct {
 
 // A block packs up to blockLines lines. Each is UTF-8 text, in which a control
 // byte changes the style: styleReset, or styleChange plus a bit for each field
-// that follows.
+// that follows. A grapheme that wcwidth would cut otherwise comes after two bytes:
+// its width and its length.
 type block struct {
 	data []byte
 	ends []uint32 // each line's end in data, with wrappedBit
@@ -66,9 +67,10 @@ func (h *history) addBlock() {
 
 // trim frees the blocks that lie wholly beyond the limit.
 func (h *history) trim() {
-	for h.first()-h.base >= blockLines {
-		h.spare, h.blocks = h.blocks[0], slices.Delete(h.blocks, 0, 1)
-		h.base += blockLines
+	if n := (h.first() - h.base) / blockLines; n > 0 {
+		h.spare = h.blocks[0]
+		h.blocks = slices.Delete(h.blocks, 0, n)
+		h.base += n * blockLines
 	}
 }
 
@@ -109,13 +111,28 @@ func pack(out []byte, cells []cell, text *clusters) []byte {
 			out = packStyle(out, style, c.style)
 			style = c.style
 		}
-		if uint32(c.char) < utf8.RuneSelf {
+		switch {
+		case uint32(c.char) < utf8.RuneSelf:
 			out = append(out, byte(c.char))
-		} else {
-			out = text.appendText(out, c.char)
+		case c.char >= firstCluster:
+			out = packCluster(out, text.text[c.char-firstCluster], (&row{cells: cells}).width(i))
+		case c.char != wideTail:
+			out = utf8.AppendRune(out, c.char)
 		}
 	}
 	return out
+}
+
+func packCluster(out []byte, text string, width int) []byte {
+	expected := width
+	for _, r := range text {
+		if runeWidth(r) != expected {
+			out = append(out, byte(width), byte(len(text)))
+			break
+		}
+		expected = 0
+	}
+	return append(out, text...)
 }
 
 func packStyle(out []byte, from, to Style) []byte {
@@ -142,6 +159,12 @@ func unpack(cells []cell, data []byte, text *clusters) []cell {
 		switch {
 		case r == styleReset:
 			style = Style{}
+		case r < styleChange:
+			end := 1 + int(data[0])
+			cells, data = append(cells, cell{text.intern(data[1:end]), style}), data[end:]
+			if r == 2 {
+				cells = append(cells, cell{wideTail, style})
+			}
 		case r < ' ':
 			for bit, field := range style.fields() {
 				if r&(1<<bit) != 0 {

@@ -16,10 +16,17 @@ type Modes struct {
 	Insert         bool
 	NewLine        bool
 	NoWrap         bool
-	Mouse          MouseTracking
-	MouseSGR       bool
-	MouseUTF8      bool
-	MouseURXVT     bool
+	ReverseVideo   bool
+	ReverseWrap    bool
+	SideMargins    bool
+	// BlinkCursor asks for blinking apart from CursorStyle.
+	BlinkCursor bool
+	// Graphemes is mode 2027: text is measured by grapheme, and not by wcwidth.
+	Graphemes  bool
+	Mouse      MouseTracking
+	MouseSGR   bool
+	MouseUTF8  bool
+	MouseURXVT bool
 	// NoAltScroll keeps the wheel from sending arrows on the alternate screen.
 	NoAltScroll bool
 	// BackspaceBS makes the backspace key send BS and not DEL.
@@ -54,12 +61,13 @@ type flag struct {
 	inverted bool
 }
 
-func (m *Modes) flags() [11]flag {
+func (m *Modes) flags() [16]flag {
 	return [...]flag{
 		{1, &m.AppCursor, false}, {7, &m.NoWrap, true}, {25, &m.HideCursor, true},
 		{1004, &m.FocusEvents, false}, {1006, &m.MouseSGR, false}, {2004, &m.BracketedPaste, false},
 		{67, &m.BackspaceBS, false}, {1005, &m.MouseUTF8, false}, {1007, &m.NoAltScroll, true},
-		{1015, &m.MouseURXVT, false}, {2026, &m.Synchronized, false},
+		{1015, &m.MouseURXVT, false}, {2026, &m.Synchronized, false}, {2027, &m.Graphemes, false},
+		{5, &m.ReverseVideo, false}, {12, &m.BlinkCursor, false}, {45, &m.ReverseWrap, false}, {69, &m.SideMargins, false},
 	}
 }
 
@@ -102,7 +110,8 @@ func (t *Terminal) setMode(number int, on bool) {
 func (t *Terminal) setPrivateMode(number int, on bool) {
 	switch number {
 	case 3: // The width stays, but programs rely on the clearing.
-		t.setRegion(0, t.rows-1)
+		t.clearMargins()
+		t.moveTo(0, 0)
 		t.eraseInDisplay(2)
 	case 6:
 		t.cursor.origin = on
@@ -114,6 +123,12 @@ func (t *Terminal) setPrivateMode(number int, on bool) {
 		}
 	case 47, 1047, 1049:
 		t.useAlt(on, number == 1049)
+	case 66:
+		t.modes.AppKeypad = on
+	case 69:
+		if !on {
+			t.left, t.right = 0, t.cols-1
+		}
 	case 2031:
 		t.colors.notify = on
 	case 1048:
@@ -130,30 +145,70 @@ func (t *Terminal) setPrivateMode(number int, on bool) {
 	}
 }
 
-// reportMode returns DECRPM's answer: 0 unknown, 1 set, 2 reset.
-func (t *Terminal) reportMode(number int) int {
-	answer := func(on bool) int {
-		if on {
-			return 1
-		}
-		return 2
+// A modeReport is DECRPM's answer.
+type modeReport int
+
+const (
+	modeUnknown modeReport = iota
+	modeSet
+	modeReset
+)
+
+func reportOf(on bool) modeReport {
+	if on {
+		return modeSet
 	}
+	return modeReset
+}
+
+func (t *Terminal) reportMode(number int) modeReport {
+	switch number {
+	case 4:
+		return reportOf(t.modes.Insert)
+	case 20:
+		return reportOf(t.modes.NewLine)
+	}
+	return modeUnknown
+}
+
+func (t *Terminal) reportPrivateMode(number int) modeReport {
 	switch number {
 	case 6:
-		return answer(t.cursor.origin)
+		return reportOf(t.cursor.origin)
 	case 9, 1000, 1002, 1003:
-		return answer(t.modes.Mouse == MouseTracking(number))
+		return reportOf(t.modes.Mouse == MouseTracking(number))
 	case 47, 1047, 1049:
-		return answer(t.modes.AltScreen)
+		return reportOf(t.modes.AltScreen)
+	case 66:
+		return reportOf(t.modes.AppKeypad)
 	case 2031:
-		return answer(t.colors.notify)
+		return reportOf(t.colors.notify)
 	}
 	for _, f := range t.modes.flags() {
 		if f.number == number {
-			return answer(*f.value != f.inverted)
+			return reportOf(*f.value != f.inverted)
 		}
 	}
-	return 0
+	return modeUnknown
+}
+
+// privateMode sets, resets, saves or restores one, by the sequence's final byte.
+func (t *Terminal) privateMode(number int, final byte) {
+	switch final {
+	case 's':
+		if t.savedModes == nil {
+			t.savedModes = map[int]bool{}
+		}
+		if report := t.reportPrivateMode(number); report != modeUnknown {
+			t.savedModes[number] = report == modeSet
+		}
+	case 'r':
+		if on, saved := t.savedModes[number]; saved && reportOf(on) != t.reportPrivateMode(number) {
+			t.setPrivateMode(number, on)
+		}
+	default:
+		t.setPrivateMode(number, final == 'h')
+	}
 }
 
 func (t *Terminal) useAlt(on, restoreCursor bool) {
@@ -175,7 +230,8 @@ func (t *Terminal) useAlt(on, restoreCursor bool) {
 func (t *Terminal) softReset() {
 	m := &t.modes
 	m.AppCursor, m.AppKeypad, m.HideCursor, m.Insert, m.NoWrap = false, false, false, false, false
-	t.top, t.bottom = 0, t.rows-1
-	t.cursor = cursor{x: t.cursor.x, y: t.cursor.y, wrapNext: t.cursor.wrapNext}
+	m.ReverseWrap, m.SideMargins = false, false
+	t.clearMargins()
+	t.cursor = cursor{x: t.cursor.x, y: t.cursor.y, wrapNext: t.cursor.wrapNext && t.cursor.x == t.cols-1}
 	t.screen.saved = cursor{}
 }

@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	stringTerminator = "\x1b\\"
 	// maxString bounds an OSC or a DCS, but for a write to the clipboard.
 	maxString = 4096
 	// maxClipboardString allows for 1 MiB of text, in base64.
@@ -33,8 +34,12 @@ func (p *parser) collect(data []byte) {
 // endString acts on an OSC or a DCS. An answer ends as its question did.
 func (t *Terminal) endString(end string) {
 	p := &t.parser
-	if !p.malformed && p.state == inOSC {
+	switch {
+	case p.malformed:
+	case p.state == inOSC:
 		t.dispatchOSC(string(p.text), end)
+	case p.state == inDCS:
+		t.dispatchDCS(string(p.text))
 	}
 	if cap(p.text) > 2*maxString {
 		p.text = nil
@@ -57,8 +62,14 @@ func (t *Terminal) dispatchOSC(body, end string) {
 		}, arguments)
 	case 4:
 		t.paletteColors(arguments, end)
+	case 8:
+		t.setLink(arguments)
 	case 10, 11, 12:
-		t.dynamicColors(command, arguments, end)
+		t.dynamicColors(foregroundSlot+slot(command-10), arguments, end)
+	case 104:
+		t.colors.resetPalette(arguments)
+	case 110, 111, 112:
+		delete(t.colors.changed, foregroundSlot+slot(command-110))
 	case 52:
 		t.writeClipboard(arguments)
 	}

@@ -2,8 +2,8 @@ package vt
 
 import "unicode/utf8"
 
-// The states of the DEC parser. The strings that baton has no use for (DCS, SOS,
-// PM, APC) share one.
+// The states of the DEC parser. The strings that baton has no use for (SOS, PM,
+// APC) share one.
 type parserState uint8
 
 const (
@@ -11,6 +11,7 @@ const (
 	inEscape
 	inCSI
 	inOSC
+	inDCS
 	inIgnoredString
 )
 
@@ -136,7 +137,7 @@ func (t *Terminal) control(b byte) {
 	switch {
 	case b == esc:
 		if p.state >= inOSC {
-			t.endString("\x1b\\")
+			t.endString(stringTerminator)
 		}
 		p.state, p.intermediate, p.malformed = inEscape, 0, false
 	case b == 0x18 || b == 0x1a: // CAN and SUB
@@ -144,16 +145,16 @@ func (t *Terminal) control(b byte) {
 	case p.state == inOSC && b == '\a':
 		t.endString("\a")
 		p.state = ground
-	case p.state == inOSC || p.state == inIgnoredString:
+	case p.state >= inOSC:
 	case b == '\r':
-		t.moveTo(0, t.cursor.y)
+		t.cursor.x, t.cursor.wrapNext = t.leftStop(), false
 	case b == '\n' || b == '\v' || b == '\f':
 		if t.modes.NewLine {
-			t.cursor.x = 0
+			t.cursor.x = t.leftStop()
 		}
 		t.lineFeed()
 	case b == '\b':
-		t.moveTo(t.cursor.x-1, t.cursor.y)
+		t.moveLeft(1)
 	case b == '\a':
 		t.bell = true
 	case b == '\t':
@@ -177,7 +178,9 @@ func (t *Terminal) parseEscape(b byte) {
 		p.params.count, p.params.subs = 0, 0
 	case p.intermediate == 0 && b == ']':
 		p.state, p.text = inOSC, p.text[:0]
-	case p.intermediate == 0 && (b == 'P' || b == 'X' || b == '^' || b == '_' || b == 'k'):
+	case p.intermediate == 0 && b == 'P':
+		p.state, p.text = inDCS, p.text[:0]
+	case p.intermediate == 0 && (b == 'X' || b == '^' || b == '_' || b == 'k'):
 		p.state = inIgnoredString
 	default:
 		p.state = ground

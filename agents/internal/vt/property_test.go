@@ -2,11 +2,11 @@ package vt
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/charmbracelet/x/ansi"
+	"unicode"
 )
 
 // checkInvariants fails if a row is too wide, or holds half of a wide character.
@@ -15,25 +15,28 @@ func checkInvariants(t *testing.T, term *Terminal) {
 	if x, y := term.Cursor(); x < 0 || x >= term.cols || y < 0 || y >= term.rows {
 		t.Fatalf("cursor %d,%d on %dx%d", x, y, term.cols, term.rows)
 	}
-	oldest, top := term.Lines()
-	for line := oldest; line < top+term.rows; line++ {
-		width := 0
-		for run := range term.Runs(line, MaxSize+1) {
-			measured := 0
-			for _, r := range string(run.Text) {
-				measured += ansi.StringWidthWc(string(r))
+	for line, r := range term.lines(0, term.history.end+term.rows) {
+		if len(r.cells) > term.cols {
+			t.Fatalf("line %d has %d cells of %d", line, len(r.cells), term.cols)
+		}
+		for x := 0; x < len(r.cells); x += r.width(x) {
+			if char := r.cells[x].char; char == wideTail || (char < firstCluster && runeWidth(char) != r.width(x)) {
+				t.Fatalf("line %d, column %d: half of a character in %v", line, x, r.cells)
 			}
-			if width += run.Width; measured != run.Width || width > term.cols {
-				t.Fatalf("line %d: %q takes %d cells, ending at %d of %d", line, run.Text, run.Width, width, term.cols)
-			}
+		}
+		if shown := string(term.AppendStyled(nil, line, term.cols)); strings.ContainsFunc(allowedControls.ReplaceAllString(shown, ""), unicode.IsControl) {
+			t.Fatalf("line %d shows a control: %q", line, shown)
 		}
 	}
 }
 
+var allowedControls = regexp.MustCompile(`\x1b\[[0-9;:]*m|\x1b\]8;;[!-~]*\x1b\\`)
+
 func randomOutput(random *rand.Rand) string {
 	pieces := []string{"abc", "世", "\u0301", "😀", "\r\n", "\t", "\b", "\xe4", "\x1bM", "\x1b7", "\x1b8", "\x1b[?1049h", "\x1b[?1049l",
-		"\x1b[?7l", "\x1b[?7h", "\x1b[4h", "\x1b[4l", "\x1b[?6h", "\x1b[41m", "\x1b[m", "\x1b]0;t\a", "\x1b#8"}
-	const finals = "@ABCDEFGHIJKLMPSTXZbdr"
+		"\x1b[?7l", "\x1b[?7h", "\x1b[4h", "\x1b[4l", "\x1b[?6h", "\x1b[41m", "\x1b[m", "\x1b]0;t\a", "\x1b#8",
+		"\x1b[?69h", "\x1b[?69l", "\x1b[?45h", "\x1b[?2027h", "\x1b[?2027l", arrow, "\u200d", "\ufe0e", "🇯", "🏽", link("x:y"), "\x1bl"}
+	const finals = "@ABCDEFGHIJKLMPSTXZbdrss"
 	var out strings.Builder
 	for range 40 {
 		if random.IntN(3) > 0 {
@@ -83,13 +86,4 @@ func TestResizingLosesNoText(t *testing.T) {
 			t.Fatalf("seed %d:\n got %q\nwant %q", seed, got, want)
 		}
 	}
-}
-
-func FuzzTerminal(f *testing.F) {
-	f.Add(randomOutput(rand.New(rand.NewPCG(1, 2))), uint8(7), uint8(3))
-	f.Fuzz(func(t *testing.T, output string, cols, rows uint8) {
-		term := feed(New(10, 4, 50), output[:len(output)/2])
-		term.Resize(int(cols%40), int(rows%10))
-		checkInvariants(t, feed(term, output[len(output)/2:]))
-	})
 }

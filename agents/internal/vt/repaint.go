@@ -1,28 +1,34 @@
 package vt
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// plainPen undoes what placeCursor selects.
+const plainPen = "\x1b[0m\x1b(B\x1b)B\x0f"
 
 // Repaint returns output that makes a fresh terminal of this size show the
 // present screen, cursor and modes, so that the program's output can follow it.
 func (t *Terminal) Repaint() []byte {
-	out, modes := []byte(nil), t.modes
-	if modes.AltScreen {
+	// These two change how the rest is read. The other modes would disturb it.
+	out := []byte(Modes{Graphemes: t.modes.Graphemes, SideMargins: t.modes.SideMargins}.Sequence())
+	rest := t.modes
+	rest.Graphemes, rest.SideMargins, rest.AltScreen = false, false, false
+	if t.modes.AltScreen {
 		out = t.paint(out, &t.primary)
-		out = append(t.placeCursor(out, &t.primary, t.parked, false), "\x1b[?1049h\x1b[0m\x1b(B\x1b)B\x0f"...)
-		modes.AltScreen = false
+		out = append(t.placeCursor(out, &t.primary, t.parked, false), "\x1b[?1049h"+plainPen...)
 	}
-	out = t.paint(out, t.screen)
-	if t.top > 0 || t.bottom < t.rows-1 {
-		out = fmt.Appendf(out, "\x1b[%d;%dr", t.top+1, t.bottom+1)
-	}
+	out = t.appendSettings(t.paint(out, t.screen))
 	if t.screen.saved != (cursor{}) {
-		out = append(t.placeCursor(out, t.screen, t.screen.saved, false), "\x1b7\x1b(B\x1b)B\x0f"...)
+		out = append(t.placeCursor(out, t.screen, t.screen.saved, false), "\x1b7"+plainPen...)
 	}
 	out = t.placeCursor(out, t.screen, t.cursor, t.cursor.origin)
-	if t.title != "" {
-		out = fmt.Appendf(out, "\x1b]2;%s\a", t.title)
+	if address := t.links.address(t.cursor.pen.link()); address != "" {
+		out = appendLink(out, address)
 	}
-	return append(out, modes.Sequence()...)
+	return append(out, rest.Sequence()...)
 }
 
 func (t *Terminal) paint(out []byte, s *screen) []byte {
@@ -33,26 +39,49 @@ func (t *Terminal) paint(out []byte, s *screen) []byte {
 			out = fmt.Appendf(out, "\x1b[%dH", y+1)
 		}
 		// A full row that wraps is left to wrap again, so that it stays one line.
-		out, flowing = t.appendStyled(out, cells), r.wrapped && len(cells) == t.cols
+		out, flowing = t.appendStyled(out, cells, asWritten), r.wrapped && len(cells) == t.cols
+	}
+	return out
+}
+
+func (t *Terminal) appendSettings(out []byte) []byte {
+	if tabs := t.tabs[:t.cols]; !slices.Equal(tabs, extendTabs(nil, t.cols)) {
+		out = append(out, "\x1b[3g"...)
+		for x, stop := range tabs {
+			if stop {
+				out = fmt.Appendf(out, "\x1b[%dG\x1bH", x+1)
+			}
+		}
+	}
+	if t.top > 0 || t.bottom < t.rows-1 {
+		out = fmt.Appendf(out, "\x1b[%d;%dr", t.top+1, t.bottom+1)
+	}
+	if t.narrowed() {
+		out = fmt.Appendf(out, "\x1b[%d;%ds", t.left+1, t.right+1)
+	}
+	for _, s := range slices.Sorted(maps.Keys(t.colors.changed)) {
+		out = append(out, t.colors.sequence(s, stringTerminator)...)
+	}
+	if t.title != "" {
+		out = fmt.Appendf(out, "\x1b]2;%s\a", t.title)
 	}
 	return out
 }
 
 func (t *Terminal) placeCursor(out []byte, s *screen, c cursor, origin bool) []byte {
 	x, y := min(c.x, t.cols-1), min(c.y, t.rows-1)
-	cells := s.rows[y].cells
 	// Only writing the last column leaves a wrap pending.
-	pending := c.wrapNext && len(cells) == t.cols
-	if pending && cells[x].char == wideTail {
-		x--
+	var last []cell
+	if cells := s.rows[y].cells; c.wrapNext && len(cells) == t.cols && x == t.cols-1 {
+		if cells[x].char == wideTail {
+			x--
+		}
+		last = cells[x:]
 	}
 	if origin {
-		out, y = append(out, "\x1b[?6h"...), max(y-t.top, 0)
+		out, x, y = append(out, "\x1b[?6h"...), max(x-t.left, 0), max(y-t.top, 0)
 	}
-	out = fmt.Appendf(out, "\x1b[%d;%dH", y+1, x+1)
-	if pending {
-		out = t.appendStyled(out, cells[x:])
-	}
+	out = t.appendStyled(fmt.Appendf(out, "\x1b[%d;%dH", y+1, x+1), last, asWritten)
 	for set, graphics := range c.graphics {
 		if graphics {
 			out = append(out, esc, '('+byte(set), '0')

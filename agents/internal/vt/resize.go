@@ -13,8 +13,8 @@ func (t *Terminal) Resize(cols, rows int) {
 	} else {
 		t.reflow(&t.cursor, cols, rows)
 	}
-	t.cols, t.rows, t.top, t.bottom = cols, rows, 0, rows-1
-	t.extendTabs()
+	t.cols, t.rows, t.tabs = cols, rows, extendTabs(t.tabs, cols)
+	t.clearMargins()
 	t.restoreCursor(t.cursor)
 	t.collectClusters()
 }
@@ -82,6 +82,7 @@ func (t *Terminal) rewrap(oldest, cols int, marks ...*position) {
 	}
 	for line := oldest; line < old.end; line++ {
 		old.load(line, &source, &t.clusters)
+		source.dropFill(cols, len(pending.cells))
 		for x := 0; x <= len(source.cells); x++ {
 			atEnd := x == len(source.cells)
 			wide := x+1 < len(source.cells) && source.cells[x+1].char == wideTail
@@ -101,4 +102,14 @@ func (t *Terminal) rewrap(oldest, cols int, marks ...*position) {
 			flush(false)
 		}
 	}
+}
+
+// dropFill shortens the colour that an erase left at the end of a line, so that it
+// takes no rows of its own at a width of cols. The row will start in column start.
+func (r *row) dropFill(cols, start int) {
+	text := len(r.cells)
+	for !r.wrapped && text > 0 && r.cells[text-1] == (cell{' ', Style{Bg: r.cells[text-1].style.Bg}}) {
+		text--
+	}
+	r.truncate(max((start+text+cols-1)/cols, 1)*cols - start)
 }

@@ -1,16 +1,5 @@
 package vt
 
-import "fmt"
-
-// maxReplies bounds the answers kept for a caller that takes none.
-const maxReplies = 4096
-
-func (t *Terminal) reply(text string) {
-	if len(t.replies) < maxReplies {
-		t.replies = append(t.replies, text...)
-	}
-}
-
 func (t *Terminal) dispatchEscape(intermediate, final byte) {
 	switch intermediate {
 	case '(', ')':
@@ -20,7 +9,8 @@ func (t *Terminal) dispatchEscape(intermediate, final byte) {
 			for _, r := range t.screen.rows {
 				r.fill(0, t.cols, cell{char: 'E'})
 			}
-			t.setRegion(0, t.rows-1)
+			t.clearMargins()
+			t.moveTo(0, 0)
 		}
 	case 0:
 		switch final {
@@ -36,8 +26,16 @@ func (t *Terminal) dispatchEscape(intermediate, final byte) {
 			t.tabs[t.cursor.x] = true
 		case 'M':
 			t.reverseLineFeed()
+		case 'Z':
+			t.answer("c", 0)
 		case 'c':
 			t.reset()
+		case 'l': // HP's memory lock: the rows above the cursor stay.
+			if t.cursor.y < t.bottom {
+				t.top = t.cursor.y
+			}
+		case 'm':
+			t.top = 0
 		case '=', '>':
 			t.modes.AppKeypad = final == '='
 		}
@@ -50,47 +48,41 @@ func (t *Terminal) dispatchCSI(final byte) {
 		t.dispatchPlainCSI(final, &p.params)
 		return
 	}
-	switch first := p.params.get(0, 0); [3]byte{p.private, p.intermediate, final} {
-	case [3]byte{'?', 0, 'h'}, [3]byte{'?', 0, 'l'}:
-		for _, mode := range p.params.values[:p.params.count] {
-			t.setPrivateMode(mode, final == 'h')
+	name := make([]byte, 0, 3)
+	for _, b := range [...]byte{p.private, p.intermediate, final} {
+		if b != 0 {
+			name = append(name, b)
 		}
-	case [3]byte{'?', 0, 'J'}:
+	}
+	switch first := p.params.get(0, 0); string(name) {
+	case "?h", "?l", "?s", "?r":
+		for _, mode := range p.params.values[:p.params.count] {
+			t.privateMode(mode, final)
+		}
+	case "?J":
 		t.eraseInDisplay(first)
-	case [3]byte{'?', 0, 'K'}:
+	case "?K":
 		t.eraseInLine(first)
-	case [3]byte{'?', '$', 'p'}:
-		t.reply(fmt.Sprintf("\x1b[?%d;%d$y", first, t.reportMode(first)))
-	case [3]byte{'>', 0, 'c'}:
-		t.reply("\x1b[>1;10;0c")
-	case [3]byte{'>', 0, 'u'}:
+	case ">u":
 		t.pushKittyKeys(first)
-	case [3]byte{'<', 0, 'u'}:
+	case "<u":
 		t.popKittyKeys(max(first, 1))
-	case [3]byte{'=', 0, 'u'}:
+	case "=u":
 		t.setKittyKeys(first, p.params.get(1, 1))
-	case [3]byte{'?', 0, 'u'}:
-		t.reply(fmt.Sprintf("\x1b[?%du", t.modes.KittyKeys))
-	case [3]byte{'>', 0, 'm'}:
+	case ">m":
 		t.setModifyKeys(&p.params)
-	case [3]byte{'>', 0, 'n'}:
+	case ">n":
 		if first == otherKeys {
 			t.modes.ModifyOtherKeys = 0
 		}
-	case [3]byte{'?', 0, 'm'}:
-		if first == otherKeys {
-			t.reply(fmt.Sprintf("\x1b[>4;%dm", t.modes.ModifyOtherKeys))
-		}
-	case [3]byte{'?', 0, 'n'}:
-		if first == 996 {
-			t.reply(t.colors.schemeReport())
-		}
-	case [3]byte{0, '!', 'p'}:
+	case "!p":
 		t.softReset()
-	case [3]byte{0, ' ', 'q'}:
+	case " q":
 		if first <= 6 {
 			t.modes.CursorStyle = first
 		}
+	default:
+		t.answer(string(name), first)
 	}
 }
 
@@ -106,17 +98,19 @@ func (t *Terminal) dispatchPlainCSI(final byte, p *params) {
 	case 'B', 'e':
 		t.moveDown(c.x, n)
 	case 'C', 'a':
-		t.moveTo(c.x+n, c.y)
+		t.moveRight(n)
 	case 'D':
-		t.moveTo(c.x-n, c.y)
+		t.moveLeft(n)
 	case 'E':
-		t.moveDown(0, n)
+		t.moveDown(t.leftStop(), n)
 	case 'F':
-		t.moveDown(0, -n)
+		t.moveDown(t.leftStop(), -n)
 	case 'G', '`':
-		t.moveTo(n-1, c.y)
+		_, y := t.addressed()
+		t.address(n-1, y)
 	case 'd':
-		t.address(c.x, n-1)
+		x, _ := t.addressed()
+		t.address(x, n-1)
 	case 'I':
 		t.tab(n)
 	case 'Z':
@@ -124,7 +118,11 @@ func (t *Terminal) dispatchPlainCSI(final byte, p *params) {
 	case 'g':
 		t.clearTabs(p.get(0, 0))
 	case 's':
-		t.screen.saved = *c
+		if t.modes.SideMargins {
+			t.setSides(n-1, p.get(1, t.cols)-1)
+		} else {
+			t.screen.saved = *c
+		}
 	case 'u':
 		t.restoreCursor(t.screen.saved)
 	case 'r':
@@ -133,8 +131,10 @@ func (t *Terminal) dispatchPlainCSI(final byte, p *params) {
 		for _, mode := range p.values[:p.count] {
 			t.setMode(mode, final == 'h')
 		}
-	case 'c', 'n', 't':
-		t.answer(final, p.get(0, 0))
+	case 'c', 'n':
+		t.answer(string(final), p.get(0, 0))
+	case 't':
+		t.window(p.get(0, 0), p.get(1, 0))
 	default:
 		t.dispatchEdit(final, p)
 	}
@@ -142,7 +142,7 @@ func (t *Terminal) dispatchPlainCSI(final byte, p *params) {
 
 func (t *Terminal) dispatchEdit(final byte, p *params) {
 	c, n := &t.cursor, p.get(0, 1)
-	inRegion := c.y >= t.top && c.y <= t.bottom
+	inRegion := c.y >= t.top && c.y <= t.bottom && t.betweenSides()
 	switch {
 	case final == 'K':
 		t.eraseInLine(p.get(0, 0))
@@ -150,20 +150,25 @@ func (t *Terminal) dispatchEdit(final byte, p *params) {
 		t.eraseInDisplay(p.get(0, 0))
 	case final == 'X':
 		t.row().fill(c.x, min(c.x+n, t.cols), t.eraser())
+		c.wrapNext = false
 	case final == '@':
-		t.row().insert(c.x, n, t.cols, t.eraser())
+		t.shiftCells(n, t.eraser())
+		c.wrapNext = false
 	case final == 'P':
-		t.row().remove(c.x, n, t.cols, t.eraser())
+		t.shiftCells(-n, t.eraser())
+		c.wrapNext = false
 	case final == 'L' && inRegion:
 		t.scrollDown(c.y, n)
+		t.moveTo(t.left, c.y)
 	case final == 'M' && inRegion:
 		t.scrollUp(c.y, n)
+		t.moveTo(t.left, c.y)
 	case final == 'S':
 		t.scrollRegionUp(n)
 	case final == 'T' && p.count <= 1:
 		t.scrollDown(t.top, n)
 	case final == 'b' && t.lastPrinted != 0:
-		for range min(n, t.cols) {
+		for range min(n, MaxSize) {
 			t.printRune(t.lastPrinted)
 		}
 	}
@@ -175,23 +180,5 @@ func (t *Terminal) clearTabs(which int) {
 		t.tabs[t.cursor.x] = false
 	case 3:
 		clear(t.tabs)
-	}
-}
-
-// answer replies to the queries that programs wait for.
-func (t *Terminal) answer(final byte, query int) {
-	switch {
-	case final == 'c' && query == 0:
-		t.reply("\x1b[?62;22c") // A VT220 with colour.
-	case final == 'n' && query == 5:
-		t.reply("\x1b[0n")
-	case final == 'n' && query == 6:
-		y := t.cursor.y
-		if t.cursor.origin {
-			y = max(y-t.top, 0)
-		}
-		t.reply(fmt.Sprintf("\x1b[%d;%dR", y+1, t.cursor.x+1))
-	case final == 't' && query == 18:
-		t.reply(fmt.Sprintf("\x1b[8;%d;%dt", t.rows, t.cols))
 	}
 }

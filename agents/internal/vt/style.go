@@ -26,8 +26,9 @@ func (c Color) Index() (index int, ok bool) {
 // RGB returns a direct colour as 0xRRGGBB.
 func (c Color) RGB() (rgb int, ok bool) { return int(c & colorValue), c&^colorValue == colorRGB }
 
-// Attrs is a set of attributes, with the underline's style above them. It is as
-// wide as a Color so that a Style has no padding and compares as plain memory.
+// Attrs is a set of attributes, with the underline's style and a hyperlink's number
+// above them. It is as wide as a Color so that a Style has no padding and compares
+// as plain memory.
 type Attrs uint32
 
 // The attributes.
@@ -43,6 +44,8 @@ const (
 
 	underlineShift       = 8
 	underlineMask  Attrs = 7 << underlineShift
+	linkShift            = 11
+	linkMask       Attrs = 1<<32 - 1<<linkShift
 )
 
 // attrCodes is the SGR parameter of each attribute, in bit order.
@@ -50,6 +53,13 @@ var attrCodes = [...]int{1, 2, 3, 5, 7, 8, 9, 53}
 
 // Underline returns 0 for none, 1 for a single line, and up to 5 for the others.
 func (a Attrs) Underline() int { return int(a & underlineMask >> underlineShift) }
+
+func (s Style) link() int { return int(s.Attrs >> linkShift) }
+
+func (s Style) unlinked() Style {
+	s.Attrs &^= linkMask
+	return s
+}
 
 func (s *Style) setUnderline(kind int) {
 	if kind <= 5 {
@@ -63,7 +73,7 @@ func (s *Style) applySGR(p *params) {
 		subs := p.subsAfter(i)
 		switch code := p.get(i, 0); {
 		case code == 0:
-			*s = Style{}
+			*s = Style{Attrs: s.Attrs & linkMask}
 		case code >= 30 && code <= 37:
 			s.Fg = colorBasic | Color(code-30)
 		case code >= 40 && code <= 47:

@@ -19,15 +19,19 @@ type Terminal struct {
 	primary, alt screen
 	history      history
 	clusters     clusters
+	links        links
 
 	cursor cursor
 	// parked is the primary screen's cursor while the alternate one is shown.
 	parked      cursor
 	parkedKeys  int // and its kitty keyboard flags
 	top, bottom int // the scroll region, both included
+	left, right int // and its side margins
 	tabs        []bool
 	modes       Modes
 	title       string
+	titles      []string     // the stack
+	savedModes  map[int]bool // by XTSAVE
 	lastPrinted rune
 
 	parser    parser
@@ -51,7 +55,7 @@ type cursor struct {
 
 // New returns a blank terminal that keeps up to historyLines lines.
 func New(cols, rows, historyLines int) *Terminal {
-	t := &Terminal{cols: clamp(cols, 2, MaxSize), rows: clamp(rows, 1, MaxSize), history: history{limit: historyLines}}
+	t := &Terminal{cols: clamp(cols, 2, MaxSize), rows: clamp(rows, 1, MaxSize), history: history{limit: max(historyLines, 0)}}
 	t.colors = colors{foreground: defaultForeground, background: defaultBackground}
 	t.reset()
 	return t
@@ -59,10 +63,16 @@ func New(cols, rows, historyLines int) *Terminal {
 
 func (t *Terminal) reset() {
 	t.primary, t.alt = newScreen(t.rows), screen{}
-	t.screen, t.cursor, t.modes = &t.primary, cursor{}, Modes{}
-	t.top, t.bottom = 0, t.rows-1
-	t.tabs, t.colors.notify = nil, false
-	t.extendTabs()
+	t.screen, t.cursor = &t.primary, cursor{}
+	t.clearMargins()
+	t.forgetProgram()
+}
+
+// forgetProgram drops the settings that a soft reset keeps.
+func (t *Terminal) forgetProgram() {
+	t.modes, t.savedModes, t.primary.keyStack = Modes{}, nil, nil
+	t.tabs, t.titles, t.lastPrinted = extendTabs(nil, t.cols), nil, 0
+	t.colors.changed, t.colors.notify = nil, false
 }
 
 // Size returns the screen's columns and rows.
@@ -99,7 +109,8 @@ func (t *Terminal) Handover() {
 	t.useAlt(false, true)
 	t.parser.state, t.parser.partial = ground, nil
 	t.softReset()
-	t.modes, t.title, t.primary.keyStack, t.colors.notify = Modes{}, "", nil, false
+	t.forgetProgram()
+	t.title = ""
 	if t.cursor.x > 0 {
 		t.newLine()
 	}

@@ -50,6 +50,15 @@ func TestScreen(t *testing.T) {
 		{"alternate screen", "sh\x1b[?1049h\x1b[Hvim\r\n~\x1b[?1049l", "sh", 2, 0},
 		{"strings stay off the screen", "\x1b]0;✳ Claude\a\x1bP+q\x1b\\\x1b_x\x1b\\a", "a", 1, 0},
 		{"private m is not a style", "\x1b[>4;2ma", "a", 1, 0},
+		{"inserting a line goes to its start", "ab\x1b[Lc", "c|ab", 1, 0},
+		{"repeat beyond a row", "a\x1b[7b", "aaaaaa|aa", 2, 1},
+		{"reverse wrap", "\x1b[?45habcdefg\b\bx", "abcdex|g", 5, 0},
+		{"memory lock", "1\r\n\x1bl2\r\n3\r\n4\r\n5\x1bm", "1|3|4|5", 1, 3},
+		{"side margins wrap", "\x1b[?69h\x1b[2;4s\x1b[2Gabcd\re", " abc| e", 2, 1},
+		{"side margins scroll", "abcdefghijkl\x1b[?69h\x1b[2;4s\x1b[S", "ahijef|g   kl", 0, 0},
+		{"side margins insert a line", "abcdef\x1b[?69h\x1b[2;4s\x1b[3G\x1b[L", "a   ef| bcd", 1, 0},
+		{"side margins shift", "abcdef\x1b[?69h\x1b[2;4s\x1b[2G\x1b[2P\x1b[@", "a d ef", 1, 0},
+		{"side margins and origin", "\x1b[?69;6h\x1b[2;4s\x1b[1;9Hx", "   x", 3, 0},
 		{"huge counts", "\x1b[99999999999;99999999999Hx\x1b[99999999@", "", 5, 3},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -111,6 +120,16 @@ func TestHistoryKeepsTheNewestLines(t *testing.T) {
 	}
 }
 
+func TestRecyclingABlockSparesTheOldestLines(t *testing.T) {
+	term := New(80, 1, 300)
+	text := func(line int) string { return strings.Repeat("x", line/blockLines%4/3*70) + fmt.Sprint(line) }
+	for line := range 2000 {
+		if oldest, _ := feed(term, text(line)+"\r\n").Lines(); term.RowText(oldest) != text(oldest) {
+			t.Fatalf("line %d reads %q", oldest, term.RowText(oldest))
+		}
+	}
+}
+
 func TestResizeKeepsTextAndCursor(t *testing.T) {
 	term := feed(New(10, 4, 100), "0123456789ab\r\n世界世界\r\n$ ls")
 	for _, step := range []struct {
@@ -127,6 +146,21 @@ func TestResizeKeepsTextAndCursor(t *testing.T) {
 		if x, y := term.Cursor(); show(term) != step.want || x != step.x || y != step.y {
 			t.Errorf("at %dx%d: %q, cursor %d,%d", step.cols, step.rows, show(term), x, y)
 		}
+	}
+}
+
+func TestInlineProgramsKeepTheirHistory(t *testing.T) {
+	// The region is above the prompt, as Codex has it.
+	term := feed(New(6, 3, 10), "\x1b[3H> ask\x1b[1;2r1\r\n2\r\n3\r\n4\x1b[2S\x1b[r")
+	if got := term.Text(TextOptions{}); got != "1\n2\n3\n4\n\n\n> ask\n" {
+		t.Errorf("text %q", got)
+	}
+}
+
+func TestErasedColorIsNotWrapped(t *testing.T) {
+	term := feed(New(10, 4, 10), "\x1b[44mab\x1b[K\x1b[m\r\n$")
+	if term.Resize(4, 4); show(term) != "ab|$" || string(term.AppendStyled(nil, 0, 4)) != "\x1b[0;44mab  \x1b[0m" {
+		t.Errorf("screen %q", show(term))
 	}
 }
 
