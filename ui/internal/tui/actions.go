@@ -77,7 +77,7 @@ func actions(leaveKey string) []action {
 
 		{group: pane, title: "Type in pane", keys: []string{"enter", leaveKey}, hint: "type", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needPane, needProgram}, run: (*model).typeInPane},
 		{group: pane, title: "Leave it; twice sends it", label: leaveKey},
-		{group: pane, title: "Read, search and copy", looks: true, keys: []string{"v"}, hint: "read", urgent: true, hintIn: in(areaAgents, areaPanes), needs: aPane, run: (*model).startReading},
+		{group: pane, title: "Read, search, copy", looks: true, keys: []string{"v"}, hint: "read", urgent: true, hintIn: in(areaAgents, areaPanes), needs: aPane, run: (*model).startReading},
 		{group: pane, title: "Open shell", row: "Open shell, a command", keys: []string{"o"}, hint: "shell", hintIn: in(areaSandboxes, areaAgents, areaPanes), needs: running, run: (*model).openShell},
 		{group: pane, title: "Open pane with a command", row: "Open shell, a command", keys: []string{"O"}, hint: "open", hintIn: in(areaPanes), needs: running, run: (*model).openPane},
 		{group: pane, title: "Close pane", row: "Close, restart pane", keys: []string{"x"}, hint: "close", hintIn: in(areaAgents, areaPanes), needs: []need{needSandbox, needPane}, run: (*model).closePane},
@@ -85,7 +85,7 @@ func actions(leaveKey string) []action {
 		{group: pane, title: "Next, previous tab", keys: []string{"]", "["}, label: "] [", hint: "next tab", hintIn: in(areaPanes), needs: aPane, steer: (*model).switchTab},
 		{group: pane, title: "Split: one more pane on view", row: "Split, unsplit", looks: true, keys: []string{"|"}, hint: "split", urgent: true, hintIn: in(areaPanes), needs: append(aPane, needRoomToSplit, needPaneToSplit), run: (*model).splitPane},
 		{group: pane, title: "Unsplit: put this pane away", row: "Split, unsplit", looks: true, keys: []string{"-"}, hint: "unsplit", urgent: true, hintIn: in(areaPanes), needs: []need{needSplit}, run: (*model).unsplit},
-		{group: pane, title: "Move within the split", keys: []string{"right", "left"}, label: "→ ←", hint: "next pane", urgent: true, hintIn: in(areaAgents, areaPanes), hintIf: isSplit, needs: aPane, steer: (*model).switchTile},
+		{group: pane, title: "Move in the split", keys: []string{"right", "left"}, label: "→ ←", hint: "next pane", urgent: true, hintIn: in(areaAgents, areaPanes), hintIf: isSplit, needs: aPane, steer: (*model).switchTile},
 		{group: pane, title: "Rename pane", row: "Rename, record pane", keys: []string{","}, hint: "rename", hintIn: in(areaPanes), needs: aPane, run: (*model).renamePane},
 		{group: pane, title: "Record pane, or stop", row: "Rename, record pane", keys: []string{"*"}, hint: "record", hintIn: in(areaPanes), needs: aPane, run: (*model).recordPane},
 		{group: pane, title: "Scroll back, forward", keys: []string{"pgup", "pgdown"}, label: "pgup/dn", hint: "scroll", hintIn: in(areaPanes, areaActivity), steer: (*model).page},

@@ -85,8 +85,6 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 		m.toPane(control.Input{Key: paneKey(pressed)})
 	case !isKey && !m.opts.Watch:
 		m.complain("nothing takes a paste here: press enter to type in a pane first")
-	case key == "enter" && m.connection.down != "":
-		return m.reconnect()
 	default:
 		m.justLeft = justLeft // Reading returns to the typing that it came from.
 		defer func() { m.justLeft = false }()
@@ -96,7 +94,9 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 }
 
 func (m *model) performKey(key string) tea.Cmd {
-	m.notice = notice{}
+	if m.notice = (notice{}); key == "enter" && m.connection.down != "" {
+		return m.reconnect()
+	}
 	table, hasKey := m.actions(), func(a action) bool { return slices.Contains(a.keys, key) }
 	if i := slices.IndexFunc(table, hasKey); i >= 0 {
 		return m.perform(table[i], key)

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/colorprofile"
-	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
@@ -144,26 +142,6 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		return m.routeInput(msg)
 	case tea.MouseMsg:
 		return m.routeMouse(msg)
-	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
-	case tea.BackgroundColorMsg:
-		if m.colors.Background = msg.String(); m.opts.Settings.Theme == config.ThemeAuto {
-			m.dark = msg.IsDark()
-			m.canvas.Theme = theme.New(m.dark, m.trueColor)
-		}
-	case tea.ForegroundColorMsg:
-		m.colors.Foreground = msg.String()
-	case tea.FocusMsg:
-		m.blurred = false
-	case tea.BlurMsg:
-		m.blurred = true
-	case tea.ColorProfileMsg:
-		m.trueColor = msg.Profile == colorprofile.TrueColor
-		m.canvas.Theme = theme.New(m.dark, m.trueColor)
-	case tea.ModeReportMsg: // The renderer changes how it measures on the same report.
-		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
-			m.canvas.Method = ansi.GraphemeWidth
-		}
 	case updateMsg:
 		announce := m.announce(msg.Changed)
 		m.applyUpdate(control.Update(msg))
@@ -192,6 +170,8 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		return m.applyStatus(msg)
 	case Caption:
 		return tea.Batch(m.applyCaption(msg), m.nextCaption())
+	default:
+		m.applyReport(msg)
 	}
 	return nil
 }

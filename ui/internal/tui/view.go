@@ -59,17 +59,6 @@ func (m *model) View() tea.View {
 	return d.view
 }
 
-// askForInput has the terminal send motion and releases only while a program wants them.
-func (m *model) askForInput(view *tea.View) {
-	view.MouseMode, view.ReportFocus = tea.MouseModeCellMotion, true
-	view.KeyboardEnhancements.ReportAlternateKeys = true // Or alt+shift+. could not become alt+>.
-	if wants := m.split.current.screen.Wants(); m.typing {
-		if view.KeyboardEnhancements.ReportEventTypes = wants.KeyEvents; wants.Motion {
-			view.MouseMode = tea.MouseModeAllMotion
-		}
-	}
-}
-
 func (m *model) drawPanels() {
 	m.canvas.Now = time.Now()
 	d, c, sb := &m.drawn, m.canvas, m.sandbox()
