@@ -214,7 +214,15 @@ func (p *Pane) passOnLocked() {
 func (p *Pane) SetColors(colors control.Colors) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.setColorsLocked(colors)
+}
+
+// setColorsLocked also tells a program that has asked to hear of a change.
+func (p *Pane) setColorsLocked(colors control.Colors) {
 	p.term.SetColors(colors.Foreground, colors.Background)
+	if replies := p.term.TakeReplies(); len(replies) > 0 {
+		p.writeLocked(replies, nil)
+	}
 }
 
 // Drain shows all that an exited program wrote.

@@ -35,14 +35,12 @@ type reader struct {
 	drag      drag
 }
 
-func before(a, b vt.Point) bool { return a.Line < b.Line || (a.Line == b.Line && a.Col < b.Col) }
-
 func (v *Viewer) selectedLocked() (span vt.Span, selected bool) {
 	if v.selection == nil {
 		return span, false
 	}
 	span = vt.Span{From: v.clampLocked(v.selection.anchor), To: v.clampLocked(v.cursor)}
-	if before(span.To, span.From) {
+	if span.To.Compare(span.From) < 0 {
 		span.From, span.To = span.To, span.From
 	}
 	switch term := v.pane.term; v.selection.unit {

@@ -108,7 +108,7 @@ func (v *Viewer) Handle(in control.Input) {
 		p.draft.paste(in.Paste, modes)
 		v.typeLocked(encodePaste(in.Paste, modes))
 	case in.Colors != nil:
-		p.term.SetColors(in.Colors.Foreground, in.Colors.Background)
+		p.setColorsLocked(*in.Colors)
 	case in.Focus != nil:
 		report := esc + "[O"
 		if *in.Focus {
