@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/baton/baton/agents/control"
 )
 
@@ -204,4 +205,20 @@ func TestThePickerOffersTheInstalledAgents(t *testing.T) {
 	if agents := u.show().Agents; len(agents) != 1 || agents[0].Profile != "scribe" {
 		t.Errorf("attached: %+v", agents)
 	}
+}
+
+func TestTheWorkbenchEndsWithATerminalThatSendsNoSignal(t *testing.T) {
+	u := withSandbox(t)
+	master, slave, err := pty.Open()
+	u.must(err)
+	u.must(pty.Setsize(master, &pty.Winsize{Cols: 80, Rows: 24}))
+	cmd := u.command("open", "api")
+	cmd.Stdin, cmd.Stdout, cmd.SysProcAttr = slave, slave, &syscall.SysProcAttr{Setsid: true}
+	u.must(cmd.Start())
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	slave.Close()
+	_, err = master.Read(make([]byte, 1))
+	u.must(err)
+	master.Close()
+	u.eventually("the workbench to end", func() bool { return !alive(cmd.Process.Pid) })
 }

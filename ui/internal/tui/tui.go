@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -75,8 +77,22 @@ func Run(ctx context.Context, opts Options) error {
 	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler())
 	m.send = program.Send
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
+	go onHangUp(program.Quit)
 	_, err := program.Run()
 	// Bubble Tea takes a blinking block for the default, and would leave one behind.
 	_, _ = os.Stdout.WriteString(ansi.SetCursorStyle(0))
 	return errors.Join(err, m.fatal)
+}
+
+// onHangUp is for a terminal that closes with no SIGHUP, as under nohup or su.
+func onHangUp(quit func()) {
+	terminal := []unix.PollFd{{Fd: int32(unix.Stdin)}}
+	for {
+		if _, err := unix.Poll(terminal, -1); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	if terminal[0].Revents&unix.POLLHUP != 0 {
+		quit()
+	}
 }
