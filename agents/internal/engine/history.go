@@ -44,6 +44,8 @@ type history struct {
 
 	// recording is the turn that changes are counted in.
 	recording *lease
+	// handedTo was waiting when the last turn ended, so one checkpoint serves both.
+	handedTo *lease
 	// owed is a turn that ended with no checkpoint. The next one stands in.
 	owed *ledger.Turn
 	// outside is the latest entry, if that is one of outside changes, which can grow.

@@ -20,14 +20,16 @@ func (e *Engine) handOverLocked(ctx context.Context, b *box, l *lease, step func
 
 func (b *box) record(l *lease) {
 	h := &b.history
-	h.recording, h.outside = l, nil
+	h.recording, h.outside, h.handedTo = l, nil, nil
 	h.version++
 }
 
 // beginRecordingLocked numbers a turn, after any outside changes that came before it.
 // If its checkpoint fails, those count as the turn's.
 func (e *Engine) beginRecordingLocked(ctx context.Context, b *box, l *lease) {
-	e.handOverLocked(ctx, b, l, func(ctx context.Context) error { return e.catchUp(ctx, b) })
+	if b.history.handedTo != l {
+		e.handOverLocked(ctx, b, l, func(ctx context.Context) error { return e.catchUp(ctx, b) })
+	}
 	if l.Outcome != "" {
 		return
 	}
@@ -64,6 +66,9 @@ func (e *Engine) endRecordingLocked(b *box, l *lease) {
 	if h.recording == l {
 		if b.record(nil); !ok && l.Before != "" {
 			h.owed = &l.Turn
+		}
+		if state := b.lockState(); ok && state.suspended == nil && len(state.queue) > 0 {
+			h.handedTo = state.queue[0]
 		}
 	}
 	e.collectIfDueLocked(b)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -15,14 +16,14 @@ import (
 // A line that could be either is taken for a question, since to call an agent idle
 // invites releasing its turn.
 var (
-	barePrompt   = regexp.MustCompile(`^[^\s?]*[>$#%❯›»]$`)
-	shellPrompt  = regexp.MustCompile(`[>$#%❯›»]$`)
-	surelyAsks   = regexp.MustCompile(`(?i)\?(\s|$)|:$|\by(es)?/no?\b`)
-	possiblyAsks = regexp.MustCompile(`(?i)[^\pL\pN.!…]$|\b(press|hit|enter|type|choose|pick|select|confirm|continue|proceed|answer|say|please|password|passphrase)\b`)
+	barePrompt   = lazyPattern(`^[^\s?]*[>$#%❯›»]$`)
+	shellPrompt  = lazyPattern(`[>$#%❯›»]$`)
+	surelyAsks   = lazyPattern(`(?i)\?(\s|$)|:$|\by(es)?/no?\b`)
+	possiblyAsks = lazyPattern(`(?i)[^\pL\pN.!…]$|\b(press|hit|enter|type|choose|pick|select|confirm|continue|proceed|answer|say|please|password|passphrase)\b`)
 )
 
 func asks(line string) bool {
-	return surelyAsks.MatchString(line) || (possiblyAsks.MatchString(line) && !barePrompt.MatchString(line))
+	return surelyAsks().MatchString(line) || (possiblyAsks().MatchString(line) && !barePrompt().MatchString(line))
 }
 
 // lastWith prefers children to their parents, and younger ones to older.
@@ -152,12 +153,12 @@ func (s *scene) wantsInput(p *suspect, process *diagnose.Process) bool {
 	case p.hooked && p.isAgent(process):
 		return asks(p.line)
 	}
-	return needed || (p.line != "" && !barePrompt.MatchString(p.line))
+	return needed || (p.line != "" && !barePrompt().MatchString(p.line))
 }
 
 // shellAsks is true for a question, and for the prompt of a shell that a turn waits for.
 func (p *suspect) shellAsks(shell *diagnose.Process) bool {
-	if surelyAsks.MatchString(p.line) && !shellPrompt.MatchString(p.line) {
+	if surelyAsks().MatchString(p.line) && !shellPrompt().MatchString(p.line) {
 		return true
 	}
 	return p.turn != nil && (p.turn.Kind == ledger.TurnCommand || !p.isAgent(shell))
@@ -169,9 +170,9 @@ func (s *scene) listenerAsks(p *suspect, process *diagnose.Process) bool {
 	case !process.Leaf() || len(s.tree.Ports(process)) > 0:
 		return false
 	case s.tree.Peer(process) != "":
-		return surelyAsks.MatchString(p.line) && p.quiet()
+		return surelyAsks().MatchString(p.line) && p.quiet()
 	}
-	return surelyAsks.MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || (!p.hooked && (p.line != "" || process.Wait.Kind == diagnose.PollsTerminal))))
+	return surelyAsks().MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || (!p.hooked && (p.line != "" || process.Wait.Kind == diagnose.PollsTerminal))))
 }
 
 func (s *scene) findQuestion(p *suspect, processes []*diagnose.Process) *finding {
@@ -249,7 +250,7 @@ func (s *scene) findIdleness(p *suspect, processes []*diagnose.Process) *finding
 	doing := "is at its prompt"
 	if process.Dormant() {
 		doing = "only sleeps"
-	} else if p.cli == "" && p.line != "" && !shellPrompt.MatchString(p.line) {
+	} else if p.cli == "" && p.line != "" && !shellPrompt().MatchString(p.line) {
 		doing = "seems idle, unless its last line wants an answer" + quoting(": ", p.line)
 	}
 	if p.turn.Kind == ledger.TurnPrompt {
@@ -311,4 +312,9 @@ func (s *scene) unknown(p *suspect, processes []*diagnose.Process) *finding {
 	f.offerEnds(p, process)
 	f.offerRestart(p)
 	return f
+}
+
+// lazyPattern keeps compiling out of the start of every hook and keeper.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

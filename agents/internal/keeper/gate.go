@@ -96,7 +96,7 @@ func (k *keeper) setGate(open bool, order int64) {
 	case k.gate.Gate == nil:
 		k.reportGate(GateClosed, nil)
 	case open:
-		if err := k.gate.Open(descendants); err != nil {
+		if err := k.gate.Open(k.processes); err != nil {
 			k.end(CauseNoStart, "its gate would not open: "+err.Error())
 		}
 		k.reportGate(GateOpen, nil)
@@ -104,6 +104,14 @@ func (k *keeper) setGate(open bool, order int64) {
 		k.gate.closingSince = time.Now()
 		k.tryClosing()
 	}
+}
+
+// processes spares a hand-over the search when there can be none.
+func (k *keeper) processes() []int {
+	if !k.tree.populated {
+		return nil
+	}
+	return descendants()
 }
 
 func (k *keeper) yield() {
@@ -119,7 +127,7 @@ func (k *keeper) tryClosing() {
 	if k.gate.closingSince.IsZero() {
 		return
 	}
-	writers, err := k.gate.Close(descendants)
+	writers, err := k.gate.Close(k.processes)
 	if err == nil || !k.tree.populated {
 		k.gate.closingSince = time.Time{}
 		k.reportGate(GateClosed, nil)

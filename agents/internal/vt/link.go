@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 const (
@@ -49,7 +50,7 @@ func (l *links) add(address string) int {
 	return l.numbers[address]
 }
 
-var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:`)
+var scheme = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:`) })
 
 // setLink follows OSC 8. The address will go to another terminal, so it is made
 // printable ASCII.
@@ -63,7 +64,7 @@ func (t *Terminal) setLink(arguments string) {
 			address = append(address, b)
 		}
 	}
-	if t.cursor.pen.Attrs &^= linkMask; len(address) > maxAddress || !scheme.Match(address) {
+	if t.cursor.pen.Attrs &^= linkMask; len(address) > maxAddress || !scheme().Match(address) {
 		return
 	}
 	if t.links.forgotten+len(t.links.addresses) == maxLinkNumber {

@@ -3,6 +3,7 @@ package patch
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 const (
@@ -67,12 +68,12 @@ func likeness(a, b string) int {
 // Range is some bytes of a text.
 type Range struct{ From, To int }
 
-var word = regexp.MustCompile(`[\pL\pM\pN_]+|\s+|.`)
+var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pM\pN_]+|\s+|.`) })
 
 // Words returns the parts of text that other lacks. If they have little in common
 // it returns none, since marking nearly all would tell nothing.
 func Words(text, other string) (changed []Range) {
-	a, b := word.FindAllString(text, -1), word.FindAllString(other, -1)
+	a, b := word().FindAllString(text, -1), word().FindAllString(other, -1)
 	var kept []bool
 	if text < other { // The same order from either side, so that both agree.
 		kept, _ = common(a, b)
