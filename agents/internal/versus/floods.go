@@ -59,23 +59,18 @@ func awaitEnd(h host, pane string) {
 	await("pane "+pane, func() bool { return strings.Contains(h.screen(pane), "THE-END") })
 }
 
-// cost is the median of three. Reading the screen costs too, so a file says when to.
+// cost is in milliseconds. Reading the screen costs too, so a file says when to.
 func (f flood) cost(h host) float64 {
-	var costs []time.Duration
-	for range 3 {
-		pane := rand.Text()
-		done := filepath.Join(scratch, pane)
-		h.open(pane, fmt.Sprintf(`read _; stty -opost; cat %q; printf '\r\nTHE-END'; : >%q; sleep 999`, floodFile(f.name), done))
-		before := cpu(h)
-		h.enter(pane)
-		await("the flood", func() bool {
-			_, err := os.Stat(done)
-			return err == nil
-		})
-		awaitEnd(h, pane)
-		costs = append(costs, cpu(h)-before)
-	}
-	return percentile(costs, 50)
+	done := filepath.Join(scratch, rand.Text())
+	h.open("flood", fmt.Sprintf(`read _; stty -opost; cat %q; printf '\r\nTHE-END'; : >%q; sleep 999`, floodFile(f.name), done))
+	before := cpu(h)
+	h.enter("flood")
+	await("the flood", func() bool {
+		_, err := os.Stat(done)
+		return err == nil
+	})
+	awaitEnd(h, "flood")
+	return (cpu(h) - before).Seconds() * 1000
 }
 
 func memoryOf(panes int) func(host) float64 {

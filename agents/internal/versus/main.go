@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 )
 
 // A figure is what is measured, on a fresh host of each kind.
@@ -17,6 +18,8 @@ type figure struct {
 	measure func(host) float64
 	// target bounds baton's share of tmux's figure.
 	target float64
+	// rounds alternate between the sides, since a shared machine's pace drifts. The median counts.
+	rounds int
 }
 
 func main() {
@@ -35,11 +38,15 @@ func main() {
 	fmt.Println("| Figure | baton | tmux | Ratio | Target |\n|---|---|---|---|---|")
 	met, product := true, 1.0
 	row := func(name string, ours, theirs, target float64) {
-		fmt.Printf("| %s | %.3g | %.3g | %.2f | %v |\n", name, ours, theirs, ours/theirs, target)
+		fmt.Printf("| %s | %s | %s | %.2f | %v |\n", name, rounded(ours), rounded(theirs), ours/theirs, target)
 		met = met && ours/theirs <= target
 	}
 	compare := func(f figure) float64 {
-		ours, theirs := on(newBaton, f.measure), on(newTmux, f.measure)
+		var batons, tmuxes []float64
+		for range f.rounds {
+			batons, tmuxes = append(batons, on(newBaton, f.measure)), append(tmuxes, on(newTmux, f.measure))
+		}
+		ours, theirs := median(batons), median(tmuxes)
 		row(f.name, ours, theirs, f.target)
 		return ours / theirs
 	}
@@ -48,13 +55,13 @@ func main() {
 		met = met && value <= target
 	}
 	for _, f := range floods {
-		product *= compare(figure{"CPU for 16 MB of " + f.about + ", ms", f.cost, 0.6})
+		product *= compare(figure{"CPU for 16 MB of " + f.about + ", ms", f.cost, 0.6, 5})
 	}
 	absolute("Geometric mean of those ratios", math.Pow(product, 1/float64(len(floods))), 0.35)
-	compare(figure{"Memory of 20 panes with full history, MB", memoryOf(20), 0.8})
-	compare(figure{"Key to echo, median, ms", echoMedian, 4})
-	compare(figure{"Key to echo beside a flood, 95th percentile, ms", echoBesideFlood, 4})
-	compare(figure{"First frame, ms", firstFrame, 8})
+	compare(figure{"Memory of 20 panes with full history, MB", memoryOf(20), 0.8, 1})
+	compare(figure{"Key to echo, median, ms", echoMedian, 4, 5})
+	compare(figure{"Key to echo beside a flood, 95th percentile, ms", echoBesideFlood, 4, 5})
+	compare(figure{"First frame, ms", firstFrame, 8, 5})
 	absolute("30 idle panes with the workbench open, % of a core", on(newBaton, idle), 0.5)
 	absolute("Memory of 200 full panes, as a multiple of 20's", on(newBaton, memoryOf(200))/on(newBaton, memoryOf(20)), 10)
 
@@ -62,6 +69,18 @@ func main() {
 	if !met {
 		check(errors.New("a figure missed its target"))
 	}
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func rounded(value float64) string {
+	if value >= 100 {
+		return fmt.Sprintf("%.0f", value)
+	}
+	return fmt.Sprintf("%.3g", value)
 }
 
 var (

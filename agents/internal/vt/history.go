@@ -2,6 +2,7 @@ package vt
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
@@ -103,6 +104,9 @@ func (s *Style) fields() [4]*uint32 {
 	return [4]*uint32{(*uint32)(&s.Fg), (*uint32)(&s.Bg), (*uint32)(&s.UnderlineColor), (*uint32)(&s.Attrs)}
 }
 
+// fieldRotation moves a colour's kind below its value, so that most fields are short varints.
+var fieldRotation = [4]int{8, 8, 8, 0}
+
 func pack(out []byte, cells []cell, text *clusters) []byte {
 	var style Style
 	for i := range cells {
@@ -145,7 +149,7 @@ func packStyle(out []byte, from, to Style) []byte {
 	for bit, field := range to.fields() {
 		if *field != *old[bit] {
 			out[marker] |= 1 << bit
-			out = binary.LittleEndian.AppendUint32(out, *field)
+			out = binary.AppendUvarint(out, uint64(bits.RotateLeft32(*field, fieldRotation[bit])))
 		}
 	}
 	return out
@@ -168,7 +172,8 @@ func unpack(cells []cell, data []byte, text *clusters) []cell {
 		case r < ' ':
 			for bit, field := range style.fields() {
 				if r&(1<<bit) != 0 {
-					*field, data = binary.LittleEndian.Uint32(data), data[4:]
+					value, size := binary.Uvarint(data)
+					*field, data = bits.RotateLeft32(uint32(value), -fieldRotation[bit]), data[size:]
 				}
 			}
 		case r < utf8.RuneSelf:

@@ -144,8 +144,8 @@ func (c Canvas) border(focused bool) (lipgloss.Border, lipgloss.Style) {
 
 // Box draws body inside a frame, with a column of padding unless FullToEdges.
 func (c Canvas) Box(area Rect, frame Frame, body []string) []string {
-	shape, style := c.border(frame.Focused)
-	side := style.Render(shape.Left)
+	shape, _ := c.border(frame.Focused)
+	line := c.boxLine(area.W, frame)
 	lines := make([]string, 0, area.H)
 	lines = append(lines, c.edge(area.W, frame.Focused, shape.TopLeft, shape.TopRight, frame.Title, frame.Note))
 	for y := range area.H - 2 {
@@ -153,13 +153,19 @@ func (c Canvas) Box(area Rect, frame Frame, body []string) []string {
 		if y < len(body) {
 			text = body[y]
 		}
-		if frame.FullToEdges {
-			lines = append(lines, side+c.fit(text, area.W-2, "")+side)
-		} else {
-			lines = append(lines, side+" "+c.Fit(text, area.W-4)+" "+side)
-		}
+		lines = append(lines, line(text))
 	}
 	return append(lines, c.edge(area.W, frame.Focused, shape.BottomLeft, shape.BottomRight, frame.Footer, frame.FooterNote))
+}
+
+// boxLine returns what puts a line of a box's body between its sides.
+func (c Canvas) boxLine(width int, frame Frame) func(text string) string {
+	shape, style := c.border(frame.Focused)
+	side := style.Render(shape.Left)
+	if frame.FullToEdges {
+		return func(text string) string { return side + c.fit(text, width-2, "") + side }
+	}
+	return func(text string) string { return side + " " + c.Fit(text, width-4) + " " + side }
 }
 
 // titleOffset is the column of a title's first cell within its panel.

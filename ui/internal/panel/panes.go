@@ -15,6 +15,8 @@ type Screen struct {
 	rows  map[int]string
 	frame control.Frame
 	tabs  []tab // as last drawn
+	// line frames a row as View last did. It is nil while something covers the rows.
+	line func(row string) string
 }
 
 type tab struct {
@@ -35,13 +37,24 @@ type Showing struct {
 	Message []string
 }
 
-// Apply takes in a frame.
-func (p *Screen) Apply(frame control.Frame) {
+// Apply takes in a frame. drawn is what View last returned. If the frame changes only
+// text, as a key's echo does, Apply returns those lines brought up to date, and otherwise nil.
+func (p *Screen) Apply(frame control.Frame, drawn []string) []string {
 	if p.rows == nil {
 		p.rows = map[int]string{}
 	}
 	maps.Copy(p.rows, frame.Rows)
+	old := p.frame
 	p.frame = frame
+	if p.line == nil || old.Title != frame.Title || old.Reading || frame.Reading || old.Scrolled > 0 || frame.Scrolled > 0 {
+		return nil
+	}
+	for y, row := range frame.Rows {
+		if y+2 < len(drawn) {
+			drawn[y+1] = p.line(row)
+		}
+	}
+	return drawn
 }
 
 // Cursor returns the program's cursor, or the reader's.
@@ -66,7 +79,7 @@ func Label(pane control.Pane) string { return plain.Line(cmp.Or(pane.Label, pane
 // View draws the screen in its border.
 func (p *Screen) View(c Canvas, at Place, sb control.Sandbox, s Showing) []string {
 	frame := Frame{Title: c.title("0", "Panes", at.Focused), Focused: at.Focused, FullToEdges: true}
-	p.tabs = nil
+	p.tabs, p.line = nil, nil
 	notice, message := "", s.Message
 	if i := slices.IndexFunc(s.Tabs, func(pane control.Pane) bool { return pane.Name == s.Pane }); i >= 0 {
 		if notice = s.Tabs[i].Notice; s.Badge != "" {
@@ -87,6 +100,8 @@ func (p *Screen) View(c Canvas, at Place, sb control.Sandbox, s Showing) []strin
 				y = len(body) - 1
 			}
 			body[y] = c.Waiting.Reverse(true).Render(c.Fit(" ◇ "+plain.Line(notice), inner.W))
+		} else {
+			p.line = c.boxLine(at.W, frame)
 		}
 		return c.Box(at.Rect, frame, body)
 	}

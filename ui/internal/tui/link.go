@@ -152,8 +152,8 @@ func (m *model) applyFrame(msg frameMsg) (cmd tea.Cmd) {
 	if msg.link != t.link {
 		return nil
 	}
-	t.link.heard, t.lines, m.drawn.paneStale = true, nil, true
-	t.screen.Apply(msg.Frame)
+	t.link.heard, m.drawn.paneStale = true, true
+	t.lines = t.screen.Apply(msg.Frame, t.lines)
 	if msg.Notice != "" {
 		m.complain("pane " + t.pane + ": " + msg.Notice)
 	}
