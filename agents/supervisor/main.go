@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -23,10 +22,6 @@ import (
 // minThreads lets the kernel, which is fair to keys, schedule a flooding pane
 // beside them on a small machine.
 const minThreads = 4
-
-// gcPercent is low because most of the heap is history, which has no pointers and
-// so costs a collection next to nothing.
-const gcPercent = 50
 
 // Main runs one of baton's own background processes if args, the command line
 // without the program's name, asks for one. Otherwise handled is false. A binary
@@ -67,7 +62,6 @@ func serveDetached(args []string, version string) error {
 	proc.CloseInherited()
 	syscall.Umask(0o022) // Not the first client's: each request brings its own.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minThreads))
-	debug.SetGCPercent(gcPercent)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return Serve(ctx, Options{

@@ -250,3 +250,13 @@ func TestHeadlessDemoLeavesNothingBehind(t *testing.T) {
 		t.Error("it touched the user's home")
 	}
 }
+
+// With text/template in reach, the binary grows by 5 MB, and so does the panes' memory.
+func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
+	u := newUser(t)
+	binary, err := os.ReadFile(filepath.Join(binDir, "baton"))
+	u.must(err)
+	if strings.Contains(string(binary), "text/template.(*state).evalField") {
+		t.Error("the binary executes templates: find who does with `go build -ldflags=-dumpdep`")
+	}
+}

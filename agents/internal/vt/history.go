@@ -2,7 +2,6 @@ package vt
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
@@ -55,13 +54,13 @@ func (h *history) addBlock() {
 	expected := 0
 	if n := len(h.blocks); n > 0 {
 		last := &h.blocks[n-1]
-		if expected = len(last.data); cap(last.data) > expected+expected/2+64 {
+		if expected = len(last.data); cap(last.data) > expected+expected/8+64 {
 			last.data = slices.Clone(last.data)
 		}
 	}
 	next := block{data: h.spare.data[:0], ends: slices.Grow(h.spare.ends[:0], blockLines)}
 	if cap(next.data) < expected {
-		next.data = make([]byte, 0, expected+expected/16)
+		next.data = slices.Grow([]byte(nil), expected+expected/64) // With the room that the allocator rounds up to.
 	}
 	h.blocks, h.spare = append(h.blocks, next), block{}
 }
@@ -104,8 +103,23 @@ func (s *Style) fields() [4]*uint32 {
 	return [4]*uint32{(*uint32)(&s.Fg), (*uint32)(&s.Bg), (*uint32)(&s.UnderlineColor), (*uint32)(&s.Attrs)}
 }
 
-// fieldRotation moves a colour's kind below its value, so that most fields are short varints.
-var fieldRotation = [4]int{8, 8, 8, 0}
+// attrsField is the one of a style's fields that is no colour.
+const attrsField = 3
+
+// shrink moves a colour's kind below its value, so that a palette's is a short varint.
+func shrink(field int, value uint32) uint64 {
+	if field == attrsField {
+		return uint64(value)
+	}
+	return uint64(value&uint32(colorValue)<<2 | value>>24)
+}
+
+func widen(field int, value uint64) uint32 {
+	if field == attrsField {
+		return uint32(value)
+	}
+	return uint32(value>>2 | value&3<<24)
+}
 
 func pack(out []byte, cells []cell, text *clusters) []byte {
 	var style Style
@@ -149,7 +163,7 @@ func packStyle(out []byte, from, to Style) []byte {
 	for bit, field := range to.fields() {
 		if *field != *old[bit] {
 			out[marker] |= 1 << bit
-			out = binary.AppendUvarint(out, uint64(bits.RotateLeft32(*field, fieldRotation[bit])))
+			out = binary.AppendUvarint(out, shrink(bit, *field))
 		}
 	}
 	return out
@@ -173,7 +187,7 @@ func unpack(cells []cell, data []byte, text *clusters) []cell {
 			for bit, field := range style.fields() {
 				if r&(1<<bit) != 0 {
 					value, size := binary.Uvarint(data)
-					*field, data = bits.RotateLeft32(uint32(value), -fieldRotation[bit]), data[size:]
+					*field, data = widen(bit, value), data[size:]
 				}
 			}
 		case r < utf8.RuneSelf:

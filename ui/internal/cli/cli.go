@@ -56,7 +56,7 @@ current folder. Whatever a key does there, a command can do.`,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.connect() },
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.workbench(cmd.Context(), "", "", false) },
 	}
-	root.SetVersionTemplate("baton {{.Version}}\n")
+	// Set no templates here: text/template makes the linker keep every unused method.
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err.Error()} })
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
