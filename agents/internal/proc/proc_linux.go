@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -93,13 +94,17 @@ func Environ(pid int) []string {
 	return env
 }
 
+// parent does without procfs, which scans every field: each request asks this of
+// all its caller's ancestors.
 func parent(pid int) int {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// The name, in brackets, may hold anything. The state and the parent follow it.
+	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
+	if len(fields) < 4 {
 		return 0
 	}
-	stat, _ := process.Stat()
-	return stat.PPID
+	ppid, _ := strconv.Atoi(string(fields[2]))
+	return ppid
 }
 
 func parents() map[int]int {
