@@ -126,6 +126,9 @@ type Key struct {
 	// Keypad means that it is the numeric keypad's.
 	Keypad bool     `json:",omitempty"`
 	Event  KeyEvent `json:",omitempty"`
+	// MaybeEscape means that the terminal reports Alt as it does a quick Escape before
+	// the key. The program then gets it as that too, and decides for itself.
+	MaybeEscape bool `json:",omitempty"`
 	Modifiers
 }
 

@@ -88,6 +88,20 @@ func TestChordsOfOtherLayoutsReachAPlainProgram(t *testing.T) {
 	u.awaitFile("keys", "\x1b>\x03\r")
 }
 
+func TestAQuickEscapeIsAltOnlyIfTheTerminalSaysSo(t *testing.T) {
+	for name, c := range map[string]struct{ typed, want string }{
+		"plain terminal": {"\x1b[?0u" + "\x1b:" + "\x1b" + leave, "\x1b:\x1b"},
+		"kitty terminal": {"\x1b[?1u" + "\x1b[120;3u" + leave, "\x1b[27;3;120~"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := withSandbox(t)
+			u.pane("p", `printf '\033[>4;2m'`+rawKeys) // modifyOtherKeys, as vim sets it.
+			u.terminal(80, 24, "open", "api", "p").sees("ready").press(c.typed).sees(atKeys)
+			u.awaitFile("keys", c.want)
+		})
+	}
+}
+
 func TestShiftEnterAndCopyingInsideTmux(t *testing.T) {
 	u := withSandbox(t)
 	u.need("tmux")

@@ -52,6 +52,10 @@ func encodeKey(key control.Key, modes vt.Modes) []byte {
 	}
 	key.Alt, key.Meta = key.Alt || key.Meta, false
 	if code, modified := otherKey(key, modes.ModifyOtherKeys); modified {
+		if key.Alt && key.MaybeEscape {
+			key.Alt = false
+			return append([]byte(esc), encodeKey(key, modes)...)
+		}
 		return fmt.Appendf(nil, esc+"[27;%d;%d~", modifierBits(key.Modifiers)+1, code)
 	}
 	return legacyKey(key, modes)

@@ -35,7 +35,7 @@ func (m *model) typeIntoPane(msg tea.Msg) bool {
 		if msg.String() == m.opts.Settings.LeavePaneKey {
 			return released
 		}
-		m.toPane(control.Input{Key: paneKey(msg)})
+		m.toPane(control.Input{Key: m.paneKey(msg)})
 		return true
 	case tea.PasteMsg:
 		if len(msg.Content) > control.MaxSend {
@@ -82,7 +82,7 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 		m.typeAtNoProgram(key, leave)
 	case leave && justLeft && m.split.current.link != nil:
 		m.enterPane(m.panes.Selected())
-		m.toPane(control.Input{Key: paneKey(pressed)})
+		m.toPane(control.Input{Key: m.paneKey(pressed)})
 	case !isKey && !m.opts.Watch:
 		m.complain("nothing takes a paste here: press enter to type in a pane first")
 	default:

@@ -41,10 +41,24 @@ func asLabelled(msg tea.Msg) tea.Msg {
 	return msg
 }
 
+// escapeThenLeave parts the leave key from an Escape that came just before it, which
+// a terminal without exact keys reports as Alt.
+func (m *model) escapeThenLeave(msg tea.Msg) (both []tea.Msg) {
+	key, ok := msg.(tea.KeyPressMsg)
+	if !ok || !m.typing || m.exactKeys || !key.Mod.Contains(tea.ModAlt) {
+		return nil
+	}
+	if key.Mod &^= tea.ModAlt; key.String() != m.opts.Settings.LeavePaneKey {
+		return nil
+	}
+	return []tea.Msg{tea.KeyPressMsg{Code: tea.KeyEscape}, key}
+}
+
 // paneKey describes a key in full. The supervisor knows what the program can be told.
-func paneKey(msg tea.KeyMsg) *control.Key {
+func (m *model) paneKey(msg tea.KeyMsg) *control.Key {
 	k := msg.Key()
 	key := &control.Key{Modifiers: modifiers(k.Mod), Keypad: k.Code >= tea.KeyKpEnter && k.Code <= tea.KeyKpBegin}
+	key.MaybeEscape = key.Alt && !m.exactKeys
 	if _, released := msg.(tea.KeyReleaseMsg); released {
 		key.Event = control.KeyReleased
 	} else if k.IsRepeat {

@@ -81,6 +81,7 @@ type model struct {
 	dark, trueColor bool
 	colors          control.Colors
 	blurred         bool // the terminal has lost the focus
+	exactKeys       bool // it tells Alt from Escape
 	rung            time.Time
 	notice          notice
 	caption         Caption
@@ -113,6 +114,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	// The two messages of a key's round trip change nothing but the pane.
 	if frame, ok := msg.(frameMsg); ok && frame.Notice == "" && frame.Copied == "" && frame.Clipboard == "" {
 		return m, m.applyFrame(frame)
+	}
+	if both := m.escapeThenLeave(msg); both != nil {
+		return m, m.replay(both)
 	}
 	if msg = asLabelled(msg); m.typeIntoPane(msg) || m.moveMouse(msg) {
 		return m, nil

@@ -32,6 +32,8 @@ func (m *model) applyReport(msg tea.Msg) {
 		}
 	case tea.ForegroundColorMsg:
 		m.colors.Foreground = msg.String()
+	case tea.KeyboardEnhancementsMsg:
+		m.exactKeys = msg.SupportsKeyDisambiguation()
 	case tea.FocusMsg:
 		m.blurred = false
 	case tea.BlurMsg:
