@@ -156,7 +156,7 @@ func (t *Team) openStep(ctx context.Context, step config.TeamStep, task, input s
 	} else {
 		opts.Launch.Env = slices.Concat(opts.Launch.Env, []string{"BATON_TASK=" + task, "BATON_INPUT=" + input})
 	}
-	pane, err := t.opts.Client.OpenPane(ctx, t.file.Sandbox.Name, step.Pane, opts)
+	pane, err := t.openOnce(ctx, step.Pane, opts)
 	switch {
 	case err != nil:
 		return err
@@ -166,6 +166,23 @@ func (t *Team) openStep(ctx context.Context, step config.TeamStep, task, input s
 		t.opts.Say("● %s: %s is at work in the pane %s", step.Name, step.Agent, step.Pane)
 	}
 	return nil
+}
+
+// openOnce copes with a supervisor that dies before it answers, when the pane may or may not be open.
+func (t *Team) openOnce(ctx context.Context, name string, opts control.OpenPaneOptions) (control.Pane, error) {
+	client, sandbox := t.opts.Client, t.file.Sandbox.Name
+	pane, err := client.OpenPane(ctx, sandbox, name, opts)
+	if !errors.Is(err, control.ErrNoServer) {
+		return pane, err
+	}
+	sb, err := client.Show(ctx, sandbox)
+	if err != nil {
+		return pane, err
+	}
+	if i := slices.IndexFunc(sb.Panes, func(p control.Pane) bool { return p.Name == name }); i >= 0 {
+		return sb.Panes[i], nil
+	}
+	return client.OpenPane(ctx, sandbox, name, opts)
 }
 
 // answerIn separates a program's output from the supervisor's notes around it, the
