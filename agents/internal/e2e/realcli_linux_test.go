@@ -31,8 +31,7 @@ func TestRealCLIs(t *testing.T) {
 			d.isFreedByAnError()
 			d.keepsTheTurnWhileItAsks(cli)
 			d.cancelsItsWait(cli)
-			d.cannotWriteLate(cli)
-			d.resumes(first)
+			d.resumes(first, d.cannotWriteLate(cli))
 			d.isRefusedOnceDetached()
 		})
 		t.Run(cli.profile+"_reads", func(t *testing.T) { newDesk(t, cli).onlyReads(cli) })
@@ -106,7 +105,7 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 	}
 }
 
-func (d *desk) cannotWriteLate(cli realCLI) {
+func (d *desk) cannotWriteLate(cli realCLI) *scripted.Script {
 	// It stays, since Claude Code begins a turn when a background command ends.
 	d.write("late.sh", fmt.Sprintf("echo >started; %s; (echo late >late) 2>%s/tried; exec sleep 999\n", untilFile("go"), d.temp))
 	started := make(chan struct{})
@@ -128,10 +127,17 @@ func (d *desk) cannotWriteLate(cli realCLI) {
 		d.eventually("the late write to fail", func() bool { return strings.Contains(d.read("../tmp/tried"), "Read-only file system") })
 	}
 	d.holds("late", "")
+	return script
 }
 
-func (d *desk) resumes(earlier *scripted.Script) {
+func (d *desk) resumes(earlier, last *scripted.Script) {
 	d.ok("pane", "restart", "api", "coder")
+	// Gemini CLI loses a prompt that comes before it has loaded the conversation.
+	d.eventually("the conversation to be shown again", func() bool {
+		time.Sleep(glance)
+		parts := strings.Split(d.ok("pane", "read", "api", "coder", "--history"), "the pane was restarted")
+		return strings.Contains(parts[len(parts)-1], last.Done)
+	})
 	d.contains(d.finishes("coder", d.prompt("coder", scripted.Write(d.path("resumed"), "mine"))).Body, earlier.Done)
 	d.holds("resumed", "mine\n")
 }
