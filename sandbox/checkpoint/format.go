@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // The files of a store. Only the packs hold what cannot be made again.
@@ -23,8 +24,6 @@ const (
 	indexFile  = "index"
 	cacheFile  = "cache"
 	packSuffix = ".pack"
-	// draftPrefix begins the name of a file that is still being written.
-	draftPrefix = ".baton-"
 
 	formatLine    = "baton checkpoints %d\n"
 	formatVersion = 1
@@ -70,7 +69,7 @@ func checkFormat(dir string) (fresh bool, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
-			if name := entry.Name(); name != lockFile && !strings.HasPrefix(name, draftPrefix) {
+			if name := entry.Name(); name != lockFile && !strings.HasPrefix(name, tree.DraftPrefix) {
 				return false, damaged(dir, fmt.Sprintf("it holds %q but no format file", name))
 			}
 		}
@@ -92,7 +91,7 @@ func checkFormat(dir string) (fresh bool, err error) {
 // checksum shows what a power cut has torn.
 func writeDerived(dir, name string, data []byte) (size int64, err error) {
 	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-	draft := filepath.Join(dir, draftPrefix+name)
+	draft := filepath.Join(dir, tree.DraftPrefix+name)
 	if err = os.WriteFile(draft, data, 0o600); err == nil {
 		err = os.Rename(draft, filepath.Join(dir, name))
 	}
@@ -118,6 +117,9 @@ func readDerived(dir, name string) []byte {
 func writeFailure(err error) error {
 	return fmt.Errorf("write to the checkpoint store: %s: check its folder and the free space", err.Error())
 }
+
+// readFailure keeps only the text of err too.
+func readFailure(err error) error { return fmt.Errorf("read the checkpoint store: %s", err.Error()) }
 
 func fileSize(path string) int64 {
 	if info, err := os.Stat(path); err == nil {

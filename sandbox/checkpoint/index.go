@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -24,7 +23,7 @@ const maxUnindexed = 1 << 20
 func (o *objects) load() error {
 	entries, err := os.ReadDir(o.dir)
 	if err != nil {
-		return fmt.Errorf("read the checkpoint store: %s", err.Error())
+		return readFailure(err)
 	}
 	packs := map[packID]*pack{}
 	for _, entry := range entries {
@@ -37,7 +36,7 @@ func (o *objects) load() error {
 	for id, p := range packs {
 		if p.whole < p.size {
 			if err := o.scan(id, p, index); err != nil {
-				return fmt.Errorf("read the checkpoint store: %s", err.Error())
+				return readFailure(err)
 			}
 		}
 	}

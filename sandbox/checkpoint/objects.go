@@ -18,6 +18,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // A sum is the SHA-256 of an object: a file's content, or a folder's listing.
@@ -84,7 +87,7 @@ func openObjects(dir string) (*objects, error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case strings.HasPrefix(name, draftPrefix):
+		case strings.HasPrefix(name, tree.DraftPrefix):
 			_ = os.Remove(filepath.Join(dir, name)) // A crash left it.
 		case name != cacheFile:
 			o.size.Add(fileSize(filepath.Join(dir, name)))
@@ -230,9 +233,9 @@ func (o *objects) open(ctx context.Context, s sum) (*objectReader, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, damaged(o.dir, filepath.Base(o.path(at.pack))+" is missing")
 	} else if err != nil {
-		return nil, fmt.Errorf("read the checkpoint store: %s", err.Error()) // As in writeFailure.
+		return nil, readFailure(err)
 	}
-	content := cancellable{ctx, io.NewSectionReader(file, at.offset, at.size)}
+	content := hostfs.Cancellable(ctx, io.NewSectionReader(file, at.offset, at.size))
 	return &objectReader{Closer: file, objects: o, content: content, hash: sha256.New(), sum: s, at: at}, nil
 }
 

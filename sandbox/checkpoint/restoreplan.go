@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 type action uint8
@@ -169,7 +170,7 @@ func (e *entry) read(ctx context.Context) (node, error) {
 		return node{}, err
 	}
 	defer content.Close()
-	s, _, err := digest(cancellable{ctx, content})
+	s, _, err := digest(hostfs.Cancellable(ctx, content))
 	return node{kind: file, sum: s}, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/baton/baton/sandbox/internal/tree"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -14,7 +15,7 @@ import (
 var secretNames = sync.OnceValue(func() []string {
 	alsoHidden := []string{".envrc", "*.env", ".pgpass", ".git-credentials"}
 	return slices.DeleteFunc(slices.Concat(workspace.DefaultExcludes(), alsoHidden), func(name string) bool {
-		return slices.Contains([]string{".git", "node_modules", "__pycache__", ".venv"}, name)
+		return name == ".git" || slices.Contains(tree.Caches(), name)
 	})
 })
 

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"context"
 	"crypto/sha256"
 	"io"
 	"sync"
@@ -22,16 +21,4 @@ func digest(content io.Reader) (sum, int64, error) {
 	hash := sha256.New()
 	size, err := pour(hash, content)
 	return sum(hash.Sum(nil)), size, err
-}
-
-type cancellable struct {
-	ctx    context.Context
-	reader io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.reader.Read(p)
 }

@@ -83,9 +83,7 @@ func (sc *scan) root(ctx context.Context, last *scanned) (*scanned, error) {
 
 // neverRecorded ignores case, as some file systems do.
 func neverRecorded(name string) bool {
-	const draftLength = len(draftPrefix) + 26 // The half-written file of an atomic write.
-	return name[0] == '.' && (strings.EqualFold(name, ".git") || strings.EqualFold(name, hostfs.PrivateDir) ||
-		(len(name) == draftLength && strings.HasPrefix(name, draftPrefix)))
+	return name[0] == '.' && (strings.EqualFold(name, ".git") || strings.EqualFold(name, hostfs.PrivateDir) || tree.IsDraft(name))
 }
 
 func (sc *scan) folder(ctx context.Context, dir tree.Folder, at string, listing []tree.Listed, rules *ignores, last *scanned) (*scanned, error) {

@@ -9,6 +9,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -53,7 +54,7 @@ func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Liste
 	defer opened.Close()
 	// The limit ends the reading of a file that grows as fast as it is read.
 	limit := min(max(listed.Size, sc.maxFileSize), math.MaxInt64-1) + 1
-	rest := io.LimitReader(cancellable{ctx, opened}, limit)
+	rest := io.LimitReader(hostfs.Cancellable(ctx, opened), limit)
 
 	buffer, _ := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
@@ -77,5 +78,5 @@ func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Liste
 		return sum{}, 0, err
 	}
 	defer again.Close()
-	return sc.objects.putStream(io.LimitReader(cancellable{ctx, again}, limit))
+	return sc.objects.putStream(io.LimitReader(hostfs.Cancellable(ctx, again), limit))
 }

@@ -128,7 +128,7 @@ func (r FlushResult) Err() error {
 // .env: all but caches, sockets and their like.
 func (r FlushResult) Stranded() []Skip {
 	return slices.DeleteFunc(slices.Clone(r.Skipped), func(skip Skip) bool {
-		return skip.Reason == SkipSpecial || slices.Contains([]string{"node_modules", "__pycache__", ".venv", hostfs.PrivateDir}, path.Base(skip.Path))
+		return skip.Reason == SkipSpecial || slices.Contains(append(tree.Caches(), hostfs.PrivateDir), path.Base(skip.Path))
 	})
 }
 

@@ -93,8 +93,8 @@ func (p *Process) Shell() bool { return slices.Contains(shells, p.Name) }
 // Pager reports whether it is a pager.
 func (p *Process) Pager() bool { return slices.Contains(pagers, p.Name) }
 
-// Editor reports whether it is a text editor.
-func (p *Process) Editor() bool { return slices.Contains(editors, p.Name) }
+// ShowsFile reports whether it is a pager or a text editor.
+func (p *Process) ShowsFile() bool { return p.Pager() || slices.Contains(editors, p.Name) }
 
 // Interactive reports whether it is a shell that was given nothing to run.
 func (p *Process) Interactive() bool {

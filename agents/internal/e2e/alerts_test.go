@@ -17,8 +17,7 @@ import (
 func withAlerts(t *testing.T, agents ...string) *user {
 	t.Helper()
 	u := withSandbox(t, agents...)
-	settings := fmt.Sprintf("[alerts]\nafter = '100ms'\ncommand = ['sh', '-c', 'echo \"$BATON_SANDBOX $BATON_AGENT $BATON_CAUSE $BATON_SUMMARY\" >>\"$0\"', '%s/told']\n", u.temp)
-	u.must(os.WriteFile(u.paths.ConfigFile, []byte(settings), 0o600))
+	u.alertsWith(fmt.Sprintf("command = ['sh', '-c', 'echo \"$BATON_SANDBOX $BATON_AGENT $BATON_CAUSE $BATON_SUMMARY\" >>\"$0\"', '%s/told']\n", u.temp))
 	return u
 }
 

@@ -8,12 +8,6 @@ import (
 	"testing"
 )
 
-// edits runs a script as an agent's turn.
-func (u *user) edits(agent, script string) {
-	u.Helper()
-	u.ok("turn", "api", agent, "--", "sh", "-c", script)
-}
-
 // withPoem has a sandbox that began with a file of five lines.
 func withPoem(t *testing.T) *user {
 	t.Helper()
@@ -51,8 +45,8 @@ func TestScreenShowsChangesDuringTheTurnAndUndoesIt(t *testing.T) {
 
 func TestScreenHistoryNamesConflictsAndRestores(t *testing.T) {
 	u := withPoem(t)
-	u.edits("coder", replacing("two", "2"))
-	u.edits("planner", replacing("2", "II"))
+	u.turn("coder", replacing("two", "2"))
+	u.turn("planner", replacing("2", "II"))
 	u.write("notes", "mine\n")
 	s := u.terminal(80, 24).sees(atKeys).press("h").sees("outside", "planner", "✓ ok", "the beginning", "A notes").aligned()
 	s.press("/", "coder", enter).seesNo("planner")
@@ -65,7 +59,7 @@ func TestScreenHistoryNamesConflictsAndRestores(t *testing.T) {
 
 func TestScreenStaysUsableWhileAnUndoWaits(t *testing.T) {
 	u := withPoem(t)
-	u.edits("coder", replacing("one", "1"))
+	u.turn("coder", replacing("one", "1"))
 	u.ok("give", "api", "planner")
 	u.awaitLine("planner")
 	s := u.terminal(120, 36).sees("holds 0:").press("h", "u").sees("It waits for planner's turn")
@@ -77,7 +71,7 @@ func TestScreenStaysUsableWhileAnUndoWaits(t *testing.T) {
 
 func TestScreenDiffSearchesScrollsAndStaysText(t *testing.T) {
 	u := withPoem(t)
-	u.edits("coder", `seq -f 'row %g.' 50000 >long; echo KEY=hunter$((1+1)) >.env; printf '\0' >blob; chmod +x poem; printf 'a\tb\033[?1049l\377\r\n' >"$(printf 'z\033[2J')"`)
+	u.turn("coder", `seq -f 'row %g.' 50000 >long; echo KEY=hunter$((1+1)) >.env; printf '\0' >blob; chmod +x poem; printf 'a\tb\033[?1049l\377\r\n' >"$(printf 'z\033[2J')"`)
 	s := u.terminal(120, 36).sees("A long").press("C").sees(".env", "binary", "row 20.").seesNo("hunter2").aligned()
 	s.mouse(65, "row 20.").sees("row 30.")
 	s.press("/", "row 4999", enter).sees("row 4999.", "1 of 11").press("n").sees("row 49990.", "2 of 11")
@@ -87,7 +81,7 @@ func TestScreenDiffSearchesScrollsAndStaysText(t *testing.T) {
 
 func TestScreenDiffIsSideBySideWhenWide(t *testing.T) {
 	u := withPoem(t)
-	u.edits("coder", replacing("three", "threefold"))
+	u.turn("coder", replacing("three", "threefold"))
 	s := u.terminal(180, 30).sees("M poem").press("C").sees("threefold").aligned()
 	_, before := s.find("- three")
 	if _, after := s.find("+ threefold"); after != before {
@@ -98,8 +92,8 @@ func TestScreenDiffIsSideBySideWhenWide(t *testing.T) {
 
 func TestScreenFindsAFileAndItsTurns(t *testing.T) {
 	u := withPoem(t)
-	u.edits("coder", replacing("two", "2"))
-	u.edits("planner", `printf '\0' >picture`)
+	u.turn("coder", replacing("two", "2"))
+	u.turn("planner", `printf '\0' >picture`)
 	s := u.terminal(80, 24).sees(atKeys).press("f", "pct", enter).sees("It is binary", "2 (planner)")
 	s.press(escape, "\x15pm", enter).sees("Changed in 1 turn: 1 (coder)", "five").aligned()
 	s.press(enter).sees("History of poem", "coder").seesNo("planner").press(enter).sees("Diff of turn 1", "- two")
@@ -107,7 +101,7 @@ func TestScreenFindsAFileAndItsTurns(t *testing.T) {
 
 func TestScreenForksWhenSomebodyWaits(t *testing.T) {
 	u := withPoem(t)
-	u.edits("coder", replacing("two", "2"))
+	u.turn("coder", replacing("two", "2"))
 	u.ok("give", "api", "coder")
 	s := u.terminal(80, 24).sees("holds 0:").seesNo("b fork")
 	u.ok("give", "api", "planner")

@@ -7,12 +7,13 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-func (h *hookState) atWork() bool { return h.last.Kind != "" && h.last.Kind != control.SignalEnd }
+// midTurn reports whether hooks with that last word have signalled a start, and no end since.
+func midTurn(last control.Signal) bool { return last.Kind != "" && last.Kind != control.SignalEnd }
 
 func (b *box) attention(a *agent, state control.AgentState) control.Attention {
 	// A reader has no turn to tell by.
 	reading := a.Mode == workspace.ReadOnly && slices.ContainsFunc(b.programs, func(p *program) bool {
-		return p.Agent == a.Name && !p.Over && (p.hooks.atWork() || (p.Pane != "" && p.Pane != a.Name))
+		return p.Agent == a.Name && !p.Over && (midTurn(p.hooks.last) || (p.Pane != "" && p.Pane != a.Name))
 	})
 	switch own := b.tab(a.Name); {
 	case slices.ContainsFunc(b.alerts, func(f control.Finding) bool { return f.Agent == a.Name }):

@@ -220,6 +220,9 @@ func (e *Engine) catchUp(ctx context.Context, b *box) error {
 	return errors.Join(e.ledger.UpdateTurn(*entry), e.advanceLocked(b, now))
 }
 
+// numberOf is the next number for a holder whose checkpoint is still being taken.
+func (h *history) numberOf(l *lease) int { return cmp.Or(l.Number, h.lastNumber+1) }
+
 func (h *history) nextNumber() int {
 	h.lastNumber++
 	return h.lastNumber

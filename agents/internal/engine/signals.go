@@ -86,7 +86,7 @@ func (e *Engine) noteSignalLocked(b *box, p *program, signal control.Signal) {
 		e.noticeLocked(b, p, "")
 	}
 	if signal.Kind != control.SignalSession && signal.Kind != control.SignalTrouble {
-		if a := b.agent(p.Agent); a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && p.hooks.atWork() {
+		if a := b.agent(p.Agent); a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && midTurn(p.hooks.last) {
 			a.unseen = true
 		}
 		signal.Text = excerpt(signal.Text)

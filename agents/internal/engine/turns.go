@@ -111,7 +111,7 @@ func (e *Engine) Release(ctx context.Context, caller Caller, sandbox string, opt
 		return nil, err
 	}
 	l := b.lockState().holder
-	if l == nil || (opts.Number != 0 && opts.Number != b.describeTurn(l).Number) {
+	if l == nil || (opts.Number != 0 && opts.Number != b.history.numberOf(l)) {
 		return nil, nil
 	}
 	if err := e.requireLocked(caller, b, l.Agent, "release the turn of "+l.Agent); err != nil {

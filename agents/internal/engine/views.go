@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -152,7 +151,7 @@ func (b *box) describeTurn(l *lease) *control.Turn {
 	}
 	info := l.turn.Info()
 	return &control.Turn{
-		Number: cmp.Or(l.Number, b.history.lastNumber+1), Holder: l.Agent, Since: info.StartedAt, QueuedAt: l.QueuedAt, Phase: l.phase,
+		Number: b.history.numberOf(l), Holder: l.Agent, Since: info.StartedAt, QueuedAt: l.QueuedAt, Phase: l.phase,
 		Command: l.Command, Prompt: l.Prompt, OpenWriters: b.openWriters(l.Agent),
 	}
 }

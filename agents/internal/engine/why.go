@@ -44,6 +44,10 @@ type sceneTurn struct {
 	programs []*suspect
 }
 
+func (t *sceneTurn) runsCommand() bool {
+	return slices.ContainsFunc(t.programs, func(p *suspect) bool { return p.TurnID == t.ID })
+}
+
 // A suspect is one program in a scene.
 type suspect struct {
 	ledger.Program
@@ -71,8 +75,7 @@ type suspect struct {
 
 func (p *suspect) agent() string { return cmp.Or(p.Agent, control.Operator) }
 
-// midTurn reports whether its hooks have signalled a start, and no end since.
-func (p *suspect) midTurn() bool { return p.signal.Kind != "" && p.signal.Kind != control.SignalEnd }
+func (p *suspect) midTurn() bool { return midTurn(p.signal) }
 
 // lastLine is empty until the program has printed, since a pane keeps its predecessor's output.
 func (p *suspect) lastLine(program *diagnose.Process) string {
@@ -105,7 +108,7 @@ func (e *Engine) scene(b *box) *scene {
 			return nil
 		}
 		turn := &sceneTurn{Turn: l.Turn, phase: l.phase, since: l.turn.Info().StartedAt}
-		turn.Number = cmp.Or(l.Number, b.history.lastNumber+1)
+		turn.Number = b.history.numberOf(l)
 		for _, p := range slices.Concat(b.programsOf(l), b.programsIn(l)) {
 			if sus := suspects[p]; granted && sus.turn == nil {
 				sus.turn, turn.programs = turn, append(turn.programs, sus)

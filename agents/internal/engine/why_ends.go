@@ -152,7 +152,7 @@ func (s *scene) outlookOf(process *diagnose.Process, path []*diagnose.Process) o
 		return outlook{patient, "is sleeping"}
 	case wait.Kind == diagnose.Network:
 		return outlook{patient, "waits for the network"}
-	case wait.Kind == diagnose.ReadsTerminal && process.Leaf(), wait.OnTerminal() && (process.Pager() || process.Editor()):
+	case wait.Kind == diagnose.ReadsTerminal && process.Leaf(), wait.OnTerminal() && process.ShowsFile():
 		return outlook{needsHelp, "waits for a key"}
 	}
 	path = append(slices.Clone(path), process)

@@ -142,7 +142,7 @@ func (s *scene) wantsInput(p *suspect, process *diagnose.Process) bool {
 	switch {
 	case !process.Wait.OnTerminal():
 		return false
-	case process.Pager() || process.Editor():
+	case process.ShowsFile():
 		return needed || (p.Agent != "" && process.PID != p.pid)
 	case p.cli != "" && (listens || p.isAgent(process)), p.hooked && !p.midTurn() && p.isAgent(process):
 		return false
@@ -182,13 +182,13 @@ func (s *scene) findQuestion(p *suspect, processes []*diagnose.Process) *finding
 	}
 	f := s.about(control.CauseInput, p, process)
 	// A script without the turn that only says "ready" looks the same, so that raises no alarm.
-	f.Stalled = p.turn != nil || p.midTurn() || process.Pager() || process.Editor() || asks(p.line)
+	f.Stalled = p.turn != nil || p.midTurn() || process.ShowsFile() || asks(p.line)
 	otherwise := ""
 	if p.turn != nil {
 		otherwise = ", or take the turn"
 	}
 	// What a pager or an editor shows is a file's contents, and is not quoted.
-	if process.Pager() || process.Editor() {
+	if process.ShowsFile() {
 		f.say("%s is waiting for a key. Quit %s%s.", s.chain(process), process.Name, otherwise)
 	} else {
 		f.say("%s is waiting for input%s. Answer it %s%s.", s.chain(process), quoting(": ", p.line), p.where(), otherwise)
@@ -305,7 +305,7 @@ func (s *scene) unknown(p *suspect, processes []*diagnose.Process) *finding {
 			f.Evidence = append(f.Evidence, other.Evidence())
 		}
 	}
-	if p.line != "" && !slices.ContainsFunc(processes, func(other *diagnose.Process) bool { return other.Pager() || other.Editor() }) {
+	if p.line != "" && !slices.ContainsFunc(processes, (*diagnose.Process).ShowsFile) {
 		f.Evidence = append(f.Evidence, quoting("the last line of its pane is ", p.line))
 	}
 	f.offerPane(p)

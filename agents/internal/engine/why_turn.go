@@ -73,7 +73,7 @@ func (s *scene) blame(f *finding) {
 		return
 	}
 	release, flag := control.Fix{Kind: control.FixRelease, Label: "Release the turn", Turn: turn.Number}, ""
-	if writer || slices.ContainsFunc(turn.programs, func(p *suspect) bool { return p.TurnID == turn.ID }) {
+	if writer || turn.runsCommand() {
 		release.Label, flag = "End the turn and its program", " --force"
 	}
 	f.offer(release, "release %s%s", s.sandbox, flag)
@@ -108,7 +108,7 @@ func (s *scene) explainHolder() []*finding {
 	case turn.Agent == control.Operator:
 		f.Cause, f.Stalled = control.CauseIdleHolder, len(s.queue) > 0
 		f.say("The turn is yours until you release it.")
-	case turn.Kind == ledger.TurnTools && !slices.ContainsFunc(turn.programs, func(p *suspect) bool { return p.TurnID == turn.ID }):
+	case turn.Kind == ledger.TurnTools && !turn.runsCommand():
 		f.say("%s holds it for its tool calls, and runs no command now. The turn ends once the calls stop.", turn.Agent)
 	case len(turn.programs) == 0 && turn.Kind == ledger.TurnHeld:
 		f.Cause, f.Stalled = control.CauseIdleHolder, true

@@ -81,7 +81,7 @@ func (f *finding) offerEnds(p *suspect, process *diagnose.Process) {
 		return
 	}
 	// These take an interrupt as a key, or cannot take it at all.
-	if !process.Pager() && !process.Editor() && process.Wait.Kind != diagnose.Stopped && (p.cli == "" || !p.isAgent(process)) {
+	if !process.ShowsFile() && process.Wait.Kind != diagnose.Stopped && (p.cli == "" || !p.isAgent(process)) {
 		f.offerSignal(control.FixInterrupt, process)
 	}
 	f.offerSignal(endKind(process), process)

@@ -3,7 +3,6 @@ package hostfs
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // at runs one file call on a resolved path, and again if the path was swapped
@@ -88,7 +88,7 @@ func (h *FS) WriteFile(ctx context.Context, path string, content io.Reader, opts
 
 // replaceFile writes name atomically. A zero Perm leaves the mode to the umask.
 func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Reader, opts sandbox.WriteOptions) (err error) {
-	draft, initial := ".baton-"+rand.Text(), fs.FileMode(0o666)
+	draft, initial := tree.DraftName(), fs.FileMode(0o666)
 	if opts.Perm != 0 {
 		initial = 0o600
 	}
@@ -119,7 +119,7 @@ func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Read
 func pour(ctx context.Context, file *os.File, content io.Reader, perm fs.FileMode) error {
 	buffer, _ := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
-	if _, err := io.CopyBuffer(struct{ io.Writer }{file}, cancellable{ctx, content}, buffer[:]); err != nil || perm == 0 {
+	if _, err := io.CopyBuffer(struct{ io.Writer }{file}, Cancellable(ctx, content), buffer[:]); err != nil || perm == 0 {
 		return err
 	}
 	return file.Chmod(perm)
@@ -128,6 +128,9 @@ func pour(ctx context.Context, file *os.File, content io.Reader, perm fs.FileMod
 const bufferSize = 128 << 10
 
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+// Cancellable returns a reader that fails once ctx has ended.
+func Cancellable(ctx context.Context, reader io.Reader) io.Reader { return cancellable{ctx, reader} }
 
 type cancellable struct {
 	ctx    context.Context

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -198,7 +197,7 @@ func Put(ctx context.Context, to sandbox.FS, entry Entry, content io.Reader, dur
 	case !present.Exists():
 		return to.Symlink(ctx, entry.Target, entry.Path)
 	}
-	draft := path.Join(path.Dir(entry.Path), ".baton-"+rand.Text())
+	draft := path.Join(path.Dir(entry.Path), DraftName())
 	if err := to.Symlink(ctx, entry.Target, draft); err != nil {
 		return err
 	}

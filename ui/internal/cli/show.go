@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,7 +52,7 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 	if sb.Problem != "" {
 		facts = append(facts, []string{"Problem", sb.Problem})
 	}
-	facts = append(facts, []string{"Kind", strings.ReplaceAll(string(sb.Kind), "_", " ")}, []string{"Root", sb.Root})
+	facts = append(facts, []string{"Kind", plain.Words(sb.Kind)}, []string{"Root", sb.Root})
 	if sb.Source != "" {
 		facts = append(facts, []string{"Source", sb.Source})
 	}
@@ -71,7 +70,7 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 
 	agents := [][]string{{"AGENT", "MODE", "STATE", "DOING", "ENFORCEMENT"}}
 	for _, agent := range sb.Agents {
-		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), strings.ReplaceAll(string(agent.Attention), "_", " "), plain.Enforcement(agent)})
+		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), plain.Words(agent.Attention), plain.Enforcement(agent)})
 	}
 	queue := [][]string{{"WAITING", "FOR", "COMMAND"}}
 	for _, waiter := range sb.Waiting {

@@ -41,11 +41,11 @@ in that turn.`,
 			rows := [][]string{{"TURN", "BY", "STARTED", "TOOK", "OUTCOME", "CHANGED", "FOR"}}
 			for _, turn := range turns {
 				row := []string{
-					strconv.Itoa(turn.Number), turn.Agent, turn.StartedAt.Local().Format(time.Stamp), plain.Clock(turn.EndedAt.Sub(turn.StartedAt)),
+					strconv.Itoa(turn.Number), plain.Author(turn), turn.StartedAt.Local().Format(time.Stamp), plain.Clock(turn.EndedAt.Sub(turn.StartedAt)),
 					string(turn.Outcome), changed(turn), cmp.Or(turn.Prompt, turn.Command),
 				}
 				if turn.Outside {
-					row[1], row[3], row[4] = "outside", "-", "-"
+					row[3], row[4] = "-", "-"
 				}
 				rows = append(rows, row)
 			}
@@ -84,7 +84,7 @@ func printChanges(changes []checkpoint.Change) error {
 	for i, change := range changes {
 		size := fmt.Sprintf("+%d -%d", change.Added, change.Removed)
 		if change.Content != checkpoint.Text {
-			size = strings.ReplaceAll(string(change.Content), "_", " ")
+			size = plain.Words(change.Content)
 		}
 		rows[i] = []string{string(change.Kind), change.Path, size}
 	}

@@ -55,7 +55,7 @@ func (p *Changes) View(c Canvas, at Place, sb control.Sandbox) []string {
 
 func changeRow(c Canvas, change checkpoint.Change, width int) (left, right string) {
 	if right = lineCounts(c, change.Added, change.Removed); change.Content != checkpoint.Text && change.Content != "" {
-		right = c.Muted.Render(strings.ReplaceAll(string(change.Content), "_", " "))
+		right = c.Muted.Render(plain.Words(change.Content))
 	}
 	return changeGlyph(c, change.Kind) + " " + c.Path(change.Path, width-3-c.Width(right)), right
 }

@@ -2,7 +2,6 @@ package panel
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -36,7 +35,7 @@ func (d *Inspect) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 			body, label = append(body, c.Muted.Render(c.Fit(label, labelWidth))+line), ""
 		}
 	}
-	fact("Kind", strings.ReplaceAll(string(sb.Kind), "_", " ")+", "+sb.Provider)
+	fact("Kind", plain.Words(sb.Kind)+", "+sb.Provider)
 	fact("Root", plain.Path(sb.Root))
 	if sb.Source != "" {
 		fact("Source", plain.Path(sb.Source))

@@ -149,10 +149,10 @@ const readableWidth = 100
 func findingRow(c Canvas, f control.Finding) (left, right string) {
 	glyph, state := c.Holding.Render("◆"), c.Muted.Render("not stalled")
 	if f.Cause != control.CauseUnknown || f.Stalled {
-		state = c.Muted.Render(plain.Cause(f.Cause))
+		state = c.Muted.Render(plain.Words(f.Cause))
 	}
 	if f.Stalled {
-		glyph, state = needsYouGlyph(c), c.Waiting.Render(plain.Cause(f.Cause))
+		glyph, state = needsYouGlyph(c), c.Waiting.Render(plain.Words(f.Cause))
 	}
 	if len(f.Blocks) > 0 {
 		right = c.Waiting.Render(fmt.Sprintf("blocks %d", len(f.Blocks)))

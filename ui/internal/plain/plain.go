@@ -46,6 +46,9 @@ func Code(text string) string {
 	}
 }
 
+// Words writes a constant such as "too_large" as words.
+func Words[T ~string](name T) string { return Line(strings.ReplaceAll(string(name), "_", " ")) }
+
 // Some lists up to limit items, and counts the rest.
 func Some(items []string, limit int) string {
 	if len(items) > limit {

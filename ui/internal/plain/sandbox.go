@@ -110,6 +110,3 @@ func Writers(writers []control.OpenWriter) string {
 	}
 	return "open for writing: " + strings.Join(paths, ", ")
 }
-
-// Cause writes a cause as words.
-func Cause(cause control.Cause) string { return Line(strings.ReplaceAll(string(cause), "_", " ")) }
