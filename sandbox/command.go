@@ -20,6 +20,14 @@ type Command struct {
 	// Timeout ends the command's whole process group. Zero means no limit.
 	Timeout time.Duration
 
+	// ReadOnly mounts the workspace read-only for the command and all that it starts.
+	// A provider that cannot refuses it with [ErrUnsupported].
+	ReadOnly bool
+	// EndSurvivors ends what the command leaves running, as it exits.
+	EndSurvivors bool
+	// Tag names the command to [Remote.Signal]. It has only letters and digits.
+	Tag string
+
 	// Stdin, Stdout and Stderr default to nothing.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -44,7 +52,8 @@ type Process interface {
 	// Wait returns once the command has exited and its output is delivered. It
 	// does not wait for processes left in the background. A non-zero exit is no
 	// error, and death by signal N is exit code 128+N. The error is [ErrTimeout]
-	// or the context's when one of those ended the command.
+	// or the context's when one of those ended the command, and [ErrOutOfMemory]
+	// when the sandbox's limit did.
 	Wait() (exitCode int, err error)
 
 	// Resize changes the size of the command's PTY. With none it is [ErrUnsupported].

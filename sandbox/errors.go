@@ -23,4 +23,6 @@ var (
 	ErrHostCommands = errors.New("host commands are not allowed")
 	// ErrTimeout means that a command was ended because its Timeout ran out.
 	ErrTimeout = errors.New("command timed out")
+	// ErrOutOfMemory means that the kernel killed a command at the sandbox's limit.
+	ErrOutOfMemory = errors.New("killed for lack of memory")
 )

@@ -14,8 +14,8 @@ import (
 // such as a process that is to outlive the caller.
 type HostCommander interface {
 	// HostCommand returns what to run on this host so that cmd runs in the
-	// sandbox. It reads cmd's Args, Script, Dir and Env. Whoever runs the result
-	// holds the sandbox meanwhile, and ends the processes.
+	// sandbox. It leaves cmd's streams and time-out to whoever runs the result, who
+	// also holds the sandbox meanwhile, and ends the processes.
 	HostCommand(ctx context.Context, cmd Command) (HostCommand, error)
 }
 
@@ -25,6 +25,10 @@ type HostCommand struct {
 	// Env is the complete environment, with each name once.
 	Env []string
 	Dir string
+	// Contained means that it only wraps the command, which has processes and a session
+	// of its own. It must not be given a controlling terminal, and all in it ends when it
+	// does, or when the thread that started it does.
+	Contained bool
 }
 
 // LookPath finds the program as a shell would, by the command's own PATH and Dir

@@ -55,6 +55,24 @@ type RootKeeper interface {
 	RemoveRoot(ctx context.Context, id string) error
 }
 
+// Discard kills a sandbox and deletes the files that its provider would keep.
+func Discard(ctx context.Context, provider Provider, id string) error {
+	if discarder, ok := provider.(Discarder); ok {
+		return discarder.Discard(ctx, id)
+	}
+	err := provider.Kill(ctx, id)
+	if keeper, ok := provider.(RootKeeper); ok && err == nil {
+		err = keeper.RemoveRoot(ctx, id)
+	}
+	return err
+}
+
+// A Discarder is a [RootKeeper] whose Kill has to fetch the files that it keeps.
+type Discarder interface {
+	// Discard is Kill and RemoveRoot, and fetches nothing.
+	Discard(ctx context.Context, id string) error
+}
+
 // A Sandbox is a set of files and a way to run commands on them. File calls and
 // commands count as use and restart its idle time. Once it is killed or has
 // expired, every call fails with [ErrNotFound].
@@ -107,12 +125,15 @@ type Resources struct {
 type Capabilities struct {
 	// Isolated means that commands cannot reach the host's files and processes.
 	Isolated bool
-	// NetworkNone means that Create accepts the policy of that name.
+	// NetworkNone means that Create always accepts the policy of that name. Without
+	// it Create accepts that only where it can show that it is enforced.
 	NetworkNone bool
 	// Resources means that Create accepts resource limits.
 	Resources bool
 	// BindingKey means that Create honours Spec.BindingKey.
 	BindingKey bool
+	// ReadOnly means that Start accepts Command.ReadOnly.
+	ReadOnly bool
 }
 
 // Info describes a live sandbox.

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"encoding/binary"
-	"time"
 
 	"github.com/baton/baton/sandbox/internal/tree"
 )
@@ -26,16 +25,6 @@ type stamp struct {
 }
 
 func stampOf(listed *tree.Listed) stamp { return stamp{listed.Stamp, listed.ModTime.UnixNano()} }
-
-// settles is when a further write can no longer get the same change time. Kernels
-// stamp files from a clock that ticks at least every 10 ms, and some file systems
-// round that to one or two seconds.
-func (s stamp) settles() time.Time {
-	if s.Changed%int64(time.Second) == 0 {
-		return time.Unix(0, s.Changed).Add(2100 * time.Millisecond)
-	}
-	return time.Unix(0, s.Changed).Add(50 * time.Millisecond)
-}
 
 func saveCache(dir string, root *scanned) (size int64, err error) {
 	return writeDerived(dir, cacheFile, appendScanned(nil, root))

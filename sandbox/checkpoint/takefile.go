@@ -32,14 +32,14 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 	if stamped && large && listed.Size > maxHashed {
 		it.sum = sha256.Sum256(fmt.Append(nil, listed.Size, now))
 		// After this wait, any write gives it another stamp.
-		time.Sleep(min(time.Until(now.settles()), now.settles().Sub(time.Unix(0, now.Changed))))
+		time.Sleep(min(time.Until(now.Settles()), now.Settles().Sub(time.Unix(0, now.Changed))))
 	} else if it.sum, it.size, err = sc.content(ctx, dir, listed); err != nil {
 		return err
 	}
 	if it.size > sc.maxFileSize {
 		it.kind = largeFile
 	}
-	if stamped && now.settles().Before(sc.began) {
+	if stamped && now.Settles().Before(sc.began) {
 		it.stamp = now
 	}
 	return nil

@@ -72,14 +72,16 @@ func (f *FS) Download(ctx context.Context, path string, out io.Writer) error {
 }
 
 func (f *FS) open(ctx context.Context, path string, read func(io.Reader) error) error {
-	return f.with(ctx, func(sb sandbox.Sandbox) error {
-		file, err := sb.Open(ctx, path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return read(file)
-	})
+	return f.with(ctx, func(sb sandbox.Sandbox) error { return open(ctx, sb, path, read) })
+}
+
+func open(ctx context.Context, files sandbox.FS, path string, read func(io.Reader) error) error {
+	file, err := files.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return read(file)
 }
 
 // List lists a folder.

@@ -130,7 +130,7 @@ func (f *FS) Grep(ctx context.Context, pattern, top string) (matches []Match, mo
 		found, err := tree.Walk(ctx, sb, path.Clean(top), func(at string) bool { return path.Base(at) == ".git" })
 		for _, entry := range found.Entries {
 			if err == nil && entry.IsFile() && len(matches) <= maxMatches {
-				err = f.open(ctx, entry.Path, func(file io.Reader) (err error) {
+				err = open(ctx, found.Files(sb), entry.Path, func(file io.Reader) (err error) {
 					matches, err = grep(matches, expression, entry.Path, file)
 					return err
 				})

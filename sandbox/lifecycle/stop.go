@@ -73,18 +73,16 @@ func (s *session) snapshot(ctx context.Context, found tree.Tree) (err error) {
 // shutDown kills the sandbox, and with disposable removes its files too. Where
 // files die with their sandbox, one that has the only copy is left to its TTL.
 func (s *session) shutDown(ctx context.Context, disposable bool) error {
-	keeper, keeps := s.opts.Provider.(sandbox.RootKeeper)
+	_, keeps := s.opts.Provider.(sandbox.RootKeeper)
 	if !disposable && !keeps && (s.opts.Snapshots != nil || s.found) {
 		return nil
 	}
 	info, _ := s.sandbox.Info(ctx) // It fails only for a sandbox that somebody else has ended.
-	if err := s.opts.Provider.Kill(ctx, s.sandbox.ID()); err != nil || (keeps && !disposable) {
-		return err
+	if keeps && !disposable {
+		return s.opts.Provider.Kill(ctx, s.sandbox.ID())
 	}
-	if keeps {
-		if err := keeper.RemoveRoot(ctx, s.sandbox.ID()); err != nil {
-			return err
-		}
+	if err := sandbox.Discard(ctx, s.opts.Provider, s.sandbox.ID()); err != nil {
+		return err
 	}
 	// A folder of the user's stays. The next call must find it, and not restore over it.
 	if _, err := os.Stat(info.HostRoot); !keeps || errors.Is(err, fs.ErrNotExist) {

@@ -3,7 +3,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,7 +10,15 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/hostproc"
+	"github.com/baton/baton/sandbox/internal/registry"
 )
+
+type box struct {
+	*registry.Entry
+	*hostfs.FS
+	opts Options
+}
 
 var _ sandbox.HostCommander = (*box)(nil)
 
@@ -19,18 +26,18 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 	if !b.opts.UnsafeAllowHostCommands {
 		return sandbox.HostCommand{}, fmt.Errorf("%w: the local provider isolates nothing; set UnsafeAllowHostCommands to run them anyway", sandbox.ErrHostCommands)
 	}
-	if (len(cmd.Args) == 0) == (cmd.Script == "") {
-		return sandbox.HostCommand{}, errors.New("a command needs either Args or Script")
+	if cmd.ReadOnly {
+		return sandbox.HostCommand{}, fmt.Errorf("a read-only command: %w: local commands are ordinary host processes", sandbox.ErrUnsupported)
 	}
-	args := cmd.Args
-	if cmd.Script != "" {
-		args = []string{b.opts.Shell, "-c", cmd.Script}
+	args, err := hostproc.Args(cmd, b.opts.Shell)
+	if err != nil {
+		return sandbox.HostCommand{}, err
 	}
 	dir, err := b.HostDir(ctx, cmp.Or(cmd.Dir, b.opts.DefaultCwd))
 	if err != nil {
 		return sandbox.HostCommand{}, err
 	}
-	if err := hostfs.EnsureTemp(b.record.Temp); err != nil {
+	if err := hostfs.EnsureTemp(b.Temp); err != nil {
 		return sandbox.HostCommand{}, hostfs.Unavailable(err)
 	}
 
@@ -38,7 +45,7 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 	if !b.opts.NoInheritEnv {
 		inherited = os.Environ()
 	}
-	env := slices.Concat(inherited, []string{"PWD=" + dir, "TMPDIR=" + b.record.Temp}, b.opts.Env, cmd.Env)
+	env := slices.Concat(inherited, []string{"PWD=" + dir, "TMPDIR=" + b.Temp}, b.opts.Env, cmd.Env)
 	return sandbox.HostCommand{Args: args, Env: (&exec.Cmd{Env: env}).Environ(), Dir: dir}, nil
 }
 
@@ -47,34 +54,5 @@ func (b *box) Start(ctx context.Context, cmd sandbox.Command) (sandbox.Process, 
 	if err != nil {
 		return nil, err
 	}
-	program, err := host.LookPath()
-	if err != nil {
-		return nil, err
-	}
-	release, err := b.usage.hold()
-	if err != nil {
-		return nil, err
-	}
-	running, err := start(&exec.Cmd{Path: program, Args: host.Args, Env: host.Env, Dir: host.Dir}, cmd)
-	if err != nil {
-		release()
-		return nil, err
-	}
-
-	group := running.cmd.Process.Pid
-	forget, err := b.usage.recordGroup(group, group)
-	if err == nil {
-		err = b.usage.use() // A Kill may have come just before the record.
-	}
-	if err != nil {
-		killGroup(group)
-		running.supervise(ctx, 0, release)
-		return nil, err
-	}
-	go running.supervise(ctx, cmd.Timeout, func() {
-		b.usage.recordSurvivors(group)
-		forget()
-		release()
-	})
-	return running, nil
+	return b.Run(ctx, host, cmd)
 }

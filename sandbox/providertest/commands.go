@@ -1,8 +1,10 @@
 package providertest
 
 import (
+	"bytes"
 	"context"
 	"io"
+	"math/rand/v2"
 	"os/exec"
 	"strings"
 	"sync"
@@ -23,7 +25,7 @@ var commandCases = map[string]func(suite){
 	},
 
 	"ArgsStayText": func(s suite) {
-		const word = `$HOME; "/workspace/a" * /tmp/b`
+		const word = `$HOME; "/workspace/a" * /tmp/b '$(id)' \n` + "\n\xff\n"
 		result, err := sandbox.Run(s.ctx, s.sb, sandbox.Command{Args: []string{"printf", "%s", word}})
 		if err != nil || string(result.Stdout) != word {
 			s.Errorf("printed %q, %v", result.Stdout, err)
@@ -53,11 +55,62 @@ var commandCases = map[string]func(suite){
 		if got := s.sh("sleep 999 & head -c 200000 /dev/zero"); len(got) != 200000 {
 			s.Errorf("got %d bytes", len(got))
 		}
+		s.sh("head -c 9000000 /dev/zero & head -c 9000000 /dev/zero >&2 &")
 	},
 
 	"Timeout": func(s suite) {
 		_, err := sandbox.Run(s.ctx, s.sb, sandbox.Command{Script: "sleep 999", Timeout: 50 * time.Millisecond})
 		s.wantErr("Run", err, sandbox.ErrTimeout)
+	},
+
+	"ReadOnly": func(s suite) {
+		s.must(s.write("a", "old"))
+		cmd := sandbox.Command{ReadOnly: true, Script: `cat a; echo mine >"${TMPDIR:-/tmp}/note"; (echo new >a) || chmod 600 a || rm -f a || mkdir b || echo " refused"`}
+		result, err := sandbox.Run(s.ctx, s.sb, cmd)
+		if !s.provider.Capabilities().ReadOnly {
+			s.wantErr("Run", err, sandbox.ErrUnsupported)
+		} else if err != nil || string(result.Stdout) != "old refused\n" {
+			s.Errorf("printed %q and %q, %v", result.Stdout, result.Stderr, err)
+		} else {
+			s.wantFile("/tmp/note", "mine\n")
+		}
+		s.wantFile("a", "old")
+	},
+
+	"EndSurvivors": func(s suite) {
+		s.sh("mkfifo alive")
+		reader := s.startReady("echo ready; cat alive")
+		_, err := sandbox.Run(s.ctx, s.sb, sandbox.Command{EndSurvivors: true, Script: "exec 3>alive; sleep 999 &"})
+		s.must(err)
+		if code, err := reader.Wait(); code != 0 || err != nil {
+			s.Errorf("reader: exit %d, %v", code, err)
+		}
+	},
+
+	"BytesPassUnchanged": func(s suite) {
+		sent := make([]byte, 3<<20)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
+		result, err := sandbox.Run(s.ctx, s.sb, sandbox.Command{Args: []string{"cat"}, Stdin: bytes.NewReader(sent), MaxOutput: len(sent) + 1})
+		if err != nil || !bytes.Equal(result.Stdout, sent) {
+			s.Errorf("got %d other bytes, %v", len(result.Stdout), err)
+		}
+	},
+
+	"CtrlCGoesToTheProgram": func(s suite) {
+		keys, typist := io.Pipe()
+		defer typist.Close()
+		screen := newWatcher("ready")
+		process, err := s.sb.Start(s.ctx, sandbox.Command{
+			Script: `trap 'exit 7' INT; echo ready; while :; do sleep 0.05; done`,
+			PTY:    &sandbox.Size{Cols: 80, Rows: 24}, Stdin: keys, Stdout: screen,
+		})
+		s.must(err)
+		s.await(screen)
+		_, err = io.WriteString(typist, "\x03")
+		s.must(err)
+		if code, err := process.Wait(); code != 7 || err != nil {
+			s.Errorf("exit %d, %v", code, err)
+		}
 	},
 
 	"CancellationEndsTheGroup": func(s suite) {

@@ -3,6 +3,7 @@ package providertest
 import (
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -119,7 +120,14 @@ var providerCases = map[string]func(suite){
 
 	"BindingKey": func(s suite) {
 		spec := sandbox.Spec{BindingKey: "key"}
-		first, second := s.create(spec), s.create(spec)
+		var first sandbox.Sandbox
+		var creating sync.WaitGroup
+		creating.Go(func() { first, _ = s.backend.Open().Create(s.ctx, spec) })
+		second := s.create(spec)
+		if creating.Wait(); first == nil {
+			s.Fatal("one of two Creates at once failed")
+		}
+		defer func() { s.must(sandbox.Discard(s.ctx, s.provider, first.ID())) }()
 		if same, want := first.ID() == second.ID(), s.provider.Capabilities().BindingKey; same != want {
 			s.Errorf("one key gave the same sandbox: %v, want %v", same, want)
 		}

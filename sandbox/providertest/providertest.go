@@ -24,7 +24,7 @@ type Backend struct {
 // Run checks a provider against the contract. Each case gets a backend of its
 // own, and the cases run in parallel.
 func Run(t *testing.T, newBackend func(t *testing.T) Backend) {
-	for _, group := range []map[string]func(suite){providerCases, fileCases, commandCases} {
+	for _, group := range []map[string]func(suite){providerCases, fileCases, commandCases, treeCases} {
 		for name, check := range group {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -54,11 +54,7 @@ func (s suite) create(spec sandbox.Spec) sandbox.Sandbox {
 	sb, err := s.provider.Create(s.ctx, spec)
 	s.must(err)
 	s.Cleanup(func() {
-		ctx := context.WithoutCancel(s.ctx)
-		s.must(s.provider.Kill(ctx, sb.ID()))
-		if remover, ok := s.provider.(sandbox.RootKeeper); ok {
-			s.must(remover.RemoveRoot(ctx, sb.ID()))
-		}
+		s.must(sandbox.Discard(context.WithoutCancel(s.ctx), s.provider, sb.ID()))
 	})
 	return sb
 }

@@ -65,17 +65,16 @@ func (w *Workspace) obtain(ctx context.Context) (sandbox.Sandbox, error) {
 }
 
 // discard removes a root only if this workspace made the sandbox.
-func (w *Workspace) discard(ctx context.Context, sb sandbox.Sandbox) error {
-	if err := w.opts.Provider.Kill(ctx, sb.ID()); err != nil {
-		return err
+func (w *Workspace) discard(ctx context.Context, sb sandbox.Sandbox) (err error) {
+	if w.opts.SandboxID == "" {
+		err = sandbox.Discard(ctx, w.opts.Provider, sb.ID())
+	} else {
+		err = w.opts.Provider.Kill(ctx, sb.ID())
 	}
-	if w.unhold != nil {
+	if err == nil && w.unhold != nil {
 		w.unhold()
 	}
-	if keeper, ok := w.opts.Provider.(sandbox.RootKeeper); ok && w.opts.SandboxID == "" {
-		return keeper.RemoveRoot(ctx, sb.ID())
-	}
-	return nil
+	return err
 }
 
 // StopOptions adjusts [Workspace.Stop].

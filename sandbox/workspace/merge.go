@@ -42,6 +42,7 @@ func (m *merge) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.sandbox = found.Files(m.sandbox)
 	m.inSandbox, m.onHost, m.Skipped = index(found.Entries), listing{}, skips(found.Skipped)
 	// Nothing is decided under a path that was skipped, or is in conflict.
 	closed := map[string]bool{}

@@ -84,7 +84,7 @@ func (c *cursor) WriteFile(ctx context.Context, path string, content io.Reader, 
 			if err = c.fill(ctx, os.NewFile(uintptr(fd), name), content, opts); err != nil {
 				_ = unix.Unlinkat(c.fd, name, 0)
 			}
-			return failure("write", path, err)
+			return Failure("write", path, err)
 		}
 	}
 	return c.FS.WriteFile(ctx, path, content, opts)

@@ -34,11 +34,11 @@ func (h *FS) at(ctx context.Context, op, path string, opts resolveOptions, call 
 			resolved.dir.Close()
 		}
 	}
-	return failure(op, path, err)
+	return Failure(op, path, err)
 }
 
-// failure gives an error its class, and the path as the caller wrote it.
-func failure(op, path string, err error) error {
+// Failure gives an error its class, and the path as the caller wrote it.
+func Failure(op, path string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -246,17 +246,20 @@ func (h *FS) RemoveAll(ctx context.Context, path string) error {
 // Rename implements [sandbox.FS].
 func (h *FS) Rename(ctx context.Context, from, to string) error {
 	return h.unlink(ctx, "move", from, func(source place) error {
-		err := h.at(ctx, "to", to, resolveOptions{makeParents: true}, func(target place) error {
+		return MoveFailure(h.at(ctx, "to", to, resolveOptions{makeParents: true}, func(target place) error {
 			return move(ctx, source, target)
-		})
-		if err != nil {
-			return moveError{err}
-		}
-		return nil
+		}))
 	})
 }
 
-// moveError keeps the target's path in the message of a failed Rename.
+// MoveFailure keeps the target's path in the message of a failed Rename.
+func MoveFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return moveError{err}
+}
+
 type moveError struct{ err error }
 
 func (e moveError) Error() string        { return e.err.Error() }

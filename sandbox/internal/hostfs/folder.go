@@ -66,7 +66,7 @@ func (f *folder) List(ctx context.Context) ([]tree.Listed, error) {
 	}
 	names, err := f.names()
 	if err != nil {
-		return nil, failure("list", f.path, err)
+		return nil, Failure("list", f.path, err)
 	}
 	listing := make([]tree.Listed, 0, len(names))
 	var stat unix.Stat_t
@@ -75,7 +75,7 @@ func (f *folder) List(ctx context.Context) ([]tree.Listed, error) {
 		switch {
 		case errors.Is(err, unix.ENOENT):
 		case err != nil:
-			return nil, failure("list", f.path, err)
+			return nil, Failure("list", f.path, err)
 		case !f.hides(name, &stat):
 			listing = append(listing, f.describe(name, &stat))
 		}
@@ -146,7 +146,7 @@ func (f *folder) Enter(_ context.Context, name string) (tree.Folder, error) {
 	at := path.Join(f.path, name)
 	fd, err := f.open(name, unix.O_DIRECTORY, unix.S_IFDIR)
 	if err != nil {
-		return nil, failure("list", at, err)
+		return nil, Failure("list", at, err)
 	}
 	return &folder{fd: fd, path: at, hidden: f.hidden}, nil
 }
@@ -158,7 +158,7 @@ func (f *folder) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	at := path.Join(f.path, name)
 	fd, err := f.open(name, 0, unix.S_IFREG)
 	if err != nil {
-		return nil, failure("read", at, err)
+		return nil, Failure("read", at, err)
 	}
 	return os.NewFile(uintptr(fd), at), nil
 }

@@ -23,6 +23,9 @@ type FS struct {
 	Root, Temp string
 	// Hidden is a folder that calls cannot reach, wherever it is.
 	Hidden string
+	// Mounted means that commands see the two folders by those names, so that is what
+	// an absolute link means.
+	Mounted bool
 	// Use runs before each call, and can refuse it.
 	Use func() error
 }
@@ -97,6 +100,16 @@ func RealPath(path string) string {
 		return resolved
 	}
 	return path
+}
+
+// Contains reports whether path is dir or lies in it, once links are resolved.
+func Contains(dir, path string) bool {
+	missing := ""
+	for _, err := os.Stat(path); err != nil && path != filepath.Dir(path); _, err = os.Stat(path) {
+		path, missing = filepath.Dir(path), filepath.Join(filepath.Base(path), missing)
+	}
+	_, inside := Under(RealPath(dir), filepath.Join(RealPath(path), missing))
+	return inside
 }
 
 // Unavailable keeps only the text of err: a missing state file or root must not

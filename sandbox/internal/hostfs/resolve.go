@@ -82,7 +82,9 @@ type resolveOptions struct {
 // but refuses absolute links that stay inside and cannot hide the state folder.
 type walk struct {
 	resolveOptions
-	area    string
+	area string
+	// names are what an absolute link calls the area.
+	names   func() []string
 	isRoot  bool
 	state   fs.FileInfo
 	dirs    []*os.Root // from the area down to the current folder
@@ -105,7 +107,8 @@ func (h *FS) resolve(path string, opts resolveOptions) (place, error) {
 	if err != nil {
 		return place{}, Unavailable(err)
 	}
-	w := walk{resolveOptions: opts, area: area, isRoot: area == h.Root, dirs: []*os.Root{top}, pending: components(rel)}
+	w := walk{resolveOptions: opts, area: area, isRoot: area == h.Root, dirs: []*os.Root{top}, pending: Components(rel)}
+	w.names = func() []string { return h.namesOf(area) }
 	defer func() { w.closeFrom(0) }()
 	if w.state, err = h.hidden(); err != nil {
 		return place{}, err
@@ -186,18 +189,30 @@ func (w *walk) follow(dir *os.Root, name string) error {
 	}
 	w.detours++
 	if filepath.IsAbs(target) {
-		// A link means what it means to the commands that use it: a host path.
-		rel, ok := Under(w.area, target)
-		if !ok {
-			if rel, ok = Under(RealPath(w.area), target); !ok {
-				return fmt.Errorf("%w: %s links to %s", sandbox.ErrOutside, name, target)
-			}
+		var rel string
+		inside := func(name string) (ok bool) {
+			rel, ok = Under(name, target)
+			return ok
+		}
+		if !slices.ContainsFunc(w.names(), inside) {
+			return fmt.Errorf("%w: %s links to %s", sandbox.ErrOutside, name, target)
 		}
 		w.closeFrom(1)
 		target = rel
 	}
-	w.pending = append(components(target), w.pending...)
+	w.pending = append(Components(target), w.pending...)
 	return nil
+}
+
+// namesOf gives a link the meaning that it has to the commands that use it.
+func (h *FS) namesOf(area string) []string {
+	switch {
+	case !h.Mounted:
+		return []string{area, RealPath(area)}
+	case area == h.Root:
+		return []string{sandbox.WorkspaceDir}
+	}
+	return []string{sandbox.TempDir}
 }
 
 func (w *walk) closeFrom(depth int) {
@@ -255,7 +270,8 @@ func (at place) explain(err error) error {
 	return err
 }
 
-func components(path string) []string {
+// Components splits a path into the names that lead somewhere.
+func Components(path string) []string {
 	return slices.DeleteFunc(strings.Split(path, "/"), func(name string) bool { return name == "" || name == "." })
 }
 

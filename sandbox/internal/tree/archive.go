@@ -39,7 +39,7 @@ func (e Entry) addTo(sum hash.Hash) {
 
 // Archive streams the tree as an archive. A file that cannot be read whole, as
 // listed, is an error: the caller may be about to delete the original.
-func (t Tree) Archive(ctx context.Context, from sandbox.FS, out io.Writer) error {
+func (t *Tree) Archive(ctx context.Context, from sandbox.FS, out io.Writer) error {
 	for _, skip := range t.Skipped {
 		if skip.Reason == Unreadable {
 			return fmt.Errorf("%q is unreadable: fix its permissions", skip.Path)
@@ -50,7 +50,7 @@ func (t Tree) Archive(ctx context.Context, from sandbox.FS, out io.Writer) error
 		return err
 	}
 	for _, entry := range t.Entries {
-		if err := archiveEntry(ctx, from, archive, &entry); err != nil {
+		if err := archiveEntry(ctx, t.Files(from), archive, &entry); err != nil {
 			return fmt.Errorf("archive %q: %w", entry.Path, err)
 		}
 		entry.addTo(sum)
@@ -87,6 +87,10 @@ func archiveEntry(ctx context.Context, from sandbox.FS, archive *tar.Writer, ent
 // Extract unpacks an archive, or a plain tar file. It refuses any entry that
 // would land outside the workspace or be written through a link.
 func Extract(ctx context.Context, in io.Reader, to sandbox.FS) error {
+	return fill(ctx, to, func(to sandbox.FS) error { return extract(ctx, in, to) })
+}
+
+func extract(ctx context.Context, in io.Reader, to sandbox.FS) error {
 	x := extraction{to: to, sum: sha256.New(), links: map[string]bool{}}
 	for archive := tar.NewReader(in); ; {
 		header, err := archive.Next()

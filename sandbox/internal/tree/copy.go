@@ -82,7 +82,7 @@ func (t *Tree) eachFile(ctx context.Context, from, to sandbox.FS, use func(ctx c
 	workers.SetLimit(min(runtime.GOMAXPROCS(0)+1, 8))
 	for entries := range slices.Chunk(t.Entries, run) {
 		workers.Go(func() error {
-			from, doneReading := cursor(from)
+			from, doneReading := cursor(t.Files(from))
 			defer doneReading()
 			to, doneWriting := cursor(to)
 			defer doneWriting()
@@ -116,6 +116,13 @@ func (t *Tree) eachFile(ctx context.Context, from, to sandbox.FS, use func(ctx c
 // Copy writes a tree that exists elsewhere too, keeping modes and times, and
 // fills in the Sum of what it wrote. It removes only what is in an entry's way.
 func (t *Tree) Copy(ctx context.Context, from, to sandbox.FS, opts CopyOptions) error {
+	if opts.Unwatched {
+		return fill(ctx, to, func(to sandbox.FS) error { return t.copy(ctx, from, to, opts) })
+	}
+	return t.copy(ctx, from, struct{ sandbox.FS }{to}, opts) // This hides its cursor, whose writes are not atomic.
+}
+
+func (t *Tree) copy(ctx context.Context, from, to sandbox.FS, opts CopyOptions) error {
 	moved := func(entry Entry) Entry {
 		entry.Path = path.Join(opts.Under, entry.Path)
 		return entry
@@ -141,9 +148,6 @@ func (t *Tree) Copy(ctx context.Context, from, to sandbox.FS, opts CopyOptions) 
 		if opts.Progress != nil {
 			opts.Progress(progress)
 		}
-	}
-	if !opts.Unwatched {
-		to = struct{ sandbox.FS }{to} // This hides its cursor, whose writes are not atomic.
 	}
 	err := t.eachFile(ctx, from, to, func(ctx context.Context, to sandbox.FS, entry *Entry, content io.Reader) error {
 		defer advance(1, 0)
@@ -171,6 +175,9 @@ func CopyFile(ctx context.Context, from, to sandbox.FS, entry Entry) (Entry, err
 // Put makes one entry, replacing a file, link or empty folder that is there. A
 // folder gets its permissions later, from [Seal], since they may forbid writing.
 func Put(ctx context.Context, to sandbox.FS, entry Entry, content io.Reader, durable bool) error {
+	if stream, ok := to.(loading); ok {
+		return stream.put(entry, content)
+	}
 	if entry.IsFile() {
 		opts := sandbox.WriteOptions{Perm: entry.Mode, ModTime: entry.ModTime, ReplaceLink: true, NoSync: !durable}
 		err := to.WriteFile(ctx, entry.Path, content, opts)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"path"
+	"time"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -14,6 +15,16 @@ type Stamp struct {
 	// Changed is in nanoseconds since 1970.
 	Changed int64
 	Inode   uint64
+}
+
+// Settles is when a further write can no longer get the same change time. Kernels
+// stamp files from a clock that ticks at least every 10 ms, and some file systems
+// round that to one or two seconds.
+func (s Stamp) Settles() time.Time {
+	if s.Changed%int64(time.Second) == 0 {
+		return time.Unix(0, s.Changed).Add(2100 * time.Millisecond)
+	}
+	return time.Unix(0, s.Changed).Add(50 * time.Millisecond)
 }
 
 // Listed is one name in a [Folder].

@@ -77,6 +77,18 @@ type Skip struct {
 type Tree struct {
 	Entries []Entry
 	Skipped []Skip
+
+	// view is the walked file system's own faster way to the files, if it has one.
+	view sandbox.FS
+}
+
+// Files returns where to open the files that a walk of fsys has found. It may give
+// them as they were during the walk.
+func (t *Tree) Files(fsys sandbox.FS) sandbox.FS {
+	if t.view != nil {
+		return t.view
+	}
+	return fsys
 }
 
 // A Filter reports whether to leave a path out. Nil leaves out nothing.
@@ -114,6 +126,9 @@ func Walk(ctx context.Context, fsys sandbox.FS, top string, exclude Filter) (Tre
 	var listing []Listed
 	if err == nil {
 		defer folder.Close()
+		if fast, ok := folder.(interface{ Files() sandbox.FS }); ok {
+			w.view = fast.Files()
+		}
 		listing, err = folder.List(ctx)
 	}
 	switch {

@@ -1,4 +1,4 @@
-package local
+package registry
 
 import (
 	"bytes"
@@ -14,42 +14,51 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // registryVersion covers registry.json and the usage folders beside it.
 const registryVersion = 1
 
-// registry is the file that lists live sandboxes.
-type registry struct {
+// file lists the live sandboxes.
+type file struct {
 	dir string
 }
 
 type contents struct {
 	Version   int               `json:"version"`
-	Sandboxes map[string]record `json:"sandboxes"`
+	Sandboxes map[string]Record `json:"sandboxes"`
 	// MadeRoots outlives a sandbox: it is the proof that a root may be deleted.
 	MadeRoots map[string]string `json:"made_roots"`
 }
 
-type record struct {
+// A Record is what is stored of a live sandbox.
+type Record struct {
 	ID        string        `json:"id"`
 	Root      string        `json:"root"`
 	Temp      string        `json:"temp"`
 	CreatedAt time.Time     `json:"created_at"`
 	TTL       time.Duration `json:"ttl_ns"`
 	Origin    string        `json:"origin"`
+
+	// Made means that Root was made for it.
+	Made        bool            `json:"made,omitempty"`
+	BindingKey  string          `json:"binding_key,omitempty"`
+	Network     sandbox.Network `json:"network,omitempty"`
+	MemoryBytes int64           `json:"memory_bytes,omitempty"`
+	CPUs        float64         `json:"cpus,omitempty"`
 }
 
-func (r registry) path() string { return filepath.Join(r.dir, "registry.json") }
+func (f file) path() string { return filepath.Join(f.dir, "registry.json") }
 
 // update runs change under a lock shared by all processes, and stores the result
 // if it differs. With no state folder, change sees an empty registry.
-func (r registry) update(ctx context.Context, change func(*contents) error) error {
+func (f file) update(ctx context.Context, change func(*contents) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(r.dir, "registry.lock"))
+	lock := flock.New(filepath.Join(f.dir, "registry.lock"))
 	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, fs.ErrNotExist) {
 		return change(emptyContents())
 	} else if err != nil {
@@ -57,7 +66,7 @@ func (r registry) update(ctx context.Context, change func(*contents) error) erro
 	}
 	defer lock.Close()
 
-	current, before, err := r.load()
+	current, before, err := f.load()
 	if err != nil {
 		return hostfs.Unavailable(err)
 	}
@@ -68,16 +77,16 @@ func (r registry) update(ctx context.Context, change func(*contents) error) erro
 	if err != nil || bytes.Equal(before, after) {
 		return err
 	}
-	return hostfs.Unavailable(hostfs.WritePrivate(context.WithoutCancel(ctx), r.path(), bytes.NewReader(after)))
+	return hostfs.Unavailable(hostfs.WritePrivate(context.WithoutCancel(ctx), f.path(), bytes.NewReader(after)))
 }
 
 func emptyContents() *contents {
-	return &contents{Version: registryVersion, Sandboxes: map[string]record{}, MadeRoots: map[string]string{}}
+	return &contents{Version: registryVersion, Sandboxes: map[string]Record{}, MadeRoots: map[string]string{}}
 }
 
-func (r registry) load() (*contents, []byte, error) {
+func (f file) load() (*contents, []byte, error) {
 	current := emptyContents()
-	data, err := os.ReadFile(r.path())
+	data, err := os.ReadFile(f.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		return current, nil, nil
 	}
@@ -86,10 +95,10 @@ func (r registry) load() (*contents, []byte, error) {
 	}
 	err = json.Unmarshal(data, current)
 	if current.Version > registryVersion {
-		return nil, nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", r.path(), current.Version, registryVersion)
+		return nil, nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", f.path(), current.Version, registryVersion)
 	}
 	if err != nil || !current.plausible() {
-		return nil, nil, fmt.Errorf("%s is damaged: move it aside to start an empty registry", r.path())
+		return nil, nil, fmt.Errorf("%s is damaged: move it aside to start an empty registry", f.path())
 	}
 	return current, data, nil
 }

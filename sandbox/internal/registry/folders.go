@@ -1,4 +1,4 @@
-package local
+package registry
 
 import (
 	"fmt"

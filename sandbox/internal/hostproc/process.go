@@ -1,13 +1,14 @@
-package local
+// Package hostproc runs a [sandbox.Command] as a process of this host.
+package hostproc
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -19,8 +20,8 @@ import (
 	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
-// process is a running command, the leader of a session and group of its own.
-type process struct {
+// A Process is a running command, the leader of a session and group of its own.
+type Process struct {
 	cmd      *exec.Cmd
 	terminal *os.File // the PTY's master, if any
 	stdin    *os.File // our end of a stdin pipe, if any
@@ -31,16 +32,21 @@ type process struct {
 	err  error
 }
 
-func start(host *exec.Cmd, cmd sandbox.Command) (*process, error) {
-	p := &process{cmd: host, done: make(chan struct{})}
-	host.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: cmd.PTY != nil}
+// Start runs host on the streams of cmd. The caller must then call Supervise.
+func Start(host sandbox.HostCommand, cmd sandbox.Command) (*Process, error) {
+	program, err := host.LookPath()
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{cmd: &exec.Cmd{Path: program, Args: host.Args, Env: host.Env, Dir: host.Dir}, done: make(chan struct{})}
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: cmd.PTY != nil && !host.Contained}
 	connect := p.connectPipes
 	if cmd.PTY != nil {
 		connect = p.connectPTY
 	}
 	childEnds, err := connect(cmd)
 	if err == nil {
-		err = host.Start()
+		err = p.launch(host.Contained)
 	}
 	for _, file := range childEnds {
 		file.Close()
@@ -64,7 +70,30 @@ func start(host *exec.Cmd, cmd sandbox.Command) (*process, error) {
 	return p, nil
 }
 
-func (p *process) connectPipes(cmd sandbox.Command) (childEnds []*os.File, err error) {
+// launch keeps the starting thread of a contained command, which ends when that does.
+func (p *Process) launch(contained bool) error {
+	if !contained {
+		return p.cmd.Start()
+	}
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := p.cmd.Start()
+		if started <- err; err == nil {
+			<-p.done
+		}
+	}()
+	return <-started
+}
+
+// Group returns its process group.
+func (p *Process) Group() int { return p.cmd.Process.Pid }
+
+// KillGroup ignores the error, which says that the group is already empty.
+func KillGroup(pgid int) { _ = syscall.Kill(-pgid, syscall.SIGKILL) }
+
+func (p *Process) connectPipes(cmd sandbox.Command) (childEnds []*os.File, err error) {
 	if cmd.Stdin != nil {
 		read, write, err := os.Pipe()
 		if err != nil {
@@ -86,7 +115,7 @@ func (p *process) connectPipes(cmd sandbox.Command) (childEnds []*os.File, err e
 	return childEnds, nil
 }
 
-func (p *process) connectPTY(cmd sandbox.Command) (childEnds []*os.File, err error) {
+func (p *Process) connectPTY(cmd sandbox.Command) (childEnds []*os.File, err error) {
 	master, slave, err := pty.Open()
 	if err != nil {
 		return nil, hostfs.Unavailable(err)
@@ -106,7 +135,7 @@ func (p *process) connectPTY(cmd sandbox.Command) (childEnds []*os.File, err err
 }
 
 // feed ignores errors: a command is free to exit without reading its input.
-func (p *process) feed(input io.Reader) {
+func (p *Process) feed(input io.Reader) {
 	if p.terminal != nil {
 		_, _ = io.Copy(p.terminal, input)
 		return
@@ -115,14 +144,11 @@ func (p *process) feed(input io.Reader) {
 	p.stdin.Close()
 }
 
-// supervise waits for the command, and calls finished before Wait returns.
-func (p *process) supervise(ctx context.Context, timeout time.Duration, finished func()) {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %v", sandbox.ErrTimeout, timeout))
-		defer cancel()
-	}
-	spare := context.AfterFunc(ctx, func() { killGroup(p.cmd.Process.Pid) })
+// Supervise waits for the command, and calls finished before Wait returns.
+func (p *Process) Supervise(ctx context.Context, timeout time.Duration, finished func()) {
+	ctx, cancel := WithTimeout(ctx, timeout)
+	defer cancel()
+	spare := context.AfterFunc(ctx, func() { KillGroup(p.Group()) })
 	err := p.cmd.Wait()
 	if !spare() {
 		p.err = context.Cause(ctx)
@@ -142,17 +168,19 @@ func (p *process) supervise(ctx context.Context, timeout time.Duration, finished
 	close(p.done)
 }
 
-func (p *process) Wait() (int, error) {
+// Wait implements [sandbox.Process].
+func (p *Process) Wait() (int, error) {
 	<-p.done
 	return p.code, p.err
 }
 
-func (p *process) Resize(size sandbox.Size) error {
+// Resize implements [sandbox.Process].
+func (p *Process) Resize(size sandbox.Size) error {
 	if p.terminal == nil {
 		return fmt.Errorf("resize without a PTY: %w", sandbox.ErrUnsupported)
 	}
-	if min(size.Cols, size.Rows) < 1 || max(size.Cols, size.Rows) > math.MaxUint16 {
-		return fmt.Errorf("a PTY cannot be %dx%d", size.Cols, size.Rows)
+	if err := CheckSize(size); err != nil {
+		return err
 	}
 	// pty.Setsize would switch the descriptor back to blocking.
 	raw, err := p.terminal.SyscallConn()

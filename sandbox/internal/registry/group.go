@@ -1,4 +1,4 @@
-package local
+package registry
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/baton/baton/sandbox/internal/hostproc"
 )
 
 // A group file lets any process kill a command's process group. It is named for
@@ -47,9 +49,6 @@ func killRecordedGroup(path string) {
 		return
 	}
 	if current, err := syscall.Getpgid(member); err == nil && current == pgid {
-		killGroup(pgid)
+		hostproc.KillGroup(pgid)
 	}
 }
-
-// killGroup ignores the error, which says that the group is already empty.
-func killGroup(pgid int) { _ = syscall.Kill(-pgid, syscall.SIGKILL) }

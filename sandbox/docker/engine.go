@@ -1,0 +1,113 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/container"
+)
+
+type engine struct {
+	api         *client.Client
+	host, image string
+	report      func(string)
+}
+
+func readerName(ref container.Ref) string { return ref.Name() + "-read" }
+
+// volumes are by the folder that they are mounted on.
+func volumes(ref container.Ref) map[string]string {
+	return map[string]string{
+		container.ControlDir: ref.Name() + "-control", sandbox.WorkspaceDir: ref.Name() + "-workspace", sandbox.TempDir: ref.Name() + "-tmp",
+	}
+}
+
+// failure gives an error its class. doing completes "could not".
+func (e *engine) failure(ctx context.Context, doing string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return ctx.Err()
+	case errors.Is(err, fs.ErrPermission) || strings.HasPrefix(err.Error(), "permission denied while trying to connect"):
+		return fmt.Errorf("%w: you may not use the engine at %s: join its group, or set DOCKER_HOST to one of your own", sandbox.ErrUnavailable, e.host)
+	case client.IsErrConnectionFailed(err) && !strings.Contains(err.Error(), "tls:"), ctx.Err() != nil:
+		return fmt.Errorf("%w: no engine answers at %s: start Docker or Podman, or set DOCKER_HOST", sandbox.ErrUnavailable, e.host)
+	}
+	return fmt.Errorf("%w: the engine could not %s: %s", sandbox.ErrUnavailable, doing, strings.TrimPrefix(err.Error(), "Error response from daemon: "))
+}
+
+func (e *engine) Probe(ctx context.Context) error {
+	_, err := e.api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true})
+	return e.failure(ctx, "be reached at "+e.host, err)
+}
+
+func (e *engine) State(ctx context.Context, ref container.Ref) (container.State, error) {
+	found, err := e.api.ContainerInspect(ctx, ref.Name(), client.ContainerInspectOptions{})
+	if errdefs.IsNotFound(err) {
+		if _, err = e.api.VolumeInspect(ctx, volumes(ref)[sandbox.WorkspaceDir], client.VolumeInspectOptions{}); err == nil || errdefs.IsNotFound(err) {
+			return container.State{HasFiles: err == nil, Cause: "the container " + ref.Name() + " was deleted"}, nil
+		}
+	}
+	if err != nil {
+		return container.State{}, e.failure(ctx, "inspect "+ref.Name(), err)
+	}
+	state := found.Container.State
+	return container.State{
+		Running: state.Running, HasFiles: true, OutOfMemory: state.OOMKilled && !state.Running,
+		Cause: fmt.Sprintf("the container %s was stopped or deleted (exit %d)", ref.Name(), state.ExitCode),
+	}, nil
+}
+
+func (e *engine) Remove(ctx context.Context, ref container.Ref) error {
+	for _, name := range []string{readerName(ref), ref.Name()} {
+		if err := e.removeContainer(ctx, name); err != nil {
+			return e.failure(ctx, "remove "+name, err)
+		}
+	}
+	// The control volume goes first, since it vouches for the others.
+	for _, dir := range []string{container.ControlDir, sandbox.TempDir, sandbox.WorkspaceDir} {
+		if _, err := e.api.VolumeRemove(ctx, volumes(ref)[dir], client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
+			return e.failure(ctx, "remove "+volumes(ref)[dir], err)
+		}
+	}
+	return nil
+}
+
+func (e *engine) removeContainer(ctx context.Context, name string) error {
+	// Podman would first ask it to stop, and wait ten seconds.
+	if _, err := e.api.ContainerKill(ctx, name, client.ContainerKillOptions{Signal: "KILL"}); errdefs.IsNotFound(err) {
+		return nil
+	}
+	_, err := e.api.ContainerRemove(ctx, name, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsConflict(err) { // Somebody else is removing it.
+		waiting := e.api.ContainerWait(ctx, name, client.ContainerWaitOptions{Condition: "removed"})
+		select {
+		case err = <-waiting.Error:
+		case <-waiting.Result:
+			err = nil
+		}
+	}
+	if errdefs.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// List goes by the volumes, which come before a container and go after it.
+func (e *engine) List(ctx context.Context, owner string) (ids []string, err error) {
+	found, err := e.api.VolumeList(ctx, client.VolumeListOptions{Filters: client.Filters{}.Add("label", container.OwnerLabel+"="+owner)})
+	for _, volume := range found.Items {
+		ids = append(ids, volume.Labels[container.SandboxLabel])
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), e.failure(ctx, "list its volumes", err)
+}

@@ -1,0 +1,147 @@
+package container
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/registry"
+)
+
+// maxRetry is the longest pause between two tries at an unreachable sandbox.
+const maxRetry = 15 * time.Second
+
+// A box is a live sandbox, but for its files.
+type box struct {
+	*registry.Entry
+	remote *remote
+	opts   Options
+}
+
+type (
+	inPlace struct {
+		*box
+		*hostfs.FS
+	}
+	copied struct {
+		*box
+		*files
+	}
+)
+
+var _ sandbox.Remote = (*box)(nil)
+
+func (b *box) use() error {
+	err := b.Use()
+	if err == nil {
+		b.beatIfDue()
+	}
+	return err
+}
+
+func (b *box) Hold(ctx context.Context) (func(), error) {
+	release, err := b.Entry.Hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.beatIfDue()
+	released := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-released:
+				return
+			case <-time.After(b.opts.Grace / 4):
+				b.beatIfDue()
+			}
+		}
+	}()
+	return sync.OnceFunc(func() {
+		close(released)
+		release()
+	}), nil
+}
+
+// lifetime is how many seconds the watchdog waits for a beat.
+func (b *box) lifetime() int { return int((b.Record.TTL + b.opts.Grace).Seconds()) + 1 }
+
+func (b *box) beatScript() string {
+	return fmt.Sprintf("echo %s %d >|%s", rand.Text(), b.lifetime(), aliveFile)
+}
+
+// beatIfDue tells the watchdog that the sandbox is in use. A file's time says when any
+// process last did, and counts only beats that arrived.
+func (b *box) beatIfDue() {
+	if info, err := os.Stat(b.beatFile()); (err == nil && time.Since(info.ModTime()) < b.opts.Grace/4) || !b.remote.beating.CompareAndSwap(false, true) {
+		return
+	}
+	go func() {
+		defer b.remote.beating.Store(false)
+		ctx, cancel := context.WithTimeout(context.Background(), dialPatience)
+		defer cancel()
+		if _, err := b.remote.do(ctx, request{script: b.beatScript()}); err == nil {
+			b.noteBeat()
+		}
+	}()
+}
+
+func (b *box) beatFile() string { return filepath.Join(b.UsageDir(), "beat") }
+
+func (b *box) noteBeat() { _ = os.WriteFile(b.beatFile(), []byte{'\n'}, 0o600) } // It fails once the sandbox is gone.
+
+func (b *box) Signal(ctx context.Context, cmd sandbox.Command, signal syscall.Signal) error {
+	name := strings.TrimPrefix(unix.SignalName(signal), "SIG")
+	if !isWord(cmd.Tag) || name == "" {
+		return fmt.Errorf("signal %d cannot be sent to the tag %q", signal, cmd.Tag)
+	}
+	return b.remote.signal(ctx, cmd, name)
+}
+
+func (r *remote) signal(ctx context.Context, cmd sandbox.Command, name string) error {
+	_, err := r.do(ctx, request{script: words("signal", cmd.Tag, name), early: true, readOnly: cmd.ReadOnly})
+	if err != nil {
+		if state, err := r.engine.State(ctx, r.ref); err == nil && !state.Running {
+			return nil
+		}
+	}
+	return r.explain(ctx, err)
+}
+
+// Watch waits on a shell that does nothing, since that ends with the container or with the way to it.
+func (b *box) Watch(ctx context.Context, report func(error)) {
+	var reported string
+	tell := func(problem error) {
+		if text := fmt.Sprint(problem); ctx.Err() == nil && text != reported && (problem != nil || reported != "") {
+			reported = text
+			report(problem)
+		}
+	}
+	for pause := time.Second; ctx.Err() == nil; pause = min(2*pause, maxRetry) {
+		if sh, err := dial(ctx, b.remote.engine, b.remote.ref, rand.Text(), Exec{}); err != nil {
+			tell(b.remote.explain(ctx, err))
+		} else {
+			tell(nil)
+			spare := context.AfterFunc(ctx, sh.close)
+			_ = sh.await(io.Discard, io.Discard, false)
+			sh.close()
+			if pause = time.Second; spare() {
+				tell(b.remote.problem(ctx))
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,92 @@
+// Package container is what the docker and kube providers share: all that can be done
+// with a container once something can start it, and run sh in it.
+//
+// No program of baton's goes into the container. Commands run under a few lines of sh,
+// and file calls are requests to a long-lived sh.
+package container
+
+import (
+	"context"
+	"io"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// ControlDir is a small volume beside the workspace and /tmp, which lasts as long as they do.
+const ControlDir = "/.baton"
+
+// The labels of all that an engine makes: whose registry it is in, and under which id.
+const (
+	OwnerLabel   = "baton.owner"
+	SandboxLabel = "baton.sandbox"
+)
+
+// An Engine makes two containers for each sandbox, which share their volumes. In the
+// second, only /tmp is writable. Its errors give the cause and the fix.
+type Engine interface {
+	Probe(ctx context.Context) error
+	// Start makes whatever is missing of a sandbox, and returns once Exec can work.
+	Start(ctx context.Context, plan Plan) error
+	Exec(ctx context.Context, ref Ref, exec Exec) (Stream, error)
+	State(ctx context.Context, ref Ref) (State, error)
+	// Remove deletes all that was made for a sandbox, if anything was.
+	Remove(ctx context.Context, ref Ref) error
+	// List returns the ids of the sandboxes of which something is there.
+	List(ctx context.Context, owner string) ([]string, error)
+}
+
+// A Fencer is an [Engine] whose Start cannot take the network away.
+type Fencer interface {
+	// Fence does, and proves it. run runs a script in the sandbox, and returns its output.
+	Fence(ctx context.Context, ref Ref, run func(ctx context.Context, script string) (string, error)) error
+}
+
+// Ref names a sandbox to its engine. Both parts are fit for names and labels.
+type Ref struct{ Owner, ID string }
+
+// Name returns what its container or pod is called, or begins with.
+func (r Ref) Name() string { return "baton-" + r.ID + "-" + r.Owner[:4] }
+
+// Labels returns the labels of its parts.
+func (r Ref) Labels() map[string]string {
+	return map[string]string{OwnerLabel: r.Owner, SandboxLabel: r.ID}
+}
+
+// A Plan is a sandbox to start.
+type Plan struct {
+	Ref
+	Network   sandbox.Network
+	Resources sandbox.Resources
+	// Init and Env are for the first process of each container.
+	Init, Env []string
+	// HostRoot and HostTemp are set for a sandbox in place.
+	HostRoot, HostTemp string
+}
+
+// Exec is a process to start in a sandbox.
+type Exec struct {
+	Args          []string
+	ReadOnly, TTY bool
+}
+
+// A Stream is the connection to one Exec. Closing it does not end the process.
+type Stream interface {
+	// Write and CloseWrite are its stdin.
+	io.Writer
+	CloseWrite() error
+	// Copy delivers its output until that ends.
+	Copy(stdout, stderr io.Writer) error
+	Resize(ctx context.Context, size sandbox.Size) error
+	Close()
+}
+
+// State is how a sandbox's first container is.
+type State struct {
+	Running bool
+	// HasFiles means that Start would find its volumes.
+	HasFiles bool
+	// OutOfMemory means that its limit has just ended it.
+	OutOfMemory bool
+	// Cause is a sentence about why it is not running.
+	Cause string
+}

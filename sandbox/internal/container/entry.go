@@ -1,0 +1,118 @@
+package container
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// An entry is a file, folder or link in the container.
+type entry struct {
+	// Path is absolute, and leads through no link.
+	Path    string
+	Mode    fs.FileMode
+	Size    int64
+	ModTime time.Time
+	Target  string
+	// Content names this version of a file in the mirror, which may not have it yet.
+	// Earlier names the last version that it did have.
+	Content, Earlier string
+
+	owner int
+	stamp tree.Stamp
+	// closed is a file or folder that the container's user cannot read, and pruned a
+	// folder that was not listed.
+	closed, pruned bool
+}
+
+func (e entry) info() sandbox.FileInfo {
+	return sandbox.FileInfo{Name: path.Base(e.Path), Mode: e.Mode, Size: e.Size, ModTime: e.ModTime, LinkTarget: e.Target}
+}
+
+func (e entry) isLink() bool { return e.Mode&fs.ModeSymlink != 0 }
+
+// name gives a file's content the name that it has for as long as nothing writes to it.
+func (e *entry) name() {
+	e.Content = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %d %v", e.Path, e.Size, e.ModTime.UnixNano(), e.stamp)))[:32]
+}
+
+// distrust is for a file that could be written again and keep its stamp.
+func (e *entry) distrust() { e.Content, e.stamp = rand.Text(), tree.Stamp{} }
+
+var errGarbled = fmt.Errorf("%w: the container's stat gave output that cannot be read", sandbox.ErrUnavailable)
+
+// parseEntries reads what look and list print: stat's records, and then pairs of a link and
+// its target. Relative paths start in dir. The container is not trusted to keep to that.
+func parseEntries(output, dir string) ([]entry, error) {
+	parts := strings.Split(output, "\x00")
+	records, known := strings.CutPrefix(strings.TrimSuffix(parts[0], "\n"), "//")
+	if !known {
+		return nil, errGarbled
+	}
+	targets := map[string]string{}
+	for i := 1; i+1 < len(parts); i += 2 {
+		targets[parts[i]] = strings.TrimSuffix(parts[i+1], "\n")
+	}
+	var entries []entry
+	for record := range strings.SplitSeq(records, "\n//") {
+		e, err := parseEntry(record)
+		if err != nil {
+			return nil, err
+		}
+		if e.Target = targets[e.Path]; !path.IsAbs(e.Path) {
+			e.Path = path.Join(dir, e.Path)
+		}
+		e.Path = path.Clean(e.Path)
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func parseEntry(record string) (e entry, _ error) {
+	const layout = "2006-01-02 15:04:05.999999999 -0700"
+	fields := strings.SplitN(record, " ", 11)
+	if len(fields) != 11 {
+		return e, errGarbled
+	}
+	var failed bool
+	number := func(text string, base int) uint64 {
+		n, err := strconv.ParseUint(text, base, 64)
+		failed = failed || err != nil
+		return n
+	}
+	// A time that no calendar has is no reason to refuse a whole listing.
+	moment := func(fields []string) time.Time {
+		parsed, _ := time.Parse(layout, strings.Join(fields, " "))
+		return parsed.UTC()
+	}
+	e = entry{
+		Path: fields[10], Mode: modeOf(number(fields[0], 16)), owner: int(number(fields[1], 10)), Size: int64(number(fields[2], 10)),
+		ModTime: moment(fields[4:7]), stamp: tree.Stamp{Inode: number(fields[3], 10), Changed: moment(fields[7:10]).UnixNano()},
+	}
+	if failed || e.Size < 0 {
+		return e, errGarbled
+	}
+	return e, nil
+}
+
+// modeOf reads Linux's st_mode.
+func modeOf(raw uint64) fs.FileMode {
+	mode := fs.FileMode(raw).Perm()
+	switch raw >> 12 {
+	case 0o10:
+		return mode
+	case 0o04:
+		return mode | fs.ModeDir
+	case 0o12:
+		return mode | fs.ModeSymlink
+	}
+	return mode | fs.ModeIrregular
+}

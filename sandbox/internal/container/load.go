@@ -1,0 +1,170 @@
+package container
+
+import (
+	"archive/tar"
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+var _ tree.Loader = (*files)(nil)
+
+// Load sends all that fill puts as one tar stream. The mirror keeps it, so it is never fetched back.
+func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) error {
+	if err := f.use(); err != nil {
+		return err
+	}
+	input, sink := io.Pipe()
+	unpacked := make(chan error, 1)
+	go func() {
+		var said head
+		code, err := f.remote.run(ctx, sandbox.Command{Script: "umask 0 && exec tar -xpof -", Stdin: input, Stderr: &said})
+		if err == nil && code != 0 {
+			err = fmt.Errorf("%w: the container's tar failed: %s", sandbox.ErrUnavailable, strings.TrimSpace(string(said)))
+		}
+		// It may exit before the archive's padding is sent.
+		if unpacked <- err; err == nil {
+			_, _ = io.Copy(io.Discard, input)
+		}
+		input.CloseWithError(errUnpacking)
+	}()
+
+	buffered := bufio.NewWriterSize(sink, 128<<10)
+	l := &loader{mirror: f.mirror, archive: tar.NewWriter(buffered), drafts: map[string]string{}}
+	defer l.discard()
+	err := fill(l.put)
+	if err == nil {
+		err = cmp.Or(l.finish(), buffered.Flush())
+	}
+	sink.Close()
+	if failed := <-unpacked; err == nil || errors.Is(err, errUnpacking) {
+		err = failed
+	}
+	if err != nil {
+		return err
+	}
+
+	listing, err := f.remote.list(ctx, sandbox.WorkspaceDir, wholeUntouched)
+	if err != nil {
+		return err
+	}
+	drafts := map[string]string{}
+	for _, e := range listing {
+		if draft, sent := l.drafts[e.Path]; sent && e.Mode.IsRegular() {
+			drafts[e.Content] = draft
+		}
+	}
+	if len(drafts) < len(l.drafts) { // A flush would take the rest for deleted.
+		return fmt.Errorf("%w: the container's tar unpacked only %d of %d files", sandbox.ErrUnavailable, len(drafts), len(l.drafts))
+	}
+	return f.mirror.record(ctx, sandbox.WorkspaceDir, listing, drafts)
+}
+
+var errUnpacking = errors.New("the container stopped unpacking")
+
+type loader struct {
+	mirror mirror
+
+	mu      sync.Mutex
+	archive *tar.Writer
+	drafts  map[string]string // by path
+	// sealed are the folders whose own modes would keep tar from filling them.
+	sealed []tar.Header
+}
+
+func (l *loader) put(e tree.Entry, content io.Reader) error {
+	header := tar.Header{Name: "./" + e.Path, Mode: int64(e.Mode.Perm()), ModTime: e.ModTime, Format: tar.FormatGNU}
+	var draft *os.File
+	if e.IsFile() { // Its size may have changed since it was listed.
+		var err error
+		if draft, header.Size, err = l.mirror.draft(content); err != nil {
+			return err
+		}
+		defer draft.Close()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case e.IsLink():
+		header.Typeflag, header.Linkname = tar.TypeSymlink, e.Target
+	case e.IsDir():
+		if header.Typeflag = tar.TypeDir; header.Mode&0o700 != 0o700 {
+			l.sealed = append(l.sealed, header)
+		}
+		header.Mode |= 0o700
+	default:
+		l.drafts[path.Join(sandbox.WorkspaceDir, e.Path)] = draft.Name()
+	}
+	if err := l.archive.WriteHeader(&header); err != nil || draft == nil {
+		return err
+	}
+	_, err := io.Copy(l.archive, io.NewSectionReader(draft, 0, header.Size))
+	return err
+}
+
+func (l *loader) finish() error {
+	for _, header := range slices.Backward(l.sealed) {
+		if err := l.archive.WriteHeader(&header); err != nil {
+			return err
+		}
+	}
+	return l.archive.Close()
+}
+
+// discard removes the drafts that the mirror has not kept.
+func (l *loader) discard() {
+	for _, draft := range l.drafts {
+		_ = os.Remove(draft)
+	}
+}
+
+// restore fills a new container from the mirror.
+func (f *files) restore(ctx context.Context) error {
+	entries, _, err := f.mirror.load()
+	if err != nil || len(entries) <= 1 {
+		return err
+	}
+	return f.Load(ctx, func(put tree.Putter) error {
+		for _, e := range entries[1:] {
+			if err := f.restoreOne(e, put); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// restoreOne passes over a file that was listed and never read, such as a build's output.
+func (f *files) restoreOne(e entry, put tree.Putter) error {
+	restored := tree.Entry{Path: strings.TrimPrefix(e.Path, sandbox.WorkspaceDir+"/"), Mode: e.Mode, ModTime: e.ModTime, Target: e.Target}
+	if e.Mode.IsDir() || (e.isLink() && e.Target != "") {
+		return put(restored, nil)
+	}
+	for _, content := range []string{e.Content, e.Earlier} {
+		if content == "" {
+			continue
+		}
+		file, err := os.Open(f.mirror.path(content))
+		if err == nil {
+			defer file.Close()
+			return put(restored, file)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return hostfs.Unavailable(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package container
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+const (
+	mirrorVersion = 1
+	// draftLife is longer than any transfer, so an older draft was left by a crash.
+	draftLife = 24 * time.Hour
+)
+
+// A mirror is the host folder that keeps what has been read of a copy's workspace. It spares
+// a walk the files that have not changed, and fills a new container when the last is gone.
+// Nothing in it has a name, a mode or a link of the container's choosing.
+//
+//	index      the last listing; gob, since names may not be UTF-8
+//	contents/  the files, by entry.Content
+//	drafts/    transfers under way
+type mirror struct{ dir string }
+
+type index struct {
+	Version int
+	// Entries are sorted by path.
+	Entries []entry
+}
+
+func (m mirror) path(content string) string {
+	return filepath.Join(m.dir, "contents", filepath.Base(content))
+}
+
+func (m mirror) has(content string) bool {
+	_, err := os.Stat(m.path(content))
+	return content != "" && err == nil
+}
+
+// subfolder never makes the mirror itself, which may have been removed.
+func (m mirror) subfolder(name string) (string, error) {
+	dir := filepath.Join(m.dir, name)
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", hostfs.Unavailable(err)
+	}
+	return dir, nil
+}
+
+// draft copies content into a new file, which the caller closes, and keeps or removes.
+func (m mirror) draft(content io.Reader) (_ *os.File, size int64, err error) {
+	dir, err := m.subfolder("drafts")
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err := os.CreateTemp(dir, "")
+	if err != nil {
+		return nil, 0, hostfs.Unavailable(err)
+	}
+	if size, err = io.Copy(file, content); err != nil {
+		file.Close()
+		return nil, 0, errors.Join(err, os.Remove(file.Name()))
+	}
+	return file, size, nil
+}
+
+func (m mirror) keep(draft, content string) error {
+	if _, err := m.subfolder("contents"); err != nil {
+		return err
+	}
+	return hostfs.Unavailable(os.Rename(draft, m.path(content)))
+}
+
+func (m mirror) store(content string, from io.Reader) error {
+	draft, _, err := m.draft(from)
+	if err != nil {
+		return err
+	}
+	draft.Close()
+	return m.keep(draft.Name(), content)
+}
+
+func (m mirror) load() (entries []entry, encoded []byte, err error) {
+	var stored index
+	name := filepath.Join(m.dir, "index")
+	if encoded, err = os.ReadFile(name); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	} else if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&stored)
+	}
+	switch {
+	case err != nil:
+		return nil, nil, hostfs.Unavailable(fmt.Errorf("%s cannot be read, and is left as it is: %w", name, err))
+	case stored.Version != mirrorVersion:
+		return nil, nil, hostfs.Unavailable(fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", name, stored.Version, mirrorVersion))
+	}
+	return stored.Entries, encoded, nil
+}
+
+// record replaces what the index says of top with a listing of it, and keeps the drafts
+// that are given by content. What that listing could not see stays as it was.
+func (m mirror) record(ctx context.Context, top string, listing []entry, drafts map[string]string) error {
+	if !tree.Within(top, sandbox.WorkspaceDir) {
+		return nil
+	}
+	lock := flock.New(filepath.Join(m.dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		return errors.Join(ctx.Err(), hostfs.Unavailable(err))
+	}
+	defer lock.Close()
+	old, before, err := m.load()
+	if err != nil {
+		return err
+	}
+	for content, draft := range drafts {
+		if err := m.keep(draft, content); err != nil {
+			return err
+		}
+	}
+	stored := m.contents()
+	merged := merge(old, top, listing, stored)
+	var after bytes.Buffer
+	if err := gob.NewEncoder(&after).Encode(index{mirrorVersion, merged}); err != nil || bytes.Equal(before, after.Bytes()) {
+		return err
+	}
+	if err := hostfs.WritePrivate(context.WithoutCancel(ctx), filepath.Join(m.dir, "index"), &after); err != nil {
+		return hostfs.Unavailable(err)
+	}
+	m.collect(merged, stored)
+	return nil
+}
+
+func (m mirror) contents() map[string]bool {
+	stored := map[string]bool{}
+	if dir, err := os.Open(filepath.Join(m.dir, "contents")); err == nil {
+		defer dir.Close()
+		names, _ := dir.Readdirnames(0)
+		for _, name := range names {
+			stored[name] = true
+		}
+	}
+	return stored
+}
+
+func merge(old []entry, top string, listing []entry, stored map[string]bool) (merged []entry) {
+	unseen, folders := map[string]bool{}, map[string]bool{}
+	for _, e := range listing {
+		unseen[e.Path] = e.Mode.IsDir() && (e.pruned || e.closed)
+	}
+	earlier := map[string]string{}
+	for _, e := range old {
+		if unseen[e.Path] = unseen[e.Path] || unseen[path.Dir(e.Path)]; unseen[path.Dir(e.Path)] || !tree.Within(e.Path, top) {
+			if e.Mode.IsDir() || !tree.Within(top, e.Path) {
+				merged, folders[e.Path] = append(merged, e), true
+			}
+		} else if earlier[e.Path] = e.Earlier; stored[e.Content] {
+			earlier[e.Path] = e.Content
+		}
+	}
+	for dir := path.Dir(top); dir != "/" && !folders[dir]; dir = path.Dir(dir) {
+		merged = append(merged, entry{Path: dir, Mode: fs.ModeDir | 0o755})
+	}
+	for _, e := range listing {
+		if e.Mode.IsRegular() && !stored[e.Content] {
+			e.Earlier = earlier[e.Path]
+		}
+		merged = append(merged, e)
+	}
+	slices.SortFunc(merged, func(a, b entry) int { return strings.Compare(a.Path, b.Path) })
+	return merged
+}
+
+// collect ignores errors, which cost only space.
+func (m mirror) collect(entries []entry, stored map[string]bool) {
+	for _, e := range entries {
+		delete(stored, e.Content)
+		delete(stored, e.Earlier)
+	}
+	for content := range stored {
+		_ = os.Remove(m.path(content))
+	}
+	drafts, _ := os.ReadDir(filepath.Join(m.dir, "drafts"))
+	for _, draft := range drafts {
+		if info, err := draft.Info(); err == nil && time.Since(info.ModTime()) > draftLife {
+			_ = os.Remove(filepath.Join(m.dir, "drafts", draft.Name()))
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// statePatience bounds the question why something has failed.
+const statePatience = 10 * time.Second
+
+// A remote is one sandbox's containers, whether or not the sandbox is live.
+type remote struct {
+	sessions
+	// fetching keeps a walk's helpers from starting a shell each.
+	fetching chan struct{}
+	beating  atomic.Bool
+}
+
+// ask makes a request, and returns its output.
+func (r *remote) ask(ctx context.Context, req request) (string, error) {
+	var output strings.Builder
+	req.output = &output
+	_, err := r.do(ctx, req)
+	return output.String(), r.explain(ctx, err)
+}
+
+// explain asks the engine why a connection failed.
+func (r *remote) explain(ctx context.Context, err error) error {
+	said, refused := errors.AsType[refusal](err)
+	_, local := errors.AsType[localError](err)
+	switch {
+	case said == notReady:
+		return fmt.Errorf("%w: %s has not been given its files", sandbox.ErrUnavailable, r.ref.Name())
+	case err == nil || refused || local:
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	if problem := r.problem(ctx); problem != nil {
+		return problem
+	}
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		return err
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%w: the connection to %s was cut: try again", sandbox.ErrUnavailable, r.ref.Name())
+	}
+	return fmt.Errorf("%w: %s: %s", sandbox.ErrUnavailable, r.ref.Name(), err.Error())
+}
+
+// problem is nil for a container that runs. An engine learns of an end a little after its
+// streams do, so that answer is asked for again.
+func (r *remote) problem(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, statePatience)
+	defer cancel()
+	for _, pause := range []time.Duration{0, 250 * time.Millisecond, time.Second} {
+		time.Sleep(pause)
+		switch state, err := r.engine.State(ctx, r.ref); {
+		case err != nil:
+			return err
+		case state.OutOfMemory:
+			return fmt.Errorf("%w: %s was %w: raise its memory limit", sandbox.ErrUnavailable, r.ref.Name(), sandbox.ErrOutOfMemory)
+		case !state.Running:
+			return fmt.Errorf("%w: %s", sandbox.ErrUnavailable, state.Cause)
+		}
+	}
+	return nil
+}

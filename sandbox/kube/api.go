@@ -1,0 +1,159 @@
+package kube
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// api is the few calls that baton makes. client-go's typed clients would double the binary.
+type api struct {
+	Cluster
+
+	mu         sync.Mutex
+	connection *connection
+}
+
+type connection struct {
+	config *rest.Config
+	client *http.Client
+	base   *url.URL
+}
+
+// connect keeps only a success, so that a kubeconfig can be repaired meanwhile.
+func (a *api) connect() (*connection, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.connection != nil {
+		return a.connection, nil
+	}
+	config, err := a.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{config: config}
+	if c.base, _, err = rest.DefaultServerUrlFor(config); err == nil {
+		c.client, err = rest.HTTPClientFor(config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: the context %s in %s: %s", sandbox.ErrUnavailable, a.Context, a.Kubeconfig, err.Error())
+	}
+	a.connection = c
+	return c, nil
+}
+
+// forget makes the next call read the kubeconfig again, which may have a new token or address.
+func (a *api) forget() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.connection = nil
+}
+
+// The groups of the API.
+const (
+	coreGroup    = "/api/v1"
+	networkGroup = "/apis/networking.k8s.io/v1"
+)
+
+// A target is something in the namespace.
+type target struct {
+	group string
+	path  []string
+	query url.Values
+}
+
+func (a *api) url(c *connection, t target) string {
+	address := c.base.JoinPath(t.group, "namespaces", url.PathEscape(a.Namespace)).JoinPath(t.path...)
+	address.RawQuery = t.query.Encode()
+	return address.String()
+}
+
+// A status is the API's own account of a failure.
+type status struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (s *status) Error() string { return "the cluster says: " + s.Message }
+
+func isNotFound(err error) bool {
+	refusal, refused := errors.AsType[*status](err)
+	return refused && refusal.Code == http.StatusNotFound
+}
+
+// send returns the body of a success, which the caller closes.
+func (a *api) send(ctx context.Context, method string, t target, body []byte) (io.ReadCloser, error) {
+	c, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, a.url(c, t), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.client.Do(request)
+	if err != nil {
+		return nil, a.unreachable(ctx, c, err)
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusUnauthorized {
+		a.forget()
+		return nil, fmt.Errorf("%w: the cluster does not accept the credentials of the context %s: log in again", sandbox.ErrUnavailable, a.Context)
+	}
+	refusal := &status{Code: response.StatusCode, Message: response.Status}
+	_ = json.NewDecoder(response.Body).Decode(refusal) // A proxy may answer with anything.
+	return nil, fmt.Errorf("%w: %w", sandbox.ErrUnavailable, refusal)
+}
+
+func (a *api) unreachable(ctx context.Context, c *connection, err error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	a.forget()
+	if inner, ok := errors.AsType[*url.Error](err); ok {
+		err = inner.Err
+	}
+	return fmt.Errorf("%w: the cluster at %s cannot be reached (%s): check it with `kubectl --context %s get pods`",
+		sandbox.ErrUnavailable, c.base.Host, strings.Join(strings.Fields(err.Error()), " "), a.Context)
+}
+
+// none is the body of a request or an answer that has nothing to say.
+type none struct{}
+
+func call[Out, In any](ctx context.Context, a *api, method string, t target, in In) (out Out, err error) {
+	var body []byte
+	if method != http.MethodGet {
+		if body, err = json.Marshal(in); err != nil {
+			return out, err
+		}
+	}
+	answer, err := a.send(ctx, method, t, body)
+	if err != nil {
+		return out, err
+	}
+	defer answer.Close()
+	if err := json.NewDecoder(answer).Decode(&out); err != nil {
+		return out, fmt.Errorf("%w: the cluster's answer was cut short: %s", sandbox.ErrUnavailable, err.Error())
+	}
+	return out, nil
+}
+
+func list[Item any](ctx context.Context, a *api, t target) ([]Item, error) {
+	found, err := call[struct{ Items []Item }](ctx, a, http.MethodGet, t, none{})
+	return found.Items, err
+}

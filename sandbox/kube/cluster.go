@@ -1,0 +1,96 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// A Cluster is one namespace of one cluster, and the way to log in there.
+type Cluster struct {
+	// Kubeconfig is one file or several, as in KUBECONFIG.
+	Kubeconfig string `json:"kubeconfig"`
+	Context    string `json:"context"`
+	Namespace  string `json:"namespace"`
+	// Path and Home are for a credential plugin, such as gke-gcloud-auth-plugin.
+	Path string `json:"path,omitempty"`
+	Home string `json:"home,omitempty"`
+}
+
+// Complete fills in what is empty, from the environment and the kubeconfig. The result
+// names the same place even after `kubectl config use-context`.
+func (c Cluster) Complete(getenv func(string) string) (Cluster, error) {
+	if c.Kubeconfig != "" && c.Context != "" && c.Namespace != "" {
+		return c, nil
+	}
+	c.Path, c.Home = cmp.Or(c.Path, getenv("PATH")), cmp.Or(c.Home, getenv("HOME"))
+	files := filepath.SplitList(cmp.Or(c.Kubeconfig, getenv("KUBECONFIG"), filepath.Join(c.Home, ".kube", "config")))
+	for i, file := range files {
+		if !filepath.IsAbs(file) {
+			files[i] = filepath.Join(getenv("PWD"), file)
+		}
+	}
+	c.Kubeconfig = strings.Join(files, string(filepath.ListSeparator))
+	_, context, err := c.load()
+	if err != nil {
+		return c, err
+	}
+	c.Context, c.Namespace = context.name, cmp.Or(c.Namespace, context.Namespace, "default")
+	return c, nil
+}
+
+type namedContext struct {
+	name string
+	*clientcmdapi.Context
+}
+
+func (c Cluster) load() (*clientcmdapi.Config, namedContext, error) {
+	config, err := (&clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(c.Kubeconfig)}).Load()
+	if err != nil {
+		return nil, namedContext{}, fmt.Errorf("%w: %s: fix that file", sandbox.ErrUnavailable, err.Error())
+	}
+	name, known := cmp.Or(c.Context, config.CurrentContext), strings.Join(slices.Sorted(maps.Keys(config.Contexts)), ", ")
+	switch context := config.Contexts[name]; {
+	case context != nil:
+		return config, namedContext{name, context}, nil
+	case known == "":
+		err = fmt.Errorf("%w: %s names no cluster: set KUBECONFIG to a file that does", sandbox.ErrUnavailable, c.Kubeconfig)
+	case name == "":
+		err = fmt.Errorf("%w: %s has no current context: choose one of %s", sandbox.ErrUnavailable, c.Kubeconfig, known)
+	default:
+		err = fmt.Errorf("%w: %s has no context %.60q: choose one of %s", sandbox.ErrUnavailable, c.Kubeconfig, name, known)
+	}
+	return nil, namedContext{}, err
+}
+
+func (c Cluster) restConfig() (*rest.Config, error) {
+	loaded, context, err := c.load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, context.name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("%w: the context %s in %s: %s", sandbox.ErrUnavailable, c.Context, c.Kubeconfig, err.Error())
+	}
+	config.UserAgent, config.WarningHandler = "baton", rest.NoWarnings{}
+	// The process that runs the plugin may have no environment, and its stdin is a command's.
+	if plugin := config.ExecProvider; plugin != nil {
+		path, home := cmp.Or(c.Path, os.Getenv("PATH")), cmp.Or(c.Home, os.Getenv("HOME"))
+		if found, err := (sandbox.HostCommand{Args: []string{plugin.Command}, Env: []string{"PATH=" + path}, Dir: "/"}).LookPath(); err == nil {
+			plugin.Command = found
+		}
+		plugin.Env = append([]clientcmdapi.ExecEnvVar{{Name: "PATH", Value: path}, {Name: "HOME", Value: home}}, plugin.Env...)
+		plugin.StdinUnavailable = true
+	}
+	return config, nil
+}
