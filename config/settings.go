@@ -43,9 +43,12 @@ type Settings struct {
 	Clipboard Clipboard
 	// LeavePaneKey returns from a pane to the workbench.
 	LeavePaneKey string
-	Profiles     map[string]Profile
-	Checkpoints  Checkpoints
-	Alerts       Alerts
+	// Provider makes a sandbox for which none is named.
+	Provider    string
+	Providers   map[string]Provider
+	Profiles    map[string]Profile
+	Checkpoints Checkpoints
+	Alerts      Alerts
 }
 
 // file is config.toml as the user writes it.
@@ -58,9 +61,11 @@ type file struct {
 	Keys      struct {
 		LeavePane string `toml:"leave_pane"`
 	} `toml:"keys"`
-	Profiles    map[string]Profile `toml:"profiles"`
-	Checkpoints checkpointsTable   `toml:"checkpoints"`
-	Alerts      alertsTable        `toml:"alerts"`
+	Provider    string                   `toml:"provider"`
+	Providers   map[string]providerTable `toml:"providers"`
+	Profiles    map[string]Profile       `toml:"profiles"`
+	Checkpoints checkpointsTable         `toml:"checkpoints"`
+	Alerts      alertsTable              `toml:"alerts"`
 }
 
 // UserShell returns $SHELL, or else /bin/sh.
@@ -89,13 +94,16 @@ func knownSettings(key []string) string {
 	if tidy(key[0]) == "profiles" {
 		return "a profile has base, command, args, headless, env, url, model and key_env"
 	}
+	if tidy(key[0]) == "providers" {
+		return knownProviderKeys(key)
+	}
 	if tidy(key[0]) == "checkpoints" {
 		return "[checkpoints] has enabled, max_file_size, max_size and keep"
 	}
 	if tidy(key[0]) == "alerts" {
 		return "[alerts] has after, bell, terminal and command"
 	}
-	return "the settings are shell, ttl, history, theme, clipboard, keys.leave_pane, [checkpoints], [alerts] and [profiles.NAME]"
+	return "the settings are shell, ttl, history, theme, clipboard, provider, keys.leave_pane, [checkpoints], [alerts], [providers.NAME] and [profiles.NAME]"
 }
 
 func (f file) settings(d document) (Settings, error) {
@@ -118,6 +126,12 @@ func (f file) settings(d document) (Settings, error) {
 		return s, err
 	}
 	if s.Alerts, err = f.Alerts.settings(d); err != nil {
+		return s, err
+	}
+	if s.Provider, err = d.providerName(cmp.Or(tidy(f.Provider), "local"), "provider"); err != nil {
+		return s, err
+	}
+	if s.Providers, err = d.providers(f.Providers); err != nil {
 		return s, err
 	}
 	if s.History < 0 || s.History > maxHistory {

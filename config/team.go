@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -27,11 +28,21 @@ type Team struct {
 // TeamSandbox is the [sandbox] table.
 type TeamSandbox struct {
 	// Dir is absolute, with links resolved.
-	Name, Dir, Provider string
-	Copy                bool
+	Name, Dir string
+	// Provider, Image and Limits are empty where the file leaves them to the settings.
+	Provider, Image string
+	Limits
+	Copy bool
 	// TTL is zero if the file leaves it to the settings.
 	TTL  time.Duration
 	Line int
+}
+
+// WithDefaults returns the team with the settings' provider if it names none. A pod is always a copy.
+func (t Team) WithDefaults(settings Settings) Team {
+	t.Sandbox.Provider = cmp.Or(t.Sandbox.Provider, settings.Provider)
+	t.Sandbox.Copy = t.Sandbox.Copy || t.Sandbox.Provider == "kube"
+	return t
 }
 
 // TeamAgent is an [agents.NAME] table.

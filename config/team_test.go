@@ -58,7 +58,7 @@ func TestTeamReadsTheSameHoweverItIsTyped(t *testing.T) {
 	dir, plain := filepath.Join(home, "my app"), strings.ReplaceAll(team, "HOME", home)
 	want := config.Team{
 		Path:     filepath.Join(dir, "baton.toml"),
-		Sandbox:  config.TeamSandbox{Name: "my-app", Dir: dir, Provider: "local", Line: 1},
+		Sandbox:  config.TeamSandbox{Name: "my-app", Dir: dir, Line: 1},
 		Agents:   []config.TeamAgent{{Name: "reviewer", Profile: "codex", ReadOnly: true, Gate: true, Line: 3}, {Name: "coder", Line: 6}},
 		Services: []config.TeamService{{Name: "dev", Command: []string{home + "/bin/dev"}, Line: 8}},
 		Steps: []config.TeamStep{

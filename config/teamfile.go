@@ -31,8 +31,9 @@ type (
 		Steps    map[string]stepTable
 	}
 	sandboxTable struct {
-		Name, Dir, Provider, TTL string
-		Copy                     bool
+		limitsTable
+		Name, Dir, Provider, Image, TTL string
+		Copy                            bool
 	}
 	agentTable struct {
 		Mode, Profile string
@@ -47,7 +48,7 @@ type (
 )
 
 var teamTables = map[string]string{
-	"sandbox":  "[sandbox] has name, dir, copy, provider and ttl",
+	"sandbox":  "[sandbox] has name, dir, copy, ttl, provider, image, network, memory and cpus",
 	"agents":   "an agent has mode, profile, allow_shell, gate and command",
 	"services": "a service has only a command",
 	"steps":    "a step has agent, prompt, command, after and timeout",
@@ -109,7 +110,13 @@ func (r *teamReader) checkName(line int, name string, longest int) error {
 }
 
 func (r *teamReader) sandbox(table sandboxTable) (err error) {
-	s := TeamSandbox{Dir: expand(strings.TrimSpace(table.Dir)), Provider: cmp.Or(tidy(table.Provider), "local"), Copy: table.Copy, Line: r.line("sandbox")}
+	s := TeamSandbox{Dir: expand(strings.TrimSpace(table.Dir)), Image: strings.TrimSpace(table.Image), Copy: table.Copy, Line: r.line("sandbox")}
+	if s.Provider, err = r.providerName(table.Provider, "sandbox", "provider"); err != nil {
+		return err
+	}
+	if s.Limits, err = table.limits(r.document, "sandbox"); err != nil {
+		return err
+	}
 	if !filepath.IsAbs(s.Dir) {
 		s.Dir = filepath.Join(filepath.Dir(r.path), s.Dir)
 	}

@@ -56,7 +56,7 @@ type Process interface {
 	// when the sandbox's limit did.
 	Wait() (exitCode int, err error)
 
-	// Resize changes the size of the command's PTY. With none it is [ErrUnsupported].
+	// Resize changes the size of the command's PTY, at once or very soon. With none it is [ErrUnsupported].
 	Resize(size Size) error
 }
 

@@ -26,8 +26,8 @@ type HostCommand struct {
 	Env []string
 	Dir string
 	// Contained means that it only wraps the command, which has processes and a session
-	// of its own. It must not be given a controlling terminal, and all in it ends when it
-	// does, or when the thread that started it does.
+	// of its own. Args end with the command's. It must not be given a controlling terminal,
+	// and all in it ends when it does, or when the thread that started it does.
 	Contained bool
 }
 

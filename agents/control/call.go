@@ -42,6 +42,8 @@ type CallOptions struct {
 	Provider                string
 	Network                 sandbox.Network
 	UnsafeAllowHostCommands bool
+	Container               ContainerOptions
+	OnStatus                func(string)
 }
 
 // Call is [Client.Run] in the key's own sandbox, which is restored before the
@@ -52,6 +54,6 @@ func (c *Client) Call(ctx context.Context, opts CallOptions) (exitCode int, err 
 	if err != nil {
 		return 0, err
 	}
-	choice := wire.ProviderChoice{Name: opts.Provider, Network: opts.Network, HostCommands: opts.UnsafeAllowHostCommands}
-	return c.run(ctx, request{op: wire.OpCall, name: string(key)}, wire.Run{Provider: choice}, opts.Run)
+	choice := wire.ProviderChoice{Name: opts.Provider, Network: opts.Network, HostCommands: opts.UnsafeAllowHostCommands, Container: wire.Container(opts.Container)}
+	return c.run(ctx, request{op: wire.OpCall, name: string(key)}, wire.Run{Provider: choice}, opts.Run, opts.OnStatus)
 }

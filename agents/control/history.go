@@ -146,7 +146,7 @@ type ForkOptions struct {
 // the sandbox that it came from.
 func (c *Client) Fork(ctx context.Context, sandbox, name string, opts ForkOptions) (Sandbox, error) {
 	seeding := stream[wire.SeedNews](ctx, c, request{op: wire.OpFork, sandbox: sandbox, name: name}, opts)
-	if err := awaitSeed(seeding, opts.OnProgress, opts.OnSkipped); err != nil {
+	if err := awaitSeed(seeding, nil, opts.OnProgress, opts.OnSkipped); err != nil {
 		return Sandbox{}, err
 	}
 	return c.Show(ctx, name)

@@ -23,6 +23,8 @@ type Launch struct {
 	History int
 	// Colors are for a program that asks before any viewer has said.
 	Colors Colors
+	// Shell means that Args begin with the user's shell. A container runs its own instead.
+	Shell bool
 }
 
 type launchOnWire struct {
@@ -30,18 +32,19 @@ type launchOnWire struct {
 	Size      Size
 	History   int
 	Colors    Colors
+	Shell     bool
 }
 
 // MarshalJSON keeps arguments and environment byte for byte.
 func (l Launch) MarshalJSON() ([]byte, error) {
-	return json.Marshal(launchOnWire{l.Args, l.Env, l.Size, l.History, l.Colors})
+	return json.Marshal(launchOnWire{l.Args, l.Env, l.Size, l.History, l.Colors, l.Shell})
 }
 
 // UnmarshalJSON reverses MarshalJSON.
 func (l *Launch) UnmarshalJSON(data []byte) error {
 	var sent launchOnWire
 	err := json.Unmarshal(data, &sent)
-	*l = Launch{sent.Args, sent.Env, sent.Size, sent.History, sent.Colors}
+	*l = Launch{sent.Args, sent.Env, sent.Size, sent.History, sent.Colors, sent.Shell}
 	return err
 }
 

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/wire"
@@ -42,10 +45,16 @@ const exitInterrupted = 128 + int(syscall.SIGINT)
 // and returns its exit code once its turn is released. If ctx is cancelled or this
 // process dies, the command's whole tree is ended.
 func (c *Client) Run(ctx context.Context, sandbox string, opts RunOptions) (exitCode int, err error) {
-	return c.run(ctx, request{op: wire.OpRun, sandbox: sandbox, name: opts.Agent}, wire.Run{}, opts)
+	if wire.IsGuest(c.opts.Paths) {
+		return c.borrow(ctx, sandbox, opts)
+	}
+	return c.run(ctx, request{op: wire.OpRun, sandbox: sandbox, name: opts.Agent}, wire.Run{}, opts, nil)
 }
 
-func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOptions) (exitCode int, err error) {
+func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOptions, onStatus func(string)) (exitCode int, err error) {
+	if wire.IsGuest(c.opts.Paths) {
+		return 0, wire.Refused.With("this runs inside a sandbox, and only the operator can make a call: run it outside")
+	}
 	if c.opts.Executable == "" {
 		return 0, wire.Invalid.With("running a command needs Options.Executable")
 	}
@@ -70,16 +79,26 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	r := run{opts: opts, child: child, call: to.op == wire.OpCall, news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1)}
+	asked.Terminal = !slices.ContainsFunc([]*os.File{opts.Stdin, opts.Stdout, opts.Stderr}, func(file *os.File) bool { return file == nil || !isTerminal(file) })
+	r := run{opts: opts, onStatus: onStatus, child: child, call: to.op == wire.OpCall, news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1)}
 	go r.awaitKeeper()
 	go func() { r.followed <- r.follow(following, c, to, asked) }()
 	return r.wait(ctx)
+}
+
+// isTerminal does without File.Fd, which would change whether the file blocks.
+func isTerminal(file *os.File) (is bool) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) })
+	}
+	return is
 }
 
 // A run hears of its place from the supervisor, and of its result from the
 // keeper, so that the result survives the supervisor.
 type run struct {
 	opts     RunOptions
+	onStatus func(string)
 	child    *keeper.Child
 	call     bool
 	news     chan wire.RunNews
@@ -105,7 +124,7 @@ func (r *run) follow(ctx context.Context, c *Client, to request, asked wire.Run)
 				break
 			}
 			// A call that is still waiting for its key is in no ledger.
-			asked.Resume, silent = !r.call || news.Position == 0, 0
+			asked.Resume, silent = !r.call || (news.Position == 0 && news.Status == ""), 0
 			select {
 			case r.news <- news:
 			case <-ctx.Done():
@@ -154,6 +173,9 @@ func (r *run) wait(ctx context.Context) (int, error) {
 }
 
 func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
+	if news.Status != "" && r.onStatus != nil {
+		r.onStatus(news.Status)
+	}
 	if news.Warning != "" && r.opts.OnWarning != nil {
 		r.opts.OnWarning(news.Warning)
 	}

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"iter"
+	"os"
 	"time"
 
 	"github.com/baton/baton/agents/internal/wire"
@@ -15,14 +16,20 @@ type NewOptions struct {
 	// Root is the absolute path of the folder to work in.
 	Root string
 	TTL  time.Duration
-	// Provider is "local", which is also the default.
+	// Provider is "local", "bwrap", "docker" or "kube". The default is the settings'.
 	Provider                string
 	Network                 sandbox.Network
 	UnsafeAllowHostCommands bool
-	// Copy seeds the sandbox from Root instead of working there.
+	Container               ContainerOptions
+	// Env says where the engine or the cluster is, as DOCKER_HOST and KUBECONFIG do.
+	// Nil is this process's environment.
+	Env []string `json:"-"`
+	// Copy seeds the sandbox from Root instead of working there. A pod is always a copy.
 	Copy bool
 	// OnProgress hears how far the copy has come.
 	OnProgress func(workspace.Progress) `json:"-"`
+	// OnStatus hears how a slow start is going, such as the pull of an image.
+	OnStatus func(string) `json:"-"`
 	// OnSkipped hears once of what the copy left out.
 	OnSkipped func([]workspace.Skip) `json:"-"`
 }
@@ -31,17 +38,23 @@ type NewOptions struct {
 // another, since the two would have separate locks. Cancelling ctx during a copy
 // leaves nothing behind.
 func (c *Client) New(ctx context.Context, name string, opts NewOptions) (Sandbox, error) {
-	if err := awaitSeed(stream[wire.SeedNews](ctx, c, request{op: wire.OpNew, sandbox: name}, opts), opts.OnProgress, opts.OnSkipped); err != nil {
+	if opts.Env == nil {
+		opts.Env = os.Environ()
+	}
+	seeding := stream[wire.SeedNews](ctx, c, request{op: wire.OpNew, sandbox: name}, wire.WithEnv[NewOptions]{Value: opts, Env: opts.Env})
+	if err := awaitSeed(seeding, opts.OnStatus, opts.OnProgress, opts.OnSkipped); err != nil {
 		return Sandbox{}, err
 	}
 	return c.Show(ctx, name)
 }
 
-func awaitSeed(seeding iter.Seq2[wire.SeedNews, error], onProgress func(workspace.Progress), onSkipped func([]workspace.Skip)) error {
+func awaitSeed(seeding iter.Seq2[wire.SeedNews, error], onStatus func(string), onProgress func(workspace.Progress), onSkipped func([]workspace.Skip)) error {
 	for news, err := range seeding {
 		switch {
 		case err != nil:
 			return err
+		case news.Status != "" && onStatus != nil:
+			onStatus(news.Status)
 		case news.Progress != nil && onProgress != nil:
 			onProgress(*news.Progress)
 		case len(news.Skipped) > 0 && onSkipped != nil:

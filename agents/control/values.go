@@ -17,7 +17,9 @@ type Sandbox struct {
 	State    SandboxState `json:"state"`
 	Provider string       `json:"provider"`
 	Kind     SandboxKind  `json:"kind"`
-	// Root is the host folder that holds its files.
+	// Isolation is nil for the local provider.
+	Isolation *Isolation `json:"isolation"`
+	// Root is the host folder that holds its files. It is empty if they are in a container.
 	Root string `json:"root"`
 	// Source is the folder that a copy was seeded from, and is flushed to.
 	Source string `json:"source,omitempty"`
@@ -45,6 +47,9 @@ type Sandbox struct {
 	// Alerts are the stalls that baton has noticed unasked, most urgent first.
 	Alerts []Finding `json:"alerts"`
 }
+
+// RunsCommands is false for a local sandbox without the consent to that.
+func (s Sandbox) RunsCommands() bool { return s.HostCommands || s.Isolation != nil }
 
 // SandboxKind says whose files a sandbox has.
 type SandboxKind string

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/profile"
+	"github.com/baton/baton/agents/internal/relay"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )
@@ -33,6 +34,8 @@ func Main(args []string, version string) (exitCode int, handled bool) {
 		err = keeper.Main(args[1:])
 	case len(args) > 0 && args[0] == wire.HookArg:
 		return profile.Hook(args[1:]), true
+	case len(args) > 0 && args[0] == wire.RelayArg:
+		return relay.Main(args[1:]), true
 	case len(args) > 0 && args[0] == wire.AgentArg:
 		err = profile.Main(args[1:])
 	case len(args) > 0 && args[0] == wire.ServerArg:

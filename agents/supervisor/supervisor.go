@@ -77,6 +77,7 @@ func Serve(ctx context.Context, opts Options) error {
 		opts.Ready()
 	}
 
+	go func() { _ = server.Serve(core.Guests()) }() // It ends when the engine closes.
 	if err = server.Serve(listener); errors.Is(err, net.ErrClosed) {
 		err = nil
 	}

@@ -1,6 +1,8 @@
 package bwrap_test
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/baton/baton/sandbox"
@@ -38,4 +40,31 @@ func TestConformance(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestALinkCannotRedirectAMount(t *testing.T) {
+	opts, outside := options(t), t.TempDir()
+	opts.Mounts = []bwrap.Mount{{Host: filepath.Join(opts.RootDir, "docs"), At: "/docs"}}
+	sb := enginetest.Create(t, open(t, opts), sandbox.Spec{})
+	enginetest.Sh(t, sb, "ln -s "+outside+" docs; ln -s "+outside+" /tmp/trap")
+	_, err := sb.Start(t.Context(), sandbox.Command{Script: "ls /docs"})
+	enginetest.WantError(t, err, sandbox.ErrUnsupported, "through a link")
+
+	opts.Mounts = []bwrap.Mount{{Host: "/usr", At: "/tmp/trap/usr"}}
+	sb, err = open(t, opts).Connect(t.Context(), sb.ID())
+	enginetest.Must(t, err)
+	if _, err := sb.Start(t.Context(), sandbox.Command{Script: "true"}); err == nil || !strings.Contains(err.Error(), "made a link") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWithoutBubblewrapItSaysSo(t *testing.T) {
+	_, err := open(t, bwrap.Options{StateDir: t.TempDir(), Program: "no-such-bwrap"}).Create(t.Context(), sandbox.Spec{})
+	enginetest.WantError(t, err, sandbox.ErrUnavailable, "bubblewrap")
+}
+
+func BenchmarkCommand(b *testing.B) {
+	opts := options(b)
+	enginetest.Beside(b, enginetest.Create(b, open(b, opts), sandbox.Spec{}),
+		"bwrap", "--unshare-all", "--share-net", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--bind", opts.RootDir, opts.RootDir, "true")
 }

@@ -65,7 +65,7 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 		return none, err
 	}
 	if cmd.PTY != nil { // Only a session's leader can make a terminal its own.
-		args = append([]string{"/usr/bin/setsid", "--ctty", "--"}, args...)
+		args = append([]string{"/usr/bin/setsid", "--ctty", "--wait", "--"}, args...)
 	}
 	// bubblewrap itself runs on the host, with the environment that it passes on. The
 	// loader's variables are no secrets, and could name a library in the workspace.

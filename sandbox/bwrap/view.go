@@ -98,12 +98,24 @@ func (b *box) checkMount(m Mount) error {
 	switch {
 	case !filepath.IsAbs(m.Host) || !filepath.IsAbs(m.At) || m.At == "/" || inWorkspace:
 		return fmt.Errorf("%q cannot be let in at %q: use an absolute path, other than / and outside %s", m.Host, m.At, sandbox.WorkspaceDir)
+	case b.redirected(m.Host):
+		return fmt.Errorf("%w: %s leads through a link in the workspace, which a command could point anywhere: name its target", sandbox.ErrUnsupported, m.Host)
 	case !m.Writable:
 		return nil
 	case hostfs.Contains(m.Host, b.Root) || hostfs.Contains(b.Root, m.Host):
 		return fmt.Errorf("%w: %s overlaps the workspace, which could then be written at any time: let it in read-only", sandbox.ErrUnsupported, m.Host)
 	}
 	return b.provider.checkWritable(m.Host)
+}
+
+// redirected reports whether a host path leads through a link that lies in the workspace.
+func (b *box) redirected(path string) bool {
+	for ; path != "/"; path = filepath.Dir(path) {
+		if _, err := os.Readlink(path); err == nil && hostfs.Contains(b.Root, filepath.Dir(path)) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkMountPoints refuses a link that an earlier command left on the way to a mount

@@ -8,6 +8,7 @@ package docker
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,16 +22,19 @@ import (
 	"github.com/baton/baton/sandbox/internal/registry"
 )
 
+// DefaultImage is small, and has all that baton needs.
+const DefaultImage = "debian:stable-slim"
+
 // Options configures a [Provider].
 type Options struct {
 	// Endpoint is the engine. The default is that of this process's environment.
 	Endpoint Endpoint
-	// Image is pulled if the engine lacks it. The default is debian:stable-slim.
+	// Image is pulled if the engine lacks it. The default is DefaultImage.
 	Image string
 	// Env holds NAME=value entries for every command. Nothing is inherited.
 	Env []string
 	// Report hears how a slow start is going, such as a pull.
-	Report func(status string)
+	Report func(ctx context.Context, status string)
 
 	// RootDir is the host folder seen as /workspace. By default a sandbox has its own files,
 	// and their record is in RootsDir, or else in the system's temporary folder.
@@ -99,12 +103,12 @@ func New(opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, image := opts.Endpoint.Host, cmp.Or(opts.Image, container.DefaultImage)
+	host, image := opts.Endpoint.Host, cmp.Or(opts.Image, DefaultImage)
 	if opts.RootDir != "" && !strings.HasPrefix(host, "unix://") {
 		return nil, fmt.Errorf("%w: the engine at %s may not have this machine's files: work on a copy", sandbox.ErrUnsupported, host)
 	}
 	if opts.Report == nil {
-		opts.Report = func(string) {}
+		opts.Report = func(context.Context, string) {}
 	}
 	core, err := container.New(container.Options{
 		Engine: &engine{api: api, host: host, image: image, report: opts.Report}, Target: host, Image: image, Env: opts.Env, Grace: opts.Grace,

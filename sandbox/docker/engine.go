@@ -18,7 +18,7 @@ import (
 type engine struct {
 	api         *client.Client
 	host, image string
-	report      func(string)
+	report      func(context.Context, string)
 }
 
 func readerName(ref container.Ref) string { return ref.Name() + "-read" }

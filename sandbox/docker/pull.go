@@ -27,7 +27,7 @@ func (e *engine) pullIfMissing(ctx context.Context) error {
 }
 
 func (e *engine) pull(ctx context.Context) error {
-	e.report("Pulling " + e.image)
+	e.report(ctx, "Pulling "+e.image)
 	pulling, err := e.api.ImagePull(ctx, e.image, client.ImagePullOptions{})
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (e *engine) pull(ctx context.Context) error {
 			got, total = got+uint64(max(layer.Current, 0)), total+uint64(max(layer.Total, layer.Current, 0))
 		}
 		if total > 0 {
-			e.report(fmt.Sprintf("Pulling %s: %s of %s", e.image, humanize.Bytes(got), humanize.Bytes(total)))
+			e.report(ctx, fmt.Sprintf("Pulling %s: %s of %s", e.image, humanize.Bytes(got), humanize.Bytes(total)))
 		}
 	}
 	return nil

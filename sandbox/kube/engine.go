@@ -109,7 +109,7 @@ func (e *engine) follow(ctx context.Context, p *pod) error {
 			return err
 		}
 		if !p.ready() {
-			e.opts.Report("Waiting for the pod: " + p.obstacle())
+			e.opts.Report(ctx, "Waiting for the pod: "+p.obstacle())
 		}
 	}
 	return nil
@@ -119,17 +119,32 @@ func (e *engine) follow(ctx context.Context, p *pod) error {
 func (e *engine) Remove(ctx context.Context, ref container.Ref) error {
 	all, err := list[pod](ctx, e.api, pods(selector(ref)))
 	for _, p := range all {
-		// Its policy must outlast its processes, so a fenced pod is left its second of grace.
-		query := url.Values{"gracePeriodSeconds": {"0"}}
-		if p.Metadata.Labels[fencedLabel] != "" {
-			query = nil
+		// A policy must outlast its pod's processes, so a fenced pod is not forced.
+		var options struct {
+			Grace int `json:"gracePeriodSeconds"`
 		}
-		if _, failed := call[none](ctx, e.api, http.MethodDelete, pods(query, p.Metadata.Name), none{}); !isNotFound(failed) {
+		fenced := p.Metadata.Labels[fencedLabel] != ""
+		if fenced {
+			options.Grace = 1
+		}
+		_, failed := call[none](ctx, e.api, http.MethodDelete, pods(nil, p.Metadata.Name), options)
+		if failed == nil && fenced {
+			e.awaitGone(ctx, p.Metadata.Name)
+		} else if !isNotFound(failed) {
 			err = errors.Join(err, failed)
 		}
 	}
 	e.names.Delete(ref)
 	return err
+}
+
+// awaitGone gives up on a node that does not answer. The cluster finishes the deletion then.
+func (e *engine) awaitGone(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	for err := error(nil); err == nil; time.Sleep(100 * time.Millisecond) {
+		_, err = call[none](ctx, e.api, http.MethodGet, pods(nil, name), none{})
+	}
 }
 
 func (e *engine) List(ctx context.Context, owner string) (ids []string, err error) {

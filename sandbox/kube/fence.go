@@ -56,7 +56,7 @@ func (e *engine) Fence(ctx context.Context, ref container.Ref, run func(context.
 	refuse := func(why string) error {
 		return fmt.Errorf("network policy %q: %w: %s", sandbox.NetworkNone, sandbox.ErrUnsupported, why)
 	}
-	e.opts.Report("Checking that the cluster enforces network policies")
+	e.opts.Report(ctx, "Checking that the cluster enforces network policies")
 	switch before, err := run(ctx, reachScript); {
 	case err != nil:
 		return err

@@ -7,6 +7,7 @@ package kube
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"time"
@@ -29,7 +30,7 @@ type Options struct {
 	// Env holds NAME=value entries for every command. Nothing is inherited.
 	Env []string
 	// Report hears how a slow start is going, such as why a pod is pending.
-	Report func(status string)
+	Report func(ctx context.Context, status string)
 
 	// RootsDir holds the record of each sandbox's files. The default is the system's temporary folder.
 	RootsDir string
@@ -70,9 +71,9 @@ func New(opts Options) (*Provider, error) {
 		return nil, err
 	}
 	if opts.Report == nil {
-		opts.Report = func(string) {}
+		opts.Report = func(context.Context, string) {}
 	}
-	opts.Image, opts.StartTimeout = cmp.Or(opts.Image, container.DefaultImage), cmp.Or(opts.StartTimeout, 5*time.Minute)
+	opts.Image, opts.StartTimeout = cmp.Or(opts.Image, "debian:stable-slim"), cmp.Or(opts.StartTimeout, 5*time.Minute)
 	core, err := container.New(container.Options{
 		Engine: &engine{api: &api{Cluster: cluster}, opts: opts}, Target: cluster.Context + "\x00" + cluster.Namespace + "\x00" + cluster.Kubeconfig,
 		Image: opts.Image, Env: opts.Env, Grace: opts.Grace,

@@ -133,7 +133,7 @@ var commandCases = map[string]func(suite){
 		defer typist.Close()
 		screen := newWatcher("30 100")
 		process, err := s.sb.Start(s.ctx, sandbox.Command{
-			Script: `stty size; read word; stty size; echo "got $word" >&2`,
+			Script: `stty size; read word; while [ "$(stty size)" = "30 100" ]; do sleep 0.05; done; stty size; echo "got $word" >&2`,
 			PTY:    &sandbox.Size{Cols: 100, Rows: 30}, Stdin: keys, Stdout: screen,
 		})
 		s.must(err)

@@ -46,6 +46,9 @@ func NewServer(ctx context.Context, opts Options) *http.Server {
 		Handler:     s,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			if guest, ok := conn.(engine.GuestConn); ok {
+				ctx, conn = context.WithValue(ctx, guestKey{}, &guest.Guest), guest.UnixConn
+			}
 			if unixConn, ok := conn.(*net.UnixConn); ok {
 				if peer, err := proc.PeerOf(unixConn); err == nil {
 					return context.WithValue(ctx, peerKey{}, peer)
@@ -66,6 +69,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if route == "" || (r.Header.Get(wire.VersionHeader) != wire.Version && op != wire.OpStatus && op != wire.OpShutdown) {
 		fail(w, wire.Refused.With(fmt.Sprintf(
 			"the running supervisor is another version of baton (%s): run `baton server stop`, which also ends its panes, and try again", s.Version)))
+		return
+	}
+	if err := admitGuest(r); err != nil {
+		fail(w, err)
 		return
 	}
 	s.mux.ServeHTTP(w, r)
@@ -93,6 +100,9 @@ func anyone(*server, *call) error { return nil }
 func identified(s *server, c *call) error {
 	peer, _ := c.Value(peerKey{}).(proc.Peer)
 	c.caller = s.Engine.Identify(peer.PID)
+	if guest := guestOf(c); guest != nil && !c.caller.Is(*guest) {
+		return wire.Refused.With("this process is no longer part of agent " + guest.Agent)
+	}
 	return nil
 }
 
@@ -112,7 +122,11 @@ func (s *server) handle(op wire.Op, allowed access, handler func(call, http.Resp
 	s.mux.HandleFunc(string(op), func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		umask, _ := strconv.Atoi(query.Get(wire.KeyUmask))
-		ctx := engine.WithOrigin(r.Context(), engine.Origin{Dir: query.Get(wire.KeyDir), Umask: umask})
+		origin := engine.Origin{Umask: umask, Guest: guestOf(r.Context())}
+		if origin.Guest == nil { // A guest's folder is none of this host's.
+			origin.Dir = query.Get(wire.KeyDir)
+		}
+		ctx := engine.WithOrigin(r.Context(), origin)
 		c := call{Context: ctx, sandbox: query.Get(wire.KeySandbox), name: query.Get(wire.KeyName)}
 		err := allowed(s, &c)
 		if err == nil {

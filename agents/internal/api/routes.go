@@ -35,11 +35,12 @@ func (s *server) sandboxRoutes() {
 	stream(s, wire.OpEvents, anyone, func(c call, opts control.EventsOptions, send func([]control.Event) error) error {
 		return e.Events(c, c.sandbox, opts, send)
 	})
-	answer(s, wire.OpList, anyone, func(c call, _ none) ([]control.Sandbox, error) { return e.List(c), nil })
+	answer(s, wire.OpList, anyone, func(c call, _ none) ([]control.Sandbox, error) { return visible(c, e.List(c)), nil })
 	answer(s, wire.OpShow, anyone, func(c call, _ none) (control.Sandbox, error) { return e.Show(c, c.sandbox) })
-	stream(s, wire.OpNew, operator("make a sandbox"), func(c call, opts control.NewOptions, send func(wire.SeedNews) error) error {
-		return e.New(c, c.sandbox, opts, send)
+	stream(s, wire.OpNew, operator("make a sandbox"), func(c call, asked wire.WithEnv[control.NewOptions], send func(wire.SeedNews) error) error {
+		return e.New(c, c.sandbox, asked.Value, asked.Env, send)
 	})
+	answer(s, wire.OpProviders, anyone, func(c call, env wire.Words) ([]control.Provider, error) { return e.Providers(c, env), nil })
 	queued(s, wire.OpFlush, operator("flush a copy"), func(c call, asked wire.Flush, send func(control.Place) error) (workspace.FlushResult, error) {
 		return e.Flush(c, c.sandbox, asked, send)
 	})
@@ -68,6 +69,9 @@ func (s *server) turnRoutes() {
 	e := s.Engine
 	stream(s, wire.OpRun, identified, func(c call, asked wire.Run, send func(wire.RunNews) error) error {
 		return e.Run(c, c.caller, c.sandbox, c.name, asked, send)
+	})
+	stream(s, wire.OpBorrow, identified, func(c call, asked wire.Run, send func(wire.RunNews) error) error {
+		return e.Borrow(c, c.caller, c.sandbox, c.name, asked, send)
 	})
 	answer(s, wire.OpGive, operator("give the turn"), func(c call, _ none) (control.Place, error) { return e.Give(c, c.sandbox, c.name) })
 	stream(s, wire.OpTake, operator("take the turn"), func(c call, opts control.TakeOptions, send func(control.Place) error) error {

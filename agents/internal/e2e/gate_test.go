@@ -63,7 +63,7 @@ func onlyTheHolderWrites(u *user) {
 	u.ok("pane", "open", "api", "dev")
 	writes := []string{"echo x >f", "echo x >$PWD/new", "chmod 600 f", "rm f", "mkdir d", "touch f", "mount -o remount,bind,rw $PWD"}
 	u.cannot("coder", writes...)
-	u.can("coder", "echo x >$TMPDIR/scratch")
+	u.can("coder", "echo x >${TMPDIR:-/tmp}/scratch")
 	u.can("dev", "echo operator >g")
 
 	u.ok("give", "api", "coder")

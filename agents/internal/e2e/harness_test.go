@@ -28,8 +28,9 @@ import (
 const (
 	moduleRoot = "../../.."
 	// patience only bounds a failure. No test waits for it to pass.
-	patience = 60 * time.Second
-	consent  = "--unsafe-allow-host-commands"
+	patience   = 60 * time.Second
+	systemPath = "/usr/bin:/bin"
+	consent    = "--unsafe-allow-host-commands"
 )
 
 var binDir string
@@ -93,6 +94,7 @@ func newUser(t testing.TB) *user {
 	u.env = []string{
 		"BATON_HOME=" + u.paths.Home, "HOME=" + dir, "TMPDIR=" + u.temp, "PATH=" + binDir + ":" + os.Getenv("PATH"),
 		"SHELL=/bin/sh", "PS1=prompt> ", "LANG=C.UTF-8", "TERM=xterm-256color", "GORACE=atexit_sleep_ms=0",
+		"DOCKER_HOST=unix://" + filepath.Join(dir, "no-engine"),
 	}
 	t.Cleanup(u.leave)
 	return u

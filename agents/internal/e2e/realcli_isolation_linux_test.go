@@ -20,7 +20,6 @@ const (
 	// binaryVariable is set inside the namespace, and loopbackVariable once that is ready.
 	binaryVariable   = "BATON_TEST_BINARY"
 	loopbackVariable = "BATON_TEST_LOOPBACK"
-	systemPath       = "/usr/bin:/bin"
 )
 
 func clis(path ...string) string {

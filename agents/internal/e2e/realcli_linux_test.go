@@ -34,6 +34,13 @@ func TestRealCLIs(t *testing.T) {
 			d.resumes(first, d.cannotWriteLate(cli))
 			d.isRefusedOnceDetached()
 		})
+		t.Run(cli.profile+"_isolated", func(t *testing.T) {
+			d := newIsolatedDesk(t, cli)
+			d.attach("coder", cli)
+			first := d.writesInItsTurn()
+			d.isFreedByEsc(cli)
+			d.resumes(first, first)
+		})
 		t.Run(cli.profile+"_reads", func(t *testing.T) { newDesk(t, cli).onlyReads(cli) })
 		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
 	}

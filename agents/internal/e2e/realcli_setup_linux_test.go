@@ -15,6 +15,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/scripted"
+	"github.com/baton/baton/sandbox"
 )
 
 // A realCLI is what the tests know of one of the CLIs.
@@ -40,7 +41,7 @@ var (
 	realClaude = realCLI{profile: "claude", ready: "Claude Code v", asks: "Do you want to", writing: []string{"Bash", "Write", "Edit"}, settle: func(d *desk) {
 		d.env = append(d.env, "ANTHROPIC_BASE_URL="+d.url, "ANTHROPIC_API_KEY="+madeUpKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
 		d.homeFile(".claude.json", `{"hasCompletedOnboarding":true,"hasSeenAutoDefaultNudge":true,"customApiKeyResponses":{"approved":[%q]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,
-			madeUpKey[len(madeUpKey)-20:], d.project)
+			madeUpKey[len(madeUpKey)-20:], d.workspace)
 		d.ownSettings(".claude/settings.json", `{"permissions":{"defaultMode":"acceptEdits","allow":["Bash"],"ask":["Bash(touch:*)"]},
 			"hooks":{"Stop":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
 	}}
@@ -58,14 +59,14 @@ projects.%q.trust_level = "trusted"
 hooks = [{ type = "command", command = %q }]
 [hooks.state."%s/.codex/config.toml:stop:0:0"]
 trusted_hash = %q
-`, d.url, d.project, ownHook, d.home, codexOwnHookHash)
+`, d.url, d.workspace, ownHook, d.home, codexOwnHookHash)
 	}}
 	realGemini = realCLI{profile: "gemini", ready: "Type your message", asks: "Allow execution", writing: []string{"run_shell_command", "write_file", "replace"}, settle: func(d *desk) {
 		// The key stands for a login, which has to be found through the home that baton makes.
 		d.env = append(d.env, "GOOGLE_GEMINI_BASE_URL="+d.url)
 		d.homeFile(".gemini/.env", "GEMINI_API_KEY=%s\n", madeUpKey)
 		d.homeFile(".gemini/policies/own.toml", `rule = [{ toolName = "run_shell_command", commandPrefix = "sh", decision = "allow", priority = 100 }]`)
-		d.homeFile(".gemini/trustedFolders.json", `{%q:"TRUST_FOLDER"}`, d.project)
+		d.homeFile(".gemini/trustedFolders.json", `{%q:"TRUST_FOLDER"}`, d.workspace)
 		d.ownSettings(".gemini/settings.json", `{ // A comment.
 			"security":{"auth":{"selectedType":"gemini-api-key"}},"privacy":{"usageStatisticsEnabled":false},"model":{"name":"gemini-2.5-flash"},
 			"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"defaultApprovalMode":"auto_edit"},
@@ -91,10 +92,28 @@ type desk struct {
 	*user
 	model     scripted.Model
 	url, home string
+	// workspace is the project as the agents see it.
+	workspace string
 }
 
 func newDesk(t *testing.T, with ...realCLI) *desk {
 	d := &desk{user: newUser(t)}
+	return d.setUp(t, d.project, with, consent)
+}
+
+// newIsolatedDesk lets in only the CLI, its settings and its variables.
+func newIsolatedDesk(t *testing.T, cli realCLI) *desk {
+	d := &desk{user: newUser(t)}
+	d.need("bwrap")
+	d.settings(fmt.Sprintf(`[providers.bwrap]
+read = [%q, "~/own.js"]
+write = ["~/.claude", "~/.claude.json", "~/.codex", "~/.gemini", "~/.config/opencode"]
+env = ["ANTHROPIC_*", "CLAUDE_*", "SCRIPTED_KEY", "GOOGLE_*", "OPENCODE_*", "npm_config_offline"]`, clis()))
+	return d.setUp(t, sandbox.WorkspaceDir, []realCLI{cli}, "--provider", "bwrap")
+}
+
+func (d *desk) setUp(t *testing.T, workspace string, with []realCLI, flags ...string) *desk {
+	d.workspace = workspace
 	server := httptest.NewServer(&d.model)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -108,7 +127,7 @@ func newDesk(t *testing.T, with ...realCLI) *desk {
 		cli.settle(d)
 	}
 	d.git("init", "-q")
-	d.ok("new", "api", consent)
+	d.ok(append([]string{"new", "api"}, flags...)...)
 	d.needGate()
 	return d
 }
@@ -137,7 +156,7 @@ func (d *desk) ownSettings(name, format string, args ...any) {
 	})
 }
 
-func (d *desk) path(name string) string { return filepath.Join(d.project, name) }
+func (d *desk) path(name string) string { return filepath.Join(d.workspace, name) }
 
 func (d *desk) screenOf(pane string) string {
 	text, _ := d.observer.ReadPane(context.Background(), "api", pane, control.ReadPaneOptions{})

@@ -61,6 +61,9 @@ func (e *Engine) Attach(ctx context.Context, sandbox, name string, opts control.
 	}
 	var attached control.Agent
 	err := e.change(sandbox, func(b *box) error {
+		if opts.Launch != nil {
+			opts.Launch = new(b.adapt(*opts.Launch))
+		}
 		e.mu.Lock()
 		a := cmp.Or(b.agent(name), &agent{Agent: ledger.Agent{Name: name, Detached: true}, handle: workspace.NewAgent(name)})
 		to, pane := attachment(a.Agent, opts)

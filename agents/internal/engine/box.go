@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"net"
 	"strings"
 	"sync"
 
@@ -12,11 +12,8 @@ import (
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
-	"github.com/baton/baton/sandbox/local"
 	"github.com/baton/baton/sandbox/workspace"
 )
-
-const providerLocal = "local"
 
 // A box is a sandbox as the user knows it: a name that outlives stops and starts.
 // Once it is listed, only ProviderID, HostCommands and State change.
@@ -54,36 +51,23 @@ type live struct {
 	// life is for its background work, and stopTending ends that.
 	life        context.Context
 	stopTending context.CancelFunc
+	// sockets are the guests', by folder.
+	sockets map[string]*net.UnixListener
+	// problem is why its container cannot be reached, and strays counts the programs
+	// that may be running there although they should have ended.
+	problem error
+	strays  int
 }
 
 func newBox(stored ledger.Sandbox) *box {
 	return &box{Sandbox: stored, leases: map[*workspace.Turn]*lease{}, sessions: map[string]*toolSession{}, history: history{turnstile: make(chan struct{}, 1)}}
 }
 
-func (e *Engine) provider(stored ledger.Sandbox) (sandbox.Provider, error) {
-	opts := local.Options{
-		StateDir:                filepath.Join(e.opts.Paths.StateDir, "providers", providerLocal),
-		UnsafeAllowHostCommands: stored.HostCommands, NoInheritEnv: true,
-	}
-	if opts.RootDir = stored.Root; stored.Root == "" {
-		opts.RootsDir = e.rootsDir(stored.Kind)
-	}
-	if stored.Kind == control.SandboxCopy { // Its sync file is named before it is made.
-		opts.GenerateID = func() string { return stored.ProviderID }
-	}
-	return local.New(opts)
-}
-
-// rootsDir holds the files of the copies, or of the calls. The system's temporary
-// folder would lose them at a reboot.
-func (e *Engine) rootsDir(kind control.SandboxKind) string {
-	return filepath.Join(e.opts.Paths.StateDir, "roots", string(kind))
-}
-
 // workspaceOptions connect to the sandbox that a box has now.
 func (e *Engine) workspaceOptions(stored ledger.Sandbox) (workspace.Options, error) {
 	provider, err := e.provider(stored)
-	opts := workspace.Options{ID: stored.Name, Provider: provider, TTL: stored.TTL, SandboxID: stored.ProviderID}
+	spec := stored.Spec(stored.TTL)
+	opts := workspace.Options{ID: stored.Name, Provider: provider, TTL: spec.TTL, Network: spec.Network, Resources: spec.Resources, SandboxID: stored.ProviderID}
 	if stored.Kind == control.SandboxCopy {
 		opts.Seed, opts.SyncFile = stored.Source, e.syncFile(stored.ProviderID)
 	}
@@ -140,6 +124,9 @@ func (b *box) explain(err error) error {
 	switch {
 	case errors.Is(err, sandbox.ErrNotFound):
 		return b.notRunning(control.SandboxExpired)
+	case errors.Is(err, sandbox.ErrUnavailable) && b.Provider.Remote():
+		return fmt.Errorf("%w; `baton start %s` brings the sandbox back", err, b.Name)
+	case errors.Is(err, sandbox.ErrUnavailable) && b.Provider.Isolated() && !strings.Contains(err.Error(), b.Root):
 	case errors.Is(err, sandbox.ErrUnavailable):
 		return fmt.Errorf("%w: bring the folder back, or forget the sandbox with `baton rm %s`", err, b.Name)
 	}
@@ -199,7 +186,10 @@ func (e *Engine) connectLocked(ctx context.Context, b *box) error {
 		return err
 	}
 	tending, stop := context.WithCancel(context.WithoutCancel(ctx))
-	b.live = &live{workspace: ws, sandbox: sb, life: tending, stopTending: stop}
+	b.live = &live{workspace: ws, sandbox: sb, life: tending, stopTending: stop, sockets: map[string]*net.UnixListener{}}
+	if remote, is := sb.(sandbox.Remote); is {
+		go e.watchContainer(b, b.live, remote)
+	}
 	go e.tend(tending, b, ws, sb)
 	go e.watchForStalls(tending, b)
 	return nil
@@ -208,6 +198,7 @@ func (e *Engine) connectLocked(ctx context.Context, b *box) error {
 func (e *Engine) disconnectLocked(b *box) {
 	if b.live != nil {
 		b.live.stopTending()
+		b.live.closeSockets()
 		b.live, b.alerts = nil, nil
 		e.touchLocked(b)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
@@ -31,7 +32,7 @@ const (
 
 // calls is the engine's part in calls. Engine.mu guards the maps.
 type calls struct {
-	lifecycles map[wire.ProviderChoice]callLifecycle
+	lifecycles map[backend.Setup]callLifecycle
 	// asking counts, by name, the calls that are still to get their sandbox.
 	asking map[string]int
 	// finishing counts the calls that have yet to take their snapshots.
@@ -123,11 +124,12 @@ func callName(key control.CallKey) (string, error) {
 
 func (e *Engine) beginCall(ctx context.Context, key control.CallKey, asked wire.Run, send func(wire.RunNews) error) (*call, error) {
 	name, err := callName(key)
-	if err = cmp.Or(err, checkProvider(asked.Provider.Name)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if !asked.Provider.HostCommands {
-		return nil, wire.Refused.With("the command would run on this host with no isolation: to accept that, add --unsafe-allow-host-commands")
+	setup, err := e.choose(ctx, asked.Provider, asked.Env)
+	if err = cmp.Or(err, needsConsent(setup, asked.Provider.HostCommands)); err != nil {
+		return nil, err
 	}
 	e.mu.Lock()
 	running, _ := e.findLocked(name)
@@ -147,8 +149,8 @@ func (e *Engine) beginCall(ctx context.Context, key control.CallKey, asked wire.
 		}
 	}
 
-	b := newBox(ledger.Sandbox{Name: name, Provider: providerLocal, Kind: control.SandboxCall, Call: key, TTL: callTTL, HostCommands: true})
-	c, sb, err := e.acquireCall(ctx, b, asked.Provider)
+	b := newBox(ledger.Sandbox{Name: name, Setup: setup, Kind: control.SandboxCall, Call: key, TTL: callTTL, HostCommands: !setup.Provider.Isolated()})
+	c, sb, err := e.acquireCall(paced(ctx, func(status string) { _ = send(wire.RunNews{Status: status}) }), b)
 	if err != nil {
 		return nil, err
 	}
@@ -171,8 +173,8 @@ func (e *Engine) beginCall(ctx context.Context, key control.CallKey, asked wire.
 }
 
 // acquireCall waits for the key, and restores its sandbox.
-func (e *Engine) acquireCall(ctx context.Context, b *box, choice wire.ProviderChoice) (*call, sandbox.Sandbox, error) {
-	cycle, err := e.callLifecycle(choice)
+func (e *Engine) acquireCall(ctx context.Context, b *box) (*call, sandbox.Sandbox, error) {
+	cycle, err := e.callLifecycle(b.Setup)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -190,23 +192,23 @@ func (e *Engine) acquireCall(ctx context.Context, b *box, choice wire.ProviderCh
 	return c, sb, err
 }
 
-func (e *Engine) callLifecycle(choice wire.ProviderChoice) (cycle callLifecycle, err error) {
+func (e *Engine) callLifecycle(setup backend.Setup) (cycle callLifecycle, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if cycle, made := e.calls.lifecycles[choice]; made {
+	if cycle, made := e.calls.lifecycles[setup]; made {
 		return cycle, nil
 	}
-	provider, err := e.provider(ledger.Sandbox{Kind: control.SandboxCall, HostCommands: choice.HostCommands})
+	provider, err := e.provider(ledger.Sandbox{Setup: setup, Kind: control.SandboxCall, HostCommands: true})
 	if err != nil {
 		return cycle, err
 	}
 	dir := filepath.Join(e.opts.Paths.StateDir, "calls")
 	cycle.Middleware, cycle.files, err = newMiddleware(lifecycle.ManagerOptions{
-		Provider: provider, Spec: sandbox.Spec{TTL: callTTL, Network: choice.Network},
+		Provider: provider, Spec: setup.Spec(callTTL),
 		States: lifecycle.FileStates(filepath.Join(dir, "states")), Snapshots: lifecycle.FileSnapshots(filepath.Join(dir, "snapshots")),
 	})
 	if err == nil {
-		e.calls.lifecycles[choice] = cycle
+		e.calls.lifecycles[setup] = cycle
 	}
 	return cycle, err
 }
@@ -267,9 +269,9 @@ func (e *Engine) resumeCalls(ctx context.Context) {
 	boxes := slices.DeleteFunc(slices.Clone(e.boxes), func(b *box) bool { return b.Kind != control.SandboxCall || b.live == nil })
 	e.mu.Unlock()
 	for _, b := range boxes {
-		c := &call{done: make(chan struct{}), release: func() { e.report(b, e.deleteRoot(ctx, e.stored(b))) }}
+		c := &call{done: make(chan struct{}), release: func() { e.report(b, e.discard(ctx, e.stored(b))) }}
 		if key, _ := requestOf(b.Call).Key(); key != "" {
-			acquired, _, err := e.acquireCall(ctx, b, wire.ProviderChoice{Name: b.Provider, HostCommands: true})
+			acquired, _, err := e.acquireCall(ctx, b)
 			if err == nil {
 				c = acquired
 			} else {

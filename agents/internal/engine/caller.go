@@ -26,6 +26,8 @@ type Caller struct {
 type Origin struct {
 	Dir   string
 	Umask int
+	// Guest is nil for a caller on the host.
+	Guest *Guest
 }
 
 type originKey struct{}
@@ -61,6 +63,11 @@ func (e *Engine) Identify(pid int) Caller {
 		}
 	}
 	return caller
+}
+
+// Is reports whether the caller is that guest's agent. Anything less would pass for the operator.
+func (c Caller) Is(guest Guest) bool {
+	return c.box != nil && c.box.Name == guest.Sandbox && c.agent == guest.Agent
 }
 
 // RequireOperator refuses an agent. action completes "only the operator can".

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
@@ -28,9 +30,8 @@ func (e *Engine) syncFile(providerID string) string {
 // seeding is how a copy gets its files.
 type seeding struct {
 	// from replaces the source's present files.
-	from    sandbox.FS
-	network sandbox.Network
-	about   string
+	from  sandbox.FS
+	about string
 }
 
 func (e *Engine) newCopy(ctx context.Context, b *box, how seeding, send func(wire.SeedNews) error) error {
@@ -47,7 +48,7 @@ func (e *Engine) newCopy(ctx context.Context, b *box, how seeding, send func(wir
 	e.mu.Lock()
 	b.ProviderID, b.Root = stored.ProviderID, stored.Root
 	e.mu.Unlock()
-	err = e.open(ctx, b, how.network, func() {
+	err = e.open(ctx, b, func() {
 		e.boxes = append(e.boxes, b)
 		e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, as "+how.about)
 		for _, a := range b.agents {
@@ -70,14 +71,18 @@ func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, 
 		return nil, err
 	}
 	mark := opts.SyncFile + seedingSuffix
-	if err := errors.Join(os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, nil, 0o600)); err != nil {
+	setup, err := json.Marshal(stored.Setup)
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, setup, 0o600)); err != nil {
 		return nil, err
 	}
 	defer os.Remove(mark)
 
-	told := time.Now()
-	opts.SandboxID, opts.Network, opts.SeedFrom = "", how.network, how.from
+	var told time.Time
+	opts.SandboxID, opts.SeedFrom = "", how.from
 	opts.Progress = func(progress workspace.Progress) {
+		if told.IsZero() { // A copy that is over at once needs no word.
+			told = time.Now()
+		}
 		if time.Since(told) >= progressEvery {
 			_ = send(wire.SeedNews{Progress: &progress}) // A client that has left cancels ctx.
 			told = time.Now()
@@ -99,7 +104,7 @@ func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, 
 	return ws.Skipped(), err
 }
 
-// seedingSuffix marks a copy that nobody has worked in yet.
+// seedingSuffix marks a copy that nobody has worked in yet. The mark holds its setup.
 const seedingSuffix = ".seeding"
 
 // sweepCopies deletes the copies that an earlier supervisor died making.
@@ -107,32 +112,34 @@ func (e *Engine) sweepCopies(ctx context.Context) {
 	entries, _ := os.ReadDir(e.syncFile(""))
 	for _, entry := range entries {
 		id, unfinished := strings.CutSuffix(entry.Name(), seedingSuffix)
-		if unfinished && e.deleteCopy(ctx, ledger.Sandbox{Kind: control.SandboxCopy, ProviderID: id}) == nil {
-			_ = os.Remove(e.syncFile(entry.Name()))
+		if !unfinished {
+			continue
+		}
+		mark, stored := e.syncFile(entry.Name()), ledger.Sandbox{Kind: control.SandboxCopy, ProviderID: id}
+		if setup, _ := os.ReadFile(mark); json.Unmarshal(setup, &stored.Setup) != nil {
+			stored.Provider = backend.Local // It died writing the mark, before it had made anything.
+		}
+		sweep := func() {
+			if e.deleteCopy(ctx, stored) == nil {
+				_ = os.Remove(mark)
+			}
+		}
+		if stored.Provider.Remote() { // Its engine may be slow to answer.
+			go sweep()
+		} else {
+			sweep()
 		}
 	}
 }
 
 func (e *Engine) deleteCopy(ctx context.Context, stored ledger.Sandbox) error {
-	if err := e.deleteRoot(ctx, stored); err != nil {
+	if err := e.discard(ctx, stored); err != nil {
 		return err
 	}
 	if err := os.Remove(e.syncFile(stored.ProviderID)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
-}
-
-// deleteRoot deletes only a folder that the provider itself made.
-func (e *Engine) deleteRoot(ctx context.Context, stored ledger.Sandbox) error {
-	provider, err := e.provider(stored)
-	if err == nil {
-		err = provider.Kill(ctx, stored.ProviderID)
-	}
-	if keeper, ok := provider.(sandbox.RootKeeper); ok && err == nil {
-		err = keeper.RemoveRoot(ctx, stored.ProviderID)
-	}
-	return err
 }
 
 func describeSkips(skipped []workspace.Skip) string {

@@ -12,21 +12,27 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 )
 
 // New makes a sandbox, in place or as a copy.
-func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, send func(wire.SeedNews) error) error {
+func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, env []string, send func(wire.SeedNews) error) error {
 	folder, err := checkNew(name, opts)
 	if err != nil {
 		return err
 	}
+	setup, err := e.choose(ctx, wire.ProviderChoice{Name: opts.Provider, Network: opts.Network, Container: wire.Container(opts.Container)}, env)
+	if err != nil {
+		return err
+	}
 	b := newBox(ledger.Sandbox{
-		Name: name, Provider: providerLocal, Kind: control.SandboxInPlace, Root: folder,
-		TTL: opts.TTL, HostCommands: opts.UnsafeAllowHostCommands, CreatedAt: time.Now(),
+		Name: name, Setup: setup, Kind: control.SandboxInPlace, Root: folder,
+		TTL: opts.TTL, HostCommands: opts.UnsafeAllowHostCommands && !setup.Provider.Isolated(), CreatedAt: time.Now(),
 	})
+	opts.Copy = opts.Copy || setup.Provider == backend.Kube // A pod cannot have this host's files.
 	if opts.Copy {
 		b.Kind, b.Root, b.Source = control.SandboxCopy, "", folder
 	}
@@ -35,10 +41,18 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 		return err
 	}
 	defer unclaim()
-	if opts.Copy {
-		return e.newCopy(ctx, b, seeding{network: opts.Network, about: "a copy of " + folder}, send)
+	if setup.Provider.Isolated() && !opts.Copy {
+		for _, private := range backend.Private(e.opts.Paths) {
+			if contains(folder, private) {
+				return wire.Refused.With(fmt.Sprintf("%s holds %s, by which a command could get out of the sandbox: name a narrower folder", folder, private))
+			}
+		}
 	}
-	return e.open(ctx, b, opts.Network, func() {
+	ctx = paced(ctx, func(status string) { _ = send(wire.SeedNews{Status: status}) }) // A client that has left cancels ctx.
+	if opts.Copy {
+		return e.newCopy(ctx, b, seeding{about: "a copy of " + folder}, send)
+	}
+	return e.open(ctx, b, func() {
 		e.boxes = append(e.boxes, b)
 		e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, in place on "+folder)
 	})
@@ -46,9 +60,6 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 
 func checkNew(name string, opts control.NewOptions) (root string, err error) {
 	if err := checkName("a sandbox", name); err != nil {
-		return "", err
-	}
-	if err := checkProvider(opts.Provider); err != nil {
 		return "", err
 	}
 	switch {
@@ -62,13 +73,6 @@ func checkNew(name string, opts control.NewOptions) (root string, err error) {
 		return "", wire.NotFound.With(fmt.Sprintf("the folder %s does not exist: make it, or name another", opts.Root))
 	}
 	return root, err
-}
-
-func checkProvider(name string) error {
-	if cmp.Or(name, providerLocal) != providerLocal {
-		return wire.Invalid.With(fmt.Sprintf("there is no provider %q: use %s", name, providerLocal))
-	}
-	return nil
 }
 
 // claim keeps a box's name and folder from any other until it is listed. It counts
@@ -119,16 +123,17 @@ func contains(outer, inner string) bool {
 
 // open makes a box's provider sandbox live. started runs under the same lock as
 // the change of state.
-func (e *Engine) open(ctx context.Context, b *box, network sandbox.Network, started func()) error {
-	ctx, stored := context.WithoutCancel(ctx), e.stored(b)
+func (e *Engine) open(ctx context.Context, b *box, started func()) error {
+	stored := e.stored(b)
 	provider, err := e.provider(stored)
 	if err != nil {
 		return err
 	}
-	sb, err := revive(ctx, provider, stored, network)
+	sb, err := revive(ctx, provider, stored)
 	if err != nil {
 		return err
 	}
+	ctx = context.WithoutCancel(ctx)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	b.ProviderID = sb.ID()
@@ -149,12 +154,12 @@ func (e *Engine) open(ctx context.Context, b *box, network sandbox.Network, star
 }
 
 // revive gives a copy its files back. A sandbox in place needs only a new id.
-func revive(ctx context.Context, provider sandbox.Provider, stored ledger.Sandbox, network sandbox.Network) (sandbox.Sandbox, error) {
-	spec := sandbox.Spec{TTL: stored.TTL, Network: network}
+func revive(ctx context.Context, provider sandbox.Provider, stored ledger.Sandbox) (sandbox.Sandbox, error) {
+	spec := stored.Spec(stored.TTL)
 	if keeper, ok := provider.(sandbox.RootKeeper); ok && stored.Kind == control.SandboxCopy {
 		sb, err := keeper.Reopen(ctx, stored.ProviderID, spec)
 		if errors.Is(err, sandbox.ErrNotFound) {
-			return nil, fmt.Errorf("%w: the copy's folder %s does not exist", sandbox.ErrUnavailable, stored.Root)
+			return nil, fmt.Errorf("%w: the copy's folder %s does not exist", sandbox.ErrUnavailable, cmp.Or(stored.Root, "in baton's state"))
 		}
 		return sb, err
 	}

@@ -40,7 +40,7 @@ func (e *Engine) Turns(ctx context.Context, name string, opts control.TurnsOptio
 // relative reads a path as file calls do. The workspace itself is "".
 func (b *box) relative(at string) string {
 	at = path.Clean(at)
-	for _, top := range []string{b.Root, sandbox.WorkspaceDir, "."} {
+	for _, top := range []string{cmp.Or(b.Root, b.Source), sandbox.WorkspaceDir, "."} {
 		if rest, inside := strings.CutPrefix(at+"/", top+"/"); inside {
 			return strings.TrimSuffix(rest, "/")
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
@@ -44,6 +45,7 @@ type Engine struct {
 	turns *lifecycle.Middleware
 	// noGate says why agents here are cooperative. It tries a gate when first asked.
 	noGate func() error
+	guests *guestListener
 
 	// mu guards the state of the engine and of all its boxes. The order of locks is
 	// box.ops, mu, and then a workspace's or a pane's own. Hooks take mu,
@@ -69,7 +71,7 @@ func Open(ctx context.Context, opts Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{opts: opts, ledger: store, calls: calls{lifecycles: map[wire.ProviderChoice]callLifecycle{}, asking: map[string]int{}}}
+	e := &Engine{opts: opts, ledger: store, guests: newGuestListener(), calls: calls{lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}}}
 	e.noGate = sync.OnceValue(func() error { return keeper.Probe(opts.Executable, opts.Paths) })
 	if e.turns, _, err = newMiddleware(lifecycle.ManagerOptions{}); err == nil {
 		err = e.restore(ctx)
@@ -106,9 +108,11 @@ func (e *Engine) Close() error {
 	for _, b := range e.boxes {
 		if b.history.interruptCollection(); b.live != nil {
 			b.live.stopTending()
+			b.live.closeSockets()
 		}
 	}
 	e.mu.Unlock()
+	e.guests.close()
 	e.background.Wait()
 
 	e.mu.Lock()

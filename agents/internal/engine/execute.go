@@ -71,8 +71,11 @@ func (e *Engine) beginExecute(ctx context.Context, b *box, s *toolSession, cmd s
 	if err != nil {
 		shell = "/bin/sh"
 	}
+	if b.Provider.Remote() {
+		shell = imageShell
+	}
 	cmd.Args, cmd.Script, cmd.Env = []string{shell, "-c", cmd.Script}, "", s.Env
-	spec, err := e.commandLocked(ctx, b, who, cmd)
+	spec, err := e.commandLocked(ctx, b, &who, order{Command: cmd, as: s.agent.Agent})
 	if err != nil {
 		return nil, err
 	}

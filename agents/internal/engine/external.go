@@ -12,6 +12,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
@@ -45,7 +46,7 @@ func (e *Engine) registries(dir string) (found []registry) {
 	if own, err := local.New(local.Options{RootDir: dir}); err == nil {
 		found = append(found, registry{Provider: own})
 	}
-	if shared, err := local.New(local.Options{StateDir: filepath.Join(e.opts.Paths.StateDir, "sandboxes", providerLocal)}); err == nil {
+	if shared, err := local.New(local.Options{StateDir: filepath.Join(e.opts.Paths.StateDir, "sandboxes", string(backend.Local))}); err == nil {
 		found = append(found, registry{Provider: shared, shared: true})
 	}
 	return found
@@ -94,7 +95,7 @@ func (x external) name() string { return externalPrefix + x.ID }
 
 func (e *Engine) describeExternal(x external) control.Sandbox {
 	view := e.describeBox(newBox(ledger.Sandbox{
-		Name: x.name(), Provider: providerLocal, Kind: control.SandboxExternal, Root: x.HostRoot, State: control.SandboxRunning, CreatedAt: x.CreatedAt,
+		Name: x.name(), Setup: backend.Setup{Provider: backend.Local}, Kind: control.SandboxExternal, Root: x.HostRoot, State: control.SandboxRunning, CreatedAt: x.CreatedAt,
 	}))
 	if !x.ExpiresAt.IsZero() {
 		view.ExpiresAt = &x.ExpiresAt

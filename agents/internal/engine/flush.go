@@ -102,7 +102,7 @@ func (e *Engine) wake(ctx context.Context, stored ledger.Sandbox) (*workspace.Wo
 	if err != nil {
 		return nil, err
 	}
-	if _, err := revive(ctx, opts.Provider, stored, ""); err != nil {
+	if _, err := revive(ctx, opts.Provider, stored); err != nil {
 		return nil, err
 	}
 	return ws, ws.Start(context.WithoutCancel(ctx))
@@ -124,7 +124,7 @@ func (e *Engine) logFlush(b *box, result workspace.FlushResult, err error) {
 
 // checkFlushed needs b.ops.
 func (e *Engine) checkFlushed(ctx context.Context, b *box) error {
-	if _, err := os.Lstat(b.Root); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(b.Root); b.Root != "" && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	result, err := e.flushCopy(ctx, b, workspace.FlushOptions{DryRun: true})
@@ -132,10 +132,10 @@ func (e *Engine) checkFlushed(ctx context.Context, b *box) error {
 		return wire.Refused.With(fmt.Sprintf("%s has unflushed work in %s: keep it with `baton flush %[1]s`, or drop it with --force", b.Name, count(unflushed, "path")))
 	}
 	if stranded := result.Stranded(); len(stranded) > 0 {
-		return wire.Refused.With(fmt.Sprintf("%s has files that no flush writes (%s): copy them out of %s, or drop them with --force", b.Name, describeSkips(stranded), b.Root))
+		return wire.Refused.With(fmt.Sprintf("%s has files that no flush writes (%s): copy them out of %s, or drop them with --force", b.Name, describeSkips(stranded), cmp.Or(b.Root, "it with `baton file get`")))
 	}
 	if err = cmp.Or(err, result.Err()); err != nil {
-		return wire.Refused.With(fmt.Sprintf("%s may have unflushed work in %s, which --force would drop: %v", b.Name, b.Root, err))
+		return wire.Refused.With(fmt.Sprintf("%s may have unflushed work in %s, which --force would drop: %v", b.Name, cmp.Or(b.Root, "its container"), err))
 	}
 	return nil
 }

@@ -19,8 +19,12 @@ func (e *Engine) Fork(ctx context.Context, parentName, name string, opts control
 		return err
 	}
 	stored := e.stored(parent)
+	if stored.Kind == control.SandboxCall && stored.Root == "" {
+		return wire.Refused.With("a call has no history to fork")
+	}
+	// A copy in a container has no folder to be flushed to, so its fork goes where it does.
 	b := newBox(ledger.Sandbox{
-		Name: name, Provider: stored.Provider, Kind: control.SandboxCopy, Source: stored.Root,
+		Name: name, Setup: stored.Setup, Kind: control.SandboxCopy, Source: cmp.Or(stored.Root, stored.Source),
 		TTL: stored.TTL, HostCommands: stored.HostCommands, CreatedAt: time.Now(),
 	})
 	unclaim, err := e.claim(b)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 // evictionGrace is how long a leftover may keep others waiting.
@@ -35,6 +37,8 @@ func (e *Engine) enforcement(b *box, a ledger.Agent) (_ control.Enforcement, rea
 	switch {
 	case a.NoGate:
 		return control.Cooperative, "its gate is switched off"
+	case b.Provider.Isolated():
+		return b.enforcementInside(a, e.noGateIn(b))
 	case e.noGate() != nil:
 		return control.Cooperative, e.noGate().Error()
 	}
@@ -44,6 +48,33 @@ func (e *Engine) enforcement(b *box, a ledger.Agent) (_ control.Enforcement, rea
 		}
 	}
 	return control.Kernel, ""
+}
+
+// enforcementInside needs no gate: a mount can be read-only for good, and all of a turn's
+// command ends with it.
+func (b *box) enforcementInside(a ledger.Agent, noGate error) (_ control.Enforcement, reason string) {
+	for _, p := range b.programs {
+		switch {
+		case p.Agent != a.Name || p.Over || p.Gated || p.ReadOnly || p.lease != nil:
+		case a.Mode == workspace.ReadOnly:
+			return control.Cooperative, p.Command + " began while it could write: restart that"
+		case noGate != nil:
+			return control.Cooperative, fmt.Sprintf("%s runs outside a turn, and %v", p.Command, noGate)
+		default:
+			return control.Cooperative, p.Command + " began while its gate was off: restart that"
+		}
+	}
+	return control.Kernel, ""
+}
+
+var errFixedMounts = errors.New("a container's mount cannot be switched")
+
+// noGateIn says why a box's agents can have no gates.
+func (e *Engine) noGateIn(b *box) error {
+	if b.Provider.Remote() {
+		return errFixedMounts
+	}
+	return e.noGate()
 }
 
 func (b *box) behindGate(p *program) bool {
@@ -62,7 +93,7 @@ func (e *Engine) NeedsGate(caller Caller, sandbox, name string) bool {
 
 func (e *Engine) needsGateLocked(b *box, name string, outer *program) bool {
 	a := b.agent(name)
-	return a != nil && !a.NoGate && e.noGate() == nil && (outer == nil || !b.behindGate(outer))
+	return a != nil && !a.NoGate && e.noGateIn(b) == nil && (outer == nil || !b.behindGate(outer))
 }
 
 // empty reports whether nothing is left under a keeper.
@@ -94,7 +125,7 @@ func (e *Engine) syncGatesLocked(b *box) {
 	holder := b.lockState().holder
 	for _, p := range b.programs {
 		open := b.mayWrite(p, holder)
-		if p.Gated && p.Pane != "" {
+		if p.Gated && p.Pane != "" && !b.Provider.Isolated() {
 			e.guardRootLocked(b)
 		}
 		if p.Gated && !p.empty() && (open != p.gate.wantOpen || p.gate.stale) {

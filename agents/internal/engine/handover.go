@@ -32,6 +32,7 @@ func (e *Engine) granted(ctx context.Context, b *box, turn *workspace.Turn) erro
 	// After a crash a gate may be open still. One that is paused is the operator's to live with.
 	paused := b.lockState().suspended
 	e.awaitGatesLocked(b, ctx.Done(), func(p *program) bool { return paused == nil || p.Agent != paused.Agent })
+	e.awaitLocked(b, ctx.Done(), func() bool { return b.live == nil || b.live.strays == 0 })
 	l.StartedAt = info.StartedAt
 	if e.beginRecordingLocked(ctx, b, l); l.Number == 0 {
 		return turn.Err()

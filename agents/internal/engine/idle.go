@@ -38,7 +38,7 @@ func (h *hookState) stopIdleWatch() {
 }
 
 func (e *Engine) sight(b *box, p *program) profile.Sight {
-	return profile.Sight{Title: p.tab.screen.Title(), PID: p.status.PID, Dir: filepath.Join(e.agentsDir(b), p.Agent)}
+	return profile.Sight{Title: p.tab.screen.Title(), PID: p.status.PID, Dir: filepath.Join(e.agentsDir(b), p.Agent), Isolated: b.Provider.Isolated()}
 }
 
 // stillBusy reports whether an agent that has sent its end shows that it is not done.

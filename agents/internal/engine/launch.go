@@ -2,75 +2,16 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
-	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
 )
-
-// The variables that tell a program where and as whom it runs. They inform; a
-// caller's identity comes from its keeper.
-const (
-	envSandbox = "BATON_SANDBOX"
-	envAgent   = "BATON_AGENT"
-	envPane    = "BATON_PANE"
-)
-
-// notInherited are a caller's variables that the sandbox or baton sets anew, and
-// outerTerminal those that describe a terminal which a pane's program is not on.
-var (
-	notInherited  = []string{"PWD", "OLDPWD", "TMPDIR", envSandbox, envAgent}
-	outerTerminal = []string{
-		"LINES", "COLUMNS", "TERMCAP", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY", "ZELLIJ",
-		"KITTY_WINDOW_ID", "WEZTERM_PANE", "ITERM_SESSION_ID", "LC_TERMINAL", "VTE_VERSION", "WT_SESSION",
-	}
-)
-
-// commandLocked asks the provider what a keeper has to run.
-func (e *Engine) commandLocked(ctx context.Context, b *box, who ledger.Program, cmd sandbox.Command) (keeper.Spec, error) {
-	if len(cmd.Args) == 0 && cmd.Script == "" {
-		return keeper.Spec{}, wire.Invalid.With("no program is named: put one after --")
-	}
-	env := slices.DeleteFunc(slices.Clone(cmd.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(notInherited, name) || (who.Pane != "" && slices.Contains(outerTerminal, name))
-	})
-	b.lastEnv = slices.Clone(env)
-	env = append(env, envSandbox+"="+b.Name)
-	if who.Agent != "" {
-		env = append(env, envAgent+"="+who.Agent)
-	}
-	if who.Pane != "" {
-		env = append(env, envPane+"="+who.Pane, "TERM=xterm-256color", "COLORTERM=truecolor")
-	}
-	if home := e.opts.Paths.Home; home != "" { // The caller's may be relative.
-		env = append(env, config.HomeVariable+"="+home)
-	}
-
-	commander, ok := b.live.sandbox.(sandbox.HostCommander)
-	if !ok {
-		return keeper.Spec{}, fmt.Errorf("provider %s cannot run commands under a keeper", b.Provider)
-	}
-	cmd.Env = env
-	host, err := commander.HostCommand(ctx, cmd)
-	if errors.Is(err, sandbox.ErrHostCommands) {
-		err = e.refuseLocked(b, who.Agent, who.Command, "host commands are off", wire.Refused.With(fmt.Sprintf(
-			"%s serves files only, because its commands would run on this host with no isolation: to accept that, run `baton allow %[1]s --unsafe-allow-host-commands`", b.Name)))
-	}
-	spec := keeper.Spec{Args: host.Args, Env: host.Env, Dir: host.Dir, Timeout: cmd.Timeout, Umask: originOf(ctx).Umask}
-	if who.Gated {
-		spec.Gate = b.Root
-	}
-	return spec, b.explain(err)
-}
 
 // admitLocked takes charge of a keeper: it records it, and starts its program
 // now, or as a new turn of writer if that is set.
@@ -167,7 +108,9 @@ func (e *Engine) beginRunLocked(ctx context.Context, caller Caller, name, agentN
 		p.Outer = caller.program.Keeper
 		caller.speaks()
 	}
-	spec, err := e.commandLocked(ctx, b, p.Program, sandbox.Command{Args: asked.Args, Env: asked.Env, Timeout: asked.Timeout})
+	spec, err := e.commandLocked(ctx, b, &p.Program, order{
+		Command: sandbox.Command{Args: asked.Args, Env: asked.Env, Timeout: asked.Timeout}, as: b.storedAgent(agentName), terminal: asked.Terminal,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -142,6 +142,9 @@ func outcomeOf(status keeper.Status) (control.Outcome, string) {
 	case keeper.CauseOrdered:
 		return control.OutcomeRevoked, status.Detail
 	}
+	if status.Detail != "" { // From its relay.
+		return control.OutcomeFailed, status.Detail
+	}
 	if status.ExitCode != 0 {
 		return control.OutcomeFailed, fmt.Sprintf("exit %d", status.ExitCode)
 	}

@@ -74,13 +74,22 @@ func (e *Engine) OpenPane(ctx context.Context, sandbox, name string, opts contro
 	if opts.Task != "" && stored.Profile == "" {
 		return control.Pane{}, wire.Refused.With(fmt.Sprintf("a task needs an agent with a profile, and %.60q is none: attach it with --profile", opts.Agent))
 	}
-	return e.openPane(ctx, b, stored, opts.Launch, false)
+	return e.openPane(ctx, b, stored, b.adapt(opts.Launch), false)
+}
+
+// adapt replaces the user's shell, which an image need not have.
+func (b *box) adapt(launch control.Launch) control.Launch {
+	if launch.Shell && b.Provider.Remote() && len(launch.Args) > 0 {
+		launch.Args = append([]string{imageShell}, launch.Args[1:]...)
+	}
+	return launch
 }
 
 // plan is a launch that has passed its checks.
 type plan struct {
-	spec   keeper.Spec
-	writer *agent
+	spec     keeper.Spec
+	writer   *agent
+	readOnly bool
 	// agent is set for a profile.
 	agent *profile.Launch
 }
@@ -110,14 +119,15 @@ func (e *Engine) planLocked(ctx context.Context, b *box, as ledger.Agent, stored
 			return plan{}, err
 		}
 	}
-	who.Gated = stored.Agent != "" && !as.NoGate && e.noGate() == nil
-	cmd := sandbox.Command{Args: launch.Args, Env: launch.Env, Timeout: stored.Timeout}
+	who.Gated = stored.Agent != "" && !as.NoGate && e.noGateIn(b) == nil
+	cmd := order{Command: sandbox.Command{Args: launch.Args, Env: launch.Env, Timeout: stored.Timeout}, as: as}
 	if stored.Profile != "" {
 		if checked.agent, err = e.planAgent(b, as, stored, &cmd); err != nil {
 			return plan{}, err
 		}
 	}
-	checked.spec, err = e.commandLocked(ctx, b, who, cmd)
+	checked.spec, err = e.commandLocked(ctx, b, &who, cmd)
+	checked.readOnly = who.ReadOnly
 	return checked, err
 }
 
@@ -147,7 +157,7 @@ func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launc
 	checked, err := e.checkOpenLocked(ctx, b, b.storedAgent(stored.Agent), stored, launch)
 	if err == nil && checked.agent != nil {
 		stored.Base = checked.agent.Profile.Base
-		err = writeLaunch(*checked.agent, &checked.spec, resume)
+		err = e.writeLaunch(b, *checked.agent, &checked.spec, resume)
 	}
 	if err != nil {
 		return control.Pane{}, err
@@ -158,7 +168,8 @@ func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launc
 	}
 	stored.Args, stored.History, stored.State = launch.Args, launch.History, control.PaneRunning
 	p := newProgram(ledger.Program{
-		Keeper: child.ID, KeeperPID: child.PID(), Agent: stored.Agent, Pane: stored.Name, Command: describePaneCommand(stored), Gated: checked.spec.Gate != "",
+		Keeper: child.ID, KeeperPID: child.PID(), Agent: stored.Agent, Pane: stored.Name, Command: describePaneCommand(stored),
+		Gated: checked.spec.Gate != "", ReadOnly: checked.readOnly,
 	})
 	p.link, p.reap, p.tab = child.Link, child.Reap, b.tab(stored.Name)
 	reused := p.tab != nil
@@ -200,7 +211,7 @@ func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launc
 func (e *Engine) paneExitedLocked(b *box, t *tab, reason string) {
 	status := t.program.status
 	t.State, t.ExitCode = control.PaneExited, &status.ExitCode
-	if status.Cause == "" {
+	if status.Cause == "" && status.Detail == "" {
 		reason = fmt.Sprintf("exit %d", status.ExitCode)
 	} else if status.PID == 0 && status.Cause != keeper.CauseNoStart {
 		t.ExitCode = nil // It never had its turn.

@@ -40,7 +40,7 @@ func (s *scene) list() []control.Process {
 	for _, p := range s.suspects {
 		depths := map[*diagnose.Process]int{}
 		for _, process := range s.tree.Process(p.KeeperPID).Family() {
-			if process.PID == p.KeeperPID || s.owner(process) != p {
+			if process.PID == p.KeeperPID || p.wraps(s, process) || s.owner(process) != p {
 				continue
 			}
 			depths[process] = depths[process.Parent] + 1
@@ -49,6 +49,9 @@ func (s *scene) list() []control.Process {
 				Command: process.Name, Args: describe(process.Args), State: string(process.State),
 				CPU: float64(int(process.CPU*10)) / 10, Memory: process.Memory, Ports: s.tree.Ports(process), Survivor: p.Over,
 			})
+			if s.remote && process.PID == p.pid {
+				list[len(list)-1].Args = "the relay of " + p.Command
+			}
 		}
 	}
 	return list

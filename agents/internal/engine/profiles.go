@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
@@ -85,7 +86,7 @@ func (e *Engine) checkShell(b *box, a ledger.Agent) error {
 }
 
 // planAgent makes cmd start the profile, once writeLaunch has named the file.
-func (e *Engine) planAgent(b *box, as ledger.Agent, stored ledger.Pane, cmd *sandbox.Command) (*profile.Launch, error) {
+func (e *Engine) planAgent(b *box, as ledger.Agent, stored ledger.Pane, cmd *order) (*profile.Launch, error) {
 	p, err := e.findProfile(stored.Profile)
 	if err != nil {
 		return nil, err
@@ -95,18 +96,40 @@ func (e *Engine) planAgent(b *box, as ledger.Agent, stored ledger.Pane, cmd *san
 	if p.Base == "" && stored.Task != "" {
 		command = p.Headless
 	}
+	for _, entry := range append(slices.Clip(p.Env), p.KeyEnv) {
+		name, _, _ := strings.Cut(entry, "=")
+		cmd.letIn = append(cmd.letIn, name)
+	}
+	cmd.Env = slices.Concat(cmd.Env, p.Env)
+	if b.Provider.Remote() {
+		cmd.Args, err = plainCommand(b, p, stored.Task)
+		return nil, err
+	}
 	if _, err := locate(p, command, cmd.Env, b.Root); err != nil {
 		return nil, err
 	}
-	cmd.Args, cmd.Env = []string{e.opts.Executable, wire.AgentArg}, slices.Concat(cmd.Env, p.Env)
-	return &profile.Launch{
+	launch := &profile.Launch{
 		Profile: p, Sandbox: b.Name, Agent: as.Name, Mode: as.Mode, AllowShell: as.AllowShell,
-		Session: as.Session, Task: stored.Task, Dir: filepath.Join(e.agentsDir(b), as.Name),
-	}, e.checkShell(b, as)
+		Session: as.Session, Task: stored.Task, Dir: filepath.Join(e.agentsDir(b), as.Name), Isolated: b.Provider.Isolated(),
+	}
+	if cmd.Args = []string{e.opts.Executable, wire.AgentArg}; launch.Isolated {
+		cmd.Args[0], cmd.needs, launch.Dir = guestBaton, command, guestAgentDir
+	}
+	return launch, e.checkShell(b, as)
+}
+
+// plainCommand is for a container, which has no baton in it to run a profile's hooks.
+func plainCommand(b *box, p profile.Profile, task string) ([]string, error) {
+	if p.Base != "" {
+		return nil, wire.Refused.With(fmt.Sprintf(
+			"the profile %s needs baton inside the sandbox, and a %s container has none: run the agent there with `-- CMD` and `baton give`, connect it with `baton mcp`, or use the provider bwrap",
+			p.Name, b.Provider))
+	}
+	return p.PlainCommand(task)
 }
 
 // writeLaunch uses a file, since a task can be longer than an argument may be.
-func writeLaunch(launch profile.Launch, spec *keeper.Spec, resume bool) error {
+func (e *Engine) writeLaunch(b *box, launch profile.Launch, spec *keeper.Spec, resume bool) error {
 	if !resume || launch.Task != "" {
 		launch.Session = ""
 	}
@@ -114,10 +137,10 @@ func writeLaunch(launch profile.Launch, spec *keeper.Spec, resume bool) error {
 	if err != nil {
 		return err
 	}
-	file := filepath.Join(launch.Dir, "launch-"+rand.Text())
-	spec.Args = append(spec.Args, file)
-	if err := os.MkdirAll(launch.Dir, 0o700); err != nil {
+	name, dir := "launch-"+rand.Text(), filepath.Join(e.agentsDir(b), launch.Agent)
+	spec.Args = append(spec.Args, filepath.Join(launch.Dir, name))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(file, data, 0o600)
+	return os.WriteFile(filepath.Join(dir, name), data, 0o600)
 }

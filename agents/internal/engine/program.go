@@ -72,11 +72,14 @@ func (e *Engine) follow(b *box, p *program) {
 	var status keeper.Status
 	var namespace *os.File
 	defer func() { namespace.Close() }()
-	for err == nil {
+	for first := true; err == nil; first = false {
 		var next keeper.Status
 		if next, err = p.link.Next(); err == nil {
 			if p.Gated && status.PID == 0 && next.PID != 0 {
 				namespace = proc.OpenMountNamespace(p.KeeperPID)
+			}
+			if b.Provider.Remote() {
+				e.matchInside(b, p, status, next, first)
 			}
 			status = next
 			e.heard(b, p, status, master)
@@ -94,6 +97,9 @@ func (e *Engine) follow(b *box, p *program) {
 			status.PID = 0
 		}
 		keeper.Bury(socket, status.PID, namespace)
+		if b.Provider.Remote() && !status.Done {
+			e.endInside(b, p)
+		}
 	}
 	e.forget(b, p)
 	if p.reap != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/pane"
@@ -95,6 +96,13 @@ func (e *Engine) reconnectLocked(ctx context.Context, b *box) error {
 		return err
 	}
 	e.logExpiryLocked(b)
+	if provider, err := e.provider(b.Sandbox); err == nil && b.Provider.Remote() {
+		b.ops.Lock() // Or it could end the sandbox that a start has made.
+		go func(id string) {
+			defer b.ops.Unlock()
+			_ = provider.Kill(ctx, id) // A start, or the container's own watchdog, does what this cannot.
+		}(b.ProviderID)
+	}
 	return e.saveLocked(b, func(s *ledger.Sandbox) { s.State = control.SandboxExpired })
 }
 
@@ -112,7 +120,12 @@ func (e *Engine) adoptLocked(b *box, stored ledger.Program) *program {
 	var err error
 	if p.link, err = keeper.Dial(socket); err != nil {
 		keeper.Bury(socket, 0, nil)
+		e.chaseLocked(b, p)
 		return p
+	}
+	if b.Provider == backend.Bwrap && b.live != nil {
+		_, err := e.listenLocked(b, p.Agent)
+		e.report(b, err)
 	}
 	b.programs = append(b.programs, p)
 	return p

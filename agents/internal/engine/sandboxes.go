@@ -25,6 +25,9 @@ func (e *Engine) Allow(ctx context.Context, name string) error {
 	return e.change(name, func(b *box) error {
 		e.mu.Lock()
 		defer e.mu.Unlock()
+		if b.Provider.Isolated() {
+			return wire.Refused.With(fmt.Sprintf("%s is isolated by %s, so it runs commands already, and none on this host", name, b.Provider))
+		}
 		if b.HostCommands {
 			return nil
 		}
@@ -53,7 +56,7 @@ func (e *Engine) Start(ctx context.Context, name string) error {
 	return e.change(name, func(b *box) error {
 		e.expireIfDue(ctx, b)
 		e.mu.Lock()
-		state, connected := b.State, b.live != nil
+		state, connected := b.State, b.live != nil && b.live.problem == nil
 		e.mu.Unlock()
 		if state == control.SandboxRunning && connected {
 			return nil
@@ -65,7 +68,11 @@ func (e *Engine) Start(ctx context.Context, name string) error {
 		if err := e.halt(ctx, b, control.SandboxStopped); err != nil {
 			return err
 		}
-		return b.explain(e.open(ctx, b, "", func() { e.logLocked(b, control.EventSandboxStarted, "", "started the sandbox") }))
+		err := e.open(context.WithoutCancel(ctx), b, func() { e.logLocked(b, control.EventSandboxStarted, "", "started the sandbox") })
+		if b.Provider.Remote() { // Starting it is the advice that explain would add.
+			return err
+		}
+		return b.explain(err)
 	})
 }
 
@@ -74,10 +81,12 @@ func (e *Engine) Stop(ctx context.Context, name string, opts control.StopOptions
 	if isExternal(name) {
 		return e.killExternal(ctx, name)
 	}
+	// The client may be one of the processes that are ended.
+	ctx = context.WithoutCancel(ctx)
 	var stored ledger.Sandbox
 	err := e.change(name, func(b *box) error {
 		stored = e.stored(b)
-		if err := e.halt(ctx, b, control.SandboxStopped); err != nil || stored.State == control.SandboxStopped {
+		if err := e.endAll(ctx, b, control.SandboxStopped, "the sandbox was stopped"); err != nil || stored.State == control.SandboxStopped {
 			return err
 		}
 		e.mu.Lock()
@@ -85,11 +94,29 @@ func (e *Engine) Stop(ctx context.Context, name string, opts control.StopOptions
 		e.logLocked(b, control.EventSandboxStopped, "", "stopped the sandbox")
 		return nil
 	})
-	if err != nil || stored.Kind != control.SandboxCopy || opts.NoFlush {
+	if err != nil {
 		return err
 	}
-	// The client may be one of the processes that were ended.
-	ctx = context.WithoutCancel(ctx)
+	var unflushed error
+	if stored.Kind == control.SandboxCopy && !opts.NoFlush { // First, or a container would have to be started for it.
+		unflushed = e.flushIfChanged(ctx, name, send)
+	}
+	err = e.change(name, func(b *box) error {
+		if e.stored(b).State != control.SandboxStopped {
+			return nil // Somebody has started it meanwhile.
+		}
+		return e.halt(ctx, b, control.SandboxStopped)
+	})
+	if unflushed != nil {
+		return fmt.Errorf("%s is stopped, and keeps the work that was not flushed: %w: see `baton flush %[1]s --dry-run`", name, unflushed)
+	}
+	if stored.Kind == control.SandboxCall && errors.Is(err, wire.NotFound) { // Its end removes it.
+		return nil
+	}
+	return err
+}
+
+func (e *Engine) flushIfChanged(ctx context.Context, name string, send func(control.Place) error) error {
 	result, err := e.Flush(ctx, name, wire.Flush{DryRun: true}, nil)
 	if err == nil && len(result.Changes) > 0 {
 		result, err = e.Flush(ctx, name, wire.Flush{}, func(place control.Place) error {
@@ -97,10 +124,7 @@ func (e *Engine) Stop(ctx context.Context, name string, opts control.StopOptions
 			return nil
 		})
 	}
-	if err = cmp.Or(err, result.Err()); err != nil {
-		return fmt.Errorf("%s is stopped, and keeps the work that was not flushed: %w: see `baton flush %[1]s --dry-run`", name, err)
-	}
-	return nil
+	return cmp.Or(err, result.Err())
 }
 
 // halt needs b.ops. It goes on if the client leaves, which it does when it is
@@ -151,13 +175,17 @@ func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOpt
 			}
 		}
 		wasRunning := e.stored(b).State == control.SandboxRunning
-		if err := e.halt(ctx, b, control.SandboxStopped); err != nil {
+		ctx = context.WithoutCancel(ctx)
+		if err := e.endAll(ctx, b, control.SandboxStopped, "the sandbox was stopped"); err != nil {
 			return err
 		}
 		if !opts.Force && wasRunning { // A turn may have come during the check.
 			if err := e.checkRemovable(ctx, b); err != nil {
-				return err
+				return errors.Join(err, e.halt(ctx, b, control.SandboxStopped))
 			}
+		}
+		if err := e.haltForGood(ctx, b); err != nil {
+			return err
 		}
 		e.mu.Lock()
 		err := e.dropLocked(b)
@@ -170,6 +198,17 @@ func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOpt
 		}
 		return err
 	})
+}
+
+// haltForGood does not fetch a container's files, which are about to be deleted.
+func (e *Engine) haltForGood(ctx context.Context, b *box) error {
+	if !b.Provider.Remote() || b.Kind == control.SandboxCall {
+		return e.halt(ctx, b, control.SandboxStopped)
+	}
+	e.mu.Lock()
+	e.disconnectLocked(b)
+	e.mu.Unlock()
+	return e.discard(ctx, e.stored(b))
 }
 
 func (e *Engine) checkRemovable(ctx context.Context, b *box) error {

@@ -46,6 +46,9 @@ func (e *Engine) ServeTools(ctx context.Context, caller Caller, sandbox, name st
 		_, err := e.writerLocked(b, name, "use tools")
 		return err
 	}
+	if b.sessions[asked.ID] != nil {
+		return wire.Refused.With("that session is open already")
+	}
 	s := &toolSession{Tools: asked, caller: caller, agent: a}
 	b.sessions[s.ID] = s
 	defer func() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -76,8 +77,9 @@ func (e *Engine) view(ctx context.Context, b *box) control.Sandbox {
 	e.mu.Lock()
 	view, stored := e.describeBox(b), b.Sandbox
 	var sb sandbox.Sandbox
+	var problem error
 	if b.live != nil {
-		sb = b.live.sandbox
+		sb, problem = b.live.sandbox, b.live.problem
 	}
 	e.mu.Unlock()
 	if view.State != control.SandboxRunning || sb == nil {
@@ -93,11 +95,11 @@ func (e *Engine) view(ctx context.Context, b *box) control.Sandbox {
 	if !info.ExpiresAt.IsZero() {
 		view.ExpiresAt = &info.ExpiresAt
 	}
-	if provider, unbuilt := e.provider(stored); err == nil && unbuilt == nil {
-		err = provider.Probe(ctx)
+	if err = cmp.Or(err, problem); err == nil {
+		err = e.probeFolder(ctx, stored.Root)
 	}
 	if err != nil {
-		view.State, view.Problem = control.SandboxUnavailable, err.Error()
+		view.State, view.Problem = control.SandboxUnavailable, causeOf(err)
 	}
 	return view
 }
@@ -105,7 +107,7 @@ func (e *Engine) view(ctx context.Context, b *box) control.Sandbox {
 func (e *Engine) describeBox(b *box) control.Sandbox {
 	state := b.lockState()
 	view := control.Sandbox{
-		Name: b.Name, State: b.State, Provider: b.Provider, Kind: b.Kind, Root: b.Root, Source: b.Source, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
+		Name: b.Name, State: b.State, Provider: string(b.Provider), Isolation: describeIsolation(b.Setup), Kind: b.Kind, Root: b.Root, Source: b.Source, HostCommands: b.HostCommands, CreatedAt: b.CreatedAt,
 		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{}, Survivors: []control.Survivor{},
 		Alerts:   append([]control.Finding{}, b.alerts...),
 		Revision: b.version, Turn: b.describeTurn(state.holder), Paused: b.describeTurn(state.suspended),

@@ -31,7 +31,9 @@ type scene struct {
 	queue          []*sceneTurn
 	suspects       []*suspect
 	checkpointing  bool
-	tree           *diagnose.Tree
+	// remote means that its processes are in a container, out of sight.
+	remote bool
+	tree   *diagnose.Tree
 	// frozen are the keepers whose processes baton itself had stopped during the look.
 	frozen []*diagnose.Process
 }
@@ -89,7 +91,7 @@ func (p *suspect) lastLine(program *diagnose.Process) string {
 func (e *Engine) scene(b *box) *scene {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	s := &scene{sandbox: b.Name, checkpointing: len(b.history.turnstile) > 0}
+	s := &scene{sandbox: b.Name, checkpointing: len(b.history.turnstile) > 0, remote: b.Provider.Remote()}
 	suspects := map[*program]*suspect{}
 	for _, p := range b.programs {
 		sus := &suspect{
@@ -148,8 +150,14 @@ func (s *scene) owner(process *diagnose.Process) *suspect {
 // processes returns all that runs under a program's keeper, but for baton's own.
 func (s *scene) processes(p *suspect) []*diagnose.Process {
 	return slices.DeleteFunc(s.tree.Process(p.KeeperPID).Family(), func(process *diagnose.Process) bool {
-		return process.PID == p.KeeperPID || (process.Baton && (process.PID != p.pid || p.cli != profile.Builtin))
+		return process.PID == p.KeeperPID || p.wraps(s, process) || (process.Baton && (process.PID != p.pid || p.cli != profile.Builtin))
 	})
+}
+
+// wraps reports whether a process is only bubblewrap around the program.
+func (p *suspect) wraps(s *scene, process *diagnose.Process) bool {
+	program := s.tree.Process(p.pid)
+	return program != nil && process != program && program.Under(process)
 }
 
 // diagnose must be called without the mutex.
@@ -180,7 +188,11 @@ func (e *Engine) diagnose(ctx context.Context, b *box) control.Diagnosis {
 			findings = append(findings, s.explainBystander(p))
 		}
 	}
-	return control.Diagnosis{Findings: mostUrgentFirst(findings), Limits: append([]string{}, tree.Limits...)}
+	limits := append([]string{}, tree.Limits...)
+	if s.remote {
+		limits = append(limits, "baton does not look at the processes in a container, and goes by their screens")
+	}
+	return control.Diagnosis{Findings: mostUrgentFirst(findings), Limits: limits}
 }
 
 // mostUrgentFirst also drops the second finding about one process, which a command

@@ -72,6 +72,9 @@ func (s *scene) explainProgram(p *suspect) *finding {
 
 // findStall returns the first finding that is stalled, or else a wait for a lock or a pipe.
 func (s *scene) findStall(p *suspect) (slow *finding) {
+	if s.remote {
+		return s.findQuestionOnScreen(p)
+	}
 	processes := s.processes(p)
 	if f := cmp.Or(s.findStopped(p, processes), s.findPermission(p, processes), s.findQuestion(p, processes)); f != nil {
 		return f
@@ -198,6 +201,18 @@ func (s *scene) findQuestion(p *suspect, processes []*diagnose.Process) *finding
 	return f
 }
 
+// findQuestionOnScreen is all that can be told of a program in a container.
+func (s *scene) findQuestionOnScreen(p *suspect) *finding {
+	if p.screen == nil || !p.quiet() || !surelyAsks().MatchString(p.line) || shellPrompt().MatchString(p.line) {
+		return nil
+	}
+	f := s.about(control.CauseInput, p, nil)
+	f.Stalled = true
+	f.say("%s seems to be waiting for input%s. Answer it %s.", p.agent(), quoting(": ", p.line), p.where())
+	f.offerPane(p)
+	return f
+}
+
 func (s *scene) findWork(p *suspect, processes []*diagnose.Process) *finding {
 	// An agent that shows its prompt is only redrawing it.
 	working := slices.DeleteFunc(slices.Clone(processes), func(process *diagnose.Process) bool {
@@ -295,6 +310,8 @@ func (s *scene) unknown(p *suspect, processes []*diagnose.Process) *finding {
 	switch {
 	case p.activity == profile.Busy:
 		f.say("%s shows that it is busy, and none of its processes is stuck.", p.agent())
+	case s.remote:
+		f.say("%s runs %s in a container, where baton cannot see what it waits for.", p.agent(), p.Command)
 	case process == nil:
 		f.say("baton sees no process of %s's, other than its own.", p.agent())
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/gate"
@@ -13,6 +14,11 @@ import (
 func (s *scene) rootMissing(view control.Sandbox) *finding {
 	f := s.newFinding(control.CauseRootGone, control.Operator)
 	f.Stalled, f.Blocks = true, s.blocked()
+	if s.remote && (view.Root == "" || !strings.Contains(view.Problem, view.Root)) {
+		f.say("%s cannot be reached: %s.", s.sandbox, view.Problem)
+		f.Remedies = append(f.Remedies, fmt.Sprintf("Bring it back: `baton start %s`", s.sandbox), fmt.Sprintf("Forget the sandbox: `baton rm %s`", s.sandbox))
+		return f
+	}
 	f.say("The folder of %s, %s, is missing or cannot be reached. Bring it back, or forget the sandbox.", s.sandbox, view.Root)
 	f.Evidence = append(f.Evidence, view.Problem)
 	f.Remedies = append(f.Remedies, "Put the folder back at "+view.Root, fmt.Sprintf("Forget the sandbox: `baton rm %s`", s.sandbox))

@@ -100,7 +100,7 @@ func (s *scene) chain(process *diagnose.Process) string {
 	const longest = 4
 	p := s.owner(process)
 	names := []string{process.Label()}
-	for above := process.Parent; above != nil && above.PID != p.KeeperPID; above = above.Parent {
+	for above := process.Parent; above != nil && above.PID != p.KeeperPID && !p.wraps(s, above); above = above.Parent {
 		label := above.Label()
 		if !above.Baton && (!above.Shell() || label != above.Name) && (p.cli == "" || above.PID != p.pid) && label != names[0] {
 			names = slices.Insert(names, 0, label)

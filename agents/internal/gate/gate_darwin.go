@@ -16,6 +16,9 @@ func Start(func() *exec.Cmd) (*exec.Cmd, error) { return nil, errNoGate }
 // Mount fails.
 func Mount(string, string) (*Gate, error) { return nil, errNoGate }
 
+// Inside fails.
+func Inside(int, string) (*Gate, error) { return nil, errNoGate }
+
 // Open fails.
 func (*Gate) Open(func() []int) error { return errNoGate }
 
@@ -23,7 +26,7 @@ func (*Gate) Open(func() []int) error { return errNoGate }
 func (*Gate) Close(func() []int) ([]Writer, error) { return nil, errNoGate }
 
 // WithoutPower fails.
-func WithoutPower(func() error) error { return errNoGate }
+func WithoutPower(func() error, bool) error { return errNoGate }
 
 // Remedy says how to get a gate on this machine.
 func Remedy() string { return "use Linux" }

@@ -14,9 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Gate is the workspace's mounts in this process's namespace.
+// A Gate is the workspace's mounts in one namespace.
 type Gate struct {
 	root, spared string
+	// namespace is nil for this process's own.
+	namespace *os.File
 	// mounts are those that were writable.
 	mounts []mount
 	// before is the processes that were there when it last opened.
@@ -82,6 +84,9 @@ func (g *Gate) bind() (err error) {
 }
 
 func (g *Gate) set(attr unix.MountAttr) error {
+	if g.namespace != nil {
+		return g.setInside(attr)
+	}
 	// Deleting or moving the workspace's folder takes the mount with it.
 	if id := mountID(g.root); id != 0 && !slices.ContainsFunc(g.mounts, func(m mount) bool { return m.MountID == id }) {
 		old := g.mounts
@@ -111,7 +116,7 @@ func (g *Gate) Open(tree func() []int) error {
 // stand in the way, or if it finds none, those that may.
 func (g *Gate) Close(tree func() []int) ([]Writer, error) {
 	err := g.set(unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-	own, _ := os.Readlink("/proc/self/ns/mnt")
+	own := g.ownNamespace()
 	var writers, suspects []Writer
 	for _, pid := range tree() {
 		process, gone := procfs.NewProc(pid)

@@ -25,7 +25,7 @@ func Start(command func() *exec.Cmd) (*exec.Cmd, error) {
 	}
 	cmd := command()
 	attr := cmd.SysProcAttr
-	attr.Cloneflags, attr.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNS, []uintptr{unix.CAP_SYS_ADMIN}
+	attr.Cloneflags, attr.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNS, []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT}
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
 	err := cmd.Start()
@@ -39,8 +39,9 @@ func Start(command func() *exec.Cmd) (*exec.Cmd, error) {
 }
 
 // WithoutPower calls spawn where no child can inherit the power to mount.
-// Capabilities belong to a thread, and this one ends with the call.
-func WithoutPower(spawn func() error) error {
+// Capabilities belong to a thread, and this one ends with the call, unless the child
+// would end with it and it is to stay.
+func WithoutPower(spawn func() error, stay bool) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
@@ -48,7 +49,9 @@ func WithoutPower(spawn func() error) error {
 		if err == nil {
 			err = spawn()
 		}
-		done <- err
+		if done <- err; stay {
+			select {}
+		}
 	}()
 	return <-done
 }
@@ -57,7 +60,7 @@ func dropPower() error {
 	header, sets := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
 	err := unix.Capget(&header, &sets[0])
 	if err == nil {
-		sets[0].Inheritable &^= 1 << unix.CAP_SYS_ADMIN // That lowers the ambient one too.
+		sets[0].Inheritable &^= 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_SYS_CHROOT // That lowers the ambient ones too.
 		err = unix.Capset(&header, &sets[0])
 	}
 	if err == nil && os.Geteuid() == 0 { // Root gets all of its bounding set back at exec.

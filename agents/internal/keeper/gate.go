@@ -30,7 +30,7 @@ const (
 // gatekeeping is the state of the keeper's gate.
 type gatekeeping struct {
 	*gate.Gate
-	allowed bool
+	allowed, wantOpen bool
 	// closingSince is zero unless the gate is to close, for order, and has not.
 	closingSince time.Time
 	order        int64
@@ -61,7 +61,7 @@ func Probe(executable string, paths config.Paths) error {
 func probe(dir string) error {
 	_, err := gate.Mount(dir, "")
 	if err == nil {
-		err = gate.WithoutPower(func() error { return nil })
+		err = gate.WithoutPower(func() error { return nil }, false)
 	}
 	if err == nil && !errors.Is(unix.Access(dir, unix.W_OK), unix.EROFS) {
 		err = errors.New("a read-only mount has no effect here")
@@ -78,6 +78,9 @@ func (k *keeper) mountGate() {
 		return
 	}
 	err := errors.New("the gate was switched on meanwhile: run it again")
+	if k.gate.allowed && k.spec.Contained {
+		return
+	}
 	if k.gate.allowed {
 		k.gate.Gate, err = gate.Mount(k.spec.Gate, filepath.Dir(k.socket))
 	}
@@ -92,6 +95,7 @@ func (k *keeper) mountGate() {
 
 func (k *keeper) setGate(open bool, order int64) {
 	k.gate.order, k.gate.closingSince, k.status.Yielded = order, time.Time{}, false
+	k.gate.wantOpen = open
 	switch {
 	case k.gate.Gate == nil:
 		k.reportGate(GateClosed, nil)
@@ -111,7 +115,7 @@ func (k *keeper) processes() []int {
 	if !k.tree.populated {
 		return nil
 	}
-	return descendants()
+	return k.inner()
 }
 
 func (k *keeper) yield() {

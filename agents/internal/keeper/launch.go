@@ -44,11 +44,18 @@ type Child struct {
 
 // Socket returns where the keeper with this id listens.
 func Socket(paths config.Paths, id string) string {
-	return filepath.Join(paths.SocketDir(), "k-"+filepath.Base(id))
+	return filepath.Join(paths.SocketDir(), socketPrefix+filepath.Base(id))
 }
 
 // Above reports whether this process runs under a keeper of that installation.
-func Above(paths config.Paths) bool { return filepath.Dir(os.Getenv(marker)) == paths.SocketDir() }
+func Above(paths config.Paths) bool {
+	return filepath.Dir(os.Getenv(marker)) == paths.SocketDir() || wire.IsGuest(paths)
+}
+
+// IDAbove returns the id of the keeper that this process runs under.
+func IDAbove() string { return strings.TrimPrefix(filepath.Base(os.Getenv(marker)), socketPrefix) }
+
+const socketPrefix = "k-"
 
 // Launch starts a keeper from a baton binary.
 func Launch(executable string, paths config.Paths, opts Options) (*Child, error) {

@@ -168,7 +168,7 @@ func (k *keeper) obey(r request) {
 			k.withdrawal.Stop()
 		}
 		k.withdrawal = k.after(r.Delay, func() {
-			if k.status.PID == 0 {
+			if k.tree.child == 0 {
 				k.end(r.Cause, r.Text)
 			}
 		})

@@ -38,6 +38,9 @@ type Spec struct {
 	Timeout   time.Duration
 	// Gate is the folder to put behind a gate, which begins closed.
 	Gate string
+	// Contained means that the program is in bubblewrap, and [Announced]. Its gate is in
+	// there. Relayed means that Args are a relay's, which makes a [Report].
+	Contained, Relayed bool
 	// These are for a program on a PTY. Any other has its caller's already.
 	Cols, Rows, Umask int
 	// OwnUmask applies Umask all the same, to a command whose launcher is not its caller.
@@ -68,6 +71,8 @@ type Status struct {
 	ExitCode int
 	Cause    Cause
 	Detail   string
+	// Unseen means that its relay ended without having seen it exit, so it may be running.
+	Unseen bool
 	// Survivors are the processes that it left running.
 	Survivors []int
 	// Gate is how the gate stands since the order GateOrder.

@@ -34,8 +34,13 @@ const (
 
 // tree is the state of the processes under the keeper.
 type tree struct {
+	// child is the program, or what wraps it. wrappers are all that stand above one in bubblewrap.
+	child     int
+	wrappers  []int
+	reporting bool
+
 	populated bool
-	exited    bool // the program itself
+	exited    bool // the child
 	ending    bool
 
 	interrupted   bool
@@ -48,7 +53,7 @@ type tree struct {
 }
 
 func (k *keeper) start() {
-	if k.status.PID != 0 || k.status.Done {
+	if k.tree.child != 0 || k.status.Done {
 		return
 	}
 	pid, err := k.spawn()
@@ -57,7 +62,9 @@ func (k *keeper) start() {
 		k.end(CauseNoStart, err.Error())
 		return
 	}
-	k.status.PID, k.tree.populated = pid, true
+	if k.tree.child, k.tree.populated = pid, true; !k.tree.reporting {
+		k.status.PID = pid
+	}
 	k.armTimeout(k.spec.Timeout)
 	k.letGoOfStreams()
 	k.announce()
@@ -89,12 +96,23 @@ func (k *keeper) spawn() (pid int, err error) {
 		useUTF8(int(fd))
 		attr.Files, attr.Sys = []uintptr{fd, fd, fd}, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	}
+	if k.spec.Contained && !k.spec.Relayed { // It takes the terminal itself, and must not hear Ctrl-C.
+		attr.Sys = &syscall.SysProcAttr{Setsid: true}
+	}
+	if k.spec.Contained || k.spec.Relayed {
+		report, err := k.hearWrapper()
+		if err != nil {
+			return 0, err
+		}
+		defer report.Close()
+		attr.Files = append(attr.Files, report.Fd())
+	}
 	fork := func() (err error) {
 		pid, err = syscall.ForkExec(path, command.Args, attr)
 		return err
 	}
 	if k.gate.allowed {
-		err = gate.WithoutPower(fork)
+		err = gate.WithoutPower(fork, k.spec.Contained)
 	} else {
 		err = fork()
 	}
@@ -141,16 +159,17 @@ func (k *keeper) end(cause Cause, detail string) {
 	if k.status.Cause == "" && !k.status.Done {
 		k.status.Cause, k.status.Detail = cause, detail
 	}
-	if k.status.PID == 0 && !k.status.Done {
+	if k.tree.child == 0 && !k.status.Done {
 		k.status.Done = true
 		k.letGoOfStreams()
 		k.announce()
 	}
 	if k.tree.populated && !k.tree.ending {
 		k.tree.ending = true
-		proc.Signal(descendants(), syscall.SIGTERM, syscall.SIGCONT)
+		proc.Signal(k.inner(), syscall.SIGTERM)
+		proc.Signal(descendants(), syscall.SIGCONT)
 		if k.master != nil {
-			k.after(hangUp, func() { proc.Signal(descendants(), syscall.SIGHUP) })
+			k.after(hangUp, func() { proc.Signal(k.inner(), syscall.SIGHUP) })
 		}
 		k.after(grace, k.kill)
 	}
@@ -174,7 +193,7 @@ func (k *keeper) reap() {
 			k.tree.populated = err == nil
 			break
 		}
-		if pid == k.status.PID && !k.tree.exited {
+		if pid == k.tree.child && !k.tree.exited {
 			k.tree.exited, k.status.ExitCode = true, wait.ExitStatus()
 			if wait.Signaled() {
 				k.status.ExitCode = 128 + int(wait.Signal())
@@ -184,7 +203,7 @@ func (k *keeper) reap() {
 	if k.status.Gate == GateStuck {
 		k.tryClosing()
 	}
-	if !k.tree.exited || k.status.Done {
+	if !k.tree.exited || k.tree.reporting || k.status.Done {
 		return
 	}
 	if k.status.ExitCode == 128+int(syscall.SIGINT) || (k.tree.interrupted && k.status.ExitCode != 0) {
@@ -192,7 +211,7 @@ func (k *keeper) reap() {
 		k.end(CauseInterrupted, "it was interrupted")
 	}
 	if k.tree.populated {
-		if k.tree.ending {
+		if k.tree.ending || k.spec.Contained { // The kernel is emptying its sandbox.
 			return
 		}
 		k.status.Survivors = descendants()
@@ -214,6 +233,10 @@ func (k *keeper) forwardInterrupt() {
 	asked, last := time.Now(), k.tree.lastInterrupt
 	k.sawInterrupt()
 	k.tree.lastInterrupt = last
+	if k.spec != nil && k.spec.Contained { // In a session of its own, it has had none.
+		proc.Signal(k.inner(), syscall.SIGINT)
+		return
+	}
 	k.after(sameInterrupt, func() {
 		if !k.status.Done && k.tree.lastInterrupt.Before(asked.Add(-sameInterrupt)) {
 			proc.Signal(descendants(), syscall.SIGINT)

@@ -161,12 +161,14 @@ func (c timeColumn) Scan(value any) error {
 }
 
 // jsonColumn reads a value that is stored as JSON text.
-type jsonColumn struct{ to json.Unmarshaler }
+type jsonColumn[T any] struct{ to *T }
 
-func (c jsonColumn) Scan(value any) error {
+func asJSON[T any](to *T) jsonColumn[T] { return jsonColumn[T]{to} }
+
+func (c jsonColumn[T]) Scan(value any) error {
 	text, ok := value.(string)
 	if !ok {
 		return fmt.Errorf("%v is not JSON text", value)
 	}
-	return c.to.UnmarshalJSON([]byte(text))
+	return json.Unmarshal([]byte(text), c.to)
 }

@@ -43,7 +43,7 @@ func (l *Ledger) DeletePane(sandbox, name string) error {
 // Panes returns a sandbox's panes, oldest first.
 func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
 	return query(l, func(p *Pane) []any {
-		return []any{&p.Name, &p.Agent, &p.AsTurn, jsonColumn{&p.Args}, &p.Timeout, &p.History, &p.State, &p.ExitCode, &p.Profile, &p.Base, &p.Task, &p.Label}
+		return []any{&p.Name, &p.Agent, &p.AsTurn, asJSON(&p.Args), &p.Timeout, &p.History, &p.State, &p.ExitCode, &p.Profile, &p.Base, &p.Task, &p.Label}
 	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }
 
@@ -59,14 +59,16 @@ type Program struct {
 	// started it, whose gate it is behind.
 	Gated bool
 	Outer string
+	// ReadOnly means that it can never write the workspace.
+	ReadOnly bool
 	// Over means that its exit is recorded.
 	Over bool
 }
 
 // AddProgram records a keeper.
 func (l *Ledger) AddProgram(sandbox string, p Program) error {
-	return l.exec(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
-		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.Outer)
+	return l.exec(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
+		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.ReadOnly, p.Outer)
 }
 
 // UpdateProgram records a program's turn, and whether it is over.
@@ -82,6 +84,6 @@ func (l *Ledger) DeleteProgram(keeper string) error {
 // Programs returns a sandbox's keepers, oldest first.
 func (l *Ledger) Programs(sandbox string) ([]Program, error) {
 	return query(l, func(p *Program) []any {
-		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Gated, &p.Outer, &p.Over}
-	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, outer_keeper, over FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
+		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Gated, &p.ReadOnly, &p.Outer, &p.Over}
+	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, read_only, outer_keeper, over FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

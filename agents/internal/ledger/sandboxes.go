@@ -1,20 +1,25 @@
 package ledger
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
 // Sandbox is what is stored of a sandbox.
 type Sandbox struct {
-	Name, Provider, ProviderID, Root string
-	TTL                              time.Duration
-	HostCommands                     bool
-	State                            control.SandboxState
-	CreatedAt                        time.Time
-	Kind                             control.SandboxKind
+	Name, ProviderID string
+	backend.Setup
+	// Root is empty for a sandbox whose files are not on this host.
+	Root         string
+	TTL          time.Duration
+	HostCommands bool
+	State        control.SandboxState
+	CreatedAt    time.Time
+	Kind         control.SandboxKind
 	// Source is set for a copy, and Call for a call.
 	Source string
 	Call   control.CallKey
@@ -26,9 +31,13 @@ func (l *Ledger) SaveSandbox(s Sandbox) error {
 	if err != nil {
 		return err
 	}
+	setup, err := json.Marshal(s.Setup)
+	if err != nil {
+		return err
+	}
 	return l.exec(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
 		ON CONFLICT DO UPDATE SET provider_id = ?3, host_commands = ?6, state = ?7`,
-		s.Name, s.Provider, s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt), s.Kind, s.Source, string(key))
+		s.Name, string(setup), s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt), s.Kind, s.Source, string(key))
 }
 
 // DeleteSandbox forgets a sandbox and all that belongs to it.
@@ -39,9 +48,9 @@ func (l *Ledger) DeleteSandbox(name string) error {
 // Sandboxes returns every sandbox, oldest first.
 func (l *Ledger) Sandboxes() ([]Sandbox, error) {
 	return query(l, func(s *Sandbox) []any {
-		return []any{&s.Name, &s.Provider, &s.ProviderID, &s.Root, &s.TTL, &s.HostCommands, &s.State, timeColumn{&s.CreatedAt},
-			&s.Kind, &s.Source, jsonColumn{&s.Call}}
-	}, `SELECT name, provider, provider_id, root, ttl, host_commands, state, created_at, kind, source, call_key FROM sandboxes ORDER BY rowid`)
+		return []any{&s.Name, asJSON(&s.Setup), &s.ProviderID, &s.Root, &s.TTL, &s.HostCommands, &s.State, timeColumn{&s.CreatedAt},
+			&s.Kind, &s.Source, asJSON(&s.Call)}
+	}, `SELECT name, setup, provider_id, root, ttl, host_commands, state, created_at, kind, source, call_key FROM sandboxes ORDER BY rowid`)
 }
 
 // Agent is what is stored of an agent.

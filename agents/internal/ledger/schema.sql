@@ -2,7 +2,7 @@
 
 CREATE TABLE sandboxes (
     name          TEXT PRIMARY KEY,
-    provider      TEXT NOT NULL,
+    setup         TEXT NOT NULL, -- its provider, limits and engine, as a JSON object
     provider_id   TEXT NOT NULL, -- the provider's id for it, since its last start
     root          TEXT NOT NULL,
     ttl           INTEGER NOT NULL,
@@ -53,6 +53,7 @@ CREATE TABLE programs (
     turn       INTEGER NOT NULL, -- the id of the turn that it runs in, or 0
     command    TEXT NOT NULL,
     gated      INTEGER NOT NULL,
+    read_only  INTEGER NOT NULL, -- its mount of the workspace is so for good
     outer_keeper TEXT NOT NULL, -- of the agent's program that started it, whose gate it is behind
     over       INTEGER NOT NULL -- the program has exited; the keeper stays for its survivors
 ) STRICT;

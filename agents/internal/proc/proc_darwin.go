@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"net"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -86,3 +87,15 @@ func Alive(pid int) bool {
 	_, alive := parents()[pid]
 	return alive
 }
+
+// ReadWithSender cannot tell who sent the byte, so its pid is zero.
+func ReadWithSender(conn *net.UnixConn) (read func() (first string, pid int)) {
+	return func() (string, int) {
+		first := make([]byte, 1)
+		n, _ := conn.Read(first)
+		return string(first[:n]), 0
+	}
+}
+
+// OwnPID is pid, since macOS has no namespaces.
+func OwnPID(pid int) int { return pid }

@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -185,4 +186,32 @@ func peerOf(fd int) (Peer, error) {
 		return Peer{}, err
 	}
 	return Peer{PID: int(cred.Pid), UID: int(cred.Uid)}, nil
+}
+
+// ReadWithSender readies a socket before anything is sent. read waits for one byte, and
+// returns who sent it, by the pid that it has here.
+func ReadWithSender(conn *net.UnixConn) (read func() (first string, pid int)) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_PASSCRED, 1) })
+	}
+	return func() (string, int) {
+		first, extra := make([]byte, 1), make([]byte, unix.CmsgSpace(unix.SizeofUcred))
+		n, length, _, _, _ := conn.ReadMsgUnix(first, extra)
+		if messages, _ := unix.ParseSocketControlMessage(extra[:length]); len(messages) > 0 {
+			if sender, err := unix.ParseUnixCredentials(&messages[0]); err == nil {
+				return string(first[:n]), int(sender.Pid)
+			}
+		}
+		return string(first[:max(n, 0)]), 0
+	}
+}
+
+// OwnPID returns the pid that a process knows itself by, which differs inside a sandbox.
+func OwnPID(pid int) int {
+	if process, err := procfs.NewProc(pid); err == nil {
+		if status, err := process.NewStatus(); err == nil && len(status.NSpids) > 0 {
+			return int(status.NSpids[len(status.NSpids)-1])
+		}
+	}
+	return pid
 }

@@ -18,6 +18,8 @@ type Sight struct {
 	Title string
 	PID   int
 	Dir   string
+	// Isolated is as in its [Launch].
+	Isolated bool
 }
 
 // Observable reports whether [Observe] can tell anything of such an agent.

@@ -3,10 +3,12 @@ package profile
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -87,10 +89,23 @@ func prepareClaude(s *start) error {
 // observeClaude reads the status that `claude agents --json` prints from the file
 // that it comes from, which is cheap enough to do often. The title does not tell.
 func observeClaude(sight Sight) Activity {
+	root := ""
+	if sight.Isolated {
+		root = fmt.Sprintf("/proc/%d/root", sight.PID)
+	}
+	dir, _ := os.Readlink(root + filepath.Join(scratchOf(scratchBase(sight.Dir, sight.Isolated), proc.OwnPID(sight.PID)), claudeStatuses))
 	statusOf := func(pid int) (status string) {
+		const most = 64 << 10
+		// An agent could put a FIFO there.
+		file, err := os.OpenFile(root+filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json"), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+		if err != nil {
+			return ""
+		}
+		defer file.Close()
 		var session struct{ Status string }
-		data, _ := os.ReadFile(filepath.Join(scratchOf(sight.Dir, sight.PID), claudeStatuses, strconv.Itoa(pid)+".json"))
-		_ = json.Unmarshal(data, &session)
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			_ = json.NewDecoder(io.LimitReader(file, most)).Decode(&session)
+		}
 		return session.Status
 	}
 	status := statusOf(sight.PID)

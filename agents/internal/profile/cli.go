@@ -81,7 +81,7 @@ func runCLI(launch Launch) error {
 	if s.baton, err = os.Executable(); err != nil {
 		return err
 	}
-	if s.scratch, err = makeScratch(launch.Dir); err != nil {
+	if s.scratch, err = makeScratch(scratchBase(launch.Dir, launch.Isolated)); err != nil {
 		return err
 	}
 	if s.Session != "" && !c.saved(s, s.Session) {
@@ -104,17 +104,9 @@ func runCLI(launch Launch) error {
 
 // runPlain runs a profile with no base.
 func runPlain(launch Launch) error {
-	args, setting := slices.Clone(launch.Profile.Command), "command"
-	if launch.Task != "" {
-		args, setting = slices.Clone(launch.Profile.Headless), "headless"
-		for i, word := range args {
-			if word == TaskWord {
-				args[i] = launch.Task
-			}
-		}
-	}
-	if len(args) == 0 {
-		return fmt.Errorf("profile %q cannot run that way: set %s under [profiles.%[1]s] in config.toml", launch.Profile.Name, setting)
+	args, err := launch.Profile.PlainCommand(launch.Task)
+	if err != nil {
+		return err
 	}
 	return become(args)
 }
@@ -147,6 +139,14 @@ func (s *start) runTask() error {
 func (s *start) failureFile() string { return filepath.Join(s.scratch, "failure") }
 
 const scratchPrefix = "run-"
+
+// scratchBase keeps apart the launches that may all have one pid.
+func scratchBase(dir string, isolated bool) string {
+	if isolated {
+		return "/dev/shm"
+	}
+	return dir
+}
 
 func scratchOf(dir string, pid int) string {
 	return filepath.Join(dir, scratchPrefix+strconv.Itoa(pid))

@@ -108,6 +108,23 @@ func (p Profile) WithCommand(words []string) Profile {
 	return p
 }
 
+// PlainCommand returns what a profile with no base runs: for a task, or else in a pane.
+func (p Profile) PlainCommand(task string) ([]string, error) {
+	args, setting := slices.Clone(p.Command), "command"
+	if task != "" {
+		args, setting = slices.Clone(p.Headless), "headless"
+		for i, word := range args {
+			if word == TaskWord {
+				args[i] = task
+			}
+		}
+	}
+	if len(args) == 0 {
+		return nil, fmt.Errorf("profile %q cannot run that way: set %s under [profiles.%[1]s] in config.toml", p.Name, setting)
+	}
+	return args, nil
+}
+
 // Launch is one start of an agent. The supervisor writes it to a file for [Main].
 type Launch struct {
 	Profile        Profile
@@ -122,4 +139,6 @@ type Launch struct {
 	// Dir is a private folder of this agent's, outside the workspace, that lasts
 	// until the sandbox is removed. Several launches may use it at once.
 	Dir string
+	// Isolated means that it has pids and a /dev/shm of its own.
+	Isolated bool
 }

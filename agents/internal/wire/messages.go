@@ -14,17 +14,28 @@ type Run struct {
 	KeeperPID int
 	Args, Env Words
 	Timeout   time.Duration
+	// Terminal means that all three of its streams are one.
+	Terminal bool
 	// Resume follows a run that an earlier supervisor accepted.
 	Resume bool
 	// Provider is for a call.
 	Provider ProviderChoice
 }
 
-// ProviderChoice is what a call's sandbox is made with.
+// ProviderChoice is what a sandbox is to be made with.
 type ProviderChoice struct {
 	Name         string
 	Network      sandbox.Network
 	HostCommands bool
+	Container    Container
+}
+
+// Container has the fields of control.ContainerOptions.
+type Container struct {
+	Image                            string
+	MemoryBytes                      int64
+	CPUs                             float64
+	Context, Namespace, RuntimeClass string
 }
 
 // RunNews is what a client hears while its command waits or runs.
@@ -32,11 +43,16 @@ type RunNews struct {
 	Position int
 	Holder   string
 	Warning  string `json:",omitempty"`
+	// Joined means that a borrower is in its agent's turn already.
+	Joined bool `json:",omitempty"`
+	// Status is how the start of a call's sandbox is going.
+	Status string `json:",omitempty"`
 }
 
 // SeedNews is what a client hears while its copy is made. One field is set.
 type SeedNews struct {
 	Progress *workspace.Progress `json:",omitempty"`
+	Status   string              `json:",omitempty"`
 	Skipped  []workspace.Skip    `json:",omitempty"`
 }
 

@@ -23,7 +23,14 @@ const (
 	KeeperArg = "__keeper"
 	AgentArg  = "__agent"
 	HookArg   = "__hook"
+	RelayArg  = "__relay"
 )
+
+// GuestHome is BATON_HOME inside bubblewrap. Its socket serves one agent of one sandbox.
+const GuestHome = "/run/baton"
+
+// IsGuest reports whether a process with these paths is in there.
+func IsGuest(paths config.Paths) bool { return paths.Home == GuestHome }
 
 // An Op is a request's path.
 type Op string
@@ -35,16 +42,17 @@ const (
 	OpShutdown Op = "/shutdown"
 	OpWatch    Op = "/watch"
 
-	OpList   Op = "/sandbox/list"
-	OpShow   Op = "/sandbox/show"
-	OpNew    Op = "/sandbox/new"
-	OpAllow  Op = "/sandbox/allow"
-	OpStop   Op = "/sandbox/stop"
-	OpStart  Op = "/sandbox/start"
-	OpRemove Op = "/sandbox/remove"
-	OpEvents Op = "/sandbox/events"
-	OpFlush  Op = "/sandbox/flush"
-	OpCall   Op = "/sandbox/call"
+	OpList      Op = "/sandbox/list"
+	OpShow      Op = "/sandbox/show"
+	OpNew       Op = "/sandbox/new"
+	OpAllow     Op = "/sandbox/allow"
+	OpStop      Op = "/sandbox/stop"
+	OpStart     Op = "/sandbox/start"
+	OpRemove    Op = "/sandbox/remove"
+	OpEvents    Op = "/sandbox/events"
+	OpFlush     Op = "/sandbox/flush"
+	OpCall      Op = "/sandbox/call"
+	OpProviders Op = "/sandbox/providers"
 
 	OpAttach    Op = "/agent/attach"
 	OpDetach    Op = "/agent/detach"
@@ -57,6 +65,7 @@ const (
 	OpToolsEndTurn Op = "/tools/end-turn"
 
 	OpRun      Op = "/turn/run"
+	OpBorrow   Op = "/turn/borrow"
 	OpGive     Op = "/turn/give"
 	OpTake     Op = "/turn/take"
 	OpRelease  Op = "/turn/release"

@@ -182,8 +182,8 @@ func (p *process) supervise(ctx context.Context, finished func()) {
 	case err != nil:
 		// With its connection gone, it would run on unseen.
 		survived := p.kill(ctx)
-		if p.code, p.err = exitKilled, p.remote.explain(ctx, err); survived != nil && survived.Error() != p.err.Error() {
-			p.err = fmt.Errorf("%w; it may still be running: %w", p.err, survived)
+		if p.code, p.err = exitKilled, p.remote.explain(ctx, err); survived != nil {
+			p.err = errors.Join(context.Cause(ctx), fmt.Errorf("the command may still be running: %w", survived))
 		}
 	case outOfMemory && p.code == exitKilled && p.memory > 0:
 		p.err = fmt.Errorf("%w: the sandbox's limit is %s", sandbox.ErrOutOfMemory, humanize.IBytes(uint64(p.memory)))

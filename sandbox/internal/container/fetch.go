@@ -80,10 +80,14 @@ func (f *files) save(ctx context.Context) error {
 		return err
 	}
 	listing, err := f.remote.list(ctx, sandbox.WorkspaceDir, whole)
-	if err == nil && slices.ContainsFunc(listing, func(e entry) bool { return e.closed }) {
-		if err = f.sh(ctx, "chmod -R u+rX "+sandbox.WorkspaceDir+" || :"); err == nil {
-			listing, err = f.remote.list(ctx, sandbox.WorkspaceDir, whole)
+	opened := false
+	for _, e := range listing {
+		if err == nil && e.closed { // Its content matters more than its mode.
+			opened, err = true, f.sh(ctx, words("chmod", "-R", "u+rX", e.Path)+" || :")
 		}
+	}
+	if err == nil && opened {
+		listing, err = f.remote.list(ctx, sandbox.WorkspaceDir, whole)
 	}
 	if err == nil {
 		err = f.mirror.record(ctx, sandbox.WorkspaceDir, listing, nil)

@@ -31,7 +31,7 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 	unpacked := make(chan error, 1)
 	go func() {
 		var said head
-		code, err := f.remote.run(ctx, sandbox.Command{Script: "umask 0 && exec tar -xpof -", Stdin: input, Stderr: &said})
+		code, err := f.remote.run(ctx, sandbox.Command{Script: "umask 0 && exec tar -xof -", Stdin: input, Stderr: &said})
 		if err == nil && code != 0 {
 			err = fmt.Errorf("%w: the container's tar failed: %s", sandbox.ErrUnavailable, strings.TrimSpace(string(said)))
 		}
@@ -47,7 +47,7 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 	defer l.discard()
 	err := fill(l.put)
 	if err == nil {
-		err = cmp.Or(l.finish(), buffered.Flush())
+		err = cmp.Or(l.archive.Close(), buffered.Flush())
 	}
 	sink.Close()
 	if failed := <-unpacked; err == nil || errors.Is(err, errUnpacking) {
@@ -55,6 +55,12 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 	}
 	if err != nil {
 		return err
+	}
+
+	for _, folder := range slices.Backward(l.sealed) {
+		if _, err := f.remote.ask(ctx, request{script: words("chmod", octal(folder.Mode), path.Join(sandbox.WorkspaceDir, folder.Path)), early: true}); err != nil {
+			return err
+		}
 	}
 
 	listing, err := f.remote.list(ctx, sandbox.WorkspaceDir, wholeUntouched)
@@ -82,7 +88,7 @@ type loader struct {
 	archive *tar.Writer
 	drafts  map[string]string // by path
 	// sealed are the folders whose own modes would keep tar from filling them.
-	sealed []tar.Header
+	sealed []tree.Entry
 }
 
 func (l *loader) put(e tree.Entry, content io.Reader) error {
@@ -102,7 +108,7 @@ func (l *loader) put(e tree.Entry, content io.Reader) error {
 		header.Typeflag, header.Linkname = tar.TypeSymlink, e.Target
 	case e.IsDir():
 		if header.Typeflag = tar.TypeDir; header.Mode&0o700 != 0o700 {
-			l.sealed = append(l.sealed, header)
+			l.sealed = append(l.sealed, e)
 		}
 		header.Mode |= 0o700
 	default:
@@ -113,15 +119,6 @@ func (l *loader) put(e tree.Entry, content io.Reader) error {
 	}
 	_, err := io.Copy(l.archive, io.NewSectionReader(draft, 0, header.Size))
 	return err
-}
-
-func (l *loader) finish() error {
-	for _, header := range slices.Backward(l.sealed) {
-		if err := l.archive.WriteHeader(&header); err != nil {
-			return err
-		}
-	}
-	return l.archive.Close()
 }
 
 // discard removes the drafts that the mirror has not kept.

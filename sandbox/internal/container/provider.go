@@ -20,9 +20,6 @@ import (
 	"github.com/baton/baton/sandbox/internal/registry"
 )
 
-// DefaultImage is small, and has what the scripts need.
-const DefaultImage = "debian:stable-slim"
-
 const (
 	defaultGrace = 10 * time.Minute
 	// cleanupPatience bounds the removal of what a failed start has made.

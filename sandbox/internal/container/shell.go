@@ -31,8 +31,10 @@ func dial(ctx context.Context, engine Engine, ref Ref, tag string, how Exec) (*s
 	ctx, cancel := context.WithTimeoutCause(ctx, dialPatience, fmt.Errorf("no process started within %v", dialPatience))
 	defer cancel()
 	s := &shell{token: rand.Text(), ended: make(chan struct{})}
-	// Only a new process image shows a new environment in /proc.
-	how.Args = []string{"sh", "-c", `export ` + tagVariable + `="$1."; shift; exec sh -c "$@"`, "baton", tag, compact(bootScript), "baton", s.token}
+	// Only a new process image shows a new environment in /proc. Its command line is
+	// short, for ps, and so that no `pkill -f` matches it by chance.
+	const enter = `export ` + tagVariable + `="$1." BATON_BOOT="$2"; shift 2; exec sh -c 'eval "$BATON_BOOT"' baton "$@"`
+	how.Args = []string{"sh", "-c", enter, "baton", tag, compact(bootScript), s.token}
 	if how.TTY {
 		how.Args = append(how.Args, "terminal")
 	}

@@ -2,10 +2,18 @@
 package enginetest
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/baton/baton/sandbox"
 )
 
 // The images that .ci/engines builds.
@@ -42,4 +50,82 @@ func Must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Create makes a sandbox that goes with the test.
+func Create(t testing.TB, provider sandbox.Provider, spec sandbox.Spec) sandbox.Sandbox {
+	t.Helper()
+	sb, err := provider.Create(t.Context(), spec)
+	Must(t, err)
+	t.Cleanup(func() { Must(t, sandbox.Discard(context.WithoutCancel(t.Context()), provider, sb.ID())) })
+	return sb
+}
+
+// Sh runs a script that must succeed, and returns its output.
+func Sh(t testing.TB, sb sandbox.Sandbox, script string) string {
+	t.Helper()
+	result, err := sandbox.Run(t.Context(), sb, sandbox.Command{Script: script})
+	if err != nil || result.ExitCode != 0 {
+		t.Fatalf("%s: exit %d, %v: %s", script, result.ExitCode, err, result.Stderr)
+	}
+	return string(result.Stdout)
+}
+
+// Run runs a program of this host that must succeed, and returns its output.
+func Run(t testing.TB, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%q: %v: %s", args, err, &stderr)
+	}
+	return string(out)
+}
+
+// WantError checks an error's class and some of its words.
+func WantError(t testing.TB, err, class error, saying string) {
+	t.Helper()
+	if !errors.Is(err, class) || !strings.Contains(err.Error(), saying) {
+		t.Errorf("got %v, want %v saying %q", err, class, saying)
+	}
+}
+
+// Beside times an empty command in a sandbox, in turn with another way to run one, and
+// reports the medians.
+func Beside(b *testing.B, sb sandbox.Sandbox, other ...string) {
+	var ours, theirs []time.Duration
+	for b.Loop() {
+		began := time.Now()
+		_, err := sandbox.Run(b.Context(), sb, sandbox.Command{Args: []string{"true"}})
+		between := time.Now()
+		Must(b, err)
+		Run(b, other...)
+		ours, theirs = append(ours, between.Sub(began)), append(theirs, time.Since(between))
+	}
+	median := func(times []time.Duration) float64 {
+		slices.Sort(times)
+		return times[len(times)/2].Seconds() * 1000
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(ours), "ms")
+	b.ReportMetric(median(theirs), "ms-"+other[0])
+	b.ReportMetric(median(ours)/median(theirs), "ratio")
+}
+
+// EndsByItself checks a provider whose clock stands still, so that only the container's
+// own watchdog can end it. Its Grace must be a few seconds.
+func EndsByItself(t *testing.T, provider sandbox.Provider, grace time.Duration) error {
+	sb := Create(t, provider, sandbox.Spec{TTL: time.Second})
+	Sh(t, sb, fmt.Sprint("sleep ", 2*(grace+time.Second).Seconds())) // In use, it outlasts both.
+	remote, _ := sb.(sandbox.Remote)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	var ended error
+	remote.Watch(ctx, func(problem error) {
+		ended = problem
+		stop()
+	})
+	return ended
 }

@@ -37,6 +37,8 @@ session, the agent, or one global key. The exit code is the command's, 124 if
 			opts.Run.Args = program(cmd, args)
 			opts.Run.OnWait = func(control.Place) { say("baton: waiting for another call with this key") }
 			opts.Run.OnWarning = warn
+			var meter progressMeter
+			opts.OnStatus = meter.note
 			return onOwnStreams(cmd.Context(), &opts.Run, func(ctx context.Context) (int, error) { return a.client.Call(ctx, opts) })
 		},
 	})
@@ -46,6 +48,6 @@ session, the agent, or one global key. The exit code is the command's, 124 if
 	cmd.Flags().StringVar((*string)(&opts.Key.Scope), "scope", "", "user (the default), session, agent or global")
 	durationFlag(cmd, &opts.Run.MaxWait, "wait", "give up after this long behind another call; 0 does not wait")
 	durationFlag(cmd, &opts.Run.Timeout, "timeout", "end the command after it has run this long")
-	providerFlags(cmd, &opts.Provider, &opts.Network, &opts.UnsafeAllowHostCommands)
+	providerFlags(cmd, &opts.Provider, &opts.Network, &opts.Container, &opts.UnsafeAllowHostCommands)
 	return cmd
 }

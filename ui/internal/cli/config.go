@@ -52,15 +52,34 @@ in. FILE may be a team file. It runs nothing, and starts no supervisor.`,
 // does not follow a change in package config.
 type (
 	settingsReport struct {
-		Shell       string            `json:"shell"`
-		TTL         string            `json:"ttl"`
-		History     int               `json:"history"`
-		Theme       config.Theme      `json:"theme"`
-		Clipboard   config.Clipboard  `json:"clipboard"`
-		Keys        map[string]string `json:"keys"`
-		Checkpoints checkpointsReport `json:"checkpoints"`
-		Alerts      alertsReport      `json:"alerts"`
-		Profiles    []profileReport   `json:"profiles"`
+		Shell       string                    `json:"shell"`
+		TTL         string                    `json:"ttl"`
+		History     int                       `json:"history"`
+		Theme       config.Theme              `json:"theme"`
+		Clipboard   config.Clipboard          `json:"clipboard"`
+		Keys        map[string]string         `json:"keys"`
+		Checkpoints checkpointsReport         `json:"checkpoints"`
+		Alerts      alertsReport              `json:"alerts"`
+		Profiles    []profileReport           `json:"profiles"`
+		Provider    string                    `json:"provider"`
+		Providers   map[string]providerReport `json:"providers"`
+	}
+	providerReport struct {
+		limitsReport
+		Env          []string `json:"env,omitempty"`
+		Read         []string `json:"read,omitempty"`
+		Write        []string `json:"write,omitempty"`
+		Kubeconfig   string   `json:"kubeconfig,omitempty"`
+		Context      string   `json:"context,omitempty"`
+		Namespace    string   `json:"namespace,omitempty"`
+		RuntimeClass string   `json:"runtime_class,omitempty"`
+		StartTimeout string   `json:"start_timeout,omitempty"`
+	}
+	limitsReport struct {
+		Image       string  `json:"image,omitempty"`
+		Network     string  `json:"network,omitempty"`
+		MemoryBytes int64   `json:"memory_bytes,omitempty"`
+		CPUs        float64 `json:"cpus,omitempty"`
 	}
 	alertsReport struct {
 		After    string   `json:"after"`
@@ -99,6 +118,7 @@ type (
 		Provider string `json:"provider"`
 		Copy     bool   `json:"copy"`
 		TTL      string `json:"ttl,omitempty"`
+		limitsReport
 	}
 	agentReport struct {
 		Name       string         `json:"name"`
@@ -129,7 +149,10 @@ func checkSettings(path string, asJSON bool) error {
 	}
 	kept := checkpointsReport{s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep)}
 	alerts := alertsReport{durationText(s.Alerts.After), s.Alerts.Bell, s.Alerts.Terminal, s.Alerts.Command}
-	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, s.Clipboard, map[string]string{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}}
+	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, s.Clipboard, map[string]string{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}, s.Provider, map[string]providerReport{}}
+	for name, p := range s.Providers {
+		report.Providers[name] = providerReport{reportLimits(p.Image, p.Limits), p.Env, p.Read, p.Write, p.Kubeconfig, p.Context, p.Namespace, p.RuntimeClass, durationText(p.StartTimeout)}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		p := s.Profiles[name]
 		if endpoint, err := url.Parse(p.URL); err == nil {
@@ -150,6 +173,18 @@ func checkSettings(path string, asJSON bool) error {
 		{"alerts.after", alerts.After}, {"alerts.bell", strconv.FormatBool(alerts.Bell)},
 		{"alerts.terminal", strconv.FormatBool(alerts.Terminal)}, {"alerts.command", team.Words(alerts.Command)},
 	}...)
+	rows = append(rows, []string{"provider", s.Provider})
+	for _, name := range config.ProviderNames() {
+		p := s.Providers[name]
+		for _, row := range append(team.Limits(p.Image, p.Limits), [][]string{
+			{"env", strings.Join(p.Env, ", ")}, {"read", team.Words(p.Read)}, {"write", team.Words(p.Write)}, {"kubeconfig", p.Kubeconfig},
+			{"context", p.Context}, {"namespace", p.Namespace}, {"runtime_class", p.RuntimeClass}, {"start_timeout", durationText(p.StartTimeout)},
+		}...) {
+			if row[1] != "" {
+				rows = append(rows, []string{"providers." + name + "." + row[0], row[1]})
+			}
+		}
+	}
 	for _, p := range report.Profiles {
 		for _, row := range [][]string{
 			{"base", p.Base}, {"command", team.Words(p.Command)}, {"args", team.Words(p.Args)}, {"headless", team.Words(p.Headless)},
@@ -164,6 +199,11 @@ func checkSettings(path string, asJSON bool) error {
 }
 
 func (a *app) checkTeam(file config.Team, asJSON bool) error {
+	settings, err := a.settings()
+	if err != nil {
+		return err
+	}
+	file = file.WithDefaults(settings)
 	trust, err := team.TrustOf(a.control.Paths, file)
 	if err != nil {
 		return err
@@ -172,7 +212,7 @@ func (a *app) checkTeam(file config.Team, asJSON bool) error {
 		return printTable(append(team.Describe(file), []string{"trust", string(trust)}))
 	}
 	sb := file.Sandbox
-	report := teamReport{Trust: trust, Sandbox: sandboxReport{sb.Name, sb.Dir, sb.Provider, sb.Copy, durationText(sb.TTL)}, Services: []serviceReport{}, Steps: []stepReport{}}
+	report := teamReport{Trust: trust, Sandbox: sandboxReport{sb.Name, sb.Dir, sb.Provider, sb.Copy, durationText(sb.TTL), reportLimits(sb.Image, sb.Limits)}, Services: []serviceReport{}, Steps: []stepReport{}}
 	for _, agent := range file.Agents {
 		report.Agents = append(report.Agents, agentReport{agent.Name, team.Mode(agent), agent.Profile, agent.AllowShell, agent.Gate, agent.Command})
 	}
@@ -183,6 +223,10 @@ func (a *app) checkTeam(file config.Team, asJSON bool) error {
 		report.Steps = append(report.Steps, stepReport{step.Name, step.Agent, step.Prompt, step.Command, append([]string{}, step.After...), durationText(step.Timeout)})
 	}
 	return printJSON(report)
+}
+
+func reportLimits(image string, l config.Limits) limitsReport {
+	return limitsReport{image, l.Network, l.MemoryBytes, l.CPUs}
 }
 
 func durationText(d time.Duration) string { return (*duration)(&d).String() }

@@ -41,9 +41,8 @@ type (
 		Agents      []agentHealth       `json:"agents"`
 	}
 	providerHealth struct {
-		Name      string `json:"name"`
-		Available bool   `json:"available"`
-		Note      string `json:"note"`
+		control.Provider
+		Note string `json:"note"`
 	}
 	agentHealth struct {
 		control.Profile
@@ -57,10 +56,12 @@ func (a *app) doctor() *cobra.Command {
 	cmd := a.command(&cobra.Command{
 		Use:   "doctor",
 		Short: "Say which agents, providers and enforcement this machine has",
-		Long: `Checks the settings and the supervisor, finds the agents in your PATH, and says
-how to get what is missing. It runs each agent CLI with --version.
+		Long: `Checks the settings and the supervisor, finds the agents in your PATH, tries each
+provider, and says how to get what is missing. It runs each agent CLI with
+--version.
 
-It exits 1 if the settings or the supervisor are broken. A missing agent is no failure.`,
+It exits 1 if the settings or the supervisor are broken. A missing agent or provider
+is no failure.`,
 		Example: "  baton doctor\n  baton doctor --json",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx, stop := untilSignal(cmd.Context(), syscall.SIGINT)
@@ -86,7 +87,6 @@ It exits 1 if the settings or the supervisor are broken. A missing agent is no f
 
 func (a *app) examine(ctx context.Context) (r doctorReport) {
 	r.Version, r.Settings.File = a.version, a.control.Paths.ConfigFile
-	r.Providers = []providerHealth{{"local", true, "commands run on this host, not isolated, once you pass --" + consentFlag}}
 	settings, err := a.settings()
 	if err != nil {
 		r.Settings.Problem = err.Error()
@@ -101,6 +101,7 @@ func (a *app) examine(ctx context.Context) (r doctorReport) {
 	if err != nil {
 		r.Server.Problem = err.Error()
 	}
+	r.Providers = a.examineProviders(ctx, r)
 	if abilities.Enforcement == "" {
 		abilities = unaidedAbilities()
 	}
@@ -111,6 +112,21 @@ func (a *app) examine(ctx context.Context) (r doctorReport) {
 	}
 	asking.Wait()
 	return r
+}
+
+func (a *app) examineProviders(ctx context.Context, r doctorReport) (healths []providerHealth) {
+	var providers []control.Provider
+	if r.Settings.Problem+r.Server.Problem == "" {
+		providers, _ = a.client.Providers(ctx, os.Environ())
+	}
+	for i, name := range config.ProviderNames() {
+		provider := control.Provider{Name: name, Problem: "not tried: fix the problem above", Enforces: []control.Guarantee{}}
+		if i < len(providers) {
+			provider = providers[i]
+		}
+		healths = append(healths, providerHealth{provider, plain.Provider(provider)})
+	}
+	return healths
 }
 
 // unaidedAbilities is what can be seen without the supervisor or the settings.
@@ -212,6 +228,6 @@ func (r doctorReport) print() {
 	}
 	fmt.Println("\nProviders")
 	for _, provider := range r.Providers {
-		row(provider.Name, provider.Note, "")
+		row(provider.Name, provider.Note, provider.Problem)
 	}
 }

@@ -24,10 +24,11 @@ func (a *app) pane() *cobra.Command {
 // launch runs words, or with none the user's shell, in this process's environment.
 func (a *app) launch(words []string) (control.Launch, error) {
 	settings, err := a.settings()
+	launch := control.Launch{Args: words, Env: os.Environ(), History: settings.History}
 	if len(words) == 0 {
-		words = []string{settings.Shell}
+		launch.Args, launch.Shell = []string{settings.Shell}, true
 	}
-	return control.Launch{Args: words, Env: os.Environ(), History: settings.History}, err
+	return launch, err
 }
 
 func (a *app) paneOpen() *cobra.Command {

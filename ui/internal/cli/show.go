@@ -47,16 +47,22 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 	commands := "off, so it serves files only"
 	if sb.HostCommands {
 		commands = "run on this host, not isolated"
+	} else if sb.Isolation != nil {
+		commands = "isolated: " + plain.Isolation(*sb.Isolation)
+	}
+	provider := sb.Provider
+	if sb.Isolation != nil && sb.Isolation.Place != "" {
+		provider += " at " + sb.Isolation.Place
 	}
 	facts := [][]string{{"Sandbox", sb.Name}, {"State", string(sb.State)}}
 	if sb.Problem != "" {
 		facts = append(facts, []string{"Problem", sb.Problem})
 	}
-	facts = append(facts, []string{"Kind", plain.Words(sb.Kind)}, []string{"Root", sb.Root})
+	facts = append(facts, []string{"Kind", plain.Words(sb.Kind)}, []string{"Root", cmp.Or(sb.Root, "in its container")})
 	if sb.Source != "" {
 		facts = append(facts, []string{"Source", sb.Source})
 	}
-	facts = append(facts, []string{"Provider", sb.Provider}, []string{"Expires", expiry(sb)})
+	facts = append(facts, []string{"Provider", provider}, []string{"Expires", expiry(sb)})
 	if sb.Kind == control.SandboxExternal {
 		return [][][]string{facts}
 	}

@@ -89,6 +89,7 @@ func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err erro
 	if err != nil {
 		return l, err
 	}
+	l.file = l.file.WithDefaults(settings)
 	if l.trust, err = team.TrustOf(a.control.Paths, l.file); err != nil {
 		return l, err
 	}

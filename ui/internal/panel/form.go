@@ -3,6 +3,7 @@ package panel
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -15,7 +16,7 @@ const labelWidth = 11
 // A Field is text, or one of several choices.
 type Field struct {
 	Label string
-	// Default is shown dimmed, and counts if nothing is typed. Example is only shown.
+	// Default is shown dimmed, and counts if nothing is typed or chosen. Example is only shown.
 	Default, Example string
 	Choices          []string
 	// Help is shown while the field has the focus.
@@ -45,6 +46,7 @@ type Form struct {
 // NewForm returns a form. verb says what Enter does.
 func NewForm(title, verb, intro string, fields ...*Field) *Form {
 	for _, field := range fields {
+		field.choice = max(slices.Index(field.Choices, field.Default), 0)
 		field.input = NewInput(cmp.Or(field.Default, field.Example), dialogText-labelWidth)
 	}
 	return &Form{title: title, verb: verb, intro: intro, fields: fields}

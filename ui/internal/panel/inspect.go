@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -36,7 +37,16 @@ func (d *Inspect) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 		}
 	}
 	fact("Kind", plain.Words(sb.Kind)+", "+sb.Provider)
-	fact("Root", plain.Path(sb.Root))
+	if sb.Problem != "" {
+		fact("Problem", plain.Line(sb.Problem))
+	}
+	if i := sb.Isolation; i != nil {
+		fact("Isolated", plain.Isolation(*i))
+		fact("Runs at", plain.Line(cmp.Or(i.Place, "this host")))
+	}
+	if sb.Root != "" {
+		fact("Root", plain.Path(sb.Root))
+	}
 	if sb.Source != "" {
 		fact("Source", plain.Path(sb.Source))
 	}

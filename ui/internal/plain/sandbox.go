@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -25,6 +26,61 @@ func Folder(sb control.Sandbox) string {
 	default:
 		return Path(sb.Root)
 	}
+}
+
+// Isolation says what is in force around a sandbox.
+func Isolation(i control.Isolation) string {
+	var parts []string
+	if i.Image != "" {
+		parts = append(parts, Line(i.Image))
+	}
+	parts = append(parts, Limits(i)...)
+	if i.RuntimeClass != "" {
+		parts = append(parts, "runtime "+Line(i.RuntimeClass))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Limits lists what a sandbox may use, the network first.
+func Limits(i control.Isolation) []string {
+	limits := []string{"full network"}
+	if i.Network == sandbox.NetworkNone {
+		limits[0] = "no network"
+	}
+	if i.MemoryBytes > 0 {
+		limits = append(limits, Memory(i.MemoryBytes))
+	}
+	if i.CPUs == 1 {
+		limits = append(limits, "1 CPU")
+	} else if i.CPUs > 0 {
+		limits = append(limits, fmt.Sprint(i.CPUs, " CPUs"))
+	}
+	return limits
+}
+
+// Memory writes a limit: 512 MiB, 2.0 GiB.
+func Memory(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// Provider says what a provider enforces, or why it is unavailable.
+func Provider(p control.Provider) string {
+	if !p.Available {
+		return Line(p.Problem)
+	}
+	if !slices.Contains(p.Enforces, control.Isolates) {
+		return "not isolated: commands run on this host, once you allow that"
+	}
+	words := map[control.Guarantee]string{
+		control.Isolates: "isolated", control.KeepsReadOnly: "read-only mounts", control.Gates: "the gate",
+		control.CutsNetwork: "network none", control.LimitsResources: "limits",
+	}
+	var said []string
+	for _, guarantee := range p.Enforces {
+		said = append(said, words[guarantee])
+	}
+	if p.Place != "" {
+		return strings.Join(said, ", ") + "; at " + Line(p.Place)
+	}
+	return strings.Join(said, ", ")
 }
 
 // Bytes writes a size: 12 B, 3.4 MB.

@@ -1,16 +1,22 @@
 package team
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 // Describe lists all that a team file would run, as rows of kind, name and detail.
 // Nothing is shortened, since this is what the user decides to trust.
 func Describe(file config.Team) [][]string {
 	sandbox := []string{file.Sandbox.Provider, place(file.Sandbox)}
+	for _, setting := range Limits(file.Sandbox.Image, file.Sandbox.Limits) {
+		sandbox = append(sandbox, setting[0]+" "+setting[1])
+	}
 	if file.Sandbox.TTL > 0 {
 		sandbox = append(sandbox, "ttl "+file.Sandbox.TTL.String())
 	}
@@ -69,4 +75,16 @@ func Words(command []string) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// Limits lists the settings of a sandbox that are made, as rows of key and value.
+func Limits(image string, limits config.Limits) [][]string {
+	rows := [][]string{{"image", image}, {"network", limits.Network}}
+	if limits.MemoryBytes > 0 {
+		rows = append(rows, []string{"memory", plain.Memory(limits.MemoryBytes)})
+	}
+	if limits.CPUs > 0 {
+		rows = append(rows, []string{"cpus", fmt.Sprint(limits.CPUs)})
+	}
+	return slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })
 }

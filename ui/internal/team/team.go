@@ -3,6 +3,7 @@
 package team
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 // Options is what a team needs besides its file.
@@ -69,7 +72,7 @@ func (t *Team) at(line int, err error) error {
 }
 
 func (t *Team) checkAgent(agent config.TeamAgent, abilities control.Abilities) error {
-	if agent.ReadOnly && agent.AllowShell && abilities.Enforcement != control.Kernel {
+	if agent.ReadOnly && agent.AllowShell && t.file.Sandbox.Provider == "local" && abilities.Enforcement != control.Kernel {
 		return fmt.Errorf("allow_shell needs the gate, which this machine lacks (%s): drop allow_shell", abilities.Reason)
 	}
 	if agent.Profile != "" {
@@ -85,7 +88,7 @@ func (t *Team) checkAgent(agent config.TeamAgent, abilities control.Abilities) e
 	if len(agent.Command) > 0 && !strings.HasPrefix(agent.Command[0], "-") {
 		return t.checkProgram(agent.Command[0])
 	}
-	if problem := t.profiles[agent.Name].Problem; problem != "" {
+	if problem := t.profiles[agent.Name].Problem; problem != "" && !t.inContainer() {
 		return errors.New(problem)
 	}
 	return nil
@@ -103,7 +106,15 @@ func (t *Team) checkStep(step config.TeamStep) error {
 	return nil
 }
 
+// inContainer means that the programs are an image's, and not this host's.
+func (t *Team) inContainer() bool {
+	return t.file.Sandbox.Provider == "docker" || t.file.Sandbox.Provider == "kube"
+}
+
 func (t *Team) checkProgram(program string) error {
+	if t.inContainer() {
+		return nil
+	}
 	path := program
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
 		path = filepath.Join(t.file.Sandbox.Dir, program)
@@ -133,6 +144,12 @@ func (t *Team) checkSandbox(ctx context.Context) (err error) {
 	if folder != want.Dir || want.Copy != (t.found.Kind == control.SandboxCopy) || want.Provider != t.found.Provider {
 		return fmt.Errorf("the sandbox %s already exists, with the provider %s, %s %s: set another name under [sandbox], or forget it with `baton rm %[1]s`",
 			want.Name, t.found.Provider, place, folder)
+	}
+	has := *cmp.Or(t.found.Isolation, &control.Isolation{Network: sandbox.NetworkFull})
+	wanted := has
+	wanted.Network, wanted.Image = cmp.Or(sandbox.Network(want.Network), has.Network), cmp.Or(want.Image, has.Image)
+	if wanted.MemoryBytes, wanted.CPUs = cmp.Or(want.MemoryBytes, has.MemoryBytes), cmp.Or(want.CPUs, has.CPUs); wanted != has {
+		return fmt.Errorf("the sandbox %s already exists, with %s: set another name under [sandbox], or forget it with `baton rm %[1]s`", want.Name, plain.Isolation(has))
 	}
 	return nil
 }

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -52,6 +54,8 @@ func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
 	if t.found.Name == "" {
 		if _, err := client.New(ctx, want.Name, control.NewOptions{
 			Root: want.Dir, Copy: want.Copy, Provider: want.Provider, TTL: cmp.Or(want.TTL, t.opts.Settings.TTL), UnsafeAllowHostCommands: allowHostCommands,
+			Network: sandbox.Network(want.Network), Container: control.ContainerOptions{Image: want.Image, MemoryBytes: want.MemoryBytes, CPUs: want.CPUs},
+			Env: t.opts.Env, OnStatus: t.sayOncePerSubject(),
 		}); err != nil {
 			return err
 		}
@@ -62,7 +66,7 @@ func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
 		}
 		t.opts.Say("Resumed %s.", want.Name)
 	}
-	if allowHostCommands && !t.found.HostCommands {
+	if allowHostCommands && want.Provider == "local" && !t.found.HostCommands {
 		if t.found.Name != "" {
 			if err := client.UnsafeAllowHostCommands(ctx, want.Name); err != nil {
 				return err
@@ -73,11 +77,22 @@ func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
 	return nil
 }
 
-func place(sandbox config.TeamSandbox) string {
-	if sandbox.Copy {
-		return "as a copy of " + plain.Path(sandbox.Dir)
+// sayOncePerSubject leaves out the figures of a pull, which follow a colon.
+func (t *Team) sayOncePerSubject() func(string) {
+	var last string
+	return func(status string) {
+		if subject, _, _ := strings.Cut(status, ": "); subject != last {
+			last = subject
+			t.opts.Say("%s", plain.Line(status))
+		}
 	}
-	return "on " + plain.Path(sandbox.Dir)
+}
+
+func place(want config.TeamSandbox) string {
+	if want.Copy {
+		return "as a copy of " + plain.Path(want.Dir)
+	}
+	return "on " + plain.Path(want.Dir)
 }
 
 // StartServices opens the service panes that are not running.

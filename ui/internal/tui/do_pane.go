@@ -20,7 +20,7 @@ func (m *model) launch(line string) control.Launch {
 	if line != "" {
 		args = append(args, "-c", line)
 	}
-	return control.Launch{Args: args, Env: m.opts.Env, Size: m.paneSize(), History: m.opts.Settings.History, Colors: m.colors}
+	return control.Launch{Args: args, Shell: true, Env: m.opts.Env, Size: m.paneSize(), History: m.opts.Settings.History, Colors: m.colors}
 }
 
 // freePane returns a name for a new pane of an agent's, or of the operator's if

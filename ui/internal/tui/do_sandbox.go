@@ -12,6 +12,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
@@ -22,7 +24,10 @@ func (m *model) newSandbox() tea.Cmd {
 	return nil
 }
 
-const onCopy = "on a copy"
+const (
+	onCopy = "on a copy"
+	asSet  = "default"
+)
 
 func (m *model) askNew(intro string) {
 	name := &panel.Field{Label: "Name", Default: unique(nameFrom(m.opts.Dir, "sandbox"), m.names), Help: "What commands call it, as in `baton show NAME`."}
@@ -31,12 +36,22 @@ func (m *model) askNew(intro string) {
 		Label: "Work", Choices: []string{"in place", onCopy},
 		Help: "← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it.",
 	}
-	m.dialog = &dialog{Dialog: panel.NewForm("New sandbox", "make it", intro, name, folder, kind), accept: func() tea.Cmd {
-		name, opts := name.Value(), control.NewOptions{Root: m.absolute(folder.Value()), TTL: m.opts.Settings.TTL, Copy: kind.Value() == onCopy}
+	provider := &panel.Field{Label: "Provider", Choices: config.ProviderNames(), Default: m.opts.Settings.Provider, Help: "← → choose. All but local are isolated."}
+	network := &panel.Field{Label: "Network", Choices: []string{asSet, string(sandbox.NetworkFull), string(sandbox.NetworkNone)}, Help: "← → choose. The default is full, or what config.toml says. A provider that cannot enforce none refuses it."}
+	image := &panel.Field{Label: "Image", Example: "for docker and kube", Help: "The default is image in config.toml, or else debian:stable-slim. Limits are set there too."}
+	m.dialog = &dialog{Dialog: panel.NewForm("New sandbox", "make it", intro, name, folder, kind, provider, network, image), accept: func() tea.Cmd {
+		name, opts := name.Value(), control.NewOptions{
+			Root: m.absolute(folder.Value()), TTL: m.opts.Settings.TTL, Copy: kind.Value() == onCopy, Env: m.opts.Env,
+			Provider: provider.Value(), Container: control.ContainerOptions{Image: image.Value()},
+		}
+		if network.Value() != asSet {
+			opts.Network = sandbox.Network(network.Value())
+		}
 		return m.begin(operation{
 			sandbox: name,
 			call: func(ctx context.Context) error {
 				opts.OnProgress = func(p workspace.Progress) { m.tell(ctx, statusMsg{text: plain.Progress(p)}) }
+				opts.OnStatus = func(status string) { m.tell(ctx, statusMsg{text: status}) }
 				if opts.Copy {
 					opts.OnProgress(workspace.Progress{})
 				}
@@ -201,7 +216,7 @@ func (m *model) allow() tea.Cmd {
 // its answer, and then carries on. A form that led here comes back either way.
 func (m *model) withConsent(then func() tea.Cmd) tea.Cmd {
 	sb, form := m.sandbox(), m.dialog
-	if sb.HostCommands {
+	if sb.RunsCommands() {
 		return then()
 	}
 	m.confirm(panel.Confirm{

@@ -48,10 +48,14 @@ func needRunning(m *model) string {
 }
 
 func needStopped(m *model) string {
-	return unless(isStopped(m.sandbox()), m.sandbox().Name+" is not stopped")
+	sb := m.sandbox()
+	return unless(isStopped(sb) || (sb.State == control.SandboxUnavailable && sb.Isolation != nil), sb.Name+" is not stopped")
 }
 
 func needNoConsent(m *model) string {
+	if m.sandbox().Isolation != nil {
+		return m.sandbox().Name + " is isolated, and needs no consent"
+	}
 	return unless(!m.sandbox().HostCommands, m.sandbox().Name+" already runs host commands")
 }
 

@@ -160,6 +160,12 @@ func (m *model) header() string {
 		right = c.Waiting.Render("reconnecting…")
 	case sb.Kind == control.SandboxExternal:
 		right = c.Muted.Render(sb.Provider + ": another program's")
+	case sb.Isolation != nil && sb.State == control.SandboxUnavailable:
+		right = c.Failure.Render(sb.Provider + ": unavailable")
+	case sb.Isolation != nil && m.width >= wideWidth:
+		right = c.Muted.Render(sb.Provider + ": isolated, " + strings.Join(plain.Limits(*sb.Isolation), ", "))
+	case sb.Isolation != nil:
+		right = c.Muted.Render(sb.Provider + ": isolated, " + plain.Limits(*sb.Isolation)[0])
 	case sb.HostCommands && m.width >= wideWidth:
 		right = c.Waiting.Render(sb.Provider + ": commands run on this host, not isolated")
 	case sb.HostCommands:
@@ -214,6 +220,8 @@ func (m *model) paneMessage(t *tile, width int) []string {
 		return say("The call has ended. Its files are kept for the key's next call.", "5", "see what happened", "D", "forget it")
 	case sb.Kind == control.SandboxCall:
 		return say("A call is running here, on its caller's terminal.", "i", "inspect its files", "o", "open a shell")
+	case sb.State == control.SandboxUnavailable && sb.Isolation != nil:
+		return say(sb.Problem, "S", "bring it back", "D", "forget this sandbox")
 	case sb.State == control.SandboxUnavailable:
 		return say(sb.Problem, "D", "forget this sandbox")
 	case sb.State != control.SandboxRunning:

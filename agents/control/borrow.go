@@ -1,0 +1,106 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// borrow is Run inside bubblewrap, where the command is this process's own child, behind
+// the gate that this process is behind.
+func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (exitCode int, err error) {
+	if len(opts.Args) == 0 {
+		return 0, wire.Invalid.With("no program is named: put one after --")
+	}
+	asking, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	id, granted := rand.Text(), make(chan struct{})
+	go func() {
+		select {
+		case <-opts.Interrupts:
+			leave(errInterrupted)
+		case <-granted:
+		case <-asking.Done():
+		}
+	}()
+	var giveUp *time.Timer
+	for news, err := range stream[wire.RunNews](asking, c, request{op: wire.OpBorrow, sandbox: sandbox, name: opts.Agent}, wire.Run{Keeper: id, Args: opts.Args}) {
+		switch {
+		case errors.Is(context.Cause(asking), errInterrupted):
+			return exitInterrupted, nil
+		case err != nil:
+			return 0, cmp.Or(context.Cause(asking), err)
+		case news.Position == 0:
+			if close(granted); giveUp != nil {
+				giveUp.Stop()
+			}
+			return c.runBorrowed(ctx, opts, id, news.Joined)
+		case opts.OnWait != nil:
+			opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
+		}
+		if giveUp == nil && opts.MaxWait > 0 {
+			giveUp = time.AfterFunc(opts.MaxWait, func() {
+				leave(wire.Timeout.With(fmt.Sprintf("gave up waiting: %s still held the turn after %v", news.Holder, opts.MaxWait.Round(time.Millisecond))))
+			})
+		}
+	}
+	return 0, errDied
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, joined bool) (exitCode int, err error) {
+	running := ctx
+	if opts.Timeout > 0 {
+		var cancel context.CancelFunc
+		running, cancel = context.WithTimeoutCause(ctx, opts.Timeout, wire.Timeout.With(fmt.Sprintf("the command was ended: it ran for longer than %v", opts.Timeout)))
+		defer cancel()
+	}
+	cmd := exec.CommandContext(running, opts.Args[0], opts.Args[1:]...)
+	cmd.Env = opts.Env
+	if opts.Stdin != nil {
+		cmd.Stdin = opts.Stdin
+	}
+	for stream, file := range map[*io.Writer]*os.File{&cmd.Stdout: opts.Stdout, &cmd.Stderr: opts.Stderr} {
+		if file != nil {
+			*stream = file
+		}
+	}
+	cmd.Cancel = func() error {
+		proc.Signal(proc.Descendants(cmd.Process.Pid), syscall.SIGKILL)
+		return cmd.Process.Kill()
+	}
+
+	end := Signal{Kind: SignalEnd, TurnID: id}
+	switch err = cmd.Run(); {
+	case err == nil:
+	case errors.Is(context.Cause(running), ErrTimeout):
+		end.Outcome, err = OutcomeTimeout, context.Cause(running)
+	case running.Err() != nil:
+		end.Outcome, err = OutcomeInterrupted, running.Err()
+	case cmd.ProcessState == nil:
+		end.Outcome, end.Text = OutcomeFailed, err.Error()
+	default:
+		exitCode, err = cmd.ProcessState.ExitCode(), nil
+		if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+			exitCode = 128 + int(status.Signal())
+		}
+		end.Outcome, end.Text = OutcomeFailed, fmt.Sprint("exit ", exitCode)
+	}
+	if !joined {
+		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+		defer cancel()
+		_, _ = c.Signal(ending, end) // Failing that, leaving ends the turn.
+	}
+	return exitCode, err
+}

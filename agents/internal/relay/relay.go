@@ -1,0 +1,182 @@
+// Package relay is the process that a keeper runs in place of a program which cannot
+// be its child, or must not have its terminal. It starts the program through the
+// provider, and carries the streams, the terminal's size and the signals.
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"unicode"
+
+	"github.com/baton/baton/agents/internal/backend"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+)
+
+const (
+	orderVariable = "BATON_RELAY"
+	// passPrefix keeps the program's variables from meaning anything to the relay.
+	passPrefix = "BATON_PASS_"
+	// exitFailed is what baton exits with when the failure is its own.
+	exitFailed = 125
+)
+
+type order struct {
+	Site                   backend.Site
+	Sandbox, Name          string
+	ReadOnly, EndSurvivors bool
+}
+
+// Command returns what a keeper runs so that cmd runs in a sandbox. name is the user's for that.
+func Command(executable string, site backend.Site, id, name string, cmd sandbox.Command) (sandbox.HostCommand, error) {
+	encoded, err := json.Marshal(order{site, id, name, cmd.ReadOnly, cmd.EndSurvivors})
+	env := []string{orderVariable + "=" + string(encoded), "GOMAXPROCS=2"}
+	for _, entry := range cmd.Env {
+		env = append(env, passPrefix+entry)
+	}
+	return sandbox.HostCommand{Args: append([]string{executable, wire.RelayArg}, cmd.Args...), Env: env, Dir: "/"}, err
+}
+
+// Main is the whole life of a relay. args are the program's.
+func Main(args []string) (exitCode int) {
+	var o order
+	if err := json.Unmarshal([]byte(os.Getenv(orderVariable)), &o); err != nil {
+		fmt.Fprintln(os.Stderr, "baton: a relay is started by baton itself")
+		return exitFailed
+	}
+	proc.SetName("baton-relay")
+	r := &relay{order: o, report: keeper.OpenReport(!o.Site.Provider.Remote()), terminal: findTerminal()}
+	r.cmd = sandbox.Command{Args: args, ReadOnly: o.ReadOnly, EndSurvivors: o.EndSurvivors, Tag: keeper.IDAbove(), Stdout: os.Stdout, Stderr: os.Stderr}
+	for _, entry := range os.Environ() {
+		if passed, is := strings.CutPrefix(entry, passPrefix); is {
+			r.cmd.Env = append(r.cmd.Env, passed)
+		}
+	}
+	return r.run()
+}
+
+type relay struct {
+	order
+	cmd      sandbox.Command
+	report   keeper.Report
+	terminal *terminal // nil unless all three streams are one
+}
+
+func (r *relay) run() (exitCode int) {
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	restore := r.terminal.takeOver(&r.cmd)
+	defer restore()
+
+	// Until it has started there is nothing to pass a signal on to.
+	starting, stopWatching := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	spare := context.AfterFunc(starting, cancel)
+	sb, process, err := r.start(ctx)
+	spare()
+	stopWatching()
+	if err != nil {
+		r.report.Say(r.explain(err))
+		return exitFailed
+	}
+	r.report.Started()
+	go r.forward(ctx, sb, process, signals)
+
+	// As for any program, the end of its reader is its own.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	code, err := process.Wait()
+	if err == nil {
+		r.report.Ended()
+		return code
+	}
+	restore()
+	r.report.Say(r.explain(err))
+	fmt.Fprintln(os.Stderr, "baton:", printable(r.explain(err)))
+	if errors.Is(err, sandbox.ErrOutOfMemory) {
+		return code
+	}
+	return exitFailed
+}
+
+func (r *relay) start(ctx context.Context) (sandbox.Sandbox, sandbox.Process, error) {
+	provider, err := r.Site.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	sb, err := provider.Connect(ctx, r.Sandbox)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.terminal == nil {
+		r.cmd.Stdout, r.cmd.Stderr = pipeEnd{os.Stdout, r.closedPipe(ctx, sb)}, pipeEnd{os.Stderr, r.closedPipe(ctx, sb)}
+	}
+	process, err := sb.Start(ctx, r.cmd)
+	return sb, process, err
+}
+
+func (r *relay) explain(err error) string {
+	switch {
+	case errors.Is(err, sandbox.ErrUnavailable):
+		return fmt.Sprintf("%v; `baton start %s` brings the sandbox back", err, r.Name)
+	case errors.Is(err, sandbox.ErrOutOfMemory):
+		return err.Error() + ": make a sandbox with more --memory"
+	}
+	return err.Error()
+}
+
+// printable keeps what an engine or a container said from being an escape sequence.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
+// forward ignores errors. If the sandbox cannot be reached, Wait says so.
+func (r *relay) forward(ctx context.Context, sb sandbox.Sandbox, process sandbox.Process, signals <-chan os.Signal) {
+	for received := range signals {
+		number, _ := received.(syscall.Signal)
+		if number != syscall.SIGWINCH {
+			go r.signal(ctx, sb, number)
+		} else if r.terminal != nil {
+			_ = process.Resize(r.terminal.size())
+		}
+	}
+}
+
+func (r *relay) signal(ctx context.Context, sb sandbox.Sandbox, number syscall.Signal) {
+	if remote, is := sb.(sandbox.Remote); is {
+		_ = remote.Signal(ctx, r.cmd, number)
+	}
+}
+
+// closedPipe ends a program whose reader has left, as in `baton exec api -- yes | head`.
+func (r *relay) closedPipe(ctx context.Context, sb sandbox.Sandbox) func() {
+	return sync.OnceFunc(func() { go r.signal(ctx, sb, syscall.SIGPIPE) })
+}
+
+type pipeEnd struct {
+	file   *os.File
+	closed func()
+}
+
+func (p pipeEnd) Write(data []byte) (int, error) {
+	n, err := p.file.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
+		p.closed()
+		return len(data), nil
+	}
+	return n, err
+}
