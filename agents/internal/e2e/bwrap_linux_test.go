@@ -129,7 +129,7 @@ func TestWhyLooksInsideBwrap(t *testing.T) {
 	u.need("flock")
 	u.begin()
 	u.ok("pane", "open", "api", "dev", "--", "flock", "/tmp/lock", "sh", "-c", ": >/tmp/began; sleep 999")
-	u.awaitInside("/tmp/began")
+	u.awaitBegan()
 	j := u.start("", "turn", "api", "coder", "--", "flock", "/tmp/lock", "true")
 	u.eventually("the lock to be blamed", func() bool {
 		diagnosis, err := u.observer.Why(u.Context(), "api")

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/baton/baton/agents/control"
@@ -98,6 +99,28 @@ func TestEngine(t *testing.T) {
 	}
 }
 
+func TestEngineRunsAsAnOrdinaryUser(t *testing.T) {
+	u := withEngine(t)
+	check := u.afterwards
+	u.inUserNamespace(1000, "true")
+	leave := u.afterwards
+	u.afterwards = func() {
+		leave()
+		check()
+	}
+	u.begin()
+	u.contains(u.sh("echo x >b; stat -c %u a b"), "1000\n1000\n")
+	if u.host != "" {
+		u.must(os.Chmod(u.temp, 0o777)) // To the engine, this user's folders are root's.
+		u.ok("new", "here", u.temp, "--provider", "docker", "--image", testImage)
+		u.ok("exec", "here", "--", "touch", "mine")
+		info, err := os.Stat(filepath.Join(u.temp, "mine"))
+		if u.must(err); info.Sys().(*syscall.Stat_t).Uid != 1000 {
+			t.Errorf("the file is %+v", info.Sys())
+		}
+	}
+}
+
 func TestEngineSaysWhenAWriterIsCooperative(t *testing.T) {
 	u := withEngine(t)
 	u.begin()
@@ -141,7 +164,7 @@ func TestEngineSurvivesADeletedContainer(t *testing.T) {
 	u.begin()
 	u.turn("coder", "echo two >a; echo new >b")
 	j := u.start("", "turn", "api", "coder", "--", "sh", "-c", ": >/tmp/began; sleep 999")
-	u.awaitInside("/tmp/began")
+	u.awaitBegan()
 	if parts := u.parts(); u.host == "" {
 		u.engine("delete", "--now", parts[0])
 	} else {
@@ -195,7 +218,7 @@ func (l *link) carry(to, from net.Conn) {
 			l.set(0, true)
 		}
 		if _, failed := to.Write(buffer[:n]); errors.Is(err, io.EOF) {
-			_ = to.(interface{ CloseWrite() error }).CloseWrite() //nolint:errcheck // Both kinds have it.
+			_ = to.(interface{ CloseWrite() error }).CloseWrite()
 			return
 		} else if err != nil || failed != nil {
 			to.Close()

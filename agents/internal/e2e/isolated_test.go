@@ -46,9 +46,10 @@ func (u isolated) has(name, content string) {
 	}
 }
 
-func (u isolated) awaitInside(name string) {
+// awaitBegan waits for a script to make /tmp/began.
+func (u isolated) awaitBegan() {
 	u.Helper()
-	u.sh(untilFile(name))
+	u.sh(untilFile("/tmp/began"))
 }
 
 // lasting is a script whose processes hold a FIFO open, so that ended can tell when all are gone.
@@ -58,7 +59,7 @@ func (u isolated) startLasting(args ...string) *job {
 	u.Helper()
 	u.sh("rm -f /tmp/began /tmp/alive; mkfifo /tmp/alive")
 	j := u.start("", append(args, "--", "sh", "-c", lasting+"sleep 999")...)
-	u.awaitInside("/tmp/began")
+	u.awaitBegan()
 	return j
 }
 
@@ -133,7 +134,7 @@ var onEveryIsolatedProvider = map[string]func(isolated){
 	"AnInterruptReachesTheCommand": func(u isolated) {
 		u.begin()
 		j := u.start("", "turn", "api", "coder", "--", "sh", "-c", "trap 'exit 7' INT; : >/tmp/began; while :; do sleep 0.05; done")
-		u.awaitInside("/tmp/began")
+		u.awaitBegan()
 		u.must(syscall.Kill(-j.Process.Pid, syscall.SIGINT))
 		j.exits(7)
 	},
@@ -141,7 +142,7 @@ var onEveryIsolatedProvider = map[string]func(isolated){
 	"ATakeoverPausesTheHolder": func(u isolated) {
 		u.begin()
 		j := u.start("", "turn", "api", "coder", "--", "sh", "-c", ": >/tmp/began; "+untilFile("/tmp/go")+"; echo coder >>a")
-		u.awaitInside("/tmp/began")
+		u.awaitBegan()
 		u.ok("take", "api", "--now")
 		u.sh(": >/tmp/go; sleep 0.3; echo operator >>a") // A holder that ran on would write first.
 		u.ok("release", "api")

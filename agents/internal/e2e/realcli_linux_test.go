@@ -36,7 +36,11 @@ func TestRealCLIs(t *testing.T) {
 		})
 		t.Run(cli.profile+"_isolated", func(t *testing.T) {
 			d := newIsolatedDesk(t, cli)
-			d.attach("coder", cli)
+			var flags []string
+			if cli.profile == "codex" && os.Geteuid() == 0 { // Root can make no sandbox inside baton's.
+				flags = []string{"--", "--sandbox", "danger-full-access"}
+			}
+			d.attach("coder", cli, flags...)
 			first := d.writesInItsTurn()
 			d.isFreedByEsc(cli)
 			d.resumes(first, first)

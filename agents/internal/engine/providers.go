@@ -63,7 +63,7 @@ func (e *Engine) discard(ctx context.Context, stored ledger.Sandbox) error {
 		err = sandbox.Discard(ctx, provider, stored.ProviderID)
 	}
 	if stored.Provider.Remote() && errors.Is(err, sandbox.ErrUnavailable) && provider != nil && provider.Probe(ctx) != nil {
-		return nil
+		return nil //nolint:nilerr // See above.
 	}
 	return err
 }

@@ -1,6 +1,6 @@
 # members TAG sets $found to a command's processes, and $awake to those that are not stopped.
 # They are those with its tag in their environment, the younger orphans with no tag at all,
-# and all below them. An empty TAG stands for any. The caller is left out.
+# and all below them. An empty TAG stands for any but the watchdog's. The caller is left out.
 members() {
     wanted=$1${1:+.} found=' ' awake= others= oldest=
     read -r self rest </proc/self/stat
@@ -13,6 +13,7 @@ members() {
         text=
         while IFS= read -r part || [ -n "$part" ]; do text=$text$part; done <"$dir/environ"
         case $text in
+        *BATON_COMMAND=init.*) kind=other ;;
         *"BATON_COMMAND=$wanted"*)
             kind=ours
             [ "${oldest:-${20}}" -lt "${20}" ] || oldest=${20}

@@ -10,6 +10,6 @@ while :; do
         case ${beat#* } in '' | *[!0-9]*) ;; *) limit=${beat#* } ;; esac
     fi
     [ $((now - since)) -lt "$limit" ] || exit 0
-    # Without sleep the image is refused in a moment, and the shell has to wait somehow.
-    sleep $((limit > 300 ? 30 : limit / 10 + 1)) || [ $? -ne 127 ] || read -r rest
+    # Without sleep the image is about to be refused, so the spin is short.
+    sleep $((${#beat} == 0 ? 2 : limit > 300 ? 30 : limit / 10 + 1))
 done
