@@ -19,20 +19,15 @@ type Alerts struct {
 func DefaultAlerts() Alerts { return Alerts{After: 30 * time.Second, Bell: true, Terminal: true} }
 
 type alertsTable struct {
-	After    string   `toml:"after"`
-	Bell     *bool    `toml:"bell"`
-	Terminal *bool    `toml:"terminal"`
-	Command  []string `toml:"command"`
+	After          span
+	Bell, Terminal *bool
+	Command        []string
 }
 
 func (t alertsTable) settings(d document) (a Alerts, err error) {
 	a = DefaultAlerts()
 	a.Bell, a.Terminal = *cmp.Or(t.Bell, &a.Bell), *cmp.Or(t.Terminal, &a.Terminal)
-	if a.Command = t.Command; len(a.Command) > 0 {
-		a.Command[0] = expand(a.Command[0])
-	}
-	if t.After != "" {
-		a.After, err = d.duration(t.After, "alerts", "after")
-	}
+	a.Command = expandAll(t.Command)
+	a.After, err = d.duration(t.After, a.After, "alerts", "after")
 	return a, err
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -21,10 +22,10 @@ func DefaultCheckpoints() Checkpoints {
 }
 
 type checkpointsTable struct {
-	Enabled     *bool  `toml:"enabled"`
+	Enabled     *bool
 	MaxFileSize string `toml:"max_file_size"`
 	MaxSize     string `toml:"max_size"`
-	Keep        string `toml:"keep"`
+	Keep        span
 }
 
 func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
@@ -39,12 +40,11 @@ func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
 			continue
 		}
 		bytes, err := humanize.ParseBytes(tidy(size.text))
-		if *size.to = int64(bytes); err != nil || *size.to <= 0 {
-			return c, d.errorf(d.line("checkpoints", size.key), "checkpoints.%s is %q: use a size such as \"50MB\" or \"2GB\"", size.key, size.text)
+		// A comma may be a decimal point, and the parser would drop it.
+		if *size.to = int64(bytes); err != nil || *size.to <= 0 || strings.Contains(size.text, ",") {
+			return c, d.errorf(d.line("checkpoints", size.key), "checkpoints.%s is %q: use a size such as \"50MB\" or \"1.5GB\"", size.key, size.text)
 		}
 	}
-	if t.Keep != "" {
-		c.Keep, err = d.duration(t.Keep, "checkpoints", "keep")
-	}
+	c.Keep, err = d.duration(t.Keep, c.Keep, "checkpoints", "keep")
 	return c, err
 }

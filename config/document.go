@@ -5,11 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
-	"os/user"
-	"slices"
+	"reflect"
 	"strings"
-	"time"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -17,26 +14,40 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// A document is a TOML file, however an editor saved it. Its errors name the line.
+// A document is a TOML file, however an editor saved it and however its keys are
+// spelled. Its errors name the line.
 type document struct {
 	path string
+	// text has each key in its proper spelling, on the line where it was typed.
 	text []byte
 	// lines has the first line of each key and table, by its index.
 	lines map[string]int
+	// mistake is the first key that is unknown, or has the wrong kind of value.
+	mistake error
 }
 
-func newDocument(path string, data []byte) document {
-	d := document{path: path, text: []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(toUTF8(data))), lines: map[string]int{}}
-	var parser unstable.Parser
-	var table []string
-	for parser.Reset(d.text); parser.NextExpression(); {
-		if node := parser.Expression(); node.Kind == unstable.KeyValue {
-			d.note(&parser, table, node)
+// A reading is one pass over a document's keys.
+type reading struct {
+	document
+	root   place
+	parser unstable.Parser
+	// copied is how much of the parser's text is in the document's, and line where that ends.
+	copied, line int
+}
+
+// newDocument reads a file that is to be decoded into a T.
+func newDocument[T any](path string, data []byte) document {
+	r := reading{document: document{path: path, lines: map[string]int{}}, root: place{form: reflect.TypeFor[T]()}, line: 1}
+	table := r.root
+	for r.parser.Reset([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(toUTF8(data)))); r.parser.NextExpression(); {
+		if node := r.parser.Expression(); node.Kind == unstable.KeyValue {
+			r.note(table, node)
 		} else {
-			table = d.note(&parser, nil, node)
+			table = r.note(r.root, node)
 		}
 	}
-	return d
+	r.text = append(r.text, r.parser.Data()[r.copied:]...)
+	return r.document
 }
 
 func toUTF8(data []byte) string {
@@ -56,24 +67,42 @@ func toUTF8(data []byte) string {
 	return string(utf16.Decode(units))
 }
 
-// note records where a node's keys are, and returns its whole key.
-func (d document) note(parser *unstable.Parser, table []string, node *unstable.Node) (key []string) {
-	key = slices.Clone(table)
+// note respells and checks a node's keys, records their lines, and returns the place that they lead to.
+func (r *reading) note(at place, node *unstable.Node) place {
 	for parts := node.Key(); parts.Next(); {
-		if key = append(key, string(parts.Node().Data)); d.lines[index(key)] == 0 {
-			d.lines[index(key)] = parser.Shape(parts.Node().Raw).Start.Line
+		typed := string(parts.Node().Data)
+		child, known := at.child(typed)
+		r.copyThrough(parts.Node(), child.name())
+		if !known && r.mistake == nil {
+			r.mistake = r.errorf(r.line, "%s", at.unknown(typed, r.root))
+		}
+		if at = child; !r.has(at.key...) {
+			r.lines[index(at.key)] = r.line
 		}
 	}
-	if node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable {
-		for children := node.Value().Children(); children.Next(); {
-			d.note(parser, key, children.Node())
-		}
+	if node.Kind == unstable.KeyValue {
+		node = node.Value()
 	}
-	return key
+	if !at.takes(node) && r.mistake == nil {
+		r.mistake = r.errorf(r.line, "%s", at.wants())
+	}
+	for children := node.Children(); node.Kind == unstable.InlineTable && children.Next(); {
+		r.note(at, children.Node())
+	}
+	return at
 }
 
-// index ignores case, as the decoder does.
-func index(key []string) string { return strings.ToLower(strings.Join(key, "\x00")) }
+// copyThrough copies the text up to the end of a key, which it spells as name.
+func (r *reading) copyThrough(key *unstable.Node, name string) {
+	before, spelled := r.parser.Data()[r.copied:key.Raw.Offset], r.parser.Raw(key.Raw)
+	if name != string(key.Data) {
+		spelled = []byte(name)
+	}
+	r.text = append(append(r.text, before...), spelled...)
+	r.copied, r.line = int(key.Raw.Offset+key.Raw.Length), r.line+bytes.Count(before, []byte("\n"))
+}
+
+func index(key []string) string { return strings.Join(key, "\x00") }
 
 func (d document) has(key ...string) bool { return d.lines[index(key)] > 0 }
 
@@ -91,15 +120,12 @@ func (d document) errorf(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %s", d.path, line, fmt.Sprintf(format, args...))
 }
 
-// decode refuses unknown keys. known lists the keys of the table that one is in,
-// and forms shows how values are written.
-func decode[T any](d document, to *T, known func(key []string) string, forms string) error {
-	err := toml.NewDecoder(bytes.NewReader(d.text)).DisallowUnknownFields().Decode(to)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		key := unknown.Errors[0].Key()
-		return d.errorf(line, "unknown setting %q: %s", strings.Join(key, "."), known(key))
+// decode reports the first mistake in the file. forms shows how values are written.
+func (d document) decode(to any, forms string) error {
+	if d.mistake != nil {
+		return d.mistake
 	}
+	err := toml.Unmarshal(d.text, to)
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := malformed.Position()
 		if lines := strings.Split(string(d.text), "\n"); line <= len(lines) && column <= len(lines[line-1]) {
@@ -109,8 +135,8 @@ func decode[T any](d document, to *T, known func(key []string) string, forms str
 			}
 		}
 		cause := strings.TrimPrefix(err.Error(), "toml: ")
-		if strings.HasPrefix(cause, "cannot ") { // The rest names Go types.
-			cause = "this is the wrong kind of value"
+		if strings.Contains(cause, "already") {
+			forms = "keep only one, since case, - and _ make no difference to a setting"
 		}
 		return d.errorf(line, "%s: %s", cause, forms)
 	}
@@ -118,36 +144,4 @@ func decode[T any](d document, to *T, known func(key []string) string, forms str
 		return fmt.Errorf("%s: %w", d.path, err)
 	}
 	return nil
-}
-
-func tidy(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
-
-// duration reads a key's text, which must be positive.
-func (d document) duration(text string, key ...string) (time.Duration, error) {
-	parsed, err := time.ParseDuration(strings.ReplaceAll(tidy(text), " ", ""))
-	if err != nil || parsed <= 0 {
-		return 0, d.errorf(d.line(key...), "%s is %q: use a positive duration such as \"30m\" or \"48h\"", key[len(key)-1], text)
-	}
-	return parsed, nil
-}
-
-// expand replaces a leading ~ as a shell would.
-func expand(word string) string {
-	if word != "~" && !strings.HasPrefix(word, "~/") {
-		return word
-	}
-	if home, err := os.UserHomeDir(); err == nil {
-		return home + word[1:]
-	}
-	if me, err := user.Current(); err == nil { // The supervisor has no environment.
-		return me.HomeDir + word[1:]
-	}
-	return word
-}
-
-func expandAll(words []string) (expanded []string) {
-	for _, word := range words {
-		expanded = append(expanded, expand(word))
-	}
-	return expanded
 }

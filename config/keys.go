@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,6 +11,7 @@ const leavePane = "leave_pane"
 
 // keys reads [keys]. Which actions and keys there are is for the workbench to say.
 func (s *Settings) keys(d document, table map[string]any) error {
+	lines := map[string]int{}
 	for _, typed := range slices.Sorted(maps.Keys(table)) {
 		name, line := strings.ReplaceAll(tidy(typed), "-", "_"), d.line("keys", typed)
 		values, isList := table[typed].([]any)
@@ -24,12 +26,15 @@ func (s *Settings) keys(d document, table map[string]any) error {
 			}
 			keys = append(keys, tidy(key))
 		}
-		if name == leavePane {
-			// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
-			const distinct = `abcdefgklnopqrstuvwxyz\]`
-			s.LeavePaneKey = strings.Join(keys, ", ")
-			if key, ok := strings.CutPrefix(s.LeavePaneKey, "ctrl+"); !ok || len(key) != 1 || !strings.ContainsAny(key, distinct) {
-				return d.errorf(line, `keys.leave_pane is %q: use ctrl with ], \ or a letter other than h, i, j and m, as in "ctrl+g"`, s.LeavePaneKey)
+		if fold(name) == fold(leavePane) {
+			name = leavePane
+		}
+		if first, twice := lines[name]; twice {
+			return d.errorf(max(first, line), "keys.%s is also set on line %d: keep one", name, min(first, line))
+		}
+		if lines[name] = line; name == leavePane {
+			if err := s.leavePane(d, line, strings.Join(keys, ", ")); err != nil {
+				return err
 			}
 			continue
 		}
@@ -38,5 +43,16 @@ func (s *Settings) keys(d document, table map[string]any) error {
 		}
 		s.Keys[name], s.KeyLines[name] = keys, line
 	}
+	return nil
+}
+
+// leavePane also takes the key as tmux, Emacs and stty write it.
+func (s *Settings) leavePane(d document, line int, typed string) error {
+	// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
+	key := regexp.MustCompile(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-gkln-z\\\]])$`).FindStringSubmatch(typed)
+	if key == nil {
+		return d.errorf(line, `keys.leave_pane is %.60q: use ctrl with ], \ or a letter other than h, i, j and m, as in "ctrl+g"`, typed)
+	}
+	s.LeavePaneKey = "ctrl+" + key[1]
 	return nil
 }

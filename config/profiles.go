@@ -25,5 +25,8 @@ type Profile struct {
 func (p Profile) tidied() Profile {
 	p.Base, p.URL, p.Model, p.KeyEnv = tidy(p.Base), strings.TrimSpace(p.URL), strings.TrimSpace(p.Model), strings.TrimSpace(p.KeyEnv)
 	p.Command, p.Args, p.Headless = expandAll(p.Command), expandAll(p.Args), expandAll(p.Headless)
+	for name, value := range p.Env {
+		p.Env[name] = expand(value)
+	}
 	return p
 }

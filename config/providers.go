@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"math"
 	"path"
 	"regexp"
@@ -39,19 +38,26 @@ type Limits struct {
 // ProviderNames returns the providers, the least isolated first.
 func ProviderNames() []string { return []string{"local", "bwrap", "docker", "kube"} }
 
-var providerKeys = map[string][]string{
-	"bwrap":  {"env", "read", "write", "network"},
-	"docker": {"env", "image", "network", "memory", "cpus"},
-	"kube":   {"env", "image", "network", "memory", "cpus", "kubeconfig", "context", "namespace", "runtime_class", "start_timeout"},
-}
-
+// Each provider's table has only the keys that it can honour.
 type (
-	providerTable struct {
+	providersTable struct {
+		Bwrap struct {
+			Env, Read, Write []string
+			Network          string
+		}
+		Docker containerTable
+		Kube   podTable
+	}
+	containerTable struct {
+		Env   []string
+		Image string
 		limitsTable
-		Env, Read, Write                      []string
-		Image, Kubeconfig, Context, Namespace string
-		RuntimeClass                          string `toml:"runtime_class"`
-		StartTimeout                          string `toml:"start_timeout"`
+	}
+	podTable struct {
+		containerTable
+		Kubeconfig, Context, Namespace string
+		RuntimeClass                   string `toml:"runtime_class"`
+		StartTimeout                   span   `toml:"start_timeout"`
 	}
 	limitsTable struct {
 		Network, Memory string
@@ -59,50 +65,33 @@ type (
 	}
 )
 
-// A number is written with or without quotes, and with or without a fraction.
-type number string
-
-func (n *number) UnmarshalText(text []byte) error {
-	*n = number(text)
-	return nil
+// providerTable is any one of those tables.
+type providerTable struct {
+	name string
+	podTable
+	Read, Write []string
 }
 
-func knownProviderKeys(key []string) string {
-	if len(key) > 1 && providerKeys[tidy(key[1])] != nil {
-		return "[providers." + tidy(key[1]) + "] has " + strings.Join(providerKeys[tidy(key[1])], ", ")
-	}
-	return "the tables are [providers.bwrap], [providers.docker] and [providers.kube]"
-}
-
-func (d document) providerName(text string, key ...string) (string, error) {
-	if name := tidy(text); name == "" || slices.Contains(ProviderNames(), name) {
-		return name, nil
-	}
-	return "", d.errorf(d.line(key...), "provider is %q: use %s", text, strings.Join(ProviderNames(), ", "))
-}
-
-func (d document) providers(tables map[string]providerTable) (map[string]Provider, error) {
+func (t providersTable) settings(d document) (_ map[string]Provider, err error) {
+	bwrap := containerTable{Env: t.Bwrap.Env, limitsTable: limitsTable{Network: t.Bwrap.Network}}
 	providers := map[string]Provider{}
-	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		known, at := providerKeys[tidy(name)], []string{"providers", name}
-		if known == nil {
-			return nil, d.errorf(d.line(at...), "there is no [providers.%s]: %s", name, knownProviderKeys(nil))
+	for _, table := range []providerTable{
+		{name: "bwrap", podTable: podTable{containerTable: bwrap}, Read: t.Bwrap.Read, Write: t.Bwrap.Write},
+		{name: "docker", podTable: podTable{containerTable: t.Docker}},
+		{name: "kube", podTable: t.Kube},
+	} {
+		if !d.has("providers", table.name) {
+			continue
 		}
-		for _, key := range slices.Concat(providerKeys["bwrap"], providerKeys["kube"]) {
-			if d.has("providers", name, key) && !slices.Contains(known, key) {
-				return nil, d.errorf(d.line("providers", name, key), "%s cannot honour %s: %s", tidy(name), key, knownProviderKeys(at))
-			}
-		}
-		var err error
-		if providers[tidy(name)], err = tables[name].provider(d, name); err != nil {
+		if providers[table.name], err = table.provider(d); err != nil {
 			return nil, err
 		}
 	}
 	return providers, nil
 }
 
-func (t providerTable) provider(d document, name string) (p Provider, err error) {
-	trim := strings.TrimSpace
+func (t providerTable) provider(d document) (p Provider, err error) {
+	name, trim := t.name, strings.TrimSpace
 	p = Provider{Image: trim(t.Image), Kubeconfig: trim(t.Kubeconfig), Context: trim(t.Context), Namespace: trim(t.Namespace), RuntimeClass: trim(t.RuntimeClass)}
 	for _, pattern := range t.Env {
 		if !regexp.MustCompile(`^[\w*]+$`).MatchString(trim(pattern)) {
@@ -111,22 +100,20 @@ func (t providerTable) provider(d document, name string) (p Provider, err error)
 		}
 		p.Env = append(p.Env, trim(pattern))
 	}
-	for _, list := range []struct {
+	for _, paths := range []struct {
 		key   string
 		typed []string
 		to    *[]string
 	}{{"read", t.Read, &p.Read}, {"write", t.Write, &p.Write}} {
-		for _, typed := range list.typed {
+		for _, typed := range paths.typed {
 			dir := path.Clean(trim(typed))
 			if dir == "/" || (!path.IsAbs(dir) && dir != "~" && !strings.HasPrefix(dir, "~/")) {
-				return p, d.errorf(d.line("providers", name, list.key), "%s has %q: use a path below / or ~", list.key, typed)
+				return p, d.errorf(d.line("providers", name, paths.key), "%s has %q: use a path below / or ~", paths.key, typed)
 			}
-			*list.to = append(*list.to, dir)
+			*paths.to = append(*paths.to, dir)
 		}
 	}
-	if t.StartTimeout != "" {
-		p.StartTimeout, err = d.duration(t.StartTimeout, "providers", name, "start_timeout")
-	}
+	p.StartTimeout, err = d.duration(t.StartTimeout, 0, "providers", name, "start_timeout")
 	limits, bad := t.limits(d, "providers", name)
 	p.Limits = limits
 	return p, cmp.Or(err, bad)
@@ -136,8 +123,10 @@ func (t limitsTable) limits(d document, table ...string) (l Limits, err error) {
 	complain := func(key, text string, fix error) error {
 		return d.errorf(d.line(append(slices.Clone(table), key)...), "%s is %q: %v", key, text, fix)
 	}
-	if l.Network = tidy(t.Network); l.Network != "" && l.Network != "full" && l.Network != "none" {
-		return l, complain("network", t.Network, errors.New(`use "full" or "none"`))
+	if key := append(slices.Clone(table), "network"); d.has(key...) {
+		if l.Network, err = choose(d, t.Network, []string{"full", "none"}, key...); err != nil {
+			return l, err
+		}
 	}
 	if t.Memory != "" {
 		if l.MemoryBytes, err = ParseMemory(t.Memory); err != nil {

@@ -55,19 +55,17 @@ type Settings struct {
 	Alerts      Alerts
 }
 
-// file is config.toml as the user writes it.
-type file struct {
-	Shell       string                   `toml:"shell"`
-	TTL         string                   `toml:"ttl"`
-	History     int                      `toml:"history"`
-	Theme       Theme                    `toml:"theme"`
-	Clipboard   Clipboard                `toml:"clipboard"`
-	Keys        map[string]any           `toml:"keys"`
-	Provider    string                   `toml:"provider"`
-	Providers   map[string]providerTable `toml:"providers"`
-	Profiles    map[string]Profile       `toml:"profiles"`
-	Checkpoints checkpointsTable         `toml:"checkpoints"`
-	Alerts      alertsTable              `toml:"alerts"`
+// settingsFile is config.toml as the user writes it.
+type settingsFile struct {
+	Shell                      string
+	TTL                        span
+	History                    int
+	Theme, Clipboard, Provider string
+	Keys                       map[string]any
+	Checkpoints                checkpointsTable
+	Alerts                     alertsTable
+	Providers                  providersTable
+	Profiles                   map[string]Profile
 }
 
 // UserShell returns $SHELL, or else /bin/sh.
@@ -79,9 +77,10 @@ func Load(path string) (Settings, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Settings{}, err
 	}
-	d, typed := newDocument(path, data), file{TTL: "24h", History: 10_000, Theme: ThemeAuto, Clipboard: ClipboardFocused}
+	d := newDocument[settingsFile](path, data)
+	typed := settingsFile{History: 10_000, Theme: string(ThemeAuto), Clipboard: string(ClipboardFocused), Provider: "local"}
 	const forms = `write text in quotes, numbers without and commands as lists, as in ttl = "8h", history = 5000 and command = ["claude"]`
-	if err := decode(d, &typed, knownSettings, forms); err != nil {
+	if err := d.decode(&typed, forms); err != nil {
 		return Settings{}, err
 	}
 	settings, err := typed.settings(d)
@@ -91,36 +90,24 @@ func Load(path string) (Settings, error) {
 	return settings, nil
 }
 
-func knownSettings(key []string) string {
-	if tidy(key[0]) == "profiles" {
-		return "a profile has base, command, args, headless, env, url, model and key_env"
-	}
-	if tidy(key[0]) == "providers" {
-		return knownProviderKeys(key)
-	}
-	if tidy(key[0]) == "checkpoints" {
-		return "[checkpoints] has enabled, max_file_size, max_size and keep"
-	}
-	if tidy(key[0]) == "alerts" {
-		return "[alerts] has after, bell, terminal and command"
-	}
-	return "the settings are shell, ttl, history, theme, clipboard, provider, keys.leave_pane, [checkpoints], [alerts], [providers.NAME] and [profiles.NAME]"
-}
-
-func (f file) settings(d document) (Settings, error) {
-	s := Settings{
-		Shell:        cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell()),
-		History:      f.History,
-		Theme:        Theme(tidy(string(f.Theme))),
-		Clipboard:    Clipboard(tidy(string(f.Clipboard))),
-		LeavePaneKey: "ctrl+]",
-		Profiles:     f.Profiles,
-	}
+func (f settingsFile) settings(d document) (s Settings, err error) {
+	s = Settings{Shell: cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell()), History: f.History, LeavePaneKey: "ctrl+]", Profiles: f.Profiles}
 	for name, profile := range s.Profiles {
 		s.Profiles[name] = profile.tidied()
 	}
-	var err error
-	if s.TTL, err = d.duration(f.TTL, "ttl"); err != nil {
+	if s.TTL, err = d.duration(f.TTL, 24*time.Hour, "ttl"); err != nil {
+		return s, err
+	}
+	if s.History < 0 || s.History > maxHistory {
+		return s, d.errorf(d.line("history"), "history is %d: use a number of lines from 0 to %d", s.History, maxHistory)
+	}
+	if s.Theme, err = choose(d, f.Theme, []Theme{ThemeAuto, ThemeDark, ThemeLight}, "theme"); err != nil {
+		return s, err
+	}
+	if s.Clipboard, err = choose(d, f.Clipboard, []Clipboard{ClipboardFocused, ClipboardAlways, ClipboardNever}, "clipboard"); err != nil {
+		return s, err
+	}
+	if s.Provider, err = choose(d, f.Provider, ProviderNames(), "provider"); err != nil {
 		return s, err
 	}
 	if s.Checkpoints, err = f.Checkpoints.settings(d); err != nil {
@@ -129,20 +116,8 @@ func (f file) settings(d document) (Settings, error) {
 	if s.Alerts, err = f.Alerts.settings(d); err != nil {
 		return s, err
 	}
-	if s.Provider, err = d.providerName(cmp.Or(tidy(f.Provider), "local"), "provider"); err != nil {
+	if s.Providers, err = f.Providers.settings(d); err != nil {
 		return s, err
-	}
-	if s.Providers, err = d.providers(f.Providers); err != nil {
-		return s, err
-	}
-	if s.History < 0 || s.History > maxHistory {
-		return s, d.errorf(d.line("history"), "history is %d: use a number of lines from 0 to %d", s.History, maxHistory)
-	}
-	if s.Theme != ThemeAuto && s.Theme != ThemeDark && s.Theme != ThemeLight {
-		return s, d.errorf(d.line("theme"), "theme is %q: use \"auto\", \"dark\" or \"light\"", f.Theme)
-	}
-	if s.Clipboard != ClipboardFocused && s.Clipboard != ClipboardAlways && s.Clipboard != ClipboardNever {
-		return s, d.errorf(d.line("clipboard"), "clipboard is %q: use \"focused\", \"always\" or \"never\"", f.Clipboard)
 	}
 	err = s.keys(d, f.Keys)
 	return s, err

@@ -90,7 +90,7 @@ func LoadTeam(path string) (Team, error) {
 	if err != nil {
 		return Team{}, err
 	}
-	r := teamReader{document: newDocument(path, data), team: Team{Path: path, Digest: fmt.Sprintf("%x", sha256.Sum256(data))}}
+	r := teamReader{document: newDocument[teamFile](path, data), team: Team{Path: path, Digest: fmt.Sprintf("%x", sha256.Sum256(data))}}
 	if err := r.read(); err != nil {
 		return Team{}, err
 	}

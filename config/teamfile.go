@@ -31,9 +31,11 @@ type (
 		Steps    map[string]stepTable
 	}
 	sandboxTable struct {
+		Name, Dir       string
+		Copy            bool
+		TTL             span
+		Provider, Image string
 		limitsTable
-		Name, Dir, Provider, Image, TTL string
-		Copy                            bool
 	}
 	agentTable struct {
 		Mode, Profile string
@@ -42,21 +44,11 @@ type (
 		Command       []string
 	}
 	stepTable struct {
-		Agent, Prompt, Timeout string
-		Command, After         []string
+		Agent, Prompt  string
+		Command, After []string
+		Timeout        span
 	}
 )
-
-var teamTables = map[string]string{
-	"sandbox":  "[sandbox] has name, dir, copy, ttl, provider, image, network, memory and cpus",
-	"agents":   "an agent has mode, profile, allow_shell, gate and command",
-	"services": "a service has only a command",
-	"steps":    "a step has agent, prompt, command, after and timeout",
-}
-
-func knownTeamKeys(key []string) string {
-	return cmp.Or(teamTables[tidy(key[0])], "a team file has version, [sandbox], [agents.NAME], [services.NAME] and [steps.NAME]")
-}
 
 type teamReader struct {
 	document
@@ -69,11 +61,11 @@ func (r *teamReader) read() error {
 	head := struct{ Version int }{teamVersion}
 	if err := toml.Unmarshal(r.text, &head); err == nil && head.Version != teamVersion {
 		return r.errorf(r.line("version"), "version is %d, and this baton reads version %d: correct it, or upgrade baton", head.Version, teamVersion)
-	} else if err == nil && !r.has("version") && !slices.ContainsFunc(slices.Collect(maps.Keys(teamTables)), func(table string) bool { return r.has(table) }) {
+	} else if err == nil && !slices.ContainsFunc([]string{"version", "sandbox", "agents", "agent", "services", "steps"}, func(key string) bool { return r.has(key) }) {
 		return fmt.Errorf("%s: %w: add a table such as [agents.coder]", r.path, ErrNoTeam)
 	}
 	const forms = `write tables as [steps.NAME], text in quotes, true and false without, and lists as in command = ["make", "test"] and after = ["plan"]`
-	if err := decode(r.document, &r.file, knownTeamKeys, forms); err != nil {
+	if err := r.decode(&r.file, forms); err != nil {
 		return err
 	}
 	if len(r.file.Agents) == 0 {
@@ -111,8 +103,10 @@ func (r *teamReader) checkName(line int, name string, longest int) error {
 
 func (r *teamReader) sandbox(table sandboxTable) (err error) {
 	s := TeamSandbox{Dir: expand(strings.TrimSpace(table.Dir)), Image: strings.TrimSpace(table.Image), Copy: table.Copy, Line: r.line("sandbox")}
-	if s.Provider, err = r.providerName(table.Provider, "sandbox", "provider"); err != nil {
-		return err
+	if r.has("sandbox", "provider") {
+		if s.Provider, err = choose(r.document, table.Provider, ProviderNames(), "sandbox", "provider"); err != nil {
+			return err
+		}
 	}
 	if s.Limits, err = table.limits(r.document, "sandbox"); err != nil {
 		return err
@@ -126,10 +120,8 @@ func (r *teamReader) sandbox(table sandboxTable) (err error) {
 	if s.Dir, err = filepath.EvalSymlinks(s.Dir); err != nil {
 		return err
 	}
-	if table.TTL != "" {
-		if s.TTL, err = r.duration(table.TTL, "sandbox", "ttl"); err != nil {
-			return err
-		}
+	if s.TTL, err = r.duration(table.TTL, 0, "sandbox", "ttl"); err != nil {
+		return err
 	}
 	s.Name = cmp.Or(strings.TrimSpace(table.Name), nameFor(s.Dir))
 	r.team.Sandbox = s
@@ -147,14 +139,17 @@ func (r *teamReader) agent(name string, table agentTable) error {
 		Name: name, Profile: strings.TrimSpace(table.Profile), AllowShell: table.AllowShell, Gate: table.Gate == nil || *table.Gate,
 		Command: expandAll(table.Command), Line: r.line("agents", name),
 	}
-	mode := strings.NewReplacer("-", "", "_", "", " ", "").Replace(tidy(table.Mode))
-	a.ReadOnly = mode == "readonly"
+	if r.has("agents", name, "mode") {
+		mode, err := choose(r.document, table.Mode, []string{"read_write", "read_only"}, "agents", name, "mode")
+		if err != nil {
+			return err
+		}
+		a.ReadOnly = mode == "read_only"
+	}
 	r.team.Agents = append(r.team.Agents, a)
 	switch {
 	case name == "operator":
 		return r.errorf(a.Line, `"operator" stands for you: give the agent another name`)
-	case r.has("agents", name, "mode") && !a.ReadOnly && mode != "readwrite":
-		return r.errorf(r.line("agents", name, "mode"), `mode is %q: use "read_write" or "read_only"`, table.Mode)
 	case a.AllowShell && a.ReadOnly && !a.Gate:
 		return r.errorf(r.line("agents", name, "allow_shell"), "a read-only agent gets a shell only behind its gate: drop allow_shell, or gate = false")
 	case len(a.Command) > 0 && strings.HasPrefix(a.Command[0], "-") && a.Profile == "":
@@ -185,18 +180,16 @@ func (r *teamReader) step(name string, table stepTable) (err error) {
 			s.After = append(s.After, before)
 		}
 	}
-	if table.Timeout != "" {
-		if s.Timeout, err = r.duration(table.Timeout, "steps", name, "timeout"); err != nil {
-			return err
-		}
+	if s.Timeout, err = r.duration(table.Timeout, 0, "steps", name, "timeout"); err != nil {
+		return err
 	}
 	r.team.Steps = append(r.team.Steps, s)
 	agent, known := r.file.Agents[s.Agent]
 	switch {
 	case s.Agent == "":
-		return r.errorf(s.Line, "the step %s has no agent: set agent to one of %s", name, namesIn(r.file.Agents))
+		return r.errorf(s.Line, "the step %s has no agent: %s", name, useOneOf("", r.file.Agents))
 	case !known:
-		return r.errorf(r.line("steps", name, "agent"), "there is no agent %q: use one of %s, or add it", s.Agent, namesIn(r.file.Agents))
+		return r.errorf(r.line("steps", name, "agent"), "there is no agent %q: %s, or add it", s.Agent, useOneOf(s.Agent, r.file.Agents))
 	case len(s.Command) > 0 && s.Prompt != "":
 		return r.errorf(s.Line, "the step %s has both a prompt and a command: keep one", name)
 	case len(s.Command) == 0 && strings.TrimSpace(agent.Profile) == "":
@@ -209,8 +202,9 @@ func (r *teamReader) step(name string, table stepTable) (err error) {
 	return nil
 }
 
-func namesIn[T any](tables map[string]T) string {
-	return strings.Join(slices.Sorted(maps.Keys(tables)), ", ")
+func useOneOf[T any](typed string, tables map[string]T) string {
+	names := slices.Sorted(maps.Keys(tables))
+	return didYouMean(typed, names) + "use one of " + strings.Join(names, ", ")
 }
 
 // checkOrder finds an unknown dependency or a cycle.
@@ -225,7 +219,7 @@ func (r *teamReader) checkOrder() error {
 		for _, before := range r.file.Steps[name].After {
 			before, line := strings.TrimSpace(before), r.line("steps", name, "after")
 			if _, known := r.file.Steps[before]; !known {
-				return r.errorf(line, "%s comes after %q, and there is no such step: use one of %s", name, before, namesIn(r.file.Steps))
+				return r.errorf(line, "%s comes after %q, and there is no such step: %s", name, before, useOneOf(before, r.file.Steps))
 			}
 			if start := slices.Index(path, before); start >= 0 {
 				return r.errorf(line, "these steps wait for each other in a cycle: %s → %s: take one out of after", strings.Join(path[start:], " → "), before)

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// A place is a key of a file, with the Go type that it is decoded into. That type
+// is the one list of what may stand there. It is nil where anything may.
+type place struct {
+	key  []string
+	form reflect.Type
+}
+
+func (p place) String() string { return strings.Join(p.key, ".") }
+
+func (p place) below(name string, form reflect.Type) place {
+	switch {
+	case form == nil || form.Kind() == reflect.Interface:
+		form = nil
+	case form.Kind() == reflect.Pointer:
+		form = form.Elem()
+	}
+	return place{append(slices.Clone(p.key), name), form}
+}
+
+func (p place) is(kind reflect.Kind) bool { return p.form != nil && p.form.Kind() == kind }
+
+func (p place) name() string { return p.key[len(p.key)-1] }
+
+// children lists a table's keys. NAME stands for those that the user chooses.
+func (p place) children() (children []place) {
+	switch {
+	case p.is(reflect.Map):
+		return []place{p.below("NAME", p.form.Elem())}
+	case p.is(reflect.Struct):
+		for _, field := range reflect.VisibleFields(p.form) {
+			if !field.Anonymous {
+				children = append(children, p.below(cmp.Or(field.Tag.Get("toml"), strings.ToLower(field.Name)), field.Type))
+			}
+		}
+	}
+	return children
+}
+
+// child finds a key however it is spelled. A name of the user's stays as it is.
+func (p place) child(typed string) (_ place, known bool) {
+	if p.is(reflect.Map) {
+		return p.below(typed, p.form.Elem()), true
+	}
+	for _, child := range p.children() {
+		if fold(child.name()) == fold(typed) {
+			return child, true
+		}
+	}
+	return p.below(typed, nil), p.form == nil
+}
+
+// tablesWith returns the tables at or below p that have a key.
+func (p place) tablesWith(typed string) (tables []string) {
+	if _, known := p.child(typed); known && p.is(reflect.Struct) {
+		if len(p.key) == 0 {
+			return []string{"above the first table"}
+		}
+		return []string{"in [" + p.String() + "]"}
+	}
+	for _, child := range p.children() {
+		tables = append(tables, child.tablesWith(typed)...)
+	}
+	return tables
+}
+
+// otherWords are what other programs call a setting.
+var otherWords = map[string]string{
+	"notifications": "alerts", "notify": "alerts", "scrollback": "history", "keybindings": "keys", "bindings": "keys", "leavepane": "keys",
+	"readonly": "mode", "cmd": "command", "run": "command", "dependson": "after", "needs": "after", "path": "dir", "root": "dir",
+}
+
+// unknown explains a key that p, in the file whose top is root, does not have.
+func (p place) unknown(typed string, root place) string {
+	var names []string
+	for _, child := range p.children() {
+		names = append(names, child.name())
+	}
+	if len(names) == 0 {
+		return p.wants()
+	}
+	advice := didYouMean(typed, names)
+	if other := otherWords[fold(typed)]; slices.Contains(names, other) {
+		advice = didYouMean(other, names)
+	} else if tables := root.tablesWith(typed); advice == "" && len(tables) > 0 {
+		advice = "it belongs " + list(tables, "or") + ", and "
+	}
+	table := "the file"
+	if len(p.key) > 0 {
+		table = "[" + p.String() + "]"
+	}
+	return fmt.Sprintf("unknown setting %.80q: %s%s has %s", p.below(typed, nil), advice, table, list(names, "and"))
+}
+
+// takes reports whether a value, or a table's header, is of the kind that belongs at p.
+func (p place) takes(node *unstable.Node) bool {
+	switch {
+	case p.form == nil:
+		return true
+	case p.form == reflect.TypeFor[number]():
+		return node.Kind == unstable.String || node.Kind == unstable.Integer || node.Kind == unstable.Float
+	case p.is(reflect.String):
+		return node.Kind == unstable.String
+	case p.is(reflect.Int):
+		return node.Kind == unstable.Integer
+	case p.is(reflect.Bool):
+		return node.Kind == unstable.Bool
+	case p.is(reflect.Slice):
+		words := node.Kind == unstable.Array
+		for items := node.Children(); words && items.Next(); {
+			words = items.Node().Kind == unstable.String
+		}
+		return words
+	}
+	return node.Kind == unstable.Table || node.Kind == unstable.InlineTable
+}
+
+// wants says how the value at p is written.
+func (p place) wants() string {
+	var form string
+	switch {
+	case p.form == reflect.TypeFor[number]():
+		form = "a number, as in %s = 2"
+	case p.form == reflect.TypeFor[span]():
+		form = `a duration in quotes, as in %s = "30m"`
+	case p.is(reflect.String):
+		form = `text in quotes, as in %s = "..."`
+	case p.is(reflect.Int):
+		form = "a whole number without quotes, as in %s = 1"
+	case p.is(reflect.Bool):
+		form = "true or false without quotes, as in %s = true"
+	case p.is(reflect.Slice):
+		form = `a list with each word in quotes, as in %s = ["one", "two"]`
+	case p.is(reflect.Map) && p.children()[0].is(reflect.Struct):
+		return fmt.Sprintf("%s is the wrong kind of value: write a table for each, as [%[1]s.NAME]", p)
+	default:
+		return fmt.Sprintf("%s is the wrong kind of value: write a table, as [%[1]s], with its keys on the lines below", p)
+	}
+	return fmt.Sprintf("%s is the wrong kind of value: write "+form, p, p.name())
+}

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+func tidy(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+
+// fold makes Read-Only, readOnly and read_only one word.
+func fold(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || unicode.Is(unicode.Dash, r) || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, word)
+}
+
+// choose reads a key's text as one of a few words.
+func choose[T ~string](d document, text string, choices []T, key ...string) (T, error) {
+	var words []string
+	for _, choice := range choices {
+		if words = append(words, string(choice)); fold(text) == fold(string(choice)) {
+			return choice, nil
+		}
+	}
+	return "", d.errorf(d.line(key...), "%s is %.60q: %suse %s", key[len(key)-1], text, didYouMean(text, words), list(words, "or"))
+}
+
+// didYouMean names the word that typed is most like, and is empty if it is like none.
+func didYouMean(typed string, words []string) string {
+	const longest = 64
+	best, least, a := "", longest, fold(typed)
+	if a == "" || len(a) > longest {
+		return ""
+	}
+	for _, word := range words {
+		b := fold(word)
+		cost := edits([]rune(a), []rune(b))
+		related := min(len(a), len(b)) >= 3 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
+		if cost < least && (related || cost <= max(1, len(b)/3)) {
+			best, least = word, cost
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("did you mean %q? If not, ", best)
+}
+
+// edits counts the slips of typing between two words. Swapped neighbours are one.
+func edits(a, b []rune) int {
+	cost := make([][]int, len(a)+1)
+	for i := range cost {
+		cost[i] = make([]int, len(b)+1)
+		for j := range cost[i] {
+			switch {
+			case i == 0 || j == 0:
+				cost[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				cost[i][j] = cost[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				cost[i][j] = 1 + min(cost[i-2][j-2], cost[i-1][j], cost[i][j-1])
+			default:
+				cost[i][j] = 1 + min(cost[i-1][j-1], cost[i-1][j], cost[i][j-1])
+			}
+		}
+	}
+	return cost[len(a)][len(b)]
+}
+
+// list writes "a, b and c".
+func list(words []string, conjunction string) string {
+	if last := len(words) - 1; last > 0 {
+		words = append(slices.Clone(words[:last-1]), words[last-1]+" "+conjunction+" "+words[last])
+	}
+	return strings.Join(words, ", ")
+}
