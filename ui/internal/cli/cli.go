@@ -37,6 +37,15 @@ func Main(args []string, version string, services Services) int {
 	return report(cmd, err)
 }
 
+// Commands returns the whole command line, for describing it. It is not to be run.
+func Commands(version string) *cobra.Command {
+	root := (&app{version: version}).root()
+	root.InitDefaultHelpCmd()
+	root.InitDefaultHelpFlag()
+	root.InitDefaultVersionFlag()
+	return root
+}
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "baton",

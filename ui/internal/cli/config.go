@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/assets"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
@@ -45,7 +46,18 @@ in. FILE may be a team file. It runs nothing, and starts no supervisor.`,
 		},
 	})
 	jsonFlag(check, &asJSON)
-	return group("config", "Check the settings or a team file", "  baton config check", check)
+	defaults := a.command(&cobra.Command{
+		Use:   "defaults",
+		Short: "Print the default settings, with comments",
+		Long: `Prints a config.toml that changes nothing, and explains every setting. Yours is
+~/.config/baton/config.toml, unless XDG_CONFIG_HOME or BATON_HOME moves it.`,
+		Example: "  baton config defaults | less",
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Print(assets.DefaultConfig())
+			return err
+		},
+	})
+	return group("config", "Check the settings or a team file, or print the defaults", "  baton config check\n  baton config defaults", check, defaults)
 }
 
 // The reports have the keys of the files, and their own types so that the JSON
@@ -57,7 +69,7 @@ type (
 		History     int                       `json:"history"`
 		Theme       config.Theme              `json:"theme"`
 		Clipboard   config.Clipboard          `json:"clipboard"`
-		Keys        map[string]string         `json:"keys"`
+		Keys        map[string]any            `json:"keys"`
 		Checkpoints checkpointsReport         `json:"checkpoints"`
 		Alerts      alertsReport              `json:"alerts"`
 		Profiles    []profileReport           `json:"profiles"`
@@ -149,7 +161,10 @@ func checkSettings(path string, asJSON bool) error {
 	}
 	kept := checkpointsReport{s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep)}
 	alerts := alertsReport{durationText(s.Alerts.After), s.Alerts.Bell, s.Alerts.Terminal, s.Alerts.Command}
-	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, s.Clipboard, map[string]string{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}, s.Provider, map[string]providerReport{}}
+	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, s.Clipboard, map[string]any{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}, s.Provider, map[string]providerReport{}}
+	for action, keys := range s.Keys {
+		report.Keys[action] = keys
+	}
 	for name, p := range s.Providers {
 		report.Providers[name] = providerReport{reportLimits(p.Image, p.Limits), p.Env, p.Read, p.Write, p.Kubeconfig, p.Context, p.Namespace, p.RuntimeClass, durationText(p.StartTimeout)}
 	}
@@ -167,6 +182,9 @@ func checkSettings(path string, asJSON bool) error {
 		say("There is no %s, so these are the defaults.", plain.Path(path))
 	}
 	rows := [][]string{{"shell", s.Shell}, {"ttl", report.TTL}, {"history", strconv.Itoa(s.History)}, {"theme", string(s.Theme)}, {"clipboard", string(s.Clipboard)}, {"keys.leave_pane", s.LeavePaneKey}}
+	for _, action := range slices.Sorted(maps.Keys(s.Keys)) {
+		rows = append(rows, []string{"keys." + action, strings.Join(s.Keys[action], " ")})
+	}
 	rows = append(rows, [][]string{
 		{"checkpoints.enabled", strconv.FormatBool(kept.Enabled)}, {"checkpoints.max_file_size", kept.MaxFileSize},
 		{"checkpoints.max_size", kept.MaxSize}, {"checkpoints.keep", kept.Keep},
