@@ -137,6 +137,8 @@ func (d document) decode(to any, forms string) error {
 		cause := strings.TrimPrefix(err.Error(), "toml: ")
 		if strings.Contains(cause, "already") {
 			forms = "keep only one, since case, - and _ make no difference to a setting"
+		} else if strings.Contains(cause, "UTF-8") {
+			forms = "save the file as UTF-8"
 		}
 		return d.errorf(line, "%s: %s", cause, forms)
 	}

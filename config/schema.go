@@ -77,7 +77,7 @@ func (p place) tablesWith(typed string) (tables []string) {
 
 // otherWords are what other programs call a setting.
 var otherWords = map[string]string{
-	"notifications": "alerts", "notify": "alerts", "scrollback": "history", "keybindings": "keys", "bindings": "keys", "leavepane": "keys",
+	"notifications": "alerts", "notify": "alerts", "scrollback": "history", "keybindings": "keys", "bindings": "keys",
 	"readonly": "mode", "cmd": "command", "run": "command", "dependson": "after", "needs": "after", "path": "dir", "root": "dir",
 }
 
@@ -88,15 +88,20 @@ func (p place) unknown(typed string, root place) string {
 		names = append(names, child.name())
 	}
 	if len(names) == 0 {
+		if plural, known := root.child(p.String() + "s"); known { // As for [provider.docker].
+			return fmt.Sprintf("%s is not a table: did you mean [%s.%.60s]?", p, plural, typed)
+		}
 		return p.wants()
 	}
 	advice := didYouMean(typed, names)
-	if other := otherWords[fold(typed)]; slices.Contains(names, other) {
+	if fold(typed) == fold(leavePane) && slices.Contains(names, "keys") {
+		advice = "it belongs in [keys], and "
+	} else if other := otherWords[fold(typed)]; slices.Contains(names, other) {
 		advice = didYouMean(other, names)
 	} else if tables := root.tablesWith(typed); advice == "" && len(tables) > 0 {
 		advice = "it belongs " + list(tables, "or") + ", and "
 	}
-	table := "the file"
+	table := "the top level"
 	if len(p.key) > 0 {
 		table = "[" + p.String() + "]"
 	}

@@ -61,7 +61,10 @@ func (r *teamReader) read() error {
 	head := struct{ Version int }{teamVersion}
 	if err := toml.Unmarshal(r.text, &head); err == nil && head.Version != teamVersion {
 		return r.errorf(r.line("version"), "version is %d, and this baton reads version %d: correct it, or upgrade baton", head.Version, teamVersion)
-	} else if err == nil && !slices.ContainsFunc([]string{"version", "sandbox", "agents", "agent", "services", "steps"}, func(key string) bool { return r.has(key) }) {
+	} else if err == nil && !slices.ContainsFunc([]string{"version", "sandbox", "agents", "services", "steps"}, func(key string) bool { return r.has(key) }) {
+		if r.mistake != nil {
+			return fmt.Errorf("%w; as it stands, %w", r.mistake, ErrNoTeam)
+		}
 		return fmt.Errorf("%s: %w: add a table such as [agents.coder]", r.path, ErrNoTeam)
 	}
 	const forms = `write tables as [steps.NAME], text in quotes, true and false without, and lists as in command = ["make", "test"] and after = ["plan"]`
