@@ -49,9 +49,9 @@ type NodeResult struct {
 	Err    error
 }
 
-// Check reports a duplicate name, an unknown dependency, a cycle, or agents that
+// check reports a duplicate name, an unknown dependency, a cycle, or agents that
 // are attached to different workspaces.
-func (g Graph) Check() error {
+func (g Graph) check() error {
 	nodes := map[string]Node{}
 	for _, node := range g {
 		if _, twice := nodes[node.Name]; twice || node.Name == "" || node.Agent == nil || node.Agent == (*Agent)(nil) {
@@ -111,7 +111,7 @@ func (g Graph) checkWorkspaces() error {
 // Run runs every node on a task, and returns each one's result. A failure stops
 // the nodes that depend on it, and no others. The error joins the failures.
 func (g Graph) Run(ctx context.Context, task string) (map[string]NodeResult, error) {
-	if err := g.Check(); err != nil {
+	if err := g.check(); err != nil {
 		return nil, err
 	}
 	runs := map[string]func() outcome{}

@@ -203,7 +203,7 @@ func TestTakingNowSuspendsTheHolder(t *testing.T) {
 
 func TestRestore(t *testing.T) {
 	ctx, log := t.Context(), make(journal, 16)
-	w := started(t, workspace.Options{Hooks: log.hooks(), LastTurn: 3})
+	w := started(t, workspace.Options{Hooks: log.hooks()})
 	attach(t, w, "coder", "")
 	attach(t, w, "planner", "")
 	for _, bad := range [][]workspace.TurnInfo{{{Agent: "stranger"}}, {{Number: 1}, {Number: 2}}} {

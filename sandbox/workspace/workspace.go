@@ -43,9 +43,7 @@ type Options struct {
 
 	// SandboxID makes Start connect to this sandbox instead of creating and seeding one.
 	SandboxID string
-	// LastTurn is the number after which turn numbers go on.
-	LastTurn int
-	Hooks    Hooks
+	Hooks     Hooks
 	// Now replaces the clock that a Manager measures idle time on.
 	Now func() time.Time
 }
@@ -95,7 +93,7 @@ func New(opts Options) (*Workspace, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	return &Workspace{opts: opts, exclude: exclude, lock: lock{lastNumber: opts.LastTurn}, changed: make(chan struct{})}, nil
+	return &Workspace{opts: opts, exclude: exclude, changed: make(chan struct{})}, nil
 }
 
 // ID returns the id that the workspace was made with.
