@@ -17,7 +17,13 @@ func Main(args []string) int {
 	return cli.Main(args, version(), cli.Services{ServeMCP: supervisor.ServeMCP, Report: supervisor.Report})
 }
 
+// release is set by the linker in a release build. Otherwise Go's own stamp is used.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
