@@ -56,7 +56,7 @@ ttl = "36h"
 clipboard = "never"
 [keys]
 leave_pane = "ctrl+g"
-new_pane = ["o", "f5"]
+new_pane = ["O", "f5"]
 quit = "ctrl+q"
 [checkpoints]
 max_file_size = "1MB"
@@ -74,7 +74,7 @@ func TestSettingsReadTheSameHoweverTheyAreTyped(t *testing.T) {
 	plain := strings.ReplaceAll(everySetting, "HOME", "/home/me")
 	want, err := load(t, plain)
 	if err != nil || want.TTL != 36*time.Hour || want.Profiles["My-Own"].Env["Config-Dir"] != "/home/me/own" || want.Providers["kube"].RuntimeClass != "gvisor" ||
-		!reflect.DeepEqual(want.Keys, map[string][]string{"new_pane": {"o", "f5"}, "quit": {"ctrl+q"}}) || want.KeyLines["quit"] != 7 {
+		!reflect.DeepEqual(want.Keys, map[string][]string{"new_pane": {"O", "f5"}, "quit": {"ctrl+q"}}) || want.KeyLines["quit"] != 7 {
 		t.Fatalf("got %+v, %v", want, err)
 	}
 	for name, content := range map[string]string{
@@ -84,7 +84,7 @@ func TestSettingsReadTheSameHoweverTheyAreTyped(t *testing.T) {
 		"tilde":        strings.ReplaceAll(everySetting, "HOME", "~"),
 		"dashes":       strings.NewReplacer("_", "-", "ctrl+g", "Ctrl-G").Replace(plain),
 		"camel case":   strings.NewReplacer("leave_pane", "leavePane", "max_file_size", "maxFileSize", "key_env", "KeyEnv", "ctrl+g", "^G").Replace(plain),
-		"capitals":     strings.NewReplacer("[keys]", "[Keys]", "providers.kube", "PROVIDERS . Kube", "never", " Never", "quit", "Quit", "f5", "F5 ").Replace(plain),
+		"capitals":     strings.NewReplacer("[keys]", "[Keys]", "providers.kube", "PROVIDERS . Kube", "never", " Never", "quit", "Quit", "ctrl+q", "Ctrl+q", "f5", "F5 ").Replace(plain),
 		"quoted keys":  strings.NewReplacer("runtime_class", `"Runtime Class"`, "ttl", "'ttl'", "ctrl+g", "C-g").Replace(plain),
 		"units":        strings.NewReplacer("36h", "1 day 11 Hours 60min", "1MB", "1000 kb").Replace(plain),
 	} {

@@ -24,7 +24,7 @@ func (s *Settings) keys(d document, table map[string]any) error {
 			if !ok {
 				return d.errorf(line, `keys.%s is not a key: write it in quotes, as in "ctrl+g", or several as in ["g", "f5"]`, name)
 			}
-			keys = append(keys, tidy(key))
+			keys = append(keys, tidyKey(key))
 		}
 		if fold(name) == fold(leavePane) {
 			name = leavePane
@@ -33,7 +33,7 @@ func (s *Settings) keys(d document, table map[string]any) error {
 			return d.errorf(max(first, line), "keys.%s is also set on line %d: keep one", name, min(first, line))
 		}
 		if lines[name] = line; name == leavePane {
-			if err := s.leavePane(d, line, strings.Join(keys, ", ")); err != nil {
+			if err := s.leavePane(d, line, tidy(strings.Join(keys, ", "))); err != nil {
 				return err
 			}
 			continue
@@ -44,6 +44,14 @@ func (s *Settings) keys(d document, table map[string]any) error {
 		s.Keys[name], s.KeyLines[name] = keys, line
 	}
 	return nil
+}
+
+// tidyKey keeps the case of a letter that stands alone at the end, since "G" is not "g".
+func tidyKey(typed string) string {
+	if parts := regexp.MustCompile(`^(.*[-+ ])?(\pL)$`).FindStringSubmatch(strings.TrimSpace(typed)); parts != nil {
+		return strings.ToLower(parts[1]) + parts[2]
+	}
+	return tidy(typed)
 }
 
 // leavePane also takes the key as tmux, Emacs and stty write it.
