@@ -218,6 +218,8 @@ type Pane struct {
 	// Agent is empty for an operator's pane.
 	Agent   string `json:"agent,omitempty"`
 	Command string `json:"command"`
+	// AsTurn means that the program is one turn of Agent's, and a restart another.
+	AsTurn bool `json:"as_turn,omitempty"`
 	// Waiting means that the program starts when its turn comes.
 	Waiting bool `json:"waiting,omitempty"`
 	// Label is what its tab says, if not its name. Recording is the file that it is written to.
