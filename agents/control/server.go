@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,12 +44,34 @@ func (c *Client) ServerStatus(ctx context.Context) (ServerStatus, error) {
 // gone. Sandboxes and agents are there again when it next starts.
 func (c *Client) StopServer(ctx context.Context) error {
 	// The keepers of a supervisor that crashed need a new one to end them.
-	orphans, _ := filepath.Glob(keeper.Socket(c.opts.Paths, "*"))
+	orphans := keeper.Sockets(c.opts.Paths)
 	err := tell(ctx, c, request{op: wire.OpShutdown, direct: len(orphans) == 0}, wire.None{})
 	if errors.Is(err, errNotRunning) {
 		return nil
 	}
 	return err
+}
+
+// RestartServer replaces the supervisor with Options.Executable, or starts that. Programs
+// run on, panes keep their screens, and turns their holders and their order.
+func (c *Client) RestartServer(ctx context.Context) error {
+	if c.opts.Executable == "" {
+		return wire.Invalid.With("restarting the supervisor needs Options.Executable")
+	}
+	if keeper.Above(c.opts.Paths) {
+		return wire.Refused.With("a supervisor started from a pane or turn would be part of that program: run this in another terminal")
+	}
+	// With the lock, no open workbench can start its own, older binary in between.
+	return c.withStartLock(ctx, func(ctx context.Context) error {
+		response, err := c.send(ctx, request{op: wire.OpRestart, direct: true}, http.NoBody)
+		if err == nil {
+			_, _ = io.Copy(io.Discard, response.Body) // It breaks off as the process exits.
+			response.Body.Close()
+		} else if !errors.Is(err, ErrNoServer) {
+			return err
+		}
+		return c.spawnServer()
+	})
 }
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
@@ -98,22 +121,28 @@ func (c *Client) awaitServer(ctx context.Context) (net.Conn, error) {
 	return nil, wire.NoServer.With("the supervisor is not running, and cannot be started from inside a pane or turn: run `baton ls` in another terminal")
 }
 
+// startServer lets one of many clients start it, and the others find it running.
 func (c *Client) startServer(ctx context.Context) error {
+	return c.withStartLock(ctx, func(ctx context.Context) error {
+		if conn, err := c.dial(ctx); err == nil {
+			return conn.Close()
+		}
+		return c.spawnServer()
+	})
+}
+
+func (c *Client) withStartLock(ctx context.Context, start func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if err := c.opts.Paths.MakeDirs(); err != nil {
 		return err
 	}
-	// Of many clients at once, one starts it and the others find it running.
 	lock := flock.New(filepath.Join(c.opts.Paths.StateDir, "start.lock"))
 	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
 		return fmt.Errorf("wait for %s: %w", lock.Path(), err)
 	}
 	defer lock.Close()
-	if conn, err := c.dial(ctx); err == nil {
-		return conn.Close()
-	}
-	return c.spawnServer()
+	return start(ctx)
 }
 
 // spawnServer returns when the supervisor closes its stdout: with nothing written

@@ -246,4 +246,6 @@ type ServerStatus struct {
 	Version string `json:"version,omitempty"`
 	// Limits says what baton cannot do on this system, if anything.
 	Limits string `json:"limits,omitempty"`
+	// SetAside are the files of its state that were found damaged, and are kept.
+	SetAside []string `json:"set_aside,omitempty"`
 }

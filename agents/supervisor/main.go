@@ -71,5 +71,6 @@ func serveDetached(args []string, version string) error {
 		Paths:      config.Paths{Home: args[0], ConfigFile: args[1], StateDir: args[2]},
 		Executable: executable, Version: version, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 		Ready: func() { _ = unix.Dup2(int(os.Stderr.Fd()), int(os.Stdout.Fd())) },
+		exit:  func() { os.Exit(0) },
 	})
 }

@@ -39,6 +39,9 @@ type Options struct {
 	Log *slog.Logger
 	// Ready is called once clients can connect.
 	Ready func()
+
+	// exit is set for a process that is nothing but a supervisor.
+	exit func()
 }
 
 // Serve runs a supervisor until ctx is cancelled or a client stops it. Either way
@@ -70,7 +73,7 @@ func Serve(ctx context.Context, opts Options) error {
 		listener.Close()
 		return errors.Join(err, core.Close(), lock.Close())
 	})
-	server := api.NewServer(serving, api.Options{Engine: core, Version: opts.Version, Shutdown: shutdown})
+	server := api.NewServer(serving, api.Options{Engine: core, Version: opts.Version, Shutdown: shutdown, Exit: opts.exit})
 	server.ErrorLog = slog.NewLogLogger(opts.Log.Handler(), slog.LevelError)
 	defer context.AfterFunc(ctx, func() { _ = shutdown() })()
 	if opts.Ready != nil {

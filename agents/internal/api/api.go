@@ -28,6 +28,8 @@ type Options struct {
 	Version string
 	// Shutdown stops the supervisor, and returns once a new one could start.
 	Shutdown func() error
+	// Exit ends the process at once. Without it the supervisor cannot be restarted.
+	Exit func()
 }
 
 type server struct {
@@ -66,9 +68,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_, route := s.mux.Handler(r)
-	if route == "" || (r.Header.Get(wire.VersionHeader) != wire.Version && op != wire.OpStatus && op != wire.OpShutdown) {
+	if route == "" || (r.Header.Get(wire.VersionHeader) != wire.Version && op != wire.OpStatus && op != wire.OpShutdown && op != wire.OpRestart) {
 		fail(w, wire.Refused.With(fmt.Sprintf(
-			"the running supervisor is another version of baton (%s): run `baton server stop`, which also ends its panes, and try again", s.Version)))
+			"the running supervisor is another version of baton (%s): with the newer of the two, run `baton server restart`, which keeps the agents running", s.Version)))
 		return
 	}
 	if err := admitGuest(r); err != nil {

@@ -17,9 +17,10 @@ type none = wire.None
 
 func (s *server) routes() {
 	answer(s, wire.OpStatus, anyone, func(call, none) (control.ServerStatus, error) {
-		return control.ServerStatus{Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits}, nil
+		return control.ServerStatus{Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits, SetAside: s.Engine.SetAside()}, nil
 	})
 	perform(s, wire.OpShutdown, operator("stop the supervisor"), func(call, none) error { return s.Shutdown() })
+	s.handle(wire.OpRestart, operator("restart the supervisor"), s.leave)
 	s.sandboxRoutes()
 	s.turnRoutes()
 	s.historyRoutes()
@@ -27,6 +28,19 @@ func (s *server) routes() {
 	s.agentRoutes()
 	s.fileRoutes()
 	s.paneRoutes()
+}
+
+// leave never ends its answer, so the client sees that end when the process has.
+func (s *server) leave(c call, w http.ResponseWriter, _ *http.Request) error {
+	if s.Exit == nil {
+		return wire.Refused.With("this supervisor is part of another program, and cannot be restarted")
+	}
+	if err := s.Engine.Freeze(c); err != nil {
+		return err
+	}
+	_ = http.NewResponseController(w).Flush() // Frozen, it has to exit even if nobody listens.
+	s.Exit()
+	return nil
 }
 
 func (s *server) sandboxRoutes() {

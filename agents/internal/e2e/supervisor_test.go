@@ -108,18 +108,6 @@ func TestPanesSurviveACrash(t *testing.T) {
 	}
 }
 
-func TestDamagedLedgerIsReportedAndKept(t *testing.T) {
-	u := newUser(t)
-	u.must(u.paths.MakeDirs())
-	path, junk := filepath.Join(u.paths.StateDir, "ledger.db"), "this is not a database, but it may be somebody's"
-	u.must(os.WriteFile(path, []byte(junk), 0o600))
-	u.start("", "ls").exits(1, path, "move it aside")
-	if data, _ := os.ReadFile(path); string(data) != junk {
-		t.Error("it was overwritten")
-	}
-	u.must(os.Remove(filepath.Join(u.paths.StateDir, "server.log")))
-}
-
 func TestSupervisorKeepsNothingOfItsFirstClient(t *testing.T) {
 	u := newUser(t)
 	// The output ends only when every copy of descriptor 9 is closed.

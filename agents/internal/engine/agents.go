@@ -30,17 +30,20 @@ func (b *box) agent(name string) *agent {
 	return nil
 }
 
-func (b *box) unknownAgent(name string) error {
-	if err := checkName("an agent", name); err != nil {
-		return err
-	}
-	var names []string
+func (b *box) attached() (names []string) {
 	for _, a := range b.agents {
 		if !a.Detached {
 			names = append(names, a.Name)
 		}
 	}
-	return wire.NotFound.With(fmt.Sprintf("%s has no agent named %s: %s", b.Name, name, known(names, "attach it with `baton attach "+b.Name+" "+name+"`")))
+	return names
+}
+
+func (b *box) unknownAgent(name string) error {
+	if err := checkName("an agent", name); err != nil {
+		return err
+	}
+	return wire.NotFound.With(fmt.Sprintf("%s has no agent named %s: %s", b.Name, name, known(b.attached(), "attach it with `baton attach "+b.Name+" "+name+"`")))
 }
 
 // Attach attaches an agent or changes its mode, and then opens its pane.
@@ -69,6 +72,9 @@ func (e *Engine) Attach(ctx context.Context, sandbox, name string, opts control.
 		to, pane := attachment(a.Agent, opts)
 		// The launch is checked as well, so that a refusal changes nothing.
 		err := e.checkShell(b, to)
+		if err == nil && a.Detached {
+			err = checkRoom(len(b.attached()), maxAgents, "agents", "detach one with `baton detach "+b.Name+" AGENT`")
+		}
 		if err == nil && opts.Launch != nil {
 			_, err = e.checkOpenLocked(ctx, b, to, pane, *opts.Launch)
 		}

@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -68,6 +69,9 @@ type Engine struct {
 // Open loads the ledger, and adopts what an earlier supervisor left running.
 func Open(ctx context.Context, opts Options) (*Engine, error) {
 	store, err := ledger.Open(ledger.File(opts.Paths))
+	if errors.Is(err, ledger.ErrDamaged) {
+		return nil, abandonLedger(opts.Paths, err)
+	}
 	if err != nil {
 		return nil, err
 	}

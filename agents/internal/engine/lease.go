@@ -60,7 +60,10 @@ func (l *lease) begun() bool { return l.phase == control.PhaseRun || l.phase == 
 // so the caller can finish its own part first.
 func (e *Engine) enqueueLocked(b *box, stored ledger.Turn, join func() (*workspace.Turn, error)) (*lease, error) {
 	stored.QueuedAt = time.Now()
-	var err error
+	err := checkRoom(len(b.leases)-1, maxWaiters, "in line", "see what holds them up with `baton why "+b.Name+"`")
+	if err != nil && stored.Agent != control.Operator { // The operator must be able to step in.
+		return nil, err
+	}
 	if stored.ID, err = e.ledger.AddTurn(b.Name, stored); err != nil {
 		return nil, err
 	}

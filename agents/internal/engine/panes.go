@@ -104,6 +104,9 @@ func (e *Engine) checkOpenLocked(ctx context.Context, b *box, as ledger.Agent, s
 	if t := b.tab(stored.Name); t != nil && t.State == control.PaneRunning {
 		return plan{}, wire.Refused.With(fmt.Sprintf("pane %s is already running %s: choose another name, or end it with `baton pane close %s %[1]s`", t.Name, describePaneCommand(t.Pane), b.Name))
 	}
+	if err := checkRoom(len(b.panes), maxPanes, "panes", "close one with `baton pane close "+b.Name+" PANE`"); err != nil && b.tab(stored.Name) == nil {
+		return plan{}, err
+	}
 	return e.planLocked(ctx, b, as, stored, launch)
 }
 

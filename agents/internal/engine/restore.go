@@ -27,17 +27,18 @@ func (e *Engine) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	screens := e.takeScreens()
 	for _, s := range stored {
 		b := newBox(s)
 		e.boxes = append(e.boxes, b)
-		if err := e.restoreLocked(ctx, b); err != nil {
+		if err := e.restoreLocked(ctx, b, screens); err != nil {
 			return fmt.Errorf("restore sandbox %s: %w", b.Name, err)
 		}
 	}
 	return nil
 }
 
-func (e *Engine) restoreLocked(ctx context.Context, b *box) error {
+func (e *Engine) restoreLocked(ctx context.Context, b *box, screens map[[2]string]pane.Saved) error {
 	agents, agentsErr := e.ledger.Agents(b.Name)
 	panes, panesErr := e.ledger.Panes(b.Name)
 	programs, programsErr := e.ledger.Programs(b.Name)
@@ -52,7 +53,13 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box) error {
 		b.agents = append(b.agents, &agent{Agent: a})
 	}
 	for _, p := range panes {
-		b.panes = append(b.panes, &tab{Pane: p, screen: pane.New(defaultPaneSize, p.History)})
+		t := &tab{Pane: p}
+		if saved, found := screens[[2]string{b.Name, p.Name}]; found {
+			t.screen = pane.Thaw(saved, p.History)
+		} else {
+			t.screen = pane.New(defaultPaneSize, p.History)
+		}
+		b.panes = append(b.panes, t)
 	}
 	if err := e.reconnectLocked(ctx, b); err != nil {
 		return err
@@ -73,7 +80,7 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box) error {
 	for _, t := range b.panes {
 		if t.program == nil && t.State == control.PaneRunning {
 			e.paneLostLocked(b, t, whileDown)
-		} else if t.program == nil {
+		} else if t.program == nil && screens == nil {
 			t.screen.Note("[this pane ended before the supervisor restarted; its output is not kept]")
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -182,6 +183,42 @@ func Bury(socket string, program int, namespace *os.File) {
 	})
 	proc.Signal(remains, syscall.SIGKILL)
 	_ = os.Remove(socket)
+}
+
+// EndAll ends the programs of every keeper of an installation, and counts the keepers.
+func EndAll(paths config.Paths, reason string, patience time.Duration) (ended int) {
+	var ending sync.WaitGroup
+	for _, socket := range Sockets(paths) {
+		link, err := Dial(socket)
+		if err != nil {
+			Bury(socket, 0, nil)
+			continue
+		}
+		ended++
+		ending.Go(func() {
+			defer link.Close()
+			_ = link.conn.SetReadDeadline(time.Now().Add(patience))
+			terminal, err := link.Greeting()
+			terminal.Close()
+			link.End(CauseOrdered, reason)
+			for link.Dismiss(); err == nil; {
+				_, err = link.Next()
+			}
+		})
+	}
+	ending.Wait()
+	return ended
+}
+
+// Sockets returns where an installation's keepers listen, or did until they were killed.
+func Sockets(paths config.Paths) (sockets []string) {
+	entries, _ := os.ReadDir(paths.SocketDir())
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), socketPrefix) {
+			sockets = append(sockets, filepath.Join(paths.SocketDir(), entry.Name()))
+		}
+	}
+	return sockets
 }
 
 // Yield tells the keeper above this process that its agent's turn is over, for the

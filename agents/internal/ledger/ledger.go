@@ -45,7 +45,10 @@ func Open(path string) (*Ledger, error) {
 	}
 	db.SetMaxOpenConns(1)
 	l := &Ledger{db: db, prepared: map[string]*sql.Stmt{}}
-	if err := l.migrate(); err != nil {
+	if err = l.check(); err == nil {
+		err = l.migrate()
+	}
+	if err != nil {
 		db.Close()
 		return nil, fmt.Errorf("ledger %s: %w", path, err)
 	}
@@ -76,7 +79,7 @@ func File(paths config.Paths) string { return filepath.Join(paths.StateDir, "led
 func (l *Ledger) migrate() error {
 	var found int
 	if err := l.db.QueryRowContext(context.Background(), "PRAGMA user_version").Scan(&found); err != nil {
-		return fmt.Errorf("%w: move it aside to start an empty one", err)
+		return err
 	}
 	switch found {
 	case version:
@@ -100,12 +103,12 @@ func (l *Ledger) insert(statement string, args ...any) (id int64, err error) {
 	defer l.mu.Unlock()
 	if l.prepared[statement] == nil {
 		if l.prepared[statement], err = l.db.PrepareContext(context.Background(), statement); err != nil { //nolint:sqlclosecheck // Closing the database closes it.
-			return 0, fmt.Errorf("write to the ledger: %w", err)
+			return 0, writeFailure(err)
 		}
 	}
 	result, err := l.prepared[statement].ExecContext(context.Background(), args...)
 	if err != nil {
-		return 0, fmt.Errorf("write to the ledger: %w", err)
+		return 0, writeFailure(err)
 	}
 	return result.LastInsertId()
 }

@@ -36,11 +36,13 @@ var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 // A Pane is a screen and its history. It outlives the programs that run on it.
 type Pane struct {
 	// mu guards everything. It is never held while waiting.
-	mu        sync.Mutex
-	term      *vt.Terminal
-	terminal  *terminal // nil between programs
-	changed   chan struct{}
-	closed    bool
+	mu       sync.Mutex
+	term     *vt.Terminal
+	terminal *terminal // nil between programs
+	changed  chan struct{}
+	closed   bool
+	// thawed means that it has the screen of the last supervisor.
+	thawed    bool
 	outputAt  time.Time
 	draft     draft
 	recording *recording
@@ -115,6 +117,9 @@ func (p *Pane) adoptLocked(modes string) {
 			p.term.Resize(int(size.Col), int(size.Row))
 		}
 	})
+	if p.thawed {
+		return
+	}
 	p.term.Note("[the supervisor restarted; earlier output is not kept]")
 	_, _ = p.term.Write([]byte(modes))
 	cols, rows := p.term.Size()

@@ -1,6 +1,7 @@
 package vt
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,24 @@ func (t *Terminal) Repaint() []byte {
 		out = appendLink(out, address)
 	}
 	return append(out, rest.Sequence()...)
+}
+
+// RepaintHistory returns output that gives a fresh terminal of this size the present
+// history, and leaves its screen blank.
+func (t *Terminal) RepaintHistory() (out []byte) {
+	if t.history.first() == t.history.end {
+		return nil
+	}
+	if t.modes.Graphemes {
+		out = []byte(Modes{Graphemes: true}.Sequence())
+	}
+	for line, r := range t.lines(0, t.history.end) {
+		cells := r.content()
+		if out = t.appendStyled(out, cells, asWritten); !r.wrapped || len(cells) != t.cols || line == t.history.end-1 {
+			out = append(out, "\r\n"...)
+		}
+	}
+	return append(append(out, bytes.Repeat([]byte("\n"), t.rows-1)...), "\x1b[H"...)
 }
 
 func (t *Terminal) paint(out []byte, s *screen) []byte {

@@ -35,11 +35,12 @@ func IsGuest(paths config.Paths) bool { return paths.Home == GuestHome }
 // An Op is a request's path.
 type Op string
 
-// The operations. OpStatus and OpShutdown work across versions, so that a new
-// binary can always stop an old supervisor.
+// The operations. OpStatus, OpShutdown and OpRestart work across versions, so that a new
+// binary can always stop or replace an old supervisor.
 const (
 	OpStatus   Op = "/status"
 	OpShutdown Op = "/shutdown"
+	OpRestart  Op = "/restart"
 	OpWatch    Op = "/watch"
 
 	OpList      Op = "/sandbox/list"

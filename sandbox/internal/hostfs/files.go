@@ -92,9 +92,11 @@ func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Read
 	if opts.Perm != 0 {
 		initial = 0o600
 	}
-	file, err := dir.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial)
-	if err != nil {
-		return err
+	file, link := createUnnamed(dir, initial)
+	if file == nil {
+		if file, err = dir.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial); err != nil {
+			return err
+		}
 	}
 	defer func() {
 		file.Close()
@@ -103,11 +105,14 @@ func replaceFile(ctx context.Context, dir *os.Root, name string, content io.Read
 		}
 	}()
 	err = pour(ctx, file, content, opts.Perm)
-	if err == nil && !opts.ModTime.IsZero() {
-		err = dir.Chtimes(draft, time.Time{}, opts.ModTime)
-	}
 	if err == nil && !opts.NoSync {
 		err = file.Sync()
+	}
+	if err == nil && link != nil {
+		err = link(draft)
+	}
+	if err == nil && !opts.ModTime.IsZero() {
+		err = dir.Chtimes(draft, time.Time{}, opts.ModTime)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err

@@ -73,11 +73,17 @@ func (f file) update(ctx context.Context, change func(*contents) error) error {
 	if err := change(current); err != nil {
 		return err
 	}
+	_, err = f.store(ctx, current, before)
+	return hostfs.Unavailable(err)
+}
+
+// store writes only what differs from before, and returns what the file now holds.
+func (f file) store(ctx context.Context, current *contents, before []byte) ([]byte, error) {
 	after, err := json.MarshalIndent(current, "", "  ")
 	if err != nil || bytes.Equal(before, after) {
-		return err
+		return after, err
 	}
-	return hostfs.Unavailable(hostfs.WritePrivate(context.WithoutCancel(ctx), f.path(), bytes.NewReader(after)))
+	return after, hostfs.WritePrivate(context.WithoutCancel(ctx), f.path(), bytes.NewReader(after))
 }
 
 func emptyContents() *contents {
@@ -98,7 +104,10 @@ func (f file) load() (*contents, []byte, error) {
 		return nil, nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", f.path(), current.Version, registryVersion)
 	}
 	if err != nil || !current.plausible() {
-		return nil, nil, fmt.Errorf("%s is damaged: move it aside to start an empty registry", f.path())
+		if current, err = f.salvage(); err == nil {
+			data, err = f.store(context.Background(), current, nil)
+		}
+		return current, data, err
 	}
 	return current, data, nil
 }
@@ -106,20 +115,25 @@ func (f file) load() (*contents, []byte, error) {
 // plausible keeps a registry that came with a cloned folder from naming something
 // of the user's for deletion.
 func (c *contents) plausible() bool {
-	ours := func(path, prefix string) bool {
-		return filepath.IsAbs(path) && strings.HasPrefix(filepath.Base(path), prefix)
-	}
 	for id, rec := range c.Sandboxes {
-		if id != rec.ID || !validID(id) || !ours(rec.Temp, tempPrefix) {
+		if !rec.plausible(id) {
 			return false
 		}
 	}
 	for _, root := range c.MadeRoots {
-		if !ours(root, rootPrefix) {
+		if !isMade(root, rootPrefix) {
 			return false
 		}
 	}
 	return c.Sandboxes != nil && c.MadeRoots != nil
+}
+
+func (r Record) plausible(id string) bool {
+	return id == r.ID && validID(id) && isMade(r.Temp, tempPrefix)
+}
+
+func isMade(path, prefix string) bool {
+	return filepath.IsAbs(path) && strings.HasPrefix(filepath.Base(path), prefix)
 }
 
 func validID(id string) bool { return filepath.IsLocal(id) && filepath.Base(id) == id && id != "." }

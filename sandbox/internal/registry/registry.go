@@ -73,7 +73,7 @@ func (r *Registry) Create(ctx context.Context, spec sandbox.Spec) (*Entry, error
 			err = os.MkdirAll(r.opts.RootsDir, 0o700)
 		}
 		if err == nil {
-			made, err = os.MkdirTemp(r.opts.RootsDir, rootPrefix)
+			made, err = os.MkdirTemp(r.opts.RootsDir, rootPattern(id))
 		}
 		c.MadeRoots[id] = made
 		return made, hostfs.Unavailable(err)
@@ -87,7 +87,7 @@ func (r *Registry) Create(ctx context.Context, spec sandbox.Spec) (*Entry, error
 // Reopen makes a sandbox live again on the root that it had.
 func (r *Registry) Reopen(ctx context.Context, id string, spec sandbox.Spec) (*Entry, error) {
 	return r.register(ctx, id, spec, func(c *contents) (string, error) {
-		root := cmp.Or(c.MadeRoots[id], r.opts.RootDir)
+		root := cmp.Or(r.madeRoot(c, id), r.opts.RootDir)
 		if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
 			return "", notFound(id)
 		} else if err != nil {
@@ -138,7 +138,7 @@ func (r *Registry) register(ctx context.Context, id string, spec sandbox.Spec, f
 			return r.usage(rec).touch()
 		}
 		if rec.Temp, err = makeTemp(rec.Root); err == nil {
-			begun, err = true, r.usage(rec).create()
+			begun, err = true, r.usage(rec).create(rec)
 		}
 		c.Sandboxes[id] = rec
 		return hostfs.Unavailable(err)
@@ -230,7 +230,7 @@ func (r *Registry) RemoveRoot(ctx context.Context, id string) error {
 	// It is forgotten first, so that Reopen never finds half of it.
 	var root string
 	err := r.update(ctx, func(c *contents) error {
-		root = c.MadeRoots[id]
+		root = r.madeRoot(c, id)
 		if _, live := c.Sandboxes[id]; live && root != "" {
 			return fmt.Errorf("sandbox %q is live: Kill it before removing its root", id)
 		}
@@ -246,7 +246,7 @@ func (r *Registry) RemoveRoot(ctx context.Context, id string) error {
 // MadeRoot returns the folder that was made for a sandbox, live or not, or else "".
 func (r *Registry) MadeRoot(ctx context.Context, id string) (root string, err error) {
 	err = r.update(ctx, func(c *contents) error {
-		root = c.MadeRoots[id]
+		root = r.madeRoot(c, id)
 		return nil
 	})
 	return root, err

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 // changes on each call, so it stays out of the registry file and its lock.
 //
 //	used       its mtime is the last use; without it the sandbox is dead
+//	record.json  its record, in case the registry is damaged
 //	hold-*     one for each Hold, flocked by its owner
 //	group-*    one for each process group that a command started
 type usage struct {
@@ -32,11 +34,11 @@ const holdPrefix = "hold-"
 
 func (u usage) stamp() string { return filepath.Join(u.dir, "used") }
 
-func (u usage) create() error {
+func (u usage) create(rec Record) error {
 	if err := os.MkdirAll(u.dir, 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(u.stamp(), nil, 0o600); err != nil {
+	if err := cmp.Or(u.saveRecord(rec), os.WriteFile(u.stamp(), nil, 0o600)); err != nil {
 		return err
 	}
 	return u.touch()

@@ -211,13 +211,16 @@ func (r doctorReport) print() {
 	row("settings", settings, r.Settings.Problem)
 	server := fmt.Sprintf("running, pid %d", r.Server.PID)
 	if r.Server.Version != r.Version {
-		server += fmt.Sprintf(", still version %s until `baton server stop`", r.Server.Version)
+		server += fmt.Sprintf(", still version %s until `baton server restart`", r.Server.Version)
 	}
 	row("supervisor", server, r.Server.Problem)
 	if r.Enforcement == control.Kernel {
 		row("enforcement", "kernel: an agent can write only in its turn", "")
 	} else {
 		row("enforcement", "", fmt.Sprintf("%s: %s", r.Enforcement, r.Reason))
+	}
+	for _, file := range r.Server.SetAside {
+		row("state", "", setAside(file))
 	}
 	if r.Server.Limits != "" {
 		row("processes", "", r.Server.Limits)

@@ -3,11 +3,12 @@ package cli
 import (
 	"fmt"
 
+	"github.com/baton/baton/ui/internal/plain"
 	"github.com/spf13/cobra"
 )
 
 func (a *app) server() *cobra.Command {
-	cmd := group("server", "Inspect or stop the background supervisor", "  baton server status\n  baton server stop", a.serverStatus(), a.serverStop())
+	cmd := group("server", "Inspect, restart or stop the background supervisor", "  baton server status\n  baton server restart", a.serverStatus(), a.serverRestart(), a.serverStop())
 	cmd.Long = "The supervisor owns every sandbox, turn and pane. Any command that needs it starts\nit, so there is nothing to set up."
 	return cmd
 }
@@ -33,11 +34,32 @@ func (a *app) serverStatus() *cobra.Command {
 			if status.Limits != "" {
 				say("Note: %s.", status.Limits)
 			}
+			for _, file := range status.SetAside {
+				say("Note: %s", setAside(file))
+			}
 			return nil
 		},
 	})
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+func setAside(file string) string {
+	return plain.Path(file) + " was found damaged, and is kept until you delete it."
+}
+
+func (a *app) serverRestart() *cobra.Command {
+	return a.command(&cobra.Command{
+		Use:   "restart",
+		Short: "Replace the supervisor with this binary, and keep every agent running",
+		Long: `Replaces the supervisor, as after an upgrade. Programs run on, panes keep their
+screens and history, and turns keep their holders and their order. Open workbenches
+reconnect. A flush or an undo is finished first, and recordings are completed.`,
+		Example: "  go install . && baton server restart",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return done(a.client.RestartServer(cmd.Context()), "The supervisor is now version %s.", a.version)
+		},
+	})
 }
 
 func (a *app) serverStop() *cobra.Command {

@@ -1,0 +1,53 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+)
+
+// ErrDamaged means that the file is no sound ledger. A full disk, or a newer format, is not that.
+var ErrDamaged = errors.New("it is damaged")
+
+// codeOf returns SQLite's primary code, or zero.
+func codeOf(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return 0
+}
+
+func writeFailure(err error) error {
+	if codeOf(err) == codes.SQLITE_FULL {
+		return errors.New("the disk that holds baton's state is full: free some space, and try again")
+	}
+	return fmt.Errorf("write to the ledger: %w", err)
+}
+
+func (l *Ledger) check() error {
+	verdict, err := queryOne[string](l, "PRAGMA quick_check(1)")
+	if code := codeOf(err); code == codes.SQLITE_CORRUPT || code == codes.SQLITE_NOTADB {
+		return fmt.Errorf("%w (%w)", ErrDamaged, err)
+	}
+	if err == nil && verdict != "ok" {
+		return fmt.Errorf("%w (%.100q)", ErrDamaged, verdict)
+	}
+	return err
+}
+
+// SetAside renames a damaged ledger with its journal, and returns its new path.
+func SetAside(path string) (aside string, err error) {
+	aside = path + ".damaged-" + time.Now().Format("20060102-150405.000")
+	// The journal goes first, or a crash in between would apply it to a new ledger.
+	for _, part := range []string{"-wal", "-shm", ""} {
+		if err := os.Rename(path+part, aside+part); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	return aside, nil
+}

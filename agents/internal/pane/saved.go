@@ -1,0 +1,36 @@
+package pane
+
+import "github.com/baton/baton/agents/control"
+
+// Saved is a pane's screen and history, on their way to the next supervisor.
+type Saved struct {
+	Size   control.Size
+	Output []byte
+}
+
+// Freeze stops reading, so that what the program prints from now on waits in its PTY.
+func (p *Pane) Freeze() Saved {
+	_, _ = p.StopRecording() // Nobody is left to tell.
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.disconnectLocked()
+	saved := Saved{Output: append(p.term.RepaintHistory(), p.term.Repaint()...)}
+	saved.Size.Cols, saved.Size.Rows = p.term.Size()
+	return saved
+}
+
+// Thaw returns a pane that shows what was saved.
+func Thaw(saved Saved, historyLines int) *Pane {
+	p := New(saved.Size, historyLines)
+	_, _ = p.term.Write(saved.Output)
+	p.term.TakeReplies()
+	p.thawed = true
+	return p
+}
+
+// Typing reports whether input has been accepted, and has yet to reach the program.
+func (p *Pane) Typing() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.terminal != nil && p.terminal.writing
+}

@@ -1,0 +1,36 @@
+package hostfs
+
+import (
+	"io/fs"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// createUnnamed makes a file that a crash leaves no trace of, until link names it. It
+// returns nil where the file system cannot.
+func createUnnamed(dir *os.Root, perm fs.FileMode) (file *os.File, link func(name string) error) {
+	parent, err := dir.Open(".")
+	if err != nil {
+		return nil, nil
+	}
+	defer parent.Close()
+	fd, err := unix.Openat(int(parent.Fd()), ".", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, uint32(perm))
+	if err != nil {
+		return nil, nil
+	}
+	byNumber := "/proc/self/fd/" + strconv.Itoa(fd)
+	if unix.Access(byNumber, unix.F_OK) != nil {
+		unix.Close(fd)
+		return nil, nil
+	}
+	return os.NewFile(uintptr(fd), "draft"), func(name string) error {
+		parent, err := dir.Open(".")
+		if err != nil {
+			return err
+		}
+		defer parent.Close()
+		return unix.Linkat(unix.AT_FDCWD, byNumber, int(parent.Fd()), name, unix.AT_SYMLINK_FOLLOW)
+	}
+}
