@@ -166,7 +166,7 @@ func TestARootThatIsDeletedInATurnCanBeRestored(t *testing.T) {
 	u.start("", "turn", "api", "coder", "--", "true").exits(125, root, "bring the folder back")
 
 	u.must(os.Mkdir(root, 0o755))
-	u.ok("restore", "api", "1", "--force")
+	u.ok("restore", "api", "1")
 	u.holds("../tmp/root/f", "work\n")
 }
 

@@ -23,10 +23,10 @@ var (
 	faultSeed   = flag.Uint64("faults.seed", 1, "what its choices follow from")
 )
 
-// turnScript fails to get the lock if any process of another turn is alive. $1 names the
+// turnScript fails to get the lock if another turn's script is alive. $1 names the
 // turn, and the last word of its file says that it ran to its end.
-const turnScript = `exec 9>>"$LOCK"; flock -n 9 || echo "$1" >>"$LOCK.overlaps"
-echo $$ >"$LOCK.holder"; echo begun >"$1"; sleep 0.01; echo whole >"$1"`
+const turnScript = `exec 9>>"$LOCK"; flock -n 9 || [ $? != 1 ] || echo "$1" >>"$LOCK.overlaps"
+echo $$ >"$LOCK.holder"; echo begun >"$1"; sleep 0.01 9>&-; echo whole >"$1"`
 
 // intruderScript is a writer that never has the turn, and keeps trying.
 const intruderScript = `while :; do (: >intruded) 2>/dev/null; sleep 0.005; done`

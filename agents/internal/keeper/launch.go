@@ -182,6 +182,10 @@ func Bury(socket string, program int, namespace *os.File) {
 		return append(roots, proc.Descendants(roots...)...)
 	})
 	proc.Signal(remains, syscall.SIGKILL)
+	// One that is in the middle of a write finishes that first.
+	for deadline := time.Now().Add(sendTimeout); slices.ContainsFunc(remains, proc.Alive) && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
 	_ = os.Remove(socket)
 }
 
