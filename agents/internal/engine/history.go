@@ -14,7 +14,6 @@ import (
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -178,48 +177,6 @@ func (e *Engine) atHandOver(ctx context.Context, b *box, step func(context.Conte
 	return problem
 }
 
-// catchUp accounts for what has changed with no turn recording, and needs the turnstile.
-func (e *Engine) catchUp(ctx context.Context, b *box) error {
-	store, now, err := e.take(ctx, b)
-	if err != nil {
-		return err
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	h := &b.history
-	entry := cmp.Or(h.owed, h.outside, &ledger.Turn{Kind: ledger.TurnOutside, Before: h.Head})
-	if h.recording != nil || b.removed {
-		return nil
-	}
-	if h.Head == "" || (now == h.Head && h.owed == nil) {
-		return e.advanceLocked(b, now)
-	}
-
-	changes, err := e.changesLocked(ctx, store, entry.Before, now)
-	if err != nil || h.recording != nil || b.removed {
-		return err
-	}
-	if entry.Kind == ledger.TurnOutside {
-		if entry.EndedAt = time.Now(); entry.ID == 0 {
-			if len(changes) == 0 {
-				return e.advanceLocked(b, now)
-			}
-			entry.QueuedAt, entry.StartedAt, entry.Outcome = entry.EndedAt, entry.EndedAt, control.OutcomeOK
-			if entry.ID, err = e.ledger.AddTurn(b.Name, *entry); err != nil {
-				return err
-			}
-			entry.Number = h.nextNumber()
-		}
-		h.outside = entry
-		defer e.logLocked(b, control.EventOutside, "", fmt.Sprintf("%s changed outside any turn: entry %d", count(len(changes), "file"), entry.Number))
-	}
-	h.owed = nil
-	if err := e.setChangesLocked(b, entry, now, changes); err != nil {
-		return err
-	}
-	return errors.Join(e.ledger.UpdateTurn(*entry), e.advanceLocked(b, now))
-}
-
 // numberOf is the next number for a holder whose checkpoint is still being taken.
 func (h *history) numberOf(l *lease) int { return cmp.Or(l.Number, h.lastNumber+1) }
 
@@ -260,38 +217,6 @@ func (e *Engine) advanceLocked(b *box, head checkpoint.ID) error {
 	}
 	h.History = ledger.History{Origin: cmp.Or(h.Origin, head), Head: head}
 	return e.ledger.SaveHistory(b.Name, h.History)
-}
-
-// catchUpIfFree is for a reader, who would otherwise miss what changed since the last turn.
-func (e *Engine) catchUpIfFree(ctx context.Context, b *box) error {
-	e.mu.Lock()
-	free := b.history.recording == nil && b.live != nil
-	e.mu.Unlock()
-	if !free {
-		return nil
-	}
-	leave, err := e.enterTurnstile(ctx, b)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	return e.catchUp(ctx, b)
-}
-
-// catchUpAside catches up in the background, and logs a failure.
-func (e *Engine) catchUpAside(ctx context.Context, b *box) <-chan struct{} {
-	done := make(chan struct{})
-	e.background.Go(func() {
-		defer close(done)
-		err := e.catchUpIfFree(ctx, b)
-		if err == nil || ctx.Err() != nil || errors.Is(err, errNoCheckpoints) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, sandbox.ErrNotFound) {
-			return
-		}
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.complainLocked(b, "a checkpoint failed: "+err.Error())
-	})
-	return done
 }
 
 // deleteHistory follows a box's removal.

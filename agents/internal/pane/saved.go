@@ -1,6 +1,12 @@
 package pane
 
-import "github.com/baton/baton/agents/control"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/control"
+)
 
 // Saved is a pane's screen and history, on their way to the next supervisor.
 type Saved struct {
@@ -33,4 +39,27 @@ func (p *Pane) Typing() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.terminal != nil && p.terminal.writing
+}
+
+// adoptLocked restores the modes and makes the program redraw, which most do only
+// when their size changes.
+func (p *Pane) adoptLocked(modes string) {
+	t := p.terminal
+	_ = t.raw.Control(func(fd uintptr) {
+		if size, err := unix.IoctlGetWinsize(int(fd), unix.TIOCGWINSZ); err == nil && size.Col > 0 && p.sizer == nil {
+			p.term.Resize(int(size.Col), int(size.Row))
+		}
+	})
+	if p.thawed {
+		return
+	}
+	p.term.Note("[the supervisor restarted; earlier output is not kept]")
+	_, _ = p.term.Write([]byte(modes))
+	cols, rows := p.term.Size()
+	t.setSize(cols-1, rows)
+	time.AfterFunc(redrawDelay, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		t.setSize(p.term.Size())
+	})
 }
