@@ -166,3 +166,25 @@ func TestCustomToolReachesTheSandbox(t *testing.T) {
 	_, err := agents.RunCommand(t.Context(), sandbox.Command{Script: "true"})
 	wantErr(t, err, lifecycle.ErrNoSandbox)
 }
+
+func TestACallGoesOnWhenTheSameAgentsEarlierCallEnds(t *testing.T) {
+	first, second := newPause(), newPause()
+	coder := must(agents.New(agents.Config{
+		Name: "coder", Model: obedient, Manager: newManager(t), Tools: []agents.Tool{first.tool(), tool("pause_too", second.wait)},
+	}))
+	var early, late sync.WaitGroup
+	early.Go(func() {
+		must(coder.Invoke(as(t.Context(), "u1"), "pause\n"+`write_file {"path":"early","content":""}`))
+	})
+	<-first.reached
+	late.Go(func() {
+		must(coder.Invoke(as(t.Context(), "u2"), "pause_too\n"+`write_file {"path":"late","content":""}`))
+	})
+	<-second.reached
+	close(first.resume)
+	early.Wait()
+	close(second.resume)
+	late.Wait()
+	equal(t, must(coder.Invoke(as(t.Context(), "u1"), "list_dir")), "early (0 bytes)")
+	equal(t, must(coder.Invoke(as(t.Context(), "u2"), "list_dir")), "late (0 bytes)")
+}

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,6 +70,7 @@ func TestFaults(t *testing.T) {
 		o.check(round)
 	}
 	o.checkHistory()
+	o.checkSockets()
 	t.Logf("seed %d: %d turns were acknowledged, through %v", *faultSeed, len(o.turns), o.dealt)
 }
 
@@ -154,16 +156,26 @@ func (o *ordeal) settle(errands []errand) {
 	// A killed supervisor may still be listening for a moment.
 	o.eventually("a supervisor", func() bool { return o.command("ls").Run() == nil })
 	o.awaitLine("")
-	o.eventually("every keeper to go but the intruder's", func() bool {
+	var strays []int
+	defer func() {
+		if o.Failed() {
+			for _, pid := range strays {
+				args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+				o.Logf("left: %d %q, under %v", pid, args, proc.Ancestors(pid))
+			}
+			o.Log(o.ok("log", "api", "--last", "30"))
+		}
+	}()
+	o.eventually("every program to go but the intruder's", func() bool {
 		sb := o.show()
 		if sb.Panes[0].State != control.PaneRunning {
 			o.ok("pane", "restart", "api", "intruder")
 			return false
 		}
-		strays := slices.DeleteFunc(proc.WithEnv(o.env[0]), func(pid int) bool {
+		strays = slices.DeleteFunc(proc.WithEnv(o.env[0]), func(pid int) bool {
 			return pid == sb.Panes[0].PID || slices.Contains(proc.Ancestors(pid), sb.Panes[0].PID)
 		})
-		return len(strays) == 0 && len(keeper.Sockets(o.paths)) == 1
+		return len(strays) == 0
 	})
 }
 
@@ -223,4 +235,17 @@ func (o *ordeal) checkHistory() {
 			o.Errorf("%s is on record as %+v", file, turn)
 		}
 	}
+}
+
+// checkSockets wants the next supervisor to clear up after keepers that none has known.
+func (o *ordeal) checkSockets() {
+	unknown, err := net.ListenUnix("unix", &net.UnixAddr{Name: keeper.Socket(o.paths, "unknown")})
+	o.must(err)
+	unknown.SetUnlinkOnClose(false)
+	o.must(unknown.Close())
+	for _, socket := range keeper.Sockets(o.paths) {
+		_ = os.Chtimes(socket, time.Time{}, time.Now().Add(-time.Hour)) // A keeper that is leaving removes its own.
+	}
+	o.ok("server", "restart")
+	o.eventually("every keeper to go but the intruder's", func() bool { return len(keeper.Sockets(o.paths)) == 1 })
 }

@@ -148,6 +148,13 @@ func TestWhatGoesPastALimitIsRefused(t *testing.T) {
 	u.ok("attach", "api", "agent7", "--mode", "read_only")
 	u.ok("detach", "api", "agent7")
 	u.ok("attach", "api", "one-more")
+
+	u.ok("server", "stop")
+	u.editLedger(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999)
+		INSERT INTO sandboxes SELECT 'box-' || i, setup, '', '/nowhere/' || i, ttl, 0, 'stopped', created_at, kind, '', call_key FROM n, sandboxes`)
+	u.start("", "new", "spike", "--copy").exits(1, "1000 sandboxes", "baton rm")
+	u.ok("server", "stop")
+	u.editLedger(`DELETE FROM sandboxes WHERE name != 'api'`)
 }
 
 // CPU time is counted, and not the time that passes, so a busy machine changes nothing.

@@ -84,6 +84,10 @@ func (e *Engine) claim(b *box) (unclaim func(), err error) {
 	for _, other := range slices.Concat(e.boxes, e.making) {
 		others = append(others, claimed{other.Name, cmp.Or(other.Source, other.Root), other.Root})
 	}
+	if err := checkRoom(len(others), maxSandboxes, "sandboxes", "forget one with `baton rm NAME`"); err != nil {
+		e.mu.Unlock()
+		return nil, err
+	}
 	e.making = append(e.making, b)
 	e.mu.Unlock()
 	unclaim = func() {

@@ -35,6 +35,7 @@ func (e *Engine) restore(ctx context.Context) error {
 			return fmt.Errorf("restore sandbox %s: %w", b.Name, err)
 		}
 	}
+	keeper.Sweep(e.opts.Paths)
 	return nil
 }
 

@@ -214,6 +214,21 @@ func EndAll(paths config.Paths, reason string, patience time.Duration) (ended in
 	return ended
 }
 
+// Sweep removes the sockets of keepers that were killed, or never started, before any
+// supervisor knew of them. A young one may be about to listen.
+func Sweep(paths config.Paths) {
+	for _, socket := range Sockets(paths) {
+		if info, err := os.Stat(socket); err != nil || time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		if link, err := Dial(socket); err == nil {
+			link.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			Bury(socket, 0, nil)
+		}
+	}
+}
+
 // Sockets returns where an installation's keepers listen, or did until they were killed.
 func Sockets(paths config.Paths) (sockets []string) {
 	entries, _ := os.ReadDir(paths.SocketDir())
