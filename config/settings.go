@@ -43,6 +43,10 @@ type Settings struct {
 	Clipboard Clipboard
 	// LeavePaneKey returns from a pane to the workbench.
 	LeavePaneKey string
+	// Keys has the keys of each workbench action that [keys] names, and KeyLines the
+	// line where it does. The workbench checks both the names and the keys.
+	Keys     map[string][]string
+	KeyLines map[string]int
 	// Provider makes a sandbox for which none is named.
 	Provider    string
 	Providers   map[string]Provider
@@ -53,14 +57,12 @@ type Settings struct {
 
 // file is config.toml as the user writes it.
 type file struct {
-	Shell     string    `toml:"shell"`
-	TTL       string    `toml:"ttl"`
-	History   int       `toml:"history"`
-	Theme     Theme     `toml:"theme"`
-	Clipboard Clipboard `toml:"clipboard"`
-	Keys      struct {
-		LeavePane string `toml:"leave_pane"`
-	} `toml:"keys"`
+	Shell       string                   `toml:"shell"`
+	TTL         string                   `toml:"ttl"`
+	History     int                      `toml:"history"`
+	Theme       Theme                    `toml:"theme"`
+	Clipboard   Clipboard                `toml:"clipboard"`
+	Keys        map[string]any           `toml:"keys"`
 	Provider    string                   `toml:"provider"`
 	Providers   map[string]providerTable `toml:"providers"`
 	Profiles    map[string]Profile       `toml:"profiles"`
@@ -78,7 +80,6 @@ func Load(path string) (Settings, error) {
 		return Settings{}, err
 	}
 	d, typed := newDocument(path, data), file{TTL: "24h", History: 10_000, Theme: ThemeAuto, Clipboard: ClipboardFocused}
-	typed.Keys.LeavePane = "ctrl+]"
 	const forms = `write text in quotes, numbers without and commands as lists, as in ttl = "8h", history = 5000 and command = ["claude"]`
 	if err := decode(d, &typed, knownSettings, forms); err != nil {
 		return Settings{}, err
@@ -112,7 +113,7 @@ func (f file) settings(d document) (Settings, error) {
 		History:      f.History,
 		Theme:        Theme(tidy(string(f.Theme))),
 		Clipboard:    Clipboard(tidy(string(f.Clipboard))),
-		LeavePaneKey: tidy(f.Keys.LeavePane),
+		LeavePaneKey: "ctrl+]",
 		Profiles:     f.Profiles,
 	}
 	for name, profile := range s.Profiles {
@@ -143,10 +144,6 @@ func (f file) settings(d document) (Settings, error) {
 	if s.Clipboard != ClipboardFocused && s.Clipboard != ClipboardAlways && s.Clipboard != ClipboardNever {
 		return s, d.errorf(d.line("clipboard"), "clipboard is %q: use \"focused\", \"always\" or \"never\"", f.Clipboard)
 	}
-	// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
-	const distinct = `abcdefgklnopqrstuvwxyz\]`
-	if key, ok := strings.CutPrefix(s.LeavePaneKey, "ctrl+"); !ok || len(key) != 1 || !strings.ContainsAny(key, distinct) {
-		return s, d.errorf(d.line("keys", "leave_pane"), "keys.leave_pane is %q: use ctrl with ], \\ or a letter other than h, i, j and m, as in \"ctrl+g\"", f.Keys.LeavePane)
-	}
-	return s, nil
+	err = s.keys(d, f.Keys)
+	return s, err
 }
