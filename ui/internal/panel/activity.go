@@ -92,7 +92,7 @@ func (a *Activity) View(c Canvas, at Place, wrap bool) []string {
 	frame := Frame{Title: c.title("5", "Activity", at.Focused), Focused: at.Focused, Footer: at.Folded}
 	events, height := a.matching(a.events), at.H-2
 	if at.Focused {
-		frame.Note = c.Hint("/", ActivitySyntax)
+		frame.Note = c.Hint(c.Keys["filter"], ActivitySyntax)
 	}
 	if a.filter != "" {
 		if frame.Note = filterNote(c, a.filter); len(events) == 0 {

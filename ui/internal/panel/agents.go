@@ -19,7 +19,7 @@ func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
 	if sb.Kind == control.SandboxExternal {
 		empty = []string{c.Muted.Render("Known only to its program.")}
 	} else if sb.Name != "" {
-		empty = []string{c.Muted.Render("No agents attached."), c.offer("a", "attaches one")}
+		empty = []string{c.Muted.Render("No agents attached."), c.offer(c.Keys["attach"], "attaches one")}
 	}
 	ungated := 0
 	for _, agent := range sb.Agents {

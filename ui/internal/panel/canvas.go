@@ -33,6 +33,8 @@ type Canvas struct {
 	Now    time.Time
 	// Watching leaves out the keys that would change something.
 	Watching bool
+	// Keys has the key to show for each action, by its name in the settings.
+	Keys map[string]string
 }
 
 // Width measures styled text.

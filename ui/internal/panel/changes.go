@@ -13,7 +13,8 @@ import (
 // Changes lists what the turn in progress has changed, or else the last one.
 type Changes struct {
 	List
-	turn   control.TurnChanges
+	turn control.TurnChanges
+	// byPath is nil until the first Set.
 	byPath map[string]checkpoint.Change
 }
 
@@ -40,15 +41,15 @@ func (p *Changes) View(c Canvas, at Place, sb control.Sandbox) []string {
 	}
 	var empty []string
 	switch {
-	case sb.Name == "" || sb.Kind == control.SandboxExternal:
+	case p.byPath == nil || sb.Name == "" || sb.Kind == control.SandboxExternal:
 	case p.turn.Problem != "":
 		empty = c.Wrap("✗ "+plain.Line(p.turn.Problem), at.W-4, c.Failure)
 	case p.turn.Turn == 0:
-		empty = []string{c.Muted.Render("No turn has changed a file."), c.Hint("f", "finds one to read")}
+		empty = []string{c.Muted.Render("No turn has changed a file."), c.Hint(c.Keys["find_file"], "finds one to read")}
 	case p.turn.Live:
-		empty = []string{c.Muted.Render("Nothing so far."), c.Hint("h", "shows earlier turns")}
+		empty = []string{c.Muted.Render("Nothing so far."), c.Hint(c.Keys["history"], "shows earlier turns")}
 	default:
-		empty = []string{c.Muted.Render("No change is on record."), c.Hint("h", "shows earlier turns")}
+		empty = []string{c.Muted.Render("No change is on record."), c.Hint(c.Keys["history"], "shows earlier turns")}
 	}
 	return p.draw(c, at, frame, empty, func(path string) (string, string) { return changeRow(c, p.byPath[path], at.W-6) })
 }

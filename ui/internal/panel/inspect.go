@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 )

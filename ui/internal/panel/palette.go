@@ -87,14 +87,11 @@ func (p *Palette) View(c Canvas, _, _ int) ([]string, *tea.Cursor) {
 	}
 	first := max(p.cursor-paletteRows+1, 0)
 	for row, match := range p.matches[first:min(first+paletteRows, len(p.matches))] {
-		entry, style, pointer := p.entries[match.Index], c.Strong.Bold(first+row == p.cursor), "  "
+		entry, style := p.entries[match.Index], c.Strong.Bold(first+row == p.cursor)
 		if entry.Unavailable != "" {
 			style = style.Inherit(c.Muted)
 		}
-		if first+row == p.cursor {
-			pointer = c.Accent.Render("▸ ")
-		}
-		body[2+row] = c.Spread(pointer+style.Render(plain.Line(entry.Title)), c.Accent.Render(entry.Key), dialogText)
+		body[2+row] = c.Spread(pointer(c, first+row == p.cursor)+style.Render(plain.Line(entry.Title)), c.Accent.Render(entry.Key), dialogText)
 	}
 	return c.dialog("Actions", body, c.Hint("enter", "run"), c.Hint("↑↓", "choose"), c.Hint("esc", "cancel")), cursor
 }

@@ -35,6 +35,8 @@ type Showing struct {
 	Badge string
 	// Message, if any, takes the place of the pane's text.
 	Message []string
+	// Notice, if any, covers one row of it, in place of the pane's own notice.
+	Notice string
 }
 
 // Apply takes in a frame. drawn is what View last returned. If the frame changes only
@@ -82,7 +84,7 @@ func (p *Screen) View(c Canvas, at Place, sb control.Sandbox, s Showing) []strin
 	p.tabs, p.line = nil, nil
 	notice, message := "", s.Message
 	if i := slices.IndexFunc(s.Tabs, func(pane control.Pane) bool { return pane.Name == s.Pane }); i >= 0 {
-		if notice = s.Tabs[i].Notice; s.Badge != "" {
+		if notice = cmp.Or(s.Notice, s.Tabs[i].Notice); s.Badge != "" {
 			frame.Note = c.Badge.Render(" " + s.Badge + " ")
 		}
 		frame.Title = p.tabBar(c, sb, s, i, at.W-c.Width(frame.Note)-2*titleOffset-2)

@@ -12,7 +12,7 @@ type Sandboxes struct{ List }
 
 // View draws the panel.
 func (s *Sandboxes) View(c Canvas, at Place, all map[string]control.Sandbox) []string {
-	empty := []string{c.Muted.Render("No sandboxes yet."), c.offer("n", "makes one")}
+	empty := []string{c.Muted.Render("No sandboxes yet."), c.offer(c.Keys["new_sandbox"], "makes one")}
 	return s.draw(c, at, Frame{Title: c.title("1", "Sandboxes", at.Focused)}, empty, func(name string) (string, string) {
 		glyph, status := sandboxStatus(c, all[name])
 		if all[name].Kind == control.SandboxCopy {
@@ -23,6 +23,12 @@ func (s *Sandboxes) View(c Canvas, at Place, all map[string]control.Sandbox) []s
 }
 
 func sandboxStatus(c Canvas, sb control.Sandbox) (glyph, status string) {
+	lost := 0
+	for _, pane := range sb.Panes {
+		if pane.State == control.PaneLost {
+			lost++
+		}
+	}
 	switch {
 	case sb.State == control.SandboxUnavailable:
 		return c.Failure.Render("!"), c.Failure.Render(string(sb.State))
@@ -38,6 +44,8 @@ func sandboxStatus(c Canvas, sb control.Sandbox) (glyph, status string) {
 			status += c.Waiting.Render(fmt.Sprintf(" +%d", len(sb.Queue)))
 		}
 		return c.Holding.Render("●"), status
+	case lost > 0:
+		return c.Failure.Render("✗"), c.Failure.Render(fmt.Sprintf("%d lost", lost))
 	case sb.ExpiresAt == nil:
 		return c.Holding.Render("●"), c.Muted.Render("in use")
 	}

@@ -39,7 +39,7 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
 	}
 	if len(sb.Alerts) > 0 {
-		frame.Footer = c.Hint("w", "why, and what to do")
+		frame.Footer = c.Hint(c.Keys["why"], "why, and what to do")
 	}
 	width, height := at.W-4, at.H-2
 	if height < roomyTurn {
@@ -98,7 +98,7 @@ func turnDetail(c Canvas, sb control.Sandbox) string {
 	case sb.Turn != nil && sb.Turn.Prompt != "":
 		return "“" + plain.Line(sb.Turn.Prompt) + "”"
 	case sb.Turn != nil:
-		return c.Muted.Render("until ") + cmp.Or(c.offer("e", "releases it"), c.Muted.Render("it is released"))
+		return c.Muted.Render("until ") + cmp.Or(c.offer(c.Keys["release"], "releases it"), c.Muted.Render("it is released"))
 	}
 	return startHint(c, sb)
 }
@@ -121,9 +121,9 @@ func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 
 func startHint(c Canvas, sb control.Sandbox) string {
 	if len(sb.Agents) == 0 {
-		return c.offer("t", "takes it")
+		return c.offer(c.Keys["take"], "takes it")
 	}
-	return c.offer("r", "runs one") + "  " + c.offer("g", "gives it")
+	return c.offer(c.Keys["run"], "runs one") + "  " + c.offer(c.Keys["give"], "gives it")
 }
 
 func phases(c Canvas, current control.Phase) string {

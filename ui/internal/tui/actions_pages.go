@@ -32,7 +32,7 @@ func pageActions() []action {
 var onPage = in(areaPage)
 
 func search(title, hint string) action {
-	return action{group: here, title: title, looks: true, keys: []string{"/"}, hint: hint, hintIn: onPage, run: func(m *model) tea.Cmd { m.startFilter(); return nil }}
+	return action{group: here, title: title, looks: true, keys: []string{"/"}, hint: hint, hintIn: onPage, run: (*model).startFilter}
 }
 
 func historyActions() []action {

@@ -35,9 +35,9 @@ func whyActions(why *panel.Why) (table []action) {
 	offer := func(title, key string) action {
 		return action{
 			group: here, title: title, keys: []string{key},
-			needs: []need{func(*model) string {
+			needs: []need{func(m *model) string {
 				_, ok := why.Fix(key)
-				return unless(ok, "that remedy is not on offer here: press p to act on any process")
+				return unless(ok, "that remedy is not on offer here: press "+m.key("processes")+" to act on any process")
 			}},
 			run: func(m *model) tea.Cmd { fix, _ := why.Fix(key); return m.fix(fix) },
 		}

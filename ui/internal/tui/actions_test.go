@@ -2,6 +2,7 @@ package tui
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -11,10 +12,13 @@ func TestEveryKeyHasOneActionAndIsInTheDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, table := range [][]action{actions("ctrl+]"), readingActions("ctrl+]")} {
+	for _, table := range [][]action{defaultActions("ctrl+]"), readingActions("ctrl+]")} {
 		taken := map[string]string{}
 		for _, a := range table {
-			for _, key := range a.keys {
+			if a.name != "" && !strings.Contains(string(docs), "`"+a.name+"`") {
+				t.Errorf("docs/keys.md lacks the name %s", a.name)
+			}
+			for _, key := range slices.Concat(a.keys, a.always) {
 				if other, clash := taken[key]; clash {
 					t.Errorf("%s is both %q and %q", key, other, a.title)
 				}

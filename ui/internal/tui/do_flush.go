@@ -4,6 +4,7 @@ import (
 	"context"
 
 	tea "charm.land/bubbletea/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/panel"
@@ -52,7 +53,7 @@ func (m *model) writeBack(name string, opts control.FlushOptions) tea.Cmd {
 		done: func() tea.Cmd {
 			flushed := "flushed " + plain.Count(len(result.Changes), "change")
 			if m.inform(flushed); len(result.Conflicts) > 0 {
-				m.complain(flushed + ", and left " + plain.Count(len(result.Conflicts), "conflict") + ": press F to settle")
+				m.complain(flushed + ", and left " + plain.Count(len(result.Conflicts), "conflict") + ": press " + m.key("flush") + " to settle")
 			}
 			return nil
 		},

@@ -10,7 +10,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/patch"
 	"github.com/baton/baton/ui/internal/plain"
@@ -20,26 +19,9 @@ const (
 	// The most that is read of a diff and of a file, and how many turns are listed.
 	maxDiff, maxFile = 32 << 20, 4 << 20
 	historyTurns     = 1000
-	// sniffed is how far a NUL makes a file binary, as in git.
-	sniffed = 8000
 	// maxNamed is how many things a sentence lists.
 	maxNamed = 6
 )
-
-// load is an operation on the selected sandbox that fetches something to show.
-func (m *model) load(status string, fetch func(ctx context.Context, sandbox string) error, show func() tea.Cmd) tea.Cmd {
-	name := m.sandboxes.Selected()
-	return m.begin(operation{
-		sandbox: name, status: status,
-		call: func(ctx context.Context) error { return fetch(ctx, name) },
-		done: func() tea.Cmd {
-			if m.sandboxes.Selected() != name { // It has gone meanwhile.
-				return nil
-			}
-			return show()
-		},
-	})
-}
 
 // turnInView is the page's turn, or else the one in progress, or else the last.
 func (m *model) turnInView() (number int, ok bool) {
@@ -147,92 +129,6 @@ func (m *model) showDiff(number int, path string) tea.Cmd {
 	}, func() tea.Cmd {
 		reader.Show(path)
 		return m.push(&page{Page: reader, actions: diffActions(reader), turn: func() (int, bool) { return number, number > 0 }})
-	})
-}
-
-func (m *model) findFile() tea.Cmd {
-	var finder *panel.Finder
-	return m.load("Listing the files…", func(ctx context.Context, name string) error {
-		paths, err := m.client.Paths(ctx, name)
-		finder = panel.NewFinder(paths)
-		return err
-	}, func() tea.Cmd {
-		return m.ask(finder, func() tea.Cmd { return m.showFile(finder.Chosen()) })
-	})
-}
-
-func (m *model) showFile(path string) tea.Cmd {
-	var reader *panel.Reader
-	back := m.dialog
-	return m.load("Reading…", func(ctx context.Context, name string) error {
-		turns, err := m.client.Turns(ctx, name, control.TurnsOptions{Path: path})
-		if err != nil {
-			return err
-		}
-		reader = m.readFile(ctx, name, path)
-		reader.Banner = []string{touchedBy(turns)}
-		return ctx.Err()
-	}, func() tea.Cmd {
-		return m.push(&page{Page: reader, actions: fileActions(reader), path: path, back: back})
-	})
-}
-
-// readFile shows a failure in the page, since a file that has gone still has its turns.
-func (m *model) readFile(ctx context.Context, sandbox, path string) *panel.Reader {
-	var content string
-	var cut bool
-	stream, err := m.client.GetFile(ctx, sandbox, path)
-	if err == nil {
-		content, cut, err = readUpTo(stream, maxFile)
-	}
-	empty := "It is empty."
-	if err != nil {
-		content, cut, empty = "", false, "It cannot be read: "+plain.Line(err.Error())
-	} else if strings.Contains(content[:min(len(content), sniffed)], "\x00") {
-		content, cut, empty = "", false, "It is binary. `baton file get` copies it out."
-	}
-	reader := panel.NewFile(path, content)
-	if reader.Empty = empty; cut {
-		reader.Warning = []string{"This is only the first " + plain.Bytes(maxFile) + ". `baton file get` prints it all."}
-	}
-	return reader
-}
-
-func touchedBy(turns []control.TurnRecord) string {
-	if len(turns) == 0 {
-		return "No turn has changed it."
-	}
-	var names []string
-	for _, turn := range slices.Backward(turns) {
-		names = append(names, fmt.Sprintf("%d (%s)", turn.Number, plain.Author(turn)))
-	}
-	return "Changed in " + plain.Count(len(turns), "turn") + ": " + plain.Some(names, maxNamed) + "."
-}
-
-// fork begins at the page's turn. Without a page it is of the files as they are.
-func (m *model) fork() tea.Cmd {
-	source, opts := m.sandbox().Name, control.ForkOptions{}
-	name, from := unique(nameFrom(source, "sandbox")+"-fork", m.names), source
-	if number, ok := m.turnInView(); ok && m.front() != nil && !m.inProgress(number) {
-		opts.At, from = &number, source+" as it was "+moment(number)
-	}
-	var skipped []workspace.Skip
-	return m.begin(operation{
-		sandbox: name, status: plain.Progress(workspace.Progress{}),
-		call: func(ctx context.Context) error {
-			opts.OnProgress = func(p workspace.Progress) { m.tell(ctx, statusMsg{text: plain.Progress(p)}) }
-			opts.OnSkipped = func(skips []workspace.Skip) { skipped = skips }
-			_, err := m.client.Fork(ctx, source, name, opts)
-			return err
-		},
-		done: func() tea.Cmd {
-			m.sandboxes.Select(name)
-			m.focus, m.pages = areaAgents, nil
-			if m.inform("forked " + from + "; F flushes it back"); len(skipped) > 0 {
-				m.inform("forked " + from + ", without " + plain.Skips(skipped))
-			}
-			return nil
-		},
 	})
 }
 

@@ -39,7 +39,7 @@ func (m *model) previewRevert(span control.Span, p *page) tea.Cmd {
 	}, func() tea.Cmd {
 		switch {
 		case len(preview.Conflicts) > 0:
-			return m.ask(conflictAlert(span, preview.Conflicts), nil)
+			return m.ask(m.conflictAlert(span, preview.Conflicts), nil)
 		case len(preview.Changes) == 0 && len(preview.Left) > 0:
 			m.complain("nothing to " + string(span.Of) + ": " + leftAlone(preview.Left))
 		case len(preview.Changes) == 0:
@@ -79,7 +79,7 @@ func leftAlone(paths []string) string {
 	return "not stored, so left alone: " + plain.Some(paths, maxNamed)
 }
 
-func conflictAlert(span control.Span, conflicts []control.RevertConflict) *panel.Alert {
+func (m *model) conflictAlert(span control.Span, conflicts []control.RevertConflict) *panel.Alert {
 	alert := &panel.Alert{
 		Title: fmt.Sprintf("Turn %d cannot be undone", span.Turn),
 		Text:  "Later edits overlap it in " + plain.Count(len(conflicts), "file") + ". Nothing was changed.",
@@ -97,7 +97,7 @@ func conflictAlert(span control.Span, conflicts []control.RevertConflict) *panel
 	if more := len(conflicts) - maxNamed; more > 0 {
 		alert.Details = append(alert.Details, fmt.Sprintf("and %d more", more))
 	}
-	alert.Details = append(alert.Details, "", "In the history (h), undo those turns first, newest first, or restore (U) the turn before this one.")
+	alert.Details = append(alert.Details, "", "In the history ("+m.key("history")+"), undo those turns first, newest first, or restore ("+m.key("restore")+") the turn before this one.")
 	return alert
 }
 

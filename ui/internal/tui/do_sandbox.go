@@ -3,98 +3,15 @@ package tui
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/config"
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
-
-func (m *model) newSandbox() tea.Cmd {
-	m.askNew("")
-	return nil
-}
-
-const (
-	onCopy = "on a copy"
-	asSet  = "default"
-)
-
-func (m *model) askNew(intro string) {
-	name := &panel.Field{Label: "Name", Default: unique(nameFrom(m.opts.Dir, "sandbox"), m.names), Help: "What commands call it, as in `baton show NAME`."}
-	folder := &panel.Field{Label: "Folder", Default: m.opts.Dir, Help: "baton puts nothing of its own in this folder, and never deletes it."}
-	kind := &panel.Field{
-		Label: "Work", Choices: []string{"in place", onCopy},
-		Help: "← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it.",
-	}
-	provider := &panel.Field{Label: "Provider", Choices: config.ProviderNames(), Default: m.opts.Settings.Provider, Help: "← → choose. All but local are isolated."}
-	network := &panel.Field{Label: "Network", Choices: []string{asSet, string(sandbox.NetworkFull), string(sandbox.NetworkNone)}, Help: "← → choose. The default is full, or what config.toml says. A provider that cannot enforce none refuses it."}
-	image := &panel.Field{Label: "Image", Example: "for docker and kube", Help: "The default is image in config.toml, or else debian:stable-slim. Limits are set there too."}
-	m.dialog = &dialog{Dialog: panel.NewForm("New sandbox", "make it", intro, name, folder, kind, provider, network, image), accept: func() tea.Cmd {
-		name, opts := name.Value(), control.NewOptions{
-			Root: m.absolute(folder.Value()), TTL: m.opts.Settings.TTL, Copy: kind.Value() == onCopy, Env: m.opts.Env,
-			Provider: provider.Value(), Container: control.ContainerOptions{Image: image.Value()},
-		}
-		if network.Value() != asSet {
-			opts.Network = sandbox.Network(network.Value())
-		}
-		return m.begin(operation{
-			sandbox: name,
-			call: func(ctx context.Context) error {
-				opts.OnProgress = func(p workspace.Progress) { m.tell(ctx, statusMsg{text: plain.Progress(p)}) }
-				opts.OnStatus = func(status string) { m.tell(ctx, statusMsg{text: status}) }
-				if opts.Copy {
-					opts.OnProgress(workspace.Progress{})
-				}
-				_, err := m.client.New(ctx, name, opts)
-				return err
-			},
-			done: func() tea.Cmd {
-				m.sandboxes.Select(name)
-				m.focus = areaAgents
-				return nil
-			},
-		})
-	}}
-}
-
-// absolute reads a typed path as a shell would.
-func (m *model) absolute(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return home + path[1:]
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(m.opts.Dir, path)
-}
-
-// nameFrom makes a valid name of a path's last element.
-func nameFrom(path, fallback string) string {
-	words := strings.FieldsFunc(filepath.Base(path), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if len(words) == 0 {
-		return fallback
-	}
-	name := []rune(strings.Join(words, "-"))
-	return string(name[:min(len(name), 32)])
-}
-
-func unique(name string, taken []string) string {
-	candidate := name
-	for n := 2; slices.Contains(taken, candidate); n++ {
-		candidate = fmt.Sprintf("%s-%d", name, n)
-	}
-	return candidate
-}
 
 // losses says what ending a sandbox's processes would cut short.
 func losses(sb control.Sandbox) string {
@@ -127,7 +44,7 @@ func (m *model) stopSandbox() tea.Cmd {
 	}
 	switch sb.Kind {
 	case control.SandboxCopy:
-		question.Paragraphs[1] = "The copy keeps its files, agents and history. Nothing is written to " + plain.Path(sb.Source) + " until you press F."
+		question.Paragraphs[1] = "The copy keeps its files, agents and history. Nothing is written to " + plain.Path(sb.Source) + " until you press " + m.key("flush") + "."
 	case control.SandboxCall:
 		question.Paragraphs[1] = "Its files are saved as they are, for the key's next call."
 	case control.SandboxExternal:
@@ -164,7 +81,7 @@ func (m *model) removeSandbox() tea.Cmd {
 			case failed != nil:
 				return m.askRemove(sb, "The copy's files are deleted, with whatever was not flushed: "+failed.Error(), true)
 			case unflushed > 0:
-				return m.askRemove(sb, "The copy's files are deleted, and unflushed work in "+plain.Count(unflushed, "path")+" is lost. F flushes it.", true)
+				return m.askRemove(sb, "The copy's files are deleted, and unflushed work in "+plain.Count(unflushed, "path")+" is lost. "+m.key("flush")+" flushes it.", true)
 			case len(preview.Stranded()) > 0:
 				return m.askRemove(sb, "The copy's files are deleted, with these that no flush writes: "+plain.Skips(preview.Stranded())+".", true)
 			}

@@ -12,14 +12,12 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-const whyEvery = time.Second
-
 // showWhy opens the findings in p.
 func (m *model) showWhy(p *page) tea.Cmd {
 	why, name := &panel.Why{}, m.sandboxes.Selected()
 	p.Page, p.actions = why, whyActions(why)
 	p.watch = func(ctx context.Context, refresh func(func())) {
-		for {
+		for live := true; live; live = pause(ctx, refreshEvery) {
 			diagnosis, err := m.client.Why(ctx, name)
 			refresh(func() {
 				if err != nil {
@@ -28,11 +26,6 @@ func (m *model) showWhy(p *page) tea.Cmd {
 					why.Set(diagnosis)
 				}
 			})
-			select {
-			case <-time.After(whyEvery):
-			case <-ctx.Done():
-				return
-			}
 		}
 	}
 	return m.load("Looking…", func(ctx context.Context, name string) error {
@@ -44,6 +37,7 @@ func (m *model) showWhy(p *page) tea.Cmd {
 			why.Show(m.visited.agent)
 		}
 		closeAll[*panel.Why](m)
+		p.fetched = time.Now()
 		return m.push(p)
 	})
 }
@@ -67,7 +61,7 @@ func (m *model) showProcesses() tea.Cmd {
 		return ctx.Err()
 	}, func() tea.Cmd {
 		closeAll[*panel.Processes](m)
-		return m.push(&page{Page: list, actions: processActions(list), watch: watch})
+		return m.push(&page{Page: list, actions: processActions(list), watch: watch, fetched: time.Now()})
 	})
 }
 

@@ -26,18 +26,18 @@ func (m *model) runTurn() tea.Cmd {
 }
 
 func (m *model) give() tea.Cmd {
-	agent, success := m.agent().Name, "%s has the turn until you press e"
+	agent, success := m.agent().Name, " has the turn until you press "+m.key("release")
 	if m.sandbox().Turn != nil {
-		success = "%s is in line for the turn"
+		success = " is in line for the turn"
 	}
-	return m.request(fmt.Sprintf(success, agent), func(ctx context.Context, sandbox string) error {
+	return m.request(agent+success, func(ctx context.Context, sandbox string) error {
 		_, err := m.client.Give(ctx, sandbox, agent)
 		return err
 	})
 }
 
 func (m *model) take() tea.Cmd {
-	success := "you have the turn until you press e"
+	success := "you have the turn until you press " + m.key("release")
 	if m.sandbox().Turn != nil {
 		success = "you are next in line"
 	}
@@ -58,10 +58,10 @@ func (m *model) takeNow() tea.Cmd {
 func (m *model) tookOver() tea.Cmd {
 	paused := m.sandbox().Paused
 	if paused == nil {
-		m.inform("you have the turn until you press e")
+		m.inform("you have the turn until you press " + m.key("release"))
 		return nil
 	}
-	if m.inform(paused.Holder + " is paused until you press e"); len(paused.OpenWriters) == 0 {
+	if m.inform(paused.Holder + " is paused until you press " + m.key("release")); len(paused.OpenWriters) == 0 {
 		return nil
 	}
 	alert := &panel.Alert{Title: "You have the turn", Text: paused.Holder + " is paused, but its gate cannot close. When it goes on, it may write over your edits to these files."}

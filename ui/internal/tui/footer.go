@@ -2,10 +2,7 @@ package tui
 
 import (
 	"slices"
-	"strings"
 	"time"
-
-	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/panel"
@@ -79,7 +76,7 @@ func (m *model) hints() string {
 	table, always := m.actions(), []action{}
 	reserved := 0
 	for _, a := range table {
-		if a.hint != "" && a.hintIn == nil {
+		if a.hint != "" && a.hintIn == nil && len(a.keys) > 0 {
 			always, reserved = append(always, a), reserved+room(a)
 		}
 	}
@@ -97,50 +94,10 @@ func (m *model) hints() string {
 	return line
 }
 
-func (a action) shownKey() string { return strings.Replace(a.keys[0], "right", "→", 1) }
-
 // hinted reports whether the footer should offer an action here and now.
 func (m *model) hinted(a action, table []action) bool {
-	if !slices.Contains(a.hintIn, m.keyed()) || m.unavailable(a) != "" || (a.hintIf != nil && !a.hintIf(m)) {
+	if len(a.keys) == 0 || !slices.Contains(a.hintIn, m.keyed()) || m.unavailable(a) != "" || (a.hintIf != nil && !a.hintIf(m)) {
 		return false
 	}
-	return table[slices.IndexFunc(table, func(first action) bool { return slices.Contains(first.keys, a.keys[0]) })].title == a.title
-}
-
-type tickMsg struct{}
-
-// scheduleTick redraws when a time on screen will next have changed. With none
-// there, the workbench sleeps.
-func (m *model) scheduleTick() tea.Cmd {
-	now := time.Now()
-	var wait time.Duration
-	need := func(d time.Duration) {
-		if d > 0 && (wait == 0 || d < wait) {
-			wait = d
-		}
-	}
-	need(m.notice.until.Sub(now))
-	for _, sb := range m.all {
-		if sb.Turn != nil {
-			need(time.Second - now.Sub(sb.Turn.Since)%time.Second)
-		} else if sb.ExpiresAt != nil {
-			need(coarse(sb.ExpiresAt.Sub(now)))
-		}
-	}
-	if history := m.turn.History; len(history) > 0 {
-		need(coarse(now.Sub(history[len(history)-1].EndedAt)))
-	}
-	if wait == 0 || (m.nextTick.After(now) && !m.nextTick.After(now.Add(wait+time.Millisecond))) {
-		return nil
-	}
-	m.nextTick = now.Add(wait)
-	return tea.Tick(wait, func(time.Time) tea.Msg { return tickMsg{} })
-}
-
-// coarse is how often to redraw something that is this far away.
-func coarse(distance time.Duration) time.Duration {
-	if distance < 90*time.Second {
-		return time.Second
-	}
-	return 30 * time.Second
+	return table[slices.IndexFunc(table, func(first action) bool { return first.hasKey(a.keys[0]) })].title == a.title
 }

@@ -8,7 +8,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/ui/internal/panel"
 )
 
 // After the screen has changed unasked, keys are dropped for a moment, and then for
@@ -62,7 +61,7 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 			return tea.Quit
 		}
 	case m.tooSmall():
-		if key == "ctrl+c" || (key == "q" && !m.typing) {
+		if key == "ctrl+c" || (m.named("quit").hasKey(key) && !m.typing) {
 			return tea.Quit
 		}
 		m.typing = m.typing && !leave
@@ -84,7 +83,7 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 		m.enterPane(m.panes.Selected())
 		m.toPane(control.Input{Key: m.paneKey(pressed)})
 	case !isKey && !m.opts.Watch:
-		m.complain("nothing takes a paste here: press enter to type in a pane first")
+		m.complain("nothing takes a paste here: press " + m.key("type") + " to type in a pane first")
 	default:
 		m.justLeft = justLeft // Reading returns to the typing that it came from.
 		defer func() { m.justLeft = false }()
@@ -97,7 +96,7 @@ func (m *model) performKey(key string) tea.Cmd {
 	if m.notice = (notice{}); key == "enter" && m.connection.down != "" {
 		return m.reconnect()
 	}
-	table, hasKey := m.actions(), func(a action) bool { return slices.Contains(a.keys, key) }
+	table, hasKey := m.actions(), func(a action) bool { return a.hasKey(key) }
 	if i := slices.IndexFunc(table, hasKey); i >= 0 {
 		return m.perform(table[i], key)
 	}
@@ -140,97 +139,5 @@ func (m *model) leavePaneUnasked(why string) {
 	m.ignoreKeys(typingPause)
 	if why != "" {
 		m.complain(why)
-	}
-}
-
-// filterable is a panel that / narrows.
-type filterable interface {
-	SetFilter(text string)
-	Filter() string
-}
-
-func (m *model) filterable() filterable {
-	switch m.keyed() {
-	case areaPage:
-		return m.front()
-	case areaChanges:
-		return &m.changes
-	case areaAgents:
-		return &m.agents
-	case areaActivity:
-		return &m.activity
-	case areaSandboxes:
-		return &m.sandboxes
-	default:
-		return nil
-	}
-}
-
-func (m *model) startFilter() {
-	if m.keyed() == areaPanes && m.pane().Name != "" {
-		m.startSearch()
-		return
-	}
-	if m.filterable() == nil {
-		m.focus = areaSandboxes
-	}
-	placeholder := "filter"
-	if inFront[*panel.Reader](m) {
-		placeholder = "search"
-		m.front().SetFilter("")
-	} else if m.keyed() == areaActivity {
-		placeholder = panel.ActivitySyntax
-	}
-	m.filter = panel.NewInput(placeholder, 50)
-	m.filter.SetValue(m.filterable().Filter())
-}
-
-func (m *model) updateFilter(msg tea.Msg, key string) {
-	switch key {
-	case "enter":
-		m.filter = nil
-	case "esc", "ctrl+c":
-		m.filter = nil
-		m.filterable().SetFilter("")
-	case "up":
-		m.move(m.keyed(), -1)
-	case "down":
-		m.move(m.keyed(), 1)
-	default:
-		m.filter.Update(msg)
-		m.filterable().SetFilter(m.filter.Value())
-	}
-}
-
-// move moves a panel's cursor, or scrolls it, down by rows.
-func (m *model) move(in area, rows int) {
-	switch in {
-	case areaSandboxes:
-		m.sandboxes.Move(rows)
-	case areaAgents:
-		m.agents.Move(rows)
-		m.showAgentsPane()
-	case areaTurn:
-		m.turn.Move(rows)
-	case areaChanges:
-		m.changes.Move(rows)
-	case areaPage:
-		m.front().Move(rows)
-	case areaActivity:
-		m.activity.Move(rows)
-	default:
-		m.toPane(control.Input{Scroll: -rows})
-	}
-}
-
-// showAgentsPane brings the selected agent's newest pane to the front.
-func (m *model) showAgentsPane() {
-	if m.pane().Agent == m.agents.Selected() {
-		return
-	}
-	for _, pane := range m.sandbox().Panes {
-		if pane.Agent == m.agents.Selected() {
-			m.panes.Select(pane.Name)
-		}
 	}
 }

@@ -90,7 +90,7 @@ type model struct {
 	drawn           drawn
 }
 
-func newModel(ctx context.Context, opts Options) *model {
+func newModel(ctx context.Context, opts Options, table []action) *model {
 	quiet := opts.Control
 	quiet.NoStart = true
 	opts.Control.NoStart = opts.Control.NoStart || opts.Watch
@@ -100,8 +100,7 @@ func newModel(ctx context.Context, opts Options) *model {
 		dark: opts.Settings.Theme != config.ThemeLight,
 	}
 	m.canvas.Theme = theme.New(m.dark, m.trueColor)
-	m.table = actions(opts.Settings.LeavePaneKey)
-	m.canvas.Watching = opts.Watch
+	m.table, m.canvas.Keys, m.canvas.Watching = table, keysToShow(table), opts.Watch
 	m.arrange()
 	return m
 }
@@ -178,37 +177,6 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		m.applyReport(msg)
 	}
 	return nil
-}
-
-// applyCaption shows what a caption speaks of, unless the viewer is busy.
-func (m *model) applyCaption(caption Caption) tea.Cmd {
-	m.close(m.captionPage)
-	if m.caption = caption; m.inPane() {
-		return nil
-	}
-	m.panes.Select(caption.Pane)
-	m.agents.Select(caption.Pane)
-	if (caption.Undo == 0 && !caption.Why) || m.pending != nil || m.dialog != nil || m.filter != nil || m.front() != nil || m.sandboxes.Selected() != m.opts.Sandbox {
-		return nil
-	}
-	if m.captionPage = (&page{}); caption.Why {
-		return m.showWhy(m.captionPage)
-	}
-	return m.previewRevert(control.Span{Turn: caption.Undo, Of: control.Undo}, m.captionPage)
-}
-
-func (m *model) nextCaption() tea.Cmd {
-	if m.opts.Captions == nil {
-		return nil
-	}
-	return func() tea.Msg {
-		select {
-		case caption := <-m.opts.Captions:
-			return caption
-		case <-m.ctx.Done():
-			return nil
-		}
-	}
 }
 
 // sandbox returns the selected sandbox, or the zero one.

@@ -24,7 +24,7 @@ func needServer(m *model) string {
 
 // needSandbox leaves out an external one, which only a few actions work on.
 func needSandbox(m *model) string {
-	return cmp.Or(needAnySandbox(m), unless(m.sandbox().Kind != control.SandboxExternal, "another program owns this sandbox: press i to inspect it, or s to kill it"))
+	return cmp.Or(needAnySandbox(m), unless(m.sandbox().Kind != control.SandboxExternal, "another program owns this sandbox: press "+m.key("inspect")+" to inspect it, or "+m.key("stop_sandbox")+" to kill it"))
 }
 
 func needCopy(m *model) string {
@@ -35,7 +35,7 @@ func needAnySandbox(m *model) string {
 	if reason := needServer(m); reason != "" {
 		return reason
 	}
-	return unless(m.sandbox().Name != "", "no sandbox is selected: press n to make one")
+	return unless(m.sandbox().Name != "", "no sandbox is selected: press "+m.key("new_sandbox")+" to make one")
 }
 
 func isStopped(sb control.Sandbox) bool {
@@ -44,7 +44,7 @@ func isStopped(sb control.Sandbox) bool {
 
 func needRunning(m *model) string {
 	sb := m.sandbox()
-	return unless(!isStopped(sb), sb.Name+" is "+string(sb.State)+": press S to start it")
+	return unless(!isStopped(sb), sb.Name+" is "+string(sb.State)+": press "+m.key("start_sandbox")+" to start it")
 }
 
 func needStopped(m *model) string {
@@ -60,11 +60,11 @@ func needNoConsent(m *model) string {
 }
 
 func needAgent(m *model) string {
-	return unless(m.agent().Name != "", "no agent is selected: press a to attach one")
+	return unless(m.agent().Name != "", "no agent is selected: press "+m.key("attach")+" to attach one")
 }
 
 func needWriter(m *model) string {
-	return unless(m.agent().Mode == workspace.ReadWrite, m.agent().Name+" is read-only and takes no turns: press m to change that")
+	return unless(m.agent().Mode == workspace.ReadWrite, m.agent().Name+" is read-only and takes no turns: press "+m.key("mode")+" to change that")
 }
 
 func needHolder(m *model) string { return unless(m.sandbox().Turn != nil, "nobody holds the turn") }
@@ -77,9 +77,9 @@ func needAgentHolder(m *model) string {
 func needNotTaken(m *model) string {
 	sb := m.sandbox()
 	if sb.Turn != nil && sb.Turn.Holder == control.Operator {
-		return "you hold the turn: press e to release it"
+		return "you hold the turn: press " + m.key("release") + " to release it"
 	}
-	return unless(!slices.Contains(sb.Queue, control.Operator), "you are next in line: press c to cancel that")
+	return unless(!slices.Contains(sb.Queue, control.Operator), "you are next in line: press "+m.key("cancel_wait")+" to cancel that")
 }
 
 // waiter is whose wait c cancels: the operator's own, or else the selected agent's.
@@ -97,13 +97,15 @@ func needWaiter(m *model) string {
 }
 
 func needPane(m *model) string {
-	return unless(m.pane().Name != "", "no pane is open: press o for a shell")
+	return unless(m.pane().Name != "", "no pane is open: press "+m.key("shell")+" for a shell")
 }
 
-func needSplit(m *model) string { return unless(isSplit(m), "there is no split: press | to make one") }
+func needSplit(m *model) string {
+	return unless(isSplit(m), "there is no split: press "+m.key("split")+" to make one")
+}
 
 func needRoomToSplit(m *model) string {
-	return unless(len(m.split.tiles) < maxTiles, "four panes are the most on view: press ] for another in this one's place")
+	return unless(len(m.split.tiles) < maxTiles, "four panes are the most on view: press "+m.key("next_tab")+" for another in this one's place")
 }
 
 // needPaneToSplit holds if a pane is not yet on view, or a shell could be opened.
@@ -115,29 +117,40 @@ func needPaneToSplit(m *model) string {
 }
 
 func needProgram(m *model) string {
-	return unless(m.pane().State == control.PaneRunning, "the program in "+m.pane().Name+" has ended: press R to restart it, or x to close it")
+	return unless(m.pane().State == control.PaneRunning, "the program in "+m.pane().Name+" has ended: press "+m.key("restart_pane")+" to restart it, or "+m.key("close_pane")+" to close it")
+}
+
+func needLost(m *model) string {
+	sb := m.sandbox()
+	if len(relaunchable(sb)) > 0 {
+		return ""
+	}
+	if turns := lostPanes(sb, true); len(turns) > 0 {
+		return m.notRelaunched(turns)
+	}
+	return "no pane of " + sb.Name + " is lost"
 }
 
 func needAlert(m *model) string { return unless(len(m.callers()) > 0, "nobody needs you") }
 
 func needChange(m *model) string {
-	return unless(m.changes.Selected() != "", "no file is selected: press h for earlier turns")
+	return unless(m.changes.Selected() != "", "no file is selected: press "+m.key("history")+" for earlier turns")
 }
 
 func needTurn(m *model) string {
 	_, ok := m.turnInView()
 	if m.front() != nil {
-		return unless(ok, "no turn is selected: press h to choose one")
+		return unless(ok, "no turn is selected: press "+m.key("history")+" to choose one")
 	}
-	return unless(ok, "there has been no turn: press r to run one")
+	return unless(ok, "there has been no turn: press "+m.key("run")+" to run one")
 }
 
 func needEnded(m *model) string {
 	number, _ := m.turnInView()
-	return unless(!m.inProgress(number), "that turn is still going on: press e to end it, or h to choose another")
+	return unless(!m.inProgress(number), "that turn is still going on: press "+m.key("release")+" to end it, or "+m.key("history")+" to choose another")
 }
 
 func needNotBeginning(m *model) string {
 	number, _ := m.turnInView()
-	return unless(number > 0, "the beginning is no turn: press U to go back to it")
+	return unless(number > 0, "the beginning is no turn: press "+m.key("restore")+" to go back to it")
 }

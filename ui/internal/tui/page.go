@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"slices"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -24,6 +25,8 @@ type page struct {
 	// watch, if set, keeps the page fresh until ctx ends. It runs beside Update, so it
 	// touches the page only through refresh.
 	watch func(ctx context.Context, refresh func(apply func()))
+	// fetched is when the page was first filled. Its watch leaves that a moment.
+	fetched time.Time
 	// back comes back when the page closes.
 	back *dialog
 }
@@ -85,6 +88,18 @@ func closeAll[P panel.Page](m *model) {
 	m.pages = slices.DeleteFunc(m.pages, func(p *page) bool { _, is := p.Page.(P); return is })
 }
 
+const refreshEvery = time.Second
+
+// pause reports whether d has passed with ctx still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // A pageWatch is the running watch of the page in front.
 type pageWatch struct {
 	page *page
@@ -110,8 +125,12 @@ func (m *model) followPage() tea.Cmd {
 	ctx, stop := context.WithCancel(m.ctx)
 	w := &pageWatch{p, stop}
 	m.pageWatch = w
+	delay := refreshEvery - time.Since(p.fetched)
+	p.fetched = time.Time{} // A later watch, as after a remedy, looks at once.
 	return func() tea.Msg {
-		p.watch(ctx, func(apply func()) { m.send(refreshMsg{w, apply}) })
+		if pause(ctx, delay) {
+			p.watch(ctx, func(apply func()) { m.send(refreshMsg{w, apply}) })
+		}
 		return nil
 	}
 }

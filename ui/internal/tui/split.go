@@ -112,27 +112,20 @@ func (m *model) showPane(name string) {
 	m.agents.Select(m.pane().Agent)
 }
 
-func stepOf(key string) int {
-	if key == "[" || key == "left" {
-		return -1
-	}
-	return 1
-}
-
 // switchTab and switchTile stand in for each other where there is nothing to switch to.
-func (m *model) switchTab(key string) {
-	if next := m.neighbourTab(stepOf(key)); next != m.split.current.pane || !isSplit(m) {
+func (m *model) switchTab(step int) {
+	if next := m.neighbourTab(step); next != m.split.current.pane || !isSplit(m) {
 		m.showPane(next)
 	} else {
-		m.switchTile(key)
+		m.switchTile(step)
 	}
 }
 
-func (m *model) switchTile(key string) {
+func (m *model) switchTile(step int) {
 	if s := m.split; isSplit(m) {
-		m.showPane(s.tiles[(s.index()+stepOf(key)+len(s.tiles))%len(s.tiles)].pane)
+		m.showPane(s.tiles[(s.index()+step+len(s.tiles))%len(s.tiles)].pane)
 	} else {
-		m.switchTab(key)
+		m.switchTab(step)
 	}
 }
 

@@ -71,14 +71,18 @@ func RequireTerminal(instead string) error {
 // Run shows the workbench until the user quits or ctx is cancelled. Everything
 // that it started keeps running.
 func Run(ctx context.Context, opts Options) error {
+	table, err := bind(opts.Settings, opts.Control.Paths.ConfigFile)
+	if err != nil {
+		return err
+	}
 	streams, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	m := newModel(streams, opts)
+	m := newModel(streams, opts, table)
 	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler())
 	m.send = program.Send
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	go onHangUp(program.Quit)
-	_, err := program.Run()
+	_, err = program.Run()
 	// Bubble Tea takes a blinking block for the default, and would leave one behind.
 	_, _ = os.Stdout.WriteString(ansi.SetCursorStyle(0))
 	return errors.Join(err, m.fatal)

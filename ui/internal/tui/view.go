@@ -2,14 +2,12 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -83,7 +81,7 @@ func (m *model) drawPanels() {
 	}
 	d.tiles = nil
 	for t, rect := range m.tilesOnView() {
-		showing := panel.Showing{Pane: t.pane, Tabs: m.tabsOf(t), Current: t == m.split.current, Message: m.paneMessage(t, rect.Inner().W)}
+		showing := panel.Showing{Pane: t.pane, Tabs: m.tabsOf(t), Current: t == m.split.current, Message: m.paneMessage(t, rect.Inner().W), Notice: m.lostNotice(t)}
 		if showing.Current && m.typing {
 			showing.Badge = "TYPING"
 		} else if showing.Current && m.reading != nil {
@@ -136,111 +134,4 @@ func (m *model) compose() {
 
 var cursorShapes = map[control.CursorShape]tea.CursorShape{
 	control.CursorBlock: tea.CursorBlock, control.CursorUnderline: tea.CursorUnderline, control.CursorBar: tea.CursorBar,
-}
-
-func (m *model) header() string {
-	c, sb := m.canvas, m.sandbox()
-	left := c.Badge.Render(" baton ")
-	if m.opts.Watch {
-		left += c.Holding.Reverse(true).Bold(true).Render(" WATCHING ")
-	}
-	var calling string
-	if n := len(m.callers()); n == 1 {
-		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(" ! 1 needs you ")
-	} else if n > 1 {
-		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(fmt.Sprintf(" ! %d need you ", n))
-	}
-	if sb.Name == "" {
-		return c.Spread(left, calling, m.width)
-	}
-	left += " " + c.Strong.Render(plain.Line(sb.Name))
-	right := c.Muted.Render(sb.Provider + ": files only, no commands")
-	switch {
-	case !m.connection.up && m.connection.down == "":
-		right = c.Waiting.Render("reconnecting…")
-	case sb.Kind == control.SandboxExternal:
-		right = c.Muted.Render(sb.Provider + ": another program's")
-	case sb.Isolation != nil && sb.State == control.SandboxUnavailable:
-		right = c.Failure.Render(sb.Provider + ": unavailable")
-	case sb.Isolation != nil && m.width >= wideWidth:
-		right = c.Muted.Render(sb.Provider + ": isolated, " + strings.Join(plain.Limits(*sb.Isolation), ", "))
-	case sb.Isolation != nil:
-		right = c.Muted.Render(sb.Provider + ": isolated, " + plain.Limits(*sb.Isolation)[0])
-	case sb.HostCommands && m.width >= wideWidth:
-		right = c.Waiting.Render(sb.Provider + ": commands run on this host, not isolated")
-	case sb.HostCommands:
-		right = c.Waiting.Render(sb.Provider + ": not isolated")
-	}
-	right += " " + calling
-	// The end of a path says the most.
-	root := plain.Folder(sb)
-	if over := c.Width(left) + c.Width(root) + c.Width(right) + 4 - m.width; over > 0 {
-		root = c.Method.TruncateLeft(root, over+1, "…")
-	}
-	return c.Spread(left+"  "+c.Muted.Render(root), right, m.width)
-}
-
-// paneMessage says why there is no screen to show, and which key helps.
-func (m *model) paneMessage(t *tile, width int) []string {
-	c, sb := m.canvas, m.sandbox()
-	say := func(text string, hints ...string) []string {
-		if m.dialog != nil { // Its ends would stick out from behind.
-			return []string{""}
-		}
-		lines := c.Wrap(plain.Line(text), min(width, 64), c.Strong)
-		if m.opts.Watch {
-			return lines
-		}
-		if len(hints) > 0 {
-			lines = append(lines, "")
-		}
-		for hint := range slices.Chunk(hints, 2) {
-			lines = append(lines, c.Hint(hint[0], " "+hint[1]))
-		}
-		return lines
-	}
-	switch {
-	case m.connection.down != "":
-		return say(m.connection.down, "enter", "start it again", "q    ", "quit")
-	case !m.connection.up:
-		return say("Reconnecting to the supervisor…")
-	case len(m.names) == 0:
-		return say("Agents share one checkout, and take turns writing.", "n", "make a sandbox on a folder", "?", "see every key")
-	case sb.Name == "":
-		return say("No sandbox matches the filter.", "esc", "clear it")
-	case (Target{sb.Name, t.pane}) == m.opts.Within:
-		return say("This workbench is running in this pane.")
-	case t.link != nil && t.link.err != nil:
-		return say(t.link.err.Error())
-	case len(sb.Panes) > 0:
-		return nil
-	case sb.Kind == control.SandboxExternal:
-		return say("A program in this folder made this sandbox with baton's library.", "i", "inspect it", "s", "kill it")
-	case sb.Kind == control.SandboxCall && sb.State != control.SandboxRunning:
-		return say("The call has ended. Its files are kept for the key's next call.", "5", "see what happened", "D", "forget it")
-	case sb.Kind == control.SandboxCall:
-		return say("A call is running here, on its caller's terminal.", "i", "inspect its files", "o", "open a shell")
-	case sb.State == control.SandboxUnavailable && sb.Isolation != nil:
-		return say(sb.Problem, "S", "bring it back", "D", "forget this sandbox")
-	case sb.State == control.SandboxUnavailable:
-		return say(sb.Problem, "D", "forget this sandbox")
-	case sb.State != control.SandboxRunning:
-		return say(fmt.Sprintf("%s is %s. Its files are kept.", sb.Name, sb.State), "S", "start it again", "D", "forget it")
-	case m.agent().Mode != workspace.ReadWrite:
-		return say("No panes are open.", "a", "attach an agent", "o", "open a shell")
-	}
-	return say("No panes are open.", "r", "run a command as "+plain.Line(m.agents.Selected())+"'s turn", "o", "open a shell")
-}
-
-func (m *model) captionLines() []string {
-	if m.opts.Captions == nil {
-		return nil
-	}
-	c, lines := m.canvas, make([]string, captionRows)
-	badge := c.Badge.Render(fmt.Sprintf(" demo %d/%d ", m.caption.Step, m.caption.Steps))
-	copy(lines, c.Wrap(plain.Line(m.caption.Text), m.width-c.Width(badge)-2, c.Strong))
-	for i, line := range lines {
-		lines[i], badge = c.Fit(badge+" "+line, m.width), c.Fit("", c.Width(badge))
-	}
-	return lines
 }

@@ -1,0 +1,74 @@
+package tui
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/baton/baton/config"
+)
+
+func TestKeysAreReadAsPeopleWriteThem(t *testing.T) {
+	for typed, want := range map[string]string{
+		"g": "g", "G": "G", "shift+g": "G", "Ctrl+G": "ctrl+g", "control-g": "ctrl+g", "C-g": "ctrl+g", " ctrl + g ": "ctrl+g",
+		"alt+ctrl+x": "ctrl+alt+x", "alt+G": "alt+shift+g", "F5": "f5", "shift+f12": "shift+f12", "PageUp": "pgup", "Space": "space",
+		"+": "+", "-": "-", "alt+-": "alt+-", "alt++": "alt++", "é": "é",
+		"": "", "gg": "", "ctrl+": "", "hyper+g": "", "f13": "", "ctrl+i": "", "shift+1": "", "\x1b": "", "\xff": "",
+	} {
+		if got, err := parseKey(typed); got != want || (err != nil) != (want == "") {
+			t.Errorf("%q is %q, %v; want %q", typed, got, err, want)
+		}
+	}
+}
+
+func settingsWith(name string, keys ...string) config.Settings {
+	return config.Settings{LeavePaneKey: "ctrl+]", Keys: map[string][]string{name: keys}, KeyLines: map[string]int{name: 7}}
+}
+
+func TestAMistakeInKeysHasItsLineAndASuggestion(t *testing.T) {
+	for want, settings := range map[string]config.Settings{
+		"did you mean relaunch?":    settingsWith("relanch", "l"),
+		"did you mean new_sandbox?": settingsWith("new", "l"),
+		"did you mean shell?":       settingsWith("open_shell", "l"),
+		"write one character":       settingsWith("give", "gg"),
+		`which take has: change that too, or choose another, such as "g"`: settingsWith("give", "t"),
+		"which leave_pane has":             settingsWith("give", "ctrl+]"),
+		`always "Move; to either end"`:     settingsWith("give", "j"),
+		`always "Quit; all keeps running"`: settingsWith("give", "ctrl+c"),
+		`"Next, previous hunk" in a view`:  settingsWith("undo", "}"),
+		"needs a key":                      settingsWith("palette"),
+	} {
+		if err := CheckKeys(settings, "config.toml"); err == nil || !strings.HasPrefix(err.Error(), "config.toml:7: ") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v, want %q", settings.Keys, err, want)
+		}
+	}
+}
+
+func TestEveryActionCanBeGivenItsDefaultKeys(t *testing.T) {
+	for _, a := range defaultActions("ctrl+]") {
+		if err := CheckKeys(settingsWith(a.name, a.keys...), "config.toml"); (err != nil) != (a.name == "") {
+			t.Errorf("%s: %v", a.title, err)
+		}
+	}
+}
+
+func TestMessagesNameActionsThatExist(t *testing.T) {
+	sources, _ := filepath.Glob("../*/*.go")
+	var names []string
+	for _, path := range sources {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`(?:m\.key\(|m\.named\(|c\.Keys\[)"(\w+)"`).FindAllSubmatch(source, -1) {
+			names = append(names, string(match[1]))
+		}
+	}
+	table := defaultActions("ctrl+]")
+	if unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return indexOf(table, name) >= 0 }); len(unknown) > 0 || len(names) == 0 {
+		t.Errorf("of %d names, these are no actions: %q", len(names), unknown)
+	}
+}

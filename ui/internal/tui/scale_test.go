@@ -1,0 +1,56 @@
+package tui
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/panel"
+)
+
+// crowded is a workbench on 100 sandboxes of 5 agents, each with a turn that began
+// at another part of a second. None of its commands is run.
+func crowded(tb testing.TB, cols, rows int) (*model, control.Update) {
+	var update control.Update
+	for i := range 100 {
+		sb := control.Sandbox{Name: fmt.Sprint("sandbox-", i), State: control.SandboxRunning, Provider: "local"}
+		for j := range 5 {
+			name := fmt.Sprint("agent-", j)
+			sb.Agents = append(sb.Agents, control.Agent{Name: name, Mode: workspace.ReadWrite})
+			sb.Panes = append(sb.Panes, control.Pane{Name: name, Agent: name, State: control.PaneRunning})
+		}
+		sb.Turn = &control.Turn{Number: 1, Holder: "agent-0", Phase: control.PhaseRun, Since: time.Now().Add(-time.Duration(i) * 10 * time.Millisecond)}
+		update.Names, update.Changed = append(update.Names, sb.Name), append(update.Changed, sb)
+	}
+	m := newModel(tb.Context(), Options{Settings: config.Settings{LeavePaneKey: "ctrl+]"}}, defaultActions("ctrl+]"))
+	m.width, m.height = cols, rows
+	m.Update(updateMsg(update))
+	m.activity.Add(make([]control.Event, panel.KeptEvents))
+	return m, update
+}
+
+func TestOtherSandboxesClocksCostNoRedraws(t *testing.T) {
+	m, _ := crowded(t, 120, 36)
+	begun := time.Now()
+	m.nextTick, m.sandbox().Turn.Since = time.Time{}, begun
+	if m.scheduleTick(); m.nextTick.Sub(begun) < time.Second {
+		t.Errorf("the next redraw is in %v", m.nextTick.Sub(begun))
+	}
+}
+
+// BenchmarkFrame takes in a change to one sandbox, and draws the whole screen.
+func BenchmarkFrame(b *testing.B) {
+	for _, size := range [][2]int{{80, 24}, {120, 36}, {240, 67}} {
+		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
+			m, update := crowded(b, size[0], size[1])
+			update.Changed = update.Changed[:1]
+			for b.Loop() {
+				m.Update(updateMsg(update))
+				m.View()
+			}
+		})
+	}
+}

@@ -1,0 +1,48 @@
+package tui
+
+import (
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+type tickMsg struct{}
+
+// scheduleTick redraws when a time on screen will next have changed. With none
+// there, the workbench sleeps.
+func (m *model) scheduleTick() tea.Cmd {
+	now := time.Now()
+	var wait time.Duration
+	need := func(d time.Duration) {
+		if d > 0 && (wait == 0 || d < wait) {
+			wait = d
+		}
+	}
+	need(m.notice.until.Sub(now))
+	for _, sb := range m.all {
+		switch {
+		case sb.Turn != nil && sb.Name == m.sandboxes.Selected():
+			need(time.Second - now.Sub(sb.Turn.Since)%time.Second)
+		case sb.Turn != nil: // On its own second, each would cost a redraw.
+			need(time.Second)
+		case sb.ExpiresAt != nil:
+			need(coarse(sb.ExpiresAt.Sub(now)))
+		}
+	}
+	if history := m.turn.History; len(history) > 0 {
+		need(coarse(now.Sub(history[len(history)-1].EndedAt)))
+	}
+	if wait == 0 || (m.nextTick.After(now) && !m.nextTick.After(now.Add(wait+time.Millisecond))) {
+		return nil
+	}
+	m.nextTick = now.Add(wait)
+	return tea.Tick(wait, func(time.Time) tea.Msg { return tickMsg{} })
+}
+
+// coarse is how often to redraw something that is this far away.
+func coarse(distance time.Duration) time.Duration {
+	if distance < 90*time.Second {
+		return time.Second
+	}
+	return 30 * time.Second
+}
