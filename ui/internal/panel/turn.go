@@ -32,6 +32,9 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	if sb.Name == "" || sb.Kind == control.SandboxExternal {
 		return c.Box(at.Rect, frame, nil)
 	}
+	if sb.Turn == nil && sb.State != control.SandboxRunning {
+		return c.Box(at.Rect, frame, halted(c, sb, at.W-4, at.H-2))
+	}
 	if sb.Turn != nil {
 		frame.Title = c.title("3", fmt.Sprintf("Turn %d", sb.Turn.Number), at.Focused)
 	}
@@ -71,6 +74,14 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	}
 	body = append(body, make([]string, max(height-len(body)-len(past), 0))...)
 	return c.Box(at.Rect, frame, append(body, past...))
+}
+
+// halted says why there can be no turn, which the panes of an earlier run would hide.
+func halted(c Canvas, sb control.Sandbox, width, height int) []string {
+	if sb.State != control.SandboxUnavailable {
+		return []string{c.Muted.Render("■ The sandbox is " + string(sb.State) + "."), c.offer(c.Keys["start_sandbox"], "starts it")}
+	}
+	return clip(c, c.Wrap("✗ "+plain.Line(sb.Problem), width, c.Failure), width, height)
 }
 
 func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string {
@@ -113,6 +124,11 @@ func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 	if len(lines) == 0 && len(sb.Alerts) > 0 {
 		lines = c.Wrap("! "+plain.Line(sb.Alerts[0].Summary), width, c.Waiting)
 	}
+	return clip(c, lines, width, height)
+}
+
+// clip keeps the wrapped lines that fit, and marks the cut.
+func clip(c Canvas, lines []string, width, height int) []string {
 	if len(lines) > height && height > 0 {
 		lines[height-1] = c.Fit(lines[height-1]+" "+lines[height], width)
 	}

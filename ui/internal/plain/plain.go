@@ -58,13 +58,16 @@ func Some(items []string, limit int) string {
 }
 
 // Path is Line with ~ for the home folder.
-func Path(path string) string {
+func Path(path string) string { return Line(Home(path)) }
+
+// Home writes ~ for the home folder at the start of path.
+func Home(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && home != "/" {
 		if rest, ok := strings.CutPrefix(path, home); ok && (rest == "" || rest[0] == '/') {
 			path = "~" + rest
 		}
 	}
-	return Line(path)
+	return path
 }
 
 // Clock writes an age as a stopwatch does: 0:42, 12:05, 1:02:03.

@@ -25,7 +25,7 @@ const (
 
 func (m *model) askNew(intro string) {
 	name := &panel.Field{Label: "Name", Default: unique(nameFrom(m.opts.Dir, "sandbox"), m.names), Help: "What commands call it, as in `baton show NAME`."}
-	folder := &panel.Field{Label: "Folder", Default: m.opts.Dir, Help: "baton puts nothing of its own in this folder, and never deletes it."}
+	folder := &panel.Field{Label: "Folder", Default: plain.Home(m.opts.Dir), Help: "baton puts nothing of its own in this folder, and never deletes it."}
 	kind := &panel.Field{
 		Label: "Work", Choices: []string{"in place", onCopy},
 		Help: "← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it.",

@@ -30,7 +30,9 @@ func (m *model) header() string {
 		right = c.Waiting.Render("reconnecting…")
 	case sb.Kind == control.SandboxExternal:
 		right = c.Muted.Render(sb.Provider + ": another program's")
-	case sb.Isolation != nil && sb.State == control.SandboxUnavailable:
+	case isStopped(sb):
+		right = c.Waiting.Render(sb.Provider + ": " + string(sb.State))
+	case sb.State == control.SandboxUnavailable:
 		right = c.Failure.Render(sb.Provider + ": unavailable")
 	case sb.Isolation != nil && m.width >= wideWidth:
 		right = c.Muted.Render(sb.Provider + ": isolated, " + strings.Join(plain.Limits(*sb.Isolation), ", "))
