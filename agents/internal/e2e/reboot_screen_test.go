@@ -3,19 +3,24 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
-	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/proc"
 )
 
-// cutPower kills all of the user's processes, giving none the time to notice.
+// cutPower kills the supervisor and all below it, giving none the time to notice.
 func (u *user) cutPower() {
 	u.Helper()
-	theirs := func() []int { return proc.WithEnv(u.env[0]) }
-	proc.Signal(proc.Freeze(theirs), syscall.SIGKILL)
-	u.eventually("every process to die", func() bool { return len(theirs()) == 0 })
+	status, err := u.observer.ServerStatus(u.Context())
+	u.must(err)
+	if status.PID <= 1 {
+		u.Fatal("no supervisor is running")
+	}
+	frozen := proc.Freeze(func() []int { return append([]int{status.PID}, proc.Descendants(status.PID)...) })
+	proc.Signal(frozen, syscall.SIGKILL)
+	u.eventually("every process to die", func() bool { return !slices.ContainsFunc(frozen, alive) })
 }
 
 func TestOneKeyRelaunchesLostPanesAfterAReboot(t *testing.T) {
@@ -31,19 +36,20 @@ func TestOneKeyRelaunchesLostPanesAfterAReboot(t *testing.T) {
 		f.awaitFile("migrated", "ran\n")
 		f.awaitFile("../tmp/dev", "up\n")
 		f.cutPower()
-		f.must(os.Rename(filepath.Join(f.project, "serve"), filepath.Join(f.project, "moved")))
+		f.must(os.Remove(filepath.Join(f.project, "serve")))
 
 		s := f.terminal(120, 36).sees("4 lost", "Press L to relaunch 3 panes.", "L relaunch")
-		s.press("L").sees("1 of 3 lost panes did not come back", "broken: ").press(escape).sees("2 lost")
+		s.press("L").sees("1 of 3 lost panes did not come back", "broken: ").press(escape).sees("1 lost")
 		f.can("coder", `grep -q -e '--resume c0ffee' $HOME/tmp/args`)
-		f.must(os.Rename(filepath.Join(f.project, "moved"), filepath.Join(f.project, "serve")))
-		s.press(":", "relaunch", enter).sees("relaunched 1 pane; migrator ran as a turn")
-		s.press(down).sees("Press R to run it as a new turn.").press("L").sees("✗ migrator ran as a turn")
 		f.awaitFile("../tmp/dev", "up\nup\n")
-		for _, pane := range f.show().Panes {
-			if (pane.State == control.PaneRunning) == (pane.Name == "migrator") {
-				f.Errorf("pane %s is %s", pane.Name, pane.State)
-			}
+		s.press(down).sees("Press R to run it as a new turn.").press("L").sees("✗ migrator ran as a turn")
+
+		// This time the workbench is open, and reconnects by itself.
+		f.cutPower()
+		s.sees("3 lost").press(":", "relaunch", enter).sees("relaunched 2 panes; migrator ran as a turn")
+		f.awaitFile("../tmp/dev", "up\nup\nup\n")
+		if got := f.read("migrated"); got != "ran\n" {
+			f.Errorf("the turn ran again unasked: %q", got)
 		}
 		s.press("R").seesNo("1 lost")
 		f.awaitFile("migrated", "ran\nran\n")

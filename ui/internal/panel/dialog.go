@@ -4,7 +4,6 @@ import (
 	"math"
 	"strings"
 
-	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/ui/internal/plain"
@@ -46,40 +45,6 @@ func keyName(msg tea.Msg) string {
 	return ""
 }
 
-// Input is one line of editable text, with the terminal's own cursor.
-type Input struct {
-	model textinput.Model
-}
-
-// NewInput returns an input that is width cells wide.
-func NewInput(placeholder string, width int) *Input {
-	model := textinput.New()
-	model.Prompt, model.Placeholder = "", plain.Line(placeholder)
-	model.KeyMap.Paste.SetEnabled(false) // The terminal pastes; this would run a clipboard program.
-	model.SetVirtualCursor(false)
-	model.SetWidth(width - 1)
-	model.Focus()
-	return &Input{model: model}
-}
-
-// Update edits the text.
-func (in *Input) Update(msg tea.Msg) { in.model, _ = in.model.Update(msg) }
-
-// Value returns the text.
-func (in *Input) Value() string { return in.model.Value() }
-
-// SetValue replaces the text.
-func (in *Input) SetValue(text string) { in.model.SetValue(text) }
-
-// View draws the text, and places the cursor as if that began at x, y.
-func (in *Input) View(c Canvas, x, y int) (string, *tea.Cursor) {
-	state := textinput.StyleState{Placeholder: c.Muted}
-	in.model.SetStyles(textinput.Styles{Focused: state, Blurred: state})
-	cursor := tea.NewCursor(x+in.model.Cursor().X, y)
-	cursor.Shape = tea.CursorBar
-	return in.model.View(), cursor
-}
-
 const pageRows = 10
 
 // rowsFor is how far down a key or the wheel moves in a list.
@@ -87,6 +52,11 @@ func rowsFor(msg tea.Msg, page int) int {
 	if wheel, ok := msg.(tea.MouseWheelMsg); ok {
 		return map[tea.MouseButton]int{tea.MouseWheelUp: -3, tea.MouseWheelDown: 3}[wheel.Button]
 	}
+	return KeyRows(keyName(msg), page)
+}
+
+// KeyRows is how far down a key moves in a list that shows page rows.
+func KeyRows(key string, page int) int {
 	const far = math.MaxInt32 / 2
-	return map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "pgdown": page, "pgup": -page, "home": -far, "end": far}[keyName(msg)]
+	return map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "pgdown": page, "pgup": -page, "home": -far, "end": far}[key]
 }

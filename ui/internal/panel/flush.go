@@ -57,7 +57,7 @@ func (f *Flush) Update(msg tea.Msg) Verdict {
 	switch key, onConflict := keyName(msg), f.cursor < len(f.sides); {
 	case key == "y" || key == "Y":
 		return Accepted
-	case key == "n" || key == "esc" || key == "q" || key == "ctrl+c":
+	case key == "n" || key == "N" || key == "esc" || key == "q" || key == "ctrl+c":
 		return Dismissed
 	case onConflict && (key == "right" || key == "space"):
 		f.sides[f.cursor] = (f.sides[f.cursor] + 1) % sideCount

@@ -81,7 +81,11 @@ func halted(c Canvas, sb control.Sandbox, width, height int) []string {
 	if sb.State != control.SandboxUnavailable {
 		return []string{c.Muted.Render("■ The sandbox is " + string(sb.State) + "."), c.offer(c.Keys["start_sandbox"], "starts it")}
 	}
-	return clip(c, c.Wrap("✗ "+plain.Line(sb.Problem), width, c.Failure), width, height)
+	lines := clip(c, c.Wrap("✗ "+plain.Line(sb.Problem), width, c.Failure), width, height-1)
+	if sb.Isolation != nil {
+		lines = append(lines, c.offer(c.Keys["start_sandbox"], "brings it back"))
+	}
+	return lines
 }
 
 func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string {

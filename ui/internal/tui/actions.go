@@ -6,6 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/panel"
 )
 
@@ -63,8 +64,8 @@ func defaultActions(leaveKey string) []action {
 		{name: "stop_sandbox", group: sandbox, title: "Stop sandbox", keys: []string{"s"}, hint: "stop", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).stopSandbox},
 		{name: "inspect", group: sandbox, title: "Inspect sandbox", looks: true, keys: []string{"i"}, hint: "inspect", hintIn: in(areaSandboxes), needs: []need{needAnySandbox, needRunning}, run: (*model).inspect},
 		{name: "flush", group: sandbox, title: "Flush copy to folder", keys: []string{"F"}, hint: "flush", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn), needs: []need{needSandbox, needCopy}, run: (*model).flush},
-		{name: "start_sandbox", group: sandbox, title: "Start sandbox", keys: []string{"S"}, hint: "start", hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needStopped}, run: (*model).startSandbox},
-		{name: "relaunch", group: sandbox, title: "Relaunch lost panes", keys: []string{"L"}, hint: "relaunch", urgent: true, hintIn: anyPanel, needs: append(running, needLost), run: (*model).relaunch},
+		{name: "start_sandbox", group: sandbox, title: "Start sandbox", keys: []string{"S"}, hint: "start", urgent: true, hintIn: in(areaSandboxes, areaAgents, areaTurn, areaPanes), needs: []need{needSandbox, needStopped}, run: (*model).startSandbox},
+		{name: "relaunch", group: sandbox, title: "Relaunch lost panes", keys: []string{"L"}, hint: "relaunch", urgent: true, hintIn: anyPanel, needs: []need{needSandbox, needLost}, run: (*model).relaunch},
 		{name: "allow", group: sandbox, title: "Allow host commands", keys: []string{"A"}, hint: "allow", hintIn: in(areaSandboxes), needs: []need{needSandbox, needNoConsent}, run: (*model).allow},
 		{name: "forget_sandbox", group: sandbox, title: "Forget sandbox", keys: []string{"D"}, hint: "forget", hintIn: in(areaSandboxes), needs: []need{needSandbox}, run: (*model).removeSandbox},
 
@@ -89,7 +90,7 @@ func defaultActions(leaveKey string) []action {
 		{name: "shell", group: pane, title: "Open shell", row: "Open shell, a command", keys: []string{"o"}, hint: "shell", hintIn: in(areaSandboxes, areaAgents, areaPanes), needs: running, run: (*model).openShell},
 		{name: "open_pane", group: pane, title: "Open pane with a command", row: "Open shell, a command", keys: []string{"O"}, hint: "open", hintIn: in(areaPanes), needs: running, run: (*model).openPane},
 		{name: "close_pane", group: pane, title: "Close pane", row: "Close, restart pane", keys: []string{"x"}, hint: "close", hintIn: in(areaAgents, areaPanes), needs: []need{needSandbox, needPane}, run: (*model).closePane},
-		{name: "restart_pane", group: pane, title: "Restart pane", row: "Close, restart pane", keys: []string{"R"}, hint: "restart", hintIn: in(areaPanes), needs: append(running, needPane), run: (*model).restartPane},
+		{name: "restart_pane", group: pane, title: "Restart pane", row: "Close, restart pane", keys: []string{"R"}, hint: "restart", hintIn: in(areaAgents, areaPanes), hintIf: restartHelps, needs: append(running, needPane), run: (*model).restartPane},
 		{name: "next_tab", group: pane, title: "Next tab", row: "Next, previous tab", looks: true, keys: []string{"]"}, hint: "next tab", hintIn: in(areaPanes), needs: aPane, run: by(1, (*model).switchTab)},
 		{name: "previous_tab", group: pane, title: "Previous tab", row: "Next, previous tab", looks: true, keys: []string{"["}, needs: aPane, run: by(-1, (*model).switchTab)},
 		{name: "split", group: pane, title: "Split: one more pane on view", row: "Split, unsplit", looks: true, keys: []string{"|"}, hint: "split", urgent: true, hintIn: in(areaPanes), needs: append(aPane, needRoomToSplit, needPaneToSplit), run: (*model).splitPane},
@@ -122,6 +123,10 @@ func defaultActions(leaveKey string) []action {
 func hasPast(m *model) bool { return len(m.turn.History) > 0 }
 
 func inHistory(m *model) bool { return inFront[*panel.History](m) }
+
+func restartHelps(m *model) bool {
+	return m.focus == areaPanes || m.pane().State != control.PaneRunning
+}
 
 func whyHelps(m *model) bool { return len(m.sandbox().Alerts) > 0 || len(m.sandbox().Queue) > 0 }
 

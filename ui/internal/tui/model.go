@@ -120,7 +120,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if msg = asLabelled(msg); m.typeIntoPane(msg) || m.moveMouse(msg) {
 		return m, nil
 	}
-	m.drawn.stale = true
+	if update, ok := msg.(updateMsg); ok && m.isElsewhere(update) {
+		m.drawn.behind = true
+		return m, tea.Batch(m.handle(msg), m.scheduleTick())
+	}
+	m.drawn.stale, m.drawn.behind = true, false
 	cmd := m.handle(msg)
 	cmd = tea.Batch(cmd, m.finishOperation(), m.follow(), m.scheduleTick())
 	if early := m.early; len(early) > 0 && m.connection.everUp && m.width > 0 {

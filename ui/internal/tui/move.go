@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
 )
 
 func (m *model) goTo(key string) {
@@ -22,10 +23,7 @@ func (m *model) goTo(key string) {
 	}
 }
 
-func (m *model) step(key string) {
-	const far = math.MaxInt32 / 2
-	m.move(m.keyed(), map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "home": -far, "end": far}[key])
-}
+func (m *model) step(key string) { m.move(m.keyed(), panel.KeyRows(key, 0)) }
 
 // page scrolls a page, or a list that has the focus, and otherwise the pane.
 func (m *model) page(key string) {

@@ -47,9 +47,13 @@ func needRunning(m *model) string {
 	return unless(!isStopped(sb), sb.Name+" is "+string(sb.State)+": press "+m.key("start_sandbox")+" to start it")
 }
 
+// canStart also holds for a sandbox whose container has gone.
+func canStart(sb control.Sandbox) bool {
+	return isStopped(sb) || (sb.State == control.SandboxUnavailable && sb.Isolation != nil)
+}
+
 func needStopped(m *model) string {
-	sb := m.sandbox()
-	return unless(isStopped(sb) || (sb.State == control.SandboxUnavailable && sb.Isolation != nil), sb.Name+" is not stopped")
+	return unless(canStart(m.sandbox()), m.sandbox().Name+" is not stopped")
 }
 
 func needNoConsent(m *model) string {

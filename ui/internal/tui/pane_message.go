@@ -75,8 +75,6 @@ func (m *model) lostNotice(t *tile) string {
 	switch lost := len(relaunchable(sb)); {
 	case pane.State != control.PaneLost || m.opts.Watch:
 		return ""
-	case isStopped(sb):
-		return "Lost. " + press + m.key("start_sandbox") + " to start the sandbox."
 	case pane.AsTurn:
 		return "Lost. " + press + m.key("restart_pane") + " to run it as a new turn."
 	case lost > 1:

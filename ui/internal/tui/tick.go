@@ -6,6 +6,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
+// catchUp is how long changes to other sandboxes gather before they are drawn.
+const catchUp = 250 * time.Millisecond
+
 type tickMsg struct{}
 
 // scheduleTick redraws when a time on screen will next have changed. With none
@@ -19,6 +22,9 @@ func (m *model) scheduleTick() tea.Cmd {
 		}
 	}
 	need(m.notice.until.Sub(now))
+	if m.drawn.behind {
+		need(catchUp)
+	}
 	for _, sb := range m.all {
 		switch {
 		case sb.Turn != nil && sb.Name == m.sandboxes.Selected():

@@ -15,6 +15,8 @@ import (
 // drawn is the last screen in pieces. A pane's frame redraws only the pane.
 type drawn struct {
 	stale, paneStale bool
+	// behind means that other sandboxes have changed, which can wait for a tick.
+	behind bool
 
 	layout layout
 	panels [areaCount][]string

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -42,14 +43,18 @@ func (m *model) watch(delay time.Duration) tea.Cmd {
 	}
 }
 
+// isElsewhere reports whether an update is only about sandboxes that nobody is working in.
+func (m *model) isElsewhere(update updateMsg) bool {
+	return m.connection.up && m.pending == nil && slices.Equal(update.Names, m.names) &&
+		!slices.ContainsFunc(update.Changed, func(sb control.Sandbox) bool { return sb.Name == m.sandboxes.Selected() })
+}
+
 func (m *model) applyUpdate(update control.Update) {
 	for _, sb := range update.Changed {
 		m.all[sb.Name] = sb
 	}
-	for name := range m.all {
-		if !slices.Contains(update.Names, name) {
-			delete(m.all, name)
-		}
+	if !slices.Equal(update.Names, m.names) {
+		maps.DeleteFunc(m.all, func(name string, _ control.Sandbox) bool { return !slices.Contains(update.Names, name) })
 	}
 	m.names = update.Names
 	if m.sandboxes.SetNames(m.names); len(m.names) == 0 && m.filter == nil {
@@ -69,12 +74,13 @@ func (m *model) applyUpdate(update control.Update) {
 // arrive selects what the command line asked for, or offers the current folder.
 func (m *model) arrive() {
 	name, overlaps := m.opts.Sandbox, false
-	for _, sb := range m.all {
+	for _, known := range m.names {
+		sb := m.all[known]
 		if sb.Kind == control.SandboxExternal {
 			overlaps = true // There is something to see, so no dialog covers it.
 			continue
 		}
-		if name == "" && within(m.opts.Dir, sb.Root) {
+		if name == "" && sb.Root != "" && within(m.opts.Dir, sb.Root) { // A pod has no root here.
 			name = sb.Name
 		}
 		overlaps = overlaps || within(sb.Root, m.opts.Dir)

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,7 +26,7 @@ func crowded(tb testing.TB, cols, rows int) (*model, control.Update) {
 		sb.Turn = &control.Turn{Number: 1, Holder: "agent-0", Phase: control.PhaseRun, Since: time.Now().Add(-time.Duration(i) * 10 * time.Millisecond)}
 		update.Names, update.Changed = append(update.Names, sb.Name), append(update.Changed, sb)
 	}
-	m := newModel(tb.Context(), Options{Settings: config.Settings{LeavePaneKey: "ctrl+]"}}, defaultActions("ctrl+]"))
+	m := newModel(tb.Context(), Options{Sandbox: update.Names[0], Settings: config.Settings{LeavePaneKey: "ctrl+]"}}, defaultActions("ctrl+]"))
 	m.width, m.height = cols, rows
 	m.Update(updateMsg(update))
 	m.activity.Add(make([]control.Event, panel.KeptEvents))
@@ -41,7 +42,28 @@ func TestOtherSandboxesClocksCostNoRedraws(t *testing.T) {
 	}
 }
 
-// BenchmarkFrame takes in a change to one sandbox, and draws the whole screen.
+func TestChangesToOtherSandboxesShareARedraw(t *testing.T) {
+	m, update := crowded(t, 120, 36)
+	before := m.View().Content
+	update.Changed = update.Changed[1:2]
+	update.Changed[0].State = control.SandboxStopped
+	if m.Update(updateMsg(update)); m.View().Content != before || time.Until(m.nextTick) > catchUp {
+		t.Errorf("it was drawn at once, or waits for %v", time.Until(m.nextTick))
+	}
+	if m.Update(tickMsg{}); !strings.Contains(m.View().Content, "stopped") {
+		t.Error("the tick did not draw it")
+	}
+}
+
+func TestASandboxWithoutAFolderIsNotTakenForThisFolders(t *testing.T) {
+	m := newModel(t.Context(), Options{Dir: "/src/api"}, defaultActions("ctrl+]"))
+	m.applyUpdate(control.Update{Names: []string{"pod", "api"}, Changed: []control.Sandbox{{Name: "pod"}, {Name: "api", Root: "/src/api"}}})
+	if got := m.sandboxes.Selected(); got != "api" {
+		t.Errorf("%s is selected", got)
+	}
+}
+
+// BenchmarkFrame takes in a change to the selected sandbox, and draws the whole screen.
 func BenchmarkFrame(b *testing.B) {
 	for _, size := range [][2]int{{80, 24}, {120, 36}, {240, 67}} {
 		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
