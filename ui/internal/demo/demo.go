@@ -71,6 +71,7 @@ func Show(ctx context.Context, opts Options) error {
 				show(tui.Caption{Step: last.Step, Steps: last.Steps, Text: "The story has lost its thread, so the workbench is yours: ? lists the keys, and q quits and removes everything."})
 			}
 		}()
+		opts.Settings.Keys = nil // The captions name the default ones.
 		return tui.Run(ctx, tui.Options{
 			Control: control.Options{Paths: s.paths}, Settings: opts.Settings, Env: os.Environ(),
 			Sandbox: sandboxName, Dir: s.project, Captions: captions,

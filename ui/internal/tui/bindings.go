@@ -24,21 +24,21 @@ func bind(settings config.Settings, file string) ([]action, error) {
 	names := slices.SortedFunc(maps.Keys(settings.Keys), func(a, b string) int {
 		return cmp.Or(settings.KeyLines[a]-settings.KeyLines[b], cmp.Compare(a, b))
 	})
-	refuse := func(name, problem string) ([]action, error) {
-		return nil, fmt.Errorf("%s:%d: %q in [keys] %s", file, settings.KeyLines[name], name, problem)
+	refuse := func(name, problem string) error {
+		return fmt.Errorf("%s:%d: %q in [keys] %s", file, settings.KeyLines[name], name, problem)
 	}
 	for _, name := range names {
 		i := indexOf(table, name)
 		if i < 0 {
-			return refuse(name, fmt.Sprintf("is no action: did you mean %s? docs/keys.md lists them all", nearestName(table, name)))
+			return nil, refuse(name, fmt.Sprintf("is no action: did you mean %s? docs/keys.md lists them all", nearestName(table, name)))
 		}
 		if table[i].keys = nil; name == "palette" && len(settings.Keys[name]) == 0 {
-			return refuse(name, `needs a key, since it leads to the actions that have none: give it one, as in ":"`)
+			return nil, refuse(name, `needs a key, since it leads to the actions that have none: give it one, as in ":"`)
 		}
 		for _, typed := range settings.Keys[name] {
 			key, err := parseKey(typed)
 			if err != nil {
-				return refuse(name, fmt.Sprintf("cannot be %q: %v", typed, err))
+				return nil, refuse(name, fmt.Sprintf("cannot be %q: %v", typed, err))
 			}
 			table[i].keys = append(table[i].keys, key)
 		}
@@ -48,7 +48,7 @@ func bind(settings config.Settings, file string) ([]action, error) {
 		a := table[indexOf(table, name)]
 		for _, key := range a.keys {
 			if owner := keyOwner(table, a, key); owner != "" {
-				return refuse(name, fmt.Sprintf("cannot be %q, %s%s", key, owner, freeKey(table, a)))
+				return nil, refuse(name, fmt.Sprintf("cannot be %q, %s%s", key, owner, freeKey(table, a)))
 			}
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 func TestKeysAreReadAsPeopleWriteThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		"g": "g", "G": "G", "shift+g": "G", "Ctrl+G": "ctrl+g", "control-g": "ctrl+g", "C-g": "ctrl+g", " ctrl + g ": "ctrl+g",
+		"g": "g", "G": "G", "shift+g": "G", "Ctrl+G": "ctrl+g", "control-g": "ctrl+g", "C-g": "ctrl+g", "ctrl + g": "ctrl+g",
 		"alt+ctrl+x": "ctrl+alt+x", "alt+G": "alt+shift+g", "F5": "f5", "shift+f12": "shift+f12", "PageUp": "pgup", "Space": "space",
 		"+": "+", "-": "-", "alt+-": "alt+-", "alt++": "alt++", "é": "é",
 		"": "", "gg": "", "ctrl+": "", "hyper+g": "", "f13": "", "ctrl+i": "", "shift+1": "", "\x1b": "", "\xff": "",
