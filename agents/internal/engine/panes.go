@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -90,7 +91,15 @@ func describePaneCommand(stored ledger.Pane) string {
 	if stored.Task != "" {
 		return describe(words) + ": " + excerpt(stored.Task)
 	}
+	if isTypedLine(words) {
+		return excerpt(words[2])
+	}
 	return describe(words)
+}
+
+// isTypedLine knows how the workbench hands a line to the user's shell.
+func isTypedLine(words []string) bool {
+	return len(words) == 3 && words[1] == "-c" && (words[0] == imageShell || filepath.IsAbs(words[0]) && strings.HasSuffix(words[0], "sh"))
 }
 
 // openPane returns once the program has started, or is in line for its turn.
