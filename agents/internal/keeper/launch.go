@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -181,7 +182,62 @@ func Bury(socket string, program int, namespace *os.File) {
 		return append(roots, proc.Descendants(roots...)...)
 	})
 	proc.Signal(remains, syscall.SIGKILL)
+	// One that is in the middle of a write finishes that first.
+	for deadline := time.Now().Add(sendTimeout); slices.ContainsFunc(remains, proc.Alive) && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
 	_ = os.Remove(socket)
+}
+
+// EndAll ends the programs of every keeper of an installation, and counts the keepers.
+func EndAll(paths config.Paths, reason string, patience time.Duration) (ended int) {
+	var ending sync.WaitGroup
+	for _, socket := range Sockets(paths) {
+		link, err := Dial(socket)
+		if err != nil {
+			Bury(socket, 0, nil)
+			continue
+		}
+		ended++
+		ending.Go(func() {
+			defer link.Close()
+			_ = link.conn.SetReadDeadline(time.Now().Add(patience))
+			terminal, err := link.Greeting()
+			terminal.Close()
+			link.End(CauseOrdered, reason)
+			for link.Dismiss(); err == nil; {
+				_, err = link.Next()
+			}
+		})
+	}
+	ending.Wait()
+	return ended
+}
+
+// Sweep removes the sockets of keepers that were killed, or never started, before any
+// supervisor knew of them. A young one may be about to listen.
+func Sweep(paths config.Paths) {
+	for _, socket := range Sockets(paths) {
+		if info, err := os.Stat(socket); err != nil || time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		if link, err := Dial(socket); err == nil {
+			link.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			Bury(socket, 0, nil)
+		}
+	}
+}
+
+// Sockets returns where an installation's keepers listen, or did until they were killed.
+func Sockets(paths config.Paths) (sockets []string) {
+	entries, _ := os.ReadDir(paths.SocketDir())
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), socketPrefix) {
+			sockets = append(sockets, filepath.Join(paths.SocketDir(), entry.Name()))
+		}
+	}
+	return sockets
 }
 
 // Yield tells the keeper above this process that its agent's turn is over, for the

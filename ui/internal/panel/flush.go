@@ -6,6 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
@@ -56,7 +57,7 @@ func (f *Flush) Update(msg tea.Msg) Verdict {
 	switch key, onConflict := keyName(msg), f.cursor < len(f.sides); {
 	case key == "y" || key == "Y":
 		return Accepted
-	case key == "n" || key == "esc" || key == "q" || key == "ctrl+c":
+	case key == "n" || key == "N" || key == "esc" || key == "q" || key == "ctrl+c":
 		return Dismissed
 	case onConflict && (key == "right" || key == "space"):
 		f.sides[f.cursor] = (f.sides[f.cursor] + 1) % sideCount

@@ -32,6 +32,9 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	if sb.Name == "" || sb.Kind == control.SandboxExternal {
 		return c.Box(at.Rect, frame, nil)
 	}
+	if sb.Turn == nil && sb.State != control.SandboxRunning {
+		return c.Box(at.Rect, frame, halted(c, sb, at.W-4, at.H-2))
+	}
 	if sb.Turn != nil {
 		frame.Title = c.title("3", fmt.Sprintf("Turn %d", sb.Turn.Number), at.Focused)
 	}
@@ -39,7 +42,7 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
 	}
 	if len(sb.Alerts) > 0 {
-		frame.Footer = c.Hint("w", "why, and what to do")
+		frame.Footer = c.Hint(c.Keys["why"], "why, and what to do")
 	}
 	width, height := at.W-4, at.H-2
 	if height < roomyTurn {
@@ -73,6 +76,18 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 	return c.Box(at.Rect, frame, append(body, past...))
 }
 
+// halted says why there can be no turn, which the panes of an earlier run would hide.
+func halted(c Canvas, sb control.Sandbox, width, height int) []string {
+	if sb.State != control.SandboxUnavailable {
+		return []string{c.Muted.Render("■ The sandbox is " + string(sb.State) + "."), c.offer(c.Keys["start_sandbox"], "starts it")}
+	}
+	lines := clip(c, c.Wrap("✗ "+plain.Line(sb.Problem), width, c.Failure), width, height-1)
+	if sb.Isolation != nil {
+		lines = append(lines, c.offer(c.Keys["start_sandbox"], "brings it back"))
+	}
+	return lines
+}
+
 func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string {
 	if sb.Turn == nil {
 		return c.Muted.Render("· The turn is free.")
@@ -98,7 +113,7 @@ func turnDetail(c Canvas, sb control.Sandbox) string {
 	case sb.Turn != nil && sb.Turn.Prompt != "":
 		return "“" + plain.Line(sb.Turn.Prompt) + "”"
 	case sb.Turn != nil:
-		return c.Muted.Render("until ") + cmp.Or(c.offer("e", "releases it"), c.Muted.Render("it is released"))
+		return c.Muted.Render("until ") + cmp.Or(c.offer(c.Keys["release"], "releases it"), c.Muted.Render("it is released"))
 	}
 	return startHint(c, sb)
 }
@@ -113,6 +128,11 @@ func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 	if len(lines) == 0 && len(sb.Alerts) > 0 {
 		lines = c.Wrap("! "+plain.Line(sb.Alerts[0].Summary), width, c.Waiting)
 	}
+	return clip(c, lines, width, height)
+}
+
+// clip keeps the wrapped lines that fit, and marks the cut.
+func clip(c Canvas, lines []string, width, height int) []string {
 	if len(lines) > height && height > 0 {
 		lines[height-1] = c.Fit(lines[height-1]+" "+lines[height], width)
 	}
@@ -121,9 +141,9 @@ func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 
 func startHint(c Canvas, sb control.Sandbox) string {
 	if len(sb.Agents) == 0 {
-		return c.offer("t", "takes it")
+		return c.offer(c.Keys["take"], "takes it")
 	}
-	return c.offer("r", "runs one") + "  " + c.offer("g", "gives it")
+	return c.offer(c.Keys["run"], "runs one") + "  " + c.offer(c.Keys["give"], "gives it")
 }
 
 func phases(c Canvas, current control.Phase) string {

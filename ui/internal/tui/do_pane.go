@@ -135,7 +135,7 @@ func (m *model) recordPane() tea.Cmd {
 		if strings.Contains(file.Value(), "/") {
 			path = m.absolute(file.Value())
 		}
-		return m.request("recording until you press * again", func(ctx context.Context, sandbox string) error {
+		return m.request("recording until you press "+m.key("record_pane")+" again", func(ctx context.Context, sandbox string) error {
 			if err := os.MkdirAll(folder, 0o700); err != nil {
 				return err
 			}
