@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 	"github.com/baton/baton/ui/internal/team"
+	"github.com/baton/baton/ui/internal/tui"
 )
 
 func (a *app) config() *cobra.Command {
@@ -156,6 +157,9 @@ type (
 
 func checkSettings(path string, asJSON bool) error {
 	s, err := config.Load(path)
+	if err == nil {
+		err = tui.CheckKeys(s, path)
+	}
 	if err != nil {
 		return err
 	}

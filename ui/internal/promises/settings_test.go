@@ -14,6 +14,7 @@ import (
 
 	"github.com/baton/baton/assets"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/tui"
 )
 
 // keysOf returns the kind of value of each key of a file, from the type that package config decodes it into.
@@ -69,7 +70,7 @@ func TestThePrintedDefaultsAreTheDefaults(t *testing.T) {
 
 func TestThePrintedDefaultsShowEveryKey(t *testing.T) {
 	examples := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(assets.DefaultConfig(), "$1")
-	load(t, examples)
+	must(t, tui.CheckKeys(load(t, examples), "assets/config.toml"))
 	var file map[string]any
 	must(t, toml.Unmarshal([]byte(examples), &file))
 	for key := range keysOf(t, "settingsFile") {
