@@ -107,6 +107,7 @@ func FuzzAnErrorNamesItsLine(f *testing.F) {
 func TestErrorsNameTheSetting(t *testing.T) {
 	for content, want := range map[string]string{
 		"\nthme = 'dark'":                        `config.toml:2: unknown setting "thme"`,
+		"[profiles.work]\nbase = 'cluade'":       `config.toml:2: base is "cluade": did you mean "claude"?`,
 		"ttl = 8h":                               "config.toml:1:",
 		"ttl = 'soon'":                           `ttl is "soon"`,
 		"history = -1":                           "history is -1",

@@ -22,6 +22,8 @@ type Profile struct {
 	KeyEnv string `toml:"key_env"`
 }
 
+func profileBases() []string { return []string{"claude", "codex", "gemini", "opencode", "builtin"} }
+
 func (p Profile) tidied() Profile {
 	p.Base, p.URL, p.Model, p.KeyEnv = tidy(p.Base), strings.TrimSpace(p.URL), strings.TrimSpace(p.Model), strings.TrimSpace(p.KeyEnv)
 	p.Command, p.Args, p.Headless = expandAll(p.Command), expandAll(p.Args), expandAll(p.Headless)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -92,8 +94,14 @@ func Load(path string) (Settings, error) {
 
 func (f settingsFile) settings(d document) (s Settings, err error) {
 	s = Settings{Shell: cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell()), History: f.History, LeavePaneKey: "ctrl+]", Profiles: f.Profiles}
-	for name, profile := range s.Profiles {
-		s.Profiles[name] = profile.tidied()
+	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
+		profile := s.Profiles[name].tidied()
+		if profile.Base != "" {
+			if profile.Base, err = choose(d, profile.Base, profileBases(), "profiles", name, "base"); err != nil {
+				return s, err
+			}
+		}
+		s.Profiles[name] = profile
 	}
 	if s.TTL, err = d.duration(f.TTL, 24*time.Hour, "ttl"); err != nil {
 		return s, err

@@ -19,9 +19,10 @@ func (n *number) UnmarshalText(text []byte) error {
 // A span is a duration as it is written: Go's form, days, or units in words.
 type span string
 
-func (s span) parse() (total time.Duration, ok bool) {
+// ParseDuration reads a positive duration as the files take it: "1h30m", "7d" or "2 hours".
+func ParseDuration(text string) (total time.Duration, ok bool) {
 	term := regexp.MustCompile(`^(\d*\.?\d+)\s*(?:(ms)|(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?)\s*`)
-	for rest := tidy(string(s)); rest != ""; {
+	for rest := tidy(text); rest != ""; {
 		found := term.FindStringSubmatch(rest)
 		if found == nil {
 			return 0, false
@@ -46,7 +47,7 @@ func (d document) duration(text span, fallback time.Duration, key ...string) (ti
 	if !d.has(key...) {
 		return fallback, nil
 	}
-	parsed, ok := text.parse()
+	parsed, ok := ParseDuration(string(text))
 	if !ok {
 		return 0, d.errorf(d.line(key...), `%s is %.60q: use a positive duration such as "30m", "8h" or "7d"`, key[len(key)-1], text)
 	}

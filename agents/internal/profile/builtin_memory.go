@@ -13,9 +13,12 @@ import (
 	"github.com/baton/baton/agents"
 )
 
+const memoryVersion = 1
+
 // builtinMemory is the conversation from before a restart. It is kept as gob,
 // since a model's tool arguments need not be valid JSON.
 type builtinMemory struct {
+	Version  int
 	Session  string
 	Messages []agents.Message
 }
@@ -33,6 +36,9 @@ func recallBuiltin(dir, session string) (builtinMemory, error) {
 	if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&saved)
 	}
+	if err == nil && saved.Version != memoryVersion {
+		err = fmt.Errorf("it has format %d, and this baton reads %d", saved.Version, memoryVersion)
+	}
 	if err != nil {
 		return fresh, fmt.Errorf("the earlier conversation cannot be read: %w", err)
 	}
@@ -43,6 +49,7 @@ func recallBuiltin(dir, session string) (builtinMemory, error) {
 }
 
 func (m builtinMemory) save(dir string) error {
+	m.Version = memoryVersion
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(m); err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/config"
 )
 
 func noSubcommand(cmd *cobra.Command, args []string) error {
@@ -91,9 +93,14 @@ func (d *duration) String() string {
 }
 
 func (d *duration) Set(text string) error {
-	parsed, err := time.ParseDuration(text)
-	if err != nil || parsed < 0 {
-		return usageError{"use a duration such as 500ms, 30s, 10m or 48h"}
+	parsed, ok := config.ParseDuration(text)
+	if !ok { // A flag may also be zero.
+		var err error
+		parsed, err = time.ParseDuration(text)
+		ok = err == nil && parsed >= 0
+	}
+	if !ok {
+		return usageError{"use a duration such as 500ms, 30s, 10m or 7d"}
 	}
 	*d = duration(parsed)
 	return nil
