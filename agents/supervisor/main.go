@@ -39,7 +39,9 @@ func Main(args []string, version string) (exitCode int, handled bool) {
 	case len(args) > 0 && args[0] == wire.AgentArg:
 		err = profile.Main(args[1:])
 	case len(args) > 0 && args[0] == wire.ServerArg:
-		if err = serveDetached(args[1:], version); err != nil {
+		if err = serveDetached(args[1:], version); errors.Is(err, errRunning) {
+			err = nil // Any supervisor will do for the client.
+		} else if err != nil {
 			fmt.Print(err) // For the client, if it is still waiting.
 		}
 	default:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/api"
 	"github.com/baton/baton/agents/internal/engine"
 	"github.com/baton/baton/agents/internal/wire"
@@ -93,6 +94,8 @@ func Serve(ctx context.Context, opts Options) error {
 	return err
 }
 
+var errRunning = errors.New("a supervisor is running already: use it, or end it with `baton server stop`")
+
 func becomeOnlySupervisor(ctx context.Context, paths config.Paths) (*flock.Flock, error) {
 	if err := paths.MakeDirs(); err != nil {
 		return nil, err
@@ -100,10 +103,18 @@ func becomeOnlySupervisor(ctx context.Context, paths config.Paths) (*flock.Flock
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 	lock := flock.New(wire.ServerLock(paths))
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
-		return nil, fmt.Errorf("another supervisor holds %s but does not answer: end the process named baton-server (%w)", lock.Path(), err)
+	for other := control.NewClient(control.Options{Paths: paths}); ; time.Sleep(lockRetry) {
+		if locked, err := lock.TryLock(); err != nil || locked {
+			return lock, err
+		}
+		// A client that is killed while its supervisor comes up lets the next one start a second.
+		if status, _ := other.ServerStatus(ctx); status.Running {
+			return nil, errRunning
+		}
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("another supervisor holds %s but does not answer: end the process named baton-server (%w)", lock.Path(), ctx.Err())
+		}
 	}
-	return lock, nil
 }
 
 // listen replaces a stale socket, which is safe while holding the lock.

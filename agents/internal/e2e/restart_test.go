@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
 )
 
 func (u *user) supervisorPID() int {
@@ -146,5 +147,13 @@ func TestAfterARebootAllIsBackAndNoReusedPidIsSignalled(t *testing.T) {
 	u.must(bystander.Process.Signal(syscall.SIGCONT))
 	if err := bystander.Wait(); err == nil || err.Error() != "signal: terminated" {
 		t.Errorf("the bystander ended with %v", err)
+	}
+}
+
+func TestASecondSupervisorLeavesTheClientToTheFirst(t *testing.T) {
+	u := withSandbox(t)
+	first := u.supervisorPID()
+	if said := u.ok(wire.ServerArg, u.paths.Home, u.paths.ConfigFile, u.paths.StateDir); said != "" || u.supervisorPID() != first {
+		t.Errorf("it said %q, and pid %d became %d", said, first, u.supervisorPID())
 	}
 }
