@@ -326,17 +326,30 @@ func TestVanishedRootIsABackendFailure(t *testing.T) {
 	}
 }
 
-func TestUnreadableRegistryIsLeftAlone(t *testing.T) {
-	for content, advice := range map[string]string{
-		`{"version":1,"sandb`: "move it aside", `{"version":2}`: "upgrade",
-		`{"version":1,"sandboxes":{"a":{"id":"a","temp":"/no/such/folder/of/the/users"}}}`: "damaged",
-	} {
+func TestANewerRegistryIsLeftAlone(t *testing.T) {
+	state, content := t.TempDir(), `{"version":2}`
+	path := filepath.Join(state, "registry.json")
+	must(t, os.WriteFile(path, []byte(content), 0o600))
+	_, err := open(t, local.Options{StateDir: state}).Create(t.Context(), sandbox.Spec{})
+	if after, _ := os.ReadFile(path); !strings.Contains(fmt.Sprint(err), "upgrade") || string(after) != content {
+		t.Errorf("error %v, file now %q", err, after)
+	}
+}
+
+func TestADamagedRegistryIsSetAside(t *testing.T) {
+	for _, content := range []string{`{"version":1,"sandb`, `{"version":1,"sandboxes":{"a":{"id":"a","temp":"/no/such/folder/of/the/users"}}}`} {
 		state := t.TempDir()
-		path := filepath.Join(state, "registry.json")
-		must(t, os.WriteFile(path, []byte(content), 0o600))
-		_, err := open(t, local.Options{StateDir: state}).Create(t.Context(), sandbox.Spec{})
-		if after, _ := os.ReadFile(path); !strings.Contains(fmt.Sprint(err), advice) || string(after) != content {
-			t.Errorf("error %v, file now %q", err, after)
+		must(t, os.WriteFile(filepath.Join(state, "registry.json"), []byte(content), 0o600))
+		provider := open(t, local.Options{StateDir: state})
+		made, err := provider.Create(t.Context(), sandbox.Spec{})
+		must(t, err)
+		must(t, provider.Kill(t.Context(), made.ID()))
+		aside, _ := filepath.Glob(filepath.Join(state, "registry.json.damaged-*"))
+		if len(aside) != 1 {
+			t.Fatalf("%q is kept as %v", content, aside)
+		}
+		if kept, _ := os.ReadFile(aside[0]); string(kept) != content {
+			t.Errorf("%q became %q", content, kept)
 		}
 	}
 }
