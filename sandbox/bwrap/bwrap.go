@@ -101,7 +101,8 @@ func (p *Provider) Probe(ctx context.Context) error {
 	args := append(namespaces(sandbox.NetworkNone), systemView().args()...)
 	said, err := exec.CommandContext(ctx, program, append(args, "/bin/sh", "-c", ":")...).CombinedOutput()
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w: bubblewrap cannot make a sandbox here (%s): this host must allow unprivileged user namespaces",
+		return fmt.Errorf("%w: bubblewrap cannot make a sandbox here (%s): allow unprivileged user namespaces, "+
+			"in the sysctl user.max_user_namespaces or, on Ubuntu, with an AppArmor profile for bwrap; or use the docker provider",
 			sandbox.ErrUnavailable, cmp.Or(string(bytes.TrimSpace(said)), err.Error()))
 	}
 	return ctx.Err()

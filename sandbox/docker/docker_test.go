@@ -47,6 +47,8 @@ func TestEngineConformance(t *testing.T) {
 				opts := options(t)
 				if opts.Now = clock.Now; inPlace {
 					opts.RootDir = t.TempDir()
+				} else { // The cluster's tests have a copy on BusyBox.
+					opts.Image = enginetest.GNU
 				}
 				return providertest.Backend{Open: func() sandbox.Provider { return open(t, opts) }, Advance: clock.Advance}
 			})
@@ -101,6 +103,24 @@ func TestEngineEndsALostContainerAndKeepsItsFiles(t *testing.T) {
 	enginetest.Must(t, err)
 	if got := enginetest.Sh(t, sb, "cat a"); got != "unread\n" {
 		t.Errorf("a holds %q", got)
+	}
+}
+
+func TestEngineRefillsAWorkspaceVolumeThatWasDeleted(t *testing.T) {
+	t.Parallel()
+	provider := open(t, options(t))
+	sb := enginetest.Create(t, provider, sandbox.Spec{})
+	for _, content := range []string{"first", "kept"} {
+		enginetest.Must(t, sb.WriteFile(t.Context(), "d/a", strings.NewReader(content), sandbox.WriteOptions{}))
+	}
+	name := nameOf(t, sb)
+	cli(t, "kill", name)
+	cli(t, "rm", "--force", name)
+	cli(t, "volume", "rm", name+"-workspace")
+	sb, err := provider.Reopen(t.Context(), sb.ID(), sandbox.Spec{})
+	enginetest.Must(t, err)
+	if got := enginetest.Sh(t, sb, "cat d/a"); got != "kept" {
+		t.Errorf("d/a holds %q", got)
 	}
 }
 

@@ -59,6 +59,9 @@ func (e *engine) create(ctx context.Context, plan container.Plan) error {
 			delete(own, dir)
 		}
 	}
+	if err := e.dropStaleControl(ctx, own); err != nil {
+		return err
+	}
 	for dir, name := range own {
 		if _, err := e.api.VolumeCreate(ctx, client.VolumeCreateOptions{Name: name, Labels: plan.Labels()}); err != nil {
 			return e.failure(ctx, "make a volume", err)
@@ -73,6 +76,23 @@ func (e *engine) create(ctx context.Context, plan container.Plan) error {
 		return err
 	}
 	return e.giveVolumes(ctx, plan.Name(), own, uid, gid)
+}
+
+// dropStaleControl keeps the control volume from vouching for a workspace volume that is about
+// to be made anew, which would pass for one in which everything was deleted.
+func (e *engine) dropStaleControl(ctx context.Context, volumes map[string]string) error {
+	workspace, copied := volumes[sandbox.WorkspaceDir]
+	if !copied {
+		return nil
+	}
+	_, err := e.api.VolumeInspect(ctx, workspace, client.VolumeInspectOptions{})
+	if errdefs.IsNotFound(err) {
+		_, err = e.api.VolumeRemove(ctx, volumes[container.ControlDir], client.VolumeRemoveOptions{})
+	}
+	if errdefs.IsNotFound(err) {
+		return nil
+	}
+	return e.failure(ctx, "check its volumes", err)
 }
 
 // createContainer checks the limits, which an engine without the cgroups for them drops with a warning.

@@ -54,6 +54,13 @@ func TestTheGateWorksInsideBwrap(t *testing.T) {
 	}
 }
 
+func TestBwrapWithoutNamespacesSaysHowToAllowThem(t *testing.T) {
+	u := withBwrap(t)
+	u.inUserNamespace(1000, "echo 0 >/proc/sys/user/max_user_namespaces")
+	u.start("", "new", "api", "--provider", "bwrap").exits(1, "bwrap: Creating new namespace failed", "sysctl user.max_user_namespaces")
+	u.contains(u.ok("ls", "--json"), "[]")
+}
+
 func TestAnAgentInBwrapActsOnlyAsItself(t *testing.T) {
 	u := withBwrap(t)
 	u.begin()

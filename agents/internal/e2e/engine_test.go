@@ -291,10 +291,24 @@ func TestEngineSurvivesACutConnection(t *testing.T) {
 	u.start("", "flush", "api").exits(1, "127.0.0.1")
 	u.start("", "stop", "api").exits(1, "127.0.0.1")
 	u.holds("big", string(big))
+	u.start("", "flush", "api").exits(1, "127.0.0.1")
 	l.set(0, false)
 	u.ok("start", "api")
+	if log := u.ok("log", "api"); strings.Contains(log, "expired") {
+		t.Errorf("a stop that failed passes for an expiry:\n%s", log)
+	}
+
+	// A stopped copy's files need no engine.
+	u.sh("mkdir d; ln -s ../a d/link; rm a")
+	u.ok("stop", "api", "--no-flush")
+	l.set(0, true)
+	u.start("", "rm", "api").exits(1, "unflushed work in 4 paths")
 	u.ok("flush", "api")
 	u.holds("big", string(big)+"more\n")
+	if target, err := os.Readlink(filepath.Join(u.project, "d/link")); target != "../a" {
+		t.Errorf("the link leads to %q, %v", target, err)
+	}
+	u.ok("rm", "api")
 }
 
 func TestEngineGrantsNoTurnWhileACutOffWriterMayRun(t *testing.T) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -137,6 +138,19 @@ var onEveryIsolatedProvider = map[string]func(isolated){
 		u.awaitBegan()
 		u.must(syscall.Kill(-j.Process.Pid, syscall.SIGINT))
 		j.exits(7)
+	},
+
+	"ACommandEndsWithItsReader": func(u isolated) {
+		u.begin()
+		const script = `{ baton exec api -- sh -c "$0" 2>&3; echo "exit $?" >&3; } | head -n 1 >/dev/null`
+		for program, want := range map[string]string{"yes": "exit 141", "trap '' PIPE; yes 2>/dev/null": "exit 1"} {
+			cmd := exec.CommandContext(u.Context(), "sh", "-c", "exec 3>&1; "+script, program)
+			cmd.Env, cmd.Dir = u.env, u.project
+			// In a container the second is ended, with 143.
+			if out, err := cmd.Output(); err != nil || !strings.HasPrefix(string(out), want) {
+				u.Errorf("%s: got %q, %v", program, out, err)
+			}
+		}
 	},
 
 	"ATakeoverPausesTheHolder": func(u isolated) {

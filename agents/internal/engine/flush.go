@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -71,7 +72,9 @@ func (e *Engine) runningOn(folder string) []*box {
 
 // flushCopy needs b.ops. It wakes a stopped copy for as long as it takes.
 func (e *Engine) flushCopy(ctx context.Context, b *box, opts workspace.FlushOptions) (result workspace.FlushResult, err error) {
-	e.expireIfDue(ctx, b)
+	if err := e.letGo(ctx, b); err != nil {
+		return result, err
+	}
 	e.mu.Lock()
 	live, stored := b.live, b.Sandbox
 	e.mu.Unlock()
@@ -79,7 +82,7 @@ func (e *Engine) flushCopy(ctx context.Context, b *box, opts workspace.FlushOpti
 	if live != nil {
 		ws = live.workspace
 	} else {
-		if ws, err = e.wake(ctx, stored); err != nil {
+		if ws, err = e.wake(ctx, stored, len(opts.KeepHost) > 0); err != nil {
 			return result, b.explain(err)
 		}
 		defer func() {
@@ -92,17 +95,38 @@ func (e *Engine) flushCopy(ctx context.Context, b *box, opts workspace.FlushOpti
 	return result, err
 }
 
-func (e *Engine) wake(ctx context.Context, stored ledger.Sandbox) (*workspace.Workspace, error) {
+// A shelver has the files of a stopped copy on this host, and can read them without a container.
+type shelver interface {
+	Shelved(ctx context.Context, id string) (sandbox.Sandbox, error)
+}
+
+// A shelf serves one such copy to a workspace.
+type shelf struct {
+	sandbox.Provider
+	copy sandbox.Sandbox
+}
+
+func (s shelf) Connect(context.Context, string) (sandbox.Sandbox, error) { return s.copy, nil }
+
+func (shelf) Kill(context.Context, string) error { return nil }
+
+func (e *Engine) wake(ctx context.Context, stored ledger.Sandbox, toWrite bool) (*workspace.Workspace, error) {
 	stored.TTL = time.Hour // Its own may be too short to get started in.
 	opts, err := e.workspaceOptions(stored)
 	if err != nil {
 		return nil, err
 	}
-	ws, err := workspace.New(opts)
-	if err != nil {
+	var shelved sandbox.Sandbox
+	if provider, can := opts.Provider.(shelver); can && !toWrite {
+		shelved, _ = provider.Shelved(ctx, stored.ProviderID) // Reviving it says what is wrong, if anything is.
+	}
+	if shelved != nil {
+		opts.Provider = shelf{opts.Provider, shelved}
+	} else if _, err := revive(ctx, opts.Provider, stored); err != nil {
 		return nil, err
 	}
-	if _, err := revive(ctx, opts.Provider, stored); err != nil {
+	ws, err := workspace.New(opts)
+	if err != nil {
 		return nil, err
 	}
 	return ws, ws.Start(context.WithoutCancel(ctx))

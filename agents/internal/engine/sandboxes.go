@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -54,7 +55,9 @@ func (e *Engine) Allow(ctx context.Context, name string) error {
 // Start resumes a stopped or expired sandbox.
 func (e *Engine) Start(ctx context.Context, name string) error {
 	return e.change(name, func(b *box) error {
-		e.expireIfDue(ctx, b)
+		if err := e.letGo(ctx, b); err != nil {
+			return err
+		}
 		e.mu.Lock()
 		state, connected := b.State, b.live != nil && b.live.problem == nil
 		e.mu.Unlock()
@@ -74,6 +77,20 @@ func (e *Engine) Start(ctx context.Context, name string) error {
 		}
 		return b.explain(err)
 	})
+}
+
+// letGo needs b.ops. It halts a box whose provider sandbox is no longer live: that has
+// expired, or an earlier halt could not reach its engine.
+func (e *Engine) letGo(ctx context.Context, b *box) error {
+	e.mu.Lock()
+	state, live := b.State, b.live
+	e.mu.Unlock()
+	if state == control.SandboxRunning || live == nil {
+		e.expireIfDue(ctx, b)
+	} else if _, err := live.sandbox.Info(ctx); errors.Is(err, sandbox.ErrNotFound) {
+		return e.halt(ctx, b, state)
+	}
+	return nil
 }
 
 // Stop ends a sandbox's processes and turns, and then flushes a copy.

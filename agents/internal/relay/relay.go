@@ -11,8 +11,8 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 	"syscall"
+	"time"
 	"unicode"
 
 	"github.com/baton/baton/agents/internal/backend"
@@ -28,6 +28,8 @@ const (
 	passPrefix = "BATON_PASS_"
 	// exitFailed is what baton exits with when the failure is its own.
 	exitFailed = 125
+	// pipeGrace lets the output that is on its way arrive.
+	pipeGrace = time.Second
 )
 
 type order struct {
@@ -118,21 +120,14 @@ func (r *relay) start(ctx context.Context) (sandbox.Sandbox, sandbox.Process, er
 		return nil, nil, err
 	}
 	if r.terminal == nil {
-		r.cmd.Stdout, r.cmd.Stderr = pipeEnd{os.Stdout, r.closedPipe(ctx, sb)}, pipeEnd{os.Stderr, r.closedPipe(ctx, sb)}
+		closed := r.closedPipe(ctx, sb)
+		r.cmd.Stdout, r.cmd.Stderr = pipeEnd{os.Stdout, closed}, pipeEnd{os.Stderr, closed}
 	}
 	process, err := sb.Start(ctx, r.cmd)
 	return sb, process, err
 }
 
-func (r *relay) explain(err error) string {
-	switch {
-	case errors.Is(err, sandbox.ErrUnavailable):
-		return fmt.Sprintf("%v; `baton start %s` brings the sandbox back", err, r.Name)
-	case errors.Is(err, sandbox.ErrOutOfMemory):
-		return err.Error() + ": make a sandbox with more --memory"
-	}
-	return err.Error()
-}
+func (r *relay) explain(err error) string { return backend.Advise(err, r.Name).Error() }
 
 // printable keeps what an engine or a container said from being an escape sequence.
 func printable(text string) string {
@@ -163,8 +158,23 @@ func (r *relay) signal(ctx context.Context, sb sandbox.Sandbox, number syscall.S
 }
 
 // closedPipe ends a program whose reader has left, as in `baton exec api -- yes | head`.
-func (r *relay) closedPipe(ctx context.Context, sb sandbox.Sandbox) func() {
-	return sync.OnceFunc(func() { go r.signal(ctx, sb, syscall.SIGPIPE) })
+// One that ignores SIGPIPE, as Python does, counts on a write to fail, which none does in a
+// container. So if it is still writing a little later, it gets SIGTERM.
+func (r *relay) closedPipe(ctx context.Context, sb sandbox.Sandbox) (wrote func()) {
+	writes := make(chan struct{})
+	go func() {
+		for _, number := range []syscall.Signal{syscall.SIGPIPE, syscall.SIGTERM} {
+			<-writes
+			r.signal(ctx, sb, number)
+			time.Sleep(pipeGrace)
+		}
+	}()
+	return func() {
+		select {
+		case writes <- struct{}{}:
+		default:
+		}
+	}
 }
 
 type pipeEnd struct {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,7 +109,9 @@ func (b *box) Signal(ctx context.Context, cmd sandbox.Command, signal syscall.Si
 
 func (r *remote) signal(ctx context.Context, cmd sandbox.Command, name string) error {
 	_, err := r.do(ctx, request{script: words("signal", cmd.Tag, name), early: true, readOnly: cmd.ReadOnly})
-	if err != nil {
+	if err != nil && !isSilence(err) {
+		ctx, cancel := context.WithTimeout(ctx, statePatience)
+		defer cancel()
 		if state, err := r.engine.State(ctx, r.ref); err == nil && !state.Running {
 			return nil
 		}
@@ -132,12 +133,17 @@ func (b *box) Watch(ctx context.Context, report func(error)) {
 			tell(b.remote.explain(ctx, err))
 		} else {
 			tell(nil)
-			spare := context.AfterFunc(ctx, sh.close)
-			_ = sh.await(io.Discard, io.Discard, false)
-			sh.close()
-			if pause = time.Second; spare() {
+			sh.stdout.drain()
+			sh.stderr.drain()
+			select {
+			case <-ctx.Done():
+			case <-sh.ended:
 				tell(b.remote.problem(ctx))
+			case problem := <-b.remote.hung:
+				tell(problem)
 			}
+			sh.close()
+			pause = time.Second
 		}
 		select {
 		case <-ctx.Done():

@@ -59,13 +59,16 @@ type process struct {
 }
 
 // run runs one of baton's own commands to its end, even before the workspace is ready.
-func (r *remote) run(ctx context.Context, cmd sandbox.Command) (int, error) {
-	p, err := r.start(ctx, cmd, true)
-	if err != nil {
-		return 0, err
-	}
-	p.supervise(ctx, func() {})
-	return p.Wait()
+func (r *remote) run(ctx context.Context, cmd sandbox.Command) (code int, err error) {
+	err = whileAnswering(ctx, r.engine, func(ctx context.Context) error {
+		p, err := r.start(ctx, cmd, true)
+		if err == nil {
+			p.supervise(ctx, func() {})
+			code, err = p.Wait()
+		}
+		return err
+	})
+	return code, err
 }
 
 func (r *remote) start(ctx context.Context, cmd sandbox.Command, early bool) (*process, error) {
@@ -74,7 +77,11 @@ func (r *remote) start(ctx context.Context, cmd sandbox.Command, early bool) (*p
 	if err != nil {
 		return nil, err
 	}
-	sh, err := dial(ctx, r.engine, r.ref, cmd.Tag, Exec{ReadOnly: cmd.ReadOnly, TTY: cmd.PTY != nil})
+	var sh *shell
+	err = whileAnswering(ctx, r.engine, func(ctx context.Context) (err error) {
+		sh, err = dial(ctx, r.engine, r.ref, cmd.Tag, Exec{ReadOnly: cmd.ReadOnly, TTY: cmd.PTY != nil})
+		return err
+	})
 	if err != nil {
 		return nil, r.explain(ctx, err)
 	}
@@ -88,7 +95,7 @@ func (r *remote) start(ctx context.Context, cmd sandbox.Command, early bool) (*p
 	}
 	switch {
 	case !spare() || err != nil:
-		err = errors.Join(r.explain(ctx, cmp.Or(err, ctx.Err())), p.kill(ctx))
+		err = p.abandon(ctx, cmp.Or(err, ctx.Err()))
 	case answer == "started":
 		return p, nil
 	case answer == "no-program":
@@ -180,11 +187,7 @@ func (p *process) supervise(ctx context.Context, finished func()) {
 	}
 	switch {
 	case err != nil:
-		// With its connection gone, it would run on unseen.
-		survived := p.kill(ctx)
-		if p.code, p.err = exitKilled, p.remote.explain(ctx, err); survived != nil {
-			p.err = errors.Join(context.Cause(ctx), fmt.Errorf("the command may still be running: %w", survived))
-		}
+		p.code, p.err = exitKilled, p.abandon(ctx, err)
 	case outOfMemory && p.code == exitKilled && p.memory > 0:
 		p.err = fmt.Errorf("%w: the sandbox's limit is %s", sandbox.ErrOutOfMemory, humanize.IBytes(uint64(p.memory)))
 	case outOfMemory && p.code == exitKilled:
@@ -194,10 +197,14 @@ func (p *process) supervise(ctx context.Context, finished func()) {
 	}
 }
 
-func (p *process) kill(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endPatience)
+// abandon ends a command whose connection has failed, since it would run on unseen, and says why.
+func (p *process) abandon(ctx context.Context, failure error) error {
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endPatience)
 	defer cancel()
-	return p.remote.signal(ctx, p.cmd, "KILL")
+	if survived := p.remote.signal(ending, p.cmd, "KILL"); survived != nil {
+		return errors.Join(context.Cause(ctx), fmt.Errorf("the command may still be running: %w", survived))
+	}
+	return p.remote.explain(ctx, failure)
 }
 
 func (p *process) Wait() (int, error) {

@@ -49,18 +49,15 @@ func (e *entry) distrust() { e.Content, e.stamp = rand.Text(), tree.Stamp{} }
 
 var errGarbled = fmt.Errorf("%w: the container's stat gave output that cannot be read", sandbox.ErrUnavailable)
 
-// parseEntries reads what look and list print: stat's records, and then pairs of a link and
-// its target. Relative paths start in dir. The container is not trusted to keep to that.
+// parseEntries reads what look and list print: stat's records, and then what targets
+// prints, if anything. Relative paths start in dir. The container is not trusted to keep to that.
 func parseEntries(output, dir string) ([]entry, error) {
-	parts := strings.Split(output, "\x00")
-	records, known := strings.CutPrefix(strings.TrimSuffix(parts[0], "\n"), "//")
+	stats, links, _ := strings.Cut(output, "\x00")
+	records, known := strings.CutPrefix(strings.TrimSuffix(stats, "\n"), "//")
 	if !known {
 		return nil, errGarbled
 	}
-	targets := map[string]string{}
-	for i := 1; i+1 < len(parts); i += 2 {
-		targets[parts[i]] = strings.TrimSuffix(parts[i+1], "\n")
-	}
+	targets := parseTargets(links)
 	var entries []entry
 	for record := range strings.SplitSeq(records, "\n//") {
 		e, err := parseEntry(record)
@@ -74,6 +71,14 @@ func parseEntries(output, dir string) ([]entry, error) {
 		entries = append(entries, e)
 	}
 	return entries, nil
+}
+
+func parseTargets(output string) map[string]string {
+	targets := map[string]string{}
+	for parts := strings.Split(output, "\x00"); len(parts) > 1; parts = parts[2:] {
+		targets[parts[0]] = strings.TrimSuffix(parts[1], "\n")
+	}
+	return targets
 }
 
 func parseEntry(record string) (e entry, _ error) {

@@ -119,7 +119,7 @@ func (f *files) WriteFile(ctx context.Context, name string, content io.Reader, o
 			return err
 		}
 		written.distrust()
-		return f.mirror.record(ctx, at.Path, []entry{written}, map[string]string{written.Content: draft.Name()})
+		return f.mirror.noteWritten(ctx, written, draft.Name())
 	})
 }
 

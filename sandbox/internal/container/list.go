@@ -40,7 +40,7 @@ func (d depth) tests() []string {
 	return tests
 }
 
-// list describes dir and what is in it, sorted by path, with one request.
+// list describes dir and what is in it, sorted by path.
 func (r *remote) list(ctx context.Context, dir string, d depth) ([]entry, error) {
 	var output strings.Builder
 	warnings, err := r.do(ctx, request{script: words("list", dir) + " " + words(d.tests()...), output: &output, early: d == wholeUntouched})
@@ -71,7 +71,26 @@ func (r *remote) list(ctx context.Context, dir string, d depth) ([]entry, error)
 	if denied { // A folder would pass for empty.
 		return nil, fmt.Errorf("%w: part of %s cannot be listed: %.300s", sandbox.ErrUnavailable, dir, warnings)
 	}
-	return entries, nil
+	return entries, r.readLinks(ctx, entries)
+}
+
+// readLinks fills in the targets. A second find for them would cost a third of a listing.
+func (r *remote) readLinks(ctx context.Context, entries []entry) error {
+	var links []string
+	for _, e := range entries {
+		if e.isLink() {
+			links = append(links, e.Path)
+		}
+	}
+	if len(links) == 0 {
+		return nil
+	}
+	output, err := r.ask(ctx, request{script: "targets " + words(links...), early: true})
+	targets := parseTargets(output)
+	for i, e := range entries {
+		entries[i].Target = targets[e.Path]
+	}
+	return err
 }
 
 // judge compares an entry with a file that the container's user made just before the listing.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -130,12 +129,12 @@ func (l *loader) discard() {
 
 // restore fills a new container from the mirror.
 func (f *files) restore(ctx context.Context) error {
-	entries, _, err := f.mirror.load()
-	if err != nil || len(entries) <= 1 {
+	entries, err := f.mirror.restorable()
+	if err != nil || len(entries) == 0 {
 		return err
 	}
 	return f.Load(ctx, func(put tree.Putter) error {
-		for _, e := range entries[1:] {
+		for _, e := range entries {
 			if err := f.restoreOne(e, put); err != nil {
 				return err
 			}
@@ -144,24 +143,15 @@ func (f *files) restore(ctx context.Context) error {
 	})
 }
 
-// restoreOne passes over a file that was listed and never read, such as a build's output.
 func (f *files) restoreOne(e entry, put tree.Putter) error {
 	restored := tree.Entry{Path: strings.TrimPrefix(e.Path, sandbox.WorkspaceDir+"/"), Mode: e.Mode, ModTime: e.ModTime, Target: e.Target}
-	if e.Mode.IsDir() || (e.isLink() && e.Target != "") {
+	if !e.Mode.IsRegular() {
 		return put(restored, nil)
 	}
-	for _, content := range []string{e.Content, e.Earlier} {
-		if content == "" {
-			continue
-		}
-		file, err := os.Open(f.mirror.path(content))
-		if err == nil {
-			defer file.Close()
-			return put(restored, file)
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			return hostfs.Unavailable(err)
-		}
+	file, err := os.Open(f.mirror.path(e.Content))
+	if err != nil {
+		return hostfs.Unavailable(err)
 	}
-	return nil
+	defer file.Close()
+	return put(restored, kept{file})
 }

@@ -2,7 +2,9 @@ package container
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -34,7 +36,9 @@ const (
 //
 //	index      the last listing; gob, since names may not be UTF-8
 //	contents/  the files, by entry.Content
+//	written/   a note of each file that baton has written since that listing
 //	drafts/    transfers under way
+//	shelved    there while no container has anything newer
 type mirror struct{ dir string }
 
 type index struct {
@@ -61,11 +65,22 @@ func (m mirror) subfolder(name string) (string, error) {
 	return dir, nil
 }
 
+// A kept file is one of the mirror's own, which never change.
+type kept struct{ *os.File }
+
 // draft copies content into a new file, which the caller closes, and keeps or removes.
 func (m mirror) draft(content io.Reader) (_ *os.File, size int64, err error) {
 	dir, err := m.subfolder("drafts")
 	if err != nil {
 		return nil, 0, err
+	}
+	if own, is := content.(kept); is {
+		name := filepath.Join(dir, rand.Text())
+		// Its new time keeps it from passing for a draft that a crash has left.
+		if info, err := own.Stat(); err == nil && os.Chtimes(own.Name(), time.Time{}, time.Now()) == nil && os.Link(own.Name(), name) == nil {
+			file, err := os.Open(name)
+			return file, info.Size(), hostfs.Unavailable(err)
+		}
 	}
 	file, err := os.CreateTemp(dir, "")
 	if err != nil {
@@ -98,7 +113,7 @@ func (m mirror) load() (entries []entry, encoded []byte, err error) {
 	var stored index
 	name := filepath.Join(m.dir, "index")
 	if encoded, err = os.ReadFile(name); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
+		stored.Version, err = mirrorVersion, nil
 	} else if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&stored)
 	}
@@ -108,7 +123,42 @@ func (m mirror) load() (entries []entry, encoded []byte, err error) {
 	case stored.Version != mirrorVersion:
 		return nil, nil, hostfs.Unavailable(fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", name, stored.Version, mirrorVersion))
 	}
-	return stored.Entries, encoded, nil
+	entries, err = m.withWritten(stored.Entries)
+	return entries, encoded, err
+}
+
+func (m mirror) lock(ctx context.Context) (unlock func(), _ error) {
+	lock := flock.New(filepath.Join(m.dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		return nil, cmp.Or(ctx.Err(), hostfs.Unavailable(err))
+	}
+	return func() { lock.Close() }, nil
+}
+
+// restorable returns what is below the workspace, each file with the last content that was
+// read of it. It passes over one that was listed and never read, such as a build's output.
+func (m mirror) restorable() (restorable []entry, _ error) {
+	entries, _, err := m.load()
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		keep := e.Mode.IsDir() || (e.isLink() && e.Target != "")
+		for _, content := range []string{e.Content, e.Earlier} {
+			if keep || content == "" {
+				continue
+			}
+			if info, err := os.Stat(m.path(content)); err == nil {
+				keep, e.Content, e.Size = true, content, info.Size()
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return nil, hostfs.Unavailable(err)
+			}
+		}
+		if keep && e.Path != sandbox.WorkspaceDir {
+			restorable = append(restorable, e)
+		}
+	}
+	return restorable, nil
 }
 
 // record replaces what the index says of top with a listing of it, and keeps the drafts
@@ -117,11 +167,11 @@ func (m mirror) record(ctx context.Context, top string, listing []entry, drafts 
 	if !tree.Within(top, sandbox.WorkspaceDir) {
 		return nil
 	}
-	lock := flock.New(filepath.Join(m.dir, "lock"))
-	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
-		return errors.Join(ctx.Err(), hostfs.Unavailable(err))
+	unlock, err := m.lock(ctx)
+	if err != nil {
+		return err
 	}
-	defer lock.Close()
+	defer unlock()
 	old, before, err := m.load()
 	if err != nil {
 		return err
@@ -134,10 +184,16 @@ func (m mirror) record(ctx context.Context, top string, listing []entry, drafts 
 	stored := m.contents()
 	merged := merge(old, top, listing, stored)
 	var after bytes.Buffer
-	if err := gob.NewEncoder(&after).Encode(index{mirrorVersion, merged}); err != nil || bytes.Equal(before, after.Bytes()) {
+	if err := gob.NewEncoder(&after).Encode(index{mirrorVersion, merged}); err != nil {
 		return err
 	}
-	if err := hostfs.WritePrivate(context.WithoutCancel(ctx), filepath.Join(m.dir, "index"), &after); err != nil {
+	if !bytes.Equal(before, after.Bytes()) {
+		err = hostfs.WritePrivate(context.WithoutCancel(ctx), filepath.Join(m.dir, "index"), &after)
+	}
+	if err == nil {
+		err = os.RemoveAll(m.writtenDir())
+	}
+	if err != nil {
 		return hostfs.Unavailable(err)
 	}
 	m.collect(merged, stored)

@@ -154,7 +154,7 @@ func (p *Provider) start(ctx context.Context, entry *registry.Entry) (sandbox.Sa
 		}
 		plan.HostRoot, plan.HostTemp = entry.Record.Root, entry.Record.Temp
 	}
-	if err := p.opts.Engine.Start(ctx, plan); err != nil {
+	if err := whileAnswering(ctx, p.opts.Engine, func(ctx context.Context) error { return p.opts.Engine.Start(ctx, plan) }); err != nil {
 		return nil, err
 	}
 	if err := p.prepare(ctx, b, plan); err != nil {
@@ -193,6 +193,9 @@ func (p *Provider) prepare(ctx context.Context, b *box, plan Plan) error {
 	if err == nil && found == "" && !b.InPlace() {
 		err = (&files{remote: b.remote, mirror: mirror{b.Record.Root}, use: b.Use}).restore(ctx)
 	}
+	if err == nil && !b.InPlace() { // Only now, so that a start which fails leaves the files readable.
+		err = hostfs.Unavailable(os.RemoveAll(mirror{b.Record.Root}.shelvedFile()))
+	}
 	if err == nil {
 		_, err = run(ctx, b.beatScript()+" && : >|"+readyFile)
 		b.noteBeat()
@@ -230,7 +233,7 @@ func (p *Provider) remote(id string) *remote {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.remotes[id] == nil {
-		p.remotes[id] = &remote{sessions: sessions{engine: p.opts.Engine, ref: Ref{Owner: p.owner, ID: id}}, fetching: make(chan struct{}, maxIdle-1)}
+		p.remotes[id] = &remote{sessions: sessions{engine: p.opts.Engine, ref: Ref{Owner: p.owner, ID: id}, hung: make(chan error)}, fetching: make(chan struct{}, maxIdle-1)}
 	}
 	return p.remotes[id]
 }

@@ -38,7 +38,7 @@ func (r *remote) explain(ctx context.Context, err error) error {
 	switch {
 	case said == notReady:
 		return fmt.Errorf("%w: %s has not been given its files", sandbox.ErrUnavailable, r.ref.Name())
-	case err == nil || refused || local:
+	case err == nil || refused || local || isSilence(err):
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -55,6 +55,14 @@ func (r *remote) explain(ctx context.Context, err error) error {
 	return fmt.Errorf("%w: %s: %s", sandbox.ErrUnavailable, r.ref.Name(), err.Error())
 }
 
+// ended is the error of a container that takes a Reopen to bring back.
+type ended struct{ error }
+
+func (e ended) Unwrap() error { return e.error }
+
+// ContainerEnded lets a caller tell it from an engine that is down, which needs other advice.
+func (ended) ContainerEnded() {}
+
 // problem is nil for a container that runs. An engine learns of an end a little after its
 // streams do, so that answer is asked for again.
 func (r *remote) problem(ctx context.Context) error {
@@ -66,9 +74,9 @@ func (r *remote) problem(ctx context.Context) error {
 		case err != nil:
 			return err
 		case state.OutOfMemory:
-			return fmt.Errorf("%w: %s was %w: raise its memory limit", sandbox.ErrUnavailable, r.ref.Name(), sandbox.ErrOutOfMemory)
+			return ended{fmt.Errorf("%w: %s was %w", sandbox.ErrUnavailable, r.ref.Name(), sandbox.ErrOutOfMemory)}
 		case !state.Running:
-			return fmt.Errorf("%w: %s", sandbox.ErrUnavailable, state.Cause)
+			return ended{fmt.Errorf("%w: %s", sandbox.ErrUnavailable, state.Cause)}
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -61,12 +62,20 @@ func (p *Provider) retireUnlessLive(ctx context.Context, id string) error {
 	}
 	root, err := p.registry.MadeRoot(ctx, id)
 	if err == nil && root != "" {
-		err = p.save(ctx, id, mirror{root})
+		err = p.shelve(ctx, id, mirror{root})
 	}
 	if err != nil {
 		return fmt.Errorf("fetch the files of %s, which stays until that works: %w", p.plan(id).Name(), err)
 	}
 	return p.remove(ctx, id)
+}
+
+func (p *Provider) shelve(ctx context.Context, id string, m mirror) error {
+	if err := whileAnswering(ctx, p.opts.Engine, func(ctx context.Context) error { return p.save(ctx, id, m) }); err != nil {
+		return err
+	}
+	_ = os.WriteFile(m.shelvedFile(), nil, 0o600) // Without it, the files are read through a new container.
+	return nil
 }
 
 func (p *Provider) save(ctx context.Context, id string, to mirror) error {
@@ -92,5 +101,5 @@ func (p *Provider) remove(ctx context.Context, id string) error {
 	p.mu.Lock()
 	delete(p.remotes, id)
 	p.mu.Unlock()
-	return p.opts.Engine.Remove(ctx, r.ref)
+	return whileAnswering(ctx, p.opts.Engine, func(ctx context.Context) error { return p.opts.Engine.Remove(ctx, r.ref) })
 }

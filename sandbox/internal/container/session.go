@@ -23,6 +23,8 @@ const (
 type sessions struct {
 	engine Engine
 	ref    Ref
+	// hung tells a watch that a request has found the engine silent.
+	hung chan error
 
 	mu    sync.Mutex
 	idle  []*shell
@@ -62,6 +64,20 @@ func (r refusal) Unwrap() error {
 // do returns what the script said on stderr. An error that is no refusal, and not the
 // output's or the context's, is the connection's.
 func (s *sessions) do(ctx context.Context, r request) (warnings string, err error) {
+	err = whileAnswering(ctx, s.engine, func(ctx context.Context) (err error) {
+		warnings, err = s.try(ctx, r)
+		return err
+	})
+	if isSilence(err) {
+		select {
+		case s.hung <- err:
+		default:
+		}
+	}
+	return warnings, err
+}
+
+func (s *sessions) try(ctx context.Context, r request) (warnings string, err error) {
 	if !r.early {
 		r.script = "[ -e " + readyFile + " ] || fail " + notReady + "; " + r.script
 	}

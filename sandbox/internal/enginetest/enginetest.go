@@ -19,6 +19,7 @@ import (
 // The images that .ci/engines builds.
 const (
 	Image        = "localhost/busybox:test"
+	GNU          = "localhost/gnu:test"
 	ShAndTar     = "localhost/sh-tar:test"
 	WithoutShell = "localhost/no-shell:test"
 )

@@ -11,7 +11,7 @@ count_memory_kills() {
 # left in the background keeps the streams open. The caller defines prepare and finish.
 run() {
     exec 3>&2 2>/dev/null
-    trap : HUP INT QUIT TERM
+    trap : HUP INT QUIT TERM PIPE ALRM USR1 USR2
     count_memory_kills
     before=$kills
     (

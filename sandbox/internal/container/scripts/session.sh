@@ -16,7 +16,16 @@ look() {
     printf '%s\0' $depth
     stat -c "$format" "$at" || exit
     printf '\0'
-    [ ! -L "$at" ] || { printf '%s\0' "$at" && readlink "$at" && printf '\0'; }
+    [ ! -L "$at" ] || targets "$at"
+}
+
+# targets LINK... prints each with its target, which is empty if it is a link no longer.
+targets() {
+    for link; do
+        printf '%s\0' "$link"
+        readlink "$link" || [ $? -lt 128 ] || fail 'the listing was killed'
+        printf '\0'
+    done
 }
 
 # list FOLDER TEST... describes all in a folder but for what is below a match of find's
@@ -26,9 +35,6 @@ list() {
     shift
     : >|/.baton/clock.$$ && stat -c "$format" /.baton/clock.$$ || exit
     find . \( "$@" \) -prune -exec stat -c "$format" {} + -o -exec stat -c "$format" {} +
-    [ $? -lt 128 ] || fail 'the listing was killed'
-    printf '\0'
-    find . -type d \( "$@" \) -prune -o -type l -exec sh -c 'for link; do printf "%s\0" "$link"; readlink "$link"; printf "\0"; done' sh {} +
     [ $? -lt 128 ] || fail 'the listing was killed'
 }
 
