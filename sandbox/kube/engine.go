@@ -78,7 +78,7 @@ func (e *engine) Start(ctx context.Context, plan container.Plan) error {
 		err = e.follow(waiting, found)
 	}
 	if err != nil && waiting.Err() != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w: the pod is still %s after %v (%s): ask for less, or give it longer",
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: the pod is still %s after %v (%s): ask for less, or raise the start timeout",
 			sandbox.ErrUnavailable, found.Status.Phase, e.opts.StartTimeout, found.obstacle()))
 	}
 	return err

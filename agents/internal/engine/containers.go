@@ -16,6 +16,9 @@ import (
 const (
 	signalPatience = 5 * time.Second
 	signalRetry    = 2 * time.Second
+	// containerEndTries is how many times endTimeout a turn may take to end, which allows
+	// for a provider to find that its engine hangs.
+	containerEndTries = 6
 )
 
 // watchContainer keeps a box's problem up to date.

@@ -136,6 +136,10 @@ func (e *Engine) deleteCopy(ctx context.Context, stored ledger.Sandbox) error {
 	if err := e.discard(ctx, stored); err != nil {
 		return err
 	}
+	return e.deleteSyncFile(stored)
+}
+
+func (e *Engine) deleteSyncFile(stored ledger.Sandbox) error {
 	if err := os.Remove(e.syncFile(stored.ProviderID)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -62,6 +62,8 @@ func (e *Engine) discard(ctx context.Context, stored ledger.Sandbox) error {
 	if err == nil {
 		err = sandbox.Discard(ctx, provider, stored.ProviderID)
 	}
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	defer cancel()
 	if stored.Provider.Remote() && errors.Is(err, sandbox.ErrUnavailable) && provider != nil && provider.Probe(ctx) != nil {
 		return nil //nolint:nilerr // See above.
 	}

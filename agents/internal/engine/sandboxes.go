@@ -177,7 +177,12 @@ func (e *Engine) endAll(ctx context.Context, b *box, state control.SandboxState,
 	ending := e.endLeasesLocked(b, reason, func(*lease) bool { return true })
 	ending = append(ending, e.endProgramsLocked(b, reason)...)
 	e.mu.Unlock()
-	return awaitEnded(ctx, ending...)
+	err := awaitEnded(ctx, ending...)
+	// No process is stuck if a turn's end waits for an engine: to signal, and for a checkpoint.
+	for tries := 1; errors.Is(err, errWontDie) && b.Provider.Remote() && tries < containerEndTries; tries++ {
+		err = awaitEnded(ctx, ending...)
+	}
+	return err
 }
 
 // Remove forgets a sandbox, and deletes the files of a copy.
@@ -210,10 +215,13 @@ func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOpt
 		if err == nil {
 			err = errors.Join(os.RemoveAll(e.agentsDir(b)), e.deleteHistory(b))
 		}
-		if err == nil && b.Kind == control.SandboxCopy {
-			err = e.deleteCopy(context.WithoutCancel(ctx), e.stored(b))
+		switch {
+		case err != nil || b.Kind != control.SandboxCopy:
+			return err
+		case b.Provider.Remote(): // It is discarded already.
+			return e.deleteSyncFile(e.stored(b))
 		}
-		return err
+		return e.deleteCopy(ctx, e.stored(b))
 	})
 }
 

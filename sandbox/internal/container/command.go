@@ -98,6 +98,8 @@ func (r *remote) start(ctx context.Context, cmd sandbox.Command, early bool) (*p
 		err = p.abandon(ctx, cmp.Or(err, ctx.Err()))
 	case answer == "started":
 		return p, nil
+	case answer == "no-program" && strings.Contains(program, "/"):
+		err = fmt.Errorf("program %q: %w", program, hostproc.NoProgram("it is no executable file in the sandbox"))
 	case answer == "no-program":
 		err = fmt.Errorf("program %q: %w", program, hostproc.NoProgram("the sandbox's image has none: install it there, or choose another image"))
 	case answer == "no-folder":

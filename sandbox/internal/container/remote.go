@@ -37,7 +37,7 @@ func (r *remote) explain(ctx context.Context, err error) error {
 	_, local := errors.AsType[localError](err)
 	switch {
 	case said == notReady:
-		return fmt.Errorf("%w: %s has not been given its files", sandbox.ErrUnavailable, r.ref.Name())
+		return ended{fmt.Errorf("%w: %s has not been given its files", sandbox.ErrUnavailable, r.ref.Name())}
 	case err == nil || refused || local || isSilence(err):
 		return err
 	case ctx.Err() != nil:
