@@ -65,7 +65,7 @@ func (e *Engine) discard(ctx context.Context, stored ledger.Sandbox) error {
 	ctx, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
 	if stored.Provider.Remote() && errors.Is(err, sandbox.ErrUnavailable) && provider != nil && provider.Probe(ctx) != nil {
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	return err
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // Kill fetches a copy's files, and deletes its containers. If it cannot fetch them the
@@ -73,6 +75,10 @@ func (p *Provider) retireUnlessLive(ctx context.Context, id string) error {
 func (p *Provider) shelve(ctx context.Context, id string, m mirror) error {
 	if err := whileAnswering(ctx, p.opts.Engine, func(ctx context.Context) error { return p.save(ctx, id, m) }); err != nil {
 		return err
+	}
+	// The only other copy is about to go, and a file that a power cut emptied would be flushed.
+	if err := syncAll(m.dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return hostfs.Unavailable(err)
 	}
 	_ = os.WriteFile(m.shelvedFile(), nil, 0o600) // Without it, the files are read through a new container.
 	return nil
