@@ -18,15 +18,16 @@ const (
 	fencedLabel = "baton.network"
 	// fencePatience is how long a network plugin gets to act on a policy.
 	fencePatience = 10 * time.Second
-	// fenceProof is how many tries in a row must fail.
-	fenceProof = 2
 )
 
-// reachScript tries the API's address, which every pod is given.
-const reachScript = `if command -v bash >/dev/null && command -v timeout >/dev/null; ` +
-	`then timeout 2 bash -c ': </dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT'; ` +
-	`elif command -v nc >/dev/null; then nc -w 2 "$KUBERNETES_SERVICE_HOST" "$KUBERNETES_SERVICE_PORT" </dev/null; ` +
-	`else echo unable; fi && echo reached || :`
+// reachScript tries the API's address, which every pod is given. A pod that is short of CPU
+// would run out of any time limit and pass for fenced, so a try is given up only when the
+// kernel shows it unanswered (state 02) twice, a second apart.
+const reachScript = `if command -v bash >/dev/null; then bash -c ': </dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT' & ` +
+	`elif command -v nc >/dev/null; then nc -w 10 "$KUBERNETES_SERVICE_HOST" "$KUBERNETES_SERVICE_PORT" >/dev/null & ` +
+	`else echo unable; exit; fi; try=$! seen=; ` +
+	`while sleep 1; do case $(cat /proc/net/tcp /proc/net/tcp6) in *:????" 02 "*) [ -z "$seen" ] || kill $try; seen=yes ;; *) seen= ;; esac; done >/dev/null 2>&1 & ` +
+	`watcher=$!; ! wait $try || echo reached; kill $watcher`
 
 type policySpec struct {
 	PodSelector struct {
@@ -82,21 +83,33 @@ func (e *engine) Fence(ctx context.Context, ref container.Ref, run func(context.
 		Spec:     policySpec{PolicyTypes: []string{"Ingress", "Egress"}},
 	}
 	denial.Spec.PodSelector.MatchLabels = ref.Labels()
-	if _, err := call[none](ctx, e.api, http.MethodPost, policies, denial); err != nil {
+	deny := func() error {
+		if _, err := call[none](ctx, e.api, http.MethodPost, policies, denial); err != nil {
+			return err
+		}
+		return awaitReach(ctx, run, false, refuse("the cluster accepted a policy that denies all, and does not enforce it: install a network plugin that does"))
+	}
+	if err := deny(); err != nil {
 		return err
 	}
+	// An outage that came by chance would not follow the policy as it goes and returns.
+	if _, err := call[none](ctx, e.api, http.MethodDelete, target{networkGroup, []string{"networkpolicies", denial.Metadata.Name}, nil}, none{}); err != nil {
+		return err
+	}
+	if err := awaitReach(ctx, run, true, refuse("the pod is cut off even without a policy, so baton cannot show that one has any effect: try again")); err != nil {
+		return err
+	}
+	return deny()
+}
 
-	for failures, deadline := 0, time.Now().Add(fencePatience); failures < fenceProof; failures++ {
-		switch after, err := run(ctx, reachScript); {
-		case err != nil:
+// awaitReach tries the API until it is reached or not, as wanted, or returns otherwise.
+func awaitReach(ctx context.Context, run func(context.Context, string) (string, error), want bool, otherwise error) error {
+	for deadline := time.Now().Add(fencePatience); ; time.Sleep(250 * time.Millisecond) {
+		switch reached, err := run(ctx, reachScript); {
+		case err != nil || (reached != "") == want:
 			return err
-		case after == "":
 		case time.Now().After(deadline):
-			return refuse("the cluster accepted a policy that denies all, and does not enforce it: install a network plugin that does")
-		default:
-			failures = -1
-			time.Sleep(250 * time.Millisecond)
+			return otherwise
 		}
 	}
-	return nil
 }

@@ -104,29 +104,40 @@ func TestEngineEndsALostPod(t *testing.T) {
 	kubectl(t, "wait", "--namespace", opts.Cluster.Namespace, "--for", "jsonpath={.status.phase}=Succeeded", "pods", "--all")
 }
 
-func TestEngineRefusesNetworkNoneUnlessItIsEnforced(t *testing.T) {
-	opts := inNamespace(t)
-	namespace, none := opts.Cluster.Namespace, sandbox.Spec{Network: sandbox.NetworkNone}
-	_, err := open(t, opts).Create(t.Context(), none)
-	enginetest.WantError(t, err, sandbox.ErrUnsupported, "does not enforce it")
-	wantNoPods(t, opts)
-
-	// This stands for a network plugin: once there is a policy, the node drops the pod's packets.
+// withRoutes stands for a network plugin. Once there is a policy the node drops the pod's
+// packets, until that is gone, and then runs the script after.
+func withRoutes(t *testing.T, opts kube.Options, after string) *kube.Provider {
+	namespace := opts.Cluster.Namespace
 	opts.Report = func(_ context.Context, status string) {
 		if !strings.HasPrefix(status, "Checking") {
 			return
 		}
 		pod := strings.Fields(kubectl(t, "get", "pods", "--namespace", namespace, "--output", "jsonpath={.items[0].metadata.name} {.items[0].status.podIP}"))
-		enforce := exec.Command("sh", "-c", `kubectl --kubeconfig "$BATON_TEST_KUBE" --cache-dir "$0" --namespace "$1" wait --for create "networkpolicy/$2" && ip route add blackhole "$3"`,
-			t.TempDir(), namespace, pod[0], pod[1])
-		enginetest.Must(t, enforce.Start())
-		t.Cleanup(func() { enginetest.Must(t, enforce.Wait()) })
+		const script = `cache=$0 namespace=$1 pod=$2 address=$3
+			on() { kubectl --kubeconfig "$BATON_TEST_KUBE" --cache-dir "$cache" --namespace "$namespace" wait --for "$1" "networkpolicy/$pod" && ip route "$2" blackhole "$address"; }
+			on create add && on delete del && `
+		plugin := exec.Command("sh", "-c", script+after, t.TempDir(), namespace, pod[0], pod[1])
+		enginetest.Must(t, plugin.Start())
+		t.Cleanup(func() { enginetest.Must(t, plugin.Wait()) })
 	}
-	enginetest.Create(t, open(t, opts), none)
+	return open(t, opts)
+}
 
-	opts.Report = nil
+func TestEngineTakesNoOutageForANetworkPolicy(t *testing.T) {
+	opts := inNamespace(t)
+	_, err := withRoutes(t, opts, ":").Create(t.Context(), sandbox.Spec{Network: sandbox.NetworkNone})
+	enginetest.WantError(t, err, sandbox.ErrUnsupported, "does not enforce it")
+	wantNoPods(t, opts)
+}
+
+func TestEngineAllowsNetworkNoneOnlyWhereItIsEnforced(t *testing.T) {
+	opts := inNamespace(t)
+	namespace, none := opts.Cluster.Namespace, sandbox.Spec{Network: sandbox.NetworkNone}
+	opts.Image = enginetest.GNU // Here bash connects, and in the other tests nc.
+	enginetest.Create(t, withRoutes(t, opts, "on create add"), none)
+
 	apply(t, "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: open, namespace: '"+namespace+"'}, spec: {podSelector: {}, egress: [{}]}}")
-	_, err = open(t, opts).Create(t.Context(), none)
+	_, err := open(t, opts).Create(t.Context(), none)
 	enginetest.WantError(t, err, sandbox.ErrUnsupported, "policy open would let traffic through")
 }
 
