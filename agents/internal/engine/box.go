@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
@@ -124,8 +125,8 @@ func (b *box) explain(err error) error {
 	switch {
 	case errors.Is(err, sandbox.ErrNotFound):
 		return b.notRunning(control.SandboxExpired)
-	case errors.Is(err, sandbox.ErrUnavailable) && b.Provider.Remote():
-		return fmt.Errorf("%w; `baton start %s` brings the sandbox back", err, b.Name)
+	case b.Provider.Remote():
+		return backend.Advise(err, b.Name)
 	case errors.Is(err, sandbox.ErrUnavailable) && b.Provider.Isolated() && !strings.Contains(err.Error(), b.Root):
 	case errors.Is(err, sandbox.ErrUnavailable):
 		return fmt.Errorf("%w: bring the folder back, or forget the sandbox with `baton rm %s`", err, b.Name)
