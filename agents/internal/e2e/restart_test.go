@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -155,5 +156,21 @@ func TestASecondSupervisorLeavesTheClientToTheFirst(t *testing.T) {
 	first := u.supervisorPID()
 	if said := u.ok(wire.ServerArg, u.paths.Home, u.paths.ConfigFile, u.paths.StateDir); said != "" || u.supervisorPID() != first {
 		t.Errorf("it said %q, and pid %d became %d", said, first, u.supervisorPID())
+	}
+}
+
+func TestATurnKeepsItsChangesThroughASecondCrash(t *testing.T) {
+	for name, lost := range map[string]string{"before its checkpoint": `after = ''`, "before that became the latest": `after = after`} {
+		t.Run(name, func(t *testing.T) {
+			u := withSandbox(t, "coder")
+			u.turn("coder", "echo work >f")
+			u.crashSupervisor()
+			u.editLedger(`UPDATE histories SET head = (SELECT before FROM turns); UPDATE turns SET ` + lost)
+			var turns []control.TurnRecord
+			u.must(json.Unmarshal([]byte(u.ok("turns", "api", "--json")), &turns))
+			if len(turns) != 1 || turns[0].Files != 1 || !turns[0].Undoable {
+				t.Errorf("the turns are %+v", turns)
+			}
+		})
 	}
 }

@@ -46,10 +46,15 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box, screens map[[2]strin
 	turns, turnsErr := e.ledger.OpenTurns(b.Name)
 	history, historyErr := e.ledger.History(b.Name)
 	last, lastErr := e.ledger.LastTurn(b.Name)
-	if err := errors.Join(agentsErr, panesErr, programsErr, turnsErr, historyErr, lastErr); err != nil {
+	ended, endedErr := e.ledger.EndedTurns(b.Name, 1, "")
+	if err := errors.Join(agentsErr, panesErr, programsErr, turnsErr, historyErr, lastErr, endedErr); err != nil {
 		return err
 	}
 	b.history.History, b.history.lastNumber = history, last
+	// The supervisor before may have died while it still owed a turn its checkpoint.
+	if len(ended) == 1 && ended[0].Number == last && ended[0].Before == history.Head && ended[0].After != history.Head && history.Head != "" {
+		b.history.owed = &ended[0]
+	}
 	for _, a := range agents {
 		b.agents = append(b.agents, &agent{Agent: a})
 	}
