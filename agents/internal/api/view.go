@@ -12,7 +12,7 @@ import (
 
 // viewPane upgrades the connection to frames one way and input the other.
 func (s *server) viewPane(c call, w http.ResponseWriter, r *http.Request) error {
-	viewer, err := s.Engine.ViewPane(c.sandbox, c.name, wire.Op(r.URL.Path) == wire.OpPaneWatch)
+	viewer, err := s.Engine.ViewPane(c, c.sandbox, c.name, wire.Op(r.URL.Path) == wire.OpPaneWatch)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -21,13 +22,27 @@ func (e *Engine) findPane(sandbox, name string) (*tab, error) {
 	return t, err
 }
 
+// greetingPatience is how long a view waits for a keeper, which may be stopped.
+const greetingPatience = time.Second
+
 // ViewPane adds a viewer to a pane.
-func (e *Engine) ViewPane(sandbox, name string, watching bool) (*pane.Viewer, error) {
-	t, err := e.findPane(sandbox, name)
+func (e *Engine) ViewPane(ctx context.Context, sandbox, name string, watching bool) (*pane.Viewer, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b, t, err := e.findPaneLocked(sandbox, name)
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, greetingPatience)
+	defer cancel()
+	e.awaitTerminalLocked(ctx, b, t)
 	return t.screen.View(watching), nil
+}
+
+// awaitTerminalLocked is for input: a pane that was just adopted or queued has no
+// terminal for a moment.
+func (e *Engine) awaitTerminalLocked(ctx context.Context, b *box, t *tab) {
+	e.awaitLocked(b, ctx.Done(), func() bool { return t.State != control.PaneRunning || t.program.heardFrom })
 }
 
 // ReadPane returns a pane's text.
@@ -50,8 +65,7 @@ func (e *Engine) SendPane(ctx context.Context, sandbox, name string, opts contro
 	e.mu.Lock()
 	b, t, err := e.findPaneLocked(sandbox, name)
 	if err == nil {
-		// A pane that was just adopted or queued has no terminal for a moment.
-		e.awaitLocked(b, ctx.Done(), func() bool { return t.State != control.PaneRunning || t.program.heardFrom })
+		e.awaitTerminalLocked(ctx, b, t)
 		if t.State != control.PaneRunning {
 			err = wire.Refused.With(fmt.Sprintf("the program of pane %s has ended: run it again with `baton pane restart %s %[1]s`", name, sandbox))
 		}

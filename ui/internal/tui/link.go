@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	tea "charm.land/bubbletea/v2"
@@ -15,6 +16,8 @@ import (
 type link struct {
 	target Target
 	stop   context.CancelFunc
+	// outages is the model's count when the link was made.
+	outages int
 
 	// What the pane has been told, and why the link ended. Only Update uses these.
 	size    control.Size
@@ -24,7 +27,8 @@ type link struct {
 	heard   bool
 	err     error
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// queue keeps an input until it has been sent.
 	queue []control.Input
 	wake  chan struct{}
 }
@@ -60,16 +64,21 @@ func (l *link) write(ctx context.Context, view *control.View) {
 		case <-ctx.Done():
 			last = true
 		}
-		l.mu.Lock()
-		inputs := l.queue
-		l.queue = nil
-		l.mu.Unlock()
-		for _, input := range inputs {
+		for _, input := range l.unsent() {
 			if view.Send(input) != nil {
 				return
 			}
+			l.mu.Lock()
+			l.queue = l.queue[1:]
+			l.mu.Unlock()
 		}
 	}
+}
+
+func (l *link) unsent() []control.Input {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.queue)
 }
 
 // followPanes keeps a link for each tile.
@@ -81,17 +90,17 @@ func (m *model) followPanes() (connect tea.Cmd) {
 	for i, place := range m.tileRects() {
 		t := m.split.tiles[i]
 		target := Target{sandbox, t.pane}
-		if t.pane == "" || target == m.opts.Within || !m.connection.up {
+		if t.pane == "" || target == m.opts.Within || m.connection.down != "" {
 			target = Target{}
 		}
-		// A pane that was closed and opened again under its name needs a new link.
-		if l := t.link; l != nil && (l.target != target || (l.err != nil && l.heard)) {
+		if t.link != nil && t.link.target != target {
 			t.unlink()
 		}
-		if target == (Target{}) || m.tooSmall() {
+		if target == (Target{}) || m.tooSmall() || !m.connection.up {
 			continue
 		}
-		if t.link == nil {
+		// The pane may have been opened again under its name, or have a new supervisor.
+		if l := t.link; l == nil || (l.err != nil && (l.heard || l.outages != m.outages)) {
 			connect = tea.Batch(connect, m.connect(t, target, sizeOf(place)))
 		}
 		m.brief(t, sizeOf(place))
@@ -123,9 +132,18 @@ func (m *model) brief(t *tile, size control.Size) {
 	}
 }
 
+// connect replaces a link that has ended, and takes over what was typed at that in vain.
 func (m *model) connect(t *tile, target Target, size control.Size) tea.Cmd {
 	ctx, stop := context.WithCancel(m.ctx)
-	l := &link{target: target, stop: stop, size: size, wake: make(chan struct{}, 1)}
+	l := &link{target: target, stop: stop, outages: m.outages, size: size, wake: make(chan struct{}, 1)}
+	if t.link != nil {
+		for _, input := range t.link.unsent() {
+			if input.Key != nil || input.Paste != "" {
+				l.push(input)
+			}
+		}
+	}
+	t.unlink()
 	t.link = l
 	open := m.client.ViewPane
 	if m.opts.Watch {

@@ -39,6 +39,7 @@ type model struct {
 
 	// What the supervisor says.
 	connection  connection
+	outages     int // how often the watch has ended
 	all         map[string]control.Sandbox
 	names       []string
 	feed        *feed

@@ -35,6 +35,8 @@ func (m *model) paneMessage(t *tile, width int) []string {
 	switch {
 	case m.connection.down != "":
 		return say(m.connection.down, "enter", "start it again", m.key("quit"), "quit")
+	case !m.connection.up && m.typing:
+		return say("Reconnecting to the supervisor… What you type goes to the pane once it is back.")
 	case !m.connection.up:
 		return say("Reconnecting to the supervisor…")
 	case len(m.names) == 0:

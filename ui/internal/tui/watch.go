@@ -110,6 +110,7 @@ func (m *model) watchEnded(err error) tea.Cmd {
 	}
 	m.connection.up, m.pending = false, nil
 	m.connection.failures++
+	m.outages++
 	switch {
 	case errors.Is(err, control.ErrServerStopped):
 		m.connection.down = "The supervisor was stopped."
