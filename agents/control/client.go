@@ -9,10 +9,12 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/agents/internal/proc"
@@ -65,16 +67,44 @@ type request struct {
 
 var errDied = wire.NoServer.With("the supervisor died during the request: run the command again, which restarts it")
 
+// maxTries bounds how many dying supervisors one request may meet.
+const maxTries = 3
+
+// send tries again where that is safe. A supervisor that has been killed takes
+// connections until the kernel has closed its socket, and asks for no body.
 func (c *Client) send(ctx context.Context, r request, body io.Reader) (*http.Response, error) {
+	for tries := 1; ; tries++ {
+		var delivered atomic.Bool
+		response, err := c.sendOnce(ctx, r, body, &delivered)
+		if !errors.Is(err, errDied) || delivered.Load() || tries == maxTries {
+			return response, err
+		}
+	}
+}
+
+// watchedBody notes that the supervisor has asked for it, and so may have acted.
+type watchedBody struct {
+	io.ReadCloser
+	touched *atomic.Bool
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	b.touched.Store(true)
+	return b.ReadCloser.Read(p)
+}
+
+func (c *Client) sendOnce(ctx context.Context, r request, body io.Reader, delivered *atomic.Bool) (*http.Response, error) {
 	query := url.Values{wire.KeySandbox: {r.sandbox}, wire.KeyName: {r.name}, wire.KeyUmask: {strconv.Itoa(proc.Umask())}, wire.KeyDir: {c.opts.Dir}}
 	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://baton"+string(r.op)+"?"+query.Encode(), body)
 	if err != nil {
 		return nil, err
 	}
-	if r.header != nil {
-		httpRequest.Header = r.header
-	}
+	maps.Copy(httpRequest.Header, r.header)
 	httpRequest.Header.Set(wire.VersionHeader, wire.Version)
+	if body != nil {
+		httpRequest.Header.Set("Expect", "100-continue")
+		httpRequest.Body = watchedBody{httpRequest.Body, delivered}
+	}
 	transport := c.starting
 	if r.direct {
 		transport = c.direct

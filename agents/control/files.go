@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/baton/baton/agents/internal/wire"
@@ -33,16 +32,9 @@ const (
 )
 
 // PutFile replaces a file with content, atomically. Like the other file calls it
-// is the operator's: no mode or lock binds it.
+// is the operator's: no mode or lock binds it. A refusal consumes none of content.
 func (c *Client) PutFile(ctx context.Context, sandbox, path string, content io.Reader) error {
-	return c.upload(ctx, request{op: wire.OpFilePut, sandbox: sandbox, name: path}, content)
-}
-
-// upload sends no content until the supervisor has accepted the request, so that
-// a refusal comes at once and consumes nothing.
-func (c *Client) upload(ctx context.Context, r request, content io.Reader) error {
-	r.header = http.Header{"Expect": {"100-continue"}}
-	response, err := c.send(ctx, r, ownErrors{content})
+	response, err := c.send(ctx, request{op: wire.OpFilePut, sandbox: sandbox, name: path}, ownErrors{content})
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -63,7 +62,7 @@ func (c *Client) RestartServer(ctx context.Context) error {
 	}
 	// With the lock, no open workbench can start its own, older binary in between.
 	return c.withStartLock(ctx, func(ctx context.Context) error {
-		response, err := c.send(ctx, request{op: wire.OpRestart, direct: true}, http.NoBody)
+		response, err := c.send(ctx, request{op: wire.OpRestart, direct: true}, nil)
 		if err == nil {
 			_, _ = io.Copy(io.Discard, response.Body) // It breaks off as the process exits.
 			response.Body.Close()

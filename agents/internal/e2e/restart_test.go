@@ -3,7 +3,9 @@ package e2e
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/gofrs/flock"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
@@ -79,6 +83,34 @@ func TestANewBinaryReplacesTheSupervisorAndEndsNobody(t *testing.T) {
 	u.cannot("coder", "baton server restart")
 }
 
+func TestWhatIsTypedWhileNoSupervisorRunsArrivesInOrder(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("notes", "echo up $((1+1)); cat >typed")
+	s := u.terminal(120, 36, "open", "api", "notes").sees("up 2", inPane).press("before", enter)
+	u.awaitFile("typed", "before\n")
+	starting := flock.New(filepath.Join(u.paths.StateDir, "start.lock"))
+	u.must(starting.Lock())
+	u.crashSupervisor()
+	s.sees("What you type goes to the pane").press("between", enter, leave).seesNo(inPane)
+	u.must(starting.Unlock())
+	s.seesNo("reconnecting").press(enter, "after", enter)
+	u.awaitFile("typed", "before\nbetween\nafter\n")
+}
+
+func TestACommandOutlastsASupervisorThatIsStillDying(t *testing.T) {
+	u := withSandbox(t)
+	u.crashSupervisor()
+	socket := wire.ServerSocket(u.paths)
+	u.must(os.Remove(socket))
+	dying, err := net.Listen("unix", socket)
+	u.must(err)
+	attach := u.start("", "attach", "api", "coder")
+	conn, err := dying.Accept()
+	u.must(err)
+	u.must(errors.Join(dying.Close(), conn.Close()))
+	attach.exits(0)
+}
+
 func TestRestartStartsASupervisorIfNoneRuns(t *testing.T) {
 	u := newUser(t)
 	u.ok("server", "restart")
@@ -132,8 +164,10 @@ func TestAfterARebootAllIsBackAndNoReusedPidIsSignalled(t *testing.T) {
 	u.must(bystander.Start())
 	u.editLedger("UPDATE programs SET keeper_pid = ?", bystander.Process.Pid)
 
+	u.ok("ls")
+	u.awaitLine("") // The interrupted turn lasts until its changes are recorded.
 	sb := u.show()
-	if len(sb.Agents) != 3 || sb.Agents[2].Mode != "read_only" || sb.Turn != nil || sb.State != control.SandboxRunning ||
+	if len(sb.Agents) != 3 || sb.Agents[2].Mode != "read_only" || sb.State != control.SandboxRunning ||
 		slices.ContainsFunc(sb.Panes, func(p control.Pane) bool { return p.State != control.PaneLost }) {
 		t.Errorf("after the reboot: %+v", sb)
 	}
