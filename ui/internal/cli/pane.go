@@ -104,7 +104,10 @@ func (a *app) paneRead() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printJSON(map[string]string{"name": args[1], "text": text})
+				return printJSON(struct {
+					Name string `json:"name"`
+					Text string `json:"text"`
+				}{args[1], text})
 			}
 			_, err = os.Stdout.WriteString(text)
 			return err

@@ -47,9 +47,15 @@ var listed = sync.OnceValues(func() (map[string]listedPackage, error) {
 // source type-checks a package from its files, so its unexported names are there too.
 func source(t *testing.T, path string) *types.Package {
 	t.Helper()
+	return check(t, path, token.NewFileSet(), nil)
+}
+
+// check looks into functions only if there is an info to fill.
+func check(t *testing.T, path string, positions *token.FileSet, info *types.Info) *types.Package {
+	t.Helper()
 	packages, err := listed()
 	must(t, err)
-	positions, dir := token.NewFileSet(), packages[path].Dir
+	dir := packages[path].Dir
 	_, _ = os.ReadDir(dir) // So that the test cache notices a new file.
 	var files []*ast.File
 	for _, name := range packages[path].GoFiles {
@@ -58,8 +64,8 @@ func source(t *testing.T, path string) *types.Package {
 		files = append(files, file)
 	}
 	compiled := func(path string) (io.ReadCloser, error) { return os.Open(packages[path].Export) }
-	checker := types.Config{Importer: importer.ForCompiler(positions, "gc", compiled), IgnoreFuncBodies: true}
-	pkg, err := checker.Check(path, positions, files, nil)
+	checker := types.Config{Importer: importer.ForCompiler(positions, "gc", compiled), IgnoreFuncBodies: info == nil}
+	pkg, err := checker.Check(path, positions, files, info)
 	must(t, err)
 	return pkg
 }

@@ -1,0 +1,53 @@
+package promises
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+// TestWhatCommandsPrintAsJSON goes by the file of each call of printJSON, which is its command's.
+func TestWhatCommandsPrintAsJSON(t *testing.T) {
+	positions, info := token.NewFileSet(), &types.Info{Instances: map[*ast.Ident]types.Instance{}}
+	check(t, module+"/ui/internal/cli", positions, info)
+	var lines []string
+	for name, instance := range info.Instances {
+		if name.Name == "printJSON" {
+			command := strings.TrimSuffix(filepath.Base(positions.File(name.Pos()).Name()), ".go")
+			lines = append(lines, shape(command+": ", instance.TypeArgs.At(0))...)
+		}
+	}
+	compare(t, "json.txt", lines)
+}
+
+// shape lists the fields below a path. It stops at an exported struct, which api.txt has.
+func shape(path string, t types.Type) (lines []string) {
+	if named, is := t.(*types.Named); is && !strings.Contains(named.Obj().Pkg().Path(), "/internal/") {
+		return []string{strings.TrimSpace(path) + " " + types.TypeString(t, (*types.Package).Name)}
+	}
+	switch under := t.Underlying().(type) {
+	case *types.Pointer:
+		return shape(path, under.Elem())
+	case *types.Slice:
+		return shape(path+"[]", under.Elem())
+	case *types.Map:
+		return shape(path+".*", under.Elem())
+	case *types.Struct:
+		for i := range under.NumFields() {
+			field := under.Field(i)
+			if name, _, _ := strings.Cut(reflect.StructTag(under.Tag(i)).Get("json"), ","); name != "" {
+				lines = append(lines, shape(path+"."+name, field.Type())...)
+			} else if field.Embedded() {
+				lines = append(lines, shape(path, field.Type())...)
+			} else if field.Exported() {
+				lines = append(lines, shape(path+"."+field.Name(), field.Type())...)
+			}
+		}
+		return lines
+	}
+	return []string{strings.TrimSpace(path) + " " + t.Underlying().String()}
+}
