@@ -157,6 +157,33 @@ func TestWhatGoesPastALimitIsRefused(t *testing.T) {
 	u.editLedger(`DELETE FROM sandboxes WHERE name != 'api'`)
 }
 
+func TestAPaneOrAWaiterPastTheLimitIsRefused(t *testing.T) {
+	u := withSandbox(t)
+	u.ok("take", "api") // So that all the rest wait.
+	for i := range 200 {
+		_, err := u.observer.Attach(t.Context(), "api", fmt.Sprint("agent", i), control.AttachOptions{})
+		u.must(err)
+		_, err = u.observer.Give(t.Context(), "api", fmt.Sprint("agent", i))
+		u.must(err)
+	}
+	waiting := control.OpenPaneOptions{Agent: "agent0", Launch: control.Launch{Args: []string{"true"}, Env: u.env}}
+	for i := range 250 {
+		_, err := u.observer.OpenPane(t.Context(), "api", fmt.Sprint("pane-", i), waiting)
+		u.must(err)
+	}
+	u.start("", "pane", "open", "api", "one-more").exits(1, "250 panes", "baton pane close")
+	var last []*job
+	for range 50 {
+		last = append(last, u.start("", "turn", "api", "agent0", "--", "true"))
+	}
+	u.await("a full line", func(sb control.Sandbox) bool { return len(sb.Queue) == 500 })
+	u.start("", "turn", "api", "agent0", "--", "true").exits(125, "500 in line", "baton why")
+	u.ok("stop", "api")
+	for _, j := range last {
+		j.exits(125, "did not run")
+	}
+}
+
 // CPU time is counted, and not the time that passes, so a busy machine changes nothing.
 func TestIdlePanesCostNothingAmongThousandsOfProcesses(t *testing.T) {
 	u := withSandbox(t)
