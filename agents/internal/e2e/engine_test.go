@@ -165,6 +165,8 @@ func TestEngineSurvivesADeletedContainer(t *testing.T) {
 	u.turn("coder", "echo two >a; echo new >b")
 	j := u.start("", "turn", "api", "coder", "--", "sh", "-c", ": >/tmp/began; sleep 999")
 	u.awaitBegan()
+	u.pane("log", "echo up; sleep 999")
+	u.paneShows("log", "up")
 	if parts := u.parts(); u.host == "" {
 		u.engine("delete", "--now", parts[0])
 	} else {
@@ -177,7 +179,11 @@ func TestEngineSurvivesADeletedContainer(t *testing.T) {
 		return sb.State == control.SandboxUnavailable && strings.Contains(sb.Problem, "deleted")
 	})
 	u.start("", "turn", "api", "coder", "--", "true").exits(125, "deleted", "baton start api")
-	u.start("", "flush", "api").exits(1, "deleted")
+	u.await("the pane to end", func(sb control.Sandbox) bool { return sb.Panes[0].State == control.PaneExited })
+	if shown, err := u.observer.ReadPane(t.Context(), "api", "log", control.ReadPaneOptions{Unwrap: true}); strings.Count(shown, "baton start api") != 1 {
+		t.Errorf("the pane shows %q, %v", shown, err)
+	}
+	u.start("", "flush", "api").exits(1, "deleted", "back to the last checkpoint")
 	u.start("", "rm", "api").exits(1, "--force")
 	u.contains(u.ok("why", "api"), "deleted", "baton start api")
 	u.holds("a", "one\n")
@@ -320,8 +326,16 @@ func TestEngineGrantsNoTurnWhileACutOffWriterMayRun(t *testing.T) {
 	j.exits(125, "may still be running")
 	u.ok("give", "api", "coder")
 	u.contains(u.ok("log", "api"), "no turn begins until")
-	if turn := u.show().Turn; turn != nil && turn.Phase == control.PhaseRun {
-		t.Errorf("%+v began", turn)
+	for range 2 { // Each supervisor has to leave the chase to the next.
+		u.ok("server", "restart")
+		u.await("the outage to show", func(sb control.Sandbox) bool { return sb.State == control.SandboxUnavailable })
+	}
+	u.start("", "start", "api").exits(1, "127.0.0.1", "comes back by itself")
+	if why := u.ok("why", "api"); strings.Contains(why, "baton start") {
+		t.Errorf("a start cannot help:\n%s", why)
+	}
+	if sb := u.show(); sb.Turn == nil || sb.Turn.Phase == control.PhaseRun {
+		t.Errorf("the turn is %+v", sb.Turn)
 	}
 	l.set(0, false)
 	u.awaitLine("coder")

@@ -139,6 +139,9 @@ func (e *Engine) isolatedLocked(ctx context.Context, b *box, who ledger.Program,
 	o.Env = append(only(o.Env, patterns), b.identity(who)...)
 	// A gate begins closed. Where there is none, nothing of an agent's may outlast its command.
 	o.ReadOnly, o.EndSurvivors = who.Gated || who.ReadOnly, who.Agent != ""
+	if who.Pane != "" {
+		o.PTY = &sandbox.Size{}
+	}
 	if !b.Provider.Remote() {
 		return e.containedLocked(ctx, b, who, o, allowed)
 	}
@@ -178,9 +181,6 @@ func (e *Engine) containedLocked(ctx context.Context, b *box, who ledger.Program
 	}
 	search := cmp.Or(backend.Getenv(o.Env, "PATH"), "/usr/local/bin:/usr/bin:/bin")
 	o.Env = append(o.Env, config.HomeVariable+"="+wire.GuestHome, "PATH="+path.Dir(guestBaton)+":"+search)
-	if who.Pane != "" {
-		o.PTY = &sandbox.Size{}
-	}
 
 	check := o.Command
 	if len(o.needs) > 0 {
@@ -209,17 +209,16 @@ func (e *Engine) mountsLocked(b *box, agent string, allowed config.Provider) ([]
 	}
 	// No name begins with a dot. Inside the agent's folder, a link could take its place.
 	home := filepath.Join(e.agentsDir(b), ".home-"+cmp.Or(agent, control.Operator))
-	mounts := []bwrap.Mount{
-		{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, {Host: baton, At: guestBaton}, {Host: home, At: b.Home, Writable: true},
-	}
+	own := []bwrap.Mount{{Host: home, At: b.Home, Writable: true}}
 	if agent != "" {
-		mounts = append(mounts, bwrap.Mount{Host: filepath.Join(e.agentsDir(b), agent), At: guestAgentDir, Writable: true})
+		own = append(own, bwrap.Mount{Host: filepath.Join(e.agentsDir(b), agent), At: guestAgentDir, Writable: true})
 	}
-	for _, m := range mounts[2:] {
+	for _, m := range own {
 		if err := os.MkdirAll(m.Host, 0o700); err != nil {
 			return nil, err
 		}
 	}
+	mounts := append([]bwrap.Mount{{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, {Host: baton, At: guestBaton}}, own...)
 	for i, dir := range slices.Concat(allowed.Read, allowed.Write) {
 		mounts = append(mounts, bwrap.Mount{Host: backend.InHome(dir, b.Home), Writable: i >= len(allowed.Read)})
 	}

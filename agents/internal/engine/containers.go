@@ -84,10 +84,10 @@ func (e *Engine) endInside(b *box, p *program) {
 // chaseLocked holds back every grant until a program is known to have ended, or its container has.
 func (e *Engine) chaseLocked(b *box, p *program) {
 	l := b.live
-	if l == nil || !b.Provider.Remote() {
+	if l == nil || !b.Provider.Remote() || p.stray {
 		return
 	}
-	l.strays++
+	l.strays, p.stray = l.strays+1, true
 	go func() {
 		for l.life.Err() == nil && e.signalInside(b, p, syscall.SIGKILL) != nil {
 			select {
@@ -97,7 +97,22 @@ func (e *Engine) chaseLocked(b *box, p *program) {
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
+		if p.stray = l.life.Err() != nil; !p.stray && b.program(p.Keeper) == nil {
+			e.report(b, e.ledger.DeleteProgram(p.Keeper))
+		}
 		l.strays--
 		e.touchLocked(b)
 	}()
+}
+
+// checkEngine keeps a start from ending the programs of a box that is only out of reach.
+func (e *Engine) checkEngine(ctx context.Context, b *box) error {
+	provider, err := e.provider(e.stored(b))
+	if err == nil {
+		err = provider.Probe(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; %s is left as it is, and comes back by itself once that answers", err, b.Name)
+	}
+	return nil
 }

@@ -29,6 +29,8 @@ type program struct {
 	typedIn *tab
 	// ownRequest means that the agent asked for it, and not the operator in its name.
 	ownRequest bool
+	// stray means that it may be running in its container, although it should have ended.
+	stray bool
 
 	gate       gating
 	hooks      hookState
@@ -212,7 +214,11 @@ func (e *Engine) forgetLocked(b *box, p *program, reason string) {
 		p.tab.screen.Disconnect()
 	}
 	b.programs = slices.DeleteFunc(b.programs, func(other *program) bool { return other == p })
-	e.report(b, e.ledger.DeleteProgram(p.Keeper))
+	if p.stray { // A later supervisor must go on chasing it.
+		e.report(b, e.ledger.UpdateProgram(p.Program))
+	} else {
+		e.report(b, e.ledger.DeleteProgram(p.Keeper))
+	}
 	close(p.gone)
 	e.touchLocked(b)
 }

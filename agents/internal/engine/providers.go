@@ -99,11 +99,16 @@ func (e *Engine) Providers(ctx context.Context, env []string) []control.Provider
 
 func (e *Engine) enforces(name backend.Name, can sandbox.Capabilities) []control.Guarantee {
 	gated, kept := !name.Remote() && e.noGate() == nil, []control.Guarantee{}
-	for i, holds := range []bool{can.Isolated, can.ReadOnly || gated, gated, can.NetworkNone, can.Resources} {
+	keeps := func(guarantee control.Guarantee, holds bool) {
 		if holds {
-			kept = append(kept, []control.Guarantee{control.Isolates, control.KeepsReadOnly, control.Gates, control.CutsNetwork, control.LimitsResources}[i])
+			kept = append(kept, guarantee)
 		}
 	}
+	keeps(control.Isolates, can.Isolated)
+	keeps(control.KeepsReadOnly, can.ReadOnly || gated)
+	keeps(control.Gates, gated)
+	keeps(control.CutsNetwork, can.NetworkNone)
+	keeps(control.LimitsResources, can.Resources)
 	return kept
 }
 

@@ -24,9 +24,11 @@ const (
 	restartGlance   = 10 * time.Millisecond
 )
 
+type paneKey struct{ Sandbox, Pane string }
+
 type screens struct {
 	Version int
-	Panes   map[[2]string]pane.Saved // by sandbox and pane
+	Panes   map[paneKey]pane.Saved
 }
 
 func (e *Engine) screensFile() string { return filepath.Join(e.opts.Paths.SocketDir(), "screens") }
@@ -48,10 +50,10 @@ func (e *Engine) Freeze(ctx context.Context) error {
 			return wire.Refused.With(fmt.Sprintf("the supervisor is still busy with %s, which a restart would cut short: try again when that is done", busy))
 		}
 	}
-	saved := screens{Version: screensVersion, Panes: map[[2]string]pane.Saved{}}
+	saved := screens{Version: screensVersion, Panes: map[paneKey]pane.Saved{}}
 	for _, b := range e.boxes {
 		for _, t := range b.panes {
-			saved.Panes[[2]string{b.Name, t.Name}] = t.screen.Freeze()
+			saved.Panes[paneKey{b.Name, t.Name}] = t.screen.Freeze()
 		}
 	}
 	var data bytes.Buffer
@@ -86,7 +88,7 @@ func (e *Engine) ownWorkLocked() string {
 }
 
 // takeScreens returns none after a crash.
-func (e *Engine) takeScreens() map[[2]string]pane.Saved {
+func (e *Engine) takeScreens() map[paneKey]pane.Saved {
 	data, _ := os.ReadFile(e.screensFile())
 	_ = os.Remove(e.screensFile()) // A later start must not show them again.
 	var saved screens

@@ -59,9 +59,14 @@ func (e *Engine) Start(ctx context.Context, name string) error {
 			return err
 		}
 		e.mu.Lock()
-		state, connected := b.State, b.live != nil && b.live.problem == nil
+		state, running := b.State, b.State == control.SandboxRunning && b.live != nil
+		troubled := running && b.live.problem != nil
 		e.mu.Unlock()
-		if state == control.SandboxRunning && connected {
+		if troubled {
+			if err := e.checkEngine(ctx, b); err != nil {
+				return err
+			}
+		} else if running {
 			return nil
 		}
 		if b.Kind == control.SandboxCall {
@@ -189,6 +194,9 @@ func (e *Engine) endAll(ctx context.Context, b *box, state control.SandboxState,
 func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOptions) error {
 	if isExternal(name) {
 		return e.killExternal(ctx, name)
+	}
+	if _, err := e.find(name); errors.Is(err, wire.NotFound) { // Its advice is to make one.
+		return wire.NotFound.With(fmt.Sprintf("no sandbox is named %s: see `baton ls`", name))
 	}
 	return e.change(name, func(b *box) error {
 		if !opts.Force {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/diagnose"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/pane"
@@ -31,9 +32,9 @@ type scene struct {
 	queue          []*sceneTurn
 	suspects       []*suspect
 	checkpointing  bool
-	// remote means that its processes are in a container, out of sight.
-	remote bool
-	tree   *diagnose.Tree
+	// remote means that its processes are in a container, out of sight, and ended that this has gone.
+	remote, ended bool
+	tree          *diagnose.Tree
 	// frozen are the keepers whose processes baton itself had stopped during the look.
 	frozen []*diagnose.Process
 }
@@ -92,6 +93,7 @@ func (e *Engine) scene(b *box) *scene {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := &scene{sandbox: b.Name, checkpointing: len(b.history.turnstile) > 0, remote: b.Provider.Remote()}
+	s.ended = b.live != nil && backend.Ended(b.live.problem)
 	suspects := map[*program]*suspect{}
 	for _, p := range b.programs {
 		sus := &suspect{

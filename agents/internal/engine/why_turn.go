@@ -16,7 +16,11 @@ func (s *scene) rootMissing(view control.Sandbox) *finding {
 	f.Stalled, f.Blocks = true, s.blocked()
 	if s.remote && (view.Root == "" || !strings.Contains(view.Problem, view.Root)) {
 		f.say("%s cannot be reached: %s.", s.sandbox, view.Problem)
-		f.Remedies = append(f.Remedies, fmt.Sprintf("Bring it back: `baton start %s`", s.sandbox), fmt.Sprintf("Forget the sandbox: `baton rm %s`", s.sandbox))
+		back := "Bring its engine back, and the sandbox follows by itself"
+		if s.ended {
+			back = fmt.Sprintf("Bring it back: `baton start %s`", s.sandbox)
+		}
+		f.Remedies = append(f.Remedies, back, fmt.Sprintf("Forget the sandbox: `baton rm %s`", s.sandbox))
 		return f
 	}
 	f.say("The folder of %s, %s, is missing or cannot be reached. Bring it back, or forget the sandbox.", s.sandbox, view.Root)

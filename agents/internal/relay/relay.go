@@ -36,11 +36,13 @@ type order struct {
 	Site                   backend.Site
 	Sandbox, Name          string
 	ReadOnly, EndSurvivors bool
+	// InPane means that the supervisor shows what the relay reports.
+	InPane bool
 }
 
 // Command returns what a keeper runs so that cmd runs in a sandbox. name is the user's for that.
 func Command(executable string, site backend.Site, id, name string, cmd sandbox.Command) (sandbox.HostCommand, error) {
-	encoded, err := json.Marshal(order{site, id, name, cmd.ReadOnly, cmd.EndSurvivors})
+	encoded, err := json.Marshal(order{site, id, name, cmd.ReadOnly, cmd.EndSurvivors, cmd.PTY != nil})
 	env := []string{orderVariable + "=" + string(encoded), "GOMAXPROCS=2"}
 	for _, entry := range cmd.Env {
 		env = append(env, passPrefix+entry)
@@ -103,7 +105,9 @@ func (r *relay) run() (exitCode int) {
 	}
 	restore()
 	r.report.Say(r.explain(err))
-	fmt.Fprintln(os.Stderr, "baton:", printable(r.explain(err)))
+	if !r.InPane {
+		fmt.Fprintln(os.Stderr, "baton:", printable(r.explain(err)))
+	}
 	if errors.Is(err, sandbox.ErrOutOfMemory) {
 		return code
 	}

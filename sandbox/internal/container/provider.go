@@ -216,7 +216,9 @@ func (p *Provider) Connect(ctx context.Context, id string) (sandbox.Sandbox, err
 func (p *Provider) List(ctx context.Context) ([]sandbox.Info, error) { return p.registry.List(ctx) }
 
 func (p *Provider) box(entry *registry.Entry) *box {
-	return &box{Entry: entry, remote: p.remote(entry.ID()), opts: p.opts}
+	r := p.remote(entry.ID())
+	r.copied.Store(!entry.InPlace())
+	return &box{Entry: entry, remote: r, opts: p.opts}
 }
 
 func (p *Provider) handle(entry *registry.Entry) sandbox.Sandbox {

@@ -21,6 +21,8 @@ type remote struct {
 	// fetching keeps a walk's helpers from starting a shell each.
 	fetching chan struct{}
 	beating  atomic.Bool
+	// copied means that the files are in a volume, and can be lost with it.
+	copied atomic.Bool
 }
 
 // ask makes a request, and returns its output.
@@ -75,6 +77,8 @@ func (r *remote) problem(ctx context.Context) error {
 			return err
 		case state.OutOfMemory:
 			return ended{fmt.Errorf("%w: %s was %w", sandbox.ErrUnavailable, r.ref.Name(), sandbox.ErrOutOfMemory)}
+		case !state.Running && !state.HasFiles && r.copied.Load():
+			return ended{fmt.Errorf("%w: %s, and its files are back to the last checkpoint or flush", sandbox.ErrUnavailable, state.Cause)}
 		case !state.Running:
 			return ended{fmt.Errorf("%w: %s", sandbox.ErrUnavailable, state.Cause)}
 		}
