@@ -39,6 +39,7 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 	_, _ = p.term.Write(buffer[:n])
 	p.recording.output(buffer[:n])
 	p.passOnLocked()
+	p.compressLaterLocked()
 	if replies := p.term.TakeReplies(); len(replies) > 0 {
 		p.writeLocked(replies, nil)
 	}

@@ -45,6 +45,8 @@ type Pane struct {
 	synchronized *time.Timer
 	// notice is a line of baton's that is read with the screen, and is not on it.
 	notice string
+	// compressing means that the history's compression is due, or under way.
+	compressing bool
 
 	viewers []*Viewer
 	sizer   *Viewer // the viewer whose size the pane has

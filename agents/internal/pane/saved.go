@@ -31,6 +31,9 @@ func Thaw(saved Saved, historyLines int) *Pane {
 	_, _ = p.term.Write(saved.Output)
 	p.term.TakeReplies()
 	p.thawed = true
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.compressLaterLocked()
 	return p
 }
 

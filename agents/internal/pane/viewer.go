@@ -67,6 +67,7 @@ func (v *Viewer) takeSizeLocked() {
 		return
 	}
 	p.term.Resize(v.size.Cols, v.size.Rows)
+	p.compressLaterLocked()
 	p.recording.resize(p.term.Size())
 	for _, other := range p.viewers { // Reflow has moved the text under them.
 		other.selection, other.match = nil, nil

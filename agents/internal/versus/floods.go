@@ -13,7 +13,11 @@ import (
 	"time"
 )
 
-const floodSize = 16_000_000
+const (
+	floodSize = 16_000_000
+	// afterwork takes in the compression of the history, which follows a flood.
+	afterwork = 2500 * time.Millisecond
+)
 
 // A flood is a kind of output, made a line at a time.
 type flood struct {
@@ -70,6 +74,7 @@ func (f flood) cost(h host) float64 {
 		return err == nil
 	})
 	awaitEnd(h, "flood")
+	time.Sleep(afterwork)
 	return (cpu(h) - before).Seconds() * 1000
 }
 
@@ -80,7 +85,7 @@ func memoryOf(panes int) func(host) float64 {
 			h.open(pane, fmt.Sprintf("head -n 10050 %q; echo THE-END; sleep 999", floodFile([]string{"log", "colours"}[i%2])))
 			awaitEnd(h, pane)
 		}
-		time.Sleep(2 * time.Second)
+		time.Sleep(afterwork)
 		return float64(memory(h)) / 1e6
 	}
 }

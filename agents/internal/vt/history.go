@@ -9,11 +9,12 @@ import (
 // history holds the lines that have left the screen. Lines have numbers that
 // stay the same as more arrive, so a reader can hold its place.
 type history struct {
-	limit  int
-	blocks []block
-	base   int // the number of the first line in blocks
-	end    int // the number of the next line, which is the screen's first row
-	spare  block
+	limit    int
+	blocks   []block
+	base     int // the number of the first line in blocks
+	end      int // the number of the next line, which is the screen's first row
+	spare    block
+	inflated inflated
 }
 
 // A block packs up to blockLines lines. Each is UTF-8 text, in which a control
@@ -23,6 +24,8 @@ type history struct {
 type block struct {
 	data []byte
 	ends []uint32 // each line's end in data, with wrappedBit
+	// compressed means that data is deflated. Only the oldest blocks are, and only full ones.
+	compressed bool
 }
 
 const (
@@ -52,7 +55,7 @@ func (h *history) push(r *row, text *clusters) {
 func (h *history) addBlock() {
 	// The block just filled predicts the next, and gives back room that it did not need.
 	expected := 0
-	if n := len(h.blocks); n > 0 {
+	if n := len(h.blocks); n > 0 && !h.blocks[n-1].compressed {
 		last := &h.blocks[n-1]
 		if expected = len(last.data); cap(last.data) > expected+expected/8+64 {
 			last.data = slices.Clone(last.data)
@@ -68,7 +71,9 @@ func (h *history) addBlock() {
 // trim frees the blocks that lie wholly beyond the limit.
 func (h *history) trim() {
 	if n := (h.first() - h.base) / blockLines; n > 0 {
-		h.spare = h.blocks[0]
+		if !h.blocks[0].compressed {
+			h.spare = h.blocks[0]
+		}
 		h.blocks = slices.Delete(h.blocks, 0, n)
 		h.base += n * blockLines
 	}
@@ -80,6 +85,9 @@ func (h *history) cut(number int) {
 	h.blocks = slices.Delete(h.blocks, (kept+blockLines-1)/blockLines, len(h.blocks))
 	if partial := kept % blockLines; partial > 0 {
 		b := &h.blocks[len(h.blocks)-1]
+		if b.compressed {
+			b.data, b.compressed = slices.Clone(h.plain(b)), false
+		}
 		b.ends = b.ends[:partial]
 		b.data = b.data[:b.ends[partial-1]&^wrappedBit]
 	}
@@ -95,7 +103,7 @@ func (h *history) load(number int, r *row, text *clusters) {
 	if i > 0 {
 		start = b.ends[i-1] &^ wrappedBit
 	}
-	r.cells = unpack(r.cells[:0], b.data[start:b.ends[i]&^wrappedBit], text)
+	r.cells = unpack(r.cells[:0], h.plain(b)[start:b.ends[i]&^wrappedBit], text)
 	r.wrapped = b.ends[i]&wrappedBit != 0
 }
 

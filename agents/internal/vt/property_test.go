@@ -87,3 +87,29 @@ func TestResizingLosesNoText(t *testing.T) {
 		}
 	}
 }
+
+func TestCompressionChangesNothing(t *testing.T) {
+	var compressor Compressor
+	steps := 0
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		plain, compressed := New(9, 5, 500), New(9, 5, 500)
+		for range 12 {
+			output := strings.Repeat(randomOutput(random)+"\x1b[?1049l\x1b[r\r\n", random.IntN(8)) + strings.Repeat("line\r\n", random.IntN(300))
+			cols, rows := 8+random.IntN(2), 1+random.IntN(200)
+			for _, term := range []*Terminal{plain, compressed} {
+				term.Resize(cols, rows)
+				feed(term, output)
+			}
+			for n := random.IntN(5); n > 0 && compressor.Step(compressed); n-- {
+				steps++
+			}
+			if got, want := compressed.RepaintHistory(), plain.RepaintHistory(); string(got) != string(want) || show(compressed) != show(plain) {
+				t.Fatalf("seed %d:\n got %q\nwant %q", seed, got, want)
+			}
+		}
+	}
+	if steps < 100 {
+		t.Errorf("only %d blocks were compressed", steps)
+	}
+}
