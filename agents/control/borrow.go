@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"os/exec"
 	"syscall"
@@ -34,7 +35,7 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 		}
 	}()
 	var giveUp *time.Timer
-	for news, err := range stream[wire.RunNews](asking, c, request{op: wire.OpBorrow, sandbox: sandbox, name: opts.Agent}, wire.Run{Keeper: id, Args: opts.Args}) {
+	for news, err := range c.askToBorrow(asking, request{op: wire.OpBorrow, sandbox: sandbox, name: opts.Agent}, wire.Run{Keeper: id, Args: opts.Args}) {
 		switch {
 		case errors.Is(context.Cause(asking), errInterrupted):
 			return exitInterrupted, nil
@@ -55,6 +56,22 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 		}
 	}
 	return 0, errDied
+}
+
+// askToBorrow keeps its place in line through a change of supervisors.
+func (c *Client) askToBorrow(ctx context.Context, to request, asked wire.Run) iter.Seq2[wire.RunNews, error] {
+	return func(yield func(wire.RunNews, error) bool) {
+		for silent := 0; silent < maxReconnects; silent, asked.Resume = silent+1, true {
+			for news, err := range stream[wire.RunNews](ctx, c, to, asked) {
+				if errors.Is(err, errDied) {
+					break
+				}
+				if silent = 0; !yield(news, err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 var errInterrupted = errors.New("interrupted")

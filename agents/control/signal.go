@@ -3,6 +3,8 @@ package control
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/wire"
@@ -56,14 +58,37 @@ type Standing struct {
 // a start, or dying, gives up the place in line. An end takes effect even with no
 // supervisor running.
 func (c *Client) Signal(ctx context.Context, signal Signal) (standing Standing, err error) {
+	standing, err = c.signal(ctx, signal)
+	switch {
+	case signal.Kind != SignalEnd || !errors.Is(err, ErrNoServer):
+	case wire.IsGuest(c.opts.Paths): // Its keeper is out of reach.
+		return c.noteEnd(ctx, signal)
+	case keeper.Yield(c.opts.Paths):
+		return standing, nil
+	}
+	return standing, err
+}
+
+func (c *Client) signal(ctx context.Context, signal Signal) (standing Standing, err error) {
 	r := request{op: wire.OpSignal, direct: signal.Kind != SignalStart && signal.Kind != SignalTool}
 	for range maxReconnects {
 		if standing, err = ask[Standing](ctx, c, r, signal); !errors.Is(err, errDied) {
 			break
 		}
 	}
-	if signal.Kind == SignalEnd && errors.Is(err, ErrNoServer) && keeper.Yield(c.opts.Paths) {
+	return standing, err
+}
+
+// noteEnd signals once more, since a supervisor that has started meanwhile has looked for the note already.
+func (c *Client) noteEnd(ctx context.Context, signal Signal) (Standing, error) {
+	note := filepath.Join(wire.GuestAgentDir, wire.EndNote)
+	if err := os.WriteFile(note, nil, 0o600); err != nil {
+		return Standing{}, err
+	}
+	standing, err := c.signal(ctx, signal)
+	if errors.Is(err, ErrNoServer) {
 		return standing, nil
 	}
+	_ = os.Remove(note) // That supervisor may have.
 	return standing, err
 }

@@ -88,6 +88,30 @@ func TestAnAgentInBwrapActsOnlyAsItself(t *testing.T) {
 	u.lastTurn(control.OutcomeTimeout, "")
 }
 
+func TestATurnInsideBwrapOutlastsTheSupervisor(t *testing.T) {
+	u := withBwrap(t)
+	u.begin()
+	u.ok("attach", "api", "planner")
+	u.shell("coder")
+	u.ok("take", "api")
+	u.ok("pane", "send", "api", "coder", "--enter", fmt.Sprintf("baton turn api coder -- sh -c 'echo >began; %s'; echo exit $? >exit; baton signal end && echo >heard", untilFile("go")))
+	u.awaitLine(control.Operator, "coder")
+	u.ok("give", "api", "planner")
+	u.ok("server", "restart")
+	u.awaitLine(control.Operator, "coder", "planner")
+	u.ok("release", "api")
+	u.awaitFile("began", "\n")
+	u.awaitLine("coder", "planner")
+
+	u.crashSupervisor()
+	u.write("go", "")
+	u.awaitFile("heard", "\n")
+	u.holds("exit", "exit 0\n")
+	u.contains(u.ok("log", "api"), "began turn 2")
+	u.awaitLine("planner")
+	u.contains(u.ok("log", "api"), "it finished while no supervisor was running")
+}
+
 func TestBwrapLetsInWhatTheSettingsSay(t *testing.T) {
 	u := withBwrap(t)
 	home := filepath.Dir(u.project)

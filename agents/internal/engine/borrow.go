@@ -32,13 +32,21 @@ func (e *Engine) Borrow(ctx context.Context, caller Caller, sandbox, name string
 	if err != nil {
 		return err
 	}
-	l, joined := b.lockState().holder, true
-	if !caller.inside(l) {
+	var l *lease
+	if asked.Resume {
+		l = b.unclaimed(p, command)
+	}
+	joined := l == nil && caller.inside(b.lockState().holder)
+	if joined {
+		l = b.lockState().holder
+	} else if l == nil {
 		stored := turnOf(name, ledger.TurnPrompt)
-		stored.Keeper, stored.Command, joined = p.Keeper, command, false
+		stored.Keeper, stored.Command = p.Keeper, command
 		if l, err = e.enqueueLocked(b, stored, func() (*workspace.Turn, error) { return writer.handle.Enqueue(ctx) }); err != nil {
 			return err
 		}
+	}
+	if !joined {
 		l.turnID = asked.Keeper
 		defer e.endLeaseLocked(b, l, control.OutcomeInterrupted, "the process that asked for it died")
 	}
@@ -61,4 +69,14 @@ func (e *Engine) Borrow(ctx context.Context, caller Caller, sandbox, name string
 		e.awaitLocked(b, ctx.Done(), l.over)
 	}
 	return err
+}
+
+// unclaimed finds the turn that a program asked an earlier supervisor for.
+func (b *box) unclaimed(p *program, command string) *lease {
+	for _, l := range b.lockState().all() {
+		if l.Kind == ledger.TurnPrompt && l.Keeper == p.Keeper && l.Command == command && l.turnID == "" && l.Outcome == "" {
+			return l
+		}
+	}
+	return nil
 }

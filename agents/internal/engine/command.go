@@ -32,11 +32,8 @@ const (
 	envPane    = "BATON_PANE"
 )
 
-// What bubblewrap shows of baton.
-const (
-	guestBaton    = wire.GuestHome + "/bin/baton"
-	guestAgentDir = wire.GuestHome + "/agent"
-)
+// guestBaton is where bubblewrap shows baton.
+const guestBaton = wire.GuestHome + "/bin/baton"
 
 // imageShell stands for the best shell that a container has.
 const imageShell = "$SHELL"
@@ -211,7 +208,7 @@ func (e *Engine) mountsLocked(b *box, agent string, allowed config.Provider) ([]
 	home := filepath.Join(e.agentsDir(b), ".home-"+cmp.Or(agent, control.Operator))
 	own := []bwrap.Mount{{Host: home, At: b.Home, Writable: true}}
 	if agent != "" {
-		own = append(own, bwrap.Mount{Host: filepath.Join(e.agentsDir(b), agent), At: guestAgentDir, Writable: true})
+		own = append(own, bwrap.Mount{Host: filepath.Join(e.agentsDir(b), agent), At: wire.GuestAgentDir, Writable: true})
 	}
 	for _, m := range own {
 		if err := os.MkdirAll(m.Host, 0o700); err != nil {

@@ -113,7 +113,7 @@ func (e *Engine) planAgent(b *box, as ledger.Agent, stored ledger.Pane, cmd *ord
 		Session: as.Session, Task: stored.Task, Dir: filepath.Join(e.agentsDir(b), as.Name), Isolated: b.Provider.Isolated(),
 	}
 	if cmd.Args = []string{e.opts.Executable, wire.AgentArg}; launch.Isolated {
-		cmd.Args[0], cmd.needs, launch.Dir = guestBaton, command, guestAgentDir
+		cmd.Args[0], cmd.needs, launch.Dir = guestBaton, command, wire.GuestAgentDir
 	}
 	return launch, e.checkShell(b, as)
 }

@@ -120,7 +120,7 @@ func (e *Engine) heard(b *box, p *program, status keeper.Status, master *os.File
 		master.Close()
 	}
 	if l := b.promptLease(p); status.Yielded && l != nil {
-		e.endLeaseLocked(b, l, control.OutcomeOK, "it finished while no supervisor was running")
+		e.endLeaseLocked(b, l, control.OutcomeOK, finishedWhileDown)
 	}
 	e.pressGatesLocked(b)
 	if status.Done {

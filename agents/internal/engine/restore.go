@@ -12,7 +12,10 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
-const whileDown = "it ended while no supervisor was running"
+const (
+	whileDown         = "it ended while no supervisor was running"
+	finishedWhileDown = "it finished while no supervisor was running"
+)
 
 // restore holds the mutex throughout, so that nothing is granted before every
 // keeper has been found alive, or buried.
@@ -54,6 +57,7 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box, screens map[paneKey]
 	if err := e.restoreTurnsLocked(ctx, b, turns); err != nil {
 		return err
 	}
+	e.takeEndNotesLocked(b)
 	for _, p := range dead {
 		e.forgetLocked(b, p, whileDown)
 	}

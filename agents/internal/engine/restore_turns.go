@@ -2,11 +2,15 @@ package engine
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -76,4 +80,17 @@ func (b *box) canGoOn(turn ledger.Turn) bool {
 		return false
 	}
 	return turn.Kind == ledger.TurnHeld || slices.ContainsFunc(b.programs, func(p *program) bool { return p.Keeper == turn.Keeper && !p.Over })
+}
+
+// takeEndNotesLocked must follow the opening of the guests' sockets, after which none leaves a note.
+func (e *Engine) takeEndNotesLocked(b *box) {
+	if b.Provider != backend.Bwrap {
+		return
+	}
+	for _, a := range b.agents {
+		noted := os.Remove(filepath.Join(e.agentsDir(b), a.Name, wire.EndNote)) == nil
+		if l := b.openEndedLease(a.Name); noted && l != nil && l.Kind == ledger.TurnPrompt && l.begun() {
+			e.endLeaseLocked(b, l, control.OutcomeOK, finishedWhileDown)
+		}
+	}
 }

@@ -163,7 +163,7 @@ func (e *Engine) awaitHookLocked(b *box, l *lease) {
 	time.AfterFunc(hookReturn, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if p := b.program(l.Keeper); p != nil && !p.hooks.heard {
+		if p := b.program(l.Keeper); p != nil && !p.hooks.heard && l.turnID == "" {
 			e.endLeaseLocked(b, l, control.OutcomeInterrupted, "its prompt was refused while no supervisor was running")
 		}
 	})

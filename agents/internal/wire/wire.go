@@ -29,6 +29,13 @@ const (
 // GuestHome is BATON_HOME inside bubblewrap. Its socket serves one agent of one sandbox.
 const GuestHome = "/run/baton"
 
+// GuestAgentDir is that agent's own folder. With no supervisor to hear of a turn's end, the
+// agent leaves a file named EndNote there.
+const (
+	GuestAgentDir = GuestHome + "/agent"
+	EndNote       = "turn-ended"
+)
+
 // IsGuest reports whether a process with these paths is in there.
 func IsGuest(paths config.Paths) bool { return paths.Home == GuestHome }
 
