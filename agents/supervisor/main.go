@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/baton/baton/agents/internal/keeper"
+	_ "github.com/baton/baton/agents/internal/keeper/entry" // A keeper begins there, and never gets to Main.
 	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/profile"
 	"github.com/baton/baton/agents/internal/relay"
@@ -26,12 +26,11 @@ const minThreads = 4
 
 // Main runs one of baton's own background processes if args, the command line
 // without the program's name, asks for one. Otherwise handled is false. A binary
-// can serve as an Executable if it calls Main first.
+// can serve as an Executable if it calls Main first. As a keeper it does not get
+// that far: that process lives and exits during package initialisation.
 func Main(args []string, version string) (exitCode int, handled bool) {
 	var err error
 	switch {
-	case len(args) > 0 && args[0] == wire.KeeperArg:
-		err = keeper.Main(args[1:])
 	case len(args) > 0 && args[0] == wire.HookArg:
 		return profile.Hook(args[1:]), true
 	case len(args) > 0 && args[0] == wire.RelayArg:
