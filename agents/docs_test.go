@@ -53,7 +53,7 @@ func TestFirstProgramRunsFromAnotherModule(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", cmd, err, output)
 		}
 	}
-	run(exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", "first"), "GOPROXY=off", "GOFLAGS=-mod=mod", "GOWORK=off")
+	run(exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-mod=mod", "-o", "first"), "GOPROXY=off", "GOWORK=off")
 
 	var requests atomic.Int32
 	commands := []string{"echo greet > PLAN.md", "", "grep -q greet PLAN.md && echo hello > hello.txt", ""}
