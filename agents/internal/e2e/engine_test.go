@@ -180,7 +180,7 @@ func TestEngineSurvivesADeletedContainer(t *testing.T) {
 	})
 	u.start("", "turn", "api", "coder", "--", "true").exits(125, "deleted", "baton start api")
 	u.await("the pane to end", func(sb control.Sandbox) bool { return sb.Panes[0].State == control.PaneExited })
-	if shown, err := u.observer.ReadPane(t.Context(), "api", "log", control.ReadPaneOptions{Unwrap: true}); strings.Count(shown, "baton start api") != 1 {
+	if shown, err := u.observer.ReadPane(t.Context(), "api", "log", control.ReadPaneOptions{Unwrap: true}); strings.Count(shown, "baton start api") != 1 || strings.Contains(shown, "may still") {
 		t.Errorf("the pane shows %q, %v", shown, err)
 	}
 	u.start("", "flush", "api").exits(1, "deleted", "back to the last checkpoint")
@@ -201,6 +201,13 @@ type link struct {
 	// budget is how many bytes one connection may carry before all are cut, or zero.
 	budget int
 	down   bool
+	// flow is locked while nothing gets through, although no connection closes.
+	flow sync.RWMutex
+}
+
+func (l *link) hang() (resume func()) {
+	l.flow.Lock()
+	return sync.OnceFunc(l.flow.Unlock)
 }
 
 func (l *link) set(budget int, down bool) {
@@ -216,8 +223,10 @@ func (l *link) set(budget int, down bool) {
 func (l *link) carry(to, from net.Conn) {
 	for buffer, total := make([]byte, 32<<10), 0; ; {
 		n, err := from.Read(buffer)
-		l.mu.Lock()
+		l.flow.RLock()
 		total += n
+		l.flow.RUnlock()
+		l.mu.Lock()
 		cut := l.budget > 0 && total > l.budget
 		l.mu.Unlock()
 		if cut {
@@ -341,4 +350,20 @@ func TestEngineGrantsNoTurnWhileACutOffWriterMayRun(t *testing.T) {
 	u.awaitLine("coder")
 	u.await("the sandbox to be back", func(sb control.Sandbox) bool { return sb.State == control.SandboxRunning })
 	u.ended()
+}
+
+func TestEngineThatHangsIsNamed(t *testing.T) {
+	u := withEngine(t)
+	l := u.throughLink()
+	u.begin()
+	resume := l.hang()
+	defer resume()
+	j := u.start("", "turn", "api", "coder", "--", "true")
+	u.await("the hang to show", func(sb control.Sandbox) bool { return sb.State == control.SandboxUnavailable })
+	u.contains(u.ok("why", "api"), "cannot be reached", "127.0.0.1", "Bring its engine back")
+	resume()
+	_ = j.Wait() // The engine may be back in time for it, or not.
+	u.await("the sandbox to be back", func(sb control.Sandbox) bool { return sb.State == control.SandboxRunning })
+	u.turn("coder", "echo two >a")
+	u.has("a", "two\n")
 }

@@ -43,3 +43,48 @@ func TestWorkLastsAsLongAsItsEngineAnswers(t *testing.T) {
 		})
 	}
 }
+
+// hanging is an engine that answers nothing.
+type hanging struct{ probed }
+
+func (hanging) Exec(ctx context.Context, _ Ref, _ Exec) (Stream, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestAWatchThatCannotBeginReportsTheHang(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &box{remote: &remote{sessions: sessions{engine: hanging{probed{takes: time.Hour}}}}}
+		ctx, cancel := context.WithTimeout(t.Context(), checkEvery+statePatience+time.Second)
+		defer cancel()
+		var problem error
+		if b.Watch(ctx, func(err error) { problem = err }); !errors.Is(problem, sandbox.ErrUnavailable) {
+			t.Errorf("it reported %v", problem)
+		}
+	})
+}
+
+// slowToLearn is an engine that takes its container to be running for a moment after the end.
+type slowToLearn struct {
+	Engine
+	learns time.Time
+}
+
+func (slowToLearn) Exec(context.Context, Ref, Exec) (Stream, error) {
+	return nil, errors.New("no such process")
+}
+
+func (e slowToLearn) State(context.Context, Ref) (State, error) {
+	return State{Running: time.Now().Before(e.learns), Cause: "it was deleted"}, nil
+}
+
+func TestACommandHasEndedWithItsContainer(t *testing.T) {
+	for after, ended := range map[time.Duration]bool{0: true, time.Second / 10: true, time.Hour: false} {
+		synctest.Test(t, func(t *testing.T) {
+			r := &remote{sessions: sessions{engine: slowToLearn{learns: time.Now().Add(after)}, ref: Ref{Owner: "owner"}}}
+			if err := r.signal(t.Context(), sandbox.Command{Tag: "tag"}, "KILL"); (err == nil) != ended {
+				t.Errorf("with an engine that learns of it after %v: %v", after, err)
+			}
+		})
+	}
+}

@@ -3,6 +3,7 @@ package container
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -109,14 +110,11 @@ func (b *box) Signal(ctx context.Context, cmd sandbox.Command, signal syscall.Si
 
 func (r *remote) signal(ctx context.Context, cmd sandbox.Command, name string) error {
 	_, err := r.do(ctx, request{script: words("signal", cmd.Tag, name), early: true, readOnly: cmd.ReadOnly})
-	if err != nil && !isSilence(err) {
-		ctx, cancel := context.WithTimeout(ctx, statePatience)
-		defer cancel()
-		if state, err := r.engine.State(ctx, r.ref); err == nil && !state.Running {
-			return nil
-		}
+	err = r.explain(ctx, err)
+	if _, gone := errors.AsType[ended](err); gone {
+		return nil
 	}
-	return r.explain(ctx, err)
+	return err
 }
 
 // Watch waits on a shell that does nothing, since that ends with the container or with the way to it.
@@ -129,7 +127,7 @@ func (b *box) Watch(ctx context.Context, report func(error)) {
 		}
 	}
 	for pause := time.Second; ctx.Err() == nil; pause = min(2*pause, maxRetry) {
-		if sh, err := dial(ctx, b.remote.engine, b.remote.ref, rand.Text(), Exec{}); err != nil {
+		if sh, err := b.remote.connect(ctx, rand.Text(), Exec{}); err != nil {
 			tell(b.remote.explain(ctx, err))
 		} else {
 			tell(nil)

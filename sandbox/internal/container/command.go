@@ -60,7 +60,7 @@ type process struct {
 
 // run runs one of baton's own commands to its end, even before the workspace is ready.
 func (r *remote) run(ctx context.Context, cmd sandbox.Command) (code int, err error) {
-	err = whileAnswering(ctx, r.engine, func(ctx context.Context) error {
+	err = r.attend(ctx, func(ctx context.Context) error {
 		p, err := r.start(ctx, cmd, true)
 		if err == nil {
 			p.supervise(ctx, func() {})
@@ -77,11 +77,7 @@ func (r *remote) start(ctx context.Context, cmd sandbox.Command, early bool) (*p
 	if err != nil {
 		return nil, err
 	}
-	var sh *shell
-	err = whileAnswering(ctx, r.engine, func(ctx context.Context) (err error) {
-		sh, err = dial(ctx, r.engine, r.ref, cmd.Tag, Exec{ReadOnly: cmd.ReadOnly, TTY: cmd.PTY != nil})
-		return err
-	})
+	sh, err := r.connect(ctx, cmd.Tag, Exec{ReadOnly: cmd.ReadOnly, TTY: cmd.PTY != nil})
 	if err != nil {
 		return nil, r.explain(ctx, err)
 	}

@@ -64,17 +64,32 @@ func (r refusal) Unwrap() error {
 // do returns what the script said on stderr. An error that is no refusal, and not the
 // output's or the context's, is the connection's.
 func (s *sessions) do(ctx context.Context, r request) (warnings string, err error) {
-	err = whileAnswering(ctx, s.engine, func(ctx context.Context) (err error) {
+	err = s.attend(ctx, func(ctx context.Context) (err error) {
 		warnings, err = s.try(ctx, r)
 		return err
 	})
+	return warnings, err
+}
+
+// connect starts a shell that is not kept.
+func (s *sessions) connect(ctx context.Context, tag string, how Exec) (sh *shell, err error) {
+	err = s.attend(ctx, func(ctx context.Context) (err error) {
+		sh, err = dial(ctx, s.engine, s.ref, tag, how)
+		return err
+	})
+	return sh, err
+}
+
+// attend does work for as long as the engine answers, and tells a watch if it stops.
+func (s *sessions) attend(ctx context.Context, work func(context.Context) error) error {
+	err := whileAnswering(ctx, s.engine, work)
 	if isSilence(err) {
 		select {
 		case s.hung <- err:
 		default:
 		}
 	}
-	return warnings, err
+	return err
 }
 
 func (s *sessions) try(ctx context.Context, r request) (warnings string, err error) {
