@@ -62,6 +62,10 @@ func (e *engine) State(ctx context.Context, ref container.Ref) (container.State,
 		return container.State{}, e.failure(ctx, "inspect "+ref.Name(), err)
 	}
 	state := found.Container.State
+	if state.Paused {
+		cause := fmt.Sprintf("its container is paused, and `docker unpause %s` resumes it", ref.Name())
+		return container.State{Running: true, Paused: true, HasFiles: true, Cause: cause}, nil
+	}
 	return container.State{
 		Running: state.Running, HasFiles: true, OutOfMemory: state.OOMKilled && !state.Running,
 		Cause: fmt.Sprintf("the container %s was stopped or deleted (exit %d)", ref.Name(), state.ExitCode),

@@ -26,6 +26,9 @@ func (e *engine) Start(ctx context.Context, plan container.Plan) error {
 		if err := e.create(ctx, plan); err != nil {
 			return err
 		}
+	case err == nil && found.Container.State.Paused:
+		_, err = e.api.ContainerUnpause(ctx, plan.Name(), client.ContainerUnpauseOptions{})
+		return e.failure(ctx, "resume "+plan.Name(), err)
 	case err != nil || found.Container.State.Running:
 		return e.failure(ctx, "inspect "+plan.Name(), err)
 	}

@@ -16,7 +16,7 @@ func (s *scene) rootMissing(view control.Sandbox) *finding {
 	f.Stalled, f.Blocks = true, s.blocked()
 	if s.remote && (view.Root == "" || !strings.Contains(view.Problem, view.Root)) {
 		f.say("%s cannot be reached: %s.", s.sandbox, view.Problem)
-		back := "Bring its engine back, and the sandbox follows by itself"
+		back := "Put that right, and the sandbox comes back by itself"
 		if s.ended {
 			back = fmt.Sprintf("Bring it back: `baton start %s`", s.sandbox)
 		}

@@ -32,11 +32,13 @@ func (e probed) Probe(ctx context.Context) error {
 	return nil
 }
 
+func (probed) State(context.Context, Ref) (State, error) { return State{Running: true}, nil }
+
 func TestWorkLastsAsLongAsItsEngineAnswers(t *testing.T) {
 	for takes, want := range map[time.Duration]error{time.Second: nil, time.Minute: sandbox.ErrUnavailable} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
-			err := whileAnswering(t.Context(), probed{takes: takes}, func(ctx context.Context) error { return pass(ctx, time.Hour) })
+			err := whileAnswering(t.Context(), probed{takes: takes}, Ref{}, func(ctx context.Context) error { return pass(ctx, time.Hour) })
 			if took := time.Since(began); !errors.Is(err, want) || (err != nil && took != checkEvery+statePatience) {
 				t.Errorf("with probes of %v, got %v after %v", takes, err, took)
 			}

@@ -199,7 +199,12 @@ func (p *process) supervise(ctx context.Context, finished func()) {
 func (p *process) abandon(ctx context.Context, failure error) error {
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endPatience)
 	defer cancel()
-	if survived := p.remote.signal(ending, p.cmd, "KILL"); survived != nil {
+	survived := p.remote.signal(ending, p.cmd, "KILL")
+	if survived != nil && p.cmd.ReadOnly && !isSilence(survived) {
+		// The second container may have been ending just then, which no State tells.
+		survived = p.remote.signal(ending, p.cmd, "KILL")
+	}
+	if survived != nil {
 		return errors.Join(context.Cause(ctx), fmt.Errorf("the command may still be running: %w", survived))
 	}
 	return p.remote.explain(ctx, failure)

@@ -83,10 +83,12 @@ type Stream interface {
 // State is how a sandbox's first container is.
 type State struct {
 	Running bool
+	// Paused means that it runs, but somebody has frozen its processes. Start thaws them.
+	Paused bool
 	// HasFiles means that Start would find its volumes.
 	HasFiles bool
 	// OutOfMemory means that its limit has just ended it.
 	OutOfMemory bool
-	// Cause is a sentence about why it is not running.
+	// Cause is a sentence about why it is paused, or not running.
 	Cause string
 }

@@ -154,7 +154,7 @@ func (p *Provider) start(ctx context.Context, entry *registry.Entry) (sandbox.Sa
 		}
 		plan.HostRoot, plan.HostTemp = entry.Record.Root, entry.Record.Temp
 	}
-	if err := whileAnswering(ctx, p.opts.Engine, func(ctx context.Context) error { return p.opts.Engine.Start(ctx, plan) }); err != nil {
+	if err := whileAnswering(ctx, p.opts.Engine, plan.Ref, func(ctx context.Context) error { return p.opts.Engine.Start(ctx, plan) }); err != nil {
 		return nil, err
 	}
 	if err := p.prepare(ctx, b, plan); err != nil {

@@ -75,6 +75,8 @@ func (r *remote) problem(ctx context.Context) error {
 		switch state, err := r.engine.State(ctx, r.ref); {
 		case err != nil:
 			return err
+		case state.Paused:
+			return r.tellWatch(paused(state))
 		case state.OutOfMemory:
 			return ended{fmt.Errorf("%w: %s was %w", sandbox.ErrUnavailable, r.ref.Name(), sandbox.ErrOutOfMemory)}
 		case !state.Running && !state.HasFiles && r.copied.Load():

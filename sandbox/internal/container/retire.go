@@ -73,7 +73,7 @@ func (p *Provider) retireUnlessLive(ctx context.Context, id string) error {
 }
 
 func (p *Provider) shelve(ctx context.Context, id string, m mirror) error {
-	if err := whileAnswering(ctx, p.opts.Engine, func(ctx context.Context) error { return p.save(ctx, id, m) }); err != nil {
+	if err := whileAnswering(ctx, p.opts.Engine, p.remote(id).ref, func(ctx context.Context) error { return p.save(ctx, id, m) }); err != nil {
 		return err
 	}
 	// The only other copy is about to go, and a file that a power cut emptied would be flushed.
@@ -90,7 +90,7 @@ func (p *Provider) save(ctx context.Context, id string, to mirror) error {
 	if err != nil || !state.HasFiles {
 		return err
 	}
-	if !state.Running {
+	if !state.Running || state.Paused {
 		if err := p.opts.Engine.Start(ctx, p.plan(id)); err != nil {
 			return err
 		}
@@ -107,5 +107,5 @@ func (p *Provider) remove(ctx context.Context, id string) error {
 	p.mu.Lock()
 	delete(p.remotes, id)
 	p.mu.Unlock()
-	return whileAnswering(ctx, p.opts.Engine, func(ctx context.Context) error { return p.opts.Engine.Remove(ctx, r.ref) })
+	return whileAnswering(ctx, p.opts.Engine, r.ref, func(ctx context.Context) error { return p.opts.Engine.Remove(ctx, r.ref) })
 }

@@ -23,7 +23,7 @@ const (
 type sessions struct {
 	engine Engine
 	ref    Ref
-	// hung tells a watch that a request has found the engine silent.
+	// hung tells a watch that a request has met with silence.
 	hung chan error
 
 	mu    sync.Mutex
@@ -80,9 +80,12 @@ func (s *sessions) connect(ctx context.Context, tag string, how Exec) (sh *shell
 	return sh, err
 }
 
-// attend does work for as long as the engine answers, and tells a watch if it stops.
+// attend does work for as long as the sandbox can answer.
 func (s *sessions) attend(ctx context.Context, work func(context.Context) error) error {
-	err := whileAnswering(ctx, s.engine, work)
+	return s.tellWatch(whileAnswering(ctx, s.engine, s.ref, work))
+}
+
+func (s *sessions) tellWatch(err error) error {
 	if isSilence(err) {
 		select {
 		case s.hung <- err:
