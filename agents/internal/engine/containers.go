@@ -48,7 +48,7 @@ func (e *Engine) signalInside(b *box, p *program, signal syscall.Signal) error {
 	if !is {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(l.life, signalPatience)
+	ctx, cancel := context.WithTimeoutCause(l.life, signalPatience, fmt.Errorf("its container did not answer within %v", signalPatience))
 	defer cancel()
 	return remote.Signal(ctx, sandbox.Command{Tag: p.Keeper, ReadOnly: p.ReadOnly}, signal)
 }

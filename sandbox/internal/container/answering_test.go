@@ -46,7 +46,7 @@ func TestWorkLastsAsLongAsItsEngineAnswers(t *testing.T) {
 	}
 }
 
-// hanging is an engine that answers nothing.
+// hanging is an engine that starts no process.
 type hanging struct{ probed }
 
 func (hanging) Exec(ctx context.Context, _ Ref, _ Exec) (Stream, error) {
@@ -62,6 +62,16 @@ func TestAWatchThatCannotBeginReportsTheHang(t *testing.T) {
 		var problem error
 		if b.Watch(ctx, func(err error) { problem = err }); !errors.Is(problem, sandbox.ErrUnavailable) {
 			t.Errorf("it reported %v", problem)
+		}
+	})
+}
+
+func TestWorkEndsWhenOnlyTheEngineAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		err := whileReachable(t.Context(), hanging{}, Ref{Owner: "owner"}, func(ctx context.Context) error { return pass(ctx, time.Hour) })
+		if took := time.Since(began); !errors.Is(err, sandbox.ErrUnavailable) || took != knockEvery+knockPatience {
+			t.Errorf("got %v after %v", err, took)
 		}
 	})
 }

@@ -73,16 +73,18 @@ func (s *sessions) do(ctx context.Context, r request) (warnings string, err erro
 
 // connect starts a shell that is not kept.
 func (s *sessions) connect(ctx context.Context, tag string, how Exec) (sh *shell, err error) {
-	err = s.attend(ctx, func(ctx context.Context) (err error) {
+	err = whileAnswering(ctx, s.engine, s.ref, func(ctx context.Context) (err error) {
 		sh, err = dial(ctx, s.engine, s.ref, tag, how)
 		return err
 	})
-	return sh, err
+	return sh, s.tellWatch(err)
 }
 
 // attend does work for as long as the sandbox can answer.
 func (s *sessions) attend(ctx context.Context, work func(context.Context) error) error {
-	return s.tellWatch(whileAnswering(ctx, s.engine, s.ref, work))
+	return s.tellWatch(whileAnswering(ctx, s.engine, s.ref, func(ctx context.Context) error {
+		return whileReachable(ctx, s.engine, s.ref, work)
+	}))
 }
 
 func (s *sessions) tellWatch(err error) error {

@@ -40,7 +40,7 @@ func dial(ctx context.Context, engine Engine, ref Ref, tag string, how Exec) (*s
 	}
 	var err error
 	if s.Stream, err = engine.Exec(ctx, ref, how); err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	closed := make(chan struct{})
 	s.stdout, s.stderr = newMarked(s.token, closed), newMarked(s.token, closed)
