@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	startTimeout = 30 * time.Second
+	startTimeout  = 30 * time.Second
+	statusTimeout = 10 * time.Second
 	// A process under a keeper gives somebody else this long to start the supervisor.
 	keptRetries = 20
 	keptRetry   = 100 * time.Millisecond
@@ -30,13 +31,31 @@ const (
 
 var errNotRunning = wire.NoServer.With("the supervisor is not running")
 
-// ServerStatus describes the supervisor. It never starts one.
+// ServerStatus describes the supervisor. It never starts one, and fails if one hangs.
 func (c *Client) ServerStatus(ctx context.Context) (ServerStatus, error) {
-	status, err := ask[ServerStatus](ctx, c, request{op: wire.OpStatus, direct: true}, wire.None{})
-	if errors.Is(err, ErrNoServer) {
+	asking, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	status, err := ask[ServerStatus](asking, c, request{op: wire.OpStatus, direct: true}, wire.None{})
+	switch {
+	case errors.Is(err, ErrNoServer):
 		return ServerStatus{}, nil
+	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+		return ServerStatus{}, fmt.Errorf("the supervisor has not answered for %v: %s, which ends no agent, and the next command starts another", statusTimeout, c.howToKill(ctx))
 	}
 	return status, err
+}
+
+// howToKill asks the kernel who listens, since the supervisor cannot say.
+func (c *Client) howToKill(ctx context.Context) string {
+	if conn, err := c.dial(ctx); err == nil {
+		defer conn.Close()
+		if socket, is := conn.(*net.UnixConn); is {
+			if peer, _ := proc.PeerOf(socket); peer.PID > 0 {
+				return fmt.Sprintf("run `kill -9 %d`", peer.PID)
+			}
+		}
+	}
+	return "kill the process named baton-server"
 }
 
 // StopServer ends every pane and command, and returns once the supervisor has

@@ -118,3 +118,18 @@ func TestSupervisorKeepsNothingOfItsFirstClient(t *testing.T) {
 	u.paneShows("p", "002")
 	u.contains(u.ok("file", "ls", "api", "-l"), "0664")
 }
+
+func TestASupervisorThatHangsIsNamed(t *testing.T) {
+	u := withSandbox(t)
+	status, err := u.observer.ServerStatus(t.Context())
+	if u.must(err); status.PID <= 1 {
+		t.Fatal("no supervisor is running")
+	}
+	frozen := proc.Freeze(func() []int { return []int{status.PID} })
+	defer proc.Signal(frozen, syscall.SIGCONT)
+	advice := fmt.Sprintf("kill -9 %d", status.PID)
+	asked, doctor := u.start("", "server", "status"), u.start("", "doctor")
+	asked.exits(1, "has not answered", advice)
+	doctor.exits(1)
+	u.contains(doctor.stdout.String(), advice)
+}

@@ -91,7 +91,10 @@ func (a *app) examine(ctx context.Context) (r doctorReport) {
 	if err != nil {
 		r.Settings.Problem = err.Error()
 	}
-	if _, err = a.client.List(ctx); err == nil { // This starts it.
+	if _, err = a.client.ServerStatus(ctx); err == nil { // Only this gives up on one that hangs.
+		_, err = a.client.List(ctx) // This starts it.
+	}
+	if err == nil {
 		r.Server.ServerStatus, err = a.client.ServerStatus(ctx)
 	}
 	var abilities control.Abilities
