@@ -9,19 +9,26 @@ import (
 	"time"
 )
 
+// readSlice is how long a flood may keep keys and other panes waiting. Yielding after
+// every read would wake another thread for each 4 KB.
+const readSlice = 500 * time.Microsecond
+
 // buffers are borrowed for one read, so that an idle pane holds none.
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 func (p *Pane) read(t *terminal) {
 	_ = t.raw.Read(func(fd uintptr) (finished bool) {
-		for {
+		for yielded := time.Now(); ; {
 			p.mu.Lock()
 			n, err := p.readLocked(t, fd)
 			p.mu.Unlock()
 			if n <= 0 {
 				return !errors.Is(err, syscall.EAGAIN)
 			}
-			runtime.Gosched() // A flood must not keep keys and other panes waiting.
+			if time.Since(yielded) > readSlice {
+				runtime.Gosched()
+				yielded = time.Now()
+			}
 		}
 	})
 }
