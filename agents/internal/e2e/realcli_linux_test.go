@@ -103,7 +103,7 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 	d.awaitLine(control.Operator, "coder")
 	if cli.profile == "opencode" { // It ignores Esc until its turn has begun.
 		d.ok("attach", "api", "coder", "--mode", "read_only")
-		d.sees("coder", "baton refused the prompt")
+		d.canRead("coder", "baton refused the prompt")
 		d.ok("attach", "api", "coder", "--mode", "read_write")
 	} else {
 		d.interrupt("coder", cli)
@@ -158,7 +158,7 @@ func (d *desk) isRefusedOnceDetached() {
 	script := d.prompt("coder", scripted.Write(d.path("refused"), "mine"))
 	d.awaitLine(control.Operator, "coder")
 	d.ok("detach", "api", "coder")
-	d.sees("coder", "baton refused the prompt")
+	d.canRead("coder", "baton refused the prompt")
 	if len(script.Requests()) > 0 {
 		d.Error("the refused prompt ran")
 	}

@@ -169,6 +169,20 @@ func (d *desk) sees(pane, text string) {
 	d.must(err)
 }
 
+// canRead waits until text has stayed on the screen, where sees is content with a flash.
+func (d *desk) canRead(pane, text string) {
+	d.Helper()
+	lastMissing := time.Now()
+	d.eventually(fmt.Sprintf("%q to stay on the screen", text), func() bool {
+		time.Sleep(glance)
+		if !strings.Contains(d.screenOf(pane), text) {
+			lastMissing = time.Now()
+			return false
+		}
+		return time.Since(lastMissing) > time.Second
+	})
+}
+
 func (d *desk) keys(pane, keys string) {
 	d.Helper()
 	d.must(d.observer.SendPane(context.Background(), "api", pane, control.SendOptions{Text: []byte(keys)}))

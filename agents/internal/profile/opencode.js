@@ -4,6 +4,10 @@ import { spawn } from "node:child_process"
 // A prompt that starts no work is followed by no idle event.
 const startPatience = 30_000
 
+// opencode has room for one toast, and follows a refusal with its own, which gives no
+// cause. Nothing tells a plugin when that has come, so the reason is shown several times.
+const reasonDelays = [100, 500, 1500, 5000]
+
 // hook resolves to what the hook printed, and rejects with its complaint.
 function hook(event, payload) {
   return new Promise((resolve, reject) => {
@@ -26,6 +30,7 @@ export const Baton = async ({ client }) => {
   let ending = ["finished", {}]
   let briefing = ""
   let unstarted
+  let reasonTimers = []
 
   // opencode does not wait for event handlers, and an end must not overtake the next start.
   let told = Promise.resolve()
@@ -50,15 +55,20 @@ export const Baton = async ({ client }) => {
     }
   }
 
+  function showReason(message) {
+    const show = () => client.tui.showToast({ body: { message, variant: "error", duration: 10_000 } }).catch(() => {})
+    reasonTimers = reasonDelays.map((delay) => setTimeout(show, delay).unref())
+  }
+
   tell("loaded")
   return {
     "chat.message": async ({ sessionID }, { parts }) => {
+      reasonTimers.forEach(clearTimeout)
       const prompt = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
       try {
         briefing = JSON.parse(await start("prompt", sessionID, { prompt })).hookSpecificOutput.additionalContext
       } catch (error) {
-        // opencode shows only that something went wrong.
-        await client.tui.showToast({ body: { message: error.message, variant: "error", duration: 15_000 } }).catch(() => {})
+        showReason(error.message)
         throw error
       }
     },
