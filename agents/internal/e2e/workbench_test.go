@@ -56,10 +56,11 @@ func TestVimSurvivesQuittingTheWorkbench(t *testing.T) {
 	s.press(leave, "q").exits(0)
 
 	s = u.terminal(80, 24, "open", "api", "shell").sees("first 世界", inPane)
-	s.press(" second").cursorAfter("first 世界 second").press(escape, ":echo &columns . 'x' . &lines", enter).sees("78x14")
+	// vim can miss a resize that comes while it is busy, and :mode has it ask the terminal.
+	s.press(" second").cursorAfter("first 世界 second").press(escape, ":mode | echo &columns . 'x' . &lines", enter).sees("78x14")
 	s.press(leave, "z", enter).seesNo("Agents").sees(inPane)
 	u.eventually("vim to learn its size", func() bool {
-		s.press(":call writefile([&lines], 'lines')", enter)
+		s.press(":mode | call writefile([&lines], 'lines')", enter)
 		return u.read("lines") == "20\n"
 	})
 	s.press(":wq", enter).sees("prompt>")
@@ -138,6 +139,13 @@ func TestTooSmallTerminal(t *testing.T) {
 	s := u.terminal(79, 24).sees("too small", "79x24", "80x24")
 	s.resize(80, 24).sees("Agents").aligned().resize(200, 60).sees("Activity", "Sandboxes").aligned()
 	s.resize(20, 5).sees("small").press(ctrlC).exits(0)
+}
+
+func TestAProgramIsSignalledOfItsNewSize(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("p", `trap 'echo "told $(stty size)"' WINCH; echo ready; while :; do sleep 0.05; done`)
+	u.paneShows("p", "ready")
+	u.terminal(80, 24).sees("told 14 78").press("z").sees("told 20 78")
 }
 
 func TestTypistKeepsTheSize(t *testing.T) {
