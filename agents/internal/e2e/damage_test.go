@@ -74,9 +74,11 @@ func TestADamagedLedgerIsSetAside(t *testing.T) {
 func TestANewerLedgerIsLeftAlone(t *testing.T) {
 	u := withSandbox(t)
 	u.ok("server", "stop")
+	formats, err := filepath.Glob("../ledger/migrations/*.sql")
+	u.must(err)
 	u.editLedger("PRAGMA user_version = 99")
 	u.start("", "ls").exits(1, "format 99", "upgrade baton")
-	u.editLedger("PRAGMA user_version = 1")
+	u.editLedger(fmt.Sprint("PRAGMA user_version = ", len(formats)))
 	u.contains(u.ok("ls"), "api")
 	u.forgive()
 }

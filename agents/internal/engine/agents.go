@@ -133,6 +133,11 @@ func (e *Engine) setAgent(ctx context.Context, b *box, a *agent, to ledger.Agent
 	if to.Session = a.Session; a.Agent == to {
 		return nil
 	}
+	if a.Detached { // Taking rights away must work on a full disk too.
+		if err := e.ledger.Ready(); err != nil {
+			return err
+		}
+	}
 	if err := e.ledger.SaveAgent(b.Name, to); err != nil {
 		return err
 	}

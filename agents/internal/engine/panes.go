@@ -171,7 +171,7 @@ func (e *Engine) paneExitedLocked(b *box, t *tab, reason string) {
 	e.noticeLocked(b, t.program, "")
 	t.screen.Drain()
 	t.screen.Note("[" + reason + "]")
-	e.report(b, e.ledger.SavePane(b.Name, t.Pane))
+	e.report(b, e.ledger.EndPane(b.Name, t.Pane))
 	if !t.AsTurn { // The end of the turn says it.
 		e.logLocked(b, control.EventPaneExited, t.Agent, "pane "+t.Name+" ended: "+reason)
 	}
@@ -181,7 +181,7 @@ func (e *Engine) paneLostLocked(b *box, t *tab, reason string) {
 	t.State = control.PaneLost
 	t.screen.Drain()
 	t.screen.Note("[lost: " + reason + "]")
-	e.report(b, e.ledger.SavePane(b.Name, t.Pane))
+	e.report(b, e.ledger.EndPane(b.Name, t.Pane))
 	e.logLocked(b, control.EventPaneLost, t.Agent, "pane "+t.Name+" was lost: "+reason)
 }
 

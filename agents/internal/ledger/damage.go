@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,16 +23,19 @@ func codeOf(err error) int {
 	return 0
 }
 
-func writeFailure(err error) error {
-	if codeOf(err) == codes.SQLITE_FULL {
-		return errors.New("the disk that holds baton's state is full: free some space, and try again")
-	}
-	return fmt.Errorf("write to the ledger: %w", err)
+func isCorrupt(err error) bool {
+	return codeOf(err) == codes.SQLITE_CORRUPT || codeOf(err) == codes.SQLITE_NOTADB
+}
+
+// damaged describes damage that is found while the ledger is in use.
+func damaged(cause error) error {
+	return fmt.Errorf("%w (%w): run `baton server restart`, which sets it aside and ends no agent", ErrDamaged, cause)
 }
 
 func (l *Ledger) check() error {
-	verdict, err := queryOne[string](l, "PRAGMA quick_check(1)")
-	if code := codeOf(err); code == codes.SQLITE_CORRUPT || code == codes.SQLITE_NOTADB {
+	var verdict string
+	err := l.db.QueryRowContext(context.Background(), "PRAGMA quick_check(1)").Scan(&verdict)
+	if isCorrupt(err) {
 		return fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
 	if err == nil && verdict != "ok" {

@@ -6,9 +6,30 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
+const (
+	// KeptEvents is how many of each sandbox's latest events are kept at least.
+	KeptEvents = 10_000
+	// pruneEvery is how many events are added between two deletions of the oldest.
+	pruneEvery = 100
+)
+
 // AddEvent appends to a sandbox's log. It sets the sequence number and time.
 func (l *Ledger) AddEvent(sandbox string, e control.Event) error {
-	return l.exec(`INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)`, sandbox, nanos(time.Now()), e.Kind, e.Agent, e.Message, e.Outcome)
+	err := l.exec(`INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)`, sandbox, nanos(time.Now()), e.Kind, e.Agent, e.Message, e.Outcome)
+	if err != nil || !l.pruningDue(sandbox) {
+		return err
+	}
+	return l.exec(`DELETE FROM events WHERE sandbox = ?1 AND seq <= (
+		SELECT seq FROM events WHERE sandbox = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`, sandbox, KeptEvents)
+}
+
+// pruningDue is true at a sandbox's first event too, since a supervisor may not live to see many.
+func (l *Ledger) pruningDue(sandbox string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	due := l.unpruned[sandbox] == 0
+	l.unpruned[sandbox] = (l.unpruned[sandbox] + 1) % pruneEvery
+	return due
 }
 
 // EventsAfter returns up to limit events that follow seq.

@@ -2,8 +2,7 @@ package ledger
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"database/sql"
 	"time"
 
 	"github.com/baton/baton/sandbox/checkpoint"
@@ -24,31 +23,25 @@ func (l *Ledger) History(sandbox string) (History, error) {
 }
 
 // SetChanges replaces a turn's list of changes.
-func (l *Ledger) SetChanges(turn int64, changes []checkpoint.Change) (err error) {
-	ctx := context.Background()
-	tx, err := l.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("write to the ledger: %w", errors.Join(err, tx.Rollback()))
-		}
-	}()
-	if _, err := tx.ExecContext(ctx, `DELETE FROM changes WHERE turn = ?`, turn); err != nil {
-		return err
-	}
-	insert, err := tx.PrepareContext(ctx, `INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?)`)
-	if err != nil {
-		return err
-	}
-	defer insert.Close()
-	for _, c := range changes {
-		if _, err := insert.ExecContext(ctx, turn, []byte(c.Path), c.Kind, c.Added, c.Removed, c.Content); err != nil {
+func (l *Ledger) SetChanges(turn int64, changes []checkpoint.Change) error {
+	replace := func(tx *sql.Tx) error {
+		ctx := context.Background()
+		if _, err := tx.ExecContext(ctx, `DELETE FROM changes WHERE turn = ?`, turn); err != nil {
 			return err
 		}
+		insert, err := tx.PrepareContext(ctx, `INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?)`)
+		if err != nil {
+			return err
+		}
+		defer insert.Close()
+		for _, c := range changes {
+			if _, err := insert.ExecContext(ctx, turn, []byte(c.Path), c.Kind, c.Added, c.Removed, c.Content); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	return tx.Commit()
+	return l.remember(func() error { return l.inTransaction(replace) })
 }
 
 // Changes returns a turn's, in order of path.
@@ -59,7 +52,8 @@ func (l *Ledger) Changes(turn int64) ([]checkpoint.Change, error) {
 
 // ExpireTurns forgets the checkpoints of the turns that ended before a time.
 func (l *Ledger) ExpireTurns(sandbox string, before time.Time) error {
-	return l.exec(`UPDATE turns SET before = '', after = '' WHERE sandbox = ? AND before != '' AND ended_at BETWEEN 1 AND ?`, sandbox, nanos(before))
+	return l.decide(`UPDATE turns SET before = '', after = '' WHERE sandbox = ? AND before != '' AND ended_at BETWEEN 1 AND ?`,
+		sandbox, nanos(before))
 }
 
 // UndoableEnds returns when each turn ended that still has checkpoints, oldest first.

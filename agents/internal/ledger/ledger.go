@@ -5,11 +5,11 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -18,106 +18,121 @@ import (
 	_ "modernc.org/sqlite" // The driver.
 )
 
-// version is the stored format's, kept in SQLite's user_version.
-const version = 1
-
-//go:embed schema.sql
-var schema string
-
 // A Ledger is safe for concurrent use. Its calls take no context: they are short,
 // and a client that goes away must not stop a fact from being recorded.
 type Ledger struct {
 	db *sql.DB
 
+	// mu is held for each write, and guards the rest.
+	mu sync.Mutex
 	// Preparing a statement costs as much as running it, and a hand-over runs several.
-	mu       sync.Mutex
 	prepared map[string]*sql.Stmt
-}
-
-// Open opens the ledger at path, or makes it.
-func Open(path string) (*Ledger, error) {
-	// With WAL, synchronous=NORMAL loses no commit when a process dies. A power cut
-	// may lose the last few, but also ends the processes that they were about.
-	settings := url.Values{"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(ON)"}}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: settings.Encode()}).String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1)
-	l := &Ledger{db: db, prepared: map[string]*sql.Stmt{}}
-	if err = l.check(); err == nil {
-		err = l.migrate()
-	}
-	if err != nil {
-		db.Close()
-		return nil, fmt.Errorf("ledger %s: %w", path, err)
-	}
-	return l, nil
-}
-
-// Read opens a ledger only to look at it, whatever its supervisor is doing.
-func Read(path string) (*Ledger, error) {
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: "mode=ro&_pragma=busy_timeout(1000)"}).String())
-	if err != nil {
-		return nil, err
-	}
-	l := &Ledger{db: db}
-	found, err := queryOne[int](l, "PRAGMA user_version")
-	if err == nil && found != version {
-		err = fmt.Errorf("it has format %d and this baton reads %d", found, version)
-	}
-	if err != nil {
-		db.Close()
-		return nil, fmt.Errorf("ledger %s: %w", path, err)
-	}
-	return l, nil
+	reserve  *reserve
+	// backlog is the facts that could not be stored yet, oldest first.
+	backlog []func() error
+	retry   *time.Timer
+	// unpruned counts each sandbox's events since its oldest were last deleted.
+	unpruned map[string]int
 }
 
 // File returns where an installation keeps its ledger.
 func File(paths config.Paths) string { return filepath.Join(paths.StateDir, "ledger.db") }
 
-func (l *Ledger) migrate() error {
-	var found int
-	if err := l.db.QueryRowContext(context.Background(), "PRAGMA user_version").Scan(&found); err != nil {
+// Open opens the ledger at path and brings it to the newest format, or makes it.
+func Open(path string) (l *Ledger, err error) {
+	room, err := openReserve(path + "-reserve")
+	if err != nil {
+		return nil, err
+	}
+	err = room.spendOn(func() error {
+		l, err = open(path)
 		return err
+	})
+	if err != nil {
+		room.file.Close()
+		if codeOf(err) != 0 && !errors.Is(err, ErrDamaged) {
+			err = writeFailure(err)
+		}
+		return nil, fmt.Errorf("ledger %s: %w", path, err)
 	}
-	switch found {
-	case version:
-		return nil
-	case 0:
-		return l.exec(fmt.Sprintf("BEGIN; %s; PRAGMA user_version = %d; COMMIT", schema, version))
-	}
-	return fmt.Errorf("it has format %d and this baton reads %d: upgrade baton", found, version)
+	l.reserve = room
+	_ = room.refill() // Whatever is to begin tries again, and is refused.
+	return l, nil
 }
 
-// Close closes the ledger.
-func (l *Ledger) Close() error { return l.db.Close() }
-
-func (l *Ledger) exec(statement string, args ...any) error {
-	_, err := l.insert(statement, args...)
-	return err
+func open(path string) (*Ledger, error) {
+	if err := createIfMissing(path); err != nil {
+		return nil, err
+	}
+	// SQLite would take it for a new database, and delete the journal beside it.
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return nil, fmt.Errorf("%w (it is empty)", ErrDamaged)
+	}
+	// With WAL, synchronous=NORMAL loses no commit when a process dies. A power cut
+	// may lose the last few, but also ends the processes that they were about.
+	settings := url.Values{"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(ON)"}}
+	l, err := connect(path, settings.Encode())
+	if err != nil {
+		return nil, err
+	}
+	var version int
+	if err = l.check(); err == nil {
+		version, err = l.version()
+	}
+	if err == nil {
+		err = l.migrate(version)
+	}
+	if err != nil {
+		l.db.Close()
+		return nil, err
+	}
+	return l, nil
 }
 
-func (l *Ledger) insert(statement string, args ...any) (id int64, err error) {
+// Read opens a ledger only to look at it, whatever its supervisor is doing. One of an older
+// format stays as it is, so a query of what was added since fails.
+func Read(path string) (*Ledger, error) {
+	l, err := connect(path, "mode=ro&_pragma=busy_timeout(1000)")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := l.version(); err != nil {
+		l.db.Close()
+		return nil, fmt.Errorf("ledger %s: %w", path, err)
+	}
+	return l, nil
+}
+
+func connect(path, settings string) (*Ledger, error) {
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: settings}).String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	return &Ledger{db: db, prepared: map[string]*sql.Stmt{}, unpruned: map[string]int{}}, nil
+}
+
+// Close closes the ledger. It fails if some facts are lost, since they could still not be stored.
+func (l *Ledger) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.prepared[statement] == nil {
-		if l.prepared[statement], err = l.db.PrepareContext(context.Background(), statement); err != nil { //nolint:sqlclosecheck // Closing the database closes it.
-			return 0, writeFailure(err)
-		}
+	var lost error
+	if err := l.drainLocked(); err != nil {
+		lost = fmt.Errorf("the last %d records were not stored: %w", len(l.backlog), writeFailure(err))
 	}
-	result, err := l.prepared[statement].ExecContext(context.Background(), args...)
-	if err != nil {
-		return 0, writeFailure(err)
+	l.backlog = nil
+	if l.reserve != nil {
+		l.reserve.file.Close()
 	}
-	return result.LastInsertId()
+	return errors.Join(lost, l.db.Close())
 }
 
 // query scans each row into the fields that columns returns.
 func query[T any](l *Ledger, columns func(*T) []any, statement string, args ...any) ([]T, error) {
+	_ = l.Flush() // If that fails the answer is out of date, which the supervisor's status says.
 	rows, err := l.db.QueryContext(context.Background(), statement, args...)
 	if err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
+		return nil, readFailure(err)
 	}
 	defer rows.Close()
 	found := []T{}
@@ -127,9 +142,16 @@ func query[T any](l *Ledger, columns func(*T) []any, statement string, args ...a
 		found = append(found, row)
 	}
 	if err = errors.Join(err, rows.Err()); err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
+		return nil, readFailure(err)
 	}
 	return found, nil
+}
+
+func readFailure(err error) error {
+	if isCorrupt(err) {
+		err = damaged(err)
+	}
+	return fmt.Errorf("read the ledger: %w", err)
 }
 
 // queryOne returns the zero value if there is no row.

@@ -18,6 +18,8 @@ type Pane struct {
 	History  int
 	State    control.PaneState
 	ExitCode *int
+	// Stopped means that its program was ended along with its sandbox or its supervisor.
+	Stopped bool
 	// With a Profile, Args are only what was added to it. Task runs it headless.
 	Profile, Task string
 	Label         string
@@ -30,21 +32,31 @@ func (l *Ledger) SavePane(sandbox string, p Pane) error {
 	if err != nil {
 		return err
 	}
-	return l.exec(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
-		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9, profile = ?10, base = ?11, task = ?12, label = ?13`,
-		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode, p.Profile, p.Base, p.Task, p.Label)
+	return l.decide(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9,
+			profile = ?10, base = ?11, task = ?12, label = ?13, stopped = ?14`,
+		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode,
+		p.Profile, p.Base, p.Task, p.Label, p.Stopped)
+}
+
+// EndPane records how a pane's program has ended.
+func (l *Ledger) EndPane(sandbox string, p Pane) error {
+	return l.exec(`UPDATE panes SET state = ?, exit_code = ?, stopped = ? WHERE sandbox = ? AND name = ?`,
+		p.State, p.ExitCode, p.Stopped, sandbox, p.Name)
 }
 
 // DeletePane forgets a pane.
 func (l *Ledger) DeletePane(sandbox, name string) error {
-	return l.exec(`DELETE FROM panes WHERE sandbox = ? AND name = ?`, sandbox, name)
+	return l.decide(`DELETE FROM panes WHERE sandbox = ? AND name = ?`, sandbox, name)
 }
 
 // Panes returns a sandbox's panes, oldest first.
 func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
 	return query(l, func(p *Pane) []any {
-		return []any{&p.Name, &p.Agent, &p.AsTurn, asJSON(&p.Args), &p.Timeout, &p.History, &p.State, &p.ExitCode, &p.Profile, &p.Base, &p.Task, &p.Label}
-	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
+		return []any{&p.Name, &p.Agent, &p.AsTurn, asJSON(&p.Args), &p.Timeout, &p.History, &p.State, &p.ExitCode,
+			&p.Profile, &p.Base, &p.Task, &p.Label, &p.Stopped}
+	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label, stopped
+		FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }
 
 // Program is what a later supervisor needs to adopt a keeper.
@@ -67,8 +79,9 @@ type Program struct {
 
 // AddProgram records a keeper.
 func (l *Ledger) AddProgram(sandbox string, p Program) error {
-	return l.exec(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
+	_, err := l.insert(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
 		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.ReadOnly, p.Outer)
+	return err
 }
 
 // UpdateProgram records a program's turn, and whether it is over.

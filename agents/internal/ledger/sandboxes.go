@@ -35,14 +35,17 @@ func (l *Ledger) SaveSandbox(s Sandbox) error {
 	if err != nil {
 		return err
 	}
-	return l.exec(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+	return l.decide(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
 		ON CONFLICT DO UPDATE SET provider_id = ?3, host_commands = ?6, state = ?7`,
 		s.Name, string(setup), s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt), s.Kind, s.Source, string(key))
 }
 
 // DeleteSandbox forgets a sandbox and all that belongs to it.
 func (l *Ledger) DeleteSandbox(name string) error {
-	return l.exec(`DELETE FROM sandboxes WHERE name = ?`, name)
+	l.mu.Lock()
+	delete(l.unpruned, name)
+	l.mu.Unlock()
+	return l.decide(`DELETE FROM sandboxes WHERE name = ?`, name)
 }
 
 // Sandboxes returns every sandbox, oldest first.
@@ -66,9 +69,14 @@ type Agent struct {
 
 // SaveAgent adds or updates an agent.
 func (l *Ledger) SaveAgent(sandbox string, a Agent) error {
-	return l.exec(`INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+	return l.decide(`INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
 		ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4, profile = ?5, no_gate = ?6, shell = ?7, session = ?8`,
 		sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session)
+}
+
+// SetSession records the conversation that an agent is in.
+func (l *Ledger) SetSession(sandbox, agent, session string) error {
+	return l.exec(`UPDATE agents SET session = ? WHERE sandbox = ? AND name = ?`, session, sandbox, agent)
 }
 
 // Agents returns a sandbox's agents, detached ones too, in order of first attachment.
