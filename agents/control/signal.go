@@ -63,7 +63,7 @@ func (c *Client) Signal(ctx context.Context, signal Signal) (standing Standing, 
 	case signal.Kind != SignalEnd || !errors.Is(err, ErrNoServer):
 	case wire.IsGuest(c.opts.Paths): // Its keeper is out of reach.
 		return c.noteEnd(ctx, signal)
-	case keeper.Yield(c.opts.Paths):
+	case keeper.Yield(c.opts.Paths, string(signal.Outcome)):
 		return standing, nil
 	}
 	return standing, err
@@ -81,7 +81,7 @@ func (c *Client) signal(ctx context.Context, signal Signal) (standing Standing, 
 
 // noteEnd signals once more, since a supervisor that has started meanwhile has looked for the note already.
 func (c *Client) noteEnd(ctx context.Context, signal Signal) (Standing, error) {
-	note := filepath.Join(wire.GuestAgentDir, wire.EndNote)
+	note := filepath.Join(wire.GuestAgentDir, wire.EndNoteFor(string(signal.Outcome)))
 	if err := os.WriteFile(note, nil, 0o600); err != nil {
 		return Standing{}, err
 	}

@@ -197,7 +197,7 @@ type Outcome string
 
 // The outcomes.
 const (
-	// OutcomeOK is a command that exited 0, or a turn without one that was released.
+	// OutcomeOK is a command that exited 0, a prompt that was finished, or a given turn that was released.
 	OutcomeOK Outcome = "ok"
 	// OutcomeFailed is a command that exited otherwise, or could not start.
 	OutcomeFailed  Outcome = "failed"
@@ -227,6 +227,8 @@ type Pane struct {
 	Recording string `json:"recording,omitempty"`
 	// Notice is what baton has to say about the program, such as whom it waits for.
 	Notice string `json:"notice,omitempty"`
+	// WriteRefused means that the screen shows a write that failed for want of the turn, which Notice explains.
+	WriteRefused bool `json:"write_refused,omitempty"`
 }
 
 // PaneState says whether a pane's program is there.

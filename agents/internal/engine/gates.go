@@ -135,6 +135,9 @@ func (e *Engine) syncGatesLocked(b *box) {
 			p.gate = gating{wantOpen: open, order: time.Now().UnixNano(), self: p.gate.self}
 			p.link.SetGate(open, p.gate.order)
 		}
+		if open {
+			e.explainRefusalLocked(b, p, false)
+		}
 	}
 }
 

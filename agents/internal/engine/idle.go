@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -41,9 +42,12 @@ func (e *Engine) sight(b *box, p *program) profile.Sight {
 	return profile.Sight{Title: p.tab.screen.Title(), PID: p.status.PID, Dir: filepath.Join(e.agentsDir(b), p.Agent), Isolated: b.Provider.Isolated()}
 }
 
-// stillBusy reports whether an agent that has sent its end shows that it is not done.
-func (e *Engine) stillBusy(b *box, p *program) bool {
-	return p.shown() && profile.Observe(p.tab.Base, e.sight(b, p)) == profile.Busy
+// activity is Unknown for a program that is in no pane.
+func (e *Engine) activity(b *box, p *program) profile.Activity {
+	if !p.shown() {
+		return profile.Unknown
+	}
+	return profile.Observe(p.tab.Base, e.sight(b, p))
 }
 
 // watchedLease returns the lease that a program's being idle would end.
@@ -95,12 +99,14 @@ func (e *Engine) checkIdleLocked(b *box, p *program, watch *idleWatch) time.Dura
 		p.hooks.stopIdleWatch()
 		return 0
 	}
-	activity, quiet := profile.Observe(p.tab.Base, e.sight(b, p)), time.Since(p.hooks.lastAt)
+	activity, quiet := e.activity(b, p), time.Since(p.hooks.lastAt)
 	switch {
 	case l.Suspended:
 		watch.since = time.Time{}
-	case p.hooks.finishing == l && (activity != profile.Busy || quiet > finishingLimit):
+	case p.hooks.finishing == l && !activity.Working():
 		e.finishPromptLocked(b, l, p.hooks.end)
+	case p.hooks.finishing == l && quiet > finishingLimit:
+		e.endLeaseLocked(b, l, control.OutcomeTimeout, fmt.Sprintf("it was still busy %v after it signalled its end", brief(quiet)))
 	case p.hooks.finishing == l:
 		return min(max(quiet/10, finishingPoll), idlePoll)
 	case activity != profile.Idle:

@@ -31,6 +31,11 @@ type hookState struct {
 	// finishing is a lease whose end has come, and takes effect once the agent is idle.
 	finishing *lease
 	end       control.Signal
+	// cutOff means that its turn was ended while it was at work, and it has not asked for another.
+	cutOff bool
+	// refusalWatch looks for a refused write on its screen, and refusalShown means that notice explains one.
+	refusalWatch *time.Timer
+	refusalShown bool
 }
 
 // Signal takes in one event from the hooks of the agent that the caller runs under.
@@ -48,12 +53,15 @@ func (e *Engine) Signal(ctx context.Context, caller Caller, signal control.Signa
 	var err error
 	switch signal.Kind {
 	case control.SignalStart, control.SignalTool:
+		p.hooks.cutOff = false
 		err = e.startLocked(ctx, caller, signal)
+	case control.SignalPermission: // The turn may have ended since the hook before this tool.
+		e.cancelQuestionLocked(b, p)
 	case control.SignalEnd:
 		e.endLocked(ctx, b, p, signal)
 	case control.SignalTrouble:
 		e.logLocked(b, control.EventHooks, p.Agent, excerpt(signal.Text))
-	case control.SignalSession, control.SignalPermission, control.SignalWorking:
+	case control.SignalSession, control.SignalWorking:
 	default:
 		err = wire.Invalid.With(fmt.Sprintf("there is no signal %.60q", signal.Kind))
 	}
@@ -182,7 +190,7 @@ func (e *Engine) endLocked(ctx context.Context, b *box, p *program, signal contr
 	if l == nil || (signal.TurnID != "" && l.turnID != "" && signal.TurnID != l.turnID) {
 		return
 	}
-	if e.stillBusy(b, p) {
+	if e.activity(b, p).Working() {
 		p.hooks.finishing, p.hooks.end = l, signal
 		return
 	}
@@ -195,7 +203,7 @@ func (e *Engine) endLocked(ctx context.Context, b *box, p *program, signal contr
 
 func (e *Engine) noticeLocked(b *box, p *program, notice string) {
 	if p.shown() && p.hooks.notice != notice {
-		p.hooks.notice = notice
+		p.hooks.notice, p.hooks.refusalShown = notice, false
 		p.tab.screen.SetNotice(notice)
 		e.touchLocked(b)
 	}

@@ -27,6 +27,16 @@ type toolSession struct {
 	lease *lease // the turn that it took, if any
 	calls int
 	idle  *time.Timer
+	// abandoned means that its latest call was cancelled.
+	abandoned bool
+}
+
+// outcome is that of a turn which the client leaves without ending it.
+func (s *toolSession) outcome() control.Outcome {
+	if s.calls > 0 || s.abandoned {
+		return control.OutcomeInterrupted
+	}
+	return control.OutcomeOK
 }
 
 // ServeTools keeps a session for as long as its client stays, and sends the tools
@@ -53,7 +63,7 @@ func (e *Engine) ServeTools(ctx context.Context, caller Caller, sandbox, name st
 	b.sessions[s.ID] = s
 	defer func() {
 		delete(b.sessions, s.ID)
-		e.endToolLeaseLocked(b, s, control.OutcomeOK, "its client left")
+		e.endToolLeaseLocked(b, s, s.outcome(), "its client left")
 	}()
 
 	for {
@@ -126,6 +136,7 @@ func (e *Engine) CallTool(ctx context.Context, sandbox string, asked wire.ToolCa
 	s.calls++
 	defer func() {
 		s.calls--
+		s.abandoned = ctx.Err() != nil
 		e.awaitIdlenessLocked(b, s)
 	}()
 
@@ -194,7 +205,7 @@ func (e *Engine) awaitIdlenessLocked(b *box, s *toolSession) {
 		case held < s.Idle:
 			timer.Reset(s.Idle - held)
 		default:
-			e.endToolLeaseLocked(b, s, control.OutcomeOK, fmt.Sprintf("it made no call for %v", s.Idle))
+			e.endToolLeaseLocked(b, s, s.outcome(), fmt.Sprintf("it made no call for %v", s.Idle))
 		}
 	})
 	s.idle = timer
@@ -224,7 +235,11 @@ func (e *Engine) EndToolTurn(ctx context.Context, sandbox, id string) (control.T
 		e.endLeaseLocked(b, l, control.OutcomeOK, "it gave up its place")
 		return control.ToolResult{Text: "You have left the line."}, nil
 	}
-	e.endLeaseLocked(b, l, control.OutcomeOK, "ok")
+	if running := b.programsIn(l); len(running) > 0 {
+		e.endLeaseLocked(b, l, control.OutcomeInterrupted, "it ended its turn while "+running[0].Command+" was running")
+	} else {
+		e.endLeaseLocked(b, l, control.OutcomeOK, "ok")
+	}
 	e.awaitLocked(b, ctx.Done(), func() bool { return l.over() || len(b.openWriters(l.Agent)) > 0 })
 	if writers := b.openWriters(l.Agent); len(writers) > 0 {
 		return control.ToolResult{Text: fmt.Sprintf("Turn %d lasts while %s. That process is ended if somebody waits.", l.Number, describeWriter(writers[0]))}, nil

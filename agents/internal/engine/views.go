@@ -161,7 +161,7 @@ func (b *box) describeTurn(l *lease) *control.Turn {
 func describePane(t *tab) control.Pane {
 	view := control.Pane{Name: t.Name, State: t.State, ExitCode: t.ExitCode, Agent: t.Agent, AsTurn: t.AsTurn, Command: describePaneCommand(t.Pane), Label: t.Label, Recording: t.screen.Recording()}
 	if p := t.program; p != nil {
-		view.PID, view.Notice = p.status.PID, p.hooks.notice
+		view.PID, view.Notice, view.WriteRefused = p.status.PID, p.hooks.notice, p.hooks.refusalShown
 		view.Waiting = !p.Over && p.lease != nil && !p.lease.begun()
 	}
 	return view

@@ -118,9 +118,9 @@ func (k *keeper) processes() []int {
 	return k.inner()
 }
 
-func (k *keeper) yield() {
+func (k *keeper) yield(outcome string) {
 	k.setGate(false, k.gate.order)
-	k.status.Yielded = true
+	k.status.Yielded, k.status.YieldedAs = true, outcome
 	k.announce()
 }
 

@@ -183,7 +183,7 @@ func (k *keeper) obey(r request) {
 	case opOpen, opClose:
 		k.setGate(r.Op == opOpen, r.Order)
 	case opYield:
-		k.yield()
+		k.yield(r.Text)
 	case opEvict:
 		k.evict(r.PIDs)
 	case opNote:

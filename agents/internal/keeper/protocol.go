@@ -79,8 +79,9 @@ type Status struct {
 	Gate      GateState
 	GateOrder int64
 	Writers   []gate.Writer
-	// Yielded means that the agent ended its turn while no supervisor could hear.
-	Yielded bool
+	// Yielded means that the agent ended its turn while no supervisor could hear, and YieldedAs is the outcome that it gave.
+	Yielded   bool
+	YieldedAs string
 	// Note is whatever the supervisor last asked the keeper to remember.
 	Note string
 }

@@ -6,11 +6,16 @@ type Activity int
 // The activities. Unknown is never a reason to end a turn, or to keep one.
 const (
 	Unknown Activity = iota
-	// Busy includes running hooks and waiting for the user's permission.
+	// Busy includes running hooks.
 	Busy
+	// Asking is waiting for the user's permission, or another answer.
+	Asking
 	// Idle is awaiting a prompt.
 	Idle
 )
+
+// Working reports whether the CLI is in the middle of a prompt.
+func (a Activity) Working() bool { return a == Busy || a == Asking }
 
 // A Sight is what there is to see of a running agent.
 type Sight struct {

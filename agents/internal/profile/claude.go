@@ -119,8 +119,10 @@ func observeClaude(sight Sight) Activity {
 	switch status {
 	case "idle", "shell": // The latter is idle with a command in the background.
 		return Idle
-	case "busy", "waiting":
+	case "busy":
 		return Busy
+	case "waiting":
+		return Asking
 	}
 	return Unknown
 }

@@ -97,7 +97,10 @@ func observeCodex(sight Sight) Activity {
 	if sight.Title == "Ready" {
 		return Idle
 	}
-	for _, state := range []string{"Working", "Thinking", "Waiting", "Action Required"} {
+	if strings.Contains(sight.Title, "Action Required") {
+		return Asking
+	}
+	for _, state := range []string{"Working", "Thinking", "Waiting"} {
 		if strings.Contains(sight.Title, state) {
 			return Busy
 		}

@@ -108,8 +108,10 @@ func observeGemini(sight Sight) Activity {
 	switch sign, _, _ := strings.Cut(sight.Title, " "); sign {
 	case "◇":
 		return Idle
-	case "✦", "✋", "⏲":
+	case "✦", "⏲":
 		return Busy
+	case "✋":
+		return Asking
 	}
 	return Unknown
 }

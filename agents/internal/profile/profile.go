@@ -25,6 +25,12 @@ const (
 	Builtin  Base = "builtin"
 )
 
+// IsCLI reports whether the base is another maker's agent CLI.
+func (b Base) IsCLI() bool {
+	_, known := cliOf(b)
+	return known
+}
+
 // TaskWord is replaced by the task in a Headless command.
 const TaskWord = "{task}"
 

@@ -29,12 +29,19 @@ const (
 // GuestHome is BATON_HOME inside bubblewrap. Its socket serves one agent of one sandbox.
 const GuestHome = "/run/baton"
 
-// GuestAgentDir is that agent's own folder. With no supervisor to hear of a turn's end, the
-// agent leaves a file named EndNote there.
-const (
-	GuestAgentDir = GuestHome + "/agent"
-	EndNote       = "turn-ended"
-)
+// GuestAgentDir is that agent's own folder.
+const GuestAgentDir = GuestHome + "/agent"
+
+// EndNote names the file that the agent leaves there when no supervisor can hear of its turn's end.
+const EndNote = "turn-ended"
+
+// EndNoteFor adds any outcome but ok to that name, so that nobody has to read a file that an agent made.
+func EndNoteFor(outcome string) string {
+	if outcome == "" || outcome == "ok" {
+		return EndNote
+	}
+	return EndNote + "-" + outcome
+}
 
 // IsGuest reports whether a process with these paths is in there.
 func IsGuest(paths config.Paths) bool { return paths.Home == GuestHome }
