@@ -102,6 +102,9 @@ func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
 		return err
 	}
 	from := cmp.Or[sandbox.FS](w.opts.SeedFrom, host)
+	if record, ok := from.(tree.Partial); ok {
+		from = record.CompletedFrom(host)
+	}
 	found, err := tree.Walk(ctx, from, ".", w.exclude)
 	if err != nil {
 		return err

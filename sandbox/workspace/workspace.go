@@ -30,6 +30,7 @@ type Options struct {
 	// Seed is a host folder that Start copies in and Flush writes back to.
 	Seed string
 	// SeedFrom is copied in place of Seed's present files, such as an earlier state of them.
+	// If it is a checkpoint, a file too large for that is read from Seed, unless it has changed since.
 	SeedFrom sandbox.FS
 	// Excludes are patterns for names, at any depth and in any case, that are
 	// neither seeded nor flushed. Nil means [DefaultExcludes]. ".baton" always is one.

@@ -40,6 +40,10 @@ func (e *Engine) Fork(ctx context.Context, parentName, name string, opts control
 		return err
 	}
 	e.mu.Lock()
+	// Seeding reads large files from the source folder, but a container has its own.
+	if record, ok := files.(partialRecord); ok && stored.Root == "" && parent.live != nil {
+		files = record.CompletedFrom(parent.live.sandbox)
+	}
 	for _, a := range parent.agents {
 		if twin := (&agent{Agent: a.Agent}); !a.Detached {
 			twin.Session, b.agents = "", append(b.agents, twin)
@@ -51,6 +55,11 @@ func (e *Engine) Fork(ctx context.Context, parentName, name string, opts control
 		about += fmt.Sprint(" after turn ", *opts.At)
 	}
 	return e.newCopy(ctx, b, seeding{from: files, about: about}, send)
+}
+
+// A partialRecord is a checkpoint's files, which lack those that were too large to store.
+type partialRecord interface {
+	CompletedFrom(present sandbox.FS) sandbox.FS
 }
 
 // forkPoint never has half of a turn.

@@ -92,10 +92,13 @@ func (t *Tree) eachFile(ctx context.Context, from, to sandbox.FS, use func(ctx c
 					continue
 				}
 				file, err := from.Open(ctx, entry.Path)
+				skip := err != nil
 				if err == nil {
 					err = use(ctx, to, entry, file)
 					file.Close()
-				} else {
+					_, skip = errors.AsType[LeftOut](err)
+				}
+				if skip {
 					mu.Lock()
 					err, *entry = t.leaveOut(entry.Path, err), Entry{}
 					mu.Unlock()

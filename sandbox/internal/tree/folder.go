@@ -31,6 +31,15 @@ func (s Stamp) Settles() time.Time {
 type Listed struct {
 	sandbox.FileInfo
 	Stamp Stamp
+	// Omit is set for a name that is known to be there, but cannot be copied.
+	Omit Reason
+}
+
+// A Partial is a record of a workspace that lacks some of it.
+type Partial interface {
+	// CompletedFrom reads what the record lacks from the workspace, where that is still the
+	// same. A walk or a copy of the result lists the rest as skipped.
+	CompletedFrom(present sandbox.FS) sandbox.FS
 }
 
 // A Folder is one step of a walk. Enter and Open take a name from its listing, and

@@ -65,7 +65,15 @@ const (
 	Excluded   Reason = "excluded"
 	Special    Reason = "not a file, folder or link"
 	Unreadable Reason = "unreadable"
+	// Only a copy of a checkpoint has these two.
+	Ignored  Reason = "ignored"
+	Outdated Reason = "too large for a checkpoint, and changed since"
 )
+
+// LeftOut is a failure to read a file that makes a copy skip it, and go on.
+type LeftOut Reason
+
+func (l LeftOut) Error() string { return string(l) }
 
 // Skip is a path that was left out, with all that is under it.
 type Skip struct {
@@ -111,14 +119,14 @@ func Stat(ctx context.Context, fsys sandbox.FS, at string) (Entry, error) {
 	return entryOf(at, info), nil
 }
 
-// Walk lists top and all under it. The workspace itself, ".", is not listed. It
-// reads no file.
+// Walk lists top and all under it. The workspace itself, ".", is not listed, and nor
+// is a draft. It reads no file.
 func Walk(ctx context.Context, fsys sandbox.FS, top string, exclude Filter) (Tree, error) {
 	w := walker{exclude: exclude}
 	entry := Entry{Path: top, Mode: fs.ModeDir}
 	if top != "." {
 		var err error
-		if entry, err = Stat(ctx, fsys, top); err != nil || !entry.Exists() || !w.admit(entry) {
+		if entry, err = Stat(ctx, fsys, top); err != nil || !entry.Exists() || !w.admit(entry, "") {
 			return w.Tree, err
 		}
 	}
@@ -146,10 +154,13 @@ type walker struct {
 }
 
 // admit notes all but a folder to enter, for which it returns true.
-func (w *walker) admit(entry Entry) bool {
+func (w *walker) admit(entry Entry, omit Reason) bool {
 	switch {
+	case IsDraft(path.Base(entry.Path)):
 	case w.exclude != nil && w.exclude(entry.Path):
 		w.Skipped = append(w.Skipped, Skip{entry.Path, Excluded})
+	case omit != "":
+		w.Skipped = append(w.Skipped, Skip{entry.Path, omit})
 	case entry.IsFile() || entry.IsLink():
 		w.Entries = append(w.Entries, entry)
 	case !entry.IsDir():
@@ -166,7 +177,7 @@ func (w *walker) visit(ctx context.Context, dir Entry, folder Folder, listing []
 	}
 	for _, listed := range listing {
 		entry := entryOf(path.Join(dir.Path, listed.Name), listed.FileInfo)
-		if !w.admit(entry) {
+		if !w.admit(entry, listed.Omit) {
 			continue
 		}
 		inner, inside, err := Descend(ctx, folder, listed.Name)
@@ -186,7 +197,10 @@ func (w *walker) visit(ctx context.Context, dir Entry, folder Folder, listing []
 // leaveOut absorbs the failure to read a path that is closed to us, or has
 // vanished since it was listed.
 func (t *Tree) leaveOut(path string, err error) error {
+	reason, leftOut := errors.AsType[LeftOut](err)
 	switch {
+	case leftOut:
+		t.Skipped = append(t.Skipped, Skip{path, Reason(reason)})
 	case errors.Is(err, fs.ErrPermission):
 		t.Skipped = append(t.Skipped, Skip{path, Unreadable})
 	case !errors.Is(err, fs.ErrNotExist):

@@ -13,8 +13,8 @@ func (a *app) fork() *cobra.Command {
 		Use:   "fork NAME NEW",
 		Short: "Make a copy with the same agents, to work in side by side",
 		Long: `Makes NEW a copy of NAME as it is, or during a turn as it was before that. It has
-the same agents and consent, and a lock of its own. It leaves out what any copy does,
-and git-ignored folders. "baton flush NEW" brings its work back.`,
+the same agents and consent, and a lock of its own. It names what it leaves out: what any
+copy does, and git-ignored folders. "baton flush NEW" brings its work back.`,
 		Example: "  baton fork api spike\n  baton fork api retry --at 12",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var meter progressMeter
