@@ -167,7 +167,17 @@ func revive(ctx context.Context, provider sandbox.Provider, stored ledger.Sandbo
 		}
 		return sb, err
 	}
+	// Create would make the folder anew, and the sandbox would look emptied.
+	if isGone(stored.Root) {
+		return nil, fmt.Errorf("%w: folder %s does not exist", sandbox.ErrUnavailable, stored.Root)
+	}
 	return provider.Create(ctx, spec)
+}
+
+// isGone reports that a sandbox's folder on this host has been deleted. One in a container has no root.
+func isGone(root string) bool {
+	_, err := os.Stat(root)
+	return root != "" && errors.Is(err, fs.ErrNotExist)
 }
 
 func (e *Engine) goLiveLocked(ctx context.Context, b *box) error {
