@@ -112,14 +112,20 @@ func readDerived(dir, name string) []byte {
 	return data[:end]
 }
 
-// writeFailure keeps only the text of err, which must not pass for a workspace file
-// that is missing or unreadable.
 func writeFailure(err error) error {
-	return fmt.Errorf("write to the checkpoint store: %s: check its folder and the free space", err.Error())
+	return fmt.Errorf("write to the checkpoint store: %w: check its folder and the free space", storeError(err))
 }
 
-// readFailure keeps only the text of err too.
-func readFailure(err error) error { return fmt.Errorf("read the checkpoint store: %s", err.Error()) }
+func readFailure(err error) error { return fmt.Errorf("read the checkpoint store: %w", storeError(err)) }
+
+// storeError keeps only the text of an error that could pass for a workspace file that is
+// missing or unreadable. Others stay as they are, so that a caller can tell a full disk.
+func storeError(err error) error {
+	if vanished(err) || errors.Is(err, fs.ErrPermission) {
+		return errors.New(err.Error())
+	}
+	return err
+}
 
 func fileSize(path string) int64 {
 	if info, err := os.Stat(path); err == nil {
