@@ -87,6 +87,7 @@ func (e *Engine) endLeaseLocked(b *box, l *lease, outcome control.Outcome, reaso
 	if l.Outcome != "" {
 		return l.turn.Done()
 	}
+	e.cutOffLocked(b, l)
 	l.Outcome, l.reason, l.phase = outcome, reason, control.PhaseRelease
 	l.turn.Revoke(nil)
 	for _, p := range b.programsIn(l) {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/baton/baton/agents/control"
@@ -31,6 +30,8 @@ type program struct {
 	ownRequest bool
 	// stray means that it may be running in its container, although it should have ended.
 	stray bool
+	// killed means that the operator has interrupted or ended it with a signal.
+	killed bool
 
 	gate       gating
 	hooks      hookState
@@ -120,7 +121,7 @@ func (e *Engine) heard(b *box, p *program, status keeper.Status, master *os.File
 		master.Close()
 	}
 	if l := b.promptLease(p); status.Yielded && l != nil {
-		e.endLeaseLocked(b, l, control.OutcomeOK, finishedWhileDown)
+		e.endWhileDownLocked(b, l, control.Outcome(status.YieldedAs))
 	}
 	e.pressGatesLocked(b)
 	if status.Done {
@@ -140,8 +141,8 @@ func (e *Engine) connection(b *box, p *program, master *os.File) pane.Connection
 			defer e.mu.Unlock()
 			e.watchIdleLocked(b, p)
 		}
-		c.OnEnter = sync.OnceFunc(func() { e.expectHooks(b, p) })
 	}
+	c.OnEnter = e.onEnter(b, p)
 	return c
 }
 
@@ -181,6 +182,7 @@ func (e *Engine) overLocked(b *box, p *program, outcome control.Outcome, reason 
 	p.unhold()
 	defer e.syncGatesLocked(b)
 	if l := p.lease; l != nil && l.Keeper == p.Keeper {
+		outcome, reason := p.outcomeOfExit(l, outcome, reason)
 		e.endLeaseLocked(b, l, outcome, reason)
 	}
 	if p.lease != nil || p.Pane == "" || p.Agent == "" {
@@ -191,6 +193,7 @@ func (e *Engine) overLocked(b *box, p *program, outcome control.Outcome, reason 
 	}
 	for _, l := range slices.Backward(b.lockState().all()) {
 		if l.Agent == p.Agent && (l.Kind == ledger.TurnHeld || l.Keeper == p.Keeper) {
+			outcome, reason := p.outcomeOfExit(l, outcome, reason)
 			e.endLeaseLocked(b, l, outcome, reason)
 		}
 	}

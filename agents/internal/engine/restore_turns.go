@@ -2,15 +2,12 @@ package engine
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/ledger"
-	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -88,9 +85,9 @@ func (e *Engine) takeEndNotesLocked(b *box) {
 		return
 	}
 	for _, a := range b.agents {
-		noted := os.Remove(filepath.Join(e.agentsDir(b), a.Name, wire.EndNote)) == nil
+		outcome, noted := e.takeEndNote(b, a.Name)
 		if l := b.openEndedLease(a.Name); noted && l != nil && l.Kind == ledger.TurnPrompt && l.begun() {
-			e.endLeaseLocked(b, l, control.OutcomeOK, finishedWhileDown)
+			e.endWhileDownLocked(b, l, outcome)
 		}
 	}
 }

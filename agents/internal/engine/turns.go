@@ -117,7 +117,8 @@ func (e *Engine) Release(ctx context.Context, caller Caller, sandbox string, opt
 	if err := e.requireLocked(caller, b, l.Agent, "release the turn of "+l.Agent); err != nil {
 		return nil, err
 	}
-	turn, outcome, reason := b.describeTurn(l), control.OutcomeOK, "released"
+	turn := b.describeTurn(l)
+	outcome, reason := e.outcomeOfRelease(b, l, caller)
 	running := l.Command
 	if programs := b.programsIn(l); len(programs) > 0 {
 		running = programs[0].Command

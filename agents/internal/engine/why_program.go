@@ -241,7 +241,7 @@ func (s *scene) findWork(p *suspect, processes []*diagnose.Process) *finding {
 
 // findIdleness is for a turn that no command's end will end.
 func (s *scene) findIdleness(p *suspect, processes []*diagnose.Process) *finding {
-	if p.turn.Kind == ledger.TurnCommand || p.TurnID == p.turn.ID || p.activity == profile.Busy {
+	if p.turn.Kind == ledger.TurnCommand || p.TurnID == p.turn.ID || p.activity.Working() {
 		return nil
 	}
 	process := lastWith(processes, func(process *diagnose.Process) bool {
@@ -303,12 +303,12 @@ func (s *scene) findPatience(p *suspect, processes []*diagnose.Process) *finding
 
 func (s *scene) unknown(p *suspect, processes []*diagnose.Process) *finding {
 	process := cmp.Or(lastWith(processes, waitsFor(diagnose.Unknown)), lastWith(processes, (*diagnose.Process).Leaf))
-	if p.activity == profile.Busy {
+	if p.activity.Working() {
 		process = s.tree.Process(p.pid)
 	}
 	f := s.about(control.CauseUnknown, p, process)
 	switch {
-	case p.activity == profile.Busy:
+	case p.activity.Working():
 		f.say("%s shows that it is busy, and none of its processes is stuck.", p.agent())
 	case s.remote:
 		f.say("%s runs %s in a container, where baton cannot see what it waits for.", p.agent(), p.Command)
