@@ -77,6 +77,9 @@ type Input struct {
 	Search string `json:",omitempty"`
 	// Colors are the viewer's terminal's, for a program that asks.
 	Colors *Colors `json:",omitempty"`
+	// Graphemes says whether the viewer measures text by grapheme. Until it does, rows
+	// are laid out by wcwidth. The two differ on emoji sequences.
+	Graphemes *bool `json:",omitempty"`
 }
 
 // Colors are a terminal's own, each as "#rrggbb" or empty.

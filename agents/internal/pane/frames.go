@@ -69,12 +69,11 @@ func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
 	}
 	frame.Rows = map[int]string{}
 	marked, marks := v.markedLocked()
+	if !marks {
+		marked = vt.Nowhere
+	}
 	for y := range v.rows {
-		if marks {
-			v.scratch = term.AppendMarked(v.scratch[:0], first+y, v.size.Cols, marked)
-		} else {
-			v.scratch = term.AppendStyled(v.scratch[:0], first+y, v.size.Cols)
-		}
+		v.scratch = term.AppendMarked(v.scratch[:0], first+y, v.view(), marked)
 		if resized || string(v.scratch) != v.rows[y] {
 			v.rows[y] = string(v.scratch)
 			frame.Rows[y] = v.rows[y]
@@ -90,6 +89,8 @@ func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
 	return frame, differs
 }
 
+func (v *Viewer) view() vt.View { return vt.View{Cols: v.size.Cols, Measure: v.measure} }
+
 func (v *Viewer) stateLocked(first int) frameState {
 	term := v.pane.term
 	oldest, top := term.Lines()
@@ -103,6 +104,7 @@ func (v *Viewer) stateLocked(first int) frameState {
 		at := v.clampLocked(v.cursor)
 		cursor = control.Cursor{X: at.Col, Y: at.Line - first, Visible: true}
 	}
+	cursor.X = term.ShownAt(vt.Point{Line: first + cursor.Y, Col: cursor.X}, v.view())
 	cursor.Visible = cursor.Visible && cursor.X < v.size.Cols && cursor.Y >= 0 && cursor.Y < v.size.Rows
 	return frameState{
 		title: strings.TrimSpace(term.Title()), cursor: cursor, scrolled: max(v.liveLineLocked()-first, 0), history: v.liveLineLocked() - oldest,

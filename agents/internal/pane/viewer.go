@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/vt"
 )
@@ -17,6 +19,8 @@ var ErrClosed = errors.New("the pane was closed")
 type Viewer struct {
 	pane *Pane
 	size control.Size
+	// measure is how its terminal counts the columns of text.
+	measure ansi.Method
 	// scrolled keeps the view at line anchor while output goes on.
 	scrolled bool
 	anchor   int
@@ -97,6 +101,12 @@ func (v *Viewer) Handle(in control.Input) {
 		v.size = control.Size{Cols: max(2, min(in.Size.Cols, vt.MaxSize)), Rows: max(1, min(in.Size.Rows, vt.MaxSize))}
 		if p.sizer == nil || p.sizer == v {
 			v.takeSizeLocked()
+		}
+		p.announceLocked()
+	case in.Graphemes != nil:
+		v.measure = ansi.WcWidth
+		if *in.Graphemes {
+			v.measure = ansi.GraphemeWidth
 		}
 		p.announceLocked()
 	case v.watching:

@@ -39,7 +39,7 @@ func FuzzTerminal(f *testing.F) {
 		}
 		_, top := whole.Lines()
 		word := whole.WordAt(Point{top, len(cuts)})
-		whole.AppendMarked(nil, top, 5, word)
+		whole.AppendMarked(nil, top, View{Cols: 5}, word)
 		if text := whole.Between(word); text != "" {
 			if _, found := whole.Find(text, Point{Line: -1}, false); !found {
 				t.Fatalf("the word %q is not found", text)

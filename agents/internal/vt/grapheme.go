@@ -1,7 +1,6 @@
 package vt
 
 import (
-	"bytes"
 	"sync/atomic"
 	"unicode/utf8"
 
@@ -81,46 +80,14 @@ func (t *Terminal) extendGrapheme(r rune) (joined bool) {
 	return true
 }
 
-// appendGrapheme appends the grapheme that cells begin with, and returns how many
-// cells that is.
-//
-// Terminals disagree on the width of emoji sequences, and so do the two methods by
-// which the workbench may measure. Such a sequence is shown without its selectors,
-// joiners and skin tones, which leaves characters whose width all agree on.
-func (t *Terminal) appendGrapheme(out []byte, cells []cell) (_ []byte, width int) {
-	start := len(out)
+// graphemeAt returns the grapheme that cells begin with, and how many cells it has.
+func (t *Terminal) graphemeAt(cells []cell) (text []byte, width int) {
 	for ; width < len(cells); width++ {
-		longer := t.clusters.appendText(out, cells[width].char)
-		if width > 0 && (len(longer)-start > 2*maxClusterBytes || !oneGrapheme(longer[start:])) {
+		longer := t.clusters.appendText(text, cells[width].char)
+		if width > 0 && len(longer) > len(text) && (len(longer) > 2*maxClusterBytes || !oneGrapheme(longer)) {
 			break
 		}
-		out = longer
+		text = longer
 	}
-	text := out[start:]
-	if agreedWidth(text) == width {
-		return out, width
-	}
-	firstPart, _, _ := bytes.Cut(text, []byte(string(zeroWidthJoiner)))
-	for _, part := range [][]byte{text, firstPart} {
-		plain := bytes.Map(dropEmojiModifier, part)
-		if used := agreedWidth(plain); used >= 0 && used <= width {
-			return append(append(out[:start], plain...), bytes.Repeat([]byte{' '}, width-used)...), width
-		}
-	}
-	return out, width // Letters are never dropped.
-}
-
-// agreedWidth is -1 if wcwidth and graphemes give different widths.
-func agreedWidth(text []byte) int {
-	if width := ansi.StringWidthWc(string(text)); width == ansi.StringWidth(string(text)) {
-		return width
-	}
-	return -1
-}
-
-func dropEmojiModifier(r rune) rune {
-	if r == zeroWidthJoiner || r == '\ufe0e' || r == '\ufe0f' || (r >= 0x1f3fb && r <= 0x1f3ff) {
-		return -1
-	}
-	return r
+	return text, width
 }

@@ -217,11 +217,12 @@ func (t *Terminal) useAlt(on, restoreCursor bool) {
 	}
 	t.modes.AltScreen = on
 	if on {
-		t.parked, t.alt, t.screen = t.cursor, newScreen(t.rows), &t.alt
+		t.parked, t.alt.rows, t.screen = t.cursor, newScreen(t.rows).rows, &t.alt
 		t.parkedKeys, t.modes.KittyKeys = t.modes.KittyKeys, 0
 		return
 	}
-	t.alt, t.screen, t.modes.KittyKeys = screen{}, &t.primary, t.parkedKeys
+	t.alt = screen{saved: t.alt.saved}
+	t.screen, t.modes.KittyKeys = &t.primary, t.parkedKeys
 	if restoreCursor {
 		t.restoreCursor(t.parked)
 	}

@@ -35,7 +35,8 @@ var allowedControls = regexp.MustCompile(`\x1b\[[0-9;:]*m|\x1b\]8;;[!-~]*\x1b\\`
 func randomOutput(random *rand.Rand) string {
 	pieces := []string{"abc", "世", "\u0301", "😀", "\r\n", "\t", "\b", "\xe4", "\x1bM", "\x1b7", "\x1b8", "\x1b[?1049h", "\x1b[?1049l",
 		"\x1b[?7l", "\x1b[?7h", "\x1b[4h", "\x1b[4l", "\x1b[?6h", "\x1b[41m", "\x1b[m", "\x1b]0;t\a", "\x1b#8",
-		"\x1b[?69h", "\x1b[?69l", "\x1b[?45h", "\x1b[?2027h", "\x1b[?2027l", arrow, "\u200d", "\ufe0e", "🇯", "🏽", link("x:y"), "\x1bl"}
+		"\x1b[?69h", "\x1b[?69l", "\x1b[?45h", "\x1b[?2027h", "\x1b[?2027l", arrow, "\u200d", "\ufe0e", "🇯", "🏽", link("x:y"), "\x1bl",
+		"\x1b[1\"q", "\x1b[0\"q", "\x1b[?J", "\x1b[?1K", "\x1b[?2J"}
 	const finals = "@ABCDEFGHIJKLMPSTXZbdrss"
 	var out strings.Builder
 	for range 40 {

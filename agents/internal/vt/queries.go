@@ -106,6 +106,8 @@ func (t *Terminal) reportSetting(name string) {
 		value = fmt.Sprintf("%d;%d", t.left+1, t.right+1)
 	case " q":
 		value = fmt.Sprint(t.modes.CursorStyle)
+	case `"q`:
+		value = strings.Trim(t.cursor.pen.protection(), "\x1b[\"q")
 	case `"p`:
 		value = "62;1"
 	default:

@@ -47,11 +47,11 @@ func (t *Terminal) Runs(line, cols int) iter.Seq[Run] {
 		for _, r := range t.lines(line, line+1) {
 			var run Run
 			for _, c := range clip(r.content(), cols) {
-				if c.style.unlinked() != run.Style && c.char != wideTail {
+				if c.style.rendition() != run.Style && c.char != wideTail {
 					if run.Width > 0 && !yield(run) {
 						return
 					}
-					run = Run{Text: run.Text[:0], Style: c.style.unlinked()}
+					run = Run{Text: run.Text[:0], Style: c.style.rendition()}
 				}
 				run.Text = t.clusters.appendText(run.Text, c.char)
 				run.Width++

@@ -1,19 +1,29 @@
 package vt
 
-import "slices"
+import (
+	"slices"
 
-// nowhere is a span with no cells.
-var nowhere = Span{From: Point{Line: 1}}
+	"github.com/charmbracelet/x/ansi"
+)
 
-// AppendStyled appends the first cols columns of a line, for another terminal to
-// show. Its only controls are SGR and OSC 8. It starts and ends in the default
-// style, outside any hyperlink.
-func (t *Terminal) AppendStyled(out []byte, line, cols int) []byte {
-	return t.AppendMarked(out, line, cols, nowhere)
+// A View is the room that another terminal has for a line, and how it measures text.
+type View struct {
+	Cols    int
+	Measure ansi.Method
 }
 
-// AppendMarked is [Terminal.AppendStyled] with a span reversed, blanks included.
-func (t *Terminal) AppendMarked(out []byte, line, cols int, marked Span) []byte {
+// Nowhere is a span with no cells.
+var Nowhere = Span{From: Point{Line: 1}}
+
+// AppendStyled appends the first cols columns of a line, for a terminal that
+// measures by wcwidth. Its only controls are SGR and OSC 8. It starts and ends in the default
+// style, outside any hyperlink.
+func (t *Terminal) AppendStyled(out []byte, line, cols int) []byte {
+	return t.AppendMarked(out, line, View{Cols: cols}, Nowhere)
+}
+
+// AppendMarked is [Terminal.AppendStyled] for any view, with a span reversed, blanks included.
+func (t *Terminal) AppendMarked(out []byte, line int, view View, marked Span) []byte {
 	for _, r := range t.lines(line, line+1) {
 		cells := r.content()
 		if t.modes.ReverseVideo || len(t.colors.changed) > 0 {
@@ -23,9 +33,19 @@ func (t *Terminal) AppendMarked(out []byte, line, cols int, marked Span) []byte 
 			cells = padded(cells, to)
 			reverse(cells[from:to])
 		}
-		out = t.appendStyled(out, clip(cells, cols), forDisplay)
+		cells, _ = t.fitEmoji(clip(cells, view.Cols), view, 0)
+		out = t.appendStyled(out, cells, forDisplay)
 	}
 	return out
+}
+
+// ShownAt returns the column of a view in which a point is shown. An emoji before it may have pushed it.
+func (t *Terminal) ShownAt(at Point, view View) int {
+	column := at.Col
+	for _, r := range t.lines(at.Line, at.Line+1) {
+		_, column = t.fitEmoji(clip(r.content(), view.Cols), view, at.Col)
+	}
+	return column
 }
 
 // padded returns a copy of at least that length.
@@ -52,30 +72,23 @@ func (t *Terminal) recolor(cells []cell) []cell {
 	return (&row{cells: cells}).content()
 }
 
-// A spelling says how graphemes are written out.
-type spelling bool
+// A purpose says whom a row is written out for.
+type purpose bool
 
 const (
-	asWritten  spelling = false
-	forDisplay spelling = true // see appendGrapheme
+	forDisplay purpose = false
+	// forRepaint is for another emulator, which must also learn what does not show.
+	forRepaint purpose = true
 )
 
-func (t *Terminal) appendStyled(out []byte, cells []cell, how spelling) []byte {
-	pen := painter{links: &t.links}
-	for x := 0; x < len(cells); {
-		c, width := &cells[x], 1
-		if c.style != pen.style {
+func (t *Terminal) appendStyled(out []byte, cells []cell, why purpose) []byte {
+	pen := painter{links: &t.links, purpose: why}
+	for x := range cells {
+		c := &cells[x]
+		if c.style != pen.style && c.char != wideTail {
 			out = pen.change(out, c.style)
 		}
-		if x+1 < len(cells) && cells[x+1].char == wideTail {
-			width = 2
-		}
-		if how == forDisplay && (joiner(c.char) || (x+width < len(cells) && joiner(cells[x+width].char))) {
-			out, width = t.appendGrapheme(out, cells[x:])
-		} else {
-			out = t.clusters.appendText(out, c.char)
-		}
-		x += width
+		out = t.clusters.appendText(out, c.char)
 	}
 	return pen.change(out, Style{})
 }
@@ -86,6 +99,7 @@ type painter struct {
 	style     Style
 	address   string
 	linkBytes int
+	purpose   purpose
 }
 
 func (p *painter) change(out []byte, to Style) []byte {
@@ -97,8 +111,11 @@ func (p *painter) change(out []byte, to Style) []byte {
 			out, p.address = appendLink(out, address), address
 		}
 	}
-	if to.unlinked() != p.style.unlinked() {
+	if to.rendition() != p.style.rendition() {
 		out = to.appendSGR(out)
+	}
+	if p.purpose == forRepaint && to.isProtected() != p.style.isProtected() {
+		out = append(out, to.protection()...)
 	}
 	p.style = to
 	return out

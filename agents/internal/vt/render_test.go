@@ -13,6 +13,34 @@ const (
 	family = "👨\u200d👩\u200d👧"
 )
 
+var measures = []ansi.Method{ansi.WcWidth, ansi.GraphemeWidth}
+
+func TestEmojiAreShownWholeAndColumnsStay(t *testing.T) {
+	for _, emoji := range []string{arrow, family, "👍🏽", "1\ufe0f\u20e3", "🏳\ufe0f\u200d🌈", "⌚\ufe0e"} {
+		for _, mode := range []string{"", "\x1b[?2027h"} {
+			for _, measure := range measures {
+				view, term := View{20, measure}, feed(New(20, 1, 0), mode+"a"+emoji+"b")
+				x, _ := term.Cursor()
+				typed := string(term.AppendMarked(nil, 0, view, Nowhere))
+				if at := term.ShownAt(Point{Col: x}, view); at != measure.StringWidth(typed) {
+					t.Errorf("%+q: the cursor is in column %d after %+q", mode, at, typed)
+				}
+				shown := string(feed(term, "\x1b[20G|").AppendMarked(nil, 0, view, Nowhere))
+				if !strings.Contains(shown, "a"+emoji) || !strings.HasSuffix(shown, " |") || measure.StringWidth(shown) != 20 {
+					t.Errorf("%+q shows as %+q by measure %d", mode+emoji, shown, measure)
+				}
+			}
+		}
+	}
+}
+
+func TestProtectionDoesNotShow(t *testing.T) {
+	term := feed(New(4, 1, 0), "a"+protect+"b\x1bP$q\"q\x1b\\")
+	if shown, reply := string(term.AppendStyled(nil, 0, 4)), string(term.TakeReplies()); shown != "ab" || reply != "\x1bP1$r1\"q\x1b\\" {
+		t.Errorf("shows %q, answers %q", shown, reply)
+	}
+}
+
 func TestGraphemes(t *testing.T) {
 	for _, c := range []struct {
 		text            string
@@ -26,9 +54,12 @@ func TestGraphemes(t *testing.T) {
 			line := strings.Repeat("a", 8-width) + c.text
 			term := feed(New(8, 1, 10), mode+line)
 			for _, more := range []string{"", "x"} {
-				shown := string(feed(term, more).AppendStyled(nil, 0, 8))
-				if term.RowText(0) != line || ansi.StringWidthWc(shown) != 8 || ansi.StringWidth(shown) != 8 {
-					t.Errorf("%+q: holds %+q, shows %+q", mode+line+more, term.RowText(0), shown)
+				feed(term, more)
+				for _, measure := range measures {
+					shown := string(term.AppendMarked(nil, 0, View{8, measure}, Nowhere))
+					if term.RowText(0) != line || measure.StringWidth(shown) != 8 {
+						t.Errorf("%+q: holds %+q, shows %+q", mode+line+more, term.RowText(0), shown)
+					}
 				}
 			}
 		}
@@ -105,6 +136,10 @@ func TestRepaint(t *testing.T) {
 		"\x1b[1msh\x1b[?1049h\x1b[mvim":                              "\x1b[?1049lx",
 		"\x1b[?2027h" + family + "\x1b7\x1b[3g\x1b[5G\x1bH\r\n":      "\tx\x1b8y",
 		"\x1b[?69h\x1b[2;4s\x1b]4;1;#010203\a\x1b[31m" + link("x:y"): "abcdefgh",
+		"a" + protect + "b" + unprotect + "c" + protect:              "d\x1b[?2J",
+		"\x1b[?1049h\x1b[3;3H\x1b[1m\x1b7\x1b[?1049l":                "\x1b[?1049h\x1b8x",
+		"\x1b[2;2H\x1b7\x1b[?47h\x1b[3;3H\x1b7":                      "\x1b8x\x1b[?47l\x1b8y",
+		"\x1b[2;3r\x1b[?6h\x1b[2H\x1b7\x1b[?6l":                      "\x1b8x\x1b[Hy",
 		"\x1b[?67;1005;1015;1003h\x1b[?1007;7l\x1b[>5u\x1b[>4;2m":    "abcdefgh",
 	} {
 		term := feed(New(6, 4, 0), before)

@@ -8,7 +8,7 @@ import (
 )
 
 // plainPen undoes what placeCursor selects.
-const plainPen = "\x1b[0m\x1b(B\x1b)B\x0f"
+const plainPen = "\x1b[0m\x1b(B\x1b)B\x0f\x1b[0\"q\x1b[?6l"
 
 // Repaint returns output that makes a fresh terminal of this size show the
 // present screen, cursor and modes, so that the program's output can follow it.
@@ -17,15 +17,16 @@ func (t *Terminal) Repaint() []byte {
 	out := []byte(Modes{Graphemes: t.modes.Graphemes, SideMargins: t.modes.SideMargins}.Sequence())
 	rest := t.modes
 	rest.Graphemes, rest.SideMargins, rest.AltScreen = false, false, false
+	if !t.modes.AltScreen && t.alt.saved != (cursor{}) {
+		out = append(t.saveCursor(append(out, "\x1b[?1049h"...), &t.alt), "\x1b[?1049l"...)
+	}
+	out = t.saveCursor(t.paint(out, &t.primary), &t.primary)
 	if t.modes.AltScreen {
-		out = t.paint(out, &t.primary)
-		out = append(t.placeCursor(out, &t.primary, t.parked, false), "\x1b[?1049h"+plainPen...)
+		out = append(t.placeCursor(out, &t.primary, t.parked, corner{}), "\x1b[?1049h"+plainPen...)
+		out = t.saveCursor(t.paint(out, &t.alt), &t.alt)
 	}
-	out = t.appendSettings(t.paint(out, t.screen))
-	if t.screen.saved != (cursor{}) {
-		out = append(t.placeCursor(out, t.screen, t.screen.saved, false), "\x1b7"+plainPen...)
-	}
-	out = t.placeCursor(out, t.screen, t.cursor, t.cursor.origin)
+	out = t.appendSettings(out)
+	out = t.placeCursor(out, t.screen, t.cursor, corner{t.left, t.top})
 	if address := t.links.address(t.cursor.pen.link()); address != "" {
 		out = appendLink(out, address)
 	}
@@ -43,7 +44,7 @@ func (t *Terminal) RepaintHistory() (out []byte) {
 	}
 	for line, r := range t.lines(0, t.history.end) {
 		cells := r.content()
-		if out = t.appendStyled(out, cells, asWritten); !r.wrapped || len(cells) != t.cols || line == t.history.end-1 {
+		if out = t.appendStyled(out, cells, forRepaint); !r.wrapped || len(cells) != t.cols || line == t.history.end-1 {
 			out = append(out, "\r\n"...)
 		}
 	}
@@ -58,7 +59,7 @@ func (t *Terminal) paint(out []byte, s *screen) []byte {
 			out = fmt.Appendf(out, "\x1b[%dH", y+1)
 		}
 		// A full row that wraps is left to wrap again, so that it stays one line.
-		out, flowing = t.appendStyled(out, cells, asWritten), r.wrapped && len(cells) == t.cols
+		out, flowing = t.appendStyled(out, cells, forRepaint), r.wrapped && len(cells) == t.cols
 	}
 	return out
 }
@@ -87,20 +88,33 @@ func (t *Terminal) appendSettings(out []byte) []byte {
 	return out
 }
 
-func (t *Terminal) placeCursor(out []byte, s *screen, c cursor, origin bool) []byte {
+// saveCursor appends what gives the screen on view the saved cursor of s.
+func (t *Terminal) saveCursor(out []byte, s *screen) []byte {
+	if s.saved == (cursor{}) {
+		return out
+	}
+	return append(t.placeCursor(out, s, s.saved, corner{}), "\x1b7"+plainPen...)
+}
+
+// A corner is where the margins that have been set so far begin.
+type corner struct{ left, top int }
+
+// placeCursor appends what selects c, with its pen and origin mode.
+func (t *Terminal) placeCursor(out []byte, s *screen, c cursor, margins corner) []byte {
 	x, y := min(c.x, t.cols-1), min(c.y, t.rows-1)
 	// Only writing the last column leaves a wrap pending.
 	var last []cell
-	if cells := s.rows[y].cells; c.wrapNext && len(cells) == t.cols && x == t.cols-1 {
+	if c.wrapNext && x == t.cols-1 && y < len(s.rows) && len(s.rows[y].cells) == t.cols {
+		cells := s.rows[y].cells
 		if cells[x].char == wideTail {
 			x--
 		}
 		last = cells[x:]
 	}
-	if origin {
-		out, x, y = append(out, "\x1b[?6h"...), max(x-t.left, 0), max(y-t.top, 0)
+	if c.origin {
+		out, x, y = append(out, "\x1b[?6h"...), max(x-margins.left, 0), max(y-margins.top, 0)
 	}
-	out = t.appendStyled(fmt.Appendf(out, "\x1b[%d;%dH", y+1, x+1), last, asWritten)
+	out = t.appendStyled(fmt.Appendf(out, "\x1b[%d;%dH", y+1, x+1), last, forRepaint)
 	for set, graphics := range c.graphics {
 		if graphics {
 			out = append(out, esc, '('+byte(set), '0')
@@ -108,6 +122,9 @@ func (t *Terminal) placeCursor(out []byte, s *screen, c cursor, origin bool) []b
 	}
 	if c.shift == 1 {
 		out = append(out, shiftOut)
+	}
+	if c.pen.isProtected() {
+		out = append(out, c.pen.protection()...)
 	}
 	return c.pen.appendSGR(out)
 }

@@ -66,7 +66,7 @@ func TestFind(t *testing.T) {
 
 func TestAppendMarked(t *testing.T) {
 	for line, want := range []string{"see /a/bb", "c.go 世\x1b[0;7m界\x1b[0m", "\x1b[0;7mSee      \x1b[0m", "\x1b[0;7mx \x1b[0m(see)"} {
-		if got := string(page().AppendMarked(nil, line, 9, span(1, 8, 3, 1))); got != want {
+		if got := string(page().AppendMarked(nil, line, View{Cols: 9}, span(1, 8, 3, 1))); got != want {
 			t.Errorf("line %d: %q, want %q", line, got, want)
 		}
 	}

@@ -60,9 +60,11 @@ func (t *Terminal) dispatchCSI(final byte) {
 			t.privateMode(mode, final)
 		}
 	case "?J":
-		t.eraseInDisplay(first)
+		sparingProtected(t.screen.rows, func() { t.eraseInDisplay(first) })
 	case "?K":
-		t.eraseInLine(first)
+		sparingProtected([]*row{t.row()}, func() { t.eraseInLine(first) })
+	case `"q`:
+		t.setProtection(first)
 	case ">u":
 		t.pushKittyKeys(first)
 	case "<u":

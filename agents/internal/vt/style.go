@@ -44,8 +44,10 @@ const (
 
 	underlineShift       = 8
 	underlineMask  Attrs = 7 << underlineShift
-	linkShift            = 11
-	linkMask       Attrs = 1<<32 - 1<<linkShift
+	// protected is set by DECSCA, and not by SGR. It does not show.
+	protected Attrs = 1 << 11
+	linkShift       = 12
+	linkMask  Attrs = 1<<32 - 1<<linkShift
 )
 
 // attrCodes is the SGR parameter of each attribute, in bit order.
@@ -56,8 +58,9 @@ func (a Attrs) Underline() int { return int(a & underlineMask >> underlineShift)
 
 func (s Style) link() int { return int(s.Attrs >> linkShift) }
 
-func (s Style) unlinked() Style {
-	s.Attrs &^= linkMask
+// rendition is the part of s that SGR selects.
+func (s Style) rendition() Style {
+	s.Attrs &^= linkMask | protected
 	return s
 }
 
@@ -73,7 +76,7 @@ func (s *Style) applySGR(p *params) {
 		subs := p.subsAfter(i)
 		switch code := p.get(i, 0); {
 		case code == 0:
-			*s = Style{Attrs: s.Attrs & linkMask}
+			*s = Style{Attrs: s.Attrs & (linkMask | protected)}
 		case code >= 30 && code <= 37:
 			s.Fg = colorBasic | Color(code-30)
 		case code >= 40 && code <= 47:

@@ -70,7 +70,7 @@ func (t *Terminal) reset() {
 
 // forgetProgram drops the settings that a soft reset keeps.
 func (t *Terminal) forgetProgram() {
-	t.modes, t.savedModes, t.primary.keyStack = Modes{}, nil, nil
+	t.modes, t.savedModes, t.primary.keyStack, t.alt = Modes{}, nil, nil, screen{}
 	t.tabs, t.titles, t.lastPrinted = extendTabs(nil, t.cols), nil, 0
 	t.colors.changed, t.colors.notify = nil, false
 }

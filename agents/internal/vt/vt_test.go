@@ -18,6 +18,8 @@ func show(t *Terminal) string {
 	return strings.ReplaceAll(strings.TrimSuffix(t.Text(TextOptions{From: top}), "\n"), "\n", "|")
 }
 
+const protect, unprotect = "\x1b[1\"q", "\x1b[0\"q"
+
 func TestScreen(t *testing.T) {
 	for _, c := range []struct {
 		name, input, want string
@@ -48,6 +50,15 @@ func TestScreen(t *testing.T) {
 		{"repeat", "a\x1b[3b", "aaaa", 4, 0},
 		{"save and restore", "a\x1b7\x1b[3;3Hb\x1b8c", "ac||  b", 2, 0},
 		{"alternate screen", "sh\x1b[?1049h\x1b[Hvim\r\n~\x1b[?1049l", "sh", 2, 0},
+		{"the alternate screen keeps its saved cursor", "\x1b[?1049h\x1b[3;3H\x1b7\x1b[?1049l\x1b[?1049h\x1b8X", "||  X", 3, 2},
+		{"each screen has its own", "a\x1b[s\x1b[?47h\x1b[3;3H\x1b[s\x1b[?47l\x1b[uX", "aX", 2, 0},
+		{"a reset forgets both", "\x1b[?1049h\x1b[3;3H\x1b7\x1b[?1049l\x1bc\x1b[?1049h\x1b8X", "X", 1, 0},
+		{"selective erase", "a" + protect + "b\x1b[m世" + unprotect + "c\r\nd\x1b[?2J", " b世", 1, 1},
+		{"selective erase below", "ab" + protect + "c\r\nd\x1b[2\"qe\x1b[1;2H\x1b[?J", "a c|d", 1, 0},
+		{"selective erase in a line", "a" + protect + "世" + unprotect + "bc\x1b[3G\x1b[?K", "a世", 2, 0},
+		{"selective erase to the left", "a" + protect + "b" + unprotect + "cd\x1b[3G\x1b[?1K", " b d", 2, 0},
+		{"other erases spare nothing", protect + "ab\r\x1b[X\r\ncd\x1b[2K", " b", 2, 1},
+		{"protection is saved with the cursor", protect + "\x1b7" + unprotect + "\x1b8a\x1b[!pb\x1b[?2K", "a", 2, 0},
 		{"strings stay off the screen", "\x1b]0;✳ Claude\a\x1bP+q\x1b\\\x1b_x\x1b\\a", "a", 1, 0},
 		{"private m is not a style", "\x1b[>4;2ma", "a", 1, 0},
 		{"inserting a line goes to its start", "ab\x1b[Lc", "c|ab", 1, 0},

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
 )
@@ -20,12 +21,13 @@ type link struct {
 	outages int
 
 	// What the pane has been told, and why the link ended. Only Update uses these.
-	size    control.Size
-	colors  control.Colors
-	focused bool
-	reading bool
-	heard   bool
-	err     error
+	size      control.Size
+	colors    control.Colors
+	graphemes bool
+	focused   bool
+	reading   bool
+	heard     bool
+	err       error
 
 	mu sync.Mutex
 	// queue keeps an input until it has been sent.
@@ -118,6 +120,10 @@ func (m *model) brief(t *tile, size control.Size) {
 	if colors := m.colors; l.colors != colors {
 		l.colors = colors
 		l.push(control.Input{Colors: &colors})
+	}
+	if graphemes := m.canvas.Method == ansi.GraphemeWidth; l.graphemes != graphemes {
+		l.graphemes = graphemes
+		l.push(control.Input{Graphemes: &graphemes})
 	}
 	if focused := current && m.typing && !m.blurred; l.focused != focused {
 		l.focused = focused

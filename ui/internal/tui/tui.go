@@ -78,7 +78,7 @@ func Run(ctx context.Context, opts Options) error {
 	streams, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	m := newModel(streams, opts, table)
-	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler())
+	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithOutput(&emojiPinner{terminalFile: os.Stdout}))
 	m.send = program.Send
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	go onHangUp(program.Quit)
