@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/mask"
 	"github.com/baton/baton/agents/internal/pane"
+	"github.com/baton/baton/agents/internal/profile"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -66,6 +68,8 @@ func (e *Engine) SendPane(ctx context.Context, sandbox, name string, opts contro
 	b, t, err := e.findPaneLocked(sandbox, name)
 	if err == nil {
 		e.awaitTerminalLocked(ctx, b, t)
+		runsAgentCLI := t.Base != "" && t.Base != profile.Builtin
+		opts.Paste = opts.Paste || (runsAgentCLI && isLongProse(opts.Text))
 		if t.State != control.PaneRunning {
 			err = wire.Refused.With(fmt.Sprintf("the program of pane %s has ended: run it again with `baton pane restart %s %[1]s`", name, sandbox))
 		}
@@ -78,6 +82,15 @@ func (e *Engine) SendPane(ctx context.Context, sandbox, name string, opts contro
 		return fmt.Errorf("pane %s: %w", name, err)
 	}
 	return nil
+}
+
+// maxTyped is the most text that an agent CLI is given key by key. Some redraw for each
+// key, and are then still at it when the Enter comes, or for half a minute.
+const maxTyped = 80
+
+// isLongProse reports whether text is above maxTyped, and has no key that a paste would disable.
+func isLongProse(text []byte) bool {
+	return len(text) > maxTyped && !bytes.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' })
 }
 
 // WaitPane waits for text, or for the program's exit and the end of its turn.

@@ -44,6 +44,9 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 		return 0, err
 	}
 	_, _ = p.term.Write(buffer[:n])
+	if t.reactedAt.IsZero() {
+		t.reactedAt = time.Now()
+	}
 	p.recording.output(buffer[:n])
 	p.passOnLocked()
 	p.compressLaterLocked()

@@ -29,10 +29,14 @@ type inputQueue struct {
 	chunks  []chunk
 	queued  int
 	writing bool
+	// wroteAt is when input last went in, and reactedAt when the program first printed after that.
+	wroteAt, reactedAt time.Time
 }
 
 type chunk struct {
 	data []byte
+	// enter, if set, follows data as a key press of its own.
+	enter []byte
 	// done, if set, is called once with the pane locked.
 	done func(error)
 }
@@ -56,14 +60,14 @@ func (p *Pane) Send(ctx context.Context, input control.SendOptions) error {
 	if input.Enter {
 		p.draft = draft{}
 	}
-	data := input.Text
+	next := chunk{data: input.Text, done: func(err error) { result <- err }}
 	if input.Paste {
-		data = encodePaste(string(data), p.term.Modes())
+		next.data = encodePaste(string(input.Text), p.term.Modes())
 	}
 	if input.Enter {
-		data = append(data, encodeKey(control.Key{Name: control.KeyEnter}, p.term.Modes())...)
+		next.enter = encodeKey(control.Key{Name: control.KeyEnter}, p.term.Modes())
 	}
-	p.writeLocked(data, func(err error) { result <- err })
+	p.queueLocked(next)
 	p.mu.Unlock()
 	select {
 	case err := <-result:
@@ -74,7 +78,11 @@ func (p *Pane) Send(ctx context.Context, input control.SendOptions) error {
 }
 
 func (p *Pane) writeLocked(data []byte, done func(error)) {
-	next, t := chunk{data, done}, p.terminal
+	p.queueLocked(chunk{data: data, done: done})
+}
+
+func (p *Pane) queueLocked(next chunk) {
+	t, data := p.terminal, next.data
 	switch {
 	case t == nil:
 		next.finish(errNoProgram)
@@ -84,7 +92,7 @@ func (p *Pane) writeLocked(data []byte, done func(error)) {
 		next.finish(fmt.Errorf("its program reads by lines, and a terminal cuts those after %d bytes, so nothing was sent: use shorter lines or a file", proc.MaxLine))
 	default:
 		t.chunks, t.queued = append(t.chunks, next), t.queued+len(data)
-		if t.onEnter != nil && (bytes.HasSuffix(data, []byte("\r")) || bytes.HasSuffix(data, []byte("[13u"))) {
+		if t.onEnter != nil && (next.enter != nil || bytes.HasSuffix(data, []byte("\r")) || bytes.HasSuffix(data, []byte("[13u"))) {
 			go t.onEnter()
 		}
 		if !t.writing {
@@ -120,9 +128,11 @@ func (p *Pane) write(t *terminal) {
 	defer p.mu.Unlock()
 	for len(t.chunks) > 0 {
 		next := t.chunks[0]
-		p.mu.Unlock()
-		err := t.writeAll(next.data)
-		p.mu.Lock()
+		err := p.deliverLocked(t, next.data)
+		if err == nil && next.enter != nil {
+			p.awaitEnterLocked(t)
+			err = p.deliverLocked(t, next.enter)
+		}
 		t.chunks, t.queued = t.chunks[1:], t.queued-len(next.data)
 		next.finish(err)
 		if err != nil { // What comes next would arrive without what led up to it.
@@ -133,6 +143,19 @@ func (p *Pane) write(t *terminal) {
 		}
 	}
 	t.chunks, t.writing = nil, false
+}
+
+// deliverLocked lets go of the mutex while it writes.
+func (p *Pane) deliverLocked(t *terminal, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	t.reactedAt = time.Time{}
+	p.mu.Unlock()
+	err := t.writeAll(data)
+	p.mu.Lock()
+	t.wroteAt = time.Now()
+	return err
 }
 
 func (t *terminal) writeAll(data []byte) error {

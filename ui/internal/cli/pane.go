@@ -64,9 +64,11 @@ func (a *app) paneOpen() *cobra.Command {
 func (a *app) paneSend() *cobra.Command {
 	var opts control.SendOptions
 	cmd := a.command(&cobra.Command{
-		Use:     "send NAME PANE [TEXT]",
-		Short:   "Type text, or standard input, into a pane",
-		Long:    "Types into a pane. Exit 0 means that all of it has reached the program's terminal.\nWhile somebody has typed half a line there, it waits three seconds, then refuses.",
+		Use:   "send NAME PANE [TEXT]",
+		Short: "Type text, or standard input, into a pane",
+		Long: `Types into a pane. Exit 0 means that all of it has reached the program's terminal.
+While somebody has typed half a line there, it waits three seconds, then refuses.
+--enter follows after a pause, so that an agent does not take it for part of a paste.`,
 		Example: "  baton pane send api shell 'make test' --enter\n  baton pane send api coder --paste --enter < prompt.md",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			switch {
