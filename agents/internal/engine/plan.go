@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/environ"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/profile"
@@ -60,7 +61,7 @@ func (e *Engine) planLocked(ctx context.Context, b *box, as ledger.Agent, stored
 		}
 	}
 	who.Gated = stored.Agent != "" && !as.NoGate && e.noGateIn(b) == nil
-	cmd := order{Command: sandbox.Command{Args: launch.Args, Env: launch.Env, Timeout: stored.Timeout}, as: as}
+	cmd := order{Command: sandbox.Command{Args: launch.Args, Env: environ.ForPane(launch.Env), Timeout: stored.Timeout}, as: as}
 	if stored.Profile != "" {
 		if checked.agent, err = e.planAgent(b, as, stored, &cmd); err != nil {
 			return plan{}, err
