@@ -215,6 +215,8 @@ type Pane struct {
 	PID      int       `json:"pid"`
 	State    PaneState `json:"state"`
 	ExitCode *int      `json:"exit_code"`
+	// Stopped means that its program did not end by itself, but with its sandbox or the supervisor.
+	Stopped bool `json:"stopped,omitempty"`
 	// Agent is empty for an operator's pane.
 	Agent   string `json:"agent,omitempty"`
 	Command string `json:"command"`
@@ -250,4 +252,6 @@ type ServerStatus struct {
 	Limits string `json:"limits,omitempty"`
 	// SetAside are the files of its state that were found damaged, and are kept.
 	SetAside []string `json:"set_aside,omitempty"`
+	// Problems says what is wrong although it runs, a sentence each.
+	Problems []string `json:"problems,omitempty"`
 }

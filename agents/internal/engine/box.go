@@ -39,10 +39,13 @@ type box struct {
 	// call is set while a call has the box.
 	call *call
 
-	version     int
-	changed     signal
-	removed     bool
-	rootGuarded bool
+	version int
+	changed signal
+	removed bool
+	// guarded is the folders that are watched for its gates' sake, or nil.
+	guarded []string
+	// toldOfBinary means that its log says why no binary is kept for its agents.
+	toldOfBinary bool
 }
 
 // live is a box's provider sandbox and workspace, from one start to the next stop.

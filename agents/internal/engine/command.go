@@ -14,6 +14,8 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
+	"github.com/baton/baton/agents/internal/environ"
+	"github.com/baton/baton/agents/internal/gate"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/relay"
@@ -39,13 +41,10 @@ const guestBaton = wire.GuestHome + "/bin/baton"
 const imageShell = "$SHELL"
 
 var (
-	// notInherited are a caller's variables that the sandbox or baton sets anew, and
-	// outerTerminal those that describe a terminal which a pane's program is not on.
-	notInherited  = []string{"PWD", "OLDPWD", "TMPDIR", envSandbox, envAgent}
-	outerTerminal = []string{
-		"LINES", "COLUMNS", "TERMCAP", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY", "ZELLIJ",
-		"KITTY_WINDOW_ID", "WEZTERM_PANE", "ITERM_SESSION_ID", "LC_TERMINAL", "VTE_VERSION", "WT_SESSION",
-	}
+	// notInherited are a caller's variables that the sandbox or baton sets anew.
+	notInherited = []string{"PWD", "OLDPWD", "TMPDIR", envSandbox, envAgent}
+	// neverLetIn lead to the operator's supervisor.
+	neverLetIn = []string{config.HomeVariable, "BATON_KEEPER", "HOME"}
 	// harmless are let into every isolated sandbox, and hostWays where the programs are this host's.
 	harmless = []string{"TERM", "COLORTERM", "NO_COLOR", "TZ"}
 	hostWays = []string{"PATH", "SHELL", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_*", "BATON_PROMPT_WAIT"}
@@ -68,10 +67,7 @@ func (e *Engine) commandLocked(ctx context.Context, b *box, who *ledger.Program,
 	if len(o.Args) == 0 {
 		return spec, wire.Invalid.With("no program is named: put one after --")
 	}
-	o.Env = slices.DeleteFunc(slices.Clone(o.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(notInherited, name) || (who.Pane != "" && slices.Contains(outerTerminal, name))
-	})
+	o.Env = environ.Without(o.Env, notInherited...)
 	var host sandbox.HostCommand
 	if b.Provider.Isolated() {
 		who.ReadOnly = !who.Gated && o.as.Mode == workspace.ReadOnly && !o.as.NoGate
@@ -133,7 +129,7 @@ func (e *Engine) isolatedLocked(ctx context.Context, b *box, who ledger.Program,
 	if !b.Provider.Remote() {
 		patterns = append(patterns, hostWays...)
 	}
-	o.Env = append(only(o.Env, patterns), b.identity(who)...)
+	o.Env = append(environ.Only(environ.Without(o.Env, neverLetIn...), patterns...), b.identity(who)...)
 	// A gate begins closed. Where there is none, nothing of an agent's may outlast its command.
 	o.ReadOnly, o.EndSurvivors = who.Gated || who.ReadOnly, who.Agent != ""
 	if who.Pane != "" {
@@ -148,24 +144,10 @@ func (e *Engine) isolatedLocked(ctx context.Context, b *box, who ledger.Program,
 	return relay.Command(e.opts.Executable, e.site(b.Sandbox), b.ProviderID, b.Name, o.Command)
 }
 
-func only(env, patterns []string) []string {
-	return slices.DeleteFunc(env, func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		// baton's own lead to the operator's supervisor.
-		if name == config.HomeVariable || name == "BATON_KEEPER" || name == "HOME" {
-			return true
-		}
-		return !slices.ContainsFunc(patterns, func(pattern string) bool {
-			matched, _ := path.Match(pattern, name)
-			return matched
-		})
-	})
-}
-
 // containedLocked gives each agent a view of its own: its socket, its home and its profile's files.
 func (e *Engine) containedLocked(ctx context.Context, b *box, who ledger.Program, o order, allowed config.Provider) (host sandbox.HostCommand, err error) {
 	site := e.site(b.Sandbox)
-	if site.Mounts, err = e.mountsLocked(b, who.Agent, allowed); err != nil {
+	if site.Mounts, err = e.mountsLocked(b, who, allowed); err != nil {
 		return host, err
 	}
 	provider, err := site.Open()
@@ -194,15 +176,15 @@ func (e *Engine) containedLocked(ctx context.Context, b *box, who ledger.Program
 	return hostCommand(ctx, sb, o.Command)
 }
 
-func (e *Engine) mountsLocked(b *box, agent string, allowed config.Provider) ([]bwrap.Mount, error) {
+func (e *Engine) mountsLocked(b *box, who ledger.Program, allowed config.Provider) ([]bwrap.Mount, error) {
+	agent := who.Agent
 	sockets, err := e.listenLocked(b, agent)
 	if err != nil {
 		return nil, err
 	}
-	// The link of a binary that has been replaced says so, and the new one is then let in.
-	baton := e.opts.Executable
-	if target, err := os.Readlink(baton); err == nil && strings.HasPrefix(baton, "/proc/") {
-		baton = strings.TrimSuffix(target, " (deleted)")
+	baton := bwrap.Mount{Host: e.binaryLocked(b), At: guestBaton}
+	if baton.Host == e.keptBinary() { // With its folder, the next supervisor's binary shows there too.
+		baton = bwrap.Mount{Host: filepath.Dir(baton.Host), At: path.Dir(guestBaton)}
 	}
 	// No name begins with a dot. Inside the agent's folder, a link could take its place.
 	home := filepath.Join(e.agentsDir(b), ".home-"+cmp.Or(agent, control.Operator))
@@ -215,9 +197,14 @@ func (e *Engine) mountsLocked(b *box, agent string, allowed config.Provider) ([]
 			return nil, err
 		}
 	}
-	mounts := append([]bwrap.Mount{{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, {Host: baton, At: guestBaton}}, own...)
+	mounts := append([]bwrap.Mount{{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, baton}, own...)
+	var readOnly []string
+	if who.ReadOnly { // It has no gate that could close on a part of what is let in.
+		readOnly = gate.GitFolders(b.Root)
+	}
 	for i, dir := range slices.Concat(allowed.Read, allowed.Write) {
-		mounts = append(mounts, bwrap.Mount{Host: backend.InHome(dir, b.Home), Writable: i >= len(allowed.Read)})
+		dir = backend.InHome(dir, b.Home)
+		mounts = append(mounts, bwrap.Mount{Host: dir, Writable: i >= len(allowed.Read) && !gate.Overlaps(dir, readOnly)})
 	}
 	return mounts, nil
 }

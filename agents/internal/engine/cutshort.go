@@ -49,6 +49,8 @@ func (e *Engine) outcomeOfRelease(b *box, l *lease, caller Caller) (_ control.Ou
 func (p *program) outcomeOfExit(l *lease, outcome control.Outcome, reason string) (control.Outcome, string) {
 	switch {
 	case outcome != control.OutcomeOK:
+	case p.killed:
+		outcome, reason = control.OutcomeInterrupted, "the operator stopped its program"
 	case p.hooks.finishing == l:
 		outcome = cmp.Or(p.hooks.end.Outcome, outcome)
 	case l.Kind == ledger.TurnPrompt:
@@ -113,4 +115,15 @@ func (e *Engine) pressEscapeLocked(b *box, p *program, tries int) {
 			e.pressEscapeLocked(b, p, tries-1)
 		}
 	})
+}
+
+// noteKill comes before a remedy's signal to a process of p's, since a program that cleans up may exit 0.
+func (e *Engine) noteKill(p *program, fix control.Fix) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	// An agent's own program outlives an interrupt, and goes on to other turns.
+	fatal := fix.Kind == control.FixEnd || fix.Kind == control.FixEndTree || (fix.Kind == control.FixInterrupt && p.lease != nil)
+	if fatal && fix.PID == p.status.PID {
+		p.killed = true
+	}
 }

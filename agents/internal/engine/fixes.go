@@ -75,6 +75,8 @@ func (e *Engine) signalProcess(b *box, fix control.Fix) (did string, _ error) {
 		return "", wire.Refused.With(fmt.Sprintf("process %d is paused while you have its turn: run `baton release %s`", fix.PID, b.Name))
 	}
 
+	e.noteKill(owner, fix)
+
 	// A keeper in the tree ends by itself once its command has.
 	tree := slices.DeleteFunc(append([]int{fix.PID}, proc.Descendants(fix.PID)...), func(pid int) bool { return slices.Contains(keepers, pid) })
 	whose := fmt.Sprintf("process %d of %s", fix.PID, cmp.Or(owner.Agent, control.Operator))

@@ -3,13 +3,12 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/gate"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/sandbox/workspace"
@@ -34,9 +33,11 @@ type gating struct {
 
 // enforcement also counts the programs that began while the gate was off.
 func (e *Engine) enforcement(b *box, a ledger.Agent) (_ control.Enforcement, reason string) {
-	switch {
+	switch gap := b.gateGap(a.Name); {
 	case a.NoGate:
 		return control.Cooperative, "its gate is switched off"
+	case gap != "":
+		return control.Cooperative, gap
 	case b.Provider.Isolated():
 		return b.enforcementInside(a, e.noGateIn(b))
 	case e.noGate() != nil:
@@ -48,6 +49,28 @@ func (e *Engine) enforcement(b *box, a ledger.Agent) (_ control.Enforcement, rea
 		}
 	}
 	return control.Kernel, ""
+}
+
+// gateGap says where one of an agent's programs can write past its gate, if any can.
+func (b *box) gateGap(agent string) string {
+	for _, p := range b.programs {
+		if p.Agent != agent || !p.Gated || !p.heardFrom || p.empty() {
+			continue
+		}
+		if p.status.GateGap != "" {
+			return p.status.GateGap + ": restart " + p.Command
+		}
+		if p.status.GatesGit {
+			continue
+		}
+		for _, folder := range gate.GitFolders(b.Root) {
+			_, hidden := os.Stat(fmt.Sprintf("/proc/%d/root%s", p.status.PID, folder))
+			if !b.Provider.Isolated() || hidden == nil {
+				return fmt.Sprintf("%s began under an older baton, whose gate leaves out %s: restart that", p.Command, folder)
+			}
+		}
+	}
+	return ""
 }
 
 // enforcementInside needs no gate: a mount can be read-only for good, and all of a turn's
@@ -125,7 +148,7 @@ func (e *Engine) syncGatesLocked(b *box) {
 	holder := b.lockState().holder
 	for _, p := range b.programs {
 		open := b.mayWrite(p, holder)
-		if p.Gated && p.Pane != "" && !b.Provider.Isolated() {
+		if p.Gated && (p.Pane != "" || len(p.status.Survivors) > 0) && !b.Provider.Isolated() {
 			e.guardRootLocked(b)
 		}
 		if p.Gated && !p.empty() && (open != p.gate.wantOpen || p.gate.stale) {
@@ -138,48 +161,6 @@ func (e *Engine) syncGatesLocked(b *box) {
 		if open {
 			e.explainRefusalLocked(b, p, false)
 		}
-	}
-}
-
-// guardRootLocked has the gates mounted anew whenever a folder takes the place of a
-// box's root, since a mount goes with the folder that it was made on.
-func (e *Engine) guardRootLocked(b *box) {
-	var err error
-	if e.parents == nil {
-		if e.parents, err = fsnotify.NewWatcher(); err == nil {
-			go e.followRoots(e.parents)
-		}
-	}
-	if err == nil && !b.rootGuarded {
-		err = e.parents.Add(filepath.Dir(b.Root))
-	}
-	if err != nil && !b.rootGuarded {
-		e.logLocked(b, control.EventFailure, "", fmt.Sprintf("cannot watch the folder, so restart the agents' panes if you replace it: %v", err))
-	}
-	b.rootGuarded = true
-}
-
-func (e *Engine) followRoots(watcher *fsnotify.Watcher) {
-	for open := true; open; {
-		var event fsnotify.Event
-		var lost error
-		select {
-		case event, open = <-watcher.Events:
-		case lost, open = <-watcher.Errors:
-		}
-		if lost == nil && !event.Has(fsnotify.Create) {
-			continue
-		}
-		e.mu.Lock()
-		for _, b := range e.boxes {
-			if lost != nil || b.Root == event.Name {
-				for _, p := range b.programs {
-					p.gate.stale = true
-				}
-				e.syncGatesLocked(b)
-			}
-		}
-		e.mu.Unlock()
 	}
 }
 

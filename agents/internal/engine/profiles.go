@@ -112,7 +112,9 @@ func (e *Engine) planAgent(b *box, as ledger.Agent, stored ledger.Pane, cmd *ord
 		Profile: p, Sandbox: b.Name, Agent: as.Name, Mode: as.Mode, AllowShell: as.AllowShell,
 		Session: as.Session, Task: stored.Task, Dir: filepath.Join(e.agentsDir(b), as.Name), Isolated: b.Provider.Isolated(),
 	}
-	if cmd.Args = []string{e.opts.Executable, wire.AgentArg}; launch.Isolated {
+	// Its hooks will run the binary that it is started from.
+	cmd.Args = []string{e.binaryLocked(b), wire.AgentArg}
+	if launch.Isolated {
 		cmd.Args[0], cmd.needs, launch.Dir = guestBaton, command, wire.GuestAgentDir
 	}
 	return launch, e.checkShell(b, as)

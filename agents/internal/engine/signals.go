@@ -103,7 +103,7 @@ func (e *Engine) noteSignalLocked(b *box, p *program, signal control.Signal) {
 	}
 	if a := b.agent(p.Agent); signal.Session != "" && signal.Session != a.Session && p.Pane == p.Agent && p.lease == nil {
 		a.Session = signal.Session
-		e.report(b, e.ledger.SaveAgent(b.Name, a.Agent))
+		e.report(b, e.ledger.SetSession(b.Name, a.Name, a.Session))
 	}
 }
 

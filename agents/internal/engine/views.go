@@ -62,6 +62,9 @@ func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) err
 		for _, found := range externals.current() {
 			update.Names, update.Changed = append(update.Names, found.name()), append(update.Changed, e.describeExternal(found))
 		}
+		if ctx.Err() != nil { // The providers were not asked, so the update would call their sandboxes unavailable.
+			return context.Cause(ctx)
+		}
 		if err := send(update); err != nil {
 			return err
 		}
@@ -159,7 +162,10 @@ func (b *box) describeTurn(l *lease) *control.Turn {
 }
 
 func describePane(t *tab) control.Pane {
-	view := control.Pane{Name: t.Name, State: t.State, ExitCode: t.ExitCode, Agent: t.Agent, AsTurn: t.AsTurn, Command: describePaneCommand(t.Pane), Label: t.Label, Recording: t.screen.Recording()}
+	view := control.Pane{
+		Name: t.Name, State: t.State, ExitCode: t.ExitCode, Stopped: t.Stopped, Agent: t.Agent, AsTurn: t.AsTurn,
+		Command: describePaneCommand(t.Pane), Label: t.Label, Recording: t.screen.Recording(),
+	}
 	if p := t.program; p != nil {
 		view.PID, view.Notice, view.WriteRefused = p.status.PID, p.hooks.notice, p.hooks.refusalShown
 		view.Waiting = !p.Over && p.lease != nil && !p.lease.begun()

@@ -17,13 +17,16 @@ func Start(func() *exec.Cmd) (*exec.Cmd, error) { return nil, errNoGate }
 func Mount(string, string) (*Gate, error) { return nil, errNoGate }
 
 // Inside fails.
-func Inside(int, string) (*Gate, error) { return nil, errNoGate }
+func Inside(int, string, []string) (*Gate, error) { return nil, errNoGate }
 
 // Open fails.
 func (*Gate) Open(func() []int) error { return errNoGate }
 
 // Close fails.
 func (*Gate) Close(func() []int) ([]Writer, error) { return nil, errNoGate }
+
+// Gap finds none.
+func (*Gate) Gap(func() []int) string { return "" }
 
 // WithoutPower fails.
 func WithoutPower(func() error, bool) error { return errNoGate }

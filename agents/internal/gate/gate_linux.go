@@ -14,13 +14,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Gate is the workspace's mounts in one namespace.
+// A Gate is the mounts of the workspace and its git folders, in one namespace.
 type Gate struct {
-	root, spared string
+	// workspace is the path that it was given, and root is where that led at the last look.
+	workspace, root string
+	spared          string
+	// folders are root and the git folders.
+	folders []string
 	// namespace is nil for this process's own.
 	namespace *os.File
-	// mounts are those that were writable.
+	// mounts are those that were writable, and binds the ids of those that it made.
 	mounts []mount
+	binds  []int
+	// late means that a folder was covered while programs were running, and uncovered is why one is not.
+	late      bool
+	uncovered error
 	// before is the processes that were there when it last opened.
 	before []int
 }
@@ -33,14 +41,17 @@ type mount struct {
 // Mount makes a closed gate on root, in a process that [Start] started. The folder
 // spared stays writable even if it lies in root.
 func Mount(root, spared string) (*Gate, error) {
-	g := &Gate{root: root, spared: spared}
+	g := &Gate{workspace: root, spared: spared}
 	// The host's new mounts still arrive here, and none of these reaches the host.
 	err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")
 	if err == nil {
-		err = g.bind()
+		err = g.cover()
+	}
+	if err == nil && len(g.mounts) == 0 {
+		err = unix.EROFS
 	}
 	if err == nil {
-		err = g.set(unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+		err = g.setOwn(unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("mount the workspace read-only: %w", err)
@@ -48,15 +59,37 @@ func Mount(root, spared string) (*Gate, error) {
 	return g, nil
 }
 
-func (g *Gate) bind() (err error) {
-	if g.root, err = filepath.EvalSymlinks(g.root); err != nil {
+// cover binds each folder that is not on one of the gate's mounts. Deleting or moving a
+// folder, or one above it, takes the mount along, and another folder may be in its place.
+func (g *Gate) cover() error {
+	root, err := filepath.EvalSymlinks(g.workspace)
+	if err != nil {
 		return err
 	}
-	if err := unix.Mount(g.root, g.root, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
+	// A bare repository may hold its worktrees, and is then bound first.
+	g.root, g.folders = root, append(GitFolders(root), root)
+	var failed error
+	for _, folder := range g.folders {
+		if id := mountID(folder); id == 0 || g.has(id) {
+			continue
+		}
+		if err := g.bind(folder); err != nil {
+			failed = fmt.Errorf("%s: %w", folder, err)
+		}
+	}
+	return failed
+}
+
+func (g *Gate) has(mountID int) bool {
+	return slices.Contains(g.binds, mountID) || slices.ContainsFunc(g.mounts, func(m mount) bool { return m.MountID == mountID })
+}
+
+func (g *Gate) bind(folder string) error {
+	if err := unix.Mount(folder, folder, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
 		return err
 	}
 	spared, _ := filepath.EvalSymlinks(g.spared)
-	if within(spared, g.root) {
+	if within(spared, folder) {
 		if err := unix.Mount(spared, spared, "", unix.MS_BIND, ""); err != nil {
 			return err
 		}
@@ -65,20 +98,27 @@ func (g *Gate) bind() (err error) {
 	if err != nil {
 		return err
 	}
-	g.mounts = nil
+	err = g.hold(all, "", func(point string, info *procfs.MountInfo) bool {
+		return within(point, folder) && point != spared && writable(info)
+	})
+	if err == nil {
+		g.binds = append(g.binds, mountID(folder))
+	}
+	return err
+}
+
+// hold adds the wanted mounts that no other hides. Their namespace's / is found at prefix.
+func (g *Gate) hold(all []*procfs.MountInfo, prefix string, wanted func(point string, info *procfs.MountInfo) bool) error {
 	for _, info := range all {
 		point := unescape(info.MountPoint)
-		if !within(point, g.root) || point == spared || !writable(info) || mountID(point) != info.MountID {
+		if !wanted(point, info) || mountID(prefix+point) != info.MountID {
 			continue
 		}
-		handle, err := os.OpenFile(point, unix.O_PATH, 0)
+		handle, err := os.OpenFile(prefix+point, unix.O_PATH, 0)
 		if err != nil {
 			return err
 		}
 		g.mounts = append(g.mounts, mount{info, handle})
-	}
-	if len(g.mounts) == 0 {
-		return unix.EROFS
 	}
 	return nil
 }
@@ -87,23 +127,42 @@ func (g *Gate) set(attr unix.MountAttr) error {
 	if g.namespace != nil {
 		return g.setInside(attr)
 	}
-	// Deleting or moving the workspace's folder takes the mount with it.
-	if id := mountID(g.root); id != 0 && !slices.ContainsFunc(g.mounts, func(m mount) bool { return m.MountID == id }) {
-		old := g.mounts
-		if err := g.bind(); err != nil {
-			g.mounts = old
-			return err
-		}
-		g.mounts = append(g.mounts, old...)
-	}
-	var failed error
+	bound := len(g.binds)
+	g.uncovered = g.cover()
+	g.late = g.late || len(g.binds) > bound
+	return g.setOwn(attr)
+}
+
+func (g *Gate) setOwn(attr unix.MountAttr) (failed error) {
 	for _, m := range g.mounts {
 		err := unix.MountSetattr(int(m.handle.Fd()), "", unix.AT_EMPTY_PATH, &attr)
-		if gone := errors.Is(err, unix.EINVAL) && mountID(unescape(m.MountPoint)) != m.MountID; err != nil && !gone {
+		gone := errors.Is(err, unix.EINVAL) && mountID(unescape(m.MountPoint)) != m.MountID
+		if err != nil && !gone {
 			failed = err
 		}
 	}
 	return failed
+}
+
+// Gap says how tree could write past the gate as it was last switched, or returns nothing.
+func (g *Gate) Gap(tree func() []int) string {
+	// Where there is no folder, there is nothing to write to.
+	if g.uncovered != nil && mountID(g.workspace) != 0 {
+		return "its gate could not be mounted on " + g.uncovered.Error()
+	}
+	if !g.late {
+		return ""
+	}
+	// A new mount does not come between a process and the folder that it is in already.
+	for _, pid := range tree() {
+		link := fmt.Sprintf("/proc/%d/cwd", pid)
+		dir, _ := os.Readlink(link)
+		namespace, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+		if namespace == g.ownNamespace() && withinAny(dir, g.folders) && !g.has(mountID(link)) && unix.Access(link, unix.W_OK) == nil {
+			return fmt.Sprintf("process %d went into the new %s before its gate was mounted there", pid, dir)
+		}
+	}
+	return ""
 }
 
 // Open lets the tree write.
@@ -181,7 +240,7 @@ func (g *Gate) openForWriting(process procfs.Proc) (path string, sure bool) {
 	// A shared mapping keeps its file open after the descriptor is closed.
 	mappings, _ := process.ProcMaps()
 	for _, mapping := range mappings {
-		if mapping.Perms.Shared && !sure && within(mapping.Pathname, g.root) {
+		if mapping.Perms.Shared && !sure && withinAny(mapping.Pathname, g.folders) {
 			path, sure = strings.TrimPrefix(mapping.Pathname, g.root+"/"), mapping.Perms.Write
 		}
 	}
@@ -200,10 +259,6 @@ func mountID(path string) int {
 func writable(info *procfs.MountInfo) bool {
 	_, rw := info.Options["rw"]
 	return rw
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace

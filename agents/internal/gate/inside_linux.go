@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"github.com/prometheus/procfs"
@@ -13,39 +14,71 @@ import (
 // Inside makes a gate of a read-only mount in the sandbox that a process is in. A sandbox
 // only copies the mounts around it, so a gate outside would not bind it. The caller, whom
 // [Start] started, stays out of the sandbox's reach and enters only to switch the mount.
-func Inside(pid int, root string) (*Gate, error) {
+//
+// gitFolders join the gate as far as the sandbox can write to them.
+func Inside(pid int, root string, gitFolders []string) (_ *Gate, err error) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return nil, err
+	}
+	g := &Gate{root: root, folders: []string{root}}
+	if g.namespace, err = os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)); err != nil {
+		return nil, err
+	}
+	if len(gitFolders) > 0 {
+		if err := g.enter(func() error { return g.bindInside(gitFolders) }); err != nil {
+			return nil, err
+		}
 	}
 	all, err := process.MountInfo()
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{root: root}
-	if g.namespace, err = os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)); err != nil {
+	err = g.hold(all, fmt.Sprintf("/proc/%d/root", pid), func(point string, info *procfs.MountInfo) bool {
+		return within(point, root) || (withinAny(point, g.folders) && writable(info))
+	})
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	for _, info := range all {
-		point := unescape(info.MountPoint)
-		through := fmt.Sprintf("/proc/%d/root%s", pid, point)
-		if !within(point, root) || mountID(through) != info.MountID {
-			continue
-		}
-		handle, err := os.OpenFile(through, unix.O_PATH, 0)
-		if err != nil {
-			return nil, err
-		}
-		g.mounts = append(g.mounts, mount{info, handle})
-	}
-	if len(g.mounts) == 0 {
+	case len(g.mounts) == 0:
 		return nil, fmt.Errorf("nothing is mounted at %s", root)
+	case len(g.folders) > 1:
+		return g, g.setInside(unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	}
 	return g, nil
 }
 
-// setInside works on a thread that ends with the call, since it cannot come back.
+// bindInside runs in the sandbox, so that no path can lead to more than that sees already.
+func (g *Gate) bindInside(folders []string) error {
+	for _, folder := range folders {
+		folder, unseen := filepath.EvalSymlinks(folder)
+		if unseen != nil || within(folder, g.root) || within(g.root, folder) {
+			continue
+		}
+		if err := unix.Mount(folder, folder, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
+			return fmt.Errorf("mount %s: %w", folder, err)
+		}
+		g.folders = append(g.folders, folder)
+	}
+	return nil
+}
+
 func (g *Gate) setInside(attr unix.MountAttr) error {
+	return g.enter(func() (err error) {
+		for _, m := range g.mounts {
+			failed := unix.MountSetattr(int(m.handle.Fd()), "", unix.AT_EMPTY_PATH, &attr)
+			// One below the top may be read-only on the host too.
+			stays := errors.Is(failed, unix.EPERM) && attr.Attr_clr != 0 && unescape(m.MountPoint) != g.root
+			if failed != nil && !stays {
+				err = failed
+			}
+		}
+		return err
+	})
+}
+
+// enter does work in the sandbox, on a thread that ends with the call, since it cannot come back.
+func (g *Gate) enter(work func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
@@ -57,14 +90,7 @@ func (g *Gate) setInside(attr unix.MountAttr) error {
 			done <- fmt.Errorf("enter the sandbox: %w", err)
 			return
 		}
-		for _, m := range g.mounts {
-			failed := unix.MountSetattr(int(m.handle.Fd()), "", unix.AT_EMPTY_PATH, &attr)
-			// One below the top may be read-only on the host too.
-			if stays := errors.Is(failed, unix.EPERM) && attr.Attr_clr != 0 && unescape(m.MountPoint) != g.root; failed != nil && !stays {
-				err = failed
-			}
-		}
-		done <- err
+		done <- work()
 	}()
 	return <-done
 }

@@ -147,6 +147,9 @@ func (k *keeper) tryClosing() {
 
 func (k *keeper) reportGate(state GateState, writers []gate.Writer) {
 	k.status.Gate, k.status.GateOrder, k.status.Writers = state, k.gate.order, writers
+	if k.gate.Gate != nil {
+		k.status.GateGap = k.gate.Gap(k.processes)
+	}
 	k.announce()
 }
 

@@ -45,6 +45,7 @@ func Main(args []string) error {
 	}
 	mode, gated := strings.CutSuffix(args[0], gatedSuffix)
 	k := &keeper{socket: args[1], gate: gatekeeping{allowed: gated}, events: make(chan func()), links: map[*net.UnixConn]bool{}}
+	k.status.GatesGit = true
 	launcher, err := connFromFD(launcherFD)
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func Main(args []string) error {
 			k.end(CauseNoStart, "no PTY is available: "+err.Error())
 		}
 	}
-	if err := k.listen(); err != nil {
+	if err := k.listenInherited(); err != nil {
 		return err
 	}
 	k.greet(launcher, k.launcherGone)
@@ -70,22 +71,25 @@ func Main(args []string) error {
 			k.sawInterrupt()
 		case <-signals.child:
 			k.reap()
+		case <-signals.relisten:
+			k.listenAgain()
 		}
 	}
 	return nil
 }
 
 type signalChannels struct {
-	child, interrupt, stop chan os.Signal
+	child, interrupt, stop, relisten chan os.Signal
 }
 
 // catchSignals catches what it could have ignored, because the program would
 // inherit the ignoring.
 func catchSignals() signalChannels {
-	s := signalChannels{make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)}
+	s := signalChannels{make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)}
 	signal.Notify(s.child, syscall.SIGCHLD)
 	signal.Notify(s.interrupt, syscall.SIGINT)
 	signal.Notify(s.stop, syscall.SIGTERM)
+	signal.Notify(s.relisten, syscall.SIGUSR1)
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(s.stop, syscall.SIGHUP)
 	}
@@ -96,27 +100,6 @@ func catchSignals() signalChannels {
 func (k *keeper) openPTY() (err error) {
 	k.master, k.slave, err = pty.Open()
 	return err
-}
-
-func (k *keeper) listen() error {
-	file := os.NewFile(listenerFD, k.socket)
-	defer file.Close()
-	listener, err := net.FileListener(file)
-	if err != nil {
-		return err
-	}
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			if link, ok := conn.(*net.UnixConn); ok {
-				k.events <- func() { k.greet(link, func() {}) }
-			}
-		}
-	}()
-	return nil
 }
 
 func (k *keeper) greet(link *net.UnixConn, closed func()) {

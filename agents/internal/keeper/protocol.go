@@ -36,7 +36,7 @@ type Spec struct {
 	Args, Env wire.Words
 	Dir       string
 	Timeout   time.Duration
-	// Gate is the folder to put behind a gate, which begins closed.
+	// Gate is the folder to put behind a gate, with its git folders. The gate begins closed.
 	Gate string
 	// Contained means that the program is in bubblewrap, and [Announced]. Its gate is in
 	// there. Relayed means that Args are a relay's, which makes a [Report].
@@ -79,6 +79,10 @@ type Status struct {
 	Gate      GateState
 	GateOrder int64
 	Writers   []gate.Writer
+	// GateGap says what the gate fails to cover, as of that order.
+	GateGap string
+	// GatesGit is false in a keeper of the first release, whose gate leaves out [gate.GitFolders].
+	GatesGit bool
 	// Yielded means that the agent ended its turn while no supervisor could hear, and YieldedAs is the outcome that it gave.
 	Yielded   bool
 	YieldedAs string

@@ -89,7 +89,7 @@ func (k *keeper) entered(pid int, report *net.UnixConn) {
 	}
 	if k.spec.Gate != "" {
 		var err error
-		if k.gate.Gate, err = gate.Inside(pid, sandbox.WorkspaceDir); err == nil && k.gate.wantOpen {
+		if k.gate.Gate, err = gate.Inside(pid, sandbox.WorkspaceDir, gate.GitFolders(k.spec.Gate)); err == nil && k.gate.wantOpen {
 			err = k.gate.Open(k.processes)
 		}
 		if err != nil {

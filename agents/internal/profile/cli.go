@@ -120,15 +120,19 @@ func become(args []string) error {
 	return fmt.Errorf("run %s: %w", path, syscall.Exec(path, args, os.Environ()))
 }
 
-// runTask stays above the CLI, which may exit 0 although its prompt was refused.
+// runTask stays above the CLI, which may exit 0 although its prompt was refused or interrupted.
 // The task goes on stdin, where it cannot be too long or be taken for a flag.
 func (s *start) runTask() error {
 	defer os.RemoveAll(s.scratch)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT) // The CLI gets it too.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, syscall.SIGINT) // The CLI gets it too.
 	cmd := exec.Command(s.args[0], s.args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(s.Task), os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("%s failed: %w", s.Profile.Base, err)
+	}
+	if len(interrupts) > 0 {
+		return fmt.Errorf("%s was interrupted", s.Profile.Base)
 	}
 	if reason, _ := os.ReadFile(s.failureFile()); len(reason) > 0 {
 		return fmt.Errorf("%s failed: %s", s.Profile.Base, reason)

@@ -48,7 +48,11 @@ type payload struct {
 	Tool     string `json:"tool_name"`
 	Message  string `json:"message"`
 	Last     string `json:"last_assistant_message"`
+	Response string `json:"prompt_response"`
 }
+
+// geminiSilence is the Response with which Gemini CLI ends a turn that its model never answered.
+const geminiSilence = "[no response text]"
 
 func (e event) signal(p payload) control.Signal {
 	signal := control.Signal{Kind: e.kind, Outcome: e.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID)}
@@ -57,6 +61,8 @@ func (e event) signal(p payload) control.Signal {
 		signal.Text = p.Prompt
 	case e.outcome == control.OutcomeFailed:
 		signal.Text = cmp.Or(p.Message, p.Last)
+	case e.kind == control.SignalEnd && p.Response == geminiSilence:
+		signal.Outcome, signal.Text = control.OutcomeFailed, "its model gave no answer"
 	case e.kind != control.SignalEnd:
 		signal.Text = cmp.Or(p.Tool, p.Message)
 	}

@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -96,13 +97,28 @@ func (a *app) connect() error {
 	if err != nil {
 		return err
 	}
-	executable, err := os.Executable()
+	executable, err := ownPath()
 	if err != nil {
 		return err
 	}
 	a.control = control.Options{Paths: paths, Executable: executable, Dir: currentDir()}
 	a.client = control.NewClient(a.control)
 	return nil
+}
+
+// ownPath is the path that baton was started by, with its links kept. An upgrade may move such a
+// link and delete its old target, while a workbench or `baton mcp` runs on and has to start more.
+func ownPath() (string, error) {
+	target, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	named, _ := exec.LookPath(os.Args[0])
+	named, _ = filepath.Abs(named)
+	if resolved, _ := filepath.EvalSymlinks(named); resolved == target {
+		return named, nil
+	}
+	return target, nil
 }
 
 // currentDir is empty if the folder has been deleted.

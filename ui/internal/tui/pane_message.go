@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -65,6 +66,27 @@ func (m *model) paneMessage(t *tile, width int) []string {
 		return say("No panes are open.", m.key("attach"), "attach an agent", m.key("shell"), "open a shell")
 	}
 	return say("No panes are open.", m.key("run"), "run a command as "+plain.Line(m.agents.Selected())+"'s turn", m.key("shell"), "open a shell")
+}
+
+// paneNotice is a line about a tile's pane that names this workbench's keys. It replaces the supervisor's own notice.
+func (m *model) paneNotice(t *tile) string { return cmp.Or(m.lostNotice(t), m.refusalNotice(t)) }
+
+// refusalNotice says why a write in a tile's pane has failed, and which key helps.
+func (m *model) refusalNotice(t *tile) string {
+	sb := m.sandbox()
+	pane := findPane(sb, t.pane)
+	// The keys act on the agent under the cursor.
+	if !pane.WriteRefused || m.opts.Watch || m.agent().Name != pane.Agent {
+		return ""
+	}
+	press := "Press "
+	if m.typing {
+		press += m.opts.Settings.LeavePaneKey + ", then "
+	}
+	if m.agent().Mode == workspace.ReadOnly {
+		return "It is read-only. " + press + m.key("mode") + " to let it take turns."
+	}
+	return "It can write only in its turn. " + press + m.key("give") + " to give it one."
 }
 
 // lostNotice says how to bring back a tile's pane, if it is lost.

@@ -1,0 +1,107 @@
+package gate
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// GitFolders returns the folders outside root in which git keeps the repository that root
+// is in, and those of root's own subfolders. A commit writes there, and need not touch root.
+// The paths are free of links, and a folder comes before any that it holds.
+func GitFolders(root string) []string {
+	root, err := filepath.EvalSymlinks(root)
+	if err != nil {
+		return nil
+	}
+	var found []string
+	for dir := root; ; dir = filepath.Dir(dir) {
+		if found = repositoryAt(dir); len(found) > 0 || dir == "/" {
+			break
+		}
+	}
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			found = append(found, repositoryAt(filepath.Join(root, entry.Name()))...)
+		}
+	}
+	slices.Sort(found)
+	var outside []string
+	for _, dir := range found {
+		if !within(dir, root) && !withinAny(dir, outside) {
+			outside = append(outside, dir)
+		}
+	}
+	return outside
+}
+
+// repositoryAt returns the folders that dir's .git leads to. That is a folder, a link, or a
+// file that names one, as in a linked worktree, in a submodule and after --separate-git-dir.
+func repositoryAt(dir string) (folders []string) {
+	own := filepath.Join(dir, ".git")
+	if _, err := os.Lstat(own); err != nil {
+		return nil
+	}
+	if target, isPointer := strings.CutPrefix(readLine(own), "gitdir: "); isPointer {
+		own = resolve(dir, target)
+	}
+	// `git worktree add` writes the file commondir last, so the usual place counts without it.
+	shared := own
+	if target := readLine(filepath.Join(own, "commondir")); target != "" {
+		shared = resolve(own, target)
+	} else if filepath.Base(filepath.Dir(own)) == "worktrees" {
+		shared = resolve(own, "../..")
+	}
+	// Some tools share a repository by making links of its parts.
+	for _, candidate := range []string{own, shared, filepath.Join(shared, "refs"), filepath.Join(shared, "objects")} {
+		folder, _ := filepath.EvalSymlinks(candidate)
+		if info, err := os.Stat(folder); err == nil && info.IsDir() {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+// resolve follows links before it applies any .., as the kernel does. If nothing is there, it returns the path as it is.
+func resolve(dir, target string) string {
+	if !filepath.IsAbs(target) {
+		target = dir + "/" + target
+	}
+	if resolved, err := filepath.EvalSymlinks(target); err == nil {
+		return resolved
+	}
+	return target
+}
+
+// readLine returns the text of a file that holds one path, or nothing. An agent could put a FIFO there.
+func readLine(path string) string {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	const most = 8 << 10
+	text, _ := io.ReadAll(io.LimitReader(file, most))
+	return strings.TrimRight(string(text), "\r\n")
+}
+
+// Overlaps reports whether path, once its links are followed, holds one of the folders or lies in one.
+func Overlaps(path string, folders []string) bool {
+	path = resolve("/", path)
+	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, folder) || within(folder, path) })
+}
+
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+}
