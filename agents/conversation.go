@@ -85,8 +85,10 @@ func cloneMessages(messages []Message) []Message {
 		calls := slices.Clone(messages[i].ToolCalls)
 		for j := range calls {
 			calls[j].Arguments = slices.Clone(calls[j].Arguments)
+			calls[j].ProviderData = slices.Clone(calls[j].ProviderData)
 		}
 		messages[i].ToolCalls = calls
+		messages[i].ProviderData = slices.Clone(messages[i].ProviderData)
 	}
 	return messages
 }

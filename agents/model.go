@@ -48,6 +48,9 @@ type Message struct {
 	// CallID names the call that a tool's message answers, and Failed its outcome.
 	CallID string
 	Failed bool
+	// ProviderData is what the model needs back with this message in later prompts, such
+	// as its reasoning. Only the Model that wrote it reads it.
+	ProviderData json.RawMessage
 }
 
 // ToolCall is a model's request to run a tool.
@@ -55,6 +58,8 @@ type ToolCall struct {
 	ID, Name string
 	// Arguments should be a JSON object, but is whatever the model wrote.
 	Arguments json.RawMessage
+	// ProviderData is as in [Message], for this call: a thought signature, for example.
+	ProviderData json.RawMessage
 }
 
 // ToolSpec describes a tool to a model.

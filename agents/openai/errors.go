@@ -1,35 +1,30 @@
 package openai
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"net/url"
-	"reflect"
 	"strings"
-
-	chat "github.com/sashabaranov/go-openai"
 )
 
 // maxQuote keeps a proxy's whole error page out of a message.
 const maxQuote = 400
 
-// explain gives the cause and the fix. It wraps nothing, since an endpoint may echo
-// the key, and the client's errors would keep that.
-func (m *Model) explain(err error) error {
-	if refused, ok := errors.AsType[*chat.RequestError](err); ok {
-		return m.refusal(refused.HTTPStatusCode, string(refused.Body))
-	}
-	if refused, ok := errors.AsType[*chat.APIError](err); ok {
-		return m.refusal(refused.HTTPStatusCode, refused.Message)
-	}
-	if _, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("the connection failed (%s): check BaseURL, and that the server is running", m.quote(err.Error()))
-	}
-	if errors.Is(err, chat.ErrChatCompletionInvalidModel) {
-		return errors.New("it is not a chat model: set Model to one that is")
-	}
-	return fmt.Errorf("the answer is not a chat completion (%s): check that BaseURL is a chat endpoint", m.quote(err.Error()))
+// The errors here wrap nothing, since an endpoint may echo the key.
+
+func (m *Model) unreachable(err error) error {
+	return fmt.Errorf("the connection failed (%s): check BaseURL, and that the server is running", m.quote(err.Error()))
+}
+
+// reasonIn returns the message of an error in the API's form, and otherwise the whole body.
+func reasonIn(body io.Reader) string {
+	text, _ := io.ReadAll(body)
+	var refused struct{ Error struct{ Message string } }
+	_ = json.Unmarshal(text, &refused)
+	return cmp.Or(refused.Error.Message, string(text))
 }
 
 func (m *Model) refusal(status int, said string) error {
@@ -62,19 +57,19 @@ func (m *Model) quote(text string) string {
 }
 
 // unfinished reports a response that parsed, but holds no whole answer.
-func unfinished(response chat.ChatCompletionResponse) error {
+func unfinished(response chatResponse) error {
 	if len(response.Choices) == 0 {
 		return errors.New("the answer has no choices: check that BaseURL is a chat endpoint")
 	}
 	switch choice := response.Choices[0]; choice.FinishReason {
-	case chat.FinishReasonLength:
+	case "length":
 		return errors.New("the answer was cut at the token limit: give the model a larger context, or offload large results")
-	case chat.FinishReasonContentFilter:
+	case "content_filter":
 		return errors.New("the answer was cut by the endpoint's content filter: reword the task")
 	case "error":
 		return errors.New("the endpoint failed in the middle of the answer: try again")
 	default:
-		if reflect.ValueOf(choice.Message).IsZero() {
+		if len(choice.Message.fields) == 0 {
 			return errors.New("the answer has no message: check that BaseURL is a chat endpoint")
 		}
 		return nil

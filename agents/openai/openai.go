@@ -3,9 +3,9 @@
 package openai
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,8 +14,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-
-	chat "github.com/sashabaranov/go-openai"
 
 	"github.com/baton/baton/agents"
 )
@@ -65,7 +63,7 @@ func (o Options) problem() string {
 // Model is safe for concurrent use.
 type Model struct {
 	opts   Options
-	client *chat.Client
+	client *http.Client
 }
 
 var _ agents.Model = (*Model)(nil)
@@ -76,78 +74,58 @@ func New(opts Options) (*Model, error) {
 		return nil, errors.New(problem)
 	}
 	opts.Timeout = cmp.Or(opts.Timeout, defaultTimeout)
-	config := chat.DefaultConfig(opts.APIKey)
-	config.BaseURL, config.HTTPClient = strings.TrimSuffix(opts.BaseURL, "/"), retryingClient(opts)
-	return &Model{opts: opts, client: chat.NewClientWithConfig(config)}, nil
+	opts.BaseURL = strings.TrimSuffix(opts.BaseURL, "/")
+	return &Model{opts: opts, client: retryingClient(opts)}, nil
 }
 
 // Respond implements [agents.Model]. An answer that the endpoint cut short is an
 // error, since half of a tool call could be half of a file.
+//
+// Fields that the endpoint adds to the API, such as reasoning_content and thought
+// signatures, go into ProviderData, and back to the same Model in later requests.
 func (m *Model) Respond(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
 	late := fmt.Errorf("no answer within %v: raise Timeout, or check the endpoint's load: %w", m.opts.Timeout, context.DeadlineExceeded)
 	ctx, cancel := context.WithTimeoutCause(ctx, m.opts.Timeout, late)
 	defer cancel()
-	response, err := m.client.CreateChatCompletion(ctx, m.request(prompt))
+	response, err := m.complete(ctx, m.request(prompt))
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), late):
 		err = late
 	case err != nil && ctx.Err() != nil:
 		err = ctx.Err()
-	case err != nil:
-		err = m.explain(err)
-	default:
-		err = unfinished(response)
 	}
 	if err != nil {
 		return agents.Message{}, fmt.Errorf("model %s: %w", m.opts.Model, err)
 	}
 
-	answer := response.Choices[0].Message
-	for _, part := range answer.MultiContent {
-		answer.Content += part.Text
-	}
-	message := agents.Message{Role: agents.RoleAssistant, Text: cmp.Or(answer.Content, answer.Refusal)}
-	for _, call := range answer.ToolCalls {
-		// Some local servers give their calls no id.
-		id := cmp.Or(call.ID, "call_"+rand.Text())
-		message.ToolCalls = append(message.ToolCalls, agents.ToolCall{ID: id, Name: call.Function.Name, Arguments: []byte(call.Function.Arguments)})
-	}
-	return message, nil
+	return m.decodeMessage(response.Choices[0].Message), nil
 }
 
-func (m *Model) request(prompt agents.Prompt) chat.ChatCompletionRequest {
-	request := chat.ChatCompletionRequest{Model: m.opts.Model}
-	if prompt.Instructions != "" {
-		request.Messages = append(request.Messages, chat.ChatCompletionMessage{Role: chat.ChatMessageRoleSystem, Content: prompt.Instructions})
+// complete makes one request, with its retries.
+func (m *Model) complete(ctx context.Context, asked chatRequest) (answer chatResponse, _ error) {
+	body, err := json.Marshal(asked)
+	if err != nil {
+		return answer, fmt.Errorf("the Parameters of a tool are not JSON: %w", err)
 	}
-	for _, message := range prompt.Messages {
-		sent := chat.ChatCompletionMessage{Role: string(message.Role), Content: message.Text, ToolCallID: message.CallID}
-		for _, call := range message.ToolCalls {
-			function := chat.FunctionCall{Name: call.Name, Arguments: replayable(call.Arguments)}
-			sent.ToolCalls = append(sent.ToolCalls, chat.ToolCall{ID: call.ID, Type: chat.ToolTypeFunction, Function: function})
-		}
-		// The API requires content here, and the client would leave out an empty one.
-		if sent.Content == "" && len(sent.ToolCalls) == 0 {
-			sent.Content = "[empty]"
-		}
-		request.Messages = append(request.Messages, sent)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.opts.BaseURL+"/chat/completions", bytes.NewReader(body))
+	if err != nil {
+		return answer, m.unreachable(err)
 	}
-	for _, tool := range prompt.Tools {
-		if len(tool.Parameters) == 0 {
-			tool.Parameters = []byte(`{"type":"object","properties":{}}`)
-		}
-		function := &chat.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters}
-		request.Tools = append(request.Tools, chat.Tool{Type: chat.ToolTypeFunction, Function: function})
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json")
+	if m.opts.APIKey != "" {
+		request.Header.Set("Authorization", "Bearer "+m.opts.APIKey)
 	}
-	return request
-}
-
-// replayable replaces arguments that are not a JSON object. Servers parse those in
-// the history, and would refuse the conversation for good after one bad call.
-func replayable(arguments []byte) string {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(arguments, &fields) != nil || fields == nil {
-		return "{}"
+	response, err := m.client.Do(request)
+	if err != nil {
+		return answer, m.unreachable(err)
 	}
-	return string(arguments)
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		return answer, m.refusal(response.StatusCode, reasonIn(response.Body))
+	}
+	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil {
+		return answer, fmt.Errorf("the answer is not a chat completion (%s): check that BaseURL is a chat endpoint", m.quote(err.Error()))
+	}
+	return answer, unfinished(answer)
 }

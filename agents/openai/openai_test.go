@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -176,5 +177,41 @@ func TestRefusedOptions(t *testing.T) {
 	} {
 		_, err := openai.New(test.opts)
 		wantFailure(t, err, test.want)
+	}
+}
+
+func TestTheEndpointsOwnDataGoesBackToIt(t *testing.T) {
+	own := []string{
+		`"reasoning_content":"hm"`, `"reasoning_details":[{"data":"e30"}]`,
+		`"extra_content":{"google":{"thought_signature":"first"}}`, `"thought_signature":"second"`, `"reasoning_content":""`,
+	}
+	s := serve(t, completion("tool_calls", fmt.Sprintf(`%s,%s,"annotations":[],"unused":null,"tool_calls":[
+		{"index":0,"function":{"name":"list_dir","arguments":"{}"},%s},{"function":{"name":"list_dir","arguments":"{}",%s}}]`,
+		own[0], own[1], own[2], own[3])), completion("stop", `"content":"done",`+own[4]))
+	agent := newAgent(t, agents.Config{Model: s.model(t, openai.Options{}), WorkspaceRoot: t.TempDir()})
+	for range 2 {
+		if _, err := agent.Invoke(t.Context(), "go"); err != nil {
+			t.Fatal(err)
+		}
+		clear(agent.History(t.Context())[1].ProviderData) // A history is a copy.
+		clear(agent.History(t.Context())[1].ToolCalls[0].ProviderData)
+	}
+	other, err := openai.New(openai.Options{BaseURL: s.URL + "/v1", Model: "other"})
+	if err == nil {
+		_, err = other.Respond(t.Context(), agents.Prompt{Messages: agent.History(t.Context())})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	toSame, toOther := s.seen()[2].Body, s.seen()[3].Body
+	for _, field := range own {
+		if strings.Count(toSame, field) != 1 || strings.Contains(toOther, field) {
+			t.Errorf("%s must go once to its model, and to no other:\n%s\n%s", field, toSame, toOther)
+		}
+	}
+	for _, field := range []string{"annotations", "unused", "index"} {
+		if strings.Contains(toSame, field) {
+			t.Errorf("%s was sent back: %s", field, toSame)
+		}
 	}
 }

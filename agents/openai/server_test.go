@@ -23,6 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // request is written from the published API, and not from the client's types.
 type request struct {
 	Header   http.Header `json:"-"`
+	Body     string      `json:"-"`
 	Model    string
 	Messages []struct {
 		Role       string
@@ -84,8 +85,8 @@ type server struct {
 func serve(t *testing.T, replies ...http.HandlerFunc) *server {
 	s := new(server)
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		got := request{Header: r.Header}
 		body, _ := io.ReadAll(r.Body)
+		got := request{Header: r.Header, Body: string(body)}
 		if err := json.Unmarshal(body, &got); err != nil || got.problem() != "" || r.Method+r.URL.Path != "POST/v1/chat/completions" {
 			t.Errorf("%s %s: %v %s: %s", r.Method, r.URL, err, got.problem(), body)
 		}
