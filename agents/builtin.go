@@ -3,30 +3,17 @@ package agents
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/lifecycle"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-const (
-	defaultTimeout = 2 * time.Minute
-	maxTimeout     = 24 * time.Hour
-)
-
 type (
-	executeArgs struct {
-		Command string  `json:"command" jsonschema:"a shell command line"`
-		Cwd     string  `json:"cwd,omitempty" jsonschema:"the folder to run in; by default the workspace"`
-		Timeout float64 `json:"timeout,omitempty" jsonschema:"seconds until it is killed; by default 120"`
-	}
 	readArgs struct {
 		Path   string `json:"path" jsonschema:"relative to the workspace"`
 		Offset int    `json:"offset,omitempty" jsonschema:"how many lines to skip"`
@@ -75,15 +62,21 @@ func builtin[Args any](via reach, name, description string, run fileTool[Args]) 
 	})
 }
 
-// A runner runs a command to its end. Nil means the sandbox's own.
-type runner func(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error)
+// The descriptions hold on every provider. On the local one, commands see the host's own /tmp, and no /workspace.
+const (
+	commandPaths = " It starts in the workspace, so use relative paths: /workspace may not exist for commands." +
+		" What the file tools call /tmp is ${TMPDIR:-/tmp} here."
+	filePaths = " A path under /tmp is in a private scratch folder, which commands see as ${TMPDIR:-/tmp}."
+	// Each call of a host tool has a sandbox of its own.
+	hostPaths = " Use a relative path: /tmp is not the host's, and is emptied after each call."
+)
 
 func sandboxTools(via reach, run runner) []Tool {
 	return []Tool{
-		builtin(via, string(workspace.ToolExecute), "Runs a shell command in the workspace, and returns its output and exit code.", run.execute),
-		builtin(via, string(workspace.ToolReadFile), "Reads a text file in the workspace.", readFile),
-		builtin(via, string(workspace.ToolWriteFile), "Makes or replaces a file in the workspace.", writeFile),
-		builtin(via, string(workspace.ToolListDir), "Lists a folder in the workspace.", listDir),
+		builtin(via, string(workspace.ToolExecute), "Runs a shell command, and returns its output and exit code."+commandPaths, run.execute),
+		builtin(via, string(workspace.ToolReadFile), "Reads a text file in the workspace."+filePaths, readFile),
+		builtin(via, string(workspace.ToolWriteFile), "Makes or replaces a file in the workspace."+filePaths, writeFile),
+		builtin(via, string(workspace.ToolListDir), "Lists a folder in the workspace."+filePaths, listDir),
 	}
 }
 
@@ -119,37 +112,9 @@ func HostTools(opts HostOptions) ([]Tool, error) {
 	via := reachRequest(manager, lifecycle.Request{})
 	return []Tool{
 		builtin(via, toolShell, "Runs a shell command on the host.", runner(nil).execute),
-		builtin(via, toolFileRead, "Reads a text file on the host.", readFile),
-		builtin(via, toolFileWrite, "Makes or replaces a file on the host.", writeFile),
+		builtin(via, toolFileRead, "Reads a text file on the host."+hostPaths, readFile),
+		builtin(via, toolFileWrite, "Makes or replaces a file on the host."+hostPaths, writeFile),
 	}, nil
-}
-
-func (run runner) execute(ctx context.Context, files *lifecycle.FS, args executeArgs) (string, error) {
-	if strings.TrimSpace(args.Command) == "" {
-		return "", errors.New("command is empty: give a shell command line")
-	}
-	if args.Timeout < 0 || args.Timeout > maxTimeout.Seconds() {
-		return "", fmt.Errorf("timeout must be between 0 and %v seconds", maxTimeout.Seconds())
-	}
-	timeout := cmp.Or(time.Duration(args.Timeout*float64(time.Second)), defaultTimeout)
-	if run == nil {
-		run = files.Execute
-	}
-	result, err := run(ctx, sandbox.Command{Script: args.Command, Dir: args.Cwd, Timeout: timeout})
-	var parts []string
-	if len(result.Stdout) > 0 {
-		parts = append(parts, strings.TrimSuffix(string(result.Stdout), "\n"))
-	}
-	if len(result.Stderr) > 0 {
-		parts = append(parts, "[stderr]", strings.TrimSuffix(string(result.Stderr), "\n"))
-	}
-	if result.Truncated {
-		parts = append(parts, "[the rest of the output is cut]")
-	}
-	if err == nil {
-		parts = append(parts, fmt.Sprintf("[exit code %d]", result.ExitCode))
-	}
-	return strings.ToValidUTF8(strings.Join(parts, "\n"), "\ufffd"), err
 }
 
 func readFile(ctx context.Context, files *lifecycle.FS, args readArgs) (string, error) {

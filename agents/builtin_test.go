@@ -1,7 +1,12 @@
 package agents_test
 
 import (
+	"context"
+	"strings"
 	"testing"
+
+	"github.com/baton/baton/agents"
+	"github.com/baton/baton/sandbox"
 )
 
 func TestSandboxTools(t *testing.T) {
@@ -45,4 +50,32 @@ func TestSandboxTools(t *testing.T) {
 
 func TestToolWithNoArgumentsListsItsProperties(t *testing.T) {
 	contains(t, string(tool("bare", nil).Parameters), `"properties":{}`)
+}
+
+func TestTheModelSeesBothEndsOfALongOutput(t *testing.T) {
+	const noisy = `execute {"command":"echo begun; seq 750000; echo FAIL; seq 300000 >&2; exit 1"}`
+	w, _ := newWorkspace(t)
+	wrapping, _ := newToolbox(t, w, agents.ToolboxOptions{Run: func(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error) {
+		return sandbox.Run(ctx, must(w.Sandbox()), cmd)
+	}})
+	for _, told := range []string{ask(t, writer(w, "plain"), noisy), use(t.Context(), t, wrapping, nil, noisy)} {
+		contains(t, told, "begun\n1\n", "bytes are left out", "750000\nFAIL\n[stderr]\n1\n", "300000\n[exit code 1]")
+		equal(t, len(told) < 2*sandbox.DefaultMaxOutput+1000, true)
+	}
+
+	offloading := must(agents.New(agents.Config{Name: "offloading", Model: obedient, Workspace: w, Offload: &agents.OffloadPolicy{}}))
+	reference := referenceIn(t, ask(t, offloading, noisy))
+	equal(t, ask(t, offloading, retrieval(reference, `,"pattern":"^400000$|FAIL|left out"`)), "400001: 400000\n750002: FAIL\n")
+}
+
+func TestTheDefaultStoreForgetsItsOldestResults(t *testing.T) {
+	large := strings.Repeat(strings.Repeat("x", 1023)+"\n", 32<<10)
+	dump := tool("dump", func(context.Context) (string, error) { return large, nil })
+	agent := must(agents.New(agents.Config{Name: "coder", Model: obedient, Tools: []agents.Tool{dump}, Offload: &agents.OffloadPolicy{}}))
+	var references []string
+	for range 9 {
+		references = append(references, referenceIn(t, ask(t, agent, "dump")))
+	}
+	contains(t, ask(t, agent, retrieval(references[0], "")), "no result is stored", "again")
+	contains(t, ask(t, agent, retrieval(references[1], `,"end_line":1`)), "1: xxx")
 }

@@ -23,13 +23,15 @@ const (
 	bytesPerToken = 4
 	// minPiece keeps a tiny limit from cutting a line into nothing.
 	minPiece = 200
+	// maxRecent bounds the default store, which may live as long as a supervisor.
+	maxRecent = 256 << 20
 )
 
 // OffloadPolicy stores a tool result that is too large, and gives the model a
 // preview and a reference for the read_result tool. If storing fails, the model
 // gets the whole result.
 type OffloadPolicy struct {
-	// Store defaults to memory.
+	// Store defaults to memory, where the oldest results go once there are 256 MiB.
 	Store ResultStore
 	// Limit is in tokens, counted as four bytes each. The default is 2,500.
 	Limit int
@@ -59,6 +61,26 @@ func (m *MemoryResults) Get(_ context.Context, reference string) (string, error)
 		return result, nil
 	}
 	return "", fs.ErrNotExist
+}
+
+// recentResults is MemoryResults within maxRecent bytes. The newest result stays, however large.
+type recentResults struct {
+	MemoryResults
+	mu    sync.Mutex
+	order []string
+	size  int
+}
+
+func (r *recentResults) Put(ctx context.Context, reference, result string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for ; len(r.order) > 0 && r.size+len(result) > maxRecent; r.order = r.order[1:] {
+		oldest, _ := r.Get(ctx, r.order[0])
+		r.size -= len(oldest)
+		r.results.Delete(r.order[0])
+	}
+	r.order, r.size = append(r.order, reference), r.size+len(result)
+	return r.MemoryResults.Put(ctx, reference, result)
 }
 
 // FileResults keeps results as plain text files in this folder.
@@ -98,7 +120,7 @@ func newOffloader(policy *OffloadPolicy) (*offloader, error) {
 	}
 	o := &offloader{store: policy.Store, maxBytes: min(cmp.Or(policy.Limit, defaultLimit), math.MaxInt/bytesPerToken) * bytesPerToken}
 	if o.store == nil {
-		o.store = new(MemoryResults)
+		o.store = new(recentResults)
 	}
 	o.retrieval = NewTool(retrievalTool, "Reads a large tool result that was stored, by line range or by pattern.", o.retrieve)
 	return o, nil
@@ -150,7 +172,7 @@ func (o *offloader) retrieve(ctx context.Context, args retrieveArgs) (string, er
 	}
 	result, err := o.store.Get(ctx, args.Reference)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("no result is stored as %q: copy the reference from the preview", args.Reference)
+		return "", fmt.Errorf("no result is stored as %q: copy the reference from the preview, or if it is an old one, make the call again", args.Reference)
 	}
 	if err != nil {
 		return "", err

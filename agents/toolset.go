@@ -48,7 +48,7 @@ func (t toolset) call(ctx context.Context, name string, arguments json.RawMessag
 	case i < 0:
 		err = fmt.Errorf("there is no tool named %q: use one that is offered", name)
 	default:
-		text, err = t.tools[i].Run(ctx, arguments)
+		text, err = t.tools[i].Run(context.WithValue(ctx, offloadingKey{}, t.offload != nil), arguments)
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = cancelled(context.Cause(ctx))

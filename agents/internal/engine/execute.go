@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ends"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/sandbox"
@@ -19,12 +19,12 @@ import (
 
 // execute runs a tool's command under a keeper, in the turn that the agent holds.
 func (e *Engine) execute(ctx context.Context, b *box, s *toolSession, cmd sandbox.Command) (sandbox.Result, error) {
-	stdout, err := newCapture()
+	stdout, err := newCapture(cmd.MaxOutput)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	defer stdout.input.Close()
-	stderr, err := newCapture()
+	stderr, err := newCapture(cmd.MaxOutput)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
@@ -42,7 +42,6 @@ func (e *Engine) execute(ctx context.Context, b *box, s *toolSession, cmd sandbo
 	status := p.status
 	e.mu.Unlock()
 	result := sandbox.Result{ExitCode: status.ExitCode, Stdout: stdout.finish(), Stderr: stderr.finish()}
-	result.Truncated = stdout.cut || stderr.cut
 	switch {
 	case !status.Done:
 		return result, errors.New("the command's keeper was killed")
@@ -95,17 +94,16 @@ func (e *Engine) beginExecute(ctx context.Context, b *box, s *toolSession, cmd s
 	return p, nil
 }
 
-// A capture keeps the start of a command's output. It goes on reading afterwards,
+// A capture keeps both ends of a command's output. It goes on reading afterwards,
 // so that neither the command nor what that leaves running is ever stalled.
 type capture struct {
 	input *os.File
 	// end marks where the command's own output stops, since a survivor may keep the pipe open.
 	end  []byte
 	kept chan []byte
-	cut  bool
 }
 
-func newCapture() (*capture, error) {
+func newCapture(limit int) (*capture, error) {
 	output, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -113,28 +111,25 @@ func newCapture() (*capture, error) {
 	c := &capture{input: input, end: []byte(rand.Text()), kept: make(chan []byte, 1)}
 	go func() {
 		defer output.Close()
-		c.kept <- c.read(output)
+		c.kept <- c.read(output, limit)
 		_, _ = io.Copy(io.Discard, output)
 	}()
 	return c, nil
 }
 
-func (c *capture) read(output io.Reader) (kept []byte) {
+func (c *capture) read(output io.Reader, limit int) []byte {
+	kept := ends.Buffer{Limit: limit}
+	var pending []byte // may hold the first part of c.end
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := output.Read(buffer)
-		from := max(len(kept)-len(c.end), 0)
-		kept = append(kept, buffer[:n]...)
-		if at := bytes.Index(kept[from:], c.end); at >= 0 {
-			kept, err = kept[:from+at], io.EOF
+		pending = append(pending, buffer[:n]...)
+		if last, _, ended := bytes.Cut(pending, c.end); ended || err != nil {
+			_, _ = kept.Write(last)
+			return kept.Bytes()
 		}
-		if err != nil {
-			c.cut = len(kept) > sandbox.DefaultMaxOutput
-			return kept[:min(len(kept), sandbox.DefaultMaxOutput)]
-		}
-		// Past the limit, only enough stays to find the end in.
-		if limit := sandbox.DefaultMaxOutput + 1; len(kept) > limit+len(c.end) {
-			kept = slices.Delete(kept, limit, len(kept)-len(c.end))
-		}
+		sure := max(len(pending)-len(c.end), 0)
+		_, _ = kept.Write(pending[:sure])
+		pending = append(pending[:0], pending[sure:]...)
 	}
 }
 

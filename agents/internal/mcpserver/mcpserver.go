@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -21,6 +23,7 @@ type server struct {
 	sandbox, agent string
 	session        *control.ToolSession
 	mcp            *mcp.Server
+	takesBatches   atomic.Bool
 
 	// mu guards offered, and keeps a change of mode from passing start-up.
 	mu      sync.Mutex
@@ -35,11 +38,34 @@ func Serve(ctx context.Context, client *control.Client, sandbox, agent string, o
 	}
 	defer s.session.Close()
 	// Closing waits for the calls in flight, so they must end with ctx.
-	s.mcp.AddReceivingMiddleware(s.forwardUnlisted, endingWith(ctx))
-	if err := s.mcp.Run(ctx, &mcp.StdioTransport{}); err != nil && !errors.Is(err, io.EOF) {
+	s.mcp.AddReceivingMiddleware(s.forwardUnlisted, s.noteVersion, endingWith(ctx))
+	messages, filtered := io.Pipe()
+	go func() {
+		filter := inputFilter{replies: os.Stdout, takesBatches: s.takesBatches.Load}
+		filtered.CloseWithError(filter.copy(filtered, os.Stdin))
+	}()
+	const unlimited = -1 // The filter has the limit.
+	transport := &mcp.IOTransport{Reader: messages, Writer: keptOpen{os.Stdout}, MaxLineLength: unlimited}
+	if err := s.mcp.Run(ctx, transport); err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%w: stdin must come from an MCP client", err)
 	}
 	return nil
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+// noteVersion learns whether the client may send batches, which later versions of the protocol dropped.
+func (s *server) noteVersion(next mcp.MethodHandler) mcp.MethodHandler {
+	const lastWithBatches = "2025-03-26"
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		if agreed, ok := result.(*mcp.InitializeResult); ok && agreed != nil {
+			s.takesBatches.Store(agreed.ProtocolVersion <= lastWithBatches)
+		}
+		return result, err
+	}
 }
 
 func (s *server) open(ctx context.Context, opts control.ToolsOptions) (err error) {
