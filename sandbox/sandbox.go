@@ -25,7 +25,8 @@ type Provider interface {
 	Capabilities() Capabilities
 
 	// Probe returns nil if Create could work now, and otherwise an
-	// [ErrUnavailable] that gives the cause. It creates nothing.
+	// [ErrUnavailable] that gives the cause. It creates nothing, so it also fails
+	// for a root folder that Create would have to make.
 	Probe(ctx context.Context) error
 
 	// Create makes a sandbox. A policy or limit in spec that the provider cannot

@@ -22,8 +22,8 @@ import (
 
 // Options configures a [Provider]. With the zero value each sandbox gets a temporary folder.
 type Options struct {
-	// RootDir is the host folder seen as /workspace. By default each Create makes one in
-	// RootsDir, or else in the system's temporary folder.
+	// RootDir is the host folder seen as /workspace, and is made if it is missing. By default
+	// each Create makes one in RootsDir, or else in the system's temporary folder.
 	RootDir, RootsDir string
 	// StateDir holds the registry. The default is a folder in the user's state.
 	StateDir string
@@ -121,6 +121,9 @@ func (p *Provider) program() (string, error) {
 
 // Create registers a new sandbox, or returns the live one that has the binding key.
 func (p *Provider) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	if err := p.registry.MakeRootDir(); err != nil {
+		return nil, err
+	}
 	if err := p.admit(ctx, spec); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package bwrap_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -40,6 +41,14 @@ func TestConformance(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCreateMakesAMissingRootDir(t *testing.T) {
+	opts := options(t)
+	opts.RootDir = filepath.Join(opts.RootDir, "new")
+	enginetest.Create(t, open(t, opts), sandbox.Spec{})
+	_, err := os.Stat(opts.RootDir)
+	enginetest.Must(t, err)
 }
 
 func TestALinkCannotRedirectAMount(t *testing.T) {

@@ -36,8 +36,8 @@ type Options struct {
 	// Report hears how a slow start is going, such as a pull.
 	Report func(ctx context.Context, status string)
 
-	// RootDir is the host folder seen as /workspace. By default a sandbox has its own files,
-	// and their record is in RootsDir, or else in the system's temporary folder.
+	// RootDir is the host folder seen as /workspace, and is made if it is missing. By default a sandbox has
+	// its own files, and their record is in RootsDir, or else in the system's temporary folder.
 	RootDir, RootsDir string
 	// StateDir holds the registry. The default is a folder in the user's state.
 	StateDir string

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/registry"
 )
 
 // ManagerOptions configures a [Manager].
@@ -36,6 +37,8 @@ type Manager struct {
 	opts  ManagerOptions
 	locks keyLocks
 	lent  lentProjections
+	// roots is never left: a RootDir keeps a key's files between its calls.
+	roots registry.Tenants
 }
 
 // NewManager checks the options and returns a manager.

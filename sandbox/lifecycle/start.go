@@ -7,6 +7,8 @@ import (
 	"io/fs"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/registry"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -18,6 +20,13 @@ import (
 //	no     a snapshot   restores it, and writes every entry
 //	any    nothing      writes every entry
 func (s *session) start(ctx context.Context) (err error) {
+	info, err := s.sandbox.Info(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.enterRoot(info.HostRoot); err != nil {
+		return err
+	}
 	restored := false
 	if !s.found {
 		if restored, err = s.restore(ctx); err != nil {
@@ -46,9 +55,27 @@ func (s *session) start(ctx context.Context) (err error) {
 	if s.reportSkips(PhaseStart, skipped); err != nil {
 		return fmt.Errorf("project from %s: %w", s.opts.Projection.Root, err)
 	}
+	// Once the state says ready, the next call trusts this root over the snapshot, also after a power cut.
+	if _, inMemory := s.opts.States.(*MemoryStates); restored && !inMemory && info.HostRoot != "" {
+		if err := hostfs.SyncAll(info.HostRoot); err != nil {
+			return fmt.Errorf("sync the restored files: %w", err)
+		}
+	}
 	s.state.Ready, s.state.SandboxID, s.state.Projected = true, s.sandbox.ID(), projected
 	if !s.owned() {
 		s.lent.save(s.state.SandboxID, projected)
+	}
+	return nil
+}
+
+// enterRoot refuses a second key on a provider's RootDir, where each snapshot would take in the other's files.
+func (s *session) enterRoot(hostRoot string) error {
+	if !s.saved() || s.opts.Snapshots == nil || !registry.IsUsersRoot(hostRoot) {
+		return nil
+	}
+	if leave, _ := s.roots.Enter(hostRoot, string(s.snapshotKey())); leave == nil {
+		return fmt.Errorf("%w: the RootDir %s has another key's files: set RootsDir instead, which gives each key a folder of its own",
+			sandbox.ErrUnsupported, hostRoot)
 	}
 	return nil
 }

@@ -53,6 +53,15 @@ func TestUsersFolderIsNeitherRemovedNorRestoredOver(t *testing.T) {
 	r.want(alice, files{"a": "edited since"})
 }
 
+func TestARootDirWithSnapshotsServesOneKey(t *testing.T) {
+	provider, err := local.New(local.Options{RootDir: filepath.Join(t.TempDir(), "new"), StateDir: t.TempDir()})
+	must(t, err)
+	r := newRig(t, func(opts *lifecycle.ManagerOptions) { opts.Provider = provider })
+	r.write(alice, files{"a": "private"})
+	wantText(t, r.refused(lifecycle.Request{User: "mallory"}), "another key's files", "RootsDir")
+	r.want(alice, files{"a": "private"})
+}
+
 // Where files die with their sandbox, Kill must wait until the snapshot is safe.
 func TestProviderThatKeepsNoRoots(t *testing.T) {
 	r := newRig(t, func(opts *lifecycle.ManagerOptions) { opts.Provider = struct{ sandbox.Provider }{opts.Provider} })

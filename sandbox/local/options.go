@@ -7,8 +7,8 @@ import (
 // Options configures a [Provider]. The zero value serves files in temporary
 // folders and runs nothing.
 type Options struct {
-	// RootDir is the host folder seen as /workspace. By default each Create makes
-	// a temporary one.
+	// RootDir is the host folder seen as /workspace, by all of the provider's sandboxes. Create
+	// makes it if it is missing. By default each Create makes a temporary one.
 	RootDir string
 	// AllowReadOnlyMount accepts a RootDir that is mounted read-only for now, as it is
 	// behind an agent's gate. StateDir must then be elsewhere.

@@ -53,6 +53,9 @@ func (p *Provider) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandb
 	if err := checkSpec(spec); err != nil {
 		return nil, err
 	}
+	if err := p.registry.MakeRootDir(); err != nil {
+		return nil, err
+	}
 	return p.handle(p.registry.Create(ctx, sandbox.Spec{TTL: spec.TTL}))
 }
 

@@ -58,7 +58,8 @@ type FlushResult struct {
 // Flush writes what changed in the sandbox since the last sync to the seed folder,
 // atomically for each file. It never writes to an excluded path or through a link,
 // and does not bring the host's changes in. If conflicts remain it writes the rest
-// and returns [ErrConflict]. It is the operator's, so it takes no turn.
+// and returns [ErrConflict], and likewise for a path that cannot be written. It is
+// the operator's, so it takes no turn.
 func (w *Workspace) Flush(ctx context.Context, opts FlushOptions) (FlushResult, error) {
 	w.transition.Lock()
 	defer w.transition.Unlock()
@@ -70,45 +71,71 @@ func (w *Workspace) Flush(ctx context.Context, opts FlushOptions) (FlushResult, 
 }
 
 func (w *Workspace) flush(ctx context.Context, sb sandbox.Sandbox, opts FlushOptions) (FlushResult, error) {
-	m := merge{sandbox: sb, exclude: w.exclude, FlushResult: FlushResult{Changes: []Change{}, Conflicts: []Conflict{}, Reverted: []string{}, Skipped: []Skip{}}}
 	if w.opts.Seed == "" {
-		return m.FlushResult, nil
+		return emptyResult(), nil
 	}
 	release, err := sb.Hold(ctx)
 	if err != nil {
 		return FlushResult{}, err
 	}
 	defer release()
-	if m.host, err = w.host(ctx, sb); err != nil {
+	return w.flushFiles(ctx, sb, opts)
+}
+
+func emptyResult() FlushResult {
+	return FlushResult{Changes: []Change{}, Conflicts: []Conflict{}, Reverted: []string{}, Skipped: []Skip{}}
+}
+
+func (w *Workspace) flushFiles(ctx context.Context, files sandbox.FS, opts FlushOptions) (FlushResult, error) {
+	host, err := w.host()
+	if err != nil {
 		return FlushResult{}, err
 	}
-	if m.baseline, err = w.loadBaseline(); err != nil {
+	last, err := w.loadSync()
+	if err == nil && !opts.DryRun {
+		err = last.Opened.close(ctx, host) // The last flush was killed.
+	}
+	if err != nil {
 		return FlushResult{}, err
 	}
+	m := &merge{FlushResult: emptyResult(), host: host, sandbox: files, exclude: w.exclude, baseline: last.Baseline, unsynced: map[string]bool{}}
 	if err := m.plan(ctx); err != nil {
 		return FlushResult{}, err
 	}
 	if err := m.settle(ctx, opts); err != nil {
 		return FlushResult{}, err
 	}
+	m.restoreParents()
 	if err := m.spareFolders(ctx); err != nil {
 		return FlushResult{}, err
 	}
-	if opts.DryRun {
+	switch {
+	case opts.DryRun:
 		for _, step := range m.steps {
 			m.report(step)
 		}
-	} else {
-		// What was written is recorded even if the rest failed.
-		err = m.apply(ctx)
-		err = errors.Join(err, w.saveBaseline(ctx, m.baseline))
+	case len(m.steps)+len(m.unsynced)+len(last.Opened) > 0:
+		err = w.commit(ctx, m)
 	}
 	slices.SortFunc(m.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(m.Conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(m.Skipped, func(a, b Skip) int { return strings.Compare(a.Path, b.Path) })
 	if err == nil && !opts.DryRun {
 		err = m.Err()
 	}
 	return m.FlushResult, err
+}
+
+// commit takes a merge's steps. What was written is recorded even if the rest failed.
+func (w *Workspace) commit(ctx context.Context, m *merge) error {
+	save := func(opened sealedFolders) error {
+		if err := m.syncHost(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+		return w.saveSync(ctx, syncRecord{Baseline: m.baseline, Opened: opened})
+	}
+	err := m.apply(ctx, save)
+	return errors.Join(err, save(nil))
 }
 
 // Err is nil if the flush left no work behind in the sandbox, apart from what is excluded.
@@ -128,7 +155,8 @@ func (r FlushResult) Err() error {
 // .env: all but caches, sockets and their like.
 func (r FlushResult) Stranded() []Skip {
 	return slices.DeleteFunc(slices.Clone(r.Skipped), func(skip Skip) bool {
-		return skip.Reason == SkipSpecial || slices.Contains(append(tree.Caches(), hostfs.PrivateDir), path.Base(skip.Path))
+		isCache := slices.Contains(append(tree.Caches(), hostfs.PrivateDir), path.Base(skip.Path))
+		return isCache || skip.Reason == SkipSpecial || skip.Reason == skipFolderMode
 	})
 }
 

@@ -393,7 +393,7 @@ func TestManager(t *testing.T) {
 
 	elapsed.Store(3600)
 	open(&manager, "used", "")
-	must(t, open(&otherProcess, "idle", "").AddFiles(ctx, map[string][]byte{"a": nil})) // Its sandbox had expired.
+	must(t, open(&otherProcess, "idle", "").AddFiles(ctx, map[string][]byte{"a": nil})) // It is past its TTL.
 	closed, err := manager.CleanupExpired(ctx)
 	wantErr(t, err, workspace.ErrConflict)
 	if !slices.Equal(closed, []string{"idle", "scratch"}) {

@@ -46,22 +46,59 @@ func (w *Workspace) start(ctx context.Context) error {
 
 func (w *Workspace) obtain(ctx context.Context) (sandbox.Sandbox, error) {
 	if w.opts.SandboxID != "" {
-		return w.opts.Provider.Connect(ctx, w.opts.SandboxID)
-	}
-	sb, err := w.opts.Provider.Create(ctx, sandbox.Spec{TTL: w.opts.TTL, Network: w.opts.Network, Resources: w.opts.Resources})
-	if err != nil || w.opts.Seed == "" {
+		sb, err := w.opts.Provider.Connect(ctx, w.opts.SandboxID)
+		if err == nil {
+			err = w.adopt(ctx, sb)
+		}
 		return sb, err
 	}
-	if w.unhold, err = sb.Hold(ctx); err == nil {
-		err = w.seed(ctx, sb)
-	}
+	sb, err := w.opts.Provider.Create(ctx, w.spec())
 	if err != nil {
+		return nil, err
+	}
+	if err := w.prepare(ctx, sb); err != nil {
+		defer w.letGo()
 		return nil, errors.Join(err, w.discard(context.WithoutCancel(ctx), sb))
 	}
-	if w.opts.SyncFile != "" {
-		w.unhold()
-	}
 	return sb, nil
+}
+
+func (w *Workspace) spec() sandbox.Spec {
+	return sandbox.Spec{TTL: w.opts.TTL, Network: w.opts.Network, Resources: w.opts.Resources}
+}
+
+// prepare readies a sandbox that was just made.
+func (w *Workspace) prepare(ctx context.Context, sb sandbox.Sandbox) error {
+	if err := w.adopt(ctx, sb); err != nil {
+		return err
+	}
+	if err := w.enterRoot(); err != nil || w.opts.Seed == "" {
+		return err
+	}
+	release, err := sb.Hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return w.seed(ctx, sb)
+}
+
+// adopt notes where a sandbox's files are, which it no longer tells once it has been killed. It holds
+// the sandbox against expiry if a Manager decides about that, or if unflushed work would be lost.
+func (w *Workspace) adopt(ctx context.Context, sb sandbox.Sandbox) error {
+	info, err := sb.Info(ctx)
+	if err != nil {
+		return err
+	}
+	w.hostRoot = info.HostRoot
+	if w.manager == nil && (w.opts.Seed == "" || w.opts.SyncFile != "") {
+		return nil
+	}
+	unhold, err := sb.Hold(ctx)
+	if err == nil {
+		w.undo = append(w.undo, unhold)
+	}
+	return err
 }
 
 // discard removes a root only if this workspace made the sandbox.
@@ -71,10 +108,18 @@ func (w *Workspace) discard(ctx context.Context, sb sandbox.Sandbox) (err error)
 	} else {
 		err = w.opts.Provider.Kill(ctx, sb.ID())
 	}
-	if err == nil && w.unhold != nil {
-		w.unhold()
+	if err == nil {
+		w.letGo()
 	}
 	return err
+}
+
+// letGo frees the hold on the sandbox, and its root for another workspace.
+func (w *Workspace) letGo() {
+	for _, undo := range slices.Backward(w.undo) {
+		undo()
+	}
+	w.undo = nil
 }
 
 // StopOptions adjusts [Workspace.Stop].
@@ -85,7 +130,8 @@ type StopOptions struct {
 
 // Stop detaches every agent, ends every turn, flushes, and closes the sandbox. If
 // the flush fails or meets a conflict, the workspace keeps running with its files,
-// so that the caller can settle that and stop it again.
+// so that the caller can settle that and stop it again. New files that no flush
+// writes, such as a .env, outlast the sandbox: see Options.OnUnflushed.
 func (w *Workspace) Stop(ctx context.Context, opts StopOptions) error {
 	w.transition.Lock()
 	defer w.transition.Unlock()
@@ -134,16 +180,20 @@ func (w *Workspace) stopIfIdle(ctx context.Context) error {
 }
 
 func (w *Workspace) closeSandbox(ctx context.Context, sb sandbox.Sandbox, opts StopOptions) error {
-	if !opts.NoFlush {
-		if _, err := w.flush(ctx, sb, FlushOptions{}); err != nil {
-			// The process may be about to exit, so say where the work is.
-			if info, _ := sb.Info(context.WithoutCancel(ctx)); info.HostRoot != "" {
-				err = fmt.Errorf("%w; the sandbox's files are in %s", err, info.HostRoot)
-			}
-			return w.stayRunning(sb, err)
-		}
+	if opts.NoFlush {
+		w.dropChanges(ctx)
+		return w.stayRunning(sb, w.discard(ctx, sb))
 	}
-	return w.stayRunning(sb, w.discard(ctx, sb))
+	result, err := w.flush(ctx, sb, FlushOptions{})
+	switch stranded := strandedPaths(result); {
+	case err != nil:
+		err = w.explainFailedFlush(ctx, sb, err)
+	case len(stranded) > 0:
+		err = w.closeKeeping(ctx, sb, stranded)
+	default:
+		err = w.discard(ctx, sb)
+	}
+	return w.stayRunning(sb, err)
 }
 
 // stayRunning undoes a stop that failed with err, if that is not nil.

@@ -3,11 +3,13 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/registry"
 )
 
 // RunID returns the id of the workspace that one run of a graph shares.
@@ -25,10 +27,13 @@ func SharedContextID(context string) string { return context + ":shared-ws" }
 type Manager struct {
 	mu         sync.Mutex
 	workspaces map[string]*Workspace
+	// roots is never left: a RootDir still has a workspace's files once that has been closed.
+	roots registry.Tenants
 }
 
 // Open returns the running workspace with opts.ID, and starts one from opts if
-// there is none. It counts as use.
+// there is none. It counts as use. The workspace keeps its files past its TTL, until
+// CleanupExpired or Close. A provider's RootDir serves only the first id that is opened on it.
 func (m *Manager) Open(ctx context.Context, opts Options) (*Workspace, error) {
 	for {
 		w, err := m.find(opts)
@@ -52,22 +57,36 @@ func (m *Manager) Open(ctx context.Context, opts Options) (*Workspace, error) {
 	}
 }
 
-// reopen replaces a sandbox that expired before any cleanup came by. That happens
-// only where there is nothing to flush.
+// reopen starts the workspace, or brings its sandbox back with its files if somebody has killed that.
 func (w *Workspace) reopen(ctx context.Context) error {
-	if sb, err := w.Sandbox(); err == nil {
-		release, err := sb.Hold(ctx)
-		if err == nil {
-			release()
-		}
-		if !errors.Is(err, sandbox.ErrNotFound) {
-			return err
-		}
-		if err := w.stop(ctx, StopOptions{}); err != nil {
-			return err
-		}
+	sb, err := w.Sandbox()
+	if err != nil {
+		return w.start(ctx)
 	}
-	return w.start(ctx)
+	id := sb.ID()
+	_, err = sb.Info(ctx)
+	if keeper, ok := w.opts.Provider.(sandbox.RootKeeper); ok && errors.Is(err, sandbox.ErrNotFound) {
+		err = w.revive(ctx, keeper, id)
+	}
+	if errors.Is(err, sandbox.ErrNotFound) {
+		lost := fmt.Errorf("workspace %q was killed, and its files are gone: open it again to start afresh: %w", w.ID(), err)
+		return errors.Join(lost, w.stop(ctx, StopOptions{NoFlush: true}))
+	}
+	return err
+}
+
+func (w *Workspace) revive(ctx context.Context, keeper sandbox.RootKeeper, id string) error {
+	sb, err := keeper.Reopen(ctx, id, w.spec())
+	if err == nil {
+		err = w.adopt(ctx, sb)
+	}
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sandbox = sb
+	return nil
 }
 
 func (m *Manager) find(opts Options) (w *Workspace, err error) {
@@ -82,7 +101,7 @@ func (m *Manager) find(opts Options) (w *Workspace, err error) {
 	if m.workspaces == nil {
 		m.workspaces = map[string]*Workspace{}
 	}
-	m.workspaces[opts.ID] = w
+	w.manager, m.workspaces[opts.ID] = m, w
 	return w, nil
 }
 

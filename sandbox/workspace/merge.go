@@ -2,14 +2,16 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -17,12 +19,15 @@ import (
 // the host, and the steps that follow from it.
 type merge struct {
 	FlushResult
-	host, sandbox sandbox.FS
-	exclude       tree.Filter
-	baseline      listing
-	inSandbox     listing
-	onHost        listing // as far as it has been looked at
-	steps         []step
+	host      *hostfs.FS
+	sandbox   sandbox.FS
+	exclude   tree.Filter
+	baseline  listing
+	inSandbox listing
+	onHost    listing // as far as it has been looked at
+	steps     []step
+	// unsynced holds the folders that the baseline has news of.
+	unsynced map[string]bool
 }
 
 // A step makes one path on one side what it is on the other.
@@ -35,10 +40,7 @@ type step struct {
 // plan reads every file of the sandbox, since sizes and times can be put back. On
 // the host it reads only the paths that the sandbox changed.
 func (m *merge) plan(ctx context.Context) error {
-	found, err := tree.Walk(ctx, m.sandbox, ".", m.exclude)
-	if err == nil {
-		err = found.Hash(ctx, m.sandbox)
-	}
+	found, err := scan(ctx, m.sandbox, ".", m.exclude)
 	if err != nil {
 		return err
 	}
@@ -74,7 +76,11 @@ func (m *merge) compare(ctx context.Context, at string) (conflictAt string, err 
 	base, ours := m.baseline[at], m.inSandbox[at]
 	var theirs tree.Entry
 	for _, dir := range lineage(at) {
-		if theirs, err = m.look(ctx, dir); err != nil {
+		theirs, err = m.look(ctx, dir)
+		if errors.Is(err, fs.ErrPermission) && path.Dir(dir) != "." {
+			return path.Dir(dir), nil // The host has closed that folder, so it counts as changed.
+		}
+		if err != nil {
 			return "", err
 		}
 		if dir == at || theirs.IsDir() {
@@ -90,7 +96,12 @@ func (m *merge) compare(ctx context.Context, at string) (conflictAt string, err 
 	}
 
 	switch {
-	case ours.Same(theirs), ours.IsDir() && theirs.IsDir() && !theirs.Same(base):
+	case ours.Same(theirs):
+		m.record(at, ours)
+		return "", nil
+	case ours.IsDir() && theirs.IsDir() && !theirs.Same(base):
+		// Both sides made the folder, or set its mode. A conflict would hold up all that is in it.
+		m.Skipped = append(m.Skipped, Skip{Path: at, Reason: skipFolderMode})
 		m.record(at, ours)
 		return "", nil
 	case !ours.Exists() && theirs.IsDir() && base.IsDir():
@@ -111,26 +122,36 @@ func (m *merge) look(ctx context.Context, at string) (tree.Entry, error) {
 	if entry, seen := m.onHost[at]; seen {
 		return entry, nil
 	}
-	entry, err := tree.Stat(ctx, m.host, at)
-	if err == nil && entry.IsFile() {
-		one := tree.Tree{Entries: []tree.Entry{entry}}
-		// An unreadable file keeps no Sum, so it counts as changed.
-		if err = one.Hash(ctx, m.host); len(one.Entries) == 1 {
-			entry = one.Entries[0]
-		}
+	entry, err := readEntry(ctx, m.host, at)
+	if err == nil {
+		m.onHost[at] = entry
 	}
-	m.onHost[at] = entry
+	return entry, err
+}
+
+// readEntry describes one path with its Sum. An unreadable file has none, so it is the same as no other.
+func readEntry(ctx context.Context, side sandbox.FS, at string) (tree.Entry, error) {
+	entry, err := tree.Stat(ctx, side, at)
+	if err != nil || !entry.IsFile() {
+		return entry, err
+	}
+	one := tree.Tree{Entries: []tree.Entry{entry}}
+	err = one.Hash(ctx, side)
+	if len(one.Entries) == 1 {
+		entry = one.Entries[0]
+	}
 	return entry, err
 }
 
 func (m *merge) untouched(ctx context.Context, dir string) (bool, error) {
-	found, err := m.scan(ctx, m.host, dir)
+	found, err := scan(ctx, m.host, dir, m.exclude)
 	changed := func(entry tree.Entry) bool { return !entry.Same(m.baseline[entry.Path]) }
 	return len(found.Skipped) == 0 && !slices.ContainsFunc(found.Entries, changed), err
 }
 
-func (m *merge) scan(ctx context.Context, side sandbox.FS, top string) (tree.Tree, error) {
-	found, err := tree.Walk(ctx, side, top, m.exclude)
+// scan lists top and all under it, with each file's Sum.
+func scan(ctx context.Context, side sandbox.FS, top string, exclude tree.Filter) (tree.Tree, error) {
+	found, err := tree.Walk(ctx, side, top, exclude)
 	if err == nil {
 		err = found.Hash(ctx, side)
 	}
@@ -156,7 +177,7 @@ func kindOf(before, after tree.Entry) ChangeKind {
 func (m *merge) mirror(ctx context.Context, top string, keepHost bool) error {
 	// A parent that the sandbox made a link or file is a conflict itself, so this
 	// walk goes through real folders or finds nothing.
-	host, err := m.scan(ctx, m.host, top)
+	host, err := scan(ctx, m.host, top, m.exclude)
 	if err != nil {
 		return err
 	}
@@ -180,6 +201,30 @@ func (m *merge) mirror(ctx context.Context, top string, keepHost bool) error {
 	return nil
 }
 
+// restoreParents brings back, with their modes, the deleted folders that a step writes in.
+func (m *merge) restoreParents() {
+	type target struct {
+		path      string
+		inSandbox bool
+	}
+	planned := map[target]bool{}
+	for _, s := range m.steps {
+		planned[target{s.path, s.inSandbox}] = true
+	}
+	for _, s := range m.steps {
+		from, to := m.inSandbox, m.onHost
+		if s.inSandbox {
+			from, to = to, from
+		}
+		for _, dir := range lineage(path.Dir(s.path)) {
+			if parent := (target{dir, s.inSandbox}); s.new.Exists() && !to[dir].Exists() && !planned[parent] {
+				planned[parent] = true
+				m.steps = append(m.steps, step{path: dir, new: from[dir], inSandbox: s.inSandbox})
+			}
+		}
+	}
+}
+
 // spareFolders puts the steps in order, and keeps the folders that would not be
 // empty: they hold that side's own work, or something excluded.
 func (m *merge) spareFolders(ctx context.Context) error {
@@ -191,37 +236,14 @@ func (m *merge) spareFolders(ctx context.Context) error {
 		}
 		_, to := m.sides(s)
 		inside, err := to.ReadDir(ctx, s.path)
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
-		if slices.ContainsFunc(inside, func(info sandbox.FileInfo) bool { return !deleted[path.Join(s.path, info.Name)] }) {
+		stays := func(info sandbox.FileInfo) bool {
+			return !deleted[path.Join(s.path, info.Name)] && !tree.IsDraft(info.Name)
+		}
+		if err != nil || slices.ContainsFunc(inside, stays) {
 			deleted[s.path], m.steps[i].old = false, tree.Entry{}
-		}
-	}
-	return nil
-}
-
-// apply deletes from the inside out, and then writes from the outside in.
-func (m *merge) apply(ctx context.Context) error {
-	for _, s := range slices.Backward(m.steps) {
-		if !s.new.Exists() {
-			if err := m.take(ctx, s); err != nil {
-				return err
-			}
-		}
-	}
-	for _, s := range m.steps {
-		if s.new.Exists() {
-			if err := m.take(ctx, s); err != nil {
-				return err
-			}
-		}
-	}
-	for _, s := range slices.Backward(m.steps) {
-		if _, to := m.sides(s); s.new.IsDir() && m.baseline[s.path].Same(s.new) {
-			if err := tree.Seal(ctx, to, []tree.Entry{s.new}); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
@@ -234,54 +256,6 @@ func (m *merge) sides(s step) (from, to sandbox.FS) {
 	return m.sandbox, m.host
 }
 
-func (m *merge) take(ctx context.Context, s step) error {
-	if slices.ContainsFunc(m.Conflicts, func(c Conflict) bool { return tree.Within(s.path, c.Path) }) {
-		return nil
-	}
-	if s.old.Same(s.new) {
-		m.record(s.path, s.new)
-		return nil
-	}
-	// Somebody may have saved the file since it was compared.
-	from, to := m.sides(s)
-	now, err := tree.Stat(ctx, to, s.path)
-	if err != nil {
-		return err
-	}
-	if now.Exists() && !now.IsDir() && s.moved(now) {
-		m.onHost[s.path] = now
-		m.conflict(s.path)
-		return nil
-	}
-
-	written := true
-	switch {
-	case !s.new.Exists():
-		written, err = tree.Remove(ctx, to, s.old)
-	case s.new.IsFile():
-		s.new.ModTime = time.Time{} // Build tools on that side must see it as new.
-		s.new, err = tree.CopyFile(ctx, from, to, s.new)
-	default:
-		err = tree.Put(ctx, to, s.new, nil, true)
-	}
-	if err != nil {
-		return fmt.Errorf("flush %q: %w", s.path, err)
-	}
-	if m.record(s.path, s.new); written {
-		m.report(s)
-	}
-	return nil
-}
-
-// moved reports whether the path is no longer as it was when the step was planned.
-// Something that no walk lists, such as a FIFO, gives way to a side that was chosen.
-func (s step) moved(now tree.Entry) bool {
-	if !now.IsFile() && !now.IsLink() {
-		return false
-	}
-	return !s.old.Exists() || now.Mode != s.old.Mode || now.Size != s.old.Size || !now.ModTime.Equal(s.old.ModTime)
-}
-
 func (m *merge) report(s step) {
 	if !s.inSandbox && !s.old.Same(s.new) {
 		m.Changes = append(m.Changes, Change{Path: s.path, Kind: kindOf(s.old, s.new)})
@@ -289,7 +263,11 @@ func (m *merge) report(s step) {
 }
 
 func (m *merge) record(at string, entry tree.Entry) {
-	if m.baseline[at] = entry; !entry.Exists() {
+	m.baseline[at], m.unsynced[path.Dir(at)] = entry, true
+	if entry.IsDir() {
+		m.unsynced[at] = true
+	}
+	if !entry.Exists() {
 		delete(m.baseline, at)
 	}
 }

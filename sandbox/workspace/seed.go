@@ -1,10 +1,8 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"path"
@@ -35,7 +33,7 @@ type Skip struct {
 	Reason SkipReason `json:"reason"`
 }
 
-// SkipReason is why a path was left out.
+// SkipReason is why a path was left out. It is meant to be shown, and may be none of the constants.
 type SkipReason string
 
 // The reasons.
@@ -43,6 +41,8 @@ const (
 	SkipExcluded   = SkipReason(tree.Excluded)
 	SkipSpecial    = SkipReason(tree.Special)
 	SkipUnreadable = SkipReason(tree.Unreadable)
+
+	skipFolderMode SkipReason = "only its mode, since the host's folder has its own"
 )
 
 func skips(found []tree.Skip) []Skip {
@@ -75,18 +75,14 @@ func excluder(patterns []string) (tree.Filter, error) {
 }
 
 // host is the seed folder. The sandbox's own root may lie in it, and is hidden.
-func (w *Workspace) host(ctx context.Context, sb sandbox.Sandbox) (*hostfs.FS, error) {
-	info, err := sb.Info(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (w *Workspace) host() (*hostfs.FS, error) {
 	if err := w.checkSeed(); err != nil {
 		return nil, err
 	}
-	if info.HostRoot != "" && hostfs.RealPath(info.HostRoot) == hostfs.RealPath(w.opts.Seed) {
+	if w.hostRoot != "" && hostfs.RealPath(w.hostRoot) == hostfs.RealPath(w.opts.Seed) {
 		return nil, fmt.Errorf("%s is both the seed and the sandbox's root: leave out Seed to work in place", w.opts.Seed)
 	}
-	return &hostfs.FS{Root: w.opts.Seed, Hidden: info.HostRoot}, nil
+	return &hostfs.FS{Root: w.opts.Seed, Hidden: w.hostRoot}, nil
 }
 
 func (w *Workspace) checkSeed() error {
@@ -97,13 +93,17 @@ func (w *Workspace) checkSeed() error {
 }
 
 func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
-	host, err := w.host(ctx, sb)
+	host, err := w.host()
 	if err != nil {
 		return err
 	}
 	from := cmp.Or[sandbox.FS](w.opts.SeedFrom, host)
 	if record, ok := from.(tree.Partial); ok {
 		from = record.CompletedFrom(host)
+	}
+	staying, err := w.clearRoot(ctx, sb, from)
+	if err != nil {
+		return err
 	}
 	found, err := tree.Walk(ctx, from, ".", w.exclude)
 	if err != nil {
@@ -121,7 +121,7 @@ func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
 	w.mu.Lock()
 	w.skipped = skips(found.Skipped)
 	w.mu.Unlock()
-	return w.saveBaseline(ctx, index(found.Entries))
+	return w.saveSync(ctx, syncRecord{Baseline: index(append(staying, found.Entries...))})
 }
 
 // Skipped returns what Start left out of the seed.
@@ -129,54 +129,4 @@ func (w *Workspace) Skipped() []Skip {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.skipped)
-}
-
-// A listing is entries by path. The baseline is the listing that both sides had
-// at their last sync.
-type listing map[string]tree.Entry
-
-func index(entries []tree.Entry) listing {
-	indexed := make(listing, len(entries))
-	for _, entry := range entries {
-		indexed[entry.Path] = entry
-	}
-	return indexed
-}
-
-const syncVersion = 1
-
-// syncFile is gob and not JSON, which would change names that are not UTF-8.
-type syncFile struct {
-	Version  int
-	Baseline listing
-}
-
-func (w *Workspace) saveBaseline(ctx context.Context, baseline listing) error {
-	if w.opts.SyncFile == "" {
-		w.baseline = baseline
-		return nil
-	}
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(syncFile{syncVersion, baseline}); err != nil {
-		return err
-	}
-	return hostfs.WritePrivate(context.WithoutCancel(ctx), w.opts.SyncFile, &data)
-}
-
-func (w *Workspace) loadBaseline() (listing, error) {
-	if w.opts.SyncFile == "" {
-		return w.baseline, nil
-	}
-	stored := syncFile{Baseline: listing{}}
-	data, err := os.ReadFile(w.opts.SyncFile)
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&stored)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the record of the last sync, %s, cannot be read, so copy the changes out by hand: %w", w.opts.SyncFile, err)
-	}
-	if stored.Version != syncVersion {
-		return nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", w.opts.SyncFile, stored.Version, syncVersion)
-	}
-	return stored.Baseline, nil
 }

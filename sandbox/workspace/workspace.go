@@ -8,6 +8,7 @@ package workspace
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -27,7 +28,8 @@ type Options struct {
 	Network   sandbox.Network
 	Resources sandbox.Resources
 
-	// Seed is a host folder that Start copies in and Flush writes back to.
+	// Seed is a host folder that Start copies in and Flush writes back to. Start refuses a
+	// provider's RootDir that holds anything but an earlier copy of this folder.
 	Seed string
 	// SeedFrom is copied in place of Seed's present files, such as an earlier state of them.
 	// If it is a checkpoint, a file too large for that is read from Seed, unless it has changed since.
@@ -41,6 +43,10 @@ type Options struct {
 	// the same sandbox. Without it the record is in memory, and a seeded sandbox is
 	// held against expiry until Stop, since its work would be lost with it.
 	SyncFile string
+	// OnUnflushed is told when a stop leaves work behind: because its flush failed, or because no flush writes
+	// those paths, such as a new .env. The latter is no error, and is logged if this is nil. It must not start,
+	// flush or stop the workspace.
+	OnUnflushed func(Unflushed)
 
 	// SandboxID makes Start connect to this sandbox instead of creating and seeding one.
 	SandboxID string
@@ -53,12 +59,15 @@ type Options struct {
 type Workspace struct {
 	opts    Options
 	exclude tree.Filter
+	manager *Manager // nil unless one opened it
 
-	// transition serializes Start, Flush and Stop, and guards the two fields below.
+	// transition serializes Start, Flush and Stop, and guards the fields up to mu.
 	// It is taken before mu.
 	transition sync.Mutex
-	baseline   listing
-	unhold     func()
+	lastSync   syncRecord // unless there is a SyncFile
+	hostRoot   string     // the sandbox's, if it has one
+	seedNote   *os.File   // nil unless it has seeded a RootDir
+	undo       []func()   // for letGo
 
 	// mu guards the fields below and the mutable fields of every Turn. It is
 	// never held during a hook or a call to the sandbox.

@@ -65,7 +65,7 @@ func (e *Engine) newCopy(ctx context.Context, b *box, how seeding, send func(wir
 }
 
 // seed copies the source, and fills in the root.
-func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, send func(wire.SeedNews) error) ([]workspace.Skip, error) {
+func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, send func(wire.SeedNews) error) (_ []workspace.Skip, err error) {
 	opts, err := e.workspaceOptions(*stored)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, 
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, setup, 0o600)); err != nil {
 		return nil, err
 	}
-	defer os.Remove(mark)
+	defer func() { err = errors.Join(err, removeDurably(mark)) }()
 
 	var told time.Time
 	opts.SandboxID, opts.SeedFrom = "", how.from
@@ -102,6 +102,19 @@ func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, 
 	info, err := sb.Info(context.WithoutCancel(ctx))
 	stored.Root = info.HostRoot
 	return ws.Skipped(), err
+}
+
+// removeDurably waits for the disk: a mark that came back after a power cut would have the copy deleted, with its work.
+func removeDurably(mark string) error {
+	if err := os.Remove(mark); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(mark))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
 }
 
 // seedingSuffix marks a copy that nobody has worked in yet. The mark holds its setup.

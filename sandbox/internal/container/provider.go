@@ -85,6 +85,9 @@ func (p *Provider) Probe(ctx context.Context) error {
 
 // Create starts a new sandbox, or returns the live one that has the binding key.
 func (p *Provider) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	if err := p.registry.MakeRootDir(); err != nil {
+		return nil, err
+	}
 	if err := p.admit(ctx, spec); err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (p *Provider) shelve(ctx context.Context, id string, m mirror) error {
 		return err
 	}
 	// The only other copy is about to go, and a file that a power cut emptied would be flushed.
-	if err := syncAll(m.dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := hostfs.SyncAll(m.dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return hostfs.Unavailable(err)
 	}
 	_ = os.WriteFile(m.shelvedFile(), nil, 0o600) // Without it, the files are read through a new container.

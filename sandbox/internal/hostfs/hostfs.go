@@ -58,7 +58,7 @@ func (h *FS) HostDir(ctx context.Context, path string) (string, error) {
 
 // WritePrivate replaces one of baton's own files, atomically and durably.
 func WritePrivate(ctx context.Context, path string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := makePrivateFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
 	dir, err := os.OpenRoot(filepath.Dir(path))
@@ -70,12 +70,7 @@ func WritePrivate(ctx context.Context, path string, content io.Reader) error {
 		return err
 	}
 	// The new name must last too, since the caller may now delete the original.
-	entries, err := dir.Open(".")
-	if err != nil {
-		return err
-	}
-	defer entries.Close()
-	return entries.Sync()
+	return syncFolder(dir.Open("."))
 }
 
 // EnsureTemp brings back a /tmp that a reboot or a cleaner removed. Its name is

@@ -58,6 +58,14 @@ func (r *Registry) Probe(ctx context.Context) error {
 	return nil
 }
 
+// MakeRootDir makes a RootDir that does not exist yet. A provider's Create calls it before it probes.
+func (r *Registry) MakeRootDir() error {
+	if _, err := os.Stat(r.opts.RootDir); r.opts.RootDir == "" || !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return hostfs.Unavailable(os.MkdirAll(r.opts.RootDir, 0o777))
+}
+
 // Create registers a new sandbox, unless a live one has the binding key.
 func (r *Registry) Create(ctx context.Context, spec sandbox.Spec) (*Entry, error) {
 	id := r.opts.GenerateID()

@@ -1,4 +1,4 @@
-package container
+package hostfs
 
 import (
 	"os"
@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// syncAll puts all the files under dir on the disk. A sync for each would take far longer.
-func syncAll(dir string) error {
+// SyncAll puts all the files under dir on the disk. A sync for each would take far longer.
+func SyncAll(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return err

@@ -1,0 +1,49 @@
+package hostfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// SyncFolder puts a folder's names and mode on the disk. Until then a power cut can take back a rename in it.
+func (h *FS) SyncFolder(ctx context.Context, path string) error {
+	return h.at(ctx, "sync", path, resolveOptions{}, func(at place) error {
+		dir, err := at.openDir()
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		return syncFolder(dir.Open("."))
+	})
+}
+
+// syncFolder takes the results of opening a folder, and closes it.
+func syncFolder(dir *os.File, err error) error {
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) { // Some network file systems have no such call.
+		return err
+	}
+	return nil
+}
+
+// makePrivateFolder is os.MkdirAll, for folders that must outlast a power cut.
+func makePrivateFolder(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(dir)
+	if err := makePrivateFolder(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncFolder(os.Open(parent))
+}
