@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
-	"os"
 	"sync"
 	"time"
 
@@ -61,7 +59,7 @@ func Serve(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listen(ctx, wire.ServerSocket(opts.Paths))
+	listener, err := listen(opts, core.RemakeSockets)
 	if err != nil {
 		return errors.Join(err, core.Close())
 	}
@@ -112,15 +110,8 @@ func becomeOnlySupervisor(ctx context.Context, paths config.Paths) (*flock.Flock
 			return nil, errRunning
 		}
 		if ctx.Err() != nil {
-			return nil, fmt.Errorf("another supervisor holds %s but does not answer: end the process named baton-server (%w)", lock.Path(), ctx.Err())
+			return nil, fmt.Errorf("another supervisor holds %s but does not answer: "+
+				"run `kill -9` on the process named baton-server, which ends no agent (%w)", lock.Path(), ctx.Err())
 		}
 	}
-}
-
-// listen replaces a stale socket, which is safe while holding the lock.
-func listen(ctx context.Context, socket string) (net.Listener, error) {
-	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return new(net.ListenConfig).Listen(ctx, "unix", socket)
 }

@@ -101,7 +101,10 @@ func anyone(*server, *call) error { return nil }
 // identified leaves the decision to the engine.
 func identified(s *server, c *call) error {
 	peer, _ := c.Value(peerKey{}).(proc.Peer)
-	c.caller = s.Engine.Identify(peer.PID)
+	var err error
+	if c.caller, err = s.Engine.Identify(peer.PID); err != nil {
+		return err
+	}
 	if guest := guestOf(c); guest != nil && !c.caller.Is(*guest) {
 		return wire.Refused.With("this process is no longer part of agent " + guest.Agent)
 	}

@@ -17,7 +17,9 @@ type none = wire.None
 
 func (s *server) routes() {
 	answer(s, wire.OpStatus, anyone, func(call, none) (control.ServerStatus, error) {
-		return control.ServerStatus{Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits, SetAside: s.Engine.SetAside()}, nil
+		return control.ServerStatus{
+			Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits, SetAside: s.Engine.SetAside(), Problems: s.Engine.Problems(),
+		}, nil
 	})
 	perform(s, wire.OpShutdown, operator("stop the supervisor"), func(call, none) error { return s.Shutdown() })
 	s.handle(wire.OpRestart, operator("restart the supervisor"), s.leave)

@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
 )
@@ -25,6 +26,8 @@ const (
 	alertGlance  = 250 * time.Millisecond
 	alertRecheck = 3 * time.Second
 	notifyLimit  = 30 * time.Second
+	// redrawTime is how long after a change of supervisors output is taken for the redraw that this asks for.
+	redrawTime = 2 * time.Second
 )
 
 // symptoms is what can be told of a stall without looking at any process.
@@ -65,6 +68,9 @@ func (b *box) symptoms() (s symptoms) {
 			s.quietSince = alive
 		}
 	}
+	if l == b.inherited.holder && s.quietSince.Before(b.inherited.redrawnBy) {
+		s.quietSince = time.Time{}
+	}
 	return s
 }
 
@@ -78,6 +84,10 @@ func (e *Engine) watchForStalls(ctx context.Context, b *box) {
 	)
 	for {
 		e.mu.Lock()
+		// Until a keeper has spoken, nothing can be said of its program.
+		e.awaitLocked(b, ctx.Done(), func() bool {
+			return !slices.ContainsFunc(b.programs, func(p *program) bool { return p.adopted && !p.heardFrom })
+		})
 		now, alerted, changed := b.symptoms(), len(b.alerts) > 0, b.changed.next()
 		e.mu.Unlock()
 		if now.holder != last.holder || now.plain != last.plain {
@@ -97,8 +107,7 @@ func (e *Engine) watchForStalls(ctx context.Context, b *box) {
 			alerted = false
 		case now != last || time.Since(looked) >= interval:
 			alerts := slices.DeleteFunc(e.diagnose(ctx, b).Findings, func(f control.Finding) bool {
-				plain := f.Cause == control.CausePermission || f.Cause == control.CauseOpenWriter
-				return !f.Stalled || (!plain && (!silent || f.Agent != now.holder.Agent))
+				return !f.Stalled || (!needsNoWaiting(f) && (!silent || f.Agent != now.holder.Agent))
 			})
 			e.setAlerts(ctx, b, alerts, settings)
 			alerted, looked = len(alerts) > 0, time.Now()
@@ -143,8 +152,57 @@ func (e *Engine) setAlerts(ctx context.Context, b *box, alerts []control.Finding
 			go e.notify(b, settings.Command, env, alert)
 		}
 	}
+	changed := !slices.EqualFunc(b.alerts, alerts, sameStall)
 	b.alerts = alerts
+	if changed {
+		e.report(b, e.ledger.SetAlerts(b.Name, b.standingAlerts()))
+	}
 	e.touchLocked(b)
+}
+
+// standingAlerts returns the alerts with what the next supervisor needs to find them again.
+func (b *box) standingAlerts() ledger.Alerts {
+	standing := ledger.Alerts{Findings: b.alerts, Questions: map[string]ledger.Question{}}
+	if holder := b.lockState().holder; holder != nil {
+		standing.Turn = holder.ID
+	}
+	for _, p := range b.programs {
+		if len(b.alerts) > 0 && p.hooks.last.Kind == control.SignalPermission {
+			standing.Questions[p.Keeper] = ledger.Question{Signal: p.hooks.last, AskedAt: p.hooks.lastAt}
+		}
+	}
+	return standing
+}
+
+// inheritedSilence is a holder that had been silent for too long under the last supervisor. It
+// still is, until it gives a sign of life after redrawnBy.
+type inheritedSilence struct {
+	holder    *lease
+	redrawnBy time.Time
+}
+
+// inheritAlertsLocked lets the last supervisor's alerts stand, so that they do not ring again.
+func (e *Engine) inheritAlertsLocked(b *box, standing ledger.Alerts) {
+	if b.live == nil {
+		return
+	}
+	b.alerts = standing.Findings
+	for _, p := range b.programs {
+		if question, asks := standing.Questions[p.Keeper]; asks {
+			p.hooks.heard, p.hooks.last, p.hooks.lastAt = true, question.Signal, question.AskedAt
+		}
+	}
+	holder := b.lockState().holder
+	if holder != nil && holder.ID == standing.Turn && slices.ContainsFunc(b.alerts, func(f control.Finding) bool {
+		return f.Agent == holder.Agent && !needsNoWaiting(f)
+	}) {
+		b.inherited = inheritedSilence{holder, time.Now().Add(redrawTime)}
+	}
+}
+
+// needsNoWaiting reports whether a finding is an alert however short the silence has been.
+func needsNoWaiting(f control.Finding) bool {
+	return f.Cause == control.CausePermission || f.Cause == control.CauseOpenWriter
 }
 
 // notify hands the finding over as variables and as JSON, and never as a shell word.

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
@@ -31,8 +32,12 @@ type box struct {
 	programs []*program
 	leases   map[*workspace.Turn]*lease
 
-	history history
-	alerts  []control.Finding
+	history   history
+	alerts    []control.Finding
+	inherited inheritedSilence
+	// unrestored is why the supervisor could not bring it back, and retryAfter when it may try again.
+	unrestored error
+	retryAfter time.Time
 	// lastEnv is that of the latest launch, for the command that notifies. It is never stored.
 	lastEnv  []string
 	sessions map[string]*toolSession
@@ -87,10 +92,14 @@ func (e *Engine) find(name string) (*box, error) {
 func (e *Engine) findLocked(name string) (*box, error) {
 	var names []string
 	for _, b := range e.boxes {
-		if b.Name == name {
-			return b, nil
+		if b.Name != name {
+			names = append(names, b.Name)
+			continue
 		}
-		names = append(names, b.Name)
+		if b = e.retryLocked(b); b.unrestored != nil {
+			return nil, b.refusal()
+		}
+		return b, nil
 	}
 	if isExternal(name) {
 		return nil, wire.Refused.With(fmt.Sprintf(
@@ -196,6 +205,7 @@ func (e *Engine) connectLocked(ctx context.Context, b *box) error {
 	}
 	go e.tend(tending, b, ws, sb)
 	go e.watchForStalls(tending, b)
+	go e.keepKeepersAwake(tending, b)
 	return nil
 }
 

@@ -230,7 +230,7 @@ func (e *Engine) listCallLocked(ctx context.Context, b *box) error {
 		return err
 	}
 	e.boxes = append(e.boxes, b)
-	e.report(b, e.ledger.SaveAgent(b.Name, caller))
+	e.report(b, e.ledger.AddAgent(b.Name, caller))
 	e.logLocked(b, control.EventSandboxCreated, "", "readied the sandbox for one call")
 	return nil
 }
@@ -269,18 +269,22 @@ func (e *Engine) resumeCalls(ctx context.Context) {
 	boxes := slices.DeleteFunc(slices.Clone(e.boxes), func(b *box) bool { return b.Kind != control.SandboxCall || b.live == nil })
 	e.mu.Unlock()
 	for _, b := range boxes {
-		c := &call{done: make(chan struct{}), release: func() { e.report(b, e.discard(ctx, e.stored(b))) }}
-		if key, _ := requestOf(b.Call).Key(); key != "" {
-			acquired, _, err := e.acquireCall(ctx, b)
-			if err == nil {
-				c = acquired
-			} else {
-				c.release, c.troubles = func() {}, []lifecycle.Event{{Phase: lifecycle.PhaseAcquire, Err: err}}
-			}
-		}
-		e.mu.Lock()
-		b.call = c
-		e.mu.Unlock()
-		e.calls.finishing.Go(func() { e.finishCall(ctx, b) })
+		e.resumeCall(ctx, b)
 	}
+}
+
+func (e *Engine) resumeCall(ctx context.Context, b *box) {
+	c := &call{done: make(chan struct{}), release: func() { e.report(b, e.discard(ctx, e.stored(b))) }}
+	if key, _ := requestOf(b.Call).Key(); key != "" {
+		acquired, _, err := e.acquireCall(ctx, b)
+		if err == nil {
+			c = acquired
+		} else {
+			c.release, c.troubles = func() {}, []lifecycle.Event{{Phase: lifecycle.PhaseAcquire, Err: err}}
+		}
+	}
+	e.mu.Lock()
+	b.call = c
+	e.mu.Unlock()
+	e.calls.finishing.Go(func() { e.finishCall(ctx, b) })
 }

@@ -42,11 +42,18 @@ func originOf(ctx context.Context) Origin {
 	return origin
 }
 
-// Identify finds out who a process is.
-func (e *Engine) Identify(pid int) Caller {
+// Identify finds out who a process is. It refuses an agent that no box follows, which would pass for the operator.
+func (e *Engine) Identify(pid int) (Caller, error) {
 	ancestors := proc.Ancestors(pid)
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	above := func(o *orphan) bool { return o.isAgent() && slices.Contains(ancestors, o.KeeperPID) }
+	if slices.ContainsFunc(e.orphans, above) {
+		e.retryAllLocked()
+		if slices.ContainsFunc(e.orphansLocked(), above) { // As with no supervisor, a hook then tells its keeper of a turn's end.
+			return Caller{}, wire.NoServer.With("the supervisor has lost track of this agent: see `baton server status`")
+		}
+	}
 	var caller Caller
 	nearest := len(ancestors)
 	for _, b := range e.boxes {
@@ -62,7 +69,7 @@ func (e *Engine) Identify(pid int) Caller {
 			}
 		}
 	}
-	return caller
+	return caller, nil
 }
 
 // Is reports whether the caller is that guest's agent. Anything less would pass for the operator.

@@ -5,22 +5,41 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/config"
 )
 
 // abandonLedger always fails, so that somebody reads what has happened. The next start succeeds.
 func abandonLedger(paths config.Paths, damage error) error {
-	// Nothing says any more whose these are, or who may write.
-	ended := keeper.EndAll(paths, "the supervisor's ledger was damaged", endTimeout)
+	lost, err := holdLostPrograms(paths, nil)
+	if err != nil {
+		return fmt.Errorf("%w, and %w", damage, err)
+	}
 	aside, err := ledger.SetAside(ledger.File(paths))
 	if err != nil {
 		return fmt.Errorf("%w, and cannot be set aside: move it yourself: %w", damage, err)
 	}
-	return fmt.Errorf("%w. It is set aside as %s, and %s that it knew of ended. Your folders are untouched, and the files of copies are in %s. "+
-		"Run the command again to begin with no sandboxes", damage, filepath.Base(aside), count(ended, "program"), filepath.Join(paths.StateDir, "roots"))
+	sentences := []string{fmt.Sprintf("It is set aside as %s. Your folders are untouched, and the files of copies are in %s.",
+		filepath.Base(aside), filepath.Join(paths.StateDir, "roots"))}
+	sentences = append(append(sentences, describeLostPrograms(lost)...), "Run the command again to begin with no sandboxes")
+	return fmt.Errorf("%w. %s", damage, strings.Join(sentences, " "))
+}
+
+// Problems says what is wrong although the supervisor runs, a sentence each.
+func (e *Engine) Problems() (sentences []string) {
+	if err := e.ledger.Flush(); err != nil {
+		sentences = append(sentences, fmt.Sprintf("The latest records are in memory alone: %v.", err))
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, b := range e.boxes {
+		if b.unrestored != nil {
+			sentences = append(sentences, fmt.Sprintf("The %v.", b.refusal()))
+		}
+	}
+	return append(sentences, describeLostPrograms(e.orphansLocked())...)
 }
 
 // SetAside returns the damaged files that are being kept.

@@ -56,6 +56,8 @@ type Engine struct {
 	// making is the boxes that have claimed a name and a folder, and are not there yet.
 	making []*box
 	calls  calls
+	// orphans are the programs that no box follows.
+	orphans []*orphan
 	// parents watches for a workspace's folder being replaced. It is made at need.
 	parents *fsnotify.Watcher
 	// background counts the checkpoints and collections that no request waits for.
@@ -77,6 +79,7 @@ func Open(ctx context.Context, opts Options) (*Engine, error) {
 	}
 	e := &Engine{opts: opts, ledger: store, guests: newGuestListener(), calls: calls{lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}}}
 	e.noGate = sync.OnceValue(func() error { return keeper.Probe(opts.Executable, opts.Paths) })
+	e.renewBinary()
 	if e.turns, _, err = newMiddleware(lifecycle.ManagerOptions{}); err == nil {
 		err = e.restore(ctx)
 	}
@@ -99,7 +102,7 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 		ending = append(ending, e.endProgramsLocked(b, errClosing.Error())...)
 	}
 	e.mu.Unlock()
-	if err := awaitEnded(ctx, ending...); err != nil {
+	if err := errors.Join(e.endOrphans(func(*orphan) bool { return true }), awaitEnded(ctx, ending...)); err != nil {
 		return err
 	}
 	e.calls.finishing.Wait()
@@ -159,7 +162,8 @@ func (e *Engine) touchLocked(b *box) {
 	e.changed.raise()
 }
 
-// report logs a failure that no request is waiting to hear of.
+// report logs a failure that no request is waiting to hear of, and that leaves nothing
+// wrong for the user to act on. The ledger itself retries a write that its disk refused.
 func (e *Engine) report(b *box, err error) {
 	if err != nil {
 		e.opts.Log.Error("background failure", "sandbox", b.Name, "error", err)

@@ -61,9 +61,13 @@ func (e *Engine) expireIfDue(ctx context.Context, b *box) {
 	if _, err := sb.Info(ctx); !errors.Is(err, sandbox.ErrNotFound) {
 		return
 	}
-	e.report(b, e.halt(ctx, b, control.SandboxExpired))
+	err := e.halt(ctx, b, control.SandboxExpired)
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if err != nil {
+		e.logLocked(b, control.EventFailure, "", "the sandbox has expired, but could not be stopped: "+err.Error())
+		return
+	}
 	e.logExpiryLocked(b)
 }
 

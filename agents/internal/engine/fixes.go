@@ -68,6 +68,10 @@ func (e *Engine) signalProcess(b *box, fix control.Fix) (did string, _ error) {
 	}
 	paused := owner != nil && owner.status.Paused
 	e.mu.Unlock()
+	if fix.Kind == control.FixContinue && slices.Contains(keepers, fix.PID) && !paused {
+		proc.Signal([]int{fix.PID}, syscall.SIGCONT)
+		return fmt.Sprintf("continued the keeper with pid %d", fix.PID), nil
+	}
 	if owner == nil || slices.Contains(keepers, fix.PID) || (fix.Started != 0 && fix.Started != proc.Started(fix.PID)) {
 		return "", wire.NotFound.With(fmt.Sprintf("%s has no process %d: it may have ended; see `baton ps %[1]s`", b.Name, fix.PID))
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )
@@ -65,10 +66,13 @@ func (*guestListener) Addr() net.Addr { return &net.UnixAddr{Name: "guests", Net
 func (e *Engine) listenLocked(b *box, agent string) (dir string, err error) {
 	sum := sha256.Sum256(fmt.Append(nil, b.Name, "\x00", agent))
 	dir = filepath.Join(e.opts.Paths.SocketDir(), fmt.Sprintf("g-%x", sum[:7]))
-	if b.live.sockets[dir] != nil {
-		return dir, nil
-	}
 	socket := filepath.Join(dir, filepath.Base(wire.ServerSocket(config.PathsIn(wire.GuestHome))))
+	if listener := b.live.sockets[dir]; listener != nil {
+		if _, err := os.Lstat(socket); err == nil {
+			return dir, nil
+		}
+		listener.Close() // Somebody has deleted its socket.
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
@@ -105,5 +109,19 @@ func (l *live) closeSockets() {
 	for dir, listener := range l.sockets {
 		listener.Close()
 		_ = os.Remove(dir)
+	}
+}
+
+// RemakeSockets has the keepers and the guests' listeners make their sockets anew, where those are missing.
+func (e *Engine) RemakeSockets() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, b := range e.boxes {
+		for _, p := range b.programs {
+			e.listenForLocked(b, p)
+			if _, err := os.Lstat(keeper.Socket(e.opts.Paths, p.Keeper)); err != nil && !p.empty() {
+				keeper.AskToListen(p.KeeperPID)
+			}
+		}
 	}
 }

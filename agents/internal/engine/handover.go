@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -34,10 +35,14 @@ func (e *Engine) granted(ctx context.Context, b *box, turn *workspace.Turn) erro
 	e.awaitGatesLocked(b, ctx.Done(), func(p *program) bool { return paused == nil || p.Agent != paused.Agent })
 	e.awaitLocked(b, ctx.Done(), func() bool { return b.live == nil || b.live.strays == 0 })
 	l.StartedAt = info.StartedAt
-	if e.beginRecordingLocked(ctx, b, l); l.Number == 0 {
+	if err := e.ledger.Ready(); err != nil {
+		return err
+	}
+	e.beginRecordingLocked(ctx, b, l)
+	if l.Number == 0 {
 		return turn.Err()
 	}
-	if err := e.ledger.UpdateTurn(l.Turn); err != nil {
+	if err := errors.Join(e.ledger.UpdateTurn(l.Turn), e.ledger.Flush()); err != nil {
 		return err
 	}
 	if l.Outcome == "" && l.openEnded() {

@@ -163,6 +163,7 @@ func (e *Engine) openPane(ctx context.Context, b *box, stored ledger.Pane, launc
 func (e *Engine) paneExitedLocked(b *box, t *tab, reason string) {
 	status := t.program.status
 	t.State, t.ExitCode = control.PaneExited, &status.ExitCode
+	t.Stopped = t.program.stopped && status.Cause == keeper.CauseOrdered
 	if status.Cause == "" && status.Detail == "" {
 		reason = fmt.Sprintf("exit %d", status.ExitCode)
 	} else if status.PID == 0 && status.Cause != keeper.CauseNoStart {
@@ -244,7 +245,7 @@ func (e *Engine) RestartPane(ctx context.Context, sandbox, name string, env []st
 		if err := e.emptyPane(ctx, b, t, "the pane was restarted"); err != nil {
 			return err
 		}
-		stored.ExitCode = nil
+		stored.ExitCode, stored.Stopped = nil, false
 		restarted, err = e.openPane(context.WithoutCancel(ctx), b, stored, launch, true)
 		return err
 	})

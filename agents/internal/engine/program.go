@@ -1,11 +1,12 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"syscall"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
@@ -30,6 +31,8 @@ type program struct {
 	ownRequest bool
 	// stray means that it may be running in its container, although it should have ended.
 	stray bool
+	// stopped means that it was told to end along with its sandbox or the supervisor.
+	stopped bool
 	// killed means that the operator has interrupted or ended it with a signal.
 	killed bool
 
@@ -56,13 +59,14 @@ func (b *box) program(keeper string) *program {
 // end also wakes the keeper, which a pause of an outer keeper may have stopped.
 func (p *program) end(reason string) {
 	p.link.End(keeper.CauseOrdered, reason)
-	proc.Signal([]int{p.KeeperPID}, syscall.SIGCONT)
+	p.wake()
 }
 
 // endProgramsLocked ends every process of a box, survivors included.
 func (e *Engine) endProgramsLocked(b *box, reason string) []<-chan struct{} {
 	ending := e.endLeasesLocked(b, reason, func(l *lease) bool { return l.Kind != ledger.TurnHeld })
 	for _, p := range b.programs {
+		p.stopped = !p.Over
 		p.end(reason)
 		ending = append(ending, p.gone)
 	}
@@ -71,7 +75,11 @@ func (e *Engine) endProgramsLocked(b *box, reason string) []<-chan struct{} {
 
 // follow applies a keeper's reports until it exits.
 func (e *Engine) follow(b *box, p *program) {
+	socket := keeper.Socket(e.opts.Paths, p.Keeper)
 	master, err := p.link.Greeting()
+	if errors.Is(err, keeper.ErrNoTerminal) {
+		master, err = keeper.AwaitTerminal(socket), nil
+	}
 	var status keeper.Status
 	var namespace *os.File
 	defer func() { namespace.Close() }()
@@ -91,11 +99,13 @@ func (e *Engine) follow(b *box, p *program) {
 	}
 	master.Close()
 
+	e.awaitKeeperDeath(b, p, err)
+	p.link.Close()
+
 	// A keeper that has finished removes its socket. One that died cannot vouch
 	// for its processes, so they end before its turn does.
-	p.link.Close()
-	socket := keeper.Socket(e.opts.Paths, p.Keeper)
-	if _, err := os.Lstat(socket); err == nil {
+	mayWrite := !status.Done || (len(status.Survivors) > 0 && status.Gate != keeper.GateClosed)
+	if _, err := os.Lstat(socket); err == nil || mayWrite {
 		if status.Done {
 			status.PID = 0
 		}
@@ -110,13 +120,31 @@ func (e *Engine) follow(b *box, p *program) {
 	}
 }
 
+// awaitKeeperDeath follows the failure of a link. That is nearly always the keeper's exit. If it
+// is not, the program runs on and keeps its turn, since nothing says that it has stopped writing.
+func (e *Engine) awaitKeeperDeath(b *box, p *program, cause error) {
+	lives := func() bool { return keeper.Lives(keeper.Socket(e.opts.Paths, p.Keeper), p.KeeperPID) }
+	if !lives() {
+		return
+	}
+	e.mu.Lock()
+	e.logLocked(b, control.EventFailure, p.Agent, fmt.Sprintf(
+		"lost touch with the keeper of %s (%v): run `baton server restart`, or end it with `kill -9 %d`", p.Command, cause, p.KeeperPID))
+	e.mu.Unlock()
+	for lives() {
+		time.Sleep(wakeEvery)
+	}
+}
+
 // heard takes over master, which comes with a pane's first status.
 func (e *Engine) heard(b *box, p *program, status keeper.Status, master *os.File) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p.status, p.heardFrom = status, true
 	if master != nil && p.shown() {
-		e.report(b, p.tab.screen.Connect(e.connection(b, p, master)))
+		if err := p.tab.screen.Connect(e.connection(b, p, master)); err != nil {
+			e.logLocked(b, control.EventFailure, p.Agent, fmt.Sprintf("pane %s cannot be shown until `baton server restart`: %v", p.Pane, err))
+		}
 	} else {
 		master.Close()
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -49,6 +50,10 @@ func (e *Engine) Freeze(ctx context.Context) error {
 		if time.Now().After(deadline) {
 			return wire.Refused.With(fmt.Sprintf("the supervisor is still busy with %s, which a restart would cut short: try again when that is done", busy))
 		}
+	}
+	if err := e.ledger.Flush(); err != nil && !errors.Is(err, ledger.ErrDamaged) {
+		e.mu.Unlock()
+		return wire.Refused.With("a restart would lose the latest records, which are in memory alone: " + err.Error())
 	}
 	saved := screens{Version: screensVersion, Panes: map[paneKey]pane.Saved{}}
 	for _, b := range e.boxes {

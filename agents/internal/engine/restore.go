@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
@@ -26,40 +26,101 @@ func (e *Engine) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := checkDescriptors(len(stored), len(keeper.Sockets(e.opts.Paths))); err != nil {
+		return err
+	}
 	screens := e.takeScreens()
 	for _, s := range stored {
-		b := newBox(s)
-		e.boxes = append(e.boxes, b)
-		if err := e.restoreLocked(ctx, b, screens); err != nil {
-			return fmt.Errorf("restore sandbox %s: %w", b.Name, err)
-		}
+		e.boxes = append(e.boxes, e.restoreBoxLocked(ctx, s, screens))
 	}
+	lost, err := holdLostPrograms(e.opts.Paths, e.knownKeepersLocked())
+	if err != nil {
+		return err
+	}
+	e.orphans = append(e.orphans, lost...)
 	keeper.Sweep(e.opts.Paths)
 	return nil
 }
 
-func (e *Engine) restoreLocked(ctx context.Context, b *box, screens map[paneKey]pane.Saved) error {
-	programs, programsErr := e.ledger.Programs(b.Name)
+// knownKeepersLocked returns their sockets.
+func (e *Engine) knownKeepersLocked() map[string]bool {
+	known := map[string]bool{}
+	for _, b := range e.boxes {
+		for _, p := range b.programs {
+			known[keeper.Socket(e.opts.Paths, p.Keeper)] = true
+		}
+	}
+	for _, o := range e.orphans {
+		known[keeper.Socket(e.opts.Paths, o.Keeper)] = true
+	}
+	return known
+}
+
+// restoreBoxLocked always returns a box, so that one sandbox cannot keep the others from
+// starting. If it is unrestored it is empty, and its programs are left as they are.
+func (e *Engine) restoreBoxLocked(ctx context.Context, stored ledger.Sandbox, screens map[paneKey]pane.Saved) *box {
+	b := newBox(stored)
+	rows, err := e.ledger.Programs(b.Name)
+	if err = errors.Join(stored.Unreadable, err); err == nil {
+		err = e.restoreLocked(ctx, b, rows, screens)
+	}
+	e.orphans = slices.DeleteFunc(e.orphans, func(o *orphan) bool {
+		return slices.ContainsFunc(rows, func(row ledger.Program) bool { return row.Keeper == o.Keeper })
+	})
+	if err == nil {
+		return b
+	}
+	e.disconnectLocked(b)
+	for _, t := range b.panes {
+		t.screen.Close()
+	}
+	for _, row := range rows {
+		e.orphans = append(e.orphans, &orphan{Program: row, sandbox: b.Name})
+	}
+	empty := newBox(b.Sandbox)
+	empty.unrestored = err
+	return empty
+}
+
+func (e *Engine) restoreLocked(ctx context.Context, b *box, rows []ledger.Program, screens map[paneKey]pane.Saved) (err error) {
 	turns, turnsErr := e.ledger.OpenTurns(b.Name)
-	if err := errors.Join(programsErr, turnsErr, e.loadHistory(b), e.loadAgents(b), e.loadPanes(b, screens)); err != nil {
+	alerts, alertsErr := e.ledger.Alerts(b.Name)
+	if err := errors.Join(turnsErr, alertsErr, e.loadHistory(b), e.loadAgents(b), e.loadPanes(b, screens)); err != nil {
 		return err
+	}
+	var programs []*program
+	defer func() {
+		if err != nil {
+			for _, p := range programs {
+				p.letGo()
+			}
+		}
+	}()
+	for _, row := range rows {
+		p, err := e.reach(row)
+		if err != nil {
+			return err
+		}
+		programs = append(programs, p)
 	}
 	if err := e.reconnectLocked(ctx, b); err != nil {
 		return err
 	}
-
-	var dead []*program
-	for _, stored := range programs {
-		if p := e.adoptLocked(b, stored); p.link == nil {
-			dead = append(dead, p)
+	for _, p := range programs {
+		if err := e.holdLocked(ctx, b, p); err != nil {
+			return err
 		}
+		e.adoptLocked(b, p)
 	}
 	if err := e.restoreTurnsLocked(ctx, b, turns); err != nil {
 		return err
 	}
+
 	e.takeEndNotesLocked(b)
-	for _, p := range dead {
-		e.forgetLocked(b, p, whileDown)
+	for _, p := range programs {
+		if p.link == nil {
+			e.forgetLocked(b, p, whileDown)
+		}
 	}
 	for _, t := range b.panes {
 		if t.program == nil && t.State == control.PaneRunning {
@@ -71,9 +132,10 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box, screens map[paneKey]
 	if b.live != nil && (b.history.owed != nil || b.history.Head == "") {
 		e.catchUpAside(b.live.life, b)
 	}
+	e.inheritAlertsLocked(b, alerts)
 	e.syncGatesLocked(b)
 	for _, p := range b.programs {
-		e.carryOnLocked(ctx, b, p)
+		e.carryOnLocked(b, p)
 	}
 	return nil
 }
@@ -81,13 +143,13 @@ func (e *Engine) restoreLocked(ctx context.Context, b *box, screens map[paneKey]
 func (e *Engine) loadHistory(b *box) error {
 	history, historyErr := e.ledger.History(b.Name)
 	last, lastErr := e.ledger.LastTurn(b.Name)
-	ended, endedErr := e.ledger.EndedTurns(b.Name, 1, "")
+	changed, changedErr := e.ledger.LastChange(b.Name)
 	b.history.History, b.history.lastNumber = history, last
 	// The supervisor before may have died while it still owed a turn its checkpoint.
-	if len(ended) == 1 && ended[0].Number == last && ended[0].Before == history.Head && ended[0].After != history.Head && history.Head != "" {
-		b.history.owed = &ended[0]
+	if history.Head != "" && changed.Before == history.Head {
+		b.history.owed = &changed
 	}
-	return errors.Join(historyErr, lastErr, endedErr)
+	return errors.Join(historyErr, lastErr, changedErr)
 }
 
 func (e *Engine) loadAgents(b *box) error {

@@ -14,6 +14,10 @@ import (
 // restoreTurnsLocked brings back the leases that can go on, and records the end
 // of the others.
 func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger.Turn) error {
+	stored, err := e.endSupersededLocked(b, stored)
+	if err != nil {
+		return err
+	}
 	var kept []ledger.Turn
 	var infos []workspace.TurnInfo
 	for _, turn := range stored {
@@ -64,6 +68,39 @@ func (e *Engine) restoreTurnsLocked(ctx context.Context, b *box, stored []ledger
 		}
 	}
 	return nil
+}
+
+// endSupersededLocked records the end of turns that the ledger has as held although a later one
+// has begun, and returns the rest. The first release left those behind when its disk was full.
+func (e *Engine) endSupersededLocked(b *box, open []ledger.Turn) (rest []ledger.Turn, _ error) {
+	for _, turn := range open {
+		if turn.Number == 0 {
+			rest = append(rest, turn)
+			continue
+		}
+		// Only the operator can have a turn in the middle of another.
+		next, err := e.ledger.NextAgentTurn(b.Name, turn.Number)
+		if err != nil {
+			return nil, err
+		}
+		for _, other := range open {
+			if next.ID == 0 && other.Number > turn.Number && !turn.Suspended {
+				next = other
+			}
+		}
+		if next.ID == 0 {
+			rest = append(rest, turn)
+			continue
+		}
+		turn.EndedAt, turn.Outcome, turn.Suspended = next.StartedAt, control.OutcomeInterrupted, false
+		if turn.Before == next.Before {
+			turn.After = turn.Before
+		} else {
+			turn.Problem = "its end was not recorded"
+		}
+		e.recordEndLocked(b, turn, "its end was not recorded at the time")
+	}
+	return rest, nil
 }
 
 func (b *box) canGoOn(turn ledger.Turn) bool {

@@ -105,6 +105,9 @@ func (e *Engine) Stop(ctx context.Context, name string, opts control.StopOptions
 	}
 	// The client may be one of the processes that are ended.
 	ctx = context.WithoutCancel(ctx)
+	if hopeless, err := e.stopUnrestored(name); hopeless != nil || err != nil {
+		return err
+	}
 	var stored ledger.Sandbox
 	err := e.change(name, func(b *box) error {
 		stored = e.stored(b)
@@ -194,6 +197,11 @@ func (e *Engine) endAll(ctx context.Context, b *box, state control.SandboxState,
 func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOptions) error {
 	if isExternal(name) {
 		return e.killExternal(ctx, name)
+	}
+	if opts.Force {
+		if gone, err := e.forgetUnrestored(name); gone || err != nil {
+			return err
+		}
 	}
 	if _, err := e.find(name); errors.Is(err, wire.NotFound) { // Its advice is to make one.
 		return wire.NotFound.With(fmt.Sprintf("no sandbox is named %s: see `baton ls`", name))

@@ -26,6 +26,7 @@ func (e *Engine) Show(ctx context.Context, name string) (control.Sandbox, error)
 // List describes every sandbox.
 func (e *Engine) List(ctx context.Context) []control.Sandbox {
 	e.mu.Lock()
+	e.retryAllLocked()
 	boxes := slices.Clone(e.boxes)
 	e.mu.Unlock()
 	views := make([]control.Sandbox, len(boxes))
@@ -114,6 +115,9 @@ func (e *Engine) describeBox(b *box) control.Sandbox {
 		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{}, Survivors: []control.Survivor{},
 		Alerts:   append([]control.Finding{}, b.alerts...),
 		Revision: b.version, Turn: b.describeTurn(state.holder), Paused: b.describeTurn(state.suspended),
+	}
+	if b.unrestored != nil {
+		view.State, view.Problem = control.SandboxUnavailable, b.refusal().Error()
 	}
 	for _, a := range b.agents {
 		if !a.Detached {

@@ -72,6 +72,9 @@ func (s *scene) explainProgram(p *suspect) *finding {
 
 // findStall returns the first finding that is stalled, or else a wait for a lock or a pipe.
 func (s *scene) findStall(p *suspect) (slow *finding) {
+	if f := s.findStoppedKeeper(p); f != nil {
+		return f
+	}
 	if s.remote {
 		return s.findQuestionOnScreen(p)
 	}
@@ -87,6 +90,18 @@ func (s *scene) findStall(p *suspect) (slow *finding) {
 		slow = cmp.Or(slow, f)
 	}
 	return slow
+}
+
+func (s *scene) findStoppedKeeper(p *suspect) *finding {
+	keeper := s.tree.Process(p.KeeperPID)
+	if keeper == nil || keeper.Wait.Kind != diagnose.Stopped || slices.ContainsFunc(s.frozen, keeper.Under) {
+		return nil
+	}
+	f := s.about(control.CauseStopped, p, keeper)
+	f.Stalled = true
+	f.say("The keeper of %s (pid %d) is stopped, by a signal or a debugger, so baton hears nothing of that program.", p.Command, keeper.PID)
+	f.offerSignal(control.FixContinue, keeper)
+	return f
 }
 
 func (s *scene) findStopped(p *suspect, processes []*diagnose.Process) *finding {

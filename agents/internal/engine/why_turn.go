@@ -108,6 +108,11 @@ func (s *scene) explainHolder() []*finding {
 		} else if turn.Suspended {
 			step = "changing hands"
 		}
+		for _, p := range s.suspects {
+			if stopped := s.findStoppedKeeper(p); stopped != nil && p.Agent == turn.Agent {
+				return []*finding{stopped}
+			}
+		}
 		if s.checkpointing {
 			f.say("The turn is %s, and waits for baton to finish a checkpoint of the files.", step)
 		} else {

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -187,31 +186,6 @@ func Bury(socket string, program int, namespace *os.File) {
 		time.Sleep(time.Millisecond)
 	}
 	_ = os.Remove(socket)
-}
-
-// EndAll ends the programs of every keeper of an installation, and counts the keepers.
-func EndAll(paths config.Paths, reason string, patience time.Duration) (ended int) {
-	var ending sync.WaitGroup
-	for _, socket := range Sockets(paths) {
-		link, err := Dial(socket)
-		if err != nil {
-			Bury(socket, 0, nil)
-			continue
-		}
-		ended++
-		ending.Go(func() {
-			defer link.Close()
-			_ = link.conn.SetReadDeadline(time.Now().Add(patience))
-			terminal, err := link.Greeting()
-			terminal.Close()
-			link.End(CauseOrdered, reason)
-			for link.Dismiss(); err == nil; {
-				_, err = link.Next()
-			}
-		})
-	}
-	ending.Wait()
-	return ended
 }
 
 // Sweep removes the sockets of keepers that were killed, or never started, before any

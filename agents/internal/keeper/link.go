@@ -1,7 +1,9 @@
 package keeper
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -10,31 +12,33 @@ import (
 	"time"
 )
 
-// sendTimeout keeps a stopped keeper from stalling whoever talks to it.
-const sendTimeout = 2 * time.Second
+const (
+	// sendTimeout is how long a keeper waits for a reader that has stopped.
+	sendTimeout = 2 * time.Second
+	// sendAtOnce is how long a request may hold its sender up. The rest goes in the background.
+	sendAtOnce = 20 * time.Millisecond
+)
+
+// ErrNoTerminal means that the link works, but this process had no descriptor free for the PTY.
+var ErrNoTerminal = fmt.Errorf("receive a pane's terminal: %w", syscall.EMFILE)
 
 // A Link is a connection to a keeper. Requests have no answer and report no
 // error: their effect arrives as a Status, and a dead keeper as an error of Next.
+// A keeper that is stopped gets them all once it goes on.
 type Link struct {
 	conn     *net.UnixConn
-	statuses *json.Decoder
-	sending  sync.Mutex
-}
+	statuses *bufio.Reader
 
-// Dial connects to a keeper. An error means that it is dead.
-func Dial(socket string) (*Link, error) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
-	if err != nil {
-		return nil, err
-	}
-	return &Link{conn: conn}, nil
+	sending sync.Mutex
+	// unsent is what the keeper has not taken yet.
+	unsent []byte
 }
 
 // Greeting waits until the keeper is up, and returns the non-blocking master of
 // its PTY, if it has one. Call it once, before Next.
 func (l *Link) Greeting() (terminal *os.File, err error) {
 	first, rights := make([]byte, 1), make([]byte, syscall.CmsgSpace(4))
-	n, length, _, _, err := l.conn.ReadMsgUnix(first, rights)
+	n, length, flags, _, err := l.conn.ReadMsgUnix(first, rights)
 	if err != nil {
 		return nil, err
 	}
@@ -43,20 +47,50 @@ func (l *Link) Greeting() (terminal *os.File, err error) {
 		if err != nil {
 			return nil, err
 		}
-		terminal = os.NewFile(uintptr(fds[0]), "pty")
+		if len(fds) > 0 {
+			terminal = os.NewFile(uintptr(fds[0]), "pty")
+		}
 	}
 	if n != 1 || first[0] != version {
 		terminal.Close()
 		return nil, fmt.Errorf("the keeper speaks version %d, not %d", first[0], version)
 	}
-	l.statuses = json.NewDecoder(l.conn)
+	l.statuses = bufio.NewReaderSize(l.conn, 512)
+	if flags&syscall.MSG_CTRUNC != 0 {
+		return nil, ErrNoTerminal
+	}
 	return terminal, nil
 }
 
+// AwaitTerminal follows [ErrNoTerminal]. It asks the keeper at socket for its PTY until
+// that arrives, and returns nil if the keeper has gone.
+func AwaitTerminal(socket string) *os.File {
+	for ; ; time.Sleep(acceptAgain) {
+		var terminal *os.File
+		link, err := Dial(socket)
+		if err == nil {
+			terminal, err = link.Greeting()
+			link.Close()
+		}
+		if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) {
+			return terminal
+		}
+	}
+}
+
 // Next waits for the keeper's status.
-func (l *Link) Next() (status Status, err error) {
-	err = l.statuses.Decode(&status)
-	return status, err
+func (l *Link) Next() (Status, error) {
+	for {
+		line, err := l.statuses.ReadBytes('\n')
+		if err != nil {
+			return Status{}, err
+		}
+		// A keeper gives up in the middle of a line if its reader is stopped for long.
+		var status Status
+		if json.Unmarshal(line, &status) == nil {
+			return status, nil
+		}
+	}
 }
 
 // Close drops the link. If it is the launcher's, a command on the launcher's
@@ -108,10 +142,33 @@ func (l *Link) Remember(note string) { l.send(request{Op: opNote, Text: note}) }
 func (l *Link) Dismiss() { l.send(request{Op: opDismiss}) }
 
 func (l *Link) send(r request) {
+	line, _ := json.Marshal(r) // A request holds nothing that could fail.
+	line = append(line, '\n')
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	_ = l.conn.SetWriteDeadline(time.Now().Add(sendTimeout))
-	if err := json.NewEncoder(l.conn).Encode(r); os.IsTimeout(err) {
-		l.Close() // Half a request would garble the rest; the keeper counts as dead.
+	if len(l.unsent) > 0 {
+		l.unsent = append(l.unsent, line...)
+		return
+	}
+	_ = l.conn.SetWriteDeadline(time.Now().Add(sendAtOnce))
+	if n, err := l.conn.Write(line); os.IsTimeout(err) {
+		l.unsent = line[n:]
+		go l.sendRest()
+	}
+}
+
+func (l *Link) sendRest() {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	_ = l.conn.SetWriteDeadline(time.Time{})
+	for len(l.unsent) > 0 {
+		rest := l.unsent
+		l.sending.Unlock()
+		n, err := l.conn.Write(rest)
+		l.sending.Lock()
+		l.unsent = l.unsent[n:]
+		if err != nil {
+			l.unsent = nil
+		}
 	}
 }

@@ -47,7 +47,7 @@ func (l *Ledger) check() error {
 // SetAside renames a damaged ledger with its journal, and returns its new path.
 func SetAside(path string) (aside string, err error) {
 	aside = path + ".damaged-" + time.Now().Format("20060102-150405.000")
-	// The journal goes first, or a crash in between would apply it to a new ledger.
+	// The journal goes first: one that is left without its ledger is deleted.
 	for _, part := range []string{"-wal", "-shm", ""} {
 		if err := os.Rename(path+part, aside+part); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"time"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
@@ -67,4 +68,19 @@ func (l *Ledger) Checkpoints(sandbox string) ([]checkpoint.ID, error) {
 	return query(l, func(id *checkpoint.ID) []any { return []any{id} }, `SELECT id FROM (
 		SELECT before AS id FROM turns WHERE sandbox = ?1 UNION SELECT after FROM turns WHERE sandbox = ?1 UNION
 		SELECT origin FROM histories WHERE sandbox = ?1 UNION SELECT head FROM histories WHERE sandbox = ?1) WHERE id != ''`, sandbox)
+}
+
+// LastChange returns the latest turn that changed a file, or may have, since it ended with no
+// checkpoint. It returns the zero Turn if there is none.
+func (l *Ledger) LastChange(sandbox string) (Turn, error) {
+	turns, err := query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND ended_at != 0 AND before != after
+		ORDER BY number DESC LIMIT 1`, sandbox)
+	return append(turns, Turn{})[0], err
+}
+
+// NextAgentTurn returns the first turn that an agent began after the one with that number, or the zero Turn.
+func (l *Ledger) NextAgentTurn(sandbox string, number int) (Turn, error) {
+	turns, err := query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND number > ? AND kind != ? AND agent != ?
+		ORDER BY number LIMIT 1`, sandbox, number, TurnOutside, control.Operator)
+	return append(turns, Turn{})[0], err
 }

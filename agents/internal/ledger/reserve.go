@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"crypto/rand"
-	"errors"
 	"io"
 	"os"
 )
@@ -15,31 +14,21 @@ const (
 
 // A reserve is a file that only takes up room. When the disk is full it shrinks, so that
 // the ledger can still record the end of what has begun.
-type reserve struct {
-	file *os.File
-	size int64
-}
+type reserve struct{ file *os.File }
 
 func openReserve(path string) (*reserve, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &reserve{file: file, size: info.Size()}, nil
+	return &reserve{file}, err
 }
 
 // refill fails if the disk has no room for the whole reserve.
 func (r *reserve) refill() error {
-	if r.size >= reserveSize {
-		return nil
+	info, err := r.file.Stat()
+	if err != nil || info.Size() >= reserveSize {
+		return err
 	}
 	// Zeros would take no room on a disk that compresses.
-	written, err := io.CopyN(r.file, rand.Reader, reserveSize-r.size)
-	r.size += written
+	_, err = io.CopyN(r.file, rand.Reader, reserveSize-info.Size())
 	return err
 }
 
@@ -47,13 +36,13 @@ func (r *reserve) refill() error {
 func (r *reserve) spendOn(write func() error) error {
 	for {
 		err := write()
-		if !mayLackRoom(err) || r.size == 0 {
+		if !mayLackRoom(err) || !r.shrink() {
 			return err
 		}
-		smaller := max(r.size-reserveStep, 0)
-		if r.file.Truncate(smaller) != nil {
-			return err
-		}
-		r.size = smaller
 	}
+}
+
+func (r *reserve) shrink() bool {
+	info, err := r.file.Stat()
+	return err == nil && info.Size() > 0 && r.file.Truncate(max(info.Size()-reserveStep, 0)) == nil
 }

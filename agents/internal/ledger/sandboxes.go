@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -23,6 +25,8 @@ type Sandbox struct {
 	// Source is set for a copy, and Call for a call.
 	Source string
 	Call   control.CallKey
+	// Unreadable is why some of its row could not be read. It is never stored.
+	Unreadable error `json:"-"`
 }
 
 // SaveSandbox adds or updates a sandbox.
@@ -48,12 +52,24 @@ func (l *Ledger) DeleteSandbox(name string) error {
 	return l.decide(`DELETE FROM sandboxes WHERE name = ?`, name)
 }
 
-// Sandboxes returns every sandbox, oldest first.
+// Sandboxes returns every sandbox, oldest first. One that is unreadable does not hide the others.
 func (l *Ledger) Sandboxes() ([]Sandbox, error) {
-	return query(l, func(s *Sandbox) []any {
-		return []any{&s.Name, asJSON(&s.Setup), &s.ProviderID, &s.Root, &s.TTL, &s.HostCommands, &s.State, timeColumn{&s.CreatedAt},
-			&s.Kind, &s.Source, asJSON(&s.Call)}
+	type row struct {
+		Sandbox
+		setup, call []byte
+	}
+	rows, err := query(l, func(r *row) []any {
+		return []any{&r.Name, &r.setup, &r.ProviderID, &r.Root, &r.TTL, &r.HostCommands, &r.State, timeColumn{&r.CreatedAt},
+			&r.Kind, &r.Source, &r.call}
 	}, `SELECT name, setup, provider_id, root, ttl, host_commands, state, created_at, kind, source, call_key FROM sandboxes ORDER BY rowid`)
+	sandboxes := make([]Sandbox, len(rows))
+	for i, r := range rows {
+		if bad := errors.Join(json.Unmarshal(r.setup, &r.Setup), json.Unmarshal(r.call, &r.Call)); bad != nil {
+			r.Unreadable = fmt.Errorf("read the ledger: %w", bad)
+		}
+		sandboxes[i] = r.Sandbox
+	}
+	return sandboxes, err
 }
 
 // Agent is what is stored of an agent.
@@ -67,12 +83,20 @@ type Agent struct {
 	Session string
 }
 
-// SaveAgent adds or updates an agent.
-func (l *Ledger) SaveAgent(sandbox string, a Agent) error {
-	return l.decide(`INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-		ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4, profile = ?5, no_gate = ?6, shell = ?7, session = ?8`,
-		sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session)
+const saveAgent = `INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+	ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4, profile = ?5, no_gate = ?6, shell = ?7, session = ?8`
+
+func (a Agent) row(sandbox string) []any {
+	return []any{sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session}
 }
+
+// SaveAgent adds or updates an agent, before that takes effect.
+func (l *Ledger) SaveAgent(sandbox string, a Agent) error {
+	return l.decide(saveAgent, a.row(sandbox)...)
+}
+
+// AddAgent records an agent that its sandbox was made with.
+func (l *Ledger) AddAgent(sandbox string, a Agent) error { return l.exec(saveAgent, a.row(sandbox)...) }
 
 // SetSession records the conversation that an agent is in.
 func (l *Ledger) SetSession(sandbox, agent, session string) error {

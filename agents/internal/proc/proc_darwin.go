@@ -2,8 +2,10 @@ package proc
 
 import (
 	"bytes"
+	"encoding/binary"
 	"net"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,7 +21,10 @@ const (
 	MaxLine    = 1023
 )
 
-const zombie = 5 // SZOMB
+const (
+	stopped = 4 // SSTOP
+	zombie  = 5 // SZOMB
+)
 
 // Self returns a path that runs this binary.
 func Self() (string, error) { return os.Executable() }
@@ -38,6 +43,24 @@ func WithEnv(entry string) (pids []int) {
 		}
 	}
 	return pids
+}
+
+// Args returns a process's command line, or nothing if it has gone.
+func Args(pid int) []string {
+	// The kernel gives the count, the program's path, some padding, and then the words.
+	raw, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil || len(raw) < 4 {
+		return nil
+	}
+	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
+	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	return words[:min(len(words), int(binary.NativeEndian.Uint32(raw)))]
+}
+
+// Stopped reports whether a signal or a debugger has stopped a process.
+func Stopped(pid int) bool {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && info.Proc.P_stat == stopped
 }
 
 func parent(pid int) int {

@@ -36,9 +36,9 @@ func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 
 // WithEnv returns the processes that were started with a NAME=value entry.
 func WithEnv(entry string) (pids []int) {
-	all, _ := procfs.AllProcs()
+	all, _ := patiently(procfs.AllProcs)
 	for _, process := range all {
-		if env, err := process.Environ(); err == nil && slices.Contains(env, entry) {
+		if env, err := patiently(process.Environ); err == nil && slices.Contains(env, entry) {
 			pids = append(pids, process.PID)
 		}
 	}
@@ -48,7 +48,7 @@ func WithEnv(entry string) (pids []int) {
 // OpenMountNamespace returns a process's, or nil if that is this process's too. For
 // as long as the file is open, no other namespace can have its identity.
 func OpenMountNamespace(pid int) *os.File {
-	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+	namespace, err := patiently(func() (*os.File, error) { return os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)) })
 	if err != nil || inMountNamespace(os.Getpid(), namespace) {
 		namespace.Close()
 		return nil
@@ -81,7 +81,7 @@ func Started(pid int) uint64 {
 	if err != nil {
 		return 0
 	}
-	stat, _ := process.Stat()
+	stat, _ := patiently(process.Stat)
 	return stat.Starttime
 }
 
@@ -91,14 +91,34 @@ func Environ(pid int) []string {
 	if err != nil {
 		return nil
 	}
-	env, _ := process.Environ()
+	env, _ := patiently(process.Environ)
 	return env
+}
+
+// Args returns a process's command line, or nothing if it has gone.
+func Args(pid int) []string {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	args, _ := patiently(process.CmdLine)
+	return args
+}
+
+// Stopped reports whether a signal or a debugger has stopped a process.
+func Stopped(pid int) bool {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	stat, _ := process.Stat()
+	return stat.State == "T" || stat.State == "t"
 }
 
 // parent does without procfs, which scans every field: each request asks this of
 // all its caller's ancestors.
 func parent(pid int) int {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	stat, _ := readFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The name, in brackets, may hold anything. The state and the parent follow it.
 	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
 	if len(fields) < 4 {
@@ -109,10 +129,10 @@ func parent(pid int) int {
 }
 
 func parents() map[int]int {
-	all, _ := procfs.AllProcs()
+	all, _ := patiently(procfs.AllProcs)
 	table := make(map[int]int, len(all))
 	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && live(stat) {
+		if stat, err := patiently(process.Stat); err == nil && live(stat) {
 			table[process.PID] = stat.PPID
 		}
 	}
@@ -160,16 +180,16 @@ func Alive(pid int) bool {
 	if err != nil {
 		return false
 	}
-	stat, err := process.Stat()
+	stat, err := patiently(process.Stat)
 	return err == nil && live(stat)
 }
 
 func children(parents []int) (pids []int) {
 	for _, parent := range parents {
 		tasks := fmt.Sprintf("/proc/%d/task/", parent)
-		threads, _ := os.ReadDir(tasks)
+		threads, _ := patiently(func() ([]os.DirEntry, error) { return os.ReadDir(tasks) })
 		for _, thread := range threads {
-			list, _ := os.ReadFile(tasks + thread.Name() + "/children")
+			list, _ := readFile(tasks + thread.Name() + "/children")
 			for word := range strings.FieldsSeq(string(list)) {
 				if pid, err := strconv.Atoi(word); err == nil {
 					pids = append(pids, pid)
