@@ -33,6 +33,9 @@ type Options struct {
 	// Dir is the folder whose external sandboxes the client sees: those that a Go
 	// program has made there with the local provider.
 	Dir string
+	// OnUnanswered is told why a request waits for a supervisor that is stopped or hangs, and
+	// is given an empty problem once that is over. It is called from another goroutine.
+	OnUnanswered func(problem string)
 }
 
 // A Client is safe for concurrent use.
@@ -63,6 +66,11 @@ type request struct {
 	// direct keeps the request from starting a supervisor.
 	direct bool
 	header http.Header
+	// If the supervisor is stopped or hangs, the request gives up at deadline, or once that has
+	// lasted for patience. Zero is no limit. While atWork holds, nothing waits for the supervisor.
+	deadline time.Time
+	patience time.Duration
+	atWork   func() bool
 }
 
 var errDied = wire.NoServer.With("the supervisor died during the request: run the command again, which restarts it")
@@ -95,8 +103,10 @@ func (b watchedBody) Read(p []byte) (int, error) {
 
 func (c *Client) sendOnce(ctx context.Context, r request, body io.Reader, delivered *atomic.Bool) (*http.Response, error) {
 	query := url.Values{wire.KeySandbox: {r.sandbox}, wire.KeyName: {r.name}, wire.KeyUmask: {strconv.Itoa(proc.Umask())}, wire.KeyDir: {c.opts.Dir}}
-	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://baton"+string(r.op)+"?"+query.Encode(), body)
+	watched, vigil := c.beginVigil(ctx, r)
+	httpRequest, err := http.NewRequestWithContext(watched, http.MethodPost, "http://baton"+string(r.op)+"?"+query.Encode(), body)
 	if err != nil {
+		vigil.cancel(nil)
 		return nil, err
 	}
 	maps.Copy(httpRequest.Header, r.header)
@@ -111,8 +121,10 @@ func (c *Client) sendOnce(ctx context.Context, r request, body io.Reader, delive
 	}
 	response, err := transport.RoundTrip(httpRequest)
 	if err != nil {
+		vigil.cancel(nil)
 		return nil, explain(ctx, err)
 	}
+	vigil.follow(response)
 	if response.StatusCode < http.StatusBadRequest {
 		return response, nil
 	}

@@ -148,5 +148,5 @@ type WaitPaneOptions struct {
 
 // WaitPane waits for text or for the program's exit, and describes the pane.
 func (c *Client) WaitPane(ctx context.Context, sandbox, pane string, opts WaitPaneOptions) (Pane, error) {
-	return ask[Pane](ctx, c, request{op: wire.OpPaneWait, sandbox: sandbox, name: pane}, opts)
+	return ask[Pane](ctx, c, request{op: wire.OpPaneWait, sandbox: sandbox, name: pane, deadline: deadlineIn(opts.Timeout)}, opts)
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -61,9 +63,13 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	if err := c.opts.Paths.MakeDirs(); err != nil {
 		return 0, err
 	}
+	// The keeper keeps both limits while the supervisor answers.
+	to.deadline, to.patience = deadlineIn(opts.MaxWait), opts.Timeout
 	gated := false
 	if to.op == wire.OpRun && opts.Agent != "" { // A process cannot move into a namespace later.
-		if gated, err = ask[bool](ctx, c, request{op: wire.OpGate, sandbox: to.sandbox, name: opts.Agent}, wire.None{}); err != nil {
+		question := to
+		question.op = wire.OpGate
+		if gated, err = ask[bool](ctx, c, question, wire.None{}); err != nil {
 			return 0, err
 		}
 	}
@@ -81,6 +87,7 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	defer stop()
 	asked.Terminal = !slices.ContainsFunc([]*os.File{opts.Stdin, opts.Stdout, opts.Stderr}, func(file *os.File) bool { return file == nil || !isTerminal(file) })
 	r := run{opts: opts, onStatus: onStatus, child: child, call: to.op == wire.OpCall, news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1)}
+	to.atWork = r.running.Load
 	go r.awaitKeeper()
 	go func() { r.followed <- r.follow(following, c, to, asked) }()
 	return r.wait(ctx)
@@ -104,6 +111,8 @@ type run struct {
 	news     chan wire.RunNews
 	followed chan error
 	finished chan keeper.Status
+	// running is set from the command's start to its end.
+	running atomic.Bool
 }
 
 func (r *run) awaitKeeper() {
@@ -111,6 +120,7 @@ func (r *run) awaitKeeper() {
 	_, err := r.child.Greeting()
 	for err == nil && !status.Done {
 		status, err = r.child.Next()
+		r.running.Store(status.PID != 0 && !status.Done)
 	}
 	r.finished <- status
 }
@@ -154,12 +164,18 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			r.hear(news, began, finished != nil)
 		case <-r.opts.Interrupts:
 			r.child.Interrupt()
+			r.wakeKeeper()
 		case <-cancelled:
 			cancelled = nil
 			r.child.End(keeper.CauseAbandoned, "the process that asked for it was told to exit")
+			r.wakeKeeper()
 		case refusal = <-followed:
 			followed = nil
+			if errors.Is(refusal, ErrNotFound) && r.running.Load() && r.opts.OnWarning != nil {
+				r.opts.OnWarning("the supervisor no longer knows of this command, which may not write any more: see `baton server status`")
+			}
 			r.child.Withdraw(0, keeper.CauseOrdered, "the supervisor no longer knows of it")
+			r.wakeKeeper()
 		case status = <-finished:
 			finished, overdue = nil, r.patience(status)
 		case <-overdue:
@@ -171,6 +187,9 @@ func (r *run) wait(ctx context.Context) (int, error) {
 	}
 	return result(ctx, status)
 }
+
+// wakeKeeper follows an order that this process waits for, in case somebody has stopped the keeper.
+func (r *run) wakeKeeper() { proc.Signal([]int{r.child.PID()}, syscall.SIGCONT) }
 
 func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
 	if news.Status != "" && r.onStatus != nil {

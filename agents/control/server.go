@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -33,29 +34,65 @@ var errNotRunning = wire.NoServer.With("the supervisor is not running")
 
 // ServerStatus describes the supervisor. It never starts one, and fails if one hangs.
 func (c *Client) ServerStatus(ctx context.Context) (ServerStatus, error) {
-	asking, cancel := context.WithTimeout(ctx, statusTimeout)
+	return c.status(ctx, statusTimeout)
+}
+
+// A hangError is a supervisor that is there, and does not answer.
+type hangError struct {
+	// pid is zero if the kernel does not say.
+	pid int
+	// waited is zero for one that is known to be stopped.
+	waited time.Duration
+}
+
+func (e hangError) Error() string {
+	silence := fmt.Sprintf("the supervisor has not answered for %v", e.waited)
+	if e.waited == 0 {
+		silence = "the supervisor is stopped, and has not answered"
+	}
+	if e.pid == 0 {
+		return silence + ": run `baton server restart`, which ends no agent"
+	}
+	return fmt.Sprintf("%s: run `baton server restart` or `kill -9 %d`; neither ends an agent", silence, e.pid)
+}
+
+func (c *Client) status(ctx context.Context, patience time.Duration) (ServerStatus, error) {
+	pid := c.serverPID(ctx)
+	if proc.Stopped(pid) {
+		return ServerStatus{}, hangError{pid: pid}
+	}
+	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	status, err := ask[ServerStatus](asking, c, request{op: wire.OpStatus, direct: true}, wire.None{})
 	switch {
 	case errors.Is(err, ErrNoServer):
 		return ServerStatus{}, nil
 	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
-		return ServerStatus{}, fmt.Errorf("the supervisor has not answered for %v: %s, which ends no agent, and the next command starts another", statusTimeout, c.howToKill(ctx))
+		return ServerStatus{}, hangError{pid: pid, waited: patience}
 	}
 	return status, err
 }
 
-// howToKill asks the kernel who listens, since the supervisor cannot say.
-func (c *Client) howToKill(ctx context.Context) string {
-	if conn, err := c.dial(ctx); err == nil {
-		defer conn.Close()
-		if socket, is := conn.(*net.UnixConn); is {
-			if peer, _ := proc.PeerOf(socket); peer.PID > 0 {
-				return fmt.Sprintf("run `kill -9 %d`", peer.PID)
-			}
-		}
+// serverPID asks the kernel who listens, since the supervisor may be unable to say. Zero is nobody.
+func (c *Client) serverPID(ctx context.Context) int {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return 0
 	}
-	return "kill the process named baton-server"
+	defer conn.Close()
+	socket, _ := conn.(*net.UnixConn)
+	peer, _ := proc.PeerOf(socket)
+	return peer.PID
+}
+
+// signalServer signals the supervisor, unless that is part of another program.
+func (c *Client) signalServer(ctx context.Context, signal syscall.Signal) (sent bool) {
+	pid := c.serverPID(ctx)
+	if !slices.Contains(proc.Args(pid), wire.ServerArg) {
+		return false
+	}
+	proc.Signal([]int{pid}, signal)
+	return true
 }
 
 // StopServer ends every pane and command, and returns once the supervisor has
@@ -63,6 +100,7 @@ func (c *Client) howToKill(ctx context.Context) string {
 func (c *Client) StopServer(ctx context.Context) error {
 	// The keepers of a supervisor that crashed need a new one to end them.
 	orphans := keeper.Sockets(c.opts.Paths)
+	c.signalServer(ctx, syscall.SIGCONT)
 	err := tell(ctx, c, request{op: wire.OpShutdown, direct: len(orphans) == 0}, wire.None{})
 	if errors.Is(err, errNotRunning) {
 		return nil
@@ -71,7 +109,8 @@ func (c *Client) StopServer(ctx context.Context) error {
 }
 
 // RestartServer replaces the supervisor with Options.Executable, or starts that. Programs
-// run on, panes keep their screens, and turns their holders and their order.
+// run on, panes keep their screens, and turns their holders and their order. A supervisor that
+// is stopped is continued first. One that hangs is killed, which loses only the panes' scrollback.
 func (c *Client) RestartServer(ctx context.Context) error {
 	if c.opts.Executable == "" {
 		return wire.Invalid.With("restarting the supervisor needs Options.Executable")
@@ -81,11 +120,14 @@ func (c *Client) RestartServer(ctx context.Context) error {
 	}
 	// With the lock, no open workbench can start its own, older binary in between.
 	return c.withStartLock(ctx, func(ctx context.Context) error {
-		response, err := c.send(ctx, request{op: wire.OpRestart, direct: true}, nil)
-		if err == nil {
+		c.signalServer(ctx, syscall.SIGCONT)
+		response, err := c.send(ctx, request{op: wire.OpRestart, direct: true, patience: statusTimeout}, nil)
+		switch {
+		case err == nil:
 			_, _ = io.Copy(io.Discard, response.Body) // It breaks off as the process exits.
 			response.Body.Close()
-		} else if !errors.Is(err, ErrNoServer) {
+		case errors.Is(err, ErrTimeout) && c.signalServer(ctx, syscall.SIGKILL):
+		case !errors.Is(err, ErrNoServer):
 			return err
 		}
 		return c.spawnServer()

@@ -60,7 +60,7 @@ type Standing struct {
 func (c *Client) Signal(ctx context.Context, signal Signal) (standing Standing, err error) {
 	standing, err = c.signal(ctx, signal)
 	switch {
-	case signal.Kind != SignalEnd || !errors.Is(err, ErrNoServer):
+	case signal.Kind != SignalEnd || (!errors.Is(err, ErrNoServer) && !errors.Is(err, ErrTimeout)):
 	case wire.IsGuest(c.opts.Paths): // Its keeper is out of reach.
 		return c.noteEnd(ctx, signal)
 	case keeper.Yield(c.opts.Paths, string(signal.Outcome)):
@@ -71,6 +71,9 @@ func (c *Client) Signal(ctx context.Context, signal Signal) (standing Standing, 
 
 func (c *Client) signal(ctx context.Context, signal Signal) (standing Standing, err error) {
 	r := request{op: wire.OpSignal, direct: signal.Kind != SignalStart && signal.Kind != SignalTool}
+	if signal.Kind == SignalEnd && !wire.IsGuest(c.opts.Paths) { // Its keeper can take the message instead.
+		r.patience = firstLook
+	}
 	for range maxReconnects {
 		if standing, err = ask[Standing](ctx, c, r, signal); !errors.Is(err, errDied) {
 			break

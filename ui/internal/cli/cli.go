@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 // app is what every command needs.
@@ -25,8 +26,9 @@ type app struct {
 
 // Services are passed in, since commands otherwise reach only package control.
 type Services struct {
-	ServeMCP func(ctx context.Context, client *control.Client, sandbox, agent string, opts control.ToolsOptions) error
-	Report   func(ctx context.Context, opts control.Options, sandbox, version string) (string, error)
+	ServeMCP    func(ctx context.Context, client *control.Client, sandbox, agent string, opts control.ToolsOptions) error
+	Report      func(ctx context.Context, opts control.Options, sandbox, version string) (string, error)
+	FindProfile func(settings config.Settings, name string, env []string) (control.Profile, error)
 }
 
 // Main runs a command line, and returns its exit code.
@@ -102,7 +104,13 @@ func (a *app) connect() error {
 		return err
 	}
 	a.control = control.Options{Paths: paths, Executable: executable, Dir: currentDir()}
-	a.client = control.NewClient(a.control)
+	speaking := a.control
+	speaking.OnUnanswered = func(problem string) {
+		if problem != "" {
+			say("baton: waiting: %s", plain.Line(problem))
+		}
+	}
+	a.client = control.NewClient(speaking)
 	return nil
 }
 

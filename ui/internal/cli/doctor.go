@@ -222,6 +222,9 @@ func (r doctorReport) print() {
 	} else {
 		row("enforcement", "", fmt.Sprintf("%s: %s", r.Enforcement, r.Reason))
 	}
+	for _, problem := range r.Server.Problems {
+		row("state", "", problem)
+	}
 	for _, file := range r.Server.SetAside {
 		row("state", "", setAside(file))
 	}

@@ -1,8 +1,15 @@
 package cli
 
 import (
+	"bufio"
+	"context"
+	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 	"github.com/spf13/cobra"
 )
@@ -34,6 +41,9 @@ func (a *app) serverStatus() *cobra.Command {
 			if status.Limits != "" {
 				say("Note: %s.", status.Limits)
 			}
+			for _, problem := range status.Problems {
+				say("Note: %s", plain.Line(problem))
+			}
 			for _, file := range status.SetAside {
 				say("Note: %s", setAside(file))
 			}
@@ -63,13 +73,53 @@ reconnect. A flush or an undo is finished first, and recordings are completed.`,
 }
 
 func (a *app) serverStop() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "stop",
-		Short:   "Stop the supervisor, and end every pane and command",
-		Long:    "Ends every pane and command, and stops the supervisor. Sandboxes, agents and\nhistory are there again when it next starts.",
+	var force bool
+	cmd := a.command(&cobra.Command{
+		Use:   "stop",
+		Short: "Stop the supervisor, and end every pane and command",
+		Long: `Ends every pane and command, and stops the supervisor. Sandboxes, agents and history
+are there again when it next starts, and L in the workbench relaunches the panes.
+On a terminal it first asks if an agent is at work.`,
 		Example: "  baton server stop",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !force && interactive() {
+				if working := a.agentsAtWork(cmd.Context()); len(working) > 0 {
+					say("At work now: %s.", plain.Line(plain.Some(working, maxAtWork)))
+					if !agrees("Cut that short, and end every pane?") {
+						return errors.New("nothing was stopped; `baton server restart` keeps the agents running")
+					}
+				}
+			}
 			return done(a.client.StopServer(cmd.Context()), "The supervisor is stopped.")
 		},
 	})
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "do not ask, even if an agent is at work")
+	return cmd
+}
+
+const maxAtWork = 10
+
+// agentsAtWork names the agents that hold or await a turn, or are in the middle of a prompt.
+func (a *app) agentsAtWork(ctx context.Context) (names []string) {
+	if status, _ := a.client.ServerStatus(ctx); !status.Running {
+		return nil
+	}
+	sandboxes, _ := a.client.List(ctx) // The stop reports whatever is wrong.
+	busy := []control.Attention{control.AttentionWorking, control.AttentionWaiting, control.AttentionNeedsYou}
+	for _, sb := range sandboxes {
+		for _, agent := range sb.Agents {
+			if slices.Contains(busy, agent.Attention) {
+				names = append(names, agent.Name+" in "+sb.Name)
+			}
+		}
+	}
+	return names
+}
+
+// agrees asks on the terminal. Anything but a yes is a no.
+func agrees(question string) bool {
+	fmt.Fprint(os.Stderr, question+" [y/N] ")
+	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
 }

@@ -11,10 +11,13 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// lostPanes names the lost panes that ran as a turn, or else the others.
+// wasCutOff reports whether a pane was lost, or ended along with its sandbox or the supervisor.
+func wasCutOff(pane control.Pane) bool { return pane.State == control.PaneLost || pane.Stopped }
+
+// lostPanes names the panes that were cut off and ran as a turn, or else the others.
 func lostPanes(sb control.Sandbox, asTurn bool) (names []string) {
 	for _, pane := range sb.Panes {
-		if pane.State == control.PaneLost && pane.AsTurn == asTurn {
+		if wasCutOff(pane) && pane.AsTurn == asTurn {
 			names = append(names, pane.Name)
 		}
 	}
@@ -51,7 +54,7 @@ func (m *model) relaunch() tea.Cmd {
 			if err != nil {
 				return err
 			}
-			if findPane(now, name).State != control.PaneLost {
+			if !wasCutOff(findPane(now, name)) {
 				continue
 			}
 			if _, err := m.client.RestartPane(ctx, sandbox, name, control.RestartPaneOptions{Env: m.opts.Env}); err != nil {

@@ -20,6 +20,9 @@ func (m *model) header() string {
 	} else if n > 1 {
 		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(fmt.Sprintf(" ! %d need you ", n))
 	}
+	if m.connection.hangs {
+		return c.Spread(left, c.Failure.Render("✗ the supervisor does not answer: run `baton server restart` "), m.width)
+	}
 	if sb.Name == "" {
 		return c.Spread(left, calling, m.width)
 	}

@@ -96,10 +96,13 @@ func newModel(ctx context.Context, opts Options, table []action) *model {
 	quiet.NoStart = true
 	opts.Control.NoStart = opts.Control.NoStart || opts.Watch
 	m := &model{
-		ctx: ctx, opts: opts, client: control.NewClient(quiet), starter: control.NewClient(opts.Control),
+		ctx: ctx, opts: opts, client: control.NewClient(quiet),
 		all: map[string]control.Sandbox{}, splits: map[string]*split{}, focus: areaAgents,
 		dark: opts.Settings.Theme != config.ThemeLight,
 	}
+	watching := opts.Control
+	watching.OnUnanswered = func(problem string) { m.send(unansweredMsg(problem)) }
+	m.starter = control.NewClient(watching)
 	m.canvas.Theme = theme.New(m.dark, m.trueColor)
 	m.table, m.canvas.Keys, m.canvas.Watching = table, keysToShow(table), opts.Watch
 	m.arrange()
@@ -174,6 +177,8 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		msg.link.err = msg.err
 	case doneMsg:
 		return m.applyDone(msg)
+	case unansweredMsg:
+		m.connection.hangs = msg != ""
 	case statusMsg:
 		return m.applyStatus(msg)
 	case Caption:

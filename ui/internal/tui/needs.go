@@ -132,7 +132,7 @@ func needLost(m *model) string {
 	if turns := lostPanes(sb, true); len(turns) > 0 {
 		return m.notRelaunched(turns)
 	}
-	return "no pane of " + sb.Name + " is lost"
+	return "no pane of " + sb.Name + " is lost or stopped"
 }
 
 func needAlert(m *model) string { return unless(len(m.callers()) > 0, "nobody needs you") }

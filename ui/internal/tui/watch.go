@@ -21,6 +21,8 @@ const (
 type connection struct {
 	up, everUp bool
 	failures   int
+	// hangs means that the supervisor is stopped, or does not answer.
+	hangs bool
 	// down says why the workbench has stopped trying.
 	down string
 }
@@ -28,6 +30,8 @@ type connection struct {
 type (
 	updateMsg     control.Update
 	watchEndedMsg struct{ err error }
+	// unansweredMsg is why the supervisor does not answer, and empty once it does.
+	unansweredMsg string
 )
 
 func (m *model) watch(delay time.Duration) tea.Cmd {
