@@ -2,14 +2,12 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,6 +37,7 @@ func (u *user) keptAside(path string, content []byte) {
 func TestADamagedLedgerIsSetAside(t *testing.T) {
 	for name, damage := range map[string]func([]byte) []byte{
 		"Junk":     func([]byte) []byte { return []byte("this is not a database, but it may be somebody's") },
+		"Emptied":  func([]byte) []byte { return nil },
 		"CutShort": func(whole []byte) []byte { return whole[:len(whole)/2] },
 		"APageLost": func(whole []byte) []byte {
 			clear(whole[len(whole)-4096:])
@@ -47,6 +46,7 @@ func TestADamagedLedgerIsSetAside(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := withSandbox(t)
+			u.needGate()
 			u.write("mine", "kept")
 			u.shell("coder")
 			u.ok("give", "api", "coder")
@@ -59,12 +59,19 @@ func TestADamagedLedgerIsSetAside(t *testing.T) {
 			damaged := damage(whole)
 			u.must(os.WriteFile(path, damaged, 0o600))
 
-			u.start("", "ls").exits(1, path, "set aside", "1 program", "again")
-			if alive(writer) {
-				t.Error("an agent that nobody knows of can still write")
+			u.start("", "ls").exits(1, path, "set aside", fmt.Sprintf("coder (pid %d)", writer), "baton new api", "again")
+			if err := os.WriteFile(fmt.Sprintf("/proc/%d/cwd/late", writer), nil, 0o644); !errors.Is(err, syscall.EROFS) {
+				t.Errorf("the agent should run on, unable to write, and a write through its mount gave %v", err)
 			}
+			u.ok("ls")
+			u.start("", "server", "status").exits(0, "Still running", "coder")
+
 			u.ok("new", "api", consent)
 			u.keptAside(path, damaged)
+			u.cannot("coder", "touch late", "baton signal start && touch late")
+			u.ok("attach", "api", "coder", "--mode", "read_write")
+			u.can("coder", fmt.Sprintf("test $$ = %d && baton turn api coder -- touch again", writer))
+			u.story("1 coder: added again")
 			u.holds("mine", "kept")
 			u.forgive()
 		})
@@ -170,75 +177,6 @@ func TestARootThatIsDeletedInATurnCanBeRestored(t *testing.T) {
 	u.must(os.Mkdir(root, 0o755))
 	u.ok("restore", "api", "1")
 	u.holds("../tmp/root/f", "work\n")
-}
-
-// onSmallDisks gives every later command of the user's a small file system on each folder.
-// fill takes all the room on one, until free is called.
-func (u *user) onSmallDisks(dirs ...string) (fill func(dir string) (free func())) {
-	u.need("unshare", "nsenter")
-	if out, err := exec.Command("unshare", "--user", "--map-root-user", "--mount", "mount", "-t", "tmpfs", "small", u.temp).CombinedOutput(); err != nil {
-		u.Skipf("this machine lets no user mount: %s", out)
-	}
-	const script = `for dir; do mkdir -p "$dir" && mount -t tmpfs -o size=12m small "$dir" || exit; done; echo $$ >namespace; exec sleep 999`
-	holder := exec.Command("unshare", append([]string{"--user", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", script, "sh"}, dirs...)...)
-	holder.Dir = u.project
-	u.must(holder.Start())
-	pid := strconv.Itoa(u.pidIn("namespace"))
-	u.prefix = []string{"nsenter", "--user", "--mount", "--preserve-credentials", "--target", pid, "--wd"}
-	u.afterwards = func() {
-		_ = holder.Process.Kill()
-		_ = holder.Wait()
-	}
-	return func(dir string) func() {
-		ballast := filepath.Join("/proc", pid, "root", dir, "ballast")
-		if err := os.WriteFile(ballast, make([]byte, 12<<20), 0o600); err == nil {
-			u.Fatal("the disk is not full")
-		}
-		return func() { u.must(os.Remove(ballast)) }
-	}
-}
-
-func TestAFullDiskLosesNothing(t *testing.T) {
-	u := newUser(t)
-	u.moveHome(filepath.Join(u.temp, strings.Repeat("x", 80))) // Its sockets are then in /tmp, and in sight.
-	source := filepath.Join(u.temp, "source")
-	fill := u.onSmallDisks(u.paths.StateDir, source)
-	u.ok("new", "api", consent)
-	u.ok("attach", "api", "planner")
-	u.shell("coder")
-	u.ok("give", "api", "coder")
-	u.awaitLine("coder")
-
-	free := fill(u.paths.StateDir)
-	noise := make([]byte, 1<<20)
-	_, _ = rand.Read(noise)
-	u.write("noise", string(noise))
-	u.can("coder", "echo work >f")
-	u.ok("release", "api")
-	u.start("", "turn", "api", "planner", "--", "touch", "unrecorded").exits(125, "full", "free some space")
-	u.start("", "attach", "api", "late").exits(1, "full")
-	u.holds("f", "work\n")
-	free()
-	u.turn("planner", "test ! -e unrecorded")
-	u.crashSupervisor()
-	u.awaitLineAfter("show", "api")
-	u.contains(u.ok("turns", "api", "--path", "f"), "coder")
-
-	u.ok("new", "host", source)
-	u.start("old", "file", "put", "host", "f").exits(0)
-	u.ok("new", "spike", source, "--copy")
-	u.start(string(noise), "file", "put", "spike", "f").exits(0)
-	free = fill(source)
-	u.start("", "flush", "spike").exits(1, "no space left", "free some space")
-	u.contains(u.ok("file", "get", "host", "f"), "old")
-	free()
-	u.ok("flush", "spike")
-	if listed := u.ok("file", "ls", "host"); u.ok("file", "get", "host", "f") != string(noise) || listed != "f\n" {
-		t.Errorf("the flush left %q", listed)
-	}
-	for _, name := range []string{"spike", "host", "api"} {
-		u.ok("rm", name, "--force")
-	}
 }
 
 // awaitLineAfter runs a command that starts the supervisor, and waits for the lock to be free.

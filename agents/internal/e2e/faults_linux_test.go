@@ -17,10 +17,11 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
 )
 
 var (
-	faultRounds = flag.Int("faults.rounds", 25, "how many rounds TestFaults plays")
+	faultRounds = flag.Int("faults.rounds", 36, "how many rounds TestFaults plays")
 	faultSeed   = flag.Uint64("faults.seed", 1, "what its choices follow from")
 )
 
@@ -32,17 +33,23 @@ echo $$ >"$LOCK.holder"; echo begun >"$1"; sleep 0.01 9>&-; echo whole >"$1"`
 // intruderScript is a writer that never has the turn, and keeps trying.
 const intruderScript = `while :; do (: >intruded) 2>/dev/null; sleep 0.005; done`
 
-// An ordeal kills baton's processes at random. The seed fixes what is asked for, who is
+// An ordeal kills baton's processes at random, and makes its life hard. The seed fixes what is asked for, who is
 // killed and when, but not how far each process has come by then.
 type ordeal struct {
 	*user
 	random *rand.Rand
 	lock   string
+	disks  smallDisks
+	// intruder is the pid of the agent that must outlive every blow but one at its keeper, or zero after that.
+	intruder int
+	// hard is set while a hardship lasts, under which baton may refuse what it is asked.
+	hard bool
 	// files is what has been acknowledged: true for a file that must be there, whole.
 	files map[string]bool
 	// turns are the files of acknowledged turns, and undoable those that nobody has tried to undo.
 	turns, undoable []string
-	// dealt counts the blows that found somebody.
+	acknowledged    int
+	// dealt counts the hardships, and the blows that found somebody.
 	dealt map[string]int
 }
 
@@ -53,26 +60,60 @@ type errand struct {
 }
 
 func TestFaults(t *testing.T) {
-	u := withSandbox(t, "a0", "a1", "a2")
+	u := newUser(t)
 	u.need("flock")
-	u.needGate()
-	o := &ordeal{user: u, random: rand.New(rand.NewPCG(*faultSeed, 0)), lock: filepath.Join(u.temp, "lock"), files: map[string]bool{}, dealt: map[string]int{}}
+	o := &ordeal{
+		user: u, random: rand.New(rand.NewPCG(*faultSeed, 0)), lock: filepath.Join(u.temp, "lock"), disks: u.stateOnSmallDisk(),
+		files: map[string]bool{}, dealt: map[string]int{},
+	}
 	u.env = append(u.env, "LOCK="+o.lock)
-	u.ok("new", "spike", "--copy")
+	o.setUp()
+	u.needGate()
 	u.ok("attach", "api", "intruder", "--", "sh", "-c", intruderScript)
 	for round := 0; round < *faultRounds && !t.Failed(); round++ {
-		errands := o.ask(round)
-		for range 1 + o.random.IntN(2) {
-			time.Sleep(time.Duration(o.random.IntN(150)) * time.Millisecond) // The moment is part of the fault.
-			o.strike(errands)
-		}
-		o.settle(errands)
-		o.check(round)
+		o.play(round)
 	}
 	o.checkHistory()
 	o.checkSockets()
-	t.Logf("seed %d: %d turns were acknowledged, through %v", *faultSeed, len(o.turns), o.dealt)
+	t.Logf("seed %d: %d turns were acknowledged, through %v", *faultSeed, o.acknowledged, o.dealt)
 }
+
+func (o *ordeal) setUp() {
+	o.ok("new", "api", consent)
+	o.ok("new", "spike", "--copy")
+	for agent := range 3 {
+		o.ok("attach", "api", fmt.Sprint("a", agent))
+	}
+}
+
+// play has blows alone in every other round. The rounds in between go through the hardships.
+func (o *ordeal) play(round int) {
+	o.intruder = o.show().Panes[0].PID
+	trial := hardships[round/2%len(hardships)]
+	if o.hard = round%2 == 1; o.hard && trial.losesHistory {
+		o.checkHistory()
+	}
+	errands := o.ask(round)
+	blows, relief := 1+o.random.IntN(2), func() {}
+	if o.hard {
+		o.pause()
+		blows, relief = blows-1, trial.begin(o, errands)
+		o.dealt[trial.name]++
+	}
+	for range blows {
+		o.pause()
+		o.strike(errands)
+	}
+	if o.hard {
+		o.pause()
+	}
+	relief()
+	o.settle(errands)
+	o.check(round)
+}
+
+// pause chooses the moment, which is part of the fault.
+func (o *ordeal) pause() { time.Sleep(time.Duration(o.random.IntN(150)) * time.Millisecond) }
 
 func (o *ordeal) ask(round int) (errands []errand) {
 	flushed := fmt.Sprint("flushed-", round)
@@ -89,6 +130,7 @@ func (o *ordeal) ask(round int) (errands []errand) {
 		file := fmt.Sprintf("turn-%d-%d", round, agent)
 		errands = append(errands, errand{o.start("", "turn", "api", fmt.Sprint("a", agent), "--", "sh", "-c", turnScript, "sh", file), func() {
 			o.files[file], o.turns, o.undoable = true, append(o.turns, file), append(o.undoable, file)
+			o.acknowledged++
 		}})
 	}
 	return errands
@@ -102,16 +144,9 @@ func (o *ordeal) strike(errands []errand) {
 	var victims []int
 	switch blow {
 	case "supervisor":
-		if status, _ := o.observer.ServerStatus(o.Context()); status.Running {
-			victims = []int{status.PID}
-		}
+		victims = o.supervisor()
 	case "keeper":
-		for _, e := range errands {
-			victims = append(victims, slices.DeleteFunc(proc.Descendants(e.Process.Pid), func(pid int) bool { return !isKeeper(pid) })...)
-		}
-		if sb, err := o.observer.Show(o.Context(), "api"); err == nil && sb.Panes[0].State == control.PaneRunning {
-			victims = append(victims, slices.DeleteFunc(proc.Ancestors(sb.Panes[0].PID), func(pid int) bool { return !isKeeper(pid) })...)
-		}
+		victims, o.intruder = o.keepers(errands), 0
 	case "holder":
 		for tries := 0; len(victims) == 0 && tries < 100; tries++ { // None may be left in this round.
 			var pid int
@@ -126,13 +161,35 @@ func (o *ordeal) strike(errands []errand) {
 			victims = append(victims, e.Process.Pid)
 		}
 	case "restart":
-		o.ok("server", "restart")
+		if said, err := o.command("server", "restart").CombinedOutput(); err != nil && !o.hard {
+			o.Fatalf("restart: %v: %s", err, said)
+		}
 		o.dealt[blow]++
 	}
 	if len(victims) > 0 {
 		proc.Signal([]int{victims[int(choice)%len(victims)]}, syscall.SIGKILL)
 		o.dealt[blow]++
 	}
+}
+
+// supervisor returns its pid, if one is running. It does not ask, since that may be unable to answer.
+func (o *ordeal) supervisor() []int {
+	return slices.DeleteFunc(proc.Descendants(0), func(pid int) bool {
+		args := proc.Args(pid)
+		return !slices.Contains(args, wire.ServerArg) || !slices.Contains(args, o.paths.Home)
+	})
+}
+
+// keepers returns those of the round's commands, and the intruder's.
+func (o *ordeal) keepers(errands []errand) []int {
+	var pids []int
+	for _, e := range errands {
+		pids = append(pids, proc.Descendants(e.Process.Pid)...)
+	}
+	if o.ours(o.intruder) {
+		pids = append(pids, proc.Ancestors(o.intruder)...)
+	}
+	return slices.DeleteFunc(pids, func(pid int) bool { return !isKeeper(pid) })
 }
 
 // isKeeper knows only this run's binary, and so no keeper that the tests themselves run under.
@@ -142,19 +199,27 @@ func isKeeper(pid int) bool {
 	return string(name) == "baton-keeper\n" && filepath.Dir(binary) == binDir
 }
 
-func (o *ordeal) settle(errands []errand) {
+// finish waits for the round's commands.
+func (o *ordeal) finish(errands []errand) {
 	for _, e := range errands {
+		if e.ProcessState != nil {
+			continue
+		}
 		stuck := time.AfterFunc(patience, func() { _ = syscall.Kill(-e.Process.Pid, syscall.SIGKILL) })
 		err := e.Wait()
 		switch {
 		case !stuck.Stop():
-			o.Fatalf("%q hung\n%s", e.Args[1:4], o.ok("log", "api", "--last", "30"))
+			o.Fatalf("%q hung\n%s%s", e.Args[len(o.prefix):], &e.stderr, o.ok("log", "api", "--last", "30"))
 		case err == nil:
 			e.done()
 		}
 	}
+}
+
+func (o *ordeal) settle(errands []errand) {
+	o.finish(errands)
 	// A killed supervisor may still be listening for a moment.
-	o.eventually("a supervisor", func() bool { return o.command("ls").Run() == nil })
+	o.eventually("a supervisor", func() bool { return o.command("show", "api").Run() == nil })
 	o.awaitLine("")
 	var strays []int
 	defer func() {
@@ -168,6 +233,9 @@ func (o *ordeal) settle(errands []errand) {
 	}()
 	o.eventually("every program to go but the intruder's", func() bool {
 		sb := o.show()
+		if o.intruder != 0 && (sb.Panes[0].State != control.PaneRunning || !alive(o.intruder)) {
+			o.Fatalf("the intruder was ended, although nobody struck its keeper: %+v", sb.Panes[0])
+		}
 		if sb.Panes[0].State != control.PaneRunning {
 			o.ok("pane", "restart", "api", "intruder")
 			return false
@@ -213,18 +281,23 @@ func (o *ordeal) turnOf(file string) control.TurnRecord {
 	return turns[0]
 }
 
-// checkHistory wants every acknowledged turn on record, with its own change and no other's.
+// checkHistory wants every acknowledged turn on record, and every change counted as its maker's.
 func (o *ordeal) checkHistory() {
 	var last control.TurnRecord
 	made := map[string]control.TurnRecord{}
 	for _, turn := range o.history() {
-		if turn.Number <= last.Number || (!turn.Outside && turn.StartedAt.Before(last.EndedAt)) {
+		if turn.Number <= last.Number || turn.StartedAt.Before(last.EndedAt) {
 			o.Errorf("turn %d overlaps turn %d", turn.Number, last.Number)
 		}
-		if !turn.Outside {
-			last = turn
-		}
+		last = turn
 		for _, change := range turn.Changes {
+			maker := control.Operator // Of flushes and undos.
+			if strings.HasPrefix(change.Path, "turn-") && change.Kind != "deleted" {
+				maker = "a" + change.Path[len(change.Path)-1:]
+			}
+			if turn.Agent != maker {
+				o.Errorf("%s %s is %s's change, and is on record in %+v", change.Kind, change.Path, maker, turn)
+			}
 			if change.Kind == "added" {
 				made[change.Path] = turn
 			}

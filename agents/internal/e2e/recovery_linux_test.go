@@ -1,0 +1,354 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// suspend stops a process as `kill -STOP` would, for the rest of the test at most.
+func (u *user) suspend(pid int) {
+	u.Helper()
+	started := proc.Started(pid)
+	u.must(syscall.Kill(pid, syscall.SIGSTOP))
+	u.Cleanup(func() {
+		if proc.Started(pid) == started {
+			proc.Signal([]int{pid}, syscall.SIGCONT)
+		}
+	})
+}
+
+func keeperOf(program int) int { return proc.Ancestors(program)[0] }
+
+// isStill checks that the shell in an agent's pane is the process that it was.
+func (u *user) isStill(agent string, pid int) {
+	u.Helper()
+	u.can(agent, fmt.Sprint("test $$ = ", pid))
+}
+
+func TestTwoTurnsThatClaimTheLockAreSortedOut(t *testing.T) {
+	for _, second := range []string{"held", "over"} {
+		t.Run("the second is "+second, func(t *testing.T) {
+			u := withSandbox(t)
+			u.needGate()
+			u.shell("coder")
+			u.shell("planner")
+			u.ok("give", "api", "coder")
+			u.awaitLine("coder")
+			u.ok("release", "api")
+			u.ok("give", "api", "planner")
+			u.awaitLine("planner")
+			u.can("planner", "touch plan")
+			if second == "over" {
+				u.ok("release", "api")
+			}
+			u.crashSupervisor()
+			// The first release left this behind if its disk was full as a turn ended.
+			u.editLedger("UPDATE turns SET ended_at = 0, outcome = '', after = '' WHERE number = 1")
+
+			u.cannot("coder", "touch late")
+			u.ok("release", "api")
+			u.story("1 coder: ", "2 planner: added plan")
+			if turns := u.turns(); turns[0].EndedAt.After(turns[1].StartedAt) {
+				t.Errorf("the turns overlap: %+v", turns)
+			}
+		})
+	}
+}
+
+func TestOneBadSandboxKeepsNoOtherFromStarting(t *testing.T) {
+	for name, spoil := range map[string][2]string{
+		"its row":  {"UPDATE sandboxes SET setup = '!' || setup WHERE name = 'api'", ""},
+		"its pane": {"UPDATE panes SET args = '!' || args", "UPDATE panes SET args = substr(args, 2)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := withSandbox(t)
+			u.shell("coder")
+			u.ok("new", "web", u.temp, consent)
+			u.ok("attach", "web", "coder")
+			u.ok("give", "api", "coder")
+			u.awaitLine("coder")
+			coder := u.show().Panes[0].PID
+			u.crashSupervisor()
+			u.editLedger(spoil[0])
+
+			u.ok("turn", "web", "coder", "--", "true")
+			u.contains(u.ok("ls"), "unavailable")
+			u.start("", "turn", "api", "coder", "--", "true").exits(125, "could not be restored", "read the ledger", "baton rm api --force")
+			u.start("", "server", "status").exits(0, "api could not be restored")
+			u.start("", "new", "other").exits(1, "api already works on")
+			if !alive(coder) {
+				t.Fatal("its agent was ended")
+			}
+			if spoil[1] == "" {
+				u.ok("rm", "api", "--force")
+				if alive(coder) || len(u.list()) != 1 {
+					t.Errorf("rm left its agent, or %+v", u.list())
+				}
+				return
+			}
+			u.editLedger(spoil[1])
+			u.eventually("it to be back", func() bool { return u.list()[0].State == control.SandboxRunning })
+			u.isStill("coder", coder)
+			u.can("coder", "touch f")
+			u.ok("release", "api")
+			u.story("1 coder: added f")
+		})
+	}
+}
+
+func TestALostLedgerLeavesNoWriter(t *testing.T) {
+	u := withSandbox(t, "runner")
+	u.needGate()
+	u.shell("coder")
+	u.ok("give", "api", "coder")
+	u.awaitLine("coder")
+	// The open file keeps its gate from closing.
+	u.can("coder", `exec 7>>log; (while :; do echo more >&7; baton file put api sneaked </dev/null 2>>$TMPDIR/said; sleep 0.02; done &)`)
+	coder := u.show().Panes[0].PID
+	u.crashSupervisor()
+	u.must(os.Remove(ledger.File(u.paths)))
+
+	u.ok("ls")
+	u.start("", "server", "status").exits(0, fmt.Sprintf("coder (pid %d)", coder), "no agent able to write")
+	if family := proc.Descendants(keeperOf(coder)); len(family) < 2 || slices.ContainsFunc(family, func(pid int) bool { return !proc.Stopped(pid) }) {
+		t.Errorf("%v should be paused, since their gate is stuck", family)
+	}
+	u.ok("server", "stop")
+	if alive(coder) {
+		t.Error("server stop left it")
+	}
+}
+
+func TestAnAgentThatNobodyKnowsIsNotTheOperator(t *testing.T) {
+	u := withSandbox(t)
+	u.needGate()
+	u.ok("attach", "api", "coder", "--", "sh", "-c", untilFile("go")+"; baton file put web sneaked </dev/null 2>"+u.temp+"/said; sleep 999")
+	u.crashSupervisor()
+	u.must(os.Remove(ledger.File(u.paths)))
+	u.ok("new", "web", consent)
+	u.write("go", "")
+	u.eventually("a refusal", func() bool { return strings.Contains(u.read("../tmp/said"), "lost track of this agent") })
+}
+
+// withFewDescriptors runs a command after `ulimit -n`.
+func (u *user) withFewDescriptors(limit int, args ...string) *job {
+	prefix := u.prefix
+	defer func() { u.prefix = prefix }()
+	u.prefix = append(slices.Clip(prefix), "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, limit), "sh")
+	return u.start("", args...)
+}
+
+func TestTooFewDescriptorsAreRefusedAndEndNobody(t *testing.T) {
+	u := withSandbox(t)
+	for i := range 30 {
+		u.ok("attach", "api", fmt.Sprint("a", i), "--", "sh")
+	}
+	before := u.show().Panes
+	u.crashSupervisor()
+	for _, limit := range []int{16, 32, 128} {
+		u.withFewDescriptors(limit, "ls").exits(1, "cannot start the supervisor", "ulimit")
+	}
+
+	// With just enough, all that it lets in works, and it refuses the rest.
+	u.withFewDescriptors(300, "ls").exits(0)
+	for u.command("pane", "open", "api", fmt.Sprint("p", len(u.show().Panes))).Run() == nil {
+	}
+	u.start("", "pane", "open", "api", "more").exits(1, "may open 300 files", "ulimit")
+	u.ok("give", "api", "a0")
+	u.awaitLine("a0")
+	u.can("a0", "touch f")
+	u.ok("release", "api")
+	u.story("1 a0: added f")
+	for _, pane := range before {
+		u.isStill(pane.Name, pane.PID)
+	}
+	u.forgive()
+}
+
+// starve leaves a running process so many descriptors more than it has open, until feed is called.
+func starve(pid int, spare uint64) (feed func()) {
+	var limit unix.Rlimit
+	open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	if err != nil || unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &limit) != nil {
+		return func() {}
+	}
+	started := proc.Started(pid)
+	_ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(len(open)) + spare, Max: limit.Max}, nil)
+	return func() {
+		if proc.Started(pid) == started {
+			_ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &limit, nil)
+		}
+	}
+}
+
+func TestDeletedSocketsAreMadeAnew(t *testing.T) {
+	u := withSandbox(t)
+	u.shell("coder")
+	coder, supervisor := u.show().Panes[0].PID, u.supervisorPID()
+	for _, doomed := range []string{wire.ServerSocket(u.paths), u.paths.SocketDir(), wire.ServerSocket(u.paths)} {
+		u.must(os.RemoveAll(doomed))
+		u.can("coder", "baton turn api coder -- true")
+		u.eventually("its keeper's socket", func() bool { return len(keeper.Sockets(u.paths)) == 1 })
+	}
+	if now := u.supervisorPID(); now != supervisor {
+		t.Errorf("supervisor %d has taken the place of %d", now, supervisor)
+	}
+
+	u.crashSupervisor()
+	u.must(os.RemoveAll(u.paths.SocketDir()))
+	u.isStill("coder", coder)
+}
+
+func TestAKeeperWithNoSocketStillEndsItsProgramByDying(t *testing.T) {
+	u := withSandbox(t, "coder")
+	j, command, child := u.hold()
+	for _, socket := range keeper.Sockets(u.paths) {
+		u.must(os.Remove(socket))
+	}
+	u.must(syscall.Kill(keeperOf(command), syscall.SIGKILL))
+	j.exits(125, "keeper was killed")
+	u.awaitLine("")
+	if alive(command) || alive(child) {
+		t.Error("the turn has ended, and its processes have not")
+	}
+}
+
+func TestASupervisorWhoseStateIsDeletedDoesNotComeBack(t *testing.T) {
+	u := withSandbox(t)
+	supervisor := u.supervisorPID()
+	u.must(errors.Join(os.RemoveAll(u.paths.StateDir), os.RemoveAll(u.paths.SocketDir())))
+	u.eventually("the supervisor to go", func() bool { return !alive(supervisor) })
+	if _, err := os.Stat(u.paths.StateDir); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("its folder is back: %v", err)
+	}
+}
+
+func TestLimitsHoldOnAStoppedSupervisor(t *testing.T) {
+	u := withSandbox(t, "planner")
+	u.shell("coder")
+	u.can("coder", "baton signal start")
+	coder := u.show().Panes[0].PID
+	inLine := u.start("", "turn", "api", "planner", "--wait", "3s", "--", "touch", "late")
+	u.awaitLine("coder", "planner")
+	workbench := u.terminal(80, 24).sees("planner")
+	u.suspend(u.supervisorPID())
+
+	said, err := os.Create(filepath.Join(u.temp, "said"))
+	u.must(err)
+	defer said.Close()
+	patient := u.command("ls")
+	patient.Stderr = said
+	u.must(patient.Start())
+	for _, j := range []*job{
+		u.start("", "turn", "api", "planner", "--wait", "0", "--", "touch", "late"),
+		u.start("", "turn", "api", "planner", "--timeout", "1s", "--", "touch", "late"),
+		u.start("", "exec", "api", "--timeout", "1s", "--", "touch", "late"),
+		u.start("", "call", "--user", "ada", "--wait", "1s", consent, "--", "true"),
+		u.start("", "pane", "wait", "api", "coder", "--timeout", "1s"),
+	} {
+		j.exits(124, "gave up waiting", "supervisor is stopped", "baton server restart")
+	}
+	inLine.exits(124, "gave up waiting")
+	u.eventually("ls to say what it waits for", func() bool { return strings.Contains(u.read("../tmp/said"), "waiting: the supervisor is stopped") })
+	workbench.sees("the supervisor does not answer")
+
+	u.ok("server", "restart")
+	var exit *exec.ExitError
+	if err := patient.Wait(); err != nil && !errors.As(err, &exit) { // The restart may cut it short.
+		t.Error(err)
+	}
+	workbench.seesNo("does not answer")
+	u.awaitLine("coder")
+	u.isStill("coder", coder)
+	u.can("coder", "baton signal end")
+	u.awaitLine("")
+	u.story("1 coder: ")
+}
+
+func TestAPromptEndsOnAStoppedSupervisor(t *testing.T) {
+	u := withSandbox(t)
+	u.needGate()
+	u.ok("attach", "api", "coder", "--", "sh", "-c",
+		"baton signal start; touch f; "+untilFile("../tmp/go")+"; baton signal end; touch late; echo done >"+u.temp+"/done; sleep 999")
+	u.awaitLine("coder")
+	supervisor := u.supervisorPID()
+	u.suspend(supervisor)
+	u.write("../tmp/go", "")
+	u.awaitFile("../tmp/done", "done\n")
+	u.must(syscall.Kill(supervisor, syscall.SIGCONT))
+	u.awaitLine("")
+	u.story("1 coder: added f")
+}
+
+func TestAStoppedKeeperHoldsNoTurn(t *testing.T) {
+	u := withSandbox(t, "planner")
+	u.needGate()
+	u.shell("coder")
+	coder := u.show().Panes[0].PID
+	u.suspend(keeperOf(coder))
+	u.ok("give", "api", "coder")
+	u.awaitLine("coder")
+	u.suspend(keeperOf(coder))
+	u.ok("release", "api", "--force")
+	u.isStill("coder", coder)
+	u.cannot("coder", "touch late")
+
+	j := u.start("", "turn", "api", "planner", "--", "sh", "-c", "kill -STOP $PPID; touch plan")
+	j.exits(0)
+	u.story("1 coder: ", "2 planner: added plan")
+
+	u.suspend(keeperOf(coder))
+	u.finds(control.CauseStopped, true, "keeper")
+	u.ok("kill", "api", fmt.Sprint(keeperOf(coder)), "--continue")
+	u.eventually("the keeper to go on", func() bool { return !proc.Stopped(keeperOf(coder)) })
+}
+
+func TestAlertsDoNotRingAgainAfterARestart(t *testing.T) {
+	u := withSandbox(t, "coder")
+	u.alertsWith("")
+	u.asks("api", "coder")
+	u.shell("reviewer", "--mode", "read_only")
+	u.can("reviewer", "baton signal start && baton signal permission 'fetch a page'")
+	u.awaitAttention("coder", control.AttentionNeedsYou)
+	u.awaitAttention("reviewer", control.AttentionNeedsYou)
+	rung := func() int {
+		return strings.Count(u.ok("log", "api", "--json"), fmt.Sprintf(`"kind":%q`, control.EventAlert))
+	}
+
+	for _, replace := range []func(){func() { u.ok("server", "restart") }, u.crashSupervisor} {
+		replace()
+		inherited := u.show().Alerts
+		if len(inherited) != 2 {
+			t.Fatalf("the alerts are %+v", inherited)
+		}
+		u.await("the new supervisor's own diagnosis", func(sb control.Sandbox) bool {
+			return len(sb.Alerts) == 2 && fmt.Sprint(sb.Alerts) != fmt.Sprint(inherited)
+		})
+	}
+	if got := rung(); got != 2 {
+		t.Errorf("two alerts rang %d times", got)
+	}
+	u.ok("pane", "send", "api", "coder", "yes", "--enter")
+	u.can("reviewer", "baton signal end")
+	u.await("the alerts to go", func(sb control.Sandbox) bool { return len(sb.Alerts) == 0 })
+	u.ok("server", "restart")
+	if alerts := u.show().Alerts; len(alerts) > 0 {
+		t.Errorf("%+v came back", alerts)
+	}
+}
