@@ -39,6 +39,12 @@ func TestATurnThatIsReleasedMidPromptIsRevoked(t *testing.T) {
 	}, "claude", "opencode")
 }
 
+// restartSupervisor returns once the new one has heard from the pane's keeper.
+func (f fake) restartSupervisor() {
+	f.ok("server", "restart")
+	f.await("the pane to be adopted", func(sb control.Sandbox) bool { return sb.Panes[0].PID != 0 })
+}
+
 func TestAQuestionDoesNotOutliveItsTurn(t *testing.T) {
 	t.Parallel()
 	const (
@@ -50,7 +56,7 @@ func TestAQuestionDoesNotOutliveItsTurn(t *testing.T) {
 		"released":  func(f fake) { f.ok("release", "api") },
 		"detached":  func(f fake) { f.ok("detach", "api", "coder") },
 		"read-only": func(f fake) { f.ok("attach", "api", "coder", "--mode", "read_only") },
-		"restarted": func(f fake) { f.ok("server", "restart"); f.ok("pane", "send", "api", "coder", ""); f.ok("release", "api") },
+		"restarted": func(f fake) { f.restartSupervisor(); f.ok("release", "api") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := fakes[0]
@@ -66,6 +72,17 @@ func TestAQuestionDoesNotOutliveItsTurn(t *testing.T) {
 			f.lastTurn(control.OutcomeRevoked, "go")
 		})
 	}
+	t.Run("asked before a restart", func(t *testing.T) {
+		f := fakes[3] // Only its hooks say that opencode asks.
+		f.user = withSandbox(t)
+		f.launch()
+		f.sends(f.start, `{}`, 0)
+		f.ok("pane", "send", "api", "coder", "hook asked {}; "+answer, "--enter")
+		f.awaitFile("../tmp/asking", "\n")
+		f.restartSupervisor()
+		f.ok("release", "api")
+		f.awaitFile("../tmp/key", "\x1b")
+	})
 	t.Run("asked late", func(t *testing.T) {
 		f := fakes[0]
 		f.user = withSandbox(t)

@@ -146,6 +146,14 @@ func belowTwoFolders(t *testing.T) (u *user, top string) {
 	return u, top
 }
 
+func TestTheGateFollowsARepositoryThatIsMadeAbove(t *testing.T) {
+	u, _ := belowTwoFolders(t)
+	u.need("git")
+	u.inHome("git init -q ..")
+	u.eventually("the gate to cover the repository", func() bool { return !u.types("reviewer", "test -w ../../.git") })
+	u.cannot("reviewer", commit)
+}
+
 func TestTheGateFollowsAFolderAboveThatIsReplaced(t *testing.T) {
 	u, top := belowTwoFolders(t)
 	for i, replaced := range []string{top, filepath.Dir(u.project), top} {

@@ -27,8 +27,11 @@ func TestRealCLIs(t *testing.T) {
 			d := newDesk(t, cli)
 			d.attach("coder", cli)
 			first := d.writesInItsTurn()
+			d.submitsWhatIsSent()
+			d.leavesNoTraceInAPane()
 			d.isFreedByEsc(cli)
-			d.isFreedByAnError()
+			d.isFreedByAnError(cli)
+			d.losesItsQuestionWithItsTurn(cli)
 			d.keepsTheTurnWhileItAsks(cli)
 			d.cancelsItsWait(cli)
 			d.resumes(first, d.cannotWriteLate(cli))
@@ -44,6 +47,7 @@ func TestRealCLIs(t *testing.T) {
 			first := d.writesInItsTurn()
 			d.isFreedByEsc(cli)
 			d.resumes(first, first)
+			d.explainsARefusedCommand()
 		})
 		t.Run(cli.profile+"_reads", func(t *testing.T) { newDesk(t, cli).onlyReads(cli) })
 		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
@@ -78,10 +82,15 @@ func (d *desk) isFreedByEsc(cli realCLI) {
 	d.lastTurn(control.OutcomeInterrupted, script.Prompt)
 }
 
-func (d *desk) isFreedByAnError() {
-	d.prompt("coder", scripted.Fail())
+func (d *desk) isFreedByAnError(cli realCLI) {
+	script := d.prompt("coder", scripted.Fail())
 	d.sees("coder", scripted.Failure)
 	d.awaitLine("")
+	want := control.OutcomeFailed
+	if cli.profile == "codex" { // It only goes idle.
+		want = control.OutcomeInterrupted
+	}
+	d.lastTurn(want, script.Prompt)
 }
 
 func (d *desk) keepsTheTurnWhileItAsks(cli realCLI) {

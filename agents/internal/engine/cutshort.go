@@ -53,7 +53,7 @@ func (p *program) outcomeOfExit(l *lease, outcome control.Outcome, reason string
 		outcome, reason = control.OutcomeInterrupted, "the operator stopped its program"
 	case p.hooks.finishing == l:
 		outcome = cmp.Or(p.hooks.end.Outcome, outcome)
-	case l.Kind == ledger.TurnPrompt:
+	case l.Kind == ledger.TurnPrompt || (l.openEnded() && midTurn(p.hooks.last)):
 		outcome = control.OutcomeInterrupted
 	}
 	return outcome, reason
@@ -84,9 +84,14 @@ func (e *Engine) cutOffLocked(b *box, l *lease) {
 		return
 	}
 	for _, p := range b.programsOf(l) {
-		if p.shown() && p.tab.Base.IsCLI() && p.tab.Task == "" && e.atWork(b, p) {
+		switch {
+		case !p.shown() || !p.tab.Base.IsCLI() || p.tab.Task != "":
+		case e.atWork(b, p):
 			p.hooks.cutOff = true
 			e.cancelQuestionLocked(b, p)
+		case p.adopted && !p.hooks.heard && !p.status.Yielded && l.Keeper == p.Keeper && !profile.Observable(p.tab.Base):
+			// Only the last supervisor knew whether it asks. If it does not, one Esc does nothing.
+			e.pressEscapeLocked(b, p, 1)
 		}
 	}
 }

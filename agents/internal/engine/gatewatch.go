@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
 	"golang.org/x/sys/unix"
@@ -16,6 +17,9 @@ import (
 
 // A mount goes with the folder that it was made on. So when a new folder takes the place of a
 // gated one, or of any above it, the keepers are given their orders again, and mount anew.
+
+// gitSettles is how long `git init` gets to make a repository of a new, empty .git.
+const gitSettles = time.Second
 
 // guardRootLocked begins to watch the way to a box's gated folders.
 func (e *Engine) guardRootLocked(b *box) {
@@ -78,6 +82,7 @@ func (e *Engine) followRoots(watcher *fsnotify.Watcher) {
 			path := filepath.Clean(event.Name)
 			if filepath.Base(path) == ".git" && event.Has(fsnotify.Create|fsnotify.Write) {
 				e.mountAnew(filepath.Dir(path))
+				time.AfterFunc(gitSettles, func() { e.mountAnew(filepath.Dir(path)) })
 			} else if event.Has(fsnotify.Create) {
 				e.mountAnew(path)
 			}

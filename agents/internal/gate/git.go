@@ -43,11 +43,10 @@ func GitFolders(root string) []string {
 // file that names one, as in a linked worktree, in a submodule and after --separate-git-dir.
 func repositoryAt(dir string) (folders []string) {
 	own := filepath.Join(dir, ".git")
-	if _, err := os.Lstat(own); err != nil {
-		return nil
-	}
 	if target, isPointer := strings.CutPrefix(readLine(own), "gitdir: "); isPointer {
 		own = resolve(dir, target)
+	} else if _, err := os.Lstat(filepath.Join(own, "HEAD")); err != nil {
+		return nil // git too looks past an empty .git, such as Codex's sandbox leaves.
 	}
 	// `git worktree add` writes the file commondir last, so the usual place counts without it.
 	shared := own
