@@ -1,8 +1,9 @@
 // Package checkpoint records a sandbox's files, compares two records, and takes
 // changes back. It needs no git, and never touches a repository.
 //
-// A checkpoint leaves out .git and .baton at any depth, and special files. Of a
-// folder that git ignores it records only that it is there, so two checkpoints can
+// A checkpoint leaves out .git and .baton at any depth, special files, and editors' swap
+// and lock files. In a folder that git ignores it records only the files that git tracks.
+// It notes what it leaves out, and where each repository's HEAD is, so two checkpoints can
 // have different IDs and no changes between them.
 package checkpoint
 
@@ -11,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"sync"
@@ -18,6 +20,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/sandbox/internal/gitrepo"
 )
 
 // An ID names a tree by its content.
@@ -35,6 +39,15 @@ type Options struct {
 	MaxFileSize int64
 	// Skip holds paths in the workspace to leave out, with all under them.
 	Skip []string
+	// Ignore holds patterns of files and folders to leave out unless git tracks them, as the
+	// lines of a .gitignore at the top of the workspace.
+	Ignore string
+	// CopyOf is the host folder that the workspace is a copy of. A copy has no .git, so that
+	// folder's repository says what is ignored and tracked.
+	CopyOf string
+	// Env says where git and the user's settings for it are, as PATH, HOME and XDG_CONFIG_HOME
+	// do. Nil is this process's environment.
+	Env []string
 }
 
 // idleAfter is how long an unused store keeps its index and stat cache in memory.
@@ -46,6 +59,9 @@ type Store struct {
 	dir         string
 	maxFileSize int64
 	skip        map[string]bool
+	ignore      *gitrepo.Patterns
+	copyOf      string
+	repos       gitrepo.Finder
 	owner       *flock.Flock
 	objects     *objects
 
@@ -79,7 +95,11 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	s := &Store{
 		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), skip: map[string]bool{},
-		writing: make(chan struct{}, 1), pins: map[sum]int{},
+		writing: make(chan struct{}, 1), pins: map[sum]int{}, copyOf: opts.CopyOf,
+	}
+	s.ignore, s.repos.Env = s.ignore.With("", opts.Ignore), opts.Env
+	if opts.Env == nil {
+		s.repos.Env = os.Environ()
 	}
 	for _, at := range opts.Skip {
 		if !filepath.IsLocal(at) || path.Clean(at) == "." {
@@ -229,5 +249,6 @@ func (s *Store) save() error {
 
 func (s *Store) unloadLocked() {
 	s.objects.unload()
+	s.repos.Forget()
 	s.latest, s.saved, s.loaded = nil, nil, false
 }

@@ -95,8 +95,11 @@ func (m marks) mark(ctx context.Context, dir sum) error {
 		return nil
 	}
 	m.folders[dir] = true
-	nodes, err := m.children(ctx, node{kind: folder, sum: dir})
+	nodes, err := m.notedChildren(ctx, node{kind: folder, sum: dir})
 	for _, n := range nodes {
+		if names, listed := n.note.names(); listed {
+			m.files[names] = true
+		}
 		switch n.kind {
 		case file:
 			m.files[n.sum] = true

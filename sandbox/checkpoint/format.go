@@ -25,8 +25,9 @@ const (
 	cacheFile  = "cache"
 	packSuffix = ".pack"
 
-	formatLine    = "baton checkpoints %d\n"
-	formatVersion = 1
+	formatLine = "baton checkpoints %d\n"
+	// Format 2 adds notes to the listings, so a store of format 1 needs only its new number.
+	formatVersion = 2
 )
 
 var errDamaged = errors.New("damaged")
@@ -50,11 +51,11 @@ func claim(dir string) (*flock.Flock, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("the checkpoint store %s is already open: stop the baton that uses it", dir)
 	}
-	fresh, err := checkFormat(dir)
+	version, err := checkFormat(dir)
 	if err == nil {
 		err = os.Chmod(dir, 0o700)
 	}
-	if err == nil && fresh {
+	if err == nil && version < formatVersion {
 		line := fmt.Sprintf(formatLine, formatVersion)
 		err = hostfs.WritePrivate(context.Background(), filepath.Join(dir, formatFile), strings.NewReader(line))
 	}
@@ -64,27 +65,27 @@ func claim(dir string) (*flock.Flock, error) {
 	return owner, nil
 }
 
-func checkFormat(dir string) (fresh bool, err error) {
+// checkFormat returns zero for a store that is still to be made.
+func checkFormat(dir string) (version int, err error) {
 	line, err := os.ReadFile(filepath.Join(dir, formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
 			if name := entry.Name(); name != lockFile && !strings.HasPrefix(name, tree.DraftPrefix) {
-				return false, damaged(dir, fmt.Sprintf("it holds %q but no format file", name))
+				return 0, damaged(dir, fmt.Sprintf("it holds %q but no format file", name))
 			}
 		}
-		return true, err
+		return 0, err
 	} else if err != nil {
-		return false, fmt.Errorf("open the checkpoint store: %w", err)
+		return 0, fmt.Errorf("open the checkpoint store: %w", err)
 	}
-	var version int
 	if _, err := fmt.Sscanf(string(line), formatLine, &version); err != nil || version < 1 {
-		return false, damaged(dir, "its format file makes no sense")
+		return 0, damaged(dir, "its format file makes no sense")
 	}
-	if version != formatVersion {
-		return false, fmt.Errorf("the checkpoint store %s has format %d and this baton reads %d: upgrade baton", dir, version, formatVersion)
+	if version > formatVersion {
+		return 0, fmt.Errorf("the checkpoint store %s has format %d and this baton reads %d: upgrade baton", dir, version, formatVersion)
 	}
-	return false, nil
+	return version, nil
 }
 
 // writeDerived replaces a file that can be made again. So it waits for no disk: a
@@ -116,7 +117,9 @@ func writeFailure(err error) error {
 	return fmt.Errorf("write to the checkpoint store: %w: check its folder and the free space", storeError(err))
 }
 
-func readFailure(err error) error { return fmt.Errorf("read the checkpoint store: %w", storeError(err)) }
+func readFailure(err error) error {
+	return fmt.Errorf("read the checkpoint store: %w", storeError(err))
+}
 
 // storeError keeps only the text of an error that could pass for a workspace file that is
 // missing or unreadable. Others stay as they are, so that a caller can tell a full disk.

@@ -6,144 +6,146 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/gitrepo"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// maxIgnoreFile bounds what is read of a file of patterns.
-const maxIgnoreFile = 1 << 20
+// maxIgnoreFile bounds what is read of a .gitignore.
+const maxIgnoreFile = 4 << 20
 
-// ignores is one file of git's ignore patterns, above those that it overrides. Nil
-// ignores nothing. Only folders are ever matched.
-type ignores struct {
-	outer *ignores
-	// prefix is the folder that the patterns are relative to, with its slash.
-	prefix   string
-	patterns []pattern
+// A site is a workspace's files, and where git would find them.
+type site struct {
+	*Store
+	files sandbox.FS
+	// hostRoot is empty if the files are not in a folder of this host.
+	hostRoot string
 }
 
-type pattern struct {
-	glob                       string
-	negated, anchored, literal bool
+func (s *Store) site(ctx context.Context, files sandbox.FS) (site, error) {
+	found := site{Store: s, files: files}
+	sb, isSandbox := files.(sandbox.Sandbox)
+	if !isSandbox {
+		return found, nil
+	}
+	info, err := sb.Info(ctx)
+	if info.HostRoot != "" {
+		found.hostRoot = hostfs.RealPath(info.HostRoot)
+	}
+	return found, err
 }
 
-// extend returns the rules that hold inside a folder.
-func (rules *ignores) extend(ctx context.Context, files sandbox.FS, dir tree.Folder, at string, listing []tree.Listed) (*ignores, error) {
-	find := func(name string) (fs.FileMode, bool) {
-		i, ok := slices.BinarySearchFunc(listing, name, func(l tree.Listed, name string) int { return strings.Compare(l.Name, name) })
-		if !ok {
-			return 0, false
-		}
-		return listing[i].Mode, true
-	}
-	if mode, ok := find(".git"); ok {
-		text, err := repositoryExcludes(ctx, files, at, mode)
-		if err != nil {
-			return nil, err
-		}
-		rules = parseIgnores(nil, at, text) // A nested repository starts afresh.
-	}
-	if mode, ok := find(".gitignore"); ok && mode.IsRegular() {
-		text, err := optionalText(dir.Open(ctx, ".gitignore"))
-		if err != nil {
-			return nil, err
-		}
-		rules = parseIgnores(rules, at, text)
-	}
-	return rules, nil
+// A scope is one folder of a workspace, as git sees it.
+type scope struct {
+	gitrepo.Folder
+	// at is its path in the workspace, and repoAt that of the top of its repository, or "." if that is above.
+	at, repoAt string
 }
 
-func repositoryExcludes(ctx context.Context, files sandbox.FS, at string, mode fs.FileMode) (string, error) {
-	gitDir := join(at, ".git")
-	if mode.IsRegular() { // As in a submodule.
-		text, err := optionalText(files.Open(ctx, gitDir))
-		target, ok := strings.CutPrefix(strings.TrimSpace(text), "gitdir: ")
-		if !ok {
-			return "", err
-		}
-		if gitDir = target; !path.IsAbs(target) {
-			gitDir = path.Join(at, target)
-		}
-	}
-	excludes, err := files.Open(ctx, gitDir+"/info/exclude")
-	if err != nil && ctx.Err() == nil && !errors.Is(err, sandbox.ErrUnavailable) {
-		return "", nil // Whatever .git holds, it must not stop checkpoints.
-	}
-	return optionalText(excludes, err)
+func (sc scope) enter(name string, excluded bool) scope {
+	return scope{sc.Enter(name, excluded), join(sc.at, name), sc.repoAt}
 }
 
-// optionalText is empty for a file that is gone or closed to us.
-func optionalText(file io.ReadCloser, err error) (string, error) {
+// withOwnRules adds what a folder holds itself to the scope that it inherits.
+func (s site) withOwnRules(ctx context.Context, in scope, dir tree.Folder, listing []tree.Listed) (_ scope, err error) {
+	switch {
+	case lookUp(listing, ".git") != nil: // A nested repository starts afresh.
+		disk, top := gitrepo.Disk(s.files), sandbox.WorkspaceDir
+		if s.hostRoot != "" {
+			disk, top = gitrepo.Host{}, s.hostRoot
+		}
+		var repo *gitrepo.Repo
+		repo, err = s.repos.Open(ctx, disk, path.Join(top, in.at))
+		in.Folder, in.repoAt = repo.Top(), in.at
+	case in.at == "." && s.copyOf != "":
+		in.Folder, err = s.repos.Enclosing(ctx, hostfs.RealPath(s.copyOf))
+	case in.at == "." && s.hostRoot != "":
+		in.Folder, err = s.repos.Enclosing(ctx, s.hostRoot)
+	}
+	if own := lookUp(listing, ".gitignore"); err != nil || own == nil || !own.Mode.IsRegular() {
+		return in, err
+	}
+	text, err := readStart(ctx, dir, ".gitignore", maxIgnoreFile)
+	in.Folder = in.WithIgnoreFile(string(text))
+	return in, err
+}
+
+// readStart returns nothing for a file that is gone or closed to us.
+func readStart(ctx context.Context, dir tree.Folder, name string, limit int64) ([]byte, error) {
+	file, err := dir.Open(ctx, name)
 	if vanished(err) || errors.Is(err, fs.ErrPermission) {
-		return "", nil
+		return nil, nil
 	} else if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxIgnoreFile))
-	return string(text), err
+	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-func parseIgnores(outer *ignores, at, text string) *ignores {
-	rules := &ignores{outer: outer, prefix: join(at, "")}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		for strings.HasSuffix(line, " ") && !strings.HasSuffix(line, `\ `) {
-			line = line[:len(line)-1]
-		}
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		var p pattern
-		line, p.negated = strings.CutPrefix(line, "!")
-		line = strings.TrimSuffix(line, "/")
-		p.anchored = strings.Contains(line, "/")
-		p.glob = strings.TrimPrefix(line, "/")
-		if p.literal = !strings.ContainsAny(p.glob, `*?[\`); !p.literal {
-			p.glob = translate(p.glob)
-		}
-		rules.patterns = append(rules.patterns, p)
+// excludes reports whether a name is left out of checkpoints, unless git tracks it. A single file
+// that git ignores is not: .env and its like are worth an undo.
+func (s site) excludes(in scope, name string, isDir bool) bool {
+	switch {
+	case in.Excluded(), s.ignore != nil && s.ignore.Match(join(in.at, name), isDir, false):
+		return true
+	case isDir:
+		return in.Excludes(name, true)
 	}
-	return rules
+	return isEditorFile(name)
 }
 
-// translate turns git's wildcards into doublestar's, which has braces, has no named
-// classes, and lets "a/**" match a itself.
-func translate(glob string) string {
-	if strings.HasSuffix(glob, "/**") {
-		glob += "/*"
-	}
-	if !strings.ContainsAny(glob, "{}:") {
-		return glob
-	}
-	return strings.NewReplacer(
-		`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
-		"[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:xdigit:]", "0-9a-fA-F",
-		"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:blank:]", " \t", "[:space:]", " \t-\r",
-	).Replace(glob)
+// scopes finds the scope of any folder, as the workspace is now.
+type scopes struct {
+	site
+	known map[string]foundScope
 }
 
-// ignore reports whether git ignores the folder name in at. The last pattern that
-// matches decides.
-func (rules *ignores) ignore(at, name string) bool {
-	if rules == nil {
-		return false
+type foundScope struct {
+	scope
+	// listing is empty for a folder that is not there, which has only the rules that it would inherit.
+	listing []tree.Listed
+}
+
+func (s scopes) of(ctx context.Context, at string) (foundScope, error) {
+	if found, known := s.known[at]; known {
+		return found, nil
 	}
-	for full := join(at, name); rules != nil; rules = rules.outer {
-		for _, p := range slices.Backward(rules.patterns) {
-			subject := name
-			if p.anchored {
-				subject = full[len(rules.prefix):]
-			}
-			if (p.literal && subject == p.glob) || (!p.literal && doublestar.MatchUnvalidated(p.glob, subject)) {
-				return !p.negated
-			}
+	found := foundScope{scope: scope{at: ".", repoAt: "."}}
+	if at != "." {
+		name := path.Base(at)
+		parent, err := s.of(ctx, path.Dir(at))
+		if err != nil {
+			return foundScope{}, err
+		}
+		found.scope = parent.enter(name, s.excludes(parent.scope, name, true))
+		if listed := lookUp(parent.listing, name); listed == nil || !listed.Mode.IsDir() {
+			return found, nil
 		}
 	}
-	return false
+	dir, err := tree.OpenFolder(ctx, s.files, at)
+	if err == nil {
+		defer dir.Close()
+		found.listing, err = dir.List(ctx)
+	}
+	if err == nil {
+		found.scope, err = s.withOwnRules(ctx, found.scope, dir, found.listing)
+	}
+	if err != nil && !vanished(err) && !errors.Is(err, fs.ErrPermission) {
+		return foundScope{}, err
+	}
+	s.known[at] = found
+	return found, nil
+}
+
+// ignored reports whether git or the store's own patterns ignore a file.
+func (s scopes) ignored(ctx context.Context, file string) (bool, error) {
+	name := path.Base(file)
+	in, err := s.of(ctx, path.Dir(file))
+	if err != nil || (!s.excludes(in.scope, name, false) && !in.Excludes(name, false)) {
+		return false, err
+	}
+	tracked, err := in.Tracks(name, false)
+	return !tracked, err
 }

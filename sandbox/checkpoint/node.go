@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -23,6 +24,8 @@ const (
 	// out altogether it would look deleted or added when .gitignore changes.
 	unseenFile
 	unseenFolder
+	// noted is no node's kind. It marks a note, which comes before its node.
+	noted
 )
 
 // A node is one name in a recorded folder.
@@ -33,6 +36,7 @@ type node struct {
 	sum    sum
 	perm   fs.FileMode
 	kind   kind
+	note   note
 }
 
 func (n node) unseen() bool { return n.kind == unseenFile || n.kind == unseenFolder }
@@ -55,6 +59,9 @@ func (n node) sameContent(other node) bool {
 }
 
 func appendNode(data []byte, n node) []byte {
+	if n.note.remark != 0 {
+		data = appendText(append(data, byte(noted), byte(n.note.remark)), n.note.text)
+	}
 	data = appendText(append(data, byte(n.kind)), n.name)
 	switch n.kind {
 	case link:
@@ -67,7 +74,12 @@ func appendNode(data []byte, n node) []byte {
 }
 
 func (d *decoder) node() node {
-	n := node{kind: kind(d.number()), name: d.text()}
+	n := node{kind: kind(d.number())}
+	if n.kind == noted {
+		n.note = note{remark(d.number()), d.text()}
+		n.kind = kind(d.number())
+	}
+	n.name = d.text()
 	switch n.kind {
 	case link:
 		n.target = d.text()
@@ -83,8 +95,17 @@ func (d *decoder) node() node {
 	return n
 }
 
-// children lists a folder by name. Any other node has none.
+// children lists a folder by name, without notes. Any other node has none.
 func (s *Store) children(ctx context.Context, parent node) ([]node, error) {
+	nodes, err := s.notedChildren(ctx, parent)
+	nodes = slices.DeleteFunc(nodes, node.onlyNoted)
+	for i, n := range nodes {
+		nodes[i] = n.bare()
+	}
+	return nodes, err
+}
+
+func (s *Store) notedChildren(ctx context.Context, parent node) ([]node, error) {
 	if parent.kind != folder {
 		return nil, nil
 	}
@@ -106,10 +127,18 @@ func (s *Store) children(ctx context.Context, parent node) ([]node, error) {
 // align yields each name in any of the folders, with its node in each. The slice is
 // used again for the next name.
 func (s *Store) align(ctx context.Context, parents ...node) (iter.Seq2[string, []node], error) {
+	return alignBy(ctx, s.children, parents)
+}
+
+func (s *Store) alignNoted(ctx context.Context, parents ...node) (iter.Seq2[string, []node], error) {
+	return alignBy(ctx, s.notedChildren, parents)
+}
+
+func alignBy(ctx context.Context, children func(context.Context, node) ([]node, error), parents []node) (iter.Seq2[string, []node], error) {
 	lists := make([][]node, len(parents))
 	for i, parent := range parents {
 		var err error
-		if lists[i], err = s.children(ctx, parent); err != nil {
+		if lists[i], err = children(ctx, parent); err != nil {
 			return nil, err
 		}
 	}

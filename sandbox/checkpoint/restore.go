@@ -92,13 +92,14 @@ func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
 }
 
 func (p *planner) apply(ctx context.Context, at string, st step) error {
-	// Looked at again, since a link may have come since the plan. Also, where case is
+	// Looked at again, since a link or an edit may have come since the plan. Also, where case is
 	// ignored, a name that the listing lacked may be taken.
 	now, err := tree.Stat(ctx, p.files, at)
 	if err != nil {
 		return err
 	}
-	if now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) {
+	rewritten := now.IsFile() && (now.Size != st.size || !now.ModTime.Equal(st.modified))
+	if now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) || rewritten {
 		if now.Exists() || st.action != remove {
 			p.left = append(p.left, at)
 		}

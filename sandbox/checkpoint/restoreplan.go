@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"time"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
@@ -24,10 +25,13 @@ type step struct {
 	name   string
 	action action
 	// fresh says that nothing has the name by then. Otherwise its mode is was.
-	fresh  bool
-	was    fs.FileMode
-	to     node
-	inside []step
+	fresh bool
+	was   fs.FileMode
+	// size and modified are those of a file that is to be replaced or removed.
+	size     int64
+	modified time.Time
+	to       node
+	inside   []step
 }
 
 // A planner works out a restore from what is really there, and trusts a checkpoint
@@ -92,7 +96,7 @@ type entry struct {
 func (e *entry) step(action action) step {
 	st := step{name: e.name, action: action, to: e.to, fresh: e.now == nil}
 	if e.now != nil {
-		st.was = e.now.Mode
+		st.was, st.size, st.modified = e.now.Mode, e.now.Size, e.now.ModTime
 	}
 	return st
 }
@@ -104,7 +108,7 @@ func (e *entry) remove() { e.clearing, e.now = append(e.clearing, e.step(remove)
 func (e *entry) plan(ctx context.Context) (err error) {
 	proceed := true
 	switch {
-	case e.now != nil && e.now.Mode.IsRegular() && e.from.sameContent(e.to):
+	case e.now != nil && e.now.Mode.IsRegular() && e.from.sameContent(e.to) && (e.from.kind == largeFile || e.to.kind == largeFile):
 		if e.now.Mode.Perm() != e.to.perm {
 			e.making = append(e.making, e.step(chmod))
 		}
@@ -147,9 +151,8 @@ func (e *entry) clearLeaf(ctx context.Context) (proceed bool, err error) {
 	}
 	switch {
 	case is(e.to):
-		if e.to.kind == file && e.now.Mode.Perm() != e.to.perm {
-			e.making = append(e.making, e.step(chmod))
-		}
+		// It is written anew, since a new mode would reach every hard link to it.
+		return e.to.kind == file && e.now.Mode.Perm() != e.to.perm, nil
 	case !is(e.from):
 		e.leave()
 	default:

@@ -24,49 +24,44 @@ func (s *Store) Revert(ctx context.Context, before, after, current ID) (Reversal
 		return Reversal{}, err
 	}
 	defer done()
+	found, err := s.survey(ctx, roots[0], roots[1], roots[2])
+	if err != nil {
+		return Reversal{}, err
+	}
+	id, conflicts, err := s.revert(ctx, roots[1], roots[2], func() (node, error) { return roots[0], nil })
+	if err != nil {
+		return Reversal{}, err
+	}
+	return Reversal{ID: id, Conflicts: conflicts, Unrecorded: found.removedFolders}, nil
+}
+
+// revert calls makeBefore while Collect cannot take the objects that it adds.
+func (s *Store) revert(ctx context.Context, after, current node, makeBefore func() (node, error)) (_ ID, conflicts []string, _ error) {
 	written, err := s.write(ctx)
 	if err != nil {
-		return Reversal{}, err
+		return "", nil, err
 	}
 	defer written()
-	r := reversal{Store: s}
-	root, err := r.merge(ctx, ".", roots[0], roots[1], roots[2])
-	if err == nil {
-		err = r.findUnrecorded(ctx, ".", roots[0], roots[1])
-	}
+	before, err := makeBefore()
 	if err != nil {
-		return Reversal{}, err
+		return "", nil, err
+	}
+	r := reversal{Store: s}
+	root, err := r.merge(ctx, ".", before, after, current)
+	if err != nil {
+		return "", nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reverted = root.sum
 	s.madeLocked(root.sum)
 	slices.Sort(r.conflicts)
-	return Reversal{ID: root.sum.id(), Conflicts: r.conflicts, Unrecorded: r.unrecorded}, nil
+	return root.sum.id(), r.conflicts, nil
 }
 
 type reversal struct {
 	*Store
-	conflicts, unrecorded []string
-}
-
-func (r *reversal) findUnrecorded(ctx context.Context, at string, before, after node) error {
-	if before.kind == unseenFolder && after.kind != unseenFolder && after.kind != folder {
-		r.unrecorded = append(r.unrecorded, at)
-	}
-	if before.kind != folder || before == after || after.unseen() {
-		return nil
-	}
-	rows, err := r.align(ctx, before, after)
-	if err != nil {
-		return err
-	}
-	for name, row := range rows {
-		if err := r.findUnrecorded(ctx, join(at, name), row[0], row[1]); err != nil {
-			return err
-		}
-	}
-	return nil
+	conflicts []string
 }
 
 func (r *reversal) merge(ctx context.Context, at string, before, after, current node) (node, error) {
@@ -99,23 +94,25 @@ func takeBack[T comparable](before, after, current T) (merged T, ok bool) {
 }
 
 func (r *reversal) mergeFolders(ctx context.Context, at string, before, after, current node) (node, error) {
-	rows, err := r.align(ctx, before, after, current)
+	rows, err := r.alignNoted(ctx, before, after, current)
 	if err != nil {
 		return node{}, err
 	}
 	var data []byte
+	empty := true
 	for name, row := range rows {
-		n, err := r.merge(ctx, join(at, name), row[0], row[1], row[2])
+		n, err := r.merge(ctx, join(at, name), row[0].bare(), row[1].bare(), row[2].bare())
 		if err != nil {
 			return node{}, err
 		}
-		if n.kind != absent {
+		empty = empty && n.kind == absent
+		if n = withNote(n, row[0], row[1], row[2]); n.kind != absent {
 			data = appendNode(data, n)
 		}
 	}
 	merged := current
 	switch {
-	case len(data) == 0 && (before.kind != folder || current.kind != folder):
+	case empty && (before.kind != folder || current.kind != folder):
 		return node{}, nil // These changes made it, or a later one deleted it.
 	case current.kind != folder:
 		merged = before
@@ -125,6 +122,21 @@ func (r *reversal) mergeFolders(ctx context.Context, at string, before, after, c
 	}
 	merged.sum, err = r.objects.put(data)
 	return merged, err
+}
+
+// withNote gives a merged node the note from before the changes if they changed it, and otherwise the current one.
+func withNote(merged, before, after, current node) node {
+	source := current
+	if before.note != after.note {
+		source = before
+	}
+	switch {
+	case merged.kind == absent && source.onlyNoted():
+		return source
+	case merged.kind == source.kind && !source.onlyNoted():
+		merged.note = source.note
+	}
+	return merged
 }
 
 func (r *reversal) mergeFiles(ctx context.Context, before, after, current node) (merged node, ok bool, err error) {

@@ -38,7 +38,7 @@ func (r *rig) whole(id ID) error {
 
 func TestAStoreThatIsNotOursIsReportedAndLeftAlone(t *testing.T) {
 	for words, file := range map[string][2]string{
-		"upgrade baton":  {formatFile, "baton checkpoints 2\n"},
+		"upgrade baton":  {formatFile, "baton checkpoints 3\n"},
 		"makes no sense": {formatFile, "\x00\x00"},
 		"no format file": {"notes.txt", "mine"},
 	} {

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/gitrepo"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
@@ -21,6 +23,8 @@ type Checkpoint struct {
 	ID ID
 	// Unreadable is what could not be read, and is recorded as it last was.
 	Unreadable []string
+	// DamagedIndexes are those of git's that make no sense, so that tracked files in ignored folders are missed.
+	DamagedIndexes []string
 }
 
 // Take records the workspace as it is now. It does not wait for the disk, so a power
@@ -40,10 +44,8 @@ func (s *Store) Take(ctx context.Context, files sandbox.FS) (Checkpoint, error) 
 	last := s.latest
 	s.mu.Unlock()
 
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	sc := scan{Store: s, files: files, began: time.Now(), stop: stop, helpers: make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16))}
-	root, err := sc.root(ctx, last)
+	var sc scan
+	root, err := sc.run(ctx, s, files, last)
 	if err != nil {
 		return Checkpoint{}, fmt.Errorf("take a checkpoint: %w", err)
 	}
@@ -52,24 +54,40 @@ func (s *Store) Take(ctx context.Context, files sandbox.FS) (Checkpoint, error) 
 	s.latest = root
 	s.madeLocked(root.sum)
 	slices.Sort(sc.unreadable)
-	return Checkpoint{ID: root.sum.id(), Unreadable: sc.unreadable}, nil
+	slices.Sort(sc.damagedIndexes)
+	return Checkpoint{ID: root.sum.id(), Unreadable: sc.unreadable, DamagedIndexes: slices.Compact(sc.damagedIndexes)}, nil
 }
 
-// A scan is one Take.
+// Measure returns the size of the files that Take would store, and reads none of them.
+// With an error it is what had been counted by then.
+func (s *Store) Measure(ctx context.Context, files sandbox.FS) (int64, error) {
+	sc := scan{measured: new(atomic.Int64)}
+	_, err := sc.run(ctx, s, files, nil)
+	return sc.measured.Load(), err
+}
+
+// A scan is one Take or Measure.
 type scan struct {
-	*Store
-	files sandbox.FS
+	site
 	began time.Time
 	stop  context.CancelCauseFunc
 	// helpers bounds the folders that are scanned side by side.
 	helpers chan struct{}
+	// measured is set in a Measure, which stores nothing.
+	measured *atomic.Int64
 
-	noting     sync.Mutex
-	unreadable []string
+	noting                     sync.Mutex
+	unreadable, damagedIndexes []string
 }
 
-func (sc *scan) root(ctx context.Context, last *scanned) (*scanned, error) {
-	dir, err := tree.OpenFolder(ctx, sc.files, ".")
+func (sc *scan) run(ctx context.Context, s *Store, files sandbox.FS, last *scanned) (_ *scanned, err error) {
+	ctx, sc.stop = context.WithCancelCause(ctx)
+	defer sc.stop(nil)
+	sc.began, sc.helpers = time.Now(), make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16))
+	if sc.site, err = s.site(ctx, files); err != nil {
+		return nil, err
+	}
+	dir, err := tree.OpenFolder(ctx, files, ".")
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +96,7 @@ func (sc *scan) root(ctx context.Context, last *scanned) (*scanned, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sc.folder(ctx, dir, ".", listing, nil, last)
+	return sc.folder(ctx, dir, scope{at: ".", repoAt: "."}, listing, last)
 }
 
 // neverRecorded ignores case, as some file systems do.
@@ -86,8 +104,8 @@ func neverRecorded(name string) bool {
 	return name[0] == '.' && (strings.EqualFold(name, ".git") || strings.EqualFold(name, hostfs.PrivateDir) || tree.IsDraft(name))
 }
 
-func (sc *scan) folder(ctx context.Context, dir tree.Folder, at string, listing []tree.Listed, rules *ignores, last *scanned) (*scanned, error) {
-	rules, err := rules.extend(ctx, sc.files, dir, at, listing)
+func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing []tree.Listed, last *scanned) (*scanned, error) {
+	in, err := sc.withOwnRules(ctx, in, dir, listing)
 	if err != nil {
 		return nil, err
 	}
@@ -105,17 +123,24 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, at string, listing 
 		if len(olds) > 0 && olds[0].name == listed.Name {
 			old = &olds[0]
 		}
+		excluded := sc.excludes(in, listed.Name, listed.Mode.IsDir())
 		switch mode := listed.Mode; {
+		case tree.IsDraft(listed.Name):
+			tree.RemoveIfAbandoned(ctx, sc.files, join(in.at, listed.Name))
 		case neverRecorded(listed.Name):
-		case len(sc.skip) > 0 && sc.skip[join(at, listed.Name)], mode.IsDir() && rules.ignore(at, listed.Name):
+		case len(sc.skip) > 0 && sc.skip[join(in.at, listed.Name)]:
 			it.node = unseen(listed)
+		case excluded && !sc.tracks(in, listed):
+			sc.settle(it, sc.leaveOut(ctx, it, dir, listing, listed, old), in.at, listed, old)
 		case mode.IsDir():
 			sc.share(&helpers, func() {
-				sc.settle(it, sc.subfolder(ctx, it, dir, at, listed, rules, old), at, listed, old)
+				sc.settle(it, sc.subfolder(ctx, it, dir, in.enter(listed.Name, excluded), listed, old), in.at, listed, old)
 			})
 		case mode.IsRegular():
-			sc.settle(it, sc.file(ctx, it, dir, listed, old), at, listed, old)
-		case mode&fs.ModeSymlink != 0 && listed.LinkTarget != "":
+			sc.settle(it, sc.file(ctx, it, dir, listed, old), in.at, listed, old)
+		case mode&fs.ModeSymlink == 0:
+			it.node = node{kind: unseenFile, name: listed.Name, note: note{remark: ofSpecial}}
+		case listed.LinkTarget != "":
 			it.node = node{kind: link, name: listed.Name, target: listed.LinkTarget}
 		}
 	}
@@ -124,7 +149,15 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, at string, listing 
 		return nil, err
 	}
 
+	if sc.measured != nil {
+		return &scanned{}, nil
+	}
 	items = slices.DeleteFunc(items, func(it item) bool { return it.kind == absent })
+	// The HEAD of the folder that a copy came from says nothing of the copy.
+	if in.repoAt == in.at && in.Repo != nil && in.Repo.Head != (gitrepo.Head{}) && (sc.copyOf == "" || lookUp(listing, ".git") != nil) {
+		i, _ := slices.BinarySearchFunc(items, ".git", func(it item, name string) int { return strings.Compare(it.name, name) })
+		items = slices.Insert(items, i, item{node: node{kind: unseenFolder, name: ".git", note: note{ofRepository, in.Repo.Head.Encode()}}})
+	}
 	if last != nil && slices.Equal(items, last.items) && sc.objects.has(last.sum) {
 		return last, nil
 	}
@@ -135,6 +168,33 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, at string, listing 
 	found := &scanned{items: items}
 	found.sum, err = sc.objects.put(data)
 	return found, err
+}
+
+// tracks ends the scan if it cannot tell.
+func (sc *scan) tracks(in scope, listed *tree.Listed) bool {
+	tracked, err := in.Tracks(listed.Name, listed.Mode.IsDir())
+	if err != nil {
+		sc.stop(err)
+	}
+	if index := in.Damage(); index != "" {
+		sc.noting.Lock()
+		defer sc.noting.Unlock()
+		sc.damagedIndexes = append(sc.damagedIndexes, index)
+	}
+	return tracked
+}
+
+// leaveOut records that something ignored is there, and nothing of its content.
+func (sc *scan) leaveOut(ctx context.Context, it *item, dir tree.Folder, listing []tree.Listed, listed *tree.Listed, old *item) (err error) {
+	if listed.Mode.IsDir() {
+		return sc.ignoredFolder(ctx, it, dir, listed, old)
+	}
+	it.node = unseen(listed)
+	if isEditorFile(listed.Name) {
+		it.note.remark = ofEditor
+		it.note.text, err = savedFrom(ctx, dir, listing, listed)
+	}
+	return err
 }
 
 // share hands work to a helper if one is free, and otherwise does it.
@@ -150,16 +210,19 @@ func (sc *scan) share(helpers *sync.WaitGroup, work func()) {
 	}
 }
 
-func (sc *scan) subfolder(ctx context.Context, it *item, parent tree.Folder, at string, listed *tree.Listed, rules *ignores, old *item) error {
+func (sc *scan) subfolder(ctx context.Context, it *item, parent tree.Folder, in scope, listed *tree.Listed, old *item) error {
 	dir, listing, err := tree.Descend(ctx, parent, listed.Name)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	if it.inside, err = sc.folder(ctx, dir, join(at, listed.Name), listing, rules, old.inside); err != nil {
+	if it.inside, err = sc.folder(ctx, dir, in, listing, old.inside); err != nil {
 		return err
 	}
 	it.node = node{kind: folder, name: listed.Name, perm: listed.Mode.Perm(), sum: it.inside.sum}
+	if in.Excluded() && lookUp(listing, ".git") == nil {
+		it.note.remark = ofPartlyIgnored
+	}
 	return nil
 }
 
@@ -174,6 +237,7 @@ func (sc *scan) settle(it *item, err error, at string, listed *tree.Listed, old 
 		if it.masks(old.node) && (old.kind == largeFile || sc.objects.has(old.sum)) {
 			*it = item{node: old.node, inside: old.inside}
 		}
+		it.note = note{remark: ofUnreadable}
 		sc.noting.Lock()
 		defer sc.noting.Unlock()
 		sc.unreadable = append(sc.unreadable, join(at, listed.Name))

@@ -3,8 +3,6 @@ package checkpoint
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"math"
 	"time"
@@ -20,6 +18,12 @@ const maxHashed = 256 << 20
 // file records one regular file, and reads it only if it may have changed.
 func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tree.Listed, old *item) (err error) {
 	now, large := stampOf(listed), listed.Size > sc.maxFileSize
+	if sc.measured != nil {
+		if !large {
+			sc.measured.Add(listed.Size)
+		}
+		return nil
+	}
 	stamped := now.Changed != 0
 	if stamped && now == old.stamp && old.size == listed.Size && old.perm == listed.Mode.Perm() {
 		if (large && old.kind == largeFile) || (!large && old.kind == file && sc.objects.has(old.sum)) {
@@ -30,7 +34,7 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 
 	it.node = node{kind: file, name: listed.Name, perm: listed.Mode.Perm(), size: listed.Size}
 	if stamped && large && listed.Size > maxHashed {
-		it.sum = sha256.Sum256(fmt.Append(nil, listed.Size, now))
+		it.sum = stampSum(listed)
 		// After this wait, any write gives it another stamp.
 		time.Sleep(min(time.Until(now.Settles()), now.Settles().Sub(time.Unix(0, now.Changed))))
 	} else if it.sum, it.size, err = sc.content(ctx, dir, listed); err != nil {
