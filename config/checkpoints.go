@@ -14,6 +14,8 @@ type Checkpoints struct {
 	MaxFileSize, MaxSize int64
 	// Keep is how long a turn stays undoable.
 	Keep time.Duration
+	// Ignore holds patterns of what is never recorded, as the lines of a .gitignore.
+	Ignore string
 }
 
 // DefaultCheckpoints returns the settings of a file that has no [checkpoints].
@@ -26,6 +28,7 @@ type checkpointsTable struct {
 	MaxFileSize string `toml:"max_file_size"`
 	MaxSize     string `toml:"max_size"`
 	Keep        span
+	Ignore      []string
 }
 
 func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
@@ -45,6 +48,13 @@ func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
 			return c, d.errorf(d.line("checkpoints", size.key), "checkpoints.%s is %q: use a size such as \"50MB\" or \"1.5GB\"", size.key, size.text)
 		}
 	}
+	for _, pattern := range t.Ignore {
+		if strings.TrimSpace(pattern) == "" || pattern[0] == '#' || strings.ContainsAny(pattern, "\r\n") {
+			const advice = `write each pattern as one line of a .gitignore, such as "*.log" or "tmp/", with \ before a leading #`
+			return c, d.errorf(d.line("checkpoints", "ignore"), "checkpoints.ignore has %q: %s", pattern, advice)
+		}
+	}
+	c.Ignore = strings.Join(t.Ignore, "\n")
 	c.Keep, err = d.duration(t.Keep, c.Keep, "checkpoints", "keep")
 	return c, err
 }

@@ -54,11 +54,13 @@ type DiffOptions struct {
 	// Paths and NoBinary are as in [checkpoint.DiffOptions].
 	Paths    []string
 	NoBinary bool
+	// Except is for the diff of an action, in which it and Paths are as in [RevertOptions].
+	Except []string
 }
 
 // Diff streams a patch that `git apply` accepts. If it is cut short, reading fails.
 func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io.ReadCloser, error) {
-	asked := wire.Diff{Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, NoBinary: opts.NoBinary}
+	asked := wire.Diff{Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, Except: opts.Except, NoBinary: opts.NoBinary}
 	response, err := sendJSON(ctx, c, request{op: wire.OpDiff, sandbox: sandbox}, asked)
 	if err != nil {
 		return nil, err
@@ -99,6 +101,9 @@ type RevertOptions struct {
 	DryRun bool
 	// Force goes ahead despite the result's Doubts.
 	Force bool
+	// Paths limits it to what is at or under them, and Except takes such paths out of it. A file
+	// that seems to have been saved from Vim during an agent's turn is undone only if Paths names it.
+	Paths, Except []string
 	// OnWait is told the place in line whenever it changes.
 	OnWait func(Place) `json:"-"`
 }
@@ -114,8 +119,13 @@ type Reverted struct {
 	Doubts []string `json:"doubts"`
 	// With Conflicts, nothing was changed.
 	Conflicts []RevertConflict `json:"conflicts"`
-	// Left is the paths that stay as they are, since one of their versions is not stored.
-	Left []string `json:"left"`
+	// Left is the paths that have changed and stay as they are, and LeftBecause has the reason for each.
+	Left        []string                         `json:"left"`
+	LeftBecause map[string]checkpoint.LeftReason `json:"left_because"`
+	// NotCovered is what is ignored or unreadable, so that changes to it are unknown. A folder ends in a slash.
+	NotCovered []string `json:"not_covered"`
+	// Committed is what it takes back although git has committed it.
+	Committed []checkpoint.Committed `json:"committed"`
 }
 
 // RevertConflict is a path whose later edits an undo cannot keep.
@@ -128,8 +138,24 @@ type RevertConflict struct {
 // Revert carries out a span's action, as a turn of the operator's. Conflicts are no
 // error here.
 func (c *Client) Revert(ctx context.Context, sandbox string, span Span, opts RevertOptions) (Reverted, error) {
-	asked := wire.Revert{Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force}
-	return awaitResult(stream[wire.Waiting[Reverted]](ctx, c, request{op: wire.OpRevert, sandbox: sandbox}, asked), opts.OnWait)
+	asked := wire.Revert{Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force, Paths: opts.Paths, Except: opts.Except}
+	send := func(asked wire.Revert) (Reverted, error) {
+		return awaitResult(stream[wire.Waiting[Reverted]](ctx, c, request{op: wire.OpRevert, sandbox: sandbox}, asked), opts.OnWait)
+	}
+	if len(opts.Paths)+len(opts.Except) == 0 {
+		return send(asked)
+	}
+	// A supervisor from before the choice of files would pass over it, and take back all. Its answers have no reasons.
+	rehearsal := asked
+	rehearsal.DryRun = true
+	result, err := send(rehearsal)
+	switch {
+	case err == nil && result.LeftBecause == nil:
+		return Reverted{}, wire.Refused.With("the running supervisor is too old to choose files: run `baton server restart`")
+	case err != nil || opts.DryRun:
+		return result, err
+	}
+	return send(asked)
 }
 
 // ForkOptions adjusts [Client.Fork].
@@ -146,7 +172,7 @@ type ForkOptions struct {
 // the sandbox that it came from.
 func (c *Client) Fork(ctx context.Context, sandbox, name string, opts ForkOptions) (Sandbox, error) {
 	seeding := stream[wire.SeedNews](ctx, c, request{op: wire.OpFork, sandbox: sandbox, name: name}, opts)
-	if err := awaitSeed(seeding, nil, opts.OnProgress, opts.OnSkipped); err != nil {
+	if err := awaitSeed(seeding, NewOptions{OnProgress: opts.OnProgress, OnSkipped: opts.OnSkipped}); err != nil {
 		return Sandbox{}, err
 	}
 	return c.Show(ctx, name)

@@ -32,6 +32,8 @@ type NewOptions struct {
 	OnStatus func(string) `json:"-"`
 	// OnSkipped hears once of what the copy left out.
 	OnSkipped func([]workspace.Skip) `json:"-"`
+	// OnWarning hears that the folder is too large for the limit on checkpoints. The log has that too.
+	OnWarning func(string) `json:"-"`
 }
 
 // New makes a sandbox. One in place is refused if its folder overlaps that of
@@ -42,23 +44,26 @@ func (c *Client) New(ctx context.Context, name string, opts NewOptions) (Sandbox
 		opts.Env = os.Environ()
 	}
 	seeding := stream[wire.SeedNews](ctx, c, request{op: wire.OpNew, sandbox: name}, wire.WithEnv[NewOptions]{Value: opts, Env: opts.Env})
-	if err := awaitSeed(seeding, opts.OnStatus, opts.OnProgress, opts.OnSkipped); err != nil {
+	if err := awaitSeed(seeding, opts); err != nil {
 		return Sandbox{}, err
 	}
 	return c.Show(ctx, name)
 }
 
-func awaitSeed(seeding iter.Seq2[wire.SeedNews, error], onStatus func(string), onProgress func(workspace.Progress), onSkipped func([]workspace.Skip)) error {
+// awaitSeed passes the news to the callbacks of opts.
+func awaitSeed(seeding iter.Seq2[wire.SeedNews, error], opts NewOptions) error {
 	for news, err := range seeding {
 		switch {
 		case err != nil:
 			return err
-		case news.Status != "" && onStatus != nil:
-			onStatus(news.Status)
-		case news.Progress != nil && onProgress != nil:
-			onProgress(*news.Progress)
-		case len(news.Skipped) > 0 && onSkipped != nil:
-			onSkipped(news.Skipped)
+		case news.Status != "" && opts.OnStatus != nil:
+			opts.OnStatus(news.Status)
+		case news.Progress != nil && opts.OnProgress != nil:
+			opts.OnProgress(*news.Progress)
+		case len(news.Skipped) > 0 && opts.OnSkipped != nil:
+			opts.OnSkipped(news.Skipped)
+		case news.Warning != "" && opts.OnWarning != nil:
+			opts.OnWarning(news.Warning)
 		}
 	}
 	return nil

@@ -46,6 +46,9 @@ type Setup struct {
 	Program string `json:"program,omitempty"`
 	Home    string `json:"home,omitempty"`
 
+	// GitEnv is for checkpoints, which ignore what the user's git does.
+	GitEnv GitEnv `json:"git_env,omitempty"`
+
 	Image        string          `json:"image,omitempty"`
 	Endpoint     docker.Endpoint `json:"endpoint,omitzero"`
 	Cluster      kube.Cluster    `json:"cluster,omitzero"`
@@ -75,6 +78,22 @@ func Getenv(env []string, name string) string {
 	}
 	return ""
 }
+
+// GitEnv is the NAME=value entries that say where git and its settings are. They are
+// joined by zero bytes, so that a Setup can be compared.
+type GitEnv string
+
+// GitEnvOf picks them from a whole environment.
+func GitEnvOf(env []string) GitEnv {
+	kept := []string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"}
+	return GitEnv(strings.Join(slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains(kept, name)
+	}), "\x00"))
+}
+
+// Entries returns them one by one.
+func (env GitEnv) Entries() []string { return strings.Split(string(env), "\x00") }
 
 // Choose completes a choice from the settings, and then from the caller's environment.
 func Choose(choice wire.ProviderChoice, settings config.Settings, env []string) (s Setup, err error) {

@@ -28,6 +28,7 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 	if err != nil {
 		return err
 	}
+	setup.GitEnv = backend.GitEnvOf(env)
 	b := newBox(ledger.Sandbox{
 		Name: name, Setup: setup, Kind: control.SandboxInPlace, Root: folder,
 		TTL: opts.TTL, HostCommands: opts.UnsafeAllowHostCommands && !setup.Provider.Isolated(), CreatedAt: time.Now(),
@@ -50,12 +51,18 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 	}
 	ctx = paced(ctx, func(status string) { _ = send(wire.SeedNews{Status: status}) }) // A client that has left cancels ctx.
 	if opts.Copy {
-		return e.newCopy(ctx, b, seeding{about: "a copy of " + folder}, send)
+		err = e.newCopy(ctx, b, seeding{about: "a copy of " + folder}, send)
+	} else {
+		err = e.open(ctx, b, func() {
+			e.boxes = append(e.boxes, b)
+			e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, in place on "+folder)
+			e.reclaimLocked(context.WithoutCancel(ctx), b)
+		})
 	}
-	return e.open(ctx, b, func() {
-		e.boxes = append(e.boxes, b)
-		e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, in place on "+folder)
-	})
+	if err == nil {
+		e.warnOfSize(ctx, b, send)
+	}
+	return err
 }
 
 func checkNew(name string, opts control.NewOptions) (root string, err error) {

@@ -50,12 +50,11 @@ func (b *box) relative(at string) string {
 
 // A comparison is a span's checkpoints.
 type comparison struct {
-	store     *checkpoint.Store
-	from, to  checkpoint.ID
-	conflicts []string
-	// doubts are why an undo may take back more than the turn did.
-	doubts     []string
-	unrecorded []string
+	store    *checkpoint.Store
+	from, to checkpoint.ID
+	// turn and plan are set for an undo or a restore. Turn zero is the sandbox's beginning.
+	turn ledger.Turn
+	plan checkpoint.UndoPlan
 }
 
 // present is the files as they are, or as they last were in a sandbox that has stopped.
@@ -90,7 +89,8 @@ func (e *Engine) recordedTurn(b *box, number int) (ledger.Turn, error) {
 	return turn, err
 }
 
-// compare needs inUse.
+// compare finds span's two checkpoints, but for the result of an undo, which plan works out.
+// The caller holds inUse, so that neither expires meanwhile.
 func (e *Engine) compare(ctx context.Context, b *box, span control.Span) (c comparison, err error) {
 	if span.Of != "" && span.Of != control.Undo && span.Of != control.Restore {
 		return c, wire.Invalid.With(fmt.Sprintf("there is no action %.60q", span.Of))
@@ -102,7 +102,12 @@ func (e *Engine) compare(ctx context.Context, b *box, span control.Span) (c comp
 	}
 
 	var now checkpoint.ID
-	if c.store, now, err = e.present(ctx, b); err != nil {
+	if span.Of == control.Restore && isGone(b.Root) {
+		c.store, now, err = e.takeOf(ctx, b, goneFolder{})
+	} else {
+		c.store, now, err = e.present(ctx, b)
+	}
+	if err != nil {
 		return c, err
 	}
 	e.mu.Lock()
@@ -117,16 +122,8 @@ func (e *Engine) compare(ctx context.Context, b *box, span control.Span) (c comp
 	}
 
 	switch {
-	case span.Of == control.Undo:
-		reversal, err := c.store.Revert(ctx, turn.Before, turn.After, now)
-		if err != nil {
-			return c, err
-		}
-		c.from, c.to, c.conflicts, c.unrecorded = now, reversal.ID, reversal.Conflicts, reversal.Unrecorded
-		c.doubts, err = e.doubts(b, turn)
-		return c, err
-	case span.Of == control.Restore:
-		c.from, c.to = now, turn.After
+	case span.Of != "":
+		c.from, c.to, c.turn = now, turn.After, turn
 	case span.Turn == 0:
 		c.from, c.to = origin, now
 	default:
@@ -136,7 +133,7 @@ func (e *Engine) compare(ctx context.Context, b *box, span control.Span) (c comp
 }
 
 // comparing keeps a span's checkpoints for as long as use runs.
-func (e *Engine) comparing(ctx context.Context, name string, span control.Span, use func(*box, comparison) error) error {
+func (e *Engine) comparing(ctx context.Context, name string, span control.Span, choice fileChoice, use func(*box, comparison) error) error {
 	b, err := e.find(name)
 	if err != nil {
 		return err
@@ -144,6 +141,9 @@ func (e *Engine) comparing(ctx context.Context, name string, span control.Span, 
 	b.history.inUse.RLock()
 	defer b.history.inUse.RUnlock()
 	c, err := e.compare(ctx, b, span)
+	if err == nil && span.Of != "" {
+		err = e.plan(ctx, b, span.Of, choice, &c)
+	}
 	if err == nil {
 		err = use(b, c)
 	}
@@ -155,18 +155,18 @@ func (e *Engine) comparing(ctx context.Context, name string, span control.Span, 
 
 // Diff writes a span's patch.
 func (e *Engine) Diff(ctx context.Context, name string, asked wire.Diff, out io.Writer) error {
-	return e.comparing(ctx, name, control.Span{Turn: asked.Turn, Of: control.Action(asked.Of)}, func(b *box, c comparison) error {
-		opts := checkpoint.DiffOptions{NoBinary: asked.NoBinary}
-		for _, at := range asked.Paths {
-			opts.Paths = append(opts.Paths, cmp.Or(b.relative(at), "."))
-		}
-		return c.store.Diff(ctx, out, c.from, c.to, opts)
+	span := control.Span{Turn: asked.Turn, Of: control.Action(asked.Of)}
+	if span.Of == "" && len(asked.Except) > 0 {
+		return wire.Invalid.With("only the diff of an undo or a restore takes exceptions")
+	}
+	return e.comparing(ctx, name, span, fileChoice{asked.Paths, asked.Except}, func(b *box, c comparison) error {
+		return c.store.Diff(ctx, out, c.from, c.to, checkpoint.DiffOptions{Paths: b.relativeAll(asked.Paths), NoBinary: asked.NoBinary})
 	})
 }
 
-// Changes lists a span's.
+// Changes lists the files that differ between the two ends of span.
 func (e *Engine) Changes(ctx context.Context, name string, span control.Span) (changes []checkpoint.Change, err error) {
-	err = e.comparing(ctx, name, span, func(_ *box, c comparison) (err error) {
+	err = e.comparing(ctx, name, span, fileChoice{}, func(_ *box, c comparison) (err error) {
 		changes, err = c.store.Changes(ctx, c.from, c.to)
 		return err
 	})
@@ -175,7 +175,7 @@ func (e *Engine) Changes(ctx context.Context, name string, span control.Span) (c
 
 // Paths lists the files that are recorded.
 func (e *Engine) Paths(ctx context.Context, name string) (paths []string, err error) {
-	err = e.comparing(ctx, name, control.Span{}, func(_ *box, c comparison) (err error) {
+	err = e.comparing(ctx, name, control.Span{}, fileChoice{}, func(_ *box, c comparison) (err error) {
 		paths, err = c.store.Paths(ctx, c.to)
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -94,7 +96,7 @@ func (e *Engine) store(b *box) (_ *checkpoint.Store, err error) {
 	if h.settings = e.checkpointSettingsLocked(b); !h.settings.Enabled {
 		return nil, errNoCheckpoints
 	}
-	opts := checkpoint.Options{MaxFileSize: h.settings.MaxFileSize}
+	opts := checkpoint.Options{MaxFileSize: h.settings.MaxFileSize, Ignore: h.settings.Ignore, CopyOf: e.originalLocked(b), Env: b.GitEnv.Entries()}
 	if state, err := filepath.EvalSymlinks(e.opts.Paths.StateDir); err == nil {
 		if inside, err := filepath.Rel(b.Root, state); err == nil && filepath.IsLocal(inside) {
 			opts.Skip = []string{inside}
@@ -104,11 +106,20 @@ func (e *Engine) store(b *box) (_ *checkpoint.Store, err error) {
 	return h.store, err
 }
 
+// originalLocked returns the user's own folder that a copy comes from, by way of any other copies.
+func (e *Engine) originalLocked(b *box) string {
+	for _, other := range e.boxes {
+		if b.Source != "" && other.Kind == control.SandboxCopy && other.Root == b.Source && other.CreatedAt.Before(b.CreatedAt) {
+			return e.originalLocked(other)
+		}
+	}
+	return b.Source
+}
+
 // take records the files as they are. Unless the caller has the turnstile or inUse,
 // the result may be collected at any moment.
 func (e *Engine) take(ctx context.Context, b *box) (*checkpoint.Store, checkpoint.ID, error) {
-	store, err := e.store(b)
-	if err != nil {
+	if _, err := e.store(b); err != nil {
 		return nil, "", err
 	}
 	e.mu.Lock()
@@ -119,11 +130,26 @@ func (e *Engine) take(ctx context.Context, b *box) (*checkpoint.Store, checkpoin
 	}
 	files := live.sandbox
 	e.mu.Unlock()
+	return e.takeOf(ctx, b, files)
+}
+
+func (e *Engine) takeOf(ctx context.Context, b *box, files sandbox.FS) (*checkpoint.Store, checkpoint.ID, error) {
+	store, err := e.store(b)
+	if err != nil {
+		return nil, "", err
+	}
 	taken, err := store.Take(ctx, files)
+	var problems []string
 	if len(taken.Unreadable) > 0 {
+		problems = append(problems, "checkpoints cannot read, and so cannot undo: "+listed(taken.Unreadable))
+	}
+	if len(taken.DamagedIndexes) > 0 {
+		problems = append(problems, "checkpoints miss the tracked files in ignored folders, since they cannot make sense of "+listed(taken.DamagedIndexes))
+	}
+	if len(problems) > 0 {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.complainLocked(b, "checkpoints cannot read, and so cannot undo: "+listed(taken.Unreadable))
+		e.complainLocked(b, strings.Join(problems, "; and "))
 	}
 	return store, taken.ID, err
 }

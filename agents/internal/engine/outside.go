@@ -45,7 +45,9 @@ func (e *Engine) catchUp(ctx context.Context, b *box) error {
 			entry.Number = h.nextNumber()
 		}
 		h.outside = entry
-		defer e.logLocked(b, control.EventOutside, "", fmt.Sprintf("%s changed outside any turn: entry %d", count(len(changes), "file"), entry.Number))
+		if len(changes) != entry.Files { // Or a watcher's every write would be news.
+			defer e.logLocked(b, control.EventOutside, "", fmt.Sprintf("%s changed outside any turn: entry %d", count(len(changes), "file"), entry.Number))
+		}
 	}
 	h.owed = nil
 	if err := e.setChangesLocked(b, entry, now, changes); err != nil {

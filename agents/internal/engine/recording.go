@@ -25,16 +25,22 @@ func (b *box) record(l *lease) {
 }
 
 // beginRecordingLocked numbers a turn, after any outside changes that came before it.
-// If its checkpoint fails, those count as the turn's.
-func (e *Engine) beginRecordingLocked(ctx context.Context, b *box, l *lease) {
+// If its checkpoint fails, those count as the turn's. So it refuses a turn while that
+// fails for a shortage, which will pass.
+func (e *Engine) beginRecordingLocked(ctx context.Context, b *box, l *lease) error {
+	var failure error
 	if b.history.handedTo != l {
-		e.handOverLocked(ctx, b, l, func(ctx context.Context) error { return e.catchUp(ctx, b) })
+		e.handOverLocked(ctx, b, l, func(ctx context.Context) error {
+			failure = e.catchUp(ctx, b)
+			return failure
+		})
 	}
-	if l.Outcome != "" {
-		return
+	if err := shortage(failure); err != nil || l.Outcome != "" {
+		return err
 	}
 	l.Number, l.Before, b.history.owed = b.history.nextNumber(), b.history.Head, nil
 	b.record(l)
+	return nil
 }
 
 func (e *Engine) endRecordingLocked(b *box, l *lease) {

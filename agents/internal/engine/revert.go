@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +15,6 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
-	"github.com/baton/baton/sandbox/workspace"
 )
 
 var errConflicts = errors.New("later edits are in the way")
@@ -24,15 +25,29 @@ func (e *Engine) Revert(ctx context.Context, name string, asked wire.Revert, sen
 	if span.Of == "" {
 		return result, wire.Invalid.With("a revert needs an action")
 	}
+	b, err := e.find(name)
+	if err != nil {
+		return result, err
+	}
+	if span.Of == control.Restore && isGone(b.Root) {
+		if asked.DryRun {
+			return e.revert(ctx, name, span, asked)
+		}
+		if err := e.remakeFolder(ctx, b, span, asked); err != nil {
+			return result, err
+		}
+	}
 	e.mu.Lock()
-	b, err := e.findRunningLocked(name)
+	_, err = e.findRunningLocked(name)
 	busy := err == nil && len(b.lockState().all()) > 0
 	e.mu.Unlock()
 	if err != nil {
 		return result, err
 	}
 	// What cannot work takes no turn. While another turn goes on, it is too early to tell.
-	result, err = e.revert(ctx, name, span, wire.Revert{DryRun: true})
+	rehearsal := asked
+	rehearsal.DryRun = true
+	result, err = e.revert(ctx, name, span, rehearsal)
 	if err != nil || asked.DryRun || (!busy && (len(result.Conflicts) > 0 || len(result.Changes) == 0)) {
 		return result, err
 	}
@@ -68,49 +83,84 @@ func (e *Engine) Revert(ctx context.Context, name string, asked wire.Revert, sen
 }
 
 func (e *Engine) revert(ctx context.Context, name string, span control.Span, asked wire.Revert) (control.Reverted, error) {
-	result := control.Reverted{Changes: []checkpoint.Change{}, Conflicts: []control.RevertConflict{}, Left: []string{}, Doubts: []string{}}
-	err := e.comparing(ctx, name, span, func(b *box, c comparison) (err error) {
-		if len(c.conflicts) > 0 {
-			result.Conflicts, err = e.blame(b, span.Turn, c.conflicts)
+	result := control.Reverted{
+		Changes: []checkpoint.Change{}, Conflicts: []control.RevertConflict{}, Doubts: []string{}, Committed: []checkpoint.Committed{},
+		Left: []string{}, LeftBecause: map[string]checkpoint.LeftReason{}, NotCovered: []string{},
+	}
+	choice := fileChoice{asked.Paths, asked.Except}
+	err := e.comparing(ctx, name, span, choice, func(b *box, c comparison) (err error) {
+		if err := c.checkChoice(ctx, b, choice); err != nil {
+			return err
+		}
+		if len(c.plan.Conflicts) > 0 {
+			result.Conflicts, err = e.blame(b, span.Turn, c.plan.Conflicts)
 			return err
 		}
 		changes, err := c.store.Changes(ctx, c.from, c.to)
 		if err != nil {
 			return err
 		}
-		result.Left, result.Doubts = append(result.Left, c.unrecorded...), append(result.Doubts, c.doubts...)
-		if len(c.unrecorded) > 0 && slices.ContainsFunc(changes, func(c checkpoint.Change) bool { return c.Kind == workspace.Deleted }) {
-			result.Doubts = append(result.Doubts, "the turn removed the git-ignored "+listed(c.unrecorded)+", and the files that an undo deletes may have come from there")
+		result.NotCovered, result.Committed = append(result.NotCovered, c.plan.NotCovered...), append(result.Committed, c.plan.Committed...)
+		result.Doubts = append(result.Doubts, c.plan.Doubts...)
+		if span.Of == control.Undo { // A restore is meant to drop later work, committed or not.
+			doubts, err := e.undoDoubts(b, c.turn, changes)
+			if err != nil {
+				return err
+			}
+			result.Doubts = append(result.Doubts, slices.Concat(doubts, committedDoubt(c.plan.Committed))...)
 		}
 		if err := refuseDoubts(result, asked); err != nil {
 			return err
 		}
-		return e.withFiles(name, "", func(files sandbox.Sandbox) error {
-			left, err := c.store.Restore(ctx, files, c.from, c.to, checkpoint.RestoreOptions{DryRun: asked.DryRun})
-			result.Left = append(result.Left, left...)
-			result.Changes = append(result.Changes, slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return slices.Contains(left, c.Path) })...)
-			return err
-		})
+		left, err := e.restoreFiles(ctx, b, c, checkpoint.RestoreOptions{DryRun: asked.DryRun})
+		maps.Copy(result.LeftBecause, c.plan.Left)
+		for _, at := range left {
+			result.LeftBecause[at] = checkpoint.Obstructed
+			if path.Base(at) == ".git" {
+				result.LeftBecause[at] = checkpoint.NotRecorded
+			}
+		}
+		for _, change := range changes {
+			if _, isLeft := slices.BinarySearch(left, change.Path); !isLeft {
+				result.Changes = append(result.Changes, change)
+			} else if change.Content == checkpoint.TooLarge {
+				result.LeftBecause[change.Path] = checkpoint.NotStored
+			}
+		}
+		result.Left = append(result.Left, slices.Sorted(maps.Keys(result.LeftBecause))...)
+		return err
 	})
 	return result, err
+}
+
+func (e *Engine) restoreFiles(ctx context.Context, b *box, c comparison, opts checkpoint.RestoreOptions) (left []string, err error) {
+	if opts.DryRun && isGone(b.Root) {
+		return c.store.Restore(ctx, goneFolder{}, c.from, c.to, opts)
+	}
+	err = e.withFiles(b.Name, "", func(files sandbox.Sandbox) (err error) {
+		left, err = c.store.Restore(ctx, files, c.from, c.to, opts)
+		return err
+	})
+	return left, err
+}
+
+func committedDoubt(committed []checkpoint.Committed) []string {
+	if len(committed) == 0 {
+		return nil
+	}
+	var paths []string
+	for _, file := range committed {
+		paths = append(paths, file.String())
+	}
+	return []string{"it takes back what has been committed in " + listed(paths)}
 }
 
 func refuseDoubts(result control.Reverted, asked wire.Revert) error {
 	if len(result.Doubts) == 0 || asked.Force || asked.DryRun {
 		return nil
 	}
-	return wire.Refused.With(fmt.Sprintf("nothing was changed, since %s: see what it would do with --dry-run, and add --force to go ahead", strings.Join(result.Doubts, "; and ")))
-}
-
-func (e *Engine) doubts(b *box, turn ledger.Turn) (doubts []string, _ error) {
-	if turn.Problem != "" {
-		doubts = append(doubts, fmt.Sprintf("turn %d may hold others' changes too (%s)", turn.Number, turn.Problem))
-	}
-	undo, err := e.ledger.UndoneIn(b.Name, turn.Number)
-	if undo != 0 {
-		doubts = append(doubts, fmt.Sprintf("turn %d was undone already, in turn %d", turn.Number, undo))
-	}
-	return doubts, err
+	const advice = "see what it would do with --dry-run, leave files out with --except, or add --force to go ahead"
+	return wire.Refused.With(fmt.Sprintf("nothing was changed, since %s: %s", strings.Join(result.Doubts, "; and "), advice))
 }
 
 // blame finds the later turns that changed each path.

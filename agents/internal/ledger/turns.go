@@ -86,16 +86,22 @@ func (l *Ledger) NumberedTurn(sandbox string, number int) (Turn, error) {
 	return append(turns, Turn{})[0], err
 }
 
-// UndoneIn returns the turn whose undo of that one stands, or zero.
-func (l *Ledger) UndoneIn(sandbox string, number int) (int, error) {
-	undo, err := queryOne[int](l, `SELECT coalesce(max(number), 0) FROM turns WHERE sandbox = ? AND undoes = ?`, sandbox, number)
-	if err != nil || undo == 0 {
-		return 0, err
+// StandingUndos returns the turns that took back all or part of one, and were not undone themselves. The newest is first.
+func (l *Ledger) StandingUndos(sandbox string, number int) (standing []Turn, _ error) {
+	undos, err := query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND undoes = ? ORDER BY number DESC`, sandbox, number)
+	if err != nil {
+		return nil, err
 	}
-	if redo, err := l.UndoneIn(sandbox, undo); err != nil || redo != 0 {
-		return 0, err
+	for _, undo := range undos {
+		redos, err := l.StandingUndos(sandbox, undo.Number)
+		if err != nil {
+			return nil, err
+		}
+		if len(redos) == 0 {
+			standing = append(standing, undo)
+		}
 	}
-	return undo, nil
+	return standing, nil
 }
 
 // LastTurn returns the highest number that a turn has had.

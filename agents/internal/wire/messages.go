@@ -54,6 +54,7 @@ type SeedNews struct {
 	Progress *workspace.Progress `json:",omitempty"`
 	Status   string              `json:",omitempty"`
 	Skipped  []workspace.Skip    `json:",omitempty"`
+	Warning  string              `json:",omitempty"`
 }
 
 // Flush asks for a flush.
@@ -85,10 +86,10 @@ type ToolCall struct {
 
 // Diff asks for the patch of a span.
 type Diff struct {
-	Turn     int
-	Of       string
-	Paths    Words
-	NoBinary bool
+	Turn          int
+	Of            string
+	Paths, Except Words
+	NoBinary      bool
 }
 
 // Revert asks for an undo or a restore.
@@ -96,6 +97,7 @@ type Revert struct {
 	Turn          int
 	Of            string
 	DryRun, Force bool
+	Paths, Except Words `json:",omitempty"`
 }
 
 // WithEnv is a request that may start a program.

@@ -41,10 +41,14 @@ sandbox is always a copy. "baton doctor" says which of them work here.`,
 			var meter progressMeter
 			var skipped []workspace.Skip
 			opts.OnProgress, opts.OnSkipped = meter.show, func(skips []workspace.Skip) { skipped = skips }
-			opts.OnStatus = meter.status
+			var warning string
+			opts.OnStatus, opts.OnWarning = meter.status, func(text string) { warning = text }
 			sb, err := a.client.New(cmd.Context(), args[0], opts)
 			meter.clear()
 			saySkipped("Left out of the copy", skipped)
+			if warning != "" {
+				say("Take care: %s.", warning)
+			}
 			place := "on " + plain.Path(sb.Root)
 			if sb.Kind == control.SandboxCopy {
 				place = "as a copy of " + plain.Path(sb.Source)

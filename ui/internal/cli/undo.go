@@ -3,9 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/ui/internal/plain"
 	"github.com/spf13/cobra"
 )
@@ -16,8 +18,13 @@ func (a *app) undo() *cobra.Command {
 		Short: "Take back one turn's changes, keeping later ones",
 		Long: `Takes back what TURN changed, and keeps later edits, in the same file too. It is
 the next turn, and yours, so it can be undone as well. If a later edit is in the way
-it changes nothing, names the files and the later turns, and exits 1.`,
-		Example: "  baton undo api 14 --dry-run\n  baton undo api 14",
+it changes nothing, names the files and the later turns, and exits 1.
+
+What you edited during TURN counts as part of it: keep such a file with --except.
+A git-ignored file that has changed since is left, and named. It takes --force if
+git's HEAD has moved, if lines would go that have been committed, or if it would
+delete what may be the only copy of a file.`,
+		Example: "  baton undo api 14 --dry-run\n  baton undo api 14\n  baton undo api 14 --path src --except src/mine.py",
 	})
 }
 
@@ -27,7 +34,10 @@ func (a *app) restore() *cobra.Command {
 		Short: "Put every file back as it was after a turn",
 		Long: `Puts the whole tree back as it was after TURN, or with 0 as the sandbox began.
 Git-ignored folders and .git stay as they are. It is the next turn, and yours, so it
-can be undone.`,
+can be undone. If the folder itself was deleted, it is made anew.
+
+It takes --force if git's HEAD has moved other than by new commits, or if it would
+delete what may be the only copy of a file.`,
 		Example: "  baton restore api 12\n  baton restore api 0 --dry-run",
 	})
 }
@@ -39,6 +49,9 @@ func (a *app) reverting(action control.Action, leastTurn int, cmd *cobra.Command
 		turn, err := turnNumber(args[1], leastTurn)
 		if err != nil {
 			return err
+		}
+		if slices.Contains(opts.Paths, "") || slices.Contains(opts.Except, "") {
+			return usagef("a path is empty: name a file or folder, or . for all")
 		}
 		result, err := a.client.Revert(cmd.Context(), args[0], control.Span{Turn: turn, Of: action}, opts)
 		switch {
@@ -54,12 +67,15 @@ func (a *app) reverting(action control.Action, leastTurn int, cmd *cobra.Command
 		return errors.Join(err, reportRevert(args[0], turn, result, opts.DryRun))
 	}
 	cmd.Flags().BoolVarP(&opts.DryRun, "dry-run", "n", false, "only list what it would change")
-	if action == control.Undo {
-		cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "go ahead although it may take back more than the turn did")
-	}
+	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "go ahead although it may take back more than you mean")
+	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH` (repeatable)")
+	cmd.Flags().StringArrayVar(&opts.Except, "except", nil, "leave what is at or under this `PATH` as it is (repeatable)")
 	jsonFlag(cmd, &asJSON)
 	return a.command(cmd)
 }
+
+// maxNamedPaths is how many paths a message lists. The JSON has them all.
+const maxNamedPaths = 20
 
 func reportRevert(sandbox string, turn int, result control.Reverted, dryRun bool) error {
 	for _, conflict := range result.Conflicts {
@@ -70,10 +86,20 @@ func reportRevert(sandbox string, turn int, result control.Reverted, dryRun bool
 		say("conflict: %s was changed again by %s", conflict.Path, by)
 	}
 	if len(result.Conflicts) > 0 {
-		return fmt.Errorf("nothing was changed: undo the later turns first, or drop them all with `baton restore %s %d`", sandbox, turn-1)
+		const advice = "leave those files out with --except, undo the later turns first, or drop them all with"
+		return fmt.Errorf("nothing was changed: %s `baton restore %s %d`", advice, sandbox, turn-1)
 	}
-	for _, path := range result.Left {
-		say("not restored: %s is too large, git-ignored or a repository, so one of its versions is not stored", path)
+	for _, clause := range plain.Left(result, maxNamedPaths) {
+		say("not restored: %s", clause)
+	}
+	if slices.ContainsFunc(result.Left, func(path string) bool { return result.LeftBecause[path] == checkpoint.SavedInEditor }) {
+		say("To undo a file that was saved from Vim, name it with --path.")
+	}
+	if len(result.NotCovered) > 0 {
+		say("%s", plain.NotCovered(result.NotCovered, maxNamedPaths))
+	}
+	for _, file := range result.Committed {
+		say("committed since: %s", file)
 	}
 	switch files := plain.Count(len(result.Changes), "file"); {
 	case dryRun:
@@ -82,6 +108,9 @@ func reportRevert(sandbox string, turn int, result control.Reverted, dryRun bool
 		}
 		say("It would change %s.", files)
 	case len(result.Changes) == 0:
+		for _, doubt := range result.Doubts {
+			say("Take care: %s.", doubt)
+		}
 		say("Nothing was changed.")
 	case result.Joined:
 		say("Changed %s, as part of your turn %d.", files, result.Turn)

@@ -23,7 +23,7 @@ func (m *model) applyCaption(caption Caption) tea.Cmd {
 	if m.captionPage = (&page{}); caption.Why {
 		return m.showWhy(m.captionPage)
 	}
-	return m.previewRevert(control.Span{Turn: caption.Undo, Of: control.Undo}, m.captionPage)
+	return m.previewRevert(revertChoice{Span: control.Span{Turn: caption.Undo, Of: control.Undo}}, m.captionPage)
 }
 
 func (m *model) nextCaption() tea.Cmd {

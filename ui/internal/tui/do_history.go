@@ -92,8 +92,9 @@ func readUpTo(stream io.ReadCloser, limit int) (text string, cut bool, err error
 	return string(data[:min(len(data), limit)]), len(data) > limit, err
 }
 
-func (m *model) readDiff(ctx context.Context, sandbox, title string, span control.Span) (*panel.Reader, error) {
-	stream, err := m.client.Diff(ctx, sandbox, control.DiffOptions{Span: span, NoBinary: true})
+func (m *model) readDiff(ctx context.Context, sandbox, title string, opts control.DiffOptions) (*panel.Reader, error) {
+	opts.NoBinary = true
+	stream, err := m.client.Diff(ctx, sandbox, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +125,7 @@ func (m *model) showDiff(number int, path string) tea.Cmd {
 		title = "Diff of " + m.describe(number)
 	}
 	return m.load("Comparing…", func(ctx context.Context, name string) (err error) {
-		reader, err = m.readDiff(ctx, name, title, control.Span{Turn: number})
+		reader, err = m.readDiff(ctx, name, title, control.DiffOptions{Span: control.Span{Turn: number}})
 		return err
 	}, func() tea.Cmd {
 		reader.Show(path)

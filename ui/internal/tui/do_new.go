@@ -41,6 +41,8 @@ func (m *model) askNew(intro string) {
 		if network.Value() != asSet {
 			opts.Network = sandbox.Network(network.Value())
 		}
+		var warning string
+		opts.OnWarning = func(text string) { warning = text }
 		return m.begin(operation{
 			sandbox: name,
 			call: func(ctx context.Context) error {
@@ -55,6 +57,9 @@ func (m *model) askNew(intro string) {
 			done: func() tea.Cmd {
 				m.sandboxes.Select(name)
 				m.focus = areaAgents
+				if warning != "" {
+					return m.ask(&panel.Alert{Title: "Made " + name + ", but it is large", Text: warning}, nil)
+				}
 				return nil
 			},
 		})
