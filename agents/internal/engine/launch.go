@@ -16,6 +16,9 @@ import (
 // admitLocked takes charge of a keeper: it records it, and starts its program
 // now, or as a new turn of writer if that is set.
 func (e *Engine) admitLocked(ctx context.Context, b *box, p *program, spec keeper.Spec, writer *agent) (err error) {
+	if err := e.checkRoomForProgramLocked(); err != nil {
+		return err
+	}
 	if p.unhold, err = b.live.sandbox.Hold(ctx); err != nil {
 		return b.explain(err)
 	}

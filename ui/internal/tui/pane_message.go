@@ -96,13 +96,17 @@ func (m *model) lostNotice(t *tile) string {
 	if m.typing {
 		press = "Press enter, then "
 	}
+	word := "Lost"
+	if pane.Stopped {
+		word = "Stopped"
+	}
 	switch lost := len(relaunchable(sb)); {
-	case pane.State != control.PaneLost || m.opts.Watch:
+	case !wasCutOff(pane) || m.opts.Watch:
 		return ""
 	case pane.AsTurn:
-		return "Lost. " + press + m.key("restart_pane") + " to run it as a new turn."
+		return word + ". " + press + m.key("restart_pane") + " to run it as a new turn."
 	case lost > 1:
-		return fmt.Sprintf("Lost. %s%s to relaunch %d panes.", press, m.key("relaunch"), lost)
+		return fmt.Sprintf("%s. %s%s to relaunch %d panes.", word, press, m.key("relaunch"), lost)
 	}
-	return "Lost. " + press + m.key("relaunch") + " to relaunch it."
+	return word + ". " + press + m.key("relaunch") + " to relaunch it."
 }
