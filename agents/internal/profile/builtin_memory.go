@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/baton/baton/agents"
 )
 
@@ -54,9 +56,8 @@ func (m builtinMemory) save(dir string) error {
 	if err := gob.NewEncoder(&data).Encode(m); err != nil {
 		return err
 	}
-	file := builtinMemoryFile(dir)
-	if err := os.WriteFile(file+".new", data.Bytes(), 0o600); err != nil {
+	if err := renameio.WriteFile(builtinMemoryFile(dir), data.Bytes(), 0o600); err != nil {
 		return fmt.Errorf("a restart will lose this conversation: %w", err)
 	}
-	return os.Rename(file+".new", file)
+	return nil
 }

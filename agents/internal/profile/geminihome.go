@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 )
 
 // geminiLogins are linked before they exist, so that a login made in the pane is the user's.
@@ -37,10 +38,7 @@ func carryGeminiHome(theirs, ours string, merged []byte) error {
 	if last, _ := os.ReadFile(origin); bytes.Equal(last, merged) && exists(file) {
 		return nil
 	}
-	if err := os.WriteFile(file+".new", merged, 0o600); err != nil {
-		return err
-	}
-	if err := os.Rename(file+".new", file); err != nil {
+	if err := renameio.WriteFile(file, merged, 0o600); err != nil {
 		return err
 	}
 	return os.WriteFile(origin, merged, 0o600)
