@@ -52,6 +52,7 @@ var (
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
+sandbox_workspace_write.exclude_slash_tmp = true # Or it leaves an empty .git in /tmp.
 features = { plugins = false, apps = false }
 model_providers.scripted = { name = "scripted", base_url = "%s/v1", env_key = "SCRIPTED_KEY", wire_api = "responses" }
 projects.%q.trust_level = "trusted"
