@@ -69,7 +69,8 @@ func (w *Workspace) loadSync() (syncRecord, error) {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&stored)
 	}
 	if err != nil {
-		return stored, fmt.Errorf("the record of the last sync, %s, cannot be read, so copy the changes out by hand: %w", w.opts.SyncFile, err)
+		return stored, fmt.Errorf("the record of the last sync, %s, cannot be read, so copy the changes out by hand: %w",
+			w.opts.SyncFile, err)
 	}
 	if stored.Version != syncVersion {
 		return stored, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", w.opts.SyncFile, stored.Version, syncVersion)

@@ -155,9 +155,7 @@ func changeOne(t *testing.T, random *rand.Rand, root, at string) {
 	case 4:
 		must(t, syscall.Mkfifo(at, 0o644))
 	case 5:
-		if other := filepath.Join(root, "b"); stateOf(t, root)["b"] != "" {
-			_ = os.Link(other, at) // There is no hard link to a folder.
-		}
+		_ = os.Link(filepath.Join(root, "b"), at) // That may be missing, or a folder.
 	default:
 		content := map[int]string{6: "", 7: strings.Repeat("x", largeSize)}[kind]
 		if kind != 6 {
@@ -234,7 +232,10 @@ func checkExactFlush(t *testing.T, p pair, hostsOwn []string, ownMode map[string
 	}
 
 	after := stateOf(t, p.host)
-	for _, at := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)), slices.Collect(maps.Keys(wanted))) {
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	maps.Copy(all, wanted)
+	for at := range all {
 		want := wanted[at]
 		keepsItsMode := ownMode[at] && wanted.isFolder(at) && before.isFolder(at) && after[at] != want
 		neverCopied := want == "" && (under(at, hostsOwn) || above(at, hostsOwn))
@@ -329,7 +330,9 @@ func TestASeedFromACheckpointNeverHasAnotherVersionOfAFile(t *testing.T) {
 func TestAFlushDeletesOnlyAbandonedDrafts(t *testing.T) {
 	const abandoned, usersOwn = ".baton-9999999ABCDEFGHIJKLMNOPQRS", ".baton-notes-for-the-whole-team-1"
 	live := tree.DraftName()
-	p := seeded(t, workspace.Options{}, files{"a": "old", "gone/a": "old", "gone/" + abandoned: "x", abandoned: "x", live: "x", usersOwn: "x"})
+	p := seeded(t, workspace.Options{}, files{
+		"a": "old", "gone/a": "old", "gone/" + abandoned: "x", abandoned: "x", live: "x", usersOwn: "x",
+	})
 	wantFiles(t, p.copy, files{"a": "old", "gone": "/", "gone/a": "old", usersOwn: "x"})
 	put(t, p.copy, files{"a": "new", "gone": "", tree.DraftName(): "half"})
 	_, err := p.Flush(t.Context(), workspace.FlushOptions{})

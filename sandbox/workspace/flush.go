@@ -98,7 +98,10 @@ func (w *Workspace) flushFiles(ctx context.Context, files sandbox.FS, opts Flush
 	if err != nil {
 		return FlushResult{}, err
 	}
-	m := &merge{FlushResult: emptyResult(), host: host, sandbox: files, exclude: w.exclude, baseline: last.Baseline, unsynced: map[string]bool{}}
+	m := &merge{
+		FlushResult: emptyResult(), host: host, sandbox: files, exclude: w.exclude,
+		baseline: last.Baseline, unsynced: map[string]bool{},
+	}
 	if err := m.plan(ctx); err != nil {
 		return FlushResult{}, err
 	}

@@ -18,7 +18,13 @@ func With(ctx context.Context, opts Options, use func(ctx context.Context, w *Wo
 	if err := w.Start(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, w.Stop(context.WithoutCancel(ctx), StopOptions{})) }()
+	defer func() {
+		w.transition.Lock()
+		defer w.transition.Unlock()
+		err = errors.Join(err, w.stop(context.WithoutCancel(ctx), StopOptions{}))
+		// After a failure nobody may be left to stop it. The next Start refuses the root while the work is there.
+		w.leaveRoot()
+	}()
 	return use(ctx, w)
 }
 
@@ -94,10 +100,10 @@ func (w *Workspace) adopt(ctx context.Context, sb sandbox.Sandbox) error {
 	if w.manager == nil && (w.opts.Seed == "" || w.opts.SyncFile != "") {
 		return nil
 	}
-	unhold, err := sb.Hold(ctx)
-	if err == nil {
-		w.undo = append(w.undo, unhold)
+	if w.unhold != nil { // It held the sandbox that this one replaces.
+		w.unhold()
 	}
+	w.unhold, err = sb.Hold(ctx)
 	return err
 }
 
@@ -116,10 +122,10 @@ func (w *Workspace) discard(ctx context.Context, sb sandbox.Sandbox) (err error)
 
 // letGo frees the hold on the sandbox, and its root for another workspace.
 func (w *Workspace) letGo() {
-	for _, undo := range slices.Backward(w.undo) {
-		undo()
+	if w.unhold != nil {
+		w.unhold()
 	}
-	w.undo = nil
+	w.leaveRoot()
 }
 
 // StopOptions adjusts [Workspace.Stop].

@@ -40,7 +40,7 @@ func (w *Workspace) enterRoot() error {
 	}
 	leave, other := running.Enter(w.hostRoot, w.ID())
 	if leave != nil {
-		w.undo = append(w.undo, leave)
+		w.rootClaims = append(w.rootClaims, leave)
 	}
 	if other == "" && w.manager != nil {
 		_, other = w.manager.roots.Enter(w.hostRoot, w.ID())
@@ -49,6 +49,13 @@ func (w *Workspace) enterRoot() error {
 		return w.refuseRoot(fmt.Sprintf("has the files of workspace %q", other), useRootsDir)
 	}
 	return nil
+}
+
+func (w *Workspace) leaveRoot() {
+	for _, free := range w.rootClaims {
+		free()
+	}
+	w.rootClaims = nil
 }
 
 const seedNoteVersion = 1
@@ -75,7 +82,7 @@ func (w *Workspace) openSeedNote() (note seedNote, err error) {
 	if err != nil {
 		return note, err
 	}
-	w.undo = append(w.undo, func() {
+	w.rootClaims = append(w.rootClaims, func() {
 		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // A command that is starting may share the descriptor.
 		file.Close()
 		w.seedNote = nil

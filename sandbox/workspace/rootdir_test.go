@@ -90,6 +90,19 @@ func TestSeedingNeitherOverwritesNorFlushesWhatARootDirHeld(t *testing.T) {
 	}
 }
 
+func TestARootDirKeepsUnflushedWorkUntilItIsEmptied(t *testing.T) {
+	opts, root := onRootDir(t, "first", project(t, files{"a": "old"}))
+	wantErr(t, workspace.With(t.Context(), opts, func(context.Context, *workspace.Workspace) error {
+		put(t, root, files{"a": "ours"})
+		put(t, opts.Seed, files{"a": "theirs"})
+		return nil
+	}), workspace.ErrConflict)
+	opts.ID = "second"
+	wantRefusal(t, adding(t, opts, "new"), `holds "a"`)
+	put(t, root, files{"a": ""})
+	must(t, adding(t, opts, "new"))
+}
+
 func TestARootDirHasOneWorkspaceAtATime(t *testing.T) {
 	opts, _ := onRootDir(t, "other", project(t, files{"a": "x"}))
 	first := started(t, opts)

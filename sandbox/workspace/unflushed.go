@@ -69,14 +69,14 @@ func strandedPaths(result FlushResult) (paths []string) {
 
 // closeKeeping closes a sandbox whose flush left paths behind, and keeps those.
 func (w *Workspace) closeKeeping(ctx context.Context, sb sandbox.Sandbox, paths []string) error {
-	// With a SyncFile a later flush would take the missing files for deletions.
-	if w.opts.SyncFile == "" && !registry.IsUsersRoot(w.hostRoot) {
-		deleteAllBut(ctx, sb, paths)
-	}
 	// Where files die with their sandbox, it is left to its TTL.
 	if _, keeps := w.opts.Provider.(sandbox.RootKeeper); keeps {
 		if err := w.opts.Provider.Kill(ctx, sb.ID()); err != nil {
 			return err
+		}
+		// With a SyncFile, a later flush would take the missing files for deletions.
+		if w.opts.SyncFile == "" && w.hostRoot != "" && !registry.IsUsersRoot(w.hostRoot) {
+			deleteAllBut(ctx, &hostfs.FS{Root: w.hostRoot}, paths)
 		}
 	}
 	w.letGo()

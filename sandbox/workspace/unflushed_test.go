@@ -50,7 +50,8 @@ func TestWithKeepsWhatNoFlushWrites(t *testing.T) {
 	opts.OnUnflushed = nil
 	must(t, adding(t, opts, "node_modules/x"))
 	must(t, adding(t, opts, ".env"))
-	if said := logged.String(); strings.Count(said, "\n") != 1 || !strings.Contains(said, ".env") || !strings.Contains(said, "baton-root-") {
+	said := logged.String()
+	if strings.Count(said, "\n") != 1 || !strings.Contains(said, ".env") || !strings.Contains(said, "baton-root-") {
 		t.Errorf("with no OnUnflushed it logged %q", said)
 	}
 }

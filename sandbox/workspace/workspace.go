@@ -67,7 +67,8 @@ type Workspace struct {
 	lastSync   syncRecord // unless there is a SyncFile
 	hostRoot   string     // the sandbox's, if it has one
 	seedNote   *os.File   // nil unless it has seeded a RootDir
-	undo       []func()   // for letGo
+	unhold     func()     // nil unless the sandbox is held against expiry
+	rootClaims []func()   // each frees a claim on a RootDir
 
 	// mu guards the fields below and the mutable fields of every Turn. It is
 	// never held during a hook or a call to the sandbox.

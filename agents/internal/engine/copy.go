@@ -65,7 +65,9 @@ func (e *Engine) newCopy(ctx context.Context, b *box, how seeding, send func(wir
 }
 
 // seed copies the source, and fills in the root.
-func (e *Engine) seed(ctx context.Context, stored *ledger.Sandbox, how seeding, send func(wire.SeedNews) error) (_ []workspace.Skip, err error) {
+func (e *Engine) seed(
+	ctx context.Context, stored *ledger.Sandbox, how seeding, send func(wire.SeedNews) error,
+) (_ []workspace.Skip, err error) {
 	opts, err := e.workspaceOptions(*stored)
 	if err != nil {
 		return nil, err

@@ -43,9 +43,15 @@ func RemoveIfAbandoned(ctx context.Context, fsys sandbox.FS, at string) {
 	}
 	// A draft with no process id is from an older baton.
 	pid, err := strconv.Atoi(name[len(DraftPrefix):][:pidLength])
-	if err != nil || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+	if err != nil || hasEnded(pid) {
 		_ = fsys.Remove(ctx, at)
 	}
+}
+
+// hasEnded counts a zombie too, which the init of a Linux container may never reap.
+func hasEnded(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return strings.Contains(string(status), "\nState:\tZ") || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
 // Caches returns the names of folders that are bulky, and can be made again.

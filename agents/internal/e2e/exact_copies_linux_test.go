@@ -1,0 +1,202 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// unprivileged is a user whom permissions bind, also when the test runs as root.
+func unprivileged(t *testing.T) *user {
+	u := newUser(t)
+	if os.Geteuid() == 0 {
+		u.inUserNamespace(1000, "true")
+		u.must(os.Remove(filepath.Join(u.project, "namespace")))
+	}
+	t.Cleanup(func() { u.inProject("chmod -R u+rwx .") })
+	return u
+}
+
+func (u *user) inProject(script string, args ...string) string {
+	u.Helper()
+	cmd := exec.Command("sh", append([]string{"-ec", script, "sh"}, args...)...)
+	cmd.Dir, cmd.Env = u.project, u.env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		u.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+func (u *user) inSandbox(name, script string, args ...string) string {
+	u.Helper()
+	return u.ok(append([]string{"exec", name, "--", "sh", "-ec", script, "sh"}, args...)...)
+}
+
+// describeTree prints each path with its kind, mode, target and content, but for those named "odd-*".
+const describeTree = `export LC_ALL=C
+find . -mindepth 1 -name 'odd-*' -prune -o -printf '%p %M %l\n' -type f -exec cksum {} ';' | sort`
+
+// awkwardChanges returns a script that changes the paths made of its three arguments.
+func awkwardChanges(random *rand.Rand, count int) string {
+	makers := []string{
+		`:`, `mkdir "$p"`, `mkdir -m 555 "$p"`, `ln -s ../nowhere "$p"`, `ln -s . "$p"`, `: >"$p"`, `ln linked "$p"`,
+		`echo $n >"$p"; chmod 444 "$p"`, `echo $n >"$p"; chmod 751 "$p"`, `seq $n 30000 >"$p"`, `seq $n 30000 >"$p"; chmod 400 "$p"`,
+	}
+	var script strings.Builder
+	script.WriteString(`open_folder() { [ -d "$p" -a ! -L "$p" ] || { rm -f "$p"; mkdir "$p"; }; chmod 755 "$p"; }
+delete() { [ ! -d "$p" -o -L "$p" ] || find "$p" -type d -exec chmod 755 {} +; rm -rf "$p"; }
+`)
+	for range count {
+		fmt.Fprintf(&script, "n=%d; p=.\n", random.IntN(1000))
+		var closing string
+		for depth := range random.IntN(3) {
+			fmt.Fprintf(&script, "p=$p/$%d; d%d=$p; open_folder\n", 1+random.IntN(3), depth)
+			closing += fmt.Sprintf(`chmod %s "$d%d"`+"\n", []string{"555", "555", "700", "755"}[random.IntN(4)], depth)
+		}
+		fmt.Fprintf(&script, "p=$p/$%d; delete\n", 1+random.IntN(3))
+		script.WriteString(makers[random.IntN(len(makers))] + "\n" + closing)
+	}
+	return script.String()
+}
+
+func TestAForkAndItsFlushAreExactOrNameWhatIsNot(t *testing.T) {
+	names := []string{"a", "-b c\n", "caf\xe9"}
+	for seed := range uint64(4) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			u, random := unprivileged(t), rand.New(rand.NewPCG(seed, 0))
+			u.settings("checkpoints.max_file_size = '100KB'")
+			u.inProject("echo x >linked; echo odd-built/ >.gitignore; mkdir odd-built")
+			u.inProject("mkfifo odd-pipe; echo x >odd-locked; chmod 0 odd-locked")
+			u.inProject(awkwardChanges(random, 15), names...)
+			u.ok("new", "api", consent)
+			u.start("", "fork", "api", "spike").exits(0, "odd-built (ignored)", "odd-locked (unreadable)", "odd-pipe (not a file")
+			sameTrees := func() {
+				t.Helper()
+				if folder, fork := u.inProject(describeTree), u.inSandbox("spike", describeTree); folder != fork {
+					t.Fatalf("the folder has\n%s\nand the fork\n%s", folder, fork)
+				}
+			}
+			sameTrees()
+			for range 2 {
+				u.inSandbox("spike", awkwardChanges(random, 8), names...)
+				u.ok("flush", "spike")
+				sameTrees()
+			}
+			u.inSandbox("spike", "mkfifo odd-new-pipe; echo x >odd-new-locked; chmod 0 odd-new-locked; echo y >linked")
+			u.start("", "flush", "spike").exits(1, "odd-new-locked (unreadable)", "odd-new-pipe (not a file")
+			sameTrees()
+		})
+	}
+}
+
+func TestAForkHasFilesTooLargeForACheckpoint(t *testing.T) {
+	u := newUser(t)
+	// The second is too large to be summed, so a checkpoint knows it by its stamp.
+	u.inProject("truncate -s 60000000 large; echo end >>large; truncate -s 270000000 huge")
+	u.ok("new", "api", consent)
+	u.ok("turns", "api")
+	u.ok("stop", "api")
+	u.ok("fork", "api", "spike")
+	u.inSandbox("spike", `cmp large "$1/large"; cmp huge "$1/huge"; rm huge`, u.project)
+	u.contains(u.ok("flush", "spike"), "deleted  huge")
+
+	u.ok("start", "api")
+	u.inSandbox("api", "echo more >>large")
+	u.start("", "fork", "api", "before", "--at", "0").exits(0, "large (too large for a checkpoint, and changed since)")
+}
+
+// traceSupervisor starts a supervisor under strace, and returns a function that waits for its end and reads the trace.
+func (u *user) traceSupervisor(options ...string) (trace func() string) {
+	u.Helper()
+	u.need("strace")
+	if out, err := exec.Command("strace", "-o", os.DevNull, "true").CombinedOutput(); err != nil {
+		u.Skipf("strace does not work here: %s", out)
+	}
+	u.ok("server", "stop")
+	file, prefix := filepath.Join(u.temp, "trace"), u.prefix
+	u.prefix = slices.Concat(prefix, []string{"strace", "-f", "-y", "-qq", "-o", file}, options)
+	tracer := u.command("ls")
+	u.prefix = prefix
+	u.must(tracer.Start())
+	u.eventually("the traced supervisor", func() bool {
+		_, err := u.observer.List(u.Context())
+		return err == nil
+	})
+	return func() string {
+		u.must(tracer.Wait())
+		data, err := os.ReadFile(file)
+		u.must(err)
+		return string(data)
+	}
+}
+
+// dieAtRename has strace kill the supervisor in place of its first rename in a folder.
+func (u *user) dieAtRename(folder string) (dead func() string) {
+	return u.traceSupervisor("-P", filepath.Join(u.project, folder), "-e", "inject=/^renameat:error=EIO:signal=KILL")
+}
+
+func TestAFlushReachesTheDiskBeforeItsRecord(t *testing.T) {
+	u := newUser(t)
+	u.inProject("mkdir edited emptied; echo old >edited/a; echo old >emptied/a")
+	u.ok("new", "api", "--copy", consent)
+	u.inSandbox("api", "echo new >edited/a; rm emptied/a; mkdir -p new/deep; ln -s a new/deep/link")
+	root := u.show().Root
+	trace := u.traceSupervisor("-e", "trace=fsync,syncfs,/^renameat,unlinkat,symlinkat")
+	u.ok("flush", "api")
+	u.ok("server", "stop")
+
+	calls := strings.Split(trace(), "\n")
+	last := func(call, folder string) int {
+		for i, line := range slices.Backward(calls) {
+			if strings.Contains(line, " "+call) && strings.Contains(line, folder+">") {
+				return i
+			}
+		}
+		t.Fatalf("no %s in %s:\n%s", call, folder, strings.Join(calls, "\n"))
+		return 0
+	}
+	recorded := last("renameat", "/sync")
+	for folder, change := range map[string]string{"edited": "renameat", "emptied": "unlinkat", "new/deep": "symlinkat"} {
+		folder = filepath.Join(u.project, folder)
+		if synced := last("fsync", folder); synced < last(change, folder) || synced > recorded {
+			t.Errorf("%s was not synced between its change and the record", folder)
+		}
+	}
+	if max(last("fsync", u.project), last("fsync", u.project+"/new"), last("syncfs", root)) > recorded {
+		t.Error("the new folders, or the copy's own files, were synced after the record")
+	}
+}
+
+func TestARestoredCallReachesTheDiskBeforeItsStateSaysReady(t *testing.T) {
+	u := newUser(t)
+	u.ok("call", "--user", "alice", consent, "--", "touch", "work")
+	trace := u.traceSupervisor("-e", "trace=syncfs,/^renameat")
+	u.ok("call", "--user", "alice", consent, "--", "cat", "work")
+	u.ok("server", "stop")
+	if before, _, saved := strings.Cut(trace(), "/states>"); !saved || !regexp.MustCompile(`syncfs.*baton-root-`).MatchString(before) {
+		t.Errorf("the state was not saved after a sync of the root:\n%s", before)
+	}
+}
+
+func TestAKilledFlushLeavesNothingOnceItIsRunAgain(t *testing.T) {
+	u := unprivileged(t)
+	u.inProject("mkdir ro; echo old >ro/a; chmod 555 ro")
+	u.ok("new", "api", "--copy", consent)
+	u.inSandbox("api", "echo new >ro/a")
+	dead := u.dieAtRename("ro")
+	u.start("", "flush", "api").exits(1)
+	dead()
+	u.contains(u.inProject("ls -A ro"), ".baton-")
+
+	u.ok("flush", "api")
+	if folder, copied := u.inProject(describeTree), u.inSandbox("api", describeTree); folder != copied {
+		t.Errorf("the folder has\n%s\nand the copy\n%s", folder, copied)
+	}
+}
