@@ -219,7 +219,11 @@ func (o *ordeal) finish(errands []errand) {
 func (o *ordeal) settle(errands []errand) {
 	o.finish(errands)
 	// A killed supervisor may still be listening for a moment.
-	o.eventually("a supervisor", func() bool { return o.command("show", "api").Run() == nil })
+	o.eventually("a supervisor", func() bool {
+		shown, _ := o.command("show", "api", "--json").Output()
+		var sb control.Sandbox
+		return json.Unmarshal(shown, &sb) == nil && sb.State == control.SandboxRunning
+	})
 	o.awaitLine("")
 	var strays []int
 	defer func() {

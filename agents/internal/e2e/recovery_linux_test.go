@@ -112,6 +112,41 @@ func TestOneBadSandboxKeepsNoOtherFromStarting(t *testing.T) {
 	}
 }
 
+func TestASandboxWhoseProviderFailsCanBeStoppedAndStarted(t *testing.T) {
+	u := withSandbox(t)
+	u.shell("coder")
+	coder := u.show().Panes[0].PID
+	u.crashSupervisor()
+	registry := filepath.Join(u.paths.StateDir, "providers", "local", "registry.json")
+	sound, err := os.ReadFile(registry)
+	u.must(errors.Join(err, os.WriteFile(registry, []byte(`{"version":99}`), 0o600)))
+
+	if sb := u.show(); sb.State != control.SandboxUnavailable || !strings.Contains(sb.Problem, "baton stop api") || !alive(coder) {
+		t.Fatalf("its agent should run on: %+v", sb)
+	}
+	u.ok("stop", "api")
+	if sb := u.show(); sb.State != control.SandboxStopped || alive(coder) {
+		t.Fatalf("its agent should be ended: %+v", sb)
+	}
+	u.must(os.WriteFile(registry, sound, 0o600))
+	u.ok("start", "api")
+	u.turn("coder", "true")
+}
+
+func TestASupervisorThatHangsIsReplaced(t *testing.T) {
+	u := withSandbox(t)
+	u.shell("coder")
+	coder, hung := u.show().Panes[0].PID, u.supervisorPID()
+	// It runs, but can accept no connection.
+	u.must(unix.Prlimit(hung, unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil))
+	u.start("", "server", "restart").exits(0, "waiting: the supervisor has not answered for")
+	if alive(hung) {
+		t.Error("it is still there")
+	}
+	u.isStill("coder", coder)
+	u.forgive()
+}
+
 func TestALostLedgerLeavesNoWriter(t *testing.T) {
 	u := withSandbox(t, "runner")
 	u.needGate()

@@ -90,16 +90,15 @@ func (e *Engine) find(name string) (*box, error) {
 }
 
 func (e *Engine) findLocked(name string) (*box, error) {
-	var names []string
-	for _, b := range e.boxes {
-		if b.Name != name {
-			names = append(names, b.Name)
-			continue
-		}
-		if b = e.retryLocked(b); b.unrestored != nil {
+	if b := e.lookUpLocked(name); b != nil {
+		if b.unrestored != nil {
 			return nil, b.refusal()
 		}
 		return b, nil
+	}
+	var names []string
+	for _, b := range e.boxes {
+		names = append(names, b.Name)
 	}
 	if isExternal(name) {
 		return nil, wire.Refused.With(fmt.Sprintf(
@@ -141,7 +140,8 @@ func (b *box) explain(err error) error {
 		return backend.Advise(err, b.Name)
 	case errors.Is(err, sandbox.ErrUnavailable) && b.Provider.Isolated() && !strings.Contains(err.Error(), b.Root):
 	case errors.Is(err, sandbox.ErrUnavailable):
-		return fmt.Errorf("%w: bring the folder back, or forget the sandbox with `baton rm %s`", err, b.Name)
+		return fmt.Errorf("%w: bring the folder back, or have `baton restore %s TURN` make it anew, with a turn from `baton turns %[2]s`",
+			err, b.Name)
 	}
 	return err
 }

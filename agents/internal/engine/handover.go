@@ -38,7 +38,9 @@ func (e *Engine) granted(ctx context.Context, b *box, turn *workspace.Turn) erro
 	if err := e.ledger.Ready(); err != nil {
 		return err
 	}
-	e.beginRecordingLocked(ctx, b, l)
+	if err := e.beginRecordingLocked(ctx, b, l); err != nil {
+		return err
+	}
 	if l.Number == 0 {
 		return turn.Err()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/keeper"
@@ -59,7 +60,7 @@ func (e *Engine) knownKeepersLocked() map[string]bool {
 // restoreBoxLocked always returns a box, so that one sandbox cannot keep the others from
 // starting. If it is unrestored it is empty, and its programs are left as they are.
 func (e *Engine) restoreBoxLocked(ctx context.Context, stored ledger.Sandbox, screens map[paneKey]pane.Saved) *box {
-	b := newBox(stored)
+	b, began := newBox(stored), time.Now()
 	rows, err := e.ledger.Programs(b.Name)
 	if err = errors.Join(stored.Unreadable, err); err == nil {
 		err = e.restoreLocked(ctx, b, rows, screens)
@@ -78,7 +79,7 @@ func (e *Engine) restoreBoxLocked(ctx context.Context, stored ledger.Sandbox, sc
 		e.orphans = append(e.orphans, &orphan{Program: row, sandbox: b.Name})
 	}
 	empty := newBox(b.Sandbox)
-	empty.unrestored = err
+	empty.unrestored, empty.retryAfter = err, time.Now().Add(retryShare*time.Since(began))
 	return empty
 }
 

@@ -105,8 +105,12 @@ func (e *Engine) Stop(ctx context.Context, name string, opts control.StopOptions
 	}
 	// The client may be one of the processes that are ended.
 	ctx = context.WithoutCancel(ctx)
-	if hopeless, err := e.stopUnrestored(name); hopeless != nil || err != nil {
+	if hopeless, err := e.stopUnrestored(name); err != nil {
 		return err
+	} else if hopeless != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		return fmt.Errorf("its programs are ended, but %w", hopeless.refusal())
 	}
 	var stored ledger.Sandbox
 	err := e.change(name, func(b *box) error {

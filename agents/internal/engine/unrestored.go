@@ -20,9 +20,21 @@ import (
 const retryShare = 10
 
 func (b *box) refusal() error {
-	return wire.Refused.With(fmt.Sprintf(
-		"sandbox %s could not be restored, and its programs run on: %v. Put that right, or end them with `baton stop %[1]s`, "+
-			"or forget it with `baton rm %[1]s --force`", b.Name, b.unrestored))
+	ways := fmt.Sprintf("forget it with `baton rm %s --force`", b.Name)
+	if b.State == control.SandboxRunning {
+		ways = fmt.Sprintf("end its programs with `baton stop %s`, or %s", b.Name, ways)
+	}
+	return wire.Refused.With(fmt.Sprintf("sandbox %s could not be restored: %v. Put that right, or %s", b.Name, b.unrestored, ways))
+}
+
+// lookUpLocked returns the named box, after a try if it is unrestored, or nil.
+func (e *Engine) lookUpLocked(name string) *box {
+	for _, b := range e.boxes {
+		if b.Name == name {
+			return e.retryLocked(b)
+		}
+	}
+	return nil
 }
 
 // retryLocked returns the box that has taken b's place, which may be unrestored still.
@@ -30,10 +42,9 @@ func (e *Engine) retryLocked(b *box) *box {
 	if b.unrestored == nil || e.closing || time.Now().Before(b.retryAfter) {
 		return b
 	}
-	began := time.Now()
 	fresh := e.restoreBoxLocked(context.Background(), b.Sandbox, nil)
 	if fresh.unrestored != nil {
-		b.unrestored, b.retryAfter = fresh.unrestored, time.Now().Add(retryShare*time.Since(began))
+		b.unrestored, b.retryAfter = fresh.unrestored, fresh.retryAfter
 		return b
 	}
 	e.boxes[slices.Index(e.boxes, b)] = fresh
@@ -55,33 +66,21 @@ func (e *Engine) retryAllLocked() {
 func (e *Engine) stopUnrestored(name string) (hopeless *box, _ error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	b := e.unrestoredLocked(name)
-	if b == nil {
+	b := e.lookUpLocked(name)
+	if b == nil || b.unrestored == nil {
 		return nil, nil
-	}
-	e.mu.Unlock()
-	err := e.endOrphans(func(o *orphan) bool { return o.sandbox == name })
-	e.mu.Lock()
-	if b = e.unrestoredLocked(name); err != nil || b == nil {
-		return nil, err
 	}
 	if err := e.saveLocked(b, func(s *ledger.Sandbox) { s.State = control.SandboxStopped }); err != nil {
 		return nil, err
 	}
-	return e.unrestoredLocked(name), nil
-}
-
-// unrestoredLocked returns the named box if a try at this moment leaves it unrestored.
-func (e *Engine) unrestoredLocked(name string) *box {
-	i := slices.IndexFunc(e.boxes, func(b *box) bool { return b.Name == name })
-	if i < 0 {
-		return nil
+	e.mu.Unlock()
+	err := e.endOrphans(func(o *orphan) bool { return o.sandbox == name })
+	e.mu.Lock()
+	b.retryAfter = time.Time{}
+	if b = e.lookUpLocked(name); err != nil || b == nil || b.unrestored == nil {
+		return nil, err
 	}
-	e.boxes[i].retryAfter = time.Time{}
-	if b := e.retryLocked(e.boxes[i]); b.unrestored != nil {
-		return b
-	}
-	return nil
+	return b, nil
 }
 
 // forgetUnrestored is `rm --force` for the named box if that is unrestored, and reports whether

@@ -16,9 +16,14 @@ func (e *Engine) Show(ctx context.Context, name string) (control.Sandbox, error)
 		found, err := e.findExternal(ctx, name)
 		return e.describeExternal(found), err
 	}
-	b, err := e.find(name)
-	if err != nil {
-		return control.Sandbox{}, err
+	e.mu.Lock()
+	b := e.lookUpLocked(name)
+	e.mu.Unlock()
+	if b == nil {
+		var err error
+		if b, err = e.find(name); err != nil {
+			return control.Sandbox{}, err
+		}
 	}
 	return e.view(ctx, b), nil
 }

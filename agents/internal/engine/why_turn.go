@@ -23,9 +23,11 @@ func (s *scene) rootMissing(view control.Sandbox) *finding {
 		f.Remedies = append(f.Remedies, back, fmt.Sprintf("Forget the sandbox: `baton rm %s`", s.sandbox))
 		return f
 	}
-	f.say("The folder of %s, %s, is missing or cannot be reached. Bring it back, or forget the sandbox.", s.sandbox, view.Root)
+	f.say("The folder of %s, %s, is missing or cannot be reached. Bring it back, restore it, or forget the sandbox.", s.sandbox, view.Root)
 	f.Evidence = append(f.Evidence, view.Problem)
-	f.Remedies = append(f.Remedies, "Put the folder back at "+view.Root, fmt.Sprintf("Forget the sandbox: `baton rm %s`", s.sandbox))
+	f.Remedies = append(f.Remedies, "Put the folder back at "+view.Root,
+		fmt.Sprintf("Make it anew from a checkpoint: `baton restore %s TURN`", s.sandbox),
+		fmt.Sprintf("Forget the sandbox and its checkpoints: `baton rm %s`", s.sandbox))
 	return f
 }
 
