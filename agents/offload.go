@@ -172,7 +172,7 @@ func (o *offloader) retrieve(ctx context.Context, args retrieveArgs) (string, er
 	}
 	result, err := o.store.Get(ctx, args.Reference)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("no result is stored as %q: copy the reference from the preview, or if it is an old one, make the call again", args.Reference)
+		return "", fmt.Errorf("no result is stored as %q: copy the reference from the preview, or make the call again", args.Reference)
 	}
 	if err != nil {
 		return "", err

@@ -14,7 +14,8 @@ func Main(args []string) int {
 	if code, handled := supervisor.Main(args, version()); handled {
 		return code
 	}
-	return cli.Main(args, version(), cli.Services{ServeMCP: supervisor.ServeMCP, Report: supervisor.Report})
+	services := cli.Services{ServeMCP: supervisor.ServeMCP, Report: supervisor.Report, FindProfile: supervisor.FindProfile}
+	return cli.Main(args, version(), services)
 }
 
 // release is set by the linker in a release build. Otherwise Go's own stamp is used.

@@ -114,9 +114,10 @@ func (m *Model) recall(data json.RawMessage) (fields, function object) {
 }
 
 func (m *Model) decodeMessage(answer withFields[chatMessage]) agents.Message {
+	own := answer.beyond("role", "name", "content", "refusal", "tool_calls", "function_call", "annotations", "audio")
 	message := agents.Message{
 		Role: agents.RoleAssistant, Text: cmp.Or(string(answer.known.Content), answer.known.Refusal),
-		ProviderData: m.keep(answer.beyond("role", "name", "content", "refusal", "tool_calls", "function_call", "annotations", "audio"), nil),
+		ProviderData: m.keep(own, nil),
 	}
 	for _, call := range answer.known.ToolCalls {
 		function := call.known.Function

@@ -89,8 +89,8 @@ func TestBuiltinKeepsLongOutputAndTheEndpointsOwnData(t *testing.T) {
 	e := withBuiltin(t)
 	e.ok("attach", "api", "coder", "--profile", "builtin")
 	e.prompts("coder", "test it")
-	e.hears("test it").replies <- fmt.Sprintf(`{"choices":[{"message":{%s,"tool_calls":[{"id":"c",%s,"function":{"name":"execute","arguments":%s}}]}}]}`,
-		thought, signature, jsonText(noisyFailure))
+	call := fmt.Sprintf(`{"id":"c",%s,"function":{"name":"execute","arguments":%s}}`, signature, jsonText(noisyFailure))
+	e.hears("test it").replies <- fmt.Sprintf(`{"choices":[{"message":{%s,"tool_calls":[%s]}}]}`, thought, call)
 	second := e.hears(thought, signature, `begun\n1\n`, `FAIL at the end\n[exit code 1]`)
 	second.calls("read_result", middleOf(second.body))
 	e.hears("400001: 400000").says("It fails.")

@@ -18,7 +18,8 @@ func TestBothEndsAreKeptHoweverTheyAreWritten(t *testing.T) {
 			got := string(b.Bytes())
 			ok := got == written
 			if length > b.Limit {
-				ok = strings.HasPrefix(got, fmt.Sprintf("01234\n[… %d bytes ", length-b.Limit)) && strings.HasSuffix(got, "]\n"+written[length-5:])
+				ok = strings.HasPrefix(got, fmt.Sprintf("01234\n[… %d bytes ", length-b.Limit)) &&
+					strings.HasSuffix(got, "]\n"+written[length-5:])
 			}
 			if !ok {
 				t.Fatalf("%d bytes in pieces of %d: %q", length, piece, got)

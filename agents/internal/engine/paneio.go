@@ -13,7 +13,6 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/mask"
 	"github.com/baton/baton/agents/internal/pane"
-	"github.com/baton/baton/agents/internal/profile"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -68,8 +67,7 @@ func (e *Engine) SendPane(ctx context.Context, sandbox, name string, opts contro
 	b, t, err := e.findPaneLocked(sandbox, name)
 	if err == nil {
 		e.awaitTerminalLocked(ctx, b, t)
-		runsAgentCLI := t.Base != "" && t.Base != profile.Builtin
-		opts.Paste = opts.Paste || (runsAgentCLI && isLongProse(opts.Text))
+		opts.Paste = opts.Paste || (t.Base.IsCLI() && isLongProse(opts.Text))
 		if t.State != control.PaneRunning {
 			err = wire.Refused.With(fmt.Sprintf("the program of pane %s has ended: run it again with `baton pane restart %s %[1]s`", name, sandbox))
 		}

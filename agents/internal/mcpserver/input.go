@@ -70,7 +70,8 @@ func (f inputFilter) check(line []byte, head *envelope) *jsonrpc.Error {
 	var err error
 	switch {
 	case head.size > maxMessage:
-		err = fmt.Errorf("it has %d bytes, and the limit is %d MiB: write a large file in parts, and join them with execute", head.size, maxMessage>>20)
+		err = fmt.Errorf("it has %d bytes, and the limit is %d MiB: write a large file in parts, and join them with execute",
+			head.size, maxMessage>>20)
 	case len(line) == 0:
 	case !json.Valid(line):
 		return &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: "the line is not JSON: send one whole JSON-RPC message on each line"}

@@ -3,6 +3,7 @@ package vt
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -21,7 +22,10 @@ func isEmojiModifier(r rune) bool {
 // the cell at x is then shown. Sequences are simplified only in a row that has no
 // room for them.
 func (t *Terminal) fitEmoji(cells []cell, view View, x int) (fitted []cell, shownAt int) {
-	if !slices.ContainsFunc(cells, func(c cell) bool { return c.char >= firstCluster || isSkinTone(c.char) }) {
+	hasModifier := func(c cell) bool {
+		return isSkinTone(c.char) || (c.char >= firstCluster && strings.ContainsFunc(t.clusters.text[c.char-firstCluster], isEmojiModifier))
+	}
+	if !slices.ContainsFunc(cells, hasModifier) {
 		return cells, x
 	}
 	fitted, shownAt = t.layOut(cells, view.Measure, x, false)
@@ -36,7 +40,10 @@ func (t *Terminal) fitEmoji(cells []cell, view View, x int) (fitted []cell, show
 func (t *Terminal) layOut(cells []cell, measure ansi.Method, x int, simplify bool) (fitted []cell, shownAt int) {
 	isBlank := func(at int) bool { return at >= len(cells) || cells[at].char == ' ' }
 	for at := 0; at < len(cells); {
-		text, width := t.graphemeAt(cells[at:])
+		text, width := []byte(nil), (&row{cells: cells}).width(at)
+		if joiner(cells[at].char) || (at+width < len(cells) && joiner(cells[at+width].char)) {
+			text, width = t.graphemeAt(cells[at:])
+		}
 		pushed, style := len(fitted)-at, cells[at].style
 		if at <= x {
 			shownAt = x + pushed

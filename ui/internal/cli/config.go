@@ -28,12 +28,15 @@ func (a *app) config() *cobra.Command {
 		Use:   "check [FILE]",
 		Short: "Print the settings, or a team file, as baton reads them",
 		Long: `Reads FILE, by default your config.toml, and prints it with the defaults filled
-in. FILE may be a team file. It runs nothing, and starts no supervisor.`,
+in. FILE may be a team file, whose mistakes it reports as "baton up" would. A
+program that this machine lacks is only a warning. It runs nothing, and starts no
+supervisor.`,
 		Example: "  baton config check\n  baton config check baton.toml --json",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return checkSettings(a.control.Paths.ConfigFile, asJSON)
+				return a.checkSettings(a.control.Paths.ConfigFile, asJSON)
 			}
+			args[0] = teamFileAt(args[0])
 			file, err := config.LoadTeam(args[0])
 			switch name := filepath.Base(args[0]); {
 			case errors.Is(err, os.ErrNotExist):
@@ -41,7 +44,7 @@ in. FILE may be a team file. It runs nothing, and starts no supervisor.`,
 			case err == nil:
 				return a.checkTeam(file, asJSON)
 			case name == "config.toml" || (name != teamFile && errors.Is(err, config.ErrNoTeam)):
-				return checkSettings(args[0], asJSON)
+				return a.checkSettings(args[0], asJSON)
 			}
 			return err
 		},
@@ -155,7 +158,7 @@ type (
 	}
 )
 
-func checkSettings(path string, asJSON bool) error {
+func (a *app) checkSettings(path string, asJSON bool) error {
 	s, err := config.Load(path)
 	if err == nil {
 		err = tui.CheckKeys(s, path)
@@ -173,6 +176,9 @@ func checkSettings(path string, asJSON bool) error {
 		report.Providers[name] = providerReport{reportLimits(p.Image, p.Limits), p.Env, p.Read, p.Write, p.Kubeconfig, p.Context, p.Namespace, p.RuntimeClass, durationText(p.StartTimeout)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
+		if _, err := a.services.FindProfile(s, name, os.Environ()); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
 		p := s.Profiles[name]
 		if endpoint, err := url.Parse(p.URL); err == nil {
 			p.URL = endpoint.Redacted()
@@ -226,6 +232,13 @@ func (a *app) checkTeam(file config.Team, asJSON bool) error {
 		return err
 	}
 	file = file.WithDefaults(settings)
+	_, missing, err := team.CheckFile(file, a.teamOptions(settings))
+	if err != nil {
+		return err
+	}
+	for _, problem := range missing {
+		say("`baton up` would stop on this machine: %s", plain.Line(problem.Error()))
+	}
 	trust, err := team.TrustOf(a.control.Paths, file)
 	if err != nil {
 		return err

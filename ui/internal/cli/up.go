@@ -73,10 +73,20 @@ type loadedTeam struct {
 	up string
 }
 
-func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err error) {
+// teamFileAt lets a folder stand for its team file.
+func teamFileAt(path string) string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, teamFile)
+		return filepath.Join(path, teamFile)
 	}
+	return path
+}
+
+func (a *app) teamOptions(settings config.Settings) team.Options {
+	return team.Options{Client: a.client, Settings: settings, FindProfile: a.services.FindProfile, Env: os.Environ(), Say: say}
+}
+
+func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err error) {
+	path = teamFileAt(path)
 	if l.up = "baton up"; path != teamFile {
 		l.up += " " + team.Words([]string{path})
 	}
@@ -93,7 +103,7 @@ func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err erro
 	if l.trust, err = team.TrustOf(a.control.Paths, l.file); err != nil {
 		return l, err
 	}
-	l.Team, err = team.Check(ctx, l.file, team.Options{Client: a.client, Settings: settings, Env: os.Environ(), Say: say})
+	l.Team, err = team.Check(ctx, l.file, a.teamOptions(settings))
 	return l, err
 }
 
