@@ -55,3 +55,11 @@ func TestConfigCheckFindsAProfileThatCannotRun(t *testing.T) {
 		u.start("", "config", "check").exits(1, "config.toml: ", want)
 	}
 }
+
+func TestConfigCheckShowsWhatCheckpointsIgnore(t *testing.T) {
+	u := newUser(t)
+	u.contains(u.ok("config", "check", "--json"), `"ignore":[]`)
+	u.configures("checkpoints.ignore = ['*.log', 'out/']")
+	u.contains(u.ok("config", "check", "--json"), `"ignore":["*.log","out/"]`)
+	u.contains(u.ok("config", "check"), "checkpoints.ignore", "*.log")
+}

@@ -104,10 +104,11 @@ type (
 		Command  []string `json:"command,omitempty"`
 	}
 	checkpointsReport struct {
-		Enabled     bool   `json:"enabled"`
-		MaxFileSize string `json:"max_file_size"`
-		MaxSize     string `json:"max_size"`
-		Keep        string `json:"keep"`
+		Enabled     bool     `json:"enabled"`
+		MaxFileSize string   `json:"max_file_size"`
+		MaxSize     string   `json:"max_size"`
+		Keep        string   `json:"keep"`
+		Ignore      []string `json:"ignore"`
 	}
 	profileReport struct {
 		Name     string   `json:"name"`
@@ -166,7 +167,10 @@ func (a *app) checkSettings(path string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	kept := checkpointsReport{s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep)}
+	kept := checkpointsReport{
+		s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep),
+		strings.FieldsFunc(s.Checkpoints.Ignore, func(r rune) bool { return r == '\n' }),
+	}
 	alerts := alertsReport{durationText(s.Alerts.After), s.Alerts.Bell, s.Alerts.Terminal, s.Alerts.Command}
 	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, s.Clipboard, map[string]any{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}, s.Provider, map[string]providerReport{}}
 	for action, keys := range s.Keys {
@@ -197,7 +201,7 @@ func (a *app) checkSettings(path string, asJSON bool) error {
 	}
 	rows = append(rows, [][]string{
 		{"checkpoints.enabled", strconv.FormatBool(kept.Enabled)}, {"checkpoints.max_file_size", kept.MaxFileSize},
-		{"checkpoints.max_size", kept.MaxSize}, {"checkpoints.keep", kept.Keep},
+		{"checkpoints.max_size", kept.MaxSize}, {"checkpoints.keep", kept.Keep}, {"checkpoints.ignore", team.Words(kept.Ignore)},
 		{"alerts.after", alerts.After}, {"alerts.bell", strconv.FormatBool(alerts.Bell)},
 		{"alerts.terminal", strconv.FormatBool(alerts.Terminal)}, {"alerts.command", team.Words(alerts.Command)},
 	}...)
