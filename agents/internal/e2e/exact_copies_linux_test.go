@@ -200,3 +200,34 @@ func TestAKilledFlushLeavesNothingOnceItIsRunAgain(t *testing.T) {
 		t.Errorf("the folder has\n%s\nand the copy\n%s", folder, copied)
 	}
 }
+
+func TestAKilledUndoLeavesNoDraft(t *testing.T) {
+	u := withSandbox(t, "coder")
+	u.inProject("mkdir src; echo old >src/a")
+	u.turn("coder", "echo new >src/a")
+	turn := regexp.MustCompile(`(?m)^(\d+) +coder`).FindStringSubmatch(u.ok("turns", "api"))[1]
+	dead := u.dieAtRename("src")
+	u.start("", "undo", "api", turn).exits(1)
+	dead()
+	u.contains(u.inProject("ls -A src"), ".baton-")
+
+	u.ok("turns", "api")
+	if names := u.inProject("ls -A src"); names != "a\n" {
+		t.Errorf("src holds %q", names)
+	}
+}
+
+func TestAForkHasTrackedFilesInIgnoredFolders(t *testing.T) {
+	u := newUser(t)
+	u.need("git")
+	u.inProject("mkdir build; echo build/ >.gitignore; echo old >build/release.sh; echo x >build/out")
+	u.inProject("git init -q; git add -f build/release.sh")
+	u.ok("new", "api", consent)
+	u.start("", "fork", "api", "spike").exits(0, "build/out (ignored)")
+	u.inSandbox("spike", "test ! -e build/out; echo new >>build/release.sh")
+	u.ok("fork", "spike", "second")
+	u.contains(u.inSandbox("second", "cat build/release.sh"), "new")
+	u.ok("flush", "spike")
+	u.holds("build/release.sh", "old\nnew\n")
+	u.holds("build/out", "x\n")
+}

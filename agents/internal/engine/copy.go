@@ -52,7 +52,7 @@ func (e *Engine) newCopy(ctx context.Context, b *box, how seeding, send func(wir
 		e.boxes = append(e.boxes, b)
 		e.logLocked(b, control.EventSandboxCreated, "", "made the sandbox, as "+how.about)
 		for _, a := range b.agents {
-			e.report(b, e.ledger.SaveAgent(b.Name, a.Agent))
+			e.report(b, e.ledger.AddAgent(b.Name, a.Agent))
 		}
 		if len(skipped) > 0 {
 			e.logLocked(b, control.EventSkipped, "", "left out of the copy: "+describeSkips(skipped))
