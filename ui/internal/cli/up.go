@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -123,9 +121,7 @@ func (l loadedTeam) approve(trust, consent bool) error {
 	case !interactive():
 		return fmt.Errorf("nothing was run: if you trust the file, run `%s --trust`", l.up)
 	}
-	fmt.Fprint(os.Stderr, "Trust this file? [y/N] ")
-	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	if answer := strings.ToLower(strings.TrimSpace(line)); answer != "y" && answer != "yes" {
+	if !agrees("Trust this file?") {
 		return errors.New("the file is not trusted, so nothing was run")
 	}
 	return nil
