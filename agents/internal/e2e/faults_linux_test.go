@@ -27,8 +27,9 @@ var (
 
 // turnScript fails to get the lock if another turn's script is alive. $1 names the
 // turn, and the last word of its file says that it ran to its end.
-const turnScript = `exec 9>>"$LOCK"; flock -n 9 || [ $? != 1 ] || echo "$1" >>"$LOCK.overlaps"
-echo $$ >"$LOCK.holder"; echo begun >"$1"; sleep 0.01 9>&-; echo whole >"$1"`
+// Its sleep starts before the lock is opened: a killed holder's child rightly lives on, and must not have it.
+const turnScript = `sleep 0.015 & exec 9>>"$LOCK"; flock -n 9 || [ $? != 1 ] || echo "$1" >>"$LOCK.overlaps"
+echo $$ >"$LOCK.holder"; echo begun >"$1"; wait; echo whole >"$1"`
 
 // intruderScript is a writer that never has the turn, and keeps trying.
 const intruderScript = `while :; do (: >intruded) 2>/dev/null; sleep 0.005; done`
@@ -44,6 +45,8 @@ type ordeal struct {
 	intruder int
 	// hard is set while a hardship lasts, under which baton may refuse what it is asked.
 	hard bool
+	// faults are those of the present round, for a failure's message.
+	faults []string
 	// files is what has been acknowledged: true for a file that must be there, whole.
 	files map[string]bool
 	// turns are the files of acknowledged turns, and undoable those that nobody has tried to undo.
@@ -88,7 +91,12 @@ func (o *ordeal) setUp() {
 
 // play has blows alone in every other round. The rounds in between go through the hardships.
 func (o *ordeal) play(round int) {
-	o.intruder = o.show().Panes[0].PID
+	o.intruder, o.faults = o.show().Panes[0].PID, nil
+	defer func() {
+		if o.Failed() {
+			o.Logf("round %d had %q\n%s", round, o.faults, o.ok("log", "api", "--last", "30"))
+		}
+	}()
 	trial := hardships[round/2%len(hardships)]
 	if o.hard = round%2 == 1; o.hard && trial.losesHistory {
 		o.checkHistory()
@@ -98,7 +106,7 @@ func (o *ordeal) play(round int) {
 	if o.hard {
 		o.pause()
 		blows, relief = blows-1, trial.begin(o, errands)
-		o.dealt[trial.name]++
+		o.note(trial.name)
 	}
 	for range blows {
 		o.pause()
@@ -110,6 +118,11 @@ func (o *ordeal) play(round int) {
 	relief()
 	o.settle(errands)
 	o.check(round)
+}
+
+func (o *ordeal) note(fault string) {
+	o.dealt[fault]++
+	o.faults = append(o.faults, fault)
 }
 
 // pause chooses the moment, which is part of the fault.
@@ -164,11 +177,11 @@ func (o *ordeal) strike(errands []errand) {
 		if said, err := o.command("server", "restart").CombinedOutput(); err != nil && !o.hard {
 			o.Fatalf("restart: %v: %s", err, said)
 		}
-		o.dealt[blow]++
+		o.note(blow)
 	}
 	if len(victims) > 0 {
 		proc.Signal([]int{victims[int(choice)%len(victims)]}, syscall.SIGKILL)
-		o.dealt[blow]++
+		o.note(blow)
 	}
 }
 
@@ -209,7 +222,7 @@ func (o *ordeal) finish(errands []errand) {
 		err := e.Wait()
 		switch {
 		case !stuck.Stop():
-			o.Fatalf("%q hung\n%s%s", e.Args[len(o.prefix):], &e.stderr, o.ok("log", "api", "--last", "30"))
+			o.Fatalf("%q hung\n%s", e.Args[len(o.prefix):], &e.stderr)
 		case err == nil:
 			e.done()
 		}
@@ -232,7 +245,6 @@ func (o *ordeal) settle(errands []errand) {
 				args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 				o.Logf("left: %d %q, under %v", pid, args, proc.Ancestors(pid))
 			}
-			o.Log(o.ok("log", "api", "--last", "30"))
 		}
 	}()
 	o.eventually("every program to go but the intruder's", func() bool {
