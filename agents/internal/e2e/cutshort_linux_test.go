@@ -116,7 +116,8 @@ func TestAFailureDuringACrashIsRecorded(t *testing.T) {
 	t.Parallel()
 	check := func(u *user) {
 		u.shell("coder")
-		u.ok("pane", "send", "api", "coder", "--enter", "baton signal start go; echo >began; "+untilFile("go")+"; baton signal end --failed; exec tail")
+		script := "baton signal start go; echo >began; " + untilFile("go") + "; baton signal end --failed; exec tail"
+		u.ok("pane", "send", "api", "coder", "--enter", script)
 		u.awaitFile("began", "\n")
 		pid := u.show().Panes[0].PID
 		u.crashSupervisor()

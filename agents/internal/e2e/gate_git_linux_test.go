@@ -47,13 +47,13 @@ func onlyTheHolderCommits(u *user) {
 	if got := u.git("rev-parse", "HEAD~2"); got != before {
 		u.Errorf("the two commits follow %s, want %s", got, before)
 	}
-	u.enforces("reviewer", control.Kernel)
+	u.reviewerIs(control.Kernel)
 }
 
-func (u *user) enforces(agent string, want control.Enforcement, reason ...string) {
+func (u *user) reviewerIs(want control.Enforcement, reason ...string) {
 	u.Helper()
-	u.await(fmt.Sprint(agent, " to be ", want), func(sb control.Sandbox) bool {
-		return slices.ContainsFunc(sb.Agents, func(a control.Agent) bool { return a.Name == agent && a.Enforcement == want })
+	u.await(fmt.Sprint("reviewer to be ", want), func(sb control.Sandbox) bool {
+		return slices.ContainsFunc(sb.Agents, func(a control.Agent) bool { return a.Name == "reviewer" && a.Enforcement == want })
 	})
 	u.contains(u.ok("show", "api"), reason...)
 }
@@ -162,7 +162,7 @@ func TestTheGateFollowsAFolderAboveThatIsReplaced(t *testing.T) {
 		u.eventually("the gate to be back", func() bool { return !u.types("reviewer", "test -w "+u.project) })
 		u.cannot("reviewer", "echo x >"+u.project+"/f", "echo x >f")
 	}
-	u.enforces("reviewer", control.Kernel)
+	u.reviewerIs(control.Kernel)
 }
 
 func TestAnAgentThatGotIntoANewFolderFirstIsNotShownAsGated(t *testing.T) {
@@ -172,8 +172,8 @@ func TestAnAgentThatGotIntoANewFolderFirstIsNotShownAsGated(t *testing.T) {
 	u.can("reviewer", "cd "+next)
 	u.must(os.Rename(top, top+".old"))
 	u.must(os.Rename(top+".new", top))
-	u.enforces("reviewer", control.Cooperative, "before its gate was mounted there: restart sh")
+	u.reviewerIs(control.Cooperative, "before its gate was mounted there: restart sh")
 	u.ok("pane", "restart", "api", "reviewer")
-	u.enforces("reviewer", control.Kernel)
+	u.reviewerIs(control.Kernel)
 	u.cannot("reviewer", "echo x >f")
 }

@@ -47,9 +47,9 @@ func (f fake) program() string {
 	return path
 }
 
-func (f fake) launch(flags ...string) {
+func (f fake) launch() {
 	f.Helper()
-	f.ok(append(append([]string{"attach", "api", "coder", "--profile", f.base}, flags...), "--", f.program(), f.base)...)
+	f.ok("attach", "api", "coder", "--profile", f.base, "--", f.program(), f.base)
 	f.paneShows("coder", "prompt>")
 }
 

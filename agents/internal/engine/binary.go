@@ -27,7 +27,7 @@ func (e *Engine) binaryLocked(b *box) string {
 	}
 	if !b.toldOfBinary {
 		b.toldOfBinary = true
-		e.logLocked(b, control.EventFailure, "", fmt.Sprintf("cannot keep a copy of baton, so restart the agents' panes after an upgrade: %v", err))
+		e.logLocked(b, control.EventFailure, "", "cannot keep a copy of baton, so restart the agents' panes after an upgrade: "+err.Error())
 	}
 	if installed, err := filepath.EvalSymlinks(e.opts.Executable); err == nil {
 		return installed

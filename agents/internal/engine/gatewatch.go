@@ -27,7 +27,7 @@ func (e *Engine) guardRootLocked(b *box) {
 		return
 	}
 	if err := e.watchWayLocked(b); err != nil {
-		e.logLocked(b, control.EventFailure, "", fmt.Sprintf("cannot watch the folder, so restart the agents' panes if you replace it: %v", err))
+		e.logLocked(b, control.EventFailure, "", "cannot watch the folder, so restart the agents' panes if you replace it: "+err.Error())
 	}
 }
 

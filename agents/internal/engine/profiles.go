@@ -61,14 +61,7 @@ func (e *Engine) Abilities(env []string) (control.Abilities, error) {
 		abilities.Enforcement, abilities.Reason = control.Cooperative, err.Error()
 	}
 	for _, name := range profile.Names(settings.Profiles) {
-		p, err := profile.Find(name, settings.Profiles)
-		view := control.Profile{Name: name, Base: string(p.Base)}
-		if command := p.Command; err == nil {
-			if len(command) == 0 {
-				command = p.Headless
-			}
-			view.Path, err = locate(p, command, env, "/")
-		}
+		view, err := DescribeProfile(settings, name, env)
 		if err != nil {
 			view.Problem = err.Error()
 		}
