@@ -39,9 +39,9 @@ type Options struct {
 	MaxFileSize int64
 	// Skip holds paths in the workspace to leave out, with all under them.
 	Skip []string
-	// Ignore holds patterns of files and folders to leave out unless git tracks them, as the
-	// lines of a .gitignore at the top of the workspace.
-	Ignore string
+	// Ignore, if set, returns patterns of files and folders to leave out unless git tracks them, as
+	// the lines of a .gitignore at the top of the workspace. It is asked anew for each checkpoint.
+	Ignore func() string
 	// CopyOf is the host folder that the workspace is a copy of. A copy has no .git, so that
 	// folder's repository says what is ignored and tracked.
 	CopyOf string
@@ -59,7 +59,7 @@ type Store struct {
 	dir         string
 	maxFileSize int64
 	skip        map[string]bool
-	ignore      *gitrepo.Patterns
+	ignoreLines func() string
 	copyOf      string
 	repos       gitrepo.Finder
 	owner       *flock.Flock
@@ -95,9 +95,9 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	s := &Store{
 		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), skip: map[string]bool{},
-		writing: make(chan struct{}, 1), pins: map[sum]int{}, copyOf: opts.CopyOf,
+		writing: make(chan struct{}, 1), pins: map[sum]int{},
+		ignoreLines: opts.Ignore, copyOf: opts.CopyOf, repos: gitrepo.Finder{Env: opts.Env},
 	}
-	s.ignore, s.repos.Env = s.ignore.With("", opts.Ignore), opts.Env
 	if opts.Env == nil {
 		s.repos.Env = os.Environ()
 	}

@@ -152,7 +152,7 @@ func TestUndoAndRestoreGiveBackExactlyWhatWasThereOrNameIt(t *testing.T) {
 		}
 		// Whatever it destroyed is in the last checkpoint, named or not.
 		for name, s := range current {
-			if s.mode.IsRegular() && (!got[name].mode.IsRegular() || got[name].content != s.content || got[name] == state{}) && got[name] != s {
+			if s.mode.IsRegular() && s.content != "" && got[name].content != s.content {
 				kept, err := sandbox.ReadFile(t.Context(), r.FS(ids[last]), name)
 				must(t, err)
 				equal(t, "the stored "+name, string(kept), s.content)

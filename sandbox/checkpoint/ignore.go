@@ -22,10 +22,14 @@ type site struct {
 	files sandbox.FS
 	// hostRoot is empty if the files are not in a folder of this host.
 	hostRoot string
+	ignore   *gitrepo.Patterns
 }
 
 func (s *Store) site(ctx context.Context, files sandbox.FS) (site, error) {
 	found := site{Store: s, files: files}
+	if s.ignoreLines != nil {
+		found.ignore = found.ignore.With("", s.ignoreLines())
+	}
 	sb, isSandbox := files.(sandbox.Sandbox)
 	if !isSandbox {
 		return found, nil

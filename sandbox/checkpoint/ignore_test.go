@@ -103,9 +103,10 @@ func TestEverySourceOfRulesCountsAsItDoesForGit(t *testing.T) {
 			git add -f web/gen/in`, nil},
 		"the order of sources": {"w", plain + `put a/in/f b/out/f; rule ~/.config/git/ignore a '!out'; rule .git/info/exclude '!a' out in
 			rule .gitignore '!in'`, nil},
-		"the XDG default":         {"w", plain + "rule ~/.config/git/ignore out", nil},
-		"XDG_CONFIG_HOME":         {"w", plain + "rule ~/xdg/git/ignore out; rule ~/.config/git/ignore in", []string{"XDG_CONFIG_HOME=~/xdg"}},
-		"excludesFile":            {"w", plain + `rule ~/.config/git/ignore in; rule ~/mine out; git config --global core.excludesFile '~/mine'`, nil},
+		"the XDG default": {"w", plain + "rule ~/.config/git/ignore out", nil},
+		"XDG_CONFIG_HOME": {"w", plain + "rule ~/xdg/git/ignore out; rule ~/.config/git/ignore in", []string{"XDG_CONFIG_HOME=~/xdg"}},
+		"excludesFile": {"w", plain + `rule ~/.config/git/ignore in; rule ~/mine out
+			git config --global core.excludesFile '~/mine'`, nil},
 		"an empty excludesFile":   {"w", plain + `rule ~/.config/git/ignore in; rule .gitignore out; git config core.excludesFile ''`, nil},
 		"a relative excludesFile": {"w/sub", `repo w; put sub/in/f sub/out/f; rule rules out; git config core.excludesFile rules`, nil},
 		"the system's settings":   {"w", plain + `rule ~/mine out; git config --system core.excludesFile ~/mine`, nil},
@@ -114,7 +115,8 @@ func TestEverySourceOfRulesCountsAsItDoesForGit(t *testing.T) {
 		"GIT_CONFIG_GLOBAL": {"w", plain + `rule ~/mine out; git config --global core.excludesFile ~/mine
 			git config -f ~/.gitconfig core.excludesFile /dev/null`, []string{"GIT_CONFIG_GLOBAL=~/other"}},
 		"the syntax of settings": {"w", plain + `rule ~/'my #rules' out
-			printf '\357\273\277; note\r\n[alias]\r\nx = "a\\"b" \\\r\n[core]\r\n[CORE] ExcludesFILE = "~/my #ru"\\\r\nles  # note\r\n' >~/.gitconfig
+			printf '\357\273\277; note\r\n[alias]\r\nx = "a\\"b" \\\r\n[core]\r\n' >~/.gitconfig
+			printf '[CORE] ExcludesFILE = "~/my #ru"\\\r\nles  # note\r\n' >>~/.gitconfig
 			printf '[core "other"]\nexcludesfile = no\n' >>~/.gitconfig`, nil},
 		"includes": {"w", plain + `rule ~/mine out; rule ~/.config/git/config '[include]' 'path = more/one' 'path = missing'
 			rule ~/.config/git/more/one '[include]' 'path = ~/two'; rule ~/two '[core]' 'excludesfile = ~/mine'`, nil},
@@ -123,7 +125,8 @@ func TestEverySourceOfRulesCountsAsItDoesForGit(t *testing.T) {
 		"includeIf onbranch":           {"w", plain + includeIf("onbranch:ma*", "onbranch:main/"), nil},
 		"includeIf hasconfig": {"w", plain + "git remote add origin https://example.com/a/b; " +
 			includeIf("hasconfig:remote.*.url:https://example.com/**", "hasconfig:remote.*.url:https://example.com/*"), nil},
-		"ignoreCase":            {"w", plain + `git config core.ignoreCase true; rule .gitignore OUT BUILD; put build/in/f; git add -f build`, nil},
+		"ignoreCase": {"w", plain + `git config core.ignoreCase true; rule .gitignore OUT BUILD
+			put build/in/f; git add -f build`, nil},
 		"case counts otherwise": {"w", plain + `git config core.ignoreCase false; rule .gitignore out IN`, nil},
 		"a linked worktree": {"linked", `repo w; commit; rule .git/info/exclude out; git worktree add -q ../linked; cd ../linked
 			put in/f out/f; ` + tracked, nil},
@@ -134,9 +137,10 @@ func TestEverySourceOfRulesCountsAsItDoesForGit(t *testing.T) {
 			rule .git/modules/vendor/lib/info/exclude out`, nil},
 		"a nested repository": {"w", `repo w; rule .gitignore in hidden; rule ~/.config/git/ignore out; (repo hidden; put out/f)
 			repo nested; put in/f out/f; ` + tracked, nil},
-		"a linked .gitignore": {"w/sub", `repo w; rule rules in; ln -s rules .gitignore; rule sub/.gitignore out; put sub/in/f sub/out/f`, nil},
-		"index version 2":     {"w", "repo w; " + tracked + many + "git update-index --index-version 2", nil},
-		"index version 3":     {"w", "repo w; " + tracked + many + "put build/in/a; git add -fN build/in/a", nil},
+		"a linked .gitignore": {"w/sub", `repo w; rule rules in; ln -s rules .gitignore; rule sub/.gitignore out
+			put sub/in/f sub/out/f`, nil},
+		"index version 2": {"w", "repo w; " + tracked + many + "git update-index --index-version 2", nil},
+		"index version 3": {"w", "repo w; " + tracked + many + "put build/in/a; git add -fN build/in/a", nil},
 		"index version 4": {"w", "repo w; " + tracked + many + `put build/in/$(printf %0200d 0); git add -f build/in
 			git update-index --index-version 4`, nil},
 		"SHA-256": {"w", "repo w --object-format=sha256; " + tracked + many + "commit", nil},
@@ -168,8 +172,9 @@ func includeIf(holds, fails string) string {
 }
 
 func TestATrackedFileIsNeverIgnored(t *testing.T) {
-	d := newDesk(t, "w", "repo w; rule .gitignore build/; put build/release.sh build/junk .x.swp a.log b.log; git add -f build/*.sh .x.swp a.log")
-	d.opts.Ignore = "*.log\n"
+	d := newDesk(t, "w", `repo w; rule .gitignore build/; put build/release.sh build/junk .x.swp a.log b.log
+		git add -f build/*.sh .x.swp a.log`)
+	d.opts.Ignore = func() string { return "*.log\n" }
 	d.reopen()
 	settle()
 	before := d.take()
@@ -255,7 +260,7 @@ func TestAShortageIsNotTakenForMissingRules(t *testing.T) {
 }
 
 func TestEditorsFilesAreNeverRecorded(t *testing.T) {
-	r := newRig(t, Options{Ignore: "tmp/\n*.log\n!keep.log"})
+	r := newRig(t, Options{Ignore: func() string { return "tmp/\n*.log\n!keep.log" }})
 	for name := range strings.FieldsSeq(`.a.swp d/.a.txt.swo .swp #a# .~lock.a.odt# ~$a.docx a___jb_tmp___ .a.kate-swp tmp/f d/x.log
 		a~ movie.swf .swift-version keep.log d/tmp`) {
 		r.write(name, "")

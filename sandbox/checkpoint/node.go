@@ -137,6 +137,10 @@ func (s *Store) alignNoted(ctx context.Context, parents ...node) (iter.Seq2[stri
 func alignBy(ctx context.Context, children func(context.Context, node) ([]node, error), parents []node) (iter.Seq2[string, []node], error) {
 	lists := make([][]node, len(parents))
 	for i, parent := range parents {
+		if i > 0 && parent == parents[i-1] {
+			lists[i] = lists[i-1]
+			continue
+		}
 		var err error
 		if lists[i], err = children(ctx, parent); err != nil {
 			return nil, err

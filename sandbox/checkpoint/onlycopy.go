@@ -61,7 +61,7 @@ func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
 		u.doubt("a turn removed the git-ignored %s, and %s may be the only copy", some(u.found.removedIgnored), some(afterRemoval))
 	}
 	if len(older) > 0 {
-		u.doubt("%s may be the only copy of something moved from where baton does not record: it is older than the turn that brought it", some(older))
+		u.doubt("%s may be the only copy of something that was moved in, being older than the turn that brought it", some(older))
 	}
 	return nil
 }

@@ -66,11 +66,7 @@ func (v *surveyor) folder(ctx context.Context, at string, before, after, current
 		if a.note.remark == ofSpecial && c.note.remark == ofSpecial && b.note.remark != ofSpecial {
 			v.specials = append(v.specials, inner)
 		}
-		if !isNamedWhole && c.bare().kind != absent && (b.incomplete() || a.incomplete() || c.incomplete()) {
-			v.notCovered = append(v.notCovered, inner+c.slash())
-		} else if b.note.remark == ofUnreadable { // What comes back is only what was last read.
-			v.notCovered = append(v.notCovered, inner+b.slash())
-		}
+		v.findNotCovered(inner, b, a, c, isNamedWhole)
 		if b.kind == folder || a.kind == folder || c.kind == folder {
 			if err := v.folder(ctx, inner, b, a, c); err != nil {
 				return err
@@ -78,6 +74,18 @@ func (v *surveyor) folder(ctx context.Context, at string, before, after, current
 		}
 	}
 	return nil
+}
+
+// findNotCovered is told whether the folder above is named already, for all that is ignored in it.
+func (v *surveyor) findNotCovered(at string, before, after, current node, isNamedWhole bool) {
+	switch {
+	case !isNamedWhole && current.bare().kind != absent && (before.incomplete() || after.incomplete() || current.incomplete()):
+		v.notCovered = append(v.notCovered, at+current.slash())
+	case before.note.remark == ofUnreadable: // What comes back is only what was last read.
+		v.notCovered = append(v.notCovered, at+before.slash())
+	case current.note.remark == ofUnreadable:
+		v.notCovered = append(v.notCovered, at+current.slash())
+	}
 }
 
 // incomplete reports a file or folder of which the checkpoint may not have all.

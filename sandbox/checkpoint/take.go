@@ -149,14 +149,24 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 		return nil, err
 	}
 
+	items = slices.DeleteFunc(items, func(it item) bool { return it.kind == absent })
+	return sc.keep(sc.withHead(items, in, listing), last)
+}
+
+// withHead adds where HEAD is to the items of a repository's top folder, or of the workspace's if that is below the top.
+func (sc *scan) withHead(items []item, in scope, listing []tree.Listed) []item {
+	ofSource := sc.copyOf != "" && lookUp(listing, ".git") == nil // That HEAD says nothing of the copy.
+	if in.repoAt != in.at || in.Repo == nil || in.Repo.Head == (gitrepo.Head{}) || ofSource {
+		return items
+	}
+	i, _ := slices.BinarySearchFunc(items, ".git", func(it item, name string) int { return strings.Compare(it.name, name) })
+	return slices.Insert(items, i, item{node: node{kind: unseenFolder, name: ".git", note: note{ofRepository, in.Repo.Head.Encode()}}})
+}
+
+// keep stores a folder's listing, unless it is as the last scan found it.
+func (sc *scan) keep(items []item, last *scanned) (_ *scanned, err error) {
 	if sc.measured != nil {
 		return &scanned{}, nil
-	}
-	items = slices.DeleteFunc(items, func(it item) bool { return it.kind == absent })
-	// The HEAD of the folder that a copy came from says nothing of the copy.
-	if in.repoAt == in.at && in.Repo != nil && in.Repo.Head != (gitrepo.Head{}) && (sc.copyOf == "" || lookUp(listing, ".git") != nil) {
-		i, _ := slices.BinarySearchFunc(items, ".git", func(it item, name string) int { return strings.Compare(it.name, name) })
-		items = slices.Insert(items, i, item{node: node{kind: unseenFolder, name: ".git", note: note{ofRepository, in.Repo.Head.Encode()}}})
 	}
 	if last != nil && slices.Equal(items, last.items) && sc.objects.has(last.sum) {
 		return last, nil

@@ -131,13 +131,29 @@ func TestAMoveOfHeadIsDoubted(t *testing.T) {
 	}
 }
 
+func TestHeadIsFoundInAReftable(t *testing.T) {
+	d := newDesk(t, ".", "")
+	if !strings.Contains(d.sh("git init -h 2>&1 || :"), "ref-format") {
+		t.Log("git is older than 2.45, so a stand-in answers for it")
+		d.sh(`git init -q -b main; echo 'ref: refs/heads/.invalid' >.git/HEAD; rule .git/bin/git '#!/bin/sh' 'case $* in' \
+			'*symbolic-ref*) cat "$GIT_DIR/branch";;' "*) echo $(printf %040d 1);;" esac; chmod +x .git/bin/git`)
+		d.opts.Env = append(d.opts.Env, "PATH="+d.at(".git/bin")+":/usr/bin:/bin")
+		d.reopen()
+	} else {
+		d.sh("git init -q -b main --ref-format=reftable; commit")
+	}
+	d.sh("echo refs/heads/main >.git/branch")
+	before, after := d.turn("echo refs/heads/other >.git/branch; git switch -qc other 2>/dev/null || :; put f")
+	doubts(t, d.planUndo(before, after, UndoOptions{}), "from main (", "to other (")
+}
+
 func TestAskingGitWhatWasCommittedRunsNothingOfTheRepositorys(t *testing.T) {
 	d := newDesk(t, "w", "repo w; put f; commit")
 	before, after := d.turn(`echo more >>f; commit; rule ~/trap '#!/bin/sh' "echo >$HOME/ran"; chmod +x ~/trap; mkdir bin; cp ~/trap bin/git
 		blob=$(git rev-parse HEAD~:f); rm -f .git/objects/$(echo $blob | sed 's|..|&/|')
 		git config core.repositoryFormatVersion 1; git config extensions.partialClone origin; git config remote.origin.promisor true
 		git config remote.origin.url "ext::$HOME/trap"; git config protocol.ext.allow always; git config core.fsmonitor ~/trap`)
-	d.opts.Env = append(d.env, "PATH="+d.at("bin")+":"+os.Getenv("PATH"))
+	d.opts.Env = append(d.opts.Env, "PATH="+d.at("bin")+":"+os.Getenv("PATH"))
 	d.reopen()
 	doubts(t, d.planUndo(before, after, UndoOptions{}), "cannot tell what was committed")
 	_, err := os.Stat(d.home + "/ran")

@@ -194,6 +194,7 @@ func TestLimitsOnCheckpointsAreSaidPlainly(t *testing.T) {
 		u.turn("coder", fmt.Sprintf("echo %d >small", i))
 	}
 	u.start("", "undo", "api", "1").exits(1, "expired")
+	u.eventually("a word in the log", func() bool { return strings.Contains(u.ok("log", "api"), "checkpoints are above max_size") })
 	turns := u.turns()
 	u.ok("undo", "api", strconv.Itoa(turns[len(turns)-1].Number))
 }

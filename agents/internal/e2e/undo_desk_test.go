@@ -18,7 +18,7 @@ import (
 )
 
 // atDesk runs a script in the project as the user does in another terminal.
-func (u *user) atDesk(script string) string {
+func (u *user) atDesk(script string) {
 	u.Helper()
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir, cmd.Env = u.project, u.env
@@ -26,7 +26,6 @@ func (u *user) atDesk(script string) string {
 	if err != nil {
 		u.Fatalf("%s: %v\n%s", script, err, out)
 	}
-	return string(out)
 }
 
 // withNodeProject has a repository with ignored folders, and the sandbox "api" on one of its folders.
@@ -90,7 +89,7 @@ func TestWithVimAndAWatcherOpenATurnIsUndoneAndTheUsersEditStays(t *testing.T) {
 
 	turns := u.turns("--path", "junk")
 	number := fmt.Sprint(turns[0].Number)
-	u.start("", "undo", "api", number).exits(0, "app.tsbuildinfo is git-ignored, and has changed since", "README.md seems to have been saved from Vim")
+	u.start("", "undo", "api", number).exits(0, "app.tsbuildinfo is git-ignored, and has changed", "README.md seems to have been saved")
 	u.holds("notes", "notes\n")
 	u.holds("junk", "")
 	u.holds("README.md", "README.md\nmine\n")
@@ -102,12 +101,15 @@ func TestWithVimAndAWatcherOpenATurnIsUndoneAndTheUsersEditStays(t *testing.T) {
 }
 
 func TestPatternsInTheSettingsAreNeverRecorded(t *testing.T) {
-	u := withHistory(t, "[checkpoints]\nignore = ['*.log', 'tmp/']\n")
+	u := withHistory(t, "")
+	u.must(os.WriteFile(u.paths.ConfigFile, []byte("[checkpoints]\nignore = ['*.log', 'tmp/']\n"), 0o600))
 	u.turn("coder", "mkdir tmp; echo >tmp/a; echo >dev.log; echo >kept")
 	u.story("1 coder: added kept")
 	u.start("", "undo", "api", "1").exits(0, "not covered", "dev.log, tmp/")
 	u.must(os.WriteFile(u.paths.ConfigFile, []byte("[checkpoints]\nignore = ['#a']\n"), 0o600))
 	u.start("", "config", "check").exits(1, "checkpoints.ignore", "one line of a .gitignore")
+	u.write("new.log", "")
+	u.story("1 coder: added kept", "2 operator: deleted kept")
 }
 
 func TestAnUndoPointsOutWhatWasCommittedAndTakesAChoiceOfFiles(t *testing.T) {
@@ -245,4 +247,19 @@ func TestScreenSaysThatHeadMoved(t *testing.T) {
 	u.turn("coder", "git checkout -qb other; echo other >notes; git commit -qam other")
 	u.terminal(120, 36).sees("M notes").press("u").sees("HEAD has moved from main").press("y").sees("undid turn 1")
 	u.awaitFile("notes", "notes\n")
+}
+
+func TestScreenRestoresADeletedFolder(t *testing.T) {
+	u := withNodeProject(t, "web")
+	u.turn("coder", "echo work >"+u.project+"/web/f")
+	u.must(os.RemoveAll(filepath.Join(u.project, "web")))
+	s := u.terminal(80, 24).sees(atKeys).press("h").sees("the beginning").press("U").sees("as it was after turn 1?", "+ work")
+	s.press("y").sees("restored the files")
+	u.awaitFile("web/f", "work\n")
+}
+
+func TestScreenSaysWhenANewSandboxIsAboveTheLimit(t *testing.T) {
+	u := withHistory(t, "[checkpoints]\nmax_size = '100kB'\n")
+	u.atDesk("mkdir ../tmp/big; head -c 300000 /dev/urandom >../tmp/big/a")
+	u.terminal(80, 24).sees(atKeys).press("n").sees("New sandbox").press("big", "\t", "../tmp/big", enter).sees("Made big", "300 kB").aligned()
 }

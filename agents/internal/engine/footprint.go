@@ -17,6 +17,8 @@ const measurePatience = 10 * time.Second
 
 const shrinkAdvice = "use a narrower folder, git-ignore what needs no undo, or set ignore or max_size under [checkpoints] in config.toml"
 
+var fewUndoable = fmt.Sprintf("so only the last %d turns stay undoable", alwaysUndoable)
+
 // warnOfSize tells the maker of a sandbox, and its log, if the first checkpoint alone is above max_size.
 // No collection ever deletes that one.
 func (e *Engine) warnOfSize(ctx context.Context, b *box, send func(wire.SeedNews) error) {
@@ -37,8 +39,8 @@ func (e *Engine) warnOfSize(ctx context.Context, b *box, send func(wire.SeedNews
 	var warning string
 	switch {
 	case size > limit:
-		warning = fmt.Sprintf("the first checkpoint will store %s, which is above the limit of %s (max_size), so only the last %d turns stay undoable",
-			amount, allowed, alwaysUndoable)
+		warning = fmt.Sprintf("the first checkpoint will store %s, which is above the limit of %s (max_size), ", amount, allowed)
+		warning += fewUndoable
 	case errors.Is(err, context.DeadlineExceeded):
 		warning = fmt.Sprintf("the folder is too large to count in %v: the first checkpoint will store %s, and the limit is %s (max_size)",
 			measurePatience, amount, allowed)

@@ -96,7 +96,9 @@ func (e *Engine) store(b *box) (_ *checkpoint.Store, err error) {
 	if h.settings = e.checkpointSettingsLocked(b); !h.settings.Enabled {
 		return nil, errNoCheckpoints
 	}
-	opts := checkpoint.Options{MaxFileSize: h.settings.MaxFileSize, Ignore: h.settings.Ignore, CopyOf: e.originalLocked(b), Env: b.GitEnv.Entries()}
+	opts := checkpoint.Options{
+		MaxFileSize: h.settings.MaxFileSize, Ignore: e.followIgnore(h.settings.Ignore), CopyOf: e.originalLocked(b), Env: b.GitEnv.Entries(),
+	}
 	if state, err := filepath.EvalSymlinks(e.opts.Paths.StateDir); err == nil {
 		if inside, err := filepath.Rel(b.Root, state); err == nil && filepath.IsLocal(inside) {
 			opts.Skip = []string{inside}
@@ -104,6 +106,20 @@ func (e *Engine) store(b *box) (_ *checkpoint.Store, err error) {
 	}
 	h.store, err = checkpoint.Open(e.checkpointsDir(b), opts)
 	return h.store, err
+}
+
+// followIgnore returns a function that gives the ignore setting as it is now, so that an edit needs no
+// restart. While the settings cannot be read, it gives the last that could.
+func (e *Engine) followIgnore(patterns string) func() string {
+	var mu sync.Mutex
+	return func() string {
+		mu.Lock()
+		defer mu.Unlock()
+		if settings, err := config.Load(e.opts.Paths.ConfigFile); err == nil {
+			patterns = settings.Checkpoints.Ignore
+		}
+		return patterns
+	}
 }
 
 // originalLocked returns the user's own folder that a copy comes from, by way of any other copies.
@@ -144,7 +160,7 @@ func (e *Engine) takeOf(ctx context.Context, b *box, files sandbox.FS) (*checkpo
 		problems = append(problems, "checkpoints cannot read, and so cannot undo: "+listed(taken.Unreadable))
 	}
 	if len(taken.DamagedIndexes) > 0 {
-		problems = append(problems, "checkpoints miss the tracked files in ignored folders, since they cannot make sense of "+listed(taken.DamagedIndexes))
+		problems = append(problems, "checkpoints miss tracked files in ignored folders, and cannot read: "+listed(taken.DamagedIndexes))
 	}
 	if len(problems) > 0 {
 		e.mu.Lock()

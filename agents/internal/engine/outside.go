@@ -46,7 +46,8 @@ func (e *Engine) catchUp(ctx context.Context, b *box) error {
 		}
 		h.outside = entry
 		if len(changes) != entry.Files { // Or a watcher's every write would be news.
-			defer e.logLocked(b, control.EventOutside, "", fmt.Sprintf("%s changed outside any turn: entry %d", count(len(changes), "file"), entry.Number))
+			news := fmt.Sprintf("%s changed outside any turn: entry %d", count(len(changes), "file"), entry.Number)
+			defer e.logLocked(b, control.EventOutside, "", news)
 		}
 	}
 	h.owed = nil

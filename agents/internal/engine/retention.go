@@ -58,8 +58,11 @@ func (e *Engine) collectIfDueLocked(b *box) {
 		if errors.Is(err, errInUse) || ctx.Err() != nil {
 			return
 		}
-		if h.collectedAt, h.floor = time.Now(), size; err != nil {
+		h.collectedAt, h.floor = time.Now(), size
+		if err != nil {
 			e.complainLocked(b, "old checkpoints could not be deleted: "+err.Error())
+		} else if size > settings.MaxSize {
+			e.complainLocked(b, "checkpoints are above max_size, "+fewUndoable+": "+shrinkAdvice)
 		}
 	})
 }

@@ -96,8 +96,8 @@ func (c comparison) checkChoice(ctx context.Context, b *box, choice fileChoice) 
 			return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, sandbox.ErrNotDir)
 		}
 		if !slices.ContainsFunc(views, recorded) {
-			return wire.NotFound.With(fmt.Sprintf(
-				"nothing was changed, since %s has no record of %s: give a path from the top of its folder, as --dry-run lists them", b.Name, at))
+			const advice = "give a path from the top of its folder, as --dry-run lists them"
+			return wire.NotFound.With(fmt.Sprintf("nothing was changed, since %s has no record of %s: %s", b.Name, at, advice))
 		}
 	}
 	return nil

@@ -88,7 +88,8 @@ func (l *Ledger) NumberedTurn(sandbox string, number int) (Turn, error) {
 
 // StandingUndos returns the turns that took back all or part of one, and were not undone themselves. The newest is first.
 func (l *Ledger) StandingUndos(sandbox string, number int) (standing []Turn, _ error) {
-	undos, err := query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND undoes = ? ORDER BY number DESC`, sandbox, number)
+	undos, err := query(l, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE sandbox = ? AND undoes = ? ORDER BY number DESC`,
+		sandbox, number)
 	if err != nil {
 		return nil, err
 	}

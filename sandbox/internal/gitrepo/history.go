@@ -41,7 +41,8 @@ func (repo *Repo) git(ctx context.Context, input string, args ...string) ([]byte
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitPatience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, program, append([]string{"--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"}, args...)...)
+	safely := []string{"--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"}
+	cmd := exec.CommandContext(ctx, program, slices.Concat(safely, args)...)
 	var complaint strings.Builder
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = "/", env, strings.NewReader(input), &complaint, time.Second
 	output, err := cmd.Output()

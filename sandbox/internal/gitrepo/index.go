@@ -97,7 +97,8 @@ func (repo *Repo) readIndex(r *reader) *index {
 		}
 		paths, ok = append(paths, shared...), ok && sharedOK && !link.short
 	}
-	x := &index{paths: slices.DeleteFunc(paths, func(path string) bool { return path == "" }), ignoreCase: repo.config.ignoreCase, damaged: !ok}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	x := &index{paths: paths, ignoreCase: repo.config.ignoreCase, damaged: !ok}
 	for i, path := range x.paths {
 		x.sparse = x.sparse || strings.HasSuffix(path, "/")
 		if x.ignoreCase {

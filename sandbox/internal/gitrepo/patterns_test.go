@@ -40,7 +40,8 @@ func TestPatternsMatchWhatGitCheckIgnoreDoes(t *testing.T) {
 				segment := strings.ReplaceAll(draw(pieces, 2, ""), "**", "*")
 				segments = append(segments, draw([]string{segment, segment, segment, "**"}, 1, ""))
 			}
-			text += draw([]string{"", "", "", "!", "/"}, 1, "") + strings.Join(segments, "/") + draw([]string{"\n", "\n", "\r\n", "  \n"}, 1, "")
+			text += draw([]string{"", "", "", "!", "/"}, 1, "") + strings.Join(segments, "/")
+			text += draw([]string{"\n", "\n", "\r\n", "  \n"}, 1, "")
 		}
 		top := fmt.Sprint(round, "/")
 		rules[top] = new(Patterns).With(top, text)

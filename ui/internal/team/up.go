@@ -56,6 +56,7 @@ func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
 			Root: want.Dir, Copy: want.Copy, Provider: want.Provider, TTL: cmp.Or(want.TTL, t.opts.Settings.TTL), UnsafeAllowHostCommands: allowHostCommands,
 			Network: sandbox.Network(want.Network), Container: control.ContainerOptions{Image: want.Image, MemoryBytes: want.MemoryBytes, CPUs: want.CPUs},
 			Env: t.opts.Env, OnStatus: t.sayOncePerSubject(),
+			OnWarning: func(text string) { t.opts.Say("Take care: %s.", text) },
 		}); err != nil {
 			return err
 		}

@@ -110,8 +110,8 @@ func (m *model) previewRevert(choice revertChoice, p *page) tea.Cmd {
 			m.explainRevert(reader, choice, preview)
 			yes := func(m *model) tea.Cmd { return m.revert(choice, len(preview.Doubts) > 0, p) }
 			choose := action{
-				group: here, title: "Choose the files to " + string(choice.Of), keys: []string{"c"}, hint: "choose files", urgent: true, hintIn: onPage,
-				run: func(m *model) tea.Cmd { return m.chooseFiles(choice, p) },
+				group: here, title: "Choose the files to " + string(choice.Of), keys: []string{"c"}, hint: "choose files",
+				urgent: true, hintIn: onPage, run: func(m *model) tea.Cmd { return m.chooseFiles(choice, p) },
 			}
 			p.Page, p.actions = reader, append(previewActions(reader, choice.Span, yes), choose)
 			return m.push(p)
