@@ -33,9 +33,6 @@ type Options struct {
 	// Dir is the folder whose external sandboxes the client sees: those that a Go
 	// program has made there with the local provider.
 	Dir string
-	// OnUnanswered is told why a request waits for a supervisor that is stopped or hangs, and
-	// is given an empty problem once that is over. It is called from another goroutine.
-	OnUnanswered func(problem string)
 }
 
 // A Client is safe for concurrent use.
@@ -43,6 +40,7 @@ type Client struct {
 	opts Options
 	// starting dials as opts say; direct never starts a supervisor.
 	starting, direct *http.Transport
+	onUnanswered     atomic.Pointer[func(problem string)]
 }
 
 // NewClient returns a client. It connects on first use.

@@ -22,6 +22,10 @@ const (
 // endless are the streams that are open for as long as a screen or a session is.
 var endless = []wire.Op{wire.OpWatchChanges, wire.OpEvents, wire.OpProcesses, wire.OpToolsOpen}
 
+// OnUnanswered has tell called when a request waits for a supervisor that is stopped or hangs,
+// and with an empty problem once that is over. It is called from another goroutine.
+func (c *Client) OnUnanswered(tell func(problem string)) { c.onUnanswered.Store(&tell) }
+
 // deadlineIn returns the deadline for a limit, where zero is none.
 func deadlineIn(limit time.Duration) time.Time {
 	if limit <= 0 {
@@ -49,7 +53,7 @@ func (c *Client) beginVigil(ctx context.Context, r request) (context.Context, *v
 	ctx, v.cancel = context.WithCancelCause(ctx)
 	watching, end := context.WithCancel(ctx)
 	v.end = end
-	if r.op != wire.OpStatus && (c.opts.OnUnanswered != nil || !r.deadline.IsZero() || r.patience > 0) {
+	if r.op != wire.OpStatus && (c.onUnanswered.Load() != nil || !r.deadline.IsZero() || r.patience > 0) {
 		go v.keep(watching)
 	}
 	return ctx, v
@@ -79,8 +83,8 @@ func (b vigilBody) Close() error {
 func (v *vigil) keep(ctx context.Context) {
 	lastHeard, told := v.began, false
 	tell := func(problem string) {
-		if told != (problem != "") && v.client.opts.OnUnanswered != nil {
-			v.client.opts.OnUnanswered(problem)
+		if listener := v.client.onUnanswered.Load(); listener != nil && told != (problem != "") {
+			(*listener)(problem)
 		}
 		told = problem != ""
 	}

@@ -202,7 +202,9 @@ func TestTooFewDescriptorsAreRefusedAndEndNobody(t *testing.T) {
 
 	// With just enough, all that it lets in works, and it refuses the rest.
 	u.withFewDescriptors(300, "ls").exits(0)
-	for u.command("pane", "open", "api", fmt.Sprint("p", len(u.show().Panes))).Run() == nil {
+	opened := 0
+	for u.command("pane", "open", "api", fmt.Sprint("p", opened)).Run() == nil {
+		opened++
 	}
 	u.start("", "pane", "open", "api", "more").exits(1, "may open 300 files", "ulimit")
 	u.ok("give", "api", "a0")

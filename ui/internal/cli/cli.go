@@ -104,13 +104,12 @@ func (a *app) connect() error {
 		return err
 	}
 	a.control = control.Options{Paths: paths, Executable: executable, Dir: currentDir()}
-	speaking := a.control
-	speaking.OnUnanswered = func(problem string) {
+	a.client = control.NewClient(a.control)
+	a.client.OnUnanswered(func(problem string) {
 		if problem != "" {
 			say("baton: waiting: %s", plain.Line(problem))
 		}
-	}
-	a.client = control.NewClient(speaking)
+	})
 	return nil
 }
 

@@ -64,6 +64,9 @@ func (a *api) named(object *types.TypeName) {
 	switch under := t.Underlying().(type) {
 	case *types.Struct:
 		a.addf("%s type struct", name)
+		if types.Comparable(t) { // A new slice, map or func in it breaks those who use ==.
+			a.addf("%s is comparable", name)
+		}
 		a.fields(name, under)
 	case *types.Interface:
 		a.addf("%s type interface of %d methods", name, under.NumMethods()) // One more breaks those who implement it.

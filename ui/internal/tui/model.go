@@ -96,13 +96,11 @@ func newModel(ctx context.Context, opts Options, table []action) *model {
 	quiet.NoStart = true
 	opts.Control.NoStart = opts.Control.NoStart || opts.Watch
 	m := &model{
-		ctx: ctx, opts: opts, client: control.NewClient(quiet),
+		ctx: ctx, opts: opts, client: control.NewClient(quiet), starter: control.NewClient(opts.Control),
 		all: map[string]control.Sandbox{}, splits: map[string]*split{}, focus: areaAgents,
 		dark: opts.Settings.Theme != config.ThemeLight,
 	}
-	watching := opts.Control
-	watching.OnUnanswered = func(problem string) { m.send(unansweredMsg(problem)) }
-	m.starter = control.NewClient(watching)
+	m.starter.OnUnanswered(func(problem string) { m.send(unansweredMsg(problem)) })
 	m.canvas.Theme = theme.New(m.dark, m.trueColor)
 	m.table, m.canvas.Keys, m.canvas.Watching = table, keysToShow(table), opts.Watch
 	m.arrange()
