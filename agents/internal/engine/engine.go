@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
+	"github.com/baton/baton/agents/internal/gate"
 	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/agents/internal/wire"
@@ -59,7 +59,7 @@ type Engine struct {
 	// orphans are the programs that no box follows.
 	orphans []*orphan
 	// parents watches for a workspace's folder being replaced. It is made at need.
-	parents *fsnotify.Watcher
+	parents *gate.Watcher
 	// background counts the checkpoints and collections that no request waits for.
 	background sync.WaitGroup
 	changed    signal

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
 	"golang.org/x/sys/unix"
 
 	"github.com/baton/baton/agents/control"
@@ -23,7 +22,7 @@ const gitSettles = time.Second
 
 // guardRootLocked begins to watch the way to a box's gated folders.
 func (e *Engine) guardRootLocked(b *box) {
-	if b.guarded != nil {
+	if b.guarded != nil || e.closing {
 		return
 	}
 	if err := e.watchWayLocked(b); err != nil {
@@ -34,16 +33,13 @@ func (e *Engine) guardRootLocked(b *box) {
 func (e *Engine) watchWayLocked(b *box) (err error) {
 	b.guarded = wayTo(b.Root)
 	if e.parents == nil {
-		if e.parents, err = fsnotify.NewWatcher(); err != nil {
+		if e.parents, err = gate.NewWatcher(e.pathChanged); err != nil {
 			return err
 		}
-		go e.followRoots(e.parents)
 	}
-	for _, dir := range e.parents.WatchList() {
-		if !slices.ContainsFunc(e.boxes, func(other *box) bool { return slices.Contains(other.guarded, dir) }) {
-			_ = e.parents.Remove(dir) // It fails if the folder has gone, and the watch with it.
-		}
-	}
+	e.parents.Keep(func(dir string) bool {
+		return slices.ContainsFunc(e.boxes, func(other *box) bool { return slices.Contains(other.guarded, dir) })
+	})
 	// The order is from the top down, so a folder that is not there yet is seen to come.
 	for _, dir := range b.guarded {
 		failed := e.parents.Add(dir)
@@ -71,28 +67,12 @@ func wayTo(root string) (way []string) {
 	return way
 }
 
-func (e *Engine) followRoots(watcher *fsnotify.Watcher) {
-	for {
-		select {
-		case event, open := <-watcher.Events:
-			if !open {
-				return
-			}
-			// fsnotify names what is in / with two slashes.
-			path := filepath.Clean(event.Name)
-			if filepath.Base(path) == ".git" && event.Has(fsnotify.Create|fsnotify.Write) {
-				e.mountAnew(filepath.Dir(path))
-				time.AfterFunc(gitSettles, func() { e.mountAnew(filepath.Dir(path)) })
-			} else if event.Has(fsnotify.Create) {
-				e.mountAnew(path)
-			}
-		case _, open := <-watcher.Errors:
-			if !open {
-				return
-			}
-			e.mountAnew("/") // Events were lost, and every way leads through there.
-		}
+func (e *Engine) pathChanged(path string) {
+	if filepath.Base(path) == ".git" {
+		path = filepath.Dir(path)
+		time.AfterFunc(gitSettles, func() { e.mountAnew(path) })
 	}
+	e.mountAnew(path)
 }
 
 // mountAnew repeats the orders to the gates of each box whose way leads through dir.

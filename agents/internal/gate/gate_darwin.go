@@ -28,6 +28,21 @@ func (*Gate) Close(func() []int) ([]Writer, error) { return nil, errNoGate }
 // Gap finds none.
 func (*Gate) Gap(func() []int) string { return "" }
 
+// A Watcher is not needed where there is no gate.
+type Watcher struct{}
+
+// NewWatcher fails.
+func NewWatcher(func(string)) (*Watcher, error) { return nil, errNoGate }
+
+// Add fails.
+func (*Watcher) Add(string) error { return errNoGate }
+
+// Keep does nothing.
+func (*Watcher) Keep(func(string) bool) {}
+
+// Close does nothing.
+func (*Watcher) Close() {}
+
 // WithoutPower fails.
 func WithoutPower(func() error, bool) error { return errNoGate }
 
