@@ -206,6 +206,7 @@ func TestTheOperatorDecidesAboutAnAgentThatKeepsAFileOpen(t *testing.T) {
 	if pane := u.show().Panes[0]; pane.State != control.PaneExited {
 		t.Errorf("the agent goes on: %+v", pane)
 	}
+	u.lastTurn(control.OutcomeRevoked, "")
 }
 
 func TestGatesStandAsTheyWereThroughACrash(t *testing.T) {

@@ -102,6 +102,9 @@ func (e *Engine) awaitReleaseLocked(ctx context.Context, b *box, l *lease, force
 			switch {
 			case p.Agent != l.Agent || !p.stuck():
 			case force && own >= 0:
+				if l.Outcome == control.OutcomeOK {
+					l.Outcome, l.reason = control.OutcomeRevoked, "the turn was released by force, which ended its program"
+				}
 				p.end("it kept the gate open")
 			case force && !p.gate.evicting:
 				p.gate.evicting = true
