@@ -99,9 +99,9 @@ func (c *Client) signalServer(ctx context.Context, signal syscall.Signal) (sent 
 // gone. Sandboxes and agents are there again when it next starts.
 func (c *Client) StopServer(ctx context.Context) error {
 	// The keepers of a supervisor that crashed need a new one to end them.
-	orphans := keeper.Sockets(c.opts.Paths)
+	hasKeepers := len(keeper.Sockets(c.opts.Paths)) > 0 || len(keeper.Socketless(c.opts.Paths)) > 0
 	c.signalServer(ctx, syscall.SIGCONT)
-	err := tell(ctx, c, request{op: wire.OpShutdown, direct: len(orphans) == 0}, wire.None{})
+	err := tell(ctx, c, request{op: wire.OpShutdown, direct: !hasKeepers}, wire.None{})
 	if errors.Is(err, errNotRunning) {
 		return nil
 	}

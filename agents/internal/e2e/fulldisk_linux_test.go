@@ -163,6 +163,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	u.ok("release", "api")
 	u.start("", "turn", "api", "planner", "--", "touch", "unrecorded").exits(125, "full", "free some space")
 	u.start("", "attach", "api", "late").exits(1, "full")
+	u.start("", "server", "status").exits(0, "No turn or pane can begin", "full")
 	u.holds("f", "work\n")
 	free()
 	u.turn("planner", "test ! -e unrecorded")

@@ -88,7 +88,8 @@ func TestOneBadSandboxKeepsNoOtherFromStarting(t *testing.T) {
 			u.editLedger(spoil[0])
 
 			u.ok("turn", "web", "coder", "--", "true")
-			u.contains(u.ok("ls"), "unavailable")
+			u.contains(u.ok("ls"), "unavailable", "unknown")
+			u.contains(u.ok("show", "api"), "unknown")
 			u.start("", "turn", "api", "coder", "--", "true").exits(125, "could not be restored", "read the ledger", "baton rm api --force")
 			u.start("", "server", "status").exits(0, "api could not be restored")
 			u.start("", "new", "other").exits(1, "api already works on")
@@ -167,6 +168,60 @@ func TestALostLedgerLeavesNoWriter(t *testing.T) {
 	u.ok("server", "stop")
 	if alive(coder) {
 		t.Error("server stop left it")
+	}
+}
+
+func TestALedgerThatIsLostInUseIsReported(t *testing.T) {
+	u := withSandbox(t)
+	u.must(os.Truncate(ledger.File(u.paths), 0))
+	u.start("", "server", "status").exits(0, "ledger.db has been emptied")
+}
+
+func TestAgentsAreFoundAfterTheWholeStateIsDeleted(t *testing.T) {
+	u := withSandbox(t)
+	u.needGate()
+	u.shell("coder")
+	u.ok("give", "api", "coder")
+	u.awaitLine("coder")
+	coder := u.show().Panes[0].PID
+	deleteState := func() {
+		u.crashSupervisor()
+		u.must(errors.Join(os.RemoveAll(u.paths.StateDir), os.RemoveAll(u.paths.SocketDir())))
+	}
+
+	deleteState()
+	u.start("", "ls").exits(0, "No sandboxes", fmt.Sprintf("coder (pid %d)", coder))
+	u.ok("new", "api", consent)
+	u.isStill("coder", coder)
+	u.cannot("coder", "touch late")
+
+	deleteState()
+	u.ok("server", "stop")
+	if alive(coder) {
+		t.Error("server stop left it")
+	}
+}
+
+func TestServerStopAsksWhenTheSupervisorCannotSayWhoIsAtWork(t *testing.T) {
+	u := withSandbox(t)
+	u.shell("coder")
+	u.can("coder", "baton signal start")
+	coder := u.show().Panes[0].PID
+	asks := func(why string) {
+		t.Helper()
+		u.terminal(200, 24, "server", "stop").sees(why, "[y/N]").press(enter).exits(1)
+	}
+
+	u.crashSupervisor()
+	asks("coder in api")
+	supervisor := u.supervisorPID()
+	u.suspend(supervisor)
+	asks("the supervisor is stopped")
+	u.must(errors.Join(syscall.Kill(supervisor, syscall.SIGKILL), os.Remove(ledger.File(u.paths))))
+	u.eventually("the supervisor to die", func() bool { return !alive(supervisor) })
+	asks("Still running outside any sandbox")
+	if !alive(coder) {
+		t.Error("it was ended all the same")
 	}
 }
 

@@ -7,12 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/baton/baton/agents/internal/keeper"
 	"github.com/baton/baton/agents/internal/ledger"
 	"github.com/baton/baton/config"
 )
 
 // abandonLedger always fails, so that somebody reads what has happened. The next start succeeds.
 func abandonLedger(paths config.Paths, damage error) error {
+	keeper.RecallSocketless(paths)
 	lost, err := holdLostPrograms(paths, nil)
 	if err != nil {
 		return fmt.Errorf("%w, and %w", damage, err)
@@ -31,6 +33,12 @@ func abandonLedger(paths config.Paths, damage error) error {
 func (e *Engine) Problems() (sentences []string) {
 	if err := e.ledger.Flush(); err != nil {
 		sentences = append(sentences, fmt.Sprintf("The latest records are in memory alone: %v.", err))
+	} else if err := e.ledger.Ready(); err != nil {
+		sentences = append(sentences, fmt.Sprintf("No turn or pane can begin: %v.", err))
+	}
+	if file := ledger.File(e.opts.Paths); ledger.IsLost(file) {
+		sentences = append(sentences, fmt.Sprintf(
+			"%s has been emptied or deleted, so the sandboxes and their history may go with this supervisor: flush any copy first.", file))
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

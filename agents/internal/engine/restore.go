@@ -27,6 +27,9 @@ func (e *Engine) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(stored) == 0 { // The whole state may have been deleted, under agents that run on.
+		keeper.RecallSocketless(e.opts.Paths)
+	}
 	if err := checkDescriptors(len(stored), len(keeper.Sockets(e.opts.Paths))); err != nil {
 		return err
 	}

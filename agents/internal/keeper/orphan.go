@@ -4,10 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
 )
 
 // An Orphan is a live keeper that the ledger does not know.
@@ -18,6 +21,37 @@ type Orphan struct {
 	Gated, OnPTY bool
 	Status       Status
 	link         *Link
+}
+
+// Socketless returns the pids of the live keepers whose sockets have been deleted, by socket.
+// It looks at every process of the host.
+func Socketless(paths config.Paths) map[string]int {
+	found := map[string]int{}
+	for _, pid := range proc.Descendants(0) {
+		args := proc.Args(pid)
+		if len(args) < 2 || args[1] != wire.KeeperArg {
+			continue
+		}
+		socket := args[len(args)-1]
+		if _, err := os.Lstat(socket); err != nil && filepath.Dir(socket) == paths.SocketDir() && found[socket] == 0 {
+			found[socket] = pid
+		}
+	}
+	return found
+}
+
+// RecallSocketless has those keepers make their sockets anew. One that does not is left alone:
+// it is of the first release, or its folder only has the same path, in a container.
+func RecallSocketless(paths config.Paths) {
+	var recalls sync.WaitGroup
+	for socket, pid := range Socketless(paths) {
+		recalls.Go(func() {
+			if link, err := Reach(socket, pid); err == nil {
+				link.Close()
+			}
+		})
+	}
+	recalls.Wait()
 }
 
 // FindOrphan returns the keeper at socket, which has patience to answer each question.

@@ -44,6 +44,13 @@ func (l *Ledger) check() error {
 	return err
 }
 
+// IsLost reports whether a ledger that was opened has been emptied or deleted since. SQLite goes
+// on from its cache and its journal, so nothing else shows that.
+func IsLost(path string) bool {
+	info, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0)
+}
+
 // SetAside renames a damaged ledger with its journal, and returns its new path.
 func SetAside(path string) (aside string, err error) {
 	aside = path + ".damaged-" + time.Now().Format("20060102-150405.000")

@@ -27,17 +27,29 @@ func (a *app) ls() *cobra.Command {
 				return printJSON(sandboxes)
 			case len(sandboxes) == 0:
 				say("No sandboxes. Make one with `baton new NAME`.")
+				for _, problem := range a.serverProblems(cmd.Context()) {
+					say("Note: %s", problem)
+				}
 				return nil
 			}
 			rows := [][]string{{"NAME", "STATE", "EXPIRES", "TURN", "AGENTS", "PANES", "FOLDER"}}
 			for _, sb := range sandboxes {
-				rows = append(rows, []string{sb.Name, string(sb.State), expiry(sb), holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes)), plain.Folder(sb)})
+				turn, agents, panes := holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes))
+				if isOpaque(sb) {
+					turn, agents, panes = "unknown", "-", "-"
+				}
+				rows = append(rows, []string{sb.Name, string(sb.State), expiry(sb), turn, agents, panes, plain.Folder(sb)})
 			}
 			return printTable(rows)
 		},
 	})
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+// isOpaque reports whether nothing is known of what goes on in a sandbox, as when it could not be restored.
+func isOpaque(sb control.Sandbox) bool {
+	return sb.State == control.SandboxUnavailable && sb.Turn == nil && len(sb.Agents) == 0 && len(sb.Panes) == 0
 }
 
 func expiry(sb control.Sandbox) string {

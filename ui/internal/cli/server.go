@@ -79,13 +79,13 @@ func (a *app) serverStop() *cobra.Command {
 		Short: "Stop the supervisor, and end every pane and command",
 		Long: `Ends every pane and command, and stops the supervisor. Sandboxes, agents and history
 are there again when it next starts, and L in the workbench relaunches the panes.
-On a terminal it first asks if an agent is at work.`,
+On a terminal it first asks if an agent is at work, or may be.`,
 		Example: "  baton server stop",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !force && interactive() {
-				if working := a.agentsAtWork(cmd.Context()); len(working) > 0 {
-					say("At work now: %s.", plain.Line(plain.Some(working, maxAtWork)))
-					if !agrees("Cut that short, and end every pane?") {
+				if stakes := a.stakesOfStop(cmd.Context()); len(stakes) > 0 {
+					say("%s", strings.Join(stakes, "\n"))
+					if !agrees("End every pane and command all the same?") {
 						return errors.New("nothing was stopped; `baton server restart` keeps the agents running")
 					}
 				}
@@ -99,13 +99,19 @@ On a terminal it first asks if an agent is at work.`,
 
 const maxAtWork = 10
 
-// agentsAtWork names the agents that hold or await a turn, or are in the middle of a prompt.
-func (a *app) agentsAtWork(ctx context.Context) (names []string) {
-	if status, _ := a.client.ServerStatus(ctx); !status.Running {
-		return nil
+// stakesOfStop says, a line each, which agents are at work, or why that is not known.
+func (a *app) stakesOfStop(ctx context.Context) (stakes []string) {
+	var sandboxes []control.Sandbox
+	_, err := a.client.ServerStatus(ctx) // Unlike List, it does not wait for one that hangs.
+	if err == nil {
+		// This starts a supervisor if there is none, since the agents of one that crashed work on.
+		sandboxes, err = a.client.List(ctx)
 	}
-	sandboxes, _ := a.client.List(ctx) // The stop reports whatever is wrong.
+	if err != nil {
+		return []string{"Agents may be at work: " + plain.Line(err.Error()) + "."}
+	}
 	busy := []control.Attention{control.AttentionWorking, control.AttentionWaiting, control.AttentionNeedsYou}
+	var names []string
 	for _, sb := range sandboxes {
 		for _, agent := range sb.Agents {
 			if slices.Contains(busy, agent.Attention) {
@@ -113,7 +119,19 @@ func (a *app) agentsAtWork(ctx context.Context) (names []string) {
 			}
 		}
 	}
-	return names
+	if len(names) > 0 {
+		stakes = append(stakes, "At work now: "+plain.Line(plain.Some(names, maxAtWork))+".")
+	}
+	return append(stakes, a.serverProblems(ctx)...)
+}
+
+// serverProblems includes the programs that no listing shows.
+func (a *app) serverProblems(ctx context.Context) (lines []string) {
+	status, _ := a.client.ServerStatus(ctx) // Its callers have just had an answer from the supervisor.
+	for _, problem := range status.Problems {
+		lines = append(lines, plain.Line(problem))
+	}
+	return lines
 }
 
 // agrees asks on the terminal. Anything but a yes is a no.

@@ -66,7 +66,11 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 	if sb.Kind == control.SandboxExternal {
 		return [][][]string{facts}
 	}
-	facts = append(facts, []string{"Commands", commands}, []string{"Turn", describeTurn(sb.Turn)})
+	turn := describeTurn(sb.Turn)
+	if isOpaque(sb) {
+		turn = "unknown"
+	}
+	facts = append(facts, []string{"Commands", commands}, []string{"Turn", turn})
 	for _, alert := range sb.Alerts {
 		facts = append(facts, []string{"Needs you", alert.Summary})
 	}
