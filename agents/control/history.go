@@ -124,6 +124,8 @@ type Reverted struct {
 	LeftBecause map[string]checkpoint.LeftReason `json:"left_because"`
 	// NotCovered is what is ignored or unreadable, so that changes to it are unknown. A folder ends in a slash.
 	NotCovered []string `json:"not_covered"`
+	// Unlinked is the files that come back on their own, parted from their other hard links.
+	Unlinked []string `json:"unlinked"`
 	// Committed is what it takes back although git has committed it.
 	Committed []checkpoint.Committed `json:"committed"`
 }

@@ -49,6 +49,9 @@ const maxCompared = 100
 // Then it finds which of their lines the undo takes back.
 func (u *undo) checkRepositories(ctx context.Context, changes []pair) error {
 	for _, move := range u.found.moves {
+		if move.from.Commit == move.to.Commit && move.from.Operation == move.to.Operation {
+			continue // As after `git switch -c`: the files still belong to that commit.
+		}
 		// inRepo holds the changes by their path from the top of the repository.
 		var inRepo []repoChange
 		for _, p := range changes {

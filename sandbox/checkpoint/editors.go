@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"encoding/binary"
+	"path"
 	"strings"
 	"time"
 
@@ -40,12 +41,13 @@ func swappedNames(swap string) []string {
 
 // savedFrom returns the file beside a swap file, if Vim wrote the version of it that is there. A checkpoint cannot
 // tell who changed a file, but Vim leaves two signs: it touches the swap file as it saves, and within seconds it puts
-// the saved file's time in that file's header. Loading a file leaves the second sign too.
-func savedFrom(ctx context.Context, dir tree.Folder, listing []tree.Listed, swap *tree.Listed) (string, error) {
+// the saved file's time in that file's header. Loading a file leaves both signs too, but makes the swap file anew,
+// so one that was made after the file's last write does not count. made is zero if it is unknown.
+func savedFrom(ctx context.Context, dir tree.Folder, listing []tree.Listed, swap *tree.Listed, made time.Time) (string, error) {
 	const timeAt, headerSize, atOnce = 16, 20, 250 * time.Millisecond
 	for _, name := range swappedNames(swap.Name) {
 		file := lookUp(listing, name)
-		if file == nil || !swap.Mode.IsRegular() || swap.ModTime.Before(file.ModTime) {
+		if file == nil || !swap.Mode.IsRegular() || swap.ModTime.Before(file.ModTime) || made.After(file.ModTime) {
 			continue
 		}
 		header, err := readStart(ctx, dir, swap.Name, headerSize)
@@ -57,4 +59,21 @@ func savedFrom(ctx context.Context, dir tree.Folder, listing []tree.Listed, swap
 		}
 	}
 	return "", nil
+}
+
+// savedInEditor reports whether Vim may have written a file's version after the changes. If Vim was closed
+// meanwhile, as by :wq, it may have. But removing the swap file stamped the folder, so a file that is newer
+// than its folder was written after that.
+func (u *undo) savedInEditor(ctx context.Context, at string, unchangedSince bool) bool {
+	switch {
+	case u.found.editorSaves[at]:
+		return true
+	case !u.found.editorClosed[at]:
+		return false
+	case !unchangedSince || u.files == nil:
+		return true
+	}
+	file, fileErr := u.files.Lstat(ctx, at)
+	dir, dirErr := u.files.Lstat(ctx, path.Dir(at))
+	return fileErr != nil || dirErr != nil || !file.ModTime.After(dir.ModTime)
 }

@@ -34,6 +34,8 @@ const (
 	ofPartlyIgnored
 	// ofUnreadable is on what is unseen, or recorded as it last was.
 	ofUnreadable
+	// ofLinked is on a file that has other hard links.
+	ofLinked
 )
 
 // onlyNoted reports a node that is there for its note alone.
@@ -77,9 +79,7 @@ func (sc *scan) ignoredFolder(ctx context.Context, it *item, parent tree.Folder,
 	defer dir.Close()
 	var names []byte
 	for _, inner := range listing {
-		if !isEditorFile(inner.Name) {
-			names = append(append(names, inner.Name...), '/')
-		}
+		names = appendName(names, inner.Name)
 	}
 	stored, err := sc.objects.put(names)
 	it.note.text = string(stored[:])
@@ -87,6 +87,14 @@ func (sc *scan) ignoredFolder(ctx context.Context, it *item, parent tree.Folder,
 		it.stamp = now
 	}
 	return err
+}
+
+// appendName adds to the list of what is directly in a folder.
+func appendName(names []byte, name string) []byte {
+	if isEditorFile(name) {
+		return names
+	}
+	return append(append(names, name...), '/')
 }
 
 // removedNames returns what is directly in an ignored folder before, and no longer after.

@@ -6,16 +6,44 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/baton/baton/sandbox/internal/gitrepo"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-func isCache(name string) bool { return slices.Contains(tree.Caches(), name) }
+// outputFolders are the usual names of folders that a build or an installer fills, and can fill again.
+var outputFolders = new(gitrepo.Patterns).With("", strings.Join(tree.Caches(), "\n")+`
+build
+_build
+dist
+target
+obj
+coverage
+htmlcov
+vendor
+venv
+*cache
+*.egg-info
+.gradle
+.next
+.nuxt
+.svelte-kit
+.tox
+.turbo
+`)
+
+// isOutput reports whether an ignored folder is one of the outputFolders. Files vanish from
+// those with every build, which is no sign that work was moved.
+func isOutput(ignored node) bool {
+	isIgnored := ignored.kind == unseenFolder || ignored.note.remark == ofPartlyIgnored
+	return isIgnored && outputFolders.Match(ignored.name, true, false)
+}
 
 // checkOnlyCopies doubts an undo that destroys content which may have been moved out of an ignored folder, or in
 // from outside the workspace. The undo cannot put it back there. There are two signs: something has gone from an
-// ignored folder, or the file is older than the changes that brought it.
+// ignored folder that holds work, or the file is older than the changes that brought it.
 func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
 	// Each file that comes back may be one that was renamed and then edited, which is old for no bad reason.
 	renames := 0
@@ -50,7 +78,7 @@ func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
 			return err
 		case u.predates(info.ModTime):
 			older = append(older, p.path)
-		case deleted && u.hostRoot != "" && u.predates(birthTime(path.Join(u.hostRoot, p.path))):
+		case deleted && u.predates(u.born(p.path)):
 			bornEarlier = append(bornEarlier, p.path)
 		}
 	}
@@ -64,6 +92,14 @@ func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
 		u.doubt("%s may be the only copy of something that was moved in, being older than the turn that brought it", some(older))
 	}
 	return nil
+}
+
+// born is when a file of the workspace was made, which a move keeps. It is zero if that cannot be told.
+func (s site) born(at string) time.Time {
+	if s.hostRoot == "" {
+		return time.Time{}
+	}
+	return birthTime(path.Join(s.hostRoot, at))
 }
 
 // predates allows for the coarse clock that stamps files. The zero time is unknown.

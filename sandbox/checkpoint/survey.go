@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"crypto/sha256"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 )
@@ -15,8 +16,11 @@ type survey struct {
 	specials   []string
 	notCovered []string
 	moves      []headMove
-	// editorSaves holds the files whose version after the changes may be Vim's.
-	editorSaves map[string]bool
+	// editorSaves holds the files whose version after the changes is Vim's, by its swap file, and
+	// editorClosed those whose swap file went during the changes.
+	editorSaves, editorClosed map[string]bool
+	// linked holds the files that had other hard links before the changes, or have got some since.
+	linked map[string]bool
 	// contents holds all that was stored before the changes.
 	contents map[sum]bool
 }
@@ -28,17 +32,34 @@ type headMove struct {
 }
 
 func (s *Store) survey(ctx context.Context, before, after, current node) (survey, error) {
-	v := surveyor{Store: s, survey: survey{editorSaves: map[string]bool{}, contents: map[sum]bool{}}}
-	err := v.folder(ctx, ".", before, after, current)
+	v := surveyor{Store: s, newFolders: map[sum]bool{}, survey: survey{
+		editorSaves: map[string]bool{}, editorClosed: map[string]bool{}, linked: map[string]bool{}, contents: map[sum]bool{},
+	}}
+	err := v.folder(ctx, ".", before, after, current, false)
+	for _, gone := range v.goneOutput {
+		if v.newFolders[gone.names] { // It was renamed, not cleared.
+			v.removedIgnored = append(v.removedIgnored, gone.at)
+		}
+	}
 	return v.survey, err
 }
 
 type surveyor struct {
 	*Store
 	survey
+	// goneOutput is the folders of a build's output that the changes removed whole, and
+	// newFolders holds the sum of the names directly in each folder that they added.
+	goneOutput []listedFolder
+	newFolders map[sum]bool
 }
 
-func (v *surveyor) folder(ctx context.Context, at string, before, after, current node) error {
+type listedFolder struct {
+	at    string
+	names sum
+}
+
+// folder is told whether it is, or is inside, an ignored folder of a build's output.
+func (v *surveyor) folder(ctx context.Context, at string, before, after, current node, inOutput bool) error {
 	if after.kind == unseenFolder { // Nothing is known to have changed in it.
 		after = before
 	}
@@ -47,8 +68,13 @@ func (v *surveyor) folder(ctx context.Context, at string, before, after, current
 		return err
 	}
 	isNamedWhole := before.note.remark == ofPartlyIgnored || current.note.remark == ofPartlyIgnored
+	isNew := before.kind != folder && after.kind == folder
+	var names []byte
 	for name, row := range rows {
 		b, a, c, inner := row[0], row[1], row[2], join(at, name)
+		if isNew && a.kind != absent {
+			names = appendName(names, name)
+		}
 		switch {
 		case v.skip[inner]:
 			continue
@@ -60,18 +86,32 @@ func (v *surveyor) folder(ctx context.Context, at string, before, after, current
 		case b.kind == file:
 			v.contents[b.sum] = true
 		}
-		if err := v.findRemoved(ctx, inner, b, a); err != nil {
+		output := inOutput || isOutput(b)
+		removed, err := v.findRemoved(ctx, inner, b, a)
+		if err != nil {
 			return err
+		}
+		v.removed = append(v.removed, removed...)
+		if listed, known := b.note.names(); output && known && a.kind == absent {
+			v.goneOutput = append(v.goneOutput, listedFolder{inner, listed})
+		} else if !output && !b.onlyNoted() {
+			v.removedIgnored = append(v.removedIgnored, removed...)
+		}
+		if b.note.remark == ofLinked || (c.note.remark == ofLinked && a.note.remark != ofLinked) {
+			v.linked[inner] = true
 		}
 		if a.note.remark == ofSpecial && c.note.remark == ofSpecial && b.note.remark != ofSpecial {
 			v.specials = append(v.specials, inner)
 		}
 		v.findNotCovered(inner, b, a, c, isNamedWhole)
 		if b.kind == folder || a.kind == folder || c.kind == folder {
-			if err := v.folder(ctx, inner, b, a, c); err != nil {
+			if err := v.folder(ctx, inner, b, a, c, output); err != nil {
 				return err
 			}
 		}
+	}
+	if len(names) > 0 {
+		v.newFolders[sha256.Sum256(names)] = true
 	}
 	return nil
 }
@@ -100,39 +140,33 @@ func (n node) slash() string {
 	return ""
 }
 
-// editorFile also counts a file as saved if Vim was closed during the changes, as by :wq.
 func (v *surveyor) editorFile(dir string, before, after node) {
 	if after.note.remark == ofEditor && after.note.text != "" {
 		v.editorSaves[join(dir, after.note.text)] = true
 	}
 	if before.note.remark == ofEditor && after.kind == absent {
 		for _, name := range swappedNames(before.name) {
-			v.editorSaves[join(dir, name)] = true
+			v.editorClosed[join(dir, name)] = true
 		}
 	}
 }
 
-func (v *surveyor) findRemoved(ctx context.Context, at string, before, after node) error {
+// findRemoved returns what was unrecorded at a path, or directly in it, and has gone.
+func (v *surveyor) findRemoved(ctx context.Context, at string, before, after node) ([]string, error) {
 	switch {
-	case !before.unseen():
+	case !before.unseen(), before.onlyNoted() && after.note.remark == before.note.remark:
+		return nil, nil
 	case before.onlyNoted():
-		if after.note.remark != before.note.remark {
-			v.removed = append(v.removed, at)
-		}
+		return []string{at}, nil
 	case after.bare().kind != before.kind && !before.masks(after):
-		v.removed, v.removedIgnored = append(v.removed, at), append(v.removedIgnored, at)
 		if before.kind == unseenFolder {
 			v.removedFolders = append(v.removedFolders, at)
 		}
-	default:
-		names, err := v.removedNames(ctx, before.note, after.note)
-		for _, name := range names {
-			v.removed = append(v.removed, join(at, name))
-			if !isCache(before.name) {
-				v.removedIgnored = append(v.removedIgnored, join(at, name))
-			}
-		}
-		return err
+		return []string{at}, nil
 	}
-	return nil
+	names, err := v.removedNames(ctx, before.note, after.note)
+	for i, name := range names {
+		names[i] = join(at, name)
+	}
+	return names, err
 }

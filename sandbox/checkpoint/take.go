@@ -131,7 +131,7 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 		case len(sc.skip) > 0 && sc.skip[join(in.at, listed.Name)]:
 			it.node = unseen(listed)
 		case excluded && !sc.tracks(in, listed):
-			sc.settle(it, sc.leaveOut(ctx, it, dir, listing, listed, old), in.at, listed, old)
+			sc.settle(it, sc.leaveOut(ctx, it, dir, in.at, listing, listed, old), in.at, listed, old)
 		case mode.IsDir():
 			sc.share(&helpers, func() {
 				sc.settle(it, sc.subfolder(ctx, it, dir, in.enter(listed.Name, excluded), listed, old), in.at, listed, old)
@@ -195,14 +195,16 @@ func (sc *scan) tracks(in scope, listed *tree.Listed) bool {
 }
 
 // leaveOut records that something ignored is there, and nothing of its content.
-func (sc *scan) leaveOut(ctx context.Context, it *item, dir tree.Folder, listing []tree.Listed, listed *tree.Listed, old *item) (err error) {
+func (sc *scan) leaveOut(
+	ctx context.Context, it *item, dir tree.Folder, at string, listing []tree.Listed, listed *tree.Listed, old *item,
+) (err error) {
 	if listed.Mode.IsDir() {
 		return sc.ignoredFolder(ctx, it, dir, listed, old)
 	}
 	it.node = unseen(listed)
 	if isEditorFile(listed.Name) {
 		it.note.remark = ofEditor
-		it.note.text, err = savedFrom(ctx, dir, listing, listed)
+		it.note.text, err = savedFrom(ctx, dir, listing, listed, sc.born(join(at, listed.Name)))
 	}
 	return err
 }

@@ -33,6 +33,9 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 	}
 
 	it.node = node{kind: file, name: listed.Name, perm: listed.Mode.Perm(), size: listed.Size}
+	if listed.Links > 1 {
+		it.note.remark = ofLinked
+	}
 	if stamped && large && listed.Size > maxHashed {
 		it.sum = stampSum(listed)
 		// After this wait, any write gives it another stamp.

@@ -32,6 +32,8 @@ type UndoPlan struct {
 	Left map[string]LeftReason
 	// NotCovered is what is ignored or unreadable, so that changes to it are unknown. A folder ends in a slash.
 	NotCovered []string
+	// Unlinked is the files that come back on their own, parted from their other hard links.
+	Unlinked []string
 	// Committed is what the undo takes back although git has committed it since the changes began.
 	Committed []Committed
 	// Doubts say, each in a clause, why the undo may do harm: HEAD has moved, or it deletes what may be the only copy.
@@ -134,7 +136,7 @@ func (u *undo) leaveOthersWork(ctx context.Context) error {
 		case now.unseen() && now.name == path.Base(p.path) && now.kind == unseenFolder: // The merge deals with a folder in its place.
 		case now.unseen():
 			leave(p.path, NotRecorded)
-		case u.opts.KeepEditorSaves && p.to.leaf() && u.found.editorSaves[p.path] && !u.choice.only[p.path]:
+		case u.opts.KeepEditorSaves && p.to.leaf() && !u.choice.only[p.path] && u.savedInEditor(ctx, p.path, now == p.to):
 			leave(p.path, SavedInEditor)
 		case now != p.to && u.files != nil:
 			if ignored, err := u.ignored(ctx, p.path); err != nil {
@@ -187,6 +189,11 @@ func (u *undo) findHarm(ctx context.Context) error {
 		return err
 	}
 	changes = slices.DeleteFunc(changes, pair.isFolder)
+	for _, p := range changes {
+		if u.found.linked[p.path] && p.to.kind == file && p.from.kind != largeFile {
+			u.plan.Unlinked = append(u.plan.Unlinked, p.path)
+		}
+	}
 	if err := u.checkRepositories(ctx, changes); err != nil {
 		return err
 	}

@@ -114,6 +114,8 @@ func TestAMoveOfHeadIsDoubted(t *testing.T) {
 		"nested":      {".", "", "cd w; git checkout -q other", "", "in w, git's HEAD"},
 		"elsewhere":   {".", "", "put new", "cd w; git checkout -q other", ""},
 		"and back":    {"w", "", "git checkout -q other; put new", "git checkout -q main", ""},
+		"new branch":  {"w", "", "git checkout -qb new; put new", "", ""},
+		"ahead":       {"w", "git checkout -qb ahead; put g; commit; git checkout -q main", "git checkout -q ahead", "", "to ahead ("},
 		"only commit": {"w", "", "put new", "git commit -q --allow-empty -m empty", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -136,14 +138,14 @@ func TestHeadIsFoundInAReftable(t *testing.T) {
 	if !strings.Contains(d.sh("git init -h 2>&1 || :"), "ref-format") {
 		t.Log("git is older than 2.45, so a stand-in answers for it")
 		d.sh(`git init -q -b main; echo 'ref: refs/heads/.invalid' >.git/HEAD; rule .git/bin/git '#!/bin/sh' 'case $* in' \
-			'*symbolic-ref*) cat "$GIT_DIR/branch";;' "*) echo $(printf %040d 1);;" esac; chmod +x .git/bin/git`)
+			'*symbolic-ref*) cat "$GIT_DIR/branch";;' '*) printf %040d $(wc -c <"$GIT_DIR/branch");;' esac; chmod +x .git/bin/git`)
 		d.opts.Env = append(d.opts.Env, "PATH="+d.at(".git/bin")+":/usr/bin:/bin")
 		d.reopen()
 	} else {
 		d.sh("git init -q -b main --ref-format=reftable; commit")
 	}
 	d.sh("echo refs/heads/main >.git/branch")
-	before, after := d.turn("echo refs/heads/other >.git/branch; git switch -qc other 2>/dev/null || :; put f")
+	before, after := d.turn("echo refs/heads/other >.git/branch; put f; (git switch -qc other && commit) 2>/dev/null || :")
 	doubts(t, d.planUndo(before, after, UndoOptions{}), "from main (", "to other (")
 }
 
@@ -165,23 +167,32 @@ func TestWhatMayBeTheOnlyCopyIsDoubted(t *testing.T) {
 		"mv data/db db":                         "data/db, and db may be",
 		"cat data/db >backup; rm data/db":       "data/db, and backup may be",
 		"cat data/notes >notes; rm data/notes":  "data/notes, and notes may be",
+		"cat logs/run >kept; rm logs/run":       "logs/run, and kept may be",
 		"mv data out":                           "out/db",
 		"mv data/deep/db db":                    "db may be",
 		"mv data/deep/db notes":                 "notes may be",
 		"mv data/deep/db db; echo more >>db":    "db may be",
 		"mv ~/download db":                      "db may be",
-		"mv build/object db":                    "build/object, and db may be",
+		"mv build/object db":                    "db may be",
 		"mv node_modules/ms ms":                 "ms/f may be",
+		"cp -r dist out; rm -r dist":            "dist, and out/a1.js, out/notes may be",
 		"cp data/db db; put new":                "",
 		"mv notes renamed":                      "",
 		"mv notes renamed; echo more >>renamed": "",
 		"rm -r node_modules/ms; put new":        "",
+		"rm -r dist; put src/notes":             "",
+		"rm -r node_modules; put new":           "",
+		"rm build/object; put new":              "",
+		"rm -r dist; put dist/b2.js new":        "",
+		"rm dist/notes; echo more >>notes":      "",
+		"rm -r .ruff_cache; put new":            "",
 		"rm data/db; echo more >>notes":         "",
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t, "w", `put download; repo w; rule .gitignore data/ node_modules/ build/
-				put notes data/db data/notes data/deep/db node_modules/ms/f build/object build/script; git add -f build/script`)
+			d := newDesk(t, "w", `put download; repo w; rule .gitignore data/ node_modules/ build/ dist/ logs/ .ruff_cache/
+				put notes data/db data/notes data/deep/db node_modules/ms/f dist/a1.js dist/notes .ruff_cache/f
+				put build/object build/script logs/run logs/.keep; git add -f build/script logs/.keep`)
 			if birthTime(d.at("notes")).IsZero() && strings.Contains(script, ">>db") {
 				t.Skip("this file system does not tell when a file was made")
 			}
@@ -217,13 +228,12 @@ func (r *rig) swapFile(name string, written, fileTime time.Time) {
 }
 
 func TestAFileThatVimSavedDuringTheChangesIsKept(t *testing.T) {
-	r, now := newRig(t, Options{}), time.Now()
-	old := now.Add(-time.Hour)
+	r, old := newRig(t, Options{}), time.Now().Add(-time.Hour)
 	for _, name := range []string{"just-saved", "saved", "closed", "only-open", "typed-in", "not-vim"} {
 		r.write(name, "old")
 		r.swapFile("."+name+".swp", old, old)
 	}
-	before := r.take()
+	before, now := r.take(), time.Now()
 	for _, name := range []string{"just-saved", "saved", "closed", "only-open", "typed-in", "not-vim"} {
 		r.write(name, "new")
 		must(t, os.Chtimes(r.at(name), now, now))
@@ -232,12 +242,38 @@ func TestAFileThatVimSavedDuringTheChangesIsKept(t *testing.T) {
 	r.swapFile(".saved.swp", now.Add(4*time.Second), now)
 	r.swapFile(".typed-in.swp", now.Add(4*time.Second), old)
 	r.remove(".closed.swp")
+	must(t, os.Chtimes(r.root, now, now))
 	after := r.take(".not-vim.swp", strings.Repeat("x", 100))
 
 	equal(t, "left unasked", len(r.planUndo(before, after, UndoOptions{}).Left), 0)
 	plan := r.undoWith(before, after, UndoOptions{KeepEditorSaves: true, Paths: []string{".", "saved"}})
 	equal(t, "left", plan.Left, map[string]LeftReason{"just-saved": SavedInEditor, "closed": SavedInEditor})
 	equal(t, "changes", r.changes(before, r.take()), []string{"modified closed text +1 -1", "modified just-saved text +1 -1"})
+}
+
+func TestAFileThatVimOnlyLoadedOrHadClosedIsUndone(t *testing.T) {
+	d := newDesk(t, "w", "mkdir w; cd w; put loaded sub/closed")
+	if birthTime(d.at("loaded")).IsZero() {
+		t.Skip("this file system does not tell when a file was made")
+	}
+	earlier := time.Now().Add(-time.Minute)
+	d.swapFile("sub/.closed.swp", earlier, earlier)
+	before := d.take()
+	d.sh("rm sub/.closed.swp; echo agent | tee -a loaded >>sub/closed")
+	must(t, os.Chtimes(d.at("sub"), earlier, earlier))
+	must(t, os.Chtimes(d.at("loaded"), earlier, earlier))
+	d.swapFile(".loaded.swp", time.Now(), earlier)
+
+	equal(t, "left", d.undoWith(before, d.take(), UndoOptions{KeepEditorSaves: true}).Left, map[string]LeftReason{})
+	equal(t, "content", d.sh("cat loaded sub/closed"), "loaded\nsub/closed\n")
+}
+
+func TestAnUndoNamesTheHardLinksThatItParts(t *testing.T) {
+	d := newDesk(t, "w", `mkdir w; cd w; put edited deleted untouched later plain joined
+		for f in edited deleted untouched; do ln $f $f-link; done`)
+	before, after := d.turn("echo more | tee -a edited later >>plain; rm deleted; ln -f untouched joined; ln untouched added")
+	d.sh("ln later ~/later-link")
+	equal(t, "unlinked", d.undoWith(before, after, UndoOptions{}).Unlinked, []string{"deleted", "edited", "edited-link", "later"})
 }
 
 func TestRestoringAModeReachesNoOtherHardLink(t *testing.T) {

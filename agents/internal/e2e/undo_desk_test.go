@@ -203,6 +203,19 @@ func TestNewSaysWhenAFolderIsAboveTheLimit(t *testing.T) {
 	}
 }
 
+func TestUpSaysWhenAFolderIsAboveTheLimit(t *testing.T) {
+	u := withHistory(t, "[checkpoints]\nmax_size = '100kB'\n")
+	u.atDesk(`mkdir ../tmp/big; cd ../tmp/big; head -c 300000 /dev/urandom >a; printf '[sandbox]\nname = "big"\n[agents.coder]\n' >baton.toml`)
+	u.start("", "up", u.temp+"/big", "--trust", consent).exits(0, "will store 300 kB", "above the limit of 100 kB")
+}
+
+func TestAnUndoNamesHardLinks(t *testing.T) {
+	u := withHistory(t, "")
+	u.turn("coder", "ln f g")
+	u.turn("coder", "rm g")
+	u.start("", "undo", "api", "2").exits(0, "hard links come back as separate files: g")
+}
+
 func TestATrackedFileInAnIgnoredFolderIsListedUndoneAndForked(t *testing.T) {
 	u := withNodeProject(t, ".")
 	u.turn("coder", "echo edit >>build/release.sh; echo >build/junk")
@@ -240,6 +253,22 @@ func TestScreenChoosesTheFilesOfAnUndo(t *testing.T) {
 	u.awaitFile("notes", "notes\n")
 	u.holds("README.md", "README.md\nmine\n")
 	u.holds("web/index.js", "later\n")
+}
+
+func TestScreenChoosesAFileWhoseNameIsNotUTF8(t *testing.T) {
+	u := withHistory(t, "")
+	const kept, undone, overlapped = "a\xe9", "b\xe9", "c\xe9"
+	if os.WriteFile(filepath.Join(u.temp, kept), nil, 0o600) != nil {
+		t.Skip("this file system takes only names in UTF-8")
+	}
+	u.turn("coder", `for f in a b c; do echo agent >"$(printf "$f\351")"; done`)
+	u.write(overlapped, "later\n")
+	s := u.terminal(80, 24).sees(atKeys).press("h").sees("outside").press("/", "coder", enter).seesNo("outside")
+	s.press("u").sees("changes 2 files", "overlap it: c").press("c").sees("[x] a", "[x] b").aligned()
+	s.press(" ").sees("[ ] a").press(enter).sees("changes 1 of 2 files").press("y").sees("undid turn 1")
+	u.holds(kept, "agent\n")
+	u.holds(undone, "")
+	u.holds(overlapped, "later\n")
 }
 
 func TestScreenSaysThatHeadMoved(t *testing.T) {

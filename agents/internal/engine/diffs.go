@@ -55,6 +55,8 @@ type comparison struct {
 	// turn and plan are set for an undo or a restore. Turn zero is the sandbox's beginning.
 	turn ledger.Turn
 	plan checkpoint.UndoPlan
+	// chosen is the files that the plan is about, by their names in the checkpoints.
+	chosen fileChoice
 }
 
 // present is the files as they are, or as they last were in a sandbox that has stopped.
@@ -160,7 +162,11 @@ func (e *Engine) Diff(ctx context.Context, name string, asked wire.Diff, out io.
 		return wire.Invalid.With("only the diff of an undo or a restore takes exceptions")
 	}
 	return e.comparing(ctx, name, span, fileChoice{asked.Paths, asked.Except}, func(b *box, c comparison) error {
-		return c.store.Diff(ctx, out, c.from, c.to, checkpoint.DiffOptions{Paths: b.relativeAll(asked.Paths), NoBinary: asked.NoBinary})
+		opts := checkpoint.DiffOptions{NoBinary: asked.NoBinary}
+		if span.Of == "" { // A plan holds only what was chosen.
+			opts.Paths = b.relativeAll(asked.Paths)
+		}
+		return c.store.Diff(ctx, out, c.from, c.to, opts)
 	})
 }
 

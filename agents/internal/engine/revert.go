@@ -85,11 +85,10 @@ func (e *Engine) Revert(ctx context.Context, name string, asked wire.Revert, sen
 func (e *Engine) revert(ctx context.Context, name string, span control.Span, asked wire.Revert) (control.Reverted, error) {
 	result := control.Reverted{
 		Changes: []checkpoint.Change{}, Conflicts: []control.RevertConflict{}, Doubts: []string{}, Committed: []checkpoint.Committed{},
-		Left: []string{}, LeftBecause: map[string]checkpoint.LeftReason{}, NotCovered: []string{},
+		Left: []string{}, LeftBecause: map[string]checkpoint.LeftReason{}, NotCovered: []string{}, Unlinked: []string{},
 	}
-	choice := fileChoice{asked.Paths, asked.Except}
-	err := e.comparing(ctx, name, span, choice, func(b *box, c comparison) (err error) {
-		if err := c.checkChoice(ctx, b, choice); err != nil {
+	err := e.comparing(ctx, name, span, fileChoice{asked.Paths, asked.Except}, func(b *box, c comparison) (err error) {
+		if err := c.checkChoice(ctx, b); err != nil {
 			return err
 		}
 		if len(c.plan.Conflicts) > 0 {
@@ -100,7 +99,9 @@ func (e *Engine) revert(ctx context.Context, name string, span control.Span, ask
 		if err != nil {
 			return err
 		}
-		result.NotCovered, result.Committed = append(result.NotCovered, c.plan.NotCovered...), append(result.Committed, c.plan.Committed...)
+		result.NotCovered = append(result.NotCovered, c.plan.NotCovered...)
+		result.Unlinked = append(result.Unlinked, c.plan.Unlinked...)
+		result.Committed = append(result.Committed, c.plan.Committed...)
 		result.Doubts = append(result.Doubts, c.plan.Doubts...)
 		if span.Of == control.Undo { // A restore is meant to drop later work, committed or not.
 			doubts, err := e.undoDoubts(b, c.turn, changes)

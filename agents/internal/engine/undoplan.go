@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/ledger"
@@ -19,7 +21,7 @@ import (
 // clockSkew is how far the clock that stamps a container's files may be behind this host's.
 const clockSkew = time.Minute
 
-// A fileChoice limits an undo or a restore to some paths, as the user typed them.
+// A fileChoice limits an undo or a restore to some paths.
 type fileChoice struct{ only, except []string }
 
 func (b *box) relativeAll(typed []string) (paths []string) {
@@ -29,14 +31,54 @@ func (b *box) relativeAll(typed []string) (paths []string) {
 	return paths
 }
 
+// recordedNames turns the paths that a client gives into those of the checkpoints. JSON replaces each byte
+// that is not UTF-8, so a path that a client took from a preview stands for all that are listed that way.
+func (c comparison) recordedNames(ctx context.Context, b *box, given []string) ([]string, error) {
+	names := b.relativeAll(given)
+	if !slices.ContainsFunc(names, func(at string) bool { return strings.Contains(at, string(utf8.RuneError)) }) {
+		return names, nil
+	}
+	listedAs := map[string][]string{}
+	for _, id := range c.checkpoints() {
+		paths, err := c.store.Paths(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		for _, at := range slices.DeleteFunc(paths, utf8.ValidString) {
+			shown := string([]rune(at))
+			listedAs[shown] = append(listedAs[shown], at)
+		}
+	}
+	var recorded []string
+	for _, at := range names {
+		if meant, found := listedAs[at]; found {
+			recorded = append(recorded, meant...)
+		} else {
+			recorded = append(recorded, at)
+		}
+	}
+	return recorded, nil
+}
+
+// checkpoints are those that an undo or a restore is worked out from.
+func (c comparison) checkpoints() []checkpoint.ID {
+	return []checkpoint.ID{c.from, c.turn.Before, c.turn.After}
+}
+
 // plan works out an undo or a restore of c.turn, and makes its result c.to.
 func (e *Engine) plan(ctx context.Context, b *box, action control.Action, choice fileChoice, c *comparison) (err error) {
 	before, after := c.turn.Before, c.turn.After
 	if action == control.Restore {
 		before, after = c.turn.After, c.from
 	}
+	if c.chosen.only, err = c.recordedNames(ctx, b, choice.only); err != nil {
+		return err
+	}
+	if c.chosen.except, err = c.recordedNames(ctx, b, choice.except); err != nil {
+		return err
+	}
 	opts := checkpoint.UndoOptions{
-		Paths: b.relativeAll(choice.only), Except: b.relativeAll(choice.except),
+		Paths: c.chosen.only, Except: c.chosen.except,
 		KeepEditorSaves: action == control.Undo && c.turn.Kind != ledger.TurnOutside && c.turn.Agent != control.Operator,
 	}
 	if opts.Began, err = e.changesBegan(b, action, c.turn); err != nil {
@@ -85,17 +127,16 @@ func (e *Engine) changesBegan(b *box, action control.Action, turn ledger.Turn) (
 }
 
 // checkChoice refuses a path that none of the checkpoints has, since a typo in an exception would undo the very file to keep.
-func (c comparison) checkChoice(ctx context.Context, b *box, choice fileChoice) error {
-	views := []sandbox.FS{c.store.FS(c.from), c.store.FS(c.turn.Before), c.store.FS(c.turn.After)}
-	for _, at := range b.relativeAll(slices.Concat(choice.only, choice.except)) {
+func (c comparison) checkChoice(ctx context.Context, b *box) error {
+	for _, at := range slices.Concat(c.chosen.only, c.chosen.except) {
 		if !filepath.IsLocal(at) {
 			return wire.Invalid.With(fmt.Sprintf("%s is outside %s: give a path from the top of its folder", at, b.Name))
 		}
-		recorded := func(files sandbox.FS) bool {
-			_, err := files.Lstat(ctx, at)
+		recorded := func(id checkpoint.ID) bool {
+			_, err := c.store.FS(id).Lstat(ctx, at)
 			return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, sandbox.ErrNotDir)
 		}
-		if !slices.ContainsFunc(views, recorded) {
+		if !slices.ContainsFunc(c.checkpoints(), recorded) {
 			const advice = "give a path from the top of its folder, as --dry-run lists them"
 			return wire.NotFound.With(fmt.Sprintf("nothing was changed, since %s has no record of %s: %s", b.Name, at, advice))
 		}

@@ -28,6 +28,7 @@ type entry struct {
 
 	owner int
 	stamp tree.Stamp
+	links uint64
 	// closed is a file or folder that the container's user cannot read, and pruned a
 	// folder that was not listed.
 	closed, pruned bool
@@ -83,8 +84,8 @@ func parseTargets(output string) map[string]string {
 
 func parseEntry(record string) (e entry, _ error) {
 	const layout = "2006-01-02 15:04:05.999999999 -0700"
-	fields := strings.SplitN(record, " ", 11)
-	if len(fields) != 11 {
+	fields := strings.SplitN(record, " ", 12)
+	if len(fields) != 12 {
 		return e, errGarbled
 	}
 	var failed bool
@@ -99,8 +100,9 @@ func parseEntry(record string) (e entry, _ error) {
 		return parsed.UTC()
 	}
 	e = entry{
-		Path: fields[10], Mode: modeOf(number(fields[0], 16)), owner: int(number(fields[1], 10)), Size: int64(number(fields[2], 10)),
+		Path: fields[11], Mode: modeOf(number(fields[0], 16)), owner: int(number(fields[1], 10)), Size: int64(number(fields[2], 10)),
 		ModTime: moment(fields[4:7]), stamp: tree.Stamp{Inode: number(fields[3], 10), Changed: moment(fields[7:10]).UnixNano()},
+		links: number(fields[10], 10),
 	}
 	if failed || e.Size < 0 {
 		return e, errGarbled

@@ -105,7 +105,7 @@ func (f *folder) find(name string) (entry, bool) {
 func (f *folder) List(context.Context) ([]tree.Listed, error) {
 	listing := make([]tree.Listed, len(f.entries))
 	for i, e := range f.entries {
-		listing[i] = tree.Listed{FileInfo: e.info(), Stamp: e.stamp}
+		listing[i] = tree.Listed{FileInfo: e.info(), Stamp: e.stamp, Links: e.links}
 	}
 	return listing, nil
 }

@@ -116,7 +116,8 @@ func (f *folder) describe(name string, stat *unix.Stat_t) tree.Listed {
 	default:
 		info.Mode |= fs.ModeIrregular
 	}
-	return tree.Listed{FileInfo: info, Stamp: tree.Stamp{Changed: stat.Ctim.Nano(), Inode: stat.Ino}}
+	links := uint64(stat.Nlink) //nolint:unconvert // It is narrower on some systems.
+	return tree.Listed{FileInfo: info, Stamp: tree.Stamp{Changed: stat.Ctim.Nano(), Inode: stat.Ino}, Links: links}
 }
 
 // open treats a name that is no longer of the listed kind as gone.

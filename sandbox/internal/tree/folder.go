@@ -31,6 +31,8 @@ func (s Stamp) Settles() time.Time {
 type Listed struct {
 	sandbox.FileInfo
 	Stamp Stamp
+	// Links counts its hard links. It is zero where the file system does not tell.
+	Links uint64
 	// Omit is set for a name that is known to be there, but cannot be copied.
 	Omit Reason
 }

@@ -95,6 +95,9 @@ func reportRevert(sandbox string, turn int, result control.Reverted, dryRun bool
 	if slices.ContainsFunc(result.Left, func(path string) bool { return result.LeftBecause[path] == checkpoint.SavedInEditor }) {
 		say("To undo a file that was saved from Vim, name it with --path.")
 	}
+	if len(result.Unlinked) > 0 {
+		say("%s", plain.Unlinked(result.Unlinked, maxNamedPaths))
+	}
 	if len(result.NotCovered) > 0 {
 		say("%s", plain.NotCovered(result.NotCovered, maxNamedPaths))
 	}

@@ -39,3 +39,8 @@ func Left(result control.Reverted, limit int) (clauses []string) {
 func NotCovered(paths []string, limit int) string {
 	return "not covered, being git-ignored or unreadable: " + Some(paths, limit)
 }
+
+// Unlinked names the files that an undo or a restore parts from their other hard links.
+func Unlinked(paths []string, limit int) string {
+	return "hard links come back as separate files: " + Some(paths, limit)
+}

@@ -178,6 +178,9 @@ func (m *model) explainRevert(reader *panel.Reader, choice revertChoice, preview
 	for _, clause := range plain.Left(preview, maxNamed) {
 		warn("! Left alone: " + clause + ".")
 	}
+	if len(preview.Unlinked) > 0 {
+		warn("! These " + plain.Unlinked(preview.Unlinked, maxNamed) + ".")
+	}
 	if len(preview.NotCovered) > 0 {
 		warn("◇ These are " + plain.NotCovered(preview.NotCovered, maxNamed) + ".")
 	}

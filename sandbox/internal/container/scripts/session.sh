@@ -1,7 +1,7 @@
 export LC_ALL=C
 
 # A record begins with two slashes, which no path holds.
-format='//%f %u %s %i %y %z %n'
+format='//%f %u %s %i %y %z %h %n'
 
 # look FOLDER NAME... goes down as far as there are real folders, and describes where it stopped.
 look() {
