@@ -17,7 +17,8 @@ import (
 type ToolsOptions struct {
 	// Env is the whole environment of execute's commands.
 	Env []string
-	// MaxWait bounds one call's wait for the turn. The default is 45 seconds.
+	// MaxWait bounds one call's wait for the turn, or for a supervisor that is stopped or hangs.
+	// The default is 45 seconds.
 	MaxWait time.Duration
 	// Idle ends a turn in which no call has come. The default is a minute.
 	Idle time.Duration
@@ -75,7 +76,7 @@ func (c *Client) OpenTools(ctx context.Context, sandbox, agent string, opts Tool
 
 func (s *ToolSession) request(op wire.Op) request {
 	r := s.to
-	r.op = op
+	r.op, r.patience = op, s.asked.MaxWait
 	return r
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -225,6 +226,20 @@ func TestServerStopAsksWhenTheSupervisorCannotSayWhoIsAtWork(t *testing.T) {
 	}
 }
 
+func TestAKeptBinaryThatWasCutShortIsReplaced(t *testing.T) {
+	u := newUser(t)
+	u.upgradeTo("v1")
+	var installed unix.Stat_t
+	u.must(unix.Stat(u.prefix[len(u.prefix)-1], &installed))
+	// A power cut can leave a new file with its date, and without its contents.
+	kept, date := filepath.Join(u.paths.StateDir, "bin", "baton"), time.Unix(installed.Ctim.Unix())
+	u.must(errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), os.WriteFile(kept, nil, 0o700), os.Chtimes(kept, date, date)))
+	u.ok("ls")
+	if info, err := os.Stat(kept); err != nil || info.Size() != installed.Size {
+		t.Errorf("the hooks' binary is not whole: %v", err)
+	}
+}
+
 func TestAnAgentThatNobodyKnowsIsNotTheOperator(t *testing.T) {
 	u := withSandbox(t)
 	u.needGate()
@@ -339,6 +354,7 @@ func TestLimitsHoldOnAStoppedSupervisor(t *testing.T) {
 	inLine := u.start("", "turn", "api", "planner", "--wait", "3s", "--", "touch", "late")
 	u.awaitLine("coder", "planner")
 	workbench := u.terminal(80, 24).sees("planner")
+	tools := u.mcp("planner", "--wait", "1s")
 	u.suspend(u.supervisorPID())
 
 	said, err := os.Create(filepath.Join(u.temp, "said"))
@@ -356,6 +372,7 @@ func TestLimitsHoldOnAStoppedSupervisor(t *testing.T) {
 	} {
 		j.exits(124, "gave up waiting", "supervisor is stopped", "baton server restart")
 	}
+	tools.refuses("write_file", writeA, "gave up waiting", "supervisor is stopped")
 	inLine.exits(124, "gave up waiting")
 	u.eventually("ls to say what it waits for", func() bool { return strings.Contains(u.read("../tmp/said"), "waiting: the supervisor is stopped") })
 	workbench.sees("the supervisor does not answer")

@@ -51,9 +51,13 @@ func keepProgram(source, kept string) error {
 	if err := unix.Stat(source, &want); err != nil {
 		return fmt.Errorf("%s: %w", source, err)
 	}
-	// A copy is dated with its source's ctime, which no installer can set.
-	if unix.Stat(kept, &have) == nil && ((have.Dev == want.Dev && have.Ino == want.Ino) || have.Mtim == want.Ctim) {
-		return nil
+	if unix.Stat(kept, &have) == nil {
+		isLink := have.Dev == want.Dev && have.Ino == want.Ino
+		// A copy is dated with its source's ctime, which no installer can set. A power cut may leave it short.
+		isCopy := have.Mtim == want.Ctim && have.Size == want.Size
+		if isLink || isCopy {
+			return nil
+		}
 	}
 	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
 		return err
