@@ -18,7 +18,8 @@ type none = wire.None
 func (s *server) routes() {
 	answer(s, wire.OpStatus, anyone, func(call, none) (control.ServerStatus, error) {
 		return control.ServerStatus{
-			Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits, SetAside: s.Engine.SetAside(), Problems: s.Engine.Problems(),
+			Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits,
+			SetAside: s.Engine.SetAside(), Problems: s.Engine.Problems(),
 		}, nil
 	})
 	perform(s, wire.OpShutdown, operator("stop the supervisor"), func(call, none) error { return s.Shutdown() })

@@ -50,7 +50,8 @@ func holdLostPrograms(paths config.Paths, known map[string]bool) (lost []*orphan
 		}
 		o, err := holdLostProgram(socket)
 		if err != nil {
-			return nil, fmt.Errorf("a program that the ledger does not know may still be writing, and its keeper at %s does not answer: %w", socket, err)
+			return nil, fmt.Errorf("a program that the ledger does not know may still be writing, and its keeper does not answer: "+
+				"continue or end the process whose command line has %s: %w", socket, err)
 		}
 		if o != nil {
 			lost = append(lost, o)
@@ -127,7 +128,9 @@ func (o *orphan) keepFromWriting(found *keeper.Orphan) error {
 
 // orphansLocked returns those that are still running.
 func (e *Engine) orphansLocked() []*orphan {
-	e.orphans = slices.DeleteFunc(e.orphans, func(o *orphan) bool { return !keeper.Lives(keeper.Socket(e.opts.Paths, o.Keeper), o.KeeperPID) })
+	e.orphans = slices.DeleteFunc(e.orphans, func(o *orphan) bool {
+		return !keeper.Lives(keeper.Socket(e.opts.Paths, o.Keeper), o.KeeperPID)
+	})
 	return e.orphans
 }
 
@@ -136,7 +139,8 @@ func describeLostPrograms(orphans []*orphan) (sentences []string) {
 	bySandbox := map[string][]*orphan{}
 	for _, o := range orphans {
 		if o.canWrite != "" {
-			sentences = append(sentences, fmt.Sprintf("%s (pid %d), which baton no longer knows, may still write: %s.", o.Command, o.pid, o.canWrite))
+			sentences = append(sentences,
+				fmt.Sprintf("%s (pid %d), which baton no longer knows, may still write: %s.", o.Command, o.pid, o.canWrite))
 		} else if o.lost {
 			bySandbox[o.sandbox] = append(bySandbox[o.sandbox], o)
 		}
@@ -150,7 +154,8 @@ func describeLostPrograms(orphans []*orphan) (sentences []string) {
 		if first := bySandbox[sandbox][0]; sandbox != "" && filepath.IsAbs(first.dir) {
 			remedy = fmt.Sprintf("`baton new %s` on the same folder brings the panes back, and %s", sandbox, remedy)
 		}
-		sentences = append(sentences, fmt.Sprintf("Still running outside any sandbox, with no agent able to write: %s; %s.", listed(names), remedy))
+		sentences = append(sentences,
+			fmt.Sprintf("Still running outside any sandbox, with no agent able to write: %s; %s.", listed(names), remedy))
 	}
 	return sentences
 }

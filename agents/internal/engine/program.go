@@ -143,7 +143,8 @@ func (e *Engine) heard(b *box, p *program, status keeper.Status, master *os.File
 	p.status, p.heardFrom = status, true
 	if master != nil && p.shown() {
 		if err := p.tab.screen.Connect(e.connection(b, p, master)); err != nil {
-			e.logLocked(b, control.EventFailure, p.Agent, fmt.Sprintf("pane %s cannot be shown until `baton server restart`: %v", p.Pane, err))
+			e.logLocked(b, control.EventFailure, p.Agent,
+				fmt.Sprintf("pane %s cannot be shown until `baton server restart`: %v", p.Pane, err))
 		}
 	} else {
 		master.Close()

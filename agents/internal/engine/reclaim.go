@@ -26,7 +26,8 @@ func (e *Engine) reclaimLocked(ctx context.Context, b *box) {
 		}
 		err := e.reclaimPaneLocked(ctx, b, o)
 		if err != nil {
-			e.logLocked(b, control.EventFailure, o.Agent, fmt.Sprintf("pane %s is still running, but could not be brought back: %v", o.Pane, err))
+			e.logLocked(b, control.EventFailure, o.Agent,
+				fmt.Sprintf("pane %s is still running, but could not be brought back: %v", o.Pane, err))
 		}
 		return err == nil
 	})

@@ -43,6 +43,9 @@ func GitFolders(root string) []string {
 // file that names one, as in a linked worktree, in a submodule and after --separate-git-dir.
 func repositoryAt(dir string) (folders []string) {
 	own := filepath.Join(dir, ".git")
+	if syscall.Access(own, syscall.F_OK) != nil { // Each switch of a gate asks this of every subfolder, so it must be cheap.
+		return nil
+	}
 	if target, isPointer := strings.CutPrefix(readLine(own), "gitdir: "); isPointer {
 		own = resolve(dir, target)
 	} else if _, err := os.Lstat(filepath.Join(own, "HEAD")); err != nil {

@@ -128,7 +128,8 @@ func (l *Ledger) retryLaterLocked() {
 // run needs the mutex, which every write holds.
 func (l *Ledger) run(statement string, args []any) (id int64, err error) {
 	if l.prepared[statement] == nil {
-		l.prepared[statement], err = l.db.PrepareContext(context.Background(), statement) //nolint:sqlclosecheck // It goes with the database.
+		//nolint:sqlclosecheck // It goes with the database.
+		l.prepared[statement], err = l.db.PrepareContext(context.Background(), statement)
 		if err != nil {
 			return 0, err
 		}
