@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"crypto/sha256"
+	"path"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 )
@@ -81,28 +82,14 @@ func (v *surveyor) folder(ctx context.Context, at string, before, after, current
 		case b.note.remark == ofEditor || a.note.remark == ofEditor || c.note.remark == ofEditor:
 			v.editorFile(at, b, a)
 			continue
-		case b.note.remark == ofRepository && c.note.remark == ofRepository && b.note != c.note:
-			v.moves = append(v.moves, headMove{at, gitrepo.DecodeHead(b.note.text), gitrepo.DecodeHead(c.note.text)})
 		case b.kind == file:
 			v.contents[b.sum] = true
 		}
 		output := inOutput || isOutput(b)
-		removed, err := v.findRemoved(ctx, inner, b, a)
-		if err != nil {
+		if err := v.noteRemoved(ctx, inner, b, a, output); err != nil {
 			return err
 		}
-		v.removed = append(v.removed, removed...)
-		if listed, known := b.note.names(); output && known && a.kind == absent {
-			v.goneOutput = append(v.goneOutput, listedFolder{inner, listed})
-		} else if !output && !b.onlyNoted() {
-			v.removedIgnored = append(v.removedIgnored, removed...)
-		}
-		if b.note.remark == ofLinked || (c.note.remark == ofLinked && a.note.remark != ofLinked) {
-			v.linked[inner] = true
-		}
-		if a.note.remark == ofSpecial && c.note.remark == ofSpecial && b.note.remark != ofSpecial {
-			v.specials = append(v.specials, inner)
-		}
+		v.readNotes(inner, b.note, a.note, c.note)
 		v.findNotCovered(inner, b, a, c, isNamedWhole)
 		if b.kind == folder || a.kind == folder || c.kind == folder {
 			if err := v.folder(ctx, inner, b, a, c, output); err != nil {
@@ -114,6 +101,19 @@ func (v *surveyor) folder(ctx context.Context, at string, before, after, current
 		v.newFolders[sha256.Sum256(names)] = true
 	}
 	return nil
+}
+
+// readNotes finds a move of HEAD, a hard link or a new special file at a path.
+func (v *surveyor) readNotes(at string, before, after, current note) {
+	if before.remark == ofRepository && current.remark == ofRepository && before != current {
+		v.moves = append(v.moves, headMove{path.Dir(at), gitrepo.DecodeHead(before.text), gitrepo.DecodeHead(current.text)})
+	}
+	if before.remark == ofLinked || (current.remark == ofLinked && after.remark != ofLinked) {
+		v.linked[at] = true
+	}
+	if after.remark == ofSpecial && current.remark == ofSpecial && before.remark != ofSpecial {
+		v.specials = append(v.specials, at)
+	}
 }
 
 // findNotCovered is told whether the folder above is named already, for all that is ignored in it.
@@ -149,6 +149,19 @@ func (v *surveyor) editorFile(dir string, before, after node) {
 			v.editorClosed[join(dir, name)] = true
 		}
 	}
+}
+
+// noteRemoved sorts what has gone from a path by whether it can have held work.
+func (v *surveyor) noteRemoved(ctx context.Context, at string, before, after node, inOutput bool) error {
+	removed, err := v.findRemoved(ctx, at, before, after)
+	v.removed = append(v.removed, removed...)
+	switch names, listed := before.note.names(); {
+	case inOutput && listed && after.kind == absent:
+		v.goneOutput = append(v.goneOutput, listedFolder{at, names})
+	case !inOutput && !before.onlyNoted():
+		v.removedIgnored = append(v.removedIgnored, removed...)
+	}
+	return err
 }
 
 // findRemoved returns what was unrecorded at a path, or directly in it, and has gone.
