@@ -93,6 +93,20 @@ func TestEngine(t *testing.T) {
 		})
 	}
 	t.Run("APauseHangsNothing", func(t *testing.T) { withEngine(t).aPauseHangsNothing() })
+	t.Run("ARestoredFolderIsMountedAnew", func(t *testing.T) { withEngine(t).aRestoredFolderIsMountedAnew() })
+}
+
+func (u *contained) aRestoredFolderIsMountedAnew() {
+	root := filepath.Join(u.project, "web")
+	u.must(os.Mkdir(root, 0o755))
+	u.write("web/a", "one\n")
+	u.ok("new", "api", root, "--provider", "docker", "--image", testImage)
+	u.ok("attach", "api", "coder")
+	u.turn("coder", "echo two >>a")
+	u.must(os.RemoveAll(root))
+	u.ok("restore", "api", "1")
+	u.turn("coder", "echo three >>a")
+	u.holds("web/a", "one\ntwo\nthree\n")
 }
 
 func (u *contained) aPauseHangsNothing() {

@@ -36,5 +36,10 @@ func (e *Engine) remakeFolder(ctx context.Context, b *box, span control.Span, as
 	if err := os.MkdirAll(b.Root, 0o755&^fs.FileMode(originOf(ctx).Umask)); err != nil {
 		return fmt.Errorf("make the deleted folder anew: %w", err)
 	}
+	if b.Provider.Remote() { // A running container still has the deleted folder mounted.
+		if err := e.Stop(ctx, b.Name, control.StopOptions{NoFlush: true}, nil); err != nil {
+			return err
+		}
+	}
 	return e.Start(ctx, b.Name)
 }
