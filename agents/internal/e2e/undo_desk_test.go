@@ -205,7 +205,8 @@ func TestNewSaysWhenAFolderIsAboveTheLimit(t *testing.T) {
 
 func TestUpSaysWhenAFolderIsAboveTheLimit(t *testing.T) {
 	u := withHistory(t, "[checkpoints]\nmax_size = '100kB'\n")
-	u.atDesk(`mkdir ../tmp/big; cd ../tmp/big; head -c 300000 /dev/urandom >a; printf '[sandbox]\nname = "big"\n[agents.coder]\n' >baton.toml`)
+	u.atDesk(`mkdir ../tmp/big; cd ../tmp/big; head -c 300000 /dev/urandom >a
+		printf '[sandbox]\nname = "big"\n[agents.coder]\n' >baton.toml`)
 	u.start("", "up", u.temp+"/big", "--trust", consent).exits(0, "will store 300 kB", "above the limit of 100 kB")
 }
 
@@ -276,6 +277,14 @@ func TestScreenSaysThatHeadMoved(t *testing.T) {
 	u.turn("coder", "git checkout -qb other; echo other >notes; git commit -qam other")
 	u.terminal(120, 36).sees("M notes").press("u").sees("HEAD has moved from main").press("y").sees("undid turn 1")
 	u.awaitFile("notes", "notes\n")
+}
+
+func TestScreenSaysWhenAPreviewsWarningsDoNotFit(t *testing.T) {
+	u := withNodeProject(t, ".")
+	u.turn("coder", `git checkout -qb other; git commit -qm other --allow-empty; rm data/db
+		for i in 1 2 3 4 5; do echo $i >$(printf %070d $i); done`)
+	s := u.terminal(80, 24).sees(atKeys).press("h").sees("the beginning").press("u")
+	s.sees("HEAD has moved", "more lines, which a larger window shows").aligned()
 }
 
 func TestScreenRestoresADeletedFolder(t *testing.T) {

@@ -222,8 +222,13 @@ func (r *Reader) View(c Canvas, at Place) []string {
 		}
 	}
 	say(r.Banner, lipgloss.NewStyle())
-	if say(r.Warning, c.Waiting); len(body) > 0 {
-		body = append(body[:min(len(body), at.H/2)], c.Border.Render(strings.Repeat("─", at.W-4)))
+	say(r.Warning, c.Waiting)
+	if room := max(at.H/2, 1); len(body) > room {
+		hidden := plain.Count(len(body)-room+1, "more line")
+		body = append(body[:room-1], c.Waiting.Render("… and "+hidden+", which a larger window shows."))
+	}
+	if len(body) > 0 {
+		body = append(body, c.Border.Render(strings.Repeat("─", at.W-4)))
 	}
 	r.fit(c, Rect{X: 2, Y: 1 + len(body), W: at.W - 4, H: at.H - 2 - len(body)})
 	frame := Frame{Title: c.Accent.Bold(true).Render(plain.Line(r.Title)), Focused: at.Focused}
