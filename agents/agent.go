@@ -63,7 +63,17 @@ func folderManager(dir string, allowCommands bool) (*lifecycle.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	return lifecycle.NewManager(lifecycle.ManagerOptions{Provider: provider})
+	return lifecycle.NewManager(lifecycle.ManagerOptions{Provider: existingFolder{provider}})
+}
+
+// existingFolder refuses a missing root, which the local provider would make: here it is more likely mistyped.
+type existingFolder struct{ *local.Provider }
+
+func (p existingFolder) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	if err := p.Probe(ctx); err != nil {
+		return nil, err
+	}
+	return p.Provider.Create(ctx, spec)
 }
 
 // Name returns the agent's name.

@@ -2,6 +2,7 @@ package agents_test
 
 import (
 	"context"
+	"path/filepath"
 	"testing"
 
 	"github.com/baton/baton/agents"
@@ -79,4 +80,15 @@ func TestHostCommandsNeedTheOptIn(t *testing.T) {
 	missing(t, dir, "ran")
 	ask(t, coder, writeA)
 	equal(t, content(dir, "a.txt"), "one")
+}
+
+func TestAMistypedFolderIsNotMade(t *testing.T) {
+	dir := t.TempDir()
+	mistyped := filepath.Join(dir, "porject")
+	_, err := must(agents.New(agents.Config{Name: "coder", Model: obedient, WorkspaceRoot: mistyped})).Invoke(t.Context(), writeA)
+	wantErr(t, err, sandbox.ErrUnavailable)
+	hostTools := must(agents.HostTools(agents.HostOptions{Dir: mistyped}))
+	coder := must(agents.New(agents.Config{Name: "coder", Model: obedient, Tools: hostTools}))
+	contains(t, ask(t, coder, `file_write {"path":"a.txt","content":""}`), "porject does not exist")
+	missing(t, dir, "porject")
 }
