@@ -146,11 +146,13 @@ func explain(ctx context.Context, err error) error {
 }
 
 func sendJSON[In any](ctx context.Context, c *Client, r request, in In) (*http.Response, error) {
-	body, err := json.Marshal(in)
-	if err != nil {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false) // Markup would grow sixfold, past the supervisor's limit.
+	if err := encoder.Encode(in); err != nil {
 		return nil, err
 	}
-	return c.send(ctx, r, bytes.NewReader(body))
+	return c.send(ctx, r, bytes.NewReader(body.Bytes()))
 }
 
 // ask makes a request that has one answer.

@@ -76,6 +76,8 @@ func TestMCPAnswersABadLineAndGoesOn(t *testing.T) {
 			exchange(`{"id":"mine","method":"ping"}`, "-32600", `"id":"mine"`)
 			huge := strings.Repeat(`\"}`, 6e6)
 			exchange(`{"method":"tools/call","params":{"id":8,"name":"`+huge+`"},"jsonrpc":"2.0","id":9}`, `"id":9`, `"isError":true`)
+			markup := `{"name":"write_file","arguments":{"path":"a.svg","content":"` + strings.Repeat("<", 6e6) + `"}}`
+			exchange(`{"jsonrpc":"2.0","id":10,"method":"tools/call","params":`+markup+`}`, "Wrote 6000000 bytes")
 			exchange("\r\n "+ping+" \r", `"id":2,"result"`)
 			exchange("["+strings.Replace(ping, ":2,", ":3,", 1)+"]", strings.Replace(batchAnswer, ":2,", ":3,", 1))
 			u.must(input.Close())
