@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -67,7 +66,6 @@ func (e *Engine) SendPane(ctx context.Context, sandbox, name string, opts contro
 	b, t, err := e.findPaneLocked(sandbox, name)
 	if err == nil {
 		e.awaitTerminalLocked(ctx, b, t)
-		opts.Paste = opts.Paste || (t.Base.IsCLI() && isLongProse(opts.Text))
 		if t.State != control.PaneRunning {
 			err = wire.Refused.With(fmt.Sprintf("the program of pane %s has ended: run it again with `baton pane restart %s %[1]s`", name, sandbox))
 		}
@@ -76,19 +74,14 @@ func (e *Engine) SendPane(ctx context.Context, sandbox, name string, opts contro
 	if err != nil {
 		return err
 	}
-	if err := t.screen.Send(ctx, opts); err != nil {
+	send := t.screen.Send
+	if t.Base.IsCLI() {
+		send = t.screen.SendPrompt
+	}
+	if err := send(ctx, opts); err != nil {
 		return fmt.Errorf("pane %s: %w", name, err)
 	}
 	return nil
-}
-
-// maxTyped is the most text that an agent CLI is given key by key. Some redraw for each
-// key, and are then still at it when the Enter comes, or for half a minute.
-const maxTyped = 80
-
-// isLongProse reports whether text is above maxTyped, and has no key that a paste would disable.
-func isLongProse(text []byte) bool {
-	return len(text) > maxTyped && !bytes.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' })
 }
 
 // WaitPane waits for text, or for the program's exit and the end of its turn.

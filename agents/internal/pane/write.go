@@ -37,6 +37,7 @@ type chunk struct {
 	data []byte
 	// enter, if set, follows data as a key press of its own.
 	enter []byte
+	rule  enterRule
 	// done, if set, is called once with the pane locked.
 	done func(error)
 }
@@ -49,6 +50,10 @@ func (c chunk) finish(err error) {
 
 // Send returns nil once all of the input is in the program's terminal.
 func (p *Pane) Send(ctx context.Context, input control.SendOptions) error {
+	return p.send(ctx, input, enterRule{patience: stallTimeout})
+}
+
+func (p *Pane) send(ctx context.Context, input control.SendOptions, rule enterRule) error {
 	result := make(chan error, 1)
 	p.mu.Lock()
 	if !input.Force && len(input.Text) > 0 {
@@ -60,7 +65,7 @@ func (p *Pane) Send(ctx context.Context, input control.SendOptions) error {
 	if input.Enter {
 		p.draft = draft{}
 	}
-	next := chunk{data: input.Text, done: func(err error) { result <- err }}
+	next := chunk{data: input.Text, rule: rule, done: func(err error) { result <- err }}
 	if input.Paste {
 		next.data = encodePaste(string(input.Text), p.term.Modes())
 	}
@@ -115,12 +120,15 @@ func (t *terminal) wouldCut(data []byte) bool {
 	return false
 }
 
-func (t *terminal) readsLines() (lines bool) {
+func (t *terminal) readsLines() bool { return t.hasLocalMode(unix.ICANON) }
+
+// hasLocalMode reports whether any of these bits is set in the terminal's c_lflag.
+func (t *terminal) hasLocalMode(bits uint64) (set bool) {
 	_ = t.raw.Control(func(fd uintptr) {
 		settings, err := unix.IoctlGetTermios(int(fd), proc.GetTermios)
-		lines = err == nil && settings.Lflag&unix.ICANON != 0
+		set = err == nil && uint64(settings.Lflag)&bits != 0
 	})
-	return lines
+	return set
 }
 
 func (p *Pane) write(t *terminal) {
@@ -128,9 +136,12 @@ func (p *Pane) write(t *terminal) {
 	defer p.mu.Unlock()
 	for len(t.chunks) > 0 {
 		next := t.chunks[0]
+		next.rule.seen = p.sightingsLocked(next.rule.ending)
 		err := p.deliverLocked(t, next.data)
 		if err == nil && next.enter != nil {
-			p.awaitEnterLocked(t)
+			err = p.awaitEnterLocked(t, next.rule)
+		}
+		if err == nil {
 			err = p.deliverLocked(t, next.enter)
 		}
 		t.chunks, t.queued = t.chunks[1:], t.queued-len(next.data)

@@ -86,6 +86,9 @@ func prepareCodex(s *start) error {
 	s.drop("--no-daemon")
 	s.add("--no-daemon")
 	s.add(override("tui.terminal_title", []string{"run-state", "activity"})...)
+	// A pane brackets its pastes. Codex's guess at them goes by when it handles each key, so after
+	// a stall it takes an Enter for a pasted line break, however late that was pressed.
+	s.add(override("disable_paste_burst", true)...)
 	if s.Session != "" {
 		s.add("resume", s.Session)
 	}

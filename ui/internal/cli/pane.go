@@ -68,7 +68,7 @@ func (a *app) paneSend() *cobra.Command {
 		Short: "Type text, or standard input, into a pane",
 		Long: `Types into a pane. Exit 0 means that all of it has reached the program's terminal.
 While somebody has typed half a line there, it waits three seconds, then refuses.
---enter follows after a pause, so that an agent does not take it for part of a paste.`,
+For an agent CLI, --enter waits until the text shows, or it would not submit it.`,
 		Example: "  baton pane send api shell 'make test' --enter\n  baton pane send api coder --paste --enter < prompt.md",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			switch {
