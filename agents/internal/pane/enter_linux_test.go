@@ -144,3 +144,11 @@ func TestEnterWaitsUntilAPromptShows(t *testing.T) {
 		})
 	}
 }
+
+func TestInputDuringARestartDoesNotCallTheProgramEnded(t *testing.T) {
+	p, _ := rawProgram(t)
+	p.Freeze()
+	if err := p.Send(t.Context(), control.SendOptions{Text: []byte("x")}); !errors.Is(err, errRestarting) {
+		t.Errorf("Send returned %v", err)
+	}
+}

@@ -36,11 +36,11 @@ type Pane struct {
 	terminal *terminal // nil between programs
 	changed  chan struct{}
 	closed   bool
-	// thawed means that it has the screen of the last supervisor.
-	thawed    bool
-	outputAt  time.Time
-	draft     draft
-	recording *recording
+	// frozen means that its screen has gone to the next supervisor, and thawed that it has the last one's.
+	frozen, thawed bool
+	outputAt       time.Time
+	draft          draft
+	recording      *recording
 	// synchronized ends an update that its program never does.
 	synchronized *time.Timer
 	// notice is a line of baton's that is read with the screen, and is not on it.

@@ -20,6 +20,7 @@ func (p *Pane) Freeze() Saved {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.disconnectLocked()
+	p.frozen = true
 	saved := Saved{Output: append(p.term.RepaintHistory(), p.term.Repaint()...)}
 	saved.Size.Cols, saved.Size.Rows = p.term.Size()
 	return saved

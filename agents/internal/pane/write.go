@@ -21,7 +21,10 @@ const stallTimeout = 3 * time.Second
 // maxQueued leaves room for the brackets and keys around the largest paste.
 const maxQueued = control.MaxSend + 64<<10
 
-var errNoProgram = errors.New("its program is not running")
+var (
+	errNoProgram  = errors.New("its program is not running")
+	errRestarting = errors.New("the supervisor was restarting, so the last input was not sent")
+)
 
 // inputQueue is input on its way to a program. One goroutine at a time writes it,
 // so it stays in order and nobody else waits for the program.
@@ -89,6 +92,8 @@ func (p *Pane) writeLocked(data []byte, done func(error)) {
 func (p *Pane) queueLocked(next chunk) {
 	t, data := p.terminal, next.data
 	switch {
+	case p.frozen:
+		next.finish(errRestarting)
 	case t == nil:
 		next.finish(errNoProgram)
 	case t.queued+len(data) > maxQueued:
