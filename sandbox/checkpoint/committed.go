@@ -120,7 +120,9 @@ func (u *undo) findCommitted(ctx context.Context, move headMove, changes []repoC
 	return true, nil
 }
 
-func (u *undo) committedLines(ctx context.Context, history gitrepo.History, change repoChange) (lines []LineRange, affected bool, err error) {
+func (u *undo) committedLines(
+	ctx context.Context, history gitrepo.History, change repoChange,
+) (lines []LineRange, affected bool, err error) {
 	lines = []LineRange{}
 	sides, isText, err := u.texts(ctx, change.from, change.to)
 	if !isText {

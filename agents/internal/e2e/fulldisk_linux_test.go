@@ -31,7 +31,8 @@ const diskSize = "size=4g"
 // onSmallDisks gives every later command of the user's a file system of its own on each folder.
 func (u *user) onSmallDisks(dirs ...string) smallDisks {
 	u.need("unshare", "nsenter")
-	if out, err := exec.Command("unshare", "--user", "--map-root-user", "--mount", "mount", "-t", "tmpfs", "small", u.temp).CombinedOutput(); err != nil {
+	trial := exec.Command("unshare", "--user", "--map-root-user", "--mount", "mount", "-t", "tmpfs", "small", u.temp)
+	if out, err := trial.CombinedOutput(); err != nil {
 		u.Skipf("this machine lets no user mount: %s", out)
 	}
 	const script = `for dir; do mkdir -p "$dir" && mount -t tmpfs -o ` + diskSize + ` small "$dir" || exit; done

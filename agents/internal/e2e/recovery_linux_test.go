@@ -163,7 +163,8 @@ func TestALostLedgerLeavesNoWriter(t *testing.T) {
 
 	u.ok("ls")
 	u.start("", "server", "status").exits(0, fmt.Sprintf("coder (pid %d)", coder), "no agent able to write")
-	if family := proc.Descendants(keeperOf(coder)); len(family) < 2 || slices.ContainsFunc(family, func(pid int) bool { return !proc.Stopped(pid) }) {
+	family := proc.Descendants(keeperOf(coder))
+	if len(family) < 2 || slices.ContainsFunc(family, func(pid int) bool { return !proc.Stopped(pid) }) {
 		t.Errorf("%v should be paused, since their gate is stuck", family)
 	}
 	u.ok("server", "stop")
@@ -374,7 +375,9 @@ func TestLimitsHoldOnAStoppedSupervisor(t *testing.T) {
 	}
 	tools.refuses("write_file", writeA, "gave up waiting", "supervisor is stopped")
 	inLine.exits(124, "gave up waiting")
-	u.eventually("ls to say what it waits for", func() bool { return strings.Contains(u.read("../tmp/said"), "waiting: the supervisor is stopped") })
+	u.eventually("ls to say what it waits for", func() bool {
+		return strings.Contains(u.read("../tmp/said"), "waiting: the supervisor is stopped")
+	})
 	workbench.sees("the supervisor does not answer")
 
 	u.ok("server", "restart")

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// KeptEvents is how many of each sandbox's latest events are kept at least.
-	KeptEvents = 10_000
+	// keptEvents is how many of each sandbox's latest events are kept at least.
+	keptEvents = 10_000
 	// pruneEvery is how many events are added between two deletions of the oldest.
 	pruneEvery = 100
 )
@@ -20,7 +20,7 @@ func (l *Ledger) AddEvent(sandbox string, e control.Event) error {
 		return err
 	}
 	return l.exec(`DELETE FROM events WHERE sandbox = ?1 AND seq <= (
-		SELECT seq FROM events WHERE sandbox = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`, sandbox, KeptEvents)
+		SELECT seq FROM events WHERE sandbox = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`, sandbox, keptEvents)
 }
 
 // pruningDue is true at a sandbox's first event too, since a supervisor may not live to see many.

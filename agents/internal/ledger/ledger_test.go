@@ -202,13 +202,13 @@ func TestCloseSaysWhatWasNotStored(t *testing.T) {
 func TestEachSandboxKeepsItsLatestEvents(t *testing.T) {
 	l, _ := withSandbox(t)
 	must(t, l.AddEvent("web", control.Event{Message: "quiet"}))
-	const added = KeptEvents + 3*pruneEvery
+	const added = keptEvents + 3*pruneEvery
 	for i := range added {
 		must(t, l.AddEvent("api", control.Event{Message: fmt.Sprint(i + 1)}))
 	}
 	kept, err := l.EventsAfter("api", 0, added)
 	must(t, err)
-	if n := len(kept); n < KeptEvents || n >= KeptEvents+pruneEvery || kept[0].Message != fmt.Sprint(added-n+1) {
+	if n := len(kept); n < keptEvents || n >= keptEvents+pruneEvery || kept[0].Message != fmt.Sprint(added-n+1) {
 		t.Errorf("%d events are kept, from number %s", n, kept[0].Message)
 	}
 	if other, err := l.EventsAfter("web", 0, added); len(other) != 1 {

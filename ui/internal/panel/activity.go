@@ -10,7 +10,7 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// KeptEvents is how many events the panel holds. `baton log` has them all.
+// KeptEvents is how many events the panel holds. `baton log` has more.
 const KeptEvents = 2000
 
 // ActivitySyntax is an example of the activity's filter.

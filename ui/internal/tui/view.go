@@ -83,7 +83,10 @@ func (m *model) drawPanels() {
 	}
 	d.tiles = nil
 	for t, rect := range m.tilesOnView() {
-		showing := panel.Showing{Pane: t.pane, Tabs: m.tabsOf(t), Current: t == m.split.current, Message: m.paneMessage(t, rect.Inner().W), Notice: m.paneNotice(t)}
+		showing := panel.Showing{
+			Pane: t.pane, Tabs: m.tabsOf(t), Current: t == m.split.current,
+			Message: m.paneMessage(t, rect.Inner().W), Notice: m.paneNotice(t),
+		}
 		if showing.Current && m.typing {
 			showing.Badge = "TYPING"
 		} else if showing.Current && m.reading != nil {
