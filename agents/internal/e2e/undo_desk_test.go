@@ -74,7 +74,9 @@ func TestWithVimAndAWatcherOpenATurnIsUndoneAndTheUsersEditStays(t *testing.T) {
 		u.eventually("the watcher", func() bool { return u.read("app.tsbuildinfo") != was })
 	}
 	vim := u.inBackground("vim", "-u", "NONE", "-i", "NONE", "-N", "--cmd", "set nofsync updatetime=20", "-o", "README.md", "notes")
-	u.eventually("vim's swap files", func() bool { return u.read(".README.md.swp") != "" && u.read(".notes.swp") != "" })
+	// Vim completes a new swap file when it is first idle. Right after the agent's edit, that would look like a save.
+	fmt.Fprint(vim, ":windo preserve\r:1wincmd w\r:call writefile(['ready'], '../tmp/ready')\r")
+	u.awaitFile("../tmp/ready", "ready\n")
 	// The agent's edit must not fall in the tick of the clock in which vim opened the file.
 	u.atDesk("touch -t 202001010000 .notes.swp")
 
