@@ -24,7 +24,7 @@ func TestOneKeyRelaunchesPanesAfterAStop(t *testing.T) {
 	u.awaitFile("../tmp/dev", "up\nup\n")
 
 	u.ok("stop", "api")
-	s.sees("Stopped.").press("L")
+	s.sees("Stopped. Press L to relaunch 2 panes.").press("L")
 	u.awaitFile("../tmp/dev", "up\nup\nup\n")
 	u.await("coder to be back", func(sb control.Sandbox) bool { return sb.Panes[1].State == control.PaneRunning })
 	u.holds("../tmp/over", "ran\n")
