@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton/baton/agents/internal/ends"
+	"github.com/baton/baton/agents/internal/process/ends"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/lifecycle"
 )

@@ -58,7 +58,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 // Each pane would pay for the start of all that is built on it.
 func TestAKeeperStartsAheadOfHTTP(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", module+"/agents/internal/keeper/entry").Output()
+	out, err := exec.Command("go", "list", "-deps", module+"/agents/internal/process/keeper/entry").Output()
 	if deps := strings.Fields(string(out)); err != nil || slices.Contains(deps, "net/http") {
 		t.Errorf("a keeper imports %q, %v", deps, err)
 	}

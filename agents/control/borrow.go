@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 

@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )

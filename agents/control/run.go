@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/baton/baton/agents/internal/keeper"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 

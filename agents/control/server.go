@@ -15,8 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/baton/baton/agents/internal/keeper"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/baton/baton/agents/internal/keeper"
+	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/wire"
 )
 

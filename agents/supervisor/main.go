@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	_ "github.com/baton/baton/agents/internal/keeper/entry" // A keeper begins there, and never gets to Main.
-	"github.com/baton/baton/agents/internal/proc"
-	"github.com/baton/baton/agents/internal/profile"
-	"github.com/baton/baton/agents/internal/relay"
+	"github.com/baton/baton/agents/internal/adapter/profile"
+	_ "github.com/baton/baton/agents/internal/process/keeper/entry" // A keeper begins there, and never gets to Main.
+	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/process/relay"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/mcpserver"
+	"github.com/baton/baton/agents/internal/adapter/mcpserver"
 )
 
 // ServeMCP is an MCP server on stdin and stdout that acts as one attached agent. It

@@ -2,7 +2,7 @@ package supervisor
 
 import (
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/engine"
+	"github.com/baton/baton/agents/internal/daemon/engine"
 	"github.com/baton/baton/config"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/report"
+	"github.com/baton/baton/agents/internal/daemon/report"
 )
 
 // Report returns a bug report on one sandbox, as Markdown. It works from the ledger

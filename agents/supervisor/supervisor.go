@@ -14,8 +14,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/api"
-	"github.com/baton/baton/agents/internal/engine"
+	"github.com/baton/baton/agents/internal/daemon/api"
+	"github.com/baton/baton/agents/internal/daemon/engine"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )

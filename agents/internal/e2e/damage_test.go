@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )
@@ -81,7 +81,7 @@ func TestADamagedLedgerIsSetAside(t *testing.T) {
 func TestANewerLedgerIsLeftAlone(t *testing.T) {
 	u := withSandbox(t)
 	u.ok("server", "stop")
-	formats, err := filepath.Glob("../ledger/migrations/*.sql")
+	formats, err := filepath.Glob("../daemon/ledger/migrations/*.sql")
 	u.must(err)
 	u.editLedger("PRAGMA user_version = 99")
 	u.start("", "ls").exits(1, "format 99", "upgrade baton")

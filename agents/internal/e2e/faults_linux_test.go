@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/keeper"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/ledger"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
 )
 
 // smallDisks are file systems in a namespace that every command of one user's enters.

@@ -4,8 +4,8 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/baton/baton/agents/internal/ledger"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 

@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/config"
 )
 

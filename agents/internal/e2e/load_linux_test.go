@@ -16,8 +16,8 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/keeper"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/supervisor"
 )
 

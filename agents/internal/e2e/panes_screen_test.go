@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/vt"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 const (

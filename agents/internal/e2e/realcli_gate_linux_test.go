@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/environ"
-	"github.com/baton/baton/agents/internal/scripted"
+	"github.com/baton/baton/agents/internal/dev/scripted"
+	"github.com/baton/baton/agents/internal/process/environ"
 )
 
 func (d *desk) losesItsQuestionWithItsTurn(cli realCLI) {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/proc"
-	"github.com/baton/baton/agents/internal/scripted"
+	"github.com/baton/baton/agents/internal/dev/scripted"
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 // TestRealCLIs drives the real agent CLIs, in their own interfaces, against the scripted model.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/scripted"
+	"github.com/baton/baton/agents/internal/dev/scripted"
 	"github.com/baton/baton/sandbox"
 )
 

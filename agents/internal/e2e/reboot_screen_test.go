@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 // cutPower kills the supervisor and all below it, giving none the time to notice.

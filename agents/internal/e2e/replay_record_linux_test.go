@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton/baton/agents/internal/scripted"
+	"github.com/baton/baton/agents/internal/dev/scripted"
 )
 
 var localPath = regexp.MustCompile(`/var/tmp/[\w/-]*|TestRecordCLIs[\w/]*`)

@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
 
-	"github.com/baton/baton/agents/internal/vt"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 // A session is a program on a PTY, whose output is cut into scenes to be replayed.

@@ -94,7 +94,7 @@ func TestReplayBash(t *testing.T) {
 // sceneBreak parts the scenes of a recording.
 const sceneBreak = "\x00scene\x00"
 
-func recordingOf(cli string) string { return "../vt/testdata/" + cli + ".gz" }
+func recordingOf(cli string) string { return "../terminal/vt/testdata/" + cli + ".gz" }
 
 func TestReplayAgentCLIs(t *testing.T) {
 	for _, cli := range []string{"claude", "codex", "gemini", "opencode"} {

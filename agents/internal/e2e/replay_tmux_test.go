@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
 
-	"github.com/baton/baton/agents/internal/vt"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 // The size at which sessions are recorded and replayed.

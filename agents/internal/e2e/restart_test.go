@@ -18,9 +18,9 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/keeper"
-	"github.com/baton/baton/agents/internal/ledger"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 

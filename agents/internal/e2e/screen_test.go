@@ -12,7 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
 
-	"github.com/baton/baton/agents/internal/vt"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 func (u *user) crashSupervisor() {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/proc"
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 func (u *user) git(args ...string) string {

@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/vt"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 // A viewer is what the workbench has of a pane, without the workbench.

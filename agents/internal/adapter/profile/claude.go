@@ -1,0 +1,128 @@
+package profile
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/proc"
+)
+
+func claude() cli {
+	return cli{
+		prepare: prepareClaude, observe: observeClaude,
+		saved: func(_ *start, session string) bool {
+			return len(filesIn(claudeHome(), "projects/*/"+session+".jsonl")) > 0
+		},
+		events: map[string]event{
+			"SessionStart":       {kind: control.SignalSession},
+			"UserPromptSubmit":   {kind: control.SignalStart},
+			"PreToolUse":         {kind: control.SignalTool},
+			"PermissionRequest":  {kind: control.SignalPermission},
+			"PostToolUse":        {kind: control.SignalWorking},
+			"PostToolUseFailure": {kind: control.SignalWorking},
+			"Stop":               {kind: control.SignalEnd},
+			"StopFailure":        {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+		},
+		reading: []string{"Read", "Glob", "Grep", "WebFetch", "WebSearch", "AskUserQuestion"},
+		shell:   []string{"Bash", "TaskStop"},
+	}
+}
+
+func claudeHome() string { return userDir("CLAUDE_CONFIG_DIR", ".claude") }
+
+// claudeStatuses is a link in the launch's scratch folder, since the supervisor does
+// not know the environment that says where Claude Code keeps its files.
+const claudeStatuses = "statuses"
+
+func prepareClaude(s *start) error {
+	// It reads only one --settings, so the user's are the start of ours.
+	given := s.take("--settings")
+	text := []byte(given)
+	if given != "" && !strings.HasPrefix(strings.TrimSpace(given), "{") {
+		var err error
+		if text, err = os.ReadFile(given); err != nil {
+			return fmt.Errorf("--settings: %w", err)
+		}
+	}
+	ours, err := parseSettings(text)
+	if err != nil {
+		return fmt.Errorf("--settings is not a JSON object: %w", err)
+	}
+	ours.set(encode(false), "disableAllHooks")
+	for name, event := range s.cli.events {
+		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
+		if event.waits() {
+			command.OnFailure = "block"
+		}
+		ours.push(encode(command.group()), "hooks", name)
+	}
+	if s.unattended() {
+		ours.push(encode("Edit(./**)"), "permissions", "allow")
+	}
+	file, err := s.write("settings.json", encode(ours))
+	if err != nil {
+		return err
+	}
+
+	if s.readOnly() {
+		s.add("--tools", strings.Join(s.cli.tools(s.AllowShell), ","), "--strict-mcp-config")
+	}
+	if s.Session != "" {
+		s.drop("--continue")
+		s.take("--resume", "-r", "--session-id")
+		s.add("--resume", s.Session)
+	}
+	if s.add("--settings", file); s.Task != "" {
+		s.add("--print")
+	}
+	return os.Symlink(filepath.Join(claudeHome(), "sessions"), filepath.Join(s.scratch, claudeStatuses))
+}
+
+// observeClaude reads the status that `claude agents --json` prints from the file
+// that it comes from, which is cheap enough to do often. The title does not tell.
+func observeClaude(sight Sight) Activity {
+	root := ""
+	if sight.Isolated {
+		root = fmt.Sprintf("/proc/%d/root", sight.PID)
+	}
+	dir, _ := os.Readlink(root + filepath.Join(scratchOf(scratchBase(sight.Dir, sight.Isolated), proc.OwnPID(sight.PID)), claudeStatuses))
+	statusOf := func(pid int) (status string) {
+		const most = 64 << 10
+		// An agent could put a FIFO there.
+		file, err := os.OpenFile(root+filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json"), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+		if err != nil {
+			return ""
+		}
+		defer file.Close()
+		var session struct{ Status string }
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			_ = json.NewDecoder(io.LimitReader(file, most)).Decode(&session)
+		}
+		return session.Status
+	}
+	status := statusOf(sight.PID)
+	if status == "" { // The pane's program may be a wrapper.
+		for _, pid := range proc.Descendants(sight.PID) {
+			if status = statusOf(pid); status != "" {
+				break
+			}
+		}
+	}
+	switch status {
+	case "idle", "shell": // The latter is idle with a command in the background.
+		return Idle
+	case "busy":
+		return Busy
+	case "waiting":
+		return Asking
+	}
+	return Unknown
+}

@@ -1,0 +1,225 @@
+package profile
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// Every CLI takes exit 2 from a hook that waits as a refusal, and 1 as a warning.
+const (
+	exitWarning = 1
+	exitRefusal = 2
+)
+
+// waitVariable shortens how long a prompt waits for the turn before it is refused.
+const waitVariable = "BATON_PROMPT_WAIT"
+
+// maxText is more of a prompt than the log keeps.
+const maxText = 4096
+
+// An event is what one of a CLI's hooks means.
+type event struct {
+	kind    control.SignalKind
+	outcome control.Outcome
+}
+
+func (e event) waits() bool { return e.kind == control.SignalStart || e.kind == control.SignalTool }
+
+// payload is what the CLIs give a hook, between them.
+type payload struct {
+	Session  string `json:"session_id"`
+	PromptID string `json:"prompt_id"`
+	TurnID   string `json:"turn_id"`
+	Prompt   string `json:"prompt"`
+	Tool     string `json:"tool_name"`
+	Message  string `json:"message"`
+	Last     string `json:"last_assistant_message"`
+	Response string `json:"prompt_response"`
+}
+
+// geminiSilence is the Response with which Gemini CLI ends a turn that its model never answered.
+const geminiSilence = "[no response text]"
+
+func (e event) signal(p payload) control.Signal {
+	signal := control.Signal{Kind: e.kind, Outcome: e.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID)}
+	switch {
+	case e.kind == control.SignalStart:
+		signal.Text = p.Prompt
+	case e.outcome == control.OutcomeFailed:
+		signal.Text = cmp.Or(p.Message, p.Last)
+	case e.kind == control.SignalEnd && p.Response == geminiSilence:
+		signal.Outcome, signal.Text = control.OutcomeFailed, "its model gave no answer"
+	case e.kind != control.SignalEnd:
+		signal.Text = cmp.Or(p.Tool, p.Message)
+	}
+	signal.Text = strings.ToValidUTF8(signal.Text[:min(len(signal.Text), maxText)], "")
+	return signal
+}
+
+type hook struct {
+	base Base
+	cli  cli
+	name string
+	event
+}
+
+// Hook is the whole life of a hook process. args follow the hidden argument: a base,
+// the name of one of its events, and NAME=value entries for the environment.
+func Hook(args []string) (exitCode int) {
+	var h hook
+	if len(args) >= 2 {
+		h.base, h.name = Base(args[0]), args[1]
+		h.cli, _ = cliOf(h.base)
+		h.event = h.cli.events[h.name]
+	}
+	if h.kind == "" {
+		return h.fail(fmt.Errorf("there is no hook %.80q: restart the agent's pane", strings.Join(args, " ")))
+	}
+	for _, entry := range args[2:] {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value)
+	}
+	defer func() {
+		if problem := recover(); problem != nil {
+			exitCode = h.fail(fmt.Errorf("the hook crashed: %v", problem))
+		}
+	}()
+	if err := h.run(os.Stdin, os.Stdout); err != nil {
+		return h.fail(err)
+	}
+	return 0
+}
+
+func (h hook) fail(err error) (exitCode int) {
+	switch h.kind {
+	case control.SignalStart:
+		err = fmt.Errorf("baton refused the prompt: %w", err)
+		failTask(err.Error())
+	case control.SignalTool:
+		err = fmt.Errorf("baton refused the tool: %w", err)
+	default:
+		fmt.Fprintln(os.Stderr, "baton:", err)
+		return exitWarning
+	}
+	fmt.Fprintln(os.Stderr, err)
+	return exitRefusal
+}
+
+func failTask(reason string) {
+	if file := os.Getenv(failureVariable); file != "" {
+		_ = os.WriteFile(file, []byte(reason), 0o600)
+	}
+}
+
+func (h hook) patience() time.Duration {
+	if !h.waits() {
+		return briefWait
+	}
+	if wait, err := time.ParseDuration(os.Getenv(waitVariable)); err == nil && wait > 0 {
+		return min(wait, turnWait)
+	}
+	return turnWait
+}
+
+func (h hook) run(in io.Reader, out io.Writer) error {
+	p, malformed := readPayload(in)
+	ctx, cancel := context.WithTimeout(context.Background(), h.patience())
+	defer cancel()
+	if malformed != nil {
+		malformed = fmt.Errorf("%s sent its %s hook malformed JSON (%w): check its version with `baton doctor`", h.base, h.name, malformed)
+		_, _ = send(ctx, control.Signal{Kind: control.SignalTrouble, Text: malformed.Error()})
+		// The hook's own name says that the turn is over, and holding it would wedge the others.
+		if h.kind != control.SignalEnd {
+			return malformed
+		}
+	}
+
+	signal := h.signal(p)
+	if h.outcome == control.OutcomeFailed {
+		failTask(cmp.Or(signal.Text, "its model's API gave an error"))
+	}
+	standing, err := send(ctx, signal)
+	switch {
+	case errors.Is(err, control.ErrNoServer) && !h.waits():
+		return malformed // Nobody is there to be told.
+	case errors.Is(err, context.DeadlineExceeded) && h.waits():
+		return fmt.Errorf("the turn did not come within %s: see who has it with `baton ls`, and try again", h.patience())
+	case err != nil:
+		return err
+	case h.kind == control.SignalStart:
+		return h.brief(out, standing)
+	case h.kind == control.SignalTool && !h.cli.allows(standing, p.Tool):
+		return fmt.Errorf("%s is not a reading tool, and you, agent %s, are read-only: say what should change instead", p.Tool, standing.Agent.Name)
+	}
+	return malformed
+}
+
+func readPayload(in io.Reader) (p payload, err error) {
+	data, err := io.ReadAll(in)
+	if err != nil {
+		return p, err
+	}
+	var parsed *payload
+	if err := json.Unmarshal(data, &parsed); err != nil {
+		return p, err
+	}
+	if parsed == nil {
+		return p, errors.New("null is not an object")
+	}
+	return *parsed, nil
+}
+
+// send gives a dead supervisor a moment to come back, and never starts one.
+func send(ctx context.Context, signal control.Signal) (control.Standing, error) {
+	paths, err := config.FindPaths()
+	if err != nil {
+		return control.Standing{}, err
+	}
+	baton, _ := os.Executable()
+	return control.NewClient(control.Options{Paths: paths, Executable: baton, NoStart: !keeper.Above(paths)}).Signal(ctx, signal)
+}
+
+// allows goes by the mode as it is now, which may have changed since the launch.
+func (c cli) allows(standing control.Standing, tool string) bool {
+	return standing.Agent.Mode != workspace.ReadOnly || slices.ContainsFunc(c.tools(standing.AllowShell), func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, tool)
+		return matched
+	})
+}
+
+// tools are those of a read-only agent.
+func (c cli) tools(withShell bool) []string {
+	if withShell {
+		return slices.Concat(c.reading, c.shell)
+	}
+	return c.reading
+}
+
+// brief tells the model who it is. That goes with each prompt, since the mode can change.
+func (h hook) brief(out io.Writer, standing control.Standing) error {
+	text := fmt.Sprintf("You are agent %q in the baton sandbox %q, in %s mode. ", standing.Agent.Name, standing.Sandbox, standing.Agent.Mode)
+	if standing.Agent.Mode == workspace.ReadOnly {
+		text += "You cannot change the workspace, and other agents may change it as you read."
+	} else {
+		text += "Other agents share the workspace, and may have changed it since your last reply. " +
+			"You alone can write in it until you finish this reply; after that, neither you nor your background commands can."
+	}
+	answer := settings{}
+	answer.set(encode(h.name), "hookSpecificOutput", "hookEventName")
+	answer.set(encode(text), "hookSpecificOutput", "additionalContext")
+	return json.NewEncoder(out).Encode(answer)
+}

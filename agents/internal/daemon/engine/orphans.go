@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+// orphanPatience is how long an orphan's keeper gets to answer and to close its gate.
+const orphanPatience = 5 * time.Second
+
+// An orphan is a program that runs on although no box follows it: the ledger that knew it is
+// lost, or its sandbox could not be restored.
+type orphan struct {
+	ledger.Program
+	sandbox string
+	// lost means that the ledger does not know it, so all of this was read from its processes.
+	lost bool
+	// pid is its program's, and dir the workspace as that program names it.
+	pid int
+	dir string
+	// canWrite says why a lost agent could not be kept from writing.
+	canWrite string
+}
+
+func (o *orphan) isAgent() bool { return o.Agent != "" || o.Gated }
+
+// holdLostPrograms finds the live keepers that are not among known. Since nothing says which
+// of them held a turn, it keeps them all from writing. It ends none.
+func holdLostPrograms(paths config.Paths, known map[string]bool) (lost []*orphan, _ error) {
+	for _, socket := range keeper.Sockets(paths) {
+		if known[socket] {
+			continue
+		}
+		o, err := holdLostProgram(socket)
+		if err != nil {
+			return nil, fmt.Errorf("a program that the ledger does not know may still be writing, and its keeper does not answer: "+
+				"continue or end the process whose command line has %s: %w", socket, err)
+		}
+		if o != nil {
+			lost = append(lost, o)
+		}
+	}
+	return lost, nil
+}
+
+// holdLostProgram returns nil if nothing runs under the keeper.
+func holdLostProgram(socket string) (*orphan, error) {
+	found, err := keeper.FindOrphan(socket, orphanPatience)
+	if keeperHasGone(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer found.Close()
+	if found.Status.PID == 0 && !found.OnPTY { // Its client may be about to ask for a turn.
+		return nil, nil
+	}
+	o := describeLost(found)
+	if found.Status.PID != 0 {
+		err = o.keepFromWriting(found)
+	}
+	found.Dismiss()
+	if keeperHasGone(err) || found.Status.PID == 0 {
+		return nil, nil
+	}
+	return o, err
+}
+
+func keeperHasGone(err error) bool {
+	return slices.ContainsFunc([]error{io.EOF, fs.ErrNotExist, syscall.ECONNREFUSED, syscall.ECONNRESET}, func(gone error) bool {
+		return errors.Is(err, gone)
+	})
+}
+
+// describeLost goes by the variables that baton gives every program.
+func describeLost(found *keeper.Orphan) *orphan {
+	pid := found.Status.PID
+	if len(found.Status.Survivors) > 0 {
+		pid = found.Status.Survivors[0]
+	}
+	env := map[string]string{}
+	for _, entry := range proc.Environ(pid) {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	o := &orphan{sandbox: env[envSandbox], lost: true, pid: pid, dir: env["PWD"], Program: ledger.Program{
+		Keeper: found.ID, KeeperPID: found.PID, Agent: env[envAgent], Command: describe(proc.Args(pid)), Gated: found.Gated,
+	}}
+	if found.OnPTY && !found.Status.Done {
+		o.Pane = env[envPane]
+	}
+	return o
+}
+
+// keepFromWriting closes the gate. An agent that has none, or whose gate is stuck, is paused.
+func (o *orphan) keepFromWriting(found *keeper.Orphan) error {
+	if !o.Gated && slices.Contains(proc.Args(o.pid), wire.RelayArg) {
+		o.Command, o.canWrite = "a command", "it runs in a container, so stop that container"
+		return nil
+	}
+	if o.Gated {
+		if err := found.CloseGate(); err != nil || found.Status.Gate == keeper.GateClosed {
+			return err
+		}
+	}
+	if o.isAgent() {
+		return found.Pause()
+	}
+	return nil
+}
+
+// orphansLocked returns those that are still running.
+func (e *Engine) orphansLocked() []*orphan {
+	e.orphans = slices.DeleteFunc(e.orphans, func(o *orphan) bool {
+		return !keeper.Lives(keeper.Socket(e.opts.Paths, o.Keeper), o.KeeperPID)
+	})
+	return e.orphans
+}
+
+// describeLostPrograms says what has become of programs that the ledger does not know, if there are any.
+func describeLostPrograms(orphans []*orphan) (sentences []string) {
+	bySandbox := map[string][]*orphan{}
+	for _, o := range orphans {
+		if o.canWrite != "" {
+			sentences = append(sentences,
+				fmt.Sprintf("%s (pid %d), which baton no longer knows, may still write: %s.", o.Command, o.pid, o.canWrite))
+		} else if o.lost {
+			bySandbox[o.sandbox] = append(bySandbox[o.sandbox], o)
+		}
+	}
+	for _, sandbox := range slices.Sorted(maps.Keys(bySandbox)) {
+		var names []string
+		for _, o := range bySandbox[sandbox] {
+			names = append(names, fmt.Sprintf("%s (pid %d)", cmp.Or(o.Pane, o.Command), o.pid))
+		}
+		remedy := "`baton server stop` ends them"
+		if first := bySandbox[sandbox][0]; sandbox != "" && filepath.IsAbs(first.dir) {
+			remedy = fmt.Sprintf("`baton new %s` on the same folder brings the panes back, and %s", sandbox, remedy)
+		}
+		sentences = append(sentences,
+			fmt.Sprintf("Still running outside any sandbox, with no agent able to write: %s; %s.", listed(names), remedy))
+	}
+	return sentences
+}
+
+// endOrphans ends the orphans that match.
+func (e *Engine) endOrphans(match func(*orphan) bool) error {
+	e.mu.Lock()
+	chosen := slices.DeleteFunc(slices.Clone(e.orphansLocked()), func(o *orphan) bool { return !match(o) })
+	e.mu.Unlock()
+	var ending errgroup.Group
+	for _, o := range chosen {
+		ending.Go(func() error {
+			if !keeper.Terminate(keeper.Socket(e.opts.Paths, o.Keeper), o.KeeperPID, endTimeout) {
+				return errWontDie
+			}
+			return nil
+		})
+	}
+	return ending.Wait()
+}

@@ -1,0 +1,236 @@
+package keeper
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton/agents/internal/process/gate"
+	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+// Stdio is the streams for a command that has no PTY of its own. Nil is /dev/null.
+type Stdio struct {
+	In, Out, Err *os.File
+}
+
+// Options says how a keeper is launched.
+type Options struct {
+	// Stdio keeps it in the caller's process group, so that the command shares the
+	// caller's terminal. Without, it makes a PTY and a session of its own.
+	Stdio *Stdio
+	// Detached gives one with Stdio a session of its own all the same.
+	Detached bool
+	// Gated lets it have a gate.
+	Gated bool
+}
+
+// A Child is a keeper that this process launched.
+type Child struct {
+	*Link
+	ID  string
+	cmd *exec.Cmd
+}
+
+// Socket returns where the keeper with this id listens.
+func Socket(paths config.Paths, id string) string {
+	return filepath.Join(paths.SocketDir(), socketPrefix+filepath.Base(id))
+}
+
+// Above reports whether this process runs under a keeper of that installation.
+func Above(paths config.Paths) bool {
+	return filepath.Dir(os.Getenv(marker)) == paths.SocketDir() || wire.IsGuest(paths)
+}
+
+// IDAbove returns the id of the keeper that this process runs under.
+func IDAbove() string { return strings.TrimPrefix(filepath.Base(os.Getenv(marker)), socketPrefix) }
+
+const socketPrefix = "k-"
+
+// Launch starts a keeper from a baton binary.
+func Launch(executable string, paths config.Paths, opts Options) (*Child, error) {
+	id := strings.ToLower(rand.Text()[:14])
+	socket := Socket(paths, id)
+	child, err := launch(executable, socket, opts)
+	if err != nil {
+		_ = os.Remove(socket)
+		return nil, fmt.Errorf("start a keeper: %w", err)
+	}
+	child.ID = id
+	return child, nil
+}
+
+func launch(executable, socket string, opts Options) (*Child, error) {
+	// Listening before the keeper runs means that a dial never comes too early.
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	defer listener.Close()
+	listening, err := listener.File()
+	if err != nil {
+		return nil, err
+	}
+	defer listening.Close()
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+
+	command := func() *exec.Cmd { return opts.command(executable, socket, theirs, listening) }
+	cmd := command()
+	if opts.Gated {
+		if cmd, err = gate.Start(command); err != nil {
+			err = fmt.Errorf("%w: to run without the gate, attach the agent with `--gate off`", err)
+		}
+	} else {
+		err = cmd.Start()
+	}
+	if err != nil {
+		ours.Close()
+		return nil, err
+	}
+	return &Child{Link: &Link{conn: ours}, cmd: cmd}, nil
+}
+
+func (o Options) command(executable, socket string, files ...*os.File) *exec.Cmd {
+	cmd := &exec.Cmd{
+		Path: executable, Args: []string{"baton", wire.KeeperArg, modePTY, socket}, Dir: "/",
+		Env:        []string{"GOMAXPROCS=1", marker + "=" + os.Getenv(marker)},
+		ExtraFiles: files, SysProcAttr: &syscall.SysProcAttr{Setsid: o.Stdio == nil || o.Detached},
+	}
+	if stdio := o.Stdio; stdio != nil {
+		cmd.Args[2] = modeStdio
+		if stdio.In != nil {
+			cmd.Stdin = stdio.In
+		}
+		if stdio.Out != nil {
+			cmd.Stdout = stdio.Out
+		}
+		if stdio.Err != nil {
+			cmd.Stderr = stdio.Err
+		}
+	}
+	if o.Gated {
+		cmd.Args[2] += gatedSuffix
+	}
+	return cmd
+}
+
+func socketPair() (*net.UnixConn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, err := connFromFD(fds[0])
+	if err != nil {
+		return nil, nil, errors.Join(err, syscall.Close(fds[1]))
+	}
+	return ours, os.NewFile(uintptr(fds[1]), "link"), nil
+}
+
+// connFromFD takes over fd.
+func connFromFD(fd int) (*net.UnixConn, error) {
+	file := os.NewFile(uintptr(fd), "link")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	unixConn, ok := conn.(*net.UnixConn)
+	if !ok {
+		conn.Close()
+		return nil, errors.New("the link is not a Unix socket")
+	}
+	return unixConn, nil
+}
+
+// PID returns the keeper's process id.
+func (c *Child) PID() int { return c.cmd.Process.Pid }
+
+// Reap waits for the keeper to exit. Its exit code says nothing.
+func (c *Child) Reap() { _ = c.cmd.Wait() }
+
+// Bury kills what a dead keeper left running: whatever has its marker, and all
+// below that. program is its program's pid if that was alive a moment ago, or zero.
+// namespace is a gated keeper's own, or nil.
+func Bury(socket string, program int, namespace *os.File) {
+	remains := proc.Freeze(func() []int {
+		roots := append(proc.WithEnv(marker+"="+socket), proc.InMountNamespace(namespace)...)
+		if program > 1 && !slices.Contains(roots, program) {
+			roots = append(roots, program)
+		}
+		return append(roots, proc.Descendants(roots...)...)
+	})
+	proc.Signal(remains, syscall.SIGKILL)
+	// One that is in the middle of a write finishes that first.
+	for deadline := time.Now().Add(sendTimeout); slices.ContainsFunc(remains, proc.Alive) && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	_ = os.Remove(socket)
+}
+
+// Sweep removes the sockets of keepers that were killed, or never started, before any
+// supervisor knew of them. A young one may be about to listen.
+func Sweep(paths config.Paths) {
+	for _, socket := range Sockets(paths) {
+		if info, err := os.Stat(socket); err != nil || time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		if link, err := Dial(socket); err == nil {
+			link.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			Bury(socket, 0, nil)
+		}
+	}
+}
+
+// Sockets returns where an installation's keepers listen, or did until they were killed.
+func Sockets(paths config.Paths) (sockets []string) {
+	entries, _ := os.ReadDir(paths.SocketDir())
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), socketPrefix) {
+			sockets = append(sockets, filepath.Join(paths.SocketDir(), entry.Name()))
+		}
+	}
+	return sockets
+}
+
+// Yield tells the keeper above this process that its agent's turn is over, for the
+// next supervisor to find. It closes the gate meanwhile.
+func Yield(paths config.Paths, outcome string) (told bool) {
+	if !Above(paths) {
+		return false
+	}
+	link, err := Dial(os.Getenv(marker))
+	if err != nil {
+		return false
+	}
+	defer link.Close()
+	terminal, err := link.Greeting()
+	terminal.Close()
+	link.send(request{Op: opYield, Text: outcome})
+	_ = link.conn.SetReadDeadline(time.Now().Add(sendTimeout))
+	for status := (Status{}); err == nil && !status.Yielded; {
+		status, err = link.Next()
+	}
+	return err == nil
+}

@@ -1,0 +1,193 @@
+package keeper
+
+import (
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+
+	"github.com/baton/baton/agents/internal/process/proc"
+)
+
+// keeper's fields belong to the goroutine in Main. Others post to events.
+type keeper struct {
+	socket        string
+	master, slave *os.File // nil on the launcher's stdio
+	events        chan func()
+	links         map[*net.UnixConn]bool
+	dismissed     bool
+
+	withdrawal *time.Timer
+	spec       *Spec
+	status     Status
+	tree       tree
+	gate       gatekeeping
+}
+
+// Main is the whole life of a keeper process. args follow the hidden argument.
+func Main(args []string) error {
+	if len(args) != 2 {
+		return errors.New("a keeper is started by baton itself")
+	}
+	if args[0] == modeProbe {
+		return probe(args[1])
+	}
+	signals := catchSignals()
+	proc.SetName("baton-keeper")
+	if err := proc.AdoptOrphans(); err != nil {
+		return err
+	}
+	mode, gated := strings.CutSuffix(args[0], gatedSuffix)
+	k := &keeper{socket: args[1], gate: gatekeeping{allowed: gated}, events: make(chan func()), links: map[*net.UnixConn]bool{}}
+	k.status.GatesGit = true
+	launcher, err := connFromFD(launcherFD)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(k.socket)
+	if mode == modePTY {
+		if err := k.openPTY(); err != nil {
+			k.end(CauseNoStart, "no PTY is available: "+err.Error())
+		}
+	}
+	if err := k.listenInherited(); err != nil {
+		return err
+	}
+	k.greet(launcher, k.launcherGone)
+
+	for !k.dismissed || !k.status.Done || k.tree.populated {
+		select {
+		case event := <-k.events:
+			event()
+		case received := <-signals.stop:
+			k.end(CauseAbandoned, "it was sent "+received.String())
+		case <-signals.interrupt:
+			k.sawInterrupt()
+		case <-signals.child:
+			k.reap()
+		case <-signals.relisten:
+			k.listenAgain()
+		}
+	}
+	return nil
+}
+
+type signalChannels struct {
+	child, interrupt, stop, relisten chan os.Signal
+}
+
+// catchSignals catches what it could have ignored, because the program would
+// inherit the ignoring.
+func catchSignals() signalChannels {
+	s := signalChannels{make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)}
+	signal.Notify(s.child, syscall.SIGCHLD)
+	signal.Notify(s.interrupt, syscall.SIGINT)
+	signal.Notify(s.stop, syscall.SIGTERM)
+	signal.Notify(s.relisten, syscall.SIGUSR1)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(s.stop, syscall.SIGHUP)
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
+	return s
+}
+
+func (k *keeper) openPTY() (err error) {
+	k.master, k.slave, err = pty.Open()
+	return err
+}
+
+func (k *keeper) greet(link *net.UnixConn, closed func()) {
+	var rights []byte
+	if k.master != nil {
+		fd := int(k.master.Fd())
+		_ = syscall.SetNonblock(fd, true)
+		rights = syscall.UnixRights(fd)
+	}
+	// A link that cannot be written cannot be read either, and is dropped below.
+	_, _, _ = link.WriteMsgUnix([]byte{version}, rights, nil)
+	k.links[link] = true
+	k.tell(link)
+	go func() {
+		for requests := json.NewDecoder(link); ; {
+			var r request
+			if requests.Decode(&r) != nil {
+				break
+			}
+			k.events <- func() { k.obey(r) }
+		}
+		k.events <- func() {
+			delete(k.links, link)
+			link.Close()
+			closed()
+		}
+	}()
+}
+
+func (k *keeper) launcherGone() {
+	if k.master != nil && k.spec != nil {
+		return // A pane waits for the next supervisor.
+	}
+	k.dismissed = true
+	if !k.status.Done {
+		k.end(CauseAbandoned, "the process that asked for it died")
+	}
+}
+
+func (k *keeper) obey(r request) {
+	switch r.Op {
+	case opPrepare:
+		k.spec = r.Spec
+		k.mountGate()
+	case opStart:
+		k.start()
+	case opWithdraw:
+		if k.withdrawal != nil {
+			k.withdrawal.Stop()
+		}
+		k.withdrawal = k.after(r.Delay, func() {
+			if k.tree.child == 0 {
+				k.end(r.Cause, r.Text)
+			}
+		})
+	case opEnd:
+		k.end(r.Cause, r.Text)
+	case opInterrupt:
+		k.forwardInterrupt()
+	case opPause:
+		k.pause()
+	case opResume:
+		k.resume()
+	case opOpen, opClose:
+		k.setGate(r.Op == opOpen, r.Order)
+	case opYield:
+		k.yield(r.Text)
+	case opEvict:
+		k.evict(r.PIDs)
+	case opNote:
+		k.status.Note = r.Text
+	case opDismiss:
+		k.dismissed = true
+	}
+}
+
+func (k *keeper) announce() {
+	for link := range k.links {
+		k.tell(link)
+	}
+}
+
+func (k *keeper) tell(link *net.UnixConn) {
+	_ = link.SetWriteDeadline(time.Now().Add(sendTimeout))
+	_ = json.NewEncoder(link).Encode(k.status)
+}
+
+// after posts an event once d has passed.
+func (k *keeper) after(d time.Duration, event func()) *time.Timer {
+	return time.AfterFunc(d, func() { k.events <- event })
+}

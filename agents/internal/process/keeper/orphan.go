@@ -1,0 +1,143 @@
+package keeper
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/config"
+)
+
+// An Orphan is a live keeper that the ledger does not know.
+type Orphan struct {
+	ID, Socket string
+	PID        int
+	// Gated means that it has a gate, and OnPTY that its program is a pane's.
+	Gated, OnPTY bool
+	Status       Status
+	link         *Link
+}
+
+// Socketless returns the pids of the live keepers whose sockets have been deleted, by socket.
+// It looks at every process of the host.
+func Socketless(paths config.Paths) map[string]int {
+	found := map[string]int{}
+	for _, pid := range proc.Descendants(0) {
+		args := proc.Args(pid)
+		if len(args) < 2 || args[1] != wire.KeeperArg {
+			continue
+		}
+		socket := args[len(args)-1]
+		if _, err := os.Lstat(socket); err != nil && filepath.Dir(socket) == paths.SocketDir() && found[socket] == 0 {
+			found[socket] = pid
+		}
+	}
+	return found
+}
+
+// RecallSocketless has those keepers make their sockets anew. One that does not is left alone:
+// it is of the first release, or its folder only has the same path, in a container.
+func RecallSocketless(paths config.Paths) {
+	var recalls sync.WaitGroup
+	for socket, pid := range Socketless(paths) {
+		recalls.Go(func() {
+			if link, err := Reach(socket, pid); err == nil {
+				link.Close()
+			}
+		})
+	}
+	recalls.Wait()
+}
+
+// FindOrphan returns the keeper at socket, which has patience to answer each question.
+// The caller closes it.
+func FindOrphan(socket string, patience time.Duration) (*Orphan, error) {
+	o := &Orphan{ID: strings.TrimPrefix(filepath.Base(socket), socketPrefix), Socket: socket}
+	var err error
+	if o.link, err = Dial(socket); err != nil {
+		return nil, err
+	}
+	for _, pid := range proc.Descendants(0) {
+		if !Lives(socket, pid) {
+			continue
+		}
+		o.PID = pid
+		for _, arg := range proc.Args(pid) {
+			if mode, gated := strings.CutSuffix(arg, gatedSuffix); mode == modePTY || mode == modeStdio {
+				o.Gated, o.OnPTY = gated, mode == modePTY
+			}
+		}
+		break // Any later one is its child, between fork and exec.
+	}
+	proc.Signal([]int{o.PID}, syscall.SIGCONT)
+	_ = o.link.conn.SetReadDeadline(time.Now().Add(patience))
+	var terminal *os.File
+	if terminal, err = o.link.Greeting(); err == nil {
+		terminal.Close()
+		err = o.await(func() bool { return true })
+	}
+	if err != nil {
+		o.Close()
+		return nil, err
+	}
+	return o, nil
+}
+
+// Close drops the link. The keeper runs on.
+func (o *Orphan) Close() { o.link.Close() }
+
+func (o *Orphan) await(reached func() bool) (err error) {
+	for err == nil {
+		var next Status
+		if next, err = o.link.Next(); err == nil {
+			if o.Status = next; reached() {
+				break
+			}
+		}
+	}
+	return err
+}
+
+// CloseGate returns once the gate is closed, or is known to be stuck.
+func (o *Orphan) CloseGate() error {
+	order := time.Now().UnixNano()
+	o.link.SetGate(false, order)
+	return o.await(func() bool { return o.Status.GateOrder == order })
+}
+
+// Pause returns once its processes are stopped.
+func (o *Orphan) Pause() error {
+	o.link.Pause()
+	return o.await(func() bool { return o.Status.Paused })
+}
+
+// Dismiss lets the keeper exit with its last process, since nobody will record how that ended.
+func (o *Orphan) Dismiss() {
+	if o.Status.PID == 0 {
+		o.link.End(CauseOrdered, "the supervisor no longer knows of it")
+	}
+	o.link.Dismiss()
+}
+
+// Terminate ends a keeper's processes and then the keeper. It needs no link, and reports
+// whether they went in time.
+func Terminate(socket string, pid int, patience time.Duration) bool {
+	if Lives(socket, pid) {
+		proc.Signal([]int{pid}, syscall.SIGTERM, syscall.SIGCONT)
+	}
+	for deadline := time.Now().Add(patience); Lives(socket, pid); time.Sleep(redialEvery) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		if len(proc.Descendants(pid)) == 0 {
+			proc.Signal([]int{pid}, syscall.SIGKILL)
+		}
+	}
+	Bury(socket, 0, nil)
+	return true
+}

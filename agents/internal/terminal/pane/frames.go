@@ -1,0 +1,114 @@
+package pane
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/terminal/vt"
+)
+
+type news struct {
+	Notice, Copied, Clipboard string
+	Bell                      bool
+}
+
+type frameState struct {
+	wants              control.Wants
+	reading, selecting bool
+	search             string
+	cursor             control.Cursor
+	title              string
+	scrolled, history  int
+}
+
+// Next waits until the view has changed: at once after a quiet spell or a key,
+// and otherwise at the frame rate.
+func (v *Viewer) Next(ctx context.Context) (control.Frame, error) {
+	p := v.pane
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		if early := frameInterval - time.Since(v.sentAt); early > 0 && !v.echoDue {
+			p.mu.Unlock()
+			time.Sleep(early)
+			p.mu.Lock()
+		}
+		if p.closed {
+			return control.Frame{}, ErrClosed
+		}
+		if frame, differs := v.frameLocked(); differs {
+			v.sentAt, v.echoDue = time.Now(), false
+			return frame, nil
+		}
+		changed := p.changesLocked()
+		p.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		p.mu.Lock()
+		if err := ctx.Err(); err != nil {
+			return control.Frame{}, err
+		}
+	}
+}
+
+// frameLocked renders every row and compares. That takes microseconds, and spares
+// the emulator from tracking damage for each viewer.
+func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
+	// Half of a synchronized update is never shown.
+	if v.size == (control.Size{}) || v.pane.term.Modes().Synchronized {
+		return frame, false
+	}
+	term, first := v.pane.term, v.firstLineLocked()
+	resized := len(v.rows) != v.size.Rows
+	if resized {
+		v.rows = make([]string, v.size.Rows)
+	}
+	frame.Rows = map[int]string{}
+	marked, marks := v.markedLocked()
+	if !marks {
+		marked = vt.Nowhere
+	}
+	for y := range v.rows {
+		v.scratch = term.AppendMarked(v.scratch[:0], first+y, v.view(), marked)
+		if resized || string(v.scratch) != v.rows[y] {
+			v.rows[y] = string(v.scratch)
+			frame.Rows[y] = v.rows[y]
+		}
+	}
+
+	now := v.stateLocked(first)
+	frame.Cursor, frame.Title, frame.Scrolled, frame.History = now.cursor, now.title, now.scrolled, now.history
+	frame.Wants, frame.Reading, frame.Selecting, frame.Search = now.wants, now.reading, now.selecting, now.search
+	frame.Notice, frame.Copied, frame.Clipboard, frame.Bell = v.once.Notice, v.once.Copied, v.once.Clipboard, v.once.Bell
+	differs = len(frame.Rows) > 0 || now != v.last || v.once != news{}
+	v.last, v.once = now, news{}
+	return frame, differs
+}
+
+func (v *Viewer) view() vt.View { return vt.View{Cols: v.size.Cols, Measure: v.measure} }
+
+func (v *Viewer) stateLocked(first int) frameState {
+	term := v.pane.term
+	oldest, top := term.Lines()
+	x, y := term.Cursor()
+	modes, running := term.Modes(), v.pane.terminal != nil
+	cursor := control.Cursor{
+		X: x, Y: top + y - first, Visible: !modes.HideCursor && running,
+		Shape: control.CursorShape(max(modes.CursorStyle-1, 0) / 2), Blink: modes.CursorStyle == 0 || modes.CursorStyle%2 == 1,
+	}
+	if v.reading {
+		at := v.clampLocked(v.cursor)
+		cursor = control.Cursor{X: at.Col, Y: at.Line - first, Visible: true}
+	}
+	cursor.X = term.ShownAt(vt.Point{Line: first + cursor.Y, Col: cursor.X}, v.view())
+	cursor.Visible = cursor.Visible && cursor.X < v.size.Cols && cursor.Y >= 0 && cursor.Y < v.size.Rows
+	return frameState{
+		title: strings.TrimSpace(term.Title()), cursor: cursor, scrolled: max(v.liveLineLocked()-first, 0), history: v.liveLineLocked() - oldest,
+		wants:   control.Wants{Motion: running && modes.Mouse == vt.MouseMotion, KeyEvents: running && kittyFlags(modes.KittyKeys)&kittyEvents != 0},
+		reading: v.reading, selecting: v.selection != nil, search: v.search,
+	}
+}
