@@ -1,6 +1,9 @@
 package sandbox
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // The classes of failure. Providers wrap them with the name of the sandbox, path
 // or program. A missing path is [io/fs.ErrNotExist].
@@ -26,3 +29,19 @@ var (
 	// ErrOutOfMemory means that the kernel killed a command at the sandbox's limit.
 	ErrOutOfMemory = errors.New("killed for lack of memory")
 )
+
+// An UnavailableError is an [ErrUnavailable] with its cause.
+type UnavailableError struct {
+	// Cause says what is wrong, and how to mend it.
+	Cause error
+	// Path is the file or folder of this host that is at fault, if one is.
+	Path string
+}
+
+// Unavailablef returns an [UnavailableError] whose cause is formatted as by [fmt.Errorf].
+func Unavailablef(format string, args ...any) error {
+	return &UnavailableError{Cause: fmt.Errorf(format, args...)}
+}
+
+func (e *UnavailableError) Error() string   { return fmt.Sprintf("%v: %v", ErrUnavailable, e.Cause) }
+func (e *UnavailableError) Unwrap() []error { return []error{ErrUnavailable, e.Cause} }

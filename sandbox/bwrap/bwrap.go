@@ -101,20 +101,20 @@ func (p *Provider) Probe(ctx context.Context) error {
 	args := append(namespaces(sandbox.NetworkNone), systemView().args()...)
 	said, err := exec.CommandContext(ctx, program, append(args, "/bin/sh", "-c", ":")...).CombinedOutput()
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w: bubblewrap cannot make a sandbox here (%s): allow unprivileged user namespaces, "+
+		return sandbox.Unavailablef("bubblewrap cannot make a sandbox here (%s): allow unprivileged user namespaces, "+
 			"in the sysctl user.max_user_namespaces or, on Ubuntu, with an AppArmor profile for bwrap; or use the docker provider",
-			sandbox.ErrUnavailable, cmp.Or(string(bytes.TrimSpace(said)), err.Error()))
+			cmp.Or(string(bytes.TrimSpace(said)), err.Error()))
 	}
 	return ctx.Err()
 }
 
 func (p *Provider) program() (string, error) {
 	if runtime.GOOS != "linux" {
-		return "", fmt.Errorf("%w: bubblewrap needs Linux: use the docker provider", sandbox.ErrUnavailable)
+		return "", sandbox.Unavailablef("bubblewrap needs Linux: use the docker provider")
 	}
 	program, err := exec.LookPath(p.opts.Program)
 	if err != nil {
-		return "", fmt.Errorf("%w: %s is not installed: install the package bubblewrap", sandbox.ErrUnavailable, p.opts.Program)
+		return "", sandbox.Unavailablef("%s is not installed: install the package bubblewrap", p.opts.Program)
 	}
 	return program, nil
 }

@@ -215,7 +215,13 @@ func (v view) findProgram(name string, env []string, dir string) error {
 	}
 	if onHost, err := (sandbox.HostCommand{Args: []string{name}, Env: env, Dir: "/"}).LookPath(); err == nil {
 		places := slices.Compact([]string{filepath.Dir(onHost), filepath.Dir(hostfs.RealPath(onHost))})
-		return fmt.Errorf("program %q: %w", name, hostproc.NoProgram("the sandbox cannot see "+strings.Join(places, " or ")))
+		return fmt.Errorf("program %q: %w", name, unseen{hostproc.NoProgram("the sandbox cannot see " + strings.Join(places, " or "))})
 	}
 	return fmt.Errorf("program %q: %w", name, hostproc.NoProgram("it is no executable file in the sandbox"))
 }
+
+// unseen is the error for a program that this host has, but that no mount lets in.
+type unseen struct{ hostproc.NoProgram }
+
+// ProgramUnseen lets a caller tell it from a program that is not installed, which needs other advice.
+func (unseen) ProgramUnseen() {}

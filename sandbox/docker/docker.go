@@ -125,7 +125,7 @@ func New(opts Options) (*Provider, error) {
 
 func (e Endpoint) client() (*client.Client, error) {
 	if !strings.HasPrefix(e.Host, "unix://") && !strings.HasPrefix(e.Host, "tcp://") {
-		return nil, fmt.Errorf("%w: the engine's address is %.80q: set DOCKER_HOST to a unix:// or tcp:// one, such as a socket that `ssh -L` forwards", sandbox.ErrUnavailable, e.Host)
+		return nil, sandbox.Unavailablef("the engine's address is %.80q: set DOCKER_HOST to a unix:// or tcp:// one, such as a socket that `ssh -L` forwards", e.Host)
 	}
 	options := []client.Opt{client.WithHost(e.Host)}
 	if dir := e.CertDir; dir != "" && strings.HasPrefix(e.Host, "tcp://") {
@@ -133,7 +133,7 @@ func (e Endpoint) client() (*client.Client, error) {
 	}
 	api, err := client.New(options...)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s: check DOCKER_HOST and DOCKER_CERT_PATH", sandbox.ErrUnavailable, err.Error())
+		return nil, sandbox.Unavailablef("%s: check DOCKER_HOST and DOCKER_CERT_PATH", err.Error())
 	}
 	return api, nil
 }

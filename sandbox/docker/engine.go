@@ -38,11 +38,11 @@ func (e *engine) failure(ctx context.Context, doing string, err error) error {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
 	case errors.Is(err, fs.ErrPermission) || strings.HasPrefix(err.Error(), "permission denied while trying to connect"):
-		return fmt.Errorf("%w: you may not use the engine at %s: join its group, or set DOCKER_HOST to one of your own", sandbox.ErrUnavailable, e.host)
+		return sandbox.Unavailablef("you may not use the engine at %s: join its group, or set DOCKER_HOST to one of your own", e.host)
 	case client.IsErrConnectionFailed(err) && !strings.Contains(err.Error(), "tls:"), ctx.Err() != nil:
-		return fmt.Errorf("%w: no engine answers at %s: start Docker or Podman, or for a new sandbox set DOCKER_HOST", sandbox.ErrUnavailable, e.host)
+		return sandbox.Unavailablef("no engine answers at %s: start Docker or Podman, or for a new sandbox set DOCKER_HOST", e.host)
 	}
-	return fmt.Errorf("%w: the engine could not %s: %s", sandbox.ErrUnavailable, doing, strings.TrimPrefix(err.Error(), "Error response from daemon: "))
+	return sandbox.Unavailablef("the engine could not %s: %s", doing, strings.TrimPrefix(err.Error(), "Error response from daemon: "))
 }
 
 func (e *engine) Probe(ctx context.Context) error {

@@ -22,8 +22,8 @@ func (e *engine) pullIfMissing(ctx context.Context) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fmt.Errorf("%w: the image %s is missing, and cannot be pulled (%s): check its name, or if it needs a login get it with `docker pull`",
-		sandbox.ErrUnavailable, e.image, strings.TrimPrefix(err.Error(), "Error response from daemon: "))
+	return sandbox.Unavailablef("the image %s is missing, and cannot be pulled (%s): check its name, or if it needs a login get it with `docker pull`",
+		e.image, strings.TrimPrefix(err.Error(), "Error response from daemon: "))
 }
 
 func (e *engine) pull(ctx context.Context) error {

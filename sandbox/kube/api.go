@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -47,7 +46,7 @@ func (a *api) connect() (*connection, error) {
 		c.client, err = rest.HTTPClientFor(config)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: the context %s in %s: %s", sandbox.ErrUnavailable, a.Context, a.Kubeconfig, err.Error())
+		return nil, sandbox.Unavailablef("the context %s in %s: %s", a.Context, a.Kubeconfig, err.Error())
 	}
 	a.connection = c
 	return c, nil
@@ -113,11 +112,11 @@ func (a *api) send(ctx context.Context, method string, t target, body []byte) (i
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusUnauthorized {
 		a.forget()
-		return nil, fmt.Errorf("%w: the cluster does not accept the credentials of the context %s: log in again", sandbox.ErrUnavailable, a.Context)
+		return nil, sandbox.Unavailablef("the cluster does not accept the credentials of the context %s: log in again", a.Context)
 	}
 	refusal := &status{Code: response.StatusCode, Message: response.Status}
 	_ = json.NewDecoder(response.Body).Decode(refusal) // A proxy may answer with anything.
-	return nil, fmt.Errorf("%w: %w", sandbox.ErrUnavailable, refusal)
+	return nil, sandbox.Unavailablef("%w", refusal)
 }
 
 func (a *api) unreachable(ctx context.Context, c *connection, err error) error {
@@ -128,8 +127,8 @@ func (a *api) unreachable(ctx context.Context, c *connection, err error) error {
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err
 	}
-	return fmt.Errorf("%w: the cluster at %s cannot be reached (%s): check it with `kubectl --context %s get pods`",
-		sandbox.ErrUnavailable, c.base.Host, strings.Join(strings.Fields(err.Error()), " "), a.Context)
+	return sandbox.Unavailablef("the cluster at %s cannot be reached (%s): check it with `kubectl --context %s get pods`",
+		c.base.Host, strings.Join(strings.Fields(err.Error()), " "), a.Context)
 }
 
 // none is the body of a request or an answer that has nothing to say.
@@ -148,7 +147,7 @@ func call[Out, In any](ctx context.Context, a *api, method string, t target, in 
 	}
 	defer answer.Close()
 	if err := json.NewDecoder(answer).Decode(&out); err != nil {
-		return out, fmt.Errorf("%w: the cluster's answer was cut short: %s", sandbox.ErrUnavailable, err.Error())
+		return out, sandbox.Unavailablef("the cluster's answer was cut short: %s", err.Error())
 	}
 	return out, nil
 }

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -57,18 +56,18 @@ type namedContext struct {
 func (c Cluster) load() (*clientcmdapi.Config, namedContext, error) {
 	config, err := (&clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(c.Kubeconfig)}).Load()
 	if err != nil {
-		return nil, namedContext{}, fmt.Errorf("%w: %s: fix that file", sandbox.ErrUnavailable, err.Error())
+		return nil, namedContext{}, sandbox.Unavailablef("%s: fix that file", err.Error())
 	}
 	name, known := cmp.Or(c.Context, config.CurrentContext), strings.Join(slices.Sorted(maps.Keys(config.Contexts)), ", ")
 	switch context := config.Contexts[name]; {
 	case context != nil:
 		return config, namedContext{name, context}, nil
 	case known == "":
-		err = fmt.Errorf("%w: %s names no cluster: set KUBECONFIG to a file that does", sandbox.ErrUnavailable, c.Kubeconfig)
+		err = sandbox.Unavailablef("%s names no cluster: set KUBECONFIG to a file that does", c.Kubeconfig)
 	case name == "":
-		err = fmt.Errorf("%w: %s has no current context: choose one of %s", sandbox.ErrUnavailable, c.Kubeconfig, known)
+		err = sandbox.Unavailablef("%s has no current context: choose one of %s", c.Kubeconfig, known)
 	default:
-		err = fmt.Errorf("%w: %s has no context %.60q: choose one of %s", sandbox.ErrUnavailable, c.Kubeconfig, name, known)
+		err = sandbox.Unavailablef("%s has no context %.60q: choose one of %s", c.Kubeconfig, name, known)
 	}
 	return nil, namedContext{}, err
 }
@@ -80,7 +79,7 @@ func (c Cluster) restConfig() (*rest.Config, error) {
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, context.name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("%w: the context %s in %s: %s", sandbox.ErrUnavailable, c.Context, c.Kubeconfig, err.Error())
+		return nil, sandbox.Unavailablef("the context %s in %s: %s", c.Context, c.Kubeconfig, err.Error())
 	}
 	config.UserAgent, config.WarningHandler = "baton", rest.NoWarnings{}
 	// The process that runs the plugin may have no environment, and its stdin is a command's.

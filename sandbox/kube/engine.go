@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"sync"
@@ -78,8 +77,8 @@ func (e *engine) Start(ctx context.Context, plan container.Plan) error {
 		err = e.follow(waiting, found)
 	}
 	if err != nil && waiting.Err() != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w: the pod is still %s after %v (%s): ask for less, or raise the start timeout",
-			sandbox.ErrUnavailable, found.Status.Phase, e.opts.StartTimeout, found.obstacle()))
+		return cmp.Or(ctx.Err(), sandbox.Unavailablef("the pod is still %s after %v (%s): ask for less, or raise the start timeout",
+			found.Status.Phase, e.opts.StartTimeout, found.obstacle()))
 	}
 	return err
 }
@@ -102,7 +101,7 @@ func (e *engine) follow(ctx context.Context, p *pod) error {
 			return ctx.Err()
 		}
 		if event.Type == "DELETED" {
-			return fmt.Errorf("%w: the pod %s was deleted as it started", sandbox.ErrUnavailable, name)
+			return sandbox.Unavailablef("the pod %s was deleted as it started", name)
 		}
 		*p = event.Object
 		if err := p.hopeless(e.opts.Image); err != nil {

@@ -221,18 +221,18 @@ func (p pod) hopeless(image string) error {
 		if strings.Contains(end.Message, "executable file") {
 			return fmt.Errorf("%w: the image %s has no sh: choose one that has", sandbox.ErrUnsupported, image)
 		}
-		return fmt.Errorf("%w: the pod cannot start: %s", sandbox.ErrUnavailable, end.Message)
+		return sandbox.Unavailablef("the pod cannot start: %s", end.Message)
 	}
 	if why := c.State.Waiting; why != nil {
 		switch why.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
-			return fmt.Errorf("%w: the cluster cannot pull the image %s (%s): check its name", sandbox.ErrUnavailable, image, cmp.Or(why.Message, why.Reason))
+			return sandbox.Unavailablef("the cluster cannot pull the image %s (%s): check its name", image, cmp.Or(why.Message, why.Reason))
 		case "CreateContainerConfigError":
-			return fmt.Errorf("%w: the pod cannot start: %s", sandbox.ErrUnavailable, why.Message)
+			return sandbox.Unavailablef("the pod cannot start: %s", why.Message)
 		}
 	}
 	if p.over() {
-		return fmt.Errorf("%w: %s", sandbox.ErrUnavailable, p.state().Cause)
+		return sandbox.Unavailablef("%s", p.state().Cause)
 	}
 	return nil
 }

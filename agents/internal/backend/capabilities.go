@@ -20,3 +20,6 @@ func (s Setup) Can() Capabilities {
 
 // Host is the setup whose commands are plain processes of this host. It also serves any host folder as files.
 func Host() Setup { return Setup{Provider: Local} }
+
+// ForGuests names the provider to suggest to somebody who needs both isolation and baton inside the sandbox.
+func ForGuests() Name { return Bwrap }

@@ -22,8 +22,11 @@ type Site struct {
 	// ID is what a new sandbox is to be called, if that matters.
 	ID           string
 	HostCommands bool
-	Mounts       []bwrap.Mount
+	Mounts       []Mount
 }
+
+// A Mount lets a file or folder of this host into a sandbox whose provider has Guests.
+type Mount = bwrap.Mount
 
 type reportKey struct{}
 

@@ -30,7 +30,7 @@ func isSilence(err error) bool {
 }
 
 func paused(state State) error {
-	return silence{fmt.Errorf("%w: %s", sandbox.ErrUnavailable, state.Cause)}
+	return silence{sandbox.Unavailablef("%s", state.Cause)}
 }
 
 // whileAnswering gives up on work if the engine hangs, the way to it drops packets, or the container is paused.
@@ -55,7 +55,7 @@ func whileReachable(ctx context.Context, engine Engine, ref Ref, work func(conte
 		defer cancel()
 		sh, err := dial(ctx, engine, ref, rand.Text(), Exec{})
 		if err != nil {
-			return silence{fmt.Errorf("%w: %s does not answer, so its machine may be down (%s)", sandbox.ErrUnavailable, ref.Name(), err.Error())}
+			return silence{sandbox.Unavailablef("%s does not answer, so its machine may be down (%s)", ref.Name(), err.Error())}
 		}
 		sh.close()
 		return nil

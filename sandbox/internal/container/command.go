@@ -103,7 +103,7 @@ func (r *remote) start(ctx context.Context, cmd sandbox.Command, early bool) (*p
 	case answer == "not-ready":
 		err = r.explain(ctx, refusal(notReady))
 	default:
-		err = fmt.Errorf("%w: the container's sh could not start %q (exit %.10s)", sandbox.ErrUnavailable, program, answer)
+		err = sandbox.Unavailablef("the container's sh could not start %q (exit %.10s)", program, answer)
 	}
 	sh.close()
 	return nil, err

@@ -48,7 +48,7 @@ func (e *entry) name() {
 // distrust is for a file that could be written again and keep its stamp.
 func (e *entry) distrust() { e.Content, e.stamp = rand.Text(), tree.Stamp{} }
 
-var errGarbled = fmt.Errorf("%w: the container's stat gave output that cannot be read", sandbox.ErrUnavailable)
+var errGarbled = sandbox.Unavailablef("the container's stat gave output that cannot be read")
 
 // parseEntries reads what look and list print: stat's records, and then what targets
 // prints, if anything. Relative paths start in dir. The container is not trusted to keep to that.

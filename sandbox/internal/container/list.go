@@ -2,7 +2,6 @@ package container
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -69,7 +68,7 @@ func (r *remote) list(ctx context.Context, dir string, d depth) ([]entry, error)
 		denied = denied && (!e.closed || !e.Mode.IsDir())
 	}
 	if denied { // A folder would pass for empty.
-		return nil, fmt.Errorf("%w: part of %s cannot be listed: %.300s", sandbox.ErrUnavailable, dir, warnings)
+		return nil, sandbox.Unavailablef("part of %s cannot be listed: %.300s", dir, warnings)
 	}
 	return entries, r.readLinks(ctx, entries)
 }
@@ -122,7 +121,7 @@ func checkWarnings(warnings string) (denied bool, err error) {
 		case strings.HasSuffix(warning, "Permission denied"):
 			denied = true
 		case !strings.HasSuffix(warning, "No such file or directory"):
-			return false, fmt.Errorf("%w: the listing failed: %.300s", sandbox.ErrUnavailable, warning)
+			return false, sandbox.Unavailablef("the listing failed: %.300s", warning)
 		}
 	}
 	return denied, nil

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -32,7 +31,7 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 		var said head
 		code, err := f.remote.run(ctx, sandbox.Command{Script: "umask 0 && exec tar -xof -", Stdin: input, Stderr: &said})
 		if err == nil && code != 0 {
-			err = fmt.Errorf("%w: the container's tar failed: %s", sandbox.ErrUnavailable, strings.TrimSpace(string(said)))
+			err = sandbox.Unavailablef("the container's tar failed: %s", strings.TrimSpace(string(said)))
 		}
 		// It may exit before the archive's padding is sent.
 		if unpacked <- err; err == nil {
@@ -73,7 +72,7 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 		}
 	}
 	if len(drafts) < len(l.drafts) { // A flush would take the rest for deleted.
-		return fmt.Errorf("%w: the container's tar unpacked only %d of %d files", sandbox.ErrUnavailable, len(drafts), len(l.drafts))
+		return sandbox.Unavailablef("the container's tar unpacked only %d of %d files", len(drafts), len(l.drafts))
 	}
 	return f.mirror.record(ctx, sandbox.WorkspaceDir, listing, drafts)
 }

@@ -3,7 +3,6 @@ package container
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"sync/atomic"
@@ -39,7 +38,7 @@ func (r *remote) explain(ctx context.Context, err error) error {
 	_, local := errors.AsType[localError](err)
 	switch {
 	case said == notReady:
-		return ended{fmt.Errorf("%w: %s has not been given its files", sandbox.ErrUnavailable, r.ref.Name())}
+		return ended{sandbox.Unavailablef("%s has not been given its files", r.ref.Name())}
 	case err == nil || refused || local || isSilence(err):
 		return err
 	case ctx.Err() != nil:
@@ -52,9 +51,9 @@ func (r *remote) explain(ctx context.Context, err error) error {
 		return err
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("%w: the connection to %s was cut: try again", sandbox.ErrUnavailable, r.ref.Name())
+		return sandbox.Unavailablef("the connection to %s was cut: try again", r.ref.Name())
 	}
-	return fmt.Errorf("%w: %s: %s", sandbox.ErrUnavailable, r.ref.Name(), err.Error())
+	return sandbox.Unavailablef("%s: %s", r.ref.Name(), err.Error())
 }
 
 // ended is the error of a container that takes a Reopen to bring back.
@@ -78,11 +77,11 @@ func (r *remote) problem(ctx context.Context) error {
 		case state.Paused:
 			return r.tellWatch(paused(state))
 		case state.OutOfMemory:
-			return ended{fmt.Errorf("%w: %s was %w", sandbox.ErrUnavailable, r.ref.Name(), sandbox.ErrOutOfMemory)}
+			return ended{sandbox.Unavailablef("%s was %w", r.ref.Name(), sandbox.ErrOutOfMemory)}
 		case !state.Running && !state.HasFiles && r.copied.Load():
-			return ended{fmt.Errorf("%w: %s, and its files are back to the last checkpoint or flush", sandbox.ErrUnavailable, state.Cause)}
+			return ended{sandbox.Unavailablef("%s, and its files are back to the last checkpoint or flush", state.Cause)}
 		case !state.Running:
-			return ended{fmt.Errorf("%w: %s", sandbox.ErrUnavailable, state.Cause)}
+			return ended{sandbox.Unavailablef("%s", state.Cause)}
 		}
 	}
 	return nil

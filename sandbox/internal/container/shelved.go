@@ -98,7 +98,7 @@ func (s *shelved) Open(ctx context.Context, name string) (io.ReadCloser, error) 
 	}
 	file, err := os.Open(s.mirror.path(e.Content))
 	if err != nil { // Only the words are kept: a file that does not exist would pass for deleted.
-		return nil, fmt.Errorf("%w: read %s: %s", sandbox.ErrUnavailable, name, err.Error())
+		return nil, sandbox.Unavailablef("read %s: %s", name, err.Error())
 	}
 	return file, nil
 }

@@ -43,17 +43,20 @@ func (r *Registry) Probe(ctx context.Context) error {
 	if err := ctx.Err(); err != nil || root == "" {
 		return err
 	}
+	unusable := func(format string) error {
+		return &sandbox.UnavailableError{Path: root, Cause: fmt.Errorf(format, root)}
+	}
 	info, err := os.Stat(root)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w: folder %s does not exist", sandbox.ErrUnavailable, root)
+		return unusable("folder %s does not exist")
 	case err != nil:
 		return hostfs.Unavailable(err)
 	case !info.IsDir():
-		return fmt.Errorf("%w: %s is not a folder", sandbox.ErrUnavailable, root)
+		return unusable("%s is not a folder")
 	}
 	if err := unix.Access(root, unix.W_OK|unix.X_OK); err != nil && (!r.opts.AllowReadOnlyMount || !errors.Is(err, unix.EROFS)) {
-		return fmt.Errorf("%w: folder %s is not writable", sandbox.ErrUnavailable, root)
+		return unusable("folder %s is not writable")
 	}
 	return nil
 }
