@@ -1,6 +1,9 @@
 package wire
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // A Class is a kind of failure that clients can tell apart.
 type Class string
@@ -19,6 +22,9 @@ func (c Class) Error() string { return string(c) }
 
 // With returns a failure of this class, whose text is message alone.
 func (c Class) With(message string) error { return &Failure{Class: c, Message: message} }
+
+// Withf is With for a message that has a format.
+func (c Class) Withf(format string, args ...any) error { return c.With(fmt.Sprintf(format, args...)) }
 
 // Failure is an error that can cross the socket.
 type Failure struct {
