@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 )
@@ -26,9 +25,9 @@ func (a *Agent) Workspace() (*Workspace, Mode, error) {
 	if w == nil {
 		return nil, "", a.detached()
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	mode, err := w.modeLocked(a)
+	w.lock.mu.Lock()
+	defer w.lock.mu.Unlock()
+	mode, err := w.lock.modeLocked(a)
 	if err != nil {
 		return nil, "", err
 	}
@@ -45,13 +44,15 @@ func (a *Agent) Do(ctx context.Context, call func(ctx context.Context) error) er
 		return err
 	}
 	if mode == ReadOnly {
-		w.countReader(1)
-		defer w.countReader(-1)
+		w.lock.countReader(1)
+		defer w.lock.countReader(-1)
 		return call(ctx)
 	}
 	return a.inTurn(ctx, "take a turn", func(ctx context.Context, _ *Turn) error { return call(ctx) })
 }
 
+// inTurn runs call in the agent's turn that ctx belongs to, or else in a new one.
+// action names the call in the error that a read-only agent gets.
 func (a *Agent) inTurn(ctx context.Context, action string, call func(context.Context, *Turn) error) error {
 	w, mode, err := a.Workspace()
 	if err != nil {
@@ -61,7 +62,7 @@ func (a *Agent) inTurn(ctx context.Context, action string, call func(context.Con
 		return a.denied(action)
 	}
 	for turn := turnIn(ctx); turn != nil; turn = turn.outer {
-		if turn.agent == a && turn.workspace == w {
+		if turn.agent == a && turn.lock == w.lock {
 			if err := turn.Err(); err != nil {
 				return err
 			}
@@ -74,13 +75,7 @@ func (a *Agent) inTurn(ctx context.Context, action string, call func(context.Con
 		return err
 	}
 	defer turn.Release()
-	bound, unbind := turn.Bind(ctx)
-	defer unbind()
-	err = call(bound, turn)
-	if revoked := turn.Err(); revoked != nil && errors.Is(err, context.Canceled) {
-		return revoked
-	}
-	return err
+	return turn.run(ctx, func(ctx context.Context) error { return call(ctx, turn) })
 }
 
 // Acquire waits for a turn of the agent's own, which the caller must release.
@@ -96,14 +91,14 @@ func (a *Agent) Acquire(ctx context.Context) (*Turn, error) {
 	return turn, nil
 }
 
-// Enqueue joins the line and returns at once. ctx only tells which turns the
-// caller is inside of: if the wait could never end, the error is [ErrDeadlock].
+// Enqueue joins the line and returns at once. ctx is used only to find the turns that the
+// caller is inside of. If one of those would keep it waiting for ever, the error is [ErrDeadlock].
 func (a *Agent) Enqueue(ctx context.Context) (*Turn, error) {
 	w := a.workspace.Load()
 	if w == nil {
 		return nil, a.detached()
 	}
-	return w.enqueue(ctx, a, false)
+	return w.lock.enqueue(ctx, a, false)
 }
 
 func (a *Agent) detached() error {

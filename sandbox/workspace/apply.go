@@ -50,8 +50,8 @@ func (m *merge) apply(ctx context.Context, beforeOpening func(sealedFolders) err
 	return errors.Join(err, onHost.close(ctx, m.host), inSandbox.close(ctx, m.sandbox))
 }
 
-// takeAll deletes from the inside out, and then writes from the outside in. A path that
-// fails holds up no other, unless the disk or the sandbox has failed.
+// takeAll takes the deletions, innermost first, and then the writes, outermost first. A path
+// that fails holds up no other, unless the disk or the sandbox has failed.
 func (m *merge) takeAll(ctx context.Context) error {
 	deletions := slices.DeleteFunc(slices.Clone(m.steps), func(s step) bool { return s.new.Exists() })
 	writes := slices.DeleteFunc(slices.Clone(m.steps), func(s step) bool { return !s.new.Exists() })
@@ -86,6 +86,7 @@ func summarize(failures []error) error {
 	return errors.Join(failures...)
 }
 
+// take carries out one step, and records it in the baseline. If the path has changed since the plan, it becomes a conflict.
 func (m *merge) take(ctx context.Context, s step) error {
 	if slices.ContainsFunc(m.Conflicts, func(c Conflict) bool { return tree.Within(s.path, c.Path) }) {
 		return nil
@@ -130,7 +131,7 @@ func (m *merge) take(ctx context.Context, s step) error {
 }
 
 // moved reports whether the path is no longer as it was when the step was planned.
-// Something that no walk lists, such as a FIFO, gives way to a side that was chosen.
+// Something that no walk lists, such as a FIFO, does not count, and so is replaced.
 func (s step) moved(now tree.Entry) bool {
 	if !now.IsFile() && !now.IsLink() {
 		return false
@@ -138,7 +139,7 @@ func (s step) moved(now tree.Entry) bool {
 	return !s.old.Exists() || now.Mode != s.old.Mode || now.Size != s.old.Size || !now.ModTime.Equal(s.old.ModTime)
 }
 
-// syncHost puts on the disk what the baseline is about to say of the host. Each file was synced as it was written.
+// syncHost puts the host's changed folders on the disk, before a baseline lists them. Each file was synced as it was written.
 func (m *merge) syncHost(ctx context.Context) error {
 	for _, dir := range slices.Sorted(maps.Keys(m.unsynced)) {
 		_, isFolder, err := folderMode(ctx, m.host, dir)

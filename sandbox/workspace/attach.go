@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -47,41 +49,36 @@ type attachment struct {
 }
 
 // Attach attaches an agent, or changes its mode. Making it read-only ends its
-// turn or wait, and returns once that has ended.
+// turn or its wait for one, and Attach returns once that has ended.
 func (w *Workspace) Attach(ctx context.Context, agent *Agent, mode Mode) error {
-	w.mu.Lock()
-	ending, err := w.attachLocked(agent, mode)
-	w.mu.Unlock()
+	ending, err := w.lock.attach(w, agent, cmp.Or(mode, ReadWrite))
 	if err != nil {
 		return fmt.Errorf("%w %q to workspace %q: %w", ErrAttach, agent.name, w.ID(), err)
 	}
 	return awaitEnd(ctx, ending)
 }
 
-func (w *Workspace) attachLocked(agent *Agent, mode Mode) (ending []*Turn, err error) {
-	if mode == "" {
-		mode = ReadWrite
-	}
-	if mode != ReadWrite && mode != ReadOnly {
+// attach points agent at w, the lock's workspace. It returns the turns that the new mode has begun to end.
+func (l *turnLock) attach(w *Workspace, agent *Agent, mode Mode) (ending []*Turn, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch attached := l.findLocked(agent.name); {
+	case mode != ReadWrite && mode != ReadOnly:
 		return nil, fmt.Errorf("mode %q is neither %s nor %s", mode, ReadWrite, ReadOnly)
-	}
-	if agent.name == "" {
-		return nil, errNoName
-	}
-	index := slices.IndexFunc(w.agents, func(a attachment) bool { return a.agent.name == agent.name })
-	switch {
-	case index >= 0 && w.agents[index].agent != agent:
-		return nil, errNameTaken
-	case index >= 0:
-		w.agents[index].mode = mode
+	case agent.name == "":
+		return nil, errors.New("an agent needs a name")
+	case attached != nil && attached.agent != agent:
+		return nil, errors.New("another agent there has that name")
+	case attached != nil:
+		attached.mode = mode
 	case agent.workspace.CompareAndSwap(nil, w):
-		w.agents = append(w.agents, attachment{agent: agent, mode: mode})
+		l.agents = append(l.agents, attachment{agent: agent, mode: mode})
 	default:
-		return nil, errElsewhere
+		return nil, errors.New("it is attached to another workspace; detach it first, or make a new agent")
 	}
-	w.announceLocked()
+	l.announceLocked()
 	if mode == ReadOnly {
-		return w.endTurnsLocked(agent, agent.denied("go on with its turn")), nil
+		return l.endTurnsLocked(agent, agent.denied("go on with its turn")), nil
 	}
 	return nil, nil
 }
@@ -89,22 +86,26 @@ func (w *Workspace) attachLocked(agent *Agent, mode Mode) (ending []*Turn, err e
 // Detach ends the agent's turn or wait, and returns once that has ended. The
 // sandbox and the other agents go on. Detaching again does nothing.
 func (w *Workspace) Detach(ctx context.Context, agent *Agent) error {
-	w.mu.Lock()
-	ending := w.detachLocked(agent)
-	w.mu.Unlock()
-	return awaitEnd(ctx, ending)
+	return awaitEnd(ctx, w.lock.detach(agent))
 }
 
-func (w *Workspace) detachLocked(agent *Agent) (ending []*Turn) {
-	if agent.workspace.CompareAndSwap(w, nil) {
-		w.agents = slices.DeleteFunc(w.agents, func(a attachment) bool { return a.agent == agent })
-		w.announceLocked()
+func (l *turnLock) detach(agent *Agent) (ending []*Turn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.detachLocked(agent)
+}
+
+func (l *turnLock) detachLocked(agent *Agent) (ending []*Turn) {
+	if i := slices.IndexFunc(l.agents, func(a attachment) bool { return a.agent == agent }); i >= 0 {
+		agent.workspace.Store(nil)
+		l.agents = slices.Delete(l.agents, i, i+1)
+		l.announceLocked()
 	}
-	return w.endTurnsLocked(agent, agent.detached())
+	return l.endTurnsLocked(agent, agent.detached())
 }
 
-func (w *Workspace) endTurnsLocked(agent *Agent, cause error) (ending []*Turn) {
-	for _, turn := range w.lock.turns() {
+func (l *turnLock) endTurnsLocked(agent *Agent, cause error) (ending []*Turn) {
+	for _, turn := range l.turnsLocked() {
 		if turn.agent == agent {
 			turn.endLocked(cause)
 			ending = append(ending, turn)
@@ -113,19 +114,17 @@ func (w *Workspace) endTurnsLocked(agent *Agent, cause error) (ending []*Turn) {
 	return ending
 }
 
-func (w *Workspace) modeLocked(agent *Agent) (Mode, error) {
-	for _, attached := range w.agents {
-		if attached.agent == agent {
-			return attached.mode, nil
-		}
+// findLocked returns nil if no agent of that name is attached.
+func (l *turnLock) findLocked(name string) *attachment {
+	if i := slices.IndexFunc(l.agents, func(a attachment) bool { return a.agent.name == name }); i >= 0 {
+		return &l.agents[i]
 	}
-	return "", agent.detached()
+	return nil
 }
 
-func (w *Workspace) mayWriteLocked(agent *Agent, action string) error {
-	mode, err := w.modeLocked(agent)
-	if mode == ReadOnly {
-		return agent.denied(action)
+func (l *turnLock) modeLocked(agent *Agent) (Mode, error) {
+	if attached := l.findLocked(agent.name); attached != nil && attached.agent == agent {
+		return attached.mode, nil
 	}
-	return err
+	return "", agent.detached()
 }

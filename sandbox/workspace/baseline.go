@@ -12,8 +12,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// A listing is entries by path. The baseline is the listing that both sides had
-// at their last sync.
+// A listing holds entries by their path. The baseline is the listing that the host and the sandbox had at their last sync.
 type listing map[string]tree.Entry
 
 func index(entries []tree.Entry) listing {
@@ -34,46 +33,45 @@ type syncRecord struct {
 	Opened sealedFolders
 }
 
-// saveSync first puts the sandbox's files on the disk. If a power cut took back files that
-// the baseline lists, the next flush would write that loss to the host as a change.
-func (w *Workspace) saveSync(ctx context.Context, record syncRecord) error {
+// saveSync stores record, but first puts the sandbox's files on the disk. If a power cut took back
+// files that the baseline lists, the next flush would write that loss to the host as a change.
+func (s *seedFolder) saveSync(ctx context.Context, record syncRecord) error {
 	record.Version = syncVersion
-	if err := w.noteDisposable(record.Baseline); err != nil {
+	if err := s.root.noteDisposable(record.Baseline); err != nil {
 		return err
 	}
-	if w.opts.SyncFile == "" {
-		w.lastSync = record
+	if s.syncFile == "" {
+		s.lastSync = record
 		return nil
 	}
-	if w.hostRoot != "" {
-		if err := hostfs.SyncAll(w.hostRoot); err != nil {
-			return hostfs.Unavailable(fmt.Errorf("sync %s: %w", w.hostRoot, err))
+	if s.root.path != "" {
+		if err := hostfs.SyncAll(s.root.path); err != nil {
+			return hostfs.Unavailable(fmt.Errorf("sync %s: %w", s.root.path, err))
 		}
 	}
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(record); err != nil {
 		return err
 	}
-	return hostfs.WritePrivate(context.WithoutCancel(ctx), w.opts.SyncFile, &data)
+	return hostfs.WritePrivate(context.WithoutCancel(ctx), s.syncFile, &data)
 }
 
-// loadSync returns a record that the caller may change.
-func (w *Workspace) loadSync() (syncRecord, error) {
+// loadSync returns a copy of the last record, which the caller may change.
+func (s *seedFolder) loadSync() (syncRecord, error) {
 	stored := syncRecord{Baseline: listing{}}
-	if w.opts.SyncFile == "" {
-		maps.Copy(stored.Baseline, w.lastSync.Baseline)
+	if s.syncFile == "" {
+		maps.Copy(stored.Baseline, s.lastSync.Baseline)
 		return stored, nil
 	}
-	data, err := os.ReadFile(w.opts.SyncFile)
+	data, err := os.ReadFile(s.syncFile)
 	if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&stored)
 	}
 	if err != nil {
-		return stored, fmt.Errorf("the record of the last sync, %s, cannot be read, so copy the changes out by hand: %w",
-			w.opts.SyncFile, err)
+		return stored, fmt.Errorf("the record of the last sync, %s, cannot be read, so copy the changes out by hand: %w", s.syncFile, err)
 	}
 	if stored.Version != syncVersion {
-		return stored, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", w.opts.SyncFile, stored.Version, syncVersion)
+		return stored, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", s.syncFile, stored.Version, syncVersion)
 	}
 	return stored, nil
 }

@@ -13,36 +13,37 @@ var nested nestedRequests
 // nestedRequests tracks the turns that were asked for inside other turns. An
 // outer turn cannot end while such a request waits.
 type nestedRequests struct {
-	// mu is taken before any workspace's.
+	// mu is taken before that of any turnLock.
 	mu      sync.Mutex
 	waiting []*Turn
 }
 
-// admit puts turn in line unless it would wait for a turn that it is inside of.
+// admit puts turn in line, unless it would wait for a turn that it is inside of. It follows the waits
+// from turn's lock to its holder, from there to the locks that requests inside that holder wait for, and so on.
 func (n *nestedRequests) admit(turn *Turn) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.waiting = slices.DeleteFunc(n.waiting, func(t *Turn) bool { return t.Err() != nil || t.Info().Number != 0 })
 
-	blocking := []*Workspace{turn.workspace}
+	blocking := []*turnLock{turn.lock}
 	for i := 0; i < len(blocking); i++ {
-		state := blocking[i].State()
+		state := blocking[i].state()
 		for _, holder := range []*Turn{state.Holder, state.Suspended} {
 			if holder == nil || holder.Err() != nil {
 				continue
 			}
 			if turn.inside(holder) {
 				return fmt.Errorf("%w: the caller is inside turn %d of workspace %q; ask once that has ended",
-					ErrDeadlock, holder.Info().Number, blocking[i].ID())
+					ErrDeadlock, holder.Info().Number, blocking[i].workspaceID)
 			}
 			for _, request := range n.waiting {
-				if request.inside(holder) && !slices.Contains(blocking, request.workspace) {
-					blocking = append(blocking, request.workspace)
+				if request.inside(holder) && !slices.Contains(blocking, request.lock) {
+					blocking = append(blocking, request.lock)
 				}
 			}
 		}
 	}
-	if err := turn.workspace.join(turn); err != nil {
+	if err := turn.lock.join(turn); err != nil {
 		return err
 	}
 	n.waiting = append(n.waiting, turn)

@@ -19,9 +19,3 @@ var (
 	// ErrDeadlock means that a request for the turn could never be granted.
 	ErrDeadlock = errors.New("waiting for the turn would deadlock")
 )
-
-var (
-	errNoName    = errors.New("an agent needs a name")
-	errNameTaken = errors.New("another agent there has that name")
-	errElsewhere = errors.New("it is attached to another workspace; detach it first, or make a new agent")
-)

@@ -9,8 +9,8 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
-// AddFiles writes files, by path. Like the other file calls of a Workspace it is
-// the operator's: no mode or lock binds it. To stream, use [Workspace.Sandbox].
+// AddFiles writes each of files at the path that is its key. Like the other file calls of a Workspace, it is
+// the operator's: no mode or lock binds it. To stream a file, use [Workspace.Sandbox].
 func (w *Workspace) AddFiles(ctx context.Context, files map[string][]byte) error {
 	return w.each(slices.Sorted(maps.Keys(files)), func(sb sandbox.Sandbox, path string) error {
 		return sb.WriteFile(ctx, path, bytes.NewReader(files[path]), sandbox.WriteOptions{})
@@ -27,7 +27,7 @@ func (w *Workspace) MoveFile(ctx context.Context, from, to string) error {
 	return w.each([]string{from}, func(sb sandbox.Sandbox, from string) error { return sb.Rename(ctx, from, to) })
 }
 
-// DownloadFiles reads files, by path.
+// DownloadFiles returns the content of the files at paths, keyed by path.
 func (w *Workspace) DownloadFiles(ctx context.Context, paths ...string) (map[string][]byte, error) {
 	files := make(map[string][]byte, len(paths))
 	err := w.each(paths, func(sb sandbox.Sandbox, path string) (err error) {
@@ -40,7 +40,7 @@ func (w *Workspace) DownloadFiles(ctx context.Context, paths ...string) (map[str
 	return files, nil
 }
 
-// each stops at the first failure.
+// each runs call for each path, and stops at the first failure.
 func (w *Workspace) each(paths []string, call func(sandbox.Sandbox, string) error) error {
 	sb, err := w.Sandbox()
 	for i := 0; err == nil && i < len(paths); i++ {

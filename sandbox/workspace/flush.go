@@ -49,17 +49,16 @@ type FlushOptions struct {
 type FlushResult struct {
 	Changes   []Change   `json:"changes"`
 	Conflicts []Conflict `json:"conflicts"`
-	// Reverted is the conflicts that were settled by changing the sandbox.
+	// Reverted lists the conflicts that were settled by giving the sandbox the host's version.
 	Reverted []string `json:"reverted"`
-	// Skipped is what the sandbox has and a flush never writes.
+	// Skipped lists the paths in the sandbox that no flush writes.
 	Skipped []Skip `json:"skipped"`
 }
 
-// Flush writes what changed in the sandbox since the last sync to the seed folder,
-// atomically for each file. It never writes to an excluded path or through a link,
-// and does not bring the host's changes in. If conflicts remain it writes the rest
-// and returns [ErrConflict], and likewise for a path that cannot be written. It is
-// the operator's, so it takes no turn.
+// Flush writes to the seed folder what has changed in the sandbox since the last sync, atomically for each
+// file. It never writes to an excluded path or through a link, and does not bring the host's changes in.
+// If conflicts remain, it writes the rest and returns [ErrConflict]. A path that cannot be written does not
+// hold up the rest either. Flush is the operator's call, so it takes no turn.
 func (w *Workspace) Flush(ctx context.Context, opts FlushOptions) (FlushResult, error) {
 	w.transition.Lock()
 	defer w.transition.Unlock()
@@ -67,11 +66,11 @@ func (w *Workspace) Flush(ctx context.Context, opts FlushOptions) (FlushResult, 
 	if err != nil {
 		return FlushResult{}, err
 	}
-	return w.flush(ctx, sb, opts)
+	return w.seed.flush(ctx, sb, opts)
 }
 
-func (w *Workspace) flush(ctx context.Context, sb sandbox.Sandbox, opts FlushOptions) (FlushResult, error) {
-	if w.opts.Seed == "" {
+func (s *seedFolder) flush(ctx context.Context, sb sandbox.Sandbox, opts FlushOptions) (FlushResult, error) {
+	if s.path == "" {
 		return emptyResult(), nil
 	}
 	release, err := sb.Hold(ctx)
@@ -79,27 +78,28 @@ func (w *Workspace) flush(ctx context.Context, sb sandbox.Sandbox, opts FlushOpt
 		return FlushResult{}, err
 	}
 	defer release()
-	return w.flushFiles(ctx, sb, opts)
+	return s.flushFiles(ctx, sb, opts)
 }
 
+// emptyResult has empty lists and not nil ones, so that its JSON has no null.
 func emptyResult() FlushResult {
 	return FlushResult{Changes: []Change{}, Conflicts: []Conflict{}, Reverted: []string{}, Skipped: []Skip{}}
 }
 
-func (w *Workspace) flushFiles(ctx context.Context, files sandbox.FS, opts FlushOptions) (FlushResult, error) {
-	host, err := w.host()
+func (s *seedFolder) flushFiles(ctx context.Context, files sandbox.FS, opts FlushOptions) (FlushResult, error) {
+	host, err := s.files()
 	if err != nil {
 		return FlushResult{}, err
 	}
-	last, err := w.loadSync()
+	last, err := s.loadSync()
 	if err == nil && !opts.DryRun {
-		err = last.Opened.close(ctx, host) // The last flush was killed.
+		err = last.Opened.close(ctx, host) // Opened is empty unless the last flush was killed halfway.
 	}
 	if err != nil {
 		return FlushResult{}, err
 	}
 	m := &merge{
-		FlushResult: emptyResult(), host: host, sandbox: files, exclude: w.exclude,
+		FlushResult: emptyResult(), host: host, sandbox: files, exclude: s.exclude,
 		baseline: last.Baseline, unsynced: map[string]bool{},
 	}
 	if err := m.plan(ctx); err != nil {
@@ -118,7 +118,7 @@ func (w *Workspace) flushFiles(ctx context.Context, files sandbox.FS, opts Flush
 			m.report(step)
 		}
 	case len(m.steps)+len(m.unsynced)+len(last.Opened) > 0:
-		err = w.commit(ctx, m)
+		err = s.commit(ctx, m)
 	}
 	slices.SortFunc(m.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(m.Conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
@@ -130,12 +130,12 @@ func (w *Workspace) flushFiles(ctx context.Context, files sandbox.FS, opts Flush
 }
 
 // commit takes a merge's steps. What was written is recorded even if the rest failed.
-func (w *Workspace) commit(ctx context.Context, m *merge) error {
+func (s *seedFolder) commit(ctx context.Context, m *merge) error {
 	save := func(opened sealedFolders) error {
 		if err := m.syncHost(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
-		return w.saveSync(ctx, syncRecord{Baseline: m.baseline, Opened: opened})
+		return s.saveSync(ctx, syncRecord{Baseline: m.baseline, Opened: opened})
 	}
 	err := m.apply(ctx, save)
 	return errors.Join(err, save(nil))
@@ -154,8 +154,8 @@ func (r FlushResult) Err() error {
 	return nil
 }
 
-// Stranded returns what was skipped and may be somebody's work, such as a new
-// .env: all but caches, sockets and their like.
+// Stranded returns the skipped paths that may be somebody's work, such as a new .env.
+// It leaves out caches, sockets and their like.
 func (r FlushResult) Stranded() []Skip {
 	return slices.DeleteFunc(slices.Clone(r.Skipped), func(skip Skip) bool {
 		isCache := slices.Contains(append(tree.Caches(), hostfs.PrivateDir), path.Base(skip.Path))

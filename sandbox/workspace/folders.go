@@ -33,7 +33,7 @@ func folderMode(ctx context.Context, side sandbox.FS, at string) (mode fs.FileMo
 	return mode, true, nil
 }
 
-// setFolderPerm does nothing unless a folder is there.
+// setFolderPerm changes a folder's permissions. It does nothing if no folder is there.
 func setFolderPerm(ctx context.Context, side sandbox.FS, at string, perm fs.FileMode) error {
 	mode, isFolder, err := folderMode(ctx, side, at)
 	if !isFolder || mode.Perm() == perm {
@@ -45,12 +45,12 @@ func setFolderPerm(ctx context.Context, side sandbox.FS, at string, perm fs.File
 // sealedFolders holds the read-only folders that a flush makes writable for a while, with the permissions that they end with.
 type sealedFolders map[string]fs.FileMode
 
-// findSealed looks at the folders that steps write in, or make.
+// findSealed returns the read-only folders among those that steps write in, or make.
 func findSealed(ctx context.Context, side sandbox.FS, steps []step) (sealedFolders, error) {
 	sealed := sealedFolders{}
 	for _, dir := range writtenFolders(steps) {
 		mode, isFolder, err := folderMode(ctx, side, dir)
-		if err != nil && !errors.Is(err, fs.ErrPermission) { // The step will say so.
+		if err != nil && !errors.Is(err, fs.ErrPermission) { // The step itself reports a denied permission.
 			return nil, err
 		}
 		if isFolder && mode&ownerAll != ownerAll {
@@ -66,7 +66,7 @@ func findSealed(ctx context.Context, side sandbox.FS, steps []step) (sealedFolde
 	return sealed, nil
 }
 
-// writtenFolders returns the folders that steps change the names in, or empty.
+// writtenFolders returns the folders in which steps add, replace or delete a name.
 func writtenFolders(steps []step) []string {
 	var folders []string
 	for _, s := range steps {

@@ -15,24 +15,23 @@ import (
 // agent can run none.
 func (a *Agent) Sandbox() sandbox.Sandbox { return guard{a} }
 
+// A guard is a sandbox that checks the agent's attachment at every call.
 type guard struct{ agent *Agent }
 
-func (g guard) open() (sandbox.Sandbox, error) {
+// read runs a call that needs no turn.
+func read[T any](g guard, call func(sandbox.Sandbox) (T, error)) (none T, err error) {
 	w, _, err := g.agent.Workspace()
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return w.Sandbox()
-}
-
-func read[T any](g guard, call func(sandbox.Sandbox) (T, error)) (none T, err error) {
-	sb, err := g.open()
+	sb, err := w.Sandbox()
 	if err != nil {
 		return none, err
 	}
 	return call(sb)
 }
 
+// mutate runs a call that needs the turn. verb and path name it in the error that a read-only agent gets.
 func (g guard) mutate(ctx context.Context, verb, path string, change func(context.Context, sandbox.Sandbox) error) error {
 	return g.agent.inTurn(ctx, fmt.Sprintf("%s %q", verb, path), func(ctx context.Context, turn *Turn) error {
 		return turn.Mutate(ctx, change)
@@ -65,7 +64,9 @@ func (g guard) Lstat(ctx context.Context, path string) (sandbox.FileInfo, error)
 }
 
 func (g guard) WriteFile(ctx context.Context, path string, content io.Reader, opts sandbox.WriteOptions) error {
-	return g.mutate(ctx, "write", path, func(ctx context.Context, sb sandbox.Sandbox) error { return sb.WriteFile(ctx, path, content, opts) })
+	return g.mutate(ctx, "write", path, func(ctx context.Context, sb sandbox.Sandbox) error {
+		return sb.WriteFile(ctx, path, content, opts)
+	})
 }
 
 func (g guard) MkdirAll(ctx context.Context, path string) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -22,8 +21,8 @@ func With(ctx context.Context, opts Options, use func(ctx context.Context, w *Wo
 		w.transition.Lock()
 		defer w.transition.Unlock()
 		err = errors.Join(err, w.stop(context.WithoutCancel(ctx), StopOptions{}))
-		// After a failure nobody may be left to stop it. The next Start refuses the root while the work is there.
-		w.leaveRoot()
+		// If the stop failed, nobody may be left to try again. The next Start refuses the root while the work is there.
+		w.root.leave()
 	}()
 	return use(ctx, w)
 }
@@ -44,12 +43,12 @@ func (w *Workspace) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start workspace %q: %w", w.ID(), err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.sandbox, w.lastUsed = sb, w.opts.Now()
-	return nil
+	w.lock.setSandbox(sb)
+	_, err = w.lock.useSandbox() // Its idle time begins now.
+	return err
 }
 
+// obtain connects to the sandbox that the options name, or else makes and seeds one.
 func (w *Workspace) obtain(ctx context.Context) (sandbox.Sandbox, error) {
 	if w.opts.SandboxID != "" {
 		sb, err := w.opts.Provider.Connect(ctx, w.opts.SandboxID)
@@ -78,7 +77,7 @@ func (w *Workspace) prepare(ctx context.Context, sb sandbox.Sandbox) error {
 	if err := w.adopt(ctx, sb); err != nil {
 		return err
 	}
-	if err := w.enterRoot(); err != nil || w.opts.Seed == "" {
+	if err := w.root.enter(w.ID(), w.manager); err != nil || w.opts.Seed == "" {
 		return err
 	}
 	release, err := sb.Hold(ctx)
@@ -86,17 +85,19 @@ func (w *Workspace) prepare(ctx context.Context, sb sandbox.Sandbox) error {
 		return err
 	}
 	defer release()
-	return w.seed(ctx, sb)
+	skipped, err := w.seed.copyTo(ctx, sb, w.opts.SeedFrom, w.opts.Progress)
+	w.skipped.Store(&skipped)
+	return err
 }
 
-// adopt notes where a sandbox's files are, which it no longer tells once it has been killed. It holds
-// the sandbox against expiry if a Manager decides about that, or if unflushed work would be lost.
+// adopt notes where a sandbox's files are, since it no longer says so once it has been killed. It holds
+// the sandbox against expiry if a Manager decides when it expires, or if unflushed work would be lost.
 func (w *Workspace) adopt(ctx context.Context, sb sandbox.Sandbox) error {
 	info, err := sb.Info(ctx)
 	if err != nil {
 		return err
 	}
-	w.hostRoot = info.HostRoot
+	w.root.path = info.HostRoot
 	if w.manager == nil && (w.opts.Seed == "" || w.opts.SyncFile != "") {
 		return nil
 	}
@@ -107,7 +108,7 @@ func (w *Workspace) adopt(ctx context.Context, sb sandbox.Sandbox) error {
 	return err
 }
 
-// discard removes a root only if this workspace made the sandbox.
+// discard kills the sandbox. It removes the files too, but only if this workspace made the sandbox.
 func (w *Workspace) discard(ctx context.Context, sb sandbox.Sandbox) (err error) {
 	if w.opts.SandboxID == "" {
 		err = sandbox.Discard(ctx, w.opts.Provider, sb.ID())
@@ -120,12 +121,12 @@ func (w *Workspace) discard(ctx context.Context, sb sandbox.Sandbox) (err error)
 	return err
 }
 
-// letGo frees the hold on the sandbox, and its root for another workspace.
+// letGo frees the hold on the sandbox, and lets another workspace use its root.
 func (w *Workspace) letGo() {
 	if w.unhold != nil {
 		w.unhold()
 	}
-	w.leaveRoot()
+	w.root.leave()
 }
 
 // StopOptions adjusts [Workspace.Stop].
@@ -145,52 +146,32 @@ func (w *Workspace) Stop(ctx context.Context, opts StopOptions) error {
 }
 
 func (w *Workspace) stop(ctx context.Context, opts StopOptions) error {
-	w.mu.Lock()
-	sb, turns := w.sandbox, w.lock.turns()
-	w.sandbox = nil
-	w.detachAllLocked()
-	for _, turn := range turns {
-		turn.endLocked(w.notRunning())
-	}
-	w.mu.Unlock()
+	sb, turns := w.lock.shut()
 	if err := awaitEnd(ctx, turns); err != nil || sb == nil {
 		return w.stayRunning(sb, err)
 	}
 	return w.closeSandbox(ctx, sb, opts)
 }
 
-func (w *Workspace) detachAllLocked() {
-	for _, attached := range slices.Clone(w.agents) {
-		w.detachLocked(attached.agent)
-	}
-}
-
-// stopIfIdle takes the sandbox away in the same step as it checks, so that no turn
-// can begin in between.
+// stopIfIdle detaches the agents only once the sandbox has closed, so that they stay if the flush fails.
 func (w *Workspace) stopIfIdle(ctx context.Context) error {
-	w.mu.Lock()
-	sb := w.sandbox
-	if sb == nil || w.readers > 0 || len(w.lock.turns()) > 0 || w.opts.Now().Sub(w.lastUsed) < w.opts.TTL {
-		w.mu.Unlock()
+	sb := w.lock.takeIfIdle(w.opts.TTL)
+	if sb == nil {
 		return nil
 	}
-	w.sandbox = nil
-	w.mu.Unlock()
 	if err := w.closeSandbox(ctx, sb, StopOptions{}); err != nil {
 		return err
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.detachAllLocked()
+	w.lock.shut()
 	return nil
 }
 
 func (w *Workspace) closeSandbox(ctx context.Context, sb sandbox.Sandbox, opts StopOptions) error {
 	if opts.NoFlush {
-		w.dropChanges(ctx)
+		w.root.dropChanges(ctx)
 		return w.stayRunning(sb, w.discard(ctx, sb))
 	}
-	result, err := w.flush(ctx, sb, FlushOptions{})
+	result, err := w.seed.flush(ctx, sb, FlushOptions{})
 	switch stranded := strandedPaths(result); {
 	case err != nil:
 		err = w.explainFailedFlush(ctx, sb, err)
@@ -202,13 +183,11 @@ func (w *Workspace) closeSandbox(ctx context.Context, sb sandbox.Sandbox, opts S
 	return w.stayRunning(sb, err)
 }
 
-// stayRunning undoes a stop that failed with err, if that is not nil.
+// stayRunning gives the workspace its sandbox back after a stop that failed with err. With a nil err it does nothing.
 func (w *Workspace) stayRunning(sb sandbox.Sandbox, err error) error {
 	if err == nil {
 		return nil
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.sandbox = sb
+	w.lock.setSandbox(sb)
 	return fmt.Errorf("stop workspace %q: %w", w.ID(), err)
 }

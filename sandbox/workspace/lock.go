@@ -5,35 +5,113 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/baton/baton/sandbox"
 )
 
-// Hooks is work that belongs to a hand-over, and delays it. Hooks run one at a
-// time, on a goroutine of the workspace's. Any may be nil.
-type Hooks struct {
-	// Grant runs before a turn may write. An error ends the turn. ctx is cancelled
-	// if the turn ends meanwhile.
-	Grant func(ctx context.Context, turn *Turn) error
-	// Release runs for every turn that got a number, once it can no longer write
-	// and before the next is granted.
-	Release func(turn *Turn)
-	// Suspend runs before the operator takes a turn over, and Resume before that
-	// turn goes on.
-	Suspend, Resume func(turn *Turn)
-}
+// A turnLock decides who may write. It has the attached agents, the holder of the turn and the queue. The running
+// sandbox is here too, so that a stop can take it away in the same step as it ends the turns. It never calls back
+// into the Workspace.
+type turnLock struct {
+	workspaceID string
+	hooks       Hooks
+	now         func() time.Time
 
-// lock is the state of the turn lock. One goroutine at a time, the driver, moves
-// turns between its fields; it runs only while there is a move to make.
-type lock struct {
+	// mu guards the fields below and the mutable fields of every Turn. It is
+	// never held during a hook or a call to the sandbox.
+	mu       sync.Mutex
+	sandbox  sandbox.Sandbox // nil unless the workspace is running
+	agents   []attachment
+	readers  int // invocations without a turn
+	lastUsed time.Time
+	changed  chan struct{} // closed and replaced at each change
+
 	queue      []*Turn
 	holder     *Turn
 	open       bool // the holder's hook is done, so it may write
 	suspended  *Turn
 	lastNumber int
-	driving    bool
+	driving    bool // a goroutine is handing the turn over
 }
 
-func (l *lock) turns() []*Turn {
+// useSandbox returns the running sandbox, and starts its idle time afresh.
+func (l *turnLock) useSandbox() (sandbox.Sandbox, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.sandbox == nil {
+		return nil, l.notRunning()
+	}
+	l.lastUsed = l.now()
+	return l.sandbox, nil
+}
+
+func (l *turnLock) notRunning() error {
+	return fmt.Errorf("%w: start %q first", ErrNotRunning, l.workspaceID)
+}
+
+func (l *turnLock) setSandbox(sb sandbox.Sandbox) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sandbox = sb
+}
+
+func (l *turnLock) countReader(change int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.readers += change
+	l.lastUsed = l.now()
+}
+
+// shut takes the sandbox away, if there is one, detaches every agent and begins to end every turn.
+func (l *turnLock) shut() (sb sandbox.Sandbox, ending []*Turn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	sb, l.sandbox = l.sandbox, nil
+	ending = l.turnsLocked()
+	for len(l.agents) > 0 {
+		l.detachLocked(l.agents[0].agent)
+	}
+	for _, turn := range ending {
+		turn.endLocked(l.notRunning())
+	}
+	return sb, ending
+}
+
+// takeIfIdle takes the sandbox away if nobody has used it for ttl, and otherwise returns nil.
+// It does both in one step, so that no turn can begin in between.
+func (l *turnLock) takeIfIdle(ttl time.Duration) (sb sandbox.Sandbox) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.sandbox != nil && l.readers == 0 && len(l.turnsLocked()) == 0 && l.now().Sub(l.lastUsed) >= ttl {
+		sb, l.sandbox = l.sandbox, nil
+	}
+	return sb
+}
+
+func (l *turnLock) running() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.sandbox != nil
+}
+
+func (l *turnLock) state() State {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	state := State{Holder: l.holder, Suspended: l.suspended, Queue: slices.Clone(l.queue), Changed: l.changed}
+	for _, attached := range l.agents {
+		state.Agents = append(state.Agents, Attachment{Name: attached.agent.name, Mode: attached.mode})
+	}
+	return state
+}
+
+func (l *turnLock) announceLocked() {
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+func (l *turnLock) turnsLocked() []*Turn {
 	return slices.DeleteFunc(append([]*Turn{l.holder, l.suspended}, l.queue...), func(t *Turn) bool { return t == nil })
 }
 
@@ -46,18 +124,19 @@ type TakeOptions struct {
 
 // Take puts the operator in line ahead of every agent, and returns at once.
 func (w *Workspace) Take(ctx context.Context, opts TakeOptions) (*Turn, error) {
-	return w.enqueue(ctx, nil, opts.Now)
+	return w.lock.enqueue(ctx, nil, opts.Now)
 }
 
-func (w *Workspace) enqueue(ctx context.Context, agent *Agent, preempts bool) (*Turn, error) {
-	turn := w.newTurn(agent, TurnInfo{QueuedAt: time.Now()})
-	turn.outer, turn.preempts = turnIn(ctx), preempts
+// enqueue makes a turn for agent, or for the operator if that is nil, and puts it in the queue.
+func (l *turnLock) enqueue(ctx context.Context, agent *Agent, preempts bool) (*Turn, error) {
+	turn := l.newTurn(TurnInfo{QueuedAt: time.Now()})
+	turn.agent, turn.outer, turn.preempts = agent, turnIn(ctx), preempts
 	if agent != nil {
 		turn.info.Agent = agent.name
 	}
 	admit := nested.admit
 	if turn.outer == nil || preempts {
-		admit = w.join
+		admit = l.join
 	}
 	if err := admit(turn); err != nil {
 		return nil, err
@@ -65,34 +144,37 @@ func (w *Workspace) enqueue(ctx context.Context, agent *Agent, preempts bool) (*
 	return turn, nil
 }
 
-func (w *Workspace) join(turn *Turn) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+// join puts an agent's turn last in the queue, and the operator's ahead of every agent's.
+func (l *turnLock) join(turn *Turn) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if turn.agent != nil {
-		if err := w.mayWriteLocked(turn.agent, "take a turn"); err != nil {
+		if mode, err := l.modeLocked(turn.agent); err != nil {
 			return err
+		} else if mode == ReadOnly {
+			return turn.agent.denied("take a turn")
 		}
 	}
-	if w.sandbox == nil {
-		return w.notRunning()
+	if l.sandbox == nil {
+		return l.notRunning()
 	}
-	place := len(w.lock.queue)
+	place := len(l.queue)
 	switch {
 	case turn.preempts:
 		place = 0
 	case turn.agent == nil:
-		if first := slices.IndexFunc(w.lock.queue, func(t *Turn) bool { return t.agent != nil }); first >= 0 {
+		if first := slices.IndexFunc(l.queue, func(t *Turn) bool { return t.agent != nil }); first >= 0 {
 			place = first
 		}
 	}
-	w.lock.queue = slices.Insert(w.lock.queue, place, turn)
-	w.advanceLocked()
+	l.queue = slices.Insert(l.queue, place, turn)
+	l.advanceLocked()
 	return nil
 }
 
-// Restore brings back the turns of an earlier process into an unused lock, and
-// returns them in the same order. Those with no number rejoin the line in that
-// order. The others hold the lock again, or are suspended, with no Grant hook.
+// Restore brings back the turns of an earlier process, and returns them in the order of infos.
+// The lock must be unused. Turns with no number rejoin the line in that order. The others hold
+// the lock again, or are suspended again, and the Grant hook does not run for them.
 func (w *Workspace) Restore(ctx context.Context, infos []TurnInfo) (_ []*Turn, err error) {
 	sb, err := w.Sandbox()
 	if err != nil {
@@ -107,7 +189,7 @@ func (w *Workspace) Restore(ctx context.Context, infos []TurnInfo) (_ []*Turn, e
 		}
 	}()
 	for i, info := range infos {
-		turns[i] = w.newTurn(nil, info)
+		turns[i] = w.lock.newTurn(info)
 		if info.Number != 0 {
 			close(turns[i].granted)
 			if turns[i].unhold, err = sb.Hold(ctx); err != nil {
@@ -115,156 +197,43 @@ func (w *Workspace) Restore(ctx context.Context, infos []TurnInfo) (_ []*Turn, e
 			}
 		}
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err := w.restoreLocked(turns); err != nil {
+	if err := w.lock.restore(turns); err != nil {
 		return nil, fmt.Errorf("restore the turns of workspace %q: %w", w.ID(), err)
 	}
 	return turns, nil
 }
 
-func (w *Workspace) restoreLocked(turns []*Turn) error {
-	if len(w.lock.turns()) > 0 || w.lock.driving {
+// restore changes nothing unless all of turns fit.
+func (l *turnLock) restore(turns []*Turn) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.turnsLocked()) > 0 || l.driving {
 		return errors.New("the lock is in use")
 	}
-	restored := lock{lastNumber: w.lock.lastNumber, open: true}
+	var holder, suspended *Turn
+	var queue []*Turn
+	lastNumber := l.lastNumber
 	for _, turn := range turns {
 		if name := turn.info.Agent; name != "" {
-			index := slices.IndexFunc(w.agents, func(a attachment) bool { return a.agent.name == name && a.mode == ReadWrite })
-			if index < 0 {
+			attached := l.findLocked(name)
+			if attached == nil || attached.mode != ReadWrite {
 				return fmt.Errorf("%q is not attached %s", name, ReadWrite)
 			}
-			turn.agent = w.agents[index].agent
+			turn.agent = attached.agent
 		}
-		restored.lastNumber = max(restored.lastNumber, turn.info.Number)
+		lastNumber = max(lastNumber, turn.info.Number)
 		switch {
 		case turn.info.Number == 0:
-			restored.queue = append(restored.queue, turn)
-		case turn.info.Suspended && restored.suspended == nil:
-			restored.suspended = turn
-		case !turn.info.Suspended && restored.holder == nil:
-			restored.holder = turn
+			queue = append(queue, turn)
+		case turn.info.Suspended && suspended == nil:
+			suspended = turn
+		case !turn.info.Suspended && holder == nil:
+			holder = turn
 		default:
 			return errors.New("two turns claim the lock")
 		}
 	}
-	w.lock = restored
-	w.advanceLocked()
+	l.holder, l.suspended, l.queue, l.lastNumber, l.open = holder, suspended, queue, lastNumber, true
+	l.advanceLocked()
 	return nil
-}
-
-// advanceLocked follows any change to the lock.
-func (w *Workspace) advanceLocked() {
-	w.announceLocked()
-	w.driveLocked()
-}
-
-// driveLocked chooses the next move at once, so that a request on a free lock is
-// never seen waiting.
-func (w *Workspace) driveLocked() {
-	if w.lock.driving {
-		return
-	}
-	move := w.nextMoveLocked()
-	if move == nil {
-		return
-	}
-	w.lock.driving = true
-	go func() {
-		for move != nil {
-			conclude := move()
-			w.mu.Lock()
-			conclude()
-			move = w.nextMoveLocked()
-			w.lock.driving = move != nil
-			w.announceLocked()
-			w.mu.Unlock()
-		}
-	}()
-}
-
-// A move does the slow part of a hand-over without the mutex, and returns the
-// part that records it, which runs with the mutex.
-type move func() (conclude func())
-
-func (w *Workspace) nextMoveLocked() move {
-	l, hooks := &w.lock, w.opts.Hooks
-	holder, suspended := l.holder, l.suspended
-	switch {
-	case suspended != nil && suspended.Err() != nil:
-		return w.release(suspended)
-	case holder != nil && holder.mutations > 0:
-		return nil
-	case holder != nil && holder.Err() != nil:
-		return w.release(holder)
-	case holder != nil && holder.agent != nil && len(l.queue) > 0 && l.queue[0].preempts:
-		l.open = false
-		return func() func() {
-			call(hooks.Suspend, holder)
-			return func() { l.holder, l.suspended, holder.info.Suspended = nil, holder, true }
-		}
-	case holder != nil:
-		return nil
-	case suspended != nil && (len(l.queue) == 0 || !l.queue[0].preempts):
-		l.holder, l.suspended, l.open, suspended.info.Suspended = suspended, nil, false, false
-		return func() func() {
-			call(hooks.Resume, suspended)
-			return func() { l.open = true }
-		}
-	case len(l.queue) > 0:
-		return w.grantLocked()
-	}
-	return nil
-}
-
-func (w *Workspace) grantLocked() move {
-	l, sb := &w.lock, w.sandbox
-	turn := l.queue[0]
-	l.queue = slices.Delete(l.queue, 0, 1)
-	l.lastNumber++
-	l.holder, l.open = turn, false
-	turn.info.Number, turn.info.StartedAt = l.lastNumber, time.Now()
-	return func() func() {
-		var unhold func()
-		err := turn.Err() // Stop ends every turn, and only then is sb nil.
-		if err == nil {
-			unhold, err = sb.Hold(turn.life)
-		}
-		if grant := w.opts.Hooks.Grant; err == nil && grant != nil {
-			err = grant(turn.life, turn)
-		}
-		return func() {
-			turn.unhold = unhold
-			if err != nil {
-				turn.endLocked(err)
-				return
-			}
-			l.open = true
-			close(turn.granted)
-		}
-	}
-}
-
-func (w *Workspace) release(turn *Turn) move {
-	return func() func() {
-		call(w.opts.Hooks.Release, turn)
-		if turn.unhold != nil {
-			turn.unhold()
-		}
-		return func() {
-			if w.lock.holder == turn {
-				w.lock.holder = nil
-			} else {
-				w.lock.suspended = nil
-			}
-			w.lastUsed = w.opts.Now()
-			close(turn.done)
-		}
-	}
-}
-
-func call(hook func(*Turn), turn *Turn) {
-	if hook != nil {
-		hook(turn)
-	}
 }

@@ -27,13 +27,13 @@ func SharedContextID(context string) string { return context + ":shared-ws" }
 type Manager struct {
 	mu         sync.Mutex
 	workspaces map[string]*Workspace
-	// roots is never left: a RootDir still has a workspace's files once that has been closed.
+	// roots has the workspace that each RootDir was first given to. That is for good, since its files outlast it.
 	roots registry.Tenants
 }
 
-// Open returns the running workspace with opts.ID, and starts one from opts if
-// there is none. It counts as use. The workspace keeps its files past its TTL, until
-// CleanupExpired or Close. A provider's RootDir serves only the first id that is opened on it.
+// Open returns the running workspace with opts.ID, and starts one from opts if there is none. Its idle
+// time starts afresh. The workspace keeps its files past its TTL, until CleanupExpired or Close stops it.
+// A provider's RootDir serves only the first id that is opened on it.
 func (m *Manager) Open(ctx context.Context, opts Options) (*Workspace, error) {
 	for {
 		w, err := m.find(opts)
@@ -57,7 +57,7 @@ func (m *Manager) Open(ctx context.Context, opts Options) (*Workspace, error) {
 	}
 }
 
-// reopen starts the workspace, or brings its sandbox back with its files if somebody has killed that.
+// reopen starts the workspace. If it is running but somebody has killed its sandbox, it brings that back with its files.
 func (w *Workspace) reopen(ctx context.Context) error {
 	sb, err := w.Sandbox()
 	if err != nil {
@@ -80,22 +80,20 @@ func (w *Workspace) revive(ctx context.Context, keeper sandbox.RootKeeper, id st
 	if err == nil {
 		err = w.adopt(ctx, sb)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		w.lock.setSandbox(sb)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.sandbox = sb
-	return nil
+	return err
 }
 
-func (m *Manager) find(opts Options) (w *Workspace, err error) {
+func (m *Manager) find(opts Options) (*Workspace, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if w = m.workspaces[opts.ID]; w != nil {
+	if w := m.workspaces[opts.ID]; w != nil {
 		return w, nil
 	}
-	if w, err = New(opts); err != nil {
+	w, err := New(opts)
+	if err != nil {
 		return nil, err
 	}
 	if m.workspaces == nil {
@@ -111,11 +109,9 @@ func (m *Manager) holds(w *Workspace) bool {
 	return m.workspaces[w.ID()] == w
 }
 
-// forgetIfStopped needs w.transition.
+// forgetIfStopped drops w if it has stopped, and reports whether it has. The caller holds w.transition.
 func (m *Manager) forgetIfStopped(w *Workspace) bool {
-	w.mu.Lock()
-	stopped := w.sandbox == nil
-	w.mu.Unlock()
+	stopped := !w.lock.running()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if stopped && m.workspaces[w.ID()] == w {
@@ -137,6 +133,7 @@ func (m *Manager) Close(ctx context.Context) error {
 	return err
 }
 
+// each calls stop on every workspace, and returns the ids of those that have stopped.
 func (m *Manager) each(stop func(*Workspace) error) (closed []string, err error) {
 	m.mu.Lock()
 	all := maps.Clone(m.workspaces)
@@ -144,7 +141,8 @@ func (m *Manager) each(stop func(*Workspace) error) (closed []string, err error)
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		w := all[id]
 		w.transition.Lock()
-		if err = errors.Join(err, stop(w)); m.forgetIfStopped(w) {
+		err = errors.Join(err, stop(w))
+		if m.forgetIfStopped(w) {
 			closed = append(closed, id)
 		}
 		w.transition.Unlock()

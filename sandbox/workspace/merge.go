@@ -15,8 +15,8 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// A merge is one flush: a three-way comparison of the baseline, the sandbox and
-// the host, and the steps that follow from it.
+// A merge is one flush: a three-way comparison of the baseline, the sandbox and the host, and the steps that
+// follow from it. It goes by whole files, since the baseline has their sums and not their content.
 type merge struct {
 	FlushResult
 	host      *hostfs.FS
@@ -24,21 +24,21 @@ type merge struct {
 	exclude   tree.Filter
 	baseline  listing
 	inSandbox listing
-	onHost    listing // as far as it has been looked at
+	onHost    listing // only the paths that look has read
 	steps     []step
-	// unsynced holds the folders that the baseline has news of.
+	// unsynced holds the host's folders that have changed in the baseline, and may not be on the disk yet.
 	unsynced map[string]bool
 }
 
-// A step makes one path on one side what it is on the other.
+// A step makes one path on one side what it is on the other. It changes the host, unless inSandbox is set.
 type step struct {
 	path      string
 	old, new  tree.Entry
 	inSandbox bool
 }
 
-// plan reads every file of the sandbox, since sizes and times can be put back. On
-// the host it reads only the paths that the sandbox changed.
+// plan finds the steps and the conflicts. It reads every file of the sandbox, since sizes and times
+// can be put back. On the host it reads only the paths that the sandbox changed.
 func (m *merge) plan(ctx context.Context) error {
 	found, err := scan(ctx, m.sandbox, ".", m.exclude)
 	if err != nil {
@@ -105,6 +105,7 @@ func (m *merge) compare(ctx context.Context, at string) (conflictAt string, err 
 		m.record(at, ours)
 		return "", nil
 	case !ours.Exists() && theirs.IsDir() && base.IsDir():
+		// The sandbox deleted a folder. spareFolders keeps it if the host has work in it.
 	case !theirs.Same(base) && (theirs.Exists() || !ours.IsDir()):
 		return at, nil
 	case theirs.IsDir() && !ours.IsDir():
@@ -143,6 +144,7 @@ func readEntry(ctx context.Context, side sandbox.FS, at string) (tree.Entry, err
 	return entry, err
 }
 
+// untouched reports whether all that the host has in dir is as the baseline lists it.
 func (m *merge) untouched(ctx context.Context, dir string) (bool, error) {
 	found, err := scan(ctx, m.host, dir, m.exclude)
 	changed := func(entry tree.Entry) bool { return !entry.Same(m.baseline[entry.Path]) }
@@ -231,7 +233,8 @@ func (m *merge) spareFolders(ctx context.Context) error {
 	slices.SortStableFunc(m.steps, func(a, b step) int { return strings.Compare(a.path, b.path) })
 	deleted := map[string]bool{}
 	for i, s := range slices.Backward(m.steps) {
-		if deleted[s.path] = !s.new.Exists(); s.new.Exists() || !s.old.IsDir() {
+		deleted[s.path] = !s.new.Exists()
+		if s.new.Exists() || !s.old.IsDir() {
 			continue
 		}
 		_, to := m.sides(s)
@@ -256,12 +259,14 @@ func (m *merge) sides(s step) (from, to sandbox.FS) {
 	return m.sandbox, m.host
 }
 
+// report lists a step among the Changes, if it changes the host.
 func (m *merge) report(s step) {
 	if !s.inSandbox && !s.old.Same(s.new) {
 		m.Changes = append(m.Changes, Change{Path: s.path, Kind: kindOf(s.old, s.new)})
 	}
 }
 
+// record notes in the baseline that both sides now have entry at a path.
 func (m *merge) record(at string, entry tree.Entry) {
 	m.baseline[at], m.unsynced[path.Dir(at)] = entry, true
 	if entry.IsDir() {
@@ -281,7 +286,7 @@ func lineage(at string) (paths []string) {
 	return paths
 }
 
-// sortedPaths puts every folder before what is in it.
+// sortedPaths returns the paths of all the listings, with every folder before what is in it.
 func sortedPaths(listings ...listing) []string {
 	var paths []string
 	for _, l := range listings {

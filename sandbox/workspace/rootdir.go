@@ -18,8 +18,16 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// A provider with a RootDir gives every sandbox that one folder, and never empties it.
-// This file keeps workspaces from meeting each other's files there.
+// A hostRoot is the host folder that holds a sandbox's files. A provider with a RootDir gives every sandbox
+// that one folder, and never empties it, so hostRoot keeps workspaces from meeting each other's files there.
+// With any other provider its methods do nothing.
+type hostRoot struct {
+	path    string // empty if the files are not on this host
+	seed    string
+	exclude tree.Filter
+	note    *os.File // the locked seedNote; nil unless the workspace has seeded a RootDir
+	claims  []func() // each frees a claim on the RootDir
+}
 
 // running has the workspaces of this process that are on a RootDir now.
 var running registry.Tenants
@@ -29,33 +37,33 @@ const (
 	emptyRoot   = "empty it once its work is safe, or " + useRootsDir
 )
 
-func (w *Workspace) refuseRoot(why, fix string) error {
-	return fmt.Errorf("%w: the RootDir %s %s: %s", sandbox.ErrUnsupported, w.hostRoot, why, fix)
+func (r *hostRoot) refuse(why, fix string) error {
+	return fmt.Errorf("%w: the RootDir %s %s: %s", sandbox.ErrUnsupported, r.path, why, fix)
 }
 
-// enterRoot refuses a RootDir that another workspace runs on, or that the Manager has given to one before.
-func (w *Workspace) enterRoot() error {
-	if !registry.IsUsersRoot(w.hostRoot) {
+// enter refuses a RootDir that another workspace runs on, or that the Manager has given to one before.
+func (r *hostRoot) enter(id string, manager *Manager) error {
+	if !registry.IsUsersRoot(r.path) {
 		return nil
 	}
-	leave, other := running.Enter(w.hostRoot, w.ID())
+	leave, other := running.Enter(r.path, id)
 	if leave != nil {
-		w.rootClaims = append(w.rootClaims, leave)
+		r.claims = append(r.claims, leave)
 	}
-	if other == "" && w.manager != nil {
-		_, other = w.manager.roots.Enter(w.hostRoot, w.ID())
+	if other == "" && manager != nil {
+		_, other = manager.roots.Enter(r.path, id)
 	}
 	if other != "" {
-		return w.refuseRoot(fmt.Sprintf("has the files of workspace %q", other), useRootsDir)
+		return r.refuse(fmt.Sprintf("has the files of workspace %q", other), useRootsDir)
 	}
 	return nil
 }
 
-func (w *Workspace) leaveRoot() {
-	for _, free := range w.rootClaims {
+func (r *hostRoot) leave() {
+	for _, free := range r.claims {
 		free()
 	}
-	w.rootClaims = nil
+	r.claims = nil
 }
 
 const seedNoteVersion = 1
@@ -64,13 +72,13 @@ const seedNoteVersion = 1
 type seedNote struct {
 	Version int
 	Seed    string
-	// Disposable is what the seed folder had too, or what the caller chose to drop.
+	// Disposable holds the files that the seed folder had too, or that the caller chose to drop.
 	Disposable listing
 }
 
-// openSeedNote locks the note against other processes until the workspace stops.
-func (w *Workspace) openSeedNote() (note seedNote, err error) {
-	root, err := os.OpenRoot(w.hostRoot) // A command may have put a link in the note's place.
+// openSeedNote reads the note, and locks it against other processes until the workspace stops.
+func (r *hostRoot) openSeedNote() (note seedNote, err error) {
+	root, err := os.OpenRoot(r.path) // A command may have put a link in the note's place.
 	if err != nil {
 		return note, err
 	}
@@ -82,14 +90,14 @@ func (w *Workspace) openSeedNote() (note seedNote, err error) {
 	if err != nil {
 		return note, err
 	}
-	w.rootClaims = append(w.rootClaims, func() {
+	r.claims = append(r.claims, func() {
 		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // A command that is starting may share the descriptor.
 		file.Close()
-		w.seedNote = nil
+		r.note = nil
 	})
 	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return note, w.refuseRoot("is in use by another seeded workspace", useRootsDir)
+		return note, r.refuse("is in use by another seeded workspace", useRootsDir)
 	} else if err != nil {
 		return note, err
 	}
@@ -97,7 +105,7 @@ func (w *Workspace) openSeedNote() (note seedNote, err error) {
 	if err != nil {
 		return note, err
 	}
-	w.seedNote = file
+	r.note = file
 	err = gob.NewDecoder(io.NewSectionReader(file, 0, info.Size())).Decode(&note)
 	if err != nil || note.Version != seedNoteVersion {
 		note = seedNote{} // With no note, no file counts as disposable.
@@ -105,50 +113,50 @@ func (w *Workspace) openSeedNote() (note seedNote, err error) {
 	return note, nil
 }
 
-// noteDisposable does nothing unless the workspace has seeded a RootDir.
-func (w *Workspace) noteDisposable(files listing) error {
-	if w.seedNote == nil {
+// noteDisposable tells the next workspace on a seeded RootDir that it may delete these files.
+func (r *hostRoot) noteDisposable(files listing) error {
+	if r.note == nil {
 		return nil
 	}
 	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(seedNote{seedNoteVersion, hostfs.RealPath(w.opts.Seed), files}); err != nil {
+	if err := gob.NewEncoder(&data).Encode(seedNote{seedNoteVersion, hostfs.RealPath(r.seed), files}); err != nil {
 		return err
 	}
-	if _, err := w.seedNote.WriteAt(data.Bytes(), 0); err != nil {
+	if _, err := r.note.WriteAt(data.Bytes(), 0); err != nil {
 		return err
 	}
-	return w.seedNote.Truncate(int64(data.Len()))
+	return r.note.Truncate(int64(data.Len()))
 }
 
 // dropChanges lets the next workspace on a RootDir replace all that is there now.
-func (w *Workspace) dropChanges(ctx context.Context) {
-	if w.seedNote == nil {
+func (r *hostRoot) dropChanges(ctx context.Context) {
+	if r.note == nil {
 		return
 	}
 	// After a failure the next Start refuses the folder, and says why.
-	if found, err := scan(ctx, &hostfs.FS{Root: w.hostRoot}, ".", w.exclude); err == nil {
-		_ = w.noteDisposable(index(found.Entries))
+	if found, err := scan(ctx, &hostfs.FS{Root: r.path}, ".", r.exclude); err == nil {
+		_ = r.noteDisposable(index(found.Entries))
 	}
 }
 
-// clearRoot readies a RootDir for seeding. It deletes what an earlier workspace left of the same seed, and refuses
+// clear readies a RootDir for seeding. It deletes what an earlier workspace left of the same seed, and refuses
 // any other file, which seeding might overwrite and a flush would take for new work. It returns the folders that stay.
-func (w *Workspace) clearRoot(ctx context.Context, sb sandbox.Sandbox, seed sandbox.FS) (staying []tree.Entry, err error) {
-	if !registry.IsUsersRoot(w.hostRoot) {
+func (r *hostRoot) clear(ctx context.Context, sb sandbox.Sandbox, seed sandbox.FS) (staying []tree.Entry, err error) {
+	if !registry.IsUsersRoot(r.path) {
 		return nil, nil
 	}
-	note, err := w.openSeedNote()
+	note, err := r.openSeedNote()
 	if err != nil {
 		return nil, err
 	}
-	found, err := scan(ctx, sb, ".", w.exclude)
+	found, err := scan(ctx, sb, ".", r.exclude)
 	if err != nil {
 		return nil, err
 	}
-	if note.Seed != "" && note.Seed != hostfs.RealPath(w.opts.Seed) && len(found.Entries)+len(found.Skipped) > 0 {
-		return nil, w.refuseRoot("holds a copy of "+note.Seed, emptyRoot)
+	if note.Seed != "" && note.Seed != hostfs.RealPath(r.seed) && len(found.Entries)+len(found.Skipped) > 0 {
+		return nil, r.refuse("holds a copy of "+note.Seed, emptyRoot)
 	}
-	if err := w.checkLeftovers(ctx, found, note.Disposable, seed); err != nil {
+	if err := r.checkLeftovers(ctx, found, note.Disposable, seed); err != nil {
 		return nil, err
 	}
 
@@ -174,10 +182,10 @@ func (w *Workspace) clearRoot(ctx context.Context, sb sandbox.Sandbox, seed sand
 	return staying, nil
 }
 
-// checkLeftovers wants each entry to be disposable, or the same in the seed.
-func (w *Workspace) checkLeftovers(ctx context.Context, found tree.Tree, disposable listing, seed sandbox.FS) error {
+// checkLeftovers refuses the RootDir unless each entry that was found there is disposable, or the same in the seed.
+func (r *hostRoot) checkLeftovers(ctx context.Context, found tree.Tree, disposable listing, seed sandbox.FS) error {
 	refuse := func(at string) error {
-		return w.refuseRoot(fmt.Sprintf("holds %q, which is not from %s or was never flushed there", at, w.opts.Seed), emptyRoot)
+		return r.refuse(fmt.Sprintf("holds %q, which is not from %s or was never flushed there", at, r.seed), emptyRoot)
 	}
 	for _, skip := range found.Skipped {
 		if skip.Reason == tree.Unreadable {

@@ -53,7 +53,7 @@ func skips(found []tree.Skip) []Skip {
 	return converted
 }
 
-// excluder ignores case, as some file systems do: ".GIT" may be ".git".
+// excluder returns the filter for Options.Excludes. It ignores case, as some file systems do: ".GIT" may be ".git".
 func excluder(patterns []string) (tree.Filter, error) {
 	if patterns == nil {
 		patterns = DefaultExcludes()
@@ -74,59 +74,67 @@ func excluder(patterns []string) (tree.Filter, error) {
 	}, nil
 }
 
-// host is the seed folder. The sandbox's own root may lie in it, and is hidden.
-func (w *Workspace) host() (*hostfs.FS, error) {
-	if err := w.checkSeed(); err != nil {
-		return nil, err
-	}
-	if w.hostRoot != "" && hostfs.RealPath(w.hostRoot) == hostfs.RealPath(w.opts.Seed) {
-		return nil, fmt.Errorf("%s is both the seed and the sandbox's root: leave out Seed to work in place", w.opts.Seed)
-	}
-	return &hostfs.FS{Root: w.opts.Seed, Hidden: w.hostRoot}, nil
-}
-
-func (w *Workspace) checkSeed() error {
-	if seed, err := os.Stat(w.opts.Seed); err != nil || !seed.IsDir() {
-		return fmt.Errorf("%w: the seed folder %s is not there: bring it back", sandbox.ErrUnavailable, w.opts.Seed)
+// Skipped returns what Start left out of the seed.
+func (w *Workspace) Skipped() []Skip {
+	if skipped := w.skipped.Load(); skipped != nil {
+		return slices.Clone(*skipped)
 	}
 	return nil
 }
 
-func (w *Workspace) seed(ctx context.Context, sb sandbox.Sandbox) error {
-	host, err := w.host()
-	if err != nil {
-		return err
+// A seedFolder is the host folder that a workspace copies in and flushes back to, with the record of their last sync.
+// It knows nothing of agents or turns.
+type seedFolder struct {
+	path, syncFile string // as Seed and SyncFile in Options
+	exclude        tree.Filter
+	root           *hostRoot
+	lastSync       syncRecord // used unless there is a syncFile
+}
+
+// files returns the folder's files. The sandbox's own root may lie among them, and is hidden.
+func (s *seedFolder) files() (*hostfs.FS, error) {
+	if err := s.checkPresent(); err != nil {
+		return nil, err
 	}
-	from := cmp.Or[sandbox.FS](w.opts.SeedFrom, host)
+	if s.root.path != "" && hostfs.RealPath(s.root.path) == hostfs.RealPath(s.path) {
+		return nil, fmt.Errorf("%s is both the seed and the sandbox's root: leave out Seed to work in place", s.path)
+	}
+	return &hostfs.FS{Root: s.path, Hidden: s.root.path}, nil
+}
+
+func (s *seedFolder) checkPresent() error {
+	if info, err := os.Stat(s.path); err != nil || !info.IsDir() {
+		return fmt.Errorf("%w: the seed folder %s is not there: bring it back", sandbox.ErrUnavailable, s.path)
+	}
+	return nil
+}
+
+// copyTo seeds sb with the folder's files, or with those of from if that is not nil. report may be nil too.
+func (s *seedFolder) copyTo(ctx context.Context, sb sandbox.Sandbox, from sandbox.FS, report func(Progress)) ([]Skip, error) {
+	host, err := s.files()
+	if err != nil {
+		return nil, err
+	}
+	from = cmp.Or[sandbox.FS](from, host)
 	if record, ok := from.(tree.Partial); ok {
 		from = record.CompletedFrom(host)
 	}
-	staying, err := w.clearRoot(ctx, sb, from)
+	staying, err := s.root.clear(ctx, sb, from)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	found, err := tree.Walk(ctx, from, ".", w.exclude)
+	found, err := tree.Walk(ctx, from, ".", s.exclude)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	opts := tree.CopyOptions{Unwatched: true}
-	if report := w.opts.Progress; report != nil {
+	if report != nil {
 		opts.Progress = func(p tree.Progress) { report(Progress(p)) }
 	}
 	// A copy passes over files that vanish, so it can succeed with the whole folder gone.
 	err = found.Copy(ctx, from, sb, opts)
-	if err = cmp.Or(w.checkSeed(), err); err != nil {
-		return err
+	if err = cmp.Or(s.checkPresent(), err); err != nil {
+		return nil, err
 	}
-	w.mu.Lock()
-	w.skipped = skips(found.Skipped)
-	w.mu.Unlock()
-	return w.saveSync(ctx, syncRecord{Baseline: index(append(staying, found.Entries...))})
-}
-
-// Skipped returns what Start left out of the seed.
-func (w *Workspace) Skipped() []Skip {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.skipped)
+	return skips(found.Skipped), s.saveSync(ctx, syncRecord{Baseline: index(append(staying, found.Entries...))})
 }

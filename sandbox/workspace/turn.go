@@ -13,10 +13,10 @@ import (
 // A Turn is one request for the exclusive right to write, from joining the line
 // to its release. It is not tied to a goroutine or a call.
 type Turn struct {
-	workspace *Workspace
-	agent     *Agent // nil for the operator
-	outer     *Turn  // the turn that the request was made inside of
-	preempts  bool
+	lock     *turnLock
+	agent    *Agent // nil for the operator
+	outer    *Turn  // the turn that the request was made inside of
+	preempts bool   // it suspends the holder, and does not wait for it
 
 	// life is cancelled, with the cause, as soon as the turn begins to end.
 	life    context.Context
@@ -24,10 +24,10 @@ type Turn struct {
 	granted chan struct{}
 	done    chan struct{}
 
-	// Guarded by workspace.mu.
+	// The fields below are guarded by lock.mu.
 	info      TurnInfo
-	mutations int // calls in flight, which delay the hand-over
-	unhold    func()
+	mutations int    // calls in flight, which delay the hand-over
+	unhold    func() // frees the hold that keeps the sandbox from expiring
 }
 
 // TurnInfo describes a turn. It is all that [Workspace.Restore] needs.
@@ -41,15 +41,15 @@ type TurnInfo struct {
 	Suspended bool
 }
 
-func (w *Workspace) newTurn(agent *Agent, info TurnInfo) *Turn {
+func (l *turnLock) newTurn(info TurnInfo) *Turn {
 	life, cancel := context.WithCancelCause(context.Background())
-	return &Turn{workspace: w, agent: agent, info: info, life: life, cancel: cancel, granted: make(chan struct{}), done: make(chan struct{})}
+	return &Turn{lock: l, info: info, life: life, cancel: cancel, granted: make(chan struct{}), done: make(chan struct{})}
 }
 
 // Info describes the turn as it is now.
 func (t *Turn) Info() TurnInfo {
-	t.workspace.mu.Lock()
-	defer t.workspace.mu.Unlock()
+	t.lock.mu.Lock()
+	defer t.lock.mu.Unlock()
 	return t.info
 }
 
@@ -67,18 +67,18 @@ func (t *Turn) Wait(ctx context.Context) error {
 	}
 }
 
-// Release ends the turn or its wait, and returns once the lock has been handed
-// over. Releasing again does nothing. A hook must use Revoke instead.
+// Release ends the turn, or gives up its place in line, and returns once the lock has been handed over.
+// Releasing again does nothing. A hook must use Revoke instead, since the hand-over waits for the hook.
 func (t *Turn) Release() {
 	t.Revoke(nil)
 	<-t.done
 }
 
-// Revoke ends the turn or its wait without waiting. From now on it cannot write,
-// and its calls in flight are cancelled. Err then wraps cause, which may be nil.
+// Revoke ends the turn, or gives up its place in line, and returns at once. From now on the turn
+// cannot write, and its calls in flight are cancelled. Err then wraps cause, which may be nil.
 func (t *Turn) Revoke(cause error) {
-	t.workspace.mu.Lock()
-	defer t.workspace.mu.Unlock()
+	t.lock.mu.Lock()
+	defer t.lock.mu.Unlock()
 	t.endLocked(cause)
 }
 
@@ -97,12 +97,11 @@ func (t *Turn) endLocked(cause error) {
 	} else {
 		t.cancel(fmt.Errorf("%w: %w", ErrTurnEnded, cause))
 	}
-	w := t.workspace
-	if index := slices.Index(w.lock.queue, t); index >= 0 {
-		w.lock.queue = slices.Delete(w.lock.queue, index, index+1)
+	if index := slices.Index(t.lock.queue, t); index >= 0 {
+		t.lock.queue = slices.Delete(t.lock.queue, index, index+1)
 		close(t.done)
 	}
-	w.advanceLocked()
+	t.lock.advanceLocked()
 }
 
 type turnKey struct{}
@@ -132,36 +131,39 @@ func (t *Turn) Mutate(ctx context.Context, change func(ctx context.Context, sb s
 		return err
 	}
 	defer func() {
-		w := t.workspace
-		w.mu.Lock()
-		defer w.mu.Unlock()
+		t.lock.mu.Lock()
+		defer t.lock.mu.Unlock()
 		t.mutations--
-		w.driveLocked()
+		t.lock.driveLocked()
 	}()
+	return t.run(ctx, func(ctx context.Context) error { return change(ctx, sb) })
+}
+
+// run gives call a context that is bound to the turn. If the turn's end cancels the call, the error says why.
+func (t *Turn) run(ctx context.Context, call func(context.Context) error) error {
 	bound, cancel := t.Bind(ctx)
 	defer cancel()
-	err = change(bound, sb)
+	err := call(bound)
 	if ended := t.Err(); ended != nil && errors.Is(err, context.Canceled) {
 		return ended
 	}
 	return err
 }
 
+// beginMutation waits until the turn may write, and counts a call in flight.
 func (t *Turn) beginMutation(ctx context.Context) (sandbox.Sandbox, error) {
-	w := t.workspace
+	l := t.lock
 	for {
-		w.mu.Lock()
-		err, sb, changed := t.Err(), w.sandbox, w.changed
-		writable := err == nil && w.lock.holder == t && w.lock.open
-		if writable {
+		l.mu.Lock()
+		err, sb, changed := t.Err(), l.sandbox, l.changed
+		if err == nil && l.holder == t && l.open {
 			t.mutations++
+			l.mu.Unlock()
+			return sb, nil
 		}
-		w.mu.Unlock()
+		l.mu.Unlock()
 		if err != nil {
 			return nil, err
-		}
-		if writable {
-			return sb, nil
 		}
 		select {
 		case <-changed:

@@ -16,7 +16,7 @@ import (
 // Unflushed is work that a stop could not write to the seed folder, and where it is kept.
 // [sandbox.Discard] deletes it.
 type Unflushed struct {
-	// Paths is in order. It is empty if the sandbox's files could not be compared.
+	// Paths is sorted. It is empty if the sandbox's files could not be compared.
 	Paths     []string
 	SandboxID string
 	// HostRoot is the folder that has the files. Where there is none, as for a
@@ -42,11 +42,11 @@ func (u Unflushed) describe() string {
 // explainFailedFlush adds to err what is left and where, since the process may be about to exit.
 func (w *Workspace) explainFailedFlush(ctx context.Context, sb sandbox.Sandbox, err error) error {
 	var files sandbox.FS = sb
-	if errors.Is(err, sandbox.ErrNotFound) && w.hostRoot != "" {
-		files = &hostfs.FS{Root: w.hostRoot} // They outlast a sandbox that was killed.
+	if errors.Is(err, sandbox.ErrNotFound) && w.root.path != "" {
+		files = &hostfs.FS{Root: w.root.path} // They outlast a sandbox that was killed.
 	}
-	pending, _ := w.flushFiles(ctx, files, FlushOptions{DryRun: true}) // If this fails too, err has the cause.
-	left := Unflushed{Paths: strandedPaths(pending), SandboxID: sb.ID(), HostRoot: w.hostRoot}
+	pending, _ := w.seed.flushFiles(ctx, files, FlushOptions{DryRun: true}) // If this fails too, err has the cause.
+	left := Unflushed{Paths: strandedPaths(pending), SandboxID: sb.ID(), HostRoot: w.root.path}
 	for _, change := range pending.Changes {
 		left.Paths = append(left.Paths, change.Path)
 	}
@@ -67,20 +67,20 @@ func strandedPaths(result FlushResult) (paths []string) {
 	return paths
 }
 
-// closeKeeping closes a sandbox whose flush left paths behind, and keeps those.
+// closeKeeping closes a sandbox whose flush left paths behind, without deleting the files at those paths.
 func (w *Workspace) closeKeeping(ctx context.Context, sb sandbox.Sandbox, paths []string) error {
-	// Where files die with their sandbox, it is left to its TTL.
+	// If the provider cannot keep the files of a killed sandbox, the sandbox is left to expire.
 	if _, keeps := w.opts.Provider.(sandbox.RootKeeper); keeps {
 		if err := w.opts.Provider.Kill(ctx, sb.ID()); err != nil {
 			return err
 		}
 		// With a SyncFile, a later flush would take the missing files for deletions.
-		if w.opts.SyncFile == "" && w.hostRoot != "" && !registry.IsUsersRoot(w.hostRoot) {
-			deleteAllBut(ctx, &hostfs.FS{Root: w.hostRoot}, paths)
+		if w.opts.SyncFile == "" && w.root.path != "" && !registry.IsUsersRoot(w.root.path) {
+			deleteAllBut(ctx, &hostfs.FS{Root: w.root.path}, paths)
 		}
 	}
 	w.letGo()
-	left := Unflushed{Paths: paths, SandboxID: sb.ID(), HostRoot: w.hostRoot}
+	left := Unflushed{Paths: paths, SandboxID: sb.ID(), HostRoot: w.root.path}
 	if w.opts.OnUnflushed != nil {
 		w.opts.OnUnflushed(left)
 	} else {
@@ -89,7 +89,7 @@ func (w *Workspace) closeKeeping(ctx context.Context, sb sandbox.Sandbox, paths 
 	return nil
 }
 
-// deleteAllBut only saves space, so it passes over what it cannot delete.
+// deleteAllBut deletes everything but paths and the folders above them. That only saves space, so it ignores failures.
 func deleteAllBut(ctx context.Context, files sandbox.FS, paths []string) {
 	kept, parents := map[string]bool{}, map[string]bool{}
 	for _, at := range paths {

@@ -8,14 +8,12 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/sandbox"
-	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // Options configures a [Workspace]. ID, Provider and TTL are required.
@@ -31,11 +29,11 @@ type Options struct {
 	// Seed is a host folder that Start copies in and Flush writes back to. Start refuses a
 	// provider's RootDir that holds anything but an earlier copy of this folder.
 	Seed string
-	// SeedFrom is copied in place of Seed's present files, such as an earlier state of them.
-	// If it is a checkpoint, a file too large for that is read from Seed, unless it has changed since.
+	// SeedFrom, if set, is what Start copies instead of Seed's present files, such as a checkpoint of them.
+	// A file that was too large for the checkpoint is read from Seed, unless it has changed since.
 	SeedFrom sandbox.FS
 	// Excludes are patterns for names, at any depth and in any case, that are
-	// neither seeded nor flushed. Nil means [DefaultExcludes]. ".baton" always is one.
+	// neither seeded nor flushed. Nil means [DefaultExcludes]. ".baton" is always excluded.
 	Excludes []string
 	// Progress is called often during seeding, and never twice at once.
 	Progress func(Progress)
@@ -43,9 +41,9 @@ type Options struct {
 	// the same sandbox. Without it the record is in memory, and a seeded sandbox is
 	// held against expiry until Stop, since its work would be lost with it.
 	SyncFile string
-	// OnUnflushed is told when a stop leaves work behind: because its flush failed, or because no flush writes
-	// those paths, such as a new .env. The latter is no error, and is logged if this is nil. It must not start,
-	// flush or stop the workspace.
+	// OnUnflushed is called when a stop leaves work behind: because its flush failed, or because no flush writes
+	// those paths, such as a new .env. The second case is not an error, and is logged if OnUnflushed is nil.
+	// The function must not start, flush or stop the workspace.
 	OnUnflushed func(Unflushed)
 
 	// SandboxID makes Start connect to this sandbox instead of creating and seeding one.
@@ -58,28 +56,15 @@ type Options struct {
 // A Workspace is a sandbox that agents share. It is safe for concurrent use.
 type Workspace struct {
 	opts    Options
-	exclude tree.Filter
 	manager *Manager // nil unless one opened it
+	lock    *turnLock
+	skipped atomic.Pointer[[]Skip]
 
-	// transition serializes Start, Flush and Stop, and guards the fields up to mu.
-	// It is taken before mu.
+	// transition serializes Start, Flush and Stop, and guards the fields below. It is taken before lock.mu.
 	transition sync.Mutex
-	lastSync   syncRecord // unless there is a SyncFile
-	hostRoot   string     // the sandbox's, if it has one
-	seedNote   *os.File   // nil unless it has seeded a RootDir
-	unhold     func()     // nil unless the sandbox is held against expiry
-	rootClaims []func()   // each frees a claim on a RootDir
-
-	// mu guards the fields below and the mutable fields of every Turn. It is
-	// never held during a hook or a call to the sandbox.
-	mu       sync.Mutex
-	sandbox  sandbox.Sandbox // nil unless running
-	agents   []attachment
-	lock     lock
-	changed  chan struct{}
-	skipped  []Skip
-	readers  int // invocations without a turn
-	lastUsed time.Time
+	seed       *seedFolder
+	root       *hostRoot
+	unhold     func() // nil unless the sandbox is held against expiry
 }
 
 // New returns a workspace that has no sandbox until [Workspace.Start].
@@ -104,32 +89,17 @@ func New(opts Options) (*Workspace, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	return &Workspace{opts: opts, exclude: exclude, changed: make(chan struct{})}, nil
+	root := &hostRoot{seed: opts.Seed, exclude: exclude}
+	seed := &seedFolder{path: opts.Seed, syncFile: opts.SyncFile, exclude: exclude, root: root}
+	lock := &turnLock{workspaceID: opts.ID, hooks: opts.Hooks, now: opts.Now, changed: make(chan struct{})}
+	return &Workspace{opts: opts, lock: lock, seed: seed, root: root}, nil
 }
 
 // ID returns the id that the workspace was made with.
 func (w *Workspace) ID() string { return w.opts.ID }
 
 // Sandbox returns the sandbox for the operator's own use: no mode or lock binds it.
-func (w *Workspace) Sandbox() (sandbox.Sandbox, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.sandbox == nil {
-		return nil, w.notRunning()
-	}
-	w.lastUsed = w.opts.Now()
-	return w.sandbox, nil
-}
-
-func (w *Workspace) countReader(change int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.readers, w.lastUsed = w.readers+change, w.opts.Now()
-}
-
-func (w *Workspace) notRunning() error {
-	return fmt.Errorf("%w: start %q first", ErrNotRunning, w.ID())
-}
+func (w *Workspace) Sandbox() (sandbox.Sandbox, error) { return w.lock.useSandbox() }
 
 // State is a consistent view of who is attached, who holds the turn and who waits.
 type State struct {
@@ -146,17 +116,4 @@ type State struct {
 }
 
 // State returns the current state.
-func (w *Workspace) State() State {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	state := State{Holder: w.lock.holder, Suspended: w.lock.suspended, Queue: slices.Clone(w.lock.queue), Changed: w.changed}
-	for _, attached := range w.agents {
-		state.Agents = append(state.Agents, Attachment{Name: attached.agent.name, Mode: attached.mode})
-	}
-	return state
-}
-
-func (w *Workspace) announceLocked() {
-	close(w.changed)
-	w.changed = make(chan struct{})
-}
+func (w *Workspace) State() State { return w.lock.state() }
