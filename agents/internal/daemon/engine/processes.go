@@ -5,20 +5,20 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/diagnose"
+	"github.com/baton/baton/agents/internal/process/inspect"
 )
 
 // Processes sends a sandbox's processes for as long as somebody looks.
 func (e *Engine) Processes(ctx context.Context, name string, send func([]control.Process) error) error {
-	var tree *diagnose.Tree
+	var tree *inspect.Tree
 	// The first sample is only something to measure the second's CPU against.
-	for pause := diagnose.Window; ; pause = time.Second {
+	for pause := inspect.Window; ; pause = time.Second {
 		b, err := e.find(name)
 		if err != nil {
 			return err
 		}
 		if tree == nil {
-			tree = diagnose.Sample(e.scene(b).keepers(), nil)
+			tree = inspect.Sample(e.scene(b).keepers(), nil)
 		}
 		select {
 		case <-time.After(pause):
@@ -26,7 +26,7 @@ func (e *Engine) Processes(ctx context.Context, name string, send func([]control
 			return context.Cause(ctx)
 		}
 		s := e.scene(b)
-		tree = diagnose.Sample(s.keepers(), tree)
+		tree = inspect.Sample(s.keepers(), tree)
 		s.tree = tree
 		if err := send(s.list()); err != nil {
 			return err
@@ -38,7 +38,7 @@ func (e *Engine) Processes(ctx context.Context, name string, send func([]control
 func (s *scene) list() []control.Process {
 	list := []control.Process{}
 	for _, p := range s.suspects {
-		depths := map[*diagnose.Process]int{}
+		depths := map[*inspect.Process]int{}
 		for _, process := range s.tree.Process(p.KeeperPID).Family() {
 			if process.PID == p.KeeperPID || p.wraps(s, process) || s.owner(process) != p {
 				continue

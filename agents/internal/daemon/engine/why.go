@@ -10,8 +10,8 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/agents/internal/backend"
-	"github.com/baton/baton/agents/internal/daemon/diagnose"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/process/inspect"
 	"github.com/baton/baton/agents/internal/terminal/pane"
 )
 
@@ -34,9 +34,9 @@ type scene struct {
 	checkpointing  bool
 	// remote means that its processes are in a container, out of sight, and ended that this has gone.
 	remote, ended bool
-	tree          *diagnose.Tree
+	tree          *inspect.Tree
 	// frozen are the keepers whose processes baton itself had stopped during the look.
-	frozen []*diagnose.Process
+	frozen []*inspect.Process
 }
 
 type sceneTurn struct {
@@ -81,7 +81,7 @@ func (p *suspect) agent() string { return cmp.Or(p.Agent, control.Operator) }
 func (p *suspect) midTurn() bool { return midTurn(p.signal) }
 
 // lastLine is empty until the program has printed, since a pane keeps its predecessor's output.
-func (p *suspect) lastLine(program *diagnose.Process) string {
+func (p *suspect) lastLine(program *inspect.Process) string {
 	if program == nil || p.screen.LastOutput().Before(program.Born) {
 		return ""
 	}
@@ -138,7 +138,7 @@ func (s *scene) keepers() (pids []int) {
 }
 
 // owner returns the program of the nearest keeper, or nil outside the sandbox.
-func (s *scene) owner(process *diagnose.Process) *suspect {
+func (s *scene) owner(process *inspect.Process) *suspect {
 	for ; process != nil; process = process.Parent {
 		for _, p := range s.suspects {
 			if p.KeeperPID == process.PID {
@@ -150,14 +150,14 @@ func (s *scene) owner(process *diagnose.Process) *suspect {
 }
 
 // processes returns all that runs under a program's keeper, but for baton's own.
-func (s *scene) processes(p *suspect) []*diagnose.Process {
-	return slices.DeleteFunc(s.tree.Process(p.KeeperPID).Family(), func(process *diagnose.Process) bool {
+func (s *scene) processes(p *suspect) []*inspect.Process {
+	return slices.DeleteFunc(s.tree.Process(p.KeeperPID).Family(), func(process *inspect.Process) bool {
 		return process.PID == p.KeeperPID || p.wraps(s, process) || (process.Baton && (process.PID != p.pid || p.cli != profile.Builtin))
 	})
 }
 
 // wraps reports whether a process is only bubblewrap around the program.
-func (p *suspect) wraps(s *scene, process *diagnose.Process) bool {
+func (p *suspect) wraps(s *scene, process *inspect.Process) bool {
 	program := s.tree.Process(p.pid)
 	return program != nil && process != program && program.Under(process)
 }
@@ -165,7 +165,7 @@ func (p *suspect) wraps(s *scene, process *diagnose.Process) bool {
 // diagnose must be called without the mutex.
 func (e *Engine) diagnose(ctx context.Context, b *box) control.Diagnosis {
 	before := e.scene(b)
-	tree := diagnose.Look(ctx, before.keepers())
+	tree := inspect.Look(ctx, before.keepers())
 	// Taken after the look, so that no process is blamed for a turn that has ended meanwhile.
 	s := e.scene(b)
 	s.tree = tree

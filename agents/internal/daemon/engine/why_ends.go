@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/diagnose"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/process/inspect"
 )
 
 // A prospect is how likely the other end of a lock or a pipe is to let its waiter go on.
@@ -32,12 +32,12 @@ type outlook struct {
 }
 
 // explainEnds is for a process that waits for a lock or a pipe, and nil for any other.
-func (s *scene) explainEnds(p *suspect, process *diagnose.Process) *finding {
+func (s *scene) explainEnds(p *suspect, process *inspect.Process) *finding {
 	wait := process.Wait
-	if wait.Kind != diagnose.Lock && !wait.OnPipe() {
+	if wait.Kind != inspect.Lock && !wait.OnPipe() {
 		return nil
 	}
-	end, look := s.bestEnd(process, []*diagnose.Process{process})
+	end, look := s.bestEnd(process, []*inspect.Process{process})
 	if wait.OnPipe() && end != nil && s.owner(end) != nil && ordinaryPipe(process, end, look) {
 		return nil
 	}
@@ -48,11 +48,11 @@ func (s *scene) explainEnds(p *suspect, process *diagnose.Process) *finding {
 	}
 	var what, relation string
 	switch wait.Kind {
-	case diagnose.Lock:
+	case inspect.Lock:
 		f.Cause, what, relation = control.CauseFileLock, "for a lock on "+cmp.Or(wait.On, "a file"), "It is held by"
-	case diagnose.PipeRead:
+	case inspect.PipeRead:
 		what, relation = "to read from "+pipe, "The writer is"
-	case diagnose.PipeWrite:
+	case inspect.PipeWrite:
 		what, relation = "to write to "+pipe+", which is full", "The reader is"
 	default:
 		what = "to open " + pipe
@@ -60,15 +60,15 @@ func (s *scene) explainEnds(p *suspect, process *diagnose.Process) *finding {
 	f.say("%s is waiting %s.", s.chain(process), what)
 
 	switch {
-	case wait.Kind == diagnose.PipeOpen:
+	case wait.Kind == inspect.PipeOpen:
 		f.say("Nothing has its other end open.")
 		// The rest of the program may be on its way there.
-		f.Stalled = !slices.ContainsFunc(s.processes(p), func(other *diagnose.Process) bool {
-			return other != process && s.outlookOf(other, []*diagnose.Process{process}).prospect >= patient
+		f.Stalled = !slices.ContainsFunc(s.processes(p), func(other *inspect.Process) bool {
+			return other != process && s.outlookOf(other, []*inspect.Process{process}).prospect >= patient
 		})
 	case end == nil:
 		f.say("baton cannot see who is at the other end.")
-		f.Stalled = wait.Kind == diagnose.Lock
+		f.Stalled = wait.Kind == inspect.Lock
 	default:
 		f.say("%s %s, which %s.", relation, s.nameEnd(end), look.doing)
 		f.Evidence = append(f.Evidence, end.Evidence())
@@ -89,34 +89,34 @@ func (s *scene) explainEnds(p *suspect, process *diagnose.Process) *finding {
 
 // ordinaryPipe reports whether a wait is how things should be: a pager's input, a parent
 // that collects a child's output, or a helper that awaits its orders.
-func ordinaryPipe(process, end *diagnose.Process, look outlook) bool {
+func ordinaryPipe(process, end *inspect.Process, look outlook) bool {
 	related := end.Under(process) || process.Under(end)
 	return end.Pager() || (related && (look.prospect != deadlocked || onlyListens(process)))
 }
 
 // onlyListens reports whether a read may be one thread's standing job, while the others go on.
-func onlyListens(process *diagnose.Process) bool {
-	return process.Threads > 1 && process.Wait.Kind == diagnose.PipeRead
+func onlyListens(process *inspect.Process) bool {
+	return process.Threads > 1 && process.Wait.Kind == inspect.PipeRead
 }
 
 // tolerance is the best prospect at which a waiter still counts as stalled. A quiet
 // stage of a program's own pipeline gets more credit than a stranger with a lock.
-func (s *scene) tolerance(p *suspect, process, end *diagnose.Process) prospect {
+func (s *scene) tolerance(p *suspect, process, end *inspect.Process) prospect {
 	switch own := s.owner(end) == s.owner(process); {
-	case process.Wait.Kind == diagnose.PipeRead && (own || p.turn == nil):
+	case process.Wait.Kind == inspect.PipeRead && (own || p.turn == nil):
 		return needsHelp
-	case own || process.Wait.Kind == diagnose.PipeRead:
+	case own || process.Wait.Kind == inspect.PipeRead:
 		return dormant
 	}
 	return unclear
 }
 
 // bestEnd returns the other end that is likeliest to move. path is the waiters that led here.
-func (s *scene) bestEnd(process *diagnose.Process, path []*diagnose.Process) (best *diagnose.Process, look outlook) {
+func (s *scene) bestEnd(process *inspect.Process, path []*inspect.Process) (best *inspect.Process, look outlook) {
 	// Children inherit descriptors, so the topmost with one stands for its family.
 	ends := process.Wait.Ends
 	for _, end := range ends {
-		if slices.ContainsFunc(ends, func(other *diagnose.Process) bool { return end.Under(other) && !process.Under(other) }) {
+		if slices.ContainsFunc(ends, func(other *inspect.Process) bool { return end.Under(other) && !process.Under(other) }) {
 			continue
 		}
 		if next := s.outlookOf(end, path); best == nil || next.prospect > look.prospect {
@@ -127,7 +127,7 @@ func (s *scene) bestEnd(process *diagnose.Process, path []*diagnose.Process) (be
 }
 
 // outlookOf follows a process's waits, through its children and its own other ends.
-func (s *scene) outlookOf(process *diagnose.Process, path []*diagnose.Process) outlook {
+func (s *scene) outlookOf(process *inspect.Process, path []*inspect.Process) outlook {
 	const farthest = 6
 	wait := process.Wait
 	switch {
@@ -142,17 +142,17 @@ func (s *scene) outlookOf(process *diagnose.Process, path []*diagnose.Process) o
 			return outlook{deadlocked, "waits for the turn that " + owner.agent() + " holds"}
 		}
 		return outlook{patient, "waits for the turn"}
-	case wait.Kind == diagnose.Stopped:
+	case wait.Kind == inspect.Stopped:
 		return outlook{needsHelp, "is stopped"}
 	case wait.Busy() && !process.Baton:
 		return outlook{advancing, "is working"}
-	case wait.Kind == diagnose.Sleep && process.Dormant():
+	case wait.Kind == inspect.Sleep && process.Dormant():
 		return outlook{dormant, "is in a long sleep"}
-	case wait.Kind == diagnose.Sleep:
+	case wait.Kind == inspect.Sleep:
 		return outlook{patient, "is sleeping"}
-	case wait.Kind == diagnose.Network:
+	case wait.Kind == inspect.Network:
 		return outlook{patient, "waits for the network"}
-	case wait.Kind == diagnose.ReadsTerminal && process.Leaf(), wait.OnTerminal() && process.ShowsFile():
+	case wait.Kind == inspect.ReadsTerminal && process.Leaf(), wait.OnTerminal() && process.ShowsFile():
 		return outlook{needsHelp, "waits for a key"}
 	}
 	path = append(slices.Clone(path), process)
@@ -162,10 +162,10 @@ func (s *scene) outlookOf(process *diagnose.Process, path []*diagnose.Process) o
 	return s.outlookOfChildren(process, path)
 }
 
-func (s *scene) outlookOfChildren(process *diagnose.Process, path []*diagnose.Process) outlook {
+func (s *scene) outlookOfChildren(process *inspect.Process, path []*inspect.Process) outlook {
 	// Only a parent that waits for its child is held up by it. One with threads may
 	// wait in one, and serve the child's pipe from another.
-	heldUp := process.Wait.Kind == diagnose.Child && (process.Threads == 1 || path[0].Wait.Kind == diagnose.Lock)
+	heldUp := process.Wait.Kind == inspect.Child && (process.Threads == 1 || path[0].Wait.Kind == inspect.Lock)
 	var looks []outlook
 	for _, child := range process.Children {
 		if heldUp || !slices.Contains(path, child) {
@@ -180,7 +180,7 @@ func (s *scene) outlookOfChildren(process *diagnose.Process, path []*diagnose.Pr
 
 // awaitsTurn reports whether a process is in line: a client or keeper with a command,
 // an agent whose start hook waits, or the operator's `baton take`.
-func (s *scene) awaitsTurn(process *diagnose.Process) bool {
+func (s *scene) awaitsTurn(process *inspect.Process) bool {
 	return slices.ContainsFunc(s.queue, func(turn *sceneTurn) bool {
 		if turn.Agent == control.Operator {
 			return process.Baton && slices.Contains(process.Args, "take") && slices.Contains(process.Args, s.sandbox)
@@ -198,7 +198,7 @@ func (s *scene) awaitsTurn(process *diagnose.Process) bool {
 	})
 }
 
-func (s *scene) nameEnd(end *diagnose.Process) string {
+func (s *scene) nameEnd(end *inspect.Process) string {
 	if end.Baton {
 		for _, below := range end.Family() {
 			if p := s.owner(below); p != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/profile"
-	"github.com/baton/baton/agents/internal/daemon/diagnose"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/process/inspect"
 )
 
 // A line that could be either is taken for a question, since to call an agent idle
@@ -27,7 +27,7 @@ func asks(line string) bool {
 }
 
 // lastWith prefers children to their parents, and younger ones to older.
-func lastWith(processes []*diagnose.Process, match func(*diagnose.Process) bool) *diagnose.Process {
+func lastWith(processes []*inspect.Process, match func(*inspect.Process) bool) *inspect.Process {
 	for _, process := range slices.Backward(processes) {
 		if match(process) {
 			return process
@@ -36,11 +36,11 @@ func lastWith(processes []*diagnose.Process, match func(*diagnose.Process) bool)
 	return nil
 }
 
-func waitsFor(kind diagnose.Kind) func(*diagnose.Process) bool {
-	return func(process *diagnose.Process) bool { return process.Wait.Kind == kind }
+func waitsFor(kind inspect.Kind) func(*inspect.Process) bool {
+	return func(process *inspect.Process) bool { return process.Wait.Kind == kind }
 }
 
-func atWork(process *diagnose.Process) bool { return process.Wait.Busy() }
+func atWork(process *inspect.Process) bool { return process.Wait.Busy() }
 
 // explainBystander is for a program without the turn, which is only worth a word if it is
 // stalled, or may have asked something.
@@ -62,7 +62,7 @@ func (s *scene) explainProgram(p *suspect) *finding {
 	if stall != nil && !slices.ContainsFunc(processes, atWork) {
 		return stall
 	}
-	for _, explain := range []func(*suspect, []*diagnose.Process) *finding{s.findWork, s.findIdleness, s.findPatience} {
+	for _, explain := range []func(*suspect, []*inspect.Process) *finding{s.findWork, s.findIdleness, s.findPatience} {
 		if f := explain(p, processes); f != nil {
 			return f
 		}
@@ -94,7 +94,7 @@ func (s *scene) findStall(p *suspect) (slow *finding) {
 
 func (s *scene) findStoppedKeeper(p *suspect) *finding {
 	keeper := s.tree.Process(p.KeeperPID)
-	if keeper == nil || keeper.Wait.Kind != diagnose.Stopped || slices.ContainsFunc(s.frozen, keeper.Under) {
+	if keeper == nil || keeper.Wait.Kind != inspect.Stopped || slices.ContainsFunc(s.frozen, keeper.Under) {
 		return nil
 	}
 	f := s.about(control.CauseStopped, p, keeper)
@@ -104,9 +104,9 @@ func (s *scene) findStoppedKeeper(p *suspect) *finding {
 	return f
 }
 
-func (s *scene) findStopped(p *suspect, processes []*diagnose.Process) *finding {
-	i := slices.IndexFunc(processes, func(process *diagnose.Process) bool {
-		if process.Wait.Kind != diagnose.Stopped || !process.Still() || slices.ContainsFunc(s.frozen, process.Under) {
+func (s *scene) findStopped(p *suspect, processes []*inspect.Process) *finding {
+	i := slices.IndexFunc(processes, func(process *inspect.Process) bool {
+		if process.Wait.Kind != inspect.Stopped || !process.Still() || slices.ContainsFunc(s.frozen, process.Under) {
 			return false
 		}
 		// Ctrl-Z in one's own shell is no mishap.
@@ -118,8 +118,8 @@ func (s *scene) findStopped(p *suspect, processes []*diagnose.Process) *finding 
 	process := processes[i]
 	f := s.about(control.CauseStopped, p, process)
 	// Nothing may be waiting for it while others go on.
-	f.Stalled = !slices.ContainsFunc(processes, func(other *diagnose.Process) bool {
-		return !other.Under(process) && !p.isAgent(other) && (atWork(other) || other.Wait.Kind == diagnose.Sleep)
+	f.Stalled = !slices.ContainsFunc(processes, func(other *inspect.Process) bool {
+		return !other.Under(process) && !p.isAgent(other) && (atWork(other) || other.Wait.Kind == inspect.Sleep)
 	})
 	f.say("%s is stopped, by Ctrl-Z, a signal or a debugger. Continue it, or end it.", s.chain(process))
 	f.offerSignal(control.FixContinue, process)
@@ -127,9 +127,9 @@ func (s *scene) findStopped(p *suspect, processes []*diagnose.Process) *finding 
 	return f
 }
 
-func (s *scene) findPermission(p *suspect, processes []*diagnose.Process) *finding {
+func (s *scene) findPermission(p *suspect, processes []*inspect.Process) *finding {
 	// No hook says that permission was given, but the command that it was for shows.
-	granted := func(process *diagnose.Process) bool {
+	granted := func(process *inspect.Process) bool {
 		return process.Born.After(p.signalAt.Add(time.Second/2)) && process.Name != "sleep" && !process.Wait.OnTerminal()
 	}
 	if p.signal.Kind != control.SignalPermission || p.activity == profile.Idle || slices.ContainsFunc(processes, granted) {
@@ -143,7 +143,7 @@ func (s *scene) findPermission(p *suspect, processes []*diagnose.Process) *findi
 }
 
 // isAgent reports whether a process is the program itself, or one that its hooks spoke for.
-func (p *suspect) isAgent(process *diagnose.Process) bool {
+func (p *suspect) isAgent(process *inspect.Process) bool {
 	return process.PID == p.pid || slices.Contains(p.self, process.PID)
 }
 
@@ -154,9 +154,9 @@ func (p *suspect) quiet() bool {
 
 // wantsInput tells a process that needs an answer from one that sits at its prompt,
 // or that only listens for keys while it works.
-func (s *scene) wantsInput(p *suspect, process *diagnose.Process) bool {
+func (s *scene) wantsInput(p *suspect, process *inspect.Process) bool {
 	needed := p.turn != nil || p.midTurn()
-	listens := process.Wait.Kind == diagnose.PollsTerminal || process.Threads > 1
+	listens := process.Wait.Kind == inspect.PollsTerminal || process.Threads > 1
 	switch {
 	case !process.Wait.OnTerminal():
 		return false
@@ -175,7 +175,7 @@ func (s *scene) wantsInput(p *suspect, process *diagnose.Process) bool {
 }
 
 // shellAsks is true for a question, and for the prompt of a shell that a turn waits for.
-func (p *suspect) shellAsks(shell *diagnose.Process) bool {
+func (p *suspect) shellAsks(shell *inspect.Process) bool {
 	if surelyAsks().MatchString(p.line) && !shellPrompt().MatchString(p.line) {
 		return true
 	}
@@ -183,18 +183,18 @@ func (p *suspect) shellAsks(shell *diagnose.Process) bool {
 }
 
 // listenerAsks needs the screen's word for it, since a process that polls may await anything.
-func (s *scene) listenerAsks(p *suspect, process *diagnose.Process) bool {
+func (s *scene) listenerAsks(p *suspect, process *inspect.Process) bool {
 	switch {
 	case !process.Leaf() || len(s.tree.Ports(process)) > 0:
 		return false
 	case s.tree.Peer(process) != "":
 		return surelyAsks().MatchString(p.line) && p.quiet()
 	}
-	return surelyAsks().MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || (!p.hooked && (p.line != "" || process.Wait.Kind == diagnose.PollsTerminal))))
+	return surelyAsks().MatchString(p.line) || (p.turn != nil && p.quiet() && (asks(p.line) || (!p.hooked && (p.line != "" || process.Wait.Kind == inspect.PollsTerminal))))
 }
 
-func (s *scene) findQuestion(p *suspect, processes []*diagnose.Process) *finding {
-	process := lastWith(processes, func(process *diagnose.Process) bool { return s.wantsInput(p, process) })
+func (s *scene) findQuestion(p *suspect, processes []*inspect.Process) *finding {
+	process := lastWith(processes, func(process *inspect.Process) bool { return s.wantsInput(p, process) })
 	if process == nil {
 		return nil
 	}
@@ -228,21 +228,21 @@ func (s *scene) findQuestionOnScreen(p *suspect) *finding {
 	return f
 }
 
-func (s *scene) findWork(p *suspect, processes []*diagnose.Process) *finding {
+func (s *scene) findWork(p *suspect, processes []*inspect.Process) *finding {
 	// An agent that shows its prompt is only redrawing it.
-	working := slices.DeleteFunc(slices.Clone(processes), func(process *diagnose.Process) bool {
+	working := slices.DeleteFunc(slices.Clone(processes), func(process *inspect.Process) bool {
 		return !atWork(process) || (p.activity == profile.Idle && p.isAgent(process))
 	})
 	if len(working) == 0 {
 		return nil
 	}
-	process := slices.MaxFunc(working, func(a, b *diagnose.Process) int { return cmp.Compare(a.CPU, b.CPU) })
+	process := slices.MaxFunc(working, func(a, b *inspect.Process) int { return cmp.Compare(a.CPU, b.CPU) })
 	f := s.about(control.CauseUnknown, p, process)
 	switch {
-	case len(working) == 1 && process.Wait.Kind == diagnose.Spinning:
+	case len(working) == 1 && process.Wait.Kind == inspect.Spinning:
 		f.Cause = control.CauseBusyLoop
 		f.say("%s is using %.0f%% of a core, and reads and writes nothing. That is a loop, or a long computation.", s.chain(process), process.CPU)
-	case process.State == diagnose.StateDisk:
+	case process.State == inspect.StateDisk:
 		f.say("%s is waiting for the disk.", s.chain(process))
 	case process.CPU >= 1:
 		f.say("%s is working, on %.0f%% of a core.", s.chain(process), process.CPU)
@@ -255,11 +255,11 @@ func (s *scene) findWork(p *suspect, processes []*diagnose.Process) *finding {
 }
 
 // findIdleness is for a turn that no command's end will end.
-func (s *scene) findIdleness(p *suspect, processes []*diagnose.Process) *finding {
+func (s *scene) findIdleness(p *suspect, processes []*inspect.Process) *finding {
 	if p.turn.Kind == ledger.TurnCommand || p.TurnID == p.turn.ID || p.activity.Working() {
 		return nil
 	}
-	process := lastWith(processes, func(process *diagnose.Process) bool {
+	process := lastWith(processes, func(process *inspect.Process) bool {
 		switch {
 		case p.activity == profile.Idle || (p.hooked && !p.midTurn()):
 			return process.PID == p.pid
@@ -267,7 +267,7 @@ func (s *scene) findIdleness(p *suspect, processes []*diagnose.Process) *finding
 			return p.signal.Kind == control.SignalStart && len(processes) <= 3 && (p.isAgent(process) || (process.Parent != nil && p.isAgent(process.Parent)))
 		case !process.Wait.OnTerminal():
 			return false
-		case process.Interactive() || (process.Wait.Kind == diagnose.ReadsTerminal && process.Threads == 1):
+		case process.Interactive() || (process.Wait.Kind == inspect.ReadsTerminal && process.Threads == 1):
 			return true
 		}
 		return p.isAgent(process) && process.Leaf() && p.quiet() && s.tree.Peer(process) == ""
@@ -295,18 +295,18 @@ func (s *scene) findIdleness(p *suspect, processes []*diagnose.Process) *finding
 }
 
 // findPatience is for the waits that end by themselves.
-func (s *scene) findPatience(p *suspect, processes []*diagnose.Process) *finding {
+func (s *scene) findPatience(p *suspect, processes []*inspect.Process) *finding {
 	var f *finding
-	process := lastWith(processes, func(process *diagnose.Process) bool {
-		return process.Wait.Kind == diagnose.Sleep || s.tree.Peer(process) != ""
+	process := lastWith(processes, func(process *inspect.Process) bool {
+		return process.Wait.Kind == inspect.Sleep || s.tree.Peer(process) != ""
 	})
 	if process == nil {
 		return nil
 	}
-	if process.Wait.Kind == diagnose.Sleep {
+	if process.Wait.Kind == inspect.Sleep {
 		f = s.about(control.CauseSleeping, p, process)
 		f.say("%s is sleeping on a timer, and began %s ago.", s.chain(process), since(process.Born))
-	} else if f = s.about(control.CauseNetwork, p, process); process.Wait.Kind == diagnose.Network {
+	} else if f = s.about(control.CauseNetwork, p, process); process.Wait.Kind == inspect.Network {
 		f.say("%s is waiting for the network, on a connection to %s.", s.chain(process), process.Wait.On)
 	} else {
 		f.say("%s is probably waiting for the network: it has a connection to %s.", s.chain(process), s.tree.Peer(process))
@@ -316,8 +316,8 @@ func (s *scene) findPatience(p *suspect, processes []*diagnose.Process) *finding
 	return f
 }
 
-func (s *scene) unknown(p *suspect, processes []*diagnose.Process) *finding {
-	process := cmp.Or(lastWith(processes, waitsFor(diagnose.Unknown)), lastWith(processes, (*diagnose.Process).Leaf))
+func (s *scene) unknown(p *suspect, processes []*inspect.Process) *finding {
+	process := cmp.Or(lastWith(processes, waitsFor(inspect.Unknown)), lastWith(processes, (*inspect.Process).Leaf))
 	if p.activity.Working() {
 		process = s.tree.Process(p.pid)
 	}
@@ -337,7 +337,7 @@ func (s *scene) unknown(p *suspect, processes []*diagnose.Process) *finding {
 			f.Evidence = append(f.Evidence, other.Evidence())
 		}
 	}
-	if p.line != "" && !slices.ContainsFunc(processes, (*diagnose.Process).ShowsFile) {
+	if p.line != "" && !slices.ContainsFunc(processes, (*inspect.Process).ShowsFile) {
 		f.Evidence = append(f.Evidence, quoting("the last line of its pane is ", p.line))
 	}
 	f.offerPane(p)

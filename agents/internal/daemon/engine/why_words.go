@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/diagnose"
+	"github.com/baton/baton/agents/internal/process/inspect"
 )
 
 // A finding is one that is being written.
@@ -23,7 +23,7 @@ func (s *scene) newFinding(cause control.Cause, agent string) *finding {
 }
 
 // about begins a finding about a program, and a process of it that may be nil.
-func (s *scene) about(cause control.Cause, p *suspect, process *diagnose.Process) *finding {
+func (s *scene) about(cause control.Cause, p *suspect, process *inspect.Process) *finding {
 	f := s.newFinding(cause, p.agent())
 	if f.Pane = p.Pane; process != nil {
 		f.PID, f.Command, f.Evidence = process.PID, process.Name, append(f.Evidence, process.Evidence())
@@ -68,7 +68,7 @@ var signalFixes = map[control.FixKind]struct{ label, flag string }{
 }
 
 // offerSignal is only for the sandbox's own processes. process may be nil.
-func (f *finding) offerSignal(kind control.FixKind, process *diagnose.Process) {
+func (f *finding) offerSignal(kind control.FixKind, process *inspect.Process) {
 	if words := signalFixes[kind]; process != nil {
 		fix := control.Fix{Kind: kind, Label: fmt.Sprintf(words.label, process.Label(), process.PID), PID: process.PID, Started: process.Started}
 		f.offer(fix, "kill %s %d%s", f.sandbox, process.PID, words.flag)
@@ -76,18 +76,18 @@ func (f *finding) offerSignal(kind control.FixKind, process *diagnose.Process) {
 }
 
 // offerEnds offers the ways to be rid of a process, the gentlest first.
-func (f *finding) offerEnds(p *suspect, process *diagnose.Process) {
+func (f *finding) offerEnds(p *suspect, process *inspect.Process) {
 	if process == nil {
 		return
 	}
 	// These take an interrupt as a key, or cannot take it at all.
-	if !process.ShowsFile() && process.Wait.Kind != diagnose.Stopped && (p.cli == "" || !p.isAgent(process)) {
+	if !process.ShowsFile() && process.Wait.Kind != inspect.Stopped && (p.cli == "" || !p.isAgent(process)) {
 		f.offerSignal(control.FixInterrupt, process)
 	}
 	f.offerSignal(endKind(process), process)
 }
 
-func endKind(process *diagnose.Process) control.FixKind {
+func endKind(process *inspect.Process) control.FixKind {
 	if process.Leaf() {
 		return control.FixEnd
 	}
@@ -96,7 +96,7 @@ func endKind(process *diagnose.Process) control.FixKind {
 
 // chain names a process by its agent and its parents: "coder › git log › less". It
 // leaves out baton, an agent's own CLI, and the shells that only run other programs.
-func (s *scene) chain(process *diagnose.Process) string {
+func (s *scene) chain(process *inspect.Process) string {
 	const longest = 4
 	p := s.owner(process)
 	names := []string{process.Label()}

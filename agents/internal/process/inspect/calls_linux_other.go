@@ -1,5 +1,5 @@
 //go:build linux && !amd64
 
-package diagnose
+package inspect
 
 var olderCalls map[int]call

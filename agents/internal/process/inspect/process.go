@@ -1,6 +1,6 @@
-// Package diagnose reads what the kernel says about a tree of processes: which
+// Package inspect reads what the kernel says about a tree of processes: which
 // work, what the others wait for, and who is at the other end of a pipe or a lock.
-package diagnose
+package inspect
 
 import (
 	"path/filepath"
