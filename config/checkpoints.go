@@ -32,7 +32,8 @@ type checkpointsTable struct {
 }
 
 func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
-	if c = DefaultCheckpoints(); t.Enabled != nil {
+	c = DefaultCheckpoints()
+	if t.Enabled != nil {
 		c.Enabled = *t.Enabled
 	}
 	for _, size := range []struct {
@@ -44,8 +45,10 @@ func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
 		}
 		bytes, err := humanize.ParseBytes(tidy(size.text))
 		// A comma may be a decimal point, and the parser would drop it.
-		if *size.to = int64(bytes); err != nil || *size.to <= 0 || strings.Contains(size.text, ",") {
-			return c, d.errorf(d.line("checkpoints", size.key), "checkpoints.%s is %q: use a size such as \"50MB\" or \"1.5GB\"", size.key, size.text)
+		*size.to = int64(bytes)
+		if err != nil || *size.to <= 0 || strings.Contains(size.text, ",") {
+			return c, d.errorf(d.line("checkpoints", size.key), `checkpoints.%s is %q: use a size such as "50MB" or "1.5GB"`,
+				size.key, size.text)
 		}
 	}
 	for _, pattern := range t.Ignore {

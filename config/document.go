@@ -2,16 +2,16 @@ package config
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A document is a TOML file, however an editor saved it and however its keys are
@@ -39,7 +39,9 @@ type reading struct {
 func newDocument[T any](path string, data []byte) document {
 	r := reading{document: document{path: path, lines: map[string]int{}}, root: place{form: reflect.TypeFor[T]()}, line: 1}
 	table := r.root
-	for r.parser.Reset([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(toUTF8(data)))); r.parser.NextExpression(); {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data)) // No decoder fails: each replaces what is malformed.
+	r.parser.Reset([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)))
+	for r.parser.NextExpression() {
 		if node := r.parser.Expression(); node.Kind == unstable.KeyValue {
 			r.note(table, node)
 		} else {
@@ -48,23 +50,6 @@ func newDocument[T any](path string, data []byte) document {
 	}
 	r.text = append(r.text, r.parser.Data()[r.copied:]...)
 	return r.document
-}
-
-func toUTF8(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return strings.TrimPrefix(string(data), "\ufeff")
-	}
-	var units []uint16
-	for data = data[2:]; len(data) >= 2; data = data[2:] {
-		units = append(units, order.Uint16(data))
-	}
-	return string(utf16.Decode(units))
 }
 
 // note respells and checks a node's keys, records their lines, and returns the place that they lead to.
@@ -76,7 +61,8 @@ func (r *reading) note(at place, node *unstable.Node) place {
 		if !known && r.mistake == nil {
 			r.mistake = r.errorf(r.line, "%s", at.unknown(typed, r.root))
 		}
-		if at = child; !r.has(at.key...) {
+		at = child
+		if !r.has(at.key...) {
 			r.lines[index(at.key)] = r.line
 		}
 	}
@@ -127,23 +113,30 @@ func (d document) decode(to any, forms string) error {
 	}
 	err := toml.Unmarshal(d.text, to)
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := malformed.Position()
-		if lines := strings.Split(string(d.text), "\n"); line <= len(lines) && column <= len(lines[line-1]) {
-			// The parser would name the first byte of a pasted quote or no-break space.
-			if r, size := utf8.DecodeRuneInString(lines[line-1][column-1:]); size > 1 {
-				return d.errorf(line, "%#U cannot stand here: outside quotes, type only ASCII, with plain spaces and straight quotes", r)
-			}
-		}
-		cause := strings.TrimPrefix(err.Error(), "toml: ")
-		if strings.Contains(cause, "already") {
-			forms = "keep only one, since case, - and _ make no difference to a setting"
-		} else if strings.Contains(cause, "UTF-8") {
-			forms = "save the file as UTF-8"
-		}
-		return d.errorf(line, "%s: %s", cause, forms)
+		return d.explain(malformed, forms)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", d.path, err)
 	}
 	return nil
+}
+
+// explain adds the fix to the decoder's complaint. What stands where it points tells the kind of mistake.
+func (d document) explain(malformed *toml.DecodeError, fix string) error {
+	line, column := malformed.Position()
+	var rest string
+	if lines := strings.Split(string(d.text), "\n"); line <= len(lines) && column <= len(lines[line-1]) {
+		rest = lines[line-1][column-1:]
+	}
+	r, size := utf8.DecodeRuneInString(rest)
+	switch key := malformed.Key(); {
+	case size > 1: // The parser would name the first byte of a pasted quote or no-break space.
+		return d.errorf(line, "%#U cannot stand here: outside quotes, type only ASCII, with plain spaces and straight quotes", r)
+	case size == 1 && r == utf8.RuneError:
+		fix = "save the file as UTF-8"
+	case len(key) > 0 && strings.HasPrefix(strings.TrimLeft(rest, `"'`), key[0]):
+		// It points at a well-formed key, which can be at fault only for being there twice.
+		fix = "keep only one, since case, - and _ make no difference to a setting"
+	}
+	return d.errorf(line, "%s: %s", strings.TrimPrefix(malformed.Error(), "toml: "), fix)
 }

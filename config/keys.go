@@ -32,7 +32,8 @@ func (s *Settings) keys(d document, table map[string]any) error {
 		if first, twice := lines[name]; twice {
 			return d.errorf(max(first, line), "keys.%s is also set on line %d: keep one", name, min(first, line))
 		}
-		if lines[name] = line; name == leavePane {
+		lines[name] = line
+		if name == leavePane {
 			if err := s.leavePane(d, line, tidy(strings.Join(keys, ", "))); err != nil {
 				return err
 			}

@@ -3,15 +3,19 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/pelletier/go-toml/v2"
 )
 
 // Provider is a [providers.NAME] table. Each provider has only some of the keys.
@@ -25,6 +29,9 @@ type Provider struct {
 	Image                                        string
 	Kubeconfig, Context, Namespace, RuntimeClass string
 	StartTimeout                                 time.Duration
+
+	// Own has the text of the provider's keys that have no field above.
+	Own map[string]string
 }
 
 // Limits is what a sandbox may use. What is zero is left open.
@@ -35,26 +42,13 @@ type Limits struct {
 	CPUs        float64
 }
 
-// ProviderNames returns the providers, the least isolated first.
-func ProviderNames() []string { return []string{"local", "bwrap", "docker", "kube"} }
-
-// Each provider's table has only the keys that it can honour.
+// These are [providers] as the user writes it. A provider's table may have only the keys that it states.
 type (
-	providersTable struct {
-		Bwrap struct {
-			Env, Read, Write []string
-			Network          string
-		}
-		Docker containerTable
-		Kube   podTable
-	}
-	containerTable struct {
-		Env   []string
-		Image string
+	providersTable map[string]providerTable
+	providerTable  struct {
+		Env, Read, Write []string
+		Image            string
 		limitsTable
-	}
-	podTable struct {
-		containerTable
 		Kubeconfig, Context, Namespace string
 		RuntimeClass                   string `toml:"runtime_class"`
 		StartTimeout                   span   `toml:"start_timeout"`
@@ -65,58 +59,94 @@ type (
 	}
 )
 
-// providerTable is any one of those tables.
-type providerTable struct {
-	name string
-	podTable
-	Read, Write []string
+// providersForm is what may stand in [providers]: a struct for each provider, with a field for each key that it states.
+var providersForm = sync.OnceValue(func() reflect.Type {
+	var tables []reflect.StructField
+	for _, provider := range providers {
+		var fields []reflect.StructField
+		for _, key := range provider.Keys() {
+			fields = withField(fields, key, cmp.Or(sharedForm(key), reflect.TypeFor[string]()))
+		}
+		if len(fields) > 0 {
+			tables = withField(tables, provider.Name, reflect.StructOf(fields))
+		}
+	}
+	return reflect.StructOf(tables)
+})
+
+func withField(fields []reflect.StructField, key string, form reflect.Type) []reflect.StructField {
+	tag := reflect.StructTag(fmt.Sprintf("toml:%q", key))
+	return append(fields, reflect.StructField{Name: fmt.Sprint("F", len(fields)), Type: form, Tag: tag})
+}
+
+// sharedForm returns the type of a key of providerTable, or nil for a key that is a provider's own.
+func sharedForm(key string) reflect.Type {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[providerTable]()) {
+		if keyOf(field) == key {
+			return field.Type
+		}
+	}
+	return nil
 }
 
 func (t providersTable) settings(d document) (_ map[string]Provider, err error) {
-	bwrap := containerTable{Env: t.Bwrap.Env, limitsTable: limitsTable{Network: t.Bwrap.Network}}
-	providers := map[string]Provider{}
-	for _, table := range []providerTable{
-		{name: "bwrap", podTable: podTable{containerTable: bwrap}, Read: t.Bwrap.Read, Write: t.Bwrap.Write},
-		{name: "docker", podTable: podTable{containerTable: t.Docker}},
-		{name: "kube", podTable: t.Kube},
-	} {
-		if !d.has("providers", table.name) {
+	settings := map[string]Provider{}
+	for _, name := range ProviderNames() {
+		if !d.has("providers", name) {
 			continue
 		}
-		if providers[table.name], err = table.provider(d); err != nil {
+		if settings[name], err = t[name].settings(d, name); err != nil {
 			return nil, err
 		}
 	}
-	return providers, nil
+	return settings, nil
 }
 
-func (t providerTable) provider(d document) (p Provider, err error) {
-	name, trim := t.name, strings.TrimSpace
-	p = Provider{Image: trim(t.Image), Kubeconfig: trim(t.Kubeconfig), Context: trim(t.Context), Namespace: trim(t.Namespace), RuntimeClass: trim(t.RuntimeClass)}
+func (t providerTable) settings(d document, name string) (p Provider, err error) {
+	trim := strings.TrimSpace
+	p.Image, p.Kubeconfig, p.RuntimeClass = trim(t.Image), trim(t.Kubeconfig), trim(t.RuntimeClass)
+	p.Context, p.Namespace = trim(t.Context), trim(t.Namespace)
 	for _, pattern := range t.Env {
 		if !regexp.MustCompile(`^[\w*]+$`).MatchString(trim(pattern)) {
-			variable, _, _ := strings.Cut(pattern, "=") // The rest may be a key.
-			return p, d.errorf(d.line("providers", name, "env"), "env has %.40q: list only names, as in [\"ANTHROPIC_API_KEY\", \"NPM_*\"]", variable)
+			variable, _, _ := strings.Cut(pattern, "=") // The rest may be a secret.
+			return p, d.errorf(d.line("providers", name, "env"), `env has %.40q: list only names, as in ["ANTHROPIC_API_KEY", "NPM_*"]`, variable)
 		}
 		p.Env = append(p.Env, trim(pattern))
 	}
-	for _, paths := range []struct {
-		key   string
-		typed []string
-		to    *[]string
-	}{{"read", t.Read, &p.Read}, {"write", t.Write, &p.Write}} {
-		for _, typed := range paths.typed {
-			dir := path.Clean(trim(typed))
-			if dir == "/" || (!path.IsAbs(dir) && dir != "~" && !strings.HasPrefix(dir, "~/")) {
-				return p, d.errorf(d.line("providers", name, paths.key), "%s has %q: use a path below / or ~", paths.key, typed)
+	var mistakes [5]error
+	p.Read, mistakes[0] = d.hostPaths(t.Read, name, "read")
+	p.Write, mistakes[1] = d.hostPaths(t.Write, name, "write")
+	p.StartTimeout, mistakes[2] = d.duration(t.StartTimeout, 0, "providers", name, "start_timeout")
+	p.Limits, mistakes[3] = t.limits(d, "providers", name)
+	p.Own, mistakes[4] = d.ownKeys(name)
+	return p, cmp.Or(mistakes[:]...)
+}
+
+// hostPaths checks and cleans the paths that a provider's key lists.
+func (d document) hostPaths(list []string, provider, key string) (paths []string, _ error) {
+	for _, typed := range list {
+		dir := path.Clean(strings.TrimSpace(typed))
+		if dir == "/" || (!path.IsAbs(dir) && dir != "~" && !strings.HasPrefix(dir, "~/")) {
+			return nil, d.errorf(d.line("providers", provider, key), "%s has %q: use a path below / or ~", key, typed)
+		}
+		paths = append(paths, dir)
+	}
+	return paths, nil
+}
+
+// ownKeys reads the keys of a provider's table that providerTable has no field for.
+func (d document) ownKeys(provider string) (own map[string]string, _ error) {
+	var file struct{ Providers map[string]map[string]any }
+	err := toml.Unmarshal(d.text, &file)
+	for key, value := range file.Providers[provider] {
+		if text, isText := value.(string); isText && sharedForm(key) == nil {
+			if own == nil {
+				own = map[string]string{}
 			}
-			*paths.to = append(*paths.to, dir)
+			own[key] = strings.TrimSpace(text)
 		}
 	}
-	p.StartTimeout, err = d.duration(t.StartTimeout, 0, "providers", name, "start_timeout")
-	limits, bad := t.limits(d, "providers", name)
-	p.Limits = limits
-	return p, cmp.Or(err, bad)
+	return own, err
 }
 
 func (t limitsTable) limits(d document, table ...string) (l Limits, err error) {

@@ -25,6 +25,8 @@ func (p place) below(name string, form reflect.Type) place {
 		form = nil
 	case form.Kind() == reflect.Pointer:
 		form = form.Elem()
+	case form == reflect.TypeFor[providersTable]():
+		form = providersForm()
 	}
 	return place{append(slices.Clone(p.key), name), form}
 }
@@ -41,11 +43,15 @@ func (p place) children() (children []place) {
 	case p.is(reflect.Struct):
 		for _, field := range reflect.VisibleFields(p.form) {
 			if !field.Anonymous {
-				children = append(children, p.below(cmp.Or(field.Tag.Get("toml"), strings.ToLower(field.Name)), field.Type))
+				children = append(children, p.below(keyOf(field), field.Type))
 			}
 		}
 	}
 	return children
+}
+
+func keyOf(field reflect.StructField) string {
+	return cmp.Or(field.Tag.Get("toml"), strings.ToLower(field.Name))
 }
 
 // child finds a key however it is spelled. A name of the user's stays as it is.

@@ -80,7 +80,7 @@ func Load(path string) (Settings, error) {
 		return Settings{}, err
 	}
 	d := newDocument[settingsFile](path, data)
-	typed := settingsFile{History: 10_000, Theme: string(ThemeAuto), Clipboard: string(ClipboardFocused), Provider: "local"}
+	typed := settingsFile{History: 10_000, Theme: string(ThemeAuto), Clipboard: string(ClipboardFocused), Provider: providers[0].Name}
 	const forms = `write text in quotes, numbers without and commands as lists, as in ttl = "8h", history = 5000 and command = ["claude"]`
 	if err := d.decode(&typed, forms); err != nil {
 		return Settings{}, err
@@ -93,7 +93,8 @@ func Load(path string) (Settings, error) {
 }
 
 func (f settingsFile) settings(d document) (s Settings, err error) {
-	s = Settings{Shell: cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell()), History: f.History, LeavePaneKey: "ctrl+]", Profiles: f.Profiles}
+	shell := cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell())
+	s = Settings{Shell: shell, History: f.History, LeavePaneKey: "ctrl+]", Profiles: f.Profiles}
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		profile := s.Profiles[name].tidied()
 		if profile.Base != "" {

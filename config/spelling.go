@@ -23,7 +23,8 @@ func fold(word string) string {
 func choose[T ~string](d document, text string, choices []T, key ...string) (T, error) {
 	var words []string
 	for _, choice := range choices {
-		if words = append(words, string(choice)); fold(text) == fold(string(choice)) {
+		words = append(words, string(choice))
+		if fold(text) == fold(string(choice)) {
 			return choice, nil
 		}
 	}

@@ -38,10 +38,11 @@ type TeamSandbox struct {
 	Line int
 }
 
-// WithDefaults returns the team with the settings' provider if it names none. A pod is always a copy.
+// WithDefaults returns the team with the settings' provider if it names none,
+// and as a copy if that provider cannot work in place.
 func (t Team) WithDefaults(settings Settings) Team {
 	t.Sandbox.Provider = cmp.Or(t.Sandbox.Provider, settings.Provider)
-	t.Sandbox.Copy = t.Sandbox.Copy || t.Sandbox.Provider == "kube"
+	t.Sandbox.Copy = t.Sandbox.Copy || ProviderCan(t.Sandbox.Provider).CopyOnly
 	return t
 }
 

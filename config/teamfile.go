@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -59,15 +58,20 @@ type teamReader struct {
 func (r *teamReader) read() error {
 	// A later version is reported as that, and not by the first key that it added.
 	head := struct{ Version int }{teamVersion}
-	if err := toml.Unmarshal(r.text, &head); err == nil && head.Version != teamVersion {
-		return r.errorf(r.line("version"), "version is %d, and this baton reads version %d: correct it, or upgrade baton", head.Version, teamVersion)
-	} else if err == nil && !slices.ContainsFunc([]string{"version", "sandbox", "agents", "services", "steps"}, func(key string) bool { return r.has(key) }) {
+	wellFormed := toml.Unmarshal(r.text, &head) == nil
+	if wellFormed && head.Version != teamVersion {
+		const otherVersion = "version is %d, and this baton reads version %d: correct it, or upgrade baton"
+		return r.errorf(r.line("version"), otherVersion, head.Version, teamVersion)
+	}
+	isTeam := r.has("version") || r.has("sandbox") || r.has("agents") || r.has("services") || r.has("steps")
+	if wellFormed && !isTeam {
 		if r.mistake != nil {
 			return fmt.Errorf("%w; as it stands, %w", r.mistake, ErrNoTeam)
 		}
 		return fmt.Errorf("%s: %w: add a table such as [agents.coder]", r.path, ErrNoTeam)
 	}
-	const forms = `write tables as [steps.NAME], text in quotes, true and false without, and lists as in command = ["make", "test"] and after = ["plan"]`
+	const forms = `write tables as [steps.NAME], text in quotes, true and false without, ` +
+		`and lists as in command = ["make", "test"] and after = ["plan"]`
 	if err := r.decode(&r.file, forms); err != nil {
 		return err
 	}
@@ -99,13 +103,15 @@ func eachTable[T any](r *teamReader, kind string, tables map[string]T, read func
 
 func (r *teamReader) checkName(line int, name string, longest int) error {
 	if !regexp.MustCompile(`^[\pL\p{Nd}][-_.\pL\p{Nd}]*$`).MatchString(name) || len([]rune(name)) > longest {
-		return r.errorf(line, "%.60q cannot be a name: use up to %d letters, digits, '-', '_' and '.', starting with a letter or digit", name, longest)
+		const badName = "%.60q cannot be a name: use up to %d letters, digits, '-', '_' and '.', starting with a letter or digit"
+		return r.errorf(line, badName, name, longest)
 	}
 	return nil
 }
 
 func (r *teamReader) sandbox(table sandboxTable) (err error) {
-	s := TeamSandbox{Dir: expand(strings.TrimSpace(table.Dir)), Image: strings.TrimSpace(table.Image), Copy: table.Copy, Line: r.line("sandbox")}
+	trim := strings.TrimSpace
+	s := TeamSandbox{Dir: expand(trim(table.Dir)), Image: trim(table.Image), Copy: table.Copy, Line: r.line("sandbox")}
 	if r.has("sandbox", "provider") {
 		if s.Provider, err = choose(r.document, table.Provider, ProviderNames(), "sandbox", "provider"); err != nil {
 			return err
@@ -126,13 +132,13 @@ func (r *teamReader) sandbox(table sandboxTable) (err error) {
 	if s.TTL, err = r.duration(table.TTL, 0, "sandbox", "ttl"); err != nil {
 		return err
 	}
-	s.Name = cmp.Or(strings.TrimSpace(table.Name), nameFor(s.Dir))
+	s.Name = cmp.Or(trim(table.Name), nameFor(s.Dir))
 	r.team.Sandbox = s
 	return r.checkName(r.line("sandbox", "name"), s.Name, maxName)
 }
 
 func nameFor(dir string) string {
-	words := strings.FieldsFunc(filepath.Base(dir), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '.' })
+	words := regexp.MustCompile(`[_.\pL\p{Nd}]+`).FindAllString(filepath.Base(dir), -1)
 	name := []rune(strings.TrimLeft(strings.Join(words, "-"), "-_."))
 	return cmp.Or(string(name[:min(len(name), maxName)]), "team")
 }
@@ -154,7 +160,8 @@ func (r *teamReader) agent(name string, table agentTable) error {
 	case name == "operator":
 		return r.errorf(a.Line, `"operator" stands for you: give the agent another name`)
 	case a.AllowShell && a.ReadOnly && !a.Gate:
-		return r.errorf(r.line("agents", name, "allow_shell"), "a read-only agent gets a shell only behind its gate: drop allow_shell, or gate = false")
+		return r.errorf(r.line("agents", name, "allow_shell"),
+			"a read-only agent gets a shell only behind its gate: drop allow_shell, or gate = false")
 	case len(a.Command) > 0 && strings.HasPrefix(a.Command[0], "-") && a.Profile == "":
 		return r.errorf(r.line("agents", name, "command"), "the command of %s begins with a flag: name its program, or set a profile", name)
 	}
@@ -179,7 +186,8 @@ func (r *teamReader) step(name string, table stepTable) (err error) {
 		Command: expandAll(table.Command), Line: r.line("steps", name),
 	}
 	for _, before := range table.After {
-		if before = strings.TrimSpace(before); !slices.Contains(s.After, before) {
+		before = strings.TrimSpace(before)
+		if !slices.Contains(s.After, before) {
 			s.After = append(s.After, before)
 		}
 	}
@@ -225,7 +233,8 @@ func (r *teamReader) checkOrder() error {
 				return r.errorf(line, "%s comes after %q, and there is no such step: %s", name, before, useOneOf(before, r.file.Steps))
 			}
 			if start := slices.Index(path, before); start >= 0 {
-				return r.errorf(line, "these steps wait for each other in a cycle: %s → %s: take one out of after", strings.Join(path[start:], " → "), before)
+				cycle := strings.Join(path[start:], " → ")
+				return r.errorf(line, "these steps wait for each other in a cycle: %s → %s: take one out of after", cycle, before)
 			}
 			if err := visit(append(path, before)); err != nil {
 				return err

@@ -33,7 +33,8 @@ func ParseDuration(text string) (total time.Duration, ok bool) {
 		}
 		part, err := time.ParseDuration(found[1] + unit)
 		for range times {
-			if total += part; err != nil || total < 0 { // It has overflowed.
+			total += part
+			if err != nil || total < 0 { // It has overflowed.
 				return 0, false
 			}
 		}

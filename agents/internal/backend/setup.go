@@ -1,15 +1,13 @@
-// Package backend knows the four providers by name: how the user's choice becomes a
-// setup that can be stored, and a setup a provider.
 package backend
 
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
@@ -17,22 +15,11 @@ import (
 	"github.com/baton/baton/sandbox/kube"
 )
 
-// A Name is a provider's.
+// A Name is the name of a provider.
 type Name string
 
-// The providers.
-const (
-	Local  Name = "local"
-	Bwrap  Name = "bwrap"
-	Docker Name = "docker"
-	Kube   Name = "kube"
-)
-
-// Isolated means that its commands need no consent, and inherit no environment.
-func (n Name) Isolated() bool { return n != Local }
-
-// Remote means that its commands are in a container, where baton has no process.
-func (n Name) Remote() bool { return n == Docker || n == Kube }
+// Capabilities is what a provider states about itself.
+type Capabilities = config.ProviderCapabilities
 
 // A Setup is how a sandbox was made. The supervisor has no environment, so it holds
 // the few paths and addresses that came from the user's, and no secret.
@@ -54,6 +41,17 @@ type Setup struct {
 	Cluster      kube.Cluster    `json:"cluster,omitzero"`
 	RuntimeClass string          `json:"runtime_class,omitempty"`
 	StartTimeout time.Duration   `json:"start_timeout_ns,omitempty"`
+
+	// Own is whatever else a driver needs to find its sandboxes again, in a form of its choice.
+	Own string `json:"own,omitempty"`
+}
+
+// Can returns the capabilities of the setup's provider.
+func (s Setup) Can() Capabilities { return config.ProviderCan(string(s.Provider)) }
+
+// ForGuests names the provider to suggest to somebody who needs both isolation and baton inside the sandbox.
+func ForGuests() string {
+	return config.ProvidersThat(func(can Capabilities) bool { return can.Guests })[0]
 }
 
 // Spec returns what the provider is asked for.
@@ -63,18 +61,8 @@ func (s Setup) Spec(ttl time.Duration) sandbox.Spec {
 
 // Place names the engine or the cluster, if there is one.
 func (s Setup) Place() string {
-	if s.Provider == Kube {
-		return s.Cluster.Context + "/" + s.Cluster.Namespace
-	}
-	return s.Endpoint.Host
-}
-
-// Getenv looks in a list of NAME=value entries, of which the last wins.
-func Getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
+	if place := drivers[s.Provider].place; place != nil {
+		return place(s)
 	}
 	return ""
 }
@@ -83,16 +71,13 @@ func Getenv(env []string, name string) string {
 // joined by zero bytes, so that a Setup can be compared.
 type GitEnv string
 
-// GitEnvOf picks them from a whole environment.
+// GitEnvOf picks git's entries from a whole environment.
 func GitEnvOf(env []string) GitEnv {
-	kept := []string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"}
-	return GitEnv(strings.Join(slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !slices.Contains(kept, name)
-	}), "\x00"))
+	kept := environ.Only(env, "PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+	return GitEnv(strings.Join(kept, "\x00"))
 }
 
-// Entries returns them one by one.
+// Entries returns the entries one by one.
 func (env GitEnv) Entries() []string { return strings.Split(string(env), "\x00") }
 
 // Choose completes a choice from the settings, and then from the caller's environment.
@@ -101,40 +86,36 @@ func Choose(choice wire.ProviderChoice, settings config.Settings, env []string) 
 	if !slices.Contains(config.ProviderNames(), name) {
 		return s, wire.Invalid.With(fmt.Sprintf("there is no provider %.60q: use %s", name, strings.Join(config.ProviderNames(), ", ")))
 	}
-	asked, defaults, getenv := choice.Container, settings.Providers[name], func(name string) string { return Getenv(env, name) }
+	asked, wanted := choice.Container, settings.Providers[name]
 	s = Setup{
-		Provider: Name(name), Network: cmp.Or(choice.Network, sandbox.Network(defaults.Network)),
-		MemoryBytes: cmp.Or(asked.MemoryBytes, defaults.MemoryBytes), CPUs: cmp.Or(asked.CPUs, defaults.CPUs),
+		Provider: Name(name), Network: cmp.Or(choice.Network, sandbox.Network(wanted.Network)),
+		MemoryBytes: cmp.Or(asked.MemoryBytes, wanted.MemoryBytes), CPUs: cmp.Or(asked.CPUs, wanted.CPUs),
 	}
-	if asked.Image != "" && !s.Provider.Remote() {
-		return s, wire.Refused.With(fmt.Sprintf("the %s provider runs this host's programs, and takes no image: use --provider docker", name))
-	}
-	if asked.Context+asked.Namespace+asked.RuntimeClass != "" && s.Provider != Kube {
-		return s, wire.Refused.With("a context, a namespace and a runtime class are for pods: use --provider kube")
-	}
-	if s.Provider.Remote() {
-		s.Image = cmp.Or(asked.Image, defaults.Image, docker.DefaultImage)
-	}
-	switch s.Provider {
-	case Local:
-	case Bwrap:
-		found, _ := sandbox.HostCommand{Args: []string{"bwrap"}, Env: env, Dir: "/"}.LookPath() // The provider says that it is missing.
-		if s.Program, s.Home = found, filepath.Clean(getenv("HOME")); !filepath.IsAbs(s.Home) || s.Home == "/" {
-			s.Home = "/home/user"
+
+	// The provider itself refuses a network policy or a limit that it cannot enforce, but it never sees these flags.
+	const forPods = "a context, a namespace and a runtime class are for pods"
+	for _, flag := range []struct {
+		key, value string
+		setting    *string
+		refusal    string
+	}{
+		{"image", asked.Image, &wanted.Image, "the " + name + " provider runs this host's programs, and takes no image"},
+		{"context", asked.Context, &wanted.Context, forPods},
+		{"namespace", asked.Namespace, &wanted.Namespace, forPods},
+		{"runtime_class", asked.RuntimeClass, &wanted.RuntimeClass, forPods},
+	} {
+		if flag.value != "" && !s.Can().Takes(flag.key) {
+			return s, wire.Refused.With(flag.refusal + ": use --provider " + config.ProvidersTaking(flag.key)[0])
 		}
-	case Docker:
-		s.Endpoint = docker.FindEndpoint(getenv)
-	case Kube:
-		s.RuntimeClass, s.StartTimeout = cmp.Or(asked.RuntimeClass, defaults.RuntimeClass), defaults.StartTimeout
-		s.Cluster, err = kube.Cluster{
-			Kubeconfig: InHome(defaults.Kubeconfig, getenv("HOME")), Path: getenv("PATH"), Home: getenv("HOME"),
-			Context: cmp.Or(asked.Context, defaults.Context), Namespace: cmp.Or(asked.Namespace, defaults.Namespace),
-		}.Complete(getenv)
+		*flag.setting = cmp.Or(flag.value, *flag.setting)
+	}
+	if complete := drivers[s.Provider].complete; complete != nil {
+		err = complete(&s, wanted, env)
 	}
 	return s, err
 }
 
-// InHome replaces a leading ~.
+// InHome replaces a leading ~ in path with home.
 func InHome(path, home string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return home + path[1:]

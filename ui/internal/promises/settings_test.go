@@ -3,6 +3,7 @@ package promises
 import (
 	"cmp"
 	"go/types"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -40,6 +41,17 @@ func keysOf(t *testing.T, typeName string) map[string]string {
 		}
 	}
 	visit("", source(t, module+"/config").Scope().Lookup(typeName).Type())
+
+	// Each provider has only the keys that it states. Those that are its own are text.
+	const anyProvider = "providers.NAME."
+	if _, hasProviders := keys[anyProvider+"env"]; hasProviders {
+		for _, name := range config.ProviderNames() {
+			for _, key := range config.ProviderCan(name).Keys() {
+				keys["providers."+name+"."+key] = cmp.Or(keys[anyProvider+key], "string")
+			}
+		}
+	}
+	maps.DeleteFunc(keys, func(key, _ string) bool { return strings.HasPrefix(key, anyProvider) })
 	return keys
 }
 

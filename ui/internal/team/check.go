@@ -20,7 +20,7 @@ type notInstalled struct{ error }
 // CheckFile finds the mistakes that the file and the settings show, with no supervisor.
 // missing has the programs that this machine lacks.
 func CheckFile(file config.Team, opts Options) (_ *Team, missing []error, _ error) {
-	t := &Team{file: file, opts: opts, profiles: map[string]control.Profile{}}
+	t := &Team{file: file, opts: opts, can: config.ProviderCan(file.Sandbox.Provider), profiles: map[string]control.Profile{}}
 	var mistakes []error
 	note := func(line int, subject string, err error) {
 		if err == nil {
@@ -48,15 +48,16 @@ func CheckFile(file config.Team, opts Options) (_ *Team, missing []error, _ erro
 
 // checkProvider finds what the provider would refuse.
 func (t *Team) checkProvider() error {
+	refuse := func(key, why string) error {
+		return fmt.Errorf(why+", or set provider = %q", t.can.Name, config.ProvidersTaking(key)[0])
+	}
 	switch want := t.file.Sandbox; {
-	case t.inContainer():
-	case want.Image != "":
-		return fmt.Errorf(`the %s provider runs this host's programs, and takes no image: drop that, or set provider = "docker"`,
-			want.Provider)
-	case want.MemoryBytes != 0 || want.CPUs != 0:
-		return fmt.Errorf(`the %s provider sets no limits: drop memory and cpus, or set provider = "docker"`, want.Provider)
-	case want.Provider == "local" && sandbox.Network(want.Network) == sandbox.NetworkNone:
-		return errors.New(`local commands share the host's network: drop network, or set provider = "bwrap"`)
+	case want.Image != "" && !t.can.Takes("image"):
+		return refuse("image", "the %s provider runs this host's programs, and takes no image: drop that")
+	case want.MemoryBytes != 0 && !t.can.Takes("memory"), want.CPUs != 0 && !t.can.Takes("cpus"):
+		return refuse("memory", "the %s provider sets no limits: drop memory and cpus")
+	case sandbox.Network(want.Network) == sandbox.NetworkNone && !t.can.Takes("network"):
+		return refuse("network", "%s commands share the host's network: drop network")
 	}
 	return nil
 }
@@ -70,14 +71,15 @@ func (t *Team) checkAgent(agent config.TeamAgent) (err error) {
 		t.profiles[agent.Name] = profile
 	}
 	switch {
-	case profile.Base != "" && t.inContainer():
-		return fmt.Errorf("the profile %s needs baton inside the sandbox, and a %s container has none: use a command, or bwrap",
-			profile.Name, t.file.Sandbox.Provider)
+	case profile.Base != "" && t.can.Remote:
+		withBaton := config.ProvidersThat(func(can config.ProviderCapabilities) bool { return can.Guests })
+		return fmt.Errorf("the profile %s needs baton inside the sandbox, and a %s container has none: use a command, or %s",
+			profile.Name, t.can.Name, withBaton[0])
 	case len(agent.Command) > 0 && !strings.HasPrefix(agent.Command[0], "-"):
 		return t.checkProgram(agent.Command[0])
 	case len(agent.Command) > 0 && profile.Base == "" && len(t.opts.Settings.Profiles[profile.Name].Command) == 0:
 		return fmt.Errorf("its command begins with a flag, and the profile %s has no command to add that to: name a program", profile.Name)
-	case profile.Problem != "" && !t.inContainer():
+	case profile.Problem != "" && !t.can.Remote:
 		return notInstalled{errors.New(profile.Problem)}
 	}
 	return nil
@@ -106,7 +108,7 @@ func (t *Team) checkProgram(program string) error {
 		path = filepath.Join(t.file.Sandbox.Dir, program)
 	}
 	switch _, err := exec.LookPath(path); {
-	case err == nil || errors.Is(err, exec.ErrDot) || t.inContainer():
+	case err == nil || errors.Is(err, exec.ErrDot) || t.can.Remote:
 		return nil
 	case strings.Contains(program, " "):
 		return fmt.Errorf(`there is no program %q: give each word its own quotes, or write a shell line as ["sh", "-c", "…"]`, program)

@@ -93,7 +93,8 @@ func (t *Team) clearPanes(ctx context.Context) error {
 	name := t.file.Sandbox.Name
 	for _, step := range t.file.Steps {
 		if t.running(step.Pane) {
-			return fmt.Errorf("the step %s of another run is still going: wait for it, or end it with `baton pane close %s %s`", step.Name, name, step.Pane)
+			return fmt.Errorf("the step %s of another run is still going: wait for it, or end it with `baton pane close %s %s`",
+				step.Name, name, step.Pane)
 		}
 	}
 	for _, step := range t.file.Steps {
@@ -146,7 +147,8 @@ func (t *Team) runStep(ctx context.Context, step config.TeamStep, task, input st
 
 func (t *Team) openStep(ctx context.Context, step config.TeamStep, task, input string) error {
 	if len(input) > maxInput {
-		return fmt.Errorf("its input is %s, and a program can be given %s: put the long part in a file, and name that", plain.Bytes(int64(len(input))), plain.Bytes(maxInput))
+		return fmt.Errorf("its input is %s, and a program can be given %s: put the long part in a file, and name that",
+			plain.Bytes(int64(len(input))), plain.Bytes(maxInput))
 	}
 	opts := control.OpenPaneOptions{Launch: t.launch(step.Command), Agent: step.Agent, Timeout: step.Timeout, MayRead: true}
 	opts.Launch.History = max(opts.Launch.History, minHistory)
@@ -189,7 +191,8 @@ func (t *Team) openOnce(ctx context.Context, name string, opts control.OpenPaneO
 // last of which says how the program ended.
 func answerIn(screen string, ended bool) (answer, ending string) {
 	screen = regexp.MustCompile(`^\s*\[\S+ waits for the turn, which \S* holds\]`).ReplaceAllString(screen, "")
-	if screen = "\n" + strings.TrimRight(screen, "\n "); ended && strings.HasSuffix(screen, "]") {
+	screen = "\n" + strings.TrimRight(screen, "\n ")
+	if ended && strings.HasSuffix(screen, "]") {
 		if i := strings.LastIndex(screen, "\n["); i >= 0 {
 			screen, ending = screen[:i], screen[i+2:len(screen)-1]
 		}

@@ -31,6 +31,8 @@ type Options struct {
 type Team struct {
 	file config.Team
 	opts Options
+	// can is what the sandbox's provider states. If it is Remote, the programs are an image's and not this host's.
+	can config.ProviderCapabilities
 	// profiles has each agent's, by the agent's name.
 	profiles map[string]control.Profile
 	// found is the sandbox as it was at first. It has no name if there was none.
@@ -48,7 +50,7 @@ func Check(ctx context.Context, file config.Team, opts Options) (*Team, error) {
 		return nil, err
 	}
 	for _, agent := range file.Agents {
-		if agent.ReadOnly && agent.AllowShell && file.Sandbox.Provider == "local" && abilities.Enforcement != control.Kernel {
+		if agent.ReadOnly && agent.AllowShell && !t.can.Isolated && abilities.Enforcement != control.Kernel {
 			const noGate = "agent %s: allow_shell needs the gate, which this machine lacks (%s): drop allow_shell"
 			return nil, t.at(agent.Line, fmt.Errorf(noGate, agent.Name, abilities.Reason))
 		}
@@ -61,11 +63,6 @@ func (t *Team) at(line int, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s:%d: %w", t.file.Path, line, err)
-}
-
-// inContainer means that the programs are an image's, and not this host's.
-func (t *Team) inContainer() bool {
-	return t.file.Sandbox.Provider == "docker" || t.file.Sandbox.Provider == "kube"
 }
 
 // checkSandbox keeps a file from taking over another project's sandbox, and with
@@ -82,16 +79,21 @@ func (t *Team) checkSandbox(ctx context.Context) (err error) {
 		folder, place = t.found.Source, "as a copy of"
 	}
 	if folder != want.Dir || want.Copy != (t.found.Kind == control.SandboxCopy) || want.Provider != t.found.Provider {
-		return fmt.Errorf("the sandbox %s already exists, with the provider %s, %s %s: set another name under [sandbox], or forget it with `baton rm %[1]s`",
-			want.Name, t.found.Provider, place, folder)
+		return taken(want.Name, fmt.Sprintf("the provider %s, %s %s", t.found.Provider, place, folder))
 	}
 	has := *cmp.Or(t.found.Isolation, &control.Isolation{Network: sandbox.NetworkFull})
 	wanted := has
 	wanted.Network, wanted.Image = cmp.Or(sandbox.Network(want.Network), has.Network), cmp.Or(want.Image, has.Image)
-	if wanted.MemoryBytes, wanted.CPUs = cmp.Or(want.MemoryBytes, has.MemoryBytes), cmp.Or(want.CPUs, has.CPUs); wanted != has {
-		return fmt.Errorf("the sandbox %s already exists, with %s: set another name under [sandbox], or forget it with `baton rm %[1]s`", want.Name, plain.Isolation(has))
+	wanted.MemoryBytes, wanted.CPUs = cmp.Or(want.MemoryBytes, has.MemoryBytes), cmp.Or(want.CPUs, has.CPUs)
+	if wanted != has {
+		return taken(want.Name, plain.Isolation(has))
 	}
 	return nil
+}
+
+func taken(name, with string) error {
+	const fix = "set another name under [sandbox], or forget it with `baton rm %[1]s`"
+	return fmt.Errorf("the sandbox %s already exists, with %s: "+fix, name, with)
 }
 
 // Mode is the mode that an agent is attached in.

@@ -16,7 +16,7 @@ import (
 // LacksConsent reports whether the team has programs that its sandbox would refuse.
 func (t *Team) LacksConsent() bool {
 	runs := len(t.file.Services)+len(t.file.Steps) > 0 || slices.ContainsFunc(t.file.Agents, t.hasPane)
-	return runs && t.file.Sandbox.Provider == "local" && !t.found.HostCommands
+	return runs && !t.can.Isolated && !t.found.HostCommands
 }
 
 // hasPane is false for an agent that only runs steps, or that connects by itself.
@@ -53,9 +53,10 @@ func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
 	want, client := t.file.Sandbox, t.opts.Client
 	if t.found.Name == "" {
 		if _, err := client.New(ctx, want.Name, control.NewOptions{
-			Root: want.Dir, Copy: want.Copy, Provider: want.Provider, TTL: cmp.Or(want.TTL, t.opts.Settings.TTL), UnsafeAllowHostCommands: allowHostCommands,
-			Network: sandbox.Network(want.Network), Container: control.ContainerOptions{Image: want.Image, MemoryBytes: want.MemoryBytes, CPUs: want.CPUs},
-			Env: t.opts.Env, OnStatus: t.sayOncePerSubject(),
+			Root: want.Dir, Copy: want.Copy, Provider: want.Provider, TTL: cmp.Or(want.TTL, t.opts.Settings.TTL),
+			UnsafeAllowHostCommands: allowHostCommands, Network: sandbox.Network(want.Network),
+			Container: control.ContainerOptions{Image: want.Image, MemoryBytes: want.MemoryBytes, CPUs: want.CPUs},
+			Env:       t.opts.Env, OnStatus: t.sayOncePerSubject(),
 			OnWarning: func(text string) { t.opts.Say("Take care: %s.", text) },
 		}); err != nil {
 			return err
@@ -67,7 +68,7 @@ func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
 		}
 		t.opts.Say("Resumed %s.", want.Name)
 	}
-	if allowHostCommands && want.Provider == "local" && !t.found.HostCommands {
+	if allowHostCommands && !t.can.Isolated && !t.found.HostCommands {
 		if t.found.Name != "" {
 			if err := client.UnsafeAllowHostCommands(ctx, want.Name); err != nil {
 				return err
@@ -102,7 +103,8 @@ func (t *Team) StartServices(ctx context.Context) error {
 		if t.running(service.Name) {
 			continue
 		}
-		if _, err := t.opts.Client.OpenPane(ctx, t.file.Sandbox.Name, service.Name, control.OpenPaneOptions{Launch: t.launch(service.Command)}); err != nil {
+		opts := control.OpenPaneOptions{Launch: t.launch(service.Command)}
+		if _, err := t.opts.Client.OpenPane(ctx, t.file.Sandbox.Name, service.Name, opts); err != nil {
 			return t.at(service.Line, fmt.Errorf("service %s: %w", service.Name, err))
 		}
 		t.opts.Say("Started the service %s.", service.Name)

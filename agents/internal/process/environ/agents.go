@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-
-	"github.com/baton/baton/agents/internal/backend"
 )
 
 // traces are what an agent CLI adds to the environment of the commands that it runs.
@@ -56,7 +54,7 @@ var agentTraces = []traces{
 }
 
 func (t traces) removeFrom(env []string) []string {
-	if backend.Getenv(env, t.session[0]) != "" {
+	if Get(env, t.session[0]) != "" {
 		env = slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(t.forced, entry) })
 		env = withoutGitConfig(env, t.gitConfig)
 	}
@@ -66,7 +64,7 @@ func (t traces) removeFrom(env []string) []string {
 // withoutGitConfig removes keys from the settings that git reads in the environment, if they are the last there.
 func withoutGitConfig(env, keys []string) []string {
 	const countName = "GIT_CONFIG_COUNT"
-	count, _ := strconv.Atoi(backend.Getenv(env, countName))
+	count, _ := strconv.Atoi(Get(env, countName))
 	own := count - len(keys)
 	if len(keys) == 0 || own < 0 {
 		return env
@@ -74,7 +72,7 @@ func withoutGitConfig(env, keys []string) []string {
 	added := []string{countName}
 	for i, key := range keys {
 		keyName, valueName := fmt.Sprint("GIT_CONFIG_KEY_", own+i), fmt.Sprint("GIT_CONFIG_VALUE_", own+i)
-		if backend.Getenv(env, keyName) != key {
+		if Get(env, keyName) != key {
 			return env
 		}
 		added = append(added, keyName, valueName)

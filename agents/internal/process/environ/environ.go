@@ -33,6 +33,16 @@ func ForPane(env []string) []string {
 	return env
 }
 
+// Get returns the value of a variable, or "". Of two entries with one name, the last wins.
+func Get(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
 // Without returns the variables whose names match no pattern.
 func Without(env []string, patterns ...string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return matches(entry, patterns) })

@@ -58,8 +58,10 @@ func Main(args []string) (exitCode int) {
 		return exitFailed
 	}
 	proc.SetName("baton-relay")
-	r := &relay{order: o, report: keeper.OpenReport(!o.Site.Provider.Remote()), terminal: findTerminal()}
-	r.cmd = sandbox.Command{Args: args, ReadOnly: o.ReadOnly, EndSurvivors: o.EndSurvivors, Tag: keeper.IDAbove(), Stdout: os.Stdout, Stderr: os.Stderr}
+	r := &relay{order: o, report: keeper.OpenReport(!o.Site.Can().Remote), terminal: findTerminal()}
+	r.cmd = sandbox.Command{
+		Args: args, ReadOnly: o.ReadOnly, EndSurvivors: o.EndSurvivors, Tag: keeper.IDAbove(), Stdout: os.Stdout, Stderr: os.Stderr,
+	}
 	for _, entry := range os.Environ() {
 		if passed, is := strings.CutPrefix(entry, passPrefix); is {
 			r.cmd.Env = append(r.cmd.Env, passed)
