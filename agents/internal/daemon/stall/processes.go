@@ -1,0 +1,131 @@
+package stall
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/process/inspect"
+	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+const (
+	// termGrace lets a process clean up before it is killed.
+	termGrace  = time.Second
+	endTimeout = 10 * time.Second
+)
+
+var errWontDie = fmt.Errorf("some processes are still there %v after being killed: end them by hand, as their owner", endTimeout)
+
+// Processes sends a sandbox's processes about once a second, until ctx ends or facts or send fails.
+func Processes(ctx context.Context, facts func() (Facts, error), send func([]control.Process) error) error {
+	now, err := facts()
+	if err != nil {
+		return err
+	}
+	// The first sample is only something to measure the second's CPU against.
+	tree := inspect.Sample(now.keepers(), nil)
+	for pause := inspect.Window; ; pause = time.Second {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if now, err = facts(); err != nil {
+			return err
+		}
+		tree = inspect.Sample(now.keepers(), tree)
+		if err := send(examine(now, tree).list()); err != nil {
+			return err
+		}
+	}
+}
+
+// list has each process once, under its nearest keeper.
+func (e *examination) list() []control.Process {
+	list := []control.Process{}
+	for _, p := range e.programs {
+		depths := map[*inspect.Process]int{}
+		for _, process := range p.family(e.tree) {
+			if e.owner(process) != p {
+				continue
+			}
+			depths[process] = depths[process.Parent] + 1
+			args := phrase.Command(process.Args...)
+			if e.Remote && process == p.main {
+				args = "the relay of " + p.Command
+			}
+			list = append(list, control.Process{
+				PID: process.PID, Depth: depths[process] - 1, Started: process.Started, Agent: p.agent(), Pane: p.Pane,
+				Command: process.Name, Args: args, State: string(process.State),
+				CPU: float64(int(process.CPU*10)) / 10, Memory: process.Memory, Ports: e.tree.Ports(process), Survivor: p.Over,
+			})
+		}
+	}
+	return list
+}
+
+// Signal carries out a fix that interrupts, continues or ends one of the sandbox's processes, and says what it did.
+// It first calls before with the keeper of the program that the process belongs to.
+func Signal(facts Facts, fix control.Fix, before func(keeper string)) (did string, err error) {
+	ancestors, keepers := proc.Ancestors(fix.PID), facts.keepers()
+	isKeeper := func(pid int) bool { return slices.Contains(keepers, pid) }
+	var owner *Program
+	for _, p := range facts.Programs {
+		if slices.Contains(ancestors, p.KeeperPID) {
+			owner = p
+		}
+	}
+	switch paused := owner != nil && owner.Paused; {
+	case fix.Kind == control.FixContinue && isKeeper(fix.PID) && !paused:
+		proc.Signal([]int{fix.PID}, syscall.SIGCONT)
+		return fmt.Sprintf("continued the keeper with pid %d", fix.PID), nil
+	case owner == nil || isKeeper(fix.PID) || (fix.Started != 0 && fix.Started != proc.Started(fix.PID)):
+		return "", wire.NotFound.Withf("%s has no process %d: it may have ended; see `baton ps %[1]s`", facts.Sandbox, fix.PID)
+	case paused && (fix.Kind == control.FixContinue || fix.Kind == control.FixInterrupt):
+		return "", wire.Refused.Withf("process %d is paused while you have its turn: run `baton release %s`", fix.PID, facts.Sandbox)
+	}
+	before(owner.Keeper)
+
+	// A keeper in the tree ends by itself once its command has.
+	tree := slices.DeleteFunc(append([]int{fix.PID}, proc.Descendants(fix.PID)...), isKeeper)
+	whose := fmt.Sprintf("process %d of %s", fix.PID, owner.agent())
+	switch fix.Kind {
+	case control.FixInterrupt:
+		proc.Signal(tree, syscall.SIGINT, syscall.SIGCONT)
+		return "interrupted " + whose, nil
+	case control.FixContinue:
+		slices.Reverse(tree)
+		proc.Signal(tree, syscall.SIGCONT)
+		return "continued " + whose, nil
+	case control.FixEnd:
+		return "ended " + whose, terminate(tree[:1])
+	case control.FixEndTree:
+		return fmt.Sprintf("ended %s, and the %d that it started", whose, len(tree)-1), terminate(tree)
+	}
+	return "", wire.Invalid.Withf("there is no remedy %.60q", fix.Kind)
+}
+
+// terminate returns once the processes have gone. They are not the supervisor's children, so it has to poll.
+func terminate(pids []int) error {
+	started := map[int]uint64{}
+	for _, pid := range pids {
+		started[pid] = proc.Started(pid)
+	}
+	proc.Signal(pids, syscall.SIGTERM, syscall.SIGCONT)
+	for began := time.Now(); time.Since(began) < endTimeout; time.Sleep(10 * time.Millisecond) {
+		pids = slices.DeleteFunc(pids, func(pid int) bool { return !proc.Alive(pid) || proc.Started(pid) != started[pid] })
+		if len(pids) == 0 {
+			return nil
+		}
+		if time.Since(began) >= termGrace {
+			proc.Signal(pids, syscall.SIGKILL)
+		}
+	}
+	return errWontDie
+}
