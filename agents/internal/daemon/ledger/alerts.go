@@ -22,17 +22,20 @@ type Question struct {
 	AskedAt time.Time
 }
 
+// AlertTable holds the alerts that stand.
+type AlertTable struct{ store *store }
+
 // SetAlerts replaces a sandbox's alerts.
-func (l *Ledger) SetAlerts(sandbox string, alerts Alerts) error {
+func (table AlertTable) SetAlerts(sandbox string, alerts Alerts) error {
 	standing, err := json.Marshal(alerts)
 	if err != nil {
 		return err
 	}
-	return l.exec(`INSERT OR REPLACE INTO alerts VALUES (?, ?)`, sandbox, string(standing))
+	return table.store.record(`INSERT OR REPLACE INTO alerts VALUES (?, ?)`, sandbox, string(standing))
 }
 
 // Alerts returns what SetAlerts last stored.
-func (l *Ledger) Alerts(sandbox string) (Alerts, error) {
-	found, err := query(l, func(a *Alerts) []any { return []any{asJSON(a)} }, `SELECT standing FROM alerts WHERE sandbox = ?`, sandbox)
-	return append(found, Alerts{})[0], err
+func (table AlertTable) Alerts(sandbox string) (Alerts, error) {
+	return first(query(table.store, func(a *Alerts) []any { return []any{asJSON(a)} },
+		`SELECT standing FROM alerts WHERE sandbox = ?`, sandbox))
 }

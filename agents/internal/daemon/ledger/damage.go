@@ -32,9 +32,9 @@ func damaged(cause error) error {
 	return fmt.Errorf("%w (%w): run `baton server restart`, which sets it aside and ends no agent", ErrDamaged, cause)
 }
 
-func (l *Ledger) check() error {
+func (s *store) check() error {
 	var verdict string
-	err := l.db.QueryRowContext(context.Background(), "PRAGMA quick_check(1)").Scan(&verdict)
+	err := s.db.QueryRowContext(context.Background(), "PRAGMA quick_check(1)").Scan(&verdict)
 	if isCorrupt(err) {
 		return fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}

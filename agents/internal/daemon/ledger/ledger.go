@@ -3,9 +3,7 @@
 package ledger
 
 import (
-	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,9 +16,30 @@ import (
 	_ "modernc.org/sqlite" // The driver.
 )
 
-// A Ledger is safe for concurrent use. Its calls take no context: they are short,
-// and a client that goes away must not stop a fact from being recorded.
+// A Ledger is its tables, whose methods it has. It is safe for concurrent use. Its calls take
+// no context: they are short, and a client that goes away must not stop a fact from being recorded.
+//
+// To add a table, write its migration and its file, and list it here and in withTables.
 type Ledger struct {
+	*store
+	SandboxTable
+	AgentTable
+	PaneTable
+	ProgramTable
+	TurnTable
+	HistoryTable
+	EventTable
+	AlertTable
+}
+
+func withTables(s *store) *Ledger {
+	return &Ledger{
+		s, SandboxTable{s}, AgentTable{s}, PaneTable{s}, ProgramTable{s}, TurnTable{s}, HistoryTable{s}, EventTable{s}, AlertTable{s},
+	}
+}
+
+// A store is the database that the tables share, and what waits to be written to it.
+type store struct {
 	db *sql.DB
 
 	// mu is held for each write, and guards the rest.
@@ -109,91 +128,20 @@ func connect(path, settings string) (*Ledger, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	return &Ledger{db: db, prepared: map[string]*sql.Stmt{}, unpruned: map[string]int{}}, nil
+	return withTables(&store{db: db, prepared: map[string]*sql.Stmt{}, unpruned: map[string]int{}}), nil
 }
 
 // Close closes the ledger. It fails if some facts are lost, since they could still not be stored.
-func (l *Ledger) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (s *store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var lost error
-	if err := l.drainLocked(); err != nil {
-		lost = fmt.Errorf("the last %d records were not stored: %w", len(l.backlog), writeFailure(err))
+	if err := s.drainLocked(); err != nil {
+		lost = fmt.Errorf("the last %d records were not stored: %w", len(s.backlog), writeFailure(err))
 	}
-	l.backlog = nil
-	if l.reserve != nil {
-		l.reserve.file.Close()
+	s.backlog = nil
+	if s.reserve != nil {
+		s.reserve.file.Close()
 	}
-	return errors.Join(lost, l.db.Close())
-}
-
-// query scans each row into the fields that columns returns.
-func query[T any](l *Ledger, columns func(*T) []any, statement string, args ...any) ([]T, error) {
-	_ = l.Flush() // If that fails the answer is out of date, which the supervisor's status says.
-	rows, err := l.db.QueryContext(context.Background(), statement, args...)
-	if err != nil {
-		return nil, readFailure(err)
-	}
-	defer rows.Close()
-	found := []T{}
-	for err == nil && rows.Next() {
-		var row T
-		err = rows.Scan(columns(&row)...)
-		found = append(found, row)
-	}
-	if err = errors.Join(err, rows.Err()); err != nil {
-		return nil, readFailure(err)
-	}
-	return found, nil
-}
-
-func readFailure(err error) error {
-	if isCorrupt(err) {
-		err = damaged(err)
-	}
-	return fmt.Errorf("read the ledger: %w", err)
-}
-
-// queryOne returns the zero value if there is no row.
-func queryOne[T any](l *Ledger, statement string, args ...any) (value T, err error) {
-	rows, err := query(l, func(value *T) []any { return []any{value} }, statement, args...)
-	if len(rows) > 0 {
-		value = rows[0]
-	}
-	return value, err
-}
-
-// nanos stores a time as Unix nanoseconds, and the zero time as 0.
-func nanos(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixNano()
-}
-
-// timeColumn reads what nanos wrote.
-type timeColumn struct{ to *time.Time }
-
-func (c timeColumn) Scan(value any) error {
-	n, ok := value.(int64)
-	if !ok {
-		return fmt.Errorf("%v is not a time", value)
-	}
-	if n != 0 {
-		*c.to = time.Unix(0, n)
-	}
-	return nil
-}
-
-// jsonColumn reads a value that is stored as JSON text.
-type jsonColumn[T any] struct{ to *T }
-
-func asJSON[T any](to *T) jsonColumn[T] { return jsonColumn[T]{to} }
-
-func (c jsonColumn[T]) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("%v is not JSON text", value)
-	}
-	return json.Unmarshal([]byte(text), c.to)
+	return errors.Join(lost, s.db.Close())
 }

@@ -38,7 +38,7 @@ func withSandbox(t *testing.T) (l *Ledger, path string) {
 // released unpacks the ledger of an archive that the first release made.
 func released(t *testing.T, name string) (path string) {
 	t.Helper()
-	file, err := os.Open(filepath.Join("..", "e2e", "testdata", "format1", name+".tar.gz"))
+	file, err := os.Open(filepath.Join("..", "..", "e2e", "testdata", "format1", name+".tar.gz"))
 	must(t, err)
 	defer file.Close()
 	unzipped, err := gzip.NewReader(file)
@@ -68,7 +68,7 @@ func inspect(t *testing.T, path string) *Ledger {
 
 func words(t *testing.T, l *Ledger, statement string, args ...any) []string {
 	t.Helper()
-	found, err := query(l, func(word *string) []any { return []any{word} }, statement, args...)
+	found, err := query(l.store, func(word *string) []any { return []any{word} }, statement, args...)
 	must(t, err)
 	return found
 }

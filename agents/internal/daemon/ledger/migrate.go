@@ -22,8 +22,8 @@ func migrations() []string {
 }
 
 // version returns the format of an existing ledger, if this baton can read it.
-func (l *Ledger) version() (int, error) {
-	found, err := queryOne[int](l, "PRAGMA user_version")
+func (s *store) version() (int, error) {
+	found, err := first(query(s, itself[int], "PRAGMA user_version"))
 	switch newest := len(migrations()); {
 	case err != nil:
 		return 0, err
@@ -37,12 +37,12 @@ func (l *Ledger) version() (int, error) {
 
 // migrate brings a ledger from format from to the newest. It does all of that or nothing,
 // so that after a failure the baton that wrote the ledger still opens it.
-func (l *Ledger) migrate(from int) error {
+func (s *store) migrate(from int) error {
 	names := migrations()
 	if from == len(names) {
 		return nil
 	}
-	return l.inTransaction(func(tx *sql.Tx) error {
+	return s.inTransaction(func(tx *sql.Tx) error {
 		for _, name := range names[from:] {
 			statements, err := migrationFiles.ReadFile(name)
 			if err == nil {

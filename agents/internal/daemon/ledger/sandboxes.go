@@ -8,7 +8,6 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
-	"github.com/baton/baton/sandbox/workspace"
 )
 
 // Sandbox is what is stored of a sandbox.
@@ -29,8 +28,11 @@ type Sandbox struct {
 	Unreadable error `json:"-"`
 }
 
+// SandboxTable holds the sandboxes.
+type SandboxTable struct{ store *store }
+
 // SaveSandbox adds or updates a sandbox.
-func (l *Ledger) SaveSandbox(s Sandbox) error {
+func (table SandboxTable) SaveSandbox(s Sandbox) error {
 	key, err := s.Call.MarshalJSON()
 	if err != nil {
 		return err
@@ -39,26 +41,26 @@ func (l *Ledger) SaveSandbox(s Sandbox) error {
 	if err != nil {
 		return err
 	}
-	return l.decide(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+	return table.store.decide(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
 		ON CONFLICT DO UPDATE SET provider_id = ?3, host_commands = ?6, state = ?7`,
 		s.Name, string(setup), s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt), s.Kind, s.Source, string(key))
 }
 
 // DeleteSandbox forgets a sandbox and all that belongs to it.
-func (l *Ledger) DeleteSandbox(name string) error {
-	l.mu.Lock()
-	delete(l.unpruned, name)
-	l.mu.Unlock()
-	return l.decide(`DELETE FROM sandboxes WHERE name = ?`, name)
+func (table SandboxTable) DeleteSandbox(name string) error {
+	table.store.mu.Lock()
+	delete(table.store.unpruned, name)
+	table.store.mu.Unlock()
+	return table.store.decide(`DELETE FROM sandboxes WHERE name = ?`, name)
 }
 
 // Sandboxes returns every sandbox, oldest first. One that is unreadable does not hide the others.
-func (l *Ledger) Sandboxes() ([]Sandbox, error) {
+func (table SandboxTable) Sandboxes() ([]Sandbox, error) {
 	type row struct {
 		Sandbox
 		setup, call []byte
 	}
-	rows, err := query(l, func(r *row) []any {
+	rows, err := query(table.store, func(r *row) []any {
 		return []any{&r.Name, &r.setup, &r.ProviderID, &r.Root, &r.TTL, &r.HostCommands, &r.State, timeColumn{&r.CreatedAt},
 			&r.Kind, &r.Source, &r.call}
 	}, `SELECT name, setup, provider_id, root, ttl, host_commands, state, created_at, kind, source, call_key FROM sandboxes ORDER BY rowid`)
@@ -70,43 +72,4 @@ func (l *Ledger) Sandboxes() ([]Sandbox, error) {
 		sandboxes[i] = r.Sandbox
 	}
 	return sandboxes, err
-}
-
-// Agent is what is stored of an agent.
-type Agent struct {
-	Name               string
-	Mode               workspace.Mode
-	Detached           bool
-	Profile            string
-	NoGate, AllowShell bool
-	// Session is the agent's own id for the conversation in its pane.
-	Session string
-}
-
-const saveAgent = `INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-	ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4, profile = ?5, no_gate = ?6, shell = ?7, session = ?8`
-
-func (a Agent) row(sandbox string) []any {
-	return []any{sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session}
-}
-
-// SaveAgent adds or updates an agent, before that takes effect.
-func (l *Ledger) SaveAgent(sandbox string, a Agent) error {
-	return l.decide(saveAgent, a.row(sandbox)...)
-}
-
-// AddAgent records an agent that its sandbox was made with.
-func (l *Ledger) AddAgent(sandbox string, a Agent) error { return l.exec(saveAgent, a.row(sandbox)...) }
-
-// SetSession records the conversation that an agent is in.
-func (l *Ledger) SetSession(sandbox, agent, session string) error {
-	return l.exec(`UPDATE agents SET session = ? WHERE sandbox = ? AND name = ?`, session, sandbox, agent)
-}
-
-// Agents returns a sandbox's agents, detached ones too, in order of first attachment.
-func (l *Ledger) Agents(sandbox string) ([]Agent, error) {
-	return query(l, func(a *Agent) []any {
-		return []any{&a.Name, &a.Mode, &a.Detached, &a.Profile, &a.NoGate, &a.AllowShell, &a.Session}
-	},
-		`SELECT name, mode, detached, profile, no_gate, shell, session FROM agents WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

@@ -14,10 +14,10 @@ import (
 // There are three kinds of write.
 //
 //   - A fact has happened already, such as the end of a turn. If it cannot be stored, it
-//     waits in the backlog and is tried again: see [Ledger.remember].
-//   - A decision takes effect only once it is stored, so it fails instead: see [Ledger.decide].
+//     waits in the backlog and is tried again: see [store.remember].
+//   - A decision takes effect only once it is stored, so it fails instead: see [store.decide].
 //   - A beginning is a decision that facts will follow, such as a turn. It also needs the
-//     reserve to be whole, so that those will find room: see [Ledger.insert].
+//     reserve to be whole, so that those will find room: see [store.begin].
 //
 // No write passes the backlog. Whenever the supervisor dies, the ledger therefore holds a
 // state that was true at some moment.
@@ -26,52 +26,52 @@ const retryEvery = time.Second
 
 var errFull = errors.New("the disk that holds baton's state is full: free some space, and try again")
 
-// exec stores a fact.
-func (l *Ledger) exec(statement string, args ...any) error {
-	return l.remember(func() error {
-		_, err := l.run(statement, args)
+// record stores a fact.
+func (s *store) record(statement string, args ...any) error {
+	return s.remember(func() error {
+		_, err := s.run(statement, args)
 		return err
 	})
 }
 
-// remember fails only for a write that no later try could store.
-func (l *Ledger) remember(write func() error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	err := l.drainLocked()
+// remember stores a fact now, or else later. It fails only for a write that no later try could store.
+func (s *store) remember(write func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.drainLocked()
 	if err == nil {
-		err = l.reserve.spendOn(write)
+		err = s.reserve.spendOn(write)
 	}
 	if err == nil || isRejected(err) {
 		return writeFailure(err)
 	}
-	l.backlog = append(l.backlog, write)
-	l.retryLaterLocked()
+	s.backlog = append(s.backlog, write)
+	s.retryLaterLocked()
 	return nil
 }
 
 // decide stores a decision.
-func (l *Ledger) decide(statement string, args ...any) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	_, err := l.decideLocked(statement, args)
+func (s *store) decide(statement string, args ...any) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, err := s.decideLocked(statement, args)
 	return err
 }
 
-// insert stores a beginning, and returns its row's id.
-func (l *Ledger) insert(statement string, args ...any) (id int64, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.readyLocked(); err != nil {
+// begin stores a beginning, and returns its row's id.
+func (s *store) begin(statement string, args ...any) (id int64, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.readyLocked(); err != nil {
 		return 0, err
 	}
-	return l.decideLocked(statement, args)
+	return s.decideLocked(statement, args)
 }
 
-func (l *Ledger) decideLocked(statement string, args []any) (id int64, err error) {
-	if err = l.drainLocked(); err == nil {
-		err = l.reserve.spendOn(func() error {
-			id, err = l.run(statement, args)
+func (s *store) decideLocked(statement string, args []any) (id int64, err error) {
+	if err = s.drainLocked(); err == nil {
+		err = s.reserve.spendOn(func() error {
+			id, err = s.run(statement, args)
 			return err
 		})
 	}
@@ -79,70 +79,70 @@ func (l *Ledger) decideLocked(statement string, args []any) (id int64, err error
 }
 
 // Ready says why nothing new may begin: facts wait to be stored, or the disk is full.
-func (l *Ledger) Ready() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.readyLocked()
+func (s *store) Ready() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.readyLocked()
 }
 
-func (l *Ledger) readyLocked() error {
-	err := l.drainLocked()
+func (s *store) readyLocked() error {
+	err := s.drainLocked()
 	if err == nil {
-		err = l.reserve.refill()
+		err = s.reserve.refill()
 	}
 	return writeFailure(err)
 }
 
 // Flush stores the facts that wait. If it fails, some are still in memory alone.
-func (l *Ledger) Flush() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return writeFailure(l.drainLocked())
+func (s *store) Flush() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return writeFailure(s.drainLocked())
 }
 
-func (l *Ledger) drainLocked() error {
-	for len(l.backlog) > 0 {
+func (s *store) drainLocked() error {
+	for len(s.backlog) > 0 {
 		// A rejected fact is about a row that has gone, and would block the rest for good.
-		if err := l.reserve.spendOn(l.backlog[0]); err != nil && !isRejected(err) {
+		if err := s.reserve.spendOn(s.backlog[0]); err != nil && !isRejected(err) {
 			return err
 		}
-		l.backlog = l.backlog[1:]
+		s.backlog = s.backlog[1:]
 	}
 	return nil
 }
 
-func (l *Ledger) retryLaterLocked() {
-	if l.retry != nil {
+func (s *store) retryLaterLocked() {
+	if s.retry != nil {
 		return
 	}
-	l.retry = time.AfterFunc(retryEvery, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.retry = nil
-		if l.drainLocked() != nil {
-			l.retryLaterLocked()
+	s.retry = time.AfterFunc(retryEvery, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.retry = nil
+		if s.drainLocked() != nil {
+			s.retryLaterLocked()
 		}
 	})
 }
 
-// run needs the mutex, which every write holds.
-func (l *Ledger) run(statement string, args []any) (id int64, err error) {
-	if l.prepared[statement] == nil {
+// run executes a statement, which it prepares only once. The caller holds mu.
+func (s *store) run(statement string, args []any) (id int64, err error) {
+	if s.prepared[statement] == nil {
 		//nolint:sqlclosecheck // It goes with the database.
-		l.prepared[statement], err = l.db.PrepareContext(context.Background(), statement)
+		s.prepared[statement], err = s.db.PrepareContext(context.Background(), statement)
 		if err != nil {
 			return 0, err
 		}
 	}
-	result, err := l.prepared[statement].ExecContext(context.Background(), args...)
+	result, err := s.prepared[statement].ExecContext(context.Background(), args...)
 	if err != nil {
 		return 0, err
 	}
 	return result.LastInsertId()
 }
 
-func (l *Ledger) inTransaction(write func(*sql.Tx) error) error {
-	tx, err := l.db.BeginTx(context.Background(), nil)
+func (s *store) inTransaction(write func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(context.Background(), nil)
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func isRejected(err error) bool {
 	return false
 }
 
-// mayLackRoom includes I/O errors, which is how SQLite reports a quota, or no room for its shared memory.
+// mayLackRoom reports whether a full disk may be the cause. SQLite gives an I/O error for a quota, or no room for its shared memory.
 func mayLackRoom(err error) bool {
 	return codeOf(err) == codes.SQLITE_FULL || codeOf(err) == codes.SQLITE_IOERR
 }

@@ -1,0 +1,47 @@
+package ledger
+
+// Program is what a later supervisor needs to adopt a keeper.
+type Program struct {
+	Keeper    string
+	KeeperPID int
+	// Agent is empty for the operator's, and Pane for one on its client's stdio.
+	Agent, Pane string
+	TurnID      int64
+	Command     string
+	// Gated means that it has a gate. Outer is the keeper of the agent's program that
+	// started it, whose gate it is behind.
+	Gated bool
+	Outer string
+	// ReadOnly means that it can never write the workspace.
+	ReadOnly bool
+	// Over means that its exit is recorded.
+	Over bool
+}
+
+// ProgramTable holds the keepers that run.
+type ProgramTable struct{ store *store }
+
+// AddProgram records a keeper.
+func (table ProgramTable) AddProgram(sandbox string, p Program) error {
+	_, err := table.store.begin(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
+		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.ReadOnly, p.Outer)
+	return err
+}
+
+// UpdateProgram records a program's turn, and whether it is over.
+func (table ProgramTable) UpdateProgram(p Program) error {
+	return table.store.record(`UPDATE programs SET turn = ?, over = ? WHERE keeper = ?`, p.TurnID, p.Over, p.Keeper)
+}
+
+// DeleteProgram forgets a keeper.
+func (table ProgramTable) DeleteProgram(keeper string) error {
+	return table.store.record(`DELETE FROM programs WHERE keeper = ?`, keeper)
+}
+
+// Programs returns a sandbox's keepers, oldest first.
+func (table ProgramTable) Programs(sandbox string) ([]Program, error) {
+	return query(table.store, func(p *Program) []any {
+		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Gated, &p.ReadOnly, &p.Outer, &p.Over}
+	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, read_only, outer_keeper, over
+		FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
+}
