@@ -72,7 +72,10 @@ func FindEndpoint(getenv func(string) string) Endpoint {
 		}
 		return found
 	}
-	sockets := []string{"/var/run/docker.sock", runtime + "/docker.sock", home + "/.docker/run/docker.sock", runtime + "/podman/podman.sock", "/run/podman/podman.sock"}
+	sockets := []string{
+		"/var/run/docker.sock", runtime + "/docker.sock", home + "/.docker/run/docker.sock",
+		runtime + "/podman/podman.sock", "/run/podman/podman.sock",
+	}
 	for _, socket := range sockets {
 		if _, err := os.Stat(socket); err == nil {
 			return Endpoint{Host: "unix://" + socket}
@@ -125,11 +128,13 @@ func New(opts Options) (*Provider, error) {
 
 func (e Endpoint) client() (*client.Client, error) {
 	if !strings.HasPrefix(e.Host, "unix://") && !strings.HasPrefix(e.Host, "tcp://") {
-		return nil, sandbox.Unavailablef("the engine's address is %.80q: set DOCKER_HOST to a unix:// or tcp:// one, such as a socket that `ssh -L` forwards", e.Host)
+		const fix = "set DOCKER_HOST to a unix:// or tcp:// one, such as a socket that `ssh -L` forwards"
+		return nil, sandbox.Unavailablef("the engine's address is %.80q: %s", e.Host, fix)
 	}
 	options := []client.Opt{client.WithHost(e.Host)}
 	if dir := e.CertDir; dir != "" && strings.HasPrefix(e.Host, "tcp://") {
-		options = append(options, client.WithTLSClientConfig(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")))
+		ca, cert, key := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+		options = append(options, client.WithTLSClientConfig(ca, cert, key))
 	}
 	api, err := client.New(options...)
 	if err != nil {

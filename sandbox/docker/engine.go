@@ -2,11 +2,8 @@ package docker
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
@@ -23,26 +20,11 @@ type engine struct {
 
 func readerName(ref container.Ref) string { return ref.Name() + "-read" }
 
-// volumes are by the folder that they are mounted on.
+// volumes returns the names of a sandbox's volumes, by the folder that each is mounted on.
 func volumes(ref container.Ref) map[string]string {
 	return map[string]string{
 		container.ControlDir: ref.Name() + "-control", sandbox.WorkspaceDir: ref.Name() + "-workspace", sandbox.TempDir: ref.Name() + "-tmp",
 	}
-}
-
-// failure gives an error its class. doing completes "could not".
-func (e *engine) failure(ctx context.Context, doing string, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(ctx.Err(), context.Canceled):
-		return ctx.Err()
-	case errors.Is(err, fs.ErrPermission) || strings.HasPrefix(err.Error(), "permission denied while trying to connect"):
-		return sandbox.Unavailablef("you may not use the engine at %s: join its group, or set DOCKER_HOST to one of your own", e.host)
-	case client.IsErrConnectionFailed(err) && !strings.Contains(err.Error(), "tls:"), ctx.Err() != nil:
-		return sandbox.Unavailablef("no engine answers at %s: start Docker or Podman, or for a new sandbox set DOCKER_HOST", e.host)
-	}
-	return sandbox.Unavailablef("the engine could not %s: %s", doing, strings.TrimPrefix(err.Error(), "Error response from daemon: "))
 }
 
 func (e *engine) Probe(ctx context.Context) error {
@@ -54,7 +36,8 @@ func (e *engine) Probe(ctx context.Context) error {
 func (e *engine) State(ctx context.Context, ref container.Ref) (container.State, error) {
 	found, err := e.api.ContainerInspect(ctx, ref.Name(), client.ContainerInspectOptions{})
 	if errdefs.IsNotFound(err) {
-		if _, err = e.api.VolumeInspect(ctx, volumes(ref)[sandbox.WorkspaceDir], client.VolumeInspectOptions{}); err == nil || errdefs.IsNotFound(err) {
+		_, err = e.api.VolumeInspect(ctx, volumes(ref)[sandbox.WorkspaceDir], client.VolumeInspectOptions{})
+		if err == nil || errdefs.IsNotFound(err) {
 			return container.State{HasFiles: err == nil, Cause: "the container " + ref.Name() + " was deleted"}, nil
 		}
 	}
@@ -107,7 +90,7 @@ func (e *engine) removeContainer(ctx context.Context, name string) error {
 	return err
 }
 
-// List goes by the volumes, which come before a container and go after it.
+// List finds sandboxes by their volumes, which come before a container and go after it.
 func (e *engine) List(ctx context.Context, owner string) (ids []string, err error) {
 	found, err := e.api.VolumeList(ctx, client.VolumeListOptions{Filters: client.Filters{}.Add("label", container.OwnerLabel+"="+owner)})
 	for _, volume := range found.Items {

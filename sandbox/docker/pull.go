@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/dustin/go-humanize"
@@ -22,8 +21,8 @@ func (e *engine) pullIfMissing(ctx context.Context) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return sandbox.Unavailablef("the image %s is missing, and cannot be pulled (%s): check its name, or if it needs a login get it with `docker pull`",
-		e.image, strings.TrimPrefix(err.Error(), "Error response from daemon: "))
+	const fix = "check its name, or if it needs a login get it with `docker pull`"
+	return sandbox.Unavailablef("the image %s is missing, and cannot be pulled (%s): %s", e.image, engineSaid(err), fix)
 }
 
 func (e *engine) pull(ctx context.Context) error {

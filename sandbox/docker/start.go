@@ -33,8 +33,8 @@ func (e *engine) Start(ctx context.Context, plan container.Plan) error {
 		return e.failure(ctx, "inspect "+plan.Name(), err)
 	}
 	_, err = e.api.ContainerStart(ctx, plan.Name(), client.ContainerStartOptions{})
-	if err != nil && strings.Contains(err.Error(), "executable file") {
-		return fmt.Errorf("%w: the image %s has no sh: choose one that has", sandbox.ErrUnsupported, e.image)
+	if err != nil && container.LacksShell(engineSaid(err)) {
+		return container.NoShell(e.image)
 	}
 	return e.failure(ctx, "start "+e.image, err)
 }
@@ -47,18 +47,13 @@ func (e *engine) create(ctx context.Context, plan container.Plan) error {
 	if err != nil {
 		return err
 	}
-	host := &types.HostConfig{
-		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
-		Resources: types.Resources{Memory: plan.Resources.MemoryBytes, MemorySwap: plan.Resources.MemoryBytes, NanoCPUs: int64(plan.Resources.CPUs * 1e9)},
-	}
-	if plan.Network == sandbox.NetworkNone {
-		host.NetworkMode = "none"
-	}
+	limits := types.Resources{Memory: plan.Resources.MemoryBytes, NanoCPUs: int64(plan.Resources.CPUs * 1e9)}
+	host := confined(limits, plan.Network == sandbox.NetworkNone, []string{"no-new-privileges"})
 	own := volumes(plan.Ref)
 	if plan.HostRoot != "" {
 		host.SecurityOpt = append(host.SecurityOpt, "label=disable") // Or SELinux would have the user's files relabelled.
 		for dir, source := range map[string]string{sandbox.WorkspaceDir: plan.HostRoot, sandbox.TempDir: plan.HostTemp} {
-			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: dir, BindOptions: &mount.BindOptions{NonRecursive: true}})
+			host.Mounts = append(host.Mounts, bindMount(source, dir))
 			delete(own, dir)
 		}
 	}
@@ -69,7 +64,7 @@ func (e *engine) create(ctx context.Context, plan container.Plan) error {
 		if _, err := e.api.VolumeCreate(ctx, client.VolumeCreateOptions{Name: name, Labels: plan.Labels()}); err != nil {
 			return e.failure(ctx, "make a volume", err)
 		}
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: name, Target: dir, VolumeOptions: &mount.VolumeOptions{NoCopy: true}})
+		host.Mounts = append(host.Mounts, volumeMount(name, dir))
 	}
 	config := &types.Config{
 		Image: e.image, Entrypoint: plan.Init, Env: plan.Env, User: fmt.Sprintf("%d:%d", uid, gid), WorkingDir: "/",
@@ -79,6 +74,26 @@ func (e *engine) create(ctx context.Context, plan container.Plan) error {
 		return err
 	}
 	return e.giveVolumes(ctx, plan.Name(), own, uid, gid)
+}
+
+// confined returns what both of a sandbox's containers are held to: no capabilities, no swap, and the limits of memory and CPUs.
+func confined(limits types.Resources, noNetwork bool, security []string) *types.HostConfig {
+	host := &types.HostConfig{
+		CapDrop: []string{"ALL"}, SecurityOpt: security,
+		Resources: types.Resources{Memory: limits.Memory, MemorySwap: limits.Memory, NanoCPUs: limits.NanoCPUs},
+	}
+	if noNetwork {
+		host.NetworkMode = "none"
+	}
+	return host
+}
+
+func bindMount(source, target string) mount.Mount {
+	return mount.Mount{Type: mount.TypeBind, Source: source, Target: target, BindOptions: &mount.BindOptions{NonRecursive: true}}
+}
+
+func volumeMount(name, target string) mount.Mount {
+	return mount.Mount{Type: mount.TypeVolume, Source: name, Target: target, VolumeOptions: &mount.VolumeOptions{NoCopy: true}}
 }
 
 // dropStaleControl keeps the control volume from vouching for a workspace volume that is about
@@ -101,7 +116,7 @@ func (e *engine) dropStaleControl(ctx context.Context, volumes map[string]string
 // createContainer checks the limits, which an engine without the cgroups for them drops with a warning.
 func (e *engine) createContainer(ctx context.Context, name string, config *types.Config, host *types.HostConfig) error {
 	made, err := e.api.ContainerCreate(ctx, client.ContainerCreateOptions{Name: name, Config: config, HostConfig: host})
-	if err != nil && strings.Contains(err.Error(), "bind source path does not exist") {
+	if lacksBindSource(err) {
 		return fmt.Errorf("%w: the engine at %s cannot see this machine's files: work on a copy", sandbox.ErrUnsupported, e.host)
 	}
 	if err != nil {
@@ -153,21 +168,13 @@ func (e *engine) startReader(ctx context.Context, ref container.Ref) error {
 		Image: first.Image, Entrypoint: first.Config.Entrypoint, Env: first.Config.Env, User: first.Config.User, WorkingDir: "/",
 		Labels: ref.Labels(), StopSignal: "SIGKILL", Healthcheck: &types.HealthConfig{Test: []string{"NONE"}},
 	}
-	limits := first.HostConfig.Resources
-	host := &types.HostConfig{
-		CapDrop: []string{"ALL"}, SecurityOpt: first.HostConfig.SecurityOpt,
-		Resources: types.Resources{Memory: limits.Memory, MemorySwap: limits.Memory, NanoCPUs: limits.NanoCPUs},
-	}
-	if first.HostConfig.NetworkMode.IsNone() {
-		host.NetworkMode = "none"
-	}
+	host := confined(first.HostConfig.Resources, first.HostConfig.NetworkMode.IsNone(), first.HostConfig.SecurityOpt)
 	for _, m := range first.Mounts {
-		shared := mount.Mount{Type: m.Type, Source: m.Source, Target: m.Destination, ReadOnly: m.Destination != sandbox.TempDir}
+		shared := bindMount(m.Source, m.Destination)
 		if m.Type == mount.TypeVolume {
-			shared.Source, shared.VolumeOptions = m.Name, &mount.VolumeOptions{NoCopy: true}
-		} else {
-			shared.BindOptions = &mount.BindOptions{NonRecursive: true}
+			shared = volumeMount(m.Name, m.Destination)
 		}
+		shared.ReadOnly = m.Destination != sandbox.TempDir
 		if _, ours := volumes(ref)[m.Destination]; ours {
 			host.Mounts = append(host.Mounts, shared)
 		}

@@ -30,7 +30,7 @@ type connection struct {
 	base   *url.URL
 }
 
-// connect keeps only a success, so that a kubeconfig can be repaired meanwhile.
+// connect returns the connection to the cluster. It remembers only a success, so that a kubeconfig can be repaired meanwhile.
 func (a *api) connect() (*connection, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

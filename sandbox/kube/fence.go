@@ -26,7 +26,8 @@ const (
 const reachScript = `if command -v bash >/dev/null; then bash -c ': </dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT' & ` +
 	`elif command -v nc >/dev/null; then nc -w 10 "$KUBERNETES_SERVICE_HOST" "$KUBERNETES_SERVICE_PORT" >/dev/null & ` +
 	`else echo unable; exit; fi; try=$! seen=; ` +
-	`while sleep 1; do case $(cat /proc/net/tcp /proc/net/tcp6) in *:????" 02 "*) [ -z "$seen" ] || kill $try; seen=yes ;; *) seen= ;; esac; done >/dev/null 2>&1 & ` +
+	`while sleep 1; do case $(cat /proc/net/tcp /proc/net/tcp6) in ` +
+	`*:????" 02 "*) [ -z "$seen" ] || kill $try; seen=yes ;; *) seen= ;; esac; done >/dev/null 2>&1 & ` +
 	`watcher=$!; ! wait $try || echo reached; kill $watcher`
 
 type policySpec struct {
@@ -78,8 +79,9 @@ func (e *engine) Fence(ctx context.Context, ref container.Ref, run func(context.
 	if i := slices.IndexFunc(others, func(other manifest[policySpec]) bool { return other.Spec.opens(found.Metadata.Labels) }); i >= 0 {
 		return refuse("the namespace's policy " + others[i].Metadata.Name + " would let traffic through: use another namespace")
 	}
+	owner := ownerReference{"v1", "Pod", found.Metadata.Name, found.Metadata.UID}
 	denial := manifest[policySpec]{
-		Metadata: metadata{Name: found.Metadata.Name, Labels: ref.Labels(), OwnerReferences: []ownerReference{{"v1", "Pod", found.Metadata.Name, found.Metadata.UID}}},
+		Metadata: metadata{Name: found.Metadata.Name, Labels: ref.Labels(), OwnerReferences: []ownerReference{owner}},
 		Spec:     policySpec{PolicyTypes: []string{"Ingress", "Egress"}},
 	}
 	denial.Spec.PodSelector.MatchLabels = ref.Labels()
@@ -87,16 +89,19 @@ func (e *engine) Fence(ctx context.Context, ref container.Ref, run func(context.
 		if _, err := call[none](ctx, e.api, http.MethodPost, policies, denial); err != nil {
 			return err
 		}
-		return awaitReach(ctx, run, false, refuse("the cluster accepted a policy that denies all, and does not enforce it: install a network plugin that does"))
+		ignored := refuse("the cluster accepted a policy that denies all, and does not enforce it: install a network plugin that does")
+		return awaitReach(ctx, run, false, ignored)
 	}
 	if err := deny(); err != nil {
 		return err
 	}
 	// An outage that came by chance would not follow the policy as it goes and returns.
-	if _, err := call[none](ctx, e.api, http.MethodDelete, target{networkGroup, []string{"networkpolicies", denial.Metadata.Name}, nil}, none{}); err != nil {
+	policy := target{networkGroup, []string{"networkpolicies", denial.Metadata.Name}, nil}
+	if _, err := call[none](ctx, e.api, http.MethodDelete, policy, none{}); err != nil {
 		return err
 	}
-	if err := awaitReach(ctx, run, true, refuse("the pod is cut off even without a policy, so baton cannot show that one has any effect: try again")); err != nil {
+	outage := refuse("the pod is cut off even without a policy, so baton cannot show that one has any effect: try again")
+	if err := awaitReach(ctx, run, true, outage); err != nil {
 		return err
 	}
 	return deny()

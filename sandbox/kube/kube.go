@@ -75,10 +75,11 @@ func New(opts Options) (*Provider, error) {
 	}
 	opts.Image, opts.StartTimeout = cmp.Or(opts.Image, "debian:stable-slim"), cmp.Or(opts.StartTimeout, 5*time.Minute)
 	core, err := container.New(container.Options{
-		Engine: &engine{api: &api{Cluster: cluster}, opts: opts}, Target: cluster.Context + "\x00" + cluster.Namespace + "\x00" + cluster.Kubeconfig,
-		Image: opts.Image, Env: opts.Env, Grace: opts.Grace,
+		Engine: &engine{api: &api{Cluster: cluster}, opts: opts}, Image: opts.Image, Env: opts.Env, Grace: opts.Grace,
+		Target: cluster.Context + "\x00" + cluster.Namespace + "\x00" + cluster.Kubeconfig,
 		Registry: registry.Options{
-			Provider: "kube", RootsDir: opts.RootsDir, StateDir: opts.StateDir, DefaultTTL: opts.DefaultTTL, Now: opts.Now, GenerateID: opts.GenerateID,
+			Provider: "kube", RootsDir: opts.RootsDir, StateDir: opts.StateDir,
+			DefaultTTL: opts.DefaultTTL, Now: opts.Now, GenerateID: opts.GenerateID,
 		},
 	})
 	if err != nil {

@@ -142,11 +142,13 @@ func (e *engine) manifest(plan container.Plan) manifest[podSpec] {
 	}
 	return manifest[podSpec]{Spec: spec, Metadata: metadata{
 		GenerateName: plan.Name() + "-", Labels: labels,
-		Annotations: map[string]string{"kubectl.kubernetes.io/default-container": writer, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+		Annotations: map[string]string{
+			"kubectl.kubernetes.io/default-container": writer, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+		},
 	}}
 }
 
-// limits reserves nothing for the reader, which most sandboxes never use.
+// limits returns the resources of the container with that name. It reserves nothing for the reader, which most sandboxes never use.
 func limits(asked sandbox.Resources, name string) resources {
 	r := resources{Limits: map[string]string{}, Requests: map[string]string{}}
 	if asked.MemoryBytes > 0 {
@@ -172,10 +174,11 @@ func (p pod) container(name string) containerStatus {
 	return containerStatus{}
 }
 
-// over means that it will never run again, and that its volumes are gone or going.
+// over reports whether the pod will never run again, so that its volumes are gone or going.
 func (p pod) over() bool {
 	ended := p.container(writer).State.Terminated
-	return p.Metadata.DeletionTimestamp != "" || p.Status.Phase == "Succeeded" || p.Status.Phase == "Failed" || (ended != nil && ended.Reason == "Completed")
+	completed := ended != nil && ended.Reason == "Completed"
+	return p.Metadata.DeletionTimestamp != "" || p.Status.Phase == "Succeeded" || p.Status.Phase == "Failed" || completed
 }
 
 func (p pod) ready() bool {
@@ -184,7 +187,7 @@ func (p pod) ready() bool {
 
 func (p pod) state() container.State {
 	c, name := p.container(writer), "the pod "+p.Metadata.Name
-	state := container.State{Running: !p.over() && c.State.Running != nil, HasFiles: !p.over(), Cause: name + " is not running: " + p.obstacle()}
+	state := container.State{Running: !p.over() && c.State.Running != nil, HasFiles: !p.over()}
 	if end := cmp.Or(c.State.Terminated, c.LastState.Terminated); end != nil && end.Reason == "OOMKilled" {
 		state.OutOfMemory = !state.Running || time.Since(end.FinishedAt) < 10*time.Second
 	}
@@ -195,11 +198,13 @@ func (p pod) state() container.State {
 		state.Cause = fmt.Sprintf("%s has failed: %s", name, cmp.Or(p.Status.Message, p.Status.Reason, p.obstacle()))
 	case p.over():
 		state.Cause = name + " ended by itself, having heard nothing from baton for longer than its TTL"
+	default:
+		state.Cause = name + " is not running: " + p.obstacle()
 	}
 	return state
 }
 
-// obstacle says why it is not ready.
+// obstacle says why the pod is not ready.
 func (p pod) obstacle() string {
 	for _, c := range p.Status.ContainerStatuses {
 		if why := cmp.Or(c.State.Waiting, c.State.Terminated); why != nil {
@@ -218,8 +223,8 @@ func (p pod) obstacle() string {
 func (p pod) hopeless(image string) error {
 	c := p.container(writer)
 	if end := cmp.Or(c.State.Terminated, c.LastState.Terminated); end != nil && end.Reason == "StartError" {
-		if strings.Contains(end.Message, "executable file") {
-			return fmt.Errorf("%w: the image %s has no sh: choose one that has", sandbox.ErrUnsupported, image)
+		if container.LacksShell(end.Message) {
+			return container.NoShell(image)
 		}
 		return sandbox.Unavailablef("the pod cannot start: %s", end.Message)
 	}

@@ -83,7 +83,9 @@ func (b *box) beatScript() string {
 // beatIfDue tells the watchdog that the sandbox is in use. A file's time says when any
 // process last did, and counts only beats that arrived.
 func (b *box) beatIfDue() {
-	if info, err := os.Stat(b.beatFile()); (err == nil && time.Since(info.ModTime()) < b.opts.Grace/4) || !b.remote.beating.CompareAndSwap(false, true) {
+	last, err := os.Stat(b.beatFile())
+	recent := err == nil && time.Since(last.ModTime()) < b.opts.Grace/4
+	if recent || !b.remote.beating.CompareAndSwap(false, true) {
 		return
 	}
 	go func() {

@@ -142,7 +142,8 @@ func commandLine(cmd sandbox.Command, early bool) (line, program string, err err
 	if cmd.EndSurvivors {
 		scripts, finish = append(scripts, processesScript), "signal "+cmd.Tag+" KILL"
 	}
-	line = fmt.Sprintf("%s; prepare() { %s; }; finish() { %s; }; run %s\n", load(scripts...), strings.Join(prepare, " && "), finish, words(args...))
+	line = fmt.Sprintf("%s; prepare() { %s; }; finish() { %s; }; run %s\n",
+		load(scripts...), strings.Join(prepare, " && "), finish, words(args...))
 	if strings.ContainsRune(line, 0) {
 		return "", "", errors.New("a command cannot hold a zero byte")
 	}
@@ -155,7 +156,7 @@ func isWord(text string) bool {
 	})
 }
 
-// feed ignores errors: a command is free to exit without reading its input.
+// feed copies a command's input to it. It ignores errors: a command is free to exit without reading its input.
 func (p *process) feed() {
 	if p.cmd.Stdin != nil {
 		_, _ = io.Copy(p.shell, p.cmd.Stdin)

@@ -7,7 +7,9 @@ package container
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"strings"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -91,4 +93,13 @@ type State struct {
 	OutOfMemory bool
 	// Cause is a sentence about why it is paused, or not running.
 	Cause string
+}
+
+// LacksShell reports whether a container's runtime, which said this as it failed to start one, found no sh.
+// Docker, Podman and Kubernetes pass on only the runtime's words, with a status that other causes share.
+func LacksShell(runtimeSaid string) bool { return strings.Contains(runtimeSaid, "executable file") }
+
+// NoShell returns the error for an image that has no sh.
+func NoShell(image string) error {
+	return fmt.Errorf("%w: the image %s has no sh: choose one that has", sandbox.ErrUnsupported, image)
 }

@@ -45,7 +45,7 @@ func (e *entry) name() {
 	e.Content = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %d %v", e.Path, e.Size, e.ModTime.UnixNano(), e.stamp)))[:32]
 }
 
-// distrust is for a file that could be written again and keep its stamp.
+// distrust keeps a file from passing for unchanged, where it could be written again and keep its stamp.
 func (e *entry) distrust() { e.Content, e.stamp = rand.Text(), tree.Stamp{} }
 
 var errGarbled = sandbox.Unavailablef("the container's stat gave output that cannot be read")
@@ -65,7 +65,8 @@ func parseEntries(output, dir string) ([]entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		if e.Target = targets[e.Path]; !path.IsAbs(e.Path) {
+		e.Target = targets[e.Path]
+		if !path.IsAbs(e.Path) {
 			e.Path = path.Join(dir, e.Path)
 		}
 		e.Path = path.Clean(e.Path)

@@ -56,7 +56,8 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 	}
 
 	for _, folder := range slices.Backward(l.sealed) {
-		if _, err := f.remote.ask(ctx, request{script: words("chmod", octal(folder.Mode), path.Join(sandbox.WorkspaceDir, folder.Path)), early: true}); err != nil {
+		seal := words("chmod", octal(folder.Mode), path.Join(sandbox.WorkspaceDir, folder.Path))
+		if _, err := f.remote.ask(ctx, request{script: seal, early: true}); err != nil {
 			return err
 		}
 	}
@@ -105,7 +106,8 @@ func (l *loader) put(e tree.Entry, content io.Reader) error {
 	case e.IsLink():
 		header.Typeflag, header.Linkname = tar.TypeSymlink, e.Target
 	case e.IsDir():
-		if header.Typeflag = tar.TypeDir; header.Mode&0o700 != 0o700 {
+		header.Typeflag = tar.TypeDir
+		if header.Mode&0o700 != 0o700 {
 			l.sealed = append(l.sealed, e)
 		}
 		header.Mode |= 0o700

@@ -56,7 +56,7 @@ func (m mirror) has(content string) bool {
 	return content != "" && err == nil
 }
 
-// subfolder never makes the mirror itself, which may have been removed.
+// subfolder makes a folder in the mirror. It never makes the mirror itself, which may have been removed.
 func (m mirror) subfolder(name string) (string, error) {
 	dir := filepath.Join(m.dir, name)
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -121,7 +121,7 @@ func (m mirror) load() (entries []entry, encoded []byte, err error) {
 	case err != nil:
 		return nil, nil, hostfs.Unavailable(fmt.Errorf("%s cannot be read, and is left as it is: %w", name, err))
 	case stored.Version != mirrorVersion:
-		return nil, nil, hostfs.Unavailable(fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", name, stored.Version, mirrorVersion))
+		return nil, nil, sandbox.Unavailablef("%s has format %d and this baton reads %d: upgrade baton", name, stored.Version, mirrorVersion)
 	}
 	entries, err = m.withWritten(stored.Entries)
 	return entries, encoded, err
@@ -219,12 +219,17 @@ func merge(old []entry, top string, listing []entry, stored map[string]bool) (me
 	}
 	earlier := map[string]string{}
 	for _, e := range old {
-		if unseen[e.Path] = unseen[e.Path] || unseen[path.Dir(e.Path)]; unseen[path.Dir(e.Path)] || !tree.Within(e.Path, top) {
+		belowUnseen := unseen[path.Dir(e.Path)]
+		unseen[e.Path] = unseen[e.Path] || belowUnseen
+		switch {
+		case belowUnseen || !tree.Within(e.Path, top):
 			if e.Mode.IsDir() || !tree.Within(top, e.Path) {
 				merged, folders[e.Path] = append(merged, e), true
 			}
-		} else if earlier[e.Path] = e.Earlier; stored[e.Content] {
+		case stored[e.Content]:
 			earlier[e.Path] = e.Content
+		default:
+			earlier[e.Path] = e.Earlier
 		}
 	}
 	for dir := path.Dir(top); dir != "/" && !folders[dir]; dir = path.Dir(dir) {
@@ -240,7 +245,7 @@ func merge(old []entry, top string, listing []entry, stored map[string]bool) (me
 	return merged
 }
 
-// collect ignores errors, which cost only space.
+// collect deletes the contents that no entry names, and old drafts. It ignores errors, which cost only space.
 func (m mirror) collect(entries []entry, stored map[string]bool) {
 	for _, e := range entries {
 		delete(stored, e.Content)

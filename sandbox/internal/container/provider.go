@@ -51,7 +51,7 @@ type Provider struct {
 	remotes map[string]*remote
 }
 
-// New touches no files.
+// New returns a provider. It makes no files, and does not call the engine.
 func New(opts Options) (*Provider, error) {
 	if opts.Grace < 0 {
 		return nil, fmt.Errorf("the grace is %v: it must be positive", opts.Grace)
@@ -68,7 +68,8 @@ func New(opts Options) (*Provider, error) {
 		name, _ := os.Hostname()
 		machine = []byte(name)
 	}
-	return &Provider{opts: opts, registry: live, owner: shortSum(string(machine) + live.Options().StateDir), remotes: map[string]*remote{}}, nil
+	owner := shortSum(string(machine) + live.Options().StateDir)
+	return &Provider{opts: opts, registry: live, owner: owner, remotes: map[string]*remote{}}, nil
 }
 
 func shortSum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:16] }
@@ -122,10 +123,11 @@ func (p *Provider) Reopen(ctx context.Context, id string, spec sandbox.Spec) (sb
 		if err != nil {
 			return err
 		}
-		if sb, err = p.start(ctx, entry); err != nil && entry.Fresh {
+		sb, err = p.start(ctx, entry)
+		if err != nil && entry.Fresh {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupPatience)
 			defer cancel()
-			_ = errors.Join(p.registry.Kill(ctx, id), p.remove(ctx, id)) // Likewise.
+			_ = errors.Join(p.registry.Kill(ctx, id), p.remove(ctx, id)) // The next sweep finds whatever is left.
 		}
 		return err
 	})
@@ -139,7 +141,7 @@ func (p *Provider) admit(ctx context.Context, spec sandbox.Spec) error {
 	return p.Probe(ctx)
 }
 
-// start needs the sandbox's lock.
+// start makes and prepares a sandbox's container. The caller holds the sandbox's lock.
 func (p *Provider) start(ctx context.Context, entry *registry.Entry) (sandbox.Sandbox, error) {
 	if !isID(entry.ID()) {
 		return nil, fmt.Errorf("%q cannot be an id: use up to %d lower-case letters and digits", entry.ID(), maxID)
@@ -157,7 +159,8 @@ func (p *Provider) start(ctx context.Context, entry *registry.Entry) (sandbox.Sa
 		}
 		plan.HostRoot, plan.HostTemp = entry.Record.Root, entry.Record.Temp
 	}
-	if err := whileAnswering(ctx, p.opts.Engine, plan.Ref, func(ctx context.Context) error { return p.opts.Engine.Start(ctx, plan) }); err != nil {
+	start := func(ctx context.Context) error { return p.opts.Engine.Start(ctx, plan) }
+	if err := whileAnswering(ctx, p.opts.Engine, plan.Ref, start); err != nil {
 		return nil, err
 	}
 	if err := p.prepare(ctx, b, plan); err != nil {
@@ -183,12 +186,14 @@ func (p *Provider) prepare(ctx context.Context, b *box, plan Plan) error {
 	run := func(ctx context.Context, script string) (string, error) {
 		return b.remote.ask(ctx, request{script: script, early: true})
 	}
-	found, err := run(ctx, "[ ! -e "+readyFile+" ] || echo ready; for tool in "+words(tools...)+`; do command -v "$tool" >/dev/null || echo "$tool"; done`)
+	listMissing := "for tool in " + words(tools...) + `; do command -v "$tool" >/dev/null || echo "$tool"; done`
+	found, err := run(ctx, "[ ! -e "+readyFile+" ] || echo ready; "+listMissing)
 	if err != nil {
 		return err
 	}
 	if missing := strings.Fields(found); len(missing) > 0 && missing[0] != "ready" {
-		return fmt.Errorf("%w: the image %s lacks %.200s: use one with BusyBox, or with coreutils, find and tar", sandbox.ErrUnsupported, p.opts.Image, strings.Join(missing, ", "))
+		return fmt.Errorf("%w: the image %s lacks %.200s: use one with BusyBox, or with coreutils, find and tar",
+			sandbox.ErrUnsupported, p.opts.Image, strings.Join(missing, ", "))
 	}
 	if fencer, needed := p.opts.Engine.(Fencer); needed && found == "" && plan.Network == sandbox.NetworkNone {
 		err = fencer.Fence(ctx, plan.Ref, run)
@@ -238,12 +243,15 @@ func (p *Provider) remote(id string) *remote {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.remotes[id] == nil {
-		p.remotes[id] = &remote{sessions: sessions{engine: p.opts.Engine, ref: Ref{Owner: p.owner, ID: id}, hung: make(chan error)}, fetching: make(chan struct{}, maxIdle-1)}
+		p.remotes[id] = &remote{
+			sessions: sessions{engine: p.opts.Engine, ref: Ref{Owner: p.owner, ID: id}, hung: make(chan error)},
+			fetching: make(chan struct{}, maxIdle-1),
+		}
 	}
 	return p.remotes[id]
 }
 
-// lock is for starting and retiring one sandbox. Ids share a few files, which need no clearing up.
+// lock returns the lock for starting and retiring one sandbox. Ids share a few files, which need no clearing up.
 func (p *Provider) lock(id string) (*flock.Flock, error) {
 	dir := filepath.Join(p.registry.Options().StateDir, "locks")
 	return flock.New(filepath.Join(dir, shortSum(id)[:2])), hostfs.Unavailable(os.MkdirAll(dir, 0o700))

@@ -64,8 +64,8 @@ func (e ended) Unwrap() error { return e.error }
 // ContainerEnded lets a caller tell it from an engine that is down, which needs other advice.
 func (ended) ContainerEnded() {}
 
-// problem is nil for a container that runs. An engine learns of an end a little after its
-// streams do, so that answer is asked for again.
+// problem says what is wrong with the container, and is nil for one that runs.
+// An engine learns of an end a little after its streams do, so that answer is asked for again.
 func (r *remote) problem(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, statePatience)
 	defer cancel()

@@ -69,7 +69,8 @@ func (r *remote) resolve(ctx context.Context, given string, followLast bool) (pl
 		switch {
 		case found.isLink() && (followLast || len(pending) > 0):
 			target := found.Target
-			if at, links = path.Dir(at), links+1; path.IsAbs(target) {
+			at, links = path.Dir(at), links+1
+			if path.IsAbs(target) {
 				var inside bool
 				if target, inside = hostfs.Under(area, target); !inside {
 					return place{}, fmt.Errorf("%w: %s links to %s", sandbox.ErrOutside, path.Base(found.Path), found.Target)
@@ -102,7 +103,8 @@ func (r *remote) look(ctx context.Context, dir string, names []string) (found en
 func parseLook(output, dir string, names []string) (found entry, depth int, err error) {
 	count, rest, _ := strings.Cut(output, "\x00")
 	entries, err := parseEntries(rest, dir)
-	if depth, _ = strconv.Atoi(count); err != nil || depth < 0 || depth > len(names) {
+	depth, _ = strconv.Atoi(count)
+	if err != nil || depth < 0 || depth > len(names) {
 		return entry{}, 0, errGarbled
 	}
 	entries[0].Path = path.Join(dir, path.Join(names[:depth]...))

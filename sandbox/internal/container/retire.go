@@ -54,7 +54,7 @@ func (p *Provider) sweep(ctx context.Context) {
 	}
 }
 
-// retireUnlessLive needs the sandbox's lock.
+// retireUnlessLive fetches a dead sandbox's files, and removes its containers. The caller holds the sandbox's lock.
 func (p *Provider) retireUnlessLive(ctx context.Context, id string) error {
 	if _, err := p.registry.Connect(ctx, id); !errors.Is(err, sandbox.ErrNotFound) {
 		return err

@@ -19,7 +19,9 @@ var (
 )
 
 // tools are what the scripts run besides sh. BusyBox has them all.
-var tools = []string{"tar", "cat", "chmod", "find", "head", "ln", "mkdir", "mv", "readlink", "rm", "rmdir", "sleep", "stat", "stty", "touch"}
+var tools = []string{
+	"tar", "cat", "chmod", "find", "head", "ln", "mkdir", "mv", "readlink", "rm", "rmdir", "sleep", "stat", "stty", "touch",
+}
 
 const (
 	// tagVariable marks the processes of one command. Its value ends with a full stop.
@@ -34,7 +36,8 @@ const (
 func compact(script string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(script) {
-		if line = strings.TrimLeft(line, " "); line != "\n" && !strings.HasPrefix(line, "#") {
+		line = strings.TrimLeft(line, " ")
+		if line != "\n" && !strings.HasPrefix(line, "#") {
 			kept.WriteString(line)
 		}
 	}

@@ -177,7 +177,8 @@ func (s *sessions) take(ctx context.Context, readOnly bool) (sh *shell, reused b
 func (s *sessions) keep(sh *shell) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.idle = append(s.idle, sh); len(s.idle) > maxIdle {
+	s.idle = append(s.idle, sh)
+	if len(s.idle) > maxIdle {
 		s.idle[0].close()
 		s.idle = slices.Delete(s.idle, 0, 1)
 	}
@@ -203,7 +204,8 @@ type countingWriter struct {
 }
 
 func (w *countingWriter) Write(p []byte) (int, error) {
-	if w.written += len(p); w.to == nil {
+	w.written += len(p)
+	if w.to == nil {
 		return len(p), nil
 	}
 	n, err := w.to.Write(p)

@@ -37,7 +37,8 @@ func (p *Provider) Shelved(ctx context.Context, id string) (sandbox.Sandbox, err
 	}
 	s := &shelved{
 		FS: &files{use: func() error { return errShelved }}, id: id, mirror: m,
-		entries: map[string]entry{sandbox.WorkspaceDir: {Path: sandbox.WorkspaceDir, Mode: fs.ModeDir | 0o755}}, folders: map[string][]sandbox.FileInfo{},
+		entries: map[string]entry{sandbox.WorkspaceDir: {Path: sandbox.WorkspaceDir, Mode: fs.ModeDir | 0o755}},
+		folders: map[string][]sandbox.FileInfo{},
 	}
 	for _, e := range entries {
 		s.entries[e.Path], s.folders[path.Dir(e.Path)] = e, append(s.folders[path.Dir(e.Path)], e.info())

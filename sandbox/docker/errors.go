@@ -1,0 +1,62 @@
+package docker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io/fs"
+	"net"
+	"strings"
+
+	"github.com/moby/moby/client"
+
+	"github.com/baton/baton/sandbox"
+)
+
+// failure gives an error its class. doing completes "could not".
+func (e *engine) failure(ctx context.Context, doing string, err error) error {
+	unconnected := client.IsErrConnectionFailed(err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return ctx.Err()
+	case errors.Is(err, fs.ErrPermission), unconnected && e.socketForbidden():
+		return sandbox.Unavailablef("you may not use the engine at %s: join its group, or set DOCKER_HOST to one of your own", e.host)
+	case unconnected && !failedTLS(err), ctx.Err() != nil:
+		return sandbox.Unavailablef("no engine answers at %s: start Docker or Podman, or for a new sandbox set DOCKER_HOST", e.host)
+	}
+	return sandbox.Unavailablef("the engine could not %s: %s", doing, engineSaid(err))
+}
+
+// socketForbidden dials the engine's socket itself, since the client drops a cause of this kind from its error.
+func (e *engine) socketForbidden() bool {
+	socket, local := strings.CutPrefix(e.host, "unix://")
+	if !local {
+		return false
+	}
+	conn, err := net.Dial("unix", socket)
+	if err == nil {
+		conn.Close()
+	}
+	return errors.Is(err, fs.ErrPermission)
+}
+
+// failedTLS reports whether the engine answered, and one end then refused the other.
+func failedTLS(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, garbled := errors.AsType[tls.RecordHeaderError](err)
+	alert, isOp := errors.AsType[*net.OpError](err) // This is how crypto/tls reports an alert.
+	return untrusted || garbled || (isOp && (alert.Op == "remote error" || alert.Op == "local error"))
+}
+
+// engineSaid returns an error's text for a message, without the words that the client puts before the engine's.
+func engineSaid(err error) string {
+	return strings.TrimPrefix(err.Error(), "Error response from daemon: ")
+}
+
+// lacksBindSource reports whether the engine could not find a folder to mount. It gives every
+// invalid option the same status, and its machine cannot be looked at, so only its words tell.
+func lacksBindSource(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "bind source path does not exist")
+}
