@@ -55,7 +55,7 @@ func tidyKey(typed string) string {
 	return tidy(typed)
 }
 
-// leavePane also takes the key as tmux, Emacs and stty write it.
+// leavePane reads keys.leave_pane, also as tmux, Emacs and stty write a key.
 func (s *Settings) leavePane(d document, line int, typed string) error {
 	// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
 	key := regexp.MustCompile(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-gkln-z\\\]])$`).FindStringSubmatch(typed)

@@ -157,7 +157,8 @@ func (p *Provider) admit(ctx context.Context, spec sandbox.Spec) error {
 func (p *Provider) checkWritable(dir string) error {
 	for _, hidden := range p.opts.Hide {
 		if hostfs.Contains(dir, hidden) {
-			return fmt.Errorf("%w: %s holds %s, which must stay out of the sandbox's reach: name a narrower folder", sandbox.ErrUnsupported, dir, hidden)
+			return fmt.Errorf("%w: %s holds %s, which must stay out of the sandbox's reach: name a narrower folder",
+				sandbox.ErrUnsupported, dir, hidden)
 		}
 	}
 	return nil

@@ -99,11 +99,13 @@ func (b *box) checkMount(m Mount) error {
 	case !filepath.IsAbs(m.Host) || !filepath.IsAbs(m.At) || m.At == "/" || inWorkspace:
 		return fmt.Errorf("%q cannot be let in at %q: use an absolute path, other than / and outside %s", m.Host, m.At, sandbox.WorkspaceDir)
 	case b.redirected(m.Host):
-		return fmt.Errorf("%w: %s leads through a link in the workspace, which a command could point anywhere: name its target", sandbox.ErrUnsupported, m.Host)
+		return fmt.Errorf("%w: %s leads through a link in the workspace, which a command could point anywhere: name its target",
+			sandbox.ErrUnsupported, m.Host)
 	case !m.Writable:
 		return nil
 	case hostfs.Contains(m.Host, b.Root) || hostfs.Contains(b.Root, m.Host):
-		return fmt.Errorf("%w: %s overlaps the workspace, which could then be written at any time: let it in read-only", sandbox.ErrUnsupported, m.Host)
+		return fmt.Errorf("%w: %s overlaps the workspace, which could then be written at any time: let it in read-only",
+			sandbox.ErrUnsupported, m.Host)
 	}
 	return b.provider.checkWritable(m.Host)
 }
@@ -177,7 +179,8 @@ func (v view) resolve(path string) string {
 		if l.Host != "" && next != l.At {
 			target, _ = os.Readlink(l.onHost(next))
 		}
-		switch pending = pending[1:]; {
+		pending = pending[1:]
+		switch {
 		case steps > maxSteps:
 			return ""
 		case target == "":

@@ -24,7 +24,8 @@ var _ sandbox.HostCommander = (*box)(nil)
 
 func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.HostCommand, error) {
 	if !b.opts.UnsafeAllowHostCommands {
-		return sandbox.HostCommand{}, fmt.Errorf("%w: the local provider isolates nothing; set UnsafeAllowHostCommands to run them anyway", sandbox.ErrHostCommands)
+		const why = "the local provider isolates nothing; set UnsafeAllowHostCommands to run them anyway"
+		return sandbox.HostCommand{}, fmt.Errorf("%w: %s", sandbox.ErrHostCommands, why)
 	}
 	if cmd.ReadOnly {
 		return sandbox.HostCommand{}, fmt.Errorf("a read-only command: %w: local commands are ordinary host processes", sandbox.ErrUnsupported)

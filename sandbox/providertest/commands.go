@@ -65,7 +65,8 @@ var commandCases = map[string]func(suite){
 
 	"ReadOnly": func(s suite) {
 		s.must(s.write("a", "old"))
-		cmd := sandbox.Command{ReadOnly: true, Script: `cat a; echo mine >"${TMPDIR:-/tmp}/note"; (echo new >a) || chmod 600 a || rm -f a || mkdir b || echo " refused"`}
+		const script = `cat a; echo mine >"${TMPDIR:-/tmp}/note"; (echo new >a) || chmod 600 a || rm -f a || mkdir b || echo " refused"`
+		cmd := sandbox.Command{ReadOnly: true, Script: script}
 		result, err := sandbox.Run(s.ctx, s.sb, cmd)
 		if !s.provider.Capabilities().ReadOnly {
 			s.wantErr("Run", err, sandbox.ErrUnsupported)

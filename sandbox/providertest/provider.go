@@ -15,7 +15,8 @@ var providerCases = map[string]func(suite){
 		s.must(s.write("a", "kept"))
 		second := s.create(sandbox.Spec{})
 		s.provider = s.backend.Open()
-		if got, want := s.live(), []string{s.sb.ID(), second.ID()}; len(got) != 2 || !slices.Contains(got, want[0]) || !slices.Contains(got, want[1]) {
+		got, want := s.live(), []string{s.sb.ID(), second.ID()}
+		if len(got) != 2 || !slices.Contains(got, want[0]) || !slices.Contains(got, want[1]) {
 			s.Errorf("List = %v, want %v", got, want)
 		}
 		var err error

@@ -91,7 +91,8 @@ func (s suite) wantTree(want tree.Tree) {
 	}
 	for i, entry := range got.Entries {
 		if wanted := want.Entries[i]; entry.Path != wanted.Path || !entry.Same(wanted) {
-			s.Errorf("it has %q (%v, %q, %.4x), want %q (%v, %q, %.4x)", entry.Path, entry.Mode, entry.Target, entry.Sum, wanted.Path, wanted.Mode, wanted.Target, wanted.Sum)
+			s.Errorf("it has %q (%v, %q, %.4x), want %q (%v, %q, %.4x)",
+				entry.Path, entry.Mode, entry.Target, entry.Sum, wanted.Path, wanted.Mode, wanted.Target, wanted.Sum)
 		}
 	}
 }

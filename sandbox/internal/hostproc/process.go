@@ -90,7 +90,7 @@ func (p *Process) launch(contained bool) error {
 // Group returns its process group.
 func (p *Process) Group() int { return p.cmd.Process.Pid }
 
-// KillGroup ignores the error, which says that the group is already empty.
+// KillGroup kills a process group. It ignores the error, which says that the group is already empty.
 func KillGroup(pgid int) { _ = syscall.Kill(-pgid, syscall.SIGKILL) }
 
 func (p *Process) connectPipes(cmd sandbox.Command) (childEnds []*os.File, err error) {
@@ -134,7 +134,7 @@ func (p *Process) connectPTY(cmd sandbox.Command) (childEnds []*os.File, err err
 	return childEnds, errors.Join(err, p.Resize(*cmd.PTY))
 }
 
-// feed ignores errors: a command is free to exit without reading its input.
+// feed copies a command's input to it. It ignores errors: a command is free to exit without reading its input.
 func (p *Process) feed(input io.Reader) {
 	if p.terminal != nil {
 		_, _ = io.Copy(p.terminal, input)

@@ -25,7 +25,7 @@ func makeTemp(root string) (string, error) {
 	return "", fmt.Errorf("every temporary folder is inside %s: use a narrower root", root)
 }
 
-// removeTree also removes read-only folders, such as those of Go's module cache.
+// removeTree is os.RemoveAll that also removes read-only folders, such as those of Go's module cache.
 func removeTree(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil

@@ -25,7 +25,7 @@ type Registry struct {
 	file file
 }
 
-// New touches no files.
+// New returns a registry. It touches no files.
 func New(opts Options) (*Registry, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {

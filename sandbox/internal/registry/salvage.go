@@ -35,7 +35,8 @@ func (f file) salvage() (*contents, error) {
 		if json.Unmarshal(data, &rec) != nil || !rec.plausible(dir.Name()) || (rec.Made && !isMade(rec.Root, rootPrefix)) {
 			continue
 		}
-		if salvaged.Sandboxes[rec.ID] = rec; rec.Made {
+		salvaged.Sandboxes[rec.ID] = rec
+		if rec.Made {
 			salvaged.MadeRoots[rec.ID] = rec.Root
 		}
 	}

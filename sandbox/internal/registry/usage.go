@@ -116,7 +116,7 @@ func (u usage) hold() (release func(), err error) {
 	return sync.OnceFunc(func() { u.dropHold(path, lock) }), nil
 }
 
-// dropHold ignores errors: they mean that the sandbox was killed meanwhile.
+// dropHold ends a hold, and restarts the idle time. It ignores errors: they mean that the sandbox was killed meanwhile.
 func (u usage) dropHold(path string, lock *flock.Flock) {
 	_ = u.touch()
 	_ = os.Remove(path)

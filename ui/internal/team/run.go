@@ -38,7 +38,7 @@ const (
 	Interrupted Status = "interrupted"
 )
 
-// Result is one step's, as `baton run --json` prints it.
+// Result is how one step went, as `baton run --json` prints it.
 type Result struct {
 	Name     string `json:"name"`
 	Agent    string `json:"agent"`

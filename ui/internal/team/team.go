@@ -33,7 +33,7 @@ type Team struct {
 	opts Options
 	// can is what the sandbox's provider states. If it is Remote, the programs are an image's and not this host's.
 	can config.ProviderCapabilities
-	// profiles has each agent's, by the agent's name.
+	// profiles has each agent's profile, by the agent's name.
 	profiles map[string]control.Profile
 	// found is the sandbox as it was at first. It has no name if there was none.
 	found control.Sandbox

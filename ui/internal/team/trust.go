@@ -63,7 +63,7 @@ func TrustOf(paths config.Paths, file config.Team) (Trust, error) {
 	return Trusted, nil
 }
 
-// RecordTrust remembers the user's decision. The caller must know that it is the user's.
+// RecordTrust remembers the user's decision. The caller must know that the user made it, and no agent.
 func RecordTrust(paths config.Paths, file config.Team) error {
 	path := trustPath(paths)
 	lock := flock.New(path + ".lock")

@@ -19,7 +19,7 @@ func (t *Team) LacksConsent() bool {
 	return runs && !t.can.Isolated && !t.found.HostCommands
 }
 
-// hasPane is false for an agent that only runs steps, or that connects by itself.
+// hasPane reports whether an agent has a program of its own. One that only runs steps, or connects by itself, has none.
 func (t *Team) hasPane(agent config.TeamAgent) bool {
 	profile := t.profiles[agent.Name]
 	return len(agent.Command) > 0 || profile.Base != "" || len(t.opts.Settings.Profiles[profile.Name].Command) > 0
@@ -79,7 +79,7 @@ func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {
 	return nil
 }
 
-// sayOncePerSubject leaves out the figures of a pull, which follow a colon.
+// sayOncePerSubject passes on how a start is going. It leaves out the figures of a pull, which follow a colon.
 func (t *Team) sayOncePerSubject() func(string) {
 	var last string
 	return func(status string) {

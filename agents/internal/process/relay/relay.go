@@ -40,7 +40,7 @@ type order struct {
 	InPane bool
 }
 
-// Command returns what a keeper runs so that cmd runs in a sandbox. name is the user's for that.
+// Command returns what a keeper runs so that cmd runs in a sandbox. name is the user's name for that sandbox.
 func Command(executable string, site backend.Site, id, name string, cmd sandbox.Command) (sandbox.HostCommand, error) {
 	encoded, err := json.Marshal(order{site, id, name, cmd.ReadOnly, cmd.EndSurvivors, cmd.PTY != nil})
 	env := []string{orderVariable + "=" + string(encoded), "GOMAXPROCS=2"}
@@ -50,7 +50,7 @@ func Command(executable string, site backend.Site, id, name string, cmd sandbox.
 	return sandbox.HostCommand{Args: append([]string{executable, wire.RelayArg}, cmd.Args...), Env: env, Dir: "/"}, err
 }
 
-// Main is the whole life of a relay. args are the program's.
+// Main is the whole life of a relay. args are the program and its arguments.
 func Main(args []string) (exitCode int) {
 	var o order
 	if err := json.Unmarshal([]byte(os.Getenv(orderVariable)), &o); err != nil {
@@ -98,7 +98,7 @@ func (r *relay) run() (exitCode int) {
 	r.report.Started()
 	go r.forward(ctx, sb, process, signals)
 
-	// As for any program, the end of its reader is its own.
+	// A reader that leaves is to end the program, and not the relay: see closedPipe.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	code, err := process.Wait()
 	if err == nil {
@@ -145,7 +145,7 @@ func printable(text string) string {
 	}, text)
 }
 
-// forward ignores errors. If the sandbox cannot be reached, Wait says so.
+// forward passes on signals and the terminal's size. It ignores errors: if the sandbox cannot be reached, Wait says so.
 func (r *relay) forward(ctx context.Context, sb sandbox.Sandbox, process sandbox.Process, signals <-chan os.Signal) {
 	for received := range signals {
 		number, _ := received.(syscall.Signal)

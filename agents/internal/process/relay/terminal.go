@@ -14,7 +14,7 @@ import (
 // A terminal is the relay's own, when the program is to have one too.
 type terminal struct{ fd int }
 
-// inBackground means that reading the terminal would stop this process.
+// inBackground reports whether reading the terminal would stop this process.
 func inBackground(fd int) bool {
 	foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
 	return err == nil && int32(foreground) != int32(syscall.Getpgrp())
