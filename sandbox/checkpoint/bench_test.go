@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -138,21 +137,5 @@ func BenchmarkScale(b *testing.B) {
 			b.ReportMetric(float64(memory.HeapAlloc)/1e6, "idle-heap-MB")
 			must(b, r.Close())
 		})
-	}
-}
-
-// BenchmarkWorstDiff compares the longest texts, with the same lines in another order.
-func BenchmarkWorstDiff(b *testing.B) {
-	var texts [2]text
-	for i := range texts {
-		var content []byte
-		for _, n := range rand.New(rand.NewPCG(uint64(i), 0)).Perm(maxTextLines) {
-			content = fmt.Appendf(content, "%015d\n", n)
-		}
-		texts[i], _ = splitLines(content)
-	}
-	b.ReportAllocs()
-	for b.Loop() {
-		diffLines(texts[0], texts[1])
 	}
 }

@@ -1,11 +1,13 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/sandbox/internal/linediff"
 	"github.com/baton/baton/sandbox/internal/tree"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -49,26 +51,48 @@ func (s *Store) Changes(ctx context.Context, from, to ID) ([]Change, error) {
 	}
 	changes := make([]Change, len(pairs))
 	for i, p := range pairs {
-		change := &changes[i]
-		*change = Change{Path: p.path, Kind: p.kind(), Content: Text}
-		if p.isFolder() {
-			continue
-		}
-		if change.Content = p.withheld(); change.Content != "" {
-			continue
-		}
-		texts, ok, err := s.texts(ctx, p.from, p.to)
-		if err != nil {
+		if changes[i], err = s.describe(ctx, p); err != nil {
 			return nil, err
-		}
-		if change.Content = Binary; ok {
-			change.Content = Text
-			for _, e := range diffLines(texts[0], texts[1]) {
-				change.Added, change.Removed = change.Added+e.to.len(), change.Removed+e.from.len()
-			}
 		}
 	}
 	return changes, nil
+}
+
+func (s *Store) describe(ctx context.Context, p pair) (Change, error) {
+	change := Change{Path: p.path, Kind: p.kind(), Content: cmp.Or(p.withheld(), Text)}
+	if p.isFolder() || change.Content != Text {
+		return change, nil
+	}
+	texts, isText, err := s.texts(ctx, p.from, p.to)
+	if !isText {
+		change.Content = Binary
+		return change, err
+	}
+	for _, e := range linediff.Diff(texts[0], texts[1]) {
+		change.Added += e.To.Len()
+		change.Removed += e.From.Len()
+	}
+	return change, nil
+}
+
+// texts reads stored leaves as lines, unless one of them is binary or too long. An absent one is empty.
+func (s *Store) texts(ctx context.Context, nodes ...node) (texts []linediff.Text, ok bool, err error) {
+	if slices.ContainsFunc(nodes, func(n node) bool { return n.size > linediff.MaxSize }) {
+		return nil, false, nil
+	}
+	texts = make([]linediff.Text, len(nodes))
+	for i, n := range nodes {
+		data := []byte(n.target)
+		if n.kind == file {
+			if data, err = s.objects.read(ctx, n.sum); err != nil {
+				return nil, false, err
+			}
+		}
+		if texts[i], ok = linediff.Split(data); !ok {
+			return nil, false, nil
+		}
+	}
+	return texts, true, nil
 }
 
 // A pair is a path that differs. Its sides are leaves or absent, or else, if the

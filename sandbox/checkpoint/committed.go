@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
+	"github.com/baton/baton/sandbox/internal/linediff"
 )
 
 // Committed is a file in which an undo takes back what git has committed.
@@ -132,55 +134,46 @@ func (u *undo) committedLines(
 	if err != nil {
 		return nil, false, err
 	}
-	var texts [4]text
-	for i, data := range [][]byte{sides[0].data, sides[1].data, older, newer} {
+	var texts [4]linediff.Text
+	for i, data := range [][]byte{sides[0].Bytes(), sides[1].Bytes(), older, newer} {
 		// Git may have changed the line endings on the way in.
-		if texts[i], isText = splitLines(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))); !isText || len(data) > maxTextSize {
+		texts[i], isText = linediff.Split(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))
+		if !isText || len(data) > linediff.MaxSize {
 			return lines, true, nil
 		}
 	}
 	now, undone, oldCommit, newCommit := texts[0], texts[1], texts[2], texts[3]
 
-	added, deleted := map[int]bool{}, map[int]bool{}
-	for _, e := range diffLines(oldCommit, newCommit) {
-		e.from.each(func(i int) { deleted[i] = true })
-		e.to.each(func(i int) { added[i] = true })
-	}
-	inNewCommit, inOldCommit := sameLines(now, newCommit), sameLines(undone, oldCommit)
-	for _, e := range diffLines(now, undone) {
-		e.to.each(func(i int) { affected = affected || deleted[inOldCommit[i]] })
-		e.from.each(func(i int) {
-			switch last := len(lines) - 1; {
-			case !added[inNewCommit[i]]:
-			case last >= 0 && lines[last].Last == i:
-				lines[last].Last++
-			default:
-				lines = append(lines, LineRange{i + 1, i + 1})
-			}
-		})
-	}
-	return lines, affected || len(lines) > 0, nil
-}
-
-func (s span) each(visit func(line int)) {
-	for i := s.start; i < s.end; i++ {
-		visit(i)
-	}
-}
-
-// sameLines returns for each line of a its place in b, or -1 if b lacks it.
-func sameLines(a, b text) []int {
-	places, offset := make([]int, 0, a.len()), 0
-	keepUpTo := func(end int) {
-		for len(places) < end {
-			places = append(places, len(places)+offset)
+	added, deleted := changedLines(oldCommit, newCommit)
+	restored, removed := changedLines(now, undone)
+	inNewCommit, inOldCommit := linediff.Places(now, newCommit), linediff.Places(undone, oldCommit)
+	for _, i := range removed {
+		switch last := len(lines) - 1; {
+		case !hasLine(added, inNewCommit[i]):
+		case last >= 0 && lines[last].Last == i:
+			lines[last].Last++
+		default:
+			lines = append(lines, LineRange{i + 1, i + 1})
 		}
 	}
-	for _, e := range diffLines(a, b) {
-		keepUpTo(e.from.start)
-		e.from.each(func(int) { places = append(places, -1) })
-		offset = e.to.end - e.from.end
+	undoesDeletion := slices.ContainsFunc(restored, func(i int) bool { return hasLine(deleted, inOldCommit[i]) })
+	return lines, undoesDeletion || len(lines) > 0, nil
+}
+
+// changedLines returns, in order, the lines of b that the diff from a adds, and the lines of a that it removes.
+func changedLines(a, b linediff.Text) (added, removed []int) {
+	for _, e := range linediff.Diff(a, b) {
+		for i := range e.To.Len() {
+			added = append(added, e.To.Start+i)
+		}
+		for i := range e.From.Len() {
+			removed = append(removed, e.From.Start+i)
+		}
 	}
-	keepUpTo(a.len())
-	return places
+	return added, removed
+}
+
+func hasLine(sorted []int, line int) bool {
+	_, found := slices.BinarySearch(sorted, line)
+	return found
 }

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/baton/baton/sandbox/internal/linediff"
 )
 
 // DiffOptions adjusts [Store.Diff].
@@ -125,9 +126,9 @@ func (w patch) file(ctx context.Context, p pair) error {
 		fmt.Fprintf(w, "Binary files %s and %s differ\n", oldName, newName)
 	case !isText:
 		return w.binary(ctx, p)
-	case texts[0].len()+texts[1].len() > 0:
+	case texts[0].Len()+texts[1].Len() > 0:
 		fmt.Fprintf(w, "--- %s\n+++ %s\n", terminated(oldName), terminated(newName))
-		w.hunks(texts[0], texts[1])
+		linediff.WriteHunks(w.Writer, texts[0], texts[1])
 	}
 	return nil
 }
@@ -138,49 +139,6 @@ func terminated(name string) string {
 		return name + "\t"
 	}
 	return name
-}
-
-const contextLines = 3
-
-func (w patch) hunks(a, b text) {
-	for edits := diffLines(a, b); len(edits) > 0; {
-		n := 1
-		for n < len(edits) && edits[n].from.start-edits[n-1].from.end <= 2*contextLines {
-			n++
-		}
-		first, last := edits[0], edits[n-1]
-		lead, trail := min(contextLines, first.from.start), min(contextLines, a.len()-last.from.end)
-		from, to := span{first.from.start - lead, last.from.end + trail}, span{first.to.start - lead, last.to.end + trail}
-		fmt.Fprintf(w, "@@ -%s +%s @@\n", hunkRange(from), hunkRange(to))
-		for _, e := range edits[:n] {
-			w.lines(' ', a.lines(span{from.start, e.from.start}))
-			w.lines('-', a.lines(e.from))
-			w.lines('+', b.lines(e.to))
-			from.start = e.from.end
-		}
-		w.lines(' ', a.lines(from))
-		edits = edits[n:]
-	}
-}
-
-func hunkRange(s span) string {
-	switch s.len() {
-	case 0:
-		return fmt.Sprintf("%d,0", s.start)
-	case 1:
-		return fmt.Sprint(s.end)
-	}
-	return fmt.Sprintf("%d,%d", s.start+1, s.len())
-}
-
-func (w patch) lines(mark byte, lines []byte) {
-	for line := range bytes.Lines(lines) {
-		_ = w.WriteByte(mark)
-		_, _ = w.Write(line)
-		if line[len(line)-1] != '\n' {
-			_, _ = w.WriteString("\n\\ No newline at end of file\n")
-		}
-	}
 }
 
 // quote writes a name as git does with core.quotePath off, but also escapes what is

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/linediff"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -67,7 +68,7 @@ func TestLongBinariesAndOverlongTextsApplyBothWays(t *testing.T) {
 	r, noise := newRig(t, Options{}), make([]byte, 300_000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	before, old := r.take("noise", string(noise[1:]), "lines", "\n"), snapshot(t, r.root)
-	after, want := r.take("noise", string(noise), "lines", strings.Repeat("\n", maxTextLines+1)), snapshot(t, r.root)
+	after, want := r.take("noise", string(noise), "lines", strings.Repeat("\n", linediff.MaxLines+1)), snapshot(t, r.root)
 	equal(t, "changes", r.changes(before, after), []string{"modified lines binary +0 -0", "modified noise binary +0 -0"})
 	diff := r.diff(before, after, DiffOptions{})
 	git(t, r.root, diff, "apply", "-R")

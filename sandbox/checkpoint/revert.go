@@ -3,6 +3,8 @@ package checkpoint
 import (
 	"context"
 	"slices"
+
+	"github.com/baton/baton/sandbox/internal/linediff"
 )
 
 // A Reversal is a tree with some changes taken back.
@@ -159,7 +161,7 @@ func (r *reversal) mergeFiles(ctx context.Context, before, after, current node) 
 	if !ok {
 		return node{}, false, err
 	}
-	data, ok := mergeLines(texts[0], texts[1], texts[2])
+	data, ok := linediff.Merge(texts[0], texts[1], texts[2])
 	if !ok {
 		return node{}, false, nil
 	}

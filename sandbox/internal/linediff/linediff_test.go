@@ -1,4 +1,4 @@
-package checkpoint
+package linediff
 
 import (
 	"bytes"
@@ -7,13 +7,13 @@ import (
 	"testing"
 )
 
-func linesOf(t *testing.T, content string) text {
-	lines, ok := splitLines([]byte(content))
+func linesOf(t *testing.T, content string) Text {
+	lines, ok := Split([]byte(content))
 	equal(t, "is text", ok, true)
 	return lines
 }
 
-func randomText(t *testing.T, random *rand.Rand, lines, kinds int) text {
+func randomText(t *testing.T, random *rand.Rand, lines, kinds int) Text {
 	var content []byte
 	for range lines {
 		content = fmt.Appendln(content, random.IntN(kinds))
@@ -22,14 +22,14 @@ func randomText(t *testing.T, random *rand.Rand, lines, kinds int) text {
 }
 
 // checkedDiff returns how many lines the edits add and remove.
-func checkedDiff(t *testing.T, a, b text) (cost int) {
+func checkedDiff(t *testing.T, a, b Text) (cost int) {
 	var rebuilt []byte
 	next := 0
-	for _, e := range diffLines(a, b) {
-		rebuilt = append(append(rebuilt, a.lines(span{next, e.from.start})...), b.lines(e.to)...)
-		next, cost = e.from.end, cost+e.from.len()+e.to.len()
+	for _, e := range Diff(a, b) {
+		rebuilt = append(append(rebuilt, a.lines(Span{next, e.From.Start})...), b.lines(e.To)...)
+		next, cost = e.From.End, cost+e.From.Len()+e.To.Len()
 	}
-	equal(t, "the edits give the second text", bytes.Equal(append(rebuilt, a.lines(span{next, a.len()})...), b.data), true)
+	equal(t, "the edits give the second text", bytes.Equal(append(rebuilt, a.lines(Span{next, a.Len()})...), b.data), true)
 	return cost
 }
 
@@ -38,9 +38,9 @@ func TestASmallDiffIsTheShortest(t *testing.T) {
 	for range 5000 {
 		kinds := 2 + random.IntN(5)
 		a, b := randomText(t, random, random.IntN(25), kinds), randomText(t, random, random.IntN(25), kinds)
-		common := make([]int, b.len()+1)
-		for i := range a.len() {
-			for j, diagonal := 0, 0; j < b.len(); j++ {
+		common := make([]int, b.Len()+1)
+		for i := range a.Len() {
+			for j, diagonal := 0, 0; j < b.Len(); j++ {
 				best := max(common[j], common[j+1])
 				if bytes.Equal(a.line(i), b.line(j)) {
 					best = diagonal + 1
@@ -48,7 +48,7 @@ func TestASmallDiffIsTheShortest(t *testing.T) {
 				diagonal, common[j+1] = common[j+1], best
 			}
 		}
-		equal(t, fmt.Sprintf("cost from %q to %q", a.data, b.data), checkedDiff(t, a, b), a.len()+b.len()-2*common[b.len()])
+		equal(t, fmt.Sprintf("cost from %q to %q", a.data, b.data), checkedDiff(t, a, b), a.Len()+b.Len()-2*common[b.Len()])
 	}
 }
 
@@ -57,11 +57,11 @@ func TestAPathologicalDiffStopsSearchingAndIsStillRight(t *testing.T) {
 	checkedDiff(t, randomText(t, random, 200_000, 50), randomText(t, random, 200_000, 50))
 
 	m := matcher{match: func(int, int) {}}
-	for range maxTextLines {
+	for range MaxLines {
 		m.a, m.b = append(m.a, random.Uint64N(4)), append(m.b, random.Uint64N(4))
 	}
-	m.run(span{0, len(m.a)}, span{0, len(m.b)})
-	if m.steps > maxSteps+maxTextLines {
+	m.run(Span{0, len(m.a)}, Span{0, len(m.b)})
+	if m.steps > maxSteps+MaxLines {
 		t.Errorf("the search took %d steps", m.steps)
 	}
 }
@@ -79,9 +79,32 @@ func TestMergingLines(t *testing.T) {
 		"the edited line is gone": {"a\nb\nc\n", "a\nB\nc\n", "a\nc\n", conflict},
 	} {
 		got := conflict
-		if merged, ok := mergeLines(linesOf(t, c.after), linesOf(t, c.before), linesOf(t, c.current)); ok {
+		if merged, ok := Merge(linesOf(t, c.after), linesOf(t, c.before), linesOf(t, c.current)); ok {
 			got = string(merged)
 		}
 		equal(t, name, got, c.want)
+	}
+}
+
+// BenchmarkWorstDiff compares the longest texts, with the same lines in another order.
+func BenchmarkWorstDiff(b *testing.B) {
+	var texts [2]Text
+	for i := range texts {
+		var content []byte
+		for _, n := range rand.New(rand.NewPCG(uint64(i), 0)).Perm(MaxLines) {
+			content = fmt.Appendf(content, "%015d\n", n)
+		}
+		texts[i], _ = Split(content)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		Diff(texts[0], texts[1])
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
 	}
 }

@@ -1,14 +1,13 @@
-package checkpoint
+package linediff
 
 import "bytes"
 
-// mergeLines makes both the edits from base to left and those from base to right.
-// Edits of neighbouring lines merge, where git's would not: turns often add to a
-// file one after the other.
-func mergeLines(base, left, right text) (merged []byte, ok bool) {
+// Merge returns base with both the edits that lead to left and those that lead to right. It is not ok if they conflict.
+// Edits of neighbouring lines merge, where git's would not: turns often add to a file one after the other.
+func Merge(base, left, right Text) (merged []byte, ok bool) {
 	emit := func(lines []byte) {
 		if len(lines) > 0 && len(merged) > 0 && merged[len(merged)-1] != '\n' {
-			// It is no longer the last line.
+			// A last line that had no ending needs one, now that more follows it.
 			if bytes.HasSuffix(lines, []byte("\r\n")) {
 				merged = append(merged, '\r')
 			}
@@ -17,22 +16,22 @@ func mergeLines(base, left, right text) (merged []byte, ok bool) {
 		merged = append(merged, lines...)
 	}
 	next := 0
-	apply := func(side text, edits []edit) []edit {
-		emit(base.lines(span{next, edits[0].from.start}))
-		emit(side.lines(edits[0].to))
-		next = edits[0].from.end
+	apply := func(side Text, edits []Edit) []Edit {
+		emit(base.lines(Span{next, edits[0].From.Start}))
+		emit(side.lines(edits[0].To))
+		next = edits[0].From.End
 		return edits[1:]
 	}
-	lefts, rights := diffLines(base, left), diffLines(base, right)
+	lefts, rights := Diff(base, left), Diff(base, right)
 	for len(lefts) > 0 && len(rights) > 0 {
 		l, r := lefts[0], rights[0]
-		newLeft, newRight := left.lines(l.to), right.lines(r.to)
-		switch leftFirst, rightFirst := l.from.end <= r.from.start, r.from.end <= l.from.start; {
-		case l.from == r.from && bytes.Equal(newLeft, newRight):
+		newLeft, newRight := left.lines(l.To), right.lines(r.To)
+		switch leftFirst, rightFirst := l.From.End <= r.From.Start, r.From.End <= l.From.Start; {
+		case l.From == r.From && bytes.Equal(newLeft, newRight):
 			lefts, rights = apply(left, lefts), rights[1:]
 		case leftFirst == rightFirst: // They overlap, or insert at one place.
 			return nil, false
-		case (l.from.end == r.from.start || r.from.end == l.from.start) && shareLine(newLeft, newRight):
+		case (l.From.End == r.From.Start || r.From.End == l.From.Start) && shareLine(newLeft, newRight):
 			return nil, false // One may have made part of the other's edit, which would come twice.
 		case leftFirst:
 			lefts = apply(left, lefts)
@@ -46,7 +45,7 @@ func mergeLines(base, left, right text) (merged []byte, ok bool) {
 	for len(rights) > 0 {
 		rights = apply(right, rights)
 	}
-	emit(base.lines(span{next, base.len()}))
+	emit(base.lines(Span{next, base.Len()}))
 	return merged, true
 }
 
@@ -56,7 +55,8 @@ func shareLine(a, b []byte) bool {
 		seen[string(bytes.TrimRight(line, "\r\n"))] = true
 	}
 	for line := range bytes.Lines(b) {
-		if line = bytes.TrimRight(line, "\r\n"); len(line) > 0 && seen[string(line)] {
+		line = bytes.TrimRight(line, "\r\n")
+		if len(line) > 0 && seen[string(line)] {
 			return true
 		}
 	}

@@ -1,12 +1,12 @@
-package checkpoint
+package linediff
 
 import (
 	"bytes"
 	"hash/maphash"
 )
 
-// An edit replaces lines of one text with lines of another.
-type edit struct{ from, to span }
+// An Edit replaces lines of one text with lines of another.
+type Edit struct{ From, To Span }
 
 // Past these limits a diff is still right, but longer than it need be.
 const (
@@ -16,46 +16,65 @@ const (
 	maxSteps = 50_000_000
 )
 
-// diffLines returns the edits that turn a into b, in order. It is Myers's algorithm,
+// Diff returns the edits that turn a into b, in order. It is Myers's algorithm,
 // in linear space.
-func diffLines(a, b text) []edit {
-	from, to := span{0, a.len()}, span{0, b.len()}
-	for from.len() > 0 && to.len() > 0 && bytes.Equal(a.line(from.start), b.line(to.start)) {
-		from.start, to.start = from.start+1, to.start+1
+func Diff(a, b Text) []Edit {
+	from, to := Span{0, a.Len()}, Span{0, b.Len()}
+	for from.Len() > 0 && to.Len() > 0 && bytes.Equal(a.line(from.Start), b.line(to.Start)) {
+		from.Start, to.Start = from.Start+1, to.Start+1
 	}
-	for from.len() > 0 && to.len() > 0 && bytes.Equal(a.line(from.end-1), b.line(to.end-1)) {
-		from.end, to.end = from.end-1, to.end-1
+	for from.Len() > 0 && to.Len() > 0 && bytes.Equal(a.line(from.End-1), b.line(to.End-1)) {
+		from.End, to.End = from.End-1, to.End-1
 	}
 
-	var edits []edit
-	// keep is told, in order, of the lines that stay.
+	var edits []Edit
+	// keep is called, in order, for each pair of lines that stay. All that lies between two pairs is an edit.
 	keep := func(i, j int) {
-		if i > from.start || j > to.start {
-			edits = append(edits, edit{span{from.start, i}, span{to.start, j}})
+		if i > from.Start || j > to.Start {
+			edits = append(edits, Edit{Span{from.Start, i}, Span{to.Start, j}})
 		}
-		from.start, to.start = i+1, j+1
+		from.Start, to.Start = i+1, j+1
 	}
-	if from.len() > 0 && to.len() > 0 {
+	if from.Len() > 0 && to.Len() > 0 {
 		seed := maphash.MakeSeed()
 		hashesA, hashesB := hashLines(seed, a, from), hashLines(seed, b, to)
-		sharedA, linesA := shared(hashesA, hashesB, from.start)
-		sharedB, linesB := shared(hashesB, hashesA, to.start)
+		sharedA, linesA := shared(hashesA, hashesB, from.Start)
+		sharedB, linesB := shared(hashesB, hashesA, to.Start)
 		m := matcher{a: sharedA, b: sharedB, match: func(x, y int) {
 			// Hashes can collide.
 			if i, j := int(linesA[x]), int(linesB[y]); bytes.Equal(a.line(i), b.line(j)) {
 				keep(i, j)
 			}
 		}}
-		m.run(span{0, len(sharedA)}, span{0, len(sharedB)})
+		m.run(Span{0, len(sharedA)}, Span{0, len(sharedB)})
 	}
-	keep(from.end, to.end)
+	keep(from.End, to.End)
 	return edits
 }
 
-func hashLines(seed maphash.Seed, t text, s span) []uint64 {
-	hashes := make([]uint64, s.len())
+// Places returns for each line of a its place in b, or -1 if b lacks it.
+func Places(a, b Text) []int {
+	places, offset := make([]int, 0, a.Len()), 0
+	keepUpTo := func(end int) {
+		for len(places) < end {
+			places = append(places, len(places)+offset)
+		}
+	}
+	for _, e := range Diff(a, b) {
+		keepUpTo(e.From.Start)
+		for range e.From.Len() {
+			places = append(places, -1)
+		}
+		offset = e.To.End - e.From.End
+	}
+	keepUpTo(a.Len())
+	return places
+}
+
+func hashLines(seed maphash.Seed, t Text, s Span) []uint64 {
+	hashes := make([]uint64, s.Len())
 	for i := range hashes {
-		hashes[i] = maphash.Bytes(seed, t.line(s.start+i))
+		hashes[i] = maphash.Bytes(seed, t.line(s.Start+i))
 	}
 	return hashes
 }
@@ -85,24 +104,24 @@ type matcher struct {
 	forward, backward [2*maxDepth + 3]int32
 }
 
-func (m *matcher) run(a, b span) {
-	for a.len() > 0 && b.len() > 0 && m.a[a.start] == m.b[b.start] {
-		m.match(a.start, b.start)
-		a.start, b.start = a.start+1, b.start+1
+func (m *matcher) run(a, b Span) {
+	for a.Len() > 0 && b.Len() > 0 && m.a[a.Start] == m.b[b.Start] {
+		m.match(a.Start, b.Start)
+		a.Start, b.Start = a.Start+1, b.Start+1
 	}
 	tail := 0
-	for a.len() > 0 && b.len() > 0 && m.a[a.end-1] == m.b[b.end-1] {
-		a.end, b.end, tail = a.end-1, b.end-1, tail+1
+	for a.Len() > 0 && b.Len() > 0 && m.a[a.End-1] == m.b[b.End-1] {
+		a.End, b.End, tail = a.End-1, b.End-1, tail+1
 	}
-	if a.len() > 0 && b.len() > 0 && m.steps < maxSteps {
-		x, y := m.split(m.a[a.start:a.end], m.b[b.start:b.end])
-		if x+y > 0 && x+y < a.len()+b.len() {
-			m.run(span{a.start, a.start + x}, span{b.start, b.start + y})
-			m.run(span{a.start + x, a.end}, span{b.start + y, b.end})
+	if a.Len() > 0 && b.Len() > 0 && m.steps < maxSteps {
+		x, y := m.split(m.a[a.Start:a.End], m.b[b.Start:b.End])
+		if x+y > 0 && x+y < a.Len()+b.Len() {
+			m.run(Span{a.Start, a.Start + x}, Span{b.Start, b.Start + y})
+			m.run(Span{a.Start + x, a.End}, Span{b.Start + y, b.End})
 		}
 	}
 	for i := range tail {
-		m.match(a.end+i, b.end+i)
+		m.match(a.End+i, b.End+i)
 	}
 }
 
@@ -120,7 +139,8 @@ func (m *matcher) split(a, b []uint64) (bestX, bestY int) {
 			}
 			for k := -depth; k <= depth; k += 2 {
 				x := advance(reach[centre+k-1], reach[centre+k+1], k, depth, len(a), len(b))
-				if reach[centre+k] = -1; x < 0 {
+				if x < 0 {
+					reach[centre+k] = -1
 					continue
 				}
 				slid := slide(a, b, x, x-k, side == 1)
