@@ -3,12 +3,10 @@ package checkpoint
 import (
 	"cmp"
 	"context"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/sandbox/internal/linediff"
-	"github.com/baton/baton/sandbox/internal/tree"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -32,13 +30,13 @@ const (
 	// Binary has a zero byte, or is too long to compare by lines: over 8 MiB or
 	// 500,000 lines.
 	Binary Content = "binary"
-	// Secret is kept and restored, and never shown.
+	// Secret is a file such as .env, which is stored and restored but never shown.
 	Secret Content = "secret"
-	// TooLarge is not stored on one side or both.
+	// TooLarge is a file that was too large to store, in one checkpoint or in both.
 	TooLarge Content = "too_large"
 )
 
-// Changes lists what differs, in order of path.
+// Changes lists the files that differ between two checkpoints, in order of path.
 func (s *Store) Changes(ctx context.Context, from, to ID) ([]Change, error) {
 	roots, done, err := s.use(from, to)
 	if err != nil {
@@ -100,7 +98,7 @@ func (s *Store) texts(ctx context.Context, nodes ...node) (texts []linediff.Text
 type pair struct {
 	path     string
 	from, to node
-	// secret is by its name, or by content that a secret had, as after a rename.
+	// secret is set if it has a secret's name, or has a secret's content, as after a rename.
 	secret bool
 }
 
@@ -127,14 +125,15 @@ func (p pair) withheld() Content {
 	return ""
 }
 
-// compare finds the differences at or under paths, or with none, all of them.
+// compare finds the differences between two folders, in order of path. If there are paths, it keeps only those at or under them.
 func (s *Store) compare(ctx context.Context, from, to node, paths []string) ([]pair, error) {
 	c := comparison{Store: s}
 	err := c.folders(ctx, ".", from, to)
 	hideCopiesOfSecrets(c.pairs)
-	c.pairs = slices.DeleteFunc(c.pairs, func(p pair) bool {
-		return len(paths) > 0 && !slices.ContainsFunc(paths, func(at string) bool { return tree.Within(strings.TrimSuffix(p.path, "/"), path.Clean(at)) })
-	})
+	if len(paths) > 0 {
+		wanted := newChoice(paths, nil)
+		c.pairs = slices.DeleteFunc(c.pairs, func(p pair) bool { return !wanted.has(strings.TrimSuffix(p.path, "/")) })
+	}
 	slices.SortFunc(c.pairs, func(a, b pair) int { return strings.Compare(a.path, b.path) })
 	return c.pairs, err
 }
@@ -148,7 +147,7 @@ func (c *comparison) folders(ctx context.Context, at string, from, to node) erro
 	if from == to {
 		return nil
 	}
-	rows, err := c.align(ctx, from, to)
+	rows, err := align(ctx, c.children, from, to)
 	if err != nil {
 		return err
 	}
@@ -173,6 +172,7 @@ func (c *comparison) folders(ctx context.Context, at string, from, to node) erro
 	return nil
 }
 
+// only returns n if it is wanted, and otherwise an absent node.
 func only(n node, wanted bool) node {
 	if wanted {
 		return n

@@ -20,11 +20,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 )
 
-// An ID names a tree by its content.
+// An ID names a checkpoint by its content.
 type ID string
 
 // ErrGone means that a checkpoint is not in the store, as after [Store.Collect].
@@ -40,7 +41,7 @@ type Options struct {
 	// Skip holds paths in the workspace to leave out, with all under them.
 	Skip []string
 	// Ignore, if set, returns patterns of files and folders to leave out unless git tracks them, as
-	// the lines of a .gitignore at the top of the workspace. It is asked anew for each checkpoint.
+	// the lines of a .gitignore at the top of the workspace. It is called again for each checkpoint.
 	Ignore func() string
 	// CopyOf is the host folder that the workspace is a copy of. A copy has no .git, so that
 	// folder's repository says what is ignored and tracked.
@@ -69,8 +70,8 @@ type Store struct {
 
 	// upkeep is held by Collect, and while what is in memory is saved.
 	upkeep sync.Mutex
-	// writing is held while a new tree relies on objects that no root yet needs.
-	writing chan struct{}
+	// writing is held while a tree is being built, so that Collect does not delete the objects that it is made of.
+	writing *semaphore.Weighted
 
 	mu     sync.Mutex
 	closed bool
@@ -83,7 +84,8 @@ type Store struct {
 	made map[sum]bool
 	// latest is the last Take's stat cache, and saved is the one on disk.
 	latest, saved *scanned
-	reverted      sum
+	// reverted is the result of the last Revert, which Collect keeps.
+	reverted sum
 
 	cacheSize atomic.Int64
 }
@@ -95,7 +97,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	s := &Store{
 		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), skip: map[string]bool{},
-		writing: make(chan struct{}, 1), pins: map[sum]int{},
+		writing: semaphore.NewWeighted(1), pins: map[sum]int{},
 		ignoreLines: opts.Ignore, copyOf: opts.CopyOf, repos: gitrepo.Finder{Env: opts.Env},
 	}
 	if opts.Env == nil {
@@ -122,8 +124,8 @@ func Open(dir string, opts Options) (*Store, error) {
 func (s *Store) Close() error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
-	s.writing <- struct{}{}
-	defer func() { <-s.writing }()
+	_ = s.writing.Acquire(context.Background(), 1) // It fails only when its context ends.
+	defer s.writing.Release(1)
 	s.mu.Lock()
 	closed := s.closed
 	s.closed = true
@@ -141,10 +143,10 @@ func (s *Store) Close() error {
 	return errors.Join(err, s.owner.Unlock())
 }
 
-// Size is how many bytes the store takes on disk.
+// Size returns how many bytes the store takes on disk.
 func (s *Store) Size() int64 { return s.objects.size.Load() + s.cacheSize.Load() }
 
-// use keeps the store in memory, and these checkpoints safe from Collect, until done.
+// use returns the top folders of some checkpoints. Until done is called, the store stays in memory and Collect keeps them.
 func (s *Store) use(ids ...ID) (roots []node, done func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -174,26 +176,14 @@ func (s *Store) use(ids ...ID) (roots []node, done func(), err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for _, root := range roots {
-			if s.pins[root.sum]--; s.pins[root.sum] == 0 {
+			s.pins[root.sum]--
+			if s.pins[root.sum] == 0 {
 				delete(s.pins, root.sum)
 			}
 		}
 		s.users--
 		s.restLaterLocked()
 	}, nil
-}
-
-// write waits for the right to add a tree.
-func (s *Store) write(ctx context.Context) (done func(), err error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	select {
-	case s.writing <- struct{}{}:
-		return func() { <-s.writing }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 func (s *Store) restLaterLocked() {
@@ -206,8 +196,7 @@ func (s *Store) restLaterLocked() {
 	}
 }
 
-// rest gives up the memory of an idle store. It waits for the disk without holding
-// up a Take.
+// rest saves what an idle store has in memory, and then frees that. It waits for the disk without holding up a Take.
 func (s *Store) rest() {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
@@ -221,6 +210,7 @@ func (s *Store) rest() {
 	}
 }
 
+// save writes the index and the stat cache, if they need it. The caller holds upkeep.
 func (s *Store) save() error {
 	s.mu.Lock()
 	loaded, latest, saved := s.loaded, s.latest, s.saved
@@ -236,7 +226,7 @@ func (s *Store) save() error {
 	if latest == saved {
 		return nil
 	}
-	size, err := saveCache(s.dir, latest)
+	size, err := writeDerived(s.dir, cacheFile, appendScanned(nil, latest))
 	if err != nil {
 		return err
 	}

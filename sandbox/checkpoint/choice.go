@@ -3,17 +3,19 @@ package checkpoint
 import (
 	"context"
 	"path"
+
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // A choice is the paths that an undo is about. Each stands for all under it.
 type choice struct {
-	only, except map[string]bool
-	// split holds the folders above any of those.
-	split map[string]bool
+	only, except tree.PathSet
+	// split holds the folders above any of those, which are chosen only in part.
+	split tree.PathSet
 }
 
 func newChoice(only, except []string) choice {
-	c := choice{map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	c := choice{tree.PathSet{}, tree.PathSet{}, tree.PathSet{}}
 	if len(only) == 0 {
 		only = []string{"."}
 	}
@@ -26,7 +28,7 @@ func newChoice(only, except []string) choice {
 	return c
 }
 
-func (c choice) add(to map[string]bool, at string) {
+func (c choice) add(to tree.PathSet, at string) {
 	at = path.Clean(at)
 	to[at] = true
 	for at != path.Dir(at) {
@@ -35,20 +37,13 @@ func (c choice) add(to map[string]bool, at string) {
 	}
 }
 
-func covers(paths map[string]bool, at string) bool {
-	for !paths[at] && at != path.Dir(at) {
-		at = path.Dir(at)
-	}
-	return paths[at]
-}
+func (c choice) has(at string) bool { return c.only.Covers(at) && !c.except.Covers(at) }
 
-func (c choice) has(at string) bool { return covers(c.only, at) && !covers(c.except, at) }
-
-// narrow returns what before would be if only the chosen paths had changed.
+// narrow returns what before would be if only the chosen paths had changed. Undoing towards that leaves the other changes.
 func (u *undo) narrow(ctx context.Context, at string, before, after node) (node, error) {
 	chosen := u.choice.has(at)
 	switch {
-	case before == after, covers(u.choice.except, at):
+	case before == after, u.choice.except.Covers(at):
 		return after, nil
 	case u.choice.split[at] && !after.masks(before) && !before.masks(after) && (before.kind == folder || after.kind == folder):
 		return u.narrowFolder(ctx, at, before, after)
@@ -59,7 +54,7 @@ func (u *undo) narrow(ctx context.Context, at string, before, after node) (node,
 }
 
 func (u *undo) narrowFolder(ctx context.Context, at string, before, after node) (node, error) {
-	rows, err := u.align(ctx, before, after)
+	rows, err := align(ctx, u.children, before, after)
 	if err != nil {
 		return node{}, err
 	}
@@ -82,7 +77,7 @@ func (u *undo) narrowFolder(ctx context.Context, at string, before, after node) 
 			return preferred, nil
 		}
 		if preferred.leaf() && preferred == before {
-			u.plan.Left[at] = Obstructed // By a folder with something in it that is to stay.
+			u.plan.Left[at] = Obstructed // A folder is in its place, with something in it that is to stay.
 		}
 		preferred = other
 	}

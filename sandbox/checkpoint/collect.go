@@ -11,9 +11,8 @@ import (
 	"slices"
 )
 
-// Collect deletes all that only other checkpoints than keep need. A crash at any
-// moment leaves those whole. It also keeps the results of the last Take and the last
-// Revert, and whatever other calls read or make while it runs.
+// Collect frees the room of every checkpoint but those in keep, which a crash at any moment leaves whole.
+// It also keeps the results of the last Take and the last Revert, and whatever other calls read or make while it runs.
 func (s *Store) Collect(ctx context.Context, keep []ID) error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
@@ -25,7 +24,7 @@ func (s *Store) Collect(ctx context.Context, keep []ID) error {
 	if err := s.forget(ctx, keep); err != nil {
 		return fmt.Errorf("no checkpoint was deleted: %w", err)
 	}
-	// A pack at a time, so that it needs little room, and Take hardly waits.
+	// It empties one pack at a time, so that it needs little room and a Take hardly waits.
 	for _, id := range s.objects.retire() {
 		if err := s.objects.evacuate(ctx, id); err != nil {
 			return err
@@ -64,16 +63,15 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 		}
 	}
 
-	// The rest shares most of its folders with those, so this holds up others only briefly.
-	written, err := s.write(ctx)
-	if err != nil {
+	// The roots that are in use share most of their folders with those in keep, so the locks are held only briefly.
+	if err := s.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer written()
+	defer s.writing.Release(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, root := range slices.AppendSeq(slices.Collect(maps.Keys(s.made)), maps.Keys(s.pins)) {
-		// The caller did not ask for these, and could not get past damage in one.
+		// The caller did not ask to keep these, so damage in one must not make every Collect fail.
 		if err := m.mark(ctx, root); err != nil && !errors.Is(err, errDamaged) {
 			return err
 		}
@@ -84,7 +82,7 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	return nil
 }
 
-// marks keeps folders apart from files, since a file can hold a folder's very bytes.
+// marks holds the objects that are needed. Folders are apart from files, since a file may have the same bytes as a listing.
 type marks struct {
 	*Store
 	folders, files map[sum]bool
@@ -113,8 +111,8 @@ func (m marks) mark(ctx context.Context, dir sum) error {
 	return err
 }
 
-// retire closes the packs with waste in them to new records. The emptiest come
-// first, since they free room on a full disk.
+// retire closes the packs that have waste in them to new records, and returns them.
+// The emptiest come first, since they free room on a full disk.
 func (o *objects) retire() (retired []packID) {
 	o.appending.Lock()
 	defer o.appending.Unlock()
@@ -134,7 +132,7 @@ func (o *objects) retire() (retired []packID) {
 	return retired
 }
 
-// evacuate deletes a pack once all that is needed of it is on the disk elsewhere.
+// evacuate copies the needed records of a pack to others, and deletes it once those are on the disk.
 func (o *objects) evacuate(ctx context.Context, id packID) error {
 	type resident struct {
 		sum sum

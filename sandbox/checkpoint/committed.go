@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"slices"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 	"github.com/baton/baton/sandbox/internal/linediff"
@@ -14,8 +13,8 @@ import (
 // Committed is a file in which an undo takes back what git has committed.
 type Committed struct {
 	Path string `json:"path"`
-	// Lines are the committed ones that go, as the file has them now. There are none if it is only
-	// a deletion that was committed, or if the file was not compared by lines.
+	// Lines are the committed lines that the undo removes, numbered as the file is now. There are none
+	// if only a deletion was committed, or if the file was not compared by lines.
 	Lines []LineRange `json:"lines"`
 }
 
@@ -97,7 +96,7 @@ type repoChange struct {
 	gitPath string
 }
 
-// findCommitted reports whether HEAD has moved only by new commits.
+// findCommitted reports whether HEAD has moved only by new commits. If so, it lists in the plan what the undo takes out of them.
 func (u *undo) findCommitted(ctx context.Context, move headMove, changes []repoChange) (advanced bool, err error) {
 	history, err := changes[0].repo.History(ctx, move.from.Commit, move.to.Commit)
 	if err != nil || !history.Advanced {
@@ -122,6 +121,8 @@ func (u *undo) findCommitted(ctx context.Context, move headMove, changes []repoC
 	return true, nil
 }
 
+// committedLines returns the lines of a file that the new commits added and the undo removes.
+// The file is affected if there are any, or if the undo brings back a line that the commits deleted.
 func (u *undo) committedLines(
 	ctx context.Context, history gitrepo.History, change repoChange,
 ) (lines []LineRange, affected bool, err error) {
@@ -144,36 +145,23 @@ func (u *undo) committedLines(
 	}
 	now, undone, oldCommit, newCommit := texts[0], texts[1], texts[2], texts[3]
 
-	added, deleted := changedLines(oldCommit, newCommit)
-	restored, removed := changedLines(now, undone)
+	added, deleted := map[int]bool{}, map[int]bool{}
+	for _, e := range linediff.Diff(oldCommit, newCommit) {
+		e.From.Each(func(i int) { deleted[i] = true })
+		e.To.Each(func(i int) { added[i] = true })
+	}
 	inNewCommit, inOldCommit := linediff.Places(now, newCommit), linediff.Places(undone, oldCommit)
-	for _, i := range removed {
-		switch last := len(lines) - 1; {
-		case !hasLine(added, inNewCommit[i]):
-		case last >= 0 && lines[last].Last == i:
-			lines[last].Last++
-		default:
-			lines = append(lines, LineRange{i + 1, i + 1})
-		}
+	for _, e := range linediff.Diff(now, undone) {
+		e.To.Each(func(i int) { affected = affected || deleted[inOldCommit[i]] })
+		e.From.Each(func(i int) {
+			switch last := len(lines) - 1; {
+			case !added[inNewCommit[i]]:
+			case last >= 0 && lines[last].Last == i:
+				lines[last].Last++
+			default:
+				lines = append(lines, LineRange{i + 1, i + 1})
+			}
+		})
 	}
-	undoesDeletion := slices.ContainsFunc(restored, func(i int) bool { return hasLine(deleted, inOldCommit[i]) })
-	return lines, undoesDeletion || len(lines) > 0, nil
-}
-
-// changedLines returns, in order, the lines of b that the diff from a adds, and the lines of a that it removes.
-func changedLines(a, b linediff.Text) (added, removed []int) {
-	for _, e := range linediff.Diff(a, b) {
-		for i := range e.To.Len() {
-			added = append(added, e.To.Start+i)
-		}
-		for i := range e.From.Len() {
-			removed = append(removed, e.From.Start+i)
-		}
-	}
-	return added, removed
-}
-
-func hasLine(sorted []int, line int) bool {
-	_, found := slices.BinarySearch(sorted, line)
-	return found
+	return lines, affected || len(lines) > 0, nil
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"io/fs"
 	"path"
@@ -20,25 +19,20 @@ var _ tree.Partial = (*view)(nil)
 
 // CompletedFrom implements [tree.Partial].
 func (v *view) CompletedFrom(present sandbox.FS) sandbox.FS {
-	return completed{FS: v, view: v, present: present}
+	return completed{view: v, present: present}
 }
 
 // completed is a checkpoint to copy from. A file that was too large to store is read from
 // the workspace, and a walk is told of all else that the checkpoint lacks.
 type completed struct {
-	sandbox.FS
-	view    *view
+	*view
 	present sandbox.FS
 }
 
 var errOutdated = tree.LeftOut(tree.Outdated)
 
 func (c completed) Open(ctx context.Context, at string) (io.ReadCloser, error) {
-	var recorded node
-	err := c.view.at(ctx, "read", at, true, func(n node) error {
-		recorded = n
-		return nil
-	})
+	recorded, err := c.node(ctx, "read", at, true)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +50,12 @@ func (c completed) Open(ctx context.Context, at string) (io.ReadCloser, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	unchanged := func(content sum) bool { return content == recorded.sum || c.hasStampSum(ctx, at, recorded.sum) }
-	return &checkedFile{ReadCloser: file, hash: sha256.New(), accept: unchanged}, nil
+	return &checkedReader{ctx: ctx, content: file, Closer: file, hash: sha256.New(), check: func(found sum) error {
+		if found == recorded.sum || c.hasStampSum(ctx, at, recorded.sum) {
+			return nil
+		}
+		return errOutdated
+	}}, nil
 }
 
 // stampSum stands in for the sum of a file above maxHashed.
@@ -66,41 +64,19 @@ func stampSum(listed *tree.Listed) sum {
 }
 
 func (c completed) hasStampSum(ctx context.Context, at string, want sum) bool {
-	dir, err := tree.OpenFolder(ctx, c.present, path.Dir(at))
+	dir, listing, err := tree.List(ctx, c.present, path.Dir(at))
 	if err != nil {
 		return false
 	}
 	defer dir.Close()
-	listing, _ := dir.List(ctx)
 	now := lookUp(listing, path.Base(at))
 	return now != nil && stampSum(now) == want
 }
 
-// A checkedFile fails at its end unless accept takes the sum of what was read.
-type checkedFile struct {
-	io.ReadCloser
-	hash   hash.Hash
-	accept func(sum) bool
-}
-
-func (f *checkedFile) Read(p []byte) (int, error) {
-	n, err := f.ReadCloser.Read(p)
-	f.hash.Write(p[:n])
-	if errors.Is(err, io.EOF) && !f.accept(sum(f.hash.Sum(nil))) {
-		return n, errOutdated
-	}
-	return n, err
-}
-
-// OpenFolder is the way behind [tree.OpenFolder].
+// OpenFolder implements [tree.Opener].
 func (c completed) OpenFolder(ctx context.Context, at string) (tree.Folder, error) {
-	present, err := tree.OpenFolder(ctx, c.present, at)
+	present, listing, err := tree.List(ctx, c.present, at)
 	if err != nil {
-		return nil, err
-	}
-	listing, err := present.List(ctx)
-	if err != nil {
-		present.Close()
 		return nil, err
 	}
 	return pairedFolder{files: c, path: at, present: present, listing: listing}, nil
@@ -117,8 +93,8 @@ type pairedFolder struct {
 
 func (f pairedFolder) List(ctx context.Context) ([]tree.Listed, error) {
 	var nodes []node
-	err := f.files.view.at(ctx, "list", f.path, true, func(dir node) (err error) {
-		nodes, err = f.files.view.store.children(ctx, dir)
+	err := f.files.at(ctx, "list", f.path, true, func(dir node) (err error) {
+		nodes, err = f.files.store.children(ctx, dir)
 		return err
 	})
 	if err != nil {
@@ -142,7 +118,8 @@ func (f pairedFolder) List(ctx context.Context) ([]tree.Listed, error) {
 	return all, nil
 }
 
-// reasonToOmit also covers a file that has become unreadable, of which a checkpoint has only an older version.
+// reasonToOmit says why a copy must skip n, if it must. That includes a file which has become
+// unreadable, since the checkpoint has only an older version of it.
 func (f pairedFolder) reasonToOmit(ctx context.Context, n node) tree.Reason {
 	now := lookUp(f.listing, n.name)
 	suspect := now != nil && (n.unseen() || (n.regular() && (now.Mode.Perm() != n.perm || now.Size != n.size)))

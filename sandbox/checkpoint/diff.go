@@ -17,12 +17,12 @@ import (
 type DiffOptions struct {
 	// Paths keeps only the changes at or under these.
 	Paths []string
-	// NoBinary says that a binary file differs, in place of a patch for it.
+	// NoBinary writes only that a binary file differs, and no patch for it.
 	NoBinary bool
 }
 
-// Diff writes a patch that `git apply` accepts. What it cannot hold, such as a
-// secret, is named in lines that begin with "# ", before the first file.
+// Diff writes the changes between two checkpoints as a patch that `git apply` accepts. What a patch
+// cannot hold, such as a secret, is named in lines that begin with "# ", before the first file.
 func (s *Store) Diff(ctx context.Context, out io.Writer, from, to ID, opts DiffOptions) error {
 	roots, done, err := s.use(from, to)
 	if err != nil {

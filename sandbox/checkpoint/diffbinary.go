@@ -46,7 +46,7 @@ func (w patch) binary(ctx context.Context, p pair) error {
 	return nil
 }
 
-// blobName is git's name for a file, without which it applies no binary patch.
+// blobName returns git's name for a file's content. git applies no binary patch without it.
 func (w patch) blobName(ctx context.Context, n node) (string, error) {
 	if n.kind == absent {
 		return strings.Repeat("0", 2*sha1.Size), nil
@@ -72,7 +72,8 @@ type base85Lines struct {
 func (e *base85Lines) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		n := copy(e.pending[e.n:], rest)
-		if e.n, rest = e.n+n, rest[n:]; e.n == len(e.pending) {
+		e.n, rest = e.n+n, rest[n:]
+		if e.n == len(e.pending) {
 			if err := e.flush(); err != nil {
 				return 0, err
 			}

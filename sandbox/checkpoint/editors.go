@@ -25,7 +25,7 @@ var editorFiles = new(gitrepo.Patterns).With("", `
 .goutputstream-*
 `)
 
-// isEditorFile is asked of every file, so it rules out most names at a glance.
+// isEditorFile is called for every file, so it rules out most names before it tries the patterns.
 func isEditorFile(name string) bool {
 	return (strings.ContainsAny(name[:1], ".#~") || strings.HasSuffix(name, "___")) && editorFiles.Match(name, false, false)
 }

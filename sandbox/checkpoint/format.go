@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
@@ -33,7 +35,8 @@ const (
 var errDamaged = errors.New("damaged")
 
 func damaged(dir, what string) error {
-	return fmt.Errorf("the checkpoint store %s is %w: %s: bring it back from a backup, or move it away to start a new one", dir, errDamaged, what)
+	return fmt.Errorf("the checkpoint store %s is %w: %s: bring it back from a backup, or move it away to start a new one",
+		dir, errDamaged, what)
 }
 
 // claim makes or checks a store, and locks it against a second writer.
@@ -65,13 +68,13 @@ func claim(dir string) (*flock.Flock, error) {
 	return owner, nil
 }
 
-// checkFormat returns zero for a store that is still to be made.
+// checkFormat returns the version of the store's format, or zero for a store that is still to be made.
 func checkFormat(dir string) (version int, err error) {
 	line, err := os.ReadFile(filepath.Join(dir, formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
-			if name := entry.Name(); name != lockFile && !strings.HasPrefix(name, tree.DraftPrefix) {
+			if name := entry.Name(); name != lockFile && !strings.HasPrefix(name, tree.StagingPrefix) {
 				return 0, damaged(dir, fmt.Sprintf("it holds %q but no format file", name))
 			}
 		}
@@ -88,16 +91,11 @@ func checkFormat(dir string) (version int, err error) {
 	return version, nil
 }
 
-// writeDerived replaces a file that can be made again. So it waits for no disk: a
-// checksum shows what a power cut has torn.
+// writeDerived replaces a file that can be made again. It does not wait for the disk, since a checksum shows a torn file.
 func writeDerived(dir, name string, data []byte) (size int64, err error) {
 	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-	draft := filepath.Join(dir, tree.DraftPrefix+name)
-	if err = os.WriteFile(draft, data, 0o600); err == nil {
-		err = os.Rename(draft, filepath.Join(dir, name))
-	}
-	if err != nil {
-		_ = os.Remove(draft)
+	opts := sandbox.WriteOptions{Perm: 0o600, NoSync: true}
+	if err := hostfs.Replace(context.Background(), filepath.Join(dir, name), bytes.NewReader(data), opts); err != nil {
 		return 0, writeFailure(err)
 	}
 	return int64(len(data)), nil
@@ -124,7 +122,7 @@ func readFailure(err error) error {
 // storeError keeps only the text of an error that could pass for a workspace file that is
 // missing or unreadable. Others stay as they are, so that a caller can tell a full disk.
 func storeError(err error) error {
-	if vanished(err) || errors.Is(err, fs.ErrPermission) {
+	if inaccessible(err) {
 		return errors.New(err.Error())
 	}
 	return err

@@ -9,15 +9,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
-// FS returns a checkpoint's files, read-only. One that was too large is unreadable.
-// Secrets are readable, and no file has a time.
-func (s *Store) FS(id ID) sandbox.FS { return &view{store: s, id: id, listings: map[sum][]node{}} }
+// FS returns a checkpoint's files, read-only. A file that was too large to store cannot be opened.
+// Secrets can be read, and no file has a time.
+func (s *Store) FS(id ID) sandbox.FS { return &view{store: s, id: id} }
 
 type view struct {
 	store *Store
@@ -28,39 +27,45 @@ type view struct {
 	listings map[sum][]node
 }
 
-const (
-	maxListings = 256
-	maxLinks    = 40
-)
+const maxListings = 256
 
+// children is [Store.children] with a cache. The caller must not change the result.
 func (v *view) children(ctx context.Context, dir node) (nodes []node, err error) {
 	if dir.kind != folder {
 		return nil, sandbox.ErrNotDir
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	nodes, ok := v.listings[dir.sum]
-	if ok {
+	if nodes, ok := v.listings[dir.sum]; ok {
 		return nodes, ctx.Err()
 	}
 	if nodes, err = v.store.children(ctx, dir); err != nil {
 		return nil, err
 	}
-	if len(v.listings) == maxListings {
-		clear(v.listings)
+	if v.listings == nil || len(v.listings) == maxListings {
+		v.listings = map[sum][]node{}
 	}
-	nodes = slices.DeleteFunc(nodes, node.unseen)
 	v.listings[dir.sum] = nodes
 	return nodes, nil
 }
 
-// at calls use with the node at a path, while Collect cannot take it.
+// child returns an absent node if dir has no such name.
+func (v *view) child(ctx context.Context, dir node, name string) (node, error) {
+	nodes, err := v.children(ctx, dir)
+	if i, found := slices.BinarySearchFunc(nodes, name, func(n node, name string) int { return strings.Compare(n.name, name) }); found {
+		return nodes[i], err
+	}
+	return node{}, err
+}
+
+// at calls use with the node at a path. Collect keeps the checkpoint meanwhile.
 func (v *view) at(ctx context.Context, op, name string, followLast bool, use func(node) error) error {
 	roots, done, err := v.store.use(v.id)
 	if err == nil {
 		defer done()
 		var found node
-		if found, err = v.resolve(ctx, node{kind: folder, name: ".", perm: 0o755, sum: roots[0].sum}, name, followLast); err == nil {
+		top := node{kind: folder, name: ".", perm: 0o755, sum: roots[0].sum}
+		if found, err = v.resolve(ctx, top, name, followLast); err == nil {
 			err = use(found)
 		}
 	}
@@ -70,48 +75,45 @@ func (v *view) at(ctx context.Context, op, name string, followLast bool, use fun
 	return nil
 }
 
-func (v *view) resolve(ctx context.Context, root node, name string, followLast bool) (node, error) {
-	if name == "" {
+func (v *view) node(ctx context.Context, op, name string, followLast bool) (found node, err error) {
+	err = v.at(ctx, op, name, followLast, func(n node) error {
+		found = n
+		return nil
+	})
+	return found, err
+}
+
+func (v *view) resolve(ctx context.Context, top node, given string, followLast bool) (node, error) {
+	if given == "" {
 		return node{}, fs.ErrInvalid
 	}
-	trail, links := []node{root}, 0
-	for rest := name; rest != ""; {
-		if path.IsAbs(rest) {
-			var ok bool
-			if rest, ok = hostfs.Under(sandbox.WorkspaceDir, rest); !ok {
-				return node{}, sandbox.ErrOutside
-			}
-			trail = trail[:1]
+	if rel, ok := hostfs.Under(sandbox.WorkspaceDir, given); ok {
+		given = rel
+	} else if path.IsAbs(given) {
+		return node{}, sandbox.ErrOutside
+	}
+	trail, route := []node{top}, hostfs.Route{Names: hostfs.Components(given)}
+	for {
+		name, err := route.Next()
+		trail = trail[:route.Depth+1]
+		if err != nil || name == "." {
+			return trail[route.Depth], err
 		}
-		var part string
-		part, rest, _ = strings.Cut(rest, "/")
-		rest = strings.TrimLeft(rest, "/")
+		n, err := v.child(ctx, trail[route.Depth], name)
 		switch {
-		case part == ".":
-			continue
-		case part == ".." && len(trail) == 1:
-			return node{}, sandbox.ErrOutside
-		case part == "..":
-			trail = trail[:len(trail)-1]
-			continue
+		case err != nil:
+		case !n.recorded():
+			err = fs.ErrNotExist
+		case n.kind == link && (followLast || len(route.Names) > 0):
+			err = route.Follow(name, n.target, sandbox.WorkspaceDir)
+		default:
+			trail = append(trail, n)
+			route.Depth++
 		}
-		nodes, err := v.children(ctx, trail[len(trail)-1])
 		if err != nil {
 			return node{}, err
 		}
-		i, ok := slices.BinarySearchFunc(nodes, part, func(n node, name string) int { return strings.Compare(n.name, name) })
-		switch {
-		case !ok:
-			return node{}, fs.ErrNotExist
-		case nodes[i].kind != link || (rest == "" && !followLast):
-			trail = append(trail, nodes[i])
-		case links == maxLinks:
-			return node{}, syscall.ELOOP
-		default:
-			rest, links = nodes[i].target+"/"+rest, links+1
-		}
 	}
-	return trail[len(trail)-1], nil
 }
 
 func (n node) info() sandbox.FileInfo {
@@ -152,19 +154,18 @@ func (v *view) ReadDir(ctx context.Context, path string) (infos []sandbox.FileIn
 	err = v.at(ctx, "list", path, true, func(dir node) error {
 		nodes, err := v.children(ctx, dir)
 		for _, n := range nodes {
-			infos = append(infos, n.info())
+			if n.recorded() {
+				infos = append(infos, n.info())
+			}
 		}
 		return err
 	})
 	return infos, err
 }
 
-func (v *view) Lstat(ctx context.Context, path string) (info sandbox.FileInfo, err error) {
-	err = v.at(ctx, "stat", path, false, func(n node) error {
-		info = n.info()
-		return nil
-	})
-	return info, err
+func (v *view) Lstat(ctx context.Context, path string) (sandbox.FileInfo, error) {
+	n, err := v.node(ctx, "stat", path, false)
+	return n.info(), err
 }
 
 func readOnly(op, path string) error {

@@ -2,9 +2,7 @@ package checkpoint
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"path"
 
 	"github.com/baton/baton/sandbox"
@@ -44,7 +42,7 @@ func (s *Store) site(ctx context.Context, files sandbox.FS) (site, error) {
 // A scope is one folder of a workspace, as git sees it.
 type scope struct {
 	gitrepo.Folder
-	// at is its path in the workspace, and repoAt that of the top of its repository, or "." if that is above.
+	// at is its path in the workspace. repoAt is the path of its repository's top, or "." if that is above the workspace.
 	at, repoAt string
 }
 
@@ -52,7 +50,7 @@ func (sc scope) enter(name string, excluded bool) scope {
 	return scope{sc.Enter(name, excluded), join(sc.at, name), sc.repoAt}
 }
 
-// withOwnRules adds what a folder holds itself to the scope that it inherits.
+// withOwnRules adds a folder's own .git and .gitignore to the scope that it inherits.
 func (s site) withOwnRules(ctx context.Context, in scope, dir tree.Folder, listing []tree.Listed) (_ scope, err error) {
 	switch {
 	case lookUp(listing, ".git") != nil: // A nested repository starts afresh.
@@ -76,10 +74,10 @@ func (s site) withOwnRules(ctx context.Context, in scope, dir tree.Folder, listi
 	return in, err
 }
 
-// readStart returns nothing for a file that is gone or closed to us.
+// readStart reads up to limit bytes of a file. It returns nothing for one that is gone or closed to us.
 func readStart(ctx context.Context, dir tree.Folder, name string, limit int64) ([]byte, error) {
 	file, err := dir.Open(ctx, name)
-	if vanished(err) || errors.Is(err, fs.ErrPermission) {
+	if inaccessible(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -128,15 +126,13 @@ func (s scopes) of(ctx context.Context, at string) (foundScope, error) {
 			return found, nil
 		}
 	}
-	dir, err := tree.OpenFolder(ctx, s.files, at)
+	dir, listing, err := tree.List(ctx, s.files, at)
 	if err == nil {
 		defer dir.Close()
-		found.listing, err = dir.List(ctx)
-	}
-	if err == nil {
+		found.listing = listing
 		found.scope, err = s.withOwnRules(ctx, found.scope, dir, found.listing)
 	}
-	if err != nil && !vanished(err) && !errors.Is(err, fs.ErrPermission) {
+	if err != nil && !inaccessible(err) {
 		return foundScope{}, err
 	}
 	s.known[at] = found

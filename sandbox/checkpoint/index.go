@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // The index file lists only records that are known to be on the disk. Later ones are
@@ -91,7 +93,7 @@ func (o *objects) scan(id packID, p *pack, index map[sum]location) error {
 		if !bytes.Equal(head, header(s, at.size)) || at.size < 0 || at.size > p.size-at.offset {
 			break
 		}
-		found, _, err := digest(io.LimitReader(r, at.size))
+		found, _, err := tree.Digest(io.LimitReader(r, at.size))
 		if err != nil {
 			return err
 		}
@@ -154,7 +156,7 @@ func syncFile(path string) error {
 	return file.Sync()
 }
 
-// writeIndex is called with the store's upkeep held.
+// writeIndex syncs the packs, and lists their records in the index file. The caller holds the store's upkeep.
 func (o *objects) writeIndex() error {
 	if err := o.sync(); err != nil {
 		return err

@@ -43,7 +43,7 @@ func (n node) unseen() bool { return n.kind == unseenFile || n.kind == unseenFol
 
 func (n node) regular() bool { return n.kind == file || n.kind == largeFile }
 
-// leaf reports what a diff calls a file.
+// leaf reports whether n is a recorded file or link: what a diff calls a file.
 func (n node) leaf() bool { return n.regular() || n.kind == link }
 
 func (n node) recorded() bool { return n.leaf() || n.kind == folder }
@@ -53,7 +53,7 @@ func (n node) masks(other node) bool {
 	return (n.kind == unseenFolder && other.kind == folder) || (n.kind == unseenFile && other.leaf())
 }
 
-// sameContent holds also across a change of the largest size that is stored.
+// sameContent reports whether both are files with one content, even if only one of them was small enough to store.
 func (n node) sameContent(other node) bool {
 	return n.regular() && other.regular() && n.sum == other.sum
 }
@@ -95,7 +95,7 @@ func (d *decoder) node() node {
 	return n
 }
 
-// children lists a folder by name, without notes. Any other node has none.
+// children lists a folder in order of name, without notes. A node that is not a folder has none.
 func (s *Store) children(ctx context.Context, parent node) ([]node, error) {
 	nodes, err := s.notedChildren(ctx, parent)
 	nodes = slices.DeleteFunc(nodes, node.onlyNoted)
@@ -124,17 +124,9 @@ func (s *Store) notedChildren(ctx context.Context, parent node) ([]node, error) 
 	return nodes, nil
 }
 
-// align yields each name in any of the folders, with its node in each. The slice is
-// used again for the next name.
-func (s *Store) align(ctx context.Context, parents ...node) (iter.Seq2[string, []node], error) {
-	return alignBy(ctx, s.children, parents)
-}
-
-func (s *Store) alignNoted(ctx context.Context, parents ...node) (iter.Seq2[string, []node], error) {
-	return alignBy(ctx, s.notedChildren, parents)
-}
-
-func alignBy(ctx context.Context, children func(context.Context, node) ([]node, error), parents []node) (iter.Seq2[string, []node], error) {
+// align yields each name in any of the parents, with its node in each, as children lists them.
+// The slice is used again for the next name.
+func align(ctx context.Context, children func(context.Context, node) ([]node, error), parents ...node) (iter.Seq2[string, []node], error) {
 	lists := make([][]node, len(parents))
 	for i, parent := range parents {
 		if i > 0 && parent == parents[i-1] {
@@ -155,7 +147,8 @@ func alignBy(ctx context.Context, children func(context.Context, node) ([]node, 
 				}
 			}
 			for i, list := range lists {
-				if row[i] = (node{}); len(list) > 0 && list[0].name == name {
+				row[i] = node{}
+				if len(list) > 0 && list[0].name == name {
 					row[i], lists[i] = list[0], list[1:]
 				}
 			}

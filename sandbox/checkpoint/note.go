@@ -32,16 +32,16 @@ const (
 	ofIgnored
 	// ofPartlyIgnored is on an ignored folder in which only what git tracks is recorded.
 	ofPartlyIgnored
-	// ofUnreadable is on what is unseen, or recorded as it last was.
+	// ofUnreadable is on what could not be read. That is recorded as it last was, or else unseen.
 	ofUnreadable
 	// ofLinked is on a file that has other hard links.
 	ofLinked
 )
 
-// onlyNoted reports a node that is there for its note alone.
+// onlyNoted reports whether n is in its folder's listing only to carry a note.
 func (n node) onlyNoted() bool { return n.note.remark == ofRepository || n.note.remark == ofSpecial }
 
-// bare returns a node as all but an undo's plan sees it.
+// bare returns n without its note, or an absent node if it is only noted. Nothing but an undo's plan reads notes.
 func (n node) bare() node {
 	if n.onlyNoted() {
 		return node{}

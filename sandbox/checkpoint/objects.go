@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -19,7 +20,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -77,7 +77,7 @@ type objects struct {
 	activeID  packID
 
 	mu sync.RWMutex
-	// Both are nil while the store is not loaded.
+	// index and packs are nil while the store is not loaded.
 	index map[sum]location
 	packs map[packID]*pack
 }
@@ -87,7 +87,7 @@ func openObjects(dir string) (*objects, error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case strings.HasPrefix(name, tree.DraftPrefix):
+		case strings.HasPrefix(name, tree.StagingPrefix):
 			_ = os.Remove(filepath.Join(dir, name)) // A crash left it.
 		case name != cacheFile:
 			o.size.Add(fileSize(filepath.Join(dir, name)))
@@ -108,7 +108,7 @@ func (o *objects) lists(s sum) bool {
 	return ok
 }
 
-// has reports whether a new tree can rely on an object.
+// has reports whether an object is there and not known to be damaged, so that a new tree can rely on it.
 func (o *objects) has(s sum) bool {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
@@ -132,7 +132,7 @@ func (o *objects) put(content []byte) (sum, error) {
 // putStream stores content that is too long to hold in memory.
 func (o *objects) putStream(content io.Reader) (sum, int64, error) {
 	return o.add(func(w io.Writer) (sum, error) {
-		s, _, err := digest(io.TeeReader(content, w))
+		s, _, err := tree.Digest(io.TeeReader(content, w))
 		return s, err
 	})
 }
@@ -189,11 +189,12 @@ func (o *objects) activePack() (p *pack, err error) {
 	if o.index == nil {
 		return nil, errClosed
 	}
-	if p = o.packs[o.activeID]; o.active != nil && p != nil && p.hasRoom() {
+	p = o.packs[o.activeID]
+	if o.active != nil && p != nil && p.hasRoom() {
 		return p, nil
 	}
 	o.closeActive()
-	// A random name, since an old index may still describe a pack that was deleted.
+	// A new pack gets a random name, since an old index may still describe a pack that was deleted.
 	id, flags := packID(rand.Uint32()), os.O_WRONLY|os.O_CREATE|os.O_EXCL
 	p = &pack{}
 	for other, existing := range o.packs {
@@ -217,7 +218,7 @@ func (o *objects) closeActive() {
 
 // open streams an object. Damage is an error in place of the end of the stream.
 // What is open stays readable when Collect deletes its pack.
-func (o *objects) open(ctx context.Context, s sum) (*objectReader, error) {
+func (o *objects) open(ctx context.Context, s sum) (*checkedReader, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -235,33 +236,41 @@ func (o *objects) open(ctx context.Context, s sum) (*objectReader, error) {
 	} else if err != nil {
 		return nil, readFailure(err)
 	}
-	content := hostfs.Cancellable(ctx, io.NewSectionReader(file, at.offset, at.size))
-	return &objectReader{Closer: file, objects: o, content: content, hash: sha256.New(), sum: s, at: at}, nil
+	content := io.NewSectionReader(file, at.offset, at.size)
+	return &checkedReader{ctx: ctx, content: content, size: at.size, Closer: file, hash: sha256.New(), check: func(found sum) error {
+		if found == s {
+			return nil
+		}
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if now := o.index[s]; now == at {
+			now.spoiled = true
+			o.index[s] = now
+		}
+		return damaged(o.dir, fmt.Sprintf("object %.6x does not match its checksum", s))
+	}}, nil
 }
 
-type objectReader struct {
+// A checkedReader passes the sum of its content to check when that ends. An error from check replaces io.EOF.
+type checkedReader struct {
 	io.Closer
-	objects *objects
+	ctx     context.Context
 	content io.Reader
+	size    int64 // zero if it is unknown
 	hash    hash.Hash
-	sum     sum
-	at      location
+	check   func(found sum) error
 }
 
-func (r *objectReader) Read(p []byte) (int, error) {
+func (r *checkedReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
 	n, err := r.content.Read(p)
 	r.hash.Write(p[:n])
-	if !errors.Is(err, io.EOF) || sum(r.hash.Sum(nil)) == r.sum {
-		return n, err
+	if errors.Is(err, io.EOF) {
+		err = cmp.Or(r.check(sum(r.hash.Sum(nil))), err)
 	}
-	o := r.objects
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if at := o.index[r.sum]; at == r.at {
-		at.spoiled = true
-		o.index[r.sum] = at
-	}
-	return n, damaged(o.dir, fmt.Sprintf("object %.6x does not match its checksum", r.sum))
+	return n, err
 }
 
 func (o *objects) copyTo(ctx context.Context, w io.Writer, s sum) error {
@@ -270,7 +279,7 @@ func (o *objects) copyTo(ctx context.Context, w io.Writer, s sum) error {
 		return err
 	}
 	defer r.Close()
-	_, err = pour(w, r)
+	_, err = tree.Pour(w, r)
 	return err
 }
 
@@ -280,7 +289,7 @@ func (o *objects) read(ctx context.Context, s sum) ([]byte, error) {
 		return nil, err
 	}
 	defer r.Close()
-	content := bytes.NewBuffer(make([]byte, 0, r.at.size+bytes.MinRead))
+	content := bytes.NewBuffer(make([]byte, 0, r.size+bytes.MinRead))
 	_, err = content.ReadFrom(r)
 	return content.Bytes(), err
 }

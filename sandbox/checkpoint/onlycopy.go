@@ -2,8 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -73,7 +71,7 @@ func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
 		}
 		info, err := u.files.Lstat(ctx, p.path)
 		switch {
-		case vanished(err) || errors.Is(err, fs.ErrPermission):
+		case inaccessible(err):
 		case err != nil:
 			return err
 		case u.predates(info.ModTime):

@@ -18,10 +18,10 @@ type RestoreOptions struct {
 	DryRun bool
 }
 
-// Restore makes a workspace that is as from into to. It returns the paths that it
-// left as they are, because one of their versions is too large to have been stored,
-// or because what is there now is in no checkpoint and would be lost. A folder that
-// holds something unrecorded stays too, and is listed only if it is in a file's way.
+// Restore changes the workspace in files from checkpoint from to checkpoint to. It returns the paths
+// that it left as they are: either one of their versions was too large to store, or what is there now
+// is in no checkpoint and would be lost. A folder that holds something unrecorded stays too, and is
+// listed only if it is in a file's way.
 //
 // After a failure, the same call does the rest.
 func (s *Store) Restore(ctx context.Context, files sandbox.FS, from, to ID, opts RestoreOptions) (left []string, err error) {
@@ -55,7 +55,7 @@ func (s *Store) Restore(ctx context.Context, files sandbox.FS, from, to ID, opts
 	return slices.Compact(p.left), nil
 }
 
-// verify reads all that the steps will write.
+// verify reads all that the steps will write, so that damage in the store shows before anything has changed.
 func (s *Store) verify(ctx context.Context, at string, steps []step) error {
 	for _, st := range steps {
 		if st.action == write && st.to.kind == file {
@@ -70,12 +70,9 @@ func (s *Store) verify(ctx context.Context, at string, steps []step) error {
 	return nil
 }
 
-// specialBits are not recorded, and stay on a folder as they are.
-const specialBits = fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
-
 // enter runs the steps in a folder, which is writable meanwhile.
 func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
-	mode := dir.was & (fs.ModePerm | specialBits)
+	mode := dir.was & (fs.ModePerm | tree.SpecialBits)
 	if len(dir.inside) > 0 && mode&0o700 != 0o700 {
 		// Another user's folder may be open to us as it is. If not, the step says so.
 		if p.files.Chmod(ctx, at, mode|0o700) == nil {
@@ -85,15 +82,15 @@ func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
 	for i := 0; err == nil && i < len(dir.inside); i++ {
 		err = p.apply(ctx, join(at, dir.inside[i].name), dir.inside[i])
 	}
-	if final := dir.to.perm | mode&specialBits; final != mode {
+	if final := dir.to.perm | mode&tree.SpecialBits; final != mode {
 		err = errors.Join(err, p.files.Chmod(context.WithoutCancel(ctx), at, final))
 	}
 	return err
 }
 
 func (p *planner) apply(ctx context.Context, at string, st step) error {
-	// Looked at again, since a link or an edit may have come since the plan. Also, where case is
-	// ignored, a name that the listing lacked may be taken.
+	// The path is looked at again, since a link or an edit may have come since the plan. Also, where
+	// the file system ignores case, a name that the listing lacked may be taken.
 	now, err := tree.Stat(ctx, p.files, at)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 type action uint8
@@ -60,7 +61,7 @@ func (p *planner) inside(ctx context.Context, at string, from, to node, exists b
 			present[infos[i].Name] = &infos[i]
 		}
 	}
-	rows, err := p.align(ctx, from, to)
+	rows, err := align(ctx, p.children, from, to)
 	if err != nil {
 		return nil, false, err
 	}
@@ -105,6 +106,7 @@ func (e *entry) leave() { e.left = append(e.left, e.at) }
 
 func (e *entry) remove() { e.clearing, e.now = append(e.clearing, e.step(remove)), nil }
 
+// plan fills in clearing, the steps that take away what is there now, and making, those that put to in its place.
 func (e *entry) plan(ctx context.Context) (err error) {
 	proceed := true
 	switch {
@@ -135,7 +137,7 @@ func (e *entry) plan(ctx context.Context) (err error) {
 	return err
 }
 
-// clearLeaf decides about what is there and is no folder.
+// clearLeaf decides about a file or link that is there now. It may be replaced only if it is still as from records it.
 func (e *entry) clearLeaf(ctx context.Context) (proceed bool, err error) {
 	var found node
 	switch size := e.now.Size; {
@@ -167,13 +169,13 @@ func (e *entry) clearLeaf(ctx context.Context) (proceed bool, err error) {
 // read sums the file that is there. One that is closed to us matches nothing.
 func (e *entry) read(ctx context.Context) (node, error) {
 	content, err := e.files.Open(ctx, e.at)
-	if vanished(err) || errors.Is(err, fs.ErrPermission) {
+	if inaccessible(err) {
 		return node{}, nil
 	} else if err != nil {
 		return node{}, err
 	}
 	defer content.Close()
-	s, _, err := digest(hostfs.Cancellable(ctx, content))
+	s, _, err := tree.Digest(hostfs.Cancellable(ctx, content))
 	return node{kind: file, sum: s}, err
 }
 
@@ -193,7 +195,7 @@ func (e *entry) clearFolder(ctx context.Context) (proceed bool, err error) {
 	} else if e.to.leaf() || e.from.leaf() {
 		e.leave()
 	} else if _, err := e.files.Lstat(ctx, join(e.at, ".git")); err == nil && e.to.kind == absent {
-		e.left = append(e.left, join(e.at, ".git")) // A repository is parted from its files.
+		e.left = append(e.left, join(e.at, ".git")) // The repository stays, without its files.
 	}
 	return emptied, nil
 }

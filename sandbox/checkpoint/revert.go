@@ -18,8 +18,8 @@ type Reversal struct {
 	Unrecorded []string
 }
 
-// Revert takes the changes from before to after out of current, merging three ways,
-// within a file too. It changes no workspace.
+// Revert takes the changes from before to after out of current, and keeps later changes. It merges
+// three ways, by line within a text file. It only stores the result: [Store.Restore] writes it to a workspace.
 func (s *Store) Revert(ctx context.Context, before, after, current ID) (Reversal, error) {
 	roots, done, err := s.use(before, after, current)
 	if err != nil {
@@ -37,13 +37,12 @@ func (s *Store) Revert(ctx context.Context, before, after, current ID) (Reversal
 	return Reversal{ID: id, Conflicts: conflicts, Unrecorded: found.removedFolders}, nil
 }
 
-// revert calls makeBefore while Collect cannot take the objects that it adds.
+// revert is the merge behind Revert and PlanUndo. makeBefore may add objects, since Collect is shut out while it runs.
 func (s *Store) revert(ctx context.Context, after, current node, makeBefore func() (node, error)) (_ ID, conflicts []string, _ error) {
-	written, err := s.write(ctx)
-	if err != nil {
+	if err := s.writing.Acquire(ctx, 1); err != nil {
 		return "", nil, err
 	}
-	defer written()
+	defer s.writing.Release(1)
 	before, err := makeBefore()
 	if err != nil {
 		return "", nil, err
@@ -75,7 +74,7 @@ func (r *reversal) merge(ctx context.Context, at string, before, after, current 
 	case after.masks(before), !before.recorded() && current.kind == absent:
 		return current, nil
 	case current.unseen():
-		// What has become of it is unknown.
+		// It is no longer recorded, so it may have changed again: that is a conflict.
 	case !before.leaf() && !after.leaf() && !current.leaf():
 		return r.mergeFolders(ctx, at, before, after, current)
 	case before.regular() && after.regular() && current.regular():
@@ -87,7 +86,7 @@ func (r *reversal) merge(ctx context.Context, at string, before, after, current 
 	return before, nil
 }
 
-// takeBack merges one value. It is not ok if a later change set a third.
+// takeBack merges one value three ways. It is not ok if all three differ.
 func takeBack[T comparable](before, after, current T) (merged T, ok bool) {
 	if current == after {
 		return before, true
@@ -96,7 +95,7 @@ func takeBack[T comparable](before, after, current T) (merged T, ok bool) {
 }
 
 func (r *reversal) mergeFolders(ctx context.Context, at string, before, after, current node) (node, error) {
-	rows, err := r.alignNoted(ctx, before, after, current)
+	rows, err := align(ctx, r.notedChildren, before, after, current)
 	if err != nil {
 		return node{}, err
 	}
@@ -108,7 +107,8 @@ func (r *reversal) mergeFolders(ctx context.Context, at string, before, after, c
 			return node{}, err
 		}
 		empty = empty && n.kind == absent
-		if n = withNote(n, row[0], row[1], row[2]); n.kind != absent {
+		n = withNote(n, row[0], row[1], row[2])
+		if n.kind != absent {
 			data = appendNode(data, n)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// secretNames is all that a copy leaves out, but for what is only bulky. So a name
-// that is added there is hidden here too.
+// secretNames are the patterns for files that no diff shows. They come from the default excludes, less the bulky
+// folders, so a secret that is added there is hidden here too.
 var secretNames = sync.OnceValue(func() []string {
 	alsoHidden := []string{".envrc", "*.env", ".pgpass", ".git-credentials"}
 	return slices.DeleteFunc(slices.Concat(workspace.DefaultExcludes(), alsoHidden), func(name string) bool {
@@ -19,7 +19,7 @@ var secretNames = sync.OnceValue(func() []string {
 	})
 })
 
-// isSecret reports a path with a secret's name, or inside a folder with one.
+// isSecret reports whether a path has a secret's name, or is inside a folder with one.
 func isSecret(at string) bool {
 	for name := range strings.SplitSeq(strings.ToLower(at), "/") {
 		for _, pattern := range secretNames() {

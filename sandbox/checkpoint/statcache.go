@@ -26,10 +26,6 @@ type stamp struct {
 
 func stampOf(listed *tree.Listed) stamp { return stamp{listed.Stamp, listed.ModTime.UnixNano()} }
 
-func saveCache(dir string, root *scanned) (size int64, err error) {
-	return writeDerived(dir, cacheFile, appendScanned(nil, root))
-}
-
 func appendScanned(data []byte, dir *scanned) []byte {
 	data = binary.AppendUvarint(append(data, dir.sum[:]...), uint64(len(dir.items)))
 	for _, it := range dir.items {
@@ -45,7 +41,7 @@ func appendScanned(data []byte, dir *scanned) []byte {
 	return data
 }
 
-// loadCache returns nil if there is none to use, which costs only time.
+// loadCache returns nil if the cache is missing or damaged. The next Take then reads every file.
 func loadCache(dir string) *scanned {
 	d := decoder{data: readDerived(dir, cacheFile)}
 	if root := d.scanned(); !d.bad {
@@ -59,7 +55,8 @@ func (d *decoder) scanned() *scanned {
 	dir.items = make([]item, min(d.number(), uint64(len(d.data))))
 	for i := range dir.items {
 		it := &dir.items[i]
-		if it.node = d.node(); it.kind == folder {
+		it.node = d.node()
+		if it.kind == folder {
 			it.inside = d.scanned()
 		} else {
 			it.stamp = stamp{tree.Stamp{Changed: int64(d.number()), Inode: d.number()}, int64(d.number())}

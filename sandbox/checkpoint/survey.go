@@ -59,12 +59,12 @@ type listedFolder struct {
 	names sum
 }
 
-// folder is told whether it is, or is inside, an ignored folder of a build's output.
+// folder surveys a folder and all under it. inOutput says that it is, or is inside, an ignored folder of a build's output.
 func (v *surveyor) folder(ctx context.Context, at string, before, after, current node, inOutput bool) error {
 	if after.kind == unseenFolder { // Nothing is known to have changed in it.
 		after = before
 	}
-	rows, err := v.alignNoted(ctx, before, after, current)
+	rows, err := align(ctx, v.notedChildren, before, after, current)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (v *surveyor) readNotes(at string, before, after, current note) {
 	}
 }
 
-// findNotCovered is told whether the folder above is named already, for all that is ignored in it.
+// findNotCovered lists a path whose changes are unknown. isNamedWhole says that its folder is listed already.
 func (v *surveyor) findNotCovered(at string, before, after, current node, isNamedWhole bool) {
 	switch {
 	case !isNamedWhole && current.bare().kind != absent && (before.incomplete() || after.incomplete() || current.incomplete()):
@@ -128,7 +128,7 @@ func (v *surveyor) findNotCovered(at string, before, after, current node, isName
 	}
 }
 
-// incomplete reports a file or folder of which the checkpoint may not have all.
+// incomplete reports whether the checkpoint may lack some of a file or folder.
 func (n node) incomplete() bool {
 	return n.bare().unseen() || n.note.remark == ofPartlyIgnored || n.note.remark == ofUnreadable
 }
@@ -151,7 +151,7 @@ func (v *surveyor) editorFile(dir string, before, after node) {
 	}
 }
 
-// noteRemoved sorts what has gone from a path by whether it can have held work.
+// noteRemoved lists the unrecorded things that have gone from a path, and sets apart those that can have held work.
 func (v *surveyor) noteRemoved(ctx context.Context, at string, before, after node, inOutput bool) error {
 	removed, err := v.findRemoved(ctx, at, before, after)
 	v.removed = append(v.removed, removed...)

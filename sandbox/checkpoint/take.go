@@ -21,20 +21,19 @@ import (
 // A Checkpoint is a workspace at one moment.
 type Checkpoint struct {
 	ID ID
-	// Unreadable is what could not be read, and is recorded as it last was.
+	// Unreadable lists the paths that could not be read. Each is recorded as it last was.
 	Unreadable []string
-	// DamagedIndexes are those of git's that make no sense, so that tracked files in ignored folders are missed.
+	// DamagedIndexes lists git's index files that are damaged. Tracked files in ignored folders may then be missing.
 	DamagedIndexes []string
 }
 
 // Take records the workspace as it is now. It does not wait for the disk, so a power
 // cut can cost the checkpoints of the last half minute, and no older one.
 func (s *Store) Take(ctx context.Context, files sandbox.FS) (Checkpoint, error) {
-	written, err := s.write(ctx)
-	if err != nil {
+	if err := s.writing.Acquire(ctx, 1); err != nil {
 		return Checkpoint{}, err
 	}
-	defer written()
+	defer s.writing.Release(1)
 	_, done, err := s.use()
 	if err != nil {
 		return Checkpoint{}, err
@@ -87,23 +86,20 @@ func (sc *scan) run(ctx context.Context, s *Store, files sandbox.FS, last *scann
 	if sc.site, err = s.site(ctx, files); err != nil {
 		return nil, err
 	}
-	dir, err := tree.OpenFolder(ctx, files, ".")
+	dir, listing, err := tree.List(ctx, files, ".")
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	listing, err := dir.List(ctx)
-	if err != nil {
-		return nil, err
-	}
 	return sc.folder(ctx, dir, scope{at: ".", repoAt: "."}, listing, last)
 }
 
-// neverRecorded ignores case, as some file systems do.
+// neverRecorded reports whether a name is .git or one of baton's own. It ignores case, as some file systems do.
 func neverRecorded(name string) bool {
-	return name[0] == '.' && (strings.EqualFold(name, ".git") || strings.EqualFold(name, hostfs.PrivateDir) || tree.IsDraft(name))
+	return name[0] == '.' && (strings.EqualFold(name, ".git") || strings.EqualFold(name, hostfs.PrivateDir) || tree.IsStaging(name))
 }
 
+// folder records a folder and all under it. last is what the previous scan found there, if anything.
 func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing []tree.Listed, last *scanned) (*scanned, error) {
 	in, err := sc.withOwnRules(ctx, in, dir, listing)
 	if err != nil {
@@ -125,19 +121,22 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 		}
 		excluded := sc.excludes(in, listed.Name, listed.Mode.IsDir())
 		switch mode := listed.Mode; {
-		case tree.IsDraft(listed.Name):
+		case tree.IsStaging(listed.Name):
 			tree.RemoveIfAbandoned(ctx, sc.files, join(in.at, listed.Name))
 		case neverRecorded(listed.Name):
 		case len(sc.skip) > 0 && sc.skip[join(in.at, listed.Name)]:
 			it.node = unseen(listed)
 		case excluded && !sc.tracks(in, listed):
-			sc.settle(it, sc.leaveOut(ctx, it, dir, in.at, listing, listed, old), in.at, listed, old)
+			err := sc.leaveOut(ctx, it, dir, in.at, listing, listed, old)
+			sc.settle(it, err, in.at, listed, old)
 		case mode.IsDir():
 			sc.share(&helpers, func() {
-				sc.settle(it, sc.subfolder(ctx, it, dir, in.enter(listed.Name, excluded), listed, old), in.at, listed, old)
+				err := sc.subfolder(ctx, it, dir, in.enter(listed.Name, excluded), listed, old)
+				sc.settle(it, err, in.at, listed, old)
 			})
 		case mode.IsRegular():
-			sc.settle(it, sc.file(ctx, it, dir, listed, old), in.at, listed, old)
+			err := sc.file(ctx, it, dir, listed, old)
+			sc.settle(it, err, in.at, listed, old)
 		case mode&fs.ModeSymlink == 0:
 			it.node = node{kind: unseenFile, name: listed.Name, note: note{remark: ofSpecial}}
 		case listed.LinkTarget != "":
@@ -155,7 +154,7 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 
 // withHead adds where HEAD is to the items of a repository's top folder, or of the workspace's if that is below the top.
 func (sc *scan) withHead(items []item, in scope, listing []tree.Listed) []item {
-	ofSource := sc.copyOf != "" && lookUp(listing, ".git") == nil // That HEAD says nothing of the copy.
+	ofSource := sc.copyOf != "" && lookUp(listing, ".git") == nil // The HEAD of a copy's source says nothing of the copy.
 	if in.repoAt != in.at || in.Repo == nil || in.Repo.Head == (gitrepo.Head{}) || ofSource {
 		return items
 	}
@@ -180,7 +179,7 @@ func (sc *scan) keep(items []item, last *scanned) (_ *scanned, err error) {
 	return found, err
 }
 
-// tracks ends the scan if it cannot tell.
+// tracks reports whether git tracks a name, or anything under it. If it cannot tell, it ends the scan.
 func (sc *scan) tracks(in scope, listed *tree.Listed) bool {
 	tracked, err := in.Tracks(listed.Name, listed.Mode.IsDir())
 	if err != nil {
@@ -238,7 +237,8 @@ func (sc *scan) subfolder(ctx context.Context, it *item, parent tree.Folder, in 
 	return nil
 }
 
-// settle deals with the failure to read one path.
+// settle deals with err, the failure to read one path, if it is not nil. A path that has vanished is
+// dropped, and an unreadable one keeps its old record. Any other failure ends the scan.
 func (sc *scan) settle(it *item, err error, at string, listed *tree.Listed, old *item) {
 	switch {
 	case err == nil:
@@ -258,10 +258,13 @@ func (sc *scan) settle(it *item, err error, at string, listed *tree.Listed, old 
 	}
 }
 
-// vanished reports that a path is no longer what its folder's listing said.
+// vanished reports whether err means that a path is no longer what its folder's listing said.
 func vanished(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, sandbox.ErrNotDir) || errors.Is(err, sandbox.ErrNotFile) || errors.Is(err, sandbox.ErrOutside)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, sandbox.ErrNotDir) ||
+		errors.Is(err, sandbox.ErrNotFile) || errors.Is(err, sandbox.ErrOutside)
 }
+
+func inaccessible(err error) bool { return vanished(err) || errors.Is(err, fs.ErrPermission) }
 
 func unseen(listed *tree.Listed) node {
 	if listed.Mode.IsDir() {

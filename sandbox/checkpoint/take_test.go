@@ -31,7 +31,7 @@ type watchedFolder struct {
 }
 
 func (w *watched) OpenFolder(ctx context.Context, at string) (tree.Folder, error) {
-	dir, err := tree.OpenFolder(ctx, w.FS, at)
+	dir, err := w.FS.(tree.Opener).OpenFolder(ctx, at)
 	return watchedFolder{dir, w}, err
 }
 
@@ -195,10 +195,10 @@ func TestAFailureIsNotTakenForADeletion(t *testing.T) {
 }
 
 func TestFilesAroundEverySizeLimit(t *testing.T) {
-	const limit = 2 * bufferSize
+	const limit = 2 * tree.BufferSize
 	r := newRig(t, Options{MaxFileSize: limit})
 	empty := r.take()
-	for _, size := range []int{0, bufferSize - 513, bufferSize - 512, bufferSize, limit} {
+	for _, size := range []int{0, tree.BufferSize - 513, tree.BufferSize - 512, tree.BufferSize, limit} {
 		r.write(fmt.Sprint(size), strings.Repeat("x", size))
 	}
 	full, want := r.take(), snapshot(t, r.root)

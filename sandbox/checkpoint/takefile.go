@@ -63,10 +63,11 @@ func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Liste
 	limit := min(max(listed.Size, sc.maxFileSize), math.MaxInt64-1) + 1
 	rest := io.LimitReader(hostfs.Cancellable(ctx, opened), limit)
 
-	buffer, _ := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(buffer)
+	// A file that fits in the buffer is read once. A longer one is summed first, and read again only if it is new.
+	buffer, _ := tree.Buffers.Get().(*[tree.BufferSize]byte)
+	defer tree.Buffers.Put(buffer)
 	head := bytes.NewBuffer(buffer[:0])
-	const headSize = bufferSize - bytes.MinRead // More would make the buffer grow.
+	const headSize = tree.BufferSize - bytes.MinRead // More would make the buffer grow.
 	size, err := head.ReadFrom(io.LimitReader(rest, headSize))
 	if err != nil {
 		return sum{}, 0, err
@@ -75,7 +76,7 @@ func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Liste
 		s, err := sc.objects.put(head.Bytes())
 		return s, size, err
 	}
-	s, size, err := digest(io.MultiReader(head, rest))
+	s, size, err := tree.Digest(io.MultiReader(head, rest))
 	if err != nil || size > sc.maxFileSize || sc.objects.has(s) {
 		return s, size, err
 	}

@@ -18,8 +18,8 @@ type UndoOptions struct {
 	// Began is when the changes began. A file that they brought, and that is older than that,
 	// was moved in from somewhere that is not recorded. Zero skips this check.
 	Began time.Time
-	// KeepEditorSaves leaves the files that Vim seems to have saved among the changes, but for
-	// those that Paths names one by one.
+	// KeepEditorSaves leaves out of the undo the files that Vim seems to have saved during the changes.
+	// A file that Paths names by itself is undone all the same.
 	KeepEditorSaves bool
 }
 
@@ -28,13 +28,13 @@ type UndoPlan struct {
 	// ID and Conflicts are as in a [Reversal].
 	ID        ID
 	Conflicts []string
-	// Left is what changed and stays as it is.
+	// Left holds the paths that changed and that the undo leaves as they are, each with the reason.
 	Left map[string]LeftReason
-	// NotCovered is what is ignored or unreadable, so that changes to it are unknown. A folder ends in a slash.
+	// NotCovered lists the paths that are ignored or unreadable, so that their changes are unknown. A folder ends in a slash.
 	NotCovered []string
-	// Unlinked is the files that come back on their own, parted from their other hard links.
+	// Unlinked lists the files that have other hard links, and will come back as separate files.
 	Unlinked []string
-	// Committed is what the undo takes back although git has committed it since the changes began.
+	// Committed lists what the undo takes back although git has committed it since the changes began.
 	Committed []Committed
 	// Doubts say, each in a clause, why the undo may do harm: HEAD has moved, or it deletes what may be the only copy.
 	Doubts []string
@@ -81,7 +81,9 @@ func (s *Store) PlanUndo(ctx context.Context, files sandbox.FS, before, after, c
 	if err := u.leaveOthersWork(ctx); err != nil {
 		return UndoPlan{}, err
 	}
-	if err := u.takeBack(ctx); err != nil || len(u.plan.Conflicts) > 0 || files == nil {
+	narrowed := func() (node, error) { return u.narrow(ctx, ".", u.before, u.after) }
+	u.plan.ID, u.plan.Conflicts, err = s.revert(ctx, u.after, u.current, narrowed)
+	if err != nil || len(u.plan.Conflicts) > 0 || files == nil {
 		return u.plan, err
 	}
 	return u.plan, u.findHarm(ctx)
@@ -97,6 +99,7 @@ type undo struct {
 	plan                   UndoPlan
 }
 
+// nameUnrecorded lists in the plan those of the chosen paths that no checkpoint holds.
 func (u *undo) nameUnrecorded() {
 	for _, at := range slices.Concat(u.found.removed, u.found.specials) {
 		if u.choice.has(at) {
@@ -104,7 +107,7 @@ func (u *undo) nameUnrecorded() {
 		}
 	}
 	for _, at := range u.found.notCovered {
-		if bare := strings.TrimSuffix(at, "/"); u.choice.has(bare) || (u.choice.split[bare] && !covers(u.choice.except, bare)) {
+		if bare := strings.TrimSuffix(at, "/"); u.choice.has(bare) || (u.choice.split[bare] && !u.choice.except.Covers(bare)) {
 			u.plan.NotCovered = append(u.plan.NotCovered, at)
 		}
 	}
@@ -120,17 +123,17 @@ func (u *undo) leaveOthersWork(ctx context.Context) error {
 		u.plan.Left[at] = reason
 		u.choice.add(u.choice.except, at)
 	}
-	listings := map[sum][]node{}
+	current := &view{store: u.Store}
 	for _, p := range changed {
 		if p.isFolder() || !u.choice.has(p.path) {
 			continue
 		}
-		now, err := u.find(ctx, listings, u.current, p.path)
+		now, err := current.find(ctx, u.current, p.path)
 		if err != nil {
 			return err
 		}
 		switch {
-		case now == p.from:
+		case now == p.from: // It is back already.
 		case now.unseen() && isEditorFile(now.name): // An older baton recorded it.
 			u.choice.add(u.choice.except, p.path)
 		case now.unseen() && now.name == path.Base(p.path) && now.kind == unseenFolder: // The merge deals with a folder in its place.
@@ -150,34 +153,20 @@ func (u *undo) leaveOthersWork(ctx context.Context) error {
 }
 
 // find returns the leaf at a path, or whatever is unseen there or above it.
-func (s *Store) find(ctx context.Context, listings map[sum][]node, root node, at string) (n node, err error) {
+func (v *view) find(ctx context.Context, root node, at string) (n node, err error) {
 	n = root
 	for name := range strings.SplitSeq(at, "/") {
 		if n.kind != folder {
 			return only(n, n.kind == unseenFolder), nil
 		}
-		nodes, known := listings[n.sum]
-		if !known {
-			if nodes, err = s.children(ctx, n); err != nil {
-				return node{}, err
-			}
-			listings[n.sum] = nodes
+		if n, err = v.child(ctx, n, name); err != nil {
+			return node{}, err
 		}
-		i, found := slices.BinarySearchFunc(nodes, name, func(n node, name string) int { return strings.Compare(n.name, name) })
-		if !found {
-			return node{}, nil
-		}
-		n = nodes[i]
 	}
 	return only(n, n.kind != folder), nil
 }
 
-func (u *undo) takeBack(ctx context.Context) (err error) {
-	u.plan.ID, u.plan.Conflicts, err = u.revert(ctx, u.after, u.current, func() (node, error) { return u.narrow(ctx, ".", u.before, u.after) })
-	return err
-}
-
-// findHarm looks at what the plan would really change.
+// findHarm looks at what the plan would really change, and fills in Unlinked, Committed and Doubts.
 func (u *undo) findHarm(ctx context.Context) error {
 	roots, done, err := u.use(u.plan.ID)
 	if err != nil {

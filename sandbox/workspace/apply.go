@@ -43,8 +43,8 @@ func (m *merge) apply(ctx context.Context, beforeOpening func(sealedFolders) err
 	}
 	onHost.open(ctx, m.host)
 	inSandbox.open(ctx, m.sandbox)
-	sweepDrafts(ctx, m.host, writtenFolders(hostSteps))
-	sweepDrafts(ctx, m.sandbox, writtenFolders(sandboxSteps))
+	sweepStaging(ctx, m.host, writtenFolders(hostSteps))
+	sweepStaging(ctx, m.sandbox, writtenFolders(sandboxSteps))
 	err = m.takeAll(ctx)
 	ctx = context.WithoutCancel(ctx)
 	return errors.Join(err, onHost.close(ctx, m.host), inSandbox.close(ctx, m.sandbox))
@@ -58,7 +58,7 @@ func (m *merge) takeAll(ctx context.Context) error {
 	slices.Reverse(deletions)
 
 	var failures []error
-	notEmptied := map[string]bool{}
+	notEmptied := map[string]bool{} // the folders above a step that failed
 	for _, s := range slices.Concat(deletions, writes) {
 		if notEmptied[s.path] && !s.new.IsDir() {
 			continue

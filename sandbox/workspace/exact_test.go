@@ -327,14 +327,14 @@ func TestASeedFromACheckpointNeverHasAnotherVersionOfAFile(t *testing.T) {
 	}
 }
 
-func TestAFlushDeletesOnlyAbandonedDrafts(t *testing.T) {
+func TestAFlushDeletesOnlyAbandonedStagingFiles(t *testing.T) {
 	const abandoned, usersOwn = ".baton-9999999ABCDEFGHIJKLMNOPQRS", ".baton-notes-for-the-whole-team-1"
-	live := tree.DraftName()
+	live := tree.StagingName()
 	p := seeded(t, workspace.Options{}, files{
 		"a": "old", "gone/a": "old", "gone/" + abandoned: "x", abandoned: "x", live: "x", usersOwn: "x",
 	})
 	wantFiles(t, p.copy, files{"a": "old", "gone": "/", "gone/a": "old", usersOwn: "x"})
-	put(t, p.copy, files{"a": "new", "gone": "", tree.DraftName(): "half"})
+	put(t, p.copy, files{"a": "new", "gone": "", tree.StagingName(): "half"})
 	_, err := p.Flush(t.Context(), workspace.FlushOptions{})
 	must(t, err)
 	wantFiles(t, p.host, files{"a": "new", live: "x", usersOwn: "x"})

@@ -12,11 +12,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-const (
-	ownerAll fs.FileMode = 0o700
-	// specialBits never cross between the sides, and stay on a folder as they are.
-	specialBits = fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
-)
+const ownerAll fs.FileMode = 0o700
 
 // folderMode reports whether a path is a folder that is reached through no link, and its mode if so.
 func folderMode(ctx context.Context, side sandbox.FS, at string) (mode fs.FileMode, isFolder bool, err error) {
@@ -28,7 +24,7 @@ func folderMode(ctx context.Context, side sandbox.FS, at string) (mode fs.FileMo
 		if err != nil || !info.Mode.IsDir() {
 			return 0, false, err
 		}
-		mode = info.Mode & (fs.ModePerm | specialBits)
+		mode = info.Mode & (fs.ModePerm | tree.SpecialBits)
 	}
 	return mode, true, nil
 }
@@ -39,7 +35,7 @@ func setFolderPerm(ctx context.Context, side sandbox.FS, at string, perm fs.File
 	if !isFolder || mode.Perm() == perm {
 		return err
 	}
-	return side.Chmod(ctx, at, perm|mode&specialBits)
+	return side.Chmod(ctx, at, perm|mode&tree.SpecialBits)
 }
 
 // sealedFolders holds the read-only folders that a flush makes writable for a while, with the permissions that they end with.
@@ -93,8 +89,8 @@ func (sealed sealedFolders) close(ctx context.Context, side sandbox.FS) (err err
 	return err
 }
 
-// sweepDrafts deletes what an earlier flush was writing when it was killed.
-func sweepDrafts(ctx context.Context, side sandbox.FS, folders []string) {
+// sweepStaging deletes what an earlier flush was writing when it was killed.
+func sweepStaging(ctx context.Context, side sandbox.FS, folders []string) {
 	for _, dir := range folders {
 		if _, isFolder, _ := folderMode(ctx, side, dir); !isFolder {
 			continue

@@ -47,12 +47,12 @@ func (m *merge) plan(ctx context.Context) error {
 	m.sandbox = found.Files(m.sandbox)
 	m.inSandbox, m.onHost, m.Skipped = index(found.Entries), listing{}, skips(found.Skipped)
 	// Nothing is decided under a path that was skipped, or is in conflict.
-	closed := map[string]bool{}
+	closed := tree.PathSet{}
 	for _, skip := range found.Skipped {
 		closed[skip.Path] = true
 	}
 	for _, at := range sortedPaths(m.baseline, m.inSandbox) {
-		if m.inSandbox[at].Same(m.baseline[at]) || slices.ContainsFunc(lineage(at), func(dir string) bool { return closed[dir] }) {
+		if m.inSandbox[at].Same(m.baseline[at]) || closed.Covers(at) {
 			continue
 		}
 		conflictAt, err := m.compare(ctx, at)
@@ -64,9 +64,7 @@ func (m *merge) plan(ctx context.Context) error {
 			m.conflict(conflictAt)
 		}
 	}
-	m.steps = slices.DeleteFunc(m.steps, func(s step) bool {
-		return slices.ContainsFunc(lineage(s.path), func(dir string) bool { return closed[dir] })
-	})
+	m.steps = slices.DeleteFunc(m.steps, func(s step) bool { return closed.Covers(s.path) })
 	return nil
 }
 
@@ -243,7 +241,7 @@ func (m *merge) spareFolders(ctx context.Context) error {
 			return err
 		}
 		stays := func(info sandbox.FileInfo) bool {
-			return !deleted[path.Join(s.path, info.Name)] && !tree.IsDraft(info.Name)
+			return !deleted[path.Join(s.path, info.Name)] && !tree.IsStaging(info.Name)
 		}
 		if err != nil || slices.ContainsFunc(inside, stays) {
 			deleted[s.path], m.steps[i].old = false, tree.Entry{}

@@ -104,7 +104,7 @@ func (s *seedFolder) files() (*hostfs.FS, error) {
 
 func (s *seedFolder) checkPresent() error {
 	if info, err := os.Stat(s.path); err != nil || !info.IsDir() {
-		return fmt.Errorf("%w: the seed folder %s is not there: bring it back", sandbox.ErrUnavailable, s.path)
+		return sandbox.Unavailablef("the seed folder %s is not there: bring it back", s.path)
 	}
 	return nil
 }

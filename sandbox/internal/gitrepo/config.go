@@ -3,9 +3,10 @@ package gitrepo
 import (
 	"os/user"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // config is the few of git's settings that decide what is ignored and tracked.
@@ -23,7 +24,7 @@ type configReader struct {
 	repo           *Repo
 	worktreeConfig bool
 	includes       int
-	// remotes are the URLs seen so far, and asksForRemotes that an include depends on them.
+	// remotes are the URLs seen so far. asksForRemotes is set once an include depends on them.
 	remotes        []string
 	asksForRemotes bool
 }
@@ -89,7 +90,7 @@ func isTrue(value string) bool {
 	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value))
 }
 
-// expand replaces a leading ~ or ~name.
+// expand replaces a leading ~ or ~name with that home folder.
 func (c *configReader) expand(given string) string {
 	first, _, _ := strings.Cut(given, "/")
 	name, isHome := strings.CutPrefix(first, "~")
@@ -105,7 +106,7 @@ func (c *configReader) expand(given string) string {
 	return given
 }
 
-// holds tests the condition of an includeIf in file.
+// holds reports whether the condition of an includeIf in file is met.
 func (c *configReader) holds(condition, file string) bool {
 	matches := func(pattern, subject string, ignoreCase bool) bool {
 		return compile(pattern).match(strings.Split(subject, "/"), ignoreCase)
@@ -117,14 +118,14 @@ func (c *configReader) holds(condition, file string) bool {
 	switch kind {
 	case "gitdir", "gitdir/i":
 		if rest, inHome := strings.CutPrefix(pattern, "~/"); inHome {
-			pattern = path.Join(realPath(c.repo.env.home()), rest)
+			pattern = path.Join(hostfs.RealPath(c.repo.env.home()), rest)
 		} else if rest, beside := strings.CutPrefix(pattern, "./"); beside {
-			pattern = path.Join(path.Dir(realPath(file)), rest)
+			pattern = path.Join(path.Dir(hostfs.RealPath(file)), rest)
 		} else if !path.IsAbs(pattern) {
 			pattern = "**/" + pattern
 		}
 		ignoreCase := kind == "gitdir/i"
-		return matches(pattern, c.repo.gitDir, ignoreCase) || matches(pattern, realPath(c.repo.gitDir), ignoreCase)
+		return matches(pattern, c.repo.gitDir, ignoreCase) || matches(pattern, hostfs.RealPath(c.repo.gitDir), ignoreCase)
 	case "onbranch":
 		return c.repo.Head.Branch != "" && matches(pattern, c.repo.Head.Branch, false)
 	case "hasconfig":
@@ -133,11 +134,4 @@ func (c *configReader) holds(condition, file string) bool {
 		return known && slices.ContainsFunc(c.remotes, func(url string) bool { return matches(pattern, url, false) })
 	}
 	return false
-}
-
-func realPath(at string) string {
-	if resolved, err := filepath.EvalSymlinks(at); err == nil {
-		return resolved
-	}
-	return at
 }

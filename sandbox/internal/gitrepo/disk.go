@@ -59,6 +59,7 @@ type reader struct {
 	err  error
 }
 
+// note keeps err, unless it only means that a file is not there to be read.
 func (r *reader) note(err error) {
 	for _, harmless := range []error{
 		nil, fs.ErrNotExist, fs.ErrPermission, fs.ErrInvalid, sandbox.ErrNotDir, sandbox.ErrNotFile, sandbox.ErrOutside,

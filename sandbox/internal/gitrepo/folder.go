@@ -27,7 +27,7 @@ func (f Folder) Enter(name string, excluded bool) Folder {
 	return f
 }
 
-// Excluded reports that the folder is excluded as a whole.
+// Excluded reports whether the folder is excluded as a whole.
 func (f Folder) Excluded() bool { return f.excluded }
 
 // Path returns the path of a name from the top of the working tree.
@@ -47,7 +47,7 @@ func (f Folder) Tracks(name string, isDir bool) (bool, error) {
 	return err == nil && tracked.has(f.Path(name), isDir), err
 }
 
-// Damage returns the path of the repository's index if that makes no sense, so that Tracks cannot tell.
+// Damage returns the path of the repository's index if that is damaged, in which case Tracks may miss files.
 func (f Folder) Damage() string {
 	if f.Repo == nil {
 		return ""

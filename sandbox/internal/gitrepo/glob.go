@@ -73,7 +73,7 @@ func compile(text string) (g glob) {
 	return g
 }
 
-// nextByte reads through a backslash, unless that is the last byte.
+// nextByte returns the first byte of text, or the second if the first is a backslash.
 func nextByte(text string) (c byte, rest string, escaped bool) {
 	if text[0] == '\\' && len(text) > 1 {
 		return text[1], text[2:], true
@@ -81,7 +81,7 @@ func nextByte(text string) (c byte, rest string, escaped bool) {
 	return text[0], text[1:], false
 }
 
-// compileClass reads what follows a [.
+// compileClass reads a class such as [a-z], from after its opening bracket.
 func compileClass(text string) (class token, rest string, closed bool) {
 	if strings.HasPrefix(text, "!") || strings.HasPrefix(text, "^") {
 		class.inverted, text = true, text[1:]
@@ -119,7 +119,7 @@ func (g glob) match(names []string, ignoreCase bool) bool {
 		func(i, j int) bool { return g[i].match(names[j], ignoreCase) })
 }
 
-// matchName is for a glob with no slash.
+// matchName is match for a glob that has no slash.
 func (g glob) matchName(name string, ignoreCase bool) bool {
 	return g != nil && g[0].match(name, ignoreCase)
 }

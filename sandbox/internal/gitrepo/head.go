@@ -8,7 +8,7 @@ import (
 
 // Head is where a working tree stands. It is zero if that cannot be told.
 type Head struct {
-	// Branch is empty if HEAD is detached, and Commit before the branch's first.
+	// Branch is empty if HEAD is detached. Commit is empty until the branch has one.
 	Branch, Commit string
 	// Operation is what git has stopped in the middle of, such as "rebase".
 	Operation string
@@ -36,7 +36,7 @@ func DecodeHead(text string) (h Head) {
 	return h
 }
 
-// operations are the files that git keeps while it is stopped in one.
+// operations pairs each file that git keeps while it is stopped in an operation with the name of that operation.
 var operations = [][2]string{
 	{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 	{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -27,9 +28,10 @@ func (repo *Repo) git(ctx context.Context, input string, args ...string) ([]byte
 		return nil, errors.New("the repository is not on this host")
 	}
 	folders := filepath.SplitList(cmp.Or(repo.env.get("PATH"), "/usr/local/bin:/usr/bin:/bin"))
+	// A git inside the working tree may be an agent's, unless that tree is a repository of dotfiles in the home folder.
 	folders = slices.DeleteFunc(folders, func(dir string) bool {
-		inHome := repo.top == repo.env.home() // There it is the user's own bin, in a repository of dotfiles.
-		return !filepath.IsAbs(dir) || (!inHome && tree.Within(realPath(dir), repo.top))
+		inHome := repo.top == repo.env.home()
+		return !filepath.IsAbs(dir) || (!inHome && tree.Within(hostfs.RealPath(dir), repo.top))
 	})
 	env := []string{
 		"PATH=" + strings.Join(folders, ":"), "GIT_DIR=" + repo.gitDir, "GIT_CONFIG_NOSYSTEM=1", "GIT_OPTIONAL_LOCKS=0",
@@ -53,7 +55,7 @@ func (repo *Repo) git(ctx context.Context, input string, args ...string) ([]byte
 	return output, nil
 }
 
-// askForHead leaves out what git cannot tell, such as the branch of a detached HEAD.
+// askForHead runs git, for refs that are not in plain files. It leaves out what git cannot tell, such as a detached HEAD's branch.
 func (repo *Repo) askForHead(ctx context.Context) Head {
 	ref, _ := repo.git(ctx, "", "symbolic-ref", "--quiet", "HEAD")
 	commit, _ := repo.git(ctx, "", "rev-parse", "--quiet", "--verify", "HEAD")
@@ -69,7 +71,7 @@ type History struct {
 	older, newer map[string]string
 }
 
-// History asks git about two commits. An empty one is the time before the first.
+// History asks git about two commits. An empty name stands for the time before the first commit.
 func (repo *Repo) History(ctx context.Context, older, newer string) (h History, err error) {
 	h = History{repo: repo, Advanced: older == ""}
 	if h.older, err = repo.listFiles(ctx, older); err != nil {

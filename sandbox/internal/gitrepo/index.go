@@ -31,7 +31,7 @@ func (x *index) has(path string, isDir bool) bool {
 			return true
 		}
 	}
-	// Only git's objects say what such a folder holds, so all in it may be tracked.
+	// Only git's objects say what a folder of a sparse index holds, so all in it may be tracked.
 	for end := 0; x.sparse && end < len(path); end++ {
 		if _, found := slices.BinarySearch(x.paths, path[:end+1]); found && path[end] == '/' {
 			return true
@@ -61,6 +61,7 @@ type cachedIndex struct {
 	version indexVersion
 }
 
+// index reads a repository's index, unless it is unchanged since the last time.
 func (f *Finder) index(r *reader, repo *Repo) (*index, error) {
 	file, began := repo.gitDir+"/index", time.Now()
 	info, exists := r.stat(file)
@@ -89,7 +90,7 @@ func (repo *Repo) readIndex(r *reader) *index {
 		hashSize = 32
 	}
 	paths, link, ok := parseIndex(r.bytes(repo.gitDir+"/index", maxList), hashSize)
-	// A split index lists what differs from a shared one. Its entries with no name replace one of that.
+	// A split index lists what differs from a shared one. An entry with no name replaces one of the shared entries.
 	if sharedID := link.take(hashSize); slices.ContainsFunc(sharedID, func(c byte) bool { return c != 0 }) {
 		shared, _, sharedOK := parseIndex(r.bytes(repo.gitDir+"/sharedindex."+hex.EncodeToString(sharedID), maxList), hashSize)
 		if len(link.data) > 0 {

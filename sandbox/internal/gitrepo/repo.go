@@ -1,6 +1,6 @@
 // Package gitrepo tells what git ignores and tracks, and where HEAD is, from a repository's
 // own files. So it needs no git, takes no lock, and runs nothing that a repository names.
-// Only [History] runs git, to read old commits.
+// It runs git only to read old commits, and refs that are in binary tables.
 package gitrepo
 
 import (
@@ -79,8 +79,8 @@ type Repo struct {
 	tracked func() (*index, error)
 }
 
-// Open reads the repository whose .git is in the folder top. Whatever that holds is no error:
-// a damaged repository has no rules of its own, and no HEAD. ctx bounds the use of the result too.
+// Open reads the repository whose .git is in the folder top. A damaged repository is no error: it has no
+// rules of its own, and no HEAD. The result reads the index later, so ctx must last as long as it is used.
 func (f *Finder) Open(ctx context.Context, disk Disk, top string) (*Repo, error) {
 	r := &reader{ctx: ctx, disk: disk}
 	repo := &Repo{disk: disk, env: f.Env, top: top, gitDir: path.Join(top, ".git")}
@@ -102,7 +102,7 @@ func (f *Finder) Open(ctx context.Context, disk Disk, top string) (*Repo, error)
 	return repo, r.err
 }
 
-// resolve reads a path that a file in dir gives.
+// resolve returns the path that is meant when a file in dir names given.
 func resolve(dir, given string) string {
 	if path.IsAbs(given) {
 		return path.Clean(given)
@@ -113,8 +113,8 @@ func resolve(dir, given string) string {
 // Enclosing returns the place of a host folder in the repository above it, before the folder's
 // own .gitignore is read. It is the zero Folder if there is no such repository.
 //
-// A repository that ignores the whole folder, as one of dotfiles in a home folder does, would
-// leave nothing in it to record. Its rules are dropped, and if it tracks nothing there, so is the rest.
+// A repository that ignores the whole folder, as one of dotfiles in a home folder does, would leave nothing
+// in it to record. So its rules are dropped, and if it tracks nothing there, it counts as no repository.
 func (f *Finder) Enclosing(ctx context.Context, dir string) (Folder, error) {
 	r := &reader{ctx: ctx, disk: Host{}}
 	top := findTop(r, dir)

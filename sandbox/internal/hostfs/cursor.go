@@ -47,31 +47,19 @@ func (c *cursor) enter(ctx context.Context, file string) (name string, ok bool) 
 		return name, true
 	}
 	c.leave()
-	err := c.at(ctx, "open", dirPath+".", resolveOptions{followLast: true}, func(at place) error {
-		dir, err := at.openDir()
-		if err != nil {
-			return err
-		}
-		defer dir.Close()
-		c.dir, err = dir.Open(".")
-		return err
-	})
+	dir, _, err := c.openFolder(ctx, "open", dirPath+".", resolveOptions{followLast: true})
 	if err != nil {
 		return "", false
 	}
-	c.dirPath, c.fd = dirPath, int(c.dir.Fd())
+	c.dir, c.dirPath, c.fd = dir, dirPath, int(dir.Fd())
 	return name, true
 }
 
 func (c *cursor) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	if name, ok := c.enter(ctx, path); ok {
-		// Non-blocking, in case a FIFO has taken its place.
-		if fd, err := unix.Openat(c.fd, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err == nil {
-			var stat unix.Stat_t
-			if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-				return os.NewFile(uintptr(fd), path), nil
-			}
-			unix.Close(fd)
+		dir := folder{fd: c.fd}
+		if fd, err := dir.open(name, 0, unix.S_IFREG); err == nil {
+			return os.NewFile(uintptr(fd), path), nil
 		}
 	}
 	return c.FS.Open(ctx, path)
@@ -79,7 +67,7 @@ func (c *cursor) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 
 func (c *cursor) WriteFile(ctx context.Context, path string, content io.Reader, opts sandbox.WriteOptions) error {
 	if name, ok := c.enter(ctx, path); ok && opts.NoSync && opts.Perm != 0 {
-		// O_EXCL refuses a link too, and leaves no old file to keep safe with a draft.
+		// O_EXCL refuses a link too, and means that there is no old file that a failed write could spoil.
 		if fd, err := unix.Openat(c.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600); err == nil {
 			if err = c.fill(ctx, os.NewFile(uintptr(fd), name), content, opts); err != nil {
 				_ = unix.Unlinkat(c.fd, name, 0)
@@ -92,7 +80,7 @@ func (c *cursor) WriteFile(ctx context.Context, path string, content io.Reader, 
 
 func (c *cursor) fill(ctx context.Context, file *os.File, content io.Reader, opts sandbox.WriteOptions) error {
 	defer file.Close()
-	if err := pour(ctx, file, content, opts.Perm); err != nil || opts.ModTime.IsZero() {
+	if err := fillFile(ctx, file, content, opts.Perm); err != nil || opts.ModTime.IsZero() {
 		return err
 	}
 	modified, err := unix.TimeToTimespec(opts.ModTime)

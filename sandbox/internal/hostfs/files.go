@@ -17,8 +17,7 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
-// at runs one file call on a resolved path, and again if the path was swapped
-// under it.
+// at resolves a path and runs one file call on it. It tries again if something in the path was replaced meanwhile.
 func (h *FS) at(ctx context.Context, op, path string, opts resolveOptions, call func(place) error) error {
 	err := errSwapped
 	for try := 0; try < maxLinks && errors.Is(err, errSwapped); try++ {
@@ -40,8 +39,7 @@ func Failure(op, path string, err error) error {
 		return nil
 	}
 	// The inner error names a host path or a temporary file; the caller knows neither.
-	var inner *fs.PathError
-	if errors.As(err, &inner) {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
 	switch {
@@ -50,9 +48,9 @@ func Failure(op, path string, err error) error {
 	case errors.Is(err, syscall.EISDIR):
 		err = sandbox.ErrNotFile
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		err = fmt.Errorf("%w: %w: free some space, and try again", sandbox.ErrUnavailable, err)
+		err = sandbox.Unavailablef("%w: free some space, and try again", err)
 	case errors.Is(err, syscall.EIO), errors.Is(err, syscall.ESTALE):
-		err = fmt.Errorf("%w: %w", sandbox.ErrUnavailable, err)
+		err = sandbox.Unavailablef("%w", err)
 	}
 	return &fs.PathError{Op: op, Path: path, Err: err}
 }
@@ -92,23 +90,21 @@ func (h *FS) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, erro
 			return err
 		}
 		defer dir.Close()
-		names, err := namesIn(dir)
+		file, err := dir.Open(".")
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		infos, err := file.Readdir(0)
 		if err != nil {
 			return err
 		}
 		root, _ := os.Stat(h.Root)
 		state, _ := h.hidden()
-		listing = make([]sandbox.FileInfo, 0, len(names))
-		for _, name := range names {
-			info, err := dir.Lstat(name)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			}
-			if err != nil {
-				return err
-			}
-			if !os.SameFile(info, state) && (name != PrivateDir || !os.SameFile(at.info, root)) {
-				listing = append(listing, describe(place{dir: dir, name: name, info: info}))
+		listing = make([]sandbox.FileInfo, 0, len(infos))
+		for _, info := range infos {
+			if !os.SameFile(info, state) && (info.Name() != PrivateDir || !os.SameFile(at.info, root)) {
+				listing = append(listing, describe(place{dir: dir, name: info.Name(), info: info}))
 			}
 		}
 		return nil
@@ -118,16 +114,6 @@ func (h *FS) ReadDir(ctx context.Context, path string) ([]sandbox.FileInfo, erro
 	}
 	slices.SortFunc(listing, func(a, b sandbox.FileInfo) int { return strings.Compare(a.Name, b.Name) })
 	return listing, nil
-}
-
-// namesIn avoids fs.ReadDir, which in a Root would stat every entry a second time.
-func namesIn(dir *os.Root) ([]string, error) {
-	file, err := dir.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return file.Readdirnames(0)
 }
 
 // Lstat implements [sandbox.FS].
@@ -191,7 +177,7 @@ func (h *FS) Rename(ctx context.Context, from, to string) error {
 	})
 }
 
-// MoveFailure keeps the target's path in the message of a failed Rename.
+// MoveFailure wraps the error about a Rename's target, so that [Failure] keeps the target's path in the message.
 func MoveFailure(err error) error {
 	if err == nil {
 		return nil
@@ -204,7 +190,7 @@ type moveError struct{ err error }
 func (e moveError) Error() string        { return e.err.Error() }
 func (e moveError) Is(target error) bool { return errors.Is(e.err, target) }
 
-// unlink runs a call that takes a path away.
+// unlink runs a call that takes a path away. It refuses the top folder, and any that holds baton's own state.
 func (h *FS) unlink(ctx context.Context, op, path string, call func(place) error) error {
 	return h.at(ctx, op, path, resolveOptions{}, func(at place) error {
 		switch {

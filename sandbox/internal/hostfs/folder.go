@@ -26,30 +26,35 @@ type folder struct {
 	hidden *syscall.Stat_t
 }
 
-// OpenFolder is the fast way behind [tree.OpenFolder].
-func (h *FS) OpenFolder(ctx context.Context, path string) (tree.Folder, error) {
-	f := &folder{path: path}
-	err := h.at(ctx, "list", path, resolveOptions{followLast: true}, func(at place) error {
+// openFolder also returns what Lstat says of the folder. op names the call in an error.
+func (h *FS) openFolder(ctx context.Context, op, path string, opts resolveOptions) (file *os.File, info fs.FileInfo, err error) {
+	err = h.at(ctx, op, path, opts, func(at place) error {
 		dir, err := at.openDir()
 		if err != nil {
 			return err
 		}
 		defer dir.Close()
-		file, err := dir.Open(".")
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		root, _ := os.Stat(h.Root)
-		f.isRoot = os.SameFile(at.info, root)
-		if state, _ := h.hidden(); state != nil {
-			f.hidden, _ = state.Sys().(*syscall.Stat_t)
-		}
-		f.fd, err = unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		info = at.info
+		file, err = dir.Open(".")
 		return err
 	})
+	return file, info, err
+}
+
+// OpenFolder implements [tree.Opener].
+func (h *FS) OpenFolder(ctx context.Context, path string) (tree.Folder, error) {
+	file, info, err := h.openFolder(ctx, "list", path, resolveOptions{followLast: true})
 	if err != nil {
 		return nil, err
+	}
+	defer file.Close()
+	root, _ := os.Stat(h.Root)
+	f := &folder{path: path, isRoot: os.SameFile(info, root)}
+	if state, _ := h.hidden(); state != nil {
+		f.hidden, _ = state.Sys().(*syscall.Stat_t)
+	}
+	if f.fd, err = unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return nil, Failure("list", path, err)
 	}
 	return f, nil
 }
@@ -84,8 +89,8 @@ func (f *folder) List(ctx context.Context) ([]tree.Listed, error) {
 }
 
 func (f *folder) names() (names []string, err error) {
-	buffer, _ := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(buffer)
+	buffer, _ := tree.Buffers.Get().(*[tree.BufferSize]byte)
+	defer tree.Buffers.Put(buffer)
 	for {
 		var n int
 		err := uninterrupted(func() (err error) {
@@ -100,7 +105,7 @@ func (f *folder) names() (names []string, err error) {
 	}
 }
 
-// describe keeps of the mode only what a walk tells apart.
+// describe keeps only the parts of the mode that a walk tells apart.
 func (f *folder) describe(name string, stat *unix.Stat_t) tree.Listed {
 	info := sandbox.FileInfo{Name: name, Mode: fs.FileMode(stat.Mode).Perm(), Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix())}
 	switch stat.Mode & unix.S_IFMT {
@@ -120,8 +125,8 @@ func (f *folder) describe(name string, stat *unix.Stat_t) tree.Listed {
 	return tree.Listed{FileInfo: info, Stamp: tree.Stamp{Changed: stat.Ctim.Nano(), Inode: stat.Ino}, Links: links}
 }
 
-// open treats a name that is no longer of the listed kind as gone.
-func (f *folder) open(name string, flags int, kind uint32) (fd int, err error) {
+// open opens a name that is expected to be of a kind, such as S_IFDIR. If it no longer is, it counts as gone.
+func (f *folder) open(name string, flags, kind int) (fd int, err error) {
 	// Non-blocking, in case a FIFO has taken its place.
 	flags |= unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
 	err = uninterrupted(func() (err error) {
@@ -134,7 +139,8 @@ func (f *folder) open(name string, flags int, kind uint32) (fd int, err error) {
 		return -1, err
 	}
 	var stat unix.Stat_t
-	if err = unix.Fstat(fd, &stat); err == nil && (uint32(stat.Mode)&unix.S_IFMT != kind || f.hides(name, &stat)) { //nolint:unconvert // It is narrower on macOS.
+	err = unix.Fstat(fd, &stat)
+	if err == nil && (int(stat.Mode)&unix.S_IFMT != kind || f.hides(name, &stat)) {
 		err = unix.ENOENT
 	}
 	if err != nil {
@@ -164,7 +170,7 @@ func (f *folder) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return os.NewFile(uintptr(fd), at), nil
 }
 
-// uninterrupted is for FUSE and network file systems, where any call can be cut short.
+// uninterrupted repeats a call that a signal cuts short, as any can be on FUSE and network file systems.
 func uninterrupted(call func() error) error {
 	for {
 		if err := call(); err == nil || !errors.Is(err, unix.EINTR) {

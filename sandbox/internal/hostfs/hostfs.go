@@ -17,7 +17,7 @@ import (
 // PrivateDir is baton's folder in a root. File calls never reach it.
 const PrivateDir = ".baton"
 
-// FS needs only Root.
+// An FS serves the file calls of a sandbox from host folders. Only Root is required.
 type FS struct {
 	// Root is seen as /workspace, and Temp as /tmp.
 	Root, Temp string
@@ -42,16 +42,11 @@ func (h *FS) hidden() (fs.FileInfo, error) {
 
 // HostDir returns the host path of a folder.
 func (h *FS) HostDir(ctx context.Context, path string) (string, error) {
-	err := h.at(ctx, "run in", path, resolveOptions{followLast: true}, func(at place) error {
-		dir, err := at.openDir()
-		if err == nil {
-			dir.Close()
-		}
-		return err
-	})
+	dir, _, err := h.openFolder(ctx, "run in", path, resolveOptions{followLast: true})
 	if err != nil {
 		return "", err
 	}
+	dir.Close()
 	area, rel, err := h.locate(path)
 	return filepath.Join(area, rel), err
 }
@@ -61,16 +56,21 @@ func WritePrivate(ctx context.Context, path string, content io.Reader) error {
 	if err := makePrivateFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
+	if err := Replace(ctx, path, content, sandbox.WriteOptions{Perm: 0o600}); err != nil {
+		return err
+	}
+	// The new name must last too, since the caller may now delete the original.
+	return syncFolder(os.Open(filepath.Dir(path)))
+}
+
+// Replace writes the file at a host path atomically. Its folder must exist.
+func Replace(ctx context.Context, path string, content io.Reader, opts sandbox.WriteOptions) error {
 	dir, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	if err := replaceFile(ctx, dir, filepath.Base(path), content, sandbox.WriteOptions{Perm: 0o600}); err != nil {
-		return err
-	}
-	// The new name must last too, since the caller may now delete the original.
-	return syncFolder(dir.Open("."))
+	return replaceFile(ctx, dir, filepath.Base(path), content, opts)
 }
 
 // EnsureTemp brings back a /tmp that a reboot or a cleaner removed. Its name is
@@ -89,7 +89,7 @@ func EnsureTemp(dir string) error {
 	return nil
 }
 
-// RealPath resolves the links in a path that exists.
+// RealPath resolves the links in a path. If it cannot, as for a missing one, it returns the path as it is.
 func RealPath(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
@@ -107,11 +107,15 @@ func Contains(dir, path string) bool {
 	return inside
 }
 
-// Unavailable keeps only the text of err: a missing state file or root must not
-// pass for a missing path in the sandbox.
+// Unavailable turns err into a [sandbox.ErrUnavailable]. It does not wrap err, so that a missing state file
+// or root cannot pass for a missing path in the sandbox.
 func Unavailable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %s", sandbox.ErrUnavailable, err.Error())
+	failure := &sandbox.UnavailableError{Cause: errors.New(err.Error())}
+	if atPath, ok := errors.AsType[*fs.PathError](err); ok {
+		failure.Path = atPath.Path
+	}
+	return failure
 }

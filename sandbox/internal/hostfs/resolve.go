@@ -13,56 +13,24 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
-// maxLinks bounds the links followed, and the retries after a swap, in one path.
-const maxLinks = 40
-
 var (
 	errState   = fmt.Errorf("%w: it holds baton's own state", sandbox.ErrOutside)
 	errSwapped = errors.New("it kept changing while it was being opened")
 )
 
-// Under returns path relative to dir if it starts with dir. It does not clean
-// path, so that "/workspace/../tmp" stays an escape from the workspace.
-func Under(dir, path string) (rel string, ok bool) {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	if !ok || (rest != "" && rest[0] != '/') {
-		return "", false
-	}
-	return "." + rest, true
-}
-
 // locate maps a sandbox path to the host folder that it is in and a path inside
 // that. Host paths are matched before /tmp, since roots often live there.
 func (h *FS) locate(path string) (area, rel string, err error) {
-	if path == "" || strings.ContainsRune(path, 0) {
-		return "", "", fs.ErrInvalid
-	}
-	area, rel = h.Root, path
+	var aliases []Alias
 	if filepath.IsAbs(path) {
-		var ok bool
-		if area, rel, ok = h.locateAbs(path); !ok {
-			return "", "", fmt.Errorf("%w: use a path under %s or %s", sandbox.ErrOutside, sandbox.WorkspaceDir, sandbox.TempDir)
-		}
+		root, temp := h.Root, h.Temp
+		aliases = []Alias{{root, root}, {RealPath(root), root}, {sandbox.WorkspaceDir, root}, {temp, temp}, {sandbox.TempDir, temp}}
 	}
-	if !filepath.IsLocal(rel) {
-		return "", "", sandbox.ErrOutside
-	}
-	if area == h.Temp {
+	area, rel, err = Locate(path, h.Root, aliases)
+	if err == nil && area == h.Temp {
 		err = Unavailable(EnsureTemp(area))
 	}
-	return area, filepath.Clean(rel), err
-}
-
-func (h *FS) locateAbs(path string) (area, rel string, ok bool) {
-	root, temp := h.Root, h.Temp
-	for _, alias := range []struct{ prefix, area string }{
-		{root, root}, {RealPath(root), root}, {sandbox.WorkspaceDir, root}, {temp, temp}, {sandbox.TempDir, temp},
-	} {
-		if rel, ok := Under(alias.prefix, path); ok && alias.area != "" {
-			return alias.area, rel, true
-		}
-	}
-	return "", "", false
+	return area, rel, err
 }
 
 // A place is a resolved path: an open folder and a name in it. Calls go through
@@ -82,17 +50,14 @@ type resolveOptions struct {
 // but refuses absolute links that stay inside and cannot hide the state folder.
 type walk struct {
 	resolveOptions
-	area string
-	// names are what an absolute link calls the area.
-	names   func() []string
-	isRoot  bool
-	state   fs.FileInfo
-	dirs    []*os.Root // from the area down to the current folder
-	pending []string
-	detours int
+	Route
+	fs    *FS
+	area  string
+	state fs.FileInfo // the Hidden folder, if there is one
+	dirs  []*os.Root  // from the area down to the current folder
 }
 
-// resolve counts as use. The caller closes the place's folder.
+// resolve calls Use, and then follows a path to its place. The caller closes the place's folder.
 func (h *FS) resolve(path string, opts resolveOptions) (place, error) {
 	if h.Use != nil {
 		if err := h.Use(); err != nil {
@@ -107,8 +72,7 @@ func (h *FS) resolve(path string, opts resolveOptions) (place, error) {
 	if err != nil {
 		return place{}, Unavailable(err)
 	}
-	w := walk{resolveOptions: opts, area: area, isRoot: area == h.Root, dirs: []*os.Root{top}, pending: Components(rel)}
-	w.names = func() []string { return h.namesOf(area) }
+	w := walk{resolveOptions: opts, Route: Route{Names: Components(rel)}, fs: h, area: area, dirs: []*os.Root{top}}
 	defer func() { w.closeFrom(0) }()
 	if w.state, err = h.hidden(); err != nil {
 		return place{}, err
@@ -123,22 +87,12 @@ func (h *FS) resolve(path string, opts resolveOptions) (place, error) {
 
 func (w *walk) run() (place, error) {
 	for {
-		if w.detours > maxLinks {
-			return place{}, syscall.ELOOP
+		name, err := w.Next()
+		if err != nil {
+			return place{}, err
 		}
-		dir, name := w.dirs[len(w.dirs)-1], "."
-		if len(w.pending) > 0 {
-			name, w.pending = w.pending[0], w.pending[1:]
-		}
-		last := len(w.pending) == 0
-		if name == ".." {
-			if len(w.dirs) == 1 {
-				return place{}, sandbox.ErrOutside
-			}
-			w.closeFrom(len(w.dirs) - 1)
-			continue
-		}
-
+		w.closeFrom(w.Depth + 1)
+		dir, last := w.dirs[w.Depth], len(w.Names) == 0
 		info, err := dir.Lstat(name)
 		if w.isState(name, info) {
 			return place{}, errState
@@ -148,7 +102,7 @@ func (w *walk) run() (place, error) {
 			return place{dir: dir, name: name}, nil
 		case missing && w.makeParents:
 			if err = dir.Mkdir(name, 0o777); err == nil || errors.Is(err, fs.ErrExist) {
-				w.pending, err = slices.Insert(w.pending, 0, name), nil
+				w.Names, err = slices.Insert(w.Names, 0, name), nil
 			}
 		case err != nil:
 		case info.Mode()&fs.ModeSymlink != 0 && (!last || w.followLast):
@@ -159,16 +113,16 @@ func (w *walk) run() (place, error) {
 			err = w.descend(place{dir: dir, name: name, info: info})
 		}
 		if errors.Is(err, errSwapped) {
-			w.detours++
-			w.pending = slices.Insert(w.pending, 0, name)
-		} else if err != nil {
+			err = w.detour(name)
+		}
+		if err != nil {
 			return place{}, err
 		}
 	}
 }
 
 func (w *walk) isState(name string, info fs.FileInfo) bool {
-	if w.isRoot && len(w.dirs) == 1 && strings.EqualFold(name, PrivateDir) {
+	if w.area == w.fs.Root && w.Depth == 0 && strings.EqualFold(name, PrivateDir) {
 		return true
 	}
 	return info != nil && os.SameFile(info, w.state)
@@ -178,6 +132,7 @@ func (w *walk) descend(at place) error {
 	next, err := at.openDir()
 	if err == nil {
 		w.dirs = append(w.dirs, next)
+		w.Depth++
 	}
 	return err
 }
@@ -187,24 +142,10 @@ func (w *walk) follow(dir *os.Root, name string) error {
 	if err != nil {
 		return errSwapped
 	}
-	w.detours++
-	if filepath.IsAbs(target) {
-		var rel string
-		inside := func(name string) (ok bool) {
-			rel, ok = Under(name, target)
-			return ok
-		}
-		if !slices.ContainsFunc(w.names(), inside) {
-			return fmt.Errorf("%w: %s links to %s", sandbox.ErrOutside, name, target)
-		}
-		w.closeFrom(1)
-		target = rel
-	}
-	w.pending = append(Components(target), w.pending...)
-	return nil
+	return w.Follow(name, target, w.fs.namesOf(w.area)...)
 }
 
-// namesOf gives a link the meaning that it has to the commands that use it.
+// namesOf returns what an absolute link may call an area: the paths by which the sandbox's commands see it.
 func (h *FS) namesOf(area string) []string {
 	switch {
 	case !h.Mounted:
@@ -261,18 +202,13 @@ func (at place) openFile() (*os.File, error) {
 	return file, nil
 }
 
-// explain tells a failure to open from a race with whoever replaced the entry.
+// explain returns errSwapped if a failure to open came from somebody replacing the entry, and otherwise err.
 func (at place) explain(err error) error {
 	var errno syscall.Errno
 	if now, statErr := at.dir.Lstat(at.name); statErr != nil || !os.SameFile(now, at.info) || !errors.As(err, &errno) {
 		return errSwapped
 	}
 	return err
-}
-
-// Components splits a path into the names that lead somewhere.
-func Components(path string) []string {
-	return slices.DeleteFunc(strings.Split(path, "/"), func(name string) bool { return name == "" || name == "." })
 }
 
 func isAncestor(dir fs.FileInfo, path string) bool {

@@ -11,17 +11,14 @@ import (
 
 // SyncFolder puts a folder's names and mode on the disk. Until then a power cut can take back a rename in it.
 func (h *FS) SyncFolder(ctx context.Context, path string) error {
-	return h.at(ctx, "sync", path, resolveOptions{}, func(at place) error {
-		dir, err := at.openDir()
-		if err != nil {
-			return err
-		}
-		defer dir.Close()
-		return syncFolder(dir.Open("."))
-	})
+	dir, _, err := h.openFolder(ctx, "sync", path, resolveOptions{})
+	if err != nil {
+		return err
+	}
+	return Failure("sync", path, syncFolder(dir, nil))
 }
 
-// syncFolder takes the results of opening a folder, and closes it.
+// syncFolder syncs and closes a folder. Its arguments are the results of opening that.
 func syncFolder(dir *os.File, err error) error {
 	if err != nil {
 		return err

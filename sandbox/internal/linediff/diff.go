@@ -62,9 +62,7 @@ func Places(a, b Text) []int {
 	}
 	for _, e := range Diff(a, b) {
 		keepUpTo(e.From.Start)
-		for range e.From.Len() {
-			places = append(places, -1)
-		}
+		e.From.Each(func(int) { places = append(places, -1) })
 		offset = e.To.End - e.From.End
 	}
 	keepUpTo(a.Len())

@@ -24,6 +24,13 @@ type Span struct{ Start, End int }
 // Len counts the lines.
 func (s Span) Len() int { return s.End - s.Start }
 
+// Each calls visit with the number of each line.
+func (s Span) Each(visit func(line int)) {
+	for i := s.Start; i < s.End; i++ {
+		visit(i)
+	}
+}
+
 // Len counts the lines.
 func (t Text) Len() int { return len(t.starts) - 1 }
 

@@ -59,7 +59,10 @@ func (t *Tree) Archive(ctx context.Context, from sandbox.FS, out io.Writer) erro
 }
 
 func archiveEntry(ctx context.Context, from sandbox.FS, archive *tar.Writer, entry *Entry) error {
-	header := &tar.Header{Name: entry.Path, Mode: int64(entry.Mode.Perm()), ModTime: entry.ModTime, Size: entry.Size, Linkname: entry.Target, Format: tar.FormatPAX}
+	header := &tar.Header{
+		Name: entry.Path, Mode: int64(entry.Mode.Perm()), ModTime: entry.ModTime,
+		Size: entry.Size, Linkname: entry.Target, Format: tar.FormatPAX,
+	}
 	switch {
 	case entry.IsDir():
 		header.Typeflag = tar.TypeDir
@@ -91,7 +94,7 @@ func Extract(ctx context.Context, in io.Reader, to sandbox.FS) error {
 }
 
 func extract(ctx context.Context, in io.Reader, to sandbox.FS) error {
-	x := extraction{to: to, sum: sha256.New(), links: map[string]bool{}}
+	x := extraction{to: to, sum: sha256.New(), links: PathSet{}}
 	for archive := tar.NewReader(in); ; {
 		header, err := archive.Next()
 		switch {
@@ -106,9 +109,10 @@ func extract(ctx context.Context, in io.Reader, to sandbox.FS) error {
 		default:
 			err = x.entry(ctx, header, archive)
 		}
-		if x.begun = true; err != nil {
+		if err != nil {
 			return err
 		}
+		x.begun = true
 	}
 }
 
@@ -116,18 +120,20 @@ type extraction struct {
 	to               sandbox.FS
 	sum              hash.Hash
 	begun, awaitsSum bool
-	links            map[string]bool
+	links            PathSet
 	folders          []Entry
 }
 
 func (x *extraction) record(records map[string]string) error {
 	if version, ok := records[versionRecord]; ok {
-		if x.awaitsSum = true; version != archiveVersion {
+		x.awaitsSum = true
+		if version != archiveVersion {
 			return fmt.Errorf("the archive has format %q and this baton reads %s: upgrade baton", version, archiveVersion)
 		}
 	}
 	if sum, ok := records[sumRecord]; ok {
-		if x.awaitsSum = false; sum != fmt.Sprintf("%x", x.sum.Sum(nil)) {
+		x.awaitsSum = false
+		if sum != fmt.Sprintf("%x", x.sum.Sum(nil)) {
 			return fmt.Errorf("%w: its content does not match its checksum", ErrBadArchive)
 		}
 	}
@@ -136,12 +142,8 @@ func (x *extraction) record(records map[string]string) error {
 
 func (x *extraction) entry(ctx context.Context, header *tar.Header, content io.Reader) (err error) {
 	entry := Entry{Path: path.Clean(header.Name), Mode: fs.FileMode(header.Mode).Perm(), ModTime: header.ModTime}
-	escapes := !filepath.IsLocal(header.Name)
-	for dir := entry.Path; !escapes && dir != "."; dir = path.Dir(dir) {
-		escapes = x.links[dir]
-	}
 	switch {
-	case escapes:
+	case !filepath.IsLocal(header.Name) || x.links.Covers(entry.Path):
 		return fmt.Errorf("%w: its entry %q: %w", ErrBadArchive, header.Name, sandbox.ErrOutside)
 	case entry.Path == ".":
 		return nil
@@ -152,9 +154,11 @@ func (x *extraction) entry(ctx context.Context, header *tar.Header, content io.R
 		}
 	case header.Typeflag == tar.TypeDir:
 		entry.Mode |= fs.ModeDir
-		x.folders, err = append(x.folders, entry), Put(ctx, x.to, entry, nil, false)
+		x.folders = append(x.folders, entry)
+		err = Put(ctx, x.to, entry, nil, false)
 	case header.Typeflag == tar.TypeSymlink:
-		entry.Mode, entry.Target, x.links[entry.Path] = entry.Mode|fs.ModeSymlink, header.Linkname, true
+		entry.Mode, entry.Target = entry.Mode|fs.ModeSymlink, header.Linkname
+		x.links[entry.Path] = true
 		err = Put(ctx, x.to, entry, nil, false)
 	default:
 		return fmt.Errorf("%w: its entry %q is %s", ErrBadArchive, header.Name, Special)

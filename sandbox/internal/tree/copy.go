@@ -24,7 +24,7 @@ type Progress struct {
 	Bytes, TotalBytes int64
 }
 
-// CopyOptions adjusts [Copy].
+// CopyOptions adjusts [Tree.Copy].
 type CopyOptions struct {
 	// Under puts the copy in this folder of the destination.
 	Under string
@@ -37,15 +37,13 @@ type CopyOptions struct {
 
 // Hash fills in each file's Sum. Files that cannot be read move to Skipped.
 func (t *Tree) Hash(ctx context.Context, fsys sandbox.FS) error {
-	return t.eachFile(ctx, fsys, nil, func(_ context.Context, _ sandbox.FS, entry *Entry, content io.Reader) error {
-		return entry.read(content, func(content io.Reader) error {
-			_, err := io.Copy(io.Discard, content)
-			return err
-		})
+	return t.eachFile(ctx, fsys, nil, func(_ context.Context, _ sandbox.FS, entry *Entry, content io.Reader) (err error) {
+		entry.Sum, entry.Size, err = Digest(content)
+		return err
 	})
 }
 
-// read sets Sum and Size to those of what consume read.
+// read passes content to consume, and sets Sum and Size to those of what that has read.
 func (e *Entry) read(content io.Reader, consume func(io.Reader) error) error {
 	hash := sha256.New()
 	e.Size = 0
@@ -72,10 +70,12 @@ func cursor(fsys sandbox.FS) (view sandbox.FS, done func()) {
 	return fsys, func() {}
 }
 
-// eachFile opens the files side by side. Each worker takes a run of neighbours,
-// since writers in one folder wait for each other in the kernel, and has its own
-// view of to.
-func (t *Tree) eachFile(ctx context.Context, from, to sandbox.FS, use func(ctx context.Context, to sandbox.FS, entry *Entry, content io.Reader) error) error {
+// A fileUser reads the content of one entry. to is its worker's view of the destination.
+type fileUser func(ctx context.Context, to sandbox.FS, entry *Entry, content io.Reader) error
+
+// eachFile calls use for each file, from several workers. A file that cannot be read moves to Skipped.
+// Each worker takes a run of neighbours, since writers in one folder wait for each other in the kernel.
+func (t *Tree) eachFile(ctx context.Context, from, to sandbox.FS, use fileUser) error {
 	const run = 64
 	var mu sync.Mutex
 	workers, ctx := errgroup.WithContext(ctx)
@@ -116,13 +116,13 @@ func (t *Tree) eachFile(ctx context.Context, from, to sandbox.FS, use func(ctx c
 	return err
 }
 
-// Copy writes a tree that exists elsewhere too, keeping modes and times, and
-// fills in the Sum of what it wrote. It removes only what is in an entry's way.
+// Copy writes the tree's entries, keeping modes and times, and fills in the Sum of what it wrote. It removes
+// only what is in an entry's way. It does not wait for the disk, since the files exist elsewhere too.
 func (t *Tree) Copy(ctx context.Context, from, to sandbox.FS, opts CopyOptions) error {
 	if opts.Unwatched {
 		return fill(ctx, to, func(to sandbox.FS) error { return t.copy(ctx, from, to, opts) })
 	}
-	return t.copy(ctx, from, struct{ sandbox.FS }{to}, opts) // This hides its cursor, whose writes are not atomic.
+	return t.copy(ctx, from, struct{ sandbox.FS }{to}, opts) // The wrapper hides the cursor, whose writes are not atomic.
 }
 
 func (t *Tree) copy(ctx context.Context, from, to sandbox.FS, opts CopyOptions) error {
@@ -207,12 +207,12 @@ func Put(ctx context.Context, to sandbox.FS, entry Entry, content io.Reader, dur
 	case !present.Exists():
 		return to.Symlink(ctx, entry.Target, entry.Path)
 	}
-	draft := path.Join(path.Dir(entry.Path), DraftName())
-	if err := to.Symlink(ctx, entry.Target, draft); err != nil {
+	staging := path.Join(path.Dir(entry.Path), StagingName())
+	if err := to.Symlink(ctx, entry.Target, staging); err != nil {
 		return err
 	}
-	if err := to.Rename(ctx, draft, entry.Path); err != nil {
-		return errors.Join(err, to.Remove(context.WithoutCancel(ctx), draft))
+	if err := to.Rename(ctx, staging, entry.Path); err != nil {
+		return errors.Join(err, to.Remove(context.WithoutCancel(ctx), staging))
 	}
 	return nil
 }

@@ -17,9 +17,8 @@ type Stamp struct {
 	Inode   uint64
 }
 
-// Settles is when a further write can no longer get the same change time. Kernels
-// stamp files from a clock that ticks at least every 10 ms, and some file systems
-// round that to one or two seconds.
+// Settles returns the time after which another write must get another change time. Kernels stamp files
+// from a clock that ticks at least every 10 ms, and some file systems round that to one or two seconds.
 func (s Stamp) Settles() time.Time {
 	if s.Changed%int64(time.Second) == 0 {
 		return time.Unix(0, s.Changed).Add(2100 * time.Millisecond)
@@ -47,26 +46,35 @@ type Partial interface {
 // A Folder is one step of a walk. Enter and Open take a name from its listing, and
 // may be called side by side.
 type Folder interface {
-	// List is sorted by name. Call it once.
+	// List returns the folder's names in order. Call it only once.
 	List(ctx context.Context) ([]Listed, error)
 	Enter(ctx context.Context, name string) (Folder, error)
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
 	Close()
 }
 
-// OpenFolder starts a walk, by the file system's own faster way if it has one.
-func OpenFolder(ctx context.Context, fsys sandbox.FS, at string) (Folder, error) {
-	if fast, ok := fsys.(interface {
-		OpenFolder(context.Context, string) (Folder, error)
-	}); ok {
-		return fast.OpenFolder(ctx, at)
-	}
-	return plainFolder{fsys, at}, nil
+// An Opener is a file system with a faster way to walk than ReadDir.
+type Opener interface {
+	OpenFolder(ctx context.Context, at string) (Folder, error)
 }
 
-// Descend enters and lists a folder. The caller closes it, unless there is an error.
+// List opens and lists the folder at which a walk starts. The caller closes it, unless there is an error.
+func List(ctx context.Context, fsys sandbox.FS, at string) (Folder, []Listed, error) {
+	if fast, ok := fsys.(Opener); ok {
+		return openAndList(ctx, fast.OpenFolder, at)
+	}
+	folder := plainFolder{fsys, at}
+	listing, err := folder.List(ctx)
+	return folder, listing, err
+}
+
+// Descend is [List] for a name in an open folder.
 func Descend(ctx context.Context, parent Folder, name string) (Folder, []Listed, error) {
-	folder, err := parent.Enter(ctx, name)
+	return openAndList(ctx, parent.Enter, name)
+}
+
+func openAndList(ctx context.Context, open func(context.Context, string) (Folder, error), at string) (Folder, []Listed, error) {
+	folder, err := open(ctx, at)
 	if err != nil {
 		return nil, nil, err
 	}

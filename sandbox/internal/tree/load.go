@@ -17,7 +17,7 @@ type Loader interface {
 // A Putter takes one entry, after the folder that it is in. It may be called side by side.
 type Putter func(entry Entry, content io.Reader) error
 
-// fill runs write, which may use only [Put] and [Seal], by the file system's faster way if it has one.
+// fill runs write on a workspace that nobody uses yet, as one stream if that is a [Loader]. write may use only [Put] and [Seal].
 func fill(ctx context.Context, to sandbox.FS, write func(to sandbox.FS) error) error {
 	if loader, ok := to.(Loader); ok {
 		return loader.Load(ctx, func(put Putter) error { return write(loading{to, put}) })

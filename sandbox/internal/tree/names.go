@@ -14,8 +14,8 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
-// DraftPrefix begins the name of a file that is still being written.
-const DraftPrefix = ".baton-"
+// StagingPrefix begins the name of a staging file: one that is being written, and will then be renamed into place.
+const StagingPrefix = ".baton-"
 
 // After the prefix comes the writer's process id, and then random capitals and digits.
 const (
@@ -23,32 +23,35 @@ const (
 	suffixLength = 26
 )
 
-// DraftName returns a name to write under, and then rename.
-func DraftName() string {
-	return fmt.Sprintf("%s%0*d%s", DraftPrefix, pidLength, os.Getpid(), rand.Text()[:suffixLength-pidLength])
+// StagingName returns a new name for a staging file.
+func StagingName() string {
+	return fmt.Sprintf("%s%0*d%s", StagingPrefix, pidLength, os.Getpid(), rand.Text()[:suffixLength-pidLength])
 }
 
-// IsDraft reports whether DraftName could have returned a name.
-func IsDraft(name string) bool {
-	suffix, ok := strings.CutPrefix(name, DraftPrefix)
+// DraftName is the old name of StagingName.
+func DraftName() string { return StagingName() }
+
+// IsStaging reports whether StagingName could have returned a name.
+func IsStaging(name string) bool {
+	suffix, ok := strings.CutPrefix(name, StagingPrefix)
 	return ok && len(suffix) == suffixLength && strings.Trim(suffix, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == ""
 }
 
-// RemoveIfAbandoned deletes a draft whose writer died before renaming it, and nothing else.
-// A draft that cannot be deleted does no harm, and the next call tries again.
+// RemoveIfAbandoned deletes a staging file whose writer died before renaming it, and nothing else.
+// A staging file that cannot be deleted does no harm, and the next call tries again.
 func RemoveIfAbandoned(ctx context.Context, fsys sandbox.FS, at string) {
 	name := path.Base(at)
-	if !IsDraft(name) {
+	if !IsStaging(name) {
 		return
 	}
-	// A draft with no process id is from an older baton.
-	pid, err := strconv.Atoi(name[len(DraftPrefix):][:pidLength])
+	// A staging file with no process id is from an older baton.
+	pid, err := strconv.Atoi(name[len(StagingPrefix):][:pidLength])
 	if err != nil || hasEnded(pid) {
 		_ = fsys.Remove(ctx, at)
 	}
 }
 
-// hasEnded counts a zombie too, which the init of a Linux container may never reap.
+// hasEnded reports whether a process is gone. A zombie counts too, since the init of a Linux container may never reap it.
 func hasEnded(pid int) bool {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	return strings.Contains(string(status), "\nState:\tZ") || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)

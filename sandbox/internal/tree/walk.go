@@ -26,11 +26,11 @@ type Entry struct {
 	Sum [32]byte
 }
 
-// keptBits leaves out setuid and its like, which must not cross between sides.
-const keptBits = fs.ModeType | fs.ModePerm
+// SpecialBits are never copied or recorded. A folder that has them keeps them when its permissions change.
+const SpecialBits = fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 func entryOf(at string, info sandbox.FileInfo) Entry {
-	entry := Entry{Path: at, Mode: info.Mode & keptBits, ModTime: info.ModTime, Target: info.LinkTarget}
+	entry := Entry{Path: at, Mode: info.Mode & (fs.ModeType | fs.ModePerm), ModTime: info.ModTime, Target: info.LinkTarget}
 	if entry.IsFile() {
 		entry.Size = info.Size
 	}
@@ -40,13 +40,13 @@ func entryOf(at string, info sandbox.FileInfo) Entry {
 // Exists reports whether anything is there.
 func (e Entry) Exists() bool { return e.Path != "" }
 
-// IsFile reports a regular file.
+// IsFile reports whether it is a regular file.
 func (e Entry) IsFile() bool { return e.Exists() && e.Mode.IsRegular() }
 
-// IsDir reports a folder.
+// IsDir reports whether it is a folder.
 func (e Entry) IsDir() bool { return e.Mode.IsDir() }
 
-// IsLink reports a link.
+// IsLink reports whether it is a link.
 func (e Entry) IsLink() bool { return e.Mode&fs.ModeSymlink != 0 }
 
 // Same compares kind, permissions and content. Files must have their Sum.
@@ -107,6 +107,17 @@ func Within(path, dir string) bool {
 	return dir == "." || path == dir || strings.HasPrefix(path, dir+"/")
 }
 
+// A PathSet holds clean paths, each of which stands for all under it.
+type PathSet map[string]bool
+
+// Covers reports whether at, or a folder above it, is in the set.
+func (set PathSet) Covers(at string) bool {
+	for !set[at] && at != path.Dir(at) {
+		at = path.Dir(at)
+	}
+	return set[at]
+}
+
 // Stat describes one path, without its Sum. A missing one is the zero Entry.
 func Stat(ctx context.Context, fsys sandbox.FS, at string) (Entry, error) {
 	info, err := fsys.Lstat(ctx, at)
@@ -120,7 +131,7 @@ func Stat(ctx context.Context, fsys sandbox.FS, at string) (Entry, error) {
 }
 
 // Walk lists top and all under it. The workspace itself, ".", is not listed, and nor
-// is a draft. It reads no file.
+// is a staging file. It reads no file.
 func Walk(ctx context.Context, fsys sandbox.FS, top string, exclude Filter) (Tree, error) {
 	w := walker{exclude: exclude}
 	entry := Entry{Path: top, Mode: fs.ModeDir}
@@ -130,17 +141,13 @@ func Walk(ctx context.Context, fsys sandbox.FS, top string, exclude Filter) (Tre
 			return w.Tree, err
 		}
 	}
-	folder, err := OpenFolder(ctx, fsys, top)
-	var listing []Listed
-	if err == nil {
+	folder, listing, err := List(ctx, fsys, top)
+	switch {
+	case err == nil:
 		defer folder.Close()
 		if fast, ok := folder.(interface{ Files() sandbox.FS }); ok {
 			w.view = fast.Files()
 		}
-		listing, err = folder.List(ctx)
-	}
-	switch {
-	case err == nil:
 		err = w.visit(ctx, entry, folder, listing)
 	case top != ".":
 		err = w.leaveOut(top, err)
@@ -153,10 +160,10 @@ type walker struct {
 	exclude Filter
 }
 
-// admit notes all but a folder to enter, for which it returns true.
+// admit adds an entry to the tree, or skips it. For a folder that is still to be entered it does neither, and returns true.
 func (w *walker) admit(entry Entry, omit Reason) bool {
 	switch {
-	case IsDraft(path.Base(entry.Path)):
+	case IsStaging(path.Base(entry.Path)):
 	case w.exclude != nil && w.exclude(entry.Path):
 		w.Skipped = append(w.Skipped, Skip{entry.Path, Excluded})
 	case omit != "":
@@ -194,8 +201,8 @@ func (w *walker) visit(ctx context.Context, dir Entry, folder Folder, listing []
 	return nil
 }
 
-// leaveOut absorbs the failure to read a path that is closed to us, or has
-// vanished since it was listed.
+// leaveOut deals with a failure to read a path. It skips one that is closed to us, forgets one
+// that has vanished since it was listed, and returns any other error.
 func (t *Tree) leaveOut(path string, err error) error {
 	reason, leftOut := errors.AsType[LeftOut](err)
 	switch {

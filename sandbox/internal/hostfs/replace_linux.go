@@ -25,7 +25,7 @@ func createUnnamed(dir *os.Root, perm fs.FileMode) (file *os.File, link func(nam
 		unix.Close(fd)
 		return nil, nil
 	}
-	return os.NewFile(uintptr(fd), "draft"), func(name string) error {
+	return os.NewFile(uintptr(fd), "staging"), func(name string) error {
 		parent, err := dir.Open(".")
 		if err != nil {
 			return err
