@@ -104,8 +104,8 @@ func (a *Agent) Detach(ctx context.Context) error {
 	return nil
 }
 
-// outlivingTurn lets the agent's own tool end its turn. That cancels the tool's
-// context, and the wait for the hand-over would report it as a failure.
+// outlivingTurn strips the cancellation from ctx if the caller is one of the agent's own tools. Ending the
+// turn cancels that tool's context, and the wait for the hand-over would report this as a failure.
 func (a *Agent) outlivingTurn(ctx context.Context) context.Context {
 	for in, _ := ctx.Value(invocationKey{}).(*invocation); in != nil; in = in.outer {
 		if in.Agent == a {
@@ -147,7 +147,7 @@ func (a *Agent) Settings() (s Settings) {
 	return s
 }
 
-// isShared also covers the moment in Attach before shared is set.
+// isShared reports whether the agent has ever been attached. It asks the member too, since Attach sets shared only afterwards.
 func (a *Agent) isShared() bool {
 	w, _, _ := a.member.Workspace()
 	return w != nil || a.shared.Load()

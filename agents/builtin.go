@@ -64,7 +64,8 @@ func builtin[Args any](via reach, name, description string, run fileTool[Args]) 
 
 // The descriptions hold on every provider. On the local one, commands see the host's own /tmp, and no /workspace.
 const (
-	commandPaths = " It starts in the workspace, so use relative paths: /workspace may not exist for commands." +
+	executeHelp = "Runs a shell command, and returns its output and exit code." +
+		" It starts in the workspace, so use relative paths: /workspace may not exist for commands." +
 		" What the file tools call /tmp is ${TMPDIR:-/tmp} here."
 	filePaths = " A path under /tmp is in a private scratch folder, which commands see as ${TMPDIR:-/tmp}."
 	// Each call of a host tool has a sandbox of its own.
@@ -73,7 +74,7 @@ const (
 
 func sandboxTools(via reach, run runner) []Tool {
 	return []Tool{
-		builtin(via, string(workspace.ToolExecute), "Runs a shell command, and returns its output and exit code."+commandPaths, run.execute),
+		builtin(via, string(workspace.ToolExecute), executeHelp, run.execute),
 		builtin(via, string(workspace.ToolReadFile), "Reads a text file in the workspace."+filePaths, readFile),
 		builtin(via, string(workspace.ToolWriteFile), "Makes or replaces a file in the workspace."+filePaths, writeFile),
 		builtin(via, string(workspace.ToolListDir), "Lists a folder in the workspace."+filePaths, listDir),

@@ -13,7 +13,7 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// ErrConfig is a [Config] that cannot work.
+// ErrConfig means that a [Config] cannot work.
 var ErrConfig = errors.New("invalid agent config")
 
 // Config describes an agent. Name and Model are required.

@@ -10,9 +10,8 @@ import (
 
 type conversationKey struct{}
 
-// WithConversation makes invocations continue the conversation with this id, such
-// as an A2A context's. Each agent has its own, and which workspace is used is a
-// separate choice.
+// WithConversation returns a context in which invocations continue the conversation with this id, such as
+// an A2A context's. Each agent has its own conversation for an id. The id does not choose the workspace.
 func WithConversation(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, conversationKey{}, id)
 }
@@ -78,7 +77,7 @@ func (c *conversation) read() []Message {
 	return cloneMessages(c.messages)
 }
 
-// cloneMessages is deep, so that neither a model nor a caller can rewrite a history.
+// cloneMessages makes a deep copy, so that neither a model nor a caller can rewrite a history.
 func cloneMessages(messages []Message) []Message {
 	messages = slices.Clone(messages)
 	for i := range messages {

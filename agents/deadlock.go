@@ -8,9 +8,9 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// claims spans all agents, since a cycle can. A workspace sees only those made of
-// turns, and not this one: a reader's tool waits for the turn, whose holder's tool
-// waits for the reader's conversation.
+// claims spans all agents, since a cycle of waits can. Package workspace finds the cycles that are made only
+// of turns. It cannot see one that passes through a conversation, as when a reader's tool waits for the turn
+// and the holder's tool waits for the reader's conversation.
 var claims struct {
 	mu  sync.Mutex
 	all []*claim
@@ -34,15 +34,16 @@ func (in *invocation) claim(lock lockID) (*claim, error) {
 	claims.mu.Lock()
 	defer claims.mu.Unlock()
 	if holder := in.blockerLocked(lock); holder != nil {
-		return nil, fmt.Errorf("%w: it waits for %q, which waits for this call: call it afterwards, or in another conversation with WithConversation",
-			workspace.ErrDeadlock, holder.Name())
+		return nil, fmt.Errorf("%w: it waits for %q, which waits for this call: "+
+			"call it afterwards, or in another conversation with WithConversation", workspace.ErrDeadlock, holder.Name())
 	}
 	c := &claim{by: in, lock: lock}
 	claims.all = append(claims.all, c)
 	return c, nil
 }
 
-// blockerLocked follows the waits from lock to an invocation that this one is inside of.
+// blockerLocked follows the waits that begin at lock. If they lead to an invocation that
+// this one is inside of, the wait would never end, and it returns that invocation.
 func (in *invocation) blockerLocked(lock lockID) *invocation {
 	for i, wanted := 0, []lockID{lock}; i < len(wanted); i++ {
 		for _, holder := range claims.all {

@@ -34,7 +34,7 @@ type Node struct {
 	Agent Invoker
 	// Prompt is this node's part of the task.
 	Prompt string
-	// After names the nodes that must succeed first. It is given their answers.
+	// After names the nodes that must succeed first. This node is given their answers.
 	After []string
 }
 
@@ -71,7 +71,8 @@ func (g Graph) check() error {
 				return fmt.Errorf("node %q comes after %q, and there is no such node: add it, or correct After", name, before)
 			}
 			if start := slices.Index(path, before); start >= 0 {
-				return fmt.Errorf("these nodes wait for each other: %s → %s: take one out of After", strings.Join(path[start:], " → "), before)
+				cycle := strings.Join(path[start:], " → ")
+				return fmt.Errorf("these nodes wait for each other: %s → %s: take one out of After", cycle, before)
 			}
 			if !sound[before] {
 				if err := visit(append(path, before)); err != nil {
@@ -128,7 +129,8 @@ func (g Graph) Run(ctx context.Context, task string) (map[string]NodeResult, err
 	var failures []error
 	for _, node := range g {
 		ended := runs[node.Name]()
-		if results[node.Name] = ended.NodeResult; ended.Err != nil && !ended.inherited {
+		results[node.Name] = ended.NodeResult
+		if ended.Err != nil && !ended.inherited {
 			failures = append(failures, fmt.Errorf("node %q: %w", node.Name, ended.Err))
 		}
 	}

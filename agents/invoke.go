@@ -57,7 +57,7 @@ func (a *Agent) Invoke(ctx context.Context, text string) (answer string, err err
 func (in *invocation) inTurn(ctx context.Context, call func(context.Context) error) error {
 	switch {
 	case ctx.Err() != nil:
-		// A free lock is granted at once, and would spend a turn on nothing.
+		// This is checked first, since a free lock is granted at once and would spend a turn on nothing.
 		if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
 			return fmt.Errorf("%w: %w", ctx.Err(), cause)
 		}
@@ -153,8 +153,8 @@ func (in *invocation) outdated() error {
 	}
 }
 
-// turnEnded asks about the attachment itself, since a turn's context is cancelled
-// only a moment after the turn has ended.
+// turnEnded returns an error if the invocation has lost its turn. It looks at the attachment, since
+// the turn's context is cancelled only a moment after the turn has ended.
 func (in *invocation) turnEnded() error {
 	if err := in.outdated(); err != nil && in.mode == workspace.ReadWrite {
 		return fmt.Errorf("%w: %w", workspace.ErrTurnEnded, err)
@@ -169,7 +169,8 @@ func (in *invocation) loop(ctx context.Context, c *conversation, text string) (s
 			return "", err
 		}
 		if done == in.config.MaxSteps {
-			return "", fmt.Errorf("%w: the model was still calling tools after %d; raise MaxSteps, or invoke it again to go on", ErrMaxSteps, done)
+			return "", fmt.Errorf("%w: the model was still calling tools after %d; raise MaxSteps, or invoke it again to go on",
+				ErrMaxSteps, done)
 		}
 		prompt := Prompt{Instructions: in.instructions(), Messages: append(c.read(), step...), Tools: in.offered(in.mode)}
 		reply, err := in.config.Model.Respond(ctx, prompt)
@@ -178,8 +179,8 @@ func (in *invocation) loop(ctx context.Context, c *conversation, text string) (s
 			return "", err
 		}
 		reply.Role = RoleAssistant
-		// A call goes in only with its result, or a chat API would refuse the
-		// conversation for good after a panic.
+		// A tool call joins the conversation only together with its result. Otherwise a tool
+		// that panics would leave a conversation that chat APIs refuse for good.
 		step = append(step, reply)
 		for _, call := range reply.ToolCalls {
 			text, failed := in.answer(ctx, call)
@@ -195,19 +196,21 @@ func (in *invocation) loop(ctx context.Context, c *conversation, text string) (s
 // instructions tell the model its mode, which it could otherwise learn only by failing.
 func (in *invocation) instructions() string {
 	if in.mode == workspace.ReadOnly {
-		return strings.TrimSpace(in.config.Instructions + "\n\nYou are attached read-only: you can read the workspace, but not change it or run commands.")
+		const note = "You are attached read-only: you can read the workspace, but not change it or run commands."
+		return strings.TrimSpace(in.config.Instructions + "\n\n" + note)
 	}
 	return in.config.Instructions
 }
 
-// answer checks each call, since a model can name a tool that it was not offered.
+// answer runs one tool call. It checks the call first, since a model can name a tool that it was not offered.
 // A failure is told to the model, which may try another way.
 func (in *invocation) answer(ctx context.Context, call ToolCall) (text string, failed bool) {
 	if err := in.outdated(); err != nil {
 		return failure("", cancelled(err)), true
 	}
 	if in.blocks(call.Name) {
-		return failure("", fmt.Errorf("%s is blocked, since it would act on the host and not in the shared workspace: use the sandbox tools", call.Name)), true
+		err := fmt.Errorf("%s is blocked, since it would act on the host and not in the shared workspace: use the sandbox tools", call.Name)
+		return failure("", err), true
 	}
 	return in.toolset().call(ctx, call.Name, call.Arguments)
 }

@@ -45,7 +45,7 @@ type Message struct {
 	Text string
 	// ToolCalls is what the assistant wants run. Each gets a message from RoleTool.
 	ToolCalls []ToolCall
-	// CallID names the call that a tool's message answers, and Failed its outcome.
+	// CallID names the call that a tool's message answers. Failed is set if that call failed.
 	CallID string
 	Failed bool
 	// ProviderData is what the model needs back with this message in later prompts, such

@@ -126,7 +126,7 @@ func newOffloader(policy *OffloadPolicy) (*offloader, error) {
 	return o, nil
 }
 
-// apply previews both ends, since a command's verdict comes last.
+// apply stores a result that is too large, and returns a preview of it. That has both ends, since a command's verdict comes last.
 func (o *offloader) apply(ctx context.Context, result string) string {
 	if o == nil || len(result) <= o.maxBytes {
 		return result
@@ -136,8 +136,9 @@ func (o *offloader) apply(ctx context.Context, result string) string {
 		return result
 	}
 	each := o.maxBytes / 8
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… The whole result has %d lines, and is stored. Read it with %s and the reference %s. …]\n%s",
-		result[:each], len(o.rows(result)), retrievalTool, reference, result[len(result)-each:]), "")
+	note := fmt.Sprintf("[… The whole result has %d lines, and is stored. Read it with %s and the reference %s. …]",
+		len(o.rows(result)), retrievalTool, reference)
+	return strings.ToValidUTF8(result[:each]+"\n"+note+"\n"+result[len(result)-each:], "")
 }
 
 // rows splits a result into lines, and long lines into pieces, so that each part of
@@ -164,7 +165,7 @@ type retrieveArgs struct {
 	Pattern   string `json:"pattern,omitempty" jsonschema:"a regular expression; only lines that match are returned"`
 }
 
-// retrieve is never offloaded, so it keeps within the limit by itself.
+// retrieve is the read_result tool. Its own result is never offloaded, so it keeps within the limit by itself.
 func (o *offloader) retrieve(ctx context.Context, args retrieveArgs) (string, error) {
 	pattern, err := regexp.Compile(args.Pattern)
 	if err != nil {

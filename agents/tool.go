@@ -18,7 +18,7 @@ import (
 // agent's sandbox through [RunCommand] and [Files].
 type Tool struct {
 	ToolSpec
-	// Run's error is told to the model, after any result. It does not end the invocation.
+	// Run carries out a call. Its error is told to the model, after any result, and does not end the invocation.
 	Run func(ctx context.Context, arguments json.RawMessage) (string, error)
 
 	err error // from NewTool, for New to report

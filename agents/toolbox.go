@@ -14,7 +14,7 @@ import (
 
 // ToolboxOptions configures a [Toolbox].
 type ToolboxOptions struct {
-	// Run runs execute's commands in place of the sandbox, as [sandbox.Run] would. It
+	// Run, if set, runs the commands of the execute tool instead of [sandbox.Run]. It
 	// is called only in the agent's turn, which is not handed over until it returns.
 	Run func(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error)
 	// Suspendable lets the turn be suspended or handed over while Run runs. The
@@ -61,8 +61,8 @@ func (t *Toolbox) Tools() []ToolSpec {
 // Call runs a tool, and returns the text for the model. A failure is explained at
 // the end of that text; a command's non-zero exit is not one.
 //
-// execute and write_file run in turn, which must be the agent's and is not
-// released. If turn is nil they wait for one of their own. Other tools ignore it.
+// execute and write_file run inside turn, which must be the agent's, and Call does not release it.
+// If turn is nil they wait for a turn of their own. Other tools ignore turn.
 func (t *Toolbox) Call(ctx context.Context, turn *workspace.Turn, name string, arguments json.RawMessage) (text string, failed bool) {
 	if _, _, err := t.member.Workspace(); err != nil {
 		return failure("", cancelled(err)), true
@@ -101,7 +101,7 @@ func (t *Toolbox) inTurn(ctx context.Context, turn *workspace.Turn, change func(
 	return turn.Mutate(ctx, change)
 }
 
-// owns looks for the turn in the agent's workspace, since names are unique only there.
+// owns reports whether turn is the agent's. It looks in the agent's workspace, since names are unique only there.
 func (t *Toolbox) owns(turn *workspace.Turn) bool {
 	w, _, err := t.member.Workspace()
 	if err != nil || turn.Info().Agent != t.member.Name() {

@@ -45,7 +45,7 @@ type (
 // An object is a JSON object, which can have fields that baton does not know.
 type object map[string]json.RawMessage
 
-// set takes only values that always encode.
+// set adds a field, and returns o. value must be of a type that always encodes.
 func (o object) set(name string, value any) object {
 	o[name], _ = json.Marshal(value)
 	return o
@@ -93,7 +93,7 @@ type providerData struct {
 	Function object `json:"function,omitempty"`
 }
 
-// keep returns nil if the endpoint added nothing.
+// keep returns the ProviderData for fields that the endpoint added, or nil if there are none.
 func (m *Model) keep(fields, function object) json.RawMessage {
 	if len(fields)+len(function) == 0 {
 		return nil

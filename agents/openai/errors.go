@@ -45,7 +45,7 @@ func (m *Model) refusal(status int, said string) error {
 	return fmt.Errorf("the endpoint answered %d %s%s: %s", status, http.StatusText(status), said, fix)
 }
 
-// quote removes the key before it shortens, or the start of one could remain.
+// quote makes an endpoint's text fit for an error message. It removes the key before it shortens, so that no part of that remains.
 func (m *Model) quote(text string) string {
 	if key := strings.TrimSpace(m.opts.APIKey); key != "" {
 		text = strings.NewReplacer(key, "[key]", strings.ReplaceAll(key, "/", `\/`), "[key]").Replace(text)

@@ -45,7 +45,7 @@ type Options struct {
 	HTTPClient *http.Client
 }
 
-// problem quotes neither the key nor the URL, which may hold a password.
+// problem says what is wrong with the options, if anything. It quotes neither the key nor the URL, which may hold a password.
 func (o Options) problem() string {
 	switch base, err := url.Parse(o.BaseURL); {
 	case err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") || base.RawQuery != "":
@@ -60,7 +60,7 @@ func (o Options) problem() string {
 	return ""
 }
 
-// Model is safe for concurrent use.
+// A Model answers through one chat endpoint. It is safe for concurrent use.
 type Model struct {
 	opts   Options
 	client *http.Client

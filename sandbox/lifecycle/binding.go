@@ -15,10 +15,10 @@ type binding struct {
 	released atomic.Bool
 }
 
-// over is true too for a joined call that outlives the one it joined.
+// over reports whether the call has been released, or the outer call that it joined has.
 func (b *binding) over() bool { return b.released.Load() || b.ended.Load() }
 
-// holds reports whether a call would wait for a lock that this one has.
+// holds reports whether a call with this request and key would wait for a lock that b has.
 func (b *binding) holds(request Request, key Key) bool {
 	if !b.owned() || request.Sandbox != nil || b.over() {
 		return false
@@ -55,7 +55,7 @@ func (m *Middleware) withNothingToRelease(ctx context.Context) context.Context {
 	return bind(ctx, m, nil)
 }
 
-// withoutBinding hides an outer call's sandbox too.
+// withoutBinding returns a context with no sandbox, not even an outer call's.
 func (m *Middleware) withoutBinding(ctx context.Context) context.Context {
 	return bind(m.withNothingToRelease(ctx), m.files, nil)
 }

@@ -33,7 +33,8 @@ func (k *keyLocks) lock(ctx context.Context, key Key) (unlock func(), err error)
 	leave := func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if entry.users--; entry.users == 0 {
+		entry.users--
+		if entry.users == 0 {
 			delete(k.keys, key)
 		}
 	}

@@ -5,26 +5,27 @@ import "sync"
 // maxLent bounds lentProjections. A sandbox that it forgets is projected anew.
 const maxLent = 4096
 
-// lentProjections has the hashes of callers' own sandboxes, which have no State.
+// lentProjections remembers what was projected into callers' own sandboxes, which have no State to keep that in.
 type lentProjections struct {
 	mu   sync.Mutex
-	byID map[string]map[string]string
+	byID map[string]hashes
 }
 
-func (l *lentProjections) load(id string) map[string]string {
+func (l *lentProjections) load(id string) hashes {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.byID[id]
 }
 
-func (l *lentProjections) save(id string, hashes map[string]string) {
+func (l *lentProjections) save(id string, projected hashes) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if delete(l.byID, id); len(hashes) == 0 {
+	delete(l.byID, id)
+	if len(projected) == 0 {
 		return
 	}
 	if l.byID == nil {
-		l.byID = map[string]map[string]string{}
+		l.byID = map[string]hashes{}
 	}
 	for other := range l.byID {
 		if len(l.byID) < maxLent {
@@ -32,5 +33,5 @@ func (l *lentProjections) save(id string, hashes map[string]string) {
 		}
 		delete(l.byID, other)
 	}
-	l.byID[id] = hashes
+	l.byID[id] = projected
 }

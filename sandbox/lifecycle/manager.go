@@ -22,8 +22,8 @@ type ManagerOptions struct {
 	Spec     sandbox.Spec
 	// States defaults to memory.
 	States StateStore
-	// Snapshots is where a workspace rests between calls. With none, it stays in its
-	// own folder if the provider keeps those, and is lost otherwise.
+	// Snapshots keeps a workspace's files between calls. Without it, they stay in the
+	// sandbox's own folder if the provider keeps those, and are lost otherwise.
 	Snapshots SnapshotStore
 
 	// Entries are written in order, and Projection after them. A caller's own
@@ -37,7 +37,7 @@ type Manager struct {
 	opts  ManagerOptions
 	locks keyLocks
 	lent  lentProjections
-	// roots is never left: a RootDir keeps a key's files between its calls.
+	// roots has the key that each RootDir was first given to. That is for good, since its files stay between calls.
 	roots registry.Tenants
 }
 
@@ -79,10 +79,11 @@ type session struct {
 	ended atomic.Bool
 	// undo frees the hold and the locks, last first.
 	undo []func()
-	// notify hears of what is worth knowing but fails nothing.
+	// notify reports a problem that does not fail the call.
 	notify func(Phase, error)
 }
 
+// owned reports whether the manager provides the sandbox, and not the caller.
 func (s *session) owned() bool { return s.request.Sandbox == nil }
 
 // saved reports whether anything of this call is kept for a later one.
@@ -114,7 +115,8 @@ func (s *session) acquire(ctx context.Context) (err error) {
 		} else {
 			s.sandbox, err = s.opts.Provider.Connect(ctx, s.state.SandboxID)
 		}
-		if s.found = err == nil; !errors.Is(err, sandbox.ErrNotFound) {
+		s.found = err == nil
+		if !errors.Is(err, sandbox.ErrNotFound) {
 			return err
 		}
 	}
@@ -124,7 +126,7 @@ func (s *session) acquire(ctx context.Context) (err error) {
 
 func (s *session) loadState(ctx context.Context) error {
 	if s.request.State != nil {
-		// Another call that was given this very State is still to update it.
+		// Calls that share one State take turns, since each updates it as it ends.
 		unlock, err := s.locks.lock(ctx, Key(fmt.Sprintf("%p", s.request.State)))
 		if err != nil {
 			return err

@@ -34,7 +34,7 @@ type Event struct {
 
 // MiddlewareOptions configures a [Middleware].
 type MiddlewareOptions struct {
-	// Observe hears of every event, with the call's context, on the call's goroutine.
+	// Observe is called for every event, with the call's context, on the call's goroutine.
 	Observe func(ctx context.Context, event Event)
 	// Log gets the events that have an Err. The default is [slog.Default].
 	Log *slog.Logger
@@ -105,7 +105,7 @@ func (m *Middleware) acquire(ctx context.Context, request Request) (context.Cont
 	return m.begin(ctx, b)
 }
 
-// begin leaves nothing behind if it fails, even by a panic in a callback.
+// begin acquires, starts and binds the sandbox. It leaves nothing behind if it fails, even by a panic in a callback.
 func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, error) {
 	s, acquired, started := b.session, false, false
 	defer func() {
@@ -114,7 +114,7 @@ func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, er
 		}
 		defer s.free()
 		if acquired && s.owned() {
-			// Half of a restore must not be found later, and a found root must stay.
+			// A new root may hold half of a restore, so it goes. One that was found has the only copy, and stays.
 			m.report(ctx, PhaseShutdown, s.shutDown(context.WithoutCancel(ctx), !s.found))
 		}
 	}()
@@ -123,7 +123,7 @@ func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, er
 		return nil, fmt.Errorf("acquire a sandbox: %w", err)
 	}
 	acquired = true
-	// Held from here, so that a slow callback does not let it expire.
+	// The sandbox is held from here, so that a slow callback does not let it expire.
 	release, err := s.sandbox.Hold(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("hold the sandbox: %w", err)
@@ -136,7 +136,7 @@ func (m *Middleware) begin(ctx context.Context, b *binding) (context.Context, er
 	if err := s.start(ctx); err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	// If this process dies during the call, the next call finds its files by this.
+	// The state is saved now, so that the next call finds the files even if this process dies.
 	m.report(ctx, PhasePersist, s.persist(context.WithoutCancel(ctx)))
 	m.enter(ctx, PhaseBind)
 	bound := m.withBinding(ctx, b)

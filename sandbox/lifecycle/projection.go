@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -24,8 +23,11 @@ type Projection struct {
 	Paths []string
 }
 
-// apply brings a sandbox from the hashes that it was last given to the host's now.
-func (p Projection) apply(ctx context.Context, to sandbox.FS, before map[string]string) (now map[string]string, skipped []tree.Skip, err error) {
+// hashes is the type of State.Projected.
+type hashes = map[string]string
+
+// apply brings a sandbox up to date with the host. before has the hashes that it was last given, and now those that it has.
+func (p Projection) apply(ctx context.Context, to sandbox.FS, before hashes) (now hashes, skipped []tree.Skip, err error) {
 	host := &hostfs.FS{Root: p.Root}
 	var found tree.Tree
 	for _, top := range p.Paths {
@@ -39,16 +41,17 @@ func (p Projection) apply(ctx context.Context, to sandbox.FS, before map[string]
 		return nil, nil, err
 	}
 
-	now = map[string]string{}
+	now = hashes{}
 	var changed tree.Tree
 	for _, entry := range found.Entries {
 		name := strconv.Quote(entry.Path)
-		if now[name] = fmt.Sprintf("%o %x %q", entry.Mode, entry.Sum, entry.Target); now[name] != before[name] {
+		now[name] = fmt.Sprintf("%o %x %q", entry.Mode, entry.Sum, entry.Target)
+		if now[name] != before[name] {
 			changed.Entries = append(changed.Entries, entry)
 		}
 	}
 	var removed []string
-	for name := range maps.Keys(before) {
+	for name := range before {
 		at, err := strconv.Unquote(name)
 		if err != nil || now[name] != "" {
 			continue
@@ -97,32 +100,24 @@ func look(ctx context.Context, in sandbox.FS, at string) (present tree.Entry, re
 // returns those that the host still has, with the host's permissions.
 func unseal(ctx context.Context, in sandbox.FS, projected []tree.Entry, removed []string) (sealed []tree.Entry, err error) {
 	const writable = 0o200
-	open := func(at string) (opened bool, err error) {
-		present, _, err := look(ctx, in, at)
-		if err != nil || !present.IsDir() || present.Mode&writable != 0 {
-			return false, err
-		}
-		return true, in.Chmod(ctx, at, present.Mode.Perm()|writable)
-	}
-	for _, entry := range projected {
-		if !entry.IsDir() {
-			continue
-		}
-		if opened, err := open(entry.Path); err != nil {
-			return nil, err
-		} else if opened {
-			sealed = append(sealed, entry)
-		}
-	}
+	candidates := slices.DeleteFunc(slices.Clone(projected), func(entry tree.Entry) bool { return !entry.IsDir() })
 	for _, at := range removed {
-		if _, err := open(at); err != nil {
+		candidates = append(candidates, tree.Entry{Path: at})
+	}
+	for _, onHost := range candidates {
+		present, _, err := look(ctx, in, onHost.Path)
+		if err == nil && present.IsDir() && present.Mode&writable == 0 {
+			err = in.Chmod(ctx, onHost.Path, present.Mode.Perm()|writable)
+			sealed = append(sealed, onHost)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	return sealed, nil
+	return slices.DeleteFunc(sealed, func(entry tree.Entry) bool { return !entry.IsDir() }), nil
 }
 
-// removeAll takes sorted paths, and keeps the folders that hold an agent's work.
+// removeAll deletes paths, which are sorted, but keeps the folders that hold an agent's work.
 func removeAll(ctx context.Context, from sandbox.FS, paths []string) error {
 	for _, at := range slices.Backward(paths) {
 		present, _, err := look(ctx, from, at)
@@ -136,7 +131,7 @@ func removeAll(ctx context.Context, from sandbox.FS, paths []string) error {
 	return nil
 }
 
-// dropBlocked takes out what cannot be written without deleting an agent's work.
+// dropBlocked takes out of changed, and returns, what cannot be written without deleting an agent's work.
 func dropBlocked(ctx context.Context, to sandbox.FS, changed *tree.Tree) (blocked []tree.Skip, err error) {
 	var writable []tree.Entry
 	made := map[string]bool{} // These folders will be new, so nothing in them is blocked.

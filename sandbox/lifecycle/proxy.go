@@ -12,9 +12,8 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
-// FS acts on whichever sandbox is bound to the context that it is given. With none
-// it fails with [ErrNoSandbox], and after the call with [ErrReleased]. Paths are
-// those of [sandbox.FS].
+// An FS acts on whichever sandbox is bound to the context of each of its calls. With none it fails
+// with [ErrNoSandbox], and once that sandbox is released with [ErrReleased]. Paths are those of [sandbox.FS].
 type FS struct {
 	_ byte // Distinct proxies need distinct addresses.
 }
@@ -34,6 +33,7 @@ func (f *FS) Sandbox(ctx context.Context) (sandbox.Sandbox, error) {
 	return b.sandbox, nil
 }
 
+// with runs call on the sandbox that is bound to ctx.
 func (f *FS) with(ctx context.Context, call func(sandbox.Sandbox) error) error {
 	sb, err := f.Sandbox(ctx)
 	if err != nil {

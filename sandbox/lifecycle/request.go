@@ -26,9 +26,9 @@ type Scope string
 
 // The scopes. The empty scope means ScopeUser.
 const (
-	// ScopeUser is one for each user, or with no user for each session.
+	// ScopeUser gives each user one sandbox. A request with no User gets one for its session.
 	ScopeUser Scope = "user"
-	// ScopeSession is one for each session of each user.
+	// ScopeSession gives each session of each user one sandbox.
 	ScopeSession Scope = "session"
 	ScopeAgent   Scope = "agent"
 	ScopeGlobal  Scope = "global"
@@ -44,8 +44,8 @@ type Request struct {
 	// Sandbox is a live sandbox of the caller's, such as a shared workspace. It is
 	// started, but never stopped or persisted, and calls on it do not wait for each other.
 	Sandbox sandbox.Sandbox
-	// State is state that the caller keeps itself. The call updates it. The zero
-	// State asks for that, and resumes only what the scope's key has stored.
+	// State is for a caller that keeps the state itself. The call resumes from it, and updates it.
+	// Begin with a zero State, which resumes whatever is stored under the scope's key.
 	State *State
 }
 

@@ -56,8 +56,8 @@ type Page struct {
 	Next int
 }
 
-// Read returns up to limit lines, after skipping offset. A zero limit is 2,000. A
-// page ends early at 1 MiB, and a line at 64 KiB.
+// Read returns up to limit lines of a file, after skipping offset lines. A zero limit means 2,000.
+// A page ends early once it has 1 MiB, and a line is cut at 64 KiB.
 func (f *FS) Read(ctx context.Context, path string, offset, limit int) (page Page, err error) {
 	if offset < 0 || limit < 0 {
 		return Page{}, fmt.Errorf("read %s: offset and limit cannot be negative", path)
@@ -76,11 +76,13 @@ func (f *FS) Read(ctx context.Context, path string, offset, limit int) (page Pag
 				page.Next = number
 				break
 			}
-			if number++; number > offset {
+			number++
+			if number > offset {
 				text.WriteString(line)
 			}
 		}
-		if page.Text = text.String(); offset > 0 && number <= offset {
+		page.Text = text.String()
+		if offset > 0 && number <= offset {
 			return fmt.Errorf("read %s: the offset is %d, and it has only %d lines", path, offset, number)
 		}
 		return nil
@@ -116,8 +118,8 @@ type Match struct {
 	Text string
 }
 
-// Grep searches a file or folder for a regular expression. It passes over .git and
-// binary files, and stops at 1,000 matches, when more is true.
+// Grep searches a file or folder for a regular expression. It passes over .git and binary files.
+// It returns at most 1,000 matches, and more reports whether there are others.
 func (f *FS) Grep(ctx context.Context, pattern, top string) (matches []Match, more bool, err error) {
 	expression, err := regexp.Compile(pattern)
 	if err != nil {
@@ -151,7 +153,8 @@ func grep(matches []Match, expression *regexp.Regexp, path string, file io.Reade
 			return matches, err
 		}
 		number++
-		if line = strings.TrimRight(line, "\r\n"); expression.MatchString(line) {
+		line = strings.TrimRight(line, "\r\n")
+		if expression.MatchString(line) {
 			matches = append(matches, Match{path, number, line})
 		}
 	}

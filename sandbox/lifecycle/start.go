@@ -41,7 +41,8 @@ func (s *session) start(ctx context.Context) (err error) {
 			if preserved && s.owned() && isInTheWay(err) {
 				skipped, err = append(skipped, tree.Skip{Path: entry.path, Reason: inTheWay}), nil
 			}
-			if s.reportSkips(PhaseStart, skipped); err != nil {
+			s.reportSkips(PhaseStart, skipped)
+			if err != nil {
 				return fmt.Errorf("write the entry %q: %w", entry.path, err)
 			}
 		}
@@ -52,7 +53,8 @@ func (s *session) start(ctx context.Context) (err error) {
 		s.state.Projected = s.state.Archived
 	}
 	projected, skipped, err := s.opts.Projection.apply(ctx, s.sandbox, s.state.Projected)
-	if s.reportSkips(PhaseStart, skipped); err != nil {
+	s.reportSkips(PhaseStart, skipped)
+	if err != nil {
 		return fmt.Errorf("project from %s: %w", s.opts.Projection.Root, err)
 	}
 	// Once the state says ready, the next call trusts this root over the snapshot, also after a power cut.
@@ -108,12 +110,13 @@ func (s *session) restore(ctx context.Context) (restored bool, err error) {
 // ErrSkipped marks an [Event] about a path that was left out, such as a socket.
 var ErrSkipped = errors.New("left out")
 
-// inTheWay is a skip and not an error, since only a call could clear the way.
+// inTheWay is a reason to skip a path and not an error. Only a call could clear the way, so a failed start would never recover.
 const inTheWay tree.Reason = "the sandbox has something of its own in the way"
 
-// isInTheWay reports a write that met the wrong kind of file, or a link that leads out.
+// isInTheWay reports whether a write met the wrong kind of file, or a link that leads out.
 func isInTheWay(err error) bool {
-	return errors.Is(err, sandbox.ErrNotDir) || errors.Is(err, sandbox.ErrNotFile) || errors.Is(err, sandbox.ErrOutside) || errors.Is(err, fs.ErrExist)
+	return errors.Is(err, sandbox.ErrNotDir) || errors.Is(err, sandbox.ErrNotFile) ||
+		errors.Is(err, sandbox.ErrOutside) || errors.Is(err, fs.ErrExist)
 }
 
 func (s *session) reportSkips(phase Phase, skipped []tree.Skip) {

@@ -127,7 +127,7 @@ func (dir FileStates) Save(ctx context.Context, key Key, state State) error {
 	return hostfs.WritePrivate(ctx, path, bytes.NewReader(data))
 }
 
-// lockRetry is for a key that another process has. Within one, calls queue.
+// lockRetry is how often to try the lock of a key that another process has. Calls within one process queue instead.
 const lockRetry = 10 * time.Millisecond
 
 // Lock implements [Locker].
@@ -171,8 +171,8 @@ func (dir FileSnapshots) Save(ctx context.Context, key Key, archive io.Reader) e
 	return hostfs.WritePrivate(ctx, path, archive)
 }
 
-// unlessCutOff keeps a file behind a broken link, as on a disk that is not mounted,
-// from passing for one that was never saved.
+// unlessCutOff returns err, unless path is behind a broken link, as on a disk that is not mounted.
+// Such a file must not pass for one that was never saved.
 func unlessCutOff(path string, err error) error {
 	for at := path; errors.Is(err, fs.ErrNotExist) && at != filepath.Dir(at); at = filepath.Dir(at) {
 		if _, missing := os.Lstat(at); missing != nil {
@@ -186,7 +186,7 @@ func unlessCutOff(path string, err error) error {
 	return err
 }
 
-// fileFor checks the key, since a caller's State may have come from anywhere.
+// fileFor returns the path of a key's file. It checks the key, since a caller's State may have come from anywhere.
 func fileFor(dir string, key Key, suffix string) (string, error) {
 	if key == "" || strings.Trim(string(key), "0123456789abcdef") != "" {
 		return "", fmt.Errorf("%q is not a key", key)

@@ -70,8 +70,8 @@ func (s *session) snapshot(ctx context.Context, found tree.Tree) (err error) {
 	return s.opts.Snapshots.Save(ctx, s.snapshotKey(), archive)
 }
 
-// shutDown kills the sandbox, and with disposable removes its files too. Where
-// files die with their sandbox, one that has the only copy is left to its TTL.
+// shutDown kills the sandbox, and if it is disposable removes its files too. If the provider cannot
+// keep the files of a killed sandbox, one that has the only copy is left to expire.
 func (s *session) shutDown(ctx context.Context, disposable bool) error {
 	_, keeps := s.opts.Provider.(sandbox.RootKeeper)
 	if !disposable && !keeps && (s.opts.Snapshots != nil || s.found) {

@@ -62,7 +62,8 @@ func play(term *vt.Terminal, args, until []string) error {
 		}
 		_, _ = term.Write(buffer[:n])
 		screen := term.Text(vt.TextOptions{})
-		more = len(until) == 0 || n >= ptyBuffer || slices.ContainsFunc(until, func(text string) bool { return !strings.Contains(screen, text) })
+		missing := func(text string) bool { return !strings.Contains(screen, text) }
+		more = len(until) == 0 || n >= ptyBuffer || slices.ContainsFunc(until, missing)
 	}
 	return nil
 }

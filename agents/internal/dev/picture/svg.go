@@ -56,7 +56,8 @@ func draw(term *vt.Terminal, light bool) string {
 	}
 	cols, rows := term.Size()
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace" font-size="14.95" xml:space="preserve">`+"\n",
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" `+
+		`font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace" font-size="14.95" xml:space="preserve">`+"\n",
 		cols*cellWidth+2*margin, rows*cellHeight+2*margin)
 	fmt.Fprintf(&svg, `<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n", paper)
 	_, top := term.Lines()
@@ -101,7 +102,8 @@ func drawRun(svg *strings.Builder, run vt.Run, x, y int, fg string) {
 		if shape, ok := shapes[r]; ok {
 			strokes[shape.width] += fmt.Sprintf("M%d %d%s", x, y, shape.path)
 		} else if shade, ok := shades[r]; ok {
-			fmt.Fprintf(svg, `<rect x="%d" y="%d" width="%d" height="13" fill="%s" opacity="%g" shape-rendering="crispEdges"/>`, x, y+3, cellWidth, fg, shade)
+			fmt.Fprintf(svg, `<rect x="%d" y="%d" width="%d" height="13" fill="%s" opacity="%g" shape-rendering="crispEdges"/>`,
+				x, y+3, cellWidth, fg, shade)
 		} else if r != ' ' {
 			word += string(r)
 		}

@@ -114,7 +114,8 @@ func (r reply) asResponses() []string {
 func (r reply) asChat() []string {
 	message, reason := fill(`{"role":"assistant","content":%s}`, r.text), "stop"
 	if c := r.call; c != nil {
-		message = fill(`{"role":"assistant","tool_calls":[{"index":0,"type":"function","id":%s,"function":{"name":%s,"arguments":%s}}]}`, r.id, c.name, c.arguments)
+		message = fill(`{"role":"assistant","tool_calls":[{"index":0,"type":"function","id":%s,"function":{"name":%s,"arguments":%s}}]}`,
+			r.id, c.name, c.arguments)
 		reason = "tool_calls"
 	}
 	head, tail := fill(`{"id":%s,"model":"scripted","choices":[{"index":0,`, r.id), fill(`,"finish_reason":%s}]}`, reason)

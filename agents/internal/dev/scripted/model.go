@@ -4,7 +4,7 @@
 package scripted
 
 import (
-	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -62,7 +62,7 @@ func (s *Script) Requests() []Request {
 }
 
 // next picks the step by the newest prompt in the conversation. A request that offers
-// no tools, or wants a set format, is an agent's own errand, such as finding a title.
+// no tools, or wants a set format, is one that the agent makes for itself, as to find a title.
 func (m *Model) next(body []byte, asked request) (step Step, id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -82,8 +82,8 @@ func (m *Model) next(body []byte, asked request) (step Step, id string) {
 	}
 	s.requests = append(s.requests, seen)
 	if len(s.steps) > 0 {
-		// An error stays, since agents retry.
-		if step = s.steps[0]; !step.fails {
+		step = s.steps[0]
+		if !step.fails { // An error stays, since agents retry.
 			s.steps = s.steps[1:]
 		}
 	}
@@ -98,8 +98,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	api, known := dialectOf(r.URL.Path)
-	asked, malformed := parse(bytes.NewReader(body))
-	if err != nil || malformed != nil || !known {
+	var asked request
+	if err != nil || !known || json.Unmarshal(body, &asked) != nil {
 		send(w, http.StatusNotFound, `{}`)
 		return
 	}
@@ -112,7 +112,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if step.fails {
-		send(w, http.StatusBadRequest, `{"type":"error","error":{"code":400,"status":"INVALID_ARGUMENT","type":"invalid_request_error","message":"`+Failure+`"}}`)
+		const refusal = `{"type":"error","error":{"code":400,"status":"INVALID_ARGUMENT","type":"invalid_request_error","message":%s}}`
+		send(w, http.StatusBadRequest, fill(refusal, Failure))
 		return
 	}
 	answer := reply{id: id, text: step.text, stream: asked.Stream || strings.Contains(r.URL.Path, ":stream")}

@@ -2,7 +2,6 @@ package scripted
 
 import (
 	"encoding/json"
-	"io"
 	"slices"
 )
 
@@ -20,11 +19,6 @@ type tool struct {
 	Function                    *tool
 	Tools, FunctionDeclarations []tool
 	namespace                   string
-}
-
-func parse(body io.Reader) (r request, err error) {
-	err = json.NewDecoder(body).Decode(&r)
-	return r, err
 }
 
 func (r request) conversation() []byte { return slices.Concat(r.Messages, r.Input, r.Contents) }

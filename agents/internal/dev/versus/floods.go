@@ -28,7 +28,8 @@ type flood struct {
 var floods = []flood{
 	{"digits", "short lines", func(i int) string { return fmt.Sprint(i, "\r\n") }},
 	{"log", "log lines", func(i int) string {
-		return fmt.Sprintf("12:%02d:%02d INFO request %08x for /api/items/%d was served from the cache in %d ms, status 200\r\n", i/60%60, i%60, i*7919, i, i%97)
+		return fmt.Sprintf("12:%02d:%02d INFO request %08x for /api/items/%d was served from the cache in %d ms, status 200\r\n",
+			i/60%60, i%60, i*7919, i, i%97)
 	}},
 	{"colours", "coloured words", func(i int) string {
 		return strings.Repeat(fmt.Sprintf("\x1b[38;5;%dmbuilding\x1b[0m \x1b[1;32mtarget%d\x1b[0m ", i%256, i%10), 6) + "\r\n"
@@ -63,7 +64,7 @@ func awaitEnd(h host, pane string) {
 	await("pane "+pane, func() bool { return strings.Contains(h.screen(pane), "THE-END") })
 }
 
-// cost is in milliseconds. Reading the screen costs too, so a file says when to.
+// cost returns the milliseconds of CPU that the flood takes. Reading the screen costs too, so it first waits for a file.
 func (f flood) cost(h host) float64 {
 	done := filepath.Join(scratch, rand.Text())
 	h.open("flood", fmt.Sprintf(`read _; stty -opost; cat %q; printf '\r\nTHE-END'; : >%q; sleep 999`, floodFile(f.name), done))
@@ -90,7 +91,7 @@ func memoryOf(panes int) func(host) float64 {
 	}
 }
 
-// percentile is in milliseconds.
+// percentile returns one of times, in milliseconds.
 func percentile(times []time.Duration, percent int) float64 {
 	slices.Sort(times)
 	return times[len(times)*percent/100].Seconds() * 1000

@@ -13,8 +13,8 @@ type Writer struct {
 	// Path is the file that it has open, relative if that is in the workspace. It is empty for
 	// a process in a sandbox of its own, whose copy of the mount no gate can switch.
 	Path string
-	// Own means that it is in the terminal's foreground, and either leads that or was
-	// there before the gate opened: the agent, and not something that it left.
+	// Own means that it is the agent itself, and not something that the agent left running: it is in
+	// the terminal's foreground, and either leads that or was there before the gate opened.
 	Own bool
 }
 

@@ -23,10 +23,10 @@ type Gate struct {
 	folders []string
 	// namespace is nil for this process's own.
 	namespace *os.File
-	// mounts are those that were writable, and binds the ids of those that it made.
+	// mounts are the ones that the gate switches, and binds has the ids of the bind mounts that it made.
 	mounts []mount
 	binds  []int
-	// late means that a folder was covered while programs were running, and uncovered is why one is not.
+	// late means that a folder was covered while programs were running. uncovered is why a folder could not be.
 	late      bool
 	uncovered error
 	// before is the processes that were there when it last opened.
@@ -144,7 +144,7 @@ func (g *Gate) setOwn(attr unix.MountAttr) (failed error) {
 	return failed
 }
 
-// Gap says how tree could write past the gate as it was last switched, or returns nothing.
+// Gap says how the processes of tree could write although the gate is closed. It is empty if they cannot.
 func (g *Gate) Gap(tree func() []int) string {
 	// Where there is no folder, there is nothing to write to.
 	if g.uncovered != nil && mountID(g.workspace) != 0 {
@@ -171,8 +171,8 @@ func (g *Gate) Open(tree func() []int) error {
 	return g.set(unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
 }
 
-// Close returns nil once none of tree can write. Otherwise it names those that
-// stand in the way, or if it finds none, those that may.
+// Close makes the workspace read-only, and returns nil once no process of tree can write. Otherwise it
+// returns the writers that stand in the way, or if it finds none, the processes that may be writers.
 func (g *Gate) Close(tree func() []int) ([]Writer, error) {
 	err := g.set(unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	own := g.ownNamespace()
@@ -247,7 +247,7 @@ func (g *Gate) openForWriting(process procfs.Proc) (path string, sure bool) {
 	return path, sure
 }
 
-// mountID is zero for a path that is not there.
+// mountID returns the id of the mount that a path is on, or zero if the path is not there.
 func mountID(path string) int {
 	var stat unix.Statx_t
 	if unix.Statx(unix.AT_FDCWD, path, unix.AT_NO_AUTOMOUNT, unix.STATX_MNT_ID, &stat) != nil {

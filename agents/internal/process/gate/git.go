@@ -17,11 +17,10 @@ func GitFolders(root string) []string {
 	if err != nil {
 		return nil
 	}
-	var found []string
-	for dir := root; ; dir = filepath.Dir(dir) {
-		if found = repositoryAt(dir); len(found) > 0 || dir == "/" {
-			break
-		}
+	found := repositoryAt(root)
+	for dir := root; len(found) == 0 && dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		found = repositoryAt(dir)
 	}
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {

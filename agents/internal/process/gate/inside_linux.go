@@ -48,7 +48,7 @@ func Inside(pid int, root string, gitFolders []string) (_ *Gate, err error) {
 	return g, nil
 }
 
-// bindInside runs in the sandbox, so that no path can lead to more than that sees already.
+// bindInside binds each folder over itself. It runs in the sandbox, so that no path can lead to more than the sandbox sees already.
 func (g *Gate) bindInside(folders []string) error {
 	for _, folder := range folders {
 		folder, unseen := filepath.EvalSymlinks(folder)

@@ -38,9 +38,8 @@ func Start(command func() *exec.Cmd) (*exec.Cmd, error) {
 	return cmd, err
 }
 
-// WithoutPower calls spawn where no child can inherit the power to mount.
-// Capabilities belong to a thread, and this one ends with the call, unless the child
-// would end with it and it is to stay.
+// WithoutPower calls spawn on a thread whose children cannot inherit the power to mount. Capabilities belong to
+// a thread, so that one is never used again. It ends with the call, unless stay is set for a child that would end with it.
 func WithoutPower(spawn func() error, stay bool) error {
 	done := make(chan error)
 	go func() {
@@ -49,7 +48,8 @@ func WithoutPower(spawn func() error, stay bool) error {
 		if err == nil {
 			err = spawn()
 		}
-		if done <- err; stay {
+		done <- err
+		if stay {
 			select {}
 		}
 	}()

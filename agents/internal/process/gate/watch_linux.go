@@ -24,7 +24,7 @@ type Watcher struct {
 	watches map[string]int
 }
 
-// NewWatcher returns one that calls changed, from its own goroutine, with each such path.
+// NewWatcher returns a Watcher that calls changed, from its own goroutine, with each such path.
 // If events are lost, the path is /.
 func NewWatcher(changed func(path string)) (*Watcher, error) {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
