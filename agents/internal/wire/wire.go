@@ -93,6 +93,10 @@ const (
 	OpPaths        Op = "/history/paths"
 	OpRevert       Op = "/history/revert"
 	OpFork         Op = "/history/fork"
+	// These are OpDiff and OpRevert with a choice of files. A supervisor from before that choice
+	// would ignore it and take back everything, but it refuses an operation that it does not know.
+	OpDiffExcept   Op = "/history/diff-except"
+	OpRevertChosen Op = "/history/revert-chosen"
 
 	OpWhy       Op = "/stall/why"
 	OpFix       Op = "/stall/fix"
