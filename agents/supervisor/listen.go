@@ -29,7 +29,7 @@ type listener struct {
 	closed  bool
 }
 
-// listen needs the lock that makes this the only supervisor.
+// listen makes the socket. The caller holds the lock that makes this the only supervisor.
 func listen(opts Options, remade func()) (*listener, error) {
 	l := &listener{opts: opts, socket: wire.ServerSocket(opts.Paths), remade: remade}
 	var err error
@@ -67,23 +67,32 @@ func (l *listener) bindLocked() error {
 	return nil
 }
 
+// watch makes the socket anew each time that it is deleted, until the listener is closed.
 func (l *listener) watch() {
-	for open := true; open; {
-		for l.isMissing() {
-			time.Sleep(relistenAfter)
-			if _, err := os.Lstat(wire.ServerLock(l.opts.Paths)); errors.Is(err, fs.ErrNotExist) {
-				l.giveWay()
-				return
-			}
-			if l.bindAgain() == nil {
-				l.remade()
-			}
-		}
+	for open := true; open && l.restore(); {
 		select {
 		case _, open = <-l.watcher.Events:
 		case _, open = <-l.watcher.Errors:
 		}
 	}
+}
+
+// restore tries until the socket is there. It reports false if the supervisor has given way instead.
+func (l *listener) restore() bool {
+	for logged := false; l.isMissing(); {
+		time.Sleep(relistenAfter)
+		if _, err := os.Lstat(wire.ServerLock(l.opts.Paths)); errors.Is(err, fs.ErrNotExist) {
+			l.giveWay()
+			return false
+		}
+		if err := l.bindAgain(); err == nil {
+			l.remade()
+		} else if !logged && !errors.Is(err, net.ErrClosed) {
+			l.opts.Log.Error("the deleted socket cannot be made anew, so no client gets through until a retry works", "error", err)
+			logged = true
+		}
+	}
+	return true
 }
 
 func (l *listener) isMissing() bool {

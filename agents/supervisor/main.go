@@ -29,15 +29,18 @@ const minThreads = 4
 // can serve as an Executable if it calls Main first. As a keeper it does not get
 // that far: that process lives and exits during package initialisation.
 func Main(args []string, version string) (exitCode int, handled bool) {
+	if len(args) == 0 {
+		return 0, false
+	}
 	var err error
-	switch {
-	case len(args) > 0 && args[0] == wire.HookArg:
+	switch args[0] {
+	case wire.HookArg:
 		return profile.Hook(args[1:]), true
-	case len(args) > 0 && args[0] == wire.RelayArg:
+	case wire.RelayArg:
 		return relay.Main(args[1:]), true
-	case len(args) > 0 && args[0] == wire.AgentArg:
+	case wire.AgentArg:
 		err = profile.Main(args[1:])
-	case len(args) > 0 && args[0] == wire.ServerArg:
+	case wire.ServerArg:
 		if err = serveDetached(args[1:], version); errors.Is(err, errRunning) {
 			err = nil // Any supervisor will do for the client.
 		} else if err != nil {

@@ -80,7 +80,8 @@ func Serve(ctx context.Context, opts Options) error {
 	}
 
 	go func() { _ = server.Serve(core.Guests()) }() // It ends when the engine closes.
-	if err = server.Serve(listener); errors.Is(err, net.ErrClosed) {
+	err = server.Serve(listener)
+	if errors.Is(err, net.ErrClosed) {
 		err = nil
 	}
 	err = errors.Join(err, shutdown())

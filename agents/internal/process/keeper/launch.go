@@ -53,7 +53,9 @@ func Above(paths config.Paths) bool {
 }
 
 // IDAbove returns the id of the keeper that this process runs under.
-func IDAbove() string { return strings.TrimPrefix(filepath.Base(os.Getenv(marker)), socketPrefix) }
+func IDAbove() string { return idOf(os.Getenv(marker)) }
+
+func idOf(socket string) string { return strings.TrimPrefix(filepath.Base(socket), socketPrefix) }
 
 const socketPrefix = "k-"
 

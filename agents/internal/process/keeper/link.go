@@ -3,13 +3,14 @@ package keeper
 import (
 	"bufio"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"os"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 const (
@@ -65,17 +66,15 @@ func (l *Link) Greeting() (terminal *os.File, err error) {
 // AwaitTerminal follows [ErrNoTerminal]. It asks the keeper at socket for its PTY until
 // that arrives, and returns nil if the keeper has gone.
 func AwaitTerminal(socket string) *os.File {
-	for ; ; time.Sleep(acceptAgain) {
-		var terminal *os.File
+	terminal, _ := proc.Patiently(func() (*os.File, error) {
 		link, err := Dial(socket)
-		if err == nil {
-			terminal, err = link.Greeting()
-			link.Close()
+		if err != nil {
+			return nil, err
 		}
-		if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) {
-			return terminal
-		}
-	}
+		defer link.Close()
+		return link.Greeting()
+	})
+	return terminal
 }
 
 // Next waits for the keeper's status.

@@ -23,18 +23,35 @@ type Orphan struct {
 	link         *Link
 }
 
-// Socketless returns the pids of the live keepers whose sockets have been deleted, by socket.
-// It looks at every process of the host.
-func Socketless(paths config.Paths) map[string]int {
-	found := map[string]int{}
+// A commandLine is what a keeper's arguments say of it.
+type commandLine struct {
+	pid          int
+	gated, onPTY bool
+}
+
+// liveKeepers looks at every process of the host, and returns the keepers by their sockets.
+func liveKeepers() map[string]commandLine {
+	keepers := map[string]commandLine{}
 	for _, pid := range proc.Descendants(0) {
 		args := proc.Args(pid)
-		if len(args) < 2 || args[1] != wire.KeeperArg {
+		if len(args) < 4 || args[1] != wire.KeeperArg {
 			continue
 		}
 		socket := args[len(args)-1]
-		if _, err := os.Lstat(socket); err != nil && filepath.Dir(socket) == paths.SocketDir() && found[socket] == 0 {
-			found[socket] = pid
+		mode, gated := strings.CutSuffix(args[len(args)-2], gatedSuffix)
+		if _, seen := keepers[socket]; !seen { // A later one is its child, between fork and exec.
+			keepers[socket] = commandLine{pid: pid, gated: gated, onPTY: mode == modePTY}
+		}
+	}
+	return keepers
+}
+
+// Socketless returns the pids of the live keepers whose sockets have been deleted, by socket.
+func Socketless(paths config.Paths) map[string]int {
+	found := map[string]int{}
+	for socket, live := range liveKeepers() {
+		if _, err := os.Lstat(socket); err != nil && filepath.Dir(socket) == paths.SocketDir() {
+			found[socket] = live.pid
 		}
 	}
 	return found
@@ -57,27 +74,16 @@ func RecallSocketless(paths config.Paths) {
 // FindOrphan returns the keeper at socket, which has patience to answer each question.
 // The caller closes it.
 func FindOrphan(socket string, patience time.Duration) (*Orphan, error) {
-	o := &Orphan{ID: strings.TrimPrefix(filepath.Base(socket), socketPrefix), Socket: socket}
-	var err error
-	if o.link, err = Dial(socket); err != nil {
+	link, err := Dial(socket)
+	if err != nil {
 		return nil, err
 	}
-	for _, pid := range proc.Descendants(0) {
-		if !Lives(socket, pid) {
-			continue
-		}
-		o.PID = pid
-		for _, arg := range proc.Args(pid) {
-			if mode, gated := strings.CutSuffix(arg, gatedSuffix); mode == modePTY || mode == modeStdio {
-				o.Gated, o.OnPTY = gated, mode == modePTY
-			}
-		}
-		break // Any later one is its child, between fork and exec.
-	}
+	live := liveKeepers()[socket]
+	o := &Orphan{ID: idOf(socket), Socket: socket, PID: live.pid, Gated: live.gated, OnPTY: live.onPTY, link: link}
 	proc.Signal([]int{o.PID}, syscall.SIGCONT)
 	_ = o.link.conn.SetReadDeadline(time.Now().Add(patience))
-	var terminal *os.File
-	if terminal, err = o.link.Greeting(); err == nil {
+	terminal, err := o.link.Greeting()
+	if err == nil {
 		terminal.Close()
 		err = o.await(func() bool { return true })
 	}
@@ -91,16 +97,18 @@ func FindOrphan(socket string, patience time.Duration) (*Orphan, error) {
 // Close drops the link. The keeper runs on.
 func (o *Orphan) Close() { o.link.Close() }
 
-func (o *Orphan) await(reached func() bool) (err error) {
-	for err == nil {
-		var next Status
-		if next, err = o.link.Next(); err == nil {
-			if o.Status = next; reached() {
-				break
-			}
+// await reads the keeper's reports into o.Status until reached holds.
+func (o *Orphan) await(reached func() bool) error {
+	for {
+		next, err := o.link.Next()
+		if err != nil {
+			return err
+		}
+		o.Status = next
+		if reached() {
+			return nil
 		}
 	}
-	return err
 }
 
 // CloseGate returns once the gate is closed, or is known to be stuck.

@@ -36,9 +36,9 @@ func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 
 // WithEnv returns the processes that were started with a NAME=value entry.
 func WithEnv(entry string) (pids []int) {
-	all, _ := patiently(procfs.AllProcs)
+	all, _ := Patiently(procfs.AllProcs)
 	for _, process := range all {
-		if env, err := patiently(process.Environ); err == nil && slices.Contains(env, entry) {
+		if env, err := Patiently(process.Environ); err == nil && slices.Contains(env, entry) {
 			pids = append(pids, process.PID)
 		}
 	}
@@ -48,7 +48,7 @@ func WithEnv(entry string) (pids []int) {
 // OpenMountNamespace returns a process's, or nil if that is this process's too. For
 // as long as the file is open, no other namespace can have its identity.
 func OpenMountNamespace(pid int) *os.File {
-	namespace, err := patiently(func() (*os.File, error) { return os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)) })
+	namespace, err := Patiently(func() (*os.File, error) { return os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)) })
 	if err != nil || inMountNamespace(os.Getpid(), namespace) {
 		namespace.Close()
 		return nil
@@ -75,44 +75,27 @@ func inMountNamespace(pid int, namespace *os.File) bool {
 	return os.SameFile(want, got)
 }
 
-// Started returns when a process started, in ticks since boot, or zero if it has gone.
-func Started(pid int) uint64 {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0
+// look reads one of a process's files in /proc. It returns the zero value if the process has gone.
+func look[T any](pid int, read func(procfs.Proc) (T, error)) (found T) {
+	if process, err := procfs.NewProc(pid); err == nil {
+		found, _ = Patiently(func() (T, error) { return read(process) })
 	}
-	stat, _ := patiently(process.Stat)
-	return stat.Starttime
+	return found
 }
+
+// Started returns when a process started, in ticks since boot, or zero if it has gone.
+func Started(pid int) uint64 { return look(pid, procfs.Proc.Stat).Starttime }
 
 // Environ returns the environment that a process started with, if it can be read.
-func Environ(pid int) []string {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil
-	}
-	env, _ := patiently(process.Environ)
-	return env
-}
+func Environ(pid int) []string { return look(pid, procfs.Proc.Environ) }
 
 // Args returns a process's command line, or nothing if it has gone.
-func Args(pid int) []string {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil
-	}
-	args, _ := patiently(process.CmdLine)
-	return args
-}
+func Args(pid int) []string { return look(pid, procfs.Proc.CmdLine) }
 
 // Stopped reports whether a signal or a debugger has stopped a process.
 func Stopped(pid int) bool {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return false
-	}
-	stat, _ := process.Stat()
-	return stat.State == "T" || stat.State == "t"
+	state := look(pid, procfs.Proc.Stat).State
+	return state == "T" || state == "t"
 }
 
 // parent does without procfs, which scans every field: each request asks this of
@@ -128,11 +111,16 @@ func parent(pid int) int {
 	return ppid
 }
 
+func readFile(path string) ([]byte, error) {
+	return Patiently(func() ([]byte, error) { return os.ReadFile(path) })
+}
+
+// parents maps each live process to its parent.
 func parents() map[int]int {
-	all, _ := patiently(procfs.AllProcs)
+	all, _ := Patiently(procfs.AllProcs)
 	table := make(map[int]int, len(all))
 	for _, process := range all {
-		if stat, err := patiently(process.Stat); err == nil && live(stat) {
+		if stat, err := Patiently(process.Stat); err == nil && live(stat) {
 			table[process.PID] = stat.PPID
 		}
 	}
@@ -174,20 +162,16 @@ func listedDescendants(roots []int) (_ []int, known bool) {
 	return slices.DeleteFunc(tree[len(roots):], func(pid int) bool { return !Alive(pid) }), true
 }
 
-// Alive is false for a zombie.
+// Alive reports whether a process exists, and is no zombie.
 func Alive(pid int) bool {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return false
-	}
-	stat, err := patiently(process.Stat)
-	return err == nil && live(stat)
+	stat := look(pid, procfs.Proc.Stat)
+	return stat.PID != 0 && live(stat)
 }
 
 func children(parents []int) (pids []int) {
 	for _, parent := range parents {
 		tasks := fmt.Sprintf("/proc/%d/task/", parent)
-		threads, _ := patiently(func() ([]os.DirEntry, error) { return os.ReadDir(tasks) })
+		threads, _ := Patiently(func() ([]os.DirEntry, error) { return os.ReadDir(tasks) })
 		for _, thread := range threads {
 			list, _ := readFile(tasks + thread.Name() + "/children")
 			for word := range strings.FieldsSeq(string(list)) {
@@ -228,10 +212,8 @@ func ReadWithSender(conn *net.UnixConn) (read func() (first string, pid int)) {
 
 // OwnPID returns the pid that a process knows itself by, which differs inside a sandbox.
 func OwnPID(pid int) int {
-	if process, err := procfs.NewProc(pid); err == nil {
-		if status, err := process.NewStatus(); err == nil && len(status.NSpids) > 0 {
-			return int(status.NSpids[len(status.NSpids)-1])
-		}
+	if pids := look(pid, procfs.Proc.NewStatus).NSpids; len(pids) > 0 {
+		return int(pids[len(pids)-1])
 	}
 	return pid
 }
