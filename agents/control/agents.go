@@ -15,7 +15,7 @@ type AttachOptions struct {
 	// With a Profile it runs that, and its Args may be empty: they are added to the
 	// profile's command if they begin with a flag, and otherwise replace it.
 	Launch *Launch
-	// Profile says how the agent is run, now and in later panes. Empty keeps it.
+	// Profile names the profile that runs the agent, now and in later panes. Empty keeps the present one.
 	Profile string
 	// Gate switches the agent's gate for the programs that start from now on, and
 	// AllowShell gives a read-only profile its shell. Nil keeps each as it is.
@@ -25,13 +25,13 @@ type AttachOptions struct {
 // Attach attaches an agent, or changes its mode. Making an agent read-only ends
 // its turn or wait.
 func (c *Client) Attach(ctx context.Context, sandbox, agent string, opts AttachOptions) (Agent, error) {
-	return ask[Agent](ctx, c, request{op: wire.OpAttach, sandbox: sandbox, name: agent}, opts)
+	return ask[Agent](ctx, c.rpc, request{op: wire.OpAttach, sandbox: sandbox, name: agent}, opts)
 }
 
 // Detach ends an agent's turn or wait, and detaches it. Its own pane stays open,
 // and is refused turns. Detaching again does nothing.
 func (c *Client) Detach(ctx context.Context, sandbox, agent string) error {
-	return tell(ctx, c, request{op: wire.OpDetach, sandbox: sandbox, name: agent}, wire.None{})
+	return tell(ctx, c.rpc, request{op: wire.OpDetach, sandbox: sandbox, name: agent}, wire.None{})
 }
 
 // Abilities is what the supervisor can do for agents on this machine.
@@ -46,15 +46,18 @@ type Abilities struct {
 // Profile is one way to run an agent.
 type Profile struct {
 	Name string `json:"name"`
-	// Base is the built-in profile that it is, or builds on.
+	// Base is the built-in profile that this one is, or builds on. It is empty for a plain command.
 	Base string `json:"base,omitempty"`
-	// Path is its program.
+	// Title is the name that its maker gives the agent CLI, such as "Claude Code". Other agents have none.
+	Title string `json:"title,omitempty"`
+	// Path is where its program was found.
 	Path string `json:"path,omitempty"`
 	// Problem says why it cannot be used, and how to change that.
 	Problem string `json:"problem,omitempty"`
 }
 
-// Abilities looks for the profiles' programs by the PATH in env.
+// Abilities reports the enforcement and the profiles that this machine has. It looks for
+// each profile's program in the PATH of env, and runs none of them.
 func (c *Client) Abilities(ctx context.Context, env []string) (Abilities, error) {
-	return ask[Abilities](ctx, c, request{op: wire.OpAbilities}, wire.Words(env))
+	return ask[Abilities](ctx, c.rpc, request{op: wire.OpAbilities}, wire.Words(env))
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 )
 
-// borrow is Run inside bubblewrap, where the command is this process's own child, behind
-// the gate that this process is behind.
+// borrow does the work of Run inside bubblewrap, where no keeper can be launched. It asks for the turn,
+// and runs the command as this process's own child, behind the gate that this process is behind.
 func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (exitCode int, err error) {
 	if len(opts.Args) == 0 {
 		return 0, wire.Invalid.With("no program is named: put one after --")
@@ -35,14 +35,16 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 		}
 	}()
 	var giveUp *time.Timer
-	for news, err := range c.askToBorrow(asking, request{op: wire.OpBorrow, sandbox: sandbox, name: opts.Agent}, wire.Run{Keeper: id, Args: opts.Args}) {
+	to := request{op: wire.OpBorrow, sandbox: sandbox, name: opts.Agent}
+	for news, err := range askToBorrow(asking, c.rpc, to, wire.Run{Keeper: id, Args: opts.Args}) {
 		switch {
 		case errors.Is(context.Cause(asking), errInterrupted):
 			return exitInterrupted, nil
 		case err != nil:
 			return 0, cmp.Or(context.Cause(asking), err)
 		case news.Position == 0:
-			if close(granted); giveUp != nil {
+			close(granted)
+			if giveUp != nil {
 				giveUp.Stop()
 			}
 			return c.runBorrowed(ctx, opts, id, news.Joined)
@@ -50,23 +52,22 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 			opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
 		}
 		if giveUp == nil && opts.MaxWait > 0 {
-			giveUp = time.AfterFunc(opts.MaxWait, func() {
-				leave(wire.Timeout.With(fmt.Sprintf("gave up waiting: %s still held the turn after %v", news.Holder, opts.MaxWait.Round(time.Millisecond))))
-			})
+			giveUp = time.AfterFunc(opts.MaxWait, func() { leave(wire.Timeout.With("gave up waiting: " + opts.stillHeldBy(news.Holder))) })
 		}
 	}
 	return 0, errDied
 }
 
 // askToBorrow keeps its place in line through a change of supervisors.
-func (c *Client) askToBorrow(ctx context.Context, to request, asked wire.Run) iter.Seq2[wire.RunNews, error] {
+func askToBorrow(ctx context.Context, rpc *rpcClient, to request, asked wire.Run) iter.Seq2[wire.RunNews, error] {
 	return func(yield func(wire.RunNews, error) bool) {
 		for silent := 0; silent < maxReconnects; silent, asked.Resume = silent+1, true {
-			for news, err := range stream[wire.RunNews](ctx, c, to, asked) {
+			for news, err := range stream[wire.RunNews](ctx, rpc, to, asked) {
 				if errors.Is(err, errDied) {
 					break
 				}
-				if silent = 0; !yield(news, err) {
+				silent = 0
+				if !yield(news, err) {
 					return
 				}
 			}
@@ -76,11 +77,13 @@ func (c *Client) askToBorrow(ctx context.Context, to request, asked wire.Run) it
 
 var errInterrupted = errors.New("interrupted")
 
+// runBorrowed runs the command and then ends its turn, unless it only joined a turn that the agent had.
 func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, joined bool) (exitCode int, err error) {
 	running := ctx
 	if opts.Timeout > 0 {
 		var cancel context.CancelFunc
-		running, cancel = context.WithTimeoutCause(ctx, opts.Timeout, wire.Timeout.With(fmt.Sprintf("the command was ended: it ran for longer than %v", opts.Timeout)))
+		tooLong := wire.Timeout.With(fmt.Sprintf("the command was ended: it ran for longer than %v", opts.Timeout))
+		running, cancel = context.WithTimeoutCause(ctx, opts.Timeout, tooLong)
 		defer cancel()
 	}
 	cmd := exec.CommandContext(running, opts.Args[0], opts.Args[1:]...)
@@ -117,7 +120,7 @@ func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, jo
 	if !joined {
 		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 		defer cancel()
-		_, _ = c.Signal(ending, end) // Failing that, leaving ends the turn.
+		_, _ = c.Signal(ending, end) // If this fails, the turn ends when the request for it does.
 	}
 	return exitCode, err
 }

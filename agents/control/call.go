@@ -38,7 +38,7 @@ type CallOptions struct {
 	Key CallKey
 	// Run is the command. Its Agent is not used.
 	Run RunOptions
-	// These are as in [NewOptions].
+	// The other fields choose the provider and report on its start, as those of [NewOptions] do.
 	Provider                string
 	Network                 sandbox.Network
 	UnsafeAllowHostCommands bool
@@ -54,6 +54,8 @@ func (c *Client) Call(ctx context.Context, opts CallOptions) (exitCode int, err 
 	if err != nil {
 		return 0, err
 	}
-	choice := wire.ProviderChoice{Name: opts.Provider, Network: opts.Network, HostCommands: opts.UnsafeAllowHostCommands, Container: wire.Container(opts.Container)}
+	choice := wire.ProviderChoice{
+		Name: opts.Provider, Network: opts.Network, HostCommands: opts.UnsafeAllowHostCommands, Container: wire.Container(opts.Container),
+	}
 	return c.run(ctx, request{op: wire.OpCall, name: string(key)}, wire.Run{Provider: choice}, opts.Run, opts.OnStatus)
 }

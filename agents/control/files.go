@@ -31,10 +31,10 @@ const (
 	KindOther  FileKind = "other"
 )
 
-// PutFile replaces a file with content, atomically. Like the other file calls it
-// is the operator's: no mode or lock binds it. A refusal consumes none of content.
+// PutFile replaces a file with content, atomically. Like the other file calls, it acts as the
+// operator, whom no mode or lock binds. If it is refused, nothing has been read from content.
 func (c *Client) PutFile(ctx context.Context, sandbox, path string, content io.Reader) error {
-	response, err := c.send(ctx, request{op: wire.OpFilePut, sandbox: sandbox, name: path}, ownErrors{content})
+	response, err := c.rpc.send(ctx, request{op: wire.OpFilePut, sandbox: sandbox, name: path}, ownErrors{content})
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (o ownErrors) Read(p []byte) (int, error) {
 
 // GetFile streams a file. If the transfer is cut short, reading fails.
 func (c *Client) GetFile(ctx context.Context, sandbox, path string) (io.ReadCloser, error) {
-	response, err := c.send(ctx, request{op: wire.OpFileGet, sandbox: sandbox, name: path}, nil)
+	response, err := c.rpc.send(ctx, request{op: wire.OpFileGet, sandbox: sandbox, name: path}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (c *Client) GetFile(ctx context.Context, sandbox, path string) (io.ReadClos
 
 // ListFiles lists a folder, or describes a single file.
 func (c *Client) ListFiles(ctx context.Context, sandbox, path string) ([]File, error) {
-	return ask[[]File](ctx, c, request{op: wire.OpFileList, sandbox: sandbox, name: path}, wire.None{})
+	return ask[[]File](ctx, c.rpc, request{op: wire.OpFileList, sandbox: sandbox, name: path}, wire.None{})
 }
 
 // RemoveFileOptions adjusts [Client.RemoveFile].
@@ -74,10 +74,10 @@ type RemoveFileOptions struct {
 
 // RemoveFile deletes a file, a link or a folder.
 func (c *Client) RemoveFile(ctx context.Context, sandbox, path string, opts RemoveFileOptions) error {
-	return tell(ctx, c, request{op: wire.OpFileRemove, sandbox: sandbox, name: path}, opts)
+	return tell(ctx, c.rpc, request{op: wire.OpFileRemove, sandbox: sandbox, name: path}, opts)
 }
 
 // MoveFile renames a file or folder, replacing a file at to.
 func (c *Client) MoveFile(ctx context.Context, sandbox, from, to string) error {
-	return tell(ctx, c, request{op: wire.OpFileMove, sandbox: sandbox, name: from}, []byte(to))
+	return tell(ctx, c.rpc, request{op: wire.OpFileMove, sandbox: sandbox, name: from}, []byte(to))
 }

@@ -19,8 +19,8 @@ type FlushOptions struct {
 }
 
 // Flush writes a copy's changes back to its source, whether or not the copy is
-// running. Conflicts are no error here: the result lists them, and has an Err.
+// running. Conflicts do not make it fail: the result lists them, and its Err method reports them.
 func (c *Client) Flush(ctx context.Context, name string, opts FlushOptions) (workspace.FlushResult, error) {
 	asked := wire.Flush{DryRun: opts.DryRun, KeepHost: opts.KeepHost, KeepSandbox: opts.KeepSandbox, Previewed: opts.Previewed}
-	return awaitResult(stream[wire.Waiting[workspace.FlushResult]](ctx, c, request{op: wire.OpFlush, sandbox: name}, asked), opts.OnWait)
+	return askQueued[workspace.FlushResult](ctx, c.rpc, request{op: wire.OpFlush, sandbox: name}, asked, opts.OnWait)
 }

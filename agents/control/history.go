@@ -10,11 +10,11 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// TurnsOptions selects turns.
+// TurnsOptions selects the turns that [Client.Turns] returns.
 type TurnsOptions struct {
 	// Last keeps only that many of the newest. Zero keeps all.
 	Last int
-	// Path keeps those that changed something at or under it.
+	// Path keeps only the turns that changed something at or under it.
 	Path string
 	// Brief leaves out each turn's Changes, and does not look for outside changes
 	// since the last turn.
@@ -24,22 +24,22 @@ type TurnsOptions struct {
 // Turns returns the turns that have ended, and the outside changes between them,
 // oldest first.
 func (c *Client) Turns(ctx context.Context, sandbox string, opts TurnsOptions) ([]TurnRecord, error) {
-	return ask[[]TurnRecord](ctx, c, request{op: wire.OpTurns, sandbox: sandbox, name: opts.Path}, opts)
+	return ask[[]TurnRecord](ctx, c.rpc, request{op: wire.OpTurns, sandbox: sandbox, name: opts.Path}, opts)
 }
 
 // A Span is a pair of checkpoints to compare.
 type Span struct {
-	// Turn is one turn's changes, or so far those of the turn in progress. Zero is
-	// everything since the sandbox began.
+	// Turn is the number of the turn whose changes are meant, which may still be in
+	// progress. Zero means everything since the sandbox began.
 	Turn int
-	// Of says whether it is those changes, or what taking them back would change now.
+	// Of is empty for the changes themselves. With an action, the span is what that action would change now.
 	Of Action
 }
 
 // Action is a way to take changes back.
 type Action string
 
-// The actions. The empty one is none.
+// The actions.
 const (
 	// Undo reverts one turn, and keeps the later ones.
 	Undo Action = "undo"
@@ -51,57 +51,57 @@ const (
 // DiffOptions adjusts [Client.Diff].
 type DiffOptions struct {
 	Span
-	// Paths and NoBinary are as in [checkpoint.DiffOptions].
+	// Paths limits the patch to what is at or under them. NoBinary is as in [checkpoint.DiffOptions].
 	Paths    []string
 	NoBinary bool
-	// Except is for the diff of an action, in which it and Paths are as in [RevertOptions].
+	// Except applies only to the diff of an action. There it and Paths choose files as in [RevertOptions].
 	Except []string
 }
 
 // Diff streams a patch that `git apply` accepts. If it is cut short, reading fails.
 func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io.ReadCloser, error) {
 	asked := wire.Diff{Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, Except: opts.Except, NoBinary: opts.NoBinary}
-	response, err := sendJSON(ctx, c, request{op: wire.OpDiff, sandbox: sandbox}, asked)
+	response, err := sendJSON(ctx, c.rpc, request{op: wire.OpDiff, sandbox: sandbox}, asked)
 	if err != nil {
 		return nil, err
 	}
 	return response.Body, nil
 }
 
-// Changes lists what differs in a span.
+// Changes lists the files that differ between the two ends of span.
 func (c *Client) Changes(ctx context.Context, sandbox string, span Span) ([]checkpoint.Change, error) {
-	return ask[[]checkpoint.Change](ctx, c, request{op: wire.OpChanges, sandbox: sandbox}, span)
+	return ask[[]checkpoint.Change](ctx, c.rpc, request{op: wire.OpChanges, sandbox: sandbox}, span)
 }
 
 // TurnChanges is what one turn has changed.
 type TurnChanges struct {
 	Turn  int
 	Agent string
-	// Live means that the turn goes on.
+	// Live means that the turn is still in progress.
 	Live    bool
 	Changes []checkpoint.Change
-	// Problem says why there is no checkpoint to tell.
+	// Problem says why the changes are not known, if a checkpoint is missing.
 	Problem string
 }
 
 // WatchChanges yields the changes of the turn in progress whenever they differ, and
 // between turns those of the last. The workspace is scanned only while somebody watches.
 func (c *Client) WatchChanges(ctx context.Context, sandbox string) iter.Seq2[TurnChanges, error] {
-	return stream[TurnChanges](ctx, c, request{op: wire.OpWatchChanges, sandbox: sandbox}, wire.None{})
+	return stream[TurnChanges](ctx, c.rpc, request{op: wire.OpWatchChanges, sandbox: sandbox}, wire.None{})
 }
 
 // Paths lists every file that a checkpoint would keep now.
 func (c *Client) Paths(ctx context.Context, sandbox string) ([]string, error) {
-	return ask[wire.Words](ctx, c, request{op: wire.OpPaths, sandbox: sandbox}, wire.None{})
+	return ask[wire.Words](ctx, c.rpc, request{op: wire.OpPaths, sandbox: sandbox}, wire.None{})
 }
 
 // RevertOptions adjusts [Client.Revert].
 type RevertOptions struct {
-	// DryRun takes no turn, and changes nothing.
+	// DryRun only works out the result. It takes no turn, and changes nothing.
 	DryRun bool
 	// Force goes ahead despite the result's Doubts.
 	Force bool
-	// Paths limits it to what is at or under them, and Except takes such paths out of it. A file
+	// Paths limits the action to what is at or under them, and Except leaves such paths out. A file
 	// that seems to have been saved from Vim during an agent's turn is undone only if Paths names it.
 	Paths, Except []string
 	// OnWait is told the place in line whenever it changes.
@@ -110,14 +110,14 @@ type RevertOptions struct {
 
 // Reverted is what an undo or a restore did.
 type Reverted struct {
-	// Turn is the one that it ran in, which can be undone in its turn.
+	// Turn is the number of the turn in which the action ran. That turn can be undone too.
 	Turn    int                 `json:"turn,omitempty"`
 	Changes []checkpoint.Change `json:"changes"`
 	// Joined means that Turn is the one that the operator held already, with its other changes.
 	Joined bool `json:"joined,omitempty"`
-	// Doubts are why it may take back more than was meant. Without Force they refuse it.
+	// Doubts say why the action may take back more than was meant. With any, it is refused unless forced.
 	Doubts []string `json:"doubts"`
-	// With Conflicts, nothing was changed.
+	// Conflicts are the paths whose later edits are in the way. If there are any, nothing was changed.
 	Conflicts []RevertConflict `json:"conflicts"`
 	// Left is the paths that have changed and stay as they are, and LeftBecause has the reason for each.
 	Left        []string                         `json:"left"`
@@ -126,23 +126,25 @@ type Reverted struct {
 	NotCovered []string `json:"not_covered"`
 	// Unlinked is the files that come back on their own, parted from their other hard links.
 	Unlinked []string `json:"unlinked"`
-	// Committed is what it takes back although git has committed it.
+	// Committed lists the changes that the action takes back although git has committed them.
 	Committed []checkpoint.Committed `json:"committed"`
 }
 
 // RevertConflict is a path whose later edits an undo cannot keep.
 type RevertConflict struct {
 	Path string `json:"path"`
-	// Turns are the later ones that changed it.
+	// Turns are the numbers of the later turns that changed the path.
 	Turns []int `json:"turns"`
 }
 
-// Revert carries out a span's action, as a turn of the operator's. Conflicts are no
-// error here.
+// Revert carries out the undo or restore that span names, as a turn of the operator's.
+// Conflicts do not make it fail: the result lists them.
 func (c *Client) Revert(ctx context.Context, sandbox string, span Span, opts RevertOptions) (Reverted, error) {
-	asked := wire.Revert{Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force, Paths: opts.Paths, Except: opts.Except}
+	asked := wire.Revert{
+		Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force, Paths: opts.Paths, Except: opts.Except,
+	}
 	send := func(asked wire.Revert) (Reverted, error) {
-		return awaitResult(stream[wire.Waiting[Reverted]](ctx, c, request{op: wire.OpRevert, sandbox: sandbox}, asked), opts.OnWait)
+		return askQueued[Reverted](ctx, c.rpc, request{op: wire.OpRevert, sandbox: sandbox}, asked, opts.OnWait)
 	}
 	if len(opts.Paths)+len(opts.Except) == 0 {
 		return send(asked)
@@ -165,7 +167,7 @@ type ForkOptions struct {
 	// At is the turn after which the fork begins, or zero for the sandbox's beginning.
 	// Nil is now, or during a turn the moment before that.
 	At *int
-	// These are as in [NewOptions].
+	// OnProgress and OnSkipped report on the copying, as those of [NewOptions] do.
 	OnProgress func(workspace.Progress) `json:"-"`
 	OnSkipped  func([]workspace.Skip)   `json:"-"`
 }
@@ -173,7 +175,7 @@ type ForkOptions struct {
 // Fork makes a copy with the same agents, to work in side by side. It is flushed to
 // the sandbox that it came from.
 func (c *Client) Fork(ctx context.Context, sandbox, name string, opts ForkOptions) (Sandbox, error) {
-	seeding := stream[wire.SeedNews](ctx, c, request{op: wire.OpFork, sandbox: sandbox, name: name}, opts)
+	seeding := stream[wire.SeedNews](ctx, c.rpc, request{op: wire.OpFork, sandbox: sandbox, name: name}, opts)
 	if err := awaitSeed(seeding, NewOptions{OnProgress: opts.OnProgress, OnSkipped: opts.OnSkipped}); err != nil {
 		return Sandbox{}, err
 	}

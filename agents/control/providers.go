@@ -13,19 +13,19 @@ type ContainerOptions struct {
 	Image       string
 	MemoryBytes int64
 	CPUs        float64
-	// These are for kube alone.
+	// Context, Namespace and RuntimeClass apply only to kube.
 	Context, Namespace, RuntimeClass string
 }
 
 // Isolation is what is in force around an isolated sandbox.
 type Isolation struct {
 	Network sandbox.Network `json:"network"`
-	// A limit that is zero is none.
+	// MemoryBytes and CPUs are zero where there is no limit.
 	MemoryBytes int64   `json:"memory_bytes,omitempty"`
 	CPUs        float64 `json:"cpus,omitempty"`
 	// Image is empty where the programs are this host's.
 	Image string `json:"image,omitempty"`
-	// Place is the engine's address, or the cluster's context and namespace.
+	// Place is the container engine's address, or the cluster's context and namespace.
 	Place        string `json:"place,omitempty"`
 	RuntimeClass string `json:"runtime_class,omitempty"`
 }
@@ -36,7 +36,7 @@ type Provider struct {
 	Available bool   `json:"available"`
 	// Problem says why it is not available, and how to change that.
 	Problem string `json:"problem,omitempty"`
-	// Place is as in [Isolation].
+	// Place is the container engine's address, or the cluster's context and namespace.
 	Place    string      `json:"place,omitempty"`
 	Enforces []Guarantee `json:"enforces"`
 }
@@ -56,7 +56,7 @@ const (
 	LimitsResources Guarantee = "limits"
 )
 
-// Providers tries each provider, with the engine and the cluster that env names.
+// Providers tries each provider, and reports which of them work. env says where the container engine and the cluster are.
 func (c *Client) Providers(ctx context.Context, env []string) ([]Provider, error) {
-	return ask[[]Provider](ctx, c, request{op: wire.OpProviders}, wire.Words(env))
+	return ask[[]Provider](ctx, c.rpc, request{op: wire.OpProviders}, wire.Words(env))
 }

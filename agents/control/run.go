@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -21,9 +20,10 @@ import (
 type RunOptions struct {
 	// Agent runs the command as one turn of that agent. Empty runs it as the
 	// operator, outside the lock.
-	Agent     string
+	Agent string
+	// Args are the program and its arguments, and Env is its whole environment.
 	Args, Env []string
-	// MaxWait bounds the time in line, and Timeout the command. Zero is no limit.
+	// MaxWait bounds the time in line, and Timeout the time that the command runs. Zero is no limit.
 	MaxWait, Timeout time.Duration
 
 	// The command gets these files themselves, terminal and all. Nil is /dev/null.
@@ -35,6 +35,10 @@ type RunOptions struct {
 	OnWait func(Place)
 	// OnWarning hears of what went wrong around the command without failing it.
 	OnWarning func(string)
+}
+
+func (o RunOptions) stillHeldBy(holder string) string {
+	return fmt.Sprintf("%s still held the turn after %v", holder, o.MaxWait.Round(time.Millisecond))
 }
 
 // maxReconnects is how often a run follows its supervisor through a crash
@@ -53,7 +57,8 @@ func (c *Client) Run(ctx context.Context, sandbox string, opts RunOptions) (exit
 	return c.run(ctx, request{op: wire.OpRun, sandbox: sandbox, name: opts.Agent}, wire.Run{}, opts, nil)
 }
 
-func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOptions, onStatus func(string)) (exitCode int, err error) {
+// run launches a keeper, asks the supervisor to run the command under that, and returns the exit code.
+func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOptions, onStatus func(string)) (_ int, err error) {
 	if wire.IsGuest(c.opts.Paths) {
 		return 0, wire.Refused.With("this runs inside a sandbox, and only the operator can make a call: run it outside")
 	}
@@ -63,13 +68,13 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	if err := c.opts.Paths.MakeDirs(); err != nil {
 		return 0, err
 	}
-	// The keeper keeps both limits while the supervisor answers.
+	// The keeper enforces both limits. These apply only if the supervisor stops answering.
 	to.deadline, to.patience = deadlineIn(opts.MaxWait), opts.Timeout
 	gated := false
-	if to.op == wire.OpRun && opts.Agent != "" { // A process cannot move into a namespace later.
+	if to.op == wire.OpRun && opts.Agent != "" { // A keeper gets its namespace at its launch or never.
 		question := to
 		question.op = wire.OpGate
-		if gated, err = ask[bool](ctx, c, question, wire.None{}); err != nil {
+		if gated, err = ask[bool](ctx, c.rpc, question, wire.None{}); err != nil {
 			return 0, err
 		}
 	}
@@ -85,15 +90,19 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	asked.Terminal = !slices.ContainsFunc([]*os.File{opts.Stdin, opts.Stdout, opts.Stderr}, func(file *os.File) bool { return file == nil || !isTerminal(file) })
-	r := run{opts: opts, onStatus: onStatus, child: child, call: to.op == wire.OpCall, news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1)}
+	asked.Keeper, asked.KeeperPID, asked.Args, asked.Env, asked.Timeout = child.ID, child.PID(), opts.Args, opts.Env, opts.Timeout
+	asked.Terminal = isTerminal(opts.Stdin) && isTerminal(opts.Stdout) && isTerminal(opts.Stderr)
+	r := run{
+		opts: opts, onStatus: onStatus, child: child, call: to.op == wire.OpCall,
+		news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1),
+	}
 	to.atWork = r.running.Load
 	go r.awaitKeeper()
-	go func() { r.followed <- r.follow(following, c, to, asked) }()
+	go func() { r.followed <- r.follow(following, c.rpc, to, asked) }()
 	return r.wait(ctx)
 }
 
-// isTerminal does without File.Fd, which would change whether the file blocks.
+// isTerminal is false for nil. It does without File.Fd, which would change whether the file blocks.
 func isTerminal(file *os.File) (is bool) {
 	if raw, err := file.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) })
@@ -125,11 +134,11 @@ func (r *run) awaitKeeper() {
 	r.finished <- status
 }
 
-func (r *run) follow(ctx context.Context, c *Client, to request, asked wire.Run) (err error) {
-	asked.Keeper, asked.KeeperPID, asked.Args, asked.Env, asked.Timeout = r.child.ID, r.child.PID(), r.opts.Args, r.opts.Env, r.opts.Timeout
+// follow passes the supervisor's news on to wait, and asks again if the supervisor dies.
+func (r *run) follow(ctx context.Context, rpc *rpcClient, to request, asked wire.Run) (err error) {
 	for silent := 0; silent < maxReconnects; silent++ {
 		err = nil
-		for news, failed := range stream[wire.RunNews](ctx, c, to, asked) {
+		for news, failed := range stream[wire.RunNews](ctx, rpc, to, asked) {
 			if err = failed; err != nil {
 				break
 			}
@@ -202,8 +211,7 @@ func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
 		r.opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
 	}
 	if news.Position > 0 && r.opts.MaxWait > 0 {
-		why := fmt.Sprintf("%s still held the turn after %v", news.Holder, r.opts.MaxWait.Round(time.Millisecond))
-		r.child.Withdraw(r.opts.MaxWait-time.Since(began), keeper.CauseGaveUp, why)
+		r.child.Withdraw(r.opts.MaxWait-time.Since(began), keeper.CauseGaveUp, r.opts.stillHeldBy(news.Holder))
 	}
 }
 

@@ -15,13 +15,14 @@ import (
 type NewOptions struct {
 	// Root is the absolute path of the folder to work in.
 	Root string
-	TTL  time.Duration
-	// Provider is "local", "bwrap", "docker" or "kube". The default is the settings'.
+	// TTL is how long the sandbox may stay idle before it expires.
+	TTL time.Duration
+	// Provider is one of [config.ProviderNames]. Empty means the one that the settings name.
 	Provider                string
 	Network                 sandbox.Network
 	UnsafeAllowHostCommands bool
 	Container               ContainerOptions
-	// Env says where the engine or the cluster is, as DOCKER_HOST and KUBECONFIG do.
+	// Env says where the container engine or the cluster is, through DOCKER_HOST and KUBECONFIG.
 	// Nil is this process's environment.
 	Env []string `json:"-"`
 	// Copy seeds the sandbox from Root instead of working there. A pod is always a copy.
@@ -43,8 +44,8 @@ func (c *Client) New(ctx context.Context, name string, opts NewOptions) (Sandbox
 	if opts.Env == nil {
 		opts.Env = os.Environ()
 	}
-	seeding := stream[wire.SeedNews](ctx, c, request{op: wire.OpNew, sandbox: name}, wire.WithEnv[NewOptions]{Value: opts, Env: opts.Env})
-	if err := awaitSeed(seeding, opts); err != nil {
+	asked := wire.WithEnv[NewOptions]{Value: opts, Env: opts.Env}
+	if err := awaitSeed(stream[wire.SeedNews](ctx, c.rpc, request{op: wire.OpNew, sandbox: name}, asked), opts); err != nil {
 		return Sandbox{}, err
 	}
 	return c.Show(ctx, name)
@@ -72,36 +73,36 @@ func awaitSeed(seeding iter.Seq2[wire.SeedNews, error], opts NewOptions) error {
 // UnsafeAllowHostCommands lets a sandbox run commands on the host, where they can
 // reach whatever the user can.
 func (c *Client) UnsafeAllowHostCommands(ctx context.Context, name string) error {
-	return tell(ctx, c, request{op: wire.OpAllow, sandbox: name}, wire.None{})
+	return tell(ctx, c.rpc, request{op: wire.OpAllow, sandbox: name}, wire.None{})
 }
 
 // List returns every sandbox, oldest first.
 func (c *Client) List(ctx context.Context) ([]Sandbox, error) {
-	return ask[[]Sandbox](ctx, c, request{op: wire.OpList}, wire.None{})
+	return ask[[]Sandbox](ctx, c.rpc, request{op: wire.OpList}, wire.None{})
 }
 
 // Show returns one sandbox.
 func (c *Client) Show(ctx context.Context, name string) (Sandbox, error) {
-	return ask[Sandbox](ctx, c, request{op: wire.OpShow, sandbox: name}, wire.None{})
+	return ask[Sandbox](ctx, c.rpc, request{op: wire.OpShow, sandbox: name}, wire.None{})
 }
 
 // StopOptions adjusts [Client.Stop].
 type StopOptions struct {
 	// NoFlush leaves a copy's changes in the copy.
 	NoFlush bool
-	// OnWait is as in [FlushOptions].
+	// OnWait is told the place in line while a copy's flush waits for a turn. See [FlushOptions].
 	OnWait func(Place) `json:"-"`
 }
 
 // Stop ends a sandbox's processes and turns. Files, history and agents stay. A
 // copy is then flushed; if that fails, it is stopped all the same and keeps its work.
 func (c *Client) Stop(ctx context.Context, name string, opts StopOptions) error {
-	return awaitPlaces(stream[Place](ctx, c, request{op: wire.OpStop, sandbox: name}, opts), opts.OnWait)
+	return awaitPlaces(stream[Place](ctx, c.rpc, request{op: wire.OpStop, sandbox: name}, opts), opts.OnWait)
 }
 
 // Start resumes a stopped or expired sandbox.
 func (c *Client) Start(ctx context.Context, name string) error {
-	return tell(ctx, c, request{op: wire.OpStart, sandbox: name}, wire.None{})
+	return tell(ctx, c.rpc, request{op: wire.OpStart, sandbox: name}, wire.None{})
 }
 
 // RemoveOptions adjusts [Client.Remove].
@@ -113,24 +114,24 @@ type RemoveOptions struct {
 
 // Remove forgets a sandbox and its history. It never deletes the user's folder.
 func (c *Client) Remove(ctx context.Context, name string, opts RemoveOptions) error {
-	return tell(ctx, c, request{op: wire.OpRemove, sandbox: name}, opts)
+	return tell(ctx, c.rpc, request{op: wire.OpRemove, sandbox: name}, opts)
 }
 
 // An Update is a change to the set of sandboxes.
 type Update struct {
 	// Names lists every sandbox, oldest first.
 	Names []string
-	// Changed holds those that differ from the last update. The first has all.
+	// Changed holds the sandboxes that differ from the last update. The first update has them all.
 	Changed []Sandbox
 }
 
 // Watch yields an update at once and another after each change. A slow reader
 // gets fewer and larger updates.
 func (c *Client) Watch(ctx context.Context) iter.Seq2[Update, error] {
-	return stream[Update](ctx, c, request{op: wire.OpWatch}, wire.None{})
+	return stream[Update](ctx, c.rpc, request{op: wire.OpWatch}, wire.None{})
 }
 
-// EventsOptions selects events.
+// EventsOptions selects the events that [Client.Events] yields.
 type EventsOptions struct {
 	// Last starts that many events from the end. Zero starts at the first.
 	Last int
@@ -140,5 +141,5 @@ type EventsOptions struct {
 
 // Events yields a sandbox's events in batches, oldest first.
 func (c *Client) Events(ctx context.Context, name string, opts EventsOptions) iter.Seq2[[]Event, error] {
-	return stream[[]Event](ctx, c, request{op: wire.OpEvents, sandbox: name}, opts)
+	return stream[[]Event](ctx, c.rpc, request{op: wire.OpEvents, sandbox: name}, opts)
 }

@@ -19,7 +19,7 @@ const (
 	SignalSession SignalKind = "session"
 	// SignalStart waits for the turn, unless the agent has it or is read-only.
 	SignalStart SignalKind = "start"
-	// SignalTool comes before a tool call. It is a start, for work that began without one.
+	// SignalTool comes before a tool call. If the work began without a SignalStart, it acts as one.
 	SignalTool SignalKind = "tool"
 	// SignalPermission says that the agent waits for the user's answer, and
 	// SignalWorking that it has gone on.
@@ -28,7 +28,7 @@ const (
 	// SignalEnd releases the turn that a start took. It leaves alone one that was
 	// given, that runs a command, that is still in line, or whose TurnID differs.
 	SignalEnd SignalKind = "end"
-	// SignalTrouble puts Text in the log.
+	// SignalTrouble puts Text in the sandbox's log.
 	SignalTrouble SignalKind = "trouble"
 )
 
@@ -41,7 +41,7 @@ type Signal struct {
 	TurnID string
 	// Text is the prompt, the tool, the question, or why the turn ended.
 	Text string
-	// Outcome is for an end. The default is OutcomeOK.
+	// Outcome says how the turn went, in a SignalEnd. The default is OutcomeOK.
 	Outcome Outcome
 }
 
@@ -75,14 +75,15 @@ func (c *Client) signal(ctx context.Context, signal Signal) (standing Standing, 
 		r.patience = firstLook
 	}
 	for range maxReconnects {
-		if standing, err = ask[Standing](ctx, c, r, signal); !errors.Is(err, errDied) {
+		if standing, err = ask[Standing](ctx, c.rpc, r, signal); !errors.Is(err, errDied) {
 			break
 		}
 	}
 	return standing, err
 }
 
-// noteEnd signals once more, since a supervisor that has started meanwhile has looked for the note already.
+// noteEnd leaves a file that tells the next supervisor of the turn's end. It then signals once
+// more, since a supervisor that has started meanwhile has looked for that file already.
 func (c *Client) noteEnd(ctx context.Context, signal Signal) (Standing, error) {
 	note := filepath.Join(wire.GuestAgentDir, wire.EndNoteFor(string(signal.Outcome)))
 	if err := os.WriteFile(note, nil, 0o600); err != nil {
@@ -92,6 +93,6 @@ func (c *Client) noteEnd(ctx context.Context, signal Signal) (Standing, error) {
 	if errors.Is(err, ErrNoServer) {
 		return standing, nil
 	}
-	_ = os.Remove(note) // That supervisor may have.
+	_ = os.Remove(note) // The supervisor may have removed it already.
 	return standing, err
 }

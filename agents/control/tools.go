@@ -15,7 +15,7 @@ import (
 
 // ToolsOptions describes a [ToolSession].
 type ToolsOptions struct {
-	// Env is the whole environment of execute's commands.
+	// Env is the whole environment of the commands that the tool "execute" runs.
 	Env []string
 	// MaxWait bounds one call's wait for the turn, or for a supervisor that is stopped or hangs.
 	// The default is 45 seconds.
@@ -31,7 +31,7 @@ type Tool struct {
 	Name, Description string
 	// Parameters is a JSON Schema.
 	Parameters json.RawMessage
-	// Writes means that it needs the turn.
+	// Writes means that a call of the tool needs the turn.
 	Writes bool
 }
 
@@ -46,12 +46,12 @@ type ToolResult struct {
 // idleness or this process's death ends a turn that it took. It outlasts a restart
 // of the supervisor, though its turn does not. It is safe for concurrent use.
 type ToolSession struct {
-	client *Client
-	to     request
-	asked  wire.Tools
-	opts   ToolsOptions
-	life   context.Context
-	close  context.CancelFunc
+	rpc   *rpcClient
+	to    request
+	asked wire.Tools
+	opts  ToolsOptions
+	life  context.Context
+	close context.CancelFunc
 
 	mu    sync.Mutex
 	tools []Tool
@@ -59,11 +59,12 @@ type ToolSession struct {
 	ended chan struct{}
 }
 
-// OpenTools begins a session. ctx bounds only the opening.
+// OpenTools begins a session as an attached agent. ctx bounds only the opening, and the caller closes the session.
 func (c *Client) OpenTools(ctx context.Context, sandbox, agent string, opts ToolsOptions) (*ToolSession, error) {
+	maxWait, idle := cmp.Or(opts.MaxWait, 45*time.Second), cmp.Or(opts.Idle, time.Minute)
 	s := &ToolSession{
-		client: c, to: request{sandbox: sandbox, name: agent}, opts: opts,
-		asked: wire.Tools{ID: rand.Text(), Env: opts.Env, MaxWait: cmp.Or(opts.MaxWait, 45*time.Second), Idle: cmp.Or(opts.Idle, time.Minute)},
+		rpc: c.rpc, to: request{sandbox: sandbox, name: agent}, opts: opts,
+		asked: wire.Tools{ID: rand.Text(), Env: opts.Env, MaxWait: maxWait, Idle: idle},
 	}
 	s.life, s.close = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, s.close)()
@@ -87,7 +88,7 @@ func (s *ToolSession) connect() (ended <-chan struct{}, _ error) {
 	if s.ended != nil {
 		return s.ended, nil
 	}
-	next, stop := iter.Pull2(stream[[]Tool](s.life, s.client, s.request(wire.OpToolsOpen), s.asked))
+	next, stop := iter.Pull2(stream[[]Tool](s.life, s.rpc, s.request(wire.OpToolsOpen), s.asked))
 	first, err, _ := next()
 	if err != nil {
 		stop()
@@ -127,8 +128,8 @@ func (s *ToolSession) Tools() []Tool {
 	return s.tools
 }
 
-// Call runs a tool. A refusal, and a wait that ran out, are failed results; the
-// place in line is then kept for the next call. An error is the supervisor's.
+// Call runs a tool. A refusal, or a wait for the turn that ran out, is a result with Failed set; after
+// such a wait the place in line is kept for the next call. An error means that the supervisor failed.
 func (s *ToolSession) Call(ctx context.Context, tool string, arguments json.RawMessage) (ToolResult, error) {
 	return s.ask(ctx, wire.OpToolsCall, wire.ToolCall{ID: s.asked.ID, Tool: tool, Arguments: arguments})
 }
@@ -146,7 +147,7 @@ func (s *ToolSession) ask(ctx context.Context, op wire.Op, call wire.ToolCall) (
 		if err != nil {
 			return ToolResult{}, err
 		}
-		result, err := ask[ToolResult](ctx, s.client, s.request(op), call)
+		result, err := ask[ToolResult](ctx, s.rpc, s.request(op), call)
 		if retried || !errors.Is(err, ErrNotFound) {
 			return result, err
 		}

@@ -11,13 +11,14 @@ import (
 type Place struct {
 	// Position is 1 for the next in line, and 0 once the turn is granted.
 	Position int
-	Holder   string
+	// Holder is who has the turn now.
+	Holder string
 }
 
 // Give queues a turn for an agent that cannot ask for one, and returns at once.
 // The turn lasts until Release, or until the program in the agent's pane ends.
 func (c *Client) Give(ctx context.Context, sandbox, agent string) (Place, error) {
-	return ask[Place](ctx, c, request{op: wire.OpGive, sandbox: sandbox, name: agent}, wire.None{})
+	return ask[Place](ctx, c.rpc, request{op: wire.OpGive, sandbox: sandbox, name: agent}, wire.None{})
 }
 
 // TakeOptions adjusts [Client.Take].
@@ -33,7 +34,7 @@ type TakeOptions struct {
 // Take gives the operator the next turn, until Release. Cancelling ctx while it
 // waits gives up the place.
 func (c *Client) Take(ctx context.Context, sandbox string, opts TakeOptions) error {
-	return awaitPlaces(stream[Place](ctx, c, request{op: wire.OpTake, sandbox: sandbox}, opts), opts.OnWait)
+	return awaitPlaces(stream[Place](ctx, c.rpc, request{op: wire.OpTake, sandbox: sandbox}, opts), opts.OnWait)
 }
 
 func awaitPlaces(places iter.Seq2[Place, error], onWait func(Place)) error {
@@ -59,18 +60,18 @@ type ReleaseOptions struct {
 // Release ends the current turn and returns it once the lock has passed on. With
 // nothing to release it returns nil.
 func (c *Client) Release(ctx context.Context, sandbox string, opts ReleaseOptions) (*Turn, error) {
-	return ask[*Turn](ctx, c, request{op: wire.OpRelease, sandbox: sandbox}, opts)
+	return ask[*Turn](ctx, c.rpc, request{op: wire.OpRelease, sandbox: sandbox}, opts)
 }
 
 // Withdraw removes the places in line of an agent, or of the [Operator], and
 // returns how many there were.
 func (c *Client) Withdraw(ctx context.Context, sandbox, agent string) (int, error) {
-	return ask[int](ctx, c, request{op: wire.OpWithdraw, sandbox: sandbox, name: agent}, wire.None{})
+	return ask[int](ctx, c.rpc, request{op: wire.OpWithdraw, sandbox: sandbox, name: agent}, wire.None{})
 }
 
-// awaitResult follows work that waits for a turn. A result may come with an error.
-func awaitResult[T any](waiting iter.Seq2[wire.Waiting[T], error], onWait func(Place)) (result T, _ error) {
-	for news, err := range waiting {
+// askQueued makes a request that waits for a turn before it answers. A result may come with an error.
+func askQueued[Out, In any](ctx context.Context, c *rpcClient, r request, in In, onWait func(Place)) (result Out, _ error) {
+	for news, err := range stream[wire.Waiting[Out]](ctx, c, r, in) {
 		switch {
 		case err != nil:
 			return result, err

@@ -48,7 +48,7 @@ type Sandbox struct {
 	Alerts []Finding `json:"alerts"`
 }
 
-// RunsCommands is false for a local sandbox without the consent to that.
+// RunsCommands reports whether the sandbox may run commands: it is isolated, or has the consent to run them on the host.
 func (s Sandbox) RunsCommands() bool { return s.HostCommands || s.Isolation != nil }
 
 // SandboxKind says whose files a sandbox has.
@@ -134,7 +134,7 @@ type OpenWriter struct {
 	// Path is empty for a process that has a writable mount of its own, and "?" for
 	// one whose files cannot be seen.
 	Path string `json:"path"`
-	// Agent means that it is the agent itself, which only the operator ends.
+	// Agent means that the process is the agent itself, which only the operator ends.
 	Agent bool `json:"agent"`
 }
 
@@ -160,7 +160,7 @@ type Waiter struct {
 
 // Survivor is a command whose processes have outlived it.
 type Survivor struct {
-	// Agent is empty for the operator's.
+	// Agent is empty if the operator ran the command.
 	Agent   string `json:"agent,omitempty"`
 	Command string `json:"command"`
 	// PIDs are the processes that were running when it ended.
@@ -179,8 +179,8 @@ type TurnRecord struct {
 	StartedAt time.Time `json:"started_at"`
 	EndedAt   time.Time `json:"ended_at"`
 	Outcome   Outcome   `json:"outcome"`
-	// Outside means that it is no turn, but what changed while nobody held one. Its
-	// Agent is empty.
+	// Outside means that the record is not of a turn, but of what changed while nobody
+	// held one. Its Agent is empty.
 	Outside bool `json:"outside"`
 	// Files counts its Changes, and Added and Removed their lines.
 	Files   int                 `json:"files"`
@@ -211,7 +211,7 @@ const (
 // Pane is a program on a PTY.
 type Pane struct {
 	Name string `json:"name"`
-	// PID is the program's. It is zero until that has started.
+	// PID is that of the pane's program, and zero until that has started.
 	PID      int       `json:"pid"`
 	State    PaneState `json:"state"`
 	ExitCode *int      `json:"exit_code"`
@@ -224,7 +224,7 @@ type Pane struct {
 	AsTurn bool `json:"as_turn,omitempty"`
 	// Waiting means that the program starts when its turn comes.
 	Waiting bool `json:"waiting,omitempty"`
-	// Label is what its tab says, if not its name. Recording is the file that it is written to.
+	// Label is what the pane's tab says in place of its name. Recording is the file to which the pane is being recorded.
 	Label     string `json:"label,omitempty"`
 	Recording string `json:"recording,omitempty"`
 	// Notice is what baton has to say about the program, such as whom it waits for.
@@ -252,6 +252,6 @@ type ServerStatus struct {
 	Limits string `json:"limits,omitempty"`
 	// SetAside are the files of its state that were found damaged, and are kept.
 	SetAside []string `json:"set_aside,omitempty"`
-	// Problems says what is wrong although it runs, a sentence each.
+	// Problems has a sentence for each thing that is wrong although the supervisor runs.
 	Problems []string `json:"problems,omitempty"`
 }

@@ -17,7 +17,7 @@ type Frame struct {
 	Rows   map[int]string `json:",omitempty"`
 	Cursor Cursor
 	Title  string `json:",omitempty"`
-	// Scrolled is how many lines the view is above the live screen, of History.
+	// Scrolled is how many lines the view is above the live screen, and History how many it can be.
 	Scrolled, History int
 	// Notice reports input of this view's that did not reach the program.
 	Notice string `json:",omitempty"`
@@ -29,7 +29,7 @@ type Frame struct {
 	// Selecting means that some text is selected, and Search is what was last looked for.
 	Selecting bool   `json:",omitempty"`
 	Search    string `json:",omitempty"`
-	// These come once. Copied is what the viewer has copied, and Clipboard what the
+	// The last three are set in one frame only. Copied is what the viewer has copied, and Clipboard what the
 	// program wants on the clipboard.
 	Copied, Clipboard string `json:",omitempty"`
 	Bell              bool   `json:",omitempty"`
@@ -37,7 +37,7 @@ type Frame struct {
 
 // Wants is what a pane's program has asked to hear of.
 type Wants struct {
-	// Motion is the mouse's with no button held, and KeyEvents repeats and releases.
+	// Motion is the movement of the mouse with no button held. KeyEvents are the repeats and releases of keys.
 	Motion, KeyEvents bool `json:",omitempty"`
 }
 
@@ -73,7 +73,7 @@ type Input struct {
 	Scroll int `json:",omitempty"`
 	// Read moves through the pane's text, and selects it. Typing ends that.
 	Read ReadAction `json:",omitempty"`
-	// Search reads on to the nearest match above the reading cursor.
+	// Search moves the reading cursor to the nearest match above it.
 	Search string `json:",omitempty"`
 	// Colors are the viewer's terminal's, for a program that asks.
 	Colors *Colors `json:",omitempty"`
@@ -215,7 +215,7 @@ type View struct {
 	frames *json.Decoder
 }
 
-// ViewPane opens a view that has the given room. ctx bounds only the opening.
+// ViewPane opens a live view of a pane, in size cells. ctx bounds only the opening, and the caller closes the view.
 func (c *Client) ViewPane(ctx context.Context, sandbox, pane string, size Size) (*View, error) {
 	return c.openView(ctx, request{op: wire.OpPaneView, sandbox: sandbox, name: pane}, size)
 }
@@ -228,7 +228,7 @@ func (c *Client) WatchPane(ctx context.Context, sandbox, pane string, size Size)
 
 func (c *Client) openView(ctx context.Context, r request, size Size) (*View, error) {
 	r.direct, r.header = true, http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PaneProtocol}}
-	response, err := c.send(ctx, r, nil)
+	response, err := c.rpc.send(ctx, r, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -22,9 +22,9 @@ const (
 // endless are the streams that are open for as long as a screen or a session is.
 var endless = []wire.Op{wire.OpWatchChanges, wire.OpEvents, wire.OpProcesses, wire.OpToolsOpen}
 
-// OnUnanswered has tell called when a request waits for a supervisor that is stopped or hangs,
-// and with an empty problem once that is over. It is called from another goroutine.
-func (c *Client) OnUnanswered(tell func(problem string)) { c.onUnanswered.Store(&tell) }
+// OnUnanswered sets a function to call when a request waits for a supervisor that is stopped or
+// hangs. Once that is over, it is called with an empty problem. The calls come from another goroutine.
+func (c *Client) OnUnanswered(tell func(problem string)) { c.rpc.onUnanswered.Store(&tell) }
 
 // deadlineIn returns the deadline for a limit, where zero is none.
 func deadlineIn(limit time.Duration) time.Time {
@@ -37,9 +37,9 @@ func deadlineIn(limit time.Duration) time.Time {
 // A vigil watches the supervisor while one request waits for it. Waiting is normal, as for a
 // turn, so it acts only once the supervisor answers nobody.
 type vigil struct {
-	client *Client
+	client *rpcClient
 	request
-	// cancel ends the request, and end the vigil alone.
+	// cancel ends the request and the vigil. end ends only the vigil.
 	cancel context.CancelCauseFunc
 	end    context.CancelFunc
 	began  time.Time
@@ -48,7 +48,7 @@ type vigil struct {
 }
 
 // beginVigil returns the context for the request, which the vigil cancels if it gives up.
-func (c *Client) beginVigil(ctx context.Context, r request) (context.Context, *vigil) {
+func (c *rpcClient) beginVigil(ctx context.Context, r request) (context.Context, *vigil) {
 	v := &vigil{client: c, request: r, began: time.Now()}
 	ctx, v.cancel = context.WithCancelCause(ctx)
 	watching, end := context.WithCancel(ctx)
@@ -80,6 +80,7 @@ func (b vigilBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
+// keep looks at the supervisor now and then, until ctx ends or the request has waited too long.
 func (v *vigil) keep(ctx context.Context) {
 	lastHeard, told := v.began, false
 	tell := func(problem string) {
@@ -106,7 +107,7 @@ func (v *vigil) keep(ctx context.Context) {
 	}
 }
 
-// sleep wakes at the deadline, if that comes first.
+// sleep pauses, but not past the deadline. It reports false if ctx ended first.
 func (v *vigil) sleep(ctx context.Context, pause time.Duration) bool {
 	if left := time.Until(v.deadline); left > 0 {
 		pause = min(pause, left)
@@ -129,7 +130,7 @@ func (v *vigil) look(ctx context.Context) (problem string) {
 		return hang.Error()
 	}
 	if err == nil && !status.Running && !v.answered.Load() && time.Since(v.began) > answerPatience {
-		return "the supervisor has not come up yet: see " + wire.ServerLog(v.client.opts.Paths)
+		return "the supervisor has not come up yet: see " + wire.ServerLog(v.client.server.Paths)
 	}
 	return ""
 }

@@ -37,20 +37,20 @@ type Diagnosis struct {
 // A Finding explains what the holder, or one stalled pane, is doing.
 type Finding struct {
 	Cause Cause `json:"cause"`
-	// Agent is [Operator] for the operator's own.
+	// Agent is [Operator] if the operator started the program.
 	Agent string `json:"agent"`
 	Pane  string `json:"pane,omitempty"`
 	// PID and Command are those of the process that waits, if one does.
 	PID     int    `json:"pid"`
 	Command string `json:"command"`
-	// Summary is a few whole sentences. Like the other texts here, it may quote a program's.
+	// Summary is a few whole sentences. Like the other texts here, it may quote a program's output.
 	Summary string `json:"summary"`
-	// Stalled means that it will not go on without somebody's help. Work that only
+	// Stalled means that the program will not go on without somebody's help. Work that only
 	// takes long is not stalled.
 	Stalled bool `json:"stalled"`
 	// Blocks names who waits for the turn behind it.
 	Blocks []string `json:"blocks"`
-	// Remedies says what to do, with the commands. Fixes is the same for a program.
+	// Remedies tell a person what to do, with the commands. Fixes are the same remedies, for [Client.Fix].
 	Remedies []string `json:"remedies"`
 	Fixes    []Fix    `json:"fixes"`
 	// Evidence is the facts that it rests on, one a line.
@@ -89,9 +89,9 @@ const (
 	FixRestart  FixKind = "restart"
 )
 
-// Why looks at a sandbox now. It always says what the holder is doing.
+// Why explains what the holder of the turn is doing now, and what each stalled pane waits for. It changes nothing.
 func (c *Client) Why(ctx context.Context, sandbox string) (Diagnosis, error) {
-	return ask[Diagnosis](ctx, c, request{op: wire.OpWhy, sandbox: sandbox}, wire.None{})
+	return ask[Diagnosis](ctx, c.rpc, request{op: wire.OpWhy, sandbox: sandbox}, wire.None{})
 }
 
 // FixOptions adjusts [Client.Fix].
@@ -102,7 +102,7 @@ type FixOptions struct {
 
 // Fix carries out a remedy, and logs it. It signals only the sandbox's own processes.
 func (c *Client) Fix(ctx context.Context, sandbox string, fix Fix, opts FixOptions) error {
-	return tell(ctx, c, request{op: wire.OpFix, sandbox: sandbox}, wire.WithEnv[Fix]{Value: fix, Env: opts.Env})
+	return tell(ctx, c.rpc, request{op: wire.OpFix, sandbox: sandbox}, wire.WithEnv[Fix]{Value: fix, Env: opts.Env})
 }
 
 // A Process is one of a sandbox's. In a list, each follows its parent.
@@ -110,9 +110,9 @@ type Process struct {
 	PID int `json:"pid"`
 	// Depth is zero for a pane's or a turn's program, and for one whose parent has gone.
 	Depth int `json:"depth"`
-	// Started is for a [Fix].
+	// Started is when the process began. In a [Fix], it tells the process from a later one with its PID.
 	Started uint64 `json:"started"`
-	// Agent is [Operator] for the operator's own.
+	// Agent is [Operator] if the operator started the program.
 	Agent string `json:"agent"`
 	Pane  string `json:"pane,omitempty"`
 	// Command is its name, and Args the start of its command line.
@@ -132,7 +132,7 @@ type Process struct {
 // Processes yields a sandbox's processes about once a second. Nothing is sampled
 // once the caller stops.
 func (c *Client) Processes(ctx context.Context, sandbox string) iter.Seq2[[]Process, error] {
-	return stream[[]Process](ctx, c, request{op: wire.OpProcesses, sandbox: sandbox}, wire.None{})
+	return stream[[]Process](ctx, c.rpc, request{op: wire.OpProcesses, sandbox: sandbox}, wire.None{})
 }
 
 // Attention is what an agent is doing, as far as the operator cares.
@@ -151,5 +151,5 @@ const (
 
 // Seen says that the operator has looked at what an agent finished.
 func (c *Client) Seen(ctx context.Context, sandbox, agent string) error {
-	return tell(ctx, c, request{op: wire.OpSeen, sandbox: sandbox, name: agent}, wire.None{})
+	return tell(ctx, c.rpc, request{op: wire.OpSeen, sandbox: sandbox, name: agent}, wire.None{})
 }
