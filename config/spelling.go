@@ -31,8 +31,17 @@ func choose[T ~string](d document, text string, choices []T, key ...string) (T, 
 	return "", d.errorf(d.line(key...), "%s is %.60q: %suse %s", key[len(key)-1], text, didYouMean(text, words), list(words, "or"))
 }
 
-// didYouMean names the word that typed is most like, and is empty if it is like none.
+// didYouMean begins the advice on a mistyped word. It is empty if there is nothing to suggest.
 func didYouMean(typed string, words []string) string {
+	if nearest := Nearest(typed, words); nearest != "" {
+		return fmt.Sprintf("did you mean %q? If not, ", nearest)
+	}
+	return ""
+}
+
+// Nearest returns the word that typed is most likely a slip for, or "" if it is like none of them.
+// Case, spaces, dashes and underscores make no difference, as in a settings file.
+func Nearest(typed string, words []string) string {
 	const longest = 64
 	best, least, a := "", longest, fold(typed)
 	if a == "" || len(a) > longest {
@@ -46,10 +55,7 @@ func didYouMean(typed string, words []string) string {
 			best, least = word, cost
 		}
 	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("did you mean %q? If not, ", best)
+	return best
 }
 
 // edits counts the slips of typing between two words. Swapped neighbours are one.
