@@ -22,7 +22,8 @@ type Profile struct {
 	KeyEnv string `toml:"key_env"`
 }
 
-func profileBases() []string { return []string{"claude", "codex", "gemini", "opencode", "builtin"} }
+// ProfileNames lists the built-in profiles. Each can be the Base of another.
+func ProfileNames() []string { return []string{"claude", "codex", "gemini", "opencode", "builtin"} }
 
 func (p Profile) tidied() Profile {
 	p.Base, p.URL, p.Model, p.KeyEnv = tidy(p.Base), strings.TrimSpace(p.URL), strings.TrimSpace(p.Model), strings.TrimSpace(p.KeyEnv)

@@ -98,7 +98,7 @@ func (f settingsFile) settings(d document) (s Settings, err error) {
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		profile := s.Profiles[name].tidied()
 		if profile.Base != "" {
-			if profile.Base, err = choose(d, profile.Base, profileBases(), "profiles", name, "base"); err != nil {
+			if profile.Base, err = choose(d, profile.Base, ProfileNames(), "profiles", name, "base"); err != nil {
 				return s, err
 			}
 		}

@@ -82,7 +82,7 @@ func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, jo
 	running := ctx
 	if opts.Timeout > 0 {
 		var cancel context.CancelFunc
-		tooLong := wire.Timeout.With(fmt.Sprintf("the command was ended: it ran for longer than %v", opts.Timeout))
+		tooLong := wire.Timeout.Withf("the command was ended: it ran for longer than %v", opts.Timeout)
 		running, cancel = context.WithTimeoutCause(ctx, opts.Timeout, tooLong)
 		defer cancel()
 	}

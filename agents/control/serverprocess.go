@@ -68,7 +68,7 @@ func (s serverProcess) dial(ctx context.Context) (net.Conn, error) {
 	// Requests carry environments, which must not go to somebody else's listener.
 	if peer, err := proc.PeerOf(conn); err == nil && peer.UID != os.Geteuid() {
 		conn.Close()
-		return nil, wire.Refused.With(fmt.Sprintf("%s belongs to another user: set %s to a folder of your own", socket, config.HomeVariable))
+		return nil, wire.Refused.Withf("%s belongs to another user: set %s to a folder of your own", socket, config.HomeVariable)
 	}
 	return conn, nil
 }

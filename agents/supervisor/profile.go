@@ -2,7 +2,7 @@ package supervisor
 
 import (
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/engine"
+	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/config"
 )
 
@@ -10,5 +10,5 @@ import (
 // a mistake in the name or the settings. A program that the PATH in env lacks is
 // only the profile's Problem.
 func FindProfile(settings config.Settings, name string, env []string) (control.Profile, error) {
-	return engine.DescribeProfile(settings, name, env)
+	return profile.Describe(settings, name, env)
 }

@@ -38,7 +38,8 @@ func Code(text string) string {
 	for {
 		before, after, isTab := strings.Cut(text, "\t")
 		before = Line(before)
-		if out.WriteString(before); !isTab {
+		out.WriteString(before)
+		if !isTab {
 			return out.String()
 		}
 		out.WriteString(strings.Repeat(" ", tabStop-utf8.RuneCountInString(before)%tabStop))

@@ -19,7 +19,7 @@ func (a Activity) Working() bool { return a == Busy || a == Asking }
 
 // A Sight is what there is to see of a running agent.
 type Sight struct {
-	// Title is its terminal's, PID its pane's program, and Dir its [Launch.Dir].
+	// Title is the title of its terminal, PID that of its pane's program, and Dir its [Launch.Dir].
 	Title string
 	PID   int
 	Dir   string
@@ -28,22 +28,16 @@ type Sight struct {
 }
 
 // Observable reports whether [Observe] can tell anything of such an agent.
-func Observable(base Base) bool {
-	c, _ := cliOf(base)
-	return c.observe != nil
-}
+func Observable(base Base) bool { return definitionOf(base).observe != nil }
 
-// Observe reads at most a few small files.
+// Observe tells what an agent CLI is doing from its title or status file. It reads at most a few small files.
 func Observe(base Base, sight Sight) Activity {
-	if c, _ := cliOf(base); c.observe != nil {
-		return c.observe(sight)
+	if observe := definitionOf(base).observe; observe != nil {
+		return observe(sight)
 	}
 	return Unknown
 }
 
 // AbandonsWaits reports whether the CLI leaves a start hook waiting when the user
 // cancels the prompt, so that only its being [Idle] tells.
-func AbandonsWaits(base Base) bool {
-	c, _ := cliOf(base)
-	return c.abandonsWaits
-}
+func AbandonsWaits(base Base) bool { return definitionOf(base).abandonsWaits }

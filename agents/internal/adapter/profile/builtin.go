@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,11 @@ import (
 	"github.com/baton/baton/sandbox/local"
 	"github.com/baton/baton/sandbox/workspace"
 )
+
+// Builtin is the base of baton's own agent.
+const Builtin Base = "builtin"
+
+var builtin = definition{name: Builtin, run: runBuiltin, usesEndpoint: true}
 
 // builtinTTL never runs out: the pane decides how long the agent lives.
 const builtinTTL = 100 * 365 * 24 * time.Hour
@@ -55,11 +61,13 @@ func (b *builtinAgent) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return workspace.With(ctx, workspace.Options{ID: b.Sandbox, Provider: provider, TTL: builtinTTL}, func(ctx context.Context, w *workspace.Workspace) (err error) {
+	b.agent, err = agents.New(agents.Config{Name: b.Agent, Model: agents.ModelFunc(b.respond), Offload: &agents.OffloadPolicy{}})
+	if err != nil {
+		return err
+	}
+	opts := workspace.Options{ID: b.Sandbox, Provider: provider, TTL: builtinTTL}
+	return workspace.With(ctx, opts, func(ctx context.Context, w *workspace.Workspace) error {
 		b.workspace = w
-		if b.agent, err = agents.New(agents.Config{Name: b.Agent, Model: agents.ModelFunc(b.respond), Offload: &agents.OffloadPolicy{}}); err != nil {
-			return err
-		}
 		if b.Task != "" {
 			return b.answer(ctx, b.Task)
 		}
@@ -98,11 +106,11 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 		} else if err != nil {
 			end.Outcome, end.Text = control.OutcomeFailed, builtinProblem(err)
 		}
-		if _, failed := b.client.Signal(ctx, end); err == nil {
-			err = failed
-		}
+		_, unheard := b.client.Signal(ctx, end)
+		err = cmp.Or(err, unheard)
 	}()
-	if b.standing, err = b.client.Signal(working, control.Signal{Kind: control.SignalStart, Session: b.memory.Session, Text: prompt}); err != nil {
+	b.standing, err = b.client.Signal(working, control.Signal{Kind: control.SignalStart, Session: b.memory.Session, Text: prompt})
+	if err != nil {
 		return err
 	}
 	mode := b.standing.Agent.Mode
@@ -117,7 +125,7 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 	return err
 }
 
-// hasShellOnly is a reader that may run commands, which its gate keeps from writing.
+// hasShellOnly reports whether the agent is read-only but may run commands, which its gate keeps from writing.
 func (b *builtinAgent) hasShellOnly() bool {
 	return b.standing.Agent.Mode == workspace.ReadOnly && b.standing.AllowShell && b.standing.Agent.Enforcement == control.Kernel
 }
@@ -126,11 +134,13 @@ func (b *builtinAgent) hasShellOnly() bool {
 func (b *builtinAgent) respond(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
 	showBuiltinResults(prompt.Messages)
 	prompt.Messages = slices.Concat(b.memory.Messages, prompt.Messages)
-	prompt.Instructions = strings.TrimSpace(fmt.Sprintf("You are the coding agent %q, attached %s to the baton sandbox %q. Other agents share its workspace and take turns at writing, "+
-		"so files may change between prompts. Use the tools to do what is asked, and then answer briefly.\n\n%s", b.Agent, b.standing.Agent.Mode, b.Sandbox, prompt.Instructions))
+	const role = "You are the coding agent %q, attached %s to the baton sandbox %q. Other agents share its workspace and take turns at " +
+		"writing, so files may change between prompts. Use the tools to do what is asked, and then answer briefly.\n\n%s"
+	prompt.Instructions = strings.TrimSpace(fmt.Sprintf(role, b.Agent, b.standing.Agent.Mode, b.Sandbox, prompt.Instructions))
 	if b.hasShellOnly() {
 		prompt.Instructions += "\n\nYou can run commands, but they cannot change the workspace."
-		prompt.Tools = slices.DeleteFunc(prompt.Tools, func(tool agents.ToolSpec) bool { return tool.Name == string(workspace.ToolWriteFile) })
+		writes := func(tool agents.ToolSpec) bool { return tool.Name == string(workspace.ToolWriteFile) }
+		prompt.Tools = slices.DeleteFunc(prompt.Tools, writes)
 	}
 	reply, err := b.model.Respond(ctx, prompt)
 	if err != nil || len(reply.ToolCalls) == 0 {

@@ -25,8 +25,9 @@ const (
 
 // converse answers prompts until Ctrl-D.
 func (b *builtinAgent) converse(ctx context.Context) error {
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // One that comes between prompts is no exit.
-	showBuiltinAside(fmt.Sprintf("%s, %s, on %s. Ctrl-C cancels, /new forgets the conversation, Ctrl-D exits.", b.Agent, b.Mode, b.Profile.Model))
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // An interrupt between prompts must not end the agent.
+	const keys = "Ctrl-C cancels, /new forgets the conversation, Ctrl-D exits."
+	showBuiltinAside(fmt.Sprintf("%s, %s, on %s. %s", b.Agent, b.Mode, b.Profile.Model, keys))
 	var err error
 	if b.memory, err = recallBuiltin(b.Dir, b.Session); err != nil {
 		showBuiltinAside("Starting afresh: " + err.Error())

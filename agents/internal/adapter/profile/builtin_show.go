@@ -65,7 +65,8 @@ func showBuiltinResults(messages []agents.Message) {
 	}
 	for _, result := range messages[first:] {
 		lines := strings.Split(result.Text, "\n")
-		if last := lines[len(lines)-1]; result.Failed {
+		last := lines[len(lines)-1]
+		if result.Failed {
 			showBuiltinAside("    " + builtinGist(last))
 		} else if strings.HasPrefix(last, "[exit code ") {
 			for _, line := range lines[max(len(lines)-4, 0):] {

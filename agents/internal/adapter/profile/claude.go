@@ -15,25 +15,24 @@ import (
 	"github.com/baton/baton/agents/internal/process/proc"
 )
 
-func claude() cli {
-	return cli{
-		prepare: prepareClaude, observe: observeClaude,
-		saved: func(_ *start, session string) bool {
-			return len(filesIn(claudeHome(), "projects/*/"+session+".jsonl")) > 0
-		},
-		events: map[string]event{
-			"SessionStart":       {kind: control.SignalSession},
-			"UserPromptSubmit":   {kind: control.SignalStart},
-			"PreToolUse":         {kind: control.SignalTool},
-			"PermissionRequest":  {kind: control.SignalPermission},
-			"PostToolUse":        {kind: control.SignalWorking},
-			"PostToolUseFailure": {kind: control.SignalWorking},
-			"Stop":               {kind: control.SignalEnd},
-			"StopFailure":        {kind: control.SignalEnd, outcome: control.OutcomeFailed},
-		},
-		reading: []string{"Read", "Glob", "Grep", "WebFetch", "WebSearch", "AskUserQuestion"},
-		shell:   []string{"Bash", "TaskStop"},
-	}
+var claude = definition{
+	name: "claude", title: "Claude Code", program: "claude", install: "npm install -g @anthropic-ai/claude-code",
+	prepare: prepareClaude, observe: observeClaude,
+	saved: func(_ *start, session string) bool {
+		return len(filesIn(claudeHome(), "projects/*/"+session+".jsonl")) > 0
+	},
+	events: map[string]event{
+		"SessionStart":       {kind: control.SignalSession},
+		"UserPromptSubmit":   {kind: control.SignalStart},
+		"PreToolUse":         {kind: control.SignalTool},
+		"PermissionRequest":  {kind: control.SignalPermission},
+		"PostToolUse":        {kind: control.SignalWorking},
+		"PostToolUseFailure": {kind: control.SignalWorking},
+		"Stop":               {kind: control.SignalEnd},
+		"StopFailure":        {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+	},
+	reading: []string{"Read", "Glob", "Grep", "WebFetch", "WebSearch", "AskUserQuestion"},
+	shell:   []string{"Bash", "TaskStop"},
 }
 
 func claudeHome() string { return userDir("CLAUDE_CONFIG_DIR", ".claude") }
@@ -57,7 +56,7 @@ func prepareClaude(s *start) error {
 		return fmt.Errorf("--settings is not a JSON object: %w", err)
 	}
 	ours.set(encode(false), "disableAllHooks")
-	for name, event := range s.cli.events {
+	for name, event := range s.def.events {
 		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
 		if event.waits() {
 			command.OnFailure = "block"
@@ -73,14 +72,15 @@ func prepareClaude(s *start) error {
 	}
 
 	if s.readOnly() {
-		s.add("--tools", strings.Join(s.cli.tools(s.AllowShell), ","), "--strict-mcp-config")
+		s.add("--tools", strings.Join(s.def.tools(s.AllowShell), ","), "--strict-mcp-config")
 	}
 	if s.Session != "" {
 		s.drop("--continue")
 		s.take("--resume", "-r", "--session-id")
 		s.add("--resume", s.Session)
 	}
-	if s.add("--settings", file); s.Task != "" {
+	s.add("--settings", file)
+	if s.Task != "" {
 		s.add("--print")
 	}
 	return os.Symlink(filepath.Join(claudeHome(), "sessions"), filepath.Join(s.scratch, claudeStatuses))
@@ -93,11 +93,12 @@ func observeClaude(sight Sight) Activity {
 	if sight.Isolated {
 		root = fmt.Sprintf("/proc/%d/root", sight.PID)
 	}
-	dir, _ := os.Readlink(root + filepath.Join(scratchOf(scratchBase(sight.Dir, sight.Isolated), proc.OwnPID(sight.PID)), claudeStatuses))
+	scratch := scratchOf(scratchBase(sight.Dir, sight.Isolated), proc.OwnPID(sight.PID))
+	dir, _ := os.Readlink(root + filepath.Join(scratch, claudeStatuses))
 	statusOf := func(pid int) (status string) {
 		const most = 64 << 10
-		// An agent could put a FIFO there.
-		file, err := os.OpenFile(root+filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json"), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+		path := root + filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json")
+		file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) // An agent could put a FIFO there.
 		if err != nil {
 			return ""
 		}

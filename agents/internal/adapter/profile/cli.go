@@ -17,42 +17,11 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// A cli is what baton knows of one agent CLI.
-type cli struct {
-	// prepare adds the hooks and the mode's limits to a start.
-	prepare func(*start) error
-	// saved reports whether the CLI still has a conversation.
-	saved func(s *start, session string) bool
-	// events are its hooks, by name.
-	events map[string]event
-	// reading are the tools that a read-only agent may use, and shell those that
-	// AllowShell adds. Both are patterns for [filepath.Match].
-	reading, shell []string
-	// observe is nil for a CLI whose end hook never fails to come.
-	observe func(Sight) Activity
-	// abandonsWaits means that a start hook is left waiting for a cancelled prompt.
-	abandonsWaits bool
-}
-
-func cliOf(base Base) (c cli, known bool) {
-	switch base {
-	case Claude:
-		return claude(), true
-	case Codex:
-		return codex(), true
-	case Gemini:
-		return gemini(), true
-	case Opencode:
-		return opencode(), true
-	}
-	return cli{}, false
-}
-
 // A start is a launch while its command line is put together. What the CLI needs
 // in its environment goes into this process's own.
 type start struct {
 	Launch
-	cli  cli
+	def  *definition
 	args []string
 	// baton is this binary, and scratch a folder for this launch alone.
 	baton, scratch string
@@ -71,12 +40,9 @@ func (s *start) write(name string, content []byte) (path string, err error) {
 	return path, os.WriteFile(path, content, 0o600)
 }
 
-func runCLI(launch Launch) error {
-	c, known := cliOf(launch.Profile.Base)
-	if !known {
-		return runPlain(launch)
-	}
-	s := &start{Launch: launch, cli: c, args: slices.Clone(launch.Profile.Command)}
+// runCLI turns this process into the agent CLI, or for a task runs that as its child.
+func runCLI(def *definition, launch Launch) error {
+	s := &start{Launch: launch, def: def, args: slices.Clone(launch.Profile.Command)}
 	var err error
 	if s.baton, err = os.Executable(); err != nil {
 		return err
@@ -84,7 +50,7 @@ func runCLI(launch Launch) error {
 	if s.scratch, err = makeScratch(scratchBase(launch.Dir, launch.Isolated)); err != nil {
 		return err
 	}
-	if s.Session != "" && !c.saved(s, s.Session) {
+	if s.Session != "" && !def.saved(s, s.Session) {
 		text := fmt.Sprintf("%s has no saved conversation %q, so it starts a new one", s.Profile.Base, s.Session)
 		fmt.Fprintln(os.Stderr, "baton:", text)
 		// The CLI is about to clear the screen.
@@ -93,7 +59,7 @@ func runCLI(launch Launch) error {
 		cancel()
 		s.Session = ""
 	}
-	if err := c.prepare(s); err != nil {
+	if err := def.prepare(s); err != nil {
 		return fmt.Errorf("prepare %s: %w", s.Profile.Base, err)
 	}
 	if s.Task != "" {
@@ -102,16 +68,7 @@ func runCLI(launch Launch) error {
 	return become(s.args)
 }
 
-// runPlain runs a profile with no base.
-func runPlain(launch Launch) error {
-	args, err := launch.Profile.PlainCommand(launch.Task)
-	if err != nil {
-		return err
-	}
-	return become(args)
-}
-
-// become returns only if the program cannot be run.
+// become replaces this process with a program. It returns only if that cannot be run.
 func become(args []string) error {
 	path, err := exec.LookPath(args[0])
 	if err != nil {
@@ -120,7 +77,7 @@ func become(args []string) error {
 	return fmt.Errorf("run %s: %w", path, syscall.Exec(path, args, os.Environ()))
 }
 
-// runTask stays above the CLI, which may exit 0 although its prompt was refused or interrupted.
+// runTask runs the CLI as a child, because it may exit 0 although its prompt was refused or interrupted.
 // The task goes on stdin, where it cannot be too long or be taken for a flag.
 func (s *start) runTask() error {
 	defer os.RemoveAll(s.scratch)
@@ -144,7 +101,8 @@ func (s *start) failureFile() string { return filepath.Join(s.scratch, "failure"
 
 const scratchPrefix = "run-"
 
-// scratchBase keeps apart the launches that may all have one pid.
+// scratchBase returns the folder for scratch folders, which are named by pid. Isolated launches
+// may all have the same pid, so each uses its own /dev/shm.
 func scratchBase(dir string, isolated bool) string {
 	if isolated {
 		return "/dev/shm"
@@ -156,12 +114,13 @@ func scratchOf(dir string, pid int) string {
 	return filepath.Join(dir, scratchPrefix+strconv.Itoa(pid))
 }
 
-// makeScratch also clears up after earlier launches, which became their CLI and so could not.
+// makeScratch makes this launch's folder. It also removes those of dead launches, which became their CLI and so could not.
 func makeScratch(dir string) (string, error) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		number, isScratch := strings.CutPrefix(entry.Name(), scratchPrefix)
-		if pid, _ := strconv.Atoi(number); isScratch && pid > 0 && (pid == os.Getpid() || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)) {
+		pid, _ := strconv.Atoi(number)
+		if isScratch && pid > 0 && (pid == os.Getpid() || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)) {
 			_ = os.RemoveAll(scratchOf(dir, pid))
 		}
 	}

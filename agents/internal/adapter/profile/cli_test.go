@@ -37,8 +37,7 @@ func holds(t *testing.T, path string, parts ...string) {
 }
 
 func startOf(t *testing.T, base Base, args ...string) *start {
-	c, _ := cliOf(base)
-	return &start{Launch: Launch{Profile: Profile{Base: base}, Dir: t.TempDir()}, cli: c, args: args, baton: "baton", scratch: t.TempDir()}
+	return &start{Launch: Launch{Profile: Profile{Base: base}, Dir: t.TempDir()}, def: definitionOf(base), args: args, baton: "baton", scratch: t.TempDir()}
 }
 
 func TestSettingsKeepWhatTheyDoNotUnderstand(t *testing.T) {
@@ -58,7 +57,7 @@ func TestSettingsKeepWhatTheyDoNotUnderstand(t *testing.T) {
 }
 
 func TestHookLinesSurviveAnyPathAndAnEndNeverExits2(t *testing.T) {
-	s := startOf(t, Claude)
+	s := startOf(t, "claude")
 	s.baton = filepath.Join(t.TempDir(), "it's $HOME \"`x`\\", "baton")
 	put(t, s.baton, "#!/bin/sh\nprintf '%s|' \"$@\"; exit 2")
 	for name, want := range map[string]int{"UserPromptSubmit": exitRefusal, "Stop": exitWarning} {
@@ -78,7 +77,7 @@ func TestHookLinesSurviveAnyPathAndAnEndNeverExits2(t *testing.T) {
 }
 
 func TestClaudeKeepsTheUsersOwnSettingsFlag(t *testing.T) {
-	s := startOf(t, Claude, "claude", "--settings", `{"model":"theirs","disableAllHooks":true}`, "--resume", "old", "--verbose")
+	s := startOf(t, "claude", "claude", "--settings", `{"model":"theirs","disableAllHooks":true}`, "--resume", "old", "--verbose")
 	s.Session = "new"
 	must(t, prepareClaude(s))
 	file := filepath.Join(s.scratch, "settings.json")
@@ -93,7 +92,7 @@ func TestCodexIsNotLaunchedWithoutItsHooks(t *testing.T) {
 		`echo 'no such command' >&2`: "no such command",
 		`echo '{"id":1} {"id":2,"result":{"data":[{"hooks":[{"key":"k","source":"project"}]}]}}'; cat >/dev/null`: "took 0 of baton's",
 	} {
-		if err := prepareCodex(startOf(t, Codex, "sh", "-c", script)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := prepareCodex(startOf(t, "codex", "sh", "-c", script)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -12,27 +12,27 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func codex() cli {
-	return cli{
-		prepare: prepareCodex, observe: observeCodex,
-		saved: func(_ *start, session string) bool {
-			return len(filesIn(userDir("CODEX_HOME", ".codex"), "sessions/*/*/*/rollout-*"+session+"*")) > 0
-		},
-		events: map[string]event{
-			"SessionStart":      {kind: control.SignalSession},
-			"UserPromptSubmit":  {kind: control.SignalStart},
-			"PreToolUse":        {kind: control.SignalTool},
-			"PermissionRequest": {kind: control.SignalPermission},
-			"PostToolUse":       {kind: control.SignalWorking},
-			"Stop":              {kind: control.SignalEnd},
-			"Interrupt":         {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
-		},
-		// exec and wait are its code mode, whose scripts can do nothing but call other tools.
-		reading: []string{
-			"mcp__baton__*", "view_image", "web_search", "update_plan", "request_user_input*", "send_message_to_user*", "tool_search", "exec", "wait",
-		},
-		shell: []string{"Bash", "write_stdin"},
-	}
+var codex = definition{
+	name: "codex", title: "Codex", program: "codex", install: "npm install -g @openai/codex",
+	prepare: prepareCodex, observe: observeCodex,
+	saved: func(_ *start, session string) bool {
+		return len(filesIn(userDir("CODEX_HOME", ".codex"), "sessions/*/*/*/rollout-*"+session+"*")) > 0
+	},
+	events: map[string]event{
+		"SessionStart":      {kind: control.SignalSession},
+		"UserPromptSubmit":  {kind: control.SignalStart},
+		"PreToolUse":        {kind: control.SignalTool},
+		"PermissionRequest": {kind: control.SignalPermission},
+		"PostToolUse":       {kind: control.SignalWorking},
+		"Stop":              {kind: control.SignalEnd},
+		"Interrupt":         {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
+	},
+	// exec and wait are its code mode, whose scripts can do nothing but call other tools.
+	reading: []string{
+		"mcp__baton__*", "view_image", "web_search", "update_plan", "request_user_input*", "send_message_to_user*", "tool_search",
+		"exec", "wait",
+	},
+	shell: []string{"Bash", "write_stdin"},
 }
 
 type codexServer struct {
@@ -53,7 +53,7 @@ func override[T any](key string, value T) []string {
 func prepareCodex(s *start) error {
 	s.add("--enable", "hooks")
 	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(s.cli.events)) {
+	for _, name := range slices.Sorted(maps.Keys(s.def.events)) {
 		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
 		lines = append(lines, command.Command)
 		s.add(override("hooks."+name, []hookGroup{command.group()})...)

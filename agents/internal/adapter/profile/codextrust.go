@@ -31,7 +31,8 @@ type codexHook struct {
 func codexTrust(command, lines []string) (map[string]codexHookState, error) {
 	hooks, err := listCodexHooks(command)
 	if err != nil {
-		return nil, fmt.Errorf("`%s app-server` did not list its hooks: %w. Check that it runs by itself, and is up to date", command[0], err)
+		const advice = "Check that it runs by itself, and is up to date"
+		return nil, fmt.Errorf("`%s app-server` did not list its hooks: %w. %s", command[0], err, advice)
 	}
 	trust := map[string]codexHookState{}
 	for _, hook := range hooks {
@@ -40,7 +41,8 @@ func codexTrust(command, lines []string) (map[string]codexHookState, error) {
 		}
 	}
 	if len(trust) != len(lines) {
-		return nil, fmt.Errorf("it took %d of baton's %d hooks, and could not signal its turns: update it, and check that no policy forbids hooks", len(trust), len(lines))
+		const advice = "update it, and check that no policy forbids hooks"
+		return nil, fmt.Errorf("it took %d of baton's %d hooks, and could not signal its turns: %s", len(trust), len(lines), advice)
 	}
 	return trust, nil
 }
@@ -96,7 +98,8 @@ func askCodex(requests io.Writer, answers *json.Decoder) ([]codexHook, error) {
 		case answer.Error != nil:
 			return nil, errors.New(answer.Error.Message)
 		case answer.ID == initialize:
-			fmt.Fprintf(requests, `{"method":"initialized"}`+"\n"+`{"id":%d,"method":"hooks/list","params":{"cwds":[%s]}}`+"\n", list, encode(dir))
+			fmt.Fprintln(requests, `{"method":"initialized"}`)
+			fmt.Fprintf(requests, `{"id":%d,"method":"hooks/list","params":{"cwds":[%s]}}`+"\n", list, encode(dir))
 		case answer.ID == list:
 			var hooks []codexHook
 			for _, folder := range answer.Result.Data {

@@ -14,20 +14,22 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func gemini() cli {
-	return cli{
-		prepare: prepareGemini, saved: savedByGemini, observe: observeGemini, abandonsWaits: true,
-		events: map[string]event{
-			"SessionStart": {kind: control.SignalSession},
-			"BeforeAgent":  {kind: control.SignalStart},
-			"BeforeTool":   {kind: control.SignalTool},
-			"Notification": {kind: control.SignalPermission},
-			"AfterTool":    {kind: control.SignalWorking},
-			"AfterAgent":   {kind: control.SignalEnd},
-		},
-		reading: []string{"read_file", "read_many_files", "list_directory", "glob", "grep_search", "google_web_search", "web_fetch", "ask_user", "update_topic"},
-		shell:   []string{"run_shell_command", "list_background_processes", "read_background_output"},
-	}
+var gemini = definition{
+	name: "gemini", title: "Gemini CLI", program: "gemini", install: "npm install -g @google/gemini-cli",
+	prepare: prepareGemini, saved: savedByGemini, observe: observeGemini, abandonsWaits: true, noAnswer: "[no response text]",
+	events: map[string]event{
+		"SessionStart": {kind: control.SignalSession},
+		"BeforeAgent":  {kind: control.SignalStart},
+		"BeforeTool":   {kind: control.SignalTool},
+		"Notification": {kind: control.SignalPermission},
+		"AfterTool":    {kind: control.SignalWorking},
+		"AfterAgent":   {kind: control.SignalEnd},
+	},
+	reading: []string{
+		"read_file", "read_many_files", "list_directory", "glob", "grep_search", "google_web_search", "web_fetch", "ask_user",
+		"update_topic",
+	},
+	shell: []string{"run_shell_command", "list_background_processes", "read_background_output"},
 }
 
 const geminiHomeVariable = "GEMINI_CLI_HOME"
@@ -59,7 +61,7 @@ func prepareGemini(s *start) error {
 		references[name] = "${BATON_HOOK_" + name + "}"
 		_ = os.Setenv("BATON_HOOK_"+name, env[name])
 	}
-	for name := range s.cli.events {
+	for name := range s.def.events {
 		command := s.hookCommand(name, nil, time.Millisecond)
 		command.Name, command.Env = "baton", references
 		merged.push(encode(command.group()), "hooks", name)
@@ -77,7 +79,7 @@ func prepareGemini(s *start) error {
 
 	if s.readOnly() {
 		// Unlike --policy, this leaves the user's own policies in force.
-		policy, err := s.write("read-only.toml", geminiPolicy(s.AllowShell))
+		policy, err := s.write("read-only.toml", geminiPolicy(s))
 		if err != nil {
 			return err
 		}
@@ -95,12 +97,13 @@ func prepareGemini(s *start) error {
 
 // geminiPolicy names what is denied. Denying everything would take a rule that allows
 // the rest, which would outrank the user's own rules about those tools.
-func geminiPolicy(withShell bool) []byte {
+func geminiPolicy(s *start) []byte {
 	denied := []string{"write_file", "replace", "invoke_agent", "activate_skill", "enter_plan_mode", "mcp_*"}
-	if !withShell {
-		denied = append(denied, gemini().shell...)
+	if !s.AllowShell {
+		denied = append(denied, s.def.shell...)
 	}
-	return fmt.Appendf(nil, "[[rule]]\ntoolName = %s\ndecision = \"deny\"\npriority = 999\ndenyMessage = \"This agent is read-only.\"\n", encode(denied))
+	const rule = "[[rule]]\ntoolName = %s\ndecision = \"deny\"\npriority = 999\ndenyMessage = \"This agent is read-only.\"\n"
+	return fmt.Appendf(nil, rule, encode(denied))
 }
 
 // observeGemini goes by the title's first sign, since the words may be the model's.

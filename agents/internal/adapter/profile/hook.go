@@ -28,7 +28,7 @@ const (
 // waitVariable shortens how long a prompt waits for the turn before it is refused.
 const waitVariable = "BATON_PROMPT_WAIT"
 
-// maxText is more of a prompt than the log keeps.
+// maxText is how much of a prompt a signal carries. The log keeps less than that.
 const maxText = 4096
 
 // An event is what one of a CLI's hooks means.
@@ -39,7 +39,7 @@ type event struct {
 
 func (e event) waits() bool { return e.kind == control.SignalStart || e.kind == control.SignalTool }
 
-// payload is what the CLIs give a hook, between them.
+// A payload is the JSON that a CLI gives its hook. Each CLI sets only some of the fields.
 type payload struct {
 	Session  string `json:"session_id"`
 	PromptID string `json:"prompt_id"`
@@ -51,30 +51,28 @@ type payload struct {
 	Response string `json:"prompt_response"`
 }
 
-// geminiSilence is the Response with which Gemini CLI ends a turn that its model never answered.
-const geminiSilence = "[no response text]"
+// A hook is one run of a CLI's hook.
+type hook struct {
+	def  *definition
+	name string
+	event
+}
 
-func (e event) signal(p payload) control.Signal {
-	signal := control.Signal{Kind: e.kind, Outcome: e.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID)}
+// signal puts what the CLI gave the hook into the supervisor's terms.
+func (h hook) signal(p payload) control.Signal {
+	signal := control.Signal{Kind: h.kind, Outcome: h.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID)}
 	switch {
-	case e.kind == control.SignalStart:
+	case h.kind == control.SignalStart:
 		signal.Text = p.Prompt
-	case e.outcome == control.OutcomeFailed:
+	case h.outcome == control.OutcomeFailed:
 		signal.Text = cmp.Or(p.Message, p.Last)
-	case e.kind == control.SignalEnd && p.Response == geminiSilence:
-		signal.Outcome, signal.Text = control.OutcomeFailed, "its model gave no answer"
-	case e.kind != control.SignalEnd:
+	case h.kind != control.SignalEnd:
 		signal.Text = cmp.Or(p.Tool, p.Message)
+	case p.Response != "" && p.Response == h.def.noAnswer:
+		signal.Outcome, signal.Text = control.OutcomeFailed, "its model gave no answer"
 	}
 	signal.Text = strings.ToValidUTF8(signal.Text[:min(len(signal.Text), maxText)], "")
 	return signal
-}
-
-type hook struct {
-	base Base
-	cli  cli
-	name string
-	event
 }
 
 // Hook is the whole life of a hook process. args follow the hidden argument: a base,
@@ -82,9 +80,8 @@ type hook struct {
 func Hook(args []string) (exitCode int) {
 	var h hook
 	if len(args) >= 2 {
-		h.base, h.name = Base(args[0]), args[1]
-		h.cli, _ = cliOf(h.base)
-		h.event = h.cli.events[h.name]
+		h.def, h.name = definitionOf(Base(args[0])), args[1]
+		h.event = h.def.events[h.name]
 	}
 	if h.kind == "" {
 		return h.fail(fmt.Errorf("there is no hook %.80q: restart the agent's pane", strings.Join(args, " ")))
@@ -119,6 +116,7 @@ func (h hook) fail(err error) (exitCode int) {
 	return exitRefusal
 }
 
+// failTask leaves the reason for runTask to find, if the CLI runs headless.
 func failTask(reason string) {
 	if file := os.Getenv(failureVariable); file != "" {
 		_ = os.WriteFile(file, []byte(reason), 0o600)
@@ -140,7 +138,8 @@ func (h hook) run(in io.Reader, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(context.Background(), h.patience())
 	defer cancel()
 	if malformed != nil {
-		malformed = fmt.Errorf("%s sent its %s hook malformed JSON (%w): check its version with `baton doctor`", h.base, h.name, malformed)
+		const advice = "check its version with `baton doctor`"
+		malformed = fmt.Errorf("%s sent its %s hook malformed JSON (%w): %s", h.def.name, h.name, malformed, advice)
 		_, _ = send(ctx, control.Signal{Kind: control.SignalTrouble, Text: malformed.Error()})
 		// The hook's own name says that the turn is over, and holding it would wedge the others.
 		if h.kind != control.SignalEnd {
@@ -162,8 +161,9 @@ func (h hook) run(in io.Reader, out io.Writer) error {
 		return err
 	case h.kind == control.SignalStart:
 		return h.brief(out, standing)
-	case h.kind == control.SignalTool && !h.cli.allows(standing, p.Tool):
-		return fmt.Errorf("%s is not a reading tool, and you, agent %s, are read-only: say what should change instead", p.Tool, standing.Agent.Name)
+	case h.kind == control.SignalTool && !h.def.allows(standing, p.Tool):
+		const advice = "say what should change instead"
+		return fmt.Errorf("%s is not a reading tool, and you, agent %s, are read-only: %s", p.Tool, standing.Agent.Name, advice)
 	}
 	return malformed
 }
@@ -183,7 +183,7 @@ func readPayload(in io.Reader) (p payload, err error) {
 	return *parsed, nil
 }
 
-// send gives a dead supervisor a moment to come back, and never starts one.
+// send signals the supervisor. It gives a dead one a moment to come back, and never starts one.
 func send(ctx context.Context, signal control.Signal) (control.Standing, error) {
 	paths, err := config.FindPaths()
 	if err != nil {
@@ -193,26 +193,27 @@ func send(ctx context.Context, signal control.Signal) (control.Standing, error) 
 	return control.NewClient(control.Options{Paths: paths, Executable: baton, NoStart: !keeper.Above(paths)}).Signal(ctx, signal)
 }
 
-// allows goes by the mode as it is now, which may have changed since the launch.
-func (c cli) allows(standing control.Standing, tool string) bool {
-	return standing.Agent.Mode != workspace.ReadOnly || slices.ContainsFunc(c.tools(standing.AllowShell), func(pattern string) bool {
+// allows reports whether the agent may use a tool. It goes by the mode as it is now, which may have changed since the launch.
+func (d *definition) allows(standing control.Standing, tool string) bool {
+	return standing.Agent.Mode != workspace.ReadOnly || slices.ContainsFunc(d.tools(standing.AllowShell), func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, tool)
 		return matched
 	})
 }
 
-// tools are those of a read-only agent.
-func (c cli) tools(withShell bool) []string {
+// tools returns the patterns of the tools that a read-only agent may use.
+func (d *definition) tools(withShell bool) []string {
 	if withShell {
-		return slices.Concat(c.reading, c.shell)
+		return slices.Concat(d.reading, d.shell)
 	}
-	return c.reading
+	return d.reading
 }
 
 // brief tells the model who it is. That goes with each prompt, since the mode can change.
 func (h hook) brief(out io.Writer, standing control.Standing) error {
-	text := fmt.Sprintf("You are agent %q in the baton sandbox %q, in %s mode. ", standing.Agent.Name, standing.Sandbox, standing.Agent.Mode)
-	if standing.Agent.Mode == workspace.ReadOnly {
+	agent := standing.Agent
+	text := fmt.Sprintf("You are agent %q in the baton sandbox %q, in %s mode. ", agent.Name, standing.Sandbox, agent.Mode)
+	if agent.Mode == workspace.ReadOnly {
 		text += "You cannot change the workspace, and other agents may change it as you read."
 	} else {
 		text += "Other agents share the workspace, and may have changed it since your last reply. " +

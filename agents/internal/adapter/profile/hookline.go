@@ -38,7 +38,7 @@ func (s *start) hookEnv() map[string]string {
 	return env
 }
 
-// hookWords runs a hook, once the event's name is added.
+// hookWords is the command that runs a hook, up to the event's name.
 func (s *start) hookWords() []string { return []string{s.baton, wire.HookArg, string(s.Profile.Base)} }
 
 // hookLine is the shell command for an event. env are NAME=value entries.
@@ -48,7 +48,7 @@ func (s *start) hookLine(name string, env []string) string {
 		// The empty quotes keep a CLI from expanding what looks like a variable.
 		words[i] = "'" + strings.NewReplacer(`'`, `'\''`, `$`, `$''`).Replace(word) + "'"
 	}
-	if s.cli.events[name].waits() {
+	if s.def.events[name].waits() {
 		// With no shell in between, the signal that cancels the hook reaches it.
 		return "exec " + strings.Join(words, " ")
 	}
@@ -73,7 +73,7 @@ type hookCommand struct {
 
 func (s *start) hookCommand(name string, env []string, unit time.Duration) hookCommand {
 	command := hookCommand{Type: "command", Command: s.hookLine(name, env)}
-	if s.cli.events[name].waits() {
+	if s.def.events[name].waits() {
 		command.Timeout = int64(hookTimeout / unit)
 	}
 	return command

@@ -21,8 +21,15 @@ func Main(args []string) error {
 	if err := json.Unmarshal(data, &launch); err != nil {
 		return err
 	}
-	if launch.Profile.Base == Builtin {
-		return runBuiltin(launch)
+	switch def := definitionOf(launch.Profile.Base); {
+	case def.run != nil:
+		return def.run(launch)
+	case def.prepare != nil:
+		return runCLI(def, launch)
 	}
-	return runCLI(launch)
+	command, err := launch.Profile.PlainCommand(launch.Task)
+	if err != nil {
+		return err
+	}
+	return become(command)
 }

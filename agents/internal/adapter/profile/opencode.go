@@ -15,24 +15,23 @@ import (
 //go:embed opencode.js
 var opencodePlugin string
 
-func opencode() cli {
-	return cli{
-		prepare: prepareOpencode, saved: savedByOpencode,
-		// The plugin makes these out of opencode's own.
-		events: map[string]event{
-			"loaded":      {kind: control.SignalSession},
-			"prompt":      {kind: control.SignalStart},
-			"tool":        {kind: control.SignalTool},
-			"asked":       {kind: control.SignalPermission},
-			"answered":    {kind: control.SignalWorking},
-			"finished":    {kind: control.SignalEnd},
-			"failed":      {kind: control.SignalEnd, outcome: control.OutcomeFailed},
-			"interrupted": {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
-		},
-		// invalid is how it tells the model of a tool that does not exist.
-		reading: []string{"read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "question", "todowrite", "skill", "invalid"},
-		shell:   []string{"bash"},
-	}
+var opencode = definition{
+	name: "opencode", title: "opencode", program: "opencode", install: "npm install -g opencode-ai",
+	prepare: prepareOpencode, saved: savedByOpencode,
+	// opencode has no hooks, so baton's plugin makes these out of opencode's own events.
+	events: map[string]event{
+		"loaded":      {kind: control.SignalSession},
+		"prompt":      {kind: control.SignalStart},
+		"tool":        {kind: control.SignalTool},
+		"asked":       {kind: control.SignalPermission},
+		"answered":    {kind: control.SignalWorking},
+		"finished":    {kind: control.SignalEnd},
+		"failed":      {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+		"interrupted": {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
+	},
+	// invalid is how it tells the model of a tool that does not exist.
+	reading: []string{"read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "question", "todowrite", "skill", "invalid"},
+	shell:   []string{"bash"},
 }
 
 // savedByOpencode has to ask, since conversations are in a database.
@@ -53,7 +52,8 @@ func prepareOpencode(s *start) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a JSON object: %w", variable, err)
 	}
-	plugin, err := s.write("baton.js", fmt.Appendf(nil, "const command = %s\nconst env = %s\n%s", encode(s.hookWords()), encode(s.hookEnv()), opencodePlugin))
+	source := fmt.Appendf(nil, "const command = %s\nconst env = %s\n%s", encode(s.hookWords()), encode(s.hookEnv()), opencodePlugin)
+	plugin, err := s.write("baton.js", source)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func prepareOpencode(s *start) error {
 		// Only denials are added, so that the user's rules about the rest stand.
 		denied := []string{"edit", "task"}
 		if !s.AllowShell {
-			denied = append(denied, s.cli.shell...)
+			denied = append(denied, s.def.shell...)
 		}
 		for _, tool := range denied {
 			merged.set(encode("deny"), "permission", tool)

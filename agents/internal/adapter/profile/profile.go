@@ -13,24 +13,6 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// A Base is a kind of agent that baton knows how to drive.
-type Base string
-
-// The bases. A profile with none is run as it is, and signals its own turns.
-const (
-	Claude   Base = "claude"
-	Codex    Base = "codex"
-	Gemini   Base = "gemini"
-	Opencode Base = "opencode"
-	Builtin  Base = "builtin"
-)
-
-// IsCLI reports whether the base is another maker's agent CLI.
-func (b Base) IsCLI() bool {
-	_, known := cliOf(b)
-	return known
-}
-
 // TaskWord is replaced by the task in a Headless command.
 const TaskWord = "{task}"
 
@@ -38,7 +20,7 @@ const TaskWord = "{task}"
 type Profile struct {
 	Name string
 	Base Base
-	// Command is a program and its first arguments. It is empty for Builtin.
+	// Command is a program and its first arguments. It is empty for baton's own agent. Headless is as in [config.Profile].
 	Command, Headless wire.Words
 	// Env is added to the caller's, and is never stored.
 	Env                []string `json:"-"`
@@ -47,18 +29,10 @@ type Profile struct {
 	Install string
 }
 
-var builtIn = []Profile{
-	{Name: "claude", Base: Claude, Command: []string{"claude"}, Install: "npm install -g @anthropic-ai/claude-code"},
-	{Name: "codex", Base: Codex, Command: []string{"codex"}, Install: "npm install -g @openai/codex"},
-	{Name: "gemini", Base: Gemini, Command: []string{"gemini"}, Install: "npm install -g @google/gemini-cli"},
-	{Name: "opencode", Base: Opencode, Command: []string{"opencode"}, Install: "npm install -g opencode-ai"},
-	{Name: "builtin", Base: Builtin},
-}
-
 // Names lists the built-in profiles, and then the user's.
 func Names(own map[string]config.Profile) (names []string) {
-	for _, p := range builtIn {
-		names = append(names, p.Name)
+	for _, def := range builtIn {
+		names = append(names, string(def.name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if !slices.Contains(names, name) {
@@ -68,14 +42,13 @@ func Names(own map[string]config.Profile) (names []string) {
 	return names
 }
 
-// Find returns a profile by name. With an error, it has what is known.
+// Find returns a profile by name, with the user's own settings applied. With an error, it returns what is known.
 func Find(name string, own map[string]config.Profile) (Profile, error) {
 	settings, isOwn := own[name]
-	base := strings.ToLower(cmp.Or(settings.Base, name))
-	var p Profile
-	switch i := slices.IndexFunc(builtIn, func(p Profile) bool { return p.Name == base }); {
-	case i >= 0:
-		p = builtIn[i]
+	def := definitionOf(Base(strings.ToLower(cmp.Or(settings.Base, name))))
+	p := Profile{Base: def.name, Command: strings.Fields(def.program), Install: def.install}
+	switch {
+	case p.Base != "":
 	case !isOwn:
 		return p, fmt.Errorf("there is no profile %.60q: use %s, or add your own to config.toml", name, strings.Join(Names(own), ", "))
 	case settings.Base != "":
@@ -91,7 +64,7 @@ func Find(name string, own map[string]config.Profile) (Profile, error) {
 	}
 
 	switch {
-	case p.Base == Builtin && (p.URL == "" || p.Model == ""):
+	case def.usesEndpoint && (p.URL == "" || p.Model == ""):
 		return p, fmt.Errorf("profile %q has no endpoint: set url and model under [profiles.%[1]s] in config.toml", name)
 	case p.Base == "" && len(settings.Command)+len(p.Headless) == 0:
 		return p, fmt.Errorf("profile %q has nothing to run: set base, command or headless under [profiles.%[1]s] in config.toml", name)
@@ -140,7 +113,7 @@ type Launch struct {
 	AllowShell bool
 	// Session is the conversation to resume, if any.
 	Session string
-	// Task runs the agent headless on it. A writer then holds the turn throughout.
+	// Task is a prompt on which the agent runs headless. A writer then holds the turn throughout.
 	Task string
 	// Dir is a private folder of this agent's, outside the workspace, that lasts
 	// until the sandbox is removed. Several launches may use it at once.

@@ -11,7 +11,7 @@ import (
 // settings is a JSON object of which baton understands only what it adds.
 type settings map[string]json.RawMessage
 
-// Strings come first in these, so that nothing inside one is touched.
+// Both patterns match strings first, so that nothing inside a string is touched.
 const (
 	comments       = `("(?:[^"\\]|\\.)*")|//[^\n]*|(?s:/\*.*?\*/)`
 	trailingCommas = `("(?:[^"\\]|\\.)*")|,(\s*[\]}])`
@@ -34,7 +34,7 @@ func parseSettings(text []byte) (settings, error) {
 	return parsed, nil
 }
 
-// encode is for baton's own values, which always can be.
+// encode returns JSON for one of baton's own values, for which that cannot fail.
 func encode[T any](value T) json.RawMessage {
 	data, _ := json.Marshal(value)
 	return data

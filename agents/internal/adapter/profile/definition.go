@@ -1,0 +1,61 @@
+package profile
+
+import "github.com/baton/baton/agents/internal/process/environ"
+
+// builtIn lists the built-in profiles, in the order in which users see them. To add one, write its
+// definition in a file of its own, and name it here and in [config.ProfileNames].
+var builtIn = []*definition{&claude, &codex, &gemini, &opencode, &builtin}
+
+// A Base is the name of a built-in profile. A profile with none is run as it is, and signals its own turns.
+type Base string
+
+// A definition is all that baton knows of one built-in profile. Other code asks it what
+// an agent can do, and never tests the name.
+type definition struct {
+	name Base
+	// title is the maker's name for an agent CLI, program its command, and install the command that gets it.
+	title, program, install string
+
+	// run is the agent's whole life, for one that is a part of baton's own binary.
+	run func(Launch) error
+	// usesEndpoint means that the agent has no program, and needs the settings url and model.
+	usesEndpoint bool
+
+	// The other fields are for an agent CLI, which signals its turns through hooks.
+
+	// prepare adds the hooks and the mode's limits to the command line.
+	prepare func(*start) error
+	// saved reports whether the CLI still has a conversation, and so can resume it.
+	saved func(s *start, session string) bool
+	// events says what each of its hooks means, by the hook's name.
+	events map[string]event
+	// noAnswer is the response that its end hook carries if the model never answered.
+	noAnswer string
+	// reading are the tools that a read-only agent may use, and shell those that
+	// AllowShell adds. Both are patterns for [filepath.Match].
+	reading, shell []string
+	// observe tells what it is doing without its hooks. It is nil if the end hook never fails to come.
+	observe func(Sight) Activity
+	// abandonsWaits means that it leaves a start hook waiting when the user cancels the prompt.
+	abandonsWaits bool
+}
+
+// definitionOf returns an empty definition for a name that no built-in profile has.
+func definitionOf(base Base) *definition {
+	for _, def := range builtIn {
+		if def.name == base {
+			return def
+		}
+	}
+	return &definition{}
+}
+
+// IsCLI reports whether the base is another maker's agent CLI.
+func (b Base) IsCLI() bool { return definitionOf(b).prepare != nil }
+
+// RunsInBaton reports whether the agent's process is baton's own binary.
+func (b Base) RunsInBaton() bool { return definitionOf(b).run != nil }
+
+// PaneEnv returns a caller's environment without what describes the caller's own terminal, or
+// an agent CLI that the caller runs under. A pane's program has neither.
+func PaneEnv(env []string) []string { return environ.ForPane(env) }

@@ -1,0 +1,82 @@
+package profile
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+func TestConfigNamesTheBuiltInProfiles(t *testing.T) {
+	if got, want := config.ProfileNames(), Names(nil); !slices.Equal(got, want) {
+		t.Errorf("config.ProfileNames is %q, and the definitions are %q", got, want)
+	}
+}
+
+// addMadeUp adds an agent CLI as a new file would, until the test ends.
+func addMadeUp(t *testing.T) {
+	before := builtIn
+	t.Cleanup(func() { builtIn = before })
+	builtIn = append(slices.Clip(builtIn), &definition{
+		name: "madeup", title: "Made Up", program: "madeup-cli", install: "get madeup",
+		prepare: func(s *start) error {
+			s.add("--on-prompt", s.hookLine("begin", nil))
+			return nil
+		},
+		events:   map[string]event{"begin": {kind: control.SignalStart}, "finish": {kind: control.SignalEnd}},
+		noAnswer: "(nothing)", reading: []string{"look_*"}, shell: []string{"run"},
+		observe: func(Sight) Activity { return Asking },
+	})
+}
+
+func TestANewProfileIsListedAndDescribed(t *testing.T) {
+	addMadeUp(t)
+	if _, err := Find("unknown", nil); err == nil || !strings.Contains(err.Error(), "madeup") {
+		t.Errorf("the advice on an unknown profile is %v", err)
+	}
+	bin := t.TempDir()
+	env := []string{"PATH=" + bin}
+	want := control.Profile{
+		Name: "madeup", Base: "madeup", Title: "Made Up", Problem: "madeup-cli is not installed, or not in PATH: get it with `get madeup`",
+	}
+	if got, err := Describe(config.Settings{}, "MadeUp", env); got != want || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	want = control.Profile{Name: "mine", Base: "madeup", Path: filepath.Join(bin, "madeup-cli")}
+	put(t, want.Path, "#!/bin/sh")
+	settings := config.Settings{Profiles: map[string]config.Profile{"mine": {Base: "madeup"}}}
+	if got, err := Describe(settings, "mine", env); got != want || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if !Base("madeup").IsCLI() || Observe("madeup", Sight{}) != Asking {
+		t.Error("the supervisor would not watch it as an agent CLI")
+	}
+}
+
+func TestANewProfileIsLaunchedWithItsHooks(t *testing.T) {
+	addMadeUp(t)
+	dir := t.TempDir()
+	put(t, dir+"/madeup-cli", `#!/bin/sh
+{ echo "$@"; cat; } >"$0.saw"`)
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	p, err := Find("madeup", nil)
+	must(t, err)
+	put(t, dir+"/launch", string(encode(Launch{Profile: p, Task: "the task", Dir: dir})))
+	must(t, Main([]string{dir + "/launch"}))
+	holds(t, dir+"/madeup-cli.saw", "--on-prompt exec '", "'__hook' 'madeup' 'begin'\nthe task")
+
+	def := definitionOf("madeup")
+	end := hook{def: def, event: def.events["finish"]}
+	if got := end.signal(payload{Response: "(nothing)"}); got.Kind != control.SignalEnd || got.Outcome != control.OutcomeFailed {
+		t.Errorf("a turn with no answer ends with %+v", got)
+	}
+	reader := control.Standing{Agent: control.Agent{Mode: workspace.ReadOnly}}
+	if !def.allows(reader, "look_around") || def.allows(reader, "run") {
+		t.Error("a read-only agent does not have exactly the reading tools")
+	}
+}

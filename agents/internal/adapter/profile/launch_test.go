@@ -1,0 +1,96 @@
+package profile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// fakeCodex writes a program that answers as `codex app-server` does, having taken all of the hooks of s.
+func fakeCodex(t *testing.T, s *start) (program string) {
+	var hooks []codexHook
+	for name := range s.def.events {
+		hooks = append(hooks, codexHook{Key: name, Source: "sessionFlags", Command: s.hookLine(name, entries(s.hookEnv())), CurrentHash: "h"})
+	}
+	program = filepath.Join(t.TempDir(), "codex")
+	put(t, program+".answers", fmt.Sprintf(`{"id":1} {"id":2,"result":{"data":[{"hooks":%s}]}}`, encode(hooks)))
+	put(t, program, "#!/bin/sh\n"+`cat "$0.answers"; cat >/dev/null`)
+	return program
+}
+
+// prepared returns all that a CLI is given as one text: its arguments, the files written for it, and its settings in the environment.
+func prepared(t *testing.T, base Base, launch Launch) string {
+	// Setenv also undoes what prepare sets.
+	t.Setenv("HOME", t.TempDir())
+	for _, name := range []string{"OPENCODE_CONFIG_CONTENT", geminiHomeVariable, "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "CLAUDE_CONFIG_DIR"} {
+		t.Setenv(name, "")
+	}
+	s := startOf(t, base, definitionOf(base).program)
+	s.Sandbox, s.Agent = "api", "coder"
+	s.Mode, s.AllowShell, s.Session, s.Task = launch.Mode, launch.AllowShell, launch.Session, launch.Task
+	if base == codex.name {
+		s.args[0] = fakeCodex(t, s)
+	}
+	must(t, s.def.prepare(s))
+	given := strings.Join(s.args[1:], " ") + "\n" + os.Getenv("OPENCODE_CONFIG_CONTENT")
+	for _, file := range append(filesIn(s.scratch, "*.*"), filesIn(os.Getenv(geminiHomeVariable), ".gemini/settings.json")...) {
+		content, err := os.ReadFile(file)
+		must(t, err)
+		given += "\n" + string(content)
+	}
+	return given
+}
+
+func TestWhatEachProfileLaunches(t *testing.T) {
+	launches := map[string]Launch{
+		"writer":  {Mode: workspace.ReadWrite},
+		"resumed": {Mode: workspace.ReadWrite, Session: "s1"},
+		"task":    {Mode: workspace.ReadWrite, Task: "do it"},
+		"reader":  {Mode: workspace.ReadOnly},
+		"shell":   {Mode: workspace.ReadOnly, AllowShell: true},
+	}
+	// For each text, the launches that have it. The others must not.
+	const all = "writer resumed task reader shell"
+	wanted := map[Base]map[string]string{
+		"claude": {
+			`"disableAllHooks":false`: all, "--resume s1": "resumed", "--print": "task", "Edit(./**)": "task",
+			"--tools Read,Glob,": "reader shell", "--strict-mcp-config": "reader shell", ",Bash,": "shell",
+		},
+		"codex": {
+			"--enable hooks": all, "hooks.state=": all, "resume s1": "resumed", "--no-daemon": "writer resumed reader shell",
+			"--sandbox workspace-write exec --skip-git-repo-check -\n": "task", "--sandbox read-only": "reader shell",
+			"--disable shell_tool": "reader", "args = ['mcp', 'api', 'coder']": "reader",
+		},
+		"gemini": {
+			`"hooksConfig":{"enabled":true}`: all, "--resume=s1": "resumed", "--approval-mode=auto_edit": "task",
+			"--admin-policy=": "reader shell", `"write_file"`: "reader shell", `"run_shell_command"`: "reader",
+		},
+		"opencode": {
+			`"plugin":["file://`: all, "--session s1": "resumed", "run\n{": "task", `"edit":"deny"`: "reader shell", `"bash":"deny"`: "reader",
+		},
+	}
+	for _, def := range builtIn {
+		if !def.name.IsCLI() {
+			continue
+		}
+		for kind, launch := range launches {
+			t.Run(string(def.name)+"/"+kind, func(t *testing.T) {
+				given := prepared(t, def.name, launch)
+				for name := range def.events {
+					if !strings.Contains(given, name) {
+						t.Errorf("the hook %s is not set up in:\n%s", name, given)
+					}
+				}
+				for text, kinds := range wanted[def.name] {
+					if want := strings.Contains(kinds, kind); strings.Contains(given, text) != want {
+						t.Errorf("having %q should be %v in:\n%s", text, want, given)
+					}
+				}
+			})
+		}
+	}
+}
