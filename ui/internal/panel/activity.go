@@ -1,27 +1,102 @@
 package panel
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// KeptEvents is how many events the panel holds. `baton log` has more.
-const KeptEvents = 2000
+// ActivityID names the panel of the events.
+const ActivityID ID = "Activity"
 
-// ActivitySyntax is an example of the activity's filter.
-const ActivitySyntax = "agent:coder kind:refused any words"
+const (
+	// KeptEvents is how many events the panel holds. `baton log` has more.
+	KeptEvents    = 2000
+	timelineTurns = 200
+	// activitySyntax is an example of the activity's filter.
+	activitySyntax = "agent:coder kind:refused any words"
+)
 
-// Activity shows a sandbox's events, newest last.
+// The feed of events also tells the other parts these.
+type (
+	// eventsBegan says that what is known of the past is another sandbox's, or out of date.
+	eventsBegan struct{}
+	// pastTurns are the latest turns that have ended, oldest first. They come again whenever another has.
+	pastTurns []control.TurnRecord
+)
+
+// Activity shows the selected sandbox's events, newest last.
 type Activity struct {
+	feed   feed
 	events []control.Event
 	filter string
 	// back is how many shown events lie below the panel.
 	back int
+}
+
+// ID implements [Panel].
+func (*Activity) ID() ID { return ActivityID }
+
+// Actions implements [Part].
+func (*Activity) Actions() []Action { return nil }
+
+// Update implements [Part].
+func (a *Activity) Update(s *Scene, msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case Move:
+		a.back = max(a.back-msg.Rows, 0)
+	case Follow:
+		if begin := a.feed.follow(s, true, s.Sandbox.Name, a.source(s)); begin != nil {
+			*a = Activity{feed: a.feed}
+			return Batch{eventsBegan{}, begin}
+		}
+	}
+	return updateFilter(a, msg, activitySyntax)
+}
+
+func (a *Activity) source(s *Scene) source {
+	endsTurn := func(e control.Event) bool { return e.Kind == control.EventTurnEnded || e.Kind == control.EventOutside }
+	return func(ctx context.Context, deliver func(Step)) {
+		if s.Sandbox.Name == "" {
+			return
+		}
+		news := false // The first batch is of the past.
+		for events, err := range s.Client.Events(ctx, s.Sandbox.Name, control.EventsOptions{Last: KeptEvents / 4, Follow: true}) {
+			if err != nil {
+				return // The watch reports whatever is wrong.
+			}
+			var turns pastTurns
+			if !news || slices.ContainsFunc(events, endsTurn) {
+				turns, _ = s.Client.Turns(ctx, s.Sandbox.Name, control.TurnsOptions{Last: timelineTurns, Brief: true})
+			}
+			deliver(a.receive(events, turns, news))
+			news = true
+		}
+	}
+}
+
+// receive takes in events, and passes on the turns unless they are nil. News of trouble shows even if the panel is out of sight.
+func (a *Activity) receive(events []control.Event, turns pastTurns, news bool) Step {
+	return func(s *Scene) tea.Msg {
+		a.Add(events)
+		var asked Batch
+		if turns != nil {
+			asked = append(asked, turns)
+		}
+		for _, event := range events {
+			if news && !s.onView(ActivityID) && isTrouble(event) {
+				asked = append(asked, Complain(event.Agent+": "+event.Message))
+			}
+		}
+		return asked
+	}
 }
 
 // Add appends events. A panel that is scrolled back holds its place.
@@ -33,10 +108,7 @@ func (a *Activity) Add(events []control.Event) {
 	a.events = slices.Delete(a.events, 0, max(len(a.events)-KeptEvents, 0))
 }
 
-// Move scrolls down by rows.
-func (a *Activity) Move(rows int) { a.back = max(a.back-rows, 0) }
-
-// SetFilter keeps the events that match text, as in [ActivitySyntax]. Several
+// SetFilter keeps the events that match text, as in activitySyntax. Several
 // agents, or several kinds, are alternatives.
 func (a *Activity) SetFilter(text string) { a.filter, a.back = text, 0 }
 
@@ -87,15 +159,17 @@ func (a *Activity) kinds() string {
 	return strings.Join(slices.Compact(kinds), " ")
 }
 
-// View draws the panel. With wrap, long messages take more rows.
-func (a *Activity) View(c Canvas, at Place, wrap bool) []string {
-	frame := Frame{Title: c.title("5", "Activity", at.Focused), Focused: at.Focused, Footer: at.Folded}
+// View implements [Part]. While it is zoomed, long messages take more rows.
+func (a *Activity) View(c Canvas, at Place, s *Scene) []string {
+	wrap := s.Zoom != NoZoom
+	frame := Frame{Title: c.title(at, "Activity"), Focused: at.Focused, Footer: at.Folded}
 	events, height := a.matching(a.events), at.H-2
 	if at.Focused {
-		frame.Note = c.Hint(c.Keys["filter"], ActivitySyntax)
+		frame.Note = c.Hint(c.Keys["filter"], activitySyntax)
 	}
 	if a.filter != "" {
-		if frame.Note = filterNote(c, a.filter); len(events) == 0 {
+		frame.Note = filterNote(c, a.filter)
+		if len(events) == 0 {
 			return c.Box(at.Rect, frame, append(noMatch(c), c.Wrap("Kinds here: "+a.kinds(), at.W-4, c.Muted)...))
 		}
 	}
@@ -113,15 +187,16 @@ func (a *Activity) View(c Canvas, at Place, wrap bool) []string {
 	return c.Box(at.Rect, frame, body[max(len(body)-height, 0):])
 }
 
-// IsTrouble reports whether an event is a refusal or a failure.
-func IsTrouble(e control.Event) bool {
-	return e.Kind == control.EventRefused || e.Kind == control.EventPaneLost || e.Kind == control.EventFailure || e.Kind == control.EventHooks || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
+// isTrouble reports whether an event is a refusal or a failure.
+func isTrouble(e control.Event) bool {
+	kinds := []control.EventKind{control.EventRefused, control.EventPaneLost, control.EventFailure, control.EventHooks}
+	return slices.Contains(kinds, e.Kind) || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
 }
 
 func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
 	glyph, style := " ", c.Muted
 	switch {
-	case IsTrouble(e):
+	case isTrouble(e):
 		glyph, style = "✗", c.Failure
 	case e.Kind == control.EventTurnQueued || e.Kind == control.EventTurnPaused:
 		glyph, style = "◇", c.Waiting

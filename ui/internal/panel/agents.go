@@ -4,17 +4,67 @@ import (
 	"fmt"
 	"slices"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Agents lists the agents of one sandbox.
-type Agents struct{ List }
+// AgentsID names the panel of the agents.
+const AgentsID ID = "Agents"
 
-// View draws the panel. sb is the zero Sandbox if none is selected.
-func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
-	frame := Frame{Title: c.title("2", "Agents", at.Focused)}
+// Agents lists the agents of the selected sandbox, and leads to those that need the operator.
+type Agents struct {
+	sandbox string
+	list    List
+	// visited is where the needs_you action last went, and seen what the supervisor was last told of.
+	visited caller
+	seen    sighting
+}
+
+// ID implements [Panel].
+func (*Agents) ID() ID { return AgentsID }
+
+// Contribute adds the selected agent.
+func (a *Agents) Contribute(s *Scene) {
+	if a.sandbox != s.Sandbox.Name {
+		a.sandbox, a.list = s.Sandbox.Name, List{}
+	}
+	a.list.SetNames(agentNames(s.Sandbox))
+	s.Agent = findAgent(s.Sandbox, a.list.Selected())
+	if a.visited.sandbox == s.Sandbox.Name && (a.visited.agent == s.Agent.Name || a.visited.agent == control.Operator) {
+		s.visiting = a.visited.agent
+	}
+}
+
+// Update implements [Part].
+func (a *Agents) Update(s *Scene, msg tea.Msg) tea.Msg {
+	switch msg := slowWheel(s, msg).(type) {
+	case SelectAgent:
+		a.list.Select(string(msg))
+	case Follow:
+		return a.noteSeen(s)
+	case Move, Click:
+		return Batch{a.list.update(msg), showAgentsPane}
+	default:
+		return a.list.update(msg)
+	}
+	return nil
+}
+
+// showAgentsPane selects the selected agent's newest pane, unless another of its panes is selected.
+func showAgentsPane(s *Scene) tea.Msg {
+	panes := paneNames(s.Sandbox, func(p control.Pane) bool { return p.Agent == s.Agent.Name })
+	if len(panes) == 0 || s.Pane.Agent == s.Agent.Name {
+		return nil
+	}
+	return SelectPane(panes[len(panes)-1])
+}
+
+// View implements [Part].
+func (a *Agents) View(c Canvas, at Place, s *Scene) []string {
+	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Agents")}
 	var empty []string
 	if sb.Kind == control.SandboxExternal {
 		empty = []string{c.Muted.Render("Known only to its program.")}
@@ -24,7 +74,8 @@ func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
 	ungated := 0
 	for _, agent := range sb.Agents {
 		if agent.Enforcement != control.Kernel {
-			if ungated++; agent.Name == a.selected {
+			ungated++
+			if agent.Name == s.Agent.Name {
 				frame.FooterNote = c.Muted.Render(c.Method.Truncate(plain.Line(agent.Reason), at.W-c.Width(at.Folded)-9, "…"))
 			}
 		}
@@ -37,8 +88,8 @@ func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
 	case len(sb.Agents) > 0:
 		frame.Note = c.Muted.Render("kernel-locked")
 	}
-	return a.draw(c, at, frame, empty, func(name string) (string, string) {
-		agent := sb.Agents[slices.IndexFunc(sb.Agents, func(agent control.Agent) bool { return agent.Name == name })]
+	return a.list.draw(c, at, frame, empty, func(name string) (string, string) {
+		agent := findAgent(sb, name)
 		mode := "rw"
 		if agent.Mode == workspace.ReadOnly {
 			mode = "ro"
@@ -47,7 +98,7 @@ func (a *Agents) View(c Canvas, at Place, sb control.Sandbox) []string {
 			mode = c.Waiting.Render("~") + c.Muted.Render(mode)
 		}
 		status := agentStatus(c, sb, agent)
-		return agentGlyph(c, agent) + " " + a.name(c, name), c.Muted.Render(mode) + c.Fit("", max(1, 12-c.Width(status))) + status
+		return agentGlyph(c, agent) + " " + a.list.name(c, name), c.Muted.Render(mode) + c.Fit("", max(1, 12-c.Width(status))) + status
 	})
 }
 

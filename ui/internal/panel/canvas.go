@@ -1,5 +1,3 @@
-// Package panel draws the workbench's panels and dialogs. It does no I/O. Each
-// draws itself as lines of exactly the width that it was given.
 package panel
 
 import (
@@ -23,6 +21,16 @@ func (r Rect) Contains(x, y int) bool { return x >= r.X && x < r.X+r.W && y >= r
 
 // Inner is the area inside a border.
 func (r Rect) Inner() Rect { return Rect{r.X + 1, r.Y + 1, max(r.W-2, 0), max(r.H-2, 0)} }
+
+// SplitLeft parts the area into one that is width columns wide, and the rest.
+func (r Rect) SplitLeft(width int) (left, right Rect) {
+	return Rect{r.X, r.Y, width, r.H}, Rect{r.X + width, r.Y, r.W - width, r.H}
+}
+
+// SplitTop parts the area into one that is height rows high, and the rest.
+func (r Rect) SplitTop(height int) (top, bottom Rect) {
+	return Rect{r.X, r.Y, r.W, height}, Rect{r.X, r.Y + height, r.W, r.H - height}
+}
 
 // Canvas is what all drawing needs.
 type Canvas struct {
@@ -81,7 +89,8 @@ func (c Canvas) Wrap(text string, width int, style lipgloss.Style) []string {
 
 // Path shows a path within width, with its folder dimmed.
 func (c Canvas) Path(path string, width int) string {
-	if path = plain.Line(path); c.Width(path) > width {
+	path = plain.Line(path)
+	if c.Width(path) > width {
 		path = c.tail(path, width)
 		if _, rest, _ := strings.Cut(path, "/"); rest != "" { // Half a folder's name is noise.
 			path = "…/" + rest
@@ -94,7 +103,8 @@ func (c Canvas) Path(path string, width int) string {
 // tail shortens text at its start, since the end of a path says the most.
 func (c Canvas) tail(text string, width int) string {
 	if over := c.Width(text) - width; over > 0 {
-		if text = c.Method.TruncateLeft(text, over+1, "…"); c.Width(text) > width { // The cut is in a wide character.
+		text = c.Method.TruncateLeft(text, over+1, "…")
+		if c.Width(text) > width { // The cut is in a wide character.
 			return c.Method.TruncateLeft(text, 3, "…")
 		}
 	}

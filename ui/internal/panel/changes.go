@@ -1,8 +1,11 @@
 package panel
 
 import (
+	"context"
 	"fmt"
 	"strings"
+
+	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/checkpoint"
@@ -10,30 +13,89 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
+// ChangesID names the panel of the changes.
+const ChangesID ID = "Changes"
+
 // Changes lists what the turn in progress has changed, or else the last one.
 type Changes struct {
-	List
-	turn control.TurnChanges
-	// byPath is nil until the first Set.
+	sandbox string
+	feed    feed
+	list    List
+	turn    control.TurnChanges
+	// byPath is nil until the feed has delivered.
 	byPath map[string]checkpoint.Change
 }
 
-// Set replaces the changes.
-func (p *Changes) Set(turn control.TurnChanges) {
-	p.turn, p.byPath = turn, make(map[string]checkpoint.Change, len(turn.Changes))
-	paths := make([]string, len(turn.Changes))
-	for i, change := range turn.Changes {
-		paths[i], p.byPath[change.Path] = change.Path, change
+// ID implements [Panel].
+func (*Changes) ID() ID { return ChangesID }
+
+// Actions implements [Part].
+func (*Changes) Actions() []Action {
+	needFile := func(s *Scene) string {
+		return unless(s.File != "", "no file is selected: press "+s.key("history")+" for earlier turns")
 	}
-	p.SetNames(paths)
+	return []Action{act("", "enter", "Show file's diff", showTurnDiff).looks().needs(needSandbox, needFile).urgentHint("diff", ChangesID)}
 }
 
-// Turn returns the number of the turn that is shown, or zero.
-func (p *Changes) Turn() int { return p.turn.Turn }
+// Contribute makes the turn on view the subject, and while the panel has the focus the selected file too.
+func (p *Changes) Contribute(s *Scene) {
+	if p.sandbox != s.Sandbox.Name {
+		p.feed.end()
+		*p = Changes{sandbox: s.Sandbox.Name}
+	}
+	if p.feed.running() && p.turn.Turn > 0 {
+		s.Turn, s.HasTurn = p.turn.Turn, true
+	}
+	if s.Focus == ChangesID {
+		s.File = p.list.Selected()
+	}
+}
 
-// View draws the panel. sb is the zero Sandbox if none is selected.
-func (p *Changes) View(c Canvas, at Place, sb control.Sandbox) []string {
-	frame := Frame{Title: c.title("4", "Changes", at.Focused)}
+// Update implements [Part]. A click on the selected file opens its diff.
+func (p *Changes) Update(s *Scene, msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case Follow:
+		return p.follow(s)
+	case Click:
+		was := p.list.Selected()
+		p.list.update(msg)
+		if msg.HadFocus && msg.Y > 0 && was != "" && p.list.Selected() == was {
+			return showTurnDiff
+		}
+		return nil
+	}
+	return p.list.update(msg)
+}
+
+// follow watches only while the panel is on view, since that scans the files. A watch that
+// has failed is tried again when the sandbox's state changes.
+func (p *Changes) follow(s *Scene) tea.Cmd {
+	wanted := s.Sandbox.Name != "" && s.Sandbox.Kind != control.SandboxExternal && s.onView(ChangesID)
+	return p.feed.follow(s, wanted, string(s.Sandbox.State), func(ctx context.Context, deliver func(Step)) {
+		for turn, err := range s.Client.WatchChanges(ctx, s.Sandbox.Name) {
+			if err != nil {
+				deliver(p.set(control.TurnChanges{Problem: err.Error()}))
+				return
+			}
+			deliver(p.set(turn))
+		}
+	})
+}
+
+func (p *Changes) set(turn control.TurnChanges) Step {
+	return does(func() {
+		p.turn, p.byPath = turn, make(map[string]checkpoint.Change, len(turn.Changes))
+		paths := make([]string, len(turn.Changes))
+		for i, change := range turn.Changes {
+			paths[i], p.byPath[change.Path] = change.Path, change
+		}
+		p.list.SetNames(paths)
+	})
+}
+
+// View implements [Part].
+func (p *Changes) View(c Canvas, at Place, s *Scene) []string {
+	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Changes")}
 	if p.turn.Live {
 		frame.Note = c.Holding.Render(fmt.Sprintf("● turn %d", p.turn.Turn))
 	} else if p.turn.Turn > 0 {
@@ -51,11 +113,12 @@ func (p *Changes) View(c Canvas, at Place, sb control.Sandbox) []string {
 	default:
 		empty = []string{c.Muted.Render("No change is on record."), c.Hint(c.Keys["history"], "shows earlier turns")}
 	}
-	return p.draw(c, at, frame, empty, func(path string) (string, string) { return changeRow(c, p.byPath[path], at.W-6) })
+	return p.list.draw(c, at, frame, empty, func(path string) (string, string) { return changeRow(c, p.byPath[path], at.W-6) })
 }
 
 func changeRow(c Canvas, change checkpoint.Change, width int) (left, right string) {
-	if right = lineCounts(c, change.Added, change.Removed); change.Content != checkpoint.Text && change.Content != "" {
+	right = lineCounts(c, change.Added, change.Removed)
+	if change.Content != checkpoint.Text && change.Content != "" {
 		right = c.Muted.Render(plain.Words(change.Content))
 	}
 	return changeGlyph(c, change.Kind) + " " + c.Path(change.Path, width-3-c.Width(right)), right

@@ -38,7 +38,8 @@ func (c Canvas) dialog(title string, body []string, hints ...string) []string {
 	return c.Box(Rect{W: dialogWidth, H: len(body) + 2}, frame, body)
 }
 
-func keyName(msg tea.Msg) string {
+// KeyName returns the name of the key that msg presses, or "".
+func KeyName(msg tea.Msg) string {
 	if key, ok := msg.(tea.KeyPressMsg); ok {
 		return key.String()
 	}
@@ -47,16 +48,17 @@ func keyName(msg tea.Msg) string {
 
 const pageRows = 10
 
-// rowsFor is how far down a key or the wheel moves in a list.
-func rowsFor(msg tea.Msg, page int) int {
-	if wheel, ok := msg.(tea.MouseWheelMsg); ok {
-		return map[tea.MouseButton]int{tea.MouseWheelUp: -3, tea.MouseWheelDown: 3}[wheel.Button]
-	}
-	return KeyRows(keyName(msg), page)
+// WheelRows is how far down msg moves in a list, if it is a turn of the wheel.
+func WheelRows(msg tea.Msg) int {
+	wheel, _ := msg.(tea.MouseWheelMsg)
+	return map[tea.MouseButton]int{tea.MouseWheelUp: -3, tea.MouseWheelDown: 3}[wheel.Button]
 }
 
-// KeyRows is how far down a key moves in a list that shows page rows.
-func KeyRows(key string, page int) int {
+// rowsFor is how far down a key or the wheel moves in a dialog's list.
+func rowsFor(msg tea.Msg) int { return WheelRows(msg) + keyRows(KeyName(msg), pageRows) }
+
+// keyRows is how far down a key moves in a list that shows page rows.
+func keyRows(key string, page int) int {
 	const far = math.MaxInt32 / 2
 	return map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "pgdown": page, "pgup": -page, "home": -far, "end": far}[key]
 }

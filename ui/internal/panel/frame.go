@@ -62,21 +62,25 @@ func (c Canvas) edge(width int, focused bool, leftCorner, rightCorner, left, rig
 	}
 	right = spaced(right)
 	left = spaced(left)
-	return style.Render(leftCorner+shape.Top) + left + style.Render(strings.Repeat(shape.Top, max(room, 0))) + right + style.Render(shape.Top+rightCorner)
+	middle := style.Render(strings.Repeat(shape.Top, max(room, 0)))
+	return style.Render(leftCorner+shape.Top) + left + middle + right + style.Render(shape.Top+rightCorner)
 }
 
 // title is a panel's number key and name.
-func (c Canvas) title(key, name string, focused bool) string {
-	if focused {
-		return c.Accent.Bold(true).Render(key + " " + name)
+func (c Canvas) title(at Place, name string) string {
+	if at.Focused {
+		return c.Accent.Bold(true).Render(at.Key + " " + name)
 	}
-	return c.Accent.Render(key) + " " + c.Strong.Render(name)
+	return c.Accent.Render(at.Key) + " " + c.Strong.Render(name)
 }
 
 // Place is where and how a panel is drawn.
 type Place struct {
 	Rect
 	Focused bool
-	// Folded names the panels that a narrow screen keeps behind this one.
+	// Key is the panel's number key.
+	Key string
+	// Behind is the panel that a narrow screen keeps behind this one, and Folded the hint that names it.
+	Behind ID
 	Folded string
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	tea "charm.land/bubbletea/v2"
 	"github.com/sahilm/fuzzy"
 
 	"github.com/baton/baton/ui/internal/plain"
@@ -53,7 +54,8 @@ func (l *List) Select(name string) {
 	if !slices.Contains(l.all, name) {
 		return
 	}
-	if l.selected = name; !slices.Contains(l.shown, name) {
+	l.selected = name
+	if !slices.Contains(l.shown, name) {
 		l.SetFilter("")
 	}
 }
@@ -68,8 +70,20 @@ func (l *List) Click(row int) {
 	}
 }
 
+// update answers a list panel's messages to move, click and filter.
+func (l *List) update(msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case Move:
+		l.Move(msg.Rows)
+	case Click:
+		l.Click(msg.Y - 1)
+	}
+	return updateFilter(l, msg, "filter")
+}
+
 func (l *List) selectIndex(index int) {
-	if l.selected = ""; len(l.shown) > 0 {
+	l.selected = ""
+	if len(l.shown) > 0 {
 		l.selected = l.shown[max(0, min(index, len(l.shown)-1))]
 	}
 }
@@ -81,7 +95,7 @@ func (l *List) draw(c Canvas, at Place, frame Frame, empty []string, row func(na
 	if l.heading != "" {
 		body, height = []string{l.heading}, height-1
 	}
-	l.offset = max(0, min(max(l.offset, index-height+1), index, len(l.shown)-height))
+	l.offset = scrollTo(index, l.offset, height, len(l.shown))
 	frame.Focused, frame.Footer = at.Focused, at.Folded
 	if len(l.shown) > height {
 		frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d of %d", index+1, len(l.shown)))
@@ -105,6 +119,14 @@ func (l *List) name(c Canvas, name string) string {
 	}
 	return plain.Line(name)
 }
+
+// scrollTo returns the offset nearest to offset at which height of total rows include the cursor's.
+func scrollTo(cursor, offset, height, total int) int {
+	return max(0, min(max(offset, cursor-height+1), cursor, total-height))
+}
+
+// around brings an index that has passed either end of count items back in at the other.
+func around(index, count int) int { return (index + count) % count }
 
 func pointer(c Canvas, selected bool) string {
 	if selected {

@@ -1,216 +1,127 @@
 package panel
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Screen shows one pane, with those that are not on view as tabs.
-type Screen struct {
-	rows  map[int]string
-	frame control.Frame
-	tabs  []tab // as last drawn
-	// line frames a row as View last did. It is nil while something covers the rows.
-	line func(row string) string
+// PanesID names the panel of the panes.
+const PanesID ID = "Panes"
+
+// Panes shows the selected sandbox's panes, one in each tile of its split. A key's way to a program and back must be quick,
+// so the workbench calls [Panes.Type], [Panes.Hover], [Panes.Apply] and [Panes.Redraw] without drawing anything else.
+type Panes struct {
+	leaveKey string
+	// list has its cursor on the current tile's pane.
+	list List
+	// split is the selected sandbox's, and splits remembers every sandbox's.
+	split  *split
+	splits map[string]*split
+	press  press
+	rung   time.Time
+	drawn  []drawnTile
 }
 
-type tab struct {
-	name     string
-	from, to int // columns within the panel
+// drawnTile is all that drawing a tile again needs, but for its pane's frame.
+type drawnTile struct {
+	*tile
+	place   Place
+	showing Showing
 }
 
-// Showing says what a [Screen] shows, and how.
-type Showing struct {
-	// Pane is one of Tabs, if there are any.
-	Pane string
-	Tabs []control.Pane
-	// Current marks the screen that actions are about.
-	Current bool
-	// Badge says what keys do here, if they are not the workbench's.
-	Badge string
-	// Message, if any, takes the place of the pane's text.
-	Message []string
-	// Notice, if any, covers one row of it, in place of the pane's own notice.
-	Notice string
+// ID implements [Panel].
+func (*Panes) ID() ID { return PanesID }
+
+// Contribute adds the selected pane.
+func (p *Panes) Contribute(s *Scene) {
+	p.arrange(s.Sandbox)
+	s.Pane, s.paneSize = findPane(s.Sandbox, p.list.Selected()), sizeOf(p.tileRects(s)[p.split.index()])
+	for t := range p.tilesOnView(s) {
+		s.panesOnView = append(s.panesOnView, t.pane)
+	}
 }
 
-// Apply takes in a frame. drawn is what View last returned. If the frame changes only
-// text, as a key's echo does, Apply returns those lines brought up to date, and otherwise nil.
-func (p *Screen) Apply(frame control.Frame, drawn []string) []string {
-	if p.rows == nil {
-		p.rows = map[int]string{}
-	}
-	maps.Copy(p.rows, frame.Rows)
-	old := p.frame
-	p.frame = frame
-	if p.line == nil || old.Title != frame.Title || old.Reading || frame.Reading || old.Scrolled > 0 || frame.Scrolled > 0 {
-		return nil
-	}
-	for y, row := range frame.Rows {
-		if y+2 < len(drawn) {
-			drawn[y+1] = p.line(row)
+// Update implements [Part]. A [control.Input] goes to the selected pane.
+func (p *Panes) Update(s *Scene, msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case SelectPane:
+		p.list.Select(string(msg))
+	case control.Input:
+		p.split.current.send(msg)
+	case Move:
+		if !msg.Wheel { // The wheel scrolls a pane only over its text.
+			p.split.current.send(control.Input{Scroll: -msg.Rows})
 		}
+	case Click:
+		return p.clickBorder(s, s.PaneRoom.X+msg.X, s.PaneRoom.Y+msg.Y)
+	case startFilter:
+		if s.Pane.Name != "" {
+			return searchPane()
+		}
+	case Follow:
+		return p.keepLinks(s)
 	}
-	return drawn
+	return nil
 }
 
-// Cursor returns the program's cursor, or the reader's.
-func (p *Screen) Cursor() control.Cursor { return p.frame.Cursor }
+// showPane selects a pane, and takes the agents' cursor along.
+func showPane(name string) tea.Msg { return Batch{SelectPane(name), selectPanesAgent} }
 
-// Wants returns the input that the program has asked for.
-func (p *Screen) Wants() control.Wants { return p.frame.Wants }
+func selectPanesAgent(s *Scene) tea.Msg { return SelectAgent(s.Pane.Agent) }
 
-// TabAt returns the pane whose tab is in a column of the top edge, or "".
-func (p *Screen) TabAt(x int) string {
-	for _, t := range p.tabs {
-		if x >= t.from && x < t.to {
-			return t.name
+// View implements [Part].
+func (p *Panes) View(c Canvas, at Place, s *Scene) []string {
+	p.drawn = nil
+	for t, rect := range p.tilesOnView(s) {
+		showing := Showing{
+			Pane: t.pane, Tabs: p.split.tabsOf(s.Sandbox, t), Current: t == p.split.current,
+			Message: paneMessage(c, s, t, rect.Inner().W), Notice: paneNotice(s, findPane(s.Sandbox, t.pane)),
 		}
+		if showing.Current {
+			showing.Badge = map[Mode]string{Typing: "TYPING", Reading: "READING"}[s.Mode]
+		}
+		t.lines = nil
+		p.drawn = append(p.drawn, drawnTile{t, Place{Rect: rect, Key: at.Key, Focused: showing.Current && at.Focused}, showing})
 	}
-	return ""
+	return p.Redraw(c, at, s)
 }
 
-// Label is what the user calls a pane.
-func Label(pane control.Pane) string { return plain.Line(cmp.Or(pane.Label, pane.Name)) }
-
-// View draws the screen in its border.
-func (p *Screen) View(c Canvas, at Place, sb control.Sandbox, s Showing) []string {
-	frame := Frame{Title: c.title("0", "Panes", at.Focused), Focused: at.Focused, FullToEdges: true}
-	p.tabs, p.line = nil, nil
-	notice, message := "", s.Message
-	if i := slices.IndexFunc(s.Tabs, func(pane control.Pane) bool { return pane.Name == s.Pane }); i >= 0 {
-		if notice = cmp.Or(s.Notice, s.Tabs[i].Notice); s.Badge != "" {
-			frame.Note = c.Badge.Render(" " + s.Badge + " ")
+// Redraw is like View, when nothing but the panes' text has changed since.
+func (p *Panes) Redraw(c Canvas, at Place, s *Scene) []string {
+	lines := make([]string, at.H)
+	for _, t := range p.drawn {
+		if t.lines == nil {
+			t.lines = t.screen.View(c, t.place, s.Sandbox, t.showing)
 		}
-		frame.Title = p.tabBar(c, sb, s, i, at.W-c.Width(frame.Note)-2*titleOffset-2)
-		frame.Footer, frame.FooterNote = c.Muted.Render(plain.Line(cmp.Or(p.frame.Title, s.Tabs[i].Command))), p.status(c, s.Tabs[i], at.W)
-	}
-	inner := at.Inner()
-	body := make([]string, inner.H)
-	if len(message) == 0 {
-		for y := range body {
-			body[y] = p.rows[y]
-		}
-		if notice != "" && len(body) > 0 { // On the row that the cursor is furthest from.
-			y := 0
-			if p.frame.Cursor.Y < len(body)/2 {
-				y = len(body) - 1
-			}
-			body[y] = c.Waiting.Reverse(true).Render(c.Fit(" ◇ "+plain.Line(notice), inner.W))
-		} else {
-			p.line = c.boxLine(at.W, frame)
-		}
-		return c.Box(at.Rect, frame, body)
-	}
-	widest := c.widest(message)
-	for i, line := range message {
-		if y := max(inner.H-len(message), 0)/2 + i; y < inner.H {
-			body[y] = c.Fit("", (inner.W-widest)/2) + line
+		for y, line := range t.lines {
+			lines[t.place.Y-at.Y+y] += line
 		}
 	}
-	return c.Box(at.Rect, frame, body)
+	return lines
 }
 
-func (p *Screen) status(c Canvas, pane control.Pane, width int) string {
-	live := " · live"
-	if width < 60 { // The title needs the room.
-		live = ""
-	}
-	switch {
-	case p.frame.Reading && p.frame.Selecting:
-		return c.Waiting.Render("selecting")
-	case p.frame.Scrolled > 0:
-		return c.Waiting.Render(fmt.Sprintf("↑ %d of %d lines back", p.frame.Scrolled, p.frame.History))
-	case p.frame.Reading:
-		return c.Waiting.Render("held still")
-	case pane.Waiting:
-		return c.Waiting.Render("waiting for the turn")
-	case pane.State == control.PaneRunning && pane.Agent == "":
-		return c.Muted.Render("outside the lock" + live)
-	case pane.State == control.PaneRunning:
-		return c.Muted.Render("as " + plain.Line(pane.Agent) + live)
-	case pane.ExitCode == nil:
-		return c.Failure.Render(string(pane.State))
-	case *pane.ExitCode != 0:
-		return c.Failure.Render(fmt.Sprintf("exit %d", *pane.ExitCode))
-	}
-	return c.Holding.Render("exit 0")
+var cursorShapes = map[control.CursorShape]tea.CursorShape{
+	control.CursorBlock: tea.CursorBlock, control.CursorUnderline: tea.CursorUnderline, control.CursorBar: tea.CursorBar,
 }
 
-// tabBar shows as many tabs around the selected one as fit.
-func (p *Screen) tabBar(c Canvas, sb control.Sandbox, s Showing, selected, width int) string {
-	const overflow = 10 // room for the panel's key, and for the counts at both ends
-	labels := make([]string, len(s.Tabs))
-	for i, pane := range s.Tabs {
-		glyph := paneGlyph(c, sb, pane)
-		if pane.Recording != "" {
-			glyph += c.Failure.Render(" REC")
-		}
-		switch name := c.Method.Truncate(Label(pane), max(min(24, width-c.Width(glyph)-overflow), 6), "…"); {
-		case i != selected:
-			labels[i] = " " + c.Muted.Render(name) + glyph + " "
-		case s.Current:
-			labels[i] = c.Accent.Bold(true).Render("["+name) + glyph + c.Accent.Bold(true).Render("]")
-		default:
-			labels[i] = " " + c.Strong.Render(name) + glyph + " "
+// Cursor returns the cursor of the pane that has the keys, as it was last drawn, or nil.
+func (p *Panes) Cursor() *tea.Cursor {
+	for _, t := range p.drawn {
+		cursor, inner := t.screen.frame.Cursor, t.place.Inner()
+		if x, y := inner.X+cursor.X, inner.Y+cursor.Y; t.showing.Badge != "" && cursor.Visible && inner.Contains(x, y) {
+			shown := tea.NewCursor(x, y)
+			shown.Shape, shown.Blink = cursorShapes[cursor.Shape], cursor.Blink
+			return shown
 		}
 	}
-	from, to, used := selected, selected+1, c.Width(labels[selected])+overflow
-	for grew := true; grew; {
-		grew = false
-		if to < len(labels) && used+c.Width(labels[to]) <= width {
-			used, to, grew = used+c.Width(labels[to]), to+1, true
-		}
-		if from > 0 && used+c.Width(labels[from-1]) <= width {
-			used, from, grew = used+c.Width(labels[from-1]), from-1, true
-		}
-	}
-
-	var bar string
-	if s.Current {
-		bar = c.Accent.Render("0") + " "
-	}
-	add := func(name, label string) {
-		x := titleOffset + c.Width(bar)
-		p.tabs, bar = append(p.tabs, tab{name, x, x + c.Width(label)}), bar+label
-	}
-	if from > 0 {
-		add(s.Tabs[from-1].Name, c.Muted.Render(fmt.Sprintf("‹%d ", from)))
-	}
-	for i := from; i < to; i++ {
-		add(s.Tabs[i].Name, labels[i])
-	}
-	if to < len(labels) {
-		add(s.Tabs[to].Name, c.Muted.Render(fmt.Sprintf(" %d›", len(labels)-to)))
-	}
-	return bar
+	return nil
 }
 
-func paneGlyph(c Canvas, sb control.Sandbox, pane control.Pane) string {
-	var agent control.Agent
-	if i := slices.IndexFunc(sb.Agents, func(a control.Agent) bool { return a.Name == pane.Agent }); i >= 0 {
-		agent = sb.Agents[i]
-	}
-	var unseen string
-	if agent.Attention == control.AttentionFinished {
-		unseen = agentGlyph(c, agent)
-	}
-	switch {
-	case pane.State != control.PaneRunning && pane.ExitCode != nil && *pane.ExitCode == 0:
-		return c.Muted.Render(" ✓") + unseen
-	case pane.State != control.PaneRunning:
-		return c.Failure.Render(" ✗") + unseen
-	case slices.ContainsFunc(sb.Alerts, func(f control.Finding) bool { return f.Pane == pane.Name }):
-		return " " + needsYouGlyph(c)
-	case pane.Waiting:
-		return " " + agentGlyph(c, control.Agent{Attention: control.AttentionWaiting})
-	case agent.Name == "" || agent.Attention == control.AttentionIdle || agent.Attention == control.AttentionExited:
-		return ""
-	}
-	return " " + agentGlyph(c, agent)
-}
+// Wants returns the input that the selected pane's program has asked for.
+func (p *Panes) Wants() control.Wants { return p.split.current.screen.frame.Wants }
+
+// Linked reports whether input for the selected pane has somewhere to go.
+func (p *Panes) Linked() bool { return p.split.current.link != nil }

@@ -21,7 +21,7 @@ const (
 	farRows = 1 << 16
 )
 
-// Reader is the page that shows a diff or a file. Long lines wrap. Only the rows on
+// Reader shows a diff or a file. Long lines wrap. Only the rows on
 // view are laid out, so a frame costs the same in a patch of any size.
 type Reader struct {
 	Title string
@@ -124,7 +124,7 @@ func (r *Reader) seek(step int, wanted func(row) bool) {
 	}
 }
 
-// Move implements [Page]. It stops when the last line is on view.
+// Move scrolls down by lines. It stops when the last line is on view.
 func (r *Reader) Move(lines int) {
 	if len(r.rows) == 0 {
 		return
@@ -135,9 +135,10 @@ func (r *Reader) Move(lines int) {
 	}
 	lastTop, lastSkip := r.above(len(r.rows), 0, r.text.H)
 	for lines > 0 && (r.top < lastTop || (r.top == lastTop && r.skip < lastSkip)) {
-		if lines--; lines >= farRows {
+		lines, r.skip = lines-1, r.skip+1
+		if lines >= farRows {
 			r.top, r.skip = lastTop, lastSkip
-		} else if r.skip++; r.skip >= r.height(r.top) {
+		} else if r.skip >= r.height(r.top) {
 			r.top, r.skip = r.top+1, 0
 		}
 	}
@@ -157,14 +158,14 @@ func (r *Reader) above(top, skip, lines int) (int, int) {
 // Rows implements [Page].
 func (r *Reader) Rows() int { return r.text.H }
 
-// Click implements [Page].
+// Click goes to the file at a cell of the list, if there is one.
 func (r *Reader) Click(x, y int) {
 	if file := r.listOffset + y - r.list.Y; r.list.Contains(x, y) && file < len(r.patch.Files) {
 		r.showFile(file)
 	}
 }
 
-// Filter implements [Page].
+// Filter returns what is searched for.
 func (r *Reader) Filter() string { return r.query }
 
 // SetFilter searches, and goes to the first match from where the search began.
@@ -179,7 +180,8 @@ func (r *Reader) SetFilter(text string) {
 }
 
 func (r *Reader) search() {
-	if r.matches = nil; r.query == "" {
+	r.matches = nil
+	if r.query == "" {
 		return
 	}
 	for i, at := range r.rows {
@@ -213,8 +215,8 @@ func (r *Reader) NextMatch(step int) {
 	}
 }
 
-// View implements [Page].
-func (r *Reader) View(c Canvas, at Place) []string {
+// View implements [Part].
+func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 	var body []string
 	say := func(paragraphs []string, style lipgloss.Style) {
 		for _, text := range paragraphs {
@@ -277,7 +279,7 @@ func (r *Reader) fileList() []string {
 		return nil
 	}
 	c, files, lines := r.canvas, r.patch.Files, make([]string, r.list.H)
-	r.listOffset = max(0, min(max(r.listOffset, r.file()-r.list.H+1), r.file(), len(files)-r.list.H))
+	r.listOffset = scrollTo(r.file(), r.listOffset, r.list.H, len(files))
 	for y := range lines {
 		var left, right string
 		if i := r.listOffset + y; i < len(files) {

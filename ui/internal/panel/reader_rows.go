@@ -59,7 +59,8 @@ func (r *Reader) arrange() {
 		r.arrangeLines(f, file)
 	}
 	r.top, r.skip = max(slices.IndexFunc(r.rows, func(at row) bool {
-		return at.file == was.file && (at.left == was.left || (was.left != none && at.right == was.left) || (was.right != none && at.left == was.right))
+		changedSides := (was.left != none && at.right == was.left) || (was.right != none && at.left == was.right)
+		return at.file == was.file && (at.left == was.left || changedSides)
 	}), 0), 0
 	r.search()
 }
@@ -180,7 +181,8 @@ func (r *Reader) cell(line patch.Line, width int, numbers ...int) cell {
 				out.breaks, used = append(out.breaks, at), out.hang
 			}
 		}
-		if at, used, sinceSpace = at+len(cluster), used+cells, sinceSpace+cells; cluster == " " {
+		at, used, sinceSpace = at+len(cluster), used+cells, sinceSpace+cells
+		if cluster == " " {
 			space, sinceSpace = at, 0
 		}
 	}

@@ -16,7 +16,7 @@ import (
 var testCanvas = Canvas{Theme: theme.New(true, true)}
 
 func textOf(r *Reader, width, height int) string {
-	return ansi.Strip(strings.Join(r.View(testCanvas, Place{Rect: Rect{W: width, H: height}}), "\n"))
+	return ansi.Strip(strings.Join(r.View(testCanvas, Place{Rect: Rect{W: width, H: height}}, nil), "\n"))
 }
 
 func largeDiff(files, hunks int) string {
@@ -43,7 +43,7 @@ func FuzzReaderKeepsItsShape(f *testing.F) {
 			} {
 				step()
 				for _, width := range []int{80, 200} {
-					lines := r.View(testCanvas, Place{Rect: Rect{W: width, H: 22}})
+					lines := r.View(testCanvas, Place{Rect: Rect{W: width, H: 22}}, nil)
 					for _, line := range lines {
 						bare := ansi.Strip(line)
 						if len(lines) != 22 || testCanvas.Width(line) != width || !utf8.ValidString(line) || strings.ContainsFunc(bare, unicode.IsControl) || strings.Contains(line, "\x1b]") {
@@ -87,19 +87,19 @@ func BenchmarkReader(b *testing.B) {
 	r := NewDiff("", patch.Parse(text))
 	b.Run("open", func(b *testing.B) {
 		for b.Loop() {
-			NewDiff("", patch.Parse(text)).View(testCanvas, at)
+			NewDiff("", patch.Parse(text)).View(testCanvas, at, nil)
 		}
 	})
 	b.Run("scroll", func(b *testing.B) {
 		for b.Loop() {
 			r.Move(3)
-			r.View(testCanvas, at)
+			r.View(testCanvas, at, nil)
 		}
 	})
 	b.Run("search", func(b *testing.B) {
 		for b.Loop() {
 			r.SetFilter("new99_9")
-			r.View(testCanvas, at)
+			r.View(testCanvas, at, nil)
 		}
 	})
 }

@@ -1,24 +1,60 @@
 package panel
 
 import (
+	"cmp"
 	"fmt"
+
+	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Sandboxes lists the sandboxes.
-type Sandboxes struct{ List }
+// SandboxesID names the panel of the sandboxes.
+const SandboxesID ID = "Sandboxes"
 
-// View draws the panel.
-func (s *Sandboxes) View(c Canvas, at Place, all map[string]control.Sandbox) []string {
+// Sandboxes lists the sandboxes.
+type Sandboxes struct{ list List }
+
+// ID implements [Panel].
+func (*Sandboxes) ID() ID { return SandboxesID }
+
+// Contribute adds the selected sandbox.
+func (p *Sandboxes) Contribute(s *Scene) {
+	p.list.SetNames(s.Names)
+	s.Sandbox = s.Sandboxes[p.list.Selected()]
+}
+
+// Update implements [Part].
+func (p *Sandboxes) Update(s *Scene, msg tea.Msg) tea.Msg {
+	if name, ok := msg.(SelectSandbox); ok {
+		p.list.Select(string(name))
+	}
+	return p.list.update(slowWheel(s, msg))
+}
+
+// slowWheel is for a list whose cursor chooses the pane on view. The wheel moves that a row at a time, and
+// not at all while keys go to the pane.
+func slowWheel(s *Scene, msg tea.Msg) tea.Msg {
+	move, _ := msg.(Move)
+	switch {
+	case !move.Wheel:
+		return msg
+	case s.Mode != Steering:
+		return nil
+	}
+	return Move{Rows: cmp.Compare(move.Rows, 0)}
+}
+
+// View implements [Part].
+func (p *Sandboxes) View(c Canvas, at Place, s *Scene) []string {
 	empty := []string{c.Muted.Render("No sandboxes yet."), c.offer(c.Keys["new_sandbox"], "makes one")}
-	return s.draw(c, at, Frame{Title: c.title("1", "Sandboxes", at.Focused)}, empty, func(name string) (string, string) {
-		glyph, status := sandboxStatus(c, all[name])
-		if all[name].Kind == control.SandboxCopy {
-			return glyph + " " + s.name(c, name) + c.Muted.Render(" copy"), status
+	return p.list.draw(c, at, Frame{Title: c.title(at, "Sandboxes")}, empty, func(name string) (string, string) {
+		glyph, status := sandboxStatus(c, s.Sandboxes[name])
+		if s.Sandboxes[name].Kind == control.SandboxCopy {
+			return glyph + " " + p.list.name(c, name) + c.Muted.Render(" copy"), status
 		}
-		return glyph + " " + s.name(c, name), status
+		return glyph + " " + p.list.name(c, name), status
 	})
 }
 

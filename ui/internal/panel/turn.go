@@ -6,19 +6,55 @@ import (
 	"slices"
 	"strings"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
+// TurnID names the panel of the turn.
+const TurnID ID = "Turn"
+
 // Turn shows who holds the turn, who waits, and the recent past.
 type Turn struct {
-	// History is the latest turns that have ended, oldest first.
-	History []control.TurnRecord
-	offset  int // into the queue
+	past   pastTurns
+	offset int // into the queue
 }
 
-// Move scrolls the queue.
-func (t *Turn) Move(rows int) { t.offset = max(t.offset+rows, 0) }
+// ID implements [Panel].
+func (*Turn) ID() ID { return TurnID }
+
+// Contribute makes the turn in progress the subject, or else the last one.
+func (t *Turn) Contribute(s *Scene) {
+	s.Turns = t.past
+	if s.Sandbox.Turn != nil {
+		s.Turn, s.HasTurn = s.Sandbox.Turn.Number, true
+	} else if len(t.past) > 0 {
+		s.Turn, s.HasTurn = t.past[len(t.past)-1].Number, true
+	}
+}
+
+// Update implements [Part].
+func (t *Turn) Update(_ *Scene, msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case Move:
+		t.offset = max(t.offset+msg.Rows, 0)
+	case eventsBegan:
+		*t = Turn{}
+	case pastTurns:
+		t.past = msg
+	}
+	return nil
+}
+
+// openTurns returns the turns that have begun and not ended: the holder's, and one that is paused.
+func openTurns(sb control.Sandbox) []*control.Turn {
+	return slices.DeleteFunc([]*control.Turn{sb.Turn, sb.Paused}, func(t *control.Turn) bool { return t == nil })
+}
+
+func inProgress(sb control.Sandbox, number int) bool {
+	return slices.ContainsFunc(openTurns(sb), func(t *control.Turn) bool { return t.Number == number })
+}
 
 const (
 	// roomyTurn is the height from which the panel spends lines on detail.
@@ -26,9 +62,9 @@ const (
 	maxRecent = 12
 )
 
-// View draws the panel. sb is the zero Sandbox if none is selected.
-func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
-	frame := Frame{Title: c.title("3", "Turn", at.Focused), Focused: at.Focused, FooterNote: at.Folded}
+// View implements [Part].
+func (t *Turn) View(c Canvas, at Place, s *Scene) []string {
+	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Turn"), Focused: at.Focused, FooterNote: at.Folded}
 	if sb.Name == "" || sb.Kind == control.SandboxExternal {
 		return c.Box(at.Rect, frame, nil)
 	}
@@ -36,7 +72,7 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 		return c.Box(at.Rect, frame, halted(c, sb, at.W-4, at.H-2))
 	}
 	if sb.Turn != nil {
-		frame.Title = c.title("3", fmt.Sprintf("Turn %d", sb.Turn.Number), at.Focused)
+		frame.Title = c.title(at, fmt.Sprintf("Turn %d", sb.Turn.Number))
 	}
 	if len(sb.Queue) > 0 {
 		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
@@ -51,10 +87,10 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 		}
 		body := []string{holderLine(c, sb, width, true)}
 		body = append(body, trouble(c, sb, width, height-1)...)
-		if sb.Turn == nil && len(t.History) == 0 && len(body) < height {
+		if sb.Turn == nil && len(t.past) == 0 && len(body) < height {
 			body = append(body, startHint(c, sb))
 		}
-		return c.Box(at.Rect, frame, append(body, timeline(c, sb, t.History, width, height-len(body))...))
+		return c.Box(at.Rect, frame, append(body, timeline(c, sb, t.past, width, height-len(body))...))
 	}
 
 	body := []string{holderLine(c, sb, width, false), "  " + turnDetail(c, sb)}
@@ -65,7 +101,7 @@ func (t *Turn) View(c Canvas, at Place, sb control.Sandbox) []string {
 		body = append(body, c.Waiting.Render(fmt.Sprintf("◇ %s is paused in turn %d", plain.Line(sb.Paused.Holder), sb.Paused.Number)))
 	}
 	body = append(body, trouble(c, sb, width, height-len(body)-1)...)
-	past := timeline(c, sb, t.History, width, min(height/2, height-len(body)-1))
+	past := timeline(c, sb, t.past, width, min(height/2, height-len(body)-1))
 	room := height - len(body) - len(past)
 	body = append(body, t.queue(c, sb, width, max(room-1, 1))...)
 	recent := t.recent(c, width, min(height-len(body)-len(past)-2, maxRecent))
@@ -120,8 +156,8 @@ func turnDetail(c Canvas, sb control.Sandbox) string {
 
 // trouble names what keeps a gate open, or else sums up the most urgent alert.
 func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
-	for _, turn := range []*control.Turn{sb.Turn, sb.Paused} {
-		if turn != nil && len(turn.OpenWriters) > 0 {
+	for _, turn := range openTurns(sb) {
+		if len(turn.OpenWriters) > 0 {
 			lines = append(lines, c.Wrap("! "+plain.Writers(turn.OpenWriters), width, c.Failure)...)
 		}
 	}
@@ -172,7 +208,8 @@ func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []s
 			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))
 		}
 		waiter := sb.Waiting[i]
-		left := c.Waiting.Render(fmt.Sprintf("%d %s", i+1, plain.Line(waiter.Agent))) + " " + c.Muted.Render(plain.Line(cmp.Or(waiter.Command, waiter.Prompt)))
+		task := c.Muted.Render(plain.Line(cmp.Or(waiter.Command, waiter.Prompt)))
+		left := c.Waiting.Render(fmt.Sprintf("%d %s", i+1, plain.Line(waiter.Agent))) + " " + task
 		lines = append(lines, c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width))
 	}
 	return lines
@@ -180,14 +217,15 @@ func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []s
 
 // recent lists the last turns that ended, in whatever room the queue leaves.
 func (t *Turn) recent(c Canvas, width, height int) (lines []string) {
-	for _, turn := range t.History[max(len(t.History)-max(height, 0), 0):] {
+	for _, turn := range t.past[max(len(t.past)-max(height, 0), 0):] {
 		glyph, took := c.Holding.Render("✓"), c.Muted.Render(plain.Clock(turn.EndedAt.Sub(turn.StartedAt)))
 		if turn.Outside {
 			glyph, took = c.Muted.Render("·"), c.Muted.Render(plain.Count(turn.Files, "file"))
 		} else if turn.Outcome != control.OutcomeOK {
 			glyph, took = c.Failure.Render("✗"), c.Failure.Render(string(turn.Outcome))+" "+took
 		}
-		lines = append(lines, c.Spread(glyph+" "+c.Muted.Render(fmt.Sprintf("%d %s", turn.Number, plain.Line(plain.Author(turn)))), took, width))
+		name := c.Muted.Render(fmt.Sprintf("%d %s", turn.Number, plain.Line(plain.Author(turn))))
+		lines = append(lines, c.Spread(glyph+" "+name, took, width))
 	}
 	return lines
 }

@@ -7,20 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/panel"
 )
 
 // CheckKeys reports the first mistake in the [keys] of settings, which were read from file.
 func CheckKeys(settings config.Settings, file string) error {
-	_, err := bind(settings, file)
+	_, err := bind(panel.DefaultTable(panel.All(settings.LeavePaneKey)), settings, file)
 	return err
 }
 
-// bind returns the action table with the keys that settings give it.
-func bind(settings config.Settings, file string) ([]action, error) {
-	table := defaultActions(settings.LeavePaneKey)
+// bind gives the actions in table the keys that settings give them.
+func bind(table []panel.Action, settings config.Settings, file string) ([]panel.Action, error) {
 	names := slices.SortedFunc(maps.Keys(settings.Keys), func(a, b string) int {
 		return cmp.Or(settings.KeyLines[a]-settings.KeyLines[b], cmp.Compare(a, b))
 	})
@@ -30,9 +28,10 @@ func bind(settings config.Settings, file string) ([]action, error) {
 	for _, name := range names {
 		i := indexOf(table, name)
 		if i < 0 {
-			return nil, refuse(name, fmt.Sprintf("is no action: did you mean %s? docs/keys.md lists them all", nearestName(table, name)))
+			return nil, refuse(name, "is no action: did you mean "+nearestName(table, name)+"? docs/keys.md lists them all")
 		}
-		if table[i].keys = nil; name == "palette" && len(settings.Keys[name]) == 0 {
+		table[i].Keys = nil
+		if name == "palette" && len(settings.Keys[name]) == 0 {
 			return nil, refuse(name, `needs a key, since it leads to the actions that have none: give it one, as in ":"`)
 		}
 		for _, typed := range settings.Keys[name] {
@@ -40,13 +39,13 @@ func bind(settings config.Settings, file string) ([]action, error) {
 			if err != nil {
 				return nil, refuse(name, fmt.Sprintf("cannot be %q: %v", typed, err))
 			}
-			table[i].keys = append(table[i].keys, key)
+			table[i].Keys = append(table[i].Keys, key)
 		}
 	}
 	// Only now, so that two actions can swap their keys. The later line gets the blame.
 	for _, name := range slices.Backward(names) {
 		a := table[indexOf(table, name)]
-		for _, key := range a.keys {
+		for _, key := range a.Keys {
 			if owner := keyOwner(table, a, key); owner != "" {
 				return nil, refuse(name, fmt.Sprintf("cannot be %q, %s%s", key, owner, freeKey(table, a)))
 			}
@@ -55,38 +54,37 @@ func bind(settings config.Settings, file string) ([]action, error) {
 	return table, nil
 }
 
-func indexOf(table []action, name string) int {
-	return slices.IndexFunc(table, func(a action) bool { return a.name == name && name != "" })
+func indexOf(table []panel.Action, name string) int {
+	return slices.IndexFunc(table, func(a panel.Action) bool { return a.Name == name && name != "" })
 }
 
 // keyOwner says what else has a key wherever a is in force, or returns "".
-func keyOwner(table []action, a action, key string) string {
+func keyOwner(table []panel.Action, a panel.Action, key string) string {
 	for _, other := range table {
 		switch {
-		case other.name == a.name || !other.hasKey(key):
-		case other.name == "type" && slices.Contains(other.always, key):
+		case other.Name == a.Name || other.Group == panel.Here || !other.HasKey(key):
+		case other.Name == "type" && slices.Contains(other.Always, key):
 			return "which leave_pane has: change that too, or choose another"
-		case other.name == "" || slices.Contains(other.always, key):
-			return fmt.Sprintf("which is always %q: choose another", other.title)
+		case other.Name == "" || slices.Contains(other.Always, key):
+			return fmt.Sprintf("which is always %q: choose another", other.Title)
 		default:
-			return fmt.Sprintf("which %s has: change that too, or choose another", other.name)
+			return fmt.Sprintf("which %s has: change that too, or choose another", other.Name)
 		}
 	}
-	if !a.onPages {
+	if !a.OnPages {
 		return ""
 	}
-	reader := &panel.Reader{}
-	for _, other := range slices.Concat(pageActions(), diffActions(reader), previewActions(reader, control.Span{Of: control.Undo}, nil), whyActions(&panel.Why{})) {
-		if other.hasKey(key) {
-			return fmt.Sprintf("which is %q in a view where %s works too: choose another", other.title, a.name)
+	for _, other := range panel.ActionsOfPages() {
+		if other.HasKey(key) {
+			return fmt.Sprintf("which is %q in a view where %s works too: choose another", other.Title, a.Name)
 		}
 	}
 	return ""
 }
 
 // freeKey ends a sentence with a key that a could have.
-func freeKey(table []action, a action) string {
-	for _, letter := range strings.ReplaceAll(a.name, "_", "") {
+func freeKey(table []panel.Action, a panel.Action) string {
+	for _, letter := range strings.ReplaceAll(a.Name, "_", "") {
 		for _, key := range []string{string(letter), strings.ToUpper(string(letter)), "alt+" + string(letter)} {
 			if keyOwner(table, a, key) == "" {
 				return fmt.Sprintf(", such as %q", key)
@@ -97,7 +95,7 @@ func freeKey(table []action, a action) string {
 }
 
 // nearestName is the action whose name, or else title, shares the most pairs of letters with typed.
-func nearestName(table []action, typed string) string {
+func nearestName(table []panel.Action, typed string) string {
 	shared := func(text string) (n int) {
 		text, typed := "_"+strings.ToLower(strings.ReplaceAll(text, " ", "_"))+"_", "_"+typed+"_"
 		for i := range len(typed) - 1 {
@@ -107,22 +105,17 @@ func nearestName(table []action, typed string) string {
 		}
 		return n
 	}
-	named := slices.DeleteFunc(slices.Clone(table), func(a action) bool { return a.name == "" })
-	return slices.MaxFunc(named, func(a, b action) int {
-		return cmp.Or(2*shared(a.name)+shared(a.title)-2*shared(b.name)-shared(b.title), len(b.name)-len(a.name))
-	}).name
+	named := slices.DeleteFunc(slices.Clone(table), func(a panel.Action) bool { return a.Name == "" })
+	return slices.MaxFunc(named, func(a, b panel.Action) int {
+		return cmp.Or(2*shared(a.Name)+shared(a.Title)-2*shared(b.Name)-shared(b.Title), len(b.Name)-len(a.Name))
+	}).Name
 }
 
 // keysToShow has the palette's key for an action without one, since that is the way to it.
-func keysToShow(table []action) map[string]string {
+func keysToShow(table []panel.Action) map[string]string {
 	keys, palette := map[string]string{}, table[indexOf(table, "palette")]
 	for _, a := range table {
-		keys[a.name] = cmp.Or(a.shownKey(), palette.shownKey())
+		keys[a.Name] = cmp.Or(a.ShownKey(), palette.ShownKey())
 	}
 	return keys
 }
-
-// key is what a message tells the user to press for an action.
-func (m *model) key(name string) string { return m.canvas.Keys[name] }
-
-func (m *model) named(name string) action { return m.table[indexOf(m.table, name)] }

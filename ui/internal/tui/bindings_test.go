@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/panel"
 )
 
 func TestKeysAreReadAsPeopleWriteThem(t *testing.T) {
@@ -48,9 +49,9 @@ func TestAMistakeInKeysHasItsLineAndASuggestion(t *testing.T) {
 }
 
 func TestEveryActionCanBeGivenItsDefaultKeys(t *testing.T) {
-	for _, a := range defaultActions("ctrl+]") {
-		if err := CheckKeys(settingsWith(a.name, a.keys...), "config.toml"); (err != nil) != (a.name == "") {
-			t.Errorf("%s: %v", a.title, err)
+	for _, a := range panel.DefaultTable(panel.All("ctrl+]")) {
+		if err := CheckKeys(settingsWith(a.Name, a.Keys...), "config.toml"); (err != nil) != (a.Name == "") {
+			t.Errorf("%s: %v", a.Title, err)
 		}
 	}
 }
@@ -63,11 +64,11 @@ func TestMessagesNameActionsThatExist(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range regexp.MustCompile(`(?:m\.key\(|m\.named\(|c\.Keys\[)"(\w+)"`).FindAllSubmatch(source, -1) {
+		for _, match := range regexp.MustCompile(`(?:s\.key\(|indexOf\(table, |\.Keys\[)"(\w+)"`).FindAllSubmatch(source, -1) {
 			names = append(names, string(match[1]))
 		}
 	}
-	table := defaultActions("ctrl+]")
+	table := panel.DefaultTable(panel.All("ctrl+]"))
 	if unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return indexOf(table, name) >= 0 }); len(unknown) > 0 || len(names) == 0 {
 		t.Errorf("of %d names, these are no actions: %q", len(names), unknown)
 	}

@@ -1,54 +1,78 @@
 package tui
 
 import (
+	"context"
 	"fmt"
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// applyCaption shows what a caption speaks of, unless the viewer is busy.
-func (m *model) applyCaption(caption Caption) tea.Cmd {
-	m.close(m.captionPage)
-	if m.caption = caption; m.inPane() {
-		return nil
-	}
-	m.panes.Select(caption.Pane)
-	m.agents.Select(caption.Pane)
-	if (caption.Undo == 0 && !caption.Why) || m.pending != nil || m.dialog != nil || m.filter != nil || m.front() != nil || m.sandboxes.Selected() != m.opts.Sandbox {
-		return nil
-	}
-	if m.captionPage = (&page{}); caption.Why {
-		return m.showWhy(m.captionPage)
-	}
-	return m.previewRevert(revertChoice{Span: control.Span{Turn: caption.Undo, Of: control.Undo}}, m.captionPage)
+const captionRows = 2
+
+// narrator shows the captions of a demo. Without one it has no captions, and takes no room.
+type narrator struct {
+	captions <-chan Caption
+	caption  Caption
+	// page is what the caption has opened, if anything.
+	page panel.Page
 }
 
-func (m *model) nextCaption() tea.Cmd {
-	if m.opts.Captions == nil {
+func (n *narrator) rows() int {
+	if n.captions == nil {
+		return 0
+	}
+	return captionRows
+}
+
+func (n *narrator) next(ctx context.Context) tea.Cmd {
+	if n.captions == nil {
 		return nil
 	}
 	return func() tea.Msg {
 		select {
-		case caption := <-m.opts.Captions:
+		case caption := <-n.captions:
 			return caption
-		case <-m.ctx.Done():
+		case <-ctx.Done():
 			return nil
 		}
 	}
 }
 
-func (m *model) captionLines() []string {
-	if m.opts.Captions == nil {
+// show brings up what a caption speaks of. It opens no page if the viewer is busy, and leaves one who is in a pane alone.
+func (n *narrator) show(s *panel.Scene, caption Caption, busy bool) tea.Msg {
+	n.caption = caption
+	asked := panel.Batch{panel.Close(n.page), n.next(s.Context)}
+	if s.Mode != panel.Steering {
+		return asked
+	}
+	return append(asked, panel.SelectPane(caption.Pane), panel.SelectAgent(caption.Pane), func(s *panel.Scene) tea.Msg {
+		switch {
+		case busy || s.Dialog != nil || s.Page != nil:
+		case caption.Why:
+			why := &panel.Why{}
+			n.page = why
+			return why.Open
+		case caption.Undo != 0:
+			undo := panel.NewUndo(caption.Undo)
+			n.page = undo
+			return undo.Open
+		}
+		return nil
+	})
+}
+
+func (n *narrator) view(c panel.Canvas, width int) []string {
+	lines := make([]string, n.rows())
+	if len(lines) == 0 {
 		return nil
 	}
-	c, lines := m.canvas, make([]string, captionRows)
-	badge := c.Badge.Render(fmt.Sprintf(" demo %d/%d ", m.caption.Step, m.caption.Steps))
-	copy(lines, c.Wrap(plain.Line(m.caption.Text), m.width-c.Width(badge)-2, c.Strong))
+	badge := c.Badge.Render(fmt.Sprintf(" demo %d/%d ", n.caption.Step, n.caption.Steps))
+	copy(lines, c.Wrap(plain.Line(n.caption.Text), width-c.Width(badge)-2, c.Strong))
 	for i, line := range lines {
-		lines[i], badge = c.Fit(badge+" "+line, m.width), c.Fit("", c.Width(badge))
+		lines[i], badge = c.Fit(badge+" "+line, width), c.Fit("", c.Width(badge))
 	}
 	return lines
 }

@@ -4,10 +4,19 @@ import (
 	"slices"
 	"time"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
+
+// footer is the bottom line. It shows the keys that apply, unless there is something to say.
+type footer struct {
+	notice notice
+	// hints are as last drawn.
+	hints []hint
+}
 
 // A notice replaces the footer's hints for a while.
 type notice struct {
@@ -16,88 +25,104 @@ type notice struct {
 	until   time.Time
 }
 
-func (m *model) inform(text string) {
-	m.notice = notice{text: text, until: time.Now().Add(3 * time.Second)}
-}
-
-func (m *model) complain(text string) {
-	m.notice = notice{text: text, trouble: true, until: time.Now().Add(8 * time.Second)}
-}
-
-// footerHint is a clickable hint, as last drawn.
-type footerHint struct {
-	action   action
+// A hint is an action's word in the footer, and the columns in which a click performs it.
+type hint struct {
+	action   panel.Action
 	from, to int
 }
 
-func (m *model) footer() string {
-	c, d := m.canvas, &m.drawn
-	d.hints, d.cursor = nil, nil
-	leave := c.Hint(m.opts.Settings.LeavePaneKey, "back to the workbench")
+func (f *footer) inform(text string) {
+	f.notice = notice{text: text, until: time.Now().Add(3 * time.Second)}
+}
+
+func (f *footer) complain(text string) {
+	f.notice = notice{text: text, trouble: true, until: time.Now().Add(8 * time.Second)}
+}
+
+// footerState is what the footer shows beyond the scene.
+type footerState struct {
+	at      panel.Rect
+	pending *operation
+	edit    *panel.Edit
+	demo    bool
+}
+
+// view returns the line, and the cursor if it is there.
+func (f *footer) view(c panel.Canvas, s *panel.Scene, now footerState) (line string, cursor *tea.Cursor) {
+	f.hints = nil
+	width, typing := now.at.W, s.Mode == panel.Typing
 	var left, right string
-	switch noticed := c.Now.Before(m.notice.until); {
-	case m.pending != nil && m.pending.status != "":
-		left, right = c.Waiting.Render(plain.Line(m.pending.status)), c.Hint("esc", "cancel")
-	case m.dialog != nil:
-	case m.filter != nil:
-		left, d.cursor = m.filter.View(c, 2, m.height-1)
-		left, right = c.Accent.Render("/")+left, c.Hint("enter", "keep")+"  "+c.Hint("esc", "clear")
-		if m.reading != nil {
-			right = c.Hint("enter", "find") + "  " + c.Hint("esc", "cancel")
-		}
-	case noticed && m.notice.trouble:
-		left = c.Failure.Render("✗ " + plain.Line(m.notice.text))
-	case m.typing && m.pane().State != control.PaneRunning:
+	switch noticed := c.Now.Before(f.notice.until); {
+	case now.pending != nil && now.pending.Status != "":
+		left, right = c.Waiting.Render(plain.Line(now.pending.Status)), c.Hint("esc", "cancel")
+	case s.Dialog != nil:
+	case now.edit != nil:
+		left, cursor = now.edit.View(c, 2, now.at.Y)
+		left, right = c.Accent.Render("/")+left, c.Hint("enter", now.edit.Enter)+"  "+c.Hint("esc", now.edit.Escape)
+	case noticed && f.notice.trouble:
+		left = c.Failure.Render("✗ " + plain.Line(f.notice.text))
+	case typing && s.Pane.State != control.PaneRunning:
 		left = "The program has ended.   " + c.Hint("enter", "back to the workbench")
-	case m.typing:
-		left = "Keys go to " + c.Strong.Render(c.Method.Truncate(panel.Label(m.pane()), 24, "…")) + ".   " + leave
+	case typing:
+		name := c.Strong.Render(c.Method.Truncate(panel.Label(s.Pane), 24, "…"))
+		left = "Keys go to " + name + ".   " + c.Hint(s.Settings.LeavePaneKey, "back to the workbench")
 		if noticed {
-			right = c.Holding.Render("✓ ") + c.Method.Truncate(plain.Line(m.notice.text), m.width-c.Width(left)-6, "…")
-		} else if m.width >= wideWidth && m.opts.Captions == nil {
+			right = c.Holding.Render("✓ ") + c.Method.Truncate(plain.Line(f.notice.text), width-c.Width(left)-6, "…")
+		} else if width >= wideWidth && !now.demo {
 			right = c.Muted.Render("panes keep running when you quit")
 		}
 	case noticed:
-		left = c.Holding.Render("✓ ") + plain.Line(m.notice.text)
+		left = c.Holding.Render("✓ ") + plain.Line(f.notice.text)
 	default:
-		return m.hints()
+		return f.drawHints(c, s, width), nil
 	}
-	return c.Spread(" "+left, right+" ", m.width)
+	return c.Spread(" "+left, right+" ", width), cursor
 }
 
-// hints shows what can be done in the focused panel, as far as there is room.
-func (m *model) hints() string {
-	c, line := m.canvas, ""
-	add := func(a action) {
+// drawHints shows what can be done in the part that has the keys, as far as there is room.
+func (f *footer) drawHints(c panel.Canvas, s *panel.Scene, width int) (line string) {
+	add := func(a panel.Action) {
 		from := c.Width(line) + 1
-		line += " " + c.Hint(a.shownKey(), a.hint) + " "
-		m.drawn.hints = append(m.drawn.hints, footerHint{a, from, c.Width(line) - 1})
+		line += " " + c.Hint(a.ShownKey(), a.Hint) + " "
+		f.hints = append(f.hints, hint{a, from, c.Width(line) - 1})
 	}
-	room := func(a action) int { return c.Width(a.shownKey()) + len(a.hint) + 3 }
-	table, always := m.actions(), []action{}
+	room := func(a panel.Action) int { return c.Width(a.ShownKey()) + len(a.Hint) + 3 }
+	table, always := s.Actions(), []panel.Action{}
 	reserved := 0
 	for _, a := range table {
-		if a.hint != "" && a.hintIn == nil && len(a.keys) > 0 {
+		if a.Hint != "" && a.HintIn == nil && len(a.Keys) > 0 {
 			always, reserved = append(always, a), reserved+room(a)
 		}
 	}
 	for _, urgent := range []bool{true, false} {
 		for _, a := range table {
-			if a.urgent == urgent && m.hinted(a, table) && c.Width(line)+room(a)+reserved <= m.width {
+			if a.Urgent == urgent && hinted(s, a, table) && c.Width(line)+room(a)+reserved <= width {
 				add(a)
 			}
 		}
 	}
-	line = c.Fit(line, m.width-reserved)
+	line = c.Fit(line, width-reserved)
 	for _, a := range always {
 		add(a)
 	}
 	return line
 }
 
-// hinted reports whether the footer should offer an action here and now.
-func (m *model) hinted(a action, table []action) bool {
-	if len(a.keys) == 0 || !slices.Contains(a.hintIn, m.keyed()) || m.unavailable(a) != "" || (a.hintIf != nil && !a.hintIf(m)) {
+// hinted reports whether the footer should offer an action here and now. An earlier action in table may have taken its key.
+func hinted(s *panel.Scene, a panel.Action, table []panel.Action) bool {
+	here := slices.Contains(a.HintIn, s.Keyed()) || (s.Page == nil && slices.Contains(a.HintIn, panel.AnyPanel))
+	if len(a.Keys) == 0 || !here || a.Unavailable(s) != "" || (a.HintIf != nil && !a.HintIf(s)) {
 		return false
 	}
-	return table[slices.IndexFunc(table, func(first action) bool { return first.hasKey(a.keys[0]) })].title == a.title
+	return table[slices.IndexFunc(table, func(first panel.Action) bool { return first.HasKey(a.Keys[0]) })].Title == a.Title
+}
+
+// click performs the action whose hint is in a column, if any is.
+func (f *footer) click(s *panel.Scene, x int) tea.Msg {
+	for _, hint := range f.hints {
+		if x >= hint.from && x < hint.to {
+			return hint.action.Perform(s, hint.action.Keys[0])
+		}
+	}
+	return nil
 }

@@ -5,43 +5,45 @@ import (
 	"strings"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (m *model) header() string {
-	c, sb := m.canvas, m.sandbox()
+// header draws the top line. hangs means that the supervisor does not answer.
+func header(c panel.Canvas, s *panel.Scene, width int, hangs bool) string {
+	sb := s.Sandbox
 	left := c.Badge.Render(" baton ")
-	if m.opts.Watch {
+	if s.Watching {
 		left += c.Holding.Reverse(true).Bold(true).Render(" WATCHING ")
 	}
 	var calling string
-	if n := len(m.callers()); n == 1 {
+	if n := s.Callers(); n == 1 {
 		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(" ! 1 needs you ")
 	} else if n > 1 {
 		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(fmt.Sprintf(" ! %d need you ", n))
 	}
-	if m.connection.hangs {
-		return c.Spread(left, c.Failure.Render("✗ the supervisor does not answer: run `baton server restart` "), m.width)
+	if hangs {
+		return c.Spread(left, c.Failure.Render("✗ the supervisor does not answer: run `baton server restart` "), width)
 	}
 	if sb.Name == "" {
-		return c.Spread(left, calling, m.width)
+		return c.Spread(left, calling, width)
 	}
 	left += " " + c.Strong.Render(plain.Line(sb.Name))
 	right := c.Muted.Render(sb.Provider + ": files only, no commands")
 	switch {
-	case !m.connection.up && m.connection.down == "":
+	case !s.Up && s.Down == "":
 		right = c.Waiting.Render("reconnecting…")
 	case sb.Kind == control.SandboxExternal:
 		right = c.Muted.Render(sb.Provider + ": another program's")
-	case isStopped(sb):
+	case panel.IsStopped(sb):
 		right = c.Waiting.Render(sb.Provider + ": " + string(sb.State))
 	case sb.State == control.SandboxUnavailable:
 		right = c.Failure.Render(sb.Provider + ": unavailable")
-	case sb.Isolation != nil && m.width >= wideWidth:
+	case sb.Isolation != nil && width >= wideWidth:
 		right = c.Muted.Render(sb.Provider + ": isolated, " + strings.Join(plain.Limits(*sb.Isolation), ", "))
 	case sb.Isolation != nil:
 		right = c.Muted.Render(sb.Provider + ": isolated, " + plain.Limits(*sb.Isolation)[0])
-	case sb.HostCommands && m.width >= wideWidth:
+	case sb.HostCommands && width >= wideWidth:
 		right = c.Waiting.Render(sb.Provider + ": commands run on this host, not isolated")
 	case sb.HostCommands:
 		right = c.Waiting.Render(sb.Provider + ": not isolated")
@@ -49,8 +51,8 @@ func (m *model) header() string {
 	right += " " + calling
 	// The end of a path says the most.
 	root := plain.Folder(sb)
-	if over := c.Width(left) + c.Width(root) + c.Width(right) + 4 - m.width; over > 0 {
+	if over := c.Width(left) + c.Width(root) + c.Width(right) + 4 - width; over > 0 {
 		root = c.Method.TruncateLeft(root, over+1, "…")
 	}
-	return c.Spread(left+"  "+c.Muted.Render(root), right, m.width)
+	return c.Spread(left+"  "+c.Muted.Render(root), right, width)
 }

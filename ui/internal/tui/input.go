@@ -2,12 +2,12 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
 )
 
 // After the screen has changed unasked, keys are dropped for a moment, and then for
@@ -19,125 +19,101 @@ const (
 
 func (m *model) ignoreKeys(d time.Duration) { m.deafTill = time.Now().Add(d) }
 
-// inPane reports whether keys are a pane's, to type or to read with.
-func (m *model) inPane() bool { return m.typing || m.reading != nil }
+// hasScreen reports whether both the supervisor and the terminal have said what there is to draw.
+func (m *model) hasScreen() bool { return m.watch.everUp && m.terminal.width > 0 }
 
-// typeIntoPane sends a key or paste to the program, if that is where it belongs.
-// A release belongs nowhere else.
-func (m *model) typeIntoPane(msg tea.Msg) bool {
-	_, released := msg.(tea.KeyReleaseMsg)
-	if !m.typing || m.pending != nil || m.split.current.link == nil || m.tooSmall() || m.pane().State != control.PaneRunning {
-		return released
-	}
-	switch msg := msg.(type) {
-	case tea.KeyMsg:
-		if msg.String() == m.opts.Settings.LeavePaneKey {
-			return released
-		}
-		m.toPane(control.Input{Key: m.paneKey(msg)})
-		return true
-	case tea.PasteMsg:
-		if len(msg.Content) > control.MaxSend {
-			return false
-		}
-		m.toPane(control.Input{Paste: msg.Content})
+// passToPane gives the panes a key, a paste or the mouse's motion, and reports whether that is all there is to do with msg.
+func (m *model) passToPane(msg tea.Msg) bool {
+	if motion, ok := msg.(tea.MouseMotionMsg); ok && m.pending == nil {
+		m.panes.Hover(m.scene, motion)
 		return true
 	}
-	return false
+	typed := m.mode == panel.Typing && m.pending == nil && !m.terminal.tooSmall() && m.panes.Type(m.scene, msg)
+	_, released := msg.(tea.KeyReleaseMsg) // Only a program has any use for one.
+	return typed || released
 }
 
 // routeInput handles a key or paste that does not go to a program.
 func (m *model) routeInput(msg tea.Msg) tea.Cmd {
-	var key string
 	pressed, isKey := msg.(tea.KeyPressMsg)
-	if isKey {
-		key = pressed.String()
-	}
+	key := panel.KeyName(msg)
 	leave, justLeft := key == m.opts.Settings.LeavePaneKey, m.justLeft
 	m.justLeft = false
 	switch {
-	case !m.connection.everUp || m.width == 0:
-		if m.early = append(m.early, msg); key == "ctrl+c" {
+	case !m.hasScreen():
+		m.early = append(m.early, msg)
+		if key == "ctrl+c" {
 			return tea.Quit
 		}
-	case m.tooSmall():
-		if key == "ctrl+c" || (m.named("quit").hasKey(key) && !m.typing) {
-			return tea.Quit
-		}
-		m.typing = m.typing && !leave
+	case m.terminal.tooSmall():
+		return m.pressWhileTooSmall(key)
 	case m.pending != nil:
-		m.holdOrCancel(msg, key)
+		m.holdOrCancel(msg)
 	case time.Now().Before(m.deafTill):
 		if pressed.Text != "" && key != "y" { // An impatient answer is not typing.
 			m.ignoreKeys(typingPause)
 		}
 	case m.dialog != nil:
 		return m.updateDialog(msg)
-	case m.filter != nil && m.reading != nil:
-		m.updateSearch(msg, key)
-	case m.filter != nil:
-		m.updateFilter(msg, key)
-	case m.typing:
-		m.typeAtNoProgram(key, leave)
-	case leave && justLeft && m.split.current.link != nil:
-		m.enterPane(m.panes.Selected())
-		m.toPane(control.Input{Key: m.paneKey(pressed)})
+	case m.edit != nil:
+		handle := m.edit.Handle
+		if key == "enter" || key == "esc" || key == "ctrl+c" {
+			m.edit = nil
+		}
+		return m.apply(handle(m.survey(), msg))
+	case m.mode == panel.Typing:
+		m.typeAtNoProgram(key)
+	case leave && justLeft && m.panes.Linked():
+		return m.apply(panel.Batch{panel.EnterPane(m.scene.Pane.Name), m.scene.KeyInput(pressed)})
 	case !isKey && !m.opts.Watch:
-		m.complain("nothing takes a paste here: press " + m.key("type") + " to type in a pane first")
+		m.footer.complain("nothing takes a paste here: press " + m.setup.Keys["type"] + " to type in a pane first")
 	default:
 		m.justLeft = justLeft // Reading returns to the typing that it came from.
 		defer func() { m.justLeft = false }()
-		return m.performKey(key)
+		return m.pressKey(key)
 	}
 	return nil
 }
 
-func (m *model) performKey(key string) tea.Cmd {
-	if m.notice = (notice{}); key == "enter" && m.connection.down != "" {
-		return m.reconnect()
+// pressWhileTooSmall lets the user leave a pane and quit, and nothing else.
+func (m *model) pressWhileTooSmall(key string) tea.Cmd {
+	typing, table := m.mode == panel.Typing, m.setup.Table
+	if key == "ctrl+c" || (table[indexOf(table, "quit")].HasKey(key) && !typing) {
+		return tea.Quit
 	}
-	table, hasKey := m.actions(), func(a action) bool { return a.hasKey(key) }
-	if i := slices.IndexFunc(table, hasKey); i >= 0 {
-		return m.perform(table[i], key)
-	}
-	if m.opts.Watch && slices.ContainsFunc(m.actionsHere(), hasKey) {
-		m.complain("this workbench only watches: open one without --watch to do that")
+	if typing && key == m.opts.Settings.LeavePaneKey {
+		m.setMode(panel.Steering)
 	}
 	return nil
+}
+
+func (m *model) pressKey(key string) tea.Cmd {
+	m.footer.notice = notice{}
+	if key == "enter" && m.watch.Down != "" {
+		return m.watch.reconnect()
+	}
+	return m.apply(m.survey().PressKey(key))
 }
 
 // typeAtNoProgram keeps stray keys from becoming actions once a program has ended.
-func (m *model) typeAtNoProgram(key string, leave bool) {
-	switch ended := m.pane().State != control.PaneRunning; {
-	case leave:
-		m.typing, m.justLeft = false, true
+func (m *model) typeAtNoProgram(key string) {
+	switch ended := m.scene.Pane.State != control.PaneRunning; {
+	case key == m.opts.Settings.LeavePaneKey:
+		m.mode, m.justLeft = panel.Steering, true
 	case ended && (key == "enter" || key == "esc"):
-		m.typing = false
+		m.mode = panel.Steering
 	case !ended && key == "":
-		m.complain(fmt.Sprintf("nothing was pasted: a pane takes up to %d MiB at once", control.MaxSend>>20))
+		m.footer.complain(fmt.Sprintf("nothing was pasted: a pane takes up to %d MiB at once", control.MaxSend>>20))
 	}
 }
 
-func (m *model) enterPane(name string) {
-	m.fillLists()
-	m.panes.Select(name)
-	if m.panes.Selected() != name || (Target{m.sandboxes.Selected(), name}) == m.opts.Within {
-		return
+func (m *model) updateDialog(msg tea.Msg) tea.Cmd {
+	switch m.dialog.Update(msg) {
+	case panel.Dismissed:
+		m.dialog = m.dialog.Under
+	case panel.Accepted:
+		return m.apply(m.dialog.Accept)
+	case panel.Undecided:
 	}
-	if m.reading, m.filter, m.pages = nil, nil, nil; m.opts.Watch {
-		m.focus = areaPanes
-		return
-	}
-	m.typing, m.entered = true, Target{m.sandboxes.Selected(), name}
-}
-
-func (m *model) leavePaneUnasked(why string) {
-	if !m.inPane() {
-		return
-	}
-	m.typing, m.reading, m.filter = false, nil, nil
-	m.ignoreKeys(typingPause)
-	if why != "" {
-		m.complain(why)
-	}
+	return nil
 }

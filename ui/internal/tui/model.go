@@ -2,134 +2,105 @@ package tui
 
 import (
 	"context"
-	"slices"
+	"fmt"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/panel"
-	"github.com/baton/baton/ui/internal/theme"
 )
 
-// area is a panel. The order is Tab's.
-type area int
-
-const (
-	areaSandboxes area = iota
-	areaAgents
-	areaTurn
-	areaChanges
-	areaActivity
-	areaPanes
-	areaCount
-	// areaPage is whatever page is in front of the panels.
-	areaPage = areaCount
-)
-
+// model holds the focus and the layout, and routes keys and messages to the parts. It knows nothing of what they show.
 type model struct {
-	ctx  context.Context
-	opts Options
-	// Only the watch may start a supervisor, or `baton server stop` would not last.
-	client, starter *control.Client
-	send            func(tea.Msg)
-	table           []action
-	fatal           error
+	opts     Options
+	setup    *panel.Setup
+	watch    watch
+	terminal terminal
+	footer   footer
+	narrator narrator
+	fatal    error
 
-	// What the supervisor says.
-	connection  connection
-	outages     int // how often the watch has ended
-	all         map[string]control.Sandbox
-	names       []string
-	feed        *feed
-	changesFeed *feed
-	pageWatch   *pageWatch
-	// visited is where ! last went, and seen what the supervisor was last told of.
-	visited caller
-	seen    sighting
+	panels []panel.Panel
+	// panes is the last of panels, and the only one that can have the keys for itself.
+	panes *panel.Panes
+	// scene is as of the last survey.
+	scene *panel.Scene
 
-	sandboxes panel.Sandboxes
-	agents    panel.Agents
-	turn      panel.Turn
-	changes   panel.Changes
-	activity  panel.Activity
-	// panes has its cursor on the current tile's pane.
-	panes panel.List
-	// split is the selected sandbox's, and splits remembers every one's.
-	split  *split
-	splits map[string]*split
+	// Keys go to the first of these that is there: a pending operation, a dialog, the footer's line of text, and the pane
+	// unless the mode is Steering. Otherwise they go to the action table, as it applies to the last page or the focus.
+	pending *operation
+	dialog  *panel.Ask
+	edit    *panel.Edit
+	mode    panel.Mode
+	pages   []panel.Push
+	focus   panel.ID
+	zoom    panel.Zoom
 
-	// Where keys go: to a pending operation's buffer, a dialog, a filter, a pane,
-	// or else the action table, as it applies to the last of the pages.
-	pending  *operation
-	dialog   *dialog
-	pages    []*page
-	filter   *panel.Input
-	typing   bool
-	reading  *reading
-	entered  Target // the pane that is typed in or read
-	focus    area
-	zoomed   bool
-	alone    bool      // zoomed on the current tile
-	justLeft bool      // the last key left a pane
-	deafTill time.Time // keys meant for something that has gone are dropped
-	press    press
-	early    []tea.Msg // typed before there was a screen
+	entered    panel.Target // the pane that is typed in or read
+	justLeft   bool         // the last key left a pane
+	fromTyping bool         // reading began just after that
+	deafTill   time.Time    // keys meant for something that has gone are dropped
+	early      []tea.Msg    // typed before there was a screen
 
-	width, height   int
-	canvas          panel.Canvas
-	dark, trueColor bool
-	colors          control.Colors
-	blurred         bool // the terminal has lost the focus
-	exactKeys       bool // it tells Alt from Escape
-	rung            time.Time
-	notice          notice
-	caption         Caption
-	captionPage     *page
-	nextTick        time.Time
-	drawn           drawn
+	nextTick time.Time
+	drawn    drawn
 }
 
-func newModel(ctx context.Context, opts Options, table []action) *model {
+// newModel fails if the user's keys do not suit the actions of panels.
+func newModel(ctx context.Context, opts Options, panels []panel.Panel) (*model, error) {
+	table, err := bind(panel.DefaultTable(panels), opts.Settings, opts.Control.Paths.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	// Only the watch may start a supervisor, or `baton server stop` would not last.
 	quiet := opts.Control
 	quiet.NoStart = true
 	opts.Control.NoStart = opts.Control.NoStart || opts.Watch
-	m := &model{
-		ctx: ctx, opts: opts, client: control.NewClient(quiet), starter: control.NewClient(opts.Control),
-		all: map[string]control.Sandbox{}, splits: map[string]*split{}, focus: areaAgents,
-		dark: opts.Settings.Theme != config.ThemeLight,
+	setup := &panel.Setup{
+		Context: ctx, Client: control.NewClient(quiet), Settings: opts.Settings, Env: opts.Env, Dir: opts.Dir,
+		StateDir: opts.Control.Paths.StateDir, Within: opts.Within, Watching: opts.Watch, Table: table, Keys: keysToShow(table),
 	}
-	m.starter.OnUnanswered(func(problem string) { m.send(unansweredMsg(problem)) })
-	m.canvas.Theme = theme.New(m.dark, m.trueColor)
-	m.table, m.canvas.Keys, m.canvas.Watching = table, keysToShow(table), opts.Watch
-	m.arrange()
-	return m
+	for _, p := range panels {
+		setup.Panels = append(setup.Panels, p.ID())
+	}
+	m := &model{
+		opts: opts, setup: setup, watch: newWatch(setup, opts.Control), terminal: newTerminal(setup), narrator: narrator{captions: opts.Captions},
+		panels: panels, panes: panels[len(panels)-1].(*panel.Panes), focus: panel.AgentsID,
+	}
+	m.survey()
+	return m, nil
 }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(m.watch(0), m.nextCaption(), tea.RequestBackgroundColor, tea.RequestForegroundColor)
+	return tea.Batch(m.watch.connect(0), m.narrator.next(m.setup.Context), tea.RequestBackgroundColor, tea.RequestForegroundColor)
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	// The two messages of a key's round trip change nothing but the pane.
-	if frame, ok := msg.(frameMsg); ok && frame.Notice == "" && frame.Copied == "" && frame.Clipboard == "" {
-		return m, m.applyFrame(frame)
+	// The two messages of a key's round trip, the key and its echo, change nothing but the pane.
+	if frame, ok := msg.(panel.PaneFrame); ok {
+		m.drawn.paneStale = true
+		asked := m.panes.Apply(m.scene, frame)
+		if asked == nil {
+			return m, nil
+		}
+		msg = asked
 	}
 	if both := m.escapeThenLeave(msg); both != nil {
 		return m, m.replay(both)
 	}
-	if msg = asLabelled(msg); m.typeIntoPane(msg) || m.moveMouse(msg) {
+	msg = asLabelled(msg)
+	if m.passToPane(msg) {
 		return m, nil
 	}
-	if update, ok := msg.(updateMsg); ok && m.isElsewhere(update) {
+	if update, ok := msg.(updateMsg); ok && m.pending == nil && m.watch.isElsewhere(update, m.scene.Sandbox.Name) {
 		m.drawn.behind = true
-		return m, tea.Batch(m.handle(msg), m.scheduleTick())
+		return m, tea.Batch(m.watch.apply(update), m.scheduleTick())
 	}
 	m.drawn.stale, m.drawn.behind = true, false
 	cmd := m.handle(msg)
 	cmd = tea.Batch(cmd, m.finishOperation(), m.follow(), m.scheduleTick())
-	if early := m.early; len(early) > 0 && m.connection.everUp && m.width > 0 {
+	if early := m.early; len(early) > 0 && m.hasScreen() {
 		m.early = nil
 		cmd = tea.Batch(cmd, m.replay(early))
 	}
@@ -145,6 +116,7 @@ func (m *model) replay(typed []tea.Msg) tea.Cmd {
 	return tea.Batch(cmds...)
 }
 
+// handle takes in a message from outside: the terminal, the supervisor or a command.
 func (m *model) handle(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg, tea.PasteMsg:
@@ -152,85 +124,61 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case tea.MouseMsg:
 		return m.routeMouse(msg)
 	case updateMsg:
-		announce := m.announce(msg.Changed)
-		m.applyUpdate(control.Update(msg))
-		return announce
-	case refreshMsg:
-		if msg.watch == m.pageWatch {
-			msg.apply()
-		}
+		return m.applyUpdate(msg)
 	case watchEndedMsg:
 		return m.watchEnded(msg.err)
-	case feedMsg:
-		return m.applyFeed(msg)
-	case changesMsg:
-		if msg.feed == m.changesFeed {
-			m.changes.Set(msg.TurnChanges)
-		}
-	case historyMsg:
-		msg.history.Set(msg.turns)
-	case frameMsg:
-		return m.applyFrame(msg)
-	case linkEndedMsg:
-		msg.link.err = msg.err
+	case unansweredMsg:
+		m.watch.hangs = msg != ""
+		return nil
 	case doneMsg:
 		return m.applyDone(msg)
-	case unansweredMsg:
-		m.connection.hangs = msg != ""
-	case statusMsg:
+	case panel.Status:
 		return m.applyStatus(msg)
 	case Caption:
-		return tea.Batch(m.applyCaption(msg), m.nextCaption())
-	default:
-		m.applyReport(msg)
+		return m.apply(m.narrator.show(m.scene, msg, m.pending != nil || m.edit != nil || m.scene.Sandbox.Name != m.opts.Sandbox))
 	}
-	return nil
+	m.terminal.apply(msg)
+	return m.apply(msg)
 }
 
-// sandbox returns the selected sandbox, or the zero one.
-func (m *model) sandbox() control.Sandbox { return m.all[m.sandboxes.Selected()] }
-
-// agent returns the selected agent, or the zero one.
-func (m *model) agent() control.Agent {
-	agents := m.sandbox().Agents
-	if i := slices.IndexFunc(agents, func(a control.Agent) bool { return a.Name == m.agents.Selected() }); i >= 0 {
-		return agents[i]
+// survey makes the scene of this moment.
+func (m *model) survey() *panel.Scene {
+	s := &panel.Scene{
+		Setup: m.setup, Supervisor: m.watch.Supervisor, Terminal: m.terminal.Terminal,
+		Focus: m.focus, Mode: m.mode, FromTyping: m.fromTyping, Zoom: m.zoom, Page: m.front(), Dialog: m.dialog,
 	}
-	return control.Agent{}
+	m.layout().place(s)
+	for _, p := range m.panels {
+		contribute(p, s)
+	}
+	before := m.scene
+	m.scene = s
+	if s.Page == nil {
+		return s
+	}
+	if s.Sandbox.Name != before.Sandbox.Name { // The pages must not act on another sandbox.
+		m.closePages(panel.EveryPage)
+		m.edit = nil
+		m.ignoreKeys(deafFor)
+		return m.survey()
+	}
+	s.Subject = panel.Subject{}
+	contribute(s.Page, s)
+	return s
 }
 
-// pane returns the pane in front, or the zero one.
-func (m *model) pane() control.Pane { return findPane(m.sandbox(), m.panes.Selected()) }
-
-func findPane(sb control.Sandbox, name string) control.Pane {
-	if i := slices.IndexFunc(sb.Panes, func(p control.Pane) bool { return p.Name == name }); i >= 0 {
-		return sb.Panes[i]
+func contribute(part panel.Part, s *panel.Scene) {
+	if contributor, ok := part.(panel.Contributor); ok {
+		contributor.Contribute(s)
 	}
-	return control.Pane{}
 }
 
-// fillLists makes the agents and tabs those of the selected sandbox.
-func (m *model) fillLists() {
-	sb := m.sandbox()
-	var agents []string
-	for _, agent := range sb.Agents {
-		agents = append(agents, agent.Name)
-	}
-	if m.feed != nil && m.feed.sandbox != sb.Name {
-		m.agents, m.changes = panel.Agents{}, panel.Changes{}
-		if len(m.pages) > 0 { // They must not act on another sandbox.
-			m.pages, m.filter = nil, nil
-			m.ignoreKeys(deafFor)
-		}
-		m.feed.stop()
-		m.feed = nil
-	}
-	m.agents.SetNames(agents)
-	m.arrange()
-}
-
-// follow points the streams at whatever is selected now.
+// follow lets the parts point their feeds at whatever is selected now.
 func (m *model) follow() tea.Cmd {
-	m.fillLists()
-	return tea.Batch(m.followSandbox(), m.followChanges(), m.followPage(), m.followPanes(), m.noteSeen())
+	if m.survey().Target() != m.entered {
+		m.leavePaneUnasked(fmt.Sprintf("pane %s has gone", m.entered.Pane))
+	}
+	cmd := m.broadcast(panel.Follow{})
+	m.survey()
+	return cmd
 }

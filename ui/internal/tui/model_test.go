@@ -2,9 +2,12 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
@@ -12,8 +15,20 @@ import (
 	"github.com/baton/baton/ui/internal/panel"
 )
 
+// workbench has the usual panels, and any extra ones after them. None of its commands is run.
+func workbench(tb testing.TB, opts Options, cols, rows int, extra ...panel.Panel) *model {
+	opts.Settings = config.Settings{LeavePaneKey: "ctrl+]"}
+	panels := panel.All(opts.Settings.LeavePaneKey)
+	m, err := newModel(tb.Context(), opts, slices.Insert(panels, len(panels)-1, extra...))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	m.Update(tea.WindowSizeMsg{Width: cols, Height: rows})
+	return m
+}
+
 // crowded is a workbench on 100 sandboxes of 5 agents, each with a turn that began
-// at another part of a second. None of its commands is run.
+// at another part of a second.
 func crowded(tb testing.TB, cols, rows int) (*model, control.Update) {
 	var update control.Update
 	for i := range 100 {
@@ -26,17 +41,16 @@ func crowded(tb testing.TB, cols, rows int) (*model, control.Update) {
 		sb.Turn = &control.Turn{Number: 1, Holder: "agent-0", Phase: control.PhaseRun, Since: time.Now().Add(-time.Duration(i) * 10 * time.Millisecond)}
 		update.Names, update.Changed = append(update.Names, sb.Name), append(update.Changed, sb)
 	}
-	m := newModel(tb.Context(), Options{Sandbox: update.Names[0], Settings: config.Settings{LeavePaneKey: "ctrl+]"}}, defaultActions("ctrl+]"))
-	m.width, m.height = cols, rows
+	m := workbench(tb, Options{Sandbox: update.Names[0]}, cols, rows)
 	m.Update(updateMsg(update))
-	m.activity.Add(make([]control.Event, panel.KeptEvents))
+	m.part(panel.ActivityID).(*panel.Activity).Add(make([]control.Event, panel.KeptEvents))
 	return m, update
 }
 
 func TestOtherSandboxesClocksCostNoRedraws(t *testing.T) {
 	m, _ := crowded(t, 120, 36)
 	begun := time.Now()
-	m.nextTick, m.sandbox().Turn.Since = time.Time{}, begun
+	m.nextTick, m.scene.Sandbox.Turn.Since = time.Time{}, begun
 	if m.scheduleTick(); m.nextTick.Sub(begun) < time.Second {
 		t.Errorf("the next redraw is in %v", m.nextTick.Sub(begun))
 	}
@@ -56,9 +70,9 @@ func TestChangesToOtherSandboxesShareARedraw(t *testing.T) {
 }
 
 func TestASandboxWithoutAFolderIsNotTakenForThisFolders(t *testing.T) {
-	m := newModel(t.Context(), Options{Dir: "/src/api"}, defaultActions("ctrl+]"))
-	m.applyUpdate(control.Update{Names: []string{"pod", "api"}, Changed: []control.Sandbox{{Name: "pod"}, {Name: "api", Root: "/src/api"}}})
-	if got := m.sandboxes.Selected(); got != "api" {
+	m := workbench(t, Options{Dir: "/src/api"}, 80, 24)
+	m.Update(updateMsg{Names: []string{"pod", "api"}, Changed: []control.Sandbox{{Name: "pod"}, {Name: "api", Root: "/src/api"}}})
+	if got := m.scene.Sandbox.Name; got != "api" {
 		t.Errorf("%s is selected", got)
 	}
 }

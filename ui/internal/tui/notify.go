@@ -3,7 +3,6 @@ package tui
 import (
 	"slices"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -16,22 +15,23 @@ const maxNotification = 200
 
 // announce tells of the alerts that are new in changed. Those that stood when the
 // workbench opened are on the screen that the operator has just asked for.
-func (m *model) announce(changed []control.Sandbox) tea.Cmd {
+func (w *watch) announce(changed []control.Sandbox) tea.Cmd {
 	var sequences string
 	fresh := false
 	for _, sb := range changed {
 		for _, alert := range sb.Alerts {
-			if !m.connection.everUp || slices.ContainsFunc(m.all[sb.Name].Alerts, func(known control.Finding) bool {
+			if !w.everUp || slices.ContainsFunc(w.Sandboxes[sb.Name].Alerts, func(known control.Finding) bool {
 				return known.Cause == alert.Cause && known.Agent == alert.Agent && known.PID == alert.PID
 			}) {
 				continue
 			}
-			if fresh = true; m.opts.Settings.Alerts.Terminal {
-				sequences += notification(m.opts.Env, "baton: "+alert.Agent+" in "+sb.Name+" needs you", alert.Summary)
+			fresh = true
+			if w.setup.Settings.Alerts.Terminal {
+				sequences += notification(w.setup.Env, "baton: "+alert.Agent+" in "+sb.Name+" needs you", alert.Summary)
 			}
 		}
 	}
-	if fresh && m.opts.Settings.Alerts.Bell {
+	if fresh && w.setup.Settings.Alerts.Bell {
 		sequences += "\a"
 	}
 	if sequences == "" {
@@ -64,14 +64,4 @@ func isSet(env []string, prefixes ...string) bool {
 	return slices.ContainsFunc(env, func(entry string) bool {
 		return !strings.HasSuffix(entry, "=") && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
-}
-
-// ring passes on a program's bell, but not a flood of them.
-func (m *model) ring() tea.Cmd {
-	const pause = 250 * time.Millisecond
-	if time.Since(m.rung) < pause {
-		return nil
-	}
-	m.rung = time.Now()
-	return tea.Raw("\a")
 }

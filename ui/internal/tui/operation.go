@@ -10,21 +10,14 @@ import (
 	"github.com/baton/baton/ui/internal/panel"
 )
 
-// An operation is a request to the supervisor. Keys typed while it is under way
-// wait until the screen shows its effect, so that a fast typist's "o", "ls" goes
-// to the new shell and never to the action table.
+// An operation is a [panel.Operation] that has begun.
 type operation struct {
-	sandbox string
-	call    func(ctx context.Context) error
-	// done runs on success, once the model has caught up.
-	done func() tea.Cmd
-
-	// cancel, status and aside are for one that takes a while. One that waits for a
-	// turn steps aside, and reports its end in the footer.
+	panel.Operation
+	ctx    context.Context
 	cancel context.CancelFunc
-	status string
-	aside  bool
-
+	// aside means that it has given the keys back to the user.
+	aside bool
+	// typed is the input that waits for its end.
 	typed  []tea.Msg
 	result *doneMsg
 }
@@ -36,13 +29,14 @@ type doneMsg struct {
 	revision int
 }
 
-func (m *model) begin(op operation) tea.Cmd {
-	ctx, cancel := context.WithCancel(context.WithValue(m.ctx, operationKey{}, &op))
-	m.pending, op.cancel = &op, cancel
+func (m *model) begin(asked panel.Operation) tea.Cmd {
+	op, setup := &operation{Operation: asked}, m.setup
+	op.ctx, op.cancel = context.WithCancel(setup.Context)
+	m.pending = op
 	return func() tea.Msg {
-		defer cancel()
-		result := doneMsg{operation: &op, err: op.call(ctx)}
-		if sb, err := m.client.Show(m.ctx, op.sandbox); errors.Is(err, control.ErrNotFound) {
+		defer op.cancel()
+		result := doneMsg{operation: op, err: op.Call(op.ctx)}
+		if sb, err := setup.Client.Show(setup.Context, op.Sandbox); errors.Is(err, control.ErrNotFound) {
 			result.revision = -1
 		} else {
 			result.revision = sb.Revision
@@ -51,8 +45,8 @@ func (m *model) begin(op operation) tea.Cmd {
 	}
 }
 
-func (m *model) holdOrCancel(msg tea.Msg, key string) {
-	if key == "ctrl+c" || (key == "esc" && m.pending.status != "") {
+func (m *model) holdOrCancel(msg tea.Msg) {
+	if key := panel.KeyName(msg); key == "ctrl+c" || (key == "esc" && m.pending.Status != "") {
 		m.pending.cancel()
 		m.pending = nil
 	} else {
@@ -60,36 +54,17 @@ func (m *model) holdOrCancel(msg tea.Msg, key string) {
 	}
 }
 
-type operationKey struct{}
-
-type statusMsg struct {
-	operation *operation
-	text      string
-	aside     bool
-}
-
-// tell is for an operation's call, whose context ctx is.
-func (m *model) tell(ctx context.Context, status statusMsg) {
-	status.operation, _ = ctx.Value(operationKey{}).(*operation)
-	m.send(status)
-}
-
-func (m *model) stepAside(ctx context.Context, what string) func(control.Place) {
-	return func(place control.Place) {
-		m.tell(ctx, statusMsg{text: what + " waits for " + place.Holder + ", who has the turn in that folder", aside: true})
-	}
-}
-
-func (m *model) applyStatus(msg statusMsg) tea.Cmd {
-	op := msg.operation
-	if op != m.pending {
+func (m *model) applyStatus(status panel.Status) tea.Cmd {
+	op := m.pending
+	if op == nil || op.ctx != status.Of {
 		return nil
 	}
-	if op.status, op.aside = msg.text, msg.aside; !op.aside {
+	op.Status, op.aside = status.Text, status.Aside
+	if !op.aside {
 		return nil
 	}
 	m.pending, m.dialog = nil, nil
-	m.inform(msg.text)
+	m.footer.inform(status.Text)
 	return m.replay(op.typed)
 }
 
@@ -98,62 +73,26 @@ func (m *model) applyDone(msg doneMsg) tea.Cmd {
 	case !op.aside:
 		op.result = &msg
 	case msg.err != nil:
-		m.complain(msg.err.Error())
+		m.footer.complain(msg.err.Error())
 	default:
-		return op.done()
+		return m.apply(op.Done)
 	}
 	return nil
 }
 
-// request is an operation on the selected sandbox that ends with a notice.
-func (m *model) request(success string, call func(ctx context.Context, sandbox string) error) tea.Cmd {
-	name := m.sandboxes.Selected()
-	return m.begin(operation{
-		sandbox: name,
-		call:    func(ctx context.Context) error { return call(ctx, name) },
-		done:    func() tea.Cmd { m.inform(success); return nil },
-	})
-}
-
+// finishOperation ends the pending operation once it has failed, or once the watch shows what it has done.
 func (m *model) finishOperation() tea.Cmd {
 	op := m.pending
 	if op == nil || op.result == nil {
 		return nil
 	}
 	if err := op.result.err; err != nil {
-		m.pending = nil
-		m.fail(err)
+		m.pending, m.dialog = nil, m.dialog.Failed(err)
 		return nil
 	}
-	if sb, known := m.all[op.sandbox]; known == (op.result.revision < 0) || (known && sb.Revision < op.result.revision) {
+	if sb, known := m.watch.Sandboxes[op.Sandbox]; known == (op.result.revision < 0) || (known && sb.Revision < op.result.revision) {
 		return nil
 	}
 	m.pending, m.dialog = nil, nil
-	return tea.Batch(op.done(), m.follow(), m.replay(op.typed))
-}
-
-// fail shows an error in full: in the form that led to it, or else in a dialog.
-func (m *model) fail(err error) {
-	if m.dialog != nil {
-		if form, ok := m.dialog.Dialog.(*panel.Form); ok {
-			form.Problem = err.Error()
-			return
-		}
-	}
-	m.dialog = &dialog{Dialog: &panel.Alert{Text: err.Error()}}
-}
-
-// load is an operation on the selected sandbox that fetches something to show.
-func (m *model) load(status string, fetch func(ctx context.Context, sandbox string) error, show func() tea.Cmd) tea.Cmd {
-	name := m.sandboxes.Selected()
-	return m.begin(operation{
-		sandbox: name, status: status,
-		call: func(ctx context.Context) error { return fetch(ctx, name) },
-		done: func() tea.Cmd {
-			if m.sandboxes.Selected() != name { // It has gone meanwhile.
-				return nil
-			}
-			return show()
-		},
-	})
+	return tea.Batch(m.apply(op.Done), m.follow(), m.replay(op.typed))
 }

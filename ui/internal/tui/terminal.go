@@ -1,49 +1,80 @@
 package tui
 
 import (
+	"context"
+	"os/exec"
+	"strings"
+	"time"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/theme"
 )
 
-// askForInput has the terminal send motion and releases only while a program wants them.
-func (m *model) askForInput(view *tea.View) {
-	view.MouseMode, view.ReportFocus = tea.MouseModeCellMotion, true
-	view.KeyboardEnhancements.ReportAlternateKeys = true // Or alt+shift+. could not become alt+>.
-	if wants := m.split.current.screen.Wants(); m.typing {
-		if view.KeyboardEnhancements.ReportEventTypes = wants.KeyEvents; wants.Motion {
-			view.MouseMode = tea.MouseModeAllMotion
+// terminal is what the user's terminal has said of itself, and the canvas that suits it.
+type terminal struct {
+	panel.Terminal
+	width, height int
+	canvas        panel.Canvas
+	// autoTheme means that dark follows the terminal's background.
+	autoTheme, dark, trueColor bool
+}
+
+func newTerminal(setup *panel.Setup) terminal {
+	dark := setup.Settings.Theme != config.ThemeLight
+	canvas := panel.Canvas{Theme: theme.New(dark, false), Keys: setup.Keys, Watching: setup.Watching}
+	return terminal{canvas: canvas, autoTheme: setup.Settings.Theme == config.ThemeAuto, dark: dark}
+}
+
+func (t *terminal) tooSmall() bool { return t.width < minWidth || t.height < minHeight }
+
+// apply takes in msg, if it is one of the terminal's reports.
+func (t *terminal) apply(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		t.width, t.height = msg.Width, msg.Height
+	case tea.BackgroundColorMsg:
+		t.Colors.Background = msg.String()
+		if t.autoTheme {
+			t.dark = msg.IsDark()
+			t.canvas.Theme = theme.New(t.dark, t.trueColor)
+		}
+	case tea.ForegroundColorMsg:
+		t.Colors.Foreground = msg.String()
+	case tea.KeyboardEnhancementsMsg:
+		t.ExactKeys = msg.SupportsKeyDisambiguation()
+	case tea.FocusMsg:
+		t.Blurred = false
+	case tea.BlurMsg:
+		t.Blurred = true
+	case tea.ColorProfileMsg:
+		t.trueColor = msg.Profile == colorprofile.TrueColor
+		t.canvas.Theme = theme.New(t.dark, t.trueColor)
+	case tea.ModeReportMsg: // The renderer changes how it measures on the same report.
+		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
+			t.canvas.Method, t.Graphemes = ansi.GraphemeWidth, true
 		}
 	}
 }
 
-// applyReport takes in what the terminal says of itself.
-func (m *model) applyReport(msg tea.Msg) {
-	switch msg := msg.(type) {
-	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
-	case tea.BackgroundColorMsg:
-		if m.colors.Background = msg.String(); m.opts.Settings.Theme == config.ThemeAuto {
-			m.dark = msg.IsDark()
-			m.canvas.Theme = theme.New(m.dark, m.trueColor)
+// setClipboard uses OSC 52, which reaches the user's own machine over SSH. By default
+// tmux drops that from a program, but sends it itself for a buffer.
+func setClipboard(ctx context.Context, env []string, text string) tea.Cmd {
+	if !isSet(env, "TMUX=") {
+		return tea.SetClipboard(text)
+	}
+	return func() tea.Msg {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		tmux := exec.CommandContext(ctx, "tmux", "load-buffer", "-w", "-")
+		tmux.Env, tmux.Stdin = env, strings.NewReader(text)
+		if tmux.Run() != nil {
+			return tea.SetClipboard(text)()
 		}
-	case tea.ForegroundColorMsg:
-		m.colors.Foreground = msg.String()
-	case tea.KeyboardEnhancementsMsg:
-		m.exactKeys = msg.SupportsKeyDisambiguation()
-	case tea.FocusMsg:
-		m.blurred = false
-	case tea.BlurMsg:
-		m.blurred = true
-	case tea.ColorProfileMsg:
-		m.trueColor = msg.Profile == colorprofile.TrueColor
-		m.canvas.Theme = theme.New(m.dark, m.trueColor)
-	case tea.ModeReportMsg: // The renderer changes how it measures on the same report.
-		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
-			m.canvas.Method = ansi.GraphemeWidth
-		}
+		return nil
 	}
 }

@@ -21,13 +21,13 @@ func (m *model) scheduleTick() tea.Cmd {
 			wait = d
 		}
 	}
-	need(m.notice.until.Sub(now))
+	need(m.footer.notice.until.Sub(now))
 	if m.drawn.behind {
 		need(catchUp)
 	}
-	for _, sb := range m.all {
+	for _, sb := range m.watch.Sandboxes {
 		switch {
-		case sb.Turn != nil && sb.Name == m.sandboxes.Selected():
+		case sb.Turn != nil && sb.Name == m.scene.Sandbox.Name:
 			need(time.Second - now.Sub(sb.Turn.Since)%time.Second)
 		case sb.Turn != nil: // On its own second, each would cost a redraw.
 			need(time.Second)
@@ -35,7 +35,7 @@ func (m *model) scheduleTick() tea.Cmd {
 			need(coarse(sb.ExpiresAt.Sub(now)))
 		}
 	}
-	if history := m.turn.History; len(history) > 0 {
+	if history := m.scene.Turns; len(history) > 0 {
 		need(coarse(now.Sub(history[len(history)-1].EndedAt)))
 	}
 	if wait == 0 || (m.nextTick.After(now) && !m.nextTick.After(now.Add(wait+time.Millisecond))) {

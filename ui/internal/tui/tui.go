@@ -1,6 +1,5 @@
-// Package tui is the workbench: one tea.Model that routes keys, keeps the focus
-// and runs the actions. Update does no I/O, and all that it knows of the
-// supervisor comes through package control.
+// Package tui runs the workbench. Its one tea.Model keeps the focus and the layout, and routes keys and messages to the parts in
+// package panel. Update does no I/O, and all that it knows of the supervisor comes through package control.
 package tui
 
 import (
@@ -9,14 +8,14 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/panel"
 )
 
 // Options configures the workbench.
@@ -40,9 +39,7 @@ type Options struct {
 }
 
 // Target names a pane.
-type Target struct {
-	Sandbox, Pane string
-}
+type Target = panel.Target
 
 // A Caption is one step of a demo's story.
 type Caption struct {
@@ -71,15 +68,14 @@ func RequireTerminal(instead string) error {
 // Run shows the workbench until the user quits or ctx is cancelled. Everything
 // that it started keeps running.
 func Run(ctx context.Context, opts Options) error {
-	table, err := bind(opts.Settings, opts.Control.Paths.ConfigFile)
+	streams, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	m, err := newModel(streams, opts, panel.All(opts.Settings.LeavePaneKey))
 	if err != nil {
 		return err
 	}
-	streams, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	m := newModel(streams, opts, table)
 	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithOutput(&emojiPinner{terminalFile: os.Stdout}))
-	m.send = program.Send
+	m.setup.Send = program.Send
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	go onHangUp(program.Quit)
 	_, err = program.Run()

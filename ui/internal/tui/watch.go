@@ -3,13 +3,14 @@ package tui
 import (
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/panel"
 )
 
 const (
@@ -17,14 +18,16 @@ const (
 	maxReconnects  = 3
 )
 
-// connection is the state of the watch.
-type connection struct {
-	up, everUp bool
-	failures   int
+// watch keeps what the supervisor says of its sandboxes, and reconnects to it.
+type watch struct {
+	panel.Supervisor
+	setup *panel.Setup
+	// client may start a supervisor, which the client of the parts may not.
+	client   *control.Client
+	everUp   bool
+	failures int
 	// hangs means that the supervisor is stopped, or does not answer.
 	hangs bool
-	// down says why the workbench has stopped trying.
-	down string
 }
 
 type (
@@ -34,101 +37,123 @@ type (
 	unansweredMsg string
 )
 
-func (m *model) watch(delay time.Duration) tea.Cmd {
+func newWatch(setup *panel.Setup, opts control.Options) watch {
+	client := control.NewClient(opts)
+	client.OnUnanswered(func(problem string) { setup.Send(unansweredMsg(problem)) })
+	return watch{Supervisor: panel.Supervisor{Sandboxes: map[string]control.Sandbox{}}, setup: setup, client: client}
+}
+
+func (w *watch) connect(delay time.Duration) tea.Cmd {
 	return func() tea.Msg {
 		time.Sleep(delay)
-		for update, err := range m.starter.Watch(m.ctx) {
+		for update, err := range w.client.Watch(w.setup.Context) {
 			if err != nil {
 				return watchEndedMsg{err}
 			}
-			m.send(updateMsg(update))
+			w.setup.Send(updateMsg(update))
 		}
 		return watchEndedMsg{control.ErrServerStopped}
 	}
 }
 
-// isElsewhere reports whether an update is only about sandboxes that nobody is working in.
-func (m *model) isElsewhere(update updateMsg) bool {
-	return m.connection.up && m.pending == nil && slices.Equal(update.Names, m.names) &&
-		!slices.ContainsFunc(update.Changed, func(sb control.Sandbox) bool { return sb.Name == m.sandboxes.Selected() })
+func (w *watch) reconnect() tea.Cmd {
+	w.Down, w.failures = "", 0
+	return w.connect(0)
 }
 
-func (m *model) applyUpdate(update control.Update) {
+// isElsewhere reports whether an update changes only sandboxes other than the selected one.
+func (w *watch) isElsewhere(update updateMsg, selected string) bool {
+	return w.Up && slices.Equal(update.Names, w.Names) &&
+		!slices.ContainsFunc(update.Changed, func(sb control.Sandbox) bool { return sb.Name == selected })
+}
+
+// apply takes in an update, and announces its new alerts.
+func (w *watch) apply(update updateMsg) tea.Cmd {
+	announce := w.announce(update.Changed)
 	for _, sb := range update.Changed {
-		m.all[sb.Name] = sb
+		w.Sandboxes[sb.Name] = sb
 	}
-	if !slices.Equal(update.Names, m.names) {
-		maps.DeleteFunc(m.all, func(name string, _ control.Sandbox) bool { return !slices.Contains(update.Names, name) })
+	if !slices.Equal(update.Names, w.Names) {
+		maps.DeleteFunc(w.Sandboxes, func(name string, _ control.Sandbox) bool { return !slices.Contains(update.Names, name) })
 	}
-	m.names = update.Names
-	if m.sandboxes.SetNames(m.names); len(m.names) == 0 && m.filter == nil {
-		m.focus = areaSandboxes
+	w.Names, w.Down = update.Names, ""
+	w.Up, w.everUp, w.failures, w.hangs = true, true, 0, false
+	return announce
+}
+
+// ended returns the next attempt to connect, or nil if there is none.
+func (w *watch) ended(err error) tea.Cmd {
+	w.Up = false
+	w.failures++
+	w.Outages++
+	switch {
+	case errors.Is(err, control.ErrServerStopped):
+		w.Down = "The supervisor was stopped."
+	case w.failures > maxReconnects:
+		w.Down = err.Error()
+	default:
+		return w.connect(reconnectDelay)
 	}
-	if d := m.dialog; d != nil && d.sandbox != "" && d.sandbox != m.sandboxes.Selected() && m.pending == nil {
+	return nil
+}
+
+func (m *model) applyUpdate(update updateMsg) tea.Cmd {
+	first := !m.watch.everUp
+	announce := m.watch.apply(update)
+	if len(update.Names) == 0 && m.edit == nil {
+		m.focus = panel.SandboxesID
+	}
+	if d := m.dialog; d != nil && d.Sandbox != "" && d.Sandbox != m.survey().Sandbox.Name && m.pending == nil {
 		m.dialog = nil // It must not act on the sandbox that has moved under the cursor.
-		m.complain("sandbox " + d.sandbox + " has gone")
+		m.footer.complain("sandbox " + d.Sandbox + " has gone")
 		m.ignoreKeys(typingPause)
 	}
-	first := !m.connection.everUp
-	if m.connection = (connection{up: true, everUp: true}); first {
-		m.arrive()
+	if first {
+		return tea.Batch(announce, m.apply(m.watch.arrive(m.opts)))
 	}
+	return announce
 }
 
 // arrive selects what the command line asked for, or offers the current folder.
-func (m *model) arrive() {
-	name, overlaps := m.opts.Sandbox, false
-	for _, known := range m.names {
-		sb := m.all[known]
+func (w *watch) arrive(opts Options) tea.Msg {
+	name, overlaps := opts.Sandbox, false
+	for _, known := range w.Names {
+		sb := w.Sandboxes[known]
 		if sb.Kind == control.SandboxExternal {
 			overlaps = true // There is something to see, so no dialog covers it.
 			continue
 		}
-		if name == "" && sb.Root != "" && within(m.opts.Dir, sb.Root) { // A pod has no root here.
+		way, err := filepath.Rel(sb.Root, opts.Dir)
+		if err != nil || sb.Root == "" { // A pod has no root here.
+			continue
+		}
+		if name == "" && filepath.IsLocal(way) {
 			name = sb.Name
 		}
-		overlaps = overlaps || within(sb.Root, m.opts.Dir)
+		overlaps = overlaps || filepath.Base(way) == ".." // The way from its root leads only up, so it lies in the current folder.
 	}
-	m.sandboxes.Select(name)
-	m.fillLists()
 	switch {
-	case m.opts.Pane != "":
-		m.enterPane(m.opts.Pane)
-	case name == "":
-		m.focus = areaSandboxes
-		if m.opts.Dir != "" && !overlaps && !m.opts.Watch {
-			m.askNew("This folder has no sandbox yet. Make one here? Agents then work in place, on your own files, one turn at a time.")
-			m.ignoreKeys(deafFor)
-		}
+	case opts.Pane != "":
+		return panel.Batch{panel.SelectSandbox(name), panel.EnterPane(opts.Pane)}
+	case name != "":
+		return panel.SelectSandbox(name)
+	case opts.Dir != "" && !overlaps && !opts.Watch:
+		return panel.Batch{panel.Focus(panel.SandboxesID), panel.OfferSandbox}
 	}
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	return panel.Focus(panel.SandboxesID)
 }
 
 func (m *model) watchEnded(err error) tea.Cmd {
-	if !m.connection.everUp {
+	if !m.watch.everUp {
 		m.fatal = err
 		return tea.Quit
 	}
-	m.connection.up, m.pending = false, nil
-	m.connection.failures++
-	m.outages++
-	switch {
-	case errors.Is(err, control.ErrServerStopped):
-		m.connection.down = "The supervisor was stopped."
-	case m.connection.failures > maxReconnects:
-		m.connection.down = err.Error()
-	default:
-		return m.watch(reconnectDelay)
+	m.pending = nil
+	if retry := m.watch.ended(err); retry != nil {
+		return retry
 	}
-	m.dialog, m.filter, m.pages = nil, nil, nil
+	m.dialog, m.edit = nil, nil
+	m.closePages(panel.EveryPage)
 	m.leavePaneUnasked("")
 	return nil
-}
-
-func (m *model) reconnect() tea.Cmd {
-	m.connection.down, m.connection.failures = "", 0
-	return m.watch(0)
 }

@@ -1,0 +1,79 @@
+package panel
+
+import (
+	"cmp"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+)
+
+// A caller is an agent that needs the operator, and the pane in which it does.
+type caller struct {
+	sandbox, agent, pane string
+	blocks               int
+}
+
+func (c caller) is(other caller) bool { return c.sandbox == other.sandbox && c.agent == other.agent }
+
+// callers lists those of every sandbox, with whoever blocks the most others first.
+func callers(s *Scene) (all []caller) {
+	for _, name := range s.Names {
+		for _, alert := range s.Sandboxes[name].Alerts {
+			if c := (caller{name, alert.Agent, alert.Pane, len(alert.Blocks)}); !slices.ContainsFunc(all, c.is) {
+				all = append(all, c)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b caller) int { return cmp.Compare(b.blocks, a.blocks) })
+	return all
+}
+
+// Callers counts the agents that need the operator, in all sandboxes.
+func (s *Scene) Callers() int { return len(callers(s)) }
+
+func needAlert(s *Scene) string { return unless(s.Callers() > 0, "nobody needs you") }
+
+// visitNext goes to the first agent that needs the operator, or from there to the next.
+func (a *Agents) visitNext(s *Scene) tea.Msg {
+	all, next := callers(s), 0
+	if s.visiting != "" {
+		next = (slices.IndexFunc(all, a.visited.is) + 1) % len(all)
+	}
+	a.visited = all[next]
+	var show tea.Msg = SelectPane(a.visited.pane)
+	if findPane(s.Sandboxes[a.visited.sandbox], a.visited.pane).Name == "" {
+		show = showAgentsPane
+	}
+	return Batch{ClosePages(EveryPage), Focus(AgentsID), NoZoom, SelectSandbox(a.visited.sandbox), SelectAgent(a.visited.agent), show}
+}
+
+// A sighting is an agent's finished work, at one revision of its sandbox.
+type sighting struct {
+	sandbox, agent string
+	revision       int
+}
+
+// noteSeen tells the supervisor of a finished agent whose pane is on view, or that has none and is selected.
+func (a *Agents) noteSeen(s *Scene) tea.Cmd {
+	finished := find(s.Sandbox.Agents, func(agent control.Agent) bool {
+		if agent.Attention != control.AttentionFinished {
+			return false
+		}
+		panes := paneNames(s.Sandbox, func(p control.Pane) bool { return p.Agent == agent.Name })
+		if len(panes) == 0 {
+			return s.Agent.Name == agent.Name && s.onView(AgentsID)
+		}
+		return slices.ContainsFunc(s.panesOnView, func(name string) bool { return slices.Contains(panes, name) })
+	})
+	seen := sighting{s.Sandbox.Name, finished.Name, s.Sandbox.Revision}
+	if s.Watching || !s.Up || finished.Name == "" || seen == a.seen {
+		return nil
+	}
+	a.seen = seen
+	return func() tea.Msg {
+		_ = s.Client.Seen(s.Context, seen.sandbox, seen.agent) // The watch reports whatever is wrong.
+		return nil
+	}
+}

@@ -1,0 +1,72 @@
+package panel
+
+import (
+	"fmt"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Checklist lets the user choose among files.
+type Checklist struct {
+	Title string
+	Rows  []CheckRow
+
+	cursor, offset int
+}
+
+// A CheckRow is one file, with a few words about it.
+type CheckRow struct {
+	Path, Note string
+	Checked    bool
+}
+
+// Update implements [Dialog]. It accepts no empty choice.
+func (d *Checklist) Update(msg tea.Msg) Verdict {
+	switch KeyName(msg) {
+	case "enter":
+		if d.checked() > 0 {
+			return Accepted
+		}
+	case "esc", "q", "ctrl+c":
+		return Dismissed
+	case "space", "x":
+		d.Rows[d.cursor].Checked = !d.Rows[d.cursor].Checked
+	case "a":
+		all := d.checked() < len(d.Rows)
+		for i := range d.Rows {
+			d.Rows[i].Checked = all
+		}
+	default:
+		d.cursor = max(0, min(d.cursor+rowsFor(msg), len(d.Rows)-1))
+	}
+	return Undecided
+}
+
+func (d *Checklist) checked() int {
+	return len(slices.DeleteFunc(slices.Clone(d.Rows), func(row CheckRow) bool { return !row.Checked }))
+}
+
+// View implements [Dialog].
+func (d *Checklist) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+	const chrome = 7
+	room := min(len(d.Rows), height-chrome)
+	d.offset = min(max(d.offset, d.cursor-room+1), d.cursor)
+	body := []string{""}
+	for i, row := range d.Rows[d.offset:min(d.offset+room, len(d.Rows))] {
+		box, note := "[ ] ", c.Muted.Render(plain.Line(row.Note))
+		if row.Checked {
+			box = "[x] "
+		}
+		lead := pointer(c, d.offset+i == d.cursor) + box
+		body = append(body, c.Spread(lead+c.Path(row.Path, dialogText-c.Width(lead)-c.Width(note)-1), note, dialogText))
+	}
+	summary := c.Muted.Render(fmt.Sprintf("%d of %s chosen.", d.checked(), plain.Count(len(d.Rows), "file")))
+	if d.checked() == 0 {
+		summary = c.Waiting.Render("Choose at least one file.")
+	}
+	hints := []string{c.Hint("space", "choose"), c.Hint("a", "all or none"), c.Hint("enter", "preview"), c.Hint("esc", "back")}
+	return c.dialog(d.Title, append(body, "", summary), hints...), nil
+}

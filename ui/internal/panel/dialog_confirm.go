@@ -1,0 +1,67 @@
+package panel
+
+import (
+	"cmp"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Confirm asks a question. Only y accepts, so that a habitual Enter cannot.
+type Confirm struct {
+	Question   string
+	Paragraphs []string
+	// Yes and No say what each answer does.
+	Yes, No string
+}
+
+// Update implements [Dialog].
+func (*Confirm) Update(msg tea.Msg) Verdict {
+	switch KeyName(msg) {
+	case "y", "Y":
+		return Accepted
+	case "n", "N", "esc", "q", "ctrl+c":
+		return Dismissed
+	}
+	return Undecided
+}
+
+// View implements [Dialog].
+func (d *Confirm) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+	body := []string{""}
+	for _, paragraph := range d.Paragraphs {
+		body = append(append(body, c.Wrap(plain.Line(paragraph), dialogText, lipgloss.NewStyle())...), "")
+	}
+	return c.dialog(d.Question, body[:min(len(body), height-2)], c.Hint("y", d.Yes), c.Hint("n", d.No)), nil
+}
+
+// Alert shows why something failed.
+type Alert struct {
+	Title, Text string
+	// Details follow the text, a line or more each.
+	Details []string
+}
+
+// Update implements [Dialog].
+func (*Alert) Update(msg tea.Msg) Verdict {
+	switch KeyName(msg) {
+	case "enter", "esc", "q", "ctrl+c":
+		return Dismissed
+	}
+	return Undecided
+}
+
+// View implements [Dialog].
+func (d *Alert) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+	body := slices.Concat([]string{""}, c.Wrap("✗ "+plain.Line(d.Text), dialogText, c.Failure), []string{""})
+	for _, detail := range d.Details {
+		body = append(body, c.Wrap(plain.Line(detail), dialogText, lipgloss.NewStyle())...)
+	}
+	if len(d.Details) > 0 {
+		body = append(body, "")
+	}
+	return c.dialog(cmp.Or(d.Title, "That did not work"), body[:min(len(body), height-2)], c.Hint("esc", "close")), nil
+}

@@ -1,0 +1,133 @@
+package panel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+const labelWidth = 11
+
+// A Field is text, or one of several choices.
+type Field struct {
+	Label string
+	// Default is shown dimmed, and counts if nothing is typed or chosen. Example is only shown.
+	Default, Example string
+	Choices          []string
+	// Help is shown while the field has the focus.
+	Help string
+
+	input  *Input
+	choice int
+}
+
+func textField(label, preset, help string) *Field {
+	return &Field{Label: label, Default: preset, Help: help}
+}
+
+func emptyField(label, example, help string) *Field {
+	return &Field{Label: label, Example: example, Help: help}
+}
+
+func choiceField(label string, choices []string, help string) *Field {
+	return &Field{Label: label, Choices: choices, Help: help}
+}
+
+// Value returns what is typed or chosen.
+func (f *Field) Value() string {
+	if len(f.Choices) > 0 {
+		return f.Choices[f.choice]
+	}
+	return cmp.Or(strings.TrimSpace(f.input.Value()), f.Default)
+}
+
+// Form asks for a few values.
+type Form struct {
+	title, verb, intro string
+	fields             []*Field
+	focus              int
+	// Problem is why the last attempt failed. The form stays, so nothing is retyped.
+	Problem string
+}
+
+// NewForm returns a form. verb says what Enter does.
+func NewForm(title, verb, intro string, fields ...*Field) *Form {
+	for _, field := range fields {
+		field.choice = max(slices.Index(field.Choices, field.Default), 0)
+		field.input = NewInput(cmp.Or(field.Default, field.Example), dialogText-labelWidth)
+	}
+	return &Form{title: title, verb: verb, intro: intro, fields: fields}
+}
+
+// Update implements [Dialog].
+func (f *Form) Update(msg tea.Msg) Verdict {
+	field := f.fields[f.focus]
+	switch key, choices := KeyName(msg), len(field.Choices); {
+	case key == "enter":
+		return Accepted
+	case key == "esc" || key == "ctrl+c":
+		return Dismissed
+	case key == "tab" || key == "down":
+		f.focus = (f.focus + 1) % len(f.fields)
+	case key == "shift+tab" || key == "up":
+		f.focus = (f.focus + len(f.fields) - 1) % len(f.fields)
+	case choices > 0 && (key == "right" || key == "space"):
+		field.choice = (field.choice + 1) % choices
+	case choices > 0 && key == "left":
+		field.choice = (field.choice + choices - 1) % choices
+	case key == "right" && field.input.Value() == "":
+		field.input.SetValue(field.Default)
+	case choices == 0:
+		field.input.Update(msg)
+	}
+	return Undecided
+}
+
+// View implements [Dialog].
+func (f *Form) View(c Canvas, _, height int) (lines []string, cursor *tea.Cursor) {
+	body := []string{""}
+	if f.intro != "" {
+		body = append(append(body, c.Wrap(plain.Line(f.intro), dialogText, c.Strong.Bold(false))...), "")
+	}
+	for i, field := range f.fields {
+		label := "  " + field.Label
+		value, at := field.input.View(c, 2+labelWidth, 1+len(body))
+		if len(field.Choices) > 0 {
+			value, at = field.choices(c), nil
+		}
+		if i == f.focus {
+			label, cursor = c.Accent.Bold(true).Render("▸ "+field.Label), at
+		}
+		body = append(body, c.Fit(label, labelWidth)+value)
+	}
+	// Two lines for every field's help, so that the form keeps its size.
+	help := append(c.Wrap(f.fields[f.focus].Help, dialogText, c.Muted), "")
+	body = append(append(body, ""), help[:2]...)
+	if f.Problem != "" {
+		body = append(body, c.Wrap("✗ "+plain.Line(f.Problem), dialogText, c.Failure)...)
+	}
+	hints := []string{c.Hint("enter", f.verb), c.Hint("tab", "next field"), c.Hint("esc", "cancel")}
+	if len(f.fields) == 1 {
+		hints = []string{hints[0], hints[2]}
+	}
+	return c.dialog(f.title, body[:min(len(body), height-2)], hints...), cursor
+}
+
+func (f *Field) choices(c Canvas) string {
+	shown := make([]string, len(f.Choices))
+	for i, choice := range f.Choices {
+		shown[i] = c.Muted.Render("○ " + plain.Line(choice))
+		if i == f.choice {
+			shown[i] = c.Strong.Render("● " + plain.Line(choice))
+		}
+	}
+	if all := strings.Join(shown, "   "); c.Width(all) <= dialogText-labelWidth {
+		return all
+	}
+	return shown[f.choice] + c.Muted.Render(fmt.Sprintf("   ‹ %d of %d ›", f.choice+1, len(shown)))
+}

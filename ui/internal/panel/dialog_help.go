@@ -1,0 +1,97 @@
+package panel
+
+import (
+	"slices"
+	"strings"
+
+	"charm.land/bubbles/v2/viewport"
+	tea "charm.land/bubbletea/v2"
+)
+
+// Help lists every key, in two columns that scroll if they must.
+type Help struct {
+	entries []Entry
+	page    viewport.Model
+}
+
+// NewHelp returns the help for entries, which are in the order of their groups.
+func NewHelp(all []Entry) *Help { return &Help{entries: all, page: viewport.New()} }
+
+// showHelp lists the actions in force by group. Two neighbours with the same Row share one.
+func showHelp(s *Scene) tea.Msg {
+	var entries []Entry
+	var groups []string
+	table := s.Actions()
+	for i, a := range table {
+		if a.Row != "" && i > 0 && table[i-1].Row == a.Row && len(a.Keys) > 0 && len(table[i-1].Keys) > 0 {
+			shared := &entries[len(entries)-1]
+			shared.Key, shared.Title = shared.Key+" "+a.ShownKey(), a.Row
+			continue
+		}
+		entries, groups = append(entries, a.entry(s)), append(groups, a.Group)
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int { return slices.Index(groups, a.Group) - slices.Index(groups, b.Group) })
+	return &Ask{Dialog: NewHelp(entries)}
+}
+
+// Update implements [Dialog].
+func (h *Help) Update(msg tea.Msg) Verdict {
+	switch KeyName(msg) {
+	case "esc", "q", "?", "enter", "ctrl+c":
+		return Dismissed
+	}
+	h.page, _ = h.page.Update(msg)
+	return Undecided
+}
+
+// View implements [Dialog].
+func (h *Help) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
+	// The columns part between the two groups that leave them most even.
+	split := len(h.entries)
+	for i := range h.entries {
+		if h.beginsGroup(i) && max(i, len(h.entries)-i) < max(split, len(h.entries)-split) {
+			split = i
+		}
+	}
+	left, right := h.column(c, 0, split, true), h.column(c, split, len(h.entries), true)
+	if max(len(left), len(right)) > height-2 {
+		left, right = h.column(c, 0, split, false), h.column(c, split, len(h.entries), false)
+	}
+	lines := make([]string, max(len(left), len(right)))
+	copy(lines, left)
+	gap := min(max(width-4-c.widest(left)-c.widest(right), 1), 4)
+	for y, line := range right {
+		lines[y] = c.Fit(lines[y], c.widest(left)+gap) + line
+	}
+	inner := min(c.widest(lines), width-4)
+	h.page.SetWidth(inner)
+	h.page.SetHeight(min(len(lines), height-2))
+	h.page.SetContentLines(lines)
+
+	frame := Frame{Title: c.Accent.Bold(true).Render("Keys"), Footer: c.Hint("esc", "close"), Focused: true}
+	if !h.page.AtBottom() {
+		frame.FooterNote = c.Hint("↓", "more")
+	}
+	return c.Box(Rect{W: inner + 4, H: h.page.Height() + 2}, frame, strings.Split(h.page.View(), "\n")), nil
+}
+
+func (h *Help) beginsGroup(i int) bool { return i == 0 || h.entries[i].Group != h.entries[i-1].Group }
+
+// column has the groups' names in its margin, where they take no rows.
+func (h *Help) column(c Canvas, from, to int, spaced bool) (lines []string) {
+	var groupWidth, keyWidth int
+	for _, entry := range h.entries[from:to] {
+		groupWidth, keyWidth = max(groupWidth, c.Width(entry.Group)), max(keyWidth, c.Width(entry.Key))
+	}
+	for i := from; i < to; i++ {
+		entry, group := h.entries[i], ""
+		if h.beginsGroup(i) {
+			group = c.Strong.Render(entry.Group)
+			if spaced && i > from {
+				lines = append(lines, "")
+			}
+		}
+		lines = append(lines, c.Fit(group, groupWidth+1)+c.Fit(c.Accent.Render(entry.Key), keyWidth+1)+entry.Title)
+	}
+	return lines
+}

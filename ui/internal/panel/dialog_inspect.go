@@ -1,0 +1,104 @@
+package panel
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Inspect shows a sandbox's facts, and the top of its files.
+type Inspect struct {
+	Sandbox control.Sandbox
+	Files   []control.File
+	offset  int
+}
+
+func inspect(s *Scene) tea.Msg {
+	fetch := func(ctx context.Context, name string) (*Inspect, error) {
+		files, err := s.Client.ListFiles(ctx, name, ".")
+		if err != nil {
+			return nil, err
+		}
+		sb, err := s.Client.Show(ctx, name)
+		return &Inspect{Sandbox: sb, Files: files}, err
+	}
+	return load(s, "", fetch, func(s *Scene, facts *Inspect) tea.Msg { return ask(s, facts, nil) })
+}
+
+// Update implements [Dialog].
+func (d *Inspect) Update(msg tea.Msg) Verdict {
+	switch KeyName(msg) {
+	case "enter", "esc", "q", "i", "ctrl+c":
+		return Dismissed
+	}
+	d.offset += rowsFor(msg)
+	return Undecided
+}
+
+// View implements [Dialog].
+func (d *Inspect) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+	sb, body := d.Sandbox, []string{""}
+	fact := func(label, value string) {
+		for _, line := range c.Wrap(value, dialogText-labelWidth, lipgloss.NewStyle()) {
+			body, label = append(body, c.Muted.Render(c.Fit(label, labelWidth))+line), ""
+		}
+	}
+	fact("Kind", plain.Words(sb.Kind)+", "+sb.Provider)
+	if sb.Problem != "" {
+		fact("Problem", plain.Line(sb.Problem))
+	}
+	if i := sb.Isolation; i != nil {
+		fact("Isolated", plain.Isolation(*i))
+		fact("Runs at", plain.Line(cmp.Or(i.Place, "this host")))
+	}
+	if sb.Root != "" {
+		fact("Root", plain.Path(sb.Root))
+	}
+	if sb.Source != "" {
+		fact("Source", plain.Path(sb.Source))
+	}
+	fact("Made", sb.CreatedAt.Local().Format(time.DateTime))
+	if sb.ExpiresAt != nil {
+		fact("Expires", "in "+plain.Span(sb.ExpiresAt.Sub(c.Now)))
+	} else {
+		fact("Expires", "not while in use")
+	}
+	for _, agent := range sb.Agents {
+		if agent.Enforcement != control.Kernel {
+			fact("Agent", plain.Line(agent.Name)+" is "+plain.Enforcement(agent))
+		}
+	}
+	for _, left := range sb.Survivors {
+		access := "cannot write"
+		if left.CanWrite {
+			access = "can write"
+		}
+		fact("Left over", fmt.Sprintf("pids %v of %s, which %s", left.PIDs, plain.Line(left.Command), access))
+	}
+	body = append(body, "")
+	if len(d.Files) == 0 {
+		body = append(body, c.Muted.Render("It has no files."))
+	}
+
+	room := max(min(len(d.Files), height-len(body)-5), 0)
+	d.offset = max(0, min(d.offset, len(d.Files)-room))
+	for _, file := range d.Files[d.offset : d.offset+room] {
+		name, size := plain.Line(file.Name), plain.Bytes(file.Size)
+		if file.Kind == control.KindFolder {
+			name, size = c.Accent.Render(name+"/"), ""
+		}
+		body = append(body, c.Spread(name, c.Muted.Render(size+"  "+file.ModifiedAt.Local().Format(time.Stamp)), dialogText))
+	}
+	hints := []string{c.Hint("esc", "close")}
+	if room < len(d.Files) {
+		hints = append(hints, c.Hint("↑↓", "more files"))
+	}
+	return c.dialog(sb.Name, append(body[:min(len(body), height-3)], ""), hints...), nil
+}

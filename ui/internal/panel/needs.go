@@ -1,0 +1,115 @@
+package panel
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// A Need returns why an action cannot be done now, or "".
+type Need func(s *Scene) string
+
+func unless(met bool, reason string) string {
+	if met {
+		return ""
+	}
+	return reason
+}
+
+func needServer(s *Scene) string {
+	return unless(s.Up, "the supervisor is not running: press enter to start it")
+}
+
+func needAnySandbox(s *Scene) string {
+	return cmp.Or(needServer(s), unless(s.Sandbox.Name != "", "no sandbox is selected: press "+s.key("new_sandbox")+" to make one"))
+}
+
+// needSandbox leaves out an external sandbox, which only a few actions work on.
+func needSandbox(s *Scene) string {
+	if reason := needAnySandbox(s); reason != "" || s.Sandbox.Kind != control.SandboxExternal {
+		return reason
+	}
+	return "another program owns this sandbox: press " + s.key("inspect") + " to inspect it, or " + s.key("stop_sandbox") + " to kill it"
+}
+
+func needCopy(s *Scene) string {
+	return unless(s.Sandbox.Kind == control.SandboxCopy, s.Sandbox.Name+" is not a copy, so it has nothing to flush")
+}
+
+// IsStopped reports whether a sandbox was stopped or has expired.
+func IsStopped(sb control.Sandbox) bool {
+	return sb.State == control.SandboxStopped || sb.State == control.SandboxExpired
+}
+
+func needRunning(s *Scene) string {
+	return unless(!IsStopped(s.Sandbox), s.Sandbox.Name+" is "+string(s.Sandbox.State)+": press "+s.key("start_sandbox")+" to start it")
+}
+
+// canStart also holds for a sandbox whose container has gone.
+func canStart(sb control.Sandbox) bool {
+	return IsStopped(sb) || (sb.State == control.SandboxUnavailable && sb.Isolation != nil)
+}
+
+func needStopped(s *Scene) string {
+	return unless(canStart(s.Sandbox), s.Sandbox.Name+" is not stopped")
+}
+
+func needNoConsent(s *Scene) string {
+	if s.Sandbox.Isolation != nil {
+		return s.Sandbox.Name + " is isolated, and needs no consent"
+	}
+	return unless(!s.Sandbox.HostCommands, s.Sandbox.Name+" already runs host commands")
+}
+
+func needAgent(s *Scene) string {
+	return unless(s.Agent.Name != "", "no agent is selected: press "+s.key("attach")+" to attach one")
+}
+
+func needWriter(s *Scene) string {
+	reason := s.Agent.Name + " is read-only and takes no turns: press " + s.key("mode") + " to change that"
+	return cmp.Or(needAgent(s), unless(s.Agent.Mode == workspace.ReadWrite, reason))
+}
+
+func needHolder(s *Scene) string { return unless(s.Sandbox.Turn != nil, "nobody holds the turn") }
+
+func needAgentHolder(s *Scene) string {
+	return unless(s.Sandbox.Turn != nil && s.Sandbox.Turn.Holder != control.Operator, "no agent holds the turn")
+}
+
+func needNotTaken(s *Scene) string {
+	if turn := s.Sandbox.Turn; turn != nil && turn.Holder == control.Operator {
+		return "you hold the turn: press " + s.key("release") + " to release it"
+	}
+	return unless(!slices.Contains(s.Sandbox.Queue, control.Operator), "you are next in line: press "+s.key("cancel_wait")+" to cancel that")
+}
+
+func needWaiter(s *Scene) string {
+	return unless(waiter(s) != "", "neither you nor the selected agent is waiting")
+}
+
+func needPane(s *Scene) string {
+	return cmp.Or(needSandbox(s), unless(s.Pane.Name != "", "no pane is open: press "+s.key("shell")+" for a shell"))
+}
+
+func needProgram(s *Scene) string {
+	advice := "press " + s.key("restart_pane") + " to restart it, or " + s.key("close_pane") + " to close it"
+	return unless(s.Pane.State == control.PaneRunning, "the program in "+s.Pane.Name+" has ended: "+advice)
+}
+
+func needTurn(s *Scene) string {
+	if s.Page != nil {
+		return unless(s.HasTurn, "no turn is selected: press "+s.key("history")+" to choose one")
+	}
+	return unless(s.HasTurn, "there has been no turn: press "+s.key("run")+" to run one")
+}
+
+func needEndedTurn(s *Scene) string {
+	reason := "that turn is still going on: press " + s.key("release") + " to end it, or " + s.key("history") + " to choose another"
+	return cmp.Or(needSandbox(s), needRunning(s), needTurn(s), unless(!inProgress(s.Sandbox, s.Turn), reason))
+}
+
+func needNotBeginning(s *Scene) string {
+	return unless(s.Turn > 0, "the beginning is no turn: press "+s.key("restore")+" to go back to it")
+}

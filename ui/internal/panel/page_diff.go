@@ -1,0 +1,112 @@
+package panel
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/patch"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// The most that is read of a diff and of a file.
+const maxDiff, maxFile = 32 << 20, 4 << 20
+
+// diffPage is the page of a turn's diff. Turn zero is everything since the sandbox began.
+type diffPage struct {
+	*Reader
+	turn int
+}
+
+func (p *diffPage) Actions() []Action { return p.diffActions() }
+
+func (p *diffPage) Contribute(s *Scene) { s.Turn, s.HasTurn = p.turn, p.turn > 0 }
+
+// Update implements [Part] for the pages that are a reader.
+func (r *Reader) Update(_ *Scene, msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case Move:
+		r.Move(msg.Rows)
+	case Click:
+		r.Click(msg.X, msg.Y)
+	case startFilter:
+		r.SetFilter("") // Each search begins afresh.
+	}
+	return updateFilter(r, msg, "search")
+}
+
+func (r *Reader) searchActions() []Action {
+	needSearch := func(*Scene) string { return unless(r.Filter() != "", "there is no search: press / to begin one") }
+	return []Action{
+		both("Next, previous match", r.NextMatch, "n", "N").needs(needSearch).urgentHint("match", OnPage),
+		filterAction("Search", "search"),
+	}
+}
+
+func (r *Reader) diffActions() []Action {
+	needFile := func(*Scene) string { return unless(r.Path() != "", "this diff has no file") }
+	return slices.Concat([]Action{
+		both("Next, previous file", r.NextFile, "]", "[", "right", "left").hint("file", OnPage),
+		both("Next, previous hunk", r.NextHunk, "}", "{").hint("hunk", OnPage),
+	}, r.searchActions(), []Action{
+		act("", "tab", "List of files", does(r.ToggleList)).looks().hint("files", OnPage),
+		act("", "s", "Side by side", does(r.ToggleSplit)).looks().hint("split", OnPage),
+		act("", "o", "Read the whole file", func(s *Scene) tea.Msg { return showFile(s, r.Path()) }).looks().needs(needFile),
+	})
+}
+
+func showTurnDiff(s *Scene) tea.Msg { return showDiff(s, s.Turn, s.File) }
+
+// showDiff opens a turn's diff at a file.
+func showDiff(s *Scene, turn int, path string) tea.Msg {
+	title := "Everything since " + s.Sandbox.Name + " began"
+	if turn > 0 {
+		title = "Diff of " + describe(s, turn)
+	}
+	fetch := func(ctx context.Context, _ string) (*Reader, error) {
+		return readDiff(ctx, s, title, control.DiffOptions{Span: control.Span{Turn: turn}})
+	}
+	return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg {
+		r.Show(path)
+		return Push{Page: &diffPage{r, turn}}
+	})
+}
+
+// describe names a turn, with what is known of it.
+func describe(s *Scene, number int) string {
+	name, record := fmt.Sprintf("turn %d", number), find(s.Turns, func(t control.TurnRecord) bool { return t.Number == number })
+	if turn := s.Sandbox.Turn; turn != nil && turn.Number == number {
+		name, record = name+" so far", control.TurnRecord{Number: number, Agent: turn.Holder, Command: turn.Command, Prompt: turn.Prompt}
+	}
+	if record.Number == 0 {
+		return name
+	}
+	return strings.TrimSuffix(name+" · "+plain.Author(record)+" · "+plain.Task(record), " · ")
+}
+
+func readDiff(ctx context.Context, s *Scene, title string, opts control.DiffOptions) (*Reader, error) {
+	opts.NoBinary = true
+	stream, err := s.Client.Diff(ctx, s.Sandbox.Name, opts)
+	if err != nil {
+		return nil, err
+	}
+	text, cut, err := readUpTo(stream, maxDiff)
+	r := NewDiff(title, patch.Parse(text))
+	r.Empty = "Nothing has changed. Press esc to go back."
+	if cut {
+		r.Warning = []string{"This is only the first " + plain.Bytes(maxDiff) + ". `baton diff` prints it all."}
+	}
+	return r, err
+}
+
+// readUpTo returns the start of a stream, and whether there was more.
+func readUpTo(stream io.ReadCloser, limit int) (text string, cut bool, err error) {
+	defer stream.Close()
+	data, err := io.ReadAll(io.LimitReader(stream, int64(limit)+1))
+	return string(data[:min(len(data), limit)]), len(data) > limit, err
+}

@@ -1,0 +1,27 @@
+package panel
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func TestHistoryShowsMissingCheckpointsAndKeepsItsCursor(t *testing.T) {
+	turns := []control.TurnRecord{
+		{Number: 1, Agent: "coder", Outcome: control.OutcomeOK},
+		{Number: 2, Agent: "coder", Outcome: control.OutcomeInterrupted, Problem: "the disk is full"},
+		{Number: 3, Outside: true, Undoable: true},
+	}
+	var h History
+	h.Set(turns[:2])
+	h.Set(turns)
+	text := ansi.Strip(strings.Join(h.View(testCanvas, Place{Rect: Rect{W: 80, H: 22}}, nil), "\n"))
+	for _, want := range []string{"expired", "! no record", "outside", "Turn 2", "the disk is full"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+}

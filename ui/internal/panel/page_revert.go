@@ -1,0 +1,265 @@
+package panel
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// Revert is the page that shows what an undo or a restore would change, and asks.
+type Revert struct {
+	*Reader
+	choice  revertChoice
+	preview control.Reverted
+}
+
+// NewUndo returns the page for undoing a turn, which [Revert.Open] then fills and shows.
+func NewUndo(turn int) *Revert { return newRevert(turn, control.Undo) }
+
+func newRevert(turn int, of control.Action) *Revert {
+	return &Revert{choice: revertChoice{Span: control.Span{Turn: turn, Of: of}}}
+}
+
+// answers are those to any question, so n is no and never the next match.
+func (p *Revert) answers() []Action {
+	return []Action{
+		act("", "y", "Yes, "+string(p.choice.Of), p.revert).urgentHint(string(p.choice.Of), OnPage),
+		act("", "n", "No, change nothing", asks(Back{})).urgentHint("cancel", OnPage),
+	}
+}
+
+// Actions implements [Part].
+func (p *Revert) Actions() []Action {
+	return append(
+		slices.Concat(p.answers(), slices.DeleteFunc(p.diffActions(), func(a Action) bool { return a.HasKey("n") })),
+		act("", "c", "Choose the files to "+string(p.choice.Of), p.chooseFiles).urgentHint("choose files", OnPage),
+	)
+}
+
+// A revertChoice is an undo or a restore, and the files that it is about.
+type revertChoice struct {
+	control.Span
+	// files is nil until the first preview has listed them.
+	files []CheckRow
+	// conflicts are left out, so that the rest can be undone.
+	conflicts []control.RevertConflict
+}
+
+// The notes beside a file in the choice.
+const savedInEditor, committedSince = "saved from Vim", "committed since"
+
+func (c revertChoice) options() (opts control.RevertOptions) {
+	for _, conflict := range c.conflicts {
+		opts.Except = append(opts.Except, conflict.Path)
+	}
+	for _, file := range c.files {
+		switch {
+		case file.Note == savedInEditor && file.Checked: // It is left unless it is named.
+			opts.Paths = append(opts.Paths, file.Path)
+		case file.Note != savedInEditor && !file.Checked:
+			opts.Except = append(opts.Except, file.Path)
+		}
+	}
+	if len(opts.Paths) > 0 {
+		opts.Paths = append(opts.Paths, ".")
+	}
+	return opts
+}
+
+func filesToChoose(preview control.Reverted) (rows []CheckRow) {
+	for _, path := range preview.Left {
+		if preview.LeftBecause[path] == checkpoint.SavedInEditor {
+			rows = append(rows, CheckRow{Path: path, Note: savedInEditor})
+		}
+	}
+	for _, change := range preview.Changes {
+		row := CheckRow{Path: change.Path, Note: string(change.Kind), Checked: true}
+		if slices.ContainsFunc(preview.Committed, func(file checkpoint.Committed) bool { return file.Path == change.Path }) {
+			row.Note = committedSince
+		}
+		if !strings.HasSuffix(change.Path, "/") { // Leaving a folder out would leave out all in it.
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// Open works out what would change, and shows the page.
+func (p *Revert) Open(s *Scene) tea.Msg { return p.show(s, p.choice) }
+
+// show previews a choice, in place of what the page has shown so far.
+func (p *Revert) show(s *Scene, choice revertChoice) tea.Msg {
+	title := "Undo " + describe(s, choice.Turn) + "?"
+	if choice.Of == control.Restore {
+		title = "Restore every file as it was " + moment(choice.Turn) + "?"
+	}
+	fetch := func(ctx context.Context, _ string) (next Revert, err error) {
+		next.choice = choice
+		err = next.rehearse(ctx, s)
+		if err == nil && len(next.preview.Conflicts) > 0 { // They are left out now.
+			err = next.rehearse(ctx, s)
+		}
+		if err != nil {
+			return next, err
+		}
+		opts := next.choice.options()
+		next.Reader, err = readDiff(ctx, s, title, control.DiffOptions{Span: choice.Span, Paths: opts.Paths, Except: opts.Except})
+		return next, err
+	}
+	return load(s, "Working out what would change…", fetch, func(s *Scene, next Revert) tea.Msg {
+		*p = next
+		if p.choice.files == nil {
+			p.choice.files = filesToChoose(p.preview)
+		}
+		return Batch{Close(p), p.present(s)}
+	})
+}
+
+func (p *Revert) rehearse(ctx context.Context, s *Scene) (err error) {
+	opts := p.choice.options()
+	opts.DryRun = true
+	p.preview, err = s.Client.Revert(ctx, s.Sandbox.Name, p.choice.Span, opts)
+	p.choice.conflicts = slices.Concat(p.choice.conflicts, p.preview.Conflicts)
+	return err
+}
+
+// present opens the page if anything would change, and otherwise says why nothing would.
+func (p *Revert) present(s *Scene) tea.Msg {
+	nothing, caveats := "nothing to "+string(p.choice.Of)+": ", slices.Concat(p.preview.Doubts, plain.Left(p.preview, maxNamed))
+	switch {
+	case len(p.preview.Changes) > 0:
+		p.explain(s)
+		return Push{Page: p}
+	case len(p.choice.conflicts) > 0:
+		return ask(s, conflictAlert(s, p.choice.Span, p.choice.conflicts), nil)
+	case len(p.choice.files) > 0:
+		return p.chooseFiles(s)
+	case len(caveats) > 0:
+		return Complain(nothing + strings.Join(caveats, "; "))
+	case len(p.preview.NotCovered) > 0:
+		return Inform(nothing + "no recorded file differs; " + plain.NotCovered(p.preview.NotCovered, maxNamed))
+	}
+	return Inform(nothing + "the files are that way already")
+}
+
+func (p *Revert) chooseFiles(s *Scene) tea.Msg {
+	choice := p.choice
+	if len(choice.files) == 0 {
+		return Inform("there is no file to choose: only folders change")
+	}
+	list := &Checklist{Title: "Which files to " + string(choice.Of) + "?", Rows: slices.Clone(choice.files)}
+	return ask(s, list, func(s *Scene) tea.Msg {
+		choice.files = list.Rows
+		return p.show(s, choice)
+	})
+}
+
+// explain says what the revert does. It puts the gravest warning first, since a small screen cuts the rest off.
+func (p *Revert) explain(s *Scene) {
+	choice, preview := p.choice, p.preview
+	files := plain.Count(len(preview.Changes), "file")
+	if slices.ContainsFunc(choice.files, func(file CheckRow) bool { return !file.Checked }) {
+		files = fmt.Sprintf("%d of %s", len(preview.Changes), plain.Count(len(choice.files), "file"))
+	}
+	effect := "This changes " + files + " as shown, and keeps the edits of later turns."
+	if choice.Of == control.Restore {
+		effect = "This drops all later work, by any agent or by you, from " + files + " as shown."
+	}
+	p.Banner = []string{effect + " It is a turn of its own, which can be undone."}
+	warn := func(text string) { p.Warning = append(p.Warning, text) }
+	for _, doubt := range preview.Doubts {
+		warn("! Take care: " + doubt + ".")
+	}
+	switch turn := s.Sandbox.Turn; {
+	case turn == nil || turn.Holder == control.Operator:
+	case choice.Of == control.Restore:
+		warn("◇ It waits for " + turn.Holder + "'s turn, and drops what that changes too.")
+	default:
+		warn("◇ It waits for " + turn.Holder + "'s turn.")
+	}
+	if len(choice.conflicts) > 0 {
+		warn("! Left out, since later edits overlap it: " + plain.Some(conflictPaths(choice.conflicts), maxNamed) + ".")
+	}
+	var committed []string
+	for _, file := range preview.Committed {
+		committed = append(committed, file.String())
+	}
+	if len(committed) > 0 && choice.Of == control.Restore { // An undo has them among its doubts.
+		warn("! Committed since: " + plain.Some(committed, maxNamed) + ".")
+	}
+	for _, clause := range plain.Left(preview, maxNamed) {
+		warn("! Left alone: " + clause + ".")
+	}
+	if len(preview.Unlinked) > 0 {
+		warn("! These " + plain.Unlinked(preview.Unlinked, maxNamed) + ".")
+	}
+	if len(preview.NotCovered) > 0 {
+		warn("◇ These are " + plain.NotCovered(preview.NotCovered, maxNamed) + ".")
+	}
+}
+
+func conflictPaths(conflicts []control.RevertConflict) (paths []string) {
+	for _, conflict := range conflicts {
+		paths = append(paths, conflict.Path)
+	}
+	return paths
+}
+
+func conflictAlert(s *Scene, span control.Span, conflicts []control.RevertConflict) *Alert {
+	alert := &Alert{
+		Title: fmt.Sprintf("Turn %d cannot be undone", span.Turn),
+		Text:  "Later edits overlap it in " + plain.Count(len(conflicts), "file") + ". Nothing was changed.",
+	}
+	for _, conflict := range conflicts[:min(len(conflicts), maxNamed)] {
+		var turns []string
+		for _, turn := range slices.Backward(conflict.Turns) {
+			turns = append(turns, "turn "+strconv.Itoa(turn))
+		}
+		if len(turns) == 0 {
+			turns = []string{"changed since the last turn"}
+		}
+		alert.Details = append(alert.Details, conflict.Path+": "+plain.Some(turns, maxNamed))
+	}
+	if more := len(conflicts) - maxNamed; more > 0 {
+		alert.Details = append(alert.Details, fmt.Sprintf("and %d more", more))
+	}
+	alert.Details = append(alert.Details, "", "In the history ("+s.key("history")+"), undo those turns first, newest first, "+
+		"or restore ("+s.key("restore")+") the turn before this one.")
+	return alert
+}
+
+// revert carries the choice out. It overrules the doubts that the page has shown.
+func (p *Revert) revert(s *Scene) tea.Msg {
+	var result control.Reverted
+	span, opts := p.choice.Span, p.choice.options()
+	opts.Force = len(p.preview.Doubts) > 0
+	report := func(*Scene) tea.Msg {
+		did := fmt.Sprintf("undid turn %d", span.Turn)
+		if span.Of == control.Restore {
+			did = "restored the files as they were " + moment(span.Turn)
+		}
+		switch {
+		case len(result.Conflicts) > 0: // This is no dialog, since after a wait the user is elsewhere.
+			paths := plain.Some(conflictPaths(result.Conflicts), maxNamed)
+			return Complain(fmt.Sprintf("turn %d was not undone: later edits overlap it in %s", span.Turn, paths))
+		case len(result.Left) > 0:
+			return Complain(did + "; left alone: " + plain.Some(result.Left, maxNamed))
+		}
+		return Inform(fmt.Sprintf("%s, in turn %d", did, result.Turn))
+	}
+	revert := change(s, report, func(ctx context.Context, name string) (err error) {
+		opts.OnWait = s.stepAside(ctx, "the "+string(span.Of))
+		result, err = s.Client.Revert(ctx, name, span, opts)
+		return err
+	})
+	revert.Status = "Changing the files…"
+	return Batch{Close(p), revert}
+}

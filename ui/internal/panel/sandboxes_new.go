@@ -1,0 +1,91 @@
+package panel
+
+import (
+	"context"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+func newSandbox(s *Scene) tea.Msg { return askNew(s, "") }
+
+// OfferSandbox asks whether to make a sandbox on the current folder.
+func OfferSandbox(s *Scene) tea.Msg {
+	offer := askNew(s, "This folder has no sandbox yet. Make one here? Agents then work in place, on your own files, one turn at a time.")
+	offer.Sudden = true
+	return offer
+}
+
+func askNew(s *Scene, intro string) *Ask {
+	const onCopy, asSet = "on a copy", "default"
+	name := textField("Name", unique(nameFrom(s.Dir, "sandbox"), s.Names), "What commands call it, as in `baton show NAME`.")
+	folder := textField("Folder", plain.Home(s.Dir), "baton puts nothing of its own in this folder, and never deletes it.")
+	kind := choiceField("Work", []string{"in place", onCopy},
+		"← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it.")
+	provider := choiceField("Provider", config.ProviderNames(), "← → choose. All but local are isolated.")
+	provider.Default = s.Settings.Provider
+	network := choiceField("Network", []string{asSet, string(sandbox.NetworkFull), string(sandbox.NetworkNone)},
+		"← → choose. The default is full, or what config.toml says. A provider that cannot enforce none refuses it.")
+	image := emptyField("Image", "for docker and kube",
+		"The default is image in config.toml, or else debian:stable-slim. Limits are set there too.")
+	form := NewForm("New sandbox", "make it", intro, name, folder, kind, provider, network, image)
+	return &Ask{Dialog: form, Accept: func(s *Scene) tea.Msg {
+		opts := control.NewOptions{
+			Root: absolute(s.Dir, folder.Value()), TTL: s.Settings.TTL, Copy: kind.Value() == onCopy, Env: s.Env,
+			Provider: provider.Value(), Container: control.ContainerOptions{Image: image.Value()},
+		}
+		if network.Value() != asSet {
+			opts.Network = sandbox.Network(network.Value())
+		}
+		return makeSandbox(s, name.Value(), opts)
+	}}
+}
+
+func makeSandbox(s *Scene, name string, opts control.NewOptions) Operation {
+	var warning string
+	warn := func(s *Scene) tea.Msg {
+		if warning == "" {
+			return nil
+		}
+		return ask(s, &Alert{Title: "Made " + name + ", but it is large", Text: warning}, nil)
+	}
+	return Operation{Sandbox: name, Done: Batch{SelectSandbox(name), Focus(AgentsID), warn}, Call: func(ctx context.Context) error {
+		opts.OnWarning = func(text string) { warning = text }
+		opts.OnProgress = func(p workspace.Progress) { s.tell(ctx, plain.Progress(p)) }
+		opts.OnStatus = func(status string) { s.tell(ctx, status) }
+		if opts.Copy {
+			opts.OnProgress(workspace.Progress{})
+		}
+		return errOf(s.Client.New(ctx, name, opts))
+	}}
+}
+
+// fork makes a fork of the files as they were after the page's turn, or without a page as they are.
+func fork(s *Scene) tea.Msg {
+	source, opts := s.Sandbox.Name, control.ForkOptions{}
+	name, from := unique(nameFrom(source, "sandbox")+"-fork", s.Names), source
+	if s.HasTurn && s.Page != nil && !inProgress(s.Sandbox, s.Turn) {
+		opts.At, from = new(s.Turn), source+" as it was "+moment(s.Turn)
+	}
+	var skipped []workspace.Skip
+	report := func(s *Scene) tea.Msg {
+		if len(skipped) > 0 {
+			return Inform("forked " + from + ", without " + plain.Skips(skipped))
+		}
+		return Inform("forked " + from + "; " + s.key("flush") + " flushes it back")
+	}
+	return Operation{
+		Sandbox: name, Status: plain.Progress(workspace.Progress{}),
+		Call: func(ctx context.Context) error {
+			opts.OnProgress = func(p workspace.Progress) { s.tell(ctx, plain.Progress(p)) }
+			opts.OnSkipped = func(skips []workspace.Skip) { skipped = skips }
+			return errOf(s.Client.Fork(ctx, source, name, opts))
+		},
+		Done: Batch{ClosePages(EveryPage), SelectSandbox(name), Focus(AgentsID), report},
+	}
+}

@@ -1,0 +1,124 @@
+package panel
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// A mark is one cell of an agent's timeline. A greater one hides a lesser.
+type mark int
+
+const (
+	markIdle mark = iota
+	markWaited
+	markHeld
+	markFailed
+)
+
+type stretch struct {
+	agent    string
+	from, to time.Time
+	mark     mark
+}
+
+// windows are the spans that the timeline can cover. It takes the shortest that
+// holds the last recentTurns turns.
+var windows = []time.Duration{
+	15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute,
+	30 * time.Minute, time.Hour, 3 * time.Hour, 8 * time.Hour, 24 * time.Hour,
+}
+
+const (
+	recentTurns   = 8
+	timelineLabel = 9
+)
+
+// timeline draws a row for each party to recent turns, and an axis if there is room.
+func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width, height int) (lines []string) {
+	history = slices.DeleteFunc(slices.Clone(history), func(t control.TurnRecord) bool { return t.Outside }) // Nobody held those.
+	all := stretches(sb, history, c.Now)
+	if len(all) == 0 || height < 1 {
+		return nil
+	}
+	window := windowFor(stretches(sb, history[max(len(history)-recentTurns, 0):], c.Now), c.Now)
+	cells, start := width-timelineLabel, c.Now.Add(-window)
+	rows := map[string][]mark{}
+	for _, s := range all {
+		if s.to.Before(start) {
+			continue
+		}
+		if rows[s.agent] == nil {
+			rows[s.agent] = make([]mark, cells)
+		}
+		cell := func(t time.Time) int { return max(0, min(int(t.Sub(start)/(window/time.Duration(cells))), cells-1)) }
+		for x := cell(s.from); x <= cell(s.to); x++ {
+			rows[s.agent][x] = max(rows[s.agent][x], s.mark)
+		}
+	}
+
+	for _, name := range append(agentNames(sb), control.Operator) {
+		if row := rows[name]; row != nil && len(lines) < height {
+			lines = append(lines, c.Fit(plain.Line(name), timelineLabel-1)+" "+drawMarks(c, row))
+		}
+	}
+	if len(lines) > 0 && len(lines) < height {
+		legend := drawMarks(c, []mark{markHeld}) + c.Muted.Render(" held ") + drawMarks(c, []mark{markWaited}) + c.Muted.Render(" waited")
+		span := c.Muted.Render(c.Fit("last "+plain.Span(window), timelineLabel))
+		lines = append(lines, c.Spread(span+legend, c.Muted.Render("now"), width))
+	}
+	return lines
+}
+
+func stretches(sb control.Sandbox, history []control.TurnRecord, now time.Time) (all []stretch) {
+	for _, turn := range history {
+		held := markHeld
+		if turn.Outcome != control.OutcomeOK {
+			held = markFailed
+		}
+		all = append(all, stretch{turn.Agent, turn.QueuedAt, turn.StartedAt, markWaited})
+		all = append(all, stretch{turn.Agent, turn.StartedAt, turn.EndedAt, held})
+	}
+	for _, turn := range openTurns(sb) {
+		all = append(all, stretch{turn.Holder, turn.QueuedAt, turn.Since, markWaited}, stretch{turn.Holder, turn.Since, now, markHeld})
+	}
+	for _, waiter := range sb.Waiting {
+		all = append(all, stretch{waiter.Agent, waiter.Since, now, markWaited})
+	}
+	return all
+}
+
+func windowFor(recent []stretch, now time.Time) time.Duration {
+	oldest := slices.MinFunc(recent, func(a, b stretch) int { return a.from.Compare(b.from) }).from
+	for _, window := range windows {
+		if now.Sub(oldest) <= window {
+			return window
+		}
+	}
+	return windows[len(windows)-1]
+}
+
+func drawMarks(c Canvas, row []mark) string {
+	var out strings.Builder
+	for from := 0; from < len(row); {
+		to := from + 1
+		for to < len(row) && row[to] == row[from] {
+			to++
+		}
+		switch n := to - from; row[from] {
+		case markIdle:
+			out.WriteString(c.Border.Render(strings.Repeat("·", n)))
+		case markWaited:
+			out.WriteString(c.Waiting.Render(strings.Repeat("░", n)))
+		case markHeld:
+			out.WriteString(c.Holding.Render(strings.Repeat("█", n)))
+		case markFailed:
+			out.WriteString(c.Failure.Render(strings.Repeat("▓", n)))
+		}
+		from = to
+	}
+	return out.String()
+}

@@ -1,0 +1,149 @@
+package tui
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/ui/internal/panel"
+)
+
+// apply acts on what a part asks for. Package panel says what each message means.
+func (m *model) apply(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case nil:
+	case tea.Cmd:
+		return msg
+	case panel.Step:
+		return m.apply(msg(m.survey()))
+	case panel.Batch:
+		var cmds []tea.Cmd
+		for _, one := range msg {
+			cmds = append(cmds, m.apply(one))
+		}
+		return tea.Batch(cmds...)
+	case panel.To:
+		if asked := m.part(msg.ID).Update(m.survey(), msg.Msg); asked != nil {
+			return m.apply(asked)
+		}
+		return m.apply(msg.Else)
+	case panel.Operation:
+		return m.begin(msg)
+	case panel.Copy:
+		return setClipboard(m.setup.Context, m.opts.Env, string(msg))
+	case panel.Inform:
+		m.footer.inform(string(msg))
+	case panel.Complain:
+		m.footer.complain(string(msg))
+	case panel.EnterPane:
+		return m.enterPane(string(msg))
+	default:
+		if !m.refocus(msg) {
+			return m.broadcast(msg)
+		}
+	}
+	return nil
+}
+
+// refocus acts on a message that changes where keys go or what is in front, and reports whether msg is one.
+func (m *model) refocus(msg tea.Msg) bool {
+	switch msg := msg.(type) {
+	case panel.Focus:
+		m.focus = panel.ID(msg)
+	case panel.Zoom:
+		m.zoom = msg
+	case panel.Mode:
+		m.setMode(msg)
+	case panel.Edit:
+		m.edit = &msg
+	case *panel.Ask:
+		m.dialog = msg
+		if msg != nil && msg.Sudden {
+			m.ignoreKeys(deafFor)
+		}
+	case panel.Push:
+		m.pages = append(m.pages, msg)
+		m.setMode(panel.Steering)
+	case panel.Back:
+		m.dialog = m.pages[len(m.pages)-1].Under
+		m.closePages(panel.Close(m.front()))
+	case panel.ClosePages:
+		m.closePages(msg)
+	default:
+		return false
+	}
+	return true
+}
+
+// broadcast gives a message to every part, and then acts on what they ask for.
+func (m *model) broadcast(msg tea.Msg) tea.Cmd {
+	s := m.survey()
+	var asked panel.Batch
+	for _, p := range m.panels {
+		asked = append(asked, p.Update(s, msg))
+	}
+	for _, open := range m.pages {
+		asked = append(asked, open.Page.Update(s, msg))
+	}
+	return m.apply(asked)
+}
+
+func (m *model) part(id panel.ID) panel.Part {
+	if id == panel.OnPage {
+		return m.front()
+	}
+	return m.panels[slices.Index(m.setup.Panels, id)]
+}
+
+// front returns the page on view, or nil.
+func (m *model) front() panel.Page {
+	if len(m.pages) == 0 {
+		return nil
+	}
+	return m.pages[len(m.pages)-1].Page
+}
+
+func (m *model) closePages(unwanted panel.ClosePages) {
+	m.pages = slices.DeleteFunc(m.pages, func(open panel.Push) bool {
+		closes := unwanted(open.Page)
+		if closes {
+			open.Page.Update(m.scene, panel.Closed{})
+		}
+		return closes
+	})
+}
+
+// setMode also closes the footer's line of text, which belongs to the mode that ends.
+func (m *model) setMode(mode panel.Mode) {
+	if mode != panel.Steering && m.mode == panel.Steering {
+		m.entered, m.fromTyping = m.survey().Target(), m.justLeft
+	}
+	m.mode, m.edit = mode, nil
+}
+
+// enterPane selects a pane and gives it the keys. A watcher gets only the focus there.
+func (m *model) enterPane(name string) tea.Cmd {
+	cmd := m.broadcast(panel.SelectPane(name))
+	if target := m.survey().Target(); target.Pane != name || target == m.opts.Within {
+		return cmd
+	}
+	m.closePages(panel.EveryPage)
+	m.setMode(panel.Steering)
+	if m.opts.Watch {
+		m.focus = panel.PanesID
+	} else {
+		m.setMode(panel.Typing)
+	}
+	return cmd
+}
+
+func (m *model) leavePaneUnasked(why string) {
+	if m.mode == panel.Steering {
+		return
+	}
+	m.setMode(panel.Steering)
+	m.ignoreKeys(typingPause)
+	if why != "" {
+		m.footer.complain(why)
+	}
+}
