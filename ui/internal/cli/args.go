@@ -2,11 +2,8 @@ package cli
 
 import (
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/baton/baton/config"
 )
 
 func noSubcommand(cmd *cobra.Command, args []string) error {
@@ -21,6 +18,7 @@ func noSubcommand(cmd *cobra.Command, args []string) error {
 
 // grammar is the arguments that a command's Use line shows, such as
 // "NAME [DIR]" or "NAME AGENT -- CMD". The line is their one definition.
+// The words NAME, AGENT, PANE and DIR are completed with those that exist.
 type grammar struct {
 	required, optional []string
 	// takesProgram means that words after -- are a program and its arguments.
@@ -73,43 +71,24 @@ func program(cmd *cobra.Command, args []string) []string {
 	return nil
 }
 
-// command completes a command from its Use line: it checks the arguments, and
-// completes the names among them.
-func (a *app) command(cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction, cmd.DisableFlagsInUseLine = checkArgs, a.completeArgs, true
-	return cmd
-}
-
-// duration is a flag's value that cannot be negative, and explains its form.
-type duration time.Duration
-
-func (d *duration) Type() string { return "DUR" }
-
-func (d *duration) String() string {
-	if *d == 0 {
-		return ""
+// argOr returns an optional argument, or fallback if that was left out.
+func argOr(args []string, i int, fallback string) string {
+	if i < len(args) {
+		return args[i]
 	}
-	return time.Duration(*d).String()
+	return fallback
 }
 
-func (d *duration) Set(text string) error {
-	parsed, ok := config.ParseDuration(text)
-	if !ok { // A flag may also be zero.
-		var err error
-		parsed, err = time.ParseDuration(text)
-		ok = err == nil && parsed >= 0
+// applyGrammar has cmd, or each command below it, check and complete its arguments by its Use line.
+func (a *app) applyGrammar(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		a.applyGrammar(sub)
 	}
-	if !ok {
-		return usageError{"use a duration such as 500ms, 30s, 10m or 7d"}
+	if cmd.HasSubCommands() {
+		return
 	}
-	*d = duration(parsed)
-	return nil
+	cmd.Args, cmd.DisableFlagsInUseLine = checkArgs, true
+	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = a.completeArgs
+	}
 }
-
-func durationFlag(cmd *cobra.Command, to *time.Duration, name, usage string) {
-	cmd.Flags().Var((*duration)(to), name, usage)
-}
-
-const consentFlag = "unsafe-allow-host-commands"
-
-func jsonFlag(cmd *cobra.Command, to *bool) { cmd.Flags().BoolVar(to, "json", false, "print JSON") }

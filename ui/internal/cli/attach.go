@@ -6,17 +6,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) attach() *cobra.Command {
+func attachCommand(a *app) *cobra.Command {
 	var mode, gate string
-	var allowShell, asJSON bool
+	var allowShell bool
 	var opts control.AttachOptions
-	cmd := a.command(&cobra.Command{
-		Use:   "attach NAME AGENT [-- CMD]",
-		Short: "Attach an agent, or change its mode",
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupAgents,
+		Use:     "attach NAME AGENT [-- CMD]",
+		Short:   "Attach an agent, or change its mode",
 		Long: `Attaches an agent. A read_write agent takes turns. A read_only agent never waits
 and is refused turns; making an agent read-only ends its turn or wait.
 
@@ -27,7 +29,9 @@ or replaces it. With CMD alone, the program holds no turn until it runs
 
 Whatever runs as the agent is behind its gate: out of turn, the kernel refuses its
 writes to the workspace. An agent with no gate is shown as cooperative.`,
-		Example: "  baton attach api coder --profile claude\n  baton attach api reviewer --profile codex --mode read_only\n  baton attach api helper -- bash",
+		Example: `  baton attach api coder --profile claude
+  baton attach api reviewer --profile codex --mode read_only
+  baton attach api helper -- bash`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Mode = workspace.Mode(strings.ReplaceAll(strings.ToLower(mode), "-", "_"))
 			if cmd.Flags().Changed("allow-shell") {
@@ -47,18 +51,18 @@ writes to the workspace. An agent with no gate is shown as cooperative.`,
 				launch.Args, opts.Launch = words, &launch
 			}
 			agent, err := a.client.Attach(cmd.Context(), args[0], args[1], opts)
-			if err == nil && asJSON {
+			if err == nil && wantsJSON(cmd) {
 				return printJSON(agent)
 			}
 			return done(err, "%s is attached to %s, %s (%s).", agent.Name, args[0], agent.Mode, plain.Enforcement(agent))
 		},
 	})
 	cmd.Flags().StringVar(&mode, "mode", "", "read_write or read_only (default: as it is, or read_write for a new agent)")
-	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{string(workspace.ReadWrite), string(workspace.ReadOnly)}, cobra.ShellCompDirectiveNoFileComp))
-	cmd.Flags().StringVar(&opts.Profile, "profile", "", "the agent CLI to run: claude, codex, gemini, opencode, builtin, or one from config.toml")
-	_ = cmd.RegisterFlagCompletionFunc("profile", cobra.FixedCompletions([]string{"claude", "codex", "gemini", "opencode", "builtin"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "mode", string(workspace.ReadWrite), string(workspace.ReadOnly))
+	profiles := config.ProfileNames()
+	cmd.Flags().StringVar(&opts.Profile, "profile", "", "the agent CLI to run: "+strings.Join(profiles, ", ")+", or one from config.toml")
+	completeFlag(cmd, "profile", profiles...)
 	cmd.Flags().BoolVar(&allowShell, "allow-shell", false, "let a read-only profile keep its shell, behind a closed gate")
 	cmd.Flags().StringVar(&gate, "gate", "", "on, or off for an agent that needs sudo or ssh (default: as it is, or on for a new agent)")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }

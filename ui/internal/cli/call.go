@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/spf13/cobra"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/lifecycle"
-	"github.com/spf13/cobra"
 )
 
-func (a *app) call() *cobra.Command {
+func callCommand(a *app) *cobra.Command {
 	var opts control.CallOptions
-	cmd := a.command(&cobra.Command{
-		Use:   "call -- CMD",
-		Short: "Run a command in a user's or a session's own sandbox",
+	cmd := &cobra.Command{
+		GroupID: groupAgents,
+		Use:     "call -- CMD",
+		Short:   "Run a command in a user's or a session's own sandbox",
 		Long: `Runs CMD in the sandbox of one key: restored from its snapshot before, and
 snapshotted and shut down after. Calls for one key take turns, and others run side
 by side. With no key the sandbox starts empty, and nothing is kept.
@@ -31,9 +33,6 @@ session, the agent, or one global key. The exit code is the command's, 124 if
 				scope := cmp.Or(request.Scope, lifecycle.ScopeUser)
 				return usagef("the scope is %s, so nothing would be kept without --%[1]s: give that, or choose another --scope", scope)
 			}
-			if cmd.Flags().Changed("wait") {
-				opts.Run.MaxWait = max(opts.Run.MaxWait, 1)
-			}
 			opts.Run.Args = program(cmd, args)
 			opts.Run.OnWait = func(control.Place) { say("baton: waiting for another call with this key") }
 			opts.Run.OnWarning = warn
@@ -41,12 +40,12 @@ session, the agent, or one global key. The exit code is the command's, 124 if
 			opts.OnStatus = meter.note
 			return onOwnStreams(cmd.Context(), &opts.Run, func(ctx context.Context) (int, error) { return a.client.Call(ctx, opts) })
 		},
-	})
+	}
 	cmd.Flags().StringVar(&opts.Key.User, "user", "", "the user's `ID`")
 	cmd.Flags().StringVar(&opts.Key.Session, "session", "", "the session's `ID`")
 	cmd.Flags().StringVar(&opts.Key.Agent, "agent", "", "the agent's `ID`")
 	cmd.Flags().StringVar((*string)(&opts.Key.Scope), "scope", "", "user (the default), session, agent or global")
-	durationFlag(cmd, &opts.Run.MaxWait, "wait", "give up after this long behind another call; 0 does not wait")
+	waitFlag(cmd, &opts.Run.MaxWait, "give up after this long behind another call; 0 does not wait")
 	durationFlag(cmd, &opts.Run.Timeout, "timeout", "end the command after it has run this long")
 	providerFlags(cmd, &opts.Provider, &opts.Network, &opts.Container, &opts.UnsafeAllowHostCommands)
 	return cmd

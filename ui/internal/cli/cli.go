@@ -1,5 +1,5 @@
-// Package cli is the command line, a file for each command. Results go to stdout
-// and messages to stderr.
+// Package cli is the command line. Each command has a file, and commands.go says how to add one.
+// Results go to stdout, and messages to stderr.
 package cli
 
 import (
@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +23,7 @@ type app struct {
 	client   *control.Client
 }
 
-// Services are passed in, since commands otherwise reach only package control.
+// Services are what commands need from package supervisor. They are passed in, since this package may import only control.
 type Services struct {
 	ServeMCP    func(ctx context.Context, client *control.Client, sandbox, agent string, opts control.ToolsOptions) error
 	Report      func(ctx context.Context, opts control.Options, sandbox, version string) (string, error)
@@ -70,27 +69,7 @@ current folder. Whatever a key does there, a command can do.`,
 	}
 	// Set no templates here: text/template makes the linker keep every unused method.
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err.Error()} })
-	cobra.EnableCommandSorting = false
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"The workbench", []*cobra.Command{a.open(), a.demo()}},
-		{"Sandboxes", []*cobra.Command{a.newSandbox(), a.allow(), a.ls(), a.show(), a.flush(), a.stop(), a.start(), a.rm(), a.log()}},
-		{"Agents and turns", []*cobra.Command{a.attach(), a.detach(), a.turn(), a.give(), a.take(), a.release(), a.signal(), a.mcp(), a.call()}},
-		{"Teams", []*cobra.Command{a.up(), a.runTeam()}},
-		{"History", []*cobra.Command{a.turns(), a.diff(), a.undo(), a.restore(), a.fork()}},
-		{"Stalls", []*cobra.Command{a.why(), a.ps(), a.kill(), a.report()}},
-		{"As the operator, outside the lock", []*cobra.Command{a.exec(), a.file(), a.pane()}},
-		{"baton itself", []*cobra.Command{a.doctor(), a.config(), a.server(), completion()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for _, cmd := range group.commands {
-			cmd.GroupID = group.title
-			root.AddCommand(cmd)
-		}
-		root.SetHelpCommandGroupID(group.title)
-	}
+	a.addCommands(root)
 	return root
 }
 
@@ -128,7 +107,7 @@ func ownPath() (string, error) {
 	return target, nil
 }
 
-// currentDir is empty if the folder has been deleted.
+// currentDir returns the working folder with its links resolved. It is empty if the folder has been deleted.
 func currentDir() string {
 	dir, _ := os.Getwd()
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
@@ -140,17 +119,3 @@ func currentDir() string {
 // settings are read only by the commands that use them, so that a mistake in the
 // file cannot keep an agent from its turn.
 func (a *app) settings() (config.Settings, error) { return config.Load(a.control.Paths.ConfigFile) }
-
-// group is a command that only has subcommands.
-func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: noSubcommand, SuggestionsMinimumDistance: 2}
-	cmd.AddCommand(commands...)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		var names []string
-		for _, sub := range commands {
-			names = append(names, sub.Name())
-		}
-		return usagef("%s needs one of: %s", use, strings.Join(names, ", "))
-	}
-	return cmd
-}

@@ -9,16 +9,18 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func completion() *cobra.Command {
+func completionCommand(*app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "completion SHELL",
-		Short: "Print the completion script for bash, zsh, fish or powershell",
+		GroupID: groupBaton,
+		Use:     "completion SHELL",
+		Short:   "Print the completion script for bash, zsh, fish or powershell",
 		Example: `  source <(baton completion bash)
   baton completion zsh > "${fpath[1]}/_baton"
   baton completion fish > ~/.config/fish/completions/baton.fish`,
-		Args: checkArgs, ValidArgs: []string{"bash", "zsh", "fish", "powershell"}, DisableFlagsInUseLine: true,
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch root := cmd.Root(); args[0] {
+			root := cmd.Root()
+			switch args[0] {
 			case "bash":
 				return root.GenBashCompletionV2(os.Stdout, true)
 			case "zsh":
@@ -47,7 +49,7 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, _ string) (names [
 	sandboxes, _ := control.NewClient(control.Options{Paths: a.control.Paths, Dir: a.control.Dir}).List(cmd.Context())
 	for _, sb := range sandboxes {
 		switch {
-		case wanted == "NAME" && cmd.Name() != "new":
+		case wanted == "NAME":
 			names = append(names, sb.Name)
 		case wanted == "AGENT" && sb.Name == args[0]:
 			for _, agent := range sb.Agents {

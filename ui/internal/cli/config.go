@@ -22,9 +22,17 @@ import (
 	"github.com/baton/baton/ui/internal/tui"
 )
 
-func (a *app) config() *cobra.Command {
-	var asJSON bool
-	check := a.command(&cobra.Command{
+func configCommand(a *app) *cobra.Command {
+	return withSubcommands(&cobra.Command{
+		GroupID: groupBaton,
+		Use:     "config",
+		Short:   "Check the settings or a team file, or print the defaults",
+		Example: "  baton config check\n  baton config defaults",
+	}, configCheck(a), configDefaults())
+}
+
+func configCheck(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
 		Use:   "check [FILE]",
 		Short: "Print the settings, or a team file, as baton reads them",
 		Long: `Reads FILE, by default your config.toml, and prints it with the defaults filled
@@ -32,7 +40,8 @@ in. FILE may be a team file, whose mistakes it reports as "baton up" would. A
 program that this machine lacks is only a warning. It runs nothing, and starts no
 supervisor.`,
 		Example: "  baton config check\n  baton config check baton.toml --json",
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			asJSON := wantsJSON(cmd)
 			if len(args) == 0 {
 				return a.checkSettings(a.control.Paths.ConfigFile, asJSON)
 			}
@@ -49,8 +58,10 @@ supervisor.`,
 			return err
 		},
 	})
-	jsonFlag(check, &asJSON)
-	defaults := a.command(&cobra.Command{
+}
+
+func configDefaults() *cobra.Command {
+	return &cobra.Command{
 		Use:   "defaults",
 		Short: "Print the default settings, with comments",
 		Long: `Prints a config.toml that changes nothing, and explains every setting. Yours is
@@ -60,8 +71,7 @@ supervisor.`,
 			_, err := fmt.Print(assets.DefaultConfig())
 			return err
 		},
-	})
-	return group("config", "Check the settings or a team file, or print the defaults", "  baton config check\n  baton config defaults", check, defaults)
+	}
 }
 
 // The reports have the keys of the files, and their own types so that the JSON
@@ -82,14 +92,15 @@ type (
 	}
 	providerReport struct {
 		limitsReport
-		Env          []string `json:"env,omitempty"`
-		Read         []string `json:"read,omitempty"`
-		Write        []string `json:"write,omitempty"`
-		Kubeconfig   string   `json:"kubeconfig,omitempty"`
-		Context      string   `json:"context,omitempty"`
-		Namespace    string   `json:"namespace,omitempty"`
-		RuntimeClass string   `json:"runtime_class,omitempty"`
-		StartTimeout string   `json:"start_timeout,omitempty"`
+		Env          []string          `json:"env,omitempty"`
+		Read         []string          `json:"read,omitempty"`
+		Write        []string          `json:"write,omitempty"`
+		Kubeconfig   string            `json:"kubeconfig,omitempty"`
+		Context      string            `json:"context,omitempty"`
+		Namespace    string            `json:"namespace,omitempty"`
+		RuntimeClass string            `json:"runtime_class,omitempty"`
+		StartTimeout string            `json:"start_timeout,omitempty"`
+		Own          map[string]string `json:"own,omitempty"`
 	}
 	limitsReport struct {
 		Image       string  `json:"image,omitempty"`
@@ -167,27 +178,11 @@ func (a *app) checkSettings(path string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	kept := checkpointsReport{
-		s.Checkpoints.Enabled, plain.Bytes(s.Checkpoints.MaxFileSize), plain.Bytes(s.Checkpoints.MaxSize), durationText(s.Checkpoints.Keep),
-		strings.FieldsFunc(s.Checkpoints.Ignore, func(r rune) bool { return r == '\n' }),
-	}
-	alerts := alertsReport{durationText(s.Alerts.After), s.Alerts.Bell, s.Alerts.Terminal, s.Alerts.Command}
-	report := settingsReport{s.Shell, durationText(s.TTL), s.History, s.Theme, s.Clipboard, map[string]any{"leave_pane": s.LeavePaneKey}, kept, alerts, []profileReport{}, s.Provider, map[string]providerReport{}}
-	for action, keys := range s.Keys {
-		report.Keys[action] = keys
-	}
-	for name, p := range s.Providers {
-		report.Providers[name] = providerReport{reportLimits(p.Image, p.Limits), p.Env, p.Read, p.Write, p.Kubeconfig, p.Context, p.Namespace, p.RuntimeClass, durationText(p.StartTimeout)}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
-		if _, err := a.services.FindProfile(s, name, os.Environ()); err != nil {
+	report := reportSettings(s)
+	for _, p := range report.Profiles {
+		if _, err := a.services.FindProfile(s, p.Name, os.Environ()); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		p := s.Profiles[name]
-		if endpoint, err := url.Parse(p.URL); err == nil {
-			p.URL = endpoint.Redacted()
-		}
-		report.Profiles = append(report.Profiles, profileReport{name, p.Base, p.Command, p.Args, p.Headless, slices.Sorted(maps.Keys(p.Env)), p.URL, p.Model, p.KeyEnv})
 	}
 	if asJSON {
 		return printJSON(report)
@@ -195,39 +190,82 @@ func (a *app) checkSettings(path string, asJSON bool) error {
 	if _, err := os.Stat(path); err != nil {
 		say("There is no %s, so these are the defaults.", plain.Path(path))
 	}
-	rows := [][]string{{"shell", s.Shell}, {"ttl", report.TTL}, {"history", strconv.Itoa(s.History)}, {"theme", string(s.Theme)}, {"clipboard", string(s.Clipboard)}, {"keys.leave_pane", s.LeavePaneKey}}
+	return printTable(settingsRows(s, report))
+}
+
+func reportSettings(s config.Settings) settingsReport {
+	kept := s.Checkpoints
+	report := settingsReport{
+		Shell: s.Shell, TTL: durationText(s.TTL), History: s.History, Theme: s.Theme, Clipboard: s.Clipboard, Provider: s.Provider,
+		Keys: map[string]any{"leave_pane": s.LeavePaneKey}, Profiles: []profileReport{}, Providers: map[string]providerReport{},
+		Alerts: alertsReport{durationText(s.Alerts.After), s.Alerts.Bell, s.Alerts.Terminal, s.Alerts.Command},
+		Checkpoints: checkpointsReport{
+			kept.Enabled, plain.Bytes(kept.MaxFileSize), plain.Bytes(kept.MaxSize), durationText(kept.Keep),
+			strings.FieldsFunc(kept.Ignore, func(r rune) bool { return r == '\n' }),
+		},
+	}
+	for action, keys := range s.Keys {
+		report.Keys[action] = keys
+	}
+	for name, p := range s.Providers {
+		limits, timeout := reportLimits(p.Image, p.Limits), durationText(p.StartTimeout)
+		report.Providers[name] = providerReport{
+			limits, p.Env, p.Read, p.Write, p.Kubeconfig, p.Context, p.Namespace, p.RuntimeClass, timeout, p.Own,
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
+		p := s.Profiles[name]
+		if endpoint, err := url.Parse(p.URL); err == nil {
+			p.URL = endpoint.Redacted()
+		}
+		env := slices.Sorted(maps.Keys(p.Env))
+		report.Profiles = append(report.Profiles, profileReport{name, p.Base, p.Command, p.Args, p.Headless, env, p.URL, p.Model, p.KeyEnv})
+	}
+	return report
+}
+
+// settingsRows returns a key and its value for each setting. Those of providers and profiles are left out where they are empty.
+func settingsRows(s config.Settings, report settingsReport) [][]string {
+	rows := [][]string{
+		{"shell", s.Shell}, {"ttl", report.TTL}, {"history", strconv.Itoa(s.History)}, {"theme", string(s.Theme)},
+		{"clipboard", string(s.Clipboard)}, {"keys.leave_pane", s.LeavePaneKey},
+	}
 	for _, action := range slices.Sorted(maps.Keys(s.Keys)) {
 		rows = append(rows, []string{"keys." + action, strings.Join(s.Keys[action], " ")})
 	}
+	kept, alerts := report.Checkpoints, report.Alerts
 	rows = append(rows, [][]string{
 		{"checkpoints.enabled", strconv.FormatBool(kept.Enabled)}, {"checkpoints.max_file_size", kept.MaxFileSize},
 		{"checkpoints.max_size", kept.MaxSize}, {"checkpoints.keep", kept.Keep}, {"checkpoints.ignore", team.Words(kept.Ignore)},
 		{"alerts.after", alerts.After}, {"alerts.bell", strconv.FormatBool(alerts.Bell)},
-		{"alerts.terminal", strconv.FormatBool(alerts.Terminal)}, {"alerts.command", team.Words(alerts.Command)},
+		{"alerts.terminal", strconv.FormatBool(alerts.Terminal)}, {"alerts.command", team.Words(alerts.Command)}, {"provider", s.Provider},
 	}...)
-	rows = append(rows, []string{"provider", s.Provider})
+	addTable := func(table string, entries [][]string) {
+		for _, entry := range entries {
+			if key, value := entry[0], entry[1]; value != "" {
+				rows = append(rows, []string{table + "." + key, value})
+			}
+		}
+	}
 	for _, name := range config.ProviderNames() {
 		p := s.Providers[name]
-		for _, row := range append(team.Limits(p.Image, p.Limits), [][]string{
-			{"env", strings.Join(p.Env, ", ")}, {"read", team.Words(p.Read)}, {"write", team.Words(p.Write)}, {"kubeconfig", p.Kubeconfig},
-			{"context", p.Context}, {"namespace", p.Namespace}, {"runtime_class", p.RuntimeClass}, {"start_timeout", durationText(p.StartTimeout)},
-		}...) {
-			if row[1] != "" {
-				rows = append(rows, []string{"providers." + name + "." + row[0], row[1]})
-			}
+		entries := append(team.Limits(p.Image, p.Limits), [][]string{
+			{"env", strings.Join(p.Env, ", ")}, {"read", team.Words(p.Read)}, {"write", team.Words(p.Write)},
+			{"kubeconfig", p.Kubeconfig}, {"context", p.Context}, {"namespace", p.Namespace}, {"runtime_class", p.RuntimeClass},
+			{"start_timeout", durationText(p.StartTimeout)},
+		}...)
+		for _, key := range slices.Sorted(maps.Keys(p.Own)) {
+			entries = append(entries, []string{key, p.Own[key]})
 		}
+		addTable("providers."+name, entries)
 	}
 	for _, p := range report.Profiles {
-		for _, row := range [][]string{
+		addTable("profiles."+p.Name, [][]string{
 			{"base", p.Base}, {"command", team.Words(p.Command)}, {"args", team.Words(p.Args)}, {"headless", team.Words(p.Headless)},
 			{"env", strings.Join(p.Env, ", ")}, {"url", p.URL}, {"model", p.Model}, {"key_env", p.KeyEnv},
-		} {
-			if row[1] != "" {
-				rows = append(rows, []string{"profiles." + p.Name + "." + row[0], row[1]})
-			}
-		}
+		})
 	}
-	return printTable(rows)
+	return rows
 }
 
 func (a *app) checkTeam(file config.Team, asJSON bool) error {
@@ -251,15 +289,18 @@ func (a *app) checkTeam(file config.Team, asJSON bool) error {
 		return printTable(append(team.Describe(file), []string{"trust", string(trust)}))
 	}
 	sb := file.Sandbox
-	report := teamReport{Trust: trust, Sandbox: sandboxReport{sb.Name, sb.Dir, sb.Provider, sb.Copy, durationText(sb.TTL), reportLimits(sb.Image, sb.Limits)}, Services: []serviceReport{}, Steps: []stepReport{}}
+	report := teamReport{Trust: trust, Services: []serviceReport{}, Steps: []stepReport{}}
+	report.Sandbox = sandboxReport{sb.Name, sb.Dir, sb.Provider, sb.Copy, durationText(sb.TTL), reportLimits(sb.Image, sb.Limits)}
 	for _, agent := range file.Agents {
-		report.Agents = append(report.Agents, agentReport{agent.Name, team.Mode(agent), agent.Profile, agent.AllowShell, agent.Gate, agent.Command})
+		entry := agentReport{agent.Name, team.Mode(agent), agent.Profile, agent.AllowShell, agent.Gate, agent.Command}
+		report.Agents = append(report.Agents, entry)
 	}
 	for _, service := range file.Services {
 		report.Services = append(report.Services, serviceReport{service.Name, service.Command})
 	}
 	for _, step := range file.Steps {
-		report.Steps = append(report.Steps, stepReport{step.Name, step.Agent, step.Prompt, step.Command, append([]string{}, step.After...), durationText(step.Timeout)})
+		after := append([]string{}, step.After...) // JSON has a list here, and never null.
+		report.Steps = append(report.Steps, stepReport{step.Name, step.Agent, step.Prompt, step.Command, after, durationText(step.Timeout)})
 	}
 	return printJSON(report)
 }

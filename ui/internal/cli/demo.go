@@ -12,11 +12,12 @@ import (
 	"github.com/baton/baton/ui/internal/tui"
 )
 
-func (a *app) demo() *cobra.Command {
+func demoCommand(a *app) *cobra.Command {
 	var headless bool
-	cmd := a.command(&cobra.Command{
-		Use:   "demo",
-		Short: "Watch three scripted agents take turns",
+	cmd := &cobra.Command{
+		GroupID: groupWorkbench,
+		Use:     "demo",
+		Short:   "Watch three scripted agents take turns",
 		Long: `Plays a story of just under two minutes on a sample project in a temporary folder.
 It ends with a stall for you to resolve, or to leave to the script. It needs no
 key, network or toolchain, does not touch your sandboxes, and leaves nothing behind.`,
@@ -41,7 +42,7 @@ key, network or toolchain, does not touch your sandboxes, and leaves nothing beh
 			}
 			return err
 		},
-	})
+	}
 	cmd.Flags().BoolVar(&headless, "headless", false, "no screen and no pauses: print the turns, and exit 0 if they worked")
 	return cmd
 }

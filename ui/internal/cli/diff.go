@@ -10,18 +10,20 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/ui/internal/plain"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) diff() *cobra.Command {
+func diffCommand(a *app) *cobra.Command {
 	var opts control.DiffOptions
-	var stat, asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "diff NAME [TURN]",
-		Short: "Print a turn's changes as a patch",
+	var stat bool
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupHistory,
+		Use:     "diff NAME [TURN]",
+		Short:   "Print a turn's changes as a patch",
 		Long: `Prints what a turn changed, or so far the one in progress, as a patch that
 "git apply" accepts. With no TURN it is everything since the sandbox began. Secrets
 such as .env, and files too large to store, are only named.`,
@@ -32,7 +34,7 @@ such as .env, and files too large to store, are only named.`,
 					return err
 				}
 			}
-			if !stat && !asJSON {
+			if !stat && !wantsJSON(cmd) {
 				return a.printPatch(cmd.Context(), args[0], opts)
 			}
 			if len(opts.Paths) > 0 {
@@ -42,7 +44,7 @@ such as .env, and files too large to store, are only named.`,
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
+			case wantsJSON(cmd):
 				return printJSON(changes)
 			}
 			return printChanges(changes)
@@ -50,7 +52,6 @@ such as .env, and files too large to store, are only named.`,
 	})
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH`; may be repeated")
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files in place of the patch")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 

@@ -51,11 +51,11 @@ type (
 	}
 )
 
-func (a *app) doctor() *cobra.Command {
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "doctor",
-		Short: "Say which agents, providers and enforcement this machine has",
+func doctorCommand(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
+		GroupID: groupBaton,
+		Use:     "doctor",
+		Short:   "Say which agents, providers and enforcement this machine has",
 		Long: `Checks the settings and the supervisor, finds the agents in your PATH, tries each
 provider, and says how to get what is missing. It runs each agent CLI with
 --version.
@@ -70,7 +70,7 @@ is no failure.`,
 			switch {
 			case ctx.Err() != nil:
 				return context.Cause(ctx)
-			case asJSON:
+			case wantsJSON(cmd):
 				err = printJSON(report)
 			default:
 				report.print()
@@ -81,8 +81,6 @@ is no failure.`,
 			return err
 		},
 	})
-	jsonFlag(cmd, &asJSON)
-	return cmd
 }
 
 func (a *app) examine(ctx context.Context) (r doctorReport) {
@@ -91,8 +89,8 @@ func (a *app) examine(ctx context.Context) (r doctorReport) {
 	if err != nil {
 		r.Settings.Problem = err.Error()
 	}
-	if _, err = a.client.ServerStatus(ctx); err == nil { // Only this gives up on one that hangs.
-		_, err = a.client.List(ctx) // This starts it.
+	if _, err = a.client.ServerStatus(ctx); err == nil { // Unlike List, this gives up on a supervisor that hangs.
+		_, err = a.client.List(ctx) // This starts one if none runs.
 	}
 	if err == nil {
 		r.Server.ServerStatus, err = a.client.ServerStatus(ctx)
@@ -106,7 +104,7 @@ func (a *app) examine(ctx context.Context) (r doctorReport) {
 	}
 	r.Providers = a.examineProviders(ctx, r)
 	if abilities.Enforcement == "" {
-		abilities = unaidedAbilities()
+		abilities = a.unaidedAbilities()
 	}
 	r.Enforcement, r.Reason, r.Agents = abilities.Enforcement, abilities.Reason, make([]agentHealth, len(abilities.Profiles))
 	var asking sync.WaitGroup
@@ -133,14 +131,13 @@ func (a *app) examineProviders(ctx context.Context, r doctorReport) (healths []p
 }
 
 // unaidedAbilities is what can be seen without the supervisor or the settings.
-func unaidedAbilities() control.Abilities {
+func (a *app) unaidedAbilities() control.Abilities {
 	abilities := control.Abilities{Enforcement: "unknown", Reason: "fix the problem above, and run `baton doctor` again"}
-	for _, name := range []string{"claude", "codex", "gemini", "opencode"} {
-		profile := control.Profile{Name: name, Base: name, Problem: name + " is not installed, or not in PATH"}
-		if path, err := exec.LookPath(name); err == nil {
-			profile.Path, profile.Problem = path, ""
+	for _, name := range config.ProfileNames() {
+		// A profile that needs settings fails here.
+		if profile, err := a.services.FindProfile(config.Settings{}, name, os.Environ()); err == nil {
+			abilities.Profiles = append(abilities.Profiles, profile)
 		}
-		abilities.Profiles = append(abilities.Profiles, profile)
 	}
 	return abilities
 }

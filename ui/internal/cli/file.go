@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,28 +11,31 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func (a *app) file() *cobra.Command {
-	cmd := group("file", "Read and write a sandbox's files", "  baton file ls api\n  echo done | baton file put api notes/status.txt",
-		a.filePut(), a.fileGet(), a.fileList(), a.fileRemove(), a.fileMove())
-	cmd.Long = `Reads and writes a sandbox's files, whoever holds the turn. A PATH is relative to
+func fileCommand(a *app) *cobra.Command {
+	return withSubcommands(&cobra.Command{
+		GroupID: groupOperator,
+		Use:     "file",
+		Short:   "Read and write a sandbox's files",
+		Long: `Reads and writes a sandbox's files, whoever holds the turn. A PATH is relative to
 the workspace, or under /workspace or the sandbox's own /tmp, and cannot lead out
-of those.`
-	return cmd
+of those.`,
+		Example: "  baton file ls api\n  echo done | baton file put api notes/status.txt",
+	}, filePut(a), fileGet(a), fileList(a), fileRemove(a), fileMove(a))
 }
 
-func (a *app) filePut() *cobra.Command {
-	return a.command(&cobra.Command{
+func filePut(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use:     "put NAME PATH",
 		Short:   "Replace a file with standard input, atomically",
 		Example: "  baton file put api notes/plan.md < plan.md",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.PutFile(cmd.Context(), args[0], args[1], os.Stdin)
 		},
-	})
+	}
 }
 
-func (a *app) fileGet() *cobra.Command {
-	return a.command(&cobra.Command{
+func fileGet(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use:     "get NAME PATH",
 		Short:   "Write a file to standard output",
 		Example: "  baton file get api /tmp/build.log | tail",
@@ -48,21 +50,21 @@ func (a *app) fileGet() *cobra.Command {
 			}
 			return nil
 		},
-	})
+	}
 }
 
-func (a *app) fileList() *cobra.Command {
-	var asJSON, long bool
-	cmd := a.command(&cobra.Command{
+func fileList(a *app) *cobra.Command {
+	var long bool
+	cmd := withJSON(&cobra.Command{
 		Use:     "ls NAME [PATH]",
 		Short:   "List a folder",
 		Example: "  baton file ls api\n  baton file ls api src --long",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files, err := a.client.ListFiles(cmd.Context(), args[0], append(args, ".")[1])
+			files, err := a.client.ListFiles(cmd.Context(), args[0], argOr(args, 1, "."))
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(files)
 			}
 			rows := make([][]string, len(files))
@@ -70,42 +72,42 @@ func (a *app) fileList() *cobra.Command {
 				if file.Kind == control.KindFolder {
 					file.Name += "/"
 				}
-				if rows[i] = []string{file.Name}; long {
-					rows[i] = []string{file.Mode, strconv.FormatInt(file.Size, 10), file.ModifiedAt.Local().Format(time.DateTime), file.Name}
+				rows[i] = []string{file.Name}
+				if long {
 					if file.Kind == control.KindLink {
-						rows[i][3] += " -> " + file.Target
+						file.Name += " -> " + file.Target
 					}
+					rows[i] = []string{file.Mode, fmt.Sprint(file.Size), file.ModifiedAt.Local().Format(time.DateTime), file.Name}
 				}
 			}
 			return printTable(rows)
 		},
 	})
 	cmd.Flags().BoolVarP(&long, "long", "l", false, "also print mode, size and time")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func (a *app) fileRemove() *cobra.Command {
+func fileRemove(a *app) *cobra.Command {
 	var opts control.RemoveFileOptions
-	cmd := a.command(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "rm NAME PATH",
 		Short:   "Delete a file or a folder",
 		Example: "  baton file rm api notes/plan.md\n  baton file rm api build --recursive",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.RemoveFile(cmd.Context(), args[0], args[1], opts)
 		},
-	})
+	}
 	cmd.Flags().BoolVarP(&opts.Recursive, "recursive", "r", false, "delete a folder with all that is in it")
 	return cmd
 }
 
-func (a *app) fileMove() *cobra.Command {
-	return a.command(&cobra.Command{
+func fileMove(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use:     "mv NAME PATH TO",
 		Short:   "Rename a file or a folder, replacing a file at TO",
 		Example: "  baton file mv api plan.md notes/plan.md",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.MoveFile(cmd.Context(), args[0], args[1], args[2])
 		},
-	})
+	}
 }

@@ -4,19 +4,20 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spf13/cobra"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
-	"github.com/spf13/cobra"
 )
 
-func (a *app) flush() *cobra.Command {
+func flushCommand(a *app) *cobra.Command {
 	opts := control.FlushOptions{OnWait: announceWait()}
 	var keep string
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "flush NAME [PATH...]",
-		Short: "Write a copy's changes back to its folder",
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupSandboxes,
+		Use:     "flush NAME [PATH...]",
+		Short:   "Write a copy's changes back to its folder",
 		Long: `Writes what has changed in a copy back to the folder that it came from, deletions
 included. A file that changed on both sides is left alone, and makes it exit 1.
 --keep settles the conflicts at or under each PATH, in favour of one side.
@@ -32,27 +33,28 @@ If the folder is itself a sandbox, the flush waits for a turn there.`,
 			case keep != "" || len(paths) > 0:
 				return usagef("to settle conflicts, give both a side and paths: --keep host PATH... or --keep sandbox PATH...")
 			}
-			if sb, _ := a.client.Show(cmd.Context(), args[0]); sb.Kind == control.SandboxCopy && sb.Turn != nil && sb.Turn.Holder != control.Operator {
+			sb, _ := a.client.Show(cmd.Context(), args[0]) // Flush reports any error.
+			if sb.Kind == control.SandboxCopy && sb.Turn != nil && sb.Turn.Holder != control.Operator {
 				warn(sb.Turn.Holder + " is in a turn in the copy, so its work may be half done")
 			}
 			result, err := a.client.Flush(cmd.Context(), args[0], opts)
 			if err != nil && len(result.Changes) == 0 {
 				return err
 			}
-			if err := errors.Join(err, printFlush(result, opts.DryRun, asJSON)); err != nil {
+			if err := errors.Join(err, printFlush(result, opts.DryRun, wantsJSON(cmd))); err != nil {
 				return err
 			}
 			if len(result.Conflicts) > 0 {
-				return fmt.Errorf("%s changed on both sides, and both versions are kept: choose with `baton flush %s --keep host|sandbox PATH...`",
-					plain.Count(len(result.Conflicts), "path"), args[0])
+				advice := "choose with `baton flush " + args[0] + " --keep host|sandbox PATH...`"
+				paths := plain.Count(len(result.Conflicts), "path")
+				return fmt.Errorf("%s changed on both sides, and both versions are kept: %s", paths, advice)
 			}
 			return result.Err()
 		},
 	})
 	cmd.Flags().BoolVarP(&opts.DryRun, "dry-run", "n", false, "only list what it would do")
 	cmd.Flags().StringVar(&keep, "keep", "", "the `SIDE`, host or sandbox, whose version of each PATH replaces the other's")
-	_ = cmd.RegisterFlagCompletionFunc("keep", cobra.FixedCompletions([]string{"host", "sandbox"}, cobra.ShellCompDirectiveNoFileComp))
-	jsonFlag(cmd, &asJSON)
+	completeFlag(cmd, "keep", "host", "sandbox")
 	return cmd
 }
 

@@ -4,10 +4,11 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (a *app) give() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:   "give NAME AGENT",
-		Short: "Queue a turn for an agent that cannot ask for one",
+func giveCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		GroupID: groupAgents,
+		Use:     "give NAME AGENT",
+		Short:   "Queue a turn for an agent that cannot ask for one",
 		Long: `Puts AGENT in line and returns at once. Its turn lasts until "baton release", or
 until the program in its pane ends.`,
 		Example: "  baton give api coder\n  baton release api",
@@ -18,5 +19,5 @@ until the program in its pane ends.`,
 			}
 			return done(err, "%s has the turn until `baton release %s`.", args[1], args[0])
 		},
-	})
+	}
 }

@@ -3,15 +3,17 @@ package cli
 import (
 	"strconv"
 
-	"github.com/baton/baton/agents/control"
 	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
 )
 
-func (a *app) kill() *cobra.Command {
+func killCommand(a *app) *cobra.Command {
 	var tree, interrupt, resume bool
-	cmd := a.command(&cobra.Command{
-		Use:   "kill NAME PID",
-		Short: "End, interrupt or continue one of a sandbox's processes",
+	cmd := &cobra.Command{
+		GroupID: groupStalls,
+		Use:     "kill NAME PID",
+		Short:   "End, interrupt or continue one of a sandbox's processes",
 		Long: `Ends a process with SIGTERM, and a second later SIGKILL. It refuses a process that
 is not the sandbox's, and logs what it did.`,
 		Example: "  baton kill api 4250\n  baton kill api 4250 --interrupt",
@@ -32,7 +34,7 @@ is not the sandbox's, and logs what it did.`,
 			}
 			return done(a.client.Fix(cmd.Context(), args[0], fix, control.FixOptions{}), "%s process %d.", did, fix.PID)
 		},
-	})
+	}
 	cmd.Flags().BoolVar(&tree, "tree", false, "also end all that it started")
 	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "instead send it, and all that it started, Ctrl-C")
 	cmd.Flags().BoolVar(&resume, "continue", false, "instead let a stopped one go on")

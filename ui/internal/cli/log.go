@@ -11,10 +11,10 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) log() *cobra.Command {
+func logCommand(a *app) *cobra.Command {
 	var opts control.EventsOptions
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupSandboxes,
 		Use:     "log NAME",
 		Short:   "Print a sandbox's events, refusals included",
 		Example: "  baton log api --last 20\n  baton log api --follow --json",
@@ -23,15 +23,13 @@ func (a *app) log() *cobra.Command {
 				if errors.Is(err, control.ErrServerStopped) {
 					return done(nil, "The supervisor was stopped.")
 				}
-				for i := 0; err == nil && i < len(events); i++ {
-					if event := events[i]; asJSON {
-						err = printJSON(event)
-					} else {
-						_, err = fmt.Printf("%s  %-10s %s\n", event.Time.Local().Format(time.DateTime), plain.Line(event.Agent), plain.Line(event.Message))
-					}
-				}
 				if err != nil {
 					return err
+				}
+				for _, event := range events {
+					if err := printEvent(event, wantsJSON(cmd)); err != nil {
+						return err
+					}
 				}
 			}
 			return nil
@@ -39,6 +37,13 @@ func (a *app) log() *cobra.Command {
 	})
 	cmd.Flags().BoolVarP(&opts.Follow, "follow", "f", false, "go on printing events as they happen")
 	cmd.Flags().IntVarP(&opts.Last, "last", "n", 0, "start this many events from the end")
-	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+func printEvent(event control.Event, asJSON bool) error {
+	if asJSON {
+		return printJSON(event)
+	}
+	_, err := fmt.Printf("%s  %-10s %s\n", event.Time.Local().Format(time.DateTime), plain.Line(event.Agent), plain.Line(event.Message))
+	return err
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) ls() *cobra.Command {
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
+func lsCommand(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
+		GroupID: groupSandboxes,
 		Use:     "ls",
 		Aliases: []string{"list"},
 		Short:   "List the sandboxes",
@@ -23,7 +23,7 @@ func (a *app) ls() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
+			case wantsJSON(cmd):
 				return printJSON(sandboxes)
 			case len(sandboxes) == 0:
 				say("No sandboxes. Make one with `baton new NAME`.")
@@ -43,8 +43,6 @@ func (a *app) ls() *cobra.Command {
 			return printTable(rows)
 		},
 	})
-	jsonFlag(cmd, &asJSON)
-	return cmd
 }
 
 // isOpaque reports whether nothing is known of what goes on in a sandbox, as when it could not be restored.

@@ -11,11 +11,12 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func (a *app) mcp() *cobra.Command {
+func mcpCommand(a *app) *cobra.Command {
 	var opts control.ToolsOptions
-	cmd := a.command(&cobra.Command{
-		Use:   "mcp NAME AGENT",
-		Short: "Serve an agent's tools to an MCP client, on stdio",
+	cmd := &cobra.Command{
+		GroupID: groupAgents,
+		Use:     "mcp NAME AGENT",
+		Short:   "Serve an agent's tools to an MCP client, on stdio",
 		Long: `Acts as the attached AGENT for any MCP client. It offers the tools of the agent's
 mode, and status and end_turn. The first call that writes waits for the turn;
 end_turn, a disconnect or idleness ends it.
@@ -25,9 +26,6 @@ Have the client run this command. It is not for typing at.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("idle") && opts.Idle == 0 {
 				return usagef("--idle 0 would end each turn as it begins: use a duration such as 30s or 5m")
-			}
-			if cmd.Flags().Changed("wait") {
-				opts.MaxWait = max(opts.MaxWait, 1) // Zero means not at all, here.
 			}
 			opts.Env = os.Environ()
 			ctx, stop := untilSignal(cmd.Context(), syscall.SIGINT)
@@ -41,8 +39,8 @@ Have the client run this command. It is not for typing at.`,
 			}
 			return err
 		},
-	})
-	durationFlag(cmd, &opts.MaxWait, "wait", "answer with the place in line after waiting this long for the turn (default 45s)")
+	}
+	waitFlag(cmd, &opts.MaxWait, "answer with the place in line after waiting this long for the turn (default 45s)")
 	durationFlag(cmd, &opts.Idle, "idle", "end a turn in which no call has come for this long (default 1m)")
 	return cmd
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) newSandbox() *cobra.Command {
+func newCommand(a *app) *cobra.Command {
 	var opts control.NewOptions
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "new NAME [DIR]",
-		Short: "Make a sandbox on a folder, in place or as a copy",
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupSandboxes,
+		Use:     "new NAME [DIR]",
+		Short:   "Make a sandbox on a folder, in place or as a copy",
 		Long: `Makes a sandbox on DIR, by default the current folder. Agents work on those very
 files. baton puts nothing in the folder and never deletes it.
 
@@ -24,11 +24,20 @@ copy leaves out .git, node_modules, virtual environments, .env files and keys.
 
 The local provider isolates nothing: a command can reach whatever you can. So a
 sandbox only serves files until you allow commands, here or with "baton allow".
-The providers bwrap, docker and kube are isolated, and need no such consent. A kube
+The providers ` + isolatedProviders() + ` are isolated, and need no such consent. A ` + copyOnlyProviders() + `
 sandbox is always a copy. "baton doctor" says which of them work here.`,
-		Example: "  baton new api --unsafe-allow-host-commands\n  baton new notes ~/src/notes --ttl 2h\n  baton new spike --copy --provider bwrap --network none\n  baton new build --provider docker --image golang:1.26 --memory 2GB --cpus 2",
+		Example: `  baton new api --unsafe-allow-host-commands
+  baton new notes ~/src/notes --ttl 2h
+  baton new spike --copy --provider bwrap --network none
+  baton new build --provider docker --image golang:1.26 --memory 2GB --cpus 2`,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 { // NAME must be one that does not exist yet.
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return a.completeArgs(cmd, args, typed)
+		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if opts.Root, err = filepath.Abs(append(args, ".")[1]); err != nil {
+			if opts.Root, err = filepath.Abs(argOr(args, 1, ".")); err != nil {
 				return err
 			}
 			if !cmd.Flags().Changed("ttl") {
@@ -56,7 +65,7 @@ sandbox is always a copy. "baton doctor" says which of them work here.`,
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
+			case wantsJSON(cmd):
 				return printJSON(sb)
 			case sb.Isolation != nil:
 				say("Made %s %s, isolated by %s: %s.", sb.Name, place, sb.Provider, plain.Isolation(*sb.Isolation))
@@ -71,6 +80,5 @@ sandbox is always a copy. "baton doctor" says which of them work here.`,
 	durationFlag(cmd, &opts.TTL, "ttl", "expire after this long idle, keeping the files (default 24h, or ttl in config.toml)")
 	cmd.Flags().BoolVar(&opts.Copy, "copy", false, "work on a copy of DIR, and flush it back later")
 	providerFlags(cmd, &opts.Provider, &opts.Network, &opts.Container, &opts.UnsafeAllowHostCommands)
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }

@@ -11,17 +11,18 @@ import (
 	"github.com/baton/baton/ui/internal/tui"
 )
 
-func (a *app) open() *cobra.Command {
+func openCommand(a *app) *cobra.Command {
 	var watch bool
-	cmd := a.command(&cobra.Command{
+	cmd := &cobra.Command{
+		GroupID: groupWorkbench,
 		Use:     "open NAME [PANE]",
 		Short:   "Open the workbench on a sandbox",
 		Long:    "Opens the workbench on a sandbox. With PANE, keys go to that pane from the start.\nQuitting leaves everything running.",
 		Example: "  baton open api\n  baton open api coder\n  baton open api coder --watch",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.workbench(cmd.Context(), args[0], append(args, "")[1], watch)
+			return a.workbench(cmd.Context(), args[0], argOr(args, 1, ""), watch)
 		},
-	})
+	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "for an audience: look and read, but type and change nothing")
 	return cmd
 }

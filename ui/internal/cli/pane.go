@@ -15,13 +15,16 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) pane() *cobra.Command {
-	return group("pane", "Open, read and type into terminal panes",
-		"  baton pane open api dev -- npm run dev\n  baton pane wait api dev --text Listening\n  baton pane read api dev",
-		a.paneOpen(), a.paneSend(), a.paneRead(), a.paneWait(), a.paneClose(), a.paneRestart(), a.paneRename(), a.paneRecord())
+func paneCommand(a *app) *cobra.Command {
+	return withSubcommands(&cobra.Command{
+		GroupID: groupOperator,
+		Use:     "pane",
+		Short:   "Open, read and type into terminal panes",
+		Example: "  baton pane open api dev -- npm run dev\n  baton pane wait api dev --text Listening\n  baton pane read api dev",
+	}, paneOpen(a), paneSend(a), paneRead(a), paneWait(a), paneClose(a), paneRestart(a), paneRename(a), paneRecord(a))
 }
 
-// launch runs words, or with none the user's shell, in this process's environment.
+// launch describes a pane's program: words, or with none the user's shell, in this process's environment.
 func (a *app) launch(words []string) (control.Launch, error) {
 	settings, err := a.settings()
 	launch := control.Launch{Args: words, Env: os.Environ(), History: settings.History}
@@ -31,10 +34,9 @@ func (a *app) launch(words []string) (control.Launch, error) {
 	return launch, err
 }
 
-func (a *app) paneOpen() *cobra.Command {
+func paneOpen(a *app) *cobra.Command {
 	var size string
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
+	cmd := withJSON(&cobra.Command{
 		Use:     "open NAME PANE [-- CMD]",
 		Short:   "Open a pane of your own, by default a shell",
 		Long:    "Runs CMD, or your shell, in a pane outside the lock. A workbench that shows the\npane resizes it to fit.",
@@ -46,24 +48,24 @@ func (a *app) paneOpen() *cobra.Command {
 			}
 			cols, rows, _ := strings.Cut(strings.ToLower(size), "x")
 			launch.Size.Cols, _ = strconv.Atoi(cols)
-			if launch.Size.Rows, _ = strconv.Atoi(rows); min(launch.Size.Cols, launch.Size.Rows) < 1 {
+			launch.Size.Rows, _ = strconv.Atoi(rows)
+			if min(launch.Size.Cols, launch.Size.Rows) < 1 {
 				return usagef("--size is %q: give columns and rows, as in 120x40", size)
 			}
 			pane, err := a.client.OpenPane(cmd.Context(), args[0], args[1], control.OpenPaneOptions{Launch: launch})
-			if err != nil || !asJSON {
+			if err != nil || !wantsJSON(cmd) {
 				return err
 			}
 			return printJSON(pane)
 		},
 	})
 	cmd.Flags().StringVar(&size, "size", "120x40", "columns and rows")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func (a *app) paneSend() *cobra.Command {
+func paneSend(a *app) *cobra.Command {
 	var opts control.SendOptions
-	cmd := a.command(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "send NAME PANE [TEXT]",
 		Short: "Type text, or standard input, into a pane",
 		Long: `Types into a pane. Exit 0 means that all of it has reached the program's terminal.
@@ -86,17 +88,16 @@ For an agent CLI, --enter waits until the text shows, or it would not submit it.
 			}
 			return a.client.SendPane(cmd.Context(), args[0], args[1], opts)
 		},
-	})
+	}
 	cmd.Flags().BoolVar(&opts.Enter, "enter", false, "press Enter afterwards")
 	cmd.Flags().BoolVar(&opts.Force, "force", false, "send it even while somebody has typed half a line there")
 	cmd.Flags().BoolVar(&opts.Paste, "paste", false, "send it as a paste, in brackets if the program asks for them")
 	return cmd
 }
 
-func (a *app) paneRead() *cobra.Command {
+func paneRead(a *app) *cobra.Command {
 	var opts control.ReadPaneOptions
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
+	cmd := withJSON(&cobra.Command{
 		Use:     "read NAME PANE",
 		Short:   "Print a pane's screen as plain text",
 		Example: "  baton pane read api coder\n  baton pane read api dev --history | grep ERROR",
@@ -105,7 +106,7 @@ func (a *app) paneRead() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(struct {
 					Name string `json:"name"`
 					Text string `json:"text"`
@@ -116,14 +117,12 @@ func (a *app) paneRead() *cobra.Command {
 		},
 	})
 	cmd.Flags().BoolVar(&opts.History, "history", false, "put the scrollback above it")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func (a *app) paneWait() *cobra.Command {
+func paneWait(a *app) *cobra.Command {
 	var opts control.WaitPaneOptions
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
+	cmd := withJSON(&cobra.Command{
 		Use:   "wait NAME PANE",
 		Short: "Wait for text in a pane, or for its program to exit",
 		Long: `Waits until --text is on the screen, or without it until the program exits,
@@ -132,7 +131,7 @@ without showing the text.`,
 		Example: "  baton pane wait api dev --text Listening --timeout 30s\n  baton pane wait api build --json | jq .exit_code",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			pane, err := a.client.WaitPane(cmd.Context(), args[0], args[1], opts)
-			if err != nil || !asJSON {
+			if err != nil || !wantsJSON(cmd) {
 				return err
 			}
 			return printJSON(pane)
@@ -140,23 +139,22 @@ without showing the text.`,
 	})
 	cmd.Flags().StringVar(&opts.Text, "text", "", "the text to wait for")
 	durationFlag(cmd, &opts.Timeout, "timeout", "give up after this long")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func (a *app) paneClose() *cobra.Command {
-	return a.command(&cobra.Command{
+func paneClose(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use:     "close NAME PANE",
 		Short:   "End a pane's whole process tree and remove the pane",
 		Example: "  baton pane close api dev",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.ClosePane(cmd.Context(), args[0], args[1])
 		},
-	})
+	}
 }
 
-func (a *app) paneRestart() *cobra.Command {
-	return a.command(&cobra.Command{
+func paneRestart(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use:     "restart NAME PANE",
 		Short:   "End a pane's process tree and run its program again",
 		Long:    "Runs a pane's program again, below its output and in your present environment.",
@@ -165,27 +163,29 @@ func (a *app) paneRestart() *cobra.Command {
 			_, err := a.client.RestartPane(cmd.Context(), args[0], args[1], control.RestartPaneOptions{Env: os.Environ()})
 			return err
 		},
-	})
+	}
 }
 
-func (a *app) paneRename() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "rename NAME PANE [LABEL]",
-		Short:   "Change what a pane's tab says",
-		Long:    "Puts LABEL on the pane's tab, or with none its name again. Commands go on using\nthe name, so that scripts and the pane's own program keep working.",
+func paneRename(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "rename NAME PANE [LABEL]",
+		Short: "Change what a pane's tab says",
+		Long: `Puts LABEL on the pane's tab, or with none its name again. Commands go on using
+the name, so that scripts and the pane's own program keep working.`,
 		Example: "  baton pane rename api shell-2 'dev server'",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.client.LabelPane(cmd.Context(), args[0], args[1], append(args, "")[2])
+			return a.client.LabelPane(cmd.Context(), args[0], args[1], argOr(args, 2, ""))
 		},
-	})
+	}
 }
 
-func (a *app) paneRecord() *cobra.Command {
+func paneRecord(a *app) *cobra.Command {
 	var stop bool
-	cmd := a.command(&cobra.Command{
-		Use:     "record NAME PANE [FILE]",
-		Short:   "Record a pane to an asciicast file",
-		Long:    "Begins to write the pane's screen and output to a new FILE, and returns. Keys are\nnot recorded. It goes on until --stop, or until the pane is closed.",
+	cmd := &cobra.Command{
+		Use:   "record NAME PANE [FILE]",
+		Short: "Record a pane to an asciicast file",
+		Long: `Begins to write the pane's screen and output to a new FILE, and returns. Keys are
+not recorded. It goes on until --stop, or until the pane is closed.`,
 		Example: "  baton pane record api coder ~/coder.cast\n  baton pane record api coder --stop && asciinema play ~/coder.cast",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if stop == (len(args) > 2) {
@@ -201,7 +201,7 @@ func (a *app) paneRecord() *cobra.Command {
 			}
 			return done(err, "Recording until `baton pane record %s %s --stop`.", args[0], args[1])
 		},
-	})
+	}
 	cmd.Flags().BoolVar(&stop, "stop", false, "complete the recording")
 	return cmd
 }

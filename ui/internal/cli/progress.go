@@ -29,14 +29,15 @@ func (m *progressMeter) status(text string) {
 		m.note(text)
 		return
 	}
-	if text = plain.Line(text); width > 1 { // A line that wrapped could not be redrawn.
+	text = plain.Line(text)
+	if width > 1 { // A line that wrapped could not be redrawn.
 		text = ansi.Truncate(text, width-1, "…")
 	}
 	fmt.Fprint(os.Stderr, "\r", text, ansi.EraseLineRight)
 	m.drawn = true
 }
 
-// note is for a line that nothing will clear.
+// note prints text as a line that stays, unless only its figures have changed in the last two seconds.
 func (m *progressMeter) note(text string) {
 	if subject := strings.Map(withoutFigures, text); subject != m.subject || time.Since(m.printed) > 2*time.Second {
 		say("%s", plain.Line(text))

@@ -11,11 +11,11 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func (a *app) ps() *cobra.Command {
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "ps NAME",
-		Short: "List a sandbox's processes",
+func psCommand(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
+		GroupID: groupStalls,
+		Use:     "ps NAME",
+		Short:   "List a sandbox's processes",
 		Long: `Lists a sandbox's processes as a tree, with their agent, state, share of one core,
 resident memory and listening TCP ports. A survivor has outlived the program or the
 turn that started it.`,
@@ -25,7 +25,7 @@ turn that started it.`,
 				switch {
 				case err != nil:
 					return err
-				case asJSON:
+				case wantsJSON(cmd):
 					return printJSON(processes)
 				case len(processes) == 0:
 					return done(nil, "Nothing runs in %s.", args[0])
@@ -35,8 +35,6 @@ turn that started it.`,
 			return nil
 		},
 	})
-	jsonFlag(cmd, &asJSON)
-	return cmd
 }
 
 func processTable(processes []control.Process) [][]string {
@@ -46,10 +44,9 @@ func processTable(processes []control.Process) [][]string {
 			p.State += ", survivor"
 		}
 		ports := strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Ports), "[]"), " ", ",")
-		rows = append(rows, []string{
-			strconv.Itoa(p.PID), p.Agent, cmp.Or(p.Pane, "-"), p.State, fmt.Sprintf("%.0f%%", p.CPU), fmt.Sprintf("%.1f MiB", float64(p.Memory)/(1<<20)),
-			cmp.Or(ports, "-"), strings.Repeat("  ", p.Depth) + cmp.Or(p.Args, p.Command),
-		})
+		cpu, memory := fmt.Sprintf("%.0f%%", p.CPU), fmt.Sprintf("%.1f MiB", float64(p.Memory)/(1<<20))
+		command := strings.Repeat("  ", p.Depth) + cmp.Or(p.Args, p.Command)
+		rows = append(rows, []string{strconv.Itoa(p.PID), p.Agent, cmp.Or(p.Pane, "-"), p.State, cpu, memory, cmp.Or(ports, "-"), command})
 	}
 	return rows
 }

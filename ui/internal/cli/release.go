@@ -7,12 +7,13 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) release() *cobra.Command {
+func releaseCommand(a *app) *cobra.Command {
 	var opts control.ReleaseOptions
 	var waiting string
-	cmd := a.command(&cobra.Command{
-		Use:   "release NAME",
-		Short: "End the current turn",
+	cmd := &cobra.Command{
+		GroupID: groupAgents,
+		Use:     "release NAME",
+		Short:   "End the current turn",
 		Long: `Ends the current turn, and returns once the lock has passed on. While a command is
 running in the turn this takes --force, which ends the command.`,
 		Example: "  baton release api\n  baton release api --force\n  baton release api --waiting planner",
@@ -27,7 +28,7 @@ running in the turn this takes --force, which ends the command.`,
 			}
 			return done(err, "Ended turn %d of %s.", turn.Number, turn.Holder)
 		},
-	})
+	}
 	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "also end a command that is running in the turn")
 	cmd.Flags().StringVar(&waiting, "waiting", "", "instead take this `AGENT`, or operator, out of the line")
 	return cmd

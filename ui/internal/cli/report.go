@@ -7,16 +7,17 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/baton/baton/ui/internal/plain"
 	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) report() *cobra.Command {
+func reportCommand(a *app) *cobra.Command {
 	var output string
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "report NAME",
-		Short: "Write one file for a bug report",
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupStalls,
+		Use:     "report NAME",
+		Short:   "Write one file for a bug report",
 		Long: `Writes a sandbox's state, findings, processes, screens, turns and events to one
 file, and prints its path. It reads none of your files, and masks the values of
 environment variables. When the supervisor does not answer, it works from the ledger.`,
@@ -31,11 +32,12 @@ environment variables. When the supervisor does not answer, it works from the le
 				return err
 			}
 			// The current folder is often the workspace, where it would count as a change.
-			path := cmp.Or(output, filepath.Join(a.control.Paths.StateDir, "report-"+filepath.Base(args[0])+time.Now().Format("-20060102-150405.md")))
+			name := "report-" + filepath.Base(args[0]) + time.Now().Format("-20060102-150405.md")
+			path := cmp.Or(output, filepath.Join(a.control.Paths.StateDir, name))
 			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 				return fmt.Errorf("%w: choose another place with --output", err)
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(struct {
 					Path string `json:"path"`
 				}{path})
@@ -44,7 +46,7 @@ environment variables. When the supervisor does not answer, it works from the le
 			return done(nil, "Read it before you share it: the panes' screens are in it.")
 		},
 	})
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `FILE`, or - for standard output (default: a new one in baton's state folder)")
-	jsonFlag(cmd, &asJSON)
+	const usage = "write to this `FILE`, or - for standard output (default: a new one in baton's state folder)"
+	cmd.Flags().StringVarP(&output, "output", "o", "", usage)
 	return cmd
 }

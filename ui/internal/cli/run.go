@@ -19,12 +19,12 @@ type runReport struct {
 	Steps   []team.Result `json:"steps"`
 }
 
-func (a *app) runTeam() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	var path string
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "run TASK",
-		Short: "Run the steps of baton.toml on a task",
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupTeams,
+		Use:     "run TASK",
+		Short:   "Run the steps of baton.toml on a task",
 		Long: `Runs each step of a team file in a pane of its own, once the steps before it have
 succeeded: writers as turns, readers side by side. Then prints their answers.
 
@@ -46,7 +46,7 @@ ends the steps that are running. Trust the file first, with "baton up".`,
 				return err
 			}
 			failed := slices.IndexFunc(results, func(r team.Result) bool { return r.Status == team.Failed })
-			if asJSON {
+			if wantsJSON(cmd) {
 				ok := !slices.ContainsFunc(results, func(r team.Result) bool { return r.Status != team.OK })
 				err = printJSON(runReport{Sandbox: loaded.file.Sandbox.Name, OK: ok, Steps: results})
 			} else {
@@ -62,11 +62,10 @@ ends the steps that are running. Trust the file first, with "baton up".`,
 		},
 	})
 	cmd.Flags().StringVar(&path, "file", teamFile, "the team `FILE`")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-// readyTeam sets up what steps need, which the agents' own panes are not.
+// readyTeam sets up what the steps need: the sandbox, its agents and its services, but not the agents' own panes.
 func (a *app) readyTeam(ctx context.Context, path string) (loadedTeam, error) {
 	l, err := a.loadTeam(ctx, path)
 	switch {

@@ -9,20 +9,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
-	"github.com/spf13/cobra"
 )
 
-func (a *app) server() *cobra.Command {
-	cmd := group("server", "Inspect, restart or stop the background supervisor", "  baton server status\n  baton server restart", a.serverStatus(), a.serverRestart(), a.serverStop())
-	cmd.Long = "The supervisor owns every sandbox, turn and pane. Any command that needs it starts\nit, so there is nothing to set up."
-	return cmd
+func serverCommand(a *app) *cobra.Command {
+	return withSubcommands(&cobra.Command{
+		GroupID: groupBaton,
+		Use:     "server",
+		Short:   "Inspect, restart or stop the background supervisor",
+		Long:    "The supervisor owns every sandbox, turn and pane. Any command that needs it starts\nit, so there is nothing to set up.",
+		Example: "  baton server status\n  baton server restart",
+	}, serverStatus(a), serverRestart(a), serverStop(a))
 }
 
-func (a *app) serverStatus() *cobra.Command {
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
+func serverStatus(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
 		Use:     "status",
 		Short:   "Say whether the supervisor is running, without starting it",
 		Example: "  baton server status --json",
@@ -31,7 +35,7 @@ func (a *app) serverStatus() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
+			case wantsJSON(cmd):
 				return printJSON(status)
 			case !status.Running:
 				fmt.Println("not running")
@@ -42,7 +46,7 @@ func (a *app) serverStatus() *cobra.Command {
 				say("Note: %s.", status.Limits)
 			}
 			for _, problem := range status.Problems {
-				say("Note: %s", plain.Line(problem))
+				say("Note: %s", problem)
 			}
 			for _, file := range status.SetAside {
 				say("Note: %s", setAside(file))
@@ -50,16 +54,14 @@ func (a *app) serverStatus() *cobra.Command {
 			return nil
 		},
 	})
-	jsonFlag(cmd, &asJSON)
-	return cmd
 }
 
 func setAside(file string) string {
 	return plain.Path(file) + " was found damaged, and is kept until you delete it."
 }
 
-func (a *app) serverRestart() *cobra.Command {
-	return a.command(&cobra.Command{
+func serverRestart(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use:   "restart",
 		Short: "Replace the supervisor with this binary, and keep every agent running",
 		Long: `Replaces the supervisor, as after an upgrade. Programs run on, panes keep their
@@ -69,12 +71,12 @@ reconnect. A flush or an undo is finished first, and recordings are completed.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return done(a.client.RestartServer(cmd.Context()), "The supervisor is now version %s.", a.version)
 		},
-	})
+	}
 }
 
-func (a *app) serverStop() *cobra.Command {
+func serverStop(a *app) *cobra.Command {
 	var force bool
-	cmd := a.command(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "stop",
 		Short: "Stop the supervisor, and end every pane and command",
 		Long: `Ends every pane and command, and stops the supervisor. Sandboxes, agents and history
@@ -92,7 +94,7 @@ On a terminal it first asks if an agent is at work, or may be.`,
 			}
 			return done(a.client.StopServer(cmd.Context()), "The supervisor is stopped.")
 		},
-	})
+	}
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "do not ask, even if an agent is at work")
 	return cmd
 }
@@ -125,7 +127,7 @@ func (a *app) stakesOfStop(ctx context.Context) (stakes []string) {
 	return append(stakes, a.serverProblems(ctx)...)
 }
 
-// serverProblems includes the programs that no listing shows.
+// serverProblems returns what the supervisor says is wrong, such as programs that no listing shows.
 func (a *app) serverProblems(ctx context.Context) (lines []string) {
 	status, _ := a.client.ServerStatus(ctx) // Its callers have just had an answer from the supervisor.
 	for _, problem := range status.Problems {

@@ -11,9 +11,9 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) show() *cobra.Command {
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
+func showCommand(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
+		GroupID: groupSandboxes,
 		Use:     "show NAME",
 		Short:   "Show a sandbox: its agents, turn, queue and panes",
 		Example: "  baton show api\n  baton show api --json | jq -r .turn.holder",
@@ -22,7 +22,7 @@ func (a *app) show() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(sb)
 			}
 			for i, table := range sandboxTables(sb) {
@@ -39,8 +39,6 @@ func (a *app) show() *cobra.Command {
 			return nil
 		},
 	})
-	jsonFlag(cmd, &asJSON)
-	return cmd
 }
 
 func sandboxTables(sb control.Sandbox) [][][]string {
@@ -80,7 +78,8 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 
 	agents := [][]string{{"AGENT", "MODE", "STATE", "DOING", "ENFORCEMENT"}}
 	for _, agent := range sb.Agents {
-		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), plain.Words(agent.Attention), plain.Enforcement(agent)})
+		doing := plain.Words(agent.Attention)
+		agents = append(agents, []string{agent.Name, string(agent.Mode), string(agent.State), doing, plain.Enforcement(agent)})
 	}
 	queue := [][]string{{"WAITING", "FOR", "COMMAND"}}
 	for _, waiter := range sb.Waiting {
@@ -92,7 +91,8 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 	}
 	survivors := [][]string{{"LEFT RUNNING", "CAN WRITE", "BY"}}
 	for _, survivor := range sb.Survivors {
-		survivors = append(survivors, []string{fmt.Sprint("pids ", survivor.PIDs), map[bool]string{true: "yes", false: "no"}[survivor.CanWrite], survivor.Command})
+		canWrite := map[bool]string{true: "yes", false: "no"}[survivor.CanWrite]
+		survivors = append(survivors, []string{fmt.Sprint("pids ", survivor.PIDs), canWrite, survivor.Command})
 	}
 	return [][][]string{facts, agents, queue, panes, survivors}
 }

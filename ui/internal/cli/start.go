@@ -4,8 +4,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (a *app) start() *cobra.Command {
-	return a.command(&cobra.Command{
+func startCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		GroupID: groupSandboxes,
 		Use:     "start NAME",
 		Short:   "Resume a stopped or expired sandbox",
 		Long:    "Resumes a sandbox with the agents that it had. Its panes stay ended until you\nrestart them.",
@@ -13,5 +14,5 @@ func (a *app) start() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return done(a.client.Start(cmd.Context(), args[0]), "%s is running.", args[0])
 		},
-	})
+	}
 }

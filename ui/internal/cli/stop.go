@@ -7,12 +7,14 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) stop() *cobra.Command {
+func stopCommand(a *app) *cobra.Command {
 	opts := control.StopOptions{OnWait: announceWait()}
-	cmd := a.command(&cobra.Command{
+	cmd := &cobra.Command{
+		GroupID: groupSandboxes,
 		Use:     "stop NAME",
 		Short:   "End a sandbox's processes, keeping its files, history and agents",
-		Long:    "Ends a sandbox's processes and turns. A copy is then flushed; if that meets a\nconflict, the copy keeps that work. An external sandbox is killed.",
+		Long: `Ends a sandbox's processes and turns. A copy is then flushed; if that meets a
+conflict, the copy keeps that work. An external sandbox is killed.`,
 		Example: "  baton stop api\n  baton stop spike --no-flush",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sb, err := a.client.Show(cmd.Context(), args[0])
@@ -27,7 +29,7 @@ func (a *app) stop() *cobra.Command {
 			}
 			return done(err, "Stopped %s. Resume it with `baton start %[1]s`.", args[0])
 		},
-	})
+	}
 	cmd.Flags().BoolVar(&opts.NoFlush, "no-flush", false, "leave a copy's changes in the copy")
 	return cmd
 }

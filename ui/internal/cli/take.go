@@ -7,11 +7,12 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) take() *cobra.Command {
+func takeCommand(a *app) *cobra.Command {
 	opts := control.TakeOptions{OnWait: announceWait()}
-	cmd := a.command(&cobra.Command{
-		Use:   "take NAME",
-		Short: "Take the next turn yourself, until you release it",
+	cmd := &cobra.Command{
+		GroupID: groupAgents,
+		Use:     "take NAME",
+		Short:   "Take the next turn yourself, until you release it",
 		Long: `Goes to the head of the line, and returns once you have the turn. Ctrl-C gives up
 the place. With --now the holder's processes are paused instead, and go on when
 you release.`,
@@ -28,7 +29,7 @@ you release.`,
 			}
 			return done(err, "You have the turn until `baton release %s`.", args[0])
 		},
-	})
+	}
 	cmd.Flags().BoolVar(&opts.Now, "now", false, "pause the holder instead of waiting for it")
 	cmd.Flags().BoolVar(&opts.NoWait, "no-wait", false, "return once you are in line")
 	return cmd

@@ -15,12 +15,13 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func (a *app) turn() *cobra.Command {
+func turnCommand(a *app) *cobra.Command {
 	var opts control.RunOptions
 	var pane string
-	cmd := a.command(&cobra.Command{
-		Use:   "turn NAME AGENT -- CMD",
-		Short: "Wait for the turn, run a command in it, and release it",
+	cmd := &cobra.Command{
+		GroupID: groupAgents,
+		Use:     "turn NAME AGENT -- CMD",
+		Short:   "Wait for the turn, run a command in it, and release it",
 		Long: `Queues, runs CMD as one turn of AGENT, and releases. CMD is a program and its
 arguments, not a shell line. It starts in the workspace with your environment,
 input and output. Run inside the agent's own turn, it joins that turn.
@@ -31,24 +32,21 @@ baton refuses or fails.`,
   baton turn api coder --wait 2m --timeout 10m -- sh -c 'go fmt ./... && go vet ./...'
   baton turn api coder --pane build -- make`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if opts.Agent, opts.Args = args[1], program(cmd, args); opts.Agent == "" {
+			opts.Agent, opts.Args = args[1], program(cmd, args)
+			if opts.Agent == "" {
 				return usagef("AGENT is empty: name an attached agent, or use `baton exec`")
 			}
-			waitSet := cmd.Flags().Changed("wait")
-			if pane != "" && waitSet {
+			if pane != "" && opts.MaxWait > 0 {
 				return usagef("--pane returns at once, so it cannot take --wait")
 			}
 			if pane != "" {
 				return a.turnInPane(cmd.Context(), args[0], pane, opts)
 			}
-			if waitSet {
-				opts.MaxWait = max(opts.MaxWait, 1) // Zero means not at all, here.
-			}
 			opts.OnWait, opts.OnWarning = announceWait(), warn
 			return a.run(cmd.Context(), args[0], opts)
 		},
-	})
-	durationFlag(cmd, &opts.MaxWait, "wait", "give up after this long in line; 0 does not wait")
+	}
+	waitFlag(cmd, &opts.MaxWait, "give up after this long in line; 0 does not wait")
 	durationFlag(cmd, &opts.Timeout, "timeout", "end the command after it has run this long")
 	cmd.Flags().StringVar(&pane, "pane", "", "run it in a pane of this name, and return once it is in line")
 	return cmd
@@ -75,8 +73,8 @@ func announceWait() func(control.Place) {
 	}
 }
 
-// rememberTerminal does for a command that is killed what a shell would: the shell
-// sees only baton, which exits normally.
+// rememberTerminal saves the terminal's settings. A shell restores those after a command that was
+// killed, but it sees only baton, which exits normally.
 func rememberTerminal() (restore func()) {
 	fd := int(os.Stdin.Fd())
 	state, err := term.GetState(fd)
@@ -91,7 +89,8 @@ func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) 
 	return onOwnStreams(ctx, &opts, func(ctx context.Context) (int, error) { return a.client.Run(ctx, sandbox, opts) })
 }
 
-// onOwnStreams completes opts for run, and exits as the command did.
+// onOwnStreams puts this process's environment, streams and interrupts into opts, and calls run.
+// Its error makes baton exit as the command did.
 func onOwnStreams(ctx context.Context, opts *control.RunOptions, run func(context.Context) (int, error)) error {
 	ctx, stop := untilSignal(ctx)
 	defer stop()

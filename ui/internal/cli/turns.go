@@ -7,18 +7,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/ui/internal/plain"
-	"github.com/spf13/cobra"
 )
 
-func (a *app) turns() *cobra.Command {
+func turnsCommand(a *app) *cobra.Command {
 	var opts control.TurnsOptions
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "turns NAME",
-		Short: "List the turns, and what each changed",
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupHistory,
+		Use:     "turns NAME",
+		Short:   "List the turns, and what each changed",
 		Long: `Lists the turns that have ended, oldest first. What changed while nobody held the
 turn is an entry of its own, by "outside". An outside edit during a turn is counted
 in that turn.`,
@@ -31,7 +32,7 @@ in that turn.`,
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
+			case wantsJSON(cmd):
 				return printJSON(turns)
 			case len(turns) == 0 && opts.Path != "":
 				return done(nil, "No turn has changed %s.", opts.Path)
@@ -40,21 +41,18 @@ in that turn.`,
 			}
 			rows := [][]string{{"TURN", "BY", "STARTED", "TOOK", "OUTCOME", "CHANGED", "FOR"}}
 			for _, turn := range turns {
-				row := []string{
-					strconv.Itoa(turn.Number), plain.Author(turn), turn.StartedAt.Local().Format(time.Stamp), plain.Clock(turn.EndedAt.Sub(turn.StartedAt)),
-					string(turn.Outcome), changed(turn), cmp.Or(turn.Prompt, turn.Command),
-				}
+				took, outcome := plain.Clock(turn.EndedAt.Sub(turn.StartedAt)), string(turn.Outcome)
 				if turn.Outside {
-					row[3], row[4] = "-", "-"
+					took, outcome = "-", "-"
 				}
-				rows = append(rows, row)
+				started, task := turn.StartedAt.Local().Format(time.Stamp), cmp.Or(turn.Prompt, turn.Command)
+				rows = append(rows, []string{strconv.Itoa(turn.Number), plain.Author(turn), started, took, outcome, changed(turn), task})
 			}
 			return printTable(rows)
 		},
 	})
 	cmd.Flags().StringVar(&opts.Path, "path", "", "only those that changed something at or under this `PATH`")
 	cmd.Flags().IntVarP(&opts.Last, "last", "n", 0, "only this many of the newest")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 

@@ -6,16 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/ui/internal/plain"
-	"github.com/spf13/cobra"
 )
 
-func (a *app) undo() *cobra.Command {
-	return a.reverting(control.Undo, 1, &cobra.Command{
-		Use:   "undo NAME TURN",
-		Short: "Take back one turn's changes, keeping later ones",
+func undoCommand(a *app) *cobra.Command {
+	return revertCommand(a, control.Undo, 1, &cobra.Command{
+		GroupID: groupHistory,
+		Use:     "undo NAME TURN",
+		Short:   "Take back one turn's changes, keeping later ones",
 		Long: `Takes back what TURN changed, and keeps later edits, in the same file too. It is
 the next turn, and yours, so it can be undone as well. If a later edit is in the way
 it changes nothing, names the files and the later turns, and exits 1.
@@ -28,10 +30,11 @@ delete what may be the only copy of a file.`,
 	})
 }
 
-func (a *app) restore() *cobra.Command {
-	return a.reverting(control.Restore, 0, &cobra.Command{
-		Use:   "restore NAME TURN",
-		Short: "Put every file back as it was after a turn",
+func restoreCommand(a *app) *cobra.Command {
+	return revertCommand(a, control.Restore, 0, &cobra.Command{
+		GroupID: groupHistory,
+		Use:     "restore NAME TURN",
+		Short:   "Put every file back as it was after a turn",
 		Long: `Puts the whole tree back as it was after TURN, or with 0 as the sandbox began.
 Git-ignored folders and .git stay as they are. It is the next turn, and yours, so it
 can be undone. If the folder itself was deleted, it is made anew.
@@ -42,9 +45,9 @@ delete what may be the only copy of a file.`,
 	})
 }
 
-func (a *app) reverting(action control.Action, leastTurn int, cmd *cobra.Command) *cobra.Command {
+// revertCommand completes undo or restore, which differ only in their action and in whether TURN may be 0.
+func revertCommand(a *app, action control.Action, leastTurn int, cmd *cobra.Command) *cobra.Command {
 	opts := control.RevertOptions{OnWait: announceWait()}
-	var asJSON bool
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		turn, err := turnNumber(args[1], leastTurn)
 		if err != nil {
@@ -59,7 +62,7 @@ func (a *app) reverting(action control.Action, leastTurn int, cmd *cobra.Command
 			return fmt.Errorf("%w: it may be half done, which `baton undo %s %d` takes back", err, args[0], result.Turn)
 		case err != nil:
 			return err
-		case asJSON:
+		case wantsJSON(cmd):
 			err = printJSON(result)
 		default:
 			err = printChanges(result.Changes)
@@ -70,8 +73,7 @@ func (a *app) reverting(action control.Action, leastTurn int, cmd *cobra.Command
 	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "go ahead although it may take back more than you mean")
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH` (repeatable)")
 	cmd.Flags().StringArrayVar(&opts.Except, "except", nil, "leave what is at or under this `PATH` as it is (repeatable)")
-	jsonFlag(cmd, &asJSON)
-	return a.command(cmd)
+	return withJSON(cmd)
 }
 
 // maxNamedPaths is how many paths a message lists. The JSON has them all.

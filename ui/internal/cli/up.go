@@ -17,11 +17,12 @@ import (
 
 const teamFile = "baton.toml"
 
-func (a *app) up() *cobra.Command {
-	var trust, consent, asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "up [FILE]",
-		Short: "Set up the team in baton.toml",
+func upCommand(a *app) *cobra.Command {
+	var trust, consent bool
+	cmd := withJSON(&cobra.Command{
+		GroupID: groupTeams,
+		Use:     "up [FILE]",
+		Short:   "Set up the team in baton.toml",
 		Long: `Makes the sandbox that a team file names, attaches its agents, and starts their
 panes and its services. What is already so is left alone.
 
@@ -31,7 +32,7 @@ Running programs on this host is a separate consent, which has its own flag.`,
 		Example: "  baton up --unsafe-allow-host-commands\n  baton up teams/review.toml --trust",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			loaded, err := a.loadTeam(ctx, append(args, teamFile)[0])
+			loaded, err := a.loadTeam(ctx, argOr(args, 0, teamFile))
 			if err != nil {
 				return err
 			}
@@ -41,7 +42,7 @@ Running programs on this host is a separate consent, which has its own flag.`,
 			if err := loaded.Attach(ctx, consent); err != nil {
 				return err
 			}
-			if loaded.trust != team.Trusted { // Only now, since an agent is refused above.
+			if loaded.trust != team.Trusted { // This follows Attach, which refuses an agent, so that no agent can trust a file.
 				if err := team.RecordTrust(a.control.Paths, loaded.file); err != nil {
 					return err
 				}
@@ -50,7 +51,7 @@ Running programs on this host is a separate consent, which has its own flag.`,
 				return err
 			}
 			sb, err := a.client.Show(ctx, loaded.file.Sandbox.Name)
-			if err == nil && asJSON {
+			if err == nil && wantsJSON(cmd) {
 				return printJSON(sb)
 			}
 			return done(err, "%s is up. See it with `baton open %[1]s`.", sb.Name)
@@ -58,7 +59,6 @@ Running programs on this host is a separate consent, which has its own flag.`,
 	})
 	cmd.Flags().BoolVar(&trust, "trust", false, "trust the file as it is now, without being asked")
 	cmd.Flags().BoolVar(&consent, consentFlag, false, "let its programs run on this host, with no isolation")
-	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
@@ -85,11 +85,13 @@ func (a *app) teamOptions(settings config.Settings) team.Options {
 
 func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err error) {
 	path = teamFileAt(path)
-	if l.up = "baton up"; path != teamFile {
+	l.up = "baton up"
+	if path != teamFile {
 		l.up += " " + team.Words([]string{path})
 	}
 	if l.file, err = config.LoadTeam(path); errors.Is(err, fs.ErrNotExist) {
-		return l, fmt.Errorf("there is no team file %s: name another, or write one, starting with the lines [agents.coder] and profile = \"claude\"", path)
+		const advice = `name another, or write one, starting with the lines [agents.coder] and profile = "claude"`
+		return l, fmt.Errorf("there is no team file %s: %s", path, advice)
 	} else if err != nil {
 		return l, err
 	}

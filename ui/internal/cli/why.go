@@ -9,11 +9,11 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-func (a *app) why() *cobra.Command {
-	var asJSON bool
-	cmd := a.command(&cobra.Command{
-		Use:   "why NAME",
-		Short: "Explain what the holder and each stalled pane are waiting for",
+func whyCommand(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
+		GroupID: groupStalls,
+		Use:     "why NAME",
+		Short:   "Explain what the holder and each stalled pane are waiting for",
 		Long: `Says what the holder of the turn is doing now, what each stalled pane waits for,
 and what you can do about it, the most urgent first. It only looks.`,
 		Example: "  baton why api\n  baton why api --json | jq -r '.findings[0].cause'",
@@ -22,7 +22,7 @@ and what you can do about it, the most urgent first. It only looks.`,
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(diagnosis)
 			}
 			if len(diagnosis.Findings) == 0 {
@@ -42,8 +42,6 @@ and what you can do about it, the most urgent first. It only looks.`,
 			return nil
 		},
 	})
-	jsonFlag(cmd, &asJSON)
-	return cmd
 }
 
 func printFinding(finding control.Finding) {

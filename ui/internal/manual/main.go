@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/baton/baton/ui/internal/cli"
+	"github.com/baton/baton/ui/internal/manual/manpage"
 )
 
 func main() {
@@ -33,9 +34,9 @@ func write(dir, version string) error {
 	if err != nil {
 		return err
 	}
-	_, err = zip.Write([]byte(manPage(root)))
-	err = errors.Join(err, zip.Close(), root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh), root.GenFishCompletion(&fish, true))
-	if err != nil {
+	_, err = zip.Write([]byte(manpage.Render(root)))
+	completions := errors.Join(root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh), root.GenFishCompletion(&fish, true))
+	if err := errors.Join(err, zip.Close(), completions); err != nil {
 		return err
 	}
 	// The layout is that of /usr/share, so that one copy installs it.

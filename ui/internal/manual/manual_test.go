@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/baton/baton/ui/internal/cli"
+	"github.com/baton/baton/ui/internal/manual/manpage"
 )
 
 func TestTheManPageShowsEveryCommandAndFlag(t *testing.T) {
@@ -21,7 +22,7 @@ func TestTheManPageShowsEveryCommandAndFlag(t *testing.T) {
 	root.Long += "\n\n.so a line that looks like a request, with a \\fB and an é"
 	groff := exec.Command("groff", "-man", "-Tutf8", "-ww", "-rLL=400n", "-P-cbou")
 	var warnings strings.Builder
-	groff.Stdin, groff.Stderr = strings.NewReader(manPage(root)), &warnings
+	groff.Stdin, groff.Stderr = strings.NewReader(manpage.Render(root)), &warnings
 	out, err := groff.Output()
 	if err != nil || warnings.Len() > 0 {
 		t.Fatalf("groff: %v\n%s", err, &warnings)

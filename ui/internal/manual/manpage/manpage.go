@@ -1,4 +1,5 @@
-package main
+// Package manpage writes the man page of a command line.
+package manpage
 
 import (
 	"cmp"
@@ -51,7 +52,8 @@ A project's team, for
 // A page is roff text.
 type page struct{ strings.Builder }
 
-func manPage(root *cobra.Command) string {
+// Render returns the page for root and all of its commands, as roff.
+func Render(root *cobra.Command) string {
 	var p page
 	fmt.Fprintf(&p, ".TH BATON 1 \"\" \"baton %s\" \"User Commands\"\n.nh\n.ad l\n", escape(root.Version))
 	fmt.Fprintf(&p, ".SH NAME\nbaton \\- %s\n", escape(root.Short))
