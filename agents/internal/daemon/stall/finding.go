@@ -76,9 +76,9 @@ var signalFixes = map[control.FixKind]struct{ label, flag string }{
 // offerSignal is only for the sandbox's own processes. process may be nil.
 func (f *finding) offerSignal(kind control.FixKind, process *inspect.Process) {
 	if process != nil {
-		words := signalFixes[kind]
-		fix := control.Fix{Kind: kind, Label: fmt.Sprintf(words.label, process.Label(), process.PID), PID: process.PID, Started: process.Started}
-		f.offer(fix, "kill", fmt.Sprintf(" %d%s", process.PID, words.flag))
+		label := fmt.Sprintf(signalFixes[kind].label, process.Label(), process.PID)
+		fix := control.Fix{Kind: kind, Label: label, PID: process.PID, Started: process.Started}
+		f.offer(fix, "kill", fmt.Sprintf(" %d%s", process.PID, signalFixes[kind].flag))
 	}
 }
 

@@ -52,7 +52,8 @@ func (e *examination) explainTurn() []*finding {
 		f := e.newFinding(control.CauseStopped, paused.Agent)
 		f.say("%s is paused in turn %d, because you took over. It goes on when you release the turn.", paused.Agent, paused.Number)
 		if e.Holder != nil {
-			f.offer(control.Fix{Kind: control.FixRelease, Label: "Hand the turn back to " + paused.Agent, Turn: e.Holder.Number}, "release", "")
+			handBack := control.Fix{Kind: control.FixRelease, Label: "Hand the turn back to " + paused.Agent, Turn: e.Holder.Number}
+			f.offer(handBack, "release", "")
 		}
 		findings = append(findings, f)
 	}

@@ -18,7 +18,12 @@ func (e *examination) explainProgram(p *examined) *finding {
 	if f := e.findStall(p); f != nil && (f.Stalled || !slices.ContainsFunc(p.processes, atWork)) {
 		return f
 	}
-	return cmp.Or(e.findWork(p), e.findIdleness(p), e.findSleepOrNetwork(p), e.unknown(p))
+	for _, find := range []func(*examined) *finding{e.findWork, e.findIdleness, e.findSleepOrNetwork} {
+		if f := find(p); f != nil {
+			return f
+		}
+	}
+	return e.unknown(p)
 }
 
 // findStall looks for what keeps a program from going on. Failing that, it returns a wait for a lock or a pipe, or nil.
@@ -112,7 +117,8 @@ func (e *examination) findWork(p *examined) *finding {
 	switch {
 	case len(working) == 1 && process.Wait.Kind == inspect.Spinning:
 		f.Cause = control.CauseBusyLoop
-		f.say("%s is using %.0f%% of a core, and reads and writes nothing. That is a loop, or a long computation.", e.chain(process), process.CPU)
+		f.say("%s is using %.0f%% of a core, and reads and writes nothing.", e.chain(process), process.CPU)
+		f.say("That is a loop, or a long computation.")
 	case process.State == inspect.StateDisk:
 		f.say("%s is waiting for the disk.", e.chain(process))
 	case process.CPU >= 1:

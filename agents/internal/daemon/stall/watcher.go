@@ -85,6 +85,7 @@ func (w *Watcher) Inherit(standing ledger.Alerts, facts Facts) {
 	if facts.Holder != nil && facts.Holder.ID == standing.Turn && slices.ContainsFunc(w.alerts, forSilence) {
 		w.silentTurn, w.redrawnBy = standing.Turn, time.Now().Add(redrawTime)
 	}
+	w.opts.Journal.Touch()
 }
 
 // alertsAtOnce reports whether a finding is an alert however short the silence has been.

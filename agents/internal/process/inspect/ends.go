@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -62,10 +63,14 @@ func (t *Tree) findEnds(ctx context.Context) {
 		return pids[:min(len(pids), maxOutside)]
 	})
 	for _, s := range searches {
-		for _, pid := range s.found {
-			if end := t.byPID[pid]; end != nil {
-				s.waiter.Wait.Ends = append(s.waiter.Wait.Ends, end)
-			}
+		t.addEnds(s.waiter, s.found)
+	}
+}
+
+func (t *Tree) addEnds(waiter *Process, pids []int) {
+	for _, pid := range pids {
+		if end := t.byPID[pid]; end != nil {
+			waiter.Wait.Ends = append(waiter.Wait.Ends, end)
 		}
 	}
 }
@@ -118,7 +123,8 @@ type lock struct {
 
 func parseLock(line string) (l lock) {
 	words := strings.Fields(line)
-	if l.waits = len(words) > 1 && words[1] == "->"; l.waits {
+	l.waits = len(words) > 1 && words[1] == "->"
+	if l.waits {
 		words = words[1:]
 	}
 	if len(words) > 5 {
@@ -137,7 +143,7 @@ func readLocks() (locks []lock) {
 	return locks
 }
 
-// forLock either finds the holder in the table, or says how to know it.
+// forLock finds the lock's holder in the table, or else sets isEnd, which recognizes it.
 func (s *search) forLock(locks []lock) {
 	p := s.waiter
 	inode := ":" + strings.Join(p.fdinfo(p.Wait.fd, "ino:"), "")
@@ -155,11 +161,11 @@ func (s *search) forLock(locks []lock) {
 				continue
 			}
 			for _, line := range other.fdinfo(fd, "lock:") {
+				l := parseLock(line)
 				// Inside a PID namespace the table leaves out a lock whose taker has exited.
-				if l := parseLock(line); (l.file == blocker.file && l.kind == blocker.kind) || (blocker.file == "" && strings.HasSuffix(l.file, inode)) {
-					if p.Wait.On == "" {
-						p.Wait.On = other.file(fd)
-					}
+				unlisted := blocker.file == "" && strings.HasSuffix(l.file, inode)
+				if unlisted || (l.file == blocker.file && l.kind == blocker.kind) {
+					p.Wait.On = cmp.Or(p.Wait.On, other.file(fd))
 					return true
 				}
 			}

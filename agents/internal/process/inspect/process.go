@@ -51,7 +51,9 @@ type Process struct {
 	progress uint64
 	// earlier is the sample before, if the process was there.
 	earlier *Process
+	// files and sockets are nil until they are first needed.
 	files   map[int]string
+	sockets []socket
 }
 
 // Family returns the process and all below it, each after its parent.
@@ -84,7 +86,8 @@ var (
 	interpreters = []string{"python", "python3", "node", "ruby", "perl"}
 	pagers       = []string{"less", "more", "most", "pager", "pg", "moar", "ov"}
 	editors      = []string{"vi", "vim", "vim.basic", "vim.tiny", "nvim", "nano", "pico", "emacs", "editor", "hx", "micro", "ed"}
-	multitools   = []string{"git", "go", "npm", "pnpm", "yarn", "cargo", "make", "docker", "kubectl", "gh", "pip", "uv", "apt", "apt-get", "baton"}
+	// multitools are known by their first argument, as in "git log".
+	multitools = strings.Fields("git go npm pnpm yarn cargo make docker kubectl gh pip uv apt apt-get baton")
 )
 
 // Shell reports whether it is a shell.

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"maps"
 	"os"
@@ -19,8 +20,8 @@ import (
 var calls = func() map[int]call {
 	table := map[int]call{
 		unix.SYS_READ: callRead, unix.SYS_READV: callRead, unix.SYS_RECVFROM: callRead, unix.SYS_RECVMSG: callRead,
-		unix.SYS_WRITE: callWrite, unix.SYS_WRITEV: callWrite, unix.SYS_SENDTO: callWrite, unix.SYS_SENDMSG: callWrite, unix.SYS_CONNECT: callWrite,
-		unix.SYS_OPENAT: callOpen, unix.SYS_FLOCK: callLock, unix.SYS_FCNTL: callLock,
+		unix.SYS_WRITE: callWrite, unix.SYS_WRITEV: callWrite, unix.SYS_SENDTO: callWrite, unix.SYS_SENDMSG: callWrite,
+		unix.SYS_CONNECT: callWrite, unix.SYS_OPENAT: callOpen, unix.SYS_FLOCK: callLock, unix.SYS_FCNTL: callLock,
 		unix.SYS_WAIT4: callChild, unix.SYS_WAITID: callChild, unix.SYS_RT_SIGSUSPEND: callChild,
 		unix.SYS_NANOSLEEP: callSleep, unix.SYS_CLOCK_NANOSLEEP: callSleep, unix.SYS_FUTEX: callFutex,
 		unix.SYS_PPOLL: callPoll, unix.SYS_PSELECT6: callSelect, unix.SYS_EPOLL_PWAIT: callEpoll, unix.SYS_EPOLL_PWAIT2: callEpoll,
@@ -29,7 +30,9 @@ var calls = func() map[int]call {
 	return table
 }()
 
-var states = map[string]State{"R": StateRunning, "S": StateSleeping, "I": StateSleeping, "T": StateStopped, "t": StateStopped, "D": StateDisk}
+var states = map[string]State{
+	"R": StateRunning, "S": StateSleeping, "I": StateSleeping, "T": StateStopped, "t": StateStopped, "D": StateDisk,
+}
 
 var self = sync.OnceValue(func() string { return executable(os.Getpid()) })
 
@@ -59,15 +62,13 @@ func readProcess(pid int) *Process {
 		return value
 	}
 	p := &Process{
-		PID: pid, Name: string(stat[open+1 : shut]), State: states[words[0]], Started: uint64(field(22)), Threads: int(field(20)),
-		Memory: field(24) * int64(os.Getpagesize()), Args: readArgs(pid),
+		PID: pid, Name: string(stat[open+1 : shut]), State: cmp.Or(states[words[0]], StateUnknown), Started: uint64(field(22)),
+		Threads: int(field(20)), Memory: field(24) * int64(os.Getpagesize()), Args: readArgs(pid),
 		ppid: int(field(4)), background: field(8) > 0 && field(8) != field(5), at: time.Now(),
 		cpuTime: time.Duration(field(14)+field(15)) * tick, progress: uint64(field(10)+field(11)+field(12)) + transfers(pid),
 	}
 	if words[0] == "Z" && p.Threads <= 1 {
 		return nil
-	} else if p.State == "" {
-		p.State = StateUnknown
 	}
 	var clock unix.Timespec
 	if unix.ClockGettime(int32(^pid<<3|2), &clock) == nil { // As clock_getcpuclockid(3) makes it.
@@ -79,7 +80,8 @@ func readProcess(pid int) *Process {
 	file := executable(pid)
 	p.Baton = p.Name == "baton" || p.Name == "baton-keeper" || (file != "" && file == self())
 	// Debian runs whichever is installed through a link of that name.
-	if name := filepath.Base(file); (p.Name == "pager" && slices.Contains(pagers, name)) || (p.Name == "editor" && slices.Contains(editors, name)) {
+	name := filepath.Base(file)
+	if (p.Name == "pager" && slices.Contains(pagers, name)) || (p.Name == "editor" && slices.Contains(editors, name)) {
 		p.Name = name
 	}
 	return p

@@ -50,12 +50,22 @@ func readSockets(pid int) map[uint64]socket {
 	return sockets
 }
 
+// socketsOf returns what socket says of each of a process's descriptors, and reads them only once.
+func (t *Tree) socketsOf(p *Process) []socket {
+	if p.sockets == nil {
+		for _, fd := range p.fds() {
+			p.sockets = append(p.sockets, t.socket(p, fd))
+		}
+	}
+	return p.sockets
+}
+
 // Ports returns the TCP ports that a process listens on, in order.
 func (t *Tree) Ports(p *Process) []int {
 	ports := []int{}
-	for _, fd := range p.fds() {
-		if port := t.socket(p, fd).port; port != 0 {
-			ports = append(ports, port)
+	for _, s := range t.socketsOf(p) {
+		if s.port != 0 {
+			ports = append(ports, s.port)
 		}
 	}
 	slices.Sort(ports)
@@ -64,9 +74,9 @@ func (t *Tree) Ports(p *Process) []int {
 
 // Peer returns an address that a process is connected to, if any.
 func (t *Tree) Peer(p *Process) string {
-	for _, fd := range p.fds() {
-		if peer := t.socket(p, fd).peer; peer != "" {
-			return peer
+	for _, s := range t.socketsOf(p) {
+		if s.peer != "" {
+			return s.peer
 		}
 	}
 	return ""

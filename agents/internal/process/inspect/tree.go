@@ -31,6 +31,32 @@ func Sample(roots []int, earlier *Tree) *Tree {
 	return t
 }
 
+// A Sketch describes a made-up process for [Build].
+type Sketch struct {
+	Process
+	// ParentPID and EndPIDs stand for Parent and Wait.Ends.
+	ParentPID int
+	EndPIDs   []int
+	// Port is one that it listens on, and Peer an address that it is connected to.
+	Port int
+	Peer string
+}
+
+// Build makes a tree for a test, as [Look] would have found it. Nothing in it is read from the host.
+func Build(sketches ...Sketch) *Tree {
+	t := &Tree{byPID: map[int]*Process{}}
+	for _, s := range sketches {
+		p := &s.Process
+		p.ppid, p.earlier, p.sockets = s.ParentPID, &Process{}, []socket{{port: s.Port, peer: s.Peer}}
+		t.byPID[p.PID], t.all = p, append(t.all, p)
+	}
+	t.linkParents()
+	for i, s := range sketches {
+		t.addEnds(t.all[i], s.EndPIDs)
+	}
+	return t
+}
+
 func withDescendants(roots []int) []int {
 	roots = slices.DeleteFunc(slices.Clone(roots), func(pid int) bool { return pid <= 0 })
 	if len(roots) == 0 {
@@ -55,13 +81,17 @@ func (t *Tree) add(pids []int, earlier *Tree) (added []*Process) {
 		t.byPID[pid], added = p, append(added, p)
 	}
 	t.all = append(t.all, added...)
+	t.linkParents()
+	return added
+}
+
+func (t *Tree) linkParents() {
 	for _, p := range t.all {
 		// A PID that was reused between two reads must not close a circle.
 		if parent := t.byPID[p.ppid]; p.Parent == nil && parent != nil && parent != p && !parent.Under(p) {
 			p.Parent, parent.Children = parent, append(parent.Children, p)
 		}
 	}
-	return added
 }
 
 // Process returns nil for one that has gone, or was not looked at.
@@ -84,13 +114,13 @@ func Look(ctx context.Context, roots []int) *Tree {
 	if limit := platformLimit(); limit != "" {
 		t.Limits = append(t.Limits, limit)
 	} else if t.hidden > 0 {
-		t.Limits = append(t.Limits, fmt.Sprintf(
-			"this host hides the system calls of %d of the processes (kernel.yama.ptrace_scope, or another user's), so their waits are inferred or unknown", t.hidden))
+		t.Limits = append(t.Limits, fmt.Sprintf("this host hides the system calls of %d of the processes "+
+			"(kernel.yama.ptrace_scope, or another user's), so their waits are inferred or unknown", t.hidden))
 	}
 	return t
 }
 
-// watch adds processes with their waits.
+// watch samples the listed processes twice, and adds them with their waits.
 func (t *Tree) watch(ctx context.Context, list func() []int) {
 	first := Sample(nil, nil)
 	if len(first.add(list(), nil)) == 0 {

@@ -63,10 +63,11 @@ const (
 )
 
 func (t *Tree) waitOf(p *Process) Wait {
-	switch before := p.earlier; {
+	onlyComputed := p.earlier != nil && p.earlier.State == StateRunning && p.progress == p.earlier.progress && p.CPU > 0
+	switch {
 	case p.State == StateStopped:
 		return Wait{Kind: Stopped}
-	case p.State == StateRunning && before != nil && before.State == StateRunning && p.progress == before.progress && p.CPU > 0 && p.cpuTime >= spinProof:
+	case p.State == StateRunning && onlyComputed && p.cpuTime >= spinProof:
 		return Wait{Kind: Spinning}
 	case p.State == StateRunning || p.State == StateDisk || p.CPU >= busyShare:
 		return Wait{Kind: Working}
