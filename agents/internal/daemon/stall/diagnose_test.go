@@ -201,11 +201,11 @@ func TestWhatTheHoldersProgramIsDoing(t *testing.T) {
 		{"an end that was never signalled", func(w *world) {
 			w.coderRuns("codex", inspect.Working)
 			hook(w.coder, control.SignalStart, "")
-			w.Holder.Kind, w.coder.CLI, w.coder.activity = turn.Prompt, profile.Codex, profile.Idle
+			w.Holder.Kind, w.coder.CLI, w.coder.activity = turn.Prompt, "codex", profile.Idle
 		}, control.CauseIdleHolder, stalled, "coder signalled the start of its turn and never the end."},
 		{"a CLI that shows that it is busy", func(w *world) {
 			w.coderRuns("codex", inspect.PollsTerminal)
-			w.coder.CLI, w.coder.activity = profile.Codex, profile.Busy
+			w.coder.CLI, w.coder.activity = "codex", profile.Busy
 			show(w.coder, "Shall I go on?")
 		}, control.CauseUnknown, goesOn, "coder shows that it is busy"},
 		{"idle only if all its programs are", func(w *world) {
