@@ -22,6 +22,15 @@ import (
 
 const sandboxName = "uploader"
 
+const derailed = "The story has lost its thread, so the workbench is yours: ? lists the keys, and q quits and removes everything."
+
+const verdict = `
+The demo worked: the coder waited for the planner, a test failed in turn 2 and passed
+in turn 3, and the read-only reviewer read meanwhile and was refused a write.
+The bad turn 5 was undone, and turn 6's edit to the same file was kept.
+In turn 8 the coder stalled at a question, which baton noticed unasked:
+`
+
 // Options configures a demo.
 type Options struct {
 	Executable, Version string
@@ -41,12 +50,13 @@ func Headless(ctx context.Context, opts Options, out io.Writer) error {
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "TURN\tAGENT (SCRIPTED)\tOUTCOME\tWAITED\tFILES\tCOMMAND OR PROMPT")
 		for _, turn := range turns {
-			fmt.Fprintf(table, "%d\t%s\t%s\t%v\t%d\t%s\n", turn.Number, turn.Agent, turn.Outcome, turn.StartedAt.Sub(turn.QueuedAt).Round(time.Millisecond), turn.Files, plain.Task(turn))
+			waited := turn.StartedAt.Sub(turn.QueuedAt).Round(time.Millisecond)
+			fmt.Fprintf(table, "%d\t%s\t%s\t%v\t%d\t%s\n", turn.Number, turn.Agent, turn.Outcome, waited, turn.Files, plain.Task(turn))
 		}
 		if err := errors.Join(table.Flush(), s.verify(ctx, turns)); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(out, "\nThe demo worked: the coder waited for the planner, a test failed in turn 2 and passed\nin turn 3, and the read-only reviewer read meanwhile and was refused a write.\nThe bad turn 5 was undone, and turn 6's edit to the same file was kept.\nIn turn 8 the coder stalled at a question, which baton noticed unasked:\n"+plain.Line(s.alert.Summary))
+		_, err = fmt.Fprintln(out, verdict+plain.Line(s.alert.Summary))
 		return err
 	})
 }
@@ -68,7 +78,7 @@ func Show(ctx context.Context, opts Options) error {
 				}
 			}
 			if err := s.play(playing, show); err != nil {
-				show(tui.Caption{Step: last.Step, Steps: last.Steps, Text: "The story has lost its thread, so the workbench is yours: ? lists the keys, and q quits and removes everything."})
+				show(tui.Caption{Step: last.Step, Steps: last.Steps, Text: derailed})
 			}
 		}()
 		opts.Settings.Keys = nil // The captions name the default ones.
@@ -110,9 +120,8 @@ func onStage(ctx context.Context, opts Options, paced bool, perform func(*stage)
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	ready, served := make(chan struct{}), make(chan error, 1)
-	go func() {
-		served <- supervisor.Serve(serving, supervisor.Options{Paths: s.paths, Executable: opts.Executable, Version: opts.Version, Ready: func() { close(ready) }})
-	}()
+	server := supervisor.Options{Paths: s.paths, Executable: opts.Executable, Version: opts.Version, Ready: func() { close(ready) }}
+	go func() { served <- supervisor.Serve(serving, server) }()
 	select {
 	case <-ready:
 	case err := <-served:

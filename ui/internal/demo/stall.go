@@ -18,7 +18,8 @@ func alertSoon(_ context.Context, s *stage) error {
 	if s.paced {
 		after = "4s"
 	}
-	return errors.Join(os.MkdirAll(filepath.Dir(s.paths.ConfigFile), 0o700), os.WriteFile(s.paths.ConfigFile, []byte("[alerts]\nafter = '"+after+"'\n"), 0o600))
+	file, settings := s.paths.ConfigFile, "[alerts]\nafter = '"+after+"'\n"
+	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(settings), 0o600))
 }
 
 func alertAsUsual(_ context.Context, s *stage) error { return os.Remove(s.paths.ConfigFile) }

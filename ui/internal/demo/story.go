@@ -48,17 +48,22 @@ var story = []scene{
 	},
 	{
 		caption: "Only the agent that holds the turn may write. The planner takes it and writes a plan.",
-		pane:    planner, acts: []act{prompt(planner, "Plan retries for the uploader"), see(planner, "checking the plan")}, linger: time.Second,
+		pane:    planner, linger: time.Second,
+		acts: []act{prompt(planner, "Plan retries for the uploader"), see(planner, "checking the plan")},
 	},
 	{
 		caption: "The coder wants to write too. It waits in line, and the screen shows for whom and how long.",
-		pane:    coder, acts: []act{prompt(coder, "Implement PLAN.md, with tests"), see(coder, "waiting for planner")}, linger: 4 * time.Second,
+		pane:    coder, linger: 4 * time.Second,
+		acts: []act{prompt(coder, "Implement PLAN.md, with tests"), see(coder, "waiting for planner")},
 	},
 	{
 		caption: "The planner is done, and the turn passes at once. The coder edits the code and runs the tests.",
 		pane:    coder, acts: []act{resume(planner), see(coder, "reading the failure")},
 	},
-	{caption: "A test fails. The coder still holds the turn, so nobody can write over its half-done work.", pane: coder, linger: 4 * time.Second},
+	{
+		caption: "A test fails. The coder still holds the turn, so nobody can write over its half-done work.",
+		pane:    coder, linger: 4 * time.Second,
+	},
 	{
 		caption: "The reviewer is read-only. It needs no turn, and reads the coder's work while that goes on.",
 		pane:    reviewer, acts: []act{prompt(reviewer, "Why does the test fail?"), see(reviewer, "two tries")}, linger: 2 * time.Second,
@@ -75,7 +80,10 @@ var story = []scene{
 	{
 		caption: "The planner queues to tick off its plan. Turns are first come, first served, and the timeline shows each.",
 		pane:    planner, linger: 2 * time.Second,
-		acts: []act{prompt(planner, "Tick off what is done"), see(planner, "waiting for coder"), pause(2 * time.Second), resume(coder), see(planner, "Both items"), free},
+		acts: []act{
+			prompt(planner, "Tick off what is done"), see(planner, "waiting for coder"), pause(2 * time.Second),
+			resume(coder), see(planner, "Both items"), free,
+		},
 	},
 	{
 		caption: "Now a bad turn: the coder takes out the retries, deletes the plan and drops the test that would tell.",
@@ -85,24 +93,44 @@ var story = []scene{
 		caption: "Before anybody notices, the planner edits the same file.",
 		pane:    planner, acts: []act{prompt(planner, "Document the result"), see(planner, "comment is in"), free},
 	},
-	{caption: "Every turn is recorded, shell commands included. The key u shows what undoing one would change.", pane: coder, undo: badTurn, linger: 7 * time.Second},
-	{caption: "Undone. The retries, the test and the plan are back, and the planner's later edit is kept.", pane: coder, acts: []act{undo}, linger: 4 * time.Second},
+	{
+		caption: "Every turn is recorded, shell commands included. The key u shows what undoing one would change.",
+		pane:    coder, undo: badTurn, linger: 7 * time.Second,
+	},
+	{
+		caption: "Undone. The retries, the test and the plan are back, and the planner's later edit is kept.",
+		pane:    coder, acts: []act{undo}, linger: 4 * time.Second,
+	},
 	{
 		caption: "The coder's release script stops at a question that nobody sees, and the planner waits behind it.",
-		pane:    planner, acts: []act{alertSoon, prompt(coder, "Release it"), see(coder, "[y/N]"), prompt(planner, "Close the plan"), queued, pause(2 * time.Second), alerted},
+		pane:    planner, acts: []act{
+			alertSoon, prompt(coder, "Release it"), see(coder, "[y/N]"),
+			prompt(planner, "Close the plan"), queued, pause(2 * time.Second), alerted,
+		},
 	},
-	{caption: "baton has noticed, and says who needs you. Try it: w shows why, and enter there takes you to the question.", acts: []act{leaveToViewer(10 * time.Second)}},
 	{
-		caption: "The evidence, and each remedy one key away. Press enter and answer, or x to end the script. Or wait, and the demo answers.",
-		why:     true, acts: []act{leaveToViewer(15 * time.Second), answer},
+		caption: "baton has noticed, and says who needs you. Try it: w shows why, and enter there takes you to the question.",
+		acts:    []act{leaveToViewer(10 * time.Second)},
 	},
-	{caption: "The stall is over, and the planner has its turn.", pane: planner, acts: []act{alertAsUsual, see(planner, "plan is closed"), free}, linger: 2 * time.Second},
-	{caption: "That is baton. Your turn: h shows the history, r runs a command as an agent, ? lists every key. q quits and leaves nothing behind."},
+	{
+		caption: "The evidence, and each remedy one key away. Press enter and answer, or x to end the script. " +
+			"Or wait, and the demo answers.",
+		why: true, acts: []act{leaveToViewer(15 * time.Second), answer},
+	},
+	{
+		caption: "The stall is over, and the planner has its turn.",
+		pane:    planner, acts: []act{alertAsUsual, see(planner, "plan is closed"), free}, linger: 2 * time.Second,
+	},
+	{
+		caption: "That is baton. Your turn: h shows the history, r runs a command as an agent, ? lists every key. " +
+			"q quits and leaves nothing behind.",
+	},
 }
 
 // cast makes the sandbox and attaches the agents, each in its own pane.
 func (s *stage) cast(ctx context.Context) error {
-	if _, err := s.client.New(ctx, sandboxName, control.NewOptions{Root: s.project, TTL: s.Settings.TTL, UnsafeAllowHostCommands: true}); err != nil {
+	sandbox := control.NewOptions{Root: s.project, TTL: s.Settings.TTL, UnsafeAllowHostCommands: true}
+	if _, err := s.client.New(ctx, sandboxName, sandbox); err != nil {
 		return err
 	}
 	env := []string{"PATH=" + os.Getenv("PATH") + ":/usr/bin:/bin", "DEMO_BATON=" + s.Executable}
@@ -110,7 +138,8 @@ func (s *stage) cast(ctx context.Context) error {
 		env = append(env, "DEMO_PACED=1")
 	}
 	for _, name := range []string{planner, coder, reviewer} {
-		opts := control.AttachOptions{Launch: &control.Launch{Args: []string{"sh", "../agents/" + name + ".sh"}, Env: env, History: s.Settings.History}}
+		script := []string{"sh", "../agents/" + name + ".sh"}
+		opts := control.AttachOptions{Launch: &control.Launch{Args: script, Env: env, History: s.Settings.History}}
 		if name == reviewer {
 			opts.Mode = workspace.ReadOnly
 		}
@@ -175,8 +204,9 @@ func free(ctx context.Context, s *stage) error {
 }
 
 func (s *stage) await(ctx context.Context, reached func(control.Sandbox) bool) error {
+	isReached := func(sb control.Sandbox) bool { return sb.Name == sandboxName && reached(sb) }
 	for update, err := range s.client.Watch(ctx) {
-		if err != nil || slices.ContainsFunc(update.Changed, func(sb control.Sandbox) bool { return sb.Name == sandboxName && reached(sb) }) {
+		if err != nil || slices.ContainsFunc(update.Changed, isReached) {
 			return err
 		}
 	}

@@ -23,7 +23,9 @@ func describe(tool control.Tool) *mcp.Tool {
 	runs := tool.Name == string(workspace.ToolExecute)
 	return &mcp.Tool{
 		Name: tool.Name, Description: tool.Description, InputSchema: tool.Parameters,
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Writes, DestructiveHint: new(tool.Writes), IdempotentHint: !runs, OpenWorldHint: new(runs)},
+		Annotations: &mcp.ToolAnnotations{
+			ReadOnlyHint: !tool.Writes, DestructiveHint: new(tool.Writes), IdempotentHint: !runs, OpenWorldHint: new(runs),
+		},
 	}
 }
 
@@ -34,8 +36,9 @@ func instructions(sandbox, agent string, tools []control.Tool) string {
 			"If the wait runs out, call again: your place in line is kept. Files may have changed since you read them before your turn. "+
 			"Call end_turn as soon as your changes are complete, since the others cannot write until then."
 	}
-	return fmt.Sprintf("You are the agent %q, attached %s to the baton sandbox %q. Several agents share its workspace, and only the one that has the turn may write. %s "+
-		"The operator can change your mode; status says what it is now.", agent, mode, sandbox, advice)
+	return fmt.Sprintf("You are the agent %q, attached %s to the baton sandbox %q. Several agents share its workspace, and only "+
+		"the one that has the turn may write. %s The operator can change your mode; status says what it is now.",
+		agent, mode, sandbox, advice)
 }
 
 func (s *server) status(ctx context.Context) (control.ToolResult, error) {
@@ -60,6 +63,7 @@ func (s *server) status(ctx context.Context) (control.ToolResult, error) {
 	if place := slices.Index(sb.Queue, s.agent); place >= 0 {
 		turn += fmt.Sprintf(" You are number %d in line.", place+1)
 	}
-	return control.ToolResult{Text: fmt.Sprintf("You are %s, %s, in the sandbox %s, which is %s.\n%s\nIn line: %s.\nOther agents: %s.",
-		s.agent, you, sb.Name, sb.State, turn, cmp.Or(strings.Join(sb.Queue, ", "), "nobody"), cmp.Or(strings.Join(others, ", "), "none"))}, nil
+	line, agents := cmp.Or(strings.Join(sb.Queue, ", "), "nobody"), cmp.Or(strings.Join(others, ", "), "none")
+	const form = "You are %s, %s, in the sandbox %s, which is %s.\n%s\nIn line: %s.\nOther agents: %s."
+	return control.ToolResult{Text: fmt.Sprintf(form, s.agent, you, sb.Name, sb.State, turn, line, agents)}, nil
 }

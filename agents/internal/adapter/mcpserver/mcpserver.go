@@ -25,7 +25,7 @@ type server struct {
 	mcp            *mcp.Server
 	takesBatches   atomic.Bool
 
-	// mu guards offered, and keeps a change of mode from passing start-up.
+	// mu guards offered, and makes a change of mode wait until the server is set up.
 	mu      sync.Mutex
 	offered []string
 }
@@ -91,7 +91,8 @@ func (s *server) open(ctx context.Context, opts control.ToolsOptions) (err error
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 	})
 	s.addOwn(toolStatus, "Says who you are, your mode, who has the turn and who waits for it.", true, s.status)
-	s.addOwn(toolEndTurn, "Ends your turn, or gives up your place in line. Call it as soon as your changes are complete.", false, s.session.EndTurn)
+	const endTurn = "Ends your turn, or gives up your place in line. Call it as soon as your changes are complete."
+	s.addOwn(toolEndTurn, endTurn, false, s.session.EndTurn)
 	s.offerLocked()
 	return nil
 }
@@ -100,7 +101,8 @@ func (s *server) open(ctx context.Context, opts control.ToolsOptions) (err error
 func (s *server) offerLocked() {
 	var names []string
 	for _, tool := range s.session.Tools() {
-		if names = append(names, tool.Name); !slices.Contains(s.offered, tool.Name) {
+		names = append(names, tool.Name)
+		if !slices.Contains(s.offered, tool.Name) {
 			s.mcp.AddTool(describe(tool), s.call)
 		}
 	}
@@ -110,9 +112,9 @@ func (s *server) offerLocked() {
 
 // addOwn adds a tool that is about the turn, and takes no arguments.
 func (s *server) addOwn(name, description string, readOnly bool, run func(context.Context) (control.ToolResult, error)) {
+	hints := &mcp.ToolAnnotations{ReadOnlyHint: readOnly, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)}
 	s.mcp.AddTool(&mcp.Tool{
-		Name: name, Description: description, InputSchema: json.RawMessage(`{"type":"object","properties":{}}`),
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)},
+		Name: name, Description: description, InputSchema: json.RawMessage(`{"type":"object","properties":{}}`), Annotations: hints,
 	}, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return answer(run(ctx)), nil
 	})

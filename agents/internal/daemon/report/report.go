@@ -40,7 +40,8 @@ type document struct {
 func Write(ctx context.Context, opts control.Options, sandbox, version string) (string, error) {
 	opts.NoStart = true
 	d := &document{env: os.Environ()}
-	fmt.Fprintf(d, "# baton report on %s\n\nbaton %s on %s/%s, at %s.\n", sandbox, version, runtime.GOOS, runtime.GOARCH, time.Now().Format(time.RFC3339))
+	now := time.Now().Format(time.RFC3339)
+	fmt.Fprintf(d, "# baton report on %s\n\nbaton %s on %s/%s, at %s.\n", sandbox, version, runtime.GOOS, runtime.GOARCH, now)
 
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -111,7 +112,7 @@ func (d *document) fromSupervisor(ctx context.Context, client *control.Client, s
 	}
 }
 
-// fromLedger adds the state as well if nobody else could.
+// fromLedger adds the last turns and events. withState adds the sandbox's state too, for when no supervisor gave that.
 func (d *document) fromLedger(paths config.Paths, name string, withState bool) error {
 	store, err := ledger.Read(ledger.File(paths))
 	if err != nil {
@@ -122,7 +123,7 @@ func (d *document) fromLedger(paths config.Paths, name string, withState bool) e
 		all, err := store.Sandboxes()
 		i := slices.IndexFunc(all, func(s ledger.Sandbox) bool { return s.Name == name })
 		if i < 0 {
-			return errors.Join(err, wire.NotFound.With(fmt.Sprintf("the ledger has no sandbox named %.60q", name)))
+			return errors.Join(err, wire.NotFound.Withf("the ledger has no sandbox named %.60q", name))
 		}
 		add(d, "State", all[i], nil)
 		agents, err := store.Agents(name)
@@ -145,7 +146,8 @@ func (d *document) fromLedger(paths config.Paths, name string, withState bool) e
 	var lines strings.Builder
 	turns, err := store.EndedTurns(name, lastTurns, "")
 	for _, turn := range turns {
-		fmt.Fprintf(&lines, "%d %s %s %s after %v, %d files %s\n", turn.Number, turn.Kind, turn.Agent, turn.Outcome, turn.EndedAt.Sub(turn.StartedAt), turn.Files, turn.Problem)
+		outcome := fmt.Sprintf("%s after %v", turn.Outcome, turn.EndedAt.Sub(turn.StartedAt))
+		fmt.Fprintf(&lines, "%d %s %s %s, %d files %s\n", turn.Number, turn.Kind, turn.Agent, outcome, turn.Files, turn.Problem)
 	}
 	d.section("Last turns", lines.String())
 	lines.Reset()
@@ -199,7 +201,7 @@ func message(event control.Event) string {
 	return event.Message
 }
 
-// redacted also replaces controls, since the file will be shown on terminals.
+// redacted returns the text with environment values masked. It also replaces controls, since the file will be shown on terminals.
 func (d *document) redacted() string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && unicode.IsControl(r) {

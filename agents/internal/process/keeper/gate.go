@@ -11,11 +11,12 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/baton/baton/agents/internal/process/gate"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -72,7 +73,7 @@ func probe(dir string) error {
 	return err
 }
 
-// mountGate spares the sockets, so that a keeper can still be started from inside.
+// mountGate mounts the gate. The sockets' folder stays writable, so that a keeper can still be started from behind it.
 func (k *keeper) mountGate() {
 	if k.spec.Gate == "" {
 		return
@@ -110,7 +111,7 @@ func (k *keeper) setGate(open bool, order int64) {
 	}
 }
 
-// processes spares a hand-over the search when there can be none.
+// processes returns the program's processes. It skips the search when there can be none, which keeps a hand-over quick.
 func (k *keeper) processes() []int {
 	if !k.tree.populated {
 		return nil
@@ -153,7 +154,7 @@ func (k *keeper) reportGate(state GateState, writers []gate.Writer) {
 	k.announce()
 }
 
-// evict looks at the tree anew each time, so that it never signals a reused pid.
+// evict ends some of the processes. It looks at the tree anew for each signal, so that it never signals a reused pid.
 func (k *keeper) evict(pids []int) {
 	remaining := func() []int {
 		return slices.DeleteFunc(descendants(), func(pid int) bool { return !slices.Contains(pids, pid) })

@@ -82,8 +82,8 @@ type signalChannels struct {
 	child, interrupt, stop, relisten chan os.Signal
 }
 
-// catchSignals catches what it could have ignored, because the program would
-// inherit the ignoring.
+// catchSignals also catches the signals that a keeper has no use for. If it ignored
+// them, its program would inherit that.
 func catchSignals() signalChannels {
 	s := signalChannels{make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)}
 	signal.Notify(s.child, syscall.SIGCHLD)

@@ -62,7 +62,8 @@ func (k *keeper) start() {
 		k.end(CauseNoStart, err.Error())
 		return
 	}
-	if k.tree.child, k.tree.populated = pid, true; !k.tree.reporting {
+	k.tree.child, k.tree.populated = pid, true
+	if !k.tree.reporting {
 		k.status.PID = pid
 	}
 	k.armTimeout(k.spec.Timeout)

@@ -14,7 +14,7 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
-// A wrapped program is not the keeper's child. What stands in between reports on a socket.
+// A program inside bubblewrap or a container is not the keeper's child. The wrapper between the two reports on a socket.
 const (
 	reportFD = 3
 	// The bytes of a report. Any others are words about a failure.
@@ -89,7 +89,8 @@ func (k *keeper) entered(pid int, report *net.UnixConn) {
 	}
 	if k.spec.Gate != "" {
 		var err error
-		if k.gate.Gate, err = gate.Inside(pid, sandbox.WorkspaceDir, gate.GitFolders(k.spec.Gate)); err == nil && k.gate.wantOpen {
+		k.gate.Gate, err = gate.Inside(pid, sandbox.WorkspaceDir, gate.GitFolders(k.spec.Gate))
+		if err == nil && k.gate.wantOpen {
 			err = k.gate.Open(k.processes)
 		}
 		if err != nil {

@@ -11,7 +11,8 @@ import (
 )
 
 // Limits says what baton cannot do on this system.
-const Limits = "on macOS, a process whose parent has exited is out of baton's sight: closing its pane or stopping its sandbox does not end it"
+const Limits = "on macOS, a process whose parent has exited is out of baton's sight: " +
+	"closing its pane or stopping its sandbox does not end it"
 
 // The ioctls that read and write a terminal's settings, and the most
 // that a terminal in line mode keeps of one line.

@@ -13,12 +13,12 @@ const (
 	// would be gone again before it was worth it.
 	calmTime  = time.Second
 	calmLines = 1000
-	// minCompressed is worth a compressor, and minReturned a collection.
+	// Less than minCompressed is not worth compressing. After minReturned, the freed memory goes back to the system.
 	minCompressed = 64 << 10
 	minReturned   = 512 << 10
 )
 
-// compressLaterLocked follows anything that adds to the history, or rebuilds it.
+// compressLaterLocked schedules a compression. Call it after anything that adds to the history, or rebuilds it.
 func (p *Pane) compressLaterLocked() {
 	if p.compressing || p.term.Compressible() < minCompressed {
 		return
@@ -32,7 +32,8 @@ func (p *Pane) compressLaterLocked() {
 	})
 }
 
-// compressIfCalm returns how many bytes it set out to compress. top is where the screen was.
+// compressIfCalm compresses the history for as long as few lines have come since the screen began at
+// line top. It returns how many bytes it set out to compress.
 func (p *Pane) compressIfCalm(top int) (size int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -48,7 +49,8 @@ func (p *Pane) compressIfCalm(top int) (size int) {
 		runtime.Gosched() // Keys come first.
 		p.mu.Lock()
 	}
-	if p.compressing = false; !p.closed {
+	p.compressing = false
+	if !p.closed {
 		p.compressLaterLocked()
 	}
 	return size

@@ -14,7 +14,8 @@ const esc = "\x1b"
 // xterm's sequences end either in a letter, or in a number and a tilde.
 var (
 	cursorKeys = map[control.KeyName]byte{
-		control.KeyUp: 'A', control.KeyDown: 'B', control.KeyRight: 'C', control.KeyLeft: 'D', control.KeyHome: 'H', control.KeyEnd: 'F', control.KeyBegin: 'E',
+		control.KeyUp: 'A', control.KeyDown: 'B', control.KeyRight: 'C', control.KeyLeft: 'D',
+		control.KeyHome: 'H', control.KeyEnd: 'F', control.KeyBegin: 'E',
 	}
 	lowFunctionKeys = map[control.KeyName]byte{"f1": 'P', "f2": 'Q', "f3": 'R', "f4": 'S'}
 	tildeKeys       = map[control.KeyName]int{
@@ -22,14 +23,18 @@ var (
 		"f5": 15, "f6": 17, "f7": 18, "f8": 19, "f9": 20, "f10": 21, "f11": 23, "f12": 24, control.KeyMenu: 29,
 	}
 	// characterKeys are the named keys that the newer encodings number as characters.
-	characterKeys = map[control.KeyName]rune{control.KeyEnter: '\r', control.KeyTab: '\t', control.KeyBackspace: 0x7f, control.KeyEscape: 0x1b}
+	characterKeys = map[control.KeyName]rune{
+		control.KeyEnter: '\r', control.KeyTab: '\t', control.KeyBackspace: 0x7f, control.KeyEscape: 0x1b,
+	}
 	// applicationKeypad gives the letter that follows ESC O.
 	applicationKeypad = map[string]byte{
 		"0": 'p', "1": 'q', "2": 'r', "3": 's', "4": 't', "5": 'u', "6": 'v', "7": 'w', "8": 'x', "9": 'y',
 		"*": 'j', "+": 'k', ",": 'l', "-": 'm', ".": 'n', "/": 'o', "=": 'X', "\r": 'M',
 	}
 	// controlCodes are the Ctrl combinations that are not a letter's or @[\]^_.
-	controlCodes = map[string]byte{" ": 0, "2": 0, "`": 0, "3": 0x1b, "4": 0x1c, "5": 0x1d, "6": 0x1e, "7": 0x1f, "/": 0x1f, "-": 0x1f, "8": 0x7f, "?": 0x7f}
+	controlCodes = map[string]byte{
+		" ": 0, "2": 0, "`": 0, "3": 0x1b, "4": 0x1c, "5": 0x1d, "6": 0x1e, "7": 0x1f, "/": 0x1f, "-": 0x1f, "8": 0x7f, "?": 0x7f,
+	}
 )
 
 func modifierBits(m control.Modifiers) (bits int) {

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
+// news is what one frame says, and no later one repeats.
 type news struct {
 	Notice, Copied, Clipboard string
 	Bell                      bool
@@ -106,9 +107,11 @@ func (v *Viewer) stateLocked(first int) frameState {
 	}
 	cursor.X = term.ShownAt(vt.Point{Line: first + cursor.Y, Col: cursor.X}, v.view())
 	cursor.Visible = cursor.Visible && cursor.X < v.size.Cols && cursor.Y >= 0 && cursor.Y < v.size.Rows
+	motion, keyEvents := modes.Mouse == vt.MouseMotion, kittyFlags(modes.KittyKeys)&kittyEvents != 0
+	wants := control.Wants{Motion: running && motion, KeyEvents: running && keyEvents}
+	live := v.liveLineLocked()
 	return frameState{
-		title: strings.TrimSpace(term.Title()), cursor: cursor, scrolled: max(v.liveLineLocked()-first, 0), history: v.liveLineLocked() - oldest,
-		wants:   control.Wants{Motion: running && modes.Mouse == vt.MouseMotion, KeyEvents: running && kittyFlags(modes.KittyKeys)&kittyEvents != 0},
-		reading: v.reading, selecting: v.selection != nil, search: v.search,
+		title: strings.TrimSpace(term.Title()), cursor: cursor, scrolled: max(live-first, 0), history: live - oldest,
+		wants: wants, reading: v.reading, selecting: v.selection != nil, search: v.search,
 	}
 }

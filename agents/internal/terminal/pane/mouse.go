@@ -10,8 +10,9 @@ import (
 )
 
 var buttonCodes = map[control.MouseButton]int{
-	control.MouseLeft: 0, control.MouseMiddle: 1, control.MouseRight: 2, control.MouseNone: 3, control.MouseWheelUp: 64, control.MouseWheelDown: 65,
-	control.MouseWheelLeft: 66, control.MouseWheelRight: 67, control.MouseBackward: 128, control.MouseForward: 129,
+	control.MouseLeft: 0, control.MouseMiddle: 1, control.MouseRight: 2, control.MouseNone: 3,
+	control.MouseWheelUp: 64, control.MouseWheelDown: 65, control.MouseWheelLeft: 66, control.MouseWheelRight: 67,
+	control.MouseBackward: 128, control.MouseForward: 129,
 }
 
 // encodeMouse returns nothing for an event that the program did not ask for.
@@ -56,7 +57,7 @@ const (
 // drag is a selection by mouse. It grows by cells, words or lines.
 type drag struct {
 	active bool
-	// scrolled is whether the view was, before the press held it.
+	// scrolled says whether the view was scrolled before the press held it still.
 	scrolled bool
 	clicks   int
 	at       vt.Point
@@ -69,9 +70,9 @@ func (v *Viewer) mouseLocked(m control.Mouse, modes vt.Modes) {
 	if m.Button == control.MouseWheelDown {
 		lines, arrow = -wheelLines, control.KeyDown
 	}
-	programs := p.terminal != nil && !v.watching && !v.reading && !v.drag.active && !m.Shift
+	forProgram := p.terminal != nil && !v.watching && !v.reading && !v.drag.active && !m.Shift
 	switch {
-	case programs && modes.Mouse != vt.MouseOff && !v.scrolled:
+	case forProgram && modes.Mouse != vt.MouseOff && !v.scrolled:
 		cols, rows := p.term.Size()
 		_, top := p.term.Lines()
 		m.X, m.Y = max(0, min(m.X, cols-1)), max(0, min(m.Y+v.liveLineLocked()-top, rows-1))
@@ -79,7 +80,7 @@ func (v *Viewer) mouseLocked(m control.Mouse, modes vt.Modes) {
 	case m.Button == control.MouseLeft || (v.drag.active && m.Action == control.MouseRelease):
 		v.dragLocked(m)
 	case m.Button != control.MouseWheelUp && m.Button != control.MouseWheelDown:
-	case programs && modes.AltScreen && !modes.NoAltScroll: // A pager has no history, but knows the arrows.
+	case forProgram && modes.AltScreen && !modes.NoAltScroll: // A pager has no history, but knows the arrows.
 		p.writeLocked(bytes.Repeat(encodeKey(control.Key{Name: arrow}, modes), wheelLines), nil)
 	default:
 		v.scrollLocked(lines)
@@ -95,7 +96,8 @@ func (v *Viewer) dragLocked(m control.Mouse) {
 	}
 	at := v.clampLocked(vt.Point{Line: v.firstLineLocked() + m.Y, Col: m.X})
 	if m.Action == control.MousePress {
-		if d.clicks = d.clicks%3 + 1; at != d.at || time.Since(d.when) > doubleClick {
+		d.clicks = d.clicks%3 + 1
+		if at != d.at || time.Since(d.when) > doubleClick {
 			d.clicks = 1
 		}
 		d.active, d.at, d.when, v.selection = true, at, time.Now(), nil
@@ -105,7 +107,8 @@ func (v *Viewer) dragLocked(m control.Mouse) {
 	if !d.active {
 		return
 	}
-	if v.cursor = at; d.clicks > 1 || at != d.at || v.selection != nil {
+	v.cursor = at
+	if d.clicks > 1 || at != d.at || v.selection != nil {
 		v.selection = &selection{anchor: d.at, unit: unit(d.clicks - 1)}
 	}
 	if m.Action == control.MouseRelease {

@@ -58,9 +58,10 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 		go t.onTitle()
 	}
 	modes := p.term.Modes()
-	if modes.HideCursor, modes.Synchronized = false, false; modes != t.remembered { // These change with every redraw.
+	modes.HideCursor, modes.Synchronized = false, false // These change with every redraw.
+	if modes != t.remembered {
 		if modes.AltScreen != t.remembered.AltScreen {
-			p.draft = draft{}
+			p.halfLine = halfLine{}
 		}
 		t.remembered = modes
 		t.remember(modes.Sequence())
@@ -77,7 +78,8 @@ func (p *Pane) passOnLocked() {
 	clipboard, copies := p.term.TakeClipboard()
 	bell := p.term.TakeBell()
 	for _, v := range p.viewers {
-		if v.once.Bell = v.once.Bell || bell; copies && !v.watching {
+		v.once.Bell = v.once.Bell || bell
+		if copies && !v.watching {
 			v.once.Clipboard = clipboard
 		}
 	}

@@ -36,12 +36,12 @@ type Pane struct {
 	terminal *terminal // nil between programs
 	changed  chan struct{}
 	closed   bool
-	// frozen means that its screen has gone to the next supervisor, and thawed that it has the last one's.
+	// frozen means that the screen has gone to the next supervisor, and thawed that it came from the previous one.
 	frozen, thawed bool
 	outputAt       time.Time
-	draft          draft
+	halfLine       halfLine
 	recording      *recording
-	// synchronized ends an update that its program never does.
+	// synchronized ends a synchronized update that the program leaves open.
 	synchronized *time.Timer
 	// notice is a line of baton's that is read with the screen, and is not on it.
 	notice string
@@ -113,7 +113,7 @@ func (t *terminal) setSize(cols, rows int) {
 	})
 }
 
-// SetColors tells the pane what to answer a program that asks for the terminal's.
+// SetColors tells the pane what to answer a program that asks for its terminal's colours.
 func (p *Pane) SetColors(colors control.Colors) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -149,7 +149,7 @@ func (p *Pane) Reuse() {
 	defer p.mu.Unlock()
 	p.disconnectLocked()
 	p.term.Handover()
-	p.draft = draft{}
+	p.halfLine = halfLine{}
 	p.announceLocked()
 }
 
@@ -175,7 +175,8 @@ func (p *Pane) Note(text string) {
 func (p *Pane) SetNotice(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.notice = ""; text != "" {
+	p.notice = ""
+	if text != "" {
 		p.notice = "[baton: " + text + "]\n"
 	}
 	p.announceLocked()

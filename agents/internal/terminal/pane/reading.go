@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
@@ -43,7 +44,8 @@ func (v *Viewer) selectedLocked() (span vt.Span, selected bool) {
 	if span.To.Compare(span.From) < 0 {
 		span.From, span.To = span.To, span.From
 	}
-	switch term := v.pane.term; v.selection.unit {
+	term := v.pane.term
+	switch v.selection.unit {
 	case byWord:
 		span.From, span.To = term.WordAt(span.From).From, term.WordAt(span.To).To
 	case byLine:
@@ -87,7 +89,8 @@ func (v *Viewer) endReadingLocked() {
 
 func (v *Viewer) readLocked(action control.ReadAction) {
 	v.beginReadingLocked()
-	switch term := v.pane.term; action {
+	term := v.pane.term
+	switch action {
 	case control.ReadCopy:
 		span, selected := v.selectedLocked()
 		if !selected {
@@ -180,7 +183,7 @@ func (v *Viewer) wordLocked(at vt.Point, step int) vt.Point {
 	}
 }
 
-// findLocked goes round at either end.
+// findLocked moves to the next match of the search, and goes round at either end of the text.
 func (v *Viewer) findLocked(backward bool) {
 	if v.search == "" {
 		return
@@ -196,11 +199,13 @@ func (v *Viewer) findLocked(backward bool) {
 		}
 		match, found = term.Find(v.search, end, backward)
 	}
-	if v.match = nil; !found {
+	v.match = nil
+	if !found {
 		v.once.Notice = fmt.Sprintf("%.60q is not in this pane", v.search)
 		return
 	}
-	if v.cursor, v.match = match.From, &match; match.From.Line < v.anchor || match.To.Line >= v.anchor+v.size.Rows {
+	v.cursor, v.match = match.From, &match
+	if match.From.Line < v.anchor || match.To.Line >= v.anchor+v.size.Rows {
 		v.anchor = match.From.Line - v.size.Rows/2
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A recording is an asciicast file of version 2: a header, and then an event a line.
-// The methods of nil record nothing.
+// A nil recording records nothing.
 type recording struct {
 	file  *os.File
 	began time.Time
@@ -33,7 +33,8 @@ func (p *Pane) Record(path string) error {
 	}
 	r := &recording{file: file, began: time.Now()}
 	cols, rows := p.term.Size()
-	_, r.err = fmt.Fprintf(file, `{"version":2,"width":%d,"height":%d,"timestamp":%d,"env":{"TERM":"xterm-256color"}}`+"\n", cols, rows, r.began.Unix())
+	const header = `{"version":2,"width":%d,"height":%d,"timestamp":%d,"env":{"TERM":"xterm-256color"}}` + "\n"
+	_, r.err = fmt.Fprintf(file, header, cols, rows, r.began.Unix())
 	r.output(p.term.Repaint())
 	p.recording = r
 	return nil
@@ -49,12 +50,13 @@ func (p *Pane) Recording() string {
 	return p.recording.file.Name()
 }
 
-// StopRecording returns no path if there was no recording.
+// StopRecording completes the recording and returns its file, or "" if there was none.
 func (p *Pane) StopRecording() (path string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.recording
-	if p.recording = nil; r == nil {
+	p.recording = nil
+	if r == nil {
 		return "", nil
 	}
 	if err := cmp.Or(r.err, r.file.Close()); err != nil {

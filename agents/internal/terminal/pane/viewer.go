@@ -27,9 +27,8 @@ type Viewer struct {
 	reader
 	// watching means that nothing of this viewer's reaches the program.
 	watching bool
-	// once is what the next frame has to say, and no later one.
-	once news
-	// echoDue lets the answer to a key skip the pacing.
+	once     news
+	// echoDue lets the frame that answers a key go out at once, ahead of the frame rate.
 	echoDue bool
 
 	rows    []string // as last sent
@@ -113,10 +112,10 @@ func (v *Viewer) Handle(in control.Input) {
 	case in.Key != nil && in.Key.Event == control.KeyReleased:
 		p.writeLocked(encodeKey(*in.Key, modes), nil)
 	case in.Key != nil:
-		p.draft.press(*in.Key)
+		p.halfLine.press(*in.Key)
 		v.typeLocked(encodeKey(*in.Key, modes))
 	case in.Paste != "":
-		p.draft.paste(in.Paste, modes)
+		p.halfLine.paste(in.Paste, modes)
 		v.typeLocked(encodePaste(in.Paste, modes))
 	case in.Colors != nil:
 		p.setColorsLocked(*in.Colors)

@@ -60,13 +60,13 @@ func (p *Pane) send(ctx context.Context, input control.SendOptions, rule enterRu
 	result := make(chan error, 1)
 	p.mu.Lock()
 	if !input.Force && len(input.Text) > 0 {
-		if err := p.awaitDraftLocked(ctx); err != nil {
+		if err := p.awaitWholeLineLocked(ctx); err != nil {
 			p.mu.Unlock()
 			return err
 		}
 	}
 	if input.Enter {
-		p.draft = draft{}
+		p.halfLine = halfLine{}
 	}
 	next := chunk{data: input.Text, rule: rule, done: func(err error) { result <- err }}
 	if input.Paste {
@@ -99,7 +99,8 @@ func (p *Pane) queueLocked(next chunk) {
 	case t.queued+len(data) > maxQueued:
 		next.finish(fmt.Errorf("more than %d MiB of input would be waiting, so none of this was sent", control.MaxSend>>20))
 	case t.wouldCut(data):
-		next.finish(fmt.Errorf("its program reads by lines, and a terminal cuts those after %d bytes, so nothing was sent: use shorter lines or a file", proc.MaxLine))
+		const cause = "its program reads by lines, and a terminal cuts those after %d bytes"
+		next.finish(fmt.Errorf(cause+", so nothing was sent: use shorter lines or a file", proc.MaxLine))
 	default:
 		t.chunks, t.queued = append(t.chunks, next), t.queued+len(data)
 		if t.onEnter != nil && (next.enter != nil || bytes.HasSuffix(data, []byte("\r")) || bytes.HasSuffix(data, []byte("[13u"))) {

@@ -38,7 +38,8 @@ func (c *Compressor) Step(t *Terminal) bool {
 		t.history.spare, t.history.inflated = block{}, inflated{}
 		return false
 	}
-	if c.out.Reset(); c.writer == nil {
+	c.out.Reset()
+	if c.writer == nil {
 		c.writer, _ = flate.NewWriter(&c.out, flate.BestSpeed) // Only a bad level fails.
 	} else {
 		c.writer.Reset(&c.out)

@@ -58,7 +58,8 @@ func (t *Terminal) moveDown(x, n int) {
 
 func (t *Terminal) tab(n int) {
 	for c := &t.cursor; n > 0 && c.x < t.rightStop(); {
-		if c.x++; t.tabs[c.x] {
+		c.x++
+		if t.tabs[c.x] {
 			n--
 		}
 	}
@@ -67,7 +68,8 @@ func (t *Terminal) tab(n int) {
 func (t *Terminal) backTab(n int) {
 	t.cursor.wrapNext = false
 	for c := &t.cursor; n > 0 && c.x > 0; {
-		if c.x--; t.tabs[c.x] {
+		c.x--
+		if t.tabs[c.x] {
 			n--
 		}
 	}

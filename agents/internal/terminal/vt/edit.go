@@ -96,7 +96,8 @@ func (t *Terminal) newLine() {
 }
 
 func (t *Terminal) lineFeed() {
-	switch t.cursor.wrapNext = false; {
+	t.cursor.wrapNext = false
+	switch {
 	case t.cursor.y != t.bottom:
 		t.cursor.y = min(t.cursor.y+1, t.rows-1)
 	case t.betweenSides():
@@ -105,7 +106,8 @@ func (t *Terminal) lineFeed() {
 }
 
 func (t *Terminal) reverseLineFeed() {
-	switch t.cursor.wrapNext = false; {
+	t.cursor.wrapNext = false
+	switch {
 	case t.cursor.y != t.top:
 		t.cursor.y = max(t.cursor.y-1, 0)
 	case t.betweenSides():
@@ -177,7 +179,8 @@ func (t *Terminal) eraseRows(rows []*row) {
 }
 
 func (t *Terminal) eraseInLine(part int) {
-	switch r := t.row(); part {
+	r := t.row()
+	switch part {
 	case 0:
 		// With a wrap pending the cursor is past the last character, which stays.
 		if !t.cursor.wrapNext {
@@ -192,7 +195,8 @@ func (t *Terminal) eraseInLine(part int) {
 }
 
 func (t *Terminal) eraseInDisplay(part int) {
-	switch rows := t.screen.rows; part {
+	rows := t.screen.rows
+	switch part {
 	case 0:
 		t.eraseInLine(0)
 		t.eraseRows(rows[t.cursor.y+1:])

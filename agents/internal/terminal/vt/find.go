@@ -20,7 +20,8 @@ func (t *Terminal) Find(text string, from Point, backward bool) (Span, bool) {
 		if match, found := s.nearest(from, backward); found {
 			return match, true
 		}
-		if line = whole.To.Line + 1; backward {
+		line = whole.To.Line + 1
+		if backward {
 			line = whole.From.Line - 1
 		}
 	}

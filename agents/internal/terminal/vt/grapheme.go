@@ -71,7 +71,8 @@ func (t *Terminal) extendGrapheme(r rune) (joined bool) {
 		row.cells[x] = grown
 		return true
 	}
-	if t.moveTo(x, t.cursor.y); t.modes.Insert {
+	t.moveTo(x, t.cursor.y)
+	if t.modes.Insert {
 		t.shiftCells(-was, blank)
 	} else {
 		row.fill(x, x+was, blank)

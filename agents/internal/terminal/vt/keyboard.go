@@ -23,14 +23,16 @@ func (t *Terminal) pushKittyKeys(flags int) {
 
 func (t *Terminal) popKittyKeys(n int) {
 	stack := t.screen.keyStack
-	if t.modes.KittyKeys = 0; n <= len(stack) {
+	t.modes.KittyKeys = 0
+	if n <= len(stack) {
 		t.modes.KittyKeys = stack[len(stack)-n]
 	}
 	t.screen.keyStack = stack[:max(len(stack)-n, 0)]
 }
 
 func (t *Terminal) setKittyKeys(flags, how int) {
-	switch flags &= kittyFlags; how {
+	flags &= kittyFlags
+	switch how {
 	case 1:
 		t.modes.KittyKeys = flags
 	case 2:

@@ -64,7 +64,8 @@ func (t *Terminal) setLink(arguments string) {
 			address = append(address, b)
 		}
 	}
-	if t.cursor.pen.Attrs &^= linkMask; len(address) > maxAddress || !scheme().Match(address) {
+	t.cursor.pen.Attrs &^= linkMask
+	if len(address) > maxAddress || !scheme().Match(address) {
 		return
 	}
 	if t.links.forgotten+len(t.links.addresses) == maxLinkNumber {

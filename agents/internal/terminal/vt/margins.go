@@ -49,7 +49,8 @@ func (t *Terminal) scrollInner(rows []*row, n int) {
 		slices.Reverse(rows)
 	}
 	for y, r := range rows {
-		if r.wrapped = false; y+n < len(rows) {
+		r.wrapped = false
+		if y+n < len(rows) {
 			copy(t.inner(r), t.inner(rows[y+n]))
 		} else {
 			r.fill(t.left, t.right+1, t.eraser())

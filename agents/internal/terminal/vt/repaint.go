@@ -44,7 +44,8 @@ func (t *Terminal) RepaintHistory() (out []byte) {
 	}
 	for line, r := range t.lines(0, t.history.end) {
 		cells := r.content()
-		if out = t.appendStyled(out, cells, forRepaint); !r.wrapped || len(cells) != t.cols || line == t.history.end-1 {
+		out = t.appendStyled(out, cells, forRepaint)
+		if !r.wrapped || len(cells) != t.cols || line == t.history.end-1 {
 			out = append(out, "\r\n"...)
 		}
 	}

@@ -54,7 +54,8 @@ func (t *Terminal) dispatchCSI(final byte) {
 			name = append(name, b)
 		}
 	}
-	switch first := p.params.get(0, 0); string(name) {
+	first := p.params.get(0, 0)
+	switch string(name) {
 	case "?h", "?l", "?s", "?r":
 		for _, mode := range p.params.values[:p.params.count] {
 			t.privateMode(mode, final)
