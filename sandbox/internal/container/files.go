@@ -103,14 +103,14 @@ func (f *files) WriteFile(ctx context.Context, name string, content io.Reader, o
 			modified = opts.ModTime.UTC().Format("200601021504.05")
 		}
 		// The container has to be told the size first.
-		draft, size, err := f.mirror.draft(hostfs.Cancellable(ctx, content))
+		staging, size, err := f.mirror.stage(hostfs.Cancellable(ctx, content))
 		if err != nil {
 			return err
 		}
-		defer os.Remove(draft.Name())
-		defer draft.Close()
-		script := words("receive", path.Join(path.Dir(at.Path), tree.DraftName()), at.Path, strconv.FormatInt(size, 10), perm, modified)
-		output, err := f.remote.ask(ctx, request{script: script, body: draft})
+		defer os.Remove(staging.Name())
+		defer staging.Close()
+		script := words("receive", path.Join(path.Dir(at.Path), tree.StagingName()), at.Path, strconv.FormatInt(size, 10), perm, modified)
+		output, err := f.remote.ask(ctx, request{script: script, body: staging})
 		if err != nil {
 			return err
 		}
@@ -119,7 +119,7 @@ func (f *files) WriteFile(ctx context.Context, name string, content io.Reader, o
 			return err
 		}
 		written.distrust()
-		return f.mirror.noteWritten(ctx, written, draft.Name())
+		return f.mirror.noteWritten(ctx, written, staging.Name())
 	})
 }
 

@@ -41,7 +41,7 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 	}()
 
 	buffered := bufio.NewWriterSize(sink, 128<<10)
-	l := &loader{mirror: f.mirror, archive: tar.NewWriter(buffered), drafts: map[string]string{}}
+	l := &loader{mirror: f.mirror, archive: tar.NewWriter(buffered), staged: map[string]string{}}
 	defer l.discard()
 	err := fill(l.put)
 	if err == nil {
@@ -66,16 +66,16 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 	if err != nil {
 		return err
 	}
-	drafts := map[string]string{}
+	staged := map[string]string{}
 	for _, e := range listing {
-		if draft, sent := l.drafts[e.Path]; sent && e.Mode.IsRegular() {
-			drafts[e.Content] = draft
+		if staging, sent := l.staged[e.Path]; sent && e.Mode.IsRegular() {
+			staged[e.Content] = staging
 		}
 	}
-	if len(drafts) < len(l.drafts) { // A flush would take the rest for deleted.
-		return sandbox.Unavailablef("the container's tar unpacked only %d of %d files", len(drafts), len(l.drafts))
+	if len(staged) < len(l.staged) { // A flush would take the rest for deleted.
+		return sandbox.Unavailablef("the container's tar unpacked only %d of %d files", len(staged), len(l.staged))
 	}
-	return f.mirror.record(ctx, sandbox.WorkspaceDir, listing, drafts)
+	return f.mirror.record(ctx, sandbox.WorkspaceDir, listing, staged)
 }
 
 var errUnpacking = errors.New("the container stopped unpacking")
@@ -85,20 +85,20 @@ type loader struct {
 
 	mu      sync.Mutex
 	archive *tar.Writer
-	drafts  map[string]string // by path
+	staged  map[string]string // by path
 	// sealed are the folders whose own modes would keep tar from filling them.
 	sealed []tree.Entry
 }
 
 func (l *loader) put(e tree.Entry, content io.Reader) error {
 	header := tar.Header{Name: "./" + e.Path, Mode: int64(e.Mode.Perm()), ModTime: e.ModTime, Format: tar.FormatGNU}
-	var draft *os.File
+	var staging *os.File
 	if e.IsFile() { // Its size may have changed since it was listed.
 		var err error
-		if draft, header.Size, err = l.mirror.draft(content); err != nil {
+		if staging, header.Size, err = l.mirror.stage(content); err != nil {
 			return err
 		}
-		defer draft.Close()
+		defer staging.Close()
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -112,19 +112,19 @@ func (l *loader) put(e tree.Entry, content io.Reader) error {
 		}
 		header.Mode |= 0o700
 	default:
-		l.drafts[path.Join(sandbox.WorkspaceDir, e.Path)] = draft.Name()
+		l.staged[path.Join(sandbox.WorkspaceDir, e.Path)] = staging.Name()
 	}
-	if err := l.archive.WriteHeader(&header); err != nil || draft == nil {
+	if err := l.archive.WriteHeader(&header); err != nil || staging == nil {
 		return err
 	}
-	_, err := io.Copy(l.archive, io.NewSectionReader(draft, 0, header.Size))
+	_, err := io.Copy(l.archive, io.NewSectionReader(staging, 0, header.Size))
 	return err
 }
 
-// discard removes the drafts that the mirror has not kept.
+// discard removes the staging files that the mirror has not kept.
 func (l *loader) discard() {
-	for _, draft := range l.drafts {
-		_ = os.Remove(draft)
+	for _, staging := range l.staged {
+		_ = os.Remove(staging)
 	}
 }
 

@@ -26,8 +26,8 @@ import (
 
 const (
 	mirrorVersion = 1
-	// draftLife is longer than any transfer, so an older draft was left by a crash.
-	draftLife = 24 * time.Hour
+	// stagingLife is longer than any transfer, so an older staging file was left by a crash.
+	stagingLife = 24 * time.Hour
 )
 
 // A mirror is the host folder that keeps what has been read of a copy's workspace. It spares
@@ -68,15 +68,15 @@ func (m mirror) subfolder(name string) (string, error) {
 // A kept file is one of the mirror's own, which never change.
 type kept struct{ *os.File }
 
-// draft copies content into a new file, which the caller closes, and keeps or removes.
-func (m mirror) draft(content io.Reader) (_ *os.File, size int64, err error) {
+// stage copies content into a new file, which the caller closes, and keeps or removes.
+func (m mirror) stage(content io.Reader) (_ *os.File, size int64, err error) {
 	dir, err := m.subfolder("drafts")
 	if err != nil {
 		return nil, 0, err
 	}
 	if own, is := content.(kept); is {
 		name := filepath.Join(dir, rand.Text())
-		// Its new time keeps it from passing for a draft that a crash has left.
+		// Its new time keeps it from passing for a staging file that a crash has left.
 		if info, err := own.Stat(); err == nil && os.Chtimes(own.Name(), time.Time{}, time.Now()) == nil && os.Link(own.Name(), name) == nil {
 			file, err := os.Open(name)
 			return file, info.Size(), hostfs.Unavailable(err)
@@ -93,20 +93,20 @@ func (m mirror) draft(content io.Reader) (_ *os.File, size int64, err error) {
 	return file, size, nil
 }
 
-func (m mirror) keep(draft, content string) error {
+func (m mirror) keep(staging, content string) error {
 	if _, err := m.subfolder("contents"); err != nil {
 		return err
 	}
-	return hostfs.Unavailable(os.Rename(draft, m.path(content)))
+	return hostfs.Unavailable(os.Rename(staging, m.path(content)))
 }
 
 func (m mirror) store(content string, from io.Reader) error {
-	draft, _, err := m.draft(from)
+	staging, _, err := m.stage(from)
 	if err != nil {
 		return err
 	}
-	draft.Close()
-	return m.keep(draft.Name(), content)
+	staging.Close()
+	return m.keep(staging.Name(), content)
 }
 
 func (m mirror) load() (entries []entry, encoded []byte, err error) {
@@ -161,9 +161,9 @@ func (m mirror) restorable() (restorable []entry, _ error) {
 	return restorable, nil
 }
 
-// record replaces what the index says of top with a listing of it, and keeps the drafts
+// record replaces what the index says of top with a listing of it, and keeps the staging files
 // that are given by content. What that listing could not see stays as it was.
-func (m mirror) record(ctx context.Context, top string, listing []entry, drafts map[string]string) error {
+func (m mirror) record(ctx context.Context, top string, listing []entry, staged map[string]string) error {
 	if !tree.Within(top, sandbox.WorkspaceDir) {
 		return nil
 	}
@@ -176,8 +176,8 @@ func (m mirror) record(ctx context.Context, top string, listing []entry, drafts 
 	if err != nil {
 		return err
 	}
-	for content, draft := range drafts {
-		if err := m.keep(draft, content); err != nil {
+	for content, staging := range staged {
+		if err := m.keep(staging, content); err != nil {
 			return err
 		}
 	}
@@ -245,7 +245,7 @@ func merge(old []entry, top string, listing []entry, stored map[string]bool) (me
 	return merged
 }
 
-// collect deletes the contents that no entry names, and old drafts. It ignores errors, which cost only space.
+// collect deletes the contents that no entry names, and old staging files. It ignores errors, which cost only space.
 func (m mirror) collect(entries []entry, stored map[string]bool) {
 	for _, e := range entries {
 		delete(stored, e.Content)
@@ -254,10 +254,10 @@ func (m mirror) collect(entries []entry, stored map[string]bool) {
 	for content := range stored {
 		_ = os.Remove(m.path(content))
 	}
-	drafts, _ := os.ReadDir(filepath.Join(m.dir, "drafts"))
-	for _, draft := range drafts {
-		if info, err := draft.Info(); err == nil && time.Since(info.ModTime()) > draftLife {
-			_ = os.Remove(filepath.Join(m.dir, "drafts", draft.Name()))
+	staged, _ := os.ReadDir(filepath.Join(m.dir, "drafts"))
+	for _, staging := range staged {
+		if info, err := staging.Info(); err == nil && time.Since(info.ModTime()) > stagingLife {
+			_ = os.Remove(filepath.Join(m.dir, "drafts", staging.Name()))
 		}
 	}
 }

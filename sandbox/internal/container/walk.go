@@ -36,7 +36,7 @@ type folder struct {
 	fetched sync.Once
 }
 
-// OpenFolder is the fast way behind [tree.OpenFolder].
+// OpenFolder implements [tree.Opener].
 func (f *files) OpenFolder(ctx context.Context, at string) (top tree.Folder, err error) {
 	err = f.existing(ctx, "list", at, true, func(dir place) error {
 		if !dir.Mode.IsDir() {

@@ -23,7 +23,7 @@ func (m mirror) writtenDir() string { return filepath.Join(m.dir, "written") }
 
 // noteWritten keeps a file that baton has written. The next listing takes the note into the
 // index, which is too large to be rewritten for each file of an undo.
-func (m mirror) noteWritten(ctx context.Context, e entry, draft string) error {
+func (m mirror) noteWritten(ctx context.Context, e entry, staging string) error {
 	if !tree.Within(e.Path, sandbox.WorkspaceDir) {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (m mirror) noteWritten(ctx context.Context, e entry, draft string) error {
 	}
 	defer unlock()
 	var note bytes.Buffer
-	if err := errors.Join(gob.NewEncoder(&note).Encode(e), m.keep(draft, e.Content)); err != nil {
+	if err := errors.Join(gob.NewEncoder(&note).Encode(e), m.keep(staging, e.Content)); err != nil {
 		return err
 	}
 	return hostfs.Unavailable(hostfs.WritePrivate(ctx, filepath.Join(m.writtenDir(), fmt.Sprintf("%020d.note", time.Now().UnixNano())), &note))

@@ -63,19 +63,19 @@ func createIfMissing(path string) error {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	draft := path + ".new"
+	staging := path + ".new"
 	// A journal that has outlived its ledger must not be applied to the new one.
-	for _, leftover := range []string{draft, path + "-wal", path + "-shm"} {
+	for _, leftover := range []string{staging, path + "-wal", path + "-shm"} {
 		if err := os.Remove(leftover); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	l, err := connect(draft, "_pragma=journal_mode(MEMORY)")
+	l, err := connect(staging, "_pragma=journal_mode(MEMORY)")
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(l.migrate(0), l.db.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft, path)
+	return os.Rename(staging, path)
 }
