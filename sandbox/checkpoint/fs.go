@@ -92,6 +92,7 @@ func (v *view) resolve(ctx context.Context, top node, given string, followLast b
 	} else if path.IsAbs(given) {
 		return node{}, sandbox.ErrOutside
 	}
+	followLast = followLast || path.Base(given) == "." // "link/." names what the link leads to.
 	trail, route := []node{top}, hostfs.Route{Names: hostfs.Components(given)}
 	for {
 		name, err := route.Next()
