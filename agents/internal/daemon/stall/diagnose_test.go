@@ -69,8 +69,8 @@ func (w *world) coderRuns(command string, wait inspect.Kind, ends ...int) *inspe
 	return w.run(coderPID, coderKeeper, command, wait, ends...)
 }
 
-func (w *world) testerRuns(command string, wait inspect.Kind, ends ...int) *inspect.Sketch {
-	return w.run(testerPID, testerKeeper, command, wait, ends...)
+func (w *world) testerRuns(command string, wait inspect.Kind, ends ...int) {
+	w.run(testerPID, testerKeeper, command, wait, ends...)
 }
 
 // queue puts agents in line, 40 seconds ago.
