@@ -79,10 +79,10 @@ func does(f func()) Step { return func(*Scene) tea.Msg { f(); return nil } }
 func DefaultTable(panels []Panel) (table []Action) {
 	var ids []ID
 	for _, p := range panels {
-		ids = append(ids, p.ID())
+		ids = append(ids, p.ID)
 		for _, a := range p.Actions() {
 			if a.Group == Here {
-				a.owner = p.ID()
+				a.owner = p.ID
 			}
 			table = append(table, a)
 		}

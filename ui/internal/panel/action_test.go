@@ -5,6 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 func TestEveryKeyHasOneActionAndIsInTheDocs(t *testing.T) {
@@ -27,6 +32,24 @@ func TestEveryKeyHasOneActionAndIsInTheDocs(t *testing.T) {
 					t.Errorf("docs/keys.md lacks %s (%s)", key, a.Title)
 				}
 			}
+		}
+	}
+}
+
+func TestWhatWouldLoseWorkAsksFirst(t *testing.T) {
+	s := testScene(t, nil)
+	s.Agent, s.Pane = control.Agent{Name: "coder", Mode: workspace.ReadWrite}, control.Pane{Name: "coder", State: control.PaneRunning}
+	s.Sandbox.Turn, s.Sandbox.Queue = &control.Turn{Holder: "coder", Command: "make"}, []string{"coder"}
+	s.Table, s.Focus = DefaultTable(All("ctrl+]")), AgentsID
+	for _, key := range []string{"s", "D", "m", "d", "e", "c", "x", "R"} {
+		if asked, ok := s.PressKey(key).(*Ask); !ok || asked.Sandbox != "api" || asked.Update(tea.KeyPressMsg{Code: tea.KeyEnter}) != Undecided {
+			t.Errorf("%s does not wait for a y", key)
+		}
+	}
+	s.Sandbox.Turn, s.Sandbox.Queue, s.Pane.State = nil, nil, control.PaneExited
+	for _, key := range []string{"m", "x", "R"} {
+		if _, ok := s.PressKey(key).(Operation); !ok {
+			t.Errorf("%s asks although nothing would be lost", key)
 		}
 	}
 }

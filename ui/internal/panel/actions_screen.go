@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
 )
 
 // screenActions are about the workbench itself, and belong to no panel.
@@ -42,16 +44,16 @@ func pageActions() []Action {
 
 // ActionsOfPages returns the actions whose keys an action that is in force on pages must not have.
 func ActionsOfPages() []Action {
-	return slices.Concat(pageActions(), (&Reader{}).diffActions(), NewUndo(0).answers(), (&Why{}).Actions())
+	return slices.Concat(pageActions(), (&Reader{}).diffActions(), newRevert(0, control.Undo).answers(), (&whyPage{}).Actions())
 }
 
 func goToPanel(s *Scene, key string) tea.Msg {
 	at, count := slices.Index(s.Panels, s.Focus), len(s.Panels)
 	switch key {
 	case "tab":
-		return Focus(s.Panels[(at+1)%count])
+		return Focus(s.Panels[around(at+1, count)])
 	case "shift+tab":
-		return Focus(s.Panels[(at+count-1)%count])
+		return Focus(s.Panels[around(at-1, count)])
 	}
 	return Focus(find(s.Panels, func(id ID) bool { return NumberKey(s.Panels, id) == key }))
 }
@@ -93,7 +95,7 @@ func escape(s *Scene, _ string) tea.Msg {
 	case s.Zoom != NoZoom:
 		return To{s.Keyed(), clearFilter{}, NoZoom}
 	}
-	reset := Batch{To{ID: SandboxesID, Msg: clearFilter{}}, To{ID: PanesID, Msg: Move{Rows: math.MaxInt32}}}
+	reset := Batch{To{ID: SandboxesID, Msg: clearFilter{}}, To{ID: PanesID, Msg: Move{Rows: -math.MinInt32}}}
 	return To{s.Keyed(), clearFilter{}, reset}
 }
 

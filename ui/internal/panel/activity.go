@@ -13,9 +13,6 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// ActivityID names the panel of the events.
-const ActivityID ID = "Activity"
-
 const (
 	// KeptEvents is how many events the panel holds. `baton log` has more.
 	KeptEvents    = 2000
@@ -32,8 +29,8 @@ type (
 	pastTurns []control.TurnRecord
 )
 
-// Activity shows the selected sandbox's events, newest last.
-type Activity struct {
+// activityPanel shows the selected sandbox's events, newest last.
+type activityPanel struct {
 	feed   feed
 	events []control.Event
 	filter string
@@ -41,27 +38,22 @@ type Activity struct {
 	back int
 }
 
-// ID implements [Panel].
-func (*Activity) ID() ID { return ActivityID }
+func (*activityPanel) Actions() []Action { return nil }
 
-// Actions implements [Part].
-func (*Activity) Actions() []Action { return nil }
-
-// Update implements [Part].
-func (a *Activity) Update(s *Scene, msg tea.Msg) tea.Msg {
+func (a *activityPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Move:
 		a.back = max(a.back-msg.Rows, 0)
 	case Follow:
 		if begin := a.feed.follow(s, true, s.Sandbox.Name, a.source(s)); begin != nil {
-			*a = Activity{feed: a.feed}
+			*a = activityPanel{feed: a.feed}
 			return Batch{eventsBegan{}, begin}
 		}
 	}
 	return updateFilter(a, msg, activitySyntax)
 }
 
-func (a *Activity) source(s *Scene) source {
+func (a *activityPanel) source(s *Scene) source {
 	endsTurn := func(e control.Event) bool { return e.Kind == control.EventTurnEnded || e.Kind == control.EventOutside }
 	return func(ctx context.Context, deliver func(Step)) {
 		if s.Sandbox.Name == "" {
@@ -83,7 +75,7 @@ func (a *Activity) source(s *Scene) source {
 }
 
 // receive takes in events, and passes on the turns unless they are nil. News of trouble shows even if the panel is out of sight.
-func (a *Activity) receive(events []control.Event, turns pastTurns, news bool) Step {
+func (a *activityPanel) receive(events []control.Event, turns pastTurns, news bool) Step {
 	return func(s *Scene) tea.Msg {
 		a.Add(events)
 		var asked Batch
@@ -100,7 +92,7 @@ func (a *Activity) receive(events []control.Event, turns pastTurns, news bool) S
 }
 
 // Add appends events. A panel that is scrolled back holds its place.
-func (a *Activity) Add(events []control.Event) {
+func (a *activityPanel) Add(events []control.Event) {
 	if a.back > 0 {
 		a.back += len(a.matching(events))
 	}
@@ -110,12 +102,11 @@ func (a *Activity) Add(events []control.Event) {
 
 // SetFilter keeps the events that match text, as in activitySyntax. Several
 // agents, or several kinds, are alternatives.
-func (a *Activity) SetFilter(text string) { a.filter, a.back = text, 0 }
+func (a *activityPanel) SetFilter(text string) { a.filter, a.back = text, 0 }
 
-// Filter returns the filter.
-func (a *Activity) Filter() string { return a.filter }
+func (a *activityPanel) Filter() string { return a.filter }
 
-func (a *Activity) matching(events []control.Event) []control.Event {
+func (a *activityPanel) matching(events []control.Event) []control.Event {
 	if a.filter == "" {
 		return events
 	}
@@ -150,7 +141,7 @@ func anyOf(wanted []string, matches func(string) bool) bool {
 }
 
 // kinds lists those that have occurred, for a filter that has matched none.
-func (a *Activity) kinds() string {
+func (a *activityPanel) kinds() string {
 	var kinds []string
 	for _, e := range a.events {
 		kinds = append(kinds, plain.Line(string(e.Kind)))
@@ -159,8 +150,8 @@ func (a *Activity) kinds() string {
 	return strings.Join(slices.Compact(kinds), " ")
 }
 
-// View implements [Part]. While it is zoomed, long messages take more rows.
-func (a *Activity) View(c Canvas, at Place, s *Scene) []string {
+// View gives long messages more rows while the panel is zoomed.
+func (a *activityPanel) View(c Canvas, at Place, s *Scene) []string {
 	wrap := s.Zoom != NoZoom
 	frame := Frame{Title: c.title(at, "Activity"), Focused: at.Focused, Footer: at.Folded}
 	events, height := a.matching(a.events), at.H-2

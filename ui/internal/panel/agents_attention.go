@@ -36,7 +36,7 @@ func (s *Scene) Callers() int { return len(callers(s)) }
 func needAlert(s *Scene) string { return unless(s.Callers() > 0, "nobody needs you") }
 
 // visitNext goes to the first agent that needs the operator, or from there to the next.
-func (a *Agents) visitNext(s *Scene) tea.Msg {
+func (a *agentsPanel) visitNext(s *Scene) tea.Msg {
 	all, next := callers(s), 0
 	if s.visiting != "" {
 		next = (slices.IndexFunc(all, a.visited.is) + 1) % len(all)
@@ -56,7 +56,7 @@ type sighting struct {
 }
 
 // noteSeen tells the supervisor of a finished agent whose pane is on view, or that has none and is selected.
-func (a *Agents) noteSeen(s *Scene) tea.Cmd {
+func (a *agentsPanel) noteSeen(s *Scene) tea.Cmd {
 	finished := find(s.Sandbox.Agents, func(agent control.Agent) bool {
 		if agent.Attention != control.AttentionFinished {
 			return false

@@ -13,11 +13,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// ChangesID names the panel of the changes.
-const ChangesID ID = "Changes"
-
-// Changes lists what the turn in progress has changed, or else the last one.
-type Changes struct {
+// changesPanel lists what the turn in progress has changed, or else the last one.
+type changesPanel struct {
 	sandbox string
 	feed    feed
 	list    List
@@ -26,11 +23,7 @@ type Changes struct {
 	byPath map[string]checkpoint.Change
 }
 
-// ID implements [Panel].
-func (*Changes) ID() ID { return ChangesID }
-
-// Actions implements [Part].
-func (*Changes) Actions() []Action {
+func (*changesPanel) Actions() []Action {
 	needFile := func(s *Scene) string {
 		return unless(s.File != "", "no file is selected: press "+s.key("history")+" for earlier turns")
 	}
@@ -38,10 +31,10 @@ func (*Changes) Actions() []Action {
 }
 
 // Contribute makes the turn on view the subject, and while the panel has the focus the selected file too.
-func (p *Changes) Contribute(s *Scene) {
+func (p *changesPanel) Contribute(s *Scene) {
 	if p.sandbox != s.Sandbox.Name {
 		p.feed.end()
-		*p = Changes{sandbox: s.Sandbox.Name}
+		*p = changesPanel{sandbox: s.Sandbox.Name}
 	}
 	if p.feed.running() && p.turn.Turn > 0 {
 		s.Turn, s.HasTurn = p.turn.Turn, true
@@ -51,8 +44,8 @@ func (p *Changes) Contribute(s *Scene) {
 	}
 }
 
-// Update implements [Part]. A click on the selected file opens its diff.
-func (p *Changes) Update(s *Scene, msg tea.Msg) tea.Msg {
+// Update opens the diff of the selected file on a further click.
+func (p *changesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Follow:
 		return p.follow(s)
@@ -69,7 +62,7 @@ func (p *Changes) Update(s *Scene, msg tea.Msg) tea.Msg {
 
 // follow watches only while the panel is on view, since that scans the files. A watch that
 // has failed is tried again when the sandbox's state changes.
-func (p *Changes) follow(s *Scene) tea.Cmd {
+func (p *changesPanel) follow(s *Scene) tea.Cmd {
 	wanted := s.Sandbox.Name != "" && s.Sandbox.Kind != control.SandboxExternal && s.onView(ChangesID)
 	return p.feed.follow(s, wanted, string(s.Sandbox.State), func(ctx context.Context, deliver func(Step)) {
 		for turn, err := range s.Client.WatchChanges(ctx, s.Sandbox.Name) {
@@ -82,7 +75,7 @@ func (p *Changes) follow(s *Scene) tea.Cmd {
 	})
 }
 
-func (p *Changes) set(turn control.TurnChanges) Step {
+func (p *changesPanel) set(turn control.TurnChanges) Step {
 	return does(func() {
 		p.turn, p.byPath = turn, make(map[string]checkpoint.Change, len(turn.Changes))
 		paths := make([]string, len(turn.Changes))
@@ -93,8 +86,7 @@ func (p *Changes) set(turn control.TurnChanges) Step {
 	})
 }
 
-// View implements [Part].
-func (p *Changes) View(c Canvas, at Place, s *Scene) []string {
+func (p *changesPanel) View(c Canvas, at Place, s *Scene) []string {
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Changes")}
 	if p.turn.Live {
 		frame.Note = c.Holding.Render(fmt.Sprintf("● turn %d", p.turn.Turn))

@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"math"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -36,29 +35,4 @@ const (
 func (c Canvas) dialog(title string, body []string, hints ...string) []string {
 	frame := Frame{Title: c.Accent.Bold(true).Render(plain.Line(title)), Footer: strings.Join(hints, "   "), Focused: true}
 	return c.Box(Rect{W: dialogWidth, H: len(body) + 2}, frame, body)
-}
-
-// KeyName returns the name of the key that msg presses, or "".
-func KeyName(msg tea.Msg) string {
-	if key, ok := msg.(tea.KeyPressMsg); ok {
-		return key.String()
-	}
-	return ""
-}
-
-const pageRows = 10
-
-// WheelRows is how far down msg moves in a list, if it is a turn of the wheel.
-func WheelRows(msg tea.Msg) int {
-	wheel, _ := msg.(tea.MouseWheelMsg)
-	return map[tea.MouseButton]int{tea.MouseWheelUp: -3, tea.MouseWheelDown: 3}[wheel.Button]
-}
-
-// rowsFor is how far down a key or the wheel moves in a dialog's list.
-func rowsFor(msg tea.Msg) int { return WheelRows(msg) + keyRows(KeyName(msg), pageRows) }
-
-// keyRows is how far down a key moves in a list that shows page rows.
-func keyRows(key string, page int) int {
-	const far = math.MaxInt32 / 2
-	return map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "pgdown": page, "pgup": -page, "home": -far, "end": far}[key]
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Checklist lets the user choose among files.
-type Checklist struct {
+// checklistDialog lets the user choose among files.
+type checklistDialog struct {
 	Title string
 	Rows  []CheckRow
 
@@ -23,8 +23,8 @@ type CheckRow struct {
 	Checked    bool
 }
 
-// Update implements [Dialog]. It accepts no empty choice.
-func (d *Checklist) Update(msg tea.Msg) Verdict {
+// Update accepts no empty choice.
+func (d *checklistDialog) Update(msg tea.Msg) Verdict {
 	switch KeyName(msg) {
 	case "enter":
 		if d.checked() > 0 {
@@ -45,12 +45,11 @@ func (d *Checklist) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-func (d *Checklist) checked() int {
+func (d *checklistDialog) checked() int {
 	return len(slices.DeleteFunc(slices.Clone(d.Rows), func(row CheckRow) bool { return !row.Checked }))
 }
 
-// View implements [Dialog].
-func (d *Checklist) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+func (d *checklistDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	const chrome = 7
 	room := min(len(d.Rows), height-chrome)
 	d.offset = min(max(d.offset, d.cursor-room+1), d.cursor)

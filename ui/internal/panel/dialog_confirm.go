@@ -10,16 +10,15 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Confirm asks a question. Only y accepts, so that a habitual Enter cannot.
-type Confirm struct {
+// confirmDialog asks a question. Only y accepts, so that a habitual Enter cannot.
+type confirmDialog struct {
 	Question   string
 	Paragraphs []string
 	// Yes and No say what each answer does.
 	Yes, No string
 }
 
-// Update implements [Dialog].
-func (*Confirm) Update(msg tea.Msg) Verdict {
+func (*confirmDialog) Update(msg tea.Msg) Verdict {
 	switch KeyName(msg) {
 	case "y", "Y":
 		return Accepted
@@ -29,8 +28,7 @@ func (*Confirm) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// View implements [Dialog].
-func (d *Confirm) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+func (d *confirmDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	body := []string{""}
 	for _, paragraph := range d.Paragraphs {
 		body = append(append(body, c.Wrap(plain.Line(paragraph), dialogText, lipgloss.NewStyle())...), "")
@@ -38,15 +36,14 @@ func (d *Confirm) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	return c.dialog(d.Question, body[:min(len(body), height-2)], c.Hint("y", d.Yes), c.Hint("n", d.No)), nil
 }
 
-// Alert shows why something failed.
-type Alert struct {
+// alertDialog shows why something failed.
+type alertDialog struct {
 	Title, Text string
 	// Details follow the text, a line or more each.
 	Details []string
 }
 
-// Update implements [Dialog].
-func (*Alert) Update(msg tea.Msg) Verdict {
+func (*alertDialog) Update(msg tea.Msg) Verdict {
 	switch KeyName(msg) {
 	case "enter", "esc", "q", "ctrl+c":
 		return Dismissed
@@ -54,8 +51,7 @@ func (*Alert) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// View implements [Dialog].
-func (d *Alert) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+func (d *alertDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	body := slices.Concat([]string{""}, c.Wrap("✗ "+plain.Line(d.Text), dialogText, c.Failure), []string{""})
 	for _, detail := range d.Details {
 		body = append(body, c.Wrap(plain.Line(detail), dialogText, lipgloss.NewStyle())...)

@@ -28,19 +28,18 @@ type candidates []*candidate
 func (c candidates) String(i int) string { return c[i].shown }
 func (c candidates) Len() int            { return len(c) }
 
-// Finder finds a path by a few of its letters.
-type Finder struct {
-	query *Input
+// finderDialog finds a path by a few of its letters.
+type finderDialog struct {
+	picker
 	// all is shortest first, and matching is those that have the letters of asked.
 	all, matching candidates
 	asked         string
 	ranked        candidates
-	cursor        int
 }
 
-// NewFinder takes too long for Update if there are many paths.
-func NewFinder(paths []string) *Finder {
-	f := &Finder{query: NewInput("a few letters of a path", dialogText-2)}
+// newFinder takes too long for Update if there are many paths.
+func newFinder(paths []string) *finderDialog {
+	f := &finderDialog{picker: picker{query: NewInput("a few letters of a path", dialogText-2)}}
 	paths = slices.Clone(paths)
 	slices.SortFunc(paths, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	for _, path := range paths {
@@ -53,9 +52,9 @@ func NewFinder(paths []string) *Finder {
 }
 
 // Chosen returns the path that was accepted.
-func (f *Finder) Chosen() string { return f.ranked[f.cursor].path }
+func (f *finderDialog) Chosen() string { return f.ranked[f.cursor].path }
 
-func (f *Finder) match() {
+func (f *finderDialog) match() {
 	query := strings.ToLower(strings.ReplaceAll(f.query.Value(), " ", ""))
 	if query == f.asked {
 		return
@@ -106,30 +105,19 @@ func hasLetters(text, query string) bool {
 	return query == ""
 }
 
-// Update implements [Dialog].
-func (f *Finder) Update(msg tea.Msg) Verdict {
-	return pick(msg, f.query, &f.cursor, len(f.ranked), f.match)
-}
+func (f *finderDialog) Update(msg tea.Msg) Verdict { return f.update(msg, len(f.ranked), f.match) }
 
-// View implements [Dialog].
-func (f *Finder) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
-	query, cursor := f.query.View(c, 4, 1)
-	rows := max(paletteRows, height/2)
-	body := make([]string, rows+3)
-	body[0] = c.Accent.Render("› ") + query
-	body[rows+2] = c.Spread("", c.Muted.Render(fmt.Sprintf("%d of %s", len(f.matching), plain.Count(len(f.all), "file"))), dialogText)
-	if len(f.ranked) == 0 {
-		body[2] = c.Muted.Render("  Nothing matches.")
-	}
-	first := max(f.cursor-rows+1, 0)
-	for y, one := range f.ranked[first:min(first+rows, len(f.ranked))] {
-		body[2+y] = pointer(c, first+y == f.cursor) + f.marked(c, c.tail(one.shown, dialogText-2))
-	}
+func (f *finderDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+	body, cursor := f.draw(c, "› ", max(paletteRows, height/2), len(f.ranked), func(i int) string {
+		return f.marked(c, c.tail(f.ranked[i].shown, dialogText-2))
+	})
+	count := fmt.Sprintf("%d of %s", len(f.matching), plain.Count(len(f.all), "file"))
+	body = append(body, c.Spread("", c.Muted.Render(count), dialogText))
 	return c.dialog("Find a file", body, c.Hint("enter", "read"), c.Hint("↑↓", "choose"), c.Hint("esc", "cancel")), cursor
 }
 
 // marked shows which letters of a path matched.
-func (f *Finder) marked(c Canvas, path string) string {
+func (f *finderDialog) marked(c Canvas, path string) string {
 	var out strings.Builder
 	done := 0
 	for _, match := range fuzzy.Find(f.asked, []string{path}) {

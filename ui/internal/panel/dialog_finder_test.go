@@ -17,7 +17,7 @@ func manyPaths() []string {
 
 func TestFinderPutsTheNamedFileFirst(t *testing.T) {
 	paths := manyPaths()
-	f := NewFinder(paths)
+	f := newFinder(paths)
 	for query, want := range map[string]string{"server": paths[0], "oddname": paths[1], "hand 109999": paths[len(paths)-1]} {
 		f.Update(tea.KeyPressMsg{Code: 'u', Mod: tea.ModCtrl})
 		for _, key := range query {
@@ -31,7 +31,7 @@ func TestFinderPutsTheNamedFileFirst(t *testing.T) {
 
 // BenchmarkFinderKey is the worst case: each of 110,000 paths matches.
 func BenchmarkFinderKey(b *testing.B) {
-	f := NewFinder(manyPaths())
+	f := newFinder(manyPaths())
 	f.Update(tea.PasteMsg{Content: "svhand"})
 	keys := []tea.KeyPressMsg{{Code: 'r', Text: "r"}, {Code: tea.KeyBackspace}}
 	for i := 0; b.Loop(); i++ {

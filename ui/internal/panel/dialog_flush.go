@@ -25,8 +25,8 @@ const (
 
 var sideNames = [sideCount]string{"leave both", "keep the host's", "keep the copy's"}
 
-// Flush shows what a flush will write, and lets the user settle its conflicts.
-type Flush struct {
+// flushDialog shows what a flush will write, and lets the user settle its conflicts.
+type flushDialog struct {
 	sandbox control.Sandbox
 	preview workspace.FlushResult
 	sides   []side
@@ -43,7 +43,7 @@ func flush(s *Scene) tea.Msg {
 	return load(s, "", s.previewFlush, func(_ *Scene, preview workspace.FlushResult) tea.Msg {
 		switch {
 		case len(preview.Changes)+len(preview.Conflicts) > 0:
-			dialog := &Flush{sandbox: s.Sandbox, preview: preview, sides: make([]side, len(preview.Conflicts))}
+			dialog := &flushDialog{sandbox: s.Sandbox, preview: preview, sides: make([]side, len(preview.Conflicts))}
 			return ask(s, dialog, dialog.writeBack)
 		case len(preview.Stranded()) > 0:
 			return Complain("nothing to flush; these never are: " + plain.Skips(preview.Stranded()))
@@ -52,7 +52,7 @@ func flush(s *Scene) tea.Msg {
 	})
 }
 
-func (f *Flush) writeBack(s *Scene) tea.Msg {
+func (f *flushDialog) writeBack(s *Scene) tea.Msg {
 	var result workspace.FlushResult
 	report := func(s *Scene) tea.Msg {
 		flushed := "flushed " + plain.Count(len(result.Changes), "change")
@@ -71,7 +71,7 @@ func (f *Flush) writeBack(s *Scene) tea.Msg {
 }
 
 // options returns the choices made.
-func (f *Flush) options() (opts workspace.FlushOptions) {
+func (f *flushDialog) options() (opts workspace.FlushOptions) {
 	for i, chosen := range f.sides {
 		switch path := f.preview.Conflicts[i].Path; chosen {
 		case keepHost:
@@ -84,8 +84,7 @@ func (f *Flush) options() (opts workspace.FlushOptions) {
 	return opts
 }
 
-// Update implements [Dialog].
-func (f *Flush) Update(msg tea.Msg) Verdict {
+func (f *flushDialog) Update(msg tea.Msg) Verdict {
 	switch key, onConflict := KeyName(msg), f.cursor < len(f.sides); {
 	case key == "y" || key == "Y":
 		return Accepted
@@ -101,8 +100,7 @@ func (f *Flush) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// View implements [Dialog].
-func (f *Flush) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+func (f *flushDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	conflicts, changes := f.preview.Conflicts, f.preview.Changes
 	summary := fmt.Sprintf("This writes %s to %s.", plain.Count(len(changes), "change"), plain.Path(f.sandbox.Source))
 	head := append([]string{""}, c.Wrap(summary, dialogText, lipgloss.NewStyle())...)

@@ -46,8 +46,8 @@ func (f *Field) Value() string {
 	return cmp.Or(strings.TrimSpace(f.input.Value()), f.Default)
 }
 
-// Form asks for a few values.
-type Form struct {
+// formDialog asks for a few values.
+type formDialog struct {
 	title, verb, intro string
 	fields             []*Field
 	focus              int
@@ -55,17 +55,16 @@ type Form struct {
 	Problem string
 }
 
-// NewForm returns a form. verb says what Enter does.
-func NewForm(title, verb, intro string, fields ...*Field) *Form {
+// newForm returns a form. verb says what Enter does.
+func newForm(title, verb, intro string, fields ...*Field) *formDialog {
 	for _, field := range fields {
 		field.choice = max(slices.Index(field.Choices, field.Default), 0)
 		field.input = NewInput(cmp.Or(field.Default, field.Example), dialogText-labelWidth)
 	}
-	return &Form{title: title, verb: verb, intro: intro, fields: fields}
+	return &formDialog{title: title, verb: verb, intro: intro, fields: fields}
 }
 
-// Update implements [Dialog].
-func (f *Form) Update(msg tea.Msg) Verdict {
+func (f *formDialog) Update(msg tea.Msg) Verdict {
 	field := f.fields[f.focus]
 	switch key, choices := KeyName(msg), len(field.Choices); {
 	case key == "enter":
@@ -73,13 +72,13 @@ func (f *Form) Update(msg tea.Msg) Verdict {
 	case key == "esc" || key == "ctrl+c":
 		return Dismissed
 	case key == "tab" || key == "down":
-		f.focus = (f.focus + 1) % len(f.fields)
+		f.focus = around(f.focus+1, len(f.fields))
 	case key == "shift+tab" || key == "up":
-		f.focus = (f.focus + len(f.fields) - 1) % len(f.fields)
+		f.focus = around(f.focus-1, len(f.fields))
 	case choices > 0 && (key == "right" || key == "space"):
-		field.choice = (field.choice + 1) % choices
+		field.choice = around(field.choice+1, choices)
 	case choices > 0 && key == "left":
-		field.choice = (field.choice + choices - 1) % choices
+		field.choice = around(field.choice-1, choices)
 	case key == "right" && field.input.Value() == "":
 		field.input.SetValue(field.Default)
 	case choices == 0:
@@ -88,8 +87,7 @@ func (f *Form) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// View implements [Dialog].
-func (f *Form) View(c Canvas, _, height int) (lines []string, cursor *tea.Cursor) {
+func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.Cursor) {
 	body := []string{""}
 	if f.intro != "" {
 		body = append(append(body, c.Wrap(plain.Line(f.intro), dialogText, c.Strong.Bold(false))...), "")

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,34 +9,32 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// Help lists every key, in two columns that scroll if they must.
-type Help struct {
-	entries []Entry
+// helpDialog lists every key, in two columns that scroll if they must.
+type helpDialog struct {
+	// entries are in the order of their groups. Each has a Label.
+	entries []Action
 	page    viewport.Model
 }
 
-// NewHelp returns the help for entries, which are in the order of their groups.
-func NewHelp(all []Entry) *Help { return &Help{entries: all, page: viewport.New()} }
-
 // showHelp lists the actions in force by group. Two neighbours with the same Row share one.
 func showHelp(s *Scene) tea.Msg {
-	var entries []Entry
+	var entries []Action
 	var groups []string
 	table := s.Actions()
 	for i, a := range table {
 		if a.Row != "" && i > 0 && table[i-1].Row == a.Row && len(a.Keys) > 0 && len(table[i-1].Keys) > 0 {
 			shared := &entries[len(entries)-1]
-			shared.Key, shared.Title = shared.Key+" "+a.ShownKey(), a.Row
+			shared.Label, shared.Title = shared.Label+" "+a.ShownKey(), a.Row
 			continue
 		}
-		entries, groups = append(entries, a.entry(s)), append(groups, a.Group)
+		a.Label = cmp.Or(a.Label, a.ShownKey())
+		entries, groups = append(entries, a), append(groups, a.Group)
 	}
-	slices.SortStableFunc(entries, func(a, b Entry) int { return slices.Index(groups, a.Group) - slices.Index(groups, b.Group) })
-	return &Ask{Dialog: NewHelp(entries)}
+	slices.SortStableFunc(entries, func(a, b Action) int { return slices.Index(groups, a.Group) - slices.Index(groups, b.Group) })
+	return &Ask{Dialog: &helpDialog{entries: entries, page: viewport.New()}}
 }
 
-// Update implements [Dialog].
-func (h *Help) Update(msg tea.Msg) Verdict {
+func (h *helpDialog) Update(msg tea.Msg) Verdict {
 	switch KeyName(msg) {
 	case "esc", "q", "?", "enter", "ctrl+c":
 		return Dismissed
@@ -44,8 +43,7 @@ func (h *Help) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// View implements [Dialog].
-func (h *Help) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
+func (h *helpDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
 	// The columns part between the two groups that leave them most even.
 	split := len(h.entries)
 	for i := range h.entries {
@@ -75,13 +73,15 @@ func (h *Help) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
 	return c.Box(Rect{W: inner + 4, H: h.page.Height() + 2}, frame, strings.Split(h.page.View(), "\n")), nil
 }
 
-func (h *Help) beginsGroup(i int) bool { return i == 0 || h.entries[i].Group != h.entries[i-1].Group }
+func (h *helpDialog) beginsGroup(i int) bool {
+	return i == 0 || h.entries[i].Group != h.entries[i-1].Group
+}
 
 // column has the groups' names in its margin, where they take no rows.
-func (h *Help) column(c Canvas, from, to int, spaced bool) (lines []string) {
+func (h *helpDialog) column(c Canvas, from, to int, spaced bool) (lines []string) {
 	var groupWidth, keyWidth int
 	for _, entry := range h.entries[from:to] {
-		groupWidth, keyWidth = max(groupWidth, c.Width(entry.Group)), max(keyWidth, c.Width(entry.Key))
+		groupWidth, keyWidth = max(groupWidth, c.Width(entry.Group)), max(keyWidth, c.Width(entry.Label))
 	}
 	for i := from; i < to; i++ {
 		entry, group := h.entries[i], ""
@@ -91,7 +91,7 @@ func (h *Help) column(c Canvas, from, to int, spaced bool) (lines []string) {
 				lines = append(lines, "")
 			}
 		}
-		lines = append(lines, c.Fit(group, groupWidth+1)+c.Fit(c.Accent.Render(entry.Key), keyWidth+1)+entry.Title)
+		lines = append(lines, c.Fit(group, groupWidth+1)+c.Fit(c.Accent.Render(entry.Label), keyWidth+1)+entry.Title)
 	}
 	return lines
 }

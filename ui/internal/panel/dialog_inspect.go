@@ -13,27 +13,26 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Inspect shows a sandbox's facts, and the top of its files.
-type Inspect struct {
+// inspectDialog shows a sandbox's facts, and the top of its files.
+type inspectDialog struct {
 	Sandbox control.Sandbox
 	Files   []control.File
 	offset  int
 }
 
 func inspect(s *Scene) tea.Msg {
-	fetch := func(ctx context.Context, name string) (*Inspect, error) {
+	fetch := func(ctx context.Context, name string) (*inspectDialog, error) {
 		files, err := s.Client.ListFiles(ctx, name, ".")
 		if err != nil {
 			return nil, err
 		}
 		sb, err := s.Client.Show(ctx, name)
-		return &Inspect{Sandbox: sb, Files: files}, err
+		return &inspectDialog{Sandbox: sb, Files: files}, err
 	}
-	return load(s, "", fetch, func(s *Scene, facts *Inspect) tea.Msg { return ask(s, facts, nil) })
+	return load(s, "", fetch, func(s *Scene, facts *inspectDialog) tea.Msg { return ask(s, facts, nil) })
 }
 
-// Update implements [Dialog].
-func (d *Inspect) Update(msg tea.Msg) Verdict {
+func (d *inspectDialog) Update(msg tea.Msg) Verdict {
 	switch KeyName(msg) {
 	case "enter", "esc", "q", "i", "ctrl+c":
 		return Dismissed
@@ -42,8 +41,7 @@ func (d *Inspect) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// View implements [Dialog].
-func (d *Inspect) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
+func (d *inspectDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	sb, body := d.Sandbox, []string{""}
 	fact := func(label, value string) {
 		for _, line := range c.Wrap(value, dialogText-labelWidth, lipgloss.NewStyle()) {

@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"cmp"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -12,15 +11,61 @@ import (
 
 const paletteRows = 12
 
-// Entry is an action as the palette and the help show it.
-type Entry struct {
-	Group, Title, Key string
-	// Unavailable says why it cannot be done now, if so.
-	Unavailable string
+// A picker is a query above a cursor among its matches.
+type picker struct {
+	query  *Input
+	cursor int
 }
 
-func (a Action) entry(s *Scene) Entry {
-	return Entry{Group: a.Group, Title: a.Title, Key: cmp.Or(a.Label, a.ShownKey()), Unavailable: a.Unavailable(s)}
+// pickerRows is how far down a key moves in a picker, where letters belong to the query.
+var pickerRows = map[string]int{
+	"down": 1, "ctrl+n": 1, "tab": 1, "up": -1, "ctrl+p": -1, "shift+tab": -1, "pgdown": pageRows, "pgup": -pageRows,
+}
+
+// update edits the query and moves the cursor. It calls match when the query has changed.
+func (p *picker) update(msg tea.Msg, matches int, match func()) Verdict {
+	key, before := KeyName(msg), p.query.Value()
+	switch rows := pickerRows[key] + WheelRows(msg); {
+	case key == "enter" && matches > 0:
+		return Accepted
+	case key == "esc" || key == "ctrl+c":
+		return Dismissed
+	case rows != 0:
+		p.cursor = max(min(p.cursor+rows, matches-1), 0)
+	default:
+		p.query.Update(msg)
+		if p.query.Value() != before {
+			match()
+		}
+	}
+	return Undecided
+}
+
+// draw returns the query after a prompt, and then as many lines as rows for the matches around the cursor.
+func (p *picker) draw(c Canvas, prompt string, rows, matches int, row func(match int) string) ([]string, *tea.Cursor) {
+	query, cursor := p.query.View(c, 4, 1)
+	body := make([]string, rows+2)
+	body[0] = c.Accent.Render(prompt) + query
+	if matches == 0 {
+		body[2] = c.Muted.Render("  Nothing matches.")
+	}
+	first := max(p.cursor-rows+1, 0)
+	for y := range min(rows, matches-first) {
+		body[2+y] = pointer(c, first+y == p.cursor) + row(first+y)
+	}
+	return body, cursor
+}
+
+// paletteDialog finds an action by a few letters of its title.
+type paletteDialog struct {
+	picker
+	all, matches []offer
+}
+
+// An offer is an action, and why it was unavailable when the palette opened, if it was.
+type offer struct {
+	Action
+	notNow string
 }
 
 // showPalette offers the sandboxes and panes too, so that any is a few letters away.
@@ -36,94 +81,41 @@ func showPalette(s *Scene) tea.Msg {
 		}
 		offered = append(offered, Action{Title: title, Run: asks(Batch{SelectPane(pane.Name), ClosePages(EveryPage)})})
 	}
-	var entries []Entry
+	p := &paletteDialog{picker: picker{query: NewInput("type a few letters", dialogText-2)}}
 	for _, a := range offered {
-		entries = append(entries, a.entry(s))
+		p.all = append(p.all, offer{a, a.Unavailable(s)})
 	}
-	palette := NewPalette(entries)
-	return &Ask{Dialog: palette, Accept: Batch{closeDialog, func(s *Scene) tea.Msg { return offered[palette.Chosen()].Perform(s, "") }}}
-}
-
-type entries []Entry
-
-func (e entries) String(i int) string { return e[i].Title }
-func (e entries) Len() int            { return len(e) }
-
-// Palette finds an entry by a few of its letters.
-type Palette struct {
-	entries entries
-	query   *Input
-	matches fuzzy.Matches
-	cursor  int
-}
-
-// NewPalette returns a palette that shows every entry.
-func NewPalette(all []Entry) *Palette {
-	p := &Palette{entries: all, query: NewInput("type a few letters", dialogText-2)}
 	p.match()
-	return p
+	return &Ask{Dialog: p, Accept: Batch{closeDialog, func(s *Scene) tea.Msg { return p.matches[p.cursor].Perform(s, "") }}}
 }
 
-func (p *Palette) match() {
-	p.cursor, p.matches = 0, fuzzy.FindFrom(p.query.Value(), p.entries)
+func (p *paletteDialog) match() {
+	p.cursor, p.matches = 0, nil
 	if p.query.Value() == "" {
-		for i := range p.entries {
-			p.matches = append(p.matches, fuzzy.Match{Index: i})
-		}
+		p.matches = p.all
+	}
+	var titles []string
+	for _, a := range p.all {
+		titles = append(titles, a.Title)
+	}
+	for _, match := range fuzzy.Find(p.query.Value(), titles) {
+		p.matches = append(p.matches, p.all[match.Index])
 	}
 }
 
-// Chosen returns the index of the entry that was accepted.
-func (p *Palette) Chosen() int { return p.matches[p.cursor].Index }
+func (p *paletteDialog) Update(msg tea.Msg) Verdict { return p.update(msg, len(p.matches), p.match) }
 
-// Update implements [Dialog].
-func (p *Palette) Update(msg tea.Msg) Verdict {
-	return pick(msg, p.query, &p.cursor, len(p.matches), p.match)
-}
-
-// pickRows is how far down a key moves among the matches of a query.
-var pickRows = map[string]int{
-	"down": 1, "ctrl+n": 1, "tab": 1, "up": -1, "ctrl+p": -1, "shift+tab": -1, "pgdown": pageRows, "pgup": -pageRows,
-}
-
-// pick edits a query and moves a cursor over its matches. It calls match when the
-// query has changed.
-func pick(msg tea.Msg, query *Input, cursor *int, matches int, match func()) Verdict {
-	rows := pickRows[KeyName(msg)] + WheelRows(msg)
-	switch key, before := KeyName(msg), query.Value(); {
-	case key == "enter" && matches > 0:
-		return Accepted
-	case key == "esc" || key == "ctrl+c":
-		return Dismissed
-	case rows != 0:
-		*cursor = max(min(*cursor+rows, matches-1), 0)
-	default:
-		query.Update(msg)
-		if query.Value() != before {
-			match()
-		}
-	}
-	return Undecided
-}
-
-// View implements [Dialog].
-func (p *Palette) View(c Canvas, _, _ int) ([]string, *tea.Cursor) {
-	query, cursor := p.query.View(c, 4, 1)
-	body := make([]string, paletteRows+4)
-	body[0] = c.Accent.Render(": ") + query
-	if len(p.matches) == 0 {
-		body[2] = c.Muted.Render("  Nothing matches.")
-	} else if reason := p.entries[p.Chosen()].Unavailable; reason != "" {
-		body[len(body)-1] = c.Waiting.Render("Not now: " + plain.Line(reason))
-	}
-	first := max(p.cursor-paletteRows+1, 0)
-	for row, match := range p.matches[first:min(first+paletteRows, len(p.matches))] {
-		entry, style := p.entries[match.Index], c.Strong.Bold(first+row == p.cursor)
-		if entry.Unavailable != "" {
+func (p *paletteDialog) View(c Canvas, _, _ int) ([]string, *tea.Cursor) {
+	body, cursor := p.draw(c, ": ", paletteRows, len(p.matches), func(i int) string {
+		a, style := p.matches[i], c.Strong.Bold(i == p.cursor)
+		if a.notNow != "" {
 			style = style.Inherit(c.Muted)
 		}
-		title := pointer(c, first+row == p.cursor) + style.Render(plain.Line(entry.Title))
-		body[2+row] = c.Spread(title, c.Accent.Render(entry.Key), dialogText)
+		return c.Spread(style.Render(plain.Line(a.Title)), c.Accent.Render(a.ShownKey()), dialogText-2)
+	})
+	var notNow string
+	if len(p.matches) > 0 && p.matches[p.cursor].notNow != "" {
+		notNow = c.Waiting.Render("Not now: " + plain.Line(p.matches[p.cursor].notNow))
 	}
-	return c.dialog("Actions", body, c.Hint("enter", "run"), c.Hint("↑↓", "choose"), c.Hint("esc", "cancel")), cursor
+	return c.dialog("Actions", append(body, "", notNow), c.Hint("enter", "run"), c.Hint("↑↓", "choose"), c.Hint("esc", "cancel")), cursor
 }

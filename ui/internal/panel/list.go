@@ -20,6 +20,8 @@ type List struct {
 	offset     int
 	// heading, if set, names the columns in a row of its own.
 	heading string
+	// height is how many rows it last had room for.
+	height int
 }
 
 // SetNames replaces the rows.
@@ -63,20 +65,19 @@ func (l *List) Select(name string) {
 // Move moves the cursor down by rows, stopping at either end.
 func (l *List) Move(rows int) { l.selectIndex(slices.Index(l.shown, l.selected) + rows) }
 
-// Click selects the name in a row of the panel.
-func (l *List) Click(row int) {
-	if row >= 0 && l.offset+row < len(l.shown) {
-		l.selectIndex(l.offset + row)
-	}
-}
-
-// update answers a list panel's messages to move, click and filter.
+// update answers the messages to move, click and filter.
 func (l *List) update(msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Move:
 		l.Move(msg.Rows)
 	case Click:
-		l.Click(msg.Y - 1)
+		row := msg.Y - 1
+		if l.heading != "" {
+			row--
+		}
+		if row >= 0 && row < l.height && l.offset+row < len(l.shown) {
+			l.selectIndex(l.offset + row)
+		}
 	}
 	return updateFilter(l, msg, "filter")
 }
@@ -95,7 +96,7 @@ func (l *List) draw(c Canvas, at Place, frame Frame, empty []string, row func(na
 	if l.heading != "" {
 		body, height = []string{l.heading}, height-1
 	}
-	l.offset = scrollTo(index, l.offset, height, len(l.shown))
+	l.height, l.offset = height, scrollTo(index, l.offset, height, len(l.shown))
 	frame.Focused, frame.Footer = at.Focused, at.Folded
 	if len(l.shown) > height {
 		frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d of %d", index+1, len(l.shown)))

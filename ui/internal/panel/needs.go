@@ -82,7 +82,8 @@ func needNotTaken(s *Scene) string {
 	if turn := s.Sandbox.Turn; turn != nil && turn.Holder == control.Operator {
 		return "you hold the turn: press " + s.key("release") + " to release it"
 	}
-	return unless(!slices.Contains(s.Sandbox.Queue, control.Operator), "you are next in line: press "+s.key("cancel_wait")+" to cancel that")
+	waiting := slices.Contains(s.Sandbox.Queue, control.Operator)
+	return unless(!waiting, "you are next in line: press "+s.key("cancel_wait")+" to cancel that")
 }
 
 func needWaiter(s *Scene) string {

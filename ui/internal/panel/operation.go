@@ -74,16 +74,16 @@ func ask(s *Scene, dialog Dialog, accept tea.Msg) *Ask {
 
 // confirm acts on then once the user has said yes.
 func confirm(s *Scene, then tea.Msg, question, yes, no string, paragraphs ...string) *Ask {
-	return ask(s, &Confirm{Question: question, Yes: yes, No: no, Paragraphs: paragraphs}, Batch{closeDialog, then})
+	return ask(s, &confirmDialog{Question: question, Yes: yes, No: no, Paragraphs: paragraphs}, Batch{closeDialog, then})
 }
 
 // Failed returns the dialog that shows an operation's error in full: a, if that is the form that led to it, or else an alert.
 func (a *Ask) Failed(err error) *Ask {
 	if a != nil {
-		if form, ok := a.Dialog.(*Form); ok {
+		if form, ok := a.Dialog.(*formDialog); ok {
 			form.Problem = err.Error()
 			return a
 		}
 	}
-	return &Ask{Dialog: &Alert{Text: err.Error()}}
+	return &Ask{Dialog: &alertDialog{Text: err.Error()}}
 }

@@ -33,7 +33,9 @@ func (r *Reader) Update(_ *Scene, msg tea.Msg) tea.Msg {
 	case Move:
 		r.Move(msg.Rows)
 	case Click:
-		r.Click(msg.X, msg.Y)
+		if file := r.listOffset + msg.Y - r.list.Y; r.list.Contains(msg.X, msg.Y) && file < len(r.patch.Files) {
+			r.showFile(file)
+		}
 	case startFilter:
 		r.SetFilter("") // Each search begins afresh.
 	}

@@ -28,11 +28,11 @@ func (p *filePage) Actions() []Action {
 func (p *filePage) Contribute(s *Scene) { s.File = p.path }
 
 func findFile(s *Scene) tea.Msg {
-	fetch := func(ctx context.Context, name string) (*Finder, error) {
+	fetch := func(ctx context.Context, name string) (*finderDialog, error) {
 		paths, err := s.Client.Paths(ctx, name)
-		return NewFinder(paths), err
+		return newFinder(paths), err
 	}
-	return load(s, "Listing the files…", fetch, func(s *Scene, finder *Finder) tea.Msg {
+	return load(s, "Listing the files…", fetch, func(s *Scene, finder *finderDialog) tea.Msg {
 		return ask(s, finder, func(s *Scene) tea.Msg { return showFile(s, finder.Chosen()) })
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,9 +26,9 @@ const (
 func historyActions() []Action {
 	const diffs = "Diff of turn, of all"
 	diffAll := func(s *Scene) tea.Msg { return showDiff(s, 0, "") }
-	undo := func(s *Scene) tea.Msg { return NewUndo(s.Turn).Open(s) }
-	restore := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Restore).Open(s) }
-	inHistory := func(s *Scene) bool { return isA[*History](s.Page) }
+	undo := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Undo).open(s) }
+	restore := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Restore).open(s) }
+	inHistory := func(s *Scene) bool { return isA[*historyPage](s.Page) }
 	// While an agent waits for the turn, the footer offers a fork, in which it would not have to.
 	forkHelps := func(s *Scene) bool { return inHistory(s) || (s.Page == nil && len(s.Sandbox.Queue) > 0) }
 	return slices.Concat(group("History",
@@ -47,25 +48,25 @@ func historyActions() []Action {
 	))
 }
 
-// History is the page of turns that have ended, newest first, above the details of
+// historyPage is the page of turns that have ended, newest first, above the details of
 // the one under the cursor.
-type History struct {
+type historyPage struct {
 	// Path is the file that it is about, if any.
 	Path string
 
-	all, shown     []control.TurnRecord
-	filter         string
-	cursor, offset int
-	height         int
+	// all is newest first, and list has the numbers of those that match the filter.
+	all    []control.TurnRecord
+	list   List
+	filter string
 }
 
 func showHistory(s *Scene) tea.Msg {
-	h := &History{}
+	h := &historyPage{}
 	if s.Page != nil {
 		h.Path = s.File
 	}
 	// One that is open already makes way, so that going to and fro piles nothing up.
-	twin := func(open Page) bool { return isA[*History](open) && open.(*History).Path == h.Path }
+	twin := func(open Page) bool { return isA[*historyPage](open) && open.(*historyPage).Path == h.Path }
 	fetch := func(ctx context.Context, _ string) ([]control.TurnRecord, error) { return h.fetch(ctx, s) }
 	return load(s, "Reading the history…", fetch, func(_ *Scene, turns []control.TurnRecord) tea.Msg {
 		h.Set(turns)
@@ -73,12 +74,11 @@ func showHistory(s *Scene) tea.Msg {
 	})
 }
 
-func (h *History) fetch(ctx context.Context, s *Scene) ([]control.TurnRecord, error) {
+func (h *historyPage) fetch(ctx context.Context, s *Scene) ([]control.TurnRecord, error) {
 	return s.Client.Turns(ctx, s.Sandbox.Name, control.TurnsOptions{Last: historyTurns, Path: h.Path})
 }
 
-// Actions implements [Part].
-func (*History) Actions() []Action {
+func (*historyPage) Actions() []Action {
 	return []Action{
 		act("", "enter", "Show turn's diff", showTurnDiff).looks().needs(needTurn).urgentHint("diff", OnPage),
 		filterAction("Filter by words", "filter"),
@@ -86,20 +86,16 @@ func (*History) Actions() []Action {
 }
 
 // Contribute makes the turn under the cursor the subject.
-func (h *History) Contribute(s *Scene) {
+func (h *historyPage) Contribute(s *Scene) {
 	turn, ok := h.Selected()
 	s.Subject = Subject{Turn: turn.Number, HasTurn: ok, File: h.Path}
 }
 
-// Update implements [Part]. The page reloads whenever a turn has ended.
-func (h *History) Update(s *Scene, msg tea.Msg) tea.Msg {
-	switch msg := msg.(type) {
-	case Move:
-		h.cursor = max(0, min(h.cursor+msg.Rows, len(h.shown)-1))
-	case Click:
-		if row := msg.Y - 2; row >= 0 && row < h.height && h.offset+row < len(h.shown) {
-			h.cursor = h.offset + row
-		}
+// Update reloads the page whenever a turn has ended.
+func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
+	switch msg.(type) {
+	case Move, Click:
+		return h.list.update(msg)
 	case pastTurns:
 		return tea.Cmd(func() tea.Msg {
 			turns, err := h.fetch(s.Context, s)
@@ -113,7 +109,7 @@ func (h *History) Update(s *Scene, msg tea.Msg) tea.Msg {
 }
 
 // Set replaces the turns, which are oldest first. The cursor stays on its turn.
-func (h *History) Set(turns []control.TurnRecord) {
+func (h *historyPage) Set(turns []control.TurnRecord) {
 	h.all = slices.Clone(turns)
 	slices.Reverse(h.all)
 	if h.Path == "" {
@@ -123,37 +119,38 @@ func (h *History) Set(turns []control.TurnRecord) {
 }
 
 // Selected returns the turn under the cursor. Number zero is the sandbox's beginning.
-func (h *History) Selected() (turn control.TurnRecord, ok bool) {
-	if len(h.shown) == 0 {
-		return turn, false
-	}
-	return h.shown[h.cursor], true
+func (h *historyPage) Selected() (turn control.TurnRecord, ok bool) {
+	return h.turn(h.list.Selected()), h.list.Selected() != ""
+}
+
+func (h *historyPage) turn(number string) control.TurnRecord {
+	return find(h.all, func(t control.TurnRecord) bool { return strconv.Itoa(t.Number) == number })
 }
 
 // SetFilter keeps the turns that have every word of text, in their paths too.
-func (h *History) SetFilter(text string) {
-	was, had := h.Selected()
-	h.filter, h.shown = text, h.all
-	if text != "" {
-		h.shown = slices.DeleteFunc(slices.Clone(h.all), func(t control.TurnRecord) bool {
-			parts := []string{fmt.Sprint(t.Number), plain.Author(t), t.Prompt, t.Command, string(t.Outcome)}
-			for _, change := range t.Changes {
-				parts = append(parts, change.Path)
-			}
-			return !hasWords(strings.Join(parts, " "), text)
-		})
+func (h *historyPage) SetFilter(text string) {
+	h.filter = text
+	var numbers []string
+	for _, t := range h.all {
+		words := []string{strconv.Itoa(t.Number), plain.Author(t), t.Prompt, t.Command, string(t.Outcome)}
+		for _, change := range t.Changes {
+			words = append(words, change.Path)
+		}
+		if hasWords(strings.Join(words, " "), text) {
+			numbers = append(numbers, words[0])
+		}
 	}
-	h.cursor = max(slices.IndexFunc(h.shown, func(t control.TurnRecord) bool { return had && t.Number == was.Number }), 0)
+	if !slices.Contains(numbers, h.list.Selected()) {
+		h.list.selected = "" // The cursor goes to the top.
+	}
+	h.list.SetNames(numbers)
 }
 
-// Filter returns the filter.
-func (h *History) Filter() string { return h.filter }
+func (h *historyPage) Filter() string { return h.filter }
 
-// Rows implements [Page].
-func (h *History) Rows() int { return h.height }
+func (h *historyPage) Rows() int { return h.list.height }
 
-// View implements [Part].
-func (h *History) View(c Canvas, at Place, _ *Scene) []string {
+func (h *historyPage) View(c Canvas, at Place, _ *Scene) []string {
 	frame := Frame{Title: c.Accent.Bold(true).Render("History"), Focused: at.Focused}
 	if h.Path != "" {
 		frame.Title += " of " + c.Path(h.Path, at.W/2)
@@ -167,27 +164,21 @@ func (h *History) View(c Canvas, at Place, _ *Scene) []string {
 	} else if !ok {
 		return c.Box(at.Rect, frame, []string{c.Muted.Render("No turn has changed it."), c.Hint("esc", "goes back")})
 	}
-	list, details := at.Rect, at.Rect
-	list.H = max(at.H/3, min(len(h.all)+3, at.H*3/5))
-	details.H -= list.H
-	h.height = list.H - 3
-	h.offset = scrollTo(h.cursor, h.offset, h.height, len(h.shown))
-	if len(h.shown) > h.height {
-		frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d of %d", h.cursor+1, len(h.shown)))
-	}
-	body := []string{c.Muted.Render(historyRow(c, at.W-4, "  ", "turn", "agent", "prompt or command", "took", "outcome", "files", "lines"))}
-	for i := h.offset; i < min(h.offset+h.height, len(h.shown)); i++ {
-		body = append(body, turnRow(c, h.shown[i], at.W-4, i == h.cursor))
-	}
-	return append(c.Box(list, frame, body), turnDetails(c, details, selected)...)
+	list, details := at.SplitTop(max(at.H/3, min(len(h.all)+3, at.H*3/5)))
+	at.Rect = list
+	left, right := historyRow(c, at.W-4, "turn", "agent", "prompt or command", "took", "outcome", "files", "lines")
+	h.list.heading = c.Muted.Render(c.Spread("  "+left, right, at.W-4))
+	return append(h.list.draw(c, at, frame, nil, func(number string) (string, string) {
+		return turnRow(c, h.turn(number), at.W-4, number == h.list.Selected())
+	}), turnDetails(c, details, selected)...)
 }
 
-func historyRow(c Canvas, width int, cursor, number, agent, what, took, outcome, files, lines string) string {
-	return c.Spread(cursor+c.right(number, 4)+" "+c.Fit(agent, max(9, width/10))+" "+what,
-		c.right(took, 5)+"  "+c.Fit(outcome, max(9, min(width/8, 13)))+c.right(files, 6)+" "+c.Fit(lines, max(11, width/9)), width)
+func historyRow(c Canvas, width int, number, agent, what, took, outcome, files, lines string) (left, right string) {
+	return c.right(number, 4) + " " + c.Fit(agent, max(9, width/10)) + " " + what,
+		c.right(took, 5) + "  " + c.Fit(outcome, max(9, min(width/8, 13))) + c.right(files, 6) + " " + c.Fit(lines, max(11, width/9))
 }
 
-func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) string {
+func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) (left, right string) {
 	style := c.Strong.Bold(selected)
 	what, took, outcome := style.Render(plain.Line(plain.Task(t))), plain.Clock(t.EndedAt.Sub(t.StartedAt)), c.Holding.Render("✓ ok")
 	if t.Outside || t.Number == 0 {
@@ -205,7 +196,7 @@ func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) string {
 		lines = c.Muted.Render("expired")
 	}
 	number, author := style.Render(fmt.Sprint(t.Number)), style.Render(plain.Line(plain.Author(t)))
-	return historyRow(c, width, pointer(c, selected), number, author, what, c.Muted.Render(took), outcome, files, lines)
+	return historyRow(c, width, number, author, what, c.Muted.Render(took), outcome, files, lines)
 }
 
 func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {

@@ -15,7 +15,7 @@ func TestHistoryShowsMissingCheckpointsAndKeepsItsCursor(t *testing.T) {
 		{Number: 2, Agent: "coder", Outcome: control.OutcomeInterrupted, Problem: "the disk is full"},
 		{Number: 3, Outside: true, Undoable: true},
 	}
-	var h History
+	var h historyPage
 	h.Set(turns[:2])
 	h.Set(turns)
 	text := ansi.Strip(strings.Join(h.View(testCanvas, Place{Rect: Rect{W: 80, H: 22}}, nil), "\n"))

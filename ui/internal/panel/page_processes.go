@@ -16,8 +16,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Processes is the page of a sandbox's processes, as trees.
-type Processes struct {
+// processesPage is the page of a sandbox's processes, as trees.
+type processesPage struct {
 	refresher refresher
 	// problem says why they can no longer be listed.
 	problem string
@@ -28,7 +28,6 @@ type Processes struct {
 	list   List
 	index  map[string]int
 	filter string
-	height int
 }
 
 func showProcesses(s *Scene) tea.Msg {
@@ -39,14 +38,13 @@ func showProcesses(s *Scene) tea.Msg {
 		return nil, ctx.Err()
 	}
 	return load(s, "Looking…", first, func(_ *Scene, processes []control.Process) tea.Msg {
-		p := &Processes{refresher: refresher{fetched: time.Now()}}
+		p := &processesPage{refresher: refresher{fetched: time.Now()}}
 		p.Set(processes)
-		return Batch{ClosePages(isA[*Processes]), Push{Page: p}}
+		return Batch{ClosePages(isA[*processesPage]), Push{Page: p}}
 	})
 }
 
-// Actions implements [Part].
-func (p *Processes) Actions() (table []Action) {
+func (p *processesPage) Actions() (table []Action) {
 	for _, r := range processRemedies {
 		needProcess := func(*Scene) string {
 			if p.Selected() == nil {
@@ -75,15 +73,10 @@ func fixProcess(s *Scene, r remedy, tree []control.Process) tea.Msg {
 	return applyFix(s, control.Fix{Kind: r.kind, PID: process.PID, Started: process.Started, Pane: process.Pane, Label: label}, details...)
 }
 
-// Update implements [Part].
-func (p *Processes) Update(s *Scene, msg tea.Msg) tea.Msg {
-	switch msg := msg.(type) {
-	case Move:
-		p.list.Move(msg.Rows)
-	case Click:
-		if row := msg.Y - 2; row < p.height {
-			p.list.Click(row)
-		}
+func (p *processesPage) Update(s *Scene, msg tea.Msg) tea.Msg {
+	switch msg.(type) {
+	case Move, Click:
+		return p.list.update(msg)
 	case startFilter, clearFilter:
 		return updateFilter(p, msg, "filter")
 	}
@@ -101,7 +94,7 @@ func (p *Processes) Update(s *Scene, msg tea.Msg) tea.Msg {
 func processName(p control.Process) string { return fmt.Sprint(p.PID, "@", p.Started) }
 
 // Set replaces the processes. The cursor stays on its own.
-func (p *Processes) Set(all []control.Process) {
+func (p *processesPage) Set(all []control.Process) {
 	p.all, p.branches, p.problem = all, branches(all), ""
 	p.SetFilter(p.filter)
 }
@@ -131,7 +124,7 @@ func branches(all []control.Process) []string {
 }
 
 // Selected returns the process under the cursor and then all that it started, or nil.
-func (p *Processes) Selected() []control.Process {
+func (p *processesPage) Selected() []control.Process {
 	from, ok := p.index[p.list.selected]
 	if !ok {
 		return nil
@@ -144,7 +137,7 @@ func (p *Processes) Selected() []control.Process {
 }
 
 // SetFilter keeps the processes that have every word of text.
-func (p *Processes) SetFilter(text string) {
+func (p *processesPage) SetFilter(text string) {
 	p.filter, p.index = text, map[string]int{}
 	var names []string
 	for i, process := range p.all {
@@ -155,14 +148,11 @@ func (p *Processes) SetFilter(text string) {
 	p.list.SetNames(names)
 }
 
-// Filter returns the filter.
-func (p *Processes) Filter() string { return p.filter }
+func (p *processesPage) Filter() string { return p.filter }
 
-// Rows implements [Page].
-func (p *Processes) Rows() int { return p.height }
+func (p *processesPage) Rows() int { return p.list.height }
 
-// View implements [Part].
-func (p *Processes) View(c Canvas, at Place, _ *Scene) []string {
+func (p *processesPage) View(c Canvas, at Place, _ *Scene) []string {
 	frame := Frame{Title: c.Accent.Bold(true).Render("Processes")}
 	empty := []string{c.Muted.Render("Nothing runs in this sandbox."), c.Hint("esc", "goes back")}
 	switch {
@@ -180,7 +170,6 @@ func (p *Processes) View(c Canvas, at Place, _ *Scene) []string {
 	if tree := p.Selected(); tree != nil { // A narrow row cuts the command line short.
 		at.Folded = c.Muted.Render(plain.Line(tree[0].Args))
 	}
-	p.height = at.H - 3
 	p.list.heading = c.Muted.Render("  " + processColumns(c, "pid", "agent", "state", "cpu", "memory") + "command")
 	return p.list.draw(c, at, frame, empty, func(name string) (string, string) {
 		i := p.index[name]

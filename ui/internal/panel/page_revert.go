@@ -14,30 +14,26 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Revert is the page that shows what an undo or a restore would change, and asks.
-type Revert struct {
+// revertPage is the page that shows what an undo or a restore would change, and asks.
+type revertPage struct {
 	*Reader
 	choice  revertChoice
 	preview control.Reverted
 }
 
-// NewUndo returns the page for undoing a turn, which [Revert.Open] then fills and shows.
-func NewUndo(turn int) *Revert { return newRevert(turn, control.Undo) }
-
-func newRevert(turn int, of control.Action) *Revert {
-	return &Revert{choice: revertChoice{Span: control.Span{Turn: turn, Of: of}}}
+func newRevert(turn int, of control.Action) *revertPage {
+	return &revertPage{choice: revertChoice{Span: control.Span{Turn: turn, Of: of}}}
 }
 
 // answers are those to any question, so n is no and never the next match.
-func (p *Revert) answers() []Action {
+func (p *revertPage) answers() []Action {
 	return []Action{
 		act("", "y", "Yes, "+string(p.choice.Of), p.revert).urgentHint(string(p.choice.Of), OnPage),
 		act("", "n", "No, change nothing", asks(Back{})).urgentHint("cancel", OnPage),
 	}
 }
 
-// Actions implements [Part].
-func (p *Revert) Actions() []Action {
+func (p *revertPage) Actions() []Action {
 	return append(
 		slices.Concat(p.answers(), slices.DeleteFunc(p.diffActions(), func(a Action) bool { return a.HasKey("n") })),
 		act("", "c", "Choose the files to "+string(p.choice.Of), p.chooseFiles).urgentHint("choose files", OnPage),
@@ -53,7 +49,7 @@ type revertChoice struct {
 	conflicts []control.RevertConflict
 }
 
-// The notes beside a file in the choice.
+// These notes stand beside a file in the choice.
 const savedInEditor, committedSince = "saved from Vim", "committed since"
 
 func (c revertChoice) options() (opts control.RevertOptions) {
@@ -92,16 +88,16 @@ func filesToChoose(preview control.Reverted) (rows []CheckRow) {
 	return rows
 }
 
-// Open works out what would change, and shows the page.
-func (p *Revert) Open(s *Scene) tea.Msg { return p.show(s, p.choice) }
+// open works out what would change, and shows the page.
+func (p *revertPage) open(s *Scene) tea.Msg { return p.show(s, p.choice) }
 
 // show previews a choice, in place of what the page has shown so far.
-func (p *Revert) show(s *Scene, choice revertChoice) tea.Msg {
+func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
 	title := "Undo " + describe(s, choice.Turn) + "?"
 	if choice.Of == control.Restore {
 		title = "Restore every file as it was " + moment(choice.Turn) + "?"
 	}
-	fetch := func(ctx context.Context, _ string) (next Revert, err error) {
+	fetch := func(ctx context.Context, _ string) (next revertPage, err error) {
 		next.choice = choice
 		err = next.rehearse(ctx, s)
 		if err == nil && len(next.preview.Conflicts) > 0 { // They are left out now.
@@ -114,7 +110,7 @@ func (p *Revert) show(s *Scene, choice revertChoice) tea.Msg {
 		next.Reader, err = readDiff(ctx, s, title, control.DiffOptions{Span: choice.Span, Paths: opts.Paths, Except: opts.Except})
 		return next, err
 	}
-	return load(s, "Working out what would change…", fetch, func(s *Scene, next Revert) tea.Msg {
+	return load(s, "Working out what would change…", fetch, func(s *Scene, next revertPage) tea.Msg {
 		*p = next
 		if p.choice.files == nil {
 			p.choice.files = filesToChoose(p.preview)
@@ -123,7 +119,7 @@ func (p *Revert) show(s *Scene, choice revertChoice) tea.Msg {
 	})
 }
 
-func (p *Revert) rehearse(ctx context.Context, s *Scene) (err error) {
+func (p *revertPage) rehearse(ctx context.Context, s *Scene) (err error) {
 	opts := p.choice.options()
 	opts.DryRun = true
 	p.preview, err = s.Client.Revert(ctx, s.Sandbox.Name, p.choice.Span, opts)
@@ -132,7 +128,7 @@ func (p *Revert) rehearse(ctx context.Context, s *Scene) (err error) {
 }
 
 // present opens the page if anything would change, and otherwise says why nothing would.
-func (p *Revert) present(s *Scene) tea.Msg {
+func (p *revertPage) present(s *Scene) tea.Msg {
 	nothing, caveats := "nothing to "+string(p.choice.Of)+": ", slices.Concat(p.preview.Doubts, plain.Left(p.preview, maxNamed))
 	switch {
 	case len(p.preview.Changes) > 0:
@@ -150,12 +146,12 @@ func (p *Revert) present(s *Scene) tea.Msg {
 	return Inform(nothing + "the files are that way already")
 }
 
-func (p *Revert) chooseFiles(s *Scene) tea.Msg {
+func (p *revertPage) chooseFiles(s *Scene) tea.Msg {
 	choice := p.choice
 	if len(choice.files) == 0 {
 		return Inform("there is no file to choose: only folders change")
 	}
-	list := &Checklist{Title: "Which files to " + string(choice.Of) + "?", Rows: slices.Clone(choice.files)}
+	list := &checklistDialog{Title: "Which files to " + string(choice.Of) + "?", Rows: slices.Clone(choice.files)}
 	return ask(s, list, func(s *Scene) tea.Msg {
 		choice.files = list.Rows
 		return p.show(s, choice)
@@ -163,7 +159,7 @@ func (p *Revert) chooseFiles(s *Scene) tea.Msg {
 }
 
 // explain says what the revert does. It puts the gravest warning first, since a small screen cuts the rest off.
-func (p *Revert) explain(s *Scene) {
+func (p *revertPage) explain(s *Scene) {
 	choice, preview := p.choice, p.preview
 	files := plain.Count(len(preview.Changes), "file")
 	if slices.ContainsFunc(choice.files, func(file CheckRow) bool { return !file.Checked }) {
@@ -213,8 +209,8 @@ func conflictPaths(conflicts []control.RevertConflict) (paths []string) {
 	return paths
 }
 
-func conflictAlert(s *Scene, span control.Span, conflicts []control.RevertConflict) *Alert {
-	alert := &Alert{
+func conflictAlert(s *Scene, span control.Span, conflicts []control.RevertConflict) *alertDialog {
+	alert := &alertDialog{
 		Title: fmt.Sprintf("Turn %d cannot be undone", span.Turn),
 		Text:  "Later edits overlap it in " + plain.Count(len(conflicts), "file") + ". Nothing was changed.",
 	}
@@ -237,7 +233,7 @@ func conflictAlert(s *Scene, span control.Span, conflicts []control.RevertConfli
 }
 
 // revert carries the choice out. It overrules the doubts that the page has shown.
-func (p *Revert) revert(s *Scene) tea.Msg {
+func (p *revertPage) revert(s *Scene) tea.Msg {
 	var result control.Reverted
 	span, opts := p.choice.Span, p.choice.options()
 	opts.Force = len(p.preview.Doubts) > 0

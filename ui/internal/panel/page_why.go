@@ -15,8 +15,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// Why is the page of findings, above the details of the one under the cursor.
-type Why struct {
+// whyPage is the page of findings, above the details of the one under the cursor.
+type whyPage struct {
 	refresher refresher
 	// problem says why the findings could not be refreshed.
 	problem string
@@ -24,12 +24,12 @@ type Why struct {
 	list     List
 	findings map[string]control.Finding
 	limits   []string
-	// scrolled is into the details. The heights are as last drawn.
-	scrolled, height, listHeight int
+	// scrolled is into the details. height is theirs, as last drawn.
+	scrolled, height int
 }
 
-// Open fetches the findings, and shows the page. Its cursor is on the stall of the agent that the user came to see, if any.
-func (w *Why) Open(s *Scene) tea.Msg {
+// open fetches the findings, and shows the page. Its cursor is on the stall of the agent that the user came to see, if any.
+func (w *whyPage) open(s *Scene) tea.Msg {
 	return load(s, "Looking…", s.Client.Why, func(s *Scene, diagnosis control.Diagnosis) tea.Msg {
 		w.Set(diagnosis)
 		w.refresher.fetched = time.Now()
@@ -37,12 +37,12 @@ func (w *Why) Open(s *Scene) tea.Msg {
 			visited := func(name string) bool { return w.findings[name].Agent == s.visiting && w.findings[name].Stalled }
 			w.list.Select(find(w.list.all, visited))
 		}
-		return Batch{ClosePages(isA[*Why]), Push{Page: w}}
+		return Batch{ClosePages(isA[*whyPage]), Push{Page: w}}
 	})
 }
 
-// Actions implements [Part]. The remedies have no hints, since the page lists those on offer.
-func (w *Why) Actions() (table []Action) {
+// Actions gives the remedies no hints, since the page lists those on offer.
+func (w *whyPage) Actions() (table []Action) {
 	offer := func(key, title string) Action {
 		onOffer := func(s *Scene) string {
 			return unless(w.Fix(key).Kind != "", "that remedy is not on offer here: press "+s.key("processes")+" to act on any process")
@@ -60,15 +60,12 @@ func (w *Why) Actions() (table []Action) {
 	return append(table, further, scroll)
 }
 
-// Update implements [Part].
-func (w *Why) Update(s *Scene, msg tea.Msg) tea.Msg {
+func (w *whyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Move:
 		w.Move(msg.Rows)
 	case Click:
-		if msg.Y < w.listHeight-1 {
-			w.list.update(msg)
-		}
+		w.list.update(msg)
 	}
 	return w.refresher.update(s, w, msg, func(ctx context.Context, deliver func(Step)) {
 		for live := true; live; live = pause(ctx, refreshEvery) {
@@ -82,7 +79,7 @@ func (w *Why) Update(s *Scene, msg tea.Msg) tea.Msg {
 }
 
 // Set replaces the findings. Each keeps its row, and new ones come last.
-func (w *Why) Set(diagnosis control.Diagnosis) {
+func (w *whyPage) Set(diagnosis control.Diagnosis) {
 	w.findings, w.limits, w.problem = map[string]control.Finding{}, diagnosis.Limits, ""
 	names := slices.Clone(w.list.all)
 	for _, finding := range diagnosis.Findings {
@@ -99,7 +96,7 @@ func (w *Why) Set(diagnosis control.Diagnosis) {
 }
 
 // Fix returns the remedy that a key stands for, or the zero Fix.
-func (w *Why) Fix(key string) control.Fix {
+func (w *whyPage) Fix(key string) control.Fix {
 	fixes := w.findings[w.list.selected].Fixes
 	if i := slices.Index(fixKeys(fixes), key); i >= 0 {
 		return fixes[i]
@@ -108,7 +105,7 @@ func (w *Why) Fix(key string) control.Fix {
 }
 
 // Move chooses among several findings, and scrolls a lone one.
-func (w *Why) Move(rows int) {
+func (w *whyPage) Move(rows int) {
 	if len(w.findings) < 2 {
 		w.scroll(rows)
 		return
@@ -118,21 +115,18 @@ func (w *Why) Move(rows int) {
 }
 
 // scroll moves the details down by rows.
-func (w *Why) scroll(rows int) { w.scrolled = max(w.scrolled+rows, 0) }
+func (w *whyPage) scroll(rows int) { w.scrolled = max(w.scrolled+rows, 0) }
 
-// Rows implements [Page].
-func (w *Why) Rows() int { return w.height }
+func (w *whyPage) Rows() int { return w.height }
 
-// View implements [Part].
-func (w *Why) View(c Canvas, at Place, _ *Scene) (lines []string) {
+func (w *whyPage) View(c Canvas, at Place, _ *Scene) (lines []string) {
 	frame := Frame{Title: c.Accent.Bold(true).Render("Why"), Focused: at.Focused}
 	finding, found := w.findings[w.list.selected]
-	w.listHeight = 0
 	if len(w.findings) > 1 {
 		list := at
-		list.H = min(len(w.findings)+2, at.H/3)
+		list.Rect, at.Rect = at.SplitTop(min(len(w.findings)+2, at.H/3))
 		lines = w.list.draw(c, list, frame, nil, func(name string) (string, string) { return findingRow(c, w.findings[name]) })
-		w.listHeight, frame = list.H, Frame{Title: c.Strong.Render(plain.Line(finding.Agent))}
+		frame = Frame{Title: c.Strong.Render(plain.Line(finding.Agent))}
 	} else if found {
 		frame.Note, _ = findingRow(c, finding)
 	}
@@ -149,7 +143,6 @@ func (w *Why) View(c Canvas, at Place, _ *Scene) (lines []string) {
 	}
 	body = append(body, section(c, "Not known", w.limits, at.W-4, c.Waiting)...)
 
-	at.H -= w.listHeight
 	w.height = at.H - 2
 	w.scrolled = min(w.scrolled, max(len(body)-w.height, 0))
 	if below := len(body) - w.scrolled - w.height; below > 0 {
@@ -208,4 +201,14 @@ func section(c Canvas, heading string, items []string, width int, style lipgloss
 		}
 	}
 	return lines
+}
+
+// WhyOrUndo returns the page that says why, or else the one that previews the undo of a turn, and the step that opens it.
+func WhyOrUndo(why bool, turn int) (Page, Step) {
+	if why {
+		page := &whyPage{}
+		return page, page.open
+	}
+	page := newRevert(turn, control.Undo)
+	return page, page.open
 }

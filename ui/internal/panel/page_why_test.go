@@ -11,7 +11,7 @@ func TestARefreshMovesNeitherRowsNorKeys(t *testing.T) {
 	end, other := control.Fix{Kind: control.FixEnd, PID: 7}, control.Fix{Kind: control.FixEnd, PID: 8}
 	coder := control.Finding{Cause: control.CauseInput, Agent: "coder"}
 	planner := control.Finding{Cause: control.CauseFileLock, Agent: "planner", Fixes: []control.Fix{end}}
-	var why Why
+	var why whyPage
 	why.Set(control.Diagnosis{Findings: []control.Finding{coder, planner}})
 	why.Move(1)
 	planner.Fixes = []control.Fix{{Kind: control.FixOpen}, end, other}

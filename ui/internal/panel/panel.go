@@ -3,7 +3,7 @@
 // A part owns its state, its actions and its view. It reads all else from a [Scene], and asks for all else by returning one
 // of the messages in messages.go. It does I/O only in a tea.Cmd, an [Operation] or a feed, and never in Update.
 //
-// To add a panel, write a file with a type that implements [Panel], and add it to [All].
+// To add a panel, write a file with a type that implements [Part], and add a line to [All].
 package panel
 
 import (
@@ -16,12 +16,12 @@ import (
 // All returns the panels in the order of their number keys and of Tab. The panes come last, and have the key 0.
 func All(leaveKey string) []Panel {
 	return []Panel{
-		&Sandboxes{},
-		&Agents{},
-		&Turn{},
-		&Changes{},
-		&Activity{},
-		&Panes{leaveKey: leaveKey, splits: map[string]*split{}},
+		{SandboxesID, &sandboxesPanel{}},
+		{AgentsID, &agentsPanel{}},
+		{TurnID, &turnPanel{}},
+		{ChangesID, &changesPanel{}},
+		{ActivityID, &activityPanel{}},
+		{PanesID, &Panes{leaveKey: leaveKey, splits: map[string]*split{}}},
 	}
 }
 
@@ -35,10 +35,10 @@ type Part interface {
 	View(c Canvas, at Place, s *Scene) []string
 }
 
-// A Panel has a number key and a place among the others.
-type Panel interface {
+// A Panel is a part with a number key and a place among the others.
+type Panel struct {
+	ID ID
 	Part
-	ID() ID
 }
 
 // A Page is drawn in place of all the panels. Pages stack, and all of them are about the selected sandbox.
@@ -57,9 +57,15 @@ type Contributor interface {
 // ID is a panel's name, as its title shows it.
 type ID string
 
-// These stand for more than one part.
+// The panels that others refer to, and two names that stand for several parts.
 const (
-	AnyPanel ID = "any panel"
+	SandboxesID ID = "Sandboxes"
+	AgentsID    ID = "Agents"
+	TurnID      ID = "Turn"
+	ChangesID   ID = "Changes"
+	ActivityID  ID = "Activity"
+	PanesID     ID = "Panes"
+	AnyPanel    ID = "any panel"
 	// OnPage is whatever page is in front.
 	OnPage ID = "page"
 )

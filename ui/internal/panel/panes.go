@@ -1,15 +1,14 @@
 package panel
 
 import (
+	"cmp"
 	"time"
+	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
 )
-
-// PanesID names the panel of the panes.
-const PanesID ID = "Panes"
 
 // Panes shows the selected sandbox's panes, one in each tile of its split. A key's way to a program and back must be quick,
 // so the workbench calls [Panes.Type], [Panes.Hover], [Panes.Apply] and [Panes.Redraw] without drawing anything else.
@@ -22,18 +21,9 @@ type Panes struct {
 	splits map[string]*split
 	press  press
 	rung   time.Time
-	drawn  []drawnTile
+	// drawn are the tiles that View last drew.
+	drawn []*tile
 }
-
-// drawnTile is all that drawing a tile again needs, but for its pane's frame.
-type drawnTile struct {
-	*tile
-	place   Place
-	showing Showing
-}
-
-// ID implements [Panel].
-func (*Panes) ID() ID { return PanesID }
 
 // Contribute adds the selected pane.
 func (p *Panes) Contribute(s *Scene) {
@@ -83,8 +73,8 @@ func (p *Panes) View(c Canvas, at Place, s *Scene) []string {
 		if showing.Current {
 			showing.Badge = map[Mode]string{Typing: "TYPING", Reading: "READING"}[s.Mode]
 		}
-		t.lines = nil
-		p.drawn = append(p.drawn, drawnTile{t, Place{Rect: rect, Key: at.Key, Focused: showing.Current && at.Focused}, showing})
+		t.place, t.showing, t.lines = Place{Rect: rect, Key: at.Key, Focused: showing.Current && at.Focused}, showing, nil
+		p.drawn = append(p.drawn, t)
 	}
 	return p.Redraw(c, at, s)
 }
@@ -125,3 +115,60 @@ func (p *Panes) Wants() control.Wants { return p.split.current.screen.frame.Want
 
 // Linked reports whether input for the selected pane has somewhere to go.
 func (p *Panes) Linked() bool { return p.split.current.link != nil }
+
+// Type sends a key or a paste to the selected pane's program, and reports whether that is where it belongs.
+func (p *Panes) Type(s *Scene, msg tea.Msg) bool {
+	if !p.Linked() || s.Pane.State != control.PaneRunning {
+		return false
+	}
+	if key, ok := msg.(tea.KeyMsg); ok && key.String() != p.leaveKey {
+		p.split.current.send(s.KeyInput(key))
+		return true
+	}
+	if paste, ok := msg.(tea.PasteMsg); ok && len(paste.Content) <= control.MaxSend {
+		p.split.current.send(control.Input{Paste: paste.Content})
+		return true
+	}
+	return false
+}
+
+// keypadText is the text of the keypad's keys, which a terminal leaves out when a modifier is held.
+var keypadText = map[rune]string{
+	tea.KeyKpEqual: "=", tea.KeyKpMultiply: "*", tea.KeyKpPlus: "+", tea.KeyKpComma: ",", tea.KeyKpSep: ",",
+	tea.KeyKpMinus: "-", tea.KeyKpDecimal: ".", tea.KeyKpDivide: "/",
+}
+
+// KeyInput describes a key in full. The supervisor knows what the program can be told.
+func (t Terminal) KeyInput(msg tea.KeyMsg) control.Input {
+	k := msg.Key()
+	key := &control.Key{Modifiers: modifiers(k.Mod), Keypad: k.Code >= tea.KeyKpEnter && k.Code <= tea.KeyKpBegin}
+	key.MaybeEscape = key.Alt && !t.ExactKeys
+	if _, released := msg.(tea.KeyReleaseMsg); released {
+		key.Event = control.KeyReleased
+	} else if k.IsRepeat {
+		key.Event = control.KeyRepeated
+	}
+	switch {
+	case k.Text != "" || keypadText[k.Code] != "":
+		key.Text = cmp.Or(k.Text, keypadText[k.Code])
+	case k.Code >= tea.KeyKp0 && k.Code <= tea.KeyKp9:
+		key.Text = string('0' + k.Code - tea.KeyKp0)
+	case !unicode.IsPrint(k.Code):
+		key.Name = control.KeyName(tea.Key{Code: k.Code}.Keystroke())
+	case key.Shift:
+		key.Text = string(cmp.Or(k.ShiftedCode, unicode.ToUpper(k.Code)))
+	default:
+		key.Text = string(k.Code)
+	}
+	if key.Shift && unicode.IsPrint(k.Code) && key.Text != string(k.Code) {
+		key.Base = k.Code
+	}
+	return control.Input{Key: key}
+}
+
+func modifiers(mod tea.KeyMod) control.Modifiers {
+	return control.Modifiers{
+		Shift: mod.Contains(tea.ModShift), Alt: mod.Contains(tea.ModAlt), Ctrl: mod.Contains(tea.ModCtrl),
+		Super: mod.Contains(tea.ModSuper), Hyper: mod.Contains(tea.ModHyper), Meta: mod.Contains(tea.ModMeta),
+	}
+}

@@ -77,7 +77,7 @@ func openShell(s *Scene, show func(name string) tea.Msg) tea.Msg {
 func askOpen(s *Scene) tea.Msg {
 	command := emptyField("Command", "such as: npm run dev", "A shell line. It runs as you, outside the lock.")
 	name := emptyField("Name", "after the command", "The tab's name.")
-	return ask(s, NewForm("Open a pane", "open", "", command, name), func(s *Scene) tea.Msg {
+	return ask(s, newForm("Open a pane", "open", "", command, name), func(s *Scene) tea.Msg {
 		name := name.Value()
 		if name == "" {
 			program, _, _ := strings.Cut(command.Value(), " ")
@@ -114,7 +114,7 @@ func renamePane(s *Scene) tea.Msg {
 	pane := s.Pane
 	label := emptyField("Label", pane.Name,
 		"What its tab says. Commands still call it "+plain.Line(pane.Name)+", and an empty label brings that back.")
-	return ask(s, NewForm("Rename "+Label(pane), "rename it", "", label), func(s *Scene) tea.Msg {
+	return ask(s, newForm("Rename "+Label(pane), "rename it", "", label), func(s *Scene) tea.Msg {
 		label := label.Value()
 		return request(s, "renamed "+pane.Name, func(ctx context.Context, sandbox string) error {
 			return s.Client.LabelPane(ctx, sandbox, pane.Name, label)
@@ -133,7 +133,7 @@ func recordPane(s *Scene) tea.Msg {
 	folder := filepath.Join(s.StateDir, "recordings")
 	name := nameFrom(s.Sandbox.Name, "sandbox") + "-" + nameFrom(pane.Name, "pane") + time.Now().Format("-20060102-150405") + ".cast"
 	file := textField("File", name, "A new file, for `asciinema play`. It gets all that the pane shows, and no keys.")
-	form := NewForm("Record "+Label(pane), "begin", "A name without a slash goes to "+plain.Path(folder)+".", file)
+	form := newForm("Record "+Label(pane), "begin", "A name without a slash goes to "+plain.Path(folder)+".", file)
 	return ask(s, form, func(s *Scene) tea.Msg {
 		path := filepath.Join(folder, file.Value())
 		if strings.Contains(file.Value(), "/") {

@@ -105,25 +105,22 @@ func (p *Panes) keepLinks(s *Scene) (connect tea.Cmd) {
 
 // brief tells the link's pane of whatever has changed here.
 func (l *link) brief(s *Scene, size control.Size, current bool) {
-	if l.size != size {
-		l.size = size
-		l.push(control.Input{Size: &size})
+	focused, reading, read := current && s.Mode == Typing && !s.Blurred, current && s.Mode == Reading, control.ReadEnd
+	if reading {
+		read = control.ReadBegin
 	}
-	if l.colors != s.Colors {
-		l.colors = s.Colors
-		l.push(control.Input{Colors: new(s.Colors)})
-	}
-	if l.graphemes != s.Graphemes {
-		l.graphemes = s.Graphemes
-		l.push(control.Input{Graphemes: new(s.Graphemes)})
-	}
-	if focused := current && s.Mode == Typing && !s.Blurred; l.focused != focused {
-		l.focused = focused
-		l.push(control.Input{Focus: &focused})
-	}
-	if reading := current && s.Mode == Reading; l.reading != reading {
-		l.reading = reading
-		l.push(control.Input{Read: map[bool]control.ReadAction{true: control.ReadBegin, false: control.ReadEnd}[reading]})
+	tellOnce(l, &l.size, size, control.Input{Size: &size})
+	tellOnce(l, &l.colors, s.Colors, control.Input{Colors: &s.Colors})
+	tellOnce(l, &l.graphemes, s.Graphemes, control.Input{Graphemes: &s.Graphemes})
+	tellOnce(l, &l.focused, focused, control.Input{Focus: &focused})
+	tellOnce(l, &l.reading, reading, control.Input{Read: read})
+}
+
+// tellOnce sends the input that says now, unless that is what the pane was last told.
+func tellOnce[T comparable](l *link, told *T, now T, input control.Input) {
+	if *told != now {
+		*told = now
+		l.push(input)
 	}
 }
 

@@ -20,8 +20,10 @@ type tile struct {
 	pane   string
 	link   *link
 	screen Screen
-	// lines is the tile as drawn, or nil once that is out of date.
-	lines []string
+	// The rest is as last drawn. lines is nil once a frame has put it out of date.
+	place   Place
+	showing Showing
+	lines   []string
 }
 
 func (t *tile) send(input control.Input) {

@@ -49,7 +49,7 @@ type Reader struct {
 	// origin is where the search began.
 	origin int
 
-	// As last drawn.
+	// The rest is as last drawn.
 	canvas     Canvas
 	text, list Rect
 	listOffset int
@@ -158,13 +158,6 @@ func (r *Reader) above(top, skip, lines int) (int, int) {
 // Rows implements [Page].
 func (r *Reader) Rows() int { return r.text.H }
 
-// Click goes to the file at a cell of the list, if there is one.
-func (r *Reader) Click(x, y int) {
-	if file := r.listOffset + y - r.list.Y; r.list.Contains(x, y) && file < len(r.patch.Files) {
-		r.showFile(file)
-	}
-}
-
 // Filter returns what is searched for.
 func (r *Reader) Filter() string { return r.query }
 
@@ -207,7 +200,7 @@ func (r *Reader) NextMatch(step int) {
 	if len(r.matches) == 0 {
 		return
 	}
-	r.match = (r.match + step + len(r.matches)) % len(r.matches)
+	r.match = around(r.match+step, len(r.matches))
 	at := r.matches[r.match]
 	r.top, r.skip = r.above(at, r.matchLine(r.rows[at]), leadRows)
 	if file := r.rows[at].file; r.rows[r.top].file != file {

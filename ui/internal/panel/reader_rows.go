@@ -97,7 +97,7 @@ func (r *Reader) arrangeLines(f int, file patch.File) {
 	}
 }
 
-// texts is what a search looks at.
+// texts returns the text on both sides of a row, which is what a search looks at.
 func (r *Reader) texts(at row) (left, right string) {
 	switch at.kind {
 	case rowNote:

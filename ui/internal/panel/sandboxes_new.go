@@ -27,13 +27,14 @@ func askNew(s *Scene, intro string) *Ask {
 	folder := textField("Folder", plain.Home(s.Dir), "baton puts nothing of its own in this folder, and never deletes it.")
 	kind := choiceField("Work", []string{"in place", onCopy},
 		"← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it.")
-	provider := choiceField("Provider", config.ProviderNames(), "← → choose. All but local are isolated.")
+	onHost := config.ProvidersThat(func(can config.ProviderCapabilities) bool { return !can.Isolated })
+	provider := choiceField("Provider", config.ProviderNames(), "← → choose. All but "+plain.List(onHost, "and")+" are isolated.")
 	provider.Default = s.Settings.Provider
 	network := choiceField("Network", []string{asSet, string(sandbox.NetworkFull), string(sandbox.NetworkNone)},
 		"← → choose. The default is full, or what config.toml says. A provider that cannot enforce none refuses it.")
-	image := emptyField("Image", "for docker and kube",
+	image := emptyField("Image", "for "+plain.List(config.ProvidersTaking("image"), "and"),
 		"The default is image in config.toml, or else debian:stable-slim. Limits are set there too.")
-	form := NewForm("New sandbox", "make it", intro, name, folder, kind, provider, network, image)
+	form := newForm("New sandbox", "make it", intro, name, folder, kind, provider, network, image)
 	return &Ask{Dialog: form, Accept: func(s *Scene) tea.Msg {
 		opts := control.NewOptions{
 			Root: absolute(s.Dir, folder.Value()), TTL: s.Settings.TTL, Copy: kind.Value() == onCopy, Env: s.Env,
@@ -52,7 +53,7 @@ func makeSandbox(s *Scene, name string, opts control.NewOptions) Operation {
 		if warning == "" {
 			return nil
 		}
-		return ask(s, &Alert{Title: "Made " + name + ", but it is large", Text: warning}, nil)
+		return ask(s, &alertDialog{Title: "Made " + name + ", but it is large", Text: warning}, nil)
 	}
 	return Operation{Sandbox: name, Done: Batch{SelectSandbox(name), Focus(AgentsID), warn}, Call: func(ctx context.Context) error {
 		opts.OnWarning = func(text string) { warning = text }

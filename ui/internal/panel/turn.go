@@ -2,6 +2,7 @@ package panel
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,20 +13,14 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// TurnID names the panel of the turn.
-const TurnID ID = "Turn"
-
-// Turn shows who holds the turn, who waits, and the recent past.
-type Turn struct {
+// turnPanel shows who holds the turn, who waits, and the recent past.
+type turnPanel struct {
 	past   pastTurns
 	offset int // into the queue
 }
 
-// ID implements [Panel].
-func (*Turn) ID() ID { return TurnID }
-
 // Contribute makes the turn in progress the subject, or else the last one.
-func (t *Turn) Contribute(s *Scene) {
+func (t *turnPanel) Contribute(s *Scene) {
 	s.Turns = t.past
 	if s.Sandbox.Turn != nil {
 		s.Turn, s.HasTurn = s.Sandbox.Turn.Number, true
@@ -34,13 +29,12 @@ func (t *Turn) Contribute(s *Scene) {
 	}
 }
 
-// Update implements [Part].
-func (t *Turn) Update(_ *Scene, msg tea.Msg) tea.Msg {
+func (t *turnPanel) Update(_ *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Move:
 		t.offset = max(t.offset+msg.Rows, 0)
 	case eventsBegan:
-		*t = Turn{}
+		*t = turnPanel{}
 	case pastTurns:
 		t.past = msg
 	}
@@ -62,8 +56,7 @@ const (
 	maxRecent = 12
 )
 
-// View implements [Part].
-func (t *Turn) View(c Canvas, at Place, s *Scene) []string {
+func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Turn"), Focused: at.Focused, FooterNote: at.Folded}
 	if sb.Name == "" || sb.Kind == control.SandboxExternal {
 		return c.Box(at.Rect, frame, nil)
@@ -201,7 +194,7 @@ func phases(c Canvas, current control.Phase) string {
 	return strings.Join(steps, " ")
 }
 
-func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
+func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 	t.offset = min(t.offset, max(len(sb.Waiting)-height, 0))
 	for i := t.offset; i < len(sb.Waiting) && len(lines) < height; i++ {
 		if left := len(sb.Waiting) - i; len(lines) == height-1 && left > 1 && height > 1 {
@@ -216,7 +209,7 @@ func (t *Turn) queue(c Canvas, sb control.Sandbox, width, height int) (lines []s
 }
 
 // recent lists the last turns that ended, in whatever room the queue leaves.
-func (t *Turn) recent(c Canvas, width, height int) (lines []string) {
+func (t *turnPanel) recent(c Canvas, width, height int) (lines []string) {
 	for _, turn := range t.past[max(len(t.past)-max(height, 0), 0):] {
 		glyph, took := c.Holding.Render("✓"), c.Muted.Render(plain.Clock(turn.EndedAt.Sub(turn.StartedAt)))
 		if turn.Outside {
@@ -228,4 +221,116 @@ func (t *Turn) recent(c Canvas, width, height int) (lines []string) {
 		lines = append(lines, c.Spread(glyph+" "+name, took, width))
 	}
 	return lines
+}
+
+func (*turnPanel) Actions() []Action {
+	return group("Turn",
+		act("run", "r", "Run command as a turn", runTurn).needs(needSandbox, needRunning, needWriter).urgentHint("run", AgentsID, TurnID),
+		act("give", "g", "Give turn to agent", give).needs(needSandbox, needRunning, needWriter).hint("give", AgentsID, TurnID),
+		act("take", "t", "Take next turn", take).needs(needSandbox, needRunning, needNotTaken).hint("take", TurnID),
+		act("take_now", "T", "Take over turn now", takeNow).needs(needSandbox, needRunning, needAgentHolder).hint("take now", TurnID),
+		act("release", "e", "Release turn", release).needs(needSandbox, needHolder).urgentHint("release", AgentsID, TurnID),
+		act("cancel_wait", "c", "Cancel wait for turn", withdraw).needs(needSandbox, needWaiter).hint("cancel wait", AgentsID, TurnID),
+	)
+}
+
+func runTurn(s *Scene) tea.Msg {
+	agent := s.Agent.Name
+	command := emptyField("Command", "such as: make test",
+		"A shell line. It waits for the turn, runs in a pane, and releases the turn when it exits.")
+	form := newForm("Run a command as "+agent+"'s turn", "queue it", "", command)
+	return ask(s, form, func(s *Scene) tea.Msg {
+		if command.Value() == "" {
+			form.Problem = "type a command to run"
+			return nil
+		}
+		return withConsent(s, func(s *Scene) tea.Msg {
+			name := freePane(s, agent, agent)
+			return openPane(s, name, agent, command.Value(), SelectPane(name))
+		})
+	})
+}
+
+func give(s *Scene) tea.Msg {
+	success := s.Agent.Name + " has the turn until you press " + s.key("release")
+	if s.Sandbox.Turn != nil {
+		success = s.Agent.Name + " is in line for the turn"
+	}
+	return request(s, success, func(ctx context.Context, sandbox string) error {
+		return errOf(s.Client.Give(ctx, sandbox, s.Agent.Name))
+	})
+}
+
+func take(s *Scene) tea.Msg {
+	success := "you have the turn until you press " + s.key("release")
+	if s.Sandbox.Turn != nil {
+		success = "you are next in line"
+	}
+	return request(s, success, func(ctx context.Context, sandbox string) error {
+		return s.Client.Take(ctx, sandbox, control.TakeOptions{NoWait: true})
+	})
+}
+
+func takeNow(s *Scene) tea.Msg {
+	return change(s, tookOver, func(ctx context.Context, sandbox string) error {
+		return s.Client.Take(ctx, sandbox, control.TakeOptions{Now: true})
+	})
+}
+
+// tookOver says who is paused, and names the files that keep their gate open.
+func tookOver(s *Scene) tea.Msg {
+	paused := s.Sandbox.Paused
+	if paused == nil {
+		return Inform("you have the turn until you press " + s.key("release"))
+	}
+	notice := Inform(paused.Holder + " is paused until you press " + s.key("release"))
+	if len(paused.OpenWriters) == 0 {
+		return notice
+	}
+	alert := &alertDialog{
+		Title: "You have the turn",
+		Text:  paused.Holder + " is paused, but its gate cannot close. When it goes on, it may write over your edits to these files.",
+	}
+	for _, writer := range paused.OpenWriters {
+		alert.Details = append(alert.Details, plain.Writer(writer))
+	}
+	return Batch{notice, ask(s, alert, nil)}
+}
+
+func release(s *Scene) tea.Msg {
+	turn := s.Sandbox.Turn
+	opts := control.ReleaseOptions{Number: turn.Number, Force: turn.Command != "" || len(turn.OpenWriters) > 0}
+	return unlessTurnIsBusy(s, request(s, fmt.Sprintf("turn %d is over", turn.Number), func(ctx context.Context, sandbox string) error {
+		return errOf(s.Client.Release(ctx, sandbox, opts))
+	}))
+}
+
+// unlessTurnIsBusy ends the turn, after asking if a program would end with it.
+func unlessTurnIsBusy(s *Scene, end Operation) tea.Msg {
+	switch turn := s.Sandbox.Turn; {
+	case turn != nil && len(turn.OpenWriters) > 0:
+		return confirm(s, end, "End what keeps "+turn.Holder+"'s gate open?", "end it", "wait",
+			plain.Writer(turn.OpenWriters[0])+", so the turn cannot pass on.",
+			"This ends that program and all that it started, with whatever they have not saved.")
+	case turn != nil && turn.Command != "":
+		return confirm(s, end, "End "+turn.Holder+"'s turn now?", "end it", "let it finish", stake(s.Sandbox, turn.Holder))
+	}
+	return end
+}
+
+// waiter is whose wait the cancel_wait action cancels: the operator's own, or else the selected agent's.
+func waiter(s *Scene) string {
+	return find([]string{control.Operator, s.Agent.Name}, func(name string) bool { return slices.Contains(s.Sandbox.Queue, name) })
+}
+
+func withdraw(s *Scene) tea.Msg {
+	waiter := waiter(s)
+	leave := request(s, waiter+" left the line", func(ctx context.Context, sandbox string) error {
+		return errOf(s.Client.Withdraw(ctx, sandbox, waiter))
+	})
+	if waiter == control.Operator {
+		return leave
+	}
+	return confirm(s, leave, "Take "+waiter+" out of the line?", "cancel its wait", "let it wait",
+		"It loses every place that it has in line, and what it was waiting to run does not run.")
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"charm.land/lipgloss/v2"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -102,22 +104,15 @@ func windowFor(recent []stretch, now time.Time) time.Duration {
 }
 
 func drawMarks(c Canvas, row []mark) string {
+	glyphs := [...]string{markIdle: "·", markWaited: "░", markHeld: "█", markFailed: "▓"}
+	styles := [...]lipgloss.Style{markIdle: c.Border, markWaited: c.Waiting, markHeld: c.Holding, markFailed: c.Failure}
 	var out strings.Builder
 	for from := 0; from < len(row); {
 		to := from + 1
 		for to < len(row) && row[to] == row[from] {
 			to++
 		}
-		switch n := to - from; row[from] {
-		case markIdle:
-			out.WriteString(c.Border.Render(strings.Repeat("·", n)))
-		case markWaited:
-			out.WriteString(c.Waiting.Render(strings.Repeat("░", n)))
-		case markHeld:
-			out.WriteString(c.Holding.Render(strings.Repeat("█", n)))
-		case markFailed:
-			out.WriteString(c.Failure.Render(strings.Repeat("▓", n)))
-		}
+		out.WriteString(styles[row[from]].Render(strings.Repeat(glyphs[row[from]], to-from)))
 		from = to
 	}
 	return out.String()

@@ -115,7 +115,8 @@ func common(a, b []string) (inA, inB []bool) {
 	longest := func(i, j int) *int { return &table[(i-head)*(m-head+1)+j-head] }
 	for i := n - 1; i >= head; i-- {
 		for j := m - 1; j >= head; j-- {
-			if *longest(i, j) = max(*longest(i+1, j), *longest(i, j+1)); a[i] == b[j] {
+			*longest(i, j) = max(*longest(i+1, j), *longest(i, j+1))
+			if a[i] == b[j] {
 				*longest(i, j) = *longest(i+1, j+1) + 1
 			}
 		}

@@ -40,7 +40,8 @@ func New(dark, trueColor bool) Theme {
 		text := lipgloss.NewStyle().Background(line.GetForeground())
 		return Side{Sign: ink.Inherit(text), Text: text, Word: text.Background(word.GetForeground()).Bold(true)}
 	}
-	accent, green, amber, red := color("#005fd7", "#5fafff"), color("#00875f", "#5fd787"), color("#af5f00", "#ffaf5f"), color("#d70000", "#ff5f5f")
+	accent, green := color("#005fd7", "#5fafff"), color("#00875f", "#5fd787")
+	amber, red := color("#af5f00", "#ffaf5f"), color("#d70000", "#ff5f5f")
 	return Theme{
 		Accent:  accent,
 		Holding: green,

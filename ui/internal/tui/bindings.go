@@ -28,7 +28,7 @@ func bind(table []panel.Action, settings config.Settings, file string) ([]panel.
 	for _, name := range names {
 		i := indexOf(table, name)
 		if i < 0 {
-			return nil, refuse(name, "is no action: did you mean "+nearestName(table, name)+"? docs/keys.md lists them all")
+			return nil, refuse(name, "is no action: "+suggestAction(table, name)+"docs/keys.md lists them all")
 		}
 		table[i].Keys = nil
 		if name == "palette" && len(settings.Keys[name]) == 0 {
@@ -94,21 +94,20 @@ func freeKey(table []panel.Action, a panel.Action) string {
 	return ""
 }
 
-// nearestName is the action whose name, or else title, shares the most pairs of letters with typed.
-func nearestName(table []panel.Action, typed string) string {
-	shared := func(text string) (n int) {
-		text, typed := "_"+strings.ToLower(strings.ReplaceAll(text, " ", "_"))+"_", "_"+typed+"_"
-		for i := range len(typed) - 1 {
-			if strings.Contains(text, typed[i:i+2]) {
-				n++
-			}
+// suggestAction is the advice on a name that no action has. It may be a slip for an action's name or its title.
+func suggestAction(table []panel.Action, typed string) string {
+	var words []string
+	nameOf := map[string]string{}
+	for _, a := range table {
+		if a.Name != "" {
+			words = append(words, a.Name, a.Title)
+			nameOf[a.Name], nameOf[a.Title] = a.Name, a.Name
 		}
-		return n
 	}
-	named := slices.DeleteFunc(slices.Clone(table), func(a panel.Action) bool { return a.Name == "" })
-	return slices.MaxFunc(named, func(a, b panel.Action) int {
-		return cmp.Or(2*shared(a.Name)+shared(a.Title)-2*shared(b.Name)-shared(b.Title), len(b.Name)-len(a.Name))
-	}).Name
+	if name := nameOf[config.Nearest(typed, words)]; name != "" {
+		return "did you mean " + name + "? "
+	}
+	return ""
 }
 
 // keysToShow has the palette's key for an action without one, since that is the way to it.

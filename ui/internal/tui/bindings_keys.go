@@ -37,7 +37,8 @@ func parseKey(typed string) (string, error) {
 	}
 	r, size := utf8.DecodeRuneInString(rest)
 	if size != len(rest) || r == utf8.RuneError || !unicode.IsPrint(r) {
-		return "", errors.New(`write one character or a name such as "f5", "space" or "delete", with any of ctrl+, alt+ and shift+ before it`)
+		return "", errors.New(`write one character or a name such as "f5", "space" or "delete", ` +
+			`with any of ctrl+, alt+ and shift+ before it`)
 	}
 	key.Code = unicode.ToLower(r)
 	switch same := map[rune]string{'i': "tab", 'm': "enter", '[': "esc"}[key.Code]; {
@@ -56,7 +57,9 @@ func parseKey(typed string) (string, error) {
 }
 
 func namedKey(name string) (rune, bool) {
-	aliases := map[string]string{"return": "enter", "escape": "esc", "del": "delete", "pageup": "pgup", "pagedown": "pgdown", "pgdn": "pgdown"}
+	aliases := map[string]string{
+		"return": "enter", "escape": "esc", "del": "delete", "pageup": "pgup", "pagedown": "pgdown", "pgdn": "pgdown",
+	}
 	codes := []rune{
 		tea.KeyEnter, tea.KeyTab, tea.KeyEscape, tea.KeySpace, tea.KeyBackspace, tea.KeyInsert, tea.KeyDelete,
 		tea.KeyUp, tea.KeyDown, tea.KeyLeft, tea.KeyRight, tea.KeyHome, tea.KeyEnd, tea.KeyPgUp, tea.KeyPgDown,

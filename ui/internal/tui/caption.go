@@ -49,18 +49,12 @@ func (n *narrator) show(s *panel.Scene, caption Caption, busy bool) tea.Msg {
 		return asked
 	}
 	return append(asked, panel.SelectPane(caption.Pane), panel.SelectAgent(caption.Pane), func(s *panel.Scene) tea.Msg {
-		switch {
-		case busy || s.Dialog != nil || s.Page != nil:
-		case caption.Why:
-			why := &panel.Why{}
-			n.page = why
-			return why.Open
-		case caption.Undo != 0:
-			undo := panel.NewUndo(caption.Undo)
-			n.page = undo
-			return undo.Open
+		if busy || s.Dialog != nil || s.Page != nil || (!caption.Why && caption.Undo == 0) {
+			return nil
 		}
-		return nil
+		page, open := panel.WhyOrUndo(caption.Why, caption.Undo)
+		n.page = page
+		return open
 	})
 }
 

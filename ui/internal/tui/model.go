@@ -62,11 +62,11 @@ func newModel(ctx context.Context, opts Options, panels []panel.Panel) (*model, 
 		StateDir: opts.Control.Paths.StateDir, Within: opts.Within, Watching: opts.Watch, Table: table, Keys: keysToShow(table),
 	}
 	for _, p := range panels {
-		setup.Panels = append(setup.Panels, p.ID())
+		setup.Panels = append(setup.Panels, p.ID)
 	}
 	m := &model{
-		opts: opts, setup: setup, watch: newWatch(setup, opts.Control), terminal: newTerminal(setup), narrator: narrator{captions: opts.Captions},
-		panels: panels, panes: panels[len(panels)-1].(*panel.Panes), focus: panel.AgentsID,
+		opts: opts, setup: setup, watch: newWatch(setup, opts.Control), terminal: newTerminal(setup),
+		narrator: narrator{captions: opts.Captions}, panels: panels, panes: panels[len(panels)-1].Part.(*panel.Panes), focus: panel.AgentsID,
 	}
 	m.survey()
 	return m, nil
@@ -149,7 +149,7 @@ func (m *model) survey() *panel.Scene {
 	}
 	m.layout().place(s)
 	for _, p := range m.panels {
-		contribute(p, s)
+		contribute(p.Part, s)
 	}
 	before := m.scene
 	m.scene = s

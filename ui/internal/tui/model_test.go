@@ -43,7 +43,7 @@ func crowded(tb testing.TB, cols, rows int) (*model, control.Update) {
 	}
 	m := workbench(tb, Options{Sandbox: update.Names[0]}, cols, rows)
 	m.Update(updateMsg(update))
-	m.part(panel.ActivityID).(*panel.Activity).Add(make([]control.Event, panel.KeptEvents))
+	m.part(panel.ActivityID).(interface{ Add([]control.Event) }).Add(make([]control.Event, panel.KeptEvents))
 	return m, update
 }
 

@@ -62,6 +62,7 @@ func notification(env []string, title, body string) string {
 // isSet reports whether a variable that is not empty begins with one of prefixes.
 func isSet(env []string, prefixes ...string) bool {
 	return slices.ContainsFunc(env, func(entry string) bool {
-		return !strings.HasSuffix(entry, "=") && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+		begins := func(prefix string) bool { return strings.HasPrefix(entry, prefix) }
+		return !strings.HasSuffix(entry, "=") && slices.ContainsFunc(prefixes, begins)
 	})
 }

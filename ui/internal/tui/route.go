@@ -92,7 +92,7 @@ func (m *model) part(id panel.ID) panel.Part {
 	if id == panel.OnPage {
 		return m.front()
 	}
-	return m.panels[slices.Index(m.setup.Panels, id)]
+	return m.panels[slices.Index(m.setup.Panels, id)].Part
 }
 
 // front returns the page on view, or nil.
