@@ -104,7 +104,6 @@ func namesOfProviders(name string, file *ast.File) (found []ast.Node) {
 func TestNothingTestsAProvidersName(t *testing.T) {
 	enforce(t, namesOfProviders, "this names a provider: ask for a capability instead",
 		"config/capabilities.go", "agents/internal/backend/driver.go", // These are the two lists.
-		"agents/internal/process/inspect/", // Here docker is a program that an agent may run.
 		"agents/internal/daemon/engine/", "agents/internal/backend/names.go",
 	)
 }
