@@ -39,7 +39,8 @@ func (m *Model) refusal(status int, said string) error {
 	case status >= http.StatusInternalServerError:
 		fix = "see the server's log, or try again later"
 	}
-	if said = m.quote(said); said != "" {
+	said = m.quote(said)
+	if said != "" {
 		said = " (" + said + ")"
 	}
 	return fmt.Errorf("the endpoint answered %d %s%s: %s", status, http.StatusText(status), said, fix)

@@ -28,9 +28,6 @@ func StagingName() string {
 	return fmt.Sprintf("%s%0*d%s", StagingPrefix, pidLength, os.Getpid(), rand.Text()[:suffixLength-pidLength])
 }
 
-// DraftName is the old name of StagingName.
-func DraftName() string { return StagingName() }
-
 // IsStaging reports whether StagingName could have returned a name.
 func IsStaging(name string) bool {
 	suffix, ok := strings.CutPrefix(name, StagingPrefix)

@@ -16,7 +16,11 @@ var Buffers = sync.Pool{New: func() any { return new([BufferSize]byte) }}
 func Pour(w io.Writer, r io.Reader) (int64, error) {
 	buffer, _ := Buffers.Get().(*[BufferSize]byte)
 	defer Buffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer[:]) // The wrappers hide ReadFrom and WriteTo.
+	plain := &struct {
+		io.Writer
+		io.Reader
+	}{w, r} // It hides ReadFrom and WriteTo, which would bring their own buffers.
+	return io.CopyBuffer(plain, plain, buffer[:])
 }
 
 // Digest returns the SHA-256 of content, and its size.
