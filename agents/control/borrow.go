@@ -6,9 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -88,14 +86,7 @@ func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, jo
 	}
 	cmd := exec.CommandContext(running, opts.Args[0], opts.Args[1:]...)
 	cmd.Env = opts.Env
-	if opts.Stdin != nil {
-		cmd.Stdin = opts.Stdin
-	}
-	for stream, file := range map[*io.Writer]*os.File{&cmd.Stdout: opts.Stdout, &cmd.Stderr: opts.Stderr} {
-		if file != nil {
-			*stream = file
-		}
-	}
+	opts.stdio().GiveTo(cmd)
 	cmd.Cancel = func() error {
 		proc.Signal(proc.Descendants(cmd.Process.Pid), syscall.SIGKILL)
 		return cmd.Process.Kill()

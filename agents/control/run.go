@@ -37,6 +37,10 @@ type RunOptions struct {
 	OnWarning func(string)
 }
 
+func (o RunOptions) stdio() *keeper.Stdio {
+	return &keeper.Stdio{In: o.Stdin, Out: o.Stdout, Err: o.Stderr}
+}
+
 func (o RunOptions) stillHeldBy(holder string) string {
 	return fmt.Sprintf("%s still held the turn after %v", holder, o.MaxWait.Round(time.Millisecond))
 }
@@ -78,8 +82,7 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 			return 0, err
 		}
 	}
-	stdio := &keeper.Stdio{In: opts.Stdin, Out: opts.Stdout, Err: opts.Stderr}
-	child, err := keeper.Launch(c.opts.Executable, c.opts.Paths, keeper.Options{Stdio: stdio, Gated: gated})
+	child, err := keeper.Launch(c.opts.Executable, c.opts.Paths, keeper.Options{Stdio: opts.stdio(), Gated: gated})
 	if err != nil {
 		return 0, err
 	}

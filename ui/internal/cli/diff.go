@@ -11,7 +11,6 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
@@ -57,7 +56,7 @@ such as .env, and files too large to store, are only named.`,
 
 // printPatch is exact for a pipe. For a terminal it is coloured, and made harmless.
 func (a *app) printPatch(ctx context.Context, sandbox string, opts control.DiffOptions) error {
-	opts.NoBinary = term.IsTerminal(int(os.Stdout.Fd()))
+	opts.NoBinary = onTerminal(os.Stdout)
 	patch, err := a.client.Diff(ctx, sandbox, opts)
 	if err != nil {
 		return err

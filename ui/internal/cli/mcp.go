@@ -6,7 +6,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
 )
@@ -44,5 +43,3 @@ Have the client run this command. It is not for typing at.`,
 	durationFlag(cmd, &opts.Idle, "idle", "end a turn in which no call has come for this long (default 1m)")
 	return cmd
 }
-
-func onTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

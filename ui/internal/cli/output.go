@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"text/tabwriter"
 	"unicode"
+
+	"golang.org/x/term"
 
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -66,3 +69,15 @@ func done(err error, format string, args ...any) error {
 }
 
 func warn(warning string) { say("baton: %s", warning) }
+
+func onTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func interactive() bool { return onTerminal(os.Stdin) && onTerminal(os.Stderr) }
+
+// agrees asks on the terminal. Anything but a yes is a no.
+func agrees(question string) bool {
+	fmt.Fprint(os.Stderr, question+" [y/N] ")
+	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
+}

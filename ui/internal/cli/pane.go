@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
@@ -76,7 +75,7 @@ For an agent CLI, --enter waits until the text shows, or it would not submit it.
 			switch {
 			case len(args) > 2:
 				opts.Text = []byte(args[2])
-			case !term.IsTerminal(int(os.Stdin.Fd())):
+			case !onTerminal(os.Stdin):
 				if opts.Text, err = io.ReadAll(io.LimitReader(os.Stdin, control.MaxSend+1)); err != nil {
 					return err
 				}

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -134,12 +132,4 @@ func (a *app) serverProblems(ctx context.Context) (lines []string) {
 		lines = append(lines, plain.Line(problem))
 	}
 	return lines
-}
-
-// agrees asks on the terminal. Anything but a yes is a no.
-func agrees(question string) bool {
-	fmt.Fprint(os.Stderr, question+" [y/N] ")
-	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	answer := strings.ToLower(strings.TrimSpace(line))
-	return answer == "y" || answer == "yes"
 }

@@ -131,8 +131,6 @@ func (l loadedTeam) approve(trust, consent bool) error {
 
 var errOnHost = errors.New("nothing was run: the team's programs would run on this host as you, with no isolation")
 
-func interactive() bool { return onTerminal(os.Stdin) && onTerminal(os.Stderr) }
-
 func (l loadedTeam) show() {
 	state := "is not trusted yet"
 	if l.trust == team.Changed {

@@ -24,6 +24,19 @@ type Stdio struct {
 	In, Out, Err *os.File
 }
 
+// GiveTo sets cmd's streams. It skips nil files, which exec would take for closed streams.
+func (s Stdio) GiveTo(cmd *exec.Cmd) {
+	if s.In != nil {
+		cmd.Stdin = s.In
+	}
+	if s.Out != nil {
+		cmd.Stdout = s.Out
+	}
+	if s.Err != nil {
+		cmd.Stderr = s.Err
+	}
+}
+
 // Options says how a keeper is launched.
 type Options struct {
 	// Stdio keeps it in the caller's process group, so that the command shares the
@@ -113,17 +126,9 @@ func (o Options) command(executable, socket string, files ...*os.File) *exec.Cmd
 		Env:        []string{"GOMAXPROCS=1", marker + "=" + os.Getenv(marker)},
 		ExtraFiles: files, SysProcAttr: &syscall.SysProcAttr{Setsid: o.Stdio == nil || o.Detached},
 	}
-	if stdio := o.Stdio; stdio != nil {
+	if o.Stdio != nil {
 		cmd.Args[2] = modeStdio
-		if stdio.In != nil {
-			cmd.Stdin = stdio.In
-		}
-		if stdio.Out != nil {
-			cmd.Stdout = stdio.Out
-		}
-		if stdio.Err != nil {
-			cmd.Stderr = stdio.Err
-		}
+		o.Stdio.GiveTo(cmd)
 	}
 	if o.Gated {
 		cmd.Args[2] += gatedSuffix
