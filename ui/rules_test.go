@@ -104,7 +104,6 @@ func namesOfProviders(name string, file *ast.File) (found []ast.Node) {
 func TestNothingTestsAProvidersName(t *testing.T) {
 	enforce(t, namesOfProviders, "this names a provider: ask for a capability instead",
 		"config/capabilities.go", "agents/internal/backend/driver.go", // These are the two lists.
-		"agents/internal/daemon/engine/", "agents/internal/backend/names.go",
 	)
 }
 
@@ -134,6 +133,5 @@ func TestNothingTestsAnErrorsText(t *testing.T) {
 		"sandbox/internal/container/session.go", // A container's utilities give an errno only as its text.
 		"config/document.go",                    // It drops the decoder's name from a message, and decides nothing by that.
 		"sandbox/internal/enginetest/",          // It checks the words of errors for tests.
-		"agents/internal/daemon/engine/",
 	)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/api"
 	"github.com/baton/baton/agents/internal/daemon/engine"
+	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )
@@ -55,7 +56,7 @@ func Serve(ctx context.Context, opts Options) error {
 	}
 	defer lock.Close()
 	lasting := context.WithoutCancel(ctx)
-	core, err := engine.Open(lasting, engine.Options{Paths: opts.Paths, Executable: opts.Executable, Log: opts.Log})
+	core, err := engine.Open(lasting, launch.Options{Paths: opts.Paths, Executable: opts.Executable, Log: opts.Log})
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func Serve(ctx context.Context, opts Options) error {
 	defer endStreams(nil)
 	shutdown := sync.OnceValue(func() error {
 		err := core.Shutdown(lasting)
-		endStreams(wire.Stopped.With("the supervisor was stopped"))
+		endStreams(wire.ErrClosing)
 		listener.Close()
 		return errors.Join(err, core.Close(), lock.Close())
 	})
@@ -79,7 +80,7 @@ func Serve(ctx context.Context, opts Options) error {
 		opts.Ready()
 	}
 
-	go func() { _ = server.Serve(core.Guests()) }() // It ends when the engine closes.
+	go func() { _ = server.Serve(core.Host.Guests()) }() // It ends when the engine closes.
 	err = server.Serve(listener)
 	if errors.Is(err, net.ErrClosed) {
 		err = nil

@@ -18,6 +18,9 @@ const (
 	Stopped  Class = "server stopped"
 )
 
+// ErrClosing ends the streams of a supervisor that is stopping, and refuses what would begin meanwhile.
+var ErrClosing = Stopped.With("the supervisor was stopped")
+
 func (c Class) Error() string { return string(c) }
 
 // With returns a failure of this class, whose text is message alone.

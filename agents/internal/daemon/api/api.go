@@ -1,13 +1,10 @@
-// Package api serves the engine over HTTP: it decodes a request, identifies the
-// caller, calls the engine and encodes the answer.
+// Package api serves the engine over HTTP: it identifies the caller, finds the sandbox,
+// decodes the request and encodes the answer. Each operation is one entry in routes.go.
 package api
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -15,6 +12,8 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/engine"
+	"github.com/baton/baton/agents/internal/daemon/launch"
+	"github.com/baton/baton/agents/internal/daemon/supervised"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
@@ -48,7 +47,7 @@ func NewServer(ctx context.Context, opts Options) *http.Server {
 		Handler:     s,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			if guest, ok := conn.(engine.GuestConn); ok {
+			if guest, ok := conn.(launch.GuestConn); ok {
 				ctx, conn = context.WithValue(ctx, guestKey{}, &guest.Guest), guest.UnixConn
 			}
 			if unixConn, ok := conn.(*net.UnixConn); ok {
@@ -68,9 +67,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_, route := s.mux.Handler(r)
-	if route == "" || (r.Header.Get(wire.VersionHeader) != wire.Version && op != wire.OpStatus && op != wire.OpShutdown && op != wire.OpRestart) {
-		fail(w, wire.Refused.With(fmt.Sprintf(
-			"the running supervisor is another version of baton (%s): with the newer of the two, run `baton server restart`, which keeps the agents running", s.Version)))
+	anyVersion := op == wire.OpStatus || op == wire.OpShutdown || op == wire.OpRestart
+	if route == "" || (r.Header.Get(wire.VersionHeader) != wire.Version && !anyVersion) {
+		fail(w, wire.Refused.Withf("the running supervisor is another version of baton (%s): "+
+			"with the newer of the two, run `baton server restart`, which keeps the agents running", s.Version))
 		return
 	}
 	if err := admitGuest(r); err != nil {
@@ -85,11 +85,15 @@ func fail(w http.ResponseWriter, err error) {
 	_ = json.NewEncoder(w).Encode(wire.FailureOf(err))
 }
 
-// A call is a request's context and the names in it.
+// A call is a request's context, and what its query names.
 type call struct {
 	context.Context
+	caller supervised.Caller
+	// sandbox is the name of one, and name that of an agent, a pane, a path or a call's key.
 	sandbox, name string
-	caller        engine.Caller
+	// Sandbox is set for a route of [server.inSandbox], and pane for one of [server.inPane].
+	*supervised.Sandbox
+	pane *supervised.Pane
 }
 
 // An access rule says who may make a request. It fills in the caller if it needs one.
@@ -98,7 +102,7 @@ type access func(s *server, c *call) error
 // anyone is for reports.
 func anyone(*server, *call) error { return nil }
 
-// identified leaves the decision to the engine.
+// identified leaves the decision to the sandbox.
 func identified(s *server, c *call) error {
 	peer, _ := c.Value(peerKey{}).(proc.Peer)
 	var err error
@@ -117,25 +121,26 @@ func operator(action string) access {
 		if err := identified(s, c); err != nil {
 			return err
 		}
-		return s.Engine.RequireOperator(c.caller, action)
+		return c.caller.RequireOperator(action)
 	}
 }
 
-// handle serves an operation whose handler writes the response, or returns an
-// error without having written any.
-func (s *server) handle(op wire.Op, allowed access, handler func(call, http.ResponseWriter, *http.Request) error) {
+// A handler writes the response, or returns an error without having written any.
+type handler func(call, http.ResponseWriter, *http.Request) error
+
+// on serves an operation of the engine's own.
+func (s *server) on(op wire.Op, allowed access, serve handler) {
 	s.mux.HandleFunc(string(op), func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		umask, _ := strconv.Atoi(query.Get(wire.KeyUmask))
-		origin := engine.Origin{Umask: umask, Guest: guestOf(r.Context())}
+		origin := supervised.Origin{Umask: umask, Guest: guestOf(r.Context())}
 		if origin.Guest == nil { // A guest's folder is none of this host's.
 			origin.Dir = query.Get(wire.KeyDir)
 		}
-		ctx := engine.WithOrigin(r.Context(), origin)
-		c := call{Context: ctx, sandbox: query.Get(wire.KeySandbox), name: query.Get(wire.KeyName)}
+		c := call{Context: supervised.WithOrigin(r.Context(), origin), sandbox: query.Get(wire.KeySandbox), name: query.Get(wire.KeyName)}
 		err := allowed(s, &c)
 		if err == nil {
-			err = handler(c, w, r)
+			err = serve(c, w, r)
 		}
 		if err != nil {
 			fail(w, err)
@@ -143,66 +148,22 @@ func (s *server) handle(op wire.Op, allowed access, handler func(call, http.Resp
 	})
 }
 
-// decode reads the body to its end, after which net/http notices a client's leaving.
-func decode[In any](w http.ResponseWriter, r *http.Request) (in In, err error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if err == nil {
-		err = json.Unmarshal(body, &in)
-	}
-	if err != nil {
-		return in, wire.Invalid.With("unreadable request: " + err.Error())
-	}
-	return in, nil
-}
-
-// answer serves an operation that has one answer.
-func answer[In, Out any](s *server, op wire.Op, allowed access, handler func(call, In) (Out, error)) {
-	s.handle(op, allowed, func(c call, w http.ResponseWriter, r *http.Request) error {
-		in, err := decode[In](w, r)
-		if err != nil {
+// inSandbox serves an operation on the sandbox that the request names.
+func (s *server) inSandbox(op wire.Op, allowed access, serve handler) {
+	s.on(op, allowed, func(c call, w http.ResponseWriter, r *http.Request) (err error) {
+		if c.Sandbox, err = s.Engine.Find(c.sandbox); err != nil {
 			return err
 		}
-		out, err := handler(c, in)
-		if err == nil {
-			_ = json.NewEncoder(w).Encode(out)
-		}
-		return err
+		return serve(c, w, r)
 	})
 }
 
-// perform serves an operation that only succeeds or fails.
-func perform[In any](s *server, op wire.Op, allowed access, handler func(call, In) error) {
-	answer(s, op, allowed, func(c call, in In) (wire.None, error) { return wire.None{}, handler(c, in) })
-}
-
-// stream serves an operation that has many answers.
-func stream[In, Out any](s *server, op wire.Op, allowed access, handler func(call, In, func(Out) error) error) {
-	s.handle(op, allowed, func(c call, w http.ResponseWriter, r *http.Request) error {
-		in, err := decode[In](w, r)
-		if err != nil {
+// inPane serves an operation on the pane that the request names.
+func (s *server) inPane(op wire.Op, allowed access, serve handler) {
+	s.inSandbox(op, allowed, func(c call, w http.ResponseWriter, r *http.Request) (err error) {
+		if c.pane, err = c.Panes.Find(c.name); err != nil {
 			return err
 		}
-		encoder, last := json.NewEncoder(w), wire.Item[Out]{End: true}
-		err = handler(c, in, func(out Out) error {
-			if err := encoder.Encode(wire.Item[Out]{Value: &out}); err != nil {
-				return err
-			}
-			return http.NewResponseController(w).Flush()
-		})
-		if err != nil {
-			last.Error = wire.FailureOf(err)
-		}
-		_ = encoder.Encode(last)
-		return nil
-	})
-}
-
-// queued serves work that waits for a turn, and whose result counts even if it fails.
-func queued[In, Out any](s *server, op wire.Op, allowed access, handler func(call, In, func(control.Place) error) (Out, error)) {
-	stream(s, op, allowed, func(c call, in In, send func(wire.Waiting[Out]) error) error {
-		out, err := handler(c, in, func(place control.Place) error {
-			return send(wire.Waiting[Out]{Position: place.Position, Holder: place.Holder})
-		})
-		return errors.Join(err, send(wire.Waiting[Out]{Result: &out}))
+		return serve(c, w, r)
 	})
 }

@@ -2,12 +2,11 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/engine"
+	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -17,16 +16,16 @@ type guestKey struct{}
 var (
 	// guestReports are about the guest's own sandbox, and guestActs done as its own agent.
 	guestReports = []wire.Op{
-		wire.OpStatus, wire.OpList, wire.OpShow, wire.OpEvents, wire.OpTurns, wire.OpDiff, wire.OpChanges, wire.OpWhy, wire.OpProcesses,
-		wire.OpFileGet, wire.OpFileList, wire.OpPaneRead, wire.OpPaneWait,
+		wire.OpStatus, wire.OpList, wire.OpShow, wire.OpEvents, wire.OpTurns, wire.OpDiff, wire.OpDiffExcept, wire.OpChanges,
+		wire.OpWhy, wire.OpProcesses, wire.OpFileGet, wire.OpFileList, wire.OpPaneRead, wire.OpPaneWait,
 	}
 	guestActs = []wire.Op{wire.OpSignal, wire.OpBorrow, wire.OpRelease, wire.OpToolsOpen, wire.OpToolsCall, wire.OpToolsEndTurn}
 	// nameless are the operations that name no sandbox.
 	nameless = []wire.Op{wire.OpStatus, wire.OpList, wire.OpSignal}
 )
 
-func guestOf(ctx context.Context) *engine.Guest {
-	guest, _ := ctx.Value(guestKey{}).(*engine.Guest)
+func guestOf(ctx context.Context) *launch.Guest {
+	guest, _ := ctx.Value(guestKey{}).(*launch.Guest)
 	return guest
 }
 
@@ -36,9 +35,9 @@ func admitGuest(r *http.Request) error {
 	case guest == nil:
 		return nil
 	case !slices.Contains(guestReports, op) && (guest.Agent == "" || !slices.Contains(guestActs, op)):
-		return wire.Refused.With(fmt.Sprintf("this runs inside the sandbox %s, and only the operator can do that: run it outside", guest.Sandbox))
+		return wire.Refused.Withf("this runs inside the sandbox %s, and only the operator can do that: run it outside", guest.Sandbox)
 	case r.URL.Query().Get(wire.KeySandbox) != guest.Sandbox && !slices.Contains(nameless, op):
-		return wire.Refused.With(fmt.Sprintf("this runs inside the sandbox %s, and can reach no other", guest.Sandbox))
+		return wire.Refused.Withf("this runs inside the sandbox %s, and can reach no other", guest.Sandbox)
 	}
 	return nil
 }

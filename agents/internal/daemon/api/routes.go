@@ -1,12 +1,13 @@
 package api
 
 import (
-	"io"
 	"net/http"
 	"os"
 	"strings"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/history"
+	"github.com/baton/baton/agents/internal/daemon/stall"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/checkpoint"
@@ -15,204 +16,181 @@ import (
 
 type none = wire.None
 
+// Shorter names for the functions with which a stream sends.
+type (
+	places   = func(control.Place) error
+	runNews  = func(wire.RunNews) error
+	seedNews = func(wire.SeedNews) error
+)
+
 func (s *server) routes() {
-	answer(s, wire.OpStatus, anyone, func(call, none) (control.ServerStatus, error) {
-		return control.ServerStatus{
-			Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits,
-			SetAside: s.Engine.SetAside(), Problems: s.Engine.Problems(),
-		}, nil
-	})
-	perform(s, wire.OpShutdown, operator("stop the supervisor"), func(call, none) error { return s.Shutdown() })
-	s.handle(wire.OpRestart, operator("restart the supervisor"), s.leave)
+	s.serverRoutes()
 	s.sandboxRoutes()
+	s.agentRoutes()
 	s.turnRoutes()
 	s.historyRoutes()
 	s.stallRoutes()
-	s.agentRoutes()
 	s.fileRoutes()
 	s.paneRoutes()
 }
 
-// leave never ends its answer, so the client sees that end when the process has.
-func (s *server) leave(c call, w http.ResponseWriter, _ *http.Request) error {
-	if s.Exit == nil {
-		return wire.Refused.With("this supervisor is part of another program, and cannot be restarted")
-	}
-	if err := s.Engine.Freeze(c); err != nil {
-		return err
-	}
-	_ = http.NewResponseController(w).Flush() // Frozen, it has to exit even if nobody listens.
-	s.Exit()
-	return nil
+func (s *server) serverRoutes() {
+	e := s.Engine
+	s.on(wire.OpStatus, anyone, answer(func(call, none) (control.ServerStatus, error) {
+		return control.ServerStatus{
+			Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits, SetAside: e.SetAside(), Problems: e.Problems(),
+		}, nil
+	}))
+	s.on(wire.OpShutdown, operator("stop the supervisor"), perform(func(call, none) error { return s.Shutdown() }))
+	s.on(wire.OpRestart, operator("restart the supervisor"), s.leave)
+	s.on(wire.OpWatch, anyone, stream(func(c call, _ none, send func(control.Update) error) error { return e.Watch(c, send) }))
+	s.on(wire.OpProviders, anyone, answer(func(c call, env wire.Words) ([]control.Provider, error) { return e.Providers(c, env), nil }))
+	s.on(wire.OpAbilities, anyone, answer(func(_ call, env wire.Words) (control.Abilities, error) { return e.Host.Abilities(env) }))
 }
 
 func (s *server) sandboxRoutes() {
 	e := s.Engine
-	stream(s, wire.OpWatch, anyone, func(c call, _ none, send func(control.Update) error) error { return e.Watch(c, send) })
-	stream(s, wire.OpEvents, anyone, func(c call, opts control.EventsOptions, send func([]control.Event) error) error {
-		return e.Events(c, c.sandbox, opts, send)
-	})
-	answer(s, wire.OpList, anyone, func(c call, _ none) ([]control.Sandbox, error) { return visible(c, e.List(c)), nil })
-	answer(s, wire.OpShow, anyone, func(c call, _ none) (control.Sandbox, error) { return e.Show(c, c.sandbox) })
-	stream(s, wire.OpNew, operator("make a sandbox"), func(c call, asked wire.WithEnv[control.NewOptions], send func(wire.SeedNews) error) error {
+	s.on(wire.OpList, anyone, answer(func(c call, _ none) ([]control.Sandbox, error) { return visible(c, e.List(c)), nil }))
+	s.on(wire.OpShow, anyone, answer(func(c call, _ none) (control.Sandbox, error) { return e.Show(c, c.sandbox) }))
+	s.on(wire.OpNew, operator("make a sandbox"), stream(func(c call, asked wire.WithEnv[control.NewOptions], send seedNews) error {
 		return e.New(c, c.sandbox, asked.Value, asked.Env, send)
-	})
-	answer(s, wire.OpProviders, anyone, func(c call, env wire.Words) ([]control.Provider, error) { return e.Providers(c, env), nil })
-	queued(s, wire.OpFlush, operator("flush a copy"), func(c call, asked wire.Flush, send func(control.Place) error) (workspace.FlushResult, error) {
-		return e.Flush(c, c.sandbox, asked, send)
-	})
-	stream(s, wire.OpCall, operator("make a call"), func(c call, asked wire.Run, send func(wire.RunNews) error) error {
+	}))
+	s.on(wire.OpCall, operator("make a call"), stream(func(c call, asked wire.Run, send runNews) error {
 		var key control.CallKey
 		if err := key.UnmarshalJSON([]byte(c.name)); err != nil {
 			return wire.Invalid.With(err.Error())
 		}
 		return e.Call(c, key, asked, send)
-	})
-	perform(s, wire.OpAllow, operator("allow host commands"), func(c call, _ none) error { return e.Allow(c, c.sandbox) })
-	stream(s, wire.OpStop, operator("stop a sandbox"), func(c call, opts control.StopOptions, send func(control.Place) error) error {
+	}))
+	s.on(wire.OpStop, operator("stop a sandbox"), stream(func(c call, opts control.StopOptions, send places) error {
 		return e.Stop(c, c.sandbox, opts, send)
-	})
-	perform(s, wire.OpStart, operator("start a sandbox"), func(c call, _ none) error { return e.Start(c, c.sandbox) })
-	perform(s, wire.OpRemove, operator("remove a sandbox"), func(c call, opts control.RemoveOptions) error {
+	}))
+	s.on(wire.OpRemove, operator("remove a sandbox"), perform(func(c call, opts control.RemoveOptions) error {
 		return e.Remove(c, c.sandbox, opts)
-	})
-	answer(s, wire.OpAttach, operator("attach an agent or change its mode"), func(c call, opts control.AttachOptions) (control.Agent, error) {
-		return e.Attach(c, c.sandbox, c.name, opts)
-	})
-	perform(s, wire.OpDetach, operator("detach an agent"), func(c call, _ none) error { return e.Detach(c, c.sandbox, c.name) })
-}
-
-func (s *server) turnRoutes() {
-	e := s.Engine
-	stream(s, wire.OpRun, identified, func(c call, asked wire.Run, send func(wire.RunNews) error) error {
-		return e.Run(c, c.caller, c.sandbox, c.name, asked, send)
-	})
-	stream(s, wire.OpBorrow, identified, func(c call, asked wire.Run, send func(wire.RunNews) error) error {
-		return e.Borrow(c, c.caller, c.sandbox, c.name, asked, send)
-	})
-	answer(s, wire.OpGive, operator("give the turn"), func(c call, _ none) (control.Place, error) { return e.Give(c, c.sandbox, c.name) })
-	stream(s, wire.OpTake, operator("take the turn"), func(c call, opts control.TakeOptions, send func(control.Place) error) error {
-		return e.Take(c, c.sandbox, opts, send)
-	})
-	answer(s, wire.OpRelease, identified, func(c call, opts control.ReleaseOptions) (*control.Turn, error) {
-		return e.Release(c, c.caller, c.sandbox, opts)
-	})
-	answer(s, wire.OpWithdraw, operator("cancel a wait"), func(c call, _ none) (int, error) { return e.Withdraw(c.sandbox, c.name) })
-}
-
-func (s *server) historyRoutes() {
-	e := s.Engine
-	answer(s, wire.OpTurns, anyone, func(c call, opts control.TurnsOptions) ([]control.TurnRecord, error) {
-		opts.Path = c.name // JSON would change a name that is not UTF-8.
-		return e.Turns(c, c.sandbox, opts)
-	})
-	s.handle(wire.OpDiff, anyone, func(c call, w http.ResponseWriter, r *http.Request) error {
-		asked, err := decode[wire.Diff](w, r)
-		if err != nil {
-			return err
-		}
-		out := &begunWriter{Writer: w}
-		if err = e.Diff(c, c.sandbox, asked, out); err != nil && out.begun {
-			panic(http.ErrAbortHandler) // Half a patch must not look like a whole one.
-		}
-		return err
-	})
-	answer(s, wire.OpChanges, anyone, func(c call, span control.Span) ([]checkpoint.Change, error) { return e.Changes(c, c.sandbox, span) })
-	stream(s, wire.OpWatchChanges, anyone, func(c call, _ none, send func(control.TurnChanges) error) error {
-		return e.WatchChanges(c, c.sandbox, send)
-	})
-	answer(s, wire.OpPaths, anyone, func(c call, _ none) (wire.Words, error) { return e.Paths(c, c.sandbox) })
-	queued(s, wire.OpRevert, operator("undo a turn"), func(c call, asked wire.Revert, send func(control.Place) error) (control.Reverted, error) {
-		return e.Revert(c, c.sandbox, asked, send)
-	})
-	stream(s, wire.OpFork, operator("fork a sandbox"), func(c call, opts control.ForkOptions, send func(wire.SeedNews) error) error {
-		return e.Fork(c, c.sandbox, c.name, opts, send)
-	})
-}
-
-func (s *server) stallRoutes() {
-	e := s.Engine
-	answer(s, wire.OpWhy, anyone, func(c call, _ none) (control.Diagnosis, error) { return e.Why(c, c.sandbox) })
-	perform(s, wire.OpFix, operator("apply a remedy"), func(c call, asked wire.WithEnv[control.Fix]) error {
-		return e.Fix(c, c.sandbox, asked.Value, asked.Env)
-	})
-	perform(s, wire.OpSeen, operator("mark an agent as seen"), func(c call, _ none) error { return e.Seen(c.sandbox, c.name) })
-	stream(s, wire.OpProcesses, anyone, func(c call, _ none, send func([]control.Process) error) error { return e.Processes(c, c.sandbox, send) })
-}
-
-type begunWriter struct {
-	io.Writer
-	begun bool
-}
-
-func (w *begunWriter) Write(p []byte) (int, error) {
-	w.begun = true
-	return w.Writer.Write(p)
+	}))
+	s.inSandbox(wire.OpStart, operator("start a sandbox"), perform(func(c call, _ none) error { return c.Start(c) }))
+	s.inSandbox(wire.OpAllow, operator("allow host commands"), perform(func(c call, _ none) error { return c.Allow(c) }))
+	s.inSandbox(wire.OpEvents, anyone, stream(func(c call, opts control.EventsOptions, send func([]control.Event) error) error {
+		return c.Journal().Events(c, opts, send)
+	}))
+	s.inSandbox(wire.OpFlush, operator("flush a copy"), queued(func(c call, asked wire.Flush, send places) (workspace.FlushResult, error) {
+		return e.Flush(c, c.Sandbox, asked, send)
+	}))
+	s.inSandbox(wire.OpFork, operator("fork a sandbox"), stream(func(c call, opts control.ForkOptions, send seedNews) error {
+		return e.Fork(c, c.Sandbox, c.name, opts, send)
+	}))
 }
 
 func (s *server) agentRoutes() {
-	e := s.Engine
-	answer(s, wire.OpAbilities, anyone, func(_ call, env wire.Words) (control.Abilities, error) { return e.Abilities(env) })
-	answer(s, wire.OpGate, identified, func(c call, _ none) (bool, error) { return e.NeedsGate(c.caller, c.sandbox, c.name), nil })
-	answer(s, wire.OpSignal, identified, func(c call, signal control.Signal) (control.Standing, error) { return e.Signal(c, c.caller, signal) })
-	stream(s, wire.OpToolsOpen, identified, func(c call, asked wire.Tools, send func([]control.Tool) error) error {
-		return e.ServeTools(c, c.caller, c.sandbox, c.name, asked, send)
-	})
+	attaching := operator("attach an agent or change its mode")
+	s.inSandbox(wire.OpAttach, attaching, answer(func(c call, opts control.AttachOptions) (control.Agent, error) {
+		return c.Agents.Attach(c, c.name, opts)
+	}))
+	s.inSandbox(wire.OpDetach, operator("detach an agent"), perform(func(c call, _ none) error { return c.Agents.Detach(c, c.name) }))
+	s.inSandbox(wire.OpSeen, operator("mark an agent as seen"), perform(func(c call, _ none) error { return c.Agents.Seen(c.name) }))
+	s.on(wire.OpGate, identified, answer(func(c call, _ none) (bool, error) {
+		found, err := s.Engine.Find(c.sandbox)
+		return err == nil && found.Programs.NeedsGate(c.caller, c.name), nil // The run that follows reports any error.
+	}))
+	s.on(wire.OpSignal, identified, answer(func(c call, signal control.Signal) (control.Standing, error) {
+		return c.caller.Signal(c, signal)
+	}))
+	s.inSandbox(wire.OpToolsOpen, identified, stream(func(c call, asked wire.Tools, send func([]control.Tool) error) error {
+		return c.Tools.Serve(c, c.caller, c.name, asked, send)
+	}))
 	// A session's id is known only to whoever was allowed to open it.
-	answer(s, wire.OpToolsCall, anyone, func(c call, asked wire.ToolCall) (control.ToolResult, error) { return e.CallTool(c, c.sandbox, asked) })
-	answer(s, wire.OpToolsEndTurn, anyone, func(c call, asked wire.ToolCall) (control.ToolResult, error) {
-		return e.EndToolTurn(c, c.sandbox, asked.ID)
+	s.inSandbox(wire.OpToolsCall, anyone, answer(func(c call, asked wire.ToolCall) (control.ToolResult, error) {
+		return c.Tools.Call(c, asked)
+	}))
+	s.inSandbox(wire.OpToolsEndTurn, anyone, answer(func(c call, asked wire.ToolCall) (control.ToolResult, error) {
+		return c.Tools.EndTurn(c, asked.ID)
+	}))
+}
+
+func (s *server) turnRoutes() {
+	s.inSandbox(wire.OpRun, identified, stream(func(c call, asked wire.Run, send runNews) error {
+		return c.Programs.Run(c, c.caller, c.name, asked, send)
+	}))
+	s.inSandbox(wire.OpBorrow, identified, stream(func(c call, asked wire.Run, send runNews) error {
+		return c.Turns.Borrow(c, c.caller, c.name, asked, send)
+	}))
+	s.inSandbox(wire.OpGive, operator("give the turn"), answer(func(c call, _ none) (control.Place, error) { return c.Turns.Give(c, c.name) }))
+	s.inSandbox(wire.OpTake, operator("take the turn"), stream(func(c call, opts control.TakeOptions, send places) error {
+		return c.Turns.Take(c, opts, send)
+	}))
+	s.inSandbox(wire.OpRelease, identified, answer(func(c call, opts control.ReleaseOptions) (*control.Turn, error) {
+		return c.Turns.Release(c, c.caller, opts)
+	}))
+	s.inSandbox(wire.OpWithdraw, operator("cancel a wait"), answer(func(c call, _ none) (int, error) { return c.Turns.Withdraw(c.name) }))
+}
+
+func (s *server) historyRoutes() {
+	s.inSandbox(wire.OpTurns, anyone, recorded(func(c call, r *history.Recorder, opts control.TurnsOptions) ([]control.TurnRecord, error) {
+		opts.Path = c.name // JSON would change a name that is not UTF-8.
+		return r.Turns(c, opts)
+	}))
+	s.inSandbox(wire.OpChanges, anyone, recorded(func(c call, r *history.Recorder, span control.Span) ([]checkpoint.Change, error) {
+		return r.Changes(c, span)
+	}))
+	s.inSandbox(wire.OpPaths, anyone, recorded(func(c call, r *history.Recorder, _ none) (wire.Words, error) { return r.Paths(c) }))
+	s.inSandbox(wire.OpWatchChanges, anyone, stream(func(c call, _ none, send func(control.TurnChanges) error) error {
+		return c.History.Read(func(r *history.Recorder) error { return r.Watch(c, send) })
+	}))
+	s.inSandbox(wire.OpDiff, anyone, diff)
+	s.inSandbox(wire.OpDiffExcept, anyone, diff)
+	revert := queued(func(c call, asked wire.Revert, send places) (control.Reverted, error) {
+		return c.History.Revert(c, asked, send)
 	})
+	s.inSandbox(wire.OpRevert, operator("undo a turn"), revert)
+	s.inSandbox(wire.OpRevertChosen, operator("undo a turn"), revert)
+}
+
+func (s *server) stallRoutes() {
+	s.inSandbox(wire.OpWhy, anyone, answer(func(c call, _ none) (control.Diagnosis, error) { return stall.Why(c, c.Sandbox), nil }))
+	s.inSandbox(wire.OpFix, operator("apply a remedy"), perform(func(c call, asked wire.WithEnv[control.Fix]) error {
+		return c.Fix(c, asked.Value, asked.Env)
+	}))
+	s.on(wire.OpProcesses, anyone, stream(func(c call, _ none, send func([]control.Process) error) error {
+		return stall.Processes(c, func() (stall.Facts, error) {
+			found, err := s.Engine.Find(c.sandbox) // It may be removed while somebody looks.
+			if err != nil {
+				return stall.Facts{}, err
+			}
+			return found.Facts(), nil
+		}, send)
+	}))
 }
 
 func (s *server) fileRoutes() {
-	e := s.Engine
-	s.handle(wire.OpFilePut, operator("write a file outside the lock"), func(c call, _ http.ResponseWriter, r *http.Request) error {
-		return e.PutFile(c, c.sandbox, c.name, r.Body)
+	s.on(wire.OpFileGet, anyone, s.getFile)
+	s.on(wire.OpFileList, anyone, answer(func(c call, _ none) ([]control.File, error) { return s.Engine.ListFiles(c, c.sandbox, c.name) }))
+	s.inSandbox(wire.OpFilePut, operator("write a file outside the lock"), func(c call, _ http.ResponseWriter, r *http.Request) error {
+		return c.Files.Put(c, c.name, r.Body)
 	})
-	s.handle(wire.OpFileGet, anyone, func(c call, w http.ResponseWriter, _ *http.Request) error {
-		file, err := e.GetFile(c, c.sandbox, c.name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if _, err := io.Copy(w, file); err != nil {
-			panic(http.ErrAbortHandler) // Half a file must not look like a whole one.
-		}
-		return nil
-	})
-	answer(s, wire.OpFileList, anyone, func(c call, _ none) ([]control.File, error) { return e.ListFiles(c, c.sandbox, c.name) })
-	perform(s, wire.OpFileRemove, operator("remove a file outside the lock"), func(c call, opts control.RemoveFileOptions) error {
-		return e.RemoveFile(c, c.sandbox, c.name, opts)
-	})
-	perform(s, wire.OpFileMove, operator("move a file outside the lock"), func(c call, to []byte) error {
-		return e.MoveFile(c, c.sandbox, c.name, string(to))
-	})
+	s.inSandbox(wire.OpFileRemove, operator("remove a file outside the lock"), perform(func(c call, opts control.RemoveFileOptions) error {
+		return c.Files.Remove(c, c.name, opts)
+	}))
+	s.inSandbox(wire.OpFileMove, operator("move a file outside the lock"), perform(func(c call, to []byte) error {
+		return c.Files.Move(c, c.name, string(to))
+	}))
 }
 
 func (s *server) paneRoutes() {
-	e := s.Engine
-	answer(s, wire.OpPaneOpen, operator("open a pane"), func(c call, opts control.OpenPaneOptions) (control.Pane, error) {
-		return e.OpenPane(c, c.sandbox, c.name, opts)
-	})
-	answer(s, wire.OpPaneRestart, operator("restart a pane"), func(c call, env wire.Words) (control.Pane, error) {
-		return e.RestartPane(c, c.sandbox, c.name, env)
-	})
-	perform(s, wire.OpPaneClose, operator("close a pane"), func(c call, _ none) error { return e.ClosePane(c, c.sandbox, c.name) })
-	perform(s, wire.OpPaneSend, operator("type into a pane"), func(c call, opts control.SendOptions) error {
-		return e.SendPane(c, c.sandbox, c.name, opts)
-	})
-	answer(s, wire.OpPaneRead, anyone, func(c call, opts control.ReadPaneOptions) (string, error) {
-		return e.ReadPane(c.sandbox, c.name, opts)
-	})
-	answer(s, wire.OpPaneWait, anyone, func(c call, opts control.WaitPaneOptions) (control.Pane, error) {
-		return e.WaitPane(c, c.sandbox, c.name, opts)
-	})
-	perform(s, wire.OpPaneLabel, operator("rename a pane"), func(c call, label string) error { return e.LabelPane(c.sandbox, c.name, label) })
-	perform(s, wire.OpPaneRecord, operator("record a pane"), func(c call, path wire.Words) error {
-		return e.RecordPane(c.sandbox, c.name, strings.Join(path, ""))
-	})
-	answer(s, wire.OpPaneUnrecord, operator("record a pane"), func(c call, _ none) (string, error) { return e.StopRecording(c.sandbox, c.name) })
-	s.handle(wire.OpPaneWatch, anyone, s.viewPane)
-	s.handle(wire.OpPaneView, operator("type into a pane"), s.viewPane)
+	s.inSandbox(wire.OpPaneOpen, operator("open a pane"), answer(func(c call, opts control.OpenPaneOptions) (control.Pane, error) {
+		return c.Panes.Open(c, c.name, opts)
+	}))
+	s.inSandbox(wire.OpPaneRestart, operator("restart a pane"), answer(func(c call, env wire.Words) (control.Pane, error) {
+		return c.Panes.Restart(c, c.name, env)
+	}))
+	s.inSandbox(wire.OpPaneClose, operator("close a pane"), perform(func(c call, _ none) error { return c.Panes.Close(c, c.name) }))
+
+	typing, recording := operator("type into a pane"), operator("record a pane")
+	s.inPane(wire.OpPaneWatch, anyone, viewPane)
+	s.inPane(wire.OpPaneView, typing, viewPane)
+	s.inPane(wire.OpPaneSend, typing, perform(func(c call, opts control.SendOptions) error { return c.pane.Send(c, opts) }))
+	s.inPane(wire.OpPaneRead, anyone, answer(func(c call, opts control.ReadPaneOptions) (string, error) { return c.pane.Read(opts), nil }))
+	s.inPane(wire.OpPaneWait, anyone, answer(func(c call, opts control.WaitPaneOptions) (control.Pane, error) { return c.pane.Wait(c, opts) }))
+	s.inPane(wire.OpPaneLabel, operator("rename a pane"), perform(func(c call, label string) error { return c.pane.Label(label) }))
+	s.inPane(wire.OpPaneRecord, recording, perform(func(c call, path wire.Words) error { return c.pane.Record(strings.Join(path, "")) }))
+	s.inPane(wire.OpPaneUnrecord, recording, answer(func(c call, _ none) (string, error) { return c.pane.StopRecording() }))
 }

@@ -1,75 +1,53 @@
-// Package engine holds the supervisor's live state and its rules. It has no lock
-// on turns of its own: each running sandbox is a workspace, whose hooks it serves.
+// Package engine finds the supervisor's sandboxes, and does what concerns more than one:
+// it makes, lists, forks, flushes and restores them. Each sandbox runs itself: see package supervised.
+//
+// The engine's mutex guards only its lists. It is never held while a sandbox, the disk or a process is waited for.
 package engine
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
-	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
+	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/process/gate"
-	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/provision"
+	"github.com/baton/baton/agents/internal/daemon/supervised"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
-	"github.com/baton/baton/sandbox/lifecycle"
 )
-
-// endTimeout bounds the wait for processes that have been killed. One that is
-// still there is stuck in the kernel, or belongs to another user.
-const endTimeout = 10 * time.Second
-
-var (
-	errClosing = wire.Stopped.With("the supervisor was stopped")
-	errWontDie = fmt.Errorf("some processes are still there %v after being killed: end them by hand, as their owner", endTimeout)
-)
-
-// Options configures an [Engine].
-type Options struct {
-	Paths config.Paths
-	// Executable is the baton binary that keepers run.
-	Executable string
-	Log        *slog.Logger
-}
 
 // An Engine is safe for concurrent use.
 type Engine struct {
-	opts   Options
-	ledger *ledger.Ledger
+	// Host starts the programs of all sandboxes.
+	Host *launch.Host
 
-	// turns wraps each turn, on its workspace's own sandbox.
-	turns *lifecycle.Middleware
-	// noGate says why agents here are cooperative. It tries a gate when first asked.
-	noGate func() error
-	guests *guestListener
+	paths       config.Paths
+	log         *slog.Logger
+	ledger      *ledger.Ledger
+	provisioner provision.Provisioner
+	shared      *supervised.Shared
+	calls       calls
+	lost        lostPrograms
 
-	// mu guards the state of the engine and of all its boxes. The order of locks is
-	// box.ops, mu, and then a workspace's or a pane's own. Hooks take mu,
-	// so nothing waits for a turn or a process while holding it.
-	mu    sync.Mutex
-	boxes []*box // oldest first
-	// making is the boxes that have claimed a name and a folder, and are not there yet.
-	making []*box
-	calls  calls
-	// orphans are the programs that no box follows.
-	orphans []*orphan
-	// parents watches for a workspace's folder being replaced. It is made at need.
-	parents *gate.Watcher
-	// background counts the checkpoints and collections that no request waits for.
-	background sync.WaitGroup
-	changed    signal
-	closing    bool
-	// colors are those of the last terminal that launched a pane and knew its own.
-	colors control.Colors
+	mu sync.Mutex
+	// sandboxes is in order of age. It may still have some that have been removed.
+	sandboxes []*supervised.Sandbox
+	// making is the sandboxes that have claimed a name and a folder, and are not listed yet.
+	making []*claim
 }
 
 // Open loads the ledger, and adopts what an earlier supervisor left running.
-func Open(ctx context.Context, opts Options) (*Engine, error) {
+func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 	store, err := ledger.Open(ledger.File(opts.Paths))
 	if errors.Is(err, ledger.ErrDamaged) {
 		return nil, abandonLedger(opts.Paths, err)
@@ -77,32 +55,33 @@ func Open(ctx context.Context, opts Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{opts: opts, ledger: store, guests: newGuestListener(), calls: calls{lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}}}
-	e.noGate = sync.OnceValue(func() error { return keeper.Probe(opts.Executable, opts.Paths) })
-	e.renewBinary()
-	if e.turns, _, err = newMiddleware(lifecycle.ManagerOptions{}); err == nil {
+	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store, provisioner: provision.Provisioner{Paths: opts.Paths}}
+	e.calls = calls{engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}}
+	e.lost.paths = opts.Paths
+	if e.shared, err = supervised.NewShared(opts.Paths, store, e.Host, opts.Log); err == nil {
 		err = e.restore(ctx)
 	}
 	if err != nil {
 		store.Close()
 		return nil, err
 	}
-	e.sweepCopies(ctx)
-	e.resumeCalls(ctx)
+	e.provisioner.SweepCopies(ctx)
+	for _, s := range e.all() {
+		e.calls.resume(ctx, s)
+	}
 	return e, nil
 }
 
 // Shutdown ends every pane and command, and refuses new ones. Sandboxes stay
 // running, and turns that were given or taken stay held.
 func (e *Engine) Shutdown(ctx context.Context) error {
-	e.mu.Lock()
-	e.closing = true
-	var ending []<-chan struct{}
-	for _, b := range e.boxes {
-		ending = append(ending, e.endProgramsLocked(b, errClosing.Error())...)
+	e.shared.Closing.Store(true)
+	var ending errgroup.Group
+	ending.Go(func() error { return terminate(e.paths, e.lost.programs()) })
+	for _, s := range e.all() {
+		ending.Go(func() error { return errors.Join(s.Shutdown(ctx), terminate(e.paths, strandedIn(s))) })
 	}
-	e.mu.Unlock()
-	if err := errors.Join(e.endOrphans(func(*orphan) bool { return true }), awaitEnded(ctx, ending...)); err != nil {
+	if err := ending.Wait(); err != nil {
 		return err
 	}
 	e.calls.finishing.Wait()
@@ -111,92 +90,110 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 
 // Close releases the ledger and what is left of the live state.
 func (e *Engine) Close() error {
-	e.mu.Lock()
-	for _, b := range e.boxes {
-		if b.history.interruptCollection(); b.live != nil {
-			b.live.stopTending()
-			b.live.closeSockets()
-		}
+	e.Host.Guests().Close()
+	for _, s := range e.all() {
+		s.Close()
 	}
-	e.mu.Unlock()
-	e.guests.close()
-	e.background.Wait()
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, b := range e.boxes {
-		if store := b.history.store; store != nil {
-			e.report(b, store.Close())
-		}
-		for _, p := range b.panes {
-			p.screen.Close()
-		}
-	}
-	if e.parents != nil {
-		e.parents.Close()
-	}
+	e.shared.Close()
 	return e.ledger.Close()
 }
 
-// signal wakes whoever waits for a change. Engine.mu guards it.
-type signal struct{ waiting chan struct{} }
+// all returns the sandboxes, oldest first.
+func (e *Engine) all() []*supervised.Sandbox {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.allLocked())
+}
 
-func (s *signal) next() <-chan struct{} {
-	if s.waiting == nil {
-		s.waiting = make(chan struct{})
+func (e *Engine) allLocked() []*supervised.Sandbox {
+	e.sandboxes = slices.DeleteFunc(e.sandboxes, func(s *supervised.Sandbox) bool { return s.Journal().Removed() })
+	e.shared.Sandboxes.Store(int64(len(e.sandboxes)))
+	return e.sandboxes
+}
+
+// newSandbox returns a sandbox that is not listed yet.
+func (e *Engine) newSandbox(stored ledger.Sandbox) *supervised.Sandbox {
+	original := stored.Source
+	for _, older := range slices.Backward(e.all()) {
+		if original != "" && older.Kind == control.SandboxCopy && older.Root == original {
+			original = older.Source
+		}
 	}
-	return s.waiting
+	return e.shared.New(stored, original)
 }
 
-func (s *signal) raise() {
-	if s.waiting != nil {
-		close(s.waiting)
-		s.waiting = nil
-	}
+func (e *Engine) add(s *supervised.Sandbox) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.sandboxes = append(e.allLocked(), s)
+	e.shared.Changed.Raise()
 }
 
-// touchLocked follows any change to a box.
-func (e *Engine) touchLocked(b *box) {
-	b.version++
-	b.changed.raise()
-	e.changed.raise()
-}
-
-// report logs a failure that no request is waiting to hear of, and that leaves nothing
-// wrong for the user to act on. The ledger itself retries a write that its disk refused.
-func (e *Engine) report(b *box, err error) {
-	if err != nil {
-		e.opts.Log.Error("background failure", "sandbox", b.Name, "error", err)
-	}
-}
-
-func awaitEnded(ctx context.Context, endings ...<-chan struct{}) error {
-	timeout := time.NewTimer(endTimeout)
-	defer timeout.Stop()
-	for _, ended := range endings {
-		select {
-		case <-ended:
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-timeout.C:
-			return errWontDie
+// lookUp returns the named sandbox, or nil. If that is unrestored, it is tried again first.
+func (e *Engine) lookUp(name string) *supervised.Sandbox {
+	for _, s := range e.all() {
+		if s.Name == name {
+			e.retry(s)
+			return s
 		}
 	}
 	return nil
 }
 
-// awaitLocked lets go of the mutex until done holds or cancelled is closed.
-func (e *Engine) awaitLocked(b *box, cancelled <-chan struct{}, done func() bool) bool {
-	for !done() {
-		changed := b.changed.next()
-		e.mu.Unlock()
-		select {
-		case <-changed:
-			e.mu.Lock()
-		case <-cancelled:
-			e.mu.Lock()
-			return false
+// Find returns the named sandbox, if requests can be made of it.
+func (e *Engine) Find(name string) (*supervised.Sandbox, error) {
+	s := e.lookUp(name)
+	if s == nil {
+		return nil, e.unknown(name)
+	}
+	if unrestored := s.Unrestored(); unrestored != nil {
+		return nil, unrestored.Refusal
+	}
+	return s, nil
+}
+
+func (e *Engine) unknown(name string) error {
+	if isExternal(name) {
+		return wire.Refused.Withf(
+			"%s is external: another program owns it, so use only `baton show`, `file ls`, `file get` and `stop` on it", name)
+	}
+	if err := phrase.CheckName("a sandbox", name); err != nil && !strings.HasPrefix(name, callPrefix) {
+		return err
+	}
+	var names []string
+	for _, s := range e.all() {
+		names = append(names, s.Name)
+	}
+	return wire.NotFound.Withf("no sandbox is named %s: %s", name, phrase.Known(names, "make it with `baton new "+name+"`"))
+}
+
+// Identify finds out who a process is. It refuses an agent that no sandbox follows, which would pass for the operator.
+func (e *Engine) Identify(pid int) (supervised.Caller, error) {
+	ancestors := proc.Ancestors(pid)
+	above := func(p ledger.Program) bool {
+		return isAgent(p) && slices.Contains(ancestors, p.KeeperPID) && lives(e.paths, p)
+	}
+	orphaned := slices.ContainsFunc(e.lost.programs(), above)
+	for _, s := range e.all() {
+		if slices.ContainsFunc(strandedIn(s), above) {
+			e.retry(s)
+			orphaned = orphaned || s.Unrestored() != nil
 		}
 	}
-	return true
+	if orphaned { // As with no supervisor, a hook then tells its keeper of a turn's end.
+		return supervised.Caller{}, wire.NoServer.With("the supervisor has lost track of this agent: see `baton server status`")
+	}
+	return e.shared.Identify(ancestors), nil
+}
+
+// Providers tries each provider as a sandbox would that is made with env.
+func (e *Engine) Providers(ctx context.Context, env []string) []control.Provider {
+	return e.provisioner.Providers(ctx, env, supervised.OriginOf(ctx).Dir, func() bool { return e.Host.NoGate() == nil })
+}
+
+// RemakeSockets has the keepers and the guests' listeners make their sockets anew, where those are missing.
+func (e *Engine) RemakeSockets() {
+	for _, s := range e.all() {
+		s.Programs.RemakeSockets()
+	}
 }

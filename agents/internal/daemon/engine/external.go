@@ -3,24 +3,31 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/provision"
+	"github.com/baton/baton/agents/internal/daemon/supervised"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/local"
 )
 
-// externalPrefix cannot begin a name of the user's.
-const externalPrefix = "ext:"
+const (
+	// externalPrefix cannot begin a name of the user's.
+	externalPrefix = "ext:"
+	// registryPatience is for a registry whose owner may be stopped while it has the lock.
+	registryPatience = time.Second
+)
 
 func isExternal(name string) bool { return strings.HasPrefix(name, externalPrefix) }
 
@@ -31,6 +38,25 @@ type external struct {
 	provider *local.Provider
 }
 
+func (x external) name() string { return externalPrefix + x.ID }
+
+func (x external) describe() control.Sandbox {
+	view := supervised.Describe(ledger.Sandbox{
+		Name: x.name(), Setup: backend.Host(), Kind: control.SandboxExternal,
+		Root: x.HostRoot, State: control.SandboxRunning, CreatedAt: x.CreatedAt,
+	})
+	if !x.ExpiresAt.IsZero() {
+		view.ExpiresAt = &x.ExpiresAt
+	}
+	return view
+}
+
+// externals is where to look for those of one folder.
+type externals struct {
+	dir        string
+	registries []registry
+}
+
 // A registry is a place where externals may be listed.
 type registry struct {
 	*local.Provider
@@ -38,33 +64,33 @@ type registry struct {
 	shared bool
 }
 
-// registries are the two that the local provider uses by default.
-func (e *Engine) registries(dir string) (found []registry) {
-	if !filepath.IsAbs(dir) {
-		return nil
+// externals looks in the two registries that the local provider uses by default.
+func (e *Engine) externals(ctx context.Context) externals {
+	xs := externals{dir: supervised.OriginOf(ctx).Dir}
+	if !filepath.IsAbs(xs.dir) {
+		return xs
 	}
-	if own, err := local.New(local.Options{RootDir: dir}); err == nil {
-		found = append(found, registry{Provider: own})
+	if own, err := local.New(local.Options{RootDir: xs.dir}); err == nil {
+		xs.registries = append(xs.registries, registry{Provider: own})
 	}
-	if shared, err := local.New(local.Options{StateDir: filepath.Join(e.opts.Paths.StateDir, "sandboxes", string(backend.Local))}); err == nil {
-		found = append(found, registry{Provider: shared, shared: true})
+	sharedState := filepath.Join(e.paths.StateDir, "sandboxes", string(backend.Host().Provider))
+	if shared, err := local.New(local.Options{StateDir: sharedState}); err == nil {
+		xs.registries = append(xs.registries, registry{Provider: shared, shared: true})
 	}
-	return found
+	return xs
 }
 
-// externals passes over a registry that cannot be read, which is its owner's to report.
-func (e *Engine) externals(ctx context.Context) (found []external) {
-	dir := originOf(ctx).Dir
-	for _, r := range e.registries(dir) {
+// list passes over a registry that cannot be read, which is its owner's to report.
+func (xs externals) list(ctx context.Context) (found []external) {
+	for _, r := range xs.registries {
 		if _, err := os.Lstat(r.RegistryFile()); err != nil {
 			continue
 		}
-		// Its owner may be stopped while it has the registry's lock.
 		patient, cancel := context.WithTimeout(ctx, registryPatience)
 		infos, _ := r.List(patient)
 		cancel()
 		for _, info := range infos {
-			if !r.shared || (filepath.IsAbs(info.Origin) && contains(dir, info.Origin)) {
+			if !r.shared || (filepath.IsAbs(info.Origin) && provision.Contains(xs.dir, info.Origin)) {
 				found = append(found, external{info, r.Provider})
 			}
 		}
@@ -72,79 +98,44 @@ func (e *Engine) externals(ctx context.Context) (found []external) {
 	return found
 }
 
-const registryPatience = time.Second
-
-func (e *Engine) findExternal(ctx context.Context, name string) (external, error) {
-	for _, found := range e.externals(ctx) {
+func (xs externals) find(ctx context.Context, name string) (external, error) {
+	for _, found := range xs.list(ctx) {
 		if found.name() == name {
 			return found, nil
 		}
 	}
-	return external{}, wire.NotFound.With(fmt.Sprintf("no program has a sandbox %.60q in this folder: it may have ended; see `baton ls`", name))
+	return external{}, wire.NotFound.Withf("no program has a sandbox %.60q in this folder: it may have ended; see `baton ls`", name)
 }
 
-func (e *Engine) killExternal(ctx context.Context, name string) error {
-	found, err := e.findExternal(ctx, name)
+func (xs externals) kill(ctx context.Context, name string) error {
+	found, err := xs.find(ctx, name)
 	if err != nil {
 		return err
 	}
 	return found.provider.Kill(ctx, found.ID)
 }
 
-func (x external) name() string { return externalPrefix + x.ID }
-
-func (e *Engine) describeExternal(x external) control.Sandbox {
-	view := e.describeBox(newBox(ledger.Sandbox{
-		Name: x.name(), Setup: backend.Setup{Provider: backend.Local}, Kind: control.SandboxExternal, Root: x.HostRoot, State: control.SandboxRunning, CreatedAt: x.CreatedAt,
-	}))
-	if !x.ExpiresAt.IsZero() {
-		view.ExpiresAt = &x.ExpiresAt
-	}
-	return view
-}
-
-// An externalWatch keeps one client's list of externals up to date.
-type externalWatch struct {
-	engine *Engine
-	found  []external // guarded by the engine's mutex
-}
-
-func (w *externalWatch) current() []external {
-	w.engine.mu.Lock()
-	defer w.engine.mu.Unlock()
-	return w.found
-}
-
-// watchExternals wakes the engine's watchers when one comes, goes or expires.
+// watch keeps a list up to date until ctx ends, and calls changed when an external comes, goes or expires.
 // Where the system has no file watches left, the first list stays.
-func (e *Engine) watchExternals(ctx context.Context) *externalWatch {
-	w := &externalWatch{engine: e}
-	var files []string
-	for _, r := range e.registries(originOf(ctx).Dir) {
-		files = append(files, r.RegistryFile())
-	}
-	if len(files) == 0 {
-		return w
-	}
+func (xs externals) watch(ctx context.Context, changed func()) (current func() []external) {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
-		w.found = e.externals(ctx)
-		return w
+		found := xs.list(ctx)
+		return func() []external { return found }
 	}
+	var latest atomic.Pointer[[]external]
 	due := time.NewTimer(0)
 	refresh := func() {
-		for _, file := range files {
-			watchTowards(watcher, file)
+		for _, r := range xs.registries {
+			watchTowards(watcher, r.RegistryFile())
 		}
-		found := e.externals(ctx)
+		found := xs.list(ctx)
 		due.Stop()
 		if len(found) > 0 {
 			due.Reset(nextExpiry(found))
 		}
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		w.found = found
-		e.changed.raise()
+		latest.Store(&found)
+		changed()
 	}
 	refresh()
 	go func() {
@@ -154,7 +145,7 @@ func (e *Engine) watchExternals(ctx context.Context) *externalWatch {
 			case <-ctx.Done():
 				return
 			case event := <-watcher.Events:
-				if slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file+"/", event.Name+"/") }) {
+				if slices.ContainsFunc(xs.registries, func(r registry) bool { return strings.HasPrefix(r.RegistryFile()+"/", event.Name+"/") }) {
 					refresh()
 				}
 			case err := <-watcher.Errors:
@@ -166,7 +157,7 @@ func (e *Engine) watchExternals(ctx context.Context) *externalWatch {
 			}
 		}
 	}()
-	return w
+	return func() []external { return *latest.Load() }
 }
 
 // watchTowards watches the deepest folder that there is on the way to a file, and
@@ -187,9 +178,10 @@ func watchTowards(watcher *fsnotify.Watcher, file string) {
 func nextExpiry(found []external) time.Duration {
 	waits := make([]time.Duration, len(found))
 	for i, x := range found {
-		if waits[i] = time.Until(x.ExpiresAt); x.ExpiresAt.IsZero() {
+		waits[i] = time.Until(x.ExpiresAt)
+		if x.ExpiresAt.IsZero() {
 			waits[i] = x.TTL
 		}
 	}
-	return max(slices.Min(waits), minExpiryCheck)
+	return max(slices.Min(waits), supervised.MinExpiryCheck)
 }

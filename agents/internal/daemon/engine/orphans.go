@@ -2,20 +2,26 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/supervised"
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
@@ -25,21 +31,88 @@ import (
 // orphanPatience is how long an orphan's keeper gets to answer and to close its gate.
 const orphanPatience = 5 * time.Second
 
-// An orphan is a program that runs on although no box follows it: the ledger that knew it is
-// lost, or its sandbox could not be restored.
+// An orphan is a program that runs on although the ledger that knew it is lost. All of this was read from its processes.
 type orphan struct {
 	ledger.Program
 	sandbox string
-	// lost means that the ledger does not know it, so all of this was read from its processes.
-	lost bool
 	// pid is its program's, and dir the workspace as that program names it.
 	pid int
 	dir string
-	// canWrite says why a lost agent could not be kept from writing.
+	// canWrite says why it could not be kept from writing, if it could not.
 	canWrite string
 }
 
-func (o *orphan) isAgent() bool { return o.Agent != "" || o.Gated }
+// lostPrograms is the orphans that no sandbox has taken back.
+type lostPrograms struct {
+	paths config.Paths
+	mu    sync.Mutex
+	all   []*orphan
+}
+
+func isAgent(p ledger.Program) bool { return p.Agent != "" || p.Gated }
+
+func lives(paths config.Paths, p ledger.Program) bool {
+	return keeper.Lives(keeper.Socket(paths, p.Keeper), p.KeeperPID)
+}
+
+// terminate ends programs that no sandbox follows.
+func terminate(paths config.Paths, programs []ledger.Program) error {
+	var ending errgroup.Group
+	for _, p := range programs {
+		ending.Go(func() error {
+			if lives(paths, p) && !keeper.Terminate(keeper.Socket(paths, p.Keeper), p.KeeperPID, launch.EndTimeout) {
+				return launch.ErrWontDie
+			}
+			return nil
+		})
+	}
+	return ending.Wait()
+}
+
+// programs may have some that have ended.
+func (l *lostPrograms) programs() (programs []ledger.Program) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, o := range l.all {
+		programs = append(programs, o.Program)
+	}
+	return programs
+}
+
+func (l *lostPrograms) running() []*orphan {
+	l.mu.Lock()
+	all := slices.Clone(l.all)
+	l.mu.Unlock()
+	return slices.DeleteFunc(all, func(o *orphan) bool { return !lives(l.paths, o.Program) })
+}
+
+// giveBack gives a new sandbox the panes that ran under its name and on its folder.
+func (l *lostPrograms) giveBack(ctx context.Context, s *supervised.Sandbox) {
+	stored := s.Stored()
+	for _, o := range l.running() {
+		if o.belongsTo(stored) && s.Panes.Reclaim(ctx, supervised.LostPane{Program: o.Program, Args: proc.Args(o.pid), AsTurn: o.asTurn()}) {
+			l.mu.Lock()
+			l.all = slices.DeleteFunc(l.all, func(other *orphan) bool { return other == o })
+			l.mu.Unlock()
+		}
+	}
+}
+
+func (o *orphan) belongsTo(stored ledger.Sandbox) bool {
+	// A turn's command with no gate would go on writing without its turn.
+	if o.sandbox != stored.Name || phrase.CheckName("a pane", o.Pane) != nil || (o.asTurn() && !o.Gated) {
+		return false
+	}
+	if !stored.Can().Guests {
+		return !stored.Can().Isolated && o.dir == stored.Root
+	}
+	ours, _ := os.Stat(stored.Root)
+	theirs, _ := os.Stat(fmt.Sprintf("/proc/%d/root/%s", o.pid, o.dir))
+	return o.dir != stored.Root && os.SameFile(ours, theirs)
+}
+
+// asTurn goes by the rule that an agent's own pane has its name.
+func (o *orphan) asTurn() bool { return o.Agent != "" && o.Pane != o.Agent }
 
 // holdLostPrograms finds the live keepers that are not among known. Since nothing says which
 // of them held a turn, it keeps them all from writing. It ends none.
@@ -72,7 +145,7 @@ func holdLostProgram(socket string) (*orphan, error) {
 	if found.Status.PID == 0 && !found.OnPTY { // Its client may be about to ask for a turn.
 		return nil, nil
 	}
-	o := describeLost(found)
+	o := newOrphan(found)
 	if found.Status.PID != 0 {
 		err = o.keepFromWriting(found)
 	}
@@ -89,8 +162,8 @@ func keeperHasGone(err error) bool {
 	})
 }
 
-// describeLost goes by the variables that baton gives every program.
-func describeLost(found *keeper.Orphan) *orphan {
+// newOrphan goes by the variables that baton gives every program.
+func newOrphan(found *keeper.Orphan) *orphan {
 	pid := found.Status.PID
 	if len(found.Status.Survivors) > 0 {
 		pid = found.Status.Survivors[0]
@@ -100,11 +173,11 @@ func describeLost(found *keeper.Orphan) *orphan {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	o := &orphan{sandbox: env[envSandbox], lost: true, pid: pid, dir: env["PWD"], Program: ledger.Program{
-		Keeper: found.ID, KeeperPID: found.PID, Agent: env[envAgent], Command: describe(proc.Args(pid)), Gated: found.Gated,
+	o := &orphan{sandbox: env[launch.EnvSandbox], pid: pid, dir: env["PWD"], Program: ledger.Program{
+		Keeper: found.ID, KeeperPID: found.PID, Agent: env[launch.EnvAgent], Command: phrase.Command(proc.Args(pid)...), Gated: found.Gated,
 	}}
 	if found.OnPTY && !found.Status.Done {
-		o.Pane = env[envPane]
+		o.Pane = env[launch.EnvPane]
 	}
 	return o
 }
@@ -120,28 +193,20 @@ func (o *orphan) keepFromWriting(found *keeper.Orphan) error {
 			return err
 		}
 	}
-	if o.isAgent() {
+	if isAgent(o.Program) {
 		return found.Pause()
 	}
 	return nil
 }
 
-// orphansLocked returns those that are still running.
-func (e *Engine) orphansLocked() []*orphan {
-	e.orphans = slices.DeleteFunc(e.orphans, func(o *orphan) bool {
-		return !keeper.Lives(keeper.Socket(e.opts.Paths, o.Keeper), o.KeeperPID)
-	})
-	return e.orphans
-}
-
-// describeLostPrograms says what has become of programs that the ledger does not know, if there are any.
-func describeLostPrograms(orphans []*orphan) (sentences []string) {
+// describeLost says what has become of programs that the ledger does not know, if there are any.
+func describeLost(orphans []*orphan) (sentences []string) {
 	bySandbox := map[string][]*orphan{}
 	for _, o := range orphans {
 		if o.canWrite != "" {
 			sentences = append(sentences,
 				fmt.Sprintf("%s (pid %d), which baton no longer knows, may still write: %s.", o.Command, o.pid, o.canWrite))
-		} else if o.lost {
+		} else {
 			bySandbox[o.sandbox] = append(bySandbox[o.sandbox], o)
 		}
 	}
@@ -155,24 +220,7 @@ func describeLostPrograms(orphans []*orphan) (sentences []string) {
 			remedy = fmt.Sprintf("`baton new %s` on the same folder brings the panes back, and %s", sandbox, remedy)
 		}
 		sentences = append(sentences,
-			fmt.Sprintf("Still running outside any sandbox, with no agent able to write: %s; %s.", listed(names), remedy))
+			fmt.Sprintf("Still running outside any sandbox, with no agent able to write: %s; %s.", phrase.List(names), remedy))
 	}
 	return sentences
-}
-
-// endOrphans ends the orphans that match.
-func (e *Engine) endOrphans(match func(*orphan) bool) error {
-	e.mu.Lock()
-	chosen := slices.DeleteFunc(slices.Clone(e.orphansLocked()), func(o *orphan) bool { return !match(o) })
-	e.mu.Unlock()
-	var ending errgroup.Group
-	for _, o := range chosen {
-		ending.Go(func() error {
-			if !keeper.Terminate(keeper.Socket(e.opts.Paths, o.Keeper), o.KeeperPID, endTimeout) {
-				return errWontDie
-			}
-			return nil
-		})
-	}
-	return ending.Wait()
 }

@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/baton/baton/agents/internal/daemon/ledger"
@@ -32,33 +30,80 @@ type screens struct {
 	Panes   map[paneKey]pane.Saved
 }
 
-func (e *Engine) screensFile() string { return filepath.Join(e.opts.Paths.SocketDir(), "screens") }
+// of returns one sandbox's screens by name, or nil after a crash.
+func (saved screens) of(sandbox string) map[string]pane.Saved {
+	if saved.Panes == nil {
+		return nil
+	}
+	own := map[string]pane.Saved{}
+	for key, screen := range saved.Panes {
+		if key.Sandbox == sandbox {
+			own[key.Pane] = screen
+		}
+	}
+	return own
+}
 
-// Freeze readies the engine for its process to exit, with every program running on. If it
-// succeeds, no other call returns.
+func (e *Engine) screensFile() string { return filepath.Join(e.paths.SocketDir(), "screens") }
+
+// takeScreens returns none after a crash.
+func (e *Engine) takeScreens() (saved screens) {
+	data, _ := os.ReadFile(e.screensFile())
+	_ = os.Remove(e.screensFile()) // A later start must not show them again.
+	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) != nil || saved.Version != screensVersion {
+		return screens{}
+	}
+	return saved
+}
+
+// Freeze readies the engine for its process to exit, with every program running on. It is the one
+// call that holds every mutex, and if it succeeds it keeps them: no other call returns.
 func (e *Engine) Freeze(ctx context.Context) error {
-	for deadline := time.Now().Add(restartPatience); ; time.Sleep(restartGlance) {
-		e.mu.Lock()
-		busy := e.ownWorkLocked()
-		if busy == "" && ctx.Err() == nil {
-			break
+	for deadline := time.Now().Add(restartPatience); ctx.Err() == nil; time.Sleep(restartGlance) {
+		busy, thaw := e.tryFreeze()
+		if busy == "" {
+			if err := e.ledger.Flush(); err != nil && !errors.Is(err, ledger.ErrDamaged) {
+				thaw()
+				return wire.Refused.With("a restart would lose the latest records, which are in memory alone: " + err.Error())
+			}
+			e.saveScreens()
+			return nil
 		}
-		e.mu.Unlock()
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+		thaw()
 		if time.Now().After(deadline) {
-			return wire.Refused.With(fmt.Sprintf("the supervisor is still busy with %s, which a restart would cut short: try again when that is done", busy))
+			return wire.Refused.Withf("the supervisor is still busy with %s, which a restart would cut short: try again when that is done", busy)
 		}
 	}
-	if err := e.ledger.Flush(); err != nil && !errors.Is(err, ledger.ErrDamaged) {
-		e.mu.Unlock()
-		return wire.Refused.With("a restart would lose the latest records, which are in memory alone: " + err.Error())
+	return context.Cause(ctx)
+}
+
+// tryFreeze freezes the engine and its sandboxes, up to one that is busy with what no keeper would carry on.
+func (e *Engine) tryFreeze() (busy string, thaw func()) {
+	e.mu.Lock()
+	thaws := []func(){e.mu.Unlock}
+	thaw = func() {
+		for _, thawOne := range thaws {
+			thawOne()
+		}
 	}
+	if len(e.making) > 0 {
+		return "making " + e.making[0].name, thaw
+	}
+	for _, s := range e.allLocked() {
+		busy, thawOne := s.Freeze()
+		if busy != "" {
+			return busy, thaw
+		}
+		thaws = append(thaws, thawOne)
+	}
+	return "", thaw
+}
+
+func (e *Engine) saveScreens() {
 	saved := screens{Version: screensVersion, Panes: map[paneKey]pane.Saved{}}
-	for _, b := range e.boxes {
-		for _, t := range b.panes {
-			saved.Panes[paneKey{b.Name, t.Name}] = t.screen.Freeze()
+	for _, s := range e.sandboxes {
+		for name, screen := range s.Panes.Screens() {
+			saved.Panes[paneKey{s.Name, name}] = screen
 		}
 	}
 	var data bytes.Buffer
@@ -67,38 +112,6 @@ func (e *Engine) Freeze(ctx context.Context) error {
 		err = os.WriteFile(e.screensFile(), data.Bytes(), 0o600)
 	}
 	if err != nil { // The panes then say that their output is lost.
-		e.opts.Log.Error("the screens were not saved for the restart", "error", err)
+		e.log.Error("the screens were not saved for the restart", "error", err)
 	}
-	return nil
-}
-
-// ownWorkLocked names what no keeper would carry on.
-func (e *Engine) ownWorkLocked() string {
-	if len(e.making) > 0 {
-		return "making " + e.making[0].Name
-	}
-	for _, b := range e.boxes {
-		if !b.ops.TryLock() {
-			return b.Name
-		}
-		b.ops.Unlock()
-		if l := b.lockState().holder; l != nil && l.Kind == ledger.TurnErrand {
-			return l.Command
-		}
-		if slices.ContainsFunc(b.panes, func(t *tab) bool { return t.screen.Typing() }) {
-			return "typing into a pane of " + b.Name
-		}
-	}
-	return ""
-}
-
-// takeScreens returns none after a crash.
-func (e *Engine) takeScreens() map[paneKey]pane.Saved {
-	data, _ := os.ReadFile(e.screensFile())
-	_ = os.Remove(e.screensFile()) // A later start must not show them again.
-	var saved screens
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) != nil || saved.Version != screensVersion {
-		return nil
-	}
-	return saved.Panes
 }

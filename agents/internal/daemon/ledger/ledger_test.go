@@ -162,7 +162,7 @@ func refuseWrites(t *testing.T, l *Ledger) (mend func()) {
 
 func TestAFactThatFailedIsStoredLaterAndInOrder(t *testing.T) {
 	l, path := withSandbox(t)
-	turn := Turn{Kind: TurnHeld}
+	turn := Turn{Kind: "held"}
 	var err error
 	turn.ID, err = l.AddTurn("api", turn)
 	must(t, err)

@@ -20,19 +20,6 @@ type Turn struct {
 	Before, After checkpoint.ID
 }
 
-// TurnKind says what ends a turn.
-type TurnKind = turn.Kind
-
-// The kinds of turn.
-const (
-	TurnCommand = turn.Command
-	TurnHeld    = turn.Held
-	TurnPrompt  = turn.Prompt
-	TurnTools   = turn.Tools
-	TurnOutside = turn.Outside
-	TurnErrand  = turn.Errand
-)
-
 // TurnTable holds the turns, from their place in line to their end.
 type TurnTable struct{ store *store }
 

@@ -8,19 +8,15 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/process/inspect"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
-const (
-	// termGrace lets a process clean up before it is killed.
-	termGrace  = time.Second
-	endTimeout = 10 * time.Second
-)
-
-var errWontDie = fmt.Errorf("some processes are still there %v after being killed: end them by hand, as their owner", endTimeout)
+// termGrace lets a process clean up before it is killed.
+const termGrace = time.Second
 
 // Processes sends a sandbox's processes about once a second, until ctx ends or facts or send fails.
 func Processes(ctx context.Context, facts func() (Facts, error), send func([]control.Process) error) error {
@@ -118,7 +114,7 @@ func terminate(pids []int) error {
 		started[pid] = proc.Started(pid)
 	}
 	proc.Signal(pids, syscall.SIGTERM, syscall.SIGCONT)
-	for began := time.Now(); time.Since(began) < endTimeout; time.Sleep(10 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < launch.EndTimeout; time.Sleep(10 * time.Millisecond) {
 		pids = slices.DeleteFunc(pids, func(pid int) bool { return !proc.Alive(pid) || proc.Started(pid) != started[pid] })
 		if len(pids) == 0 {
 			return nil
@@ -127,5 +123,5 @@ func terminate(pids []int) error {
 			proc.Signal(pids, syscall.SIGKILL)
 		}
 	}
-	return errWontDie
+	return launch.ErrWontDie
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/journal"
+	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/config"
@@ -31,8 +32,6 @@ const (
 	notifyLimit  = 30 * time.Second
 	// redrawTime is how long after a change of supervisors output is taken for the redraw that the new one asks for.
 	redrawTime = 2 * time.Second
-
-	envSandbox, envAgent = "BATON_SANDBOX", "BATON_AGENT"
 )
 
 // WatcherOptions is what a [Watcher] needs.
@@ -256,7 +255,7 @@ func (w *Watcher) notify(command []string, alert control.Finding) {
 		return r
 	}, alert.Summary)
 	env = append(slices.Clip(env),
-		envSandbox+"="+w.opts.Sandbox, envAgent+"="+alert.Agent, "BATON_CAUSE="+string(alert.Cause), "BATON_SUMMARY="+summary)
+		launch.EnvSandbox+"="+w.opts.Sandbox, launch.EnvAgent+"="+alert.Agent, "BATON_CAUSE="+string(alert.Cause), "BATON_SUMMARY="+summary)
 	finding, _ := json.Marshal(alert)
 
 	var output []byte

@@ -1,0 +1,96 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/history"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// These answers are not JSON values.
+
+// viewPane upgrades the connection to frames one way and input the other.
+func viewPane(c call, w http.ResponseWriter, r *http.Request) error {
+	viewer := c.pane.View(c, wire.Op(r.URL.Path) == wire.OpPaneWatch)
+	defer viewer.Close()
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(c)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+
+	go func() {
+		defer cancel()
+		_, err := fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n", wire.PaneProtocol)
+		for frames := json.NewEncoder(conn); err == nil; {
+			var frame control.Frame
+			if frame, err = viewer.Next(ctx); err == nil {
+				err = frames.Encode(frame)
+			}
+		}
+	}()
+	for inputs := json.NewDecoder(buffered); ; {
+		var input control.Input
+		if inputs.Decode(&input) != nil {
+			return nil // The viewer has left, and the connection is no longer HTTP.
+		}
+		viewer.Handle(input)
+	}
+}
+
+// diff writes a patch.
+func diff(c call, w http.ResponseWriter, r *http.Request) error {
+	asked, err := decode[wire.Diff](w, r)
+	if err != nil {
+		return err
+	}
+	out := &begunWriter{Writer: w}
+	err = c.History.Read(func(r *history.Recorder) error { return r.Diff(c, asked, out) })
+	if err != nil && out.begun {
+		panic(http.ErrAbortHandler) // Half a patch must not look like a whole one.
+	}
+	return err
+}
+
+type begunWriter struct {
+	io.Writer
+	begun bool
+}
+
+func (w *begunWriter) Write(p []byte) (int, error) {
+	w.begun = true
+	return w.Writer.Write(p)
+}
+
+// getFile writes a file's contents.
+func (s *server) getFile(c call, w http.ResponseWriter, _ *http.Request) error {
+	file, err := s.Engine.GetFile(c, c.sandbox, c.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := io.Copy(w, file); err != nil {
+		panic(http.ErrAbortHandler) // Half a file must not look like a whole one.
+	}
+	return nil
+}
+
+// leave never ends its answer, so the client sees that end when the process has.
+func (s *server) leave(c call, w http.ResponseWriter, _ *http.Request) error {
+	if s.Exit == nil {
+		return wire.Refused.With("this supervisor is part of another program, and cannot be restarted")
+	}
+	if err := s.Engine.Freeze(c); err != nil {
+		return err
+	}
+	_ = http.NewResponseController(w).Flush() // Frozen, it has to exit even if nobody listens.
+	s.Exit()
+	return nil
+}

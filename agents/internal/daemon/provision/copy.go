@@ -1,0 +1,172 @@
+package provision
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+const (
+	// progressEvery is as often as a reader can follow.
+	progressEvery = 50 * time.Millisecond
+	// seedingSuffix names the mark of a copy that nobody has worked in yet. The mark holds its setup.
+	seedingSuffix = ".seeding"
+)
+
+func (p Provisioner) syncFile(providerID string) string {
+	return filepath.Join(p.Paths.StateDir, "sync", providerID)
+}
+
+// Seed makes a copy of the files of from, or of its source if that is nil, and fills in its id and root.
+// If it fails, nothing of the copy is left.
+func (p Provisioner) Seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell func(workspace.Progress)) ([]workspace.Skip, error) {
+	if from == nil && Contains(box.Source, p.Paths.StateDir) {
+		return nil, wire.Refused.Withf(
+			"%s holds baton's own state, %s, so a copy would hold itself: name a narrower folder", box.Source, p.Paths.StateDir)
+	}
+	box.ProviderID = strings.ToLower(rand.Text()[:12])
+	skipped, err := p.seed(ctx, box, from, tell)
+	if err != nil {
+		return nil, errors.Join(err, p.DeleteCopy(context.WithoutCancel(ctx), *box))
+	}
+	return skipped, nil
+}
+
+func (p Provisioner) seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell func(workspace.Progress)) (_ []workspace.Skip, err error) {
+	mark := p.syncFile(box.ProviderID) + seedingSuffix
+	setup, err := json.Marshal(box.Setup)
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, setup, 0o600)); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, removeDurably(mark)) }()
+
+	ws, err := p.startWorkspace(ctx, *box, func(opts *workspace.Options) {
+		opts.SandboxID, opts.SeedFrom, opts.Progress = "", from, paced(tell)
+	})
+	if err != nil {
+		return nil, err
+	}
+	sb, err := ws.Sandbox()
+	if err != nil {
+		return nil, err
+	}
+	info, err := sb.Info(context.WithoutCancel(ctx))
+	box.Root = info.HostRoot
+	return ws.Skipped(), err
+}
+
+// paced passes progress on as often as a reader can follow. A copy that is over at once needs no word.
+func paced(tell func(workspace.Progress)) func(workspace.Progress) {
+	var told time.Time
+	return func(progress workspace.Progress) {
+		if told.IsZero() {
+			told = time.Now()
+		}
+		if time.Since(told) >= progressEvery {
+			tell(progress)
+			told = time.Now()
+		}
+	}
+}
+
+// removeDurably waits for the disk: a mark that came back after a power cut would have the copy deleted, with its work.
+func removeDurably(mark string) error {
+	if err := os.Remove(mark); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(mark))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+// SweepCopies deletes the copies that an earlier supervisor died making.
+func (p Provisioner) SweepCopies(ctx context.Context) {
+	entries, _ := os.ReadDir(p.syncFile(""))
+	for _, entry := range entries {
+		id, unfinished := strings.CutSuffix(entry.Name(), seedingSuffix)
+		if !unfinished {
+			continue
+		}
+		mark, box := p.syncFile(entry.Name()), ledger.Sandbox{Kind: control.SandboxCopy, ProviderID: id}
+		setup, _ := os.ReadFile(mark)
+		if json.Unmarshal(setup, &box.Setup) != nil {
+			box.Setup = backend.Host() // It died writing the mark, before it had made anything.
+		}
+		sweep := func() {
+			if p.DeleteCopy(ctx, box) == nil {
+				_ = os.Remove(mark)
+			}
+		}
+		if box.Can().Remote { // Its engine may be slow to answer.
+			go sweep()
+		} else {
+			sweep()
+		}
+	}
+}
+
+// DeleteCopy deletes a copy's files, and what is known of its last flush.
+func (p Provisioner) DeleteCopy(ctx context.Context, box ledger.Sandbox) error {
+	if err := p.Discard(ctx, box); err != nil {
+		return err
+	}
+	return p.DeleteSyncFile(box)
+}
+
+// DeleteSyncFile is DeleteCopy for a copy that has been discarded already.
+func (p Provisioner) DeleteSyncFile(box ledger.Sandbox) error {
+	if err := os.Remove(p.syncFile(box.ProviderID)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// A shelver has the files of a stopped copy on this host, and can read them without a container.
+type shelver interface {
+	Shelved(ctx context.Context, id string) (sandbox.Sandbox, error)
+}
+
+// A shelf serves one such copy to a workspace.
+type shelf struct {
+	sandbox.Provider
+	copy sandbox.Sandbox
+}
+
+func (s shelf) Connect(context.Context, string) (sandbox.Sandbox, error) { return s.copy, nil }
+
+func (shelf) Kill(context.Context, string) error { return nil }
+
+// Wake starts a workspace on a stopped copy, for a flush. The caller stops it.
+func (p Provisioner) Wake(ctx context.Context, box ledger.Sandbox, toWrite bool) (*workspace.Workspace, error) {
+	box.TTL = time.Hour // Its own may be too short to get started in.
+	provider, err := p.Provider(box)
+	if err != nil {
+		return nil, err
+	}
+	var shelved sandbox.Sandbox
+	if shelves, can := provider.(shelver); can && !toWrite {
+		shelved, _ = shelves.Shelved(ctx, box.ProviderID) // Reviving it says what is wrong, if anything is.
+	}
+	if shelved != nil {
+		provider = shelf{provider, shelved}
+	} else if _, err := p.Revive(ctx, box); err != nil {
+		return nil, err
+	}
+	return p.startWorkspace(context.WithoutCancel(ctx), box, func(opts *workspace.Options) { opts.Provider = provider })
+}

@@ -1,0 +1,293 @@
+package supervised
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// maxAgents stops a script that has run away, long before the machine would.
+const maxAgents = 200
+
+// Agents is a sandbox's agents, detached ones too, in order of first attachment.
+type Agents struct {
+	s   *Sandbox
+	all []*agent
+}
+
+type agent struct {
+	ledger.Agent
+	// handle belongs to the sandbox's present workspace.
+	handle *workspace.Agent
+	// unseen means that it has finished something since the operator last looked.
+	unseen bool
+}
+
+func newAgent(stored ledger.Agent) *agent {
+	return &agent{Agent: stored, handle: workspace.NewAgent(stored.Name)}
+}
+
+// load sets the agents of a sandbox that is not live yet.
+func (as *Agents) load(stored []ledger.Agent) {
+	as.all = nil
+	for _, row := range stored {
+		as.all = append(as.all, newAgent(row))
+	}
+}
+
+// storeAll records the agents that a sandbox was made with.
+func (as *Agents) storeAll() {
+	for _, a := range as.all {
+		as.s.journal.Report(as.s.shared.ledger.AddAgent(as.s.Name, a.Agent))
+	}
+}
+
+// attachTo gives each agent a handle on a new workspace.
+func (as *Agents) attachTo(ctx context.Context, ws *workspace.Workspace) error {
+	for _, a := range as.all {
+		a.handle = workspace.NewAgent(a.Name)
+		if a.Detached {
+			continue
+		}
+		if err := ws.Attach(ctx, a.handle, a.Mode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (as *Agents) byName(name string) *agent {
+	for _, a := range as.all {
+		if a.Name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+// stored returns the zero Agent for the operator.
+func (as *Agents) stored(name string) ledger.Agent {
+	if a := as.byName(name); a != nil {
+		return a.Agent
+	}
+	return ledger.Agent{}
+}
+
+func (as *Agents) attached() []*agent {
+	return slices.DeleteFunc(slices.Clone(as.all), func(a *agent) bool { return a.Detached })
+}
+
+func (as *Agents) unknown(name string) error {
+	if err := phrase.CheckName("an agent", name); err != nil {
+		return err
+	}
+	var names []string
+	for _, a := range as.attached() {
+		names = append(names, a.Name)
+	}
+	advice := fmt.Sprintf("attach it with `baton attach %s %s`", as.s.Name, name)
+	return wire.NotFound.Withf("%s has no agent named %s: %s", as.s.Name, name, phrase.Known(names, advice))
+}
+
+// writer returns an agent that may take a turn, and logs a refusal of action otherwise.
+func (as *Agents) writer(name, action string) (*agent, error) {
+	s, a := as.s, as.byName(name)
+	switch {
+	case a == nil && phrase.CheckName("an agent", name) != nil:
+		return nil, as.unknown(name)
+	case a == nil:
+		return nil, refuse(s.journal, name, action, "not attached", as.unknown(name))
+	case a.Detached:
+		return nil, refuse(s.journal, name, action, "detached", wire.Refused.Withf(
+			"%s is detached: attach it again with `baton attach %s %[1]s`", name, s.Name))
+	case a.Mode == workspace.ReadOnly:
+		return nil, refuse(s.journal, name, action, "read-only", wire.Refused.Withf(
+			"%s is read-only and cannot take a turn: the operator can change that with `baton attach %s %[1]s --mode read_write`", name, s.Name))
+	}
+	return a, nil
+}
+
+// ForFork returns the attached agents as a fork of the sandbox begins with them.
+func (as *Agents) ForFork() (twins []ledger.Agent) {
+	defer as.s.lock()()
+	for _, a := range as.attached() {
+		twin := a.Agent
+		twin.Session = ""
+		twins = append(twins, twin)
+	}
+	return twins
+}
+
+// Attach attaches an agent or changes its mode, and then opens its pane.
+func (as *Agents) Attach(ctx context.Context, name string, opts control.AttachOptions) (attached control.Agent, _ error) {
+	s := as.s
+	if err := as.checkAttachment(name, opts); err != nil {
+		return attached, err
+	}
+	err := s.change(func() error {
+		a := cmp.Or(as.byName(name), newAgent(ledger.Agent{Name: name, Detached: true}))
+		to := attachment(a.Agent, opts)
+		if err := s.gates.checkShell(to); err != nil {
+			return err
+		}
+		err := phrase.CheckRoom(len(as.attached()), maxAgents, "agents", "detach one with `baton detach "+s.Name+" AGENT`")
+		if err != nil && a.Detached {
+			return err
+		}
+		if opts.Launch == nil {
+			err = as.set(ctx, a, to)
+		} else {
+			err = as.setAndLaunch(ctx, a, to, opts)
+		}
+		attached = as.describe(a, s.Turns.line())
+		return err
+	})
+	return attached, err
+}
+
+// checkAttachment runs without the mutex.
+func (as *Agents) checkAttachment(name string, opts control.AttachOptions) error {
+	if err := phrase.CheckName("an agent", name); err != nil {
+		return err
+	}
+	if name == control.Operator {
+		return wire.Invalid.With(`"operator" stands for you: give the agent another name`)
+	}
+	if opts.Mode != "" && opts.Mode != workspace.ReadWrite && opts.Mode != workspace.ReadOnly {
+		return wire.Invalid.Withf("there is no mode %q: use %s or %s", opts.Mode, workspace.ReadWrite, workspace.ReadOnly)
+	}
+	_ = as.s.gates.unavailable() // The first call waits for a process, which the later ones with the mutex must not.
+	if opts.Profile == "" {
+		return nil
+	}
+	_, err := as.s.shared.host.FindProfile(opts.Profile)
+	return err
+}
+
+// attachment returns an agent as opts leave it.
+func attachment(a ledger.Agent, opts control.AttachOptions) ledger.Agent {
+	a.Detached, a.Mode, a.Profile = false, cmp.Or(opts.Mode, a.Mode, workspace.ReadWrite), cmp.Or(opts.Profile, a.Profile)
+	if opts.Gate != nil {
+		a.NoGate = !*opts.Gate
+	}
+	if opts.AllowShell != nil {
+		a.AllowShell = *opts.AllowShell
+	}
+	return a
+}
+
+// setAndLaunch tries the launch out first, so that a refusal changes nothing.
+func (as *Agents) setAndLaunch(ctx context.Context, a *agent, to ledger.Agent, opts control.AttachOptions) error {
+	panes := &as.s.Panes
+	open := opening{Pane: ledger.Pane{Name: a.Name, Agent: a.Name}, launch: panes.adapt(*opts.Launch)}
+	if opts.Profile != "" || len(open.launch.Args) == 0 {
+		open.Profile = to.Profile
+	}
+	err := panes.checkFree(open)
+	if err == nil {
+		err = panes.rehearse(ctx, open, to)
+	}
+	if err == nil {
+		err = as.set(ctx, a, to)
+	}
+	if err == nil {
+		_, err = panes.open(ctx, open)
+	}
+	return err
+}
+
+// Detach detaches an agent.
+func (as *Agents) Detach(ctx context.Context, name string) error {
+	return as.s.change(func() error {
+		a := as.byName(name)
+		if a == nil {
+			return as.unknown(name)
+		}
+		to := a.Agent
+		to.Detached = true
+		return as.set(ctx, a, to)
+	})
+}
+
+// set stores an agent's new settings, and returns once one that may no longer write has stopped.
+func (as *Agents) set(ctx context.Context, a *agent, to ledger.Agent) error {
+	s := as.s
+	to.Session = a.Session
+	if a.Agent == to {
+		return nil
+	}
+	if a.Detached { // Only a new agent needs room. Taking rights away must work on a full disk too.
+		if err := s.shared.ledger.Ready(); err != nil {
+			return err
+		}
+	}
+	if err := s.shared.ledger.SaveAgent(s.Name, to); err != nil {
+		return err
+	}
+	kind, news := control.EventAgentAttached, "is now "+string(to.Mode)
+	switch {
+	case to.Detached:
+		kind, news = control.EventAgentDetached, "was detached"
+	case a.Detached:
+		news = "was attached " + string(to.Mode)
+	}
+	if enforcement, reason := s.gates.enforcement(to); !to.Detached && enforcement != control.Kernel {
+		news += ", cooperative: " + reason
+	}
+	if as.byName(a.Name) == nil {
+		as.all = append(as.all, a)
+	}
+	a.Agent = to
+	s.journal.Logf(kind, a.Name, "%s", news)
+	if s.live == nil {
+		return nil
+	}
+	return as.enforce(context.WithoutCancel(ctx), a, a.Name+" "+news)
+}
+
+// enforce tells the workspace of an agent's settings, and ends the turns that it may no longer have.
+func (as *Agents) enforce(ctx context.Context, a *agent, reason string) (err error) {
+	s := as.s
+	var ending []*liveTurn
+	if a.Detached || a.Mode == workspace.ReadOnly {
+		ending = slices.DeleteFunc(s.Turns.line().all(), func(t *liveTurn) bool { return t.agent != a.Name })
+		s.Turns.revoke(reason, func(t *liveTurn) bool { return t.agent == a.Name })
+	}
+	// The workspace must not wait for those turns, since their hooks need the mutex.
+	impatient, cancel := context.WithCancel(ctx)
+	cancel()
+	if a.Detached {
+		err = s.live.workspace.Detach(impatient, a.handle)
+	} else {
+		err = s.live.workspace.Attach(impatient, a.handle, a.Mode)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	for _, t := range ending {
+		err = cmp.Or(err, s.gates.awaitRelease(ctx, t, false))
+	}
+	return err
+}
+
+// Seen notes that the operator has looked at an agent's work.
+func (as *Agents) Seen(name string) error {
+	defer as.s.lock()()
+	a := as.byName(name)
+	if a == nil {
+		return as.unknown(name)
+	}
+	if a.unseen {
+		a.unseen = false
+		as.s.journal.Touch()
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package supervised
+
+import (
+	"context"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/backend"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/sandbox"
+)
+
+// A keeper reaches only the relay of a program in a container. What has to happen to the
+// program itself, whatever becomes of the relay, the sandbox does.
+const (
+	signalPatience = 5 * time.Second
+	signalRetry    = 2 * time.Second
+)
+
+// signalInContainer does nothing for a program that is not in one. For any other it lets go of the mutex.
+func (p *program) signalInContainer(signal syscall.Signal) error {
+	live := p.s.live
+	if live == nil {
+		return nil
+	}
+	container, is := live.handle.(sandbox.Remote)
+	if !is {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(live.life, signalPatience, fmt.Errorf("its container did not answer within %v", signalPatience))
+	defer cancel()
+	return p.s.unlocked(func() error {
+		return container.Signal(ctx, sandbox.Command{Tag: p.Keeper, ReadOnly: p.ReadOnly}, signal)
+	})
+}
+
+// matchInContainer does to the program what its keeper has done to the relay, before anybody hears of that.
+func (p *program) matchInContainer(next keeper.Status) {
+	var err error
+	switch last := p.status; {
+	case next.Done && !last.Done && (next.Unseen || (next.Cause != "" && next.PID != 0)):
+		p.endInContainer()
+	case next.Done:
+	case next.Paused && !last.Paused:
+		err = p.signalInContainer(syscall.SIGSTOP)
+	case !next.Paused && (last.Paused || (p.adopted && !p.heardFrom)):
+		err = p.signalInContainer(syscall.SIGCONT)
+	}
+	if err != nil {
+		p.s.journal.Logf(control.EventFailure, p.Agent, "could not pause or resume %s: %s", p.Command, backend.Cause(err))
+	}
+}
+
+func (p *program) endInContainer() {
+	if err := p.signalInContainer(syscall.SIGKILL); err != nil {
+		p.s.journal.Logf(control.EventFailure, p.Agent,
+			"%s may still be running, so no turn begins until it is ended: %s", p.Command, backend.Cause(err))
+		p.chase()
+	}
+}
+
+// chase holds back every grant until a program in a container is known to have ended, or its container has.
+func (p *program) chase() {
+	s, live := p.s, p.s.live
+	if live == nil || !s.can.Remote || p.runaway {
+		return
+	}
+	p.runaway = true
+	live.runaways++
+	go s.locked(func() {
+		for live.life.Err() == nil && p.signalInContainer(syscall.SIGKILL) != nil {
+			s.sleep(live.life, signalRetry)
+		}
+		p.runaway = live.life.Err() != nil
+		if !p.runaway && s.Programs.byKeeper(p.Keeper) == nil {
+			s.journal.Report(s.shared.ledger.DeleteProgram(p.Keeper))
+		}
+		live.runaways--
+		s.journal.Touch()
+	})()
+}

@@ -1,0 +1,97 @@
+package supervised
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/process/gate"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+var errFixedMounts = errors.New("a container's mount cannot be switched")
+
+// unavailable returns why the sandbox's agents can have no gates, if they cannot. It needs no mutex.
+func (g *gates) unavailable() error {
+	if g.s.can.Remote {
+		return errFixedMounts
+	}
+	return g.s.shared.host.NoGate()
+}
+
+// needed reports whether a program of an agent's gets a gate of its own. outer is the program that starts it, or nil.
+// Behind outer's gate it would only get a copy of that, which no longer follows it.
+func (g *gates) needed(a ledger.Agent, outer *program) bool {
+	return a.Name != "" && !a.NoGate && g.unavailable() == nil && (outer == nil || outer.s != g.s || !outer.behindGate())
+}
+
+// enforcement says whether the kernel holds an agent to its mode, and if not, why. It also counts
+// the programs that began while the agent's gate was off.
+func (g *gates) enforcement(a ledger.Agent) (_ control.Enforcement, reason string) {
+	if a.NoGate {
+		return control.Cooperative, "its gate is switched off"
+	}
+	for _, find := range []func(ledger.Agent, *program) string{g.gap, g.ungated} {
+		for _, p := range g.s.Programs.all {
+			if p.Agent == a.Name && !p.empty() {
+				reason = cmp.Or(reason, find(a, p))
+			}
+		}
+	}
+	if !g.s.can.Isolated && g.unavailable() != nil {
+		reason = g.unavailable().Error()
+	}
+	if reason != "" {
+		return control.Cooperative, reason
+	}
+	return control.Kernel, ""
+}
+
+// gap says where a program can write past its gate, if it can.
+func (g *gates) gap(_ ledger.Agent, p *program) string {
+	switch {
+	case !p.Gated || !p.heardFrom:
+		return ""
+	case p.status.GateGap != "":
+		return p.status.GateGap + ": restart " + p.Command
+	case p.status.GatesGit:
+		return ""
+	}
+	for _, folder := range gate.GitFolders(g.s.Root) {
+		_, hidden := os.Stat(fmt.Sprintf("/proc/%d/root%s", p.status.PID, folder))
+		if !g.s.can.Isolated || hidden == nil {
+			return fmt.Sprintf("%s began under an older baton, whose gate leaves out %s: restart that", p.Command, folder)
+		}
+	}
+	return ""
+}
+
+// ungated says why a program can write outside its agent's turns, if it can. An isolated one may need
+// no gate: its mount can be read-only for good, and all of a turn's command ends with the turn.
+func (g *gates) ungated(a ledger.Agent, p *program) string {
+	isolated := g.s.can.Isolated
+	switch {
+	case !isolated && p.behindGate(), isolated && (p.Over || p.Gated || p.ReadOnly || p.turn != nil):
+		return ""
+	case isolated && a.Mode == workspace.ReadOnly:
+		return p.Command + " began while it could write: restart that"
+	case isolated && g.unavailable() != nil:
+		return fmt.Sprintf("%s runs outside a turn, and %v", p.Command, g.unavailable())
+	}
+	return p.Command + " began while its gate was off: restart that"
+}
+
+// checkShell keeps a read-only agent's shell behind a closed gate.
+func (g *gates) checkShell(a ledger.Agent) error {
+	if !a.AllowShell || a.Mode != workspace.ReadOnly {
+		return nil
+	}
+	if enforcement, reason := g.enforcement(a); enforcement != control.Kernel {
+		return wire.Refused.Withf("with a shell, read-only %s could write, since %s: use --allow-shell=false", a.Name, reason)
+	}
+	return nil
+}

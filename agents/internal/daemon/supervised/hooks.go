@@ -1,0 +1,234 @@
+package supervised
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/turn"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+const (
+	// hookPatience is how long after an Enter a hook should have been heard.
+	hookPatience = 10 * time.Second
+	// endPatience keeps an end hook within the second that some agents allow it.
+	endPatience = 500 * time.Millisecond
+)
+
+// hooks follows the prompts of the agent in one program, by what its hooks say and what it shows of itself.
+type hooks struct {
+	p     *program
+	heard bool
+	// last is the latest signal that says what the agent is doing, and lastAt its time.
+	last   control.Signal
+	lastAt time.Time
+	// notice is the line that its pane shows below the program's own.
+	notice string
+
+	idle *idleWatch
+	// finishing is a turn whose end has been signalled, and takes effect once the agent is idle.
+	finishing *liveTurn
+	end       control.Signal
+	// cutOff means that its turn was ended while it was at work, and it has not asked for another.
+	cutOff bool
+	// refusalWatch looks for a refused write on its screen, and refusalShown means that notice explains one.
+	refusalWatch *time.Timer
+	refusalShown bool
+}
+
+// Signal takes in one event from the hooks of the agent that the caller runs under.
+func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.Standing, err error) {
+	p := c.program
+	if p == nil {
+		return control.Standing{}, wire.Refused.With(
+			"only a program in an agent's pane can signal that agent's turns: start it with `baton attach`")
+	}
+	s, h := p.s, &p.hooks
+	defer s.lock()()
+	c.speaks()
+	h.goOnAfterEnd(signal)
+	h.note(signal)
+
+	switch signal.Kind {
+	case control.SignalStart, control.SignalTool:
+		h.cutOff = false
+		err = h.start(ctx, signal)
+	case control.SignalPermission: // The turn may have ended since the hook before this tool.
+		h.cancelQuestion()
+	case control.SignalEnd:
+		h.finish(ctx, signal)
+	case control.SignalTrouble:
+		s.journal.Logf(control.EventHooks, p.Agent, "%s", phrase.Excerpt(signal.Text))
+	case control.SignalSession, control.SignalWorking:
+	default:
+		err = wire.Invalid.Withf("there is no signal %.60q", signal.Kind)
+	}
+	h.watchIdle()
+
+	a, line := h.agent(), s.Turns.line()
+	standing := control.Standing{Sandbox: s.Name, Agent: s.Agents.describe(a, line), AllowShell: a.AllowShell}
+	if c.inside(line.holder) {
+		standing.Turn = line.holder.record.Number()
+	}
+	return standing, err
+}
+
+func (h *hooks) agent() *agent { return h.p.s.Agents.byName(h.p.Agent) }
+
+// midPrompt reports whether the hooks have signalled a start, and no end since.
+func (h *hooks) midPrompt() bool { return h.last.Kind != "" && h.last.Kind != control.SignalEnd }
+
+// assumeEnd stands in for an end signal that will never come.
+func (h *hooks) assumeEnd() { h.last, h.lastAt = control.Signal{Kind: control.SignalEnd}, time.Now() }
+
+// goOnAfterEnd is for an agent that has signalled its end, and is not idle yet. A new prompt goes to the
+// back of the line, and a tool is more of the same turn.
+func (h *hooks) goOnAfterEnd(signal control.Signal) {
+	if h.finishing != nil && signal.Kind == control.SignalStart {
+		h.finishing.endAsSignalled(h.end)
+	}
+	if signal.Kind == control.SignalStart || signal.Kind == control.SignalTool {
+		h.finishing = nil
+	}
+}
+
+func (h *hooks) note(signal control.Signal) {
+	p, a := h.p, h.agent()
+	h.stopIdleWatch()
+	if !h.heard && signal.Kind != control.SignalTrouble {
+		h.heard = true
+		h.setNotice("")
+	}
+	if signal.Kind != control.SignalSession && signal.Kind != control.SignalTrouble {
+		if a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && h.midPrompt() { // A reader has no turn to tell by.
+			a.unseen = true
+		}
+		signal.Text = phrase.Excerpt(signal.Text)
+		h.last, h.lastAt = signal, time.Now()
+		p.s.journal.Touch()
+	}
+	if signal.Session != "" && signal.Session != a.Session && p.Pane == p.Agent && p.turn == nil {
+		a.Session = signal.Session
+		p.s.journal.Report(p.s.shared.ledger.SetSession(p.s.Name, a.Name, a.Session))
+	}
+}
+
+// start returns once the agent may write, or at once if it is read-only and need not.
+func (h *hooks) start(ctx context.Context, signal control.Signal) error {
+	s, p := h.p.s, h.p
+	if err := s.checkRunning(); err != nil {
+		return err
+	}
+	if a := h.agent(); !a.Detached && a.Mode == workspace.ReadOnly {
+		return nil
+	}
+	a, err := s.Agents.writer(p.Agent, "start a turn")
+	if err != nil {
+		return err
+	}
+	t := s.Turns.ownedBy(a.Name)
+	switch {
+	case p.turn != nil && !p.turn.Ending():
+		t = p.turn
+	case p.turn != nil || p.Over:
+		return wire.Refused.With("the turn that this program ran in has ended")
+	case t == nil:
+		asked := request{kind: turn.Prompt, keeper: p.Keeper}
+		if signal.Kind == control.SignalStart {
+			asked.prompt = phrase.Excerpt(signal.Text)
+		}
+		if t, err = s.Turns.join(ctx, a, asked); err != nil {
+			return err
+		}
+	}
+	// A prompt in the middle of a turn goes on with it, under its own id.
+	if signal.Kind == control.SignalStart || t.promptID == "" {
+		t.promptID = signal.TurnID
+	}
+	return h.awaitTurn(ctx, t)
+}
+
+func (h *hooks) awaitTurn(ctx context.Context, t *liveTurn) error {
+	s := h.p.s
+	t.waitingHooks++
+	h.watchIdle()
+	decided := s.await(ctx, func() bool {
+		if place := s.Turns.line().place(t); place.Position > 0 {
+			h.setNotice(fmt.Sprintf("waiting for %s, who has the turn (number %d in line)", place.Holder, place.Position))
+		}
+		return t.decided()
+	})
+	t.waitingHooks--
+	if t.waitingHooks == 0 {
+		h.setNotice("")
+	}
+	if !decided {
+		if t.waitingHooks == 0 && t.kind == turn.Prompt && !t.Paused() {
+			t.end(control.OutcomeInterrupted, "its prompt was cancelled")
+		}
+		return context.Cause(ctx)
+	}
+	if t.Ending() {
+		return wire.Refused.With("the turn did not come: " + t.Reason())
+	}
+	return nil
+}
+
+// promptTurn returns the turn that the program's own start was granted, if that goes on.
+func (h *hooks) promptTurn() *liveTurn {
+	if t := h.p.s.Turns.ownedBy(h.p.Agent); t.isPromptOf(h.p) && t.Begun() && t.waitingHooks == 0 {
+		return t
+	}
+	return nil
+}
+
+// finish takes in the end of a prompt.
+func (h *hooks) finish(ctx context.Context, signal control.Signal) {
+	t := h.promptTurn()
+	if t == nil || (signal.TurnID != "" && t.promptID != "" && signal.TurnID != t.promptID) {
+		return
+	}
+	if h.activity().Working() {
+		h.finishing, h.end = t, signal
+		return
+	}
+	t.endAsSignalled(signal)
+	// The agent is held back until its gate has closed, so that its "done" is true.
+	ctx, cancel := context.WithTimeout(ctx, endPatience)
+	defer cancel()
+	h.p.s.await(ctx, func() bool { return (!t.MayWrite() && h.p.obeyed()) || h.p.stuck() })
+}
+
+func (t *liveTurn) endAsSignalled(end control.Signal) {
+	outcome := cmp.Or(end.Outcome, control.OutcomeOK)
+	t.end(outcome, cmp.Or(phrase.Excerpt(end.Text), string(outcome)))
+}
+
+func (h *hooks) setNotice(notice string) {
+	if h.p.shown() && h.notice != notice {
+		h.notice, h.refusalShown = notice, false
+		h.p.pane.screen.SetNotice(notice)
+		h.p.s.journal.Touch()
+	}
+}
+
+// warnIfSilent runs a while after the first Enter in a profile's pane.
+func (h *hooks) warnIfSilent() {
+	s, p := h.p.s, h.p
+	if h.heard || p.Over || p.adopted || s.shared.Closing.Load() || h.agent().Mode != workspace.ReadWrite {
+		return
+	}
+	effect := "cannot write"
+	if !p.Gated {
+		effect = "writes outside the lock"
+	}
+	h.setNotice("no hook has fired: if it has a prompt, it has no turn and " + effect)
+	s.journal.Logf(control.EventHooks, p.Agent,
+		"no hook has fired. If it has a prompt, it has no turn and %s: check that its settings allow hooks, or use `baton give %s %s`",
+		effect, s.Name, p.Agent)
+}

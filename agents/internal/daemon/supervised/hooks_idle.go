@@ -1,0 +1,122 @@
+package supervised
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/adapter/profile"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+)
+
+// Hooks do not tell all. An agent that is interrupted may send no end, and one that
+// sends it may still be running the user's own hooks, which can write, or send it back
+// to work. So what it shows of itself is watched for as long as its prompt has a turn.
+const (
+	idlePoll      = 200 * time.Millisecond
+	finishingPoll = 10 * time.Millisecond
+	// idleProof is how long it must look idle, with no signal, to lose the turn.
+	idleProof = 1500 * time.Millisecond
+	// finishingLimit is as long as any CLI lets an end hook run by default.
+	finishingLimit = 10 * time.Minute
+)
+
+type idleWatch struct {
+	turn *liveTurn
+	stop context.CancelFunc
+	// since is when the agent was first seen idle, or zero.
+	since time.Time
+}
+
+// sight is what there is to see of a program that is shown.
+func (h *hooks) sight() profile.Sight {
+	p := h.p
+	return profile.Sight{Title: p.pane.screen.Title(), PID: p.status.PID, Dir: p.s.launcher.AgentDir(p.Agent), Isolated: p.s.can.Isolated}
+}
+
+// activity is Unknown for a program that is in no pane.
+func (h *hooks) activity() profile.Activity {
+	if !h.p.shown() {
+		return profile.Unknown
+	}
+	return profile.Observe(h.p.pane.stored.Base, h.sight())
+}
+
+// atWork reports whether the agent is in the middle of a prompt. What a CLI shows counts
+// for more than its hooks, which may send no end.
+func (h *hooks) atWork() bool {
+	activity := h.activity()
+	return activity.Working() || (activity == profile.Unknown && h.midPrompt())
+}
+
+// watchedTurn returns the turn that the agent's being idle would end, or nil.
+func (h *hooks) watchedTurn() *liveTurn {
+	p := h.p
+	if !p.shown() || !profile.Observable(p.pane.stored.Base) {
+		return nil
+	}
+	if t := p.s.Turns.ownedBy(p.Agent); t.isPromptOf(p) && profile.AbandonsWaits(p.pane.stored.Base) {
+		return t
+	}
+	return h.promptTurn()
+}
+
+// watchIdle follows a change of title, a signal and a grant.
+func (h *hooks) watchIdle() {
+	s, t := h.p.s, h.watchedTurn()
+	if h.idle != nil && h.idle.turn == t {
+		return
+	}
+	h.stopIdleWatch()
+	if t == nil {
+		return
+	}
+	ctx, stop := context.WithCancel(forever)
+	watch := &idleWatch{turn: t, stop: stop}
+	h.idle = watch
+	go s.locked(func() {
+		for wait := finishingPoll; s.sleep(ctx, wait); {
+			wait = h.checkIdle(watch)
+		}
+	})()
+}
+
+func (h *hooks) stopIdleWatch() {
+	if h.idle != nil {
+		h.idle.stop()
+		h.idle = nil
+	}
+}
+
+// checkIdle returns when to look again.
+func (h *hooks) checkIdle(watch *idleWatch) time.Duration {
+	t := watch.turn
+	if h.p.s.shared.Closing.Load() || h.watchedTurn() != t {
+		h.stopIdleWatch()
+		return 0
+	}
+	activity, quiet := h.activity(), time.Since(h.lastAt)
+	switch {
+	case t.Paused():
+		watch.since = time.Time{}
+	case h.finishing == t && !activity.Working():
+		t.endAsSignalled(h.end)
+	case h.finishing == t && quiet > finishingLimit:
+		t.end(control.OutcomeTimeout, fmt.Sprintf("it was still busy %v after it signalled its end", phrase.Round(quiet)))
+	case h.finishing == t:
+		return min(max(quiet/10, finishingPoll), idlePoll)
+	case activity != profile.Idle:
+		watch.since = time.Time{}
+	case watch.since.IsZero():
+		watch.since = time.Now()
+	case time.Since(watch.since) >= idleProof:
+		reason := "it went idle without finishing"
+		if t.waitingHooks > 0 {
+			reason = "its prompt was cancelled"
+		}
+		h.assumeEnd()
+		t.end(control.OutcomeInterrupted, reason)
+	}
+	return idlePoll
+}

@@ -1,0 +1,82 @@
+package supervised
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// The kernel tells nobody when a gate refuses a write, and no CLI runs a hook for the user's own
+// `!command`. So after an Enter behind a closed gate, the screen is watched for the error.
+const (
+	refusalPoll  = 200 * time.Millisecond
+	refusalWatch = time.Minute
+)
+
+// onEnter returns what to call when Enter is typed at a pane's program, or nil.
+func (h *hooks) onEnter() func() {
+	p := h.p
+	if p.Agent == "" || p.pane.stored.Task != "" {
+		return nil
+	}
+	expectsHooks := p.pane.stored.Base != ""
+	return p.s.locked(func() {
+		if expectsHooks {
+			expectsHooks = false
+			p.s.after(hookPatience, h.warnIfSilent)
+		}
+		if h.refusalWatch != nil {
+			h.refusalWatch.Stop()
+		}
+		h.watchForRefusal(time.Now().Add(refusalWatch))
+	})
+}
+
+func (h *hooks) watchForRefusal(until time.Time) {
+	s, p := h.p.s, h.p
+	if !p.barred() || time.Now().After(until) {
+		return
+	}
+	var timer *time.Timer
+	timer = s.after(refusalPoll, func() {
+		var refused bool
+		s.aside(func() { refused = showsRefusal(p.pane.screen.Text(control.ReadPaneOptions{Unwrap: true})) })
+		if h.refusalWatch == timer && !s.shared.Closing.Load() {
+			h.explainRefusal(refused && p.barred())
+			h.watchForRefusal(until)
+		}
+	})
+	h.refusalWatch = timer
+}
+
+// barred reports whether a pane's program is running, and cannot write just now.
+func (p *program) barred() bool {
+	return p.shown() && !p.Over && (p.ReadOnly || (p.Gated && !p.gate.wantOpen))
+}
+
+// showsRefusal compares letters only, since a CLI wraps "Read-only file system" anywhere, inside borders of its own.
+func showsRefusal(screen string) bool {
+	letters := strings.FieldsFunc(strings.ToLower(screen), func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.Contains(strings.Join(letters, ""), "readonlyfilesystem")
+}
+
+// explainRefusal shows or removes the notice that says why a write failed.
+func (h *hooks) explainRefusal(refused bool) {
+	s, a := h.p.s, h.agent()
+	switch {
+	case !refused && h.refusalShown:
+		h.setNotice("")
+	case !refused || a.Detached:
+	case s.Turns.ownedBy(a.Name) != nil: // Its turn is on the way, and a waiting hook has its own notice.
+	case a.Mode == workspace.ReadOnly:
+		h.setNotice(fmt.Sprintf("%s is read-only: `baton attach %s %[1]s --mode read_write` lets it take turns", a.Name, s.Name))
+		h.refusalShown = true
+	default:
+		h.setNotice(fmt.Sprintf("%s can write only in its turn: `baton give %s %[1]s` gives it one", a.Name, s.Name))
+		h.refusalShown = true
+	}
+}
