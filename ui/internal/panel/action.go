@@ -76,18 +76,22 @@ func asks(msg tea.Msg) Step { return func(*Scene) tea.Msg { return msg } }
 func does(f func()) Step { return func(*Scene) tea.Msg { f(); return nil } }
 
 // DefaultTable returns the action table for panels, before the user's keys are applied.
-func DefaultTable(panels []Panel) (table []Action) {
+// The actions of the group Here come first, so that they get their keys.
+func DefaultTable(panels []Panel) []Action {
 	var ids []ID
+	var here, everywhere []Action
 	for _, p := range panels {
 		ids = append(ids, p.ID)
 		for _, a := range p.Actions() {
 			if a.Group == Here {
 				a.owner = p.ID
+				here = append(here, a)
+			} else {
+				everywhere = append(everywhere, a)
 			}
-			table = append(table, a)
 		}
 	}
-	return slices.Concat(table, screenActions(ids), historyActions())
+	return slices.Concat(here, everywhere, screenActions(ids), historyActions())
 }
 
 // HasKey reports whether key is one of the action's.
@@ -133,16 +137,14 @@ func (s *Scene) Actions() []Action {
 
 // inForce is like Actions, but also has those that a watcher may not use.
 func (s *Scene) inForce() []Action {
-	where := func(wanted func(Action) bool) []Action {
-		return slices.DeleteFunc(slices.Clone(s.Table), func(a Action) bool { return !wanted(a) })
-	}
-	switch {
-	case s.Mode == Reading:
+	if s.KeyMode == Reading {
 		return readingActions(s.Settings.LeavePaneKey)
-	case s.Page != nil:
-		return slices.Concat(s.Page.Actions(), where(func(a Action) bool { return a.OnPages }), pageActions())
 	}
-	return append(where(func(a Action) bool { return a.owner == s.Focus }), where(func(a Action) bool { return a.owner == "" })...)
+	table := slices.Clone(s.Table)
+	if s.Page != nil {
+		return slices.Concat(s.Page.Actions(), slices.DeleteFunc(table, func(a Action) bool { return !a.OnPages }), pageActions())
+	}
+	return slices.DeleteFunc(table, func(a Action) bool { return a.owner != "" && a.owner != s.Focus })
 }
 
 // PressKey performs the action that has a key, if any does.

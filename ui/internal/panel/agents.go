@@ -18,7 +18,7 @@ type agentsPanel struct {
 	sandbox string
 	list    List
 	// visited is where the needs_you action last went, and seen what the supervisor was last told of.
-	visited caller
+	visited stalledAgent
 	seen    sighting
 }
 

@@ -9,35 +9,37 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-// A caller is an agent that needs the operator, and the pane in which it does.
-type caller struct {
+// A stalledAgent is an agent that needs the operator, and the pane in which it does.
+type stalledAgent struct {
 	sandbox, agent, pane string
 	blocks               int
 }
 
-func (c caller) is(other caller) bool { return c.sandbox == other.sandbox && c.agent == other.agent }
+func (c stalledAgent) is(other stalledAgent) bool {
+	return c.sandbox == other.sandbox && c.agent == other.agent
+}
 
-// callers lists those of every sandbox, with whoever blocks the most others first.
-func callers(s *Scene) (all []caller) {
+// stalledAgents lists those of every sandbox, with whoever blocks the most others first.
+func stalledAgents(s *Scene) (all []stalledAgent) {
 	for _, name := range s.Names {
 		for _, alert := range s.Sandboxes[name].Alerts {
-			if c := (caller{name, alert.Agent, alert.Pane, len(alert.Blocks)}); !slices.ContainsFunc(all, c.is) {
+			if c := (stalledAgent{name, alert.Agent, alert.Pane, len(alert.Blocks)}); !slices.ContainsFunc(all, c.is) {
 				all = append(all, c)
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b caller) int { return cmp.Compare(b.blocks, a.blocks) })
+	slices.SortStableFunc(all, func(a, b stalledAgent) int { return cmp.Compare(b.blocks, a.blocks) })
 	return all
 }
 
-// Callers counts the agents that need the operator, in all sandboxes.
-func (s *Scene) Callers() int { return len(callers(s)) }
+// NeedingYou counts the agents that need the operator, in all sandboxes.
+func (s *Scene) NeedingYou() int { return len(stalledAgents(s)) }
 
-func needAlert(s *Scene) string { return unless(s.Callers() > 0, "nobody needs you") }
+func needAlert(s *Scene) string { return unless(s.NeedingYou() > 0, "nobody needs you") }
 
 // visitNext goes to the first agent that needs the operator, or from there to the next.
 func (a *agentsPanel) visitNext(s *Scene) tea.Msg {
-	all, next := callers(s), 0
+	all, next := stalledAgents(s), 0
 	if s.visiting != "" {
 		next = (slices.IndexFunc(all, a.visited.is) + 1) % len(all)
 	}

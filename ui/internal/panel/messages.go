@@ -86,12 +86,12 @@ type (
 	SelectPane string
 )
 
-// Mode says what keys do. As a message, it changes that.
-type Mode int
+// KeyMode says what keys do. As a message, it changes that.
+type KeyMode int
 
 // Keys steer the workbench, are typed into the selected pane, or move through its text.
 const (
-	Steering Mode = iota
+	Steering KeyMode = iota
 	Typing
 	Reading
 )

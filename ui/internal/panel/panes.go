@@ -71,7 +71,7 @@ func (p *Panes) View(c Canvas, at Place, s *Scene) []string {
 			Message: paneMessage(c, s, t, rect.Inner().W), Notice: paneNotice(s, findPane(s.Sandbox, t.pane)),
 		}
 		if showing.Current {
-			showing.Badge = map[Mode]string{Typing: "TYPING", Reading: "READING"}[s.Mode]
+			showing.Badge = map[KeyMode]string{Typing: "TYPING", Reading: "READING"}[s.KeyMode]
 		}
 		t.place, t.showing, t.lines = Place{Rect: rect, Key: at.Key, Focused: showing.Current && at.Focused}, showing, nil
 		p.drawn = append(p.drawn, t)

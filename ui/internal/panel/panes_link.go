@@ -105,7 +105,7 @@ func (p *Panes) keepLinks(s *Scene) (connect tea.Cmd) {
 
 // brief tells the link's pane of whatever has changed here.
 func (l *link) brief(s *Scene, size control.Size, current bool) {
-	focused, reading, read := current && s.Mode == Typing && !s.Blurred, current && s.Mode == Reading, control.ReadEnd
+	focused, reading, read := current && s.KeyMode == Typing && !s.Blurred, current && s.KeyMode == Reading, control.ReadEnd
 	if reading {
 		read = control.ReadBegin
 	}
@@ -189,7 +189,7 @@ func (p *Panes) copyForProgram(s *Scene, t *tile, text string) tea.Msg {
 	switch allowed := s.Settings.Clipboard; {
 	case allowed == config.ClipboardNever:
 		return Complain(t.pane + ` may not set the clipboard: the setting clipboard is "never"`)
-	case allowed != config.ClipboardAlways && (s.Mode != Typing || t != p.split.current):
+	case allowed != config.ClipboardAlways && (s.KeyMode != Typing || t != p.split.current):
 		return Complain(t.pane + " may set the clipboard only while you type in it")
 	}
 	return Batch{Inform(t.pane + " copied " + amount(text)), Copy(text)}

@@ -36,7 +36,7 @@ func paneMessage(c Canvas, s *Scene, t *tile, width int) []string {
 	switch {
 	case s.Down != "":
 		return say(s.Down, "enter", "start it again", s.key("quit"), "quit")
-	case !s.Up && s.Mode == Typing:
+	case !s.Up && s.KeyMode == Typing:
 		return say("Reconnecting to the supervisor… What you type goes to the pane once it is back.")
 	case !s.Up:
 		return say("Reconnecting to the supervisor…")
@@ -88,7 +88,7 @@ func paneNotice(s *Scene, pane control.Pane) string {
 // refusalNotice says why a write of the selected agent has failed, and which key helps.
 func refusalNotice(s *Scene) string {
 	press := "Press "
-	if s.Mode == Typing {
+	if s.KeyMode == Typing {
 		press += s.Settings.LeavePaneKey + ", then "
 	}
 	if s.Agent.Mode == workspace.ReadOnly {
@@ -103,7 +103,7 @@ func lostNotice(s *Scene, pane control.Pane) string {
 	if pane.Stopped {
 		press = "Stopped. Press "
 	}
-	if s.Mode == Typing {
+	if s.KeyMode == Typing {
 		press += "enter, then "
 	}
 	switch lost := len(relaunchable(s.Sandbox)); {

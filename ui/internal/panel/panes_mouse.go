@@ -41,7 +41,7 @@ func (p *Panes) Hover(s *Scene, motion tea.MouseMotionMsg) {
 		return
 	}
 	t, rect := p.tileAt(s, motion.X, motion.Y)
-	if s.Mode == Typing && t == p.split.current && rect.Inner().Contains(motion.X, motion.Y) {
+	if s.KeyMode == Typing && t == p.split.current && rect.Inner().Contains(motion.X, motion.Y) {
 		t.mouse(motion, rect.Inner(), false)
 	}
 }
@@ -71,7 +71,7 @@ func (p *Panes) Mouse(s *Scene, msg tea.MouseMsg) (asked tea.Msg, taken bool) {
 	}
 	again := mouse == p.press.at && time.Since(p.press.when) < doubleClick
 	hold := func(s *Scene) tea.Msg {
-		outside := s.Mode == Steering || t.pane != s.Pane.Name
+		outside := s.KeyMode == Steering || t.pane != s.Pane.Name
 		p.press = press{tile: t, screen: rect.Inner(), at: mouse, when: time.Now(), held: true, outside: outside, plain: !again}
 		t.mouse(msg, rect.Inner(), outside)
 		return nil
@@ -94,7 +94,7 @@ func (p *Panes) releaseButton(s *Scene, msg tea.MouseMsg) tea.Msg {
 		return nil
 	}
 	press.undo = Batch{Steering, Focus(s.Focus), showPane(s.Pane.Name)}
-	if s.Mode == Typing {
+	if s.KeyMode == Typing {
 		press.undo = append(press.undo, EnterPane(s.Pane.Name))
 	}
 	name := press.tile.pane

@@ -36,7 +36,7 @@ func slowWheel(s *Scene, msg tea.Msg) tea.Msg {
 	switch {
 	case !move.Wheel:
 		return msg
-	case s.Mode != Steering:
+	case s.KeyMode != Steering:
 		return nil
 	}
 	return Move{Rows: cmp.Compare(move.Rows, 0)}

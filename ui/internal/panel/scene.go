@@ -63,8 +63,8 @@ type Scene struct {
 	Supervisor
 	Terminal
 
-	Focus ID
-	Mode  Mode
+	Focus   ID
+	KeyMode KeyMode
 	// FromTyping means that the user began to read straight after typing, and goes back to that.
 	FromTyping bool
 	Zoom       Zoom
@@ -97,7 +97,7 @@ type Subject struct {
 
 // Focused is the panel with the heavy border.
 func (s *Scene) Focused() ID {
-	if s.Mode != Steering {
+	if s.KeyMode != Steering {
 		return PanesID
 	}
 	return s.Focus

@@ -45,7 +45,7 @@ func (n *narrator) next(ctx context.Context) tea.Cmd {
 func (n *narrator) show(s *panel.Scene, caption Caption, busy bool) tea.Msg {
 	n.caption = caption
 	asked := panel.Batch{panel.Close(n.page), n.next(s.Context)}
-	if s.Mode != panel.Steering {
+	if s.KeyMode != panel.Steering {
 		return asked
 	}
 	return append(asked, panel.SelectPane(caption.Pane), panel.SelectAgent(caption.Pane), func(s *panel.Scene) tea.Msg {

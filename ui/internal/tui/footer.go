@@ -50,7 +50,7 @@ type footerState struct {
 // view returns the line, and the cursor if it is there.
 func (f *footer) view(c panel.Canvas, s *panel.Scene, now footerState) (line string, cursor *tea.Cursor) {
 	f.hints = nil
-	width, typing := now.at.W, s.Mode == panel.Typing
+	width, typing := now.at.W, s.KeyMode == panel.Typing
 	var left, right string
 	switch noticed := c.Now.Before(f.notice.until); {
 	case now.pending != nil && now.pending.Status != "":

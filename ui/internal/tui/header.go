@@ -17,7 +17,7 @@ func header(c panel.Canvas, s *panel.Scene, width int, hangs bool) string {
 		left += c.Holding.Reverse(true).Bold(true).Render(" WATCHING ")
 	}
 	var calling string
-	if n := s.Callers(); n == 1 {
+	if n := s.NeedingYou(); n == 1 {
 		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(" ! 1 needs you ")
 	} else if n > 1 {
 		calling = " " + c.Waiting.Reverse(true).Bold(true).Render(fmt.Sprintf(" ! %d need you ", n))

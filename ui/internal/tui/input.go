@@ -28,7 +28,7 @@ func (m *model) passToPane(msg tea.Msg) bool {
 		m.panes.Hover(m.scene, motion)
 		return true
 	}
-	typed := m.mode == panel.Typing && m.pending == nil && !m.terminal.tooSmall() && m.panes.Type(m.scene, msg)
+	typed := m.keyMode == panel.Typing && m.pending == nil && !m.terminal.tooSmall() && m.panes.Type(m.scene, msg)
 	_, released := msg.(tea.KeyReleaseMsg) // Only a program has any use for one.
 	return typed || released
 }
@@ -61,7 +61,7 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 			m.edit = nil
 		}
 		return m.apply(handle(m.survey(), msg))
-	case m.mode == panel.Typing:
+	case m.keyMode == panel.Typing:
 		m.typeAtNoProgram(key)
 	case leave && justLeft && m.panes.Linked():
 		return m.apply(panel.Batch{panel.EnterPane(m.scene.Pane.Name), m.scene.KeyInput(pressed)})
@@ -77,12 +77,12 @@ func (m *model) routeInput(msg tea.Msg) tea.Cmd {
 
 // pressWhileTooSmall lets the user leave a pane and quit, and nothing else.
 func (m *model) pressWhileTooSmall(key string) tea.Cmd {
-	typing, table := m.mode == panel.Typing, m.setup.Table
+	typing, table := m.keyMode == panel.Typing, m.setup.Table
 	if key == "ctrl+c" || (table[indexOf(table, "quit")].HasKey(key) && !typing) {
 		return tea.Quit
 	}
 	if typing && key == m.opts.Settings.LeavePaneKey {
-		m.setMode(panel.Steering)
+		m.setKeyMode(panel.Steering)
 	}
 	return nil
 }
@@ -99,9 +99,9 @@ func (m *model) pressKey(key string) tea.Cmd {
 func (m *model) typeAtNoProgram(key string) {
 	switch ended := m.scene.Pane.State != control.PaneRunning; {
 	case key == m.opts.Settings.LeavePaneKey:
-		m.mode, m.justLeft = panel.Steering, true
+		m.keyMode, m.justLeft = panel.Steering, true
 	case ended && (key == "enter" || key == "esc"):
-		m.mode = panel.Steering
+		m.keyMode = panel.Steering
 	case !ended && key == "":
 		m.footer.complain(fmt.Sprintf("nothing was pasted: a pane takes up to %d MiB at once", control.MaxSend>>20))
 	}

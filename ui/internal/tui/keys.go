@@ -38,7 +38,7 @@ func asLabelled(msg tea.Msg) tea.Msg {
 // a terminal without exact keys reports as Alt.
 func (m *model) escapeThenLeave(msg tea.Msg) (both []tea.Msg) {
 	key, ok := msg.(tea.KeyPressMsg)
-	if !ok || m.mode != panel.Typing || m.terminal.ExactKeys || !key.Mod.Contains(tea.ModAlt) {
+	if !ok || m.keyMode != panel.Typing || m.terminal.ExactKeys || !key.Mod.Contains(tea.ModAlt) {
 		return nil
 	}
 	key.Mod &^= tea.ModAlt

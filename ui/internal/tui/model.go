@@ -28,11 +28,11 @@ type model struct {
 	scene *panel.Scene
 
 	// Keys go to the first of these that is there: a pending operation, a dialog, the footer's line of text, and the pane
-	// unless the mode is Steering. Otherwise they go to the action table, as it applies to the last page or the focus.
+	// unless keyMode is Steering. Otherwise they go to the action table, as it applies to the last page or the focus.
 	pending *operation
 	dialog  *panel.Ask
 	edit    *panel.Edit
-	mode    panel.Mode
+	keyMode panel.KeyMode
 	pages   []panel.Push
 	focus   panel.ID
 	zoom    panel.Zoom
@@ -145,7 +145,7 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 func (m *model) survey() *panel.Scene {
 	s := &panel.Scene{
 		Setup: m.setup, Supervisor: m.watch.Supervisor, Terminal: m.terminal.Terminal,
-		Focus: m.focus, Mode: m.mode, FromTyping: m.fromTyping, Zoom: m.zoom, Page: m.front(), Dialog: m.dialog,
+		Focus: m.focus, KeyMode: m.keyMode, FromTyping: m.fromTyping, Zoom: m.zoom, Page: m.front(), Dialog: m.dialog,
 	}
 	m.layout().place(s)
 	for _, p := range m.panels {

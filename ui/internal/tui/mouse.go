@@ -19,7 +19,7 @@ func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 		return nil
 	case m.dialog != nil:
 		return m.updateDialog(msg)
-	case clicked && mouse.Y == m.terminal.height-1 && m.mode != panel.Typing && m.edit == nil:
+	case clicked && mouse.Y == m.terminal.height-1 && m.keyMode != panel.Typing && m.edit == nil:
 		return m.apply(m.footer.click(m.survey(), mouse.X))
 	}
 	s, wheel := m.survey(), panel.Move{Rows: panel.WheelRows(msg), Wheel: true}
@@ -51,7 +51,7 @@ func panelAt(s *panel.Scene, x, y int) (panel.ID, panel.Place) {
 // click moves the focus to a panel, and passes the click on. A click on its bottom edge leads to the panel behind it, if any.
 func (m *model) click(id panel.ID, at panel.Place, click panel.Click) tea.Cmd {
 	if id != panel.OnPage {
-		m.setMode(panel.Steering)
+		m.setKeyMode(panel.Steering)
 		m.focus = id
 		if click.Y == at.H-1 && id != panel.PanesID {
 			m.focus = cmp.Or(at.Behind, id)

@@ -52,8 +52,8 @@ func (m *model) refocus(msg tea.Msg) bool {
 		m.focus = panel.ID(msg)
 	case panel.Zoom:
 		m.zoom = msg
-	case panel.Mode:
-		m.setMode(msg)
+	case panel.KeyMode:
+		m.setKeyMode(msg)
 	case panel.Edit:
 		m.edit = &msg
 	case *panel.Ask:
@@ -63,7 +63,7 @@ func (m *model) refocus(msg tea.Msg) bool {
 		}
 	case panel.Push:
 		m.pages = append(m.pages, msg)
-		m.setMode(panel.Steering)
+		m.setKeyMode(panel.Steering)
 	case panel.Back:
 		m.dialog = m.pages[len(m.pages)-1].Under
 		m.closePages(panel.Close(m.front()))
@@ -113,12 +113,12 @@ func (m *model) closePages(unwanted panel.ClosePages) {
 	})
 }
 
-// setMode also closes the footer's line of text, which belongs to the mode that ends.
-func (m *model) setMode(mode panel.Mode) {
-	if mode != panel.Steering && m.mode == panel.Steering {
+// setKeyMode also closes the footer's line of text, which belongs to the mode that ends.
+func (m *model) setKeyMode(mode panel.KeyMode) {
+	if mode != panel.Steering && m.keyMode == panel.Steering {
 		m.entered, m.fromTyping = m.survey().Target(), m.justLeft
 	}
-	m.mode, m.edit = mode, nil
+	m.keyMode, m.edit = mode, nil
 }
 
 // enterPane selects a pane and gives it the keys. A watcher gets only the focus there.
@@ -128,20 +128,20 @@ func (m *model) enterPane(name string) tea.Cmd {
 		return cmd
 	}
 	m.closePages(panel.EveryPage)
-	m.setMode(panel.Steering)
+	m.setKeyMode(panel.Steering)
 	if m.opts.Watch {
 		m.focus = panel.PanesID
 	} else {
-		m.setMode(panel.Typing)
+		m.setKeyMode(panel.Typing)
 	}
 	return cmd
 }
 
 func (m *model) leavePaneUnasked(why string) {
-	if m.mode == panel.Steering {
+	if m.keyMode == panel.Steering {
 		return
 	}
-	m.setMode(panel.Steering)
+	m.setKeyMode(panel.Steering)
 	m.ignoreKeys(typingPause)
 	if why != "" {
 		m.footer.complain(why)

@@ -59,7 +59,7 @@ func (m *model) View() tea.View {
 func (m *model) askForInput(view *tea.View) {
 	view.MouseMode, view.ReportFocus = tea.MouseModeCellMotion, true
 	view.KeyboardEnhancements.ReportAlternateKeys = true // Or alt+shift+. could not become alt+>.
-	if m.mode != panel.Typing {
+	if m.keyMode != panel.Typing {
 		return
 	}
 	view.KeyboardEnhancements.ReportEventTypes = m.panes.Wants().KeyEvents
