@@ -208,7 +208,8 @@ func TestProgramsSetTheClipboardAsTheSettingSays(t *testing.T) {
 			u := withSandbox(t)
 			u.must(os.WriteFile(u.paths.ConfigFile, []byte("clipboard = '"+setting+"'\n"), 0o600))
 			u.pane("p", `echo ready; while read -r text; do printf '\033]52;c;%s\007' "$text"; done`)
-			s := u.terminal(120, 36).sees("ready")
+			// The border shows the command, with its "ready", before the workbench views the pane and can be asked to copy.
+			s := u.terminal(120, 36).sees("│ready")
 			for i, text := range []string{"unasked", "asked for"} {
 				encoded := base64.StdEncoding.EncodeToString([]byte(text))
 				if u.ok("pane", "send", "api", "p", encoded, "--enter"); allowed[i] {
