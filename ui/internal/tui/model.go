@@ -66,7 +66,8 @@ func newModel(ctx context.Context, opts Options, panels []panel.Panel) (*model, 
 	}
 	m := &model{
 		opts: opts, setup: setup, watch: newWatch(setup, opts.Control), terminal: newTerminal(setup),
-		narrator: narrator{captions: opts.Captions}, panels: panels, panes: panels[len(panels)-1].Part.(*panel.Panes), focus: panel.AgentsID,
+		narrator: narrator{captions: opts.Captions}, focus: panel.AgentsID,
+		panels: panels, panes: panels[len(panels)-1].Part.(*panel.Panes),
 	}
 	m.survey()
 	return m, nil
