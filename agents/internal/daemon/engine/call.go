@@ -168,10 +168,12 @@ func (cs *calls) acquire(ctx context.Context, call *supervised.Call, stored ledg
 	return cycle.files.Sandbox(bound)
 }
 
-func (cs *calls) lifecycle(setup backend.Setup) (cycle callLifecycle, err error) {
+// lifecycle returns the middleware for a setup. All calls with that setup share it.
+func (cs *calls) lifecycle(setup backend.Setup) (callLifecycle, error) {
 	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	if cycle, made := cs.lifecycles[setup]; made {
+	cycle, made := cs.lifecycles[setup]
+	cs.mu.Unlock()
+	if made {
 		return cycle, nil
 	}
 	provider, err := cs.engine.provisioner.Provider(ledger.Sandbox{Setup: setup, Kind: control.SandboxCall, HostCommands: true})
@@ -183,10 +185,13 @@ func (cs *calls) lifecycle(setup backend.Setup) (cycle callLifecycle, err error)
 		Provider: provider, Spec: setup.Spec(callTTL),
 		States: lifecycle.FileStates(filepath.Join(dir, "states")), Snapshots: lifecycle.FileSnapshots(filepath.Join(dir, "snapshots")),
 	})
-	if err == nil {
-		cs.lifecycles[setup] = cycle
+	if err != nil {
+		return cycle, err
 	}
-	return cycle, err
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.lifecycles[setup] = cmp.Or(cs.lifecycles[setup], cycle) // Another call may have been faster.
+	return cs.lifecycles[setup], nil
 }
 
 // resume takes back the key of a call that an earlier supervisor began in s, if there is one, and sees that call to its end.

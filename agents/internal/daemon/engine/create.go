@@ -140,8 +140,8 @@ func (e *Engine) newInPlace(ctx context.Context, stored ledger.Sandbox) (*superv
 	}
 	s := e.newSandbox(stored)
 	return s, s.Create(ctx, nil, "in place on "+stored.Root, func() {
-		e.lost.giveBack(context.WithoutCancel(ctx), s)
 		e.add(s)
+		e.giveBack(context.WithoutCancel(ctx), s)
 	})
 }
 
@@ -175,7 +175,9 @@ func (e *Engine) newCopy(ctx context.Context, c copying, send func(wire.SeedNews
 }
 
 // Fork makes a copy of a sandbox's checkpoint, with its agents and its consent.
-func (e *Engine) Fork(ctx context.Context, parent *supervised.Sandbox, name string, opts control.ForkOptions, send func(wire.SeedNews) error) error {
+func (e *Engine) Fork(
+	ctx context.Context, parent *supervised.Sandbox, name string, opts control.ForkOptions, send func(wire.SeedNews) error,
+) error {
 	if err := phrase.CheckName("a sandbox", name); err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
 // Package engine finds the supervisor's sandboxes, and does what concerns more than one:
 // it makes, lists, forks, flushes and restores them. Each sandbox runs itself: see package supervised.
 //
-// The engine's mutex guards only its lists. It is never held while a sandbox, the disk or a process is waited for.
+// The engine's mutex guards only its lists. Only [Engine.Freeze] holds it while it waits for a sandbox or the disk.
 package engine
 
 import (
@@ -37,7 +37,8 @@ type Engine struct {
 	provisioner provision.Provisioner
 	shared      *supervised.Shared
 	calls       calls
-	lost        lostPrograms
+	// lost is the programs that the ledger did not know when the engine opened. The slice never changes.
+	lost []*orphan
 
 	mu sync.Mutex
 	// sandboxes is in order of age. It may still have some that have been removed.
@@ -55,9 +56,9 @@ func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store, provisioner: provision.Provisioner{Paths: opts.Paths}}
+	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store}
+	e.provisioner.Paths = opts.Paths
 	e.calls = calls{engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}}
-	e.lost.paths = opts.Paths
 	if e.shared, err = supervised.NewShared(opts.Paths, store, e.Host, opts.Log); err == nil {
 		err = e.restore(ctx)
 	}
@@ -77,9 +78,9 @@ func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 func (e *Engine) Shutdown(ctx context.Context) error {
 	e.shared.Closing.Store(true)
 	var ending errgroup.Group
-	ending.Go(func() error { return terminate(e.paths, e.lost.programs()) })
+	ending.Go(func() error { return e.endOrphans(func(*orphan) bool { return true }) })
 	for _, s := range e.all() {
-		ending.Go(func() error { return errors.Join(s.Shutdown(ctx), terminate(e.paths, strandedIn(s))) })
+		ending.Go(func() error { return s.Shutdown(ctx) })
 	}
 	if err := ending.Wait(); err != nil {
 		return err
@@ -111,7 +112,7 @@ func (e *Engine) allLocked() []*supervised.Sandbox {
 	return e.sandboxes
 }
 
-// newSandbox returns a sandbox that is not listed yet.
+// newSandbox returns a sandbox that is not listed yet. For a copy of a copy, it finds the user's own folder that both come from.
 func (e *Engine) newSandbox(stored ledger.Sandbox) *supervised.Sandbox {
 	original := stored.Source
 	for _, older := range slices.Backward(e.all()) {
@@ -170,17 +171,11 @@ func (e *Engine) unknown(name string) error {
 // Identify finds out who a process is. It refuses an agent that no sandbox follows, which would pass for the operator.
 func (e *Engine) Identify(pid int) (supervised.Caller, error) {
 	ancestors := proc.Ancestors(pid)
-	above := func(p ledger.Program) bool {
-		return isAgent(p) && slices.Contains(ancestors, p.KeeperPID) && lives(e.paths, p)
+	above := func(o *orphan) bool { return o.isAgent() && slices.Contains(ancestors, o.KeeperPID) }
+	for _, o := range e.orphans(above) {
+		e.lookUp(o.sandbox) // That tries to restore it.
 	}
-	orphaned := slices.ContainsFunc(e.lost.programs(), above)
-	for _, s := range e.all() {
-		if slices.ContainsFunc(strandedIn(s), above) {
-			e.retry(s)
-			orphaned = orphaned || s.Unrestored() != nil
-		}
-	}
-	if orphaned { // As with no supervisor, a hook then tells its keeper of a turn's end.
+	if len(e.orphans(above)) > 0 { // As with no supervisor, a hook then tells its keeper of a turn's end.
 		return supervised.Caller{}, wire.NoServer.With("the supervisor has lost track of this agent: see `baton server status`")
 	}
 	return e.shared.Identify(ancestors), nil

@@ -51,7 +51,7 @@ func (x external) describe() control.Sandbox {
 	return view
 }
 
-// externals is where to look for those of one folder.
+// externals is where to look for the external sandboxes of one folder.
 type externals struct {
 	dir        string
 	registries []registry
@@ -118,6 +118,9 @@ func (xs externals) kill(ctx context.Context, name string) error {
 // watch keeps a list up to date until ctx ends, and calls changed when an external comes, goes or expires.
 // Where the system has no file watches left, the first list stays.
 func (xs externals) watch(ctx context.Context, changed func()) (current func() []external) {
+	if len(xs.registries) == 0 {
+		return func() []external { return nil }
+	}
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		found := xs.list(ctx)

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -31,10 +30,13 @@ import (
 // orphanPatience is how long an orphan's keeper gets to answer and to close its gate.
 const orphanPatience = 5 * time.Second
 
-// An orphan is a program that runs on although the ledger that knew it is lost. All of this was read from its processes.
+// An orphan is a program that runs on although no sandbox follows it: the ledger that knew it is lost,
+// or its sandbox could not be restored.
 type orphan struct {
 	ledger.Program
 	sandbox string
+	// lost means that the ledger does not know it, so all of this was read from its processes.
+	lost bool
 	// pid is its program's, and dir the workspace as that program names it.
 	pid int
 	dir string
@@ -42,25 +44,29 @@ type orphan struct {
 	canWrite string
 }
 
-// lostPrograms is the orphans that no sandbox has taken back.
-type lostPrograms struct {
-	paths config.Paths
-	mu    sync.Mutex
-	all   []*orphan
+func (o *orphan) isAgent() bool { return o.Agent != "" || o.Gated }
+
+// orphans returns those that match and are still running.
+func (e *Engine) orphans(match func(*orphan) bool) []*orphan {
+	all := slices.Clone(e.lost)
+	for _, s := range e.all() {
+		if unrestored := s.Unrestored(); unrestored != nil {
+			for _, p := range unrestored.Programs {
+				all = append(all, &orphan{Program: p, sandbox: s.Name})
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(o *orphan) bool {
+		return !match(o) || e.shared.Follows(o.Program) || !keeper.Lives(keeper.Socket(e.paths, o.Keeper), o.KeeperPID)
+	})
 }
 
-func isAgent(p ledger.Program) bool { return p.Agent != "" || p.Gated }
-
-func lives(paths config.Paths, p ledger.Program) bool {
-	return keeper.Lives(keeper.Socket(paths, p.Keeper), p.KeeperPID)
-}
-
-// terminate ends programs that no sandbox follows.
-func terminate(paths config.Paths, programs []ledger.Program) error {
+// endOrphans ends those that match, and waits for them.
+func (e *Engine) endOrphans(match func(*orphan) bool) error {
 	var ending errgroup.Group
-	for _, p := range programs {
+	for _, o := range e.orphans(match) {
 		ending.Go(func() error {
-			if lives(paths, p) && !keeper.Terminate(keeper.Socket(paths, p.Keeper), p.KeeperPID, launch.EndTimeout) {
+			if !keeper.Terminate(keeper.Socket(e.paths, o.Keeper), o.KeeperPID, launch.EndTimeout) {
 				return launch.ErrWontDie
 			}
 			return nil
@@ -69,32 +75,11 @@ func terminate(paths config.Paths, programs []ledger.Program) error {
 	return ending.Wait()
 }
 
-// programs may have some that have ended.
-func (l *lostPrograms) programs() (programs []ledger.Program) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, o := range l.all {
-		programs = append(programs, o.Program)
-	}
-	return programs
-}
-
-func (l *lostPrograms) running() []*orphan {
-	l.mu.Lock()
-	all := slices.Clone(l.all)
-	l.mu.Unlock()
-	return slices.DeleteFunc(all, func(o *orphan) bool { return !lives(l.paths, o.Program) })
-}
-
-// giveBack gives a new sandbox the panes that ran under its name and on its folder.
-func (l *lostPrograms) giveBack(ctx context.Context, s *supervised.Sandbox) {
+// giveBack gives a new sandbox the panes that ran under its name and on its folder when the ledger was lost.
+func (e *Engine) giveBack(ctx context.Context, s *supervised.Sandbox) {
 	stored := s.Stored()
-	for _, o := range l.running() {
-		if o.belongsTo(stored) && s.Panes.Reclaim(ctx, supervised.LostPane{Program: o.Program, Args: proc.Args(o.pid), AsTurn: o.asTurn()}) {
-			l.mu.Lock()
-			l.all = slices.DeleteFunc(l.all, func(other *orphan) bool { return other == o })
-			l.mu.Unlock()
-		}
+	for _, o := range e.orphans(func(o *orphan) bool { return o.lost && o.belongsTo(stored) }) {
+		s.Panes.Reclaim(ctx, supervised.LostPane{Program: o.Program, Args: proc.Args(o.pid), AsTurn: o.asTurn()})
 	}
 }
 
@@ -173,7 +158,7 @@ func newOrphan(found *keeper.Orphan) *orphan {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	o := &orphan{sandbox: env[launch.EnvSandbox], pid: pid, dir: env["PWD"], Program: ledger.Program{
+	o := &orphan{sandbox: env[launch.EnvSandbox], lost: true, pid: pid, dir: env["PWD"], Program: ledger.Program{
 		Keeper: found.ID, KeeperPID: found.PID, Agent: env[launch.EnvAgent], Command: phrase.Command(proc.Args(pid)...), Gated: found.Gated,
 	}}
 	if found.OnPTY && !found.Status.Done {
@@ -193,7 +178,7 @@ func (o *orphan) keepFromWriting(found *keeper.Orphan) error {
 			return err
 		}
 	}
-	if isAgent(o.Program) {
+	if o.isAgent() {
 		return found.Pause()
 	}
 	return nil

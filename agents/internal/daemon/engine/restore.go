@@ -25,24 +25,25 @@ func (e *Engine) restore(ctx context.Context) error {
 	if len(stored) == 0 { // The whole state may have been deleted, under agents that run on.
 		keeper.RecallSocketless(e.paths)
 	}
-	sockets := keeper.Sockets(e.paths)
-	if err := supervised.CheckDescriptors(len(stored), len(sockets)); err != nil {
+	if err := supervised.CheckDescriptors(len(stored), len(keeper.Sockets(e.paths))); err != nil {
 		return err
 	}
-	screens := e.takeScreens()
+	// A sandbox grants turns as soon as it is restored, so unknown programs are kept from writing first.
 	known := map[string]bool{}
 	for _, row := range stored {
-		// A keeper may exit and be forgotten once its sandbox runs, so its socket is noted first.
 		programs, _ := e.ledger.Programs(row.Name) // Restoring the sandbox reports the failure.
 		for _, p := range programs {
 			known[keeper.Socket(e.paths, p.Keeper)] = true
 		}
+	}
+	if e.lost, err = holdLostPrograms(e.paths, known); err != nil {
+		return err
+	}
+	screens := e.takeScreens()
+	for _, row := range stored {
 		s := e.newSandbox(row)
 		s.Restoration().Restore(ctx, screens.of(row.Name))
 		e.add(s)
-	}
-	if e.lost.all, err = holdLostPrograms(e.paths, known); err != nil {
-		return err
 	}
 	keeper.Sweep(e.paths)
 	return nil
@@ -68,20 +69,12 @@ func (e *Engine) stopUnrestored(s *supervised.Sandbox) error {
 	if err := s.Restoration().GiveUp(); err != nil {
 		return err
 	}
-	err := terminate(e.paths, strandedIn(s))
+	err := e.endOrphans(func(o *orphan) bool { return o.sandbox == s.Name })
 	e.retry(s)
 	return err
 }
 
-// strandedIn returns the programs that may be running in a sandbox which is unrestored.
-func strandedIn(s *supervised.Sandbox) []ledger.Program {
-	if unrestored := s.Unrestored(); unrestored != nil {
-		return unrestored.Programs
-	}
-	return nil
-}
-
-// abandonLedger always fails, so that somebody reads what has happened. The next start succeeds.
+// abandonLedger sets a damaged ledger aside. It always fails, so that somebody reads what has happened. The next start succeeds.
 func abandonLedger(paths config.Paths, damage error) error {
 	keeper.RecallSocketless(paths)
 	lost, err := holdLostPrograms(paths, nil)

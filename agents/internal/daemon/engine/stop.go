@@ -74,8 +74,9 @@ func (e *Engine) Remove(ctx context.Context, name string, opts control.RemoveOpt
 
 // Flush writes a copy's changes back, in a turn of each sandbox that works on its source.
 // Conflicts are in the result, and are no error.
-func (e *Engine) Flush(ctx context.Context, s *supervised.Sandbox, asked wire.Flush, send func(control.Place) error) (workspace.FlushResult, error) {
-	var result workspace.FlushResult
+func (e *Engine) Flush(
+	ctx context.Context, s *supervised.Sandbox, asked wire.Flush, send func(control.Place) error,
+) (result workspace.FlushResult, _ error) {
 	if s.Kind != control.SandboxCopy {
 		return result, wire.Refused.Withf("%s is not a copy, so it has nothing to flush: its files are those in %s", s.Name, s.Root)
 	}

@@ -85,7 +85,8 @@ func (e *Engine) Problems() (sentences []string) {
 			sentences = append(sentences, fmt.Sprintf("The %v.", unrestored.Refusal))
 		}
 	}
-	return append(sentences, describeLost(e.lost.running())...)
+	lost := e.orphans(func(o *orphan) bool { return o.lost })
+	return append(sentences, describeLost(lost)...)
 }
 
 // SetAside returns the damaged files that are being kept.

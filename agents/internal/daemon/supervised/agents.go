@@ -132,6 +132,7 @@ func (as *Agents) Attach(ctx context.Context, name string, opts control.AttachOp
 	if err := as.checkAttachment(name, opts); err != nil {
 		return attached, err
 	}
+	s.gates.probe()
 	err := s.change(func() error {
 		a := cmp.Or(as.byName(name), newAgent(ledger.Agent{Name: name, Detached: true}))
 		to := attachment(a.Agent, opts)
@@ -153,7 +154,7 @@ func (as *Agents) Attach(ctx context.Context, name string, opts control.AttachOp
 	return attached, err
 }
 
-// checkAttachment runs without the mutex.
+// checkAttachment refuses a wrong name, mode or profile. It runs without the mutex.
 func (as *Agents) checkAttachment(name string, opts control.AttachOptions) error {
 	if err := phrase.CheckName("an agent", name); err != nil {
 		return err
@@ -164,7 +165,6 @@ func (as *Agents) checkAttachment(name string, opts control.AttachOptions) error
 	if opts.Mode != "" && opts.Mode != workspace.ReadWrite && opts.Mode != workspace.ReadOnly {
 		return wire.Invalid.Withf("there is no mode %q: use %s or %s", opts.Mode, workspace.ReadWrite, workspace.ReadOnly)
 	}
-	_ = as.s.gates.unavailable() // The first call waits for a process, which the later ones with the mutex must not.
 	if opts.Profile == "" {
 		return nil
 	}

@@ -15,7 +15,11 @@ import (
 
 var errFixedMounts = errors.New("a container's mount cannot be switched")
 
-// unavailable returns why the sandbox's agents can have no gates, if they cannot. It needs no mutex.
+// probe finds out whether there are gates, which waits for a process the first time. It runs without the mutex, before
+// the sandbox gets an agent, so that unavailable never has to wait.
+func (g *gates) probe() { _ = g.unavailable() }
+
+// unavailable returns why the sandbox's agents can have no gates, if they cannot.
 func (g *gates) unavailable() error {
 	if g.s.can.Remote {
 		return errFixedMounts
@@ -35,16 +39,16 @@ func (g *gates) enforcement(a ledger.Agent) (_ control.Enforcement, reason strin
 	if a.NoGate {
 		return control.Cooperative, "its gate is switched off"
 	}
-	for _, find := range []func(ledger.Agent, *program) string{g.gap, g.ungated} {
-		for _, p := range g.s.Programs.all {
-			if p.Agent == a.Name && !p.empty() {
-				reason = cmp.Or(reason, find(a, p))
-			}
+	var gap, ungated, gateless string
+	for _, p := range g.s.Programs.all {
+		if p.Agent == a.Name && !p.empty() {
+			gap, ungated = cmp.Or(gap, g.gap(p)), cmp.Or(ungated, g.ungated(a, p))
 		}
 	}
-	if !g.s.can.Isolated && g.unavailable() != nil {
-		reason = g.unavailable().Error()
+	if err := g.unavailable(); err != nil && !g.s.can.Isolated {
+		gateless = err.Error()
 	}
+	reason = cmp.Or(gap, gateless, ungated)
 	if reason != "" {
 		return control.Cooperative, reason
 	}
@@ -52,7 +56,7 @@ func (g *gates) enforcement(a ledger.Agent) (_ control.Enforcement, reason strin
 }
 
 // gap says where a program can write past its gate, if it can.
-func (g *gates) gap(_ ledger.Agent, p *program) string {
+func (g *gates) gap(p *program) string {
 	switch {
 	case !p.Gated || !p.heardFrom:
 		return ""

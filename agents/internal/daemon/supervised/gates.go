@@ -87,7 +87,7 @@ func (g *gates) openWriters(agent string) (writers []control.OpenWriter) {
 	return writers
 }
 
-// sync follows any change to who may write.
+// sync orders each gate to open or close, where that is due. Call it after any change to who may write.
 func (g *gates) sync() {
 	holder := g.s.Turns.line().holder
 	for _, p := range g.s.Programs.all {
@@ -116,7 +116,8 @@ func (g *gates) await(ctx context.Context, matters func(*program) bool) {
 	})
 }
 
-// press follows any change to a stuck gate, or to who waits for one. It tells the user, and ends the leftovers that keep others waiting.
+// press tells the user of stuck gates, and ends the leftovers that keep others waiting.
+// Call it after any change to a stuck gate, or to who waits for one.
 func (g *gates) press() {
 	s := g.s
 	for _, p := range s.Programs.all {

@@ -77,7 +77,7 @@ func (h *History) Revert(ctx context.Context, asked wire.Revert, send func(contr
 	return result, err
 }
 
-// revert takes the mutex, as do the methods below.
+// revert has the recorder carry out or rehearse a revert. It takes the mutex.
 func (h *History) revert(ctx context.Context, asked wire.Revert) (result control.Reverted, err error) {
 	err = h.Read(func(r *history.Recorder) (err error) {
 		result, err = r.Revert(ctx, asked)
@@ -86,12 +86,13 @@ func (h *History) revert(ctx context.Context, asked wire.Revert) (result control
 	return result, err
 }
 
+// othersHaveTurns also refuses a sandbox that is not running. It takes the mutex.
 func (h *History) othersHaveTurns() (bool, error) {
 	defer h.s.lock()()
 	return len(h.s.Turns.line().all()) > 0, h.s.checkRunning()
 }
 
-// remakeFolder makes a deleted folder anew, for a restore to fill.
+// remakeFolder makes a deleted folder anew, for a restore to fill. It runs without the mutex.
 func (h *History) remakeFolder(ctx context.Context) error {
 	s := h.s
 	if err := os.MkdirAll(s.Root, 0o755&^fs.FileMode(OriginOf(ctx).Umask)); err != nil {

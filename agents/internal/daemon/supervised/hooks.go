@@ -72,7 +72,7 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 
 	a, line := h.agent(), s.Turns.line()
 	standing := control.Standing{Sandbox: s.Name, Agent: s.Agents.describe(a, line), AllowShell: a.AllowShell}
-	if c.inside(line.holder) {
+	if c.inside(line.holder) && line.holder.Begun() {
 		standing.Turn = line.holder.record.Number()
 	}
 	return standing, err

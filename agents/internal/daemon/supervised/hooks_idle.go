@@ -62,7 +62,7 @@ func (h *hooks) watchedTurn() *liveTurn {
 	return h.promptTurn()
 }
 
-// watchIdle follows a change of title, a signal and a grant.
+// watchIdle begins or ends the watch, as is due. Call it after a change of title, a signal and a grant.
 func (h *hooks) watchIdle() {
 	s, t := h.p.s, h.watchedTurn()
 	if h.idle != nil && h.idle.turn == t {

@@ -29,7 +29,7 @@ func (m *monitor) unlocked(slow func() error) error {
 	return slow()
 }
 
-// aside is unlocked for work that cannot fail.
+// aside is unlocked for work that cannot fail, or that assigns its own results.
 func (m *monitor) aside(slow func()) {
 	m.mu.Unlock()
 	defer m.mu.Lock()

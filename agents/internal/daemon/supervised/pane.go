@@ -36,6 +36,14 @@ type Pane struct {
 
 func (pn *Pane) running() bool { return pn.stored.State == control.PaneRunning }
 
+// checkOpen refuses a pane that has been closed or removed since it was found.
+func (pn *Pane) checkOpen() error {
+	if pn.s.Panes.byName(pn.stored.Name) != pn || pn.s.journal.Removed() {
+		return wire.NotFound.Withf("pane %s was closed meanwhile", pn.stored.Name)
+	}
+	return nil
+}
+
 // connect shows the terminal of the pane's program.
 func (pn *Pane) connect(terminal *os.File) {
 	s, p := pn.s, pn.program
@@ -48,7 +56,7 @@ func (pn *Pane) connect(terminal *os.File) {
 	}
 }
 
-// exited follows the exit of the pane's program.
+// exited shows, stores and logs the exit of the pane's program.
 func (pn *Pane) exited(reason string) {
 	p, status := pn.program, pn.program.status
 	pn.stored.ExitCode, pn.stored.Stopped = &status.ExitCode, p.stopped && status.Cause == keeper.CauseOrdered
@@ -64,7 +72,7 @@ func (pn *Pane) exited(reason string) {
 	}
 }
 
-// lost is for a program whose keeper has gone without a word of its exit.
+// lost is exited for a program whose keeper has gone without reporting an exit.
 func (pn *Pane) lost(reason string) {
 	pn.ended(control.PaneLost, "lost: "+reason)
 	pn.s.journal.Logf(control.EventPaneLost, pn.stored.Agent, "pane %s was lost: %s", pn.stored.Name, reason)
@@ -93,7 +101,7 @@ func (pn *Pane) empty(ctx context.Context, reason string) error {
 	return pn.s.awaitEnded(context.WithoutCancel(ctx), endings)
 }
 
-// awaitTerminal is for input: a pane that was just adopted or queued has no terminal for a moment.
+// awaitTerminal waits until the pane can take input. One that was just adopted or queued has no terminal for a moment.
 func (pn *Pane) awaitTerminal(ctx context.Context) {
 	pn.s.await(ctx, func() bool { return !pn.running() || pn.program.heardFrom })
 }
@@ -113,8 +121,10 @@ func (pn *Pane) Read(opts control.ReadPaneOptions) string {
 	if !opts.Masked {
 		return text
 	}
-	defer pn.s.lock()()
-	return mask.Values(text, pn.env)
+	unlock := pn.s.lock()
+	env := pn.env
+	unlock()
+	return mask.Values(text, env)
 }
 
 // Send types into the pane.
@@ -161,15 +171,14 @@ func (pn *Pane) Wait(ctx context.Context, opts control.WaitPaneOptions) (control
 		over = p.over
 	}
 	var found bool
-	err := s.unlocked(func() (err error) {
-		found, err = pn.screen.WaitText(ctx, opts.Text, over)
-		return err
-	})
+	var err error
+	s.aside(func() { found, err = pn.screen.WaitText(ctx, opts.Text, over) })
 	switch {
 	case err != nil:
 		return control.Pane{}, context.Cause(ctx)
 	case !found:
-		return control.Pane{}, fmt.Errorf("the program of pane %s ended without showing %q: see `baton pane read %s %[1]s`", name, opts.Text, s.Name)
+		return control.Pane{}, fmt.Errorf("the program of pane %s ended without showing %q: see `baton pane read %s %[1]s`",
+			name, opts.Text, s.Name)
 	}
 	return pn.describe(), nil
 }
@@ -181,8 +190,8 @@ func (pn *Pane) Label(label string) error {
 	if utf8.RuneCountInString(label) > phrase.MaxName || strings.ContainsFunc(label, unicode.IsControl) {
 		return wire.Invalid.Withf("a label is one line of up to %d characters", phrase.MaxName)
 	}
-	if pn.s.Panes.byName(pn.stored.Name) != pn { // Storing it would bring it back.
-		return wire.NotFound.Withf("pane %s was closed meanwhile", pn.stored.Name)
+	if err := pn.checkOpen(); err != nil { // Storing it would bring it back.
+		return err
 	}
 	pn.stored.Label = label
 	pn.s.journal.Touch()
@@ -197,6 +206,10 @@ func (pn *Pane) Record(path string) error {
 	}
 	if err := pn.s.unlocked(func() error { return pn.screen.Record(path) }); err != nil {
 		return fmt.Errorf("pane %s: %w", pn.stored.Name, err)
+	}
+	if err := pn.checkOpen(); err != nil { // Nobody could stop the recording.
+		pn.screen.Close()
+		return err
 	}
 	pn.s.journal.Logf(control.EventPaneRecorded, "", "records pane %s to %s", pn.stored.Name, path)
 	return nil

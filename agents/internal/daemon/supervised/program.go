@@ -135,13 +135,13 @@ func (p *program) follow() {
 	}()
 }
 
-// LostTouch is for [launch.Follower].
+// LostTouch logs that the link has failed while the keeper lives on. It needs no mutex.
 func (p *program) LostTouch(cause error) {
 	p.s.journal.Logf(control.EventFailure, p.Agent,
 		"lost touch with the keeper of %s (%v): run `baton server restart`, or end it with `kill -9 %d`", p.Command, cause, p.KeeperPID)
 }
 
-// Heard is for [launch.Follower].
+// Heard applies one of the keeper's reports.
 func (p *program) Heard(status keeper.Status, terminal *os.File) {
 	s := p.s
 	defer s.lock()()
@@ -242,7 +242,7 @@ func (p *program) endTurn(t *liveTurn, outcome control.Outcome, reason string) {
 	t.end(outcome, reason)
 }
 
-// forget follows the keeper's exit. reason is for a program that was not over.
+// forget drops a program whose keeper has exited. If it was not over yet, reason says why it is now.
 func (p *program) forget(reason string) {
 	s := p.s
 	if !p.Over {

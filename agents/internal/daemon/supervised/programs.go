@@ -58,12 +58,12 @@ func (ps *Programs) newRequest(ctx context.Context, as ledger.Agent, command san
 }
 
 // plan asks the launcher how to run a request. command describes it, for the journal.
-func (ps *Programs) plan(ctx context.Context, request launch.Request, command string) (plan launch.Plan, _ error) {
+func (ps *Programs) plan(ctx context.Context, request launch.Request, command string) (plan launch.Plan, err error) {
 	s := ps.s
-	err := s.unlocked(func() (err error) {
-		plan, err = s.launcher.Plan(ctx, request)
-		return err
-	})
+	s.aside(func() { plan, err = s.launcher.Plan(ctx, request) })
+	if s.live == nil { // It has stopped meanwhile, and planning may have opened a guest's socket after that.
+		s.launcher.CloseSockets()
+	}
 	if errors.Is(err, sandbox.ErrHostCommands) {
 		err = refuse(s.journal, request.Agent.Name, command, "host commands are off", wire.Refused.Withf(
 			"%s serves files only, because its commands would run on this host with no isolation: "+
@@ -95,7 +95,9 @@ func (ps *Programs) prepare(ctx context.Context, how launching) (*program, launc
 		}
 		live := s.live
 		plan, err := ps.plan(ctx, request, how.command)
-		if err != nil {
+		if err != nil && (s.live != live || s.checkRunning() != nil) {
+			continue // The failure may come from a stop, which check reports better.
+		} else if err != nil {
 			return nil, plan, err
 		}
 		p := newProgram(s, ledger.Program{
@@ -111,14 +113,15 @@ func (ps *Programs) prepare(ctx context.Context, how launching) (*program, launc
 			return err
 		})
 		now, refusal := how.check()
-		now.Agent.Session = request.Agent.Session
-		if err = cmp.Or(refusal, s.explain(err)); err == nil && s.live == live && now.Agent == request.Agent {
+		now.Agent.Session = request.Agent.Session // A new session is no reason to plan again.
+		current := refusal == nil && s.live == live && now.Agent == request.Agent
+		if current && err == nil {
 			p.Keeper, p.KeeperPID = p.link.ID(), p.link.PID()
 			return p, plan, nil
 		}
 		p.abandon()
-		if err != nil {
-			return nil, plan, err
+		if current || refusal != nil {
+			return nil, plan, cmp.Or(refusal, s.explain(err))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package supervised
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/baton/baton/agents/control"
@@ -18,21 +19,19 @@ type LostPane struct {
 	AsTurn bool
 }
 
-// Reclaim makes a lost pane one of a new sandbox's, and reports whether it could.
-func (ps *Panes) Reclaim(ctx context.Context, lost LostPane) (reclaimed bool) {
+// Reclaim makes a lost pane one of a new sandbox's, or logs why it cannot.
+func (ps *Panes) Reclaim(ctx context.Context, lost LostPane) {
 	s := ps.s
+	s.gates.probe()
 	err := s.change(func() error {
-		if s.live == nil || ps.byName(lost.Pane) != nil {
+		if s.checkRunning() != nil || ps.byName(lost.Pane) != nil {
 			return nil
 		}
-		err := ps.reclaim(ctx, lost)
-		reclaimed = err == nil
-		return err
+		return ps.reclaim(ctx, lost)
 	})
 	if err != nil {
 		s.journal.Logf(control.EventFailure, lost.Agent, "pane %s is still running, but could not be brought back: %v", lost.Pane, err)
 	}
-	return reclaimed
 }
 
 func (ps *Panes) reclaim(ctx context.Context, lost LostPane) error {
@@ -51,7 +50,7 @@ func (ps *Panes) reclaim(ctx context.Context, lost LostPane) error {
 		return p.hold(ctx, handle)
 	})
 	if err == nil {
-		err = ps.checkFree(opening{Pane: stored})
+		err = cmp.Or(s.checkRunning(), ps.checkFree(opening{Pane: stored}))
 	}
 	if err == nil {
 		err = s.shared.ledger.SavePane(s.Name, stored)

@@ -115,6 +115,7 @@ func (r Restoration) try(ctx context.Context, screens map[string]pane.Saved) (re
 	return false
 }
 
+// fail marks the sandbox as unrestored.
 func (r Restoration) fail(cause error, programs []ledger.Program, retryAfter time.Time) {
 	name := r.s.Name
 	ways := fmt.Sprintf("forget it with `baton rm %s --force`", name)
@@ -139,6 +140,9 @@ func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, found *rem
 	found.alerts, alertsErr = store.Alerts(s.Name)
 	if err := errors.Join(alertsErr, s.recorder.Load(), agentsErr, panesErr); err != nil {
 		return err
+	}
+	if len(found.agents) > 0 {
+		s.gates.probe()
 	}
 	for _, row := range found.rows {
 		p := newProgram(s, row)
@@ -171,6 +175,9 @@ func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, found *rem
 // adopt does the other half without letting go of the mutex, so that nothing is granted before all is in place.
 func (r Restoration) adopt(ctx context.Context, found remains, screens map[string]pane.Saved) error {
 	s := r.s
+	if s.shared.Closing.Load() { // The shutdown may have passed this sandbox already, and ends its programs as orphans.
+		return wire.ErrClosing
+	}
 	s.Agents.load(found.agents)
 	s.Panes.load(found.panes, screens)
 	if found.workspace != nil {
@@ -214,7 +221,7 @@ func (r Restoration) adopt(ctx context.Context, found remains, screens map[strin
 	return nil
 }
 
-// noteExpiry is for a sandbox that has expired while no supervisor was running.
+// noteExpiry stores that the sandbox expired while no supervisor was running, and ends its container in the background.
 func (r Restoration) noteExpiry(ctx context.Context) error {
 	s := r.s
 	s.logExpiry()
@@ -224,7 +231,7 @@ func (r Restoration) noteExpiry(ctx context.Context) error {
 	stored := s.stored
 	go func() {
 		_ = s.change(func() error {
-			if s.stored.State != control.SandboxExpired { // A start has made a new container.
+			if s.live != nil { // A start has made a new container.
 				return nil
 			}
 			// A start, or the container's own watchdog, does what this cannot.

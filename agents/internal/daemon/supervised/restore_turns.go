@@ -31,10 +31,10 @@ func (ts *Turns) restore(ctx context.Context) error {
 			s.recorder.Abandon(row, whileDown)
 			continue
 		}
-		info := workspace.TurnInfo{Agent: row.Agent, Number: row.Number, QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, Suspended: row.Suspended}
-		// One that was ending only waits for its gates, whatever its agent is by now.
-		if row.Agent == control.Operator || row.Outcome != "" {
-			info.Agent = ""
+		info := workspace.TurnInfo{Number: row.Number, QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, Suspended: row.Suspended}
+		// A turn that was ending goes back as the operator's. It only waits for its gates, whatever its agent's mode is by now.
+		if row.Agent != control.Operator && row.Outcome == "" {
+			info.Agent = row.Agent
 		}
 		kept, infos = append(kept, row), append(infos, info)
 	}

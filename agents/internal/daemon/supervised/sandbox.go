@@ -3,11 +3,13 @@
 //
 // Each [Sandbox] has one mutex, which all its parts share:
 //
-//   - Exported methods, timers and goroutines take it as they begin. Every other function runs with it held.
-//   - It is let go only by the methods of its monitor: await, sleep, aside and unlocked. Look again at any state after those.
+//   - Exported methods, timers and goroutines take it as they begin. Other functions run with it held, unless they say otherwise.
+//   - It is let go only by the methods of its monitor: await, awaitEnded, sleep, aside and unlocked. Look again at any state after those.
 //   - Whatever waits for a provider, a process, a checkpoint or a client does so in one of them.
+//   - With it held, the disk is used only for the ledger and for single calls on local files: a hold, a socket, a status file, a watch.
 //
-// A sandbox never takes another's mutex, and never calls the engine. What all sandboxes have in common is in [Shared].
+// Only [Sandbox.Freeze] leads to two sandboxes' mutexes being held at once, and nothing that holds one calls the engine.
+// What all sandboxes have in common is in [Shared].
 package supervised
 
 import (
@@ -81,7 +83,8 @@ type live struct {
 // New returns a sandbox that does nothing until it is opened or restored. For a copy,
 // original is the user's own folder that it comes from, by way of any other copies.
 func (shared *Shared) New(stored ledger.Sandbox, original string) *Sandbox {
-	s := &Sandbox{Name: stored.Name, Kind: stored.Kind, Root: stored.Root, Source: stored.Source, shared: shared, can: stored.Can(), stored: stored}
+	s := &Sandbox{Name: stored.Name, Kind: stored.Kind, Root: stored.Root, Source: stored.Source}
+	s.shared, s.can, s.stored = shared, stored.Can(), stored
 	s.Agents.s, s.Turns.s, s.Programs.s, s.Panes.s, s.Tools.s, s.Files.s, s.History.s, s.gates.s = s, s, s, s, s, s, s, s
 	s.Turns.open, s.Tools.sessions = map[*workspace.Turn]*liveTurn{}, map[string]*toolSession{}
 

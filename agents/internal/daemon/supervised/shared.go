@@ -57,7 +57,7 @@ func NewShared(paths config.Paths, store *ledger.Ledger, host *launch.Host, log 
 	return shared, err
 }
 
-// Close follows that of every sandbox.
+// Close ends the watch on folders. It comes after the Close of every sandbox.
 func (shared *Shared) Close() { shared.folders.close() }
 
 func (shared *Shared) register(p *program) {
@@ -79,6 +79,12 @@ func (shared *Shared) programOf(pid int) *program {
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
 	return shared.programs[pid]
+}
+
+// Follows reports whether any sandbox has taken charge of a program.
+func (shared *Shared) Follows(program ledger.Program) bool {
+	p := shared.programOf(program.KeeperPID)
+	return p != nil && p.Keeper == program.Keeper
 }
 
 // checkRoomForProgram refuses one more program than there are descriptors for.

@@ -100,7 +100,7 @@ func (s *Sandbox) Fix(ctx context.Context, fix control.Fix, env []string) (err e
 	return err
 }
 
-// noteSignal comes before a remedy's signal to a process under a keeper, since a program that cleans up may exit 0. It takes the mutex.
+// noteSignal remembers that a remedy is about to kill a program, which may then clean up and exit 0. It takes the mutex.
 func (ps *Programs) noteSignal(keeper string, fix control.Fix) {
 	defer ps.s.lock()()
 	p := ps.byKeeper(keeper)

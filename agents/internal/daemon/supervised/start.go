@@ -97,10 +97,8 @@ func (s *Sandbox) Allow(ctx context.Context) error {
 		}
 		// The consent is the provider's to check, so commands need a new handle.
 		var handle sandbox.Sandbox
-		err := s.unlocked(func() (err error) {
-			handle, err = s.shared.provisioner.Connect(context.WithoutCancel(ctx), stored)
-			return err
-		})
+		var err error
+		s.aside(func() { handle, err = s.shared.provisioner.Connect(context.WithoutCancel(ctx), stored) })
 		if err == nil {
 			live.handle = handle
 		}
@@ -109,12 +107,9 @@ func (s *Sandbox) Allow(ctx context.Context) error {
 }
 
 // open has the provider make the sandbox live, and goes live on it.
-func (s *Sandbox) open(ctx context.Context) error {
+func (s *Sandbox) open(ctx context.Context) (err error) {
 	stored := s.stored
-	err := s.unlocked(func() (err error) {
-		stored.ProviderID, err = s.shared.provisioner.Revive(ctx, stored)
-		return err
-	})
+	s.aside(func() { stored.ProviderID, err = s.shared.provisioner.Revive(ctx, stored) })
 	if err != nil {
 		return err
 	}
@@ -127,13 +122,10 @@ func (s *Sandbox) open(ctx context.Context) error {
 }
 
 // goLive makes the workspace of a sandbox that its provider has live, and stores that it runs.
-func (s *Sandbox) goLive(ctx context.Context) error {
+func (s *Sandbox) goLive(ctx context.Context) (err error) {
 	var ws *workspace.Workspace
 	stored := s.stored
-	err := s.unlocked(func() (err error) {
-		ws, err = s.shared.provisioner.Workspace(ctx, stored, s.Turns.lockHooks())
-		return err
-	})
+	s.aside(func() { ws, err = s.shared.provisioner.Workspace(ctx, stored, s.Turns.lockHooks()) })
 	if err == nil {
 		err = s.connect(ctx, ws)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/launch"
-	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
@@ -149,24 +148,30 @@ func (s *Sandbox) Remove(ctx context.Context, force bool) error {
 				return errors.Join(err, s.halt(ctx, control.SandboxStopped))
 			}
 		}
-
-		var err error
-		stored, deleteCopy := s.stored, s.shared.provisioner.DeleteCopy
-		if s.can.Remote && s.Kind != control.SandboxCall { // A halt would fetch the container's files, only to delete them.
-			s.disconnect()
-			err = s.unlocked(func() error { return s.shared.provisioner.Discard(ctx, stored) })
-			deleteCopy = func(context.Context, ledger.Sandbox) error { return s.shared.provisioner.DeleteSyncFile(stored) }
-		} else {
-			err = s.halt(ctx, control.SandboxStopped)
-		}
-		if err == nil {
-			err = s.forget()
-		}
-		if err != nil || s.Kind != control.SandboxCopy {
-			return err
-		}
-		return s.unlocked(func() error { return deleteCopy(ctx, stored) })
+		return s.destroy(ctx)
 	})
+}
+
+// destroy halts and forgets a sandbox in which nothing runs, and deletes the files of a copy.
+func (s *Sandbox) destroy(ctx context.Context) (err error) {
+	stored, provisioner := s.stored, s.shared.provisioner
+	discarded := s.can.Remote && s.Kind != control.SandboxCall
+	if discarded { // A halt would fetch the container's files, only to delete them.
+		s.disconnect()
+		err = s.unlocked(func() error { return provisioner.Discard(ctx, stored) })
+	} else {
+		err = s.halt(ctx, control.SandboxStopped)
+	}
+	if err == nil {
+		err = s.forget()
+	}
+	switch {
+	case err != nil || s.Kind != control.SandboxCopy:
+		return err
+	case discarded:
+		return s.unlocked(func() error { return provisioner.DeleteSyncFile(stored) })
+	}
+	return s.unlocked(func() error { return provisioner.DeleteCopy(ctx, stored) })
 }
 
 func (s *Sandbox) checkRemovable(ctx context.Context) error {

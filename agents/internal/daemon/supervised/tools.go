@@ -83,7 +83,9 @@ func (ts *Tools) Serve(ctx context.Context, caller Caller, name string, asked wi
 func describeTools(toolbox *agents.Toolbox) []control.Tool {
 	tools := []control.Tool{}
 	for _, spec := range toolbox.Tools() {
-		tools = append(tools, control.Tool{Name: spec.Name, Description: spec.Description, Parameters: spec.Parameters, Writes: writes(spec.Name)})
+		tools = append(tools, control.Tool{
+			Name: spec.Name, Description: spec.Description, Parameters: spec.Parameters, Writes: writes(spec.Name),
+		})
 	}
 	return tools
 }
@@ -207,7 +209,7 @@ func (session *toolSession) awaitTurn(ctx context.Context, tool string) (*liveTu
 		"Your place is kept: call %s again to go on waiting, or end_turn to give it up", place.Holder, max(place.Position, 1), tool)
 }
 
-// endWhenIdle follows each call. Time in line is not idleness.
+// endWhenIdle ends the session's turn if no further call comes in time. Time in line or paused does not count.
 func (session *toolSession) endWhenIdle() {
 	if session.idle != nil {
 		session.idle.Stop()

@@ -54,7 +54,7 @@ func (session *toolSession) shell() string {
 	return bash
 }
 
-// runScript takes the mutex, and returns the last status of the command's keeper.
+// runScript runs a command to its end, and returns the last status of its keeper. It takes the mutex.
 func (session *toolSession) runScript(ctx context.Context, shell string, cmd sandbox.Command, stdio *keeper.Stdio) (keeper.Status, error) {
 	s, a := session.s, session.agent
 	defer s.lock()()

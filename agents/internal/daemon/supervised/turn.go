@@ -172,7 +172,7 @@ func (t *liveTurn) work(ctx context.Context, work turn.Work) error {
 }
 
 // prepare runs the first half of the middleware, waits until nobody else can write, and accounts for earlier changes.
-func (t *liveTurn) prepare(ctx context.Context) error {
+func (t *liveTurn) prepare(ctx context.Context) (err error) {
 	s := t.s
 	observed := Observed(ctx, lifecycle.Request{Sandbox: s.live.handle}, func(step lifecycle.Event) {
 		defer s.lock()()
@@ -185,10 +185,7 @@ func (t *liveTurn) prepare(ctx context.Context) error {
 		}
 	})
 	var bound context.Context
-	err := s.unlocked(func() (err error) {
-		bound, err = s.shared.middleware.AcquireForCall(observed)
-		return err
-	})
+	s.aside(func() { bound, err = s.shared.middleware.AcquireForCall(observed) })
 	if err != nil {
 		return err
 	}
@@ -201,6 +198,7 @@ func (t *liveTurn) prepare(ctx context.Context) error {
 	return s.unlocked(func() error { return t.record.Prepare(ctx) })
 }
 
+// recordEnd takes the turn's last checkpoint, which can also be the next turn's first, and runs the second half of the middleware.
 func (t *liveTurn) recordEnd() {
 	var fresh bool
 	t.s.aside(func() { fresh = t.record.End() })
