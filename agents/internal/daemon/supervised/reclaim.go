@@ -24,7 +24,7 @@ func (ps *Panes) Reclaim(ctx context.Context, lost LostPane) {
 	s := ps.s
 	s.gates.probe()
 	err := s.change(func() error {
-		if s.checkRunning() != nil || ps.byName(lost.Pane) != nil {
+		if s.live == nil || ps.byName(lost.Pane) != nil {
 			return nil
 		}
 		return ps.reclaim(ctx, lost)

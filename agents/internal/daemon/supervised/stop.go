@@ -186,7 +186,10 @@ func (s *Sandbox) checkRemovable(ctx context.Context) error {
 
 // drop takes the sandbox out of the ledger, and so out of the engine's list.
 func (s *Sandbox) drop() error {
-	if err := s.journal.Remove(); err != nil {
+	thaw := s.recorder.Freeze() // Or a checkpoint under way could be stored for a new sandbox of the same name.
+	err := s.journal.Remove()
+	thaw()
+	if err != nil {
 		return err
 	}
 	s.Panes.closeScreens()
