@@ -61,7 +61,11 @@ type DiffOptions struct {
 // Diff streams a patch that `git apply` accepts. If it is cut short, reading fails.
 func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io.ReadCloser, error) {
 	asked := wire.Diff{Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, Except: opts.Except, NoBinary: opts.NoBinary}
-	response, err := sendJSON(ctx, c.rpc, request{op: wire.OpDiff, sandbox: sandbox}, asked)
+	r := request{op: wire.OpDiff, sandbox: sandbox}
+	if len(opts.Except) > 0 {
+		r.op = wire.OpDiffExcept
+	}
+	response, err := sendJSON(ctx, c.rpc, r, asked)
 	if err != nil {
 		return nil, err
 	}
@@ -143,23 +147,11 @@ func (c *Client) Revert(ctx context.Context, sandbox string, span Span, opts Rev
 	asked := wire.Revert{
 		Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force, Paths: opts.Paths, Except: opts.Except,
 	}
-	send := func(asked wire.Revert) (Reverted, error) {
-		return askQueued[Reverted](ctx, c.rpc, request{op: wire.OpRevert, sandbox: sandbox}, asked, opts.OnWait)
+	r := request{op: wire.OpRevert, sandbox: sandbox}
+	if len(opts.Paths)+len(opts.Except) > 0 {
+		r.op = wire.OpRevertChosen
 	}
-	if len(opts.Paths)+len(opts.Except) == 0 {
-		return send(asked)
-	}
-	// A supervisor from before the choice of files would pass over it, and take back all. Its answers have no reasons.
-	rehearsal := asked
-	rehearsal.DryRun = true
-	result, err := send(rehearsal)
-	switch {
-	case err == nil && result.LeftBecause == nil:
-		return Reverted{}, wire.Refused.With("the running supervisor is too old to choose files: run `baton server restart`")
-	case err != nil || opts.DryRun:
-		return result, err
-	}
-	return send(asked)
+	return askQueued[Reverted](ctx, c.rpc, r, asked, opts.OnWait)
 }
 
 // ForkOptions adjusts [Client.Fork].
