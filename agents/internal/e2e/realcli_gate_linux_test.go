@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/agents/internal/dev/scripted"
 	"github.com/baton/baton/agents/internal/process/environ"
 )
@@ -38,7 +39,7 @@ func (d *desk) leavesNoTraceInAPane() {
 		known = append(known, name)
 	}
 	d.contains(d.read("env"), "BATON_AGENT=coder")
-	if left := environ.Without(environ.ForPane(strings.Split(d.read("env"), "\x00")), known...); len(left) > 0 {
+	if left := environ.Without(profile.PaneEnv(strings.Split(d.read("env"), "\x00")), known...); len(left) > 0 {
 		d.Errorf("a pane that the CLI opened would inherit %q", left)
 	}
 }

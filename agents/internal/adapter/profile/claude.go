@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/process/proc"
 )
 
@@ -33,6 +34,16 @@ var claude = definition{
 	},
 	reading: []string{"Read", "Glob", "Grep", "WebFetch", "WebSearch", "AskUserQuestion"},
 	shell:   []string{"Bash", "TaskStop"},
+	traces: environ.Traces{
+		Session: []string{
+			"CLAUDECODE", "AI_AGENT", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_SESSION_ID", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT",
+			"CLAUDE_PLUGIN_DATA", "CLAUDE_JOB_DIR", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_SESSION_ID",
+			"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_SESSION_KIND", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_CHILD_NOTES_DIR",
+			"CLAUDE_CODE_MESSAGING_*", "CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+			"CLAUDE_CODE_SSE_PORT",
+		},
+		Forced: []string{"GIT_EDITOR=true", "COREPACK_ENABLE_AUTO_PIN=0", "NoDefaultCurrentDirectoryInExePath=1"},
+	},
 }
 
 func claudeHome() string { return userDir("CLAUDE_CONFIG_DIR", ".claude") }

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
 )
 
 var codex = definition{
@@ -33,6 +34,16 @@ var codex = definition{
 		"exec", "wait",
 	},
 	shell: []string{"Bash", "write_stdin"},
+	traces: environ.Traces{
+		Session: []string{
+			"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI", "CODEX_VERSION", "CODEX_MANAGED_BY_*",
+			"CODEX_MANAGED_PACKAGE_ROOT", "CODEX_PERMISSION_PROFILE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+		},
+		Forced: []string{
+			"NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "LC_ALL=C.UTF-8", "LC_CTYPE=C.UTF-8",
+			"CODEX_APPLY_PATCH_PRESERVE_LINE_ENDINGS=1",
+		},
+	},
 }
 
 type codexServer struct {

@@ -38,6 +38,8 @@ type definition struct {
 	observe func(Sight) Activity
 	// abandonsWaits means that it leaves a start hook waiting when the user cancels the prompt.
 	abandonsWaits bool
+	// traces are the variables that it adds for its commands, which must not reach a pane that one of those opens.
+	traces environ.Traces
 }
 
 // definitionOf returns an empty definition for a name that no built-in profile has.
@@ -58,4 +60,10 @@ func (b Base) RunsInBaton() bool { return definitionOf(b).run != nil }
 
 // PaneEnv returns a caller's environment without what describes the caller's own terminal, or
 // an agent CLI that the caller runs under. A pane's program has neither.
-func PaneEnv(env []string) []string { return environ.ForPane(env) }
+func PaneEnv(env []string) []string {
+	env = environ.WithoutTerminal(env)
+	for _, def := range builtIn {
+		env = def.traces.RemoveFrom(env)
+	}
+	return env
+}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -30,6 +31,7 @@ func addMadeUp(t *testing.T) {
 		},
 		events:   map[string]event{"begin": {kind: control.SignalStart}, "finish": {kind: control.SignalEnd}},
 		noAnswer: "(nothing)", reading: []string{"look_*"}, shell: []string{"run"},
+		traces:  environ.Traces{Session: []string{"MADEUP_RUN"}},
 		observe: func(Sight) Activity { return Asking },
 	})
 }
@@ -52,6 +54,9 @@ func TestANewProfileIsListedAndDescribed(t *testing.T) {
 	settings := config.Settings{Profiles: map[string]config.Profile{"mine": {Base: "madeup"}}}
 	if got, err := Describe(settings, "mine", env); got != want || err != nil {
 		t.Errorf("got %+v, %v", got, err)
+	}
+	if got := PaneEnv([]string{"MADEUP_RUN=1", "MADEUP_KEY=k"}); !slices.Equal(got, []string{"MADEUP_KEY=k"}) {
+		t.Errorf("a pane that it opens gets %q", got)
 	}
 	if !Base("madeup").IsCLI() || Observe("madeup", Sight{}) != Asking {
 		t.Error("the supervisor would not watch it as an agent CLI")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
 )
 
 var gemini = definition{
@@ -30,6 +31,17 @@ var gemini = definition{
 		"update_topic",
 	},
 	shell: []string{"run_shell_command", "list_background_processes", "read_background_output"},
+	traces: environ.Traces{
+		Session: []string{"GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD", "GEMINI_CLI_IDE_*"},
+		Forced: []string{
+			"GEMINI_CLI_NO_RELAUNCH=true", "PAGER=cat", "GIT_PAGER=cat", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS=",
+			"GH_PROMPT_DISABLED=1", "GCM_INTERACTIVE=never", "DISPLAY=", "DBUS_SESSION_BUS_ADDRESS=",
+			"GIT_CONFIG_SYSTEM=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
+		},
+		GitConfig: []string{
+			"credential.helper", "core.fsmonitor", "core.hooksPath", "core.sshCommand", "core.pager", "core.editor", "sequence.editor",
+		},
+	},
 }
 
 const geminiHomeVariable = "GEMINI_CLI_HOME"

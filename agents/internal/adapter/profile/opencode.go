@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
 )
 
 //go:embed opencode.js
@@ -32,6 +33,7 @@ var opencode = definition{
 	// invalid is how it tells the model of a tool that does not exist.
 	reading: []string{"read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "question", "todowrite", "skill", "invalid"},
 	shell:   []string{"bash"},
+	traces:  environ.Traces{Session: []string{"OPENCODE", "OPENCODE_PID", "OPENCODE_CALLER"}, Forced: []string{"AGENT=1"}},
 }
 
 // savedByOpencode has to ask, since conversations are in a database.

@@ -1,4 +1,4 @@
-package environ
+package profile
 
 import (
 	"slices"
@@ -22,7 +22,7 @@ func TestAPaneGetsTheUsersOwnVariablesAndNoOthers(t *testing.T) {
 		{"GEMINI_CLI=1 GIT_CONFIG_KEY_0=user.name GIT_CONFIG_COUNT=9", "GIT_CONFIG_KEY_0=user.name GIT_CONFIG_COUNT=9"},
 	} {
 		given := strings.Fields(test.given)
-		if got := ForPane(given); !slices.Equal(got, strings.Fields(test.want)) {
+		if got := PaneEnv(given); !slices.Equal(got, strings.Fields(test.want)) {
 			t.Errorf("of %s\na pane gets %q, want %s", test.given, got, test.want)
 		}
 		if !slices.Equal(given, strings.Fields(test.given)) {

@@ -25,8 +25,6 @@ type Profile struct {
 	// Env is added to the caller's, and is never stored.
 	Env                []string `json:"-"`
 	URL, Model, KeyEnv string
-	// Install says how to get the program.
-	Install string
 }
 
 // Names lists the built-in profiles, and then the user's.
@@ -46,7 +44,7 @@ func Names(own map[string]config.Profile) (names []string) {
 func Find(name string, own map[string]config.Profile) (Profile, error) {
 	settings, isOwn := own[name]
 	def := definitionOf(Base(strings.ToLower(cmp.Or(settings.Base, name))))
-	p := Profile{Base: def.name, Command: strings.Fields(def.program), Install: def.install}
+	p := Profile{Base: def.name, Command: strings.Fields(def.program)}
 	switch {
 	case p.Base != "":
 	case !isOwn:

@@ -20,18 +20,11 @@ var terminal = []string{
 	"GHOSTTY_BIN_DIR", "GHOSTTY_SHELL_FEATURES", "KONSOLE_VERSION", "KONSOLE_DBUS_*", "VTE_VERSION", "GNOME_TERMINAL_SCREEN",
 	"GNOME_TERMINAL_SERVICE", "TILIX_ID", "TERMINATOR_UUID", "WT_SESSION", "WT_PROFILE_ID", "WARP_IS_LOCAL_SHELL_SESSION",
 
-	"INSIDE_EMACS", "NVIM", "VIM_TERMINAL", "ZED_TERM", "VSCODE_INJECTION", "CLAUDE_CODE_SSE_PORT", "GEMINI_CLI_IDE_*", "OPENCODE_CALLER",
+	"INSIDE_EMACS", "NVIM", "VIM_TERMINAL", "ZED_TERM", "VSCODE_INJECTION",
 }
 
-// ForPane returns a caller's environment without what describes the caller's own terminal, or
-// an agent CLI that it runs under. A pane's program is on neither.
-func ForPane(env []string) []string {
-	env = Without(env, terminal...)
-	for _, agent := range agentTraces {
-		env = agent.removeFrom(env)
-	}
-	return env
-}
+// WithoutTerminal returns a caller's environment without what describes the caller's own terminal.
+func WithoutTerminal(env []string) []string { return Without(env, terminal...) }
 
 // Get returns the value of a variable, or "". Of two entries with one name, the last wins.
 func Get(env []string, name string) string {
