@@ -9,6 +9,7 @@ linters:
     - gocritic
     - gocyclo
     - intrange
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -22,12 +23,17 @@ linters:
   settings:
     gocyclo:
       min-complexity: 25
+    lll:
+      line-length: 140
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     # Closing what was only read, and printing to a terminal, need no check.
     presets: [std-error-handling]
+    rules:
+      # Tests have rows of tables, and scripts, that read best on one line.
+      - {path: _test\.go, linters: [lll]}
 
 issues:
   max-issues-per-linter: 0

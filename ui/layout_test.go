@@ -64,6 +64,14 @@ func TestAKeeperStartsAheadOfHTTP(t *testing.T) {
 	}
 }
 
+// Its rules can be tested over random events only for as long as it does no I/O.
+func TestATurnsRulesImportNothingThatActs(t *testing.T) {
+	out, err := exec.Command("go", "list", "-f", `{{join .Imports " "}}`, module+"/agents/internal/daemon/turn").Output()
+	if imports := strings.Fields(string(out)); err != nil || !slices.Equal(imports, []string{"fmt", module + "/agents/control"}) {
+		t.Errorf("package turn imports %q, %v", imports, err)
+	}
+}
+
 func TestNoOtherCodeOrFoldersAtTheTopLevel(t *testing.T) {
 	entries, err := os.ReadDir("..")
 	if err != nil {

@@ -135,3 +135,20 @@ func TestNothingTestsAnErrorsText(t *testing.T) {
 		"sandbox/internal/enginetest/",          // It checks the words of errors for tests.
 	)
 }
+
+func TestNoTypeHasTooManyMethods(t *testing.T) {
+	const most = 60
+	methods := map[string]int{}
+	enforce(t, func(name string, file *ast.File) (found []ast.Node) {
+		for _, declaration := range file.Decls {
+			if method, is := declaration.(*ast.FuncDecl); is && method.Recv != nil {
+				owner := path.Dir(name) + "." + strings.TrimPrefix(types.ExprString(method.Recv.List[0].Type), "*")
+				methods[owner]++
+				if methods[owner] > most {
+					found = append(found, method)
+				}
+			}
+		}
+		return found
+	}, "its type has more than 60 methods: carve out a part with state of its own", "agents/internal/terminal/vt/")
+}
