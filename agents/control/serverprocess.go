@@ -47,8 +47,8 @@ func (s serverProcess) signal(ctx context.Context, signal syscall.Signal) (sent 
 	if err != nil {
 		return false
 	}
-	defer conn.Close()
 	pid := peerPID(conn)
+	conn.Close() // Args waits for a free file descriptor.
 	if !slices.Contains(proc.Args(pid), wire.ServerArg) {
 		return false
 	}

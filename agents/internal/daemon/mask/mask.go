@@ -11,12 +11,15 @@ import (
 // shortest is the shortest value that is masked. Shorter ones are ordinary words.
 const shortest = 6
 
+// harmless are the variables whose values are no secret, and which a reader needs to make sense of paths.
+var harmless = []string{"HOME", "PWD", "OLDPWD", "SHELL", "TMPDIR", "USER", "LOGNAME", "_"}
+
 // Values puts each variable's name in place of its value, and of each line of that.
 func Values(text string, env []string) string {
 	names := map[string]string{}
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		if strings.HasPrefix(name, "BATON_") || slices.Contains([]string{"HOME", "PWD", "OLDPWD", "SHELL", "TMPDIR", "USER", "LOGNAME", "_"}, name) {
+		if strings.HasPrefix(name, "BATON_") || slices.Contains(harmless, name) {
 			continue
 		}
 		for line := range strings.Lines(value) {

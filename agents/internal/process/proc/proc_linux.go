@@ -76,9 +76,16 @@ func inMountNamespace(pid int, namespace *os.File) bool {
 }
 
 // look reads one of a process's files in /proc. It returns the zero value if the process has gone.
-func look[T any](pid int, read func(procfs.Proc) (T, error)) (found T) {
+func look[T any](pid int, read func(procfs.Proc) (T, error)) T {
+	return glance(pid, func(process procfs.Proc) (T, error) {
+		return Patiently(func() (T, error) { return read(process) })
+	})
+}
+
+// glance is look for a caller that would rather have no answer than wait for a file descriptor.
+func glance[T any](pid int, read func(procfs.Proc) (T, error)) (found T) {
 	if process, err := procfs.NewProc(pid); err == nil {
-		found, _ = Patiently(func() (T, error) { return read(process) })
+		found, _ = read(process)
 	}
 	return found
 }
@@ -92,9 +99,10 @@ func Environ(pid int) []string { return look(pid, procfs.Proc.Environ) }
 // Args returns a process's command line, or nothing if it has gone.
 func Args(pid int) []string { return look(pid, procfs.Proc.CmdLine) }
 
-// Stopped reports whether a signal or a debugger has stopped a process.
+// Stopped reports whether a signal or a debugger has stopped a process. It does not wait for
+// a file descriptor, since a client asks while its connection may hold the last one.
 func Stopped(pid int) bool {
-	state := look(pid, procfs.Proc.Stat).State
+	state := glance(pid, procfs.Proc.Stat).State
 	return state == "T" || state == "t"
 }
 
@@ -212,7 +220,7 @@ func ReadWithSender(conn *net.UnixConn) (read func() (first string, pid int)) {
 
 // OwnPID returns the pid that a process knows itself by, which differs inside a sandbox.
 func OwnPID(pid int) int {
-	if pids := look(pid, procfs.Proc.NewStatus).NSpids; len(pids) > 0 {
+	if pids := glance(pid, procfs.Proc.NewStatus).NSpids; len(pids) > 0 {
 		return int(pids[len(pids)-1])
 	}
 	return pid
