@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
 )
 
 func TestOneKeyRelaunchesPanesAfterAStop(t *testing.T) {
@@ -42,4 +44,11 @@ func TestServerStopAsksWhileAnAgentIsAtWork(t *testing.T) {
 
 	u.shell("idle")
 	u.terminal(80, 24, "server", "stop").sees("The supervisor is stopped.").exits(0)
+}
+
+func TestServerStopGivesEachReasonALine(t *testing.T) {
+	u := withSandbox(t, "coder")
+	u.hold()
+	u.must(os.Remove(ledger.File(u.paths)))
+	u.terminal(300, 24, "server", "stop").sees("At work now: coder in api.\n", "emptied or deleted", "[y/N]").press(enter).exits(1)
 }

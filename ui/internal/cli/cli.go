@@ -1,5 +1,5 @@
-// Package cli is the command line. Each command has a file, and commands.go says how to add one.
-// Results go to stdout, and messages to stderr.
+// Package cli is the command line. A file holds a few commands that belong together, and commands.go
+// lists them all and says how to add one. Results go to stdout, and messages to stderr.
 package cli
 
 import (
@@ -12,7 +12,6 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
-	"github.com/baton/baton/ui/internal/plain"
 )
 
 // app is what every command needs.
@@ -86,7 +85,7 @@ func (a *app) connect() error {
 	a.client = control.NewClient(a.control)
 	a.client.OnUnanswered(func(problem string) {
 		if problem != "" {
-			say("baton: waiting: %s", plain.Line(problem))
+			say("baton: waiting: %s", problem)
 		}
 	})
 	return nil

@@ -6,46 +6,43 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// commands lists every command. Within its group, each is shown in this order.
+// groups lists every command under its heading, in the order of the help and the man page.
 //
 // To add one, write a file with a function that returns its [cobra.Command], and name that here.
 // The help, the man page and the completions are made from it, and its Use line says which arguments
 // it takes: see [grammar]. [withJSON] gives it the flag --json.
-var commands = []func(*app) *cobra.Command{
-	openCommand, demoCommand,
-	newCommand, allowCommand, lsCommand, showCommand, flushCommand, stopCommand, startCommand, rmCommand, logCommand,
-	attachCommand, detachCommand, turnCommand, giveCommand, takeCommand, releaseCommand, signalCommand, mcpCommand, callCommand,
-	upCommand, runCommand,
-	turnsCommand, diffCommand, undoCommand, restoreCommand, forkCommand,
-	whyCommand, psCommand, killCommand, reportCommand,
-	execCommand, fileCommand, paneCommand,
-	doctorCommand, configCommand, serverCommand, completionCommand,
+var groups = []group{
+	{"The workbench", commands{openCommand, demoCommand}},
+	{"Sandboxes", commands{newCommand, allowCommand, lsCommand, showCommand, flushCommand, stopCommand, startCommand, rmCommand, logCommand}},
+	{"Agents and turns", commands{
+		attachCommand, detachCommand, turnCommand, giveCommand, takeCommand, releaseCommand, signalCommand, mcpCommand, callCommand,
+	}},
+	{"Teams", commands{upCommand, runCommand}},
+	{"History", commands{turnsCommand, diffCommand, undoCommand, restoreCommand, forkCommand}},
+	{"Stalls", commands{whyCommand, psCommand, killCommand, reportCommand}},
+	{"As the operator, outside the lock", commands{execCommand, fileCommand, paneCommand}},
+	{"baton itself", commands{doctorCommand, configCommand, serverCommand, completionCommand}},
 }
 
-// A command's GroupID is one of these headings, under which the help and the man page show it.
-const (
-	groupWorkbench = "The workbench"
-	groupSandboxes = "Sandboxes"
-	groupAgents    = "Agents and turns"
-	groupTeams     = "Teams"
-	groupHistory   = "History"
-	groupStalls    = "Stalls"
-	groupOperator  = "As the operator, outside the lock"
-	groupBaton     = "baton itself"
-)
+type group struct {
+	heading  string
+	commands commands
+}
 
-// addCommands adds the groups in the order of their first commands.
+type commands []func(*app) *cobra.Command
+
 func (a *app) addCommands(root *cobra.Command) {
 	cobra.EnableCommandSorting = false
-	for _, define := range commands {
-		cmd := define(a)
-		if !root.ContainsGroup(cmd.GroupID) {
-			root.AddGroup(&cobra.Group{ID: cmd.GroupID, Title: cmd.GroupID + ":"})
+	for _, group := range groups {
+		root.AddGroup(&cobra.Group{ID: group.heading, Title: group.heading + ":"})
+		for _, define := range group.commands {
+			cmd := define(a)
+			cmd.GroupID = group.heading
+			a.applyGrammar(cmd)
+			root.AddCommand(cmd)
 		}
-		a.applyGrammar(cmd)
-		root.AddCommand(cmd)
 	}
-	root.SetHelpCommandGroupID(groupBaton)
+	root.SetHelpCommandGroupID(groups[len(groups)-1].heading)
 }
 
 // withSubcommands makes cmd a command that does nothing by itself.

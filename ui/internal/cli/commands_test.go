@@ -18,7 +18,6 @@ import (
 func juggleCommand(*app) *cobra.Command {
 	var style string
 	cmd := withJSON(&cobra.Command{
-		GroupID: groupStalls,
 		Use:     "juggle NAME [DIR]",
 		Short:   "Keep several things in the air",
 		Example: "  baton juggle api",
@@ -54,9 +53,10 @@ func baton(t *testing.T, args ...string) (output string, exitCode int) {
 
 func TestANewCommandNeedsOnlyItsEntryInTheList(t *testing.T) {
 	t.Setenv(config.HomeVariable, t.TempDir())
-	before := commands
-	t.Cleanup(func() { commands = before })
-	commands = append(slices.Clip(commands), juggleCommand)
+	before := slices.Clone(groups)
+	t.Cleanup(func() { groups = before })
+	list := &groups[slices.IndexFunc(groups, func(g group) bool { return g.heading == "Stalls" })].commands
+	*list = append(slices.Clip(*list), juggleCommand)
 
 	for _, test := range []struct {
 		args, want string

@@ -11,9 +11,8 @@ import (
 
 func completionCommand(*app) *cobra.Command {
 	return &cobra.Command{
-		GroupID: groupBaton,
-		Use:     "completion SHELL",
-		Short:   "Print the completion script for bash, zsh, fish or powershell",
+		Use:   "completion SHELL",
+		Short: "Print the completion script for bash, zsh, fish or powershell",
 		Example: `  source <(baton completion bash)
   baton completion zsh > "${fpath[1]}/_baton"
   baton completion fish > ~/.config/fish/completions/baton.fish`,

@@ -24,7 +24,6 @@ import (
 
 func configCommand(a *app) *cobra.Command {
 	return withSubcommands(&cobra.Command{
-		GroupID: groupBaton,
 		Use:     "config",
 		Short:   "Check the settings or a team file, or print the defaults",
 		Example: "  baton config check\n  baton config defaults",
@@ -279,7 +278,7 @@ func (a *app) checkTeam(file config.Team, asJSON bool) error {
 		return err
 	}
 	for _, problem := range missing {
-		say("`baton up` would stop on this machine: %s", plain.Line(problem.Error()))
+		say("`baton up` would stop on this machine: %s", problem)
 	}
 	trust, err := team.TrustOf(a.control.Paths, file)
 	if err != nil {

@@ -53,9 +53,8 @@ type (
 
 func doctorCommand(a *app) *cobra.Command {
 	return withJSON(&cobra.Command{
-		GroupID: groupBaton,
-		Use:     "doctor",
-		Short:   "Say which agents, providers and enforcement this machine has",
+		Use:   "doctor",
+		Short: "Say which agents, providers and enforcement this machine has",
 		Long: `Checks the settings and the supervisor, finds the agents in your PATH, tries each
 provider, and says how to get what is missing. It runs each agent CLI with
 --version.

@@ -13,9 +13,8 @@ import (
 
 func fileCommand(a *app) *cobra.Command {
 	return withSubcommands(&cobra.Command{
-		GroupID: groupOperator,
-		Use:     "file",
-		Short:   "Read and write a sandbox's files",
+		Use:   "file",
+		Short: "Read and write a sandbox's files",
 		Long: `Reads and writes a sandbox's files, whoever holds the turn. A PATH is relative to
 the workspace, or under /workspace or the sandbox's own /tmp, and cannot lead out
 of those.`,

@@ -15,9 +15,8 @@ func flushCommand(a *app) *cobra.Command {
 	opts := control.FlushOptions{OnWait: announceWait()}
 	var keep string
 	cmd := withJSON(&cobra.Command{
-		GroupID: groupSandboxes,
-		Use:     "flush NAME [PATH...]",
-		Short:   "Write a copy's changes back to its folder",
+		Use:   "flush NAME [PATH...]",
+		Short: "Write a copy's changes back to its folder",
 		Long: `Writes what has changed in a copy back to the folder that it came from, deletions
 included. A file that changed on both sides is left alone, and makes it exit 1.
 --keep settles the conflicts at or under each PATH, in favour of one side.

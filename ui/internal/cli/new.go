@@ -6,16 +6,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
 func newCommand(a *app) *cobra.Command {
+	isolated := config.ProvidersThat(func(can config.ProviderCapabilities) bool { return can.Isolated })
+	copyOnly := config.ProvidersThat(func(can config.ProviderCapabilities) bool { return can.CopyOnly })
 	var opts control.NewOptions
 	cmd := withJSON(&cobra.Command{
-		GroupID: groupSandboxes,
-		Use:     "new NAME [DIR]",
-		Short:   "Make a sandbox on a folder, in place or as a copy",
+		Use:   "new NAME [DIR]",
+		Short: "Make a sandbox on a folder, in place or as a copy",
 		Long: `Makes a sandbox on DIR, by default the current folder. Agents work on those very
 files. baton puts nothing in the folder and never deletes it.
 
@@ -24,7 +26,7 @@ copy leaves out .git, node_modules, virtual environments, .env files and keys.
 
 The local provider isolates nothing: a command can reach whatever you can. So a
 sandbox only serves files until you allow commands, here or with "baton allow".
-The providers ` + isolatedProviders() + ` are isolated, and need no such consent. A ` + copyOnlyProviders() + `
+The providers ` + plain.List(isolated, "and") + ` are isolated, and need no such consent. A ` + plain.List(copyOnly, "or") + `
 sandbox is always a copy. "baton doctor" says which of them work here.`,
 		Example: `  baton new api --unsafe-allow-host-commands
   baton new notes ~/src/notes --ttl 2h
@@ -80,5 +82,58 @@ sandbox is always a copy. "baton doctor" says which of them work here.`,
 	durationFlag(cmd, &opts.TTL, "ttl", "expire after this long idle, keeping the files (default 24h, or ttl in config.toml)")
 	cmd.Flags().BoolVar(&opts.Copy, "copy", false, "work on a copy of DIR, and flush it back later")
 	providerFlags(cmd, &opts.Provider, &opts.Network, &opts.Container, &opts.UnsafeAllowHostCommands)
+	return cmd
+}
+
+func forkCommand(a *app) *cobra.Command {
+	var at string
+	cmd := withJSON(&cobra.Command{
+		Use:   "fork NAME NEW",
+		Short: "Make a copy with the same agents, to work in side by side",
+		Long: `Makes NEW a copy of NAME as it is, or during a turn as it was before that. It has
+the same agents and consent, and a lock of its own. It names what it leaves out: what any
+copy does, and git-ignored folders. "baton flush NEW" brings its work back.`,
+		Example: "  baton fork api spike\n  baton fork api retry --at 12",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var meter progressMeter
+			var skipped []workspace.Skip
+			opts := control.ForkOptions{OnProgress: meter.show, OnSkipped: func(skips []workspace.Skip) { skipped = skips }}
+			if cmd.Flags().Changed("at") {
+				turn, err := turnNumber(at, 0)
+				if err != nil {
+					return err
+				}
+				opts.At = &turn
+			}
+			sb, err := a.client.Fork(cmd.Context(), args[0], args[1], opts)
+			meter.clear()
+			saySkipped("Left out of the fork", skipped)
+			if err == nil && wantsJSON(cmd) {
+				return printJSON(sb)
+			}
+			return done(err, "Made %s from %s. `baton flush %[1]s` brings its work back.", args[1], args[0])
+		},
+	})
+	cmd.Flags().StringVar(&at, "at", "", "begin as it was after this `TURN`; 0 is the sandbox's beginning")
+	return cmd
+}
+
+func allowCommand(a *app) *cobra.Command {
+	var consent bool
+	cmd := &cobra.Command{
+		Use:   "allow NAME",
+		Short: "Let a sandbox run commands on this host",
+		Long: `Lets a local sandbox run commands. They run as you, with no isolation, and can
+read, change and send anything that you can.`,
+		Example: "  baton allow api --unsafe-allow-host-commands",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !consent {
+				return usagef("commands would run as you, with no isolation: add --%s to accept that", consentFlag)
+			}
+			err := a.client.UnsafeAllowHostCommands(cmd.Context(), args[0])
+			return done(err, "Commands in %s now run on this host, not isolated.", args[0])
+		},
+	}
+	cmd.Flags().BoolVar(&consent, consentFlag, false, "accept that commands run on this host (required)")
 	return cmd
 }

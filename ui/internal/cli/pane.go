@@ -16,7 +16,6 @@ import (
 
 func paneCommand(a *app) *cobra.Command {
 	return withSubcommands(&cobra.Command{
-		GroupID: groupOperator,
 		Use:     "pane",
 		Short:   "Open, read and type into terminal panes",
 		Example: "  baton pane open api dev -- npm run dev\n  baton pane wait api dev --text Listening\n  baton pane read api dev",

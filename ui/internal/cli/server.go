@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +14,6 @@ import (
 
 func serverCommand(a *app) *cobra.Command {
 	return withSubcommands(&cobra.Command{
-		GroupID: groupBaton,
 		Use:     "server",
 		Short:   "Inspect, restart or stop the background supervisor",
 		Long:    "The supervisor owns every sandbox, turn and pane. Any command that needs it starts\nit, so there is nothing to set up.",
@@ -82,13 +80,15 @@ are there again when it next starts, and L in the workbench relaunches the panes
 On a terminal it first asks if an agent is at work, or may be.`,
 		Example: "  baton server stop",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			var stakes []string
 			if !force && interactive() {
-				if stakes := a.stakesOfStop(cmd.Context()); len(stakes) > 0 {
-					say("%s", strings.Join(stakes, "\n"))
-					if !agrees("End every pane and command all the same?") {
-						return errors.New("nothing was stopped; `baton server restart` keeps the agents running")
-					}
-				}
+				stakes = a.stakesOfStop(cmd.Context())
+			}
+			for _, stake := range stakes {
+				say("%s", stake)
+			}
+			if len(stakes) > 0 && !agrees("End every pane and command all the same?") {
+				return errors.New("nothing was stopped; `baton server restart` keeps the agents running")
 			}
 			return done(a.client.StopServer(cmd.Context()), "The supervisor is stopped.")
 		},
@@ -108,7 +108,7 @@ func (a *app) stakesOfStop(ctx context.Context) (stakes []string) {
 		sandboxes, err = a.client.List(ctx)
 	}
 	if err != nil {
-		return []string{"Agents may be at work: " + plain.Line(err.Error()) + "."}
+		return []string{"Agents may be at work: " + err.Error() + "."}
 	}
 	busy := []control.Attention{control.AttentionWorking, control.AttentionWaiting, control.AttentionNeedsYou}
 	var names []string
@@ -120,16 +120,8 @@ func (a *app) stakesOfStop(ctx context.Context) (stakes []string) {
 		}
 	}
 	if len(names) > 0 {
-		stakes = append(stakes, "At work now: "+plain.Line(plain.Some(names, maxAtWork))+".")
+		stakes = append(stakes, "At work now: "+plain.Some(names, maxAtWork)+".")
 	}
-	return append(stakes, a.serverProblems(ctx)...)
-}
-
-// serverProblems returns what the supervisor says is wrong, such as programs that no listing shows.
-func (a *app) serverProblems(ctx context.Context) (lines []string) {
-	status, _ := a.client.ServerStatus(ctx) // Its callers have just had an answer from the supervisor.
-	for _, problem := range status.Problems {
-		lines = append(lines, plain.Line(problem))
-	}
-	return lines
+	status, _ := a.client.ServerStatus(ctx) // Its problems may be programs that no listing shows.
+	return append(stakes, status.Problems...)
 }

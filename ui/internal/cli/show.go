@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,9 +13,71 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
+func lsCommand(a *app) *cobra.Command {
+	return withJSON(&cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List the sandboxes",
+		Example: "  baton ls\n  baton ls --json",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			sandboxes, err := a.client.List(cmd.Context())
+			switch {
+			case err != nil:
+				return err
+			case wantsJSON(cmd):
+				return printJSON(sandboxes)
+			case len(sandboxes) == 0:
+				say("No sandboxes. Make one with `baton new NAME`.")
+				status, _ := a.client.ServerStatus(cmd.Context()) // Its problems may be programs that no listing shows.
+				for _, problem := range status.Problems {
+					say("Note: %s", problem)
+				}
+				return nil
+			}
+			rows := [][]string{{"NAME", "STATE", "EXPIRES", "TURN", "AGENTS", "PANES", "FOLDER"}}
+			for _, sb := range sandboxes {
+				turn, agents, panes := holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes))
+				if isOpaque(sb) {
+					turn, agents, panes = "unknown", "-", "-"
+				}
+				rows = append(rows, []string{sb.Name, string(sb.State), expiry(sb), turn, agents, panes, plain.Folder(sb)})
+			}
+			return printTable(rows)
+		},
+	})
+}
+
+// isOpaque reports whether nothing is known of what goes on in a sandbox, as when it could not be restored.
+func isOpaque(sb control.Sandbox) bool {
+	return sb.State == control.SandboxUnavailable && sb.Turn == nil && len(sb.Agents) == 0 && len(sb.Panes) == 0
+}
+
+func expiry(sb control.Sandbox) string {
+	switch {
+	case sb.ExpiresAt != nil:
+		return "in " + plain.Span(time.Until(*sb.ExpiresAt))
+	case sb.State == control.SandboxRunning:
+		return "not while in use"
+	}
+	return "-"
+}
+
+func holder(sb control.Sandbox) string {
+	if sb.Turn == nil {
+		return "free"
+	}
+	held := sb.Turn.Holder + " " + plain.Clock(time.Since(sb.Turn.Since))
+	if len(sb.Queue) > 0 {
+		held += fmt.Sprintf(" +%d", len(sb.Queue))
+	}
+	if len(sb.Alerts) > 0 {
+		held += ", needs you"
+	}
+	return held
+}
+
 func showCommand(a *app) *cobra.Command {
 	return withJSON(&cobra.Command{
-		GroupID: groupSandboxes,
 		Use:     "show NAME",
 		Short:   "Show a sandbox: its agents, turn, queue and panes",
 		Example: "  baton show api\n  baton show api --json | jq -r .turn.holder",
@@ -119,4 +183,40 @@ func paneState(pane control.Pane) string {
 		return fmt.Sprintf("exited %d", *pane.ExitCode)
 	}
 	return string(pane.State)
+}
+
+func logCommand(a *app) *cobra.Command {
+	var opts control.EventsOptions
+	cmd := withJSON(&cobra.Command{
+		Use:     "log NAME",
+		Short:   "Print a sandbox's events, refusals included",
+		Example: "  baton log api --last 20\n  baton log api --follow --json",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for events, err := range a.client.Events(cmd.Context(), args[0], opts) {
+				if errors.Is(err, control.ErrServerStopped) {
+					return done(nil, "The supervisor was stopped.")
+				}
+				if err != nil {
+					return err
+				}
+				for _, event := range events {
+					if err := printEvent(event, wantsJSON(cmd)); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		},
+	})
+	cmd.Flags().BoolVarP(&opts.Follow, "follow", "f", false, "go on printing events as they happen")
+	cmd.Flags().IntVarP(&opts.Last, "last", "n", 0, "start this many events from the end")
+	return cmd
+}
+
+func printEvent(event control.Event, asJSON bool) error {
+	if asJSON {
+		return printJSON(event)
+	}
+	_, err := fmt.Printf("%s  %-10s %s\n", event.Time.Local().Format(time.DateTime), plain.Line(event.Agent), plain.Line(event.Message))
+	return err
 }

@@ -10,9 +10,8 @@ import (
 func stopCommand(a *app) *cobra.Command {
 	opts := control.StopOptions{OnWait: announceWait()}
 	cmd := &cobra.Command{
-		GroupID: groupSandboxes,
-		Use:     "stop NAME",
-		Short:   "End a sandbox's processes, keeping its files, history and agents",
+		Use:   "stop NAME",
+		Short: "End a sandbox's processes, keeping its files, history and agents",
 		Long: `Ends a sandbox's processes and turns. A copy is then flushed; if that meets a
 conflict, the copy keeps that work. An external sandbox is killed.`,
 		Example: "  baton stop api\n  baton stop spike --no-flush",
@@ -31,5 +30,38 @@ conflict, the copy keeps that work. An external sandbox is killed.`,
 		},
 	}
 	cmd.Flags().BoolVar(&opts.NoFlush, "no-flush", false, "leave a copy's changes in the copy")
+	return cmd
+}
+
+func startCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "start NAME",
+		Short:   "Resume a stopped or expired sandbox",
+		Long:    "Resumes a sandbox with the agents that it had. Its panes stay ended until you\nrestart them.",
+		Example: "  baton start api\n  baton pane restart api coder",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return done(a.client.Start(cmd.Context(), args[0]), "%s is running.", args[0])
+		},
+	}
+}
+
+func rmCommand(a *app) *cobra.Command {
+	var opts control.RemoveOptions
+	cmd := &cobra.Command{
+		Use:   "rm NAME",
+		Short: "Forget a sandbox; your folder stays",
+		Long: `Forgets a sandbox with its agents, panes, turns and events. It never deletes your
+folder, and refuses while programs are running in it. A copy's own files are
+deleted, so it also refuses while that has unflushed work.`,
+		Example: "  baton rm api\n  baton rm api --force",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			kept := "Your folder is untouched."
+			if sb, _ := a.client.Show(cmd.Context(), args[0]); sb.Kind == control.SandboxCall {
+				kept = "Its files are kept for the key's next call."
+			}
+			return done(a.client.Remove(cmd.Context(), args[0], opts), "Forgot %s. %s", args[0], kept)
+		},
+	}
+	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "end the programs that are running in it, and drop unflushed work")
 	return cmd
 }

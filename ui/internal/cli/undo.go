@@ -15,9 +15,8 @@ import (
 
 func undoCommand(a *app) *cobra.Command {
 	return revertCommand(a, control.Undo, 1, &cobra.Command{
-		GroupID: groupHistory,
-		Use:     "undo NAME TURN",
-		Short:   "Take back one turn's changes, keeping later ones",
+		Use:   "undo NAME TURN",
+		Short: "Take back one turn's changes, keeping later ones",
 		Long: `Takes back what TURN changed, and keeps later edits, in the same file too. It is
 the next turn, and yours, so it can be undone as well. If a later edit is in the way
 it changes nothing, names the files and the later turns, and exits 1.
@@ -32,9 +31,8 @@ delete what may be the only copy of a file.`,
 
 func restoreCommand(a *app) *cobra.Command {
 	return revertCommand(a, control.Restore, 0, &cobra.Command{
-		GroupID: groupHistory,
-		Use:     "restore NAME TURN",
-		Short:   "Put every file back as it was after a turn",
+		Use:   "restore NAME TURN",
+		Short: "Put every file back as it was after a turn",
 		Long: `Puts the whole tree back as it was after TURN, or with 0 as the sandbox began.
 Git-ignored folders and .git stay as they are. It is the next turn, and yours, so it
 can be undone. If the folder itself was deleted, it is made anew.

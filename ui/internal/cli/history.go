@@ -1,12 +1,18 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
@@ -17,9 +23,8 @@ import (
 func turnsCommand(a *app) *cobra.Command {
 	var opts control.TurnsOptions
 	cmd := withJSON(&cobra.Command{
-		GroupID: groupHistory,
-		Use:     "turns NAME",
-		Short:   "List the turns, and what each changed",
+		Use:   "turns NAME",
+		Short: "List the turns, and what each changed",
 		Long: `Lists the turns that have ended, oldest first. What changed while nobody held the
 turn is an entry of its own, by "outside". An outside edit during a turn is counted
 in that turn.`,
@@ -87,4 +92,86 @@ func printChanges(changes []checkpoint.Change) error {
 		rows[i] = []string{string(change.Kind), change.Path, size}
 	}
 	return printTable(rows)
+}
+
+func diffCommand(a *app) *cobra.Command {
+	var opts control.DiffOptions
+	var stat bool
+	cmd := withJSON(&cobra.Command{
+		Use:   "diff NAME [TURN]",
+		Short: "Print a turn's changes as a patch",
+		Long: `Prints what a turn changed, or so far the one in progress, as a patch that
+"git apply" accepts. With no TURN it is everything since the sandbox began. Secrets
+such as .env, and files too large to store, are only named.`,
+		Example: "  baton diff api 14\n  baton diff api --stat\n  baton diff api 14 | git apply --check -R",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 1 {
+				if opts.Turn, err = turnNumber(args[1], 1); err != nil {
+					return err
+				}
+			}
+			if !stat && !wantsJSON(cmd) {
+				return a.printPatch(cmd.Context(), args[0], opts)
+			}
+			if len(opts.Paths) > 0 {
+				return usagef("--path is for a patch: leave out --stat and --json")
+			}
+			changes, err := a.client.Changes(cmd.Context(), args[0], opts.Span)
+			switch {
+			case err != nil:
+				return err
+			case wantsJSON(cmd):
+				return printJSON(changes)
+			}
+			return printChanges(changes)
+		},
+	})
+	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH`; may be repeated")
+	cmd.Flags().BoolVar(&stat, "stat", false, "list the files in place of the patch")
+	return cmd
+}
+
+// printPatch is exact for a pipe. For a terminal it is coloured, and made harmless.
+func (a *app) printPatch(ctx context.Context, sandbox string, opts control.DiffOptions) error {
+	opts.NoBinary = onTerminal(os.Stdout)
+	patch, err := a.client.Diff(ctx, sandbox, opts)
+	if err != nil {
+		return err
+	}
+	defer patch.Close()
+	if opts.NoBinary {
+		err = showPatch(bufio.NewReader(patch))
+	} else {
+		_, err = io.Copy(os.Stdout, patch)
+	}
+	if err != nil {
+		return fmt.Errorf("the patch was cut short: %w", err)
+	}
+	return nil
+}
+
+func showPatch(patch *bufio.Reader) error {
+	out := bufio.NewWriter(os.Stdout)
+	defer out.Flush()
+	styles := map[byte]ansi.Style{
+		'+': ansi.Style{}.ForegroundColor(ansi.Green), '-': ansi.Style{}.ForegroundColor(ansi.Red),
+		'@': ansi.Style{}.ForegroundColor(ansi.Cyan), 'd': ansi.Style{}.Bold(),
+	}
+	if os.Getenv("NO_COLOR") != "" {
+		styles = nil
+	}
+	for {
+		line, err := patch.ReadString('\n')
+		if line == "" {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		for i, cell := range cells {
+			cells[i] = plain.Line(cell)
+		}
+		fmt.Fprintln(out, styles[line[0]].Styled(strings.Join(cells, "\t")))
+	}
 }
