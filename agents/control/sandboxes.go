@@ -97,7 +97,8 @@ type StopOptions struct {
 // Stop ends a sandbox's processes and turns. Files, history and agents stay. A
 // copy is then flushed; if that fails, it is stopped all the same and keeps its work.
 func (c *Client) Stop(ctx context.Context, name string, opts StopOptions) error {
-	return awaitPlaces(stream[Place](ctx, c.rpc, request{op: wire.OpStop, sandbox: name}, opts), opts.OnWait)
+	_, err := askQueued[wire.None](ctx, c.rpc, request{op: wire.OpStop, sandbox: name}, opts, opts.OnWait)
+	return err
 }
 
 // Start resumes a stopped or expired sandbox.
@@ -142,4 +143,22 @@ type EventsOptions struct {
 // Events yields a sandbox's events in batches, oldest first.
 func (c *Client) Events(ctx context.Context, name string, opts EventsOptions) iter.Seq2[[]Event, error] {
 	return stream[[]Event](ctx, c.rpc, request{op: wire.OpEvents, sandbox: name}, opts)
+}
+
+// FlushOptions adjusts [Client.Flush].
+type FlushOptions struct {
+	workspace.FlushOptions
+	// Previewed is the result of a dry run. If other paths would be written by now,
+	// the flush is refused.
+	Previewed *workspace.FlushResult
+	// OnWait is told the place in line whenever it changes. A flush into a folder
+	// that is itself a sandbox waits for a turn there.
+	OnWait func(Place)
+}
+
+// Flush writes a copy's changes back to its source, whether or not the copy is
+// running. Conflicts do not make it fail: the result lists them, and its Err method reports them.
+func (c *Client) Flush(ctx context.Context, name string, opts FlushOptions) (workspace.FlushResult, error) {
+	asked := wire.Flush{DryRun: opts.DryRun, KeepHost: opts.KeepHost, KeepSandbox: opts.KeepSandbox, Previewed: opts.Previewed}
+	return askQueued[workspace.FlushResult](ctx, c.rpc, request{op: wire.OpFlush, sandbox: name}, asked, opts.OnWait)
 }

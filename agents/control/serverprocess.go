@@ -81,7 +81,13 @@ func (s serverProcess) dialOrStart(ctx context.Context) (net.Conn, error) {
 	if keeper.Above(s.Paths) {
 		return s.await(ctx)
 	}
-	if err := s.start(ctx); err != nil {
+	err = s.withStartLock(ctx, func(ctx context.Context) error {
+		if conn, err := s.dial(ctx); err == nil { // Another client has started one while this one waited for the lock.
+			return conn.Close()
+		}
+		return s.spawn()
+	})
+	if err != nil {
 		return nil, wire.NoServer.With("cannot start the supervisor: " + err.Error())
 	}
 	return s.dial(ctx)
@@ -102,16 +108,6 @@ func (s serverProcess) await(ctx context.Context) (net.Conn, error) {
 	}
 	const advice = "run `baton ls` in another terminal"
 	return nil, wire.NoServer.With("the supervisor is not running, and cannot be started from inside a pane or turn: " + advice)
-}
-
-// start starts a supervisor, unless another client has done so while this one waited for the lock.
-func (s serverProcess) start(ctx context.Context) error {
-	return s.withStartLock(ctx, func(ctx context.Context) error {
-		if conn, err := s.dial(ctx); err == nil {
-			return conn.Close()
-		}
-		return s.spawn()
-	})
 }
 
 func (s serverProcess) withStartLock(ctx context.Context, start func(context.Context) error) error {

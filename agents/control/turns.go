@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"iter"
 
 	"github.com/baton/baton/agents/internal/wire"
 )
@@ -34,19 +33,8 @@ type TakeOptions struct {
 // Take gives the operator the next turn, until Release. Cancelling ctx while it
 // waits gives up the place.
 func (c *Client) Take(ctx context.Context, sandbox string, opts TakeOptions) error {
-	return awaitPlaces(stream[Place](ctx, c.rpc, request{op: wire.OpTake, sandbox: sandbox}, opts), opts.OnWait)
-}
-
-func awaitPlaces(places iter.Seq2[Place, error], onWait func(Place)) error {
-	for place, err := range places {
-		if err != nil {
-			return err
-		}
-		if place.Position > 0 && onWait != nil {
-			onWait(place)
-		}
-	}
-	return nil
+	_, err := askQueued[wire.None](ctx, c.rpc, request{op: wire.OpTake, sandbox: sandbox}, opts, opts.OnWait)
+	return err
 }
 
 // ReleaseOptions adjusts [Client.Release].
@@ -69,7 +57,8 @@ func (c *Client) Withdraw(ctx context.Context, sandbox, agent string) (int, erro
 	return ask[int](ctx, c.rpc, request{op: wire.OpWithdraw, sandbox: sandbox, name: agent}, wire.None{})
 }
 
-// askQueued makes a request that waits for a turn before it answers. A result may come with an error.
+// askQueued makes a request that waits for a turn before it answers. A result may come with an error,
+// and a request that has none hears only its places in line.
 func askQueued[Out, In any](ctx context.Context, c *rpcClient, r request, in In, onWait func(Place)) (result Out, _ error) {
 	for news, err := range stream[wire.Waiting[Out]](ctx, c, r, in) {
 		switch {
