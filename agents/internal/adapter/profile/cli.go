@@ -2,6 +2,7 @@ package profile
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,34 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
 )
+
+// Main turns this process into an agent. args is the file that holds its Launch.
+// It runs in the workspace, under the pane's keeper, in the user's environment.
+func Main(args []string) error {
+	if len(args) != 1 {
+		return errors.New("an agent is started by baton itself")
+	}
+	data, err := os.ReadFile(args[0])
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(args[0])
+	var launch Launch
+	if err := json.Unmarshal(data, &launch); err != nil {
+		return err
+	}
+	switch def := definitionOf(launch.Profile.Base); {
+	case def.run != nil:
+		return def.run(launch)
+	case def.prepare != nil:
+		return runCLI(def, launch)
+	}
+	command, err := launch.Profile.PlainCommand(launch.Task)
+	if err != nil {
+		return err
+	}
+	return become(command)
+}
 
 // A start is a launch while its command line is put together. What the CLI needs
 // in its environment goes into this process's own.
@@ -144,4 +173,35 @@ func filesIn(dir, pattern string) []string {
 	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 	files, _ := filepath.Glob(filepath.Join(escape.Replace(dir), pattern))
 	return files
+}
+
+// has reports whether the command has one of these flags already.
+func (s *start) has(flags ...string) bool {
+	return slices.ContainsFunc(s.args[1:], func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return slices.Contains(flags, name)
+	})
+}
+
+// drop takes flags that have no value out of the command.
+func (s *start) drop(flags ...string) {
+	s.args = slices.DeleteFunc(s.args, func(arg string) bool { return slices.Contains(flags, arg) })
+}
+
+// take takes flags out of the command, and returns the last one's value.
+func (s *start) take(flags ...string) (value string) {
+	kept := s.args[:1]
+	for i := 1; i < len(s.args); i++ {
+		switch name, attached, isAttached := strings.Cut(s.args[i], "="); {
+		case !slices.Contains(flags, name):
+			kept = append(kept, s.args[i])
+		case isAttached:
+			value = attached
+		case i+1 < len(s.args) && !strings.HasPrefix(s.args[i+1], "-"):
+			i++
+			value = s.args[i]
+		}
+	}
+	s.args = kept
+	return value
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -132,4 +133,47 @@ func (r reply) asGemini() []string {
 	}
 	return []string{`{"candidates":[{"finishReason":"STOP","content":{"role":"model","parts":[` + part + `]}}],` +
 		`"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":1,"totalTokenCount":2}}`}
+}
+
+// request has the fields of all four APIs.
+type request struct {
+	Messages, Input, Contents json.RawMessage
+	Tools                     []tool
+	Text                      struct{ Format json.RawMessage }
+	Stream                    bool
+}
+
+// tool is a tool, or a wrapper around some.
+type tool struct {
+	Name                        string
+	Function                    *tool
+	Tools, FunctionDeclarations []tool
+	namespace                   string
+}
+
+func (r request) conversation() []byte { return slices.Concat(r.Messages, r.Input, r.Contents) }
+
+func (r request) tools() []tool {
+	// Responses may also declare tools in the conversation.
+	var items []struct{ Tools []tool }
+	_ = json.Unmarshal(r.Input, &items)
+	all := flatten(r.Tools, "")
+	for _, item := range items {
+		all = append(all, flatten(item.Tools, "")...)
+	}
+	return all
+}
+
+func flatten(tools []tool, namespace string) (flat []tool) {
+	for _, t := range tools {
+		switch inner := slices.Concat(t.Tools, t.FunctionDeclarations); {
+		case len(inner) > 0:
+			flat = append(flat, flatten(inner, t.Name)...)
+		case t.Function != nil:
+			flat = append(flat, *t.Function)
+		case t.Name != "":
+			flat = append(flat, tool{Name: t.Name, namespace: namespace})
+		}
+	}
+	return flat
 }

@@ -1,12 +1,13 @@
 package gate
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 // GitFolders returns the folders outside root in which git keeps the repository that root
@@ -78,19 +79,9 @@ func resolve(dir, target string) string {
 	return target
 }
 
-// readLine returns the text of a file that holds one path, or nothing. An agent could put a FIFO there.
+// readLine returns the text of a file that holds one path, or nothing.
 func readLine(path string) string {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	const most = 8 << 10
-	text, _ := io.ReadAll(io.LimitReader(file, most))
-	return strings.TrimRight(string(text), "\r\n")
+	return strings.TrimRight(string(proc.ReadUntrusted(path, 8<<10)), "\r\n")
 }
 
 // Overlaps reports whether path, once its links are followed, holds one of the folders or lies in one.

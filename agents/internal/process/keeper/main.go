@@ -3,6 +3,7 @@ package keeper
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"net"
 	"os"
 	"os/signal"
@@ -38,7 +39,12 @@ func Main(args []string) error {
 	if args[0] == modeProbe {
 		return probe(args[1])
 	}
-	signals := catchSignals()
+	child, interrupt, stop, relisten := catch(syscall.SIGCHLD), catch(syscall.SIGINT), catch(syscall.SIGTERM), catch(syscall.SIGUSR1)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(stop, syscall.SIGHUP)
+	}
+	// A keeper has no use for these, but if it ignored them, its program would inherit that.
+	catch(syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 	proc.SetName("baton-keeper")
 	if err := proc.AdoptOrphans(); err != nil {
 		return err
@@ -52,7 +58,7 @@ func Main(args []string) error {
 	}
 	defer os.Remove(k.socket)
 	if mode == modePTY {
-		if err := k.openPTY(); err != nil {
+		if k.master, k.slave, err = pty.Open(); err != nil {
 			k.end(CauseNoStart, "no PTY is available: "+err.Error())
 		}
 	}
@@ -65,41 +71,24 @@ func Main(args []string) error {
 		select {
 		case event := <-k.events:
 			event()
-		case received := <-signals.stop:
+		case received := <-stop:
 			k.end(CauseAbandoned, "it was sent "+received.String())
-		case <-signals.interrupt:
+		case <-interrupt:
 			k.sawInterrupt()
-		case <-signals.child:
+		case <-child:
 			k.reap()
-		case <-signals.relisten:
+		case <-relisten:
 			k.listenAgain()
 		}
 	}
 	return nil
 }
 
-type signalChannels struct {
-	child, interrupt, stop, relisten chan os.Signal
-}
-
-// catchSignals also catches the signals that a keeper has no use for. If it ignored
-// them, its program would inherit that.
-func catchSignals() signalChannels {
-	s := signalChannels{make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)}
-	signal.Notify(s.child, syscall.SIGCHLD)
-	signal.Notify(s.interrupt, syscall.SIGINT)
-	signal.Notify(s.stop, syscall.SIGTERM)
-	signal.Notify(s.relisten, syscall.SIGUSR1)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(s.stop, syscall.SIGHUP)
-	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
-	return s
-}
-
-func (k *keeper) openPTY() (err error) {
-	k.master, k.slave, err = pty.Open()
-	return err
+// catch returns a channel for some signals alone, so that a burst of others cannot crowd them out.
+func catch(signals ...os.Signal) chan os.Signal {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, signals...)
+	return caught
 }
 
 func (k *keeper) greet(link *net.UnixConn, closed func()) {
@@ -190,4 +179,41 @@ func (k *keeper) tell(link *net.UnixConn) {
 // after posts an event once d has passed.
 func (k *keeper) after(d time.Duration, event func()) *time.Timer {
 	return time.AfterFunc(d, func() { k.events <- event })
+}
+
+// acceptAgain is how long a keeper that has run out of descriptors waits.
+const acceptAgain = 100 * time.Millisecond
+
+// listenInherited accepts links on the socket that the launcher made.
+func (k *keeper) listenInherited() error {
+	file := os.NewFile(listenerFD, k.socket)
+	defer file.Close()
+	listener, err := net.FileListener(file)
+	if err != nil {
+		return err
+	}
+	go k.accept(listener)
+	return nil
+}
+
+// listenAgain makes the socket anew if somebody has deleted it. If that fails, the
+// supervisor that asked for it finds no socket, and says so.
+func (k *keeper) listenAgain() {
+	if _, err := os.Lstat(k.socket); !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	if listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: k.socket, Net: "unix"}); err == nil {
+		go k.accept(listener)
+	}
+}
+
+func (k *keeper) accept(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			time.Sleep(acceptAgain)
+		} else if link, ok := conn.(*net.UnixConn); ok {
+			k.events <- func() { k.greet(link, func() {}) }
+		}
+	}
 }

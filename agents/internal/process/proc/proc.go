@@ -2,12 +2,15 @@
 package proc
 
 import (
+	"errors"
+	"io"
 	"net"
 	"os"
 	"slices"
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -104,4 +107,30 @@ func PeerOf(conn *net.UnixConn) (peer Peer, err error) {
 		return Peer{}, closed
 	}
 	return peer, err
+}
+
+// Patiently repeats try for as long as it fails for want of a file descriptor. To give up would
+// be to report that a process is not there, and callers act on that.
+func Patiently[T any](try func() (T, error)) (T, error) {
+	for {
+		found, err := try()
+		if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) {
+			return found, err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// ReadUntrusted returns the start of a regular file, or nothing. It never blocks, although an agent could put a FIFO there.
+func ReadUntrusted(path string, most int64) []byte {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := io.ReadAll(io.LimitReader(file, most))
+	return data
 }

@@ -11,9 +11,13 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 	"unicode"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/process/keeper"
@@ -58,7 +62,8 @@ func Main(args []string) (exitCode int) {
 		return exitFailed
 	}
 	proc.SetName("baton-relay")
-	r := &relay{order: o, report: keeper.OpenReport(!o.Site.Can().Remote), terminal: findTerminal()}
+	r := &relay{order: o, report: keeper.OpenReport(!o.Site.Can().Remote)}
+	r.onTerminal = term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) && term.IsTerminal(syscall.Stderr) && !inBackground()
 	r.cmd = sandbox.Command{
 		Args: args, ReadOnly: o.ReadOnly, EndSurvivors: o.EndSurvivors, Tag: keeper.IDAbove(), Stdout: os.Stdout, Stderr: os.Stderr,
 	}
@@ -72,9 +77,10 @@ func Main(args []string) (exitCode int) {
 
 type relay struct {
 	order
-	cmd      sandbox.Command
-	report   keeper.Report
-	terminal *terminal // nil unless all three streams are one
+	cmd    sandbox.Command
+	report keeper.Report
+	// onTerminal means that all three streams are a terminal, so that the program is to have one too.
+	onTerminal bool
 }
 
 func (r *relay) run() (exitCode int) {
@@ -82,7 +88,7 @@ func (r *relay) run() (exitCode int) {
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	restore := r.terminal.takeOver(&r.cmd)
+	restore := r.takeInput()
 	defer restore()
 
 	// Until it has started there is nothing to pass a signal on to.
@@ -125,7 +131,7 @@ func (r *relay) start(ctx context.Context) (sandbox.Sandbox, sandbox.Process, er
 	if err != nil {
 		return nil, nil, err
 	}
-	if r.terminal == nil {
+	if !r.onTerminal {
 		closed := r.closedPipe(ctx, sb)
 		r.cmd.Stdout, r.cmd.Stderr = pipeEnd{os.Stdout, closed}, pipeEnd{os.Stderr, closed}
 	}
@@ -151,8 +157,8 @@ func (r *relay) forward(ctx context.Context, sb sandbox.Sandbox, process sandbox
 		number, _ := received.(syscall.Signal)
 		if number != syscall.SIGWINCH {
 			go r.signal(ctx, sb, number)
-		} else if r.terminal != nil {
-			_ = process.Resize(r.terminal.size())
+		} else if r.onTerminal {
+			_ = process.Resize(terminalSize())
 		}
 	}
 }
@@ -195,4 +201,34 @@ func (p pipeEnd) Write(data []byte) (int, error) {
 		return len(data), nil
 	}
 	return n, err
+}
+
+// inBackground reports whether reading the terminal would stop this process.
+func inBackground() bool {
+	foreground, err := unix.IoctlGetInt(syscall.Stdin, unix.TIOCGPGRP)
+	return err == nil && int32(foreground) != int32(syscall.Getpgrp())
+}
+
+// takeInput gives the program its input. A terminal becomes raw, since the program's own does the editing.
+func (r *relay) takeInput() (restore func()) {
+	if !inBackground() {
+		r.cmd.Stdin = os.Stdin
+	}
+	if !r.onTerminal {
+		return func() {}
+	}
+	r.cmd.PTY = new(terminalSize())
+	before, err := term.MakeRaw(syscall.Stdin)
+	return sync.OnceFunc(func() {
+		if err == nil {
+			_ = term.Restore(syscall.Stdin, before)
+		}
+	})
+}
+
+func terminalSize() sandbox.Size {
+	if cols, rows, err := term.GetSize(syscall.Stdin); err == nil && cols > 0 && rows > 0 {
+		return sandbox.Size{Cols: cols, Rows: rows}
+	}
+	return sandbox.Size{Cols: 80, Rows: 24}
 }

@@ -2,6 +2,7 @@ package pane
 
 import (
 	"context"
+	"reflect"
 	"strings"
 	"time"
 
@@ -13,15 +14,6 @@ import (
 type news struct {
 	Notice, Copied, Clipboard string
 	Bell                      bool
-}
-
-type frameState struct {
-	wants              control.Wants
-	reading, selecting bool
-	search             string
-	cursor             control.Cursor
-	title              string
-	scrolled, history  int
 }
 
 // Next waits until the view has changed: at once after a quiet spell or a key,
@@ -68,31 +60,27 @@ func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
 	if resized {
 		v.rows = make([]string, v.size.Rows)
 	}
-	frame.Rows = map[int]string{}
-	marked, marks := v.markedLocked()
-	if !marks {
-		marked = vt.Nowhere
-	}
+	changed, marked := map[int]string{}, v.markedLocked()
 	for y := range v.rows {
 		v.scratch = term.AppendMarked(v.scratch[:0], first+y, v.view(), marked)
 		if resized || string(v.scratch) != v.rows[y] {
 			v.rows[y] = string(v.scratch)
-			frame.Rows[y] = v.rows[y]
+			changed[y] = v.rows[y]
 		}
 	}
 
-	now := v.stateLocked(first)
-	frame.Cursor, frame.Title, frame.Scrolled, frame.History = now.cursor, now.title, now.scrolled, now.history
-	frame.Wants, frame.Reading, frame.Selecting, frame.Search = now.wants, now.reading, now.selecting, now.search
+	frame = v.stateLocked(first)
+	differs = len(changed) > 0 || !reflect.DeepEqual(frame, v.last) || v.once != news{}
+	v.last, frame.Rows = frame, changed
 	frame.Notice, frame.Copied, frame.Clipboard, frame.Bell = v.once.Notice, v.once.Copied, v.once.Clipboard, v.once.Bell
-	differs = len(frame.Rows) > 0 || now != v.last || v.once != news{}
-	v.last, v.once = now, news{}
+	v.once = news{}
 	return frame, differs
 }
 
 func (v *Viewer) view() vt.View { return vt.View{Cols: v.size.Cols, Measure: v.measure} }
 
-func (v *Viewer) stateLocked(first int) frameState {
+// stateLocked returns a frame without rows and news, for a view that begins at line first.
+func (v *Viewer) stateLocked(first int) control.Frame {
 	term := v.pane.term
 	oldest, top := term.Lines()
 	x, y := term.Cursor()
@@ -110,8 +98,8 @@ func (v *Viewer) stateLocked(first int) frameState {
 	motion, keyEvents := modes.Mouse == vt.MouseMotion, kittyFlags(modes.KittyKeys)&kittyEvents != 0
 	wants := control.Wants{Motion: running && motion, KeyEvents: running && keyEvents}
 	live := v.liveLineLocked()
-	return frameState{
-		title: strings.TrimSpace(term.Title()), cursor: cursor, scrolled: max(live-first, 0), history: live - oldest,
-		wants: wants, reading: v.reading, selecting: v.selection != nil, search: v.search,
+	return control.Frame{
+		Title: strings.TrimSpace(term.Title()), Cursor: cursor, Scrolled: max(live-first, 0), History: live - oldest,
+		Wants: wants, Reading: v.reading, Selecting: v.selection != nil, Search: v.search,
 	}
 }

@@ -5,35 +5,31 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
-var buttonCodes = map[control.MouseButton]int{
-	control.MouseLeft: 0, control.MouseMiddle: 1, control.MouseRight: 2, control.MouseNone: 3,
-	control.MouseWheelUp: 64, control.MouseWheelDown: 65, control.MouseWheelLeft: 66, control.MouseWheelRight: 67,
-	control.MouseBackward: 128, control.MouseForward: 129,
-}
-
 // encodeMouse returns nothing for an event that the program did not ask for.
 func encodeMouse(m control.Mouse, modes vt.Modes) []byte {
-	code, needed := buttonCodes[m.Button]|modifierBits(m.Modifiers)&7<<2, vt.MousePress
+	// Package control numbers the buttons as X11 does, and so does package ansi.
+	code := int(ansi.EncodeMouseButton(ansi.MouseButton(m.Button), m.Action == control.MouseMove, m.Shift, m.Alt, m.Ctrl))
+	needed := vt.MousePress
 	switch {
 	case m.Action == control.MouseRelease:
 		needed = vt.MouseClick
 	case m.Action == control.MouseMove && m.Button != control.MouseNone:
-		code, needed = code+32, vt.MouseDrag
+		needed = vt.MouseDrag
 	case m.Action == control.MouseMove:
-		code, needed = code+32, vt.MouseMotion
+		needed = vt.MouseMotion
 	}
 	const offset, largest = 33, 255 // The old encoding has one byte for each number.
 	switch released := m.Action == control.MouseRelease; {
 	case modes.Mouse < needed:
 		return nil
-	case modes.MouseSGR && released:
-		return fmt.Appendf(nil, esc+"[<%d;%d;%dm", code, m.X+1, m.Y+1)
 	case modes.MouseSGR:
-		return fmt.Appendf(nil, esc+"[<%d;%d;%dM", code, m.X+1, m.Y+1)
+		return []byte(ansi.MouseSgr(byte(code), m.X, m.Y, released))
 	case released:
 		code = code&28 | 3
 	}

@@ -1,6 +1,7 @@
 package pane
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -56,11 +57,11 @@ func (v *Viewer) selectedLocked() (span vt.Span, selected bool) {
 }
 
 // markedLocked is what the view shows in reverse.
-func (v *Viewer) markedLocked() (vt.Span, bool) {
-	if span, selected := v.selectedLocked(); selected || v.match == nil {
-		return span, selected
+func (v *Viewer) markedLocked() vt.Span {
+	if span, selected := v.selectedLocked(); selected {
+		return span
 	}
-	return *v.match, true
+	return *cmp.Or(v.match, &vt.Nowhere)
 }
 
 func (v *Viewer) clampLocked(at vt.Point) vt.Point {

@@ -32,7 +32,7 @@ type Viewer struct {
 	echoDue bool
 
 	rows    []string // as last sent
-	last    frameState
+	last    control.Frame
 	sentAt  time.Time
 	scratch []byte
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // A slot names a colour that programs can ask for and change: a number of the
@@ -92,9 +94,7 @@ func (t *Terminal) reportScheme() {
 
 // get falls back on xterm's palette: sixteen colours, a cube, then greys.
 func (c *colors) get(s slot) int {
-	level := func(n int) int { return min(n, 1)*55 + n*40 }
-	rgb, changed := c.changed[s]
-	switch cube := int(s) - 16; {
+	switch rgb, changed := c.changed[s]; {
 	case changed:
 		return rgb
 	case s == backgroundSlot:
@@ -103,10 +103,9 @@ func (c *colors) get(s slot) int {
 		return c.foreground
 	case s < 16:
 		return basicColors[s]
-	case s < 232:
-		return level(cube/36)<<16 | level(cube/6%6)<<8 | level(cube%6)
 	}
-	return (8 + 10*(int(s)-232)) * 0x010101
+	r, g, b, _ := ansi.IndexedColor(s).RGBA()
+	return int(r>>8<<16 | g>>8<<8 | b>>8)
 }
 
 // resolve makes a colour direct if the program has changed it, since the outer

@@ -28,17 +28,14 @@ func (s *screen) crop(cols, rows int) {
 	s.rows = cropped.rows
 }
 
-// position is a place in the history.
-type position struct{ line, x int }
-
 // reflow moves the primary screen into the history, wraps that if the width has
 // changed, and takes a screenful back.
 func (t *Terminal) reflow(c *cursor, cols, rows int) {
 	h := &t.history
 	oldest := h.first()
-	top, at := position{line: h.end}, position{line: h.end + c.y, x: c.x}
+	top, at := Point{Line: h.end}, Point{Line: h.end + c.y, Col: c.x}
 	if c.wrapNext {
-		at.x++
+		at.Col++
 	}
 	used := max(t.primary.used(), c.y+1)
 	for _, r := range t.primary.rows[:used] {
@@ -49,27 +46,27 @@ func (t *Terminal) reflow(c *cursor, cols, rows int) {
 	}
 
 	// A full screen stays full, drawing on the history. Any other keeps its top.
-	first := max(top.line, h.end-rows)
+	first := max(top.Line, h.end-rows)
 	if used == t.rows {
 		first = max(oldest, h.end-rows)
 	}
-	first = min(first, at.line)
+	first = min(first, at.Line)
 	t.primary.rows = newScreen(rows).rows
 	for y := range min(rows, h.end-first) {
 		h.load(first+y, t.primary.rows[y], &t.clusters)
 	}
 	h.cut(first)
 	h.trim()
-	c.x, c.y, c.wrapNext = min(at.x, cols-1), at.line-first, at.x >= cols
+	c.x, c.y, c.wrapNext = min(at.Col, cols-1), at.Line-first, at.Col >= cols
 }
 
 // rewrap rebuilds the history from line oldest at a new width, and moves marks
 // along with the text that they are on.
-func (t *Terminal) rewrap(oldest, cols int, marks ...*position) {
+func (t *Terminal) rewrap(oldest, cols int, marks ...*Point) {
 	old := t.history
 	h := &t.history
 	*h = history{limit: old.limit, base: oldest, end: oldest}
-	original := make([]position, len(marks))
+	original := make([]Point, len(marks))
 	for i, mark := range marks {
 		original[i] = *mark
 	}
@@ -90,8 +87,8 @@ func (t *Terminal) rewrap(oldest, cols int, marks ...*position) {
 				flush(true)
 			}
 			for i, was := range original {
-				if was.line == line && (was.x == x || (atEnd && was.x > x)) {
-					*marks[i] = position{line: h.end, x: min(len(pending.cells)+was.x-x, cols)}
+				if was.Line == line && (was.Col == x || (atEnd && was.Col > x)) {
+					*marks[i] = Point{Line: h.end, Col: min(len(pending.cells)+was.Col-x, cols)}
 				}
 			}
 			if !atEnd {
