@@ -130,7 +130,8 @@ func (r *Recorder) compare(ctx context.Context, span control.Span) (c comparison
 			return c, err
 		}
 		if span.Of != "" && row.EndedAt.IsZero() {
-			return c, wire.Refused.Withf("turn %d is still going on: wait for it, or end it with `baton release %s`", span.Turn, c.Sandbox.Name)
+			const stillGoingOn = "turn %d is still going on: wait for it, or end it with `baton release %s`"
+			return c, wire.Refused.Withf(stillGoingOn, span.Turn, c.Sandbox.Name)
 		}
 	}
 	switch {

@@ -61,13 +61,15 @@ func (r *Recorder) noteOutsideLocked(entry *ledger.Turn, now checkpoint.ID, chan
 	news := len(changes) != entry.Files // Or a watcher's every write would be news.
 	err = r.completeLocked(entry, now, changes)
 	if news {
-		r.opts.Journal.Logf(control.EventOutside, "", "%s changed outside any turn: entry %d", phrase.Count(len(changes), "file"), entry.Number)
+		files := phrase.Count(len(changes), "file")
+		r.opts.Journal.Logf(control.EventOutside, "", "%s changed outside any turn: entry %d", files, entry.Number)
 	}
 	return err
 }
 
 // completeLocked stores an entry whose changes reach up to now.
 func (r *Recorder) completeLocked(entry *ledger.Turn, now checkpoint.ID, changes []checkpoint.Change) error {
+	defer r.changed.Raise()
 	r.owed = nil
 	if err := r.setChangesLocked(entry, now, changes); err != nil {
 		return err

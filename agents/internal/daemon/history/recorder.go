@@ -40,7 +40,7 @@ type Recorder struct {
 	inUse     sync.RWMutex
 	// background counts the checkpoints and collections that no request waits for.
 	background sync.WaitGroup
-	// changed is raised whenever recording or an entry changes.
+	// changed is raised whenever Watch may have something else to send.
 	changed journal.Signal
 
 	mu sync.Mutex
@@ -60,7 +60,6 @@ type Recorder struct {
 	lastNumber int
 	// slow means that a hand-over gave up on whoever has the turnstile now.
 	slow      bool
-	closed    bool
 	retention retention
 }
 
@@ -104,8 +103,7 @@ func (r *Recorder) presentFiles() sandbox.FS {
 // Busy reports whether a checkpoint is being taken or collected. It is quick.
 func (r *Recorder) Busy() bool { return len(r.turnstile) > 0 }
 
-// Freeze keeps the recorder from storing anything more, for a process that is about to exit.
-// It returns the way back.
+// Freeze keeps the recorder from writing to the ledger until thaw is called.
 func (r *Recorder) Freeze() (thaw func()) {
 	r.mu.Lock()
 	return r.mu.Unlock
@@ -113,21 +111,14 @@ func (r *Recorder) Freeze() (thaw func()) {
 
 // Close waits for the work in the background, and releases the checkpoints.
 func (r *Recorder) Close() error {
-	r.mu.Lock()
-	r.closed = true
-	r.retention.interrupt()
-	r.mu.Unlock()
+	r.stopCollecting()
 	r.background.Wait()
 	return r.store.close()
 }
 
 // Delete removes the checkpoints of a sandbox that has been removed.
 func (r *Recorder) Delete() error {
-	r.mu.Lock()
-	r.closed = true
-	r.retention.interrupt()
-	r.mu.Unlock()
-	r.changed.Raise()
+	r.stopCollecting()
 	r.turnstile <- struct{}{}
 	defer func() { <-r.turnstile }()
 	_ = r.store.close() // Whatever it could not write is about to go.
@@ -159,9 +150,9 @@ func (r *Recorder) nextNumberLocked() int {
 	return r.lastNumber
 }
 
-// recordLocked counts the changes from now on as t's, or as outside changes if t is nil.
+// recordLocked counts the changes from now on as t's, or as outside changes if t is nil. No earlier entry can grow any more.
 func (r *Recorder) recordLocked(t *Turn) {
-	r.recording, r.outside, r.handedTo = t, nil, nil
+	r.recording, r.outside, r.owed, r.handedTo = t, nil, nil, nil
 	r.changed.Raise()
 }
 
@@ -177,7 +168,6 @@ func (r *Recorder) setChangesLocked(entry *ledger.Turn, after checkpoint.ID, cha
 		entry.Added += change.Added
 		entry.Removed += change.Removed
 	}
-	r.changed.Raise()
 	return nil
 }
 

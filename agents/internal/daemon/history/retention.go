@@ -32,6 +32,8 @@ var (
 
 // retention is the state of the deletion of old checkpoints.
 type retention struct {
+	// stopped means that no collection may begin any more.
+	stopped     bool
 	collecting  bool
 	collectedAt time.Time
 	// floor is the size that the last collection could not get below.
@@ -46,13 +48,20 @@ func (r *retention) interrupt() {
 	}
 }
 
+func (r *Recorder) stopCollecting() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.retention.stopped = true
+	r.retention.interrupt()
+}
+
 // collectIfDue collects in the background. A hand-over interrupts that, unless
 // the store is over its size, which a busy sandbox would otherwise stay for good.
 func (r *Recorder) collectIfDue() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	state, store, settings := &r.retention, r.store.store.Load(), r.store.settings.Load()
-	if store == nil || state.collecting || r.closed {
+	if store == nil || state.collecting || state.stopped {
 		return
 	}
 	oversize := store.Size() > max(settings.MaxSize, state.floor+state.floor/10)
@@ -117,6 +126,9 @@ func (r *Recorder) collect(ctx context.Context, settings config.Checkpoints) (si
 func (r *Recorder) expireTurns(cutoff time.Time) ([]checkpoint.ID, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.opts.Journal.Removed() { // Its name may be another sandbox's by now.
+		return nil, errInUse
+	}
 	if err := r.opts.Ledger.ExpireTurns(r.opts.Sandbox.Name, cutoff); err != nil {
 		return nil, err
 	}
@@ -155,7 +167,8 @@ func (r *Recorder) WarnOfSize(ctx context.Context) (warning string) {
 	}
 	switch {
 	case size > limit:
-		warning = fmt.Sprintf("the first checkpoint will store %s, which is above the limit of %s (max_size), %s", amount, allowed, fewUndoable)
+		warning = fmt.Sprintf("the first checkpoint will store %s, which is above the limit of %s (max_size), %s",
+			amount, allowed, fewUndoable)
 	case errors.Is(err, context.DeadlineExceeded):
 		warning = fmt.Sprintf("the folder is too large to count in %v: the first checkpoint will store %s, and the limit is %s (max_size)",
 			measurePatience, amount, allowed)

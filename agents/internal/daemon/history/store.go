@@ -120,7 +120,8 @@ func (s *lazyStore) take(ctx context.Context, files sandbox.FS) (*checkpoint.Sto
 		problems = append(problems, "checkpoints cannot read, and so cannot undo: "+phrase.List(taken.Unreadable))
 	}
 	if len(taken.DamagedIndexes) > 0 {
-		problems = append(problems, "checkpoints miss tracked files in ignored folders, and cannot read: "+phrase.List(taken.DamagedIndexes))
+		indexes := phrase.List(taken.DamagedIndexes)
+		problems = append(problems, "checkpoints miss tracked files in ignored folders, and cannot read: "+indexes)
 	}
 	if len(problems) > 0 {
 		s.complain(strings.Join(problems, "; and "))

@@ -81,7 +81,6 @@ func (t *Turn) Begin(at time.Time) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t.row.Number, t.row.StartedAt, t.row.Before = r.nextNumberLocked(), at, r.ends.Head
-	r.owed = nil
 	r.recordLocked(t)
 	return errors.Join(r.opts.Ledger.UpdateTurn(t.row), r.opts.Ledger.Flush())
 }
@@ -141,7 +140,7 @@ func (t *Turn) Resume() {
 	})
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t.row.After, r.owed = "", nil
+	t.row.After = ""
 	r.recordLocked(t)
 }
 
@@ -166,7 +165,7 @@ func (t *Turn) End() (fresh bool) {
 	if r.recording != t {
 		return false
 	}
-	r.recordLocked(nil)
+	r.recording = nil // Finish tells the watchers. Until then, the ledger would give them the turn before.
 	if failure != nil && row.Before != "" {
 		r.owed = &t.row
 	}

@@ -17,7 +17,7 @@ const (
 	rescanFactor            = 20
 )
 
-// Watch sends the changes of the turn in progress, or else of the last.
+// Watch sends the changes of the turn in progress, or else of the last, until the sandbox is removed.
 func (r *Recorder) Watch(ctx context.Context, send func(control.TurnChanges) error) error {
 	var sent control.TurnChanges
 	for first, pause := true, firstRescan; !r.opts.Journal.Removed(); first = false {
@@ -39,6 +39,7 @@ func (r *Recorder) Watch(ctx context.Context, send func(control.TurnChanges) err
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-r.opts.Journal.Gone():
 		case <-changed:
 		case <-rescan:
 		}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
@@ -29,12 +28,12 @@ type Journal struct {
 
 	// writing keeps an event from following the sandbox's removal, into a new sandbox of the same name.
 	writing sync.Mutex
-	removed atomic.Bool
+	gone    chan struct{}
 }
 
 // New returns a sandbox's journal. Each of its changes also raises anyChanged, which all sandboxes share.
 func New(sandbox string, store *ledger.Ledger, log *slog.Logger, anyChanged *Signal) *Journal {
-	return &Journal{sandbox: sandbox, ledger: store, log: log, anyChanged: anyChanged}
+	return &Journal{sandbox: sandbox, ledger: store, log: log, anyChanged: anyChanged, gone: make(chan struct{})}
 }
 
 // Touch follows any change to the sandbox.
@@ -84,13 +83,23 @@ func (j *Journal) Remove() error {
 	if err := j.ledger.DeleteSandbox(j.sandbox); err != nil {
 		return err
 	}
-	j.removed.Store(true)
+	close(j.gone)
 	j.Touch()
 	return nil
 }
 
+// Gone returns a channel that the sandbox's removal closes.
+func (j *Journal) Gone() <-chan struct{} { return j.gone }
+
 // Removed reports whether the sandbox has been removed.
-func (j *Journal) Removed() bool { return j.removed.Load() }
+func (j *Journal) Removed() bool {
+	select {
+	case <-j.gone:
+		return true
+	default:
+		return false
+	}
+}
 
 // Events sends the sandbox's events in batches. The first batch may be empty.
 func (j *Journal) Events(ctx context.Context, opts control.EventsOptions, send func([]control.Event) error) (err error) {
