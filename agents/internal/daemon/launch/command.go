@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -29,7 +28,7 @@ const (
 	EnvPane    = "BATON_PANE"
 )
 
-// ImageShell, as a program's name, stands for the best shell that a container has.
+// ImageShell is the program's name that stands for the best shell that a container has.
 const ImageShell = "$SHELL"
 
 // guestBaton is where a guest sees baton.
@@ -52,6 +51,8 @@ type order struct {
 	letIn []string
 	// needs is the program that the command will go on to run, if that is another.
 	needs []string
+	// neverWrites is the plan's ReadOnly.
+	neverWrites bool
 }
 
 func (o order) identity() []string {
@@ -66,7 +67,7 @@ func (o order) identity() []string {
 }
 
 // hostCommand returns the process of this host that runs an order, or stands for it.
-func (l *Launcher) hostCommand(ctx context.Context, o order, readOnly bool) (sandbox.HostCommand, error) {
+func (l *Launcher) hostCommand(ctx context.Context, o order) (sandbox.HostCommand, error) {
 	can := o.Sandbox.Can()
 	o.Env = environ.Without(o.Env, notInherited...)
 	if !o.FromGuest { // The command that notifies runs on the host.
@@ -91,12 +92,12 @@ func (l *Launcher) hostCommand(ctx context.Context, o order, readOnly bool) (san
 	}
 	o.Env = append(environ.Only(environ.Without(o.Env, neverLetIn...), patterns...), o.identity()...)
 	// A gate begins closed. Where there is none, nothing of an agent's may outlast its command.
-	o.ReadOnly, o.EndSurvivors = o.Gated || readOnly, o.Agent.Name != ""
+	o.ReadOnly, o.EndSurvivors = o.Gated || o.neverWrites, o.Agent.Name != ""
 	if o.Pane != "" {
 		o.PTY = &sandbox.Size{}
 	}
 	if can.Guests {
-		return l.guestCommand(ctx, o, allowed, readOnly)
+		return l.guestCommand(ctx, o, allowed)
 	}
 	o.Env = append([]string{"LANG=C.UTF-8"}, o.Env...)
 	if o.Args[0] == ImageShell {
@@ -122,9 +123,9 @@ func askProvider(ctx context.Context, sb sandbox.Sandbox, cmd sandbox.Command) (
 }
 
 // guestCommand gives each agent a view of its own: its socket, its home and its profile's files.
-func (l *Launcher) guestCommand(ctx context.Context, o order, allowed config.Provider, readOnly bool) (none sandbox.HostCommand, err error) {
+func (l *Launcher) guestCommand(ctx context.Context, o order, allowed config.Provider) (none sandbox.HostCommand, err error) {
 	site := l.site(o)
-	if site.Mounts, err = l.mounts(o, allowed, readOnly); err != nil {
+	if site.Mounts, err = l.mounts(o, allowed); err != nil {
 		return none, err
 	}
 	provider, err := site.Open()
@@ -153,7 +154,7 @@ func (l *Launcher) guestCommand(ctx context.Context, o order, allowed config.Pro
 	return askProvider(ctx, sb, o.Command)
 }
 
-func (l *Launcher) mounts(o order, allowed config.Provider, readOnly bool) ([]backend.Mount, error) {
+func (l *Launcher) mounts(o order, allowed config.Provider) ([]backend.Mount, error) {
 	agent, box := o.Agent.Name, o.Sandbox
 	sockets, err := l.Listen(agent)
 	if err != nil {
@@ -169,13 +170,13 @@ func (l *Launcher) mounts(o order, allowed config.Provider, readOnly bool) ([]ba
 		own = append(own, backend.Mount{Host: l.AgentDir(agent), At: wire.GuestAgentDir, Writable: true})
 	}
 	for _, m := range own {
-		if err := os.MkdirAll(m.Host, 0o700); err != nil {
+		if err := l.makeDir(m.Host); err != nil {
 			return nil, err
 		}
 	}
 	mounts := append([]backend.Mount{{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, baton}, own...)
 	var protected []string
-	if readOnly { // It has no gate that could close on a part of what is let in.
+	if o.neverWrites { // It has no gate that could close on a part of what is let in.
 		protected = gate.GitFolders(box.Root)
 	}
 	for i, dir := range slices.Concat(allowed.Read, allowed.Write) {

@@ -80,8 +80,8 @@ func (l *guestListener) serve(listener *net.UnixListener, guest Guest) {
 // Listen opens an agent's socket, unless it is open, and returns its folder. The folder is what a
 // sandbox mounts, so that the next supervisor's socket appears there too.
 func (l *Launcher) Listen(agent string) (dir string, err error) {
-	l.listening.Lock()
-	defer l.listening.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	sum := sha256.Sum256(fmt.Append(nil, l.sandbox, "\x00", agent))
 	dir = filepath.Join(l.host.paths.SocketDir(), fmt.Sprintf("g-%x", sum[:7]))
 	socket := filepath.Join(dir, filepath.Base(wire.ServerSocket(config.PathsIn(wire.GuestHome))))
@@ -91,7 +91,7 @@ func (l *Launcher) Listen(agent string) (dir string, err error) {
 		}
 		listener.Close() // Somebody has deleted its socket.
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := l.makeDirLocked(dir); err != nil {
 		return "", err
 	}
 	_ = os.Remove(socket) // Listening says what is wrong, if it stays.
@@ -106,8 +106,8 @@ func (l *Launcher) Listen(agent string) (dir string, err error) {
 
 // CloseSockets follows the end of every program.
 func (l *Launcher) CloseSockets() {
-	l.listening.Lock()
-	defer l.listening.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for dir, listener := range l.sockets {
 		listener.Close()
 		_ = os.Remove(dir)

@@ -71,7 +71,8 @@ type Launcher struct {
 	// toldOfBinary means that the log says why no binary is kept.
 	toldOfBinary atomic.Bool
 
-	listening sync.Mutex
+	// mu guards sockets, and is held while a folder is made, so that none is made after Delete.
+	mu sync.Mutex
 	// sockets are the guests', by folder.
 	sockets map[string]*net.UnixListener
 }
@@ -133,11 +134,12 @@ func (l *Launcher) Plan(ctx context.Context, r Request) (plan Plan, err error) {
 		return Plan{}, wire.Invalid.With("no program is named: put one after --")
 	}
 	can := r.Sandbox.Can()
-	plan.ReadOnly = can.Isolated && !r.Gated && r.Agent.Mode == workspace.ReadOnly && !r.Agent.NoGate
-	host, err := l.hostCommand(ctx, o, plan.ReadOnly)
+	o.neverWrites = can.Isolated && !r.Gated && r.Agent.Mode == workspace.ReadOnly && !r.Agent.NoGate
+	host, err := l.hostCommand(ctx, o)
 	if err != nil {
 		return Plan{}, err
 	}
+	plan.ReadOnly = o.neverWrites
 	plan.Spec = keeper.Spec{
 		Args: host.Args, Env: host.Env, Dir: host.Dir, Timeout: r.Timeout, Umask: r.Umask,
 		Contained: can.Guests, Relayed: can.Remote || (can.Guests && r.Terminal),
@@ -173,6 +175,20 @@ func (l *Launcher) LastEnv() []string {
 // AgentDir is where an agent's profile keeps its own files.
 func (l *Launcher) AgentDir(agent string) string {
 	return filepath.Join(l.host.paths.StateDir, "agents", l.sandbox, agent)
+}
+
+func (l *Launcher) makeDir(dir string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.makeDirLocked(dir)
+}
+
+// makeDirLocked refuses a launch that the sandbox's removal has overtaken, since nobody would delete what that makes.
+func (l *Launcher) makeDirLocked(dir string) error {
+	if l.journal.Removed() {
+		return wire.NotFound.Withf("sandbox %s was removed meanwhile", l.sandbox)
+	}
+	return os.MkdirAll(dir, 0o700)
 }
 
 // Delete removes the agents' files of a sandbox that has been removed.

@@ -101,7 +101,7 @@ func (l *Launcher) writeLaunch(launch profile.Launch) (file string, _ error) {
 		return "", err
 	}
 	name, dir := "launch-"+rand.Text(), l.AgentDir(launch.Agent)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := l.makeDir(dir); err != nil {
 		return "", err
 	}
 	return filepath.Join(launch.Dir, name), os.WriteFile(filepath.Join(dir, name), data, 0o600)
