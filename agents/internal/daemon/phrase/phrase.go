@@ -33,8 +33,8 @@ func CheckName(kind, name string) error {
 	if valid {
 		return nil
 	}
-	return wire.Invalid.Withf(
-		"%.60q cannot be the name of %s: use up to %d letters, digits, '-', '_' and '.', starting with a letter or digit", name, kind, MaxName)
+	const rule = "letters, digits, '-', '_' and '.', starting with a letter or digit"
+	return wire.Invalid.Withf("%.60q cannot be the name of %s: use up to %d %s", name, kind, MaxName, rule)
 }
 
 // CheckRoom refuses one more of something that has reached its limit. fix says how to make room.

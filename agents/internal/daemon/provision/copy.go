@@ -30,9 +30,12 @@ func (p Provisioner) syncFile(providerID string) string {
 	return filepath.Join(p.Paths.StateDir, "sync", providerID)
 }
 
+// Progress hears how far a copy has come.
+type Progress func(workspace.Progress)
+
 // Seed makes a copy of the files of from, or of its source if that is nil, and fills in its id and root.
 // If it fails, nothing of the copy is left.
-func (p Provisioner) Seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell func(workspace.Progress)) ([]workspace.Skip, error) {
+func (p Provisioner) Seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell Progress) ([]workspace.Skip, error) {
 	if from == nil && Contains(box.Source, p.Paths.StateDir) {
 		return nil, wire.Refused.Withf(
 			"%s holds baton's own state, %s, so a copy would hold itself: name a narrower folder", box.Source, p.Paths.StateDir)
@@ -45,7 +48,7 @@ func (p Provisioner) Seed(ctx context.Context, box *ledger.Sandbox, from sandbox
 	return skipped, nil
 }
 
-func (p Provisioner) seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell func(workspace.Progress)) (_ []workspace.Skip, err error) {
+func (p Provisioner) seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell Progress) (_ []workspace.Skip, err error) {
 	mark := p.syncFile(box.ProviderID) + seedingSuffix
 	setup, err := json.Marshal(box.Setup)
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, setup, 0o600)); err != nil {
@@ -53,7 +56,7 @@ func (p Provisioner) seed(ctx context.Context, box *ledger.Sandbox, from sandbox
 	}
 	defer func() { err = errors.Join(err, removeDurably(mark)) }()
 
-	ws, err := p.startWorkspace(ctx, *box, func(opts *workspace.Options) {
+	ws, err := p.start(ctx, *box, func(opts *workspace.Options) {
 		opts.SandboxID, opts.SeedFrom, opts.Progress = "", from, paced(tell)
 	})
 	if err != nil {
@@ -69,7 +72,7 @@ func (p Provisioner) seed(ctx context.Context, box *ledger.Sandbox, from sandbox
 }
 
 // paced passes progress on as often as a reader can follow. A copy that is over at once needs no word.
-func paced(tell func(workspace.Progress)) func(workspace.Progress) {
+func paced(tell Progress) Progress {
 	var told time.Time
 	return func(progress workspace.Progress) {
 		if told.IsZero() {
@@ -168,5 +171,5 @@ func (p Provisioner) Wake(ctx context.Context, box ledger.Sandbox, toWrite bool)
 	} else if _, err := p.Revive(ctx, box); err != nil {
 		return nil, err
 	}
-	return p.startWorkspace(context.WithoutCancel(ctx), box, func(opts *workspace.Options) { opts.Provider = provider })
+	return p.start(context.WithoutCancel(ctx), box, func(opts *workspace.Options) { opts.Provider = provider })
 }

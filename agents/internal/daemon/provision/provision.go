@@ -119,10 +119,10 @@ func (p Provisioner) Revive(ctx context.Context, box ledger.Sandbox) (id string,
 
 // Workspace starts a workspace on a sandbox that is live.
 func (p Provisioner) Workspace(ctx context.Context, box ledger.Sandbox, hooks workspace.Hooks) (*workspace.Workspace, error) {
-	return p.startWorkspace(ctx, box, func(opts *workspace.Options) { opts.Hooks = hooks })
+	return p.start(ctx, box, func(opts *workspace.Options) { opts.Hooks = hooks })
 }
 
-func (p Provisioner) startWorkspace(ctx context.Context, box ledger.Sandbox, adjust func(*workspace.Options)) (*workspace.Workspace, error) {
+func (p Provisioner) start(ctx context.Context, box ledger.Sandbox, adjust func(*workspace.Options)) (*workspace.Workspace, error) {
 	provider, err := p.Provider(box)
 	if err != nil {
 		return nil, err
