@@ -63,7 +63,7 @@ func (c *Call) Open(ctx context.Context, s, last *Sandbox) error {
 	if last != nil {
 		unlock := last.lock()
 		last.await(forever, func() bool { return last.call == nil }) // It has let go of the key, so it is nearly done.
-		err := last.dropCall()
+		err := last.drop()
 		unlock()
 		if err != nil {
 			return err
@@ -113,15 +113,7 @@ func (c *Call) Finish(ctx context.Context, s *Sandbox) {
 		s.journal.Add(trouble)
 	}
 	if !slices.ContainsFunc(c.troubles, func(trouble control.Event) bool { return trouble.Kind == control.EventFailure }) {
-		s.journal.Report(s.dropCall())
+		s.journal.Report(s.drop())
 	}
 	s.journal.Touch()
-}
-
-// dropCall drops a call's sandbox, and ends the watches on its recorder. Its agent's home stays for the key's next call.
-func (s *Sandbox) dropCall() error {
-	if err := s.drop(); err != nil {
-		return err
-	}
-	return s.unlocked(s.recorder.Delete)
 }
