@@ -3,6 +3,7 @@
 package ends
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 )
@@ -13,28 +14,19 @@ type Buffer struct {
 	Limit int
 
 	start   []byte
-	end     []byte // a ring once it is full, whose oldest byte is at oldest
-	oldest  int
+	end     bytes.Buffer
 	dropped int64
 }
 
 // Write implements [io.Writer], and never fails.
 func (b *Buffer) Write(p []byte) (int, error) {
-	rest := fill(&b.start, b.Limit/2, p)
-	rest = fill(&b.end, max(b.Limit-b.Limit/2, 1), rest)
-	b.dropped += int64(len(rest))
-	for len(rest) > 0 {
-		n := copy(b.end[b.oldest:], rest)
-		rest, b.oldest = rest[n:], (b.oldest+n)%len(b.end)
+	n := min(len(p), b.Limit/2-len(b.start))
+	b.start = append(b.start, p[:n]...)
+	b.end.Write(p[n:])
+	if extra := b.end.Len() - max(b.Limit-b.Limit/2, 1); extra > 0 {
+		b.dropped += int64(len(b.end.Next(extra)))
 	}
 	return len(p), nil
-}
-
-// fill appends p to part until that has size bytes, and returns what is left of p.
-func fill(part *[]byte, size int, p []byte) []byte {
-	n := min(len(p), size-len(*part))
-	*part = append(*part, p[:n]...)
-	return p[n:]
 }
 
 // Bytes returns what was kept, with a line in place of what was not.
@@ -43,5 +35,5 @@ func (b *Buffer) Bytes() []byte {
 	if b.dropped > 0 {
 		gap = fmt.Appendf(nil, "\n[… %d bytes are left out here. To read them, send the output to a file. …]\n", b.dropped)
 	}
-	return slices.Concat(b.start, gap, b.end[b.oldest:], b.end[:b.oldest])
+	return slices.Concat(b.start, gap, b.end.Bytes())
 }
