@@ -79,7 +79,7 @@ func runCLI(def *definition, launch Launch) error {
 	if s.scratch, err = makeScratch(scratchBase(launch.Dir, launch.Isolated)); err != nil {
 		return err
 	}
-	if s.Session != "" && !def.saved(s, s.Session) {
+	if s.Session != "" && (def.saved == nil || !def.saved(s, s.Session)) {
 		text := fmt.Sprintf("%s has no saved conversation %q, so it starts a new one", s.Profile.Base, s.Session)
 		fmt.Fprintln(os.Stderr, "baton:", text)
 		// The CLI is about to clear the screen.

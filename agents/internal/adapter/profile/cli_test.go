@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/baton/baton/config"
 )
 
 func must(t *testing.T, err error) {
@@ -133,4 +135,14 @@ func TestOnlyTheScratchOfDeadLaunchesIsCleared(t *testing.T) {
 	if exists(scratchOf(dir, dead.Process.Pid)) || !exists(scratchOf(dir, os.Getppid())) {
 		t.Errorf("left %q", filesIn(dir, "*"))
 	}
+}
+
+func TestAProfileThatCannotResumeStartsAfresh(t *testing.T) {
+	addMadeUp(t)
+	dir := t.TempDir()
+	t.Setenv(config.HomeVariable, dir)
+	put(t, dir+"/madeup-cli", "#!/bin/sh\ncat >\"$0.saw\"")
+	p := Profile{Base: "madeup", Command: []string{dir + "/madeup-cli"}}
+	must(t, runCLI(definitionOf(p.Base), Launch{Profile: p, Session: "earlier", Task: "the task", Dir: dir}))
+	holds(t, dir+"/madeup-cli.saw", "the task")
 }
