@@ -14,7 +14,7 @@ import (
 )
 
 func undoCommand(a *app) *cobra.Command {
-	return revertCommand(a, control.Undo, 1, &cobra.Command{
+	return withRevert(a, control.Undo, 1, &cobra.Command{
 		Use:   "undo NAME TURN",
 		Short: "Take back one turn's changes, keeping later ones",
 		Long: `Takes back what TURN changed, and keeps later edits, in the same file too. It is
@@ -29,22 +29,8 @@ delete what may be the only copy of a file.`,
 	})
 }
 
-func restoreCommand(a *app) *cobra.Command {
-	return revertCommand(a, control.Restore, 0, &cobra.Command{
-		Use:   "restore NAME TURN",
-		Short: "Put every file back as it was after a turn",
-		Long: `Puts the whole tree back as it was after TURN, or with 0 as the sandbox began.
-Git-ignored folders and .git stay as they are. It is the next turn, and yours, so it
-can be undone. If the folder itself was deleted, it is made anew.
-
-It takes --force if git's HEAD has moved other than by new commits, or if it would
-delete what may be the only copy of a file.`,
-		Example: "  baton restore api 12\n  baton restore api 0 --dry-run",
-	})
-}
-
-// revertCommand completes undo or restore, which differ only in their action and in whether TURN may be 0.
-func revertCommand(a *app, action control.Action, leastTurn int, cmd *cobra.Command) *cobra.Command {
+// withRevert completes undo or restore, which differ only in their action and in whether TURN may be 0.
+func withRevert(a *app, action control.Action, leastTurn int, cmd *cobra.Command) *cobra.Command {
 	opts := control.RevertOptions{OnWait: announceWait()}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		turn, err := turnNumber(args[1], leastTurn)
@@ -72,6 +58,20 @@ func revertCommand(a *app, action control.Action, leastTurn int, cmd *cobra.Comm
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH` (repeatable)")
 	cmd.Flags().StringArrayVar(&opts.Except, "except", nil, "leave what is at or under this `PATH` as it is (repeatable)")
 	return withJSON(cmd)
+}
+
+func restoreCommand(a *app) *cobra.Command {
+	return withRevert(a, control.Restore, 0, &cobra.Command{
+		Use:   "restore NAME TURN",
+		Short: "Put every file back as it was after a turn",
+		Long: `Puts the whole tree back as it was after TURN, or with 0 as the sandbox began.
+Git-ignored folders and .git stay as they are. It is the next turn, and yours, so it
+can be undone. If the folder itself was deleted, it is made anew.
+
+It takes --force if git's HEAD has moved other than by new commits, or if it would
+delete what may be the only copy of a file.`,
+		Example: "  baton restore api 12\n  baton restore api 0 --dry-run",
+	})
 }
 
 // maxNamedPaths is how many paths a message lists. The JSON has them all.

@@ -4,21 +4,31 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 )
 
-// TestWhatCommandsPrintAsJSON goes by the file of each call of printJSON, which is its command's.
+// TestWhatCommandsPrintAsJSON counts each call of printJSON for the command that is defined last above it in its file.
 func TestWhatCommandsPrintAsJSON(t *testing.T) {
-	positions, info := token.NewFileSet(), &types.Info{Instances: map[*ast.Ident]types.Instance{}}
+	positions := token.NewFileSet()
+	info := &types.Info{Instances: map[*ast.Ident]types.Instance{}, Defs: map[*ast.Ident]types.Object{}}
 	check(t, module+"/ui/internal/cli", positions, info)
+	commandAbove := func(call token.Pos) (command string) {
+		nearest := positions.File(call).Pos(0)
+		for name, object := range info.Defs {
+			_, isFunction := object.(*types.Func)
+			word, isCommand := strings.CutSuffix(name.Name, "Command")
+			if isFunction && isCommand && name.Pos() > nearest && name.Pos() < call {
+				command, nearest = word, name.Pos()
+			}
+		}
+		return command
+	}
 	var lines []string
 	for name, instance := range info.Instances {
 		if name.Name == "printJSON" {
-			command := strings.TrimSuffix(filepath.Base(positions.File(name.Pos()).Name()), ".go")
-			lines = append(lines, shape(command+": ", instance.TypeArgs.At(0))...)
+			lines = append(lines, shape(commandAbove(name.Pos())+": ", instance.TypeArgs.At(0))...)
 		}
 	}
 	compare(t, "json.txt", lines)
