@@ -26,10 +26,8 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// Builtin is the base of baton's own agent.
-const Builtin Base = "builtin"
-
-var builtin = definition{name: Builtin, run: runBuiltin, usesEndpoint: true}
+// builtin is baton's own agent.
+var builtin = definition{name: "builtin", run: runBuiltin, usesEndpoint: true}
 
 // builtinTTL never runs out: the pane decides how long the agent lives.
 const builtinTTL = 100 * 365 * 24 * time.Hour

@@ -1,14 +1,13 @@
 package profile
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -107,17 +106,9 @@ func observeClaude(sight Sight) Activity {
 	scratch := scratchOf(scratchBase(sight.Dir, sight.Isolated), proc.OwnPID(sight.PID))
 	dir, _ := os.Readlink(root + filepath.Join(scratch, claudeStatuses))
 	statusOf := func(pid int) (status string) {
-		const most = 64 << 10
-		path := root + filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json")
-		file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) // An agent could put a FIFO there.
-		if err != nil {
-			return ""
-		}
-		defer file.Close()
+		data := proc.ReadUntrusted(root+filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json"), 64<<10)
 		var session struct{ Status string }
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			_ = json.NewDecoder(io.LimitReader(file, most)).Decode(&session)
-		}
+		_ = json.NewDecoder(bytes.NewReader(data)).Decode(&session)
 		return session.Status
 	}
 	status := statusOf(sight.PID)

@@ -146,3 +146,8 @@ func TestAProfileThatCannotResumeStartsAfresh(t *testing.T) {
 	must(t, runCLI(definitionOf(p.Base), Launch{Profile: p, Session: "earlier", Task: "the task", Dir: dir}))
 	holds(t, dir+"/madeup-cli.saw", "the task")
 }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

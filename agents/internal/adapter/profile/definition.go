@@ -25,7 +25,7 @@ type definition struct {
 
 	// prepare adds the hooks and the mode's limits to the command line.
 	prepare func(*start) error
-	// saved reports whether the CLI still has a conversation, and so can resume it.
+	// saved reports whether the CLI still has a conversation, and so can resume it. It is nil if the CLI never can.
 	saved func(s *start, session string) bool
 	// events says what each of its hooks means, by the hook's name.
 	events map[string]event

@@ -81,6 +81,7 @@ func (s *start) hookCommand(name string, env []string, unit time.Duration) hookC
 
 func (c hookCommand) group() hookGroup { return hookGroup{[]hookCommand{c}} }
 
+// entries returns NAME=value entries, sorted.
 func entries(env map[string]string) (list []string) {
 	for name, value := range env {
 		list = append(list, name+"="+value)

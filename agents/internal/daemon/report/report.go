@@ -15,7 +15,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/daemon/mask"
+	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
@@ -208,5 +208,5 @@ func (d *document) redacted() string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, mask.Values(d.String(), d.env))
+	}, environ.Mask(d.String(), d.env))
 }

@@ -99,7 +99,7 @@ func examine(facts Facts, tree *inspect.Tree) *examination {
 	for _, program := range facts.Programs {
 		p := &examined{Program: program, turn: facts.turnOf(program), main: tree.Process(program.PID)}
 		p.processes = slices.DeleteFunc(p.family(tree), func(process *inspect.Process) bool {
-			return process.Baton && (process != p.main || p.CLI != profile.Builtin)
+			return process.Baton && (process != p.main || !p.CLI.RunsInBaton())
 		})
 		e.programs = append(e.programs, p)
 	}

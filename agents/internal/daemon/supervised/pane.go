@@ -12,8 +12,8 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/daemon/mask"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/terminal/pane"
 	"github.com/baton/baton/agents/internal/wire"
@@ -124,7 +124,7 @@ func (pn *Pane) Read(opts control.ReadPaneOptions) string {
 	unlock := pn.s.lock()
 	env := pn.env
 	unlock()
-	return mask.Values(text, env)
+	return environ.Mask(text, env)
 }
 
 // Send types into the pane.

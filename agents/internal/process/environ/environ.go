@@ -1,10 +1,13 @@
-// Package environ decides which of a caller's variables reach the programs that baton runs.
+// Package environ decides which of a caller's variables reach the programs that baton runs, and keeps their values out of reports.
 // An environment is a list of NAME=value entries, and a pattern is for [path.Match].
 package environ
 
 import (
+	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -52,4 +55,77 @@ func matches(entry string, patterns []string) bool {
 		matched, _ := path.Match(pattern, name)
 		return matched
 	})
+}
+
+// Traces are what an agent CLI adds to the environment of the commands that it runs.
+// A CLI that finds its own there takes itself for a child of that session.
+type Traces struct {
+	// Session are patterns for the names that describe that run of the CLI, or its link to an editor. The first
+	// is always there. List them one by one, since the CLI's settings and keys have the same prefix.
+	Session []string
+	// Forced are NAME=value entries that suit a command with nobody to answer it. A user may have
+	// set the same, so they count only beside the first of Session.
+	Forced []string
+	// GitConfig are the settings that it adds after the user's own GIT_CONFIG_KEY_n.
+	GitConfig []string
+}
+
+// RemoveFrom returns env without the traces. It may change env.
+func (t Traces) RemoveFrom(env []string) []string {
+	if len(t.Session) > 0 && Get(env, t.Session[0]) != "" {
+		env = slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(t.Forced, entry) })
+		env = withoutGitConfig(env, t.GitConfig)
+	}
+	return Without(env, t.Session...)
+}
+
+// withoutGitConfig removes keys from the settings that git reads in the environment, if they are the last there.
+func withoutGitConfig(env, keys []string) []string {
+	const countName = "GIT_CONFIG_COUNT"
+	count, _ := strconv.Atoi(Get(env, countName))
+	own := count - len(keys)
+	if len(keys) == 0 || own < 0 {
+		return env
+	}
+	added := []string{countName}
+	for i, key := range keys {
+		keyName, valueName := fmt.Sprint("GIT_CONFIG_KEY_", own+i), fmt.Sprint("GIT_CONFIG_VALUE_", own+i)
+		if Get(env, keyName) != key {
+			return env
+		}
+		added = append(added, keyName, valueName)
+	}
+	env = Without(env, added...)
+	if own > 0 {
+		env = append(env, fmt.Sprint(countName, "=", own))
+	}
+	return env
+}
+
+// shortestMasked is the shortest value that is masked. Shorter ones are ordinary words.
+const shortestMasked = 6
+
+// harmless are the variables whose values are no secret, and which a reader needs to make sense of paths.
+var harmless = []string{"HOME", "PWD", "OLDPWD", "SHELL", "TMPDIR", "USER", "LOGNAME", "_"}
+
+// Mask puts each variable's name in place of its value, and of each line of that, in text that is to be shared.
+func Mask(text string, env []string) string {
+	names := map[string]string{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "BATON_") || slices.Contains(harmless, name) {
+			continue
+		}
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= shortestMasked {
+				quoted := strconv.Quote(line)
+				names[line], names[quoted[1:len(quoted)-1]] = name, name
+			}
+		}
+	}
+	var pairs []string
+	for _, value := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, value, "[$"+names[value]+"]")
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }

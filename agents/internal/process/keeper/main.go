@@ -39,10 +39,11 @@ func Main(args []string) error {
 	if args[0] == modeProbe {
 		return probe(args[1])
 	}
-	child, interrupt, stop, relisten := catch(syscall.SIGCHLD), catch(syscall.SIGINT), catch(syscall.SIGTERM), catch(syscall.SIGUSR1)
+	stopping := []os.Signal{syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(stop, syscall.SIGHUP)
+		stopping = append(stopping, syscall.SIGHUP)
 	}
+	child, interrupt, stop, relisten := catch(syscall.SIGCHLD), catch(syscall.SIGINT), catch(stopping...), catch(syscall.SIGUSR1)
 	// A keeper has no use for these, but if it ignored them, its program would inherit that.
 	catch(syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 	proc.SetName("baton-keeper")
