@@ -24,10 +24,10 @@ type alertsTable struct {
 	Command        []string
 }
 
-func (t alertsTable) settings(d document) (a Alerts, err error) {
-	a = DefaultAlerts()
+func (t alertsTable) settings(d *document) Alerts {
+	a := DefaultAlerts()
 	a.Bell, a.Terminal = *cmp.Or(t.Bell, &a.Bell), *cmp.Or(t.Terminal, &a.Terminal)
 	a.Command = expandAll(t.Command)
-	a.After, err = d.duration(t.After, a.After, "alerts", "after")
-	return a, err
+	a.After = d.duration(t.After, a.After, "alerts", "after")
+	return a
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -31,33 +32,29 @@ type checkpointsTable struct {
 	Ignore      []string
 }
 
-func (t checkpointsTable) settings(d document) (c Checkpoints, err error) {
-	c = DefaultCheckpoints()
-	if t.Enabled != nil {
-		c.Enabled = *t.Enabled
-	}
-	for _, size := range []struct {
-		key, text string
-		to        *int64
-	}{{"max_file_size", t.MaxFileSize, &c.MaxFileSize}, {"max_size", t.MaxSize, &c.MaxSize}} {
-		if size.text == "" {
-			continue
+func (t checkpointsTable) settings(d *document) Checkpoints {
+	size := func(key, text string, fallback int64) int64 {
+		if text == "" {
+			return fallback
 		}
-		bytes, err := humanize.ParseBytes(tidy(size.text))
+		bytes, err := humanize.ParseBytes(tidy(text))
 		// A comma may be a decimal point, and the parser would drop it.
-		*size.to = int64(bytes)
-		if err != nil || *size.to <= 0 || strings.Contains(size.text, ",") {
-			return c, d.errorf(d.line("checkpoints", size.key), `checkpoints.%s is %q: use a size such as "50MB" or "1.5GB"`,
-				size.key, size.text)
+		if err != nil || int64(bytes) <= 0 || strings.Contains(text, ",") {
+			d.failf(d.line("checkpoints", key), `checkpoints.%s is %q: use a size such as "50MB" or "1.5GB"`, key, text)
 		}
+		return int64(bytes)
 	}
+	c := DefaultCheckpoints()
+	c.Enabled = *cmp.Or(t.Enabled, &c.Enabled)
+	c.MaxFileSize = size("max_file_size", t.MaxFileSize, c.MaxFileSize)
+	c.MaxSize = size("max_size", t.MaxSize, c.MaxSize)
 	for _, pattern := range t.Ignore {
 		if strings.TrimSpace(pattern) == "" || pattern[0] == '#' || strings.ContainsAny(pattern, "\r\n") {
 			const advice = `write each pattern as one line of a .gitignore, such as "*.log" or "tmp/", with \ before a leading #`
-			return c, d.errorf(d.line("checkpoints", "ignore"), "checkpoints.ignore has %q: %s", pattern, advice)
+			d.failf(d.line("checkpoints", "ignore"), "checkpoints.ignore has %q: %s", pattern, advice)
 		}
 	}
 	c.Ignore = strings.Join(t.Ignore, "\n")
-	c.Keep, err = d.duration(t.Keep, c.Keep, "checkpoints", "keep")
-	return c, err
+	c.Keep = d.duration(t.Keep, c.Keep, "checkpoints", "keep")
+	return c
 }

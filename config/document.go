@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -22,7 +23,7 @@ type document struct {
 	text []byte
 	// lines has the first line of each key and table, by its index.
 	lines map[string]int
-	// mistake is the first key that is unknown, or has the wrong kind of value.
+	// mistake is the first that was found. Reading goes on after it, so what was read counts only if this is nil.
 	mistake error
 }
 
@@ -36,7 +37,7 @@ type reading struct {
 }
 
 // newDocument reads a file that is to be decoded into a T.
-func newDocument[T any](path string, data []byte) document {
+func newDocument[T any](path string, data []byte) *document {
 	r := reading{document: document{path: path, lines: map[string]int{}}, root: place{form: reflect.TypeFor[T]()}, line: 1}
 	table := r.root
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data)) // No decoder fails: each replaces what is malformed.
@@ -49,7 +50,7 @@ func newDocument[T any](path string, data []byte) document {
 		}
 	}
 	r.text = append(r.text, r.parser.Data()[r.copied:]...)
-	return r.document
+	return &r.document
 }
 
 // note respells and checks a node's keys, records their lines, and returns the place that they lead to.
@@ -58,8 +59,8 @@ func (r *reading) note(at place, node *unstable.Node) place {
 		typed := string(parts.Node().Data)
 		child, known := at.child(typed)
 		r.copyThrough(parts.Node(), child.name())
-		if !known && r.mistake == nil {
-			r.mistake = r.errorf(r.line, "%s", at.unknown(typed, r.root))
+		if !known {
+			r.failf(r.line, "%s", at.unknown(typed, r.root))
 		}
 		at = child
 		if !r.has(at.key...) {
@@ -69,8 +70,8 @@ func (r *reading) note(at place, node *unstable.Node) place {
 	if node.Kind == unstable.KeyValue {
 		node = node.Value()
 	}
-	if !at.takes(node) && r.mistake == nil {
-		r.mistake = r.errorf(r.line, "%s", at.wants())
+	if !at.takes(node) {
+		r.failf(r.line, "%s", at.wants())
 	}
 	for children := node.Children(); node.Kind == unstable.InlineTable && children.Next(); {
 		r.note(at, children.Node())
@@ -90,10 +91,10 @@ func (r *reading) copyThrough(key *unstable.Node, name string) {
 
 func index(key []string) string { return strings.Join(key, "\x00") }
 
-func (d document) has(key ...string) bool { return d.lines[index(key)] > 0 }
+func (d *document) has(key ...string) bool { return d.lines[index(key)] > 0 }
 
 // line finds a key, or else the nearest table around it.
-func (d document) line(key ...string) int {
+func (d *document) line(key ...string) int {
 	for ; len(key) > 0; key = key[:len(key)-1] {
 		if d.has(key...) {
 			return d.lines[index(key)]
@@ -102,27 +103,25 @@ func (d document) line(key ...string) int {
 	return 1
 }
 
-func (d document) errorf(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", d.path, line, fmt.Sprintf(format, args...))
+// failf notes a mistake on a line, unless there is an earlier one.
+func (d *document) failf(line int, format string, args ...any) {
+	if d.mistake == nil {
+		d.mistake = fmt.Errorf("%s:%d: %s", d.path, line, fmt.Sprintf(format, args...))
+	}
 }
 
-// decode reports the first mistake in the file. forms shows how values are written.
-func (d document) decode(to any, forms string) error {
-	if d.mistake != nil {
-		return d.mistake
-	}
+// decode fills in to, as far as the file allows. forms shows how values are written.
+func (d *document) decode(to any, forms string) {
 	err := toml.Unmarshal(d.text, to)
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		return d.explain(malformed, forms)
+		d.explain(malformed, forms)
+	} else if err != nil {
+		d.mistake = cmp.Or(d.mistake, fmt.Errorf("%s: %w", d.path, err))
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", d.path, err)
-	}
-	return nil
 }
 
-// explain adds the fix to the decoder's complaint. What stands where it points tells the kind of mistake.
-func (d document) explain(malformed *toml.DecodeError, fix string) error {
+// explain notes the decoder's complaint with its fix. What stands where it points tells the kind of mistake.
+func (d *document) explain(malformed *toml.DecodeError, fix string) {
 	line, column := malformed.Position()
 	var rest string
 	if lines := strings.Split(string(d.text), "\n"); line <= len(lines) && column <= len(lines[line-1]) {
@@ -131,12 +130,13 @@ func (d document) explain(malformed *toml.DecodeError, fix string) error {
 	r, size := utf8.DecodeRuneInString(rest)
 	switch key := malformed.Key(); {
 	case size > 1: // The parser would name the first byte of a pasted quote or no-break space.
-		return d.errorf(line, "%#U cannot stand here: outside quotes, type only ASCII, with plain spaces and straight quotes", r)
+		d.failf(line, "%#U cannot stand here: outside quotes, type only ASCII, with plain spaces and straight quotes", r)
+		return
 	case size == 1 && r == utf8.RuneError:
 		fix = "save the file as UTF-8"
 	case len(key) > 0 && strings.HasPrefix(strings.TrimLeft(rest, `"'`), key[0]):
 		// It points at a well-formed key, which can be at fault only for being there twice.
 		fix = "keep only one, since case, - and _ make no difference to a setting"
 	}
-	return d.errorf(line, "%s: %s", strings.TrimPrefix(malformed.Error(), "toml: "), fix)
+	d.failf(line, "%s: %s", strings.TrimPrefix(malformed.Error(), "toml: "), fix)
 }

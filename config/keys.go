@@ -10,7 +10,7 @@ import (
 const leavePane = "leave_pane"
 
 // keys reads [keys]. Which actions and keys there are is for the workbench to say.
-func (s *Settings) keys(d document, table map[string]any) error {
+func (s *Settings) keys(d *document, table map[string]any) {
 	lines := map[string]int{}
 	for _, typed := range slices.Sorted(maps.Keys(table)) {
 		name, line := strings.ReplaceAll(tidy(typed), "-", "_"), d.line("keys", typed)
@@ -22,7 +22,7 @@ func (s *Settings) keys(d document, table map[string]any) error {
 		for _, value := range values {
 			key, ok := value.(string)
 			if !ok {
-				return d.errorf(line, `keys.%s is not a key: write it in quotes, as in "ctrl+g", or several as in ["g", "f5"]`, name)
+				d.failf(line, `keys.%s is not a key: write it in quotes, as in "ctrl+g", or several as in ["g", "f5"]`, name)
 			}
 			keys = append(keys, tidyKey(key))
 		}
@@ -30,13 +30,11 @@ func (s *Settings) keys(d document, table map[string]any) error {
 			name = leavePane
 		}
 		if first, twice := lines[name]; twice {
-			return d.errorf(max(first, line), "keys.%s is also set on line %d: keep one", name, min(first, line))
+			d.failf(max(first, line), "keys.%s is also set on line %d: keep one", name, min(first, line))
 		}
 		lines[name] = line
 		if name == leavePane {
-			if err := s.leavePane(d, line, tidy(strings.Join(keys, ", "))); err != nil {
-				return err
-			}
+			s.leavePane(d, line, tidy(strings.Join(keys, ", ")))
 			continue
 		}
 		if s.Keys == nil {
@@ -44,7 +42,6 @@ func (s *Settings) keys(d document, table map[string]any) error {
 		}
 		s.Keys[name], s.KeyLines[name] = keys, line
 	}
-	return nil
 }
 
 // tidyKey keeps the case of a letter that stands alone at the end, since "G" is not "g".
@@ -56,12 +53,12 @@ func tidyKey(typed string) string {
 }
 
 // leavePane reads keys.leave_pane, also as tmux, Emacs and stty write a key.
-func (s *Settings) leavePane(d document, line int, typed string) error {
+func (s *Settings) leavePane(d *document, line int, typed string) {
 	// Only these are keys of their own on every terminal: ctrl+i is Tab, and so on.
 	key := regexp.MustCompile(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-gkln-z\\\]])$`).FindStringSubmatch(typed)
 	if key == nil {
-		return d.errorf(line, `keys.leave_pane is %.60q: use ctrl with ], \ or a letter other than h, i, j and m, as in "ctrl+g"`, typed)
+		d.failf(line, `keys.leave_pane is %.60q: use ctrl with ], \ or a letter other than h, i, j and m, as in "ctrl+g"`, typed)
+		return
 	}
 	s.LeavePaneKey = "ctrl+" + key[1]
-	return nil
 }

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"path"
 	"reflect"
@@ -11,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -59,26 +56,6 @@ type (
 	}
 )
 
-// providersForm is what may stand in [providers]: a struct for each provider, with a field for each key that it states.
-var providersForm = sync.OnceValue(func() reflect.Type {
-	var tables []reflect.StructField
-	for _, provider := range providers {
-		var fields []reflect.StructField
-		for _, key := range provider.Keys() {
-			fields = withField(fields, key, cmp.Or(sharedForm(key), reflect.TypeFor[string]()))
-		}
-		if len(fields) > 0 {
-			tables = withField(tables, provider.Name, reflect.StructOf(fields))
-		}
-	}
-	return reflect.StructOf(tables)
-})
-
-func withField(fields []reflect.StructField, key string, form reflect.Type) []reflect.StructField {
-	tag := reflect.StructTag(fmt.Sprintf("toml:%q", key))
-	return append(fields, reflect.StructField{Name: fmt.Sprint("F", len(fields)), Type: form, Tag: tag})
-}
-
 // sharedForm returns the type of a key of providerTable, or nil for a key that is a provider's own.
 func sharedForm(key string) reflect.Type {
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[providerTable]()) {
@@ -89,55 +66,51 @@ func sharedForm(key string) reflect.Type {
 	return nil
 }
 
-func (t providersTable) settings(d document) (_ map[string]Provider, err error) {
+func (t providersTable) settings(d *document) map[string]Provider {
 	settings := map[string]Provider{}
 	for _, name := range ProviderNames() {
-		if !d.has("providers", name) {
-			continue
-		}
-		if settings[name], err = t[name].settings(d, name); err != nil {
-			return nil, err
+		if d.has("providers", name) {
+			settings[name] = t[name].settings(d, name)
 		}
 	}
-	return settings, nil
+	return settings
 }
 
-func (t providerTable) settings(d document, name string) (p Provider, err error) {
+func (t providerTable) settings(d *document, name string) (p Provider) {
 	trim := strings.TrimSpace
 	p.Image, p.Kubeconfig, p.RuntimeClass = trim(t.Image), trim(t.Kubeconfig), trim(t.RuntimeClass)
 	p.Context, p.Namespace = trim(t.Context), trim(t.Namespace)
 	for _, pattern := range t.Env {
 		if !regexp.MustCompile(`^[\w*]+$`).MatchString(trim(pattern)) {
 			variable, _, _ := strings.Cut(pattern, "=") // The rest may be a secret.
-			return p, d.errorf(d.line("providers", name, "env"), `env has %.40q: list only names, as in ["ANTHROPIC_API_KEY", "NPM_*"]`, variable)
+			d.failf(d.line("providers", name, "env"), `env has %.40q: list only names, as in ["ANTHROPIC_API_KEY", "NPM_*"]`, variable)
 		}
 		p.Env = append(p.Env, trim(pattern))
 	}
-	var mistakes [5]error
-	p.Read, mistakes[0] = d.hostPaths(t.Read, name, "read")
-	p.Write, mistakes[1] = d.hostPaths(t.Write, name, "write")
-	p.StartTimeout, mistakes[2] = d.duration(t.StartTimeout, 0, "providers", name, "start_timeout")
-	p.Limits, mistakes[3] = t.limits(d, "providers", name)
-	p.Own, mistakes[4] = d.ownKeys(name)
-	return p, cmp.Or(mistakes[:]...)
+	p.Read = d.hostPaths(t.Read, name, "read")
+	p.Write = d.hostPaths(t.Write, name, "write")
+	p.StartTimeout = d.duration(t.StartTimeout, 0, "providers", name, "start_timeout")
+	p.Limits = t.limits(d, "providers", name)
+	p.Own = d.ownKeys(name)
+	return p
 }
 
 // hostPaths checks and cleans the paths that a provider's key lists.
-func (d document) hostPaths(list []string, provider, key string) (paths []string, _ error) {
+func (d *document) hostPaths(list []string, provider, key string) (paths []string) {
 	for _, typed := range list {
 		dir := path.Clean(strings.TrimSpace(typed))
 		if dir == "/" || (!path.IsAbs(dir) && dir != "~" && !strings.HasPrefix(dir, "~/")) {
-			return nil, d.errorf(d.line("providers", provider, key), "%s has %q: use a path below / or ~", key, typed)
+			d.failf(d.line("providers", provider, key), "%s has %q: use a path below / or ~", key, typed)
 		}
 		paths = append(paths, dir)
 	}
-	return paths, nil
+	return paths
 }
 
 // ownKeys reads the keys of a provider's table that providerTable has no field for.
-func (d document) ownKeys(provider string) (own map[string]string, _ error) {
+func (d *document) ownKeys(provider string) (own map[string]string) {
 	var file struct{ Providers map[string]map[string]any }
-	err := toml.Unmarshal(d.text, &file)
+	_ = toml.Unmarshal(d.text, &file) // decode has noted a malformed file.
 	for key, value := range file.Providers[provider] {
 		if text, isText := value.(string); isText && sharedForm(key) == nil {
 			if own == nil {
@@ -146,29 +119,20 @@ func (d document) ownKeys(provider string) (own map[string]string, _ error) {
 			own[key] = strings.TrimSpace(text)
 		}
 	}
-	return own, err
+	return own
 }
 
-func (t limitsTable) limits(d document, table ...string) (l Limits, err error) {
-	complain := func(key, text string, fix error) error {
-		return d.errorf(d.line(append(slices.Clone(table), key)...), "%s is %q: %v", key, text, fix)
+func (t limitsTable) limits(d *document, table ...string) (l Limits) {
+	key := func(name string) []string { return append(slices.Clone(table), name) }
+	l.Network = choose(d, t.Network, []string{"full", "none"}, key("network")...)
+	var err error
+	if l.MemoryBytes, err = ParseMemory(t.Memory); err != nil && t.Memory != "" {
+		d.failf(d.line(key("memory")...), "memory is %q: %v", t.Memory, err)
 	}
-	if key := append(slices.Clone(table), "network"); d.has(key...) {
-		if l.Network, err = choose(d, t.Network, []string{"full", "none"}, key...); err != nil {
-			return l, err
-		}
+	if l.CPUs, err = ParseCPUs(string(t.CPUs)); err != nil && t.CPUs != "" {
+		d.failf(d.line(key("cpus")...), "cpus is %q: %v", t.CPUs, err)
 	}
-	if t.Memory != "" {
-		if l.MemoryBytes, err = ParseMemory(t.Memory); err != nil {
-			return l, complain("memory", t.Memory, err)
-		}
-	}
-	if t.CPUs != "" {
-		if l.CPUs, err = ParseCPUs(string(t.CPUs)); err != nil {
-			return l, complain("cpus", string(t.CPUs), err)
-		}
-	}
-	return l, nil
+	return l
 }
 
 // ParseMemory reads a limit such as "512m", "2G" or "1.5GiB". As for Docker, every unit is a power of 1024.

@@ -25,21 +25,32 @@ func (p place) below(name string, form reflect.Type) place {
 		form = nil
 	case form.Kind() == reflect.Pointer:
 		form = form.Elem()
-	case form == reflect.TypeFor[providersTable]():
-		form = providersForm()
 	}
 	return place{append(slices.Clone(p.key), name), form}
 }
 
 func (p place) is(kind reflect.Kind) bool { return p.form != nil && p.form.Kind() == kind }
 
+// hasFreeNames reports whether the user chooses the keys of the table at p.
+func (p place) hasFreeNames() bool {
+	return p.is(reflect.Map) && p.form != reflect.TypeFor[providersTable]()
+}
+
 func (p place) name() string { return p.key[len(p.key)-1] }
 
 // children lists a table's keys. NAME stands for those that the user chooses.
 func (p place) children() (children []place) {
 	switch {
-	case p.is(reflect.Map):
+	case p.hasFreeNames():
 		return []place{p.below("NAME", p.form.Elem())}
+	case p.form == reflect.TypeFor[providersTable]():
+		for _, name := range ProvidersThat(func(c ProviderCapabilities) bool { return c.keys != "" }) {
+			children = append(children, p.below(name, p.form.Elem()))
+		}
+	case p.form == reflect.TypeFor[providerTable]():
+		for _, key := range ProviderCan(p.name()).Keys() {
+			children = append(children, p.below(key, cmp.Or(sharedForm(key), reflect.TypeFor[string]())))
+		}
 	case p.is(reflect.Struct):
 		for _, field := range reflect.VisibleFields(p.form) {
 			if !field.Anonymous {
@@ -56,7 +67,7 @@ func keyOf(field reflect.StructField) string {
 
 // child finds a key however it is spelled. A name of the user's stays as it is.
 func (p place) child(typed string) (_ place, known bool) {
-	if p.is(reflect.Map) {
+	if p.hasFreeNames() {
 		return p.below(typed, p.form.Elem()), true
 	}
 	for _, child := range p.children() {
@@ -69,7 +80,7 @@ func (p place) child(typed string) (_ place, known bool) {
 
 // tablesWith returns the tables at or below p that have a key.
 func (p place) tablesWith(typed string) (tables []string) {
-	if _, known := p.child(typed); known && p.is(reflect.Struct) {
+	if _, known := p.child(typed); known && p.form != nil && !p.hasFreeNames() {
 		if len(p.key) == 0 {
 			return []string{"above the first table"}
 		}
@@ -153,7 +164,7 @@ func (p place) wants() string {
 		form = "true or false without quotes, as in %s = true"
 	case p.is(reflect.Slice):
 		form = `a list with each word in quotes, as in %s = ["one", "two"]`
-	case p.is(reflect.Map) && p.children()[0].is(reflect.Struct):
+	case p.hasFreeNames() && p.children()[0].is(reflect.Struct):
 		return fmt.Sprintf("%s is the wrong kind of value: write a table for each, as [%[1]s.NAME]", p)
 	default:
 		return fmt.Sprintf("%s is the wrong kind of value: write a table, as [%[1]s], with its keys on the lines below", p)

@@ -80,54 +80,37 @@ func Load(path string) (Settings, error) {
 		return Settings{}, err
 	}
 	d := newDocument[settingsFile](path, data)
-	typed := settingsFile{History: 10_000, Theme: string(ThemeAuto), Clipboard: string(ClipboardFocused), Provider: providers[0].Name}
+	typed := settingsFile{History: 10_000}
 	const forms = `write text in quotes, numbers without and commands as lists, as in ttl = "8h", history = 5000 and command = ["claude"]`
-	if err := d.decode(&typed, forms); err != nil {
-		return Settings{}, err
-	}
-	settings, err := typed.settings(d)
-	if err != nil {
-		return Settings{}, err
+	d.decode(&typed, forms)
+	settings := typed.settings(d)
+	if d.mistake != nil {
+		return Settings{}, d.mistake
 	}
 	return settings, nil
 }
 
-func (f settingsFile) settings(d document) (s Settings, err error) {
+func (f settingsFile) settings(d *document) Settings {
 	shell := cmp.Or(expand(strings.TrimSpace(f.Shell)), UserShell())
-	s = Settings{Shell: shell, History: f.History, LeavePaneKey: "ctrl+]", Profiles: f.Profiles}
+	s := Settings{Shell: shell, History: f.History, LeavePaneKey: "ctrl+]", Profiles: f.Profiles}
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		profile := s.Profiles[name].tidied()
 		if profile.Base != "" {
-			if profile.Base, err = choose(d, profile.Base, ProfileNames(), "profiles", name, "base"); err != nil {
-				return s, err
-			}
+			profile.Base = choose(d, profile.Base, ProfileNames(), "profiles", name, "base")
 		}
 		s.Profiles[name] = profile
 	}
-	if s.TTL, err = d.duration(f.TTL, 24*time.Hour, "ttl"); err != nil {
-		return s, err
-	}
+	s.TTL = d.duration(f.TTL, 24*time.Hour, "ttl")
 	if s.History < 0 || s.History > maxHistory {
-		return s, d.errorf(d.line("history"), "history is %d: use a number of lines from 0 to %d", s.History, maxHistory)
+		d.failf(d.line("history"), "history is %d: use a number of lines from 0 to %d", s.History, maxHistory)
 	}
-	if s.Theme, err = choose(d, f.Theme, []Theme{ThemeAuto, ThemeDark, ThemeLight}, "theme"); err != nil {
-		return s, err
-	}
-	if s.Clipboard, err = choose(d, f.Clipboard, []Clipboard{ClipboardFocused, ClipboardAlways, ClipboardNever}, "clipboard"); err != nil {
-		return s, err
-	}
-	if s.Provider, err = choose(d, f.Provider, ProviderNames(), "provider"); err != nil {
-		return s, err
-	}
-	if s.Checkpoints, err = f.Checkpoints.settings(d); err != nil {
-		return s, err
-	}
-	if s.Alerts, err = f.Alerts.settings(d); err != nil {
-		return s, err
-	}
-	if s.Providers, err = f.Providers.settings(d); err != nil {
-		return s, err
-	}
-	err = s.keys(d, f.Keys)
-	return s, err
+	s.Theme = cmp.Or(choose(d, f.Theme, []Theme{ThemeAuto, ThemeDark, ThemeLight}, "theme"), ThemeAuto)
+	clipboards := []Clipboard{ClipboardFocused, ClipboardAlways, ClipboardNever}
+	s.Clipboard = cmp.Or(choose(d, f.Clipboard, clipboards, "clipboard"), ClipboardFocused)
+	s.Provider = cmp.Or(choose(d, f.Provider, ProviderNames(), "provider"), providers[0].Name)
+	s.Checkpoints = f.Checkpoints.settings(d)
+	s.Alerts = f.Alerts.settings(d)
+	s.Providers = f.Providers.settings(d)
+	s.keys(d, f.Keys)
+	return s
 }

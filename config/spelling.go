@@ -19,16 +19,19 @@ func fold(word string) string {
 	}, word)
 }
 
-// choose reads a key's text as one of a few words.
-func choose[T ~string](d document, text string, choices []T, key ...string) (T, error) {
+// choose reads a key's text as one of a few words. A key that is absent gives "".
+func choose[T ~string](d *document, text string, choices []T, key ...string) T {
 	var words []string
 	for _, choice := range choices {
 		words = append(words, string(choice))
 		if fold(text) == fold(string(choice)) {
-			return choice, nil
+			return choice
 		}
 	}
-	return "", d.errorf(d.line(key...), "%s is %.60q: %suse %s", key[len(key)-1], text, didYouMean(text, words), list(words, "or"))
+	if d.has(key...) {
+		d.failf(d.line(key...), "%s is %.60q: %suse %s", key[len(key)-1], text, didYouMean(text, words), list(words, "or"))
+	}
+	return ""
 }
 
 // didYouMean begins the advice on a mistyped word. It is empty if there is nothing to suggest.

@@ -44,15 +44,15 @@ func ParseDuration(text string) (total time.Duration, ok bool) {
 }
 
 // duration reads a key's text, which must be positive. A key that is absent gives fallback.
-func (d document) duration(text span, fallback time.Duration, key ...string) (time.Duration, error) {
+func (d *document) duration(text span, fallback time.Duration, key ...string) time.Duration {
 	if !d.has(key...) {
-		return fallback, nil
+		return fallback
 	}
 	parsed, ok := ParseDuration(string(text))
 	if !ok {
-		return 0, d.errorf(d.line(key...), `%s is %.60q: use a positive duration such as "30m", "8h" or "7d"`, key[len(key)-1], text)
+		d.failf(d.line(key...), `%s is %.60q: use a positive duration such as "30m", "8h" or "7d"`, key[len(key)-1], text)
 	}
-	return parsed, nil
+	return parsed
 }
 
 // expand replaces a leading ~ as a shell would.
