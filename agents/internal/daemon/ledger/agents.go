@@ -20,27 +20,24 @@ func (a Agent) row(sandbox string) []any {
 	return []any{sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session}
 }
 
-// AgentTable holds each sandbox's agents.
-type AgentTable struct{ store *store }
-
 // SaveAgent adds or updates an agent, before that takes effect.
-func (table AgentTable) SaveAgent(sandbox string, a Agent) error {
-	return table.store.decide(saveAgent, a.row(sandbox)...)
+func (l *Ledger) SaveAgent(sandbox string, a Agent) error {
+	return l.decide(saveAgent, a.row(sandbox)...)
 }
 
 // AddAgent records an agent that its sandbox was made with.
-func (table AgentTable) AddAgent(sandbox string, a Agent) error {
-	return table.store.record(saveAgent, a.row(sandbox)...)
+func (l *Ledger) AddAgent(sandbox string, a Agent) error {
+	return l.record(saveAgent, a.row(sandbox)...)
 }
 
 // SetSession records the conversation that an agent is in.
-func (table AgentTable) SetSession(sandbox, agent, session string) error {
-	return table.store.record(`UPDATE agents SET session = ? WHERE sandbox = ? AND name = ?`, session, sandbox, agent)
+func (l *Ledger) SetSession(sandbox, agent, session string) error {
+	return l.record(`UPDATE agents SET session = ? WHERE sandbox = ? AND name = ?`, session, sandbox, agent)
 }
 
 // Agents returns a sandbox's agents, detached ones too, in order of first attachment.
-func (table AgentTable) Agents(sandbox string) ([]Agent, error) {
-	return query(table.store, func(a *Agent) []any {
+func (l *Ledger) Agents(sandbox string) ([]Agent, error) {
+	return query(l.store, func(a *Agent) []any {
 		return []any{&a.Name, &a.Mode, &a.Detached, &a.Profile, &a.NoGate, &a.AllowShell, &a.Session}
 	}, `SELECT name, mode, detached, profile, no_gate, shell, session FROM agents WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

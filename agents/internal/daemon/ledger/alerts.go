@@ -22,20 +22,17 @@ type Question struct {
 	AskedAt time.Time
 }
 
-// AlertTable holds the alerts that stand.
-type AlertTable struct{ store *store }
-
 // SetAlerts replaces a sandbox's alerts.
-func (table AlertTable) SetAlerts(sandbox string, alerts Alerts) error {
+func (l *Ledger) SetAlerts(sandbox string, alerts Alerts) error {
 	standing, err := json.Marshal(alerts)
 	if err != nil {
 		return err
 	}
-	return table.store.record(`INSERT OR REPLACE INTO alerts VALUES (?, ?)`, sandbox, string(standing))
+	return l.record(`INSERT OR REPLACE INTO alerts VALUES (?, ?)`, sandbox, string(standing))
 }
 
 // Alerts returns what SetAlerts last stored.
-func (table AlertTable) Alerts(sandbox string) (Alerts, error) {
-	return first(query(table.store, func(a *Alerts) []any { return []any{asJSON(a)} },
+func (l *Ledger) Alerts(sandbox string) (Alerts, error) {
+	return first(query(l.store, func(a *Alerts) []any { return []any{asJSON(a)} },
 		`SELECT standing FROM alerts WHERE sandbox = ?`, sandbox))
 }

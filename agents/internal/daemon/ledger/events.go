@@ -13,38 +13,35 @@ const (
 	pruneEvery = 100
 )
 
-// EventTable holds each sandbox's log.
-type EventTable struct{ store *store }
-
 // AddEvent appends to a sandbox's log. It sets the sequence number and time.
-func (table EventTable) AddEvent(sandbox string, e control.Event) error {
-	err := table.store.record(`INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)`,
+func (l *Ledger) AddEvent(sandbox string, e control.Event) error {
+	err := l.record(`INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)`,
 		sandbox, nanos(time.Now()), e.Kind, e.Agent, e.Message, e.Outcome)
-	if err != nil || !table.pruningDue(sandbox) {
+	if err != nil || !l.pruningDue(sandbox) {
 		return err
 	}
-	return table.store.record(`DELETE FROM events WHERE sandbox = ?1 AND seq <= (
+	return l.record(`DELETE FROM events WHERE sandbox = ?1 AND seq <= (
 		SELECT seq FROM events WHERE sandbox = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`, sandbox, keptEvents)
 }
 
 // pruningDue counts an event, and reports whether to delete the oldest now.
 // It does at a sandbox's first event too, since a supervisor may not live to see many.
-func (table EventTable) pruningDue(sandbox string) bool {
-	table.store.mu.Lock()
-	defer table.store.mu.Unlock()
-	due := table.store.unpruned[sandbox] == 0
-	table.store.unpruned[sandbox] = (table.store.unpruned[sandbox] + 1) % pruneEvery
+func (l *Ledger) pruningDue(sandbox string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	due := l.unpruned[sandbox] == 0
+	l.unpruned[sandbox] = (l.unpruned[sandbox] + 1) % pruneEvery
 	return due
 }
 
 // EventsAfter returns up to limit events that follow seq.
-func (table EventTable) EventsAfter(sandbox string, seq int64, limit int) ([]control.Event, error) {
-	return query(table.store, func(e *control.Event) []any {
+func (l *Ledger) EventsAfter(sandbox string, seq int64, limit int) ([]control.Event, error) {
+	return query(l.store, func(e *control.Event) []any {
 		return []any{&e.Seq, timeColumn{&e.Time}, &e.Kind, &e.Agent, &e.Message, &e.Outcome}
 	}, `SELECT seq, time, kind, agent, message, outcome FROM events WHERE sandbox = ? AND seq > ? ORDER BY seq LIMIT ?`, sandbox, seq, limit)
 }
 
 // SeqBefore returns the sequence number that the last n events follow.
-func (table EventTable) SeqBefore(sandbox string, n int) (int64, error) {
-	return first(query(table.store, itself[int64], `SELECT seq FROM events WHERE sandbox = ? ORDER BY seq DESC LIMIT 1 OFFSET ?`, sandbox, n))
+func (l *Ledger) SeqBefore(sandbox string, n int) (int64, error) {
+	return first(query(l.store, itself[int64], `SELECT seq FROM events WHERE sandbox = ? ORDER BY seq DESC LIMIT 1 OFFSET ?`, sandbox, n))
 }

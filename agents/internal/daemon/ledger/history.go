@@ -11,22 +11,19 @@ import (
 // History is a sandbox's first checkpoint, and the last that is accounted for.
 type History struct{ Origin, Head checkpoint.ID }
 
-// HistoryTable holds the checkpoints, and what each turn changed.
-type HistoryTable struct{ store *store }
-
 // SaveHistory adds or updates a sandbox's history.
-func (table HistoryTable) SaveHistory(sandbox string, h History) error {
-	return table.store.record(`INSERT OR REPLACE INTO histories VALUES (?, ?, ?)`, sandbox, h.Origin, h.Head)
+func (l *Ledger) SaveHistory(sandbox string, h History) error {
+	return l.record(`INSERT OR REPLACE INTO histories VALUES (?, ?, ?)`, sandbox, h.Origin, h.Head)
 }
 
 // History returns a sandbox's history, which is zero before the first checkpoint.
-func (table HistoryTable) History(sandbox string) (History, error) {
-	return first(query(table.store, func(h *History) []any { return []any{&h.Origin, &h.Head} },
+func (l *Ledger) History(sandbox string) (History, error) {
+	return first(query(l.store, func(h *History) []any { return []any{&h.Origin, &h.Head} },
 		`SELECT origin, head FROM histories WHERE sandbox = ?`, sandbox))
 }
 
 // SetChanges replaces a turn's list of changes.
-func (table HistoryTable) SetChanges(turnID int64, changes []checkpoint.Change) error {
+func (l *Ledger) SetChanges(turnID int64, changes []checkpoint.Change) error {
 	replace := func(tx *sql.Tx) error {
 		ctx := context.Background()
 		if _, err := tx.ExecContext(ctx, `DELETE FROM changes WHERE turn = ?`, turnID); err != nil {
@@ -44,30 +41,30 @@ func (table HistoryTable) SetChanges(turnID int64, changes []checkpoint.Change) 
 		}
 		return nil
 	}
-	return table.store.remember(func() error { return table.store.inTransaction(replace) })
+	return l.remember(func() error { return l.inTransaction(replace) })
 }
 
 // Changes returns the files that a turn changed, in order of path.
-func (table HistoryTable) Changes(turnID int64) ([]checkpoint.Change, error) {
-	return query(table.store, func(c *checkpoint.Change) []any { return []any{&c.Path, &c.Kind, &c.Added, &c.Removed, &c.Content} },
+func (l *Ledger) Changes(turnID int64) ([]checkpoint.Change, error) {
+	return query(l.store, func(c *checkpoint.Change) []any { return []any{&c.Path, &c.Kind, &c.Added, &c.Removed, &c.Content} },
 		`SELECT path, kind, added, removed, content FROM changes WHERE turn = ? ORDER BY path`, turnID)
 }
 
 // ExpireTurns forgets the checkpoints of the turns that ended before a time.
-func (table HistoryTable) ExpireTurns(sandbox string, before time.Time) error {
-	return table.store.decide(`UPDATE turns SET before = '', after = '' WHERE sandbox = ? AND before != '' AND ended_at BETWEEN 1 AND ?`,
+func (l *Ledger) ExpireTurns(sandbox string, before time.Time) error {
+	return l.decide(`UPDATE turns SET before = '', after = '' WHERE sandbox = ? AND before != '' AND ended_at BETWEEN 1 AND ?`,
 		sandbox, nanos(before))
 }
 
 // UndoableEnds returns when each turn ended that still has checkpoints, oldest first.
-func (table HistoryTable) UndoableEnds(sandbox string) ([]time.Time, error) {
-	return query(table.store, func(t *time.Time) []any { return []any{timeColumn{t}} },
+func (l *Ledger) UndoableEnds(sandbox string) ([]time.Time, error) {
+	return query(l.store, func(t *time.Time) []any { return []any{timeColumn{t}} },
 		`SELECT ended_at FROM turns WHERE sandbox = ? AND before != after AND ended_at != 0 ORDER BY ended_at`, sandbox)
 }
 
 // Checkpoints returns every checkpoint that the ledger refers to.
-func (table HistoryTable) Checkpoints(sandbox string) ([]checkpoint.ID, error) {
-	return query(table.store, itself[checkpoint.ID], `SELECT id FROM (
+func (l *Ledger) Checkpoints(sandbox string) ([]checkpoint.ID, error) {
+	return query(l.store, itself[checkpoint.ID], `SELECT id FROM (
 		SELECT before AS id FROM turns WHERE sandbox = ?1 UNION SELECT after FROM turns WHERE sandbox = ?1 UNION
 		SELECT origin FROM histories WHERE sandbox = ?1 UNION SELECT head FROM histories WHERE sandbox = ?1) WHERE id != ''`, sandbox)
 }

@@ -12,31 +12,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/config"
 	_ "modernc.org/sqlite" // The driver.
+
+	"github.com/baton/baton/config"
 )
 
-// A Ledger is its tables, whose methods it has. It is safe for concurrent use. Its calls take
-// no context: they are short, and a client that goes away must not stop a fact from being recorded.
-//
-// To add a table, write its migration and its file, and list it here and in withTables.
-type Ledger struct {
-	*store
-	SandboxTable
-	AgentTable
-	PaneTable
-	ProgramTable
-	TurnTable
-	HistoryTable
-	EventTable
-	AlertTable
-}
-
-func withTables(s *store) *Ledger {
-	return &Ledger{
-		s, SandboxTable{s}, AgentTable{s}, PaneTable{s}, ProgramTable{s}, TurnTable{s}, HistoryTable{s}, EventTable{s}, AlertTable{s},
-	}
-}
+// A Ledger has the queries of every table, each table's in a file of its own. It is safe for concurrent use. Its calls
+// take no context: they are short, and a client that goes away must not stop a fact from being recorded.
+type Ledger struct{ *store }
 
 // A store is the database that the tables share, and what waits to be written to it.
 type store struct {
@@ -128,7 +111,7 @@ func connect(path, settings string) (*Ledger, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	return withTables(&store{db: db, prepared: map[string]*sql.Stmt{}, unpruned: map[string]int{}}), nil
+	return &Ledger{&store{db: db, prepared: map[string]*sql.Stmt{}, unpruned: map[string]int{}}}, nil
 }
 
 // Close closes the ledger. It fails if some facts are lost, since they could still not be stored.

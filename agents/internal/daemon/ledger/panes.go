@@ -26,16 +26,13 @@ type Pane struct {
 	Base          profile.Base
 }
 
-// PaneTable holds each sandbox's panes.
-type PaneTable struct{ store *store }
-
 // SavePane adds or updates a pane.
-func (table PaneTable) SavePane(sandbox string, p Pane) error {
+func (l *Ledger) SavePane(sandbox string, p Pane) error {
 	args, err := p.Args.MarshalJSON()
 	if err != nil {
 		return err
 	}
-	return table.store.decide(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+	return l.decide(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
 		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9,
 			profile = ?10, base = ?11, task = ?12, label = ?13, stopped = ?14`,
 		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode,
@@ -43,19 +40,19 @@ func (table PaneTable) SavePane(sandbox string, p Pane) error {
 }
 
 // EndPane records how a pane's program has ended.
-func (table PaneTable) EndPane(sandbox string, p Pane) error {
-	return table.store.record(`UPDATE panes SET state = ?, exit_code = ?, stopped = ? WHERE sandbox = ? AND name = ?`,
+func (l *Ledger) EndPane(sandbox string, p Pane) error {
+	return l.record(`UPDATE panes SET state = ?, exit_code = ?, stopped = ? WHERE sandbox = ? AND name = ?`,
 		p.State, p.ExitCode, p.Stopped, sandbox, p.Name)
 }
 
 // DeletePane forgets a pane.
-func (table PaneTable) DeletePane(sandbox, name string) error {
-	return table.store.decide(`DELETE FROM panes WHERE sandbox = ? AND name = ?`, sandbox, name)
+func (l *Ledger) DeletePane(sandbox, name string) error {
+	return l.decide(`DELETE FROM panes WHERE sandbox = ? AND name = ?`, sandbox, name)
 }
 
 // Panes returns a sandbox's panes, oldest first.
-func (table PaneTable) Panes(sandbox string) ([]Pane, error) {
-	return query(table.store, func(p *Pane) []any {
+func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
+	return query(l.store, func(p *Pane) []any {
 		return []any{&p.Name, &p.Agent, &p.AsTurn, asJSON(&p.Args), &p.Timeout, &p.History, &p.State, &p.ExitCode,
 			&p.Profile, &p.Base, &p.Task, &p.Label, &p.Stopped}
 	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label, stopped

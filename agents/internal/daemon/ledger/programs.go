@@ -18,29 +18,26 @@ type Program struct {
 	Over bool
 }
 
-// ProgramTable holds the keepers that run.
-type ProgramTable struct{ store *store }
-
 // AddProgram records a keeper.
-func (table ProgramTable) AddProgram(sandbox string, p Program) error {
-	_, err := table.store.begin(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
+func (l *Ledger) AddProgram(sandbox string, p Program) error {
+	_, err := l.begin(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
 		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.ReadOnly, p.Outer)
 	return err
 }
 
 // UpdateProgram records a program's turn, and whether it is over.
-func (table ProgramTable) UpdateProgram(p Program) error {
-	return table.store.record(`UPDATE programs SET turn = ?, over = ? WHERE keeper = ?`, p.TurnID, p.Over, p.Keeper)
+func (l *Ledger) UpdateProgram(p Program) error {
+	return l.record(`UPDATE programs SET turn = ?, over = ? WHERE keeper = ?`, p.TurnID, p.Over, p.Keeper)
 }
 
 // DeleteProgram forgets a keeper.
-func (table ProgramTable) DeleteProgram(keeper string) error {
-	return table.store.record(`DELETE FROM programs WHERE keeper = ?`, keeper)
+func (l *Ledger) DeleteProgram(keeper string) error {
+	return l.record(`DELETE FROM programs WHERE keeper = ?`, keeper)
 }
 
 // Programs returns a sandbox's keepers, oldest first.
-func (table ProgramTable) Programs(sandbox string) ([]Program, error) {
-	return query(table.store, func(p *Program) []any {
+func (l *Ledger) Programs(sandbox string) ([]Program, error) {
+	return query(l.store, func(p *Program) []any {
 		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Gated, &p.ReadOnly, &p.Outer, &p.Over}
 	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, read_only, outer_keeper, over
 		FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)

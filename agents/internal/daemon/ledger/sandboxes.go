@@ -28,11 +28,8 @@ type Sandbox struct {
 	Unreadable error `json:"-"`
 }
 
-// SandboxTable holds the sandboxes.
-type SandboxTable struct{ store *store }
-
 // SaveSandbox adds or updates a sandbox.
-func (table SandboxTable) SaveSandbox(s Sandbox) error {
+func (l *Ledger) SaveSandbox(s Sandbox) error {
 	key, err := s.Call.MarshalJSON()
 	if err != nil {
 		return err
@@ -41,26 +38,26 @@ func (table SandboxTable) SaveSandbox(s Sandbox) error {
 	if err != nil {
 		return err
 	}
-	return table.store.decide(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+	return l.decide(`INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
 		ON CONFLICT DO UPDATE SET provider_id = ?3, host_commands = ?6, state = ?7`,
 		s.Name, string(setup), s.ProviderID, s.Root, s.TTL, s.HostCommands, s.State, nanos(s.CreatedAt), s.Kind, s.Source, string(key))
 }
 
 // DeleteSandbox forgets a sandbox and all that belongs to it.
-func (table SandboxTable) DeleteSandbox(name string) error {
-	table.store.mu.Lock()
-	delete(table.store.unpruned, name)
-	table.store.mu.Unlock()
-	return table.store.decide(`DELETE FROM sandboxes WHERE name = ?`, name)
+func (l *Ledger) DeleteSandbox(name string) error {
+	l.mu.Lock()
+	delete(l.unpruned, name)
+	l.mu.Unlock()
+	return l.decide(`DELETE FROM sandboxes WHERE name = ?`, name)
 }
 
 // Sandboxes returns every sandbox, oldest first. One that is unreadable does not hide the others.
-func (table SandboxTable) Sandboxes() ([]Sandbox, error) {
+func (l *Ledger) Sandboxes() ([]Sandbox, error) {
 	type row struct {
 		Sandbox
 		setup, call []byte
 	}
-	rows, err := query(table.store, func(r *row) []any {
+	rows, err := query(l.store, func(r *row) []any {
 		return []any{&r.Name, &r.setup, &r.ProviderID, &r.Root, &r.TTL, &r.HostCommands, &r.State, timeColumn{&r.CreatedAt},
 			&r.Kind, &r.Source, &r.call}
 	}, `SELECT name, setup, provider_id, root, ttl, host_commands, state, created_at, kind, source, call_key FROM sandboxes ORDER BY rowid`)

@@ -20,27 +20,24 @@ type Turn struct {
 	Before, After checkpoint.ID
 }
 
-// TurnTable holds the turns, from their place in line to their end.
-type TurnTable struct{ store *store }
-
 // AddTurn records a place in line, and returns its id.
-func (table TurnTable) AddTurn(sandbox string, t Turn) (int64, error) {
-	return table.store.begin(`INSERT INTO turns
+func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
+	return l.begin(`INSERT INTO turns
 		(sandbox, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome)
 		VALUES (?, ?, ?, ?, ?, ?, 0, 0, ?, 0, 0, '')`, sandbox, t.Agent, t.Kind, t.Keeper, t.Command, t.Prompt, nanos(t.QueuedAt))
 }
 
 // UpdateTurn records a turn's progress.
-func (table TurnTable) UpdateTurn(t Turn) error {
-	return table.store.record(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ?,
+func (l *Ledger) UpdateTurn(t Turn) error {
+	return l.record(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ?,
 		before = ?, after = ?, problem = ?, files = ?, added = ?, removed = ?, undoes = ? WHERE id = ?`,
 		t.Number, t.Suspended, nanos(t.StartedAt), nanos(t.EndedAt), t.Outcome,
 		t.Before, t.After, t.Problem, t.Files, t.Added, t.Removed, t.Undoes, t.ID)
 }
 
 // DeleteTurn forgets a place in line that was given up.
-func (table TurnTable) DeleteTurn(id int64) error {
-	return table.store.record(`DELETE FROM turns WHERE id = ?`, id)
+func (l *Ledger) DeleteTurn(id int64) error {
+	return l.record(`DELETE FROM turns WHERE id = ?`, id)
 }
 
 const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome,
@@ -53,40 +50,40 @@ func scanTurn(t *Turn) []any {
 }
 
 // turnsWhere returns the turns that an SQL condition selects. The condition may end in an order and a limit.
-func turnsWhere(s *store, condition string, args ...any) ([]Turn, error) {
-	return query(s, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE `+condition, args...)
+func (l *Ledger) turnsWhere(condition string, args ...any) ([]Turn, error) {
+	return query(l.store, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE `+condition, args...)
 }
 
 // OpenTurns returns the turns that have not ended, in the order of service.
-func (table TurnTable) OpenTurns(sandbox string) ([]Turn, error) {
-	return turnsWhere(table.store, `sandbox = ? AND ended_at = 0 ORDER BY agent != ?, id`, sandbox, control.Operator)
+func (l *Ledger) OpenTurns(sandbox string) ([]Turn, error) {
+	return l.turnsWhere(`sandbox = ? AND ended_at = 0 ORDER BY agent != ?, id`, sandbox, control.Operator)
 }
 
 // EndedTurns returns the newest turns that have ended, oldest first. With last
 // zero it returns all. With a path, only those that changed something there count.
-func (table TurnTable) EndedTurns(sandbox string, last int, path string) ([]Turn, error) {
+func (l *Ledger) EndedTurns(sandbox string, last int, path string) ([]Turn, error) {
 	if last <= 0 {
 		last = -1
 	}
-	return query(table.store, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns
+	return query(l.store, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns
 		WHERE sandbox = ?1 AND ended_at != 0 AND (?3 OR EXISTS (
 			SELECT 1 FROM changes WHERE turn = turns.id AND (path = ?4 OR (path >= ?5 AND path < ?6))))
 		ORDER BY number DESC LIMIT ?2) ORDER BY number`, sandbox, last, path == "", []byte(path), []byte(path+"/"), []byte(path+"0"))
 }
 
 // NumberedTurn returns the turn with that number, or the zero Turn.
-func (table TurnTable) NumberedTurn(sandbox string, number int) (Turn, error) {
-	return first(turnsWhere(table.store, `sandbox = ? AND number = ? AND number > 0`, sandbox, number))
+func (l *Ledger) NumberedTurn(sandbox string, number int) (Turn, error) {
+	return first(l.turnsWhere(`sandbox = ? AND number = ? AND number > 0`, sandbox, number))
 }
 
 // StandingUndos returns the turns that took back all or part of one, and were not undone themselves. The newest is first.
-func (table TurnTable) StandingUndos(sandbox string, number int) (standing []Turn, _ error) {
-	undos, err := turnsWhere(table.store, `sandbox = ? AND undoes = ? ORDER BY number DESC`, sandbox, number)
+func (l *Ledger) StandingUndos(sandbox string, number int) (standing []Turn, _ error) {
+	undos, err := l.turnsWhere(`sandbox = ? AND undoes = ? ORDER BY number DESC`, sandbox, number)
 	if err != nil {
 		return nil, err
 	}
 	for _, undo := range undos {
-		redos, err := table.StandingUndos(sandbox, undo.Number)
+		redos, err := l.StandingUndos(sandbox, undo.Number)
 		if err != nil {
 			return nil, err
 		}
@@ -98,18 +95,18 @@ func (table TurnTable) StandingUndos(sandbox string, number int) (standing []Tur
 }
 
 // LastTurn returns the highest number that a turn has had.
-func (table TurnTable) LastTurn(sandbox string) (int, error) {
-	return first(query(table.store, itself[int], `SELECT coalesce(max(number), 0) FROM turns WHERE sandbox = ?`, sandbox))
+func (l *Ledger) LastTurn(sandbox string) (int, error) {
+	return first(query(l.store, itself[int], `SELECT coalesce(max(number), 0) FROM turns WHERE sandbox = ?`, sandbox))
 }
 
 // LastChange returns the latest turn that changed a file, or may have, since it ended with no
 // checkpoint. It returns the zero Turn if there is none.
-func (table TurnTable) LastChange(sandbox string) (Turn, error) {
-	return first(turnsWhere(table.store, `sandbox = ? AND ended_at != 0 AND before != after ORDER BY number DESC LIMIT 1`, sandbox))
+func (l *Ledger) LastChange(sandbox string) (Turn, error) {
+	return first(l.turnsWhere(`sandbox = ? AND ended_at != 0 AND before != after ORDER BY number DESC LIMIT 1`, sandbox))
 }
 
 // NextAgentTurn returns the first turn that an agent began after the one with that number, or the zero Turn.
-func (table TurnTable) NextAgentTurn(sandbox string, number int) (Turn, error) {
-	return first(turnsWhere(table.store, `sandbox = ? AND number > ? AND kind != ? AND agent != ? ORDER BY number LIMIT 1`,
+func (l *Ledger) NextAgentTurn(sandbox string, number int) (Turn, error) {
+	return first(l.turnsWhere(`sandbox = ? AND number > ? AND kind != ? AND agent != ? ORDER BY number LIMIT 1`,
 		sandbox, number, turn.Outside, control.Operator))
 }
