@@ -21,11 +21,6 @@ import (
 // registryVersion covers registry.json and the usage folders beside it.
 const registryVersion = 1
 
-// file lists the live sandboxes.
-type file struct {
-	dir string
-}
-
 type contents struct {
 	Version   int               `json:"version"`
 	Sandboxes map[string]Record `json:"sandboxes"`
@@ -50,15 +45,16 @@ type Record struct {
 	CPUs        float64         `json:"cpus,omitempty"`
 }
 
-func (f file) path() string { return filepath.Join(f.dir, "registry.json") }
+// File returns the file that lists the live sandboxes, and so changes when one comes or goes.
+func (r *Registry) File() string { return filepath.Join(r.opts.StateDir, "registry.json") }
 
 // update runs change under a lock shared by all processes, and stores the result
 // if it differs. With no state folder, change sees an empty registry.
-func (f file) update(ctx context.Context, change func(*contents) error) error {
+func (r *Registry) update(ctx context.Context, change func(*contents) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(f.dir, "registry.lock"))
+	lock := flock.New(filepath.Join(r.opts.StateDir, "registry.lock"))
 	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, fs.ErrNotExist) {
 		return change(emptyContents())
 	} else if err != nil {
@@ -66,33 +62,39 @@ func (f file) update(ctx context.Context, change func(*contents) error) error {
 	}
 	defer lock.Close()
 
-	current, before, err := f.load()
+	current, before, err := r.load()
 	if err != nil {
 		return hostfs.Unavailable(err)
+	}
+	// No daemon watches the clock, so whoever opens the registry next clears away what has expired.
+	for id, rec := range current.Sandboxes {
+		if _, err := r.usage(rec).expiry(); errors.Is(err, sandbox.ErrNotFound) && r.destroy(rec) == nil {
+			delete(current.Sandboxes, id)
+		}
 	}
 	if err := change(current); err != nil {
 		return err
 	}
-	_, err = f.store(ctx, current, before)
+	_, err = r.store(ctx, current, before)
 	return hostfs.Unavailable(err)
 }
 
 // store writes only what differs from before, and returns what the file now holds.
-func (f file) store(ctx context.Context, current *contents, before []byte) ([]byte, error) {
+func (r *Registry) store(ctx context.Context, current *contents, before []byte) ([]byte, error) {
 	after, err := json.MarshalIndent(current, "", "  ")
 	if err != nil || bytes.Equal(before, after) {
 		return after, err
 	}
-	return after, hostfs.WritePrivate(context.WithoutCancel(ctx), f.path(), bytes.NewReader(after))
+	return after, hostfs.WritePrivate(context.WithoutCancel(ctx), r.File(), bytes.NewReader(after))
 }
 
 func emptyContents() *contents {
 	return &contents{Version: registryVersion, Sandboxes: map[string]Record{}, MadeRoots: map[string]string{}}
 }
 
-func (f file) load() (*contents, []byte, error) {
+func (r *Registry) load() (*contents, []byte, error) {
 	current := emptyContents()
-	data, err := os.ReadFile(f.path())
+	data, err := os.ReadFile(r.File())
 	if errors.Is(err, fs.ErrNotExist) {
 		return current, nil, nil
 	}
@@ -101,11 +103,11 @@ func (f file) load() (*contents, []byte, error) {
 	}
 	err = json.Unmarshal(data, current)
 	if current.Version > registryVersion {
-		return nil, nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", f.path(), current.Version, registryVersion)
+		return nil, nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", r.File(), current.Version, registryVersion)
 	}
 	if err != nil || !current.plausible() {
-		if current, err = f.salvage(); err == nil {
-			data, err = f.store(context.Background(), current, nil)
+		if current, err = r.salvage(); err == nil {
+			data, err = r.store(context.Background(), current, nil)
 		}
 		return current, data, err
 	}

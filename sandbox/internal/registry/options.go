@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"math"
@@ -35,9 +36,7 @@ func (o Options) withDefaults() (Options, error) {
 	if o.DefaultTTL < 0 {
 		return o, fmt.Errorf("DefaultTTL is %v: it must be positive", o.DefaultTTL)
 	}
-	if o.DefaultTTL == 0 {
-		o.DefaultTTL = 5 * time.Minute
-	}
+	o.DefaultTTL = cmp.Or(o.DefaultTTL, 5*time.Minute)
 	if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -46,19 +45,16 @@ func (o Options) withDefaults() (Options, error) {
 	}
 
 	var err error
-	if o.RootDir != "" {
-		if o.RootDir, err = filepath.Abs(o.RootDir); err != nil {
-			return o, err
+	for _, dir := range []*string{&o.RootDir, &o.RootsDir, &o.StateDir} {
+		if *dir == "" {
+			continue
 		}
-	}
-	if o.RootsDir != "" {
-		if o.RootsDir, err = filepath.Abs(o.RootsDir); err != nil {
+		if *dir, err = filepath.Abs(*dir); err != nil {
 			return o, err
 		}
 	}
 	switch {
 	case o.StateDir != "":
-		o.StateDir, err = filepath.Abs(o.StateDir)
 	case o.RootDir != "" && !o.Isolated:
 		o.StateDir = filepath.Join(o.RootDir, hostfs.PrivateDir, "sandboxes", o.Provider)
 	default:

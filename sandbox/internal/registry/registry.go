@@ -20,10 +20,7 @@ import (
 )
 
 // A Registry is shared by all that have the same StateDir, in any process.
-type Registry struct {
-	opts Options
-	file file
-}
+type Registry struct{ opts Options }
 
 // New returns a registry. It touches no files.
 func New(opts Options) (*Registry, error) {
@@ -31,7 +28,7 @@ func New(opts Options) (*Registry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s provider: %w", opts.Provider, err)
 	}
-	return &Registry{opts: opts, file: file{dir: opts.StateDir}}, nil
+	return &Registry{opts: opts}, nil
 }
 
 // Options returns the options, with their defaults and with absolute paths.
@@ -175,44 +172,31 @@ func digest(key string) string {
 
 // Connect finds a live sandbox in the registry.
 func (r *Registry) Connect(ctx context.Context, id string) (*Entry, error) {
-	var rec Record
-	var live bool
-	err := r.update(ctx, func(c *contents) error {
-		rec, live = c.Sandboxes[id]
-		return nil
-	})
-	if err != nil {
-		return nil, err
+	live, err := r.live(ctx)
+	if rec, found := live[id]; found && err == nil {
+		return r.handle(rec), nil
 	}
-	if !live {
-		return nil, notFound(id)
-	}
-	return r.handle(rec), nil
+	return nil, cmp.Or(err, notFound(id))
 }
 
-// entries returns the live sandboxes, oldest first.
-func (r *Registry) entries(ctx context.Context) (entries []*Entry, err error) {
+// live returns the records of the live sandboxes, by id.
+func (r *Registry) live(ctx context.Context) (records map[string]Record, err error) {
 	err = r.update(ctx, func(c *contents) error {
-		for _, rec := range c.Sandboxes {
-			entries = append(entries, r.handle(rec))
-		}
+		records = c.Sandboxes
 		return nil
 	})
-	slices.SortFunc(entries, func(a, b *Entry) int {
-		return cmp.Or(a.Record.CreatedAt.Compare(b.Record.CreatedAt), cmp.Compare(a.ID(), b.ID()))
-	})
-	return entries, err
+	return records, err
 }
 
 // List describes the live sandboxes, oldest first.
 func (r *Registry) List(ctx context.Context) ([]sandbox.Info, error) {
-	entries, err := r.entries(ctx)
+	live, err := r.live(ctx)
 	if err != nil {
 		return nil, err
 	}
 	infos := []sandbox.Info{}
-	for _, entry := range entries {
-		info, err := entry.Info(ctx)
+	for _, rec := range live {
+		info, err := r.handle(rec).Info(ctx)
 		if errors.Is(err, sandbox.ErrNotFound) {
 			continue // It expired just now.
 		}
@@ -221,6 +205,7 @@ func (r *Registry) List(ctx context.Context) ([]sandbox.Info, error) {
 		}
 		infos = append(infos, info)
 	}
+	slices.SortFunc(infos, func(a, b sandbox.Info) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	return infos, nil
 }
 
@@ -261,22 +246,6 @@ func (r *Registry) MadeRoot(ctx context.Context, id string) (root string, err er
 		return nil
 	})
 	return root, err
-}
-
-// File returns the file that changes when a sandbox comes or goes.
-func (r *Registry) File() string { return r.file.path() }
-
-// update is file.update with expired sandboxes cleared away first. No daemon
-// watches the clock, so whoever opens the registry next does that.
-func (r *Registry) update(ctx context.Context, change func(*contents) error) error {
-	return r.file.update(ctx, func(c *contents) error {
-		for id, rec := range c.Sandboxes {
-			if _, err := r.usage(rec).expiry(); errors.Is(err, sandbox.ErrNotFound) && r.destroy(rec) == nil {
-				delete(c.Sandboxes, id)
-			}
-		}
-		return change(c)
-	})
 }
 
 func (r *Registry) destroy(rec Record) error {

@@ -13,25 +13,17 @@ import (
 // recordFile is a second copy of a live sandbox's record, in its usage folder.
 const recordFile = "record.json"
 
-func (u usage) saveRecord(rec Record) error {
-	data, err := json.Marshal(rec)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(u.dir, recordFile), data, 0o600)
-}
-
 // salvage sets a damaged registry aside, and makes a new one from those copies.
-func (f file) salvage() (*contents, error) {
-	aside := f.path() + ".damaged-" + time.Now().Format("20060102-150405.000")
-	if err := os.Link(f.path(), aside); err != nil { // Unlike a rename, this replaces nothing.
-		return nil, fmt.Errorf("%s is damaged, and cannot be set aside: move it yourself: %w", f.path(), err)
+func (r *Registry) salvage() (*contents, error) {
+	aside := r.File() + ".damaged-" + time.Now().Format("20060102-150405.000")
+	if err := os.Link(r.File(), aside); err != nil { // Unlike a rename, this replaces nothing.
+		return nil, fmt.Errorf("%s is damaged, and cannot be set aside: move it yourself: %w", r.File(), err)
 	}
 	salvaged := emptyContents()
-	live, _ := os.ReadDir(filepath.Join(f.dir, "usage"))
+	live, _ := os.ReadDir(filepath.Join(r.opts.StateDir, "usage"))
 	for _, dir := range live {
 		var rec Record
-		data, _ := os.ReadFile(filepath.Join(f.dir, "usage", dir.Name(), recordFile))
+		data, _ := os.ReadFile(filepath.Join(r.opts.StateDir, "usage", dir.Name(), recordFile))
 		if json.Unmarshal(data, &rec) != nil || !rec.plausible(dir.Name()) || (rec.Made && !isMade(rec.Root, rootPrefix)) {
 			continue
 		}

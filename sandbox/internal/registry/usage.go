@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,7 +39,8 @@ func (u usage) create(rec Record) error {
 	if err := os.MkdirAll(u.dir, 0o700); err != nil {
 		return err
 	}
-	if err := cmp.Or(u.saveRecord(rec), os.WriteFile(u.stamp(), nil, 0o600)); err != nil {
+	data, err := json.Marshal(rec)
+	if err := cmp.Or(err, os.WriteFile(filepath.Join(u.dir, recordFile), data, 0o600), os.WriteFile(u.stamp(), nil, 0o600)); err != nil {
 		return err
 	}
 	return u.touch()
