@@ -1,12 +1,11 @@
 package inspect
 
 import (
-	"bytes"
-	"encoding/binary"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 var calls map[int]call
@@ -23,7 +22,7 @@ func readProcess(pid int) *Process {
 		return nil
 	}
 	p := &Process{
-		PID: pid, Name: unix.ByteSliceToString(info.Proc.P_comm[:]), Args: readArgs(pid), State: StateUnknown,
+		PID: pid, Name: unix.ByteSliceToString(info.Proc.P_comm[:]), Args: proc.Args(pid), State: StateUnknown,
 		Born: time.Unix(info.Proc.P_starttime.Unix()), ppid: int(info.Eproc.Ppid), at: time.Now(),
 	}
 	if info.Proc.P_stat == stopped {
@@ -31,18 +30,6 @@ func readProcess(pid int) *Process {
 	}
 	p.Baton = p.Name == "baton"
 	return p
-}
-
-// readArgs reads a count, the executable's path, padding, and then the arguments.
-// The environment follows them.
-func readArgs(pid int) []string {
-	data, err := unix.SysctlRaw("kern.procargs2", pid)
-	if err != nil || len(data) < 4 {
-		return nil
-	}
-	_, rest, _ := bytes.Cut(data[4:], []byte{0})
-	words := strings.Split(string(bytes.TrimLeft(rest, "\x00")), "\x00")
-	return words[:min(len(words), int(binary.NativeEndian.Uint32(data)))]
 }
 
 func mayBeTCP(string) bool { return false }

@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -51,24 +51,21 @@ func platformLimit() string {
 // readProcess returns nil for one that has gone.
 func readProcess(pid int) *Process {
 	const tick = 10 * time.Millisecond // USER_HZ is 100 on every architecture.
-	stat, _ := os.ReadFile(path(pid, "stat"))
-	open, shut := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
-	words := strings.Fields(string(stat[shut+1:]))
-	if open < 0 || shut < open || len(words) < 22 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
 		return nil
 	}
-	field := func(number int) int64 { // As proc(5) counts them.
-		value, _ := strconv.ParseInt(words[number-3], 10, 64)
-		return value
+	stat, err := process.Stat()
+	if err != nil || (stat.State == "Z" && stat.NumThreads <= 1) {
+		return nil
 	}
+	transfers, _ := process.IO() // Another user's are hidden.
 	p := &Process{
-		PID: pid, Name: string(stat[open+1 : shut]), State: cmp.Or(states[words[0]], StateUnknown), Started: uint64(field(22)),
-		Threads: int(field(20)), Memory: field(24) * int64(os.Getpagesize()), Args: readArgs(pid),
-		ppid: int(field(4)), background: field(8) > 0 && field(8) != field(5), at: time.Now(),
-		cpuTime: time.Duration(field(14)+field(15)) * tick, progress: uint64(field(10)+field(11)+field(12)) + transfers(pid),
-	}
-	if words[0] == "Z" && p.Threads <= 1 {
-		return nil
+		PID: pid, Name: stat.Comm, State: cmp.Or(states[stat.State], StateUnknown), Started: stat.Starttime,
+		Threads: stat.NumThreads, Memory: int64(stat.ResidentMemory()), Args: readArgs(pid),
+		ppid: stat.PPID, background: stat.TPGID > 0 && stat.TPGID != stat.PGRP, at: time.Now(),
+		cpuTime:  time.Duration(stat.UTime+stat.STime) * tick,
+		progress: uint64(stat.MinFlt+stat.CMinFlt+stat.MajFlt) + transfers.SyscR + transfers.SyscW,
 	}
 	var clock unix.Timespec
 	if unix.ClockGettime(int32(^pid<<3|2), &clock) == nil { // As clock_getcpuclockid(3) makes it.
@@ -95,18 +92,6 @@ func readArgs(pid int) []string {
 	defer file.Close()
 	line, _ := io.ReadAll(io.LimitReader(file, 1024))
 	return strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
-}
-
-// transfers counts a process's reads and writes.
-func transfers(pid int) (total uint64) {
-	counters, _ := os.ReadFile(path(pid, "io"))
-	for line := range strings.Lines(string(counters)) {
-		if name, value, _ := strings.Cut(strings.TrimSpace(line), ": "); name == "syscr" || name == "syscw" {
-			n, _ := strconv.ParseUint(value, 10, 64)
-			total += n
-		}
-	}
-	return total
 }
 
 func mayBeTCP(link string) bool {
