@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -130,11 +131,11 @@ func (o *objects) sync() error {
 	}
 	for id := range pending {
 		// Collect deletes a pack only when what it held is on the disk elsewhere.
-		if err := syncFile(o.path(id)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := hostfs.Sync(o.path(id)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return writeFailure(err)
 		}
 	}
-	if err := syncFile(o.dir); err != nil {
+	if err := hostfs.Sync(o.dir); err != nil {
 		return writeFailure(err)
 	}
 	o.mu.Lock()
@@ -145,15 +146,6 @@ func (o *objects) sync() error {
 		}
 	}
 	return nil
-}
-
-func syncFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Sync()
 }
 
 // writeIndex syncs the packs, and lists their records in the index file. The caller holds the store's upkeep.

@@ -40,44 +40,39 @@ func (c Cluster) Complete(getenv func(string) string) (Cluster, error) {
 		}
 	}
 	c.Kubeconfig = strings.Join(files, string(filepath.ListSeparator))
-	_, context, err := c.load()
+	config, err := c.load()
 	if err != nil {
 		return c, err
 	}
-	c.Context, c.Namespace = context.name, cmp.Or(c.Namespace, context.Namespace, "default")
+	c.Context, c.Namespace = config.CurrentContext, cmp.Or(c.Namespace, config.Contexts[config.CurrentContext].Namespace, "default")
 	return c, nil
 }
 
-type namedContext struct {
-	name string
-	*clientcmdapi.Context
-}
-
-func (c Cluster) load() (*clientcmdapi.Config, namedContext, error) {
+// load reads the kubeconfig, and makes the chosen context its current one.
+func (c Cluster) load() (*clientcmdapi.Config, error) {
 	config, err := (&clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(c.Kubeconfig)}).Load()
 	if err != nil {
-		return nil, namedContext{}, sandbox.Unavailablef("%s: fix that file", err.Error())
+		return nil, sandbox.Unavailablef("%s: fix that file", err.Error())
 	}
 	name, known := cmp.Or(c.Context, config.CurrentContext), strings.Join(slices.Sorted(maps.Keys(config.Contexts)), ", ")
-	switch context := config.Contexts[name]; {
-	case context != nil:
-		return config, namedContext{name, context}, nil
+	switch {
+	case config.Contexts[name] != nil:
+		config.CurrentContext = name
+		return config, nil
 	case known == "":
-		err = sandbox.Unavailablef("%s names no cluster: set KUBECONFIG to a file that does", c.Kubeconfig)
+		return nil, sandbox.Unavailablef("%s names no cluster: set KUBECONFIG to a file that does", c.Kubeconfig)
 	case name == "":
-		err = sandbox.Unavailablef("%s has no current context: choose one of %s", c.Kubeconfig, known)
-	default:
-		err = sandbox.Unavailablef("%s has no context %.60q: choose one of %s", c.Kubeconfig, name, known)
+		return nil, sandbox.Unavailablef("%s has no current context: choose one of %s", c.Kubeconfig, known)
 	}
-	return nil, namedContext{}, err
+	return nil, sandbox.Unavailablef("%s has no context %.60q: choose one of %s", c.Kubeconfig, name, known)
 }
 
 func (c Cluster) restConfig() (*rest.Config, error) {
-	loaded, context, err := c.load()
+	loaded, err := c.load()
 	if err != nil {
 		return nil, err
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, context.name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, loaded.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
 		return nil, sandbox.Unavailablef("the context %s in %s: %s", c.Context, c.Kubeconfig, err.Error())
 	}

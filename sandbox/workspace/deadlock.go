@@ -6,24 +6,20 @@ import (
 	"sync"
 )
 
-// nested spans all workspaces, since a cycle can: A holds one and asks for
-// another, while B holds that and asks for the first.
-var nested nestedRequests
-
-// nestedRequests tracks the turns that were asked for inside other turns. An
-// outer turn cannot end while such a request waits.
-type nestedRequests struct {
+// nested tracks the turns that were asked for inside other turns. An outer turn cannot end while such a request waits.
+// It spans all workspaces, since a cycle can: A holds one and asks for another, while B holds that and asks for the first.
+var nested struct {
 	// mu is taken before that of any turnLock.
 	mu      sync.Mutex
 	waiting []*Turn
 }
 
-// admit puts turn in line, unless it would wait for a turn that it is inside of. It follows the waits
+// joinNested puts turn in line, unless it would wait for a turn that it is inside of. It follows the waits
 // from turn's lock to its holder, from there to the locks that requests inside that holder wait for, and so on.
-func (n *nestedRequests) admit(turn *Turn) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.waiting = slices.DeleteFunc(n.waiting, func(t *Turn) bool { return t.Err() != nil || t.Info().Number != 0 })
+func joinNested(turn *Turn) error {
+	nested.mu.Lock()
+	defer nested.mu.Unlock()
+	nested.waiting = slices.DeleteFunc(nested.waiting, func(t *Turn) bool { return t.Err() != nil || t.Info().Number != 0 })
 
 	blocking := []*turnLock{turn.lock}
 	for i := 0; i < len(blocking); i++ {
@@ -36,7 +32,7 @@ func (n *nestedRequests) admit(turn *Turn) error {
 				return fmt.Errorf("%w: the caller is inside turn %d of workspace %q; ask once that has ended",
 					ErrDeadlock, holder.Info().Number, blocking[i].workspaceID)
 			}
-			for _, request := range n.waiting {
+			for _, request := range nested.waiting {
 				if request.inside(holder) && !slices.Contains(blocking, request.lock) {
 					blocking = append(blocking, request.lock)
 				}
@@ -46,7 +42,7 @@ func (n *nestedRequests) admit(turn *Turn) error {
 	if err := turn.lock.join(turn); err != nil {
 		return err
 	}
-	n.waiting = append(n.waiting, turn)
+	nested.waiting = append(nested.waiting, turn)
 	return nil
 }
 

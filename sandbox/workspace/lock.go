@@ -134,7 +134,7 @@ func (l *turnLock) enqueue(ctx context.Context, agent *Agent, preempts bool) (*T
 	if agent != nil {
 		turn.info.Agent = agent.name
 	}
-	admit := nested.admit
+	admit := joinNested
 	if turn.outer == nil || preempts {
 		admit = l.join
 	}

@@ -56,7 +56,7 @@ func (hanging) Exec(ctx context.Context, _ Ref, _ Exec) (Stream, error) {
 
 func TestAWatchThatCannotBeginReportsTheHang(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := &box{remote: &remote{sessions: sessions{engine: hanging{probed{takes: time.Hour}}}}}
+		b := &box{remote: &remote{engine: hanging{probed{takes: time.Hour}}}}
 		ctx, cancel := context.WithTimeout(t.Context(), checkEvery+statePatience+time.Second)
 		defer cancel()
 		var problem error
@@ -93,7 +93,7 @@ func (e slowToLearn) State(context.Context, Ref) (State, error) {
 func TestACommandHasEndedWithItsContainer(t *testing.T) {
 	for after, ended := range map[time.Duration]bool{0: true, time.Second / 10: true, time.Hour: false} {
 		synctest.Test(t, func(t *testing.T) {
-			r := &remote{sessions: sessions{engine: slowToLearn{learns: time.Now().Add(after)}, ref: Ref{Owner: "owner"}}}
+			r := &remote{engine: slowToLearn{learns: time.Now().Add(after)}, ref: Ref{Owner: "owner"}}
 			if err := r.signal(t.Context(), sandbox.Command{Tag: "tag"}, "KILL"); (err == nil) != ended {
 				t.Errorf("with an engine that learns of it after %v: %v", after, err)
 			}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostproc"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 const (
@@ -236,7 +237,7 @@ type delivery struct {
 }
 
 func (d *delivery) to(sink io.Writer) io.Writer {
-	return writerFunc(func(p []byte) {
+	return tree.WriterFunc(func(p []byte) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if sink == nil || d.err != nil {
@@ -246,11 +247,4 @@ func (d *delivery) to(sink io.Writer) io.Writer {
 			d.err = fmt.Errorf("deliver the command's output: %w", err)
 		}
 	})
-}
-
-type writerFunc func([]byte)
-
-func (f writerFunc) Write(p []byte) (int, error) {
-	f(p)
-	return len(p), nil
 }

@@ -101,7 +101,7 @@ func parseEntry(record string) (e entry, _ error) {
 		return parsed.UTC()
 	}
 	e = entry{
-		Path: fields[11], Mode: modeOf(number(fields[0], 16)), owner: int(number(fields[1], 10)), Size: int64(number(fields[2], 10)),
+		Path: fields[11], Mode: tree.ModeOf(number(fields[0], 16)), owner: int(number(fields[1], 10)), Size: int64(number(fields[2], 10)),
 		ModTime: moment(fields[4:7]), stamp: tree.Stamp{Inode: number(fields[3], 10), Changed: moment(fields[7:10]).UnixNano()},
 		links: number(fields[10], 10),
 	}
@@ -109,18 +109,4 @@ func parseEntry(record string) (e entry, _ error) {
 		return e, errGarbled
 	}
 	return e, nil
-}
-
-// modeOf reads Linux's st_mode.
-func modeOf(raw uint64) fs.FileMode {
-	mode := fs.FileMode(raw).Perm()
-	switch raw >> 12 {
-	case 0o10:
-		return mode
-	case 0o04:
-		return mode | fs.ModeDir
-	case 0o12:
-		return mode | fs.ModeSymlink
-	}
-	return mode | fs.ModeIrregular
 }

@@ -243,10 +243,8 @@ func (p *Provider) remote(id string) *remote {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.remotes[id] == nil {
-		p.remotes[id] = &remote{
-			sessions: sessions{engine: p.opts.Engine, ref: Ref{Owner: p.owner, ID: id}, hung: make(chan error)},
-			fetching: make(chan struct{}, maxIdle-1),
-		}
+		ref := Ref{Owner: p.owner, ID: id}
+		p.remotes[id] = &remote{engine: p.opts.Engine, ref: ref, hung: make(chan error), fetching: make(chan struct{}, maxIdle-1)}
 	}
 	return p.remotes[id]
 }

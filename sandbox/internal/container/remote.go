@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,12 +17,20 @@ const statePatience = 10 * time.Second
 
 // A remote is one sandbox's containers, whether or not the sandbox is live.
 type remote struct {
-	sessions
+	engine Engine
+	ref    Ref
+	// hung tells a watch that a request has met with silence.
+	hung chan error
 	// fetching keeps a walk's helpers from starting a shell each.
 	fetching chan struct{}
 	beating  atomic.Bool
 	// copied means that the files are in a volume, and can be lost with it.
 	copied atomic.Bool
+
+	// mu guards the shells that are kept for the next requests, and the timer that closes them.
+	mu    sync.Mutex
+	idle  []*shell
+	timer *time.Timer
 }
 
 // ask makes a request, and returns its output.

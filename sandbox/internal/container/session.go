@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -18,18 +17,6 @@ const (
 	idleTimeout = 10 * time.Minute
 	notReady    = "the workspace is not ready"
 )
-
-// sessions are the shells that serve one sandbox's requests.
-type sessions struct {
-	engine Engine
-	ref    Ref
-	// hung tells a watch that a request has met with silence.
-	hung chan error
-
-	mu    sync.Mutex
-	idle  []*shell
-	timer *time.Timer
-}
 
 // A request is one line of sh. It runs in a subshell.
 type request struct {
@@ -63,59 +50,59 @@ func (r refusal) Unwrap() error {
 
 // do returns what the script said on stderr. An error that is no refusal, and not the
 // output's or the context's, is the connection's.
-func (s *sessions) do(ctx context.Context, r request) (warnings string, err error) {
-	err = s.attend(ctx, func(ctx context.Context) (err error) {
-		warnings, err = s.try(ctx, r)
+func (r *remote) do(ctx context.Context, req request) (warnings string, err error) {
+	err = r.attend(ctx, func(ctx context.Context) (err error) {
+		warnings, err = r.try(ctx, req)
 		return err
 	})
 	return warnings, err
 }
 
 // connect starts a shell that is not kept.
-func (s *sessions) connect(ctx context.Context, tag string, how Exec) (sh *shell, err error) {
-	err = whileAnswering(ctx, s.engine, s.ref, func(ctx context.Context) (err error) {
-		sh, err = dial(ctx, s.engine, s.ref, tag, how)
+func (r *remote) connect(ctx context.Context, tag string, how Exec) (sh *shell, err error) {
+	err = whileAnswering(ctx, r.engine, r.ref, func(ctx context.Context) (err error) {
+		sh, err = dial(ctx, r.engine, r.ref, tag, how)
 		return err
 	})
-	return sh, s.tellWatch(err)
+	return sh, r.tellWatch(err)
 }
 
 // attend does work for as long as the sandbox can answer.
-func (s *sessions) attend(ctx context.Context, work func(context.Context) error) error {
-	return s.tellWatch(whileAnswering(ctx, s.engine, s.ref, func(ctx context.Context) error {
-		return whileReachable(ctx, s.engine, s.ref, work)
+func (r *remote) attend(ctx context.Context, work func(context.Context) error) error {
+	return r.tellWatch(whileAnswering(ctx, r.engine, r.ref, func(ctx context.Context) error {
+		return whileReachable(ctx, r.engine, r.ref, work)
 	}))
 }
 
-func (s *sessions) tellWatch(err error) error {
+func (r *remote) tellWatch(err error) error {
 	if isSilence(err) {
 		select {
-		case s.hung <- err:
+		case r.hung <- err:
 		default:
 		}
 	}
 	return err
 }
 
-func (s *sessions) try(ctx context.Context, r request) (warnings string, err error) {
-	if !r.early {
-		r.script = "[ -e " + readyFile + " ] || fail " + notReady + "; " + r.script
+func (r *remote) try(ctx context.Context, req request) (warnings string, err error) {
+	if !req.early {
+		req.script = "[ -e " + readyFile + " ] || fail " + notReady + "; " + req.script
 	}
-	output := &countingWriter{to: r.output}
+	output := &countingWriter{to: req.output}
 	for {
 		if err := context.Cause(ctx); err != nil {
 			return "", err
 		}
-		sh, reused, err := s.take(ctx, r.readOnly)
+		sh, reused, err := r.take(ctx, req.readOnly)
 		if err != nil {
 			return "", err
 		}
-		note, err := sh.ask(ctx, r, output)
+		note, err := sh.ask(ctx, req, output)
 		status, said, _ := strings.Cut(note, " ")
-		if failed := status != "0"; err != nil || r.readOnly || (failed && r.body != nil) {
+		if failed := status != "0"; err != nil || req.readOnly || (failed && req.body != nil) {
 			sh.close()
 		} else {
-			s.keep(sh)
+			r.keep(sh)
 		}
 		switch {
 		case err == nil && status == "0":
@@ -130,15 +117,15 @@ func (s *sessions) try(ctx context.Context, r request) (warnings string, err err
 	}
 }
 
-func (sh *shell) ask(ctx context.Context, r request, output io.Writer) (string, error) {
+func (sh *shell) ask(ctx context.Context, req request, output io.Writer) (string, error) {
 	spare := context.AfterFunc(ctx, sh.close)
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		_, err := io.WriteString(sh, sh.token+" "+r.script+"\n")
-		if err == nil && r.body != nil {
-			if _, err = r.body.Seek(0, io.SeekStart); err == nil {
-				_, err = io.Copy(sh, r.body)
+		_, err := io.WriteString(sh, sh.token+" "+req.script+"\n")
+		if err == nil && req.body != nil {
+			if _, err = req.body.Seek(0, io.SeekStart); err == nil {
+				_, err = io.Copy(sh, req.body)
 			}
 		}
 		if err != nil { // The other end then stops waiting, and says why if it can.
@@ -146,7 +133,7 @@ func (sh *shell) ask(ctx context.Context, r request, output io.Writer) (string, 
 		}
 	}()
 	note, err := sh.stdout.next(output)
-	if err != nil || (r.body != nil && !strings.HasPrefix(note, "0 ")) {
+	if err != nil || (req.body != nil && !strings.HasPrefix(note, "0 ")) {
 		sh.close()
 	}
 	if <-sent; !spare() {
@@ -155,15 +142,15 @@ func (sh *shell) ask(ctx context.Context, r request, output io.Writer) (string, 
 	return note, err
 }
 
-func (s *sessions) take(ctx context.Context, readOnly bool) (sh *shell, reused bool, err error) {
-	s.mu.Lock()
-	if last := len(s.idle) - 1; last >= 0 && !readOnly {
-		defer s.mu.Unlock()
-		sh, s.idle = s.idle[last], s.idle[:last]
+func (r *remote) take(ctx context.Context, readOnly bool) (sh *shell, reused bool, err error) {
+	r.mu.Lock()
+	if last := len(r.idle) - 1; last >= 0 && !readOnly {
+		defer r.mu.Unlock()
+		sh, r.idle = r.idle[last], r.idle[:last]
 		return sh, true, nil
 	}
-	s.mu.Unlock()
-	if sh, err = dial(ctx, s.engine, s.ref, rand.Text(), Exec{ReadOnly: readOnly}); err != nil {
+	r.mu.Unlock()
+	if sh, err = dial(ctx, r.engine, r.ref, rand.Text(), Exec{ReadOnly: readOnly}); err != nil {
 		return nil, false, err
 	}
 	sh.stderr.drain()
@@ -174,28 +161,28 @@ func (s *sessions) take(ctx context.Context, readOnly bool) (sh *shell, reused b
 	return sh, false, nil
 }
 
-func (s *sessions) keep(sh *shell) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.idle = append(s.idle, sh)
-	if len(s.idle) > maxIdle {
-		s.idle[0].close()
-		s.idle = slices.Delete(s.idle, 0, 1)
+func (r *remote) keep(sh *shell) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.idle = append(r.idle, sh)
+	if len(r.idle) > maxIdle {
+		r.idle[0].close()
+		r.idle = slices.Delete(r.idle, 0, 1)
 	}
-	if s.timer == nil {
-		s.timer = time.AfterFunc(idleTimeout, s.close)
+	if r.timer == nil {
+		r.timer = time.AfterFunc(idleTimeout, r.close)
 	}
-	s.timer.Reset(idleTimeout)
+	r.timer.Reset(idleTimeout)
 }
 
 // close drops the idle shells. A later request makes a new one.
-func (s *sessions) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, sh := range s.idle {
+func (r *remote) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, sh := range r.idle {
 		sh.close()
 	}
-	s.idle = nil
+	r.idle = nil
 }
 
 type countingWriter struct {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -136,12 +137,7 @@ func (f *folder) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	}
 	if !mirror.has(e.Content) {
 		f.fetched.Do(func() {
-			var wanted []entry
-			for _, other := range f.entries {
-				if other.Size <= maxUnasked {
-					wanted = append(wanted, other)
-				}
-			}
+			wanted := slices.DeleteFunc(slices.Clone(f.entries), func(other entry) bool { return other.Size > maxUnasked })
 			_ = f.survey.fetch(ctx, f.path, wanted) // What it missed is asked for alone, which gives the reason.
 		})
 	}

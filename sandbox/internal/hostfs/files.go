@@ -232,7 +232,7 @@ func move(ctx context.Context, source, target place) error {
 	if err := replaceFile(ctx, target.dir, target.name, file, sandbox.WriteOptions{Perm: source.info.Mode()}); err != nil {
 		return err
 	}
-	if err := syncFolder(target.dir.Open(".")); err != nil { // The new name must last before the old one goes.
+	if err := syncAndClose(target.dir.Open(".")); err != nil { // The new name must last before the old one goes.
 		return err
 	}
 	return source.dir.Remove(source.name)

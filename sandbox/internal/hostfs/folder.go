@@ -105,21 +105,13 @@ func (f *folder) names() (names []string, err error) {
 	}
 }
 
-// describe keeps only the parts of the mode that a walk tells apart.
 func (f *folder) describe(name string, stat *unix.Stat_t) tree.Listed {
-	info := sandbox.FileInfo{Name: name, Mode: fs.FileMode(stat.Mode).Perm(), Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix())}
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFREG:
-	case unix.S_IFDIR:
-		info.Mode |= fs.ModeDir
-	case unix.S_IFLNK:
-		info.Mode |= fs.ModeSymlink
+	info := sandbox.FileInfo{Name: name, Mode: tree.ModeOf(uint64(stat.Mode)), Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix())}
+	if info.Mode&fs.ModeSymlink != 0 {
 		var target [unix.PathMax]byte
 		if n, err := unix.Readlinkat(f.fd, name, target[:]); err == nil { // Empty if the link has just gone.
 			info.LinkTarget = string(target[:n])
 		}
-	default:
-		info.Mode |= fs.ModeIrregular
 	}
 	links := uint64(stat.Nlink) //nolint:unconvert // It is narrower on some systems.
 	return tree.Listed{FileInfo: info, Stamp: tree.Stamp{Changed: stat.Ctim.Nano(), Inode: stat.Ino}, Links: links}

@@ -60,7 +60,7 @@ func WritePrivate(ctx context.Context, path string, content io.Reader) error {
 		return err
 	}
 	// The new name must last too, since the caller may now delete the original.
-	return syncFolder(os.Open(filepath.Dir(path)))
+	return Sync(filepath.Dir(path))
 }
 
 // Replace writes the file at a host path atomically. Its folder must exist.

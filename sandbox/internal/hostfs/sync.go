@@ -15,11 +15,14 @@ func (h *FS) SyncFolder(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return Failure("sync", path, syncFolder(dir, nil))
+	return Failure("sync", path, syncAndClose(dir, nil))
 }
 
-// syncFolder syncs and closes a folder. Its arguments are the results of opening that.
-func syncFolder(dir *os.File, err error) error {
+// Sync puts a host file, or the names in a host folder, on the disk.
+func Sync(path string) error { return syncAndClose(os.Open(path)) }
+
+// syncAndClose takes the results of opening a file or folder.
+func syncAndClose(dir *os.File, err error) error {
 	if err != nil {
 		return err
 	}
@@ -42,5 +45,5 @@ func makePrivateFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return syncFolder(os.Open(parent))
+	return Sync(parent)
 }

@@ -47,19 +47,12 @@ func (t *Tree) Hash(ctx context.Context, fsys sandbox.FS) error {
 func (e *Entry) read(content io.Reader, consume func(io.Reader) error) error {
 	hash := sha256.New()
 	e.Size = 0
-	err := consume(io.TeeReader(content, writerFunc(func(p []byte) {
+	err := consume(io.TeeReader(content, WriterFunc(func(p []byte) {
 		hash.Write(p)
 		e.Size += int64(len(p))
 	})))
 	hash.Sum(e.Sum[:0])
 	return err
-}
-
-type writerFunc func([]byte)
-
-func (f writerFunc) Write(p []byte) (int, error) {
-	f(p)
-	return len(p), nil
 }
 
 // cursor returns a file system's faster view for a run of neighbours, if it has one.
@@ -154,7 +147,7 @@ func (t *Tree) copy(ctx context.Context, from, to sandbox.FS, opts CopyOptions) 
 	}
 	err := t.eachFile(ctx, from, to, func(ctx context.Context, to sandbox.FS, entry *Entry, content io.Reader) error {
 		defer advance(1, 0)
-		return entry.read(io.TeeReader(content, writerFunc(func(p []byte) { advance(0, len(p)) })), func(content io.Reader) error {
+		return entry.read(io.TeeReader(content, WriterFunc(func(p []byte) { advance(0, len(p)) })), func(content io.Reader) error {
 			return Put(ctx, to, moved(*entry), content, false)
 		})
 	})

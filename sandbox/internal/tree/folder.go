@@ -3,7 +3,9 @@ package tree
 import (
 	"context"
 	"io"
+	"io/fs"
 	"path"
+	"syscall"
 	"time"
 
 	"github.com/baton/baton/sandbox"
@@ -109,3 +111,17 @@ func (f plainFolder) Open(ctx context.Context, name string) (io.ReadCloser, erro
 }
 
 func (plainFolder) Close() {}
+
+// ModeOf reads the st_mode of stat(2). It keeps only the parts that a walk tells apart.
+func ModeOf(raw uint64) fs.FileMode {
+	mode := fs.FileMode(raw).Perm()
+	switch raw & syscall.S_IFMT {
+	case syscall.S_IFREG:
+		return mode
+	case syscall.S_IFDIR:
+		return mode | fs.ModeDir
+	case syscall.S_IFLNK:
+		return mode | fs.ModeSymlink
+	}
+	return mode | fs.ModeIrregular
+}

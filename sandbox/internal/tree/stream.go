@@ -29,3 +29,11 @@ func Digest(content io.Reader) (sum [sha256.Size]byte, size int64, err error) {
 	size, err = Pour(hash, content)
 	return [sha256.Size]byte(hash.Sum(nil)), size, err
 }
+
+// WriterFunc is a writer that never fails.
+type WriterFunc func([]byte)
+
+func (f WriterFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
