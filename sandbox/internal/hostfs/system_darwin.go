@@ -3,9 +3,14 @@ package hostfs
 import (
 	"io/fs"
 	"os"
+
+	"golang.org/x/sys/unix"
 )
 
 // createUnnamed returns nil, since macOS has no files without names.
 func createUnnamed(*os.Root, fs.FileMode) (file *os.File, link func(name string) error) {
 	return nil, nil
 }
+
+// SyncAll puts all the files under dir on the disk. macOS can do that only for every folder.
+func SyncAll(string) error { return unix.Sync() }

@@ -34,3 +34,13 @@ func createUnnamed(dir *os.Root, perm fs.FileMode) (file *os.File, link func(nam
 		return unix.Linkat(unix.AT_FDCWD, byNumber, int(parent.Fd()), name, unix.AT_SYMLINK_FOLLOW)
 	}
 }
+
+// SyncAll puts all the files under dir on the disk. A sync for each would take far longer.
+func SyncAll(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return unix.Syncfs(int(folder.Fd()))
+}
