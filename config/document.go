@@ -134,7 +134,7 @@ func (d *document) explain(malformed *toml.DecodeError, fix string) {
 		return
 	case size == 1 && r == utf8.RuneError:
 		fix = "save the file as UTF-8"
-	case len(key) > 0 && strings.HasPrefix(strings.TrimLeft(rest, `"'`), key[0]):
+	case len(key) > 0 && (r == '"' || r == '\'' || strings.HasPrefix(rest, key[0])):
 		// It points at a well-formed key, which can be at fault only for being there twice.
 		fix = "keep only one, since case, - and _ make no difference to a setting"
 	}

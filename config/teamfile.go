@@ -139,7 +139,8 @@ func (r *teamReader) agent(name string, table agentTable) {
 	case name == "operator":
 		r.failf(a.Line, `"operator" stands for you: give the agent another name`)
 	case a.AllowShell && a.ReadOnly && !a.Gate:
-		r.failf(r.line("agents", name, "allow_shell"), "a read-only agent gets a shell only behind its gate: drop allow_shell, or gate = false")
+		r.failf(r.line("agents", name, "allow_shell"),
+			"a read-only agent gets a shell only behind its gate: drop allow_shell, or gate = false")
 	case len(a.Command) > 0 && strings.HasPrefix(a.Command[0], "-") && a.Profile == "":
 		r.failf(r.line("agents", name, "command"), "the command of %s begins with a flag: name its program, or set a profile", name)
 	}
