@@ -112,10 +112,10 @@ func (a *activityPanel) matching(events []control.Event) []control.Event {
 	}
 	var agents, kinds, words []string
 	for word := range strings.FieldsSeq(strings.ToLower(a.filter)) {
-		switch field, value, _ := strings.Cut(word, ":"); {
-		case field == "agent" && field != word:
+		switch field, value, isField := strings.Cut(word, ":"); {
+		case isField && field == "agent":
 			agents = append(agents, strings.Split(value, ",")...)
-		case field == "kind" && field != word:
+		case isField && field == "kind":
 			kinds = append(kinds, strings.Split(value, ",")...)
 		default:
 			words = append(words, word)
@@ -128,11 +128,11 @@ func (a *activityPanel) matching(events []control.Event) []control.Event {
 	}
 	return slices.DeleteFunc(slices.Clone(events), func(e control.Event) bool {
 		agent := strings.ToLower(e.Agent)
-		return !anyOf(agents, func(name string) bool {
+		isAgent := func(name string) bool {
 			return agent == name || ((name == "" || !whole[name]) && strings.HasPrefix(agent, name))
-		}) ||
-			!anyOf(kinds, func(kind string) bool { return strings.Contains(string(e.Kind), kind) }) ||
-			!hasWords(e.Agent+" "+string(e.Kind)+" "+e.Message, strings.Join(words, " "))
+		}
+		isKind := func(kind string) bool { return strings.Contains(string(e.Kind), kind) }
+		return !anyOf(agents, isAgent) || !anyOf(kinds, isKind) || !hasWords(e.Agent+" "+string(e.Kind)+" "+e.Message, words)
 	})
 }
 
@@ -142,10 +142,7 @@ func anyOf(wanted []string, matches func(string) bool) bool {
 
 // kinds lists those that have occurred, for a filter that has matched none.
 func (a *activityPanel) kinds() string {
-	var kinds []string
-	for _, e := range a.events {
-		kinds = append(kinds, plain.Line(string(e.Kind)))
-	}
+	kinds := each(a.events, func(e control.Event) string { return string(e.Kind) })
 	slices.Sort(kinds)
 	return strings.Join(slices.Compact(kinds), " ")
 }
@@ -196,17 +193,13 @@ func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
 	case e.Kind == control.EventFix:
 		glyph, style = "→", c.Accent
 	case e.Kind == control.EventTurnGranted || e.Kind == control.EventTurnResumed:
-		glyph, style = c.Holding.Render("◆"), c.Strong.Bold(false)
+		glyph, style = c.Holding.Render("◆"), c.Plain
 	case e.Kind == control.EventTurnEnded || e.Kind == control.EventFlushed:
-		glyph, style = c.Holding.Render("✓"), c.Strong.Bold(false)
+		glyph, style = c.Holding.Render("✓"), c.Plain
 	}
 	lead := c.Muted.Render(e.Time.Local().Format(time.TimeOnly)) + "  " + c.Fit(plain.Line(e.Agent), 9) + " " + style.Render(glyph) + " "
 	if !wrap {
 		return []string{lead + style.Render(plain.Line(e.Message))}
 	}
-	lines := c.Wrap(plain.Line(e.Message), width-c.Width(lead), style)
-	for i := range lines {
-		lines[i], lead = lead+lines[i], c.Fit("", c.Width(lead))
-	}
-	return lines
+	return c.Hang(lead, c.Wrap(e.Message, width-c.Width(lead), style))
 }

@@ -28,7 +28,7 @@ func (a *agentsPanel) Contribute(s *Scene) {
 		a.sandbox, a.list = s.Sandbox.Name, List{}
 	}
 	a.list.SetNames(agentNames(s.Sandbox))
-	s.Agent = findAgent(s.Sandbox, a.list.Selected())
+	s.Agent = findAgent(s.Sandbox, a.list.selected)
 	if a.visited.sandbox == s.Sandbox.Name && (a.visited.agent == s.Agent.Name || a.visited.agent == control.Operator) {
 		s.visiting = a.visited.agent
 	}
@@ -170,8 +170,8 @@ func attach(s *Scene) tea.Msg {
 }
 
 func profileField(abilities control.Abilities) *Field {
-	field := choiceField("Profile", []string{noProfile},
-		"← → choose an installed agent. It opens in a pane, and each of its prompts takes a turn.")
+	field := &Field{Label: "Profile", Choices: []string{noProfile},
+		Help: "← → choose an installed agent. It opens in a pane, and each of its prompts takes a turn."}
 	var titles []string
 	for _, profile := range abilities.Profiles {
 		if profile.Title != "" {
@@ -188,14 +188,14 @@ func profileField(abilities control.Abilities) *Field {
 }
 
 func askAttach(s *Scene, abilities control.Abilities) tea.Msg {
-	name := textField("Name", unique("coder", agentNames(s.Sandbox)), "How it appears in the queue and the activity.")
-	mode := choiceField("Mode", []string{string(workspace.ReadWrite), string(workspace.ReadOnly)},
-		"← → choose. A writer takes turns. A reader never waits, and is refused turns.")
-	command := emptyField("Command", "optional",
-		"In place of a profile, a shell line that runs as this agent. It holds no turn until it asks for one or is given one.")
+	name := &Field{Label: "Name", Default: unique("coder", agentNames(s.Sandbox)), Help: "How it appears in the queue and the activity."}
+	mode := &Field{Label: "Mode", Choices: []string{string(workspace.ReadWrite), string(workspace.ReadOnly)},
+		Help: "← → choose. A writer takes turns. A reader never waits, and is refused turns."}
+	command := &Field{Label: "Command", Example: "optional",
+		Help: "In place of a profile, a shell line that runs as this agent. It holds no turn until it asks for one or is given one."}
 	profile := profileField(abilities)
-	gate := choiceField("Gate", []string{"on", "off"},
-		"The kernel refuses its writes out of turn. Switch that off for an agent that needs sudo or ssh.")
+	gate := &Field{Label: "Gate", Choices: []string{"on", "off"},
+		Help: "The kernel refuses its writes out of turn. Switch that off for an agent that needs sudo or ssh."}
 	fields, intro := []*Field{name, mode, profile, command, gate}, ""
 	if abilities.Enforcement != control.Kernel {
 		fields, intro = fields[:len(fields)-1], "Agents here are cooperative: "+abilities.Reason+"."

@@ -40,7 +40,7 @@ func (p *changesPanel) Contribute(s *Scene) {
 		s.Turn, s.HasTurn = p.turn.Turn, true
 	}
 	if s.Focus == ChangesID {
-		s.File = p.list.Selected()
+		s.File = p.list.selected
 	}
 }
 
@@ -50,9 +50,9 @@ func (p *changesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	case Follow:
 		return p.follow(s)
 	case Click:
-		was := p.list.Selected()
+		was := p.list.selected
 		p.list.update(msg)
-		if msg.HadFocus && msg.Y > 0 && was != "" && p.list.Selected() == was {
+		if msg.HadFocus && msg.Y > 0 && was != "" && p.list.selected == was {
 			return showTurnDiff
 		}
 		return nil
@@ -78,11 +78,10 @@ func (p *changesPanel) follow(s *Scene) tea.Cmd {
 func (p *changesPanel) set(turn control.TurnChanges) Step {
 	return does(func() {
 		p.turn, p.byPath = turn, make(map[string]checkpoint.Change, len(turn.Changes))
-		paths := make([]string, len(turn.Changes))
-		for i, change := range turn.Changes {
-			paths[i], p.byPath[change.Path] = change.Path, change
+		for _, change := range turn.Changes {
+			p.byPath[change.Path] = change
 		}
-		p.list.SetNames(paths)
+		p.list.SetNames(changedPaths(turn.Changes))
 	})
 }
 
@@ -97,7 +96,7 @@ func (p *changesPanel) View(c Canvas, at Place, s *Scene) []string {
 	switch {
 	case p.byPath == nil || sb.Name == "" || sb.Kind == control.SandboxExternal:
 	case p.turn.Problem != "":
-		empty = c.Wrap("✗ "+plain.Line(p.turn.Problem), at.W-4, c.Failure)
+		empty = c.Wrap("✗ "+p.turn.Problem, at.W-4, c.Failure)
 	case p.turn.Turn == 0:
 		empty = []string{c.Muted.Render("No turn has changed a file."), c.Hint(c.Keys["find_file"], "finds one to read")}
 	case p.turn.Live:
@@ -106,6 +105,10 @@ func (p *changesPanel) View(c Canvas, at Place, s *Scene) []string {
 		empty = []string{c.Muted.Render("No change is on record."), c.Hint(c.Keys["history"], "shows earlier turns")}
 	}
 	return p.list.draw(c, at, frame, empty, func(path string) (string, string) { return changeRow(c, p.byPath[path], at.W-6) })
+}
+
+func changedPaths(changes []checkpoint.Change) []string {
+	return each(changes, func(change checkpoint.Change) string { return change.Path })
 }
 
 func changeRow(c Canvas, change checkpoint.Change, width int) (left, right string) {

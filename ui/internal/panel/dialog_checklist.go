@@ -52,7 +52,7 @@ func (d *checklistDialog) checked() int {
 func (d *checklistDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	const chrome = 7
 	room := min(len(d.Rows), height-chrome)
-	d.offset = min(max(d.offset, d.cursor-room+1), d.cursor)
+	d.offset = scrollTo(d.cursor, d.offset, room, len(d.Rows))
 	body := []string{""}
 	for i, row := range d.Rows[d.offset:min(d.offset+room, len(d.Rows))] {
 		box, note := "[ ] ", c.Muted.Render(plain.Line(row.Note))

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,7 +110,7 @@ func (f *finderDialog) Update(msg tea.Msg) Verdict { return f.update(msg, len(f.
 
 func (f *finderDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	body, cursor := f.draw(c, "› ", max(paletteRows, height/2), len(f.ranked), func(i int) string {
-		return f.marked(c, c.tail(f.ranked[i].shown, dialogText-2))
+		return f.marked(c, c.Tail(f.ranked[i].shown, dialogText-2))
 	})
 	count := fmt.Sprintf("%d of %s", len(f.matching), plain.Count(len(f.all), "file"))
 	body = append(body, c.Spread("", c.Muted.Render(count), dialogText))
@@ -129,4 +130,14 @@ func (f *finderDialog) marked(c Canvas, path string) string {
 		}
 	}
 	return out.String() + path[done:]
+}
+
+func findFile(s *Scene) tea.Msg {
+	fetch := func(ctx context.Context, name string) (*finderDialog, error) {
+		paths, err := s.Client.Paths(ctx, name)
+		return newFinder(paths), err
+	}
+	return load(s, "Listing the files…", fetch, func(s *Scene, finder *finderDialog) tea.Msg {
+		return ask(s, finder, func(s *Scene) tea.Msg { return showFile(s, finder.Chosen()) })
+	})
 }

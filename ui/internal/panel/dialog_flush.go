@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
-	"charm.land/lipgloss/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
@@ -78,7 +77,6 @@ func (f *flushDialog) options() (opts workspace.FlushOptions) {
 			opts.KeepHost = append(opts.KeepHost, path)
 		case keepCopy:
 			opts.KeepSandbox = append(opts.KeepSandbox, path)
-		default:
 		}
 	}
 	return opts
@@ -86,10 +84,6 @@ func (f *flushDialog) options() (opts workspace.FlushOptions) {
 
 func (f *flushDialog) Update(msg tea.Msg) Verdict {
 	switch key, onConflict := KeyName(msg), f.cursor < len(f.sides); {
-	case key == "y" || key == "Y":
-		return Accepted
-	case key == "n" || key == "N" || key == "esc" || key == "q" || key == "ctrl+c":
-		return Dismissed
 	case onConflict && (key == "right" || key == "space"):
 		f.sides[f.cursor] = (f.sides[f.cursor] + 1) % sideCount
 	case onConflict && key == "left":
@@ -97,13 +91,13 @@ func (f *flushDialog) Update(msg tea.Msg) Verdict {
 	default:
 		f.cursor = max(0, min(f.cursor+rowsFor(msg), len(f.sides)+len(f.preview.Changes)-1))
 	}
-	return Undecided
+	return answer(msg)
 }
 
 func (f *flushDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	conflicts, changes := f.preview.Conflicts, f.preview.Changes
 	summary := fmt.Sprintf("This writes %s to %s.", plain.Count(len(changes), "change"), plain.Path(f.sandbox.Source))
-	head := append([]string{""}, c.Wrap(summary, dialogText, lipgloss.NewStyle())...)
+	head := append([]string{""}, c.Wrap(summary, dialogText, c.Plain)...)
 	if turn := f.sandbox.Turn; turn != nil && turn.Holder != control.Operator {
 		head = append(head, c.Waiting.Render(plain.Line(turn.Holder)+" is in a turn, so its work may be half done."))
 	}
@@ -112,16 +106,15 @@ func (f *flushDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	}
 	foot := []string{"", ""}
 	if f.cursor < len(conflicts) {
-		foot[1] = c.Muted.Render(plain.Conflict(conflicts[f.cursor])) + map[side]string{
-			keepHost: c.Failure.Render("; the copy's is lost"), keepCopy: c.Failure.Render("; the host's is lost"),
-		}[f.sides[f.cursor]]
+		lost := map[side]string{keepHost: c.Failure.Render("; the copy's is lost"), keepCopy: c.Failure.Render("; the host's is lost")}
+		foot[1] = c.Muted.Render(plain.Conflict(conflicts[f.cursor])) + lost[f.sides[f.cursor]]
 	} else if len(f.preview.Skipped) > 0 {
 		foot[1] = c.Muted.Render("Never flushed: " + plain.Skips(f.preview.Skipped))
 	}
 
 	total := len(conflicts) + len(changes)
 	room := min(total, height-len(head)-len(foot)-5)
-	f.offset = max(0, min(max(f.offset, f.cursor-room+1), f.cursor))
+	f.offset = scrollTo(f.cursor, f.offset, room, total)
 	body := slices.Concat(head, []string{""})
 	for i := f.offset; i < min(f.offset+room, total); i++ {
 		pointer := pointer(c, i == f.cursor)

@@ -26,18 +26,6 @@ type Field struct {
 	choice int
 }
 
-func textField(label, preset, help string) *Field {
-	return &Field{Label: label, Default: preset, Help: help}
-}
-
-func emptyField(label, example, help string) *Field {
-	return &Field{Label: label, Example: example, Help: help}
-}
-
-func choiceField(label string, choices []string, help string) *Field {
-	return &Field{Label: label, Choices: choices, Help: help}
-}
-
 // Value returns what is typed or chosen.
 func (f *Field) Value() string {
 	if len(f.Choices) > 0 {
@@ -90,7 +78,7 @@ func (f *formDialog) Update(msg tea.Msg) Verdict {
 func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.Cursor) {
 	body := []string{""}
 	if f.intro != "" {
-		body = append(append(body, c.Wrap(plain.Line(f.intro), dialogText, c.Strong.Bold(false))...), "")
+		body = append(append(body, c.Wrap(f.intro, dialogText, c.Plain)...), "")
 	}
 	for i, field := range f.fields {
 		label := "  " + field.Label
@@ -107,7 +95,7 @@ func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.
 	help := append(c.Wrap(f.fields[f.focus].Help, dialogText, c.Muted), "")
 	body = append(append(body, ""), help[:2]...)
 	if f.Problem != "" {
-		body = append(body, c.Wrap("✗ "+plain.Line(f.Problem), dialogText, c.Failure)...)
+		body = append(body, c.Wrap("✗ "+f.Problem, dialogText, c.Failure)...)
 	}
 	hints := []string{c.Hint("enter", f.verb), c.Hint("tab", "next field"), c.Hint("esc", "cancel")}
 	if len(f.fields) == 1 {

@@ -35,12 +35,8 @@ func showHelp(s *Scene) tea.Msg {
 }
 
 func (h *helpDialog) Update(msg tea.Msg) Verdict {
-	switch KeyName(msg) {
-	case "esc", "q", "?", "enter", "ctrl+c":
-		return Dismissed
-	}
 	h.page, _ = h.page.Update(msg)
-	return Undecided
+	return closedBy(msg, "?")
 }
 
 func (h *helpDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"charm.land/lipgloss/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
@@ -33,35 +32,25 @@ func inspect(s *Scene) tea.Msg {
 }
 
 func (d *inspectDialog) Update(msg tea.Msg) Verdict {
-	switch KeyName(msg) {
-	case "enter", "esc", "q", "i", "ctrl+c":
-		return Dismissed
-	}
 	d.offset += rowsFor(msg)
-	return Undecided
+	return closedBy(msg, "i")
 }
 
 func (d *inspectDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	sb, body := d.Sandbox, []string{""}
-	fact := func(label, value string) {
-		for _, line := range c.Wrap(value, dialogText-labelWidth, lipgloss.NewStyle()) {
-			body, label = append(body, c.Muted.Render(c.Fit(label, labelWidth))+line), ""
+	fact := func(label, value string) { // It leaves out a fact that has no value.
+		if value != "" {
+			body = append(body, c.Hang(c.Muted.Render(c.Fit(label, labelWidth)), c.Wrap(value, dialogText-labelWidth, c.Plain))...)
 		}
 	}
 	fact("Kind", plain.Words(sb.Kind)+", "+sb.Provider)
-	if sb.Problem != "" {
-		fact("Problem", plain.Line(sb.Problem))
-	}
+	fact("Problem", sb.Problem)
 	if i := sb.Isolation; i != nil {
 		fact("Isolated", plain.Isolation(*i))
-		fact("Runs at", plain.Line(cmp.Or(i.Place, "this host")))
+		fact("Runs at", cmp.Or(i.Place, "this host"))
 	}
-	if sb.Root != "" {
-		fact("Root", plain.Path(sb.Root))
-	}
-	if sb.Source != "" {
-		fact("Source", plain.Path(sb.Source))
-	}
+	fact("Root", plain.Home(sb.Root))
+	fact("Source", plain.Home(sb.Source))
 	fact("Made", sb.CreatedAt.Local().Format(time.DateTime))
 	if sb.ExpiresAt != nil {
 		fact("Expires", "in "+plain.Span(sb.ExpiresAt.Sub(c.Now)))
@@ -70,7 +59,7 @@ func (d *inspectDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	}
 	for _, agent := range sb.Agents {
 		if agent.Enforcement != control.Kernel {
-			fact("Agent", plain.Line(agent.Name)+" is "+plain.Enforcement(agent))
+			fact("Agent", agent.Name+" is "+plain.Enforcement(agent))
 		}
 	}
 	for _, left := range sb.Survivors {
@@ -78,7 +67,7 @@ func (d *inspectDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 		if left.CanWrite {
 			access = "can write"
 		}
-		fact("Left over", fmt.Sprintf("pids %v of %s, which %s", left.PIDs, plain.Line(left.Command), access))
+		fact("Left over", fmt.Sprintf("pids %v of %s, which %s", left.PIDs, left.Command, access))
 	}
 	body = append(body, "")
 	if len(d.Files) == 0 {

@@ -82,24 +82,16 @@ func showPalette(s *Scene) tea.Msg {
 		offered = append(offered, Action{Title: title, Run: asks(Batch{SelectPane(pane.Name), ClosePages(EveryPage)})})
 	}
 	p := &paletteDialog{picker: picker{query: NewInput("type a few letters", dialogText-2)}}
-	for _, a := range offered {
-		p.all = append(p.all, offer{a, a.Unavailable(s)})
-	}
+	p.all = each(offered, func(a Action) offer { return offer{a, a.Unavailable(s)} })
 	p.match()
 	return &Ask{Dialog: p, Accept: Batch{closeDialog, func(s *Scene) tea.Msg { return p.matches[p.cursor].Perform(s, "") }}}
 }
 
 func (p *paletteDialog) match() {
-	p.cursor, p.matches = 0, nil
-	if p.query.Value() == "" {
-		p.matches = p.all
-	}
-	var titles []string
-	for _, a := range p.all {
-		titles = append(titles, a.Title)
-	}
-	for _, match := range fuzzy.Find(p.query.Value(), titles) {
-		p.matches = append(p.matches, p.all[match.Index])
+	p.cursor, p.matches = 0, p.all
+	if query := p.query.Value(); query != "" {
+		titles := each(p.all, func(a offer) string { return a.Title })
+		p.matches = each(fuzzy.Find(query, titles), func(match fuzzy.Match) offer { return p.all[match.Index] })
 	}
 }
 

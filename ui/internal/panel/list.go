@@ -15,9 +15,16 @@ import (
 // filter hides rows without reordering them.
 type List struct {
 	all, shown []string
-	selected   string
-	filter     string
-	offset     int
+	// selected is the name under the cursor, or "" if no row is shown.
+	selected string
+	filter   string
+	offset   int
+	// words, if set, has a text for each name. The filter then looks for its words there, and not for its letters in the name.
+	words map[string]string
+	// toTop sends the cursor to the first row when its own row goes. Otherwise it stays where that was.
+	toTop bool
+	// problem, if set, says why the rows are out of date.
+	problem string
 	// heading, if set, names the columns in a row of its own.
 	heading string
 	// height is how many rows it last had room for.
@@ -26,17 +33,25 @@ type List struct {
 
 // SetNames replaces the rows.
 func (l *List) SetNames(names []string) {
-	was := max(slices.Index(l.shown, l.selected), 0)
-	l.all, l.shown = names, names
-	if l.filter != "" {
-		l.shown = nil
-		for _, match := range fuzzy.FindNoSort(l.filter, names) {
-			l.shown = append(l.shown, match.Str)
-		}
+	was := slices.Index(l.shown, l.selected)
+	if l.toTop {
+		was = 0
 	}
+	l.all, l.shown = names, l.matching(names)
 	if !slices.Contains(l.shown, l.selected) {
 		l.selectIndex(was)
 	}
+}
+
+func (l *List) matching(names []string) []string {
+	switch {
+	case l.filter == "":
+		return names
+	case l.words != nil:
+		wanted := strings.Fields(strings.ToLower(l.filter))
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !hasWords(l.words[name], wanted) })
+	}
+	return each(fuzzy.FindNoSort(l.filter, names), func(match fuzzy.Match) string { return match.Str })
 }
 
 // SetFilter keeps the rows that match text.
@@ -47,9 +62,6 @@ func (l *List) SetFilter(text string) {
 
 // Filter returns the filter.
 func (l *List) Filter() string { return l.filter }
-
-// Selected returns the name under the cursor, or "" if no row is shown.
-func (l *List) Selected() string { return l.selected }
 
 // Select moves to a name, dropping a filter that hides it.
 func (l *List) Select(name string) {
@@ -104,6 +116,9 @@ func (l *List) draw(c Canvas, at Place, frame Frame, empty []string, row func(na
 	if l.filter != "" {
 		frame.Note, empty = filterNote(c, l.filter), noMatch(c)
 	}
+	if l.problem != "" {
+		frame.Note = c.Failure.Render("✗ " + plain.Line(l.problem))
+	}
 	if len(l.shown) == 0 {
 		return c.Box(at.Rect, frame, empty)
 	}
@@ -136,10 +151,10 @@ func pointer(c Canvas, selected bool) string {
 	return "  "
 }
 
-// hasWords reports whether text has every word of filter, in any case.
-func hasWords(text, filter string) bool {
+// hasWords reports whether text, in any case, has every one of words, which are in lower case.
+func hasWords(text string, words []string) bool {
 	text = strings.ToLower(text)
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(filter)), func(word string) bool { return !strings.Contains(text, word) })
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 func filterNote(c Canvas, filter string) string { return c.Waiting.Render("/" + plain.Line(filter)) }

@@ -54,10 +54,9 @@ type historyPage struct {
 	// Path is the file that it is about, if any.
 	Path string
 
-	// all is newest first, and list has the numbers of those that match the filter.
-	all    []control.TurnRecord
-	list   List
-	filter string
+	// list names the turns by their numbers.
+	list  List
+	turns map[string]control.TurnRecord
 }
 
 func showHistory(s *Scene) tea.Msg {
@@ -87,16 +86,12 @@ func (*historyPage) Actions() []Action {
 
 // Contribute makes the turn under the cursor the subject.
 func (h *historyPage) Contribute(s *Scene) {
-	turn, ok := h.Selected()
-	s.Subject = Subject{Turn: turn.Number, HasTurn: ok, File: h.Path}
+	s.Subject = Subject{Turn: h.turns[h.list.selected].Number, HasTurn: h.list.selected != "", File: h.Path}
 }
 
 // Update reloads the page whenever a turn has ended.
 func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
-	switch msg.(type) {
-	case Move, Click:
-		return h.list.update(msg)
-	case pastTurns:
+	if _, ended := msg.(pastTurns); ended {
 		return tea.Cmd(func() tea.Msg {
 			turns, err := h.fetch(s.Context, s)
 			if err != nil {
@@ -105,72 +100,41 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 			return does(func() { h.Set(turns) })
 		})
 	}
-	return updateFilter(h, msg, "filter")
+	return h.list.update(msg)
 }
 
 // Set replaces the turns, which are oldest first. The cursor stays on its turn.
 func (h *historyPage) Set(turns []control.TurnRecord) {
-	h.all = slices.Clone(turns)
-	slices.Reverse(h.all)
 	if h.Path == "" {
-		h.all = append(h.all, control.TurnRecord{Undoable: true}) // Turn zero can be restored and forked.
+		turns = append([]control.TurnRecord{{Undoable: true}}, turns...) // Turn zero can be restored and forked.
 	}
-	h.SetFilter(h.filter)
-}
-
-// Selected returns the turn under the cursor. Number zero is the sandbox's beginning.
-func (h *historyPage) Selected() (turn control.TurnRecord, ok bool) {
-	return h.turn(h.list.Selected()), h.list.Selected() != ""
-}
-
-func (h *historyPage) turn(number string) control.TurnRecord {
-	return find(h.all, func(t control.TurnRecord) bool { return strconv.Itoa(t.Number) == number })
-}
-
-// SetFilter keeps the turns that have every word of text, in their paths too.
-func (h *historyPage) SetFilter(text string) {
-	h.filter = text
+	h.turns, h.list.words, h.list.toTop = map[string]control.TurnRecord{}, map[string]string{}, true
 	var numbers []string
-	for _, t := range h.all {
-		words := []string{strconv.Itoa(t.Number), plain.Author(t), t.Prompt, t.Command, string(t.Outcome)}
-		for _, change := range t.Changes {
-			words = append(words, change.Path)
-		}
-		if hasWords(strings.Join(words, " "), text) {
-			numbers = append(numbers, words[0])
-		}
-	}
-	if !slices.Contains(numbers, h.list.Selected()) {
-		h.list.selected = "" // The cursor goes to the top.
+	for _, t := range slices.Backward(turns) {
+		number, paths := strconv.Itoa(t.Number), changedPaths(t.Changes)
+		h.list.words[number] = fmt.Sprintln(number, plain.Author(t), t.Prompt, t.Command, t.Outcome, strings.Join(paths, " "))
+		numbers, h.turns[number] = append(numbers, number), t
 	}
 	h.list.SetNames(numbers)
 }
 
-func (h *historyPage) Filter() string { return h.filter }
-
 func (h *historyPage) Rows() int { return h.list.height }
 
 func (h *historyPage) View(c Canvas, at Place, _ *Scene) []string {
-	frame := Frame{Title: c.Accent.Bold(true).Render("History"), Focused: at.Focused}
+	frame := Frame{Title: c.Accent.Bold(true).Render("History")}
 	if h.Path != "" {
 		frame.Title += " of " + c.Path(h.Path, at.W/2)
 	}
-	if h.filter != "" {
-		frame.Note = filterNote(c, h.filter)
+	if h.list.selected == "" {
+		return h.list.draw(c, at, frame, []string{c.Muted.Render("No turn has changed it."), c.Hint("esc", "goes back")}, nil)
 	}
-	selected, ok := h.Selected()
-	if !ok && h.filter != "" {
-		return c.Box(at.Rect, frame, noMatch(c))
-	} else if !ok {
-		return c.Box(at.Rect, frame, []string{c.Muted.Render("No turn has changed it."), c.Hint("esc", "goes back")})
-	}
-	list, details := at.SplitTop(max(at.H/3, min(len(h.all)+3, at.H*3/5)))
+	list, details := at.SplitTop(max(at.H/3, min(len(h.turns)+3, at.H*3/5)))
 	at.Rect = list
 	left, right := historyRow(c, at.W-4, "turn", "agent", "prompt or command", "took", "outcome", "files", "lines")
 	h.list.heading = c.Muted.Render(c.Spread("  "+left, right, at.W-4))
 	return append(h.list.draw(c, at, frame, nil, func(number string) (string, string) {
-		return turnRow(c, h.turn(number), at.W-4, number == h.list.Selected())
-	}), turnDetails(c, details, selected)...)
+		return turnRow(c, h.turns[number], at.W-4, number == h.list.selected)
+	}), turnDetails(c, details, h.turns[h.list.selected])...)
 }
 
 func historyRow(c Canvas, width int, number, agent, what, took, outcome, files, lines string) (left, right string) {
@@ -207,11 +171,11 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
 		})
 	}
 	frame := Frame{Title: c.Strong.Render(fmt.Sprintf("Turn %d", t.Number)), Note: c.Muted.Render(t.EndedAt.Local().Format(time.DateTime))}
-	body := c.Wrap(plain.Line(cmp.Or(plain.Task(t), "A turn without a command.")), width, c.Muted)
+	body := c.Wrap(cmp.Or(plain.Task(t), "A turn without a command."), width, c.Muted)
 	body = body[:min(len(body), at.H/3)]
 	switch {
 	case t.Problem != "":
-		body = append(body, c.Wrap("! "+plain.Line(t.Problem), width, c.Failure)...)
+		body = append(body, c.Wrap("! "+t.Problem, width, c.Failure)...)
 	case !t.Undoable:
 		body = append(body, c.Waiting.Render("Its checkpoints have expired or were off, so it has no diff or undo."))
 	case t.Files == 0:

@@ -19,15 +19,11 @@ import (
 // processesPage is the page of a sandbox's processes, as trees.
 type processesPage struct {
 	refresher refresher
-	// problem says why they can no longer be listed.
-	problem string
-
-	all      []control.Process
-	branches []string
-	// list names each process by processName, and index leads back from that.
-	list   List
-	index  map[string]int
-	filter string
+	all       []control.Process
+	branches  []string
+	// list names each process by its pid and start, and index leads from that name to its place in all.
+	list  List
+	index map[string]int
 }
 
 func showProcesses(s *Scene) tea.Msg {
@@ -63,11 +59,7 @@ func fixProcess(s *Scene, r remedy, tree []control.Process) tea.Msg {
 	process := tree[0]
 	label := fmt.Sprintf("%s %s (pid %d)", strings.TrimSuffix(r.title, " process"), process.Command, process.PID)
 	details := []string{"It is " + process.Agent + "'s: " + process.Args}
-	var started []string
-	for _, child := range tree[1:] {
-		started = append(started, child.Command)
-	}
-	if len(started) > 0 {
+	if started := each(tree[1:], func(child control.Process) string { return child.Command }); len(started) > 0 {
 		details = append(details, "It has started "+plain.Some(started, maxNamed)+".")
 	}
 	return applyFix(s, control.Fix{Kind: r.kind, PID: process.PID, Started: process.Started, Pane: process.Pane, Label: label}, details...)
@@ -75,15 +67,13 @@ func fixProcess(s *Scene, r remedy, tree []control.Process) tea.Msg {
 
 func (p *processesPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg.(type) {
-	case Move, Click:
+	case Move, Click, startFilter, clearFilter:
 		return p.list.update(msg)
-	case startFilter, clearFilter:
-		return updateFilter(p, msg, "filter")
 	}
 	return p.refresher.update(s, p, msg, func(ctx context.Context, deliver func(Step)) {
 		for processes, err := range s.Client.Processes(ctx, s.Sandbox.Name) {
 			if err != nil {
-				deliver(does(func() { p.problem = err.Error() }))
+				deliver(does(func() { p.list.problem = err.Error() }))
 				return
 			}
 			deliver(does(func() { p.Set(processes) }))
@@ -91,12 +81,17 @@ func (p *processesPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	})
 }
 
-func processName(p control.Process) string { return fmt.Sprint(p.PID, "@", p.Started) }
-
 // Set replaces the processes. The cursor stays on its own.
 func (p *processesPage) Set(all []control.Process) {
-	p.all, p.branches, p.problem = all, branches(all), ""
-	p.SetFilter(p.filter)
+	p.all, p.branches, p.index = all, branches(all), map[string]int{}
+	p.list.words, p.list.problem = map[string]string{}, ""
+	var names []string
+	for i, process := range all {
+		name := fmt.Sprint(process.PID, "@", process.Started)
+		p.list.words[name] = fmt.Sprintln(process.PID, process.Agent, process.State, process.Command, process.Args, marks(process))
+		names, p.index[name] = append(names, name), i
+	}
+	p.list.SetNames(names)
 }
 
 // branches draws the lines that join each process to its parent.
@@ -136,31 +131,12 @@ func (p *processesPage) Selected() []control.Process {
 	return p.all[from:to]
 }
 
-// SetFilter keeps the processes that have every word of text.
-func (p *processesPage) SetFilter(text string) {
-	p.filter, p.index = text, map[string]int{}
-	var names []string
-	for i, process := range p.all {
-		if hasWords(fmt.Sprintln(process.PID, process.Agent, process.State, process.Command, process.Args, marks(process)), text) {
-			names, p.index[processName(process)] = append(names, processName(process)), i
-		}
-	}
-	p.list.SetNames(names)
-}
-
-func (p *processesPage) Filter() string { return p.filter }
-
 func (p *processesPage) Rows() int { return p.list.height }
 
 func (p *processesPage) View(c Canvas, at Place, _ *Scene) []string {
 	frame := Frame{Title: c.Accent.Bold(true).Render("Processes")}
 	empty := []string{c.Muted.Render("Nothing runs in this sandbox."), c.Hint("esc", "goes back")}
-	switch {
-	case p.problem != "":
-		frame.Note = c.Failure.Render("✗ " + plain.Line(p.problem))
-	case p.filter != "":
-		frame.Note, empty = filterNote(c, p.filter), noMatch(c)
-	case len(p.all) > 0:
+	if len(p.all) > 0 {
 		var total control.Process
 		for _, process := range p.all {
 			total.CPU, total.Memory = total.CPU+process.CPU, total.Memory+process.Memory
@@ -184,7 +160,7 @@ func (p *processesPage) View(c Canvas, at Place, _ *Scene) []string {
 		pid, cpu := style.Render(strconv.Itoa(process.PID)), fmt.Sprintf("%.0f%%", process.CPU)
 		columns := processColumns(c, pid, plain.Line(process.Agent), state.Render(plain.Line(process.State)), cpu,
 			plain.Bytes(process.Memory))
-		left := columns + c.Border.Render(c.tail(p.branches[i], at.W/5)) + style.Render(plain.Line(commandLine(process)))
+		left := columns + c.Border.Render(c.Tail(p.branches[i], at.W/5)) + style.Render(plain.Line(commandLine(process)))
 		if marks := marks(process); marks != "" {
 			return left, c.Waiting.Render(marks)
 		}
@@ -204,11 +180,7 @@ func processColumns(c Canvas, pid, agent, state, cpu, memory string) string {
 
 // marks is what sets a process apart: its ports, and having outlived its turn.
 func marks(p control.Process) string {
-	var ports []string
-	for _, port := range p.Ports {
-		ports = append(ports, ":"+strconv.Itoa(port))
-	}
-	text := plain.Some(ports, 2)
+	text := plain.Some(each(p.Ports, func(port int) string { return ":" + strconv.Itoa(port) }), 2)
 	if p.Survivor {
 		text += " survivor"
 	}

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -53,9 +54,7 @@ type revertChoice struct {
 const savedInEditor, committedSince = "saved from Vim", "committed since"
 
 func (c revertChoice) options() (opts control.RevertOptions) {
-	for _, conflict := range c.conflicts {
-		opts.Except = append(opts.Except, conflict.Path)
-	}
+	opts.Except = conflictPaths(c.conflicts)
 	for _, file := range c.files {
 		switch {
 		case file.Note == savedInEditor && file.Checked: // It is left unless it is named.
@@ -184,10 +183,7 @@ func (p *revertPage) explain(s *Scene) {
 	if len(choice.conflicts) > 0 {
 		warn("! Left out, since later edits overlap it: " + plain.Some(conflictPaths(choice.conflicts), maxNamed) + ".")
 	}
-	var committed []string
-	for _, file := range preview.Committed {
-		committed = append(committed, file.String())
-	}
+	committed := each(preview.Committed, checkpoint.Committed.String)
 	if len(committed) > 0 && choice.Of == control.Restore { // An undo has them among its doubts.
 		warn("! Committed since: " + plain.Some(committed, maxNamed) + ".")
 	}
@@ -202,11 +198,8 @@ func (p *revertPage) explain(s *Scene) {
 	}
 }
 
-func conflictPaths(conflicts []control.RevertConflict) (paths []string) {
-	for _, conflict := range conflicts {
-		paths = append(paths, conflict.Path)
-	}
-	return paths
+func conflictPaths(conflicts []control.RevertConflict) []string {
+	return each(conflicts, func(conflict control.RevertConflict) string { return conflict.Path })
 }
 
 func conflictAlert(s *Scene, span control.Span, conflicts []control.RevertConflict) *alertDialog {
@@ -215,14 +208,9 @@ func conflictAlert(s *Scene, span control.Span, conflicts []control.RevertConfli
 		Text:  "Later edits overlap it in " + plain.Count(len(conflicts), "file") + ". Nothing was changed.",
 	}
 	for _, conflict := range conflicts[:min(len(conflicts), maxNamed)] {
-		var turns []string
-		for _, turn := range slices.Backward(conflict.Turns) {
-			turns = append(turns, "turn "+strconv.Itoa(turn))
-		}
-		if len(turns) == 0 {
-			turns = []string{"changed since the last turn"}
-		}
-		alert.Details = append(alert.Details, conflict.Path+": "+plain.Some(turns, maxNamed))
+		turns := each(conflict.Turns, func(turn int) string { return "turn " + strconv.Itoa(turn) })
+		slices.Reverse(turns)
+		alert.Details = append(alert.Details, conflict.Path+": "+cmp.Or(plain.Some(turns, maxNamed), "changed since the last turn"))
 	}
 	if more := len(conflicts) - maxNamed; more > 0 {
 		alert.Details = append(alert.Details, fmt.Sprintf("and %d more", more))

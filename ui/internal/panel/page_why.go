@@ -134,7 +134,7 @@ func (w *whyPage) View(c Canvas, at Place, _ *Scene) (lines []string) {
 	width := min(at.W-4, readableWidth)
 	var body []string
 	if w.problem != "" {
-		body = append(c.Wrap("✗ This is out of date: "+plain.Line(w.problem), width, c.Failure), "")
+		body = append(c.Wrap("✗ This is out of date: "+w.problem, width, c.Failure), "")
 	}
 	if found {
 		body = append(body, findingDetails(c, finding, width, at.W-4)...)
@@ -169,15 +169,15 @@ func findingRow(c Canvas, f control.Finding) (left, right string) {
 }
 
 func findingDetails(c Canvas, f control.Finding, width, fullWidth int) []string {
-	body := c.Wrap(plain.Line(f.Summary), width, c.Strong)
+	body := c.Wrap(f.Summary, width, c.Strong)
 	if len(f.Blocks) > 0 {
-		body = append(body, c.Wrap("◇ Waiting behind it: "+plain.Line(strings.Join(f.Blocks, ", ")), width, c.Waiting)...)
+		body = append(body, c.Wrap("◇ Waiting behind it: "+strings.Join(f.Blocks, ", "), width, c.Waiting)...)
 	}
 	if c.Watching {
 		f.Fixes, f.Remedies = nil, nil
 	}
 	if len(f.Fixes) == 0 {
-		body = append(body, section(c, "What to do", f.Remedies, width, lipgloss.NewStyle())...)
+		body = append(body, section(c, "What to do", f.Remedies, width, c.Plain)...)
 	} else {
 		body = append(body, "", c.Muted.Render("What to do"))
 	}
@@ -185,7 +185,7 @@ func findingDetails(c Canvas, f control.Finding, width, fullWidth int) []string 
 		label := plain.Line(cmp.Or(f.Fixes[i].Label, string(f.Fixes[i].Kind)))
 		body = append(body, "  "+c.Fit(c.Accent.Render(key), len("enter  "))+label)
 	}
-	return append(body, section(c, "Evidence", f.Evidence, fullWidth, lipgloss.NewStyle())...)
+	return append(body, section(c, "Evidence", f.Evidence, fullWidth, c.Plain)...)
 }
 
 // section is a heading over items that wrap with a hanging indent.
@@ -195,10 +195,8 @@ func section(c Canvas, heading string, items []string, width int, style lipgloss
 	}
 	lines := []string{"", c.Muted.Render(heading)}
 	for _, item := range items {
-		indent := "  "
-		for _, line := range c.Wrap(plain.Line(item), width-4, style) {
-			lines, indent = append(lines, indent+line), "    "
-		}
+		wrapped := c.Wrap(item, width-4, style)
+		lines = slices.Concat(lines, []string{"  " + wrapped[0]}, c.Hang("    ", wrapped[1:]))
 	}
 	return lines
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,8 +76,8 @@ func openShell(s *Scene, show func(name string) tea.Msg) tea.Msg {
 }
 
 func askOpen(s *Scene) tea.Msg {
-	command := emptyField("Command", "such as: npm run dev", "A shell line. It runs as you, outside the lock.")
-	name := emptyField("Name", "after the command", "The tab's name.")
+	command := &Field{Label: "Command", Example: "such as: npm run dev", Help: "A shell line. It runs as you, outside the lock."}
+	name := &Field{Label: "Name", Example: "after the command", Help: "The tab's name."}
 	return ask(s, newForm("Open a pane", "open", "", command, name), func(s *Scene) tea.Msg {
 		name := name.Value()
 		if name == "" {
@@ -112,8 +113,8 @@ func restartPane(s *Scene) tea.Msg {
 
 func renamePane(s *Scene) tea.Msg {
 	pane := s.Pane
-	label := emptyField("Label", pane.Name,
-		"What its tab says. Commands still call it "+plain.Line(pane.Name)+", and an empty label brings that back.")
+	label := &Field{Label: "Label", Example: pane.Name,
+		Help: "What its tab says. Commands still call it " + plain.Line(pane.Name) + ", and an empty label brings that back."}
 	return ask(s, newForm("Rename "+Label(pane), "rename it", "", label), func(s *Scene) tea.Msg {
 		label := label.Value()
 		return request(s, "renamed "+pane.Name, func(ctx context.Context, sandbox string) error {
@@ -132,7 +133,7 @@ func recordPane(s *Scene) tea.Msg {
 	// In the workspace, a recording would count among the changes of every turn.
 	folder := filepath.Join(s.StateDir, "recordings")
 	name := nameFrom(s.Sandbox.Name, "sandbox") + "-" + nameFrom(pane.Name, "pane") + time.Now().Format("-20060102-150405") + ".cast"
-	file := textField("File", name, "A new file, for `asciinema play`. It gets all that the pane shows, and no keys.")
+	file := &Field{Label: "File", Default: name, Help: "A new file, for `asciinema play`. It gets all that the pane shows, and no keys."}
 	form := newForm("Record "+Label(pane), "begin", "A name without a slash goes to "+plain.Path(folder)+".", file)
 	return ask(s, form, func(s *Scene) tea.Msg {
 		path := filepath.Join(folder, file.Value())
@@ -146,4 +147,58 @@ func recordPane(s *Scene) tea.Msg {
 			return s.Client.RecordPane(ctx, sandbox, pane.Name, path)
 		})
 	})
+}
+
+// readingActions take the place of the whole table while keys move through the selected pane's text.
+// The supervisor keeps the cursor and the selection.
+func readingActions(leaveKey string) []Action {
+	// pair takes the first step for the first key of each pair, and else the second.
+	pair := func(title, label string, first, second control.ReadAction, keys ...string) Action {
+		return steer(title, label, func(_ *Scene, key string) tea.Msg {
+			return control.Input{Read: []control.ReadAction{first, second}[slices.Index(keys, key)%2]}
+		}, keys...)
+	}
+	sends := func(msg tea.Msg) func(*Scene, string) tea.Msg { return func(*Scene, string) tea.Msg { return msg } }
+	search := func(*Scene, string) tea.Msg { return searchPane() }
+	copyAndStop := Batch{control.Input{Read: control.ReadCopy}, stopReading}
+	return slices.Concat(group("Move",
+		pair("Up, down", "k j ↑↓", control.ReadUp, control.ReadDown, "k", "j", "up", "down"),
+		pair("Left, right", "h l ←→", control.ReadLeft, control.ReadRight, "h", "l", "left", "right"),
+		pair("Word back, on", "b w", control.ReadWordLeft, control.ReadWordRight, "b", "w", "ctrl+left", "ctrl+right"),
+		pair("Line's start, end", "0 $", control.ReadLineStart, control.ReadLineEnd, "0", "$", "home", "end"),
+		pair("Page up, down", "pgup/dn", control.ReadPageUp, control.ReadPageDown,
+			"pgup", "pgdown", "ctrl+b", "ctrl+f", "ctrl+u", "ctrl+d"),
+		pair("Oldest, newest", "g G", control.ReadTop, control.ReadBottom, "g", "G"),
+	), group("Copy",
+		steer("Search upwards", "", search, "/").hint("search", PanesID),
+		pair("Older, newer match", "n N", control.ReadOlder, control.ReadNewer, "n", "N").hint("next match", PanesID),
+		pair("Select, or stop", "v space", control.ReadSelect, control.ReadSelect, "v", "space").hint("select", PanesID),
+		pair("Select lines", "", control.ReadSelectLines, control.ReadSelectLines, "V").hint("lines", PanesID),
+		steer("Copy that, or the line", "y enter", sends(copyAndStop), "y", "enter").hint("copy", PanesID),
+	), group("Screen",
+		steer("Stop reading", "esc q", sends(stopReading), "esc", "q", "ctrl+c").hint("done"),
+		steer("Back to the workbench", "", sends(Steering), leaveKey),
+		act("", "?", "Help", showHelp).looks().hint("keys"),
+	))
+}
+
+func stopReading(s *Scene) tea.Msg {
+	if s.FromTyping && s.Pane.State == control.PaneRunning {
+		return Typing
+	}
+	return Steering
+}
+
+func searchPane() tea.Msg {
+	input := NewInput("search upwards", editWidth)
+	return Batch{Reading, Edit{Input: input, Enter: "find", Escape: "cancel", Handle: func(_ *Scene, msg tea.Msg) tea.Msg {
+		switch {
+		case KeyName(msg) != "enter":
+			input.Update(msg)
+			return nil
+		case input.Value() == "": // As in vi, it is the last search again.
+			return control.Input{Read: control.ReadOlder}
+		}
+		return control.Input{Search: input.Value()}
+	}}}
 }

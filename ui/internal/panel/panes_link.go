@@ -51,7 +51,7 @@ func (l *link) push(input control.Input) {
 	l.mu.Unlock()
 	select {
 	case l.wake <- struct{}{}:
-	default:
+	default: // The writer has been woken already.
 	}
 }
 

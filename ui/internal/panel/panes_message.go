@@ -17,7 +17,7 @@ func paneMessage(c Canvas, s *Scene, t *tile, width int) []string {
 		if s.Dialog != nil { // Its ends would stick out from behind.
 			return []string{""}
 		}
-		lines := c.Wrap(plain.Line(text), min(width, 64), c.Strong)
+		lines := c.Wrap(text, min(width, 64), c.Strong)
 		if s.Watching {
 			return lines
 		}

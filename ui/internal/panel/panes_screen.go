@@ -71,7 +71,7 @@ func Label(pane control.Pane) string { return plain.Line(cmp.Or(pane.Label, pane
 func (p *Screen) View(c Canvas, at Place, sb control.Sandbox, s Showing) []string {
 	frame := Frame{Title: c.title(at, "Panes"), Focused: at.Focused, FullToEdges: true}
 	p.tabs, p.line = nil, nil
-	notice, message := "", s.Message
+	var notice string
 	if i := slices.IndexFunc(s.Tabs, func(pane control.Pane) bool { return pane.Name == s.Pane }); i >= 0 {
 		notice = cmp.Or(s.Notice, s.Tabs[i].Notice)
 		if s.Badge != "" {
@@ -82,26 +82,21 @@ func (p *Screen) View(c Canvas, at Place, sb control.Sandbox, s Showing) []strin
 	}
 	inner := at.Inner()
 	body := make([]string, inner.H)
-	if len(message) == 0 {
-		for y := range body {
-			body[y] = p.rows[y]
-		}
-		if notice != "" && len(body) > 0 { // On the row that the cursor is furthest from.
-			y := 0
-			if p.frame.Cursor.Y < len(body)/2 {
-				y = len(body) - 1
-			}
-			body[y] = c.Waiting.Reverse(true).Render(c.Fit(" ◇ "+plain.Line(notice), inner.W))
-		} else {
-			p.line = c.boxLine(at.W, frame)
-		}
-		return c.Box(at.Rect, frame, body)
+	for y := range body {
+		body[y] = p.rows[y]
 	}
-	widest := c.widest(message)
-	for i, line := range message {
-		if y := max(inner.H-len(message), 0)/2 + i; y < inner.H {
-			body[y] = c.Fit("", (inner.W-widest)/2) + line
+	switch {
+	case len(s.Message) > 0:
+		margin := c.Fit("", (inner.W-c.widest(s.Message))/2)
+		body = append(make([]string, max(inner.H-len(s.Message), 0)/2), c.Hang(margin, slices.Clone(s.Message))...)
+	case notice != "" && len(body) > 0: // It covers the row that the cursor is furthest from.
+		y := 0
+		if p.frame.Cursor.Y < len(body)/2 {
+			y = len(body) - 1
 		}
+		body[y] = c.Waiting.Reverse(true).Render(c.Fit(" ◇ "+plain.Line(notice), inner.W))
+	default:
+		p.line = c.boxLine(at.W, frame)
 	}
 	return c.Box(at.Rect, frame, body)
 }

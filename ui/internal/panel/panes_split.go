@@ -92,8 +92,8 @@ func (p *Panes) arrange(sb control.Sandbox) {
 			p.dropTile(t)
 		}
 	}
-	p.split.current = cmp.Or(p.split.showing(p.list.Selected()), p.split.current)
-	p.split.current.pane = p.list.Selected()
+	p.split.current = cmp.Or(p.split.showing(p.list.selected), p.split.current)
+	p.split.current.pane = p.list.selected
 }
 
 func (p *Panes) dropTile(t *tile) {

@@ -6,8 +6,6 @@ import (
 	"sort"
 	"strings"
 
-	"charm.land/lipgloss/v2"
-
 	"github.com/baton/baton/ui/internal/patch"
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -210,14 +208,7 @@ func (r *Reader) NextMatch(step int) {
 
 // View implements [Part].
 func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
-	var body []string
-	say := func(paragraphs []string, style lipgloss.Style) {
-		for _, text := range paragraphs {
-			body = append(body, c.Wrap(plain.Line(text), at.W-4, style)...)
-		}
-	}
-	say(r.Banner, lipgloss.NewStyle())
-	say(r.Warning, c.Waiting)
+	body := slices.Concat(c.wrapAll(r.Banner, at.W-4, c.Plain), c.wrapAll(r.Warning, at.W-4, c.Waiting))
 	if room := max(at.H/2, 1); len(body) > room {
 		hidden := plain.Count(len(body)-room+1, "more line")
 		body = append(body[:room-1], c.Waiting.Render("… and "+hidden+", which a larger window shows."))

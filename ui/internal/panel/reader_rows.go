@@ -112,7 +112,6 @@ func (r *Reader) texts(at row) (left, right string) {
 		if at.right != none && at.right != at.left {
 			right = lines[at.right].Text
 		}
-	default:
 	}
 	return left, right
 }
@@ -221,7 +220,7 @@ func (r *Reader) matchLine(at row) int {
 }
 
 func (r *Reader) note(at row) []string {
-	return r.canvas.Wrap("! "+plain.Line(r.patch.Notes[at.left]), r.text.W, r.canvas.Waiting)
+	return r.canvas.Wrap("! "+r.patch.Notes[at.left], r.text.W, r.canvas.Waiting)
 }
 
 // draw returns at most limit of a row's lines, after the first skip.
@@ -239,7 +238,7 @@ func (r *Reader) draw(index, skip, limit int) (lines []string) {
 		if len(file.Facts) > 0 {
 			right = strings.TrimSpace(c.Muted.Render(strings.Join(file.Facts, ", ")) + " " + right)
 		}
-		left := changeGlyph(c, file.Kind) + " " + c.Strong.Render(c.tail(plain.Line(file.Path), r.text.W-c.Width(right)-6)) + " "
+		left := changeGlyph(c, file.Kind) + " " + c.Strong.Render(c.Tail(plain.Line(file.Path), r.text.W-c.Width(right)-6)) + " "
 		return []string{left + c.Border.Render(strings.Repeat("━", max(r.text.W-c.Width(left)-c.Width(right)-1, 0))) + " " + right}
 	case rowHunk:
 		heading := plain.Code(r.patch.Files[at.file].Lines[at.left].Text)
@@ -247,7 +246,6 @@ func (r *Reader) draw(index, skip, limit int) (lines []string) {
 			heading = c.Border.Render("┄┄ ") + c.Muted.Render(heading) + " "
 		}
 		return []string{heading + c.Border.Render(strings.Repeat("┄", max(r.text.W-c.Width(heading), 0)))}
-	default:
 	}
 	cells, current := r.cells(at), len(r.matches) > 0 && r.matches[r.match] == index
 	lines = make([]string, min(tallest(cells)-skip, limit))
@@ -313,7 +311,6 @@ func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
 		side = c.Added
 	case patch.Removed:
 		side = c.Removed
-	default:
 	}
 	var gutter, out strings.Builder
 	for _, number := range one.numbers {

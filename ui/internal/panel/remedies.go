@@ -49,21 +49,20 @@ func fixKeys(fixes []control.Fix) (keys []string) {
 // applyFix carries out a remedy, after naming what would be lost. What it acts on is
 // settled here, whatever a refresh does behind the question.
 func applyFix(s *Scene, fix control.Fix, details ...string) tea.Msg {
-	var done tea.Msg = Inform("done: " + fix.Label)
-	switch fix.Kind {
-	case control.FixOpen:
-		done = Batch{EnterPane(fix.Pane), selectPanesAgent}
-	case control.FixTakeOver:
-		done = Batch{ClosePages(EveryPage), tookOver} // The turn is for editing, and is released from the panels.
-	default:
+	applyThen := func(done tea.Msg) Operation {
+		return change(s, Batch{lookAgain{}, done}, func(ctx context.Context, name string) error {
+			return s.Client.Fix(ctx, name, fix, control.FixOptions{Env: s.Env})
+		})
 	}
-	apply := change(s, Batch{lookAgain{}, done}, func(ctx context.Context, name string) error {
-		return s.Client.Fix(ctx, name, fix, control.FixOptions{Env: s.Env})
-	})
+	apply := applyThen(Inform("done: " + fix.Label))
 	ask := func(yes, loss string) tea.Msg {
 		return confirm(s, apply, fix.Label+"?", yes, "leave it", append([]string{loss}, details...)...)
 	}
 	switch fix.Kind {
+	case control.FixOpen:
+		return applyThen(Batch{EnterPane(fix.Pane), selectPanesAgent})
+	case control.FixTakeOver: // The turn is for editing, and is released from the panels.
+		return applyThen(Batch{ClosePages(EveryPage), tookOver})
 	case control.FixInterrupt:
 		return ask("interrupt it",
 			"This is Ctrl-C for it and all that it started. Most programs then end, and lose whatever they have not saved.")

@@ -19,7 +19,7 @@ type sandboxesPanel struct{ list List }
 // Contribute adds the selected sandbox.
 func (p *sandboxesPanel) Contribute(s *Scene) {
 	p.list.SetNames(s.Names)
-	s.Sandbox = s.Sandboxes[p.list.Selected()]
+	s.Sandbox = s.Sandboxes[p.list.selected]
 }
 
 func (p *sandboxesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
@@ -54,12 +54,7 @@ func (p *sandboxesPanel) View(c Canvas, at Place, s *Scene) []string {
 }
 
 func sandboxStatus(c Canvas, sb control.Sandbox) (glyph, status string) {
-	lost := 0
-	for _, pane := range sb.Panes {
-		if pane.State == control.PaneLost {
-			lost++
-		}
-	}
+	lost := len(paneNames(sb, func(p control.Pane) bool { return p.State == control.PaneLost }))
 	switch {
 	case sb.State == control.SandboxUnavailable:
 		return c.Failure.Render("!"), c.Failure.Render(string(sb.State))
@@ -131,7 +126,6 @@ func stopSandbox(s *Scene) tea.Msg {
 		return confirm(s, stop, "Kill "+sb.Name+"?", "kill it", "keep it running",
 			"Another program made it. This ends its commands and empties its /tmp, and that program's next call to it fails.",
 			"The files in "+plain.Path(sb.Root)+" stay.")
-	default:
 	}
 	return confirm(s, stop, "Stop "+sb.Name+"?", "stop it", "keep it running", losses(sb), kept)
 }

@@ -2,6 +2,12 @@ package panel
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -23,17 +29,20 @@ func OfferSandbox(s *Scene) tea.Msg {
 
 func askNew(s *Scene, intro string) *Ask {
 	const onCopy, asSet = "on a copy", "default"
-	name := textField("Name", unique(nameFrom(s.Dir, "sandbox"), s.Names), "What commands call it, as in `baton show NAME`.")
-	folder := textField("Folder", plain.Home(s.Dir), "baton puts nothing of its own in this folder, and never deletes it.")
-	kind := choiceField("Work", []string{"in place", onCopy},
-		"← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it.")
+	name := &Field{Label: "Name", Default: unique(nameFrom(s.Dir, "sandbox"), s.Names),
+		Help: "What commands call it, as in `baton show NAME`."}
+	folder := &Field{Label: "Folder", Default: plain.Home(s.Dir),
+		Help: "baton puts nothing of its own in this folder, and never deletes it."}
+	kind := &Field{Label: "Work", Choices: []string{"in place", onCopy},
+		Help: "← → choose. A copy leaves out .git, node_modules and secrets, and changes your folder only when you flush it."}
 	onHost := config.ProvidersThat(func(can config.ProviderCapabilities) bool { return !can.Isolated })
-	provider := choiceField("Provider", config.ProviderNames(), "← → choose. All but "+plain.List(onHost, "and")+" are isolated.")
+	provider := &Field{Label: "Provider", Choices: config.ProviderNames(),
+		Help: "← → choose. All but " + plain.List(onHost, "and") + " are isolated."}
 	provider.Default = s.Settings.Provider
-	network := choiceField("Network", []string{asSet, string(sandbox.NetworkFull), string(sandbox.NetworkNone)},
-		"← → choose. The default is full, or what config.toml says. A provider that cannot enforce none refuses it.")
-	image := emptyField("Image", "for "+plain.List(config.ProvidersTaking("image"), "and"),
-		"The default is image in config.toml, or else debian:stable-slim. Limits are set there too.")
+	network := &Field{Label: "Network", Choices: []string{asSet, string(sandbox.NetworkFull), string(sandbox.NetworkNone)},
+		Help: "← → choose. The default is full, or what config.toml says. A provider that cannot enforce none refuses it."}
+	image := &Field{Label: "Image", Example: "for " + plain.List(config.ProvidersTaking("image"), "and"),
+		Help: "The default is image in config.toml, or else debian:stable-slim. Limits are set there too."}
 	form := newForm("New sandbox", "make it", intro, name, folder, kind, provider, network, image)
 	return &Ask{Dialog: form, Accept: func(s *Scene) tea.Msg {
 		opts := control.NewOptions{
@@ -89,4 +98,33 @@ func fork(s *Scene) tea.Msg {
 		},
 		Done: Batch{ClosePages(EveryPage), SelectSandbox(name), Focus(AgentsID), report},
 	}
+}
+
+// absolute reads a typed path as a shell in dir would.
+func absolute(dir, path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// nameFrom makes a valid name of a path's last element.
+func nameFrom(path, fallback string) string {
+	words := strings.FieldsFunc(filepath.Base(path), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if len(words) == 0 {
+		return fallback
+	}
+	name := []rune(strings.Join(words, "-"))
+	return string(name[:min(len(name), 32)])
+}
+
+func unique(name string, taken []string) string {
+	candidate := name
+	for n := 2; slices.Contains(taken, candidate); n++ {
+		candidate = fmt.Sprintf("%s-%d", name, n)
+	}
+	return candidate
 }

@@ -127,6 +127,15 @@ func find[T any](items []T, wanted func(T) bool) (found T) {
 	return found
 }
 
+// each returns what f makes of every item.
+func each[T, U any](items []T, f func(T) U) (made []U) {
+	made = slices.Grow(made, len(items))
+	for _, item := range items {
+		made = append(made, f(item))
+	}
+	return made
+}
+
 func findPane(sb control.Sandbox, name string) control.Pane {
 	return find(sb.Panes, func(p control.Pane) bool { return p.Name == name })
 }
@@ -135,11 +144,8 @@ func findAgent(sb control.Sandbox, name string) control.Agent {
 	return find(sb.Agents, func(a control.Agent) bool { return a.Name == name })
 }
 
-func agentNames(sb control.Sandbox) (names []string) {
-	for _, agent := range sb.Agents {
-		names = append(names, agent.Name)
-	}
-	return names
+func agentNames(sb control.Sandbox) []string {
+	return each(sb.Agents, func(a control.Agent) string { return a.Name })
 }
 
 func paneNames(sb control.Sandbox, wanted func(control.Pane) bool) (names []string) {

@@ -110,7 +110,7 @@ func halted(c Canvas, sb control.Sandbox, width, height int) []string {
 	if sb.State != control.SandboxUnavailable {
 		return []string{c.Muted.Render("■ The sandbox is " + string(sb.State) + "."), c.offer(c.Keys["start_sandbox"], "starts it")}
 	}
-	lines := clip(c, c.Wrap("✗ "+plain.Line(sb.Problem), width, c.Failure), width, height-1)
+	lines := clip(c, c.Wrap("✗ "+sb.Problem, width, c.Failure), width, height-1)
 	if sb.Isolation != nil {
 		lines = append(lines, c.offer(c.Keys["start_sandbox"], "brings it back"))
 	}
@@ -155,7 +155,7 @@ func trouble(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 		}
 	}
 	if len(lines) == 0 && len(sb.Alerts) > 0 {
-		lines = c.Wrap("! "+plain.Line(sb.Alerts[0].Summary), width, c.Waiting)
+		lines = c.Wrap("! "+sb.Alerts[0].Summary, width, c.Waiting)
 	}
 	return clip(c, lines, width, height)
 }
@@ -236,8 +236,8 @@ func (*turnPanel) Actions() []Action {
 
 func runTurn(s *Scene) tea.Msg {
 	agent := s.Agent.Name
-	command := emptyField("Command", "such as: make test",
-		"A shell line. It waits for the turn, runs in a pane, and releases the turn when it exits.")
+	command := &Field{Label: "Command", Example: "such as: make test",
+		Help: "A shell line. It waits for the turn, runs in a pane, and releases the turn when it exits."}
 	form := newForm("Run a command as "+agent+"'s turn", "queue it", "", command)
 	return ask(s, form, func(s *Scene) tea.Msg {
 		if command.Value() == "" {

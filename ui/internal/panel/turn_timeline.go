@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -95,12 +96,7 @@ func stretches(sb control.Sandbox, history []control.TurnRecord, now time.Time) 
 
 func windowFor(recent []stretch, now time.Time) time.Duration {
 	oldest := slices.MinFunc(recent, func(a, b stretch) int { return a.from.Compare(b.from) }).from
-	for _, window := range windows {
-		if now.Sub(oldest) <= window {
-			return window
-		}
-	}
-	return windows[len(windows)-1]
+	return cmp.Or(find(windows, func(window time.Duration) bool { return now.Sub(oldest) <= window }), windows[len(windows)-1])
 }
 
 func drawMarks(c Canvas, row []mark) string {

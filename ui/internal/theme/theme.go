@@ -14,7 +14,7 @@ type Theme struct {
 	Failure lipgloss.Style
 	// Muted is for secondary text, and Border for unfocused frames.
 	Muted, Border lipgloss.Style
-	Strong        lipgloss.Style
+	Plain, Strong lipgloss.Style
 	// Badge is a word that must be seen.
 	Badge lipgloss.Style
 	// Added and Removed are the sides of a diff, and Found is a search's match.

@@ -7,7 +7,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/ui/internal/panel"
-	"github.com/baton/baton/ui/internal/plain"
 )
 
 const captionRows = 2
@@ -59,14 +58,10 @@ func (n *narrator) show(s *panel.Scene, caption Caption, busy bool) tea.Msg {
 }
 
 func (n *narrator) view(c panel.Canvas, width int) []string {
-	lines := make([]string, n.rows())
-	if len(lines) == 0 {
+	if n.captions == nil {
 		return nil
 	}
-	badge := c.Badge.Render(fmt.Sprintf(" demo %d/%d ", n.caption.Step, n.caption.Steps))
-	copy(lines, c.Wrap(plain.Line(n.caption.Text), width-c.Width(badge)-2, c.Strong))
-	for i, line := range lines {
-		lines[i], badge = c.Fit(badge+" "+line, width), c.Fit("", c.Width(badge))
-	}
-	return lines
+	badge := c.Badge.Render(fmt.Sprintf(" demo %d/%d ", n.caption.Step, n.caption.Steps)) + " "
+	lines := c.Hang(badge, append(c.Wrap(n.caption.Text, width-c.Width(badge)-1, c.Strong), ""))
+	return []string{c.Fit(lines[0], width), c.Fit(lines[1], width)}
 }

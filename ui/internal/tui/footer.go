@@ -39,26 +39,18 @@ func (f *footer) complain(text string) {
 	f.notice = notice{text: text, trouble: true, until: time.Now().Add(8 * time.Second)}
 }
 
-// footerState is what the footer shows beyond the scene.
-type footerState struct {
-	at      panel.Rect
-	pending *operation
-	edit    *panel.Edit
-	demo    bool
-}
-
-// view returns the line, and the cursor if it is there.
-func (f *footer) view(c panel.Canvas, s *panel.Scene, now footerState) (line string, cursor *tea.Cursor) {
+// drawFooter returns the line, and the cursor if it is there.
+func (m *model) drawFooter(c panel.Canvas, s *panel.Scene) (line string, cursor *tea.Cursor) {
+	f, width, typing := &m.footer, m.terminal.width, s.KeyMode == panel.Typing
 	f.hints = nil
-	width, typing := now.at.W, s.KeyMode == panel.Typing
 	var left, right string
 	switch noticed := c.Now.Before(f.notice.until); {
-	case now.pending != nil && now.pending.Status != "":
-		left, right = c.Waiting.Render(plain.Line(now.pending.Status)), c.Hint("esc", "cancel")
+	case m.pending != nil && m.pending.Status != "":
+		left, right = c.Waiting.Render(plain.Line(m.pending.Status)), c.Hint("esc", "cancel")
 	case s.Dialog != nil:
-	case now.edit != nil:
-		left, cursor = now.edit.View(c, 2, now.at.Y)
-		left, right = c.Accent.Render("/")+left, c.Hint("enter", now.edit.Enter)+"  "+c.Hint("esc", now.edit.Escape)
+	case m.edit != nil:
+		left, cursor = m.edit.View(c, 2, m.terminal.height-1)
+		left, right = c.Accent.Render("/")+left, c.Hint("enter", m.edit.Enter)+"  "+c.Hint("esc", m.edit.Escape)
 	case noticed && f.notice.trouble:
 		left = c.Failure.Render("✗ " + plain.Line(f.notice.text))
 	case typing && s.Pane.State != control.PaneRunning:
@@ -68,7 +60,7 @@ func (f *footer) view(c panel.Canvas, s *panel.Scene, now footerState) (line str
 		left = "Keys go to " + name + ".   " + c.Hint(s.Settings.LeavePaneKey, "back to the workbench")
 		if noticed {
 			right = c.Holding.Render("✓ ") + c.Method.Truncate(plain.Line(f.notice.text), width-c.Width(left)-6, "…")
-		} else if width >= wideWidth && !now.demo {
+		} else if width >= wideWidth && m.opts.Captions == nil {
 			right = c.Muted.Render("panes keep running when you quit")
 		}
 	case noticed:

@@ -49,10 +49,6 @@ func header(c panel.Canvas, s *panel.Scene, width int, hangs bool) string {
 		right = c.Waiting.Render(sb.Provider + ": not isolated")
 	}
 	right += " " + calling
-	// The end of a path says the most.
-	root := plain.Folder(sb)
-	if over := c.Width(left) + c.Width(root) + c.Width(right) + 4 - width; over > 0 {
-		root = c.Method.TruncateLeft(root, over+1, "…")
-	}
+	root := c.Tail(plain.Folder(sb), width-c.Width(left)-c.Width(right)-4)
 	return c.Spread(left+"  "+c.Muted.Render(root), right, width)
 }

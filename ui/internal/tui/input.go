@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -113,7 +114,73 @@ func (m *model) updateDialog(msg tea.Msg) tea.Cmd {
 		m.dialog = m.dialog.Under
 	case panel.Accepted:
 		return m.apply(m.dialog.Accept)
-	case panel.Undecided:
 	}
 	return nil
+}
+
+// escapeThenLeave parts the leave key from an Escape that came just before it, which
+// a terminal without exact keys reports as Alt.
+func (m *model) escapeThenLeave(msg tea.Msg) (both []tea.Msg) {
+	key, ok := msg.(tea.KeyPressMsg)
+	if !ok || m.keyMode != panel.Typing || m.terminal.ExactKeys || !key.Mod.Contains(tea.ModAlt) {
+		return nil
+	}
+	key.Mod &^= tea.ModAlt
+	if key.String() != m.opts.Settings.LeavePaneKey {
+		return nil
+	}
+	return []tea.Msg{tea.KeyPressMsg{Code: tea.KeyEscape}, key}
+}
+
+func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
+	mouse := msg.Mouse()
+	_, clicked := msg.(tea.MouseClickMsg)
+	switch {
+	case m.terminal.tooSmall():
+		return nil
+	case m.pending != nil:
+		m.holdOrCancel(msg)
+		return nil
+	case m.dialog != nil:
+		return m.updateDialog(msg)
+	case clicked && mouse.Y == m.terminal.height-1 && m.keyMode != panel.Typing && m.edit == nil:
+		return m.apply(m.footer.click(m.survey(), mouse.X))
+	}
+	s, wheel := m.survey(), panel.Move{Rows: panel.WheelRows(msg), Wheel: true}
+	id, at := panel.OnPage, s.Places[panel.OnPage]
+	if s.Page == nil {
+		if asked, taken := m.panes.Mouse(s, msg); taken {
+			return m.apply(asked)
+		}
+		id, at = panelAt(s, mouse.X, mouse.Y)
+	}
+	switch {
+	case id != "" && clicked:
+		return m.click(id, at, panel.Click{X: mouse.X - at.X, Y: mouse.Y - at.Y, HadFocus: s.Keyed() == id})
+	case id != "" && wheel.Rows != 0:
+		return m.apply(panel.To{ID: id, Msg: wheel})
+	}
+	return nil
+}
+
+func panelAt(s *panel.Scene, x, y int) (panel.ID, panel.Place) {
+	for id, at := range s.Places {
+		if at.Contains(x, y) {
+			return id, at
+		}
+	}
+	return "", panel.Place{}
+}
+
+// click moves the focus to a panel, and passes the click on. A click on its bottom edge leads to the panel behind it, if any.
+func (m *model) click(id panel.ID, at panel.Place, click panel.Click) tea.Cmd {
+	if id != panel.OnPage {
+		m.setKeyMode(panel.Steering)
+		m.focus = id
+		if click.Y == at.H-1 && id != panel.PanesID {
+			m.focus = cmp.Or(at.Behind, id)
+			return nil
+		}
+	}
+	return m.apply(panel.To{ID: id, Msg: click})
 }

@@ -23,48 +23,39 @@ var placedByName = []panel.ID{panel.SandboxesID, panel.AgentsID, panel.TurnID, p
 
 type places = map[panel.ID]panel.Place
 
-// layout decides where the parts are. The place of the panes depends on the screen's size and the zoom, and
+// place fills in where a scene's parts are. The place of the panes depends on the screen's size and the zoom, and
 // never on the focus, so that moving about resizes nothing.
-type layout struct {
-	// body is the screen without its header and footer.
-	body           panel.Rect
-	tall, tooSmall bool
-	canvas         panel.Canvas
-}
-
-func (m *model) layout() layout {
+func (m *model) place(s *panel.Scene) {
 	t := &m.terminal
-	body := panel.Rect{Y: 1, W: t.width, H: t.height - 2 - m.narrator.rows()}
-	return layout{body: body, tall: t.height >= tallHeight, tooSmall: t.tooSmall(), canvas: t.canvas}
-}
-
-// place fills in a scene's places.
-func (l layout) place(s *panel.Scene) {
-	if l.body.W >= wideWidth {
-		s.Places = l.wide(s)
+	body := panel.Rect{Y: 1, W: t.width, H: t.height - 2 - m.narrator.rows()} // The header and the footer take a row each.
+	if t.width >= wideWidth {
+		s.Places = wideLayout(s, body)
 	} else {
-		s.Places = l.narrow(s)
+		s.Places = narrowLayout(s, body, t.height >= tallHeight)
 	}
 	s.PaneRoom = s.Places[panel.PanesID].Rect
 	if s.Zoom != panel.NoZoom && s.Focused() == panel.PanesID {
-		s.PaneRoom = l.body
+		s.PaneRoom = body
 	}
 	switch {
-	case l.tooSmall:
+	case t.tooSmall():
 		s.Places = nil
 	case s.Page != nil || s.Zoom != panel.NoZoom:
-		s.Places = places{s.Keyed(): {Rect: l.body}}
+		s.Places = places{s.Keyed(): {Rect: body}}
 	}
 	for id, at := range s.Places {
 		at.Key, at.Focused = panel.NumberKey(s.Panels, id), id == s.Keyed() && s.Dialog == nil
+		if at.Behind != "" {
+			at.Folded = t.canvas.Hint(panel.NumberKey(s.Panels, at.Behind), string(at.Behind))
+		}
 		s.Places[id] = at
 	}
 }
 
-func (l layout) wide(s *panel.Scene) places {
-	height := l.body.H
+func wideLayout(s *panel.Scene, body panel.Rect) places {
+	height := body.H
 	listHeight := max(5, height*2/9)
-	side, main := l.body.SplitLeft(max(sidebarWidth, min(l.body.W/4, 48)))
+	side, main := body.SplitLeft(max(sidebarWidth, min(body.W/4, 48)))
 	sandboxes, side := side.SplitTop(max(5, height/5))
 	agents, side := side.SplitTop(listHeight)
 	turn, changes := side.SplitTop(min(side.H-listHeight, maxTurnHeight))
@@ -82,22 +73,22 @@ func (l layout) wide(s *panel.Scene) places {
 	return all
 }
 
-func (l layout) narrow(s *panel.Scene) places {
-	band, rest := l.body.SplitTop(max(6, l.body.H/4))
+func narrowLayout(s *panel.Scene, body panel.Rect, tall bool) places {
+	band, rest := body.SplitTop(max(6, body.H/4))
 	left, right := band.SplitLeft(sidebarWidth)
 	all := places{panel.PanesID: {Rect: rest}}
-	if l.tall {
+	if tall {
 		panes, activity := rest.SplitTop(rest.H - 6)
 		all = places{panel.PanesID: {Rect: panes}, panel.ActivityID: {Rect: activity}}
 	}
 	fold := func(shown panel.ID, rect panel.Rect, hidden panel.ID) {
-		all[shown] = panel.Place{Rect: rect, Behind: hidden, Folded: l.canvas.Hint(panel.NumberKey(s.Panels, hidden), string(hidden))}
+		all[shown] = panel.Place{Rect: rect, Behind: hidden}
 	}
 	switch _, placed := all[s.Focus]; {
 	case s.Focus == panel.SandboxesID:
 		all[panel.SandboxesID] = panel.Place{Rect: left}
 		fold(panel.AgentsID, right, panel.TurnID)
-	case s.Focus == panel.ChangesID && l.tall:
+	case s.Focus == panel.ChangesID && tall:
 		fold(panel.AgentsID, left, panel.SandboxesID)
 		fold(panel.ChangesID, right, panel.TurnID)
 	case s.Focus == panel.ChangesID:

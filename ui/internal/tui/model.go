@@ -77,26 +77,28 @@ func (m *model) Init() tea.Cmd {
 	return tea.Batch(m.watch.connect(0), m.narrator.next(m.setup.Context), tea.RequestBackgroundColor, tea.RequestForegroundColor)
 }
 
-func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) { return m, m.update(msg) }
+
+func (m *model) update(msg tea.Msg) tea.Cmd {
 	// The two messages of a key's round trip, the key and its echo, change nothing but the pane.
 	if frame, ok := msg.(panel.PaneFrame); ok {
 		m.drawn.paneStale = true
 		asked := m.panes.Apply(m.scene, frame)
 		if asked == nil {
-			return m, nil
+			return nil
 		}
 		msg = asked
 	}
 	if both := m.escapeThenLeave(msg); both != nil {
-		return m, m.replay(both)
+		return m.replay(both)
 	}
 	msg = asLabelled(msg)
 	if m.passToPane(msg) {
-		return m, nil
+		return nil
 	}
 	if update, ok := msg.(updateMsg); ok && m.pending == nil && m.watch.isElsewhere(update, m.scene.Sandbox.Name) {
 		m.drawn.behind = true
-		return m, tea.Batch(m.watch.apply(update), m.scheduleTick())
+		return tea.Batch(m.watch.apply(update), m.scheduleTick())
 	}
 	m.drawn.stale, m.drawn.behind = true, false
 	cmd := m.handle(msg)
@@ -105,17 +107,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.early = nil
 		cmd = tea.Batch(cmd, m.replay(early))
 	}
-	return m, cmd
+	return cmd
 }
 
 // replay handles input that had to wait.
-func (m *model) replay(typed []tea.Msg) tea.Cmd {
-	cmds := make([]tea.Cmd, len(typed))
-	for i, msg := range typed {
-		_, cmds[i] = m.Update(msg)
-	}
-	return tea.Batch(cmds...)
-}
+func (m *model) replay(typed []tea.Msg) tea.Cmd { return inOrder(typed, m.update) }
 
 // handle takes in a message from outside: the terminal, the supervisor or a command.
 func (m *model) handle(msg tea.Msg) tea.Cmd {
@@ -148,7 +144,7 @@ func (m *model) survey() *panel.Scene {
 		Setup: m.setup, Supervisor: m.watch.Supervisor, Terminal: m.terminal.Terminal,
 		Focus: m.focus, KeyMode: m.keyMode, FromTyping: m.fromTyping, Zoom: m.zoom, Page: m.front(), Dialog: m.dialog,
 	}
-	m.layout().place(s)
+	m.place(s)
 	for _, p := range m.panels {
 		contribute(p.Part, s)
 	}

@@ -17,11 +17,7 @@ func (m *model) apply(msg tea.Msg) tea.Cmd {
 	case panel.Step:
 		return m.apply(msg(m.survey()))
 	case panel.Batch:
-		var cmds []tea.Cmd
-		for _, one := range msg {
-			cmds = append(cmds, m.apply(one))
-		}
-		return tea.Batch(cmds...)
+		return inOrder(msg, m.apply)
 	case panel.To:
 		if asked := m.part(msg.ID).Update(m.survey(), msg.Msg); asked != nil {
 			return m.apply(asked)
@@ -37,17 +33,6 @@ func (m *model) apply(msg tea.Msg) tea.Cmd {
 		m.footer.complain(string(msg))
 	case panel.EnterPane:
 		return m.enterPane(string(msg))
-	default:
-		if !m.refocus(msg) {
-			return m.broadcast(msg)
-		}
-	}
-	return nil
-}
-
-// refocus acts on a message that changes where keys go or what is in front, and reports whether msg is one.
-func (m *model) refocus(msg tea.Msg) bool {
-	switch msg := msg.(type) {
 	case panel.Focus:
 		m.focus = panel.ID(msg)
 	case panel.Zoom:
@@ -70,9 +55,18 @@ func (m *model) refocus(msg tea.Msg) bool {
 	case panel.ClosePages:
 		m.closePages(msg)
 	default:
-		return false
+		return m.broadcast(msg)
 	}
-	return true
+	return nil
+}
+
+// inOrder has handle act on one message after another, and gathers the commands.
+func inOrder(msgs []tea.Msg, handle func(tea.Msg) tea.Cmd) tea.Cmd {
+	cmds := make([]tea.Cmd, len(msgs))
+	for i, msg := range msgs {
+		cmds[i] = handle(msg)
+	}
+	return tea.Batch(cmds...)
 }
 
 // broadcast gives a message to every part, and then acts on what they ask for.

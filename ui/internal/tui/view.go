@@ -77,9 +77,7 @@ func (m *model) drawParts() {
 	}
 	slices.SortFunc(d.parts, func(a, b drawnPart) int { return a.at.X - b.at.X })
 	d.header = header(t.canvas, s, t.width, m.watch.hangs)
-	footer, cursor := m.footer.view(t.canvas, s, footerState{
-		at: panel.Rect{Y: t.height - 1, W: t.width, H: 1}, pending: m.pending, edit: m.edit, demo: m.opts.Captions != nil,
-	})
+	footer, cursor := m.drawFooter(t.canvas, s)
 	d.bottom, d.cursor = append(m.narrator.view(t.canvas, t.width), footer), cursor
 }
 
@@ -107,4 +105,51 @@ func (m *model) compose() {
 		}
 	}
 	d.view.Content = strings.Join(screen, "\n")
+}
+
+// catchUp is how long changes to other sandboxes gather before they are drawn.
+const catchUp = 250 * time.Millisecond
+
+type tickMsg struct{}
+
+// scheduleTick redraws when a time on screen will next have changed. With none
+// there, the workbench sleeps.
+func (m *model) scheduleTick() tea.Cmd {
+	now := time.Now()
+	var wait time.Duration
+	need := func(d time.Duration) {
+		if d > 0 && (wait == 0 || d < wait) {
+			wait = d
+		}
+	}
+	need(m.footer.notice.until.Sub(now))
+	if m.drawn.behind {
+		need(catchUp)
+	}
+	for _, sb := range m.watch.Sandboxes {
+		switch {
+		case sb.Turn != nil && sb.Name == m.scene.Sandbox.Name:
+			need(time.Second - now.Sub(sb.Turn.Since)%time.Second)
+		case sb.Turn != nil: // On its own second, each would cost a redraw.
+			need(time.Second)
+		case sb.ExpiresAt != nil:
+			need(coarse(sb.ExpiresAt.Sub(now)))
+		}
+	}
+	if history := m.scene.Turns; len(history) > 0 {
+		need(coarse(now.Sub(history[len(history)-1].EndedAt)))
+	}
+	if wait == 0 || (m.nextTick.After(now) && !m.nextTick.After(now.Add(wait+time.Millisecond))) {
+		return nil
+	}
+	m.nextTick = now.Add(wait)
+	return tea.Tick(wait, func(time.Time) tea.Msg { return tickMsg{} })
+}
+
+// coarse is how often to redraw something that is this far away.
+func coarse(distance time.Duration) time.Duration {
+	if distance < 90*time.Second {
+		return time.Second
+	}
+	return 30 * time.Second
 }

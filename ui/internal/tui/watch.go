@@ -81,22 +81,6 @@ func (w *watch) apply(update updateMsg) tea.Cmd {
 	return announce
 }
 
-// ended returns the next attempt to connect, or nil if there is none.
-func (w *watch) ended(err error) tea.Cmd {
-	w.Up = false
-	w.failures++
-	w.Outages++
-	switch {
-	case errors.Is(err, control.ErrServerStopped):
-		w.Down = "The supervisor was stopped."
-	case w.failures > maxReconnects:
-		w.Down = err.Error()
-	default:
-		return w.connect(reconnectDelay)
-	}
-	return nil
-}
-
 func (m *model) applyUpdate(update updateMsg) tea.Cmd {
 	first := !m.watch.everUp
 	announce := m.watch.apply(update)
@@ -143,14 +127,23 @@ func (w *watch) arrive(opts Options) tea.Msg {
 	return panel.Focus(panel.SandboxesID)
 }
 
+// watchEnded connects again, or else gives up and closes all that needs the supervisor.
 func (m *model) watchEnded(err error) tea.Cmd {
 	if !m.watch.everUp {
 		m.fatal = err
 		return tea.Quit
 	}
-	m.pending = nil
-	if retry := m.watch.ended(err); retry != nil {
-		return retry
+	w := &m.watch
+	m.pending, w.Up = nil, false
+	w.failures++
+	w.Outages++
+	switch {
+	case errors.Is(err, control.ErrServerStopped):
+		w.Down = "The supervisor was stopped."
+	case w.failures > maxReconnects:
+		w.Down = err.Error()
+	default:
+		return w.connect(reconnectDelay)
 	}
 	m.dialog, m.edit = nil, nil
 	m.closePages(panel.EveryPage)

@@ -17,15 +17,20 @@ import (
 // The most that is read of a diff and of a file.
 const maxDiff, maxFile = 32 << 20, 4 << 20
 
-// diffPage is the page of a turn's diff. Turn zero is everything since the sandbox began.
-type diffPage struct {
+// readerPage is the page of a turn's diff, or of one file's content.
+type readerPage struct {
 	*Reader
-	turn int
+	about Subject
 }
 
-func (p *diffPage) Actions() []Action { return p.diffActions() }
+func (p *readerPage) Actions() []Action {
+	if !p.whole {
+		return p.diffActions()
+	}
+	return append(p.searchActions(), act("", "enter", "Turns that changed it", showHistory).looks().urgentHint("its turns", OnPage))
+}
 
-func (p *diffPage) Contribute(s *Scene) { s.Turn, s.HasTurn = p.turn, p.turn > 0 }
+func (p *readerPage) Contribute(s *Scene) { s.Subject = p.about }
 
 // Update implements [Part] for the pages that are a reader.
 func (r *Reader) Update(_ *Scene, msg tea.Msg) tea.Msg {
@@ -64,7 +69,7 @@ func (r *Reader) diffActions() []Action {
 
 func showTurnDiff(s *Scene) tea.Msg { return showDiff(s, s.Turn, s.File) }
 
-// showDiff opens a turn's diff at a file.
+// showDiff opens a turn's diff at a file. Turn zero is everything since the sandbox began.
 func showDiff(s *Scene, turn int, path string) tea.Msg {
 	title := "Everything since " + s.Sandbox.Name + " began"
 	if turn > 0 {
@@ -75,7 +80,7 @@ func showDiff(s *Scene, turn int, path string) tea.Msg {
 	}
 	return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg {
 		r.Show(path)
-		return Push{Page: &diffPage{r, turn}}
+		return Push{Page: &readerPage{r, Subject{Turn: turn, HasTurn: turn > 0}}}
 	})
 }
 
@@ -111,4 +116,56 @@ func readUpTo(stream io.ReadCloser, limit int) (text string, cut bool, err error
 	defer stream.Close()
 	data, err := io.ReadAll(io.LimitReader(stream, int64(limit)+1))
 	return string(data[:min(len(data), limit)]), len(data) > limit, err
+}
+
+// sniffed is how much of a file is searched for a NUL that makes it binary, as in git.
+const sniffed = 8000
+
+// showFile opens a file. The dialog in which it was chosen, if any, comes back afterwards.
+func showFile(s *Scene, path string) tea.Msg {
+	fetch := func(ctx context.Context, name string) (*Reader, error) {
+		turns, err := s.Client.Turns(ctx, name, control.TurnsOptions{Path: path})
+		if err != nil {
+			return nil, err
+		}
+		r := readFile(ctx, s, path)
+		r.Banner = []string{touchedBy(turns)}
+		return r, ctx.Err()
+	}
+	return load(s, "Reading…", fetch, func(_ *Scene, r *Reader) tea.Msg {
+		return Push{Page: &readerPage{r, Subject{File: path}}, Under: s.Dialog}
+	})
+}
+
+// readFile shows a failure in the page, since a file that has gone still has its turns.
+func readFile(ctx context.Context, s *Scene, path string) *Reader {
+	var content string
+	var cut bool
+	stream, err := s.Client.GetFile(ctx, s.Sandbox.Name, path)
+	if err == nil {
+		content, cut, err = readUpTo(stream, maxFile)
+	}
+	empty := "It is empty."
+	if err != nil {
+		content, cut, empty = "", false, "It cannot be read: "+plain.Line(err.Error())
+	} else if strings.Contains(content[:min(len(content), sniffed)], "\x00") {
+		content, cut, empty = "", false, "It is binary. `baton file get` copies it out."
+	}
+	r := NewFile(path, content)
+	r.Empty = empty
+	if cut {
+		r.Warning = []string{"This is only the first " + plain.Bytes(maxFile) + ". `baton file get` prints it all."}
+	}
+	return r
+}
+
+func touchedBy(turns []control.TurnRecord) string {
+	if len(turns) == 0 {
+		return "No turn has changed it."
+	}
+	var names []string
+	for _, turn := range slices.Backward(turns) {
+		names = append(names, fmt.Sprintf("%d (%s)", turn.Number, plain.Author(turn)))
+	}
+	return "Changed in " + plain.Count(len(turns), "turn") + ": " + plain.Some(names, maxNamed) + "."
 }
