@@ -78,10 +78,8 @@ func does(f func()) Step { return func(*Scene) tea.Msg { f(); return nil } }
 // DefaultTable returns the action table for panels, before the user's keys are applied.
 // The actions of the group Here come first, so that they get their keys.
 func DefaultTable(panels []Panel) []Action {
-	var ids []ID
 	var here, everywhere []Action
 	for _, p := range panels {
-		ids = append(ids, p.ID)
 		for _, a := range p.Actions() {
 			if a.Group == Here {
 				a.owner = p.ID
@@ -91,7 +89,7 @@ func DefaultTable(panels []Panel) []Action {
 			}
 		}
 	}
-	return slices.Concat(here, everywhere, screenActions(ids), historyActions())
+	return slices.Concat(here, everywhere, screenActions(IDs(panels)), historyActions())
 }
 
 // HasKey reports whether key is one of the action's.

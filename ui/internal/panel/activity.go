@@ -31,9 +31,10 @@ type (
 
 // activityPanel shows the selected sandbox's events, newest last.
 type activityPanel struct {
-	feed   feed
-	events []control.Event
-	filter string
+	sandbox string
+	feed    feed
+	events  []control.Event
+	filter  string
 	// back is how many shown events lie below the panel.
 	back int
 }
@@ -45,8 +46,9 @@ func (a *activityPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	case Move:
 		a.back = max(a.back-msg.Rows, 0)
 	case Follow:
-		if begin := a.feed.follow(s, true, s.Sandbox.Name, a.source(s)); begin != nil {
-			*a = activityPanel{feed: a.feed}
+		begin := a.feed.follow(s, true, s.Sandbox.Name, a.source(s))
+		if begin != nil || a.sandbox != s.Sandbox.Name { // Without a supervisor, the sandbox changes and no feed begins.
+			*a = activityPanel{sandbox: s.Sandbox.Name, feed: a.feed}
 			return Batch{eventsBegan{}, begin}
 		}
 	}

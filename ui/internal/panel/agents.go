@@ -202,19 +202,21 @@ func askAttach(s *Scene, abilities control.Abilities) tea.Msg {
 	}
 	form := newForm("Attach an agent to "+s.Sandbox.Name, "attach", intro, fields...)
 	return ask(s, form, func(s *Scene) tea.Msg {
-		name, opts := name.Value(), control.AttachOptions{Mode: workspace.Mode(mode.Value()), Gate: new(gate.Value() == "on")}
-		attach := change(s, Batch{SelectAgent(name), showAgentsPane, Focus(AgentsID)}, func(ctx context.Context, sandbox string) error {
-			return errOf(s.Client.Attach(ctx, sandbox, name, opts))
-		})
-		switch launch := launch(s, command.Value()); {
+		agent, opts := name.Value(), control.AttachOptions{Mode: workspace.Mode(mode.Value()), Gate: new(gate.Value() == "on")}
+		switch {
 		case profile.Value() != noProfile && command.Value() != "":
-			form.Problem = "choose a profile or type a command, not both"
+			form.Refuse("choose a profile or type a command, not both")
 			return nil
 		case profile.Value() != noProfile:
-			launch.Args, opts.Launch, opts.Profile = nil, &launch, profile.Value()
+			opts.Profile, opts.Launch = profile.Value(), new(launch(s, ""))
+			opts.Launch.Args = nil // The profile says what runs.
 		case command.Value() != "":
-			opts.Launch = &launch
-		default:
+			opts.Launch = new(launch(s, command.Value()))
+		}
+		attach := change(s, Batch{SelectAgent(agent), showAgentsPane, Focus(AgentsID)}, func(ctx context.Context, sandbox string) error {
+			return errOf(s.Client.Attach(ctx, sandbox, agent, opts))
+		})
+		if opts.Launch == nil {
 			return attach
 		}
 		return withConsent(s, attach)

@@ -15,16 +15,17 @@ type stalledAgent struct {
 	blocks               int
 }
 
-func (c stalledAgent) is(other stalledAgent) bool {
-	return c.sandbox == other.sandbox && c.agent == other.agent
+func (a stalledAgent) is(other stalledAgent) bool {
+	return a.sandbox == other.sandbox && a.agent == other.agent
 }
 
 // stalledAgents lists those of every sandbox, with whoever blocks the most others first.
 func stalledAgents(s *Scene) (all []stalledAgent) {
 	for _, name := range s.Names {
 		for _, alert := range s.Sandboxes[name].Alerts {
-			if c := (stalledAgent{name, alert.Agent, alert.Pane, len(alert.Blocks)}); !slices.ContainsFunc(all, c.is) {
-				all = append(all, c)
+			one := stalledAgent{name, alert.Agent, alert.Pane, len(alert.Blocks)}
+			if !slices.ContainsFunc(all, one.is) {
+				all = append(all, one)
 			}
 		}
 	}

@@ -12,13 +12,13 @@ import (
 // checklistDialog lets the user choose among files.
 type checklistDialog struct {
 	Title string
-	Rows  []CheckRow
+	Rows  []checkRow
 
 	cursor, offset int
 }
 
-// A CheckRow is one file, with a few words about it.
-type CheckRow struct {
+// A checkRow is one file, with a few words about it.
+type checkRow struct {
 	Path, Note string
 	Checked    bool
 }
@@ -46,7 +46,7 @@ func (d *checklistDialog) Update(msg tea.Msg) Verdict {
 }
 
 func (d *checklistDialog) checked() int {
-	return len(slices.DeleteFunc(slices.Clone(d.Rows), func(row CheckRow) bool { return !row.Checked }))
+	return len(slices.DeleteFunc(slices.Clone(d.Rows), func(row checkRow) bool { return !row.Checked }))
 }
 
 func (d *checklistDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {

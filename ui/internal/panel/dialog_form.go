@@ -39,8 +39,7 @@ type formDialog struct {
 	title, verb, intro string
 	fields             []*Field
 	focus              int
-	// Problem is why the last attempt failed. The form stays, so nothing is retyped.
-	Problem string
+	problem            string
 }
 
 // newForm returns a form. verb says what Enter does.
@@ -51,6 +50,8 @@ func newForm(title, verb, intro string, fields ...*Field) *formDialog {
 	}
 	return &formDialog{title: title, verb: verb, intro: intro, fields: fields}
 }
+
+func (f *formDialog) Refuse(problem string) { f.problem = problem }
 
 func (f *formDialog) Update(msg tea.Msg) Verdict {
 	field := f.fields[f.focus]
@@ -94,8 +95,8 @@ func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.
 	// Two lines for every field's help, so that the form keeps its size.
 	help := append(c.Wrap(f.fields[f.focus].Help, dialogText, c.Muted), "")
 	body = append(append(body, ""), help[:2]...)
-	if f.Problem != "" {
-		body = append(body, c.Wrap("✗ "+f.Problem, dialogText, c.Failure)...)
+	if f.problem != "" {
+		body = append(body, c.Wrap("✗ "+f.problem, dialogText, c.Failure)...)
 	}
 	hints := []string{c.Hint("enter", f.verb), c.Hint("tab", "next field"), c.Hint("esc", "cancel")}
 	if len(f.fields) == 1 {

@@ -75,10 +75,8 @@ func (h *helpDialog) beginsGroup(i int) bool {
 
 // column has the groups' names in its margin, where they take no rows.
 func (h *helpDialog) column(c Canvas, from, to int, spaced bool) (lines []string) {
-	var groupWidth, keyWidth int
-	for _, entry := range h.entries[from:to] {
-		groupWidth, keyWidth = max(groupWidth, c.Width(entry.Group)), max(keyWidth, c.Width(entry.Label))
-	}
+	groupWidth := c.widest(each(h.entries[from:to], func(a Action) string { return a.Group }))
+	keyWidth := c.widest(each(h.entries[from:to], func(a Action) string { return a.Label }))
 	for i := from; i < to; i++ {
 		entry, group := h.entries[i], ""
 		if h.beginsGroup(i) {

@@ -84,7 +84,13 @@ func showPalette(s *Scene) tea.Msg {
 	p := &paletteDialog{picker: picker{query: NewInput("type a few letters", dialogText-2)}}
 	p.all = each(offered, func(a Action) offer { return offer{a, a.Unavailable(s)} })
 	p.match()
-	return &Ask{Dialog: p, Accept: Batch{closeDialog, func(s *Scene) tea.Msg { return p.matches[p.cursor].Perform(s, "") }}}
+	perform := func(now *Scene) tea.Msg {
+		if now.Page != s.Page { // The page's actions would act on nothing, or on another sandbox.
+			return Complain("that view has closed, so nothing was done")
+		}
+		return p.matches[p.cursor].Perform(now, "")
+	}
+	return &Ask{Dialog: p, Accept: Batch{closeDialog, perform}}
 }
 
 func (p *paletteDialog) match() {

@@ -77,11 +77,17 @@ func confirm(s *Scene, then tea.Msg, question, yes, no string, paragraphs ...str
 	return ask(s, &confirmDialog{Question: question, Yes: yes, No: no, Paragraphs: paragraphs}, Batch{closeDialog, then})
 }
 
-// Failed returns the dialog that shows an operation's error in full: a, if that is the form that led to it, or else an alert.
+// A Retrier is a dialog that stays when its operation fails, so that nothing is retyped.
+type Retrier interface {
+	// Refuse shows why the attempt has failed.
+	Refuse(problem string)
+}
+
+// Failed returns the dialog that shows an operation's error in full: a, if that is a [Retrier], or else an alert.
 func (a *Ask) Failed(err error) *Ask {
 	if a != nil {
-		if form, ok := a.Dialog.(*formDialog); ok {
-			form.Problem = err.Error()
+		if dialog, ok := a.Dialog.(Retrier); ok {
+			dialog.Refuse(err.Error())
 			return a
 		}
 	}

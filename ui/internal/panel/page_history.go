@@ -55,8 +55,9 @@ type historyPage struct {
 	Path string
 
 	// list names the turns by their numbers.
-	list  List
-	turns map[string]control.TurnRecord
+	list   List
+	turns  map[string]control.TurnRecord
+	reload feed
 }
 
 func showHistory(s *Scene) tea.Msg {
@@ -89,15 +90,17 @@ func (h *historyPage) Contribute(s *Scene) {
 	s.Subject = Subject{Turn: h.turns[h.list.selected].Number, HasTurn: h.list.selected != "", File: h.Path}
 }
 
-// Update reloads the page whenever a turn has ended.
+// Update reloads the page whenever a turn has ended. That ends an earlier reload, whose answer might come last.
 func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
-	if _, ended := msg.(pastTurns); ended {
-		return tea.Cmd(func() tea.Msg {
-			turns, err := h.fetch(s.Context, s)
-			if err != nil {
-				return nil // The watch reports whatever is wrong.
+	switch msg.(type) {
+	case Closed:
+		h.reload.end()
+	case pastTurns:
+		h.reload.end()
+		return h.reload.follow(s, true, "", func(ctx context.Context, deliver func(Step)) {
+			if turns, err := h.fetch(ctx, s); err == nil { // The watch reports whatever is wrong.
+				deliver(does(func() { h.Set(turns) }))
 			}
-			return does(func() { h.Set(turns) })
 		})
 	}
 	return h.list.update(msg)

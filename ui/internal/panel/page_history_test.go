@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
@@ -22,6 +23,21 @@ func TestHistoryShowsMissingCheckpointsAndKeepsItsCursor(t *testing.T) {
 	for _, want := range []string{"expired", "! no record", "outside", "Turn 2", "the disk is full"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+}
+
+func TestHistoryEndsAReloadThatIsOutOfDate(t *testing.T) {
+	for _, msg := range []tea.Msg{pastTurns{}, Closed{}} {
+		s, h, ended := testScene(t, nil), &historyPage{}, false
+		h.Update(s, pastTurns{})
+		if !h.reload.running() {
+			t.Fatal("a turn's end began no reload")
+		}
+		h.reload.stop = func() { ended = true }
+		h.Update(s, msg)
+		if !ended {
+			t.Errorf("the reload goes on after %T", msg)
 		}
 	}
 }

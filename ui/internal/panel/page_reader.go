@@ -32,21 +32,6 @@ func (p *readerPage) Actions() []Action {
 
 func (p *readerPage) Contribute(s *Scene) { s.Subject = p.about }
 
-// Update implements [Part] for the pages that are a reader.
-func (r *Reader) Update(_ *Scene, msg tea.Msg) tea.Msg {
-	switch msg := msg.(type) {
-	case Move:
-		r.Move(msg.Rows)
-	case Click:
-		if file := r.listOffset + msg.Y - r.list.Y; r.list.Contains(msg.X, msg.Y) && file < len(r.patch.Files) {
-			r.showFile(file)
-		}
-	case startFilter:
-		r.SetFilter("") // Each search begins afresh.
-	}
-	return updateFilter(r, msg, "search")
-}
-
 func (r *Reader) searchActions() []Action {
 	needSearch := func(*Scene) string { return unless(r.Filter() != "", "there is no search: press / to begin one") }
 	return []Action{
@@ -163,9 +148,7 @@ func touchedBy(turns []control.TurnRecord) string {
 	if len(turns) == 0 {
 		return "No turn has changed it."
 	}
-	var names []string
-	for _, turn := range slices.Backward(turns) {
-		names = append(names, fmt.Sprintf("%d (%s)", turn.Number, plain.Author(turn)))
-	}
+	names := each(turns, func(turn control.TurnRecord) string { return fmt.Sprintf("%d (%s)", turn.Number, plain.Author(turn)) })
+	slices.Reverse(names)
 	return "Changed in " + plain.Count(len(turns), "turn") + ": " + plain.Some(names, maxNamed) + "."
 }

@@ -45,7 +45,7 @@ func (p *revertPage) Actions() []Action {
 type revertChoice struct {
 	control.Span
 	// files is nil until the first preview has listed them.
-	files []CheckRow
+	files []checkRow
 	// conflicts are left out, so that the rest can be undone.
 	conflicts []control.RevertConflict
 }
@@ -69,14 +69,14 @@ func (c revertChoice) options() (opts control.RevertOptions) {
 	return opts
 }
 
-func filesToChoose(preview control.Reverted) (rows []CheckRow) {
+func filesToChoose(preview control.Reverted) (rows []checkRow) {
 	for _, path := range preview.Left {
 		if preview.LeftBecause[path] == checkpoint.SavedInEditor {
-			rows = append(rows, CheckRow{Path: path, Note: savedInEditor})
+			rows = append(rows, checkRow{Path: path, Note: savedInEditor})
 		}
 	}
 	for _, change := range preview.Changes {
-		row := CheckRow{Path: change.Path, Note: string(change.Kind), Checked: true}
+		row := checkRow{Path: change.Path, Note: string(change.Kind), Checked: true}
 		if slices.ContainsFunc(preview.Committed, func(file checkpoint.Committed) bool { return file.Path == change.Path }) {
 			row.Note = committedSince
 		}
@@ -161,7 +161,7 @@ func (p *revertPage) chooseFiles(s *Scene) tea.Msg {
 func (p *revertPage) explain(s *Scene) {
 	choice, preview := p.choice, p.preview
 	files := plain.Count(len(preview.Changes), "file")
-	if slices.ContainsFunc(choice.files, func(file CheckRow) bool { return !file.Checked }) {
+	if slices.ContainsFunc(choice.files, func(file checkRow) bool { return !file.Checked }) {
 		files = fmt.Sprintf("%d of %s", len(preview.Changes), plain.Count(len(choice.files), "file"))
 	}
 	effect := "This changes " + files + " as shown, and keeps the edits of later turns."

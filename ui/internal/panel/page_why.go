@@ -201,7 +201,7 @@ func section(c Canvas, heading string, items []string, width int, style lipgloss
 	return lines
 }
 
-// WhyOrUndo returns the page that says why, or else the one that previews the undo of a turn, and the step that opens it.
+// WhyOrUndo is for a demo's captions. It returns the why page, or else the preview of a turn's undo, and the step that opens it.
 func WhyOrUndo(why bool, turn int) (Page, Step) {
 	if why {
 		page := &whyPage{}

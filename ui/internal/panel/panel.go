@@ -3,7 +3,8 @@
 // A part owns its state, its actions and its view. It reads all else from a [Scene], and asks for all else by returning one
 // of the messages in messages.go. It does I/O only in a tea.Cmd, an [Operation] or a feed, and never in Update.
 //
-// To add a panel, write a file with a type that implements [Part], and add a line to [All].
+// To add a panel, write a file with a type that implements [Part], and add a line to [All]. A page gets keys only
+// through its actions, so what takes free text, such as an editor of several lines, is a [Dialog].
 package panel
 
 import (
@@ -74,3 +75,6 @@ const (
 func NumberKey(panels []ID, id ID) string {
 	return strconv.Itoa((slices.Index(panels, id) + 1) % len(panels))
 }
+
+// IDs names panels.
+func IDs(panels []Panel) []ID { return each(panels, func(p Panel) ID { return p.ID }) }

@@ -24,11 +24,9 @@ func paneMessage(c Canvas, s *Scene, t *tile, width int) []string {
 		if len(hints) > 0 {
 			lines = append(lines, "")
 		}
-		widest := 0
-		for hint := range slices.Chunk(hints, 2) {
-			widest = max(widest, c.Width(hint[0]))
-		}
-		for hint := range slices.Chunk(hints, 2) {
+		pairs := slices.Collect(slices.Chunk(hints, 2))
+		widest := c.widest(each(pairs, func(hint []string) string { return hint[0] }))
+		for _, hint := range pairs {
 			lines = append(lines, c.Hint(c.Fit(hint[0], widest+1), hint[1]))
 		}
 		return lines

@@ -6,6 +6,8 @@ import (
 	"sort"
 	"strings"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/baton/baton/ui/internal/patch"
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -104,18 +106,14 @@ func (r *Reader) showFile(file int) {
 }
 
 // NextFile goes to the next file, or for a step of -1 the previous one.
-func (r *Reader) NextFile(step int) {
-	r.seek(step, func(at row) bool { return at.kind == rowFile })
-}
+func (r *Reader) NextFile(step int) { r.seek(step, rowFile) }
 
 // NextHunk is like NextFile. A file's first hunk begins at its name.
-func (r *Reader) NextHunk(step int) {
-	r.seek(step, func(at row) bool { return at.kind == rowFile || at.kind == rowHunk })
-}
+func (r *Reader) NextHunk(step int) { r.seek(step, rowFile, rowHunk) }
 
-func (r *Reader) seek(step int, wanted func(row) bool) {
+func (r *Reader) seek(step int, wanted ...rowKind) {
 	for i := r.top + step; i >= 0 && i < len(r.rows); i += step {
-		if wanted(r.rows[i]) || i == 0 {
+		if slices.Contains(wanted, r.rows[i].kind) || i == 0 {
 			r.top, r.skip = i, 0
 			return
 		}
@@ -204,6 +202,21 @@ func (r *Reader) NextMatch(step int) {
 	if file := r.rows[at].file; r.rows[r.top].file != file {
 		r.showFile(file)
 	}
+}
+
+// Update implements [Part] for the pages that are a reader.
+func (r *Reader) Update(_ *Scene, msg tea.Msg) tea.Msg {
+	switch msg := msg.(type) {
+	case Move:
+		r.Move(msg.Rows)
+	case Click:
+		if file := r.listOffset + msg.Y - r.list.Y; r.list.Contains(msg.X, msg.Y) && file < len(r.patch.Files) {
+			r.showFile(file)
+		}
+	case startFilter:
+		r.SetFilter("") // Each search begins afresh.
+	}
+	return updateFilter(r, msg, "search")
 }
 
 // View implements [Part].

@@ -241,7 +241,7 @@ func runTurn(s *Scene) tea.Msg {
 	form := newForm("Run a command as "+agent+"'s turn", "queue it", "", command)
 	return ask(s, form, func(s *Scene) tea.Msg {
 		if command.Value() == "" {
-			form.Problem = "type a command to run"
+			form.Refuse("type a command to run")
 			return nil
 		}
 		return withConsent(s, func(s *Scene) tea.Msg {

@@ -132,6 +132,7 @@ func (m *model) escapeThenLeave(msg tea.Msg) (both []tea.Msg) {
 	return []tea.Msg{tea.KeyPressMsg{Code: tea.KeyEscape}, key}
 }
 
+// routeMouse handles a button or the wheel.
 func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 	mouse := msg.Mouse()
 	_, clicked := msg.(tea.MouseClickMsg)

@@ -59,10 +59,8 @@ func newModel(ctx context.Context, opts Options, panels []panel.Panel) (*model, 
 	opts.Control.NoStart = opts.Control.NoStart || opts.Watch
 	setup := &panel.Setup{
 		Context: ctx, Client: control.NewClient(quiet), Settings: opts.Settings, Env: opts.Env, Dir: opts.Dir,
-		StateDir: opts.Control.Paths.StateDir, Within: opts.Within, Watching: opts.Watch, Table: table, Keys: keysToShow(table),
-	}
-	for _, p := range panels {
-		setup.Panels = append(setup.Panels, p.ID)
+		StateDir: opts.Control.Paths.StateDir, Within: opts.Within, Watching: opts.Watch,
+		Panels: panel.IDs(panels), Table: table, Keys: keysToShow(table),
 	}
 	m := &model{
 		opts: opts, setup: setup, watch: newWatch(setup, opts.Control), terminal: newTerminal(setup),

@@ -25,7 +25,8 @@ type operation struct {
 type doneMsg struct {
 	operation *operation
 	err       error
-	// revision is the sandbox's after the call, or -1 if it is gone.
+	// These are the sandbox's state after the call.
+	gone     bool
 	revision int
 }
 
@@ -35,16 +36,13 @@ func (m *model) begin(asked panel.Operation) tea.Cmd {
 	m.pending = op
 	return func() tea.Msg {
 		defer op.cancel()
-		result := doneMsg{operation: op, err: op.Call(op.ctx)}
-		if sb, err := setup.Client.Show(setup.Context, op.Sandbox); errors.Is(err, control.ErrNotFound) {
-			result.revision = -1
-		} else {
-			result.revision = sb.Revision
-		}
-		return result
+		err := op.Call(op.ctx)
+		sb, showErr := setup.Client.Show(setup.Context, op.Sandbox)
+		return doneMsg{operation: op, err: err, gone: errors.Is(showErr, control.ErrNotFound), revision: sb.Revision}
 	}
 }
 
+// holdOrCancel keeps input for after the pending operation, unless it is a key that cancels that.
 func (m *model) holdOrCancel(msg tea.Msg) {
 	if key := panel.KeyName(msg); key == "ctrl+c" || (key == "esc" && m.pending.Status != "") {
 		m.pending.cancel()
@@ -90,7 +88,8 @@ func (m *model) finishOperation() tea.Cmd {
 		m.pending, m.dialog = nil, m.dialog.Failed(err)
 		return nil
 	}
-	if sb, known := m.watch.Sandboxes[op.Sandbox]; known == (op.result.revision < 0) || (known && sb.Revision < op.result.revision) {
+	sb, known := m.watch.Sandboxes[op.Sandbox]
+	if known == op.result.gone || sb.Revision < op.result.revision { // The watch is still behind.
 		return nil
 	}
 	m.pending, m.dialog = nil, nil

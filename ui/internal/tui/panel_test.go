@@ -1,8 +1,11 @@
 package tui
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
@@ -91,4 +94,35 @@ func TestANewPanelsKeyCanBeRebound(t *testing.T) {
 	if err != nil || keysToShow(table)["pin_note"] != "ctrl+n" {
 		t.Errorf("got %v, %v", keysToShow(table), err)
 	}
+}
+
+// composer is an editor of several lines that the workbench has never heard of.
+type composer struct{ text, problem string }
+
+func (d *composer) Refuse(problem string) { d.problem = problem }
+
+func (d *composer) Update(msg tea.Msg) panel.Verdict {
+	if panel.KeyName(msg) == "ctrl+s" {
+		return panel.Accepted
+	}
+	switch msg := msg.(type) {
+	case tea.KeyPressMsg:
+		d.text += cmp.Or(msg.Text, "\n")
+	case tea.PasteMsg:
+		d.text += msg.Content
+	}
+	return panel.Undecided
+}
+
+func (d *composer) View(c panel.Canvas, width, height int) ([]string, *tea.Cursor) {
+	return c.Box(panel.Rect{W: width, H: height}, panel.Frame{Title: "Compose", Footer: d.problem}, strings.Split(d.text, "\n")), nil
+}
+
+func TestANewDialogTakesFreeTextAndKeepsItAfterAFailure(t *testing.T) {
+	d := &composer{}
+	u := onAPI(t).send(&panel.Ask{Dialog: d, Accept: panel.Operation{Sandbox: "api", Done: panel.Inform("sent")}})
+	u.press("q", "?", "enter").send(tea.PasteMsg{Content: "one\ntwo"}).press("ctrl+s")
+	u.send(doneMsg{operation: u.m.pending, err: errors.New("it is busy")}).sees("Compose", "│ q?", "│ one", "│ two", "it is busy")
+	u.press("ctrl+s")
+	u.send(doneMsg{operation: u.m.pending}).sees("sent").lacks("Compose")
 }

@@ -102,6 +102,7 @@ func (m *model) closePages(unwanted panel.ClosePages) {
 		closes := unwanted(open.Page)
 		if closes {
 			open.Page.Update(m.scene, panel.Closed{})
+			m.footer.hints = nil // A click that has had to wait must not find the page's.
 		}
 		return closes
 	})

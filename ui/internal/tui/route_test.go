@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -14,10 +15,13 @@ import (
 func onAPI(t *testing.T) *user { return newUser(t, workbench(t, Options{Sandbox: "api"}, 120, 36)) }
 
 // blankPage is a page that remembers whether it was closed.
-type blankPage struct{ closed bool }
+type blankPage struct {
+	actions []panel.Action
+	closed  bool
+}
 
-func (*blankPage) Actions() []panel.Action { return nil }
-func (*blankPage) Rows() int               { return 1 }
+func (p *blankPage) Actions() []panel.Action { return p.actions }
+func (*blankPage) Rows() int                 { return 1 }
 
 func (p *blankPage) Update(_ *panel.Scene, msg tea.Msg) tea.Msg {
 	p.closed = p.closed || msg == panel.Closed{}
@@ -121,4 +125,26 @@ func TestTheCurrentFolderIsOfferedUnlessItOverlapsASandbox(t *testing.T) {
 			t.Errorf("in %s a sandbox is offered: %v", dir, got)
 		}
 	}
+}
+
+func TestThePaletteDoesNothingOnceItsPageHasClosed(t *testing.T) {
+	u := onAPI(t).send(panel.Push{Page: &blankPage{}}).press(":").send(tea.PasteMsg{Content: "Go back"})
+	u.watchShows(running("web")).lacks("Blank")
+	u.m.deafTill = time.Time{}
+	u.press("enter").sees("that view has closed")
+}
+
+func TestAClickThatWaitedFindsNoHintOfAClosedPage(t *testing.T) {
+	back := panel.Action{Title: "Leave", Keys: []string{"l"}, Hint: "leave", HintIn: []panel.ID{panel.OnPage}}
+	back.Run = func(*panel.Scene) tea.Msg { return panel.Back{} }
+	u := onAPI(t).send(panel.Push{Page: &blankPage{actions: []panel.Action{back}}}).send(panel.Operation{Sandbox: "api"})
+	u.press("q").click("l leave")
+	u.send(doneMsg{operation: u.m.pending}).sees("Agents").lacks("Blank")
+}
+
+func TestASandboxNeverShowsAnothersActivity(t *testing.T) {
+	u := onAPI(t)
+	u.m.part(panel.ActivityID).(interface{ Add([]control.Event) }).Add([]control.Event{{Message: "news of api"}})
+	u.send(watchEndedMsg{control.ErrServerStopped}).sees("news of api")
+	u.press("1", "j").sees("web-coder").lacks("news of api")
 }

@@ -146,7 +146,7 @@ func (m *model) scheduleTick() tea.Cmd {
 	return tea.Tick(wait, func(time.Time) tea.Msg { return tickMsg{} })
 }
 
-// coarse is how often to redraw something that is this far away.
+// coarse is how often to redraw a time that is this far from now.
 func coarse(distance time.Duration) time.Duration {
 	if distance < 90*time.Second {
 		return time.Second
