@@ -7,14 +7,20 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/supervised"
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/config"
 )
 
-// retryPatience bounds a later try at restoring a sandbox, which a request waits for.
-const retryPatience = 5 * time.Second
+const (
+	// restoreAtOnce lets the others go on while one sandbox waits for its provider or a keeper.
+	restoreAtOnce = 4
+	// retryPatience bounds a later try at restoring a sandbox, which a request waits for.
+	retryPatience = 5 * time.Second
+)
 
 // restore runs before any request is served.
 func (e *Engine) restore(ctx context.Context) error {
@@ -30,21 +36,25 @@ func (e *Engine) restore(ctx context.Context) error {
 	}
 	// A sandbox grants turns as soon as it is restored, so unknown programs are kept from writing first.
 	known := map[string]bool{}
-	for _, row := range stored {
-		programs, _ := e.ledger.Programs(row.Name) // Restoring the sandbox reports the failure.
-		for _, p := range programs {
-			known[keeper.Socket(e.paths, p.Keeper)] = true
-		}
+	ids, _ := e.ledger.Keepers() // Restoring each sandbox reports the failure.
+	for _, id := range ids {
+		known[keeper.Socket(e.paths, id)] = true
 	}
 	if e.lost, err = holdLostPrograms(e.paths, known); err != nil {
 		return err
 	}
 	screens := e.takeScreens()
+	var restoring errgroup.Group
+	restoring.SetLimit(restoreAtOnce)
 	for _, row := range stored {
 		s := e.newSandbox(row)
-		s.Restoration().Restore(ctx, screens.of(row.Name))
 		e.add(s)
+		restoring.Go(func() error {
+			s.Restoration().Restore(ctx, screens.of(row.Name))
+			return nil
+		})
 	}
+	_ = restoring.Wait() // A sandbox that fails is unrestored, and no reason not to start.
 	keeper.Sweep(e.paths)
 	return nil
 }

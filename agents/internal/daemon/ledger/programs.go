@@ -42,3 +42,8 @@ func (l *Ledger) Programs(sandbox string) ([]Program, error) {
 	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, read_only, outer_keeper, over
 		FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }
+
+// Keepers returns the ids of the keepers of every sandbox.
+func (l *Ledger) Keepers() ([]string, error) {
+	return query(l.store, func(id *string) []any { return []any{id} }, `SELECT keeper FROM programs`)
+}
