@@ -35,8 +35,18 @@ func (e *engine) Probe(ctx context.Context) error {
 	return e.failure(ctx, "be reached at "+e.host, err)
 }
 
+// inspect asks again after a failure inside the engine. That is how Podman answers for a container
+// that is being deleted just then, and the next answer says that it has gone.
+func (e *engine) inspect(ctx context.Context, name string) (client.ContainerInspectResult, error) {
+	found, err := e.api.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	if errdefs.IsInternal(err) {
+		return e.api.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	}
+	return found, err
+}
+
 func (e *engine) State(ctx context.Context, ref container.Ref) (container.State, error) {
-	found, err := e.api.ContainerInspect(ctx, ref.Name(), client.ContainerInspectOptions{})
+	found, err := e.inspect(ctx, ref.Name())
 	if errdefs.IsNotFound(err) {
 		_, err = e.api.VolumeInspect(ctx, volumes(ref)[sandbox.WorkspaceDir], client.VolumeInspectOptions{})
 		if err == nil || errdefs.IsNotFound(err) {

@@ -23,7 +23,7 @@ import (
 )
 
 func (e *engine) Start(ctx context.Context, plan container.Plan) error {
-	found, err := e.api.ContainerInspect(ctx, plan.Name(), client.ContainerInspectOptions{})
+	found, err := e.inspect(ctx, plan.Name())
 	switch {
 	case errdefs.IsNotFound(err):
 		if err := e.create(ctx, plan); err != nil {
@@ -125,7 +125,7 @@ func (e *engine) createContainer(ctx context.Context, name string, config *types
 	if err != nil {
 		return e.failure(ctx, "make a container", err)
 	}
-	found, err := e.api.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	found, err := e.inspect(ctx, name)
 	if err != nil {
 		return e.failure(ctx, "inspect "+name, err)
 	}
@@ -162,7 +162,7 @@ func (e *engine) giveVolumes(ctx context.Context, name string, volumes map[strin
 
 // startReader makes the second container when it is first needed, in the likeness of the first.
 func (e *engine) startReader(ctx context.Context, ref container.Ref) error {
-	found, err := e.api.ContainerInspect(ctx, ref.Name(), client.ContainerInspectOptions{})
+	found, err := e.inspect(ctx, ref.Name())
 	if err != nil {
 		return e.failure(ctx, "inspect "+ref.Name(), err)
 	}
