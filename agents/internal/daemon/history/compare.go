@@ -178,9 +178,9 @@ func (r *Recorder) recordedTurn(number int) (ledger.Turn, error) {
 }
 
 // relative reads a path as file calls do. The workspace itself is "".
-func relative(box ledger.Sandbox, at string) string {
+func relative(stored ledger.Sandbox, at string) string {
 	at = path.Clean(at)
-	for _, top := range []string{cmp.Or(box.Root, box.Source), sandbox.WorkspaceDir, "."} {
+	for _, top := range []string{cmp.Or(stored.Root, stored.Source), sandbox.WorkspaceDir, "."} {
 		if rest, inside := strings.CutPrefix(at+"/", top+"/"); inside {
 			return strings.TrimSuffix(rest, "/")
 		}
@@ -188,9 +188,9 @@ func relative(box ledger.Sandbox, at string) string {
 	return at
 }
 
-func relativeAll(box ledger.Sandbox, typed []string) (paths []string) {
+func relativeAll(stored ledger.Sandbox, typed []string) (paths []string) {
 	for _, at := range typed {
-		paths = append(paths, filepath.Clean(relative(box, at)))
+		paths = append(paths, filepath.Clean(relative(stored, at)))
 	}
 	return paths
 }

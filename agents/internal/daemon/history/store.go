@@ -32,8 +32,8 @@ type lazyStore struct {
 }
 
 func (s *lazyStore) dir() string {
-	box := s.opts.Sandbox
-	return filepath.Join(s.opts.Paths.StateDir, "checkpoints", fmt.Sprint(box.Name, "-", box.CreatedAt.UnixNano()))
+	stored := s.opts.Sandbox
+	return filepath.Join(s.opts.Paths.StateDir, "checkpoints", fmt.Sprint(stored.Name, "-", stored.CreatedAt.UnixNano()))
 }
 
 // complain says each problem once, since most come back at every turn.
@@ -56,13 +56,13 @@ func (s *lazyStore) loadSettings() config.Checkpoints {
 func (s *lazyStore) open() (*checkpoint.Store, error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
-	box := s.opts.Sandbox
+	stored := s.opts.Sandbox
 	switch store := s.store.Load(); {
 	case s.opts.Journal.Removed():
-		return nil, wire.NotFound.Withf("sandbox %s was removed meanwhile", box.Name)
+		return nil, wire.NotFound.Withf("sandbox %s was removed meanwhile", stored.Name)
 	case store != nil:
 		return store, nil
-	case box.Kind == control.SandboxCall:
+	case stored.Kind == control.SandboxCall:
 		return nil, fmt.Errorf("%w for a call, which has its snapshot", errors.ErrUnsupported)
 	}
 	settings := s.loadSettings()
@@ -70,10 +70,10 @@ func (s *lazyStore) open() (*checkpoint.Store, error) {
 		return nil, errSwitchedOff
 	}
 	opts := checkpoint.Options{
-		MaxFileSize: settings.MaxFileSize, Ignore: s.followIgnore(settings.Ignore), CopyOf: s.opts.Original, Env: box.GitEnv.Entries(),
+		MaxFileSize: settings.MaxFileSize, Ignore: s.followIgnore(settings.Ignore), CopyOf: s.opts.Original, Env: stored.GitEnv.Entries(),
 	}
 	if state, err := filepath.EvalSymlinks(s.opts.Paths.StateDir); err == nil {
-		if inside, err := filepath.Rel(box.Root, state); err == nil && filepath.IsLocal(inside) {
+		if inside, err := filepath.Rel(stored.Root, state); err == nil && filepath.IsLocal(inside) {
 			opts.Skip = []string{inside}
 		}
 	}

@@ -155,7 +155,7 @@ func (l *Launcher) guestCommand(ctx context.Context, o order, allowed config.Pro
 }
 
 func (l *Launcher) mounts(o order, allowed config.Provider) ([]backend.Mount, error) {
-	agent, box := o.Agent.Name, o.Sandbox
+	agent, stored := o.Agent.Name, o.Sandbox
 	sockets, err := l.Listen(agent)
 	if err != nil {
 		return nil, err
@@ -165,7 +165,7 @@ func (l *Launcher) mounts(o order, allowed config.Provider) ([]backend.Mount, er
 		baton = backend.Mount{Host: filepath.Dir(baton.Host), At: path.Dir(guestBaton)}
 	}
 	// No agent's name begins with a dot. Inside the agent's own folder, a link could take the home's place.
-	own := []backend.Mount{{Host: l.AgentDir(".home-" + cmp.Or(agent, control.Operator)), At: box.Home, Writable: true}}
+	own := []backend.Mount{{Host: l.AgentDir(".home-" + cmp.Or(agent, control.Operator)), At: stored.Home, Writable: true}}
 	if agent != "" {
 		own = append(own, backend.Mount{Host: l.AgentDir(agent), At: wire.GuestAgentDir, Writable: true})
 	}
@@ -177,10 +177,10 @@ func (l *Launcher) mounts(o order, allowed config.Provider) ([]backend.Mount, er
 	mounts := append([]backend.Mount{{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, baton}, own...)
 	var protected []string
 	if o.neverWrites { // It has no gate that could close on a part of what is let in.
-		protected = gate.GitFolders(box.Root)
+		protected = gate.GitFolders(stored.Root)
 	}
 	for i, dir := range slices.Concat(allowed.Read, allowed.Write) {
-		dir = backend.InHome(dir, box.Home)
+		dir = backend.InHome(dir, stored.Home)
 		mounts = append(mounts, backend.Mount{Host: dir, Writable: i >= len(allowed.Read) && !gate.Overlaps(dir, protected)})
 	}
 	return mounts, nil

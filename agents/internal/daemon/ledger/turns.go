@@ -6,7 +6,7 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
-// Turn is a place in line, a lease, or the record of one.
+// Turn is a place in line, a turn that is held, or the record of one that has ended.
 type Turn struct {
 	ID int64
 	control.TurnRecord

@@ -35,28 +35,28 @@ type Progress func(workspace.Progress)
 
 // Seed makes a copy of the files of from, or of its source if that is nil, and fills in its id and root.
 // If it fails, nothing of the copy is left.
-func (p Provisioner) Seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell Progress) ([]workspace.Skip, error) {
-	if from == nil && Contains(box.Source, p.Paths.StateDir) {
+func (p Provisioner) Seed(ctx context.Context, stored *ledger.Sandbox, from sandbox.FS, tell Progress) ([]workspace.Skip, error) {
+	if from == nil && Contains(stored.Source, p.Paths.StateDir) {
 		return nil, wire.Refused.Withf(
-			"%s holds baton's own state, %s, so a copy would hold itself: name a narrower folder", box.Source, p.Paths.StateDir)
+			"%s holds baton's own state, %s, so a copy would hold itself: name a narrower folder", stored.Source, p.Paths.StateDir)
 	}
-	box.ProviderID = strings.ToLower(rand.Text()[:12])
-	skipped, err := p.seed(ctx, box, from, tell)
+	stored.ProviderID = strings.ToLower(rand.Text()[:12])
+	skipped, err := p.seed(ctx, stored, from, tell)
 	if err != nil {
-		return nil, errors.Join(err, p.DeleteCopy(context.WithoutCancel(ctx), *box))
+		return nil, errors.Join(err, p.DeleteCopy(context.WithoutCancel(ctx), *stored))
 	}
 	return skipped, nil
 }
 
-func (p Provisioner) seed(ctx context.Context, box *ledger.Sandbox, from sandbox.FS, tell Progress) (_ []workspace.Skip, err error) {
-	mark := p.syncFile(box.ProviderID) + seedingSuffix
-	setup, err := json.Marshal(box.Setup)
+func (p Provisioner) seed(ctx context.Context, stored *ledger.Sandbox, from sandbox.FS, tell Progress) (_ []workspace.Skip, err error) {
+	mark := p.syncFile(stored.ProviderID) + seedingSuffix
+	setup, err := json.Marshal(stored.Setup)
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, setup, 0o600)); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, removeDurably(mark)) }()
 
-	ws, err := p.start(ctx, *box, func(opts *workspace.Options) {
+	ws, err := p.start(ctx, *stored, func(opts *workspace.Options) {
 		opts.SandboxID, opts.SeedFrom, opts.Progress = "", from, paced(tell)
 	})
 	if err != nil {
@@ -67,7 +67,7 @@ func (p Provisioner) seed(ctx context.Context, box *ledger.Sandbox, from sandbox
 		return nil, err
 	}
 	info, err := sb.Info(context.WithoutCancel(ctx))
-	box.Root = info.HostRoot
+	stored.Root = info.HostRoot
 	return ws.Skipped(), err
 }
 
@@ -106,17 +106,17 @@ func (p Provisioner) SweepCopies(ctx context.Context) {
 		if !unfinished {
 			continue
 		}
-		mark, box := p.syncFile(entry.Name()), ledger.Sandbox{Kind: control.SandboxCopy, ProviderID: id}
+		mark, stored := p.syncFile(entry.Name()), ledger.Sandbox{Kind: control.SandboxCopy, ProviderID: id}
 		setup, _ := os.ReadFile(mark)
-		if json.Unmarshal(setup, &box.Setup) != nil {
-			box.Setup = backend.Host() // It died writing the mark, before it had made anything.
+		if json.Unmarshal(setup, &stored.Setup) != nil {
+			stored.Setup = backend.Host() // It died writing the mark, before it had made anything.
 		}
 		sweep := func() {
-			if p.DeleteCopy(ctx, box) == nil {
+			if p.DeleteCopy(ctx, stored) == nil {
 				_ = os.Remove(mark)
 			}
 		}
-		if box.Can().Remote { // Its engine may be slow to answer.
+		if stored.Can().Remote { // Its engine may be slow to answer.
 			go sweep()
 		} else {
 			sweep()
@@ -125,16 +125,16 @@ func (p Provisioner) SweepCopies(ctx context.Context) {
 }
 
 // DeleteCopy deletes a copy's files, and what is known of its last flush.
-func (p Provisioner) DeleteCopy(ctx context.Context, box ledger.Sandbox) error {
-	if err := p.Discard(ctx, box); err != nil {
+func (p Provisioner) DeleteCopy(ctx context.Context, stored ledger.Sandbox) error {
+	if err := p.Discard(ctx, stored); err != nil {
 		return err
 	}
-	return p.DeleteSyncFile(box)
+	return p.DeleteSyncFile(stored)
 }
 
 // DeleteSyncFile is DeleteCopy for a copy that has been discarded already.
-func (p Provisioner) DeleteSyncFile(box ledger.Sandbox) error {
-	if err := os.Remove(p.syncFile(box.ProviderID)); !errors.Is(err, fs.ErrNotExist) {
+func (p Provisioner) DeleteSyncFile(stored ledger.Sandbox) error {
+	if err := os.Remove(p.syncFile(stored.ProviderID)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -156,20 +156,20 @@ func (s shelf) Connect(context.Context, string) (sandbox.Sandbox, error) { retur
 func (shelf) Kill(context.Context, string) error { return nil }
 
 // Wake starts a workspace on a stopped copy, for a flush. The caller stops it.
-func (p Provisioner) Wake(ctx context.Context, box ledger.Sandbox, toWrite bool) (*workspace.Workspace, error) {
-	box.TTL = time.Hour // Its own may be too short to get started in.
-	provider, err := p.Provider(box)
+func (p Provisioner) Wake(ctx context.Context, stored ledger.Sandbox, toWrite bool) (*workspace.Workspace, error) {
+	stored.TTL = time.Hour // Its own may be too short to get started in.
+	provider, err := p.Provider(stored)
 	if err != nil {
 		return nil, err
 	}
 	var shelved sandbox.Sandbox
 	if shelves, can := provider.(shelver); can && !toWrite {
-		shelved, _ = shelves.Shelved(ctx, box.ProviderID) // Reviving it says what is wrong, if anything is.
+		shelved, _ = shelves.Shelved(ctx, stored.ProviderID) // Reviving it says what is wrong, if anything is.
 	}
 	if shelved != nil {
 		provider = shelf{provider, shelved}
-	} else if _, err := p.Revive(ctx, box); err != nil {
+	} else if _, err := p.Revive(ctx, stored); err != nil {
 		return nil, err
 	}
-	return p.start(context.WithoutCancel(ctx), box, func(opts *workspace.Options) { opts.Provider = provider })
+	return p.start(context.WithoutCancel(ctx), stored, func(opts *workspace.Options) { opts.Provider = provider })
 }

@@ -39,26 +39,26 @@ func (p Provisioner) Choose(choice wire.ProviderChoice, env []string, dir string
 }
 
 // Site returns where a sandbox's provider keeps it.
-func (p Provisioner) Site(box ledger.Sandbox) backend.Site {
-	site := backend.Site{Setup: box.Setup, Paths: p.Paths, Root: box.Root, HostCommands: box.HostCommands}
-	if box.Root == "" || (box.Can().Isolated && box.Kind != control.SandboxInPlace) {
+func (p Provisioner) Site(stored ledger.Sandbox) backend.Site {
+	site := backend.Site{Setup: stored.Setup, Paths: p.Paths, Root: stored.Root, HostCommands: stored.HostCommands}
+	if stored.Root == "" || (stored.Can().Isolated && stored.Kind != control.SandboxInPlace) {
 		// The system's temporary folder would lose the files at a reboot.
-		site.Root, site.RootsDir = "", filepath.Join(p.Paths.StateDir, "roots", string(box.Kind))
+		site.Root, site.RootsDir = "", filepath.Join(p.Paths.StateDir, "roots", string(stored.Kind))
 	}
-	if box.Kind == control.SandboxCopy { // Its sync file is named before it is made.
-		site.ID = box.ProviderID
+	if stored.Kind == control.SandboxCopy { // Its sync file is named before it is made.
+		site.ID = stored.ProviderID
 	}
 	return site
 }
 
 // Provider returns a sandbox's provider.
-func (p Provisioner) Provider(box ledger.Sandbox) (sandbox.Provider, error) {
-	return p.Site(box).Open()
+func (p Provisioner) Provider(stored ledger.Sandbox) (sandbox.Provider, error) {
+	return p.Site(stored).Open()
 }
 
 // Probe returns why a sandbox's provider cannot be used, if it cannot.
-func (p Provisioner) Probe(ctx context.Context, box ledger.Sandbox) error {
-	provider, err := p.Provider(box)
+func (p Provisioner) Probe(ctx context.Context, stored ledger.Sandbox) error {
+	provider, err := p.Provider(stored)
 	if err != nil {
 		return err
 	}
@@ -75,41 +75,41 @@ func (p Provisioner) ProbeFolder(ctx context.Context, root string) error {
 }
 
 // Connect returns a new handle on a sandbox that is live.
-func (p Provisioner) Connect(ctx context.Context, box ledger.Sandbox) (sandbox.Sandbox, error) {
-	provider, err := p.Provider(box)
+func (p Provisioner) Connect(ctx context.Context, stored ledger.Sandbox) (sandbox.Sandbox, error) {
+	provider, err := p.Provider(stored)
 	if err != nil {
 		return nil, err
 	}
-	return provider.Connect(ctx, box.ProviderID)
+	return provider.Connect(ctx, stored.ProviderID)
 }
 
 // Kill ends a sandbox, and keeps its files.
-func (p Provisioner) Kill(ctx context.Context, box ledger.Sandbox) error {
-	provider, err := p.Provider(box)
+func (p Provisioner) Kill(ctx context.Context, stored ledger.Sandbox) error {
+	provider, err := p.Provider(stored)
 	if err != nil {
 		return err
 	}
-	return provider.Kill(ctx, box.ProviderID)
+	return provider.Kill(ctx, stored.ProviderID)
 }
 
 // Revive makes a sandbox live, and returns the provider's id for it. A copy gets its files back.
-func (p Provisioner) Revive(ctx context.Context, box ledger.Sandbox) (id string, _ error) {
-	provider, err := p.Provider(box)
+func (p Provisioner) Revive(ctx context.Context, stored ledger.Sandbox) (id string, _ error) {
+	provider, err := p.Provider(stored)
 	if err != nil {
 		return "", err
 	}
 	var sb sandbox.Sandbox
 	keeper, keepsRoots := provider.(sandbox.RootKeeper)
 	switch {
-	case keepsRoots && box.Kind == control.SandboxCopy:
-		if sb, err = keeper.Reopen(ctx, box.ProviderID, box.Spec(box.TTL)); errors.Is(err, sandbox.ErrNotFound) {
-			cause := fmt.Errorf("the copy's folder %s does not exist", cmp.Or(box.Root, "in baton's state"))
-			err = &sandbox.UnavailableError{Path: box.Root, Cause: cause}
+	case keepsRoots && stored.Kind == control.SandboxCopy:
+		if sb, err = keeper.Reopen(ctx, stored.ProviderID, stored.Spec(stored.TTL)); errors.Is(err, sandbox.ErrNotFound) {
+			cause := fmt.Errorf("the copy's folder %s does not exist", cmp.Or(stored.Root, "in baton's state"))
+			err = &sandbox.UnavailableError{Path: stored.Root, Cause: cause}
 		}
-	case IsGone(box.Root): // Create would make the folder anew, and the sandbox would look emptied.
-		err = &sandbox.UnavailableError{Path: box.Root, Cause: fmt.Errorf("folder %s does not exist", box.Root)}
+	case IsGone(stored.Root): // Create would make the folder anew, and the sandbox would look emptied.
+		err = &sandbox.UnavailableError{Path: stored.Root, Cause: fmt.Errorf("folder %s does not exist", stored.Root)}
 	default:
-		sb, err = provider.Create(ctx, box.Spec(box.TTL))
+		sb, err = provider.Create(ctx, stored.Spec(stored.TTL))
 	}
 	if err != nil {
 		return "", err
@@ -118,21 +118,21 @@ func (p Provisioner) Revive(ctx context.Context, box ledger.Sandbox) (id string,
 }
 
 // Workspace starts a workspace on a sandbox that is live.
-func (p Provisioner) Workspace(ctx context.Context, box ledger.Sandbox, hooks workspace.Hooks) (*workspace.Workspace, error) {
-	return p.start(ctx, box, func(opts *workspace.Options) { opts.Hooks = hooks })
+func (p Provisioner) Workspace(ctx context.Context, stored ledger.Sandbox, hooks workspace.Hooks) (*workspace.Workspace, error) {
+	return p.start(ctx, stored, func(opts *workspace.Options) { opts.Hooks = hooks })
 }
 
-func (p Provisioner) start(ctx context.Context, box ledger.Sandbox, adjust func(*workspace.Options)) (*workspace.Workspace, error) {
-	provider, err := p.Provider(box)
+func (p Provisioner) start(ctx context.Context, stored ledger.Sandbox, adjust func(*workspace.Options)) (*workspace.Workspace, error) {
+	provider, err := p.Provider(stored)
 	if err != nil {
 		return nil, err
 	}
-	spec := box.Spec(box.TTL)
+	spec := stored.Spec(stored.TTL)
 	opts := workspace.Options{
-		ID: box.Name, Provider: provider, TTL: spec.TTL, Network: spec.Network, Resources: spec.Resources, SandboxID: box.ProviderID,
+		ID: stored.Name, Provider: provider, TTL: spec.TTL, Network: spec.Network, Resources: spec.Resources, SandboxID: stored.ProviderID,
 	}
-	if box.Kind == control.SandboxCopy {
-		opts.Seed, opts.SyncFile = box.Source, p.syncFile(box.ProviderID)
+	if stored.Kind == control.SandboxCopy {
+		opts.Seed, opts.SyncFile = stored.Source, p.syncFile(stored.ProviderID)
 	}
 	adjust(&opts)
 	ws, err := workspace.New(opts)
@@ -144,15 +144,15 @@ func (p Provisioner) start(ctx context.Context, box ledger.Sandbox, adjust func(
 
 // Discard deletes a sandbox and the files that its provider made. A container whose engine
 // cannot be reached ends by itself.
-func (p Provisioner) Discard(ctx context.Context, box ledger.Sandbox) error {
-	provider, err := p.Provider(box)
+func (p Provisioner) Discard(ctx context.Context, stored ledger.Sandbox) error {
+	provider, err := p.Provider(stored)
 	if err != nil {
 		return err
 	}
-	err = sandbox.Discard(ctx, provider, box.ProviderID)
+	err = sandbox.Discard(ctx, provider, stored.ProviderID)
 	ctx, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
-	if box.Can().Remote && errors.Is(err, sandbox.ErrUnavailable) && provider.Probe(ctx) != nil {
+	if stored.Can().Remote && errors.Is(err, sandbox.ErrUnavailable) && provider.Probe(ctx) != nil {
 		return nil
 	}
 	return err

@@ -57,7 +57,8 @@ func (w *world) tell(p *player, event Event) {
 	if orders.Then != "" && p.work != "" {
 		w.failf("%s is to %s while it has %s in hand", p.name, orders.Then, p.work)
 	}
-	if p.state = next; orders.Then != "" {
+	p.state = next
+	if orders.Then != "" {
 		p.work = orders.Then
 	}
 	for _, effect := range orders.Now {
@@ -172,7 +173,8 @@ func (w *world) end(p *player) {
 func (w *world) join() {
 	kinds := []Kind{Command, Held, Prompt, Tools}
 	p := &player{name: fmt.Sprint("turn ", len(w.all)), state: New(kinds[w.random.IntN(len(kinds))]), operator: w.random.IntN(3) == 0}
-	if w.all = append(w.all, p); p.operator {
+	w.all = append(w.all, p)
+	if p.operator {
 		w.queue = slices.Insert(w.queue, 0, p)
 	} else {
 		w.queue = append(w.queue, p)
