@@ -125,8 +125,8 @@ func (e *examination) pausedByBaton(process *inspect.Process) bool {
 
 func (p *Program) agent() string { return cmp.Or(p.Agent, control.Operator) }
 
-// midTurn reports whether its hooks have signalled a start, and no end since.
-func (p *Program) midTurn() bool { return p.Signal.Kind != "" && p.Signal.Kind != control.SignalEnd }
+// MidPrompt reports whether an agent whose latest signal is last has begun a prompt, and has not ended it.
+func MidPrompt(last control.Signal) bool { return last.Kind != "" && last.Kind != control.SignalEnd }
 
 // isAgent reports whether a process, which may be nil, is the program itself or one that its hooks spoke for.
 func (p *Program) isAgent(process *inspect.Process) bool {

@@ -138,7 +138,7 @@ func (e *examination) findIdleness(p *examined) *finding {
 	}
 	process := p.lastWith(func(process *inspect.Process) bool {
 		switch {
-		case p.activity == profile.Idle || (p.Hooked && !p.midTurn()):
+		case p.activity == profile.Idle || (p.Hooked && !MidPrompt(p.Signal)):
 			return process == p.main
 		case process.Dormant():
 			return p.Signal.Kind == control.SignalStart && len(p.processes) <= 3 && (p.isAgent(process) || p.isAgent(process.Parent))

@@ -43,14 +43,14 @@ func (p *Program) quiet() bool {
 // wantsInput tells a process that needs an answer from one that sits at its prompt,
 // or that only listens for keys while it works.
 func (e *examination) wantsInput(p *examined, process *inspect.Process) bool {
-	needed := p.turn != nil || p.midTurn()
+	needed := p.turn != nil || MidPrompt(p.Signal)
 	listens := process.Wait.Kind == inspect.PollsTerminal || process.Threads > 1
 	switch {
 	case !process.Wait.OnTerminal():
 		return false
 	case process.ShowsFile():
 		return needed || (p.Agent != "" && process != p.main)
-	case p.CLI != "" && (listens || p.isAgent(process)), p.Hooked && !p.midTurn() && p.isAgent(process):
+	case p.CLI != "" && (listens || p.isAgent(process)), p.Hooked && !MidPrompt(p.Signal) && p.isAgent(process):
 		return false // The screen of an agent's CLI is no guide to what it wants.
 	case process.Interactive():
 		turnWaitsForIt := p.turn != nil && (p.turn.Kind == turn.Command || !p.isAgent(process))
@@ -82,7 +82,7 @@ func (e *examination) findQuestion(p *examined) *finding {
 	}
 	f := e.about(control.CauseInput, p, process)
 	// A script without the turn that only says "ready" looks the same, so that raises no alarm.
-	f.Stalled = p.turn != nil || p.midTurn() || process.ShowsFile() || asks(p.line)
+	f.Stalled = p.turn != nil || MidPrompt(p.Signal) || process.ShowsFile() || asks(p.line)
 	otherwise := ""
 	if p.turn != nil {
 		otherwise = ", or take the turn"

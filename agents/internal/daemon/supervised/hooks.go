@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/stall"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
@@ -80,9 +81,6 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 
 func (h *hooks) agent() *agent { return h.p.s.Agents.byName(h.p.Agent) }
 
-// midPrompt reports whether the hooks have signalled a start, and no end since.
-func (h *hooks) midPrompt() bool { return h.last.Kind != "" && h.last.Kind != control.SignalEnd }
-
 // assumeEnd stands in for an end signal that will never come.
 func (h *hooks) assumeEnd() { h.last, h.lastAt = control.Signal{Kind: control.SignalEnd}, time.Now() }
 
@@ -105,7 +103,7 @@ func (h *hooks) note(signal control.Signal) {
 		h.setNotice("")
 	}
 	if signal.Kind != control.SignalSession && signal.Kind != control.SignalTrouble {
-		if a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && h.midPrompt() { // A reader has no turn to tell by.
+		if a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && stall.MidPrompt(h.last) { // A reader has no turn to tell by.
 			a.unseen = true
 		}
 		signal.Text = phrase.Excerpt(signal.Text)

@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/stall"
 )
 
 // Hooks do not tell all. An agent that is interrupted may send no end, and one that
@@ -47,7 +48,7 @@ func (h *hooks) activity() profile.Activity {
 // for more than its hooks, which may send no end.
 func (h *hooks) atWork() bool {
 	activity := h.activity()
-	return activity.Working() || (activity == profile.Unknown && h.midPrompt())
+	return activity.Working() || (activity == profile.Unknown && stall.MidPrompt(h.last))
 }
 
 // watchedTurn returns the turn that the agent's being idle would end, or nil.

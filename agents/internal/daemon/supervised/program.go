@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/stall"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/sandbox"
@@ -236,7 +237,7 @@ func (p *program) endTurn(t *liveTurn, outcome control.Outcome, reason string) {
 		outcome, reason = control.OutcomeInterrupted, "the operator stopped its program"
 	case p.hooks.finishing == t:
 		outcome = cmp.Or(p.hooks.end.Outcome, outcome)
-	case t.kind == turn.Prompt || (t.kind.OpenEnded() && p.hooks.midPrompt()):
+	case t.kind == turn.Prompt || (t.kind.OpenEnded() && stall.MidPrompt(p.hooks.last)):
 		outcome = control.OutcomeInterrupted
 	}
 	t.end(outcome, reason)

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/stall"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -105,7 +106,7 @@ func (as *Agents) attention(a *agent, state control.AgentState) control.Attentio
 	s := as.s
 	// A reader has no turn to tell by. It is at work during a prompt, or a task in a pane of its own.
 	reading := a.Mode == workspace.ReadOnly && slices.ContainsFunc(s.Programs.all, func(p *program) bool {
-		return p.Agent == a.Name && !p.Over && (p.hooks.midPrompt() || (p.Pane != "" && p.Pane != a.Name))
+		return p.Agent == a.Name && !p.Over && (stall.MidPrompt(p.hooks.last) || (p.Pane != "" && p.Pane != a.Name))
 	})
 	switch own := s.Panes.byName(a.Name); {
 	case slices.ContainsFunc(s.alerts.Alerts(), func(f control.Finding) bool { return f.Agent == a.Name }):
