@@ -29,7 +29,7 @@ func (m *monitor) unlocked(slow func() error) error {
 	return slow()
 }
 
-// aside is unlocked for work that cannot fail, or that assigns its own results.
+// aside lets go of the mutex while slow runs. Unlike unlocked, it returns no error: slow assigns its own results.
 func (m *monitor) aside(slow func()) {
 	m.mu.Unlock()
 	defer m.mu.Lock()

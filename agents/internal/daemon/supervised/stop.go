@@ -34,7 +34,7 @@ func (s *Sandbox) Stop(ctx context.Context, flush func() error) error {
 		return err
 	}
 	var unflushed error
-	if flush != nil { // Later, a container would have to be started for it.
+	if flush != nil { // After the halt, a container would have to be started again for the flush.
 		unflushed = flush()
 	}
 	err = s.change(func() error {
@@ -186,7 +186,7 @@ func (s *Sandbox) checkRemovable(ctx context.Context) error {
 
 // drop takes the sandbox out of the ledger, and so out of the engine's list.
 func (s *Sandbox) drop() error {
-	thaw := s.recorder.Freeze() // Or a checkpoint under way could be stored for a new sandbox of the same name.
+	thaw := s.recorder.Freeze() // A checkpoint under way must not be stored for a new sandbox of the same name.
 	err := s.journal.Remove()
 	thaw()
 	if err != nil {

@@ -3,11 +3,8 @@
 // The workspace's lock decides whose turn it is, and tells of that in events. [Step] answers each
 // event with the turn's next state, and with orders for its caller to carry out:
 //
-//	waiting → preparing → beginning → opening → running → draining → closing → recording → over
-//	                                            ↓     ↑
-//	                   pausing → shutting → saving   reopening ← resuming
-//	                                            ↓                   ↑
-//	                                            paused ─────────────┘
+//	a turn:     waiting → preparing → beginning → opening → running → draining → closing → recording → over
+//	a takeover: running → pausing → shutting → saving → paused → resuming → reopening → running
 //
 // A turn can be told to end at any stage. It then has an outcome, finishes the work in hand,
 // and never opens a gate or starts a program again.
