@@ -258,6 +258,20 @@ func TestScreenChoosesTheFilesOfAnUndo(t *testing.T) {
 	u.holds("web/index.js", "later\n")
 }
 
+func TestScreenComplainsOfAnUndoOnlyIfItLeavesMoreThanItsPreviewSaid(t *testing.T) {
+	u := withNodeProject(t, ".")
+	u.turn("coder", "echo agent | tee -a notes >app.tsbuildinfo")
+	u.write("app.tsbuildinfo", "watcher\n")
+	s := u.terminal(120, 36).sees(atKeys).press("h").sees("outside").press("/", "coder", enter).seesNo("outside")
+	s.press("u").sees("Left alone: app.tsbuildinfo").press("y").sees("✓ undid turn 1, in turn 3; left alone: app.tsbuildinfo")
+	u.holds("notes", "notes\n")
+
+	u.turn("coder", "echo agent | tee -a notes >app.tsbuildinfo")
+	s = u.terminal(120, 36).sees("M notes", "M app.tsbuildinfo").press("u").sees("changes 2 files")
+	u.write("app.tsbuildinfo", "watcher again\n")
+	s.press("y").sees("✗ undid turn 4, in turn 6; left alone: app.tsbuildinfo")
+}
+
 func TestScreenChoosesAFileWhoseNameIsNotUTF8(t *testing.T) {
 	u := withHistory(t, "")
 	const kept, undone, overlapped = "a\xe9", "b\xe9", "c\xe9"

@@ -225,20 +225,7 @@ func (p *revertPage) revert(s *Scene) tea.Msg {
 	var result control.Reverted
 	span, opts := p.choice.Span, p.choice.options()
 	opts.Force = len(p.preview.Doubts) > 0
-	report := func(*Scene) tea.Msg {
-		did := fmt.Sprintf("undid turn %d", span.Turn)
-		if span.Of == control.Restore {
-			did = "restored the files as they were " + moment(span.Turn)
-		}
-		switch {
-		case len(result.Conflicts) > 0: // This is no dialog, since after a wait the user is elsewhere.
-			paths := plain.Some(conflictPaths(result.Conflicts), maxNamed)
-			return Complain(fmt.Sprintf("turn %d was not undone: later edits overlap it in %s", span.Turn, paths))
-		case len(result.Left) > 0:
-			return Complain(did + "; left alone: " + plain.Some(result.Left, maxNamed))
-		}
-		return Inform(fmt.Sprintf("%s, in turn %d", did, result.Turn))
-	}
+	report := func(*Scene) tea.Msg { return p.outcome(result) }
 	revert := change(s, report, func(ctx context.Context, name string) (err error) {
 		opts.OnWait = s.stepAside(ctx, "the "+string(span.Of))
 		result, err = s.Client.Revert(ctx, name, span, opts)
@@ -246,4 +233,28 @@ func (p *revertPage) revert(s *Scene) tea.Msg {
 	})
 	revert.Status = "Changing the files…"
 	return Batch{Close(p), revert}
+}
+
+// outcome words the result for the footer. It is no dialog, since after a wait the user is elsewhere.
+func (p *revertPage) outcome(result control.Reverted) tea.Msg {
+	span := p.choice.Span
+	if len(result.Conflicts) > 0 {
+		paths := plain.Some(conflictPaths(result.Conflicts), maxNamed)
+		return Complain(fmt.Sprintf("turn %d was not undone: later edits overlap it in %s", span.Turn, paths))
+	}
+	did := fmt.Sprintf("undid turn %d", span.Turn)
+	if span.Of == control.Restore {
+		did = "restored the files as they were " + moment(span.Turn)
+	}
+	if result.Turn > 0 {
+		did += fmt.Sprintf(", in turn %d", result.Turn)
+	}
+	if len(result.Left) > 0 {
+		did += "; left alone: " + plain.Some(result.Left, maxNamed)
+	}
+	// The user has agreed to leave what the preview named, such as a watcher's output.
+	if slices.ContainsFunc(result.Left, func(path string) bool { return !slices.Contains(p.preview.Left, path) }) {
+		return Complain(did)
+	}
+	return Inform(did)
 }
