@@ -99,6 +99,9 @@ type Signal struct {
 	Text string
 	// Outcome says how the turn went, in a SignalEnd. The default is OutcomeOK.
 	Outcome Outcome
+	// Answer is the last thing that the agent said, and Usage what the prompt took, in a SignalEnd. Either may be unknown.
+	Answer string
+	Usage  *Usage
 }
 
 // Standing is who the caller is, and what it may do.

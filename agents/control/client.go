@@ -23,6 +23,8 @@ type Options struct {
 
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
 type Client struct {
+	Prompts Prompts
+
 	opts   Options
 	server serverProcess
 	rpc    *rpcClient
@@ -31,7 +33,12 @@ type Client struct {
 // NewClient returns a client. It connects on first use.
 func NewClient(opts Options) *Client {
 	server := serverProcess{opts}
-	return &Client{opts: opts, server: server, rpc: newRPCClient(server)}
+	rpc := newRPCClient(server)
+	return &Client{
+		Prompts: Prompts{rpc},
+
+		opts: opts, server: server, rpc: rpc,
+	}
 }
 
 // The classes of failure, for [errors.Is]. An error's own text names the cause

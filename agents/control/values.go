@@ -46,6 +46,8 @@ type Sandbox struct {
 	Survivors []Survivor `json:"survivors"`
 	// Alerts are the stalls that baton has noticed unasked, most urgent first.
 	Alerts []Finding `json:"alerts"`
+	// Prompts are those that are not over, oldest first, each with only the start of its text.
+	Prompts []Prompt `json:"prompts"`
 }
 
 // RunsCommands reports whether the sandbox may run commands: it is isolated, or has the consent to run them on the host.
@@ -190,6 +192,10 @@ type TurnRecord struct {
 	// Undoable means that its checkpoints are kept. Problem says what went wrong with them.
 	Undoable bool   `json:"undoable"`
 	Problem  string `json:"problem,omitempty"`
+	// Answer is the start of the agent's last answer, as Prompt is of its prompt. [Prompts.List] has both in full.
+	Answer string `json:"answer,omitempty"`
+	// Usage is that of all the turn's prompts, or nil if it is unknown.
+	Usage *Usage `json:"usage,omitempty"`
 }
 
 // Outcome is how a turn ended.

@@ -105,3 +105,9 @@ type WithEnv[T any] struct {
 	Value T
 	Env   Words
 }
+
+// Prompt queues one text for several agents.
+type Prompt struct {
+	Agents []string
+	Text   string
+}

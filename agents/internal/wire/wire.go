@@ -75,6 +75,11 @@ const (
 	OpGate      Op = "/agent/gate"
 	OpAbilities Op = "/agent/abilities"
 
+	OpPromptSend   Op = "/prompt/send"
+	OpPromptList   Op = "/prompt/list"
+	OpPromptWait   Op = "/prompt/wait"
+	OpPromptCancel Op = "/prompt/cancel"
+
 	OpToolsOpen    Op = "/tools/open"
 	OpToolsCall    Op = "/tools/call"
 	OpToolsEndTurn Op = "/tools/end-turn"

@@ -1,0 +1,68 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// Prompts are the requests about agents' prompts. Each agent has one queue, which outlives the supervisor.
+type Prompts struct{ rpc *rpcClient }
+
+// A Prompt is one request to an agent, whether it was queued or typed in the agent's pane.
+type Prompt struct {
+	ID    int         `json:"id"`
+	Agent string      `json:"agent"`
+	Text  string      `json:"text"`
+	State PromptState `json:"state"`
+	// Reason says what a queued prompt waits for, or why one did not succeed.
+	Reason   string    `json:"reason,omitempty"`
+	QueuedAt time.Time `json:"queued_at"`
+	// Outcome is set once the prompt is over.
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Turn is the number of the turn that it ran in. A read-only agent's prompt has none.
+	Turn int `json:"turn,omitempty"`
+	// Answer is the last thing that the agent said.
+	Answer string `json:"answer"`
+	// Usage is nil if the agent reported none.
+	Usage *Usage `json:"usage"`
+}
+
+// PromptState is how far a prompt has come.
+type PromptState string
+
+// The states of a prompt, in order.
+const (
+	PromptQueued PromptState = "queued"
+	// PromptSent has been typed into the agent's pane, and the agent has not confirmed it yet.
+	PromptSent    PromptState = "sent"
+	PromptRunning PromptState = "running"
+	PromptOver    PromptState = "over"
+)
+
+// Send queues text as the next prompt of each agent. If any of them cannot take it, none does.
+func (p Prompts) Send(ctx context.Context, sandbox string, agents []string, text string) ([]Prompt, error) {
+	return ask[[]Prompt](ctx, p.rpc, request{op: wire.OpPromptSend, sandbox: sandbox}, wire.Prompt{Agents: agents, Text: text})
+}
+
+// PromptsOptions selects the prompts that [Prompts.List] returns. The zero value selects those that are not over.
+type PromptsOptions struct {
+	// Turn selects the prompts that ran in the turn with that number.
+	Turn int
+}
+
+// List returns prompts in full, oldest first.
+func (p Prompts) List(ctx context.Context, sandbox string, opts PromptsOptions) ([]Prompt, error) {
+	return ask[[]Prompt](ctx, p.rpc, request{op: wire.OpPromptList, sandbox: sandbox}, opts)
+}
+
+// Wait returns a prompt once it is over.
+func (p Prompts) Wait(ctx context.Context, sandbox string, id int) (Prompt, error) {
+	return ask[Prompt](ctx, p.rpc, request{op: wire.OpPromptWait, sandbox: sandbox}, id)
+}
+
+// Cancel takes a prompt back, and returns it.
+func (p Prompts) Cancel(ctx context.Context, sandbox string, id int) (Prompt, error) {
+	return ask[Prompt](ctx, p.rpc, request{op: wire.OpPromptCancel, sandbox: sandbox}, id)
+}
