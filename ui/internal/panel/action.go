@@ -89,7 +89,7 @@ func DefaultTable(panels []Panel) []Action {
 			}
 		}
 	}
-	return slices.Concat(here, everywhere, screenActions(IDs(panels)), historyActions())
+	return slices.Concat(here, everywhere, promptActions(), screenActions(IDs(panels)), historyActions())
 }
 
 // HasKey reports whether key is one of the action's.

@@ -1,0 +1,41 @@
+package panel
+
+import (
+	"context"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// promptActions send prompts, and show what has become of them.
+func promptActions() []Action {
+	drafts := promptDrafts{}
+	return group("Prompt",
+		act("prompt", "P", "Prompt an agent", drafts.compose).onPages().needs(needSandbox, needRunning, needAgent).
+			urgentHint("prompt", AgentsID, PanesID, TurnID),
+	)
+}
+
+// promptDrafts has each sandbox's prompt that was begun and not sent, so that Escape loses nothing.
+type promptDrafts map[string]*Text
+
+func (drafts promptDrafts) compose(s *Scene) tea.Msg {
+	d := newComposer(s.Sandbox, "Prompt", "What should it do?", s.Agent.Name)
+	if draft := drafts[s.Sandbox.Name]; draft != nil {
+		d.Text = draft
+	}
+	drafts[s.Sandbox.Name] = d.Text
+	return askPrompt(s, d)
+}
+
+// askPrompt opens a composer whose text is queued as it is.
+func askPrompt(s *Scene, d *composeDialog) *Ask {
+	return ask(s, d, func(s *Scene) tea.Msg {
+		to, text := d.To(), d.Text.Value()
+		sent := Batch{does(func() { d.Text.SetValue("") }), SelectAgent(to[0]), showAgentsPane, Inform("queued for " + plain.List(to, "and"))}
+		return change(s, sent, func(ctx context.Context, sandbox string) error {
+			return errOf(s.Client.Prompts.Send(ctx, sandbox, to, text))
+		})
+	})
+}
