@@ -70,6 +70,8 @@ type (
 		X, Y     int
 		HadFocus bool
 	}
+	// Drag tells a page where the mouse has gone since a [Click], with its button held.
+	Drag struct{ X, Y int }
 	// Follow comes after every change. It is the time to start or stop a feed.
 	Follow struct{}
 	// Closed is the last message that a page gets.

@@ -25,9 +25,10 @@ type readerPage struct {
 
 func (p *readerPage) Actions() []Action {
 	if !p.whole {
-		return p.diffActions()
+		return slices.Concat(p.diffActions(), p.cursorActions())
 	}
-	return append(p.searchActions(), act("", "enter", "Turns that changed it", showHistory).looks().urgentHint("its turns", OnPage))
+	turns := act("", "enter", "Turns that changed it", showHistory).looks().urgentHint("its turns", OnPage)
+	return slices.Concat(p.searchActions(), []Action{turns}, p.cursorActions())
 }
 
 func (p *readerPage) Contribute(s *Scene) { s.Subject = p.about }

@@ -42,6 +42,10 @@ type Reader struct {
 	rows                []row
 	// top is the first row on view, of which skip lines are above the edge.
 	top, skip int
+	// cursor is a row that is at least partly on view. anchor is the other end of the selection, or none.
+	cursor, anchor int
+	// dragging means that the last click was in the text.
+	dragging bool
 
 	query   string
 	matches []int // rows
@@ -57,7 +61,7 @@ type Reader struct {
 
 // NewDiff returns a reader for a patch.
 func NewDiff(title string, p patch.Patch) *Reader {
-	r := &Reader{Title: title, patch: p, text: Rect{W: 76, H: 20}}
+	r := &Reader{Title: title, patch: p, anchor: none, text: Rect{W: 76, H: 20}}
 	highest := 99
 	for _, file := range p.Files {
 		r.added, r.removed = r.added+file.Added, r.removed+file.Removed
@@ -67,13 +71,16 @@ func NewDiff(title string, p patch.Patch) *Reader {
 	}
 	r.digits = len(fmt.Sprint(highest))
 	r.arrange()
+	if len(p.Notes) == 0 && len(p.Files) > 0 {
+		r.showFile(0)
+	}
 	return r
 }
 
 // NewFile returns a reader for a file's content.
 func NewFile(path, content string) *Reader {
 	r := NewDiff(path, patch.Whole(path, content))
-	r.whole = true
+	r.whole, r.rows = true, nil
 	r.arrange()
 	return r
 }
@@ -84,7 +91,7 @@ func (r *Reader) ToggleList() { r.flipList = !r.flipList }
 // ToggleSplit changes between one column and two.
 func (r *Reader) ToggleSplit() { r.flipSplit = !r.flipSplit }
 
-// Path returns the file at the top of the view, if any.
+// Path returns the file that the cursor is in, if any.
 func (r *Reader) Path() string {
 	if len(r.patch.Files) == 0 {
 		return ""
@@ -92,7 +99,12 @@ func (r *Reader) Path() string {
 	return r.patch.Files[r.file()].Path
 }
 
-func (r *Reader) file() int { return max(r.rows[r.top].file, 0) }
+func (r *Reader) file() int {
+	if len(r.rows) == 0 {
+		return 0
+	}
+	return max(r.rows[r.cursor].file, 0)
+}
 
 // Show goes to a file. One that the patch lacks is in the notes at the top.
 func (r *Reader) Show(path string) {
@@ -102,7 +114,17 @@ func (r *Reader) Show(path string) {
 }
 
 func (r *Reader) showFile(file int) {
-	r.top, r.skip = sort.Search(len(r.rows), func(i int) bool { return r.rows[i].file >= file }), 0
+	r.showHeading(r.startOf(file))
+}
+
+func (r *Reader) startOf(file int) int {
+	return sort.Search(len(r.rows), func(i int) bool { return r.rows[i].file >= file })
+}
+
+// showHeading brings a file's name or a hunk's rule to the top, and the cursor to the first change below it.
+func (r *Reader) showHeading(heading int) {
+	r.top, r.skip = heading, 0
+	r.jump(r.firstChange(heading))
 }
 
 // NextFile goes to the next file, or for a step of -1 the previous one.
@@ -112,19 +134,16 @@ func (r *Reader) NextFile(step int) { r.seek(step, rowFile) }
 func (r *Reader) NextHunk(step int) { r.seek(step, rowFile, rowHunk) }
 
 func (r *Reader) seek(step int, wanted ...rowKind) {
-	for i := r.top + step; i >= 0 && i < len(r.rows); i += step {
-		if slices.Contains(wanted, r.rows[i].kind) || i == 0 {
-			r.top, r.skip = i, 0
+	for i := r.cursor + step; i >= 0 && i < len(r.rows); i += step {
+		if (slices.Contains(wanted, r.rows[i].kind) && (step > 0 || r.firstChange(i) < r.cursor)) || i == 0 {
+			r.showHeading(i)
 			return
 		}
 	}
 }
 
-// Move scrolls down by lines. It stops when the last line is on view.
-func (r *Reader) Move(lines int) {
-	if len(r.rows) == 0 {
-		return
-	}
+// scroll moves the view down by lines. It stops when the last line is on view.
+func (r *Reader) scroll(lines int) {
 	if lines < 0 {
 		r.top, r.skip = r.above(r.top, r.skip, -lines)
 		return
@@ -160,7 +179,7 @@ func (r *Reader) Filter() string { return r.query }
 // SetFilter searches, and goes to the first match from where the search began.
 func (r *Reader) SetFilter(text string) {
 	if r.query == "" {
-		r.origin = r.top
+		r.origin = min(r.top, r.cursor)
 	}
 	r.query = text
 	r.search()
@@ -200,18 +219,29 @@ func (r *Reader) NextMatch(step int) {
 	at := r.matches[r.match]
 	r.top, r.skip = r.above(at, r.matchLine(r.rows[at]), leadRows)
 	if file := r.rows[at].file; r.rows[r.top].file != file {
-		r.showFile(file)
+		r.top, r.skip = r.startOf(file), 0
 	}
+	r.jump(at)
 }
 
 // Update implements [Part] for the pages that are a reader.
 func (r *Reader) Update(_ *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Move:
-		r.Move(msg.Rows)
+		if !msg.Wheel {
+			r.Move(msg.Rows)
+		} else if len(r.rows) > 0 {
+			r.scroll(msg.Rows)
+			r.pointOnView(r.cursor)
+		}
 	case Click:
-		if file := r.listOffset + msg.Y - r.list.Y; r.list.Contains(msg.X, msg.Y) && file < len(r.patch.Files) {
-			r.showFile(file)
+		r.click(msg)
+	case Drag:
+		r.drag(msg)
+	case clearFilter:
+		if r.anchor != none {
+			r.anchor = none
+			return Batch{}
 		}
 	case startFilter:
 		r.SetFilter("") // Each search begins afresh.
@@ -235,12 +265,7 @@ func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 		return c.Box(at.Rect, frame, append(body, c.Muted.Render(r.Empty)))
 	}
 
-	var lines []string
-	next := r.top
-	for skip := min(r.skip, r.height(r.top)-1); next < len(r.rows) && len(lines) < r.text.H; next, skip = next+1, 0 {
-		lines = append(lines, r.draw(next, skip, r.text.H-len(lines))...)
-	}
-	lines = append(lines, make([]string, r.text.H-len(lines))...)
+	lines, next := r.drawText()
 	for y, name := range r.fileList() {
 		lines[y] = name + c.Border.Render(" │ ") + lines[y]
 	}
@@ -250,6 +275,9 @@ func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 		frame.Note = c.Muted.Render(plain.Count(files, "file")) + " " + lineCounts(c, r.added, r.removed)
 		frame.Footer = c.Muted.Render(fmt.Sprintf("%d of %d ", r.file()+1, files)) + c.Path(r.Path(), at.W/2)
 	}
+	if r.anchor != none {
+		frame.FooterNote = c.Accent.Render(plain.Count(len(r.selection()), "line")+" selected  ") + frame.FooterNote
+	}
 	if len(r.matches) > 0 {
 		frame.FooterNote = filterNote(c, r.query) + fmt.Sprintf(" %d of %d  ", r.match+1, len(r.matches)) + frame.FooterNote
 	} else if r.query != "" {
@@ -258,14 +286,36 @@ func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 	return c.Box(at.Rect, frame, append(body, lines...))
 }
 
+// drawText returns the lines on view, and the row after them.
+func (r *Reader) drawText() (lines []string, next int) {
+	r.skip = min(r.skip, r.height(r.top)-1)
+	last, _ := r.lastOnView()
+	if r.cursor < r.top || r.cursor > last {
+		r.reveal()
+	} else if last == len(r.rows)-1 { // A jump must not leave the end of the page empty.
+		if top, skip := r.above(len(r.rows), 0, r.text.H); top < r.top {
+			r.top, r.skip = top, skip
+		}
+	}
+	next = r.top
+	for skip := r.skip; next < len(r.rows) && len(lines) < r.text.H; next, skip = next+1, 0 {
+		for y, line := range r.draw(next, skip, r.text.H-len(lines)) {
+			lines = append(lines, r.margin(next, y == 0)+line)
+		}
+	}
+	return append(lines, make([]string, r.text.H-len(lines))...), next
+}
+
 // fit shares out the room between the list and the text.
 func (r *Reader) fit(c Canvas, room Rect) {
 	r.canvas, r.text, r.list = c, room, Rect{}
 	if files := len(r.patch.Files); !r.whole && files > 0 && (room.W >= listFrom && files > 1) != r.flipList {
 		r.list = Rect{X: room.X, Y: room.Y, W: max(26, min(room.W/5, 44)), H: room.H}
-		r.text.W -= r.list.W + 3
+		r.text.X, r.text.W = room.X+r.list.W+3, room.W-r.list.W-3
 	}
-	if split := !r.whole && (r.text.W >= splitFrom) != r.flipSplit; split != r.split {
+	split := !r.whole && (r.text.W >= splitFrom) != r.flipSplit
+	r.text.W-- // The cursor's margin.
+	if split != r.split {
 		r.split = split
 		r.arrange()
 	}

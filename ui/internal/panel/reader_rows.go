@@ -39,13 +39,15 @@ type row struct {
 	file, left, right int
 }
 
-// arrange makes the rows, and keeps the place.
+func (at row) isCode() bool { return at.kind == rowLine || at.kind == rowPair }
+
+// isRule reports whether a row only parts others, so that the cursor passes over it.
+func (at row) isRule() bool { return at.kind == rowGap || at.kind == rowHunk }
+
+// arrange makes the rows, and keeps the view, the cursor and the selection.
 func (r *Reader) arrange() {
-	was := row{file: none}
-	if r.top < len(r.rows) {
-		was = r.rows[r.top]
-	}
-	r.rows = r.rows[:0]
+	before := r.rows
+	r.rows = make([]row, 0, len(before))
 	for i := range r.patch.Notes {
 		r.rows = append(r.rows, row{rowNote, none, i, none})
 	}
@@ -58,11 +60,23 @@ func (r *Reader) arrange() {
 		}
 		r.arrangeLines(f, file)
 	}
-	r.top, r.skip = max(slices.IndexFunc(r.rows, func(at row) bool {
-		changedSides := (was.left != none && at.right == was.left) || (was.right != none && at.left == was.right)
-		return at.file == was.file && (at.left == was.left || changedSides)
-	}), 0), 0
+	now := func(index int) int {
+		if index >= len(before) {
+			return 0
+		}
+		return max(slices.IndexFunc(r.rows, before[index].becomes), 0)
+	}
+	r.top, r.skip, r.cursor = now(r.top), 0, now(r.cursor)
+	if r.anchor != none {
+		r.anchor = now(r.anchor)
+	}
 	r.search()
+}
+
+// becomes reports whether a row of another arrangement shows what this one does. Of two lines, the newer counts.
+func (at row) becomes(other row) bool {
+	line := max(at.left, at.right)
+	return at == other || (at.isCode() && other.isCode() && at.file == other.file && (other.left == line || other.right == line))
 }
 
 func (r *Reader) arrangeLines(f int, file patch.File) {
@@ -209,7 +223,7 @@ func (r *Reader) height(index int) int {
 
 // matchLine is the line of a row that its first match is on.
 func (r *Reader) matchLine(at row) int {
-	if at.kind == rowLine || at.kind == rowPair {
+	if at.isCode() {
 		for _, one := range r.cells(at) {
 			if found := r.index(one.text); found >= 0 {
 				return sort.SearchInts(one.breaks, found+1) - 1
@@ -247,7 +261,8 @@ func (r *Reader) draw(index, skip, limit int) (lines []string) {
 		}
 		return []string{heading + c.Border.Render(strings.Repeat("┄", max(r.text.W-c.Width(heading), 0)))}
 	}
-	cells, current := r.cells(at), len(r.matches) > 0 && r.matches[r.match] == index
+	first, last := r.selected()
+	cells, current := r.cells(at), index >= first && index <= last
 	lines = make([]string, min(tallest(cells)-skip, limit))
 	for i, one := range cells {
 		inks := r.inks(one, r.patch.Files[at.file].Lines)
@@ -325,7 +340,7 @@ func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
 		sign = "↪ " + strings.Repeat(" ", one.hang)
 	}
 	if current {
-		numbers = c.Found
+		numbers = c.Badge
 	}
 	out.WriteString(numbers.Render(gutter.String()) + side.Sign.Render(sign))
 

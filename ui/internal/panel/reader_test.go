@@ -40,6 +40,7 @@ func FuzzReaderKeepsItsShape(f *testing.F) {
 			for _, step := range []func(){
 				func() {}, func() { r.Move(5) }, r.ToggleSplit, func() { r.SetFilter(query) }, func() { r.NextMatch(-1) }, r.ToggleList,
 				func() { r.NextFile(1) }, func() { r.Move(1 << 30) }, func() { r.NextHunk(-1) }, func() { r.Move(-7) },
+				r.toggleSelection, func() { r.Move(1) }, func() { r.click(Click{X: 60, Y: 3}) }, func() { r.drag(Drag{Y: 40}) }, r.ToggleSplit,
 			} {
 				step()
 				for _, width := range []int{80, 200} {

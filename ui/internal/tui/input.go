@@ -25,7 +25,7 @@ func (m *model) hasScreen() bool { return m.watch.everUp && m.terminal.width > 0
 
 // passToPane gives the panes a key, a paste or the mouse's motion, and reports whether that is all there is to do with msg.
 func (m *model) passToPane(msg tea.Msg) bool {
-	if motion, ok := msg.(tea.MouseMotionMsg); ok && m.pending == nil {
+	if motion, ok := msg.(tea.MouseMotionMsg); ok && m.pending == nil && m.front() == nil {
 		m.panes.Hover(m.scene, motion)
 		return true
 	}
@@ -136,6 +136,7 @@ func (m *model) escapeThenLeave(msg tea.Msg) (both []tea.Msg) {
 func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 	mouse := msg.Mouse()
 	_, clicked := msg.(tea.MouseClickMsg)
+	_, moved := msg.(tea.MouseMotionMsg)
 	switch {
 	case m.terminal.tooSmall():
 		return nil
@@ -158,6 +159,8 @@ func (m *model) routeMouse(msg tea.MouseMsg) tea.Cmd {
 	switch {
 	case id != "" && clicked:
 		return m.click(id, at, panel.Click{X: mouse.X - at.X, Y: mouse.Y - at.Y, HadFocus: s.Keyed() == id})
+	case id == panel.OnPage && moved && mouse.Button == tea.MouseLeft:
+		return m.apply(panel.To{ID: id, Msg: panel.Drag{X: mouse.X - at.X, Y: mouse.Y - at.Y}})
 	case id != "" && wheel.Rows != 0:
 		return m.apply(panel.To{ID: id, Msg: wheel})
 	}
