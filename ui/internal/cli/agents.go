@@ -71,7 +71,7 @@ writes to the workspace. An agent with no gate is shown as cooperative.`,
 }
 
 func detachCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:     "detach NAME AGENT",
 		Short:   "Detach an agent, ending its turn or wait",
 		Long:    "Detaches an agent and ends its turn or wait. The program in its own pane keeps\nrunning, and is refused turns.",
@@ -79,7 +79,7 @@ func detachCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return done(a.client.Detach(cmd.Context(), args[0], args[1]), "%s is detached from %s.", args[1], args[0])
 		},
-	}
+	}, a.sandboxResult)
 }
 
 func signalCommand(a *app) *cobra.Command {

@@ -35,7 +35,7 @@ func Main(args []string, version string, services Services) int {
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
-	return report(cmd, err)
+	return report(cmd, args, err)
 }
 
 // Commands returns the whole command line, for describing it. It is not to be run.

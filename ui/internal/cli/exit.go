@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,10 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
-func report(cmd *cobra.Command, err error) int {
+func (e exitError) Unwrap() error { return e.cause }
+
+// report prints the failure of the command line args, if any, and returns the exit code.
+func report(cmd *cobra.Command, args []string, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -56,8 +60,43 @@ func report(cmd *cobra.Command, err error) int {
 	case errors.Is(err, control.ErrTimeout):
 		code = exitTimeout
 	}
-	fmt.Fprintf(os.Stderr, "baton: %s\n%s", plain.Line(err.Error()), advice)
+	if asksForJSON(cmd, args) {
+		_ = writeJSON(os.Stderr, failure{Code: failureCode(err), Message: err.Error()})
+	} else {
+		fmt.Fprintf(os.Stderr, "baton: %s\n%s", plain.Line(err.Error()), advice)
+	}
 	return code
+}
+
+// asksForJSON also looks at args, since parsing stops at the first bad flag.
+func asksForJSON(cmd *cobra.Command, args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return cmd.Flag("json") != nil && (wantsJSON(cmd) || slices.Contains(args, "--json"))
+}
+
+// failure is what a command that was asked for JSON prints when it fails.
+type failure struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// failureCode names the class of err. Scripts rely on these words.
+func failureCode(err error) string {
+	switch {
+	case errors.As(err, new(usageError)), errors.Is(err, control.ErrInvalid):
+		return "invalid"
+	case errors.Is(err, control.ErrNotFound):
+		return "not_found"
+	case errors.Is(err, control.ErrRefused):
+		return "refused"
+	case errors.Is(err, control.ErrTimeout):
+		return "timeout"
+	case errors.Is(err, control.ErrNoServer), errors.Is(err, control.ErrServerStopped):
+		return "no_server"
+	}
+	return "failed"
 }
 
 // untilSignal returns a context that SIGTERM, SIGHUP or one of also cancels. Its

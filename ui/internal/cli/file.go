@@ -23,14 +23,14 @@ of those.`,
 }
 
 func filePut(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:     "put NAME PATH",
 		Short:   "Replace a file with standard input, atomically",
 		Example: "  baton file put api notes/plan.md < plan.md",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.PutFile(cmd.Context(), args[0], args[1], os.Stdin)
 		},
-	}
+	}, fileResult)
 }
 
 func fileGet(a *app) *cobra.Command {
@@ -88,25 +88,25 @@ func fileList(a *app) *cobra.Command {
 
 func fileRemove(a *app) *cobra.Command {
 	var opts control.RemoveFileOptions
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:     "rm NAME PATH",
 		Short:   "Delete a file or a folder",
 		Example: "  baton file rm api notes/plan.md\n  baton file rm api build --recursive",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.RemoveFile(cmd.Context(), args[0], args[1], opts)
 		},
-	}
+	}, fileResult)
 	cmd.Flags().BoolVarP(&opts.Recursive, "recursive", "r", false, "delete a folder with all that is in it")
 	return cmd
 }
 
 func fileMove(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:     "mv NAME PATH TO",
 		Short:   "Rename a file or a folder, replacing a file at TO",
 		Example: "  baton file mv api plan.md notes/plan.md",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.MoveFile(cmd.Context(), args[0], args[1], args[2])
 		},
-	}
+	}, fileResult)
 }

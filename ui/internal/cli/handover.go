@@ -8,7 +8,7 @@ import (
 )
 
 func giveCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:   "give NAME AGENT",
 		Short: "Queue a turn for an agent that cannot ask for one",
 		Long: `Puts AGENT in line and returns at once. Its turn lasts until "baton release", or
@@ -21,12 +21,12 @@ until the program in its pane ends.`,
 			}
 			return done(err, "%s has the turn until `baton release %s`.", args[1], args[0])
 		},
-	}
+	}, a.sandboxResult)
 }
 
 func takeCommand(a *app) *cobra.Command {
 	opts := control.TakeOptions{OnWait: announceWait()}
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "take NAME",
 		Short: "Take the next turn yourself, until you release it",
 		Long: `Goes to the head of the line, and returns once you have the turn. Ctrl-C gives up
@@ -45,7 +45,7 @@ you release.`,
 			}
 			return done(err, "You have the turn until `baton release %s`.", args[0])
 		},
-	}
+	}, a.sandboxResult)
 	cmd.Flags().BoolVar(&opts.Now, "now", false, "pause the holder instead of waiting for it")
 	cmd.Flags().BoolVar(&opts.NoWait, "no-wait", false, "return once you are in line")
 	return cmd
@@ -54,7 +54,7 @@ you release.`,
 func releaseCommand(a *app) *cobra.Command {
 	var opts control.ReleaseOptions
 	var waiting string
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "release NAME",
 		Short: "End the current turn",
 		Long: `Ends the current turn, and returns once the lock has passed on. While a command is
@@ -71,7 +71,7 @@ running in the turn this takes --force, which ends the command.`,
 			}
 			return done(err, "Ended turn %d of %s.", turn.Number, turn.Holder)
 		},
-	}
+	}, a.sandboxResult)
 	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "also end a command that is running in the turn")
 	cmd.Flags().StringVar(&waiting, "waiting", "", "instead take this `AGENT`, or operator, out of the line")
 	return cmd

@@ -120,7 +120,7 @@ copy does, and git-ignored folders. "baton flush NEW" brings its work back.`,
 
 func allowCommand(a *app) *cobra.Command {
 	var consent bool
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "allow NAME",
 		Short: "Let a sandbox run commands on this host",
 		Long: `Lets a local sandbox run commands. They run as you, with no isolation, and can
@@ -133,7 +133,7 @@ read, change and send anything that you can.`,
 			err := a.client.UnsafeAllowHostCommands(cmd.Context(), args[0])
 			return done(err, "Commands in %s now run on this host, not isolated.", args[0])
 		},
-	}
+	}, a.sandboxResult)
 	cmd.Flags().BoolVar(&consent, consentFlag, false, "accept that commands run on this host (required)")
 	return cmd
 }

@@ -17,9 +17,11 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// printJSON prints one line. It escapes the controls that JSON allows raw, since
+func printJSON[T any](value T) error { return writeJSON(os.Stdout, value) }
+
+// writeJSON writes one line. It escapes the controls that JSON allows raw, since
 // the output may go to a terminal.
-func printJSON[T any](value T) error {
+func writeJSON[T any](out *os.File, value T) error {
 	var line, safe strings.Builder
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
@@ -33,7 +35,7 @@ func printJSON[T any](value T) error {
 			safe.WriteRune(r)
 		}
 	}
-	_, err := os.Stdout.WriteString(safe.String())
+	_, err := out.WriteString(safe.String())
 	return err
 }
 

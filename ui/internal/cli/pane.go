@@ -63,7 +63,7 @@ func paneOpen(a *app) *cobra.Command {
 
 func paneSend(a *app) *cobra.Command {
 	var opts control.SendOptions
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "send NAME PANE [TEXT]",
 		Short: "Type text, or standard input, into a pane",
 		Long: `Types into a pane. Exit 0 means that all of it has reached the program's terminal.
@@ -86,7 +86,7 @@ For an agent CLI, --enter waits until the text shows, or it would not submit it.
 			}
 			return a.client.SendPane(cmd.Context(), args[0], args[1], opts)
 		},
-	}
+	}, a.paneResult)
 	cmd.Flags().BoolVar(&opts.Enter, "enter", false, "press Enter afterwards")
 	cmd.Flags().BoolVar(&opts.Force, "force", false, "send it even while somebody has typed half a line there")
 	cmd.Flags().BoolVar(&opts.Paste, "paste", false, "send it as a paste, in brackets if the program asks for them")
@@ -141,18 +141,18 @@ without showing the text.`,
 }
 
 func paneClose(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:     "close NAME PANE",
 		Short:   "End a pane's whole process tree and remove the pane",
 		Example: "  baton pane close api dev",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.ClosePane(cmd.Context(), args[0], args[1])
 		},
-	}
+	}, a.paneResult)
 }
 
 func paneRestart(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:     "restart NAME PANE",
 		Short:   "End a pane's process tree and run its program again",
 		Long:    "Runs a pane's program again, below its output and in your present environment.",
@@ -161,11 +161,11 @@ func paneRestart(a *app) *cobra.Command {
 			_, err := a.client.RestartPane(cmd.Context(), args[0], args[1], control.RestartPaneOptions{Env: os.Environ()})
 			return err
 		},
-	}
+	}, a.paneResult)
 }
 
 func paneRename(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:   "rename NAME PANE [LABEL]",
 		Short: "Change what a pane's tab says",
 		Long: `Puts LABEL on the pane's tab, or with none its name again. Commands go on using
@@ -174,12 +174,12 @@ the name, so that scripts and the pane's own program keep working.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.client.LabelPane(cmd.Context(), args[0], args[1], argOr(args, 2, ""))
 		},
-	}
+	}, a.paneResult)
 }
 
 func paneRecord(a *app) *cobra.Command {
 	var stop bool
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "record NAME PANE [FILE]",
 		Short: "Record a pane to an asciicast file",
 		Long: `Begins to write the pane's screen and output to a new FILE, and returns. Keys are
@@ -199,7 +199,7 @@ not recorded. It goes on until --stop, or until the pane is closed.`,
 			}
 			return done(err, "Recording until `baton pane record %s %s --stop`.", args[0], args[1])
 		},
-	}
+	}, a.paneResult)
 	cmd.Flags().BoolVar(&stop, "stop", false, "complete the recording")
 	return cmd
 }

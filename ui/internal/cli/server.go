@@ -57,7 +57,7 @@ func setAside(file string) string {
 }
 
 func serverRestart(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:   "restart",
 		Short: "Replace the supervisor with this binary, and keep every agent running",
 		Long: `Replaces the supervisor, as after an upgrade. Programs run on, panes keep their
@@ -67,12 +67,12 @@ reconnect. A flush or an undo is finished first, and recordings are completed.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return done(a.client.RestartServer(cmd.Context()), "The supervisor is now version %s.", a.version)
 		},
-	}
+	}, a.serverResult)
 }
 
 func serverStop(a *app) *cobra.Command {
 	var force bool
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "stop",
 		Short: "Stop the supervisor, and end every pane and command",
 		Long: `Ends every pane and command, and stops the supervisor. Sandboxes, agents and history
@@ -92,7 +92,7 @@ On a terminal it first asks if an agent is at work, or may be.`,
 			}
 			return done(a.client.StopServer(cmd.Context()), "The supervisor is stopped.")
 		},
-	}
+	}, a.serverResult)
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "do not ask, even if an agent is at work")
 	return cmd
 }

@@ -109,7 +109,7 @@ func processTable(processes []control.Process) [][]string {
 
 func killCommand(a *app) *cobra.Command {
 	var tree, interrupt, resume bool
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "kill NAME PID",
 		Short: "End, interrupt or continue one of a sandbox's processes",
 		Long: `Ends a process with SIGTERM, and a second later SIGKILL. It refuses a process that
@@ -132,7 +132,7 @@ is not the sandbox's, and logs what it did.`,
 			}
 			return done(a.client.Fix(cmd.Context(), args[0], fix, control.FixOptions{}), "%s process %d.", did, fix.PID)
 		},
-	}
+	}, a.sandboxResult)
 	cmd.Flags().BoolVar(&tree, "tree", false, "also end all that it started")
 	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "instead send it, and all that it started, Ctrl-C")
 	cmd.Flags().BoolVar(&resume, "continue", false, "instead let a stopped one go on")

@@ -9,7 +9,7 @@ import (
 
 func stopCommand(a *app) *cobra.Command {
 	opts := control.StopOptions{OnWait: announceWait()}
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "stop NAME",
 		Short: "End a sandbox's processes, keeping its files, history and agents",
 		Long: `Ends a sandbox's processes and turns. A copy is then flushed; if that meets a
@@ -28,13 +28,13 @@ conflict, the copy keeps that work. An external sandbox is killed.`,
 			}
 			return done(err, "Stopped %s. Resume it with `baton start %[1]s`.", args[0])
 		},
-	}
+	}, a.sandboxResult)
 	cmd.Flags().BoolVar(&opts.NoFlush, "no-flush", false, "leave a copy's changes in the copy")
 	return cmd
 }
 
 func startCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	return withResult(&cobra.Command{
 		Use:     "start NAME",
 		Short:   "Resume a stopped or expired sandbox",
 		Long:    "Resumes a sandbox with the agents that it had. Its panes stay ended until you\nrestart them.",
@@ -42,12 +42,12 @@ func startCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return done(a.client.Start(cmd.Context(), args[0]), "%s is running.", args[0])
 		},
-	}
+	}, a.sandboxResult)
 }
 
 func rmCommand(a *app) *cobra.Command {
 	var opts control.RemoveOptions
-	cmd := &cobra.Command{
+	cmd := withResult(&cobra.Command{
 		Use:   "rm NAME",
 		Short: "Forget a sandbox; your folder stays",
 		Long: `Forgets a sandbox with its agents, panes, turns and events. It never deletes your
@@ -61,7 +61,7 @@ deleted, so it also refuses while that has unflushed work.`,
 			}
 			return done(a.client.Remove(cmd.Context(), args[0], opts), "Forgot %s. %s", args[0], kept)
 		},
-	}
+	}, a.sandboxResult)
 	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "end the programs that are running in it, and drop unflushed work")
 	return cmd
 }

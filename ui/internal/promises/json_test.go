@@ -9,23 +9,25 @@ import (
 	"testing"
 )
 
-// TestWhatCommandsPrintAsJSON counts each call of printJSON for the command that is defined last above it in its file.
+// TestWhatCommandsPrintAsJSON counts each call of printJSON for the command, or the result
+// that several share, that is defined last above it in its file.
 func TestWhatCommandsPrintAsJSON(t *testing.T) {
 	positions := token.NewFileSet()
 	info := &types.Info{Instances: map[*ast.Ident]types.Instance{}, Defs: map[*ast.Ident]types.Object{}}
-	check(t, module+"/ui/internal/cli", positions, info)
+	cli := check(t, module+"/ui/internal/cli", positions, info)
 	commandAbove := func(call token.Pos) (command string) {
 		nearest := positions.File(call).Pos(0)
 		for name, object := range info.Defs {
 			_, isFunction := object.(*types.Func)
 			word, isCommand := strings.CutSuffix(name.Name, "Command")
+			isCommand = isCommand || strings.HasSuffix(word, "Result") || word == "printRemoved"
 			if isFunction && isCommand && name.Pos() > nearest && name.Pos() < call {
 				command, nearest = word, name.Pos()
 			}
 		}
 		return command
 	}
-	var lines []string
+	lines := shape("failure: ", cli.Scope().Lookup("failure").Type())
 	for name, instance := range info.Instances {
 		if name.Name == "printJSON" {
 			lines = append(lines, shape(commandAbove(name.Pos())+": ", instance.TypeArgs.At(0))...)
