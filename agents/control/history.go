@@ -56,13 +56,20 @@ type DiffOptions struct {
 	NoBinary bool
 	// Except applies only to the diff of an action. There it and Paths choose files as in [RevertOptions].
 	Except []string
+	// Lines applies only to the diff of an undo, and is as in [RevertOptions].
+	Lines checkpoint.Lines
 }
 
 // Diff streams a patch that `git apply` accepts. If it is cut short, reading fails.
 func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io.ReadCloser, error) {
-	asked := wire.Diff{Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, Except: opts.Except, NoBinary: opts.NoBinary}
+	asked := wire.Diff{
+		Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, Except: opts.Except, NoBinary: opts.NoBinary, Lines: opts.Lines,
+	}
 	r := request{op: wire.OpDiff, sandbox: sandbox}
-	if len(opts.Except) > 0 {
+	switch {
+	case opts.Lines != checkpoint.Lines{}:
+		r.op = wire.OpDiffPart
+	case len(opts.Except) > 0:
 		r.op = wire.OpDiffExcept
 	}
 	response, err := sendJSON(ctx, c.rpc, r, asked)
@@ -108,6 +115,8 @@ type RevertOptions struct {
 	// Paths limits the action to what is at or under them, and Except leaves such paths out. A file
 	// that seems to have been saved from Vim during an agent's turn is undone only if Paths names it.
 	Paths, Except []string
+	// Lines, unless zero, limits an undo to some lines of the turn's diff. Paths must name their file, and nothing else.
+	Lines checkpoint.Lines
 	// OnWait is told the place in line whenever it changes.
 	OnWait func(Place) `json:"-"`
 }
@@ -146,9 +155,13 @@ type RevertConflict struct {
 func (c *Client) Revert(ctx context.Context, sandbox string, span Span, opts RevertOptions) (Reverted, error) {
 	asked := wire.Revert{
 		Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force, Paths: opts.Paths, Except: opts.Except,
+		Lines: opts.Lines,
 	}
 	r := request{op: wire.OpRevert, sandbox: sandbox}
-	if len(opts.Paths)+len(opts.Except) > 0 {
+	switch {
+	case opts.Lines != checkpoint.Lines{}:
+		r.op = wire.OpRevertPart
+	case len(opts.Paths)+len(opts.Except) > 0:
 		r.op = wire.OpRevertChosen
 	}
 	return askQueued[Reverted](ctx, c.rpc, r, asked, opts.OnWait)

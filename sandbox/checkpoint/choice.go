@@ -47,6 +47,8 @@ func (u *undo) narrow(ctx context.Context, at string, before, after node) (node,
 		return after, nil
 	case u.choice.split[at] && !after.masks(before) && !before.masks(after) && (before.kind == folder || after.kind == folder):
 		return u.narrowFolder(ctx, at, before, after)
+	case chosen && u.part != nil:
+		return *u.part, nil
 	case chosen:
 		return before, nil
 	}

@@ -22,11 +22,7 @@ type Committed struct {
 func (c Committed) String() string {
 	var ranges []string
 	for _, lines := range c.Lines {
-		if lines.First == lines.Last {
-			ranges = append(ranges, fmt.Sprint(lines.First))
-		} else {
-			ranges = append(ranges, fmt.Sprintf("%d-%d", lines.First, lines.Last))
-		}
+		ranges = append(ranges, lines.String())
 	}
 	switch {
 	case len(ranges) == 0:
@@ -35,12 +31,6 @@ func (c Committed) String() string {
 		return fmt.Sprintf("%s (line %s)", c.Path, ranges[0])
 	}
 	return fmt.Sprintf("%s (lines %s)", c.Path, some(ranges))
-}
-
-// A LineRange includes both its ends. The first line of a file is 1.
-type LineRange struct {
-	First int `json:"first"`
-	Last  int `json:"last"`
 }
 
 // maxCompared is how many committed files are compared by lines, each of which costs a run of git.

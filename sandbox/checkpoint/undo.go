@@ -15,6 +15,8 @@ import (
 type UndoOptions struct {
 	// Paths limits the undo to what is at or under them, and Except takes such paths out of it.
 	Paths, Except []string
+	// Lines, unless zero, limits the undo to some lines of the one file that Paths names. The error for a bad choice is [ErrNoLines].
+	Lines Lines
 	// Began is when the changes began. A file that they brought, and that is older than that,
 	// was moved in from somewhere that is not recorded. Zero skips this check.
 	Began time.Time
@@ -81,7 +83,16 @@ func (s *Store) PlanUndo(ctx context.Context, files sandbox.FS, before, after, c
 	if err := u.leaveOthersWork(ctx); err != nil {
 		return UndoPlan{}, err
 	}
-	narrowed := func() (node, error) { return u.narrow(ctx, ".", u.before, u.after) }
+	narrowed := func() (node, error) {
+		if opts.Lines != (Lines{}) {
+			part, err := u.narrowLines(ctx)
+			if err != nil {
+				return node{}, err
+			}
+			u.part = &part
+		}
+		return u.narrow(ctx, ".", u.before, u.after)
+	}
 	u.plan.ID, u.plan.Conflicts, err = s.revert(ctx, u.after, u.current, narrowed)
 	if err != nil || len(u.plan.Conflicts) > 0 || files == nil {
 		return u.plan, err
@@ -97,6 +108,8 @@ type undo struct {
 	before, after, current node
 	found                  survey
 	plan                   UndoPlan
+	// part is set if lines are chosen. It stands in for their file as it was before.
+	part *node
 }
 
 // nameUnrecorded lists in the plan those of the chosen paths that no checkpoint holds.

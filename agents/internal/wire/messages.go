@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -90,6 +91,7 @@ type Diff struct {
 	Of            string
 	Paths, Except Words
 	NoBinary      bool
+	Lines         checkpoint.Lines `json:",omitzero"`
 }
 
 // Revert asks for an undo or a restore.
@@ -97,7 +99,8 @@ type Revert struct {
 	Turn          int
 	Of            string
 	DryRun, Force bool
-	Paths, Except Words `json:",omitempty"`
+	Paths, Except Words            `json:",omitempty"`
+	Lines         checkpoint.Lines `json:",omitzero"`
 }
 
 // WithEnv is a request that may start a program.

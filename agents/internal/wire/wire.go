@@ -102,6 +102,9 @@ const (
 	// would ignore it and take back everything, but it refuses an operation that it does not know.
 	OpDiffExcept   Op = "/history/diff-except"
 	OpRevertChosen Op = "/history/revert-chosen"
+	// These are the same again, for the choice of lines that came later.
+	OpDiffPart   Op = "/history/diff-part"
+	OpRevertPart Op = "/history/revert-part"
 
 	OpWhy       Op = "/stall/why"
 	OpFix       Op = "/stall/fix"

@@ -5,16 +5,7 @@ import "bytes"
 // Merge returns base with both the edits that lead to left and those that lead to right. It is not ok if they conflict.
 // Edits of neighbouring lines merge, where git's would not: turns often add to a file one after the other.
 func Merge(base, left, right Text) (merged []byte, ok bool) {
-	emit := func(lines []byte) {
-		if len(lines) > 0 && len(merged) > 0 && merged[len(merged)-1] != '\n' {
-			// A last line that had no ending needs one, now that more follows it.
-			if bytes.HasSuffix(lines, []byte("\r\n")) {
-				merged = append(merged, '\r')
-			}
-			merged = append(merged, '\n')
-		}
-		merged = append(merged, lines...)
-	}
+	emit := func(lines []byte) { merged = appendLines(merged, lines) }
 	next := 0
 	apply := func(side Text, edits []Edit) []Edit {
 		emit(base.lines(Span{next, edits[0].From.Start}))
@@ -47,6 +38,17 @@ func Merge(base, left, right Text) (merged []byte, ok bool) {
 	}
 	emit(base.lines(Span{next, base.Len()}))
 	return merged, true
+}
+
+// appendLines gives a last line that had no ending one, now that more follows it.
+func appendLines(text, lines []byte) []byte {
+	if len(lines) > 0 && len(text) > 0 && text[len(text)-1] != '\n' {
+		if bytes.HasSuffix(lines, []byte("\r\n")) || bytes.HasSuffix(text[:bytes.LastIndexByte(text, '\n')+1], []byte("\r\n")) {
+			text = append(text, '\r')
+		}
+		text = append(text, '\n')
+	}
+	return append(text, lines...)
 }
 
 func shareLine(a, b []byte) bool {

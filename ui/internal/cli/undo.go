@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,8 +25,16 @@ it changes nothing, names the files and the later turns, and exits 1.
 What you edited during TURN counts as part of it: keep such a file with --except.
 A git-ignored file that has changed since is left, and named. It takes --force if
 git's HEAD has moved, if lines would go that have been committed, or if it would
-delete what may be the only copy of a file.`,
-		Example: "  baton undo api 14 --dry-run\n  baton undo api 14\n  baton undo api 14 --path src --except src/mine.py",
+delete what may be the only copy of a file.
+
+--lines takes back part of one file: those lines, numbered as TURN left the file, and
+what they replaced. --old-lines brings back lines that TURN removed, numbered as the
+file was before. With both, it takes back exactly the lines named.`,
+		Example: `  baton undo api 14 --dry-run
+  baton undo api 14
+  baton undo api 14 --path src --except src/mine.py
+  baton undo api 14 --path src/cart.js --lines 8-12
+  baton undo api 14 --path src/cart.js --old-lines 30-31`,
 	})
 }
 
@@ -39,6 +48,13 @@ func withRevert(a *app, action control.Action, leastTurn int, cmd *cobra.Command
 		}
 		if slices.Contains(opts.Paths, "") || slices.Contains(opts.Except, "") {
 			return usagef("a path is empty: name a file or folder, or . for all")
+		}
+		opts.Lines.AndReplaced = cmd.Flags().Changed("lines") && !cmd.Flags().Changed("old-lines")
+		if (cmd.Flags().Changed("lines") || cmd.Flags().Changed("old-lines")) && len(opts.Paths) != 1 {
+			return usagef("lines belong to one file: name it with one --path")
+		}
+		if cmd.Flags().Changed("old-lines") && opts.Lines == (checkpoint.Lines{}) {
+			return usagef("no line is chosen: add --lines")
 		}
 		result, err := a.client.Revert(cmd.Context(), args[0], control.Span{Turn: turn, Of: action}, opts)
 		switch {
@@ -57,7 +73,36 @@ func withRevert(a *app, action control.Action, leastTurn int, cmd *cobra.Command
 	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "go ahead although it may take back more than you mean")
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH` (repeatable)")
 	cmd.Flags().StringArrayVar(&opts.Except, "except", nil, "leave what is at or under this `PATH` as it is (repeatable)")
+	if action == control.Undo {
+		cmd.Flags().Func("lines", "only this `RANGE` of the file as the turn left it, such as 8-12", lineRange(&opts.Lines.Added))
+		cmd.Flags().Func("old-lines", "only this `RANGE` of the file as it was before, or none", func(text string) error {
+			if text == "none" {
+				return nil
+			}
+			return lineRange(&opts.Lines.Removed)(text)
+		})
+	}
 	return withJSON(cmd)
+}
+
+// lineRange reads a flag such as 8 or 8-12.
+func lineRange(into *checkpoint.LineRange) func(string) error {
+	return func(text string) error {
+		if into.First > 0 {
+			return errors.New("give one range, and undo the next afterwards")
+		}
+		firstText, lastText, isRange := strings.Cut(text, "-")
+		if !isRange {
+			lastText = firstText
+		}
+		first, errFirst := strconv.Atoi(firstText)
+		last, errLast := strconv.Atoi(lastText)
+		if errFirst != nil || errLast != nil || first < 1 || last < first {
+			return errors.New("give a line's number, or the first and the last, such as 8-12")
+		}
+		*into = checkpoint.LineRange{First: first, Last: last}
+		return nil
+	}
 }
 
 func restoreCommand(a *app) *cobra.Command {

@@ -138,11 +138,13 @@ func (s *server) historyRoutes() {
 	}))
 	s.inSandbox(wire.OpDiff, anyone, diff)
 	s.inSandbox(wire.OpDiffExcept, anyone, diff)
+	s.inSandbox(wire.OpDiffPart, anyone, diff)
 	revert := queued(func(c call, asked wire.Revert, send places) (control.Reverted, error) {
 		return c.History.Revert(c, asked, send)
 	})
 	s.inSandbox(wire.OpRevert, operator("undo a turn"), revert)
 	s.inSandbox(wire.OpRevertChosen, operator("undo a turn"), revert)
+	s.inSandbox(wire.OpRevertPart, operator("undo a turn"), revert)
 }
 
 func (s *server) stallRoutes() {

@@ -54,7 +54,7 @@ func (r *Recorder) Diff(ctx context.Context, asked wire.Diff, out io.Writer) err
 	if span.Of == "" && len(asked.Except) > 0 {
 		return wire.Invalid.With("only the diff of an undo or a restore takes exceptions")
 	}
-	return r.comparing(ctx, span, fileChoice{asked.Paths, asked.Except}, func(c comparison) error {
+	return r.comparing(ctx, span, fileChoice{asked.Paths, asked.Except, asked.Lines}, func(c comparison) error {
 		opts := checkpoint.DiffOptions{NoBinary: asked.NoBinary}
 		if span.Of == "" { // A plan holds only what was chosen.
 			opts.Paths = relativeAll(c.Sandbox, asked.Paths)
@@ -83,6 +83,9 @@ func (r *Recorder) Paths(ctx context.Context) (paths []string, err error) {
 
 // comparing keeps a span's checkpoints for as long as use runs.
 func (r *Recorder) comparing(ctx context.Context, span control.Span, choice fileChoice, use func(comparison) error) error {
+	if choice.lines != (checkpoint.Lines{}) && span.Of != control.Undo {
+		return wire.Invalid.With("only an undo takes a choice of lines")
+	}
 	r.inUse.RLock()
 	defer r.inUse.RUnlock()
 	c, err := r.compare(ctx, span)
@@ -92,7 +95,10 @@ func (r *Recorder) comparing(ctx context.Context, span control.Span, choice file
 	if err == nil {
 		err = use(c)
 	}
-	if errors.Is(err, checkpoint.ErrGone) {
+	switch {
+	case errors.Is(err, checkpoint.ErrNoLines):
+		return wire.Refused.With(err.Error())
+	case errors.Is(err, checkpoint.ErrGone):
 		return fmt.Errorf("%w: it was deleted from %s, or lost in a power cut; later turns are not affected", err, r.store.dir())
 	}
 	return err

@@ -21,8 +21,11 @@ import (
 // clockSkew is how far the clock that stamps a container's files may be behind this host's.
 const clockSkew = time.Minute
 
-// A fileChoice limits an undo or a restore to some paths.
-type fileChoice struct{ only, except []string }
+// A fileChoice limits an undo or a restore to some paths, or an undo to some lines of one.
+type fileChoice struct {
+	only, except []string
+	lines        checkpoint.Lines
+}
 
 // makePlan works out an undo or a restore of c.turn, and makes its result c.to. files is nil for a sandbox that has stopped.
 func (c *comparison) makePlan(ctx context.Context, files sandbox.FS, action control.Action, choice fileChoice) (err error) {
@@ -37,7 +40,7 @@ func (c *comparison) makePlan(ctx context.Context, files sandbox.FS, action cont
 		return err
 	}
 	opts := checkpoint.UndoOptions{
-		Paths: c.chosen.only, Except: c.chosen.except,
+		Paths: c.chosen.only, Except: c.chosen.except, Lines: choice.lines,
 		KeepEditorSaves: action == control.Undo && c.turn.Kind != turn.Outside && c.turn.Agent != control.Operator,
 	}
 	if opts.Began, err = c.changesBegan(action); err != nil {

@@ -27,12 +27,12 @@ func (r *Recorder) Revert(ctx context.Context, asked wire.Revert) (control.Rever
 		Left: []string{}, LeftBecause: map[string]checkpoint.LeftReason{}, NotCovered: []string{}, Unlinked: []string{},
 	}
 	span := control.Span{Turn: asked.Turn, Of: control.Action(asked.Of)}
-	err := r.comparing(ctx, span, fileChoice{asked.Paths, asked.Except}, func(c comparison) (err error) {
+	err := r.comparing(ctx, span, fileChoice{asked.Paths, asked.Except, asked.Lines}, func(c comparison) (err error) {
 		if err := c.checkChoice(ctx); err != nil {
 			return err
 		}
 		if len(c.plan.Conflicts) > 0 {
-			result.Conflicts, err = c.blame()
+			result.Conflicts, err = c.conflicts()
 			return err
 		}
 		files := r.presentFiles()
@@ -66,7 +66,7 @@ func (c comparison) apply(ctx context.Context, files sandbox.FS, asked wire.Reve
 	result.Committed = append(result.Committed, c.plan.Committed...)
 	result.Doubts = append(result.Doubts, c.plan.Doubts...)
 	if control.Action(asked.Of) == control.Undo { // A restore is meant to drop later work, committed or not.
-		doubts, err := c.undoDoubts(changes)
+		doubts, err := c.undoDoubts(ctx)
 		if err != nil {
 			return err
 		}
@@ -118,34 +118,35 @@ func committedDoubt(committed []checkpoint.Committed) []string {
 	return []string{"it takes back what has been committed in " + phrase.List(paths)}
 }
 
-// undoDoubts are the reasons that the ledger has against undoing the turn by these changes.
-func (c comparison) undoDoubts(changes []checkpoint.Change) (doubts []string, _ error) {
+// undoDoubts are the reasons that the ledger has against undoing the turn as planned.
+func (c comparison) undoDoubts(ctx context.Context) (doubts []string, _ error) {
 	if c.turn.Problem != "" {
 		doubts = append(doubts, fmt.Sprintf("turn %d may hold others' changes too (%s)", c.turn.Number, c.turn.Problem))
-	}
-	changing := map[string]bool{}
-	for _, change := range changes {
-		changing[change.Path] = true
 	}
 	undos, err := c.Ledger.StandingUndos(c.Sandbox.Name, c.turn.Number)
 	if err != nil {
 		return nil, err
 	}
 	for _, undo := range undos {
-		undone, err := c.Ledger.Changes(undo.ID)
-		if err != nil {
-			return nil, err
+		repeats := undo.Problem != "" || undo.Before == "" || undo.After == ""
+		if !repeats { // An undo of some files or lines leaves the others to be undone.
+			if repeats, err = c.store.Repeats(ctx, stepOf(c.turn), stepOf(undo), checkpoint.Step{Before: c.from, After: c.to}); err != nil {
+				return nil, err
+			}
 		}
-		// An undo of some files leaves the others to be undone.
-		if undo.Problem != "" || slices.ContainsFunc(undone, func(change checkpoint.Change) bool { return changing[change.Path] }) {
+		if repeats {
 			return append(doubts, fmt.Sprintf("turn %d was undone already, in turn %d", c.turn.Number, undo.Number)), nil
 		}
 	}
 	return doubts, nil
 }
 
-// blame finds the later turns that changed each path in conflict.
-func (c comparison) blame() (conflicts []control.RevertConflict, _ error) {
+func stepOf(row ledger.Turn) checkpoint.Step {
+	return checkpoint.Step{Before: row.Before, After: row.After}
+}
+
+// conflicts finds the later turns that changed each path in conflict.
+func (c comparison) conflicts() (conflicts []control.RevertConflict, _ error) {
 	undone := c.turn.Number
 	for _, at := range c.plan.Conflicts {
 		touched, err := c.Ledger.EndedTurns(c.Sandbox.Name, 0, strings.TrimSuffix(at, "/"))
