@@ -17,6 +17,8 @@ type Action struct {
 	Group, Title string
 	// Keys may be empty once rebound. The action keeps those in Always, whatever [keys] says.
 	Keys, Always []string
+	// Rebound means that its Keys are the user's.
+	Rebound bool
 	// Label stands for the keys in the help, if the first of them does not.
 	Label string
 	// Row, if set, is a title in the help that it shares with its neighbour.
@@ -92,6 +94,19 @@ func DefaultTable(panels []Panel) []Action {
 	return slices.Concat(here, everywhere, promptActions(), screenActions(IDs(panels)), historyActions())
 }
 
+// MakeWay takes from actions those of their default keys that the user has given to any of others. A panel's own keys stay.
+func MakeWay(actions, others []Action) []Action {
+	taken := func(key string) bool {
+		return slices.ContainsFunc(others, func(other Action) bool { return other.Rebound && other.HasKey(key) })
+	}
+	return each(actions, func(a Action) Action {
+		if !a.Rebound && a.owner == "" && slices.ContainsFunc(a.Keys, taken) {
+			a.Keys = slices.DeleteFunc(slices.Clone(a.Keys), taken)
+		}
+		return a
+	})
+}
+
 // HasKey reports whether key is one of the action's.
 func (a Action) HasKey(key string) bool {
 	return slices.Contains(a.Keys, key) || slices.Contains(a.Always, key)
@@ -140,7 +155,8 @@ func (s *Scene) inForce() []Action {
 	}
 	table := slices.Clone(s.Table)
 	if s.Page != nil {
-		return slices.Concat(s.Page.Actions(), slices.DeleteFunc(table, func(a Action) bool { return !a.OnPages }), pageActions())
+		table = slices.DeleteFunc(table, func(a Action) bool { return !a.OnPages })
+		return slices.Concat(MakeWay(s.Page.Actions(), table), table, pageActions())
 	}
 	return slices.DeleteFunc(table, func(a Action) bool { return a.owner != "" && a.owner != s.Focus })
 }

@@ -11,6 +11,14 @@ import (
 	"github.com/baton/baton/ui/internal/panel"
 )
 
+// The default keys of the first release, in the action table and on pages. Only these are refused as taken. Any
+// later one makes way for the user's, so that an upgrade never breaks their [keys].
+var (
+	firstTableKeys = strings.Fields(`! * , - / : = ? [ ] | 0 1 2 3 4 5 A C D F L O R S T U a b c d e f g h i j k m n o p q r s t u v w x z
+		ctrl+c down end enter esc home left pgdown pgup right shift+tab tab up`)
+	firstPageKeys = strings.Fields(`/ [ ] { } 1 2 3 4 5 6 7 8 9 N R T X e i n o q s x y c enter esc left pgdown pgup right space tab`)
+)
+
 // CheckKeys reports the first mistake in the [keys] of settings, which were read from file.
 func CheckKeys(settings config.Settings, file string) error {
 	_, err := bind(panel.DefaultTable(panel.All(settings.LeavePaneKey)), settings, file)
@@ -30,7 +38,7 @@ func bind(table []panel.Action, settings config.Settings, file string) ([]panel.
 		if i < 0 {
 			return nil, refuse(name, "is no action: "+suggestAction(table, name)+"docs/keys.md lists them all")
 		}
-		table[i].Keys = nil
+		table[i].Keys, table[i].Rebound = nil, true
 		if name == "palette" && len(settings.Keys[name]) == 0 {
 			return nil, refuse(name, `needs a key, since it leads to the actions that have none: give it one, as in ":"`)
 		}
@@ -51,7 +59,7 @@ func bind(table []panel.Action, settings config.Settings, file string) ([]panel.
 			}
 		}
 	}
-	return table, nil
+	return panel.MakeWay(table, table), nil
 }
 
 func indexOf(table []panel.Action, name string) int {
@@ -63,6 +71,7 @@ func keyOwner(table []panel.Action, a panel.Action, key string) string {
 	for _, other := range table {
 		switch {
 		case other.Name == a.Name || other.Group == panel.Here || !other.HasKey(key):
+		case !other.Rebound && !slices.Contains(other.Always, key) && !slices.Contains(firstTableKeys, key):
 		case other.Name == "type" && slices.Contains(other.Always, key):
 			return "which leave_pane has: change that too, or choose another"
 		case other.Name == "" || slices.Contains(other.Always, key):
@@ -71,7 +80,7 @@ func keyOwner(table []panel.Action, a panel.Action, key string) string {
 			return fmt.Sprintf("which %s has: change that too, or choose another", other.Name)
 		}
 	}
-	if !a.OnPages {
+	if !a.OnPages || !slices.Contains(firstPageKeys, key) {
 		return ""
 	}
 	for _, other := range panel.ActionsOfPages() {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/panel"
 )
@@ -71,5 +73,22 @@ func TestMessagesNameActionsThatExist(t *testing.T) {
 	table := panel.DefaultTable(panel.All("ctrl+]"))
 	if unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return indexOf(table, name) >= 0 }); len(unknown) > 0 || len(names) == 0 {
 		t.Errorf("of %d names, these are no actions: %q", len(names), unknown)
+	}
+}
+
+func TestALaterDefaultKeyMakesWayForTheUsers(t *testing.T) {
+	u := newUser(t, workbench(t, Options{Sandbox: "api", Settings: settingsWith("detach", "P")}, 120, 36))
+	u.press("P").sees("Detach api-coder?").press("n")
+	u.press(":", "p", "r", "o", "m", "p", "t", "space", "a", "n", "enter").sees("What should it do?")
+
+	u = newUser(t, workbench(t, Options{Sandbox: "api", Settings: settingsWith("help", "K")}, 120, 36))
+	juggle := panel.Action{Group: panel.Here, Title: "Juggle", Keys: []string{"K", "J"}, Run: func(*panel.Scene) tea.Msg { return panel.Inform("juggled") }}
+	u.send(panel.Push{Page: &blankPage{actions: []panel.Action{juggle}}})
+	u.press("K").sees("Keys", "Juggle").lacks("juggled").press("esc", "J").sees("juggled")
+
+	both := settingsWith("detach", "P")
+	both.Keys["prompt"] = []string{"P"}
+	if err := CheckKeys(both, "config.toml"); err == nil {
+		t.Error("two actions were given one key")
 	}
 }

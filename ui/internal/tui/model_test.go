@@ -10,14 +10,13 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/panel"
 )
 
 // workbench has the usual panels, and any extra ones after them. None of its commands is run.
 func workbench(tb testing.TB, opts Options, cols, rows int, extra ...panel.Panel) *model {
-	opts.Settings = config.Settings{LeavePaneKey: "ctrl+]"}
+	opts.Settings.LeavePaneKey = "ctrl+]"
 	panels := panel.All(opts.Settings.LeavePaneKey)
 	m, err := newModel(tb.Context(), opts, slices.Insert(panels, len(panels)-1, extra...))
 	if err != nil {
