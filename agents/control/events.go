@@ -10,7 +10,7 @@ type Event struct {
 	Kind    EventKind `json:"kind"`
 	Agent   string    `json:"agent"`
 	Message string    `json:"message"`
-	// Outcome is set when a turn has ended.
+	// Outcome is set when a turn or a prompt has ended.
 	Outcome Outcome `json:"outcome,omitempty"`
 }
 
@@ -40,6 +40,10 @@ const (
 	EventSurvivors      EventKind = "survivors"
 	EventFileChanged    EventKind = "file_changed"
 	EventRefused        EventKind = "refused"
+	EventPromptQueued   EventKind = "prompt_queued"
+	// EventPromptBegan and EventPromptEnded are for a prompt with no turn, such as a read-only agent's.
+	EventPromptBegan EventKind = "prompt_began"
+	EventPromptEnded EventKind = "prompt_ended"
 	// EventOpenWriter is a process that keeps a gate open, or was ended for that.
 	EventOpenWriter EventKind = "open_writer"
 	// EventHooks is trouble with the way an agent signals its turns.

@@ -41,6 +41,9 @@ const (
 	PromptOver    PromptState = "over"
 )
 
+// MaxPrompt is the most bytes that a queued prompt may have.
+const MaxPrompt = 128 << 10
+
 // Send queues text as the next prompt of each agent. If any of them cannot take it, none does.
 func (p Prompts) Send(ctx context.Context, sandbox string, agents []string, text string) ([]Prompt, error) {
 	return ask[[]Prompt](ctx, p.rpc, request{op: wire.OpPromptSend, sandbox: sandbox}, wire.Prompt{Agents: agents, Text: text})
@@ -50,6 +53,8 @@ func (p Prompts) Send(ctx context.Context, sandbox string, agents []string, text
 type PromptsOptions struct {
 	// Turn selects the prompts that ran in the turn with that number.
 	Turn int
+	// Last selects that many of the latest prompts, whether or not they are over.
+	Last int
 }
 
 // List returns prompts in full, oldest first.

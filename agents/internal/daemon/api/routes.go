@@ -27,6 +27,7 @@ func (s *server) routes() {
 	s.serverRoutes()
 	s.sandboxRoutes()
 	s.agentRoutes()
+	s.promptRoutes()
 	s.turnRoutes()
 	s.historyRoutes()
 	s.stallRoutes()
@@ -104,6 +105,19 @@ func (s *server) agentRoutes() {
 	}))
 	s.inSandbox(wire.OpToolsEndTurn, anyone, answer(func(c call, asked wire.ToolCall) (control.ToolResult, error) {
 		return c.Tools.EndTurn(c, asked.ID)
+	}))
+}
+
+func (s *server) promptRoutes() {
+	s.inSandbox(wire.OpPromptSend, operator("prompt an agent"), answer(func(c call, asked wire.Prompt) ([]control.Prompt, error) {
+		return c.Prompts.Send(asked.Agents, asked.Text)
+	}))
+	s.inSandbox(wire.OpPromptList, anyone, answer(func(c call, opts control.PromptsOptions) ([]control.Prompt, error) {
+		return c.Prompts.List(opts)
+	}))
+	s.inSandbox(wire.OpPromptWait, anyone, answer(func(c call, id int) (control.Prompt, error) { return c.Prompts.Wait(c, id) }))
+	s.inSandbox(wire.OpPromptCancel, operator("take a prompt back"), answer(func(c call, id int) (control.Prompt, error) {
+		return c.Prompts.Cancel(id)
 	}))
 }
 

@@ -65,10 +65,14 @@ func (l *Ledger) EndedTurns(sandbox string, last int, path string) ([]Turn, erro
 	if last <= 0 {
 		last = -1
 	}
-	return query(l.store, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns
+	turns, err := query(l.store, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns
 		WHERE sandbox = ?1 AND ended_at != 0 AND (?3 OR EXISTS (
 			SELECT 1 FROM changes WHERE turn = turns.id AND (path = ?4 OR (path >= ?5 AND path < ?6))))
 		ORDER BY number DESC LIMIT ?2) ORDER BY number`, sandbox, last, path == "", []byte(path), []byte(path+"/"), []byte(path+"0"))
+	if err != nil {
+		return nil, err
+	}
+	return turns, l.Prompts(sandbox).addResults(turns)
 }
 
 // NumberedTurn returns the turn with that number, or the zero Turn.

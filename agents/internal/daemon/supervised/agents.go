@@ -35,6 +35,8 @@ func newAgent(stored ledger.Agent) *agent {
 	return &agent{Agent: stored, handle: workspace.NewAgent(stored.Name)}
 }
 
+func (a *agent) reads() bool { return !a.Detached && a.Mode == workspace.ReadOnly }
+
 // load sets the agents of a sandbox that is not live yet.
 func (as *Agents) load(stored []ledger.Agent) {
 	as.all = nil
@@ -247,6 +249,9 @@ func (as *Agents) set(ctx context.Context, a *agent, to ledger.Agent) error {
 	}
 	a.Agent = to
 	s.journal.Logf(kind, a.Name, "%s", news)
+	if a.Detached {
+		s.Prompts.detached(a.Name)
+	}
 	if s.live == nil {
 		return nil
 	}

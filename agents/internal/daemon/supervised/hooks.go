@@ -30,6 +30,8 @@ type hooks struct {
 	lastAt time.Time
 	// notice is the line that its pane shows below the program's own.
 	notice string
+	// prompt is the latest that it has started, which may be over.
+	prompt *livePrompt
 
 	idle *idleWatch
 	// finishing is a turn whose end has been signalled, and takes effect once the agent is idle.
@@ -56,12 +58,14 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 	h.note(signal)
 
 	switch signal.Kind {
-	case control.SignalStart, control.SignalTool:
-		h.cutOff = false
-		err = h.start(ctx, signal)
+	case control.SignalStart:
+		err = h.startPrompt(ctx, signal)
+	case control.SignalTool:
+		err = h.start(ctx, signal, nil)
 	case control.SignalPermission: // The turn may have ended since the hook before this tool.
 		h.cancelQuestion()
 	case control.SignalEnd:
+		s.Prompts.finished(p, signal)
 		h.finish(ctx, signal)
 	case control.SignalTrouble:
 		s.journal.Logf(control.EventHooks, p.Agent, "%s", phrase.Excerpt(signal.Text))
@@ -106,7 +110,7 @@ func (h *hooks) note(signal control.Signal) {
 		if a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && stall.MidPrompt(h.last) { // A reader has no turn to tell by.
 			a.unseen = true
 		}
-		signal.Text = phrase.Excerpt(signal.Text)
+		signal.Text, signal.Answer = phrase.Excerpt(signal.Text), ""
 		h.last, h.lastAt = signal, time.Now()
 		p.s.journal.Touch()
 	}
@@ -116,13 +120,30 @@ func (h *hooks) note(signal control.Signal) {
 	}
 }
 
-// start returns once the agent may write, or at once if it is read-only and need not.
-func (h *hooks) start(ctx context.Context, signal control.Signal) error {
+// startPrompt is start for the beginning of a prompt, which it records.
+func (h *hooks) startPrompt(ctx context.Context, signal control.Signal) error {
+	prompts := &h.p.s.Prompts
+	pr, err := prompts.started(h.p, signal)
+	if err != nil && !h.agent().reads() { // A full disk does not keep a reader from reading.
+		return err
+	}
+	switch err = h.start(ctx, signal, pr); {
+	case err != nil && ctx.Err() != nil:
+		prompts.refused(pr, control.OutcomeInterrupted, "it was cancelled")
+	case err != nil:
+		prompts.refused(pr, control.OutcomeFailed, err.Error())
+	}
+	return err
+}
+
+// start returns once the agent may write, or as soon as it is read-only and need not. pr may be nil.
+func (h *hooks) start(ctx context.Context, signal control.Signal, pr *livePrompt) error {
 	s, p := h.p.s, h.p
+	h.cutOff = false
 	if err := s.checkRunning(); err != nil {
 		return err
 	}
-	if a := h.agent(); !a.Detached && a.Mode == workspace.ReadOnly {
+	if h.agent().reads() {
 		return nil
 	}
 	a, err := s.Agents.writer(p.Agent, "start a turn")
@@ -148,6 +169,7 @@ func (h *hooks) start(ctx context.Context, signal control.Signal) error {
 	if signal.Kind == control.SignalStart || t.promptID == "" {
 		t.promptID = signal.TurnID
 	}
+	s.Prompts.runIn(pr, t)
 	return h.awaitTurn(ctx, t)
 }
 
@@ -171,7 +193,7 @@ func (h *hooks) awaitTurn(ctx context.Context, t *liveTurn) error {
 		}
 		return context.Cause(ctx)
 	}
-	if t.Ending() {
+	if t.Ending() && !h.agent().reads() {
 		return wire.Refused.With("the turn did not come: " + t.Reason())
 	}
 	return nil
@@ -202,9 +224,12 @@ func (h *hooks) finish(ctx context.Context, signal control.Signal) {
 	h.p.s.await(ctx, func() bool { return (!t.MayWrite() && h.p.obeyed()) || h.p.stuck() })
 }
 
-func (t *liveTurn) endAsSignalled(end control.Signal) {
+func (t *liveTurn) endAsSignalled(end control.Signal) { t.end(signalled(end)) }
+
+// signalled returns what an end signal says of the way that its prompt went.
+func signalled(end control.Signal) (_ control.Outcome, reason string) {
 	outcome := cmp.Or(end.Outcome, control.OutcomeOK)
-	t.end(outcome, cmp.Or(phrase.Excerpt(end.Text), string(outcome)))
+	return outcome, cmp.Or(phrase.Excerpt(end.Text), string(outcome))
 }
 
 func (h *hooks) setNotice(notice string) {

@@ -206,6 +206,9 @@ func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.P
 		return nil, err
 	}
 	pn.stored, pn.program = stored, p
+	if stored.Task != "" {
+		s.Prompts.taskBegan(p, stored.Task)
+	}
 	if old == nil {
 		ps.all = append(ps.all, pn)
 	} else {

@@ -212,6 +212,7 @@ func (p *program) markOver(outcome control.Outcome, reason string) {
 	close(p.over)
 	p.unhold()
 	defer p.s.gates.sync()
+	defer func() { p.s.Prompts.programEnded(p, outcome, reason) }()
 	if t := p.ownTurn(); t != nil {
 		p.endTurn(t, outcome, reason)
 	}

@@ -47,6 +47,7 @@ type remains struct {
 	agents   []ledger.Agent
 	panes    []ledger.Pane
 	alerts   ledger.Alerts
+	prompts  []ledger.Prompt
 	rows     []ledger.Program
 	programs []*program
 	// workspace is nil for a sandbox that is not running, and expired means that it was until now.
@@ -134,11 +135,12 @@ func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, found *rem
 	if err = errors.Join(stored.Unreadable, err); err != nil {
 		return err
 	}
-	var agentsErr, panesErr, alertsErr error
+	var agentsErr, panesErr, alertsErr, promptsErr error
 	found.agents, agentsErr = store.Agents(s.Name)
 	found.panes, panesErr = store.Panes(s.Name)
 	found.alerts, alertsErr = store.Alerts(s.Name)
-	if err := errors.Join(alertsErr, s.recorder.Load(), agentsErr, panesErr); err != nil {
+	found.prompts, promptsErr = s.Prompts.table.Unsettled()
+	if err := errors.Join(alertsErr, s.recorder.Load(), agentsErr, panesErr, promptsErr); err != nil {
 		return err
 	}
 	if len(found.agents) > 0 {
@@ -197,6 +199,7 @@ func (r Restoration) adopt(ctx context.Context, found remains, screens map[strin
 		return err
 	}
 
+	s.Prompts.restore(found.prompts)
 	s.Turns.takeEndNotes()
 	for _, p := range found.programs {
 		if p.link == nil {

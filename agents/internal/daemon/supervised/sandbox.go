@@ -40,6 +40,7 @@ type Sandbox struct {
 	Root, Source string
 
 	Agents   Agents
+	Prompts  Prompts
 	Turns    Turns
 	Programs Programs
 	Panes    Panes
@@ -87,6 +88,7 @@ func (shared *Shared) New(stored ledger.Sandbox, original string) *Sandbox {
 	s.shared, s.can, s.stored = shared, stored.Can(), stored
 	s.Agents.s, s.Turns.s, s.Programs.s, s.Panes.s, s.Tools.s, s.Files.s, s.History.s, s.gates.s = s, s, s, s, s, s, s, s
 	s.Turns.open, s.Tools.sessions = map[*workspace.Turn]*liveTurn{}, map[string]*toolSession{}
+	s.Prompts.s, s.Prompts.table = s, shared.ledger.Prompts(s.Name)
 
 	s.journal = journal.New(s.Name, shared.ledger, shared.log, &shared.Changed)
 	s.launcher = shared.host.For(s.Name, s.journal)

@@ -120,6 +120,7 @@ func (t *liveTurn) apply(effect turn.Effect) {
 		t.store()
 	case turn.LogBegan:
 		t.logBegan()
+		s.Prompts.turnBegan(t)
 	case turn.LogPaused:
 		s.journal.Logf(control.EventTurnPaused, t.agent, "was paused in turn %d", t.record.Number())
 	case turn.LogResumed:
@@ -128,12 +129,14 @@ func (t *liveTurn) apply(effect turn.Effect) {
 		delete(s.Turns.open, t.ticket)
 		t.record.Forget()
 		s.journal.Logf(control.EventTurnCancelled, t.agent, "left the line: %s", t.Reason())
+		s.Prompts.turnEnded(t)
 	case turn.Finish:
 		if a := s.Agents.byName(t.agent); a != nil {
 			a.unseen = t.Outcome() != control.OutcomeRevoked
 		}
 		delete(s.Turns.open, t.ticket)
 		t.record.Finish(t.startedAt(), t.Outcome(), t.Reason())
+		s.Prompts.turnEnded(t)
 	}
 }
 

@@ -49,7 +49,7 @@ func Describe(stored ledger.Sandbox) control.Sandbox {
 		Name: stored.Name, State: stored.State, Provider: string(stored.Provider), Kind: stored.Kind,
 		Root: stored.Root, Source: stored.Source, HostCommands: stored.HostCommands, CreatedAt: stored.CreatedAt,
 		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{},
-		Survivors: []control.Survivor{}, Alerts: []control.Finding{},
+		Survivors: []control.Survivor{}, Alerts: []control.Finding{}, Prompts: []control.Prompt{},
 	}
 	if stored.Can().Isolated {
 		view.Isolation = &control.Isolation{
@@ -63,7 +63,7 @@ func Describe(stored ledger.Sandbox) control.Sandbox {
 func (s *Sandbox) describe() control.Sandbox {
 	view, line := Describe(s.stored), s.Turns.line()
 	view.Revision, view.Turn, view.Paused = s.journal.Revision(), line.holder.describe(), line.paused.describe()
-	view.Alerts = append(view.Alerts, s.alerts.Alerts()...)
+	view.Alerts, view.Prompts = append(view.Alerts, s.alerts.Alerts()...), s.Prompts.outline()
 	if unrestored := s.Unrestored(); unrestored != nil {
 		view.State, view.Problem = control.SandboxUnavailable, unrestored.Refusal.Error()
 	}

@@ -1,0 +1,194 @@
+package supervised
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/prompt"
+	"github.com/baton/baton/agents/internal/daemon/turn"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// A prompt runs from its agent's start signal on. One that has a turn of its own ends with that turn, so that its
+// changes are on record by then. Any other ends with the end signal. A task lasts as long as its program.
+
+// of returns the prompts in that state that a program has.
+func (ps *Prompts) of(p *program, state control.PromptState) []*livePrompt {
+	return ps.where(func(pr *livePrompt) bool { return pr.Keeper == p.Keeper && pr.State == state })
+}
+
+// current returns the running prompts that a program's next signal can be about.
+func (ps *Prompts) current(p *program) []*livePrompt {
+	return slices.DeleteFunc(ps.of(p, control.PromptRunning), func(pr *livePrompt) bool { return pr.turn != nil && pr.turn.Ending() })
+}
+
+func (p *program) runsTask() bool { return p.pane != nil && p.pane.stored.Task != "" }
+
+// taskBegan records the task of a program that runs headless.
+func (ps *Prompts) taskBegan(p *program, task string) {
+	pr, err := ps.record(p, task)
+	ps.s.journal.Report(err)
+	ps.runIn(pr, p.turn)
+}
+
+func (ps *Prompts) record(p *program, text string) (*livePrompt, error) {
+	running := control.Prompt{Text: prompt.Bound(text), State: control.PromptRunning}
+	added, err := ps.add(ledger.Prompt{Prompt: running, Keeper: p.Keeper}, p.Agent)
+	if err != nil {
+		return nil, err
+	}
+	p.hooks.prompt = added[0]
+	return added[0], nil
+}
+
+// started returns the prompt that a start signal is about: one that runs already, the one that was sent, or else a new one.
+// It returns nil for a start with no text.
+func (ps *Prompts) started(p *program, signal control.Signal) (pr *livePrompt, err error) {
+	current, sent := ps.current(p), ps.of(p, control.PromptSent)
+	// A hook repeats its signal if the supervisor dies.
+	repeated := slices.IndexFunc(current, func(pr *livePrompt) bool {
+		return p.runsTask() || (prompt.Confirms(signal.Text, pr.Text) && (pr.ownID == "" || pr.ownID == signal.TurnID))
+	})
+	switch {
+	case len(sent) > 0 && prompt.Confirms(signal.Text, sent[0].Text):
+		pr = sent[0]
+		pr.State, p.hooks.prompt = control.PromptRunning, pr
+		ps.store(pr)
+	case repeated >= 0:
+		current[repeated].ownID = signal.TurnID
+		return current[repeated], nil
+	case strings.TrimSpace(signal.Text) == "":
+		return nil, nil
+	default:
+		if pr, err = ps.record(p, signal.Text); err != nil {
+			return nil, err
+		}
+	}
+	pr.ownID = signal.TurnID
+	if p.hooks.agent().Mode == workspace.ReadOnly {
+		ps.runIn(pr, nil)
+	}
+	return pr, nil
+}
+
+// runIn notes the turn that a prompt waits for or runs in, which is nil for a reader's. pr may be nil.
+func (ps *Prompts) runIn(pr *livePrompt, t *liveTurn) {
+	if pr == nil {
+		return
+	}
+	pr.turn, pr.TurnID = t, 0
+	if t == nil { // No turn's beginning tells of it.
+		ps.s.journal.Logf(control.EventPromptBegan, pr.Agent, "began prompt %d: %s", pr.ID, phrase.Excerpt(pr.Text))
+	} else if pr.TurnID = t.record.ID(); t.Begun() {
+		pr.Turn = t.record.Number()
+	}
+	ps.store(pr)
+}
+
+// refused ends a prompt whose start has failed, unless its turn sees to that or another hook still waits. pr may be nil.
+func (ps *Prompts) refused(pr *livePrompt, outcome control.Outcome, reason string) {
+	if pr == nil || pr.State == control.PromptOver {
+		return
+	}
+	if t := pr.turn; t == nil || (!t.Ending() && !t.Paused() && t.waitingHooks == 0) {
+		ps.end(pr, outcome, reason)
+	}
+}
+
+// finished takes in a program's end signal.
+func (ps *Prompts) finished(p *program, end control.Signal) {
+	current := slices.DeleteFunc(ps.current(p), func(pr *livePrompt) bool { return pr.turn != nil && !pr.turn.Begun() })
+	if len(current) == 0 { // Its turn was ended first, and what the agent reports is still the prompt's.
+		if last := p.hooks.prompt; last != nil && last.Outcome != control.OutcomeOK && (last.turn == nil || last.turn.Begun()) {
+			last.Answer, last.Usage = cmp.Or(last.Answer, prompt.Bound(end.Answer)), cmp.Or(last.Usage, end.Usage)
+			ps.store(last)
+		}
+		return
+	}
+	last := current[len(current)-1]
+	if end.TurnID != "" && last.ownID != "" && end.TurnID != last.ownID {
+		return
+	}
+	last.Usage = cmp.Or(end.Usage, last.Usage)
+	// A prompt that is typed in the middle of another shares its answer.
+	for _, pr := range current {
+		pr.Answer = cmp.Or(prompt.Bound(end.Answer), pr.Answer)
+		if p.runsTask() || pr.turn.isPromptOf(p) {
+			ps.store(pr)
+		} else {
+			outcome, reason := signalled(end)
+			ps.end(pr, outcome, reason)
+		}
+	}
+}
+
+func (ps *Prompts) in(t *liveTurn) []*livePrompt {
+	return ps.where(func(pr *livePrompt) bool { return pr.turn == t })
+}
+
+func (ps *Prompts) turnBegan(t *liveTurn) {
+	for _, pr := range ps.in(t) {
+		if !t.Ending() {
+			ps.runIn(pr, t)
+		}
+	}
+}
+
+// turnEnded ends a turn's prompts. One that waited goes on without it if its agent has been made read-only.
+func (ps *Prompts) turnEnded(t *liveTurn) {
+	for _, pr := range ps.in(t) {
+		if pr.Turn == 0 && t.kind != turn.Command && ps.s.Agents.byName(pr.Agent).reads() {
+			ps.runIn(pr, nil)
+		} else {
+			ps.end(pr, t.Outcome(), t.Reason())
+		}
+	}
+}
+
+// programEnded ends the prompts of a program that no turn's end will.
+func (ps *Prompts) programEnded(p *program, outcome control.Outcome, reason string) {
+	if outcome == control.OutcomeOK && (!p.runsTask() || p.killed) {
+		outcome, reason = control.OutcomeInterrupted, "its program ended first"
+	}
+	for _, pr := range slices.Concat(ps.current(p), ps.of(p, control.PromptSent)) {
+		ps.end(pr, outcome, reason)
+	}
+}
+
+// detached ends the prompts of an agent that no turn's end will.
+func (ps *Prompts) detached(agent string) {
+	for _, pr := range ps.where(func(pr *livePrompt) bool { return pr.Agent == agent && pr.turn == nil }) {
+		ps.end(pr, control.OutcomeRevoked, agent+" was detached")
+	}
+}
+
+// restore goes on with the prompts that an earlier supervisor left open. It follows the restoration of the turns.
+func (ps *Prompts) restore(rows []ledger.Prompt) {
+	s := ps.s
+	ps.open = nil
+	for _, row := range rows {
+		pr, p := &livePrompt{Prompt: row}, s.Programs.byKeeper(row.Keeper)
+		ps.open = append(ps.open, pr)
+		if p != nil && pr.State == control.PromptRunning {
+			p.hooks.prompt = pr
+		}
+		for _, t := range s.Turns.open {
+			if t.record.ID() == pr.TurnID {
+				pr.turn = t
+			}
+		}
+		switch {
+		case pr.turn != nil:
+			ps.runIn(pr, pr.turn)
+		case pr.State == control.PromptQueued:
+		case pr.TurnID != 0 || p == nil || p.Over:
+			ended, err := s.shared.ledger.NumberedTurn(s.Name, pr.Turn)
+			s.journal.Report(err)
+			ps.end(pr, cmp.Or(ended.Outcome, control.OutcomeInterrupted), whileDown)
+		}
+	}
+}
