@@ -8,6 +8,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
@@ -17,6 +18,8 @@ const (
 	// KeptEvents is how many events the panel holds. `baton log` has more.
 	KeptEvents    = 2000
 	timelineTurns = 200
+	// Below activityColumnsWidth there is no room for the time and the agent in columns of their own.
+	activityColumnsWidth = 60
 	// activitySyntax is an example of the activity's filter.
 	activitySyntax = "agent:coder kind:refused any words"
 )
@@ -31,7 +34,7 @@ type (
 
 // activityPanel shows the selected sandbox's events, newest last.
 type activityPanel struct {
-	sandbox string
+	sandbox identity
 	feed    feed
 	events  []control.Event
 	filter  string
@@ -46,9 +49,10 @@ func (a *activityPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	case Move:
 		a.back = max(a.back-msg.Rows, 0)
 	case Follow:
-		begin := a.feed.follow(s, true, s.Sandbox.Name, a.source(s))
-		if begin != nil || a.sandbox != s.Sandbox.Name { // Without a supervisor, the sandbox changes and no feed begins.
-			*a = activityPanel{sandbox: s.Sandbox.Name, feed: a.feed}
+		sandbox := identify(s.Sandbox)
+		begin := a.feed.follow(s, true, fmt.Sprint(sandbox), a.source(s))
+		if begin != nil || a.sandbox != sandbox { // Without a supervisor, the sandbox changes and no feed begins.
+			*a = activityPanel{sandbox: sandbox, feed: a.feed}
 			return Batch{eventsBegan{}, begin}
 		}
 	}
@@ -149,12 +153,15 @@ func (a *activityPanel) kinds() string {
 	return strings.Join(slices.Compact(kinds), " ")
 }
 
-// View gives long messages more rows while the panel is zoomed.
+// View gives long messages more rows while the panel is zoomed, or too narrow for its columns.
 func (a *activityPanel) View(c Canvas, at Place, s *Scene) []string {
-	wrap := s.Zoom != NoZoom
+	narrow := at.W < activityColumnsWidth
+	wrap := s.Zoom != NoZoom || narrow
 	frame := Frame{Title: c.title(at, "Activity"), Focused: at.Focused, Footer: at.Folded}
 	events, height := a.matching(a.events), at.H-2
-	if at.Focused {
+	if at.Focused && narrow {
+		frame.Note = c.Hint(c.Keys["zoom"], "in full")
+	} else if at.Focused {
 		frame.Note = c.Hint(c.Keys["filter"], activitySyntax)
 	}
 	if a.filter != "" {
@@ -172,7 +179,11 @@ func (a *activityPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	var body []string
 	for i := len(events) - a.back - 1; i >= 0 && len(body) < height; i-- {
-		body = append(eventLines(c, events[i], at.W-4, wrap), body...)
+		if narrow {
+			body = append(briefEventLines(c, events[i], at.W-4, height-len(body)), body...)
+		} else {
+			body = append(eventLines(c, events[i], at.W-4, wrap), body...)
+		}
 	}
 	return c.Box(at.Rect, frame, body[max(len(body)-height, 0):])
 }
@@ -183,8 +194,8 @@ func isTrouble(e control.Event) bool {
 	return slices.Contains(kinds, e.Kind) || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
 }
 
-func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
-	glyph, style := " ", c.Muted
+func eventGlyph(c Canvas, e control.Event) (glyph string, style lipgloss.Style) {
+	glyph, style = "·", c.Muted
 	switch {
 	case isTrouble(e):
 		glyph, style = "✗", c.Failure
@@ -199,7 +210,23 @@ func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
 	case e.Kind == control.EventTurnEnded || e.Kind == control.EventFlushed:
 		glyph, style = c.Holding.Render("✓"), c.Plain
 	}
-	lead := c.Muted.Render(e.Time.Local().Format(time.TimeOnly)) + "  " + c.Fit(plain.Line(e.Agent), 9) + " " + style.Render(glyph) + " "
+	return style.Render(glyph), style
+}
+
+// briefEventLines tells an event as a sentence, in no more than height lines. Trouble gets more of them than other news.
+func briefEventLines(c Canvas, e control.Event, width, height int) []string {
+	glyph, style := eventGlyph(c, e)
+	most := 2
+	if isTrouble(e) {
+		most = 4
+	}
+	lines := c.Wrap(strings.TrimSpace(e.Agent+" "+e.Message), width-2, style)
+	return c.Hang(glyph+" ", clip(c, lines, width-2, min(most, height)))
+}
+
+func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
+	glyph, style := eventGlyph(c, e)
+	lead := c.Muted.Render(e.Time.Local().Format(time.TimeOnly)) + "  " + c.Fit(plain.Line(e.Agent), 9) + " " + glyph + " "
 	if !wrap {
 		return []string{lead + style.Render(plain.Line(e.Message))}
 	}

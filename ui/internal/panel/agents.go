@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,6 +32,8 @@ func (a *agentsPanel) Contribute(s *Scene) {
 		s.visiting = a.visited.agent
 	}
 }
+
+func (*agentsPanel) Height(s *Scene) int { return listHeight(len(s.Sandbox.Agents)) }
 
 func (a *agentsPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := slowWheel(s, msg).(type) {
@@ -161,66 +162,6 @@ func (a *agentsPanel) Actions() []Action {
 		act("processes", "p", "Processes", showProcesses).looks().onPages().needs(needSandbox, needRunning).
 			hint("processes", SandboxesID, AgentsID, TurnID, OnPage).hintIf(processesHelp),
 	))
-}
-
-const noProfile = "none"
-
-func attach(s *Scene) tea.Msg {
-	return load(s, "", func(ctx context.Context, _ string) (control.Abilities, error) { return s.Client.Abilities(ctx, s.Env) }, askAttach)
-}
-
-func profileField(abilities control.Abilities) *Field {
-	field := &Field{Label: "Profile", Choices: []string{noProfile},
-		Help: "← → choose an installed agent. It opens in a pane, and each of its prompts takes a turn."}
-	var titles []string
-	for _, profile := range abilities.Profiles {
-		if profile.Title != "" {
-			titles = append(titles, profile.Title)
-		}
-		if profile.Problem == "" {
-			field.Choices = append(field.Choices, profile.Name)
-		}
-	}
-	if len(field.Choices) == 1 {
-		field.Help = "No agent CLI is installed. `baton doctor` says how to get " + cmp.Or(plain.List(titles, "or"), "one") + "."
-	}
-	return field
-}
-
-func askAttach(s *Scene, abilities control.Abilities) tea.Msg {
-	name := &Field{Label: "Name", Default: unique("coder", agentNames(s.Sandbox)), Help: "How it appears in the queue and the activity."}
-	mode := &Field{Label: "Mode", Choices: []string{string(workspace.ReadWrite), string(workspace.ReadOnly)},
-		Help: "← → choose. A writer takes turns. A reader never waits, and is refused turns."}
-	command := &Field{Label: "Command", Example: "optional",
-		Help: "In place of a profile, a shell line that runs as this agent. It holds no turn until it asks for one or is given one."}
-	profile := profileField(abilities)
-	gate := &Field{Label: "Gate", Choices: []string{"on", "off"},
-		Help: "The kernel refuses its writes out of turn. Switch that off for an agent that needs sudo or ssh."}
-	fields, intro := []*Field{name, mode, profile, command, gate}, ""
-	if abilities.Enforcement != control.Kernel {
-		fields, intro = fields[:len(fields)-1], "Agents here are cooperative: "+abilities.Reason+"."
-	}
-	form := newForm("Attach an agent to "+s.Sandbox.Name, "attach", intro, fields...)
-	return ask(s, form, func(s *Scene) tea.Msg {
-		agent, opts := name.Value(), control.AttachOptions{Mode: workspace.Mode(mode.Value()), Gate: new(gate.Value() == "on")}
-		switch {
-		case profile.Value() != noProfile && command.Value() != "":
-			form.Refuse("choose a profile or type a command, not both")
-			return nil
-		case profile.Value() != noProfile:
-			opts.Profile, opts.Launch = profile.Value(), new(launch(s, ""))
-			opts.Launch.Args = nil // The profile says what runs.
-		case command.Value() != "":
-			opts.Launch = new(launch(s, command.Value()))
-		}
-		attach := change(s, Batch{SelectAgent(agent), showAgentsPane, Focus(AgentsID)}, func(ctx context.Context, sandbox string) error {
-			return errOf(s.Client.Attach(ctx, sandbox, agent, opts))
-		})
-		if opts.Launch == nil {
-			return attach
-		}
-		return withConsent(s, attach)
-	})
 }
 
 // stake says what an agent loses when it may no longer write, or returns "".

@@ -15,7 +15,7 @@ import (
 
 // changesPanel lists what the turn in progress has changed, or else the last one.
 type changesPanel struct {
-	sandbox string
+	sandbox identity
 	feed    feed
 	list    List
 	turn    control.TurnChanges
@@ -32,9 +32,9 @@ func (*changesPanel) Actions() []Action {
 
 // Contribute makes the turn on view the subject, and while the panel has the focus the selected file too.
 func (p *changesPanel) Contribute(s *Scene) {
-	if p.sandbox != s.Sandbox.Name {
+	if p.sandbox != identify(s.Sandbox) {
 		p.feed.end()
-		*p = changesPanel{sandbox: s.Sandbox.Name}
+		*p = changesPanel{sandbox: identify(s.Sandbox)}
 	}
 	if p.feed.running() && p.turn.Turn > 0 {
 		s.Turn, s.HasTurn = p.turn.Turn, true
@@ -43,6 +43,8 @@ func (p *changesPanel) Contribute(s *Scene) {
 		s.File = p.list.selected
 	}
 }
+
+func (p *changesPanel) Height(*Scene) int { return listHeight(len(p.list.all)) }
 
 // Update opens the diff of the selected file on a further click.
 func (p *changesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
@@ -64,7 +66,7 @@ func (p *changesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 // has failed is tried again when the sandbox's state changes.
 func (p *changesPanel) follow(s *Scene) tea.Cmd {
 	wanted := s.Sandbox.Name != "" && s.Sandbox.Kind != control.SandboxExternal && s.onView(ChangesID)
-	return p.feed.follow(s, wanted, string(s.Sandbox.State), func(ctx context.Context, deliver func(Step)) {
+	begin := p.feed.follow(s, wanted, string(s.Sandbox.State), func(ctx context.Context, deliver func(Step)) {
 		for turn, err := range s.Client.WatchChanges(ctx, s.Sandbox.Name) {
 			if err != nil {
 				deliver(p.set(control.TurnChanges{Problem: err.Error()}))
@@ -73,6 +75,23 @@ func (p *changesPanel) follow(s *Scene) tea.Cmd {
 			deliver(p.set(turn))
 		}
 	})
+	if begin != nil && !p.stillHolds(s) {
+		p.turn, p.byPath = control.TurnChanges{}, nil
+		p.list.SetNames(nil)
+	}
+	return begin
+}
+
+// stillHolds reports whether what the feed last delivered is fit to show until it delivers again.
+// The files of a turn in progress are kept, so that the cursor is where it was after a look at the diff.
+func (p *changesPanel) stillHolds(s *Scene) bool {
+	switch {
+	case p.turn.Problem != "":
+		return false
+	case s.Sandbox.Turn != nil:
+		return p.turn.Live && p.turn.Turn == s.Sandbox.Turn.Number && len(p.turn.Changes) > 0
+	}
+	return !p.turn.Live && len(s.Turns) > 0 && p.turn.Turn == s.Turns[len(s.Turns)-1].Number
 }
 
 func (p *changesPanel) set(turn control.TurnChanges) Step {
@@ -94,7 +113,9 @@ func (p *changesPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	var empty []string
 	switch {
-	case p.byPath == nil || sb.Name == "" || sb.Kind == control.SandboxExternal:
+	case sb.Name == "" || sb.Kind == control.SandboxExternal || (p.byPath == nil && !s.Up):
+	case p.byPath == nil:
+		empty = []string{c.Muted.Render("Looking…")}
 	case p.turn.Problem != "":
 		empty = c.Wrap("✗ "+p.turn.Problem, at.W-4, c.Failure)
 	case p.turn.Turn == 0:

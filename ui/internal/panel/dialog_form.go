@@ -21,6 +21,10 @@ type Field struct {
 	Choices          []string
 	// Help is shown while the field has the focus.
 	Help string
+	// When, if set, says whether the field applies. A form leaves out one that does not.
+	When func() bool
+	// Changed, if set, is called when the user has changed the value.
+	Changed func()
 
 	input  *Input
 	choice int
@@ -34,6 +38,10 @@ func (f *Field) Value() string {
 	return cmp.Or(strings.TrimSpace(f.input.Value()), f.Default)
 }
 
+func (f *Field) shown() bool { return f.When == nil || f.When() }
+
+func (f *Field) choose(choice string) { f.choice = max(slices.Index(f.Choices, choice), 0) }
+
 // formDialog asks for a few values.
 type formDialog struct {
 	title, verb, intro string
@@ -45,8 +53,8 @@ type formDialog struct {
 // newForm returns a form. verb says what Enter does.
 func newForm(title, verb, intro string, fields ...*Field) *formDialog {
 	for _, field := range fields {
-		field.choice = max(slices.Index(field.Choices, field.Default), 0)
-		field.input = NewInput(cmp.Or(field.Default, field.Example), dialogText-labelWidth)
+		field.choose(field.Default)
+		field.input = NewInput("", dialogText-labelWidth)
 	}
 	return &formDialog{title: title, verb: verb, intro: intro, fields: fields}
 }
@@ -55,15 +63,16 @@ func (f *formDialog) Refuse(problem string) { f.problem = problem }
 
 func (f *formDialog) Update(msg tea.Msg) Verdict {
 	field := f.fields[f.focus]
+	before := field.Value()
 	switch key, choices := KeyName(msg), len(field.Choices); {
 	case key == "enter":
 		return Accepted
 	case key == "esc" || key == "ctrl+c":
 		return Dismissed
 	case key == "tab" || key == "down":
-		f.focus = around(f.focus+1, len(f.fields))
+		f.moveFocus(1)
 	case key == "shift+tab" || key == "up":
-		f.focus = around(f.focus-1, len(f.fields))
+		f.moveFocus(-1)
 	case choices > 0 && (key == "right" || key == "space"):
 		field.choice = around(field.choice+1, choices)
 	case choices > 0 && key == "left":
@@ -73,7 +82,17 @@ func (f *formDialog) Update(msg tea.Msg) Verdict {
 	case choices == 0:
 		field.input.Update(msg)
 	}
+	if field.Changed != nil && field.Value() != before {
+		field.Changed()
+	}
 	return Undecided
+}
+
+func (f *formDialog) moveFocus(step int) {
+	f.focus = around(f.focus+step, len(f.fields))
+	if !f.fields[f.focus].shown() {
+		f.moveFocus(step)
+	}
 }
 
 func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.Cursor) {
@@ -82,6 +101,10 @@ func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.
 		body = append(append(body, c.Wrap(f.intro, dialogText, c.Plain)...), "")
 	}
 	for i, field := range f.fields {
+		if !field.shown() {
+			continue
+		}
+		field.input.Placeholder = plain.Line(cmp.Or(field.Default, field.Example))
 		label := "  " + field.Label
 		value, at := field.input.View(c, 2+labelWidth, 1+len(body))
 		if len(field.Choices) > 0 {

@@ -55,6 +55,12 @@ type Contributor interface {
 	Contribute(s *Scene)
 }
 
+// A Sizer is a panel that can fill only so many rows. Any other takes what is left.
+type Sizer interface {
+	// Height includes the border. It is asked before the scene has places or a pane.
+	Height(s *Scene) int
+}
+
 // ID is a panel's name, as its title shows it.
 type ID string
 

@@ -28,7 +28,7 @@ type Panes struct {
 // Contribute adds the selected pane.
 func (p *Panes) Contribute(s *Scene) {
 	p.arrange(s.Sandbox)
-	s.Pane, s.paneSize = findPane(s.Sandbox, p.list.selected), sizeOf(p.tileRects(s)[p.split.index()])
+	s.Pane, s.paneSize = findPane(s.Sandbox, p.list.selected), sizeOf(p.tileRects(s, s.PaneRoom)[p.split.index()])
 	for t := range p.tilesOnView(s) {
 		s.panesOnView = append(s.panesOnView, t.pane)
 	}
@@ -46,7 +46,7 @@ func (p *Panes) Update(s *Scene, msg tea.Msg) tea.Msg {
 			p.split.current.send(control.Input{Scroll: -msg.Rows})
 		}
 	case Click:
-		return p.clickBorder(s, s.PaneRoom.X+msg.X, s.PaneRoom.Y+msg.Y)
+		return p.clickBorder(s, s.Places[PanesID].X+msg.X, s.Places[PanesID].Y+msg.Y)
 	case startFilter:
 		if s.Pane.Name != "" {
 			return searchPane()

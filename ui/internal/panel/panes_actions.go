@@ -81,8 +81,7 @@ func askOpen(s *Scene) tea.Msg {
 	return ask(s, newForm("Open a pane", "open", "", command, name), func(s *Scene) tea.Msg {
 		name := name.Value()
 		if name == "" {
-			program, _, _ := strings.Cut(command.Value(), " ")
-			name = freePane(s, nameFrom(program, "shell"), "")
+			name = freePane(s, paneNameFor(command.Value()), "")
 		}
 		return withConsent(s, openPane(s, name, "", command.Value(), EnterPane(name)))
 	})

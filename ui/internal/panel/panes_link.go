@@ -83,7 +83,7 @@ func (l *link) unsent() []control.Input {
 
 // keepLinks keeps a link for each tile.
 func (p *Panes) keepLinks(s *Scene) (connect tea.Cmd) {
-	for i, place := range p.tileRects(s) {
+	for i, place := range p.tileRects(s, s.PaneRoom) {
 		t := p.split.tiles[i]
 		target := Target{s.Sandbox.Name, t.pane}
 		wanted := t.pane != "" && target != s.Within && s.Down == ""

@@ -51,9 +51,9 @@ func (s *split) showing(pane string) *tile {
 	return find(s.tiles, func(t *tile) bool { return t.pane == pane })
 }
 
-// tabsOf returns a tile's pane, and those that have no tile.
+// tabsOf returns a tile's pane. The current tile also has those that are not on view, since they would take its place.
 func (s *split) tabsOf(sb control.Sandbox, t *tile) []control.Pane {
-	return slices.DeleteFunc(slices.Clone(sb.Panes), func(p control.Pane) bool { return p.Name != t.pane && s.showing(p.Name) != nil })
+	return slices.DeleteFunc(slices.Clone(sb.Panes), func(p control.Pane) bool { return cmp.Or(s.showing(p.Name), s.current) != t })
 }
 
 // neighbourTab goes round the current tile's tabs.
@@ -73,7 +73,7 @@ func (p *Panes) isSplit() bool { return len(p.split.tiles) > 1 }
 // arrange makes the tiles follow the sandbox and its selected pane. Selecting a pane
 // is thus the one way to show it: its tile becomes current, or it takes the current one.
 func (p *Panes) arrange(sb control.Sandbox) {
-	names := paneNames(sb, func(control.Pane) bool { return true })
+	names := paneNames(sb, everyPane)
 	if p.splits[sb.Name] == nil {
 		first := &tile{}
 		p.splits[sb.Name] = &split{tiles: []*tile{first}, current: first}
@@ -163,10 +163,10 @@ func (p *Panes) unsplit(s *Scene) tea.Msg {
 }
 
 // tileRects has a place for every tile, also for one that a zoom hides, so that its pane keeps its size.
-func (p *Panes) tileRects(s *Scene) []Rect {
-	rects := tiling(s.PaneRoom, len(p.split.tiles))
+func (p *Panes) tileRects(s *Scene, room Rect) []Rect {
+	rects := tiling(room, len(p.split.tiles))
 	if s.Zoom == ZoomTile && s.Focused() == PanesID {
-		rects[p.split.index()] = s.PaneRoom
+		rects[p.split.index()] = room
 	}
 	return rects
 }
@@ -174,7 +174,7 @@ func (p *Panes) tileRects(s *Scene) []Rect {
 // tilesOnView yields the tiles that are on view, from left to right.
 func (p *Panes) tilesOnView(s *Scene) iter.Seq2[*tile, Rect] {
 	return func(yield func(*tile, Rect) bool) {
-		for i, rect := range p.tileRects(s) {
+		for i, rect := range p.tileRects(s, s.Places[PanesID].Rect) {
 			t := p.split.tiles[i]
 			shown := s.onView(PanesID) && (t == p.split.current || s.Zoom != ZoomTile)
 			if shown && !yield(t, rect) {

@@ -14,13 +14,20 @@ import (
 )
 
 // sandboxesPanel lists the sandboxes.
-type sandboxesPanel struct{ list List }
+type sandboxesPanel struct {
+	list List
+	// most is how many there have been at once. Calls come and go, and must not push the other panels up and down.
+	most int
+}
 
 // Contribute adds the selected sandbox.
 func (p *sandboxesPanel) Contribute(s *Scene) {
 	p.list.SetNames(s.Names)
+	p.most = max(p.most, len(s.Names))
 	s.Sandbox = s.Sandboxes[p.list.selected]
 }
+
+func (p *sandboxesPanel) Height(*Scene) int { return listHeight(p.most) }
 
 func (p *sandboxesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	if name, ok := msg.(SelectSandbox); ok {
@@ -28,6 +35,9 @@ func (p *sandboxesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	}
 	return p.list.update(slowWheel(s, msg))
 }
+
+// listHeight is the height of a panel with so many rows. An empty one has two lines, which say what to press.
+func listHeight(rows int) int { return cmp.Or(rows, 2) + 2 }
 
 // slowWheel is for a list whose cursor chooses the pane on view. The wheel moves that a row at a time, and
 // not at all while keys go to the pane.

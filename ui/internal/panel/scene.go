@@ -36,6 +36,14 @@ type Target struct {
 	Sandbox, Pane string
 }
 
+// An identity tells a sandbox from a forgotten one of the same name.
+type identity struct {
+	name    string
+	created int64
+}
+
+func identify(sb control.Sandbox) identity { return identity{sb.Name, sb.CreatedAt.UnixNano()} }
+
 // Supervisor is what the workbench knows of the supervisor.
 type Supervisor struct {
 	Up bool
@@ -68,7 +76,7 @@ type Scene struct {
 	// FromTyping means that the user began to read straight after typing, and goes back to that.
 	FromTyping bool
 	Zoom       Zoom
-	// Places has the parts that are on view. PaneRoom is the place of the panes even while they are not.
+	// Places has the parts that are on view. PaneRoom is what sizes the panes, even while they are hidden or cropped.
 	Places   map[ID]Place
 	PaneRoom Rect
 	// Page and Dialog are those in front, or nil.
@@ -147,6 +155,8 @@ func findAgent(sb control.Sandbox, name string) control.Agent {
 func agentNames(sb control.Sandbox) []string {
 	return each(sb.Agents, func(a control.Agent) string { return a.Name })
 }
+
+func everyPane(control.Pane) bool { return true }
 
 func paneNames(sb control.Sandbox, wanted func(control.Pane) bool) (names []string) {
 	for _, pane := range sb.Panes {

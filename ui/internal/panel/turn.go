@@ -6,22 +6,31 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
 // turnPanel shows who holds the turn, who waits, and the recent past.
 type turnPanel struct {
+	// past is nil until the feed has delivered.
 	past   pastTurns
 	offset int // into the queue
+	// ending is the turn that was last seen to be ending, and endingSince when that began.
+	ending      int
+	endingSince time.Time
 }
 
 // Contribute makes the turn in progress the subject, or else the last one.
 func (t *turnPanel) Contribute(s *Scene) {
 	s.Turns = t.past
+	if turn := s.Sandbox.Turn; turn != nil && turn.Phase == control.PhaseRelease && turn.Number != t.ending {
+		t.ending, t.endingSince = turn.Number, time.Now()
+	}
 	if s.Sandbox.Turn != nil {
 		s.Turn, s.HasTurn = s.Sandbox.Turn.Number, true
 	} else if len(t.past) > 0 {
@@ -52,17 +61,28 @@ func inProgress(sb control.Sandbox, number int) bool {
 
 const (
 	// roomyTurn is the height from which the panel spends lines on detail.
-	roomyTurn = 9
+	roomyTurn = 5
 	maxRecent = 12
+	// Past slowPhase, the panel says why a turn is not running.
+	slowPhase = time.Second
 )
+
+// Height has room for the holder, its task, three lines of the queue or of recent turns, and each writer's timeline.
+// It does not follow the turns, so that the panels below stay where they are.
+func (*turnPanel) Height(s *Scene) int {
+	const maxTimelines = 4
+	writers := slices.DeleteFunc(slices.Clone(s.Sandbox.Agents), func(a control.Agent) bool { return a.Mode == workspace.ReadOnly })
+	return listHeight(5 + max(1, min(len(writers), maxTimelines)))
+}
 
 func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Turn"), Focused: at.Focused, FooterNote: at.Folded}
+	width, height := at.W-4, at.H-2
 	if sb.Name == "" || sb.Kind == control.SandboxExternal {
 		return c.Box(at.Rect, frame, nil)
 	}
 	if sb.Turn == nil && sb.State != control.SandboxRunning {
-		return c.Box(at.Rect, frame, halted(c, sb, at.W-4, at.H-2))
+		return c.Box(at.Rect, frame, halted(c, sb, width, height))
 	}
 	if sb.Turn != nil {
 		frame.Title = c.title(at, fmt.Sprintf("Turn %d", sb.Turn.Number))
@@ -70,39 +90,54 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	if len(sb.Queue) > 0 {
 		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
 	}
-	if len(sb.Alerts) > 0 {
-		frame.Footer = c.Hint(c.Keys["why"], "why, and what to do")
-	}
-	width, height := at.W-4, at.H-2
-	if height < roomyTurn {
-		if sb.Turn != nil && sb.Turn.Phase != control.PhaseRun && frame.Footer == "" {
-			frame.Footer = c.Holding.Render("●" + string(sb.Turn.Phase))
-		}
-		body := []string{holderLine(c, sb, width, true)}
-		body = append(body, trouble(c, sb, width, height-1)...)
-		if sb.Turn == nil && len(t.past) == 0 && len(body) < height {
-			body = append(body, startHint(c, sb))
-		}
-		return c.Box(at.Rect, frame, append(body, timeline(c, sb, t.past, width, height-len(body))...))
-	}
 
-	body := []string{holderLine(c, sb, width, false), "  " + turnDetail(c, sb)}
-	if sb.Turn != nil {
-		body = append(body, "  "+phases(c, sb.Turn.Phase))
+	roomy, delay := height >= roomyTurn, t.delay(c, sb.Turn)
+	body := []string{holderLine(c, sb, width, !roomy)}
+	switch {
+	case delay != "":
+		body = append(body, "  "+c.Waiting.Render(delay))
+	case roomy || (sb.Turn == nil && t.past != nil && len(t.past) == 0):
+		body = append(body, "  "+turnDetail(c, sb))
 	}
-	if sb.Paused != nil {
+	if roomy && sb.Paused != nil {
 		body = append(body, c.Waiting.Render(fmt.Sprintf("◇ %s is paused in turn %d", plain.Line(sb.Paused.Holder), sb.Paused.Number)))
 	}
-	body = append(body, trouble(c, sb, width, height-len(body)-1)...)
-	past := timeline(c, sb, t.past, width, min(height/2, height-len(body)-1))
-	room := height - len(body) - len(past)
-	body = append(body, t.queue(c, sb, width, max(room-1, 1))...)
-	recent := t.recent(c, width, min(height-len(body)-len(past)-2, maxRecent))
-	if len(recent) > 0 {
-		past = slices.Concat(recent, []string{""}, past)
+	troubled := trouble(c, sb, width, max(height-1, min(height, 2)))
+	if len(troubled) > 0 { // It needs the room more than the lines above.
+		body = append(body[:min(len(body), height-len(troubled))], troubled...)
+	}
+	var past []string
+	if t.past != nil {
+		room := height - len(body)
+		if roomy {
+			room -= min(len(sb.Waiting), 2)
+		}
+		past, frame.Footer = timeline(c, sb, t.past, width, room)
+	}
+	if roomy {
+		body = append(body, t.queue(c, sb, width, height-len(body)-len(past))...)
+	}
+	past = append(t.recent(c, width, min(height-len(body)-len(past), maxRecent)), past...)
+	if len(sb.Alerts) > 0 || delay != "" {
+		frame.Footer = c.Hint(c.Keys["why"], "why, and what to do")
 	}
 	body = append(body, make([]string, max(height-len(body)-len(past), 0))...)
 	return c.Box(at.Rect, frame, append(body, past...))
+}
+
+// delay says what baton is doing for a turn that is slow to begin or to end, or returns "".
+func (t *turnPanel) delay(c Canvas, turn *control.Turn) string {
+	switch {
+	case turn == nil || turn.Phase == control.PhaseRun:
+		return ""
+	case turn.Phase == control.PhaseRelease:
+		return unless(c.Now.Sub(t.endingSince) < slowPhase, "finishing the turn…")
+	case c.Now.Sub(turn.Since) < slowPhase:
+		return ""
+	case turn.Phase == control.PhaseBind:
+		return "getting the files ready…"
+	}
+	return "starting the sandbox…"
 }
 
 // halted says why there can be no turn, which the panes of an earlier run would hide.
@@ -175,27 +210,8 @@ func startHint(c Canvas, sb control.Sandbox) string {
 	return c.offer(c.Keys["run"], "runs one") + "  " + c.offer(c.Keys["give"], "gives it")
 }
 
-func phases(c Canvas, current control.Phase) string {
-	order := []control.Phase{control.PhaseAcquire, control.PhaseStart, control.PhaseBind, control.PhaseRun}
-	if current == control.PhaseRelease { // There is room for four.
-		order = append(order[1:], current)
-	}
-	steps := make([]string, len(order))
-	for i, phase := range order {
-		switch cmp.Compare(i, slices.Index(order, current)) {
-		case -1:
-			steps[i] = c.Muted.Render("✓" + string(phase))
-		case 0:
-			steps[i] = c.Holding.Render("●" + string(phase))
-		default:
-			steps[i] = c.Muted.Render("·" + string(phase))
-		}
-	}
-	return strings.Join(steps, " ")
-}
-
 func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
-	t.offset = min(t.offset, max(len(sb.Waiting)-height, 0))
+	t.offset = min(t.offset, max(len(sb.Waiting)-max(height, 1), 0))
 	for i := t.offset; i < len(sb.Waiting) && len(lines) < height; i++ {
 		if left := len(sb.Waiting) - i; len(lines) == height-1 && left > 1 && height > 1 {
 			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))

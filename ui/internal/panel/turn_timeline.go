@@ -40,12 +40,12 @@ const (
 	timelineLabel = 9
 )
 
-// timeline draws a row for each party to recent turns, and an axis if there is room.
-func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width, height int) (lines []string) {
+// timeline draws a row for each party to recent turns. The legend begins with how far back those go.
+func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width, height int) (lines []string, legend string) {
 	history = slices.DeleteFunc(slices.Clone(history), func(t control.TurnRecord) bool { return t.Outside }) // Nobody held those.
 	all := stretches(sb, history, c.Now)
 	if len(all) == 0 || height < 1 {
-		return nil
+		return nil, ""
 	}
 	window := windowFor(stretches(sb, history[max(len(history)-recentTurns, 0):], c.Now), c.Now)
 	cells, start := width-timelineLabel, c.Now.Add(-window)
@@ -68,12 +68,12 @@ func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width,
 			lines = append(lines, c.Fit(plain.Line(name), timelineLabel-1)+" "+drawMarks(c, row))
 		}
 	}
-	if len(lines) > 0 && len(lines) < height {
-		legend := drawMarks(c, []mark{markHeld}) + c.Muted.Render(" held ") + drawMarks(c, []mark{markWaited}) + c.Muted.Render(" waited")
-		span := c.Muted.Render(c.Fit("last "+plain.Span(window), timelineLabel))
-		lines = append(lines, c.Spread(span+legend, c.Muted.Render("now"), width))
+	if len(lines) == 0 {
+		return nil, ""
 	}
-	return lines
+	explain := func(m mark, word string) string { return " " + drawMarks(c, []mark{m}) + " " + c.Muted.Render(word) }
+	marks := explain(markHeld, "held") + explain(markWaited, "waited") + explain(markFailed, "failed")
+	return lines, c.Muted.Render(plain.Span(window)) + marks
 }
 
 func stretches(sb control.Sandbox, history []control.TurnRecord, now time.Time) (all []stretch) {

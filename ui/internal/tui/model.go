@@ -142,8 +142,10 @@ func (m *model) survey() *panel.Scene {
 		Setup: m.setup, Supervisor: m.watch.Supervisor, Terminal: m.terminal.Terminal,
 		Focus: m.focus, KeyMode: m.keyMode, FromTyping: m.fromTyping, Zoom: m.zoom, Page: m.front(), Dialog: m.dialog,
 	}
-	m.place(s)
 	for _, p := range m.panels {
+		if p.ID == panel.PanesID { // The places follow what the others show, and the panes follow their place.
+			m.place(s)
+		}
 		contribute(p.Part, s)
 	}
 	before := m.scene

@@ -357,7 +357,10 @@ func TestAFindingHasItsRemediesAndEvidence(t *testing.T) {
 			{Kind: control.FixRelease, Label: "End the turn and its program", Turn: 7},
 			{Kind: control.FixTakeOver, Label: "Pause coder and take the turn", Turn: 7},
 		},
-		Evidence: []string{"less (pid 103): sleeping, 0% CPU", "pane coder last printed 60 s ago", "turn 7 (command) is in its run phase"},
+		Evidence: []string{
+			"less (pid 103): sleeping, 0% CPU", "pane coder last printed 60 s ago",
+			"turn 7 (command) is in its run phase: ✓acquire ✓start ✓bind ●run ·release",
+		},
 	}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

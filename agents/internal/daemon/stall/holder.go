@@ -98,7 +98,7 @@ func (e *examination) blameHolder(f *finding) {
 		lead += ", ahead of " + joinNames(f.Blocks[1:])
 	}
 	f.Summary = lead + ". " + f.Summary
-	f.Evidence = append(f.Evidence, fmt.Sprintf("turn %d (%s) is in its %s phase", t.Number, t.Kind, t.Phase))
+	f.Evidence = append(f.Evidence, fmt.Sprintf("turn %d (%s) is in its %s phase: %s", t.Number, t.Kind, t.Phase, progress(t.Phase)))
 
 	writer := f.Cause == control.CauseOpenWriter
 	if t.Phase != control.PhaseRun && !writer {
@@ -115,6 +115,22 @@ func (e *examination) blameHolder(f *finding) {
 	if t.Agent != control.Operator && !writer {
 		f.offer(control.Fix{Kind: control.FixTakeOver, Label: "Pause " + t.Agent + " and take the turn", Turn: t.Number}, "take", " --now")
 	}
+}
+
+var phases = []control.Phase{control.PhaseAcquire, control.PhaseStart, control.PhaseBind, control.PhaseRun, control.PhaseRelease}
+
+// progress marks the phases that are over, the current one, and those to come.
+func progress(current control.Phase) string {
+	var steps []string
+	mark := "✓"
+	for _, phase := range phases {
+		if phase == current {
+			steps, mark = append(steps, "●"+string(phase)), "·"
+		} else {
+			steps = append(steps, mark+string(phase))
+		}
+	}
+	return strings.Join(steps, " ")
 }
 
 func lastFirst[T any](list []T) []T { return slices.Concat(list[len(list)-1:], list[:len(list)-1]) }

@@ -1,0 +1,113 @@
+package panel
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+const noProfile = "none"
+
+func attach(s *Scene) tea.Msg {
+	return load(s, "", func(ctx context.Context, _ string) (control.Abilities, error) { return s.Client.Abilities(ctx, s.Env) }, askAttach)
+}
+
+// profileField offers the installed agents, and preselects the first.
+func profileField(abilities control.Abilities) *Field {
+	field := &Field{Label: "Profile", Choices: []string{noProfile},
+		Help: "← → choose an installed agent. It opens in a pane, and each of its prompts takes a turn."}
+	var titles []string
+	for _, profile := range abilities.Profiles {
+		if profile.Title != "" {
+			titles = append(titles, profile.Title)
+		}
+		if profile.Problem == "" {
+			field.Choices, field.Default = append(field.Choices, profile.Name), cmp.Or(field.Default, profile.Name)
+		}
+	}
+	if len(field.Choices) == 1 {
+		field.Help = "No agent CLI is installed. `baton doctor` says how to get " + cmp.Or(plain.List(titles, "or"), "one") + "."
+	}
+	return field
+}
+
+// attachForm is the dialog that attaches an agent.
+type attachForm struct {
+	*formDialog
+	name, mode, profile, command, gate, shell *Field
+}
+
+func newAttachForm(sb control.Sandbox, abilities control.Abilities) attachForm {
+	taken := slices.Concat(agentNames(sb), paneNames(sb, everyPane)) // An agent's pane gets its name.
+	f := attachForm{
+		name: &Field{Label: "Name", Default: unique("coder", taken), Help: "How it appears in the queue and the activity."},
+		mode: &Field{Label: "Mode", Choices: []string{string(workspace.ReadWrite), string(workspace.ReadOnly)},
+			Help: "← → choose. A writer takes turns. A reader never waits, and is refused turns."},
+		profile: profileField(abilities),
+		command: &Field{Label: "Command", Example: "optional",
+			Help: "In place of a profile, a shell line that runs as this agent. It holds no turn until it asks for one or is given one."},
+		gate: &Field{Label: "Gate", Choices: []string{"on", "off"},
+			Help: "The kernel refuses its writes out of turn. Switch that off for an agent that needs sudo or ssh."},
+		shell: &Field{Label: "Shell", Choices: []string{"off", "on"},
+			Help: "Lets this reader run commands, such as git log or the tests. The kernel still refuses its writes to the workspace."},
+	}
+	gated, intro := abilities.Enforcement == control.Kernel, ""
+	if !gated {
+		intro = "Agents here are cooperative: " + abilities.Reason + "."
+	}
+	f.mode.Changed = func() {
+		f.name.Default = unique("coder", taken)
+		if f.reads() {
+			f.name.Default = unique("reviewer", taken)
+		}
+	}
+	f.command.Changed = func() { f.profile.choose(noProfile) }
+	f.gate.When = func() bool { return gated }
+	f.shell.When = func() bool { // Only a built-in profile takes a reader's shell away, and only a gate makes one safe.
+		profile := find(abilities.Profiles, func(p control.Profile) bool { return p.Name == f.profile.Value() })
+		return f.reads() && profile.Base != "" && (gated || sb.Isolation != nil) && f.gate.Value() == "on"
+	}
+	f.formDialog = newForm("Attach an agent to "+sb.Name, "attach", intro, f.name, f.mode, f.profile, f.command, f.gate, f.shell)
+	return f
+}
+
+func (f attachForm) reads() bool { return f.mode.Value() == string(workspace.ReadOnly) }
+
+func (f attachForm) options(s *Scene) control.AttachOptions {
+	opts := control.AttachOptions{
+		Mode: workspace.Mode(f.mode.Value()), Gate: new(f.gate.Value() == "on"), AllowShell: new(f.shell.shown() && f.shell.Value() == "on"),
+	}
+	switch {
+	case f.profile.Value() != noProfile:
+		opts.Profile, opts.Launch = f.profile.Value(), new(launch(s, ""))
+		opts.Launch.Args = nil // The profile says what runs.
+	case f.command.Value() != "":
+		opts.Launch = new(launch(s, f.command.Value()))
+	}
+	return opts
+}
+
+func askAttach(s *Scene, abilities control.Abilities) tea.Msg {
+	form := newAttachForm(s.Sandbox, abilities)
+	return ask(s, form, func(s *Scene) tea.Msg {
+		if form.profile.Value() != noProfile && form.command.Value() != "" {
+			form.Refuse("choose a profile or type a command, not both")
+			return nil
+		}
+		agent, opts := form.name.Value(), form.options(s)
+		call := func(ctx context.Context, sandbox string) error {
+			return errOf(s.Client.Attach(ctx, sandbox, agent, opts))
+		}
+		show := Batch{SelectAgent(agent), showAgentsPane, Focus(AgentsID)}
+		if opts.Launch == nil {
+			return change(s, show, call)
+		}
+		return withConsent(s, change(s, append(show, EnterPane(agent)), call))
+	})
+}
