@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/ui/internal/patch"
 	"github.com/baton/baton/ui/internal/plain"
+	"github.com/baton/baton/ui/internal/syntax"
 )
 
 const (
@@ -35,6 +36,8 @@ type Reader struct {
 	whole          bool
 	added, removed int
 	digits         int
+	// syntax has an entry for each file, which is nil until that is drawn.
+	syntax []*syntax.File
 
 	// flipList and flipSplit overrule what the width suggests.
 	flipList, flipSplit bool
@@ -62,6 +65,7 @@ type Reader struct {
 // NewDiff returns a reader for a patch.
 func NewDiff(title string, p patch.Patch) *Reader {
 	r := &Reader{Title: title, patch: p, anchor: none, text: Rect{W: 76, H: 20}}
+	r.syntax = make([]*syntax.File, len(p.Files))
 	highest := 99
 	for _, file := range p.Files {
 		r.added, r.removed = r.added+file.Added, r.removed+file.Removed

@@ -7,12 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/ui/internal/patch"
 	"github.com/baton/baton/ui/internal/plain"
-	"github.com/baton/baton/ui/internal/theme"
+	"github.com/baton/baton/ui/internal/syntax"
 )
 
 // maxLine is how much of a line is shown, so that a minified file cannot stall a frame.
@@ -133,6 +132,8 @@ func (r *Reader) texts(at row) (left, right string) {
 // A cell is a file's line, made harmless and broken to fit a column.
 type cell struct {
 	patch.Line
+	// index is its place among its file's lines.
+	index int
 	// numbers are those that its gutter shows.
 	numbers []int
 	width   int
@@ -165,24 +166,24 @@ func (r *Reader) cells(at row) []cell {
 	if at.kind == rowLine {
 		line := lines[at.left]
 		if r.whole {
-			return []cell{r.cell(line, r.text.W, line.New)}
+			return []cell{r.cell(lines, at.left, r.text.W, line.New)}
 		}
-		return []cell{r.cell(line, r.text.W, line.Old, line.New)}
+		return []cell{r.cell(lines, at.left, r.text.W, line.Old, line.New)}
 	}
 	half := (r.text.W - 1) / 2
 	cells := []cell{{width: half}, {width: half}}
 	if at.left != none {
-		cells[0] = r.cell(lines[at.left], half, lines[at.left].Old)
+		cells[0] = r.cell(lines, at.left, half, lines[at.left].Old)
 	}
 	if at.right != none {
-		cells[1] = r.cell(lines[at.right], half, lines[at.right].New)
+		cells[1] = r.cell(lines, at.right, half, lines[at.right].New)
 	}
 	return cells
 }
 
-func (r *Reader) cell(line patch.Line, width int, numbers ...int) cell {
-	text, remarks := shown(line)
-	out := cell{Line: line, numbers: numbers, width: width, text: text + remarks, remarks: len(text), breaks: []int{0}}
+func (r *Reader) cell(lines []patch.Line, index, width int, numbers ...int) cell {
+	text, remarks := shown(lines[index])
+	out := cell{Line: lines[index], index: index, numbers: numbers, width: width, text: text + remarks, remarks: len(text), breaks: []int{0}}
 	room := max(width-len(numbers)*(r.digits+1)-2, 4)
 	out.hang = min(len(text)-len(strings.TrimLeft(text, " ")), room/3)
 	for at, used, space, sinceSpace := 0, 0, 0, 0; at < len(out.text); {
@@ -265,7 +266,7 @@ func (r *Reader) draw(index, skip, limit int) (lines []string) {
 	cells, current := r.cells(at), index >= first && index <= last
 	lines = make([]string, min(tallest(cells)-skip, limit))
 	for i, one := range cells {
-		inks := r.inks(one, r.patch.Files[at.file].Lines)
+		inks := r.inks(one, at.file)
 		for y := range lines {
 			if i > 0 {
 				lines[y] += c.Border.Render("│")
@@ -276,22 +277,28 @@ func (r *Reader) draw(index, skip, limit int) (lines []string) {
 	return lines
 }
 
-// An ink is how one byte of a cell is drawn.
+// An ink is how one byte of a cell is drawn: as a role of the syntax, or as one of these.
 type ink uint8
 
 const (
-	inkText ink = iota
-	inkChanged
+	inkChanged = ink(syntax.Roles) + iota
 	inkFound
 	inkRemark
-	inkCount
 )
 
-func (r *Reader) inks(one cell, lines []patch.Line) []ink {
-	inks := make([]ink, len(one.text))
+func (r *Reader) inks(one cell, file int) []ink {
+	inks, lines := make([]ink, len(one.text)), r.patch.Files[file].Lines
 	paint := func(from, to int, with ink) {
 		for i := from; i < to; i++ {
 			inks[i] = with
+		}
+	}
+	if r.syntax[file] == nil {
+		r.syntax[file] = syntax.New(r.patch.Files[file])
+	}
+	if one.remarks > 0 {
+		for _, span := range r.syntax[file].Spans(one.index, one.text[:one.remarks]) {
+			paint(span.From, span.To, ink(span.Role))
 		}
 	}
 	paint(one.remarks, len(inks), inkRemark)
@@ -320,7 +327,7 @@ func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
 	if y >= len(one.breaks)-1 {
 		return strings.Repeat(" ", one.width)
 	}
-	side := theme.Side{Sign: c.Muted}
+	side := c.Same
 	switch one.Op {
 	case patch.Added:
 		side = c.Added
@@ -344,7 +351,7 @@ func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
 	}
 	out.WriteString(numbers.Render(gutter.String()) + side.Sign.Render(sign))
 
-	styles := [inkCount]lipgloss.Style{side.Text, side.Word, c.Found, c.Muted.Inherit(side.Text)}
+	styles := append(side.Code[:], side.Word, c.Found, c.Muted.Inherit(side.Text))
 	used := gutter.Len() + c.Width(sign)
 	for from, end := one.breaks[y], one.breaks[y+1]; from < end; {
 		to := from
