@@ -24,6 +24,7 @@ type Options struct {
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
 type Client struct {
 	Prompts Prompts
+	Review  Review
 
 	opts   Options
 	server serverProcess
@@ -36,6 +37,7 @@ func NewClient(opts Options) *Client {
 	rpc := newRPCClient(server)
 	return &Client{
 		Prompts: Prompts{rpc},
+		Review:  Review{rpc},
 
 		opts: opts, server: server, rpc: rpc,
 	}

@@ -48,6 +48,9 @@ type Sandbox struct {
 	Alerts []Finding `json:"alerts"`
 	// Prompts are those that are not over, oldest first, each with only the start of its text.
 	Prompts []Prompt `json:"prompts"`
+	// Comments counts those that are unsent. Unseen has the numbers of the latest 100 turns with [TurnRecord.Unseen], oldest first.
+	Comments int   `json:"comments"`
+	Unseen   []int `json:"unseen"`
 }
 
 // RunsCommands reports whether the sandbox may run commands: it is isolated, or has the consent to run them on the host.
@@ -192,6 +195,8 @@ type TurnRecord struct {
 	// Undoable means that its checkpoints are kept. Problem says what went wrong with them.
 	Undoable bool   `json:"undoable"`
 	Problem  string `json:"problem,omitempty"`
+	// Unseen means that an agent changed files in it, and that the user has not looked at its diff.
+	Unseen bool `json:"unseen"`
 	// Answer is the start of the agent's last answer, as Prompt is of its prompt. [Prompts.List] has both in full.
 	Answer string `json:"answer,omitempty"`
 	// Usage is that of all the turn's prompts, or nil if it is unknown.

@@ -160,7 +160,7 @@ func (c *comparison) folders(ctx context.Context, at string, from, to node) erro
 		}
 		inner := join(at, name)
 		if a.leaf() || b.leaf() {
-			c.pairs = append(c.pairs, pair{path: inner, from: only(a, a.leaf()), to: only(b, b.leaf()), secret: isSecret(inner)})
+			c.pairs = append(c.pairs, pair{path: inner, from: only(a, a.leaf()), to: only(b, b.leaf()), secret: IsSecret(inner)})
 		}
 		if err := c.folders(ctx, inner, only(a, a.kind == folder), only(b, b.kind == folder)); err != nil {
 			return err

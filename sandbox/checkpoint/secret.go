@@ -19,8 +19,8 @@ var secretNames = sync.OnceValue(func() []string {
 	})
 })
 
-// isSecret reports whether a path has a secret's name, or is inside a folder with one.
-func isSecret(at string) bool {
+// IsSecret reports whether a path has a secret's name, such as .env, or is inside a folder with one. No diff shows such a file.
+func IsSecret(at string) bool {
 	for name := range strings.SplitSeq(strings.ToLower(at), "/") {
 		for _, pattern := range secretNames() {
 			if matched, _ := path.Match(pattern, name); matched {

@@ -106,6 +106,15 @@ const (
 	OpDiffPart   Op = "/history/diff-part"
 	OpRevertPart Op = "/history/revert-part"
 
+	OpCommentAdd  Op = "/review/add"
+	OpCommentEdit Op = "/review/edit"
+	OpCommentDrop Op = "/review/drop"
+	OpCommentList Op = "/review/list"
+	OpCommentSend Op = "/review/send"
+	OpLocate      Op = "/review/locate"
+	OpReviewAsk   Op = "/review/ask"
+	OpTurnsSeen   Op = "/review/seen"
+
 	OpWhy       Op = "/stall/why"
 	OpFix       Op = "/stall/fix"
 	OpProcesses Op = "/stall/processes"

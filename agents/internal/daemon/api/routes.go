@@ -30,6 +30,7 @@ func (s *server) routes() {
 	s.promptRoutes()
 	s.turnRoutes()
 	s.historyRoutes()
+	s.reviewRoutes()
 	s.stallRoutes()
 	s.fileRoutes()
 	s.paneRoutes()

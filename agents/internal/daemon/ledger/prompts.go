@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"database/sql"
-	"encoding/json"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
@@ -24,6 +23,8 @@ type Prompt struct {
 	TurnID int64
 	// Unconfirmed means that it failed for want of the agent's word, and nobody has looked at the pane since.
 	Unconfirmed bool
+	// Comments are the ids of those that it carries. Adding it deletes them.
+	Comments []int
 }
 
 // Prompts is one sandbox's part of the table of prompts.
@@ -37,12 +38,9 @@ func (l *Ledger) Prompts(sandbox string) Prompts { return Prompts{l.store, sandb
 
 // Add stores a prompt once for each of the agents, for all or for none. It returns the first one's id, which the others follow.
 func (t Prompts) Add(p Prompt, agents ...string) (firstID int, _ error) {
-	names, err := json.Marshal(agents)
-	if err != nil {
-		return 0, err
-	}
-	last, err := t.store.begin(`INSERT INTO prompts (sandbox, agent, state, queued_at, keeper, text)
-		SELECT ?, value, ?, ?, ?, ? FROM json_each(?) ORDER BY key`, t.sandbox, p.State, nanos(p.QueuedAt), p.Keeper, p.Text, string(names))
+	last, err := t.store.begin(`INSERT INTO prompts (sandbox, agent, state, queued_at, keeper, text, comments)
+		SELECT ?, value, ?, ?, ?, ?, ? FROM json_each(?) ORDER BY key`,
+		t.sandbox, p.State, nanos(p.QueuedAt), p.Keeper, p.Text, asJSON(&p.Comments), asJSON(&agents))
 	return int(last) - len(agents) + 1, err
 }
 

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,10 +69,15 @@ func (c timeColumn) Scan(value any) error {
 	return nil
 }
 
-// jsonColumn reads a value that is stored as JSON text.
+// jsonColumn reads and writes a value that is stored as JSON text.
 type jsonColumn[T any] struct{ to *T }
 
 func asJSON[T any](to *T) jsonColumn[T] { return jsonColumn[T]{to} }
+
+func (c jsonColumn[T]) Value() (driver.Value, error) {
+	text, err := json.Marshal(c.to)
+	return string(text), err
+}
 
 func (c jsonColumn[T]) Scan(value any) error {
 	text, ok := value.(string)

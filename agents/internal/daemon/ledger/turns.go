@@ -41,12 +41,12 @@ func (l *Ledger) DeleteTurn(id int64) error {
 }
 
 const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome,
-	before, after, problem, files, added, removed, undoes`
+	before, after, problem, files, added, removed, undoes, ` + isUnseen
 
 func scanTurn(t *Turn) []any {
 	return []any{&t.ID, &t.Agent, &t.Kind, &t.Keeper, &t.Command, &t.Prompt, &t.Number, &t.Suspended,
 		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome,
-		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed, &t.Undoes}
+		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed, &t.Undoes, &t.Unseen}
 }
 
 // turnsWhere returns the turns that an SQL condition selects. The condition may end in an order and a limit.

@@ -45,8 +45,8 @@ func (ps *Prompts) Send(agents []string, text string) ([]control.Prompt, error) 
 	return ps.queue(agents, text)
 }
 
-// queue is Send for the sandbox's own use. It does not let go of the mutex.
-func (ps *Prompts) queue(agents []string, text string) ([]control.Prompt, error) {
+// queue is Send for the sandbox's own use. It deletes the comments with those ids, and does not let go of the mutex.
+func (ps *Prompts) queue(agents []string, text string, comments ...int) ([]control.Prompt, error) {
 	s := ps.s
 	if err := s.checkRunning(); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (ps *Prompts) queue(agents []string, text string) ([]control.Prompt, error)
 			return nil, err
 		}
 	}
-	added, err := ps.add(ledger.Prompt{Prompt: control.Prompt{Text: text, State: control.PromptQueued}}, agents...)
+	added, err := ps.add(ledger.Prompt{Prompt: control.Prompt{Text: text, State: control.PromptQueued}, Comments: comments}, agents...)
 	if err != nil {
 		return nil, err
 	}

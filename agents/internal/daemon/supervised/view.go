@@ -15,9 +15,10 @@ import (
 )
 
 // View describes the sandbox. It asks the provider without the mutex, since a folder can be slow to answer.
-func (s *Sandbox) View(ctx context.Context) control.Sandbox {
+func (s *Sandbox) View(ctx context.Context) (view control.Sandbox) {
+	defer s.describeReview(&view)
 	unlock := s.lock()
-	view := s.describe()
+	view = s.describe()
 	if view.State != control.SandboxRunning || s.live == nil {
 		unlock()
 		return view
@@ -49,7 +50,7 @@ func Describe(stored ledger.Sandbox) control.Sandbox {
 		Name: stored.Name, State: stored.State, Provider: string(stored.Provider), Kind: stored.Kind,
 		Root: stored.Root, Source: stored.Source, HostCommands: stored.HostCommands, CreatedAt: stored.CreatedAt,
 		Agents: []control.Agent{}, Queue: []string{}, Waiting: []control.Waiter{}, Panes: []control.Pane{},
-		Survivors: []control.Survivor{}, Alerts: []control.Finding{}, Prompts: []control.Prompt{},
+		Survivors: []control.Survivor{}, Alerts: []control.Finding{}, Prompts: []control.Prompt{}, Unseen: []int{},
 	}
 	if stored.Can().Isolated {
 		view.Isolation = &control.Isolation{
