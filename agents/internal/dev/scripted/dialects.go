@@ -27,6 +27,20 @@ func dialectOf(path string) (api dialect, known bool) {
 	return "", false
 }
 
+// InputTokens and OutputTokens are what each reply is said to have taken. Each API splits them up in its own way:
+// 700 were read from a cache and 100 written to it, and 10 went on reasoning.
+const InputTokens, OutputTokens = 1000, 30
+
+const (
+	messagesUsage  = `{"input_tokens":200,"cache_read_input_tokens":700,"cache_creation_input_tokens":100,"output_tokens":1}`
+	responsesUsage = `{"input_tokens":1000,"input_tokens_details":{"cached_tokens":700},` +
+		`"output_tokens":30,"output_tokens_details":{"reasoning_tokens":10},"total_tokens":1030}`
+	chatUsage = `{"prompt_tokens":1000,"prompt_tokens_details":{"cached_tokens":700},` +
+		`"completion_tokens":30,"completion_tokens_details":{"reasoning_tokens":10},"total_tokens":1030}`
+	geminiUsage = `{"promptTokenCount":1000,"cachedContentTokenCount":700,` +
+		`"candidatesTokenCount":20,"thoughtsTokenCount":10,"totalTokenCount":1030}`
+)
+
 // reply is a call, or else text.
 type reply struct {
 	id, text string
@@ -74,7 +88,7 @@ func (api dialect) write(w http.ResponseWriter, r reply) {
 }
 
 func (r reply) asMessages() []string {
-	head := fill(`{"id":%s,"type":"message","role":"assistant","model":"scripted","usage":{"input_tokens":1,"output_tokens":1},`, r.id)
+	head := fill(`{"id":%s,"type":"message","role":"assistant","model":"scripted","usage":`+messagesUsage+`,`, r.id)
 	if !r.stream {
 		return []string{head + fill(`"stop_reason":"end_turn","content":[{"type":"text","text":%s}]}`, r.text)}
 	}
@@ -83,13 +97,22 @@ func (r reply) asMessages() []string {
 		block = fill(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, r.id, r.call.name)
 		delta, reason = fill(`{"type":"input_json_delta","partial_json":%s}`, r.call.arguments), "tool_use"
 	}
-	return []string{
-		`{"type":"message_start","message":` + head + `"content":[]}}`,
-		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
-		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
-		`{"type":"content_block_stop","index":0}`,
-		fill(`{"type":"message_delta","delta":{"stop_reason":%s},"usage":{"output_tokens":1}}`, reason),
+	// Claude Code writes a line of its transcript for each block, so a call comes with two.
+	blocks := contentBlock(0, block, delta)
+	if r.call != nil {
+		blocks = append(contentBlock(0, `{"type":"text","text":""}`, `{"type":"text_delta","text":"On it."}`), contentBlock(1, block, delta)...)
+	}
+	return slices.Concat([]string{`{"type":"message_start","message":` + head + `"content":[]}}`}, blocks, []string{
+		fill(`{"type":"message_delta","delta":{"stop_reason":%s},"usage":{"output_tokens":30}}`, reason),
 		`{"type":"message_stop"}`,
+	})
+}
+
+func contentBlock(index int, block, delta string) []string {
+	return []string{
+		fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":%s}`, index, block),
+		fmt.Sprintf(`{"type":"content_block_delta","index":%d,"delta":%s}`, index, delta),
+		fmt.Sprintf(`{"type":"content_block_stop","index":%d}`, index),
 	}
 }
 
@@ -108,7 +131,7 @@ func (r reply) asResponses() []string {
 	return []string{
 		fill(`{"type":"response.created","response":{"id":%s}}`, r.id),
 		`{"type":"response.output_item.done","item":` + item + `}`,
-		fill(`{"type":"response.completed","response":{"id":%s,"usage":{"input_tokens":1,"output_tokens":1,"total_tokens":2}}}`, r.id),
+		fill(`{"type":"response.completed","response":{"id":%s,"usage":`+responsesUsage+`}}`, r.id),
 	}
 }
 
@@ -119,7 +142,7 @@ func (r reply) asChat() []string {
 			r.id, c.name, c.arguments)
 		reason = "tool_calls"
 	}
-	head, tail := fill(`{"id":%s,"model":"scripted","choices":[{"index":0,`, r.id), fill(`,"finish_reason":%s}]}`, reason)
+	head, tail := fill(`{"id":%s,"model":"scripted","choices":[{"index":0,`, r.id), fill(`,"finish_reason":%s}],"usage":`+chatUsage+`}`, reason)
 	if !r.stream {
 		return []string{head + `"message":` + message + tail}
 	}
@@ -132,7 +155,7 @@ func (r reply) asGemini() []string {
 		part = fill(`{"functionCall":{"name":%s,"args":`, r.call.name) + r.call.arguments + `}}`
 	}
 	return []string{`{"candidates":[{"finishReason":"STOP","content":{"role":"model","parts":[` + part + `]}}],` +
-		`"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":1,"totalTokenCount":2}}`}
+		`"usageMetadata":` + geminiUsage + `}`}
 }
 
 // request has the fields of all four APIs.

@@ -39,17 +39,22 @@ type Request struct {
 	Tools []string
 }
 
-var promptPattern = regexp.MustCompile(`job-\d{3}`)
+var promptPattern, errandPattern = regexp.MustCompile(`job-\d{3}`), regexp.MustCompile(`errand-\d{3}`)
 
 // Script adds a script.
-func (m *Model) Script(steps ...Step) *Script {
+func (m *Model) Script(steps ...Step) *Script { return m.add("job", steps) }
+
+// Errand adds a script for a subagent, which [Delegate] starts.
+func (m *Model) Errand(steps ...Step) *Script { return m.add("errand", steps) }
+
+func (m *Model) add(kind string, steps []Step) *Script {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.scripts == nil {
 		m.scripts = map[string]*Script{}
 	}
 	n := len(m.scripts) + 1
-	s := &Script{Prompt: fmt.Sprintf("job-%03d", n), Done: fmt.Sprintf("finished-%03d", n), model: m, steps: steps}
+	s := &Script{Prompt: fmt.Sprintf("%s-%03d", kind, n), Done: fmt.Sprintf("finished-%03d", n), model: m, steps: steps}
 	m.scripts[s.Prompt] = s
 	return s
 }
@@ -69,6 +74,9 @@ func (m *Model) next(body []byte, asked request) (step Step, id string) {
 	m.replies++
 	id = fmt.Sprint("scripted", m.replies)
 	prompts, tools := promptPattern.FindAll(asked.conversation(), -1), asked.tools()
+	if len(prompts) == 0 { // The conversation that gave an errand has its name too.
+		prompts = errandPattern.FindAll(asked.conversation(), -1)
+	}
 	if len(prompts) == 0 || len(tools) == 0 || asked.Text.Format != nil {
 		return Step{text: "Aside"}, id
 	}
@@ -119,6 +127,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := reply{id: id, text: step.text, stream: asked.Stream || strings.Contains(r.URL.Path, ":stream")}
 	if step.call != nil {
 		answer.call = step.call(api, asked.tools())
+	} else if _, must := find(asked.tools(), "complete_task"); must { // Gemini CLI's subagents end in no other way.
+		answer.call = &call{name: "complete_task", arguments: fill(`{"result":{"response":%s}}`, step.text)}
 	}
 	api.write(w, answer)
 }

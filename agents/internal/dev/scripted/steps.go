@@ -71,6 +71,23 @@ func Read(path string) Step {
 	}}
 }
 
+// Delegate gives an errand to a subagent. Codex goes on at once, and the others wait for it.
+func Delegate(errand *Script) Step {
+	return Step{call: func(api dialect, tools []tool) *call {
+		const task = `{"description":"help","prompt":%s,"subagent_type":%s,"run_in_background":false}`
+		switch api {
+		case messages:
+			return &call{name: "Agent", arguments: fill(task, errand.Prompt, "general-purpose")}
+		case gemini:
+			return &call{name: "invoke_agent", arguments: fill(`{"agent_name":"generalist","prompt":%s}`, errand.Prompt)}
+		case chat:
+			return &call{name: "task", arguments: fill(task, errand.Prompt, "general")}
+		}
+		t, _ := find(tools, "spawn_agent")
+		return &call{name: t.Name, namespace: t.namespace, arguments: fill(`{"message":%s}`, errand.Prompt)}
+	}}
+}
+
 // Code runs JavaScript in Codex's code mode, where that is the only way to its tools.
 func Code(source string) Step {
 	return Step{call: func(dialect, []tool) *call { return &call{name: "exec", arguments: source, freeform: true} }}
