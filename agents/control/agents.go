@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/wire"
@@ -99,9 +100,22 @@ type Signal struct {
 	Text string
 	// Outcome says how the turn went, in a SignalEnd. The default is OutcomeOK.
 	Outcome Outcome
-	// Answer is the last thing that the agent said, and Usage what the prompt took, in a SignalEnd. Either may be unknown.
+	// Answer is the last thing that the agent said, in a SignalEnd. Of this and of Text, the first 256 KiB are sent.
 	Answer string
-	Usage  *Usage
+	// Usage is what the prompt took, in a SignalEnd. It may be nil.
+	Usage *Usage
+}
+
+const (
+	maxSignalText = 256 << 10
+	cutMark       = "\n[… baton cut the rest]"
+)
+
+func bounded(text string) string {
+	if len(text) <= maxSignalText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxSignalText-len(cutMark)], "") + cutMark
 }
 
 // Standing is who the caller is, and what it may do.
@@ -117,6 +131,7 @@ type Standing struct {
 // a start, or dying, gives up the place in line. An end takes effect even with no
 // supervisor running.
 func (c *Client) Signal(ctx context.Context, signal Signal) (standing Standing, err error) {
+	signal.Text, signal.Answer = bounded(signal.Text), bounded(strings.TrimSpace(signal.Answer))
 	standing, err = c.signal(ctx, signal)
 	switch {
 	case signal.Kind != SignalEnd || (!errors.Is(err, ErrNoServer) && !errors.Is(err, ErrTimeout)):

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -87,19 +88,32 @@ func signalCommand(a *app) *cobra.Command {
 		string(control.SignalStart), string(control.SignalEnd), string(control.SignalPermission), string(control.SignalWorking),
 	}
 	var failed bool
+	var answer string
 	cmd := &cobra.Command{
 		Use:   "signal EVENT [TEXT]",
 		Short: "Signal a turn from the hooks of an agent that has no profile",
 		Long: `Speaks for the agent whose pane it runs in. "start" returns once the agent has the
-turn, or at once if it is read-only; TEXT is the prompt. "end" releases that turn.
-"permission" says that the agent waits for you, and "working" that it has gone on.`,
-		Example:   "  baton signal start \"$prompt\" && do_the_work; baton signal end",
+turn, or at once if it is read-only; TEXT is the prompt. "end" releases that turn,
+and --answer records what the agent said, up to 256 KiB. "permission" says that the
+agent waits for you, and "working" that it has gone on.`,
+		Example: `  baton signal start "$prompt" && do_the_work; baton signal end
+  baton signal start "$prompt" && do_the_work | baton signal end --answer -`,
 		ValidArgs: kinds,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !slices.Contains(kinds, args[0]) {
 				return usagef("there is no event %q: use %s", args[0], strings.Join(kinds, ", "))
 			}
-			signal := control.Signal{Kind: control.SignalKind(args[0]), Text: argOr(args, 1, "")}
+			signal := control.Signal{Kind: control.SignalKind(args[0]), Text: argOr(args, 1, ""), Answer: answer}
+			switch {
+			case answer != "" && signal.Kind != control.SignalEnd:
+				return usagef("only an end has an answer: use `baton signal end --answer TEXT`")
+			case answer == "-":
+				said, err := io.ReadAll(os.Stdin)
+				if err != nil {
+					warn("the answer could not be read to its end: " + err.Error()) // The turn must still end.
+				}
+				signal.Answer = string(said)
+			}
 			if failed {
 				signal.Outcome = control.OutcomeFailed
 			}
@@ -108,6 +122,7 @@ turn, or at once if it is read-only; TEXT is the prompt. "end" releases that tur
 		},
 	}
 	cmd.Flags().BoolVar(&failed, "failed", false, "record the turn that ends as failed")
+	cmd.Flags().StringVar(&answer, "answer", "", "record `TEXT` as the agent's answer; - reads it from stdin")
 	return cmd
 }
 

@@ -104,8 +104,9 @@ func (b *builtinAgent) connect() (err error) {
 func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 	working, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
+	var text string
 	defer func() {
-		end := control.Signal{Kind: control.SignalEnd}
+		end := control.Signal{Kind: control.SignalEnd, Answer: text}
 		if err != nil && working.Err() != nil {
 			end.Outcome, err = control.OutcomeInterrupted, errors.New("interrupted")
 		} else if err != nil {
@@ -125,7 +126,7 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 	if err := b.agent.Attach(working, b.workspace, mode); err != nil {
 		return err
 	}
-	text, err := b.agent.Invoke(working, prompt)
+	text, err = b.agent.Invoke(working, prompt)
 	showBuiltinText(text)
 	return err
 }

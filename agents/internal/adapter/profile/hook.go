@@ -28,9 +28,6 @@ const (
 // waitVariable shortens how long a prompt waits for the turn before it is refused.
 const waitVariable = "BATON_PROMPT_WAIT"
 
-// maxText is how much of a prompt a signal carries. The log keeps less than that.
-const maxText = 4096
-
 // An event is what one of a CLI's hooks means.
 type event struct {
 	kind    control.SignalKind
@@ -49,6 +46,12 @@ type payload struct {
 	Message  string `json:"message"`
 	Last     string `json:"last_assistant_message"`
 	Response string `json:"prompt_response"`
+	Dir      string `json:"cwd"`
+	// Subagent is set if the event is a subagent's.
+	Subagent string `json:"agent_id"`
+	// Input is a tool's arguments, and Details what Gemini CLI says of a question.
+	Input   json.RawMessage `json:"tool_input"`
+	Details json.RawMessage `json:"details"`
 }
 
 // A hook is one run of a CLI's hook.
@@ -62,16 +65,21 @@ type hook struct {
 func (h hook) signal(p payload) control.Signal {
 	signal := control.Signal{Kind: h.kind, Outcome: h.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID)}
 	switch {
+	case h.kind == control.SignalStart && p.Subagent != "": // It is more of the prompt that gave it its task.
+		signal.Kind, signal.TurnID, signal.Text = control.SignalTool, "", "a subagent"
 	case h.kind == control.SignalStart:
-		signal.Text = p.Prompt
+		signal.Text = plainPrompt(p.Prompt)
+	case h.kind == control.SignalPermission:
+		signal.Text = p.question()
 	case h.outcome == control.OutcomeFailed:
 		signal.Text = cmp.Or(p.Message, p.Last)
 	case h.kind != control.SignalEnd:
 		signal.Text = cmp.Or(p.Tool, p.Message)
 	case p.Response != "" && p.Response == h.def.noAnswer:
 		signal.Outcome, signal.Text = control.OutcomeFailed, "its model gave no answer"
+	default:
+		signal.Answer = cmp.Or(p.Last, p.Response)
 	}
-	signal.Text = strings.ToValidUTF8(signal.Text[:min(len(signal.Text), maxText)], "")
 	return signal
 }
 

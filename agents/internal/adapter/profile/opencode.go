@@ -54,7 +54,8 @@ func prepareOpencode(s *start) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a JSON object: %w", variable, err)
 	}
-	source := fmt.Appendf(nil, "const command = %s\nconst env = %s\n%s", encode(s.hookWords()), encode(s.hookEnv()), opencodePlugin)
+	const constants = "const command = %s\nconst env = %s\nconst wentOn = %s\n"
+	source := append(fmt.Appendf(nil, constants, encode(s.hookWords()), encode(s.hookEnv()), encode(wentOn)), opencodePlugin...)
 	plugin, err := s.write("baton.js", source)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-// The opencode plugin that signals turns. baton puts `command` and `env` above this.
+// The opencode plugin that signals turns. baton puts `command`, `env` and `wentOn` above this.
 import { spawn } from "node:child_process"
 
 // A prompt that starts no work is followed by no idle event.
@@ -23,7 +23,44 @@ function hook(event, payload) {
   })
 }
 
-export const Baton = async ({ client }) => {
+// A Conversation follows what the model says.
+class Conversation {
+  since = Date.now()
+  latest = "" // The id of the newest message that may be the answer.
+  texts = new Map() // The parts of the newest such message that has any text.
+  textsOf = ""
+
+  forgetAnswer() {
+    this.latest = ""
+    this.texts.clear()
+  }
+
+  noteMessage(info, ofSubagent) {
+    if (info.role !== "assistant" || info.time.created < this.since) return
+    if (!ofSubagent && !info.summary && !info.time.completed) this.latest = info.id
+  }
+
+  notePart(part) {
+    if (part.type !== "text" || part.messageID !== this.latest || !part.text.trim()) return
+    if (this.textsOf !== part.messageID) this.texts.clear()
+    this.textsOf = part.messageID
+    this.texts.set(part.id, part.text)
+  }
+
+  get answer() {
+    return [...this.texts.values()].join("\n")
+  }
+}
+
+// question is the payload for a request for permission, or for the model's own question.
+function question({ permission, patterns, metadata, questions }, cwd) {
+  if (!permission) return { tool_name: "question", tool_input: { questions } }
+  const pattern = patterns?.filter((pattern) => pattern !== "*").join(", ")
+  return { tool_name: permission, tool_input: { command: metadata?.command, file_path: metadata?.filepath, pattern }, cwd }
+}
+
+export const Baton = async ({ client, directory }) => {
+  const conversation = new Conversation()
   const busy = new Set() // Subagents have sessions of their own, inside the turn.
   const subagents = new Set()
   let starting = 0
@@ -38,7 +75,9 @@ export const Baton = async ({ client }) => {
 
   function endIfIdle() {
     if (busy.size > 0 || starting > 0) return
-    tell(...ending)
+    const [event, payload] = ending
+    tell(event, { last_assistant_message: conversation.answer, ...payload })
+    conversation.forgetAnswer()
     ending = ["finished", {}]
   }
 
@@ -46,7 +85,7 @@ export const Baton = async ({ client }) => {
     starting++
     try {
       await told
-      return await hook(event, { ...payload, session_id: subagents.has(session) ? "" : session })
+      return await hook(event, { ...payload, [subagents.has(session) ? "agent_id" : "session_id"]: session })
     } finally {
       starting--
       clearTimeout(unstarted)
@@ -64,7 +103,8 @@ export const Baton = async ({ client }) => {
   return {
     "chat.message": async ({ sessionID }, { parts }) => {
       reasonTimers.forEach(clearTimeout)
-      const prompt = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
+      const prompt = typed || wentOn
       try {
         briefing = JSON.parse(await start("prompt", sessionID, { prompt })).hookSpecificOutput.additionalContext
       } catch (error) {
@@ -83,6 +123,12 @@ export const Baton = async ({ client }) => {
         case "session.created":
           if (properties.info.parentID) subagents.add(properties.info.id)
           break
+        case "message.updated":
+          conversation.noteMessage(properties.info, subagents.has(properties.info.sessionID))
+          break
+        case "message.part.updated":
+          conversation.notePart(properties.part)
+          break
         case "session.status":
           if (properties.status.type !== "idle") busy.add(properties.sessionID)
           break
@@ -97,7 +143,7 @@ export const Baton = async ({ client }) => {
           break
         case "permission.asked":
         case "question.asked":
-          tell("asked", { message: properties.permission ?? "a question" })
+          tell("asked", question(properties, directory))
           break
         case "permission.replied":
         case "question.replied":

@@ -1,0 +1,80 @@
+package profile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func signalOf(t *testing.T, base Base, name, input string) control.Signal {
+	t.Helper()
+	p, err := readPayload(strings.NewReader(input))
+	must(t, err)
+	def := definitionOf(base)
+	return hook{def, name, def.events[name]}.signal(p)
+}
+
+func TestAPromptIsShownWithoutItsCLIsMarkup(t *testing.T) {
+	const notification = "<task-notification>\n<task-id>b1</task-id>\n<status>completed</status>\n" +
+		"<summary>Background command \"a &amp;&amp; b\" completed (exit code 0)</summary>\n</task-notification>"
+	const asSentence = `A background task reported: Background command "a && b" completed (exit code 0)`
+	for prompt, want := range map[string]string{
+		notification: asSentence,
+		"<system-reminder>x</system-reminder>\n" + notification + "\nRead the file.": asSentence,
+		"<task-notification><task-id>b1</task-id></task-notification>":               "A background task reported",
+		`<teammate-message teammate_id="ann">Look  at it</teammate-message>`:         "A teammate sent a message: Look at it",
+		"<codex_delegation>\n<input>go on</input>\n</codex_delegation>":              "Another thread sent a message: go on",
+		"<subagent_notification>\n{}\n</subagent_notification>":                      "A subagent reported",
+		"<hook_context>a</hook_context>\n\nfix it":                                   "fix it",
+		"<system-reminder>a</system-reminder>":                                       wentOn,
+		"see\n<pasted_content id=\"0a1f\">\na\nb\n</pasted_content id=\"0a1f\">\n":   "see\na\nb",
+		"read @a\n--- Content from referenced files ---\nx\n--- End of content ---":  "read @a",
+		// These are the user's own words.
+		"<div>why</div> is it red":  "<div>why</div> is it red",
+		"<channel> is never closed": "<channel> is never closed",
+		"what is " + notification:   "what is " + notification,
+		"</>":                       "</>",
+	} {
+		if got := plainPrompt(prompt); got != want {
+			t.Errorf("%q became %q, want %q", prompt, got, want)
+		}
+	}
+}
+
+func TestAQuestionNamesItsCommandOrFile(t *testing.T) {
+	t.Setenv("DEPLOY_TOKEN", "made-up-secret")
+	for input, want := range map[string]string{
+		`{"tool_name":"Bash","tool_input":{"command":"deploy made-up-secret"}}`:                             "Bash: deploy [$DEPLOY_TOKEN]",
+		`{"tool_name":"Write","cwd":"/w","tool_input":{"file_path":"/w/a.go","content":"x"}}`:               "Write: a.go",
+		`{"tool_name":"Read","cwd":"/w","tool_input":{"file_path":"/work/a.go"}}`:                           "Read: /work/a.go",
+		`{"tool_name":"mcp__db__get","tool_input":{"command":7,"query":"select 1"}}`:                        "mcp__db__get: select 1",
+		`{"tool_name":"Plan","tool_input":"words"}`:                                                         "Plan",
+		`{"tool_name":"Ask","tool_input":{"questions":[{"question":"Which?"}]}}`:                            "Ask: Which?",
+		`{"message":"Tool requires editing","cwd":"/w","details":{"type":"edit","filePath":"/w/b"}}`:        "Edit: b",
+		`{"message":"Tool requires confirmation","details":{"type":"ask_user"}}`:                            "Tool requires confirmation",
+		`{"tool_name":"p","tool_input":{"command":"*** Begin Patch\n*** Add File: a\n*** Delete File: b"}}`: "p: a, b",
+	} {
+		if got := signalOf(t, "claude", "PermissionRequest", input).Text; got != want {
+			t.Errorf("%s gave %q, want %q", input, got, want)
+		}
+	}
+}
+
+func TestAnErrorIsNoAnswer(t *testing.T) {
+	for _, failed := range []control.Signal{
+		signalOf(t, "claude", "StopFailure", `{"last_assistant_message":"API Error"}`),
+		signalOf(t, "gemini", "AfterAgent", `{"prompt_response":"[no response text]"}`),
+	} {
+		if failed.Answer != "" || failed.Outcome != control.OutcomeFailed {
+			t.Errorf("an error became %+v", failed)
+		}
+	}
+}
+
+func TestASubagentsTaskIsNoPrompt(t *testing.T) {
+	got := signalOf(t, "codex", "UserPromptSubmit", `{"agent_id":"child","turn_id":"its own","prompt":"help"}`)
+	if got.Kind != control.SignalTool || got.TurnID != "" {
+		t.Errorf("got %+v", got)
+	}
+}
