@@ -24,6 +24,7 @@ type Options struct {
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
 type Client struct {
 	Prompts Prompts
+	Layouts Layouts
 	Review  Review
 
 	opts   Options
@@ -37,6 +38,7 @@ func NewClient(opts Options) *Client {
 	rpc := newRPCClient(server)
 	return &Client{
 		Prompts: Prompts{rpc},
+		Layouts: Layouts{rpc},
 		Review:  Review{rpc},
 
 		opts: opts, server: server, rpc: rpc,

@@ -238,6 +238,9 @@ type Pane struct {
 	// Label is what the pane's tab says in place of its name. Recording is the file to which the pane is being recorded.
 	Label     string `json:"label,omitempty"`
 	Recording string `json:"recording,omitempty"`
+	// Tile is its place in the stored [Layout], from 1, or zero if it is only a tab. Current marks that layout's current pane.
+	Tile    int  `json:"tile,omitempty"`
+	Current bool `json:"current,omitempty"`
 	// Notice is what baton has to say about the program, such as whom it waits for.
 	Notice string `json:"notice,omitempty"`
 	// WriteRefused means that the screen shows a write that failed for want of the turn, which Notice explains.

@@ -133,6 +133,7 @@ const (
 	OpPaneClose    Op = "/pane/close"
 	OpPaneRestart  Op = "/pane/restart"
 	OpPaneWatch    Op = "/pane/watch"
+	OpPaneLayout   Op = "/pane/layout"
 	OpPaneLabel    Op = "/pane/label"
 	OpPaneRecord   Op = "/pane/record"
 	OpPaneUnrecord Op = "/pane/unrecord"

@@ -24,7 +24,8 @@ type agentsPanel struct {
 // Contribute adds the selected agent.
 func (a *agentsPanel) Contribute(s *Scene) {
 	if a.sandbox != s.Sandbox.Name {
-		a.sandbox, a.list = s.Sandbox.Name, List{}
+		inFront := find(s.Sandbox.Panes, func(p control.Pane) bool { return p.Current })
+		a.sandbox, a.list = s.Sandbox.Name, List{selected: inFront.Agent}
 	}
 	a.list.SetNames(agentNames(s.Sandbox))
 	s.Agent = findAgent(s.Sandbox, a.list.selected)

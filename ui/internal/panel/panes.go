@@ -52,7 +52,7 @@ func (p *Panes) Update(s *Scene, msg tea.Msg) tea.Msg {
 			return searchPane()
 		}
 	case Follow:
-		return p.keepLinks(s)
+		return tea.Batch(p.keepLinks(s), p.split.keepLayout(s))
 	}
 	return nil
 }

@@ -41,8 +41,12 @@ func (t *tile) unlink() {
 
 // A split is a sandbox's tiles. There is at least one, and no pane is in two.
 type split struct {
+	sandbox identity
 	tiles   []*tile
 	current *tile
+	// noted is the layout as it was loaded, or last given to the saver.
+	noted control.Layout
+	saver layoutSaver
 }
 
 func (s *split) index() int { return slices.Index(s.tiles, s.current) }
@@ -74,9 +78,9 @@ func (p *Panes) isSplit() bool { return len(p.split.tiles) > 1 }
 // is thus the one way to show it: its tile becomes current, or it takes the current one.
 func (p *Panes) arrange(sb control.Sandbox) {
 	names := paneNames(sb, everyPane)
-	if p.splits[sb.Name] == nil {
-		first := &tile{}
-		p.splits[sb.Name] = &split{tiles: []*tile{first}, current: first}
+	// A sandbox that had no panes may have been waiting to be restored.
+	if known := p.splits[sb.Name]; known == nil || known.sandbox != identify(sb) || (known.current.pane == "" && len(names) > 0) {
+		p.splits[sb.Name] = storedSplit(sb)
 	}
 	if next := p.splits[sb.Name]; next != p.split {
 		if p.split != nil {

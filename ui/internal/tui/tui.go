@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -17,6 +18,9 @@ import (
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/panel"
 )
+
+// lastSaveLimit is how long a supervisor that does not answer can delay quitting.
+const lastSaveLimit = time.Second
 
 // Options configures the workbench.
 type Options struct {
@@ -79,6 +83,10 @@ func Run(ctx context.Context, opts Options) error {
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	go onHangUp(program.Quit)
 	_, err = program.Run()
+	cancel() // A save that hangs must not hold up the last.
+	saving, stop := context.WithTimeout(context.WithoutCancel(ctx), lastSaveLimit)
+	defer stop()
+	m.panes.SaveLayouts(saving, m.scene)
 	// Bubble Tea takes a blinking block for the default, and would leave one behind.
 	_, _ = os.Stdout.WriteString(ansi.SetCursorStyle(0))
 	return errors.Join(err, m.fatal)

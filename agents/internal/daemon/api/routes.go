@@ -199,6 +199,9 @@ func (s *server) paneRoutes() {
 	s.inSandbox(wire.OpPaneRestart, operator("restart a pane"), answer(func(c call, env wire.Words) (control.Pane, error) {
 		return c.Panes.Restart(c, c.name, env)
 	}))
+	s.inSandbox(wire.OpPaneLayout, operator("store a layout"), perform(func(c call, layout control.Layout) error {
+		return c.Panes.SaveLayout(layout)
+	}))
 	s.inSandbox(wire.OpPaneClose, operator("close a pane"), perform(func(c call, _ none) error { return c.Panes.Close(c, c.name) }))
 
 	typing, recording := operator("type into a pane"), operator("record a pane")

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -24,6 +25,9 @@ type Pane struct {
 	Profile, Task string
 	Label         string
 	Base          profile.Base
+	// Tile and Current are its part in the layout. Only SaveLayout stores them.
+	Tile    int
+	Current bool
 }
 
 // SavePane adds or updates a pane.
@@ -32,7 +36,7 @@ func (l *Ledger) SavePane(sandbox string, p Pane) error {
 	if err != nil {
 		return err
 	}
-	return l.decide(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+	return l.decide(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, 0, 0)
 		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9,
 			profile = ?10, base = ?11, task = ?12, label = ?13, stopped = ?14`,
 		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode,
@@ -45,6 +49,16 @@ func (l *Ledger) EndPane(sandbox string, p Pane) error {
 		p.State, p.ExitCode, p.Stopped, sandbox, p.Name)
 }
 
+// SaveLayout gives each of a sandbox's panes its part in a layout, or none.
+func (l *Ledger) SaveLayout(sandbox string, layout control.Layout) error {
+	tiles, err := json.Marshal(layout.Panes)
+	if err != nil {
+		return err
+	}
+	return l.decide(`UPDATE panes SET tile = coalesce((SELECT min(key) + 1 FROM json_each(?) WHERE value = panes.name), 0),
+		is_current = name = ? WHERE sandbox = ?`, string(tiles), layout.Current, sandbox)
+}
+
 // DeletePane forgets a pane.
 func (l *Ledger) DeletePane(sandbox, name string) error {
 	return l.decide(`DELETE FROM panes WHERE sandbox = ? AND name = ?`, sandbox, name)
@@ -54,7 +68,7 @@ func (l *Ledger) DeletePane(sandbox, name string) error {
 func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
 	return query(l.store, func(p *Pane) []any {
 		return []any{&p.Name, &p.Agent, &p.AsTurn, asJSON(&p.Args), &p.Timeout, &p.History, &p.State, &p.ExitCode,
-			&p.Profile, &p.Base, &p.Task, &p.Label, &p.Stopped}
-	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label, stopped
+			&p.Profile, &p.Base, &p.Task, &p.Label, &p.Stopped, &p.Tile, &p.Current}
+	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label, stopped, tile, is_current
 		FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

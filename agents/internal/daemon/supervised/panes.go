@@ -180,7 +180,7 @@ func (ps *Panes) open(ctx context.Context, o opening) (control.Pane, error) {
 	return pn.describe(), nil
 }
 
-// admit puts a prepared program in a new pane, or in the old one of that name, whose screen and label it keeps.
+// admit puts a prepared program in a new pane, or in the old one of that name, whose screen, label and tile it keeps.
 func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.Plan, writer *agent) (*Pane, error) {
 	s, old := ps.s, ps.byName(o.Name)
 	pn := old
@@ -205,6 +205,7 @@ func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.P
 	if err := s.Programs.admit(ctx, p, plan.Spec, writer); err != nil {
 		return nil, err
 	}
+	stored.Tile, stored.Current = pn.stored.Tile, pn.stored.Current
 	pn.stored, pn.program = stored, p
 	if stored.Task != "" {
 		s.Prompts.taskBegan(p, stored.Task)
@@ -215,6 +216,26 @@ func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.P
 		pn.screen.Reuse()
 	}
 	return pn, nil
+}
+
+// SaveLayout stores which panes are on view.
+func (ps *Panes) SaveLayout(layout control.Layout) error {
+	s := ps.s
+	defer s.lock()()
+	if !slices.Contains(layout.Panes, layout.Current) {
+		return wire.Invalid.Withf("the current pane, %.60q, is not among the layout's panes", layout.Current)
+	}
+	if s.journal.Removed() { // Its name may be another sandbox's by now.
+		return nil
+	}
+	if err := s.shared.ledger.SaveLayout(s.Name, layout); err != nil {
+		return err
+	}
+	for _, pn := range ps.all {
+		pn.stored.Tile, pn.stored.Current = slices.Index(layout.Panes, pn.stored.Name)+1, pn.stored.Name == layout.Current
+	}
+	s.journal.Touch()
+	return nil
 }
 
 // Close ends a pane's processes and removes it.

@@ -140,6 +140,7 @@ func (pn *Pane) describe() control.Pane {
 	view := control.Pane{
 		Name: stored.Name, State: stored.State, ExitCode: stored.ExitCode, Stopped: stored.Stopped, Agent: stored.Agent,
 		AsTurn: stored.AsTurn, Command: paneCommand(stored), Label: stored.Label, Recording: pn.screen.Recording(),
+		Tile: stored.Tile, Current: stored.Current,
 	}
 	if p := pn.program; p != nil {
 		view.PID, view.Notice, view.WriteRefused = p.status.PID, p.hooks.notice, p.hooks.refusalShown
