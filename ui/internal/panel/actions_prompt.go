@@ -2,9 +2,11 @@ package panel
 
 import (
 	"context"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -14,7 +16,18 @@ func promptActions() []Action {
 	return group("Prompt",
 		act("prompt", "P", "Prompt an agent", drafts.compose).onPages().needs(needSandbox, needRunning, needAgent).
 			urgentHint("prompt", AgentsID, PanesID, TurnID),
+		act("prompts", "Q", "Prompts and answers", showPrompts).looks().onPages().needs(needSandbox).
+			urgentHint("prompts", AgentsID, PanesID, TurnID).hintIf(hasQueuedPrompts),
 	)
+}
+
+func hasQueuedPrompts(s *Scene) bool { return len(queuedPrompts(s.Sandbox, "")) > 0 }
+
+// queuedPrompts returns the prompts that an agent has yet to get, or with no agent those of all.
+func queuedPrompts(sb control.Sandbox, agent string) []control.Prompt {
+	return slices.DeleteFunc(slices.Clone(sb.Prompts), func(p control.Prompt) bool {
+		return p.State != control.PromptQueued || (agent != "" && p.Agent != agent)
+	})
 }
 
 // promptDrafts has each sandbox's prompt that was begun and not sent, so that Escape loses nothing.

@@ -81,6 +81,7 @@ func (h *historyPage) fetch(ctx context.Context, s *Scene) ([]control.TurnRecord
 func (*historyPage) Actions() []Action {
 	return []Action{
 		act("", "enter", "Show turn's diff", showTurnDiff).looks().needs(needTurn).urgentHint("diff", OnPage),
+		answerAction(),
 		filterAction("Filter by words", "filter"),
 	}
 }
@@ -115,7 +116,7 @@ func (h *historyPage) Set(turns []control.TurnRecord) {
 	var numbers []string
 	for _, t := range slices.Backward(turns) {
 		number, paths := strconv.Itoa(t.Number), changedPaths(t.Changes)
-		h.list.words[number] = fmt.Sprintln(number, plain.Author(t), t.Prompt, t.Command, t.Outcome, strings.Join(paths, " "))
+		h.list.words[number] = fmt.Sprintln(number, plain.Author(t), t.Prompt, t.Answer, t.Command, t.Outcome, strings.Join(paths, " "))
 		numbers, h.turns[number] = append(numbers, number), t
 	}
 	h.list.SetNames(numbers)
@@ -147,11 +148,9 @@ func historyRow(c Canvas, width int, number, agent, what, took, outcome, files, 
 
 func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) (left, right string) {
 	style := c.Strong.Bold(selected)
-	what, took, outcome := style.Render(plain.Line(plain.Task(t))), plain.Clock(t.EndedAt.Sub(t.StartedAt)), c.Holding.Render("✓ ok")
+	what, took, outcome := style.Render(plain.Line(plain.Task(t))), plain.Clock(t.EndedAt.Sub(t.StartedAt)), outcomeMark(c, t.Outcome)
 	if t.Outside || t.Number == 0 {
 		what, took, outcome = c.Muted.Render(plain.Task(t)), "", ""
-	} else if t.Outcome != control.OutcomeOK {
-		outcome = c.Failure.Render("✗ " + string(t.Outcome))
 	}
 	files, lines := c.Muted.Render("·"), lineCounts(c, t.Added, t.Removed)
 	if t.Files > 0 {
@@ -166,6 +165,13 @@ func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) (left, ri
 	return historyRow(c, width, number, author, what, c.Muted.Render(took), outcome, files, lines)
 }
 
+func outcomeMark(c Canvas, outcome control.Outcome) string {
+	if outcome == control.OutcomeOK {
+		return c.Holding.Render("✓ ok")
+	}
+	return c.Failure.Render("✗ " + plain.Words(outcome))
+}
+
 func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
 	width := at.W - 4
 	if t.Number == 0 {
@@ -175,7 +181,12 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
 	}
 	frame := Frame{Title: c.Strong.Render(fmt.Sprintf("Turn %d", t.Number)), Note: c.Muted.Render(t.EndedAt.Local().Format(time.DateTime))}
 	body := c.Wrap(cmp.Or(plain.Task(t), "A turn without a command."), width, c.Muted)
-	body = body[:min(len(body), at.H/3)]
+	body = body[:min(len(body), at.H/4)]
+	if t.Prompt != "" {
+		body = c.Hang(c.Accent.Render("> "), c.prose(t.Prompt, width-2, at.H/4))
+		body = append(append(body, c.prose(t.Answer, width, at.H/4)...), "")
+		frame.Footer = c.Muted.Render(plain.Usage(t.Usage))
+	}
 	switch {
 	case t.Problem != "":
 		body = append(body, c.Wrap("! "+t.Problem, width, c.Failure)...)

@@ -25,7 +25,7 @@ type readerPage struct {
 
 func (p *readerPage) Actions() []Action {
 	if !p.whole {
-		return slices.Concat(p.diffActions(), p.cursorActions())
+		return slices.Concat(p.diffActions(), p.cursorActions(), []Action{answerAction()})
 	}
 	turns := act("", "enter", "Turns that changed it", showHistory).looks().urgentHint("its turns", OnPage)
 	return slices.Concat(p.searchActions(), []Action{turns}, p.cursorActions())
@@ -66,13 +66,20 @@ func showDiff(s *Scene, turn int, path string) tea.Msg {
 	}
 	return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg {
 		r.Show(path)
+		if record := findTurn(s, turn); record.Answer != "" {
+			r.Banner = []string{record.Agent + ": " + record.Answer}
+		}
 		return Push{Page: &readerPage{r, Subject{Turn: turn, HasTurn: turn > 0}}}
 	})
 }
 
+func findTurn(s *Scene, number int) control.TurnRecord {
+	return find(s.Turns, func(t control.TurnRecord) bool { return t.Number == number })
+}
+
 // describe names a turn, with what is known of it.
 func describe(s *Scene, number int) string {
-	name, record := fmt.Sprintf("turn %d", number), find(s.Turns, func(t control.TurnRecord) bool { return t.Number == number })
+	name, record := fmt.Sprintf("turn %d", number), findTurn(s, number)
 	if turn := s.Sandbox.Turn; turn != nil && turn.Number == number {
 		name, record = name+" so far", control.TurnRecord{Number: number, Agent: turn.Holder, Command: turn.Command, Prompt: turn.Prompt}
 	}

@@ -1,0 +1,112 @@
+package panel
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// answerPage has prompts and their answers in full.
+type answerPage struct {
+	title   string
+	prompts []control.Prompt
+
+	// lines are wrapped for width, and offset is the first on view.
+	lines               []string
+	width, offset, rows int
+}
+
+// answerAction is for the pages that are about a turn.
+func answerAction() Action {
+	return act("", "a", "Turn's prompt and answer", showAnswer).looks().needs(needTurn).hint("answer", OnPage)
+}
+
+func showAnswer(s *Scene) tea.Msg {
+	fetch := func(ctx context.Context, sandbox string) ([]control.Prompt, error) {
+		return s.Client.Prompts.List(ctx, sandbox, control.PromptsOptions{Turn: s.Turn})
+	}
+	if s.Turn == 0 {
+		return Complain("the beginning has no prompt")
+	}
+	return load(s, "", fetch, func(_ *Scene, prompts []control.Prompt) tea.Msg {
+		if len(prompts) == 0 {
+			return Complain(fmt.Sprintf("no prompt is on record for turn %d", s.Turn))
+		}
+		return Push{Page: &answerPage{title: fmt.Sprint("Turn ", s.Turn), prompts: prompts}}
+	})
+}
+
+func (p *answerPage) Actions() []Action {
+	last := p.prompts[len(p.prompts)-1]
+	needAnswer := func(*Scene) string { return unless(last.Answer != "", "there is no answer") }
+	copyAnswer := asks(Batch{Copy(last.Answer), Inform("sent the answer to the clipboard")})
+	return []Action{act("", "y", "Copy the answer", copyAnswer).looks().needs(needAnswer).hint("copy answer", OnPage)}
+}
+
+func (p *answerPage) Contribute(s *Scene) { s.Subject = subjectOf(p.prompts[0]) }
+
+func subjectOf(prompt control.Prompt) Subject {
+	return Subject{Turn: prompt.Turn, HasTurn: prompt.Turn > 0}
+}
+
+func (p *answerPage) Update(_ *Scene, msg tea.Msg) tea.Msg {
+	if move, ok := msg.(Move); ok {
+		p.offset = max(min(p.offset+move.Rows, len(p.lines)-p.rows), 0)
+	}
+	return nil
+}
+
+func (p *answerPage) Rows() int { return p.rows }
+
+func (p *answerPage) View(c Canvas, at Place, _ *Scene) []string {
+	if p.width != at.W {
+		p.width, p.lines = at.W, nil
+		for _, prompt := range p.prompts {
+			p.lines = slices.Concat(p.lines, exchange(c, prompt, at.W-4, len(prompt.Text), len(prompt.Answer)), []string{""})
+		}
+	}
+	p.rows = at.H - 2
+	p.offset = max(min(p.offset, len(p.lines)-p.rows), 0)
+	frame := Frame{Title: c.Accent.Bold(true).Render(p.title), Focused: true}
+	if len(p.lines) > p.rows {
+		frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d%%", (p.offset+p.rows)*100/len(p.lines)))
+	}
+	return c.Box(at.Rect, frame, p.lines[p.offset:])
+}
+
+// exchange draws a prompt and what has come of it. The text takes at most textRows, and the answer answerRows.
+func exchange(c Canvas, prompt control.Prompt, width, textRows, answerRows int) []string {
+	lines := c.Hang(c.Accent.Render("> "), c.prose(prompt.Text, width-2, textRows))
+	if prompt.Reason != "" {
+		style := c.Waiting
+		if prompt.State == control.PromptOver {
+			style = c.Failure
+		}
+		lines = append(lines, c.Hang(style.Render("! "), c.Wrap(prompt.Reason, width-2, style))...)
+	}
+	if prompt.State != control.PromptOver {
+		return lines
+	}
+	lines = append(lines, "", c.Spread(c.Strong.Render(plain.Line(prompt.Agent)), c.Muted.Render(plain.Usage(prompt.Usage)), width))
+	if prompt.Answer == "" {
+		return append(lines, c.Muted.Render("It reported no answer."))
+	}
+	return append(lines, c.prose(prompt.Answer, width, answerRows)...)
+}
+
+// prose makes text harmless and wraps each of its lines. Past rows, it ends in an ellipsis.
+func (c Canvas) prose(text string, width, rows int) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.Split(c.Method.Wrap(plain.Code(strings.TrimRight(line, "\r\n")), width, ""), "\n")...)
+		if rows = max(rows, 1); len(lines) > rows {
+			return append(lines[:rows-1], c.Method.Truncate(lines[rows-1], width-2, "")+c.Muted.Render(" …"))
+		}
+	}
+	return lines
+}
