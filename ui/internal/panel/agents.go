@@ -94,7 +94,11 @@ func (a *agentsPanel) View(c Canvas, at Place, s *Scene) []string {
 			mode = c.Waiting.Render("~") + c.Muted.Render(mode)
 		}
 		status := agentStatus(c, sb, agent)
-		return agentGlyph(c, agent) + " " + a.list.name(c, name), c.Muted.Render(mode) + c.Fit("", max(1, 12-c.Width(status))) + status
+		mode = c.Muted.Render(mode)
+		if queued := len(queuedPrompts(sb, name)); queued > 0 {
+			mode = c.Waiting.Render(fmt.Sprintf("+%d ", queued)) + mode
+		}
+		return agentGlyph(c, agent) + " " + a.list.name(c, name), mode + c.Fit("", max(1, 12-c.Width(status))) + status
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/baton/baton/agents/control"
 )
 
 func TestTheComposerBeginsAtTheSelectedAgentAndTakesSeveral(t *testing.T) {
@@ -24,4 +26,12 @@ func TestAnUnsentPromptIsKeptForItsSandbox(t *testing.T) {
 	u.sees("mend the cart", "api-coder takes no prompts")
 	u.press("enter").send(doneMsg{operation: u.m.pending}).sees("queued for api-coder").lacks("mend the cart")
 	u.press("P").sees("What should it do?")
+}
+
+func TestTheAgentsPanelCountsQueuedPrompts(t *testing.T) {
+	sb := running("api")
+	sb.Prompts = []control.Prompt{
+		{Agent: "api-coder", State: control.PromptRunning}, {Agent: "api-coder", State: control.PromptQueued}, {Agent: "api-coder", State: control.PromptQueued},
+	}
+	onAPI(t).lacks("Q prompts").watchShows(sb).sees("+2 rw", "Q prompts").lacks("+3", "+0")
 }
