@@ -24,6 +24,7 @@ type Options struct {
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
 type Client struct {
 	Prompts Prompts
+	Git     Git
 	Layouts Layouts
 	Review  Review
 
@@ -37,7 +38,7 @@ func NewClient(opts Options) *Client {
 	server := serverProcess{opts}
 	rpc := newRPCClient(server)
 	return &Client{
-		Prompts: Prompts{rpc},
+		Prompts: Prompts{rpc}, Git: Git{rpc},
 		Layouts: Layouts{rpc},
 		Review:  Review{rpc},
 

@@ -55,6 +55,7 @@ const (
 	EventFix          EventKind = "fix"
 	EventPaneRecorded EventKind = "pane_recorded"
 	EventFlushed      EventKind = "flushed"
+	EventCommitted    EventKind = "committed"
 	// EventSkipped is a path that a copy or a snapshot left out.
 	EventSkipped EventKind = "skipped"
 	// EventFailure is a step around a turn or call that failed without failing it.

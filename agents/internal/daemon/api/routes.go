@@ -30,6 +30,7 @@ func (s *server) routes() {
 	s.promptRoutes()
 	s.turnRoutes()
 	s.historyRoutes()
+	s.gitRoutes()
 	s.reviewRoutes()
 	s.stallRoutes()
 	s.fileRoutes()

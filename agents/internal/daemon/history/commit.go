@@ -1,0 +1,116 @@
+package history
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/turn"
+	"github.com/baton/baton/agents/internal/git"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// commitWindow is how many of the latest turns with changes are set against git's HEAD.
+const commitWindow = 500
+
+// ToCommit returns the edits of the latest turns, back to the oldest that is chosen.
+func (r *Recorder) ToCommit(ctx context.Context, asked wire.CommitChoice) (choice git.Choice, _ error) {
+	<-r.catchUpAside(ctx)
+	r.inUse.RLock()
+	defer r.inUse.RUnlock()
+	name := r.opts.Sandbox.Name
+	store, err := r.store.open()
+	if err != nil {
+		return choice, err
+	}
+	for _, number := range asked.Turns {
+		if row, err := r.recordedTurn(number); err != nil {
+			return choice, err
+		} else if row.EndedAt.IsZero() {
+			return choice, wire.Refused.Withf("turn %d is still going on: wait for it, or end it with `baton release %s`", number, name)
+		}
+	}
+	rows, err := r.opts.Ledger.EndedTurns(name, 0, "")
+	if err != nil {
+		return choice, err
+	}
+	rows = slices.DeleteFunc(rows, func(row ledger.Turn) bool { return row.Files == 0 || row.Before == "" || row.After == "" })
+	first := max(len(rows)-commitWindow, 0)
+	if i := slices.IndexFunc(rows, func(row ledger.Turn) bool { return slices.Contains(asked.Turns, row.Number) }); i >= 0 {
+		first = min(first, i)
+	}
+	for _, row := range rows[first:] {
+		t := git.Turn{Number: row.Number, Outside: row.Kind == turn.Outside, Undoes: row.Undoes, Before: row.Before, After: row.After}
+		if row.Kind != turn.Errand {
+			t.Task = git.Task{Prompt: row.Prompt, Command: row.Command}
+		}
+		edits, err := store.Edits(ctx, row.Before, row.After)
+		if err != nil && slices.Contains(asked.Turns, row.Number) {
+			return choice, err
+		} else if err != nil {
+			continue // A turn whose checkpoints were lost must not keep later ones from being committed.
+		}
+		commits, err := r.opts.Ledger.Commits(row)
+		if err != nil {
+			return choice, err
+		}
+		for _, e := range edits {
+			t.Edits = append(t.Edits, git.Edit{Path: git.Path(e.Path), Before: e.Before, After: e.After, Withheld: e.Withheld, Commit: commits[e.Path]})
+		}
+		choice.Turns = append(choice.Turns, t)
+	}
+	choice.Paths = relativeAll(r.opts.Sandbox, asked.Paths)
+	return choice, ctx.Err()
+}
+
+// Stored returns the content of a file in a checkpoint, or the target of a link.
+func (r *Recorder) Stored(ctx context.Context, at git.Stored) ([]byte, error) {
+	store, err := r.store.open()
+	if err != nil {
+		return nil, err
+	}
+	files := store.FS(at.In)
+	if info, err := files.Lstat(ctx, string(at.Path)); err != nil || info.Mode&fs.ModeSymlink != 0 {
+		return []byte(info.LinkTarget), err
+	}
+	file, err := files.Open(ctx, string(at.Path))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+// Committed logs a commit that a client has made, and notes which of the turns' files it has.
+func (r *Recorder) Committed(made git.Made) error {
+	if len(made.Turns) == 0 {
+		return nil
+	}
+	var numbers []string
+	for _, t := range made.Turns {
+		numbers = append(numbers, strconv.Itoa(t.Number))
+		r.mu.Lock()
+		if r.outside != nil && r.outside.Number == t.Number { // Later edits are not in the commit, so they begin another entry.
+			r.outside = nil
+		}
+		r.mu.Unlock()
+		paths := make([]string, len(t.Edits))
+		for i, edit := range t.Edits {
+			paths[i] = string(edit.Path)
+		}
+		if err := r.opts.Ledger.AddCommit(r.opts.Sandbox.Name, t.Number, t.After, paths, made.Commit); err != nil {
+			return err
+		}
+	}
+	what := "turn "
+	if len(numbers) > 1 {
+		what = "turns "
+	}
+	r.opts.Journal.Logf(control.EventCommitted, "", "committed %s as %.7s: %s", what+phrase.List(numbers), made.Commit, phrase.Excerpt(made.Subject))
+	return nil
+}

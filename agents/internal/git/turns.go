@@ -1,0 +1,66 @@
+package git
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/checkpoint"
+)
+
+// A Turn is what the supervisor tells of one that has ended and changed something.
+type Turn struct {
+	Number  int
+	Task    Task
+	Outside bool
+	// Undoes is the number of the turn that it took back, in whole or in part.
+	Undoes        int
+	Before, After checkpoint.ID
+	Edits         []Edit
+}
+
+// An Edit is a turn's change of one file.
+type Edit struct {
+	Path          Path
+	Before, After checkpoint.Version
+	Withheld      checkpoint.Content
+	// Commit is the last one that baton made with it.
+	Commit string
+}
+
+// A Path is from the top of the sandbox's folder. Its JSON keeps bytes that are not UTF-8.
+type Path string
+
+// MarshalText writes a Go string literal.
+func (p Path) MarshalText() ([]byte, error) { return []byte(strconv.Quote(string(p))), nil }
+
+// UnmarshalText reverses MarshalText.
+func (p *Path) UnmarshalText(text []byte) error {
+	unquoted, err := strconv.Unquote(string(text))
+	*p = Path(unquoted)
+	return err
+}
+
+// A Choice is the supervisor's answer to a [wire.CommitChoice]: the turns that bear on it, and its paths from the top of the folder.
+type Choice struct {
+	Turns []Turn
+	Paths wire.Words
+}
+
+// A Stored is a file or link in a checkpoint.
+type Stored struct {
+	In   checkpoint.ID
+	Path Path
+}
+
+// A History is a sandbox's turns, oldest first, and the way to their files' contents.
+type History struct {
+	Turns []Turn
+	Read  func(context.Context, Stored) ([]byte, error)
+}
+
+// A Made is a commit, and the turns that it was made of, each with only the edits that are in it.
+type Made struct {
+	Commit, Subject string
+	Turns           []Turn
+}
