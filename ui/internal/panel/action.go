@@ -91,7 +91,7 @@ func DefaultTable(panels []Panel) []Action {
 			}
 		}
 	}
-	return slices.Concat(here, everywhere, promptActions(), screenActions(IDs(panels)), historyActions())
+	return slices.Concat(here, everywhere, promptActions(), screenActions(IDs(panels)), historyActions(), reviewActions())
 }
 
 // MakeWay takes from actions those of their default keys that the user has given to any of others. A panel's own keys stay.

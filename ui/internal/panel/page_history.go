@@ -58,10 +58,12 @@ type historyPage struct {
 	list   List
 	turns  map[string]control.TurnRecord
 	reload feed
+	// unseen is the sandbox's, as of the last reload.
+	unseen []int
 }
 
 func showHistory(s *Scene) tea.Msg {
-	h := &historyPage{}
+	h := &historyPage{unseen: s.Sandbox.Unseen}
 	if s.Page != nil {
 		h.Path = s.File
 	}
@@ -81,7 +83,7 @@ func (h *historyPage) fetch(ctx context.Context, s *Scene) ([]control.TurnRecord
 func (*historyPage) Actions() []Action {
 	return []Action{
 		act("", "enter", "Show turn's diff", showTurnDiff).looks().needs(needTurn).urgentHint("diff", OnPage),
-		answerAction(),
+		answerAction(), markAllAction(),
 		filterAction("Filter by words", "filter"),
 	}
 }
@@ -91,13 +93,15 @@ func (h *historyPage) Contribute(s *Scene) {
 	s.Subject = Subject{Turn: h.turns[h.list.selected].Number, HasTurn: h.list.selected != "", File: h.Path}
 }
 
-// Update reloads the page whenever a turn has ended. That ends an earlier reload, whose answer might come last.
+// Update reloads the page whenever a turn has ended or been seen. That ends an earlier reload, whose answer might come last.
 func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
-	switch msg.(type) {
-	case Closed:
+	_, ended := msg.(pastTurns)
+	switch {
+	case msg == Closed{}:
 		h.reload.end()
-	case pastTurns:
+	case ended, msg == Follow{} && !slices.Equal(h.unseen, s.Sandbox.Unseen):
 		h.reload.end()
+		h.unseen = s.Sandbox.Unseen
 		return h.reload.follow(s, true, "", func(ctx context.Context, deliver func(Step)) {
 			if turns, err := h.fetch(ctx, s); err == nil { // The watch reports whatever is wrong.
 				deliver(does(func() { h.Set(turns) }))
@@ -142,7 +146,7 @@ func (h *historyPage) View(c Canvas, at Place, _ *Scene) []string {
 }
 
 func historyRow(c Canvas, width int, number, agent, what, took, outcome, files, lines string) (left, right string) {
-	return c.right(number, 4) + " " + c.Fit(agent, max(9, width/10)) + " " + what,
+	return c.right(number, 5) + " " + c.Fit(agent, max(9, width/10)) + " " + what,
 		c.right(took, 5) + "  " + c.Fit(outcome, max(9, min(width/8, 13))) + c.right(files, 6) + " " + c.Fit(lines, max(11, width/9))
 }
 
@@ -161,7 +165,7 @@ func turnRow(c Canvas, t control.TurnRecord, width int, selected bool) (left, ri
 	} else if !t.Undoable {
 		lines = c.Muted.Render("expired")
 	}
-	number, author := style.Render(fmt.Sprint(t.Number)), style.Render(plain.Line(plain.Author(t)))
+	number, author := unseenMark(c, t.Unseen)+style.Render(fmt.Sprint(t.Number)), style.Render(plain.Line(plain.Author(t)))
 	return historyRow(c, width, number, author, what, c.Muted.Render(took), outcome, files, lines)
 }
 
@@ -180,6 +184,9 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
 		})
 	}
 	frame := Frame{Title: c.Strong.Render(fmt.Sprintf("Turn %d", t.Number)), Note: c.Muted.Render(t.EndedAt.Local().Format(time.DateTime))}
+	if t.Unseen {
+		frame.Title += " " + unseenMark(c, true) + c.Accent.Render(" unseen")
+	}
 	body := c.Wrap(cmp.Or(plain.Task(t), "A turn without a command."), width, c.Muted)
 	body = body[:min(len(body), at.H/4)]
 	if t.Prompt != "" {

@@ -21,14 +21,15 @@ const maxDiff, maxFile = 32 << 20, 4 << 20
 type readerPage struct {
 	*Reader
 	about Subject
+	feed  commentFeed
 }
 
 func (p *readerPage) Actions() []Action {
 	if !p.whole {
-		return slices.Concat(p.diffActions(), p.cursorActions(), []Action{answerAction()})
+		return slices.Concat(p.diffActions(), p.cursorActions(), []Action{answerAction()}, p.reviewActions())
 	}
 	turns := act("", "enter", "Turns that changed it", showHistory).looks().urgentHint("its turns", OnPage)
-	return slices.Concat(p.searchActions(), []Action{turns}, p.cursorActions())
+	return slices.Concat(p.searchActions(), []Action{turns}, p.cursorActions(), p.reviewActions())
 }
 
 func (p *readerPage) Contribute(s *Scene) { s.Subject = p.about }
@@ -56,20 +57,25 @@ func (r *Reader) diffActions() []Action {
 func showTurnDiff(s *Scene) tea.Msg { return showDiff(s, s.Turn, s.File) }
 
 // showDiff opens a turn's diff at a file. Turn zero is everything since the sandbox began.
-func showDiff(s *Scene, turn int, path string) tea.Msg {
+func showDiff(s *Scene, turn int, path string) Operation {
 	title := "Everything since " + s.Sandbox.Name + " began"
 	if turn > 0 {
 		title = "Diff of " + describe(s, turn)
 	}
 	fetch := func(ctx context.Context, _ string) (*Reader, error) {
-		return readDiff(ctx, s, title, control.DiffOptions{Span: control.Span{Turn: turn}})
+		r, err := readDiff(ctx, s, title, control.DiffOptions{Span: control.Span{Turn: turn}})
+		if err == nil {
+			r.addComments(ctx, s, turn)
+			markSeen(ctx, s, turn)
+		}
+		return r, err
 	}
 	return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg {
 		r.Show(path)
 		if record := findTurn(s, turn); record.Answer != "" {
 			r.Banner = []string{record.Agent + ": " + record.Answer}
 		}
-		return Push{Page: &readerPage{r, Subject{Turn: turn, HasTurn: turn > 0}}}
+		return Push{Page: &readerPage{Reader: r, about: Subject{Turn: turn, HasTurn: turn > 0}}}
 	})
 }
 
@@ -115,7 +121,7 @@ func readUpTo(stream io.ReadCloser, limit int) (text string, cut bool, err error
 const sniffed = 8000
 
 // showFile opens a file. The dialog in which it was chosen, if any, comes back afterwards.
-func showFile(s *Scene, path string) tea.Msg {
+func showFile(s *Scene, path string) Operation {
 	fetch := func(ctx context.Context, name string) (*Reader, error) {
 		turns, err := s.Client.Turns(ctx, name, control.TurnsOptions{Path: path})
 		if err != nil {
@@ -126,7 +132,7 @@ func showFile(s *Scene, path string) tea.Msg {
 		return r, ctx.Err()
 	}
 	return load(s, "Reading…", fetch, func(_ *Scene, r *Reader) tea.Msg {
-		return Push{Page: &readerPage{r, Subject{File: path}}, Under: s.Dialog}
+		return Push{Page: &readerPage{Reader: r, about: Subject{File: path}}, Under: s.Dialog}
 	})
 }
 
@@ -146,6 +152,7 @@ func readFile(ctx context.Context, s *Scene, path string) *Reader {
 	}
 	r := NewFile(path, content)
 	r.Empty = empty
+	r.addComments(ctx, s, 0)
 	if cut {
 		r.Warning = []string{"This is only the first " + plain.Bytes(maxFile) + ". `baton file get` prints it all."}
 	}

@@ -35,15 +35,19 @@ func (p *revertPage) answers() []Action {
 }
 
 func (p *revertPage) Actions() []Action {
-	return append(
-		slices.Concat(p.answers(), slices.DeleteFunc(p.diffActions(), func(a Action) bool { return a.HasKey("n") })),
-		act("", "c", "Choose the files to "+string(p.choice.Of), p.chooseFiles).urgentHint("choose files", OnPage),
-	)
+	actions := slices.Concat(p.answers(), slices.DeleteFunc(p.diffActions(), func(a Action) bool { return a.HasKey("n") }))
+	if p.choice.only != "" {
+		return actions
+	}
+	return append(actions, act("", "c", "Choose the files to "+string(p.choice.Of), p.chooseFiles).urgentHint("choose files", OnPage))
 }
 
 // A revertChoice is an undo or a restore, and the files that it is about.
 type revertChoice struct {
 	control.Span
+	// only is the one file of an undo that was asked for in a diff, and lines, unless zero, the part of that.
+	only  string
+	lines checkpoint.Lines
 	// files is nil until the first preview has listed them.
 	files []checkRow
 	// conflicts are left out, so that the rest can be undone.
@@ -54,6 +58,9 @@ type revertChoice struct {
 const savedInEditor, committedSince = "saved from Vim", "committed since"
 
 func (c revertChoice) options() (opts control.RevertOptions) {
+	if c.only != "" {
+		return control.RevertOptions{Paths: []string{c.only}, Lines: c.lines}
+	}
 	opts.Except = conflictPaths(c.conflicts)
 	for _, file := range c.files {
 		switch {
@@ -67,6 +74,17 @@ func (c revertChoice) options() (opts control.RevertOptions) {
 		opts.Paths = append(opts.Paths, ".")
 	}
 	return opts
+}
+
+// part comes before the turn in a sentence, if the undo is of less than all of it.
+func (c revertChoice) part() string {
+	switch {
+	case c.lines != checkpoint.Lines{}:
+		return "some lines of " + c.only + " from "
+	case c.only != "":
+		return c.only + " from "
+	}
+	return ""
 }
 
 func filesToChoose(preview control.Reverted) (rows []checkRow) {
@@ -92,13 +110,17 @@ func (p *revertPage) open(s *Scene) tea.Msg { return p.show(s, p.choice) }
 
 // show previews a choice, in place of what the page has shown so far.
 func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
-	title := "Undo " + describe(s, choice.Turn) + "?"
+	title := "Undo " + choice.part() + describe(s, choice.Turn) + "?"
 	if choice.Of == control.Restore {
 		title = "Restore every file as it was " + moment(choice.Turn) + "?"
 	}
 	fetch := func(ctx context.Context, _ string) (next revertPage, err error) {
 		next.choice = choice
 		err = next.rehearse(ctx, s)
+		if choice.only != "" && len(next.preview.Conflicts) > 0 { // Nothing else is left to undo.
+			next.preview.Changes = nil
+			return next, err
+		}
 		if err == nil && len(next.preview.Conflicts) > 0 { // They are left out now.
 			err = next.rehearse(ctx, s)
 		}
@@ -106,12 +128,13 @@ func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
 			return next, err
 		}
 		opts := next.choice.options()
-		next.Reader, err = readDiff(ctx, s, title, control.DiffOptions{Span: choice.Span, Paths: opts.Paths, Except: opts.Except})
+		diff := control.DiffOptions{Span: choice.Span, Paths: opts.Paths, Except: opts.Except, Lines: opts.Lines}
+		next.Reader, err = readDiff(ctx, s, title, diff)
 		return next, err
 	}
 	return load(s, "Working out what would change…", fetch, func(s *Scene, next revertPage) tea.Msg {
 		*p = next
-		if p.choice.files == nil {
+		if p.choice.files == nil && p.choice.only == "" {
 			p.choice.files = filesToChoose(p.preview)
 		}
 		return Batch{Close(p), p.present(s)}
@@ -134,7 +157,7 @@ func (p *revertPage) present(s *Scene) tea.Msg {
 		p.explain(s)
 		return Push{Page: p}
 	case len(p.choice.conflicts) > 0:
-		return ask(s, conflictAlert(s, p.choice.Span, p.choice.conflicts), nil)
+		return ask(s, conflictAlert(s, p.choice), nil)
 	case len(p.choice.files) > 0:
 		return p.chooseFiles(s)
 	case len(caveats) > 0:
@@ -202,10 +225,14 @@ func conflictPaths(conflicts []control.RevertConflict) []string {
 	return each(conflicts, func(conflict control.RevertConflict) string { return conflict.Path })
 }
 
-func conflictAlert(s *Scene, span control.Span, conflicts []control.RevertConflict) *alertDialog {
+func conflictAlert(s *Scene, choice revertChoice) *alertDialog {
+	conflicts := choice.conflicts
 	alert := &alertDialog{
-		Title: fmt.Sprintf("Turn %d cannot be undone", span.Turn),
+		Title: fmt.Sprintf("Turn %d cannot be undone", choice.Turn),
 		Text:  "Later edits overlap it in " + plain.Count(len(conflicts), "file") + ". Nothing was changed.",
+	}
+	if choice.only != "" {
+		alert.Title = fmt.Sprintf("That part of turn %d cannot be undone", choice.Turn)
 	}
 	for _, conflict := range conflicts[:min(len(conflicts), maxNamed)] {
 		turns := each(conflict.Turns, func(turn int) string { return "turn " + strconv.Itoa(turn) })
@@ -242,11 +269,16 @@ func (p *revertPage) outcome(result control.Reverted) tea.Msg {
 		paths := plain.Some(conflictPaths(result.Conflicts), maxNamed)
 		return Complain(fmt.Sprintf("turn %d was not undone: later edits overlap it in %s", span.Turn, paths))
 	}
-	did := fmt.Sprintf("undid turn %d", span.Turn)
+	did := fmt.Sprintf("undid %sturn %d", p.choice.part(), span.Turn)
 	if span.Of == control.Restore {
 		did = "restored the files as they were " + moment(span.Turn)
 	}
-	if result.Turn > 0 {
+	switch {
+	case len(result.Changes) == 0 && len(result.Left) == 0:
+		did = "nothing to " + string(span.Of) + ": the files are that way already"
+	case len(result.Changes) == 0:
+		did = "nothing was changed"
+	case result.Turn > 0:
 		did += fmt.Sprintf(", in turn %d", result.Turn)
 	}
 	if len(result.Left) > 0 {

@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/patch"
 	"github.com/baton/baton/ui/internal/plain"
 	"github.com/baton/baton/ui/internal/syntax"
@@ -39,16 +40,14 @@ type Reader struct {
 	// syntax has an entry for each file, which is nil until that is drawn.
 	syntax []*syntax.File
 
+	// comments are all that are unsent, and commentsAt has the ids of those that are shown under each line.
+	comments   []control.Comment
+	commentsAt map[lineOf][]int
+
 	// flipList and flipSplit overrule what the width suggests.
 	flipList, flipSplit bool
 	split               bool
-	rows                []row
-	// top is the first row on view, of which skip lines are above the edge.
-	top, skip int
-	// cursor is a row that is at least partly on view. anchor is the other end of the selection, or none.
-	cursor, anchor int
-	// dragging means that the last click was in the text.
-	dragging bool
+	window
 
 	query   string
 	matches []int // rows
@@ -58,13 +57,14 @@ type Reader struct {
 
 	// The rest is as last drawn.
 	canvas     Canvas
-	text, list Rect
+	list       Rect
 	listOffset int
 }
 
 // NewDiff returns a reader for a patch.
 func NewDiff(title string, p patch.Patch) *Reader {
-	r := &Reader{Title: title, patch: p, anchor: none, text: Rect{W: 76, H: 20}}
+	r := &Reader{Title: title, patch: p}
+	r.window = window{height: r.rowHeight, anchor: none, text: Rect{W: 76, H: 20}}
 	r.syntax = make([]*syntax.File, len(p.Files))
 	highest := 99
 	for _, file := range p.Files {
@@ -144,34 +144,6 @@ func (r *Reader) seek(step int, wanted ...rowKind) {
 			return
 		}
 	}
-}
-
-// scroll moves the view down by lines. It stops when the last line is on view.
-func (r *Reader) scroll(lines int) {
-	if lines < 0 {
-		r.top, r.skip = r.above(r.top, r.skip, -lines)
-		return
-	}
-	lastTop, lastSkip := r.above(len(r.rows), 0, r.text.H)
-	for lines > 0 && (r.top < lastTop || (r.top == lastTop && r.skip < lastSkip)) {
-		lines, r.skip = lines-1, r.skip+1
-		if lines >= farRows {
-			r.top, r.skip = lastTop, lastSkip
-		} else if r.skip >= r.height(r.top) {
-			r.top, r.skip = r.top+1, 0
-		}
-	}
-}
-
-// above returns the position that is some lines above another.
-func (r *Reader) above(top, skip, lines int) (int, int) {
-	if lines >= farRows {
-		return 0, 0
-	}
-	for skip -= lines; skip < 0 && top > 0; skip += r.height(top) {
-		top--
-	}
-	return top, max(skip, 0)
 }
 
 // Rows implements [Page].
@@ -278,6 +250,9 @@ func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 	if files := len(r.patch.Files); !r.whole && files > 0 {
 		frame.Note = c.Muted.Render(plain.Count(files, "file")) + " " + lineCounts(c, r.added, r.removed)
 		frame.Footer = c.Muted.Render(fmt.Sprintf("%d of %d ", r.file()+1, files)) + c.Path(r.Path(), at.W/2)
+	}
+	if len(r.comments) > 0 {
+		frame.Note = strings.TrimSpace(c.Waiting.Render(plain.Count(len(r.comments), "comment")) + " " + frame.Note)
 	}
 	if r.anchor != none {
 		frame.FooterNote = c.Accent.Render(plain.Count(len(r.selection()), "line")+" selected  ") + frame.FooterNote

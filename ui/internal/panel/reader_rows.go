@@ -26,13 +26,14 @@ const (
 	rowHunk
 	rowLine
 	rowPair
+	rowComment
 )
 
 // none is the side of a row that has no line, and the file of a note.
 const none = -1
 
 // A row is one or more lines of a reader. left and right index its file's lines, or
-// left the notes.
+// left the notes. A comment has its id in left.
 type row struct {
 	kind              rowKind
 	file, left, right int
@@ -60,10 +61,12 @@ func (r *Reader) arrange() {
 		r.arrangeLines(f, file)
 	}
 	now := func(index int) int {
-		if index >= len(before) {
-			return 0
+		for index = min(index, len(before)-1); index >= 0; index-- { // A comment that has gone leaves its place to its line.
+			if found := slices.IndexFunc(r.rows, before[index].becomes); found >= 0 {
+				return found
+			}
 		}
-		return max(slices.IndexFunc(r.rows, before[index].becomes), 0)
+		return 0
 	}
 	r.top, r.skip, r.cursor = now(r.top), 0, now(r.cursor)
 	if r.anchor != none {
@@ -88,9 +91,9 @@ func (r *Reader) arrangeLines(f int, file patch.File) {
 		case line.Op == patch.Hunk:
 			r.rows = append(r.rows, row{rowHunk, f, i, none})
 		case !split:
-			r.rows = append(r.rows, row{rowLine, f, i, none})
+			r.addRow(row{rowLine, f, i, none})
 		case line.Op == patch.Same:
-			r.rows = append(r.rows, row{rowPair, f, i, i})
+			r.addRow(row{rowPair, f, i, i})
 		default:
 			middle, end := patch.Block(file.Lines, i)
 			for old, next := i, middle; old < middle || next < end; {
@@ -103,7 +106,7 @@ func (r *Reader) arrangeLines(f int, file patch.File) {
 				if met || (next < end && file.Lines[next].Pair == 0) {
 					at.right, next = next, next+1
 				}
-				r.rows = append(r.rows, at)
+				r.addRow(at)
 			}
 			i = end - 1
 		}
@@ -117,6 +120,8 @@ func (r *Reader) texts(at row) (left, right string) {
 		return r.patch.Notes[at.left], ""
 	case rowFile:
 		return r.patch.Files[at.file].Path, ""
+	case rowComment:
+		return r.comment(at.left).Text, ""
 	case rowLine, rowPair:
 		lines := r.patch.Files[at.file].Lines
 		if at.left != none {
@@ -211,12 +216,14 @@ func tallest(cells []cell) (height int) {
 	return height
 }
 
-func (r *Reader) height(index int) int {
+func (r *Reader) rowHeight(index int) int {
 	switch at := r.rows[index]; at.kind {
 	case rowLine, rowPair:
 		return tallest(r.cells(at))
 	case rowNote:
 		return len(r.note(at))
+	case rowComment:
+		return len(r.drawComment(at))
 	default:
 		return 1
 	}
@@ -244,6 +251,9 @@ func (r *Reader) draw(index, skip, limit int) (lines []string) {
 	switch at.kind {
 	case rowNote:
 		lines = r.note(at)[skip:]
+		return lines[:min(len(lines), limit)]
+	case rowComment:
+		lines = r.drawComment(at)[skip:]
 		return lines[:min(len(lines), limit)]
 	case rowGap:
 		return []string{""}

@@ -89,6 +89,8 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	if len(sb.Queue) > 0 {
 		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
+	} else if len(sb.Unseen) > 0 {
+		frame.Note = c.Accent.Render(fmt.Sprintf("• %d unseen", len(sb.Unseen)))
 	}
 
 	roomy, delay := height >= roomyTurn, t.delay(c, sb.Turn)
@@ -117,7 +119,7 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	if roomy {
 		body = append(body, t.queue(c, sb, width, height-len(body)-len(past))...)
 	}
-	past = append(t.recent(c, width, min(height-len(body)-len(past), maxRecent)), past...)
+	past = append(t.recent(c, sb, width, min(height-len(body)-len(past), maxRecent)), past...)
 	if len(sb.Alerts) > 0 || delay != "" {
 		frame.Footer = c.Hint(c.Keys["why"], "why, and what to do")
 	}
@@ -225,7 +227,7 @@ func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) (line
 }
 
 // recent lists the last turns that ended, in whatever room the queue leaves.
-func (t *turnPanel) recent(c Canvas, width, height int) (lines []string) {
+func (t *turnPanel) recent(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
 	for _, turn := range t.past[max(len(t.past)-max(height, 0), 0):] {
 		glyph, took := c.Holding.Render("✓"), c.Muted.Render(plain.Clock(turn.EndedAt.Sub(turn.StartedAt)))
 		if turn.Outside {
@@ -234,7 +236,7 @@ func (t *turnPanel) recent(c Canvas, width, height int) (lines []string) {
 			glyph, took = c.Failure.Render("✗"), c.Failure.Render(string(turn.Outcome))+" "+took
 		}
 		name := c.Muted.Render(fmt.Sprintf("%d %s", turn.Number, plain.Line(plain.Author(turn))))
-		lines = append(lines, c.Spread(glyph+" "+name, took, width))
+		lines = append(lines, c.Spread(glyph+" "+name+" "+unseenMark(c, slices.Contains(sb.Unseen, turn.Number)), took, width))
 	}
 	return lines
 }
