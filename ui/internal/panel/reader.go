@@ -75,8 +75,8 @@ func NewDiff(title string, p patch.Patch) *Reader {
 	}
 	r.digits = len(fmt.Sprint(highest))
 	r.arrange()
-	if len(p.Notes) == 0 && len(p.Files) > 0 {
-		r.showFile(0)
+	if len(p.Notes) <= leadRows && len(p.Files) > 0 { // More notes might be scrolled out of view.
+		r.jump(r.firstChange(r.startOf(0)))
 	}
 	return r
 }

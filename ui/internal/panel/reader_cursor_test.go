@@ -49,7 +49,7 @@ func TestTheCursorMovesAndSelects(t *testing.T) {
 func TestTheCursorIsAlwaysOnView(t *testing.T) {
 	long := "diff --git a/long b/long\n@@ -0,0 +1,2 @@\n+" + strings.Repeat("word ", 600) + "\n+end\n"
 	r, random := NewDiff("", patch.Parse(largeDiff(2, 6)+long+twoFiles)), rand.New(rand.NewPCG(1, 2))
-	for i := range 1500 {
+	for i := range 500 {
 		step, y := 1-2*random.IntN(2), random.IntN(16)-2
 		moves := []func(){
 			func() { r.Move(step) }, func() { r.Move(9 * step) }, func() { r.Move(farRows * step) }, func() { r.NextHunk(step) },

@@ -11,7 +11,7 @@ import (
 
 // reviewActions lead to what waits for the user's review, from anywhere.
 func reviewActions() []Action {
-	const row = "Next unseen; comments"
+	const row = "Unseen turn; comments"
 	elsewhere := func(s *Scene) bool { return !isA[*commentsPage](s.Page) && !isA[*revertPage](s.Page) }
 	return group("History",
 		act("next_unseen", ".", "Diff of the next unseen turn", showUnseen).row(row).looks().onPages().needs(needSandbox, needUnseen).
