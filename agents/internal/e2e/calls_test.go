@@ -57,7 +57,8 @@ func TestACallIsOnViewAndOutlivesTheSupervisor(t *testing.T) {
 	u := newUser(t)
 	first := u.call("echo one >f; "+u.waitsFor("go")+"; echo two >>f", "--user", "u1")
 	u.pidIn("running")
-	s := u.terminal(120, 36).sees("New sandbox").insist(escape, "New sandbox").sees("call:u1-", "✓start ✓bind ●run", "A call is running here")
+	s := u.terminal(120, 36).sees("New sandbox").insist(escape, "New sandbox").sees("call:u1-", "3 Turn 1", "A call is running here")
+	s.seesNo("bind").press("w").sees("✓acquire ✓start ✓bind ●run").press(escape)
 	u.call("true", "--user", "u1", "--wait", "0").exits(124)
 
 	u.crashSupervisor()

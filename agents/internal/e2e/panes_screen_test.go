@@ -230,26 +230,55 @@ func TestSplitting(t *testing.T) {
 		u.pane(name, `seq 50; echo pane `+name+`.; while read -r _; do echo "`+name+` is $(stty size)"; done`)
 	}
 	s := u.terminal(80, 24).sees("pane a.").press("-").sees("there is no split")
-	s.press("|").sees("pane a.", "pane b.", "[b]").aligned().press(enter, enter).sees("b is 14 38")
+	s.press("|").sees("pane a.", "pane b.", "[b]").aligned().press(enter, enter).sees("b is 16 38")
 	u.ok("pane", "send", "api", "a", "--enter")
-	s.sees("a is 14 38").mouse(64, "pane a.").sees("↑ 3 of", "b is 14 38", inPane)
+	s.sees("a is 16 38").mouse(64, "pane a.").sees("↑ 3 of", "b is 16 38", inPane)
 	s.press(leave, "||").sees("pane c.", "pane d.").aligned().press("|").sees("four panes are the most")
 	s.press("]").sees("pane e.").seesNo("pane d.").press(left).sees("[c]")
-	s.click("pane e.").sees("[e]", inPane).press(enter).sees("e is 6 38")
+	s.click("pane e.").sees("[e]", inPane).press(enter).sees("e is 7 38")
 
-	other := u.terminal(120, 36).sees("[a]", "pane a.").seesNo("pane e.")
-	other.press("q").exits(0)
 	s.press(leave, "1", down).sees("No panes are open").press(up).sees("[e]", "pane c.", "pane b.")
 	s.press("0z").seesNo("Agents").sees("pane c.").aligned().press("z").seesNo("pane c.").press(enter, enter).sees("e is 20 78")
 	s.press(leave, "z").sees("Agents", "pane c.")
 	u.ok("pane", "close", "api", "e")
-	s.seesNo("pane e.").sees("[c]").aligned().press("--").seesNo("pane c.").seesNo("pane b.").press(enter, enter).sees("a is 14 78")
+	s.seesNo("pane e.").sees("[c]").aligned().press("--").seesNo("pane c.").seesNo("pane b.").press(enter, enter).sees("a is 16 78")
+}
+
+func TestTheLayoutSurvivesQuitting(t *testing.T) {
+	u := withSandbox(t)
+	open := func(names ...string) {
+		for _, name := range names {
+			u.pane(name, "printf 'pane %s.' "+name+"; cat")
+		}
+	}
+	open("a", "b", "c", "d")
+	idle := u.terminal(80, 24).sees("[a]")
+	u.terminal(120, 36).sees("[a]").press("]||", left, "q").exits(0)
+	idle.sees("[a]").seesNo("pane c.").press("q").exits(0)
+	u.ok("pane", "restart", "api", "c")
+	u.ok("server", "restart")
+
+	watcher := u.terminal(120, 36, "open", "api", "--watch").sees("pane b.", "[c]", "pane d.")
+	watcher.press("--").seesNo("pane b.").press("q").exits(0)
+	first, second := u.terminal(120, 36).sees("pane b.", "[c]", "pane d."), u.terminal(120, 36).sees("[c]")
+	first.press(right).sees("[d]")
+	second.press("--").seesNo("pane b.").press("q").exits(0)
+	first.sees("pane b.", "pane c.", "[d]").press("q").exits(0) // The last to quit has its way.
+
+	u.ok("pane", "close", "api", "d")
+	open("d")
+	u.terminal(120, 36).sees("[b]", "pane c.").seesNo("pane d.").press("q").exits(0)
+
+	u.ok("rm", "api", "--force")
+	u.ok("new", "api", consent)
+	open("a", "b", "c")
+	u.terminal(120, 36).sees("[a]", "pane a.").seesNo("pane c.")
 }
 
 func TestSplittingALonePaneOpensAShell(t *testing.T) {
 	u := withSandbox(t)
 	u.pane("p", "echo first; cat")
-	u.terminal(120, 36).sees("first").press("|", "echo $((6*7)) $(stty size)", enter).sees("first", "42 24 40").aligned()
+	u.terminal(120, 36).sees("first").press("|", "echo $((6*7)) $(stty size)", enter).sees("first", "42 15 82").aligned()
 }
 
 func TestRenamingAndRecording(t *testing.T) {

@@ -41,7 +41,7 @@ func TestScreenExplainsAStallAndGoesToItsPane(t *testing.T) {
 			waiter.exits(0)
 			s.seesNo("needs you").sees("● planner", "finished", "The program has ended").press(enter, down).seesNo("finished")
 			u.awaitAttention("planner", control.AttentionIdle)
-			s.press("5", "/", "kind:fix", enter).sees("→ went to pane coder").seesNo("began turn")
+			s.press("5", "/", "kind:fix", enter).sees("→", "went to pane coder").seesNo("began turn")
 			s.press(escape, "/", "agent:plan kind:granted,alert", enter).sees("began turn 2").seesNo("went to pane").seesNo("began turn 1")
 		})
 	}

@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,12 +17,13 @@ func TestEverythingByKeyboard(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {120, 36}} {
 		t.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(t *testing.T) {
 			u := newUser(t)
+			u.hasOnly("tee", "sleep") // The attach dialog would preselect an agent CLI of this machine's.
 			s := u.terminal(size[0], size[1]).sees("This folder has no sandbox yet")
 			s.insist(escape, "This folder has no sandbox yet").press("n", "a/b")
 			s.press(enter).sees("cannot be the name")
 			s.press("\x15api", enter).sees("No agents attached", "files only").aligned()
 
-			s.press("a", enter, "a", "reviewer", tab, right, enter).sees("coder", "reviewer", "read-only")
+			s.press("a", enter, "a", tab, right, enter).sees("coder", "reviewer", "read-only")
 			s.press("r").sees("reviewer is read-only and takes no turns")
 			s.press("m").sees("reviewer is now read_write")
 			s.press("g").sees("holds 0:0")
@@ -47,6 +50,18 @@ func TestEverythingByKeyboard(t *testing.T) {
 	}
 }
 
+// hasOnly leaves baton and some programs in the user's PATH.
+func (u *user) hasOnly(programs ...string) {
+	u.Helper()
+	dir := u.TempDir()
+	for _, program := range programs {
+		path, err := exec.LookPath(program)
+		u.must(err)
+		u.must(os.Symlink(path, filepath.Join(dir, program)))
+	}
+	u.env = append(u.env, "PATH="+binDir+":"+dir)
+}
+
 func TestVimSurvivesQuittingTheWorkbench(t *testing.T) {
 	u := withSandbox(t)
 	u.need("vim")
@@ -57,7 +72,7 @@ func TestVimSurvivesQuittingTheWorkbench(t *testing.T) {
 
 	s = u.terminal(80, 24, "open", "api", "shell").sees("first 世界", inPane)
 	// vim can miss a resize that comes while it is busy, and :mode has it ask the terminal.
-	s.press(" second").cursorAfter("first 世界 second").press(escape, ":mode | echo &columns . 'x' . &lines", enter).sees("78x14")
+	s.press(" second").cursorAfter("first 世界 second").press(escape, ":mode | echo &columns . 'x' . &lines", enter).sees("78x16")
 	s.press(leave, "z", enter).seesNo("Agents").sees(inPane)
 	u.eventually("vim to learn its size", func() bool {
 		s.press(":mode | call writefile([&lines], 'lines')", enter)
@@ -88,9 +103,9 @@ func TestColourWideCharactersAndScrollback(t *testing.T) {
 		return strings.Contains(string(s.term.AppendStyled(nil, top+y, 80)), "\x1b[0;1;38;5;196mred")
 	})
 
-	s.press(leave, pageUp, pageUp).sees("row 270.", "26 of")
+	s.press(leave, pageUp, pageUp).sees("row 270.", "30 of")
 	u.ok("pane", "send", "api", "p", "--enter")
-	s.sees("77 of", "row 270.") // It holds its place during output.
+	s.sees("81 of", "row 270.") // It holds its place during output.
 	s.press(enter, "k").sees("new 50.").mouse(64, "new 50.").sees("3 of")
 }
 
@@ -130,7 +145,7 @@ func TestRefusalsShowAndStayText(t *testing.T) {
 	wide, narrow := u.terminal(120, 36).sees("was attached"), u.terminal(80, 24).press("5").sees("was attached").press("2").sees("reviewer", "Turn")
 	u.start("", "turn", "api", "reviewer", "--", "\x1b[?1049l").exits(125)
 	for _, s := range []*screen{wide, narrow} {
-		s.sees(`refused (read-only): "\x1b[?1049l"`).aligned()
+		s.sees("refused (read-only):", `"\x1b[?1049l"`).aligned()
 	}
 }
 
@@ -145,16 +160,16 @@ func TestAProgramIsSignalledOfItsNewSize(t *testing.T) {
 	u := withSandbox(t)
 	u.pane("p", `trap 'echo "told $(stty size)"' WINCH; echo ready; while :; do sleep 0.05; done`)
 	u.paneShows("p", "ready")
-	u.terminal(80, 24).sees("told 14 78").press("z").sees("told 20 78")
+	u.terminal(80, 24).sees("told 16 78").press("z").sees("told 20 78")
 }
 
 func TestTypistKeepsTheSize(t *testing.T) {
 	u := withSandbox(t)
 	u.ok("pane", "open", "api", "p")
-	typist := u.terminal(120, 36, "open", "api", "p").sees(inPane).press("echo one; stty size", enter).sees("24 82")
-	onlooker := u.terminal(80, 24).sees("24 82")
+	typist := u.terminal(120, 36, "open", "api", "p").sees(inPane).press("echo one; stty size", enter).sees("32 82")
+	onlooker := u.terminal(80, 24).sees("32 82")
 	u.ok("pane", "send", "api", "p", "echo $(stty size) still", "--enter")
-	typist.sees("24 82 still")
+	typist.sees("32 82 still")
 	u.must(onlooker.cmd.Process.Signal(syscall.SIGTERM))
 	onlooker.exits(0)
 }
@@ -204,11 +219,11 @@ func TestKeysMeantForSomethingElseDoNothing(t *testing.T) {
 
 func TestThePickerOffersTheInstalledAgents(t *testing.T) {
 	u := withSandbox(t)
-	u.env = append(u.env, "PATH="+binDir)
+	u.hasOnly()
 	settings := "[profiles.scribe]\ncommand = ['/bin/sh', '-c', 'echo I am $BATON_AGENT; read _']\n[profiles.absent]\ncommand = ['no-such-program']\n"
 	u.must(os.WriteFile(u.paths.ConfigFile, []byte(settings), 0o600))
-	s := u.terminal(80, 24).sees(atKeys).press("a", tab, tab).sees("● none   ○ scribe ").seesNo("absent")
-	s.press(right, enter).sees("I am coder").press("q").exits(0)
+	s := u.terminal(80, 24).sees(atKeys).press("a").sees("○ none   ● scribe ").seesNo("absent")
+	s.press(enter).sees("I am coder", inPane).press(leave, "q").exits(0)
 	u.start("", "attach", "api", "other", "--profile", "claude").exits(1, "claude is not installed", "npm install")
 	if agents := u.show().Agents; len(agents) != 1 || agents[0].Profile != "scribe" {
 		t.Errorf("attached: %+v", agents)
