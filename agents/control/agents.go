@@ -85,6 +85,8 @@ const (
 	// SignalEnd releases the turn that a start took. It leaves alone one that was
 	// given, that runs a command, that is still in line, or whose TurnID differs.
 	SignalEnd SignalKind = "end"
+	// SignalUsage only brings Usage.
+	SignalUsage SignalKind = "usage"
 	// SignalTrouble puts Text in the sandbox's log.
 	SignalTrouble SignalKind = "trouble"
 )
@@ -102,7 +104,8 @@ type Signal struct {
 	Outcome Outcome
 	// Answer is the last thing that the agent said, in a SignalEnd. Of this and of Text, the first 256 KiB are sent.
 	Answer string
-	// Usage is what the prompt took, in a SignalEnd. It may be nil.
+	// Usage, in any signal, is all that the agent's program has consumed since it started. What has been added since the
+	// last such signal counts for the program's latest prompt, which for a SignalStart is the one before.
 	Usage *Usage
 }
 

@@ -45,6 +45,8 @@ type Finding struct {
 	Command string `json:"command"`
 	// Summary is a few whole sentences. Like the other texts here, it may quote a program's output.
 	Summary string `json:"summary"`
+	// Question is what permission is asked for, such as "Bash: rm -rf dist", if that is the cause.
+	Question string `json:"question,omitempty"`
 	// Stalled means that the program will not go on without somebody's help. Work that only
 	// takes long is not stalled.
 	Stalled bool `json:"stalled"`

@@ -29,8 +29,8 @@ func TestRealCLIs(t *testing.T) {
 			first := d.writesInItsTurn()
 			d.submitsWhatIsSent()
 			d.leavesNoTraceInAPane()
-			d.isFreedByEsc(cli)
-			d.isFreedByAnError(cli)
+			d.isFreedByAnError(cli, d.isFreedByEsc(cli))
+			d.countsItsSubagent(cli)
 			d.losesItsQuestionWithItsTurn(cli)
 			d.keepsTheTurnWhileItAsks(cli)
 			d.cancelsItsWait(cli)
@@ -70,19 +70,21 @@ func (d *desk) writesInItsTurn() *scripted.Script {
 	d.holds("first", "mine\n")
 	d.holds("own-hook", "ran\n")
 	d.lastTurn(control.OutcomeOK, script.Prompt)
+	d.answered(script)
 	return script
 }
 
-func (d *desk) isFreedByEsc(cli realCLI) {
-	script := d.prompt("coder", scripted.Hang())
-	d.eventually("the model to be asked", func() bool { return len(script.Requests()) > 0 })
+func (d *desk) isFreedByEsc(cli realCLI) *scripted.Script {
+	script := d.prompt("coder", scripted.Write(d.path("half"), "mine"), scripted.Hang())
+	d.eventually("the model to be asked again", func() bool { return len(script.Requests()) > 1 })
 	d.awaitLine("coder")
 	d.interrupt("coder", cli)
 	d.awaitLine("")
 	d.lastTurn(control.OutcomeInterrupted, script.Prompt)
+	return script
 }
 
-func (d *desk) isFreedByAnError(cli realCLI) {
+func (d *desk) isFreedByAnError(cli realCLI, interrupted *scripted.Script) {
 	script := d.prompt("coder", scripted.Fail())
 	d.sees("coder", scripted.Failure)
 	d.awaitLine("")
@@ -91,11 +93,17 @@ func (d *desk) isFreedByAnError(cli realCLI) {
 		want = control.OutcomeInterrupted
 	}
 	d.lastTurn(want, script.Prompt)
+	records := d.recordsOf(interrupted)
+	d.amountsTo(records[0].Usage, 1)
+	if failed := records[1]; failed.Usage != nil || failed.Answer != "" {
+		d.Errorf("a prompt that got no reply has %+v and the answer %q", failed.Usage, failed.Answer)
+	}
 }
 
 func (d *desk) keepsTheTurnWhileItAsks(cli realCLI) {
 	script := d.prompt("coder", scripted.Shell("touch permitted"))
 	d.sees("coder", cli.asks)
+	d.asksAbout("touch permitted")
 	time.Sleep(2 * time.Second) // Longer than an idle agent keeps its turn.
 	d.awaitLine("coder")
 	d.insist("coder", enter, "the command to run", 2*time.Second, func() bool {
@@ -158,7 +166,9 @@ func (d *desk) resumes(earlier, last *scripted.Script) {
 		parts := strings.Split(d.ok("pane", "read", "api", "coder", "--history"), "the pane was restarted")
 		return strings.Contains(parts[len(parts)-1], last.Done)
 	})
-	d.contains(d.finishes("coder", d.prompt("coder", scripted.Write(d.path("resumed"), "mine"))).Body, earlier.Done)
+	script := d.prompt("coder", scripted.Write(d.path("resumed"), "mine"))
+	d.contains(d.finishes("coder", script).Body, earlier.Done)
+	d.answered(script)
 	d.holds("resumed", "mine\n")
 }
 
@@ -204,6 +214,8 @@ func (d *desk) runsHeadless(cli realCLI) {
 	}
 	d.sees("task", script.Done)
 	d.holds("done", "mine\n")
+	d.awaitLine("")
+	d.answered(script)
 	if d.runTask("coder", d.model.Script(scripted.Fail()).Prompt) == 0 {
 		d.Error("a task that failed exited 0")
 	}

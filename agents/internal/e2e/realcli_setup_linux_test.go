@@ -80,7 +80,8 @@ export const Own = async () => ({ "tool.execute.after": async () => { try { fs.a
 			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
 			fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"model":"scripted/m","plugin":["file://%s/own.js"]}`, d.home))
 		d.ownSettings(".config/opencode/opencode.json", `{"$schema":"https://opencode.ai/config.json","share":"disabled","permission":{"bash":{"touch *":"ask"}},
-			"provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"%s/v1","apiKey":%q},"models":{"m":{}}}}}`, d.url, madeUpKey)
+			"provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"%s/v1","apiKey":%q},
+			"models":{"m":{"cost":{"input":1,"output":10,"cache_read":0.1}}}}}}`, d.url, madeUpKey)
 	}}
 	realCLIs = []realCLI{realClaude, realCodex, realGemini, realOpencode}
 )

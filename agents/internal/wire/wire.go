@@ -78,6 +78,7 @@ const (
 	OpPromptSend   Op = "/prompt/send"
 	OpPromptList   Op = "/prompt/list"
 	OpPromptWait   Op = "/prompt/wait"
+	OpPromptUsage  Op = "/prompt/usage"
 	OpPromptCancel Op = "/prompt/cancel"
 
 	OpToolsOpen    Op = "/tools/open"

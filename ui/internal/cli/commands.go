@@ -16,6 +16,7 @@ var groups = []group{
 	{"Sandboxes", commands{newCommand, allowCommand, lsCommand, showCommand, flushCommand, stopCommand, startCommand, rmCommand, logCommand}},
 	{"Agents and turns", commands{
 		attachCommand, detachCommand, turnCommand, giveCommand, takeCommand, releaseCommand, signalCommand, mcpCommand, callCommand,
+		usageCommand,
 	}},
 	{"Teams", commands{upCommand, runCommand}},
 	{"History", commands{turnsCommand, diffCommand, undoCommand, restoreCommand, forkCommand}},

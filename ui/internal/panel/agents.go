@@ -84,6 +84,9 @@ func (a *agentsPanel) View(c Canvas, at Place, s *Scene) []string {
 	case len(sb.Agents) > 0:
 		frame.Note = c.Muted.Render("kernel-locked")
 	}
+	if asked := question(s); asked != "" {
+		frame.FooterNote = c.Waiting.Render(c.Method.Truncate(plain.Line(asked), at.W-c.Width(at.Folded)-9, "…"))
+	}
 	return a.list.draw(c, at, frame, empty, func(name string) (string, string) {
 		agent := findAgent(sb, name)
 		mode := "rw"
@@ -160,6 +163,7 @@ func (a *agentsPanel) Actions() []Action {
 		act("attach", "a", "Attach agent", attach).needs(needSandbox).hint("attach", SandboxesID, AgentsID),
 		act("mode", "m", "Change agent's mode", toggleMode).needs(needSandbox, needAgent).hint("mode", AgentsID),
 		act("detach", "d", "Detach agent", detach).needs(needSandbox, needAgent).hint("detach", AgentsID),
+		act("usage", "$", "Tokens and cost", showUsage).looks().onPages().needs(needSandbox).hint("usage", AgentsID),
 	), group("Stall",
 		act("why", "w", "Why is it waiting?", why).looks().onPages().needs(needSandbox).urgentHint("why", AnyPanel).hintIf(whyHelps),
 		act("needs_you", "!", "Go to who needs you", a.visitNext).looks().onPages().needs(needServer, needAlert).

@@ -37,3 +37,42 @@ func Dollars(cost float64) string {
 	}
 	return fmt.Sprintf("$%.2f", cost)
 }
+
+// Unknown stands where a figure would, if the agent has not reported it.
+const Unknown = "unknown"
+
+// Figures returns the input tokens, the output tokens and the cost, for columns.
+func Figures(u *control.Usage) (input, output, cost string) {
+	switch {
+	case u == nil:
+		return Unknown, Unknown, Unknown
+	case u.CostUSD == nil:
+		return Tokens(u.InputTokens), Tokens(u.OutputTokens), Unknown
+	}
+	return Tokens(u.InputTokens), Tokens(u.OutputTokens), Dollars(*u.CostUSD)
+}
+
+// Total adds up several agents' totals, under the name "total".
+func Total(agents []control.AgentUsage) control.AgentUsage {
+	total := control.AgentUsage{Agent: "total"}
+	for _, a := range agents {
+		total.Prompts, total.Usage = total.Prompts+a.Prompts, total.Usage.Plus(a.Usage)
+		total.WithoutTokens, total.WithoutCost = total.WithoutTokens+a.WithoutTokens, total.WithoutCost+a.WithoutCost
+	}
+	return total
+}
+
+// Lacking says which prompts the known figures of a total leave out, or returns "".
+func Lacking(a control.AgentUsage) string {
+	priced := a.Usage != nil && a.Usage.CostUSD != nil
+	switch {
+	case a.Usage == nil:
+	case priced && a.WithoutCost > a.WithoutTokens && a.WithoutTokens > 0:
+		return fmt.Sprintf("lacks %s; the cost lacks %d", Count(a.WithoutTokens, "prompt"), a.WithoutCost)
+	case priced && a.WithoutCost > a.WithoutTokens:
+		return "the cost lacks " + Count(a.WithoutCost, "prompt")
+	case a.WithoutTokens > 0:
+		return "lacks " + Count(a.WithoutTokens, "prompt")
+	}
+	return ""
+}

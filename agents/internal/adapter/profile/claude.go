@@ -17,7 +17,7 @@ import (
 
 var claude = definition{
 	name: "claude", title: "Claude Code", program: "claude", install: "npm install -g @anthropic-ai/claude-code",
-	prepare: prepareClaude, observe: observeClaude,
+	prepare: prepareClaude, observe: observeClaude, transcript: &claudeTranscript,
 	saved: func(_ *start, session string) bool {
 		return len(filesIn(claudeHome(), "projects/*/"+session+".jsonl")) > 0
 	},
@@ -30,6 +30,7 @@ var claude = definition{
 		"PostToolUseFailure": {kind: control.SignalWorking},
 		"Stop":               {kind: control.SignalEnd},
 		"StopFailure":        {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+		statusEvent:          {kind: control.SignalUsage},
 	},
 	reading: []string{"Read", "Glob", "Grep", "WebFetch", "WebSearch", "AskUserQuestion"},
 	shell:   []string{"Bash", "TaskStop"},
@@ -67,11 +68,17 @@ func prepareClaude(s *start) error {
 	}
 	ours.set(encode(false), "disableAllHooks")
 	for name, event := range s.def.events {
+		if name == statusEvent {
+			continue
+		}
 		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
 		if event.waits() {
 			command.OnFailure = "block"
 		}
 		ours.push(encode(command.group()), "hooks", name)
+	}
+	if err := s.addStatusLine(ours, text); err != nil {
+		return err
 	}
 	if s.unattended() {
 		ours.push(encode("Edit(./**)"), "permissions", "allow")

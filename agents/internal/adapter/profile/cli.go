@@ -114,7 +114,10 @@ func (s *start) runTask() error {
 	signal.Notify(interrupts, syscall.SIGINT) // The CLI gets it too.
 	cmd := exec.Command(s.args[0], s.args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(s.Task), os.Stdout, os.Stderr
-	if err := cmd.Run(); err != nil {
+	err := cmd.Run()
+	// Claude Code writes its cost as it exits, and a failure may have had no hook.
+	report(withMeter(s.meterFile(), s.def.transcript, func(*meter) {}), briefWait)
+	if err != nil {
 		return fmt.Errorf("%s failed: %w", s.Profile.Base, err)
 	}
 	if len(interrupts) > 0 {
@@ -127,6 +130,8 @@ func (s *start) runTask() error {
 }
 
 func (s *start) failureFile() string { return filepath.Join(s.scratch, "failure") }
+
+func (s *start) meterFile() string { return filepath.Join(s.scratch, "meter.json") }
 
 const scratchPrefix = "run-"
 

@@ -31,6 +31,8 @@ type definition struct {
 	events map[string]event
 	// noAnswer is the response that its end hook carries if the model never answered.
 	noAnswer string
+	// transcript is where its token counts come from. It is nil if its hooks bring them, or there are none.
+	transcript *transcript
 	// reading are the tools that a read-only agent may use, and shell those that
 	// AllowShell adds. Both are patterns for [filepath.Match].
 	reading, shell []string

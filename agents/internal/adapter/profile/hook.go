@@ -47,6 +47,11 @@ type payload struct {
 	Last     string `json:"last_assistant_message"`
 	Response string `json:"prompt_response"`
 	Dir      string `json:"cwd"`
+	// Source is why a session has opened.
+	Source     string `json:"source"`
+	Transcript string `json:"transcript_path"`
+	// Usage comes from baton's own plugin.
+	Usage *control.Usage `json:"baton_usage"`
 	// Subagent is set if the event is a subagent's.
 	Subagent string `json:"agent_id"`
 	// Input is a tool's arguments, and Details what Gemini CLI says of a question.
@@ -63,7 +68,7 @@ type hook struct {
 
 // signal puts what the CLI gave the hook into the supervisor's terms.
 func (h hook) signal(p payload) control.Signal {
-	signal := control.Signal{Kind: h.kind, Outcome: h.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID)}
+	signal := control.Signal{Kind: h.kind, Outcome: h.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID), Usage: p.Usage}
 	switch {
 	case h.kind == control.SignalStart && p.Subagent != "": // It is more of the prompt that gave it its task.
 		signal.Kind, signal.TurnID, signal.Text = control.SignalTool, "", "a subagent"
@@ -94,6 +99,7 @@ func Hook(args []string) (exitCode int) {
 	if h.kind == "" {
 		return h.fail(fmt.Errorf("there is no hook %.80q: restart the agent's pane", strings.Join(args, " ")))
 	}
+	given := os.Environ()
 	for _, entry := range args[2:] {
 		name, value, _ := strings.Cut(entry, "=")
 		_ = os.Setenv(name, value)
@@ -103,6 +109,9 @@ func Hook(args []string) (exitCode int) {
 			exitCode = h.fail(fmt.Errorf("the hook crashed: %v", problem))
 		}
 	}()
+	if h.name == statusEvent {
+		return h.runStatusLine(os.Stdin, os.Stdout, given)
+	}
 	if err := h.run(os.Stdin, os.Stdout); err != nil {
 		return h.fail(err)
 	}
@@ -156,6 +165,7 @@ func (h hook) run(in io.Reader, out io.Writer) error {
 	}
 
 	signal := h.signal(p)
+	h.measure(p, &signal)
 	if h.outcome == control.OutcomeFailed {
 		failTask(cmp.Or(signal.Text, "its model's API gave an error"))
 	}

@@ -28,7 +28,7 @@ const failureVariable = "BATON_FAILURE_FILE"
 
 // hookEnv is given to hooks and MCP servers by name, since CLIs filter what those inherit.
 func (s *start) hookEnv() map[string]string {
-	env := map[string]string{keeperVariable: os.Getenv(keeperVariable), failureVariable: ""}
+	env := map[string]string{keeperVariable: os.Getenv(keeperVariable), failureVariable: "", meterVariable: s.meterFile()}
 	for _, name := range pathVariables {
 		env[name] = os.Getenv(name)
 	}

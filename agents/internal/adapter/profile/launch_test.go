@@ -81,7 +81,7 @@ func TestWhatEachProfileLaunches(t *testing.T) {
 			t.Run(string(def.name)+"/"+kind, func(t *testing.T) {
 				given := prepared(t, def.name, launch)
 				for name := range def.events {
-					if !strings.Contains(given, name) {
+					if !strings.Contains(given, name) && (name != statusEvent || launch.Task == "") {
 						t.Errorf("the hook %s is not set up in:\n%s", name, given)
 					}
 				}

@@ -26,6 +26,7 @@ var opencode = definition{
 		"tool":        {kind: control.SignalTool},
 		"asked":       {kind: control.SignalPermission},
 		"answered":    {kind: control.SignalWorking},
+		"spent":       {kind: control.SignalUsage},
 		"finished":    {kind: control.SignalEnd},
 		"failed":      {kind: control.SignalEnd, outcome: control.OutcomeFailed},
 		"interrupted": {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},

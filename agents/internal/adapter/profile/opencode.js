@@ -23,21 +23,34 @@ function hook(event, payload) {
   })
 }
 
-// A Conversation follows what the model says.
+// A Conversation follows what the model says, and what that takes.
 class Conversation {
   since = Date.now()
   latest = "" // The id of the newest message that may be the answer.
   texts = new Map() // The parts of the newest such message that has any text.
   textsOf = ""
+  spent = new Map() // By message. Each is told of many times, with its figures so far.
 
   forgetAnswer() {
     this.latest = ""
     this.texts.clear()
   }
 
+  // noteMessage returns whether the message has new figures. A fork copies old messages.
   noteMessage(info, ofSubagent) {
-    if (info.role !== "assistant" || info.time.created < this.since) return
+    if (info.role !== "assistant" || info.time.created < this.since) return false
     if (!ofSubagent && !info.summary && !info.time.completed) this.latest = info.id
+    const { input = 0, output = 0, reasoning = 0, cache: { read = 0, write = 0 } = {} } = info.tokens ?? {}
+    const figures = [input + read + write, output + reasoning, info.cost ?? 0]
+    const changed = String(figures) !== String(this.spent.get(info.id) ?? [0, 0, 0])
+    this.spent.set(info.id, figures)
+    return changed
+  }
+
+  // A model that opencode has no price for costs 0.
+  get usage() {
+    const sum = (i) => [...this.spent.values()].reduce((total, figures) => total + figures[i], 0)
+    return { input_tokens: Math.round(sum(0)), output_tokens: Math.round(sum(1)), cost_usd: sum(2) || undefined }
   }
 
   notePart(part) {
@@ -71,7 +84,8 @@ export const Baton = async ({ client, directory }) => {
 
   // opencode does not wait for event handlers, and an end must not overtake the next start.
   let told = Promise.resolve()
-  const tell = (event, payload = {}) => (told = told.then(() => hook(event, payload)).catch(() => {}))
+  const signal = (event, payload) => hook(event, { ...payload, baton_usage: conversation.usage })
+  const tell = (event, payload) => (told = told.then(() => signal(event, payload)).catch(() => {}))
 
   function endIfIdle() {
     if (busy.size > 0 || starting > 0) return
@@ -85,7 +99,7 @@ export const Baton = async ({ client, directory }) => {
     starting++
     try {
       await told
-      return await hook(event, { ...payload, [subagents.has(session) ? "agent_id" : "session_id"]: session })
+      return await signal(event, { ...payload, [subagents.has(session) ? "agent_id" : "session_id"]: session })
     } finally {
       starting--
       clearTimeout(unstarted)
@@ -124,7 +138,8 @@ export const Baton = async ({ client, directory }) => {
           if (properties.info.parentID) subagents.add(properties.info.id)
           break
         case "message.updated":
-          conversation.noteMessage(properties.info, subagents.has(properties.info.sessionID))
+          // While it is busy, a signal will follow anyway.
+          if (conversation.noteMessage(properties.info, subagents.has(properties.info.sessionID)) && busy.size === 0) tell("spent")
           break
         case "message.part.updated":
           conversation.notePart(properties.part)

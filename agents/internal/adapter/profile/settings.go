@@ -17,8 +17,9 @@ const (
 	trailingCommas = `("(?:[^"\\]|\\.)*")|,(\s*[\]}])`
 )
 
-// parseSettings allows comments and trailing commas, as the CLIs do.
+// parseSettings allows a byte order mark, comments and trailing commas, as the CLIs do.
 func parseSettings(text []byte) (settings, error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	text = regexp.MustCompile(comments).ReplaceAll(text, []byte("$1"))
 	text = regexp.MustCompile(trailingCommas).ReplaceAll(text, []byte("$1$2"))
 	parsed := settings{}

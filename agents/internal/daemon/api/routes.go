@@ -118,6 +118,7 @@ func (s *server) promptRoutes() {
 		return c.Prompts.List(opts)
 	}))
 	s.inSandbox(wire.OpPromptWait, anyone, answer(func(c call, id int) (control.Prompt, error) { return c.Prompts.Wait(c, id) }))
+	s.inSandbox(wire.OpPromptUsage, anyone, answer(func(c call, _ none) ([]control.AgentUsage, error) { return c.Prompts.Usage() }))
 	s.inSandbox(wire.OpPromptCancel, operator("take a prompt back"), answer(func(c call, id int) (control.Prompt, error) {
 		return c.Prompts.Cancel(id)
 	}))

@@ -98,7 +98,7 @@ func (e *examination) findPermission(p *examined) *finding {
 		return nil
 	}
 	f := e.about(control.CausePermission, p, p.main)
-	f.Stalled = true
+	f.Stalled, f.Question = true, p.Signal.Text
 	f.say("%s asked for your permission %s ago%s. Answer it %s.", p.agent(), since(p.SignalAt), quoting(": ", p.Signal.Text), p.where())
 	f.offerPane()
 	return f

@@ -196,7 +196,7 @@ func (w *Watcher) Run(ctx context.Context, subject Subject) {
 }
 
 func sameStall(a, b control.Finding) bool {
-	return a.Cause == b.Cause && a.Agent == b.Agent && a.PID == b.PID
+	return a.Cause == b.Cause && a.Agent == b.Agent && a.PID == b.PID && a.Question == b.Question
 }
 
 // setAlerts replaces the alerts. For each new one it logs an event, and runs command if there is one.

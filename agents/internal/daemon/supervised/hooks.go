@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/stall"
 	"github.com/baton/baton/agents/internal/daemon/turn"
+	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -32,6 +33,8 @@ type hooks struct {
 	notice string
 	// prompt is the latest that it has started, which may be over.
 	prompt *livePrompt
+	// charged is as much of its consumption as has been put down to prompts.
+	charged *control.Usage
 
 	idle *idleWatch
 	// finishing is a turn whose end has been signalled, and takes effect once the agent is idle.
@@ -53,6 +56,13 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 	}
 	s, h := p.s, &p.hooks
 	defer s.lock()()
+	s.Prompts.charge(p, signal.Usage)
+	if signal.Kind == control.SignalUsage { // It says nothing of what the agent is doing.
+		return control.Standing{Sandbox: s.Name}, nil
+	}
+	if signal.Kind == control.SignalPermission && p.pane != nil {
+		signal.Text = environ.Mask(signal.Text, p.pane.env)
+	}
 	c.speaks()
 	h.goOnAfterEnd(signal)
 	h.note(signal)

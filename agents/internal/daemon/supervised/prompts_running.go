@@ -104,7 +104,7 @@ func (ps *Prompts) finished(p *program, end control.Signal) {
 	current := slices.DeleteFunc(ps.current(p), func(pr *livePrompt) bool { return pr.turn != nil && !pr.turn.Begun() })
 	if len(current) == 0 { // Its turn was ended first, and what the agent reports is still the prompt's.
 		if last := p.hooks.prompt; last != nil && last.Outcome != control.OutcomeOK && (last.turn == nil || last.turn.Begun()) {
-			last.Answer, last.Usage = cmp.Or(last.Answer, prompt.Bound(end.Answer)), cmp.Or(last.Usage, end.Usage)
+			last.Answer = cmp.Or(last.Answer, prompt.Bound(end.Answer))
 			ps.store(last)
 		}
 		return
@@ -113,7 +113,6 @@ func (ps *Prompts) finished(p *program, end control.Signal) {
 	if end.TurnID != "" && last.ownID != "" && end.TurnID != last.ownID {
 		return
 	}
-	last.Usage = cmp.Or(end.Usage, last.Usage)
 	// A prompt that is typed in the middle of another shares its answer.
 	for _, pr := range current {
 		pr.Answer = cmp.Or(prompt.Bound(end.Answer), pr.Answer)

@@ -1,0 +1,124 @@
+package profile
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Claude Code tells its cost only to the command of its status line, and has room for one. So baton's
+// takes that place, and runs the user's.
+
+// statusEvent stands for the status line among Claude Code's hooks.
+const statusEvent = "StatusLine"
+
+// statusSwitch, set to "off", leaves the status line alone.
+const statusSwitch = "BATON_STATUS_LINE"
+
+// statusSources is a file in the launch's scratch folder. It lists the settings files that may name the user's command, strongest first.
+const statusSources = "status-sources.json"
+
+// addStatusLine makes baton's command the status line. given are the user's own --settings.
+func (s *start) addStatusLine(ours settings, given []byte) error {
+	if s.Task != "" || os.Getenv(statusSwitch) == "off" {
+		return nil
+	}
+	flag, err := s.write("given.json", given)
+	if err != nil {
+		return err
+	}
+	if _, err := s.write(statusSources, encode(append([]string{flag}, s.claudeSettingsFiles()...))); err != nil {
+		return err
+	}
+	// Claude Code merges these with the rest of the user's statusLine, such as its padding.
+	ours.set(encode("command"), "statusLine", "type")
+	ours.set(encode(s.hookLine(statusEvent, entries(s.hookEnv()))), "statusLine", "command")
+	return nil
+}
+
+func (s *start) claudeSettingsFiles() (files []string) {
+	dir, _ := os.Getwd()
+	const sources = "local,project,user"
+	filesOf := [][]string{
+		{filepath.Join(repositoryOf(dir), ".claude/settings.local.json"), filepath.Join(dir, ".claude/settings.local.json")},
+		{filepath.Join(dir, ".claude/settings.json")},
+		{filepath.Join(claudeHome(), "settings.json")},
+	}
+	chosen := sources
+	if s.has("--setting-sources") {
+		chosen = (&start{args: slices.Clone(s.args)}).take("--setting-sources")
+	}
+	for i, source := range strings.Split(sources, ",") {
+		if strings.Contains(chosen, source) {
+			files = append(files, filesOf[i]...)
+		}
+	}
+	return files
+}
+
+// repositoryOf returns dir itself if that is in no repository.
+func repositoryOf(dir string) string {
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+	}
+	return dir
+}
+
+// ownStatusLine looks each time, since the user can set one up while Claude Code runs.
+func ownStatusLine(scratch string) (command string) {
+	var files []string
+	list, _ := os.ReadFile(filepath.Join(scratch, statusSources))
+	_ = json.Unmarshal(list, &files)
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		all, _ := parseSettings(text)
+		var line struct{ Command string }
+		if json.Unmarshal(all["statusLine"], &line) == nil && line.Command != "" {
+			return line.Command
+		}
+	}
+	return ""
+}
+
+// runStatusLine reports the cost, and runs the user's command with the input and the environment that Claude Code gave.
+func (h hook) runStatusLine(in io.Reader, out io.Writer, env []string) (exitCode int) {
+	input, _ := io.ReadAll(in)
+	reported := make(chan struct{})
+	go func() {
+		defer close(reported)
+		h.reportCost(input)
+	}()
+	defer func() { <-reported }()
+	command := ownStatusLine(filepath.Dir(os.Getenv(meterVariable)))
+	if command == "" {
+		return 0
+	}
+	cmd := exec.Command("/bin/sh", "-c", command)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, bytes.NewReader(input), out, os.Stderr
+	if cmd.Run() != nil {
+		return exitWarning
+	}
+	return 0
+}
+
+func (h hook) reportCost(input []byte) {
+	var status struct {
+		Session string `json:"session_id"`
+		Cost    struct {
+			USD *float64 `json:"total_cost_usd"`
+		}
+	}
+	if json.Unmarshal(input, &status) != nil || status.Cost.USD == nil {
+		return
+	}
+	m := withMeter(os.Getenv(meterVariable), h.def.transcript, func(m *meter) { m.noteStatus(status.Session, *status.Cost.USD) })
+	report(m, time.Second/2)
+}

@@ -1,0 +1,224 @@
+package profile
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/baton/baton/agents/control"
+)
+
+// meterVariable names the file in which a launch's hooks keep its meter.
+const meterVariable = "BATON_METER_FILE"
+
+// A transcript says how to read the record that a CLI keeps of a conversation, which has a JSON value on each line.
+type transcript struct {
+	// marks are texts of which each line that matters has one. The other lines are not parsed.
+	marks []string
+	parse func(line []byte) entry
+	// subagents returns the folder that holds the transcripts of a conversation's subagents. It is nil if their hooks name them.
+	subagents func(p payload) string
+	// lags means that the last answer may be written after the end hook has begun.
+	lags bool
+}
+
+// An entry is what one line of a transcript tells.
+type entry struct {
+	at time.Time
+	// call has no ID unless the line is about one. final means that the model has finished, and said is its text.
+	call  modelCall
+	final bool
+	said  string
+	// cost is that of the whole session so far.
+	session string
+	cost    *float64
+}
+
+// A modelCall is one request to the model. Several lines may tell of it, each with the count so far.
+type modelCall struct {
+	ID            string
+	Input, Output int64
+}
+
+// recentCalls is how many calls are remembered, so that each is counted once.
+const recentCalls = 256
+
+// A meter adds up what a CLI has consumed since its launch. Each hook reads only what has been written since the last.
+type meter struct {
+	Total control.Usage
+	// Files are the transcripts that are followed, by their paths, and Subagents a folder with more of them.
+	Files     map[string]*bookmark
+	Subagents string
+	// Since is when the conversation was taken up. Older lines are copies, which a fork makes.
+	Since  time.Time
+	Recent []modelCall
+	// Costs has each session's cost, as last heard.
+	Costs map[string]float64
+	// Answered means that the prompt's last call has been counted, and Priced that the status line has run since.
+	// HasStatus means that it has run at all.
+	Answered, Priced, HasStatus bool
+
+	format *transcript
+	// said is the conversation's latest text, if this hook has read that.
+	said string
+}
+
+// A bookmark is how far a transcript has been read.
+type bookmark struct {
+	Offset     int64
+	OfSubagent bool
+}
+
+// withMeter lets change update the launch's meter, and returns the result. That is empty if
+// the meter cannot be kept, which must not fail a hook.
+func withMeter(file string, format *transcript, change func(*meter)) meter {
+	if file == "" || format == nil {
+		return meter{}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	lock := flock.New(file + ".lock")
+	defer lock.Close()
+	if locked, _ := lock.TryLockContext(ctx, time.Millisecond); !locked {
+		return meter{}
+	}
+	m := meter{Files: map[string]*bookmark{}, Costs: map[string]float64{}, format: format}
+	before, _ := os.ReadFile(file)
+	_ = json.Unmarshal(before, &m)
+	m.catchUp()
+	change(&m)
+	// A CLI may kill a hook at any moment. The file need not outlast the machine, so it is not synced.
+	if after := encode(m); !bytes.Equal(before, after) && (os.WriteFile(file+".new", after, 0o600) != nil || os.Rename(file+".new", file) != nil) {
+		return meter{}
+	}
+	return m
+}
+
+// usage returns nil while nothing is known.
+func (m meter) usage() *control.Usage {
+	if m.Total.InputTokens+m.Total.OutputTokens == 0 {
+		return nil
+	}
+	return &m.Total
+}
+
+// follow takes up the transcript that a hook names, from its present end: what is there was not this launch's doing.
+func (m *meter) follow(p payload, opensSession bool) {
+	if p.Transcript == "" || p.Session == "" || m.Files[p.Transcript] != nil {
+		return
+	}
+	if p.Subagent == "" {
+		if opensSession { // Another agent may resume the last one.
+			clear(m.Files)
+		}
+		m.Since = time.Now().Truncate(time.Millisecond)
+		if m.format.subagents != nil {
+			m.Subagents = m.format.subagents(p)
+		}
+		for _, path := range transcriptsIn(m.Subagents) {
+			m.Files[path] = &bookmark{Offset: sizeOf(path), OfSubagent: true}
+		}
+	}
+	m.Files[p.Transcript] = &bookmark{Offset: sizeOf(p.Transcript), OfSubagent: p.Subagent != ""}
+}
+
+func transcriptsIn(dir string) (paths []string) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if filepath.Ext(path) == ".jsonl" {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths
+}
+
+// sizeOf is zero for anything but a regular file.
+func sizeOf(path string) int64 {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return info.Size()
+	}
+	return 0
+}
+
+func (m *meter) catchUp() {
+	for _, path := range transcriptsIn(m.Subagents) {
+		if m.Files[path] == nil {
+			m.Files[path] = &bookmark{OfSubagent: true}
+		}
+	}
+	for path, mark := range m.Files {
+		if size := sizeOf(path); size > mark.Offset {
+			m.read(path, mark, size)
+		} else {
+			mark.Offset = size // A CLI may take lines back.
+		}
+	}
+}
+
+// read leaves a line that has no end yet for the next hook.
+func (m *meter) read(path string, mark *bookmark, size int64) {
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	lines := bufio.NewReaderSize(io.NewSectionReader(file, mark.Offset, size-mark.Offset), 256<<10)
+	for {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return
+		}
+		mark.Offset += int64(len(line))
+		if slices.ContainsFunc(m.format.marks, func(mark string) bool { return bytes.Contains(line, []byte(mark)) }) {
+			m.take(m.format.parse(line), mark.OfSubagent)
+		}
+	}
+}
+
+func (m *meter) take(e entry, ofSubagent bool) {
+	if e.cost != nil {
+		m.price(e.session, *e.cost)
+	}
+	if e.call.ID == "" || e.at.Before(m.Since) {
+		return
+	}
+	i := slices.IndexFunc(m.Recent, func(c modelCall) bool { return c.ID == e.call.ID })
+	if i < 0 {
+		m.Recent = append(m.Recent[max(len(m.Recent)+1-recentCalls, 0):], modelCall{ID: e.call.ID})
+		i = len(m.Recent) - 1
+	}
+	counted := &m.Recent[i]
+	input, output := max(e.call.Input-counted.Input, 0), max(e.call.Output-counted.Output, 0)
+	counted.Input, m.Total.InputTokens = counted.Input+input, m.Total.InputTokens+input
+	counted.Output, m.Total.OutputTokens = counted.Output+output, m.Total.OutputTokens+output
+	if !ofSubagent {
+		m.Answered, m.Priced, m.said = e.final, false, e.said
+	}
+}
+
+func (m *meter) noteStatus(session string, cost float64) {
+	m.price(session, cost)
+	m.HasStatus, m.Priced = true, true
+}
+
+// price takes in a session's cost so far. The first figure for a resumed session is what it had cost before.
+func (m *meter) price(session string, cost float64) {
+	last, known := m.Costs[session]
+	if known && cost > last {
+		total := cost - last
+		if m.Total.CostUSD != nil {
+			total += *m.Total.CostUSD
+		}
+		m.Total.CostUSD = &total
+	}
+	m.Costs[session] = max(last, cost)
+}

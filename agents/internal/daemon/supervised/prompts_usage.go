@@ -1,0 +1,60 @@
+package supervised
+
+import (
+	"cmp"
+
+	"github.com/baton/baton/agents/control"
+)
+
+// An agent reports all that its program has consumed, as a meter reads. So a signal that is
+// repeated or late counts nothing twice, and the next one makes up for any that was lost.
+
+// leastCost tells a cost from the error in a sum of floats.
+const leastCost = 1e-9
+
+// Usage returns each agent's totals.
+func (ps *Prompts) Usage() ([]control.AgentUsage, error) { return ps.table.Totals() }
+
+// charge adds what a program has consumed since its last reading to its latest prompt. reading may be nil.
+func (ps *Prompts) charge(p *program, reading *control.Usage) {
+	h := &p.hooks
+	if reading == nil || !ps.recall(p) || h.prompt == nil {
+		return
+	}
+	charged := cmp.Or(h.charged, &control.Usage{})
+	added := &control.Usage{
+		InputTokens: max(reading.InputTokens-charged.InputTokens, 0), OutputTokens: max(reading.OutputTokens-charged.OutputTokens, 0),
+	}
+	if cost := costOf(reading) - costOf(charged); cost > leastCost {
+		added.CostUSD = &cost
+	}
+	if *added == (control.Usage{}) {
+		return
+	}
+	h.charged = charged.Plus(added)
+	if h.prompt.Usage != nil || added.InputTokens+added.OutputTokens > 0 { // A cost alone would pass for no tokens.
+		h.prompt.Usage = h.prompt.Usage.Plus(added)
+		ps.store(h.prompt)
+	}
+}
+
+func costOf(u *control.Usage) float64 { return *cmp.Or(u.CostUSD, new(0.0)) }
+
+// recall reads what an earlier supervisor has charged a program with. It reports whether that is known.
+func (ps *Prompts) recall(p *program) bool {
+	h := &p.hooks
+	if !p.adopted || h.charged != nil {
+		return true
+	}
+	charged, err := ps.table.UsageOf(p.Keeper)
+	latest, unread := ps.table.LatestOf(p.Keeper)
+	if err = cmp.Or(err, unread); err != nil {
+		ps.s.journal.Report(err)
+		return false
+	}
+	h.charged = cmp.Or(charged, &control.Usage{})
+	if h.prompt == nil && latest.ID != 0 {
+		h.prompt = &livePrompt{Prompt: latest}
+	}
+	return true
+}
