@@ -213,15 +213,21 @@ func eventGlyph(c Canvas, e control.Event) (glyph string, style lipgloss.Style) 
 	return style.Render(glyph), style
 }
 
-// briefEventLines tells an event as a sentence, in no more than height lines. Trouble gets more of them than other news.
+// briefEventLines tells an event after its agent's name, in no more than height lines. Trouble gets more of them than other news.
 func briefEventLines(c Canvas, e control.Event, width, height int) []string {
 	glyph, style := eventGlyph(c, e)
 	most := 2
 	if isTrouble(e) {
 		most = 4
 	}
-	lines := c.Wrap(strings.TrimSpace(e.Agent+" "+e.Message), width-2, style)
-	return c.Hang(glyph+" ", clip(c, lines, width-2, min(most, height)))
+	lines := clip(c, c.Wrap(strings.TrimSpace(e.Agent+" "+e.Message), width-2, lipgloss.Style{}), width-2, min(most, height))
+	for i, line := range lines {
+		lines[i] = style.Render(line)
+		if message, named := strings.CutPrefix(line, plain.Line(e.Agent)); named && i == 0 {
+			lines[i] = c.Strong.Render(plain.Line(e.Agent)) + style.Render(message)
+		}
+	}
+	return c.Hang(glyph+" ", lines)
 }
 
 func eventLines(c Canvas, e control.Event, width int, wrap bool) []string {
