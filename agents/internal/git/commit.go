@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -161,13 +163,15 @@ func (p *Plan) runCommit(own runner, opts CommitOptions) error {
 		return err
 	}
 	cmd := own.command(p.ctx, "commit", "--quiet", "--file", message)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = opts.Output, opts.Output, time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !opts.Terminal}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	if opts.Terminal {
-		cmd.Stdin = os.Stdin
-	} else {
-		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
+	output, drain, err := asFile(cmp.Or(opts.Output, io.Discard))
+	if err != nil {
+		return err
+	}
+	defer drain()
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = output, output, &syscall.SysProcAttr{Setsid: !opts.Terminal}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
+	if opts.Terminal { // It is in the caller's process group, all of which gets the terminal's Ctrl-C.
+		cmd.Stdin, cmd.Cancel = os.Stdin, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	}
 	// Git dies at once of an interrupt, while its hooks may still be putting files back. They inherit this pipe, so its end is theirs.
 	ended, held, err := os.Pipe()
@@ -181,10 +185,27 @@ func (p *Plan) runCommit(own runner, opts CommitOptions) error {
 	if cmd.ProcessState != nil && !cmd.ProcessState.Exited() && ended.SetReadDeadline(time.Now().Add(hookPatience)) == nil {
 		_, _ = io.Copy(io.Discard, ended)
 	}
-	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return nil
-	}
 	return err
+}
+
+// asFile returns a file that leads to w until drain is called. The pipe that package exec would make closes when git ends, which
+// would kill a hook that has more to say.
+func asFile(w io.Writer) (_ *os.File, drain func(), _ error) {
+	if file, isFile := w.(*os.File); isFile {
+		return file, func() {}, nil
+	}
+	from, to, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(w, from) })
+	return to, func() {
+		to.Close()
+		_ = from.SetReadDeadline(time.Now().Add(time.Second)) // A hook may have left something running.
+		copying.Wait()
+		from.Close()
+	}, nil
 }
 
 // findMade tells by HEAD whether there is a commit, since git can be interrupted after it has made one.

@@ -119,42 +119,69 @@ const (
 // Watch reports the status of a folder's checkout at once, after git has changed something, and otherwise now and then.
 // The status is zero while there is none. It goes on until ctx ends or report returns false.
 func Watch(ctx context.Context, dir string, env []string, report func(Status) bool) {
-	var events chan fsnotify.Event
-	var failures chan error
-	watcher, err := fsnotify.NewWatcher()
-	if err == nil { // Without one, the regular looks still keep up.
-		defer watcher.Close()
-		events, failures = watcher.Events, watcher.Errors
-	}
+	var w watch
+	defer w.close()
 	for {
-		began, status := time.Now(), Status{}
-		if r, err := Open(ctx, dir, env); err == nil {
-			for _, folder := range []string{r.gitDir, filepath.Join(r.gitDir, "logs"), filepath.Join(r.gitDir, "reftable")} {
-				if events != nil {
-					_ = watcher.Add(folder) // Not every repository has each.
-				}
-			}
-			if status, err = r.Status(ctx); err != nil {
-				status = Status{}
-			}
-			r.Close()
-		}
-		if ctx.Err() != nil || !report(status) {
+		began := time.Now()
+		status := w.look(ctx, dir, env)
+		took := time.Since(began)
+		if ctx.Err() != nil || !report(status) || !w.rest(ctx, took) {
 			return
 		}
-		took := time.Since(began)
-		next, hurried := time.After(max(lookEvery, restFactor*took)), false
-		for next != nil {
-			select {
-			case <-ctx.Done():
-				return
-			case <-next:
-				next = nil
-			case <-failures:
-			case event := <-events:
-				if !hurried && event.Op != fsnotify.Chmod && !strings.HasSuffix(event.Name, ".lock") {
-					next, hurried = time.After(max(settle, 2*took)), true
-				}
+	}
+}
+
+// A watch has a watcher once it has seen a repository. If it cannot get one, the regular looks still keep up.
+type watch struct {
+	watcher  *fsnotify.Watcher
+	events   chan fsnotify.Event
+	failures chan error
+}
+
+func (w *watch) close() {
+	if w.watcher != nil {
+		w.watcher.Close()
+	}
+}
+
+func (w *watch) look(ctx context.Context, dir string, env []string) Status {
+	r, err := Open(ctx, dir, env)
+	if err != nil {
+		return Status{}
+	}
+	defer r.Close()
+	if w.watcher == nil {
+		if w.watcher, err = fsnotify.NewWatcher(); err == nil {
+			w.events, w.failures = w.watcher.Events, w.watcher.Errors
+			_ = w.watcher.Add(r.gitDir)
+			return w.look(ctx, dir, env) // HEAD may have moved before the watch began.
+		}
+	}
+	for _, folder := range []string{".", "logs", "reftable"} {
+		if w.watcher != nil {
+			_ = w.watcher.Add(filepath.Join(r.gitDir, folder)) // Not every repository has each.
+		}
+	}
+	status, err := r.Status(ctx)
+	if err != nil {
+		return Status{}
+	}
+	return status
+}
+
+// rest waits for the next look, and reports whether ctx is still live.
+func (w *watch) rest(ctx context.Context, took time.Duration) bool {
+	next, hurried := time.After(max(lookEvery, restFactor*took)), false
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-next:
+			return true
+		case <-w.failures:
+		case event := <-w.events:
+			if !hurried && event.Op != fsnotify.Chmod && !strings.HasSuffix(event.Name, ".lock") {
+				next, hurried = time.After(max(settle, 2*took)), true
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func (a *app) workbench(ctx context.Context, sandbox, pane string, watch bool) e
 	if err != nil {
 		return err
 	}
-	ctx, stop := untilSignal(ctx, syscall.SIGINT)
+	ctx, stop := untilSignal(ctx)
 	defer stop()
 	return tui.Run(ctx, tui.Options{
 		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Watch: watch, Dir: a.control.Dir,

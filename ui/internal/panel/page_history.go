@@ -39,6 +39,7 @@ func historyActions() []Action {
 			hint("all changes", ChangesID),
 		act("undo", "u", "Undo the turn", undo).onPages().needs(needEndedTurn, needNotBeginning).urgentHint("undo", ChangesID, OnPage),
 		act("restore", "U", "Restore files to the turn", restore).onPages().needs(needEndedTurn).hint("restore", OnPage).hintIf(inHistory),
+		commitAction(),
 	), group("Sandbox",
 		act("fork", "b", "Fork sandbox", fork).onPages().needs(needSandbox).
 			urgentHint("fork", SandboxesID, AgentsID, TurnID, ChangesID, PanesID, OnPage).hintIf(forkHelps),
@@ -58,6 +59,7 @@ type historyPage struct {
 	list   List
 	turns  map[string]control.TurnRecord
 	reload feed
+	git    gitMarks
 	// unseen is the sandbox's, as of the last reload.
 	unseen []int
 }
@@ -98,6 +100,7 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	_, ended := msg.(pastTurns)
 	switch {
 	case msg == Closed{}:
+		h.git.feed.end()
 		h.reload.end()
 	case ended, msg == Follow{} && !slices.Equal(h.unseen, s.Sandbox.Unseen):
 		h.reload.end()
@@ -107,6 +110,8 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 				deliver(does(func() { h.Set(turns) }))
 			}
 		})
+	case msg == Follow{}:
+		return h.git.follow(s)
 	}
 	return h.list.update(msg)
 }
@@ -139,10 +144,19 @@ func (h *historyPage) View(c Canvas, at Place, _ *Scene) []string {
 	list, details := at.SplitTop(max(at.H/3, min(len(h.turns)+3, at.H*3/5)))
 	at.Rect = list
 	left, right := historyRow(c, at.W-4, "turn", "agent", "prompt or command", "took", "outcome", "files", "lines")
-	h.list.heading = c.Muted.Render(c.Spread("  "+left, right, at.W-4))
+	gitColumn := func(text string) string {
+		if !h.git.feed.running() {
+			return ""
+		}
+		return c.right(text, 4)
+	}
+	h.list.heading = c.Muted.Render(c.Spread("  "+left, right+gitColumn("git"), at.W-4))
+	_, inGit := h.git.of(c, h.turns[h.list.selected].Number)
 	return append(h.list.draw(c, at, frame, nil, func(number string) (string, string) {
-		return turnRow(c, h.turns[number], at.W-4, number == h.list.selected)
-	}), turnDetails(c, details, h.turns[h.list.selected])...)
+		left, right := turnRow(c, h.turns[number], at.W-4, number == h.list.selected)
+		glyph, _ := h.git.of(c, h.turns[number].Number)
+		return left, right + gitColumn(glyph+" ")
+	}), turnDetails(c, details, h.turns[h.list.selected], inGit)...)
 }
 
 func historyRow(c Canvas, width int, number, agent, what, took, outcome, files, lines string) (left, right string) {
@@ -176,7 +190,7 @@ func outcomeMark(c Canvas, outcome control.Outcome) string {
 	return c.Failure.Render("✗ " + plain.Words(outcome))
 }
 
-func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
+func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit string) []string {
 	width := at.W - 4
 	if t.Number == 0 {
 		return c.Box(at, Frame{Title: c.Strong.Render("The beginning")}, []string{
@@ -186,6 +200,9 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord) []string {
 	frame := Frame{Title: c.Strong.Render(fmt.Sprintf("Turn %d", t.Number)), Note: c.Muted.Render(t.EndedAt.Local().Format(time.DateTime))}
 	if t.Unseen {
 		frame.Title += " " + unseenMark(c, true) + c.Accent.Render(" unseen")
+	}
+	if inGit != "" {
+		frame.Title += "  " + inGit
 	}
 	body := c.Wrap(cmp.Or(plain.Task(t), "A turn without a command."), width, c.Muted)
 	body = body[:min(len(body), at.H/4)]

@@ -138,10 +138,10 @@ func (p *readerPage) edit(s *Scene) tea.Msg {
 		return program.Command(s.Context, s.Sandbox.Root, path, cmp.Or(now.Line, excerpt.Lines.First, 1))
 	}
 	return load(s, "Finding the line…", prepare, func(_ *Scene, cmd *exec.Cmd) tea.Msg {
-		cmd.Stdout = os.Stdout // The workbench's own output is a filter, and no terminal.
-		return tea.ExecProcess(cmd, func(err error) tea.Msg {
-			return func(s *Scene) tea.Msg { return Batch{p.reread(s), afterEditing(s, program, err)} }
-		})
+		var err error
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		after := func(s *Scene) tea.Msg { return Batch{p.reread(s), afterEditing(s, program, err)} }
+		return s.lendTerminal(after, func(context.Context) { err = cmd.Run() })
 	})
 }
 

@@ -17,7 +17,8 @@ import (
 type sandboxesPanel struct {
 	list List
 	// most is how many there have been at once. Calls come and go, and must not push the other panels up and down.
-	most int
+	most     int
+	checkout checkout
 }
 
 // Contribute adds the selected sandbox.
@@ -25,13 +26,17 @@ func (p *sandboxesPanel) Contribute(s *Scene) {
 	p.list.SetNames(s.Names)
 	p.most = max(p.most, len(s.Names))
 	s.Sandbox = s.Sandboxes[p.list.selected]
+	p.checkout.contribute(s)
 }
 
 func (p *sandboxesPanel) Height(*Scene) int { return listHeight(p.most) }
 
 func (p *sandboxesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
-	if name, ok := msg.(SelectSandbox); ok {
-		p.list.Select(string(name))
+	switch msg := msg.(type) {
+	case SelectSandbox:
+		p.list.Select(string(msg))
+	case Follow:
+		return p.checkout.follow(s)
 	}
 	return p.list.update(slowWheel(s, msg))
 }

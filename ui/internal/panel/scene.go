@@ -3,6 +3,8 @@ package panel
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -29,6 +31,10 @@ type Setup struct {
 	// Table has every action of the panels, with the user's keys. Keys has the key to show for each, by its name.
 	Table []Action
 	Keys  map[string]string
+	// Lent is set while another program has the terminal.
+	Lent atomic.Bool
+	// Tidying is held for reading by work that must tidy up before the process ends, as a commit must free git's lock.
+	Tidying sync.RWMutex
 }
 
 // Target names a pane.
@@ -88,6 +94,8 @@ type Scene struct {
 	Agent   control.Agent
 	Pane    control.Pane
 	Subject
+	Git      control.GitStatus
+	checkout *checkout
 	// Turns are the latest that have ended, oldest first.
 	Turns       []control.TurnRecord
 	paneSize    control.Size

@@ -49,6 +49,13 @@ func header(c panel.Canvas, s *panel.Scene, width int, hangs bool) string {
 		right = c.Waiting.Render(sb.Provider + ": not isolated")
 	}
 	right += " " + calling
-	root := c.Tail(plain.Folder(sb), width-c.Width(left)-c.Width(right)-4)
+	room := func() int { return width - c.Width(left) - c.Width(right) - 4 }
+	root := plain.Folder(sb)
+	if branch := c.Branch(s.Git, room()); branch != "" {
+		if left += "  " + branch; room() < min(c.Width(root), 10) { // The stump of a folder's name is noise.
+			return c.Spread(left, right, width)
+		}
+	}
+	root = c.Tail(root, room())
 	return c.Spread(left+"  "+c.Muted.Render(root), right, width)
 }

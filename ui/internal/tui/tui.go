@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -69,7 +70,7 @@ func RequireTerminal(instead string) error {
 	return nil
 }
 
-// Run shows the workbench until the user quits or ctx is cancelled. Everything
+// Run shows the workbench until the user quits, SIGINT comes or ctx is cancelled. Everything
 // that it started keeps running.
 func Run(ctx context.Context, opts Options) error {
 	streams, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -82,8 +83,21 @@ func Run(ctx context.Context, opts Options) error {
 	m.setup.Send = program.Send
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	go onHangUp(program.Quit)
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer close(interrupts)
+	defer signal.Stop(interrupts)
+	go func() {
+		for range interrupts {
+			if !m.setup.Lent.Load() { // Otherwise Ctrl-C was meant for the program that has the terminal.
+				program.Quit()
+			}
+		}
+	}()
 	_, err = program.Run()
 	cancel() // A save that hangs must not hold up the last.
+	m.setup.Tidying.Lock()
+	defer m.setup.Tidying.Unlock()
 	saving, stop := context.WithTimeout(context.WithoutCancel(ctx), lastSaveLimit)
 	defer stop()
 	m.panes.SaveLayouts(saving, m.scene)

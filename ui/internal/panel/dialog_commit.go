@@ -1,0 +1,317 @@
+package panel
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+func commitAction() Action {
+	return act("commit", "G", "Commit turns", openCommit).onPages().needs(needSandbox).
+		hint("commit", TurnID, ChangesID, OnPage).hintIf(func(s *Scene) bool { return s.Git.Uncommitted > 0 })
+}
+
+// commitDialog lets the user choose among the uncommitted turns, and edit the message.
+type commitDialog struct {
+	// turns are newest first.
+	turns  []control.TurnRecord
+	chosen []int
+	text   *Text
+	// preview is the commit of the turns previewed, and obstacle why that cannot be made.
+	preview   control.Commit
+	previewed []int
+	obstacle  string
+	// failure is why the last attempt failed, and output what git and its hooks printed in it.
+	failure string
+	output  []string
+
+	writing        bool
+	cursor, offset int
+	// scroll is into the files or the output, and room how many rows those last had.
+	scroll, room int
+}
+
+func openCommit(s *Scene) tea.Msg {
+	fetch := func(ctx context.Context, sandbox string) (*commitDialog, error) {
+		states, err := s.Client.Git.Turns(ctx, sandbox)
+		if err != nil {
+			return nil, err
+		}
+		turns, err := s.Client.Turns(ctx, sandbox, control.TurnsOptions{Brief: true})
+		slices.Reverse(turns)
+		pending := slices.DeleteFunc(turns, func(t control.TurnRecord) bool { return !states[t.Number].Pending() })
+		return &commitDialog{turns: pending, text: NewText("The commit's message")}, err
+	}
+	return load(s, "Asking git…", fetch, func(s *Scene, d *commitDialog) tea.Msg {
+		if len(d.turns) == 0 && s.Sandbox.Turn != nil {
+			return Complain(fmt.Sprintf("no turn that has ended is uncommitted, and turn %d is still going on", s.Sandbox.Turn.Number))
+		} else if len(d.turns) == 0 {
+			return Inform("no turn has changes that are left to commit")
+		}
+		at := d.index(s.Turn)
+		if d.cursor = max(at, 0); at >= 0 || s.Page == nil { // On a page the user has chosen the turn, and no other is meant.
+			d.chosen = []int{d.turns[d.cursor].Number}
+		}
+		if old := s.checkout.draft; old != nil && old.edited() && slices.Contains(old.chosen, d.turns[d.cursor].Number) {
+			d.text, d.preview = old.text, old.preview
+			d.chosen = slices.DeleteFunc(old.chosen, func(number int) bool { return d.index(number) < 0 })
+		}
+		s.checkout.draft = d
+		return d.refresh(s)
+	})
+}
+
+func (d *commitDialog) index(number int) int {
+	return slices.IndexFunc(d.turns, func(t control.TurnRecord) bool { return t.Number == number })
+}
+
+func (d *commitDialog) edited() bool { return d.text.Value() != d.preview.Message }
+
+// proceed is what the dialog asks for, both when the choice has changed and at Enter.
+func (d *commitDialog) proceed(s *Scene) tea.Msg {
+	if !slices.Equal(d.chosen, d.previewed) {
+		return d.refresh(s)
+	}
+	return d.commit(s)
+}
+
+// refresh previews the chosen turns. The proposed message follows them until the user edits it.
+func (d *commitDialog) refresh(s *Scene) tea.Msg {
+	opts := control.CommitOptions{Turns: slices.Clone(d.chosen), DryRun: true}
+	var obstacle string
+	fetch := func(ctx context.Context, sandbox string) (preview control.Commit, err error) {
+		if len(opts.Turns) == 0 {
+			obstacle = "Choose at least one turn."
+		} else if preview, err = s.Client.Git.Commit(ctx, sandbox, opts); err != nil {
+			obstacle = err.Error()
+		}
+		return preview, nil
+	}
+	return load(s, "Asking git…", fetch, func(s *Scene, preview control.Commit) tea.Msg {
+		if !d.edited() || d.text.Value() == "" {
+			d.text.SetValue(preview.Message)
+			preview.Message = d.text.Value()
+		}
+		d.preview, d.previewed, d.obstacle, d.failure, d.output, d.scroll = preview, opts.Turns, obstacle, "", nil, 0
+		return ask(s, d, d.proceed)
+	})
+}
+
+func (d *commitDialog) commit(s *Scene) tea.Msg {
+	var made control.Commit
+	var failure error
+	var output strings.Builder
+	opts := control.CommitOptions{Turns: slices.Clone(d.chosen), Message: d.text.Value(), Output: &output}
+	finish := func(now *Scene) tea.Msg {
+		if made.ID != "" {
+			s.checkout.draft = nil
+			s.checkout.commits++
+			return reportCommit(made, failure)
+		}
+		d.failure, d.output = failure.Error(), printed(output.String())
+		d.scroll = len(d.output) // The cause is most often at the end.
+		if now.Dialog != nil || now.KeyMode != Steering || now.Sandbox.Name != s.Sandbox.Name {
+			return Complain(d.failure) // The user has gone on to something else while it waited.
+		}
+		again := ask(now, d, d.proceed)
+		again.Sudden = true
+		return again
+	}
+	if d.preview.Signed { // Its passphrase may be asked for on the terminal.
+		return Batch{closeDialog, s.lendTerminal(finish, func(ctx context.Context) {
+			fmt.Printf("baton: signing the commit of %s; ctrl+c cancels\n", plain.Turns(opts.Turns))
+			opts.Terminal, opts.Output = true, io.MultiWriter(&output, os.Stdout)
+			opts.OnWait = func(place control.Place) {
+				fmt.Printf("baton: its hooks wait for %s's turn\n", plain.Line(place.Holder))
+			}
+			made, failure = s.Client.Git.Commit(ctx, s.Sandbox.Name, opts)
+		})}
+	}
+	return Operation{Sandbox: s.Sandbox.Name, Status: "Committing…", Done: finish, Call: func(ctx context.Context) error {
+		s.Tidying.RLock()
+		defer s.Tidying.RUnlock()
+		opts.OnWait = s.stepAside(ctx, "the commit")
+		made, failure = s.Client.Git.Commit(ctx, s.Sandbox.Name, opts)
+		if made.ID != "" && ctx.Err() != nil { // It was cancelled too late, and nothing waits for its end any more.
+			s.Send(Batch{closeDialog, finish})
+		}
+		return nil
+	}}
+}
+
+func reportCommit(made control.Commit, failure error) tea.Msg {
+	subject, _, _ := strings.Cut(made.Message, "\n")
+	news := fmt.Sprintf("committed %s as %.7s", plain.Turns(made.Turns), made.ID)
+	switch {
+	case failure != nil:
+		return &Ask{Dialog: &alertDialog{Text: failure.Error()}, Sudden: true}
+	case len(made.Rewritten) > 0:
+		return Complain(news + ", in which a hook changed " + plain.Some(made.Rewritten, maxNamed))
+	}
+	return Inform(news + ": " + subject)
+}
+
+// printed returns the last lines of a program's output, without its colours and what it wrote over.
+func printed(output string) (lines []string) {
+	const most = 500
+	for line := range strings.Lines(ansi.Strip(strings.TrimSpace(output))) {
+		line = strings.TrimRight(line, "\r\n")
+		lines = append(lines, strings.ReplaceAll(line[strings.LastIndexByte(line, '\r')+1:], "\t", "    "))
+	}
+	return lines[max(len(lines)-most, 0):]
+}
+
+const addNeededKey = "+"
+
+func (d *commitDialog) Update(msg tea.Msg) Verdict {
+	switch key := KeyName(msg); {
+	case key == "esc" || key == "ctrl+c":
+		return Dismissed
+	case key == "enter" && d.obstacle == "" && d.text.Value() == "":
+		d.failure, d.writing = "the message is empty", true
+	case key == "enter" && (d.obstacle == "" || !slices.Equal(d.chosen, d.previewed)):
+		return Accepted
+	case key == "enter" || key == "tab" || key == "shift+tab":
+		d.writing = !d.writing && key != "enter"
+	case key == "pgup":
+		d.scroll = max(d.scroll-d.room, 0)
+	case key == "pgdown":
+		d.scroll += d.room
+	case WheelRows(msg) != 0:
+		d.scroll = max(d.scroll+WheelRows(msg), 0)
+	case d.writing:
+		d.text.Update(msg)
+	default:
+		return d.choose(msg)
+	}
+	return Undecided
+}
+
+// choose handles a key in the list of turns.
+func (d *commitDialog) choose(msg tea.Msg) Verdict {
+	chosen := slices.Clone(d.chosen)
+	switch KeyName(msg) {
+	case "space", "x":
+		if at := slices.Index(chosen, d.turns[d.cursor].Number); at >= 0 {
+			chosen = slices.Delete(chosen, at, at+1)
+		} else {
+			chosen = append(chosen, d.turns[d.cursor].Number)
+		}
+	case "a":
+		if chosen = nil; len(d.chosen) < len(d.turns) {
+			chosen = each(d.turns, func(t control.TurnRecord) int { return t.Number })
+		}
+	case addNeededKey:
+		chosen = append(chosen, d.preview.Needs...)
+	default:
+		d.cursor = max(0, min(d.cursor+rowsFor(msg), len(d.turns)-1))
+	}
+	slices.Sort(chosen)
+	if chosen = slices.Compact(chosen); slices.Equal(chosen, d.chosen) {
+		return Undecided
+	}
+	if d.chosen = chosen; slices.Equal(d.chosen, d.previewed) { // The preview of the choice in between was cancelled.
+		return Undecided
+	}
+	return Accepted
+}
+
+func (d *commitDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
+	const widest, chrome = 100, 6
+	inner := min(width-2, widest) - 4
+	rule := func(title string, focused bool) string {
+		style := c.Muted
+		if focused {
+			style = c.Accent.Bold(true)
+		}
+		return style.Render(title) + " " + c.Border.Render(strings.Repeat("─", max(inner-c.Width(title)-1, 0)))
+	}
+	turns, notes := d.turnRows(c, inner, max(height/5, 3)), d.notes(c, inner)
+	notes = notes[:min(len(notes), height/5)]
+	room := height - chrome - len(turns) - len(notes)
+	title, details := d.details(c, inner)
+	text, cursor := d.text.View(c, 2, 0, inner, 3, max(room-min(len(details), room*3/5), 1))
+	d.room = max(min(len(details), room-len(text)), 0)
+	if d.scroll = min(d.scroll, len(details)-d.room); d.room < len(details) {
+		title += fmt.Sprintf(", lines %d-%d of %d: pgup, pgdown", d.scroll+1, d.scroll+d.room, len(details))
+	}
+	body := slices.Concat(
+		[]string{rule(fmt.Sprintf("Turns, %d of %d", len(d.chosen), len(d.turns)), !d.writing)}, turns,
+		[]string{rule(title, false)}, details[d.scroll:d.scroll+d.room], notes, []string{rule("Message", d.writing)},
+	)
+	cursor.Y += 1 + len(body)
+	hints := []string{c.Hint("enter", "commit"), c.Hint("tab", "turns"), c.Hint(newLineKey, "new line"), c.Hint("esc", "close")}
+	if !d.writing {
+		cursor, hints[1], hints[2] = nil, c.Hint("tab", "message"), c.Hint("space", "choose")+"  "+c.Hint("a", "all")
+	}
+	frame := Frame{Title: c.Accent.Bold(true).Render("Commit"), Footer: strings.Join(hints, "  "), Note: c.Muted.Render(d.manner()), Focused: true}
+	return c.Box(Rect{W: inner + 4, H: min(len(body)+len(text)+2, height)}, frame, append(body, text...)), cursor
+}
+
+// manner says where and how git will commit.
+func (d *commitDialog) manner() string {
+	if d.preview.Changes == nil {
+		return ""
+	}
+	manner := "to " + plain.Line(cmp.Or(d.preview.Branch, "a detached HEAD"))
+	if len(d.preview.Hooks) > 0 {
+		manner += ", with hooks"
+	}
+	if d.preview.Signed {
+		manner += ", signed"
+	}
+	return manner
+}
+
+func (d *commitDialog) turnRows(c Canvas, width, most int) (rows []string) {
+	d.offset = scrollTo(d.cursor, d.offset, most, len(d.turns))
+	for i := d.offset; i < min(d.offset+most, len(d.turns)); i++ {
+		t, box := d.turns[i], "[ ]"
+		size := c.Muted.Render(plain.Count(t.Files, "file"))
+		if slices.Contains(d.chosen, t.Number) {
+			box = c.Holding.Render("[x]")
+		} else if slices.Contains(d.preview.Needs, t.Number) {
+			size = c.Waiting.Render("needed")
+		}
+		left := pointer(c, i == d.cursor && !d.writing) + box + c.right(fmt.Sprint(t.Number), 4) + " " + c.Fit(plain.Line(plain.Author(t)), 10)
+		rows = append(rows, c.Spread(left+" "+plain.Line(plain.Task(t)), size, width))
+	}
+	return rows
+}
+
+// details are the files, or after a refusal what git and its hooks printed.
+func (d *commitDialog) details(c Canvas, width int) (title string, lines []string) {
+	if len(d.output) > 0 {
+		return "Git said", c.wrapAll(d.output, width, c.Plain)
+	}
+	for _, change := range d.preview.Changes {
+		left, right := changeRow(c, change, width)
+		lines = append(lines, c.Spread(left, right, width))
+	}
+	for _, clause := range plain.LeftOut(d.preview, maxNamed) {
+		lines = append(lines, c.Wrap("Left out: "+clause, width, c.Waiting)...)
+	}
+	return plain.Count(len(d.preview.Changes), "file"), lines
+}
+
+func (d *commitDialog) notes(c Canvas, width int) []string {
+	problem := cmp.Or(d.text.Problem, d.failure, d.obstacle)
+	if problem == "" {
+		return nil
+	}
+	notes := c.Wrap("✗ "+problem, width, c.Failure)
+	if len(d.preview.Needs) > 0 && !d.writing {
+		notes = append(notes, c.Hint(addNeededKey, "adds "+plain.Turns(d.preview.Needs)))
+	}
+	return notes
+}
