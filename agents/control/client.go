@@ -23,6 +23,7 @@ type Options struct {
 
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
 type Client struct {
+	History History
 	Prompts Prompts
 	Git     Git
 	Layouts Layouts
@@ -38,6 +39,7 @@ func NewClient(opts Options) *Client {
 	server := serverProcess{opts}
 	rpc := newRPCClient(server)
 	return &Client{
+		History: History{rpc},
 		Prompts: Prompts{rpc}, Git: Git{rpc},
 		Layouts: Layouts{rpc},
 		Review:  Review{rpc},

@@ -51,28 +51,38 @@ const (
 // DiffOptions adjusts [Client.Diff].
 type DiffOptions struct {
 	Span
+	// Through, unless zero, makes it one patch of the turns from Turn up to and including this one.
+	Through int
+	// Agent, if set, keeps only that agent's turns: of the range, or else of all. Neither goes with an action.
+	Agent string
+	// Partial leaves out and names a file in which those turns cannot be told from others. Otherwise that is [ErrRefused].
+	Partial bool
 	// Paths limits the patch to what is at or under them. NoBinary is as in [checkpoint.DiffOptions].
 	Paths    []string
 	NoBinary bool
-	// Except applies only to the diff of an action. There it and Paths choose files as in [RevertOptions].
+	// Except leaves such paths out. In the diff of an action, it and Paths choose files as in [RevertOptions].
 	Except []string
 	// Lines applies only to the diff of an undo, and is as in [RevertOptions].
 	Lines checkpoint.Lines
 }
 
+func (o DiffOptions) asked() wire.Diff {
+	return wire.Diff{
+		Turn: o.Turn, Of: string(o.Of), Through: o.Through, Agent: o.Agent, Partial: o.Partial,
+		Paths: o.Paths, Except: o.Except, NoBinary: o.NoBinary, Lines: o.Lines,
+	}
+}
+
 // Diff streams a patch that `git apply` accepts. If it is cut short, reading fails.
 func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io.ReadCloser, error) {
-	asked := wire.Diff{
-		Turn: opts.Turn, Of: string(opts.Of), Paths: opts.Paths, Except: opts.Except, NoBinary: opts.NoBinary, Lines: opts.Lines,
-	}
 	r := request{op: wire.OpDiff, sandbox: sandbox}
 	switch {
-	case opts.Lines != checkpoint.Lines{}:
+	case opts.Lines != checkpoint.Lines{}, opts.Through != 0, opts.Agent != "":
 		r.op = wire.OpDiffPart
 	case len(opts.Except) > 0:
 		r.op = wire.OpDiffExcept
 	}
-	response, err := sendJSON(ctx, c.rpc, r, asked)
+	response, err := sendJSON(ctx, c.rpc, r, opts.asked())
 	if err != nil {
 		return nil, err
 	}

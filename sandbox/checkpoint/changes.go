@@ -38,12 +38,17 @@ const (
 
 // Changes lists the files that differ between two checkpoints, in order of path.
 func (s *Store) Changes(ctx context.Context, from, to ID) ([]Change, error) {
+	return s.Stat(ctx, from, to, DiffOptions{})
+}
+
+// Stat is [Store.Changes] for only the paths that opts keeps.
+func (s *Store) Stat(ctx context.Context, from, to ID, opts DiffOptions) ([]Change, error) {
 	roots, done, err := s.use(from, to)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	pairs, err := s.compare(ctx, roots[0], roots[1], nil)
+	pairs, err := s.shown(ctx, roots[0], roots[1], opts)
 	if err != nil {
 		return nil, err
 	}

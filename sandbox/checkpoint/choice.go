@@ -39,6 +39,9 @@ func (c choice) add(to tree.PathSet, at string) {
 
 func (c choice) has(at string) bool { return c.only.Covers(at) && !c.except.Covers(at) }
 
+// reaches is like has, and also true of a folder with something chosen in it.
+func (c choice) reaches(at string) bool { return c.has(at) || (c.split[at] && !c.except.Covers(at)) }
+
 // narrow returns what before would be if only the chosen paths had changed. Undoing towards that leaves the other changes.
 func (u *undo) narrow(ctx context.Context, at string, before, after node) (node, error) {
 	chosen := u.choice.has(at)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,10 +17,22 @@ import (
 
 // DiffOptions adjusts [Store.Diff].
 type DiffOptions struct {
-	// Paths keeps only the changes at or under these.
-	Paths []string
+	// Paths keeps only the changes at or under these, and Except leaves such changes out.
+	Paths, Except []string
 	// NoBinary writes only that a binary file differs, and no patch for it.
 	NoBinary bool
+	// Notes has something more to say of some paths, in the lines before the first file.
+	Notes map[string]string
+}
+
+// Reaches reports whether Paths and Except keep a path, or anything under it.
+func (o DiffOptions) Reaches(at string) bool { return newChoice(o.Paths, o.Except).reaches(at) }
+
+// shown is the differences that opts keeps.
+func (s *Store) shown(ctx context.Context, from, to node, opts DiffOptions) ([]pair, error) {
+	pairs, err := s.compare(ctx, from, to, opts.Paths)
+	wanted := newChoice(nil, opts.Except)
+	return slices.DeleteFunc(pairs, func(p pair) bool { return !wanted.has(strings.TrimSuffix(p.path, "/")) }), err
 }
 
 // Diff writes the changes between two checkpoints as a patch that `git apply` accepts. What a patch
@@ -29,12 +43,15 @@ func (s *Store) Diff(ctx context.Context, out io.Writer, from, to ID, opts DiffO
 		return err
 	}
 	defer done()
-	pairs, err := s.compare(ctx, roots[0], roots[1], opts.Paths)
+	pairs, err := s.shown(ctx, roots[0], roots[1], opts)
 	if err != nil {
 		return err
 	}
 	// The writer keeps its first error, and returns it from every later call.
 	w := patch{Store: s, Writer: bufio.NewWriterSize(out, 32<<10), noBinary: opts.NoBinary}
+	for _, at := range slices.Sorted(maps.Keys(opts.Notes)) {
+		fmt.Fprintf(w, "# %s: %s\n", quote(at), opts.Notes[at])
+	}
 	for _, p := range pairs {
 		if note := p.note(); note != "" {
 			fmt.Fprintf(w, "# %s: %s\n", quote(p.path), note)

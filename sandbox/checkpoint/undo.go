@@ -120,7 +120,7 @@ func (u *undo) nameUnrecorded() {
 		}
 	}
 	for _, at := range u.found.notCovered {
-		if bare := strings.TrimSuffix(at, "/"); u.choice.has(bare) || (u.choice.split[bare] && !u.choice.except.Covers(bare)) {
+		if u.choice.reaches(strings.TrimSuffix(at, "/")) {
 			u.plan.NotCovered = append(u.plan.NotCovered, at)
 		}
 	}

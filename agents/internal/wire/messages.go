@@ -91,6 +91,9 @@ type Diff struct {
 	Of            string
 	Paths, Except Words
 	NoBinary      bool
+	Through       int              `json:",omitempty"`
+	Agent         string           `json:",omitempty"`
+	Partial       bool             `json:",omitempty"`
 	Lines         checkpoint.Lines `json:",omitzero"`
 }
 

@@ -98,12 +98,14 @@ const (
 	OpWatchChanges Op = "/history/watch"
 	OpPaths        Op = "/history/paths"
 	OpRevert       Op = "/history/revert"
+	OpStat         Op = "/history/stat"
+	OpBlame        Op = "/history/blame"
 	OpFork         Op = "/history/fork"
 	// These are OpDiff and OpRevert with a choice of files. A supervisor from before that choice
 	// would ignore it and take back everything, but it refuses an operation that it does not know.
 	OpDiffExcept   Op = "/history/diff-except"
 	OpRevertChosen Op = "/history/revert-chosen"
-	// These are the same again, for the choice of lines that came later.
+	// These are the same again, for the choices of lines and of several turns, which came later.
 	OpDiffPart   Op = "/history/diff-part"
 	OpRevertPart Op = "/history/revert-part"
 

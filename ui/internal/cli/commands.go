@@ -19,7 +19,7 @@ var groups = []group{
 		usageCommand,
 	}},
 	{"Teams", commands{upCommand, runCommand}},
-	{"History", commands{turnsCommand, diffCommand, undoCommand, restoreCommand, forkCommand}},
+	{"History", commands{turnsCommand, diffCommand, blameCommand, undoCommand, restoreCommand, forkCommand}},
 	{"Stalls", commands{whyCommand, psCommand, killCommand, reportCommand}},
 	{"As the operator, outside the lock", commands{execCommand, fileCommand, paneCommand}},
 	{"baton itself", commands{doctorCommand, configCommand, serverCommand, completionCommand}},

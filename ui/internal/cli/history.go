@@ -82,6 +82,21 @@ func turnNumber(text string, least int) (int, error) {
 	return number, nil
 }
 
+// turnRange reads a TURN argument that may also be A..B, which includes both.
+func turnRange(text string) (first, last int, err error) {
+	firstText, lastText, isRange := strings.Cut(text, "..")
+	if !isRange {
+		first, err = turnNumber(text, 1)
+		return first, first, err
+	}
+	first, errFirst := turnNumber(firstText, 0)
+	last, errLast := turnNumber(lastText, 1)
+	if errFirst != nil || errLast != nil || last < first {
+		return 0, 0, usagef("%q is not a range of turns: give the first and the last, such as 12..14", text)
+	}
+	return max(first, 1), last, nil
+}
+
 func printChanges(changes []checkpoint.Change) error {
 	rows := make([][]string, len(changes))
 	for i, change := range changes {
@@ -102,21 +117,37 @@ func diffCommand(a *app) *cobra.Command {
 		Short: "Print a turn's changes as a patch",
 		Long: `Prints what a turn changed, or so far the one in progress, as a patch that
 "git apply" accepts. With no TURN it is everything since the sandbox began. Secrets
-such as .env, and files too large to store, are only named.`,
-		Example: "  baton diff api 14\n  baton diff api --stat\n  baton diff api 14 | git apply --check -R",
+such as .env, and files too large to store, are only named.
+
+TURN may be a range, such as 12..14, which includes both ends. --agent keeps only that
+agent's turns, even in a file that others changed too. If they took turns at the same
+lines, it prints no patch, names the files, and exits 1.`,
+		Example: `  baton diff api 14
+  baton diff api --stat
+  baton diff api 12..14 --path src
+  baton diff api --agent coder
+  baton diff api 14 | git apply --check -R`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 1 {
-				if opts.Turn, err = turnNumber(args[1], 1); err != nil {
+				if opts.Turn, opts.Through, err = turnRange(args[1]); err != nil {
 					return err
 				}
+			}
+			if opts.Through == opts.Turn {
+				opts.Through = 0
+			}
+			if cmd.Flags().Changed("agent") && opts.Agent == "" {
+				return usagef("--agent is empty: name one from `baton turns`")
 			}
 			if !stat && !wantsJSON(cmd) {
 				return a.printPatch(cmd.Context(), args[0], opts)
 			}
-			if len(opts.Paths) > 0 {
-				return usagef("--path is for a patch: leave out --stat and --json")
+			var changes []checkpoint.Change
+			if opts.Through == 0 && opts.Agent == "" && len(opts.Paths)+len(opts.Except) == 0 {
+				changes, err = a.client.Changes(cmd.Context(), args[0], opts.Span) // An older supervisor answers this too.
+			} else {
+				changes, err = a.client.History.Stat(cmd.Context(), args[0], opts)
 			}
-			changes, err := a.client.Changes(cmd.Context(), args[0], opts.Span)
 			switch {
 			case err != nil:
 				return err
@@ -127,6 +158,8 @@ such as .env, and files too large to store, are only named.`,
 		},
 	})
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH`; may be repeated")
+	cmd.Flags().StringArrayVar(&opts.Except, "except", nil, "leave out what is at or under this `PATH`; may be repeated")
+	cmd.Flags().StringVar(&opts.Agent, "agent", "", "only the turns of this `AGENT`")
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files in place of the patch")
 	return cmd
 }

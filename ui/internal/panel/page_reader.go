@@ -28,8 +28,7 @@ func (p *readerPage) Actions() []Action {
 	if !p.whole {
 		return slices.Concat(p.diffActions(), p.cursorActions(), []Action{answerAction()}, p.reviewActions())
 	}
-	turns := act("", "enter", "Turns that changed it", showHistory).looks().urgentHint("its turns", OnPage)
-	return slices.Concat(p.searchActions(), []Action{turns}, p.cursorActions(), p.reviewActions())
+	return slices.Concat(p.searchActions(), p.blameActions(), p.cursorActions(), p.reviewActions())
 }
 
 func (p *readerPage) Contribute(s *Scene) { s.Subject = p.about }
@@ -58,6 +57,10 @@ func showTurnDiff(s *Scene) tea.Msg { return showDiff(s, s.Turn, s.File) }
 
 // showDiff opens a turn's diff at a file. Turn zero is everything since the sandbox began.
 func showDiff(s *Scene, turn int, path string) Operation {
+	return showDiffAt(s, turn, func(r *Reader) { r.Show(path) })
+}
+
+func showDiffAt(s *Scene, turn int, goTo func(*Reader)) Operation {
 	title := "Everything since " + s.Sandbox.Name + " began"
 	if turn > 0 {
 		title = "Diff of " + describe(s, turn)
@@ -71,7 +74,7 @@ func showDiff(s *Scene, turn int, path string) Operation {
 		return r, err
 	}
 	return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg {
-		r.Show(path)
+		goTo(r)
 		if record := findTurn(s, turn); record.Answer != "" {
 			r.Banner = []string{record.Agent + ": " + record.Answer}
 		}
@@ -92,7 +95,7 @@ func describe(s *Scene, number int) string {
 	if record.Number == 0 {
 		return name
 	}
-	return strings.TrimSuffix(name+" · "+plain.Author(record)+" · "+plain.Task(record), " · ")
+	return name + " · " + credit(record)
 }
 
 func readDiff(ctx context.Context, s *Scene, title string, opts control.DiffOptions) (*Reader, error) {
@@ -153,6 +156,7 @@ func readFile(ctx context.Context, s *Scene, path string) *Reader {
 	r := NewFile(path, content)
 	r.Empty = empty
 	r.addComments(ctx, s, 0)
+	r.addBlame(ctx, s)
 	if cut {
 		r.Warning = []string{"This is only the first " + plain.Bytes(maxFile) + ". `baton file get` prints it all."}
 	}

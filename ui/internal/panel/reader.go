@@ -44,6 +44,8 @@ type Reader struct {
 	comments   []control.Comment
 	commentsAt map[lineOf][]int
 
+	gutter gutter
+
 	// flipList and flipSplit overrule what the width suggests.
 	flipList, flipSplit bool
 	split               bool
@@ -251,6 +253,9 @@ func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 		frame.Note = c.Muted.Render(plain.Count(files, "file")) + " " + lineCounts(c, r.added, r.removed)
 		frame.Footer = c.Muted.Render(fmt.Sprintf("%d of %d ", r.file()+1, files)) + c.Path(r.Path(), at.W/2)
 	}
+	if note := r.blameNote(); note != "" {
+		frame.Footer = c.Accent.Render(note)
+	}
 	if len(r.comments) > 0 {
 		frame.Note = strings.TrimSpace(c.Waiting.Render(plain.Count(len(r.comments), "comment")) + " " + frame.Note)
 	}
@@ -279,7 +284,7 @@ func (r *Reader) drawText() (lines []string, next int) {
 	next = r.top
 	for skip := r.skip; next < len(r.rows) && len(lines) < r.text.H; next, skip = next+1, 0 {
 		for y, line := range r.draw(next, skip, r.text.H-len(lines)) {
-			lines = append(lines, r.margin(next, y == 0)+line)
+			lines = append(lines, r.drawGutter(next, y == 0)+r.margin(next, y == 0)+line)
 		}
 	}
 	return append(lines, make([]string, r.text.H-len(lines))...), next
@@ -293,7 +298,7 @@ func (r *Reader) fit(c Canvas, room Rect) {
 		r.text.X, r.text.W = room.X+r.list.W+3, room.W-r.list.W-3
 	}
 	split := !r.whole && (r.text.W >= splitFrom) != r.flipSplit
-	r.text.W-- // The cursor's margin.
+	r.text.W -= r.gutter.fit(room.W) + 1 // The cursor's margin is one more.
 	if split != r.split {
 		r.split = split
 		r.arrange()

@@ -69,7 +69,7 @@ func (r *Reader) firstChange(heading int) int {
 }
 
 func (r *Reader) click(at Click) {
-	r.dragging = len(r.rows) > 0 && r.text.Contains(at.X, at.Y)
+	r.dragging = len(r.rows) > 0 && (r.text.Contains(at.X, at.Y) || r.text.Contains(at.X-r.gutter.width, at.Y))
 	if file := r.listOffset + at.Y - r.list.Y; r.list.Contains(at.X, at.Y) && file < len(r.patch.Files) {
 		r.showFile(file)
 	} else if r.dragging {

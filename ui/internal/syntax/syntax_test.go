@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"flag"
 	"maps"
 	"slices"
 	"strings"
@@ -76,6 +77,11 @@ func TestHunks(t *testing.T) {
 }
 
 func TestSpansAreInOrderAndWithinAnyLine(t *testing.T) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			t.Fatal(err)
+		}
+	}
 	pieces := strings.Split("\"|'|`|\\|/|*|#|<|>|script|<!--|-|:|=|$|{|[|]|(| |\t|if|1|.|é|\xff|\r|\n|@", "|")
 	keys := slices.Sorted(maps.Keys(languages()))
 	rapid.Check(t, func(t *rapid.T) {

@@ -149,6 +149,12 @@ func (s *server) historyRoutes() {
 	s.inSandbox(wire.OpChanges, anyone, recorded(func(c call, r *history.Recorder, span control.Span) ([]checkpoint.Change, error) {
 		return r.Changes(c, span)
 	}))
+	s.inSandbox(wire.OpStat, anyone, recorded(func(c call, r *history.Recorder, asked wire.Diff) ([]checkpoint.Change, error) {
+		return r.Stat(c, asked)
+	}))
+	s.inSandbox(wire.OpBlame, anyone, recorded(func(c call, r *history.Recorder, _ none) (control.Blame, error) {
+		return r.Blame(c, c.name)
+	}))
 	s.inSandbox(wire.OpPaths, anyone, recorded(func(c call, r *history.Recorder, _ none) (wire.Words, error) { return r.Paths(c) }))
 	s.inSandbox(wire.OpWatchChanges, anyone, stream(func(c call, _ none, send func(control.TurnChanges) error) error {
 		return c.History.Read(func(r *history.Recorder) error { return r.Watch(c, send) })

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
@@ -24,6 +25,8 @@ type comparison struct {
 	Options
 	store    *checkpoint.Store
 	from, to checkpoint.ID
+	// began is just before the files were looked at.
+	began time.Time
 	// turn and plan are set for an undo or a restore. Turn zero is the sandbox's beginning.
 	turn ledger.Turn
 	plan checkpoint.UndoPlan
@@ -50,26 +53,42 @@ func (r *Recorder) Turns(ctx context.Context, opts control.TurnsOptions) ([]cont
 
 // Diff writes a span's patch.
 func (r *Recorder) Diff(ctx context.Context, asked wire.Diff, out io.Writer) error {
-	span := control.Span{Turn: asked.Turn, Of: control.Action(asked.Of)}
-	if span.Of == "" && len(asked.Except) > 0 {
-		return wire.Invalid.With("only the diff of an undo or a restore takes exceptions")
-	}
-	return r.comparing(ctx, span, fileChoice{asked.Paths, asked.Except, asked.Lines}, func(c comparison) error {
-		opts := checkpoint.DiffOptions{NoBinary: asked.NoBinary}
-		if span.Of == "" { // A plan holds only what was chosen.
-			opts.Paths = relativeAll(c.Sandbox, asked.Paths)
-		}
+	return r.diffing(ctx, asked, func(c comparison, opts checkpoint.DiffOptions) error {
 		return c.store.Diff(ctx, out, c.from, c.to, opts)
 	})
 }
 
-// Changes lists the files that differ between the two ends of span.
-func (r *Recorder) Changes(ctx context.Context, span control.Span) (changes []checkpoint.Change, err error) {
-	err = r.comparing(ctx, span, fileChoice{}, func(c comparison) (err error) {
-		changes, err = c.store.Changes(ctx, c.from, c.to)
+// Stat lists the files of that patch.
+func (r *Recorder) Stat(ctx context.Context, asked wire.Diff) (changes []checkpoint.Change, err error) {
+	err = r.diffing(ctx, asked, func(c comparison, opts checkpoint.DiffOptions) (err error) {
+		changes, err = c.store.Stat(ctx, c.from, c.to, opts)
 		return err
 	})
 	return append([]checkpoint.Change{}, changes...), err
+}
+
+func (r *Recorder) diffing(ctx context.Context, asked wire.Diff, use func(comparison, checkpoint.DiffOptions) error) error {
+	span, several := control.Span{Turn: asked.Turn, Of: control.Action(asked.Of)}, asked.Through != 0 || asked.Agent != ""
+	if several {
+		span = control.Span{}
+	}
+	return r.comparing(ctx, span, fileChoice{asked.Paths, asked.Except, asked.Lines}, func(c comparison) (err error) {
+		opts := checkpoint.DiffOptions{NoBinary: asked.NoBinary}
+		if span.Of == "" { // A plan holds only what was chosen.
+			opts.Paths, opts.Except = relativeAll(c.Sandbox, asked.Paths), relativeAll(c.Sandbox, asked.Except)
+		}
+		if several {
+			if opts.Notes, err = c.compose(ctx, asked, opts); err != nil {
+				return err
+			}
+		}
+		return use(c, opts)
+	})
+}
+
+// Changes lists the files that differ between the two ends of span.
+func (r *Recorder) Changes(ctx context.Context, span control.Span) ([]checkpoint.Change, error) {
+	return r.Stat(ctx, wire.Diff{Turn: span.Turn, Of: string(span.Of)})
 }
 
 // Paths lists the files that are recorded.
@@ -110,7 +129,7 @@ func (r *Recorder) compare(ctx context.Context, span control.Span) (c comparison
 	if span.Of != "" && span.Of != control.Undo && span.Of != control.Restore {
 		return c, wire.Invalid.Withf("there is no action %.60q", span.Of)
 	}
-	c.Options = r.opts
+	c.Options, c.began = r.opts, time.Now()
 	if row, err := r.recordedTurn(span.Turn); err == nil && span.Of == "" && row.After != "" && row.Kind != turn.Outside {
 		c.from, c.to = row.Before, row.After
 		c.store, err = r.store.open()
@@ -177,10 +196,14 @@ func (r *Recorder) recordedTurn(number int) (ledger.Turn, error) {
 	case row.ID == 0:
 		err = wire.NotFound.Withf("%s has no turn %d: see `baton turns %[1]s`", r.opts.Sandbox.Name, number)
 	case row.Before == "" || (row.After == "" && !row.EndedAt.IsZero()):
-		why := cmp.Or(row.Problem, "they have expired: see [checkpoints] in config.toml")
-		err = wire.Refused.Withf("turn %d has no checkpoints: %s", number, why)
+		err = noCheckpoints(row)
 	}
 	return row, err
+}
+
+func noCheckpoints(row ledger.Turn) error {
+	why := cmp.Or(row.Problem, "they have expired: see [checkpoints] in config.toml")
+	return wire.Refused.Withf("turn %d has no checkpoints: %s", row.Number, why)
 }
 
 // relative reads a path as file calls do. The workspace itself is "".

@@ -19,6 +19,20 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
+// restoreErrand is the command of a restore's turn. It is the ledger's only record of the turn that was restored to.
+const restoreErrand = "restore to turn %d"
+
+// Errand says what the turn of an undo or a restore is for.
+func Errand(asked wire.Revert) string {
+	switch {
+	case control.Action(asked.Of) == control.Restore:
+		return fmt.Sprintf(restoreErrand, asked.Turn)
+	case asked.Lines != checkpoint.Lines{}:
+		return fmt.Sprint("undo part of turn ", asked.Turn)
+	}
+	return fmt.Sprint("undo turn ", asked.Turn)
+}
+
 // Revert undoes a turn, or restores the files to one. Conflicts are in the result, and are no error.
 // Unless it is a dry run, the caller holds the turn, which the result names.
 func (r *Recorder) Revert(ctx context.Context, asked wire.Revert) (control.Reverted, error) {

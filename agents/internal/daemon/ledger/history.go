@@ -50,6 +50,11 @@ func (l *Ledger) Changes(turnID int64) ([]checkpoint.Change, error) {
 		`SELECT path, kind, added, removed, content FROM changes WHERE turn = ? ORDER BY path`, turnID)
 }
 
+// BegunTurns returns every turn that has a number, in that order.
+func (l *Ledger) BegunTurns(sandbox string) ([]Turn, error) {
+	return l.turnsWhere(`sandbox = ? AND number > 0 ORDER BY number`, sandbox)
+}
+
 // ExpireTurns forgets the checkpoints of the turns that ended before a time.
 func (l *Ledger) ExpireTurns(sandbox string, before time.Time) error {
 	return l.decide(`UPDATE turns SET before = '', after = '' WHERE sandbox = ? AND before != '' AND ended_at BETWEEN 1 AND ?`,

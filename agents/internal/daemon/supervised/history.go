@@ -11,7 +11,6 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/history"
 	"github.com/baton/baton/agents/internal/daemon/provision"
 	"github.com/baton/baton/agents/internal/wire"
-	"github.com/baton/baton/sandbox/checkpoint"
 )
 
 var errConflicts = errors.New("later edits are in the way")
@@ -59,15 +58,8 @@ func (h *History) Revert(ctx context.Context, asked wire.Revert, send func(contr
 		}
 	}
 
-	what := fmt.Sprint("undo turn ", asked.Turn)
-	switch {
-	case action == control.Restore:
-		what = fmt.Sprint("restore to turn ", asked.Turn)
-	case asked.Lines != checkpoint.Lines{}:
-		what = fmt.Sprint("undo part of turn ", asked.Turn)
-	}
 	result = control.Reverted{}
-	err = s.Turns.Errand(ctx, what, send, func(ctx context.Context) (err error) {
+	err = s.Turns.Errand(ctx, history.Errand(asked), send, func(ctx context.Context) (err error) {
 		// Half an undo would be worse than a whole one that is no longer wanted.
 		result, err = h.revert(context.WithoutCancel(ctx), asked)
 		if len(result.Conflicts) > 0 {
