@@ -124,5 +124,5 @@ func TestScreenNamesTheFilesThatKeepAGateOpen(t *testing.T) {
 
 func TestHelpFitsTheSmallestScreen(t *testing.T) {
 	u := withSandbox(t)
-	u.terminal(80, 24).sees(atKeys).press("?").sees("New sandbox", "Go to who needs you", "Restore files to the turn", "Find a file").seesNo("more")
+	u.terminal(80, 24).sees(atKeys).press("?").sees("New sandbox", "Go to who needs you", "Undo turn", "find a file").seesNo("more")
 }

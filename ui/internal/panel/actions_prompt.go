@@ -13,10 +13,11 @@ import (
 // promptActions send prompts, and show what has become of them.
 func promptActions() []Action {
 	drafts := promptDrafts{}
+	const prompting = "Prompt an agent; list all"
 	return group("Prompt",
-		act("prompt", "P", "Prompt an agent", drafts.compose).onPages().needs(needSandbox, needRunning, needAgent).
+		act("prompt", "P", "Prompt an agent", drafts.compose).row(prompting).onPages().needs(needSandbox, needRunning, needAgent).
 			urgentHint("prompt", AgentsID, PanesID, TurnID),
-		act("prompts", "Q", "Prompts and answers", showPrompts).looks().onPages().needs(needSandbox).
+		act("prompts", "Q", "Prompts and answers", showPrompts).row(prompting).looks().onPages().needs(needSandbox).
 			urgentHint("prompts", AgentsID, PanesID, TurnID).hintIf(hasQueuedPrompts),
 	)
 }

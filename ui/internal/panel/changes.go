@@ -107,11 +107,12 @@ func (p *changesPanel) set(turn control.TurnChanges) Step {
 
 func (p *changesPanel) View(c Canvas, at Place, s *Scene) []string {
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Changes")}
-	if p.turn.Live {
+	switch {
+	case p.turn.Live:
 		frame.Note = c.Holding.Render(fmt.Sprintf("● turn %d", p.turn.Turn))
-	} else if slices.Contains(sb.Unseen, p.turn.Turn) {
+	case slices.Contains(sb.Unseen, p.turn.Turn):
 		frame.Note = c.Accent.Render(fmt.Sprintf("• turn %d unseen", p.turn.Turn))
-	} else if p.turn.Turn > 0 {
+	case p.turn.Turn > 0:
 		frame.Note = c.Muted.Render(fmt.Sprintf("turn %d", p.turn.Turn))
 	}
 	var empty []string

@@ -66,7 +66,7 @@ func TestANewPanelNeedsOnlyItsLineInTheList(t *testing.T) {
 			u.click("milk").sees("> milk")
 			u.wheelDown("eggs").sees("> flour")
 			u.press("k").click("P pin")
-			u.press("?").sees("Last note").press("pgdown").sees("Pin a note").press("esc")
+			u.press("?").sees("Last note", "Pin a note").press("esc")
 			u.press("k", ":", "p", "i", "n", "space", "a").sees("Pin a note").press("enter")
 			if want := []string{"eggs", "eggs", "milk"}; !slices.Equal(n.pinned, want) {
 				t.Errorf("the key, the footer and the palette pinned %q, want %q", n.pinned, want)

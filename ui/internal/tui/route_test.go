@@ -98,7 +98,7 @@ func TestNothingActsOnASandboxThatHasMovedUnderTheCursor(t *testing.T) {
 func TestAPageHasOnlyTheActionsForPages(t *testing.T) {
 	u := onAPI(t).send(panel.Push{Page: &blankPage{}})
 	u.press("n", "s").lacks("New sandbox", "Stop api?")
-	u.press("?").sees("Go back", "History of turns").lacks("Attach agent")
+	u.press("?").sees("Go back", "History; find a file").lacks("Attach agent")
 	u.press("esc", "q").sees("Agents").lacks("Blank")
 }
 
