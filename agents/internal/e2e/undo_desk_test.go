@@ -251,7 +251,7 @@ func TestScreenChoosesTheFilesOfAnUndo(t *testing.T) {
 	s.press("u").sees("changes 2 files", "README.md (line 2)", "overlap it: web/index.js", "node_modules/ms", "not covered", "c choose files")
 	s.aligned().press("c").sees("[x] README.md", "committed since", "[x] notes").aligned()
 	s.press("a").sees("Choose at least one").press(enter, "a", " ").sees("[ ] README.md")
-	s.press(enter).sees("changes 1 of 2 files").seesNo("committed")
+	s.press(enter).sees("changes 1 of 2 files").seesNo(" committed")
 	s.press("y").sees("undid turn 1")
 	u.awaitFile("notes", "notes\n")
 	u.holds("README.md", "README.md\nmine\n")

@@ -132,7 +132,7 @@ func TestMouseAndFilter(t *testing.T) {
 	u.pane("two", "echo second pane; cat")
 	s := u.terminal(120, 36).sees("first pane")
 	s.click(" two ").click("second pane  ").sees(inPane)
-	s.click("planner  ").click("g give  ")
+	s.click("planner  ").click("3 Turn").click("g give  ")
 	u.awaitLine("planner")
 	s.click("web").sees("No agents attached")
 	s.press("/", "ai").sees("/ai", "planner").seesNo("web").press(escape).sees("web")
