@@ -15,6 +15,9 @@ type (
 		Model    string     `json:"model"`
 		Messages []object   `json:"messages"`
 		Tools    []chatTool `json:"tools,omitempty"`
+
+		Stream        bool   `json:"stream,omitempty"`
+		StreamOptions object `json:"stream_options,omitempty"`
 	}
 	chatTool struct {
 		Type     string       `json:"type"`
@@ -30,6 +33,8 @@ type (
 			Message      withFields[chatMessage]
 			FinishReason string `json:"finish_reason"`
 		}
+		// These stay raw, so that no odd form of theirs spoils an answer.
+		Usage, Error json.RawMessage
 	}
 	chatMessage struct {
 		Content   chatText
@@ -41,6 +46,17 @@ type (
 		Function withFields[struct{ Name, Arguments string }]
 	}
 )
+
+func (r chatResponse) usage() Usage {
+	var counts struct {
+		Input  int64 `json:"prompt_tokens"`
+		Output int64 `json:"completion_tokens"`
+		Total  int64 `json:"total_tokens"`
+	}
+	_ = json.Unmarshal(r.Usage, &counts)
+	// Some endpoints count reasoning only in the total.
+	return Usage{InputTokens: max(counts.Input, 0), OutputTokens: max(counts.Output, counts.Total-counts.Input, 0)}
+}
 
 // An object is a JSON object, which can have fields that baton does not know.
 type object map[string]json.RawMessage

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -67,6 +68,8 @@ func (o Options) problem() string {
 type Model struct {
 	opts   Options
 	client *http.Client
+	// refusesStreams is set once the endpoint has answered only when not asked to stream.
+	refusesStreams *atomic.Bool
 }
 
 var _ agents.Model = (*Model)(nil)
@@ -78,7 +81,7 @@ func New(opts Options) (*Model, error) {
 	}
 	opts.Timeout = cmp.Or(opts.Timeout, defaultTimeout)
 	opts.BaseURL = strings.TrimSuffix(opts.BaseURL, "/")
-	return &Model{opts: opts, client: retryingClient(opts)}, nil
+	return &Model{opts: opts, client: retryingClient(opts), refusesStreams: new(atomic.Bool)}, nil
 }
 
 // Respond implements [agents.Model]. An answer that the endpoint cut short is an
@@ -87,10 +90,15 @@ func New(opts Options) (*Model, error) {
 // Fields that the endpoint adds to the API, such as reasoning_content and thought
 // signatures, go into ProviderData, and back to the same Model in later requests.
 func (m *Model) Respond(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
+	message, _, err := m.answer(ctx, m.request(prompt))
+	return message, err
+}
+
+func (m *Model) answer(ctx context.Context, asked chatRequest) (agents.Message, Usage, error) {
 	late := fmt.Errorf("no answer within %v: raise Timeout, or check the endpoint's load: %w", m.opts.Timeout, context.DeadlineExceeded)
 	ctx, cancel := context.WithTimeoutCause(ctx, m.opts.Timeout, late)
 	defer cancel()
-	response, err := m.complete(ctx, m.request(prompt))
+	response, err := m.complete(ctx, asked)
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), late):
 		err = late
@@ -98,10 +106,9 @@ func (m *Model) Respond(ctx context.Context, prompt agents.Prompt) (agents.Messa
 		err = ctx.Err()
 	}
 	if err != nil {
-		return agents.Message{}, fmt.Errorf("model %s: %w", m.opts.Model, err)
+		return agents.Message{}, response.usage(), fmt.Errorf("model %s: %w", m.opts.Model, err)
 	}
-
-	return m.decodeMessage(response.Choices[0].Message), nil
+	return m.decodeMessage(response.Choices[0].Message), response.usage(), nil
 }
 
 // complete makes one request, with its retries.
@@ -116,6 +123,9 @@ func (m *Model) complete(ctx context.Context, asked chatRequest) (answer chatRes
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
+	if asked.Stream {
+		request.Header.Add("Accept", "text/event-stream")
+	}
 	if m.opts.APIKey != "" {
 		request.Header.Set("Authorization", "Bearer "+m.opts.APIKey)
 	}
@@ -125,10 +135,18 @@ func (m *Model) complete(ctx context.Context, asked chatRequest) (answer chatRes
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
-		return answer, m.refusal(response.StatusCode, reasonIn(response.Body))
+		reason := reasonIn(response.Body)
+		if asked.Stream && refusesStream(response.StatusCode, reason) {
+			return answer, errStreamRefused
+		}
+		return answer, m.refusal(response.StatusCode, reason)
 	}
 	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil {
 		return answer, fmt.Errorf("the answer is not a chat completion (%s): check that BaseURL is a chat endpoint", m.quote(err.Error()))
+	}
+	if asked.Stream && isSet(answer.Error) {
+		said := reasonIn(strings.NewReader(`{"error":` + string(answer.Error) + `}`))
+		return answer, fmt.Errorf("the endpoint failed in the middle of the answer (%s): try again", m.quote(said))
 	}
 	return answer, unfinished(answer)
 }
@@ -167,7 +185,7 @@ func shouldRetry(ctx context.Context, response *http.Response, err error) (bool,
 	if err != nil {
 		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
+	body, err := readBody(ctx, response)
 	response.Body.Close()
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	if err != nil {

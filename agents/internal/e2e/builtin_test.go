@@ -38,6 +38,10 @@ func withBuiltin(t *testing.T) endpoint {
 					w.WriteHeader(http.StatusUnauthorized)
 				}
 				_, _ = io.WriteString(w, reply)
+				if strings.HasPrefix(reply, "data: ") && !strings.Contains(reply, "[DONE]") {
+					_ = http.NewResponseController(w).Flush()
+					continue
+				}
 			case <-r.Context().Done():
 			}
 			return

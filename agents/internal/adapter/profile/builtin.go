@@ -37,12 +37,14 @@ const builtinTTL = 100 * 365 * 24 * time.Hour
 type builtinAgent struct {
 	Launch
 	client    *control.Client
-	model     agents.Model
+	model     *openai.Model
 	workspace *workspace.Workspace
 	agent     *agents.Agent
 	memory    builtinMemory
 	// standing is what the supervisor said when the present prompt began.
 	standing control.Standing
+	// spent is all that the endpoint has reported since the launch.
+	spent *control.Usage
 }
 
 func runBuiltin(launch Launch) error {
@@ -106,7 +108,7 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 	defer stop()
 	var text string
 	defer func() {
-		end := control.Signal{Kind: control.SignalEnd, Answer: text}
+		end := control.Signal{Kind: control.SignalEnd, Answer: text, Usage: b.spent}
 		if err != nil && working.Err() != nil {
 			end.Outcome, err = control.OutcomeInterrupted, errors.New("interrupted")
 		} else if err != nil {
@@ -127,7 +129,6 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 		return err
 	}
 	text, err = b.agent.Invoke(working, prompt)
-	showBuiltinText(text)
 	return err
 }
 
@@ -148,17 +149,32 @@ func (b *builtinAgent) respond(ctx context.Context, prompt agents.Prompt) (agent
 		writes := func(tool agents.ToolSpec) bool { return tool.Name == string(workspace.ToolWriteFile) }
 		prompt.Tools = slices.DeleteFunc(prompt.Tools, writes)
 	}
-	reply, err := b.model.Respond(ctx, prompt)
+	reply, err := b.stream(ctx, prompt)
 	if err != nil || len(reply.ToolCalls) == 0 {
 		return reply, err
 	}
 	// The operator may have ended the turn meanwhile, and there may be no gate.
-	now, err := b.client.Signal(ctx, control.Signal{Kind: control.SignalTool, Text: reply.ToolCalls[0].Name})
+	now, err := b.client.Signal(ctx, control.Signal{Kind: control.SignalTool, Text: reply.ToolCalls[0].Name, Usage: b.spent})
 	if err == nil && now.Agent.Mode != b.standing.Agent.Mode {
 		err = fmt.Errorf("the operator has made it %s: give the prompt again", now.Agent.Mode)
 	}
 	if err == nil {
 		showBuiltinCalls(reply)
+	}
+	return reply, err
+}
+
+// stream shows the model's answer as it arrives, and counts what it took.
+func (b *builtinAgent) stream(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
+	live := liveText{out: os.Stdout}
+	reply, used, err := b.model.Stream(ctx, prompt, live.grow)
+	if used != (openai.Usage{}) {
+		b.spent = b.spent.Plus(&control.Usage{InputTokens: used.InputTokens, OutputTokens: used.OutputTokens})
+	}
+	if err != nil {
+		live.breakOff()
+	} else {
+		live.end(reply.Text)
 	}
 	return reply, err
 }

@@ -157,13 +157,9 @@ func builtinProblem(err error) string {
 	).Replace(err.Error()))
 }
 
-func showBuiltinText(text string) {
-	if text = strings.TrimSpace(text); text != "" {
-		fmt.Println(spellControls(text))
-	}
-}
+func asBuiltinAside(text string) string { return "\x1b[2m" + spellControls(text) + "\x1b[m\n" }
 
-func showBuiltinAside(text string) { fmt.Printf("\x1b[2m%s\x1b[m\n", spellControls(text)) }
+func showBuiltinAside(text string) { fmt.Print(asBuiltinAside(text)) }
 
 func builtinGist(text string) string {
 	const width = 100
@@ -171,7 +167,6 @@ func builtinGist(text string) string {
 }
 
 func showBuiltinCalls(reply agents.Message) {
-	showBuiltinText(reply.Text)
 	for _, call := range reply.ToolCalls {
 		var args struct{ Command, Path string }
 		_ = json.Unmarshal(call.Arguments, &args) // The tool reports bad arguments.
