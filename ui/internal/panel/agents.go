@@ -85,7 +85,7 @@ func (a *agentsPanel) View(c Canvas, at Place, s *Scene) []string {
 		frame.Note = c.Muted.Render("kernel-locked")
 	}
 	if asked := question(s); asked != "" {
-		frame.FooterNote = c.Waiting.Render(c.Method.Truncate(plain.Line(asked), at.W-c.Width(at.Folded)-9, "…"))
+		at.Folded, frame.FooterNote = "", c.Waiting.Render(plain.Line(asked)) // It needs the whole edge.
 	}
 	return a.list.draw(c, at, frame, empty, func(name string) (string, string) {
 		agent := findAgent(sb, name)

@@ -68,9 +68,9 @@ func Lacking(a control.AgentUsage) string {
 	switch {
 	case a.Usage == nil:
 	case priced && a.WithoutCost > a.WithoutTokens && a.WithoutTokens > 0:
-		return fmt.Sprintf("lacks %s; the cost lacks %d", Count(a.WithoutTokens, "prompt"), a.WithoutCost)
+		return fmt.Sprintf("lacks %s (cost: %d)", Count(a.WithoutTokens, "prompt"), a.WithoutCost)
 	case priced && a.WithoutCost > a.WithoutTokens:
-		return "the cost lacks " + Count(a.WithoutCost, "prompt")
+		return "cost lacks " + Count(a.WithoutCost, "prompt")
 	case a.WithoutTokens > 0:
 		return "lacks " + Count(a.WithoutTokens, "prompt")
 	}

@@ -3,12 +3,14 @@ package profile
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -90,15 +92,28 @@ func ownStatusLine(scratch string) (command string) {
 
 // runStatusLine reports the cost, and runs the user's command with the input and the environment that Claude Code gave.
 func (h hook) runStatusLine(in io.Reader, out io.Writer, env []string) (exitCode int) {
+	var status struct {
+		Session string `json:"session_id"`
+		Cost    struct {
+			USD *float64 `json:"total_cost_usd"`
+		}
+	}
 	input, _ := io.ReadAll(in)
-	reported := make(chan struct{})
-	go func() {
-		defer close(reported)
-		h.reportCost(input)
-	}()
-	defer func() { <-reported }()
-	command := ownStatusLine(filepath.Dir(os.Getenv(meterVariable)))
+	_ = json.Unmarshal(input, &status) // The user's command runs whatever the input is.
+	file, cost := os.Getenv(meterVariable), status.Cost.USD
+	var reporting sync.WaitGroup
+	defer reporting.Wait()
+	if cost != nil {
+		reporting.Go(func() {
+			report(withMeter(file, h.def.transcript, func(m *meter) { m.noteStatus(status.Session, *cost) }), time.Second/2)
+		})
+	}
+
+	command := ownStatusLine(filepath.Dir(file))
 	if command == "" {
+		if cost != nil { // Claude Code keeps a row for it in any case.
+			fmt.Fprintf(out, "$%.2f in this conversation\n", *cost)
+		}
 		return 0
 	}
 	cmd := exec.Command("/bin/sh", "-c", command)
@@ -107,18 +122,4 @@ func (h hook) runStatusLine(in io.Reader, out io.Writer, env []string) (exitCode
 		return exitWarning
 	}
 	return 0
-}
-
-func (h hook) reportCost(input []byte) {
-	var status struct {
-		Session string `json:"session_id"`
-		Cost    struct {
-			USD *float64 `json:"total_cost_usd"`
-		}
-	}
-	if json.Unmarshal(input, &status) != nil || status.Cost.USD == nil {
-		return
-	}
-	m := withMeter(os.Getenv(meterVariable), h.def.transcript, func(m *meter) { m.noteStatus(status.Session, *status.Cost.USD) })
-	report(m, time.Second/2)
 }

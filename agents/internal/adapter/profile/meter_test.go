@@ -128,24 +128,25 @@ func TestTheUsersOwnStatusLineStillRuns(t *testing.T) {
 	t.Setenv("CLAUDE_CONFIG_DIR", home)
 	t.Chdir(project)
 	must(t, prepareClaude(m.start))
+	const input = `{"cost":{"total_cost_usd":1.5}}`
 	shows := func(want string, wantCode int) {
 		t.Helper()
 		var out bytes.Buffer
-		code := hook{def: m.def}.runStatusLine(strings.NewReader("its input"), &out, []string{"WHOSE=mine", "PATH=" + os.Getenv("PATH")})
+		code := hook{def: m.def}.runStatusLine(strings.NewReader(input), &out, []string{"WHOSE=mine", "PATH=" + os.Getenv("PATH")})
 		if out.String() != want || code != wantCode {
 			t.Errorf("it shows %q and exits %d, want %q", out.String(), code, want)
 		}
 	}
-	shows("", 0)
+	shows("$1.50 in this conversation\n", 0)
 	put(t, home+"/settings.json", "\uFEFF"+`{"statusLine":{"type":"command","command":"printf '%s: ' $WHOSE; cat"}}`)
-	shows("mine: its input", 0)
+	shows("mine: "+input, 0)
 	put(t, project+"/.claude/settings.json", `{"statusLine":{"command":"printf project; exit 3"}}`)
 	shows("project", 1)
 
 	m.start = startOf(t, "claude", "claude", "--setting-sources", "user")
 	t.Setenv(meterVariable, m.meterFile())
 	must(t, prepareClaude(m.start))
-	shows("mine: its input", 0)
+	shows("mine: "+input, 0)
 
 	t.Setenv(statusSwitch, "off")
 	off := startOf(t, "claude", "claude")
