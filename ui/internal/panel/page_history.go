@@ -63,6 +63,8 @@ type historyPage struct {
 	git    gitMarks
 	// unseen is the sandbox's, as of the last reload.
 	unseen []int
+	// mark is the turn at which a range was begun, or zero.
+	mark int
 }
 
 func showHistory(s *Scene) tea.Msg {
@@ -83,12 +85,8 @@ func (h *historyPage) fetch(ctx context.Context, s *Scene) ([]control.TurnRecord
 	return s.Client.Turns(ctx, s.Sandbox.Name, control.TurnsOptions{Last: historyTurns, Path: h.Path})
 }
 
-func (*historyPage) Actions() []Action {
-	return []Action{
-		act("", "enter", "Show turn's diff", showTurnDiff).looks().needs(needTurn).urgentHint("diff", OnPage),
-		answerAction(), markAllAction(),
-		filterAction("Filter by words", "filter"),
-	}
+func (h *historyPage) Actions() []Action {
+	return append(h.diffActions(), answerAction(), markAllAction(), filterAction("Filter by words", "filter"))
 }
 
 // Contribute makes the turn under the cursor the subject.
@@ -111,6 +109,9 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 				deliver(does(func() { h.Set(turns) }))
 			}
 		})
+	case msg == clearFilter{} && h.mark != 0:
+		h.mark = 0
+		return Batch{}
 	case msg == Follow{}:
 		return h.git.follow(s)
 	}
@@ -138,6 +139,9 @@ func (h *historyPage) View(c Canvas, at Place, _ *Scene) []string {
 	frame := Frame{Title: c.Accent.Bold(true).Render("History")}
 	if h.Path != "" {
 		frame.Title += " of " + c.Path(h.Path, at.W/2)
+	}
+	if first, last := h.span(); first > 0 {
+		frame.Title += c.Accent.Render(fmt.Sprintf(" · turns %d..%d", first, last))
 	}
 	if h.list.selected == "" {
 		return h.list.draw(c, at, frame, []string{c.Muted.Render("No turn has changed it."), c.Hint("esc", "goes back")}, nil)

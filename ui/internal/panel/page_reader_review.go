@@ -192,7 +192,7 @@ func (p *readerPage) reread(s *Scene) tea.Msg {
 	return load(s, "Reading…", fetch, func(_ *Scene, r *Reader) tea.Msg {
 		last := max(len(r.rows)-1, 0)
 		r.Banner, r.top, r.cursor = p.Banner, min(p.top, last), min(p.cursor, last)
-		p.Reader = r
+		r.gutter.flip, p.Reader = p.gutter.flip, r
 		return nil
 	})
 }

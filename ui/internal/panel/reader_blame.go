@@ -74,17 +74,17 @@ func (r *Reader) blamed(index int) (turn int, shown bool) {
 	return r.gutter.Lines[r.rows[index].left].Turn, true
 }
 
-// drawGutter picks out the lines of the turn that the cursor is on.
+// drawGutter picks out the lines of the turn that the cursor is on, and leaves those from the beginning bare.
 func (r *Reader) drawGutter(index int, firstLine bool) string {
 	c, g := r.canvas, &r.gutter
 	if g.width == 0 {
 		return ""
 	}
 	label := ""
-	if number, shown := r.blamed(index); shown && firstLine {
+	if number, shown := r.blamed(index); shown && firstLine && number != 0 {
 		turn, author := plain.Blamed(g.Blame, number)
 		style := c.Muted
-		if pointed, _ := r.blamed(r.cursor); number > 0 && number == pointed {
+		if pointed, _ := r.blamed(r.cursor); number == pointed {
 			style = c.Accent
 		}
 		label = style.Render(c.right(turn, g.turnWidth) + " " + author)

@@ -66,7 +66,7 @@ func TestBlameSeesThroughUndoAndRestore(t *testing.T) {
 }
 
 func TestBlameAcrossATakeover(t *testing.T) {
-	inShop(t, "", func(t *testing.T, s *shop) {
+	inShop(t, "", func(_ *testing.T, s *shop) {
 		s.turn("bob", "f", text("a b c d e"))
 		s.takeOver("f", "A b c d e", "A b C d e", "A b C d E")
 		s.expectBlame("f", "A:2 b:1 C:3 d:1 E:2")

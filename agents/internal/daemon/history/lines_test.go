@@ -20,8 +20,9 @@ func replacing(first, last int) checkpoint.Lines {
 	return checkpoint.Lines{Added: span(first, last), AndReplaced: true}
 }
 
-func (s *shop) undoLines(number int, name string, lines checkpoint.Lines) (control.Reverted, error) {
-	return s.revert(control.Undo, wire.Revert{Turn: number, Paths: []string{name}, Lines: lines})
+// undoLines takes back part of turn 2.
+func (s *shop) undoLines(name string, lines checkpoint.Lines) (control.Reverted, error) {
+	return s.revert(control.Undo, wire.Revert{Turn: 2, Paths: []string{name}, Lines: lines})
 }
 
 func TestUndoOfSomeLines(t *testing.T) {
@@ -47,7 +48,7 @@ func TestUndoOfSomeLines(t *testing.T) {
 			inShop(t, "", func(t *testing.T, s *shop) {
 				s.turn("ann", "f", c.before)
 				s.turn("bob", "f", c.after)
-				_, err := s.undoLines(2, "f", c.lines)
+				_, err := s.undoLines("f", c.lines)
 				if c.refusal != "" {
 					failsWith(t, err, c.refusal)
 					c.want = c.after
@@ -65,14 +66,14 @@ func TestUndoOfOneHunkAfterAnother(t *testing.T) {
 		s.turn("ann", "f", text("a b c d e"))
 		s.turn("ann", "f", text("a log b c log d E"))
 		s.turn("bob", "f", text("top a log b c log d E"))
-		_, err := s.undoLines(2, "f", replacing(2, 2))
+		_, err := s.undoLines("f", replacing(2, 2))
 		must(t, err)
-		_, err = s.undoLines(2, "f", replacing(5, 5))
+		_, err = s.undoLines("f", replacing(5, 5))
 		must(t, err)
 		equal(t, "the file", s.read("f"), text("top a b c d E"))
 
 		s.turn("bob", "f", text("top a log b c d E"))
-		_, err = s.undoLines(2, "f", replacing(2, 2))
+		_, err = s.undoLines("f", replacing(2, 2))
 		failsWith(t, err, "turn 2 was undone already, in turn 4")
 		_, err = s.revert(control.Undo, wire.Revert{Turn: 6})
 		must(t, err)
@@ -87,21 +88,21 @@ func TestUndoOfLinesConflictsOnlyOnThose(t *testing.T) {
 		s.turn("ann", "f", text("a b c"))
 		s.turn("ann", "f", text("A b C"))
 		s.turn("bob", "f", text("AA b C"))
-		result, err := s.undoLines(2, "f", replacing(1, 1))
+		result, err := s.undoLines("f", replacing(1, 1))
 		must(t, err)
 		equal(t, "the turn in the way", result.Conflicts[0].Turns[0], 3)
 
 		var preview strings.Builder
 		must(t, s.Diff(t.Context(), wire.Diff{Turn: 2, Of: string(control.Undo), Paths: []string{"f"}, Lines: replacing(3, 3)}, &preview))
 		equal(t, "the preview", strings.HasSuffix(preview.String(), " AA\n b\n-C\n+c\n"), true)
-		result, err = s.undoLines(2, "f", replacing(3, 3))
+		result, err = s.undoLines("f", replacing(3, 3))
 		must(t, err)
 		equal(t, "the file", s.read("f"), text("AA b c"))
 		_, err = s.revert(control.Undo, wire.Revert{Turn: result.Turn})
 		must(t, err)
 		equal(t, "the file after undoing that", s.read("f"), text("AA b C"))
 
-		_, err = s.undoLines(2, ".", replacing(3, 3))
+		_, err = s.undoLines(".", replacing(3, 3))
 		failsWith(t, err, "not among the files that changed")
 		_, err = s.revert(control.Restore, wire.Revert{Turn: 2, Paths: []string{"f"}, Lines: replacing(3, 3)})
 		failsWith(t, err, "only an undo")
