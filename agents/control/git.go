@@ -97,8 +97,8 @@ func (t GitTurn) Pending() bool { return t.State == GitUncommitted || t.State ==
 // history returns the latest turns that changed something, and all those that are chosen.
 func (g Git) history(ctx context.Context, sandbox string, chosen wire.CommitChoice) (git.History, wire.Words, error) {
 	answer, err := ask[git.Choice](ctx, g.rpc, request{op: wire.OpGitTurns, sandbox: sandbox}, chosen)
-	read := func(ctx context.Context, at git.Stored) ([]byte, error) {
-		return ask[[]byte](ctx, g.rpc, request{op: wire.OpGitRead, sandbox: sandbox}, at)
+	read := func(ctx context.Context, files []git.Stored) iter.Seq2[[]byte, error] {
+		return stream[[]byte](ctx, g.rpc, request{op: wire.OpGitRead, sandbox: sandbox}, files)
 	}
 	return git.History{Turns: answer.Turns, Read: read}, answer.Paths, err
 }
@@ -259,7 +259,7 @@ func (g Git) describe(ctx context.Context, sandbox string, repo *git.Repo, plan 
 	for path, reason := range plan.Left {
 		result.Left[path] = LeftOut(reason)
 	}
-	var tasks []git.Task
+	var asked []string
 	for _, turn := range plan.Turns {
 		result.Turns = append(result.Turns, turn.Number)
 		if message != "" {
@@ -270,13 +270,13 @@ func (g Git) describe(ctx context.Context, sandbox string, repo *git.Repo, plan 
 			return result, err
 		}
 		for _, prompt := range prompts {
-			tasks = append(tasks, git.Task{Prompt: prompt.Text})
+			asked = append(asked, prompt.Text)
 		}
 		if len(prompts) == 0 {
-			tasks = append(tasks, turn.Task)
+			asked = append(asked, turn.Prompt)
 		}
 	}
-	result.Message = cmp.Or(message, git.Propose(tasks, plan.Changes))
+	result.Message = cmp.Or(message, git.Propose(asked, plan.Changes))
 	result.Hooks, err = repo.Hooks(ctx)
 	return result, err
 }

@@ -27,14 +27,19 @@ type entry struct{ mode, id string }
 func (e entry) absent() bool  { return e == entry{} }
 func (e entry) regular() bool { return strings.HasPrefix(e.mode, "100") }
 
-// blobs has the contents that a piece of work is about. New ones stay in a temporary folder until a commit needs them.
+// blobs has the contents that a piece of work is about. New ones stay out of the repository until a commit needs them.
 // It keeps its first failure, after which its answers are worthless.
 type blobs struct {
 	*Repo
 	ctx context.Context
 	git runner
 	err error
+	// memory holds contents until they add up to maxHeld. The rest are files in the temporary folder.
+	memory map[string][]byte
+	held   int
 }
+
+const maxHeld = 128 << 20
 
 func (b *blobs) note(err error) { b.err = cmp.Or(b.err, err) }
 
@@ -52,11 +57,18 @@ func (b *blobs) idOf(content []byte) string {
 
 func (b *blobs) put(content []byte) string {
 	id := b.idOf(content)
-	b.note(os.WriteFile(b.file(id), content, 0o600))
+	if _, known := b.memory[id]; !known && b.held+len(content) <= maxHeld {
+		b.memory[id], b.held = content, b.held+len(content)
+	} else if !known {
+		b.note(os.WriteFile(b.file(id), content, 0o600))
+	}
 	return id
 }
 
 func (b *blobs) read(id string) []byte {
+	if content, known := b.memory[id]; known {
+		return content
+	}
 	content, err := os.ReadFile(b.file(id))
 	if err != nil && b.err == nil {
 		content, b.err = b.git.run(b.ctx, nil, "cat-file", "blob", id)
@@ -65,10 +77,16 @@ func (b *blobs) read(id string) []byte {
 	return content
 }
 
-// store writes to the repository those of the entries' contents that are in the temporary folder.
+// store writes to the repository those of the entries' contents that may be new to it.
 func (b *blobs) store(entries map[string]entry) error {
 	var files []byte
 	for _, e := range entries {
+		if content, known := b.memory[e.id]; known {
+			delete(b.memory, e.id)
+			if err := os.WriteFile(b.file(e.id), content, 0o600); err != nil {
+				return err
+			}
+		}
 		if !e.absent() && exists(b.file(e.id)) {
 			files = append(files, b.file(e.id)+"\n"...)
 		}

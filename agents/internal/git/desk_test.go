@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,15 +117,14 @@ func (d *desk) turn(scripts ...string) *Turn {
 }
 
 func (d *desk) history() History {
-	return History{d.turns, func(ctx context.Context, at Stored) ([]byte, error) {
-		files := d.store.FS(at.In)
-		if info, err := files.Lstat(ctx, string(at.Path)); err != nil || info.Mode&fs.ModeSymlink != 0 {
-			return []byte(info.LinkTarget), err
+	return History{d.turns, func(ctx context.Context, files []Stored) iter.Seq2[[]byte, error] {
+		return func(yield func([]byte, error) bool) {
+			for _, at := range files {
+				if !yield(at.Read(ctx, d.store.FS(at.In))) {
+					return
+				}
+			}
 		}
-		file, err := files.Open(ctx, string(at.Path))
-		d.must(err)
-		defer file.Close()
-		return io.ReadAll(file)
 	}}
 }
 

@@ -21,9 +21,6 @@ const (
 	maxBodyLines = 20
 )
 
-// A Task is what a turn was for.
-type Task struct{ Prompt, Command string }
-
 // The patterns are compiled when needed, since hooks start this binary all the time.
 var (
 	reviewBatch = pattern(`^Address \d+ review comments?\.`)
@@ -40,17 +37,15 @@ func pattern(text string) func() *regexp.Regexp {
 
 // Propose words a commit's message. The subject is the start of the first prompt that sets a task. Review
 // comments only correct that work, so they are the subject only if there is no such prompt.
-func Propose(tasks []Task, changes []checkpoint.Change) string {
-	var prompts, commands []string
+func Propose(asked []string, changes []checkpoint.Change) string {
+	var prompts []string
 	reviewed := false
-	for _, task := range tasks {
-		switch prompt := strings.TrimSpace(printable(task.Prompt)); {
+	for _, prompt := range asked {
+		switch prompt = strings.TrimSpace(printable(prompt)); {
 		case reviewBatch().MatchString(prompt):
 			reviewed = true
 		case prompt != "" && !goAhead().MatchString(prompt) && !slices.Contains(prompts, prompt):
 			prompts = append(prompts, prompt)
-		case task.Command != "":
-			commands = append(commands, "Made by: "+printable(task.Command))
 		}
 	}
 	var subject string
@@ -59,7 +54,7 @@ func Propose(tasks []Task, changes []checkpoint.Change) string {
 	case len(prompts) > 0:
 		var rest string
 		if subject, rest = headline(prompts[0]); rest != "" {
-			body = append(body, wrap(rest, ""))
+			body = append(body, wrap(rest))
 		}
 		var others []string
 		for _, prompt := range prompts[1:] {
@@ -69,13 +64,11 @@ func Propose(tasks []Task, changes []checkpoint.Change) string {
 		if len(others) > 0 {
 			body = append(body, strings.Join(others, "\n"))
 		}
+	case len(changes) == 0:
 	case reviewed:
 		subject = withFiles("Address review comments on", changes)
 	default:
 		subject = withFiles(verb(changes), changes)
-		if len(commands) > 0 {
-			body = append(body, wrap(strings.Join(commands, "\n"), "  "))
-		}
 	}
 	return strings.Join(append([]string{subject}, body...), "\n\n")
 }
@@ -112,17 +105,17 @@ func headline(prompt string) (subject, rest string) {
 	return subject, rest
 }
 
-// wrap breaks long lines between words, and begins each continuation with indent.
-func wrap(text, indent string) string {
+// wrap breaks long lines between words.
+func wrap(text string) string {
 	var lines []string
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, " \t\n")
 		for utf8.RuneCountInString(line) > width && len(lines) <= maxBodyLines {
 			space := strings.LastIndexByte(string([]rune(line)[:width+1]), ' ')
-			if space <= len(indent) {
+			if space <= 0 {
 				break
 			}
-			lines, line = append(lines, line[:space]), indent+line[space+1:]
+			lines, line = append(lines, line[:space]), line[space+1:]
 		}
 		if runes := []rune(line); len(runes) > 4*width {
 			line = string(runes[:4*width]) + "…"

@@ -132,7 +132,7 @@ func (p *Plan) stepsOf(f *file, turns map[int]bool) (steps []*step) {
 func (p *Plan) apply(f *file, steps []*step, onto entry) (result entry, ok, whole bool) {
 	whole = true
 	for _, st := range steps {
-		before, after := p.sides(f, st)
+		before, after := p.entry(f.before(st)), p.entry(f.after(st))
 		if result, ok = p.merge(before, after, onto); !ok {
 			return onto, false, false
 		}
@@ -151,7 +151,7 @@ func (p *Plan) commitOf(f *file, steps []*step) (result entry, ok, whole bool) {
 	since := f.steps[slices.IndexFunc(f.steps, p.open):]
 	inHead := func(st *step) bool { return !st.pending && st.reverted == nil && st.Withheld != checkpoint.TooLarge }
 	if slices.ContainsFunc(f.steps[slices.Index(f.steps, steps[0]):], inHead) {
-		base, _ := p.sides(f, since[0])
+		base := p.entry(f.before(since[0]))
 		replay := func(also []*step) (entry, bool, bool) {
 			return p.apply(f, slices.DeleteFunc(slices.Clone(since), func(st *step) bool { return !inHead(st) && !slices.Contains(also, st) }), base)
 		}
@@ -167,6 +167,15 @@ func (p *Plan) commitOf(f *file, steps []*step) (result entry, ok, whole bool) {
 
 // take works out the commit and the index, and lists what stands in their way.
 func (p *Plan) take(chosen map[int]bool) {
+	var results []side
+	for _, f := range p.filesOf(chosen) {
+		for _, st := range p.stepsOf(f, chosen) {
+			if f.left == "" {
+				results = append(results, f.after(st))
+			}
+		}
+	}
+	p.load(results)
 	edits := map[int][]Edit{}
 	for _, f := range p.filesOf(chosen) {
 		steps := p.stepsOf(f, chosen)
@@ -201,7 +210,7 @@ func (p *Plan) restage(f *file, steps []*step, committed entry) (_ entry, ok boo
 		return committed, true
 	}
 	for _, last := range slices.Backward(f.steps) { // After `git add`, it has all the steps up to some point.
-		if last.Withheld != checkpoint.TooLarge && p.entry(f, last.After, Stored{last.turn.After, last.Path}) == staged {
+		if last.Withheld != checkpoint.TooLarge && p.entry(f.after(last)) == staged {
 			lacking := slices.DeleteFunc(slices.Clone(steps), func(st *step) bool { return st.turn.Number <= last.turn.Number })
 			if result, ok, _ := p.apply(f, lacking, staged); ok {
 				return result, true

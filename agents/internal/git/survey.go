@@ -55,7 +55,8 @@ type step struct {
 
 // survey finds out what HEAD lacks. A secret counts only if it is among named.
 func (r *Repo) survey(ctx context.Context, git runner, history History, named []string) (*survey, error) {
-	s := &survey{blobs: blobs{Repo: r, ctx: ctx, git: git}, history: history, files: map[string]*file{}, pending: map[int]bool{}}
+	s := &survey{history: history, files: map[string]*file{}, pending: map[int]bool{}}
+	s.blobs = blobs{Repo: r, ctx: ctx, git: git, memory: map[string][]byte{}}
 	s.head = s.tree(r.Commit)
 	inHead := s.commitsInHead()
 	for i := range history.Turns {
@@ -77,8 +78,16 @@ func (r *Repo) survey(ctx context.Context, git runner, history History, named []
 	s.note(err)
 	dirty, err := r.dirty(ctx)
 	s.note(err)
+	var latest []side
 	for _, f := range s.files {
-		if f.attributes = attributes[f.path]; f.left == "" {
+		f.attributes = attributes[f.path]
+		if st := f.steps[len(f.steps)-1]; f.left == "" && dirty[f.path] && !f.head.absent() && st.Withheld != checkpoint.TooLarge {
+			latest = append(latest, f.before(st), f.after(st))
+		}
+	}
+	s.load(latest)
+	for _, f := range s.files {
+		if f.left == "" {
 			s.findPending(f, dirty[f.path])
 		}
 	}
@@ -138,49 +147,69 @@ func (s *survey) leaveWhatGitWould() {
 	}
 }
 
-// sides returns the file before and after a step, as git would store it.
-func (s *survey) sides(f *file, st *step) (before, after entry) {
-	return s.entry(f, st.Before, Stored{st.turn.Before, st.Path}), s.entry(f, st.After, Stored{st.turn.After, st.Path})
+// A side is a file before or after a step.
+type side struct {
+	*file
+	checkpoint.Version
+	at Stored
 }
 
-func (s *survey) entry(f *file, version checkpoint.Version, at Stored) entry {
-	e, known := f.entries[version]
-	if known || version.Mode == "" || s.err != nil {
-		return e
-	}
-	content, err := s.history.Read(s.ctx, at)
-	s.note(err)
-	switch e.mode = version.Mode; {
-	case e.mode == modeLink:
-		e.id = s.put(content)
-	case f.head.mode == modeLink && !s.isOn("core.symlinks", true):
-		e = entry{modeLink, s.put(content)}
-	default:
-		e.id = s.add(f.path, content, f.attributes, f.head)
-		if !s.isOn("core.filemode", true) {
-			if e.mode = modeFile; f.head.regular() {
-				e.mode = f.head.mode
+func (f *file) before(st *step) side { return side{f, st.Before, Stored{st.turn.Before, st.Path}} }
+func (f *file) after(st *step) side  { return side{f, st.After, Stored{st.turn.After, st.Path}} }
+
+// entry returns a side as git would store it.
+func (s *survey) entry(of side) entry {
+	s.load([]side{of})
+	return of.entries[of.Version]
+}
+
+// load fetches the sides that are not yet known. One request for many is much quicker than one for each.
+func (s *survey) load(sides []side) {
+	sides = slices.DeleteFunc(sides, func(of side) bool { return of.Mode == "" || !of.entries[of.Version].absent() })
+	for batch := range slices.Chunk(sides, 1000) {
+		if s.err != nil {
+			return
+		}
+		asked := make([]Stored, len(batch))
+		for i, of := range batch {
+			asked[i] = of.at
+		}
+		for content, err := range s.history.Read(s.ctx, asked) {
+			if s.note(err); s.err != nil {
+				return
 			}
+			batch[0].entries[batch[0].Version], batch = s.convert(batch[0], content), batch[1:]
 		}
 	}
-	f.entries[version] = e
+}
+
+func (s *survey) convert(of side, content []byte) entry {
+	if of.Mode == modeLink || (of.head.mode == modeLink && !s.isOn("core.symlinks", true)) {
+		return entry{modeLink, s.put(content)}
+	}
+	e := entry{of.Mode, s.add(of.path, content, of.attributes, of.head)}
+	if !s.isOn("core.filemode", true) {
+		if e.mode = modeFile; of.head.regular() {
+			e.mode = of.head.mode
+		}
+	}
 	return e
 }
 
 // findPending marks the steps that HEAD lacks. Those come after the last moment at which the file was as HEAD has it.
 func (s *survey) findPending(f *file, dirty bool) {
-	isHead := func(st *step, version checkpoint.Version, in checkpoint.ID) bool {
-		if version.Mode == "" || f.head.absent() {
-			return version.Mode == "" && f.head.absent()
+	isHead := func(st *step, of side) bool {
+		if of.Mode == "" || f.head.absent() {
+			return of.Mode == "" && f.head.absent()
 		}
-		return st.Withheld != checkpoint.TooLarge && s.entry(f, version, Stored{in, st.Path}) == f.head
+		return st.Withheld != checkpoint.TooLarge && s.entry(of) == f.head
 	}
 	first, anchored := len(f.steps), !dirty
 	for !anchored && first > 0 {
 		st := f.steps[first-1]
-		if anchored = isHead(st, st.After, st.turn.After); !anchored {
+		if anchored = isHead(st, f.after(st)); !anchored {
 			first--
-			anchored = isHead(st, st.Before, st.turn.Before)
+			anchored = isHead(st, f.before(st))
 		}
 	}
 	if first > 0 {
@@ -206,8 +235,7 @@ func (s *survey) findPending(f *file, dirty bool) {
 			continue
 		}
 		if st.pending = true; !anchored {
-			before, after := s.sides(f, st)
-			merged, ok := s.merge(before, after, now)
+			merged, ok := s.merge(s.entry(f.before(st)), s.entry(f.after(st)), now)
 			st.pending, now = !ok || merged != now, merged
 		}
 		s.pending[st.turn.Number] = s.pending[st.turn.Number] || st.pending

@@ -2,16 +2,21 @@ package git
 
 import (
 	"context"
+	"io"
+	"io/fs"
+	"iter"
 	"strconv"
 
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
 // A Turn is what the supervisor tells of one that has ended and changed something.
 type Turn struct {
-	Number  int
-	Task    Task
+	Number int
+	// Prompt is only the start of one.
+	Prompt  string
 	Outside bool
 	// Undoes is the number of the turn that it took back, in whole or in part.
 	Undoes        int
@@ -53,10 +58,23 @@ type Stored struct {
 	Path Path
 }
 
+// Read returns its content or its target, from the files of its checkpoint. That is never nil, which JSON would drop.
+func (at Stored) Read(ctx context.Context, files sandbox.FS) ([]byte, error) {
+	if info, err := files.Lstat(ctx, string(at.Path)); err != nil || info.Mode&fs.ModeSymlink != 0 {
+		return []byte(info.LinkTarget), err
+	}
+	file, err := files.Open(ctx, string(at.Path))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
 // A History is a sandbox's turns, oldest first, and the way to their files' contents.
 type History struct {
 	Turns []Turn
-	Read  func(context.Context, Stored) ([]byte, error)
+	Read  func(context.Context, []Stored) iter.Seq2[[]byte, error]
 }
 
 // A Made is a commit, and the turns that it was made of, each with only the edits that are in it.

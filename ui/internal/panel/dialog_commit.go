@@ -228,7 +228,7 @@ func (d *commitDialog) choose(msg tea.Msg) Verdict {
 
 func (d *commitDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
 	const widest, chrome = 100, 6
-	inner := min(width-2, widest) - 4
+	inner := min(width, widest) - 4
 	rule := func(title string, focused bool) string {
 		style := c.Muted
 		if focused {
@@ -301,7 +301,10 @@ func (d *commitDialog) details(c Canvas, width int) (title string, lines []strin
 	for _, clause := range plain.LeftOut(d.preview, maxNamed) {
 		lines = append(lines, c.Wrap("Left out: "+clause, width, c.Waiting)...)
 	}
-	return plain.Count(len(d.preview.Changes), "file"), lines
+	for _, path := range d.preview.Conflicts[:min(len(d.preview.Conflicts), maxNamed)] {
+		lines = append(lines, c.Failure.Render("! ")+c.Path(path, width-2))
+	}
+	return "Files", lines
 }
 
 func (d *commitDialog) notes(c Canvas, width int) []string {

@@ -11,7 +11,9 @@ func (s *server) gitRoutes() {
 	s.inSandbox(wire.OpGitTurns, anyone, recorded(func(c call, r *history.Recorder, asked wire.CommitChoice) (git.Choice, error) {
 		return r.ToCommit(c, asked)
 	}))
-	s.inSandbox(wire.OpGitRead, anyone, recorded(func(c call, r *history.Recorder, at git.Stored) ([]byte, error) { return r.Stored(c, at) }))
+	s.inSandbox(wire.OpGitRead, anyone, stream(func(c call, files []git.Stored, send func([]byte) error) error {
+		return c.History.Read(func(r *history.Recorder) error { return r.Contents(c, files, send) })
+	}))
 	s.inSandbox(wire.OpGitHold, committing, stream(func(c call, _ none, send places) error { return c.History.HoldForHooks(c, send) }))
 	s.inSandbox(wire.OpGitRecord, committing, recorded(func(_ call, r *history.Recorder, made git.Made) (none, error) {
 		return none{}, r.Committed(made)

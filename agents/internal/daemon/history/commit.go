@@ -2,8 +2,6 @@ package history
 
 import (
 	"context"
-	"io"
-	"io/fs"
 	"slices"
 	"strconv"
 
@@ -13,6 +11,8 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/git"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/checkpoint"
 )
 
 // commitWindow is how many of the latest turns with changes are set against git's HEAD.
@@ -46,9 +46,7 @@ func (r *Recorder) ToCommit(ctx context.Context, asked wire.CommitChoice) (choic
 	}
 	for _, row := range rows[first:] {
 		t := git.Turn{Number: row.Number, Outside: row.Kind == turn.Outside, Undoes: row.Undoes, Before: row.Before, After: row.After}
-		if row.Kind != turn.Errand {
-			t.Task = git.Task{Prompt: row.Prompt, Command: row.Command}
-		}
+		t.Prompt = row.Prompt
 		edits, err := store.Edits(ctx, row.Before, row.After)
 		if err != nil && slices.Contains(asked.Turns, row.Number) {
 			return choice, err
@@ -68,22 +66,26 @@ func (r *Recorder) ToCommit(ctx context.Context, asked wire.CommitChoice) (choic
 	return choice, ctx.Err()
 }
 
-// Stored returns the content of a file in a checkpoint, or the target of a link.
-func (r *Recorder) Stored(ctx context.Context, at git.Stored) ([]byte, error) {
+// Contents sends the content of each file, in order.
+func (r *Recorder) Contents(ctx context.Context, files []git.Stored, send func([]byte) error) error {
 	store, err := r.store.open()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	files := store.FS(at.In)
-	if info, err := files.Lstat(ctx, string(at.Path)); err != nil || info.Mode&fs.ModeSymlink != 0 {
-		return []byte(info.LinkTarget), err
+	views := map[checkpoint.ID]sandbox.FS{} // Each remembers its folders.
+	for _, at := range files {
+		if views[at.In] == nil {
+			views[at.In] = store.FS(at.In)
+		}
+		content, err := at.Read(ctx, views[at.In])
+		if err != nil {
+			return err
+		}
+		if err := send(content); err != nil {
+			return err
+		}
 	}
-	file, err := files.Open(ctx, string(at.Path))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
+	return nil
 }
 
 // Committed logs a commit that a client has made, and notes which of the turns' files it has.
