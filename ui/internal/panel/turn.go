@@ -220,7 +220,7 @@ func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) (line
 		}
 		waiter := sb.Waiting[i]
 		task := c.Muted.Render(plain.Line(cmp.Or(waiter.Command, waiter.Prompt)))
-		left := c.Waiting.Render(fmt.Sprintf("%d %s", i+1, plain.Line(waiter.Agent))) + " " + task
+		left := c.Waiting.Render(fmt.Sprintf("#%d %s", i+1, plain.Line(waiter.Agent))) + " " + task
 		lines = append(lines, c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width))
 	}
 	return lines
