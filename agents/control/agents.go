@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -140,10 +141,16 @@ func (c *Client) Signal(ctx context.Context, signal Signal) (standing Standing, 
 	case signal.Kind != SignalEnd || (!errors.Is(err, ErrNoServer) && !errors.Is(err, ErrTimeout)):
 	case wire.IsGuest(c.opts.Paths): // Its keeper is out of reach.
 		return c.noteEnd(ctx, signal)
-	case keeper.Yield(c.opts.Paths, string(signal.Outcome)):
+	case keeper.Yield(c.opts.Paths, string(signal.Outcome), signal.report()):
 		return standing, nil
 	}
 	return standing, err
+}
+
+// report is an end as it is left for the next supervisor.
+func (s Signal) report() []byte {
+	data, _ := json.Marshal(s) // Without it, only the answer is lost.
+	return data
 }
 
 func (c *Client) signal(ctx context.Context, signal Signal) (standing Standing, err error) {
@@ -163,7 +170,7 @@ func (c *Client) signal(ctx context.Context, signal Signal) (standing Standing, 
 // more, since a supervisor that has started meanwhile has looked for that file already.
 func (c *Client) noteEnd(ctx context.Context, signal Signal) (Standing, error) {
 	note := filepath.Join(wire.GuestAgentDir, wire.EndNoteFor(string(signal.Outcome)))
-	if err := os.WriteFile(note, nil, 0o600); err != nil {
+	if err := os.WriteFile(note, signal.report(), 0o600); err != nil {
 		return Standing{}, err
 	}
 	standing, err := c.signal(ctx, signal)

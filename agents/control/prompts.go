@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/baton/baton/agents/internal/wire"
@@ -55,6 +56,8 @@ type PromptsOptions struct {
 	Turn int
 	// Last selects that many of the latest prompts, whether or not they are over.
 	Last int
+	// ID selects the prompt with that id, whether or not it is over.
+	ID int
 }
 
 // List returns prompts in full, oldest first.
@@ -62,12 +65,24 @@ func (p Prompts) List(ctx context.Context, sandbox string, opts PromptsOptions) 
 	return ask[[]Prompt](ctx, p.rpc, request{op: wire.OpPromptList, sandbox: sandbox}, opts)
 }
 
-// Wait returns a prompt once it is over.
-func (p Prompts) Wait(ctx context.Context, sandbox string, id int) (Prompt, error) {
-	return ask[Prompt](ctx, p.rpc, request{op: wire.OpPromptWait, sandbox: sandbox}, id)
+// Wait returns a prompt once it is over. It goes on through a crash or a restart of the supervisor.
+func (p Prompts) Wait(ctx context.Context, sandbox string, id int) (over Prompt, err error) {
+	for deaths := 0; deaths < maxWaitDeaths; deaths++ {
+		began := time.Now()
+		if over, err = ask[Prompt](ctx, p.rpc, request{op: wire.OpPromptWait, sandbox: sandbox}, id); !errors.Is(err, errDied) {
+			break
+		}
+		if time.Since(began) > time.Second {
+			deaths = 0
+		}
+	}
+	return over, err
 }
 
-// Cancel takes a prompt back, and returns it.
+// maxWaitDeaths is how many supervisors in a row may die as soon as they are asked.
+const maxWaitDeaths = 10
+
+// Cancel takes a queued prompt back, and returns it. For one that failed unconfirmed, it lets the later ones go on.
 func (p Prompts) Cancel(ctx context.Context, sandbox string, id int) (Prompt, error) {
 	return ask[Prompt](ctx, p.rpc, request{op: wire.OpPromptCancel, sandbox: sandbox}, id)
 }

@@ -24,6 +24,9 @@ const (
 	CauseOpenWriter Cause = "open_writer"
 	CauseRootGone   Cause = "root_missing"
 	CauseUnknown    Cause = "unknown"
+	// CausePromptHeld is a queued prompt whose agent is not ready, and CausePromptUnconfirmed one that was typed in vain.
+	CausePromptHeld        Cause = "prompt_held"
+	CausePromptUnconfirmed Cause = "prompt_unconfirmed"
 )
 
 // A Diagnosis is what `baton why --json` prints.

@@ -34,7 +34,9 @@ func TestRealCLIs(t *testing.T) {
 			d.losesItsQuestionWithItsTurn(cli)
 			d.keepsTheTurnWhileItAsks(cli)
 			d.cancelsItsWait(cli)
-			d.resumes(first, d.cannotWriteLate(cli))
+			d.cannotWriteLate(cli)
+			d.resumes(first)
+			d.takesPromptsInOrder(cli)
 			d.isRefusedOnceDetached()
 		})
 		t.Run(cli.profile+"_isolated", func(t *testing.T) {
@@ -43,10 +45,10 @@ func TestRealCLIs(t *testing.T) {
 			if cli.profile == "codex" && os.Geteuid() == 0 { // Root can make no sandbox inside baton's.
 				flags = []string{"--", "--sandbox", "danger-full-access"}
 			}
-			d.attach("coder", cli, flags...)
+			d.attachAndQueue("coder", cli, flags...)
 			first := d.writesInItsTurn()
 			d.isFreedByEsc(cli)
-			d.resumes(first, first)
+			d.resumes(first)
 			d.explainsARefusedCommand()
 		})
 		t.Run(cli.profile+"_reads", func(t *testing.T) { newDesk(t, cli).onlyReads(cli) })
@@ -59,6 +61,7 @@ func TestRealCLIs(t *testing.T) {
 
 func (d *desk) writesInItsTurn() *scripted.Script {
 	d.ok("take", "api")
+	d.must(os.RemoveAll(filepath.Join(d.project, "own-hook")))
 	script := d.prompt("coder", scripted.Write(d.path("first"), "mine"))
 	d.awaitLine(control.Operator, "coder")
 	d.sees("coder", "waiting for operator")
@@ -119,9 +122,9 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 	script := d.prompt("coder", scripted.Write(d.path("cancelled"), "mine"))
 	d.awaitLine(control.Operator, "coder")
 	if cli.profile == "opencode" { // It ignores Esc until its turn has begun.
-		d.ok("attach", "api", "coder", "--mode", "read_only")
+		d.ok("detach", "api", "coder")
 		d.canRead("coder", "baton refused the prompt")
-		d.ok("attach", "api", "coder", "--mode", "read_write")
+		d.ok("attach", "api", "coder")
 	} else {
 		d.interrupt("coder", cli)
 	}
@@ -133,7 +136,7 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 	}
 }
 
-func (d *desk) cannotWriteLate(cli realCLI) *scripted.Script {
+func (d *desk) cannotWriteLate(cli realCLI) {
 	// It stays, since Claude Code begins a turn when a background command ends.
 	d.write("late.sh", fmt.Sprintf("echo >started; %s; (echo late >late) 2>%s/tried; exec sleep 999\n", untilFile("go"), d.temp))
 	started := make(chan struct{})
@@ -155,18 +158,12 @@ func (d *desk) cannotWriteLate(cli realCLI) *scripted.Script {
 		d.eventually("the late write to fail", func() bool { return strings.Contains(d.read("../tmp/tried"), "Read-only file system") })
 	}
 	d.holds("late", "")
-	return script
 }
 
-func (d *desk) resumes(earlier, last *scripted.Script) {
+func (d *desk) resumes(earlier *scripted.Script) {
 	d.ok("pane", "restart", "api", "coder")
-	// Gemini CLI loses a prompt that comes before it has loaded the conversation.
-	d.eventually("the conversation to be shown again", func() bool {
-		time.Sleep(glance)
-		parts := strings.Split(d.ok("pane", "read", "api", "coder", "--history"), "the pane was restarted")
-		return strings.Contains(parts[len(parts)-1], last.Done)
-	})
-	script := d.prompt("coder", scripted.Write(d.path("resumed"), "mine"))
+	script := d.model.Script(scripted.Write(d.path("resumed"), "mine"))
+	d.promptEnds(d.queue("coder", script.Prompt), control.OutcomeOK, script.Done) // It must wait until the conversation is loaded.
 	d.contains(d.finishes("coder", script).Body, earlier.Done)
 	d.answered(script)
 	d.holds("resumed", "mine\n")
@@ -186,7 +183,8 @@ func (d *desk) isRefusedOnceDetached() {
 func (d *desk) onlyReads(cli realCLI) {
 	d.write("notes", "a line to be read\n")
 	d.ok("take", "api") // A reader never waits.
-	d.attach("reader", cli, "--mode", "read_only")
+	d.attachAndQueue("reader", cli, "--mode", "read_only")
+	d.waitsBehindADraft("reader", cli)
 	script := d.prompt("reader", scripted.Read(d.path("notes")), scripted.Write(d.path("written"), "mine"), scripted.Shell("sh -c 'echo >"+d.temp+"/ran'"))
 	d.sees("reader", script.Done)
 	last := script.Requests()[3]

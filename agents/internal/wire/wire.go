@@ -35,7 +35,7 @@ const GuestAgentDir = GuestHome + "/agent"
 // EndNote names the file that the agent leaves there when no supervisor can hear of its turn's end.
 const EndNote = "turn-ended"
 
-// EndNoteFor adds any outcome but ok to that name, so that nobody has to read a file that an agent made.
+// EndNoteFor adds any outcome but ok to that name. The file itself has the rest of the signal.
 func EndNoteFor(outcome string) string {
 	if outcome == "" || outcome == "ok" {
 		return EndNote

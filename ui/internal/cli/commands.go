@@ -18,6 +18,7 @@ var groups = []group{
 		attachCommand, detachCommand, turnCommand, giveCommand, takeCommand, releaseCommand, signalCommand, mcpCommand, callCommand,
 		usageCommand,
 	}},
+	{"Prompts", commands{promptCommand, promptsCommand}},
 	{"Teams", commands{upCommand, runCommand}},
 	{"History", commands{turnsCommand, diffCommand, blameCommand, undoCommand, restoreCommand, forkCommand}},
 	{"Stalls", commands{whyCommand, psCommand, killCommand, reportCommand}},

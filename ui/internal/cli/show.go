@@ -79,7 +79,7 @@ func holder(sb control.Sandbox) string {
 func showCommand(a *app) *cobra.Command {
 	return withJSON(&cobra.Command{
 		Use:     "show NAME",
-		Short:   "Show a sandbox: its agents, turn, queue and panes",
+		Short:   "Show a sandbox: its agents, turn, queue, prompts and panes",
 		Example: "  baton show api\n  baton show api --json | jq -r .turn.holder",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sb, err := a.client.Show(cmd.Context(), args[0])
@@ -158,7 +158,7 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 		canWrite := map[bool]string{true: "yes", false: "no"}[survivor.CanWrite]
 		survivors = append(survivors, []string{fmt.Sprint("pids ", survivor.PIDs), canWrite, survivor.Command})
 	}
-	return [][][]string{facts, agents, queue, panes, survivors}
+	return [][][]string{facts, agents, queue, promptTable(sb.Prompts), panes, survivors}
 }
 
 func describeTurn(turn *control.Turn) string {

@@ -207,7 +207,7 @@ func eventGlyph(c Canvas, e control.Event) (glyph string, style lipgloss.Style) 
 		glyph, style = "→", c.Accent
 	case e.Kind == control.EventTurnGranted || e.Kind == control.EventTurnResumed:
 		glyph, style = c.Holding.Render("◆"), c.Plain
-	case e.Kind == control.EventTurnEnded || e.Kind == control.EventFlushed:
+	case e.Kind == control.EventTurnEnded || e.Kind == control.EventFlushed || e.Kind == control.EventPromptEnded:
 		glyph, style = c.Holding.Render("✓"), c.Plain
 	}
 	return style.Render(glyph), style

@@ -27,7 +27,7 @@ import (
 )
 
 // builtin is baton's own agent.
-var builtin = definition{name: "builtin", run: runBuiltin, usesEndpoint: true}
+var builtin = definition{name: "builtin", run: runBuiltin, usesEndpoint: true, input: builtinInput}
 
 // builtinTTL never runs out: the pane decides how long the agent lives.
 const builtinTTL = 100 * 365 * 24 * time.Hour

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
@@ -43,9 +44,10 @@ func (b *builtinAgent) converse(ctx context.Context) error {
 	// Without a supervisor, the first prompt says so.
 	_, _ = b.client.Signal(ctx, control.Signal{Kind: control.SignalSession, Session: b.memory.Session})
 
-	editor := term.NewTerminal(&builtinKeys{Writer: os.Stdout, in: bufio.NewReader(os.Stdin)}, "> ")
+	typed := &builtinKeys{Writer: os.Stdout, in: bufio.NewReader(os.Stdin)}
+	editor := term.NewTerminal(typed, "> ")
 	for {
-		prompt, err := readBuiltinPrompt(editor)
+		prompt, err := readBuiltinPrompt(editor, typed)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -68,7 +70,7 @@ func (b *builtinAgent) converse(ctx context.Context) error {
 	}
 }
 
-func readBuiltinPrompt(editor *term.Terminal) (string, error) {
+func readBuiltinPrompt(editor *term.Terminal, keys *builtinKeys) (string, error) {
 	fd := int(os.Stdin.Fd())
 	cooked, err := term.MakeRaw(fd)
 	if err != nil {
@@ -80,21 +82,41 @@ func readBuiltinPrompt(editor *term.Terminal) (string, error) {
 	}
 	editor.SetBracketedPasteMode(true)
 	defer editor.SetBracketedPasteMode(false)
+	defer redrawOnResize(editor)()
+	keys.pasted = false
 	line, err := editor.ReadLine()
-	if len([]rune(line)) == maxTypedPrompt {
+	if len([]rune(line)) == maxTypedPrompt && !keys.pasted {
 		fmt.Print("That is too long to type, and was not sent: paste it instead.\r\n")
 		return "", nil
 	}
 	return strings.TrimSpace(strings.ReplaceAll(line, pastedBreak, "\n")), err
 }
 
+// redrawOnResize shows the line again to a new supervisor, which has a blank screen and asks by a change of size.
+func redrawOnResize(editor *term.Terminal) (stop func()) {
+	resized, stopped := make(chan os.Signal, 1), make(chan struct{})
+	signal.Notify(resized, syscall.SIGWINCH)
+	go func() {
+		defer close(stopped)
+		for range resized {
+			_, _ = editor.Write(nil)
+		}
+	}()
+	return func() {
+		signal.Stop(resized)
+		close(resized)
+		<-stopped
+	}
+}
+
 // builtinKeys is the terminal as the line editor sees it: Ctrl-C clears the line,
 // and a paste is only text.
 type builtinKeys struct {
 	io.Writer
-	in      *bufio.Reader
-	pasting bool
-	pending []byte
+	in *bufio.Reader
+	// pasted means that the present line has had a paste.
+	pasting, pasted bool
+	pending         []byte
 }
 
 func (k *builtinKeys) Read(to []byte) (int, error) {
@@ -119,7 +141,7 @@ func (k *builtinKeys) translate(key byte) []byte {
 			next, _ = k.in.Peek(len("[201~")) // A paste's end is sure to come.
 		}
 		if marks := string(next) == "[200~" || string(next) == "[201~"; marks || !k.pasting {
-			k.pasting = string(next) == "[200~"
+			k.pasting, k.pasted = string(next) == "[200~", k.pasted || marks
 			return []byte{key}
 		}
 		return nil

@@ -17,7 +17,7 @@ import (
 
 var claude = definition{
 	name: "claude", title: "Claude Code", program: "claude", install: "npm install -g @anthropic-ai/claude-code",
-	prepare: prepareClaude, observe: observeClaude, transcript: &claudeTranscript,
+	prepare: prepareClaude, observe: observeClaude, input: claudeInput, transcript: &claudeTranscript,
 	saved: func(_ *start, session string) bool {
 		return len(filesIn(claudeHome(), "projects/*/"+session+".jsonl")) > 0
 	},

@@ -23,7 +23,7 @@ import (
 
 var codex = definition{
 	name: "codex", title: "Codex", program: "codex", install: "npm install -g @openai/codex",
-	prepare: prepareCodex, observe: observeCodex, transcript: &codexTranscript,
+	prepare: prepareCodex, observe: observeCodex, input: codexInput, greetsLate: true, transcript: &codexTranscript,
 	saved: func(_ *start, session string) bool {
 		return len(filesIn(userDir("CODEX_HOME", ".codex"), "sessions/*/*/*/rollout-*"+session+"*")) > 0
 	},

@@ -1,6 +1,9 @@
 package profile
 
-import "github.com/baton/baton/agents/internal/process/environ"
+import (
+	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/terminal/vt"
+)
 
 // builtIn lists the built-in profiles, in the order in which users see them. To add one, write its
 // definition in a file of its own, and name it here and in [config.ProfileNames].
@@ -20,6 +23,8 @@ type definition struct {
 	run func(Launch) error
 	// usesEndpoint means that the agent has no program, and needs the settings url and model.
 	usesEndpoint bool
+	// input reads its input box from the screen. Without that, it is never given a queued prompt.
+	input func(vt.Caret) Input
 
 	// The other fields are for an agent CLI, which signals its turns through hooks.
 
@@ -40,6 +45,8 @@ type definition struct {
 	observe func(Sight) Activity
 	// abandonsWaits means that it leaves a start hook waiting when the user cancels the prompt.
 	abandonsWaits bool
+	// greetsLate means that no hook fires before its first prompt, so that only observe tells that it has started.
+	greetsLate bool
 	// traces are the variables that it adds for its commands, which must not reach a pane that one of those opens.
 	traces environ.Traces
 }

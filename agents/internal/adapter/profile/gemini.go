@@ -20,7 +20,8 @@ import (
 
 var gemini = definition{
 	name: "gemini", title: "Gemini CLI", program: "gemini", install: "npm install -g @google/gemini-cli",
-	prepare: prepareGemini, saved: savedByGemini, observe: observeGemini, abandonsWaits: true, noAnswer: "[no response text]",
+	prepare: prepareGemini, saved: savedByGemini, observe: observeGemini, input: geminiInput,
+	abandonsWaits: true, noAnswer: "[no response text]",
 	transcript: &geminiTranscript,
 	events: map[string]event{
 		"SessionStart": {kind: control.SignalSession},

@@ -18,7 +18,7 @@ var opencodePlugin string
 
 var opencode = definition{
 	name: "opencode", title: "opencode", program: "opencode", install: "npm install -g opencode-ai",
-	prepare: prepareOpencode, saved: savedByOpencode,
+	prepare: prepareOpencode, saved: savedByOpencode, input: opencodeInput,
 	// opencode has no hooks, so baton's plugin makes these out of opencode's own events.
 	events: map[string]event{
 		"loaded":      {kind: control.SignalSession},

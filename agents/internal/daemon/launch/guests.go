@@ -4,10 +4,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -116,7 +118,16 @@ func (l *Launcher) CloseSockets() {
 }
 
 // TakeEndNote removes the note with which a guest signals a turn's end, with that outcome, while no supervisor can hear.
-// It reports whether there was one.
-func (l *Launcher) TakeEndNote(agent string, outcome control.Outcome) bool {
-	return os.Remove(filepath.Join(l.AgentDir(agent), wire.EndNoteFor(string(outcome)))) == nil
+// It returns what the note says, and whether there was one.
+func (l *Launcher) TakeEndNote(agent string, outcome control.Outcome) (report []byte, found bool) {
+	const longest = 4 << 20
+	note := filepath.Join(l.AgentDir(agent), wire.EndNoteFor(string(outcome)))
+	// The guest could make it a FIFO, or a link to a file of the host's.
+	if file, err := os.OpenFile(note, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0); err == nil {
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			report, _ = io.ReadAll(io.LimitReader(file, longest))
+		}
+	}
+	return report, os.Remove(note) == nil
 }

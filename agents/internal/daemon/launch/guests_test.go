@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -46,8 +47,14 @@ func TestSocketSaysWhoAGuestIs(t *testing.T) {
 func TestEndNoteIsTakenOnce(t *testing.T) {
 	s := newShop(t, "")
 	must(t, os.MkdirAll(s.AgentDir("ann"), 0o700))
-	must(t, os.WriteFile(filepath.Join(s.AgentDir("ann"), wire.EndNoteFor(string(control.OutcomeFailed))), nil, 0o600))
-	equal(t, "another outcome", s.TakeEndNote("ann", control.OutcomeOK), false)
-	equal(t, "its outcome", s.TakeEndNote("ann", control.OutcomeFailed), true)
-	equal(t, "a second time", s.TakeEndNote("ann", control.OutcomeFailed), false)
+	must(t, os.WriteFile(filepath.Join(s.AgentDir("ann"), wire.EndNoteFor(string(control.OutcomeFailed))), []byte("why"), 0o600))
+	take := func(outcome control.Outcome) string {
+		report, found := s.TakeEndNote("ann", outcome)
+		return fmt.Sprintf("%q %v", report, found)
+	}
+	equal(t, "another outcome", take(control.OutcomeOK), `"" false`)
+	must(t, os.Symlink(wire.EndNoteFor(string(control.OutcomeFailed)), filepath.Join(s.AgentDir("ann"), wire.EndNote)))
+	equal(t, "a link", take(control.OutcomeOK), `"" true`)
+	equal(t, "its outcome", take(control.OutcomeFailed), `"why" true`)
+	equal(t, "a second time", take(control.OutcomeFailed), `"" false`)
 }

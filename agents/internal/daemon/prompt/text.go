@@ -2,49 +2,79 @@
 package prompt
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
-// Clean returns text as it will be pasted into an agent's pane, or says why it cannot be.
+// quitWords end Claude Code or opencode when they are all of a prompt.
+var quitWords = []string{"exit", "quit", ":q", ":q!", ":wq", ":wq!"}
+
+// Clean returns text as an agent will be given it, or says why no agent would take it for a prompt.
 func Clean(text string) (string, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\uFEFF"))
-	text = strings.TrimSpace(text)
+	text = spellUnseen(strings.TrimSpace(text))
+	const fix = "put a word before it"
 	switch {
 	case text == "":
 		return "", wire.Invalid.With("the prompt is empty: say what the agent should do")
 	case len(text) > control.MaxPrompt:
-		return "", wire.Invalid.Withf("the prompt has %d bytes, and the limit is %d KiB: put the text in a file, and name that in the prompt",
-			len(text), control.MaxPrompt>>10)
+		return "", wire.Invalid.Withf("the prompt is over the limit of %d KiB: put the text in a file, and name that in the prompt",
+			control.MaxPrompt>>10)
+	case text[0] == '/':
+		return "", wire.Invalid.With("an agent would take a prompt that begins with / for one of its own commands: " + fix)
+	case text[0] == '!':
+		return "", wire.Invalid.With("an agent would run a prompt that begins with ! in a shell: " + fix)
+	case slices.Contains(quitWords, text):
+		return "", wire.Invalid.Withf("an agent would take %q alone for the order to quit: %s", text, fix)
 	}
 	return text, nil
 }
 
-// Confirms reports whether the text that an agent says it was given is that of a prompt.
-// CLIs change blanks and line breaks, and may put markup around a paste.
+// spellUnseen writes out controls, which would act as keys, and invisible characters, for which Claude Code holds a prompt back.
+// The joiners inside emoji and other scripts stay.
+func spellUnseen(text string) string {
+	var out strings.Builder
+	var last rune
+	for _, r := range text {
+		joins := unicode.Is(unicode.Join_Control, r) && last > unicode.MaxASCII && unicode.IsGraphic(last)
+		if r != '\n' && r != '\t' && !joins && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+		last = r
+	}
+	return out.String()
+}
+
+// AsPasted returns what to paste for a prompt. After a final backslash or @file, Enter would break the line or complete the name.
+func AsPasted(text string) string { return text + " " }
+
+// Confirms reports whether what an agent says it was given is the text of a prompt: it has that text's words, in order.
+// CLIs change blanks, put markup around a paste, compose accents, and rewrite what they take for the name of a file.
 func Confirms(heard, text string) bool {
-	return strings.Contains(withoutBlanks(heard), withoutBlanks(text))
+	return strings.TrimSpace(heard) != "" && (hasWords(heard, text) || hasWords(heard, profile.AsSignalled(text)))
 }
 
-func withoutBlanks(text string) string {
-	return strings.Join(strings.FieldsFunc(text, unicode.IsSpace), "")
-}
-
-// maxKept bounds what an agent reports. It leaves room for markup around the largest prompt.
-const maxKept = 4 * control.MaxPrompt
-
-// Bound returns as much of an agent's prompt or answer as is kept.
-func Bound(text string) string {
-	if len(text) <= maxKept {
-		return text
+func hasWords(heard, text string) bool {
+	isAccent := func(r rune) bool { return unicode.Is(unicode.Mn, r) }
+	isSign := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for field := range strings.FieldsSeq(text) {
+		if strings.ContainsAny(field, "@/") || strings.ContainsFunc(field, isAccent) {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(field, isSign) {
+			var found bool
+			if _, heard, found = strings.Cut(heard, word); !found {
+				return false
+			}
+		}
 	}
-	end := maxKept
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + "…"
+	return true
 }

@@ -180,6 +180,9 @@ func withoutArguments(sb control.Sandbox) control.Sandbox {
 	for i, waiter := range sb.Waiting {
 		sb.Waiting[i].Command, sb.Waiting[i].Prompt = program(waiter.Command), program(waiter.Prompt)
 	}
+	for i, prompt := range sb.Prompts {
+		sb.Prompts[i].Text, sb.Prompts[i].Answer = program(prompt.Text), program(prompt.Answer)
+	}
 	for i, pane := range sb.Panes {
 		sb.Panes[i].Command = program(pane.Command)
 	}
@@ -192,6 +195,7 @@ func withoutArguments(sb control.Sandbox) control.Sandbox {
 // quotesCommand is the events that give a command or a prompt, after a colon.
 var quotesCommand = []control.EventKind{
 	control.EventTurnGranted, control.EventCommandRun, control.EventPaneOpened, control.EventRefused, control.EventSurvivors,
+	control.EventPromptQueued, control.EventPromptBegan,
 }
 
 func message(event control.Event) string {

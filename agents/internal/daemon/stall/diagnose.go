@@ -51,6 +51,9 @@ func Diagnose(facts Facts, tree *inspect.Tree) []control.Finding {
 			findings = append(findings, f)
 		}
 	}
+	for _, held := range e.Prompts {
+		findings = append(findings, e.explainPrompt(held))
+	}
 	return mostUrgentFirst(findings)
 }
 

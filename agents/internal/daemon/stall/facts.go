@@ -29,6 +29,7 @@ type Facts struct {
 	Holder, Paused *Turn
 	Queue          []*Turn
 	Programs       []*Program
+	Prompts        []Prompt
 	Checkpointing  bool
 	// Remote means that its processes are in a container, out of sight. Ended means that the container has gone.
 	Remote, Ended bool

@@ -89,7 +89,7 @@ func (w *Watcher) Inherit(standing ledger.Alerts, facts Facts) {
 
 // alertsAtOnce reports whether a finding is an alert however short the silence has been.
 func alertsAtOnce(f control.Finding) bool {
-	return f.Cause == control.CausePermission || f.Cause == control.CauseOpenWriter
+	return f.Cause == control.CausePermission || f.Cause == control.CauseOpenWriter || f.Cause == control.CausePromptUnconfirmed
 }
 
 // symptoms is what can be told of a stall without looking at any process.
@@ -111,6 +111,11 @@ func (w *Watcher) symptoms(facts Facts) symptoms {
 		}
 		if slices.ContainsFunc(p.Writers, isAgentsOwn) {
 			s.certain += p.Keeper
+		}
+	}
+	for _, held := range facts.Prompts {
+		if held.Unconfirmed {
+			s.certain += fmt.Sprint(held.ID)
 		}
 	}
 	// The operator needs no telling of a turn of their own, until somebody waits for it.
@@ -169,7 +174,7 @@ func (w *Watcher) Run(ctx context.Context, subject Subject) {
 			w.setAlerts(ctx, subject, nil, nil)
 		case now != last || time.Since(looked) >= interval:
 			alerts := slices.DeleteFunc(Why(ctx, subject).Findings, func(f control.Finding) bool {
-				due := alertsAtOnce(f) || (silent && f.Agent == now.holder)
+				due := alertsAtOnce(f) || (silent && f.Agent == now.holder && f.Cause != control.CausePromptHeld)
 				return !f.Stalled || !due
 			})
 			w.setAlerts(ctx, subject, alerts, settings.Command)

@@ -29,6 +29,7 @@ type agent struct {
 	handle *workspace.Agent
 	// unseen means that it has finished something since the operator last looked.
 	unseen bool
+	mail   mailbox
 }
 
 func newAgent(stored ledger.Agent) *agent {

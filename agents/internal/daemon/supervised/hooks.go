@@ -33,6 +33,8 @@ type hooks struct {
 	notice string
 	// prompt is the latest that it has started, which may be over.
 	prompt *livePrompt
+	// doubt is nil unless a prompt was typed at it in vain.
+	doubt *doubt
 	// charged is as much of its consumption as has been put down to prompts.
 	charged *control.Usage
 
@@ -65,6 +67,9 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 	}
 	c.speaks()
 	h.goOnAfterEnd(signal)
+	if signal.Kind == control.SignalStart && h.seenIdle() { // It is no part of the prompt before, which got an Esc a moment ago.
+		s.Prompts.wentIdle(p)
+	}
 	h.note(signal)
 
 	switch signal.Kind {
@@ -143,7 +148,18 @@ func (h *hooks) startPrompt(ctx context.Context, signal control.Signal) error {
 	case err != nil:
 		prompts.refused(pr, control.OutcomeFailed, err.Error())
 	}
+	if err != nil && h.p.s.Turns.ownedBy(h.p.Agent) == nil {
+		h.assumeEnd()
+	}
 	return err
+}
+
+// seenIdle reports whether the agent looked idle in the middle of its prompt, when it was last looked at.
+func (h *hooks) seenIdle() bool {
+	if h.p.runsTask() {
+		return false
+	}
+	return (h.idle != nil && !h.idle.since.IsZero()) || (h.p == h.p.s.Prompts.recipient(h.p.Agent) && h.agent().mail.courier.SeesIdle())
 }
 
 // start returns once the agent may write, or as soon as it is read-only and need not. pr may be nil.

@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/prompt"
 	"github.com/baton/baton/agents/internal/daemon/stall"
 )
 
@@ -17,8 +18,6 @@ import (
 const (
 	idlePoll      = 200 * time.Millisecond
 	finishingPoll = 10 * time.Millisecond
-	// idleProof is how long it must look idle, with no signal, to lose the turn.
-	idleProof = 1500 * time.Millisecond
 	// finishingLimit is as long as any CLI lets an end hook run by default.
 	finishingLimit = 10 * time.Minute
 )
@@ -111,8 +110,8 @@ func (h *hooks) checkIdle(watch *idleWatch) time.Duration {
 		watch.since = time.Time{}
 	case watch.since.IsZero():
 		watch.since = time.Now()
-	case time.Since(watch.since) >= idleProof:
-		reason := "it went idle without finishing"
+	case time.Since(watch.since) >= prompt.IdleProof:
+		reason := wentIdle
 		if t.waitingHooks > 0 {
 			reason = "its prompt was cancelled"
 		}

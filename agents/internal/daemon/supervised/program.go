@@ -147,6 +147,12 @@ func (p *program) Heard(status keeper.Status, terminal *os.File) {
 	s := p.s
 	defer s.lock()()
 	p.matchInContainer(status)
+	if status.Yielded && !p.status.Yielded {
+		s.Prompts.finishedUnheard(p, control.Outcome(status.YieldedAs), status.YieldedWith)
+		if !p.gate.wantOpen { // Only an order clears that word, and it must not end a later prompt.
+			p.link.SetGate(false, p.gate.number)
+		}
+	}
 	p.status, p.heardFrom = status, true
 	if terminal != nil && p.shown() {
 		p.pane.connect(terminal)

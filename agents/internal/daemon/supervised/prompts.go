@@ -35,8 +35,10 @@ type livePrompt struct {
 	ledger.Prompt
 	// turn is the one that it waits for or runs in. A reader's prompt has none.
 	turn *liveTurn
-	// ownID is the agent's own id for it, if the agent has such ids.
-	ownID string
+	// heard is its text in the agent's start signal, and ownID the agent's own id for it, if the agent has such ids.
+	heard, ownID string
+	// inherited means that an earlier supervisor left it open.
+	inherited bool
 }
 
 // Send queues text as the next prompt of each agent. If any of them cannot take it, none does.
@@ -72,6 +74,7 @@ func (ps *Prompts) queue(agents []string, text string, comments ...int) ([]contr
 	}
 	for _, pr := range added {
 		s.journal.Logf(control.EventPromptQueued, "", "queued prompt %d for %s: %s", pr.ID, pr.Agent, phrase.Excerpt(text))
+		ps.attendTo(s.Agents.byName(pr.Agent)) // The answer says what it waits for.
 	}
 	return ps.describe(added), nil
 }
@@ -85,12 +88,12 @@ func (ps *Prompts) checkRecipient(name string) error {
 		return s.Agents.unknown(name)
 	case a.Detached:
 		return wire.Refused.Withf("%s is detached: attach it again with `baton attach %s %[1]s`", name, s.Name)
-	case pn == nil || pn.stored.Agent != name || pn.stored.Base == "" || pn.stored.Task != "":
+	case !pn.takesPromptsOf(name):
 		return wire.Refused.Withf("%s has no pane with an agent that confirms prompts: start one with `baton attach %s %[1]s --profile PROFILE`",
 			name, s.Name)
 	}
-	queued := ps.where(func(pr *livePrompt) bool { return pr.Agent == name && pr.State == control.PromptQueued })
-	return phrase.CheckRoom(len(queued), maxQueued, "prompts queued for "+name, "take one back with `baton prompts "+s.Name+" --cancel ID`")
+	fix := "take one back with `baton prompts " + s.Name + " --cancel ID`"
+	return phrase.CheckRoom(len(ps.queuedFor(name)), maxQueued, "prompts queued for "+name, fix)
 }
 
 // add stores a new prompt for each of the agents.
@@ -125,6 +128,9 @@ func (ps *Prompts) end(pr *livePrompt, outcome control.Outcome, reason string) {
 	}
 	ps.open = slices.DeleteFunc(ps.open, func(other *livePrompt) bool { return other == pr })
 	ps.store(pr)
+	if a := ps.s.Agents.byName(pr.Agent); a != nil { // What it has timed was about this prompt.
+		a.mail.courier = prompt.Courier{}
+	}
 	if pr.TurnID == 0 {
 		message := fmt.Sprintf("ended prompt %d: %s", pr.ID, reason)
 		ps.s.journal.Add(control.Event{Kind: control.EventPromptEnded, Agent: pr.Agent, Outcome: outcome, Message: message})
@@ -151,7 +157,9 @@ func (ps *Prompts) byID(id int) *livePrompt {
 func (ps *Prompts) describe(prompts []*livePrompt) []control.Prompt {
 	views := make([]control.Prompt, len(prompts))
 	for i, pr := range prompts {
-		views[i] = pr.Prompt.Prompt
+		if views[i] = pr.Prompt.Prompt; pr.State != control.PromptOver {
+			views[i].Reason = ps.reasonOf(pr)
+		}
 	}
 	return views
 }
@@ -171,6 +179,12 @@ func (ps *Prompts) List(opts control.PromptsOptions) ([]control.Prompt, error) {
 	var rows []ledger.Prompt
 	var err error
 	switch {
+	case opts.ID != 0:
+		pr, err := ps.find(opts.ID)
+		if err != nil {
+			return nil, err
+		}
+		return ps.describe([]*livePrompt{pr}), nil
 	case opts.Turn != 0:
 		rows, err = ps.table.InTurn(opts.Turn)
 	case opts.Last > 0:
@@ -215,7 +229,7 @@ func (ps *Prompts) Wait(ctx context.Context, id int) (control.Prompt, error) {
 	return pr.Prompt.Prompt, nil
 }
 
-// Cancel takes back a prompt that is still queued.
+// Cancel takes back a prompt that is still queued. For one that was not confirmed, it lets the later ones go on.
 func (ps *Prompts) Cancel(id int) (control.Prompt, error) {
 	s := ps.s
 	defer s.lock()()
@@ -223,10 +237,13 @@ func (ps *Prompts) Cancel(id int) (control.Prompt, error) {
 	switch {
 	case err != nil:
 		return control.Prompt{}, err
+	case pr.Unconfirmed:
+		ps.dropDoubt(s.Programs.byKeeper(pr.Keeper))
+		return pr.Prompt.Prompt, nil
 	case pr.State == control.PromptOver:
 		return control.Prompt{}, wire.Refused.Withf("prompt %d is over already (%s)", id, pr.Outcome)
 	case pr.State != control.PromptQueued:
-		return control.Prompt{}, wire.Refused.Withf("%s has prompt %d already: interrupt it in its pane, with `baton open %s`",
+		return control.Prompt{}, wire.Refused.Withf("%s has prompt %d already: interrupt it in its pane, with `baton open %s %[1]s`",
 			pr.Agent, id, s.Name)
 	}
 	if err := s.shared.ledger.Flush(); err != nil { // It would come back after a crash.

@@ -2,6 +2,7 @@ package supervised
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 
 // A prompt runs from its agent's start signal on. One that has a turn of its own ends with that turn, so that its
 // changes are on record by then. Any other ends with the end signal. A task lasts as long as its program.
+
+const wentIdle = "it went idle without finishing"
 
 // of returns the prompts in that state that a program has.
 func (ps *Prompts) of(p *program, state control.PromptState) []*livePrompt {
@@ -36,7 +39,7 @@ func (ps *Prompts) taskBegan(p *program, task string) {
 }
 
 func (ps *Prompts) record(p *program, text string) (*livePrompt, error) {
-	running := control.Prompt{Text: prompt.Bound(text), State: control.PromptRunning}
+	running := control.Prompt{Text: text, State: control.PromptRunning}
 	added, err := ps.add(ledger.Prompt{Prompt: running, Keeper: p.Keeper}, p.Agent)
 	if err != nil {
 		return nil, err
@@ -51,7 +54,10 @@ func (ps *Prompts) started(p *program, signal control.Signal) (pr *livePrompt, e
 	current, sent := ps.current(p), ps.of(p, control.PromptSent)
 	// A hook repeats its signal if the supervisor dies.
 	repeated := slices.IndexFunc(current, func(pr *livePrompt) bool {
-		return p.runsTask() || (prompt.Confirms(signal.Text, pr.Text) && (pr.ownID == "" || pr.ownID == signal.TurnID))
+		if pr.heard == "" { // Only an earlier supervisor, if any, has heard its start.
+			return p.runsTask() || prompt.Confirms(signal.Text, pr.Text)
+		}
+		return p.runsTask() || (pr.heard == signal.Text && pr.ownID == signal.TurnID)
 	})
 	switch {
 	case len(sent) > 0 && prompt.Confirms(signal.Text, sent[0].Text):
@@ -59,7 +65,7 @@ func (ps *Prompts) started(p *program, signal control.Signal) (pr *livePrompt, e
 		pr.State, p.hooks.prompt = control.PromptRunning, pr
 		ps.store(pr)
 	case repeated >= 0:
-		current[repeated].ownID = signal.TurnID
+		current[repeated].heard, current[repeated].ownID = signal.Text, signal.TurnID
 		return current[repeated], nil
 	case strings.TrimSpace(signal.Text) == "":
 		return nil, nil
@@ -68,7 +74,8 @@ func (ps *Prompts) started(p *program, signal control.Signal) (pr *livePrompt, e
 			return nil, err
 		}
 	}
-	pr.ownID = signal.TurnID
+	pr.heard, pr.ownID = signal.Text, signal.TurnID
+	ps.dropDoubt(p)
 	if p.hooks.agent().Mode == workspace.ReadOnly {
 		ps.runIn(pr, nil)
 	}
@@ -104,7 +111,7 @@ func (ps *Prompts) finished(p *program, end control.Signal) {
 	current := slices.DeleteFunc(ps.current(p), func(pr *livePrompt) bool { return pr.turn != nil && !pr.turn.Begun() })
 	if len(current) == 0 { // Its turn was ended first, and what the agent reports is still the prompt's.
 		if last := p.hooks.prompt; last != nil && last.Outcome != control.OutcomeOK && (last.turn == nil || last.turn.Begun()) {
-			last.Answer = cmp.Or(last.Answer, prompt.Bound(end.Answer))
+			last.Answer = cmp.Or(last.Answer, end.Answer)
 			ps.store(last)
 		}
 		return
@@ -115,13 +122,44 @@ func (ps *Prompts) finished(p *program, end control.Signal) {
 	}
 	// A prompt that is typed in the middle of another shares its answer.
 	for _, pr := range current {
-		pr.Answer = cmp.Or(prompt.Bound(end.Answer), pr.Answer)
+		pr.Answer = cmp.Or(end.Answer, pr.Answer)
 		if p.runsTask() || pr.turn.isPromptOf(p) {
 			ps.store(pr)
 		} else {
 			outcome, reason := signalled(end)
 			ps.end(pr, outcome, reason)
 		}
+	}
+}
+
+// finishedUnheard takes in an end that a program signalled while no supervisor could hear. p may be nil.
+func (ps *Prompts) finishedUnheard(p *program, outcome control.Outcome, report []byte) {
+	if p == nil {
+		return
+	}
+	var end control.Signal
+	_ = json.Unmarshal(report, &end) // A keeper of an earlier release has kept only the outcome.
+	if end.Outcome = outcome; !slices.Contains(signalledOutcomes, outcome) {
+		end.Outcome = control.OutcomeOK
+	}
+	ps.charge(p, end.Usage)
+	ps.finished(p, end)
+}
+
+// programOf returns the program with an agent's oldest running prompt, or nil.
+func (ps *Prompts) programOf(agent string) *program {
+	for _, pr := range ps.open {
+		if pr.Agent == agent && pr.State == control.PromptRunning {
+			return ps.s.Programs.byKeeper(pr.Keeper)
+		}
+	}
+	return nil
+}
+
+// wentIdle ends the prompts of a program that has stopped work on them, and signalled no end.
+func (ps *Prompts) wentIdle(p *program) {
+	for _, pr := range ps.current(p) {
+		ps.end(pr, control.OutcomeInterrupted, wentIdle)
 	}
 }
 
@@ -156,10 +194,12 @@ func (ps *Prompts) programEnded(p *program, outcome control.Outcome, reason stri
 	for _, pr := range slices.Concat(ps.current(p), ps.of(p, control.PromptSent)) {
 		ps.end(pr, outcome, reason)
 	}
+	ps.dropDoubt(p)
 }
 
 // detached ends the prompts of an agent that no turn's end will.
 func (ps *Prompts) detached(agent string) {
+	ps.dropDoubt(ps.recipient(agent))
 	for _, pr := range ps.where(func(pr *livePrompt) bool { return pr.Agent == agent && pr.turn == nil }) {
 		ps.end(pr, control.OutcomeRevoked, agent+" was detached")
 	}
@@ -170,7 +210,11 @@ func (ps *Prompts) restore(rows []ledger.Prompt) {
 	s := ps.s
 	ps.open = nil
 	for _, row := range rows {
-		pr, p := &livePrompt{Prompt: row}, s.Programs.byKeeper(row.Keeper)
+		pr, p := &livePrompt{Prompt: row, inherited: true}, s.Programs.byKeeper(row.Keeper)
+		if pr.Unconfirmed {
+			ps.inheritDoubt(pr, p)
+			continue
+		}
 		ps.open = append(ps.open, pr)
 		if p != nil && pr.State == control.PromptRunning {
 			p.hooks.prompt = pr

@@ -104,8 +104,9 @@ func (ts *Turns) takeEndNotes() {
 	for _, a := range s.Agents.all {
 		var noted control.Outcome
 		for _, outcome := range signalledOutcomes {
-			if s.launcher.TakeEndNote(a.Name, outcome) {
+			if report, found := s.launcher.TakeEndNote(a.Name, outcome); found {
 				noted = outcome
+				s.Prompts.finishedUnheard(s.Prompts.programOf(a.Name), outcome, report)
 			}
 		}
 		if t := ts.ownedBy(a.Name); noted != "" && t != nil && t.kind == turn.Prompt && t.Begun() {

@@ -23,6 +23,7 @@ func (s *Sandbox) facts() stall.Facts {
 	line := s.Turns.line()
 	facts := stall.Facts{
 		Sandbox: s.Name, Holder: line.holder.facts(), Paused: line.paused.facts(),
+		Prompts:       s.Prompts.held(),
 		Checkpointing: s.recorder.Busy(), Remote: s.can.Remote, Ended: s.live != nil && backend.Ended(s.live.problem),
 	}
 	for _, t := range line.queue {

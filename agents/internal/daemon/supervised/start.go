@@ -156,6 +156,7 @@ func (s *Sandbox) connect(ctx context.Context, ws *workspace.Workspace) error {
 	go s.tend(life, ws, handle, s.stored.TTL)
 	go s.alerts.Run(life, s)
 	go s.locked(func() { s.Programs.keepAwake(life) })()
+	go s.locked(func() { s.Prompts.tend(life) })()
 	return nil
 }
 

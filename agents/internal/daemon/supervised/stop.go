@@ -233,7 +233,7 @@ func (s *Sandbox) Freeze() (busy string, thaw func()) {
 	unlock := s.lock()
 	if t := s.Turns.line().holder; t != nil && t.kind == turn.Errand {
 		busy = t.command
-	} else if slices.ContainsFunc(s.Panes.all, func(pn *Pane) bool { return pn.screen.Typing() }) {
+	} else if s.Prompts.typing() || slices.ContainsFunc(s.Panes.all, func(pn *Pane) bool { return pn.screen.Typing() }) {
 		busy = "typing into a pane of " + s.Name
 	}
 	if busy != "" {

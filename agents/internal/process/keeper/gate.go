@@ -95,7 +95,7 @@ func (k *keeper) mountGate() {
 }
 
 func (k *keeper) setGate(open bool, order int64) {
-	k.gate.order, k.gate.closingSince, k.status.Yielded = order, time.Time{}, false
+	k.gate.order, k.gate.closingSince, k.status.Yielded, k.status.YieldedWith = order, time.Time{}, false, nil
 	k.gate.wantOpen = open
 	switch {
 	case k.gate.Gate == nil:
@@ -119,9 +119,9 @@ func (k *keeper) processes() []int {
 	return k.inner()
 }
 
-func (k *keeper) yield(outcome string) {
+func (k *keeper) yield(outcome string, report []byte) {
 	k.setGate(false, k.gate.order)
-	k.status.Yielded, k.status.YieldedAs = true, outcome
+	k.status.Yielded, k.status.YieldedAs, k.status.YieldedWith = true, outcome, report
 	k.announce()
 }
 

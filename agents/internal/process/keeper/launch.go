@@ -223,7 +223,7 @@ func Sockets(paths config.Paths) (sockets []string) {
 
 // Yield tells the keeper above this process that its agent's turn is over, for the
 // next supervisor to find. It closes the gate meanwhile.
-func Yield(paths config.Paths, outcome string) (told bool) {
+func Yield(paths config.Paths, outcome string, report []byte) (told bool) {
 	if !Above(paths) {
 		return false
 	}
@@ -234,7 +234,7 @@ func Yield(paths config.Paths, outcome string) (told bool) {
 	defer link.Close()
 	terminal, err := link.Greeting()
 	terminal.Close()
-	link.send(request{Op: opYield, Text: outcome})
+	link.send(request{Op: opYield, Text: outcome, Data: report})
 	_ = link.conn.SetReadDeadline(time.Now().Add(sendTimeout))
 	for status := (Status{}); err == nil && !status.Yielded; {
 		status, err = link.Next()

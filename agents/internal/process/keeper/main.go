@@ -156,7 +156,7 @@ func (k *keeper) obey(r request) {
 	case opOpen, opClose:
 		k.setGate(r.Op == opOpen, r.Order)
 	case opYield:
-		k.yield(r.Text)
+		k.yield(r.Text, r.Data)
 	case opEvict:
 		k.evict(r.PIDs)
 	case opNote:

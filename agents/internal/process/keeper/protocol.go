@@ -86,6 +86,8 @@ type Status struct {
 	// Yielded means that the agent ended its turn while no supervisor could hear, and YieldedAs is the outcome that it gave.
 	Yielded   bool
 	YieldedAs string
+	// YieldedWith is the rest of what it said then.
+	YieldedWith []byte `json:",omitempty"`
 	// Note is whatever the supervisor last asked the keeper to remember.
 	Note string
 }
@@ -127,4 +129,5 @@ type request struct {
 	Delay time.Duration `json:",omitempty"`
 	Order int64         `json:",omitempty"`
 	PIDs  []int         `json:",omitempty"`
+	Data  []byte        `json:",omitempty"`
 }

@@ -27,7 +27,10 @@ const (
 	maxTyped = 80
 )
 
-var errUnread = errors.New("its program has not read the text, so Enter was not pressed: once the text shows, send --enter alone")
+var (
+	errUnread  = errors.New("its program has not read the text, so Enter was not pressed: once the text shows, send --enter alone")
+	errUnshown = errors.New("the text did not show in its input, so Enter was not pressed")
+)
 
 // SendPrompt is Send for an agent CLI, which would not submit text that it reads along with its Enter.
 func (p *Pane) SendPrompt(ctx context.Context, input control.SendOptions) error {
@@ -63,6 +66,8 @@ type enterRule struct {
 	// seen is how often it was on the screen before.
 	ending string
 	seen   int
+	// shows, if set, must hold of the screen, since an Enter could otherwise answer a question that has come up.
+	shows func(vt.Caret) bool
 }
 
 // sightingsLocked counts a text's ending on the screen, and the label that agent CLIs show in place of a long paste.
@@ -88,6 +93,12 @@ func (p *Pane) awaitEnterLocked(t *terminal, rule enterRule) error {
 		if rule.ending != "" && p.sightingsLocked(rule.ending) == rule.seen && time.Since(readAt) < showPatience {
 			t.reactedAt = time.Now() // What it has printed so far was about something else.
 		}
+		if rule.shows != nil && !rule.shows(p.term.Caret()) {
+			if time.Since(readAt) > rule.patience {
+				return errUnshown
+			}
+			t.reactedAt = time.Now()
+		}
 		reactedAt := t.reactedAt
 		if reactedAt.IsZero() { // Some keys show nothing.
 			reactedAt = readAt.Add(echoTime)
@@ -101,6 +112,9 @@ func (p *Pane) awaitEnterLocked(t *terminal, rule enterRule) error {
 		p.mu.Unlock()
 		time.Sleep(frameInterval)
 		p.mu.Lock()
+	}
+	if rule.shows != nil && !rule.shows(p.term.Caret()) {
+		return errUnshown
 	}
 	return nil
 }

@@ -39,8 +39,10 @@ type Pane struct {
 	// frozen means that the screen has gone to the next supervisor, and thawed that it came from the previous one.
 	frozen, thawed bool
 	outputAt       time.Time
-	halfLine       halfLine
-	recording      *recording
+	// keyedAt is when a person or a script last typed.
+	keyedAt   time.Time
+	halfLine  halfLine
+	recording *recording
 	// synchronized ends a synchronized update that the program leaves open.
 	synchronized *time.Timer
 	// notice is a line of baton's that is read with the screen, and is not on it.

@@ -136,7 +136,7 @@ func (v *Viewer) typeLocked(data []byte) {
 	if v.scrolled || v.reading {
 		v.endReadingLocked()
 	}
-	v.echoDue = true
+	v.echoDue, v.pane.keyedAt = true, time.Now()
 	v.pane.writeLocked(data, func(err error) {
 		if err != nil {
 			v.once.Notice = err.Error()

@@ -65,6 +65,7 @@ func (p *Pane) send(ctx context.Context, input control.SendOptions, rule enterRu
 			return err
 		}
 	}
+	p.keyedAt = time.Now()
 	if input.Enter {
 		p.halfLine = halfLine{}
 	}
