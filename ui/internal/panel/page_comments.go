@@ -54,8 +54,7 @@ func (p *commentsPage) visit(s *Scene) tea.Msg {
 	if c.Turn > 0 || c.Removed {
 		open = showDiff(s, c.Turn, c.Path)
 	}
-	open.Done = Batch{open.Done, To{ID: OnPage, Msg: c}}
-	return open
+	return thenInReader(open, func(page *readerPage) { page.showComment(c) })
 }
 
 func (p *commentsPage) Update(s *Scene, msg tea.Msg) tea.Msg {

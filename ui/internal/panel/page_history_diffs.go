@@ -3,19 +3,11 @@ package panel
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
 )
-
-// turnsPage is several turns as one diff. It takes no comments and no undo, since its lines' numbers are those of no one turn.
-type turnsPage struct{ *Reader }
-
-func (p *turnsPage) Actions() []Action { return slices.Concat(p.diffActions(), p.cursorActions()) }
-
-func (*turnsPage) Contribute(s *Scene) { s.Subject = Subject{} }
 
 // diffActions open the diff of the turn under the cursor, of a range that ends there, or of its agent.
 func (h *historyPage) diffActions() []Action {
@@ -56,7 +48,16 @@ func (h *historyPage) span() (first, last int) {
 func showTurns(title string, opts control.DiffOptions) Step {
 	opts.Partial = true
 	return func(s *Scene) tea.Msg {
-		fetch := func(ctx context.Context, _ string) (*Reader, error) { return readDiff(ctx, s, title, opts) }
-		return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg { return Push{Page: &turnsPage{r}} })
+		fetch := func(ctx context.Context, _ string) (*Reader, error) {
+			r, err := readDiff(ctx, s, title, opts)
+			if err == nil {
+				r.addComments(ctx, s, 0)
+			}
+			if err == nil && len(opts.Paths) == 0 {
+				markSeen(ctx, s, opts.Turn, opts.Through)
+			}
+			return r, err
+		}
+		return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg { return Push{Page: &readerPage{Reader: r, several: true}} })
 	}
 }

@@ -17,11 +17,13 @@ import (
 // The most that is read of a diff and of a file.
 const maxDiff, maxFile = 32 << 20, 4 << 20
 
-// readerPage is the page of a turn's diff, or of one file's content.
+// readerPage is the page of a diff, or of one file's content.
 type readerPage struct {
 	*Reader
 	about Subject
-	feed  commentFeed
+	// several means that the diff is of some turns, and neither of one nor of all.
+	several bool
+	feed    commentFeed
 }
 
 func (p *readerPage) Actions() []Action {
@@ -49,7 +51,7 @@ func (r *Reader) diffActions() []Action {
 	}, r.searchActions(), []Action{
 		act("", "tab", "List of files", does(r.ToggleList)).looks().hint("files", OnPage),
 		act("", "s", "Side by side", does(r.ToggleSplit)).looks().hint("split", OnPage),
-		act("", "o", "Read the whole file", func(s *Scene) tea.Msg { return showFile(s, r.Path()) }).looks().needs(needFile),
+		act("", "o", "Read the whole file", r.showWhole).looks().needs(needFile),
 	})
 }
 
@@ -69,7 +71,7 @@ func showDiffAt(s *Scene, turn int, goTo func(*Reader)) Operation {
 		r, err := readDiff(ctx, s, title, control.DiffOptions{Span: control.Span{Turn: turn}})
 		if err == nil {
 			r.addComments(ctx, s, turn)
-			markSeen(ctx, s, turn)
+			markSeen(ctx, s, turn, turn)
 		}
 		return r, err
 	}
@@ -137,6 +139,30 @@ func showFile(s *Scene, path string) Operation {
 	return load(s, "Reading…", fetch, func(_ *Scene, r *Reader) tea.Msg {
 		return Push{Page: &readerPage{Reader: r, about: Subject{File: path}}, Under: s.Dialog}
 	})
+}
+
+// showWhole opens the cursor's file at the cursor's line.
+func (r *Reader) showWhole(s *Scene) tea.Msg {
+	open, excerpt, line := showFile(s, r.Path()), excerptOf(s.Turn, r.Path(), r.nearestKept()), 0
+	read := open.Call
+	open.Call = func(ctx context.Context) error {
+		line, _ = lineNow(ctx, s, excerpt) // The file is worth reading from any line.
+		return read(ctx)
+	}
+	return thenInReader(open, func(file *readerPage) {
+		file.showRow(slices.IndexFunc(file.rows, func(at row) bool { return at.isCode() && at.left == line-1 }))
+	})
+}
+
+// thenInReader has goTo move about in the page that an operation opens.
+func thenInReader(open Operation, goTo func(*readerPage)) Operation {
+	open.Done = Batch{open.Done, func(s *Scene) tea.Msg {
+		if page, ok := s.Page.(*readerPage); ok {
+			goTo(page)
+		}
+		return nil
+	}}
+	return open
 }
 
 // readFile shows a failure in the page, since a file that has gone still has its turns.

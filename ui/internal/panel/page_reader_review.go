@@ -29,7 +29,7 @@ func (p *readerPage) reviewActions() []Action {
 		comment, sendAction(), drop,
 		act("", "e", "Edit the file at this line", p.edit).needs(needSandbox, needFile, needFilesHere).hint("edit", OnPage),
 	}
-	if p.whole {
+	if p.whole || p.several {
 		return group("Review", actions...)
 	}
 	return group("Review", append(actions,
@@ -42,9 +42,6 @@ func (p *readerPage) reviewActions() []Action {
 func (p *readerPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	if cmd := p.feed.update(s, msg, func(all []control.Comment) { p.setComments(all, p.about.Turn) }); cmd != nil {
 		return cmd
-	}
-	if comment, ok := msg.(control.Comment); ok {
-		p.showComment(comment)
 	}
 	return p.Reader.Update(s, msg)
 }
@@ -126,16 +123,13 @@ func needFilesHere(s *Scene) string {
 
 // edit suspends the workbench for the user's own editor, which a pane in an isolated sandbox would not have.
 func (p *readerPage) edit(s *Scene) tea.Msg {
-	path, program, excerpt := p.Path(), editor.Find(s.Env), excerptOf(p.about.Turn, p.Path(), p.lineToEdit())
-	prepare := func(ctx context.Context, sandbox string) (*exec.Cmd, error) {
-		var now control.Whereabouts
-		if !excerpt.Removed {
-			var err error
-			if now, err = s.Client.Review.Locate(ctx, sandbox, excerpt); err != nil {
-				return nil, err
-			}
+	path, program, excerpt := p.Path(), editor.Find(s.Env), excerptOf(p.about.Turn, p.Path(), p.nearestKept())
+	prepare := func(ctx context.Context, _ string) (*exec.Cmd, error) {
+		line, err := lineNow(ctx, s, excerpt)
+		if err != nil {
+			return nil, err
 		}
-		return program.Command(s.Context, s.Sandbox.Root, path, cmp.Or(now.Line, excerpt.Lines.First, 1))
+		return program.Command(s.Context, s.Sandbox.Root, path, line)
 	}
 	return load(s, "Finding the line…", prepare, func(_ *Scene, cmd *exec.Cmd) tea.Msg {
 		var err error
@@ -145,8 +139,17 @@ func (p *readerPage) edit(s *Scene) tea.Msg {
 	})
 }
 
-// lineToEdit returns the first line from the cursor on that was not removed, or else the last before it in its file, or none.
-func (r *Reader) lineToEdit() []patch.Line {
+// lineNow returns where an excerpt is in its file as that is now, or else where it was.
+func lineNow(ctx context.Context, s *Scene, e control.Excerpt) (int, error) {
+	if len(e.Quote) == 0 {
+		return 1, nil
+	}
+	now, err := s.Client.Review.Locate(ctx, s.Sandbox.Name, e)
+	return cmp.Or(now.Line, e.Lines.First), err
+}
+
+// nearestKept returns the first line from the cursor on that was not removed, or else the last before it in its file, or none.
+func (r *Reader) nearestKept() []patch.Line {
 	if len(r.rows) == 0 {
 		return nil
 	}

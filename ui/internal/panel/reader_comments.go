@@ -18,6 +18,9 @@ type lineOf struct{ file, line int }
 // setComments shows each comment under its last line, wherever the patch has that. One that was
 // made on this turn's diff, or on this file, goes under the nearest line if its own is not there.
 func (r *Reader) setComments(comments []control.Comment, turn int) {
+	if len(comments)+len(r.comments) == 0 {
+		return
+	}
 	r.comments, r.commentsAt = comments, map[lineOf][]int{}
 	for _, c := range comments {
 		for f, file := range r.patch.Files {
@@ -113,10 +116,7 @@ func (r *Reader) pointedComment() control.Comment {
 // showComment brings the cursor to a comment, or else to its file.
 func (r *Reader) showComment(c control.Comment) {
 	r.Show(c.Path)
-	if at := slices.IndexFunc(r.rows, func(at row) bool { return at.kind == rowComment && at.left == c.ID }); at >= 0 {
-		r.top, r.skip = r.above(at, 0, 2*leadRows)
-		r.jump(at)
-	}
+	r.showRow(slices.IndexFunc(r.rows, func(at row) bool { return at.kind == rowComment && at.left == c.ID }))
 }
 
 func (r *Reader) drawComment(at row) []string {

@@ -178,3 +178,11 @@ func (w *window) drag(to Drag) {
 		w.scroll(max(-1, min(to.Y-w.text.Y, 1)))
 	}
 }
+
+// showRow brings the cursor to a row, unless that is none, and shows some of what leads up to it.
+func (w *window) showRow(index int) {
+	if index != none {
+		w.top, w.skip = w.above(index, 0, 2*leadRows)
+		w.jump(index)
+	}
+}

@@ -39,10 +39,16 @@ func showUnseen(s *Scene) tea.Msg {
 	return open
 }
 
-// markSeen clears the mark of a turn whose diff has been read. If that fails, the mark stays for the user to see.
-func markSeen(ctx context.Context, s *Scene, turn int) {
-	if turn > 0 && len(s.Sandbox.Unseen) > 0 && !s.Watching && !inProgress(s.Sandbox, turn) {
-		_, _ = s.Client.Review.MarkSeen(ctx, s.Sandbox.Name, turn)
+// markSeen clears the marks of the turns from first to last, whose diff has been read. If that fails, they stay for the user to see.
+func markSeen(ctx context.Context, s *Scene, first, last int) {
+	var ended []int
+	for turn := max(first, 1); turn <= last; turn++ {
+		if !inProgress(s.Sandbox, turn) {
+			ended = append(ended, turn)
+		}
+	}
+	if len(ended) > 0 && len(s.Sandbox.Unseen) > 0 && !s.Watching {
+		_, _ = s.Client.Review.MarkSeen(ctx, s.Sandbox.Name, ended...)
 	}
 }
 
