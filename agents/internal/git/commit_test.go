@@ -105,6 +105,7 @@ func TestPlanNamesTheTurnsThatAreNeeded(t *testing.T) {
 		"a new file":           {[]string{"seq 3 >new", "edit new 3 three"}, "[1] [new] []"},
 		"what that needs":      {[]string{"echo a >new", "echo b >new; edit poem 2 two", "edit poem two II"}, "[1 2] [new poem] []"},
 		"lines never in HEAD":  {[]string{"echo debug >>poem", "seq 9 >poem; edit poem 1 one"}, "[1] [poem] []"},
+		"a file made anew":     {[]string{"rm poem", "echo a >poem", "echo b >>poem"}, "[1 2] [poem] []"},
 		"a binary file":        {[]string{`printf '\0a' >poem`, `printf '\0b' >poem`}, "[1] [poem] []"},
 		"a file in the way":    {[]string{"rm poem", "mkdir poem; echo >poem/a"}, "[1] [poem] []"},
 		"a folder in the way":  {[]string{"rm -r dir", "echo >dir"}, "[1] [dir/a] []"},
@@ -323,7 +324,10 @@ func TestTurnsCommittedInAnyOrderAddUp(t *testing.T) {
 			for pending := d.pending(); len(pending) > 0; pending = d.pending() {
 				chosen := []int{pending[random.IntN(len(pending))]}
 				chosen = append(chosen, d.plan(chosen).Needs...)
-				if p := d.plan(chosen); len(p.Staged) > 0 {
+				if len(d.plan(chosen).Changes) == 0 { // They cancel each other out.
+					chosen = append(pending, d.plan(pending).Needs...)
+				}
+				if len(d.plan(chosen).Staged) > 0 {
 					d.sh("git reset -q")
 				}
 				d.commit(chosen...)

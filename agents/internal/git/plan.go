@@ -282,7 +282,11 @@ func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possi
 			turns[number] = true
 		}
 		_, ok, whole = p.commitOf(f, p.stepsOf(f, turns))
-		return ok, whole
+		// Once a file has been deleted and made anew, lines may fit HEAD's only by chance.
+		remade := func(st *step) bool {
+			return st.pending && (st.Before.Mode == "" || st.After.Mode == "") && slices.Contains(earlier, st.turn.Number) && !turns[st.turn.Number]
+		}
+		return ok, whole && !slices.ContainsFunc(f.steps, remade)
 	}
 	ok, whole := fit(nil)
 	if whole {
