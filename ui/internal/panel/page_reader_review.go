@@ -78,8 +78,8 @@ func (p *readerPage) undo(s *Scene, lines checkpoint.Lines) tea.Msg {
 }
 
 // hunk returns the lines of the hunk that the cursor is in.
-func (r *Reader) hunk() []patch.Line {
-	at, lines := r.rows[r.cursor], r.patch.Files[r.file()].Lines
+func (p *readerPage) hunk() []patch.Line {
+	at, lines := p.rows[p.cursor], p.patch.Files[p.file()].Lines
 	first := max(at.left, at.right)
 	end := first
 	for first > 0 && lines[first-1].Op != patch.Hunk {

@@ -27,7 +27,7 @@ func (r *Reader) setComments(comments []control.Comment, turn int) {
 			if asSent(file.Path) != c.Path {
 				continue
 			}
-			line := r.lineFor(c, file.Lines)
+			line := lineFor(c, file.Lines, r.whole)
 			if line == none && r.whole && !c.Removed {
 				line = nearest(file.Lines, cmp.Or(c.Now.Line, c.Lines.Last))
 			} else if line == none && !r.whole && c.Turn == turn {
@@ -45,7 +45,7 @@ func (r *Reader) setComments(comments []control.Comment, turn int) {
 func asSent(text string) string { return string([]rune(text)) }
 
 // lineFor returns the index of the line that has a comment's last number, then or now, and its last text.
-func (r *Reader) lineFor(c control.Comment, lines []patch.Line) int {
+func lineFor(c control.Comment, lines []patch.Line, whole bool) int {
 	quote, removedAfter := c.Quote, 0
 	for !c.Removed && len(quote) > 0 && strings.HasPrefix(quote[len(quote)-1], "-") {
 		quote, removedAfter = quote[:len(quote)-1], removedAfter+1
@@ -58,7 +58,7 @@ func (r *Reader) lineFor(c control.Comment, lines []patch.Line) int {
 	if c.Now.State == control.LinesMoved {
 		numbers[1] += c.Now.Line - c.Lines.First
 	}
-	if r.whole {
+	if whole {
 		numbers = numbers[1:]
 	}
 	for _, number := range numbers {
