@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// A fragment is a JSON value that a stream gives in pieces. It keeps the fields that baton does not know, as an endpoint may need them back.
+// A fragment is a JSON value that a stream gives in pieces. It keeps the fields that baton does not know,
+// since an endpoint may need them back.
 type fragment struct {
 	// One of these is set, by the value's type.
 	text   *strings.Builder

@@ -104,8 +104,8 @@ func assemble(stream io.Reader, progress func(string)) ([]byte, error) {
 			break
 		}
 		var chunk chatChunk
-		if json.Unmarshal(data, &chunk) != nil || isSet(chunk.Error) {
-			return data, nil // It is reported as a body like that would be.
+		if isChunk := json.Unmarshal(data, &chunk) == nil; !isChunk || isSet(chunk.Error) {
+			return data, nil // As the whole body, it is reported and not retried.
 		}
 		if isSet(chunk.Usage) {
 			whole["usage"] = chunk.Usage

@@ -37,7 +37,8 @@ and a total that leaves out some prompts says so. --json has the exact numbers.`
 			rows := [][]string{{"SANDBOX", "AGENT", "PROMPTS", "INPUT", "OUTPUT", "COST", ""}}
 			for _, total := range totals {
 				input, output, cost := plain.Figures(total.Usage)
-				rows = append(rows, []string{total.Sandbox, total.Agent, strconv.Itoa(total.Prompts), input, output, cost, plain.Lacking(total)})
+				prompts := strconv.Itoa(total.Prompts)
+				rows = append(rows, []string{total.Sandbox, total.Agent, prompts, input, output, cost, plain.Lacking(total)})
 			}
 			return printTable(rows)
 		},

@@ -79,8 +79,8 @@ func (p *usagePage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	case Closed:
 		p.feed.end()
 	case Follow: // Each new figure makes a new revision.
-		sandbox := s.Sandbox.Name
-		return p.feed.follow(s, s.Page == p && s.onView(OnPage), fmt.Sprint(s.Sandbox.Revision), func(ctx context.Context, deliver func(Step)) {
+		sandbox, wanted := s.Sandbox.Name, s.Page == p && s.onView(OnPage)
+		return p.feed.follow(s, wanted, fmt.Sprint(s.Sandbox.Revision), func(ctx context.Context, deliver func(Step)) {
 			if report, err := fetchUsage(ctx, s.Client, sandbox); err != nil {
 				deliver(does(func() { p.list.problem = err.Error() }))
 			} else {
@@ -123,7 +123,8 @@ func (p *usagePage) View(c Canvas, at Place, s *Scene) []string {
 }
 
 func (p *usagePage) viewTotals(c Canvas, area Rect, sandbox string) []string {
-	frame := Frame{Title: c.Accent.Bold(true).Render("Usage of " + plain.Line(sandbox)), Note: c.Muted.Render("tokens, as agents report them")}
+	frame := Frame{Title: c.Accent.Bold(true).Render("Usage of " + plain.Line(sandbox))}
+	frame.Note = c.Muted.Render("tokens, as agents report them")
 	rows := p.totals
 	if len(rows) > 1 {
 		shown := min(len(rows), max(area.H-4, 0))
@@ -156,5 +157,6 @@ func (p *usagePage) row(c Canvas, agent, number string, usage *control.Usage) st
 func (p *usagePage) columns(c Canvas, agent, number, input, output, cost string) string {
 	const narrowest, widest = 6, 16
 	width := c.widest(each(p.totals, func(total control.AgentUsage) string { return total.Agent }))
-	return c.Fit(agent, min(max(width, narrowest), widest)) + c.right(number, 8) + c.right(input, 8) + c.right(output, 8) + c.right(cost, 9) + "  "
+	agent = c.Fit(agent, min(max(width, narrowest), widest))
+	return agent + c.right(number, 8) + c.right(input, 8) + c.right(output, 8) + c.right(cost, 9) + "  "
 }

@@ -82,8 +82,8 @@ func withoutAdditions(prompt string) string {
 		prompt, _, _ = strings.Cut(prompt, "\n--- Content from referenced files ---")
 	}
 	if strings.Contains(prompt, "<pasted_content id=") {
-		prompt = regexp.MustCompile(`<pasted_content id="[0-9a-f]{4}"[^>\n]*>\n?|\n?</pasted_content id="[0-9a-f]{4}">`).ReplaceAllString(prompt, "")
-		prompt = strings.TrimSpace(prompt)
+		tags := regexp.MustCompile(`<pasted_content id="[0-9a-f]{4}"[^>\n]*>\n?|\n?</pasted_content id="[0-9a-f]{4}">`)
+		prompt = strings.TrimSpace(tags.ReplaceAllString(prompt, ""))
 	}
 	return prompt
 }

@@ -97,7 +97,8 @@ func withMeter(file string, format *transcript, change func(*meter)) meter {
 	m.catchUp()
 	change(&m)
 	// A CLI may kill a hook at any moment. The file need not outlast the machine, so it is not synced.
-	if after := encode(m); !bytes.Equal(before, after) && (os.WriteFile(file+".new", after, 0o600) != nil || os.Rename(file+".new", file) != nil) {
+	after, staging := encode(m), file+".new"
+	if !bytes.Equal(before, after) && (os.WriteFile(staging, after, 0o600) != nil || os.Rename(staging, file) != nil) {
 		return meter{}
 	}
 	return m

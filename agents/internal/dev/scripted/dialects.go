@@ -29,7 +29,10 @@ func dialectOf(path string) (api dialect, known bool) {
 
 // InputTokens and OutputTokens are what each reply is said to have taken. Each API splits them up in its own way:
 // 700 were read from a cache and 100 written to it, and 10 went on reasoning.
-const InputTokens, OutputTokens = 1000, 30
+const (
+	InputTokens  = 1000
+	OutputTokens = 30
+)
 
 const (
 	messagesUsage  = `{"input_tokens":200,"cache_read_input_tokens":700,"cache_creation_input_tokens":100,"output_tokens":1}`
@@ -100,7 +103,8 @@ func (r reply) asMessages() []string {
 	// Claude Code writes a line of its transcript for each block, so a call comes with two.
 	blocks := contentBlock(0, block, delta)
 	if r.call != nil {
-		blocks = append(contentBlock(0, `{"type":"text","text":""}`, `{"type":"text_delta","text":"On it."}`), contentBlock(1, block, delta)...)
+		blocks = contentBlock(0, `{"type":"text","text":""}`, `{"type":"text_delta","text":"On it."}`)
+		blocks = append(blocks, contentBlock(1, block, delta)...)
 	}
 	return slices.Concat([]string{`{"type":"message_start","message":` + head + `"content":[]}}`}, blocks, []string{
 		fill(`{"type":"message_delta","delta":{"stop_reason":%s},"usage":{"output_tokens":30}}`, reason),
@@ -142,7 +146,8 @@ func (r reply) asChat() []string {
 			r.id, c.name, c.arguments)
 		reason = "tool_calls"
 	}
-	head, tail := fill(`{"id":%s,"model":"scripted","choices":[{"index":0,`, r.id), fill(`,"finish_reason":%s}],"usage":`+chatUsage+`}`, reason)
+	head := fill(`{"id":%s,"model":"scripted","choices":[{"index":0,`, r.id)
+	tail := fill(`,"finish_reason":%s}],"usage":`+chatUsage+`}`, reason)
 	if !r.stream {
 		return []string{head + `"message":` + message + tail}
 	}
