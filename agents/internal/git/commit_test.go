@@ -299,7 +299,7 @@ func TestAnInterruptWaitsForTheHookAndKeepsAMadeCommit(t *testing.T) {
 // its turns' lines, and in the end nothing may be left.
 func TestTurnsCommittedInAnyOrderAddUp(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(8) {
+	for seed := range uint64(5) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 1))

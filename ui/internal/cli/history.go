@@ -34,11 +34,13 @@ in that turn.`,
 				return usagef("--last is %d: use a positive number", opts.Last)
 			}
 			turns, err := a.client.Turns(cmd.Context(), args[0], opts)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
+			}
+			marked, inGit := a.withGit(cmd.Context(), args[0], turns)
+			switch {
 			case wantsJSON(cmd):
-				return printJSON(turns)
+				return printJSON(marked)
 			case len(turns) == 0 && opts.Path != "":
 				return done(nil, "No turn has changed %s.", opts.Path)
 			case len(turns) == 0:
@@ -52,6 +54,9 @@ in that turn.`,
 				}
 				started, task := turn.StartedAt.Local().Format(time.Stamp), cmp.Or(turn.Prompt, turn.Command)
 				rows = append(rows, []string{strconv.Itoa(turn.Number), plain.Author(turn), started, took, outcome, changed(turn), task})
+			}
+			if inGit {
+				addGitColumn(rows, marked)
 			}
 			return printTable(rows)
 		},
