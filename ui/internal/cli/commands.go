@@ -21,6 +21,7 @@ var groups = []group{
 	{"Prompts", commands{promptCommand, promptsCommand}},
 	{"Teams", commands{upCommand, runCommand}},
 	{"History", commands{turnsCommand, diffCommand, blameCommand, undoCommand, restoreCommand, forkCommand}},
+	{"Review", commands{commentCommand, commentsCommand, reviewCommand, seenCommand}},
 	{"Git", commands{statusCommand, commitCommand}},
 	{"Stalls", commands{whyCommand, psCommand, killCommand, reportCommand}},
 	{"As the operator, outside the lock", commands{execCommand, fileCommand, paneCommand}},

@@ -52,8 +52,12 @@ in that turn.`,
 				if turn.Outside {
 					took, outcome = "-", "-"
 				}
+				files := changed(turn)
+				if turn.Unseen {
+					files += ", unseen"
+				}
 				started, task := turn.StartedAt.Local().Format(time.Stamp), cmp.Or(turn.Prompt, turn.Command)
-				rows = append(rows, []string{strconv.Itoa(turn.Number), plain.Author(turn), started, took, outcome, changed(turn), task})
+				rows = append(rows, []string{strconv.Itoa(turn.Number), plain.Author(turn), started, took, outcome, files, task})
 			}
 			if inGit {
 				addGitColumn(rows, marked)

@@ -19,8 +19,7 @@ import (
 )
 
 func promptCommand(a *app) *cobra.Command {
-	var wait bool
-	var timeout time.Duration
+	var waiting waitFlags
 	cmd := withJSON(&cobra.Command{
 		Use:   "prompt NAME AGENT[,AGENT...] [TEXT]",
 		Short: "Queue text, or standard input, as an agent's next prompt",
@@ -34,38 +33,62 @@ goes on when the wait for it ends.`,
   baton prompt api coder,fixer < task.md
   baton prompt api reviewer 'Is cart.js correct?' --wait --timeout 10m --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if timeout > 0 && !wait {
-				return usagef("--timeout limits --wait: add that")
+			if err := waiting.check(); err != nil {
+				return err
 			}
-			text, err := promptText(args)
+			text, err := textOrStdin("prompt", args[2:])
 			if err != nil {
 				return err
 			}
 			prompts, err := a.client.Prompts.Send(cmd.Context(), args[0], strings.Split(args[1], ","), text)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case wait:
-				return a.awaitAnswers(cmd, args[0], prompts, timeout)
-			case wantsJSON(cmd):
-				return printJSON(prompts)
 			}
-			for _, p := range prompts {
-				say("Prompt %d is queued for %s%s.", p.ID, p.Agent, because(p))
-			}
-			return nil
+			return a.followPrompts(cmd, args[0], prompts, waiting)
 		},
 	})
-	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the prompt is over, and print the answer")
-	durationFlag(cmd, &timeout, "timeout", "stop waiting after this long")
+	waiting.addTo(cmd)
 	return cmd
 }
 
-func promptText(args []string) (string, error) {
-	text := argOr(args, 2, "")
-	if len(args) < 3 {
+// waitFlags are the flags of every command that queues a prompt.
+type waitFlags struct {
+	wait    bool
+	timeout time.Duration
+}
+
+func (w *waitFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&w.wait, "wait", false, "wait until the prompt is over, and print the answer")
+	durationFlag(cmd, &w.timeout, "timeout", "stop waiting after this long")
+}
+
+func (w *waitFlags) check() error {
+	if w.timeout > 0 && !w.wait {
+		return usagef("--timeout limits --wait: add that")
+	}
+	return nil
+}
+
+// followPrompts reports prompts that have just been queued, or waits for their answers.
+func (a *app) followPrompts(cmd *cobra.Command, sandbox string, prompts []control.Prompt, waiting waitFlags) error {
+	switch {
+	case waiting.wait:
+		return a.awaitAnswers(cmd, sandbox, prompts, waiting.timeout)
+	case wantsJSON(cmd):
+		return printJSON(prompts)
+	}
+	for _, p := range prompts {
+		say("Prompt %d is queued for %s%s.", p.ID, p.Agent, because(p))
+	}
+	return nil
+}
+
+// textOrStdin returns the argument TEXT if it was given. what names it in an error.
+func textOrStdin(what string, given []string) (string, error) {
+	text := argOr(given, 0, "")
+	if len(given) == 0 {
 		if onTerminal(os.Stdin) {
-			return "", usagef("there is no prompt: give TEXT, or pipe some in")
+			return "", usagef("there is no %s: give TEXT, or pipe some in", what)
 		}
 		// Twice the limit is over it still, if its line breaks are CRLF.
 		piped, err := io.ReadAll(io.LimitReader(os.Stdin, 2*control.MaxPrompt+1))
@@ -76,9 +99,10 @@ func promptText(args []string) (string, error) {
 	}
 	switch {
 	case len(text) > 2*control.MaxPrompt:
-		return "", usagef("the prompt is over the limit of %d KiB: put the text in a file, and name that in the prompt", control.MaxPrompt>>10)
+		return "", usagef("the %s is over a prompt's limit of %d KiB: put the text in a file, and name that in the %[1]s",
+			what, control.MaxPrompt>>10)
 	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
-		return "", usagef("the prompt is not UTF-8 text: convert it first, as with `iconv -t UTF-8`")
+		return "", usagef("the %s is not UTF-8 text: convert it first, as with `iconv -t UTF-8`", what)
 	}
 	return text, nil
 }
