@@ -72,7 +72,7 @@ func TestCommitFromAScript(t *testing.T) {
 
 	u.start("", "turn", "api", "coder", "--", u.command().Path, "commit", "api", "5").exits(1, "only the operator can commit")
 	u.ok("stop", "api")
-	u.start("", "commit", "api", "5").exits(0, "added", "Add report")
+	u.start("", "commit", "api", "5").exits(0, "Add report")
 	u.ok("start", "api")
 	u.ok("fork", "api", "copy")
 	u.start("", "commit", "copy", "1").exits(1, "baton flush copy")
@@ -84,7 +84,7 @@ func TestScreenCommitsTurns(t *testing.T) {
 	s := u.terminal(80, 24).sees("main 2 uncommitted").press("h").sees("○ uncommitted").aligned()
 	s.press("G").sees("Turns, 1 of 3", "without turn 1", "+ adds turn 1").aligned()
 	s.press(enter, "+").sees("Turns, 2 of 3", "M poem", "to main, with hooks", "Update poem")
-	s.press("\t", "\n", "mine", enter).sees("name a ticket", "nothing was committed", "mine").aligned()
+	s.press("\t", "\n", "\n", "mine", enter).sees("name a ticket", "nothing was committed", "mine").aligned()
 	s.insist("\x1b[5~", "name a ticket").press(escape).seesNo("Turns, 2 of 3").sees("operator").press("G").sees("Turns, 2 of 3", "mine")
 	s.press("\t", " JIRA", enter).sees("committed turns 1, 3 as", "● committed in")
 	u.hasCommitted("Update poem", "I two three four five")

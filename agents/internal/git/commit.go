@@ -114,14 +114,15 @@ func (p *Plan) lockIndex() (*os.File, error) {
 // copyIndex returns a runner whose index is a copy of the user's. The copy has the same time, by which git knows which entries to doubt.
 func (p *Plan) copyIndex(name string) (runner, error) {
 	file := filepath.Join(p.scratch, name)
+	git := p.real.with("GIT_INDEX_FILE=" + file)
 	info, err := os.Stat(p.indexFile())
 	if errors.Is(err, fs.ErrNotExist) {
-		return p.real.with("GIT_INDEX_FILE=" + file), nil
+		return git, nil
 	} else if err != nil {
 		return runner{}, err
 	}
 	data, err := os.ReadFile(p.indexFile())
-	return p.real.with("GIT_INDEX_FILE=" + file), errors.Join(err, os.WriteFile(file, data, 0o600), os.Chtimes(file, time.Time{}, info.ModTime()))
+	return git, errors.Join(err, os.WriteFile(file, data, 0o600), os.Chtimes(file, time.Time{}, info.ModTime()))
 }
 
 // stage puts entries in a runner's index.

@@ -325,7 +325,7 @@ func TestTurnsCommittedInAnyOrderAddUp(t *testing.T) {
 				chosen := []int{pending[random.IntN(len(pending))]}
 				chosen = append(chosen, d.plan(chosen).Needs...)
 				if len(d.plan(chosen).Changes) == 0 { // They cancel each other out.
-					chosen = append(pending, d.plan(pending).Needs...)
+					chosen = slices.Concat(pending, d.plan(pending).Needs)
 				}
 				if len(d.plan(chosen).Staged) > 0 {
 					d.sh("git reset -q")

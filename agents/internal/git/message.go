@@ -89,7 +89,8 @@ func headline(prompt string) (subject, rest string) {
 		subject, rest = subject[:end[0]], strings.TrimSpace(strings.TrimLeft(subject[end[0]:], ".!?。"))
 	}
 	subject = strings.TrimRight(strings.Join(strings.Fields(subject), " "), ".!?:")
-	if first, _, _ := strings.Cut(subject, " "); strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") == "" && first != "" { // Not a name in code.
+	first, _, _ := strings.Cut(subject, " ")
+	if first != "" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") == "" { // A name in code keeps its case.
 		subject = strings.ToUpper(subject[:1]) + subject[1:]
 	}
 	if runes := []rune(subject); len(runes) > width {

@@ -241,7 +241,6 @@ func (p *Plan) findNeeds(chosen map[int]bool) {
 			results[f.path], _, _ = p.commitOf(f, p.stepsOf(f, all))
 		}
 		for _, at := range p.inTheWay(results) {
-			before := len(all)
 			if f := p.files[at]; f != nil {
 				for _, st := range f.steps {
 					if st.pending && st.After.Mode == "" {
@@ -249,7 +248,7 @@ func (p *Plan) findNeeds(chosen map[int]bool) {
 					}
 				}
 			}
-			if conflicts[p.local(at)] = true; len(all) == before && len(all) == count {
+			if conflicts[p.local(at)] = true; len(all) == count {
 				hopeless[p.local(at)] = true
 			}
 		}

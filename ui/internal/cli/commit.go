@@ -86,11 +86,12 @@ exits 1. Git-ignored files are left out, and so is a secret unless --path names 
 				opts.Output = &printed
 			}
 			result, err := a.client.Git.Commit(ctx, args[0], opts)
-			if err != nil && ctx.Err() != nil && result.ID == "" {
+			switch {
+			case err != nil && ctx.Err() != nil && result.ID == "":
 				return context.Cause(ctx)
-			} else if err != nil && printed.Len() > 0 {
+			case err != nil && printed.Len() > 0:
 				err = fmt.Errorf("%w\n%s", err, &printed)
-			} else {
+			default:
 				fmt.Fprint(os.Stderr, &printed)
 			}
 			if wantsJSON(cmd) && result.Changes != nil {
@@ -99,7 +100,7 @@ exits 1. Git-ignored files are left out, and so is a secret unless --path names 
 			return reportCommit(args[0], opts, result, err)
 		},
 	})
-	cmd.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "the `MESSAGE`, in place of one from the prompts; each further -m is a paragraph")
+	cmd.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "the `MESSAGE`, in place of one from the prompts; repeat it for paragraphs")
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH` (repeatable)")
 	cmd.Flags().BoolVarP(&opts.DryRun, "dry-run", "n", false, "only show the files and the message")
 	return cmd

@@ -254,7 +254,8 @@ func (d *commitDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor)
 	if !d.writing {
 		cursor, hints[1], hints[2] = nil, c.Hint("tab", "message"), c.Hint("space", "choose")+"  "+c.Hint("a", "all")
 	}
-	frame := Frame{Title: c.Accent.Bold(true).Render("Commit"), Footer: strings.Join(hints, "  "), Note: c.Muted.Render(d.manner()), Focused: true}
+	frame := Frame{Title: c.Accent.Bold(true).Render("Commit"), Note: c.Muted.Render(d.manner()), Focused: true}
+	frame.Footer = strings.Join(hints, "  ")
 	return c.Box(Rect{W: inner + 4, H: min(len(body)+len(text)+2, height)}, frame, append(body, text...)), cursor
 }
 

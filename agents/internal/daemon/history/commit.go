@@ -58,7 +58,8 @@ func (r *Recorder) ToCommit(ctx context.Context, asked wire.CommitChoice) (choic
 			return choice, err
 		}
 		for _, e := range edits {
-			t.Edits = append(t.Edits, git.Edit{Path: git.Path(e.Path), Before: e.Before, After: e.After, Withheld: e.Withheld, Commit: commits[e.Path]})
+			edit := git.Edit{Path: git.Path(e.Path), Before: e.Before, After: e.After, Withheld: e.Withheld, Commit: commits[e.Path]}
+			t.Edits = append(t.Edits, edit)
 		}
 		choice.Turns = append(choice.Turns, t)
 	}
@@ -113,6 +114,7 @@ func (r *Recorder) Committed(made git.Made) error {
 	if len(numbers) > 1 {
 		what = "turns "
 	}
-	r.opts.Journal.Logf(control.EventCommitted, "", "committed %s as %.7s: %s", what+phrase.List(numbers), made.Commit, phrase.Excerpt(made.Subject))
+	what += phrase.List(numbers)
+	r.opts.Journal.Logf(control.EventCommitted, "", "committed %s as %.7s: %s", what, made.Commit, phrase.Excerpt(made.Subject))
 	return nil
 }
