@@ -104,3 +104,14 @@ func TestScreenLendsItsTerminalToSigning(t *testing.T) {
 	s.press("sesame\r").sees("committed turns 1..3", "main 1 uncommitted").aligned()
 	u.atDesk("git cat-file commit HEAD | grep -q SIGNATURE")
 }
+
+func TestCommitProposesItsMessageFromThePrompts(t *testing.T) {
+	u := withCommittedPoem(t)
+	rest := strings.Repeat("Keep it short. ", 20) + "The end."
+	script := `baton signal start "please add a title. $0"; echo Title >title; baton signal end
+		baton signal start "Address 1 review comment."; echo TITLE >title; baton signal end`
+	u.ok("attach", "api", "coder", "--", "sh", "-c", script, rest)
+	u.eventually("both turns", func() bool { return strings.Contains(u.ok("turns", "api"), "review comment") })
+	u.ok("commit", "api", "4", "5")
+	u.atDesk(`set -x; test "$(git log -1 --format=%s)" = 'Add a title'; test "$(echo $(git log -1 --format=%b))" = '` + rest + `'`)
+}
