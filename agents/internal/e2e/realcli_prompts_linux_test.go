@@ -17,6 +17,10 @@ func (d *desk) attachAndQueue(agent string, cli realCLI, flags ...string) {
 	script := d.model.Script()
 	id := d.queue(agent, "first \x1b[201~ \u200b 日本語\r\n\t/second\r\n!third "+script.Prompt+"\r\nends in \\")
 	d.promptEnds(id, control.OutcomeOK, script.Done)
+	d.eventually("its cost, which would otherwise count for the next prompt", func() bool {
+		usage := d.promptOver(id).Usage
+		return cli.profile != "claude" || (usage != nil && usage.CostUSD != nil)
+	})
 	for _, line := range []string{`first \x1b[201~ \u200b 日本語` + "\n", "/second\n!third " + script.Prompt + "\nends in \\"} {
 		quoted, _ := json.Marshal(line)
 		d.contains(script.Requests()[0].Body, strings.Trim(string(quoted), `"`))
@@ -56,12 +60,12 @@ func (d *desk) waitsBehindADraft(agent string, cli realCLI) {
 	d.insist(agent, "\x1b", "Esc to take effect", every, func() bool { return len(d.show().Prompts) == 0 })
 	d.promptEnds(first, control.OutcomeInterrupted, "")
 
-	d.keys(agent, "a draft")
+	d.keys(agent, "unsent-words")
 	second := d.queue(agent, next.Prompt)
 	d.awaitPrompt(second, control.PromptQueued, "there is text in the input")
 	d.keys(agent, "\x15")
 	d.promptEnds(second, control.OutcomeOK, next.Done)
-	if strings.Contains(next.Requests()[0].Body, "a draft") {
+	if strings.Contains(next.Requests()[0].Body, "unsent-words") {
 		d.Error("the draft went along with the prompt")
 	}
 }
