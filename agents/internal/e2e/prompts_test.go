@@ -180,6 +180,18 @@ func TestAPromptThatEndsWithNoSupervisorKeepsItsAnswer(t *testing.T) {
 	}, "claude")
 }
 
+func TestACrashDuringTheUsersEndHookKeepsTheOutcome(t *testing.T) {
+	eachFake(t, func(f fake) {
+		f.sends(f.start, `{"prompt":"go"}`, 0)
+		f.can("coder", "look busy")
+		f.sends(f.end, `{"last_assistant_message":"done"}`, 0)
+		f.crashSupervisor()
+		f.ok("pane", "send", "api", "coder", "--enter", "look idle")
+		f.promptEnds(1, control.OutcomeOK, "done")
+		f.lastTurn(control.OutcomeOK, "go")
+	}, "claude", "codex")
+}
+
 // awaitPromptAfterACrash has a supervisor find the prompt still running, and then crashes that one too.
 func (u *user) awaitPromptAfterACrash(id int) {
 	u.Helper()

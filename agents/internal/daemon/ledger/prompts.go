@@ -14,7 +14,7 @@ const (
 	promptStart  = 400
 )
 
-// Prompt is a prompt at any stage of its life.
+// Prompt is a prompt at any stage of its life. One that is still running has an outcome if its agent has signalled the end.
 type Prompt struct {
 	control.Prompt
 	// Keeper is that of the program that it was typed into, or that runs it.

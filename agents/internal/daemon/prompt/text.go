@@ -36,14 +36,15 @@ func Clean(text string) (string, error) {
 	return text, nil
 }
 
-// spellUnseen writes out controls, which would act as keys, and invisible characters, for which Claude Code holds a prompt back.
+// spellUnseen writes out controls, which would act as keys, and invisible characters, which Claude Code would remove.
 // The joiners inside emoji and other scripts stay.
 func spellUnseen(text string) string {
 	var out strings.Builder
 	var last rune
 	for _, r := range text {
 		joins := unicode.Is(unicode.Join_Control, r) && last > unicode.MaxASCII && unicode.IsGraphic(last)
-		if r != '\n' && r != '\t' && !joins && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+		unseen := unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point)
+		if unseen && r != '\n' && r != '\t' && !joins {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)

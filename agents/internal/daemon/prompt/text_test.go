@@ -12,7 +12,7 @@ func TestTextStaysText(t *testing.T) {
 	for text, want := range map[string]string{
 		"\uFEFFone\r\n\ttwo\rthree\r\n": "one\n\ttwo\nthree",
 		"a\x1b[201~\x03\u009b\x7fb":     `a\x1b[201~\x03\u009b\x7fb`,
-		"pass\u200bword\u202e a\u200db": `pass\u200bword\u202e a\u200db`,
+		"x\u200by\u202e a\u200db\u3164": `x\u200by\u202e a\u200db\u3164`,
 		"👩\u200d👩\u200d👧 می\u200cشود":   "👩\u200d👩\u200d👧 می\u200cشود",
 		`see /etc, @cart.js and !x \`:   `see /etc, @cart.js and !x \`,
 		"exit early":                    "exit early",

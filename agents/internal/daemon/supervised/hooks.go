@@ -109,6 +109,9 @@ func (h *hooks) goOnAfterEnd(signal control.Signal) {
 	if h.finishing != nil && signal.Kind == control.SignalStart {
 		h.finishing.endAsSignalled(h.end)
 	}
+	if h.finishing != nil && signal.Kind == control.SignalTool {
+		h.p.s.Prompts.goOn(h.p)
+	}
 	if signal.Kind == control.SignalStart || signal.Kind == control.SignalTool {
 		h.finishing = nil
 	}

@@ -156,6 +156,7 @@ func (p *program) Heard(status keeper.Status, terminal *os.File) {
 	p.status, p.heardFrom = status, true
 	if terminal != nil && p.shown() {
 		p.pane.connect(terminal)
+		p.hooks.watchIdle() // One that was adopted may give no other sign before it goes idle.
 	} else {
 		terminal.Close()
 	}

@@ -158,7 +158,7 @@ func (ps *Prompts) describe(prompts []*livePrompt) []control.Prompt {
 	views := make([]control.Prompt, len(prompts))
 	for i, pr := range prompts {
 		if views[i] = pr.Prompt.Prompt; pr.State != control.PromptOver {
-			views[i].Reason = ps.reasonOf(pr)
+			views[i].Outcome, views[i].Reason = "", ps.reasonOf(pr)
 		}
 	}
 	return views

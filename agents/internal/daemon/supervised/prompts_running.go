@@ -123,12 +123,23 @@ func (ps *Prompts) finished(p *program, end control.Signal) {
 	// A prompt that is typed in the middle of another shares its answer.
 	for _, pr := range current {
 		pr.Answer = cmp.Or(end.Answer, pr.Answer)
-		if p.runsTask() || pr.turn.isPromptOf(p) {
+		switch outcome, reason := signalled(end); {
+		case p.runsTask():
 			ps.store(pr)
-		} else {
-			outcome, reason := signalled(end)
+		case pr.turn.isPromptOf(p):
+			pr.Outcome, pr.Reason = outcome, reason
+			ps.store(pr)
+		default:
 			ps.end(pr, outcome, reason)
 		}
+	}
+}
+
+// goOn forgets the end that a program has signalled, since it has gone back to work.
+func (ps *Prompts) goOn(p *program) {
+	for _, pr := range ps.current(p) {
+		pr.Outcome, pr.Reason = "", ""
+		ps.store(pr)
 	}
 }
 
@@ -227,6 +238,11 @@ func (ps *Prompts) restore(rows []ledger.Prompt) {
 		switch {
 		case pr.turn != nil:
 			ps.runIn(pr, pr.turn)
+			if p != nil && pr.Outcome != "" { // The user's own end hooks were still running.
+				h := &p.hooks
+				h.assumeEnd()
+				h.finishing, h.end = pr.turn, control.Signal{Kind: control.SignalEnd, Outcome: pr.Outcome, Text: pr.Reason}
+			}
 		case pr.State == control.PromptQueued:
 		case pr.TurnID != 0 || p == nil || p.Over:
 			ended, err := s.shared.ledger.NumberedTurn(s.Name, pr.Turn)
