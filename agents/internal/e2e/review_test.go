@@ -45,6 +45,8 @@ func TestAScriptCommentsAndAsksForAReview(t *testing.T) {
 func TestScreenCommentsSurviveQuittingAndGoAsOnePrompt(t *testing.T) {
 	e := withBuiltin(t)
 	e.write("poem", fiveLines)
+	e.need("git")
+	e.git("init", "-q")
 	e.ok("attach", "api", "auditor", "--profile", "builtin", "--mode", "read_only")
 	e.ok("attach", "api", "coder", "--profile", "builtin")
 	e.turn("coder", `printf 'one\n2\nthree\nfive\n' >poem`)
@@ -75,8 +77,8 @@ func TestScreenEditsAndUndoesAtTheCursor(t *testing.T) {
 
 	s := u.terminal(80, 24).sees(". unseen").press(".").sees("Diff of turn 1").click("+ 5")
 	s.press("e").sees("editing -w +6 poem").press(enter).sees("Diff of turn 1")
-	s.press("e").sees("editing").press("\x03").sees("Diff of turn 1", "failed")
-	s.press("o").sees("▸ 6   5").press("q")
+	s.click("+ 1").press("e").sees("editing -w +1 poem").press("\x03").sees("Diff of turn 1", "failed")
+	s.click("+ 5").press("o").sees("▸ 6   5").press("q")
 	x, y := s.find("- five")
 	s.press(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<32;%[1]d;%[3]dM\x1b[<0;%[1]d;%[3]dm", x+1, y+1, y+2)).sees("2 lines selected")
 	s.press("d").sees("Undo some lines of poem").press("y").sees("undid some lines of poem")

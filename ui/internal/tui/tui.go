@@ -89,7 +89,7 @@ func Run(ctx context.Context, opts Options) error {
 	defer signal.Stop(interrupts)
 	go func() {
 		for range interrupts {
-			if !m.setup.Lent.Load() { // Otherwise Ctrl-C was meant for the program that has the terminal.
+			if m.setup.Lent.Load() == 0 { // Otherwise Ctrl-C was meant for the program that has the terminal.
 				program.Quit()
 			}
 		}
