@@ -45,8 +45,6 @@ func TestAScriptCommentsAndAsksForAReview(t *testing.T) {
 func TestScreenCommentsSurviveQuittingAndGoAsOnePrompt(t *testing.T) {
 	e := withBuiltin(t)
 	e.write("poem", fiveLines)
-	e.need("git")
-	e.git("init", "-q")
 	e.ok("attach", "api", "auditor", "--profile", "builtin", "--mode", "read_only")
 	e.ok("attach", "api", "coder", "--profile", "builtin")
 	e.turn("coder", `printf 'one\n2\nthree\nfive\n' >poem`)
@@ -54,8 +52,8 @@ func TestScreenCommentsSurviveQuittingAndGoAsOnePrompt(t *testing.T) {
 	watcher := e.terminal(80, 24, "open", "api", "--watch").sees("1 unseen").press(".").sees("Diff of turn")
 	watcher.press("c").sees("only watches").press("q").sees("1 unseen").press("q").exits(0)
 
-	s := e.terminal(80, 24).sees(". unseen").press(".").sees("c comment", "G commit")
-	s.press("v", down, "c").sees("Comment on line 2 of poem").press("Spell it.", enter).sees("line 2: Spell it.", "S send", "G commit")
+	s := e.terminal(80, 24).sees(". unseen").press(".").sees("c comment")
+	s.press("v", down, "c").sees("Comment on line 2 of poem").press("Spell it.", enter).sees("line 2: Spell it.", "S send")
 	s.click("- four").press("c", "Bring it back.", enter).sees("old line 4: Bring it back.", "2 comments").aligned()
 	s.press("q").seesNo("unseen").press("q").exits(0)
 
@@ -69,13 +67,16 @@ func TestScreenCommentsSurviveQuittingAndGoAsOnePrompt(t *testing.T) {
 
 func TestScreenEditsAndUndoesAtTheCursor(t *testing.T) {
 	u := withPoem(t)
+	u.need("git")
+	u.git("init", "-q")
 	editor := filepath.Join(u.temp, "nano")
 	u.must(os.WriteFile(editor, []byte("#!/bin/sh\ntest -t 0 && test -t 1 && echo \"editing $1 $2 ${3##*/}\" && read key\n"), 0o755))
 	u.env = append(u.env, "VISUAL="+editor+" -w")
 	u.turn("coder", `printf '1\ntwo\nthree\nfour\n5\n' >poem; echo x >zebra`)
 	u.turn("planner", `printf '1\ntwo\nadded\nthree\nfour\n5\n' >poem`)
+	u.ok("comment", "api", "1", "zebra:1", "Why?")
 
-	s := u.terminal(80, 24).sees(". unseen").press(".").sees("Diff of turn 1").click("+ 5")
+	s := u.terminal(80, 24).sees(". unseen").press(".").sees("Diff of turn 1", "c comment", "S send", "G commit", ". unseen").click("+ 5")
 	s.press("e").sees("editing -w +6 poem").press(enter).sees("Diff of turn 1")
 	s.click("+ 1").press("e").sees("editing -w +1 poem").press("\x03").sees("Diff of turn 1", "failed")
 	s.click("+ 5").press("o").sees("▸ 6   5").press("q")

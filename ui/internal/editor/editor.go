@@ -115,7 +115,7 @@ func inside(root, path string) (string, error) {
 func (e Editor) Explain(err error) string {
 	const notFound = 127
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == notFound {
-		return fmt.Sprintf("there is no editor %q: set VISUAL or EDITOR to yours, and open the workbench again", e.Line)
+		return fmt.Sprintf("no such editor: set VISUAL or EDITOR to yours in place of %q", e.Line)
 	}
-	return fmt.Sprintf("the editor %q failed: %v", e.Line, err)
+	return fmt.Sprintf("the editor failed (%v): %s", err, e.Line)
 }

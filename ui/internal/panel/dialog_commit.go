@@ -17,8 +17,12 @@ import (
 )
 
 func commitAction() Action {
+	helps := func(s *Scene) bool {
+		page, reading := s.Page.(*readerPage)
+		return s.Git.Uncommitted > 0 && (s.Page == nil || isA[*historyPage](s.Page) || (reading && !page.whole))
+	}
 	return act("commit", "G", "Commit turns", openCommit).onPages().needs(needSandbox).
-		hint("commit", TurnID, ChangesID, OnPage).hintIf(func(s *Scene) bool { return s.Git.Uncommitted > 0 })
+		urgentHint("commit", TurnID, ChangesID, OnPage).hintIf(helps)
 }
 
 // commitDialog lets the user choose among the uncommitted turns, and edit the message.

@@ -27,13 +27,13 @@ func (p *readerPage) reviewActions() []Action {
 	needFile := func(*Scene) string { return unless(p.Path() != "", "this diff has no file") }
 	actions := []Action{
 		comment, sendAction(), drop,
-		act("", "e", "Edit the file at this line", p.edit).needs(needSandbox, needFile, needFilesHere).hint("edit", OnPage),
+		act("", "e", "Open in your editor", p.edit).needs(needSandbox, needFile, needFilesHere).hint("edit", OnPage),
 	}
 	if p.whole || p.several {
 		return group("Review", actions...)
 	}
 	return group("Review", append(actions,
-		act("", "d", "Undo the hunk or selection", p.undoLines).needs(needEndedTurn, p.needLine).hint("undo hunk", OnPage),
+		act("", "d", "Undo hunk or selection", p.undoLines).needs(needEndedTurn, p.needLine).hint("undo hunk", OnPage),
 		act("", "D", "Undo the file", p.undoFile).needs(needEndedTurn, needFile),
 		act("", "R", "Ask an agent to review", p.askReviewer).needs(needSandbox, needFile, needRunning, needRecipient).hint("reviewer", OnPage),
 	)...)
