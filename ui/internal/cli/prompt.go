@@ -248,7 +248,8 @@ func promptTable(prompts []control.Prompt) [][]string {
 	const width = 40
 	rows := [][]string{{"PROMPT", "AGENT", "STATE", "AGE", "TEXT", "WHY"}}
 	for _, p := range prompts {
-		state, text := cmp.Or(string(p.Outcome), string(p.State)), ansi.Truncate(plain.Line(strings.Join(strings.Fields(p.Text), " ")), width, "…")
+		state := cmp.Or(string(p.Outcome), string(p.State))
+		text := ansi.Truncate(plain.Line(strings.Join(strings.Fields(p.Text), " ")), width, "…")
 		rows = append(rows, []string{fmt.Sprint(p.ID), p.Agent, state, plain.Span(time.Since(p.QueuedAt)), text, p.Reason})
 	}
 	return rows

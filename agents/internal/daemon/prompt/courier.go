@@ -29,8 +29,10 @@ type Facts struct {
 	// Turnless means that no turn's end will end the running prompt.
 	Turnless bool
 
-	// Gone means that its pane has no program that takes prompts, and Paused that the operator has taken its turn over.
-	Gone, Paused bool
+	// Gone means that it has no program that takes prompts, and NoPane that it has none to restart either.
+	Gone, NoPane bool
+	// Paused means that the operator has taken its turn over.
+	Paused bool
 	// Greeted means that it has finished starting.
 	Greeted bool
 	// Shown is what its title or status file says, and Signalled what its hooks said last, at SignalledAt.
@@ -61,6 +63,8 @@ func (f Facts) Obstacle() Obstacle {
 	passing := func(format string, args ...any) Obstacle { return Obstacle{Reason: fmt.Sprintf(format, args...)} }
 	lasting := func(format string, args ...any) Obstacle { return Obstacle{fmt.Sprintf(format, args...), true} }
 	switch {
+	case f.NoPane:
+		return lasting("%s has no pane that takes prompts: start one with `baton attach %s %[1]s --profile PROFILE`", f.Agent, f.Sandbox)
 	case f.Gone:
 		return lasting("the program of %s has ended: run it again with `baton pane restart %s %[1]s`", f.Agent, f.Sandbox)
 	case f.Paused:

@@ -29,6 +29,7 @@ func firstStep(f Facts) (Step, time.Duration) {
 
 var obstacles = map[string]func(*Facts){
 	"`baton pane restart api coder`":  func(f *Facts) { f.Gone = true },
+	"`baton attach api coder":         func(f *Facts) { f.Gone, f.NoPane = true, true },
 	"paused":                          func(f *Facts) { f.Paused = true },
 	"`baton prompts api --cancel 4`":  func(f *Facts) { f.Unconfirmed = 4 },
 	"waits for your answer":           func(f *Facts) { f.Signalled = profile.Asking },

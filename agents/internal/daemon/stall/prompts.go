@@ -16,6 +16,8 @@ type Prompt struct {
 	Reason               string
 	// Behind counts the prompts that wait for it.
 	Behind int
+	// Restartable means that the agent has a pane whose program could be run again.
+	Restartable bool
 }
 
 func (e *examination) explainPrompt(held Prompt) *finding {
@@ -34,7 +36,7 @@ func (e *examination) explainPrompt(held Prompt) *finding {
 	if own >= 0 {
 		f.program = e.programs[own]
 		f.offerPane()
-	} else {
+	} else if held.Restartable {
 		f.offer(control.Fix{Kind: control.FixRestart, Label: "Restart pane " + f.Pane, Pane: f.Pane}, "pane restart", " "+f.Pane)
 	}
 	return f

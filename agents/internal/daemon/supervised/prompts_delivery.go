@@ -110,6 +110,7 @@ func (ps *Prompts) attendTo(a *agent) {
 func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 	facts := prompt.Facts{Sandbox: ps.s.Name, Agent: a.Name, Gone: p == nil}
 	if p == nil {
+		facts.NoPane = !ps.s.Panes.byName(a.Name).takesPromptsOf(a.Name)
 		return facts
 	}
 	h, base, desk := &p.hooks, p.pane.stored.Base, p.pane.screen.Desk()
@@ -214,8 +215,8 @@ func (ps *Prompts) reasonOf(pr *livePrompt) string {
 	if err := s.checkRunning(); err != nil {
 		return err.Error()
 	}
-	before := slices.IndexFunc(ps.open, func(other *livePrompt) bool { return other.Agent == pr.Agent && other.State != control.PromptRunning })
-	if first := ps.open[before]; first != pr {
+	undelivered := func(other *livePrompt) bool { return other.Agent == pr.Agent && other.State != control.PromptRunning }
+	if first := ps.open[slices.IndexFunc(ps.open, undelivered)]; first != pr {
 		return fmt.Sprintf("prompt %d comes first", first.ID)
 	}
 	return s.Agents.byName(pr.Agent).mail.obstacle.Reason
@@ -231,6 +232,7 @@ func (ps *Prompts) held() (held []stall.Prompt) {
 		case len(queued) > 0 && a.mail.obstacle.Reason != "":
 			held = append(held, stall.Prompt{
 				ID: queued[0].ID, Agent: a.Name, Behind: len(queued) - 1, Reason: ps.reasonOf(queued[0]), Lasting: a.mail.obstacle.Lasting,
+				Restartable: ps.s.checkRunning() == nil && ps.s.Panes.byName(a.Name).takesPromptsOf(a.Name),
 			})
 		}
 	}
