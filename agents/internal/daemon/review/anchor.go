@@ -47,7 +47,7 @@ func clip(line string) string {
 
 // Check refuses an excerpt that no file could have.
 func Check(e control.Excerpt) error {
-	unsigned := func(line string) bool { return line == "" || !strings.Contains(" +-", line[:1]) }
+	unsigned := func(line string) bool { return line == "" || !strings.ContainsAny(line[:1], " +-") }
 	switch count := max(e.Lines.Last-e.Lines.First+1, len(e.Quote)); {
 	case e.Path == "":
 		return wire.Invalid.With("the lines need a file: give its path")
