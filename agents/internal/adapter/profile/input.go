@@ -60,6 +60,9 @@ func signOf(c vt.Caret, column int) (y int, text string) {
 // claudeInput goes by the no-break space, which the earlier prompts and the menus lack. An empty box may suggest a prompt.
 func claudeInput(c vt.Caret) Input {
 	y, text := signOf(c, 0)
+	if strings.HasPrefix(text, "─── ↑") { // The box is too low for its text, whose first row is out of view.
+		return Draft
+	}
 	if !strings.HasPrefix(text, "❯\u00a0") {
 		return NoInput
 	}

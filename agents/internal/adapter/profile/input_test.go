@@ -21,6 +21,7 @@ func TestTheInputBoxIsReadFromTheScreen(t *testing.T) {
 		{"claude", Draft, "────\n❯\u00a0‸d\n────"},
 		{"claude", Draft, "────\n❯\u00a0‸\n  below\n────"},
 		{"claude", Draft, "────\n❯\u00a0above\n\n  ‸\n────"},
+		{"claude", Draft, "─── ↑ 8 more ────\n  end ‸\n────"},
 		{"claude", NoInput, "────\n!\u00a0‸\n────"},
 		{"claude", NoInput, "❯ earlier\n────\n Do you want to proceed?\n ‸❯ 1. Yes"},
 		{"claude", NoInput, "❯ earlier\n\n  ‸❯ 1. Default"},
