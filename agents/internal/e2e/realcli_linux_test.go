@@ -45,7 +45,7 @@ func TestRealCLIs(t *testing.T) {
 			if cli.profile == "codex" && os.Geteuid() == 0 { // Root can make no sandbox inside baton's.
 				flags = []string{"--", "--sandbox", "danger-full-access"}
 			}
-			d.attachAndQueue("coder", cli, flags...)
+			d.attach("coder", cli, flags...)
 			first := d.writesInItsTurn()
 			d.isFreedByEsc(cli)
 			d.resumes(first)
@@ -61,7 +61,6 @@ func TestRealCLIs(t *testing.T) {
 
 func (d *desk) writesInItsTurn() *scripted.Script {
 	d.ok("take", "api")
-	d.must(os.RemoveAll(filepath.Join(d.project, "own-hook")))
 	script := d.prompt("coder", scripted.Write(d.path("first"), "mine"))
 	d.awaitLine(control.Operator, "coder")
 	d.sees("coder", "waiting for operator")

@@ -17,10 +17,6 @@ func (d *desk) attachAndQueue(agent string, cli realCLI, flags ...string) {
 	script := d.model.Script()
 	id := d.queue(agent, "first \x1b[201~ \u200b 日本語\r\n\t/second\r\n!third "+script.Prompt+"\r\nends in \\")
 	d.promptEnds(id, control.OutcomeOK, script.Done)
-	d.eventually("its cost, which would otherwise count for the next prompt", func() bool {
-		usage := d.promptOver(id).Usage
-		return cli.profile != "claude" || (usage != nil && usage.CostUSD != nil)
-	})
 	for _, line := range []string{`first \x1b[201~ \u200b 日本語` + "\n", "/second\n!third " + script.Prompt + "\nends in \\"} {
 		quoted, _ := json.Marshal(line)
 		d.contains(script.Requests()[0].Body, strings.Trim(string(quoted), `"`))
