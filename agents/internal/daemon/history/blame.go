@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -49,11 +48,10 @@ func blameSteps(rows []ledger.Turn) []checkpoint.BlameStep {
 	}
 	for i, row := range rows {
 		steps[i].Step = stepOf(row)
-		var restored int
 		if row.Undoes != 0 {
 			steps[i].BringsBack, steps[i].Depth = true, placeOf(row.Undoes)
-		} else if _, err := fmt.Sscanf(row.Command, restoreErrand, &restored); err == nil && row.Kind == turn.Errand {
-			steps[i].BringsBack, steps[i].Depth = true, placeOf(restored)+1
+		} else if row.Restores != nil {
+			steps[i].BringsBack, steps[i].Depth = true, placeOf(*row.Restores)+1
 		}
 	}
 	return steps

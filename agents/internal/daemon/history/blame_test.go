@@ -55,7 +55,7 @@ func TestBlameSeesThroughUndoAndRestore(t *testing.T) {
 		s.turn("eve", "f", text("b"))
 		s.turn("eve", "f", text("z"))
 		asked := wire.Revert{Turn: 1, Of: string(control.Restore)}
-		errand, err := s.Queue(ledger.Turn{Kind: turn.Errand, TurnRecord: control.TurnRecord{Agent: control.Operator, Command: Errand(asked)}})
+		errand, err := s.Queue(ledger.Turn{Kind: turn.Errand, TurnRecord: control.TurnRecord{Agent: control.Operator}})
 		must(t, err)
 		s.grant(errand)
 		_, err = s.Revert(t.Context(), asked)

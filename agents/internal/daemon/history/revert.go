@@ -19,14 +19,11 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
-// restoreErrand is the command of a restore's turn. It is the ledger's only record of the turn that was restored to.
-const restoreErrand = "restore to turn %d"
-
 // Errand says what the turn of an undo or a restore is for.
 func Errand(asked wire.Revert) string {
 	switch {
 	case control.Action(asked.Of) == control.Restore:
-		return fmt.Sprintf(restoreErrand, asked.Turn)
+		return fmt.Sprint("restore to turn ", asked.Turn)
 	case asked.Lines != checkpoint.Lines{}:
 		return fmt.Sprint("undo part of turn ", asked.Turn)
 	}
@@ -63,8 +60,12 @@ func (r *Recorder) Revert(ctx context.Context, asked wire.Revert) (control.Rever
 	defer r.mu.Unlock()
 	row := &r.recording.row
 	result.Turn, result.Joined = row.Number, row.Kind != turn.Errand
-	if err == nil && span.Of == control.Undo && !result.Joined {
+	switch {
+	case err != nil || result.Joined:
+	case span.Of == control.Undo:
 		row.Undoes = span.Turn
+	case span.Of == control.Restore:
+		row.Restores = &span.Turn
 	}
 	return result, err
 }

@@ -117,6 +117,18 @@ func TestFormat1IsMigratedWhole(t *testing.T) {
 	}
 }
 
+func TestAnOlderRestoreLearnsItsTurn(t *testing.T) {
+	path := released(t, "local")
+	_, err := inspect(t, path).db.ExecContext(t.Context(), `UPDATE turns SET kind = 'errand', command = 'restore to turn 12' WHERE number = 1`)
+	must(t, err)
+	l, err := Open(path)
+	must(t, err)
+	defer l.Close()
+	if got := words(t, l, `SELECT DISTINCT restores FROM turns WHERE number = 1`); !reflect.DeepEqual(got, []string{"12"}) {
+		t.Errorf("it restores %q, want 12", got)
+	}
+}
+
 func TestAMigrationThatFailsChangesNothing(t *testing.T) {
 	path := released(t, "local")
 	old := inspect(t, path)

@@ -16,6 +16,8 @@ type Turn struct {
 	Suspended bool
 	// Undoes is the number of the turn that it took back, if any.
 	Undoes int
+	// Restores is the number of the turn that it went back to, if it is a restore.
+	Restores *int
 	// After is also set while it is suspended, to where it was paused.
 	Before, After checkpoint.ID
 }
@@ -30,9 +32,9 @@ func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
 // UpdateTurn records a turn's progress.
 func (l *Ledger) UpdateTurn(t Turn) error {
 	return l.record(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ?,
-		before = ?, after = ?, problem = ?, files = ?, added = ?, removed = ?, undoes = ? WHERE id = ?`,
+		before = ?, after = ?, problem = ?, files = ?, added = ?, removed = ?, undoes = ?, restores = ? WHERE id = ?`,
 		t.Number, t.Suspended, nanos(t.StartedAt), nanos(t.EndedAt), t.Outcome,
-		t.Before, t.After, t.Problem, t.Files, t.Added, t.Removed, t.Undoes, t.ID)
+		t.Before, t.After, t.Problem, t.Files, t.Added, t.Removed, t.Undoes, t.Restores, t.ID)
 }
 
 // DeleteTurn forgets a place in line that was given up.
@@ -41,12 +43,12 @@ func (l *Ledger) DeleteTurn(id int64) error {
 }
 
 const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome,
-	before, after, problem, files, added, removed, undoes, ` + isUnseen
+	before, after, problem, files, added, removed, undoes, restores, ` + isUnseen
 
 func scanTurn(t *Turn) []any {
 	return []any{&t.ID, &t.Agent, &t.Kind, &t.Keeper, &t.Command, &t.Prompt, &t.Number, &t.Suspended,
 		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome,
-		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed, &t.Undoes, &t.Unseen}
+		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed, &t.Undoes, &t.Restores, &t.Unseen}
 }
 
 // turnsWhere returns the turns that an SQL condition selects. The condition may end in an order and a limit.
