@@ -182,7 +182,7 @@ const (
 	LeftTooLarge LeftOut = git.LeftTooLarge
 	// LeftInSubmodule is a file of a submodule, or of another repository inside this one.
 	LeftInSubmodule LeftOut = git.LeftInSubmodule
-	// LeftTakenBack is a file that you have since put back as HEAD has it.
+	// LeftTakenBack is a file that you have since put back as it was.
 	LeftTakenBack LeftOut = git.LeftTakenBack
 )
 
@@ -226,7 +226,7 @@ func (g Git) attempt(ctx context.Context, sandbox string, opts CommitOptions, ha
 	if err != nil {
 		return Commit{}, err
 	}
-	result, err := g.describe(ctx, sandbox, repo, plan, opts.Message)
+	result, err := g.describe(ctx, sandbox, plan, opts.Message)
 	if err = cmp.Or(err, refusal(plan, opts.Turns, history.Turns)); err != nil || opts.DryRun {
 		return result, err
 	}
@@ -251,10 +251,10 @@ func (g Git) attempt(ctx context.Context, sandbox string, opts CommitOptions, ha
 	return result, err
 }
 
-func (g Git) describe(ctx context.Context, sandbox string, repo *git.Repo, plan *git.Plan, message string) (result Commit, err error) {
-	result = Commit{
-		Branch: repo.Branch, Message: message, Turns: []int{}, Changes: plan.Changes, Left: map[string]LeftOut{}, Signed: repo.Signs(),
-		Conflicts: append([]string{}, plan.Conflicts...), Needs: append([]int{}, plan.Needs...), Rewritten: []string{},
+func (g Git) describe(ctx context.Context, sandbox string, plan *git.Plan, message string) (Commit, error) {
+	result := Commit{
+		Branch: plan.Branch, Message: message, Turns: []int{}, Changes: plan.Changes, Left: map[string]LeftOut{}, Signed: plan.Signs(),
+		Conflicts: append([]string{}, plan.Conflicts...), Needs: append([]int{}, plan.Needs...), Rewritten: []string{}, Hooks: plan.Hooks,
 	}
 	for path, reason := range plan.Left {
 		result.Left[path] = LeftOut(reason)
@@ -277,8 +277,7 @@ func (g Git) describe(ctx context.Context, sandbox string, repo *git.Repo, plan 
 		}
 	}
 	result.Message = cmp.Or(message, git.Propose(asked, plan.Changes))
-	result.Hooks, err = repo.Hooks(ctx)
-	return result, err
+	return result, nil
 }
 
 // refusal says why a plan cannot be committed, if it cannot.
@@ -296,7 +295,8 @@ func refusal(plan *git.Plan, chosen []int, known []git.Turn) error {
 	case len(plan.Changes) == 0 && len(plan.Left) > 0:
 		return wire.Refused.Withf("there is nothing to commit in %s but files that are left out", nameTurns(chosen, nil))
 	case len(plan.Changes) == 0:
-		return wire.Refused.Withf("there is nothing to commit in %s: HEAD has all that is left of the changes", nameTurns(chosen, nil))
+		return wire.Refused.Withf("there is nothing to commit in %s: HEAD has the changes, or they were taken back; "+
+			"`baton status` lists the turns that are left", nameTurns(chosen, nil))
 	}
 	return nil
 }
@@ -310,6 +310,8 @@ func nameTurns(numbers []int, known []git.Turn) string {
 			name += " (outside edits)"
 		} else if i >= 0 && known[i].Undoes != 0 {
 			name += fmt.Sprintf(" (an undo of turn %d)", known[i].Undoes)
+		} else if i >= 0 && known[i].Restores != nil {
+			name += fmt.Sprintf(" (a restore to turn %d)", *known[i].Restores)
 		}
 		names = append(names, name)
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
+	"github.com/baton/baton/sandbox/internal/gitrepo"
 	"github.com/baton/baton/sandbox/internal/linediff"
 )
 
@@ -36,6 +37,22 @@ func (s *Store) Edits(ctx context.Context, from, to ID) (edits []Edit, _ error) 
 		}
 	}
 	return edits, err
+}
+
+// Head returns the commit that git's HEAD was at in a checkpoint. It is empty if there was none, or if that cannot be told.
+func (s *Store) Head(ctx context.Context, id ID) string {
+	roots, done, err := s.use(id)
+	if err != nil {
+		return ""
+	}
+	defer done()
+	top, _ := s.notedChildren(ctx, roots[0])
+	for _, n := range top {
+		if n.note.remark == ofRepository {
+			return gitrepo.DecodeHead(n.note.text).Commit
+		}
+	}
+	return ""
 }
 
 func (n node) version() Version {

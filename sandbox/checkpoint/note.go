@@ -41,7 +41,7 @@ const (
 // onlyNoted reports whether n is in its folder's listing only to carry a note.
 func (n node) onlyNoted() bool { return n.note.remark == ofRepository || n.note.remark == ofSpecial }
 
-// bare returns n without its note, or an absent node if it is only noted. Nothing but an undo's plan reads notes.
+// bare returns n without its note, or an absent node if it is only noted. Only an undo's plan and [Store.Head] read notes.
 func (n node) bare() node {
 	if n.onlyNoted() {
 		return node{}

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -24,13 +25,15 @@ const (
 	lockPatience = 2 * time.Second
 	// hookPatience is how long a hook has to put its stash back once it is interrupted.
 	hookPatience = 10 * time.Second
+	// maxFormatted is how much of a file is read to tell whether a hook has changed it.
+	maxFormatted = 1 << 20
 )
 
 // Signs reports whether git signs commits here, for which it may ask on the terminal.
 func (r *Repo) Signs() bool { return r.isOn("commit.gpgsign", false) }
 
-// Hooks names the hooks that a commit would run.
-func (r *Repo) Hooks(ctx context.Context) ([]string, error) {
+// hooks names the hooks that a commit would run.
+func (r *Repo) hooks(ctx context.Context) ([]string, error) {
 	dir, err := r.real.line(ctx, "rev-parse", "--git-path", "hooks")
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(r.top, dir)
@@ -82,9 +85,15 @@ func (p *Plan) Commit(opts CommitOptions) (made Made, rewritten []string, err er
 		return Made{}, nil, errMoved
 	}
 
+	working := p.workingFiles()
 	failure := p.runCommit(own, opts)
 	p.ctx = context.WithoutCancel(p.ctx) // A commit that has been made must reach the index.
 	if made, err = p.findMade(own, failure); err != nil {
+		after := p.workingFiles()
+		if maps.DeleteFunc(working, func(at, id string) bool { return after[at] == id }); len(working) > 0 {
+			const format = "%w; a hook changed %s, which is now a turn of its own: commit that turn along with these"
+			err = fmt.Errorf(format, err, Some(slices.Sorted(maps.Keys(working))))
+		}
 		return Made{}, nil, err
 	}
 	rewritten = p.followHooks(made.Commit)
@@ -92,6 +101,18 @@ func (p *Plan) Commit(opts CommitOptions) (made Made, rewritten []string, err er
 		return made, rewritten, fmt.Errorf("commit %.7s was made, but git's index still lacks it, which `git reset` mends: %w", made.Commit, err)
 	}
 	return made, rewritten, nil
+}
+
+// workingFiles returns the ids of the commit's files as they are in the folder, if there are hooks to change them.
+// A formatter that does so and then refuses would refuse the same turns for ever.
+func (p *Plan) workingFiles() map[string]string {
+	ids := map[string]string{}
+	for at, e := range p.commit {
+		if len(p.Hooks) > 0 && e.regular() {
+			ids[p.local(at)] = p.idOf(proc.ReadUntrusted(filepath.Join(p.top, at), maxFormatted))
+		}
+	}
+	return ids
 }
 
 var errMoved = wire.Refused.With("nothing was committed, since git's HEAD or index changed meanwhile: try again")
@@ -230,7 +251,7 @@ func (p *Plan) findMade(own runner, failure error) (Made, error) {
 		}
 	}
 	// If HEAD moved just before git read it, the commit reverts that move. A post-commit hook may have moved it on purpose.
-	if hooks, _ := p.Hooks(p.ctx); parent != p.Repo.Commit && !slices.Contains(hooks, "post-commit") {
+	if parent != p.Repo.Commit && !slices.Contains(p.Hooks, "post-commit") {
 		_, err := p.real.run(p.ctx, nil, "update-ref", "-m", "baton: HEAD had moved", "HEAD", parent, commit)
 		return Made{}, errors.Join(errMoved, err)
 	}

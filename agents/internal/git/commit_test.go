@@ -71,6 +71,7 @@ func TestCommitGivesWhatGitAddWould(t *testing.T) {
 		"ident":               {`echo '* ident' >.gitattributes; save`, `echo '$Id: 1234 $' >a`},
 		"no file modes":       {"git config core.fileMode false; " + poem, "edit poem 2 two; echo >new; chmod +x poem new"},
 		"intent to add":       {poem, "echo a >new; git add -N new"},
+		"git mv and an edit":  {poem, "git mv poem song; edit song 2 two"},
 		"a sparse checkout":   {"mkdir in out; echo >in/a; echo >out/b; save; git sparse-checkout set --sparse-index in", "echo 2 >in/a"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -130,8 +131,8 @@ func TestWhatTheUserTookBackIsNotCommitted(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, poem)
 	d.turn("edit poem 1 one; edit poem 9 nine; echo >junk")
-	d.turn("edit poem nine 9").Undoes = 1
-	d.turn("rm junk").Outside = true
+	d.undo(1, "edit poem nine 9")
+	d.turn("rm junk").ByUser = true
 	d.is("needs", d.plan([]int{1}).Needs, "[2]")
 	d.is("left", d.commit(1, 2).Left, "map[junk:taken_back]")
 	d.prints(shown+"; "+status, "-1|+one")
@@ -169,6 +170,14 @@ func TestCommitLeavesOutAndNames(t *testing.T) {
 	d.is("pending", d.pending(), "[]")
 	d.is("a secret by name", d.plan([]int{1}, ".env").Changes, "[{.env added 1 0 text}]")
 	d.is("a secret in a named folder", d.plan([]int{1}, ".").Changes, "[]")
+}
+
+func TestCommitNamesWhatGitIsToldToOverlook(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "echo >a; echo >b; "+poem+"git update-index --skip-worktree a; git update-index --assume-unchanged b")
+	d.turn("echo x >a; echo x >b; edit poem 1 one")
+	d.is("left", d.commit(1).Left, "map[a:ignored b:ignored]")
+	d.prints("git ls-files -v", "S a|h b|H poem")
 }
 
 func TestCommitOfSomePaths(t *testing.T) {
@@ -216,10 +225,9 @@ func TestHooks(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, poem+`git config core.hooksPath ~/hooks; hook pre-commit 'git diff --cached --name-only; exit 1'; echo >mine; git add mine`)
 	d.turn("echo a >new")
-	hooks, err := d.open().Hooks(t.Context())
-	d.is("hooks", fmt.Sprint(hooks, err), "[pre-commit] <nil>")
+	d.is("hooks", d.plan([]int{1}).Hooks, "[pre-commit]")
 	before := d.sh("git rev-parse HEAD; cksum .git/index")
-	_, err = d.carryOut(d.plan([]int{1}))
+	_, err := d.carryOut(d.plan([]int{1}))
 	d.fails(err, "nothing was committed")
 	d.is("the hook's output", &d.output, "new\n")
 	d.is("HEAD and the index", d.sh("git rev-parse HEAD; cksum .git/index"), before)
@@ -229,6 +237,16 @@ func TestHooks(t *testing.T) {
 	d.is("rewritten", fmt.Sprint(rewritten, err), "[new] <nil>")
 	d.prints("git log -1 --format=%B; git show HEAD:new; "+status, "work|Checked||A|A  mine")
 	d.is("pending", d.pending(), "[]")
+}
+
+func TestAHookThatFormatsAndRefusesIsNamed(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, poem+`hook pre-commit 'echo A >new; test "$(git show :new)" = A'`)
+	d.turn("echo a >new; edit poem 1 one")
+	_, err := d.carryOut(d.plan([]int{1}))
+	d.fails(err, "a hook changed new, which is now a turn")
+	d.commit(1, d.turn(":").Number)
+	d.prints(status, "")
 }
 
 func TestAHookThatStashesSeesJustTheCommit(t *testing.T) {
@@ -295,8 +313,8 @@ func TestAnInterruptWaitsForTheHookAndKeepsAMadeCommit(t *testing.T) {
 	}
 }
 
-// Turns make random edits, and are committed in a random order along with what they need. Each commit must have exactly
-// its turns' lines, and in the end nothing may be left.
+// Turns make random edits or restores, and are committed in a random order along with what they need. Each commit must have
+// exactly its turns' lines, and in the end nothing may be left.
 func TestTurnsCommittedInAnyOrderAddUp(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(5) {
@@ -306,6 +324,11 @@ func TestTurnsCommittedInAnyOrderAddUp(t *testing.T) {
 			d := newDesk(t, "seq 12 >a; seq 21 32 >b; save")
 			added := map[int][]string{}
 			for number := 1; number <= 7; number++ {
+				d.sh(fmt.Sprintf("mkdir ~/%d; cp [abc] ~/%[1]d || true", number-1))
+				if to := random.IntN(4 * number); to < number-1 {
+					d.restore(to, fmt.Sprintf("rm -f [abc]; cp ~/%d/* . || true", to))
+					continue
+				}
 				for edit := range 1 + random.IntN(2) {
 					name, line := d.dir+"/"+string(rune('a'+random.IntN(3))), fmt.Sprintf("turn%d.%d\n", number, edit)
 					old, _ := os.ReadFile(name)

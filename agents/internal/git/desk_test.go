@@ -106,6 +106,7 @@ func (d *desk) turn(scripts ...string) *Turn {
 	for _, script := range scripts {
 		d.sh(script)
 		t := Turn{Number: len(d.turns) + 1, Before: d.last, After: d.take()}
+		t.HeadBefore, t.HeadAfter = d.store.Head(d.Context(), t.Before), d.store.Head(d.Context(), t.After)
 		edits, err := d.store.Edits(d.Context(), t.Before, t.After)
 		d.must(err)
 		for _, e := range edits {
@@ -114,6 +115,20 @@ func (d *desk) turn(scripts ...string) *Turn {
 		d.turns, d.last = append(d.turns, t), t.After
 	}
 	return &d.turns[len(d.turns)-1]
+}
+
+// undo runs a script as the user's undo of a turn.
+func (d *desk) undo(number int, script string) {
+	d.Helper()
+	t := d.turn(script)
+	t.ByUser, t.Undoes = true, number
+}
+
+// restore runs a script as the user's restore to a turn.
+func (d *desk) restore(number int, script string) {
+	d.Helper()
+	t := d.turn(script)
+	t.ByUser, t.Restores = true, &number
 }
 
 func (d *desk) history() History {

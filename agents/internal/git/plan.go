@@ -25,12 +25,16 @@ type Plan struct {
 	Conflicts, Hopeless []string
 	// Staged are the files whose staged changes cannot be kept apart from the commit.
 	Staged []string
+	// Hooks names those that git would run.
+	Hooks []string
 
 	*survey
 	paths []string
 	// commit and index hold the entries that change, in HEAD and in the user's index.
 	commit, index map[string]entry
 	staged        map[string]entry
+	// overlooked holds the files whose changes git is told to overlook, with --skip-worktree or --assume-unchanged.
+	overlooked map[string]bool
 }
 
 // Plan works out a commit of some turns. If there are paths, it takes only what is at or under them.
@@ -44,6 +48,9 @@ func (r *Repo) Plan(ctx context.Context, history History, numbers []int, paths [
 	}
 	p := &Plan{survey: s, paths: paths, Left: map[string]string{}, commit: map[string]entry{}, index: map[string]entry{}}
 	if err := p.readIndex(); err != nil {
+		return nil, err
+	}
+	if p.Hooks, err = r.hooks(ctx); err != nil {
 		return nil, err
 	}
 	chosen := map[int]bool{}
@@ -60,11 +67,15 @@ func (r *Repo) Plan(ctx context.Context, history History, numbers []int, paths [
 }
 
 func (p *Plan) readIndex() error {
-	records, err := p.standIn.records(p.ctx, nil, "ls-files", "-z", "--stage")
-	p.staged = make(map[string]entry, len(records))
+	records, err := p.standIn.records(p.ctx, nil, "ls-files", "-z", "--stage", "-v")
+	p.staged, p.overlooked = make(map[string]entry, len(records)), map[string]bool{}
 	empty := p.idOf(nil)
 	for _, record := range records {
 		about, at, _ := strings.Cut(record, "\t")
+		tag, about, _ := strings.Cut(about, " ")
+		if tag != "H" {
+			p.overlooked[at] = true
+		}
 		fields := strings.Fields(about)
 		if fields[2] != "0" {
 			return wire.Refused.Withf("%s has a conflict that is not resolved: resolve it, and `git add` it", at)
@@ -97,49 +108,32 @@ func (p *Plan) local(at string) string { return strings.TrimPrefix(at, p.prefix)
 func (p *Plan) filesOf(turns map[int]bool) (files []*file) {
 	for _, at := range slices.Sorted(maps.Keys(p.files)) {
 		wanted := len(p.paths) == 0 || slices.ContainsFunc(p.paths, func(dir string) bool { return covers(dir, p.local(at)) })
-		if f := p.files[at]; wanted && slices.ContainsFunc(f.steps, func(st *step) bool { return turns[st.turn.Number] }) {
+		if f := p.files[at]; wanted && (anyOf(f.steps, turns) || anyOf(f.takenBack, turns)) {
 			files = append(files, f)
 		}
 	}
 	return files
 }
 
-// takenBack reports whether the user has discarded the step, with git, an editor or an undo.
-func (st *step) takenBack() bool {
-	return st.reverted != nil && (st.reverted.turn.Outside || st.reverted.turn.Undoes != 0)
+func anyOf(steps []*step, turns map[int]bool) bool {
+	return slices.ContainsFunc(steps, func(st *step) bool { return turns[st.turn.Number] })
 }
 
 // open reports whether a step can go into a commit. One that a later turn has reverted still can, along
 // with the rest of its turn: the first of two renames would otherwise lose its file.
 func (p *Plan) open(st *step) bool {
-	revived := st.reverted != nil && !st.takenBack() && p.pending[st.turn.Number]
-	return st.pending || (revived && st.Withheld != checkpoint.TooLarge)
+	return st.pending || (st.reverted && p.pending[st.turn.Number] && !st.tooLarge())
 }
 
 // stepsOf returns the steps of a file that a commit of some turns takes.
 func (p *Plan) stepsOf(f *file, turns map[int]bool) (steps []*step) {
 	for _, st := range f.steps {
-		continues := len(steps) > 0 && st.reverted != nil && st.Withheld != checkpoint.TooLarge
+		continues := len(steps) > 0 && st.reverted && !st.tooLarge()
 		if turns[st.turn.Number] && (p.open(st) || continues) {
 			steps = append(steps, st)
 		}
 	}
 	return steps
-}
-
-// apply makes steps one after another. They are whole unless part of one was there already, as when it
-// removes lines that an earlier turn has added and that were never committed.
-func (p *Plan) apply(f *file, steps []*step, onto entry) (result entry, ok, whole bool) {
-	whole = true
-	for _, st := range steps {
-		before, after := p.entry(f.before(st)), p.entry(f.after(st))
-		if result, ok = p.merge(before, after, onto); !ok {
-			return onto, false, false
-		}
-		back, _ := p.merge(after, before, result)
-		whole, onto = whole && back == onto, result
-	}
-	return onto, true, whole
 }
 
 // commitOf applies steps to HEAD. If that has later steps already, it replays them all in their order, since one
@@ -149,7 +143,7 @@ func (p *Plan) commitOf(f *file, steps []*step) (result entry, ok, whole bool) {
 		return f.head, true, true
 	}
 	since := f.steps[slices.IndexFunc(f.steps, p.open):]
-	inHead := func(st *step) bool { return !st.pending && st.reverted == nil && st.Withheld != checkpoint.TooLarge }
+	inHead := func(st *step) bool { return !st.pending && !st.reverted && !st.tooLarge() }
 	if slices.ContainsFunc(f.steps[slices.Index(f.steps, steps[0]):], inHead) {
 		base := p.entry(f.before(since[0]))
 		replay := func(also []*step) (entry, bool, bool) {
@@ -179,12 +173,14 @@ func (p *Plan) take(chosen map[int]bool) {
 	edits := map[int][]Edit{}
 	for _, f := range p.filesOf(chosen) {
 		steps := p.stepsOf(f, chosen)
-		discarded := func(st *step) bool { return chosen[st.turn.Number] && st.takenBack() && p.pending[st.turn.Number] }
-		if f.left != "" {
+		switch {
+		case f.left != "":
 			p.Left[p.local(f.path)] = f.left
 			continue
-		} else if len(steps) == 0 && slices.ContainsFunc(f.steps, discarded) {
+		case len(steps) == 0 && anyOf(f.takenBack, chosen):
 			p.Left[p.local(f.path)] = LeftTakenBack
+		case len(steps) == 0 && p.overlooked[f.path]:
+			p.Left[p.local(f.path)] = LeftIgnored
 		}
 		for _, st := range steps {
 			edits[st.turn.Number] = append(edits[st.turn.Number], st.Edit)
@@ -209,15 +205,23 @@ func (p *Plan) restage(f *file, steps []*step, committed entry) (_ entry, ok boo
 	if staged == f.head || staged == committed {
 		return committed, true
 	}
-	for _, last := range slices.Backward(f.steps) { // After `git add`, it has all the steps up to some point.
-		if last.Withheld != checkpoint.TooLarge && p.entry(f.after(last)) == staged {
+	for _, last := range slices.Backward(slices.Concat(f.takenBack, f.steps)) { // After `git add`, it has all the steps up to some point.
+		if !last.tooLarge() && p.entry(f.after(last)) == staged {
 			lacking := slices.DeleteFunc(slices.Clone(steps), func(st *step) bool { return st.turn.Number <= last.turn.Number })
 			if result, ok, _ := p.apply(f, lacking, staged); ok {
 				return result, true
 			}
 		}
 	}
-	return p.merge(f.head, committed, staged)
+	if merged, ok := p.merge(f.head, committed, staged); ok || !f.head.absent() {
+		return merged, ok
+	}
+	for at, e := range p.head { // All that `git mv` stages is a file of HEAD's under a new name, so no work is lost with it.
+		if e == staged && p.staged[at].absent() {
+			return committed, true
+		}
+	}
+	return staged, false
 }
 
 // findNeeds adds turns until all fit, since a turn that is needed may need others in its turn.
@@ -259,7 +263,7 @@ func (p *Plan) findNeeds(chosen map[int]bool) {
 }
 
 // needsOf returns further turns that let the chosen ones' steps of a file apply, of which none can be spared.
-// An undo of a chosen turn is needed too, or the commit would have what the user has rejected.
+// An undo or a restore that took back a chosen turn is needed too, or the commit would have what the user has rejected.
 func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possible bool) {
 	steps, needed := p.stepsOf(f, chosen), map[int]bool{}
 	if len(steps) == 0 {
@@ -269,7 +273,7 @@ func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possi
 	for _, st := range f.steps {
 		switch number := st.turn.Number; {
 		case chosen[number] || !p.open(st):
-		case chosen[st.turn.Undoes]:
+		case slices.ContainsFunc(steps, func(own *step) bool { return st.turn.takesBack(own.turn.Number) }):
 			needed[number] = true
 		case number < steps[len(steps)-1].turn.Number:
 			earlier = append(earlier, number)

@@ -46,10 +46,17 @@ func (r *Repo) operation() string {
 	return ""
 }
 
-// dirty returns what `git status` lists in the sandbox's folder. It does not look inside submodules, which have their own settings.
-func (r *Repo) dirty(ctx context.Context) (map[string]bool, error) {
-	entries, err := r.standIn.records(ctx, nil,
-		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty", "--", ":(literal)./"+r.prefix)
+// fewPaths is how many paths git checks sooner than it would the whole folder.
+const fewPaths = 200
+
+// dirty returns what `git status` lists in the sandbox's folder, or at least those of some paths that it lists.
+// It does not look inside submodules, which have their own settings.
+func (r *Repo) dirty(ctx context.Context, paths ...string) (map[string]bool, error) {
+	if len(paths) == 0 || len(paths) > fewPaths {
+		paths = []string{"./" + r.prefix}
+	}
+	status := []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty", "--"}
+	entries, err := r.standIn.with("GIT_LITERAL_PATHSPECS=1").records(ctx, nil, append(status, paths...)...)
 	dirty := map[string]bool{}
 	var edited []string
 	for _, entry := range entries {

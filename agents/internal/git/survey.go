@@ -34,9 +34,11 @@ type survey struct {
 
 // A file is one path and the steps that have changed it, oldest first.
 type file struct {
-	path       string
-	head       entry
-	steps      []*step
+	path  string
+	head  entry
+	steps []*step
+	// takenBack are further steps, which the user has discarded with git, an editor, an undo or a restore.
+	takenBack  []*step
 	attributes map[string]string
 	// left is why no commit takes it, if none does.
 	left    string
@@ -49,9 +51,11 @@ type step struct {
 	turn *Turn
 	// committed means that HEAD descends from the edit's Commit, and pending that HEAD lacks the edit.
 	committed, pending bool
-	// reverted is the later step that put the file back as HEAD has it, if this one had led away from there.
-	reverted *step
+	// reverted means that it led away from the file as HEAD has it, and that a later step led back.
+	reverted bool
 }
+
+func (st *step) tooLarge() bool { return st.Withheld == checkpoint.TooLarge }
 
 // survey finds out what HEAD lacks. A secret counts only if it is among named.
 func (r *Repo) survey(ctx context.Context, git runner, history History, named []string) (*survey, error) {
@@ -74,21 +78,22 @@ func (r *Repo) survey(ctx context.Context, git runner, history History, named []
 		}
 	}
 	s.leaveWhatGitWould()
-	attributes, err := git.attributes(ctx, slices.Collect(maps.Keys(s.files)))
+	paths := slices.Collect(maps.Keys(s.files))
+	attributes, err := git.attributes(ctx, paths)
 	s.note(err)
-	dirty, err := r.dirty(ctx)
+	dirty, err := r.dirty(ctx, paths...)
 	s.note(err)
 	var latest []side
 	for _, f := range s.files {
 		f.attributes = attributes[f.path]
-		if st := f.steps[len(f.steps)-1]; f.left == "" && dirty[f.path] && !f.head.absent() && st.Withheld != checkpoint.TooLarge {
+		if st := f.steps[len(f.steps)-1]; f.left == "" && dirty[f.path] && !f.head.absent() && !st.tooLarge() {
 			latest = append(latest, f.before(st), f.after(st))
 		}
 	}
 	s.load(latest)
 	for _, f := range s.files {
 		if f.left == "" {
-			s.findPending(f, dirty[f.path])
+			s.sortSteps(f, dirty[f.path])
 		}
 	}
 	return s, s.err
@@ -194,52 +199,6 @@ func (s *survey) convert(of side, content []byte) entry {
 		}
 	}
 	return e
-}
-
-// findPending marks the steps that HEAD lacks. Those come after the last moment at which the file was as HEAD has it.
-func (s *survey) findPending(f *file, dirty bool) {
-	isHead := func(st *step, of side) bool {
-		if of.Mode == "" || f.head.absent() {
-			return of.Mode == "" && f.head.absent()
-		}
-		return st.Withheld != checkpoint.TooLarge && s.entry(of) == f.head
-	}
-	first, anchored := len(f.steps), !dirty
-	for !anchored && first > 0 {
-		st := f.steps[first-1]
-		if anchored = isHead(st, f.after(st)); !anchored {
-			first--
-			anchored = isHead(st, f.before(st))
-		}
-	}
-	if first > 0 {
-		last := f.steps[first-1]
-		for i := first - 1; i >= 0 && !f.steps[i].committed; i-- {
-			if f.steps[i].Before == last.After {
-				for _, st := range f.steps[i:first] {
-					st.reverted = last
-				}
-			}
-		}
-	}
-
-	later := f.steps[first:]
-	if slices.ContainsFunc(later, func(st *step) bool { return st.Withheld == checkpoint.TooLarge }) {
-		f.left = LeftTooLarge
-		return
-	}
-	// With no such moment, HEAD may have some of the steps and not others, and only a merge can tell.
-	now := f.head
-	for _, st := range later {
-		if st.committed {
-			continue
-		}
-		if st.pending = true; !anchored {
-			merged, ok := s.merge(s.entry(f.before(st)), s.entry(f.after(st)), now)
-			st.pending, now = !ok || merged != now, merged
-		}
-		s.pending[st.turn.Number] = s.pending[st.turn.Number] || st.pending
-	}
 }
 
 // A Standing says whether HEAD lacks any of a turn's changes, and names the commit in HEAD's history that baton made of any.

@@ -16,12 +16,21 @@ import (
 type Turn struct {
 	Number int
 	// Prompt is only the start of one.
-	Prompt  string
-	Outside bool
-	// Undoes is the number of the turn that it took back, in whole or in part.
+	Prompt string
+	// ByUser is set for an outside entry too.
+	ByUser, Outside bool
+	// Undoes is the number of the turn that it took back, in whole or in part. Restores is that of the turn that it went back to.
 	Undoes        int
+	Restores      *int
 	Before, After checkpoint.ID
-	Edits         []Edit
+	// HeadBefore and HeadAfter are the commits that HEAD was at then, if that is known.
+	HeadBefore, HeadAfter string
+	Edits                 []Edit
+}
+
+// takesBack reports whether t is an undo of a turn, or a restore to before it.
+func (t *Turn) takesBack(number int) bool {
+	return t.Undoes == number || (t.Restores != nil && *t.Restores < number && number < t.Number)
 }
 
 // An Edit is a turn's change of one file.

@@ -45,8 +45,11 @@ func (r *Recorder) ToCommit(ctx context.Context, asked wire.CommitChoice) (choic
 		first = min(first, i)
 	}
 	for _, row := range rows[first:] {
-		t := git.Turn{Number: row.Number, Outside: row.Kind == turn.Outside, Undoes: row.Undoes, Before: row.Before, After: row.After}
-		t.Prompt = row.Prompt
+		t := git.Turn{
+			Number: row.Number, Prompt: row.Prompt, Undoes: row.Undoes, Restores: row.Restores, Before: row.Before, After: row.After,
+			Outside: row.Kind == turn.Outside, ByUser: row.Kind == turn.Outside || row.Agent == control.Operator,
+			HeadBefore: store.Head(ctx, row.Before), HeadAfter: store.Head(ctx, row.After),
+		}
 		edits, err := store.Edits(ctx, row.Before, row.After)
 		if err != nil && slices.Contains(asked.Turns, row.Number) {
 			return choice, err
