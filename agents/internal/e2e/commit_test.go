@@ -55,8 +55,8 @@ func TestCommitFromAScript(t *testing.T) {
 	var made control.Commit
 	u.must(json.Unmarshal([]byte(u.ok("commit", "api", "2", "-m", "Count to 5", "--json")), &made))
 	u.hasCommitted("Count to 5", "one two three four 5")
-	u.contains(u.ok("turns", "api"), made.ID[:7], "uncommitted")
-	u.contains(u.ok("turns", "api", "--json"), `"git":{"state":"committed","commit":"`+made.ID)
+	u.contains(u.ok("turns", "api", "--git"), made.ID[:7], "uncommitted")
+	u.contains(u.ok("turns", "api", "--git", "--json"), `"git":{"state":"committed","commit":"`+made.ID)
 	u.contains(u.ok("log", "api"), "committed turn 2 as "+made.ID[:7]+": Count to 5")
 	u.start("", "commit", "api", "2", "--json").exits(1, `"code":"refused"`, "nothing to commit in turn 2")
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -25,13 +26,15 @@ func statusCommand(a *app) *cobra.Command {
 which turns. It takes none of git's locks, and runs no hook, filter or monitor.`,
 		Example: "  baton status api\n  baton commit api $(baton status api --json | jq '.turns[]')",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			var turns map[int]control.GitTurn
+			var unknown error
+			var asking sync.WaitGroup // Each of the two looks at every file.
+			asking.Go(func() { turns, unknown = a.client.Git.Turns(cmd.Context(), args[0]) })
 			status, err := a.client.Git.Status(cmd.Context(), args[0])
-			if err != nil {
+			if asking.Wait(); err != nil {
 				return err
-			}
-			turns, err := a.client.Git.Turns(cmd.Context(), args[0])
-			if err != nil {
-				warn("the turns are unknown: " + err.Error())
+			} else if unknown != nil {
+				warn("the turns are unknown: " + unknown.Error())
 			}
 			maps.DeleteFunc(turns, func(_ int, turn control.GitTurn) bool { return !turn.Pending() })
 			pending := append([]int{}, slices.Sorted(maps.Keys(turns))...)
@@ -163,17 +166,15 @@ type turnWithGit struct {
 	Git *control.GitTurn `json:"git,omitempty"`
 }
 
-// withGit adds to each turn how much of it is committed, if the sandbox has a repository and that can be told.
-func (a *app) withGit(ctx context.Context, sandbox string, turns []control.TurnRecord) (marked []turnWithGit, known bool) {
-	states, _ := a.client.Git.Turns(ctx, sandbox)
-	marked = make([]turnWithGit, len(turns))
+func withGit(turns []control.TurnRecord, states map[int]control.GitTurn) []turnWithGit {
+	marked := make([]turnWithGit, len(turns))
 	for i, turn := range turns {
 		marked[i].TurnRecord = turn
 		if state, has := states[turn.Number]; has {
-			marked[i].Git, known = &state, true
+			marked[i].Git = &state
 		}
 	}
-	return marked, known
+	return marked
 }
 
 // addGitColumn puts a column before the last in a table that has a heading and then a row for each turn.

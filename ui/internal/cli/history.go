@@ -22,6 +22,7 @@ import (
 
 func turnsCommand(a *app) *cobra.Command {
 	var opts control.TurnsOptions
+	var askGit bool
 	cmd := withJSON(&cobra.Command{
 		Use:   "turns NAME",
 		Short: "List the turns, and what each changed",
@@ -37,7 +38,13 @@ in that turn.`,
 			if err != nil {
 				return err
 			}
-			marked, inGit := a.withGit(cmd.Context(), args[0], turns)
+			var states map[int]control.GitTurn
+			if askGit {
+				if states, err = a.client.Git.Turns(cmd.Context(), args[0]); err != nil {
+					return err
+				}
+			}
+			marked := withGit(turns, states)
 			switch {
 			case wantsJSON(cmd):
 				return printJSON(marked)
@@ -59,7 +66,7 @@ in that turn.`,
 				started, task := turn.StartedAt.Local().Format(time.Stamp), cmp.Or(turn.Prompt, turn.Command)
 				rows = append(rows, []string{strconv.Itoa(turn.Number), plain.Author(turn), started, took, outcome, files, task})
 			}
-			if inGit {
+			if askGit {
 				addGitColumn(rows, marked)
 			}
 			return printTable(rows)
@@ -67,6 +74,7 @@ in that turn.`,
 	})
 	cmd.Flags().StringVar(&opts.Path, "path", "", "only those that changed something at or under this `PATH`")
 	cmd.Flags().IntVarP(&opts.Last, "last", "n", 0, "only this many of the newest")
+	cmd.Flags().BoolVar(&askGit, "git", false, "also ask git which of them are committed")
 	return cmd
 }
 
