@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,10 +62,26 @@ func Find(env []string) Editor {
 // TakesLine reports whether it is known how to tell the editor a line.
 func (e Editor) TakesLine() bool { return e.family() >= 0 }
 
-// family looks at every word, since the editor may come after env, flatpak or a folder with blanks in its name.
+// isProgram reports whether the line is one program's path, which may have blanks and no quotes.
+func (e Editor) isProgram() bool {
+	info, err := os.Stat(e.Line)
+	return err == nil && info.Mode().IsRegular() && filepath.IsAbs(e.Line)
+}
+
+// family looks at every word, since the editor may come after env or flatpak.
 func (e Editor) family() int {
-	for word := range strings.FieldsSeq(e.Line) {
+	words := regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\.|\S)+`).FindAllString(e.Line, -1)
+	if e.isProgram() {
+		words = []string{e.Line}
+	}
+	for _, word := range words {
 		name := strings.ToLower(filepath.Base(strings.Trim(word, `"'`)))
+		switch {
+		case name == "open": // That of macOS would take a line for a file or an option of its own.
+			return -1
+		case name == "xed" && runtime.GOOS != "darwin": // It is not Xcode's, but Linux Mint's fork of gedit.
+			name = "gedit"
+		}
 		for part := range strings.SplitSeq(name, ".") { // As in vim.basic, idea.sh and com.visualstudio.code.
 			for i, family := range families {
 				if slices.Contains(strings.Fields(family.names), part) {
@@ -87,7 +105,7 @@ func (e Editor) Command(ctx context.Context, root, path string, line int) (*exec
 		args = families[family].args(file, strconv.Itoa(line))
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", e.Line + ` "$@"`, "sh"}, args...)...)
-	if info, err := os.Stat(e.Line); err == nil && info.Mode().IsRegular() && filepath.IsAbs(e.Line) { // It may have blanks, and no quotes.
+	if e.isProgram() {
 		cmd = exec.CommandContext(ctx, e.Line, args...)
 	}
 	cmd.Dir, cmd.Env = root, e.env

@@ -16,22 +16,24 @@ func must(t *testing.T, err error) {
 
 func TestEachEditorGetsTheFileAndItsLine(t *testing.T) {
 	const name = "-c $(touch x) 'a b\".txt"
-	root, bin := t.TempDir(), filepath.Join(t.TempDir(), "My Apps")
+	root, bin := t.TempDir(), filepath.Join(t.TempDir(), "Visual Studio Code.app")
 	must(t, os.WriteFile(filepath.Join(root, name), nil, 0o600))
 	must(t, os.Mkdir(bin, 0o700))
-	for program := range strings.FieldsSeq("vi nvim nano emacsclient hx code subl zed idea.sh other") {
+	for program := range strings.FieldsSeq("vi nvim nano emacsclient hx code subl zed idea.sh open other") {
 		must(t, os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\nprintf '%s|' \"$@\""), 0o700))
 	}
 	for setting, want := range map[string]string{
-		"VISUAL=":                       "+7|F|",
-		"VISUAL=env A=1 nvim -p":        "-p|+7|F|",
-		"EDITOR=nano":                   "+7|F|",
-		"EDITOR=emacsclient -a '' -t":   "-a||-t|+7|F|",
-		"EDITOR=hx":                     "F:7|",
-		"EDITOR=code -w":                "-w|--goto|F:7|",
-		"EDITOR='" + bin + "/subl' -w":  "-w|F:7|",
-		"EDITOR=" + bin + "/zed":        "F:7|",
-		"EDITOR=idea.sh --wait":         "--wait|--line|7|F|",
+		"VISUAL=":                      "+7|F|",
+		"VISUAL=env A=1 nvim -p":       "-p|+7|F|",
+		"EDITOR=nano":                  "+7|F|",
+		"EDITOR=emacsclient -a '' -t":  "-a||-t|+7|F|",
+		"EDITOR=hx":                    "F:7|",
+		"EDITOR=code -w":               "-w|--goto|F:7|",
+		"EDITOR='" + bin + "/subl' -w": "-w|F:7|",
+		"EDITOR=" + bin + "/zed":       "F:7|",
+		"EDITOR=idea.sh --wait":        "--wait|--line|7|F|",
+		"EDITOR=open -a Cursor":        "-a|Cursor|F|",
+		"EDITOR=" + strings.ReplaceAll(bin, " ", `\ `) + "/code": "--goto|F:7|",
 		"EDITOR=other":                  "F|",
 		"VISUAL=code\x00EDITOR=nothing": "--goto|F:7|",
 	} {
