@@ -11,7 +11,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -60,19 +59,30 @@ func inProgress(sb control.Sandbox, number int) bool {
 }
 
 const (
-	// roomyTurn is the height from which the panel spends lines on detail.
+	// roomyTurn is the height from which the panel spends lines on detail, even if not all fits.
 	roomyTurn = 5
 	maxRecent = 12
 	// Past slowPhase, the panel says why a turn is not running.
 	slowPhase = time.Second
 )
 
-// Height has room for the holder, its task, three lines of the queue or of recent turns, and each writer's timeline.
-// It does not follow the turns, so that the panels below stay where they are.
-func (*turnPanel) Height(s *Scene) int {
-	const maxTimelines = 4
-	writers := slices.DeleteFunc(slices.Clone(s.Sandbox.Agents), func(a control.Agent) bool { return a.Mode == workspace.ReadOnly })
-	return listHeight(5 + max(1, min(len(writers), maxTimelines)))
+func (t *turnPanel) Height(s *Scene) int { return listHeight(t.rows(s.Sandbox)) }
+
+// rows counts the holder and its task, up to three of the queue or of recent turns, and the timelines.
+// So it settles after a few turns, and the panels below stay where they are.
+func (t *turnPanel) rows(sb control.Sandbox) int {
+	const maxListed, maxTimelines = 3, 4
+	listed := min(len(t.past)+len(sb.Waiting), maxListed)
+	hasWriters := sb.Turn != nil && len(sb.Turn.OpenWriters) > 0
+	if hasWriters || sb.Paused != nil || len(sb.Alerts) > 0 || sb.State == control.SandboxUnavailable {
+		listed = maxListed
+	}
+	all := stretches(sb, t.past, time.Time{})
+	takesPart := func(name string) bool {
+		return slices.ContainsFunc(all, func(s stretch) bool { return s.agent == name })
+	}
+	parties := slices.DeleteFunc(append(agentNames(sb), control.Operator), func(name string) bool { return !takesPart(name) })
+	return 2 + listed + min(len(parties), maxTimelines)
 }
 
 func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
@@ -93,12 +103,12 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 		frame.Note = c.Accent.Render(fmt.Sprintf("• %d unseen", len(sb.Unseen)))
 	}
 
-	roomy, delay := height >= roomyTurn, t.delay(c, sb.Turn)
+	roomy, delay := height >= min(roomyTurn, t.rows(sb)), t.delay(c, sb.Turn)
 	body := []string{holderLine(c, sb, width, !roomy)}
 	switch {
 	case delay != "":
 		body = append(body, "  "+c.Waiting.Render(delay))
-	case roomy || (sb.Turn == nil && t.past != nil && len(t.past) == 0):
+	case roomy && (sb.Turn != nil || t.past != nil):
 		body = append(body, "  "+turnDetail(c, sb))
 	}
 	if roomy && sb.Paused != nil {

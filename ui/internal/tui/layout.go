@@ -59,8 +59,8 @@ func (m *model) height(s *panel.Scene, id panel.ID, most int) int {
 	return most
 }
 
-// wideLayout stacks the panels beside the panes. No panel's height depends on one below it, and only those below the
-// changes move with a turn, so that no row leaves its place under a cursor.
+// wideLayout stacks the panels beside the panes. No panel's height depends on one below it, so a turn
+// never moves the sandboxes or the agents under a cursor.
 func (m *model) wideLayout(s *panel.Scene, body panel.Rect) (all places, paneRoom panel.Rect) {
 	side, paneRoom := body.SplitLeft(max(sidebarWidth, min(body.W/4, 48)))
 	all = places{panel.PanesID: {Rect: paneRoom}}

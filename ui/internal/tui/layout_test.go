@@ -28,8 +28,8 @@ func TestThePaneGetsTheRoomAndKeepsIt(t *testing.T) {
 		u := newUser(t, workbench(t, Options{Sandbox: "api"}, size[0], size[1]))
 		calm := u.m.scene.Places
 		u.watchShows(busy(), running("web"))
-		for id, at := range u.m.scene.Places {
-			if at.Rect != calm[id].Rect {
+		for _, id := range []panel.ID{panel.SandboxesID, panel.AgentsID, panel.PanesID} {
+			if at := u.m.scene.Places[id]; at.Rect != calm[id].Rect {
 				t.Errorf("%v: a turn moved %s from %v to %v", size, id, calm[id].Rect, at.Rect)
 			}
 		}

@@ -1,0 +1,30 @@
+package panel
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+)
+
+func TestTheTurnPanelIsAsHighAsWhatItShows(t *testing.T) {
+	s, p, now := sceneOfAPI(t), &turnPanel{past: pastTurns{}}, time.Now()
+	s.Sandbox.Agents = []control.Agent{{Name: "coder"}, {Name: "tester"}, {Name: "idler"}}
+	check := func(want string) {
+		t.Helper()
+		if got := drawnAt(now, p, s, p.Height(s)); !strings.Contains(got, want) || strings.Contains(got, strings.Repeat(" ", 34)) {
+			t.Errorf("want %q and no empty row in\n%s", want, got)
+		}
+	}
+	check("runs one")
+	for number := 1; number < 6; number++ {
+		s.Sandbox.Turn = &control.Turn{Holder: "coder", Phase: control.PhaseRun, Since: now, QueuedAt: now, Command: "make"}
+		check("make")
+		s.Sandbox.Waiting = []control.Waiter{{Agent: "tester", Since: now}}
+		check("#1 tester")
+		s.Sandbox.Turn, s.Sandbox.Waiting = nil, nil
+		p.past = append(p.past, control.TurnRecord{Number: number, Agent: "coder", QueuedAt: now, StartedAt: now, EndedAt: now})
+		check("The turn is free")
+	}
+}
