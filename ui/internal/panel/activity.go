@@ -213,19 +213,27 @@ func eventGlyph(c Canvas, e control.Event) (glyph string, style lipgloss.Style) 
 	return style.Render(glyph), style
 }
 
-// briefEventLines tells an event after its agent's name, in no more than height lines. Trouble gets more of them than other news.
+// briefEventLines tells an event after its agent's name, in no more than height lines, and ends with its time if that fits.
+// Trouble gets more of them, and so does a reader's prompt, which no other panel shows.
 func briefEventLines(c Canvas, e control.Event, width, height int) []string {
 	glyph, style := eventGlyph(c, e)
 	most := 2
-	if isTrouble(e) {
-		most = 4
+	if isTrouble(e) || e.Kind == control.EventPromptBegan {
+		most = 6
 	}
-	lines := clip(c, c.Wrap(strings.TrimSpace(e.Agent+" "+e.Message), width-2, lipgloss.Style{}), width-2, min(most, height))
+	most, width = min(most, height), width-2
+	lines := clip(c, c.Wrap(strings.TrimSpace(e.Agent+" "+e.Message), width, lipgloss.Style{}), width, most)
 	for i, line := range lines {
 		lines[i] = style.Render(line)
 		if message, named := strings.CutPrefix(line, plain.Line(e.Agent)); named && i == 0 {
 			lines[i] = c.Strong.Render(plain.Line(e.Agent)) + style.Render(message)
 		}
+	}
+	clock := c.Muted.Render(e.Time.Local().Format("15:04"))
+	if last := len(lines) - 1; last >= 0 && c.Width(lines[last])+c.Width(clock) < width {
+		lines[last] = c.Spread(lines[last], clock, width)
+	} else if len(lines) < most {
+		lines = append(lines, c.Spread("", clock, width))
 	}
 	return c.Hang(glyph+" ", lines)
 }
