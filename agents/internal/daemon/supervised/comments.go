@@ -206,7 +206,8 @@ func (cs *Comments) anchor(ctx context.Context, on control.Excerpt) (c ledger.Co
 		case len(on.Quote) > 0: // It was on view, even if the file has gone since.
 			return nil
 		case errors.Is(err, fs.ErrNotExist):
-			return wire.NotFound.Withf("there is no file %s%s: give a path as `baton diff %s` shows it", name, review.When(on), s.Name)
+			return wire.NotFound.Withf("there is no file %s%s: give a path as `baton diff %s` shows it, with --removed for removed lines",
+				name, review.When(on), s.Name)
 		}
 		return err
 	})
@@ -278,7 +279,7 @@ func (cs *Comments) located(ctx context.Context, comments ...ledger.Comment) []c
 			if i == 0 || c.Path != comments[i-1].Path {
 				file, err = readLines(ctx, sb, c.Path)
 			}
-			if errors.Is(err, fs.ErrNotExist) {
+			if errors.Is(err, fs.ErrNotExist) && !c.Removed {
 				views[i].Now.State = control.LinesFileGone
 			} else if err == nil {
 				views[i].Now = c.Anchor.Locate(file)

@@ -58,6 +58,8 @@ func TestCommentsFollowTheirLines(t *testing.T) {
 		removed.Removed = true
 		dropped := r.comment(removed, "why?")
 		edited := r.comment(excerpt(0, r.Root+"/b", 1, 1), "frist")
+		removed.Path, removed.Lines = "b", checkpoint.LineRange{First: 1, Last: 1}
+		r.comment(removed, "old")
 		_, err := r.Comments.Edit(r.Context(), edited, "first")
 		r.must(err)
 		r.must(os.Remove(filepath.Join(r.Root, "b")))
@@ -65,14 +67,14 @@ func TestCommentsFollowTheirLines(t *testing.T) {
 			r.Error("a comment that is not there was dropped")
 		}
 		r.wantComments(`coder a [" one"] moved 3: moves`, `coder a ["+two"] changed 3: goes`, `tester a ["-two"] unknown 0: why?`,
-			`coder b [" bee"] file_gone 0: first`)
+			`coder b [" bee"] file_gone 0: first`, `tester b ["-bee"] unknown 0: old`)
 
 		for agent, want := range map[string]string{"": "coder, tester: name the agent", "nobody": "nobody", "coder": "no pane"} {
 			if _, err := r.Comments.Send(r.Context(), control.SendCommentsOptions{Agent: agent}); err == nil || !strings.Contains(err.Error(), want) {
 				r.Errorf("sending to %q: got %v, want %q", agent, err, want)
 			}
 		}
-		if left := r.View(r.Context()).Comments; left != 4 {
+		if left := r.View(r.Context()).Comments; left != 5 {
 			r.Errorf("%d comments are left after the refusals", left)
 		}
 	})
