@@ -7,9 +7,11 @@ import (
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/patch"
 )
 
 func TestEveryKeyHasOneActionAndIsInTheDocs(t *testing.T) {
@@ -50,6 +52,46 @@ func TestWhatWouldLoseWorkAsksFirst(t *testing.T) {
 	for _, key := range []string{"m", "x", "R"} {
 		if _, ok := s.PressKey(key).(Operation); !ok {
 			t.Errorf("%s asks although nothing would be lost", key)
+		}
+	}
+}
+
+func TestEachPageHasKeysOfItsOwnAndAHelpThatFits(t *testing.T) {
+	diff := NewDiff("", patch.Parse(twoFiles))
+	for _, page := range []Page{
+		nil, &readerPage{Reader: diff}, &readerPage{Reader: NewFile("a", "x\n")}, &historyPage{}, &commentsPage{},
+		&promptsPage{}, &answerPage{prompts: make([]control.Prompt, 1)}, &usagePage{}, &whyPage{}, &processesPage{},
+	} {
+		s := testScene(t, nil)
+		s.Table, s.Focus, s.Page = DefaultTable(All("ctrl+]")), AgentsID, page
+		taken := map[string]string{}
+		for _, a := range s.Actions() {
+			for _, key := range a.Keys {
+				if other, clash := taken[key]; clash && a.Group != "Screen" { // A page may move about in its own way.
+					t.Errorf("%T: %s is both %q and %q", page, key, other, a.Title)
+				}
+				taken[key] = a.Title
+			}
+		}
+		help := showHelp(s).(*Ask).Dialog.(*helpDialog)
+		lines, _ := help.View(testCanvas, 80, 24)
+		screen := ansi.Strip(strings.Join(lines, "\n"))
+		for _, entry := range help.entries {
+			if !strings.Contains(screen, entry.Title) {
+				t.Errorf("%T: the help lacks %q:\n%s", page, entry.Title, screen)
+				break
+			}
+		}
+	}
+}
+
+func TestAdviceOnAPageNamesNoKeyThatDoesSomethingElseThere(t *testing.T) {
+	s := testScene(t, nil)
+	s.Table, s.Keys = DefaultTable(All("ctrl+]")), map[string]string{"release": "e", "history": "h"}
+	s.Sandbox.Turn, s.Subject = &control.Turn{Number: 1}, Subject{Turn: 1, HasTurn: true}
+	for page, want := range map[Page]string{nil: ", or press e", &readerPage{}: ": press h to choose another, or go back and press e"} {
+		if s.Page = page; !strings.Contains(needEndedTurn(s), want) {
+			t.Errorf("got %q, want %q", needEndedTurn(s), want)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // promptActions send prompts, and show what has become of them.
 func promptActions() []Action {
 	drafts := promptDrafts{}
-	const prompting = "Prompt an agent; list all"
+	const prompting = "Prompt; list prompts"
 	return group("Prompt",
 		act("prompt", "P", "Prompt an agent", drafts.compose).row(prompting).onPages().needs(needSandbox, needRunning, needAgent).
 			urgentHint("prompt", AgentsID, PanesID, TurnID),

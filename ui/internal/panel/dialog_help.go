@@ -47,10 +47,11 @@ func (h *helpDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
 			split = i
 		}
 	}
-	left, right := h.column(c, 0, split, true), h.column(c, split, len(h.entries), true)
-	if max(len(left), len(right)) > height-2 {
-		left, right = h.column(c, 0, split, false), h.column(c, split, len(h.entries), false)
+	columns := func(spaced, named bool) (left, right []string) {
+		return h.column(c, 0, split, spaced, named), h.column(c, split, len(h.entries), spaced, named)
 	}
+	left, right := columns(true, true)
+	left, right = columns(max(len(left), len(right)) <= height-2, c.widest(left)+c.widest(right) < width-4)
 	lines := make([]string, max(len(left), len(right)))
 	copy(lines, left)
 	gap := min(max(width-4-c.widest(left)-c.widest(right), 1), 4)
@@ -73,8 +74,8 @@ func (h *helpDialog) beginsGroup(i int) bool {
 	return i == 0 || h.entries[i].Group != h.entries[i-1].Group
 }
 
-// column has the groups' names in its margin, where they take no rows.
-func (h *helpDialog) column(c Canvas, from, to int, spaced bool) (lines []string) {
+// column has the groups' names in its margin if it is named, and a blank line between groups if it is spaced.
+func (h *helpDialog) column(c Canvas, from, to int, spaced, named bool) (lines []string) {
 	groupWidth := c.widest(each(h.entries[from:to], func(a Action) string { return a.Group }))
 	keyWidth := c.widest(each(h.entries[from:to], func(a Action) string { return a.Label }))
 	for i := from; i < to; i++ {
@@ -85,7 +86,11 @@ func (h *helpDialog) column(c Canvas, from, to int, spaced bool) (lines []string
 				lines = append(lines, "")
 			}
 		}
-		lines = append(lines, c.Fit(group, groupWidth+1)+c.Fit(c.Accent.Render(entry.Label), keyWidth+1)+entry.Title)
+		line := c.Fit(c.Accent.Render(entry.Label), keyWidth+1) + entry.Title
+		if named {
+			line = c.Fit(group, groupWidth+1) + line
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }

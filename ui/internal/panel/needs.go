@@ -23,7 +23,7 @@ func needServer(s *Scene) string {
 }
 
 func needAnySandbox(s *Scene) string {
-	return cmp.Or(needServer(s), unless(s.Sandbox.Name != "", "no sandbox is selected: press "+s.key("new_sandbox")+" to make one"))
+	return cmp.Or(needServer(s), unless(s.Sandbox.Name != "", "no sandbox is selected: "+s.press("new_sandbox")+" to make one"))
 }
 
 // needSandbox leaves out an external sandbox, which only a few actions work on.
@@ -31,7 +31,7 @@ func needSandbox(s *Scene) string {
 	if reason := needAnySandbox(s); reason != "" || s.Sandbox.Kind != control.SandboxExternal {
 		return reason
 	}
-	return "another program owns this sandbox: press " + s.key("inspect") + " to inspect it, or " + s.key("stop_sandbox") + " to kill it"
+	return "another program owns this sandbox: " + s.press("inspect") + " to inspect it, or " + s.key("stop_sandbox") + " to kill it"
 }
 
 func needCopy(s *Scene) string {
@@ -44,7 +44,7 @@ func IsStopped(sb control.Sandbox) bool {
 }
 
 func needRunning(s *Scene) string {
-	return unless(!IsStopped(s.Sandbox), s.Sandbox.Name+" is "+string(s.Sandbox.State)+": press "+s.key("start_sandbox")+" to start it")
+	return unless(!IsStopped(s.Sandbox), s.Sandbox.Name+" is "+string(s.Sandbox.State)+": "+s.press("start_sandbox")+" to start it")
 }
 
 // canStart also holds for a sandbox whose container has gone.
@@ -64,11 +64,11 @@ func needNoConsent(s *Scene) string {
 }
 
 func needAgent(s *Scene) string {
-	return unless(s.Agent.Name != "", "no agent is selected: press "+s.key("attach")+" to attach one")
+	return unless(s.Agent.Name != "", "no agent is selected: "+s.press("attach")+" to attach one")
 }
 
 func needWriter(s *Scene) string {
-	reason := s.Agent.Name + " is read-only and takes no turns: press " + s.key("mode") + " to change that"
+	reason := s.Agent.Name + " is read-only and takes no turns: " + s.press("mode") + " to change that"
 	return cmp.Or(needAgent(s), unless(s.Agent.Mode == workspace.ReadWrite, reason))
 }
 
@@ -80,10 +80,10 @@ func needAgentHolder(s *Scene) string {
 
 func needNotTaken(s *Scene) string {
 	if turn := s.Sandbox.Turn; turn != nil && turn.Holder == control.Operator {
-		return "you hold the turn: press " + s.key("release") + " to release it"
+		return "you hold the turn: " + s.press("release") + " to release it"
 	}
 	waiting := slices.Contains(s.Sandbox.Queue, control.Operator)
-	return unless(!waiting, "you are next in line: press "+s.key("cancel_wait")+" to cancel that")
+	return unless(!waiting, "you are next in line: "+s.press("cancel_wait")+" to cancel that")
 }
 
 func needWaiter(s *Scene) string {
@@ -91,26 +91,26 @@ func needWaiter(s *Scene) string {
 }
 
 func needPane(s *Scene) string {
-	return cmp.Or(needSandbox(s), unless(s.Pane.Name != "", "no pane is open: press "+s.key("shell")+" for a shell"))
+	return cmp.Or(needSandbox(s), unless(s.Pane.Name != "", "no pane is open: "+s.press("shell")+" for a shell"))
 }
 
 func needProgram(s *Scene) string {
-	advice := "press " + s.key("restart_pane") + " to restart it, or " + s.key("close_pane") + " to close it"
+	advice := s.press("restart_pane") + " to restart it, or " + s.key("close_pane") + " to close it"
 	return unless(s.Pane.State == control.PaneRunning, "the program in "+s.Pane.Name+" has ended: "+advice)
 }
 
 func needTurn(s *Scene) string {
 	if s.Page != nil {
-		return unless(s.HasTurn, "no turn is selected: press "+s.key("history")+" to choose one")
+		return unless(s.HasTurn, "no turn is selected: "+s.press("history")+" to choose one")
 	}
-	return unless(s.HasTurn, "there has been no turn: press "+s.key("run")+" to run one")
+	return unless(s.HasTurn, "there has been no turn: "+s.press("run")+" to run one")
 }
 
 func needEndedTurn(s *Scene) string {
-	reason := "that turn is still going on: press " + s.key("release") + " to end it, or " + s.key("history") + " to choose another"
+	reason := "that turn is still going on: " + s.press("history") + " to choose another, or " + s.press("release") + " to end it"
 	return cmp.Or(needSandbox(s), needRunning(s), needTurn(s), unless(!inProgress(s.Sandbox, s.Turn), reason))
 }
 
 func needNotBeginning(s *Scene) string {
-	return unless(s.Turn > 0, "the beginning is no turn: press "+s.key("restore")+" to go back to it")
+	return unless(s.Turn > 0, "the beginning is no turn: "+s.press("restore")+" to go back to it")
 }

@@ -135,6 +135,14 @@ func (s *Scene) onView(id ID) bool { return s.Places[id].H > 0 }
 // key is what a message tells the user to press for an action.
 func (s *Scene) key(action string) string { return s.Keys[action] }
 
+// press tells the user how to get at an action from here. On a page, its key may do something else.
+func (s *Scene) press(action string) string {
+	if s.Page != nil && !find(s.Table, func(a Action) bool { return a.Name == action }).OnPages {
+		return "go back and press " + s.key(action)
+	}
+	return "press " + s.key(action)
+}
+
 // find returns the first item that is wanted, or else the zero value.
 func find[T any](items []T, wanted func(T) bool) (found T) {
 	if i := slices.IndexFunc(items, wanted); i >= 0 {
