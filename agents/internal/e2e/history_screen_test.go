@@ -75,7 +75,7 @@ func TestScreenDiffSearchesScrollsAndStaysText(t *testing.T) {
 	s := u.terminal(120, 36).sees("A long").press("C").sees(".env", "binary", "row 20.").seesNo("hunter2").aligned()
 	s.mouse(65, "row 20.").sees("row 30.")
 	s.press("/", "row 4999", enter).sees("row 4999.", "1 of 11").press("n").sees("row 49990.", "2 of 11")
-	s.click("M poem").sees("mode 644 → 755", `z\x1b[2J`, `a   b\x1b[?1049l\xff\r`).aligned()
+	s.click("M poem").sees("mode 644 → 755", `z\x1b[2J`, `a   b\x1b[?1049l\xff`, "CRLF").aligned()
 	s.press("?").sees("Next, previous hunk").press(escape, "q", "q").exits(0)
 }
 

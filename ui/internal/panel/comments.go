@@ -22,13 +22,13 @@ type commentFeed struct{ feed }
 // update calls set with the comments whenever they may have changed.
 func (f *commentFeed) update(s *Scene, msg tea.Msg, set func([]control.Comment)) tea.Cmd {
 	switch msg := msg.(type) {
-	case Closed, pastTurns: // A turn may have moved their lines.
+	case Closed:
 		f.end()
 	case commentsChanged:
 		f.end() // An earlier answer might still come.
 		set(msg)
-	case Follow:
-		return f.follow(s, true, fmt.Sprint(s.Sandbox.Comments), func(ctx context.Context, deliver func(Step)) {
+	case Follow: // Their count would miss an edit, and a turn that has moved their lines.
+		return f.follow(s, true, fmt.Sprint(s.Sandbox.Revision), func(ctx context.Context, deliver func(Step)) {
 			if comments, err := fetchComments(ctx, s); err == nil { // The watch reports whatever is wrong.
 				deliver(does(func() { set(comments) }))
 			}
@@ -108,7 +108,7 @@ func needComments(s *Scene) string {
 }
 
 func needRecipient(s *Scene) string {
-	return unless(len(s.Sandbox.Agents) > 0, "no agent is attached: go back, and press "+s.key("attach")+" to attach one")
+	return unless(len(s.Sandbox.Agents) > 0, "no agent is attached: "+s.press("attach")+" to attach one")
 }
 
 func sendAction() Action {

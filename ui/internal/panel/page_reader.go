@@ -26,11 +26,13 @@ type readerPage struct {
 	feed    commentFeed
 }
 
+// Actions are in the order in which a footer that is short of room should offer them.
 func (p *readerPage) Actions() []Action {
 	if !p.whole {
-		return slices.Concat(p.diffActions(), p.cursorActions(), []Action{answerAction()}, p.reviewActions())
+		moves := p.diffActions() // The first goes from file to file.
+		return slices.Concat(moves[:1], p.cursorActions(), p.reviewActions(), moves[1:], []Action{answerAction()})
 	}
-	return slices.Concat(p.searchActions(), p.blameActions(), p.cursorActions(), p.reviewActions())
+	return slices.Concat(p.blameActions(), p.cursorActions(), p.reviewActions(), p.searchActions())
 }
 
 func (p *readerPage) Contribute(s *Scene) { s.Subject = p.about }
@@ -44,16 +46,18 @@ func (r *Reader) searchActions() []Action {
 }
 
 func (r *Reader) diffActions() []Action {
-	needFile := func(*Scene) string { return unless(r.Path() != "", "this diff has no file") }
+	manyFiles := func(*Scene) bool { return len(r.patch.Files) > 1 }
 	return slices.Concat([]Action{
-		both("Next, previous file", r.NextFile, "]", "[", "right", "left").hint("file", OnPage),
+		both("Next, previous file", r.NextFile, "]", "[", "right", "left").hint("file", OnPage).hintIf(manyFiles),
 		both("Next, previous hunk", r.NextHunk, "}", "{").hint("hunk", OnPage),
 	}, r.searchActions(), []Action{
-		act("", "tab", "List of files", does(r.ToggleList)).looks().hint("files", OnPage),
+		act("", "tab", "List of files", does(r.ToggleList)).looks().hint("files", OnPage).hintIf(manyFiles),
 		act("", "s", "Side by side", does(r.ToggleSplit)).looks().hint("split", OnPage),
-		act("", "o", "Read the whole file", r.showWhole).looks().needs(needFile),
+		act("", "o", "Read the whole file", r.showWhole).looks().needs(r.needFile),
 	})
 }
+
+func (r *Reader) needFile(*Scene) string { return unless(r.Path() != "", "this diff has no file") }
 
 func showTurnDiff(s *Scene) tea.Msg { return showDiff(s, s.Turn, s.File) }
 

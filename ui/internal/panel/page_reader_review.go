@@ -24,18 +24,18 @@ func (p *readerPage) reviewActions() []Action {
 	if p.pointedComment().ID == 0 {
 		comment = act("", "c", "Comment on the lines", p.askComment).needs(needSandbox, p.needLine).urgentHint("comment", OnPage)
 	}
-	needFile := func(*Scene) string { return unless(p.Path() != "", "this diff has no file") }
 	actions := []Action{
 		comment, sendAction(), drop,
-		act("", "e", "Open in your editor", p.edit).needs(needSandbox, needFile, needFilesHere).hint("edit", OnPage),
+		act("", "e", "Open in your editor", p.edit).needs(needSandbox, p.needFile, needFilesHere).hint("edit", OnPage),
 	}
 	if p.whole || p.several {
 		return group("Review", actions...)
 	}
 	return group("Review", append(actions,
 		act("", "d", "Undo hunk or selection", p.undoLines).needs(needEndedTurn, p.needLine).hint("undo hunk", OnPage),
-		act("", "D", "Undo the file", p.undoFile).needs(needEndedTurn, needFile),
-		act("", "R", "Ask an agent to review", p.askReviewer).needs(needSandbox, needFile, needRunning, needRecipient).hint("reviewer", OnPage),
+		act("", "D", "Undo the file", p.undoFile).needs(needEndedTurn, p.needFile),
+		act("", "R", "Ask an agent to review", p.askReviewer).needs(needSandbox, p.needFile, needRunning, needRecipient).
+			hint("reviewer", OnPage),
 	)...)
 }
 
@@ -54,6 +54,9 @@ func (r *Reader) addComments(ctx context.Context, s *Scene, turn int) {
 }
 
 func (p *readerPage) askComment(s *Scene) tea.Msg {
+	if first, last := p.selected(); slices.ContainsFunc(p.rows[first:last], row.isRule) { // Its quote would be code that no file has.
+		return Complain("a comment takes lines of one hunk: select fewer, or press o for the whole file")
+	}
 	return addComment(s, excerptOf(p.about.Turn, p.Path(), p.selection()), does(func() { p.anchor = none }))
 }
 
@@ -118,7 +121,7 @@ func (p *readerPage) askReviewer(s *Scene) tea.Msg {
 }
 
 func needFilesHere(s *Scene) string {
-	return unless(s.Sandbox.Root != "", "these files are in a container: go back, and press "+s.key("shell")+" to edit them there")
+	return unless(s.Sandbox.Root != "", "these files are in a container: "+s.press("shell")+" to edit them there")
 }
 
 // edit suspends the workbench for the user's own editor, which a pane in an isolated sandbox would not have.
@@ -178,7 +181,7 @@ func afterEditing(s *Scene, program editor.Editor, err error) tea.Msg {
 	case err != nil:
 		return Complain(program.Explain(err))
 	case turn != nil && turn.Holder != control.Operator:
-		return Complain(fmt.Sprintf("%s holds the turn, so what you saved counts as part of its turn %d", turn.Holder, turn.Number))
+		return Complain(fmt.Sprintf("%s holds the turn, so anything you saved counts as part of its turn %d", turn.Holder, turn.Number))
 	case !program.TakesLine():
 		return Inform("baton knows no way to give " + program.Line + " a line")
 	}

@@ -18,7 +18,7 @@ type lineOf struct{ file, line int }
 // setComments shows each comment under its last line, wherever the patch has that. One that was
 // made on this turn's diff, or on this file, goes under the nearest line if its own is not there.
 func (r *Reader) setComments(comments []control.Comment, turn int) {
-	if len(comments)+len(r.comments) == 0 {
+	if slices.EqualFunc(comments, r.comments, func(a, b control.Comment) bool { return a.ID == b.ID && a.Text == b.Text && a.Now == b.Now }) {
 		return
 	}
 	r.comments, r.commentsAt = comments, map[lineOf][]int{}

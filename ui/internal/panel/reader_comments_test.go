@@ -65,3 +65,25 @@ func TestAnUndoThatChangedNothingSaysSo(t *testing.T) {
 		t.Errorf("it says %q", said)
 	}
 }
+
+func TestACommentStaysWithinAHunk(t *testing.T) {
+	s, p := testScene(t, nil), &readerPage{Reader: NewDiff("", patch.Parse(twoFiles))}
+	p.toggleSelection()
+	p.Move(1)
+	if _, asks := p.askComment(s).(*Ask); !asks {
+		t.Errorf("%q takes no comment", selectedText(p.Reader))
+	}
+	p.NextHunk(1)
+	if _, asks := p.askComment(s).(*Ask); asks {
+		t.Errorf("%q takes a comment", selectedText(p.Reader))
+	}
+}
+
+func TestCommentsAreReadAgainThoughTheirCountStays(t *testing.T) {
+	s, f := testScene(t, nil), commentFeed{}
+	s.Sandbox.Comments = 1
+	f.update(s, Follow{}, nil)
+	if s.Sandbox.Revision++; f.update(s, Follow{}, nil) == nil {
+		t.Error("an edit by a script would not show")
+	}
+}

@@ -151,14 +151,19 @@ type cell struct {
 	hang int
 }
 
-// shown returns a line as harmless text, and what there is to say about it.
-func shown(line patch.Line) (text, remarks string) {
+// shown returns a file's line as harmless text, and what there is to say about it.
+func shown(file *patch.File, index int) (text, remarks string) {
+	line := file.Lines[index]
 	text, crlf := strings.CutSuffix(line.Text, "\r")
+	text, bom := strings.CutPrefix(text, "\uFEFF")
 	if len(text) > maxLine {
 		text, remarks = text[:maxLine], " … and "+plain.Bytes(int64(len(text)-maxLine))+" more"
 	}
-	if crlf {
+	if crlf && !file.CRLF {
 		remarks += `\r`
+	}
+	if bom {
+		remarks += " (BOM)"
 	}
 	if line.Unended {
 		remarks += " (no newline)"
@@ -167,28 +172,29 @@ func shown(line patch.Line) (text, remarks string) {
 }
 
 func (r *Reader) cells(at row) []cell {
-	lines := r.patch.Files[at.file].Lines
+	file := &r.patch.Files[at.file]
 	if at.kind == rowLine {
-		line := lines[at.left]
+		line := file.Lines[at.left]
 		if r.whole {
-			return []cell{r.cell(lines, at.left, r.text.W, line.New)}
+			return []cell{r.cell(file, at.left, r.text.W, line.New)}
 		}
-		return []cell{r.cell(lines, at.left, r.text.W, line.Old, line.New)}
+		return []cell{r.cell(file, at.left, r.text.W, line.Old, line.New)}
 	}
 	half := (r.text.W - 1) / 2
 	cells := []cell{{width: half}, {width: half}}
 	if at.left != none {
-		cells[0] = r.cell(lines, at.left, half, lines[at.left].Old)
+		cells[0] = r.cell(file, at.left, half, file.Lines[at.left].Old)
 	}
 	if at.right != none {
-		cells[1] = r.cell(lines, at.right, half, lines[at.right].New)
+		cells[1] = r.cell(file, at.right, half, file.Lines[at.right].New)
 	}
 	return cells
 }
 
-func (r *Reader) cell(lines []patch.Line, index, width int, numbers ...int) cell {
-	text, remarks := shown(lines[index])
-	out := cell{Line: lines[index], index: index, numbers: numbers, width: width, text: text + remarks, remarks: len(text), breaks: []int{0}}
+func (r *Reader) cell(file *patch.File, index, width int, numbers ...int) cell {
+	text, remarks := shown(file, index)
+	out := cell{Line: file.Lines[index], index: index, numbers: numbers, width: width, breaks: []int{0}}
+	out.text, out.remarks = text+remarks, len(text)
 	room := max(width-len(numbers)*(r.digits+1)-2, 4)
 	out.hang = min(len(text)-len(strings.TrimLeft(text, " ")), room/3)
 	for at, used, space, sinceSpace := 0, 0, 0, 0; at < len(out.text); {
@@ -297,7 +303,7 @@ const (
 )
 
 func (r *Reader) inks(one cell, file int) []ink {
-	inks, lines := make([]ink, len(one.text)), r.patch.Files[file].Lines
+	inks := make([]ink, len(one.text))
 	paint := func(from, to int, with ink) {
 		for i := from; i < to; i++ {
 			inks[i] = with
@@ -313,7 +319,7 @@ func (r *Reader) inks(one cell, file int) []ink {
 	}
 	paint(one.remarks, len(inks), inkRemark)
 	if one.Pair > 0 {
-		other, remarks := shown(lines[one.Pair])
+		other, remarks := shown(&r.patch.Files[file], one.Pair)
 		for _, changed := range patch.Words(one.text[:one.remarks], other) {
 			paint(changed.From, changed.To, inkChanged)
 		}

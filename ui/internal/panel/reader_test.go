@@ -104,3 +104,19 @@ func BenchmarkReader(b *testing.B) {
 		}
 	})
 }
+
+func TestLineEndingsAreShownOnlyWhereTheyDiffer(t *testing.T) {
+	diff := func(lines string) *Reader { return NewDiff("", patch.Parse("diff --git a/a b/a\n@@ -1 +1 @@\n"+lines)) }
+	for want, r := range map[string]*Reader{
+		"CRLF +1 -1": diff("-a\r\n+b\r\n"),
+		"CRLF +2":    diff("+a\r\n+b\n\\ No newline at end of file\n"),
+		`+ a\r`:      diff("-a\n+a\r\n"),
+		"- a (BOM)":  diff("-\uFEFFa\n+a\n"),
+		"1   a  ":    NewFile("a", "a\r\nb"),
+		`1   a\r`:    NewFile("a", "a\r\nb\n"),
+	} {
+		if screen := textOf(r, 80, 24); !strings.Contains(screen, want) || strings.Contains(screen, `\r`) != strings.Contains(want, `\r`) {
+			t.Errorf("want %q in\n%s", want, screen)
+		}
+	}
+}

@@ -3,6 +3,7 @@
 package patch
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,8 @@ type File struct {
 	Facts          []string
 	Lines          []Line
 	Added, Removed int
+	// CRLF means that each of Lines that has an ending has that one.
+	CRLF bool
 }
 
 // Op is what a line is. Its value is the sign that it has in a patch.
@@ -76,14 +79,22 @@ func Parse(text string) Patch {
 		}
 	}
 	for i := range p.Files {
-		pair(p.Files[i].Lines)
+		file := &p.Files[i]
+		pair(file.Lines)
+		endsIn := func(cr bool) bool {
+			return slices.ContainsFunc(file.Lines, func(l Line) bool { return l.Op != Hunk && !l.Unended && strings.HasSuffix(l.Text, "\r") == cr })
+		}
+		if file.CRLF = endsIn(true) && !endsIn(false); file.CRLF {
+			file.Facts = append(file.Facts, "CRLF")
+		}
 	}
 	return p
 }
 
 // Whole is a file's content as a patch that changes nothing.
 func Whole(path, content string) Patch {
-	file := File{Path: path}
+	crlfs := strings.Count(content, "\r\n")
+	file := File{Path: path, CRLF: crlfs > 0 && crlfs == strings.Count(content, "\n")}
 	for line := range strings.Lines(content) {
 		file.Lines = append(file.Lines, Line{Op: Same, Text: strings.TrimSuffix(line, "\n"), New: len(file.Lines) + 1})
 	}
