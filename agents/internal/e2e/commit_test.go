@@ -95,12 +95,13 @@ func TestScreenCommitsTurns(t *testing.T) {
 
 func TestScreenLendsItsTerminalToSigning(t *testing.T) {
 	u := withCommittedPoem(t)
-	signer := u.gitProgram("sign", `cat >/dev/null; printf 'Passphrase: ' >/dev/tty; read word </dev/tty; test "$word" = sesame || exit 1
+	signer := u.gitProgram("sign", `cat >/dev/null; echo >>"$0.tries"; printf 'Passphrase %d: ' $(wc -l <"$0.tries") >/dev/tty
+		read word </dev/tty; test "$word" = sesame || exit 1
 		printf '\n[GNUPG:] SIG_CREATED \n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\n\nx\n-----END PGP SIGNATURE-----\n'`)
 	u.atDesk("git config commit.gpgSign true; git config gpg.program " + signer)
 	s := u.terminal(120, 36).sees("2 uncommitted").press("G", "a").sees("Turns, 3 of 3", "signed")
-	s.press(enter).sees("Passphrase:").press("\x03").sees("nothing was committed", "Turns, 3 of 3").aligned()
-	s.insist(escape, "Turns, 3 of 3").press("G", "a", enter).seesNo("2 Agents").sees("Passphrase:")
+	s.press(enter).sees("Passphrase 1:").press("\x03").sees("nothing was committed", "Turns, 3 of 3").aligned()
+	s.insist(escape, "Turns, 3 of 3").press("G", "a", enter).sees("Passphrase 2:")
 	s.press("sesame\r").sees("committed turns 1..3", "main 1 uncommitted").aligned()
 	u.atDesk("git cat-file commit HEAD | grep -q SIGNATURE")
 }
