@@ -55,7 +55,12 @@ func TestRealCLIs(t *testing.T) {
 		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
 	}
 	t.Run("codex_code_mode", func(t *testing.T) { newDesk(t, realCodex).usesCodeMode() })
-	t.Run("team", func(t *testing.T) { newDesk(t, realClaude, realCodex, realGemini).takeTurns() })
+	t.Run("team", func(t *testing.T) {
+		d := newDesk(t, realClaude, realCodex, realGemini)
+		d.takeTurns()
+		d.steering("by-hand").inTheWorkbench()
+		d.steering("by-script").fromAScript()
+	})
 	t.Run("mcp_client", func(t *testing.T) { newDesk(t).servesAnOutsideClient() })
 }
 

@@ -3,6 +3,7 @@ package panel
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -68,7 +69,8 @@ func (p *answerPage) View(c Canvas, at Place, _ *Scene) []string {
 	if p.width != at.W {
 		p.width, p.lines = at.W, nil
 		for _, prompt := range p.prompts {
-			p.lines = slices.Concat(p.lines, exchange(c, prompt, at.W-4, len(prompt.Text), len(prompt.Answer)), []string{""})
+			text, outcome := promptText(c, prompt.Text, at.W-4, math.MaxInt), promptOutcome(c, prompt, at.W-4, math.MaxInt)
+			p.lines = slices.Concat(p.lines, text, outcome, []string{""})
 		}
 	}
 	p.rows = at.H - 2
@@ -80,15 +82,21 @@ func (p *answerPage) View(c Canvas, at Place, _ *Scene) []string {
 	return c.Box(at.Rect, frame, p.lines[p.offset:])
 }
 
-// exchange draws a prompt and what has come of it. The text takes at most textRows, and the answer answerRows.
-func exchange(c Canvas, prompt control.Prompt, width, textRows, answerRows int) []string {
-	lines := c.Hang(c.Accent.Render("> "), c.prose(prompt.Text, width-2, textRows))
+// answerOf returns the start of a turn's answer after its agent's name, or "".
+func answerOf(t control.TurnRecord) string { return unless(t.Answer == "", t.Agent+": "+t.Answer) }
+
+func promptText(c Canvas, text string, width, rows int) []string {
+	return c.Hang(c.Accent.Render("> "), c.prose(text, width-2, rows))
+}
+
+// promptOutcome draws what has come of a prompt so far.
+func promptOutcome(c Canvas, prompt control.Prompt, width, answerRows int) (lines []string) {
 	if prompt.Reason != "" {
 		style := c.Waiting
 		if prompt.State == control.PromptOver {
 			style = c.Failure
 		}
-		lines = append(lines, c.Hang(style.Render("! "), c.Wrap(prompt.Reason, width-2, style))...)
+		lines = c.Hang(style.Render("! "), c.Wrap(prompt.Reason, width-2, style))
 	}
 	if prompt.State != control.PromptOver {
 		return lines

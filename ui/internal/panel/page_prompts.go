@@ -126,13 +126,16 @@ func (p *promptsPage) View(c Canvas, at Place, _ *Scene) []string {
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(prompt.Text), "\n")
 		return row(style.Render(id), style.Render(plain.Line(prompt.Agent)), style.Render(plain.Code(firstLine)), promptState(c, prompt), turn)
 	})
-	prompt := p.selected()
-	frame = Frame{Title: c.Strong.Render(fmt.Sprint("Prompt ", prompt.ID)), Note: c.Muted.Render(prompt.QueuedAt.Local().Format(time.DateTime))}
-	textRows := details.H - 2 - 2 // The reason needs room too.
-	if prompt.State == control.PromptOver {
-		textRows = details.H / 4
-	}
-	return append(rows, c.Box(details, frame, exchange(c, prompt, details.W-4, textRows, details.H))...)
+	return append(rows, promptDetails(c, details, p.selected())...)
+}
+
+// promptDetails gives the text what room its outcome leaves, and at least a quarter.
+func promptDetails(c Canvas, at Rect, prompt control.Prompt) []string {
+	width, room := at.W-4, at.H-2
+	outcome := promptOutcome(c, prompt, width, room)
+	queuedAt := c.Muted.Render(prompt.QueuedAt.Local().Format(time.DateTime))
+	frame := Frame{Title: c.Strong.Render(fmt.Sprint("Prompt ", prompt.ID)), Note: queuedAt}
+	return c.Box(at, frame, append(promptText(c, prompt.Text, width, max(room-len(outcome), room/4)), outcome...))
 }
 
 func promptState(c Canvas, prompt control.Prompt) string {
