@@ -106,5 +106,7 @@ func (h *History) MarkSeen(numbers []int) ([]int, error) {
 func (s *Sandbox) describeReview(view *control.Sandbox) {
 	view.Comments, _ = s.Comments.table.Count()
 	unseen, _ := s.shared.ledger.UnseenTurns(s.Name, shownUnseen)
-	view.Unseen = append(view.Unseen, unseen...)
+	// The ledger has a turn's end a moment before the lock passes on.
+	stillShown := func(number int) bool { return view.Turn != nil && view.Turn.Number == number }
+	view.Unseen = append(view.Unseen, slices.DeleteFunc(unseen, stillShown)...)
 }
