@@ -34,7 +34,7 @@ func (s steering) inTheWorkbench() {
 	w.click("+ tow").press("c", "A slip.", enter).sees("line 2: A slip.")
 	w.click("+ fuor").press("c", "Another.", enter).sees("line 4: Another.")
 	w.press("S").sees("● first").press("\t", s.fix.Prompt, enter).sees("queued 2 comments").press("q").sees("1 unseen")
-	w.press(".").sees("second: " + s.fix.Done).press("G").sees("needed").press("+").sees("Count to four", "A "+s.file)
+	w.press(".").sees("second: "+s.fix.Done).press("G").sees("needed").press("+").sees("Count to four", "A "+s.file)
 	w.press(enter).sees("committed turns").press("q").seesNo("Diff of turn").press("q").exits(0)
 	s.isCommitted()
 }
