@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
@@ -82,8 +83,25 @@ func (p *answerPage) View(c Canvas, at Place, _ *Scene) []string {
 	return c.Box(at.Rect, frame, p.lines[p.offset:])
 }
 
-// answerOf returns the start of a turn's answer after its agent's name, or "".
-func answerOf(t control.TurnRecord) string { return unless(t.Answer == "", t.Agent+": "+t.Answer) }
+// briefAnswer returns the start of an answer on one line, after its agent's name, or "".
+func briefAnswer(agent, answer string) string {
+	const most = 150
+	return unless(answer == "", agent+": "+ansi.Truncate(plain.Line(strings.Join(strings.Fields(answer), " ")), most, "…"))
+}
+
+// answerBanner is for a turn's diff, which is still worth showing if the answer cannot be had.
+func answerBanner(ctx context.Context, s *Scene, turn int) []string {
+	if turn == 0 {
+		return nil
+	}
+	prompts, _ := s.Client.Prompts.List(ctx, s.Sandbox.Name, control.PromptsOptions{Turn: turn})
+	for _, prompt := range slices.Backward(prompts) {
+		if prompt.Answer != "" {
+			return []string{briefAnswer(prompt.Agent, prompt.Answer)}
+		}
+	}
+	return nil
+}
 
 func promptText(c Canvas, text string, width, rows int) []string {
 	return c.Hang(c.Accent.Render("> "), c.prose(text, width-2, rows))

@@ -212,7 +212,7 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit string) []string
 	body := c.Wrap(cmp.Or(plain.Task(t), "A turn without a command."), width, c.Muted)
 	body = body[:min(len(body), at.H/4)]
 	if t.Prompt != "" {
-		body = slices.Concat(promptText(c, t.Prompt, width, at.H/4), c.prose(answerOf(t), width, at.H/4), []string{""})
+		body = slices.Concat(promptText(c, t.Prompt, width, at.H/4), c.prose(briefAnswer(t.Agent, t.Answer), width, at.H/4), []string{""})
 		frame.Footer = c.Muted.Render(plain.Usage(t.Usage))
 	}
 	switch {

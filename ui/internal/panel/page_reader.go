@@ -74,6 +74,7 @@ func showDiffAt(s *Scene, turn int, goTo func(*Reader)) Operation {
 	fetch := func(ctx context.Context, _ string) (*Reader, error) {
 		r, err := readDiff(ctx, s, title, control.DiffOptions{Span: control.Span{Turn: turn}})
 		if err == nil {
+			r.Banner = answerBanner(ctx, s, turn)
 			r.addComments(ctx, s, turn)
 			markSeen(ctx, s, turn, turn)
 		}
@@ -81,9 +82,6 @@ func showDiffAt(s *Scene, turn int, goTo func(*Reader)) Operation {
 	}
 	return load(s, "Comparing…", fetch, func(_ *Scene, r *Reader) tea.Msg {
 		goTo(r)
-		if record := findTurn(s, turn); record.Answer != "" {
-			r.Banner = []string{record.Agent + ": " + record.Answer}
-		}
 		return Push{Page: &readerPage{Reader: r, about: Subject{Turn: turn, HasTurn: turn > 0}}}
 	})
 }
