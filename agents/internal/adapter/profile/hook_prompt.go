@@ -39,6 +39,21 @@ var wrappers = map[string]wrapper{
 // wentOn stands for a prompt that has no words of its own.
 const wentOn = "The agent went on by itself"
 
+// AsSignalled returns what a CLI's hook reports of a prompt. That differs for one that looks like the CLI's own markup.
+func AsSignalled(prompt string) string { return plainPrompt(prompt) }
+
+// MadeUp reports whether a prompt, as it is or as it is signalled, is one that a CLI gives itself.
+func MadeUp(prompt string) bool {
+	prompt = plainPrompt(prompt)
+	lead, _, _ := strings.Cut(prompt, ": ")
+	for _, w := range wrappers {
+		if w.lead != "" && w.lead == lead {
+			return true
+		}
+	}
+	return prompt == wentOn
+}
+
 // plainPrompt returns a prompt as the user gave it, or a short sentence for one that the CLI made up.
 func plainPrompt(prompt string) string {
 	for {

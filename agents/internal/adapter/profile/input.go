@@ -36,9 +36,6 @@ func Greeted(base Base, heard bool, activity Activity) bool {
 	return heard || (definitionOf(base).greetsLate && activity != Unknown)
 }
 
-// AsSignalled returns what a CLI's hook reports of a prompt. That differs for one that looks like the CLI's own markup.
-func AsSignalled(prompt string) string { return plainPrompt(prompt) }
-
 func emptyIf(empty bool) Input {
 	if empty {
 		return EmptyInput

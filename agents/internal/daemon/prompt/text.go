@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/profile"
@@ -57,10 +58,20 @@ func spellUnseen(text string) string {
 // AsPasted returns what to paste for a prompt. After a final backslash or @file, Enter would break the line or complete the name.
 func AsPasted(text string) string { return text + " " }
 
+// oldHookLimit is how many bytes of a prompt are signalled by a pane that still runs an earlier release's hooks.
+const oldHookLimit = 4096
+
 // Confirms reports whether what an agent says it was given is the text of a prompt: it has that text's words, in order.
 // CLIs change blanks, put markup around a paste, compose accents, and rewrite what they take for the name of a file.
 func Confirms(heard, text string) bool {
-	return strings.TrimSpace(heard) != "" && (hasWords(heard, text) || hasWords(heard, profile.AsSignalled(text)))
+	// The notice of a background task can come just as a prompt is typed, and have the few words of that.
+	if strings.TrimSpace(heard) == "" || (profile.MadeUp(heard) && !profile.MadeUp(text)) {
+		return false
+	}
+	if cutShort := len(heard) > oldHookLimit-utf8.UTFMax && len(heard) <= oldHookLimit; cutShort {
+		text = text[:min(len(text), oldHookLimit/2)] // The rest leaves room for what the CLI has added.
+	}
+	return hasWords(heard, text) || hasWords(heard, profile.AsSignalled(text))
 }
 
 func hasWords(heard, text string) bool {

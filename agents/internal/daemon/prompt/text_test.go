@@ -35,6 +35,11 @@ func TestWhatAnAgentWouldNotTakeForAPromptIsRefused(t *testing.T) {
 }
 
 func TestOnlyThePromptsOwnWordsConfirmIt(t *testing.T) {
+	const (
+		markup = "<task-notification><summary>Command \"make test\" completed</summary></task-notification>"
+		notice = `A background task reported: Command "make test" completed`
+	)
+	long := strings.Repeat("één regel\n", 1000)
 	for _, c := range []struct {
 		text, heard string
 		want        bool
@@ -45,13 +50,21 @@ func TestOnlyThePromptsOwnWordsConfirmIt(t *testing.T) {
 		{"/w/shot.png is wrong", "[Image #1] is wrong", true},
 		{"cafe\u0301 menu", "caf\u00e9 menu", true},
 		{"<system-reminder>be brief</system-reminder> fix it", "fix it", true},
+		{markup + " what is this?", notice, true},
+		{notice, notice, true},
+		{long, long[:oldHookLimit], true},
+		{"other " + long, long[:oldHookLimit], false},
+		{"make test", notice, false},
+		{"make test", markup, false},
+		{"@task.md", notice, false},
+		{"on", "The agent went on by itself", false},
 		{"one two", "two one", false},
 		{"one two three", "one two", false},
 		{"fix the cart", "a background command has ended", false},
 		{"@cart", "", false},
 	} {
 		if got := Confirms(c.heard, c.text); got != c.want {
-			t.Errorf("%q confirms %q: %v", c.heard, c.text, got)
+			t.Errorf("%.80q confirms %.80q: %v", c.heard, c.text, got)
 		}
 	}
 }
