@@ -37,6 +37,7 @@ func TestRealCLIs(t *testing.T) {
 			d.cannotWriteLate(cli)
 			d.resumes(first)
 			d.takesPromptsInOrder(cli)
+			d.isStoppedByANo(cli)
 			d.isRefusedOnceDetached()
 		})
 		t.Run(cli.profile+"_isolated", func(t *testing.T) {

@@ -47,6 +47,15 @@ func (d *desk) takesPromptsInOrder(cli realCLI) {
 	}
 }
 
+// isStoppedByANo rejects a question for permission, after which no CLI goes on.
+func (d *desk) isStoppedByANo(cli realCLI) {
+	id := d.queue("coder", d.model.Script(scripted.Shell("touch rejected")).Prompt)
+	d.awaitPrompt(id, control.PromptRunning, "")
+	d.sees("coder", cli.asks)
+	d.insist("coder", "\x1b", "the question to be rejected", 10*time.Second, func() bool { return len(d.show().Prompts) == 0 })
+	d.promptEnds(id, control.OutcomeInterrupted, "")
+}
+
 // waitsBehindADraft also has a reader's prompt end by Esc, for which no turn's end stands in.
 func (d *desk) waitsBehindADraft(agent string, cli realCLI) {
 	hanging, next := d.model.Script(scripted.Hang()), d.model.Script()

@@ -78,6 +78,7 @@ export const Baton = async ({ client, directory }) => {
   const subagents = new Set()
   let starting = 0
   let ending = ["finished", {}]
+  let rejectedIn // The message whose question the user said no to. If no other follows, that has stopped the prompt.
   let briefing = ""
   let unstarted
   let reasonTimers = []
@@ -89,10 +90,11 @@ export const Baton = async ({ client, directory }) => {
 
   function endIfIdle() {
     if (busy.size > 0 || starting > 0) return
-    const [event, payload] = ending
+    const [event, payload] = rejectedIn === conversation.latest ? ["interrupted", {}] : ending
     tell(event, { last_assistant_message: conversation.answer, ...payload })
     conversation.forgetAnswer()
     ending = ["finished", {}]
+    rejectedIn = undefined
   }
 
   async function start(event, session, payload) {
@@ -163,6 +165,7 @@ export const Baton = async ({ client, directory }) => {
         case "permission.replied":
         case "question.replied":
         case "question.rejected":
+          if (type === "question.rejected" || properties.reply === "reject") rejectedIn = conversation.latest
           tell("answered")
       }
     },
