@@ -49,9 +49,13 @@ func (ps *Prompts) tend(ctx context.Context) {
 }
 
 func (ps *Prompts) needsTending(a *agent) bool {
-	return ps.doubtOf(a.Name) != nil || slices.ContainsFunc(ps.open, func(pr *livePrompt) bool {
+	depends := slices.ContainsFunc(ps.open, func(pr *livePrompt) bool {
 		return pr.Agent == a.Name && (pr.State != control.PromptRunning || ps.turnless(pr))
 	})
+	if ps.recipient(a.Name) == nil { // There is no screen to watch, and all that is left to do is to say so.
+		return depends && a.mail.obstacle != ps.factsOf(a, nil).Obstacle()
+	}
+	return depends || ps.doubtOf(a.Name) != nil
 }
 
 // turnless reports whether only an end signal, or the agent's going idle, will end a running prompt.

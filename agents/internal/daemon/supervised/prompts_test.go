@@ -166,6 +166,11 @@ func TestAQueueOutlastsItsPaneButNotItsAgent(t *testing.T) {
 				r.Errorf("prompt %d waits for %q", i+1, sent[0].Reason)
 			}
 		}
+		r.locked(func() {
+			if r.Prompts.needsTending(r.Agents.byName("coder")) {
+				r.Error("a pane that has ended is still polled")
+			}
+		})()
 		r.must(r.Agents.Detach(r.Context(), "coder"))
 		r.wantPrompts(slices.Repeat([]string{"coder go revoked 0"}, maxQueued)...)
 	})
