@@ -186,6 +186,15 @@ func stake(sb control.Sandbox, agent string) string {
 	return unless(!slices.Contains(sb.Queue, agent), "It loses its place in line, and what it was waiting to run does not run.")
 }
 
+// stakeAsReader is stake for an agent that is made read-only, which keeps a prompt that waits for the turn.
+func stakeAsReader(sb control.Sandbox, agent string) string {
+	waits := func(p control.Prompt) bool { return p.Agent == agent && p.State == control.PromptRunning && p.Turn == 0 }
+	if slices.Contains(sb.Queue, agent) && slices.ContainsFunc(sb.Prompts, waits) {
+		return "It leaves the line, and runs its prompt at once, without writing."
+	}
+	return stake(sb, agent)
+}
+
 func toggleMode(s *Scene) tea.Msg {
 	agent, mode := s.Agent.Name, workspace.ReadOnly
 	if s.Agent.Mode == workspace.ReadOnly {
@@ -194,7 +203,7 @@ func toggleMode(s *Scene) tea.Msg {
 	toggle := request(s, agent+" is now "+string(mode), func(ctx context.Context, sandbox string) error {
 		return errOf(s.Client.Attach(ctx, sandbox, agent, control.AttachOptions{Mode: mode}))
 	})
-	if lost := stake(s.Sandbox, agent); lost != "" {
+	if lost := stakeAsReader(s.Sandbox, agent); lost != "" {
 		return confirm(s, toggle, "Make "+agent+" read-only?", "make it read-only", "leave it", lost)
 	}
 	return toggle
