@@ -111,7 +111,7 @@ func (h hook) runStatusLine(in io.Reader, out io.Writer, env []string) (exitCode
 
 	command := ownStatusLine(filepath.Dir(file))
 	if command == "" {
-		if cost != nil { // Claude Code keeps a row for it in any case.
+		if cost != nil && *cost >= 0.01 { // Claude Code keeps the row, even if it is blank.
 			fmt.Fprintf(out, "$%.2f in this conversation\n", *cost)
 		}
 		return 0

@@ -138,6 +138,10 @@ func TestTheUsersOwnStatusLineStillRuns(t *testing.T) {
 		}
 	}
 	shows("$1.50 in this conversation\n", 0)
+	var free bytes.Buffer
+	if (hook{def: m.def}).runStatusLine(strings.NewReader(`{"cost":{"total_cost_usd":0}}`), &free, nil); free.Len() > 0 {
+		t.Errorf("before any cost it shows %q", free.String())
+	}
 	put(t, home+"/settings.json", "\uFEFF"+`{"statusLine":{"type":"command","command":"printf '%s: ' $WHOSE; cat"}}`)
 	shows("mine: "+input, 0)
 	put(t, project+"/.claude/settings.json", `{"statusLine":{"command":"printf project; exit 3"}}`)
