@@ -108,7 +108,7 @@ func textOrStdin(what string, given []string) (string, error) {
 }
 
 func because(p control.Prompt) string {
-	if p.Reason == "" {
+	if p.Reason == "" || p.Reason == string(p.Outcome) {
 		return ""
 	}
 	return ": " + p.Reason
@@ -129,12 +129,16 @@ func (a *app) awaitAnswers(cmd *cobra.Command, sandbox string, prompts []control
 			p, err = a.lastKnown(cmd.Context(), sandbox, queued), nil
 		}
 		switch prompts[i] = p; {
-		case err != nil:
+		case errors.Is(err, control.ErrNotFound):
 			return err
+		case err != nil: // A script that took this for a failure would send it again.
+			return fmt.Errorf("%w, and prompt %d for %s may still run: see `baton prompts %s`", err, queued.ID, queued.Agent, sandbox)
 		case p.State != control.PromptOver:
 			late = append(late, fmt.Sprintf("prompt %d for %s is still %s after %v%s", p.ID, p.Agent, p.State, timeout, because(p)))
 		case p.Outcome != control.OutcomeOK:
 			failed = append(failed, fmt.Sprintf("prompt %d for %s ended as %s%s", p.ID, p.Agent, p.Outcome, because(p)))
+		case p.Answer == "" && !wantsJSON(cmd):
+			say("Prompt %d is over, and %s reported no answer: see its pane.", p.ID, p.Agent)
 		}
 		if !wantsJSON(cmd) && p.Answer != "" {
 			if len(prompts) > 1 {
