@@ -188,7 +188,9 @@ func stake(sb control.Sandbox, agent string) string {
 
 // stakeAsReader is stake for an agent that is made read-only, which keeps a prompt that waits for the turn.
 func stakeAsReader(sb control.Sandbox, agent string) string {
-	waits := func(p control.Prompt) bool { return p.Agent == agent && p.State == control.PromptRunning && p.Turn == 0 }
+	waits := func(p control.Prompt) bool {
+		return p.Agent == agent && p.State == control.PromptRunning && p.Turn == 0
+	}
 	if slices.Contains(sb.Queue, agent) && slices.ContainsFunc(sb.Prompts, waits) {
 		return "It leaves the line, and runs its prompt at once, without writing."
 	}
