@@ -221,6 +221,9 @@ func briefEventLines(c Canvas, e control.Event, width, height int) []string {
 	if isTrouble(e) || e.Kind == control.EventPromptBegan {
 		most = 6
 	}
+	if e.Kind == control.EventAlert || e.Kind == control.EventOutside { // These are whole sentences.
+		e.Agent = ""
+	}
 	most, width = min(most, height), width-2
 	lines := clip(c, c.Wrap(strings.TrimSpace(e.Agent+" "+e.Message), width, lipgloss.Style{}), width, most)
 	for i, line := range lines {
