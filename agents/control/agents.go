@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/wire"
@@ -26,12 +27,23 @@ type AttachOptions struct {
 	// Gate switches the agent's gate for the programs that start from now on, and
 	// AllowShell gives a read-only profile its shell. Nil keeps each as it is.
 	Gate, AllowShell *bool
+	// Draft gives the agent a draft, or takes it away, which is refused while work is unlanded. An agent CLI that runs in its pane is
+	// started again with its conversation, and gets the prompt that was waiting for the turn. Nil keeps it as it is.
+	Draft *bool
+	// Land, Check and CheckTimeout change those of the [DraftSettings]. Zero or nil keeps each, and an empty Check removes it.
+	Land         LandPolicy
+	Check        *string
+	CheckTimeout time.Duration
 }
 
 // Attach attaches an agent, or changes its mode. Making an agent read-only ends
 // its turn or wait.
 func (c *Client) Attach(ctx context.Context, sandbox, agent string, opts AttachOptions) (Agent, error) {
-	return ask[Agent](ctx, c.rpc, request{op: wire.OpAttach, sandbox: sandbox, name: agent}, opts)
+	r := request{op: wire.OpAttach, sandbox: sandbox, name: agent}
+	if opts.Draft != nil || opts.Land != "" || opts.Check != nil || opts.CheckTimeout != 0 {
+		r.op = wire.OpAttachDraft
+	}
+	return ask[Agent](ctx, c.rpc, r, opts)
 }
 
 // Detach ends an agent's turn or wait, and detaches it. Its own pane stays open,
@@ -129,6 +141,8 @@ type Standing struct {
 	AllowShell bool
 	// Turn is the number of the turn that it holds, or zero.
 	Turn int
+	// Briefing is what the model must be told of its draft. It comes once, with the answer to a start.
+	Briefing string `json:",omitempty"`
 }
 
 // Signal speaks for the agent that this process runs under. Cancelling ctx during

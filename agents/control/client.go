@@ -24,6 +24,7 @@ type Options struct {
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
 type Client struct {
 	History History
+	Drafts  Drafts
 	Prompts Prompts
 	Git     Git
 	Layouts Layouts
@@ -39,7 +40,7 @@ func NewClient(opts Options) *Client {
 	server := serverProcess{opts}
 	rpc := newRPCClient(server)
 	return &Client{
-		History: History{rpc},
+		History: History{rpc}, Drafts: Drafts{rpc},
 		Prompts: Prompts{rpc}, Git: Git{rpc},
 		Layouts: Layouts{rpc},
 		Review:  Review{rpc},
@@ -63,4 +64,7 @@ var (
 	ErrNoServer error = wire.NoServer
 	// ErrServerStopped means that the supervisor was told to stop.
 	ErrServerStopped error = wire.Stopped
+	// ErrConflict and ErrCheckFailed are why a draft has not landed.
+	ErrConflict    error = wire.Conflict
+	ErrCheckFailed error = wire.CheckFailed
 )

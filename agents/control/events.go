@@ -44,6 +44,12 @@ const (
 	// EventPromptBegan and EventPromptEnded are for a prompt with no turn, such as a read-only agent's.
 	EventPromptBegan EventKind = "prompt_began"
 	EventPromptEnded EventKind = "prompt_ended"
+	// EventDraft is the beginning or end of work in a draft, or its being discarded. A landing is a turn, and has that one's events.
+	EventDraft EventKind = "draft"
+	// EventNotLanded is a conflict, a failed check or whatever else keeps finished work from landing.
+	EventNotLanded EventKind = "not_landed"
+	// EventOverlap is a file that two drafts have begun to change.
+	EventOverlap EventKind = "overlap"
 	// EventOpenWriter is a process that keeps a gate open, or was ended for that.
 	EventOpenWriter EventKind = "open_writer"
 	// EventHooks is trouble with the way an agent signals its turns.

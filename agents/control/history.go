@@ -34,6 +34,8 @@ type Span struct {
 	Turn int
 	// Of is empty for the changes themselves. With an action, the span is what that action would change now.
 	Of Action
+	// Draft, in place of both, is the agent whose unlanded work is meant.
+	Draft string `json:",omitempty"`
 }
 
 // Action is a way to take changes back.

@@ -54,6 +54,8 @@ type OpenPaneOptions struct {
 	// Agent runs the program as one turn of that agent, when the turn comes.
 	// Empty runs it now as the operator, outside the lock.
 	Agent string
+	// In runs the operator's program in that agent's draft. It does not go with Agent.
+	In string
 	// Timeout ends the program after it has run this long. Zero is no limit.
 	Timeout time.Duration
 	// MayRead lets a read-only Agent run the program too: at once, and with no turn.

@@ -16,7 +16,9 @@ const MaxExcerpt = 200
 // An Excerpt is some lines of a file.
 type Excerpt struct {
 	// Turn is the turn after which the file has these lines. With zero, it is the file as it is at the time.
-	Turn  int                  `json:"turn"`
+	Turn int `json:"turn"`
+	// Draft, in place of Turn, is the agent in whose draft the file has them.
+	Draft string               `json:"draft,omitempty"`
 	Path  string               `json:"path"`
 	Lines checkpoint.LineRange `json:"lines"`
 	// Removed means that they were removed, so they have their numbers from before Turn, or from the sandbox's beginning.

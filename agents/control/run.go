@@ -20,7 +20,11 @@ import (
 type RunOptions struct {
 	// Agent runs the command as one turn of that agent. Empty runs it as the
 	// operator, outside the lock.
+	// With a draft the command starts at once, in that. If it exits 0, Run waits for the landing, unless that is left to a review.
+	// MaxWait then bounds the landing's time in line. A conflict is [ErrConflict], and a failed check [ErrCheckFailed].
 	Agent string
+	// In runs the operator's command in that agent's draft. It does not go with Agent.
+	In string
 	// Args are the program and its arguments, and Env is its whole environment.
 	Args, Env []string
 	// MaxWait bounds the time in line, and Timeout the time that the command runs. Zero is no limit.

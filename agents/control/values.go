@@ -34,6 +34,8 @@ type Sandbox struct {
 	Revision int `json:"revision"`
 
 	Agents []Agent `json:"agents"`
+	// LeftDrafts are the detached agents whose drafts still hold unlanded work.
+	LeftDrafts []Agent `json:"left_drafts,omitempty"`
 	// Turn is nil when the lock is free.
 	Turn *Turn `json:"turn"`
 	// Paused is the turn that the operator has taken over.
@@ -91,6 +93,9 @@ type Agent struct {
 	Reason    string    `json:"reason,omitempty"`
 	Profile   string    `json:"profile,omitempty"`
 	Attention Attention `json:"attention"`
+	// Draft is nil unless the agent has one, and DraftSettings is then zero.
+	Draft *Draft `json:"draft,omitempty"`
+	DraftSettings
 }
 
 // AgentState is an agent's relation to the turn.
@@ -128,6 +133,9 @@ type Turn struct {
 	// asked for with a prompt.
 	Command string `json:"command,omitempty"`
 	Prompt  string `json:"prompt,omitempty"`
+	// Landing means that the turn lands the holder's draft, on which work began at DraftedAt.
+	Landing   bool      `json:"landing,omitempty"`
+	DraftedAt time.Time `json:"drafted_at,omitzero"`
 	// OpenWriters keep the holder's gate from closing.
 	OpenWriters []OpenWriter `json:"open_writers,omitempty"`
 }
@@ -161,6 +169,8 @@ type Waiter struct {
 	Since   time.Time `json:"since"`
 	Command string    `json:"command,omitempty"`
 	Prompt  string    `json:"prompt,omitempty"`
+	// Landing means that the agent waits to land its draft.
+	Landing bool `json:"landing,omitempty"`
 }
 
 // Survivor is a command whose processes have outlived it.
@@ -184,6 +194,8 @@ type TurnRecord struct {
 	StartedAt time.Time `json:"started_at"`
 	EndedAt   time.Time `json:"ended_at"`
 	Outcome   Outcome   `json:"outcome"`
+	// DraftedAt is set for the landing of a draft. It is when the work began, which went on until QueuedAt.
+	DraftedAt time.Time `json:"drafted_at,omitzero"`
 	// Outside means that the record is not of a turn, but of what changed while nobody
 	// held one. Its Agent is empty.
 	Outside bool `json:"outside"`
@@ -231,6 +243,8 @@ type Pane struct {
 	// Agent is empty for an operator's pane.
 	Agent   string `json:"agent,omitempty"`
 	Command string `json:"command"`
+	// In is the agent in whose draft an operator's pane runs.
+	In string `json:"in,omitempty"`
 	// AsTurn means that the program is one turn of Agent's, and a restart another.
 	AsTurn bool `json:"as_turn,omitempty"`
 	// Waiting means that the program starts when its turn comes.

@@ -7,14 +7,23 @@ import (
 	"strings"
 
 	"github.com/baton/baton/sandbox/internal/linediff"
-	"github.com/baton/baton/sandbox/workspace"
+)
+
+// ChangeKind is what happened to a path.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Deleted  ChangeKind = "deleted"
 )
 
 // Change is how a file or link differs between two checkpoints. A folder is listed,
 // with a slash at its end, only if it is empty or its mode changed.
 type Change struct {
-	Path string               `json:"path"`
-	Kind workspace.ChangeKind `json:"kind"`
+	Path string     `json:"path"`
+	Kind ChangeKind `json:"kind"`
 	// Added and Removed count lines. They are zero unless Content is Text.
 	Added   int     `json:"added"`
 	Removed int     `json:"removed"`
@@ -109,14 +118,14 @@ type pair struct {
 
 func (p pair) isFolder() bool { return strings.HasSuffix(p.path, "/") }
 
-func (p pair) kind() workspace.ChangeKind {
+func (p pair) kind() ChangeKind {
 	switch {
 	case p.from.kind == absent:
-		return workspace.Added
+		return Added
 	case p.to.kind == absent:
-		return workspace.Deleted
+		return Deleted
 	}
-	return workspace.Modified
+	return Modified
 }
 
 // withheld says why a leaf's content cannot be shown, or is empty.

@@ -4,25 +4,17 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/baton/baton/sandbox/internal/tree"
-	"github.com/baton/baton/sandbox/workspace"
 )
 
-// secretNames are the patterns for files that no diff shows. They come from the default excludes, less the bulky
-// folders, so a secret that is added there is hidden here too.
-var secretNames = sync.OnceValue(func() []string {
-	alsoHidden := []string{".envrc", "*.env", ".pgpass", ".git-credentials"}
-	return slices.DeleteFunc(slices.Concat(workspace.DefaultExcludes(), alsoHidden), func(name string) bool {
-		return name == ".git" || slices.Contains(tree.Caches(), name)
-	})
-})
+// secretNames are the patterns for files that no diff shows.
+var secretNames = slices.Concat(tree.Secrets(), []string{".envrc", "*.env", ".pgpass", ".git-credentials"})
 
 // IsSecret reports whether a path has a secret's name, such as .env, or is inside a folder with one. No diff shows such a file.
 func IsSecret(at string) bool {
 	for name := range strings.SplitSeq(strings.ToLower(at), "/") {
-		for _, pattern := range secretNames() {
+		for _, pattern := range secretNames {
 			if matched, _ := path.Match(pattern, name); matched {
 				return true
 			}

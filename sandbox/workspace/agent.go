@@ -11,6 +11,7 @@ import (
 type Agent struct {
 	name      string
 	workspace atomic.Pointer[Workspace]
+	draft     atomic.Pointer[Draft]
 }
 
 // NewAgent returns an agent that is not attached.
@@ -38,10 +39,16 @@ func (a *Agent) Workspace() (*Workspace, Mode, error) {
 // waits for the turn, and releases it when call returns or panics; call's context
 // is cancelled if the turn is taken away. Calls made with that context, nested Do
 // included, join the turn.
+//
+// An agent with a draft waits for no other. Its draft catches up, call runs, and if that succeeds the work
+// lands as the draft's policy says. The error is then that of [Draft.Land].
 func (a *Agent) Do(ctx context.Context, call func(ctx context.Context) error) error {
 	w, mode, err := a.Workspace()
 	if err != nil {
 		return err
+	}
+	if d := a.Draft(); d != nil {
+		return d.do(ctx, mode, call)
 	}
 	if mode == ReadOnly {
 		w.lock.countReader(1)
@@ -58,16 +65,15 @@ func (a *Agent) inTurn(ctx context.Context, action string, call func(context.Con
 	if err != nil {
 		return err
 	}
-	if mode == ReadOnly {
+	lock := a.lockIn(w)
+	if mode == ReadOnly && lock == w.lock {
 		return a.denied(action)
 	}
-	for turn := turnIn(ctx); turn != nil; turn = turn.outer {
-		if turn.agent == a && turn.lock == w.lock {
-			if err := turn.Err(); err != nil {
-				return err
-			}
-			return call(ctx, turn)
+	if turn := a.turnIn(ctx, lock); turn != nil {
+		if err := turn.Err(); err != nil {
+			return err
 		}
+		return call(ctx, turn)
 	}
 
 	turn, err := a.Acquire(ctx)
@@ -76,6 +82,23 @@ func (a *Agent) inTurn(ctx context.Context, action string, call func(context.Con
 	}
 	defer turn.Release()
 	return turn.run(ctx, func(ctx context.Context) error { return call(ctx, turn) })
+}
+
+// lockIn returns the lock that the agent's work waits for: its draft's, or else the workspace's.
+func (a *Agent) lockIn(w *Workspace) *turnLock {
+	if d := a.Draft(); d != nil {
+		return d.lock
+	}
+	return w.lock
+}
+
+// turnIn returns the agent's turn at a lock that ctx is inside of, or nil.
+func (a *Agent) turnIn(ctx context.Context, lock *turnLock) *Turn {
+	turn := turnIn(ctx)
+	for turn != nil && (turn.agent != a || turn.lock != lock) {
+		turn = turn.outer
+	}
+	return turn
 }
 
 // Acquire waits for a turn of the agent's own, which the caller must release.
@@ -93,12 +116,14 @@ func (a *Agent) Acquire(ctx context.Context) (*Turn, error) {
 
 // Enqueue joins the line and returns at once. ctx is used only to find the turns that the
 // caller is inside of. If one of those would keep it waiting for ever, the error is [ErrDeadlock].
+//
+// An agent with a draft joins the draft's own line. Such a turn writes only the draft, and neither catches up nor lands.
 func (a *Agent) Enqueue(ctx context.Context) (*Turn, error) {
 	w := a.workspace.Load()
 	if w == nil {
 		return nil, a.detached()
 	}
-	return w.lock.enqueue(ctx, a, false)
+	return a.lockIn(w).enqueue(ctx, a, false)
 }
 
 func (a *Agent) detached() error {

@@ -86,7 +86,11 @@ func (l *turnLock) attach(w *Workspace, agent *Agent, mode Mode) (ending []*Turn
 // Detach ends the agent's turn or wait, and returns once that has ended. The
 // sandbox and the other agents go on. Detaching again does nothing.
 func (w *Workspace) Detach(ctx context.Context, agent *Agent) error {
-	return awaitEnd(ctx, w.lock.detach(agent))
+	ending := w.lock.detach(agent)
+	if d := agent.draft.Load(); d != nil && d.workspace == w {
+		ending = append(ending, d.lock.endTurns(agent, agent.detached())...)
+	}
+	return awaitEnd(ctx, ending)
 }
 
 func (l *turnLock) detach(agent *Agent) (ending []*Turn) {
@@ -102,6 +106,12 @@ func (l *turnLock) detachLocked(agent *Agent) (ending []*Turn) {
 		l.announceLocked()
 	}
 	return l.endTurnsLocked(agent, agent.detached())
+}
+
+func (l *turnLock) endTurns(agent *Agent, cause error) (ending []*Turn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.endTurnsLocked(agent, cause)
 }
 
 func (l *turnLock) endTurnsLocked(agent *Agent, cause error) (ending []*Turn) {

@@ -9,18 +9,19 @@ import (
 	"strings"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // ChangeKind is what happened to a path on one side.
-type ChangeKind string
+type ChangeKind = checkpoint.ChangeKind
 
 // The kinds of change.
 const (
-	Added    ChangeKind = "added"
-	Modified ChangeKind = "modified"
-	Deleted  ChangeKind = "deleted"
+	Added    = checkpoint.Added
+	Modified = checkpoint.Modified
+	Deleted  = checkpoint.Deleted
 )
 
 // Change is a path that a flush writes or deletes on the host.

@@ -12,7 +12,7 @@ import (
 // Sandbox returns the agent's view of whichever workspace it is attached to.
 // Reads need no turn. A change or command runs in the turn that its context
 // belongs to, or else in a turn of its own. Any command may write, so a read-only
-// agent can run none.
+// agent can run none. With a draft, all calls act on that, and a read-only agent may make them too.
 func (a *Agent) Sandbox() sandbox.Sandbox { return guard{a} }
 
 // A guard is a sandbox that checks the agent's attachment at every call.
@@ -27,6 +27,9 @@ func read[T any](g guard, call func(sandbox.Sandbox) (T, error)) (none T, err er
 	sb, err := w.Sandbox()
 	if err != nil {
 		return none, err
+	}
+	if d := g.agent.Draft(); d != nil {
+		sb = d.Sandbox()
 	}
 	return call(sb)
 }

@@ -129,13 +129,23 @@ func (w *Workspace) Take(ctx context.Context, opts TakeOptions) (*Turn, error) {
 
 // enqueue makes a turn for agent, or for the operator if that is nil, and puts it in the queue.
 func (l *turnLock) enqueue(ctx context.Context, agent *Agent, preempts bool) (*Turn, error) {
+	turn := l.request(ctx, agent)
+	turn.preempts = preempts
+	return l.admit(turn)
+}
+
+func (l *turnLock) request(ctx context.Context, agent *Agent) *Turn {
 	turn := l.newTurn(TurnInfo{QueuedAt: time.Now()})
-	turn.agent, turn.outer, turn.preempts = agent, turnIn(ctx), preempts
+	turn.agent, turn.outer = agent, turnIn(ctx)
 	if agent != nil {
 		turn.info.Agent = agent.name
 	}
+	return turn
+}
+
+func (l *turnLock) admit(turn *Turn) (*Turn, error) {
 	admit := joinNested
-	if turn.outer == nil || preempts {
+	if turn.outer == nil || turn.preempts {
 		admit = l.join
 	}
 	if err := admit(turn); err != nil {
@@ -149,7 +159,8 @@ func (l *turnLock) join(turn *Turn) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if turn.agent != nil {
-		if mode, err := l.modeLocked(turn.agent); err != nil {
+		// The work that a detached agent has left in its draft can still land.
+		if mode, err := l.modeLocked(turn.agent); err != nil && !turn.lands {
 			return err
 		} else if mode == ReadOnly {
 			return turn.agent.denied("take a turn")
@@ -175,8 +186,12 @@ func (l *turnLock) join(turn *Turn) error {
 // Restore brings back the turns of an earlier process, and returns them in the order of infos.
 // The lock must be unused. Turns with no number rejoin the line in that order. The others hold
 // the lock again, or are suspended again, and the Grant hook does not run for them.
-func (w *Workspace) Restore(ctx context.Context, infos []TurnInfo) (_ []*Turn, err error) {
-	sb, err := w.Sandbox()
+func (w *Workspace) Restore(ctx context.Context, infos []TurnInfo) ([]*Turn, error) {
+	return w.lock.restoreAll(ctx, infos)
+}
+
+func (l *turnLock) restoreAll(ctx context.Context, infos []TurnInfo) (_ []*Turn, err error) {
+	sb, err := l.useSandbox()
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +204,7 @@ func (w *Workspace) Restore(ctx context.Context, infos []TurnInfo) (_ []*Turn, e
 		}
 	}()
 	for i, info := range infos {
-		turns[i] = w.lock.newTurn(info)
+		turns[i] = l.newTurn(info)
 		if info.Number != 0 {
 			close(turns[i].granted)
 			if turns[i].unhold, err = sb.Hold(ctx); err != nil {
@@ -197,8 +212,8 @@ func (w *Workspace) Restore(ctx context.Context, infos []TurnInfo) (_ []*Turn, e
 			}
 		}
 	}
-	if err := w.lock.restore(turns); err != nil {
-		return nil, fmt.Errorf("restore the turns of workspace %q: %w", w.ID(), err)
+	if err := l.restore(turns); err != nil {
+		return nil, fmt.Errorf("restore the turns of workspace %q: %w", l.workspaceID, err)
 	}
 	return turns, nil
 }

@@ -17,8 +17,7 @@ import (
 // DefaultExcludes returns the names that are neither seeded nor flushed unless
 // Options.Excludes says otherwise: what is bulky, and what is secret.
 func DefaultExcludes() []string {
-	secrets := []string{".env", ".env.*", "*.pem", "*.key", "*.p12", "id_rsa*", "id_ed25519*", ".ssh", ".aws", ".netrc", ".npmrc"}
-	return slices.Concat([]string{".git"}, tree.Caches(), secrets)
+	return slices.Concat([]string{".git"}, tree.Caches(), tree.Secrets())
 }
 
 // Progress is how far seeding has come.

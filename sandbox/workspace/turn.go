@@ -17,6 +17,7 @@ type Turn struct {
 	agent    *Agent // nil for the operator
 	outer    *Turn  // the turn that the request was made inside of
 	preempts bool   // it suspends the holder, and does not wait for it
+	lands    bool   // it is for the landing of a draft
 
 	// life is cancelled, with the cause, as soon as the turn begins to end.
 	life    context.Context

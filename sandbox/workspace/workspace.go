@@ -49,6 +49,8 @@ type Options struct {
 	// SandboxID makes Start connect to this sandbox instead of creating and seeding one.
 	SandboxID string
 	Hooks     Hooks
+	// Drafts configures the drafts that agents may get: see [Workspace.Draft].
+	Drafts DraftOptions
 	// Now replaces the clock that a Manager measures idle time on.
 	Now func() time.Time
 }
@@ -58,6 +60,7 @@ type Workspace struct {
 	opts    Options
 	manager *Manager // nil unless one opened it
 	lock    *turnLock
+	drafts  *draftShelf
 	skipped atomic.Pointer[[]Skip]
 
 	// transition serializes Start, Flush and Stop, and guards the fields below. It is taken before lock.mu.
@@ -92,7 +95,7 @@ func New(opts Options) (*Workspace, error) {
 	root := &hostRoot{seed: opts.Seed, exclude: exclude}
 	seed := &seedFolder{path: opts.Seed, syncFile: opts.SyncFile, exclude: exclude, root: root}
 	lock := &turnLock{workspaceID: opts.ID, hooks: opts.Hooks, now: opts.Now, changed: make(chan struct{})}
-	return &Workspace{opts: opts, lock: lock, seed: seed, root: root}, nil
+	return &Workspace{opts: opts, lock: lock, drafts: &draftShelf{opts: opts.Drafts}, seed: seed, root: root}, nil
 }
 
 // ID returns the id that the workspace was made with.

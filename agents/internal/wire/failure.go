@@ -16,6 +16,9 @@ const (
 	Timeout  Class = "timeout"
 	NoServer Class = "no server"
 	Stopped  Class = "server stopped"
+	// Conflict and CheckFailed keep a draft from landing.
+	Conflict    Class = "conflict"
+	CheckFailed Class = "check failed"
 )
 
 // ErrClosing ends the streams of a supervisor that is stopping, and refuses what would begin meanwhile.

@@ -56,3 +56,8 @@ func hasEnded(pid int) bool {
 
 // Caches returns the names of folders that are bulky, and can be made again.
 func Caches() []string { return []string{"node_modules", "__pycache__", ".venv"} }
+
+// Secrets returns patterns for the names of files and folders that usually hold secrets.
+func Secrets() []string {
+	return []string{".env", ".env.*", "*.pem", "*.key", "*.p12", "id_rsa*", "id_ed25519*", ".ssh", ".aws", ".netrc", ".npmrc"}
+}

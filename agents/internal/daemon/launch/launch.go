@@ -93,6 +93,10 @@ type Request struct {
 	Pane string
 	// Gated means that its keeper has a gate of its own.
 	Gated bool
+	// Draft is the draft that it runs in, which for the operator is another's. Its keeper then shows that in place of a gate,
+	// so it needs a namespace unless the draft is cooperative. Port is that agent's BATON_PORT.
+	Draft *workspace.Draft
+	Port  int
 
 	// Command has its arguments, its caller's environment and its time-out.
 	sandbox.Command

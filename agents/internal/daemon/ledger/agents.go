@@ -1,6 +1,9 @@
 package ledger
 
-import "github.com/baton/baton/sandbox/workspace"
+import (
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+)
 
 // Agent is what is stored of an agent.
 type Agent struct {
@@ -11,6 +14,9 @@ type Agent struct {
 	NoGate, AllowShell bool
 	// Session is the agent's own id for the conversation in its pane.
 	Session string
+	// Draft means that it works in one, with these settings.
+	Draft bool
+	control.DraftSettings
 }
 
 const saveAgent = `INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
