@@ -13,13 +13,13 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
-	"github.com/baton/baton/ui/internal/plain"
 )
 
 func attachCommand(a *app) *cobra.Command {
 	var mode, gate string
 	var allowShell bool
 	var opts control.AttachOptions
+	var readDraftFlags func() error
 	cmd := withJSON(&cobra.Command{
 		Use:   "attach NAME AGENT [-- CMD]",
 		Short: "Attach an agent, or change its mode",
@@ -32,8 +32,14 @@ or replaces it. With CMD alone, the program holds no turn until it runs
 "baton turn" or you run "baton give".
 
 Whatever runs as the agent is behind its gate: out of turn, the kernel refuses its
-writes to the workspace. An agent with no gate is shown as cooperative.`,
+writes to the workspace. An agent with no gate is shown as cooperative.
+
+With --draft the agent never waits: it works in a private view of the workspace,
+beside other writers. When a prompt ends, its changes are merged, checked, and land
+as one short turn. A conflict or a failed check goes back to the agent.`,
 		Example: `  baton attach api coder --profile claude
+  baton attach api tester --profile codex --draft --check 'make test'
+  baton attach api tester --land review
   baton attach api reviewer --profile codex --mode read_only
   baton attach api helper -- bash`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -47,6 +53,9 @@ writes to the workspace. An agent with no gate is shown as cooperative.`,
 				}
 				opts.Gate = new(gate == "on")
 			}
+			if err := readDraftFlags(); err != nil {
+				return err
+			}
 			if words := program(cmd, args); len(words) > 0 || opts.Profile != "" {
 				launch, err := a.launch(words)
 				if err != nil {
@@ -58,7 +67,7 @@ writes to the workspace. An agent with no gate is shown as cooperative.`,
 			if err == nil && wantsJSON(cmd) {
 				return printJSON(agent)
 			}
-			return done(err, "%s is attached to %s, %s (%s).", agent.Name, args[0], agent.Mode, plain.Enforcement(agent))
+			return done(err, "%s", attached(args[0], agent))
 		},
 	})
 	cmd.Flags().StringVar(&mode, "mode", "", "read_write or read_only (default: as it is, or read_write for a new agent)")
@@ -68,14 +77,17 @@ writes to the workspace. An agent with no gate is shown as cooperative.`,
 	completeFlag(cmd, "profile", profiles...)
 	cmd.Flags().BoolVar(&allowShell, "allow-shell", false, "let a read-only profile keep its shell, behind a closed gate")
 	cmd.Flags().StringVar(&gate, "gate", "", "on, or off for an agent that needs sudo or ssh (default: as it is, or on for a new agent)")
+	readDraftFlags = draftFlags(cmd, &opts)
 	return cmd
 }
 
 func detachCommand(a *app) *cobra.Command {
 	return withResult(&cobra.Command{
-		Use:     "detach NAME AGENT",
-		Short:   "Detach an agent, ending its turn or wait",
-		Long:    "Detaches an agent and ends its turn or wait. The program in its own pane keeps\nrunning, and is refused turns.",
+		Use:   "detach NAME AGENT",
+		Short: "Detach an agent, ending its turn or wait",
+		Long: `Detaches an agent and ends its turn or wait. The program in its own pane keeps
+running, and is refused turns. Unlanded work stays in its draft, for you to land
+or discard.`,
 		Example: "  baton detach api planner",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return done(a.client.Detach(cmd.Context(), args[0], args[1]), "%s is detached from %s.", args[1], args[0])

@@ -87,7 +87,10 @@ func (a *app) applyGrammar(cmd *cobra.Command) {
 	if cmd.HasSubCommands() {
 		return
 	}
-	cmd.Args, cmd.DisableFlagsInUseLine = checkArgs, true
+	cmd.DisableFlagsInUseLine = true
+	if cmd.Args == nil {
+		cmd.Args = checkArgs
+	}
 	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = a.completeArgs
 	}

@@ -19,6 +19,7 @@ var groups = []group{
 		usageCommand,
 	}},
 	{"Prompts", commands{promptCommand, promptsCommand}},
+	{"Drafts", commands{landCommand, discardCommand}},
 	{"Teams", commands{upCommand, runCommand}},
 	{"History", commands{turnsCommand, diffCommand, blameCommand, undoCommand, restoreCommand, forkCommand}},
 	{"Review", commands{commentCommand, commentsCommand, reviewCommand, seenCommand}},

@@ -45,7 +45,7 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, _ string) (names [
 	if wanted == "DIR" {
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	}
-	sandboxes, _ := control.NewClient(control.Options{Paths: a.control.Paths, Dir: a.control.Dir}).List(cmd.Context())
+	sandboxes, _ := a.clientThatStartsNothing().List(cmd.Context())
 	for _, sb := range sandboxes {
 		switch {
 		case wanted == "NAME":
@@ -61,4 +61,27 @@ func (a *app) completeArgs(cmd *cobra.Command, args []string, _ string) (names [
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeDraftArgs is completeArgs for a command whose AGENT must have a draft.
+func (a *app) completeDraftArgs(cmd *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
+	if len(args) == 1 {
+		return a.completeDrafts(cmd, args, begun)
+	}
+	return a.completeArgs(cmd, args, begun)
+}
+
+// completeDrafts offers the agents that have a draft in the sandbox NAME.
+func (a *app) completeDrafts(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	if len(args) > 0 && a.connect() == nil {
+		sb, _ := a.clientThatStartsNothing().Show(cmd.Context(), args[0])
+		for _, agent := range drafters(sb) {
+			names = append(names, agent.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) clientThatStartsNothing() *control.Client {
+	return control.NewClient(control.Options{Paths: a.control.Paths, Dir: a.control.Dir})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
@@ -63,9 +64,17 @@ func report(cmd *cobra.Command, args []string, err error) int {
 	if asksForJSON(cmd, args) {
 		_ = writeJSON(os.Stderr, failure{Code: failureCode(err), Message: err.Error()})
 	} else {
-		fmt.Fprintf(os.Stderr, "baton: %s\n%s", plain.Line(err.Error()), advice)
+		fmt.Fprintf(os.Stderr, "baton: %s\n%s", harmless(err), advice)
 	}
 	return code
+}
+
+// harmless words err for a terminal. Only a landing's failure keeps its lines, since it ends with what a check has printed.
+func harmless(err error) string {
+	if !errors.Is(err, control.ErrCheckFailed) && !errors.Is(err, control.ErrConflict) {
+		return plain.Line(err.Error())
+	}
+	return plain.Text(ansi.Strip(err.Error()))
 }
 
 // asksForJSON also looks at args, since parsing stops at the first bad flag.
@@ -87,6 +96,10 @@ func failureCode(err error) string {
 	switch {
 	case errors.As(err, new(usageError)), errors.Is(err, control.ErrInvalid):
 		return "invalid"
+	case errors.Is(err, control.ErrConflict):
+		return "conflict"
+	case errors.Is(err, control.ErrCheckFailed):
+		return "check_failed"
 	case errors.Is(err, control.ErrNotFound):
 		return "not_found"
 	case errors.Is(err, control.ErrRefused):

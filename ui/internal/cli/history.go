@@ -28,7 +28,8 @@ func turnsCommand(a *app) *cobra.Command {
 		Short: "List the turns, and what each changed",
 		Long: `Lists the turns that have ended, oldest first. What changed while nobody held the
 turn is an entry of its own, by "outside". An outside edit during a turn is counted
-in that turn.`,
+in that turn, unless that is the landing of a draft. A landing is listed from when
+the work on it began.`,
 		Example: "  baton turns api --last 10\n  baton turns api --path src/sync.py",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if opts.Last < 0 {
@@ -56,14 +57,17 @@ in that turn.`,
 			rows := [][]string{{"TURN", "BY", "STARTED", "TOOK", "OUTCOME", "CHANGED", "FOR"}}
 			for _, turn := range turns {
 				took, outcome := plain.Clock(turn.EndedAt.Sub(turn.StartedAt)), string(turn.Outcome)
+				began := turn.StartedAt
 				if turn.Outside {
 					took, outcome = "-", "-"
+				} else if !turn.DraftedAt.IsZero() {
+					began, took = turn.DraftedAt, plain.Clock(turn.QueuedAt.Sub(turn.DraftedAt))+" +"+took+" landing"
 				}
 				files := changed(turn)
 				if turn.Unseen {
 					files += ", unseen"
 				}
-				started, task := turn.StartedAt.Local().Format(time.Stamp), cmp.Or(turn.Prompt, turn.Command)
+				started, task := began.Local().Format(time.Stamp), cmp.Or(turn.Prompt, turn.Command)
 				rows = append(rows, []string{strconv.Itoa(turn.Number), plain.Author(turn), started, took, outcome, files, task})
 			}
 			if askGit {
@@ -138,13 +142,19 @@ such as .env, and files too large to store, are only named.
 
 TURN may be a range, such as 12..14, which includes both ends. --agent keeps only that
 agent's turns, even in a file that others changed too. If they took turns at the same
-lines, it prints no patch, names the files, and exits 1.`,
+lines, it prints no patch, names the files, and exits 1.
+
+--draft prints what an agent has not landed yet, even while it is at work.`,
 		Example: `  baton diff api 14
   baton diff api --stat
   baton diff api 12..14 --path src
   baton diff api --agent coder
+  baton diff api --draft coder
   baton diff api 14 | git apply --check -R`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if opts.Draft != "" && (len(args) > 1 || cmd.Flags().Changed("agent")) {
+				return usagef("--draft is work that is in no turn yet, so it goes with neither TURN nor --agent")
+			}
 			if len(args) > 1 {
 				if opts.Turn, opts.Through, err = turnRange(args[1]); err != nil {
 					return err
@@ -177,6 +187,7 @@ lines, it prints no patch, names the files, and exits 1.`,
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH`; may be repeated")
 	cmd.Flags().StringArrayVar(&opts.Except, "except", nil, "leave out what is at or under this `PATH`; may be repeated")
 	cmd.Flags().StringVar(&opts.Agent, "agent", "", "only the turns of this `AGENT`")
+	a.agentFlag(cmd, &opts.Draft, "draft", "the unlanded work of this `AGENT`")
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files in place of the patch")
 	return cmd
 }

@@ -33,12 +33,12 @@ func (a *app) launch(words []string) (control.Launch, error) {
 }
 
 func paneOpen(a *app) *cobra.Command {
-	var size string
+	var size, in string
 	cmd := withJSON(&cobra.Command{
 		Use:     "open NAME PANE [-- CMD]",
 		Short:   "Open a pane of your own, by default a shell",
 		Long:    "Runs CMD, or your shell, in a pane outside the lock. A workbench that shows the\npane resizes it to fit.",
-		Example: "  baton pane open api shell\n  baton pane open api dev --size 100x30 -- npm run dev",
+		Example: "  baton pane open api shell\n  baton pane open api dev --size 100x30 -- npm run dev\n  baton pane open api try --in coder",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			launch, err := a.launch(program(cmd, args))
 			if err != nil {
@@ -50,7 +50,7 @@ func paneOpen(a *app) *cobra.Command {
 			if min(launch.Size.Cols, launch.Size.Rows) < 1 {
 				return usagef("--size is %q: give columns and rows, as in 120x40", size)
 			}
-			pane, err := a.client.OpenPane(cmd.Context(), args[0], args[1], control.OpenPaneOptions{Launch: launch})
+			pane, err := a.client.OpenPane(cmd.Context(), args[0], args[1], control.OpenPaneOptions{Launch: launch, In: in})
 			if err != nil || !wantsJSON(cmd) {
 				return err
 			}
@@ -58,6 +58,7 @@ func paneOpen(a *app) *cobra.Command {
 		},
 	})
 	cmd.Flags().StringVar(&size, "size", "120x40", "columns and rows")
+	a.agentFlag(cmd, &in, "in", "run it in the draft of this `AGENT`")
 	return cmd
 }
 

@@ -177,11 +177,7 @@ func (a *app) lastKnown(ctx context.Context, sandbox string, p control.Prompt) c
 // printText prints a prompt or an answer: as it is for a script, and made harmless for a terminal.
 func printText(text string) error {
 	if onTerminal(os.Stdout) {
-		lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
-		for i, line := range lines {
-			lines[i] = plain.Code(line)
-		}
-		text = strings.Join(lines, "\n")
+		text = plain.Text(text)
 	}
 	_, err := fmt.Println(text)
 	return err

@@ -18,13 +18,18 @@ func commentCommand(a *app) *cobra.Command {
 		Short: "Comment on lines, to send to an agent later",
 		Long: `Keeps TEXT, or stdin, as a comment on one line or a range of them, until
 "baton comments --send" sends all comments as one prompt. The lines are numbered as
-TURN left the file. With "now" for TURN, they are numbered as the file is.`,
+TURN left the file. With "now" for TURN, they are numbered as the file is: in the
+checkout, or with --draft in that agent's draft.`,
 		Example: `  baton comment api 14 src/cart.js:8 'This rounds too early.'
   baton comment api 14 src/cart.js:30-31 --removed 'Why did the check go?'
+  baton comment api now src/tax.js:12 --draft coder 'Name this constant.'
   baton comment api now README.md:3 <remark.txt`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if on.Turn, err = turnOr("now", args[1]); err != nil {
 				return err
+			}
+			if on.Draft != "" && on.Turn != 0 {
+				return usagef("--draft is work that is in no turn yet: write now in place of %s", args[1])
 			}
 			colon := strings.LastIndexByte(args[2], ':')
 			if on.Path = args[2][:max(colon, 0)]; on.Path == "" || lineRange(&on.Lines)(args[2][colon+1:]) != nil {
@@ -40,6 +45,7 @@ TURN left the file. With "now" for TURN, they are numbered as the file is.`,
 		},
 	})
 	cmd.Flags().BoolVar(&on.Removed, "removed", false, "the lines are some that TURN removed, numbered as the file was before")
+	a.agentFlag(cmd, &on.Draft, "draft", "the lines are in the draft of this `AGENT`")
 	return cmd
 }
 
@@ -122,6 +128,8 @@ func printComments(comments []control.Comment) error {
 		turn := "-"
 		if c.Turn > 0 {
 			turn = strconv.Itoa(c.Turn)
+		} else if c.Draft != "" {
+			turn = "draft"
 		}
 		text := strings.Join(strings.Fields(c.Text), " ")
 		rows = append(rows, []string{strconv.Itoa(c.ID), turn, cmp.Or(c.Agent, "-"), plain.Place(c) + plain.Since(c), text})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,9 @@ func lsCommand(a *app) *cobra.Command {
 			rows := [][]string{{"NAME", "STATE", "EXPIRES", "TURN", "AGENTS", "PANES", "FOLDER"}}
 			for _, sb := range sandboxes {
 				turn, agents, panes := holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes))
+				if drafts := draftsAtAGlance(sb); len(drafts) > 0 {
+					agents += " (" + strings.Join(drafts, ", ") + ")"
+				}
 				if isOpaque(sb) {
 					turn, agents, panes = "unknown", "-", "-"
 				}
@@ -79,7 +83,7 @@ func holder(sb control.Sandbox) string {
 func showCommand(a *app) *cobra.Command {
 	return withJSON(&cobra.Command{
 		Use:     "show NAME",
-		Short:   "Show a sandbox: its agents, turn, queue, prompts and panes",
+		Short:   "Show a sandbox: its agents, drafts, turn, queue, prompts and panes",
 		Example: "  baton show api\n  baton show api --json | jq -r .turn.holder",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sb, err := a.client.Show(cmd.Context(), args[0])
@@ -147,10 +151,17 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 	}
 	queue := [][]string{{"WAITING", "FOR", "COMMAND"}}
 	for _, waiter := range sb.Waiting {
-		queue = append(queue, []string{waiter.Agent, plain.Clock(time.Since(waiter.Since)), cmp.Or(waiter.Command, waiter.Prompt)})
+		about := cmp.Or(waiter.Command, waiter.Prompt)
+		if waiter.Landing {
+			about = strings.TrimSuffix("to land: "+about, ": ")
+		}
+		queue = append(queue, []string{waiter.Agent, plain.Clock(time.Since(waiter.Since)), about})
 	}
 	panes := [][]string{{"PANE", "STATE", "PID", "COMMAND"}}
 	for _, pane := range sb.Panes {
+		if pane.In != "" {
+			pane.Command += " (in " + pane.In + "'s draft)"
+		}
 		panes = append(panes, []string{pane.Name, paneState(pane), fmt.Sprint(pane.PID), pane.Command})
 	}
 	survivors := [][]string{{"LEFT RUNNING", "CAN WRITE", "BY"}}
@@ -158,7 +169,8 @@ func sandboxTables(sb control.Sandbox) [][][]string {
 		canWrite := map[bool]string{true: "yes", false: "no"}[survivor.CanWrite]
 		survivors = append(survivors, []string{fmt.Sprint("pids ", survivor.PIDs), canWrite, survivor.Command})
 	}
-	return [][][]string{facts, agents, queue, promptTable(sb.Prompts), panes, survivors}
+	drafts, notes := draftTables(sb)
+	return [][][]string{facts, agents, drafts, notes, queue, promptTable(sb.Prompts), panes, survivors}
 }
 
 func describeTurn(turn *control.Turn) string {
@@ -166,6 +178,9 @@ func describeTurn(turn *control.Turn) string {
 		return "free"
 	}
 	text := fmt.Sprintf("%d, held by %s for %s", turn.Number, turn.Holder, plain.Clock(time.Since(turn.Since)))
+	if turn.Landing {
+		text += ", to land"
+	}
 	if about := cmp.Or(turn.Command, turn.Prompt); about != "" {
 		text += ": " + about
 	}

@@ -52,7 +52,8 @@ func rmCommand(a *app) *cobra.Command {
 		Short: "Forget a sandbox; your folder stays",
 		Long: `Forgets a sandbox with its agents, panes, turns and events. It never deletes your
 folder, and refuses while programs are running in it. A copy's own files are
-deleted, so it also refuses while that has unflushed work.`,
+deleted, so it also refuses while that has unflushed work. So are drafts: land or
+discard their work first.`,
 		Example: "  baton rm api\n  baton rm api --force",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kept := "Your folder is untouched."
@@ -62,6 +63,6 @@ deleted, so it also refuses while that has unflushed work.`,
 			return done(a.client.Remove(cmd.Context(), args[0], opts), "Forgot %s. %s", args[0], kept)
 		},
 	}, a.sandboxResult)
-	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "end the programs that are running in it, and drop unflushed work")
+	cmd.Flags().BoolVarP(&opts.Force, "force", "f", false, "end the programs that are running in it, and drop unflushed and unlanded work")
 	return cmd
 }

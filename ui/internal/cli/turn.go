@@ -27,8 +27,12 @@ func turnCommand(a *app) *cobra.Command {
 arguments, not a shell line. It starts in the workspace with your environment,
 input and output. Run inside the agent's own turn, it joins that turn.
 
+If AGENT has a draft, CMD starts at once, in that. Once it has exited 0, this waits
+for the landing, unless that is left to your review. Otherwise its work stays in the
+draft, and lands with the next.
+
 The exit code is the command's, 124 if --wait or --timeout runs out, and 125 if
-baton refuses or fails.`,
+baton refuses or fails, as after a conflict or a failed check.`,
 		Example: `  baton turn api coder -- make test
   baton turn api coder --wait 2m --timeout 10m -- sh -c 'go fmt ./... && go vet ./...'
   baton turn api coder --pane build -- make`,
@@ -47,7 +51,7 @@ baton refuses or fails.`,
 			return a.run(cmd.Context(), args[0], opts)
 		},
 	}
-	waitFlag(cmd, &opts.MaxWait, "give up after this long in line; 0 does not wait")
+	waitFlag(cmd, &opts.MaxWait, "give up after this long in line, for the turn or the landing; 0 does not wait")
 	durationFlag(cmd, &opts.Timeout, "timeout", "end the command after it has run this long")
 	cmd.Flags().StringVar(&pane, "pane", "", "run it in a pane of this name, and return once it is in line")
 	return cmd
@@ -87,7 +91,10 @@ func rememberTerminal() (restore func()) {
 }
 
 func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) error {
-	return onOwnStreams(ctx, &opts, func(ctx context.Context) (int, error) { return a.client.Run(ctx, sandbox, opts) })
+	return onOwnStreams(ctx, &opts, func(ctx context.Context) (int, error) {
+		code, err := a.client.Run(ctx, sandbox, opts)
+		return code, withWayOn(err, sandbox, opts.Agent)
+	})
 }
 
 // onOwnStreams puts this process's environment, streams and interrupts into opts, and calls run.
@@ -123,14 +130,18 @@ func execCommand(a *app) *cobra.Command {
 		Use:   "exec NAME -- CMD",
 		Short: "Run a command as the operator, outside the lock",
 		Long: `Runs CMD in the workspace at once, whoever holds the turn. The exit code is the
-command's, 124 if --timeout runs out, and 125 if baton refuses or fails.`,
-		Example: "  baton exec api -- git status\n  baton exec api --timeout 30s -- make lint",
+command's, 124 if --timeout runs out, and 125 if baton refuses or fails.
+
+With --in it runs in an agent's draft, to try its work or to settle a conflict. What
+it changes there lands with that agent's work.`,
+		Example: "  baton exec api -- git status\n  baton exec api --timeout 30s -- make lint\n  baton exec api --in coder -- make test",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Args = program(cmd, args)
 			return a.run(cmd.Context(), args[0], opts)
 		},
 	}
 	durationFlag(cmd, &opts.Timeout, "timeout", "end the command after it has run this long")
+	a.agentFlag(cmd, &opts.In, "in", "run it in the draft of this `AGENT`")
 	return cmd
 }
 

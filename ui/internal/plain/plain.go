@@ -47,6 +47,15 @@ func Code(text string) string {
 	}
 }
 
+// Text is Code for each line of a text.
+func Text(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = Code(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // Words writes a constant such as "too_large" as words.
 func Words[T ~string](name T) string { return Line(strings.ReplaceAll(string(name), "_", " ")) }
 

@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// draftFlags adds attach's flags about drafts. The function that it returns puts those that were given into opts.
+func draftFlags(cmd *cobra.Command, opts *control.AttachOptions) (read func() error) {
+	flags := cmd.Flags()
+	draft := flags.Bool("draft", false, "work in a private draft, beside other writers; --draft=false takes turns again")
+	flags.Func("land", "`WHEN` finished work lands: auto (the default), or review to wait for \"baton land\"", func(text string) error {
+		if opts.Land = control.LandPolicy(text); opts.Land != control.LandAuto && opts.Land != control.LandReview {
+			return usagef("use auto or review")
+		}
+		return nil
+	})
+	completeFlag(cmd, "land", string(control.LandAuto), string(control.LandReview))
+	check := flags.String("check", "", "a shell `LINE` that must exit 0 in the draft before that lands; '' removes it")
+	durationFlag(cmd, &opts.CheckTimeout, "check-timeout",
+		"fail a check that has run this long (default "+plain.Span(control.DefaultCheckTimeout)+")")
+	return func() error {
+		if flags.Changed("draft") {
+			opts.Draft = draft
+		}
+		if flags.Changed("check") {
+			opts.Check = new(strings.TrimSpace(*check))
+		}
+		if flags.Changed("check-timeout") && opts.CheckTimeout == 0 {
+			return usagef("--check-timeout 0 would fail every check: use a duration such as 30s or 20m")
+		}
+		return nil
+	}
+}
+
+// attached says what an agent has become.
+func attached(sandbox string, agent control.Agent) string {
+	if agent.Draft == nil {
+		return fmt.Sprintf("%s is attached to %s, %s (%s).", agent.Name, sandbox, agent.Mode, plain.Enforcement(agent))
+	}
+	return fmt.Sprintf("%s is attached to %s, %s, with a draft (%s). Its work lands %s.",
+		agent.Name, sandbox, agent.Mode, plain.Enforcement(agent), landsWhen(agent))
+}
+
+// agentFlag adds a flag that names an agent with a draft. An empty name is refused, since it would mean the checkout.
+func (a *app) agentFlag(cmd *cobra.Command, to *string, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) error {
+		if *to = text; text == "" {
+			return usagef("name an agent that has a draft")
+		}
+		return nil
+	})
+	_ = cmd.RegisterFlagCompletionFunc(name, a.completeDrafts)
+}
+
+// pathsFlag adds --path. An empty one is refused, since an unset variable would otherwise choose everything.
+func pathsFlag(cmd *cobra.Command, to *[]string, usage string) {
+	cmd.Flags().Func("path", usage+"; may be repeated", func(text string) error {
+		if *to = append(*to, text); text == "" {
+			return usagef("name a file or a folder")
+		}
+		return nil
+	})
+}
+
+// A keep is one --keep. A flag takes only one word, so its path is the argument that follows it, at that index.
+type keep struct {
+	side  string
+	index int
+}
+
+// takeKept moves the path of each keep from args to opts, and returns the other arguments. Once NAME and AGENT
+// are there, a keep takes all paths up to the next, so that the shell may expand a pattern.
+func takeKept(keeps []keep, args []string, opts *control.LandOptions) (rest []string, _ error) {
+	next := 0
+	for i, k := range keeps {
+		end := len(args)
+		if i+1 < len(keeps) {
+			end = keeps[i+1].index
+		}
+		if k.index == end || slices.Contains(args[k.index:end], "") {
+			return nil, usagef("--keep %s needs a path after it: --keep %[1]s PATH", k.side)
+		}
+		if rest = append(rest, args[next:k.index]...); len(rest) < 2 {
+			end = k.index + 1
+		}
+		if next = end; k.side == "draft" {
+			opts.KeepDraft = append(opts.KeepDraft, args[k.index:end]...)
+		} else {
+			opts.KeepCheckout = append(opts.KeepCheckout, args[k.index:end]...)
+		}
+	}
+	return append(rest, args[next:]...), nil
+}
+
+func landCommand(a *app) *cobra.Command {
+	opts := control.LandOptions{OnWait: announceWait()}
+	var keeps []keep
+	var names []string
+	cmd := withJSON(&cobra.Command{
+		Use:   "land NAME AGENT",
+		Short: "Land an agent's draft, or part of it, now",
+		Long: `Merges what AGENT has not landed into the checkout, by line, as one turn of that
+agent's that you can undo. Its check runs first, in your environment.
+
+After a conflict or a failed check nothing has landed, and it exits 1. Settle a
+conflict with --keep, or edit the file in the draft: "baton exec --in" runs there.
+A git-ignored file, such as .env, lands only if --path names it.`,
+		Example: `  baton land api coder
+  baton land api coder --path src --path .env
+  baton land api coder --keep draft src/cart.js --keep checkout logo.png`,
+		Args: func(cmd *cobra.Command, args []string) (err error) {
+			if names, err = takeKept(keeps, args, &opts); err != nil {
+				return err
+			}
+			if len(names) > 2 {
+				return usagef("%q is one argument too many: to land only that, put --path before it", names[2])
+			}
+			return checkArgs(cmd, names)
+		},
+		ValidArgsFunction: a.completeDraftArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			opts.Env = os.Environ()
+			landed, err := a.client.Drafts.Land(cmd.Context(), names[0], names[1], opts)
+			switch {
+			case err != nil && !errors.Is(err, control.ErrConflict) && !errors.Is(err, control.ErrCheckFailed):
+				return err
+			case wantsJSON(cmd):
+				return errors.Join(err, printJSON(landed))
+			}
+			return errors.Join(withWayOn(err, names[0], names[1]), printLanded(landed, names[1], err == nil))
+		},
+	})
+	pathsFlag(cmd, &opts.Paths, "only what is at or under this `PATH`")
+	cmd.Flags().Func("keep", "settle the conflicts at or under a path for one side, as `draft|checkout PATH`; may be repeated",
+		func(side string) error {
+			if side != "draft" && side != "checkout" {
+				return usagef("name the side first: --keep draft PATH or --keep checkout PATH")
+			}
+			keeps = append(keeps, keep{side, cmd.Flags().NArg()})
+			return nil
+		})
+	completeFlag(cmd, "keep", "draft", "checkout")
+	cmd.Flags().BoolVar(&opts.NoCheck, "no-check", false, "land without running the agent's check")
+	return cmd
+}
+
+// withWayOn adds to a conflict or a failed check what the user can do about it.
+func withWayOn(err error, sandbox, agent string) error {
+	switch {
+	case errors.Is(err, control.ErrConflict):
+		const advice = "%w\nThe draft keeps the work. Settle it there, or choose with `baton land %s %s --keep draft|checkout PATH`."
+		return fmt.Errorf(advice, err, sandbox, agent)
+	case errors.Is(err, control.ErrCheckFailed):
+		return fmt.Errorf("%w\nThe draft keeps the work. Mend it there, or use `baton land %s %s --no-check`.", err, sandbox, agent)
+	}
+	return err
+}
+
+func printLanded(landed control.Landed, agent string, succeeded bool) error {
+	var rows [][]string
+	for _, conflict := range landed.Conflicts {
+		rows = append(rows, []string{"conflict", conflict.Path, plain.DraftConflict(conflict)})
+	}
+	err := printTable(rows)
+	if succeeded && landed.Turn == 0 {
+		say("%s has nothing to land.", agent)
+	} else if succeeded {
+		err = errors.Join(err, printChanges(landed.Changes))
+		say("Landed %s as turn %d.", plain.Count(len(landed.Changes), "change"), landed.Turn)
+	}
+	for _, note := range landed.Notes {
+		say("%s", note)
+	}
+	return err
+}
+
+func discardCommand(a *app) *cobra.Command {
+	var paths []string
+	cmd := withJSON(&cobra.Command{
+		Use:   "discard NAME AGENT",
+		Short: "Drop an agent's unlanded work, keeping a copy",
+		Long: `Drops what AGENT has not landed from its draft, and prints the command that brings
+it back. The checkout is untouched. A git-ignored file or folder goes only if --path
+names it.`,
+		Example:           "  baton discard api coder\n  baton discard api coder --path package-lock.json --path node_modules",
+		ValidArgsFunction: a.completeDraftArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			kept, err := a.client.Drafts.Discard(cmd.Context(), args[0], args[1], paths...)
+			if err != nil || wantsJSON(cmd) || (len(kept.Changes) == 0 && kept.Commits == "") {
+				return conclude(cmd, kept, err, "%s has nothing to discard.", args[1])
+			}
+			err = printChanges(kept.Changes)
+			say("Discarded %s of %s's.", plain.Count(len(kept.Changes), "change"), args[1])
+			for _, way := range plain.WaysBack(args[0], args[1], kept) {
+				say("%s", way)
+			}
+			return err
+		},
+	})
+	pathsFlag(cmd, &paths, "only what is at or under this `PATH`")
+	return cmd
+}

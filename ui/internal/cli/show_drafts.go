@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// maxDraftPaths is how many files a note on a draft names.
+const maxDraftPaths = 6
+
+// drafters are the agents that have a draft, be they attached or not.
+func drafters(sb control.Sandbox) []control.Agent {
+	return slices.DeleteFunc(slices.Concat(sb.Agents, sb.LeftDrafts), func(agent control.Agent) bool { return agent.Draft == nil })
+}
+
+// landsWhen completes "Its work lands".
+func landsWhen(agent control.Agent) string {
+	when := "by itself"
+	switch {
+	case agent.Mode == workspace.ReadOnly:
+		return "never"
+	case agent.Land == control.LandReview:
+		when = "after your review"
+	}
+	if agent.Check != "" {
+		when += ", if `" + agent.Check + "` passes"
+	}
+	return when
+}
+
+// draftTables has a row for each draft, and then a row for each thing that the user should know of one.
+func draftTables(sb control.Sandbox) (drafts, notes [][]string) {
+	drafts, notes = [][]string{{"DRAFT", "STATE", "UNLANDED", "PORT", "LANDS"}}, [][]string{{"DRAFT", "NOTE"}}
+	for _, agent := range drafters(sb) {
+		port, lands := fmt.Sprint(agent.Port), landsWhen(agent)
+		left := slices.ContainsFunc(sb.LeftDrafts, func(left control.Agent) bool { return left.Name == agent.Name })
+		if left {
+			port, lands = "-", "only if you land it"
+		}
+		drafts = append(drafts, []string{agent.Name, plain.DraftState(*agent.Draft), cmp.Or(plain.DraftSize(*agent.Draft), "-"), port, lands})
+		for _, note := range draftNotes(sb.Name+" "+agent.Name, *agent.Draft, left) {
+			notes = append(notes, []string{agent.Name, note})
+		}
+	}
+	return drafts, notes
+}
+
+// draftNotes takes the sandbox's and the agent's name as a command does.
+func draftNotes(names string, d control.Draft, left bool) (notes []string) {
+	add := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	add(left, "is detached, and has left work: `baton land %s` or `baton discard %[1]s`", names)
+	add(d.Review && !left, "`baton land %s` lands it, and `baton discard %[1]s` drops it", names)
+	add(len(d.Conflicts) > 0, "in conflict: %s", plain.Some(d.Conflicts, maxDraftPaths))
+	add(d.Reason != "", "%s", d.Reason)
+	add(len(d.Overlaps) > 0, "%s", plain.Overlaps(d.Overlaps, maxDraftPaths))
+	add(len(d.Private) > 0, "%s", plain.Private(d.Private, maxDraftPaths))
+	add(d.Folder != "", "cooperative, at a path of its own: %s", plain.Path(d.Folder))
+	return notes
+}
+
+// draftsAtAGlance counts the drafts in each state but clean, as in "2 working, 1 in conflict".
+func draftsAtAGlance(sb control.Sandbox) (counted []string) {
+	var states []string
+	counts := map[string]int{}
+	for _, agent := range drafters(sb) {
+		state := plain.DraftState(*agent.Draft)
+		if agent.Draft.Review {
+			state = "to review"
+		}
+		if counts[state]++; counts[state] == 1 && agent.Draft.State != control.DraftClean {
+			states = append(states, state)
+		}
+	}
+	for _, state := range states {
+		counted = append(counted, fmt.Sprint(counts[state], " ", state))
+	}
+	return counted
+}
