@@ -96,6 +96,7 @@ func (p place) tablesWith(typed string) (tables []string) {
 var otherWords = map[string]string{
 	"notifications": "alerts", "notify": "alerts", "scrollback": "history", "keybindings": "keys", "bindings": "keys",
 	"readonly": "mode", "cmd": "command", "run": "command", "dependson": "after", "needs": "after", "path": "dir", "root": "dir",
+	"worktree": "draft", "review": "land", "merge": "land", "test": "check", "verify": "check", "timeout": "check_timeout",
 }
 
 // unknown explains a key that p, in the file whose top is root, does not have.

@@ -53,7 +53,12 @@ type TeamAgent struct {
 	// Command runs in the agent's own pane. With a Profile, it is added to that
 	// profile's command if it begins with a flag, and otherwise replaces it.
 	Command []string
-	Line    int
+	// Draft gives it a draft. With Review its finished work waits for the user, and otherwise lands by itself.
+	Draft, Review bool
+	// Check is a shell line that must exit 0 before the draft lands. CheckTimeout is zero if the file leaves that to baton.
+	Check        string
+	CheckTimeout time.Duration
+	Line         int
 }
 
 // TeamService is a [services.NAME] table: a pane of the operator's, outside the lock.

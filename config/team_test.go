@@ -33,6 +33,11 @@ after = ["test"]
 prompt = """
 Review it.
 Be brief."""
+[agents.tester]
+draft = true
+land = "review"
+check = "make test"
+check_timeout = "2m"
 `
 
 func loadTeam(t *testing.T, dir, content string) (config.Team, error) {
@@ -57,9 +62,12 @@ func TestTeamReadsTheSameHoweverItIsTyped(t *testing.T) {
 	t.Setenv("HOME", home)
 	dir, plain := filepath.Join(home, "my app"), strings.ReplaceAll(team, "HOME", home)
 	want := config.Team{
-		Path:     filepath.Join(dir, "baton.toml"),
-		Sandbox:  config.TeamSandbox{Name: "my-app", Dir: dir, Line: 1},
-		Agents:   []config.TeamAgent{{Name: "reviewer", Profile: "codex", ReadOnly: true, Gate: true, Line: 3}, {Name: "coder", Line: 6}},
+		Path:    filepath.Join(dir, "baton.toml"),
+		Sandbox: config.TeamSandbox{Name: "my-app", Dir: dir, Line: 1},
+		Agents: []config.TeamAgent{
+			{Name: "reviewer", Profile: "codex", ReadOnly: true, Gate: true, Line: 3}, {Name: "coder", Line: 6},
+			{Name: "tester", Gate: true, Draft: true, Review: true, Check: "make test", CheckTimeout: 2 * time.Minute, Line: 20},
+		},
 		Services: []config.TeamService{{Name: "dev", Command: []string{home + "/bin/dev"}, Line: 8}},
 		Steps: []config.TeamStep{
 			{Name: "test", Agent: "coder", Pane: "step-test", Command: []string{"make"}, Timeout: 90 * time.Second, Line: 10},
@@ -70,7 +78,8 @@ func TestTeamReadsTheSameHoweverItIsTyped(t *testing.T) {
 	for name, content := range map[string]string{
 		"plain": plain, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"), "UTF-16": asUTF16(plain),
 		"tilde": strings.NewReplacer("HOME", "~", `"."`, `"~/my app/"`).Replace(team),
-		"loose": strings.NewReplacer("read_only", "Read-Only ", "mode", "Mode", "90s", "1m 30s").Replace(plain),
+		"loose": strings.NewReplacer("read_only", "Read-Only ", "mode", "Mode", "90s", "1m 30s",
+			`land = "review"`, `Land = " Review"`, "check_timeout", "Check-Timeout", "make test", "make test\\n").Replace(plain),
 	} {
 		got, err := loadTeam(t, dir, content)
 		digests[got.Digest], got.Digest = true, ""
@@ -113,6 +122,17 @@ func TestTeamErrorsNameTheLine(t *testing.T) {
 		{`timeout = "90s"`, `after = ["review"]`, ":16: these steps wait for each other in a cycle: test → review → test"},
 		{"[steps.review]", "[steps.test]", ":14: "},
 		{team, "[agents]\n\nx = { mode = 'no' }", `:3: mode is "no"`},
+		{"draft =", "drafts =", `:21: unknown setting "agents.tester.drafts": did you mean "draft"?`},
+		{"draft =", "worktree =", `:21: unknown setting "agents.tester.worktree": did you mean "draft"?`},
+		{"draft = true", "draft = 'yes'", ":21: agents.tester.draft is the wrong kind of value: write true or false"},
+		{"draft = true", "draft = false", ":22: land is for a draft, and tester has none"},
+		{"draft = true", "draft = true\nmode = 'read_only'", ":23: tester is read-only, so its draft never lands"},
+		{"draft = true", "draft = true\ngate = false", ":21: a draft is shown through the agent's gate"},
+		{`land = "review"`, `land = "reviw"`, `:22: land is "reviw": did you mean "review"? If not, use auto or review`},
+		{`"make test"`, `["make", "test"]`, ":23: agents.tester.check is the wrong kind of value: write text in quotes"},
+		{`"make test"`, `"make\u0000"`, ":23: check holds a zero byte"},
+		{`"make test"`, `" "`, ":24: tester has no check to limit"},
+		{`"2m"`, `"0s"`, `:24: check_timeout is "0s"`},
 		{team, "[sandbox]", ":1: the team has no agents"},
 	} {
 		if _, err := loadTeam(t, t.TempDir(), strings.Replace(team, c.old, c.typed, 1)); err == nil || !strings.Contains(err.Error(), "baton.toml"+c.want) {

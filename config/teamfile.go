@@ -41,6 +41,9 @@ type (
 		AllowShell    bool `toml:"allow_shell"`
 		Gate          *bool
 		Command       []string
+		Draft         bool
+		Land, Check   string
+		CheckTimeout  span `toml:"check_timeout"`
 	}
 	stepTable struct {
 		Agent, Prompt  string
@@ -134,6 +137,7 @@ func (r *teamReader) agent(name string, table agentTable) {
 		Command: expandAll(table.Command), Line: r.line("agents", name),
 	}
 	a.ReadOnly = choose(r.document, table.Mode, []string{"read_write", "read_only"}, "agents", name, "mode") == "read_only"
+	r.draft(&a, table)
 	r.team.Agents = append(r.team.Agents, a)
 	switch {
 	case name == "operator":
@@ -143,6 +147,30 @@ func (r *teamReader) agent(name string, table agentTable) {
 			"a read-only agent gets a shell only behind its gate: drop allow_shell, or gate = false")
 	case len(a.Command) > 0 && strings.HasPrefix(a.Command[0], "-") && a.Profile == "":
 		r.failf(r.line("agents", name, "command"), "the command of %s begins with a flag: name its program, or set a profile", name)
+	}
+}
+
+func (r *teamReader) draft(a *TeamAgent, table agentTable) {
+	line := func(key string) int { return r.line("agents", a.Name, key) }
+	a.Draft, a.Check = table.Draft, strings.TrimSpace(table.Check)
+	a.Review = choose(r.document, table.Land, []string{"auto", "review"}, "agents", a.Name, "land") == "review"
+	a.CheckTimeout = r.duration(table.CheckTimeout, 0, "agents", a.Name, "check_timeout")
+	for _, key := range []string{"land", "check", "check_timeout"} {
+		switch {
+		case !r.has("agents", a.Name, key):
+		case !a.Draft:
+			r.failf(line(key), "%s is for a draft, and %s has none: add draft = true", key, a.Name)
+		case a.ReadOnly:
+			r.failf(line(key), "%s is read-only, so its draft never lands: drop %s, or mode", a.Name, key)
+		}
+	}
+	switch {
+	case a.Draft && !a.Gate:
+		r.failf(line("draft"), "a draft is shown through the agent's gate: drop draft, or gate = false")
+	case a.CheckTimeout > 0 && a.Check == "":
+		r.failf(line("check_timeout"), `%s has no check to limit: add a line such as check = "make test"`, a.Name)
+	case strings.ContainsRune(a.Check, 0):
+		r.failf(line("check"), "check holds a zero byte, which no shell line can: take it out")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/assets"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
@@ -154,6 +155,11 @@ type (
 		AllowShell bool           `json:"allow_shell"`
 		Gate       bool           `json:"gate"`
 		Command    []string       `json:"command,omitempty"`
+
+		Draft        bool               `json:"draft,omitempty"`
+		Land         control.LandPolicy `json:"land,omitempty"`
+		Check        string             `json:"check,omitempty"`
+		CheckTimeout string             `json:"check_timeout,omitempty"`
 	}
 	serviceReport struct {
 		Name    string   `json:"name"`
@@ -291,8 +297,10 @@ func (a *app) checkTeam(file config.Team, asJSON bool) error {
 	report := teamReport{Trust: trust, Services: []serviceReport{}, Steps: []stepReport{}}
 	report.Sandbox = sandboxReport{sb.Name, sb.Dir, sb.Provider, sb.Copy, durationText(sb.TTL), reportLimits(sb.Image, sb.Limits)}
 	for _, agent := range file.Agents {
-		entry := agentReport{agent.Name, team.Mode(agent), agent.Profile, agent.AllowShell, agent.Gate, agent.Command}
-		report.Agents = append(report.Agents, entry)
+		report.Agents = append(report.Agents, agentReport{
+			agent.Name, team.Mode(agent), agent.Profile, agent.AllowShell, agent.Gate, agent.Command,
+			agent.Draft, team.Land(agent), agent.Check, durationText(agent.CheckTimeout),
+		})
 	}
 	for _, service := range file.Services {
 		report.Services = append(report.Services, serviceReport{service.Name, service.Command})

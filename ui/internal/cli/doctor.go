@@ -218,6 +218,12 @@ func (r doctorReport) print() {
 	} else {
 		row("enforcement", "", fmt.Sprintf("%s: %s", r.Enforcement, r.Reason))
 	}
+	switch r.Enforcement { // A draft is shown through the namespace that a gate is in.
+	case control.Kernel:
+		row("drafts", "each at the workspace's own path, on local and bwrap", "")
+	case control.Cooperative:
+		row("drafts", "", "cooperative: each is a folder at a path of its own, and nothing keeps its agent out of the checkout")
+	}
 	for _, problem := range r.Server.Problems {
 		row("state", "", problem)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -43,11 +44,11 @@ func draftFlags(cmd *cobra.Command, opts *control.AttachOptions) (read func() er
 
 // attached says what an agent has become.
 func attached(sandbox string, agent control.Agent) string {
-	if agent.Draft == nil {
-		return fmt.Sprintf("%s is attached to %s, %s (%s).", agent.Name, sandbox, agent.Mode, plain.Enforcement(agent))
+	text := fmt.Sprintf("%s is attached to %s, %s (%s).", agent.Name, sandbox, plain.Attachment(agent), plain.Enforcement(agent))
+	if agent.Draft != nil && agent.Mode == workspace.ReadWrite {
+		text += " Its work lands " + landsWhen(agent) + "."
 	}
-	return fmt.Sprintf("%s is attached to %s, %s, with a draft (%s). Its work lands %s.",
-		agent.Name, sandbox, agent.Mode, plain.Enforcement(agent), landsWhen(agent))
+	return text
 }
 
 // agentFlag adds a flag that names an agent with a draft. An empty name is refused, since it would mean the checkout.
@@ -153,13 +154,9 @@ A git-ignored file, such as .env, lands only if --path names it.`,
 	return cmd
 }
 
-// withWayOn adds to a conflict or a failed check what the user can do about it.
+// withWayOn adds to a failed check what the user can do about it.
 func withWayOn(err error, sandbox, agent string) error {
-	switch {
-	case errors.Is(err, control.ErrConflict):
-		const advice = "%w\nThe draft keeps the work. Settle it there, or choose with `baton land %s %s --keep draft|checkout PATH`."
-		return fmt.Errorf(advice, err, sandbox, agent)
-	case errors.Is(err, control.ErrCheckFailed):
+	if errors.Is(err, control.ErrCheckFailed) {
 		return fmt.Errorf("%w\nThe draft keeps the work. Mend it there, or use `baton land %s %s --no-check`.", err, sandbox, agent)
 	}
 	return err

@@ -69,9 +69,9 @@ func report(cmd *cobra.Command, args []string, err error) int {
 	return code
 }
 
-// harmless words err for a terminal. Only a landing's failure keeps its lines, since it ends with what a check has printed.
+// harmless words err for a terminal. Only a failed check keeps its lines, since it ends with what that has printed.
 func harmless(err error) string {
-	if !errors.Is(err, control.ErrCheckFailed) && !errors.Is(err, control.ErrConflict) {
+	if !errors.Is(err, control.ErrCheckFailed) {
 		return plain.Line(err.Error())
 	}
 	return plain.Text(ansi.Strip(err.Error()))

@@ -28,7 +28,8 @@ once the agent is ready, and never twice.
 
 With --wait it prints the agent's last answer when the prompt is over. It then exits
 0 if all succeeded, 1 if one failed or was interrupted, and 124 on time-out. A prompt
-goes on when the wait for it ends.`,
+goes on when the wait for it ends. In a draft it is over once its work has landed, or
+waits for your review, and it has failed if that cannot land.`,
 		Example: `  baton prompt api coder 'Add a test for an empty cart'
   baton prompt api coder,fixer < task.md
   baton prompt api reviewer 'Is cart.js correct?' --wait --timeout 10m --json`,

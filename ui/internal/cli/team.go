@@ -160,7 +160,8 @@ func runCommand(a *app) *cobra.Command {
 		Use:   "run TASK",
 		Short: "Run the steps of baton.toml on a task",
 		Long: `Runs each step of a team file in a pane of its own, once the steps before it have
-succeeded: writers as turns, readers side by side. Then prints their answers.
+succeeded: writers as turns, readers and agents with a draft side by side. Then prints
+their answers. A step in a draft is done once its work has landed, or waits for review.
 
 A failed step stops those that depend on it, and makes the exit code 1. Ctrl-C
 ends the steps that are running. Trust the file first, with "baton up".`,

@@ -10,6 +10,14 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
+// Attachment is an agent's mode, and whether it has a draft.
+func Attachment(agent control.Agent) string {
+	if agent.Draft != nil {
+		return string(agent.Mode) + ", with a draft"
+	}
+	return string(agent.Mode)
+}
+
 // DraftState says in a word or three how far a draft's work has come.
 func DraftState(d control.Draft) string {
 	switch {

@@ -1,11 +1,13 @@
 package team
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -26,6 +28,12 @@ func Describe(file config.Team) [][]string {
 		if agent.Profile != "" {
 			detail += ", profile " + agent.Profile
 		}
+		if agent.Draft {
+			detail += ", with a draft"
+		}
+		if agent.Review {
+			detail += " that you review"
+		}
 		if agent.AllowShell {
 			detail += ", with a shell"
 		}
@@ -36,6 +44,10 @@ func Describe(file config.Team) [][]string {
 			detail += ", runs: " + Words(agent.Command)
 		}
 		rows = append(rows, []string{"agent", agent.Name, detail})
+		if agent.Check != "" {
+			limit := cmp.Or(agent.CheckTimeout, control.DefaultCheckTimeout).String()
+			rows = append(rows, []string{"check", agent.Name, "before each landing, for at most " + limit + ", a shell runs: " + agent.Check})
+		}
 	}
 	for _, service := range file.Services {
 		rows = append(rows, []string{"service", service.Name, "outside the lock, runs: " + Words(service.Command)})

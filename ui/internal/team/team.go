@@ -53,7 +53,7 @@ func Check(ctx context.Context, file config.Team, opts Options) (*Team, error) {
 		return nil, err
 	}
 	for _, agent := range file.Agents {
-		if agent.ReadOnly && agent.AllowShell && !t.can.Isolated && abilities.Enforcement != control.Kernel {
+		if agent.ReadOnly && agent.AllowShell && !agent.Draft && !t.can.Isolated && abilities.Enforcement != control.Kernel {
 			const noGate = "agent %s: allow_shell needs the gate, which this machine lacks (%s): drop allow_shell"
 			return nil, t.at(agent.Line, fmt.Errorf(noGate, agent.Name, abilities.Reason))
 		}
@@ -105,6 +105,17 @@ func Mode(agent config.TeamAgent) workspace.Mode {
 		return workspace.ReadOnly
 	}
 	return workspace.ReadWrite
+}
+
+// Land is when an agent's work lands. It is empty if that has no draft.
+func Land(agent config.TeamAgent) control.LandPolicy {
+	switch {
+	case agent.Review:
+		return control.LandReview
+	case agent.Draft:
+		return control.LandAuto
+	}
+	return ""
 }
 
 // notInstalled is no mistake in the file, which may be meant for another machine.
@@ -164,6 +175,8 @@ func (t *Team) checkAgent(agent config.TeamAgent) (err error) {
 		t.profiles[agent.Name] = profile
 	}
 	switch {
+	case agent.Draft && t.can.Remote:
+		return fmt.Errorf("a %s sandbox cannot have drafts: drop draft, and use `baton fork` to work side by side", t.can.Name)
 	case profile.Base != "" && t.can.Remote:
 		withBaton := config.ProvidersThat(func(can config.ProviderCapabilities) bool { return can.Guests })
 		return fmt.Errorf("the profile %s needs baton inside the sandbox, and a %s container has none: use a command, or %s",

@@ -15,7 +15,9 @@ import (
 
 // LacksConsent reports whether the team has programs that its sandbox would refuse.
 func (t *Team) LacksConsent() bool {
-	runs := len(t.file.Services)+len(t.file.Steps) > 0 || slices.ContainsFunc(t.file.Agents, t.hasPane)
+	runs := len(t.file.Services)+len(t.file.Steps) > 0 || slices.ContainsFunc(t.file.Agents, func(agent config.TeamAgent) bool {
+		return t.hasPane(agent) || agent.Check != ""
+	})
 	return runs && !t.can.Isolated && !t.found.HostCommands
 }
 
@@ -33,20 +35,33 @@ func (t *Team) Attach(ctx context.Context, allowHostCommands bool) error {
 		return t.at(t.file.Sandbox.Line, err)
 	}
 	for _, agent := range t.file.Agents {
-		attached, err := t.opts.Client.Attach(ctx, t.file.Sandbox.Name, agent.Name, control.AttachOptions{
+		was := agentIn(t.found, agent.Name)
+		opts := control.AttachOptions{
 			Mode: Mode(agent), Profile: t.profiles[agent.Name].Name, Gate: &agent.Gate, AllowShell: new(agent.AllowShell && agent.ReadOnly),
-		})
+		}
+		if agent.Draft || was.Draft != nil { // Without these, an older supervisor still serves the team.
+			opts.Draft, opts.Land, opts.Check = &agent.Draft, Land(agent), &agent.Check
+		}
+		if agent.Draft {
+			opts.CheckTimeout = cmp.Or(agent.CheckTimeout, control.DefaultCheckTimeout)
+		}
+		attached, err := t.opts.Client.Attach(ctx, t.file.Sandbox.Name, agent.Name, opts)
 		if err != nil {
 			return t.at(agent.Line, err)
 		}
-		if !slices.ContainsFunc(t.found.Agents, func(was control.Agent) bool {
-			was.State = attached.State
-			return was == attached
-		}) {
-			t.opts.Say("Attached %s, %s (%s).", agent.Name, attached.Mode, attached.Enforcement)
+		if was.State, was.Attention, was.Draft = attached.State, attached.Attention, attached.Draft; was != attached {
+			t.opts.Say("Attached %s, %s (%s).", agent.Name, plain.Attachment(attached), attached.Enforcement)
 		}
 	}
 	return nil
+}
+
+// agentIn returns the zero value if there is no agent of that name.
+func agentIn(sb control.Sandbox, name string) control.Agent {
+	if i := slices.IndexFunc(sb.Agents, func(a control.Agent) bool { return a.Name == name }); i >= 0 {
+		return sb.Agents[i]
+	}
+	return control.Agent{}
 }
 
 func (t *Team) makeSandbox(ctx context.Context, allowHostCommands bool) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -127,6 +128,9 @@ func (d *document) fromLedger(paths config.Paths, name string, withState bool) e
 		}
 		add(d, "State", all[i], nil)
 		agents, err := store.Agents(name)
+		for i, agent := range agents {
+			agents[i].Check = program(agent.Check)
+		}
 		add(d, "Agents", agents, err)
 		open, err := store.OpenTurns(name)
 		for i, turn := range open {
@@ -177,11 +181,20 @@ func withoutArguments(sb control.Sandbox) control.Sandbox {
 			turn.Command, turn.Prompt = program(turn.Command), program(turn.Prompt)
 		}
 	}
+	for _, agents := range [][]control.Agent{sb.Agents, sb.LeftDrafts} {
+		for i, agent := range agents {
+			agents[i].Check = program(agent.Check)
+			if draft := agent.Draft; draft != nil {
+				draft.About, draft.Reason, draft.CheckOutput = program(draft.About), withoutCheck(draft.Reason), program(draft.CheckOutput)
+			}
+		}
+	}
 	for i, waiter := range sb.Waiting {
 		sb.Waiting[i].Command, sb.Waiting[i].Prompt = program(waiter.Command), program(waiter.Prompt)
 	}
 	for i, prompt := range sb.Prompts {
 		sb.Prompts[i].Text, sb.Prompts[i].Answer = program(prompt.Text), program(prompt.Answer)
+		sb.Prompts[i].Reason = withoutCheck(prompt.Reason)
 	}
 	for i, pane := range sb.Panes {
 		sb.Panes[i].Command = program(pane.Command)
@@ -195,14 +208,19 @@ func withoutArguments(sb control.Sandbox) control.Sandbox {
 // quotesCommand is the events that give a command or a prompt, after a colon.
 var quotesCommand = []control.EventKind{
 	control.EventTurnGranted, control.EventCommandRun, control.EventPaneOpened, control.EventRefused, control.EventSurvivors,
-	control.EventPromptQueued, control.EventPromptBegan,
+	control.EventPromptQueued, control.EventPromptBegan, control.EventDraft,
 }
 
 func message(event control.Event) string {
 	if lead, command, quotes := strings.Cut(event.Message, ": "); quotes && slices.Contains(quotesCommand, event.Kind) {
 		return lead + ": " + program(command)
 	}
-	return event.Message
+	return withoutCheck(event.Message)
+}
+
+// withoutCheck drops the arguments of a check that a sentence quotes.
+func withoutCheck(text string) string {
+	return regexp.MustCompile("(?s)(the check `[^ ]*) .*`").ReplaceAllString(text, "$1 …`")
 }
 
 // redacted returns the text with environment values masked. It also replaces controls, since the file will be shown on terminals.
