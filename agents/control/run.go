@@ -98,12 +98,13 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	asked.Keeper, asked.KeeperPID, asked.Args, asked.Env, asked.Timeout = child.ID, child.PID(), opts.Args, opts.Env, opts.Timeout
+	asked.MaxWait = opts.MaxWait
 	asked.Terminal = isTerminal(opts.Stdin) && isTerminal(opts.Stdout) && isTerminal(opts.Stderr)
 	r := run{
 		opts: opts, onStatus: onStatus, child: child, call: to.op == wire.OpCall,
 		news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1),
 	}
-	to.atWork = r.running.Load
+	to.atWork = func() bool { return r.running.Load() || r.drafting.Load() }
 	go r.awaitKeeper()
 	go func() { r.followed <- r.follow(following, c.rpc, to, asked) }()
 	return r.wait(ctx)
@@ -129,6 +130,8 @@ type run struct {
 	finished chan keeper.Status
 	// running is set from the command's start to its end.
 	running atomic.Bool
+	// drafting means that a landing follows the command.
+	drafting atomic.Bool
 }
 
 func (r *run) awaitKeeper() {
@@ -150,6 +153,9 @@ func (r *run) follow(ctx context.Context, rpc *rpcClient, to request, asked wire
 				break
 			}
 			// A call that is still waiting for its key is in no ledger.
+			if news.Drafting {
+				r.drafting.Store(true)
+			}
 			asked.Resume, silent = !r.call || (news.Position == 0 && news.Status == ""), 0
 			select {
 			case r.news <- news:
@@ -179,10 +185,15 @@ func (r *run) wait(ctx context.Context) (int, error) {
 		case news := <-r.news:
 			r.hear(news, began, finished != nil)
 		case <-r.opts.Interrupts:
+			if finished == nil && r.awaitsLanding(status) {
+				return exitInterrupted, nil
+			}
 			r.child.Interrupt()
 			r.wakeKeeper()
 		case <-cancelled:
-			cancelled = nil
+			if cancelled = nil; finished == nil && r.awaitsLanding(status) {
+				return 0, ctx.Err()
+			}
 			r.child.End(keeper.CauseAbandoned, "the process that asked for it was told to exit")
 			r.wakeKeeper()
 		case refusal = <-followed:
@@ -195,13 +206,20 @@ func (r *run) wait(ctx context.Context) (int, error) {
 		case status = <-finished:
 			finished, overdue = nil, r.patience(status)
 		case <-overdue:
-			followed = nil
+			if !r.awaitsLanding(status) {
+				followed = nil
+			}
 		}
 	}
-	if refusal != nil && status.PID == 0 && status.Cause != keeper.CauseInterrupted {
+	if refusal != nil && ((status.PID == 0 && status.Cause != keeper.CauseInterrupted) || r.awaitsLanding(status)) {
 		return 0, refusal
 	}
 	return result(ctx, status)
+}
+
+// awaitsLanding reports whether the command has ended well in a draft.
+func (r *run) awaitsLanding(status keeper.Status) bool {
+	return r.drafting.Load() && status.Done && status.Cause == "" && status.ExitCode == 0
 }
 
 // wakeKeeper follows an order that this process waits for, in case somebody has stopped the keeper.
@@ -214,7 +232,7 @@ func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
 	if news.Warning != "" && r.opts.OnWarning != nil {
 		r.opts.OnWarning(news.Warning)
 	}
-	if news.Position > 0 && r.opts.OnWait != nil && unfinished {
+	if news.Position > 0 && r.opts.OnWait != nil && (unfinished || news.Drafting) {
 		r.opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
 	}
 	if news.Position > 0 && r.opts.MaxWait > 0 {

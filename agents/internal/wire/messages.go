@@ -15,6 +15,8 @@ type Run struct {
 	KeeperPID int
 	Args, Env Words
 	Timeout   time.Duration
+	// MaxWait bounds the time that the landing of its draft spends in line.
+	MaxWait time.Duration
 	// Terminal means that all three of its streams are one.
 	Terminal bool
 	// Resume follows a run that an earlier supervisor accepted.
@@ -44,6 +46,8 @@ type RunNews struct {
 	Position int
 	Holder   string
 	Warning  string `json:",omitempty"`
+	// Drafting means that the command runs in a draft, so that the request goes on until that has landed.
+	Drafting bool `json:",omitempty"`
 	// Joined means that a borrower is in its agent's turn already.
 	Joined bool `json:",omitempty"`
 	// Status is how the start of a call's sandbox is going.

@@ -32,6 +32,7 @@ func (s *server) routes() {
 	s.historyRoutes()
 	s.gitRoutes()
 	s.reviewRoutes()
+	s.draftRoutes()
 	s.stallRoutes()
 	s.fileRoutes()
 	s.paneRoutes()
@@ -86,9 +87,11 @@ func (s *server) sandboxRoutes() {
 
 func (s *server) agentRoutes() {
 	attaching := operator("attach an agent or change its mode")
-	s.inSandbox(wire.OpAttach, attaching, answer(func(c call, opts control.AttachOptions) (control.Agent, error) {
+	attach := answer(func(c call, opts control.AttachOptions) (control.Agent, error) {
 		return c.Agents.Attach(c, c.name, opts)
-	}))
+	})
+	s.inSandbox(wire.OpAttach, attaching, attach)
+	s.inSandbox(wire.OpAttachDraft, attaching, attach)
 	s.inSandbox(wire.OpDetach, operator("detach an agent"), perform(func(c call, _ none) error { return c.Agents.Detach(c, c.name) }))
 	s.inSandbox(wire.OpSeen, operator("mark an agent as seen"), perform(func(c call, _ none) error { return c.Agents.Seen(c.name) }))
 	s.on(wire.OpGate, identified, answer(func(c call, _ none) (bool, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
 )
@@ -36,24 +35,10 @@ func (r *Recorder) forkPoint(ctx context.Context, after *int) (*checkpoint.Store
 		c, err := r.compare(ctx, control.Span{Turn: *after, Of: control.Restore})
 		return c.store, c.to, err
 	}
-	store, _, err := r.present(ctx)
+	point, err := r.Settled(ctx)
 	if err != nil {
 		return nil, "", err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	unfinished := r.recording
-	for t := range r.open {
-		if t.row.Suspended {
-			unfinished = t
-		}
-	}
-	point := r.ends.Head
-	if unfinished != nil {
-		point = unfinished.row.Before
-	}
-	if point == "" {
-		return nil, "", wire.Refused.With("the turn in progress began with no checkpoint: fork when it has ended")
-	}
-	return store, point, nil
+	store, err := r.store.open()
+	return store, point, err
 }

@@ -15,13 +15,19 @@ import (
 )
 
 // catchUp accounts for what has changed while no turn was recording. The caller has the turnstile.
-func (r *Recorder) catchUp(ctx context.Context) error {
+func (r *Recorder) catchUp(ctx context.Context) (err error) {
+	scan := r.scans.Add(1)
 	store, now, err := r.take(ctx)
 	if err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer func() {
+		if err == nil {
+			r.caughtUp.Store(scan)
+		}
+	}()
 	overtaken := func() bool { return r.recording != nil || r.opts.Journal.Removed() }
 	if overtaken() {
 		return nil
@@ -85,11 +91,15 @@ func (r *Recorder) catchUpIfFree(ctx context.Context) error {
 	if !free {
 		return nil
 	}
+	earlier := r.scans.Load()
 	leave, err := r.enterTurnstile(ctx)
 	if err != nil {
 		return err
 	}
 	defer leave()
+	if r.caughtUp.Load() > earlier { // Drafts that catch up at the same moment share a scan.
+		return nil
+	}
 	return r.catchUp(ctx)
 }
 

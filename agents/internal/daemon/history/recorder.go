@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/agents/internal/daemon/journal"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
@@ -42,6 +43,8 @@ type Recorder struct {
 	background sync.WaitGroup
 	// changed is raised whenever Watch may have something else to send.
 	changed journal.Signal
+	// scans counts the times that catchUp has begun, and caughtUp is that count for the last that succeeded.
+	scans, caughtUp atomic.Int64
 
 	mu sync.Mutex
 	// files is nil while the sandbox is stopped.

@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/journal"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
@@ -51,7 +52,7 @@ func (r *Recorder) Watch(ctx context.Context, send func(control.TurnChanges) err
 func (r *Recorder) latestChanges(ctx context.Context) (now control.TurnChanges) {
 	r.mu.Lock()
 	var row ledger.Turn
-	if r.recording != nil {
+	if r.recording != nil && r.recording.row.Kind != turn.Landing { // What changes during a landing's check is the user's.
 		row = r.recording.row
 	}
 	r.mu.Unlock()

@@ -19,11 +19,13 @@ type Agent struct {
 	control.DraftSettings
 }
 
-const saveAgent = `INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-	ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4, profile = ?5, no_gate = ?6, shell = ?7, session = ?8`
+const saveAgent = `INSERT INTO agents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+	ON CONFLICT DO UPDATE SET mode = ?3, detached = ?4, profile = ?5, no_gate = ?6, shell = ?7, session = ?8,
+		draft = ?9, land = ?10, check_line = ?11, check_timeout = ?12, port = ?13`
 
 func (a Agent) row(sandbox string) []any {
-	return []any{sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session}
+	return []any{sandbox, a.Name, a.Mode, a.Detached, a.Profile, a.NoGate, a.AllowShell, a.Session,
+		a.Draft, a.Land, a.Check, a.CheckTimeout, a.Port}
 }
 
 // SaveAgent adds or updates an agent, before that takes effect.
@@ -44,6 +46,8 @@ func (l *Ledger) SetSession(sandbox, agent, session string) error {
 // Agents returns a sandbox's agents, detached ones too, in order of first attachment.
 func (l *Ledger) Agents(sandbox string) ([]Agent, error) {
 	return query(l.store, func(a *Agent) []any {
-		return []any{&a.Name, &a.Mode, &a.Detached, &a.Profile, &a.NoGate, &a.AllowShell, &a.Session}
-	}, `SELECT name, mode, detached, profile, no_gate, shell, session FROM agents WHERE sandbox = ? ORDER BY rowid`, sandbox)
+		return []any{&a.Name, &a.Mode, &a.Detached, &a.Profile, &a.NoGate, &a.AllowShell, &a.Session,
+			&a.Draft, &a.Land, &a.Check, &a.CheckTimeout, &a.Port}
+	}, `SELECT name, mode, detached, profile, no_gate, shell, session, draft, land, check_line, check_timeout, port
+		FROM agents WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

@@ -14,14 +14,16 @@ type Program struct {
 	Outer string
 	// ReadOnly means that it can never write the workspace.
 	ReadOnly bool
+	// Draft is the agent in whose draft it runs, if any.
+	Draft string
 	// Over means that its exit is recorded.
 	Over bool
 }
 
 // AddProgram records a keeper.
 func (l *Ledger) AddProgram(sandbox string, p Program) error {
-	_, err := l.begin(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
-		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.ReadOnly, p.Outer)
+	_, err := l.begin(`INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)`,
+		p.Keeper, sandbox, p.KeeperPID, p.Agent, p.Pane, p.TurnID, p.Command, p.Gated, p.ReadOnly, p.Outer, p.Draft)
 	return err
 }
 
@@ -38,8 +40,8 @@ func (l *Ledger) DeleteProgram(keeper string) error {
 // Programs returns a sandbox's keepers, oldest first.
 func (l *Ledger) Programs(sandbox string) ([]Program, error) {
 	return query(l.store, func(p *Program) []any {
-		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Gated, &p.ReadOnly, &p.Outer, &p.Over}
-	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, read_only, outer_keeper, over
+		return []any{&p.Keeper, &p.KeeperPID, &p.Agent, &p.Pane, &p.TurnID, &p.Command, &p.Gated, &p.ReadOnly, &p.Outer, &p.Over, &p.Draft}
+	}, `SELECT keeper, keeper_pid, agent, pane, turn, command, gated, read_only, outer_keeper, over, draft
 		FROM programs WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }
 

@@ -14,6 +14,8 @@ type Turn struct {
 	// Keeper is set for a command's turn, and for a prompt's.
 	Keeper    string
 	Suspended bool
+	// InDraft means that it is a turn at the lock of its agent's draft. It has begun once it has StartedAt.
+	InDraft bool
 	// Undoes is the number of the turn that it took back, if any.
 	Undoes int
 	// Restores is the number of the turn that it went back to, if it is a restore.
@@ -25,8 +27,9 @@ type Turn struct {
 // AddTurn records a place in line, and returns its id.
 func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
 	return l.begin(`INSERT INTO turns
-		(sandbox, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome)
-		VALUES (?, ?, ?, ?, ?, ?, 0, 0, ?, 0, 0, '')`, sandbox, t.Agent, t.Kind, t.Keeper, t.Command, t.Prompt, nanos(t.QueuedAt))
+		(sandbox, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome, in_draft, drafted_at)
+		VALUES (?, ?, ?, ?, ?, ?, 0, 0, ?, 0, 0, '', ?, ?)`,
+		sandbox, t.Agent, t.Kind, t.Keeper, t.Command, t.Prompt, nanos(t.QueuedAt), t.InDraft, nanos(t.DraftedAt))
 }
 
 // UpdateTurn records a turn's progress.
@@ -43,12 +46,12 @@ func (l *Ledger) DeleteTurn(id int64) error {
 }
 
 const turnColumns = `id, agent, kind, keeper, command, prompt, number, suspended, queued_at, started_at, ended_at, outcome,
-	before, after, problem, files, added, removed, undoes, restores, ` + isUnseen
+	before, after, problem, files, added, removed, undoes, restores, in_draft, drafted_at, ` + isUnseen
 
 func scanTurn(t *Turn) []any {
 	return []any{&t.ID, &t.Agent, &t.Kind, &t.Keeper, &t.Command, &t.Prompt, &t.Number, &t.Suspended,
 		timeColumn{&t.QueuedAt}, timeColumn{&t.StartedAt}, timeColumn{&t.EndedAt}, &t.Outcome,
-		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed, &t.Undoes, &t.Restores, &t.Unseen}
+		&t.Before, &t.After, &t.Problem, &t.Files, &t.Added, &t.Removed, &t.Undoes, &t.Restores, &t.InDraft, timeColumn{&t.DraftedAt}, &t.Unseen}
 }
 
 // turnsWhere returns the turns that an SQL condition selects. The condition may end in an order and a limit.

@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/agents/internal/wire"
@@ -53,6 +55,16 @@ func spellUnseen(text string) string {
 		last = r
 	}
 	return out.String()
+}
+
+// FromOutput returns what a command has printed as text for a prompt: without its colours, and with each line as it last stood.
+func FromOutput(output []byte) string {
+	var lines []string
+	for line := range strings.Lines(ansi.Strip(strings.ToValidUTF8(string(output), "\uFFFD"))) {
+		line = strings.TrimRight(line, "\r\n")
+		lines = append(lines, spellUnseen(line[strings.LastIndexByte(line, '\r')+1:]))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // AsPasted returns what to paste for a prompt. After a final backslash or @file, Enter would break the line or complete the name.

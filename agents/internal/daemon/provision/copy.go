@@ -56,7 +56,7 @@ func (p Provisioner) seed(ctx context.Context, stored *ledger.Sandbox, from sand
 	}
 	defer func() { err = errors.Join(err, removeDurably(mark)) }()
 
-	ws, err := p.start(ctx, *stored, func(opts *workspace.Options) {
+	ws, err := p.Workspace(ctx, *stored, func(opts *workspace.Options) {
 		opts.SandboxID, opts.SeedFrom, opts.Progress = "", from, paced(tell)
 	})
 	if err != nil {
@@ -171,5 +171,5 @@ func (p Provisioner) Wake(ctx context.Context, stored ledger.Sandbox, toWrite bo
 	} else if _, err := p.Revive(ctx, stored); err != nil {
 		return nil, err
 	}
-	return p.start(context.WithoutCancel(ctx), stored, func(opts *workspace.Options) { opts.Provider = provider })
+	return p.Workspace(context.WithoutCancel(ctx), stored, func(opts *workspace.Options) { opts.Provider = provider })
 }

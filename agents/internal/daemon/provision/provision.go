@@ -117,12 +117,8 @@ func (p Provisioner) Revive(ctx context.Context, stored ledger.Sandbox) (id stri
 	return sb.ID(), nil
 }
 
-// Workspace starts a workspace on a sandbox that is live.
-func (p Provisioner) Workspace(ctx context.Context, stored ledger.Sandbox, hooks workspace.Hooks) (*workspace.Workspace, error) {
-	return p.start(ctx, stored, func(opts *workspace.Options) { opts.Hooks = hooks })
-}
-
-func (p Provisioner) start(ctx context.Context, stored ledger.Sandbox, adjust func(*workspace.Options)) (*workspace.Workspace, error) {
+// Workspace starts a workspace on a sandbox that is live, with the options as adjust leaves them.
+func (p Provisioner) Workspace(ctx context.Context, stored ledger.Sandbox, adjust func(*workspace.Options)) (*workspace.Workspace, error) {
 	provider, err := p.Provider(stored)
 	if err != nil {
 		return nil, err

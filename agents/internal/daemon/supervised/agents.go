@@ -30,19 +30,31 @@ type agent struct {
 	// unseen means that it has finished something since the operator last looked.
 	unseen bool
 	mail   mailbox
+	// draft is nil unless it has one. moving means that it is being given that, or losing it.
+	draft  *draft
+	moving bool
 }
 
 func newAgent(stored ledger.Agent) *agent {
 	return &agent{Agent: stored, handle: workspace.NewAgent(stored.Name)}
 }
 
-func (a *agent) reads() bool { return !a.Detached && a.Mode == workspace.ReadOnly }
+// reads reports whether it can write nothing, not even a draft, and so has no turns.
+func (a *agent) reads() bool { return !a.Detached && a.Mode == workspace.ReadOnly && !a.Draft }
+
+func (a *agent) stillMoving() error {
+	return wire.Refused.Withf("the draft of %s is being made or removed: try again in a moment", a.Name)
+}
 
 // load sets the agents of a sandbox that is not live yet.
 func (as *Agents) load(stored []ledger.Agent) {
 	as.all = nil
 	for _, row := range stored {
-		as.all = append(as.all, newAgent(row))
+		a := newAgent(row)
+		if a.Draft {
+			a.draft = newDraft(as.s, a)
+		}
+		as.all = append(as.all, a)
 	}
 }
 
@@ -56,7 +68,9 @@ func (as *Agents) storeAll() {
 // attachTo gives each agent a handle on a new workspace.
 func (as *Agents) attachTo(ctx context.Context, ws *workspace.Workspace) error {
 	for _, a := range as.all {
-		a.handle = workspace.NewAgent(a.Name)
+		if a.draft == nil || a.draft.handle == nil { // A restoration has opened the draft with its handle.
+			a.handle = workspace.NewAgent(a.Name)
+		}
 		if a.Detached {
 			continue
 		}
@@ -111,6 +125,10 @@ func (as *Agents) writer(name, action string) (*agent, error) {
 	case a.Detached:
 		return nil, refuse(s.journal, name, action, "detached", wire.Refused.Withf(
 			"%s is detached: attach it again with `baton attach %s %[1]s`", name, s.Name))
+	case a.moving:
+		return nil, a.stillMoving()
+	case a.draft != nil:
+		return a, a.draft.checkOpen()
 	case a.Mode == workspace.ReadOnly:
 		return nil, refuse(s.journal, name, action, "read-only", wire.Refused.Withf(
 			"%s is read-only and cannot take a turn: the operator can change that with `baton attach %s %[1]s --mode read_write`", name, s.Name))
@@ -123,7 +141,7 @@ func (as *Agents) ForFork() (twins []ledger.Agent) {
 	defer as.s.lock()()
 	for _, a := range as.attached() {
 		twin := a.Agent
-		twin.Session = ""
+		twin.Session, twin.Port = "", 0
 		twins = append(twins, twin)
 	}
 	return twins
@@ -138,8 +156,8 @@ func (as *Agents) Attach(ctx context.Context, name string, opts control.AttachOp
 	s.gates.probe()
 	err := s.change(func() error {
 		a := cmp.Or(as.byName(name), newAgent(ledger.Agent{Name: name, Detached: true}))
-		to := attachment(a.Agent, opts)
-		if err := s.gates.checkShell(to); err != nil {
+		to := withDraftOptions(attachment(a.Agent, opts), opts)
+		if err := cmp.Or(s.Drafts.checkSettings(to, opts), s.gates.checkShell(to)); err != nil {
 			return err
 		}
 		err := phrase.CheckRoom(len(as.attached()), maxAgents, "agents", "detach one with `baton detach "+s.Name+" AGENT`")
@@ -168,8 +186,8 @@ func (as *Agents) checkAttachment(name string, opts control.AttachOptions) error
 	if opts.Mode != "" && opts.Mode != workspace.ReadWrite && opts.Mode != workspace.ReadOnly {
 		return wire.Invalid.Withf("there is no mode %q: use %s or %s", opts.Mode, workspace.ReadWrite, workspace.ReadOnly)
 	}
-	if opts.Profile == "" {
-		return nil
+	if err := checkDraftOptions(opts); err != nil || opts.Profile == "" {
+		return err
 	}
 	_, err := as.s.shared.host.FindProfile(opts.Profile)
 	return err
@@ -220,8 +238,12 @@ func (as *Agents) Detach(ctx context.Context, name string) error {
 	})
 }
 
-// set stores an agent's new settings, and returns once one that may no longer write has stopped.
+// set gives an agent new settings, and returns once one that may no longer write has stopped.
 func (as *Agents) set(ctx context.Context, a *agent, to ledger.Agent) error {
+	return as.s.Drafts.arrange(ctx, a, to, func(to ledger.Agent) error { return as.store(ctx, a, to) })
+}
+
+func (as *Agents) store(ctx context.Context, a *agent, to ledger.Agent) error {
 	s := as.s
 	to.Session = a.Session
 	if a.Agent == to {
@@ -242,11 +264,14 @@ func (as *Agents) set(ctx context.Context, a *agent, to ledger.Agent) error {
 	case a.Detached:
 		news = "was attached " + string(to.Mode)
 	}
-	if enforcement, reason := s.gates.enforcement(to); !to.Detached && enforcement != control.Kernel {
-		news += ", cooperative: " + reason
+	if to.Draft && !to.Detached {
+		news += ", with a draft"
 	}
 	if as.byName(a.Name) == nil {
 		as.all = append(as.all, a)
+	}
+	if enforcement, reason := s.gates.enforcement(to); !to.Detached && enforcement != control.Kernel {
+		news += ", cooperative: " + reason
 	}
 	a.Agent = to
 	s.journal.Logf(kind, a.Name, "%s", news)
@@ -263,8 +288,8 @@ func (as *Agents) set(ctx context.Context, a *agent, to ledger.Agent) error {
 func (as *Agents) enforce(ctx context.Context, a *agent, reason string) (err error) {
 	s := as.s
 	var ending []*liveTurn
-	if a.Detached || a.Mode == workspace.ReadOnly {
-		ending = slices.DeleteFunc(s.Turns.line().all(), func(t *liveTurn) bool { return t.agent != a.Name })
+	if a.Detached || a.reads() {
+		ending = slices.DeleteFunc(s.Turns.every(), func(t *liveTurn) bool { return t.agent != a.Name })
 		s.Turns.revoke(reason, func(t *liveTurn) bool { return t.agent == a.Name })
 	}
 	// The workspace must not wait for those turns, since their hooks need the mutex.

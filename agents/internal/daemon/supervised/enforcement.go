@@ -30,7 +30,7 @@ func (g *gates) unavailable() error {
 // needed reports whether a program of an agent's gets a gate of its own. outer is the program that starts it, or nil.
 // Behind outer's gate it would only get a copy of that, which no longer follows it.
 func (g *gates) needed(a ledger.Agent, outer *program) bool {
-	return a.Name != "" && !a.NoGate && g.unavailable() == nil && (outer == nil || outer.s != g.s || !outer.behindGate())
+	return a.Name != "" && !a.NoGate && !a.Draft && g.unavailable() == nil && (outer == nil || outer.s != g.s || !outer.behindGate())
 }
 
 // enforcement says whether the kernel holds an agent to its mode, and if not, why. It also counts
@@ -38,6 +38,12 @@ func (g *gates) needed(a ledger.Agent, outer *program) bool {
 func (g *gates) enforcement(a ledger.Agent) (_ control.Enforcement, reason string) {
 	if a.NoGate {
 		return control.Cooperative, "its gate is switched off"
+	}
+	if d := g.s.Drafts.of(a.Name); d != nil && a.Draft {
+		if d.handle != nil && d.handle.Place().Cooperative != nil {
+			return control.Cooperative, "its draft is a folder at a path of its own, since " + d.handle.Place().Cooperative.Error()
+		}
+		return control.Kernel, ""
 	}
 	var gap, ungated, gateless string
 	for _, p := range g.s.Programs.all {
@@ -91,7 +97,7 @@ func (g *gates) ungated(a ledger.Agent, p *program) string {
 
 // checkShell keeps a read-only agent's shell behind a closed gate.
 func (g *gates) checkShell(a ledger.Agent) error {
-	if !a.AllowShell || a.Mode != workspace.ReadOnly {
+	if !a.AllowShell || a.Draft || a.Mode != workspace.ReadOnly {
 		return nil
 	}
 	if enforcement, reason := g.enforcement(a); enforcement != control.Kernel {

@@ -95,6 +95,9 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 	if c.inside(line.holder) && line.holder.Begun() {
 		standing.Turn = line.holder.record.Number()
 	}
+	if signal.Kind == control.SignalStart && err == nil {
+		standing.Briefing = a.draft.brief()
+	}
 	return standing, err
 }
 
@@ -125,7 +128,7 @@ func (h *hooks) note(signal control.Signal) {
 		h.setNotice("")
 	}
 	if signal.Kind != control.SignalSession && signal.Kind != control.SignalTrouble {
-		if a.Mode == workspace.ReadOnly && signal.Kind == control.SignalEnd && stall.MidPrompt(h.last) { // A reader has no turn to tell by.
+		if a.reads() && signal.Kind == control.SignalEnd && stall.MidPrompt(h.last) { // A reader has no turn to tell by.
 			a.unseen = true
 		}
 		signal.Text, signal.Answer = phrase.Excerpt(signal.Text), ""
@@ -207,7 +210,7 @@ func (h *hooks) awaitTurn(ctx context.Context, t *liveTurn) error {
 	t.waitingHooks++
 	h.watchIdle()
 	decided := s.await(ctx, func() bool {
-		if place := s.Turns.line().place(t); place.Position > 0 {
+		if place := t.place(); place.Position > 0 {
 			h.setNotice(fmt.Sprintf("waiting for %s, who has the turn (number %d in line)", place.Holder, place.Position))
 		}
 		return t.decided()
@@ -273,6 +276,13 @@ func (h *hooks) setNotice(notice string) {
 func (h *hooks) warnIfSilent() {
 	s, p := h.p.s, h.p
 	if h.heard || p.Over || p.adopted || s.shared.Closing.Load() || h.agent().Mode != workspace.ReadWrite {
+		return
+	}
+	if p.Draft != "" {
+		h.setNotice("no hook has fired: its draft neither catches up nor lands by itself")
+		s.journal.Logf(control.EventHooks, p.Agent,
+			"no hook has fired, so its draft neither catches up nor lands by itself: check that its settings allow hooks, or use `baton land %s %s`",
+			s.Name, p.Agent)
 		return
 	}
 	effect := "cannot write"

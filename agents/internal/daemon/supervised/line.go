@@ -26,11 +26,41 @@ type line struct {
 	queue          []*liveTurn
 }
 
-func (ts *Turns) line() (l line) {
+func (ts *Turns) line() line {
 	if ts.s.live == nil {
-		return l
+		return line{}
 	}
-	lock := ts.s.live.workspace.State()
+	return ts.lineAt(ts.s.live.workspace.State())
+}
+
+// lineOf returns the line in which an agent's work waits: its draft's, or else the workspace's.
+func (ts *Turns) lineOf(agent string) line {
+	if d := ts.s.Drafts.of(agent); d != nil {
+		return d.line()
+	}
+	return ts.line()
+}
+
+// every returns the turns at the workspace's lock, and then those in drafts, each in their order of service.
+func (ts *Turns) every() []*liveTurn {
+	turns := ts.line().all()
+	for _, d := range ts.s.Drafts.all() {
+		turns = append(turns, d.line().all()...)
+	}
+	return turns
+}
+
+// around returns the turn within which the caller acts, or nil.
+func (ts *Turns) around(caller Caller) *liveTurn {
+	for _, holder := range []*liveTurn{ts.line().holder, ts.lineOf(caller.agent).holder} {
+		if caller.inside(holder) {
+			return holder
+		}
+	}
+	return nil
+}
+
+func (ts *Turns) lineAt(lock workspace.State) (l line) {
 	l.holder, l.paused = ts.open[lock.Holder], ts.open[lock.Suspended]
 	for _, waiting := range lock.Queue {
 		l.queue = append(l.queue, ts.open[waiting])
@@ -68,7 +98,7 @@ func (l line) place(t *liveTurn) control.Place {
 
 // ownedBy returns the turn that an agent holds or awaits as a whole, and not for one command. It may be nil.
 func (ts *Turns) ownedBy(agent string) *liveTurn {
-	return ts.line().find(func(t *liveTurn) bool { return t.agent == agent && t.kind.OpenEnded() })
+	return ts.lineOf(agent).find(func(t *liveTurn) bool { return t.agent == agent && t.kind.OpenEnded() })
 }
 
 // join puts a turn of an agent's in line.
@@ -77,7 +107,7 @@ func (ts *Turns) join(ctx context.Context, a *agent, asked request) (*liveTurn, 
 	if err != nil {
 		return nil, err
 	}
-	asked.agent = a.Name
+	asked.agent, asked.draft = a.Name, a.draft
 	return ts.enqueue(asked, func() (*workspace.Turn, error) { return a.handle.Enqueue(ctx) })
 }
 
@@ -102,7 +132,7 @@ func (ts *Turns) enqueue(asked request, join func() (*workspace.Turn, error)) (*
 	}
 	t := &liveTurn{s: s, request: asked, State: turn.New(asked.kind), ticket: ticket, record: record}
 	ts.open[ticket] = t
-	if place := ts.line().place(t); place.Position > 0 {
+	if place := t.place(); place.Position > 0 {
 		s.journal.Logf(control.EventTurnQueued, t.agent, "waits for %s, number %d in line", place.Holder, place.Position)
 	}
 	s.gates.press()
@@ -112,7 +142,7 @@ func (ts *Turns) enqueue(asked request, join func() (*workspace.Turn, error)) (*
 // revoke ends the turns that match, and returns a channel for each that is closed when it is over.
 // The holder goes last, or the turn could pass to one that is about to end.
 func (ts *Turns) revoke(reason string, match func(*liveTurn) bool) (endings []<-chan struct{}) {
-	for _, t := range slices.Backward(ts.line().all()) {
+	for _, t := range slices.Backward(ts.every()) {
 		if match(t) {
 			t.end(control.OutcomeRevoked, reason)
 			endings = append(endings, t.ticket.Done())
@@ -124,7 +154,7 @@ func (ts *Turns) revoke(reason string, match func(*liveTurn) bool) (endings []<-
 // follow sends t's place at once and whenever it changes, until done holds. t may be nil.
 func (ts *Turns) follow(ctx context.Context, t *liveTurn, send func(control.Place) error, done func() bool) error {
 	current := func() control.Place {
-		if place := ts.line().place(t); place.Position > 0 {
+		if place := t.place(); place.Position > 0 {
 			return place
 		}
 		return control.Place{}

@@ -159,7 +159,7 @@ func (pn *Pane) Wait(ctx context.Context, opts control.WaitPaneOptions) (control
 		defer cancel()
 	}
 	if opts.Text == "" {
-		if !s.await(ctx, func() bool { return p == nil || p.settled() }) {
+		if !s.await(ctx, func() bool { return p == nil || (p.settled() && p.hasVerdict()) }) {
 			return control.Pane{}, context.Cause(ctx)
 		}
 		return pn.describe(), nil

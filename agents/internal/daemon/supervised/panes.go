@@ -18,7 +18,6 @@ import (
 	"github.com/baton/baton/agents/internal/terminal/vt"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
-	"github.com/baton/baton/sandbox/workspace"
 )
 
 // maxPanes stops a script that has run away, long before the machine would.
@@ -38,6 +37,8 @@ type opening struct {
 	launch control.Launch
 	// resume goes on with its agent's conversation.
 	resume bool
+	// followUp is given to a headless agent in place of the pane's task.
+	followUp string
 }
 
 func (o opening) command() string {
@@ -80,7 +81,7 @@ func (ps *Panes) Open(ctx context.Context, name string, opts control.OpenPaneOpt
 	defer ps.s.lock()()
 	stored := ledger.Pane{Name: name, Agent: opts.Agent, AsTurn: opts.Agent != "", Timeout: opts.Timeout, Task: opts.Task}
 	if a := ps.s.Agents.byName(opts.Agent); a != nil && !a.Detached {
-		stored.AsTurn = !opts.MayRead || a.Mode == workspace.ReadWrite
+		stored.AsTurn = !opts.MayRead || !a.reads()
 		if opts.Task != "" {
 			stored.Profile = a.Profile
 		}
@@ -133,7 +134,7 @@ func (ps *Panes) request(ctx context.Context, o opening, as ledger.Agent) (reque
 	}
 	request, err = s.Programs.newRequest(ctx, as, sandbox.Command{Args: o.launch.Args, Env: o.launch.Env, Timeout: o.Timeout})
 	request.Pane, request.Gated = o.Name, s.gates.needed(as, nil)
-	request.Profile, request.Task, request.Resume = o.Profile, o.Task, o.resume
+	request.Profile, request.Task, request.Resume = o.Profile, cmp.Or(o.followUp, o.Task), o.resume
 	return request, writer, err
 }
 
@@ -149,6 +150,11 @@ func (ps *Panes) rehearse(ctx context.Context, o opening, as ledger.Agent) error
 // open returns once the pane's program has started, or is in line for its turn.
 func (ps *Panes) open(ctx context.Context, o opening) (control.Pane, error) {
 	s := ps.s
+	if !o.AsTurn { // A turn catches up by itself.
+		if err := s.Drafts.of(o.Agent).freshen(ctx); err != nil {
+			return control.Pane{}, err
+		}
+	}
 	var writer *agent
 	p, plan, err := s.Programs.prepare(ctx, launching{
 		command: o.command(),
@@ -169,7 +175,7 @@ func (ps *Panes) open(ctx context.Context, o opening) (control.Pane, error) {
 	}
 	s.journal.Logf(control.EventPaneOpened, o.Agent, "opened pane %s: %s", o.Name, p.Command)
 
-	if place := s.Turns.line().place(p.turn); place.Position > 0 {
+	if place := p.turn.place(); place.Position > 0 {
 		pn.screen.Note(fmt.Sprintf("[%s waits for the turn, which %s holds]", o.Agent, place.Holder))
 	} else if !s.await(ctx, func() bool { return p.status.PID != 0 || p.Over }) {
 		return control.Pane{}, context.Cause(ctx)
@@ -208,7 +214,7 @@ func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.P
 	stored.Tile, stored.Current = pn.stored.Tile, pn.stored.Current
 	pn.stored, pn.program = stored, p
 	if stored.Task != "" {
-		s.Prompts.taskBegan(p, stored.Task)
+		s.Prompts.taskBegan(p, cmp.Or(o.followUp, stored.Task))
 	}
 	if old == nil {
 		ps.all = append(ps.all, pn)

@@ -101,7 +101,7 @@ func (p *program) ownTurn() *liveTurn {
 // settled reports whether the program is over, and its own turn has ended or is held up by a leftover.
 func (p *program) settled() bool {
 	if t := p.ownTurn(); t != nil && !t.over() {
-		return p.Over && slices.ContainsFunc(p.s.gates.openWriters(p.Agent), func(w control.OpenWriter) bool { return w.Path != "" })
+		return p.Over && t.draft == nil && slices.ContainsFunc(p.s.gates.openWriters(p.Agent), func(w control.OpenWriter) bool { return w.Path != "" })
 	}
 	return p.Over
 }
@@ -154,6 +154,7 @@ func (p *program) Heard(status keeper.Status, terminal *os.File) {
 		}
 	}
 	p.status, p.heardFrom = status, true
+	p.recallEnv()
 	if terminal != nil && p.shown() {
 		p.pane.connect(terminal)
 		p.hooks.watchIdle() // One that was adopted may give no other sign before it goes idle.
@@ -187,6 +188,8 @@ func (p *program) exited() {
 	access := "which can still write"
 	if p.behindGate() {
 		access = "behind its gate"
+	} else if p.Draft != "" {
+		access = "in the draft"
 	}
 	pids := strings.Trim(fmt.Sprint(survivors[:min(len(survivors), phrase.MaxListed)]), "[]")
 	p.s.journal.Logf(control.EventSurvivors, p.Agent, "left processes running, %s: pid %s, from %s", access, pids, p.Command)
@@ -229,7 +232,7 @@ func (p *program) markOver(outcome control.Outcome, reason string) {
 	if p.status.Done && p.status.Cause == "" {
 		reason = fmt.Sprintf("its program ended with exit %d", p.status.ExitCode)
 	}
-	for _, t := range slices.Backward(p.s.Turns.line().all()) {
+	for _, t := range slices.Backward(p.s.Turns.every()) {
 		if t.agent == p.Agent && (t.kind == turn.Held || t.keeper == p.Keeper) {
 			p.endTurn(t, outcome, reason)
 		}

@@ -54,6 +54,13 @@ func (ps *Programs) newRequest(ctx context.Context, as ledger.Agent, command san
 	request := launch.Request{
 		Sandbox: s.stored, Handle: s.live.handle, Agent: as, Command: command, Umask: origin.Umask, FromGuest: origin.Guest != nil,
 	}
+	if a := s.Agents.byName(as.Name); a != nil && a.moving {
+		return request, a.stillMoving()
+	}
+	if d := s.Drafts.of(as.Name); d != nil && as.Draft {
+		request.Draft, request.Port = d.handle, as.Port
+		return request, d.checkOpen()
+	}
 	return request, s.explain(s.live.problem)
 }
 
@@ -117,6 +124,7 @@ func (ps *Programs) prepare(ctx context.Context, how launching) (*program, launc
 		current := refusal == nil && s.live == live && now.Agent == request.Agent
 		if current && err == nil {
 			p.Keeper, p.KeeperPID = p.link.ID(), p.link.PID()
+			s.Drafts.noteProgram(p, request)
 			return p, plan, nil
 		}
 		p.abandon()
@@ -159,6 +167,9 @@ func (ps *Programs) admit(ctx context.Context, p *program, spec keeper.Spec, wri
 // NeedsGate reports whether the keeper of an agent's command must have a gate of its own.
 func (ps *Programs) NeedsGate(caller Caller, agent string) bool {
 	defer ps.s.lock()()
+	if d := ps.s.Drafts.of(agent); d != nil && d.handle != nil { // What a program in the draft starts is in it already.
+		return d.handle.Place().Cooperative == nil && (caller.program == nil || caller.program.s != ps.s)
+	}
 	return ps.s.gates.needed(ps.s.Agents.stored(agent), caller.program)
 }
 
@@ -168,8 +179,11 @@ func (ps *Programs) NeedsGate(caller Caller, agent string) bool {
 func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked wire.Run, send func(wire.RunNews) error) (err error) {
 	s := ps.s
 	defer s.lock()()
-	p := ps.byKeeper(asked.Keeper)
+	p, d := ps.byKeeper(asked.Keeper), s.Drafts.of(agent)
 	if p == nil && asked.Resume {
+		if d != nil {
+			return d.awaitLanding(ctx, nil, asked, send)
+		}
 		return nil
 	}
 	if p == nil {
@@ -177,11 +191,19 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 			return err
 		}
 	}
+	own := p.ownTurn()
+	drafting := own != nil && own.draft != nil
+	if drafting {
+		own.callerWaits = true
+	}
 	tell := func(place control.Place) error {
-		return send(wire.RunNews{Position: place.Position, Holder: place.Holder})
+		return send(wire.RunNews{Position: place.Position, Holder: place.Holder, Drafting: drafting})
 	}
 	if err := s.Turns.follow(ctx, p.turn, tell, p.settled); err != nil {
 		return err
+	}
+	if drafting && own.Outcome() == control.OutcomeOK && own.caughtUp {
+		return own.draft.awaitLanding(ctx, own, asked, send)
 	}
 	writers := s.gates.openWriters(p.Agent)
 	if len(writers) == 0 {
@@ -227,8 +249,8 @@ func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, as
 		p.Outer, p.ownRequest = caller.program.Keeper, true
 		caller.speaks()
 	}
-	if holder := s.Turns.line().holder; writer != nil && caller.inside(holder) {
-		p.turn, writer = holder, nil
+	if around := s.Turns.around(caller); writer != nil && around != nil {
+		p.turn, writer = around, nil
 	}
 	if err := ps.admit(ctx, p, plan.Spec, writer); err != nil {
 		return nil, err

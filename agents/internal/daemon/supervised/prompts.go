@@ -1,6 +1,7 @@
 package supervised
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -79,6 +80,22 @@ func (ps *Prompts) queue(agents []string, text string, comments ...int) ([]contr
 	return ps.describe(added), nil
 }
 
+// queueFirst is queue for a prompt that goes before all that one agent has waiting.
+func (ps *Prompts) queueFirst(agent, text string) (*livePrompt, error) {
+	text, err := prompt.Clean(text)
+	if err = cmp.Or(err, ps.s.checkRunning(), ps.checkRecipient(agent)); err != nil {
+		return nil, err
+	}
+	added, err := ps.add(ledger.Prompt{Prompt: control.Prompt{Text: text, State: control.PromptQueued}}, agent)
+	if err != nil {
+		return nil, err
+	}
+	pr, first := added[0], slices.Index(ps.open, ps.queuedFor(agent)[0])
+	ps.open = slices.Insert(ps.open[:len(ps.open)-1], first, pr)
+	ps.s.journal.Logf(control.EventPromptQueued, "", "queued prompt %d for %s: %s", pr.ID, agent, phrase.Excerpt(text))
+	return pr, nil
+}
+
 // checkRecipient refuses an agent that could never take a queued prompt.
 func (ps *Prompts) checkRecipient(name string) error {
 	s := ps.s
@@ -135,6 +152,7 @@ func (ps *Prompts) end(pr *livePrompt, outcome control.Outcome, reason string) {
 		message := fmt.Sprintf("ended prompt %d: %s", pr.ID, reason)
 		ps.s.journal.Add(control.Event{Kind: control.EventPromptEnded, Agent: pr.Agent, Outcome: outcome, Message: message})
 	}
+	ps.s.Drafts.of(pr.Agent).promptEnded(pr)
 }
 
 // where returns the open prompts that match, in a slice of its own.

@@ -61,6 +61,9 @@ func (ps *Prompts) needsTending(a *agent) bool {
 // turnless reports whether only an end signal, or the agent's going idle, will end a running prompt.
 func (ps *Prompts) turnless(pr *livePrompt) bool {
 	p := ps.s.Programs.byKeeper(pr.Keeper)
+	if ps.s.Drafts.of(pr.Agent).holds(pr) {
+		return false
+	}
 	return p != nil && !p.runsTask() && (pr.turn == nil || (pr.turn.Running() && !pr.turn.isPromptOf(p)))
 }
 
@@ -128,6 +131,10 @@ func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 	}
 	for _, pr := range ps.of(p, control.PromptRunning) {
 		facts.Running, facts.Turnless = pr.ID, ps.turnless(pr)
+	}
+	// A landing that need not wait goes first, so that each prompt is a turn of its own.
+	if d := a.draft; d != nil && d.landing != nil && !d.landing.inLine() && len(d.prompts) > 0 {
+		facts.Running = d.prompts[0].ID
 	}
 	facts.Paused, facts.Shown, facts.SignalledAt = p.status.Paused, h.activity(), h.lastAt
 	switch {
@@ -210,7 +217,10 @@ func (ps *Prompts) dropDoubt(p *program) {
 // reasonOf says what an open prompt waits for, if anything.
 func (ps *Prompts) reasonOf(pr *livePrompt) string {
 	s := ps.s
-	if place := s.Turns.line().place(pr.turn); place.Position > 0 {
+	if d := s.Drafts.of(pr.Agent); d.holds(pr) {
+		return d.waitOf()
+	}
+	if place := pr.turn.place(); place.Position > 0 {
 		return fmt.Sprintf("%s has the turn", place.Holder)
 	}
 	if pr.State != control.PromptQueued {

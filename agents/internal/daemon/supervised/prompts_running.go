@@ -19,9 +19,10 @@ import (
 
 const wentIdle = "it went idle without finishing"
 
-// of returns the prompts in that state that a program has.
+// of returns the prompts in that state that a program has. It no longer has those that only wait for their work to land.
 func (ps *Prompts) of(p *program, state control.PromptState) []*livePrompt {
-	return ps.where(func(pr *livePrompt) bool { return pr.Keeper == p.Keeper && pr.State == state })
+	d := ps.s.Drafts.of(p.Agent)
+	return ps.where(func(pr *livePrompt) bool { return pr.Keeper == p.Keeper && pr.State == state && !d.holds(pr) })
 }
 
 // current returns the running prompts that a program's next signal can be about.
@@ -76,7 +77,7 @@ func (ps *Prompts) started(p *program, signal control.Signal) (pr *livePrompt, e
 	}
 	pr.heard, pr.ownID = signal.Text, signal.TurnID
 	ps.dropDoubt(p)
-	if p.hooks.agent().Mode == workspace.ReadOnly {
+	if a := p.hooks.agent(); a.Mode == workspace.ReadOnly && !a.Draft {
 		ps.runIn(pr, nil)
 	}
 	return pr, nil
@@ -90,7 +91,7 @@ func (ps *Prompts) runIn(pr *livePrompt, t *liveTurn) {
 	pr.turn, pr.TurnID = t, 0
 	if t == nil { // No turn's beginning tells of it.
 		ps.s.journal.Logf(control.EventPromptBegan, pr.Agent, "began prompt %d: %s", pr.ID, phrase.Excerpt(pr.Text))
-	} else if pr.TurnID = t.record.ID(); t.Begun() {
+	} else if pr.TurnID = t.record.ID(); t.Begun() && t.draft == nil {
 		pr.Turn = t.record.Number()
 	}
 	ps.store(pr)
@@ -160,7 +161,7 @@ func (ps *Prompts) finishedUnheard(p *program, outcome control.Outcome, report [
 // programOf returns the program with an agent's oldest running prompt, or nil.
 func (ps *Prompts) programOf(agent string) *program {
 	for _, pr := range ps.open {
-		if pr.Agent == agent && pr.State == control.PromptRunning {
+		if pr.Agent == agent && pr.State == control.PromptRunning && !ps.s.Drafts.of(agent).holds(pr) {
 			return ps.s.Programs.byKeeper(pr.Keeper)
 		}
 	}
@@ -243,7 +244,7 @@ func (ps *Prompts) restore(rows []ledger.Prompt) {
 				h.assumeEnd()
 				h.finishing, h.end = pr.turn, control.Signal{Kind: control.SignalEnd, Outcome: pr.Outcome, Text: pr.Reason}
 			}
-		case pr.State == control.PromptQueued:
+		case pr.State == control.PromptQueued, s.Drafts.of(pr.Agent).inherits(pr):
 		case pr.TurnID != 0 || p == nil || p.Over:
 			ended, err := s.shared.ledger.NumberedTurn(s.Name, pr.Turn)
 			s.journal.Report(err)

@@ -48,6 +48,8 @@ type remains struct {
 	panes    []ledger.Pane
 	alerts   ledger.Alerts
 	prompts  []ledger.Prompt
+	drafts   []ledger.Draft
+	opened   map[string]openedDraft
 	rows     []ledger.Program
 	programs []*program
 	// workspace is nil for a sandbox that is not running, and expired means that it was until now.
@@ -96,8 +98,8 @@ func (r Restoration) Forget() error { return r.s.change(r.s.forget) }
 
 func (r Restoration) try(ctx context.Context, screens map[string]pane.Saved) (restored bool) {
 	s, began, stored := r.s, time.Now(), r.s.stored
-	var found remains
-	err := s.unlocked(func() error { return r.find(ctx, stored, &found) })
+	found, adjust := remains{opened: map[string]openedDraft{}}, s.workspaceOptions()
+	err := s.unlocked(func() error { return r.find(ctx, stored, adjust, &found) })
 	if err == nil {
 		err = r.adopt(ctx, found, screens)
 	}
@@ -129,18 +131,19 @@ func (r Restoration) fail(cause error, programs []ledger.Program, retryAfter tim
 
 // find does the slow half of a restoration, without the mutex: it reads the ledger, finds every keeper
 // alive or buries it, and reaches the provider.
-func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, found *remains) (err error) {
+func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, adjust func(*workspace.Options), found *remains) (err error) {
 	s, store := r.s, r.s.shared.ledger
 	found.rows, err = store.Programs(s.Name)
 	if err = errors.Join(stored.Unreadable, err); err != nil {
 		return err
 	}
-	var agentsErr, panesErr, alertsErr, promptsErr error
+	var agentsErr, panesErr, alertsErr, promptsErr, draftsErr error
+	found.drafts, draftsErr = store.Drafts(s.Name)
 	found.agents, agentsErr = store.Agents(s.Name)
 	found.panes, panesErr = store.Panes(s.Name)
 	found.alerts, alertsErr = store.Alerts(s.Name)
 	found.prompts, promptsErr = s.Prompts.table.Unsettled()
-	if err := errors.Join(alertsErr, s.recorder.Load(), agentsErr, panesErr, promptsErr); err != nil {
+	if err := errors.Join(alertsErr, s.recorder.Load(), agentsErr, panesErr, promptsErr, draftsErr); err != nil {
 		return err
 	}
 	if len(found.agents) > 0 {
@@ -157,7 +160,7 @@ func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, found *rem
 		return nil
 	}
 
-	ws, err := s.shared.provisioner.Workspace(ctx, stored, s.Turns.lockHooks())
+	ws, err := s.shared.provisioner.Workspace(ctx, stored, adjust)
 	if errors.Is(err, sandbox.ErrNotFound) {
 		found.expired = true
 		return nil
@@ -165,6 +168,11 @@ func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, found *rem
 		return err
 	}
 	found.workspace = ws
+	for _, a := range found.agents {
+		if a.Draft {
+			found.opened[a.Name] = openDraft(ctx, ws, workspace.NewAgent(a.Name))
+		}
+	}
 	handle, err := ws.Sandbox()
 	for _, p := range found.programs {
 		if err == nil && p.link != nil && !p.Over {
@@ -181,6 +189,7 @@ func (r Restoration) adopt(ctx context.Context, found remains, screens map[strin
 		return wire.ErrClosing
 	}
 	s.Agents.load(found.agents)
+	s.Drafts.adopt(found.drafts, found.opened)
 	s.Panes.load(found.panes, screens)
 	if found.workspace != nil {
 		if err := s.connect(ctx, found.workspace); err != nil {
@@ -216,6 +225,10 @@ func (r Restoration) adopt(ctx context.Context, found remains, screens map[strin
 	if s.live != nil {
 		s.recorder.TakeMissing(s.live.life)
 		r.inheritAlerts(found.alerts)
+		for _, d := range s.Drafts.all() {
+			d.passOnChanges()
+		}
+		s.Drafts.carryOn()
 	}
 	s.gates.sync()
 	for _, p := range s.Programs.all {

@@ -24,10 +24,21 @@ func (ts *Turns) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, d := range s.Drafts.all() {
+		if err := d.restoreTurns(ctx, open); err != nil {
+			return err
+		}
+	}
 	var kept []ledger.Turn
 	var infos []workspace.TurnInfo
 	for _, row := range open {
-		if !ts.canGoOn(row) {
+		switch {
+		case row.InDraft && s.Drafts.of(row.Agent) != nil:
+			continue
+		case row.Kind == turn.Landing:
+			s.Drafts.endCrashedLanding(ctx, row)
+			continue
+		case row.InDraft || !ts.canGoOn(row):
 			s.recorder.Abandon(row, whileDown)
 			continue
 		}
@@ -42,18 +53,20 @@ func (ts *Turns) restore(ctx context.Context) error {
 		return nil
 	}
 	tickets, err := s.live.workspace.Restore(ctx, infos)
-	if err != nil {
-		return err
+	ts.adoptAll(kept, tickets)
+	return err
+}
+
+// adoptAll follows the restored turns that have a ticket, and tells those that were ending their outcome again.
+func (ts *Turns) adoptAll(rows []ledger.Turn, tickets []*workspace.Turn) {
+	for i, ticket := range tickets {
+		ts.adopt(rows[i], ticket)
 	}
-	for i, row := range kept {
-		ts.adopt(row, tickets[i])
-	}
-	for i, row := range kept {
-		if row.Outcome != "" {
-			ts.open[tickets[i]].end(row.Outcome, string(row.Outcome))
+	for i, ticket := range tickets {
+		if outcome := rows[i].Outcome; outcome != "" {
+			ts.open[ticket].end(outcome, string(outcome))
 		}
 	}
-	return nil
 }
 
 func (ts *Turns) canGoOn(row ledger.Turn) bool {
@@ -64,7 +77,7 @@ func (ts *Turns) canGoOn(row ledger.Turn) bool {
 	if row.Outcome != "" {
 		return true
 	}
-	if a := s.Agents.byName(row.Agent); a != nil && (a.Detached || a.Mode != workspace.ReadWrite) {
+	if a := s.Agents.byName(row.Agent); a != nil && (a.Detached || a.reads()) {
 		return false
 	}
 	p := s.Programs.byKeeper(row.Keeper)
@@ -72,11 +85,14 @@ func (ts *Turns) canGoOn(row ledger.Turn) bool {
 }
 
 func (ts *Turns) adopt(row ledger.Turn, ticket *workspace.Turn) {
-	s := ts.s
+	s, begun := ts.s, ticket.Info().Number != 0
 	t := &liveTurn{
 		s: s, ticket: ticket, record: s.recorder.Adopt(row),
 		request: request{kind: row.Kind, agent: row.Agent, keeper: row.Keeper, command: row.Command, prompt: row.Prompt, queuedAt: row.QueuedAt},
-		State:   turn.Restore(row.Kind, turn.Stored{Begun: row.Number != 0, Paused: row.Suspended, Ending: row.Outcome != ""}),
+		State:   turn.Restore(row.Kind, turn.Stored{Begun: begun, Paused: row.Suspended, Ending: row.Outcome != ""}),
+	}
+	if row.InDraft {
+		t.draft, t.caughtUp = s.Drafts.of(row.Agent), begun
 	}
 	ts.open[ticket] = t
 	for _, p := range s.Programs.all {

@@ -40,6 +40,7 @@ type Sandbox struct {
 	Root, Source string
 
 	Agents   Agents
+	Drafts   Drafts
 	Prompts  Prompts
 	Comments Comments
 	Turns    Turns
@@ -89,6 +90,7 @@ func (shared *Shared) New(stored ledger.Sandbox, original string) *Sandbox {
 	s.shared, s.can, s.stored = shared, stored.Can(), stored
 	s.Agents.s, s.Turns.s, s.Programs.s, s.Panes.s, s.Tools.s, s.Files.s, s.History.s, s.gates.s = s, s, s, s, s, s, s, s
 	s.Turns.open, s.Tools.sessions = map[*workspace.Turn]*liveTurn{}, map[string]*toolSession{}
+	s.Drafts.s = s
 	s.Comments.s, s.Comments.table = s, shared.ledger.Comments(s.Name)
 	s.Prompts.s, s.Prompts.table = s, shared.ledger.Prompts(s.Name)
 

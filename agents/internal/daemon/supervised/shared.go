@@ -44,6 +44,9 @@ type Shared struct {
 	// colors are those of the last terminal that launched a pane and knew its own.
 	colors atomic.Pointer[control.Colors]
 
+	// choosingPort is held until an agent's new port is stored. It is taken after a sandbox's mutex.
+	choosingPort sync.Mutex
+
 	mu sync.Mutex
 	// programs are those of all sandboxes, by their keepers' pids.
 	programs map[int]*program

@@ -31,6 +31,7 @@ func (s *Sandbox) Create(ctx context.Context, agents []ledger.Agent, about strin
 			return err
 		}
 		s.Agents.storeAll()
+		s.Drafts.givePorts()
 		s.journal.Logf(control.EventSandboxCreated, "", "made the sandbox, %s", about)
 		return nil
 	})
@@ -124,8 +125,8 @@ func (s *Sandbox) open(ctx context.Context) (err error) {
 // goLive makes the workspace of a sandbox that its provider has live, and stores that it runs.
 func (s *Sandbox) goLive(ctx context.Context) (err error) {
 	var ws *workspace.Workspace
-	stored := s.stored
-	s.aside(func() { ws, err = s.shared.provisioner.Workspace(ctx, stored, s.Turns.lockHooks()) })
+	stored, adjust := s.stored, s.workspaceOptions()
+	s.aside(func() { ws, err = s.shared.provisioner.Workspace(ctx, stored, adjust) })
 	if err == nil {
 		err = s.connect(ctx, ws)
 	}
@@ -134,8 +135,10 @@ func (s *Sandbox) goLive(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		s.disconnect()
+		return err
 	}
-	return err
+	s.Drafts.openAll(ctx)
+	return nil
 }
 
 // connect attaches the agents to a workspace that has started, and begins the work in the background.
@@ -166,6 +169,9 @@ func (s *Sandbox) disconnect() {
 	}
 	s.live.end()
 	s.live = nil
+	for _, d := range s.Drafts.all() {
+		d.handle, d.problem = nil, nil
+	}
 	s.recorder.SetFiles(nil)
 	s.launcher.CloseSockets()
 	s.alerts.Clear()

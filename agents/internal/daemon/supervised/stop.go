@@ -59,6 +59,10 @@ func (s *Sandbox) halt(ctx context.Context, state control.SandboxState) error {
 	if err := s.endAll(ctx, state, "the sandbox was "+string(state)); err != nil || live == nil {
 		return err
 	}
+	for _, d := range s.Drafts.all() { // Nothing changes in a stopped draft, so this look stays true.
+		s.await(ctx, func() bool { return d.landing == nil && !d.occupied })
+		d.lookOrLog()
+	}
 	if call != nil { // It has a snapshot to take first, and then disconnects.
 		s.aside(func() { <-call.done })
 		return nil
@@ -233,6 +237,8 @@ func (s *Sandbox) Freeze() (busy string, thaw func()) {
 	unlock := s.lock()
 	if t := s.Turns.line().holder; t != nil && t.kind == turn.Errand {
 		busy = t.command
+	} else if t != nil && t.kind == turn.Landing {
+		busy = "landing the draft of " + t.agent
 	} else if s.Prompts.typing() || slices.ContainsFunc(s.Panes.all, func(pn *Pane) bool { return pn.screen.Typing() }) {
 		busy = "typing into a pane of " + s.Name
 	}

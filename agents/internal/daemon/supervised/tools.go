@@ -1,6 +1,7 @@
 package supervised
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -72,7 +73,7 @@ func (ts *Tools) Serve(ctx context.Context, caller Caller, name string, asked wi
 			return err
 		}
 		changed := func() bool {
-			return s.journal.Removed() || a.Mode != was.Mode || a.Detached != was.Detached || a.handle != handle
+			return s.journal.Removed() || a.Mode != was.Mode || a.Draft != was.Draft || a.Detached != was.Detached || a.handle != handle
 		}
 		if !s.await(ctx, changed) || s.journal.Removed() {
 			return context.Cause(ctx)
@@ -124,7 +125,8 @@ func (ts *Tools) Call(ctx context.Context, asked wire.ToolCall) (result control.
 	}()
 
 	var ticket *workspace.Turn
-	if writes(asked.Tool) {
+	draft := session.agent.draft
+	if writes(asked.Tool) || draft != nil { // A draft catches up before it is read, too.
 		t, err := session.awaitTurn(ctx, asked.Tool)
 		if err != nil {
 			return control.ToolResult{Text: err.Error(), Failed: true}, ctx.Err()
@@ -132,6 +134,9 @@ func (ts *Tools) Call(ctx context.Context, asked wire.ToolCall) (result control.
 		ticket = t.ticket
 	}
 	ts.s.aside(func() { result.Text, result.Failed = toolbox.Call(ctx, ticket, asked.Tool, asked.Arguments) })
+	if briefing := draft.brief(); briefing != "" {
+		result.Text += "\n\n[baton] " + briefing
+	}
 	return result, nil
 }
 
@@ -145,7 +150,7 @@ func (ts *Tools) EndTurn(ctx context.Context, id string) (control.ToolResult, er
 	}
 	t := s.Turns.ownedBy(session.agent.Name)
 	switch {
-	case (t == nil && session.caller.inside(s.Turns.line().holder)) || (t != nil && t.kind == turn.Prompt):
+	case (t == nil && s.Turns.around(session.caller) != nil) || (t != nil && t.kind == turn.Prompt):
 		return control.ToolResult{Text: "Your turn ends by itself when you finish."}, nil
 	case t == nil:
 		return control.ToolResult{Text: "You hold no turn."}, nil
@@ -153,17 +158,44 @@ func (ts *Tools) EndTurn(ctx context.Context, id string) (control.ToolResult, er
 		t.end(control.OutcomeOK, "it gave up its place")
 		return control.ToolResult{Text: "You have left the line."}, nil
 	}
+	t.callerWaits = true
 	if running := t.commands(); len(running) > 0 {
 		t.end(control.OutcomeInterrupted, "it ended its turn while "+running[0].Command+" was running")
 	} else {
 		t.end(control.OutcomeOK, "ok")
 	}
 	s.await(ctx, func() bool { return t.over() || len(s.gates.openWriters(t.agent)) > 0 })
+	if t.draft != nil {
+		return session.reportLanding(ctx, t), nil
+	}
 	news := "has ended."
 	if writers := s.gates.openWriters(t.agent); len(writers) > 0 {
 		news = "lasts while " + phrase.Writer(writers[0]) + ". That process is ended if somebody waits."
 	}
 	return control.ToolResult{Text: fmt.Sprintf("Turn %d %s", t.record.Number(), news)}, nil
+}
+
+// reportLanding tells the model what has become of the work of a turn in its draft.
+func (session *toolSession) reportLanding(ctx context.Context, t *liveTurn) control.ToolResult {
+	d := t.draft
+	patient, cancel := context.WithTimeout(ctx, session.MaxWait)
+	defer cancel()
+	if !t.caughtUp {
+		return control.ToolResult{Text: "Your turn has ended."}
+	}
+	v, err := d.awaitVerdict(patient, t.verdictsBefore, 0, func(control.Place) error { return nil })
+	switch {
+	case err != nil:
+		t.callerWaits = false
+		return control.ToolResult{Text: "Your work has not landed yet, and will by itself. If it cannot, your next tool call says why."}
+	case v.outcome != control.OutcomeOK:
+		return control.ToolResult{Text: cmp.Or(v.advice, "Your work has not landed: "+v.reason), Failed: true}
+	case v.result.Turn != 0:
+		return control.ToolResult{Text: fmt.Sprintf("Your work has landed as turn %d.", v.result.Turn)}
+	case d.Due:
+		return control.ToolResult{Text: "Your work waits for the user's review."}
+	}
+	return control.ToolResult{Text: "Your turn has ended, with nothing to land."}
 }
 
 func (session *toolSession) refreshToolbox() (err error) {
@@ -182,10 +214,7 @@ func (session *toolSession) awaitTurn(ctx context.Context, tool string) (*liveTu
 	if err != nil {
 		return nil, err
 	}
-	t := s.Turns.line().holder
-	if !session.caller.inside(t) {
-		t = s.Turns.ownedBy(a.Name)
-	}
+	t := cmp.Or(s.Turns.around(session.caller), s.Turns.ownedBy(a.Name))
 	if t == nil {
 		if t, err = s.Turns.join(ctx, a, request{kind: turn.Tools}); err != nil {
 			return nil, err
@@ -204,7 +233,10 @@ func (session *toolSession) awaitTurn(ctx context.Context, tool string) (*liveTu
 		session.leaveTurn("its call was cancelled")
 		return nil, ctx.Err()
 	}
-	place := s.Turns.line().place(t)
+	if t.draft != nil {
+		return nil, fmt.Errorf("nothing was done yet: your draft is still busy with earlier work. Call %s again to go on waiting", tool)
+	}
+	place := t.place()
 	return nil, fmt.Errorf("nothing was done yet: %s has the turn, and you are number %d in line. "+
 		"Your place is kept: call %s again to go on waiting, or end_turn to give it up", place.Holder, max(place.Position, 1), tool)
 }

@@ -26,7 +26,7 @@ func (session *toolSession) execute(ctx context.Context, cmd sandbox.Command) (s
 	}
 	defer stderr.Input.Close()
 
-	status, err := session.runScript(ctx, session.shell(), cmd, &keeper.Stdio{Out: stdout.Input, Err: stderr.Input})
+	status, err := session.runScript(ctx, session.s.scriptShell(session.Env), cmd, &keeper.Stdio{Out: stdout.Input, Err: stderr.Input})
 	if err != nil {
 		return sandbox.Result{}, err
 	}
@@ -42,12 +42,12 @@ func (session *toolSession) execute(ctx context.Context, cmd sandbox.Command) (s
 	return result, nil
 }
 
-// shell is bash where there is one: models write for that, whatever the user's own shell is. It needs no mutex.
-func (session *toolSession) shell() string {
-	if session.s.can.Remote {
+// scriptShell is bash where there is one: models write for that, whatever the user's own shell is. It needs no mutex.
+func (s *Sandbox) scriptShell(env []string) string {
+	if s.can.Remote {
 		return launch.ImageShell
 	}
-	bash, err := sandbox.HostCommand{Args: []string{"bash"}, Env: session.Env, Dir: "/"}.LookPath()
+	bash, err := sandbox.HostCommand{Args: []string{"bash"}, Env: env, Dir: "/"}.LookPath()
 	if err != nil {
 		return "/bin/sh"
 	}
@@ -65,7 +65,7 @@ func (session *toolSession) runScript(ctx context.Context, shell string, cmd san
 		command: phrase.Excerpt(script),
 		check: func() (launch.Request, error) {
 			s.await(ctx, func() bool { // The operator may have taken over just now.
-				holder = s.Turns.line().holder
+				holder = s.Turns.lineOf(a.Name).holder
 				return holder != nil && holder.agent == a.Name && holder.decided()
 			})
 			if ctx.Err() != nil || holder.Ending() {
@@ -84,7 +84,7 @@ func (session *toolSession) runScript(ctx context.Context, shell string, cmd san
 	if err := s.Programs.admit(ctx, p, plan.Spec, nil); err != nil {
 		return keeper.Status{}, err
 	}
-	s.journal.Logf(control.EventCommandRun, a.Name, "runs in turn %d: %s", holder.record.Number(), p.Command)
+	s.journal.Logf(control.EventCommandRun, a.Name, "runs in %s: %s", holder.name(), p.Command)
 
 	stop := context.AfterFunc(ctx, func() { p.end("its call was cancelled") })
 	defer stop()

@@ -24,11 +24,15 @@ type request struct {
 	keeper          string
 	command, prompt string
 	queuedAt        time.Time
+	// draft is set for a turn at a draft's own lock.
+	draft *draft
+	// draftedAt is when the work began that a landing brings.
+	draftedAt time.Time
 }
 
 func (r request) row() ledger.Turn {
-	record := control.TurnRecord{Agent: r.agent, Command: r.command, Prompt: r.prompt, QueuedAt: r.queuedAt}
-	return ledger.Turn{Kind: r.kind, Keeper: r.keeper, TurnRecord: record}
+	record := control.TurnRecord{Agent: r.agent, Command: r.command, Prompt: r.prompt, QueuedAt: r.queuedAt, DraftedAt: r.draftedAt}
+	return ledger.Turn{Kind: r.kind, Keeper: r.keeper, InDraft: r.draft != nil, TurnRecord: record}
 }
 
 // A liveTurn carries out what package turn orders for one turn. It belongs to no connection.
@@ -51,6 +55,14 @@ type liveTurn struct {
 	// promptID is the agent's own id for a prompt's turn, and waitingHooks counts the hooks that wait for its grant.
 	promptID     string
 	waitingHooks int
+
+	// landing is set for a landing's turn.
+	landing *landing
+	// The rest is for a turn in a draft. caughtUp means that its work has begun, and verdictsBefore is the draft's count at its end.
+	caughtUp       bool
+	verdictsBefore int
+	// callerWaits means that whoever asked for it also hears how its work lands.
+	callerWaits bool
 }
 
 // end tells the turn to end. The first outcome given is the one that counts.
@@ -83,6 +95,9 @@ func (t *liveTurn) tell(ctx context.Context, event turn.Event) (failure error) {
 
 func (t *liveTurn) apply(effect turn.Effect) {
 	s := t.s
+	if (t.draft != nil && t.draft.apply(t, effect)) || (t.landing != nil && t.landing.apply(effect)) {
+		return
+	}
 	switch effect {
 	case turn.JoinRequests:
 		t.joinRequests()
@@ -142,6 +157,12 @@ func (t *liveTurn) apply(effect turn.Effect) {
 
 func (t *liveTurn) work(ctx context.Context, work turn.Work) error {
 	s := t.s
+	switch {
+	case t.draft != nil:
+		return t.draft.carryOut(ctx, t, work)
+	case t.landing != nil && t.landing.carryOut(ctx, work):
+		return nil
+	}
 	switch work {
 	case turn.Prepare:
 		return t.prepare(ctx)
@@ -208,6 +229,10 @@ func (t *liveTurn) recordEnd() {
 	if line := t.s.Turns.line(); fresh && line.paused == nil && len(line.queue) > 0 {
 		line.queue[0].record.FollowAtOnce()
 	}
+	t.releaseMiddleware()
+}
+
+func (t *liveTurn) releaseMiddleware() {
 	if t.unbind != nil {
 		t.s.aside(t.unbind)
 	}
@@ -221,13 +246,16 @@ func (t *liveTurn) joinRequests() {
 		if own := p.turn; p.ownRequest && own != nil && own.agent == t.agent && !own.Ending() && own.inLine() {
 			p.turn, p.TurnID = t, t.record.ID()
 			p.store()
-			own.end(control.OutcomeOK, fmt.Sprintf("it runs in turn %d instead", t.record.Number()))
+			own.end(control.OutcomeOK, "it runs in "+t.name()+" instead")
 		}
 	}
 }
 
 func (t *liveTurn) logBegan() {
 	message := fmt.Sprintf("began turn %d", t.record.Number())
+	if t.kind == turn.Landing {
+		message = fmt.Sprintf("began to land in turn %d", t.record.Number())
+	}
 	if waited := t.startedAt().Sub(t.queuedAt); waited >= time.Second/10 {
 		message += fmt.Sprintf(", waited %v", phrase.Round(waited))
 	}
@@ -235,6 +263,25 @@ func (t *liveTurn) logBegan() {
 		message += ": " + about
 	}
 	t.s.journal.Logf(control.EventTurnGranted, t.agent, "%s", message)
+}
+
+// name is "turn 3", or for a turn in a draft, which has no number, "its draft".
+func (t *liveTurn) name() string {
+	if t.draft != nil {
+		return "its draft"
+	}
+	return fmt.Sprint("turn ", t.record.Number())
+}
+
+// place is where the turn stands in its line. t may be nil.
+func (t *liveTurn) place() control.Place {
+	switch {
+	case t == nil:
+		return control.Place{}
+	case t.draft != nil:
+		return t.draft.line().place(t)
+	}
+	return t.s.Turns.line().place(t)
 }
 
 func (t *liveTurn) store() { t.record.Store(t.Paused(), t.Outcome()) }

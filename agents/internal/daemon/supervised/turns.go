@@ -26,6 +26,10 @@ func (ts *Turns) Give(ctx context.Context, name string) (control.Place, error) {
 	if err != nil {
 		return control.Place{}, err
 	}
+	if a.draft != nil {
+		return control.Place{}, wire.Refused.Withf(
+			"%s has a draft, which it can write at any time: `baton land %s %[1]s` brings its work to the checkout", name, s.Name)
+	}
 	t := ts.ownedBy(name)
 	if t == nil {
 		if t, err = ts.join(ctx, a, request{kind: turn.Held}); err != nil {
@@ -93,6 +97,8 @@ func (ts *Turns) Release(ctx context.Context, caller Caller, opts control.Releas
 		running = commands[0].Command
 	} else if t.kind == turn.Errand {
 		running = t.command
+	} else if t.kind == turn.Landing {
+		running = "its landing"
 	}
 	// A turn that ends before its agent is done must not be recorded as ok.
 	unfinished := t.kind.EndedByAgent() || slices.ContainsFunc(t.programs(), func(p *program) bool { return p.hooks.atWork() })
@@ -198,14 +204,14 @@ func (ts *Turns) turnToBorrow(ctx context.Context, caller Caller, name string, a
 	if err != nil {
 		return nil, false, err
 	}
-	line := ts.line()
+	line := ts.lineOf(name)
 	// The program may have asked an earlier supervisor for this turn.
 	unclaimed := line.find(func(t *liveTurn) bool { return t.isPromptOf(p) && t.command == command && t.promptID == "" })
 	switch {
 	case asked.Resume && unclaimed != nil:
 		return unclaimed, false, nil
-	case caller.inside(line.holder):
-		return line.holder, true, nil
+	case ts.around(caller) != nil:
+		return ts.around(caller), true, nil
 	}
 	t, err = ts.join(ctx, a, request{kind: turn.Prompt, keeper: p.Keeper, command: command})
 	return t, false, err

@@ -10,8 +10,8 @@ import (
 	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/stall"
+	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/sandbox"
-	"github.com/baton/baton/sandbox/workspace"
 )
 
 // View describes the sandbox. It asks the provider without the mutex, since a folder can be slow to answer.
@@ -71,13 +71,20 @@ func (s *Sandbox) describe() control.Sandbox {
 	for _, a := range s.Agents.attached() {
 		view.Agents = append(view.Agents, s.Agents.describe(a, line))
 	}
+	for _, d := range s.Drafts.all() {
+		if d.agent.Detached && d.state() != control.DraftClean {
+			view.LeftDrafts = append(view.LeftDrafts, s.Agents.describe(d.agent, line))
+		}
+	}
 	for _, t := range line.queue {
 		view.Queue = append(view.Queue, t.agent)
-		view.Waiting = append(view.Waiting, control.Waiter{Agent: t.agent, Since: t.queuedAt, Command: t.command, Prompt: t.prompt})
+		view.Waiting = append(view.Waiting, control.Waiter{
+			Agent: t.agent, Since: t.queuedAt, Command: t.command, Prompt: t.prompt, Landing: t.kind == turn.Landing,
+		})
 	}
 	for _, p := range s.Programs.all {
 		if pids := p.status.Survivors; len(pids) > 0 {
-			canWrite := !p.behindGate() || p.gate.wantOpen || p.stuck()
+			canWrite := (!p.behindGate() && p.Draft == "") || p.gate.wantOpen || p.stuck()
 			view.Survivors = append(view.Survivors, control.Survivor{Agent: p.Agent, Command: p.Command, PIDs: pids, CanWrite: canWrite})
 		}
 	}
@@ -89,6 +96,7 @@ func (s *Sandbox) describe() control.Sandbox {
 
 func (as *Agents) describe(a *agent, line line) control.Agent {
 	view := control.Agent{Name: a.Name, Mode: a.Mode, State: control.AgentIdle, Profile: a.Profile}
+	view.Draft, view.DraftSettings = a.draft.describe(), a.DraftSettings
 	view.Enforcement, view.Reason = as.s.gates.enforcement(a.Agent)
 	own := func(t *liveTurn) bool { return t != nil && t.agent == a.Name }
 	switch {
@@ -106,12 +114,16 @@ func (as *Agents) describe(a *agent, line line) control.Agent {
 func (as *Agents) attention(a *agent, state control.AgentState) control.Attention {
 	s := as.s
 	// A reader has no turn to tell by. It is at work during a prompt, or a task in a pane of its own.
-	reading := a.Mode == workspace.ReadOnly && slices.ContainsFunc(s.Programs.all, func(p *program) bool {
+	reading := a.reads() && slices.ContainsFunc(s.Programs.all, func(p *program) bool {
 		return p.Agent == a.Name && !p.Over && (stall.MidPrompt(p.hooks.last) || (p.Pane != "" && p.Pane != a.Name))
 	})
 	switch own := s.Panes.byName(a.Name); {
 	case slices.ContainsFunc(s.alerts.Alerts(), func(f control.Finding) bool { return f.Agent == a.Name }):
 		return control.AttentionNeedsYou
+	case a.draft != nil && a.draft.NeedsUser:
+		return control.AttentionNeedsYou
+	case a.draft != nil && (a.draft.working() || (a.draft.landing != nil && !a.draft.landing.inLine())):
+		return control.AttentionWorking
 	case state == control.AgentWaiting || state == control.AgentPaused:
 		return control.AttentionWaiting
 	case state == control.AgentHolding || reading:
@@ -132,6 +144,7 @@ func (t *liveTurn) describe() *control.Turn {
 	return &control.Turn{
 		Number: t.record.Number(), Holder: t.agent, Since: t.startedAt(), QueuedAt: t.queuedAt, Phase: t.phase(),
 		Command: t.command, Prompt: t.prompt, OpenWriters: t.s.gates.openWriters(t.agent),
+		Landing: t.kind == turn.Landing, DraftedAt: t.draftedAt,
 	}
 }
 
@@ -144,7 +157,7 @@ func (pn *Pane) describe() control.Pane {
 	}
 	if p := pn.program; p != nil {
 		view.PID, view.Notice, view.WriteRefused = p.status.PID, p.hooks.notice, p.hooks.refusalShown
-		view.Waiting = !p.Over && p.turn != nil && !p.turn.Begun()
+		view.Waiting = !p.Over && p.turn != nil && !p.turn.Begun() && (p.turn.draft == nil || p.turn.inLine())
 	}
 	return view
 }

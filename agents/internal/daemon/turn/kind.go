@@ -15,12 +15,14 @@ const (
 	Tools Kind = "tools"
 	// Errand is the supervisor's own work for the operator, such as a flush.
 	Errand Kind = "errand"
+	// Landing brings the work in an agent's draft to the workspace.
+	Landing Kind = "landing"
 	// Outside is no turn, but what changed while nobody held one.
 	Outside Kind = "outside"
 )
 
 // OpenEnded reports whether the turn belongs to its agent as a whole, and not to one piece of work.
-func (k Kind) OpenEnded() bool { return k != Command && k != Errand }
+func (k Kind) OpenEnded() bool { return k != Command && k != Errand && k != Landing }
 
 // EndedByAgent reports whether the agent itself says when the turn is finished.
 func (k Kind) EndedByAgent() bool { return k == Prompt || k == Tools }

@@ -1,0 +1,16 @@
+package api
+
+import (
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+func (s *server) draftRoutes() {
+	s.inSandbox(wire.OpDraftLand, operator("land a draft"), queued(func(c call, asked wire.Land, send places) (control.Landed, error) {
+		return c.Drafts.Land(c, c.name, asked, send)
+	}))
+	s.inSandbox(wire.OpDraftDiscard, operator("discard a draft's work"), answer(func(c call, paths wire.Words) (workspace.Discarded, error) {
+		return c.Drafts.Discard(c, c.name, paths)
+	}))
+}

@@ -1,0 +1,223 @@
+package supervised
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// Agents' ports lie below those that the kernel hands out.
+const firstPort, portsEach, endPort = 20000, 10, 30000
+
+func checkDraftOptions(opts control.AttachOptions) error {
+	switch {
+	case opts.Land != "" && opts.Land != control.LandAuto && opts.Land != control.LandReview:
+		return wire.Invalid.Withf("there is no way to land %.60q: use %s or %s", opts.Land, control.LandAuto, control.LandReview)
+	case opts.CheckTimeout < 0:
+		return wire.Invalid.With("a check's time-out cannot be negative: give a duration such as 10m")
+	case opts.Check != nil && strings.ContainsRune(*opts.Check, 0):
+		return wire.Invalid.With("a check cannot hold a zero byte: give a shell line")
+	}
+	return nil
+}
+
+// withDraftOptions returns an agent as opts leave its draft.
+func withDraftOptions(a ledger.Agent, opts control.AttachOptions) ledger.Agent {
+	if opts.Draft != nil {
+		a.Draft = *opts.Draft
+	}
+	if !a.Draft {
+		a.DraftSettings = control.DraftSettings{}
+		return a
+	}
+	a.Land = cmp.Or(opts.Land, a.Land, control.LandAuto)
+	a.CheckTimeout = cmp.Or(opts.CheckTimeout, a.CheckTimeout, control.DefaultCheckTimeout)
+	if opts.Check != nil {
+		a.Check = strings.TrimSpace(*opts.Check)
+	}
+	return a
+}
+
+// checkSettings refuses settings that cannot go with a draft, or that need one.
+func (ds *Drafts) checkSettings(to ledger.Agent, opts control.AttachOptions) error {
+	s := ds.s
+	switch {
+	case !to.Draft && (opts.Land != "" || opts.CheckTimeout != 0 || (opts.Check != nil && *opts.Check != "")):
+		return wire.Invalid.Withf("only a draft lands or is checked, and %s has none: add --draft", to.Name)
+	case !to.Draft:
+		return nil
+	case s.can.Remote:
+		return wire.Refused.Withf("a %s sandbox cannot have drafts: to work side by side, use `baton fork %s NEW`", s.stored.Provider, s.Name)
+	case s.Kind == control.SandboxCall:
+		return wire.Refused.With("a call's sandbox cannot have drafts: make one with `baton new`")
+	case to.NoGate:
+		return wire.Refused.Withf("a draft needs the namespace that %s's gate is in, and that is off: add --gate on", to.Name)
+	}
+	return nil
+}
+
+// arrange makes or removes an agent's draft, as its coming settings call for. It then calls store, which stores those.
+func (ds *Drafts) arrange(ctx context.Context, a *agent, to ledger.Agent, store func(ledger.Agent) error) error {
+	d := a.draft
+	switch {
+	case to.Detached || (d == nil && !to.Draft):
+		return store(to)
+	case d == nil:
+		return ds.give(ctx, a, to, store)
+	case d.handle == nil && ds.s.live != nil:
+		if d.open(ctx) != nil {
+			return d.checkOpen()
+		}
+	}
+	switch {
+	case !to.Draft:
+		return d.takeAway(ctx, func() error { return store(to) })
+	case to.Mode != a.Mode:
+		return d.changeMode(ctx, func() error { return store(to) })
+	}
+	err := store(to)
+	if err == nil {
+		d.landIfDue()
+	}
+	return err
+}
+
+// checkSwitchable refuses an agent with programs or turns, which would stay on the side that they began on.
+func (ds *Drafts) checkSwitchable(a *agent) error {
+	s := ds.s
+	if err := s.checkRunning(); err != nil {
+		return err
+	}
+	for _, p := range s.Programs.all {
+		if (p.Agent == a.Name || p.Draft == a.Name) && !p.empty() {
+			fix := "wait for it to end"
+			if p.Pane != "" {
+				fix = fmt.Sprintf("end it with `baton pane close %s %s`", s.Name, p.Pane)
+			}
+			return wire.Refused.Withf("%s cannot move while %s is running: %s", a.Name, p.Command, fix)
+		}
+	}
+	if slices.ContainsFunc(s.Turns.every(), func(t *liveTurn) bool { return t.agent == a.Name }) {
+		return wire.Refused.Withf("%s cannot move while it has or awaits a turn: see `baton show %s`", a.Name, s.Name)
+	}
+	return nil
+}
+
+func (ds *Drafts) give(ctx context.Context, a *agent, to ledger.Agent, store func(ledger.Agent) error) error {
+	s := ds.s
+	if err := ds.checkSwitchable(a); err != nil {
+		return err
+	}
+	d := newDraft(s, a)
+	a.moving = true
+	defer func() { a.moving = false }()
+	if err := d.open(ctx); err != nil {
+		return s.explain(err)
+	}
+	a.draft = d
+	err := s.shared.withFreePort(func(port int) error {
+		to.Port = port
+		return s.shared.ledger.SaveAgent(s.Name, to)
+	})
+	if err != nil {
+		a.draft = nil
+		return errors.Join(err, s.unlocked(func() error { return d.handle.Remove(context.WithoutCancel(ctx)) }))
+	}
+	err = store(to)
+	d.lookOrLog()
+	return err
+}
+
+func (d *draft) takeAway(ctx context.Context, store func() error) error {
+	s, a, handle := d.s, d.agent, d.handle
+	if err := s.Drafts.checkSwitchable(a); err != nil {
+		return err
+	}
+	a.moving = true
+	defer func() { a.moving = false }()
+	if err := d.empty(ctx, "take its draft away"); err != nil {
+		return err
+	}
+	if err := d.occupy(func() error { return s.unlocked(func() error { return handle.Remove(ctx) }) }); err != nil {
+		return err
+	}
+	a.draft, d.handle = nil, nil
+	s.journal.Report(s.shared.ledger.DeleteDraft(s.Name, a.Name))
+	return store()
+}
+
+// changeMode keeps a reader's scratch work from landing, and a writer's work from being reset.
+func (d *draft) changeMode(ctx context.Context, store func() error) error {
+	if err := d.empty(ctx, "change its mode"); err != nil {
+		return err
+	}
+	return store()
+}
+
+// empty returns nil once the draft holds nothing that could land. It drops a reader's work, and refuses a writer's.
+func (d *draft) empty(ctx context.Context, action string) error {
+	if err := d.awaitIdle(ctx, action); err != nil {
+		return err
+	}
+	return d.occupy(func() error {
+		if d.agent.Mode == workspace.ReadOnly {
+			return d.catchUp(ctx)
+		}
+		if err := d.look(ctx); err != nil || !d.Unlanded() {
+			return err
+		}
+		return wire.Refused.Withf("%s has work that has not landed (%s): before you %s, run `baton land %s %[1]s` or `baton discard %[4]s %[1]s`",
+			d.Agent, phrase.Count(d.Files, "file"), action, d.s.Name)
+	})
+}
+
+// givePorts gives ports of their own to the drafting agents that a new sandbox begins with.
+func (ds *Drafts) givePorts() {
+	s := ds.s
+	for _, d := range ds.all() {
+		s.journal.Report(s.shared.withFreePort(func(port int) error {
+			d.agent.Port = port
+			return s.shared.ledger.SaveAgent(s.Name, d.agent.Agent)
+		}))
+	}
+}
+
+// withFreePort calls store with the first of ten ports that no agent has, and that nothing listens on.
+func (shared *Shared) withFreePort(store func(port int) error) error {
+	shared.choosingPort.Lock()
+	defer shared.choosingPort.Unlock()
+	taken, err := shared.ledger.Ports()
+	if err != nil {
+		return err
+	}
+	for port := firstPort; port < endPort; port += portsEach {
+		if !slices.Contains(taken, port) && !inUse(port) {
+			return store(port)
+		}
+	}
+	return wire.Refused.Withf("no ten ports from %d to %d are free: remove the sandboxes that you no longer need", firstPort, endPort-1)
+}
+
+// inUse reports whether another program has one of the ten ports from first on.
+func inUse(first int) bool {
+	for port := first; port < first+portsEach; port++ {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+		if errors.Is(err, syscall.EADDRINUSE) {
+			return true
+		} else if err == nil {
+			listener.Close()
+		}
+	}
+	return false
+}

@@ -1,0 +1,114 @@
+package supervised
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/baton/baton/agents/internal/daemon/launch"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/prompt"
+	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+const (
+	// Of a check's output, checkCapture bytes are read at its two ends, and the last checkLines lines kept, within checkBytes.
+	checkCapture           = 64 << 10
+	checkLines, checkBytes = 60, 6 << 10
+)
+
+// check runs the agent's check in its draft, under a keeper and in the landing's turn.
+func (l *landing) check(ctx context.Context) error {
+	d, s := l.d, l.d.s
+	line, env := d.agent.Check, l.checkEnv()
+	if env == nil {
+		return wire.Refused.Withf("its check needs your environment, which no supervisor stores: run `baton land %s %s`", s.Name, d.Agent)
+	}
+	output, err := launch.NewCapture(checkCapture)
+	if err != nil {
+		return err
+	}
+	defer output.Input.Close()
+	l.checking = true
+	defer func() { l.checking = false }()
+
+	command := sandbox.Command{Args: []string{s.scriptShell(env), "-c", line}, Env: env, Timeout: d.agent.CheckTimeout}
+	p, plan, err := s.Programs.prepare(ctx, launching{
+		command: phrase.Excerpt(line),
+		check: func() (launch.Request, error) {
+			if l.turn.Ending() {
+				return launch.Request{}, workspace.ErrTurnEnded
+			}
+			return s.Programs.newRequest(ctx, d.agent.Agent, command)
+		},
+		keeper: func(plan *launch.Plan) (launch.Keeper, error) {
+			return s.launcher.Start(plan, &keeper.Stdio{Out: output.Input, Err: output.Input})
+		},
+	})
+	if err != nil {
+		return err
+	}
+	p.turn = l.turn
+	if err := s.Programs.admit(ctx, p, plan.Spec, nil); err != nil {
+		return err
+	}
+	s.aside(func() { <-p.over })
+	if !p.empty() { // What it left running would hold its ports against the next check.
+		p.end("the check has ended")
+	}
+
+	failure := &workspace.CheckError{Line: line}
+	switch status := p.status; {
+	case l.turn.Ending():
+		return workspace.ErrTurnEnded
+	case status.Cause == keeper.CauseTimeout:
+		failure.Result = fmt.Sprintf("was ended after %v", d.agent.CheckTimeout)
+	case !status.Done || (status.Cause != "" && status.Cause != keeper.CauseInterrupted):
+		return fmt.Errorf("its check did not run to its end: %s", cmp.Or(status.Detail, "its keeper was killed"))
+	case status.ExitCode != 0:
+		failure.Result = fmt.Sprintf("exited %d", status.ExitCode)
+	default:
+		return nil
+	}
+	s.aside(func() { failure.Output = endOfOutput(environ.Mask(prompt.FromOutput(output.Finish()), env)) })
+	return failure
+}
+
+// checkEnv is the operator's, or else that of the agent's latest program. It is nil if that ran under an earlier supervisor, and is gone.
+func (l *landing) checkEnv() []string {
+	if l.asked != nil && len(l.asked.Env) > 0 {
+		return l.asked.Env
+	}
+	return l.d.env
+}
+
+// noteProgram notes the draft that a program is about to run in, if any.
+func (ds *Drafts) noteProgram(p *program, request launch.Request) {
+	for _, d := range ds.all() {
+		if request.Draft == nil || d.handle != request.Draft {
+			continue
+		}
+		if p.Draft = d.Agent; p.Agent == d.Agent {
+			d.env = append([]string{}, request.Env...)
+		}
+	}
+}
+
+// recallEnv takes the environment for checks from a program that an earlier supervisor started.
+func (p *program) recallEnv() {
+	if d := p.s.Drafts.of(p.Agent); d != nil && d.env == nil && p.status.PID != 0 && !p.status.Done {
+		d.env = proc.Environ(p.status.PID)
+	}
+}
+
+func endOfOutput(output string) string {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	end := strings.Join(lines[max(len(lines)-checkLines, 0):], "\n")
+	return strings.ToValidUTF8(end[max(len(end)-checkBytes, 0):], "")
+}

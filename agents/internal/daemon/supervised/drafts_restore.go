@@ -1,0 +1,109 @@
+package supervised
+
+import (
+	"context"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// adopt takes up the drafts that a restoration has opened, before the sandbox is connected.
+func (ds *Drafts) adopt(stored []ledger.Draft, opened map[string]openedDraft) {
+	for _, row := range stored {
+		if d := ds.of(row.Agent); d != nil {
+			d.Draft = row
+		}
+	}
+	for name, found := range opened {
+		d := ds.of(name)
+		d.agent.handle, d.handle, d.problem = found.member, found.handle, found.problem
+	}
+}
+
+// endCrashedLanding records a landing that an earlier supervisor left open. Opening its draft has made it whole or absent.
+func (ds *Drafts) endCrashedLanding(ctx context.Context, row ledger.Turn) {
+	s, d := ds.s, ds.of(row.Agent)
+	if row.Number == 0 || d == nil || d.handle == nil {
+		s.recorder.Abandon(row, whileDown)
+		return
+	}
+	last := d.handle.LastLanding()
+	if last.Tag != landingTag(row.ID) {
+		s.recorder.EndCrashedLanding(row, checkpoint.Step{}, nil)
+		return
+	}
+	store, err := s.recorder.Store()
+	if err == nil {
+		last.Changes, err = store.Changes(ctx, last.Step.Before, last.Step.After)
+	}
+	s.journal.Report(err)
+	s.recorder.EndCrashedLanding(row, last.Step, last.Changes)
+	d.verdict = verdict{outcome: control.OutcomeOK, result: control.Landed{Turn: row.Number}}
+}
+
+// restoreTurns brings back the turns that the agent has in the draft.
+func (d *draft) restoreTurns(ctx context.Context, open []ledger.Turn) error {
+	s := d.s
+	var kept []ledger.Turn
+	var infos []workspace.TurnInfo
+	for _, row := range open {
+		if !row.InDraft || row.Agent != d.Agent {
+			continue
+		}
+		if d.handle == nil || !s.Turns.canGoOn(row) {
+			s.recorder.Abandon(row, whileDown)
+			d.Reason = "it ended while no supervisor was running, so its work lands with its next prompt"
+			continue
+		}
+		info := workspace.TurnInfo{Agent: d.Agent, QueuedAt: row.QueuedAt, StartedAt: row.StartedAt}
+		if !row.StartedAt.IsZero() {
+			info.Number = 1
+		}
+		kept, infos = append(kept, row), append(infos, info)
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	tickets, err := d.handle.Restore(ctx, infos)
+	s.Turns.adoptAll(kept, tickets)
+	return err
+}
+
+// inherits takes over a prompt that had finished when the last supervisor ended, and reports whether pr is one. d may be nil.
+func (d *draft) inherits(pr *livePrompt) bool {
+	if d == nil || pr.turn != nil || pr.State != control.PromptRunning {
+		return false
+	}
+	d.prompts = append(d.prompts, pr)
+	return true
+}
+
+// carryOn looks at each draft of a sandbox that has just gone live, and lands what is due.
+func (ds *Drafts) carryOn() {
+	s := ds.s
+	for _, d := range ds.all() {
+		if d.handle == nil || d.busy() {
+			continue
+		}
+		d.occupied = true
+		go s.locked(func() {
+			// A check's environment comes from a running program, once its keeper has reported.
+			s.await(forever, func() bool {
+				return !slices.ContainsFunc(d.programs(), func(p *program) bool { return !p.heardFrom })
+			})
+			due := d.Due
+			_ = d.occupy(func() error { d.lookOrLog(); return nil })
+			d.landIfDue()
+			switch {
+			case d.busy() || s.Prompts.byID(d.SentBack) != nil:
+			case due:
+				d.conclude(verdict{outcome: control.OutcomeOK, result: d.verdict.result})
+			case len(d.prompts) > 0:
+				d.conclude(verdict{outcome: control.OutcomeInterrupted, reason: whileDown})
+			}
+		})()
+	}
+}

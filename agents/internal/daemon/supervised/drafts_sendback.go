@@ -1,0 +1,123 @@
+package supervised
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/agents/control"
+)
+
+// maxTries is how often a conflict or a failed check goes back to the agent before it needs the user.
+const maxTries = 2
+
+// fail deals with work that could not land. text asks the agent to put that right, and is empty if it cannot.
+func (l *landing) fail(v verdict, text string) {
+	d := l.d
+	d.Reason, v.advice = v.reason, text
+	var sequel string
+	switch {
+	case l.answersCaller():
+		defer d.conclude(v)
+	case d.working():
+		sequel = "; its next prompt has begun, and is told so"
+		defer d.store()
+	case text != "" && d.Tries < maxTries && l.sendBack(text):
+		sequel = "; it is sent back"
+		defer d.store()
+	default:
+		sequel, d.NeedsUser = "; it needs you", true
+		defer d.conclude(v)
+	}
+	d.s.journal.Add(control.Event{
+		Kind: control.EventNotLanded, Agent: d.Agent, Outcome: control.OutcomeFailed, Message: "has not landed: " + v.reason + sequel,
+	})
+}
+
+// answersCaller reports whether the failure goes to somebody who waits for it, and whose own business it is.
+func (l *landing) answersCaller() bool {
+	if asked := l.asked; asked != nil { // Whoever picks files or sides is settling it by hand.
+		return len(asked.Paths)+len(asked.KeepDraft)+len(asked.KeepCheckout) > 0 || l.d.Prompt == ""
+	}
+	return l.author != nil && l.author.callerWaits
+}
+
+// taskPane returns the pane of the headless task whose work this is, or nil.
+func (l *landing) taskPane() *Pane {
+	for _, pn := range l.d.s.Panes.all {
+		if p := pn.program; l.author != nil && p != nil && p.turn == l.author && p.runsTask() {
+			return pn
+		}
+	}
+	return nil
+}
+
+// sendBack gives the agent a prompt, and reports whether it could. A headless task runs again with it.
+func (l *landing) sendBack(text string) bool {
+	d, s := l.d, l.d.s
+	if pn := l.taskPane(); pn != nil {
+		d.runAgain(pn, text)
+		return true
+	}
+	if s.Prompts.recipient(d.Agent) == nil {
+		return false
+	}
+	d.dropSentBack()
+	queued, err := s.Prompts.queueFirst(d.Agent, text)
+	if err != nil {
+		s.journal.Logf(control.EventFailure, d.Agent, "could not be told why its work has not landed: %v", err)
+		return false
+	}
+	d.Tries, d.SentBack = d.Tries+1, queued.ID
+	return true
+}
+
+// runAgain starts a task anew in its pane. A headless run has no memory, so it is given the task too.
+func (d *draft) runAgain(pn *Pane, text string) {
+	s := d.s
+	again := opening{Pane: pn.stored, launch: control.Launch{Args: pn.stored.Args, Env: d.env, History: pn.stored.History}}
+	again.ExitCode, again.followUp = nil, fmt.Sprintf("%s\n\nThe task that you were working on:\n\n%s", text, pn.stored.Task)
+	d.Tries++
+	d.rerunning = true
+	go s.locked(func() {
+		_, err := s.Panes.open(forever, again)
+		d.rerunning = false
+		if err != nil && !d.busy() {
+			d.NeedsUser = true
+			d.conclude(verdict{outcome: control.OutcomeFailed, reason: fmt.Sprintf("%s, and it could not be run again: %v", d.Reason, err)})
+		}
+		s.journal.Touch()
+	})()
+}
+
+// dropSentBack takes back a failure that the agent has not got yet, and that no longer stands.
+func (d *draft) dropSentBack() {
+	if pr := d.s.Prompts.byID(d.SentBack); pr != nil && pr.State == control.PromptQueued {
+		d.SentBack = 0
+		d.s.Prompts.end(pr, control.OutcomeRevoked, "it was no longer needed")
+	}
+}
+
+// promptEnded notices a prompt that was sent back, and has ended with no turn in the draft. d may be nil.
+func (d *draft) promptEnded(pr *livePrompt) {
+	if d == nil || pr.ID != d.SentBack || slices.Contains(d.prompts, pr) || d.busy() {
+		return
+	}
+	d.SentBack, d.NeedsUser = 0, d.Unlanded()
+	d.conclude(verdict{outcome: control.OutcomeFailed, reason: d.Reason})
+}
+
+// holds reports whether a prompt is finished, and only waits for its work to land. d may be nil.
+func (d *draft) holds(pr *livePrompt) bool { return d != nil && slices.Contains(d.prompts, pr) }
+
+// waitOf says what such a prompt waits for.
+func (d *draft) waitOf() string {
+	switch l := d.landing; {
+	case l.inLine():
+		return fmt.Sprintf("its work waits to land, since %s has the turn", l.turn.place().Holder)
+	case l != nil:
+		return "its work is landing"
+	case d.Tries > 0:
+		return "its work could not land, and was sent back"
+	}
+	return "its work lands with the next prompt's"
+}

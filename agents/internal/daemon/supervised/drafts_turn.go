@@ -1,0 +1,191 @@
+package supervised
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/daemon/turn"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// A turn in a draft goes through the stages of any other. It catches up where that takes a checkpoint,
+// has its programs mount the draft afresh where that opens gates, and leaves no entry in the history.
+
+// carryOut does a piece of work for a turn in the draft.
+func (d *draft) carryOut(ctx context.Context, t *liveTurn, work turn.Work) error {
+	switch work {
+	case turn.Prepare:
+		return d.prepare(ctx, t)
+	case turn.Begin:
+		return t.record.BeginInDraft(t.startedAt())
+	case turn.AwaitCommands:
+		d.s.await(ctx, func() bool { return len(t.commands()) == 0 })
+	case turn.RecordEnd:
+		d.lookOrLog()
+	}
+	return nil
+}
+
+// apply carries out the effects in which a turn in the draft differs from others, and reports whether that is all of effect.
+func (d *draft) apply(t *liveTurn, effect turn.Effect) bool {
+	switch effect {
+	case turn.Revoke: // Finished work must land even if the supervisor dies now.
+		t.store()
+		return false
+	case turn.LogBegan:
+		d.logBegan(t)
+	case turn.Finish:
+		delete(d.s.Turns.open, t.ticket)
+		d.turnEnded(t)
+	default:
+		return false
+	}
+	return true
+}
+
+// prepare withdraws a landing that waits, sits out one that has begun, and catches up.
+func (d *draft) prepare(ctx context.Context, t *liveTurn) error {
+	free := d.s.await(ctx, func() bool {
+		d.landing.withdraw("a new prompt came first, and its work lands with that")
+		return d.landing == nil && !d.occupied
+	})
+	if !free {
+		return context.Cause(ctx)
+	}
+	if err := d.catchUp(ctx); err != nil {
+		return fmt.Errorf("its draft could not catch up: %w", err)
+	}
+	d.label(t)
+	return nil
+}
+
+// label names the work after a turn that begins, unless that only answers what was sent back.
+func (d *draft) label(t *liveTurn) {
+	t.caughtUp, d.Due, d.NeedsUser, d.Reason = true, false, false, ""
+	defer d.store()
+	prompts := d.s.Prompts.in(t)
+	if d.rerunning || slices.ContainsFunc(prompts, func(pr *livePrompt) bool { return pr.ID == d.SentBack }) {
+		return
+	}
+	d.dropSentBack()
+	if d.CheckFailed {
+		failure := workspace.CheckError{Line: d.agent.Check, Result: "failed", Output: d.CheckOutput}
+		d.news.Notes = append(d.news.Notes, failure.Prompt())
+	}
+	d.Command, d.Prompt, d.Since, d.Tries, d.SentBack = t.command, t.prompt, t.queuedAt, 0, 0
+	if d.Prompt == "" && len(prompts) > 0 {
+		d.Command, d.Prompt = "", phrase.Excerpt(prompts[0].Text)
+	}
+}
+
+// catchUp brings the draft up to date, and keeps the news for the model. Nothing else may be changing the draft.
+func (d *draft) catchUp(ctx context.Context) (err error) {
+	var news workspace.News
+	handle, opts := d.handle, workspace.CatchUpOptions{Reset: d.agent.Mode == workspace.ReadOnly}
+	d.s.aside(func() {
+		if news, err = handle.CatchUp(ctx, opts); err == nil {
+			d.s.nameOtherSides(news.Conflicts)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	d.news.Changed = slices.Compact(slices.Sorted(slices.Values(append(d.news.Changed, news.Changed...))))
+	d.news.Conflicts, d.news.Notes = news.Conflicts, append(d.news.Notes, news.Notes...)
+	d.refreshViews(ctx)
+	return nil
+}
+
+// freshen catches up for a program that is about to start with no turn, unless the draft is in use.
+func (d *draft) freshen(ctx context.Context) error {
+	if d == nil || d.handle == nil || d.busy() || d.occupied || len(d.programs()) > 0 || d.Unlanded() {
+		return nil
+	}
+	return d.occupy(func() error { return d.catchUp(ctx) })
+}
+
+// nameOtherSides says whose turn each conflict is with. It runs without the mutex.
+func (s *Sandbox) nameOtherSides(conflicts []workspace.DraftConflict) {
+	for i, conflict := range conflicts[:min(len(conflicts), maxDraftPaths)] {
+		conflicts[i].With = cmp.Or(s.recorder.LastChanger(conflict.Path), conflict.With)
+	}
+}
+
+// refreshViews has the keepers in the draft mount it afresh, since an overlay does not follow the folder beneath it.
+func (d *draft) refreshViews(ctx context.Context) {
+	programs := d.programs()
+	for _, p := range programs {
+		p.gate.number = max(time.Now().UnixNano(), p.gate.number+1)
+		p.link.SetGate(true, p.gate.number)
+		p.link.Wake()
+	}
+	d.s.await(ctx, func() bool {
+		return !slices.ContainsFunc(d.programs(), func(p *program) bool {
+			return slices.Contains(programs, p) && p.status.GateOrder != p.gate.number
+		})
+	})
+}
+
+// brief returns what the model has not been told yet. d may be nil.
+func (d *draft) brief() string {
+	if d == nil {
+		return ""
+	}
+	briefing := d.news.Briefing()
+	d.news = workspace.News{}
+	return briefing
+}
+
+func (d *draft) logBegan(t *liveTurn) {
+	message := "began work in its draft"
+	if about := cmp.Or(t.command, t.prompt); about != "" {
+		message += ": " + about
+	}
+	d.s.journal.Logf(control.EventDraft, d.Agent, "%s", message)
+}
+
+// turnEnded takes over a turn's prompts, and lands the work if the turn has ended well.
+func (d *draft) turnEnded(t *liveTurn) {
+	s := d.s
+	t.record.Forget()
+	if !t.caughtUp {
+		s.journal.Logf(control.EventTurnCancelled, d.Agent, "did not begin work in its draft: %s", t.Reason())
+		s.Prompts.turnEnded(t)
+		d.landIfDue()
+		return
+	}
+	t.verdictsBefore = d.verdicts
+	d.prompts = append(d.prompts, s.Prompts.in(t)...)
+	message := fmt.Sprintf("ended work in its draft after %v: %s", phrase.Round(time.Since(t.startedAt())), t.Reason())
+	writer := d.agent.Mode == workspace.ReadWrite
+	if d.Files > 0 && writer {
+		message += "; " + phrase.Count(d.Files, "file") + " changed"
+	}
+	s.journal.Add(control.Event{Kind: control.EventDraft, Agent: d.Agent, Outcome: t.Outcome(), Message: message})
+	if t.Outcome() != control.OutcomeOK {
+		d.Due, d.Reason = false, fmt.Sprintf("it did not finish (%s), so its work lands with its next prompt", t.Reason())
+		d.conclude(verdict{outcome: t.Outcome(), reason: t.Reason()})
+		return
+	}
+	d.Due, d.CheckFailed, d.CheckOutput = writer && d.Unlanded(), false, ""
+	if !d.Due || (d.agent.Land == control.LandReview && len(d.Conflicts) == 0) {
+		d.conclude(verdict{outcome: control.OutcomeOK})
+		return
+	}
+	d.store()
+	d.land(landingOrder{author: t})
+}
+
+// hasVerdict reports whether the work that a program did as a turn in a draft has landed, or is not going to by itself.
+func (p *program) hasVerdict() bool {
+	if t := p.ownTurn(); t != nil && t.draft != nil {
+		return !t.caughtUp || t.draft.verdicts > t.verdictsBefore
+	}
+	d := p.s.Drafts.of(p.Agent)
+	return d == nil || p.TurnID == 0 || (d.landing == nil && !d.occupied) // Its turn may have ended under an earlier supervisor.
+}
