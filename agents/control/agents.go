@@ -34,6 +34,8 @@ type AttachOptions struct {
 	Land         LandPolicy
 	Check        *string
 	CheckTimeout time.Duration
+	// Env is the new environment of a program that Draft starts again, since the old one was never stored.
+	Env []string `json:"-"`
 }
 
 // Attach attaches an agent, or changes its mode. Making an agent read-only ends

@@ -27,6 +27,13 @@ const (
 	// CausePromptHeld is a queued prompt whose agent is not ready, and CausePromptUnconfirmed one that was typed in vain.
 	CausePromptHeld        Cause = "prompt_held"
 	CausePromptUnconfirmed Cause = "prompt_unconfirmed"
+	// CauseLanding is a draft that waits for the turn, or is being merged.
+	CauseLanding Cause = "landing"
+	// These keep a draft from landing. CauseUnlanded is any other reason, such as another branch or an interrupted prompt.
+	CauseConflict    Cause = "conflict"
+	CauseCheckFailed Cause = "check_failed"
+	CauseReview      Cause = "waiting_for_review"
+	CauseUnlanded    Cause = "unlanded"
 )
 
 // A Diagnosis is what `baton why --json` prints.
@@ -37,7 +44,7 @@ type Diagnosis struct {
 	Limits []string `json:"limits"`
 }
 
-// A Finding explains what the holder, or one stalled pane, is doing.
+// A Finding explains what the holder, a draft or one stalled pane is doing.
 type Finding struct {
 	Cause Cause `json:"cause"`
 	// Agent is [Operator] if the operator started the program.
@@ -67,11 +74,12 @@ type Fix struct {
 	Kind FixKind `json:"kind"`
 	// Label says it in a few words, such as "End less (pid 4250)".
 	Label string `json:"label"`
-	// Pane is for FixOpen and FixRestart, Turn for FixRelease and FixTakeOver, and
+	// Pane is for FixOpen and FixRestart, Turn for FixRelease and FixTakeOver, Agent for FixDraft, and
 	// PID for the others.
-	Pane string `json:"pane,omitempty"`
-	Turn int    `json:"turn,omitempty"`
-	PID  int    `json:"pid,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	Pane  string `json:"pane,omitempty"`
+	Turn  int    `json:"turn,omitempty"`
+	PID   int    `json:"pid,omitempty"`
 	// Started, if set, keeps a later process with the same PID from being signalled.
 	Started uint64 `json:"started,omitempty"`
 }
@@ -92,9 +100,11 @@ const (
 	FixRelease  FixKind = "release"
 	FixTakeOver FixKind = "take_over"
 	FixRestart  FixKind = "restart"
+	// FixDraft gives an agent that waits for the turn a draft, as [AttachOptions.Draft] does.
+	FixDraft FixKind = "draft"
 )
 
-// Why explains what the holder of the turn is doing now, and what each stalled pane waits for. It changes nothing.
+// Why explains what the holder of the turn and each draft are doing, and what each stalled pane waits for. It changes nothing.
 func (c *Client) Why(ctx context.Context, sandbox string) (Diagnosis, error) {
 	return ask[Diagnosis](ctx, c.rpc, request{op: wire.OpWhy, sandbox: sandbox}, wire.None{})
 }

@@ -31,7 +31,7 @@ func Why(ctx context.Context, subject Subject) control.Diagnosis {
 	return control.Diagnosis{Findings: Diagnose(facts, tree), Limits: limits}
 }
 
-// Diagnose says what the holder is doing, and which other programs are stalled. It changes nothing.
+// Diagnose says what the holder and each draft are doing, and which other programs are stalled. It changes nothing.
 func Diagnose(facts Facts, tree *inspect.Tree) []control.Finding {
 	e := examine(facts, tree)
 	for _, p := range e.programs {
@@ -42,6 +42,9 @@ func Diagnose(facts Facts, tree *inspect.Tree) []control.Finding {
 		findings = append(findings, e.explainUnavailable())
 	}
 	findings = append(findings, e.explainTurn()...)
+	for _, d := range e.Drafts {
+		findings = append(findings, e.explainDraft(d)...)
+	}
 	for _, p := range e.programs {
 		if p.turn != nil || p.Over {
 			continue
@@ -88,7 +91,7 @@ type examination struct {
 // An examined program is a [Program] together with what was seen of it.
 type examined struct {
 	*Program
-	// turn is the one that it holds or was paused in, or nil.
+	// turn is the one that it holds, was paused in or has in a draft, or nil.
 	turn *Turn
 	// main is its own process, or nil if that has gone. processes is all under its keeper, but for baton's own.
 	main      *inspect.Process
@@ -125,6 +128,9 @@ func (e *examination) pausedByBaton(process *inspect.Process) bool {
 		return process.Under(e.tree.Process(keeper))
 	})
 }
+
+// holds reports whether the program acts under a turn of the workspace's.
+func (p *examined) holds() bool { return p.turn != nil && !p.turn.InDraft }
 
 func (p *Program) agent() string { return cmp.Or(p.Agent, control.Operator) }
 

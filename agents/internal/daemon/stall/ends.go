@@ -137,7 +137,7 @@ func (e *examination) judge(process *inspect.Process, path []*inspect.Process) v
 	case len(path) > farthest:
 		return verdict{wakesByItself, "waits for others"}
 	case e.awaitsTurn(process):
-		if owner := e.owner(path[0]); owner != nil && owner.turn != nil {
+		if owner := e.owner(path[0]); owner != nil && owner.holds() {
 			return verdict{deadlocked, "waits for the turn that " + owner.agent() + " holds"}
 		}
 		return verdict{wakesByItself, "waits for the turn"}

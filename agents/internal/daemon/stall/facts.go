@@ -30,6 +30,7 @@ type Facts struct {
 	Queue          []*Turn
 	Programs       []*Program
 	Prompts        []Prompt
+	Drafts         []*Draft
 	Checkpointing  bool
 	// Remote means that its processes are in a container, out of sight. Ended means that the container has gone.
 	Remote, Ended bool
@@ -49,6 +50,8 @@ type Turn struct {
 	QueuedAt, Since time.Time
 	Phase           control.Phase
 	Paused          bool
+	// InDraft means that it is at a draft's lock, and Movable that it waits, and would not have to if its agent were given a draft.
+	InDraft, Movable bool
 	// Acting names the keepers of the programs that act under it, and Commands those of the commands that run in it.
 	Acting, Commands []string
 }
@@ -85,9 +88,19 @@ type Screen interface {
 	Text(control.ReadPaneOptions) string
 }
 
+// work returns the turns that agents have in their drafts.
+func (f Facts) work() (turns []*Turn) {
+	for _, d := range f.Drafts {
+		if d.Work != nil {
+			turns = append(turns, d.Work)
+		}
+	}
+	return turns
+}
+
 // turnOf returns the turn that a program holds or was paused in, or nil.
 func (f Facts) turnOf(p *Program) *Turn {
-	for _, t := range []*Turn{f.Holder, f.Paused} {
+	for _, t := range append([]*Turn{f.Holder, f.Paused}, f.work()...) {
 		if t != nil && (slices.Contains(t.Acting, p.Keeper) || slices.Contains(t.Commands, p.Keeper)) {
 			return t
 		}

@@ -71,9 +71,9 @@ func (e *examination) waiters() []string {
 	return names
 }
 
-// holderPrograms returns the programs that act under the holder's turn, and then the other commands in it.
-func (e *examination) holderPrograms() (programs []*examined) {
-	for _, keeper := range slices.Concat(e.Holder.Acting, e.Holder.Commands) {
+// programsOf returns the programs that act under a turn, and then the other commands in it.
+func (e *examination) programsOf(t *Turn) (programs []*examined) {
+	for _, keeper := range slices.Concat(t.Acting, t.Commands) {
 		i := slices.IndexFunc(e.programs, func(p *examined) bool { return p.Keeper == keeper })
 		if i >= 0 && !slices.Contains(programs, e.programs[i]) {
 			programs = append(programs, e.programs[i])
@@ -83,7 +83,7 @@ func (e *examination) holderPrograms() (programs []*examined) {
 }
 
 func (e *examination) holderRunsCommand() bool {
-	return slices.ContainsFunc(e.holderPrograms(), func(p *examined) bool { return p.TurnID == e.Holder.ID })
+	return slices.ContainsFunc(e.programsOf(e.Holder), func(p *examined) bool { return p.TurnID == e.Holder.ID })
 }
 
 // blameHolder makes a finding the holder's: it says who waits, and offers to free the turn.
@@ -115,6 +115,7 @@ func (e *examination) blameHolder(f *finding) {
 	if t.Agent != control.Operator && !writer {
 		f.offer(control.Fix{Kind: control.FixTakeOver, Label: "Pause " + t.Agent + " and take the turn", Turn: t.Number}, "take", " --now")
 	}
+	e.offerDraft(f)
 }
 
 var phases = []control.Phase{control.PhaseAcquire, control.PhaseStart, control.PhaseBind, control.PhaseRun, control.PhaseRelease}
@@ -136,7 +137,7 @@ func progress(current control.Phase) string {
 func lastFirst[T any](list []T) []T { return slices.Concat(list[len(list)-1:], list[:len(list)-1]) }
 
 func (e *examination) explainHolder() []*finding {
-	t, programs := e.Holder, e.holderPrograms()
+	t, programs, landing := e.Holder, e.programsOf(e.Holder), e.landingIn(e.Holder)
 	f := e.newFinding(control.CauseUnknown, t.Agent)
 	switch {
 	case t.Phase != control.PhaseRun || t.Paused:
@@ -155,6 +156,8 @@ func (e *examination) explainHolder() []*finding {
 			awaited = "baton to finish a checkpoint of the files"
 		}
 		f.say("The turn is %s, and waits for %s.", step, awaited)
+	case landing != nil:
+		return e.explainLanding(landing, programs)
 	case t.Kind == turn.Errand:
 		f.say("baton is at work in it: %s.", t.Command)
 	case t.Agent == control.Operator:

@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/agents/internal/process/inspect"
 )
 
-// explainProgram says what one of the holder's programs is doing. It always has an answer.
+// explainProgram says what a program with a turn is doing. It always has an answer.
 func (e *examination) explainProgram(p *examined) *finding {
 	// A pipe or a lock that is only slow says less than the work that it waits for.
 	if f := e.findStall(p); f != nil && (f.Stalled || !slices.ContainsFunc(p.processes, atWork)) {
@@ -163,7 +163,11 @@ func (e *examination) findIdleness(p *examined) *finding {
 	} else if p.CLI == "" && p.line != "" && !shellPrompt().MatchString(p.line) {
 		doing = "seems idle, unless its last line wants an answer" + quoting(": ", p.line)
 	}
-	f.say("%s %s. %s %s. Release the turn if it is done.", p.agent(), how, e.chain(process), doing)
+	if p.holds() {
+		f.say("%s %s. %s %s. Release the turn if it is done.", p.agent(), how, e.chain(process), doing)
+	} else {
+		f.say("It never signalled the end. %s %s. Its work lands when it finishes a prompt.", e.chain(process), doing)
+	}
 	f.offerPane()
 	f.offerRestart()
 	return f

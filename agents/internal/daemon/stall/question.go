@@ -84,7 +84,7 @@ func (e *examination) findQuestion(p *examined) *finding {
 	// A script without the turn that only says "ready" looks the same, so that raises no alarm.
 	f.Stalled = p.turn != nil || MidPrompt(p.Signal) || process.ShowsFile() || asks(p.line)
 	otherwise := ""
-	if p.turn != nil {
+	if p.holds() {
 		otherwise = ", or take the turn"
 	}
 	// What a pager or an editor shows is a file's contents, and is not quoted.

@@ -2,10 +2,12 @@ package stall
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"os/user"
 	"slices"
@@ -52,10 +54,10 @@ type Watcher struct {
 
 	mu     sync.Mutex
 	alerts []control.Finding
-	// silentTurn is the id of a turn that had been silent for too long under the last supervisor.
-	// It still is, until it gives a sign of life after redrawnBy.
-	silentTurn int64
-	redrawnBy  time.Time
+	// silentTurns are the ids of the turns that had been silent for too long under the last supervisor.
+	// Each still is, until it gives a sign of life after redrawnBy.
+	silentTurns []int64
+	redrawnBy   time.Time
 }
 
 // NewWatcher returns a watcher with no alerts.
@@ -80,31 +82,56 @@ func (w *Watcher) Inherit(standing ledger.Alerts, facts Facts) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.alerts = standing.Findings
-	forSilence := func(f control.Finding) bool { return f.Agent == facts.Holder.Agent && !alertsAtOnce(f) }
-	if facts.Holder != nil && facts.Holder.ID == standing.Turn && slices.ContainsFunc(w.alerts, forSilence) {
-		w.silentTurn, w.redrawnBy = standing.Turn, time.Now().Add(redrawTime)
+	turns := facts.work()
+	if facts.Holder != nil && facts.Holder.ID == standing.Turn {
+		turns = append(turns, facts.Holder)
+	}
+	for _, t := range turns {
+		if slices.ContainsFunc(w.alerts, func(f control.Finding) bool { return f.Agent == t.Agent && !alertsAtOnce(f) }) {
+			w.silentTurns, w.redrawnBy = append(w.silentTurns, t.ID), time.Now().Add(redrawTime)
+		}
 	}
 	w.opts.Journal.Touch()
 }
 
 // alertsAtOnce reports whether a finding is an alert however short the silence has been.
 func alertsAtOnce(f control.Finding) bool {
-	return f.Cause == control.CausePermission || f.Cause == control.CauseOpenWriter || f.Cause == control.CausePromptUnconfirmed
+	return slices.Contains([]control.Cause{
+		control.CausePermission, control.CauseOpenWriter, control.CausePromptUnconfirmed,
+		control.CauseConflict, control.CauseCheckFailed, control.CauseUnlanded,
+	}, f.Cause)
 }
 
 // symptoms is what can be told of a stall without looking at any process.
 type symptoms struct {
-	// holder is the agent whose silence counts, if any. quietSince is its last sign of life in the turn with that id.
-	holder     string
-	turn       int64
-	quietSince time.Time
+	// turns are those whose silence counts, by their ids.
+	turns map[int64]silence
 	// certain is a fingerprint of the stalls that are alerts at once. It is empty if there are none.
 	certain string
 	waiting int
 }
 
+// A silence has lasted since an agent's last sign of life in a turn.
+type silence struct {
+	agent string
+	since time.Time
+}
+
+// silent returns the agents that have been silent for at least limit, and the time until the next one has, which is zero for none.
+func (s symptoms) silent(limit time.Duration) (agents []string, next time.Duration) {
+	for _, quiet := range s.turns {
+		if left := time.Until(quiet.since.Add(limit)); left <= 0 {
+			agents = append(agents, quiet.agent)
+		} else if next == 0 || left < next {
+			next = left
+		}
+	}
+	slices.Sort(agents)
+	return agents, next
+}
+
 func (w *Watcher) symptoms(facts Facts) symptoms {
-	s, t := symptoms{waiting: len(facts.Queue)}, facts.Holder
+	s := symptoms{waiting: len(facts.Queue), turns: map[int64]silence{}}
 	for _, p := range facts.Programs {
 		if !p.Over && p.Signal.Kind == control.SignalPermission {
 			s.certain += fmt.Sprint(p.Keeper, p.SignalAt)
@@ -118,36 +145,51 @@ func (w *Watcher) symptoms(facts Facts) symptoms {
 			s.certain += fmt.Sprint(held.ID)
 		}
 	}
-	// The operator needs no telling of a turn of their own, until somebody waits for it.
-	if t == nil || (t.Agent == control.Operator && s.waiting == 0) {
-		return s
+	for _, d := range facts.Drafts {
+		if d.NeedsUser {
+			s.certain += fmt.Sprint(d.Agent, d.State, d.Reason)
+		}
 	}
-	s.holder, s.turn, s.quietSince = t.Agent, t.ID, t.Since
+	turns := facts.work()
+	// The operator needs no telling of a turn of their own, until somebody waits for it.
+	if t := facts.Holder; t != nil && (t.Agent != control.Operator || s.waiting > 0) {
+		turns = append(turns, t)
+	}
+	for _, t := range turns {
+		s.turns[t.ID] = silence{t.Agent, w.lastSignOfLife(facts, t)}
+	}
+	return s
+}
+
+func (w *Watcher) lastSignOfLife(facts Facts, t *Turn) time.Time {
+	last := t.Since
 	for _, p := range facts.Programs {
 		// The screen counts only without hooks: an agent may draw a spinner for as long as its command is stuck.
 		alive := p.SignalAt
 		if alive.IsZero() && p.Screen != nil {
 			alive = p.Screen.LastOutput()
 		}
-		if alive.After(s.quietSince) && slices.Contains(t.Acting, p.Keeper) {
-			s.quietSince = alive
+		if alive.After(last) && slices.Contains(t.Acting, p.Keeper) {
+			last = alive
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if t.ID == w.silentTurn && s.quietSince.Before(w.redrawnBy) {
-		s.quietSince = time.Time{}
+	if slices.Contains(w.silentTurns, t.ID) && last.Before(w.redrawnBy) {
+		return time.Time{}
 	}
-	return s
+	return last
 }
 
-// Run diagnoses a holder that has been silent for too long, and whoever plainly waits for the operator,
+// Run diagnoses a holder or a drafting agent that has been silent for too long, and whoever plainly waits for the operator,
 // until ctx ends. Otherwise it looks at no process. A cancelled Run may still be returning when the next begins.
 func (w *Watcher) Run(ctx context.Context, subject Subject) {
 	var (
 		settings = config.DefaultAlerts()
 		last     symptoms
 		looked   time.Time
+		// wereSilent is who had been silent for too long, as of last.
+		wereSilent []string
 	)
 	for ctx.Err() == nil {
 		changed := w.opts.Journal.Changed()
@@ -158,38 +200,41 @@ func (w *Watcher) Run(ctx context.Context, subject Subject) {
 			continue
 		}
 		now := w.symptoms(facts)
-		if now.turn != last.turn || now.certain != last.certain {
+		sameTurns := maps.EqualFunc(now.turns, last.turns, func(_, _ silence) bool { return true })
+		if !sameTurns || now.certain != last.certain {
 			if loaded, err := config.Load(w.opts.ConfigFile); err == nil { // Every command reports a broken one.
 				settings = loaded.Alerts
 			}
 		}
 
-		silent := now.holder != "" && time.Since(now.quietSince) >= settings.After
+		silent, nextSilent := now.silent(settings.After)
+		// The signs of life of one agent are no reason to look at the processes of another.
+		same := now.certain == last.certain && now.waiting == last.waiting && slices.Equal(silent, wereSilent)
 		interval := settings.After
 		if len(w.Alerts()) > 0 {
 			interval = min(interval, alertRecheck)
 		}
 		switch {
-		case !silent && now.certain == "":
+		case len(silent) == 0 && now.certain == "":
 			w.setAlerts(ctx, subject, nil, nil)
-		case now != last || time.Since(looked) >= interval:
+		case !same || time.Since(looked) >= interval:
 			alerts := slices.DeleteFunc(Why(ctx, subject).Findings, func(f control.Finding) bool {
-				due := alertsAtOnce(f) || (silent && f.Agent == now.holder && f.Cause != control.CausePromptHeld)
+				due := alertsAtOnce(f) || (slices.Contains(silent, f.Agent) && f.Cause != control.CausePromptHeld)
 				return !f.Stalled || !due
 			})
 			w.setAlerts(ctx, subject, alerts, settings.Command)
 			looked = time.Now()
 		}
-		last = now
+		last, wereSilent = now, silent
 
 		var due <-chan time.Time
 		switch {
 		case len(w.Alerts()) > 0:
 			due = time.After(alertGlance)
-		case silent:
-			due = time.After(time.Until(looked.Add(settings.After)))
-		case now.holder != "":
-			due = time.After(time.Until(now.quietSince.Add(settings.After)))
+		case len(silent) > 0:
+			due = time.After(min(time.Until(looked.Add(settings.After)), cmp.Or(nextSilent, settings.After)))
+		case nextSilent > 0:
+			due = time.After(nextSilent)
 		}
 		select {
 		case <-ctx.Done():
