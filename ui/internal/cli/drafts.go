@@ -28,6 +28,12 @@ func draftFlags(cmd *cobra.Command, opts *control.AttachOptions) (read func() er
 	check := flags.String("check", "", "a shell `LINE` that must exit 0 in the draft before that lands; '' removes it")
 	durationFlag(cmd, &opts.CheckTimeout, "check-timeout",
 		"fail a check that has run this long (default "+plain.Span(control.DefaultCheckTimeout)+")")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if word := argOr(args, 2, ""); *draft && cmd.ArgsLenAtDash() != 2 && slices.Contains([]string{"true", "false", "on", "off"}, word) {
+			return usagef("--draft takes no word after it: write --draft, or --draft=false")
+		}
+		return checkArgs(cmd, args)
+	}
 	return func() error {
 		if flags.Changed("draft") {
 			opts.Draft = draft
@@ -78,10 +84,23 @@ type keep struct {
 	index int
 }
 
-// takeKept moves the path of each keep from args to opts, and returns the other arguments. Once NAME and AGENT
+type keepFlag []keep
+
+func (f *keepFlag) addTo(cmd *cobra.Command) {
+	cmd.Flags().Func("keep", "settle conflicts for one side, as `draft|checkout PATH`; may be repeated", func(side string) error {
+		if side != "draft" && side != "checkout" {
+			return usagef("name the side first: --keep draft PATH or --keep checkout PATH")
+		}
+		*f = append(*f, keep{side, cmd.Flags().NArg()})
+		return nil
+	})
+	completeFlag(cmd, "keep", "draft", "checkout")
+}
+
+// take moves the path of each keep from args to opts, and returns the other arguments. Once NAME and AGENT
 // are there, a keep takes all paths up to the next, so that the shell may expand a pattern.
-func takeKept(keeps []keep, args []string, opts *control.LandOptions) (rest []string, _ error) {
-	next := 0
+func (f *keepFlag) take(args []string, opts *control.LandOptions) (rest []string, _ error) {
+	keeps, next := *f, 0
 	for i, k := range keeps {
 		end := len(args)
 		if i+1 < len(keeps) {
@@ -102,9 +121,17 @@ func takeKept(keeps []keep, args []string, opts *control.LandOptions) (rest []st
 	return append(rest, args[next:]...), nil
 }
 
+// checkNoPaths is checkArgs for a command that takes its paths by a flag.
+func checkNoPaths(cmd *cobra.Command, args []string) error {
+	if len(args) > 2 {
+		return usagef("%q is one argument too many: to %s only that, put --path before it", args[2], cmd.Name())
+	}
+	return checkArgs(cmd, args)
+}
+
 func landCommand(a *app) *cobra.Command {
 	opts := control.LandOptions{OnWait: announceWait()}
-	var keeps []keep
+	var keeps keepFlag
 	var names []string
 	cmd := withJSON(&cobra.Command{
 		Use:   "land NAME AGENT",
@@ -119,13 +146,10 @@ A git-ignored file, such as .env, lands only if --path names it.`,
   baton land api coder --path src --path .env
   baton land api coder --keep draft src/cart.js --keep checkout logo.png`,
 		Args: func(cmd *cobra.Command, args []string) (err error) {
-			if names, err = takeKept(keeps, args, &opts); err != nil {
+			if names, err = keeps.take(args, &opts); err != nil {
 				return err
 			}
-			if len(names) > 2 {
-				return usagef("%q is one argument too many: to land only that, put --path before it", names[2])
-			}
-			return checkArgs(cmd, names)
+			return checkNoPaths(cmd, names)
 		},
 		ValidArgsFunction: a.completeDraftArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -141,15 +165,7 @@ A git-ignored file, such as .env, lands only if --path names it.`,
 		},
 	})
 	pathsFlag(cmd, &opts.Paths, "only what is at or under this `PATH`")
-	cmd.Flags().Func("keep", "settle the conflicts at or under a path for one side, as `draft|checkout PATH`; may be repeated",
-		func(side string) error {
-			if side != "draft" && side != "checkout" {
-				return usagef("name the side first: --keep draft PATH or --keep checkout PATH")
-			}
-			keeps = append(keeps, keep{side, cmd.Flags().NArg()})
-			return nil
-		})
-	completeFlag(cmd, "keep", "draft", "checkout")
+	keeps.addTo(cmd)
 	cmd.Flags().BoolVar(&opts.NoCheck, "no-check", false, "land without running the agent's check")
 	return cmd
 }
@@ -189,6 +205,7 @@ func discardCommand(a *app) *cobra.Command {
 it back. The checkout is untouched. A git-ignored file or folder goes only if --path
 names it.`,
 		Example:           "  baton discard api coder\n  baton discard api coder --path package-lock.json --path node_modules",
+		Args:              checkNoPaths,
 		ValidArgsFunction: a.completeDraftArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kept, err := a.client.Drafts.Discard(cmd.Context(), args[0], args[1], paths...)
