@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ func (m *merge) apply(ctx context.Context, beforeOpening func(sealedFolders) err
 	var hostSteps, sandboxSteps []step
 	for _, s := range m.steps {
 		switch {
-		case s.old.Same(s.new):
+		case s.done():
 		case s.inSandbox:
 			sandboxSteps = append(sandboxSteps, s)
 		default:
@@ -91,7 +92,7 @@ func (m *merge) take(ctx context.Context, s step) error {
 	if slices.ContainsFunc(m.Conflicts, func(c Conflict) bool { return tree.Within(s.path, c.Path) }) {
 		return nil
 	}
-	if s.old.Same(s.new) {
+	if s.done() {
 		m.record(s.path, s.new)
 		return nil
 	}
@@ -111,6 +112,8 @@ func (m *merge) take(ctx context.Context, s step) error {
 	switch {
 	case !s.new.Exists():
 		written, err = tree.Remove(ctx, to, s.old)
+	case s.merged != nil:
+		err = tree.Put(ctx, to, s.merged.Entry, bytes.NewReader(s.merged.content), true)
 	case s.new.IsFile():
 		s.new.ModTime = time.Time{} // Build tools on that side must see it as new.
 		s.new, err = tree.CopyFile(ctx, from, to, s.new)

@@ -29,6 +29,8 @@ const syncVersion = 1
 type syncRecord struct {
 	Version  int
 	Baseline listing
+	// Bases is empty in a record of an older baton's, whose files then merge only once they have been synced again.
+	Bases offsets
 	// Opened is set only while a flush has read-only folders of the host open.
 	Opened sealedFolders
 }
@@ -58,9 +60,10 @@ func (s *seedFolder) saveSync(ctx context.Context, record syncRecord) error {
 
 // loadSync returns a copy of the last record, which the caller may change.
 func (s *seedFolder) loadSync() (syncRecord, error) {
-	stored := syncRecord{Baseline: listing{}}
+	stored := syncRecord{Baseline: listing{}, Bases: offsets{}}
 	if s.syncFile == "" {
 		maps.Copy(stored.Baseline, s.lastSync.Baseline)
+		maps.Copy(stored.Bases, s.lastSync.Bases)
 		return stored, nil
 	}
 	data, err := os.ReadFile(s.syncFile)

@@ -30,7 +30,7 @@ type Change struct {
 	Kind ChangeKind `json:"kind"`
 }
 
-// Conflict is a path that both sides changed, and a flush therefore leaves alone.
+// Conflict is a path that both sides changed in ways that do not merge, and a flush therefore leaves alone.
 type Conflict struct {
 	Path    string     `json:"path"`
 	Host    ChangeKind `json:"host"`
@@ -42,7 +42,7 @@ type FlushOptions struct {
 	// DryRun only reports what a flush would do.
 	DryRun bool
 	// KeepHost and KeepSandbox settle the conflicts at or under these paths: that
-	// side's version replaces the other's.
+	// side's version replaces the other's. So it does for a file that would merge, if that is named itself.
 	KeepHost, KeepSandbox []string
 }
 
@@ -50,6 +50,8 @@ type FlushOptions struct {
 type FlushResult struct {
 	Changes   []Change   `json:"changes"`
 	Conflicts []Conflict `json:"conflicts"`
+	// Merged lists those of the Changes that the host had changed too, and that have both sides' lines.
+	Merged []string `json:"merged"`
 	// Reverted lists the conflicts that were settled by giving the sandbox the host's version.
 	Reverted []string `json:"reverted"`
 	// Skipped lists the paths in the sandbox that no flush writes.
@@ -58,8 +60,8 @@ type FlushResult struct {
 
 // Flush writes to the seed folder what has changed in the sandbox since the last sync, atomically for each
 // file. It never writes to an excluded path or through a link, and does not bring the host's changes in.
-// If conflicts remain, it writes the rest and returns [ErrConflict]. A path that cannot be written does not
-// hold up the rest either. Flush is the operator's call, so it takes no turn.
+// A text file that both sides changed is merged by line. If conflicts remain, it writes the rest and returns [ErrConflict].
+// A path that cannot be written does not hold up the rest either. Flush is the operator's call, so it takes no turn.
 func (w *Workspace) Flush(ctx context.Context, opts FlushOptions) (FlushResult, error) {
 	w.transition.Lock()
 	defer w.transition.Unlock()
@@ -84,7 +86,7 @@ func (s *seedFolder) flush(ctx context.Context, sb sandbox.Sandbox, opts FlushOp
 
 // emptyResult has empty lists and not nil ones, so that its JSON has no null.
 func emptyResult() FlushResult {
-	return FlushResult{Changes: []Change{}, Conflicts: []Conflict{}, Reverted: []string{}, Skipped: []Skip{}}
+	return FlushResult{Changes: []Change{}, Conflicts: []Conflict{}, Merged: []string{}, Reverted: []string{}, Skipped: []Skip{}}
 }
 
 func (s *seedFolder) flushFiles(ctx context.Context, files sandbox.FS, opts FlushOptions) (FlushResult, error) {
@@ -99,13 +101,16 @@ func (s *seedFolder) flushFiles(ctx context.Context, files sandbox.FS, opts Flus
 	if err != nil {
 		return FlushResult{}, err
 	}
+	kept, done := s.openBases(last.Bases)
+	defer done()
 	m := &merge{
 		FlushResult: emptyResult(), host: host, sandbox: files, exclude: s.exclude,
-		baseline: last.Baseline, unsynced: map[string]bool{},
+		baseline: last.Baseline, bases: kept, unsynced: map[string]bool{},
 	}
 	if err := m.plan(ctx); err != nil {
 		return FlushResult{}, err
 	}
+	m.mergeTexts(ctx, slices.Concat(opts.KeepHost, opts.KeepSandbox))
 	if err := m.settle(ctx, opts); err != nil {
 		return FlushResult{}, err
 	}
@@ -123,6 +128,7 @@ func (s *seedFolder) flushFiles(ctx context.Context, files sandbox.FS, opts Flus
 	}
 	slices.SortFunc(m.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(m.Conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
+	slices.Sort(m.Merged)
 	slices.SortFunc(m.Skipped, func(a, b Skip) int { return strings.Compare(a.Path, b.Path) })
 	if err == nil && !opts.DryRun {
 		err = m.Err()
@@ -136,9 +142,11 @@ func (s *seedFolder) commit(ctx context.Context, m *merge) error {
 		if err := m.syncHost(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
-		return s.saveSync(ctx, syncRecord{Baseline: m.baseline, Opened: opened})
+		return s.saveSync(ctx, syncRecord{Baseline: m.baseline, Bases: m.bases.of(m.baseline), Opened: opened})
 	}
 	err := m.apply(ctx, save)
+	m.bases.keep(ctx, m.host, m.recorded)
+	m.bases.keep(ctx, m.sandbox, m.mergedFrom())
 	return errors.Join(err, save(nil))
 }
 

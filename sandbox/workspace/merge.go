@@ -16,16 +16,19 @@ import (
 )
 
 // A merge is one flush: a three-way comparison of the baseline, the sandbox and the host, and the steps that
-// follow from it. It goes by whole files, since the baseline has their sums and not their content.
+// follow from it.
 type merge struct {
 	FlushResult
 	host      *hostfs.FS
 	sandbox   sandbox.FS
 	exclude   tree.Filter
 	baseline  listing
+	bases     bases
 	inSandbox listing
 	onHost    listing // only the paths that look has read
 	steps     []step
+	// recorded is what the baseline has gained.
+	recorded []tree.Entry
 	// unsynced holds the host's folders that have changed in the baseline, and may not be on the disk yet.
 	unsynced map[string]bool
 }
@@ -35,6 +38,16 @@ type step struct {
 	path      string
 	old, new  tree.Entry
 	inSandbox bool
+	// merged is set if the host gets that in place of new. The baseline still gets new, which is what the sandbox has.
+	merged *mergedFile
+}
+
+// done reports whether the path is already what the step would make it.
+func (s step) done() bool {
+	if s.merged != nil {
+		return s.old.Same(s.merged.Entry)
+	}
+	return s.old.Same(s.new)
 }
 
 // plan finds the steps and the conflicts. It reads every file of the sandbox, since sizes and times
@@ -259,14 +272,19 @@ func (m *merge) sides(s step) (from, to sandbox.FS) {
 
 // report lists a step among the Changes, if it changes the host.
 func (m *merge) report(s step) {
-	if !s.inSandbox && !s.old.Same(s.new) {
-		m.Changes = append(m.Changes, Change{Path: s.path, Kind: kindOf(s.old, s.new)})
+	if s.inSandbox || s.done() {
+		return
+	}
+	m.Changes = append(m.Changes, Change{Path: s.path, Kind: kindOf(s.old, s.new)})
+	if s.merged != nil {
+		m.Merged = append(m.Merged, s.path)
 	}
 }
 
 // record notes in the baseline that both sides now have entry at a path.
 func (m *merge) record(at string, entry tree.Entry) {
 	m.baseline[at], m.unsynced[path.Dir(at)] = entry, true
+	m.recorded = append(m.recorded, entry)
 	if entry.IsDir() {
 		m.unsynced[at] = true
 	}

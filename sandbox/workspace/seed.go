@@ -88,6 +88,7 @@ type seedFolder struct {
 	exclude        tree.Filter
 	root           *hostRoot
 	lastSync       syncRecord // used unless there is a syncFile
+	unnamedBases   *os.File   // likewise
 }
 
 // files returns the folder's files. The sandbox's own root may lie among them, and is hidden.
@@ -135,5 +136,8 @@ func (s *seedFolder) copyTo(ctx context.Context, sb sandbox.Sandbox, from sandbo
 	if err = cmp.Or(s.checkPresent(), err); err != nil {
 		return nil, err
 	}
-	return skips(found.Skipped), s.saveSync(ctx, syncRecord{Baseline: index(append(staying, found.Entries...))})
+	kept, done := s.openBases(offsets{})
+	defer done()
+	kept.keep(ctx, found.Files(from), found.Entries)
+	return skips(found.Skipped), s.saveSync(ctx, syncRecord{Baseline: index(append(staying, found.Entries...)), Bases: kept.at})
 }

@@ -135,3 +135,23 @@ func TestTheWorkbenchMakesACopyAndShowsAFlushFirst(t *testing.T) {
 	u.holds("b", "copy\n")
 	s.press("F").sees("nothing to flush").press("q").exits(0)
 }
+
+func TestAForkSaysWhatItLacksAndIsMergedByLine(t *testing.T) {
+	u := withSandbox(t, "coder")
+	u.write(".env", "KEY=1\n")
+	u.write("poem", "one\ntwo\nthree\n")
+	u.start("", "fork", "api", "spike").exits(0, "The fork lacks .env,", "baton attach api AGENT --draft")
+	u.ok("exec", "spike", "--", "sh", "-c", `printf '1\ntwo\nthree\n' >poem`)
+	u.write("poem", "one\ntwo\n3\n")
+	u.ok("server", "restart")
+	u.contains(u.ok("flush", "spike", "--dry-run", "--json"), `"merged":["poem"]`)
+	u.contains(u.ok("flush", "spike"), "merged  poem")
+	u.holds("poem", "1\ntwo\n3\n")
+
+	s := u.terminal(80, 24, "open", "api").sees("The turn is free")
+	s.press("b").sees("Made api-fork", "The fork lacks .env,", "--draft").insist(escape, "Made api-fork")
+	u.start("1\ntwo\n3\nfour\n", "file", "put", "api-fork", "poem").exits(0)
+	u.write("poem", "I\ntwo\n3\n")
+	s.press("1", "F").sees("Flush api-fork?", "M poem", "merged with the host's").press("y").sees("flushed 1 change")
+	u.holds("poem", "I\ntwo\n3\nfour\n")
+}

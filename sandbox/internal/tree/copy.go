@@ -43,6 +43,13 @@ func (t *Tree) Hash(ctx context.Context, fsys sandbox.FS) error {
 	})
 }
 
+// Read passes each file's content to use, from several workers. Files that cannot be read move to Skipped.
+func (t *Tree) Read(ctx context.Context, fsys sandbox.FS, use func(Entry, io.Reader) error) error {
+	return t.eachFile(ctx, fsys, nil, func(_ context.Context, _ sandbox.FS, entry *Entry, content io.Reader) error {
+		return use(*entry, content)
+	})
+}
+
 // read passes content to consume, and sets Sum and Size to those of what that has read.
 func (e *Entry) read(content io.Reader, consume func(io.Reader) error) error {
 	hash := sha256.New()

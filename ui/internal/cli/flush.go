@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,8 @@ func flushCommand(a *app) *cobra.Command {
 		Use:   "flush NAME [PATH...]",
 		Short: "Write a copy's changes back to its folder",
 		Long: `Writes what has changed in a copy back to the folder that it came from, deletions
-included. A file that changed on both sides is left alone, and makes it exit 1.
+included. A text file that changed on both sides is merged by line. What does not
+merge is a conflict: it is left alone, and makes it exit 1.
 --keep settles the conflicts at or under each PATH, in favour of one side.
 
 If the folder is itself a sandbox, the flush waits for a turn there.`,
@@ -63,7 +65,11 @@ func printFlush(result workspace.FlushResult, dryRun, asJSON bool) error {
 	}
 	var rows [][]string
 	for _, change := range result.Changes {
-		rows = append(rows, []string{string(change.Kind), change.Path})
+		row := []string{string(change.Kind), change.Path}
+		if slices.Contains(result.Merged, change.Path) {
+			row = []string{"merged", change.Path, "with the host's changes"}
+		}
+		rows = append(rows, row)
 	}
 	for _, path := range result.Reverted {
 		rows = append(rows, []string{"reverted", path, "to the host's version"})

@@ -91,8 +91,10 @@ func forkCommand(a *app) *cobra.Command {
 		Use:   "fork NAME NEW",
 		Short: "Make a copy with the same agents, to work in side by side",
 		Long: `Makes NEW a copy of NAME as it is, or during a turn as it was before that. It has
-the same agents and consent, and a lock of its own. It names what it leaves out: what any
-copy does, and git-ignored folders. "baton flush NEW" brings its work back.`,
+the same agents and consent, and a lock of its own. "baton flush NEW" brings its work back.
+
+A fork lacks .git, secrets such as .env, and git-ignored folders such as dependencies,
+and names them. An agent with a draft has all those: see "baton attach --help".`,
 		Example: "  baton fork api spike\n  baton fork api retry --at 12",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var meter progressMeter
@@ -107,7 +109,9 @@ copy does, and git-ignored folders. "baton flush NEW" brings its work back.`,
 			}
 			sb, err := a.client.Fork(cmd.Context(), args[0], args[1], opts)
 			meter.clear()
-			saySkipped("Left out of the fork", skipped)
+			for _, sentence := range plain.ForkLacks(control.Sandbox{Name: args[0], Provider: sb.Provider}, skipped) {
+				say("%s", sentence)
+			}
 			if err == nil && wantsJSON(cmd) {
 				return printJSON(sb)
 			}

@@ -76,7 +76,7 @@ func (d *confirmDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	return c.dialog(d.Question, body[:min(len(body), height-2)], c.Hint("y", d.Yes), c.Hint("n", d.No)), nil
 }
 
-// alertDialog shows why something failed.
+// alertDialog shows why something failed, or with no Text only its Details.
 type alertDialog struct {
 	Title, Text string
 	// Details follow the text, a line or more each.
@@ -86,7 +86,10 @@ type alertDialog struct {
 func (*alertDialog) Update(msg tea.Msg) Verdict { return closedBy(msg) }
 
 func (d *alertDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
-	body := slices.Concat([]string{""}, c.Wrap("✗ "+d.Text, dialogText, c.Failure), []string{""})
+	body := []string{""}
+	if d.Text != "" {
+		body = slices.Concat(body, c.Wrap("✗ "+d.Text, dialogText, c.Failure), []string{""})
+	}
 	if len(d.Details) > 0 {
 		body = slices.Concat(body, c.wrapAll(d.Details, dialogText, c.Plain), []string{""})
 	}

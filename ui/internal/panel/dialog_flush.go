@@ -102,7 +102,7 @@ func (f *flushDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 		head = append(head, c.Waiting.Render(plain.Line(turn.Holder)+" is in a turn, so its work may be half done."))
 	}
 	if len(conflicts) > 0 {
-		head = append(head, c.Waiting.Render(plain.Count(len(conflicts), "path")+" changed on both sides."))
+		head = append(head, c.Waiting.Render(plain.Count(len(conflicts), "path")+" changed on both sides, and cannot be merged."))
 	}
 	foot := []string{"", ""}
 	if f.cursor < len(conflicts) {
@@ -123,7 +123,11 @@ func (f *flushDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 			body = append(body, c.Spread(pointer+c.Waiting.Render("! ")+plain.Line(conflicts[i].Path), choice, dialogText))
 		} else {
 			change := changes[i-len(conflicts)]
-			body = append(body, pointer+changeGlyph(c, change.Kind)+" "+plain.Line(change.Path))
+			row := pointer + changeGlyph(c, change.Kind) + " " + plain.Line(change.Path)
+			if slices.Contains(f.preview.Merged, change.Path) {
+				row = c.Spread(row, c.Muted.Render("merged with the host's"), dialogText)
+			}
+			body = append(body, row)
 		}
 	}
 	hints := []string{c.Hint("y", "flush"), c.Hint("n", "cancel")}

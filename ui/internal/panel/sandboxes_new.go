@@ -77,15 +77,16 @@ func makeSandbox(s *Scene, name string, opts control.NewOptions) Operation {
 
 // fork makes a fork of the files as they were after the page's turn, or without a page as they are.
 func fork(s *Scene) tea.Msg {
-	source, opts := s.Sandbox.Name, control.ForkOptions{}
+	parent, source, opts := s.Sandbox, s.Sandbox.Name, control.ForkOptions{}
 	name, from := unique(nameFrom(source, "sandbox")+"-fork", s.Names), source
 	if s.HasTurn && s.Page != nil && !inProgress(s.Sandbox, s.Turn) {
 		opts.At, from = new(s.Turn), source+" as it was "+moment(s.Turn)
 	}
 	var skipped []workspace.Skip
 	report := func(s *Scene) tea.Msg {
-		if len(skipped) > 0 {
-			return Inform("forked " + from + ", without " + plain.Skips(skipped))
+		if lacks := plain.ForkLacks(parent, skipped); len(lacks) > 0 {
+			back := "It is a fork of " + from + ", and " + s.key("flush") + " flushes it back."
+			return &Ask{Dialog: &alertDialog{Title: "Made " + name, Details: append(lacks, back)}}
 		}
 		return Inform("forked " + from + "; " + s.key("flush") + " flushes it back")
 	}

@@ -134,8 +134,10 @@ func (p Provisioner) DeleteCopy(ctx context.Context, stored ledger.Sandbox) erro
 
 // DeleteSyncFile is DeleteCopy for a copy that has been discarded already.
 func (p Provisioner) DeleteSyncFile(stored ledger.Sandbox) error {
-	if err := os.Remove(p.syncFile(stored.ProviderID)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, suffix := range []string{".bases", ""} {
+		if err := os.Remove(p.syncFile(stored.ProviderID) + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return nil
 }

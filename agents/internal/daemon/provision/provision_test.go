@@ -55,7 +55,7 @@ func expectCopies(t *testing.T, p Provisioner, copies ...ledger.Sandbox) {
 	t.Helper()
 	var want []string
 	for _, box := range copies {
-		want = append(want, box.ProviderID)
+		want = append(want, box.ProviderID, box.ProviderID+".bases")
 	}
 	var syncFiles []string
 	entries, _ := os.ReadDir(p.syncFile(""))
@@ -63,7 +63,7 @@ func expectCopies(t *testing.T, p Provisioner, copies ...ledger.Sandbox) {
 		syncFiles = append(syncFiles, entry.Name())
 	}
 	roots, _ := os.ReadDir(filepath.Join(p.Paths.StateDir, "roots", "copy"))
-	if !slices.Equal(syncFiles, want) || len(roots) != len(want) {
+	if !slices.Equal(syncFiles, want) || len(roots) != len(copies) {
 		t.Fatalf("there are the sync files %q and the folders %v, want those of %q", syncFiles, roots, want)
 	}
 }
