@@ -57,12 +57,18 @@ func (t *Team) Run(ctx context.Context, task string) ([]Result, error) {
 		return nil, err
 	}
 	results := make([]Result, len(t.file.Steps))
+	slots := slotsFor(t.file.Agents)
 	var graph agents.Graph
 	for i, step := range t.file.Steps {
 		results[i] = Result{Name: step.Name, Agent: step.Agent, Pane: step.Pane}
 		graph = append(graph, agents.Node{Name: step.Name, Prompt: step.Prompt, After: step.After,
 			Agent: agents.InvokerFunc(func(ctx context.Context, input string) (string, error) {
-				err := t.runStep(ctx, step, task, input, &results[i])
+				leave, err := slots.enter(ctx, step.Agent)
+				if err != nil {
+					return "", err
+				}
+				defer leave()
+				err = t.runStep(ctx, step, task, input, &results[i])
 				return endOf(results[i].Answer), err
 			}),
 		})
@@ -121,9 +127,9 @@ func (t *Team) runStep(ctx context.Context, step config.TeamStep, task, input st
 	if err := t.openStep(lasting, step, task, input); err != nil {
 		return err
 	}
-	pane, err := client.WaitPane(ctx, sandbox, step.Pane, control.WaitPaneOptions{})
+	pane, draft, err := t.awaitStep(ctx, step)
 	for restarts := 0; errors.Is(err, control.ErrNoServer) && restarts < maxRestarts; restarts++ {
-		pane, err = client.WaitPane(ctx, sandbox, step.Pane, control.WaitPaneOptions{})
+		pane, draft, err = t.awaitStep(ctx, step)
 	}
 	if err != nil && ctx.Err() == nil {
 		return err
@@ -142,7 +148,11 @@ func (t *Team) runStep(ctx context.Context, step config.TeamStep, task, input st
 	case pane.ExitCode == nil || *pane.ExitCode != 0 || (ending != "" && ending != "exit 0"):
 		return errors.New(cmp.Or(ending, "it failed"))
 	}
-	return nil
+	return t.checkLanded(step, draft)
+}
+
+func (t *Team) agent(name string) config.TeamAgent {
+	return t.file.Agents[slices.IndexFunc(t.file.Agents, func(a config.TeamAgent) bool { return a.Name == name })]
 }
 
 func (t *Team) openStep(ctx context.Context, step config.TeamStep, task, input string) error {
@@ -153,8 +163,7 @@ func (t *Team) openStep(ctx context.Context, step config.TeamStep, task, input s
 	opts := control.OpenPaneOptions{Launch: t.launch(step.Command), Agent: step.Agent, Timeout: step.Timeout, MayRead: true}
 	opts.Launch.History = max(opts.Launch.History, minHistory)
 	if len(step.Command) == 0 {
-		agent := slices.IndexFunc(t.file.Agents, func(a config.TeamAgent) bool { return a.Name == step.Agent })
-		opts.Task, opts.Launch.Args = input, t.file.Agents[agent].Command
+		opts.Task, opts.Launch.Args = input, t.agent(step.Agent).Command
 	} else {
 		opts.Launch.Env = slices.Concat(opts.Launch.Env, []string{"BATON_TASK=" + task, "BATON_INPUT=" + input})
 	}

@@ -35,7 +35,7 @@ func (t *Team) Attach(ctx context.Context, allowHostCommands bool) error {
 		return t.at(t.file.Sandbox.Line, err)
 	}
 	for _, agent := range t.file.Agents {
-		was := agentIn(t.found, agent.Name)
+		was := agentIn(t.found.Agents, agent.Name)
 		opts := control.AttachOptions{
 			Mode: Mode(agent), Profile: t.profiles[agent.Name].Name, Gate: &agent.Gate, AllowShell: new(agent.AllowShell && agent.ReadOnly),
 		}
@@ -57,9 +57,9 @@ func (t *Team) Attach(ctx context.Context, allowHostCommands bool) error {
 }
 
 // agentIn returns the zero value if there is no agent of that name.
-func agentIn(sb control.Sandbox, name string) control.Agent {
-	if i := slices.IndexFunc(sb.Agents, func(a control.Agent) bool { return a.Name == name }); i >= 0 {
-		return sb.Agents[i]
+func agentIn(agents []control.Agent, name string) control.Agent {
+	if i := slices.IndexFunc(agents, func(a control.Agent) bool { return a.Name == name }); i >= 0 {
+		return agents[i]
 	}
 	return control.Agent{}
 }
