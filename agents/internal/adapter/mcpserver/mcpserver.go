@@ -25,9 +25,10 @@ type server struct {
 	mcp            *mcp.Server
 	takesBatches   atomic.Bool
 
-	// mu guards offered, and makes a change of mode wait until the server is set up.
-	mu      sync.Mutex
-	offered []string
+	// mu guards the fields below, and makes a change of mode wait until the server is set up.
+	mu          sync.Mutex
+	offered     []string
+	endTurnHelp string
 }
 
 // Serve speaks on stdin and stdout until the client disconnects or ctx ends.
@@ -75,7 +76,7 @@ func (s *server) open(ctx context.Context, opts control.ToolsOptions) (err error
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.mcp != nil {
-			s.offerLocked()
+			s.offerLocked(s.self(ctx))
 		}
 	}
 	if s.session, err = s.client.OpenTools(ctx, s.sandbox, s.agent, opts); err != nil {
@@ -86,19 +87,22 @@ func (s *server) open(ctx context.Context, opts control.ToolsOptions) (err error
 		s.session.Close()
 		return err
 	}
+	self := s.self(ctx)
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "baton", Version: supervisor.Version}, &mcp.ServerOptions{
-		Instructions: instructions(s.sandbox, s.agent, s.session.Tools()),
+		Instructions: instructions(s.sandbox, self, s.session.Tools()),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 	})
 	s.addOwn(toolStatus, "Says who you are, your mode, who has the turn and who waits for it.", true, s.status)
-	const endTurn = "Ends your turn, or gives up your place in line. Call it as soon as your changes are complete."
-	s.addOwn(toolEndTurn, endTurn, false, s.session.EndTurn)
-	s.offerLocked()
+	s.offerLocked(self)
 	return nil
 }
 
 // offerLocked lists what the agent's mode now allows. The SDK tells the client.
-func (s *server) offerLocked() {
+func (s *server) offerLocked(self control.Agent) {
+	if help := endTurnHelp(self); help != s.endTurnHelp {
+		s.endTurnHelp = help
+		s.addOwn(toolEndTurn, help, false, s.session.EndTurn)
+	}
 	var names []string
 	for _, tool := range s.session.Tools() {
 		names = append(names, tool.Name)

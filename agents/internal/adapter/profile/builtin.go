@@ -122,11 +122,14 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 		return err
 	}
 	mode := b.standing.Agent.Mode
-	if b.hasShellOnly() {
+	if b.hasShellOnly() || !onlyReads(b.standing.Agent) {
 		mode = workspace.ReadWrite
 	}
 	if err := b.agent.Attach(working, b.workspace, mode); err != nil {
 		return err
+	}
+	if b.standing.Briefing != "" { // It comes once, so it has to stay in the conversation.
+		prompt = b.standing.Briefing + "\n\n" + prompt
 	}
 	text, err = b.agent.Invoke(working, prompt)
 	return err
@@ -134,16 +137,20 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 
 // hasShellOnly reports whether the agent is read-only but may run commands, which its gate keeps from writing.
 func (b *builtinAgent) hasShellOnly() bool {
-	return b.standing.Agent.Mode == workspace.ReadOnly && b.standing.AllowShell && b.standing.Agent.Enforcement == control.Kernel
+	return onlyReads(b.standing.Agent) && b.standing.AllowShell && b.standing.Agent.Enforcement == control.Kernel
 }
 
 // respond stands between the agent and its model, where every step can be seen.
 func (b *builtinAgent) respond(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
 	showBuiltinResults(prompt.Messages)
 	prompt.Messages = slices.Concat(b.memory.Messages, prompt.Messages)
-	const role = "You are the coding agent %q, attached %s to the baton sandbox %q. Other agents share its workspace and take turns at " +
-		"writing, so files may change between prompts. Use the tools to do what is asked, and then answer briefly.\n\n%s"
-	prompt.Instructions = strings.TrimSpace(fmt.Sprintf(role, b.Agent, b.standing.Agent.Mode, b.Sandbox, prompt.Instructions))
+	const role = "You are the coding agent %q, attached %s to the baton sandbox %q. %s " +
+		"Use the tools to do what is asked, and then answer briefly.\n\n%s"
+	sharing := "Other agents share its workspace and take turns at writing, so files may change between prompts."
+	if b.standing.Agent.Draft != nil {
+		sharing = DraftRole(b.standing.Agent, "you finish this reply")
+	}
+	prompt.Instructions = strings.TrimSpace(fmt.Sprintf(role, b.Agent, b.standing.Agent.Mode, b.Sandbox, sharing, prompt.Instructions))
 	if b.hasShellOnly() {
 		prompt.Instructions += "\n\nYou can run commands, but they cannot change the workspace."
 		writes := func(tool agents.ToolSpec) bool { return tool.Name == string(workspace.ToolWriteFile) }

@@ -58,7 +58,8 @@ type start struct {
 
 func (s *start) add(args ...string) { s.args = append(s.args, args...) }
 
-func (s *start) readOnly() bool { return s.Mode == workspace.ReadOnly }
+// readOnly means that the CLI gets only its reading tools.
+func (s *start) readOnly() bool { return s.Mode == workspace.ReadOnly && !s.Draft }
 
 // unattended means that nobody is there to approve a writer's edits.
 func (s *start) unattended() bool { return s.Task != "" && !s.readOnly() }

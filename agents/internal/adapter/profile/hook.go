@@ -213,7 +213,7 @@ func send(ctx context.Context, signal control.Signal) (control.Standing, error) 
 
 // allows reports whether the agent may use a tool. It goes by the mode as it is now, which may have changed since the launch.
 func (d *definition) allows(standing control.Standing, tool string) bool {
-	return standing.Agent.Mode != workspace.ReadOnly || slices.ContainsFunc(d.tools(standing.AllowShell), func(pattern string) bool {
+	return !onlyReads(standing.Agent) || slices.ContainsFunc(d.tools(standing.AllowShell), func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, tool)
 		return matched
 	})
@@ -227,13 +227,16 @@ func (d *definition) tools(withShell bool) []string {
 	return d.reading
 }
 
-// brief tells the model who it is. That goes with each prompt, since the mode can change.
+// brief tells the model who it is, which goes with each prompt since the mode can change, and after a blank line the news of its draft.
 func (h hook) brief(out io.Writer, standing control.Standing) error {
 	agent := standing.Agent
 	text := fmt.Sprintf("You are agent %q in the baton sandbox %q, in %s mode. ", agent.Name, standing.Sandbox, agent.Mode)
-	if agent.Mode == workspace.ReadOnly {
+	switch {
+	case agent.Draft != nil:
+		text = strings.TrimSpace(text + DraftRole(agent, "you finish this reply") + "\n\n" + standing.Briefing)
+	case agent.Mode == workspace.ReadOnly:
 		text += "You cannot change the workspace, and other agents may change it as you read."
-	} else {
+	default:
 		text += "Other agents share the workspace, and may have changed it since your last reply. " +
 			"You alone can write in it until you finish this reply; after that, neither you nor your background commands can."
 	}

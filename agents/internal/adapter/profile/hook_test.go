@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 func signalOf(t *testing.T, base Base, name, input string) control.Signal {
@@ -76,5 +77,20 @@ func TestASubagentsTaskIsNoPrompt(t *testing.T) {
 	got := signalOf(t, "codex", "UserPromptSubmit", `{"agent_id":"child","turn_id":"its own","prompt":"help"}`)
 	if got.Kind != control.SignalTool || got.TurnID != "" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestADraftingAgentIsBriefedAndHasItsTools(t *testing.T) {
+	for mode, want := range map[workspace.Mode]string{workspace.ReadWrite: "are merged", workspace.ReadOnly: "nothing that you change is kept"} {
+		standing := control.Standing{Briefing: "others changed: a.go", Agent: control.Agent{Mode: mode, Draft: &control.Draft{}}}
+		var said strings.Builder
+		must(t, hook{def: &claude}.brief(&said, standing))
+		role, news, _ := strings.Cut(said.String(), `\n\n`)
+		if !strings.Contains(role, want) || strings.Contains(role, "cannot") || strings.Contains(role, "turn") || !strings.Contains(news, "a.go") {
+			t.Errorf("a %s agent is told %s", mode, &said)
+		}
+		if !claude.allows(standing, "Bash") || !claude.allows(standing, "Write") {
+			t.Errorf("a %s agent lacks tools", mode)
+		}
 	}
 }

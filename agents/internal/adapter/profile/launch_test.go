@@ -31,7 +31,7 @@ func prepared(t *testing.T, base Base, launch Launch) string {
 	}
 	s := startOf(t, base, definitionOf(base).program)
 	s.Sandbox, s.Agent = "api", "coder"
-	s.Mode, s.AllowShell, s.Session, s.Task = launch.Mode, launch.AllowShell, launch.Session, launch.Task
+	s.Mode, s.AllowShell, s.Session, s.Task, s.Draft = launch.Mode, launch.AllowShell, launch.Session, launch.Task, launch.Draft
 	if base == codex.name {
 		s.args[0] = fakeCodex(t, s)
 	}
@@ -52,16 +52,17 @@ func TestWhatEachProfileLaunches(t *testing.T) {
 		"task":    {Mode: workspace.ReadWrite, Task: "do it"},
 		"reader":  {Mode: workspace.ReadOnly},
 		"shell":   {Mode: workspace.ReadOnly, AllowShell: true},
+		"draft":   {Mode: workspace.ReadOnly, Draft: true},
 	}
 	// For each text, the launches that have it. The others must not.
-	const all = "writer resumed task reader shell"
+	const all = "writer resumed task reader shell draft"
 	wanted := map[Base]map[string]string{
 		"claude": {
 			`"disableAllHooks":false`: all, "--resume s1": "resumed", "--print": "task", "Edit(./**)": "task",
 			"--tools Read,Glob,": "reader shell", "--strict-mcp-config": "reader shell", ",Bash,": "shell",
 		},
 		"codex": {
-			"--enable hooks": all, "hooks.state=": all, "resume s1": "resumed", "--no-daemon": "writer resumed reader shell",
+			"--enable hooks": all, "hooks.state=": all, "resume s1": "resumed", "--no-daemon": "writer resumed reader shell draft",
 			"--sandbox workspace-write exec --skip-git-repo-check -\n": "task", "--sandbox read-only": "reader shell",
 			"--disable shell_tool": "reader", "args = ['mcp', 'api', 'coder']": "reader",
 		},

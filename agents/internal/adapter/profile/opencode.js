@@ -79,7 +79,7 @@ export const Baton = async ({ client, directory }) => {
   let starting = 0
   let ending = ["finished", {}]
   let rejectedIn // The message whose question the user said no to. If no other follows, that has stopped the prompt.
-  let briefing = ""
+  let role = ""
   let unstarted
   let reasonTimers = []
 
@@ -122,14 +122,20 @@ export const Baton = async ({ client, directory }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
       const prompt = typed || wentOn
       try {
-        briefing = JSON.parse(await start("prompt", sessionID, { prompt })).hookSpecificOutput.additionalContext
+        const [who, ...news] = JSON.parse(await start("prompt", sessionID, { prompt })).hookSpecificOutput.additionalContext.split("\n\n")
+        role = who
+        // News comes once, so it has to stay in the conversation. Parts are ordered by id, and a synthetic one is not shown.
+        const last = parts.at(-1)
+        if (news.length > 0 && last) {
+          parts.push({ id: `${last.id}n`, sessionID, messageID: last.messageID, type: "text", synthetic: true, text: news.join("\n\n") })
+        }
       } catch (error) {
         showReason(error.message)
         throw error
       }
     },
     "experimental.chat.system.transform": async (_, { system }) => {
-      if (briefing) system.push(briefing)
+      if (role) system.push(role)
     },
     "tool.execute.before": async ({ sessionID, tool }) => {
       await start("tool", sessionID, { tool_name: tool })

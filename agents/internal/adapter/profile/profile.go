@@ -111,6 +111,10 @@ type Launch struct {
 	Mode           workspace.Mode
 	// AllowShell gives a read-only agent its shell. The gate is then closed for good.
 	AllowShell bool
+	// Draft means that the agent works in one, where even a read-only agent has all its tools.
+	Draft bool
+	// Checkout is the workspace's own folder, if the draft is at another path.
+	Checkout string
 	// Session is the conversation to resume, if any.
 	Session string
 	// Task is a prompt on which the agent runs headless. A writer then holds the turn throughout.

@@ -73,6 +73,9 @@ func (l *Launcher) applyProfile(o *order) (*profile.Launch, error) {
 		Profile: p, Sandbox: l.sandbox, Agent: o.Agent.Name, Mode: o.Agent.Mode, AllowShell: o.Agent.AllowShell,
 		Task: o.Task, Dir: l.AgentDir(o.Agent.Name), Isolated: can.Guests,
 	}
+	if launch.Draft = o.Draft != nil; launch.Draft && o.Draft.Place().Cooperative != nil && !can.Guests {
+		launch.Checkout = o.Sandbox.Root
+	}
 	if o.Resume && o.Task == "" {
 		launch.Session = o.Agent.Session
 	}
