@@ -37,6 +37,9 @@ func New(config Config) (*Agent, error) {
 		return nil, fmt.Errorf("%w: agent %q: %w", ErrConfig, config.Name, err)
 	}
 	config.Tools, config.MaxSteps = slices.Clone(config.Tools), cmp.Or(config.MaxSteps, defaultMaxSteps)
+	if config.Draft != nil {
+		config.Draft = new(*config.Draft)
+	}
 	manager := config.Manager
 	switch {
 	case config.hasFolder():
@@ -81,6 +84,7 @@ func (a *Agent) Name() string { return a.config.Name }
 
 // Attach attaches the agent to a shared workspace, or changes its mode there. From
 // then on its sandbox tools act on that workspace, and its host tools are blocked.
+// If it cannot have the draft that its config asks for, it is left detached.
 func (a *Agent) Attach(ctx context.Context, w *workspace.Workspace, mode workspace.Mode) error {
 	if w == nil {
 		return fmt.Errorf("%w %q: the workspace is nil", workspace.ErrAttach, a.Name())
@@ -92,7 +96,13 @@ func (a *Agent) Attach(ctx context.Context, w *workspace.Workspace, mode workspa
 	if !errors.Is(err, workspace.ErrAttach) {
 		a.shared.Store(true)
 	}
-	return err
+	if err != nil || a.config.Draft == nil {
+		return err
+	}
+	if _, err := w.Draft(ctx, a.member, *a.config.Draft); err != nil {
+		return errors.Join(err, a.Detach(context.WithoutCancel(ctx)))
+	}
+	return nil
 }
 
 // Detach ends the agent's turn or wait. Its tool calls are cancelled until it is
@@ -124,6 +134,8 @@ type Settings struct {
 	// Workspace and Mode are set while it is attached.
 	Workspace *workspace.Workspace
 	Mode      workspace.Mode
+	// Draft is set while it has one. It lands or discards what an invocation has left there.
+	Draft *workspace.Draft
 	// Tools is what the model is offered.
 	Tools []string
 }
@@ -134,6 +146,7 @@ func (a *Agent) Settings() (s Settings) {
 	case a.isShared():
 		s.Backend, s.SandboxMode, s.SyncPolicy = a.member.Sandbox(), SandboxProvided, SyncOnFlush
 		s.Workspace, s.Mode, _ = a.member.Workspace()
+		s.Draft = a.member.Draft()
 	case c.hasFolder():
 		s.SandboxMode = SandboxLocalDev
 	case c.Backend != nil:
@@ -141,7 +154,7 @@ func (a *Agent) Settings() (s Settings) {
 	case c.Manager != nil:
 		s.SandboxMode, s.SyncPolicy = SandboxProvided, SyncPerCall
 	}
-	for _, spec := range a.offered(s.Mode) {
+	for _, spec := range a.offered(toolMode(s.Mode, s.Draft)) {
 		s.Tools = append(s.Tools, spec.Name)
 	}
 	return s

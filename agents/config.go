@@ -34,6 +34,9 @@ type Config struct {
 	// Workspace attaches the agent, in Mode, and blocks its host tools for good.
 	Workspace *workspace.Workspace
 	Mode      workspace.Mode
+	// Draft gives the agent a draft of each workspace that it is attached to, here or by Attach. It then waits for no
+	// other agent, and each invocation lands as one turn. A read-only agent gets all tools, and its draft never lands.
+	Draft *workspace.DraftPolicy
 
 	// Backend is a live sandbox of the agent's own.
 	Backend sandbox.Sandbox
@@ -114,6 +117,8 @@ func (c Config) problem() string {
 		return "nothing provides its sandbox: give a Workspace, a Backend or a Manager, or leave SandboxMode out"
 	case c.Workspace == nil && c.Mode != "":
 		return "only a shared Workspace enforces a Mode: give one, or leave Mode out"
+	case c.Draft != nil && c.hasOwnSandbox():
+		return "a Draft is of a shared Workspace: give one in place of the agent's own sandbox, or leave Draft out"
 	case c.UnsafeAllowHostCommands && !c.hasFolder():
 		return "UnsafeAllowHostCommands is for WorkspaceRoot: for any other sandbox, set it on the local provider"
 	case c.hasFolder() && (c.Backend != nil || c.Manager != nil):

@@ -23,9 +23,10 @@ type claim struct {
 	held bool
 }
 
-// A lockID names a workspace's turn or a conversation.
+// A lockID names a workspace's turn, the turn in one of its drafts, or a conversation.
 type lockID struct {
 	turn         *workspace.Workspace
+	draft        *workspace.Draft
 	conversation *conversation
 }
 

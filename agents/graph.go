@@ -40,7 +40,7 @@ type Node struct {
 
 // A Graph runs agents in the order of their dependencies, and otherwise side by
 // side. It orders nothing else: on a shared workspace, writers that are ready
-// together take turns, and readers do not wait.
+// together take turns unless they have drafts, and readers do not wait.
 type Graph []Node
 
 // NodeResult is how one node ended.

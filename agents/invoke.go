@@ -21,9 +21,10 @@ var agentFiles = lifecycle.NewFS()
 // An invocation is one call of Invoke.
 type invocation struct {
 	*Agent
-	// workspace and mode are the attachment that it began with, if any.
+	// workspace, mode and draft are the attachment that it began with, if any.
 	workspace *workspace.Workspace
 	mode      workspace.Mode
+	draft     *workspace.Draft
 	sandboxed bool
 	// outer is the invocation whose tool made this one, if any.
 	outer *invocation
@@ -35,25 +36,40 @@ type invocationKey struct{}
 // answers without calling any, and returns that answer. On a shared workspace a
 // writer does all of this as one turn, and a reader at once. If it fails before the
 // model's first answer, the conversation is left as it was.
+//
+// An agent with a draft begins at once, and is told what others have changed. Its work then lands. A conflict or a failed
+// check goes back to the model twice at most, and those answers are added to the first. After that it is the error.
 func (a *Agent) Invoke(ctx context.Context, text string) (answer string, err error) {
 	in := &invocation{Agent: a}
 	in.workspace, in.mode, _ = a.member.Workspace()
+	in.draft = a.member.Draft()
 	in.outer, _ = ctx.Value(invocationKey{}).(*invocation)
 	c := a.conversations.find(conversationIn(ctx))
-	err = in.inTurn(ctx, func(ctx context.Context) error {
-		return in.inSandbox(ctx, func(ctx context.Context) error {
-			return in.inConversation(ctx, c, func() (err error) {
-				answer, err = in.loop(ctx, c, text)
-				return err
-			})
+	if in.draft != nil {
+		answer, err = in.inDraft(ctx, c, text)
+	} else {
+		err = in.inTurn(ctx, func(ctx context.Context) (err error) {
+			answer, err = in.converse(ctx, c, text)
+			return err
 		})
-	})
+	}
 	if err != nil {
 		return "", fmt.Errorf("agent %q: %w", a.Name(), err)
 	}
 	return answer, nil
 }
 
+func (in *invocation) converse(ctx context.Context, c *conversation, text string) (answer string, err error) {
+	err = in.inSandbox(ctx, func(ctx context.Context) error {
+		return in.inConversation(ctx, c, func() (err error) {
+			answer, err = in.loop(ctx, c, text)
+			return err
+		})
+	})
+	return answer, err
+}
+
+// inTurn runs call in the agent's turn: at the workspace, or in its draft.
 func (in *invocation) inTurn(ctx context.Context, call func(context.Context) error) error {
 	switch {
 	case ctx.Err() != nil:
@@ -64,10 +80,10 @@ func (in *invocation) inTurn(ctx context.Context, call func(context.Context) err
 		return ctx.Err()
 	case in.workspace == nil:
 		return call(ctx)
-	case in.mode == workspace.ReadOnly:
+	case in.mode == workspace.ReadOnly && in.draft == nil:
 		return in.member.Do(ctx, call)
 	}
-	claim, err := in.claim(lockID{turn: in.workspace})
+	claim, err := in.claim(lockID{turn: in.workspace, draft: in.draft})
 	if err != nil {
 		return err
 	}
@@ -144,7 +160,7 @@ func (in *invocation) outdated() error {
 	switch w, mode, err := in.member.Workspace(); {
 	case err != nil && (in.workspace != nil || in.shared.Load()):
 		return err
-	case w == in.workspace && mode == in.mode:
+	case w == in.workspace && mode == in.mode && in.member.Draft() == in.draft:
 		return nil
 	case in.mode == workspace.ReadWrite && mode == workspace.ReadOnly:
 		return fmt.Errorf("%w: %q is now attached %s", workspace.ErrMutationDenied, in.Name(), mode)
@@ -172,7 +188,7 @@ func (in *invocation) loop(ctx context.Context, c *conversation, text string) (s
 			return "", fmt.Errorf("%w: the model was still calling tools after %d; raise MaxSteps, or invoke it again to go on",
 				ErrMaxSteps, done)
 		}
-		prompt := Prompt{Instructions: in.instructions(), Messages: append(c.read(), step...), Tools: in.offered(in.mode)}
+		prompt := Prompt{Instructions: in.instructions(), Messages: append(c.read(), step...), Tools: in.offered(toolMode(in.mode, in.draft))}
 		reply, err := in.config.Model.Respond(ctx, prompt)
 		// A model may ignore its context, and an ended turn must not pass for a finished one.
 		if err = cmp.Or(in.turnEnded(), err); err != nil {
@@ -195,11 +211,15 @@ func (in *invocation) loop(ctx context.Context, c *conversation, text string) (s
 
 // instructions tell the model its mode, which it could otherwise learn only by failing.
 func (in *invocation) instructions() string {
-	if in.mode == workspace.ReadOnly {
-		const note = "You are attached read-only: you can read the workspace, but not change it or run commands."
-		return strings.TrimSpace(in.config.Instructions + "\n\n" + note)
+	if in.mode != workspace.ReadOnly {
+		return in.config.Instructions
 	}
-	return in.config.Instructions
+	note := "You are attached read-only: you can read the workspace, but not change it or run commands."
+	if in.draft != nil {
+		note = "You are attached read-only, and work in a private draft of the workspace. " +
+			"You can run commands and write there, as to build and test, but nothing that you change is kept."
+	}
+	return strings.TrimSpace(in.config.Instructions + "\n\n" + note)
 }
 
 // answer runs one tool call. It checks the call first, since a model can name a tool that it was not offered.

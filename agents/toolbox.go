@@ -55,7 +55,7 @@ func (t *Toolbox) Tools() []ToolSpec {
 	if err != nil {
 		return nil
 	}
-	return t.set.offered(mode)
+	return t.set.offered(toolMode(mode, t.member.Draft()))
 }
 
 // Call runs a tool, and returns the text for the model. A failure is explained at
@@ -63,6 +63,9 @@ func (t *Toolbox) Tools() []ToolSpec {
 //
 // execute and write_file run inside turn, which must be the agent's, and Call does not release it.
 // If turn is nil they wait for a turn of their own. Other tools ignore turn.
+//
+// An agent with a draft has all the tools, on that. Make its calls inside [workspace.Agent.Do], with a nil
+// turn, so that they begin with a catch-up and land together. Outside one, each call that writes lands by itself.
 func (t *Toolbox) Call(ctx context.Context, turn *workspace.Turn, name string, arguments json.RawMessage) (text string, failed bool) {
 	if _, _, err := t.member.Workspace(); err != nil {
 		return failure("", cancelled(err)), true
@@ -78,7 +81,7 @@ func (t *Toolbox) Call(ctx context.Context, turn *workspace.Turn, name string, a
 		return nil
 	})
 	if err != nil {
-		return failure("", err), true
+		return failure(text, err), true
 	}
 	if later {
 		ctx, cancel := turn.Bind(ctx)
@@ -89,6 +92,9 @@ func (t *Toolbox) Call(ctx context.Context, turn *workspace.Turn, name string, a
 }
 
 func (t *Toolbox) inTurn(ctx context.Context, turn *workspace.Turn, change func(context.Context, sandbox.Sandbox) error) (err error) {
+	if turn == nil && t.member.Draft() != nil {
+		return t.member.Do(ctx, func(ctx context.Context) error { return change(ctx, t.member.Sandbox()) })
+	}
 	if turn == nil {
 		if turn, err = t.member.Acquire(ctx); err != nil {
 			return err
@@ -108,5 +114,8 @@ func (t *Toolbox) owns(turn *workspace.Turn) bool {
 		return false
 	}
 	state := w.State()
+	if draft := t.member.Draft(); draft != nil {
+		state = draft.State()
+	}
 	return turn == state.Holder || turn == state.Suspended || slices.Contains(state.Queue, turn)
 }
