@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/hostproc"
 	"github.com/baton/baton/sandbox/internal/registry"
+	"github.com/baton/baton/sandbox/internal/viewfs"
 )
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -23,7 +24,12 @@ type box struct {
 	provider *Provider
 }
 
-var _ sandbox.HostCommander = (*box)(nil)
+var (
+	_ sandbox.HostCommander = (*box)(nil)
+	_ viewfs.Host           = (*box)(nil)
+)
+
+func (b *box) HostFiles() *hostfs.FS { return b.FS }
 
 // namespaces includes a new session, without which a command could type into the
 // terminal that it was started from.
@@ -39,6 +45,23 @@ func namespaces(network sandbox.Network) []string {
 }
 
 func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.HostCommand, error) {
+	dir, err := b.HostDir(ctx, cmp.Or(cmd.Dir, "."))
+	if err != nil {
+		return sandbox.HostCommand{}, err
+	}
+	return b.command(cmd, dir, viewfs.Stage{Root: b.Root})
+}
+
+func (b *box) DraftCommand(ctx context.Context, cmd sandbox.Command, stage viewfs.Stage) (sandbox.HostCommand, error) {
+	dir, err := stage.HostDir(ctx, stage.Root, cmp.Or(cmd.Dir, "."))
+	if err != nil {
+		return sandbox.HostCommand{}, err
+	}
+	return b.command(cmd, dir, stage)
+}
+
+// command takes a stage with no FS for the workspace itself.
+func (b *box) command(cmd sandbox.Command, hostDir string, stage viewfs.Stage) (sandbox.HostCommand, error) {
 	none := sandbox.HostCommand{}
 	program, err := b.provider.program()
 	if err != nil {
@@ -48,14 +71,14 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 	if err != nil {
 		return none, err
 	}
-	dir, err := b.workingDir(ctx, cmd.Dir)
+	dir, err := b.workingDir(stage.Root, hostDir)
 	if err != nil {
 		return none, err
 	}
 	if err := hostfs.EnsureTemp(b.Temp); err != nil {
 		return none, hostfs.Unavailable(err)
 	}
-	seen, err := b.view(cmd.ReadOnly)
+	seen, err := b.view(stage, cmd.ReadOnly)
 	if err != nil {
 		return none, err
 	}
@@ -82,17 +105,13 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 }
 
 // workingDir returns a folder's path as commands see it.
-func (b *box) workingDir(ctx context.Context, dir string) (string, error) {
-	onHost, err := b.HostDir(ctx, cmp.Or(dir, "."))
-	if err != nil {
-		return "", err
-	}
-	for at, area := range map[string]string{sandbox.WorkspaceDir: b.Root, sandbox.TempDir: b.Temp} {
+func (b *box) workingDir(root, onHost string) (string, error) {
+	for at, area := range map[string]string{sandbox.WorkspaceDir: root, sandbox.TempDir: b.Temp} {
 		if rel, inside := hostfs.Under(area, onHost); inside {
 			return path.Join(at, rel), nil
 		}
 	}
-	return "", fmt.Errorf("run in %s: %w", dir, sandbox.ErrOutside)
+	return "", fmt.Errorf("run in %s: %w", onHost, sandbox.ErrOutside)
 }
 
 func (b *box) Start(ctx context.Context, cmd sandbox.Command) (sandbox.Process, error) {

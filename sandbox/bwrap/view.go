@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/hostproc"
+	"github.com/baton/baton/sandbox/internal/viewfs"
 )
 
 // systemFolders leaves out /run and /var, where daemons listen: a read-only mount
@@ -29,12 +30,14 @@ type view []layer
 type layer struct {
 	Mount
 	link string
+	// draft is what Host is going to show, if that is a draft.
+	draft *viewfs.FS
 }
 
 func systemView() (v view) {
 	for _, dir := range systemFolders {
 		if target, err := os.Readlink(dir); err == nil {
-			v = append(v, layer{Mount{At: dir}, target})
+			v = append(v, layer{Mount: Mount{At: dir}, link: target})
 		} else if exists(dir) {
 			v = append(v, layer{Mount: Mount{Host: dir, At: dir}})
 		}
@@ -63,7 +66,7 @@ func cover(host, at string) layer {
 	return layer{Mount: Mount{At: at}}
 }
 
-func (b *box) view(readOnly bool) (view, error) {
+func (b *box) view(stage viewfs.Stage, readOnly bool) (view, error) {
 	opts := b.provider.opts
 	v := append(systemView(), layer{Mount: Mount{Host: b.Temp, At: sandbox.TempDir, Writable: true}})
 	if opts.Home != "/" {
@@ -88,7 +91,10 @@ func (b *box) view(readOnly bool) (view, error) {
 			}
 		}
 	}
-	v = append(v, layer{Mount: Mount{Host: b.Root, At: sandbox.WorkspaceDir, Writable: !readOnly}})
+	for _, lent := range stage.Lent {
+		v = append(v, layer{Mount: Mount{Host: lent, At: lent}})
+	}
+	v = append(v, layer{Mount: Mount{Host: stage.Root, At: sandbox.WorkspaceDir, Writable: !readOnly}, draft: stage.FS})
 	slices.SortStableFunc(v, func(a, b layer) int { return strings.Compare(a.At, b.At) })
 	return v, v.checkMountPoints()
 }
@@ -145,6 +151,9 @@ func (v view) top(path string) layer {
 }
 
 func (l layer) onHost(path string) string {
+	if l.draft != nil {
+		return l.draft.OnHost(path)
+	}
 	return filepath.Join(l.Host, strings.TrimPrefix(path, l.At))
 }
 

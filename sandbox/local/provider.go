@@ -20,6 +20,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/hostproc"
 	"github.com/baton/baton/sandbox/internal/registry"
+	"github.com/baton/baton/sandbox/internal/viewfs"
 )
 
 // Provider makes local sandboxes. Providers with the same StateDir see the same
@@ -114,9 +115,22 @@ type box struct {
 	opts Options
 }
 
-var _ sandbox.HostCommander = (*box)(nil)
+var (
+	_ sandbox.HostCommander = (*box)(nil)
+	_ viewfs.Host           = (*box)(nil)
+)
+
+func (b *box) HostFiles() *hostfs.FS { return b.FS }
 
 func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.HostCommand, error) {
+	return b.command(cmd, func(dir string) (string, error) { return b.HostDir(ctx, dir) })
+}
+
+func (b *box) DraftCommand(ctx context.Context, cmd sandbox.Command, stage viewfs.Stage) (sandbox.HostCommand, error) {
+	return b.command(cmd, func(dir string) (string, error) { return stage.HostDir(ctx, stage.Root, dir) })
+}
+
+func (b *box) command(cmd sandbox.Command, hostDir func(string) (string, error)) (sandbox.HostCommand, error) {
 	if !b.opts.UnsafeAllowHostCommands {
 		const why = "the local provider isolates nothing; set UnsafeAllowHostCommands to run them anyway"
 		return sandbox.HostCommand{}, fmt.Errorf("%w: %s", sandbox.ErrHostCommands, why)
@@ -128,7 +142,7 @@ func (b *box) HostCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Hos
 	if err != nil {
 		return sandbox.HostCommand{}, err
 	}
-	dir, err := b.HostDir(ctx, cmp.Or(cmd.Dir, b.opts.DefaultCwd))
+	dir, err := hostDir(cmp.Or(cmd.Dir, b.opts.DefaultCwd))
 	if err != nil {
 		return sandbox.HostCommand{}, err
 	}

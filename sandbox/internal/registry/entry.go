@@ -62,6 +62,11 @@ func (e *Entry) Files() *hostfs.FS {
 
 // Run starts a process on this host that holds the sandbox, and that Kill ends.
 func (e *Entry) Run(ctx context.Context, host sandbox.HostCommand, cmd sandbox.Command) (sandbox.Process, error) {
+	return e.RunIn(ctx, "", host, cmd)
+}
+
+// RunIn is Run with a draft's mounts. draft is its folder, or empty for none.
+func (e *Entry) RunIn(ctx context.Context, draft string, host sandbox.HostCommand, cmd sandbox.Command) (sandbox.Process, error) {
 	release, err := e.usage.hold()
 	if err != nil {
 		return nil, err
