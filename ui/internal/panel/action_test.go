@@ -61,6 +61,7 @@ func TestEachPageHasKeysOfItsOwnAndAHelpThatFits(t *testing.T) {
 	for _, page := range []Page{
 		nil, &readerPage{Reader: diff}, &readerPage{Reader: NewFile("a", "x\n")}, &historyPage{}, &commentsPage{},
 		&promptsPage{}, &answerPage{prompts: make([]control.Prompt, 1)}, &usagePage{}, &whyPage{}, &processesPage{},
+		&draftPage{readerPage: readerPage{Reader: diff}}, &sidesPage{Reader: diff}, outputPage{diff},
 	} {
 		s := testScene(t, nil)
 		s.Table, s.Focus, s.Page = DefaultTable(All("ctrl+]")), AgentsID, page

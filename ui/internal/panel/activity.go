@@ -190,7 +190,7 @@ func (a *activityPanel) View(c Canvas, at Place, s *Scene) []string {
 
 // isTrouble reports whether an event is a refusal or a failure.
 func isTrouble(e control.Event) bool {
-	kinds := []control.EventKind{control.EventRefused, control.EventPaneLost, control.EventFailure, control.EventHooks}
+	kinds := []control.EventKind{control.EventRefused, control.EventPaneLost, control.EventFailure, control.EventHooks, control.EventNotLanded}
 	return slices.Contains(kinds, e.Kind) || (e.Outcome != "" && e.Outcome != control.OutcomeOK)
 }
 
@@ -203,6 +203,10 @@ func eventGlyph(c Canvas, e control.Event) (glyph string, style lipgloss.Style) 
 		glyph, style = "◇", c.Waiting
 	case e.Kind == control.EventSurvivors || e.Kind == control.EventOpenWriter || e.Kind == control.EventAlert:
 		glyph, style = "!", c.Waiting
+	case e.Kind == control.EventOverlap:
+		glyph, style = overlapGlyph, c.Waiting
+	case e.Kind == control.EventDraft:
+		glyph, style = c.Holding.Render("»"), c.Plain
 	case e.Kind == control.EventFix:
 		glyph, style = "→", c.Accent
 	case e.Kind == control.EventTurnGranted || e.Kind == control.EventTurnResumed:

@@ -1,9 +1,11 @@
 package panel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -27,14 +29,19 @@ func (a *agentsPanel) Contribute(s *Scene) {
 		inFront := find(s.Sandbox.Panes, func(p control.Pane) bool { return p.Current })
 		a.sandbox, a.list = s.Sandbox.Name, List{selected: inFront.Agent}
 	}
-	a.list.SetNames(agentNames(s.Sandbox))
-	s.Agent = findAgent(s.Sandbox, a.list.selected)
-	if a.visited.sandbox == s.Sandbox.Name && (a.visited.agent == s.Agent.Name || a.visited.agent == control.Operator) {
+	a.list.SetNames(listedAgents(s.Sandbox))
+	s.Agent, s.Drafter = findAgent(s.Sandbox, a.list.selected), findDrafter(s.Sandbox, a.list.selected)
+	if a.visited.sandbox == s.Sandbox.Name && (a.visited.agent == a.list.selected || a.visited.agent == control.Operator) {
 		s.visiting = a.visited.agent
 	}
 }
 
-func (*agentsPanel) Height(s *Scene) int { return listHeight(len(s.Sandbox.Agents)) }
+// listedAgents also has those that are detached, for as long as their drafts hold work.
+func listedAgents(sb control.Sandbox) []string {
+	return each(slices.Concat(sb.Agents, sb.LeftDrafts), func(a control.Agent) string { return a.Name })
+}
+
+func (*agentsPanel) Height(s *Scene) int { return listHeight(len(listedAgents(s.Sandbox))) }
 
 func (a *agentsPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := slowWheel(s, msg).(type) {
@@ -53,7 +60,7 @@ func (a *agentsPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 // showAgentsPane selects the selected agent's newest pane, unless another of its panes is selected.
 func showAgentsPane(s *Scene) tea.Msg {
 	panes := paneNames(s.Sandbox, func(p control.Pane) bool { return p.Agent == s.Agent.Name })
-	if len(panes) == 0 || s.Pane.Agent == s.Agent.Name {
+	if len(panes) == 0 || s.Agent.Name == "" || s.Pane.Agent == s.Agent.Name {
 		return nil
 	}
 	return SelectPane(panes[len(panes)-1])
@@ -69,7 +76,7 @@ func (a *agentsPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	ungated := 0
 	for _, agent := range sb.Agents {
-		if agent.Enforcement != control.Kernel {
+		if isCooperative(agent) {
 			ungated++
 			if agent.Name == s.Agent.Name {
 				frame.FooterNote = c.Muted.Render(c.Method.Truncate(plain.Line(agent.Reason), at.W-c.Width(at.Folded)-9, "…"))
@@ -84,25 +91,47 @@ func (a *agentsPanel) View(c Canvas, at Place, s *Scene) []string {
 	case len(sb.Agents) > 0:
 		frame.Note = c.Muted.Render("kernel-locked")
 	}
-	if asked := question(s); asked != "" {
-		at.Folded, frame.FooterNote = "", c.Waiting.Render(plain.Line(asked)) // It needs the whole edge.
+	if private := draftOf(s.Drafter).Private; len(private) > 0 && s.Drafter.Mode != workspace.ReadOnly {
+		at.Folded, frame.FooterNote = "", c.Muted.Render(plain.Line("only in its draft: "+strings.Join(private, ", ")))
+	}
+	if warning := cmp.Or(question(s), overlapWarning(sb, s.Drafter)); warning != "" {
+		at.Folded, frame.FooterNote = "", c.Waiting.Render(plain.Line(warning)) // It needs the whole edge.
 	}
 	return a.list.draw(c, at, frame, empty, func(name string) (string, string) {
-		agent := findAgent(sb, name)
-		mode := "rw"
-		if agent.Mode == workspace.ReadOnly {
-			mode = "ro"
+		agent, glyph, status := findAgent(sb, name), c.Muted.Render("○"), c.Muted.Render("detached")
+		if agent.Name == "" {
+			agent = findDrafter(sb, name)
+		} else {
+			glyph, status = agentGlyph(c, agent), agentStatus(c, sb, agent)
 		}
-		if agent.Enforcement != control.Kernel && ungated < len(sb.Agents) {
-			mode = c.Waiting.Render("~") + c.Muted.Render(mode)
-		}
-		status := agentStatus(c, sb, agent)
-		mode = c.Muted.Render(mode)
+		var marks string
 		if queued := len(queuedPrompts(sb, name)); queued > 0 {
-			mode = c.Waiting.Render(fmt.Sprintf("+%d ", queued)) + mode
+			marks = fmt.Sprintf("+%d ", queued)
 		}
-		return agentGlyph(c, agent) + " " + a.list.name(c, name), mode + c.Fit("", max(1, 12-c.Width(status))) + status
+		if len(draftOf(agent).Overlaps) > 0 {
+			marks += overlapGlyph + " "
+		}
+		if isCooperative(agent) && ungated < len(sb.Agents) {
+			marks += "~"
+		}
+		left := glyph + " " + a.list.name(c, name)
+		return left, c.Waiting.Render(marks) + modeAndStatus(c, agent, status, at.W-7-c.Width(left+marks))
 	})
+}
+
+// modeAndStatus is the end of an agent's row. The size of its unlanded work takes the place of its mode.
+func modeAndStatus(c Canvas, agent control.Agent, status string, width int) string {
+	const statusWidth = 12
+	mode := c.Muted.Render("rw")
+	switch {
+	case agent.Mode == workspace.ReadOnly:
+		mode = c.Muted.Render("ro")
+	case draftOf(agent).Files > 0:
+		mode = draftSize(c, *agent.Draft, width-c.Width(status)-1)
+	case agent.Draft != nil:
+		mode = c.Muted.Render("draft")
+	}
+	return mode + c.Fit("", max(1, min(statusWidth, width-c.Width(mode))-c.Width(status))) + status
 }
 
 func needsYouGlyph(c Canvas) string { return c.Waiting.Bold(true).Render("!") }
@@ -110,6 +139,10 @@ func needsYouGlyph(c Canvas) string { return c.Waiting.Bold(true).Render("!") }
 func needsYou(c Canvas) string { return c.Waiting.Bold(true).Render("needs you") }
 
 func agentGlyph(c Canvas, agent control.Agent) string {
+	glyph, _, style := draftLook(c, draftOf(agent))
+	if glyph != "" && agent.Attention != control.AttentionNeedsYou && agent.State != control.AgentWaiting {
+		return style.Render(glyph)
+	}
 	switch agent.Attention {
 	case control.AttentionNeedsYou:
 		return needsYouGlyph(c)
@@ -130,9 +163,14 @@ func agentGlyph(c Canvas, agent control.Agent) string {
 }
 
 func agentStatus(c Canvas, sb control.Sandbox, agent control.Agent) string {
+	_, word, style := draftLook(c, draftOf(agent))
 	switch place := slices.Index(sb.Queue, agent.Name); {
-	case agent.Attention == control.AttentionNeedsYou:
+	case agent.Attention == control.AttentionNeedsYou && !isStuck(agent):
 		return needsYou(c)
+	case word != "" && place >= 0:
+		return c.Waiting.Render(fmt.Sprintf("lands #%d", place+1))
+	case word != "":
+		return style.Render(word)
 	case agent.State == control.AgentHolding && sb.Turn != nil:
 		return c.Holding.Render("holds " + plain.Clock(c.Now.Sub(sb.Turn.Since)))
 	case agent.State == control.AgentPaused:
@@ -159,10 +197,16 @@ func (a *agentsPanel) Actions() []Action {
 	why := func(s *Scene) tea.Msg { return (&whyPage{}).open(s) }
 	whyHelps := func(s *Scene) bool { return len(s.Sandbox.Alerts) > 0 || len(s.Sandbox.Queue) > 0 }
 	processesHelp := func(s *Scene) bool { return s.Page == nil || isA[*whyPage](s.Page) }
+	draft := func(s *Scene) tea.Msg { return showStuck(s, wantedDraft(s)) }
+	const changing, drafting = "Change mode; detach", "See draft; move to one"
 	return slices.Concat(group("Agent",
+		act("draft", "W", "Review the agent's draft", draft).row(drafting).looks().needs(needSandbox, needDrafter).
+			urgentHint("draft", AgentsID, TurnID, PanesID).hintIf(func(s *Scene) bool { return slices.ContainsFunc(drafters(s.Sandbox), hasUnlanded) }),
+		act("move_to_draft", "M", "Move agent to a draft, or back", moveToDraft).row(drafting).needs(needSandbox, needRunning, needDrafts).
+			urgentHint("move to a draft", AnyPanel).hintIf(func(s *Scene) bool { return s.HeldUp() != "" }),
 		act("attach", "a", "Attach agent", attach).needs(needSandbox).hint("attach", SandboxesID, AgentsID),
-		act("mode", "m", "Change agent's mode", toggleMode).needs(needSandbox, needAgent).hint("mode", AgentsID),
-		act("detach", "d", "Detach agent", detach).needs(needSandbox, needAgent).hint("detach", AgentsID),
+		act("mode", "m", "Change agent's mode", toggleMode).row(changing).needs(needSandbox, needAgent).hint("mode", AgentsID),
+		act("detach", "d", "Detach agent", detach).row(changing).needs(needSandbox, needAgent).hint("detach", AgentsID),
 		act("usage", "$", "Tokens and cost", showUsage).looks().onPages().needs(needSandbox).hint("usage", AgentsID),
 	), group("Stall",
 		act("why", "w", "Why is it waiting?", why).looks().onPages().needs(needSandbox).urgentHint("why", AnyPanel).hintIf(whyHelps),
@@ -175,6 +219,9 @@ func (a *agentsPanel) Actions() []Action {
 
 // stake says what an agent loses when it may no longer write, or returns "".
 func stake(sb control.Sandbox, agent string) string {
+	if d := draftOf(findAgent(sb, agent)); d.State == control.DraftWorking || d.State == control.DraftLanding {
+		return "This cuts its " + plain.DraftState(d) + " short. What has not landed stays in its draft."
+	}
 	for _, turn := range openTurns(sb) {
 		if turn.Holder == agent && turn.Command != "" {
 			return fmt.Sprintf("This ends turn %d and its command, %s. What it has written stays.", turn.Number, turn.Command)
@@ -205,7 +252,7 @@ func toggleMode(s *Scene) tea.Msg {
 	toggle := request(s, agent+" is now "+string(mode), func(ctx context.Context, sandbox string) error {
 		return errOf(s.Client.Attach(ctx, sandbox, agent, control.AttachOptions{Mode: mode}))
 	})
-	if lost := stakeAsReader(s.Sandbox, agent); lost != "" {
+	if lost := stakeAsReader(s.Sandbox, agent); lost != "" && s.Agent.Draft == nil { // A draft with work in it refuses.
 		return confirm(s, toggle, "Make "+agent+" read-only?", "make it read-only", "leave it", lost)
 	}
 	return toggle
@@ -216,6 +263,8 @@ func detach(s *Scene) tea.Msg {
 	paragraphs := []string{"It is refused turns until you attach it again."}
 	if lost := stake(sb, agent); lost != "" {
 		paragraphs = append(paragraphs, lost)
+	} else if hasUnlanded(s.Agent) {
+		paragraphs = append(paragraphs, "Its draft stays in this list, with the work that has not landed.")
 	}
 	pane := findPane(sb, agent)
 	if pane.State == control.PaneRunning && (sb.Turn == nil || sb.Turn.Command != pane.Command) && !pane.Waiting {

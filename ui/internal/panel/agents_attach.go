@@ -21,7 +21,7 @@ func attach(s *Scene) tea.Msg {
 // profileField offers the installed agents, and preselects the first.
 func profileField(abilities control.Abilities) *Field {
 	field := &Field{Label: "Profile", Choices: []string{noProfile},
-		Help: "← → choose an installed agent. It opens in a pane, and each of its prompts takes a turn."}
+		Help: "← → choose an installed agent. It opens in a pane, and what each of its prompts changes is a turn."}
 	var titles []string
 	for _, profile := range abilities.Profiles {
 		if profile.Title != "" {
@@ -41,14 +41,15 @@ func profileField(abilities control.Abilities) *Field {
 type attachForm struct {
 	*formDialog
 	name, mode, profile, command, gate, shell *Field
+	draftFields
 }
 
 func newAttachForm(sb control.Sandbox, abilities control.Abilities) attachForm {
-	taken := slices.Concat(agentNames(sb), paneNames(sb, everyPane)) // An agent's pane gets its name.
+	taken := slices.Concat(listedAgents(sb), paneNames(sb, everyPane)) // An agent's pane gets its name.
 	f := attachForm{
 		name: &Field{Label: "Name", Default: unique("coder", taken), Help: "How it appears in the queue and the activity."},
 		mode: &Field{Label: "Mode", Choices: []string{string(workspace.ReadWrite), string(workspace.ReadOnly)},
-			Help: "← → choose. A writer takes turns. A reader never waits, and is refused turns."},
+			Help: "← → choose. A writer changes the checkout. A reader never waits, and never changes it."},
 		profile: profileField(abilities),
 		command: &Field{Label: "Command", Example: "optional",
 			Help: "In place of a profile, a shell line that runs as this agent. It holds no turn until it asks for one or is given one."},
@@ -61,19 +62,29 @@ func newAttachForm(sb control.Sandbox, abilities control.Abilities) attachForm {
 	if !gated {
 		intro = "Agents here are cooperative: " + abilities.Reason + "."
 	}
+	f.draftFields = newDraftFields(sb, control.Agent{}, f.reads)
+	if slices.ContainsFunc(sb.Agents, func(a control.Agent) bool { return a.Mode == workspace.ReadWrite }) {
+		f.works.Default = inDraft // A second writer would wait for the first.
+	}
+	chosen := false
+	f.works.Changed = func() { chosen = true }
 	f.mode.Changed = func() {
+		if !chosen {
+			f.works.choose(unless(f.reads(), f.works.Default))
+		}
 		f.name.Default = unique("coder", taken)
 		if f.reads() {
 			f.name.Default = unique("reviewer", taken)
 		}
 	}
 	f.command.Changed = func() { f.profile.choose(noProfile) }
-	f.gate.When = func() bool { return gated }
+	f.gate.When = func() bool { return gated && !f.drafts() }
 	f.shell.When = func() bool { // Only a built-in profile takes a reader's shell away, and only a gate makes one safe.
 		profile := find(abilities.Profiles, func(p control.Profile) bool { return p.Name == f.profile.Value() })
-		return f.reads() && profile.Base != "" && (gated || sb.Isolation != nil) && f.gate.Value() == "on"
+		return f.reads() && profile.Base != "" && (gated || sb.Isolation != nil) && f.gate.Value() == "on" && !f.drafts()
 	}
-	f.formDialog = newForm("Attach an agent to "+sb.Name, "attach", intro, f.name, f.mode, f.profile, f.command, f.gate, f.shell)
+	f.formDialog = newForm("Attach an agent to "+sb.Name, "attach", intro,
+		f.name, f.mode, f.profile, f.command, f.works, f.land, f.check, f.gate, f.shell)
 	return f
 }
 
@@ -81,8 +92,10 @@ func (f attachForm) reads() bool { return f.mode.Value() == string(workspace.Rea
 
 func (f attachForm) options(s *Scene) control.AttachOptions {
 	opts := control.AttachOptions{
-		Mode: workspace.Mode(f.mode.Value()), Gate: new(f.gate.Value() == "on"), AllowShell: new(f.shell.shown() && f.shell.Value() == "on"),
+		Mode: workspace.Mode(f.mode.Value()), Gate: new(f.gate.Value() == "on" || f.drafts()),
+		AllowShell: new(f.shell.shown() && f.shell.Value() == "on"),
 	}
+	f.apply(&opts, findDrafter(s.Sandbox, f.name.Value()))
 	switch {
 	case f.profile.Value() != noProfile:
 		opts.Profile, opts.Launch = f.profile.Value(), new(launch(s, ""))
@@ -105,9 +118,16 @@ func askAttach(s *Scene, abilities control.Abilities) tea.Msg {
 			return errOf(s.Client.Attach(ctx, sandbox, agent, opts))
 		}
 		show := Batch{SelectAgent(agent), showAgentsPane, Focus(AgentsID)}
-		if opts.Launch == nil {
-			return change(s, show, call)
+		if opts.Launch != nil {
+			show = append(show, EnterPane(agent))
 		}
-		return withConsent(s, change(s, append(show, EnterPane(agent)), call))
+		op := change(s, show, call)
+		if form.drafts() {
+			op.Status = "Making its draft…"
+		}
+		if opts.Launch == nil && (opts.Check == nil || *opts.Check == "") {
+			return op
+		}
+		return withConsent(s, op)
 	})
 }

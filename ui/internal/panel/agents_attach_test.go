@@ -10,12 +10,22 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
+func typeInto(form Dialog, typed string) {
+	keys := map[rune]rune{'↓': tea.KeyDown, '↑': tea.KeyUp, '→': tea.KeyRight}
+	for _, key := range typed {
+		if code, named := keys[key]; named {
+			form.Update(tea.KeyPressMsg{Code: code})
+		} else {
+			form.Update(tea.KeyPressMsg{Code: key, Text: string(key)})
+		}
+	}
+}
+
 func TestTheAttachDialog(t *testing.T) {
 	profiles := []control.Profile{
 		{Name: "claude", Base: "claude", Problem: "not installed"}, {Name: "codex", Base: "codex"}, {Name: "script"},
 	}
 	sb := control.Sandbox{Agents: []control.Agent{{Name: "coder"}}, Panes: []control.Pane{{Name: "coder-2"}}}
-	keys := map[rune]rune{'↓': tea.KeyDown, '↑': tea.KeyUp, '→': tea.KeyRight}
 	for _, c := range []struct {
 		enforcement control.Enforcement
 		typed, want string
@@ -30,13 +40,7 @@ func TestTheAttachDialog(t *testing.T) {
 		{control.Cooperative, "↓→", "reviewer read_only codex, shell false, offered false"},
 	} {
 		form := newAttachForm(sb, control.Abilities{Enforcement: c.enforcement, Profiles: profiles})
-		for _, key := range c.typed {
-			if code, named := keys[key]; named {
-				form.Update(tea.KeyPressMsg{Code: code})
-			} else {
-				form.Update(tea.KeyPressMsg{Code: key, Text: string(key)})
-			}
-		}
+		typeInto(form, c.typed)
 		opts := form.options(sceneOfAPI(t))
 		lines, _ := form.View(Canvas{}, 80, 24)
 		offered := strings.Contains(strings.Join(lines, ""), "Shell")

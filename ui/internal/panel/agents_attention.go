@@ -49,7 +49,15 @@ func (a *agentsPanel) visitNext(s *Scene) tea.Msg {
 	if findPane(s.Sandboxes[a.visited.sandbox], a.visited.pane).Name == "" {
 		show = showAgentsPane
 	}
-	return Batch{ClosePages(EveryPage), Focus(AgentsID), NoZoom, SelectSandbox(a.visited.sandbox), SelectAgent(a.visited.agent), show}
+	return Batch{ClosePages(EveryPage), Focus(AgentsID), NoZoom, SelectSandbox(a.visited.sandbox), SelectAgent(a.visited.agent), show, openIfStuck}
+}
+
+// openIfStuck opens the selected agent's draft if that is what needs the operator, and not its pane.
+func openIfStuck(s *Scene) tea.Msg {
+	if !isStuck(s.Drafter) || IsStopped(s.Sandbox) {
+		return nil
+	}
+	return showStuck(s, s.Drafter.Name)
 }
 
 // A sighting is an agent's finished work, at one revision of its sandbox.

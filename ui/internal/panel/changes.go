@@ -14,7 +14,7 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// changesPanel lists what the turn in progress has changed, or else the last one.
+// changesPanel lists what the turn in progress has changed, or else the last one. The selected agent's draft comes before both.
 type changesPanel struct {
 	sandbox identity
 	feed    feed
@@ -22,45 +22,63 @@ type changesPanel struct {
 	turn    control.TurnChanges
 	// byPath is nil until the feed has delivered.
 	byPath map[string]checkpoint.Change
+	draft  draftChanges
 }
 
 func (*changesPanel) Actions() []Action {
 	needFile := func(s *Scene) string {
 		return unless(s.File != "", "no file is selected: press "+s.key("history")+" for earlier turns")
 	}
-	return []Action{act("", "enter", "Show file's diff", showTurnDiff).looks().needs(needSandbox, needFile).urgentHint("diff", ChangesID)}
+	return []Action{act("", "enter", "Show file's diff", showFileDiff).looks().needs(needSandbox, needFile).urgentHint("diff", ChangesID)}
+}
+
+func showFileDiff(s *Scene) tea.Msg {
+	if s.Draft == "" {
+		return showTurnDiff(s)
+	}
+	return showDraft(s, s.Draft, func(r *Reader) { r.Show(s.File) })
+}
+
+// rows returns the list that is on view.
+func (p *changesPanel) rows() *List {
+	if p.draft.shown() {
+		return &p.draft.list
+	}
+	return &p.list
 }
 
 // Contribute makes the turn on view the subject, and while the panel has the focus the selected file too.
 func (p *changesPanel) Contribute(s *Scene) {
 	if p.sandbox != identify(s.Sandbox) {
 		p.feed.end()
+		p.draft.feed.end()
 		*p = changesPanel{sandbox: identify(s.Sandbox)}
 	}
 	if p.feed.running() && p.turn.Turn > 0 {
 		s.Turn, s.HasTurn = p.turn.Turn, true
 	}
+	p.draft.choose(s.Drafter)
 	if s.Focus == ChangesID {
-		s.File = p.list.selected
+		s.File, s.Draft = p.rows().selected, p.draft.agent.Name
 	}
 }
 
-func (p *changesPanel) Height(*Scene) int { return listHeight(len(p.list.all)) }
+func (p *changesPanel) Height(*Scene) int { return listHeight(len(p.rows().all)) }
 
 // Update opens the diff of the selected file on a further click.
 func (p *changesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Follow:
-		return p.follow(s)
+		return Batch{p.follow(s), p.draft.follow(s)}
 	case Click:
-		was := p.list.selected
-		p.list.update(msg)
-		if msg.HadFocus && msg.Y > 0 && was != "" && p.list.selected == was {
-			return showTurnDiff
+		was := p.rows().selected
+		p.rows().update(msg)
+		if msg.HadFocus && msg.Y > 0 && was != "" && p.rows().selected == was {
+			return showFileDiff
 		}
 		return nil
 	}
-	return p.list.update(msg)
+	return p.rows().update(msg)
 }
 
 // follow watches only while the panel is on view, since that scans the files. A watch that
@@ -106,6 +124,9 @@ func (p *changesPanel) set(turn control.TurnChanges) Step {
 }
 
 func (p *changesPanel) View(c Canvas, at Place, s *Scene) []string {
+	if p.draft.shown() {
+		return p.draft.view(c, at)
+	}
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Changes")}
 	switch {
 	case p.turn.Live:

@@ -11,8 +11,9 @@ import (
 
 // checklistDialog lets the user choose among files.
 type checklistDialog struct {
-	Title string
-	Rows  []checkRow
+	// Verb says what Enter does.
+	Title, Verb string
+	Rows        []checkRow
 
 	cursor, offset int
 }
@@ -66,6 +67,6 @@ func (d *checklistDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) 
 	if d.checked() == 0 {
 		summary = c.Waiting.Render("Choose at least one file.")
 	}
-	hints := []string{c.Hint("space", "choose"), c.Hint("a", "all or none"), c.Hint("enter", "preview"), c.Hint("esc", "back")}
+	hints := []string{c.Hint("space", "choose"), c.Hint("a", "all or none"), c.Hint("enter", d.Verb), c.Hint("esc", "back")}
 	return c.dialog(d.Title, append(body, "", summary), hints...), nil
 }

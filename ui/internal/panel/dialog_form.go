@@ -18,7 +18,11 @@ type Field struct {
 	Label string
 	// Default is shown dimmed, and counts if nothing is typed or chosen. Example is only shown.
 	Default, Example string
-	Choices          []string
+	// Initial is text that is there as if it had been typed.
+	Initial string
+	Choices []string
+	// Meanings, if set, has a few words for each choice, which then gets a line of its own.
+	Meanings func() []string
 	// Help is shown while the field has the focus.
 	Help string
 	// When, if set, says whether the field applies. A form leaves out one that does not.
@@ -55,6 +59,7 @@ func newForm(title, verb, intro string, fields ...*Field) *formDialog {
 	for _, field := range fields {
 		field.choose(field.Default)
 		field.input = NewInput("", dialogText-labelWidth)
+		field.input.SetValue(field.Initial)
 	}
 	return &formDialog{title: title, verb: verb, intro: intro, fields: fields}
 }
@@ -107,13 +112,14 @@ func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.
 		field.input.Placeholder = plain.Line(cmp.Or(field.Default, field.Example))
 		label := "  " + field.Label
 		value, at := field.input.View(c, 2+labelWidth, 1+len(body))
+		values := []string{value}
 		if len(field.Choices) > 0 {
-			value, at = field.choices(c), nil
+			values, at = field.choices(c), nil
 		}
 		if i == f.focus {
 			label, cursor = c.Accent.Bold(true).Render("▸ "+field.Label), at
 		}
-		body = append(body, c.Fit(label, labelWidth)+value)
+		body = append(body, c.Hang(c.Fit(label, labelWidth), values)...)
 	}
 	// Two lines for every field's help, so that the form keeps its size.
 	help := append(c.Wrap(f.fields[f.focus].Help, dialogText, c.Muted), "")
@@ -128,7 +134,7 @@ func (f *formDialog) View(c Canvas, _, height int) (lines []string, cursor *tea.
 	return c.dialog(f.title, body[:min(len(body), height-2)], hints...), cursor
 }
 
-func (f *Field) choices(c Canvas) string {
+func (f *Field) choices(c Canvas) []string {
 	shown := make([]string, len(f.Choices))
 	for i, choice := range f.Choices {
 		shown[i] = c.Muted.Render("○ " + plain.Line(choice))
@@ -136,8 +142,15 @@ func (f *Field) choices(c Canvas) string {
 			shown[i] = c.Strong.Render("● " + plain.Line(choice))
 		}
 	}
-	if all := strings.Join(shown, "   "); c.Width(all) <= dialogText-labelWidth {
-		return all
+	if f.Meanings != nil {
+		width := c.widest(shown) + 2
+		for i, meaning := range f.Meanings() {
+			shown[i] = c.Fit(shown[i], width) + c.Muted.Render(meaning)
+		}
+		return shown
 	}
-	return shown[f.choice] + c.Muted.Render(fmt.Sprintf("   ‹ %d of %d ›", f.choice+1, len(shown)))
+	if all := strings.Join(shown, "   "); c.Width(all) <= dialogText-labelWidth {
+		return []string{all}
+	}
+	return []string{shown[f.choice] + c.Muted.Render(fmt.Sprintf("   ‹ %d of %d ›", f.choice+1, len(shown)))}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -36,6 +38,27 @@ func (d *inspectDialog) Update(msg tea.Msg) Verdict {
 	return closedBy(msg, "i")
 }
 
+func draftFacts(agent control.Agent) string {
+	d := *agent.Draft
+	facts := []string{agent.Name + ": " + plain.DraftState(d), plain.DraftSize(d)}
+	if agent.Port > 0 {
+		facts = append(facts, fmt.Sprint("BATON_PORT ", agent.Port))
+	}
+	if agent.Land == control.LandReview {
+		facts = append(facts, "lands after review")
+	}
+	if agent.Check != "" {
+		facts = append(facts, "check `"+agent.Check+"`")
+	}
+	if d.Folder != "" {
+		facts = append(facts, "cooperative, in "+plain.Home(d.Folder))
+	}
+	if len(d.Private) > 0 {
+		facts = append(facts, plain.Private(d.Private, maxNamed))
+	}
+	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", ")
+}
+
 func (d *inspectDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	sb, body := d.Sandbox, []string{""}
 	fact := func(label, value string) { // It leaves out a fact that has no value.
@@ -61,6 +84,9 @@ func (d *inspectDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 		if agent.Enforcement != control.Kernel {
 			fact("Agent", agent.Name+" is "+plain.Enforcement(agent))
 		}
+	}
+	for _, agent := range drafters(sb) {
+		fact("Draft", draftFacts(agent))
 	}
 	for _, left := range sb.Survivors {
 		access := "cannot write"

@@ -64,6 +64,9 @@ func needNoConsent(s *Scene) string {
 }
 
 func needAgent(s *Scene) string {
+	if s.Agent.Name == "" && s.Drafter.Name != "" {
+		return s.Drafter.Name + " is detached: " + s.press("draft") + " for the work that it has left"
+	}
 	return unless(s.Agent.Name != "", "no agent is selected: "+s.press("attach")+" to attach one")
 }
 

@@ -50,6 +50,9 @@ func (p *commentsPage) Actions() []Action {
 // visit opens the diff or the file that a comment was made on.
 func (p *commentsPage) visit(s *Scene) tea.Msg {
 	c := p.pointed()
+	if findDrafter(s.Sandbox, c.Draft).Name != "" {
+		return showDraft(s, c.Draft, func(r *Reader) { r.showComment(c) })
+	}
 	open := showFile(s, c.Path)
 	if c.Turn > 0 || c.Removed {
 		open = showDiff(s, c.Turn, c.Path)
@@ -82,6 +85,8 @@ func (p *commentsPage) View(c Canvas, at Place, _ *Scene) []string {
 	frame = Frame{Title: c.Strong.Render(c.Tail(plain.Line(plain.Place(comment)+plain.Since(comment)), at.W-24))}
 	if comment.Turn > 0 {
 		frame.Note = c.Muted.Render(fmt.Sprint("turn ", comment.Turn))
+	} else if comment.Draft != "" {
+		frame.Note = c.Muted.Render("draft")
 	}
 	body := append(drawQuote(c, comment.Quote, details.H/2), "")
 	return append(lines, c.Box(details, frame, append(body, c.wrapAll(strings.Split(comment.Text, "\n"), at.W-4, c.Waiting)...))...)

@@ -29,8 +29,10 @@ func historyActions() []Action {
 	undo := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Undo).open(s) }
 	restore := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Restore).open(s) }
 	inHistory := func(s *Scene) bool { return isA[*historyPage](s.Page) }
-	// While an agent waits for the turn, the footer offers a fork, in which it would not have to.
-	forkHelps := func(s *Scene) bool { return inHistory(s) || (s.Page == nil && len(s.Sandbox.Queue) > 0) }
+	// While an agent waits for the turn, the footer offers a fork, in which it would not have to, unless a draft would do.
+	forkHelps := func(s *Scene) bool {
+		return inHistory(s) || (s.Page == nil && len(s.Sandbox.Queue) > 0 && !canDraft(s.Sandbox))
+	}
 	return slices.Concat(group("Sandbox", // It comes first, so that a narrow footer has room for it.
 		act("fork", "b", "Fork sandbox", fork).onPages().needs(needSandbox).
 			urgentHint("fork", SandboxesID, AgentsID, TurnID, ChangesID, PanesID, OnPage).hintIf(forkHelps),
@@ -43,7 +45,7 @@ func historyActions() []Action {
 		act("diff_all", "=", "Diff since the beginning", diffAll).row(diffs).looks().onPages().needs(needSandbox).
 			hint("all changes", ChangesID),
 		act("undo", "u", "Undo the turn", undo).row(undoing).onPages().needs(needEndedTurn, needNotBeginning).
-			urgentHint("undo", ChangesID, OnPage),
+			urgentHint("undo", ChangesID, OnPage).hintIf(func(s *Scene) bool { return s.Draft == "" }),
 		act("restore", "U", "Restore files to the turn", restore).row(undoing).onPages().needs(needEndedTurn).
 			hint("restore", OnPage).hintIf(inHistory),
 		commitAction(),

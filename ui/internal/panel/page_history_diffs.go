@@ -51,7 +51,7 @@ func showTurns(title string, opts control.DiffOptions) Step {
 		fetch := func(ctx context.Context, _ string) (*Reader, error) {
 			r, err := readDiff(ctx, s, title, opts)
 			if err == nil {
-				r.addComments(ctx, s, 0)
+				r.addComments(ctx, s, Subject{})
 			}
 			if err == nil && len(opts.Paths) == 0 {
 				markSeen(ctx, s, opts.Turn, opts.Through)

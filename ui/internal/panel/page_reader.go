@@ -75,7 +75,7 @@ func showDiffAt(s *Scene, turn int, goTo func(*Reader)) Operation {
 		r, err := readDiff(ctx, s, title, control.DiffOptions{Span: control.Span{Turn: turn}})
 		if err == nil {
 			r.Banner = answerBanner(ctx, s, turn)
-			r.addComments(ctx, s, turn)
+			r.addComments(ctx, s, Subject{Turn: turn})
 			markSeen(ctx, s, turn, turn)
 		}
 		return r, err
@@ -145,7 +145,7 @@ func showFile(s *Scene, path string) Operation {
 
 // showWhole opens the cursor's file at the cursor's line.
 func (r *Reader) showWhole(s *Scene) tea.Msg {
-	open, excerpt, line := showFile(s, r.Path()), excerptOf(s.Turn, r.Path(), r.nearestKept()), 0
+	open, excerpt, line := showFile(s, r.Path()), excerptOf(s.Subject, r.Path(), r.nearestKept()), 0
 	read := open.Call
 	open.Call = func(ctx context.Context) error {
 		line, _ = lineNow(ctx, s, excerpt) // The file is worth reading from any line.
@@ -183,7 +183,7 @@ func readFile(ctx context.Context, s *Scene, path string) *Reader {
 	}
 	r := NewFile(path, content)
 	r.Empty = empty
-	r.addComments(ctx, s, 0)
+	r.addComments(ctx, s, Subject{})
 	r.addBlame(ctx, s)
 	if cut {
 		r.Warning = []string{"This is only the first " + plain.Bytes(maxFile) + ". `baton file get` prints it all."}

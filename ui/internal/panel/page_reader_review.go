@@ -18,16 +18,18 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// reviewActions has an urgent hint for each step from a comment to its sending, so that a narrow footer shows the way.
-func (p *readerPage) reviewActions() []Action {
+// commentActions has an urgent hint for each step from a comment to its sending, so that a narrow footer shows the way.
+func (p *readerPage) commentActions() []Action {
 	comment, drop := commentActions(p.pointedComment)
 	if p.pointedComment().ID == 0 {
 		comment = act("", "c", "Comment on the lines", p.askComment).needs(needSandbox, p.needLine).urgentHint("comment", OnPage)
 	}
-	actions := []Action{
-		comment, sendAction(), drop,
-		act("", "e", "Open in your editor", p.edit).needs(needSandbox, p.needFile, needFilesHere).hint("edit", OnPage),
-	}
+	return []Action{comment, sendAction(), drop}
+}
+
+func (p *readerPage) reviewActions() []Action {
+	edit := act("", "e", "Open in your editor", p.edit).needs(needSandbox, p.needFile, needFilesHere).hint("edit", OnPage)
+	actions := append(p.commentActions(), edit)
 	if p.whole || p.several {
 		return group("Review", actions...)
 	}
@@ -40,24 +42,24 @@ func (p *readerPage) reviewActions() []Action {
 }
 
 func (p *readerPage) Update(s *Scene, msg tea.Msg) tea.Msg {
-	if cmd := p.feed.update(s, msg, func(all []control.Comment) { p.setComments(all, p.about.Turn) }); cmd != nil {
+	if cmd := p.feed.update(s, msg, func(all []control.Comment) { p.setComments(all, p.about) }); cmd != nil {
 		return cmd
 	}
 	return p.Reader.Update(s, msg)
 }
 
 // addComments gives a reader that is being opened its comments, so that its first frame has them.
-func (r *Reader) addComments(ctx context.Context, s *Scene, turn int) {
+func (r *Reader) addComments(ctx context.Context, s *Scene, about Subject) {
 	if comments, _ := fetchComments(ctx, s); len(comments) > 0 { // The page's feed tries again.
-		r.setComments(comments, turn)
+		r.setComments(comments, about)
 	}
 }
 
 func (p *readerPage) askComment(s *Scene) tea.Msg {
 	if first, last := p.selected(); slices.ContainsFunc(p.rows[first:last], row.isRule) { // Its quote would be code that no file has.
-		return Complain("a comment takes lines of one hunk: select fewer, or press o for the whole file")
+		return Complain("a comment takes lines of one hunk: select fewer" + unless(p.about.Draft != "", ", or press o for the whole file"))
 	}
-	return addComment(s, excerptOf(p.about.Turn, p.Path(), p.selection()), does(func() { p.anchor = none }))
+	return addComment(s, excerptOf(p.about, p.Path(), p.selection()), does(func() { p.anchor = none }))
 }
 
 func (p *readerPage) undoFile(s *Scene) tea.Msg { return p.undo(s, checkpoint.Lines{}) }
@@ -126,7 +128,7 @@ func needFilesHere(s *Scene) string {
 
 // edit suspends the workbench for the user's own editor, which a pane in an isolated sandbox would not have.
 func (p *readerPage) edit(s *Scene) tea.Msg {
-	path, program, excerpt := p.Path(), editor.Find(s.Env), excerptOf(p.about.Turn, p.Path(), p.nearestKept())
+	path, program, excerpt := p.Path(), editor.Find(s.Env), excerptOf(p.about, p.Path(), p.nearestKept())
 	prepare := func(ctx context.Context, _ string) (*exec.Cmd, error) {
 		line, err := lineNow(ctx, s, excerpt)
 		if err != nil {

@@ -173,7 +173,7 @@ func (p *revertPage) chooseFiles(s *Scene) tea.Msg {
 	if len(choice.files) == 0 {
 		return Inform("there is no file to choose: only folders change")
 	}
-	list := &checklistDialog{Title: "Which files to " + string(choice.Of) + "?", Rows: slices.Clone(choice.files)}
+	list := &checklistDialog{Title: "Which files to " + string(choice.Of) + "?", Verb: "preview", Rows: slices.Clone(choice.files)}
 	return ask(s, list, func(s *Scene) tea.Msg {
 		choice.files = list.Rows
 		return p.show(s, choice)

@@ -34,7 +34,9 @@ type Reader struct {
 
 	patch patch.Patch
 	// whole means that it is one file's content, and no diff.
-	whole          bool
+	whole bool
+	// oneFile means that its files are two versions of one, which are not to be counted or listed.
+	oneFile        bool
 	added, removed int
 	digits         int
 	// syntax has an entry for each file, which is nil until that is drawn.
@@ -249,7 +251,7 @@ func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 	}
 
 	frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d%%", 100*next/len(r.rows)))
-	if files := len(r.patch.Files); !r.whole && files > 0 {
+	if files := len(r.patch.Files); !r.whole && !r.oneFile && files > 0 {
 		frame.Note = c.Muted.Render(plain.Count(files, "file")) + " " + lineCounts(c, r.added, r.removed)
 		frame.Footer = c.Muted.Render(fmt.Sprintf("%d of %d ", r.file()+1, files)) + c.Path(r.Path(), at.W/2)
 	}
@@ -293,7 +295,7 @@ func (r *Reader) drawText() (lines []string, next int) {
 // fit shares out the room between the list and the text.
 func (r *Reader) fit(c Canvas, room Rect) {
 	r.canvas, r.text, r.list = c, room, Rect{}
-	if files := len(r.patch.Files); !r.whole && files > 0 && (room.W >= listFrom && files > 1) != r.flipList {
+	if files := len(r.patch.Files); !r.whole && !r.oneFile && files > 0 && (room.W >= listFrom && files > 1) != r.flipList {
 		r.list = Rect{X: room.X, Y: room.Y, W: max(26, min(room.W/5, 44)), H: room.H}
 		r.text.X, r.text.W = room.X+r.list.W+3, room.W-r.list.W-3
 	}

@@ -16,8 +16,8 @@ import (
 type lineOf struct{ file, line int }
 
 // setComments shows each comment under its last line, wherever the patch has that. One that was
-// made on this turn's diff, or on this file, goes under the nearest line if its own is not there.
-func (r *Reader) setComments(comments []control.Comment, turn int) {
+// made on this diff, or on this file, goes under the nearest line if its own is not there.
+func (r *Reader) setComments(comments []control.Comment, about Subject) {
 	if slices.EqualFunc(comments, r.comments, func(a, b control.Comment) bool { return a.ID == b.ID && a.Text == b.Text && a.Now == b.Now }) {
 		return
 	}
@@ -28,9 +28,9 @@ func (r *Reader) setComments(comments []control.Comment, turn int) {
 				continue
 			}
 			line := lineFor(c, file.Lines, r.whole)
-			if line == none && r.whole && !c.Removed {
+			if line == none && r.whole && !c.Removed && c.Draft == "" {
 				line = nearest(file.Lines, cmp.Or(c.Now.Line, c.Lines.Last))
-			} else if line == none && !r.whole && c.Turn == turn {
+			} else if line == none && !r.whole && c.Turn == about.Turn && c.Draft == about.Draft {
 				line = nearest(file.Lines, c.Lines.Last)
 			}
 			if line != none {
@@ -145,8 +145,8 @@ func linesOf(e control.Excerpt) string {
 }
 
 // excerptOf counts lines as the file is after the diff, unless all of them were removed.
-func excerptOf(turn int, path string, lines []patch.Line) control.Excerpt {
-	e := control.Excerpt{Turn: turn, Path: path, Lines: numbersOf(lines, patch.Same, patch.Added)}
+func excerptOf(about Subject, path string, lines []patch.Line) control.Excerpt {
+	e := control.Excerpt{Turn: about.Turn, Draft: about.Draft, Path: path, Lines: numbersOf(lines, patch.Same, patch.Added)}
 	if e.Lines.First == 0 {
 		e.Lines, e.Removed = numbersOf(lines, patch.Removed), true
 	}

@@ -22,11 +22,11 @@ func lineAbove(screen, text string) string {
 func TestACommentStandsUnderItsLines(t *testing.T) {
 	on := func(id, file, first, last int, text string) control.Comment {
 		of := patch.Parse(twoFiles).Files[file]
-		return control.Comment{ID: id, Excerpt: excerptOf(1, of.Path, of.Lines[first:last+1]), Text: text}
+		return control.Comment{ID: id, Excerpt: excerptOf(Subject{Turn: 1}, of.Path, of.Lines[first:last+1]), Text: text}
 	}
 	comments := []control.Comment{on(1, 0, 1, 2, "FIRST"), on(2, 0, 4, 4, "SECOND\x1b[2J"), on(3, 1, 2, 2, "THIRD")}
 	r := NewDiff("", patch.Parse(twoFiles))
-	r.setComments(comments, 1)
+	r.setComments(comments, Subject{Turn: 1})
 	for _, width := range []int{80, 200} {
 		screen := textOf(r, width, 24)
 		for text, line := range map[string]string{"line 1: FIRST": "two x", `line 3: SECOND\x1b[2J`: "three", "old line 2: THIRD": "gone"} {
@@ -39,14 +39,14 @@ func TestACommentStandsUnderItsLines(t *testing.T) {
 	if r.pointedComment().ID != 2 {
 		t.Errorf("the cursor is on %+v", r.pointedComment())
 	}
-	if r.setComments(comments[:1], 1); selectedText(r) != " three" {
+	if r.setComments(comments[:1], Subject{Turn: 1}); selectedText(r) != " three" {
 		t.Errorf("the cursor has left the deleted comment for %q", selectedText(r))
 	}
 
 	comments[1].Now = control.Whereabouts{State: control.LinesMoved, Line: 4}
 	file, other := NewFile("a", "three\nx\nthree\nthree\ny\n"), NewDiff("", patch.Parse("diff --git a/a b/a\n@@ -3 +3 @@\n+else\n"))
-	file.setComments(comments[1:], 0)
-	other.setComments(comments, 2)
+	file.setComments(comments[1:], Subject{})
+	other.setComments(comments, Subject{Turn: 2})
 	if screen := textOf(file, 80, 24); !strings.Contains(lineAbove(screen, "line 3 (now at 4)"), "4   three") {
 		t.Errorf("it has not followed its line:\n%s", screen)
 	}

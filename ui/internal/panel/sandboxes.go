@@ -85,6 +85,8 @@ func sandboxStatus(c Canvas, sb control.Sandbox) (glyph, status string) {
 			status += c.Waiting.Render(fmt.Sprintf(" +%d", len(sb.Queue)))
 		}
 		return c.Holding.Render("●"), status
+	case len(AtWork(sb)) > 0:
+		return c.Holding.Render("●"), fmt.Sprint(len(AtWork(sb)), " at work")
 	case lost > 0:
 		return c.Failure.Render("✗"), c.Failure.Render(fmt.Sprintf("%d lost", lost))
 	case sb.ExpiresAt == nil:
@@ -117,6 +119,9 @@ func losses(sb control.Sandbox) string {
 	if sb.Turn != nil {
 		lost = append(lost, fmt.Sprintf("turn %d of %s", sb.Turn.Number, sb.Turn.Holder))
 	}
+	for _, agent := range AtWork(sb) {
+		lost = append(lost, "what "+agent.Name+" is doing in its draft")
+	}
 	if len(sb.Queue) > 0 {
 		lost = append(lost, plain.Count(len(sb.Queue), "place")+" in line")
 	}
@@ -141,6 +146,9 @@ func stopSandbox(s *Scene) tea.Msg {
 		return confirm(s, stop, "Kill "+sb.Name+"?", "kill it", "keep it running",
 			"Another program made it. This ends its commands and empties its /tmp, and that program's next call to it fails.",
 			"The files in "+plain.Path(sb.Root)+" stay.")
+	}
+	if unlandedWork(sb) != "" {
+		kept += " The drafts keep what has not landed."
 	}
 	return confirm(s, stop, "Stop "+sb.Name+"?", "stop it", "keep it running", losses(sb), kept)
 }
@@ -174,6 +182,10 @@ func forgetSandbox(s *Scene) tea.Msg {
 // askForget asks before it removes the sandbox. It needs force to drop work, which the sentence about files must then name.
 func askForget(s *Scene, files string, force bool) tea.Msg {
 	paragraphs := []string{"Its agents, panes, turns and activity are forgotten for good.", files}
+	if work := unlandedWork(s.Sandbox); work != "" {
+		lost := "Work that has not landed is lost: " + work + ". " + s.key("draft") + " shows it."
+		paragraphs, force = append([]string{lost}, paragraphs...), true
+	}
 	if !IsStopped(s.Sandbox) {
 		paragraphs = append(paragraphs, losses(s.Sandbox))
 	}

@@ -92,6 +92,8 @@ type Scene struct {
 	// The parts contribute the rest. What is not selected is the zero value.
 	Sandbox control.Sandbox
 	Agent   control.Agent
+	// Drafter is the selected agent if it has a draft. One that is detached is only here, and is not Agent.
+	Drafter control.Agent
 	Pane    control.Pane
 	Subject
 	Git      control.GitStatus
@@ -109,6 +111,8 @@ type Subject struct {
 	Turn    int
 	HasTurn bool
 	File    string
+	// Draft is the agent whose unlanded work is on view.
+	Draft string
 }
 
 // Focused is the panel with the heavy border.

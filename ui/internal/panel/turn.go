@@ -22,15 +22,22 @@ type turnPanel struct {
 	// ending is the turn that was last seen to be ending, and endingSince when that began.
 	ending      int
 	endingSince time.Time
+	// drafting is the work in drafts that is going on in sandbox, and drafted that which has ended.
+	sandbox           identity
+	drafting, drafted []stretch
 }
 
 // Contribute makes the turn in progress the subject, or else the last one.
 func (t *turnPanel) Contribute(s *Scene) {
 	s.Turns = t.past
+	if t.sandbox != identify(s.Sandbox) {
+		t.sandbox, t.drafting, t.drafted = identify(s.Sandbox), nil, nil
+	}
+	t.noteDrafting(s.Sandbox, time.Now())
 	if turn := s.Sandbox.Turn; turn != nil && turn.Phase == control.PhaseRelease && turn.Number != t.ending {
 		t.ending, t.endingSince = turn.Number, time.Now()
 	}
-	if s.Sandbox.Turn != nil {
+	if s.Sandbox.Turn != nil && s.Sandbox.Turn.Number > 0 { // A landing has no number until it has merged.
 		s.Turn, s.HasTurn = s.Sandbox.Turn.Number, true
 	} else if len(t.past) > 0 {
 		s.Turn, s.HasTurn = t.past[len(t.past)-1].Number, true
@@ -72,12 +79,12 @@ func (t *turnPanel) Height(s *Scene) int { return listHeight(t.rows(s.Sandbox)) 
 // So it settles after a few turns, and the panels below stay where they are.
 func (t *turnPanel) rows(sb control.Sandbox) int {
 	const maxListed, maxTimelines = 3, 4
-	listed := min(len(t.past)+len(sb.Waiting), maxListed)
+	listed := min(len(t.past)+len(sb.Waiting)+len(AtWork(sb)), maxListed)
 	hasWriters := sb.Turn != nil && len(sb.Turn.OpenWriters) > 0
 	if hasWriters || sb.Paused != nil || len(sb.Alerts) > 0 || sb.State == control.SandboxUnavailable {
 		listed = maxListed
 	}
-	all := stretches(sb, t.past, time.Time{})
+	all := stretches(sb, t.past, t.drafted, time.Time{})
 	takesPart := func(name string) bool {
 		return slices.ContainsFunc(all, func(s stretch) bool { return s.agent == name })
 	}
@@ -87,18 +94,20 @@ func (t *turnPanel) rows(sb control.Sandbox) int {
 
 func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Turn"), Focused: at.Focused, FooterNote: at.Folded}
-	width, height := at.W-4, at.H-2
+	width, height, working := at.W-4, at.H-2, AtWork(sb)
 	if sb.Name == "" || sb.Kind == control.SandboxExternal {
 		return c.Box(at.Rect, frame, nil)
 	}
 	if sb.Turn == nil && sb.State != control.SandboxRunning {
 		return c.Box(at.Rect, frame, halted(c, sb, width, height))
 	}
-	if sb.Turn != nil {
+	if sb.Turn != nil && sb.Turn.Number > 0 {
 		frame.Title = c.title(at, fmt.Sprintf("Turn %d", sb.Turn.Number))
 	}
 	if len(sb.Queue) > 0 {
 		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
+	} else if len(working) > 0 {
+		frame.Note = c.Holding.Render(fmt.Sprintf("» %d at work", len(working)))
 	} else if len(sb.Unseen) > 0 {
 		frame.Note = c.Accent.Render(fmt.Sprintf("• %d unseen", len(sb.Unseen)))
 	}
@@ -106,6 +115,10 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	roomy, delay := height >= min(roomyTurn, t.rows(sb)), t.delay(c, sb.Turn)
 	body := []string{holderLine(c, sb, width, !roomy)}
 	switch {
+	case sb.Turn == nil && len(working) > 0: // The free turn is no news then. In a few rows, the timelines say the most.
+		if body = nil; roomy || t.past == nil {
+			body = workLines(c, working, width, max(height-min(len(sb.Agents), height/2), 1))
+		}
 	case delay != "":
 		body = append(body, "  "+c.Waiting.Render(delay))
 	case roomy && (sb.Turn != nil || t.past != nil):
@@ -124,10 +137,13 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 		if roomy {
 			room -= min(len(sb.Waiting), 2)
 		}
-		past, frame.Footer = timeline(c, sb, t.past, width, room)
+		past, frame.Footer = t.timeline(c, sb, width, room)
 	}
 	if roomy {
 		body = append(body, t.queue(c, sb, width, height-len(body)-len(past))...)
+		if sb.Turn != nil {
+			body = append(body, workLines(c, working, width, height-len(body)-len(past))...)
+		}
 	}
 	past = append(t.recent(c, sb, width, min(height-len(body)-len(past), maxRecent)), past...)
 	if len(sb.Alerts) > 0 || delay != "" {
@@ -135,6 +151,18 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	body = append(body, make([]string, max(height-len(body)-len(past), 0))...)
 	return c.Box(at.Rect, frame, append(body, past...))
+}
+
+// workLines says what each agent is doing in its draft, and for how long.
+func workLines(c Canvas, working []control.Agent, width, height int) (lines []string) {
+	for i, agent := range working[:max(min(len(working), height), 0)] {
+		if left := len(working) - i; i == height-1 && left > 1 && height > 1 {
+			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))
+		}
+		left := c.Holding.Render("» "+plain.Line(agent.Name)) + " " + c.Muted.Render(plain.Line(firstLine(agent.Draft.About)))
+		lines = append(lines, c.Spread(left, plain.Clock(c.Now.Sub(cmp.Or(agent.Draft.Since, c.Now))), width))
+	}
+	return lines
 }
 
 // delay says what baton is doing for a turn that is slow to begin or to end, or returns "".
@@ -169,6 +197,9 @@ func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string 
 		return c.Muted.Render("· The turn is free.")
 	}
 	holder, age := c.Holding.Bold(true).Render("◆ "+plain.Line(sb.Turn.Holder)), plain.Clock(c.Now.Sub(sb.Turn.Since))
+	if sb.Turn.Landing {
+		holder += c.Holding.Render(" is " + plain.DraftState(control.Draft{State: control.DraftLanding, Checking: isChecking(sb)}))
+	}
 	if !withQueue {
 		return c.Spread(holder, age, width)
 	}
@@ -182,8 +213,14 @@ func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string 
 	return holder + " " + age + "  " + c.Waiting.Render("then "+plain.Line(strings.Join(next, ", ")))
 }
 
+func isChecking(sb control.Sandbox) bool {
+	return sb.Turn != nil && draftOf(findDrafter(sb, sb.Turn.Holder)).Checking
+}
+
 func turnDetail(c Canvas, sb control.Sandbox) string {
 	switch {
+	case isChecking(sb):
+		return plain.Line(findDrafter(sb, sb.Turn.Holder).Check)
 	case sb.Turn != nil && sb.Turn.Command != "":
 		return plain.Line(sb.Turn.Command)
 	case sb.Turn != nil && sb.Turn.Prompt != "":
@@ -230,6 +267,9 @@ func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) (line
 		}
 		waiter := sb.Waiting[i]
 		task := c.Muted.Render(plain.Line(cmp.Or(waiter.Command, waiter.Prompt)))
+		if waiter.Landing {
+			task = c.Muted.Render("to land")
+		}
 		left := c.Waiting.Render(fmt.Sprintf("#%d %s", i+1, plain.Line(waiter.Agent))) + " " + task
 		lines = append(lines, c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width))
 	}
@@ -266,6 +306,9 @@ func runTurn(s *Scene) tea.Msg {
 	agent := s.Agent.Name
 	command := &Field{Label: "Command", Example: "such as: make test",
 		Help: "A shell line. It waits for the turn, runs in a pane, and releases the turn when it exits."}
+	if s.Agent.Draft != nil {
+		command.Help = "A shell line. It runs at once in the draft, in a pane, and its work lands if it exits 0."
+	}
 	form := newForm("Run a command as "+agent+"'s turn", "queue it", "", command)
 	return ask(s, form, func(s *Scene) tea.Msg {
 		if command.Value() == "" {
@@ -327,7 +370,7 @@ func tookOver(s *Scene) tea.Msg {
 
 func release(s *Scene) tea.Msg {
 	turn := s.Sandbox.Turn
-	opts := control.ReleaseOptions{Number: turn.Number, Force: turn.Command != "" || len(turn.OpenWriters) > 0}
+	opts := control.ReleaseOptions{Number: turn.Number, Force: turn.Command != "" || turn.Landing || len(turn.OpenWriters) > 0}
 	return unlessTurnIsBusy(s, request(s, fmt.Sprintf("turn %d is over", turn.Number), func(ctx context.Context, sandbox string) error {
 		return errOf(s.Client.Release(ctx, sandbox, opts))
 	}))
@@ -340,7 +383,7 @@ func unlessTurnIsBusy(s *Scene, end Operation) tea.Msg {
 		return confirm(s, end, "End what keeps "+turn.Holder+"'s gate open?", "end it", "wait",
 			plain.Writer(turn.OpenWriters[0])+", so the turn cannot pass on.",
 			"This ends that program and all that it started, with whatever they have not saved.")
-	case turn != nil && turn.Command != "":
+	case turn != nil && (turn.Command != "" || turn.Landing):
 		return confirm(s, end, "End "+turn.Holder+"'s turn now?", "end it", "let it finish", stake(s.Sandbox, turn.Holder))
 	}
 	return end
@@ -359,6 +402,9 @@ func withdraw(s *Scene) tea.Msg {
 	if waiter == control.Operator {
 		return leave
 	}
-	return confirm(s, leave, "Take "+waiter+" out of the line?", "cancel its wait", "let it wait",
-		"It loses every place that it has in line, and what it was waiting to run does not run.")
+	lost := "It loses every place that it has in line, and what it was waiting to run does not run."
+	if findAgent(s.Sandbox, waiter).Draft != nil {
+		lost = "Its work stays in its draft, and lands with its next prompt or when you land it."
+	}
+	return confirm(s, leave, "Take "+waiter+" out of the line?", "cancel its wait", "let it wait", lost)
 }

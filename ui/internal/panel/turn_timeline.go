@@ -17,6 +17,7 @@ type mark int
 
 const (
 	markIdle mark = iota
+	markDrafted
 	markWaited
 	markHeld
 	markFailed
@@ -41,13 +42,18 @@ const (
 )
 
 // timeline draws a row for each party to recent turns. The legend begins with how far back those go.
-func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width, height int) (lines []string, legend string) {
-	history = slices.DeleteFunc(slices.Clone(history), func(t control.TurnRecord) bool { return t.Outside }) // Nobody held those.
-	all := stretches(sb, history, c.Now)
+func (t *turnPanel) timeline(c Canvas, sb control.Sandbox, width, height int) (lines []string, legend string) {
+	history := slices.DeleteFunc(slices.Clone(t.past), func(t control.TurnRecord) bool { return t.Outside }) // Nobody held those.
+	all := stretches(sb, history, t.drafted, c.Now)
 	if len(all) == 0 || height < 1 {
 		return nil, ""
 	}
-	window := windowFor(stretches(sb, history[max(len(history)-recentTurns, 0):], c.Now), c.Now)
+	drafted := slices.Clone(t.drafted[max(len(t.drafted)-recentTurns, 0):])
+	if older := len(history) - recentTurns; older > 0 {
+		history = history[older:]
+		drafted = slices.DeleteFunc(drafted, func(s stretch) bool { return s.to.Before(history[0].QueuedAt) })
+	}
+	window := windowFor(stretches(sb, history, drafted, c.Now), c.Now)
 	cells, start := width-timelineLabel, c.Now.Add(-window)
 	rows := map[string][]mark{}
 	for _, s := range all {
@@ -73,11 +79,38 @@ func timeline(c Canvas, sb control.Sandbox, history []control.TurnRecord, width,
 	}
 	explain := func(m mark, word string) string { return " " + drawMarks(c, []mark{m}) + " " + c.Muted.Render(word) }
 	marks := explain(markHeld, "held") + explain(markWaited, "waited") + explain(markFailed, "failed")
+	if slices.ContainsFunc(all, func(s stretch) bool { return s.mark == markDrafted && s.to.After(start) }) { // There is room for three.
+		marks = explain(markDrafted, "draft") + explain(markHeld, "turn") + explain(markWaited, "waited")
+	}
 	return lines, c.Muted.Render(plain.Span(window)) + marks
 }
 
-func stretches(sb control.Sandbox, history []control.TurnRecord, now time.Time) (all []stretch) {
+// noteDrafting keeps each stretch of work in a draft that this workbench has seen to end. The history knows only work that
+// has landed, and counts the wait for a review as part of it.
+func (t *turnPanel) noteDrafting(sb control.Sandbox, now time.Time) {
+	drafting := each(AtWork(sb), func(a control.Agent) stretch { return stretch{agent: a.Name, from: a.Draft.Since, mark: markDrafted} })
+	for _, was := range t.drafting {
+		if !slices.ContainsFunc(drafting, func(s stretch) bool { return s.agent == was.agent && s.from.Equal(was.from) }) && !was.from.IsZero() {
+			was.to = now
+			t.drafted = append(t.drafted[max(len(t.drafted)-timelineTurns, 0):], was)
+		}
+	}
+	t.drafting = drafting
+}
+
+func stretches(sb control.Sandbox, history []control.TurnRecord, drafted []stretch, now time.Time) []stretch {
+	all := slices.Clone(drafted)
+	draft := func(agent string, from, to time.Time) {
+		seen := func(s stretch) bool { return s.agent == agent && !s.from.After(from) && s.to.After(from) }
+		if !from.IsZero() && !slices.ContainsFunc(drafted, seen) {
+			all = append(all, stretch{agent, from, to, markDrafted})
+		}
+	}
+	for _, agent := range AtWork(sb) {
+		all = append(all, stretch{agent.Name, cmp.Or(agent.Draft.Since, now), now, markDrafted})
+	}
 	for _, turn := range history {
+		draft(turn.Agent, turn.DraftedAt, turn.QueuedAt)
 		held := markHeld
 		if turn.Outcome != control.OutcomeOK {
 			held = markFailed
@@ -86,6 +119,7 @@ func stretches(sb control.Sandbox, history []control.TurnRecord, now time.Time) 
 		all = append(all, stretch{turn.Agent, turn.StartedAt, turn.EndedAt, held})
 	}
 	for _, turn := range openTurns(sb) {
+		draft(turn.Holder, turn.DraftedAt, turn.QueuedAt)
 		all = append(all, stretch{turn.Holder, turn.QueuedAt, turn.Since, markWaited}, stretch{turn.Holder, turn.Since, now, markHeld})
 	}
 	for _, waiter := range sb.Waiting {
@@ -100,8 +134,10 @@ func windowFor(recent []stretch, now time.Time) time.Duration {
 }
 
 func drawMarks(c Canvas, row []mark) string {
-	glyphs := [...]string{markIdle: "·", markWaited: "░", markHeld: "█", markFailed: "▓"}
-	styles := [...]lipgloss.Style{markIdle: c.Border, markWaited: c.Waiting, markHeld: c.Holding, markFailed: c.Failure}
+	glyphs := [...]string{markIdle: "·", markDrafted: "▄", markWaited: "░", markHeld: "█", markFailed: "▓"}
+	styles := [...]lipgloss.Style{
+		markIdle: c.Border, markDrafted: c.Accent, markWaited: c.Waiting, markHeld: c.Holding, markFailed: c.Failure,
+	}
 	var out strings.Builder
 	for from := 0; from < len(row); {
 		to := from + 1

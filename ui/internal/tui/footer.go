@@ -60,6 +60,8 @@ func (m *model) drawFooter(c panel.Canvas, s *panel.Scene) (line string, cursor 
 		left = "Keys go to " + name + ".   " + c.Hint(s.Settings.LeavePaneKey, "back to the workbench")
 		if noticed {
 			right = c.Holding.Render("✓ ") + c.Method.Truncate(plain.Line(f.notice.text), width-c.Width(left)-6, "…")
+		} else if s.Pane.Agent != "" && s.HeldUp() == s.Pane.Agent && s.Agent.Name == s.Pane.Agent {
+			left = name + " waits for the turn.   " + c.Hint(s.Settings.LeavePaneKey+" "+s.Keys["move_to_draft"], "starts it now, in a draft")
 		} else if width >= wideWidth && m.opts.Captions == nil {
 			right = c.Muted.Render("panes keep running when you quit")
 		}

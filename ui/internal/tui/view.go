@@ -130,6 +130,8 @@ func (m *model) scheduleTick() tea.Cmd {
 		switch {
 		case sb.Turn != nil && sb.Name == m.scene.Sandbox.Name:
 			need(time.Second - now.Sub(sb.Turn.Since)%time.Second)
+		case sb.Name == m.scene.Sandbox.Name && len(panel.AtWork(sb)) > 0:
+			need(time.Second)
 		case sb.Turn != nil: // On its own second, each would cost a redraw.
 			need(time.Second)
 		case sb.ExpiresAt != nil:

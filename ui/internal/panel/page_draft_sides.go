@@ -1,0 +1,115 @@
+package panel
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/patch"
+	"github.com/baton/baton/ui/internal/plain"
+)
+
+// sidesPage shows what each side has done to one file in conflict after another, and lands the draft once each has a side chosen.
+type sidesPage struct {
+	*Reader
+	agent control.Agent
+	sides workspace.Sides
+	// left is the files that are still to be chosen for, the one on view first.
+	left   []string
+	chosen control.LandOptions
+}
+
+// showSides begins with the cursor's file, if that is in conflict.
+func (p *draftPage) showSides(s *Scene) tea.Msg {
+	conflicts := draftOf(p.agent).Conflicts
+	at := max(slices.Index(conflicts, p.Path()), 0)
+	return sidesPage{agent: p.agent, left: slices.Concat(conflicts[at:], conflicts[:at])}.open(s)
+}
+
+func (p sidesPage) open(s *Scene) tea.Msg {
+	fetch := func(ctx context.Context, sandbox string) (workspace.Sides, error) {
+		return s.Client.Drafts.Sides(ctx, sandbox, p.agent.Name, p.left[0])
+	}
+	return load(s, "Comparing…", fetch, func(_ *Scene, sides workspace.Sides) tea.Msg {
+		p.set(sides)
+		return Push{Page: &p}
+	})
+}
+
+func (p *sidesPage) set(sides workspace.Sides) {
+	side := func(text []byte, whose string) patch.File {
+		file := patch.File{Path: sides.Path, Kind: workspace.Modified, Facts: []string{"its content is not shown"}}
+		if files := patch.Parse(string(text)).Files; len(files) > 0 {
+			file = files[0]
+		}
+		file.Facts = append([]string{whose}, file.Facts...)
+		return file
+	}
+	both := []patch.File{side(sides.Draft, "1: "+p.agent.Name+"'s draft"), side(sides.Checkout, "2: the checkout")}
+	done := len(p.chosen.KeepDraft) + len(p.chosen.KeepCheckout)
+	p.sides, p.Reader = sides, NewDiff(fmt.Sprintf("Conflict %d of %d", done+1, done+len(p.left)), patch.Patch{Files: both})
+	p.Banner, p.oneFile = []string{sides.Path + ": " + plain.DraftConflict(sides.DraftConflict) + "."}, true
+}
+
+func (p *sidesPage) Actions() []Action {
+	needs := []Need{needSandbox, needRunning}
+	keep := func(draft bool) Step { return func(s *Scene) tea.Msg { return p.keep(s, draft) } }
+	skip := func(s *Scene) tea.Msg {
+		next := *p
+		next.left = append(slices.Clone(p.left[1:]), p.left[0])
+		return Batch{Close(p), next.open(s)}
+	}
+	return slices.Concat([]Action{
+		act("", "1", "Keep the draft's side", keep(true)).needs(needs...).urgentHint("keep the draft's", OnPage),
+		act("", "2", "Keep the checkout's side", keep(false)).needs(needs...).urgentHint("keep the checkout's", OnPage),
+		act("", "enter", "Next conflict", skip).looks().urgentHint("next", OnPage).
+			needs(func(*Scene) string { return unless(len(p.left) > 1, "no other conflict is left") }),
+		both("The other side", p.NextFile, "]", "[", "right", "left").hint("side", OnPage),
+		both("Next, previous hunk", p.NextHunk, "}", "{").hint("hunk", OnPage),
+	}, p.searchActions(), p.cursorActions())
+}
+
+// keep changes nothing before the last choice, so that going back takes one back.
+func (p *sidesPage) keep(s *Scene, draft bool) tea.Msg {
+	next := *p
+	if next.left = p.left[1:]; draft {
+		next.chosen.KeepDraft = append(slices.Clip(p.chosen.KeepDraft), p.left[0])
+	} else {
+		next.chosen.KeepCheckout = append(slices.Clip(p.chosen.KeepCheckout), p.left[0])
+	}
+	if len(next.left) > 0 {
+		return next.open(s)
+	}
+	var lost []string
+	if paths := next.chosen.KeepDraft; len(paths) > 0 {
+		lost = append(lost, "The checkout's side is replaced in "+plain.Some(paths, maxNamed)+". An undo of the landing brings it back.")
+	}
+	if paths := next.chosen.KeepCheckout; len(paths) > 0 {
+		lost = append(lost, p.agent.Name+"'s side is dropped in "+plain.Some(paths, maxNamed)+".")
+	}
+	settle := Batch{ClosePages(isA[*sidesPage]), land(s, p.agent, next.chosen)}
+	return confirm(s, settle, "Land "+p.agent.Name+"'s work that way?", "land it", "not yet", append(lost, "The rest of its work lands too.")...)
+}
+
+// outputPage shows what a check has printed.
+type outputPage struct{ *Reader }
+
+func (p outputPage) Actions() []Action { return slices.Concat(p.searchActions(), p.cursorActions()) }
+
+// checkOutput is without the colours that test runners print even to a pipe.
+func checkOutput(d control.Draft) string {
+	return strings.ReplaceAll(ansi.Strip(d.CheckOutput), "\r\n", "\n")
+}
+
+func (p *draftPage) showCheck(*Scene) tea.Msg {
+	r := NewFile("", checkOutput(draftOf(p.agent)))
+	r.Title, r.Empty = "The end of the output of "+p.agent.Check, "It printed nothing."
+	r.Move(farRows)
+	return Push{Page: outputPage{r}}
+}
