@@ -34,7 +34,7 @@ type AttachOptions struct {
 	Land         LandPolicy
 	Check        *string
 	CheckTimeout time.Duration
-	// Env is the new environment of a program that Draft starts again, since the old one was never stored.
+	// Env is for a program that Draft starts again, if its own environment has gone with an earlier supervisor.
 	Env []string `json:"-"`
 }
 
@@ -44,6 +44,7 @@ func (c *Client) Attach(ctx context.Context, sandbox, agent string, opts AttachO
 	r := request{op: wire.OpAttach, sandbox: sandbox, name: agent}
 	if opts.Draft != nil || opts.Land != "" || opts.Check != nil || opts.CheckTimeout != 0 {
 		r.op = wire.OpAttachDraft
+		return ask[Agent](ctx, c.rpc, r, wire.WithEnv[AttachOptions]{Value: opts, Env: opts.Env})
 	}
 	return ask[Agent](ctx, c.rpc, r, opts)
 }

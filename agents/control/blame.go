@@ -12,7 +12,8 @@ type History struct{ rpc *rpcClient }
 
 // Stat lists the files of the patch that [Client.Diff] would give.
 func (h History) Stat(ctx context.Context, sandbox string, opts DiffOptions) ([]checkpoint.Change, error) {
-	return ask[[]checkpoint.Change](ctx, h.rpc, request{op: wire.OpStat, sandbox: sandbox}, opts.asked())
+	r := request{op: wire.OpStat.OrInDraft(opts.Draft, wire.OpDraftStat), sandbox: sandbox, name: opts.Draft}
+	return ask[[]checkpoint.Change](ctx, h.rpc, r, opts.asked())
 }
 
 // Blame is who wrote each line of a file.

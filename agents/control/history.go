@@ -79,6 +79,8 @@ func (o DiffOptions) asked() wire.Diff {
 func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io.ReadCloser, error) {
 	r := request{op: wire.OpDiff, sandbox: sandbox}
 	switch {
+	case opts.Draft != "":
+		r.op, r.name = wire.OpDraftDiff, opts.Draft
 	case opts.Lines != checkpoint.Lines{}, opts.Through != 0, opts.Agent != "":
 		r.op = wire.OpDiffPart
 	case len(opts.Except) > 0:
@@ -93,6 +95,9 @@ func (c *Client) Diff(ctx context.Context, sandbox string, opts DiffOptions) (io
 
 // Changes lists the files that differ between the two ends of span.
 func (c *Client) Changes(ctx context.Context, sandbox string, span Span) ([]checkpoint.Change, error) {
+	if span.Draft != "" {
+		return c.History.Stat(ctx, sandbox, DiffOptions{Span: span})
+	}
 	return ask[[]checkpoint.Change](ctx, c.rpc, request{op: wire.OpChanges, sandbox: sandbox}, span)
 }
 
@@ -165,6 +170,9 @@ type RevertConflict struct {
 // Revert carries out the undo or restore that span names, as a turn of the operator's.
 // Conflicts do not make it fail: the result lists them.
 func (c *Client) Revert(ctx context.Context, sandbox string, span Span, opts RevertOptions) (Reverted, error) {
+	if span.Draft != "" {
+		return Reverted{}, wire.Invalid.Withf("work that has not landed is in no turn: drop it with `baton discard %s %s`", sandbox, span.Draft)
+	}
 	asked := wire.Revert{
 		Turn: span.Turn, Of: string(span.Of), DryRun: opts.DryRun, Force: opts.Force, Paths: opts.Paths, Except: opts.Except,
 		Lines: opts.Lines,

@@ -67,7 +67,7 @@ type OpenPaneOptions struct {
 // OpenPane opens a pane, or reuses one of that name whose program has ended. If
 // the program cannot start, the pane stays and shows why.
 func (c *Client) OpenPane(ctx context.Context, sandbox, pane string, opts OpenPaneOptions) (Pane, error) {
-	return ask[Pane](ctx, c.rpc, request{op: wire.OpPaneOpen, sandbox: sandbox, name: pane}, opts)
+	return ask[Pane](ctx, c.rpc, request{op: wire.OpPaneOpen.OrInDraft(opts.In, wire.OpDraftPane), sandbox: sandbox, name: pane}, opts)
 }
 
 // RestartPaneOptions adjusts [Client.RestartPane].

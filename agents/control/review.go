@@ -54,14 +54,15 @@ type Comment struct {
 	ID int `json:"id"`
 	Excerpt
 	Text string `json:"text"`
-	// Agent made the turn, or else was the last to change the file. It is empty if none has.
+	// Agent has the draft or made the turn, or else was the last to change the file. It is empty if none has.
 	Agent string      `json:"agent"`
 	Now   Whereabouts `json:"now"`
 }
 
 // Add stores a comment.
 func (r Review) Add(ctx context.Context, sandbox string, on Excerpt, text string) (Comment, error) {
-	return ask[Comment](ctx, r.rpc, request{op: wire.OpCommentAdd, sandbox: sandbox, name: on.Path}, Comment{Excerpt: on, Text: text})
+	op := wire.OpCommentAdd.OrInDraft(on.Draft, wire.OpDraftComment)
+	return ask[Comment](ctx, r.rpc, request{op: op, sandbox: sandbox, name: on.Path}, Comment{Excerpt: on, Text: text})
 }
 
 // Edit replaces a comment's text.
@@ -87,20 +88,24 @@ type SendCommentsOptions struct {
 	Note string
 }
 
-// Send queues all the comments as one prompt. They are deleted in the same write, so none is lost or sent twice.
+// Send queues the comments as one prompt, but for those on another agent's unlanded work.
+// They are deleted in the same write, so none is lost or sent twice.
 func (r Review) Send(ctx context.Context, sandbox string, opts SendCommentsOptions) (Prompt, error) {
 	return ask[Prompt](ctx, r.rpc, request{op: wire.OpCommentSend, sandbox: sandbox}, opts)
 }
 
 // Locate finds an excerpt in its file as that is now.
 func (r Review) Locate(ctx context.Context, sandbox string, lines Excerpt) (Whereabouts, error) {
-	return ask[Whereabouts](ctx, r.rpc, request{op: wire.OpLocate, sandbox: sandbox, name: lines.Path}, lines)
+	op := wire.OpLocate.OrInDraft(lines.Draft, wire.OpDraftLocate)
+	return ask[Whereabouts](ctx, r.rpc, request{op: op, sandbox: sandbox, name: lines.Path}, lines)
 }
 
 // AskOptions says what [Review.Ask] has reviewed, and by whom.
 type AskOptions struct {
 	// Turn is the turn whose patch it is. Zero is everything since the sandbox began.
 	Turn int
+	// Draft, in place of Turn, is the agent whose unlanded work it is.
+	Draft string `json:",omitempty"`
 	// Agent is the reviewer. If it is empty, a read-only agent is chosen.
 	Agent string
 	// Note goes before the patch, such as what to look for.
@@ -116,7 +121,7 @@ type Asked struct {
 
 // Ask queues a prompt that has an agent review a patch. For a turn, it also has that turn's prompts.
 func (r Review) Ask(ctx context.Context, sandbox string, opts AskOptions) (Asked, error) {
-	return ask[Asked](ctx, r.rpc, request{op: wire.OpReviewAsk, sandbox: sandbox}, opts)
+	return ask[Asked](ctx, r.rpc, request{op: wire.OpReviewAsk.OrInDraft(opts.Draft, wire.OpDraftAsk), sandbox: sandbox}, opts)
 }
 
 // MarkSeen clears [TurnRecord.Unseen] for some turns, or with none for all. It returns those that had the mark.

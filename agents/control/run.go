@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,9 +61,13 @@ const exitInterrupted = 128 + int(syscall.SIGINT)
 // process dies, the command's whole tree is ended.
 func (c *Client) Run(ctx context.Context, sandbox string, opts RunOptions) (exitCode int, err error) {
 	if wire.IsGuest(c.opts.Paths) {
+		if opts.In != "" {
+			return 0, wire.Refused.With("this runs inside a sandbox, and only the operator can enter a draft: run it outside")
+		}
 		return c.borrow(ctx, sandbox, opts)
 	}
-	return c.run(ctx, request{op: wire.OpRun, sandbox: sandbox, name: opts.Agent}, wire.Run{}, opts, nil)
+	to := request{op: wire.OpRun.OrInDraft(opts.In, wire.OpDraftRun), sandbox: sandbox, name: opts.Agent}
+	return c.run(ctx, to, wire.Run{In: opts.In}, opts, nil)
 }
 
 // run launches a keeper, asks the supervisor to run the command under that, and returns the exit code.
@@ -79,9 +84,9 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	// The keeper enforces both limits. These apply only if the supervisor stops answering.
 	to.deadline, to.patience = deadlineIn(opts.MaxWait), opts.Timeout
 	gated := false
-	if to.op == wire.OpRun && opts.Agent != "" { // A keeper gets its namespace at its launch or never.
+	if agent := cmp.Or(opts.Agent, opts.In); to.op != wire.OpCall && agent != "" { // A keeper gets its namespace at its launch or never.
 		question := to
-		question.op = wire.OpGate
+		question.op, question.name = wire.OpGate, agent
 		if gated, err = ask[bool](ctx, c.rpc, question, wire.None{}); err != nil {
 			return 0, err
 		}

@@ -6,6 +6,13 @@ const (
 	OpDraftLand    Op = "/drafts/land"
 	OpDraftDiscard Op = "/drafts/discard"
 	OpDraftSides   Op = "/drafts/sides"
+	OpDraftDiff    Op = "/drafts/diff"
+	OpDraftStat    Op = "/drafts/stat"
+	OpDraftRun     Op = "/drafts/run"
+	OpDraftPane    Op = "/drafts/pane"
+	OpDraftComment Op = "/drafts/comment"
+	OpDraftLocate  Op = "/drafts/locate"
+	OpDraftAsk     Op = "/drafts/ask"
 )
 
 // Land has the fields of control.LandOptions.
@@ -14,4 +21,12 @@ type Land struct {
 	NoCheck                        bool
 	// Env is the caller's, for the check.
 	Env Words
+}
+
+// OrInDraft returns op, or inDraft if a draft is named.
+func (op Op) OrInDraft(draft string, inDraft Op) Op {
+	if draft != "" {
+		return inDraft
+	}
+	return op
 }

@@ -17,6 +17,8 @@ type Run struct {
 	Timeout   time.Duration
 	// MaxWait bounds the time that the landing of its draft spends in line.
 	MaxWait time.Duration
+	// In is the agent in whose draft the operator's command runs.
+	In string `json:",omitempty"`
 	// Terminal means that all three of its streams are one.
 	Terminal bool
 	// Resume follows a run that an earlier supervisor accepted.

@@ -148,8 +148,9 @@ func reviewCommand(a *app) *cobra.Command {
 		Short: "Have an agent review a turn",
 		Long: `Queues a prompt that asks AGENT to review TURN, with that turn's prompts and its
 patch. With no AGENT it goes to a read-only one. With "all" for TURN, the patch is
-everything since the sandbox began. Files past 96 KiB of patch are only named.`,
-		Example: "  baton review api 14 --wait\n  baton review api all auditor -m 'Look for SQL injection.'",
+everything since the sandbox began, or with --draft all that has not landed from
+that draft. Files past 96 KiB of patch are only named.`,
+		Example: "  baton review api 14 --wait\n  baton review api all auditor -m 'Look for SQL injection.'\n  baton review api all --draft coder",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if opts.Turn, err = turnOr("all", args[1]); err != nil {
 				return err
@@ -169,6 +170,7 @@ everything since the sandbox began. Files past 96 KiB of patch are only named.`,
 		},
 	})
 	cmd.Flags().StringVarP(&opts.Note, "message", "m", "", "a `TEXT` that says what to look for")
+	a.agentFlag(cmd, &opts.Draft, "draft", "review the unlanded work of this `AGENT`")
 	waiting.addTo(cmd)
 	return cmd
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
@@ -20,6 +22,9 @@ conflict, the copy keeps that work. An external sandbox is killed.`,
 			if err == nil {
 				err = a.client.Stop(cmd.Context(), args[0], opts)
 			}
+			if err == nil && len(drafters(sb)) > 0 {
+				defer a.sayUnlanded(cmd.Context(), args[0])
+			}
 			switch {
 			case sb.Kind == control.SandboxExternal || sb.Kind == control.SandboxCall:
 				return done(err, "Stopped %s.", args[0])
@@ -31,6 +36,16 @@ conflict, the copy keeps that work. An external sandbox is killed.`,
 	}, a.sandboxResult)
 	cmd.Flags().BoolVar(&opts.NoFlush, "no-flush", false, "leave a copy's changes in the copy")
 	return cmd
+}
+
+// sayUnlanded names the drafts that hold work in a sandbox that has stopped.
+func (a *app) sayUnlanded(ctx context.Context, name string) {
+	sb, _ := a.client.Show(ctx, name) // It has stopped, whether or not this can be told.
+	for _, agent := range drafters(sb) {
+		if agent.Draft.State != control.DraftClean {
+			say("The draft of %s keeps work that has not landed: after a start, run `baton land %s %[1]s`.", agent.Name, name)
+		}
+	}
 }
 
 func startCommand(a *app) *cobra.Command {

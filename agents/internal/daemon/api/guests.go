@@ -18,7 +18,7 @@ var (
 	guestReports = []wire.Op{
 		wire.OpStatus, wire.OpList, wire.OpShow, wire.OpEvents, wire.OpTurns, wire.OpDiff, wire.OpDiffExcept, wire.OpChanges,
 		wire.OpWhy, wire.OpProcesses, wire.OpFileGet, wire.OpFileList, wire.OpPaneRead, wire.OpPaneWait,
-		wire.OpDiffPart, wire.OpPromptList, wire.OpPromptWait, wire.OpStat, wire.OpBlame,
+		wire.OpDiffPart, wire.OpPromptList, wire.OpPromptWait, wire.OpStat, wire.OpBlame, wire.OpDraftDiff, wire.OpDraftStat,
 	}
 	guestActs = []wire.Op{wire.OpSignal, wire.OpBorrow, wire.OpRelease, wire.OpToolsOpen, wire.OpToolsCall, wire.OpToolsEndTurn}
 	// nameless are the operations that name no sandbox.

@@ -8,7 +8,6 @@ import (
 	"net/http"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/history"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -45,14 +44,14 @@ func viewPane(c call, w http.ResponseWriter, r *http.Request) error {
 	}
 }
 
-// diff writes a patch.
+// diff writes a patch: of the draft that the request names, or else of the history.
 func diff(c call, w http.ResponseWriter, r *http.Request) error {
 	asked, err := decode[wire.Diff](w, r)
 	if err != nil {
 		return err
 	}
 	out := &begunWriter{Writer: w}
-	err = c.History.Read(func(r *history.Recorder) error { return r.Diff(c, asked, out) })
+	err = c.History.Diff(c, c.name, asked, out)
 	if err != nil && out.begun {
 		panic(http.ErrAbortHandler) // Half a patch must not look like a whole one.
 	}

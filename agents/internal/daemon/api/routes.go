@@ -87,11 +87,13 @@ func (s *server) sandboxRoutes() {
 
 func (s *server) agentRoutes() {
 	attaching := operator("attach an agent or change its mode")
-	attach := answer(func(c call, opts control.AttachOptions) (control.Agent, error) {
+	s.inSandbox(wire.OpAttach, attaching, answer(func(c call, opts control.AttachOptions) (control.Agent, error) {
 		return c.Agents.Attach(c, c.name, opts)
-	})
-	s.inSandbox(wire.OpAttach, attaching, attach)
-	s.inSandbox(wire.OpAttachDraft, attaching, attach)
+	}))
+	s.inSandbox(wire.OpAttachDraft, attaching, answer(func(c call, asked wire.WithEnv[control.AttachOptions]) (control.Agent, error) {
+		asked.Value.Env = asked.Env
+		return c.Agents.Attach(c, c.name, asked.Value)
+	}))
 	s.inSandbox(wire.OpDetach, operator("detach an agent"), perform(func(c call, _ none) error { return c.Agents.Detach(c, c.name) }))
 	s.inSandbox(wire.OpSeen, operator("mark an agent as seen"), perform(func(c call, _ none) error { return c.Agents.Seen(c.name) }))
 	s.on(wire.OpGate, identified, answer(func(c call, _ none) (bool, error) {
@@ -128,9 +130,11 @@ func (s *server) promptRoutes() {
 }
 
 func (s *server) turnRoutes() {
-	s.inSandbox(wire.OpRun, identified, stream(func(c call, asked wire.Run, send runNews) error {
+	run := stream(func(c call, asked wire.Run, send runNews) error {
 		return c.Programs.Run(c, c.caller, c.name, asked, send)
-	}))
+	})
+	s.inSandbox(wire.OpRun, identified, run)
+	s.inSandbox(wire.OpDraftRun, identified, run)
 	s.inSandbox(wire.OpBorrow, identified, stream(func(c call, asked wire.Run, send runNews) error {
 		return c.Turns.Borrow(c, c.caller, c.name, asked, send)
 	}))
@@ -204,9 +208,9 @@ func (s *server) fileRoutes() {
 }
 
 func (s *server) paneRoutes() {
-	s.inSandbox(wire.OpPaneOpen, operator("open a pane"), answer(func(c call, opts control.OpenPaneOptions) (control.Pane, error) {
-		return c.Panes.Open(c, c.name, opts)
-	}))
+	open := answer(func(c call, opts control.OpenPaneOptions) (control.Pane, error) { return c.Panes.Open(c, c.name, opts) })
+	s.inSandbox(wire.OpPaneOpen, operator("open a pane"), open)
+	s.inSandbox(wire.OpDraftPane, operator("open a pane"), open)
 	s.inSandbox(wire.OpPaneRestart, operator("restart a pane"), answer(func(c call, env wire.Words) (control.Pane, error) {
 		return c.Panes.Restart(c, c.name, env)
 	}))

@@ -23,6 +23,7 @@ func (e *Engine) Show(ctx context.Context, name string) (control.Sandbox, error)
 	if s == nil {
 		return control.Sandbox{}, e.unknown(name)
 	}
+	s.Drafts.Refresh(ctx)
 	return s.View(ctx), nil
 }
 

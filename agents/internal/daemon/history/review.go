@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
 )
@@ -15,6 +16,26 @@ func (r *Recorder) WithFiles(ctx context.Context, turn int, use func(before, aft
 	return r.comparing(ctx, control.Span{Turn: turn}, fileChoice{}, func(c comparison) error {
 		return use(c.store.FS(c.from), c.store.FS(c.to))
 	})
+}
+
+// WithStore gives use the checkpoints, none of which is collected meanwhile.
+func (r *Recorder) WithStore(use func(*checkpoint.Store) error) error {
+	r.inUse.RLock()
+	defer r.inUse.RUnlock()
+	store, err := r.store.open()
+	if err != nil {
+		return err
+	}
+	return use(store)
+}
+
+// DraftDiffOptions returns what applies of a request to a draft's unlanded work, and refuses what only applies to turns.
+func (r *Recorder) DraftDiffOptions(asked wire.Diff) (checkpoint.DiffOptions, error) {
+	if asked.Turn != 0 || asked.Through != 0 || asked.Of != "" || asked.Agent != "" || asked.Lines != (checkpoint.Lines{}) {
+		return checkpoint.DiffOptions{}, wire.Invalid.With("work that has not landed is in no turn: name either a draft or turns")
+	}
+	stored := r.opts.Sandbox
+	return checkpoint.DiffOptions{Paths: relativeAll(stored, asked.Paths), Except: relativeAll(stored, asked.Except), NoBinary: asked.NoBinary}, nil
 }
 
 // Relative returns a path as the history has it.

@@ -22,9 +22,9 @@ func (l *Ledger) Comments(sandbox string) Comments { return Comments{l.store, sa
 
 // Add stores a comment, and returns its id.
 func (t Comments) Add(c Comment) (int, error) {
-	id, err := t.store.begin(`INSERT INTO comments (sandbox, turn, agent, path, first, last, removed, quote, anchor, text)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		t.sandbox, c.Turn, c.Agent, []byte(c.Path), c.Lines.First, c.Lines.Last, c.Removed, asJSON(&c.Quote), asJSON(&c.Anchor), c.Text)
+	id, err := t.store.begin(`INSERT INTO comments (sandbox, turn, agent, path, first, last, removed, quote, anchor, text, draft)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		t.sandbox, c.Turn, c.Agent, []byte(c.Path), c.Lines.First, c.Lines.Last, c.Removed, asJSON(&c.Quote), asJSON(&c.Anchor), c.Text, c.Draft)
 	return int(id), err
 }
 
@@ -41,9 +41,10 @@ func (t Comments) Delete(ids []int) error {
 // All returns the comments in the order of their paths and lines.
 func (t Comments) All() ([]Comment, error) {
 	return query(t.store, func(c *Comment) []any {
-		return []any{&c.ID, &c.Turn, &c.Agent, &c.Path, &c.Lines.First, &c.Lines.Last, &c.Removed, asJSON(&c.Quote), asJSON(&c.Anchor), &c.Text}
-	}, `SELECT id, turn, agent, path, first, last, removed, quote, anchor, text FROM comments WHERE sandbox = ? ORDER BY path, first, id`,
-		t.sandbox)
+		return []any{&c.ID, &c.Turn, &c.Agent, &c.Path, &c.Lines.First, &c.Lines.Last, &c.Removed, asJSON(&c.Quote), asJSON(&c.Anchor),
+			&c.Text, &c.Draft}
+	}, `SELECT id, turn, agent, path, first, last, removed, quote, anchor, text, draft
+		FROM comments WHERE sandbox = ? ORDER BY path, first, id`, t.sandbox)
 }
 
 // Count returns how many there are.

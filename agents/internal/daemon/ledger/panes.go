@@ -12,6 +12,8 @@ import (
 // Pane is what is stored of a pane: enough to list it and run it again.
 type Pane struct {
 	Name, Agent string
+	// In is the agent in whose draft the operator's program runs.
+	In string
 	// AsTurn means that the program runs as one turn of Agent.
 	AsTurn   bool
 	Args     wire.Words
@@ -36,11 +38,11 @@ func (l *Ledger) SavePane(sandbox string, p Pane) error {
 	if err != nil {
 		return err
 	}
-	return l.decide(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, 0, 0)
+	return l.decide(`INSERT INTO panes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, 0, 0, ?15)
 		ON CONFLICT DO UPDATE SET agent = ?3, as_turn = ?4, args = ?5, timeout = ?6, state = ?8, exit_code = ?9,
-			profile = ?10, base = ?11, task = ?12, label = ?13, stopped = ?14`,
+			profile = ?10, base = ?11, task = ?12, label = ?13, stopped = ?14, draft = ?15`,
 		sandbox, p.Name, p.Agent, p.AsTurn, string(args), p.Timeout, p.History, p.State, p.ExitCode,
-		p.Profile, p.Base, p.Task, p.Label, p.Stopped)
+		p.Profile, p.Base, p.Task, p.Label, p.Stopped, p.In)
 }
 
 // EndPane records how a pane's program has ended.
@@ -68,7 +70,7 @@ func (l *Ledger) DeletePane(sandbox, name string) error {
 func (l *Ledger) Panes(sandbox string) ([]Pane, error) {
 	return query(l.store, func(p *Pane) []any {
 		return []any{&p.Name, &p.Agent, &p.AsTurn, asJSON(&p.Args), &p.Timeout, &p.History, &p.State, &p.ExitCode,
-			&p.Profile, &p.Base, &p.Task, &p.Label, &p.Stopped, &p.Tile, &p.Current}
-	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label, stopped, tile, is_current
+			&p.Profile, &p.Base, &p.Task, &p.Label, &p.Stopped, &p.Tile, &p.Current, &p.In}
+	}, `SELECT name, agent, as_turn, args, timeout, history, state, exit_code, profile, base, task, label, stopped, tile, is_current, draft
 		FROM panes WHERE sandbox = ? ORDER BY rowid`, sandbox)
 }

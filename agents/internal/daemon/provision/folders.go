@@ -29,3 +29,14 @@ func Contains(outer, inner string) bool {
 		}
 	}
 }
+
+// RemoveTree is os.RemoveAll that also removes folders with no permissions, such as an overlay's work folder.
+func RemoveTree(dir string) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports whatever stays in its way.
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

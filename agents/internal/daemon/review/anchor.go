@@ -51,6 +51,8 @@ func Check(e control.Excerpt) error {
 	switch count := max(e.Lines.Last-e.Lines.First+1, len(e.Quote)); {
 	case e.Path == "":
 		return wire.Invalid.With("the lines need a file: give its path")
+	case e.Draft != "" && e.Turn != 0:
+		return wire.Invalid.With("work that has not landed is in no turn: name either a draft or a turn")
 	case e.Lines.First < 1 || e.Lines.Last < e.Lines.First:
 		return wire.Invalid.Withf("%v is no range of lines: the first line is 1, and the lower number comes first", e.Lines)
 	case count > control.MaxExcerpt:
@@ -86,6 +88,10 @@ func Quote(e control.Excerpt, file []string) (quote []string, _ error) {
 // When ends a clause with the moment at which an excerpt's file is meant, unless that is now.
 func When(e control.Excerpt) string {
 	switch {
+	case e.Draft != "" && e.Removed:
+		return " before the work in the draft of " + e.Draft
+	case e.Draft != "":
+		return " in the draft of " + e.Draft
 	case e.Turn > 0 && e.Removed:
 		return fmt.Sprint(" before turn ", e.Turn)
 	case e.Turn > 0:

@@ -164,10 +164,13 @@ func (as *Agents) Attach(ctx context.Context, name string, opts control.AttachOp
 		if err != nil && a.Detached {
 			return err
 		}
-		if opts.Launch == nil {
-			err = as.set(ctx, a, to)
-		} else {
+		switch {
+		case opts.Launch != nil:
 			err = as.setAndLaunch(ctx, a, to, opts)
+		case to.Draft != a.Draft:
+			err = s.Drafts.move(ctx, a, to, opts.Env)
+		default:
+			err = as.set(ctx, a, to)
 		}
 		attached = as.describe(a, s.Turns.line())
 		return err

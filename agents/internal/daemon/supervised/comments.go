@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 // maxCommented is the largest file in which lines are looked for, as it is the largest that a diff compares.
@@ -113,7 +114,7 @@ func (cs *Comments) List(ctx context.Context) ([]control.Comment, error) {
 	return cs.located(ctx, all...), err
 }
 
-// Send queues all the comments as one prompt.
+// Send queues the comments as one prompt. Those on another agent's unlanded work stay, since only that one has their lines.
 func (cs *Comments) Send(ctx context.Context, opts control.SendCommentsOptions) (sent control.Prompt, _ error) {
 	note, err := review.Clean("note", opts.Note)
 	if err != nil {
@@ -123,10 +124,9 @@ func (cs *Comments) Send(ctx context.Context, opts control.SendCommentsOptions) 
 		if len(all) == 0 {
 			return wire.Refused.Withf("%s has no unsent comments: make one with `baton comment %[1]s`", cs.s.Name)
 		}
-		var ids []int
 		var authors []string
 		for _, c := range all {
-			if ids = append(ids, c.ID); c.Agent != "" && !slices.Contains(authors, c.Agent) {
+			if c.Agent != "" && !slices.Contains(authors, c.Agent) {
 				authors = append(authors, c.Agent)
 			}
 		}
@@ -137,6 +137,15 @@ func (cs *Comments) Send(ctx context.Context, opts control.SendCommentsOptions) 
 			return wire.Invalid.With("no agent has changed the files with comments: name the agent that is to get them")
 		case len(authors) > 1:
 			return wire.Invalid.Withf("the comments are on the work of %s: name the agent that is to get them", phrase.List(authors))
+		}
+		owner := all[0].Draft
+		all = slices.DeleteFunc(all, func(c ledger.Comment) bool { return c.Draft != authors[0] && cs.s.Drafts.holdsWork(c.Draft) })
+		if len(all) == 0 {
+			return wire.Refused.Withf("the comments are on work that only the draft of %s has: send them to %[1]s, or land that first", owner)
+		}
+		var ids []int
+		for _, c := range all {
+			ids = append(ids, c.ID)
 		}
 		text := review.Comments(cs.located(ctx, all...), note)
 		defer cs.s.lock()()
@@ -198,6 +207,16 @@ func (cs *Comments) anchor(ctx context.Context, on control.Excerpt) (c ledger.Co
 	if err != nil {
 		return c, err
 	}
+	if on.Draft != "" {
+		withheld := func(c checkpoint.Change) bool { return c.Path == on.Path && c.Content == checkpoint.Secret }
+		err = s.Drafts.withWork(ctx, on.Draft, func(_ *checkpoint.Store, work workspace.Work) error {
+			origin = history.Origin{Agent: on.Draft, Secret: origin.Secret || slices.ContainsFunc(work.Changes, withheld)}
+			return nil
+		})
+		if err != nil {
+			return c, err
+		}
+	}
 	var file []string
 	var linked bool
 	err = cs.withFiles(ctx, on, func(files sandbox.FS) (err error) {
@@ -222,8 +241,13 @@ func (cs *Comments) anchor(ctx context.Context, on control.Excerpt) (c ledger.Co
 
 // withFiles gives use the files in which an excerpt has its numbers.
 func (cs *Comments) withFiles(ctx context.Context, on control.Excerpt, use func(sandbox.FS) error) error {
-	if on.Turn == 0 && !on.Removed && cs.s.Live() { // A checkpoint would lack an ignored file.
-		return cs.s.Files.Read(func(sb sandbox.Sandbox) error { return use(sb) })
+	switch {
+	case on.Draft != "" && on.Removed:
+		return cs.s.Drafts.withWork(ctx, on.Draft, func(store *checkpoint.Store, work workspace.Work) error {
+			return use(store.FS(work.Step.Before))
+		})
+	case on.Turn == 0 && !on.Removed && cs.s.Live(): // A checkpoint would lack an ignored file.
+		return cs.withPresentFiles(on.Draft, use)
 	}
 	return cs.s.History.Read(func(r *history.Recorder) error {
 		return r.WithFiles(ctx, on.Turn, func(before, after sandbox.FS) error {
@@ -233,6 +257,17 @@ func (cs *Comments) withFiles(ctx context.Context, on control.Excerpt, use func(
 			return use(after)
 		})
 	})
+}
+
+// withPresentFiles gives use an agent's draft, or the checkout if there is no such draft.
+func (cs *Comments) withPresentFiles(draft string, use func(sandbox.FS) error) error {
+	unlock := cs.s.lock()
+	has := cs.s.Drafts.of(draft) != nil
+	unlock()
+	if has {
+		return cs.s.Drafts.read(draft, func(handle *workspace.Draft) error { return use(handle.Sandbox()) })
+	}
+	return cs.s.Files.Read(func(sb sandbox.Sandbox) error { return use(sb) })
 }
 
 // isLinked reports whether a path goes through a symbolic link, which may lead to a secret.
@@ -265,27 +300,26 @@ func readLines(ctx context.Context, files sandbox.FS, at string) ([]string, erro
 // located describes comments, of which those on one file are together.
 func (cs *Comments) located(ctx context.Context, comments ...ledger.Comment) []control.Comment {
 	views := viewsOf(comments)
-	for i := range views {
-		views[i].Now.State = control.LinesUnknown
-	}
-	if len(comments) == 0 {
-		return views
-	}
-	// They stay unknown in a sandbox that has stopped.
-	_ = cs.s.Files.Read(func(sb sandbox.Sandbox) error {
-		var file []string
-		var err error
-		for i, c := range comments {
-			if i == 0 || c.Path != comments[i-1].Path {
-				file, err = readLines(ctx, sb, c.Path)
-			}
-			if errors.Is(err, fs.ErrNotExist) && !c.Removed {
-				views[i].Now.State = control.LinesFileGone
-			} else if err == nil {
-				views[i].Now = c.Anchor.Locate(file)
-			}
+	var file []string
+	var missing, read bool
+	for i, c := range comments {
+		if i == 0 || c.Path != comments[i-1].Path || c.Draft != comments[i-1].Draft {
+			missing, read = false, false
+			// They stay unknown in a sandbox that has stopped.
+			_ = cs.withPresentFiles(c.Draft, func(files sandbox.FS) (err error) {
+				file, err = readLines(ctx, files, c.Path)
+				missing, read = errors.Is(err, fs.ErrNotExist), err == nil
+				return nil
+			})
 		}
-		return nil
-	})
+		switch {
+		case read:
+			views[i].Now = c.Anchor.Locate(file)
+		case missing && !c.Removed:
+			views[i].Now.State = control.LinesFileGone
+		default:
+			views[i].Now.State = control.LinesUnknown
+		}
+	}
 	return views
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
@@ -37,6 +38,7 @@ type draft struct {
 	// work is as of the latest look. looks counts those that have begun, and seen is the number of that one.
 	work        workspace.Work
 	looks, seen int
+	sighting
 
 	// landing is set from the end of the work until the landing has its verdict.
 	landing *landing
@@ -177,6 +179,7 @@ func (d *draft) look(ctx context.Context) (err error) {
 		return d.checkOpen()
 	}
 	d.looks++
+	d.lookedAt, d.stale = time.Now(), false
 	number := d.looks
 	var work workspace.Work
 	d.s.aside(func() { work, err = handle.Work(ctx) })
@@ -185,6 +188,7 @@ func (d *draft) look(ctx context.Context) (err error) {
 	}
 	was := d.Draft
 	d.work, d.seen, d.DraftWork = work, number, sumUp(work)
+	d.noteWork(was.DraftWork)
 	if !d.Unlanded() && !d.busy() {
 		d.Draft = ledger.Draft{Agent: d.Agent, DraftWork: d.DraftWork}
 	}
@@ -311,7 +315,7 @@ func (d *draft) describe() *control.Draft {
 	}
 	view := &control.Draft{
 		State: d.state(), Files: d.Files, Conflicts: append([]string{}, d.Conflicts...), Added: d.Added, Removed: d.Removed,
-		Paths: d.Paths, Private: d.Private, Version: d.Version,
+		Paths: d.Paths, Private: d.Private, Overlaps: d.overlaps, Version: d.Version,
 	}
 	if d.handle != nil && d.handle.Place().Cooperative != nil {
 		view.Folder = d.handle.Place().Tree

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -101,11 +99,7 @@ func (ds *Drafts) checkSwitchable(a *agent) error {
 	}
 	for _, p := range s.Programs.all {
 		if (p.Agent == a.Name || p.Draft == a.Name) && !p.empty() {
-			fix := "wait for it to end"
-			if p.Pane != "" {
-				fix = fmt.Sprintf("end it with `baton pane close %s %s`", s.Name, p.Pane)
-			}
-			return wire.Refused.Withf("%s cannot move while %s is running: %s", a.Name, p.Command, fix)
+			return wire.Refused.Withf("%s cannot move while %s is running: %s", a.Name, p.Command, p.howToEnd())
 		}
 	}
 	if slices.ContainsFunc(s.Turns.every(), func(t *liveTurn) bool { return t.agent == a.Name }) {
@@ -178,7 +172,7 @@ func (d *draft) empty(ctx context.Context, action string) error {
 			return err
 		}
 		return wire.Refused.Withf("%s has work that has not landed (%s): before you %s, run `baton land %s %[1]s` or `baton discard %[4]s %[1]s`",
-			d.Agent, phrase.Count(d.Files, "file"), action, d.s.Name)
+			d.Agent, d.size(), action, d.s.Name)
 	})
 }
 

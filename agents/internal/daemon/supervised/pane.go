@@ -32,6 +32,8 @@ type Pane struct {
 	env []string
 	// program is nil if it ended under an earlier supervisor.
 	program *program
+	// moving means that its program has been ended, and is about to start again on the other side of a draft.
+	moving bool
 }
 
 func (pn *Pane) running() bool { return pn.stored.State == control.PaneRunning }
@@ -159,7 +161,13 @@ func (pn *Pane) Wait(ctx context.Context, opts control.WaitPaneOptions) (control
 		defer cancel()
 	}
 	if opts.Text == "" {
-		if !s.await(ctx, func() bool { return p == nil || (p.settled() && p.hasVerdict()) }) {
+		ended := func() bool {
+			if p != nil && p.moved {
+				p = pn.program
+			}
+			return p == nil || (!pn.moving && p.settled() && p.hasVerdict())
+		}
+		if !s.await(ctx, ended) {
 			return control.Pane{}, context.Cause(ctx)
 		}
 		return pn.describe(), nil

@@ -79,7 +79,10 @@ func (ps *Panes) Find(name string) (*Pane, error) {
 // Open opens an operator's pane, or one for a turn.
 func (ps *Panes) Open(ctx context.Context, name string, opts control.OpenPaneOptions) (control.Pane, error) {
 	defer ps.s.lock()()
-	stored := ledger.Pane{Name: name, Agent: opts.Agent, AsTurn: opts.Agent != "", Timeout: opts.Timeout, Task: opts.Task}
+	if opts.Agent != "" && opts.In != "" {
+		return control.Pane{}, errAgentAndIn
+	}
+	stored := ledger.Pane{Name: name, Agent: opts.Agent, In: opts.In, AsTurn: opts.Agent != "", Timeout: opts.Timeout, Task: opts.Task}
 	if a := ps.s.Agents.byName(opts.Agent); a != nil && !a.Detached {
 		stored.AsTurn = !opts.MayRead || !a.reads()
 		if opts.Task != "" {
@@ -135,7 +138,7 @@ func (ps *Panes) request(ctx context.Context, o opening, as ledger.Agent) (reque
 	request, err = s.Programs.newRequest(ctx, as, sandbox.Command{Args: o.launch.Args, Env: o.launch.Env, Timeout: o.Timeout})
 	request.Pane, request.Gated = o.Name, s.gates.needed(as, nil)
 	request.Profile, request.Task, request.Resume = o.Profile, cmp.Or(o.followUp, o.Task), o.resume
-	return request, writer, err
+	return request, writer, cmp.Or(err, s.Drafts.visit(&request, o.In))
 }
 
 // rehearse returns why a pane's program could not be launched, without launching it.
@@ -154,6 +157,9 @@ func (ps *Panes) open(ctx context.Context, o opening) (control.Pane, error) {
 		if err := s.Drafts.of(o.Agent).freshen(ctx); err != nil {
 			return control.Pane{}, err
 		}
+	}
+	if err := s.Drafts.prepareVisit(ctx, o.In); err != nil {
+		return control.Pane{}, err
 	}
 	var writer *agent
 	p, plan, err := s.Programs.prepare(ctx, launching{
@@ -275,8 +281,7 @@ func (ps *Panes) Restart(ctx context.Context, name string, env []string) (restar
 		if err != nil {
 			return err
 		}
-		again := opening{Pane: pn.stored, launch: control.Launch{Args: pn.stored.Args, Env: env, History: pn.stored.History}, resume: true}
-		again.ExitCode, again.Stopped = nil, false
+		again := pn.again(env)
 		if err := ps.rehearse(ctx, again, ps.s.Agents.stored(again.Agent)); err != nil { // Nothing has been ended yet.
 			return err
 		}
@@ -287,6 +292,13 @@ func (ps *Panes) Restart(ctx context.Context, name string, env []string) (restar
 		return err
 	})
 	return restarted, err
+}
+
+// again returns the opening that runs the pane's program once more.
+func (pn *Pane) again(env []string) opening {
+	again := opening{Pane: pn.stored, launch: control.Launch{Args: pn.stored.Args, Env: env, History: pn.stored.History}, resume: true}
+	again.ExitCode, again.Stopped = nil, false
+	return again
 }
 
 // Screens returns the panes' screens by name, for a restart. The caller has frozen the sandbox, and so holds its mutex.

@@ -33,6 +33,11 @@ type program struct {
 	// unhold lets the sandbox expire again.
 	unhold func()
 
+	// env is the environment that it was asked for with. It is nil after a change of supervisors.
+	env []string
+
+	// moved means that it was ended to start again in its agent's draft, or out of that.
+	moved bool
 	// adopted means that an earlier supervisor started it.
 	adopted bool
 	// ownRequest means that the agent asked for it, and not the operator in its name.
@@ -221,6 +226,7 @@ func (p *program) markOver(outcome control.Outcome, reason string) {
 	p.Over = true
 	close(p.over)
 	p.unhold()
+	p.s.Drafts.of(p.Draft).programEnded(p)
 	defer p.s.gates.sync()
 	defer func() { p.s.Prompts.programEnded(p, outcome, reason) }()
 	if t := p.ownTurn(); t != nil {

@@ -121,9 +121,9 @@ func (ps *Programs) prepare(ctx context.Context, how launching) (*program, launc
 		})
 		now, refusal := how.check()
 		now.Agent.Session = request.Agent.Session // A new session is no reason to plan again.
-		current := refusal == nil && s.live == live && now.Agent == request.Agent
+		current := refusal == nil && s.live == live && now.Agent == request.Agent && now.Draft == request.Draft
 		if current && err == nil {
-			p.Keeper, p.KeeperPID = p.link.ID(), p.link.PID()
+			p.Keeper, p.KeeperPID, p.env = p.link.ID(), p.link.PID(), append([]string{}, request.Env...)
 			s.Drafts.noteProgram(p, request)
 			return p, plan, nil
 		}
@@ -168,7 +168,7 @@ func (ps *Programs) admit(ctx context.Context, p *program, spec keeper.Spec, wri
 func (ps *Programs) NeedsGate(caller Caller, agent string) bool {
 	defer ps.s.lock()()
 	if d := ps.s.Drafts.of(agent); d != nil && d.handle != nil { // What a program in the draft starts is in it already.
-		return d.handle.Place().Cooperative == nil && (caller.program == nil || caller.program.s != ps.s)
+		return d.handle.Place().Cooperative == nil && ps.s.Drafts.surrounding(caller) == nil
 	}
 	return ps.s.gates.needed(ps.s.Agents.stored(agent), caller.program)
 }
@@ -222,6 +222,18 @@ func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, as
 	if name != "" {
 		action = fmt.Sprintf("run %s as %.60q", command, name)
 	}
+	if asked.In != "" {
+		if name != "" {
+			return nil, errAgentAndIn
+		}
+		action = fmt.Sprintf("run %s in the draft of %.60q", command, asked.In)
+		if err := caller.RequireOperator(action); err != nil {
+			return nil, err
+		}
+		if err := s.Drafts.prepareVisit(ctx, asked.In); err != nil {
+			return nil, err
+		}
+	}
 	var writer *agent
 	p, plan, err := ps.prepare(ctx, launching{
 		command: command,
@@ -237,7 +249,10 @@ func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, as
 			}
 			request, err = ps.newRequest(ctx, s.Agents.stored(name), sandbox.Command{Args: asked.Args, Env: asked.Env, Timeout: asked.Timeout})
 			request.Gated, request.Terminal = s.gates.needed(request.Agent, caller.program), asked.Terminal
-			return request, err
+			if err == nil {
+				err = s.Drafts.visit(&request, asked.In)
+			}
+			return request, cmp.Or(err, s.Drafts.checkReach(caller, request))
 		},
 		keeper: func(*launch.Plan) (launch.Keeper, error) { return s.shared.host.Dial(asked.Keeper, asked.KeeperPID) },
 	})
@@ -255,7 +270,9 @@ func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, as
 	if err := ps.admit(ctx, p, plan.Spec, writer); err != nil {
 		return nil, err
 	}
-	if name == "" {
+	if asked.In != "" {
+		s.journal.Logf(control.EventCommandRun, "", "ran in the draft of %s: %s", asked.In, command)
+	} else if name == "" {
 		s.journal.Logf(control.EventCommandRun, "", "ran outside the lock: %s", command)
 	}
 	return p, nil

@@ -87,7 +87,7 @@ func (ps *Prompts) queuedFor(agent string) []*livePrompt {
 // attendTo takes the step that is due for an agent. It does not let go of the mutex.
 func (ps *Prompts) attendTo(a *agent) {
 	s, p := ps.s, ps.recipient(a.Name)
-	if s.checkRunning() != nil || a.mail.typing {
+	if s.checkRunning() != nil || a.mail.typing || a.moving {
 		return
 	}
 	facts, queued := ps.factsOf(a, p), ps.queuedFor(a.Name)

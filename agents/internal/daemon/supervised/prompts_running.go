@@ -99,7 +99,7 @@ func (ps *Prompts) runIn(pr *livePrompt, t *liveTurn) {
 
 // refused ends a prompt whose start has failed, unless its turn sees to that or another hook still waits. pr may be nil.
 func (ps *Prompts) refused(pr *livePrompt, outcome control.Outcome, reason string) {
-	if pr == nil || pr.State == control.PromptOver {
+	if pr == nil || pr.State != control.PromptRunning {
 		return
 	}
 	if t := pr.turn; t == nil || (!t.Ending() && !t.Paused() && t.waitingHooks == 0) {

@@ -18,14 +18,14 @@ import (
 // shownUnseen bounds [control.Sandbox.Unseen], which every update to a watcher repeats.
 const shownUnseen = 100
 
-// AskForReview queues a prompt with a turn's patch.
+// AskForReview queues a prompt with the patch of a turn or a draft.
 func (h *History) AskForReview(ctx context.Context, opts control.AskOptions) (asked control.Asked, _ error) {
 	s := h.s
 	note, err := review.Clean("note", opts.Note)
 	if err != nil {
 		return asked, err
 	}
-	patch, err := h.readPatch(ctx, opts.Turn)
+	patch, err := h.readPatch(ctx, opts)
 	if err != nil {
 		return asked, err
 	}
@@ -51,6 +51,10 @@ func (h *History) AskForReview(ctx context.Context, opts control.AskOptions) (as
 	}
 
 	defer s.lock()()
+	if d := s.Drafts.of(opts.Draft); d != nil {
+		what = fmt.Sprintf("the changes that %s has made in its draft, which your files do not have yet", d.Agent)
+		task, turn.Agent = cmp.Or(d.Prompt, d.Command), d.Agent
+	}
 	reviewer := cmp.Or(opts.Agent, h.reader(turn.Agent))
 	if reviewer == "" {
 		return asked, wire.Invalid.Withf("%s has no other read-only agent that takes prompts: name a reviewer, or attach one with "+
@@ -63,13 +67,19 @@ func (h *History) AskForReview(ctx context.Context, opts control.AskOptions) (as
 	return control.Asked{Prompt: queued[0], LeftOut: patch.LeftOut}, nil
 }
 
+// Diff writes a patch of an agent's unlanded work, or with no name of the history.
+func (h *History) Diff(ctx context.Context, draft string, asked wire.Diff, out io.Writer) error {
+	if draft != "" {
+		return h.s.Drafts.diff(ctx, draft, asked, out)
+	}
+	return h.Read(func(r *history.Recorder) error { return r.Diff(ctx, asked, out) })
+}
+
 // readPatch runs without the mutex.
-func (h *History) readPatch(ctx context.Context, turn int) (review.Patch, error) {
+func (h *History) readPatch(ctx context.Context, opts control.AskOptions) (review.Patch, error) {
 	from, to := io.Pipe()
 	defer from.Close()
-	go func() {
-		to.CloseWithError(h.Read(func(r *history.Recorder) error { return r.Diff(ctx, wire.Diff{Turn: turn, NoBinary: true}, to) }))
-	}()
+	go func() { to.CloseWithError(h.Diff(ctx, opts.Draft, wire.Diff{Turn: opts.Turn, NoBinary: true}, to)) }()
 	return review.ReadPatch(from)
 }
 

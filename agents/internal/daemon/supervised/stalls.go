@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
@@ -32,6 +33,22 @@ func (s *Sandbox) facts() stall.Facts {
 	for _, p := range s.Programs.all {
 		facts.Programs = append(facts.Programs, p.facts())
 	}
+	for _, d := range s.Drafts.all() {
+		if !d.agent.Detached {
+			facts.Drafts = append(facts.Drafts, d.facts())
+		}
+	}
+	return facts
+}
+
+func (d *draft) facts() *stall.Draft {
+	facts := &stall.Draft{
+		Agent: d.Agent, Draft: *d.describe(), DraftSettings: d.agent.DraftSettings, Work: d.line().holder.facts(),
+		SentBack: d.rerunning || d.s.Prompts.byID(d.SentBack) != nil, Tries: d.Tries, NeedsUser: d.NeedsUser,
+	}
+	if d.landing != nil {
+		facts.Landing = d.landing.turn.facts()
+	}
 	return facts
 }
 
@@ -42,7 +59,7 @@ func (t *liveTurn) facts() *stall.Turn {
 	}
 	facts := &stall.Turn{
 		ID: t.record.ID(), Number: t.record.Number(), Kind: t.kind, Agent: t.agent, Keeper: t.keeper, Command: t.command,
-		QueuedAt: t.queuedAt, Since: t.startedAt(), Phase: t.phase(), Paused: t.Paused(),
+		QueuedAt: t.queuedAt, Since: t.startedAt(), Phase: t.phase(), Paused: t.Paused(), InDraft: t.draft != nil, Movable: t.movable(),
 	}
 	if t.inLine() { // Nothing acts under it yet, and the line can be long.
 		return facts
@@ -79,6 +96,12 @@ func (s *Sandbox) Fix(ctx context.Context, fix control.Fix, env []string) (err e
 	case control.FixRestart:
 		_, err = s.Panes.Restart(ctx, fix.Pane, env)
 		did = "restarted pane " + fix.Pane
+	case control.FixDraft:
+		if !slices.ContainsFunc(s.Facts().Queue, func(t *stall.Turn) bool { return t.Agent == fix.Agent }) {
+			return wire.Refused.Withf("%.60s no longer waits for the turn", fix.Agent)
+		}
+		_, err = s.Agents.Attach(ctx, fix.Agent, control.AttachOptions{Draft: new(true), Env: env})
+		did = "moved " + fix.Agent + " to a draft"
 	case control.FixRelease:
 		var released *control.Turn
 		released, err = s.Turns.Release(ctx, Caller{}, control.ReleaseOptions{Number: fix.Turn, Force: true})

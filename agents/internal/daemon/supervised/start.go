@@ -160,6 +160,7 @@ func (s *Sandbox) connect(ctx context.Context, ws *workspace.Workspace) error {
 	go s.alerts.Run(life, s)
 	go s.locked(func() { s.Programs.keepAwake(life) })()
 	go s.locked(func() { s.Prompts.tend(life) })()
+	go s.locked(func() { s.Drafts.watch(life) })()
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/launch"
+	"github.com/baton/baton/agents/internal/daemon/provision"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
@@ -63,6 +64,7 @@ func (s *Sandbox) halt(ctx context.Context, state control.SandboxState) error {
 		s.await(ctx, func() bool { return d.landing == nil && !d.occupied })
 		d.lookOrLog()
 	}
+	s.Drafts.logKept()
 	if call != nil { // It has a snapshot to take first, and then disconnects.
 		s.aside(func() { <-call.done })
 		return nil
@@ -182,10 +184,10 @@ func (s *Sandbox) checkRemovable(ctx context.Context) error {
 	if slices.ContainsFunc(s.Programs.all, func(p *program) bool { return !p.Over || len(p.status.Survivors) > 0 }) {
 		return wire.Refused.Withf("programs are running in %s: end them with `baton stop %[1]s`, or add --force", s.Name)
 	}
-	if s.Kind == control.SandboxCopy {
-		return s.Files.checkFlushed(ctx)
+	if err := s.Drafts.checkLanded(ctx); err != nil || s.Kind != control.SandboxCopy {
+		return err
 	}
-	return nil
+	return s.Files.checkFlushed(ctx)
 }
 
 // drop takes the sandbox out of the ledger, and so out of the engine's list.
@@ -201,12 +203,15 @@ func (s *Sandbox) drop() error {
 	return nil
 }
 
-// forget drops the sandbox, and deletes its checkpoints and its agents' files.
+// forget drops the sandbox, and deletes its checkpoints, its drafts and its agents' files.
 func (s *Sandbox) forget() error {
 	if err := s.drop(); err != nil {
 		return err
 	}
-	return s.unlocked(func() error { return errors.Join(s.launcher.Delete(), s.recorder.Delete()) })
+	drafts := s.draftsDir()
+	return s.unlocked(func() error {
+		return errors.Join(s.launcher.Delete(), provision.RemoveTree(drafts), s.recorder.Delete())
+	})
 }
 
 // Shutdown ends every pane and command, once [Shared.Closing] is set. The sandbox stays running, and turns

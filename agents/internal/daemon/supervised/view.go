@@ -152,7 +152,7 @@ func (pn *Pane) describe() control.Pane {
 	stored := pn.stored
 	view := control.Pane{
 		Name: stored.Name, State: stored.State, ExitCode: stored.ExitCode, Stopped: stored.Stopped, Agent: stored.Agent,
-		AsTurn: stored.AsTurn, Command: paneCommand(stored), Label: stored.Label, Recording: pn.screen.Recording(),
+		In: stored.In, AsTurn: stored.AsTurn, Command: paneCommand(stored), Label: stored.Label, Recording: pn.screen.Recording(),
 		Tile: stored.Tile, Current: stored.Current,
 	}
 	if p := pn.program; p != nil {

@@ -20,3 +20,6 @@ ALTER TABLE turns ADD COLUMN drafted_at INTEGER NOT NULL DEFAULT 0;
 
 -- The agent in whose draft the program runs.
 ALTER TABLE programs ADD COLUMN draft TEXT NOT NULL DEFAULT '';
+-- The agent in whose draft the operator's pane runs, and the one on whose draft the comment is.
+ALTER TABLE panes ADD COLUMN draft TEXT NOT NULL DEFAULT '';
+ALTER TABLE comments ADD COLUMN draft TEXT NOT NULL DEFAULT '';

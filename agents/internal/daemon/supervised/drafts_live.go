@@ -1,0 +1,179 @@
+package supervised
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// The looks at a sandbox's drafts take at most a twentieth of the time together, and slow down while nothing changes.
+const (
+	firstRelook, lastRelook = 400 * time.Millisecond, 3 * time.Second
+	relookFactor            = 20
+	// longestRest keeps a look that only waited for a slow landing from ending the looks for long.
+	longestRest = time.Minute
+	// showPatience is how long a request for the view waits for a fresh look.
+	showPatience = 2 * time.Second
+)
+
+// A sighting is what the looks at a draft leave for the next.
+type sighting struct {
+	// lookedAt is when the latest look began, and changedAt when one last found a difference.
+	lookedAt, changedAt time.Time
+	// stale means that a program has ended in the draft since, in no turn.
+	stale bool
+	// changed has the paths that are to land, and overlaps those of them that another draft has too.
+	changed  map[string]bool
+	overlaps []control.Overlap
+}
+
+// writesUnannounced reports whether the program may change its draft with no turn to tell of that.
+func (p *program) writesUnannounced() bool {
+	return p.Over || (p.turn == nil && !p.pane.takesPromptsOf(p.Agent))
+}
+
+// changing reports whether the draft may hold more than the latest look has found.
+func (d *draft) changing() bool {
+	if d.handle == nil || d.occupied || (d.landing != nil && !d.landing.inLine()) {
+		return false
+	}
+	if t := d.line().holder; t != nil {
+		return t.Running()
+	}
+	return d.stale || slices.ContainsFunc(d.programs(), (*program).writesUnannounced)
+}
+
+func (d *draft) nextLook() time.Time {
+	changedAt := d.changedAt
+	if t := d.line().holder; t != nil && t.startedAt().After(changedAt) {
+		changedAt = t.startedAt()
+	}
+	switch {
+	case d.stale:
+		return d.lookedAt
+	case d.lookedAt.Before(changedAt):
+		return changedAt.Add(firstRelook)
+	}
+	return d.lookedAt.Add(min(max(d.lookedAt.Sub(changedAt), firstRelook), lastRelook))
+}
+
+func (ds *Drafts) changing() []*draft {
+	return slices.DeleteFunc(ds.all(), func(d *draft) bool { return !d.changing() })
+}
+
+// watch looks at the drafts that are changing, one at a time, until ctx ends.
+func (ds *Drafts) watch(ctx context.Context) {
+	s := ds.s
+	for ctx.Err() == nil && s.await(ctx, func() bool { return len(ds.changing()) > 0 }) {
+		d := slices.MinFunc(ds.changing(), func(a, b *draft) int { return a.nextLook().Compare(b.nextLook()) })
+		if wait := time.Until(d.nextLook()); wait > 0 {
+			s.sleep(ctx, min(wait, firstRelook))
+			continue
+		}
+		began := time.Now()
+		_ = d.look(ctx) // Files come and go under it. The look at the end of the work reports what lasts.
+		s.sleep(ctx, min(relookFactor*time.Since(began), longestRest))
+	}
+}
+
+// Refresh looks at every draft that may have changed, for a view that must be up to date.
+func (ds *Drafts) Refresh(ctx context.Context) {
+	s := ds.s
+	defer s.lock()()
+	ctx, cancel := context.WithTimeout(ctx, showPatience)
+	defer cancel()
+	var looks sync.WaitGroup
+	for _, d := range ds.all() {
+		// Any editor can open a cooperative draft.
+		if d.changing() || (d.handle != nil && d.handle.Place().Cooperative != nil && !d.busy() && !d.occupied) {
+			looks.Go(s.locked(func() { _ = d.look(ctx) }))
+		}
+	}
+	s.aside(looks.Wait)
+}
+
+// programEnded has the draft looked at, which the end of a turn sees to by itself. d may be nil.
+func (d *draft) programEnded(p *program) {
+	if d != nil && p.turn == nil {
+		d.stale = true
+	}
+}
+
+// noteWork tells the user what is new in the latest look. was is as of the one before.
+func (d *draft) noteWork(was ledger.DraftWork) {
+	if d.Version != was.Version {
+		d.changedAt = d.lookedAt
+	}
+	if len(was.Conflicts) > 0 && len(d.Conflicts) == 0 && !d.busy() && d.SentBack == 0 {
+		d.NeedsUser, d.Reason = false, "its conflicts are settled, and it lands with its next prompt"
+	}
+	if d.agent.Mode == workspace.ReadOnly {
+		return
+	}
+	d.notePrivate(was.Private)
+	if d.changed == nil || d.Version != was.Version {
+		d.noteOverlaps(was.Paths)
+	}
+}
+
+func (d *draft) notePrivate(known []string) {
+	var files, folders []string
+	for _, path := range d.Private {
+		switch {
+		case slices.Contains(known, path) || strings.Contains(path, "cache"): // Tools fill those in every run.
+		case strings.HasSuffix(path, "/"):
+			folders = append(folders, path)
+		default:
+			files = append(files, path)
+		}
+	}
+	if len(files) > 0 {
+		d.s.journal.Logf(control.EventDraft, d.Agent, "changed %s in its draft. An ignored file lands only if it is named: `baton land %s %s --path %s`",
+			phrase.List(files), d.s.Name, d.Agent, phrase.Command(files[0]))
+	}
+	if len(folders) > 0 {
+		d.s.journal.Logf(control.EventDraft, d.Agent,
+			"changed %s in its draft. An ignored folder never lands: if it installed something, do that in the checkout too", phrase.List(folders))
+	}
+}
+
+// noteOverlaps logs the files that the draft has begun to share with another. stored has those that an earlier supervisor knew.
+func (d *draft) noteOverlaps(stored []string) {
+	known := d.changed
+	d.changed = map[string]bool{}
+	for _, change := range d.work.Changes {
+		d.changed[change.Path] = true
+	}
+	drafts, paths := d.s.Drafts.all(), slices.Sorted(maps.Keys(d.changed))
+	for _, other := range drafts {
+		shared := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+			return other == d || !other.changed[path] || known[path] || (known == nil && slices.Contains(stored, path))
+		})
+		if len(shared) > 0 {
+			d.s.journal.Logf(control.EventOverlap, d.Agent, "is changing %s, as %s is in its own draft", phrase.List(shared), other.Agent)
+		}
+	}
+	for _, each := range drafts {
+		each.overlaps = each.overlapsWith(drafts)
+	}
+	d.s.journal.Touch()
+}
+
+func (d *draft) overlapsWith(drafts []*draft) (overlaps []control.Overlap) {
+	for _, change := range d.work.Changes {
+		for _, other := range drafts {
+			if other != d && d.changed[change.Path] && other.changed[change.Path] && len(overlaps) < maxDraftPaths {
+				overlaps = append(overlaps, control.Overlap{Path: change.Path, Agent: other.Agent})
+			}
+		}
+	}
+	return overlaps
+}
