@@ -198,10 +198,11 @@ func (a *agentsPanel) Actions() []Action {
 	whyHelps := func(s *Scene) bool { return len(s.Sandbox.Alerts) > 0 || len(s.Sandbox.Queue) > 0 }
 	processesHelp := func(s *Scene) bool { return s.Page == nil || isA[*whyPage](s.Page) }
 	draft := func(s *Scene) tea.Msg { return showStuck(s, wantedDraft(s)) }
+	draftHelps := func(s *Scene) bool { return slices.ContainsFunc(drafters(s.Sandbox), hasUnlanded) }
 	const changing, drafting = "Change mode; detach", "See draft; move to one"
 	return slices.Concat(group("Agent",
 		act("draft", "W", "Review the agent's draft", draft).row(drafting).looks().needs(needSandbox, needDrafter).
-			urgentHint("draft", AgentsID, TurnID, PanesID).hintIf(func(s *Scene) bool { return slices.ContainsFunc(drafters(s.Sandbox), hasUnlanded) }),
+			urgentHint("draft", AgentsID, TurnID, PanesID).hintIf(draftHelps),
 		act("move_to_draft", "M", "Move agent to a draft, or back", moveToDraft).row(drafting).needs(needSandbox, needRunning, needDrafts).
 			urgentHint("move to a draft", AnyPanel).hintIf(func(s *Scene) bool { return s.HeldUp() != "" }),
 		act("attach", "a", "Attach agent", attach).needs(needSandbox).hint("attach", SandboxesID, AgentsID),

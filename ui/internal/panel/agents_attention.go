@@ -49,7 +49,8 @@ func (a *agentsPanel) visitNext(s *Scene) tea.Msg {
 	if findPane(s.Sandboxes[a.visited.sandbox], a.visited.pane).Name == "" {
 		show = showAgentsPane
 	}
-	return Batch{ClosePages(EveryPage), Focus(AgentsID), NoZoom, SelectSandbox(a.visited.sandbox), SelectAgent(a.visited.agent), show, openIfStuck}
+	show = Batch{SelectSandbox(a.visited.sandbox), SelectAgent(a.visited.agent), show, openIfStuck}
+	return Batch{ClosePages(EveryPage), Focus(AgentsID), NoZoom, show}
 }
 
 // openIfStuck opens the selected agent's draft if that is what needs the operator, and not its pane.

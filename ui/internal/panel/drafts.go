@@ -78,7 +78,8 @@ func draftLook(c Canvas, d control.Draft) (glyph, word string, style lipgloss.St
 
 // draftSize writes a draft's files and lines as fully as width allows.
 func draftSize(c Canvas, d control.Draft, width int) string {
-	long, short, lines := c.Muted.Render(plain.Count(d.Files, "file")), c.Muted.Render(fmt.Sprint(d.Files, "f")), lineCounts(c, d.Added, d.Removed)
+	long, short := c.Muted.Render(plain.Count(d.Files, "file")), c.Muted.Render(fmt.Sprint(d.Files, "f"))
+	lines := lineCounts(c, d.Added, d.Removed)
 	if lines != "" {
 		lines = " " + lines
 	}

@@ -79,18 +79,18 @@ func TestAFailedChecksOutputIsOnlyText(t *testing.T) {
 func TestTheCursorKeepsItsPlaceWhileADraftChanges(t *testing.T) {
 	old := draftDiff("b.go one two three", "c.go four")
 	old.Move(1)
+	after := func(old, r *Reader) { (&draftPage{readerPage: readerPage{Reader: old}}).replace(r) }
 	for want, r := range map[string]*Reader{
 		"b.go two":  draftDiff("a.go new", "b.go one two three five", "c.go four"),
 		"b.go one":  draftDiff("b.go one"),
 		"c.go four": draftDiff("c.go four"),
 	} {
-		if r.goOnFrom(old); r.Path()+" "+r.selection()[0].Text != want {
+		if after(old, r); r.Path()+" "+r.selection()[0].Text != want {
 			t.Errorf("the cursor is on %s %v, want %s", r.Path(), r.selection(), want)
 		}
 	}
-	empty := draftDiff()
-	empty.goOnFrom(old)
-	old.goOnFrom(empty)
+	after(old, draftDiff())
+	after(draftDiff(), old)
 }
 
 func TestAConflictLandsOnceEachFileHasASide(t *testing.T) {

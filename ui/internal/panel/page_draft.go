@@ -98,16 +98,17 @@ func (p *draftPage) follow(s *Scene) tea.Cmd {
 			case err != nil:
 				p.problem = err.Error()
 			default:
-				r.goOnFrom(p.Reader)
-				p.Reader = r
+				p.replace(r)
 			}
 			return nil
 		})
 	})
 }
 
-// goOnFrom takes the view, the search and the cursor from an earlier version of the same diff.
-func (r *Reader) goOnFrom(old *Reader) {
+// replace shows a later version of the diff, and keeps the view, the search and the cursor.
+func (p *draftPage) replace(r *Reader) {
+	old := p.Reader
+	p.Reader = r
 	r.flipList, r.flipSplit, r.split, r.query = old.flipList, old.flipSplit, old.split, old.query
 	r.canvas, r.text = old.canvas, old.text
 	r.arrange()
@@ -188,6 +189,7 @@ func (p *draftPage) Actions() []Action {
 	moves = slices.DeleteFunc(moves, func(a Action) bool { return a.HasKey("o") }) // That would read the checkout's file.
 	lands := []Need{needSandbox, needRunning, p.needLander, p.needIdle}
 	all, file := append(slices.Clip(lands), p.needWork), append(slices.Clip(lands), p.needFile)
+	const landing, discarding = "Land all; the file", "Discard all; the file"
 	manyFiles := func(*Scene) bool { return len(p.patch.Files) > 1 }
 	why := act("", "enter", "Both sides of a conflict", p.showSides).looks().urgentHint("both sides", OnPage).
 		needs(needSandbox, func(*Scene) string {
@@ -199,14 +201,14 @@ func (p *draftPage) Actions() []Action {
 	settings := func(s *Scene) tea.Msg { return askDraftSettings(s, p.agent) }
 	return slices.Concat(group("Draft",
 		why,
-		act("", "L", "Land all", p.landAll).needs(all...).urgentHint("land", OnPage).row("Land all; the file").
+		act("", "L", "Land all", p.landAll).needs(all...).urgentHint("land", OnPage).row(landing).
 			hintIf(func(*Scene) bool { return len(d.Conflicts) == 0 }),
-		act("", "F", "Land the file", p.landFile).needs(file...).hint("land file", OnPage).hintIf(manyFiles).row("Land all; the file"),
+		act("", "F", "Land the file", p.landFile).needs(file...).hint("land file", OnPage).hintIf(manyFiles).row(landing),
 		act("", "K", "Land without the check", p.landUnchecked).needs(append(all, p.needCheck)...).hint("skip check", OnPage).
 			hintIf(func(*Scene) bool { return d.State == control.DraftCheckFailed }),
 		act("", "I", "Land ignored files", p.landIgnored).needs(append(lands, p.needIgnored)...).hint("land ignored", OnPage),
-		act("", "X", "Discard all", p.discardAll).needs(all...).urgentHint("discard", OnPage).row("Discard all; the file"),
-		act("", "D", "Discard the file", p.discardFile).needs(file...).hint("discard file", OnPage).hintIf(manyFiles).row("Discard all; the file"),
+		act("", "X", "Discard all", p.discardAll).needs(all...).urgentHint("discard", OnPage).row(discarding),
+		act("", "D", "Discard the file", p.discardFile).needs(file...).hint("discard file", OnPage).hintIf(manyFiles).row(discarding),
 		act("", "o", "Open a shell in it", p.openShell).needs(needSandbox, needRunning).hint("shell", OnPage),
 		act("", "M", "Review and check", settings).needs(needSandbox, p.needAttached),
 	), group("Review", p.commentActions()...), moves[:1], p.cursorActions(), moves[1:])

@@ -93,8 +93,9 @@ func (p *sidesPage) keep(s *Scene, draft bool) tea.Msg {
 	if paths := next.chosen.KeepCheckout; len(paths) > 0 {
 		lost = append(lost, p.agent.Name+"'s side is dropped in "+plain.Some(paths, maxNamed)+".")
 	}
+	lost = append(lost, "The rest of its work lands too.")
 	settle := Batch{ClosePages(isA[*sidesPage]), land(s, p.agent, next.chosen)}
-	return confirm(s, settle, "Land "+p.agent.Name+"'s work that way?", "land it", "not yet", append(lost, "The rest of its work lands too.")...)
+	return confirm(s, settle, "Land "+p.agent.Name+"'s work that way?", "land it", "not yet", lost...)
 }
 
 // outputPage shows what a check has printed.

@@ -31,7 +31,8 @@ func historyActions() []Action {
 	inHistory := func(s *Scene) bool { return isA[*historyPage](s.Page) }
 	// While an agent waits for the turn, the footer offers a fork, in which it would not have to, unless a draft would do.
 	forkHelps := func(s *Scene) bool {
-		return inHistory(s) || (s.Page == nil && len(s.Sandbox.Queue) > 0 && !canDraft(s.Sandbox))
+		waits := slices.ContainsFunc(s.Sandbox.Waiting, func(w control.Waiter) bool { return !w.Landing })
+		return inHistory(s) || (s.Page == nil && waits && s.HeldUp() == "")
 	}
 	return slices.Concat(group("Sandbox", // It comes first, so that a narrow footer has room for it.
 		act("fork", "b", "Fork sandbox", fork).onPages().needs(needSandbox).

@@ -52,6 +52,11 @@ func (w *whyPage) Actions() (table []Action) {
 	for _, r := range remedies {
 		table = append(table, offer(r.key, r.title))
 	}
+	needItsDraft := func(s *Scene) string {
+		return unless(findDrafter(s.Sandbox, w.findings[w.list.selected].Agent).Name != "", "that is about no agent with a draft")
+	}
+	itsDraft := func(s *Scene) tea.Msg { return showStuck(s, w.findings[w.list.selected].Agent) }
+	table = append(table, act("", "W", "Review its draft", itsDraft).looks().needs(needItsDraft).urgentHint("draft", OnPage))
 	further := steer("A further remedy", "1-9", func(s *Scene, key string) tea.Msg { return offer(key, "").Perform(s, key) },
 		strings.Split("123456789", "")...)
 	further.Looks = false
@@ -119,7 +124,7 @@ func (w *whyPage) scroll(rows int) { w.scrolled = max(w.scrolled+rows, 0) }
 
 func (w *whyPage) Rows() int { return w.height }
 
-func (w *whyPage) View(c Canvas, at Place, _ *Scene) (lines []string) {
+func (w *whyPage) View(c Canvas, at Place, s *Scene) (lines []string) {
 	frame := Frame{Title: c.Accent.Bold(true).Render("Why"), Focused: at.Focused}
 	finding, found := w.findings[w.list.selected]
 	if len(w.findings) > 1 {
@@ -137,7 +142,7 @@ func (w *whyPage) View(c Canvas, at Place, _ *Scene) (lines []string) {
 		body = append(c.Wrap("✗ This is out of date: "+w.problem, width, c.Failure), "")
 	}
 	if found {
-		body = append(body, findingDetails(c, finding, width, at.W-4)...)
+		body = append(body, findingDetails(c, finding, isStuck(findDrafter(s.Sandbox, finding.Agent)), width, at.W-4)...)
 	} else {
 		body = append(body, c.Holding.Render("✓ ")+c.Strong.Render("Nothing is stalled, and nobody holds the turn."))
 	}
@@ -168,10 +173,14 @@ func findingRow(c Canvas, f control.Finding) (left, right string) {
 	return glyph + " " + plain.Line(f.Agent) + "  " + state, right
 }
 
-func findingDetails(c Canvas, f control.Finding, width, fullWidth int) []string {
+// findingDetails leads with the way to the agent's draft, if that is stuck.
+func findingDetails(c Canvas, f control.Finding, stuck bool, width, fullWidth int) []string {
 	body := c.Wrap(f.Summary, width, c.Strong)
 	if len(f.Blocks) > 0 {
 		body = append(body, c.Wrap("◇ Waiting behind it: "+strings.Join(f.Blocks, ", "), width, c.Waiting)...)
+	}
+	if stuck {
+		body = append(body, "", c.Hint("W", "opens its draft, where keys do what the commands below do"))
 	}
 	if c.Watching {
 		f.Fixes, f.Remedies = nil, nil

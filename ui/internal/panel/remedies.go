@@ -29,6 +29,7 @@ var (
 		{control.FixRelease, "e", "Release turn", ""},
 		{control.FixTakeOver, "T", "Take over turn now", ""},
 		{control.FixRestart, "R", "Restart pane", ""},
+		{control.FixDraft, "M", "Move a waiter to a draft", ""},
 	})
 )
 

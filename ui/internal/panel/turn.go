@@ -104,13 +104,7 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	if sb.Turn != nil && sb.Turn.Number > 0 {
 		frame.Title = c.title(at, fmt.Sprintf("Turn %d", sb.Turn.Number))
 	}
-	if len(sb.Queue) > 0 {
-		frame.Note = c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
-	} else if len(working) > 0 {
-		frame.Note = c.Holding.Render(fmt.Sprintf("» %d at work", len(working)))
-	} else if len(sb.Unseen) > 0 {
-		frame.Note = c.Accent.Render(fmt.Sprintf("• %d unseen", len(sb.Unseen)))
-	}
+	frame.Note = turnNote(c, sb)
 
 	roomy, delay := height >= min(roomyTurn, t.rows(sb)), t.delay(c, sb.Turn)
 	body := []string{holderLine(c, sb, width, !roomy)}
@@ -151,6 +145,18 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	body = append(body, make([]string, max(height-len(body)-len(past), 0))...)
 	return c.Box(at.Rect, frame, append(body, past...))
+}
+
+func turnNote(c Canvas, sb control.Sandbox) string {
+	switch working := len(AtWork(sb)); {
+	case len(sb.Queue) > 0:
+		return c.Waiting.Render(fmt.Sprintf("%d waiting", len(sb.Queue)))
+	case working > 0:
+		return c.Holding.Render(fmt.Sprintf("» %d at work", working))
+	case len(sb.Unseen) > 0:
+		return c.Accent.Render(fmt.Sprintf("• %d unseen", len(sb.Unseen)))
+	}
+	return ""
 }
 
 // workLines says what each agent is doing in its draft, and for how long.

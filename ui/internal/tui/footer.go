@@ -58,11 +58,12 @@ func (m *model) drawFooter(c panel.Canvas, s *panel.Scene) (line string, cursor 
 	case typing:
 		name := c.Strong.Render(c.Method.Truncate(panel.Label(s.Pane), 24, "…"))
 		left = "Keys go to " + name + ".   " + c.Hint(s.Settings.LeavePaneKey, "back to the workbench")
-		if noticed {
+		switch {
+		case noticed:
 			right = c.Holding.Render("✓ ") + c.Method.Truncate(plain.Line(f.notice.text), width-c.Width(left)-6, "…")
-		} else if s.Pane.Agent != "" && s.HeldUp() == s.Pane.Agent && s.Agent.Name == s.Pane.Agent {
+		case s.Pane.Agent != "" && s.HeldUp() == s.Pane.Agent:
 			left = name + " waits for the turn.   " + c.Hint(s.Settings.LeavePaneKey+" "+s.Keys["move_to_draft"], "starts it now, in a draft")
-		} else if width >= wideWidth && m.opts.Captions == nil {
+		case width >= wideWidth && m.opts.Captions == nil:
 			right = c.Muted.Render("panes keep running when you quit")
 		}
 	case noticed:
