@@ -114,7 +114,8 @@ func (a *app) stakesOfStop(ctx context.Context) (stakes []string) {
 	var names []string
 	for _, sb := range sandboxes {
 		for _, agent := range sb.Agents {
-			if slices.Contains(busy, agent.Attention) {
+			// A draft that only waits for the user loses nothing by a stop.
+			if slices.Contains(busy, agent.Attention) && (agent.Draft == nil || !plain.Stuck(*agent.Draft)) {
 				names = append(names, agent.Name+" in "+sb.Name)
 			}
 		}

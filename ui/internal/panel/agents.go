@@ -91,7 +91,7 @@ func (a *agentsPanel) View(c Canvas, at Place, s *Scene) []string {
 	case len(sb.Agents) > 0:
 		frame.Note = c.Muted.Render("kernel-locked")
 	}
-	if private := draftOf(s.Drafter).Private; len(private) > 0 && s.Drafter.Mode != workspace.ReadOnly {
+	if private := ignoredFiles(draftOf(s.Drafter)); len(private) > 0 && s.Drafter.Mode != workspace.ReadOnly {
 		at.Folded, frame.FooterNote = "", c.Muted.Render(plain.Line("only in its draft: "+strings.Join(private, ", ")))
 	}
 	if warning := cmp.Or(question(s), overlapWarning(sb, s.Drafter)); warning != "" {

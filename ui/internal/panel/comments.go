@@ -123,6 +123,9 @@ func askToSend(s *Scene, comments []control.Comment) tea.Msg {
 	}
 	newestFirst := slices.SortedFunc(slices.Values(comments), func(a, b control.Comment) int { return b.ID - a.ID })
 	author := find(newestFirst, func(c control.Comment) bool { return findAgent(s.Sandbox, c.Agent).Name != "" }).Agent
+	if slices.ContainsFunc(comments, func(c control.Comment) bool { return c.Draft != "" && c.Draft == s.Draft }) {
+		author = s.Draft
+	}
 	count := plain.Count(len(comments), "comment")
 	dialog := newComposer(s.Sandbox, "Send "+count+" as one prompt", "A note to go with them, if you like", cmp.Or(author, s.Agent.Name))
 	dialog.Single = true
@@ -134,7 +137,11 @@ func askToSend(s *Scene, comments []control.Comment) tea.Msg {
 	}
 	return ask(s, dialog, func(s *Scene) tea.Msg {
 		opts := control.SendCommentsOptions{Agent: dialog.To()[0], Note: dialog.Text.Value()}
-		done := Batch{ClosePages(isA[*commentsPage]), Inform("queued " + count + " as a prompt for " + opts.Agent)}
+		done := func(s *Scene) tea.Msg {
+			left := min(s.Sandbox.Comments, len(comments))
+			did := "queued " + plain.Count(len(comments)-left, "comment") + " as a prompt for " + opts.Agent
+			return Batch{ClosePages(isA[*commentsPage]), Inform(did + unless(left == 0, fmt.Sprintf("; kept %d on other drafts", left)))}
+		}
 		return changeComments(s, done, func(ctx context.Context, sandbox string) error {
 			return errOf(s.Client.Review.Send(ctx, sandbox, opts))
 		})

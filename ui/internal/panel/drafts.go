@@ -48,10 +48,7 @@ func hasUnlanded(agent control.Agent) bool {
 	return agent.Mode != workspace.ReadOnly && (d.Version != "" || d.Files > 0 || len(d.Conflicts) > 0)
 }
 
-// isStuck reports whether an agent's work stays where it is until somebody acts on it.
-func isStuck(agent control.Agent) bool {
-	return slices.Contains([]control.DraftState{control.DraftUnlanded, control.DraftConflict, control.DraftCheckFailed}, draftOf(agent).State)
-}
+func isStuck(agent control.Agent) bool { return plain.Stuck(draftOf(agent)) }
 
 func isCooperative(agent control.Agent) bool {
 	return agent.Enforcement != control.Kernel || draftOf(agent).Folder != ""

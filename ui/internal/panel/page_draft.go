@@ -198,6 +198,7 @@ func (p *draftPage) Actions() []Action {
 	if d.State == control.DraftCheckFailed {
 		why = act("", "enter", "Output of the check", p.showCheck).looks().urgentHint("output", OnPage)
 	}
+	answer := act("", "a", "Its last prompt and answer", p.showAnswer).looks().needs(needSandbox).hint("answer", OnPage)
 	settings := func(s *Scene) tea.Msg { return askDraftSettings(s, p.agent) }
 	return slices.Concat(group("Draft",
 		why,
@@ -211,7 +212,21 @@ func (p *draftPage) Actions() []Action {
 		act("", "D", "Discard the file", p.discardFile).needs(file...).hint("discard file", OnPage).hintIf(manyFiles).row(discarding),
 		act("", "o", "Open a shell in it", p.openShell).needs(needSandbox, needRunning).hint("shell", OnPage),
 		act("", "M", "Review and check", settings).needs(needSandbox, p.needAttached),
-	), group("Review", p.commentActions()...), moves[:1], p.cursorActions(), moves[1:])
+	), group("Review", append(p.commentActions(), p.reviewerAction(), answer)...), moves[:1], p.cursorActions(), moves[1:])
+}
+
+// showAnswer shows the agent's latest prompt that has an answer.
+func (p *draftPage) showAnswer(s *Scene) tea.Msg {
+	agent := p.agent.Name
+	fetch := func(ctx context.Context, _ string) ([]control.Prompt, error) { return fetchPrompts(ctx, s) }
+	return load(s, "", fetch, func(_ *Scene, prompts []control.Prompt) tea.Msg {
+		for _, prompt := range slices.Backward(prompts) {
+			if prompt.Agent == agent && prompt.Answer != "" {
+				return Push{Page: &answerPage{title: fmt.Sprint("Prompt ", prompt.ID), prompts: []control.Prompt{prompt}}}
+			}
+		}
+		return Complain("no answer of " + agent + "'s is on record")
+	})
 }
 
 func (p *draftPage) needLander(*Scene) string {

@@ -36,9 +36,13 @@ func (p *readerPage) reviewActions() []Action {
 	return group("Review", append(actions,
 		act("", "d", "Undo hunk or selection", p.undoLines).needs(needEndedTurn, p.needLine).hint("undo hunk", OnPage),
 		act("", "D", "Undo the file", p.undoFile).needs(needEndedTurn, p.needFile),
-		act("", "R", "Ask an agent to review", p.askReviewer).needs(needSandbox, p.needFile, needRunning, needRecipient).
-			hint("reviewer", OnPage),
+		p.reviewerAction(),
 	)...)
+}
+
+func (p *readerPage) reviewerAction() Action {
+	return act("", "R", "Ask an agent to review", p.askReviewer).needs(needSandbox, p.needFile, needRunning, needRecipient).
+		hint("reviewer", OnPage)
 }
 
 func (p *readerPage) Update(s *Scene, msg tea.Msg) tea.Msg {
@@ -101,6 +105,8 @@ func (p *readerPage) askReviewer(s *Scene) tea.Msg {
 	turn, author, what := p.about.Turn, "", "all changes"
 	if turn > 0 {
 		author, what = findTurn(s, turn).Agent, fmt.Sprint("turn ", turn)
+	} else if p.about.Draft != "" {
+		author, what = p.about.Draft, p.about.Draft+"'s draft"
 	}
 	other := func(a control.Agent) bool { return a.Name != author && a.Profile != "" }
 	reader := func(a control.Agent) bool { return other(a) && a.Mode == workspace.ReadOnly }
@@ -108,7 +114,7 @@ func (p *readerPage) askReviewer(s *Scene) tea.Msg {
 	dialog := newComposer(s.Sandbox, "Ask for a review of "+what, "What to look for, if you like", reviewer)
 	dialog.Single, dialog.Above = true, []string{"It gets the patch and what was asked for, and is told to change nothing."}
 	return ask(s, dialog, func(s *Scene) tea.Msg {
-		opts := control.AskOptions{Turn: turn, Agent: dialog.To()[0], Note: dialog.Text.Value()}
+		opts := control.AskOptions{Turn: turn, Draft: p.about.Draft, Agent: dialog.To()[0], Note: dialog.Text.Value()}
 		call := func(ctx context.Context, sandbox string) (control.Asked, error) {
 			return s.Client.Review.Ask(ctx, sandbox, opts)
 		}

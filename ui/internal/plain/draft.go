@@ -33,6 +33,11 @@ func DraftState(d control.Draft) string {
 	return Words(d.State)
 }
 
+// Stuck reports whether a draft's work stays where it is until somebody acts on it.
+func Stuck(d control.Draft) bool {
+	return d.State == control.DraftUnlanded || d.State == control.DraftConflict || d.State == control.DraftCheckFailed
+}
+
 // DraftSize writes the unlanded work as "3 files +10 -2". It is empty if there is none.
 func DraftSize(d control.Draft) string {
 	if d.Files == 0 {

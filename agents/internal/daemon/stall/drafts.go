@@ -20,7 +20,7 @@ type Draft struct {
 	// SentBack means that the agent has been asked to mend what kept its work from landing, for the Tries'th time.
 	SentBack bool
 	Tries    int
-	// NeedsUser means that its landing has failed, and that nobody else is going to see to that.
+	// NeedsUser means that its work waits for a review, or that its landing has failed and nobody else is going to see to that.
 	NeedsUser bool
 }
 
@@ -149,7 +149,7 @@ func (f *finding) sayWhoMends(d *Draft) {
 	switch {
 	case d.SentBack:
 		f.say("That was sent back to %s.", d.Agent)
-	case !d.NeedsUser || f.Cause == control.CauseUnlanded:
+	case !d.NeedsUser || f.Cause == control.CauseUnlanded || f.Cause == control.CauseReview:
 	case d.Tries > 0:
 		f.say("It was sent back %s, so it needs you.", phrase.Count(d.Tries, "time"))
 	default:

@@ -46,6 +46,7 @@ func (d *draft) facts() *stall.Draft {
 		Agent: d.Agent, Draft: *d.describe(), DraftSettings: d.agent.DraftSettings, Work: d.line().holder.facts(),
 		SentBack: d.rerunning || d.s.Prompts.byID(d.SentBack) != nil, Tries: d.Tries, NeedsUser: d.NeedsUser,
 	}
+	facts.NeedsUser = facts.NeedsUser || facts.Review
 	if d.landing != nil {
 		facts.Landing = d.landing.turn.facts()
 	}
