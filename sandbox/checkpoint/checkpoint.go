@@ -12,9 +12,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,12 +68,14 @@ type Store struct {
 	owner       *flock.Flock
 	objects     *objects
 
-	// The lock order is upkeep, writing, mu, and then those of objects.
+	// The lock order is upkeep, replicating, writing, mu, and then those of objects.
 
 	// upkeep is held by Collect, and while what is in memory is saved.
 	upkeep sync.Mutex
 	// writing is held while a tree is being built, so that Collect does not delete the objects that it is made of.
 	writing *semaphore.Weighted
+	// replicating does the same for replicas, which build side by side: each takes one unit, and Collect takes all.
+	replicating *semaphore.Weighted
 
 	mu     sync.Mutex
 	closed bool
@@ -82,12 +86,19 @@ type Store struct {
 	pins map[sum]int
 	// made holds the roots made since Collect began, and is nil outside it.
 	made map[sum]bool
-	// latest is the last Take's stat cache, and saved is the one on disk.
-	latest, saved *scanned
+	// statCache is the workspace's, and caches holds that and those of the open replicas.
+	statCache
+	caches map[*statCache]bool
 	// reverted is the result of the last Revert, which Collect keeps.
 	reverted sum
+}
 
-	cacheSize atomic.Int64
+// A statCache is what spares a scan of one tree from reading every file.
+type statCache struct {
+	folder string
+	// latest is the last scan's, and saved is the one on disk. Both are guarded by the store's mu.
+	latest, saved *scanned
+	cacheSize     atomic.Int64
 }
 
 // Open opens the store in dir, or makes it. Only one Store can have it open.
@@ -97,9 +108,10 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	s := &Store{
 		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), skip: map[string]bool{},
-		writing: semaphore.NewWeighted(1), pins: map[sum]int{},
+		writing: semaphore.NewWeighted(1), replicating: semaphore.NewWeighted(allReplicas), pins: map[sum]int{},
 		ignoreLines: opts.Ignore, copyOf: opts.CopyOf, repos: gitrepo.Finder{Env: opts.Env},
 	}
+	s.folder, s.caches = dir, map[*statCache]bool{&s.statCache: true}
 	if opts.Env == nil {
 		s.repos.Env = os.Environ()
 	}
@@ -124,8 +136,8 @@ func Open(dir string, opts Options) (*Store, error) {
 func (s *Store) Close() error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
-	_ = s.writing.Acquire(context.Background(), 1) // It fails only when its context ends.
-	defer s.writing.Release(1)
+	resume, _ := s.stopBuilding(context.Background()) // It fails only when its context ends.
+	defer resume()
 	s.mu.Lock()
 	closed := s.closed
 	s.closed = true
@@ -141,6 +153,23 @@ func (s *Store) Close() error {
 	defer s.mu.Unlock()
 	s.unloadLocked()
 	return errors.Join(err, s.owner.Unlock())
+}
+
+const allReplicas = 1 << 20
+
+// stopBuilding waits until no tree is being built, and lets none begin.
+func (s *Store) stopBuilding(ctx context.Context) (resume func(), _ error) {
+	if err := s.replicating.Acquire(ctx, allReplicas); err != nil {
+		return nil, err
+	}
+	if err := s.writing.Acquire(ctx, 1); err != nil {
+		s.replicating.Release(allReplicas)
+		return nil, err
+	}
+	return func() {
+		s.writing.Release(1)
+		s.replicating.Release(allReplicas)
+	}, nil
 }
 
 // Size returns how many bytes the store takes on disk.
@@ -176,14 +205,18 @@ func (s *Store) use(ids ...ID) (roots []node, done func(), err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for _, root := range roots {
-			s.pins[root.sum]--
-			if s.pins[root.sum] == 0 {
-				delete(s.pins, root.sum)
-			}
+			s.unpinLocked(root.sum)
 		}
 		s.users--
 		s.restLaterLocked()
 	}, nil
+}
+
+func (s *Store) unpinLocked(root sum) {
+	s.pins[root]--
+	if s.pins[root] == 0 {
+		delete(s.pins, root)
+	}
 }
 
 func (s *Store) restLaterLocked() {
@@ -205,15 +238,20 @@ func (s *Store) rest() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.users == 0 && s.latest == s.saved {
+	for cache := range s.caches {
+		if cache.latest != cache.saved {
+			return
+		}
+	}
+	if s.users == 0 {
 		s.unloadLocked()
 	}
 }
 
-// save writes the index and the stat cache, if they need it. The caller holds upkeep.
+// save writes the index and the stat caches, if they need it. The caller holds upkeep.
 func (s *Store) save() error {
 	s.mu.Lock()
-	loaded, latest, saved := s.loaded, s.latest, s.saved
+	loaded, caches := s.loaded, slices.Collect(maps.Keys(s.caches))
 	s.mu.Unlock()
 	if !loaded {
 		return nil
@@ -223,22 +261,36 @@ func (s *Store) save() error {
 			return err
 		}
 	}
+	var errs []error
+	for _, cache := range caches {
+		errs = append(errs, s.saveCache(cache))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Store) saveCache(cache *statCache) error {
+	s.mu.Lock()
+	latest, saved := cache.latest, cache.saved
+	s.mu.Unlock()
 	if latest == saved {
 		return nil
 	}
-	size, err := writeDerived(s.dir, cacheFile, appendScanned(nil, latest))
-	if err != nil {
+	size, err := writeDerived(cache.folder, cacheFile, appendScanned(nil, latest))
+	if err != nil && cache == &s.statCache { // A replica's folder may have been deleted, which is no fault of the store.
 		return err
 	}
-	s.cacheSize.Store(size)
+	cache.cacheSize.Store(size)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.saved = latest
+	cache.saved = latest
 	return nil
 }
 
 func (s *Store) unloadLocked() {
 	s.objects.unload()
 	s.repos.Forget()
-	s.latest, s.saved, s.loaded = nil, nil, false
+	s.loaded = false
+	for cache := range s.caches {
+		cache.latest, cache.saved = nil, nil
+	}
 }

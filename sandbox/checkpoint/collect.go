@@ -12,7 +12,7 @@ import (
 )
 
 // Collect frees the room of every checkpoint but those in keep, which a crash at any moment leaves whole.
-// It also keeps the results of the last Take and the last Revert, and whatever other calls read or make while it runs.
+// It also keeps the results of the last Take and the last Revert, what drafts need, and whatever other calls read or make while it runs.
 func (s *Store) Collect(ctx context.Context, keep []ID) error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
@@ -54,6 +54,10 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 		s.made = nil
 	}()
 
+	recorded, err := s.keptByReplicas()
+	if err != nil {
+		return err
+	}
 	m := marks{Store: s, folders: map[sum]bool{}, files: map[sum]bool{}}
 	for _, id := range keep {
 		if root, ok := id.sum(); ok && s.objects.lists(root) {
@@ -63,16 +67,22 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 		}
 	}
 
+	for _, root := range recorded {
+		if err := m.markIfSound(ctx, root); err != nil {
+			return err
+		}
+	}
+
 	// The roots that are in use share most of their folders with those in keep, so the locks are held only briefly.
-	if err := s.writing.Acquire(ctx, 1); err != nil {
+	resume, err := s.stopBuilding(ctx)
+	if err != nil {
 		return err
 	}
-	defer s.writing.Release(1)
+	defer resume()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, root := range slices.AppendSeq(slices.Collect(maps.Keys(s.made)), maps.Keys(s.pins)) {
-		// The caller did not ask to keep these, so damage in one must not make every Collect fail.
-		if err := m.mark(ctx, root); err != nil && !errors.Is(err, errDamaged) {
+		if err := m.markIfSound(ctx, root); err != nil {
 			return err
 		}
 	}
@@ -88,6 +98,14 @@ type marks struct {
 	folders, files map[sum]bool
 }
 
+// markIfSound is for what the caller did not ask to keep: damage in that must not make every Collect fail.
+func (m marks) markIfSound(ctx context.Context, root sum) error {
+	if err := m.mark(ctx, root); !errors.Is(err, errDamaged) {
+		return err
+	}
+	return nil
+}
+
 func (m marks) mark(ctx context.Context, dir sum) error {
 	if m.folders[dir] {
 		return nil
@@ -99,7 +117,7 @@ func (m marks) mark(ctx context.Context, dir sum) error {
 			m.files[names] = true
 		}
 		switch n.kind {
-		case file:
+		case file, largeFile: // A replica may have stowed a large one.
 			m.files[n.sum] = true
 		case folder:
 			// It goes on after damage, but must not let that hide another failure.

@@ -39,19 +39,23 @@ func (c completed) Open(ctx context.Context, at string) (io.ReadCloser, error) {
 	if recorded.kind != largeFile {
 		return c.view.Open(ctx, at)
 	}
+	return openLarge(ctx, c.present, at, recorded)
+}
 
-	info, err := c.present.Lstat(ctx, at)
+// openLarge reads a file that was too large to store from the workspace. It fails with errOutdated if that has another by now.
+func openLarge(ctx context.Context, present sandbox.FS, at string, recorded node) (io.ReadCloser, error) {
+	info, err := present.Lstat(ctx, at)
 	if vanished(err) || (err == nil && (!info.Mode.IsRegular() || info.Size != recorded.size)) {
 		return nil, errOutdated
 	}
-	file, err := c.present.Open(ctx, at)
+	file, err := present.Open(ctx, at)
 	if vanished(err) {
 		return nil, errOutdated
 	} else if err != nil {
 		return nil, err
 	}
 	return &checkedReader{ctx: ctx, content: file, Closer: file, hash: sha256.New(), check: func(found sum) error {
-		if found == recorded.sum || c.hasStampSum(ctx, at, recorded.sum) {
+		if found == recorded.sum || stampSumAt(ctx, present, at) == recorded.sum {
 			return nil
 		}
 		return errOutdated
@@ -63,14 +67,17 @@ func stampSum(listed *tree.Listed) sum {
 	return sha256.Sum256(fmt.Append(nil, listed.Size, stampOf(listed)))
 }
 
-func (c completed) hasStampSum(ctx context.Context, at string, want sum) bool {
-	dir, listing, err := tree.List(ctx, c.present, path.Dir(at))
+// stampSumAt is zero for a file that is not there.
+func stampSumAt(ctx context.Context, files sandbox.FS, at string) sum {
+	dir, listing, err := tree.List(ctx, files, path.Dir(at))
 	if err != nil {
-		return false
+		return sum{}
 	}
 	defer dir.Close()
-	now := lookUp(listing, path.Base(at))
-	return now != nil && stampSum(now) == want
+	if now := lookUp(listing, path.Base(at)); now != nil {
+		return stampSum(now)
+	}
+	return sum{}
 }
 
 // OpenFolder implements [tree.Opener].

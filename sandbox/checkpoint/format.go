@@ -93,7 +93,7 @@ func checkFormat(dir string) (version int, err error) {
 
 // writeDerived replaces a file that can be made again. It does not wait for the disk, since a checksum shows a torn file.
 func writeDerived(dir, name string, data []byte) (size int64, err error) {
-	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	data = withChecksum(data)
 	opts := sandbox.WriteOptions{Perm: 0o600, NoSync: true}
 	if err := hostfs.Replace(context.Background(), filepath.Join(dir, name), bytes.NewReader(data), opts); err != nil {
 		return 0, writeFailure(err)
@@ -104,6 +104,15 @@ func writeDerived(dir, name string, data []byte) (size int64, err error) {
 // readDerived returns nil for a file that is missing or torn.
 func readDerived(dir, name string) []byte {
 	data, _ := os.ReadFile(filepath.Join(dir, name))
+	return checked(data)
+}
+
+func withChecksum(data []byte) []byte {
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+}
+
+// checked takes off what withChecksum has added, and returns nil if that does not match.
+func checked(data []byte) []byte {
 	end := len(data) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return nil

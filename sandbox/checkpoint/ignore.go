@@ -21,6 +21,8 @@ type site struct {
 	// hostRoot is empty if the files are not in a folder of this host.
 	hostRoot string
 	ignore   *gitrepo.Patterns
+	// repositories is nil unless the files are a replica. It has the folders in which hostRoot, the original, has a .git.
+	repositories tree.PathSet
 }
 
 func (s *Store) site(ctx context.Context, files sandbox.FS) (site, error) {
@@ -44,16 +46,18 @@ type scope struct {
 	gitrepo.Folder
 	// at is its path in the workspace. repoAt is the path of its repository's top, or "." if that is above the workspace.
 	at, repoAt string
+	// guide is the folder in the checkpoint that a scan of a replica goes by, if it has one.
+	guide *scanned
 }
 
 func (sc scope) enter(name string, excluded bool) scope {
-	return scope{sc.Enter(name, excluded), join(sc.at, name), sc.repoAt}
+	return scope{sc.Enter(name, excluded), join(sc.at, name), sc.repoAt, sc.guide.find(name).inside}
 }
 
 // withOwnRules adds a folder's own .git and .gitignore to the scope that it inherits.
 func (s site) withOwnRules(ctx context.Context, in scope, dir tree.Folder, listing []tree.Listed) (_ scope, err error) {
 	switch {
-	case lookUp(listing, ".git") != nil: // A nested repository starts afresh.
+	case s.repositories[in.at], s.repositories == nil && lookUp(listing, ".git") != nil: // A nested repository starts afresh.
 		disk, top := gitrepo.Disk(s.files), sandbox.WorkspaceDir
 		if s.hostRoot != "" {
 			disk, top = gitrepo.Host{}, s.hostRoot

@@ -25,26 +25,30 @@ type RestoreOptions struct {
 //
 // After a failure, the same call does the rest.
 func (s *Store) Restore(ctx context.Context, files sandbox.FS, from, to ID, opts RestoreOptions) (left []string, err error) {
-	roots, done, err := s.use(from, to)
+	p := planner{Store: s, files: files}
+	return p.restore(ctx, from, to, opts)
+}
+
+func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions) (left []string, err error) {
+	roots, done, err := p.use(from, to)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	top, err := files.Lstat(ctx, ".")
+	top, err := p.files.Lstat(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
-	p := planner{Store: s, files: files}
 	steps, _, err := p.inside(ctx, ".", roots[0], roots[1], true)
 	if err == nil {
-		err = s.verify(ctx, ".", steps)
+		err = p.verify(ctx, ".", steps)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was restored: %w", err)
 	}
-	if !opts.DryRun && len(steps) > 0 {
+	if !opts.DryRun && len(steps) > 0 && (p.shared == nil || len(p.left) == 0) {
 		// The store may hold the only other copy of what is about to be replaced.
-		if err := s.objects.sync(); err != nil {
+		if err := p.objects.sync(); err != nil {
 			return nil, fmt.Errorf("nothing was restored: %w", err)
 		}
 		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil {
@@ -102,6 +106,10 @@ func (p *planner) apply(ctx context.Context, at string, st step) error {
 		}
 		return nil
 	}
+	p.touched = append(p.touched, at)
+	if p.shared != nil && (st.action == write || (st.action == remove && !now.IsDir())) {
+		return p.swap(ctx, at, st)
+	}
 	switch st.action {
 	case remove:
 		_, err := tree.Remove(ctx, p.files, now)
@@ -121,14 +129,22 @@ func (p *planner) apply(ctx context.Context, at string, st step) error {
 		}
 		return p.enter(ctx, at, st)
 	}
-	if st.to.kind == link {
-		return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: fs.ModeSymlink, Target: st.to.target}, nil, false)
+	if st.to.kind == largeFile && !p.objects.has(st.to.sum) {
+		return p.copyLarge(ctx, at, st.to)
 	}
-	content, err := p.objects.open(ctx, st.to.sum)
+	return p.put(ctx, at, st.to, false)
+}
+
+// put writes a stored file, or a link.
+func (p *planner) put(ctx context.Context, at string, n node, durable bool) error {
+	if n.kind == link {
+		return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: fs.ModeSymlink, Target: n.target}, nil, false)
+	}
+	content, err := p.objects.open(ctx, n.sum)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
 	// Its time is now, so that build tools notice.
-	return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: st.to.perm}, content, false)
+	return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: n.perm}, content, durable)
 }

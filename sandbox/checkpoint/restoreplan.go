@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/sandbox"
@@ -31,7 +32,7 @@ type step struct {
 	// size and modified are those of a file that is to be replaced or removed.
 	size     int64
 	modified time.Time
-	to       node
+	from, to node
 	inside   []step
 }
 
@@ -40,7 +41,11 @@ type step struct {
 type planner struct {
 	*Store
 	files sandbox.FS
-	left  []string
+	// replica is set if the restore is one of a replica's, which can write large files.
+	replica *replicated
+	// shared is files if others may be writing them, so that all must be just as from records it.
+	shared        *hostfs.FS
+	left, touched []string
 }
 
 // inside plans a folder's content, and reports whether all that is in it now will go.
@@ -95,7 +100,7 @@ type entry struct {
 }
 
 func (e *entry) step(action action) step {
-	st := step{name: e.name, action: action, to: e.to, fresh: e.now == nil}
+	st := step{name: e.name, action: action, from: e.from, to: e.to, fresh: e.now == nil}
 	if e.now != nil {
 		st.was, st.size, st.modified = e.now.Mode, e.now.Size, e.now.ModTime
 	}
@@ -115,7 +120,7 @@ func (e *entry) plan(ctx context.Context) (err error) {
 			e.making = append(e.making, e.step(chmod))
 		}
 		return nil
-	case e.from.kind == largeFile || e.to.kind == largeFile:
+	case (e.from.kind == largeFile || e.to.kind == largeFile) && e.replica == nil, e.shared != nil && e.disturbed():
 		e.leave()
 		return nil
 	case e.now == nil:
@@ -137,25 +142,25 @@ func (e *entry) plan(ctx context.Context) (err error) {
 	return err
 }
 
+// disturbed reports whether somebody has deleted what is to change, or has given it a mode of their own.
+func (e *entry) disturbed() bool {
+	if e.now == nil {
+		return e.from.recorded() && e.to.recorded()
+	}
+	perm := e.now.Mode.Perm()
+	return e.from.regular() && e.to.regular() && perm != e.from.perm && perm != e.to.perm
+}
+
 // clearLeaf decides about a file or link that is there now. It may be replaced only if it is still as from records it.
 func (e *entry) clearLeaf(ctx context.Context) (proceed bool, err error) {
-	var found node
-	switch size := e.now.Size; {
-	case e.now.Mode&fs.ModeSymlink != 0:
-		found = node{kind: link, target: e.now.LinkTarget}
-	case e.now.Mode.IsRegular() && ((e.from.kind == file && size == e.from.size) || (e.to.kind == file && size == e.to.size)):
-		if found, err = e.read(ctx); err != nil {
-			return false, err
-		}
-	}
-	is := func(n node) bool {
-		return n.leaf() && n.kind == found.kind && n.sum == found.sum && n.target == found.target
-	}
+	found, err := e.identify(ctx, e.at, *e.now, e.from, e.to)
 	switch {
-	case is(e.to):
+	case err != nil:
+		return false, err
+	case found.sameLeaf(e.to):
 		// It is written anew, since a new mode would reach every hard link to it.
-		return e.to.kind == file && e.now.Mode.Perm() != e.to.perm, nil
-	case !is(e.from):
+		return e.to.regular() && e.now.Mode.Perm() != e.to.perm, nil
+	case !found.sameLeaf(e.from):
 		e.leave()
 	default:
 		if !e.to.leaf() {
@@ -166,9 +171,21 @@ func (e *entry) clearLeaf(ctx context.Context) (proceed bool, err error) {
 	return false, nil
 }
 
-// read sums the file that is there. One that is closed to us matches nothing.
-func (e *entry) read(ctx context.Context) (node, error) {
-	content, err := e.files.Open(ctx, e.at)
+func (n node) sameLeaf(other node) bool {
+	return n.sameContent(other) || (n.kind == link && other.kind == link && n.target == other.target)
+}
+
+// identify describes the file or link that is at a path, if it can be one of the candidates. One that is closed to us cannot.
+func (p *planner) identify(ctx context.Context, at string, now sandbox.FileInfo, candidates ...node) (node, error) {
+	switch {
+	case now.Mode&fs.ModeSymlink != 0:
+		return node{kind: link, target: now.LinkTarget}, nil
+	case !now.Mode.IsRegular() || !slices.ContainsFunc(candidates, func(n node) bool { return n.regular() && n.size == now.Size }):
+		return node{}, nil
+	case now.Size > max(maxHashed, p.maxFileSize) && p.replica != nil:
+		return node{kind: largeFile, sum: p.replica.originalOf(stampSumAt(ctx, p.files, at))}, nil
+	}
+	content, err := p.files.Open(ctx, at)
 	if inaccessible(err) {
 		return node{}, nil
 	} else if err != nil {

@@ -63,6 +63,8 @@ func (s *Store) revert(ctx context.Context, after, current node, makeBefore func
 type reversal struct {
 	*Store
 	conflicts []string
+	// settle, if set, says what stands at a path in conflict.
+	settle func(at string, before, after, current node) (node, error)
 }
 
 func (r *reversal) merge(ctx context.Context, at string, before, after, current node) (node, error) {
@@ -81,6 +83,9 @@ func (r *reversal) merge(ctx context.Context, at string, before, after, current 
 		if merged, ok, err := r.mergeFiles(ctx, before, after, current); ok || err != nil {
 			return merged, err
 		}
+	}
+	if r.settle != nil {
+		return r.settle(at, before, after, current)
 	}
 	r.conflicts = append(r.conflicts, at)
 	return before, nil

@@ -44,7 +44,10 @@ func (s *Store) Take(ctx context.Context, files sandbox.FS) (Checkpoint, error) 
 	s.mu.Unlock()
 
 	var sc scan
-	root, err := sc.run(ctx, s, files, last)
+	if sc.site, err = s.site(ctx, files); err != nil {
+		return Checkpoint{}, fmt.Errorf("take a checkpoint: %w", err)
+	}
+	root, err := sc.run(ctx, nil, last)
 	if err != nil {
 		return Checkpoint{}, fmt.Errorf("take a checkpoint: %w", err)
 	}
@@ -59,9 +62,11 @@ func (s *Store) Take(ctx context.Context, files sandbox.FS) (Checkpoint, error) 
 
 // Measure returns the size of the files that Take would store, and reads none of them.
 // With an error it is what had been counted by then.
-func (s *Store) Measure(ctx context.Context, files sandbox.FS) (int64, error) {
+func (s *Store) Measure(ctx context.Context, files sandbox.FS) (_ int64, err error) {
 	sc := scan{measured: new(atomic.Int64)}
-	_, err := sc.run(ctx, s, files, nil)
+	if sc.site, err = s.site(ctx, files); err == nil {
+		_, err = sc.run(ctx, nil, nil)
+	}
 	return sc.measured.Load(), err
 }
 
@@ -74,24 +79,24 @@ type scan struct {
 	helpers chan struct{}
 	// measured is set in a Measure, which stores nothing.
 	measured *atomic.Int64
+	// replica is set in a scan of one. filled says that it has just been written from the guide, so that no file need be read.
+	replica *replicated
+	filled  bool
 
 	noting                     sync.Mutex
 	unreadable, damagedIndexes []string
 }
 
-func (sc *scan) run(ctx context.Context, s *Store, files sandbox.FS, last *scanned) (_ *scanned, err error) {
+func (sc *scan) run(ctx context.Context, guide, last *scanned) (*scanned, error) {
 	ctx, sc.stop = context.WithCancelCause(ctx)
 	defer sc.stop(nil)
 	sc.began, sc.helpers = time.Now(), make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16))
-	if sc.site, err = s.site(ctx, files); err != nil {
-		return nil, err
-	}
-	dir, listing, err := tree.List(ctx, files, ".")
+	dir, listing, err := tree.List(ctx, sc.files, ".")
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	return sc.folder(ctx, dir, scope{at: ".", repoAt: "."}, listing, last)
+	return sc.folder(ctx, dir, scope{at: ".", repoAt: ".", guide: guide}, listing, last)
 }
 
 // neverRecorded reports whether a name is .git or one of baton's own. It ignores case, as some file systems do.
@@ -119,14 +124,16 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 		if len(olds) > 0 && olds[0].name == listed.Name {
 			old = &olds[0]
 		}
-		excluded := sc.excludes(in, listed.Name, listed.Mode.IsDir())
+		excluded, guide := sc.excludes(in, listed.Name, listed.Mode.IsDir()), in.guide.find(listed.Name)
 		switch mode := listed.Mode; {
 		case tree.IsStaging(listed.Name):
 			tree.RemoveIfAbandoned(ctx, sc.files, join(in.at, listed.Name))
-		case neverRecorded(listed.Name):
+		case sc.replica != nil && listed.Name == ".git" && in.at != "." && guide.kind == absent:
+			it.node = unseen(listed)
+		case neverRecorded(listed.Name), guide.bare().unseen():
 		case len(sc.skip) > 0 && sc.skip[join(in.at, listed.Name)]:
 			it.node = unseen(listed)
-		case excluded && !sc.tracks(in, listed):
+		case excluded && !unseen(listed).masks(guide.node) && !sc.tracks(in, listed):
 			err := sc.leaveOut(ctx, it, dir, in.at, listing, listed, old)
 			sc.settle(it, err, in.at, listed, old)
 		case mode.IsDir():
@@ -134,6 +141,8 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 				err := sc.subfolder(ctx, it, dir, in.enter(listed.Name, excluded), listed, old)
 				sc.settle(it, err, in.at, listed, old)
 			})
+		case mode.IsRegular() && sc.filled && guide.regular() && guide.size == listed.Size:
+			*it = item{node: guide.node, stamp: sc.settled(listed)}
 		case mode.IsRegular():
 			err := sc.file(ctx, it, dir, listed, old)
 			sc.settle(it, err, in.at, listed, old)
@@ -149,6 +158,9 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 	}
 
 	items = slices.DeleteFunc(items, func(it item) bool { return it.kind == absent })
+	if sc.replica != nil {
+		return sc.keep(in.guide.lendTo(items), last)
+	}
 	return sc.keep(sc.withHead(items, in, listing), last)
 }
 

@@ -97,7 +97,7 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 		it.note.remark = ofLinked
 	}
 	if stamped && large && listed.Size > maxHashed {
-		it.sum = stampSum(listed)
+		it.sum = sc.replica.originalOf(stampSum(listed))
 		// After this wait, any write gives it another stamp.
 		time.Sleep(min(time.Until(now.Settles()), now.Settles().Sub(time.Unix(0, now.Changed))))
 	} else if it.sum, it.size, err = sc.content(ctx, dir, listed); err != nil {
@@ -106,10 +106,16 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 	if it.size > sc.maxFileSize {
 		it.kind = largeFile
 	}
-	if stamped && now.Settles().Before(sc.began) {
-		it.stamp = now
-	}
+	it.stamp = sc.settled(listed)
 	return nil
+}
+
+// settled returns a file's stamp if any later write must change it, and otherwise zero.
+func (sc *scan) settled(listed *tree.Listed) stamp {
+	if now := stampOf(listed); now.Changed != 0 && now.Settles().Before(sc.began) {
+		return now
+	}
+	return stamp{}
 }
 
 // content sums a file, and stores it unless it is too large.

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -44,3 +46,16 @@ func SyncAll(dir string) error {
 	defer folder.Close()
 	return unix.Syncfs(int(folder.Fd()))
 }
+
+func renameWithin(dir int, from, to string, exchange bool) error {
+	if exchange {
+		return unix.Renameat2(dir, from, dir, to, unix.RENAME_EXCHANGE)
+	}
+	return unix.Renameat2(dir, from, dir, to, unix.RENAME_NOREPLACE)
+}
+
+// BootID differs after each start of the machine.
+var BootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+})

@@ -1,27 +1,21 @@
 package registry
 
 import (
-	"os"
 	"strconv"
-	"strings"
-	"sync"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
-// bootID tells start times apart, since they count from boot.
-var bootID = sync.OnceValue(func() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
-})
-
+// startTime includes the boot, since it counts from that.
 func startTime(pid int) (string, error) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return "", err
 	}
 	stat, err := process.Stat()
-	return strconv.FormatUint(stat.Starttime, 10) + "." + bootID(), err
+	return strconv.FormatUint(stat.Starttime, 10) + "." + hostfs.BootID(), err
 }
 
 func groupMembers(pgid int) []int {

@@ -1,0 +1,191 @@
+package checkpoint
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/linediff"
+	"github.com/baton/baton/sandbox/internal/replica"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+func (r *replicated) Differences(ctx context.Context, base, own ID) (found []replica.Difference, _ error) {
+	roots, done, err := r.use(ctx, base, own)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	if base == own {
+		return nil, nil
+	}
+	pairs, err := r.store.compare(ctx, roots[0], roots[1], nil)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := r.rules(ctx, roots[0])
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range pairs {
+		difference := replica.Difference{Path: p.path}
+		if !p.isFolder() {
+			if difference, err = rules.judge(ctx, p); err != nil {
+				return nil, err
+			}
+		} else if p.from.kind != p.to.kind && p.from.sum != emptyFolder && p.to.sum != emptyFolder {
+			continue // It is there only for the sake of something ignored.
+		}
+		found = append(found, difference)
+	}
+	found, err = r.appendUnrecorded(ctx, found, ".", roots[0], roots[1])
+	slices.SortStableFunc(found, func(a, b replica.Difference) int { return strings.Compare(a.Path, b.Path) })
+	return found, err
+}
+
+// appendUnrecorded adds what own leaves out and base does not know of.
+func (r *replicated) appendUnrecorded(
+	ctx context.Context, found []replica.Difference, at string, base, own node,
+) ([]replica.Difference, error) {
+	if own.kind != folder || base.sum == own.sum {
+		return found, nil
+	}
+	rows, err := align(ctx, r.store.children, base, own)
+	if err != nil {
+		return nil, err
+	}
+	for name, row := range rows {
+		if row[1].unseen() && !row[0].unseen() && !row[1].masks(row[0]) && !isEditorFile(name) {
+			found = append(found, replica.Difference{Path: join(at, name) + row[1].slash(), Ignored: true, Unrecorded: true})
+		} else if found, err = r.appendUnrecorded(ctx, found, join(at, name), row[0], row[1]); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// ignoreRules tells what is no part of the project, while the replica's .gitignore files may differ from the original's.
+type ignoreRules struct {
+	original, replica scopes
+	// ownGit has the replica's own repositories, whose indexes know what was added by force.
+	ownGit scopes
+}
+
+func (r *replicated) rules(ctx context.Context, base node) (ignoreRules, error) {
+	where, err := r.site(ctx, base, r.Original)
+	rules := ignoreRules{original: scopes{where, map[string]foundScope{}}}
+	where.files = r.Files
+	rules.replica = scopes{where, map[string]foundScope{}}
+	where.hostRoot, where.repositories = hostfs.RealPath(r.Files.Root), nil
+	rules.ownGit = scopes{where, map[string]foundScope{}}
+	return rules, err
+}
+
+// judge goes by the replica's rules. But no edit of those exposes a secret or a file of the user's, and none hides a deletion.
+func (rules ignoreRules) judge(ctx context.Context, p pair) (found replica.Difference, err error) {
+	found.Path = p.path
+	if p.from.leaf() || p.secret {
+		found.Guarded, err = rules.original.ignored(ctx, p.path)
+	}
+	found.Ignored = found.Guarded
+	if err == nil && !found.Ignored && p.to.leaf() {
+		found.Ignored, err = rules.replica.ignored(ctx, p.path)
+	}
+	if err != nil || !found.Ignored || found.Guarded {
+		return found, err
+	}
+	in, err := rules.ownGit.of(ctx, path.Dir(p.path))
+	if err != nil {
+		return found, err
+	}
+	tracked, err := in.Tracks(path.Base(p.path), false)
+	found.Ignored = !tracked
+	return found, err
+}
+
+func (r *replicated) Same(ctx context.Context, a, b ID, at string) (bool, error) {
+	roots, done, err := r.use(ctx, a, b)
+	if err != nil {
+		return false, err
+	}
+	defer done()
+	for i := range roots {
+		if roots[i], err = r.store.nodeAt(ctx, roots[i], at); err != nil {
+			return false, err
+		}
+	}
+	if roots[0].kind == folder && roots[1].kind == folder {
+		pairs, err := r.store.compare(ctx, roots[0], roots[1], nil)
+		return len(pairs) == 0, err
+	}
+	return roots[0] == roots[1], nil
+}
+
+func (r *replicated) Text(ctx context.Context, id ID, at string) ([]byte, error) {
+	roots, done, err := r.use(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	n, err := r.store.nodeAt(ctx, roots[0], at)
+	if err != nil || n.kind != file || n.size > 4*linediff.MaxSize { // It may hold both sides, and have grown since.
+		return nil, err
+	}
+	return r.store.objects.read(ctx, n.sum)
+}
+
+// nodeAt follows no link, and returns an absent node if there is nothing at a path.
+func (s *Store) nodeAt(ctx context.Context, n node, at string) (_ node, err error) {
+	v := view{store: s}
+	for name := range strings.SplitSeq(at, "/") {
+		if n.kind != folder {
+			return node{}, nil
+		}
+		if n, err = v.child(ctx, n, name); err != nil {
+			return node{}, err
+		}
+	}
+	return n, nil
+}
+
+func (r *replicated) Stow(ctx context.Context, base, own ID) (tooLarge []string, _ error) {
+	roots, done, err := r.use(ctx, base, own)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	pairs, err := r.store.compare(ctx, roots[0], roots[1], nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range pairs {
+		if (p.from.kind == largeFile && p.from.size > maxHashed) || (p.to.kind == largeFile && p.to.size > maxHashed) {
+			tooLarge = append(tooLarge, p.path)
+			continue
+		}
+		for files, n := range map[*hostfs.FS]node{r.Original: p.from, r.Files: p.to} {
+			if n.kind == largeFile && !r.store.objects.has(n.sum) {
+				if err := r.stow(ctx, files, p.path, n); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return tooLarge, nil
+}
+
+// stow stores a large file, unless it is no longer the one recorded. Whoever then needs it finds that out.
+func (r *replicated) stow(ctx context.Context, files *hostfs.FS, at string, n node) error {
+	if now, err := tree.Stat(ctx, files, at); err != nil || !now.IsFile() || now.Size != n.size {
+		return err
+	}
+	content, err := files.Open(ctx, at)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, _, err = r.store.objects.putStream(hostfs.Cancellable(ctx, content))
+	return err
+}
