@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -134,6 +135,21 @@ func (r *replicated) Text(ctx context.Context, id ID, at string) ([]byte, error)
 		return nil, err
 	}
 	return r.store.objects.read(ctx, n.sum)
+}
+
+func (r *replicated) Open(ctx context.Context, id ID, at string) (io.ReadCloser, error) {
+	roots, done, err := r.use(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	n, err := r.store.nodeAt(ctx, roots[0], at)
+	if err != nil {
+		return nil, err
+	} else if !r.store.objects.has(n.sum) {
+		return r.Files.Open(ctx, at)
+	}
+	return r.store.objects.open(ctx, n.sum)
 }
 
 // nodeAt follows no link, and returns an absent node if there is nothing at a path.

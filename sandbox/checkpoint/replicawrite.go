@@ -6,23 +6,34 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-func (r *replicated) Fill(ctx context.Context, id ID) (left []string, _ error) {
+func (r *replicated) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ error) {
+	written, left, err := r.fill(ctx, id)
+	if err != nil {
+		return "", false, err
+	}
+	if held, err = r.graft(ctx, id, id, left, func(node) (node, error) { return node{}, nil }); err != nil || len(written) > fewPaths {
+		return held, false, err
+	}
+	return held, true, syncPaths(r.Files.Root, written)
+}
+
+func (r *replicated) fill(ctx context.Context, id ID) (written, left []string, _ error) {
 	roots, done, err := r.use(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer done()
 	if _, err := r.outline(ctx, roots[0]); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var listed tree.Tree
 	r.guide.walk(".", func(dir string, it *item) {
@@ -31,24 +42,21 @@ func (r *replicated) Fill(ctx context.Context, id ID) (left []string, _ error) {
 			if it.stamp.modified != 0 { // With the original's times, the builds in its ignored folders are still up to date.
 				entry.ModTime = time.Unix(0, it.stamp.modified)
 			}
-			listed.Entries = append(listed.Entries, entry)
+			listed.Entries, written = append(listed.Entries, entry), append(written, entry.Path)
 		}
 	})
-	if err := listed.Copy(ctx, r.completed(id), r.Files, tree.CopyOptions{Unwatched: true}); err != nil {
-		return nil, err
+	from := completed{view: &view{store: r.store, id: id}, present: r.Original}
+	if err := listed.Copy(ctx, from, r.Files, tree.CopyOptions{Unwatched: true}); err != nil {
+		return nil, nil, err
 	}
 	for _, skip := range listed.Skipped {
 		left = append(left, skip.Path)
 	}
 	r.guide.walk(".", func(dir string, it *item) { r.noteCopy(ctx, dir, it.node) })
 	if _, err := r.scan(ctx, roots[0], true); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return left, r.store.saveCache(&r.cache)
-}
-
-func (r *replicated) completed(id ID) sandbox.FS {
-	return completed{view: &view{store: r.store, id: id}, present: r.Original}
+	return written, left, r.store.saveCache(&r.cache)
 }
 
 // noteCopy remembers what a file that has just been written is a copy of, if no scan is going to read it.
@@ -75,26 +83,42 @@ func (p *planner) copyLarge(ctx context.Context, at string, n node) error {
 }
 
 func (r *replicated) Write(ctx context.Context, from, to ID) ([]string, error) {
-	return r.restore(ctx, planner{files: r.Files}, r.Files.Root, from, to)
-}
-
-func (r *replicated) Deliver(ctx context.Context, from, to ID) ([]string, error) {
-	return r.restore(ctx, planner{files: r.Original, shared: r.Original}, r.Original.Root, from, to)
-}
-
-func (r *replicated) restore(ctx context.Context, p planner, root string, from, to ID) ([]string, error) {
-	p.Store, p.replica = r.store, r
+	p := planner{Store: r.store, replica: r, files: r.Files}
 	left, err := p.restore(ctx, from, to, RestoreOptions{})
 	if err != nil {
-		return p.left, err
+		return nil, err
 	}
-	return left, syncPaths(root, p.touched)
+	return left, syncPaths(r.Files.Root, p.touched)
 }
+
+func (r *replicated) Deliver(ctx context.Context, from, to ID) (ID, []string, error) {
+	p := planner{Store: r.store, replica: r, files: r.Original, shared: r.Original}
+	left, err := p.restore(ctx, from, to, RestoreOptions{})
+	if err == nil {
+		err = syncPaths(r.Original.Root, p.touched)
+	}
+	if err == nil && len(left) == 0 {
+		return to, nil, nil
+	}
+	var written []string
+	for _, at := range p.touched {
+		if !slices.Contains(p.left, at) {
+			written = append(written, at, at+"/")
+		}
+	}
+	reached, failed := r.Pick(ctx, from, to, written)
+	if failed != nil {
+		reached = to
+	}
+	return reached, left, errors.Join(err, failed)
+}
+
+// fewPaths is how many are quicker to sync one by one than with their whole file system.
+const fewPaths = 64
 
 // syncPaths puts some paths, and their names in their folders, on the disk.
 func syncPaths(root string, paths []string) error {
-	const oneByOne = 64
-	if len(paths) > oneByOne {
+	if len(paths) > fewPaths {
 		return hostfs.SyncAll(root)
 	}
 	files, unique := &hostfs.FS{Root: root}, map[string]bool{}

@@ -51,7 +51,9 @@ func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions)
 		if err := p.objects.sync(); err != nil {
 			return nil, fmt.Errorf("nothing was restored: %w", err)
 		}
-		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil {
+		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil && p.replica != nil {
+			return nil, err
+		} else if err != nil {
 			return nil, fmt.Errorf("the files are only partly restored: put this right, and restore again: %w", err)
 		}
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -105,15 +106,17 @@ func (d *Draft) EnqueueLanding(ctx context.Context) (*Turn, error) {
 	return d.workspace.lock.admit(turn)
 }
 
-// do is [Agent.Do] for an agent with this draft. The draft's turn lasts through the landing, so the next call waits for that.
+// do is [Agent.Do] for an agent with this draft. The draft's turn lasts through the landing, so the next call waits for one that
+// has begun. A landing that is still in line makes way for the next call, and goes with that one's.
 func (d *Draft) do(ctx context.Context, mode Mode, call func(context.Context) error) error {
-	nested := d.agent.turnIn(ctx, d.lock) != nil
+	const action = "work in its draft"
+	if d.agent.turnIn(ctx, d.lock) != nil {
+		return d.agent.inTurn(ctx, action, func(ctx context.Context, _ *Turn) error { return call(ctx) })
+	}
 	d.workspace.lock.countReader(1)
 	defer d.workspace.lock.countReader(-1)
-	return d.agent.inTurn(ctx, "work in its draft", func(ctx context.Context, _ *Turn) error {
-		if nested {
-			return call(ctx)
-		}
+	d.withdrawLanding()
+	err := d.agent.inTurn(ctx, action, func(ctx context.Context, _ *Turn) error {
 		news, err := d.CatchUp(ctx, CatchUpOptions{Reset: mode == ReadOnly})
 		if err == nil {
 			err = call(context.WithValue(ctx, newsKey{}, news))
@@ -122,6 +125,15 @@ func (d *Draft) do(ctx context.Context, mode Mode, call func(context.Context) er
 			_, err = d.Land(ctx, LandOptions{})
 		}
 		return err
+	})
+	if !errors.Is(err, errWithdrawn) {
+		return err
+	}
+	return d.agent.inTurn(ctx, action, func(ctx context.Context, _ *Turn) error {
+		if work, failed := d.Work(ctx); failed != nil || work.Unlanded() {
+			return errors.Join(err, failed)
+		}
+		return nil
 	})
 }
 

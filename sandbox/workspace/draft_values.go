@@ -53,6 +53,8 @@ const (
 	ConflictBinary            ConflictKind = "binary"
 	ConflictDeletedInDraft    ConflictKind = "deleted_in_draft"
 	ConflictDeletedInCheckout ConflictKind = "deleted_in_checkout"
+	// ConflictIgnored is an ignored file, which keeps the draft's version. It counts only for a landing that names the file.
+	ConflictIgnored ConflictKind = "ignored"
 )
 
 // A ConflictError is an [ErrConflict] that kept a draft from landing.
@@ -73,7 +75,7 @@ type Sides struct {
 
 // CatchUpOptions adjusts [Draft.CatchUp].
 type CatchUpOptions struct {
-	// Reset first drops all that was done in the draft, to ignored files and to git too, and keeps no copy.
+	// Reset first drops all that was done in the draft, to ignored files and to git too, and keeps no copy of a read-only agent's.
 	Reset bool
 }
 

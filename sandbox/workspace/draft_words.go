@@ -50,6 +50,7 @@ var conflictAdvice = map[ConflictKind]string{
 	ConflictBinary:            "it cannot be merged by line; it now has the other side's version, so make your change again",
 	ConflictDeletedInDraft:    "you deleted it and the other side changed it; it is back, so delete it again or edit it",
 	ConflictDeletedInCheckout: "the other side deleted it; your version is still there, so delete it or edit it again",
+	ConflictIgnored:           "git ignores it, and both sides changed it; it still has your version, and lands only if the user keeps that",
 }
 
 func listConflicts(conflicts []DraftConflict) string {

@@ -1,65 +1,234 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/internal/replica"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// A draftShelf has a workspace's drafts, and what they share.
-type draftShelf struct{ opts DraftOptions }
+// A sight is a draft at one moment.
+type sight struct {
+	// own is the tree, and differences how that differs from the base.
+	own         checkpoint.ID
+	differences []replica.Difference
+	// conflicts are those that are not settled, the ones in ignored files included.
+	conflicts []conflictRecord
 
-// open returns the agent's draft, made with newDraft if it is not open yet.
-func (*draftShelf) open(context.Context, *Workspace, *Agent) (*Draft, error) {
-	return nil, errors.ErrUnsupported
+	// Only describe sets the fields below.
+	work Work
+	// offBranch is the ErrOtherBranch, if there is one.
+	offBranch error
+	scratch   bool
 }
 
-// draftFiles is a draft's folder.
-type draftFiles struct {
-	view *draftView
-	git  *draftGit
+// look scans the tree.
+func (f *draftFiles) look(ctx context.Context) (sight, error) {
+	own, err := f.tree.Take(ctx, f.record.Base)
+	if err != nil {
+		return sight{}, err
+	}
+	return f.assess(ctx, own)
 }
 
-func (f *draftFiles) sandbox() sandbox.Sandbox { return f.view.sandbox() }
+// assess is look for a tree that is known to be as own records it.
+func (f *draftFiles) assess(ctx context.Context, own checkpoint.ID) (seen sight, err error) {
+	seen.own = own
+	if seen.differences, err = f.tree.Differences(ctx, f.record.Base, own); err != nil {
+		return sight{}, err
+	}
+	var guarded []string
+	for i, difference := range seen.differences {
+		if _, known := slices.BinarySearch(f.record.Guarded, difference.Path); known {
+			seen.differences[i].Ignored, seen.differences[i].Guarded = true, true
+		} else if difference.Guarded {
+			guarded = append(guarded, difference.Path)
+		}
+	}
+	if len(guarded) > 0 {
+		next := f.record
+		next.Guarded = union(next.Guarded, guarded)
+		if err := f.save(ctx, next); err != nil {
+			return sight{}, err
+		}
+	}
+	seen.conflicts, err = f.unsettled(ctx, seen)
+	return seen, err
+}
+
+// paths lists the differences that keep accepts.
+func (s sight) paths(keep func(replica.Difference) bool) (paths []string) {
+	for _, difference := range s.differences {
+		if keep(difference) {
+			paths = append(paths, difference.Path)
+		}
+	}
+	return paths
+}
+
+// describe fills in the work, and keeps the sight for those who ask during a landing.
+func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
+	base := f.record.Base
+	after, err := f.tree.Pick(ctx, base, seen.own, seen.paths(selection(nil).has))
+	if err != nil {
+		return err
+	}
+	work := Work{Step: checkpoint.Step{Before: base, After: after}, Conflicts: selection(nil).conflicts(*seen)}
+	if work.Changes, err = f.store.Changes(ctx, base, after); err != nil {
+		return err
+	}
+	if work.Commits, err = f.git.unlanded(ctx); errors.Is(err, ErrOtherBranch) {
+		seen.offBranch = err
+	} else if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	work.Private = union(seen.paths(func(d replica.Difference) bool { return d.Ignored }), f.changedFolders)
+	seen.work, seen.scratch = work, f.record.Scratch
+	f.seen = *seen
+	return nil
+}
+
+func (f *draftFiles) lastSeen() sight {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.seen
+}
+
+// observe is survey for a caller that has not entered. During a landing it returns what that has found.
+func (f *draftFiles) observe(ctx context.Context) (sight, error) {
+	f.mu.Lock()
+	landing := f.landing
+	f.mu.Unlock()
+	if err := f.enter(ctx, landing); errors.Is(err, errLandingUnderWay) {
+		return f.lastSeen(), nil
+	} else if err != nil {
+		return sight{}, err
+	}
+	defer f.leave()
+	return f.survey(ctx)
+}
+
+// survey is look and describe. It also looks at the ignored folders, which a landing has no time for.
+func (f *draftFiles) survey(ctx context.Context) (sight, error) {
+	seen, err := f.look(ctx)
+	if err == nil {
+		f.changedFolders, err = f.view.changed(ctx)
+	}
+	if err == nil {
+		err = f.describe(ctx, &seen)
+	}
+	return seen, err
+}
 
 // Work looks at the draft, and returns what has not landed. It changes nothing there, so the agent may be at work.
 // During a landing it returns what was found before that, and does not wait for the check.
-func (d *Draft) Work(ctx context.Context) (Work, error) { return Work{}, errors.ErrUnsupported }
+func (d *Draft) Work(ctx context.Context) (Work, error) {
+	seen, err := d.files.observe(ctx)
+	return seen.work, err
+}
+
+// paths lists what has changed or is in conflict.
+func (w Work) paths() (paths []string) {
+	for _, change := range w.Changes {
+		paths = append(paths, change.Path)
+	}
+	for _, conflict := range w.Conflicts {
+		paths = append(paths, conflict.Path)
+	}
+	return union(paths, nil)
+}
 
 // Diff writes the unlanded work as a patch.
 func (d *Draft) Diff(ctx context.Context, out io.Writer, opts checkpoint.DiffOptions) error {
-	return errors.ErrUnsupported
+	work, err := d.Work(ctx)
+	if err != nil {
+		return err
+	}
+	return d.files.store.Diff(ctx, out, work.Step.Before, work.Step.After, opts)
 }
 
 // Sides returns what each side has done to a path in conflict.
 func (d *Draft) Sides(ctx context.Context, path string) (Sides, error) {
-	return Sides{}, errors.ErrUnsupported
+	chosen, err := choose([]string{path})
+	if err != nil {
+		return Sides{}, err
+	}
+	seen, err := d.files.observe(ctx)
+	if err != nil {
+		return Sides{}, err
+	}
+	i := slices.IndexFunc(seen.conflicts, func(c conflictRecord) bool { return c.Path == chosen[0] })
+	if i < 0 {
+		return Sides{}, fmt.Errorf("%w: %s is not in conflict", ErrNotInDraft, quotePath(path))
+	}
+	c, opts := seen.conflicts[i], checkpoint.DiffOptions{Paths: chosen, NoBinary: true}
+	var own, other bytes.Buffer
+	err = errors.Join(d.files.store.Diff(ctx, &own, c.Base, c.Own, opts), d.files.store.Diff(ctx, &other, c.Base, c.Other, opts))
+	return Sides{DraftConflict: c.DraftConflict, Draft: own.Bytes(), Checkout: other.Bytes()}, err
 }
 
-// CatchUp merges what has changed in the workspace into the draft, and keeps the unlanded work. It waits for no
-// other agent: while a turn is held, it takes the workspace as it was before that. The agent must not be at work.
-func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (News, error) {
-	return News{}, errors.ErrUnsupported
+// A selection is clean paths, each of which stands for all under it but what is ignored. An empty one stands for the top.
+type selection []string
+
+func choose(paths []string) (chosen selection, _ error) {
+	for _, given := range paths {
+		if !filepath.IsLocal(given) {
+			return nil, fmt.Errorf("%w: %q: give a path inside the workspace, relative to it", fs.ErrInvalid, given)
+		}
+		chosen = append(chosen, path.Clean(given))
+	}
+	return chosen, nil
 }
 
-// Land catches up, checks, and writes the draft's changes to the workspace: all of them or none, even across a crash.
-// It does so in a turn of the agent's at the workspace's lock, and takes none if there is nothing to land. The agent must
-// not be at work. The error for a conflict is a [*ConflictError], and for the policy's check a [*CheckError].
-func (d *Draft) Land(ctx context.Context, opts LandOptions) (Landing, error) {
-	return Landing{}, errors.ErrUnsupported
+func (s selection) has(difference replica.Difference) bool {
+	at := strings.TrimSuffix(difference.Path, "/")
+	if difference.Ignored {
+		return slices.Contains(s, at)
+	}
+	return len(s) == 0 || slices.ContainsFunc(s, func(chosen string) bool { return tree.Within(at, chosen) })
 }
 
-// LastLanding returns the latest landing that was whole, be it an earlier process's. It has only its Tag and Step.
-func (d *Draft) LastLanding() Landing { return Landing{} }
-
-// Discard drops the unlanded work at or under some paths, or with none all of it, and keeps a copy.
-// An ignored file or folder goes only if it is named. The agent must not be at work.
-func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error) {
-	return Discarded{}, errors.ErrUnsupported
+// touches is has for a conflict, which may be at a folder above what is chosen.
+func (s selection) touches(c conflictRecord) bool {
+	return s.has(replica.Difference{Path: c.Path, Ignored: c.Ignored}) ||
+		slices.ContainsFunc(s, func(chosen string) bool { return tree.Within(chosen, c.Path) })
 }
 
-// Remove deletes the draft, and the agent takes turns again. With unlanded work it refuses with [ErrUnlanded].
-func (d *Draft) Remove(ctx context.Context) error { return errors.ErrUnsupported }
+func (s selection) conflicts(seen sight) (conflicts []DraftConflict) {
+	for _, c := range seen.conflicts {
+		if s.touches(c) {
+			conflicts = append(conflicts, c.DraftConflict)
+		}
+	}
+	return conflicts
+}
+
+// check refuses a path that stands for nothing, since it is likely mistyped. The folders are ignored ones that have changed.
+func (s selection) check(seen sight, folders []string) error {
+	for _, at := range s {
+		one := selection{at}
+		if at != "." && len(seen.paths(one.has)) == 0 && len(one.conflicts(seen)) == 0 && !slices.Contains(folders, at+"/") {
+			return fmt.Errorf("%w: %s has no unlanded work; an ignored file must be named by itself", ErrNotInDraft, quotePath(at))
+		}
+	}
+	return nil
+}
+
+// union returns a new list, in order and with nothing twice.
+func union(a, b []string) []string {
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

@@ -138,7 +138,7 @@ type StopOptions struct {
 // Stop detaches every agent, ends every turn, flushes, and closes the sandbox. If
 // the flush fails or meets a conflict, the workspace keeps running with its files,
 // so that the caller can settle that and stop it again. New files that no flush
-// writes, such as a .env, outlast the sandbox: see Options.OnUnflushed.
+// writes, such as a .env, outlast the sandbox, and so does a draft's unlanded work: see Options.OnUnflushed.
 func (w *Workspace) Stop(ctx context.Context, opts StopOptions) error {
 	w.transition.Lock()
 	defer w.transition.Unlock()
@@ -147,23 +147,40 @@ func (w *Workspace) Stop(ctx context.Context, opts StopOptions) error {
 
 func (w *Workspace) stop(ctx context.Context, opts StopOptions) error {
 	sb, turns := w.lock.shut()
+	turns = append(turns, w.drafts.endTurns(w.lock.notRunning())...)
 	if err := awaitEnd(ctx, turns); err != nil || sb == nil {
 		return w.stayRunning(sb, err)
 	}
-	return w.closeSandbox(ctx, sb, opts)
+	var unlanded []Unflushed
+	if w.drafts.temporary() {
+		unlanded = w.drafts.unlanded(ctx, sb)
+	}
+	if err := w.closeSandbox(ctx, sb, opts); err != nil {
+		return err
+	}
+	for _, left := range unlanded {
+		w.reportKept(ctx, "a stopped workspace keeps a draft with unlanded work", left)
+	}
+	return w.drafts.close(ctx, w.lock.notRunning(), len(unlanded) > 0)
 }
 
 // stopIfIdle detaches the agents only once the sandbox has closed, so that they stay if the flush fails.
 func (w *Workspace) stopIfIdle(ctx context.Context) error {
+	if w.drafts.inUse() {
+		return nil
+	}
 	sb := w.lock.takeIfIdle(w.opts.TTL)
 	if sb == nil {
 		return nil
+	}
+	if unlanded := w.drafts.unlanded(ctx, sb); len(unlanded) > 0 {
+		return w.stayRunning(sb, fmt.Errorf("%w from the draft in %s: land or discard it", ErrUnlanded, unlanded[0].HostRoot))
 	}
 	if err := w.closeSandbox(ctx, sb, StopOptions{}); err != nil {
 		return err
 	}
 	w.lock.shut()
-	return nil
+	return w.drafts.close(ctx, w.lock.notRunning(), false)
 }
 
 func (w *Workspace) closeSandbox(ctx context.Context, sb sandbox.Sandbox, opts StopOptions) error {

@@ -81,12 +81,16 @@ func (w *Workspace) closeKeeping(ctx context.Context, sb sandbox.Sandbox, paths 
 	}
 	w.letGo()
 	left := Unflushed{Paths: paths, SandboxID: sb.ID(), HostRoot: w.root.path}
+	w.reportKept(ctx, "a stopped workspace keeps files that no flush writes", left)
+	return nil
+}
+
+func (w *Workspace) reportKept(ctx context.Context, warning string, left Unflushed) {
 	if w.opts.OnUnflushed != nil {
 		w.opts.OnUnflushed(left)
 	} else {
-		slog.WarnContext(ctx, "a stopped workspace keeps files that no flush writes", "workspace", w.ID(), "detail", left.describe())
+		slog.WarnContext(ctx, warning, "workspace", w.ID(), "detail", left.describe())
 	}
-	return nil
 }
 
 // deleteAllBut deletes everything but paths and the folders above them. That only saves space, so it ignores failures.

@@ -42,7 +42,8 @@ type Options struct {
 	// held against expiry until Stop, since its work would be lost with it.
 	SyncFile string
 	// OnUnflushed is called when a stop leaves work behind: because its flush failed, or because no flush writes
-	// those paths, such as a new .env. The second case is not an error, and is logged if OnUnflushed is nil.
+	// those paths, such as a new .env. It is also called for each temporary draft with unlanded work, whose folder is then
+	// the HostRoot. Only a failed flush is an error: the other cases are logged if OnUnflushed is nil.
 	// The function must not start, flush or stop the workspace.
 	OnUnflushed func(Unflushed)
 
@@ -94,8 +95,9 @@ func New(opts Options) (*Workspace, error) {
 	}
 	root := &hostRoot{seed: opts.Seed, exclude: exclude}
 	seed := &seedFolder{path: opts.Seed, syncFile: opts.SyncFile, exclude: exclude, root: root}
-	lock := &turnLock{workspaceID: opts.ID, hooks: opts.Hooks, now: opts.Now, changed: make(chan struct{})}
-	return &Workspace{opts: opts, lock: lock, drafts: &draftShelf{opts: opts.Drafts}, seed: seed, root: root}, nil
+	drafts := &draftShelf{opts: opts.Drafts}
+	lock := &turnLock{workspaceID: opts.ID, hooks: drafts.around(opts.Hooks), now: opts.Now, changed: make(chan struct{})}
+	return &Workspace{opts: opts, lock: lock, drafts: drafts, seed: seed, root: root}, nil
 }
 
 // ID returns the id that the workspace was made with.

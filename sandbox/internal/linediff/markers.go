@@ -42,7 +42,9 @@ func (m Markers) Merge(base, left, right Text) (merged []byte, clean bool) {
 	})
 }
 
-func (t Text) endsLinesInCRLF() bool { return t.Len() > 0 && bytes.HasSuffix(t.line(0), []byte("\r\n")) }
+func (t Text) endsLinesInCRLF() bool {
+	return t.Len() > 0 && bytes.HasSuffix(t.line(0), []byte("\r\n"))
+}
 
 func (m Markers) lines(width int) (opening, divider, closing string) {
 	return strings.Repeat("<", width) + " " + m.Left, strings.Repeat("=", width), strings.Repeat(">", width) + " " + m.Right

@@ -4,6 +4,7 @@ package replica
 
 import (
 	"context"
+	"io"
 
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/linediff"
@@ -38,6 +39,8 @@ type Replica[ID ~string] interface {
 	Same(ctx context.Context, a, b ID, path string) (bool, error)
 	// Text returns a file that is short enough to have been merged by line, and otherwise nil.
 	Text(ctx context.Context, id ID, path string) ([]byte, error)
+	// Open reads a file of any size. One that is neither stored nor stowed comes from the replica.
+	Open(ctx context.Context, id ID, path string) (io.ReadCloser, error)
 
 	// Merge returns own with the changes from base to other.
 	Merge(ctx context.Context, base, own, other ID, opts MergeOptions) (ID, []Clash, error)
@@ -51,14 +54,15 @@ type Replica[ID ~string] interface {
 	// and taken back. It returns the paths of those that are too large even for that.
 	Stow(ctx context.Context, base, own ID) (tooLarge []string, _ error)
 
-	// Fill writes a checkpoint to an empty replica, and does not wait for the disk. Large files come from the original,
-	// and it returns the paths of those that have changed there.
-	Fill(ctx context.Context, id ID) (left []string, _ error)
-	// Write is a durable restore of the replica. Large files are as for Fill.
+	// Fill writes a checkpoint to an empty replica, and returns what that then holds: large files come from the original,
+	// and are left out if they have changed there. It waits for the disk only if there are few files.
+	Fill(ctx context.Context, id ID) (held ID, flushed bool, _ error)
+	// Write is a durable restore of the replica. It leaves a large file that is not stowed, and has changed in the original.
 	Write(ctx context.Context, from, to ID) (left []string, _ error)
 	// Deliver is a durable restore of the original, which others may be writing. If it can tell beforehand that a path is not as
-	// from records it, it writes nothing. It returns those paths, or those that turn out so later.
-	Deliver(ctx context.Context, from, to ID) (left []string, _ error)
+	// from records it, it writes nothing. left has those paths, or those that turn out so later.
+	// reached is from with what was written, and is set even with an error.
+	Deliver(ctx context.Context, from, to ID) (reached ID, left []string, _ error)
 }
 
 // An Outline has paths, in order.

@@ -1,0 +1,225 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/internal/linediff"
+	"github.com/baton/baton/sandbox/internal/replica"
+)
+
+// A conflictRecord is a conflict, and the merge that it came from.
+type conflictRecord struct {
+	DraftConflict
+	// Own and Other are the sides, and Merged is what the tree got.
+	Base, Own, Other, Merged checkpoint.ID
+	// Dividers is how many lines of the file have a right to look like the marker between the sides, which has no label.
+	Dividers int
+	// Ignored means that it matters only to a landing that names it.
+	Ignored bool
+}
+
+var conflictKinds = map[replica.ClashKind]ConflictKind{
+	replica.Marked: ConflictMarked, replica.Replaced: ConflictBinary, replica.Kept: ConflictIgnored,
+	replica.DeletedInOwn: ConflictDeletedInDraft, replica.DeletedInOther: ConflictDeletedInCheckout,
+}
+
+// unsettled returns the recorded conflicts that still stand, and one for each other file that markers have got into.
+func (f *draftFiles) unsettled(ctx context.Context, seen sight) (standing []conflictRecord, _ error) {
+	known := map[string]bool{}
+	for _, c := range f.record.Conflicts {
+		if stands, err := f.stands(ctx, c, seen.own); err != nil {
+			return nil, err
+		} else if stands {
+			standing, known[c.Path] = append(standing, c), true
+		}
+	}
+	for _, difference := range seen.differences {
+		if !f.record.Marked || known[difference.Path] {
+			continue
+		}
+		if text, err := f.tree.Text(ctx, seen.own, difference.Path); err != nil {
+			return nil, err
+		} else if f.record.Markers.In(text) {
+			standing = append(standing, conflictRecord{
+				DraftConflict: DraftConflict{Path: difference.Path, Kind: ConflictMarked}, Ignored: difference.Ignored,
+				Base: f.record.Base, Own: seen.own, Other: f.record.Base, Dividers: linediff.Dividers(text),
+			})
+		}
+	}
+	sortConflicts(standing)
+	return standing, nil
+}
+
+func sortConflicts(conflicts []conflictRecord) {
+	slices.SortFunc(conflicts, func(a, b conflictRecord) int { return strings.Compare(a.Path, b.Path) })
+}
+
+func (f *draftFiles) stands(ctx context.Context, c conflictRecord, own checkpoint.ID) (bool, error) {
+	switch c.Kind {
+	case ConflictMarked:
+		text, err := f.tree.Text(ctx, own, c.Path)
+		return f.marked(c, text), err
+	case ConflictIgnored:
+		same, err := f.tree.Same(ctx, f.record.Base, own, c.Path)
+		return !same, err
+	}
+	return f.untouched(ctx, c, own)
+}
+
+func (f *draftFiles) marked(c conflictRecord, text []byte) bool {
+	return f.record.Markers.In(text) || linediff.Dividers(text) > c.Dividers
+}
+
+// untouched reports whether the tree still has at a conflict's path what the merge has put there.
+func (f *draftFiles) untouched(ctx context.Context, c conflictRecord, own checkpoint.ID) (bool, error) {
+	if c.Merged == "" {
+		return false, nil
+	}
+	return f.tree.Same(ctx, c.Merged, own, c.Path)
+}
+
+// merge brings the workspace's changes, from the base to other, into a tree. It returns all conflicts that then stand.
+func (f *draftFiles) merge(ctx context.Context, seen sight, other checkpoint.ID) (checkpoint.ID, []conflictRecord, error) {
+	sides := conflictRecord{Base: f.record.Base, Own: seen.own, Other: other}
+	conflicts, err := f.reopen(ctx, seen, &sides)
+	if err != nil {
+		return "", nil, err
+	}
+	ignored := seen.paths(func(d replica.Difference) bool { return d.Ignored })
+	var clashes []replica.Clash
+	sides.Merged, clashes, err = f.tree.Merge(ctx, sides.Base, sides.Own, other, replica.MergeOptions{
+		Markers: f.record.Markers, KeepsOwn: func(path string) bool { return slices.Contains(ignored, path) },
+	})
+	if err != nil || len(clashes) == 0 {
+		return sides.Merged, conflicts, err
+	}
+	if _, err := f.tree.Stow(ctx, sides.Merged, seen.own); err != nil { // The draft's side must outlast its place in the tree.
+		return "", nil, err
+	}
+	edits, err := f.store.Edits(ctx, sides.Base, other)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, clash := range clashes {
+		c := sides
+		c.Path, c.Kind, c.Ignored = clash.Path, conflictKinds[clash.Kind], clash.Kind == replica.Kept
+		if i := slices.IndexFunc(edits, func(e checkpoint.Edit) bool { return e.Path == c.Path }); i >= 0 {
+			c.With = f.shelf.author(edits[i])
+		}
+		if c.Dividers, err = f.rightfulDividers(ctx, c); err != nil {
+			return "", nil, err
+		}
+		conflicts = append(slices.DeleteFunc(conflicts, func(old conflictRecord) bool { return old.Path == c.Path }), c)
+	}
+	sortConflicts(conflicts)
+	return sides.Merged, conflicts, nil
+}
+
+// reopen puts the first two sides back where the workspace has changed a conflict that the agent has not touched. So that
+// is merged afresh, and gets no markers within markers. It returns the other conflicts.
+func (f *draftFiles) reopen(ctx context.Context, seen sight, sides *conflictRecord) (others []conflictRecord, _ error) {
+	for _, c := range seen.conflicts {
+		untouched, err := f.untouched(ctx, c, seen.own)
+		if err != nil {
+			return nil, err
+		}
+		same, err := f.tree.Same(ctx, f.record.Base, sides.Other, c.Path)
+		switch {
+		case err != nil:
+		case c.Merged == "": // Its markers are all that there is to it.
+		case same || !untouched || c.Ignored:
+			others = append(others, c)
+		default:
+			if sides.Base, err = f.tree.Graft(ctx, sides.Base, c.Base, []string{c.Path}); err == nil {
+				sides.Own, err = f.tree.Graft(ctx, sides.Own, c.Own, []string{c.Path})
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return others, nil
+}
+
+// rightfulDividers counts those that the file would have with both sides kept.
+func (f *draftFiles) rightfulDividers(ctx context.Context, c conflictRecord) (int, error) {
+	if c.Kind != ConflictMarked {
+		return 0, nil
+	}
+	var counts [3]int
+	for i, id := range []checkpoint.ID{c.Base, c.Own, c.Other} {
+		text, err := f.tree.Text(ctx, id, c.Path)
+		if err != nil {
+			return 0, err
+		}
+		counts[i] = linediff.Dividers(f.record.Markers.Keep(text, true))
+	}
+	return max(counts[1], counts[2], counts[1]+counts[2]-counts[0]), nil
+}
+
+// keepSides settles the conflicts that a landing's options name.
+func (f *draftFiles) keepSides(ctx context.Context, seen sight, keepDraft, keepCheckout selection) (sight, error) {
+	if len(keepDraft)+len(keepCheckout) == 0 {
+		return seen, nil
+	}
+	for _, at := range slices.Concat(keepDraft, keepCheckout) {
+		if len(selection{at}.conflicts(seen)) == 0 {
+			return sight{}, fmt.Errorf("%w: %s is not in conflict", ErrNotInDraft, quotePath(at))
+		}
+	}
+	next, settled := f.record, seen.own
+	next.Conflicts = nil
+	for _, c := range seen.conflicts {
+		var err error
+		switch own, other := len(keepDraft) > 0 && keepDraft.touches(c), len(keepCheckout) > 0 && keepCheckout.touches(c); {
+		case own && other:
+			err = fmt.Errorf("%w: %s cannot keep both sides: name it for one", fs.ErrInvalid, quotePath(c.Path))
+		case own || other:
+			settled, err = f.keepSide(ctx, settled, c, own)
+		case c.Merged != "":
+			next.Conflicts = append(next.Conflicts, c)
+		}
+		if err != nil {
+			return sight{}, err
+		}
+	}
+	if err := f.rewrite(ctx, next, seen.own, settled); err != nil {
+		return sight{}, err
+	}
+	return f.look(ctx)
+}
+
+// keepSide settles one conflict. In a file with markers, the changes that both sides made outside those stay.
+func (f *draftFiles) keepSide(ctx context.Context, in checkpoint.ID, c conflictRecord, own bool) (checkpoint.ID, error) {
+	side := f.record.Base
+	if own && c.Kind == ConflictIgnored {
+		return in, nil
+	} else if own {
+		side = c.Own
+	}
+	text, err := f.tree.Text(ctx, in, c.Path)
+	if err != nil {
+		return "", err
+	}
+	kept := f.record.Markers.Keep(text, own)
+	if c.Kind != ConflictMarked || f.marked(c, kept) {
+		return f.tree.Graft(ctx, in, side, []string{c.Path})
+	}
+	whole, err := f.tree.Text(ctx, side, c.Path)
+	if err != nil {
+		return "", err
+	}
+	// A marker at the end has given the last line an ending.
+	if last := whole[bytes.LastIndexByte(whole, '\n')+1:]; len(last) > 0 && !bytes.HasSuffix(text, kept[max(0, len(kept)-len(last)-2):]) {
+		if bare := bytes.TrimSuffix(bytes.TrimSuffix(kept, []byte("\n")), []byte("\r")); bytes.HasSuffix(bare, last) {
+			kept = bare
+		}
+	}
+	return f.tree.Rewrite(ctx, in, c.Path, kept)
+}

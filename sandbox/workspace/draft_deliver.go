@@ -1,0 +1,149 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/baton/baton/sandbox/checkpoint"
+)
+
+// A delivery is a landing that is being written to the workspace.
+type delivery struct {
+	Tag  string
+	Step checkpoint.Step
+	// Base is the draft's once this is whole.
+	Base checkpoint.ID
+	// Write is Step on top of what the user has saved since.
+	Write   checkpoint.Step
+	Paths   []string
+	Commits bool
+}
+
+// maxDeliveries is how often a landing begins again because one of its files was saved just then.
+const maxDeliveries = 10
+
+// deliver writes all of a landing, or none. It looks at the whole workspace only if one of the landing's files has been saved.
+func (f *draftFiles) deliver(ctx context.Context, order delivery) error {
+	order.Write = order.Step
+	for try := 1; ; try++ {
+		next := f.record
+		next.Delivery = &order
+		if err := f.save(ctx, next); err != nil {
+			return fmt.Errorf("nothing has landed: %w", err)
+		}
+		reached, left, err := f.tree.Deliver(ctx, order.Write.Before, order.Write.After)
+		if err == nil && len(left) == 0 {
+			_ = f.conclude(ctx, order) // If this cannot be stored, the next process finds the landing whole.
+			return nil
+		}
+		now, failed := f.takeBack(ctx, checkpoint.Step{Before: order.Write.Before, After: reached})
+		switch {
+		case failed != nil:
+			return fmt.Errorf("the landing stopped half way, and is taken back when the draft is next used: %w", errors.Join(err, failed))
+		case err != nil:
+			return fmt.Errorf("nothing has landed: %w", err)
+		case try == maxDeliveries:
+			return fmt.Errorf("nothing has landed: %s keeps changing in the checkout, or has ignored files in its place", namePaths(left))
+		}
+		merged, clashes, err := f.tree.Merge(ctx, order.Step.Before, order.Step.After, now, ownWins)
+		if err != nil {
+			return fmt.Errorf("nothing has landed: %w", err)
+		} else if len(clashes) > 0 {
+			return f.collide(ctx, now, order.Paths)
+		}
+		if _, err := f.tree.Stow(ctx, now, merged); err != nil {
+			return fmt.Errorf("nothing has landed: %w", err)
+		}
+		order.Write = checkpoint.Step{Before: now, After: merged}
+	}
+}
+
+// collide brings a save that conflicts with the landing into the draft.
+func (f *draftFiles) collide(ctx context.Context, now checkpoint.ID, paths []string) error {
+	seen, err := f.look(ctx)
+	if err == nil {
+		seen, err = f.catchUp(ctx, seen, now)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing has landed: %w", err)
+	}
+	chosen, _ := choose(paths)
+	if conflicts := chosen.conflicts(seen); len(conflicts) > 0 {
+		return &ConflictError{Conflicts: conflicts}
+	}
+	return errors.New("nothing has landed: the checkout and the draft both changed during the check: land it again")
+}
+
+// conclude records that a landing is whole. That holds in this process even if it cannot be stored.
+func (f *draftFiles) conclude(ctx context.Context, order delivery) error {
+	next := f.record
+	next.Delivery, next.Base, next.Scratch = nil, order.Base, false
+	next.Tag, next.Landed, next.Committing = order.Tag, order.Step, order.Commits
+	next.Guarded = slices.DeleteFunc(slices.Clone(next.Guarded), func(at string) bool { return slices.Contains(order.Paths, at) })
+	f.record = next
+	f.mu.Lock()
+	f.last = Landing{Tag: order.Tag, Step: order.Step}
+	f.mu.Unlock()
+	return f.save(ctx, next)
+}
+
+// landCommits follows a landing's files. Those have landed whatever becomes of the commits.
+func (f *draftFiles) landCommits(ctx context.Context, landed *Landing) error {
+	if err := f.git.land(ctx, landed); err != nil {
+		landed.Notes = append(landed.Notes, fmt.Sprintf("The files have landed, but the commits are still in the draft: %v.", err))
+	}
+	next := f.record
+	next.Committing = false
+	return f.save(ctx, next)
+}
+
+// takeBack removes from the workspace what a delivery has written, and ends that. It returns the workspace as it is then.
+// Whatever the user has saved since stays.
+func (f *draftFiles) takeBack(ctx context.Context, written checkpoint.Step) (checkpoint.ID, error) {
+	var left []string
+	for range maxDeliveries {
+		now, err := f.store.Take(ctx, f.checkout)
+		if err != nil {
+			return "", err
+		}
+		without, _, err := f.tree.Merge(ctx, written.After, now.ID, written.Before, ownWins)
+		if err != nil {
+			return "", err
+		}
+		if _, left, err = f.tree.Deliver(ctx, now.ID, without); err != nil {
+			return "", err
+		} else if len(left) == 0 {
+			next := f.record
+			next.Delivery = nil
+			return without, f.save(ctx, next)
+		}
+	}
+	return "", fmt.Errorf("%s keeps changing in the checkout", namePaths(left))
+}
+
+// recoverDelivery makes a landing that was cut short whole, if all of it was written, and otherwise absent.
+func (f *draftFiles) recoverDelivery(ctx context.Context) error {
+	order := f.record.Delivery
+	if order == nil {
+		return nil
+	}
+	now, err := f.store.Take(ctx, f.checkout)
+	if err != nil {
+		return err
+	}
+	with, clashes, err := f.tree.Merge(ctx, order.Write.Before, now.ID, order.Write.After, ownWins)
+	if err != nil {
+		return err
+	}
+	if lacking, err := f.store.Changes(ctx, now.ID, with); err != nil {
+		return err
+	} else if len(lacking)+len(clashes) == 0 {
+		return f.conclude(ctx, *order)
+	}
+	if _, err := f.takeBack(ctx, order.Write); err != nil {
+		return fmt.Errorf("take back half a landing: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/checkpoint"
+)
+
+// An ownHistory is the [History] of drafts that were given none. It keeps only what they need.
+type ownHistory struct {
+	lock       *turnLock
+	store      *checkpoint.Store
+	collecting sync.WaitGroup
+
+	// taking guards the fields below. A turn waits for it before it may write, so no checkpoint has half of one.
+	taking *semaphore.Weighted
+	latest checkpoint.ID
+	// failure stands in for latest if that could not be taken.
+	failure error
+	// began is when latest was begun, and before the turns that it was taken for.
+	began  time.Time
+	before []*Turn
+	// collectAt is the size of the store at which it is next collected.
+	collectAt int64
+}
+
+// minGarbage is how much the store may grow in any case before it is collected.
+const minGarbage = 32 << 20
+
+func newOwnHistory(w *Workspace, store *checkpoint.Store) *ownHistory {
+	return &ownHistory{lock: w.lock, store: store, taking: semaphore.NewWeighted(1)}
+}
+
+func (h *ownHistory) Store() (*checkpoint.Store, error) { return h.store, nil }
+
+// Settled cannot know the workspace from before a turn that was under way when the first draft was made. It takes that as it is.
+func (h *ownHistory) Settled(ctx context.Context) (checkpoint.ID, error) {
+	asked := time.Now()
+	if err := h.taking.Acquire(ctx, 1); err != nil {
+		return "", err
+	}
+	defer h.taking.Release(1)
+	state := h.lock.state()
+	open := slices.DeleteFunc([]*Turn{state.Holder, state.Suspended}, func(t *Turn) bool { return t == nil })
+	during := slices.ContainsFunc(open, func(t *Turn) bool { return slices.Contains(h.before, t) })
+	// Drafts that ask at once share one checkpoint.
+	if !during && (h.failure != nil || len(h.before) > 0 || !h.began.After(asked)) {
+		sb, err := h.lock.useSandbox()
+		if err != nil {
+			return "", err
+		}
+		h.take(context.WithoutCancel(ctx), sb)
+	}
+	h.before = open
+	return h.latest, h.failure
+}
+
+func (h *ownHistory) take(ctx context.Context, sb sandbox.Sandbox) {
+	previous := h.latest
+	h.began = time.Now()
+	taken, err := h.store.Take(ctx, sb)
+	h.latest, h.failure = taken.ID, err
+	size := h.store.Size()
+	if h.collectAt != 0 && size > h.collectAt {
+		// A draft may only just have been given the previous one. A failure costs only room.
+		h.collecting.Go(func() { _ = h.store.Collect(ctx, []checkpoint.ID{previous, taken.ID}) })
+		h.collectAt = 0
+	} else if h.collectAt == 0 || 2*size+minGarbage < h.collectAt {
+		h.collectAt = 2*size + minGarbage
+	}
+}
+
+func (h *ownHistory) close() error {
+	_ = h.taking.Acquire(context.Background(), 1) // It fails only when its context ends.
+	defer h.taking.Release(1)
+	h.collecting.Wait()
+	return h.store.Close()
+}
