@@ -35,8 +35,18 @@ type syncRecord struct {
 	Opened sealedFolders
 }
 
-// saveSync stores record, but first puts the sandbox's files on the disk. If a power cut took back
-// files that the baseline lists, the next flush would write that loss to the host as a change.
+// syncRoot puts the sandbox's files on the disk, which must come before saveSync. If a power cut took
+// back files that the baseline lists, the next flush would write that loss to the host as a change.
+func (s *seedFolder) syncRoot() error {
+	if s.syncFile == "" || s.root.path == "" {
+		return nil
+	}
+	if err := hostfs.SyncAll(s.root.path); err != nil {
+		return hostfs.Unavailable(fmt.Errorf("sync %s: %w", s.root.path, err))
+	}
+	return nil
+}
+
 func (s *seedFolder) saveSync(ctx context.Context, record syncRecord) error {
 	record.Version = syncVersion
 	if err := s.root.noteDisposable(record.Baseline); err != nil {
@@ -45,11 +55,6 @@ func (s *seedFolder) saveSync(ctx context.Context, record syncRecord) error {
 	if s.syncFile == "" {
 		s.lastSync = record
 		return nil
-	}
-	if s.root.path != "" {
-		if err := hostfs.SyncAll(s.root.path); err != nil {
-			return hostfs.Unavailable(fmt.Errorf("sync %s: %w", s.root.path, err))
-		}
 	}
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(record); err != nil {

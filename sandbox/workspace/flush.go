@@ -142,6 +142,9 @@ func (s *seedFolder) commit(ctx context.Context, m *merge) error {
 		if err := m.syncHost(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
+		if err := s.syncRoot(); err != nil {
+			return err
+		}
 		return s.saveSync(ctx, syncRecord{Baseline: m.baseline, Bases: m.bases.of(m.baseline), Opened: opened})
 	}
 	err := m.apply(ctx, save)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
@@ -138,6 +139,13 @@ func (s *seedFolder) copyTo(ctx context.Context, sb sandbox.Sandbox, from sandbo
 	}
 	kept, done := s.openBases(offsets{})
 	defer done()
-	kept.keep(ctx, found.Files(from), found.Entries)
+	// This takes about as long as the wait for the disk, and so is done meanwhile.
+	var keeping sync.WaitGroup
+	keeping.Go(func() { kept.keep(ctx, found.Files(from), found.Entries) })
+	err = s.syncRoot()
+	keeping.Wait()
+	if err != nil {
+		return nil, err
+	}
 	return skips(found.Skipped), s.saveSync(ctx, syncRecord{Baseline: index(append(staying, found.Entries...)), Bases: kept.at})
 }
