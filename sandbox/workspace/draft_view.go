@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/layout"
 	"github.com/baton/baton/sandbox/internal/viewfs"
 )
 
@@ -21,13 +24,23 @@ type draftView struct {
 	root string
 	// cooperative is why there are no mounts, or nil.
 	cooperative error
+	// canOverlay is false where even large folders have to be copied.
+	canOverlay bool
 
 	checkout sandbox.Sandbox
 	host     viewfs.Host
 	files    *viewfs.FS
+	// shown is what commands and file calls need of the state, so that they never wait for mu.
+	shown atomic.Pointer[viewShown]
+
+	mu    sync.Mutex
+	state viewState
 }
 
-var errNoDrafts = fmt.Errorf("drafts: %w: its provider's commands do not run on this host: fork the sandbox instead", sandbox.ErrUnsupported)
+var (
+	errNoDrafts         = fmt.Errorf("drafts: %w: its commands do not run on this host: fork the sandbox instead", sandbox.ErrUnsupported)
+	errAskedToCooperate = errors.New("that was asked for")
+)
 
 // openView makes dir and its tree if they are not there.
 func openView(ctx context.Context, dir string, checkout sandbox.Sandbox, opts DraftOptions) (*draftView, error) {
@@ -35,17 +48,42 @@ func openView(ctx context.Context, dir string, checkout sandbox.Sandbox, opts Dr
 	if !ok {
 		return nil, errNoDrafts
 	}
-	own := host.HostFiles()
-	v := &draftView{dir: dir, tree: filepath.Join(dir, "tree"), root: own.Root, checkout: checkout, host: host}
-	v.cooperative = errors.New("it was asked to be")
-	if err := os.MkdirAll(v.tree, 0o700); err != nil {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
-	v.files = &viewfs.FS{
-		Tree: &hostfs.FS{Root: v.tree, Temp: own.Temp, Mounted: own.Mounted, Use: own.Use}, Checkout: own,
-		Overlaid: func(string) bool { return false },
+	own := *host.HostFiles()
+	if err := makeTree(dir, own.Root); err != nil {
+		return nil, err
 	}
-	return v, nil
+	dir = hostfs.RealPath(dir)
+	v := &draftView{dir: dir, tree: filepath.Join(dir, layout.Tree), root: own.Root, checkout: checkout, host: host}
+	v.files = &viewfs.FS{
+		Tree:     &hostfs.FS{Root: v.tree, Temp: own.Temp, Mounted: own.Mounted, Use: own.Use},
+		Upper:    &hostfs.FS{Root: filepath.Join(dir, layout.Upper), Use: own.Use},
+		Checkout: &own,
+		Overlaid: func(at string) bool { return v.shown.Load().overlaid[at] },
+	}
+	v.cooperative = errAskedToCooperate
+	if !opts.Cooperative {
+		v.canOverlay, v.cooperative = tryMounts(dir)
+	}
+	if err := v.load(); err != nil {
+		return nil, err
+	}
+	return v, v.publishLocked(ctx)
+}
+
+// makeTree gives a new tree the permissions of the folder that it stands for. dir keeps other users out.
+func makeTree(dir, root string) error {
+	info, err := os.Stat(root)
+	if err != nil {
+		return hostfs.Unavailable(err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.MkdirAll(filepath.Join(dir, layout.Tree), info.Mode().Perm()|0o700)
 }
 
 // sandbox runs commands in the view. Its file calls see the ignored folders too.
@@ -68,33 +106,33 @@ func (s draftSandbox) Info(ctx context.Context) (sandbox.Info, error) {
 
 func (s draftSandbox) Start(ctx context.Context, cmd sandbox.Command) (sandbox.Process, error) {
 	v := s.view
-	host, err := v.host.DraftCommand(ctx, cmd, viewfs.Stage{FS: v.files, Root: v.tree})
+	host, err := v.host.DraftCommand(ctx, cmd, v.stage())
 	if err != nil {
 		return nil, err
 	}
-	return v.host.RunIn(ctx, "", host, cmd)
+	if v.cooperative != nil {
+		return v.host.RunIn(ctx, "", host, cmd)
+	}
+	return v.host.RunIn(ctx, v.dir, host, cmd)
 }
 
-// follow makes the folders that checkpoints leave out follow the workspace, and keeps the agent's changes to them.
-// It returns notes for the model.
-func (v *draftView) follow(ctx context.Context, folders []string) (notes []string, _ error) {
-	return nil, nil
+func (v *draftView) stage() viewfs.Stage {
+	stage := viewfs.Stage{FS: v.files, Root: v.root, Lent: v.shown.Load().lent}
+	if v.cooperative != nil {
+		stage.Root = v.tree
+	}
+	return stage
 }
 
-// changed returns those of the folders in which the agent has changed something, each with a slash at its end.
-func (v *draftView) changed(ctx context.Context) ([]string, error) { return nil, nil }
-
-// reset drops the agent's changes to the folders at or under some paths, or with none to all.
-func (v *draftView) reset(ctx context.Context, paths ...string) error { return nil }
-
-// A loan is a host folder or file that the view shows at another host path, which may be in the tree.
-type loan struct {
-	Host, At string
-	Writable bool
+// HostCommand is [sandbox.HostCommander.HostCommand] for the draft. on is a handle on the workspace's sandbox, whose provider's
+// settings apply. Unless the draft is cooperative, whoever runs the result must first mount it, with mountns.ShowDraft.
+func (d *Draft) HostCommand(ctx context.Context, on sandbox.Sandbox, cmd sandbox.Command) (sandbox.HostCommand, error) {
+	host, ok := on.(viewfs.Host)
+	if !ok {
+		return sandbox.HostCommand{}, errNoDrafts
+	}
+	return host.DraftCommand(ctx, cmd, d.files.view.stage())
 }
-
-// lend replaces the loans. A cooperative view shows none.
-func (v *draftView) lend(loans []loan) error { return nil }
 
 // A Place is where a draft is on this host.
 type Place struct {

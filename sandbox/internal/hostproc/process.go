@@ -32,13 +32,19 @@ type Process struct {
 	err  error
 }
 
-// Start runs host on the streams of cmd. The caller must then call Supervise.
-func Start(host sandbox.HostCommand, cmd sandbox.Command) (*Process, error) {
-	program, err := host.LookPath()
-	if err != nil {
-		return nil, err
+// Start runs host on the streams of cmd, and with the folder of a draft, in that. The caller must then call Supervise.
+func Start(draft string, host sandbox.HostCommand, cmd sandbox.Command) (_ *Process, err error) {
+	p := &Process{cmd: &exec.Cmd{Args: host.Args, Env: host.Env, Dir: host.Dir}, done: make(chan struct{})}
+	start := func() (err error) {
+		p.cmd, err = startInDraft(draft, p.cmd)
+		return err
 	}
-	p := &Process{cmd: &exec.Cmd{Path: program, Args: host.Args, Env: host.Env, Dir: host.Dir}, done: make(chan struct{})}
+	if draft == "" {
+		if p.cmd.Path, err = host.LookPath(); err != nil {
+			return nil, err
+		}
+		start = p.cmd.Start
+	}
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: cmd.PTY != nil && !host.Contained}
 	connect := p.connectPipes
 	if cmd.PTY != nil {
@@ -46,7 +52,7 @@ func Start(host sandbox.HostCommand, cmd sandbox.Command) (*Process, error) {
 	}
 	childEnds, err := connect(cmd)
 	if err == nil {
-		err = p.launch(host.Contained)
+		err = p.launch(start, host.Contained)
 	}
 	for _, file := range childEnds {
 		file.Close()
@@ -71,15 +77,15 @@ func Start(host sandbox.HostCommand, cmd sandbox.Command) (*Process, error) {
 }
 
 // launch keeps the starting thread of a contained command, which ends when that does.
-func (p *Process) launch(contained bool) error {
+func (p *Process) launch(start func() error, contained bool) error {
 	if !contained {
-		return p.cmd.Start()
+		return start()
 	}
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
+		err := start()
 		if started <- err; err == nil {
 			<-p.done
 		}

@@ -71,7 +71,7 @@ func (e *Entry) RunIn(ctx context.Context, draft string, host sandbox.HostComman
 	if err != nil {
 		return nil, err
 	}
-	running, err := hostproc.Start(host, cmd)
+	running, err := hostproc.Start(draft, host, cmd)
 	if err != nil {
 		release()
 		return nil, err

@@ -2,9 +2,7 @@ package registry
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/baton/baton/sandbox/internal/hostfs"
@@ -24,20 +22,6 @@ func makeTemp(root string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("every temporary folder is inside %s: use a narrower root", root)
-}
-
-// removeTree is os.RemoveAll that also removes read-only folders, such as those of Go's module cache.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports whatever stays in its way.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // IsUsersRoot reports whether a sandbox's HostRoot is a RootDir, which all of its provider's sandboxes share.

@@ -236,7 +236,7 @@ func (r *Registry) RemoveRoot(ctx context.Context, id string) error {
 	if err != nil || root == "" {
 		return err
 	}
-	return hostfs.Unavailable(removeTree(root))
+	return hostfs.Unavailable(hostfs.RemoveTree(root))
 }
 
 // MadeRoot returns the folder that was made for a sandbox, live or not, or else "".
@@ -252,7 +252,7 @@ func (r *Registry) destroy(rec Record) error {
 	if err := r.usage(rec).destroy(); err != nil {
 		return hostfs.Unavailable(err)
 	}
-	return hostfs.Unavailable(removeTree(rec.Temp))
+	return hostfs.Unavailable(hostfs.RemoveTree(rec.Temp))
 }
 
 func (r *Registry) usage(rec Record) usage {

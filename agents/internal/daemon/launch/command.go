@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/backend"
@@ -18,6 +19,7 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 // The variables that tell a program where and as whom it runs. They inform; a
@@ -26,6 +28,7 @@ const (
 	EnvSandbox = "BATON_SANDBOX"
 	EnvAgent   = "BATON_AGENT"
 	EnvPane    = "BATON_PANE"
+	EnvPort    = "BATON_PORT"
 )
 
 // ImageShell is the program's name that stands for the best shell that a container has.
@@ -36,7 +39,7 @@ const guestBaton = wire.GuestHome + "/bin/baton"
 
 var (
 	// notInherited are a caller's variables that the sandbox or baton sets anew.
-	notInherited = []string{"PWD", "OLDPWD", "TMPDIR", EnvSandbox, EnvAgent}
+	notInherited = []string{"PWD", "OLDPWD", "TMPDIR", EnvSandbox, EnvAgent, EnvPort}
 	// neverLetIn lead to the operator's supervisor.
 	neverLetIn = []string{config.HomeVariable, "BATON_KEEPER", "HOME"}
 	// harmless are let into every isolated sandbox, and hostWays where the programs are this host's.
@@ -60,10 +63,19 @@ func (o order) identity() []string {
 	if o.Agent.Name != "" {
 		env = append(env, EnvAgent+"="+o.Agent.Name)
 	}
+	if o.Port != 0 {
+		env = append(env, EnvPort+"="+strconv.Itoa(o.Port))
+	}
 	if o.Pane != "" {
 		env = append(env, EnvPane+"="+o.Pane, "TERM=xterm-256color", "COLORTERM=truecolor")
 	}
 	return env
+}
+
+// relayedGuest reports whether a guest gets a terminal of its own, and so job control. The relay that makes
+// that finds the workspace by its path, where a cooperative draft is not.
+func (o order) relayedGuest() bool {
+	return o.Terminal && (o.Draft == nil || o.Draft.Place().Cooperative == nil)
 }
 
 // hostCommand returns the process of this host that runs an order, or stands for it.
@@ -78,7 +90,7 @@ func (l *Launcher) hostCommand(ctx context.Context, o order) (sandbox.HostComman
 		if home := l.host.paths.Home; home != "" { // The caller's may be relative.
 			o.Env = append(o.Env, config.HomeVariable+"="+home)
 		}
-		return askProvider(ctx, o.Handle, o.Command)
+		return o.askProvider(ctx, o.Handle, o.Command)
 	}
 
 	settings, err := config.Load(l.host.paths.ConfigFile)
@@ -114,7 +126,10 @@ func (l *Launcher) relayed(site backend.Site, o order) (sandbox.HostCommand, err
 	return relay.Command(l.host.executable, site, o.Sandbox.ProviderID, o.Sandbox.Name, o.Command)
 }
 
-func askProvider(ctx context.Context, sb sandbox.Sandbox, cmd sandbox.Command) (sandbox.HostCommand, error) {
+func (o order) askProvider(ctx context.Context, sb sandbox.Sandbox, cmd sandbox.Command) (sandbox.HostCommand, error) {
+	if o.Draft != nil {
+		return o.Draft.HostCommand(ctx, sb, cmd)
+	}
 	commander, ok := sb.(sandbox.HostCommander)
 	if !ok {
 		return sandbox.HostCommand{}, errors.New("its provider cannot run commands under a keeper")
@@ -144,14 +159,14 @@ func (l *Launcher) guestCommand(ctx context.Context, o order, allowed config.Pro
 	if len(o.needs) > 0 {
 		check.Args = o.needs
 	}
-	if _, err := askProvider(ctx, sb, check); err != nil {
+	if _, err := o.askProvider(ctx, sb, check); err != nil {
 		return none, o.Sandbox.AdviseUnseen(err)
 	}
 	o.Args = keeper.Announced(o.Args)
-	if o.Terminal { // A terminal of its own gives it job control.
+	if o.relayedGuest() {
 		return l.relayed(site, o)
 	}
-	return askProvider(ctx, sb, o.Command)
+	return o.askProvider(ctx, sb, o.Command)
 }
 
 func (l *Launcher) mounts(o order, allowed config.Provider) ([]backend.Mount, error) {
@@ -177,7 +192,7 @@ func (l *Launcher) mounts(o order, allowed config.Provider) ([]backend.Mount, er
 	mounts := append([]backend.Mount{{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, baton}, own...)
 	var protected []string
 	if o.neverWrites { // It has no gate that could close on a part of what is let in.
-		protected = gate.GitFolders(stored.Root)
+		protected = mountns.GitFolders(stored.Root)
 	}
 	for i, dir := range slices.Concat(allowed.Read, allowed.Write) {
 		dir = backend.InHome(dir, stored.Home)

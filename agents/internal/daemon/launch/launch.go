@@ -138,7 +138,7 @@ func (l *Launcher) Plan(ctx context.Context, r Request) (plan Plan, err error) {
 		return Plan{}, wire.Invalid.With("no program is named: put one after --")
 	}
 	can := r.Sandbox.Can()
-	o.neverWrites = can.Isolated && !r.Gated && r.Agent.Mode == workspace.ReadOnly && !r.Agent.NoGate
+	o.neverWrites = can.Isolated && !r.Gated && r.Draft == nil && r.Agent.Mode == workspace.ReadOnly && !r.Agent.NoGate
 	host, err := l.hostCommand(ctx, o)
 	if err != nil {
 		return Plan{}, err
@@ -146,10 +146,13 @@ func (l *Launcher) Plan(ctx context.Context, r Request) (plan Plan, err error) {
 	plan.ReadOnly = o.neverWrites
 	plan.Spec = keeper.Spec{
 		Args: host.Args, Env: host.Env, Dir: host.Dir, Timeout: r.Timeout, Umask: r.Umask,
-		Contained: can.Guests, Relayed: can.Remote || (can.Guests && r.Terminal),
+		Contained: can.Guests, Relayed: can.Remote || (can.Guests && o.relayedGuest()),
 	}
 	if r.Gated {
 		plan.Spec.Gate = r.Sandbox.Root
+	}
+	if r.Draft != nil && r.Draft.Place().Cooperative == nil {
+		plan.Spec.Draft, plan.Spec.Spared = r.Draft.Place().Dir, []string{l.host.paths.StateDir, l.host.paths.SocketDir()}
 	}
 	return plan, nil
 }
@@ -165,7 +168,7 @@ func (l *Launcher) Start(plan *Plan, stdio *keeper.Stdio) (Keeper, error) {
 		plan.Spec.Args = append(plan.Spec.Args, file)
 	}
 	plan.Spec.OwnUmask = stdio != nil
-	return l.host.Launch(keeper.Options{Stdio: stdio, Detached: stdio != nil, Gated: plan.Spec.Gate != ""})
+	return l.host.Launch(keeper.Options{Stdio: stdio, Detached: stdio != nil, Gated: plan.Spec.Gate != "" || plan.Spec.Draft != ""})
 }
 
 // LastEnv returns the environment of the latest launch from this host, for the command that notifies. It is never stored.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/process/gate"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/mountns"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -71,7 +71,7 @@ func (g *gates) gap(p *program) string {
 	case p.status.GatesGit:
 		return ""
 	}
-	for _, folder := range gate.GitFolders(g.s.Root) {
+	for _, folder := range mountns.GitFolders(g.s.Root) {
 		_, hidden := os.Stat(fmt.Sprintf("/proc/%d/root%s", p.status.PID, folder))
 		if !g.s.can.Isolated || hidden == nil {
 			return fmt.Sprintf("%s began under an older baton, whose gate leaves out %s: restart that", p.Command, folder)

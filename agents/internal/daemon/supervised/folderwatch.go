@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/gate"
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 // A mount goes with the folder that it was made on. So when a new folder takes the place of a
@@ -47,7 +48,7 @@ func (g *gates) mountAnew() {
 
 // wayTo lists root, its git folders, and every folder above those, from the top down.
 func wayTo(root string) (way []string) {
-	ends := append(gate.GitFolders(root), root)
+	ends := append(mountns.GitFolders(root), root)
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		ends = append(ends, resolved)
 	}

@@ -1,17 +1,11 @@
 package gate
 
-import (
-	"errors"
-	"os/exec"
-)
+import "errors"
 
 var errNoGate = errors.New("macOS has no mount namespaces")
 
 // A Gate cannot be made on macOS.
 type Gate struct{}
-
-// Start fails.
-func Start(func() *exec.Cmd) (*exec.Cmd, error) { return nil, errNoGate }
 
 // Mount fails.
 func Mount(string, string) (*Gate, error) { return nil, errNoGate }
@@ -42,9 +36,6 @@ func (*Watcher) Keep(func(string) bool) {}
 
 // Close does nothing.
 func (*Watcher) Close() {}
-
-// WithoutPower fails.
-func WithoutPower(func() error, bool) error { return errNoGate }
 
 // Remedy says how to get a gate on this machine.
 func Remedy() string { return "use Linux" }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 // A Gate is the mounts of the workspace and its git folders, in one namespace.
@@ -38,7 +40,7 @@ type mount struct {
 	handle *os.File
 }
 
-// Mount makes a closed gate on root, in a process that [Start] started. The folder
+// Mount makes a closed gate on root, in a process that [mountns.Start] started. The folder
 // spared stays writable even if it lies in root.
 func Mount(root, spared string) (*Gate, error) {
 	g := &Gate{workspace: root, spared: spared}
@@ -67,7 +69,7 @@ func (g *Gate) cover() error {
 		return err
 	}
 	// A bare repository may hold its worktrees, and is then bound first.
-	g.root, g.folders = root, append(GitFolders(root), root)
+	g.root, g.folders = root, append(mountns.GitFolders(root), root)
 	var failed error
 	for _, folder := range g.folders {
 		if id := mountID(folder); id == 0 || g.has(id) {

@@ -13,7 +13,7 @@ import (
 
 // Inside makes a gate of a read-only mount in the sandbox that a process is in. A sandbox
 // only copies the mounts around it, so a gate outside would not bind it. The caller, whom
-// [Start] started, stays out of the sandbox's reach and enters only to switch the mount.
+// [mountns.Start] started, stays out of the sandbox's reach and enters only to switch the mount.
 //
 // gitFolders join the gate as far as the sandbox can write to them.
 func Inside(pid int, root string, gitFolders []string) (_ *Gate, err error) {

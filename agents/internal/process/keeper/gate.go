@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 const (
@@ -41,7 +42,7 @@ type gatekeeping struct {
 // Probe reports why no keeper can have a gate here, by trying one on the sockets' folder.
 func Probe(executable string, paths config.Paths) error {
 	var reason bytes.Buffer
-	cmd, err := gate.Start(func() *exec.Cmd {
+	cmd, err := mountns.Start(func() *exec.Cmd {
 		return &exec.Cmd{
 			Path: executable, Args: []string{"baton", wire.KeeperArg, modeProbe, paths.SocketDir()},
 			Env: []string{}, Dir: "/", Stdout: &reason, SysProcAttr: &syscall.SysProcAttr{},
@@ -62,7 +63,7 @@ func Probe(executable string, paths config.Paths) error {
 func probe(dir string) error {
 	_, err := gate.Mount(dir, "")
 	if err == nil {
-		err = gate.WithoutPower(func() error { return nil }, false)
+		err = mountns.WithoutPower(func() error { return nil }, false)
 	}
 	if err == nil && !errors.Is(unix.Access(dir, unix.W_OK), unix.EROFS) {
 		err = errors.New("a read-only mount has no effect here")
@@ -98,6 +99,8 @@ func (k *keeper) setGate(open bool, order int64) {
 	k.gate.order, k.gate.closingSince, k.status.Yielded, k.status.YieldedWith = order, time.Time{}, false, nil
 	k.gate.wantOpen = open
 	switch {
+	case k.draft != nil && open:
+		k.refreshDraft()
 	case k.gate.Gate == nil:
 		k.reportGate(GateClosed, nil)
 	case open:

@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/baton/baton/agents/internal/process/gate"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 // Stdio is the streams for a command that has no PTY of its own. Nil is /dev/null.
@@ -44,7 +44,7 @@ type Options struct {
 	Stdio *Stdio
 	// Detached gives one with Stdio a session of its own all the same.
 	Detached bool
-	// Gated lets it have a gate.
+	// Gated gives it a namespace, for a gate or a draft.
 	Gated bool
 }
 
@@ -107,7 +107,7 @@ func launch(executable, socket string, opts Options) (*Child, error) {
 	command := func() *exec.Cmd { return opts.command(executable, socket, theirs, listening) }
 	cmd := command()
 	if opts.Gated {
-		if cmd, err = gate.Start(command); err != nil {
+		if cmd, err = mountns.Start(command); err != nil {
 			err = fmt.Errorf("%w: to run without the gate, attach the agent with `--gate off`", err)
 		}
 	} else {

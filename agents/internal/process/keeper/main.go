@@ -14,6 +14,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 // keeper's fields belong to the goroutine in Main. Others post to events.
@@ -29,6 +30,7 @@ type keeper struct {
 	status     Status
 	tree       tree
 	gate       gatekeeping
+	draft      *mountns.Draft
 }
 
 // Main is the whole life of a keeper process. args follow the hidden argument.
@@ -134,6 +136,7 @@ func (k *keeper) obey(r request) {
 	case opPrepare:
 		k.spec = r.Spec
 		k.mountGate()
+		k.mountDraft()
 	case opStart:
 		k.start()
 	case opWithdraw:

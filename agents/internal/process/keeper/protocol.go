@@ -38,6 +38,9 @@ type Spec struct {
 	Timeout   time.Duration
 	// Gate is the folder to put behind a gate, with its git folders. The gate begins closed.
 	Gate string
+	// Draft is the folder of a draft to mount over its workspace, in place of a gate. Spared are folders that this must not hide.
+	Draft  string     `json:",omitempty"`
+	Spared wire.Words `json:",omitempty"`
 	// Contained means that the program is in bubblewrap, and [Announced]. Its gate is in
 	// there. Relayed means that Args are a relay's, which makes a [Report].
 	Contained, Relayed bool
@@ -75,13 +78,13 @@ type Status struct {
 	Unseen bool
 	// Survivors are the processes that it left running.
 	Survivors []int
-	// Gate is how the gate stands since the order GateOrder.
+	// Gate is how the gate stands since the order GateOrder. In a draft it stays closed, and an order to open it mounts the draft afresh.
 	Gate      GateState
 	GateOrder int64
 	Writers   []gate.Writer
-	// GateGap says what the gate fails to cover, as of that order.
+	// GateGap says what the gate fails to cover, or why a draft could not be mounted afresh, as of that order.
 	GateGap string
-	// GatesGit is false in a keeper of the first release, whose gate leaves out [gate.GitFolders].
+	// GatesGit is false in a keeper of the first release, whose gate leaves out [mountns.GitFolders].
 	GatesGit bool
 	// Yielded means that the agent ended its turn while no supervisor could hear, and YieldedAs is the outcome that it gave.
 	Yielded   bool

@@ -12,9 +12,9 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"github.com/baton/baton/agents/internal/process/gate"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 const (
@@ -113,7 +113,7 @@ func (k *keeper) spawn() (pid int, err error) {
 		return err
 	}
 	if k.gate.allowed {
-		err = gate.WithoutPower(fork, k.spec.Contained)
+		err = mountns.WithoutPower(fork, k.spec.Contained)
 	} else {
 		err = fork()
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/agents/internal/process/gate"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/mountns"
 )
 
 // A program inside bubblewrap or a container is not the keeper's child. The wrapper between the two reports on a socket.
@@ -89,7 +90,7 @@ func (k *keeper) entered(pid int, report *net.UnixConn) {
 	}
 	if k.spec.Gate != "" {
 		var err error
-		k.gate.Gate, err = gate.Inside(pid, sandbox.WorkspaceDir, gate.GitFolders(k.spec.Gate))
+		k.gate.Gate, err = gate.Inside(pid, sandbox.WorkspaceDir, mountns.GitFolders(k.spec.Gate))
 		if err == nil && k.gate.wantOpen {
 			err = k.gate.Open(k.processes)
 		}

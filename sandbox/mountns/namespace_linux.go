@@ -1,4 +1,4 @@
-package gate
+package mountns
 
 import (
 	"errors"
@@ -6,14 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
+// powers are for mounting, for entering a sandbox, and for an overlay, which works in its layers with the rights of whoever mounted it.
+var powers = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_DAC_OVERRIDE}
+
 // Start starts a command in a mount namespace of its own, with the power to mount.
 // Root needs no user namespace for that, and so keeps its rights to others' files.
+// command may be called twice, and must set SysProcAttr.
 func Start(command func() *exec.Cmd) (*exec.Cmd, error) {
 	uid, gid := os.Geteuid(), os.Getegid()
 	if uid == 0 {
@@ -25,7 +28,7 @@ func Start(command func() *exec.Cmd) (*exec.Cmd, error) {
 	}
 	cmd := command()
 	attr := cmd.SysProcAttr
-	attr.Cloneflags, attr.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNS, []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT}
+	attr.Cloneflags, attr.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNS, powers
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
 	err := cmd.Start()
@@ -60,7 +63,9 @@ func dropPower() error {
 	header, sets := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
 	err := unix.Capget(&header, &sets[0])
 	if err == nil {
-		sets[0].Inheritable &^= 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_SYS_CHROOT // That lowers the ambient ones too.
+		for _, power := range powers {
+			sets[0].Inheritable &^= 1 << power // That lowers the ambient one too.
+		}
 		err = unix.Capset(&header, &sets[0])
 	}
 	if err == nil && os.Geteuid() == 0 { // Root gets all of its bounding set back at exec.
@@ -70,19 +75,4 @@ func dropPower() error {
 		return fmt.Errorf("drop the power to mount: %w", err)
 	}
 	return nil
-}
-
-// Remedy says how to get a gate on this machine.
-func Remedy() string {
-	for _, limit := range []struct{ setting, blocks, fix string }{
-		{"user.max_user_namespaces", "0", "16384"},
-		{"kernel.unprivileged_userns_clone", "0", "1"},
-		{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"},
-	} {
-		value, _ := os.ReadFile("/proc/sys/" + strings.Replace(limit.setting, ".", "/", 1))
-		if strings.TrimSpace(string(value)) == limit.blocks {
-			return fmt.Sprintf("an administrator can allow that with `sysctl %s=%s`", limit.setting, limit.fix)
-		}
-	}
-	return "it needs Linux 5.12 or later, and in a container the right to make namespaces"
 }

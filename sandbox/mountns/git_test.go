@@ -1,4 +1,4 @@
-package gate
+package mountns
 
 import (
 	"os/exec"

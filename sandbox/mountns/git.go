@@ -1,13 +1,14 @@
-package gate
+package mountns
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // GitFolders returns the folders outside root in which git keeps the repository that root
@@ -32,7 +33,7 @@ func GitFolders(root string) []string {
 	slices.Sort(found)
 	var outside []string
 	for _, dir := range found {
-		if !within(dir, root) && !withinAny(dir, outside) {
+		if !within(dir, root) && !slices.ContainsFunc(outside, func(holder string) bool { return within(dir, holder) }) {
 			outside = append(outside, dir)
 		}
 	}
@@ -81,19 +82,19 @@ func resolve(dir, target string) string {
 
 // readLine returns the text of a file that holds one path, or nothing.
 func readLine(path string) string {
-	return strings.TrimRight(string(proc.ReadUntrusted(path, 8<<10)), "\r\n")
-}
-
-// Overlaps reports whether path, once its links are followed, holds one of the folders or lies in one.
-func Overlaps(path string, folders []string) bool {
-	path = resolve("/", path)
-	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, folder) || within(folder, path) })
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) // A program may have put a FIFO there.
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	line, _ := io.ReadAll(io.LimitReader(file, 8<<10))
+	return strings.TrimRight(string(line), "\r\n")
 }
 
 func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	_, inside := hostfs.Under(dir, path)
+	return inside
 }
