@@ -116,6 +116,28 @@ func ExampleGraph() {
 	// not run, since "test" did not succeed
 }
 
+// Two writers work at the same time, each in a draft, and each lands once the check has passed.
+func Example_drafts() {
+	ctx := context.Background()
+	w, stop := started(ctx)
+	defer stop()
+	check(w.AddFiles(ctx, map[string][]byte{"test.sh": []byte("true")}))
+	coding, writing := script(calling(writeA)), script(calling(`write_file {"path":"README.md","content":"two"}`))
+
+	policy := &workspace.DraftPolicy{Check: "sh ./test.sh"}
+	coder := must(agents.New(agents.Config{Name: "coder", Model: coding, Workspace: w, Draft: policy}))
+	writer := must(agents.New(agents.Config{Name: "writer", Model: writing, Workspace: w, Draft: policy}))
+	_, err := agents.Graph{
+		{Name: "code", Agent: coder, Prompt: "Write the code."},
+		{Name: "docs", Agent: writer, Prompt: "Write the README."},
+	}.Run(ctx, "Add retries to the uploader.")
+
+	check(err)
+	files := must(w.DownloadFiles(ctx, "a.txt", "README.md"))
+	fmt.Printf("%s %s\n", files["a.txt"], files["README.md"])
+	// Output: one two
+}
+
 // Each A2A context has its own workspace, and an agent on it.
 func Example_workspacePerContext() {
 	ctx := context.Background()
