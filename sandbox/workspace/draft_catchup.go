@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/internal/gitdraft"
 	"github.com/baton/baton/sandbox/internal/replica"
 )
 
@@ -35,12 +36,18 @@ func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (news News, er
 	if err != nil {
 		return News{}, err
 	}
+	standing, err := f.git.standing(ctx)
+	if err != nil {
+		return News{}, err
+	}
 	var seen sight
 	switch scratch := opts.Reset && d.mode() == ReadOnly; {
 	case opts.Reset || f.record.Scratch:
 		err = f.reset(ctx, to, scratch)
-	case to == f.record.Base && !f.record.Marked && len(f.record.Conflicts) == 0:
-		err = f.follow(ctx, false)
+	case standing.Away != "":
+		seen, err = f.stayBehind(ctx, standing)
+	case to == f.record.Base && !f.record.Marked && len(f.record.Conflicts) == 0 && !standing.Stirred:
+		err = f.follow(ctx, gitdraft.FollowOptions{})
 	default:
 		if seen, err = f.look(ctx); err == nil {
 			seen, err = f.catchUp(ctx, seen, to)
@@ -79,6 +86,11 @@ func (f *draftFiles) settled(ctx context.Context) (id checkpoint.ID, err error) 
 
 // catchUp makes to the base, and returns the draft as it is then.
 func (f *draftFiles) catchUp(ctx context.Context, seen sight, to checkpoint.ID) (_ sight, err error) {
+	began := f.record.Base
+	if seen, err = f.takeTrueBase(ctx, seen); err != nil {
+		return sight{}, err
+	}
+	worked := f.workedOn(began, len(seen.paths(selection(nil).has)) > 0)
 	// A second round is for what the first found in its way: a file in a folder that is no longer ignored, or one saved just then.
 	for round := 0; round == 0 || (round == 1 && f.record.Base != to); round++ {
 		if to == f.record.Base && len(seen.conflicts) == len(f.record.Conflicts) {
@@ -103,7 +115,7 @@ func (f *draftFiles) catchUp(ctx context.Context, seen sight, to checkpoint.ID) 
 			return sight{}, err
 		}
 	}
-	return seen, f.follow(ctx, false)
+	return seen, f.follow(ctx, worked)
 }
 
 // reset makes the draft a copy of to. scratch says whether what is done in it from now on is a read-only agent's.
@@ -119,7 +131,9 @@ func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) 
 			return err
 		}
 		if !next.Scratch {
-			if kept.Commits, err = f.git.discard(ctx); err != nil {
+			if kept.Commits, err = f.git.discard(ctx, nil); err != nil {
+				return err
+			} else if err := f.git.leave(ctx); err != nil {
 				return err
 			}
 		}
@@ -141,7 +155,7 @@ func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) 
 			return err
 		}
 	}
-	return f.follow(ctx, true)
+	return f.follow(ctx, gitdraft.FollowOptions{Reset: true})
 }
 
 // advance is rewrite with a new base.
@@ -184,7 +198,7 @@ func (f *draftFiles) dropFolders(ctx context.Context, base checkpoint.ID) error 
 }
 
 // follow brings in what checkpoints do not hold: the ignored folders, and git.
-func (f *draftFiles) follow(ctx context.Context, reset bool) error {
+func (f *draftFiles) follow(ctx context.Context, opts gitdraft.FollowOptions) error {
 	outline, err := f.tree.Outline(ctx, f.record.Base)
 	if err != nil {
 		return err
@@ -193,7 +207,8 @@ func (f *draftFiles) follow(ctx context.Context, reset bool) error {
 	if f.notes = append(f.notes, notes...); err != nil {
 		return err
 	}
-	notes, err = f.git.follow(ctx, outline.Repositories, reset)
+	opts.Commit = f.store.Head(ctx, f.record.Base)
+	notes, err = f.git.follow(ctx, outline.Repositories, opts)
 	f.notes = append(f.notes, notes...)
 	return err
 }

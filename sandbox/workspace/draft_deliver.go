@@ -91,8 +91,13 @@ func (f *draftFiles) conclude(ctx context.Context, order delivery) error {
 
 // landCommits follows a landing's files. Those have landed whatever becomes of the commits.
 func (f *draftFiles) landCommits(ctx context.Context, landed *Landing) error {
-	if err := f.git.land(ctx, landed); err != nil {
+	if err := f.git.land(ctx, landed, f.workedOn(landed.Step.Before, len(landed.Changes) > 0)); err != nil {
 		landed.Notes = append(landed.Notes, fmt.Sprintf("The files have landed, but the commits are still in the draft: %v.", err))
+	}
+	for _, note := range landed.Notes {
+		if !slices.Contains(f.notes, note) {
+			f.notes = append(f.notes, note)
+		}
 	}
 	next := f.record
 	next.Committing = false

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/internal/gitdraft"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/replica"
 )
@@ -31,6 +32,9 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 	defer f.leave()
 	seen, err := f.survey(ctx)
 	if err == nil {
+		seen, err = f.takeTrueBase(ctx, seen)
+	}
+	if err == nil {
 		err = chosen.check(seen, f.changedFolders)
 	}
 	if err != nil {
@@ -40,10 +44,12 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 	if err != nil {
 		return Discarded{}, fmt.Errorf("nothing was discarded: keep a copy: %w", err)
 	}
-	if len(chosen) == 0 || slices.Contains(chosen, ".") {
-		if dropped.Commits, err = f.git.discard(ctx); err != nil {
-			return Discarded{}, fmt.Errorf("nothing was discarded: %w", err)
-		}
+	var some []string // A commit with a discarded change would land that after all.
+	if len(chosen) > 0 && !slices.Contains(chosen, ".") {
+		some = append(seen.paths(chosen.has), chosen...)
+	}
+	if dropped.Commits, err = f.git.discard(ctx, some); err != nil {
+		return Discarded{}, fmt.Errorf("nothing was discarded: %w", err)
 	}
 	return dropped, f.drop(ctx, seen, chosen)
 }
@@ -78,7 +84,7 @@ func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) err
 	if left := seen.paths(func(d replica.Difference) bool { return slices.Contains(paths, d.Path) }); len(left) > 0 {
 		return fmt.Errorf("%s could not be put back: delete it in %s, and discard again", namePaths(left), f.view.tree)
 	}
-	return f.follow(ctx, false)
+	return f.follow(ctx, gitdraft.FollowOptions{Frozen: true})
 }
 
 // keepCopy stores the chosen work beside the drafts, where it outlasts this one.
@@ -162,6 +168,11 @@ func (d *Draft) Remove(ctx context.Context) error {
 		return fmt.Errorf("%w: %q is at work in its draft: wait until it has finished", ErrUnlanded, d.agent.name)
 	case seen.work.Unlanded() && !seen.scratch:
 		return fmt.Errorf("%w from %q's draft: land or discard it first", ErrUnlanded, d.agent.name)
+	}
+	if !seen.scratch {
+		if err := f.git.leave(ctx); err != nil {
+			return err
+		}
 	}
 	// It is moved away first, since a crash must not leave half a tree, whose gaps would land as deletions.
 	doomed := filepath.Join(filepath.Dir(f.view.dir), "removed", filepath.Base(f.view.dir))

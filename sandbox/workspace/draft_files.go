@@ -18,6 +18,7 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/internal/gitdraft"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/linediff"
 	"github.com/baton/baton/sandbox/internal/replica"
@@ -145,7 +146,7 @@ func (f *draftFiles) load(ctx context.Context, isNew bool) (err error) {
 		return err
 	}
 	if isNew {
-		return f.follow(ctx, false)
+		return f.follow(ctx, gitdraft.FollowOptions{})
 	}
 	if err := f.recover(ctx); err != nil || f.record.UnflushedIn == "" || f.record.UnflushedIn == hostfs.BootID() {
 		return err

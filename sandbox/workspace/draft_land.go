@@ -40,6 +40,8 @@ type lander struct {
 	// found is the draft as the call numbered foundIn saw it.
 	found   sight
 	foundIn int
+	// published says which branches the workspace has been given.
+	published []string
 }
 
 // Land catches up, checks, and writes the draft's changes to the workspace: all of them or none, even across a crash.
@@ -56,6 +58,7 @@ func (d *Draft) Land(ctx context.Context, opts LandOptions) (landed Landing, err
 	} else if d.mode() == ReadOnly {
 		return Landing{}, d.agent.denied("land its draft")
 	}
+	defer func() { landed.Notes = append(landed.Notes, l.published...) }()
 	turn := d.agent.turnIn(ctx, d.workspace.lock)
 	if turn == nil {
 		if needed, err := l.needsTurn(ctx); err != nil || !needed {
@@ -96,6 +99,10 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 		return false, fmt.Errorf("%w: what is in %q's draft was made while it was %s", ErrMutationDenied, l.agent, ReadOnly)
 	}
 	if l.foundIn == 0 || l.foundIn != l.calls-1 {
+		notes, err := l.git.publish(ctx)
+		if l.published = append(l.published, notes...); err != nil {
+			return false, err
+		}
 		if l.found, err = l.look(ctx); err != nil {
 			return false, err
 		}
@@ -112,10 +119,14 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 		return false, err
 	}
 	needed = len(seen.paths(l.chosen.has))+len(l.chosen.conflicts(seen))+len(l.keepDraft)+len(l.keepCheckout)+seen.work.Commits > 0
-	if needed && seen.offBranch != nil && !l.opts.AnyBranch {
-		return false, seen.offBranch
+	if seen.displaced && !seen.work.Unlanded() && len(l.chosen)+len(l.keepDraft)+len(l.keepCheckout) == 0 {
+		needed = false
 	}
-	return needed, nil
+	standing, err := l.git.standing(ctx)
+	if (needed || len(l.published) > 0) && standing.Away != "" && (standing.Midway || !l.opts.AnyBranch) {
+		return false, awayError{standing, l.published}
+	}
+	return needed, err
 }
 
 func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
@@ -153,8 +164,14 @@ func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
 		if err := l.deliver(ctx, order); err != nil {
 			return err
 		}
-		edits, _ := l.store.Edits(ctx, planned.Step.Before, planned.Step.After) // They only name a later conflict's other side.
+		edits, _ := l.store.Edits(ctx, planned.Step.Before, planned.Step.After) // They only say later on whose the changes were.
 		l.shelf.noteLanding(fmt.Sprintf("%s's turn %d", l.agent, turn.Info().Number), edits)
+		changed := make([]string, len(edits))
+		for i, edit := range edits {
+			changed[i] = edit.Path
+		}
+		// Failing that, these changes count as another's, and a later commit leaves them out.
+		_ = l.git.landed(ctx, l.store.FS(planned.Step.Before), l.store.FS(planned.Step.After), changed)
 		if planned.Commits = 0; order.Commits {
 			_ = l.landCommits(ctx, &planned) // If that cannot be stored, it is repeated, which does no harm.
 		}

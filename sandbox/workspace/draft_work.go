@@ -27,9 +27,8 @@ type sight struct {
 
 	// Only describe sets the fields below.
 	work Work
-	// offBranch is the ErrOtherBranch, if there is one.
-	offBranch error
-	scratch   bool
+	// displaced means that some differences are git's doing, and no work.
+	displaced, scratch bool
 }
 
 // look scans the tree.
@@ -78,8 +77,15 @@ func (s sight) paths(keep func(replica.Difference) bool) (paths []string) {
 
 // describe fills in the work, and keeps the sight for those who ask during a landing.
 func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
-	base := f.record.Base
-	after, err := f.tree.Pick(ctx, base, seen.own, seen.paths(selection(nil).has))
+	base, own := f.record.Base, seen.own
+	began, err := f.trueBase(ctx, *seen)
+	if seen.displaced = began != base; err == nil && seen.displaced {
+		own, _, err = f.tree.Merge(ctx, began, own, base, ownWins)
+	}
+	if err != nil {
+		return err
+	}
+	after, err := f.tree.Pick(ctx, base, own, seen.paths(selection(nil).has))
 	if err != nil {
 		return err
 	}
@@ -87,9 +93,7 @@ func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
 	if work.Changes, err = f.store.Changes(ctx, base, after); err != nil {
 		return err
 	}
-	if work.Commits, err = f.git.unlanded(ctx); errors.Is(err, ErrOtherBranch) {
-		seen.offBranch = err
-	} else if err != nil {
+	if work.Commits, err = f.git.unlanded(ctx); err != nil {
 		return err
 	}
 	f.mu.Lock()

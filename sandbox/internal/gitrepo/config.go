@@ -9,10 +9,14 @@ import (
 	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
-// config is the few of git's settings that decide what is ignored and tracked.
+// config is git's settings, with those apart that decide what is ignored and tracked.
 type config struct {
 	excludesFile       string
 	ignoreCase, sha256 bool
+	// values has the last value of each setting with no subsection.
+	values map[string]string
+	// byPlace is the files that are included because of where the repository is.
+	byPlace []string
 }
 
 // maxIncludes ends a cycle of includes.
@@ -41,7 +45,7 @@ func (repo *Repo) readConfig(r *reader) config {
 
 func (c *configReader) readAll(r *reader) {
 	env, host := c.repo.env, &reader{ctx: r.ctx, disk: Host{}}
-	c.excludesFile = env.xdg("ignore")
+	c.excludesFile, c.values = env.xdg("ignore"), map[string]string{}
 	if !isTrue(env.get("GIT_CONFIG_NOSYSTEM")) {
 		c.readUnlessSet(host, "GIT_CONFIG_SYSTEM", "/etc/gitconfig")
 	}
@@ -64,27 +68,48 @@ func (c *configReader) readUnlessSet(r *reader, variable string, usual ...string
 }
 
 func (c *configReader) read(r *reader, file string) {
-	for _, s := range parseConfig(r.text(file)) {
-		switch key := s.section + "." + s.name; {
+	for _, s := range ParseConfig(r.text(file)) {
+		if s.Subsection == "" {
+			c.values[s.Key()] = s.Value
+		}
+		switch key := s.Key(); {
 		case key == "remote.url":
-			c.remotes = append(c.remotes, s.value)
-		case key == "include.path", key == "includeif.path" && c.holds(s.subsection, file):
-			c.includes++
-			if c.includes <= maxIncludes {
-				c.read(r, resolve(path.Dir(file), c.expand(s.value)))
+			c.remotes = append(c.remotes, s.Value)
+		case key == "include.path", key == "includeif.path" && c.holds(s.Subsection, file):
+			included := resolve(path.Dir(file), c.expand(s.Value))
+			if strings.HasPrefix(s.Subsection, "gitdir") {
+				c.byPlace = append(c.byPlace, included)
 			}
-		case s.subsection != "":
+			if c.includes++; c.includes <= maxIncludes {
+				c.read(r, included)
+			}
+		case s.Subsection != "":
 		case key == "core.excludesfile":
-			c.excludesFile = c.expand(s.value)
+			c.excludesFile = c.expand(s.Value)
 		case key == "core.ignorecase":
-			c.ignoreCase = isTrue(s.value)
+			c.ignoreCase = isTrue(s.Value)
 		case key == "extensions.worktreeconfig":
-			c.worktreeConfig = isTrue(s.value)
+			c.worktreeConfig = isTrue(s.Value)
 		case key == "extensions.objectformat":
-			c.sha256 = s.value == "sha256"
+			c.sha256 = s.Value == "sha256"
 		}
 	}
 }
+
+// Setting returns the value in force of a key with no subsection, such as "core.autocrlf".
+func (repo *Repo) Setting(key string) (value string, set bool) {
+	value, set = repo.config.values[key]
+	return value, set
+}
+
+// IsOn reads a setting that is true or false.
+func (repo *Repo) IsOn(key string, byDefault bool) bool {
+	value, set := repo.Setting(key)
+	return isTrue(value) || (!set && byDefault)
+}
+
+// IncludedByPlace lists the files of settings that hold only because of the repository's path.
+func (repo *Repo) IncludedByPlace() []string { return repo.config.byPlace }
 
 func isTrue(value string) bool {
 	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value))

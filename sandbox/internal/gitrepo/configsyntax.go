@@ -2,13 +2,16 @@ package gitrepo
 
 import "strings"
 
-// A setting's section and name are in lower case.
-type setting struct{ section, subsection, name, value string }
+// A Setting is one line of git's configuration. Section and Name are in lower case.
+type Setting struct{ Section, Subsection, Name, Value string }
 
-// parseConfig reads a file of git's settings, up to the first line that makes no sense.
-func parseConfig(text string) (settings []setting) {
+// Key names the setting without its subsection, as "remote.url".
+func (s Setting) Key() string { return s.Section + "." + s.Name }
+
+// ParseConfig reads a file of git's settings, up to the first line that makes no sense.
+func ParseConfig(text string) (settings []Setting) {
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n") + "\n"
-	var current setting
+	var current Setting
 	for {
 		text = strings.TrimLeft(text, " \t\r\n")
 		switch {
@@ -17,16 +20,16 @@ func parseConfig(text string) (settings []setting) {
 		case text[0] == '#' || text[0] == ';':
 			_, text, _ = strings.Cut(text, "\n")
 		case text[0] == '[':
-			current.section, text = cutWord(text[1:])
-			current.subsection, text = cutValue(text, ']')
+			current.Section, text = cutWord(text[1:])
+			current.Subsection, text = cutValue(text, ']')
 		default:
-			current.name, text = cutWord(text)
-			if current.name == "" {
+			current.Name, text = cutWord(text)
+			if current.Name == "" {
 				return settings
 			}
-			current.value = "true" // That is what a name alone means.
+			current.Value = "true" // That is what a name alone means.
 			if rest, hasValue := strings.CutPrefix(text, "="); hasValue {
-				current.value, text = cutValue(rest, '\n')
+				current.Value, text = cutValue(rest, '\n')
 			}
 			settings = append(settings, current)
 		}

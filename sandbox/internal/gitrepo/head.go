@@ -57,7 +57,7 @@ func (repo *Repo) readHead(r *reader) (h Head) {
 		}
 		h.Branch, value = strings.TrimPrefix(ref, "refs/heads/"), repo.readRef(r, ref)
 	}
-	if isObjectID(value) {
+	if IsObjectID(value) {
 		h.Commit = value
 	}
 	if h == (Head{}) {
@@ -83,6 +83,7 @@ func (repo *Repo) readRef(r *reader, ref string) string {
 	return string(before[bytes.LastIndexByte(before, '\n')+1:])
 }
 
-func isObjectID(text string) bool {
+// IsObjectID reports whether text is the full name of an object.
+func IsObjectID(text string) bool {
 	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
 }

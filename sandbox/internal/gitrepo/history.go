@@ -21,25 +21,38 @@ import (
 // gitPatience bounds one run of git, which a FIFO among the objects would hold up for good.
 const gitPatience = 20 * time.Second
 
-// git runs a command that only reads. The repository may be an agent's work, so nothing that it
+// safePath is the variable PATH without the folders in the working tree, where a git may be an agent's,
+// unless that tree is a repository of dotfiles in the home folder.
+func (repo *Repo) safePath() string {
+	folders := filepath.SplitList(cmp.Or(repo.env.get("PATH"), "/usr/local/bin:/usr/bin:/bin"))
+	return "PATH=" + strings.Join(slices.DeleteFunc(folders, func(dir string) bool {
+		inHome := repo.top == repo.env.home()
+		return !filepath.IsAbs(dir) || (!inHome && tree.Within(hostfs.RealPath(dir), repo.top))
+	}), ":")
+}
+
+// Program returns the path of the user's git.
+func (repo *Repo) Program() (string, error) {
+	program, err := sandbox.HostCommand{Args: []string{"git"}, Env: []string{repo.safePath()}, Dir: "/"}.LookPath()
+	if err != nil {
+		return "", errors.New("git is not installed")
+	}
+	return program, nil
+}
+
+// git runs a command that touches no working file. The repository may be an agent's work, so nothing that it
 // names is run: no hook, monitor or pager, and no transport to fetch a missing object.
 func (repo *Repo) git(ctx context.Context, input string, args ...string) ([]byte, error) {
 	if repo.disk != (Host{}) {
 		return nil, errors.New("the repository is not on this host")
 	}
-	folders := filepath.SplitList(cmp.Or(repo.env.get("PATH"), "/usr/local/bin:/usr/bin:/bin"))
-	// A git inside the working tree may be an agent's, unless that tree is a repository of dotfiles in the home folder.
-	folders = slices.DeleteFunc(folders, func(dir string) bool {
-		inHome := repo.top == repo.env.home()
-		return !filepath.IsAbs(dir) || (!inHome && tree.Within(hostfs.RealPath(dir), repo.top))
-	})
-	env := []string{
-		"PATH=" + strings.Join(folders, ":"), "GIT_DIR=" + repo.gitDir, "GIT_CONFIG_NOSYSTEM=1", "GIT_OPTIONAL_LOCKS=0",
-		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0",
-	}
-	program, err := sandbox.HostCommand{Args: []string{"git"}, Env: env, Dir: "/"}.LookPath()
+	program, err := repo.Program()
 	if err != nil {
-		return nil, errors.New("git is not installed")
+		return nil, err
+	}
+	env := []string{
+		repo.safePath(), "GIT_DIR=" + repo.gitDir, "GIT_CONFIG_NOSYSTEM=1", "GIT_OPTIONAL_LOCKS=0",
+		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0",
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitPatience)
 	defer cancel()
@@ -90,7 +103,7 @@ func (repo *Repo) listFiles(ctx context.Context, commit string) (map[string]stri
 	if commit == "" {
 		return files, nil
 	}
-	if !isObjectID(commit) {
+	if !IsObjectID(commit) {
 		return nil, fmt.Errorf("%q names no commit", commit)
 	}
 	listing, err := repo.git(ctx, "", "ls-tree", "-r", "-z", "--full-tree", commit)

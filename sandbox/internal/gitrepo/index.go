@@ -85,10 +85,7 @@ func (f *Finder) index(r *reader, repo *Repo) (*index, error) {
 }
 
 func (repo *Repo) readIndex(r *reader) *index {
-	hashSize := 20
-	if repo.config.sha256 {
-		hashSize = 32
-	}
+	hashSize := repo.HashSize()
 	paths, link, ok := parseIndex(r.bytes(repo.gitDir+"/index", maxList), hashSize)
 	// A split index lists what differs from a shared one. An entry with no name replaces one of the shared entries.
 	if sharedID := link.take(hashSize); slices.ContainsFunc(sharedID, func(c byte) bool { return c != 0 }) {
@@ -110,21 +107,33 @@ func (repo *Repo) readIndex(r *reader) *index {
 	return x
 }
 
-// parseIndex reads versions 2 to 4 of the format in gitformat-index(5). link is the extension of a split index.
 func parseIndex(data []byte, hashSize int) (paths []string, link cursor, ok bool) {
+	link.data, ok = ScanIndex(data, hashSize, func(e IndexEntry) { paths = append(paths, e.Path) })
+	return paths, link, ok
+}
+
+// An IndexEntry is one entry of an index file. Stat and Object are slices of that file.
+type IndexEntry struct {
+	Path string
+	// Stat is what git noted of the working file, with the mode in bytes 24 to 27. Object is the object's name, and the flags.
+	Stat, Object []byte
+}
+
+// ScanIndex reads versions 2 to 4 of the format in gitformat-index(5). link is the extension of a split index.
+func ScanIndex(data []byte, hashSize int, visit func(IndexEntry)) (link []byte, ok bool) {
 	const statSize, hasMoreFlags = 40, 0x4000
 	c := cursor{data: data}
 	signature, version, count := string(c.take(4)), c.number(4), c.number(4)
 	if signature != "DIRC" || version < 2 || version > 4 {
-		return nil, link, false
+		return nil, false
 	}
 	for previous := ""; count > 0; count-- {
-		start := len(c.data)
+		entry := c.data
 		c.take(statSize + hashSize)
 		if c.number(2)&hasMoreFlags != 0 {
 			c.take(2)
 		}
-		kept := ""
+		kept, fixed := "", len(entry)-len(c.data)
 		if version == 4 { // A path is the one before it, less some bytes, and then its own.
 			kept = previous[:len(previous)-int(min(c.varint(), uint64(len(previous))))]
 		}
@@ -132,22 +141,22 @@ func parseIndex(data []byte, hashSize int) (paths []string, link cursor, ok bool
 		if version == 4 {
 			c.take(1)
 		} else {
-			c.take(8 - (start-len(c.data))%8)
+			c.take(8 - (len(entry)-len(c.data))%8)
 		}
 		if c.short {
-			return paths, link, false
+			return nil, false
 		}
 		previous = kept + string(own)
-		paths = append(paths, previous)
+		visit(IndexEntry{Path: previous, Stat: entry[:statSize], Object: entry[statSize:fixed]})
 	}
 	for len(c.data) > hashSize {
 		name := string(c.take(4))
 		content := c.take(int(c.number(4)))
 		if name == "link" {
-			link.data = content
+			link = content
 		}
 	}
-	return paths, link, !c.short
+	return link, !c.short
 }
 
 // A cursor returns zeros once its data has run out, and remembers that.

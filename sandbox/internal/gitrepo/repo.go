@@ -1,6 +1,6 @@
 // Package gitrepo tells what git ignores and tracks, and where HEAD is, from a repository's
 // own files. So it needs no git, takes no lock, and runs nothing that a repository names.
-// It runs git only to read old commits, and refs that are in binary tables.
+// It runs git only to read old commits and refs that are in binary tables, and to move a ref.
 package gitrepo
 
 import (
@@ -100,6 +100,17 @@ func (f *Finder) Open(ctx context.Context, disk Disk, top string) (*Repo, error)
 	r.note(host.err)
 	repo.tracked = sync.OnceValues(func() (*index, error) { return f.index(&reader{ctx: ctx, disk: disk}, repo) })
 	return repo, r.err
+}
+
+// Folders returns the top of the working tree, the folder of what belongs to it alone, and that of what linked ones share.
+func (repo *Repo) Folders() (top, own, common string) { return repo.top, repo.gitDir, repo.commonDir }
+
+// HashSize is how many bytes an object's name has.
+func (repo *Repo) HashSize() int {
+	if repo.config.sha256 {
+		return 32
+	}
+	return 20
 }
 
 // resolve returns the path that is meant when a file in dir names given.

@@ -1,0 +1,145 @@
+package gitdraft
+
+import (
+	"bytes"
+	"compress/zlib"
+	"context"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/sandbox"
+)
+
+const headLog = "logs/HEAD"
+
+// A trail is how far the traces that git leaves in the draft have been read.
+type trail struct {
+	// Length is that of HEAD's log, and Last its last line.
+	Length int
+	Last   string
+	// Reset is when ORIG_HEAD was written, which is all that a reset of a detached HEAD may leave.
+	Reset int64
+	Stash string
+}
+
+func (j *job) trail() (t trail) {
+	log := j.private.read(headLog)
+	t.Length, t.Last = len(log), string(log[bytes.LastIndexByte(bytes.TrimSuffix(log, []byte("\n")), '\n')+1:])
+	if file := j.private.stat("ORIG_HEAD"); file.Exists() {
+		t.Reset = file.ModTime.UnixNano()
+	}
+	t.Stash = j.private.ref(stashRef)
+	return t
+}
+
+// upheaval tells whether git may have taken work out of the draft's files since the last catch-up, and whether that is likely.
+// It is not where each reset was that of a stash which is no longer there.
+func (j *job) upheaval() (possible, likely bool) {
+	seen, now, log := j.state.Seen, j.trail(), string(j.private.read(headLog))
+	if seen.Length <= len(log) && strings.HasSuffix(log[:seen.Length], seen.Last) {
+		log = log[seen.Length:]
+	} else if _, after, found := strings.Cut(log, seen.Last); found { // Old entries have expired.
+		log = after
+	}
+	resets, since := 0, time.Now().Unix()
+	for line := range strings.Lines(log) {
+		about, action, _ := strings.Cut(line, "\t")
+		switch fields := strings.Fields(about); {
+		case len(fields) < 4:
+		case strings.HasPrefix(action, "reset:"):
+			when, _ := strconv.ParseInt(fields[len(fields)-2], 10, 64)
+			resets, since = resets+1, min(since, when)
+		case strings.HasPrefix(action, "checkout:") && fields[0] != fields[1], strings.HasPrefix(action, "rebase"):
+			possible = true
+		}
+	}
+	stashed := now.Stash != "" && now.Stash != seen.Stash
+	possible = possible || stashed || resets > 0 || now.Reset != seen.Reset
+	return possible, stashed || (resets > 0 && resets > j.stashesSince(time.Unix(since, 0).Add(-2*time.Second)))
+}
+
+// stashesSince counts the stashes that were made in the draft, popped ones too, by the commit that each has of the index.
+func (j *job) stashesSince(since time.Time) (count int) {
+	for _, file := range j.private.objectFiles() {
+		if file.Size > 1<<10 || file.ModTime.Before(since) {
+			continue
+		}
+		if inflated, err := zlib.NewReader(bytes.NewReader(j.private.read(file.Path))); err == nil {
+			text, _ := io.ReadAll(io.LimitReader(inflated, 4<<10))
+			if bytes.HasPrefix(text, []byte("commit ")) && bytes.Contains(text, []byte("\n\nindex on ")) {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// Displaced finds the files from which git has taken the checkout's work, as `git reset --hard` and `git stash` do.
+// base is the workspace as the draft last had it from the checkout, and now the draft. paths are those in the repository that differ.
+// For each such file it returns the committed version, which is what the agent has really begun from, or nil if the draft has just that.
+func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []string) (committed map[string][]byte, err error) {
+	committed = map[string][]byte{}
+	err = r.inspect(ctx, func(j *job) {
+		possible, likely := j.upheaval()
+		if !possible || !j.exists(j.state.Base) || !j.exists(j.head.Commit) {
+			return
+		}
+		files, filtered := j.files(j.ancestor(j.state.Base, j.head.Commit)), j.filtered(paths)
+		for _, at := range paths {
+			had, readBase := j.working(base, at)
+			has, readNow := j.working(now, at)
+			version := files[at]
+			if !readBase || !readNow || filtered[at] || version.Mode == submoduleMode || j.entryOf(at, had, version) == version {
+				continue
+			}
+			switch floor := j.fileOf(at, version, has); {
+			case floor.same(has):
+				committed[at] = nil
+			case floor.regular() && has.regular() && lacksWork(floor, had, has, likely):
+				committed[at] = append([]byte{}, floor.Data...)
+			}
+		}
+	})
+	return committed, err
+}
+
+// fileOf returns a committed version as git would write it. It asks git only if that is not the likely file.
+func (j *job) fileOf(at string, version entry, likely File) File {
+	switch {
+	case !version.exists():
+		return File{}
+	case likely.Exists() && j.idOf("blob", likely.Data) == version.ID:
+		return likely
+	case version.Mode == linkMode:
+		return File{fs.ModeSymlink | 0o777, j.object("blob", version.ID)}
+	}
+	file := File{0o644, []byte(j.output(call{args: []string{"cat-file", "--filters", "--path=" + j.prefix + at, version.ID}}))}
+	if version.Mode == executableMode {
+		file.Mode = 0o755
+	}
+	return file
+}
+
+// lacksWork reports whether has comes from the committed file, and not from had, which is that with uncommitted work.
+// If it has rewritten all the lines of that work, only inDoubt can tell.
+func lacksWork(committed, had, has File, inDoubt bool) bool {
+	if without, ok := mergeFiles(had, committed, has); ok {
+		return without.same(has)
+	}
+	work := map[string]bool{}
+	for line := range bytes.Lines(had.Data) {
+		work[string(line)] = true
+	}
+	for line := range bytes.Lines(committed.Data) {
+		delete(work, string(line))
+	}
+	for line := range bytes.Lines(has.Data) {
+		if work[string(line)] && len(bytes.TrimSpace(line)) > 0 {
+			return false
+		}
+	}
+	return inDoubt
+}

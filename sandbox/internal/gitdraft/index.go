@@ -1,0 +1,200 @@
+package gitdraft
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
+	"hash"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/gitrepo"
+)
+
+// modeAt is where an index entry's mode is among its stat data.
+const modeAt = 24
+
+func (j *job) newHash() hash.Hash {
+	if j.checkout.HashSize() == sha256.Size {
+		return sha256.New()
+	}
+	return sha1.New()
+}
+
+// indexSum tells what an index stages, whatever it has noted of the working files.
+func (j *job) indexSum(data []byte) string {
+	sum := sha256.New()
+	link, _ := gitrepo.ScanIndex(data, j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
+		sum.Write(e.Stat[modeAt : modeAt+4])
+		sum.Write(e.Object)
+		sum.Write(append([]byte(e.Path), 0))
+	})
+	return string(sum.Sum(link))
+}
+
+// An index is one in the stand-in.
+type index struct {
+	job  *job
+	name string
+}
+
+// loadIndex copies a repository's index. It keeps the time, by which git knows which entries to doubt.
+func (j *job) loadIndex(name string, from folder, data []byte) index {
+	x := index{j, name}
+	if j.bench().remove(name); data == nil {
+		return x
+	}
+	j.bench().put(name, bytes.NewReader(data), sandbox.WriteOptions{ModTime: from.stat("index").ModTime, NoSync: true})
+	if link, _ := gitrepo.ScanIndex(data, j.checkout.HashSize(), func(gitrepo.IndexEntry) {}); link != nil {
+		for _, shared := range from.names(".") {
+			if strings.HasPrefix(shared, "sharedindex.") {
+				j.bench().write(shared, from.read(shared))
+			}
+		}
+		x.git("", "update-index", "--no-split-index")
+	}
+	return x
+}
+
+// indexOf returns an index that has just a commit's files.
+func (j *job) indexOf(name, commit string) index {
+	x := j.loadIndex(name, folder{}, nil)
+	x.git("", "read-tree", j.treeish(commit))
+	return x
+}
+
+func (x index) call(args ...string) call {
+	return call{args: args, env: []string{"GIT_INDEX_FILE=" + x.job.bench().host(x.name)}}
+}
+
+func (x index) git(input string, args ...string) string {
+	c := x.call(args...)
+	c.input = strings.NewReader(input)
+	return strings.TrimSuffix(x.job.output(c), "\n")
+}
+
+func (x index) bytes() []byte { return x.job.bench().read(x.name) }
+
+// staged returns how the index differs from a commit.
+func (x index) staged(commit string) []change {
+	return parseChanges(x.git("", "diff-index", "--cached", "-z", "--no-renames", "--ita-invisible-in-index", x.job.treeish(commit), "--"))
+}
+
+func (x index) apply(edits map[string]entry) {
+	var removals, additions strings.Builder
+	for _, at := range slices.Sorted(maps.Keys(edits)) {
+		// A removal also drops the sides of a conflict.
+		removals.WriteString("0 " + strings.Repeat("00", x.job.checkout.HashSize()) + "\t" + at + "\x00")
+		if e := edits[at]; e.exists() {
+			additions.WriteString(e.Mode + " " + e.ID + "\t" + at + "\x00")
+		}
+	}
+	if len(edits) > 0 {
+		x.git(removals.String()+additions.String(), "update-index", "-z", "--index-info")
+	}
+}
+
+// refresh has git note the files of a working tree that are as the index has them, so that it need not read them again.
+func (x index) refresh(top string) {
+	c := x.call("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+	c.env, c.mayDeny = append(c.env, "GIT_WORK_TREE="+top), true
+	x.job.run(c)
+}
+
+// carry returns the edits that take an index along from one commit to another, and keep what is staged in it. staged is updated.
+// Where the two do not merge, the edit is the commit's version, and the path is in clashes.
+func (j *job) carry(staged map[string]entry, from, to string) (edits map[string]entry, clashes []string) {
+	edits = map[string]entry{}
+	for _, c := range j.diff(from, to) {
+		edits[c.path] = c.to
+		if version, isStaged := staged[c.path]; isStaged {
+			merged, ok := j.merge(c.from, c.to, version)
+			if delete(staged, c.path); !ok {
+				clashes = append(clashes, c.path)
+			} else if merged != c.to {
+				edits[c.path], staged[c.path] = merged, merged
+			}
+		}
+	}
+	return edits, clashes
+}
+
+// followIndex gives the draft, whose HEAD is about to move to tip, the user's index with the draft's own commits.
+// base is the checkout's commit as the draft sees it. With keep, what the agent has staged stays so.
+func (j *job) followIndex(users []byte, base, tip string, keep bool) {
+	next, edits, staged := j.loadIndex("next", j.own, users), map[string]entry{}, map[string]entry{}
+	for _, c := range next.staged(j.checkout.Head.Commit) {
+		at, inside := strings.CutPrefix(c.path, j.prefix)
+		if inside && c.unmerged { // The user's merge is not the draft's.
+			edits[at] = c.from
+		} else if inside {
+			staged[at] = c.to
+		}
+	}
+	if j.prefix != "" {
+		next, edits = j.indexOf("next", base), maps.Clone(staged)
+	}
+	carried, _ := j.carry(staged, base, tip)
+	maps.Copy(edits, carried)
+
+	old := j.private.read("index")
+	if keep && old != nil {
+		_ = j.try(func() { maps.Copy(edits, j.stagedByAgent(old, tip)) }) // If git cannot read it, the files still have that work.
+	}
+	next.apply(edits)
+	j.handOver()
+	if data := next.bytes(); data == nil {
+		j.private.remove("index")
+	} else if j.private.put("index", bytes.NewReader(j.withStats(data, old)), sandbox.WriteOptions{
+		ModTime: j.private.stat("index").ModTime, NoSync: true,
+	}); old == nil {
+		j.refreshDraft()
+	}
+	j.state.Staged = staged
+}
+
+// stagedByAgent returns what the agent has staged, as it would be on top of another commit.
+func (j *job) stagedByAgent(data []byte, tip string) map[string]entry {
+	staged := map[string]entry{}
+	for _, c := range j.loadIndex("old", j.private, data).staged(j.head.Commit) {
+		if users, known := j.state.Staged[c.path]; !c.unmerged && (!known || users != c.to) {
+			staged[c.path] = c.to
+		}
+	}
+	if len(staged) > 0 {
+		j.carry(staged, j.head.Commit, tip)
+	}
+	return staged
+}
+
+// withStats replaces an index's stat data, which are of the checkout's files, with those that the draft's old index has for the same entries.
+func (j *job) withStats(data, old []byte) []byte {
+	size, known := j.checkout.HashSize(), map[string]gitrepo.IndexEntry{}
+	gitrepo.ScanIndex(old, size, func(e gitrepo.IndexEntry) { known[e.Path] = e })
+	_, ok := gitrepo.ScanIndex(data, size, func(e gitrepo.IndexEntry) {
+		if was := known[e.Path]; bytes.Equal(was.Object, e.Object) && bytes.Equal(was.Stat[modeAt:modeAt+4], e.Stat[modeAt:modeAt+4]) {
+			copy(e.Stat, was.Stat)
+		} else {
+			clear(e.Stat[:modeAt])
+			clear(e.Stat[modeAt+4:])
+		}
+	})
+	if !ok {
+		return data
+	}
+	sum := j.newHash()
+	sum.Write(data[:len(data)-size])
+	return sum.Sum(data[:len(data)-size])
+}
+
+// refreshDraft spares each `git status` that may not write the index, as an agent CLI's own, from reading every file.
+func (j *job) refreshDraft() {
+	top, err := j.private.files.HostDir(j.ctx, j.opts.At)
+	j.fail(err)
+	x := j.loadIndex("fresh", j.private, j.private.read("index"))
+	x.refresh(top)
+	fresh := j.bench().stat(x.name)
+	j.private.copy("index", j.bench(), fresh)
+}

@@ -1,0 +1,170 @@
+package gitdraft
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/sandbox/internal/gitrepo"
+)
+
+const branches, remotes, stashRef = "refs/heads/", "refs/remotes/", "refs/stash"
+
+// refs maps a ref's name to an object's, or to "ref: " and another ref.
+type refs map[string]string
+
+// tips lists the objects of the refs under a prefix.
+func (all refs) tips(prefix string) (ids []string) {
+	for name, value := range all {
+		if strings.HasPrefix(name, prefix) && gitrepo.IsObjectID(value) {
+			ids = append(ids, value)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (f folder) packedRefs() refs {
+	all := refs{}
+	for line := range strings.Lines(string(f.read("packed-refs"))) {
+		if id, name, _ := strings.Cut(strings.TrimSpace(line), " "); gitrepo.IsObjectID(id) {
+			all[name] = id
+		}
+	}
+	return all
+}
+
+func (f folder) ref(name string) string {
+	value := strings.TrimSpace(string(f.read(name)))
+	if value == "" {
+		before, _, found := bytes.Cut(f.read("packed-refs"), []byte(" "+name+"\n"))
+		if found {
+			value = string(before[bytes.LastIndexByte(before, '\n')+1:])
+		}
+	}
+	if !gitrepo.IsObjectID(value) {
+		return ""
+	}
+	return value
+}
+
+// refs reads the loose ones first, so as to miss none that git is packing.
+func (f folder) refs() refs {
+	loose := refs{}
+	for _, file := range f.walk("refs") {
+		value := strings.TrimSpace(string(f.read(file.Path)))
+		if !strings.HasSuffix(file.Path, ".lock") && (gitrepo.IsObjectID(value) || strings.HasPrefix(value, "ref: refs/")) {
+			loose[file.Path] = value
+		}
+	}
+	all := f.packedRefs()
+	maps.Copy(all, loose)
+	return all
+}
+
+// checkoutRefs leaves out those of one working tree, and the user's stash.
+func (j *job) checkoutRefs() refs {
+	all := j.common.refs()
+	if j.checkout.InTables() && j.err == nil {
+		all, j.err = j.checkout.AskForRefs(j.ctx)
+	}
+	maps.DeleteFunc(all, func(name, _ string) bool {
+		kind, _, _ := strings.Cut(strings.TrimPrefix(name, "refs/"), "/")
+		return slices.Contains([]string{"stash", "bisect", "worktree", "rewritten"}, kind)
+	})
+	return all
+}
+
+// setRefs changes refs of the draft. An empty value deletes one.
+func (j *job) setRefs(changes refs) {
+	if len(changes) == 0 {
+		return
+	}
+	packed := j.private.packedRefs()
+	maps.Copy(packed, changes)
+	list := []byte("# pack-refs with: sorted \n")
+	for _, name := range slices.Sorted(maps.Keys(packed)) {
+		if gitrepo.IsObjectID(packed[name]) {
+			list = fmt.Appendf(list, "%s %s\n", packed[name], name)
+		}
+	}
+	j.private.write("packed-refs", list)
+	for _, file := range j.private.walk("refs", "logs/refs") {
+		name, isLog := strings.CutPrefix(file.Path, "logs/")
+		if value, changed := changes[name]; changed && (!isLog || value == "") {
+			j.private.remove(file.Path)
+		}
+	}
+	for name, value := range changes {
+		if strings.HasPrefix(value, "ref: ") {
+			j.private.write(name, []byte(value+"\n"))
+		}
+	}
+}
+
+// followRefs brings in what has happened to the checkout's refs. It leaves a branch that the draft has moved, or is on.
+func (j *job) followRefs() {
+	now := stamp(j.common.walk("refs", "packed-refs", "reftable")...)
+	if now == j.state.RefsStamp || j.prefix != "" {
+		return
+	}
+	before, theirs, ours, changes := j.state.Refs, j.checkoutRefs(), j.private.refs(), refs{}
+	both := maps.Clone(theirs)
+	maps.Copy(both, before)
+	for name := range both {
+		switch {
+		case theirs[name] == before[name] || theirs[name] == ours[name]:
+		case name == branches+j.head.Branch:
+			put(&theirs, name, before[name])
+			if j.head.Branch != j.checkout.Head.Branch {
+				now = "" // It follows once the draft has left it.
+			}
+		case ours[name] == before[name] || !strings.HasPrefix(name, branches):
+			changes[name] = theirs[name]
+		}
+	}
+	j.setRefs(changes)
+	j.state.Refs, j.state.RefsStamp, j.dirty = theirs, now, true
+}
+
+// put sets a key of a map that may be nil. An empty value deletes it.
+func put[M ~map[string]string](m *M, key, value string) {
+	if *m == nil {
+		*m = M{}
+	}
+	if (*m)[key] = value; value == "" {
+		delete(*m, key)
+	}
+}
+
+// setHead puts the draft on the checkout's branch, at a commit. The log keeps the one that it was at.
+func (j *job) setHead(commit string) {
+	branch, before := j.checkout.Head.Branch, j.head
+	if branch == before.Branch && commit == before.Commit {
+		return
+	}
+	changes, value := refs{}, commit
+	if branch != "" {
+		changes[branches+branch], value = commit, "ref: "+branches+branch
+	}
+	j.setRefs(changes)
+	j.private.write("HEAD", []byte(value+"\n"))
+	if left := branches + before.Branch; before.Branch != "" && before.Branch != branch && before.Branch == j.state.Branch {
+		was := j.checkoutRefs()[left] // Its commits have moved along.
+		if j.prefix != "" {
+			was = ""
+		}
+		j.setRefs(refs{left: was})
+		put(&j.state.Refs, left, was)
+	}
+	if commit != "" {
+		from := cmp.Or(before.Commit, strings.Repeat("0", len(commit)))
+		const entry = "%s %s baton <baton@localhost> %d +0000\tbaton: caught up with the checkout\n"
+		j.private.write(headLog, fmt.Appendf(j.private.read(headLog), entry, from, commit, time.Now().Unix()))
+	}
+	j.head = gitrepo.Head{Branch: branch, Commit: commit}
+}

@@ -1,0 +1,161 @@
+package gitdraft
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox/internal/gitrepo"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+type setting = gitrepo.Setting
+
+func set(section, name, value string) setting {
+	return setting{Section: section, Name: name, Value: value}
+}
+
+// formatSettings say how objects are named. A draft's refs are always plain files.
+func (j *job) formatSettings() []setting {
+	if j.checkout.HashSize() == 32 {
+		return []setting{set("core", "repositoryformatversion", "1"), set("extensions", "objectformat", "sha256")}
+	}
+	return []setting{set("core", "repositoryformatversion", "0")}
+}
+
+// notInherited would lead the draft's git to the checkout, or is decided for it.
+var notInherited = []string{
+	"core.repositoryformatversion", "core.bare", "core.worktree", "core.fsmonitor", "core.logallrefupdates", "core.splitindex",
+	"extensions.objectformat", "extensions.worktreeconfig", "extensions.refstorage", "extensions.relativeworktrees", "lfs.storage",
+}
+
+// wantedSettings returns the draft's settings as the checkout has them, and the files in its .git that those include.
+func (j *job) wantedSettings() (settings []setting, included []string) {
+	// A monitor would watch the checkout. The log tells what git has done to the files.
+	settings = append(j.formatSettings(), set("core", "bare", "false"), set("core", "fsmonitor", ""),
+		set("core", "logallrefupdates", "true"), set("core", "splitindex", "false"))
+	for _, file := range j.checkout.IncludedByPlace() {
+		settings = append(settings, set("include", "path", file))
+	}
+	text := string(j.common.read("config"))
+	if j.checkout.IsOn("extensions.worktreeconfig", false) {
+		text += "\n" + string(j.own.read("config.worktree"))
+	}
+	for _, s := range gitrepo.ParseConfig(text) {
+		isInclude := (s.Key() == "include.path" || s.Key() == "includeif.path") && !path.IsAbs(s.Value) && !strings.HasPrefix(s.Value, "~")
+		switch {
+		case slices.Contains(notInherited, s.Key()), j.prefix != "" && !holdsInSubfolder(s):
+			continue
+		case isInclude && filepath.IsLocal(s.Value):
+			included = append(included, path.Clean(s.Value))
+		case isInclude:
+			s.Value = j.fromPrivate(".", s.Value)
+		case (s.Key() == "remote.url" || s.Key() == "remote.pushurl") && strings.HasPrefix(s.Value, "../"):
+			s.Value = filepath.Join(j.top, s.Value)
+		}
+		settings = append(settings, s)
+	}
+	if j.prefix != "" {
+		settings = append(settings, set("core", "hookspath", "/dev/null"))
+	}
+	return settings, included
+}
+
+// fromPrivate turns a path that starts in a folder of the checkout's .git into one that starts in the same folder of the draft's.
+// What is in the main working tree is taken from the draft.
+func (j *job) fromPrivate(dir, target string) string {
+	if path.IsAbs(target) {
+		return target
+	}
+	host := j.common.host(path.Join(dir, target))
+	if j.prefix == "" && filepath.Base(j.common.host("")) == ".git" && tree.Within(host, filepath.Dir(j.common.host(""))) {
+		return target
+	}
+	return host
+}
+
+func renderConfig(settings []setting) (text []byte) {
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\b", `\b`).Replace
+	for i, s := range settings {
+		switch {
+		case i > 0 && s.Section == settings[i-1].Section && s.Subsection == settings[i-1].Subsection:
+		case s.Subsection == "":
+			text = fmt.Appendf(text, "[%s]\n", s.Section)
+		default:
+			text = fmt.Appendf(text, "[%s \"%s\"]\n", s.Section, quote(s.Subsection))
+		}
+		text = fmt.Appendf(text, "\t%s = \"%s\"\n", s.Name, quote(s.Value))
+	}
+	return text
+}
+
+// mergeSettings returns theirs, with ours for each key that ours has changed since base.
+func mergeSettings(base, ours, theirs []setting) []setting {
+	byKey := func(settings []setting) map[setting][]string {
+		values := map[setting][]string{}
+		for _, s := range settings {
+			key := setting{Section: s.Section, Subsection: s.Subsection, Name: s.Name}
+			values[key] = append(values[key], s.Value)
+		}
+		return values
+	}
+	was, is := byKey(base), byKey(ours)
+	changed := func(s setting) bool {
+		s.Value = ""
+		return !slices.Equal(was[s], is[s])
+	}
+	merged := slices.DeleteFunc(slices.Clone(theirs), changed)
+	return append(merged, slices.DeleteFunc(ours, func(s setting) bool { return !changed(s) })...)
+}
+
+// followSettings brings in what has changed in the checkout's settings, hooks and rules, and keeps what the agent has set.
+func (j *job) followSettings() {
+	wanted, included := j.wantedSettings()
+	if !slices.Equal(wanted, j.state.Settings) {
+		ours := gitrepo.ParseConfig(string(j.private.read("config")))
+		j.private.write("config", renderConfig(mergeSettings(j.state.Settings, ours, wanted)))
+		j.state.Settings, j.dirty = wanted, true
+	}
+
+	present := map[string]bool{}
+	isNews := func(name, stamp string) bool {
+		if present[name] = true; j.state.Copied[name] == stamp {
+			return false
+		}
+		put(&j.state.Copied, name, stamp)
+		j.dirty = true
+		return true
+	}
+	follow := func(from folder, names ...string) {
+		for _, file := range from.walk(names...) {
+			switch {
+			case strings.HasSuffix(file.Path, ".sample") || !isNews(file.Path, stamp(file)):
+			case file.IsLink():
+				j.private.link(file.Path, j.fromPrivate(path.Dir(file.Path), file.Target))
+			default:
+				j.private.copy(file.Path, from, file)
+			}
+		}
+	}
+	if follow(j.common, included...); j.prefix == "" {
+		follow(j.common, "hooks", "info/exclude", "info/attributes", "shallow")
+		follow(j.own, "info/sparse-checkout")
+	} else {
+		for name, rules := range j.rulesFromAbove() {
+			if isNews(name, "rules\n"+rules) {
+				j.private.write(name, []byte(rules))
+			}
+		}
+	}
+	for name := range j.state.Copied {
+		if !present[name] {
+			if !slices.ContainsFunc(j.private.walk(name), func(e tree.Entry) bool { return present[e.Path] }) {
+				j.private.remove(name)
+			}
+			delete(j.state.Copied, name)
+			j.dirty = true
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/internal/gitdraft"
+)
+
+// This file has what git in a draft means for the draft's files.
+
+// trueBase returns the base without the workspace's work that git has taken out of the tree, as `git reset --hard` does.
+// The agent has not deleted that work, and its edits since have begun from the files without it.
+func (f *draftFiles) trueBase(ctx context.Context, seen sight) (checkpoint.ID, error) {
+	base := f.record.Base
+	committed, err := f.git.displaced(ctx, f.store.FS(base), f.store.FS(seen.own), seen.paths(selection(nil).has))
+	if err != nil || len(committed) == 0 {
+		return base, err
+	}
+	base, err = f.tree.Graft(ctx, base, seen.own, slices.Collect(maps.Keys(committed)))
+	for at, content := range committed {
+		if err == nil && content != nil {
+			base, err = f.tree.Rewrite(ctx, base, at, content)
+		}
+	}
+	return base, err
+}
+
+// takeTrueBase makes that the base, so that the next merge brings the work back.
+func (f *draftFiles) takeTrueBase(ctx context.Context, seen sight) (_ sight, err error) {
+	next := f.record
+	if next.Base, err = f.trueBase(ctx, seen); err != nil || next.Base == f.record.Base {
+		return seen, err
+	}
+	if err := f.save(ctx, next); err != nil {
+		return sight{}, err
+	}
+	f.notes = append(f.notes, "Git had taken work of others out of your files, as `git reset --hard` and `git stash` do. It is back. "+
+		"To remove it from the project, edit the files.")
+	return f.assess(ctx, seen.own)
+}
+
+// workedOn tells git what the draft's commits were made from.
+func (f *draftFiles) workedOn(base checkpoint.ID, edited bool) gitdraft.FollowOptions {
+	return gitdraft.FollowOptions{Before: f.store.FS(base), Edited: edited}
+}
+
+// stayBehind stands in for a catch-up, which would mix the workspace's files into another branch, or into a merge that is under way.
+func (f *draftFiles) stayBehind(ctx context.Context, standing gitdraft.Standing) (sight, error) {
+	note := "Your draft " + standing.Away + ". Until that ends, it does not get the changes of others, and its files do not land."
+	if !slices.Contains(f.notes, note) {
+		f.notes = append(f.notes, note)
+	}
+	if err := f.follow(ctx, gitdraft.FollowOptions{Frozen: true}); err != nil {
+		return sight{}, err
+	}
+	return f.look(ctx)
+}
+
+// An awayError is an [ErrOtherBranch].
+type awayError struct {
+	gitdraft.Standing
+	// notes say where its branches are in the workspace.
+	notes []string
+}
+
+func (e awayError) Error() string {
+	text := "nothing has landed: the draft " + e.Away
+	if e.Midway {
+		text += ", which must be finished or aborted there"
+	}
+	if len(e.notes) > 0 {
+		text += fmt.Sprintf(" (%s)", strings.TrimSuffix(strings.Join(e.notes, " "), "."))
+	}
+	return text
+}
+
+func (awayError) Is(target error) bool { return target == ErrOtherBranch }
