@@ -224,5 +224,8 @@ func (d *Draft) overlay(upper *os.File, at string) (_ *os.File, work string, err
 	}
 	defer scratch.Close()
 	detached, err := newOverlay(lower, upper, scratch)
+	for _, made := range []string{"work", "work/incompat", "work/incompat/volatile"} {
+		_ = os.Chmod(filepath.Join(work, made), 0o700) // The kernel gives them no permissions, which would stop the user's rm -r.
+	}
 	return detached, work, err
 }

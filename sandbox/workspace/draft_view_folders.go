@@ -106,7 +106,13 @@ func (v *draftView) follow(ctx context.Context, folders []string) (notes []strin
 		listed[path.Clean(at)] = true
 	}
 	for at, folder := range v.state.Folders {
-		folder.Recorded = !listed[at] && (folder.Recorded || isFolder(v.root, at))
+		if listed[at] {
+			folder.Recorded = false
+		} else if _, missing := os.Lstat(filepath.Join(v.root, at)); missing == nil && !folder.Recorded {
+			if folder, err = v.handOver(ctx, at); err != nil {
+				return nil, fmt.Errorf("take the folder %q out of the draft: %w", at, err)
+			}
+		}
 		v.state.set(at, folder)
 	}
 	for at := range listed {
@@ -119,6 +125,20 @@ func (v *draftView) follow(ctx context.Context, folders []string) (notes []strin
 		return nil, err
 	}
 	return v.followLocked(ctx)
+}
+
+// handOver makes room for the files that checkpoints now record at a path. What the agent has changed stays where it is.
+func (v *draftView) handOver(ctx context.Context, at string) (folder ignoredFolder, err error) {
+	folder = v.state.Folders[at]
+	switch {
+	case !isFolder(v.tree, at):
+	case folder.Overlaid:
+		_ = syscall.Rmdir(filepath.Join(v.tree, at)) // If it holds something, that is the agent's.
+	default:
+		_, err = copydir.Follow(ctx, v.root, v.tree, at, folder.Copied, nil)
+	}
+	folder.Recorded, folder.Copied = true, nil
+	return folder, err
 }
 
 func (v *draftView) holdsDraft(at string) bool {
@@ -312,44 +332,35 @@ func (v *draftView) changesToCopy(ctx context.Context, at string) ([]string, err
 func (v *draftView) reset(ctx context.Context, paths ...string) (err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if len(paths) == 0 {
-		paths = []string{"."}
+	chosen := tree.PathSet{}
+	for _, at := range paths {
+		chosen[path.Clean(at)] = true
 	}
 	for _, at := range v.state.ignored() {
-		for _, named := range paths {
-			if named = path.Clean(named); (tree.PathSet{named: true}).Covers(at) {
-				err = errors.Join(err, v.resetIn(ctx, at, at))
-			} else if (tree.PathSet{at: true}).Covers(named) {
-				err = errors.Join(err, v.resetIn(ctx, at, named))
-			}
+		if len(paths) == 0 || chosen.Covers(at) {
+			err = errors.Join(err, v.resetFolder(ctx, at))
 		}
 	}
 	_, failed := v.followLocked(ctx)
 	return errors.Join(err, failed)
 }
 
-// resetIn deletes the changes at or under a path in one folder, so that following brings the workspace's files back.
-func (v *draftView) resetIn(ctx context.Context, top, at string) (err error) {
+// resetFolder deletes what was changed, so that following brings the workspace's files back.
+func (v *draftView) resetFolder(ctx context.Context, top string) error {
 	folder := v.state.Folders[top]
 	switch {
 	case folder.Overlaid:
-		return removeIn(v.files.Upper.Root, at)
+		return removeIn(v.files.Upper.Root, top)
 	case folder.Own:
-		return removeIn(v.tree, at)
+		return removeIn(v.tree, top)
 	}
 	changes, err := v.changesToCopy(ctx, top)
-	for _, changed := range changes {
-		if (tree.PathSet{changed: true}).Covers(at) && changed != at && v.files.OnHost(changed) != "" {
-			changed = at
-		} else if !(tree.PathSet{at: true}).Covers(changed) && !(tree.PathSet{changed: true}).Covers(at) {
-			continue
-		}
-		err = errors.Join(err, removeIn(v.tree, changed))
-		if changed == top {
-			v.state.set(top, ignoredFolder{})
+	for _, at := range changes {
+		err, v.state.dirty = errors.Join(err, removeIn(v.tree, at)), true
+		if rel, inside := strings.CutPrefix(at, top+"/"); inside {
+			folder.Copied.Forget(rel)
 		} else {
-			folder.Copied.Forget(strings.TrimPrefix(changed, top+"/"))
-			v.state.dirty = true
+			v.state.set(top, ignoredFolder{})
 		}
 	}
 	return err

@@ -35,8 +35,8 @@ func TestViewsIgnoredFoldersFollowAndStayPrivate(t *testing.T) {
 		}
 		r.wantChanged("deps/", "out/")
 
-		r.must(r.reset(r.Context(), "deps/mine", "out/mine", "out/lost"))
-		r.sees("cat deps/mine out/mine out/lost deps/both out/both", "0 0 u a a")
+		r.must(r.reset(r.Context(), "out"))
+		r.sees("cat out/mine out/lost deps/mine", "0 u a")
 		r.must(r.reset(r.Context()))
 		r.sees("cat deps/both out/both deps/lost; test ! -e deps/new; test ! -e out/new", "u u u")
 		r.wantChanged()
@@ -78,6 +78,18 @@ func TestViewKeepsChangesWhileAFolderGrowsGoesAndComesBack(t *testing.T) {
 		r.catchUp("deps")
 		r.sees("cat deps/same deps/sub/mine", "0 a")
 	}, viewMounted)
+}
+
+func TestViewMakesRoomForAFolderThatIsNoLongerIgnored(t *testing.T) {
+	eachViewForm(t, func(r *viewRig) {
+		r.large("deps")
+		r.user("mkdir out; touch out/theirs")
+		r.catchUp("deps", "out")
+		r.agent("touch out/mine")
+		r.catchUp()
+		r.sees("ls . out", ".: out out: mine")
+		r.wantChanged()
+	}, viewMounted, viewCooperative)
 }
 
 func TestViewLeavesNothingOfADeletedPackage(t *testing.T) {
