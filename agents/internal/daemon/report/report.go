@@ -95,6 +95,7 @@ func (d *document) fromSupervisor(ctx context.Context, client *control.Client, s
 	add(d, "Supervisor", status, err)
 	add(d, "State", withoutArguments(sb), nil)
 	diagnosis, err := client.Why(ctx, sb.Name)
+	withoutChecks(diagnosis.Findings)
 	add(d, "Findings", diagnosis, err)
 	for processes, err := range client.Processes(ctx, sb.Name) {
 		for i, process := range processes {
@@ -189,6 +190,7 @@ func withoutArguments(sb control.Sandbox) control.Sandbox {
 			}
 		}
 	}
+	withoutChecks(sb.Alerts)
 	for i, waiter := range sb.Waiting {
 		sb.Waiting[i].Command, sb.Waiting[i].Prompt = program(waiter.Command), program(waiter.Prompt)
 	}
@@ -220,7 +222,13 @@ func message(event control.Event) string {
 
 // withoutCheck drops the arguments of a check that a sentence quotes.
 func withoutCheck(text string) string {
-	return regexp.MustCompile("(?s)(the check `[^ ]*) .*`").ReplaceAllString(text, "$1 …`")
+	return regexp.MustCompile("(?s)(the check [`“][^\\s`”]*)\\s.*([`”])").ReplaceAllString(text, "$1 …$2")
+}
+
+func withoutChecks(findings []control.Finding) {
+	for i, finding := range findings {
+		findings[i].Summary = withoutCheck(finding.Summary)
+	}
 }
 
 // redacted returns the text with environment values masked. It also replaces controls, since the file will be shown on terminals.

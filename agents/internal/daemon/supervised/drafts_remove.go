@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
@@ -14,6 +15,7 @@ import (
 // checkLanded refuses to drop the work in any draft. One that is not open counts as it was last seen.
 func (ds *Drafts) checkLanded(ctx context.Context) error {
 	s := ds.s
+	var refusals []string // All are named, since --force drops all.
 	for _, d := range ds.all() {
 		if d.agent.Mode == workspace.ReadOnly {
 			continue
@@ -28,13 +30,15 @@ func (ds *Drafts) checkLanded(ctx context.Context) error {
 		}
 		switch problem = cmp.Or(problem, d.problem); {
 		case d.Unlanded():
-			return wire.Refused.Withf("%s has work that has not landed in %s (%s): keep it with %s, or drop it with --force",
-				d.Agent, s.Name, d.size(), keep)
+			refusals = append(refusals, fmt.Sprintf("%s has work that has not landed in %s (%s): keep it with %s", d.Agent, s.Name, d.size(), keep))
 		case problem != nil:
-			return wire.Refused.Withf("the draft of %s may hold work, which --force would drop: it cannot be read: %v", d.Agent, problem)
+			refusals = append(refusals, fmt.Sprintf("the draft of %s may hold work, but it cannot be read: %v", d.Agent, problem))
 		case d.handle == nil && !d.Since.IsZero(): // No look has followed the end of its work.
-			return wire.Refused.Withf("the draft of %s may hold work: keep it with %s, or drop it with --force", d.Agent, keep)
+			refusals = append(refusals, fmt.Sprintf("the draft of %s may hold work: keep it with %s", d.Agent, keep))
 		}
+	}
+	if len(refusals) > 0 {
+		return wire.Refused.Withf("%s; or drop the work with --force", strings.Join(refusals, "; "))
 	}
 	return nil
 }
