@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
@@ -21,11 +22,18 @@ const (
 	// Of a check's output, checkCapture bytes are read at its two ends, and the last checkLines lines kept, within checkBytes.
 	checkCapture           = 64 << 10
 	checkLines, checkBytes = 60, 6 << 10
+	// callerPatience is how long the caller of a command gets to find a new supervisor, and so to bring the check's environment.
+	callerPatience = 2 * time.Second
 )
 
 // check runs the agent's check in its draft, under a keeper and in the landing's turn.
 func (l *landing) check(ctx context.Context) error {
 	d, s := l.d, l.d.s
+	if d.Command != "" {
+		patient, cancel := context.WithTimeout(ctx, callerPatience)
+		defer cancel()
+		s.await(patient, func() bool { return l.checkEnv() != nil })
+	}
 	line, env := d.agent.Check, l.checkEnv()
 	if env == nil {
 		return wire.Refused.Withf("its check needs your environment, which no supervisor stores: run `baton land %s %s`", s.Name, d.Agent)
@@ -97,6 +105,14 @@ func (ds *Drafts) noteProgram(p *program, request launch.Request) {
 		if p.Draft = d.Agent; p.Agent == d.Agent {
 			d.env = append([]string{}, request.Env...)
 		}
+	}
+}
+
+// inheritEnv takes the environment for checks from the caller of a command that an earlier supervisor accepted.
+func (d *draft) inheritEnv(env []string) {
+	if d.env == nil {
+		d.env = append([]string{}, env...)
+		d.s.journal.Touch()
 	}
 }
 

@@ -180,6 +180,9 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 	s := ps.s
 	defer s.lock()()
 	p, d := ps.byKeeper(asked.Keeper), s.Drafts.of(agent)
+	if d != nil && asked.Resume && caller.require(s, agent, "follow another's command") == nil {
+		d.inheritEnv(asked.Env)
+	}
 	if p == nil && asked.Resume {
 		if d != nil {
 			return d.awaitLanding(ctx, nil, asked, send)

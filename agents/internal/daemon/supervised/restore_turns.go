@@ -85,7 +85,8 @@ func (ts *Turns) canGoOn(row ledger.Turn) bool {
 }
 
 func (ts *Turns) adopt(row ledger.Turn, ticket *workspace.Turn) {
-	s, begun := ts.s, ticket.Info().Number != 0
+	// The ticket does not tell, since a free lock has passed to it already.
+	s, begun := ts.s, row.Number != 0 || (row.InDraft && !row.StartedAt.IsZero())
 	t := &liveTurn{
 		s: s, ticket: ticket, record: s.recorder.Adopt(row),
 		request: request{kind: row.Kind, agent: row.Agent, keeper: row.Keeper, command: row.Command, prompt: row.Prompt, queuedAt: row.QueuedAt},
