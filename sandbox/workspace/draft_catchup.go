@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/internal/gitdraft"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/replica"
 )
 
@@ -142,7 +143,7 @@ func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) 
 		}
 	}
 	for _, at := range seen.paths(func(d replica.Difference) bool { return d.Unrecorded }) {
-		if err := removeAll(filepath.Join(f.view.tree, at)); err != nil {
+		if err := hostfs.RemoveTree(filepath.Join(f.view.tree, at)); err != nil {
 			return err
 		}
 	}

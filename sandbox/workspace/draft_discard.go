@@ -56,7 +56,7 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 
 func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) error {
 	for _, at := range seen.paths(func(d replica.Difference) bool { return d.Unrecorded && chosen.has(d) }) {
-		if err := removeAll(filepath.Join(f.view.tree, at)); err != nil {
+		if err := hostfs.RemoveTree(filepath.Join(f.view.tree, at)); err != nil {
 			return err
 		}
 	}
@@ -176,13 +176,13 @@ func (d *Draft) Remove(ctx context.Context) error {
 	}
 	// It is moved away first, since a crash must not leave half a tree, whose gaps would land as deletions.
 	doomed := filepath.Join(filepath.Dir(f.view.dir), "removed", filepath.Base(f.view.dir))
-	if err := errors.Join(removeAll(doomed), os.MkdirAll(filepath.Dir(doomed), 0o700), os.Rename(f.view.dir, doomed)); err != nil {
+	if err := errors.Join(hostfs.RemoveTree(doomed), os.MkdirAll(filepath.Dir(doomed), 0o700), os.Rename(f.view.dir, doomed)); err != nil {
 		return err
 	}
 	f.closed.Store(&errRemoved)
 	d.agent.draft.CompareAndSwap(d, nil)
 	d.lock.endTurns(d.agent, errRemoved)
-	return errors.Join(f.tree.Close(), removeAll(doomed))
+	return errors.Join(f.tree.Close(), hostfs.RemoveTree(doomed))
 }
 
 var errRemoved = errors.New("the draft has been removed")

@@ -8,7 +8,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -202,7 +201,7 @@ func (f *draftFiles) fill(ctx context.Context) error {
 	}
 	leftovers, err := os.ReadDir(f.view.tree)
 	for _, entry := range leftovers {
-		err = errors.Join(err, removeAll(filepath.Join(f.view.tree, entry.Name())))
+		err = errors.Join(err, hostfs.RemoveTree(filepath.Join(f.view.tree, entry.Name())))
 	}
 	if err != nil {
 		return err
@@ -320,18 +319,4 @@ func (f *draftFiles) close(ctx context.Context, cause error) error {
 		return nil
 	}
 	return f.tree.Close()
-}
-
-// removeAll also removes folders that are closed to writing, as Go's module cache and an overlay's work folder are.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(at string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(at, 0o700) // What this cannot open, the removal reports.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

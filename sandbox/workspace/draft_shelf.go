@@ -238,7 +238,7 @@ func (s *draftShelf) close(ctx context.Context, cause error, keep bool) (err err
 	}
 	s.slots, s.authors = nil, nil
 	if s.temporary() && s.dir != "" && !keep {
-		err, s.dir = errors.Join(err, removeAll(s.dir)), ""
+		err, s.dir = errors.Join(err, hostfs.RemoveTree(s.dir)), ""
 	}
 	return err
 }

@@ -36,6 +36,7 @@ func TestViewLetsNothingWriteTheCheckout(t *testing.T) {
 	eachViewForm(t, func(r *viewRig) {
 		r.user("mkdir -p ../.git/objects; touch ../.git/HEAD ../.git/objects/old")
 		objects := filepath.Join(hostfs.RealPath(r.root), "../.git/objects")
+		r.agent("mkdir -p .git/borrowed")
 		r.must(r.lend([]loan{{Host: objects, At: filepath.Join(r.tree, ".git/borrowed")}}))
 		r.reopen()
 		r.sees(`ls .git/borrowed; for f in .git/borrowed/new ../.git/new; do touch $f && echo wrote $f; done

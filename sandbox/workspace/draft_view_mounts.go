@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,21 +18,18 @@ import (
 	"github.com/baton/baton/sandbox/mountns"
 )
 
-// A loan is a host folder or file that the view shows at another host path, which may be in the tree.
-type loan struct {
-	Host, At string
-	Writable bool
-}
+// A loan is a host folder that the view shows, read-only, on a folder of the tree. At is a host path too.
+type loan struct{ Host, At string }
 
 // viewShown never changes.
 type viewShown struct {
 	overlaid map[string]bool
-	// lent are the loans in the draft's folder but outside its tree, which a sandbox has to let in.
+	// lent are the loans that have no mounts, which a sandbox has to let in where they are.
 	lent   []string
 	layout []byte
 }
 
-// lend replaces the loans. A cooperative view shows none.
+// lend replaces the loans. In a cooperative view, links have to stand for them.
 func (v *draftView) lend(loans []loan) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -45,12 +40,7 @@ func (v *draftView) lend(loans []loan) error {
 
 // publishLocked stores the state, and shows it to file calls, to new commands, and to running ones at their next refresh.
 func (v *draftView) publishLocked(ctx context.Context) error {
-	err := v.saveLocked(ctx)
-	shown := &viewShown{overlaid: map[string]bool{}}
-	if v.cooperative == nil {
-		mounts, failed := v.mountsLocked(shown)
-		shown.layout, err = layout.Encode(mounts), errors.Join(err, failed)
-	}
+	shown, err := v.showLocked(), v.saveLocked(ctx)
 	if last := v.shown.Swap(shown); last != nil && bytes.Equal(last.layout, shown.layout) {
 		return err
 	}
@@ -63,65 +53,39 @@ func (v *draftView) publishLocked(ctx context.Context) error {
 
 // writeLayout does not wait for the disk, since opening a draft writes it anew.
 func writeLayout(ctx context.Context, dir string, encoded []byte) error {
-	return hostfs.Replace(context.WithoutCancel(ctx), filepath.Join(dir, layout.File), bytes.NewReader(encoded), sandbox.WriteOptions{NoSync: true})
+	file := filepath.Join(dir, layout.File)
+	return hostfs.Replace(context.WithoutCancel(ctx), file, bytes.NewReader(encoded), sandbox.WriteOptions{NoSync: true})
 }
 
-// mountsLocked also fills in shown, and makes the loans' mount points.
-func (v *draftView) mountsLocked(shown *viewShown) (mounts []layout.Mount, failed error) {
-	root := hostfs.RealPath(v.root)
-	byPath := map[string]layout.Mount{}
-	for _, folder := range mountns.GitFolders(root) {
-		byPath[folder] = layout.Mount{Kind: layout.ReadOnly, Host: folder}
-	}
+// showLocked works out what commands and file calls are to see.
+func (v *draftView) showLocked() *viewShown {
+	shown, root := &viewShown{overlaid: map[string]bool{}}, hostfs.RealPath(v.root)
+	mounts := []layout.Mount{{Kind: layout.Top, Host: v.tree, At: root}}
 	for _, l := range v.state.Loans {
-		m, at := layout.Mount{Kind: layout.ReadOnly, Host: hostfs.RealPath(l.Host)}, l.At
-		if l.Writable {
-			m.Kind = layout.Writable
-		}
-		if _, inRoot := hostfs.Under(v.root, l.Host); inRoot && v.files.Tree.Mounted && !hostfs.Contains(root, m.Host) {
+		host := hostfs.RealPath(l.Host)
+		if _, inRoot := hostfs.Under(v.root, l.Host); inRoot && v.files.Tree.Mounted && !hostfs.Contains(root, host) {
 			continue // A command in the sandbox could have made that link, to see more of the host.
 		}
-		failed = errors.Join(failed, v.makeMountPoint(l))
-		if rel, inTree := hostfs.Under(v.tree, at); inTree {
-			at = filepath.Join(root, rel)
-		} else if _, inDir := hostfs.Under(v.dir, at); inDir {
-			shown.lent = append(shown.lent, at)
-		} else {
-			at = hostfs.RealPath(at)
+		if rel, inTree := hostfs.Under(v.tree, l.At); v.cooperative != nil {
+			shown.lent = append(shown.lent, l.Host)
+		} else if inTree {
+			mounts = append(mounts, layout.Mount{Kind: layout.ReadOnly, Host: host, At: filepath.Join(root, rel)})
 		}
-		byPath[at] = m
+	}
+	if v.cooperative != nil {
+		return shown
+	}
+	for _, folder := range mountns.GitFolders(root) {
+		mounts = append(mounts, layout.Mount{Kind: layout.ReadOnly, Host: folder, At: folder})
 	}
 	for _, at := range v.state.ignored() {
 		if v.state.Folders[at].Overlaid && v.canOverlay {
 			shown.overlaid[at] = true
-			byPath[filepath.Join(root, at)] = layout.Mount{Kind: layout.Overlay, Host: filepath.Join(v.files.Upper.Root, at)}
+			mounts = append(mounts, layout.Mount{Kind: layout.Overlay, Host: filepath.Join(v.files.Upper.Root, at), At: filepath.Join(root, at)})
 		}
 	}
-	byPath[root] = layout.Mount{Kind: layout.Top, Host: v.tree}
-	for _, at := range slices.Sorted(maps.Keys(byPath)) {
-		mounts = append(mounts, layout.Mount{Kind: byPath[at].Kind, Host: byPath[at].Host, At: at})
-	}
-	return mounts, failed
-}
-
-// makeMountPoint makes one that lies in the draft's folder, be it by way of another loan. Any other is the host's own.
-func (v *draftView) makeMountPoint(l loan) error {
-	at := l.At
-	for _, outer := range v.state.Loans {
-		if rel, inside := hostfs.Under(outer.At, l.At); inside && outer.Writable && outer != l {
-			at = filepath.Join(outer.Host, rel)
-		}
-	}
-	rel, ours := hostfs.Under(v.dir, at)
-	source, unseen := os.Stat(l.Host)
-	if _, err := os.Lstat(at); !ours || unseen != nil || !errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	files := hostfs.FS{Root: v.dir}
-	if source.IsDir() {
-		return files.MkdirAll(context.Background(), rel)
-	}
-	return files.WriteFile(context.Background(), rel, bytes.NewReader(nil), sandbox.WriteOptions{NoSync: true})
+	shown.layout = layout.Encode(mounts)
+	return shown
 }
 
 // mountable says for each device that can have drafts mounted from it whether it can have overlays too.
