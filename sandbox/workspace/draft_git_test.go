@@ -236,7 +236,7 @@ func TestAMergeThatHasStoppedInADraftLandsNoMarkers(t *testing.T) {
 	d.prompt("a", `git merge -q dev || true`)
 	d.user(`edit g 1 user; git commit -qam theirs`)
 	_, err := d.draft("a").Land(t.Context(), workspace.LandOptions{AnyBranch: true})
-	wantErr(t, err, workspace.ErrOtherBranch)
+	wantErr(t, err, workspace.ErrUnlanded)
 	d.prompt("a", `seq 9 > f; edit f 5 both; git commit -qam merged`)
 	d.land("a")
 	d.same(d.user(`git log --first-parent --format=%s; git log -1 --format=%s HEAD^2; sed -n 5p f;`+gitStatus), "merged theirs main first dev both")
@@ -286,6 +286,10 @@ func TestEveryKindOfRepositoryWorks(t *testing.T) {
 		"split index":  {`git config core.splitIndex true; git config index.version 4; ` + usualRepo, " User:first"},
 		"sparse index": {`mkdir out; touch out/x; ` + usualRepo + `; git sparse-checkout set --cone --sparse-index in`, " User:first"},
 		"worktree":     {usualRepo + `; git worktree add -q '../odd: "name' -b linked; cd ../odd*`, " User:first"},
+		"partial": {
+			`mkdir out; echo x > out/x; ` + usualRepo + `; git config uploadpack.allowFilter true
+			git clone -q --sparse --filter=blob:none "file://$PWD" ../clone; cd ../clone`, " User:first",
+		},
 		"subfolder":    {`echo beside > x; echo '*.log' > .gitignore; mkdir -p a/b; cd a/b; touch x.log; git add ../..; ` + usualRepo, " User:first"},
 		"in submodule": {usualRepo + `; git init -q ../outer; cd ../outer; git submodule add -q ../repo sub; cd sub`, " User:first"},
 	} {
@@ -366,5 +370,91 @@ func TestADraftsGitMakesBatonRunAndWriteNothing(t *testing.T) {
 	d.same(d.user(gitDigest), digest)
 	if _, err := os.Stat(filepath.Join(d.home, "outside", "ran")); !errors.Is(err, os.ErrNotExist) {
 		t.Fatalf("the draft's program ran: %v", err)
+	}
+}
+
+func TestACommitOfALineAfterTheUsersLeavesTheUsersUncommitted(t *testing.T) {
+	d := newGitDesk(t, usualRepo+`; echo user >> f; echo user > notes`)
+	d.prompt("a", `echo a >> f; git commit -qam mine`)
+	d.land("a")
+	d.same(d.user(`git show HEAD:f | tail -2; tail -2 f`), "9 a user a")
+
+	// Asked for by itself, a commit takes all.
+	d.prompt("a", `echo a >> notes`)
+	d.land("a")
+	d.prompt("a", `git add -A; git commit -qm all`)
+	d.land("a")
+	d.same(d.user(gitLog+gitStatus), "a:all a:mine User:first")
+}
+
+func TestADraftThatComesBackBringsNoCommitsOfTheUsers(t *testing.T) {
+	d := newGitDesk(t, usualRepo+`; git branch dev`)
+	d.prompt("a", `git checkout -qb side`)
+	d.user(`git commit -qm "on main" --allow-empty; git checkout -q dev`)
+	d.prompt("a", `git checkout -q main; edit f 1 a; git commit -qam mine`)
+	d.land("a")
+	d.same(d.user(gitLog), "a:mine User:first")
+}
+
+func TestADraftsGitWaitsForTheFilesOfATurnThatIsHeld(t *testing.T) {
+	d := newGitDesk(t, usualRepo)
+	d.catchUp("a")
+	turn := acquire(t, attach(t, d.w, "holder", workspace.ReadWrite))
+	d.user(`edit f 1 holder; git commit -qam held`)
+	d.same(d.prompt("a", gitLog+gitStatus), "User:first")
+	turn.Release()
+	d.same(d.prompt("a", gitLog+gitStatus), "User:held User:first")
+}
+
+func TestADraftHasSettingsAndHooksThatDependOnTheCheckoutsPlace(t *testing.T) {
+	d := newGitDesk(t, usualRepo+`; git config --global "includeIf.gitdir:$PWD/.path" ~/work; git config -f ~/work user.email 'work@example.com'
+		git config include.path ../shared; git config -f shared own.key 'a "b" \c'; git config alias.odd '!echo "x;#"'
+		printf '#!/bin/sh\ntouch hooked\n' > hook; chmod +x hook; mkdir .git/hooks; ln -s ../../hook .git/hooks/post-commit`)
+	d.same(d.prompt("a", `git config user.email; git config own.key; git odd; git commit -qm x --allow-empty; ls hooked`), `work@example.com a "b" \c x;# hooked`)
+	d.user(`rm .git/hooks/post-commit`)
+	d.prompt("a", `rm hooked; git commit -qm y --allow-empty; test ! -e hooked`)
+}
+
+func TestWhatLFSHasStoredLandsWithTheCommit(t *testing.T) {
+	d := newGitDesk(t, usualRepo)
+	const stored = `.git/lfs/objects/87/42/87428fc522803d31065e7bce3cf03fe475096631e5e07bbd7a0fde60c4cf25c7`
+	d.prompt("a", `mkdir -p $(dirname `+stored+`); echo a > `+stored+`; echo forged > .git/lfs/objects/87/42/8742; git commit -qm x --allow-empty`)
+	d.land("a")
+	d.same(d.user(`find .git/lfs -type f`), stored)
+}
+
+func TestDamageToGitHoldsNoFilesBack(t *testing.T) {
+	for name, c := range map[string]struct{ agent, user string }{
+		"the draft's index":    {`rm .git/index; mkdir .git/index`, ``},
+		"the draft's commit":   {`git commit -qam mine; f=.git/objects/$(git rev-parse HEAD | sed 's|..|&/|'); rm -f $f; echo torn > $f`, ``},
+		"the checkout's index": {`git commit -qam mine`, `cp .git/index ../index; echo torn > .git/index`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newGitDesk(t, usualRepo)
+			d.prompt("a", "edit f 1 a; "+c.agent)
+			d.user("git commit -qm theirs --allow-empty; " + c.user)
+			d.land("a")
+			d.same(d.user(`head -1 f; test ! -e ../index || mv ../index .git/index; git fsck --no-dangling`), "a")
+			d.same(d.prompt("a", gitLog+gitStatus), "User:theirs User:first _M_f")
+			d.settled("a")
+		})
+	}
+}
+
+// The user's git is a script here, which copies all files at the moment that the branch moves. The copy is what a crash would leave.
+func TestACrashWhileCommitsLandLeavesThemWhole(t *testing.T) {
+	const copyAll = `case "$*" in *update-ref*) test -e $H/crash || { mkdir $H/crash; cp -pRP $H/repo $H/drafts $H/crash; };; esac`
+	for name, script := range map[string]string{"before": copyAll + `; exec $G "$@"`, "after": `$G "$@"; status=$?; ` + copyAll + `; exit $status`} {
+		t.Run(name, func(t *testing.T) {
+			d := newGitDesk(t, usualRepo+usersWork+`; mkdir ../bin
+				printf '#!/bin/sh\nH=%s G=%s PATH=%s\n%s\n' "$HOME" "$(command -v git)" "/usr/bin:/bin" '`+script+`' > ../bin/git; chmod +x ../bin/git`)
+			d.opts.Env = []string{"HOME=" + d.home, "PATH=" + filepath.Join(d.home, "bin")}
+			d.prompt("a", `edit g 1 a; git commit -qm mine g`)
+			d.land("a")
+			d.restart()
+			d.user(`cd; rm -rf repo drafts; mv crash/* .; test -e repo/.git/index.lock`)
+			d.settled("a")
+			d.same(d.user(gitLog+gitStatus+`test ! -e .git/index.lock`), "a:mine User:first MM_f ??_notes")
+		})
 	}
 }

@@ -61,7 +61,7 @@ func (f *draftFiles) stayBehind(ctx context.Context, standing gitdraft.Standing)
 	return f.look(ctx)
 }
 
-// An awayError is an [ErrOtherBranch].
+// An awayError is an [ErrOtherBranch], or an [ErrUnlanded] while git has stopped midway and no option helps.
 type awayError struct {
 	gitdraft.Standing
 	// notes say where its branches are in the workspace.
@@ -79,4 +79,9 @@ func (e awayError) Error() string {
 	return text
 }
 
-func (awayError) Is(target error) bool { return target == ErrOtherBranch }
+func (e awayError) Unwrap() error {
+	if e.Midway {
+		return ErrUnlanded
+	}
+	return ErrOtherBranch
+}

@@ -2,6 +2,7 @@ package gitdraft
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"context"
 	"io"
@@ -84,10 +85,17 @@ func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []stri
 	committed = map[string][]byte{}
 	err = r.inspect(ctx, func(j *job) {
 		possible, likely := j.upheaval()
-		if !possible || !j.exists(j.state.Base) || !j.exists(j.head.Commit) {
+		if !possible {
 			return
 		}
-		files, filtered := j.files(j.ancestor(j.state.Base, j.head.Commit)), j.filtered(paths)
+		// The user's `git gc` can take away a commit that the draft still names.
+		shared := j.state.Base
+		_ = j.try(func() { shared = cmp.Or(j.ancestor(shared, j.head.Commit), shared) })
+		var files map[string]entry
+		if j.try(func() { files = j.files(shared) }) != nil {
+			files = j.files(j.checkout.Head.Commit)
+		}
+		filtered := j.filtered(paths)
 		for _, at := range paths {
 			had, readBase := j.working(base, at)
 			has, readNow := j.working(now, at)

@@ -99,6 +99,9 @@ func stamp(entries ...tree.Entry) string {
 }
 
 func (f folder) put(name string, content io.Reader, opts sandbox.WriteOptions) {
+	if there := f.stat(name); there.Exists() && !there.IsFile() {
+		f.remove(name)
+	}
 	if opts.ReplaceLink = true; f.job.err == nil {
 		f.job.err = f.files.WriteFile(f.job.ctx, f.path(name), content, opts)
 	}

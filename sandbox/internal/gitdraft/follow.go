@@ -50,7 +50,9 @@ func (r *Repo) Follow(ctx context.Context, opts FollowOptions) (notes []string, 
 			j.moveTo(j.project(), "", false)
 		case !opts.Frozen && j.away() == "" && (opts.Commit == "" || opts.Commit == j.checkout.Head.Commit):
 			stuck := j.state.Stuck
-			if j.followHead(opts); j.state.Stuck != "" && stuck == "" {
+			if err := j.try(func() { j.followHead(opts) }); err != nil { // The files are of more use than git's view of them.
+				j.notef("Git's HEAD and index in your draft could not follow the checkout's: %v.", err)
+			} else if j.state.Stuck != "" && stuck == "" {
 				j.notef("Your commits stay where they are, since %s. Your files have caught up, and will land without them.", j.state.Stuck)
 			}
 		}
@@ -203,10 +205,12 @@ func (j *job) moveTo(base, tip string, keepStaged bool) {
 	tip = cmp.Or(tip, base)
 	j.followIndex(users, base, tip, keepStaged)
 	j.setHead(tip)
+	if j.siftOwn(base); j.err != nil {
+		return
+	}
 	if theirs.Branch != "" && j.prefix == "" {
 		put(&s.Refs, branches+theirs.Branch, theirs.Commit)
 	}
-	j.siftOwn(base)
 	s.Branch, s.Source, s.Base, s.Tip, s.IndexSum = theirs.Branch, theirs.Commit, base, tip, j.indexSum(users)
 	s.Stuck, s.StuckAt, j.dirty = "", "", true
 }
@@ -214,7 +218,8 @@ func (j *job) moveTo(base, tip string, keepStaged bool) {
 // rebase returns the draft's own commits, without the uncommitted work of others, on top of base.
 func (j *job) rebase(base string, opts FollowOptions) (tip string) {
 	head, s := j.head.Commit, &j.state
-	own := j.commits(head, s.Base, base)
+	theirs := []string{s.Base, base, s.Refs[branches+j.head.Branch]} // The branch may have followed while the draft was on another.
+	own := j.commits(head, theirs...)
 	if len(own) == 0 {
 		return base
 	}
@@ -224,7 +229,8 @@ func (j *job) rebase(base string, opts FollowOptions) (tip string) {
 		j.fail(fmt.Errorf("the checkout is in the middle of a %s", j.checkout.Head.Operation))
 	case !onBase && j.ancestor(s.Base, head) != s.Base:
 		j.fail(errors.New("they rewrite commits that the checkout has"))
-	case onBase && own[0].parent != base: // The agent has merged the checkout's commits in.
+	case onBase && own[0].parent != base && slices.ContainsFunc(own, func(c commit) bool { return c.isMerge }):
+		// The agent has merged the checkout's commits in.
 		return head
 	}
 
@@ -232,7 +238,7 @@ func (j *job) rebase(base string, opts FollowOptions) (tip string) {
 	for _, c := range own {
 		pushed[c.id] = true
 	}
-	for _, c := range j.commits(head, append(j.private.refs().tips(remotes), s.Base, base)...) {
+	for _, c := range j.commits(head, append(j.private.refs().tips(remotes), theirs...)...) {
 		delete(pushed, c.id)
 	}
 	// An earlier Follow has sifted those up to Tip.
@@ -244,7 +250,7 @@ func (j *job) rebase(base string, opts FollowOptions) (tip string) {
 		head, sifted = j.withoutOthersWork(fresh, own[0].parent, opts)
 	}
 	if sifted {
-		own = j.commits(head, s.Base, base)
+		own = j.commits(head, theirs...)
 	}
 
 	r := replay{onto: base, pushed: pushed, adjust: func(_ string, version entry) entry {

@@ -124,8 +124,17 @@ func (j *job) carry(staged map[string]entry, from, to string) (edits map[string]
 // followIndex gives the draft, whose HEAD is about to move to tip, the user's index with the draft's own commits.
 // base is the checkout's commit as the draft sees it. With keep, what the agent has staged stays so.
 func (j *job) followIndex(users []byte, base, tip string, keep bool) {
-	next, edits, staged := j.loadIndex("next", j.own, users), map[string]entry{}, map[string]entry{}
-	for _, c := range next.staged(j.checkout.Head.Commit) {
+	var next index
+	var theirs []change
+	unreadable := j.try(func() {
+		next = j.loadIndex("next", j.own, users)
+		theirs = next.staged(j.checkout.Head.Commit)
+	})
+	if unreadable != nil {
+		j.notef("What is staged in the checkout is not staged in your draft: %v.", unreadable)
+	}
+	edits, staged := map[string]entry{}, map[string]entry{}
+	for _, c := range theirs {
 		at, inside := strings.CutPrefix(c.path, j.prefix)
 		if inside && c.unmerged { // The user's merge is not the draft's.
 			edits[at] = c.from
@@ -133,7 +142,7 @@ func (j *job) followIndex(users []byte, base, tip string, keep bool) {
 			staged[at] = c.to
 		}
 	}
-	if j.prefix != "" {
+	if j.prefix != "" || unreadable != nil {
 		next, edits = j.indexOf("next", base), maps.Clone(staged)
 	}
 	carried, _ := j.carry(staged, base, tip)

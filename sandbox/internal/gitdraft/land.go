@@ -35,8 +35,11 @@ func (r *Repo) Unlanded(ctx context.Context) (commits int, err error) {
 			known = slices.Concat(known, refs(j.state.Refs).tips(""), refs(j.state.Published).tips(""))
 		}
 		if question := revisions(tips, known...); question != r.counted.question {
-			count := len(strings.Fields(j.git(question, "rev-list", "--ignore-missing", "--stdin")))
-			if j.err == nil {
+			var listing string
+			if j.try(func() { listing = j.git(question, "rev-list", "--ignore-missing", "--stdin") }) != nil {
+				listing = strings.Join(tips, "\n") // A landing says what is wrong with them.
+			}
+			if count := len(strings.Fields(listing)); j.err == nil {
 				r.counted.question, r.counted.commits = question, count
 			}
 		}
@@ -217,8 +220,12 @@ func (j *job) send(objects []string, known ...string) {
 	j.run(call{args: []string{"pack-objects", "--revs", "--stdout", "-q", "--window=0"}, input: strings.NewReader(wanted), output: pack})
 	_, err = pack.Seek(0, io.SeekStart)
 	j.fail(err)
+	unpack := []string{"unpack-objects", "-q", "--strict"}
+	if slices.ContainsFunc(j.common.names("objects/pack"), func(name string) bool { return path.Ext(name) == ".promisor" }) {
+		unpack = unpack[:2] // A partial clone has a right to lack what its trees name.
+	}
 	j.run(call{
-		args: []string{"unpack-objects", "-q", "--strict"}, input: pack,
+		args: unpack, input: pack,
 		env: []string{"GIT_OBJECT_DIRECTORY=" + j.objects(), "GIT_ALTERNATE_OBJECT_DIRECTORIES="},
 	})
 	j.sendLargeFiles()
@@ -242,10 +249,13 @@ func (j *job) sendLargeFiles() {
 
 // dropCommits puts the draft at the checkout's commit, and returns the checkout's ref that keeps the draft's own, if it had any.
 func (j *job) dropCommits() (ref string) {
-	if len(j.commits(j.head.Commit, j.state.Base, j.checkout.Head.Commit)) > 0 {
-		if err := j.try(func() { ref = j.keep("", j.head.Commit) }); err != nil {
-			j.notef("%s's commits up to %.12s cannot be copied to the checkout, and are only in its draft's reflog: %v.", j.opts.Agent, j.head.Commit, err)
+	if err := j.try(func() {
+		if len(j.commits(j.head.Commit, j.state.Base, j.checkout.Head.Commit)) > 0 {
+			ref = j.keep("", j.head.Commit)
 		}
+	}); err != nil {
+		const format = "%s's commits up to %.12s cannot be copied to the checkout, and are only in its draft's reflog: %v."
+		j.notef(format, j.opts.Agent, j.head.Commit, err)
 	}
 	j.moveTo(j.project(), "", false)
 	j.followRefs()

@@ -103,7 +103,7 @@ func (j *job) entryOf(at string, file File, likely ...entry) entry {
 }
 
 // withoutOthersWork takes out of some commits what the checkout had uncommitted, and not from this agent, as `git commit -a` sweeps it up.
-// committed is the checkout's commit under them. If they hold nothing else and no file was edited, committing it was the point.
+// committed is the checkout's commit under them. If no file was edited and they cannot do without it, committing it was the point.
 func (j *job) withoutOthersWork(commits []commit, committed string, opts FollowOptions) (tip string, changed bool) {
 	last := commits[len(commits)-1].id
 	heads, taken := j.files(committed), []string{}
@@ -139,7 +139,11 @@ func (j *job) withoutOthersWork(commits []commit, committed string, opts FollowO
 		}
 		return without
 	}}
-	if tip = j.replay(commits, &r); j.err != nil || tip == last || (r.changed == 0 && !opts.Edited) {
+	err := j.try(func() { tip = j.replay(commits, &r) })
+	if !opts.Edited && (err != nil || r.changed == 0) {
+		return last, false
+	}
+	if j.fail(err); j.err != nil || tip == last {
 		return last, false
 	}
 	j.replayed(r)

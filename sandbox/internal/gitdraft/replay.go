@@ -155,7 +155,7 @@ func (j *job) replay(commits []commit, r *replay) (tip string) {
 		edits := j.edit(files, changes, r.prefix)
 		if len(edits) > 0 || len(changes) == 0 || c.isMerge {
 			x.apply(edits)
-			text, signed := rewrite(j.object("commit", c.id), x.git("", "write-tree"), tip)
+			text, signed := rewrite(j.object("commit", c.id), x.git("", "write-tree", "--missing-ok"), tip)
 			tip = j.git(string(text), "hash-object", "-w", "-t", "commit", "--stdin")
 			r.changed, r.unsigned = r.changed+min(len(edits), 1), r.unsigned || signed
 		}

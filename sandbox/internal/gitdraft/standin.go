@@ -153,11 +153,6 @@ func (j *job) ancestor(a, b string) string {
 	return strings.TrimSpace(j.output(call{args: []string{"merge-base", a, b}, mayDeny: true}))
 }
 
-// exists reports whether git has a commit. The user's `git gc` can take away one that the draft still names.
-func (j *job) exists(commit string) bool {
-	return commit == "" || j.run(call{args: []string{"cat-file", "-e", commit}, mayDeny: true})
-}
-
 // revisions is the input that names what some commits lead to, without what others lead to.
 func revisions(wanted []string, without ...string) string {
 	var lines strings.Builder
