@@ -70,7 +70,10 @@ func (p *changesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Follow:
 		return Batch{p.follow(s), p.draft.follow(s)}
+	case Move:
+		p.draft.moved = p.draft.shown()
 	case Click:
+		p.draft.moved = p.draft.shown()
 		was := p.rows().selected
 		p.rows().update(msg)
 		if msg.HadFocus && msg.Y > 0 && was != "" && p.rows().selected == was {

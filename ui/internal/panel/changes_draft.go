@@ -22,6 +22,8 @@ type draftChanges struct {
 	changes []checkpoint.Change
 	known   bool
 	problem string
+	// moved means that the user has put the cursor somewhere.
+	moved bool
 }
 
 func (d *draftChanges) shown() bool { return d.agent.Name != "" }
@@ -40,8 +42,14 @@ func (d *draftChanges) choose(agent control.Agent) {
 	if d.known {
 		paths = changedPaths(d.changes)
 	}
+	if draft.State == control.DraftWorking { // Its count leaves them out too, since most go again.
+		paths = slices.DeleteFunc(slices.Clone(paths), isFolder)
+	}
 	unchanged := slices.DeleteFunc(slices.Clone(draft.Conflicts), func(path string) bool { return slices.Contains(paths, path) })
 	d.list.SetNames(slices.Concat(paths, unchanged, draft.Private))
+	if !d.moved { // Files that come later must not push the first ones out of sight.
+		d.list.selectIndex(0)
+	}
 }
 
 func (d *draftChanges) follow(s *Scene) tea.Cmd {

@@ -210,8 +210,9 @@ func (p *draftPage) Actions() []Action {
 		act("", "I", "Land ignored files", p.landIgnored).needs(append(lands, p.needIgnored)...).hint("land ignored", OnPage),
 		act("", "X", "Discard all", p.discardAll).needs(all...).urgentHint("discard", OnPage).row(discarding),
 		act("", "D", "Discard the file", p.discardFile).needs(file...).hint("discard file", OnPage).hintIf(manyFiles).row(discarding),
-		act("", "o", "Open a shell in it", p.openShell).needs(needSandbox, needRunning).hint("shell", OnPage),
-		act("", "M", "Review and check", settings).needs(needSandbox, p.needAttached),
+		act("", "o", "Open a shell in it", p.openShell).needs(needSandbox, needRunning).urgentHint("shell", OnPage).
+			hintIf(func(*Scene) bool { return !d.Review }),
+		act("", "M", "Set review and check", settings).needs(needSandbox, p.needAttached),
 	), group("Review", append(p.commentActions(), p.reviewerAction(), answer)...), moves[:1], p.cursorActions(), moves[1:])
 }
 

@@ -26,8 +26,10 @@ func (p *draftPage) landUnchecked(s *Scene) tea.Msg {
 }
 
 func ignoredFiles(d control.Draft) []string {
-	return slices.DeleteFunc(slices.Clone(d.Private), func(path string) bool { return strings.HasSuffix(path, "/") })
+	return slices.DeleteFunc(slices.Clone(d.Private), isFolder)
 }
+
+func isFolder(path string) bool { return strings.HasSuffix(path, "/") }
 
 // landIgnored has the user choose each, since no diff shows what is in them.
 func (p *draftPage) landIgnored(s *Scene) tea.Msg {

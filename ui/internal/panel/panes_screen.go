@@ -115,6 +115,8 @@ func (p *Screen) status(c Canvas, pane control.Pane, width int) string {
 		return c.Waiting.Render("held still")
 	case pane.Waiting:
 		return c.Waiting.Render("waiting for the turn")
+	case pane.State == control.PaneRunning && pane.In != "":
+		return c.Muted.Render("in " + plain.Line(pane.In) + "'s draft" + live)
 	case pane.State == control.PaneRunning && pane.Agent == "":
 		return c.Muted.Render("outside the lock" + live)
 	case pane.State == control.PaneRunning:

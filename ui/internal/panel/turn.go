@@ -109,12 +109,12 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	roomy, delay := height >= min(roomyTurn, t.rows(sb)), t.delay(c, sb.Turn)
 	body := []string{holderLine(c, sb, width, !roomy)}
 	switch {
-	case sb.Turn == nil && len(working) > 0: // The free turn is no news then. In a few rows, the timelines say the most.
-		if body = nil; roomy || t.past == nil {
-			body = workLines(c, working, width, max(height-min(len(sb.Agents), height/2), 1))
-		}
 	case delay != "":
 		body = append(body, "  "+c.Waiting.Render(delay))
+	case len(working) > 0 && !roomy && t.past != nil: // In a few rows, only the timelines show who works beside whom.
+		body = nil
+	case len(working) > 0 && sb.Turn == nil: // That the turn is free is no news.
+		body = workLines(c, working, width, max(height-min(len(sb.Agents), height/2), 1))
 	case roomy && (sb.Turn != nil || t.past != nil):
 		body = append(body, "  "+turnDetail(c, sb))
 	}

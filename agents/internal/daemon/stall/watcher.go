@@ -98,7 +98,7 @@ func (w *Watcher) Inherit(standing ledger.Alerts, facts Facts) {
 func alertsAtOnce(f control.Finding) bool {
 	return slices.Contains([]control.Cause{
 		control.CausePermission, control.CauseOpenWriter, control.CausePromptUnconfirmed,
-		control.CauseConflict, control.CauseCheckFailed, control.CauseUnlanded,
+		control.CauseConflict, control.CauseCheckFailed, control.CauseReview, control.CauseUnlanded,
 	}, f.Cause)
 }
 

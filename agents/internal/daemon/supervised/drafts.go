@@ -325,7 +325,9 @@ func (d *draft) describe() *control.Draft {
 	}
 	view.Since, view.About = d.Since, cmp.Or(d.Prompt, d.Command)
 	switch view.State {
-	case control.DraftWorking:
+	case control.DraftWorking: // Codex keeps empty folders as mount points while a command runs.
+		view.Paths = slices.DeleteFunc(slices.Clone(d.Paths), isFolder)
+		view.Files -= len(d.Paths) - len(view.Paths)
 	case control.DraftLanding:
 		view.Since, view.Checking = d.landing.since, d.landing.checking
 	default:

@@ -129,7 +129,7 @@ func (d *draft) notePrivate(known []string) {
 	for _, path := range d.Private {
 		switch {
 		case slices.Contains(known, path) || strings.Contains(path, "cache"): // Tools fill those in every run.
-		case strings.HasSuffix(path, "/"):
+		case isFolder(path):
 			folders = append(folders, path)
 		default:
 			files = append(files, path)
@@ -145,12 +145,16 @@ func (d *draft) notePrivate(known []string) {
 	}
 }
 
+func isFolder(path string) bool { return strings.HasSuffix(path, "/") }
+
 // noteOverlaps logs the files that the draft has begun to share with another. stored has those that an earlier supervisor knew.
 func (d *draft) noteOverlaps(stored []string) {
 	known := d.changed
 	d.changed = map[string]bool{}
 	for _, change := range d.work.Changes {
-		d.changed[change.Path] = true
+		if !isFolder(change.Path) { // Two of one name never conflict.
+			d.changed[change.Path] = true
+		}
 	}
 	drafts, paths := d.s.Drafts.all(), slices.Sorted(maps.Keys(d.changed))
 	for _, other := range drafts {
