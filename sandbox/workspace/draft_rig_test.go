@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -217,4 +218,19 @@ func (c *countdown) step() error {
 		c.failure = c.act()
 	}
 	return c.failure
+}
+
+// git runs in the checkout, with none of the user's settings.
+func (r *draftRig) git(args ...string) string {
+	r.Helper()
+	if _, err := exec.LookPath("git"); err != nil {
+		r.Skip("git is not installed")
+	}
+	cmd := exec.Command("git", append([]string{"-C", r.root, "-c", "user.name=U", "-c", "user.email=u@example.com"}, args...)...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		r.Fatalf("git %s: %v: %s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
 }

@@ -1,0 +1,214 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+)
+
+var errCrash = errors.New("crashed")
+
+// A crashCase has work of every kind on both sides, which merges.
+var crashCase = struct{ base, own, other contents }{
+	base:  contents{"both": "1\n2\n3\n", "own/x": "x", "other/y": "y", "kind": "file", "link": "-> both"},
+	own:   contents{"both": "agent\n2\n3\n", "own": gone, "new/n": "n", "link": "-> kind"},
+	other: contents{"both": "1\n2\nuser\n", "other": gone, "kind": gone, "kind/inner": "i"},
+}
+
+// crashEverywhere makes act fail from each of its steps on, and calls verify on the draft that is then opened.
+func crashEverywhere(t *testing.T, prepare func(testDraft), act func(testDraft) error, verify func(testDraft)) {
+	t.Parallel()
+	r := newDraftRig(t, nil)
+	at := 1
+	for reached := true; reached; at++ {
+		var countdown countdown
+		for name := range r.read(r.root) {
+			r.save(contents{firstName(name): gone})
+		}
+		r.save(crashCase.base)
+		r.stop()
+		r.ok(os.RemoveAll(filepath.Join(r.dir, folderName("coder"))))
+		r.start()
+		r.w.drafts.beforeStep = countdown.step
+		d := r.draft("coder")
+		d.edit(crashCase.own)
+		r.save(crashCase.other)
+		prepare(d)
+		countdown.start(at, func() error { return errCrash })
+		err := act(d)
+		r.restart()
+		if reached = countdown.stop(); !reached {
+			r.ok(err)
+		}
+		verify(r.draft("coder"))
+		if t.Failed() {
+			t.Fatalf("after a crash at step %d, which gave %v", at, err)
+		}
+	}
+	if at < 10 {
+		t.Fatalf("there were only %d steps", at)
+	}
+}
+
+func firstName(path string) string {
+	for filepath.Dir(path) != "." {
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
+var (
+	crashWork   = []string{"both", "link", "new/n", "own/x"}
+	crashAbsent = contents{"both": "1\n2\nuser\n", "own/x": "x", "kind/inner": "i", "link": "-> both"}
+	crashWhole  = contents{"both": "agent\n2\nuser\n", "new/n": "n", "kind/inner": "i", "link": "-> kind"}
+)
+
+func (r *draftRig) is(dir string, want contents) {
+	r.Helper()
+	if got := r.read(dir); !maps.Equal(got, want) {
+		r.Errorf("%s has %q, want %q", dir, got, want)
+	}
+}
+
+func TestACrashInACatchUpLosesNothingAndInventsNothing(t *testing.T) {
+	crashEverywhere(t, func(testDraft) {}, func(d testDraft) error {
+		_, err := d.CatchUp(t.Context(), CatchUpOptions{})
+		return err
+	}, func(d testDraft) {
+		d.holds(crashWork...)
+		d.catchUp()
+		d.r.is(d.tree, crashWhole)
+		d.r.is(d.r.root, crashAbsent)
+	})
+}
+
+func TestACrashLeavesALandingWholeOrAbsent(t *testing.T) {
+	crashEverywhere(t, func(d testDraft) { d.catchUp() }, func(d testDraft) error {
+		_, err := d.Land(t.Context(), LandOptions{Tag: "7"})
+		return err
+	}, func(d testDraft) {
+		d.r.is(d.tree, crashWhole)
+		if d.LastLanding().Tag != "7" {
+			d.r.is(d.r.root, crashAbsent)
+			d.holds(crashWork...)
+			d.land()
+		}
+		d.r.is(d.r.root, crashWhole)
+		d.holds()
+	})
+}
+
+func TestACrashLosesNoWorkThatWasSetAside(t *testing.T) {
+	crashEverywhere(t, func(d testDraft) { d.catchUp() }, func(d testDraft) error {
+		_, err := d.Land(t.Context(), LandOptions{Paths: []string{"link"}, Check: func(context.Context, Landing) error { return errCrash }})
+		if errors.Is(err, errCrash) {
+			return nil
+		}
+		return err
+	}, func(d testDraft) {
+		d.r.is(d.tree, crashWhole)
+		d.holds(crashWork...)
+	})
+}
+
+func TestAFailedWriteIsTakenBackAtOnce(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, crashCase.base)
+	failAt, steps := 0, make(chan int, 1)
+	steps <- 0
+	r.w.drafts.beforeStep = func() error {
+		step := <-steps + 1
+		if steps <- step; step == failAt {
+			return errCrash
+		}
+		return nil
+	}
+	d := r.draft("coder")
+	d.edit(crashCase.own)
+	r.save(crashCase.other)
+	for at := 1; ; at++ {
+		_, err := d.Land(t.Context(), LandOptions{Check: func(context.Context, Landing) error {
+			failAt = <-steps + at
+			steps <- failAt - at
+			return nil
+		}})
+		if err == nil {
+			break
+		}
+		r.is(r.root, crashAbsent)
+	}
+	r.is(r.root, crashWhole)
+}
+
+func TestHalfALandingIsTakenBackAroundWhatTheUserHasSavedSince(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, contents{"a": "1\n2\n3\n", "b": "1\n2\n3\n"})
+	var crashed bool
+	r.w.drafts.beforeStep = func() error {
+		if data, _ := os.ReadFile(filepath.Join(r.root, "a")); crashed || data[0] == 'a' {
+			crashed = true
+			return errCrash
+		}
+		return nil
+	}
+	d := r.draft("coder")
+	d.edit(contents{"a": "agent\n2\n3\n", "b": "agent\n2\n3\n"})
+	_, err := d.Land(t.Context(), LandOptions{})
+	r.fails(err, errCrash)
+	r.restart()
+	r.save(contents{"a": "agent\n2\nuser\n", "b": "1\nuser\n3\n"})
+	d = r.draft("coder")
+	r.has(r.root, contents{"a": "1\n2\nuser\n", "b": "1\nuser\n3\n"})
+	d.land()
+	r.has(r.root, contents{"a": "agent\n2\nuser\n", "b": "agent\nuser\n3\n"})
+}
+
+func TestACrashWhileADraftIsMadeLeavesNoDeletionsToLand(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, crashCase.base)
+	for at, reached := 1, true; reached; at++ {
+		var countdown countdown
+		countdown.start(at, func() error { return errCrash })
+		r.w.drafts.beforeStep = countdown.step
+		name := strconv.Itoa(at)
+		_, _ = r.w.Draft(t.Context(), NewAgent(name), DraftPolicy{})
+		r.restart()
+		reached = countdown.stop()
+		r.is(r.draft(name).tree, crashCase.base)
+	}
+}
+
+func TestWhatAPowerCutToreFromANewDraftIsNoWork(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, contents{"empty": "1\n", "short": "1\n2\n", "lost/x": "x", "edited": "1\n"})
+	d := r.draft("coder")
+	<-d.files.flushed
+	record := d.files.record
+	record.UnflushedIn = "an earlier boot"
+	r.ok(d.files.save(t.Context(), record))
+	d.edit(contents{"empty": "", "short": "1\n\x00\x00", "lost": gone, "edited": "2\n"})
+	r.restart()
+	r.draft("coder").holds("edited")
+}
+
+func TestADamagedDraftIsReportedAndKept(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, contents{"a": "1"})
+	d := r.draft("coder")
+	d.edit(contents{"a": "work"})
+	r.restart()
+	for _, damage := range []contents{{"record": "nonsense"}, {"record": gone}} {
+		r.put(d.Place().Dir, damage)
+		if _, err := r.w.Draft(t.Context(), NewAgent("coder"), DraftPolicy{}); err == nil {
+			t.Fatalf("it opened after %q", slices.Collect(maps.Values(damage)))
+		}
+		r.has(d.tree, contents{"a": "work"})
+	}
+	r.put(d.Place().Dir, contents{"tree": gone})
+	r.draft("coder").holds()
+}
