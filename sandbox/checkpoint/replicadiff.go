@@ -112,16 +112,17 @@ func (r *replicated) Same(ctx context.Context, a, b ID, at string) (bool, error)
 		return false, err
 	}
 	defer done()
-	for i := range roots {
-		if roots[i], err = r.store.nodeAt(ctx, roots[i], at); err != nil {
+	var found [2]node
+	for i, root := range roots {
+		if found[i], err = r.store.nodeAt(ctx, root, at); err != nil {
 			return false, err
 		}
 	}
-	if roots[0].kind == folder && roots[1].kind == folder {
-		pairs, err := r.store.compare(ctx, roots[0], roots[1], nil)
+	if found[0].kind == folder && found[1].kind == folder {
+		pairs, err := r.store.compare(ctx, found[0], found[1], nil)
 		return len(pairs) == 0, err
 	}
-	return roots[0] == roots[1], nil
+	return found[0] == found[1], nil
 }
 
 func (r *replicated) Text(ctx context.Context, id ID, at string) ([]byte, error) {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 var errCrash = errors.New("crashed")
@@ -42,6 +44,11 @@ func crashEverywhere(t *testing.T, prepare func(testDraft), act func(testDraft) 
 		countdown.start(at, func() error { return errCrash })
 		err := act(d)
 		r.restart()
+		for name := range r.read(r.root) {
+			if tree.IsStaging(filepath.Base(name)) { // A scan does this once their process has really died.
+				r.save(contents{name: gone})
+			}
+		}
 		if reached = countdown.stop(); !reached {
 			r.ok(err)
 		}
