@@ -94,6 +94,12 @@ func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
 	return err
 }
 
+// outdatedBy reports whether what is at the step's path is no longer what it was planned for.
+func (st step) outdatedBy(now tree.Entry) bool {
+	rewritten := now.IsFile() && (now.Size != st.size || !now.ModTime.Equal(st.modified))
+	return now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) || rewritten
+}
+
 func (p *planner) apply(ctx context.Context, at string, st step) error {
 	// The path is looked at again, since a link or an edit may have come since the plan. Also, where
 	// the file system ignores case, a name that the listing lacked may be taken.
@@ -101,8 +107,7 @@ func (p *planner) apply(ctx context.Context, at string, st step) error {
 	if err != nil {
 		return err
 	}
-	rewritten := now.IsFile() && (now.Size != st.size || !now.ModTime.Equal(st.modified))
-	if now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) || rewritten {
+	if st.outdatedBy(now) {
 		if now.Exists() || st.action != remove {
 			p.left = append(p.left, at)
 		}

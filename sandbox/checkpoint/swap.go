@@ -1,8 +1,10 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"path"
 
@@ -26,7 +28,7 @@ func (p *planner) swap(ctx context.Context, at string, st step) error {
 	case st.fresh:
 		err = p.shared.RenameNew(ctx, staging, at)
 	default:
-		err = p.exchange(ctx, at, staging, st.from, st.to)
+		err = p.exchange(ctx, at, staging, st)
 	}
 	if vanished(err) || errors.Is(err, fs.ErrExist) {
 		p.left, err = append(p.left, at), nil
@@ -42,7 +44,7 @@ func (p *planner) takeAway(ctx context.Context, at, staging string, expected nod
 	if err := p.shared.RenameNew(ctx, at, staging); err != nil {
 		return err
 	}
-	if found, _ := p.look(ctx, staging, expected); found.sameLeaf(expected) {
+	if found, _ := p.lookWhenClosed(ctx, staging, expected); found.sameLeaf(expected) {
 		return nil
 	}
 	if err := p.shared.RenameNew(ctx, staging, at); err != nil { // If the name is taken, that is a later save still.
@@ -51,31 +53,45 @@ func (p *planner) takeAway(ctx context.Context, at, staging string, expected nod
 	return fs.ErrExist
 }
 
-// exchange puts staging, which holds written, in a file's place. It fails with [fs.ErrExist] if that is not the one expected.
-func (p *planner) exchange(ctx context.Context, at, staging string, expected, written node) error {
+// exchange puts staging, which holds st.to, in a file's place. It fails with [fs.ErrExist] if that is not the one expected.
+func (p *planner) exchange(ctx context.Context, at, staging string, st step) error {
+	// Writing has waited for the disk, and a save in that time need not be displaced at all.
+	if now, err := tree.Stat(ctx, p.files, at); err != nil || st.outdatedBy(now) {
+		return cmp.Or(err, fs.ErrExist)
+	}
 	if err := p.shared.Exchange(ctx, staging, at); err != nil {
 		return err
 	}
-	displaced, _ := p.look(ctx, staging, expected)
-	if displaced.sameLeaf(expected) || displaced.sameLeaf(written) {
+	displaced, _ := p.lookWhenClosed(ctx, staging, st.from, st.to)
+	if displaced.sameLeaf(st.from) || displaced.sameLeaf(st.to) {
 		return nil
 	}
 	if err := p.shared.Exchange(ctx, staging, at); err != nil {
 		return err
 	}
-	if back, err := p.look(ctx, staging, written); err == nil && !back.sameLeaf(written) {
-		// It was saved once more in between, and the latest save must stay.
-		if err := p.shared.Exchange(ctx, staging, at); err != nil {
-			return err
-		}
+	if back, err := p.lookWhenClosed(ctx, staging, st.to); err != nil || back.sameLeaf(st.to) {
+		return cmp.Or(err, fs.ErrExist)
 	}
-	return fs.ErrExist
+	return cmp.Or(p.keepSecondSave(ctx, at, staging, st.to), fs.ErrExist)
 }
 
-func (p *planner) look(ctx context.Context, at string, candidate node) (node, error) {
+// keepSecondSave is for a save that has gone to written, while that stood in the file's place. It is in staging now.
+func (p *planner) keepSecondSave(ctx context.Context, at, staging string, written node) error {
+	if content, err := p.files.Open(ctx, staging); err == nil {
+		defer content.Close()
+		if start, _, err := tree.Digest(io.LimitReader(content, written.size)); err == nil && start == written.sum {
+			return p.shared.Append(ctx, at, content)
+		}
+	}
+	return p.shared.Exchange(ctx, staging, at)
+}
+
+// lookWhenClosed identifies a file that has just lost its name. Whoever opened it by that may not have written yet.
+func (p *planner) lookWhenClosed(ctx context.Context, at string, candidates ...node) (node, error) {
+	p.shared.AwaitWriters(ctx, at)
 	info, err := p.files.Lstat(ctx, at)
 	if err != nil {
 		return node{}, err
 	}
-	return p.identify(ctx, at, info, candidate)
+	return p.identify(ctx, at, info, candidates...)
 }

@@ -3,13 +3,16 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestDraftsLandByLineAsTurnsOfTheirOwn(t *testing.T) {
@@ -187,5 +190,42 @@ func TestASaveAtAnyInstantOfALandingIsKept(t *testing.T) {
 			r.ok(err)
 			d.catchUp()
 		}
+	}
+}
+
+func TestLinesThatTheUserAppendsWhileLandingsComeAreAllKept(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells whether a file is open for writing")
+	}
+	r := newDraftRig(t, contents{"log": "0\n-\n"})
+	d := r.draft("coder")
+	stop, appended := make(chan struct{}), make(chan int)
+	go func() {
+		for count := 0; ; count++ {
+			select {
+			case <-stop:
+				appended <- count
+				return
+			case <-time.After(time.Duration(count%20) * 2 * time.Millisecond):
+			}
+			file, _ := os.OpenFile(filepath.Join(r.root, "log"), os.O_WRONLY|os.O_APPEND, 0)
+			time.Sleep(time.Duration(count%3) * time.Millisecond) // As between a shell's redirection and its command's output.
+			fmt.Fprintln(file, "user", count)
+			file.Close()
+		}
+	}()
+	landed := "0"
+	for i := range 5 {
+		_, rest, _ := strings.Cut(r.read(d.tree)["log"], "\n")
+		d.edit(contents{"log": fmt.Sprint(i+1, "\n", rest)})
+		if _, err := d.Land(t.Context(), LandOptions{}); err == nil {
+			landed = fmt.Sprint(i + 1)
+		}
+	}
+	close(stop)
+	count, lines := <-appended, strings.Split(r.read(r.root)["log"], "\n")
+	if unique := union(lines, nil); lines[0] != landed || len(lines) != count+3 || len(unique) != len(lines) {
+		t.Fatalf("after landing %s and %d lines of the user's, the file has %q", landed, count, lines)
 	}
 }

@@ -3,8 +3,11 @@ package hostfs
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"os"
 	"path"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -39,6 +42,34 @@ func (h *FS) RenameNew(ctx context.Context, from, to string) error {
 			return fs.ErrExist
 		}
 		return unix.Renameat(dir, from, dir, to)
+	})
+}
+
+// AwaitWriters waits a moment for the processes that have a file open for writing to close it, if that can be told.
+func (h *FS) AwaitWriters(ctx context.Context, path string) {
+	const patience = 250 * time.Millisecond
+	_ = h.at(ctx, "read", path, resolveOptions{}, func(at place) error { // Whatever cannot be opened is not waited for.
+		file, err := at.openFile()
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		for until := time.Now().Add(patience); hasWriter(file) && time.Now().Before(until); {
+			time.Sleep(time.Millisecond)
+		}
+		return nil
+	})
+}
+
+// Append adds to the end of a file.
+func (h *FS) Append(ctx context.Context, path string, content io.Reader) error {
+	return h.at(ctx, "write", path, resolveOptions{}, func(at place) error {
+		file, err := at.dir.OpenFile(at.name, os.O_WRONLY|os.O_APPEND|unix.O_NONBLOCK, 0)
+		if err != nil {
+			return err
+		}
+		_, err = tree.Pour(file, content)
+		return errors.Join(err, file.Close())
 	})
 }
 

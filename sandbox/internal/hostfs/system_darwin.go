@@ -27,3 +27,6 @@ func BootID() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid")
 	return id
 }
+
+// hasWriter cannot tell on macOS.
+func hasWriter(*os.File) bool { return false }
