@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/gitdraft"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/replica"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // CatchUp merges what has changed in the workspace into the draft, and keeps the unlanded work. It waits for no
@@ -150,7 +151,7 @@ func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) 
 	if err := f.view.reset(ctx); err != nil {
 		return err
 	}
-	next.Conflicts, next.Guarded, next.Scratch, f.changedFolders = nil, nil, scratch, nil
+	next.Conflicts, next.Guarded, next.Scratch, f.changedInView = nil, nil, scratch, nil
 	if seen.own != to || next.Base != to || !f.record.Scratch || !scratch {
 		if err := f.advance(ctx, next, to, seen.own, to); err != nil {
 			return err
@@ -169,15 +170,6 @@ func (f *draftFiles) advance(ctx context.Context, next draftRecord, base, from, 
 	for i, edit := range edits {
 		changed[i] = edit.Path
 	}
-	if err := f.dropFolders(ctx, base); err != nil {
-		return err
-	}
-	next.Base, next.Changed = base, union(next.Changed, changed)
-	return f.rewrite(ctx, next, from, to)
-}
-
-// dropFolders takes out of the view the folders that a new base no longer leaves out. They would be in the way of its files.
-func (f *draftFiles) dropFolders(ctx context.Context, base checkpoint.ID) error {
 	before, err := f.tree.Outline(ctx, f.record.Base)
 	if err != nil {
 		return err
@@ -186,14 +178,58 @@ func (f *draftFiles) dropFolders(ctx context.Context, base checkpoint.ID) error 
 	if err != nil {
 		return err
 	}
-	staying := slices.DeleteFunc(slices.Clone(before.Folders), func(at string) bool {
-		_, stays := slices.BinarySearch(after.Folders, at)
-		return !stays
-	})
-	if len(staying) == len(before.Folders) {
-		return nil
+	// What the new base no longer leaves out would be in the way of its files.
+	staying := replica.Outline{Folders: common(before.Folders, after.Folders), Files: common(before.Files, after.Files)}
+	if len(staying.Folders)+len(staying.Files) < len(before.Folders)+len(before.Files) {
+		if err := f.followIgnored(ctx, staying); err != nil {
+			return err
+		}
 	}
-	notes, err := f.view.follow(ctx, staying)
+	copies, err := f.mereCopies(ctx, from, without(slices.Concat(after.Folders, after.Files), slices.Concat(before.Folders, before.Files)))
+	if err != nil {
+		return err
+	}
+	next.Base, next.Changed = base, union(next.Changed, changed)
+	if err := f.rewrite(ctx, next, from, to); err != nil {
+		return err
+	}
+	for _, at := range copies {
+		err = errors.Join(err, removeIn(f.view.tree, at))
+	}
+	return err
+}
+
+// mereCopies returns those of some newly ignored paths at which the tree has just what the base has.
+// The view would take that for the agent's own, and not let it follow.
+func (f *draftFiles) mereCopies(ctx context.Context, own checkpoint.ID, paths []string) ([]string, error) {
+	paths = slices.DeleteFunc(paths, func(at string) bool { return isVacant(f.view.tree, at) })
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	changed, err := f.view.changed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	differences, err := f.tree.Differences(ctx, f.record.Base, own)
+	if err != nil {
+		return nil, err
+	}
+	for _, difference := range differences {
+		changed = append(changed, difference.Path)
+	}
+	stored := f.store.FS(f.record.Base)
+	return slices.DeleteFunc(paths, func(at string) bool {
+		_, err := stored.Lstat(ctx, at)
+		return err != nil || slices.ContainsFunc(changed, func(inner string) bool { return tree.Within(inner, at) })
+	}), nil
+}
+
+func (f *draftFiles) followIgnored(ctx context.Context, outline replica.Outline) error {
+	notes, err := f.view.followFiles(ctx, outline.Files)
+	if f.notes = append(f.notes, notes...); err != nil {
+		return err
+	}
+	notes, err = f.view.follow(ctx, outline.Folders)
 	f.notes = append(f.notes, notes...)
 	return err
 }
@@ -204,12 +240,11 @@ func (f *draftFiles) follow(ctx context.Context, opts gitdraft.FollowOptions) er
 	if err != nil {
 		return err
 	}
-	notes, err := f.view.follow(ctx, outline.Folders)
-	if f.notes = append(f.notes, notes...); err != nil {
+	if err := f.followIgnored(ctx, outline); err != nil {
 		return err
 	}
 	opts.Commit = f.store.Head(ctx, f.record.Base)
-	notes, err = f.git.follow(ctx, outline.Repositories, opts)
+	notes, err := f.git.follow(ctx, outline.Repositories, opts)
 	f.notes = append(f.notes, notes...)
 	return err
 }

@@ -113,16 +113,16 @@ func (f *draftFiles) takeBack(ctx context.Context, written checkpoint.Step) (che
 		if err != nil {
 			return "", err
 		}
-		without, _, err := f.tree.Merge(ctx, written.After, now.ID, written.Before, ownWins)
+		undone, _, err := f.tree.Merge(ctx, written.After, now.ID, written.Before, ownWins)
 		if err != nil {
 			return "", err
 		}
-		if _, left, err = f.tree.Deliver(ctx, now.ID, without); err != nil {
+		if _, left, err = f.tree.Deliver(ctx, now.ID, undone); err != nil {
 			return "", err
 		} else if len(left) == 0 {
 			next := f.record
 			next.Delivery = nil
-			return without, f.save(ctx, next)
+			return undone, f.save(ctx, next)
 		}
 	}
 	return "", fmt.Errorf("%s keeps changing in the checkout", namePaths(left))

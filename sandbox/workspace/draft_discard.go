@@ -35,7 +35,7 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 		seen, err = f.takeTrueBase(ctx, seen)
 	}
 	if err == nil {
-		err = chosen.check(seen, f.changedFolders)
+		err = chosen.check(seen, f.changedInView)
 	}
 	if err != nil {
 		return Discarded{}, err
@@ -61,21 +61,21 @@ func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) err
 		}
 	}
 	for _, at := range chosen {
-		if slices.Contains(f.changedFolders, at+"/") {
+		if listsPath(f.changedInView, at) {
 			if err := f.view.reset(ctx, at); err != nil {
 				return err
 			}
 		}
 	}
 	paths := seen.paths(func(d replica.Difference) bool { return !d.Unrecorded && chosen.has(d) })
-	without, err := f.tree.Pick(ctx, seen.own, f.record.Base, paths)
+	rest, err := f.tree.Pick(ctx, seen.own, f.record.Base, paths)
 	if err != nil {
 		return err
 	}
 	next := f.record
 	next.Conflicts = slices.DeleteFunc(slices.Clone(next.Conflicts), chosen.touches)
 	next.Guarded = seen.paths(func(d replica.Difference) bool { return d.Guarded && !chosen.has(d) })
-	if err := f.rewrite(ctx, next, seen.own, without); err != nil {
+	if err := f.rewrite(ctx, next, seen.own, rest); err != nil {
 		return err
 	}
 	if seen, err = f.look(ctx); err != nil {

@@ -42,8 +42,8 @@ type draftFiles struct {
 	calls  int
 	tree   replica.Replica[checkpoint.ID]
 	record draftRecord
-	// changedFolders are the ignored ones that the agent had changed when they were last looked at.
-	changedFolders []string
+	// changedInView is what the agent had changed of all that checkpoints leave out, when that was last looked at.
+	changedInView []string
 	// notes are for the next CatchUp to return.
 	notes []string
 

@@ -79,20 +79,20 @@ func TestUnignoringLosesNothing(t *testing.T) {
 
 func TestIgnoringLosesNothing(t *testing.T) {
 	t.Parallel()
-	r := newDraftRig(t, contents{"data/a": "1", "data/b": "1", "junk.tmp": "j"})
+	r := newDraftRig(t, contents{"data/a": "1", "data/b": "1", "same/c": "1", "junk.tmp": "j"})
 	d := r.draft("coder")
-	d.edit(contents{".gitignore": "data/\n*.tmp\n", "data/a": "agent", "junk.tmp": gone})
+	d.edit(contents{".gitignore": "data/\nsame/\n*.tmp\n", "data/a": "agent", "junk.tmp": gone})
 	r.save(contents{"data/b": "user"})
 	d.catchUp()
 	d.holds(".gitignore", "junk.tmp")
 	r.has(d.tree, contents{"data/b": "user"})
 	d.land()
-	r.save(contents{"data/b": "later"})
+	r.save(contents{"same/c": "later"})
 	d.catchUp()
 	d.holds()
 	d.keepsPrivate("data/")
-	r.has(d.tree, contents{"data/a": "agent", "data/b": "later"})
-	r.has(r.root, contents{"data/a": "1", "data/b": "later", "junk.tmp": gone})
+	r.has(d.tree, contents{"data/a": "agent", "same/c": "later"})
+	r.has(r.root, contents{"data/a": "1", "data/b": "user", "junk.tmp": gone})
 }
 
 func TestADraftGoesByTheCheckoutsRepository(t *testing.T) {
@@ -109,6 +109,11 @@ func TestADraftGoesByTheCheckoutsRepository(t *testing.T) {
 	r.save(contents{"logs/today": "22"})
 	landed := d.land()
 	r.has(r.root, contents{"logs/.keep": "k", "a.gen": "2", "b.gen": gone, "notes": gone})
+	r.has(d.tree, contents{"logs/today": "22"})
+	d.edit(contents{"logs/today": "agent"})
+	d.keepsPrivate("b.gen", "logs/today", "notes")
+	_, err := d.Discard(t.Context(), "logs/today")
+	r.ok(err)
 	r.has(d.tree, contents{"logs/today": "22"})
 	for _, id := range []checkpoint.ID{landed.Step.Before, landed.Step.After} {
 		if got, want := d.files.store.Head(t.Context(), id), r.git("rev-parse", "HEAD"); got != want {

@@ -41,6 +41,9 @@ var (
 type viewState struct {
 	Version int
 	Folders map[string]ignoredFolder
+	// Files is what the last catch-up left of the single files, and Lacking has those that it had no room for.
+	Files   map[string]*copydir.Node
+	Lacking []string
 	Loans   []loan
 	dirty   bool
 }
@@ -109,6 +112,9 @@ func (v *draftView) follow(ctx context.Context, folders []string) (notes []strin
 		if listed[at] {
 			folder.Recorded = false
 		} else if _, missing := os.Lstat(filepath.Join(v.root, at)); missing == nil && !folder.Recorded {
+			if upper := filepath.Join(v.files.Upper.Root, at); folder.Overlaid && hasChanges(upper) {
+				notes = append(notes, fmt.Sprintf("%q is no longer ignored, and now has the checkout's files. Your changes are in %q.", at, upper))
+			}
 			if folder, err = v.handOver(ctx, at); err != nil {
 				return nil, fmt.Errorf("take the folder %q out of the draft: %w", at, err)
 			}
@@ -124,7 +130,8 @@ func (v *draftView) follow(ctx context.Context, folders []string) (notes []strin
 	if err := v.saveLocked(ctx); err != nil {
 		return nil, err
 	}
-	return v.followLocked(ctx)
+	more, err := v.followLocked(ctx)
+	return append(notes, more...), err
 }
 
 // handOver makes room for the files that checkpoints now record at a path. What the agent has changed stays where it is.
@@ -292,7 +299,7 @@ func (v *draftView) drop(at string, followed bool) {
 	}
 }
 
-// changed returns those of the folders in which the agent has changed something, each with a slash at its end.
+// changed returns those of the folders in which the agent has changed something, each with a slash at its end, and such files.
 func (v *draftView) changed(ctx context.Context) (folders []string, _ error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -315,7 +322,8 @@ func (v *draftView) changed(ctx context.Context) (folders []string, _ error) {
 			folders = append(folders, at+"/")
 		}
 	}
-	return folders, nil
+	files, err := v.changedFilesLocked(ctx)
+	return append(folders, files...), err
 }
 
 func (v *draftView) changesToCopy(ctx context.Context, at string) ([]string, error) {
@@ -336,6 +344,7 @@ func (v *draftView) reset(ctx context.Context, paths ...string) (err error) {
 	for _, at := range paths {
 		chosen[path.Clean(at)] = true
 	}
+	err = v.resetFilesLocked(ctx, chosen)
 	for _, at := range v.state.ignored() {
 		if len(paths) == 0 || chosen.Covers(at) {
 			err = errors.Join(err, v.resetFolder(ctx, at))

@@ -98,7 +98,7 @@ func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	work.Private = union(seen.paths(func(d replica.Difference) bool { return d.Ignored }), f.changedFolders)
+	work.Private = union(seen.paths(func(d replica.Difference) bool { return d.Ignored }), f.changedInView)
 	seen.work, seen.scratch = work, f.record.Scratch
 	f.seen = *seen
 	return nil
@@ -128,7 +128,7 @@ func (f *draftFiles) observe(ctx context.Context) (sight, error) {
 func (f *draftFiles) survey(ctx context.Context) (sight, error) {
 	seen, err := f.look(ctx)
 	if err == nil {
-		f.changedFolders, err = f.view.changed(ctx)
+		f.changedInView, err = f.view.changed(ctx)
 	}
 	if err == nil {
 		err = f.describe(ctx, &seen)
@@ -219,15 +219,20 @@ func (s selection) conflicts(seen sight) (conflicts []DraftConflict) {
 	return conflicts
 }
 
-// check refuses a path that stands for nothing, since it is likely mistyped. The folders are ignored ones that have changed.
-func (s selection) check(seen sight, folders []string) error {
+// check refuses a path that stands for nothing, since it is likely mistyped. ignored is what the view knows to have changed.
+func (s selection) check(seen sight, ignored []string) error {
 	for _, at := range s {
 		one := selection{at}
-		if at != "." && len(seen.paths(one.has)) == 0 && len(one.conflicts(seen)) == 0 && !slices.Contains(folders, at+"/") {
+		if at != "." && len(seen.paths(one.has)) == 0 && len(one.conflicts(seen)) == 0 && !listsPath(ignored, at) {
 			return fmt.Errorf("%w: %s has no unlanded work; an ignored file must be named by itself", ErrNotInDraft, quotePath(at))
 		}
 	}
 	return nil
+}
+
+// listsPath reports whether a list has a path, as a file or as a folder.
+func listsPath(list []string, at string) bool {
+	return slices.Contains(list, at) || slices.Contains(list, at+"/")
 }
 
 // union returns a new list, in order and with nothing twice.
@@ -236,3 +241,14 @@ func union(a, b []string) []string {
 	slices.Sort(all)
 	return slices.Compact(all)
 }
+
+// without returns a new list of what is in a and not in b.
+func without(a, b []string) []string {
+	b = union(b, nil)
+	return slices.DeleteFunc(slices.Clone(a), func(at string) bool {
+		_, found := slices.BinarySearch(b, at)
+		return found
+	})
+}
+
+func common(a, b []string) []string { return without(a, without(a, b)) }

@@ -118,6 +118,28 @@ func Scan(ctx context.Context, files *hostfs.FS, at string, limit Limit) (*Node,
 	return top, unlessUnseen(err)
 }
 
+// ScanFiles describes those of some paths that are files or links. It lists each of their folders once.
+func ScanFiles(ctx context.Context, files *hostfs.FS, paths []string) (map[string]*Node, error) {
+	wanted, folders, found := map[string]bool{}, map[string]bool{}, map[string]*Node{}
+	for _, at := range paths {
+		wanted[at], folders[path.Dir(at)] = true, true
+	}
+	for dir := range folders {
+		folder, listing, err := tree.List(ctx, files, dir)
+		if err == nil {
+			folder.Close()
+		} else if unlessUnseen(err) != nil {
+			return nil, err
+		}
+		for _, listed := range listing {
+			if at := path.Join(dir, listed.Name); wanted[at] && listed.Mode.Type()&^fs.ModeSymlink == 0 {
+				found[at] = &Node{Look: lookOf(listed.FileInfo), Stamp: listed.Stamp}
+			}
+		}
+	}
+	return found, nil
+}
+
 // fill closes the folder.
 func (n *Node) fill(ctx context.Context, folder tree.Folder, left *Limit) error {
 	defer folder.Close()
