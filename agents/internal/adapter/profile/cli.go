@@ -174,6 +174,13 @@ func userDir(variable, inHome string) string {
 	return dir
 }
 
+// isHere reports whether dir is the folder that the CLI starts in.
+func isHere(dir string) bool {
+	there, missing := os.Stat(dir)
+	here, err := os.Stat(".")
+	return missing == nil && err == nil && os.SameFile(here, there)
+}
+
 // filesIn matches a pattern below dir, whose own name is no pattern.
 func filesIn(dir, pattern string) []string {
 	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -83,6 +84,10 @@ func prepareCodex(s *start) error {
 	}
 	s.add(override("hooks.state", trust)...)
 
+	if err := carryCodexTrust(s); err != nil {
+		return err
+	}
+
 	switch chosen := s.has("-s", "--sandbox", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox"); {
 	case s.readOnly() && !chosen:
 		s.add("--sandbox", "read-only")
@@ -109,7 +114,36 @@ func prepareCodex(s *start) error {
 	// a stall it takes an Enter for a pasted line break, however late that was pressed.
 	s.add(override("disable_paste_burst", true)...)
 	if s.Session != "" {
+		// It would ask where to work, if the conversation began in a draft at another path, or has moved to one.
+		s.add(override("tui.resume_cwd", "current")...)
 		s.add("resume", s.Session)
+	}
+	return nil
+}
+
+type codexProject struct {
+	Trust string `toml:"trust_level"`
+}
+
+// carryCodexTrust gives a draft at another path the trust that the user has given the checkout, or its repository.
+func carryCodexTrust(s *start) error {
+	if s.Checkout == "" {
+		return nil
+	}
+	draft, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	var config struct {
+		Projects map[string]codexProject `toml:"projects"`
+	}
+	text, _ := os.ReadFile(filepath.Join(userDir("CODEX_HOME", ".codex"), "config.toml"))
+	_ = toml.Unmarshal(text, &config) // Codex itself says what is wrong with it.
+	for _, dir := range []string{s.Checkout, repositoryOf(s.Checkout)} {
+		if project := config.Projects[dir]; project.Trust != "" {
+			s.add(override("projects", map[string]codexProject{draft: project})...)
+			break
+		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,13 +52,61 @@ var gemini = definition{
 
 const geminiHomeVariable = "GEMINI_CLI_HOME"
 
-// savedByGemini looks for a prompt too, since it will not resume a conversation without one.
-func savedByGemini(_ *start, session string) bool {
+func savedByGemini(_ *start, session string) bool { return geminiChat(session) != "" }
+
+// geminiChat returns a conversation's file, if that has a prompt: it will not resume one without.
+func geminiChat(session string) string {
 	files := filesIn(userDir(geminiHomeVariable, ""), fmt.Sprintf(".gemini/tmp/*/chats/session-*-%.8s.json*", session))
-	return slices.ContainsFunc(files, func(file string) bool {
-		data, _ := os.ReadFile(file)
-		return bytes.Contains(data, []byte(session)) && bytes.Contains(data, []byte(`"type":"user"`))
-	})
+	for _, file := range files {
+		if data, _ := os.ReadFile(file); bytes.Contains(data, []byte(session)) && bytes.Contains(data, []byte(`"type":"user"`)) {
+			return file
+		}
+	}
+	return ""
+}
+
+// geminiResume returns the flag that takes up a conversation. One from another folder, as after
+// a move to or from a draft at a path of its own, can only be imported.
+func geminiResume(session string) string {
+	chat := geminiChat(session)
+	began, err := os.ReadFile(filepath.Join(filepath.Dir(chat), "..", ".project_root"))
+	if err == nil && !isHere(strings.TrimSpace(string(began))) {
+		return "--session-file=" + chat
+	}
+	return "--resume=" + session
+}
+
+func realPath(path string) string {
+	real, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(real, path)
+}
+
+const geminiTrustVariable = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+
+// carryGeminiTrust gives a draft at another path the user's rule for the checkout, in a copy of their file.
+func carryGeminiTrust(s *start) error {
+	if s.Checkout == "" {
+		return nil
+	}
+	text, _ := os.ReadFile(os.Getenv(geminiTrustVariable))
+	rules, _ := parseSettings(text) // Gemini CLI itself says what is wrong with it.
+	var longest string              // That is the rule which counts.
+	for at, level := range rules {
+		covered := at
+		if string(level) == `"TRUST_PARENT"` {
+			covered = filepath.Dir(at)
+		}
+		if inside, err := filepath.Rel(realPath(covered), realPath(s.Checkout)); err == nil && filepath.IsLocal(inside) && len(at) > len(longest) {
+			longest = at
+		}
+	}
+	draft, err := os.Getwd()
+	if err != nil || longest == "" {
+		return err
+	}
+	rules[draft] = bytes.Replace(rules[longest], []byte("TRUST_PARENT"), []byte("TRUST_FOLDER"), 1)
+	file, err := s.write("trusted-folders.json", encode(rules))
+	return errors.Join(err, os.Setenv(geminiTrustVariable, file))
 }
 
 func prepareGemini(s *start) error {
@@ -90,8 +139,11 @@ func prepareGemini(s *start) error {
 		return err
 	}
 	_ = os.Setenv(geminiHomeVariable, ours)
-	if trusted := "GEMINI_CLI_TRUSTED_FOLDERS_PATH"; os.Getenv(trusted) == "" {
-		_ = os.Setenv(trusted, filepath.Join(theirs, ".gemini", "trustedFolders.json"))
+	if os.Getenv(geminiTrustVariable) == "" {
+		_ = os.Setenv(geminiTrustVariable, filepath.Join(theirs, ".gemini", "trustedFolders.json"))
+	}
+	if err := carryGeminiTrust(s); err != nil {
+		return err
 	}
 
 	if s.readOnly() {
@@ -107,7 +159,7 @@ func prepareGemini(s *start) error {
 	}
 	if s.Session != "" {
 		s.take("--resume", "-r", "--session-id")
-		s.add("--resume=" + s.Session)
+		s.add(geminiResume(s.Session))
 	}
 	return nil
 }

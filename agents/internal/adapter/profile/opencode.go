@@ -3,10 +3,12 @@ package profile
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
@@ -37,7 +39,8 @@ var opencode = definition{
 	traces:  environ.Traces{Session: []string{"OPENCODE", "OPENCODE_PID", "OPENCODE_CALLER"}, Forced: []string{"AGENT=1"}},
 }
 
-// savedByOpencode has to ask, since conversations are in a database.
+// savedByOpencode has to ask, since conversations are in a database. Each runs its tools in the folder that it began in, wherever
+// opencode is started. So one from another folder, as after a move to or from a draft at a path of its own, is moved here.
 func savedByOpencode(s *start, session string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), askPatience)
 	defer cancel()
@@ -46,7 +49,26 @@ func savedByOpencode(s *start, session string) bool {
 	if i := slices.IndexFunc(program, func(word string) bool { return len(word) > 1 && word[0] == '-' }); i > 0 {
 		program = program[:i]
 	}
-	return exec.CommandContext(ctx, program[0], slices.Concat(program[1:], []string{"export", session})...).Run() == nil
+	command := func(args ...string) *exec.Cmd {
+		return exec.CommandContext(ctx, program[0], slices.Concat(program[1:], args)...)
+	}
+	exported, err := os.Create(filepath.Join(s.scratch, "conversation"))
+	if err != nil {
+		return false
+	}
+	defer os.Remove(exported.Name())
+	defer exported.Close()
+	export := command("export", session)
+	export.Stdout = exported
+	if export.Run() != nil {
+		return false
+	}
+	var conversation struct{ Info struct{ Directory string } }
+	text, _ := os.ReadFile(exported.Name())
+	if json.Unmarshal(text, &conversation) != nil {
+		return s.Checkout == ""
+	}
+	return isHere(conversation.Info.Directory) || command("import", exported.Name()).Run() == nil
 }
 
 func prepareOpencode(s *start) error {
