@@ -20,8 +20,6 @@ type Draft struct {
 	// dir is open, since the mounts may hide its path.
 	dir    *os.File
 	spared []string
-	// inherited means that the namespace came with these mounts, whose maker refreshes them.
-	inherited bool
 	// mounted is by path.
 	mounted map[string]mounted
 	// covered are the host's own folders that mounts lie on, opened before that and oldest first. Nothing else leads to them.
@@ -33,6 +31,12 @@ type mounted struct {
 	id uint64
 	// work is an overlay's scratch folder.
 	work string
+}
+
+// InDraft reports whether this process sees the draft that has the folder dir already.
+func InDraft(dir string) bool {
+	_, top, err := layout.Read(dir)
+	return err == nil && sameFile(top.Host, top.At)
 }
 
 // ShowDraft mounts the draft that has the folder dir over its workspace, in a process that [Start] started.
@@ -49,8 +53,6 @@ func ShowDraft(dir string, spared ...string) (*Draft, error) {
 	_, top, err := layout.Read(dir)
 	switch {
 	case err != nil:
-	case sameFile(top.Host, top.At):
-		d.inherited = true
 	case showsSomeDraft(top.At):
 		err = fmt.Errorf("%s is another agent's draft here: run this from outside that", top.At)
 	default:
@@ -58,6 +60,7 @@ func ShowDraft(dir string, spared ...string) (*Draft, error) {
 		err = unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")
 	}
 	if err != nil {
+		opened.Close()
 		return nil, fmt.Errorf("mount the draft: %w", err)
 	}
 	return d, d.Refresh()
@@ -66,9 +69,6 @@ func ShowDraft(dir string, spared ...string) (*Draft, error) {
 // Refresh brings the mounts up to date with the draft's last catch-up. Running programs see the result, in a sandbox too.
 // Overlays are mounted anew, since one keeps what it has seen of its layers.
 func (d *Draft) Refresh() error {
-	if d.inherited {
-		return nil
-	}
 	d.covered = slices.DeleteFunc(d.covered, func(folder *os.File) bool {
 		// Deleting or moving a folder takes the mount along, and another folder may be in its place.
 		gone := mountID(folder.Name()) == 0 || mountID(folder.Name()) == mountID(filepath.Dir(folder.Name()))

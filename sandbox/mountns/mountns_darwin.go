@@ -16,6 +16,9 @@ func WithoutPower(func() error, bool) error { return errNone }
 // A Draft cannot be mounted on macOS.
 type Draft struct{}
 
+// InDraft reports false.
+func InDraft(string) bool { return false }
+
 // ShowDraft fails.
 func ShowDraft(string, ...string) (*Draft, error) { return nil, errNone }
 

@@ -98,7 +98,7 @@ func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	work.Private = union(seen.paths(func(d replica.Difference) bool { return d.Ignored }), f.changedInView)
+	work.Private = union(seen.paths(func(d replica.Difference) bool { return d.Ignored && !isToolCache(d.Path) }), f.changedInView)
 	seen.work, seen.scratch = work, f.record.Scratch
 	f.seen = *seen
 	return nil

@@ -129,6 +129,11 @@ func (d *draft) refreshViews(ctx context.Context) {
 			return slices.Contains(programs, p) && p.status.GateOrder != p.gate.number
 		})
 	})
+	for _, p := range programs {
+		if p.status.GateGap != "" {
+			d.s.journal.Logf(control.EventFailure, d.Agent, "%s may miss files of the draft: restart it. baton could not %s", p.Command, p.status.GateGap)
+		}
+	}
 }
 
 // brief returns what the model has not been told yet. d may be nil.

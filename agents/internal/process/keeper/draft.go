@@ -4,7 +4,7 @@ import "github.com/baton/baton/sandbox/mountns"
 
 // mountDraft shows the program its draft. bubblewrap binds the workspace's path from here, and so shows the draft too.
 func (k *keeper) mountDraft() {
-	if k.spec.Draft == "" {
+	if k.spec.Draft == "" || mountns.InDraft(k.spec.Draft) { // In that case the keeper above refreshes it.
 		return
 	}
 	cause := "the agent was given a draft meanwhile: run it again"
