@@ -249,7 +249,8 @@ func (u drafting) onlyLandingsWait() {
 
 func (u drafting) reviewedWork() {
 	u.start("", "attach", "api", "coder", "--land", "review").exits(0, "after your review")
-	u.turn("coder", swap("1", "coder")+`; mkdir src; echo a >src/a; printf 'c\0' >logo; echo key >"it's.pem"`)
+	work := swap("1", "coder") + `; mkdir src; echo a >src/a; printf 'c\0' >logo; echo key >"it's.pem"`
+	u.start("", "turn", "api", "coder", "--", "sh", "-c", work).exits(0, "waits for your review")
 	u.story()
 	u.contains(u.ok("show", "api"), "waits for review", "4 files", "`baton land api coder`")
 	u.ok("comment", "api", "now", "f:1", "--draft", "coder", "Why?")
@@ -260,23 +261,43 @@ func (u drafting) reviewedWork() {
 	u.ok("pane", "close", "api", "try")
 
 	u.start("", "land", "api", "coder", "--path", "nowhere").exits(1, "nowhere")
-	u.contains(u.start("", "land", "api", "coder", "--path", "src").exits(0, "2 changes as turn 1"), "added  src/b")
+	u.start("", "discard", "api", "coder", "--path", "../f").exits(2, "outside api")
+	u.contains(u.start("", "land", "api", "coder", "--path", u.project+"/src/").exits(0, "2 changes as turn 1"), "added  src/b")
 	u.is("coder", control.DraftUnlanded, 3)
 
-	discard := u.start("", "discard", "api", "coder")
-	discard.exits(0, "Discarded 3 changes")
+	wayBack := u.discards("Discarded 3 changes")
 	u.is("coder", control.DraftClean, 0)
 	u.start("", "discard", "api", "coder").exits(0, "nothing to discard")
 	u.start("", "land", "api", "coder").exits(0, "nothing to land")
-	for line := range strings.Lines(discard.stderr.String()) {
-		if _, command, found := strings.Cut(line, ": "); found {
-			u.inShell(command)
-		}
-	}
+	u.inShell(wayBack)
 	u.ok("land", "api", "coder")
 	u.story("1 coder: added src/a, added src/b", "2 coder: modified f, added it's.pem, modified logo")
 	u.holds("logo", "c\x00")
 	u.holds("it's.pem", "key\n")
+}
+
+// discards drops coder's work, and returns the commands that baton says will bring it back.
+func (u *user) discards(saying string) (wayBack string) {
+	u.Helper()
+	discard := u.start("", "discard", "api", "coder")
+	discard.exits(0, saying)
+	for line := range strings.Lines(discard.stderr.String()) {
+		_, command, _ := strings.Cut(line, ": ")
+		wayBack += command
+	}
+	return wayBack
+}
+
+func TestDiscardedWorkComesBackInASubfolderWhateverGitsSettings(t *testing.T) {
+	u := newUser(t)
+	u.need("git")
+	u.inShell(`mkdir web; printf '1\r\n' >web/f; git init -q; git config --global apply.whitespace fix`)
+	u.ok("new", "api", "web", consent)
+	u.ok("attach", "api", "coder", "--draft", "--land", "review")
+	u.turn("coder", `printf '2 \r\n' >>f`)
+	u.inShell(u.discards("Discarded 1 change"))
+	u.ok("land", "api", "coder")
+	u.holds("web/f", "1\r\n2 \r\n")
 }
 
 func (u drafting) unlandedWorkIsKept() {
@@ -311,7 +332,8 @@ func (u drafting) unlandedWorkIsKept() {
 
 func (u drafting) ignoredFilesAndGit() {
 	u.write("deps/later", "later\n")
-	u.turn("coder", "grep -q TOKEN=1 .env && cat deps/lib deps/later && echo TOKEN=2 >.env && echo new >deps/new")
+	const work = "grep -q TOKEN=1 .env && cat deps/lib deps/later && echo TOKEN=2 >.env && echo new >deps/new"
+	u.start("", "turn", "api", "coder", "--", "sh", "-c", work).exits(0, "coder changed .env in its draft", "changed deps/")
 	u.story()
 	u.holds("deps/new", "")
 	u.contains(u.ok("show", "api"), "only in the draft: .env, deps/")

@@ -101,7 +101,9 @@ func Command(words ...string) string {
 func WaysBack(sandbox, agent string, kept workspace.Discarded) (ways []string) {
 	inDraft := Command("baton", "exec", sandbox, "--in", agent, "--")
 	if kept.Patch != "" {
-		ways = append(ways, fmt.Sprintf("To get it back: %s git apply < %s", inDraft, Command(kept.Patch)))
+		// In a repository, git would skip every file if the draft is a subfolder, and settings could refuse or alter blanks.
+		const apply = "git --git-dir=/dev/null apply --whitespace=nowarn"
+		ways = append(ways, fmt.Sprintf("To get it back: %s %s < %s", inDraft, apply, Command(kept.Patch)))
 	}
 	if kept.Copies != "" {
 		const copyBack = "(cd %s && find . ! -type d | tar -cf - -T -) | %s tar -xf -"

@@ -8,7 +8,6 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/turn"
-	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
@@ -16,7 +15,7 @@ import (
 func (r *Recorder) Blame(ctx context.Context, at string) (result control.Blame, err error) {
 	at = filepath.Clean(relative(r.opts.Sandbox, at))
 	if !filepath.IsLocal(at) {
-		return result, wire.Invalid.Withf("%s is outside %s: give a path from the top of its folder", at, r.opts.Sandbox.Name)
+		return result, errOutside(r.opts.Sandbox, at)
 	}
 	err = r.comparing(ctx, control.Span{}, fileChoice{}, func(c comparison) error {
 		rows, err := c.chain()

@@ -217,6 +217,21 @@ func relative(stored ledger.Sandbox, at string) string {
 	return at
 }
 
+// Inside reads paths as file calls do, and refuses any that is outside the workspace.
+func (r *Recorder) Inside(typed []string) ([]string, error) {
+	paths := relativeAll(r.opts.Sandbox, typed)
+	for _, at := range paths {
+		if !filepath.IsLocal(at) {
+			return nil, errOutside(r.opts.Sandbox, at)
+		}
+	}
+	return paths, nil
+}
+
+func errOutside(stored ledger.Sandbox, at string) error {
+	return wire.Invalid.Withf("%s is outside %s: give a path from the top of its folder", at, stored.Name)
+}
+
 func relativeAll(stored ledger.Sandbox, typed []string) (paths []string) {
 	for _, at := range typed {
 		paths = append(paths, filepath.Clean(relative(stored, at)))

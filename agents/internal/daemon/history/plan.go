@@ -113,7 +113,7 @@ func (c comparison) changesBegan(action control.Action) (time.Time, error) {
 func (c comparison) checkChoice(ctx context.Context) error {
 	for _, at := range slices.Concat(c.chosen.only, c.chosen.except) {
 		if !filepath.IsLocal(at) {
-			return wire.Invalid.Withf("%s is outside %s: give a path from the top of its folder", at, c.Sandbox.Name)
+			return errOutside(c.Sandbox, at)
 		}
 		recorded := func(id checkpoint.ID) bool {
 			_, err := c.store.FS(id).Lstat(ctx, at)

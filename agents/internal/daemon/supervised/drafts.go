@@ -267,6 +267,9 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 	defer s.lock()()
 	d, err := ds.find(name)
 	if err == nil {
+		paths, err = s.recorder.Inside(paths)
+	}
+	if err == nil {
 		err = d.awaitIdle(ctx, "discard")
 	}
 	if err != nil {

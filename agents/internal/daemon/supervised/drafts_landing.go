@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -334,6 +335,11 @@ func (ds *Drafts) Land(ctx context.Context, name string, asked wire.Land, send f
 	s := ds.s
 	defer s.lock()()
 	d, err := ds.find(name)
+	for _, paths := range []*wire.Words{&asked.Paths, &asked.KeepDraft, &asked.KeepCheckout} {
+		if err == nil {
+			*paths, err = s.recorder.Inside(*paths)
+		}
+	}
 	if err == nil && d.agent.Mode == workspace.ReadOnly {
 		err = wire.Refused.Withf("%s is read-only, so its draft never lands: see what it holds with `baton diff %s --draft %[1]s`", name, s.Name)
 	}
@@ -414,7 +420,14 @@ func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, s
 	if v.outcome != control.OutcomeOK && v.err == nil {
 		return wire.Refused.Withf("nothing has landed: its work went on with a later prompt, which did not finish (%s)", v.reason)
 	}
-	for _, note := range v.result.Notes {
+	notes := v.result.Notes
+	if t != nil {
+		notes = slices.Concat(t.notes, notes)
+	}
+	if v.err == nil && d.Due && d.agent.Land == control.LandReview {
+		notes = append(slices.Clip(notes), fmt.Sprintf("its work waits for your review, and `baton land %s %s` lands it", s.Name, d.Agent))
+	}
+	for _, note := range notes {
 		if err := s.unlocked(func() error { return send(wire.RunNews{Warning: note, Drafting: true}) }); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package supervised
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -136,16 +137,24 @@ func (d *draft) notePrivate(known []string) {
 		}
 	}
 	if len(files) > 0 {
-		d.s.journal.Logf(control.EventDraft, d.Agent, "changed %s in its draft. An ignored file lands only if it is named: `baton land %s %s --path %s`",
-			phrase.List(files), d.s.Name, d.Agent, phrase.Command(files[0]))
+		d.tell(fmt.Sprintf("changed %s in its draft. An ignored file lands only if it is named: `baton land %s %s --path %s`",
+			phrase.List(files), d.s.Name, d.Agent, phrase.Command(files[0])))
 	}
 	if len(folders) > 0 {
-		d.s.journal.Logf(control.EventDraft, d.Agent,
-			"changed %s in its draft. An ignored folder never lands: if it installed something, do that in the checkout too", phrase.List(folders))
+		const never = "An ignored folder never lands: if it installed something, do that in the checkout too"
+		d.tell(fmt.Sprintf("changed %s in its draft. %s", phrase.List(folders), never))
 	}
 }
 
 func isFolder(path string) bool { return strings.HasSuffix(path, "/") }
+
+// tell logs what the agent has done, and keeps that for whoever waits for its command.
+func (d *draft) tell(deed string) {
+	d.s.journal.Logf(control.EventDraft, d.Agent, "%s", deed)
+	if t := d.line().holder; t != nil {
+		t.notes = append(t.notes, d.Agent+" "+deed)
+	}
+}
 
 // noteOverlaps logs the files that the draft has begun to share with another. stored has those that an earlier supervisor knew.
 func (d *draft) noteOverlaps(stored []string) {

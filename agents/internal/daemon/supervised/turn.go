@@ -63,6 +63,8 @@ type liveTurn struct {
 	verdictsBefore int
 	// callerWaits means that whoever asked for it also hears how its work lands.
 	callerWaits bool
+	// notes are what that caller is told besides, such as ignored files that stay in the draft.
+	notes []string
 }
 
 // end tells the turn to end. The first outcome given is the one that counts.
