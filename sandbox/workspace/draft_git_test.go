@@ -15,7 +15,7 @@ const usersWork = `; edit f 1 staged; git add f; edit f 9 unstaged; echo mine > 
 func TestGitInADraftActsOnTheDraftAlone(t *testing.T) {
 	for name, cooperative := range map[string]bool{"cooperative": true, "mounted": false} {
 		t.Run(name, func(t *testing.T) {
-			d := newGitDesk(t, usualRepo+`; git tag v1; git branch dev; git pack-refs --all; git branch loose
+			d := newGitDesk(t, usualRepo+`; touch -t 200001010000 g; git status; git tag v1; git branch dev; git pack-refs --all; git branch loose
 				git remote add origin https://example.com/x.git; mkdir -p .git/hooks .git/info; echo secret > .git/info/exclude; touch secret
 				printf '#!/bin/sh\nprintf "\\nHooked: yes" >> "$1"\n' > .git/hooks/commit-msg; chmod +x .git/hooks/commit-msg`+usersWork)
 			d.opts.Cooperative = cooperative
@@ -24,7 +24,8 @@ func TestGitInADraftActsOnTheDraftAlone(t *testing.T) {
 			}
 			const look = gitStatus + gitLog + `git diff; git diff --cached; git for-each-ref; git remote -v`
 			want, digest := d.user(look), d.user(gitDigest)
-			d.same(d.prompt("a", look), want)
+			d.same(d.prompt("a", `git diff-files --name-only`), "f") // That goes by the index's stat data alone.
+			d.same(d.in("a", look), want)
 			d.same(d.in("a", `git stash -qu; git stash pop -q; git commit -qam mine; git log -1 --format=%B`), "mine Hooked: yes")
 			d.in("a", `git branch -qD dev; git tag -d v1; git config user.name Other; git reset -q --hard HEAD~; git gc -q --prune=now; git fsck`)
 			d.same(d.user(gitDigest), digest)

@@ -96,10 +96,10 @@ func (x index) apply(edits map[string]entry) {
 	}
 }
 
-// refresh has git note the files of a working tree that are as the index has them, so that it need not read them again.
-func (x index) refresh(top string) {
+// refresh has git note the checkout's files that are as the index has them, so that it need not read them again.
+func (x index) refresh() {
 	c := x.call("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
-	c.env, c.mayDeny = append(c.env, "GIT_WORK_TREE="+top), true
+	c.mayDeny = true
 	x.job.run(c)
 }
 
@@ -156,10 +156,9 @@ func (j *job) followIndex(users []byte, base, tip string, keep bool) {
 	j.handOver()
 	if data := next.bytes(); data == nil {
 		j.private.remove("index")
-	} else if j.private.put("index", bytes.NewReader(j.withStats(data, old)), sandbox.WriteOptions{
-		ModTime: j.private.stat("index").ModTime, NoSync: true,
-	}); old == nil {
-		j.refreshDraft()
+	} else {
+		data = j.withStats(data, old)
+		j.private.put("index", bytes.NewReader(data), sandbox.WriteOptions{ModTime: j.private.stat("index").ModTime, NoSync: true})
 	}
 	j.state.Staged = staged
 }
@@ -176,34 +175,4 @@ func (j *job) stagedByAgent(data []byte, tip string) map[string]entry {
 		j.carry(staged, j.head.Commit, tip)
 	}
 	return staged
-}
-
-// withStats replaces an index's stat data, which are of the checkout's files, with those that the draft's old index has for the same entries.
-func (j *job) withStats(data, old []byte) []byte {
-	size, known := j.checkout.HashSize(), map[string]gitrepo.IndexEntry{}
-	gitrepo.ScanIndex(old, size, func(e gitrepo.IndexEntry) { known[e.Path] = e })
-	_, ok := gitrepo.ScanIndex(data, size, func(e gitrepo.IndexEntry) {
-		if was := known[e.Path]; bytes.Equal(was.Object, e.Object) && bytes.Equal(was.Stat[modeAt:modeAt+4], e.Stat[modeAt:modeAt+4]) {
-			copy(e.Stat, was.Stat)
-		} else {
-			clear(e.Stat[:modeAt])
-			clear(e.Stat[modeAt+4:])
-		}
-	})
-	if !ok {
-		return data
-	}
-	sum := j.newHash()
-	sum.Write(data[:len(data)-size])
-	return sum.Sum(data[:len(data)-size])
-}
-
-// refreshDraft spares each `git status` that may not write the index, as an agent CLI's own, from reading every file.
-func (j *job) refreshDraft() {
-	top, err := j.private.files.HostDir(j.ctx, j.opts.At)
-	j.fail(err)
-	x := j.loadIndex("fresh", j.private, j.private.read("index"))
-	x.refresh(top)
-	fresh := j.bench().stat(x.name)
-	j.private.copy("index", j.bench(), fresh)
 }

@@ -129,7 +129,7 @@ func (j *job) advance() {
 	if next.apply(edits); users == nil && len(edits) == 0 {
 		next = j.indexOf("next", "")
 	}
-	next.refresh(j.top)
+	next.refresh()
 
 	data := next.bytes()
 	if j.err != nil {
@@ -250,7 +250,11 @@ func (j *job) sendLargeFiles() {
 // dropCommits puts the draft at the checkout's commit, and returns the checkout's ref that keeps the draft's own, if it had any.
 func (j *job) dropCommits() (ref string) {
 	if err := j.try(func() {
-		if len(j.commits(j.head.Commit, j.state.Base, j.checkout.Head.Commit)) > 0 {
+		published := ""
+		if j.away() != "" {
+			published = j.state.Published[branches+j.head.Branch]
+		}
+		if len(j.commits(j.head.Commit, j.state.Base, j.checkout.Head.Commit, published)) > 0 {
 			ref = j.keep("", j.head.Commit)
 		}
 	}); err != nil {
