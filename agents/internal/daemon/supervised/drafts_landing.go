@@ -250,6 +250,10 @@ func (l *landing) finish() {
 		d.CheckFailed, d.CheckOutput = true, failed.Output
 		l.fail(v, failed.Prompt())
 		return
+	case errors.Is(l.failure, workspace.ErrOtherBranch): // The agent has done as it was asked. Its work waits, as for a review.
+		d.Reason = d.explain(l.failure).Error()
+		v.outcome, v.result.Notes = control.OutcomeOK, append(v.result.Notes, d.Reason)
+		s.journal.Logf(control.EventDraft, d.Agent, "%s", d.Reason)
 	case t != nil && t.Outcome() != control.OutcomeFailed:
 		v.outcome, v.reason = t.Outcome(), t.Reason()
 		v.err = wire.Refused.Withf("nothing has landed: %s. The work is kept: land it with `baton land %s %s`", v.reason, s.Name, d.Agent)
