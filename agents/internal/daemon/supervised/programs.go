@@ -208,6 +208,9 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 	if drafting && own.Outcome() == control.OutcomeOK && own.caughtUp {
 		return own.draft.awaitLanding(ctx, own, asked, send)
 	}
+	if outcome, _ := outcomeOf(p.status); drafting && p.status.Done && outcome == control.OutcomeOK { // Exit 0 would say that it has landed.
+		return wire.Refused.Withf("nothing has landed: %s. The work is kept: land it with `baton land %s %s`", own.Reason(), s.Name, p.Agent)
+	}
 	writers := s.gates.openWriters(p.Agent)
 	if len(writers) == 0 {
 		return nil

@@ -1,0 +1,197 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/proc"
+)
+
+var draftFaultRounds = flag.Int("faults.drafts", 8, "how many rounds TestDraftFaults plays")
+
+const changeBoth = "echo coder >a/one; echo coder >b/two"
+
+func withTwoFolders(t *testing.T) studio {
+	t.Helper()
+	u := newUser(t)
+	u.inProject("mkdir a b; echo old >a/one; echo old >b/two")
+	return openStudio(u)
+}
+
+// isTidy checks that the checkout has no staging file.
+func (s studio) isTidy() {
+	s.Helper()
+	if left := s.inProject("find . -name '.baton-*'"); left != "" {
+		s.Errorf("left in the checkout: %s", left)
+	}
+}
+
+func TestALandingThatIsKilledBetweenItsFilesIsWholeOrAbsent(t *testing.T) {
+	s := withTwoFolders(t)
+	s.reviewed("coder")
+	s.turn("coder", changeBoth)
+	dead := s.dieAtRename("b")
+	s.start("", "land", "api", "coder").exits(1, "died")
+	dead()
+	s.write("poem", "saved while it was down\n")
+
+	s.ok("ls")
+	if one, two := s.read("a/one"), s.read("b/two"); one != two {
+		t.Fatalf("half has landed: %q and %q", one, two)
+	}
+	s.ok("land", "api", "coder")
+	s.holds("b/two", "coder\n")
+	s.holds("poem", "saved while it was down\n")
+	s.stands("coder", control.DraftClean)
+	s.isTidy()
+	s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder", "poem": ""})
+}
+
+// madeBy checks that each path has changed in exactly one entry of the history, and whose that is.
+func (s studio) madeBy(want map[string]string) {
+	s.Helper()
+	got := map[string][]string{}
+	for _, turn := range s.turns() {
+		for _, change := range turn.Changes {
+			got[change.Path] = append(got[change.Path], turn.Agent)
+		}
+	}
+	for path, agent := range want {
+		if !slices.Equal(got[path], []string{agent}) {
+			s.Errorf("%s is on record as changed by %q, not by %q", path, got[path], agent)
+		}
+	}
+}
+
+func TestACatchUpThatIsKilledBetweenItsFilesMakesNoWork(t *testing.T) {
+	s := withTwoFolders(t)
+	s.reviewed("coder")
+	s.turn("coder", "echo mine >work")
+	s.inProject("echo user >a/one; echo user >b/two")
+	folders, _ := filepath.Glob(filepath.Join(s.draftFolders()[0], "*", "tree", "b"))
+	dead := s.traceSupervisor("-P", folders[0], "-e", "inject=/^renameat:error=EIO:signal=KILL")
+	_ = s.start("", "turn", "api", "coder", "--", "cp", "b/two", "work").Wait() // It may go on under the next supervisor.
+	dead()
+
+	s.contains(s.ok("turn", "api", "coder", "--", "cat", "a/one", "b/two"), "user\nuser\n")
+	s.stands("coder", control.DraftUnlanded, "work")
+	s.ok("land", "api", "coder")
+	s.madeBy(map[string]string{"a/one": "", "b/two": "", "work": "coder"})
+}
+
+func TestACheckThatLosesItsSupervisorRunsAgain(t *testing.T) {
+	s := withTwoFolders(t)
+	pass := filepath.Join(s.temp, "pass")
+	s.ok("attach", "api", "coder", "--draft", "--check", "echo $$ >../tmp/check; "+untilFile(pass))
+	job := s.start("", "turn", "api", "coder", "--", "sh", "-c", changeBoth)
+	check := s.pidIn("../tmp/check")
+	s.write("poem", "saved during the check\n")
+	s.crashSupervisor()
+	s.eventually("the check to be ended", func() bool { return !alive(check) })
+	s.holds("a/one", "old\n")
+
+	s.must(os.WriteFile(pass, nil, 0o600))
+	job.exits(0)
+	s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder", "poem": ""})
+}
+
+func TestDraftsSurviveAStopARestartAndAReboot(t *testing.T) {
+	s := withTwoFolders(t)
+	s.ok("attach", "api", "coder", "--draft")
+	var paths []string
+	for i, blow := range []func(){
+		func() { s.ok("stop", "api"); s.ok("start", "api") },
+		func() { s.ok("server", "restart"); s.ok("pane", "close", "api", "job") },
+		func() { s.ok("server", "stop", "--force") },
+		s.reboot,
+	} {
+		paths = append(paths, fmt.Sprint("work", i))
+		s.ok("turn", "api", "coder", "--pane", "job", "--", "sh", "-c", `touch $0; echo $0 >>.env; echo "made $0"; cat`, paths[i])
+		s.paneShows("job", "made "+paths[i])
+		blow()
+		s.start("", "rm", "api").exits(1, "has not landed")
+		s.stands("coder", control.DraftUnlanded, paths...)
+	}
+	s.contains(s.ok("turn", "api", "coder", "--", "cat", ".env"), "A=1\nwork0\nwork1\nwork2\nwork3\n")
+	s.story("1 coder: added work0, added work1, added work2, added work3")
+}
+
+// TestDraftFaults kills the supervisor at random while drafts catch up and land, and the user saves.
+func TestDraftFaults(t *testing.T) {
+	s := withTwoFolders(t)
+	defer func() {
+		if t.Failed() {
+			t.Log(s.ok("log", "api", "--last", "60"))
+		}
+	}()
+	o := &ordeal{user: s.user, random: rand.New(rand.NewPCG(*faultSeed, 0))}
+	agents, makers := []string{"d0", "d1", "d2"}, map[string]string{}
+	for _, agent := range agents {
+		s.ok("attach", "api", agent, "--draft")
+	}
+	s.ok("attach", "api", "d2", "--check", "true")
+	// Each agent adds two files, and a word to its own line of the poem. The last file says that it came that far.
+	const script = `echo whole >a/$0; sed -i "$1s/$/ $0/" poem; echo whole >b/$0; touch ../tmp/$0`
+	parts := func(name string) (landed int) {
+		for _, there := range []bool{s.read("a/"+name) != "", s.read("b/"+name) != "", strings.Contains(s.read("poem"), name)} {
+			if there {
+				landed++
+			}
+		}
+		return landed
+	}
+	// The blows are spread over as long as a round takes on this machine, which the first one measures.
+	var lasts time.Duration
+	for round := 0; round <= *draftFaultRounds && !t.Failed(); round++ {
+		var errands []errand
+		acknowledged, began := map[string]bool{}, time.Now()
+		nameOf := func(agent string) string { return fmt.Sprintf("%s-%03d", agent, round) }
+		for i, agent := range agents {
+			job := s.start("", "turn", "api", agent, "--", "sh", "-c", script, nameOf(agent), fmt.Sprint(1+4*i))
+			errands = append(errands, errand{job, func() { acknowledged[agent] = true }})
+		}
+		if round > 0 {
+			time.Sleep(time.Duration(o.random.Int64N(int64(lasts))))
+			proc.Signal(o.supervisor(), syscall.SIGKILL)
+		}
+		saved := "a/" + nameOf("user")
+		s.write(saved, "")
+		makers[saved] = ""
+		if o.finish(errands); round == 0 {
+			lasts = time.Since(began)
+		}
+		s.eventually("the drafts to come to rest", func() bool {
+			return s.command("ls").Run() == nil && !slices.ContainsFunc(s.show().Agents, func(a control.Agent) bool {
+				return a.Draft.State == control.DraftWorking || a.Draft.State == control.DraftLanding
+			})
+		})
+		for _, agent := range agents {
+			name := nameOf(agent)
+			if landed := parts(name); landed%3 != 0 || (acknowledged[agent] && landed == 0) {
+				t.Errorf("%d of the 3 parts of %s have landed; acknowledged: %v", landed, name, acknowledged[agent])
+			}
+			if _, err := os.Stat(filepath.Join(s.temp, name)); err != nil {
+				if acknowledged[agent] {
+					t.Errorf("%s was acknowledged, and has not run to its end", name)
+				}
+				s.ok("discard", "api", agent)
+				continue
+			}
+			if s.ok("land", "api", agent); parts(name) != 3 || strings.Count(s.read("poem"), name) != 1 {
+				t.Errorf("%s is lost or doubled:\n%s", name, s.read("poem"))
+			}
+			makers["a/"+name], makers["b/"+name] = agent, agent
+		}
+	}
+	s.isTidy()
+	s.madeBy(makers)
+}
