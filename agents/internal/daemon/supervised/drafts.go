@@ -189,13 +189,19 @@ func (d *draft) look(ctx context.Context) (err error) {
 	was := d.Draft
 	d.work, d.seen, d.DraftWork = work, number, sumUp(work)
 	d.noteWork(was.DraftWork)
-	if !d.Unlanded() && !d.busy() {
-		d.Draft = ledger.Draft{Agent: d.Agent, DraftWork: d.DraftWork}
-	}
+	d.forgetIfClean()
 	if !reflect.DeepEqual(was, d.Draft) {
 		d.store()
 	}
 	return nil
+}
+
+// forgetIfClean drops the label and the failures of work that is no longer there.
+func (d *draft) forgetIfClean() {
+	if !d.Unlanded() && !d.busy() {
+		d.dropSentBack()
+		d.Draft = ledger.Draft{Agent: d.Agent, DraftWork: d.DraftWork}
+	}
 }
 
 // lookOrLog is look for a caller that has nobody to tell of a failure.
@@ -286,7 +292,10 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 	if err != nil {
 		return dropped, d.explain(err)
 	}
-	d.dropSentBack()
+	d.dropSentBack() // The operator has taken the matter in hand.
+	if len(d.prompts) > 0 && !d.busy() {
+		d.conclude(verdict{outcome: control.OutcomeRevoked, reason: "the operator discarded its work"})
+	}
 	if kept := cmp.Or(dropped.Patch, dropped.Copies, dropped.Commits); kept != "" {
 		d.news.Notes = append(d.news.Notes, "The user has discarded changes of yours that had not landed.")
 		s.journal.Logf(control.EventDraft, name, "had %s discarded from its draft; a copy is in %s", phrase.Count(len(dropped.Changes), "file"), kept)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/wire"
@@ -328,9 +327,7 @@ func (d *draft) conclude(v verdict) {
 	}
 	d.prompts = nil
 	d.agent.unseen = v.outcome != control.OutcomeRevoked
-	if !d.Unlanded() && !d.busy() {
-		d.Draft = ledger.Draft{Agent: d.Agent, DraftWork: d.DraftWork}
-	}
+	d.forgetIfClean()
 	d.store()
 }
 

@@ -46,7 +46,9 @@ func (d drafter) begin(prompt string) string {
 	return standing.Briefing
 }
 
-func (d drafter) put(name, content string) { d.must(os.WriteFile(d.file(name), []byte(content), 0o600)) }
+func (d drafter) put(name, content string) {
+	d.must(os.WriteFile(d.file(name), []byte(content), 0o600))
+}
 
 func (d drafter) end() {
 	d.Helper()
@@ -293,7 +295,7 @@ func TestAFailedCheckLandsNothingAndGoesBack(t *testing.T) {
 				r.newestKeeper().finish(2, cause, "")
 				a.wantState(control.DraftCheckFailed, 1)
 				r.wantFile("mine", "")
-				if sent := a.takeQueued(); !strings.Contains(sent, "`make` "+result) {
+				if sent := a.takeQueued(); !strings.Contains(sent, "`make` "+result+". Its output ended with:\n\nits output\n") {
 					r.Errorf("a is sent %q", sent)
 				}
 				a.end()

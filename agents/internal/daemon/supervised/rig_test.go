@@ -43,9 +43,11 @@ type fakeKeeper struct {
 	orders chan func()
 
 	// The world's mutex guards the rest.
-	agent  string
-	status keeper.Status
-	exited bool
+	agent string
+	// inDraft means that it has no gate, and can never write the workspace.
+	inDraft bool
+	status  keeper.Status
+	exited  bool
 	// opening, unless nil, is received from before the gate opens.
 	opening chan struct{}
 	// wrote means that its program was running behind an open gate, at some moment since the test last cleared this.
@@ -56,7 +58,11 @@ type fakeKeeper struct {
 
 func (w *fakeKeepers) Probe() error { return nil }
 
-func (w *fakeKeepers) Launch(keeper.Options) (launch.Keeper, error) {
+func (w *fakeKeepers) Launch(opts keeper.Options) (launch.Keeper, error) {
+	if opts.Stdio != nil { // A bubble cannot tell a wait on a pipe from work.
+		fmt.Fprintln(opts.Stdio.Out, "\x1b[31mworking\rits output\x1b[0m")
+		opts.Stdio.Out.Close()
+	}
 	w.mu.Lock()
 	wait := w.launching
 	w.mu.Unlock()
@@ -97,7 +103,9 @@ func (k *fakeKeeper) do(change func()) {
 	}
 }
 
-func (k *fakeKeeper) open() bool { return k.status.Gate != keeper.GateClosed && !k.status.Done }
+func (k *fakeKeeper) open() bool {
+	return k.status.Gate != keeper.GateClosed && !k.status.Done && !k.inDraft
+}
 
 func (k *fakeKeeper) finish(code int, cause keeper.Cause, detail string) {
 	k.do(func() {
@@ -119,7 +127,9 @@ func (k *fakeKeeper) Wake()                                 {}
 func (k *fakeKeeper) RemakeSocket()                         {}
 
 func (k *fakeKeeper) Prepare(spec keeper.Spec) {
-	k.do(func() { k.agent = environ.Get(spec.Env, launch.EnvAgent) })
+	k.do(func() {
+		k.agent, k.inDraft = environ.Get(spec.Env, launch.EnvAgent), spec.Gate == "" && spec.Draft != ""
+	})
 }
 
 func (k *fakeKeeper) Start() {
