@@ -38,7 +38,7 @@ func (d *draft) apply(t *liveTurn, effect turn.Effect) bool {
 		t.store()
 		return false
 	case turn.LogBegan:
-		d.logBegan(t)
+		d.logBegan()
 	case turn.Finish:
 		delete(d.s.Turns.open, t.ticket)
 		d.turnEnded(t)
@@ -146,9 +146,11 @@ func (d *draft) brief() string {
 	return briefing
 }
 
-func (d *draft) logBegan(t *liveTurn) {
+func (d *draft) logBegan() {
 	message := "began work in its draft"
-	if about := cmp.Or(t.command, t.prompt); about != "" {
+	if d.Tries > 0 {
+		message = "began work on what was sent back"
+	} else if about := cmp.Or(d.Command, d.Prompt); about != "" {
 		message += ": " + about
 	}
 	d.s.journal.Logf(control.EventDraft, d.Agent, "%s", message)

@@ -80,7 +80,7 @@ func (ps *Prompts) queue(agents []string, text string, comments ...int) ([]contr
 	return ps.describe(added), nil
 }
 
-// queueFirst is queue for a prompt that goes before all that one agent has waiting.
+// queueFirst is queue for a prompt of the supervisor's own, which goes before all that the agent has waiting.
 func (ps *Prompts) queueFirst(agent, text string) (*livePrompt, error) {
 	text, err := prompt.Clean(text)
 	if err = cmp.Or(err, ps.s.checkRunning(), ps.checkRecipient(agent)); err != nil {
@@ -92,7 +92,6 @@ func (ps *Prompts) queueFirst(agent, text string) (*livePrompt, error) {
 	}
 	pr, first := added[0], slices.Index(ps.open, ps.queuedFor(agent)[0])
 	ps.open = slices.Insert(ps.open[:len(ps.open)-1], first, pr)
-	ps.s.journal.Logf(control.EventPromptQueued, "", "queued prompt %d for %s: %s", pr.ID, agent, phrase.Excerpt(text))
 	return pr, nil
 }
 
