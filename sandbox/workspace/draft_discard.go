@@ -51,6 +51,7 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 	if dropped.Commits, err = f.git.discard(ctx, some); err != nil {
 		return Discarded{}, fmt.Errorf("nothing was discarded: %w", err)
 	}
+	dropped.Reset = slices.DeleteFunc(slices.Clone(chosen), func(at string) bool { return !listsPath(f.changedInView, at) })
 	return dropped, f.drop(ctx, seen, chosen)
 }
 

@@ -129,4 +129,6 @@ type Discarded struct {
 	Copies string `json:"copies,omitempty"`
 	// Commits is a ref of the workspace's repository that keeps the dropped commits, if there were any.
 	Commits string `json:"commits,omitempty"`
+	// Reset is the ignored folders and files that are like the workspace's again. No copy of them is kept.
+	Reset []string `json:"reset,omitempty"`
 }

@@ -329,7 +329,8 @@ func (v *draftView) changed(ctx context.Context) (folders []string, _ error) {
 func (v *draftView) changesToCopy(ctx context.Context, at string) ([]string, error) {
 	left := v.state.Folders[at].Copied
 	// Whatever is larger has been changed, and may be a whole installation.
-	present, err := copydir.Scan(ctx, &hostfs.FS{Root: v.tree}, at, copydir.Limit{Names: 2*left.Count() + smallFolder.Names, Bytes: anyFolder.Bytes})
+	limit := copydir.Limit{Names: 2*left.Count() + smallFolder.Names, Bytes: anyFolder.Bytes}
+	present, err := copydir.Scan(ctx, &hostfs.FS{Root: v.tree}, at, limit)
 	if errors.Is(err, copydir.ErrLarge) {
 		return []string{at}, nil
 	}

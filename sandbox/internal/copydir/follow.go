@@ -84,7 +84,7 @@ func (p pair) follow(ctx context.Context, name string, left, scanned *Node) (*No
 		if rest, err := p.followInside(ctx, name, left, &Node{Look: left.Look}); err != nil {
 			return rest, err
 		}
-		if p.to.Remove(name) != nil { // It holds changes.
+		if emptied := p.to.Remove(name) == nil; !emptied { // It holds changes.
 			return scanned, nil
 		}
 	case has == nil && left == nil:

@@ -96,7 +96,9 @@ func (f *FS) resolve(name string, followLast bool) (*entry, error) {
 		for _, top := range append(f.hostNames(), sandbox.WorkspaceDir) {
 			aliases = append(aliases, hostfs.Alias{Name: top, Area: sandbox.WorkspaceDir})
 		}
-		aliases = append(aliases, hostfs.Alias{Name: f.Tree.Temp, Area: sandbox.TempDir}, hostfs.Alias{Name: sandbox.TempDir, Area: sandbox.TempDir})
+		for _, temp := range []string{f.Tree.Temp, sandbox.TempDir} {
+			aliases = append(aliases, hostfs.Alias{Name: temp, Area: sandbox.TempDir})
+		}
 	}
 	area, rel, err := hostfs.Locate(name, sandbox.WorkspaceDir, aliases)
 	if err != nil {

@@ -209,8 +209,15 @@ names it.`,
 		ValidArgsFunction: a.completeDraftArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kept, err := a.client.Drafts.Discard(cmd.Context(), args[0], args[1], paths...)
-			if err != nil || wantsJSON(cmd) || (len(kept.Changes) == 0 && kept.Commits == "") {
+			hadWork := len(kept.Changes) > 0 || kept.Commits != ""
+			if err != nil || wantsJSON(cmd) || (!hadWork && len(kept.Reset) == 0) {
 				return conclude(cmd, kept, err, "%s has nothing to discard.", args[1])
+			}
+			for _, path := range kept.Reset {
+				say("%s in %s's draft is like the checkout's again.", plain.Line(path), args[1])
+			}
+			if !hadWork {
+				return nil
 			}
 			err = printChanges(kept.Changes)
 			say("Discarded %s of %s's.", plain.Count(len(kept.Changes), "change"), args[1])
