@@ -352,6 +352,15 @@ func TestWithoutGitInstalledFilesLandAndTheDraftSaysWhy(t *testing.T) {
 	d.in("a", `git status 2>&1 | grep -q 'not installed'; edit f 1 a`)
 	d.land("a")
 	d.same(d.user(gitStatus), "_M_f")
+
+	without := d.opts.Env
+	for _, env := range [][]string{d.env, without, d.env} {
+		d.restart()
+		d.opts.Env = env
+		d.prompt("a", `git commit -qm kept --allow-empty`)
+	}
+	d.land("a")
+	d.same(d.user(gitLog), "a:kept a:kept a:kept User:first")
 }
 
 func TestADraftsGitMakesBatonRunAndWriteNothing(t *testing.T) {

@@ -124,10 +124,14 @@ func (j *job) borrow() {
 	}
 }
 
-// Withdraw takes the draft's repository away, now that the checkout has none or it cannot be used. One with objects is set aside.
-// With a reason, a .git file takes its place, which keeps git from finding the checkout's repository further up.
+// Withdraw takes the draft's repository away, now that the checkout has none. One with objects is set aside. With a reason why the
+// checkout's cannot be used, the draft keeps its own, or gets a .git file that keeps git from finding the checkout's further up.
 func (r *Repo) Withdraw(ctx context.Context, reason *UnavailableError) (notes []string, _ error) {
 	j := r.newJob(ctx)
+	if reason != nil && r.state.Made && j.private.has("HEAD") { // That may pass, and its commits must not be lost meanwhile.
+		j.notef("Git in this draft does not follow the checkout's for now, and its commits do not land: %s.", reason.Why)
+		return j.notes, j.err
+	}
 	if r.state.Made {
 		if len(j.private.objectFiles()) > 0 {
 			j.notef("The checkout's repository is gone. What the draft had of its own is kept in %s.", j.setAside())
