@@ -145,7 +145,7 @@ func (f *draftFiles) load(ctx context.Context, isNew bool) (err error) {
 		return err
 	}
 	if isNew {
-		return f.follow(ctx, gitdraft.FollowOptions{})
+		return f.follow(ctx, gitdraft.FollowOptions{Likeness: f.likeness(ctx)})
 	}
 	if err := f.recover(ctx); err != nil || f.record.UnflushedIn == "" || f.record.UnflushedIn == hostfs.BootID() {
 		return err

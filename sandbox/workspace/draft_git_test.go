@@ -15,7 +15,7 @@ const usersWork = `; edit f 1 staged; git add f; edit f 9 unstaged; echo mine > 
 func TestGitInADraftActsOnTheDraftAlone(t *testing.T) {
 	for name, cooperative := range map[string]bool{"cooperative": true, "mounted": false} {
 		t.Run(name, func(t *testing.T) {
-			d := newGitDesk(t, usualRepo+`; touch -t 200001010000 g; git status; git tag v1; git branch dev; git pack-refs --all; git branch loose
+			d := newGitDesk(t, usualRepo+`; git tag v1; git branch dev; git pack-refs --all; git branch loose
 				git remote add origin https://example.com/x.git; mkdir -p .git/hooks .git/info; echo secret > .git/info/exclude; touch secret
 				printf '#!/bin/sh\nprintf "\\nHooked: yes" >> "$1"\n' > .git/hooks/commit-msg; chmod +x .git/hooks/commit-msg`+usersWork)
 			d.opts.Cooperative = cooperative
@@ -24,8 +24,7 @@ func TestGitInADraftActsOnTheDraftAlone(t *testing.T) {
 			}
 			const look = gitStatus + gitLog + `git diff; git diff --cached; git for-each-ref; git remote -v`
 			want, digest := d.user(look), d.user(gitDigest)
-			d.same(d.prompt("a", `git diff-files --name-only`), "f") // That goes by the index's stat data alone.
-			d.same(d.in("a", look), want)
+			d.same(d.prompt("a", look), want)
 			d.same(d.in("a", `git stash -qu; git stash pop -q; git commit -qam mine; git log -1 --format=%B`), "mine Hooked: yes")
 			d.in("a", `git branch -qD dev; git tag -d v1; git config user.name Other; git reset -q --hard HEAD~; git gc -q --prune=now; git fsck`)
 			d.same(d.user(gitDigest), digest)
@@ -35,6 +34,15 @@ func TestGitInADraftActsOnTheDraftAlone(t *testing.T) {
 			d.same(d.user(gitLog+gitStatus), "a:five User:first MM_f ??_notes")
 		})
 	}
+}
+
+func TestANewDraftsIndexKnowsWhichFilesAreUnchanged(t *testing.T) {
+	d := newGitDesk(t, usualRepo+`; seq 9 > h; git add h`)
+	d.draft("first")
+	acquire(t, attach(t, d.w, "holder", workspace.ReadWrite))
+	d.user(`edit f 1 x; git add f; edit h 1 x; sleep 0.1; git update-index --force-write-index`) // Git doubts what is as new as its index.
+	// This goes by stat data alone. The draft's f is from before the turn, and just as long.
+	d.same(d.prompt("a", `git diff-files --name-only`), "f h")
 }
 
 func TestCommitsLandInOrderAndLeaveTheUsersWork(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/internal/gitdraft"
@@ -48,6 +49,26 @@ func (f *draftFiles) takeTrueBase(ctx context.Context, seen sight) (_ sight, err
 func (f *draftFiles) workedOn(base checkpoint.ID, edited bool) gitdraft.FollowOptions {
 	return gitdraft.FollowOptions{Before: f.store.FS(base), Edited: edited}
 }
+
+// likeness compares a new tree with the workspace, which may be in the middle of a turn. It is zero if that fails.
+func (f *draftFiles) likeness(ctx context.Context) gitdraft.Likeness {
+	like := gitdraft.Likeness{At: time.Now().Add(-clockTick), Except: map[string]bool{}}
+	now, err := f.store.Take(ctx, f.checkout)
+	if err != nil {
+		return gitdraft.Likeness{}
+	}
+	edits, err := f.store.Edits(ctx, f.record.Base, now.ID)
+	if err != nil {
+		return gitdraft.Likeness{}
+	}
+	for _, edit := range edits {
+		like.Except[edit.Path] = true
+	}
+	return like
+}
+
+// clockTick is how far the time of a file may lag behind the clock.
+const clockTick = 20 * time.Millisecond
 
 // stayBehind stands in for a catch-up, which would mix the workspace's files into another branch, or into a merge that is under way.
 func (f *draftFiles) stayBehind(ctx context.Context, standing gitdraft.Standing) (sight, error) {

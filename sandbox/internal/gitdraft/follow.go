@@ -17,6 +17,8 @@ import (
 type FollowOptions struct {
 	// Before is the workspace's files as the draft had them from the checkout while the agent worked. It is nil for a new draft.
 	Before sandbox.FS
+	// Likeness is for a new draft, and spares git from reading its files.
+	Likeness Likeness
 	// Edited means that the draft has unlanded changes to files.
 	Edited bool
 	// Commit, if it is known, is where the checkout's HEAD was when the files that the draft has caught up with were recorded.
@@ -40,6 +42,7 @@ func (r *Repo) Follow(ctx context.Context, opts FollowOptions) (notes []string, 
 		}
 		isNew := !j.intact() || (opts.Reset && j.draftStamp() != j.state.Pristine)
 		if isNew {
+			j.likeness = opts.Likeness
 			j.create(!opts.Reset)
 		}
 		j.borrow()

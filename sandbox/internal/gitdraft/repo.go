@@ -143,7 +143,8 @@ type job struct {
 	// head is the draft's.
 	head gitrepo.Head
 
-	standIn string
+	likeness Likeness
+	standIn  string
 	// dirty means that the state is to be stored.
 	dirty bool
 	notes []string
