@@ -110,8 +110,8 @@ type scopes struct {
 
 type foundScope struct {
 	scope
-	// listing is empty for a folder that is not there, which has only the rules that it would inherit.
-	listing []tree.Listed
+	// exists is false for a folder that is not there, which has only the rules that it would inherit.
+	exists bool
 }
 
 func (s scopes) of(ctx context.Context, at string) (foundScope, error) {
@@ -126,15 +126,21 @@ func (s scopes) of(ctx context.Context, at string) (foundScope, error) {
 			return foundScope{}, err
 		}
 		found.scope = parent.enter(name, s.excludes(parent.scope, name, true))
-		if listed := lookUp(parent.listing, name); listed == nil || !listed.Mode.IsDir() {
+		if !parent.exists {
 			return found, nil
 		}
 	}
-	dir, listing, err := tree.List(ctx, s.files, at)
-	if err == nil {
-		defer dir.Close()
-		found.listing = listing
-		found.scope, err = s.withOwnRules(ctx, found.scope, dir, found.listing)
+	info, err := s.files.Lstat(ctx, at)
+	if found.exists = err == nil && info.Mode.IsDir(); found.exists {
+		var listing []tree.Listed // Only these two names matter, and a folder may have thousands.
+		for _, name := range []string{".git", ".gitignore"} {
+			if info, err := s.files.Lstat(ctx, join(at, name)); err == nil {
+				listing = append(listing, tree.Listed{FileInfo: info})
+			} else if !inaccessible(err) {
+				return foundScope{}, err
+			}
+		}
+		found.scope, err = s.withOwnRules(ctx, found.scope, tree.FolderAt(s.files, at), listing)
 	}
 	if err != nil && !inaccessible(err) {
 		return foundScope{}, err

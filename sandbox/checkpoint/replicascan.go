@@ -102,7 +102,8 @@ func (r *replicated) outline(ctx context.Context, root node) (found replica.Outl
 	return found, nil
 }
 
-// expand reads a stored folder and all under it. It reads nothing that one of the known trees has in the same place.
+// expand reads a stored folder and all under it. It reads nothing that one of the known trees has in the same place,
+// and takes the stamps from the first.
 func (s *Store) expand(ctx context.Context, dir node, known []*scanned) (*scanned, error) {
 	if i := slices.IndexFunc(known, func(k *scanned) bool { return k != nil && k.sum == dir.sum }); i >= 0 {
 		return known[i], nil
@@ -111,6 +112,9 @@ func (s *Store) expand(ctx context.Context, dir node, known []*scanned) (*scanne
 	found := &scanned{sum: dir.sum, items: make([]item, len(nodes))}
 	for i := 0; err == nil && i < len(nodes); i++ {
 		found.items[i].node = nodes[i]
+		if seen := known[0].find(nodes[i].name); seen.node == nodes[i] {
+			found.items[i].stamp = seen.stamp
+		}
 		if nodes[i].kind == folder {
 			inner := make([]*scanned, len(known))
 			for j, k := range known {

@@ -7,57 +7,12 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
-
-func (r *replicated) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ error) {
-	written, left, err := r.fill(ctx, id)
-	if err != nil {
-		return "", false, err
-	}
-	if held, err = r.graft(ctx, id, id, left, func(node) (node, error) { return node{}, nil }); err != nil || len(written) > fewPaths {
-		return held, false, err
-	}
-	return held, true, syncPaths(r.Files.Root, written)
-}
-
-func (r *replicated) fill(ctx context.Context, id ID) (written, left []string, _ error) {
-	roots, done, err := r.use(ctx, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer done()
-	if _, err := r.outline(ctx, roots[0]); err != nil {
-		return nil, nil, err
-	}
-	var listed tree.Tree
-	r.guide.walk(".", func(dir string, it *item) {
-		if it.recorded() {
-			entry := tree.Entry{Path: join(dir, it.name), Mode: it.info().Mode, Size: it.size, Target: it.target}
-			if it.stamp.modified != 0 { // With the original's times, the builds in its ignored folders are still up to date.
-				entry.ModTime = time.Unix(0, it.stamp.modified)
-			}
-			listed.Entries, written = append(listed.Entries, entry), append(written, entry.Path)
-		}
-	})
-	from := completed{view: &view{store: r.store, id: id}, present: r.Original}
-	if err := listed.Copy(ctx, from, r.Files, tree.CopyOptions{Unwatched: true}); err != nil {
-		return nil, nil, err
-	}
-	for _, skip := range listed.Skipped {
-		left = append(left, skip.Path)
-	}
-	r.guide.walk(".", func(dir string, it *item) { r.noteCopy(ctx, dir, it.node) })
-	if _, err := r.scan(ctx, roots[0], true); err != nil {
-		return nil, nil, err
-	}
-	return written, left, r.store.saveCache(&r.cache)
-}
 
 // noteCopy remembers what a file that has just been written is a copy of, if no scan is going to read it.
 func (r *replicated) noteCopy(ctx context.Context, dir string, n node) {

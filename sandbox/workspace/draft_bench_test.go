@@ -42,9 +42,20 @@ func goSourceRig(b *testing.B) *draftRig {
 type stopwatch map[string]time.Duration
 
 func (s stopwatch) time(name string, work func()) {
-	began := time.Now()
+	began, spent := time.Now(), processorTime()
 	work()
 	s[name] += time.Since(began)
+	s[name+"-cpu"] += processorTime() - spent
+}
+
+// processorTime counts this process and its children. It depends far less than the clock on what else the machine does.
+func processorTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage)
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
 
 func (s stopwatch) report(b *testing.B) {

@@ -88,6 +88,9 @@ func openAndList(ctx context.Context, open func(context.Context, string) (Folder
 	return folder, listing, nil
 }
 
+// FolderAt returns a folder that is not open, and so costs nothing until it is used.
+func FolderAt(fsys sandbox.FS, at string) Folder { return plainFolder{fsys, at} }
+
 type plainFolder struct {
 	fsys sandbox.FS
 	path string
