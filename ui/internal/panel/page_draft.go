@@ -150,10 +150,10 @@ func (p *draftPage) obstacles(c Canvas, s *Scene, at Place) (lines []string) {
 	case p.agent.Mode == workspace.ReadOnly:
 		lines = append(lines, "◇ It is read-only, so this never lands, and is dropped at its next prompt.")
 	case len(d.Conflicts) > 0:
-		lines = append(lines, "✗ In conflict: "+plain.Some(d.Conflicts, maxNamed)+". enter shows both sides.")
+		lines = append(lines, "✗ In conflict: "+plain.Some(d.Conflicts, maxNamed)+". Press enter for both sides.")
 	case d.State == control.DraftCheckFailed:
-		lines = append(lines, "✗ "+cmp.Or(capital(d.Reason), "Its check failed")+". enter shows all of its output.")
-		output := strings.Split(strings.TrimRight(checkOutput(d), "\n"), "\n")
+		lines = append(lines, "✗ "+cmp.Or(capital(d.Reason), "Its check failed")+". Press enter for more of its output.")
+		output := strings.Split(strings.TrimRight(checkOutput(d.CheckOutput), "\n"), "\n")
 		for _, line := range output[max(len(output)-at.H/4, 0):] {
 			lines = append(lines, c.Fit("│ "+plain.Code(line), at.W-4))
 		}
@@ -196,7 +196,8 @@ func (p *draftPage) Actions() []Action {
 			return unless(len(d.Conflicts) > 0, "nothing is in conflict, and no check has failed")
 		})
 	if d.State == control.DraftCheckFailed {
-		why = act("", "enter", "Output of the check", p.showCheck).looks().urgentHint("output", OnPage)
+		show := func(*Scene) tea.Msg { return showOutput(p.agent.Check, d.CheckOutput) }
+		why = act("", "enter", "Output of the check", show).looks().urgentHint("output", OnPage)
 	}
 	answer := act("", "a", "Its last prompt and answer", p.showAnswer).looks().needs(needSandbox).hint("answer", OnPage)
 	settings := func(s *Scene) tea.Msg { return askDraftSettings(s, p.agent) }

@@ -71,7 +71,11 @@ func landingOutcome(s *Scene, agent string, opts control.LandOptions, landed con
 		paths := each(landed.Conflicts, func(c workspace.DraftConflict) string { return c.Path })
 		return Complain("nothing has landed: " + agent + " is in conflict in " + plain.Some(paths, maxNamed))
 	case refusal != nil:
-		return Complain("nothing has landed: the check of " + agent + "'s work failed")
+		failed := Complain("nothing has landed: the check of " + agent + "'s work failed")
+		if page, open := s.Page.(*draftPage); open && page.about.Draft == agent && s.Dialog == nil {
+			return Batch{showOutput(page.agent.Check, landed.CheckOutput), failed} // The draft forgets it once the agent has answered.
+		}
+		return failed
 	}
 	did := fmt.Sprintf("landed %s of %s's as turn %d", plain.Count(len(landed.Changes), "file"), agent, landed.Turn)
 	if landed.Turn == 0 {

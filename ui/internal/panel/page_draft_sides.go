@@ -104,13 +104,13 @@ type outputPage struct{ *Reader }
 func (p outputPage) Actions() []Action { return slices.Concat(p.searchActions(), p.cursorActions()) }
 
 // checkOutput is without the colours that test runners print even to a pipe.
-func checkOutput(d control.Draft) string {
-	return strings.ReplaceAll(ansi.Strip(d.CheckOutput), "\r\n", "\n")
+func checkOutput(output string) string {
+	return strings.ReplaceAll(ansi.Strip(output), "\r\n", "\n")
 }
 
-func (p *draftPage) showCheck(*Scene) tea.Msg {
-	r := NewFile("", checkOutput(draftOf(p.agent)))
-	r.Title, r.Empty = "The end of the output of "+p.agent.Check, "It printed nothing."
+func showOutput(check, output string) Push {
+	r := NewFile("", checkOutput(output))
+	r.Title, r.Empty = "The check failed: "+check, "It printed nothing."
 	r.Move(farRows)
 	return Push{Page: outputPage{r}}
 }

@@ -81,12 +81,14 @@ func runCLI(def *definition, launch Launch) error {
 		return err
 	}
 	if s.Session != "" && (def.saved == nil || !def.saved(s, s.Session)) {
-		text := fmt.Sprintf("%s has no saved conversation %q, so it starts a new one", s.Profile.Base, s.Session)
-		fmt.Fprintln(os.Stderr, "baton:", text)
-		// The CLI is about to clear the screen.
-		ctx, cancel := context.WithTimeout(context.Background(), briefWait)
-		_, _ = send(ctx, control.Signal{Kind: control.SignalTrouble, Text: text})
-		cancel()
+		if !s.Unprompted {
+			text := fmt.Sprintf("%s has no saved conversation %q, so it starts a new one", s.Profile.Base, s.Session)
+			fmt.Fprintln(os.Stderr, "baton:", text)
+			// The CLI is about to clear the screen.
+			ctx, cancel := context.WithTimeout(context.Background(), briefWait)
+			_, _ = send(ctx, control.Signal{Kind: control.SignalTrouble, Text: text})
+			cancel()
+		}
 		s.Session = ""
 	}
 	if err := def.prepare(s); err != nil {

@@ -115,8 +115,9 @@ type Launch struct {
 	Draft bool
 	// Checkout is the workspace's own folder, if the draft is at another path.
 	Checkout string
-	// Session is the conversation to resume, if any.
-	Session string
+	// Session is the conversation to resume, if any. If that is Unprompted, nothing is amiss when the CLI has not saved it.
+	Session    string
+	Unprompted bool
 	// Task is a prompt on which the agent runs headless. A writer then holds the turn throughout.
 	Task string
 	// Dir is a private folder of this agent's, outside the workspace, that lasts

@@ -107,6 +107,8 @@ type Request struct {
 	// With a Profile, Args are only what is added to it. Task runs it headless, and Resume goes on with the agent's conversation.
 	Profile, Task string
 	Resume        bool
+	// Unprompted means that the conversation to resume has had no prompt that baton knows of.
+	Unprompted bool
 }
 
 // A Plan is a request that has passed its checks.

@@ -77,7 +77,7 @@ func (l *Launcher) applyProfile(o *order) (*profile.Launch, error) {
 		launch.Checkout = o.Sandbox.Root
 	}
 	if o.Resume && o.Task == "" {
-		launch.Session = o.Agent.Session
+		launch.Session, launch.Unprompted = o.Agent.Session, o.Unprompted
 	}
 	// Its hooks will run the binary that it is started from.
 	o.Args = []string{l.binary(), wire.AgentArg}

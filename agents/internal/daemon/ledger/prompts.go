@@ -86,6 +86,12 @@ func (t Prompts) Last(n int) ([]Prompt, error) {
 	return t.where(`id IN (SELECT id FROM prompts WHERE sandbox = ?1 ORDER BY id DESC LIMIT ?2)`, n)
 }
 
+// AnyOver reports whether an agent has had a prompt that is over.
+func (t Prompts) AnyOver(agent string) (bool, error) {
+	over, err := t.where(`id = (SELECT min(id) FROM prompts WHERE sandbox = ?1 AND agent = ?2 AND state = ?3)`, agent, control.PromptOver)
+	return len(over) > 0, err
+}
+
 // ByID returns the zero Prompt if there is none.
 func (t Prompts) ByID(id int) (Prompt, error) { return first(t.where(`id = ?`, id)) }
 

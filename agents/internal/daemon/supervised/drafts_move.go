@@ -70,7 +70,9 @@ func (ds *Drafts) move(ctx context.Context, a *agent, to ledger.Agent, env []str
 	if err = ds.vacate(ctx, a, panes); err == nil {
 		err = s.Agents.set(ctx, a, to)
 	}
+	prompted, unknown := s.Prompts.table.AnyOver(a.Name)
 	for i, o := range openings { // After a failure they go back to where they were.
+		o.unprompted = !prompted && unknown == nil
 		if _, failed := s.Panes.open(ctx, o); failed != nil {
 			err = errors.Join(err, fmt.Errorf("pane %s did not start again: %w: run `baton pane restart %s %[1]s`", o.Name, failed, s.Name))
 		}

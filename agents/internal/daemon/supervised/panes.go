@@ -35,8 +35,8 @@ type Panes struct {
 type opening struct {
 	ledger.Pane
 	launch control.Launch
-	// resume goes on with its agent's conversation.
-	resume bool
+	// resume goes on with its agent's conversation, and unprompted means that this has had no prompt yet.
+	resume, unprompted bool
 	// followUp is given to a headless agent in place of the pane's task.
 	followUp string
 }
@@ -138,6 +138,7 @@ func (ps *Panes) request(ctx context.Context, o opening, as ledger.Agent) (reque
 	request, err = s.Programs.newRequest(ctx, as, sandbox.Command{Args: o.launch.Args, Env: o.launch.Env, Timeout: o.Timeout})
 	request.Pane, request.Gated = o.Name, s.gates.needed(as, nil)
 	request.Profile, request.Task, request.Resume = o.Profile, cmp.Or(o.followUp, o.Task), o.resume
+	request.Unprompted = o.unprompted
 	return request, writer, cmp.Or(err, s.Drafts.visit(&request, o.In))
 }
 
