@@ -191,6 +191,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			r.hear(news, began, finished != nil)
 		case <-r.opts.Interrupts:
 			if finished == nil && r.awaitsLanding(status) {
+				r.hear(wire.RunNews{Warning: "stopped waiting: unless its landing has begun, the work stays in the draft"}, began, false)
 				return exitInterrupted, nil
 			}
 			r.child.Interrupt()

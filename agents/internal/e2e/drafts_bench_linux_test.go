@@ -11,8 +11,9 @@ import (
 	"time"
 )
 
-// BenchmarkEightDrafts compares eight agents at once with one alone. Each works for ten seconds on its own line of one file.
-func BenchmarkEightDrafts(b *testing.B) {
+// BenchmarkEightDraftingAgents compares eight agents at once with one alone.
+// Each is a `baton turn` that works for ten seconds on its own line of one file.
+func BenchmarkEightDraftingAgents(b *testing.B) {
 	const agents, work = 8, "sleep 10"
 	u := newUser(b)
 	u.need("git")

@@ -174,7 +174,7 @@ func (u drafting) conflictLandsNothing() {
 	late.goesOn().exits(125, "nothing has landed", "f, logo", "--keep")
 	u.holds("new", "")
 	u.is("coder", control.DraftConflict, agentOf(u.show(), "coder").Draft.Files)
-	u.contains(u.ok("show", "api"), "in conflict: f, logo")
+	u.contains(u.ok("show", "api"), "in conflict", "settle f, logo")
 	u.contains(u.in("coder", "cat f"), "\n<<<<<<< ", "\ncoder\n", "\n=======\n", "\ntester\n", "\n>>>>>>> ")
 	u.contains(u.start("", "land", "api", "coder").exits(1), "conflict  f", "tester's turn 1")
 	u.contains(u.start("", "land", "api", "coder", "--json").exits(1, `"code":"conflict"`), `"path":"logo","kind":"binary"`)
@@ -234,6 +234,12 @@ func (u drafting) onlyLandingsWait() {
 	u.turn("tester", "test ! -e plan")
 	u.start("", "turn", "api", "coder", "--wait", "0", "--", "sh", "-c", "echo a >a").exits(124, "planner")
 	u.is("coder", control.DraftUnlanded, 1)
+
+	interrupted := u.start("", "turn", "api", "coder", "--", "true")
+	u.awaitLine("planner", "coder")
+	u.must(interrupted.Process.Signal(syscall.SIGINT))
+	interrupted.exits(130, "the work stays in the draft")
+	u.awaitLine("planner")
 
 	withdrawn := u.start("", "turn", "api", "coder", "--", "sh", "-c", "echo b >b")
 	u.awaitLine("planner", "coder")

@@ -59,8 +59,9 @@ func draftNotes(names string, d control.Draft, left bool) (notes []string) {
 	}
 	add(left, "is detached, and has left work: `baton land %s` or `baton discard %[1]s`", names)
 	add(d.Review && !left, "`baton land %s` lands it, and `baton discard %[1]s` drops it", names)
-	add(len(d.Conflicts) > 0, "in conflict: %s", plain.Some(d.Conflicts, maxDraftPaths))
 	add(d.Reason != "", "%s", d.Reason)
+	add(len(d.Conflicts) > 0, "settle %s in the draft, or use `baton land %s --keep draft|checkout PATH`",
+		plain.Some(d.Conflicts, maxDraftPaths), names)
 	add(len(d.Overlaps) > 0, "%s", plain.Overlaps(d.Overlaps, maxDraftPaths))
 	add(len(d.Private) > 0, "%s", plain.Private(d.Private, maxDraftPaths))
 	add(d.Folder != "", "cooperative, at a path of its own: %s", plain.Path(d.Folder))
