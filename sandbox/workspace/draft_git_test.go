@@ -67,6 +67,7 @@ func TestCommitsLandInOrderAndLeaveTheUsersWork(t *testing.T) {
 	d.same(d.prompt("a", look), d.user(look))
 	d.same(d.prompt("b", look), d.user(look))
 	d.settled("a")
+	d.settled("b")
 }
 
 func TestACommitThatNeedsNoChangeKeepsItsName(t *testing.T) {
@@ -156,7 +157,7 @@ func TestADraftFollowsTheUsersGit(t *testing.T) {
 
 func TestACatchUpWithNothingNewStartsNoGit(t *testing.T) {
 	d := newGitDesk(t, usualRepo+usersWork+`; mkdir ../bin; printf '#!/bin/sh\necho >> %s/ran\nexec %s "$@"\n' "$HOME" "$(command -v git)" > ../bin/git; chmod +x ../bin/git`)
-	d.opts.Env = append(d.env[1:len(d.env):len(d.env)], "PATH="+filepath.Join(d.home, "bin"))
+	d.opts.Env = []string{"HOME=" + d.home, "PATH=" + filepath.Join(d.home, "bin")}
 	d.prompt("a", `git status; edit g 1 a`)
 	d.user(`rm ../ran; touch f; git status; edit g 9 user`)
 	d.catchUp("a")
@@ -439,6 +440,15 @@ func TestWhatLFSHasStoredLandsWithTheCommit(t *testing.T) {
 	d.prompt("a", `mkdir -p $(dirname `+stored+`); echo a > `+stored+`; echo forged > .git/lfs/objects/87/42/8742; git commit -qm x --allow-empty`)
 	d.land("a")
 	d.same(d.user(`find .git/lfs -type f`), stored)
+}
+
+func TestAResetTakesNoWorkFromAFileInLFS(t *testing.T) {
+	d := newGitDesk(t, `echo '*.big filter=lfs' > .gitattributes; git config filter.lfs.smudge 'cat >/dev/null; echo a'
+		git config filter.lfs.clean 'sed "s/^a$/oid sha256:87428fc522803d31065e7bce3cf03fe475096631e5e07bbd7a0fde60c4cf25c7/"'
+		echo a > old.big; git add .; git commit -qm first; echo user > old.big; echo user > new.big`)
+	d.same(d.prompt("a", `git stash -qu; cat *.big`), "a")
+	d.land("a")
+	d.same(d.user(`cat *.big`), "user user")
 }
 
 func TestDamageToGitHoldsNoFilesBack(t *testing.T) {

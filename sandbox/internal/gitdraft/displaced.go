@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"compress/zlib"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"io/fs"
 	"strconv"
@@ -100,7 +102,11 @@ func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []stri
 			had, readBase := j.working(base, at)
 			has, readNow := j.working(now, at)
 			version := files[at]
-			if !readBase || !readNow || filtered[at] || version.Mode == submoduleMode || j.entryOf(at, had, version) == version {
+			if readNow && filtered[at] && j.pointsTo(version, has) {
+				committed[at] = nil
+			}
+			if !readBase || !readNow || (filtered[at] && version.exists()) || version.Mode == submoduleMode ||
+				j.entryOf(at, had, version) == version {
 				continue
 			}
 			switch floor := j.fileOf(at, version, has); {
@@ -112,6 +118,12 @@ func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []stri
 		}
 	})
 	return committed, err
+}
+
+// pointsTo reports whether a committed version is what LFS leaves in place of a file.
+func (j *job) pointsTo(version entry, file File) bool {
+	return version.regular() && file.regular() &&
+		bytes.Contains(j.object("blob", version.ID), fmt.Appendf(nil, "oid sha256:%x\n", sha256.Sum256(file.Data)))
 }
 
 // fileOf returns a committed version as git would write it. It asks git only if that is not the likely file.

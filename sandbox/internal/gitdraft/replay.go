@@ -105,7 +105,8 @@ func (j *job) commits(tip string, without ...string) (commits []commit) {
 	if tip == "" || slices.Contains(without, tip) {
 		return nil
 	}
-	listing := j.git(revisions([]string{tip}, without...), "rev-list", "--ignore-missing", "--first-parent", "--reverse", "--parents", "--stdin")
+	wanted := revisions([]string{tip}, without...)
+	listing := j.git(wanted, "rev-list", "--ignore-missing", "--first-parent", "--reverse", "--parents", "--stdin")
 	for line := range strings.Lines(listing) {
 		ids := append(strings.Fields(line), "")
 		commits = append(commits, commit{id: ids[0], parent: ids[1], isMerge: len(ids) > 3})
