@@ -55,6 +55,7 @@ func TestRealCLIs(t *testing.T) {
 		t.Run(cli.profile+"_reads", func(t *testing.T) { newDesk(t, cli).onlyReads(cli) })
 		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
 	}
+	realDrafts(t)
 	t.Run("codex_code_mode", func(t *testing.T) { newDesk(t, realCodex).usesCodeMode() })
 	t.Run("team", func(t *testing.T) {
 		d := newDesk(t, realClaude, realCodex, realGemini)

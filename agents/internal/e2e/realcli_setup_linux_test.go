@@ -130,7 +130,9 @@ func (d *desk) setUp(t *testing.T, workspace string, with []realCLI, flags ...st
 	}
 	d.git("init", "-q")
 	d.ok(append([]string{"new", "api"}, flags...)...)
-	d.needGate()
+	if d.prefix == nil {
+		d.needGate()
+	}
 	return d
 }
 

@@ -45,6 +45,9 @@ func Write(path, line string) Step {
 		case gemini:
 			return &call{name: "write_file", arguments: fill(`{"file_path":%s,"content":%s}`, path, content)}
 		case chat:
+			if _, batons := find(tools, "write_file"); batons {
+				return &call{name: "write_file", arguments: fill(`{"path":%s,"content":%s}`, path, content)}
+			}
 			return &call{name: "write", arguments: fill(`{"filePath":%s,"content":%s}`, path, content)}
 		}
 		patch := fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\n", path, line)
@@ -100,13 +103,16 @@ func Shell(command string) Step { return shell(command, false) }
 func Background(command string) Step { return shell(command, true) }
 
 func shell(command string, background bool) Step {
-	return Step{call: func(api dialect, _ []tool) *call {
+	return Step{call: func(api dialect, tools []tool) *call {
 		switch flag := fmt.Sprint(background); api {
 		case messages:
 			return &call{name: "Bash", arguments: fill(`{"command":%s,"run_in_background":`+flag+`}`, command)}
 		case gemini:
 			return &call{name: "run_shell_command", arguments: fill(`{"command":%s,"is_background":`+flag+`}`, command)}
 		case chat:
+			if _, batons := find(tools, "execute"); batons {
+				return &call{name: "execute", arguments: fill(`{"command":%s}`, command)}
+			}
 			if background {
 				return &call{name: "bash", arguments: fill(`{"command":%s,"description":"start"}`, "("+command+") >/dev/null 2>&1 &")}
 			}
