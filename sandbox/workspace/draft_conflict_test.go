@@ -171,7 +171,7 @@ func TestDiscardKeepsACopyOfAllThatItDrops(t *testing.T) {
 	d.holds()
 	r.has(d.tree, contents{".env": "A=2\n", "a": "1\n", "b": "1\n", "new/": gone, "out/o": "o"})
 	named, err := d.Discard(t.Context(), ".env", "out/")
-	if len(named.Reset) != 1 || named.Reset[0] != "out" {
+	if len(named.Reset) != 1 || strings.TrimSuffix(named.Reset[0], "/") != "out" {
 		t.Errorf("it says that it has reset %q", named.Reset)
 	}
 	r.ok(err)

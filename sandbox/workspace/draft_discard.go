@@ -51,7 +51,10 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 	if dropped.Commits, err = f.git.discard(ctx, some); err != nil {
 		return Discarded{}, fmt.Errorf("nothing was discarded: %w", err)
 	}
-	dropped.Reset = slices.DeleteFunc(slices.Clone(chosen), func(at string) bool { return !listsPath(f.changedInView, at) })
+	dropped.Reset = union(
+		slices.DeleteFunc(slices.Clone(chosen), func(at string) bool { return !listsPath(f.changedInView, at) }),
+		seen.paths(func(d replica.Difference) bool { return d.Unrecorded && chosen.has(d) }),
+	)
 	return dropped, f.drop(ctx, seen, chosen)
 }
 
