@@ -128,7 +128,7 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 		switch mode := listed.Mode; {
 		case tree.IsStaging(listed.Name):
 			tree.RemoveIfAbandoned(ctx, sc.files, join(in.at, listed.Name))
-		case sc.replica != nil && listed.Name == ".git" && in.at != "." && guide.kind == absent:
+		case sc.isNewRepository(in, listed, guide):
 			it.node = unseen(listed)
 		case neverRecorded(listed.Name), guide.bare().unseen():
 		case len(sc.skip) > 0 && sc.skip[join(in.at, listed.Name)]:
@@ -141,7 +141,7 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 				err := sc.subfolder(ctx, it, dir, in.enter(listed.Name, excluded), listed, old)
 				sc.settle(it, err, in.at, listed, old)
 			})
-		case mode.IsRegular() && sc.filled && guide.regular() && guide.size == listed.Size:
+		case sc.justFilled(listed, guide):
 			*it = item{node: guide.node, stamp: sc.settled(listed)}
 		case mode.IsRegular():
 			err := sc.file(ctx, it, dir, listed, old)
@@ -162,6 +162,16 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 		return sc.keep(in.guide.lendTo(items), last)
 	}
 	return sc.keep(sc.withHead(items, in, listing), last)
+}
+
+// isNewRepository reports whether a name is a .git that only a replica has, below its top.
+func (sc *scan) isNewRepository(in scope, listed *tree.Listed, guide *item) bool {
+	return sc.replica != nil && listed.Name == ".git" && in.at != "." && guide.kind == absent
+}
+
+// justFilled reports whether a file is known to be the guide's, without being read.
+func (sc *scan) justFilled(listed *tree.Listed, guide *item) bool {
+	return sc.filled && listed.Mode.IsRegular() && guide.regular() && guide.size == listed.Size
 }
 
 // withHead adds where HEAD is to the items of a repository's top folder, or of the workspace's if that is below the top.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
@@ -112,8 +111,9 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 	}
 	l.foundIn = l.calls
 	seen := l.found
-	for _, at := range seen.paths(func(d replica.Difference) bool { return d.Unrecorded && l.chosen.has(d) }) {
-		return false, fmt.Errorf("%w: %s is left out of checkpoints, and so cannot land: copy it from %s", fs.ErrInvalid, quotePath(at), l.view.tree)
+	if named := seen.paths(func(d replica.Difference) bool { return d.Unrecorded && l.chosen.has(d) }); len(named) > 0 {
+		return false, fmt.Errorf("%w: %s is left out of checkpoints, and so cannot land: copy it from %s",
+			fs.ErrInvalid, namePaths(named), l.view.tree)
 	}
 	if err := l.chosen.check(seen, nil); err != nil {
 		return false, err
@@ -246,7 +246,7 @@ func (l *lander) checkAlone(ctx context.Context, seen sight, planned Landing) (e
 	if err != nil {
 		return err
 	}
-	alone, err := l.tree.Pick(ctx, seen.own, l.record.Base, slices.DeleteFunc(rest, func(at string) bool { return slices.Contains(tooLarge, at) }))
+	alone, err := l.tree.Pick(ctx, seen.own, l.record.Base, without(rest, tooLarge))
 	if err != nil {
 		return err
 	}

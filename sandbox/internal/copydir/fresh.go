@@ -43,7 +43,7 @@ func (f Fresh) Clone(name string, stamp tree.Stamp, perm fs.FileMode, modified t
 	}
 	source, err := f.from.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return false, nil //nolint:nilerr // The caller has another source.
+		return false, nil // The caller has another source.
 	}
 	defer source.Close()
 	unchanged := func() bool {

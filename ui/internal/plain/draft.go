@@ -59,6 +59,8 @@ func DraftConflict(c workspace.DraftConflict) string {
 		return "deleted in the draft, and changed in " + other
 	case workspace.ConflictDeletedInCheckout:
 		return "changed in the draft, and deleted in " + other
+	case workspace.ConflictIgnored:
+		return "ignored by git, and also changed in " + other
 	}
 	return "the same lines changed in " + other
 }
