@@ -44,6 +44,14 @@ func (s *seedFolder) openBases(at offsets) (_ bases, done func()) {
 	return bases{s.unnamedBases, at}, func() {}
 }
 
+// closeBases frees the room of bases that no later process can use.
+func (s *seedFolder) closeBases() {
+	if s.unnamedBases != nil {
+		s.unnamedBases.Close()
+		s.unnamedBases = nil
+	}
+}
+
 // keep stores those of the entries that are text, and that side still has as they are described.
 func (b bases) keep(ctx context.Context, side sandbox.FS, entries []tree.Entry) {
 	end, err := b.file.Seek(0, io.SeekEnd)

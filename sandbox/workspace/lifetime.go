@@ -126,6 +126,7 @@ func (w *Workspace) letGo() {
 	if w.unhold != nil {
 		w.unhold()
 	}
+	w.seed.closeBases()
 	w.root.leave()
 }
 
