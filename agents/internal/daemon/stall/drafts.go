@@ -149,7 +149,7 @@ func (f *finding) sayWhoMends(d *Draft) {
 	switch {
 	case d.SentBack:
 		f.say("That was sent back to %s.", d.Agent)
-	case !d.NeedsUser || f.Cause == control.CauseUnlanded || f.Cause == control.CauseReview:
+	case !d.NeedsUser || d.Review || f.Cause == control.CauseUnlanded:
 	case d.Tries > 0:
 		f.say("It was sent back %s, so it needs you.", phrase.Count(d.Tries, "time"))
 	default:

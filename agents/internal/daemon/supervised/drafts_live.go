@@ -113,7 +113,7 @@ func (d *draft) noteWork(was ledger.DraftWork) {
 	if d.Version != was.Version {
 		d.changedAt = d.lookedAt
 	}
-	if len(was.Conflicts) > 0 && len(d.Conflicts) == 0 && !d.busy() && d.SentBack == 0 {
+	if len(was.Conflicts) > 0 && len(d.Conflicts) == 0 && !d.busy() && d.s.Prompts.byID(d.SentBack) == nil {
 		d.NeedsUser, d.Reason = false, "its conflicts are settled, and it lands with its next prompt"
 	}
 	if d.agent.Mode == workspace.ReadOnly {
