@@ -135,12 +135,14 @@ func TestDraftFaults(t *testing.T) {
 	}()
 	o := &ordeal{user: s.user, random: rand.New(rand.NewPCG(*faultSeed, 0))}
 	agents, makers := []string{"d0", "d1", "d2"}, map[string]string{}
+	s.inProject("git config user.name Tess; git config user.email tess@example.com; git add .; git commit -qm first")
 	for _, agent := range agents {
 		s.ok("attach", "api", agent, "--draft")
 	}
 	s.ok("attach", "api", "d2", "--check", "true")
-	// Each agent adds two files, and a word to its own line of the poem. The last file says that it came that far.
-	const script = `echo whole >a/$0; sed -i "$1s/$/ $0/" poem; echo whole >b/$0; touch ../tmp/$0`
+	// Each agent adds two files, and a word to its own line of the poem, and the first commits one. The last file says that it came that far.
+	const script = `echo whole >a/$0; sed -i "$1s/$/ $0/" poem; echo whole >b/$0
+[ $1 != 1 ] || { git add a/$0 && git commit -qm $0; } && touch ../tmp/$0`
 	parts := func(name string) (landed int) {
 		for _, there := range []bool{s.read("a/"+name) != "", s.read("b/"+name) != "", strings.Contains(s.read("poem"), name)} {
 			if there {
@@ -188,6 +190,9 @@ func TestDraftFaults(t *testing.T) {
 			}
 			if s.ok("land", "api", agent); parts(name) != 3 || strings.Count(s.read("poem"), name) != 1 {
 				t.Errorf("%s is lost or doubled:\n%s", name, s.read("poem"))
+			}
+			if commits := strings.Count(s.git("log", "--format=%s"), name); agent == agents[0] && commits != 1 {
+				t.Errorf("the checkout has the commit %s %d times:\n%s", name, commits, s.git("log", "--oneline", "--all", "--decorate"))
 			}
 			makers["a/"+name], makers["b/"+name] = agent, agent
 		}

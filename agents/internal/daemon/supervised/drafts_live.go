@@ -95,7 +95,12 @@ func (ds *Drafts) Refresh(ctx context.Context) {
 	for _, d := range ds.all() {
 		// Any editor can open a cooperative draft.
 		if d.changing() || (d.handle != nil && d.handle.Place().Cooperative != nil && !d.busy() && !d.occupied) {
-			looks.Go(s.locked(func() { _ = d.look(ctx) }))
+			looks.Go(s.locked(func() {
+				if d.look(ctx) != nil && ctx.Err() != nil { // The watch has more time.
+					d.stale = true
+					s.journal.Touch()
+				}
+			}))
 		}
 	}
 	s.aside(looks.Wait)
