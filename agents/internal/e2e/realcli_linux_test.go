@@ -56,6 +56,9 @@ func TestRealCLIs(t *testing.T) {
 		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
 	}
 	realDrafts(t)
+	for _, cli := range []realCLI{realClaude, realCodex} {
+		t.Run(cli.profile+"_moves", func(t *testing.T) { newDesk(t, cli).movesToADraft(cli) })
+	}
 	t.Run("codex_code_mode", func(t *testing.T) { newDesk(t, realCodex).usesCodeMode() })
 	t.Run("team", func(t *testing.T) {
 		d := newDesk(t, realClaude, realCodex, realGemini)

@@ -8,7 +8,9 @@ import (
 )
 
 // movesToADraft has a typed prompt wait for the turn, and go on in a draft with the conversation so far.
-func (d *desk) movesToADraft(earlier *scripted.Script) {
+func (d *desk) movesToADraft(cli realCLI) {
+	d.attach("coder", cli)
+	earlier, _ := d.does("coder")
 	d.ok("take", "api")
 	script := d.prompt("coder", scripted.Write(d.path("moved"), "mine"))
 	d.awaitLine(control.Operator, "coder")
@@ -18,7 +20,9 @@ func (d *desk) movesToADraft(earlier *scripted.Script) {
 	d.ok("release", "api")
 	d.promptEnds(id, control.OutcomeOK, script.Done)
 	d.holds("moved", "mine\n")
-	if asked := script.Requests()[0].Body; !strings.Contains(asked, earlier.Done) || strings.Count(asked, script.Prompt) != 1 {
-		d.Errorf("the model has the prompt %d times, and the conversation: %v", strings.Count(asked, script.Prompt), strings.Contains(asked, earlier.Done))
+	asked := script.Requests()[0].Body
+	d.contains(asked, earlier.Done)
+	if times := strings.Count(asked, script.Prompt); times != 1 {
+		d.Errorf("the model has the prompt %d times", times)
 	}
 }
