@@ -120,7 +120,7 @@ const borrowed = "borrowed"
 // Loan returns the host folder that the draft's programs must see, read-only, at a host path in the draft. Both are empty if there is none.
 func (r *Repo) Loan() (host, at string) {
 	at = filepath.Join(r.opts.Tree, r.opts.At, ".git", borrowed)
-	if info, err := os.Lstat(at); err != nil || !info.IsDir() || !r.state.Made {
+	if info, err := os.Lstat(at); err != nil || (!info.IsDir() && !r.opts.Link) || !r.state.Made {
 		return "", ""
 	}
 	return r.state.Objects, at

@@ -116,6 +116,9 @@ func askDiscard(s *Scene, agent, question, lost string, paths ...string) tea.Msg
 	}
 	discard := load(s, "", call, func(s *Scene, kept workspace.Discarded) tea.Msg {
 		ways := plain.WaysBack(s.Sandbox.Name, agent, kept)
+		if len(ways) == 0 && len(kept.Reset) > 0 {
+			return Inform(plain.Line(strings.Join(kept.Reset, ", ")) + ": like the checkout's again")
+		}
 		if len(ways) == 0 {
 			return Inform(agent + " had nothing to discard")
 		}
