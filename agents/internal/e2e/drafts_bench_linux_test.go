@@ -58,6 +58,9 @@ func BenchmarkEightDraftingAgents(b *testing.B) {
 		all += prompt(agents)
 		one += prompt(1)
 	}
+	for i := range agents { // On a busy machine, deleting all in one command takes longer than the harness waits.
+		u.ok("attach", "api", fmt.Sprint("agent", i), "--draft=false")
+	}
 	b.ReportMetric(one.Seconds()/float64(b.N), "one-s")
 	b.ReportMetric(all.Seconds()/float64(b.N), "eight-s")
 	b.ReportMetric(all.Seconds()/one.Seconds(), "times")
