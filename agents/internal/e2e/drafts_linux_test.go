@@ -75,10 +75,10 @@ type halfDone struct {
 	input io.Closer
 }
 
-func (u drafting) begins(agent, first, then string, flags ...string) halfDone {
+func (u drafting) begins(agent, first, then string) halfDone {
 	u.Helper()
 	script := first + "; echo; read -r _ || :; " + then
-	j := &job{Cmd: u.command(slices.Concat([]string{"turn", "api", agent}, flags, []string{"--", "sh", "-ec", script})...), user: u.user}
+	j := &job{Cmd: u.command("turn", "api", agent, "--", "sh", "-ec", script), user: u.user}
 	input, err := j.StdinPipe()
 	u.must(err)
 	output, printing, err := os.Pipe()
@@ -163,7 +163,7 @@ func (u drafting) twoWorkAtOnce() {
 	u.holds("f", tenLinesWith("1", "coder", "5", "mine", "10", "tester"))
 	u.story("1 outside: modified f, added notes", "2 coder: modified f", "3 tester: modified f, added test")
 	u.contains(u.ok("blame", "api", "f"), "2 coder    1  coder", "1 outside  5  mine", "3 tester  10  tester")
-	u.is("coder", control.DraftClean, 0)
+	u.is("tester", control.DraftClean, 0)
 	u.ok("undo", "api", "2")
 	u.turn("coder", "grep -qx 1 f && grep -qx tester f")
 }

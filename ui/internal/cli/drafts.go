@@ -173,7 +173,7 @@ A git-ignored file, such as .env, lands only if --path names it.`,
 // withWayOn adds to a failed check what the user can do about it.
 func withWayOn(err error, sandbox, agent string) error {
 	if errors.Is(err, control.ErrCheckFailed) {
-		return fmt.Errorf("%w\nThe draft keeps the work. Mend it there, or use `baton land %s %s --no-check`.", err, sandbox, agent)
+		return fmt.Errorf("%w\nbaton: the draft keeps the work: mend it there, or use `baton land %s %s --no-check`", err, sandbox, agent)
 	}
 	return err
 }

@@ -150,7 +150,9 @@ func reviewCommand(a *app) *cobra.Command {
 patch. With no AGENT it goes to a read-only one. With "all" for TURN, the patch is
 everything since the sandbox began, or with --draft all that has not landed from
 that draft. Files past 96 KiB of patch are only named.`,
-		Example: "  baton review api 14 --wait\n  baton review api all auditor -m 'Look for SQL injection.'\n  baton review api all --draft coder",
+		Example: `  baton review api 14 --wait
+  baton review api all auditor -m 'Look for SQL injection.'
+  baton review api all --draft coder`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if opts.Turn, err = turnOr("all", args[1]); err != nil {
 				return err

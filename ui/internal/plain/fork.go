@@ -30,7 +30,7 @@ func ForkLacks(parent control.Sandbox, skipped []workspace.Skip) (sentences []st
 	if len(others) > 0 {
 		sentences = append(sentences, "Left out of the fork: "+Skips(others)+".")
 	}
-	if len(skipped) > 0 && !config.ProviderCan(string(parent.Provider)).Remote {
+	if len(skipped) > 0 && !config.ProviderCan(parent.Provider).Remote {
 		const draft = "A draft has git and the ignored files, and works side by side too: `baton attach %s AGENT --draft`."
 		sentences = append(sentences, fmt.Sprintf(draft, parent.Name))
 	}

@@ -41,7 +41,7 @@ func (s draftSlots) enter(ctx context.Context, agent string) (leave func(), _ er
 	return func() { <-slot }, nil
 }
 
-// awaitStep returns a step's pane once its program has ended, and its agent's draft once that is at rest. The draft is nil if there is none.
+// awaitStep returns a step's pane once its program has ended, and its agent's draft, if any, once that is at rest.
 func (t *Team) awaitStep(ctx context.Context, step config.TeamStep) (control.Pane, *control.Draft, error) {
 	client, sandbox := t.opts.Client, t.file.Sandbox.Name
 	pane, err := client.WaitPane(ctx, sandbox, step.Pane, control.WaitPaneOptions{})

@@ -35,7 +35,8 @@ func (r *Recorder) DraftDiffOptions(asked wire.Diff) (checkpoint.DiffOptions, er
 		return checkpoint.DiffOptions{}, wire.Invalid.With("work that has not landed is in no turn: name either a draft or turns")
 	}
 	stored := r.opts.Sandbox
-	return checkpoint.DiffOptions{Paths: relativeAll(stored, asked.Paths), Except: relativeAll(stored, asked.Except), NoBinary: asked.NoBinary}, nil
+	paths, except := relativeAll(stored, asked.Paths), relativeAll(stored, asked.Except)
+	return checkpoint.DiffOptions{Paths: paths, Except: except, NoBinary: asked.NoBinary}, nil
 }
 
 // Relative returns a path as the history has it.
