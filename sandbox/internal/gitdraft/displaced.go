@@ -121,22 +121,22 @@ func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []stri
 }
 
 // pointsTo reports whether a committed version is what LFS leaves in place of a file.
-func (j *job) pointsTo(version entry, file File) bool {
+func (s *standIn) pointsTo(version entry, file File) bool {
 	return version.regular() && file.regular() &&
-		bytes.Contains(j.object("blob", version.ID), fmt.Appendf(nil, "oid sha256:%x\n", sha256.Sum256(file.Data)))
+		bytes.Contains(s.object("blob", version.ID), fmt.Appendf(nil, "oid sha256:%x\n", sha256.Sum256(file.Data)))
 }
 
 // fileOf returns a committed version as git would write it. It asks git only if that is not the likely file.
-func (j *job) fileOf(at string, version entry, likely File) File {
+func (s *standIn) fileOf(at string, version entry, likely File) File {
 	switch {
 	case !version.exists():
 		return File{}
-	case likely.Exists() && j.idOf("blob", likely.Data) == version.ID:
+	case likely.Exists() && s.idOf("blob", likely.Data) == version.ID:
 		return likely
 	case version.Mode == linkMode:
-		return File{fs.ModeSymlink | 0o777, j.object("blob", version.ID)}
+		return File{fs.ModeSymlink | 0o777, s.object("blob", version.ID)}
 	}
-	file := File{0o644, []byte(j.output(call{args: []string{"cat-file", "--filters", "--path=" + j.prefix + at, version.ID}}))}
+	file := File{0o644, []byte(s.output(call{args: []string{"cat-file", "--filters", "--path=" + s.prefix + at, version.ID}}))}
 	if version.Mode == executableMode {
 		file.Mode = 0o755
 	}

@@ -22,13 +22,13 @@ const maxFile = 512 << 20
 
 // A folder is a place in a file system that no link leads out of. What is missing there, or of the wrong kind, reads as nothing.
 type folder struct {
-	job   *job
+	pair  *pair
 	files *hostfs.FS
 	at    string
 }
 
-func (j *job) hostFolder(dir string) folder {
-	return folder{job: j, files: &hostfs.FS{Root: dir}, at: "."}
+func (p *pair) hostFolder(dir string) folder {
+	return folder{pair: p, files: &hostfs.FS{Root: dir}, at: "."}
 }
 
 func (f folder) path(name string) string { return path.Join(f.at, name) }
@@ -42,13 +42,13 @@ func isMissing(err error) bool {
 // found reports whether a call that reads has succeeded.
 func (f folder) found(err error) bool {
 	if !isMissing(err) {
-		f.job.fail(err)
+		f.pair.fail(err)
 	}
-	return err == nil && f.job.err == nil
+	return err == nil && f.pair.err == nil
 }
 
 func (f folder) stat(name string) tree.Entry {
-	entry, err := tree.Stat(f.job.ctx, f.files, f.path(name))
+	entry, err := tree.Stat(f.pair.ctx, f.files, f.path(name))
 	f.found(err)
 	return entry
 }
@@ -56,18 +56,18 @@ func (f folder) stat(name string) tree.Entry {
 func (f folder) has(name string) bool { return f.stat(name).Exists() }
 
 func (f folder) read(name string) []byte {
-	file, err := f.files.Open(f.job.ctx, f.path(name))
+	file, err := f.files.Open(f.pair.ctx, f.path(name))
 	if !f.found(err) {
 		return nil
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFile))
-	f.job.fail(err)
+	f.pair.fail(err)
 	return data
 }
 
 func (f folder) names(dir string) (names []string) {
-	listing, err := f.files.ReadDir(f.job.ctx, f.path(dir))
+	listing, err := f.files.ReadDir(f.pair.ctx, f.path(dir))
 	f.found(err)
 	for _, info := range listing {
 		names = append(names, info.Name)
@@ -78,7 +78,7 @@ func (f folder) names(dir string) (names []string) {
 // walk lists the files and links at or under some names, with their paths from the folder.
 func (f folder) walk(names ...string) (entries []tree.Entry) {
 	for _, name := range names {
-		walked, err := tree.Walk(f.job.ctx, f.files, f.path(name), nil)
+		walked, err := tree.Walk(f.pair.ctx, f.files, f.path(name), nil)
 		f.found(err)
 		for _, entry := range walked.Entries {
 			if entry.Path = strings.TrimPrefix(entry.Path, f.at+"/"); !entry.IsDir() {
@@ -102,8 +102,8 @@ func (f folder) put(name string, content io.Reader, opts sandbox.WriteOptions) {
 	if there := f.stat(name); there.Exists() && !there.IsFile() {
 		f.remove(name)
 	}
-	if opts.ReplaceLink = true; f.job.err == nil {
-		f.job.err = f.files.WriteFile(f.job.ctx, f.path(name), content, opts)
+	if opts.ReplaceLink = true; f.pair.err == nil {
+		f.pair.err = f.files.WriteFile(f.pair.ctx, f.path(name), content, opts)
 	}
 }
 
@@ -114,7 +114,7 @@ func (f folder) write(name string, data []byte) {
 
 // copy brings a file from another folder, if it is there, with its permissions and time.
 func (f folder) copy(name string, from folder, source tree.Entry) {
-	file, err := from.files.Open(f.job.ctx, from.path(source.Path))
+	file, err := from.files.Open(f.pair.ctx, from.path(source.Path))
 	if f.found(err) {
 		defer file.Close()
 		f.put(name, file, sandbox.WriteOptions{Perm: source.Mode.Perm(), ModTime: source.ModTime, NoSync: true})
@@ -122,19 +122,19 @@ func (f folder) copy(name string, from folder, source tree.Entry) {
 }
 
 func (f folder) mkdir(name string) {
-	if f.job.err == nil {
-		f.job.err = f.files.MkdirAll(f.job.ctx, f.path(name))
+	if f.pair.err == nil {
+		f.pair.err = f.files.MkdirAll(f.pair.ctx, f.path(name))
 	}
 }
 
 func (f folder) link(name, target string) {
-	if f.remove(name); f.job.err == nil {
-		f.job.err = f.files.Symlink(f.job.ctx, target, f.path(name))
+	if f.remove(name); f.pair.err == nil {
+		f.pair.err = f.files.Symlink(f.pair.ctx, target, f.path(name))
 	}
 }
 
 func (f folder) remove(name string) {
-	if f.job.err == nil {
-		f.found(f.files.RemoveAll(f.job.ctx, f.path(name)))
+	if f.pair.err == nil {
+		f.found(f.files.RemoveAll(f.pair.ctx, f.path(name)))
 	}
 }

@@ -16,8 +16,8 @@ import (
 // modeAt is where an index entry's mode is among its stat data.
 const modeAt = 24
 
-func (j *job) newHash() hash.Hash {
-	if j.checkout.HashSize() == sha256.Size {
+func (p *pair) newHash() hash.Hash {
+	if p.checkout.HashSize() == sha256.Size {
 		return sha256.New()
 	}
 	return sha1.New()
@@ -36,21 +36,21 @@ func (j *job) indexSum(data []byte) string {
 
 // An index is one in the stand-in.
 type index struct {
-	job  *job
+	in   *standIn
 	name string
 }
 
 // loadIndex copies a repository's index. It keeps the time, by which git knows which entries to doubt.
-func (j *job) loadIndex(name string, from folder, data []byte) index {
-	x := index{j, name}
-	if j.bench().remove(name); data == nil {
+func (s *standIn) loadIndex(name string, from folder, data []byte) index {
+	x := index{s, name}
+	if s.bench().remove(name); data == nil {
 		return x
 	}
-	j.bench().put(name, bytes.NewReader(data), sandbox.WriteOptions{ModTime: from.stat("index").ModTime, NoSync: true})
-	if link, _ := gitrepo.ScanIndex(data, j.checkout.HashSize(), func(gitrepo.IndexEntry) {}); link != nil {
+	s.bench().put(name, bytes.NewReader(data), sandbox.WriteOptions{ModTime: from.stat("index").ModTime, NoSync: true})
+	if link, _ := gitrepo.ScanIndex(data, s.checkout.HashSize(), func(gitrepo.IndexEntry) {}); link != nil {
 		for _, shared := range from.names(".") {
 			if strings.HasPrefix(shared, "sharedindex.") {
-				j.bench().write(shared, from.read(shared))
+				s.bench().write(shared, from.read(shared))
 			}
 		}
 		x.git("", "update-index", "--no-split-index")
@@ -59,34 +59,34 @@ func (j *job) loadIndex(name string, from folder, data []byte) index {
 }
 
 // indexOf returns an index that has just a commit's files.
-func (j *job) indexOf(name, commit string) index {
-	x := j.loadIndex(name, folder{}, nil)
-	x.git("", "read-tree", j.treeish(commit))
+func (s *standIn) indexOf(name, commit string) index {
+	x := s.loadIndex(name, folder{}, nil)
+	x.git("", "read-tree", s.treeish(commit))
 	return x
 }
 
 func (x index) call(args ...string) call {
-	return call{args: args, env: []string{"GIT_INDEX_FILE=" + x.job.bench().host(x.name)}}
+	return call{args: args, env: []string{"GIT_INDEX_FILE=" + x.in.bench().host(x.name)}}
 }
 
 func (x index) git(input string, args ...string) string {
 	c := x.call(args...)
 	c.input = strings.NewReader(input)
-	return strings.TrimSuffix(x.job.output(c), "\n")
+	return strings.TrimSuffix(x.in.output(c), "\n")
 }
 
-func (x index) bytes() []byte { return x.job.bench().read(x.name) }
+func (x index) bytes() []byte { return x.in.bench().read(x.name) }
 
 // staged returns how the index differs from a commit.
 func (x index) staged(commit string) []change {
-	return parseChanges(x.git("", "diff-index", "--cached", "-z", "--no-renames", "--ita-invisible-in-index", x.job.treeish(commit), "--"))
+	return parseChanges(x.git("", "diff-index", "--cached", "-z", "--no-renames", "--ita-invisible-in-index", x.in.treeish(commit), "--"))
 }
 
 func (x index) apply(edits map[string]entry) {
 	var removals, additions strings.Builder
 	for _, at := range slices.Sorted(maps.Keys(edits)) {
 		// A removal also drops the sides of a conflict.
-		removals.WriteString("0 " + strings.Repeat("00", x.job.checkout.HashSize()) + "\t" + at + "\x00")
+		removals.WriteString("0 " + strings.Repeat("00", x.in.checkout.HashSize()) + "\t" + at + "\x00")
 		if e := edits[at]; e.exists() {
 			additions.WriteString(e.Mode + " " + e.ID + "\t" + at + "\x00")
 		}
@@ -100,17 +100,17 @@ func (x index) apply(edits map[string]entry) {
 func (x index) refresh() {
 	c := x.call("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
 	c.mayDeny = true
-	x.job.run(c)
+	x.in.run(c)
 }
 
 // carry returns the edits that take an index along from one commit to another, and keep what is staged in it. staged is updated.
 // Where the two do not merge, the edit is the commit's version, and the path is in clashes.
-func (j *job) carry(staged map[string]entry, from, to string) (edits map[string]entry, clashes []string) {
+func (s *standIn) carry(staged map[string]entry, from, to string) (edits map[string]entry, clashes []string) {
 	edits = map[string]entry{}
-	for _, c := range j.diff(from, to) {
+	for _, c := range s.diff(from, to) {
 		edits[c.path] = c.to
 		if version, isStaged := staged[c.path]; isStaged {
-			merged, ok := j.merge(c.from, c.to, version)
+			merged, ok := s.merge(c.from, c.to, version)
 			if delete(staged, c.path); !ok {
 				clashes = append(clashes, c.path)
 			} else if merged != c.to {

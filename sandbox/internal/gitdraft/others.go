@@ -66,30 +66,30 @@ func (j *job) working(files sandbox.FS, at string) (_ File, ok bool) {
 }
 
 // filtered returns those of the paths that go through a program of the user's, such as LFS. Their commits cannot be compared with files.
-func (j *job) filtered(paths []string) map[string]bool {
+func (s *standIn) filtered(paths []string) map[string]bool {
 	var input strings.Builder
 	for _, at := range paths {
-		input.WriteString(j.prefix + at + "\x00")
+		input.WriteString(s.prefix + at + "\x00")
 	}
 	found := map[string]bool{}
-	answers := strings.Split(j.git(input.String(), "check-attr", "-z", "--stdin", "filter"), "\x00")
+	answers := strings.Split(s.git(input.String(), "check-attr", "-z", "--stdin", "filter"), "\x00")
 	for ; len(answers) > 3; answers = answers[3:] {
-		found[strings.TrimPrefix(answers[0], j.prefix)] = answers[2] != "unspecified" && answers[2] != "unset"
+		found[strings.TrimPrefix(answers[0], s.prefix)] = answers[2] != "unspecified" && answers[2] != "unset"
 	}
 	return found
 }
 
 // entryOf returns a working file as git would commit it. It asks git only if the file is none of the likely versions.
-func (j *job) entryOf(at string, file File, likely ...entry) entry {
+func (s *standIn) entryOf(at string, file File, likely ...entry) entry {
 	if !file.Exists() {
 		return entry{}
 	}
-	made := entry{regularMode, j.idOf("blob", file.Data)}
-	store := []string{"hash-object", "-w", "--stdin", "--path=" + j.prefix + at}
+	made := entry{regularMode, s.idOf("blob", file.Data)}
+	store := []string{"hash-object", "-w", "--stdin", "--path=" + s.prefix + at}
 	switch {
 	case !file.Mode.IsRegular():
 		made.Mode, store = linkMode, store[:3]
-	case !j.checkout.IsOn("core.filemode", true):
+	case !s.checkout.IsOn("core.filemode", true):
 		if i := slices.IndexFunc(likely, entry.regular); i >= 0 {
 			made.Mode = likely[i].Mode
 		}
@@ -97,7 +97,7 @@ func (j *job) entryOf(at string, file File, likely ...entry) entry {
 		made.Mode = executableMode
 	}
 	if !slices.ContainsFunc(likely, func(e entry) bool { return e.ID == made.ID }) {
-		made.ID = j.git(string(file.Data), store...)
+		made.ID = s.git(string(file.Data), store...)
 	}
 	return made
 }

@@ -43,26 +43,26 @@ func parseChanges(raw string) (changes []change) {
 	return changes
 }
 
-func (j *job) idOf(kind string, content []byte) string {
-	sum := j.newHash()
+func (p *pair) idOf(kind string, content []byte) string {
+	sum := p.newHash()
 	fmt.Fprintf(sum, "%s %d\x00", kind, len(content))
 	sum.Write(content)
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // treeish lets the empty tree stand for the time before the first commit.
-func (j *job) treeish(commit string) string { return cmp.Or(commit, j.idOf("tree", nil)) }
+func (p *pair) treeish(commit string) string { return cmp.Or(commit, p.idOf("tree", nil)) }
 
-func (j *job) diff(from, to string) []change {
+func (s *standIn) diff(from, to string) []change {
 	if from == to {
 		return nil
 	}
-	return parseChanges(j.git("", "diff-tree", "-r", "-z", "--no-renames", j.treeish(from), j.treeish(to), "--"))
+	return parseChanges(s.git("", "diff-tree", "-r", "-z", "--no-renames", s.treeish(from), s.treeish(to), "--"))
 }
 
-func (j *job) files(commit string) map[string]entry {
+func (s *standIn) files(commit string) map[string]entry {
 	files := map[string]entry{}
-	for _, c := range j.diff("", commit) {
+	for _, c := range s.diff("", commit) {
 		files[c.path] = c.to
 	}
 	return files
@@ -77,7 +77,7 @@ func pick[T comparable](base, left, right T) (_ T, ok bool) {
 }
 
 // merge merges three ways, by line, as a landing merges files.
-func (j *job) merge(base, left, right entry) (entry, bool) {
+func (s *standIn) merge(base, left, right entry) (entry, bool) {
 	if picked, ok := pick(base, left, right); ok || !base.regular() || !left.regular() || !right.regular() {
 		return picked, ok
 	}
@@ -85,8 +85,8 @@ func (j *job) merge(base, left, right entry) (entry, bool) {
 	id, ok := pick(base.ID, left.ID, right.ID)
 	if !ok {
 		var merged []byte
-		if merged, ok = checkpoint.MergeLines(j.object("blob", base.ID), j.object("blob", left.ID), j.object("blob", right.ID)); ok {
-			id = j.git(string(merged), "hash-object", "-w", "--stdin")
+		if merged, ok = checkpoint.MergeLines(s.object("blob", base.ID), s.object("blob", left.ID), s.object("blob", right.ID)); ok {
+			id = s.git(string(merged), "hash-object", "-w", "--stdin")
 		}
 	}
 	return entry{mode, id}, ok
@@ -101,12 +101,12 @@ type commit struct {
 }
 
 // commits lists what leads to tip along first parents, oldest first, without what the others lead to.
-func (j *job) commits(tip string, without ...string) (commits []commit) {
+func (s *standIn) commits(tip string, without ...string) (commits []commit) {
 	if tip == "" || slices.Contains(without, tip) {
 		return nil
 	}
 	wanted := revisions([]string{tip}, without...)
-	listing := j.git(wanted, "rev-list", "--ignore-missing", "--first-parent", "--reverse", "--parents", "--stdin")
+	listing := s.git(wanted, "rev-list", "--ignore-missing", "--first-parent", "--reverse", "--parents", "--stdin")
 	for line := range strings.Lines(listing) {
 		ids := append(strings.Fields(line), "")
 		commits = append(commits, commit{id: ids[0], parent: ids[1], isMerge: len(ids) > 3})
@@ -131,12 +131,12 @@ type replay struct {
 }
 
 // replay returns the new tip. A commit that needs no change stays as it is, and one with nothing left to change is dropped.
-func (j *job) replay(commits []commit, r *replay) (tip string) {
+func (s *standIn) replay(commits []commit, r *replay) (tip string) {
 	var x index
 	var files map[string]entry
-	for tip = r.onto; len(commits) > 0 && j.err == nil; commits = commits[1:] {
+	for tip = r.onto; len(commits) > 0 && s.err == nil; commits = commits[1:] {
 		c := commits[0]
-		changes, same := j.diff(c.parent, c.id), tip == c.parent && r.prefix == ""
+		changes, same := s.diff(c.parent, c.id), tip == c.parent && r.prefix == ""
 		for i, was := range changes {
 			if r.adjust != nil {
 				changes[i].from, changes[i].to = r.adjust(was.path, was.from), r.adjust(was.path, was.to)
@@ -148,16 +148,16 @@ func (j *job) replay(commits []commit, r *replay) (tip string) {
 			continue
 		}
 		if r.pushed[c.id] {
-			j.fail(errors.New("they are on a remote already, and would have to be rewritten"))
+			s.fail(errors.New("they are on a remote already, and would have to be rewritten"))
 		}
 		if files == nil {
-			x, files = j.indexOf("replay", tip), j.files(tip)
+			x, files = s.indexOf("replay", tip), s.files(tip)
 		}
-		edits := j.edit(files, changes, r.prefix)
+		edits := s.edit(files, changes, r.prefix)
 		if len(edits) > 0 || len(changes) == 0 || c.isMerge {
 			x.apply(edits)
-			text, signed := rewrite(j.object("commit", c.id), x.git("", "write-tree", "--missing-ok"), tip)
-			tip = j.git(string(text), "hash-object", "-w", "-t", "commit", "--stdin")
+			text, signed := rewrite(s.object("commit", c.id), x.git("", "write-tree", "--missing-ok"), tip)
+			tip = s.git(string(text), "hash-object", "-w", "-t", "commit", "--stdin")
 			r.changed, r.unsigned = r.changed+min(len(edits), 1), r.unsigned || signed
 		}
 		put(&r.successors, c.id, tip)
@@ -166,13 +166,13 @@ func (j *job) replay(commits []commit, r *replay) (tip string) {
 }
 
 // edit merges changes into files, and returns what that has changed.
-func (j *job) edit(files map[string]entry, changes []change, prefix string) map[string]entry {
+func (s *standIn) edit(files map[string]entry, changes []change, prefix string) map[string]entry {
 	edits := map[string]entry{}
 	for _, c := range changes {
 		at := prefix + c.path
-		merged, ok := j.merge(c.from, files[at], c.to)
+		merged, ok := s.merge(c.from, files[at], c.to)
 		if !ok {
-			j.fail(fmt.Errorf("their change to %q does not merge with the checkout's commits", c.path))
+			s.fail(fmt.Errorf("their change to %q does not merge with the checkout's commits", c.path))
 		} else if merged != files[at] {
 			edits[at], files[at] = merged, merged
 		}
@@ -180,7 +180,7 @@ func (j *job) edit(files map[string]entry, changes []change, prefix string) map[
 	for at, e := range files { // Git would drop one of the two without a word.
 		for dir := path.Dir(at); e.exists() && dir != "." && dir != "/"; dir = path.Dir(dir) {
 			if files[dir].exists() {
-				j.fail(fmt.Errorf("%q would be both a file and a folder", dir))
+				s.fail(fmt.Errorf("%q would be both a file and a folder", dir))
 			}
 		}
 	}

@@ -129,8 +129,8 @@ func (r *Repo) Loan() (host, at string) {
 // Rewritten leads from each commit of the draft that has been made anew to its successor.
 func (r *Repo) Rewritten() map[string]string { return r.state.Rewritten }
 
-// A job is one call's work. It keeps its first failure, after which it reads nothing and changes nothing.
-type job struct {
+// A pair is the two repositories during one call. It keeps its first failure, after which it reads nothing and changes nothing.
+type pair struct {
 	*Repo
 	ctx context.Context
 	err error
@@ -140,11 +140,15 @@ type job struct {
 	top, prefix string
 	// own and common are the checkout's folders of git, and private is the draft's.
 	own, common, private folder
+}
+
+// A job is one call's work on a pair.
+type job struct {
+	*standIn
 	// head is the draft's.
 	head gitrepo.Head
 
 	likeness Likeness
-	standIn  string
 	// dirty means that the state is to be stored.
 	dirty bool
 	notes []string
@@ -159,8 +163,8 @@ type UnavailableError struct{ Why string }
 func (e *UnavailableError) Error() string { return "git does not work in this draft: " + e.Why }
 
 func (r *Repo) newJob(ctx context.Context) *job {
-	j := &job{Repo: r, ctx: ctx}
-	j.private = folder{job: j, files: &hostfs.FS{Root: r.opts.Tree}, at: path.Join(r.opts.At, ".git")}
+	j := &job{standIn: &standIn{pair: &pair{Repo: r, ctx: ctx}}}
+	j.private = folder{pair: j.pair, files: &hostfs.FS{Root: r.opts.Tree}, at: path.Join(r.opts.At, ".git")}
 	return j
 }
 
@@ -172,8 +176,8 @@ func (r *Repo) do(ctx context.Context, work func(*job)) ([]string, error) {
 	}
 	j.head = j.readHead()
 	work(j)
-	if j.standIn != "" {
-		_ = os.RemoveAll(j.standIn)
+	if j.dir != "" {
+		_ = os.RemoveAll(j.dir)
 	}
 	if j.dirty {
 		j.save()
@@ -198,20 +202,20 @@ func (r *Repo) inspect(ctx context.Context, work func(*job)) error {
 	return err
 }
 
-func (j *job) fail(err error) {
-	if j.err == nil {
-		j.err = err
+func (p *pair) fail(err error) {
+	if p.err == nil {
+		p.err = err
 	}
 }
 
-// try runs work, and returns its failure without keeping it, unless the job has been cancelled.
-func (j *job) try(work func()) error {
-	if j.err != nil {
-		return j.err
+// try runs work, and returns its failure without keeping it, unless the call has been cancelled.
+func (p *pair) try(work func()) error {
+	if p.err != nil {
+		return p.err
 	}
 	work()
-	err := j.err
-	j.err = context.Cause(j.ctx)
+	err := p.err
+	p.err = context.Cause(p.ctx)
 	return err
 }
 
@@ -242,57 +246,57 @@ func (j *job) save() {
 	}
 }
 
-func (j *job) findCheckout() (err error) {
-	finder, dir := gitrepo.Finder{Env: j.opts.Env}, filepath.Join(j.opts.Root, j.opts.At)
-	if j.checkout, err = finder.Open(j.ctx, gitrepo.Host{}, dir); err != nil {
+func (p *pair) findCheckout() (err error) {
+	finder, dir := gitrepo.Finder{Env: p.opts.Env}, filepath.Join(p.opts.Root, p.opts.At)
+	if p.checkout, err = finder.Open(p.ctx, gitrepo.Host{}, dir); err != nil {
 		return err
 	}
-	_, own, _ := j.checkout.Folders()
+	_, own, _ := p.checkout.Folders()
 	if _, err := os.Lstat(filepath.Join(own, "HEAD")); err != nil {
-		if j.opts.At != "." {
+		if p.opts.At != "." {
 			return ErrNoRepository
 		}
-		above, err := finder.Enclosing(j.ctx, dir)
+		above, err := finder.Enclosing(p.ctx, dir)
 		if err != nil {
 			return err
 		} else if above.Repo == nil {
 			return ErrNoRepository
 		}
-		j.checkout, j.prefix = above.Repo, above.Path("")
+		p.checkout, p.prefix = above.Repo, above.Path("")
 	}
-	top, own, common := j.checkout.Folders()
-	j.top, j.own, j.common = top, j.hostFolder(own), j.hostFolder(common)
-	if _, err := j.checkout.Program(); err != nil {
+	top, own, common := p.checkout.Folders()
+	p.top, p.own, p.common = top, p.hostFolder(own), p.hostFolder(common)
+	if _, err := p.checkout.Program(); err != nil {
 		return &UnavailableError{"git is not installed, or not on baton's PATH"}
 	}
-	if j.checkout.Head == (gitrepo.Head{}) {
+	if p.checkout.Head == (gitrepo.Head{}) {
 		return &UnavailableError{"the checkout's HEAD cannot be read"}
 	}
-	if !j.belongs() {
+	if !p.belongs() {
 		return &UnavailableError{"the checkout's .git leads to a repository outside the workspace that does not name it as its working tree"}
 	}
 	return nil
 }
 
 // belongs guards against a .git that another agent has made lead elsewhere, which would show this one a repository that it may not read.
-func (j *job) belongs() bool {
+func (p *pair) belongs() bool {
 	within := func(dir, outer string) bool { return tree.Within(hostfs.RealPath(dir), outer) }
-	if j.prefix != "" || (within(j.objects(), j.opts.Root) && within(j.own.host(""), j.opts.Root) && within(j.common.host(""), j.opts.Root)) {
+	if p.prefix != "" || (within(p.objects(), p.opts.Root) && within(p.own.host(""), p.opts.Root) && within(p.common.host(""), p.opts.Root)) {
 		return true
 	}
-	back := path.Dir(strings.TrimSpace(string(j.own.read("gitdir")))) // That is a linked worktree's, and the other a submodule's.
-	for _, s := range gitrepo.ParseConfig(string(j.own.read("config"))) {
+	back := path.Dir(strings.TrimSpace(string(p.own.read("gitdir")))) // That is a linked worktree's, and the other a submodule's.
+	for _, s := range gitrepo.ParseConfig(string(p.own.read("config"))) {
 		if s.Key() == "core.worktree" {
 			back = s.Value
 		}
 	}
 	if !path.IsAbs(back) {
-		back = j.own.host(back)
+		back = p.own.host(back)
 	}
-	return !within(j.own.host(""), j.opts.Root) && hostfs.RealPath(back) == hostfs.RealPath(j.top)
+	return !within(p.own.host(""), p.opts.Root) && hostfs.RealPath(back) == hostfs.RealPath(p.top)
 }
 
-func (j *job) objects() string { return hostfs.RealPath(j.common.host("objects")) }
+func (p *pair) objects() string { return hostfs.RealPath(p.common.host("objects")) }
 
 // readHead reads the draft's HEAD. It follows no .git file or commondir, as the checkout's reader would.
 func (j *job) readHead() (head gitrepo.Head) {

@@ -18,8 +18,8 @@ func set(section, name, value string) setting {
 }
 
 // formatSettings say how objects are named. A draft's refs are always plain files.
-func (j *job) formatSettings() []setting {
-	if j.checkout.HashSize() == 32 {
+func (p *pair) formatSettings() []setting {
+	if p.checkout.HashSize() == 32 {
 		return []setting{set("core", "repositoryformatversion", "1"), set("extensions", "objectformat", "sha256")}
 	}
 	return []setting{set("core", "repositoryformatversion", "0")}
