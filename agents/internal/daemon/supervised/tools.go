@@ -73,7 +73,8 @@ func (ts *Tools) Serve(ctx context.Context, caller Caller, name string, asked wi
 			return err
 		}
 		changed := func() bool {
-			return s.journal.Removed() || a.Mode != was.Mode || a.Draft != was.Draft || a.Detached != was.Detached || a.handle != handle
+			otherwise := a.Mode != was.Mode || a.Draft != was.Draft || a.Land != was.Land || a.Detached != was.Detached
+			return s.journal.Removed() || otherwise || a.handle != handle
 		}
 		if !s.await(ctx, changed) || s.journal.Removed() {
 			return context.Cause(ctx)
