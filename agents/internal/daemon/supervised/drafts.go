@@ -308,8 +308,8 @@ func (d *draft) explain(err error) error {
 	name := d.s.Name
 	switch {
 	case errors.Is(err, workspace.ErrConflict):
-		return wire.Conflict.Withf("%v: edit them with `baton exec %s --in %s`, or choose a side with `baton land %[2]s %[3]s --keep`",
-			err, name, d.Agent)
+		const ways = "edit in the draft with `baton pane open %s fix --in %s`, or use `baton land %[2]s %[3]s --keep draft|checkout PATH`"
+		return wire.Conflict.Withf("%v: "+ways, err, name, d.Agent)
 	case errors.Is(err, workspace.ErrCheckFailed):
 		return wire.CheckFailed.With(err.Error())
 	case errors.Is(err, workspace.ErrNotInDraft):
