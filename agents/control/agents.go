@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,7 +36,8 @@ type AttachOptions struct {
 	Check        *string
 	CheckTimeout time.Duration
 	// Env is for a program that Draft starts again, if its own environment has gone with an earlier supervisor.
-	Env []string `json:"-"`
+	// It is a pointer so that options stay comparable.
+	Env *[]string `json:"-"`
 }
 
 // Attach attaches an agent, or changes its mode. Making an agent read-only ends
@@ -44,7 +46,7 @@ func (c *Client) Attach(ctx context.Context, sandbox, agent string, opts AttachO
 	r := request{op: wire.OpAttach, sandbox: sandbox, name: agent}
 	if opts.Draft != nil || opts.Land != "" || opts.Check != nil || opts.CheckTimeout != 0 {
 		r.op = wire.OpAttachDraft
-		return ask[Agent](ctx, c.rpc, r, wire.WithEnv[AttachOptions]{Value: opts, Env: opts.Env})
+		return ask[Agent](ctx, c.rpc, r, wire.WithEnv[AttachOptions]{Value: opts, Env: *cmp.Or(opts.Env, new([]string))})
 	}
 	return ask[Agent](ctx, c.rpc, r, opts)
 }

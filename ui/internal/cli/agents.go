@@ -63,7 +63,7 @@ as one short turn. A conflict or a failed check goes back to the agent.`,
 				}
 				launch.Args, opts.Launch = words, &launch
 			}
-			opts.Env = os.Environ()
+			opts.Env = new(os.Environ())
 			agent, err := a.client.Attach(cmd.Context(), args[0], args[1], opts)
 			if err == nil && wantsJSON(cmd) {
 				return printJSON(agent)

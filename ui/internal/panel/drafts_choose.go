@@ -79,7 +79,7 @@ func moveToDraft(s *Scene) tea.Msg {
 	}
 	done := Batch{SelectAgent(agent), showAgentsPane, Inform(agent + " goes on in a draft, with its conversation and its prompt")}
 	move := change(s, done, func(ctx context.Context, sandbox string) error {
-		return errOf(s.Client.Attach(ctx, sandbox, agent, control.AttachOptions{Draft: new(true), Env: s.Env}))
+		return errOf(s.Client.Attach(ctx, sandbox, agent, control.AttachOptions{Draft: new(true), Env: &s.Env}))
 	})
 	move.Status = "Moving " + agent + " to a draft…"
 	return move
@@ -91,7 +91,7 @@ func askDraftSettings(s *Scene, agent control.Agent) tea.Msg {
 	intro := unless(findPane(s.Sandbox, agent.Name).State != control.PaneRunning || agent.Profile == "",
 		"If it moves, its program starts again with its conversation.")
 	return ask(s, newForm("How "+agent.Name+" works", "save", intro, f.works, f.land, f.check), func(s *Scene) tea.Msg {
-		opts := control.AttachOptions{Env: s.Env}
+		opts := control.AttachOptions{Env: &s.Env}
 		if f.apply(&opts, agent); opts.Draft == nil {
 			return closeDialog
 		}

@@ -40,7 +40,7 @@ func (t *Team) Attach(ctx context.Context, allowHostCommands bool) error {
 			Mode: Mode(agent), Profile: t.profiles[agent.Name].Name, Gate: &agent.Gate, AllowShell: new(agent.AllowShell && agent.ReadOnly),
 		}
 		if agent.Draft || was.Draft != nil { // Without these, an older supervisor still serves the team.
-			opts.Draft, opts.Land, opts.Check, opts.Env = &agent.Draft, Land(agent), &agent.Check, t.opts.Env
+			opts.Draft, opts.Land, opts.Check, opts.Env = &agent.Draft, Land(agent), &agent.Check, &t.opts.Env
 		}
 		if agent.Draft {
 			opts.CheckTimeout = cmp.Or(agent.CheckTimeout, control.DefaultCheckTimeout)

@@ -91,7 +91,7 @@ func (s *server) agentRoutes() {
 		return c.Agents.Attach(c, c.name, opts)
 	}))
 	s.inSandbox(wire.OpAttachDraft, attaching, answer(func(c call, asked wire.WithEnv[control.AttachOptions]) (control.Agent, error) {
-		asked.Value.Env = asked.Env
+		asked.Value.Env = new([]string(asked.Env))
 		return c.Agents.Attach(c, c.name, asked.Value)
 	}))
 	s.inSandbox(wire.OpDetach, operator("detach an agent"), perform(func(c call, _ none) error { return c.Agents.Detach(c, c.name) }))

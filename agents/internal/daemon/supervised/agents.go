@@ -168,7 +168,7 @@ func (as *Agents) Attach(ctx context.Context, name string, opts control.AttachOp
 		case opts.Launch != nil:
 			err = as.setAndLaunch(ctx, a, to, opts)
 		case to.Draft != a.Draft:
-			err = s.Drafts.move(ctx, a, to, opts.Env)
+			err = s.Drafts.move(ctx, a, to, *cmp.Or(opts.Env, new([]string)))
 		default:
 			err = as.set(ctx, a, to)
 		}

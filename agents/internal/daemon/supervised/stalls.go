@@ -101,7 +101,7 @@ func (s *Sandbox) Fix(ctx context.Context, fix control.Fix, env []string) (err e
 		if !slices.ContainsFunc(s.Facts().Queue, func(t *stall.Turn) bool { return t.Agent == fix.Agent }) {
 			return wire.Refused.Withf("%.60s no longer waits for the turn", fix.Agent)
 		}
-		_, err = s.Agents.Attach(ctx, fix.Agent, control.AttachOptions{Draft: new(true), Env: env})
+		_, err = s.Agents.Attach(ctx, fix.Agent, control.AttachOptions{Draft: new(true), Env: &env})
 		did = "moved " + fix.Agent + " to a draft"
 	case control.FixRelease:
 		var released *control.Turn
