@@ -110,7 +110,7 @@ func (ds *Drafts) planMove(a *agent, env []string) (openings []opening, _ error)
 		case !t.inLine():
 			return refuse("while it has the turn: try again when it has finished, or end that with `baton release %s`", s.Name)
 		case t.kind != turn.Command && !t.onlyPromptsWait():
-			return refuse("while it waits for the turn in the middle of its work: end that wait with `baton release %s --waiting %s`", s.Name, a.Name)
+			return refuse("while it waits for the turn with no prompt to type again: run `baton release %s --waiting %s`", s.Name, a.Name)
 		}
 	}
 	if ds.delivering(a) {

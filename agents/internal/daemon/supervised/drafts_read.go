@@ -9,7 +9,7 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// read runs a call that changes nothing in an agent's draft, and puts its error in the user's terms. It takes the mutex, and call runs without.
+// read runs a call that changes nothing in an agent's draft, and explains its error. It takes the mutex, and call runs without.
 func (ds *Drafts) read(name string, call func(*workspace.Draft) error) error {
 	defer ds.s.lock()()
 	d, err := ds.find(name)
