@@ -38,10 +38,11 @@ type draftFiles struct {
 	flushed chan struct{}
 
 	// busy has room for the one call that may use the fields below.
-	busy   chan struct{}
-	calls  int
-	tree   replica.Replica[checkpoint.ID]
-	record draftRecord
+	busy chan struct{}
+	// calls counts those that have entered, and surveyedIn is the number of the latest that made a survey.
+	calls, surveyedIn int
+	tree              replica.Replica[checkpoint.ID]
+	record            draftRecord
 	// changedInView is what the agent had changed of all that checkpoints leave out, when that was last looked at.
 	changedInView []string
 	// notes are for the next CatchUp to return.

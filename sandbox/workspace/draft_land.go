@@ -102,7 +102,9 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 		if l.published = append(l.published, notes...); err != nil {
 			return false, err
 		}
-		if l.found, err = l.look(ctx); err != nil {
+		if l.opts.AsSeen && l.surveyedIn != 0 && l.surveyedIn == l.calls-1 {
+			l.found = l.lastSeen()
+		} else if l.found, err = l.look(ctx); err != nil {
 			return false, err
 		}
 		if err := l.describe(ctx, &l.found); err != nil {

@@ -229,3 +229,25 @@ func TestLinesThatTheUserAppendsWhileLandingsComeAreAllKept(t *testing.T) {
 		t.Fatalf("after landing %s and %d lines of the user's, the file has %q", landed, count, lines)
 	}
 }
+
+func TestADraftThatLandsAsSeenKeepsItsLaterChanges(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, contents{"a": "1\n2\n3\n", "b": "1\n2\n3\n"})
+	coder := r.draft("coder")
+	coder.edit(contents{"a": "seen\n2\n3\n"})
+	coder.work()
+	coder.edit(contents{"a": "seen\n2\nlater\n", "c": "later"})
+	r.save(contents{"b": "user\n2\n3\n"})
+	_, err := coder.Land(t.Context(), LandOptions{AsSeen: true})
+	r.ok(err)
+	r.has(r.root, contents{"a": "seen\n2\n3\n", "c": gone})
+	coder.holds("a", "c")
+
+	// A later change to a file that the catch-up must write is merged with that.
+	coder.edit(contents{"b": "user\n2\nlater\n"})
+	r.save(contents{"b": "user again\n2\n3\n"})
+	_, err = coder.Land(t.Context(), LandOptions{AsSeen: true})
+	r.ok(err)
+	coder.land()
+	r.has(r.root, contents{"a": "seen\n2\nlater\n", "b": "user again\n2\nlater\n", "c": "later"})
+}

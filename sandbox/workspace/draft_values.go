@@ -100,6 +100,9 @@ type LandOptions struct {
 	// Check replaces the policy's check. It runs once there is something to land and no conflict, while the draft holds exactly
 	// what will land, and before anything is written. If it fails, nothing lands.
 	Check func(ctx context.Context, planned Landing) error
+	// AsSeen lands the files as [Draft.Work] found them, if that was the draft's previous call, and so saves a scan.
+	// Later changes stay in the draft. A check would see those, so it does not go with one.
+	AsSeen bool
 	// Tag is stored with the landing, for [Draft.LastLanding].
 	Tag string
 }

@@ -133,6 +133,9 @@ func (f *draftFiles) survey(ctx context.Context) (sight, error) {
 	if err == nil {
 		err = f.describe(ctx, &seen)
 	}
+	if err == nil {
+		f.surveyedIn = f.calls
+	}
 	return seen, err
 }
 

@@ -13,9 +13,12 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
+// Drafts is what a sandbox's drafts need of its recorder.
+type Drafts struct{ r *Recorder }
+
 // Store returns the checkpoints, which drafts share.
-func (r *Recorder) Store() (*checkpoint.Store, error) {
-	store, err := r.store.open()
+func (d Drafts) Store() (*checkpoint.Store, error) {
+	store, err := d.r.store.open()
 	if errors.Is(err, errSwitchedOff) {
 		err = wire.Refused.Withf("a draft is made of checkpoints, and %v: switch them on", err)
 	}
@@ -23,7 +26,8 @@ func (r *Recorder) Store() (*checkpoint.Store, error) {
 }
 
 // Settled returns the files as they are now, or during a turn as they were before that. They never have half of a turn.
-func (r *Recorder) Settled(ctx context.Context) (checkpoint.ID, error) {
+func (d Drafts) Settled(ctx context.Context) (checkpoint.ID, error) {
+	r := d.r
 	if err := r.catchUpIfFree(ctx); err != nil {
 		return "", err
 	}
@@ -47,8 +51,8 @@ func (r *Recorder) Settled(ctx context.Context) (checkpoint.ID, error) {
 }
 
 // LastChanger says who last changed a path, as "tester's turn 4". It is empty if that is not known.
-func (r *Recorder) LastChanger(path string) string {
-	switch last, _ := r.opts.Ledger.EndedTurns(r.opts.Sandbox.Name, 1, path); {
+func (d Drafts) LastChanger(path string) string {
+	switch last, _ := d.r.opts.Ledger.EndedTurns(d.r.opts.Sandbox.Name, 1, path); {
 	case len(last) == 0:
 		return ""
 	case last[0].Kind == turn.Outside:
@@ -97,10 +101,11 @@ func (t *Turn) EndLanding(landed checkpoint.Step, changes []checkpoint.Change) {
 	if r.recording == t {
 		r.recording = nil
 	}
-	r.opts.Journal.Report(r.setLandedLocked(&t.row, landed, changes))
+	r.opts.Journal.Report(r.Drafts.setLandedLocked(&t.row, landed, changes))
 }
 
-func (r *Recorder) setLandedLocked(row *ledger.Turn, landed checkpoint.Step, changes []checkpoint.Change) error {
+func (d Drafts) setLandedLocked(row *ledger.Turn, landed checkpoint.Step, changes []checkpoint.Change) error {
+	r := d.r
 	if landed == (checkpoint.Step{}) {
 		row.After = row.Before
 		return nil
@@ -113,10 +118,11 @@ func (r *Recorder) setLandedLocked(row *ledger.Turn, landed checkpoint.Step, cha
 }
 
 // EndCrashedLanding ends a landing that an earlier supervisor left open, and which its draft has since made whole or absent.
-func (r *Recorder) EndCrashedLanding(row ledger.Turn, landed checkpoint.Step, changes []checkpoint.Change) {
+func (d Drafts) EndCrashedLanding(row ledger.Turn, landed checkpoint.Step, changes []checkpoint.Change) {
+	r := d.r
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.opts.Journal.Report(r.setLandedLocked(&row, landed, changes))
+	r.opts.Journal.Report(d.setLandedLocked(&row, landed, changes))
 	reason := "it landed as the supervisor ended"
 	if row.EndedAt, row.Outcome, row.Suspended = time.Now(), control.OutcomeOK, false; landed == (checkpoint.Step{}) {
 		row.Outcome, reason = control.OutcomeInterrupted, "the supervisor ended first, and nothing landed"

@@ -35,7 +35,7 @@ func (r *Recorder) forkPoint(ctx context.Context, after *int) (*checkpoint.Store
 		c, err := r.compare(ctx, control.Span{Turn: *after, Of: control.Restore})
 		return c.store, c.to, err
 	}
-	point, err := r.Settled(ctx)
+	point, err := r.Drafts.Settled(ctx)
 	if err != nil {
 		return nil, "", err
 	}

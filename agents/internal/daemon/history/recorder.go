@@ -32,6 +32,8 @@ type Options struct {
 
 // A Recorder keeps one sandbox's history, and is safe for concurrent use.
 type Recorder struct {
+	Drafts Drafts
+
 	opts  Options
 	store *lazyStore
 
@@ -71,7 +73,9 @@ var ErrStopped = errors.New("the sandbox is not running")
 
 // New returns the recorder of a sandbox with no history yet. It opens nothing before it needs to.
 func New(opts Options) *Recorder {
-	return &Recorder{opts: opts, store: &lazyStore{opts: opts}, turnstile: make(chan struct{}, 1), open: map[*Turn]bool{}}
+	r := &Recorder{opts: opts, store: &lazyStore{opts: opts}, turnstile: make(chan struct{}, 1), open: map[*Turn]bool{}}
+	r.Drafts.r = r
+	return r
 }
 
 // Load reads where an earlier supervisor left off. It comes before any turn.

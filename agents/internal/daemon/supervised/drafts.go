@@ -69,7 +69,7 @@ func (s *Sandbox) draftsDir() string {
 // workspaceOptions returns what adjusts a workspace for this sandbox. That function needs no mutex.
 func (s *Sandbox) workspaceOptions() func(*workspace.Options) {
 	hooks := s.Turns.lockHooks()
-	drafts := workspace.DraftOptions{Dir: s.draftsDir(), Env: s.stored.GitEnv.Entries(), History: s.recorder, Hooks: hooks}
+	drafts := workspace.DraftOptions{Dir: s.draftsDir(), Env: s.stored.GitEnv.Entries(), History: s.recorder.Drafts, Hooks: hooks}
 	return func(opts *workspace.Options) { opts.Hooks, opts.Drafts = hooks, drafts }
 }
 
@@ -183,9 +183,14 @@ func (d *draft) look(ctx context.Context) (err error) {
 	number := d.looks
 	var work workspace.Work
 	d.s.aside(func() { work, err = handle.Work(ctx) })
-	if err != nil || number < d.seen {
-		return err
+	if err == nil && number > d.seen {
+		d.see(work, number)
 	}
+	return err
+}
+
+// see takes in what the look with that number has found.
+func (d *draft) see(work workspace.Work, number int) {
 	was := d.Draft
 	d.work, d.seen, d.DraftWork = work, number, sumUp(work)
 	d.noteWork(was.DraftWork)
@@ -193,7 +198,6 @@ func (d *draft) look(ctx context.Context) (err error) {
 	if !reflect.DeepEqual(was, d.Draft) {
 		d.store()
 	}
-	return nil
 }
 
 // forgetIfClean drops the label and the failures of work that is no longer there.

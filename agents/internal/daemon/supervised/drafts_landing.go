@@ -34,6 +34,8 @@ type landing struct {
 	turn *liveTurn
 	// running means that the library is at work on it, and checking that its check is.
 	running, checking bool
+	// asSeen means that it brings just what the look at the end of the work found, with no check that could leave more.
+	asSeen bool
 	// again means that it has only made way for the operator, and goes back in line.
 	again bool
 
@@ -149,11 +151,11 @@ func (l *landing) apply(effect turn.Effect) bool {
 // start has the library land the draft, in the background, and then ends the turn.
 func (l *landing) start() {
 	s, t, handle := l.d.s, l.turn, l.d.handle
-	opts := workspace.LandOptions{Tag: landingTag(t.record.ID()), Check: l.approve}
+	opts := workspace.LandOptions{Tag: landingTag(t.record.ID()), Check: l.approve, AsSeen: l.author != nil && l.d.agent.Check == ""}
 	if asked := l.asked; asked != nil {
 		opts.Paths, opts.KeepDraft, opts.KeepCheckout, opts.AnyBranch = asked.Paths, asked.KeepDraft, asked.KeepCheckout, true
 	}
-	l.running = true
+	l.running, l.asSeen = true, opts.AsSeen
 	go func() {
 		ctx, cancel := t.ticket.Bind(forever)
 		defer cancel()
@@ -225,7 +227,12 @@ func (l *landing) finish() {
 	}
 	conflict, isConflict := errors.AsType[*workspace.ConflictError](l.failure)
 	failed, isCheck := errors.AsType[*workspace.CheckError](l.failure)
-	d.lookOrLog()
+	if l.asSeen && !l.landed.Empty() && len(l.landed.Notes) == 0 { // Nothing is left, so nobody need wait for another scan.
+		d.looks++
+		d.see(workspace.Work{Private: d.work.Private}, d.looks)
+	} else {
+		d.lookOrLog()
+	}
 	if l.turn != nil && !l.turn.inLine() {
 		d.refreshViews(forever)
 	}

@@ -32,15 +32,15 @@ func (ds *Drafts) endCrashedLanding(ctx context.Context, row ledger.Turn) {
 	}
 	last := d.handle.LastLanding()
 	if last.Tag != landingTag(row.ID) {
-		s.recorder.EndCrashedLanding(row, checkpoint.Step{}, nil)
+		s.recorder.Drafts.EndCrashedLanding(row, checkpoint.Step{}, nil)
 		return
 	}
-	store, err := s.recorder.Store()
+	store, err := s.recorder.Drafts.Store()
 	if err == nil {
 		last.Changes, err = store.Changes(ctx, last.Step.Before, last.Step.After)
 	}
 	s.journal.Report(err)
-	s.recorder.EndCrashedLanding(row, last.Step, last.Changes)
+	s.recorder.Drafts.EndCrashedLanding(row, last.Step, last.Changes)
 	d.verdict = verdict{outcome: control.OutcomeOK, result: control.Landed{Turn: row.Number}}
 }
 

@@ -112,7 +112,7 @@ func (d *draft) freshen(ctx context.Context) error {
 // nameOtherSides says whose turn each conflict is with. It runs without the mutex.
 func (s *Sandbox) nameOtherSides(conflicts []workspace.DraftConflict) {
 	for i, conflict := range conflicts[:min(len(conflicts), maxDraftPaths)] {
-		conflicts[i].With = cmp.Or(s.recorder.LastChanger(conflict.Path), conflict.With)
+		conflicts[i].With = cmp.Or(s.recorder.Drafts.LastChanger(conflict.Path), conflict.With)
 	}
 }
 
