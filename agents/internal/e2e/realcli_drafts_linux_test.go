@@ -45,11 +45,11 @@ func (d *desk) sh(line string) scripted.Step {
 	return scripted.Shell("sh " + filepath.Join(d.home, ".claude", name))
 }
 
-// does queues a prompt, and waits until it is over and its work has landed. It returns the model's last request.
-func (d *desk) does(agent string, steps ...scripted.Step) (*scripted.Script, string) {
+// does queues a prompt for coder, and waits until it is over and its work has landed. It returns the model's last request.
+func (d *desk) does(steps ...scripted.Step) (*scripted.Script, string) {
 	d.Helper()
 	script := d.model.Script(steps...)
-	d.promptEnds(d.queue(agent, script.Prompt), control.OutcomeOK, script.Done)
+	d.promptEnds(d.queue("coder", script.Prompt), control.OutcomeOK, script.Done)
 	requests := script.Requests()
 	if len(requests) == 0 {
 		d.FailNow()
@@ -65,7 +65,7 @@ func (d *desk) buildsAsAReader(cli realCLI) {
 		d.write(fmt.Sprint("node_modules/", i), "module\n")
 	}
 	d.attach("coder", cli, "--draft", "--mode", "read_only")
-	_, told := d.does("coder", scripted.Write(d.path("built"), "mine"), d.sh("tr a-z A-Z <built"))
+	_, told := d.does(scripted.Write(d.path("built"), "mine"), d.sh("tr a-z A-Z <built"))
 	d.contains(told, "MINE", "nothing that you change is kept")
 	d.holds("built", "")
 }
@@ -86,7 +86,7 @@ func (d *desk) landsFromItsDraft() {
 	d.lastTurn(control.OutcomeOK, script.Prompt)
 
 	d.write("by-the-user", "")
-	script, told := d.does("coder", d.sh("cat by-the-user first >third"))
+	script, told := d.does(d.sh("cat by-the-user first >third"))
 	d.contains(told, "private draft", "others changed: by-the-user.")
 	if strings.Contains(told, "You alone can write") {
 		d.Error("it was told that it has the turn")
@@ -123,17 +123,17 @@ func (d *desk) movesToADraftElsewhere(cli realCLI) {
 		attach = append(attach, "--", "--sandbox", "danger-full-access")
 	}
 	d.ok(attach...)
-	earlier, _ := d.does("coder")
+	earlier, _ := d.does()
 	d.ok("attach", "api", "coder", "--draft")
 	switch cli.profile {
 	case "gemini": // On a busy machine it shows its input box for a while before it resumes, and drops what is typed there.
 		d.sees("coder", "Imported session")
 	case "claude": // It keeps its trust by path, and takes none for one launch.
-		d.canRead("coder", "Yes, I trust this folder")
+		d.sees("coder", "Yes, I trust this folder")
 		d.insist("coder", "\x1b[B", "the choice to move", 2*time.Second, func() bool { return strings.Contains(d.screenOf("coder"), "❯ Yes") })
 		d.keys("coder", enter)
 	}
-	_, told := d.does("coder", d.sh("pwd -P >where"))
+	_, told := d.does(d.sh("pwd -P >where"))
 	folder := d.show().Agents[0].Draft.Folder
 	d.contains(told, earlier.Done, "change nothing outside")
 	d.holds("where", folder+"\n")

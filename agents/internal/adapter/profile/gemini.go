@@ -77,8 +77,8 @@ func geminiResume(session string) string {
 }
 
 func realPath(path string) string {
-	real, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(real, path)
+	resolved, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(resolved, path)
 }
 
 const geminiTrustVariable = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
@@ -96,7 +96,8 @@ func carryGeminiTrust(s *start) error {
 		if string(level) == `"TRUST_PARENT"` {
 			covered = filepath.Dir(at)
 		}
-		if inside, err := filepath.Rel(realPath(covered), realPath(s.Checkout)); err == nil && filepath.IsLocal(inside) && len(at) > len(longest) {
+		inside, err := filepath.Rel(realPath(covered), realPath(s.Checkout))
+		if err == nil && filepath.IsLocal(inside) && len(at) > len(longest) {
 			longest = at
 		}
 	}
