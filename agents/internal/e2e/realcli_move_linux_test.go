@@ -10,7 +10,7 @@ import (
 // movesToADraft has a typed prompt wait for the turn, and go on in a draft with the conversation so far.
 func (d *desk) movesToADraft(cli realCLI) {
 	d.attach("coder", cli)
-	earlier, _ := d.does("coder")
+	earlier, _ := d.does()
 	d.ok("take", "api")
 	script := d.prompt("coder", scripted.Write(d.path("moved"), "mine"))
 	d.awaitLine(control.Operator, "coder")
