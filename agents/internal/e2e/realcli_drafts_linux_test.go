@@ -129,7 +129,7 @@ func (d *desk) movesToADraftElsewhere(cli realCLI) {
 	case "gemini": // On a busy machine it shows its input box for a while before it resumes, and drops what is typed there.
 		d.sees("coder", "Imported session")
 	case "claude": // It keeps its trust by path, and takes none for one launch.
-		d.sees("coder", "Yes, I trust this folder")
+		d.canRead("Yes, I trust this folder") // Its dialog forgets a choice that comes too early.
 		d.insist("coder", "\x1b[B", "the choice to move", 2*time.Second, func() bool { return strings.Contains(d.screenOf("coder"), "❯ Yes") })
 		d.keys("coder", enter)
 	}

@@ -132,7 +132,7 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 	d.awaitLine(control.Operator, "coder")
 	if cli.profile == "opencode" { // It ignores Esc until its turn has begun.
 		d.ok("detach", "api", "coder")
-		d.canRead("coder", "baton refused the prompt")
+		d.canRead("baton refused the prompt")
 		d.ok("attach", "api", "coder")
 	} else {
 		d.interrupt("coder", cli)
@@ -183,7 +183,7 @@ func (d *desk) isRefusedOnceDetached() {
 	script := d.prompt("coder", scripted.Write(d.path("refused"), "mine"))
 	d.awaitLine(control.Operator, "coder")
 	d.ok("detach", "api", "coder")
-	d.canRead("coder", "baton refused the prompt")
+	d.canRead("baton refused the prompt")
 	if len(script.Requests()) > 0 {
 		d.Error("the refused prompt ran")
 	}

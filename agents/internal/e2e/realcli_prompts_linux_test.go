@@ -32,7 +32,7 @@ func (d *desk) takesPromptsInOrder(cli realCLI) {
 	d.awaitPrompt(second, control.PromptQueued, "waits for your answer")
 	d.crashSupervisor()
 	d.ok("ls")
-	d.canRead("coder", cli.asks)
+	d.canRead(cli.asks)
 	if _, err := os.Stat(d.path("queued")); err == nil {
 		d.Error("the second prompt answered the question")
 	}

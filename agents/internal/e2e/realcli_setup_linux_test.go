@@ -173,13 +173,13 @@ func (d *desk) sees(pane, text string) {
 	d.must(err)
 }
 
-// canRead waits until text has stayed on the screen, where sees is content with a flash.
-func (d *desk) canRead(pane, text string) {
+// canRead waits until text has stayed on the screen of coder, where sees is content with a flash.
+func (d *desk) canRead(text string) {
 	d.Helper()
 	lastMissing := time.Now()
 	d.eventually(fmt.Sprintf("%q to stay on the screen", text), func() bool {
 		time.Sleep(glance)
-		if !strings.Contains(d.screenOf(pane), text) {
+		if !strings.Contains(d.screenOf("coder"), text) {
 			lastMissing = time.Now()
 			return false
 		}
