@@ -51,7 +51,7 @@ func TestALandingThatIsKilledBetweenItsFilesIsWholeOrAbsent(t *testing.T) {
 	s.ok("land", "api", "coder")
 	s.holds("b/two", "coder\n")
 	s.holds("poem", "saved while it was down\n")
-	s.stands("coder", control.DraftClean)
+	s.coderStands(control.DraftClean)
 	s.isTidy()
 	s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder", "poem": ""})
 }
@@ -83,7 +83,7 @@ func TestACatchUpThatIsKilledBetweenItsFilesMakesNoWork(t *testing.T) {
 	dead()
 
 	s.contains(s.ok("turn", "api", "coder", "--", "cat", "a/one", "b/two"), "user\nuser\n")
-	s.stands("coder", control.DraftUnlanded, "work")
+	s.coderStands(control.DraftUnlanded, "work")
 	s.ok("land", "api", "coder")
 	s.madeBy(map[string]string{"a/one": "", "b/two": "", "work": "coder"})
 }
@@ -119,7 +119,7 @@ func TestDraftsSurviveAStopARestartAndAReboot(t *testing.T) {
 		s.paneShows("job", "made "+paths[i])
 		blow()
 		s.start("", "rm", "api").exits(1, "has not landed")
-		s.stands("coder", control.DraftUnlanded, paths...)
+		s.coderStands(control.DraftUnlanded, paths...)
 	}
 	s.contains(s.ok("turn", "api", "coder", "--", "cat", ".env"), "A=1\nwork0\nwork1\nwork2\nwork3\n")
 	s.story("1 coder: added work0, added work1, added work2, added work3")

@@ -46,10 +46,10 @@ func draftIn(sb control.Sandbox, agent string) control.Draft {
 	return control.Draft{}
 }
 
-func (s studio) stands(agent string, state control.DraftState, paths ...string) {
+func (s studio) coderStands(state control.DraftState, paths ...string) {
 	s.Helper()
-	if d := draftIn(s.show(), agent); d.State != state || !slices.Equal(d.Paths, paths) {
-		s.Fatalf("the draft of %s is %+v, not %s with %q\n%s", agent, d, state, paths, s.ok("log", "api"))
+	if d := draftIn(s.show(), "coder"); d.State != state || !slices.Equal(d.Paths, paths) {
+		s.Fatalf("the draft of coder is %+v, not %s with %q\n%s", d, state, paths, s.ok("log", "api"))
 	}
 }
 
@@ -74,7 +74,7 @@ func TestTheOperatorWorksInADraft(t *testing.T) {
 	s.ok("attach", "api", "plain")
 	s.ok("take", "api") // None of this takes a turn.
 	s.contains(s.in("coder", "pwd; echo port $BATON_PORT; sed -i s/3/three/ poem; echo new >added"), s.project+"\n", "port 2")
-	s.stands("coder", control.DraftUnlanded, "added", "poem")
+	s.coderStands(control.DraftUnlanded, "added", "poem")
 	s.holds("poem", tenLines)
 	s.ok("release", "api")
 	s.contains(s.ok("diff", "api", "--draft", "coder"), "-3\n+three\n", "+new\n")
@@ -92,7 +92,7 @@ func TestTheOperatorWorksInADraft(t *testing.T) {
 	s.contains(string(sides.Draft)+"|"+string(sides.Checkout), "+three", "+THREE")
 	s.write("later", "")
 	s.in("coder", "test ! -e later && sed -i '/^[<=>|]/d; /^3$/d' poem")
-	s.stands("coder", control.DraftUnlanded, "added", "poem")
+	s.coderStands(control.DraftUnlanded, "added", "poem")
 
 	s.ok("pane", "open", "api", "try", "--in", "coder", "--", "sh", "-c", "cat added; cat")
 	s.crashSupervisor()
@@ -186,7 +186,7 @@ func TestExpiryKeepsDrafts(t *testing.T) {
 	s.await("expiry", func(sb control.Sandbox) bool { return sb.State == control.SandboxExpired })
 	s.start("", "rm", "api").exits(1, "has not landed")
 	s.ok("start", "api")
-	s.stands("coder", control.DraftUnlanded, "work")
+	s.coderStands(control.DraftUnlanded, "work")
 }
 
 func TestWhyExplainsDraftsAndAlertsOnThem(t *testing.T) {

@@ -302,7 +302,8 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 	}
 	if kept := cmp.Or(dropped.Patch, dropped.Copies, dropped.Commits); kept != "" {
 		d.news.Notes = append(d.news.Notes, "The user has discarded changes of yours that had not landed.")
-		s.journal.Logf(control.EventDraft, name, "had %s discarded from its draft; a copy is in %s", phrase.Count(len(dropped.Changes), "file"), kept)
+		files := phrase.Count(len(dropped.Changes), "file")
+		s.journal.Logf(control.EventDraft, name, "had %s discarded from its draft; a copy is in %s", files, kept)
 	}
 	return dropped, nil
 }

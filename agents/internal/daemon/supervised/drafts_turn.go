@@ -131,7 +131,8 @@ func (d *draft) refreshViews(ctx context.Context) {
 	})
 	for _, p := range programs {
 		if p.status.GateGap != "" {
-			d.s.journal.Logf(control.EventFailure, d.Agent, "%s may miss files of the draft: restart it. baton could not %s", p.Command, p.status.GateGap)
+			d.s.journal.Logf(control.EventFailure, d.Agent,
+				"%s may miss files of the draft: restart it. baton could not %s", p.Command, p.status.GateGap)
 		}
 	}
 }

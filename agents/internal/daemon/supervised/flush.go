@@ -35,7 +35,8 @@ func samePaths(now, previewed workspace.FlushResult) bool {
 	same := func(a, b string) bool { return slices.Equal([]rune(a), []rune(b)) }
 	sameChange := func(a, b workspace.Change) bool { return a.Kind == b.Kind && same(a.Path, b.Path) }
 	sameConflict := func(a, b workspace.Conflict) bool { return same(a.Path, b.Path) }
-	return slices.EqualFunc(now.Changes, previewed.Changes, sameChange) && slices.EqualFunc(now.Conflicts, previewed.Conflicts, sameConflict) &&
+	return slices.EqualFunc(now.Changes, previewed.Changes, sameChange) &&
+		slices.EqualFunc(now.Conflicts, previewed.Conflicts, sameConflict) &&
 		slices.EqualFunc(now.Merged, previewed.Merged, same)
 }
 

@@ -106,7 +106,8 @@ func (p *program) ownTurn() *liveTurn {
 // settled reports whether the program is over, and its own turn has ended or is held up by a leftover.
 func (p *program) settled() bool {
 	if t := p.ownTurn(); t != nil && !t.over() {
-		return p.Over && t.draft == nil && slices.ContainsFunc(p.s.gates.openWriters(p.Agent), func(w control.OpenWriter) bool { return w.Path != "" })
+		holdsFile := func(w control.OpenWriter) bool { return w.Path != "" }
+		return p.Over && t.draft == nil && slices.ContainsFunc(p.s.gates.openWriters(p.Agent), holdsFile)
 	}
 	return p.Over
 }

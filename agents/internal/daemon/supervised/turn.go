@@ -96,10 +96,16 @@ func (t *liveTurn) tell(ctx context.Context, event turn.Event) (failure error) {
 }
 
 func (t *liveTurn) apply(effect turn.Effect) {
-	s := t.s
-	if (t.draft != nil && t.draft.apply(t, effect)) || (t.landing != nil && t.landing.apply(effect)) {
-		return
+	switch {
+	case t.draft != nil && t.draft.apply(t, effect):
+	case t.landing != nil && t.landing.apply(effect):
+	default:
+		t.applyAsUsual(effect)
 	}
+}
+
+func (t *liveTurn) applyAsUsual(effect turn.Effect) {
+	s := t.s
 	switch effect {
 	case turn.JoinRequests:
 		t.joinRequests()
