@@ -285,7 +285,8 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 	if err != nil {
 		return dropped, err
 	}
-	d.landing.giveUp(control.OutcomeRevoked, "the operator discarded its work")
+	waited := d.landing != nil
+	d.landing.withdraw("the operator discards work first")
 	handle := d.handle
 	err = d.occupy(func() (err error) {
 		s.aside(func() { dropped, err = handle.Discard(context.WithoutCancel(ctx), paths...) })
@@ -293,11 +294,12 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 		d.lookOrLog()
 		return err
 	})
+	d.landIfDue() // What is left goes back in line.
 	if err != nil {
 		return dropped, d.explain(err)
 	}
 	d.dropSentBack() // The operator has taken the matter in hand.
-	if len(d.prompts) > 0 && !d.busy() {
+	if (waited || len(d.prompts) > 0) && !d.busy() {
 		d.conclude(verdict{outcome: control.OutcomeRevoked, reason: "the operator discarded its work"})
 	}
 	if kept := cmp.Or(dropped.Patch, dropped.Copies, dropped.Commits); kept != "" {

@@ -23,6 +23,8 @@ type landingOrder struct {
 	author *liveTurn
 	// asked is nil unless the operator has asked for it.
 	asked *wire.Land
+	// replaces means that it has taken the place of one that was in line by itself.
+	replaces bool
 }
 
 // A landing brings a draft's work to the workspace, in a turn of its agent's. It belongs to no connection.
@@ -278,7 +280,10 @@ func (l *landing) finish() {
 			l.fail(v, "")
 			return
 		}
-		d.Due = d.agent.Land == control.LandReview && d.Unlanded()
+		if d.Due = (l.replaces || d.agent.Land == control.LandReview) && d.Unlanded(); l.replaces && d.Due {
+			d.landIfDue()
+			return
+		}
 	}
 	d.conclude(v)
 }
@@ -357,8 +362,9 @@ func (ds *Drafts) Land(ctx context.Context, name string, asked wire.Land, send f
 	if err != nil {
 		return control.Landed{}, err
 	}
+	order := landingOrder{asked: &asked, replaces: d.landing != nil && d.landing.asked == nil}
 	d.landing.withdraw("the operator lands it instead")
-	l := d.land(landingOrder{asked: &asked})
+	l := d.land(order)
 	if err := d.follow(ctx, send, func() bool { return d.landing != l }); err != nil {
 		l.giveUp(control.OutcomeInterrupted, "the operator stopped waiting")
 		return control.Landed{}, err

@@ -409,3 +409,27 @@ func TestALandingThatAStopHeldBackLandsAtTheStart(t *testing.T) {
 		r.wantTurns("operator revoked 0", "a ok 1")
 	})
 }
+
+func TestAMistypedPathLeavesAWaitingLandingToLand(t *testing.T) {
+	for name, mistype := range map[string]func(drafter) error{
+		"land":    func(a drafter) error { _, err := a.land(wire.Land{Paths: wire.Words{"mien"}}); return err },
+		"discard": func(a drafter) error { _, err := a.Drafts.Discard(a.Context(), "a", []string{"mien"}); return err },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(r *rig) {
+				a := r.drafter("a", control.AttachOptions{})
+				r.must(r.takeOver())
+				a.begin("go")
+				a.put("mine", "a")
+				a.end()
+				refusal := background(func() error { return mistype(a) })
+				r.must(r.release())
+				if err := <-refusal; !errors.Is(err, control.ErrNotFound) {
+					r.Errorf("that gave %v", err)
+				}
+				r.wantTurns("operator ok 0", "a ok 1")
+				r.wantPrompts("a go ok 2")
+			})
+		})
+	}
+}
