@@ -10,7 +10,7 @@ func TestReboundKeysWorkAndAreShown(t *testing.T) {
 	s := u.terminal(120, 36).sees("e give", "e gives it", ":  open a shell")
 	s.press("e").sees("until you press f5", "f5 releases it")
 	u.awaitLine("coder")
-	s.press("?").sees("f5 Release turn").press(escape, "\x1b[15~").sees("turn 1 is over")
+	s.press("?").sees("f5  Release turn").press(escape, "\x1b[15~").sees("turn 1 is over")
 	s.press("e", "g").sees("turn 2 is over")
 	s.press("o", ":").sees("Actions")
 	if panes := u.show().Panes; len(panes) > 0 {

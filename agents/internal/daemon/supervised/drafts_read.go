@@ -72,5 +72,8 @@ func (ds *Drafts) Sides(ctx context.Context, name, path string) (sides workspace
 func (ds *Drafts) holdsWork(name string) bool {
 	defer ds.s.lock()()
 	d := ds.of(name)
+	if d != nil && d.changing() {
+		d.lookOrLog()
+	}
 	return d != nil && d.Unlanded()
 }
