@@ -1,0 +1,147 @@
+package supervised
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/phrase"
+	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/workspace"
+)
+
+// A verdict is what became of a draft's finished work.
+type verdict struct {
+	outcome control.Outcome
+	reason  string
+	// err is nil unless a landing has failed.
+	err error
+	// advice asks the agent to put that failure right, if it can.
+	advice string
+	result control.Landed
+}
+
+// finish gives the verdict on a landing that is over.
+func (l *landing) finish() {
+	d, s := l.d, l.d.s
+	if s.shared.Closing.Load() { // The next supervisor takes it from here.
+		d.landing = nil
+		s.journal.Touch()
+		return
+	}
+	conflict, isConflict := errors.AsType[*workspace.ConflictError](l.failure)
+	failed, isCheck := errors.AsType[*workspace.CheckError](l.failure)
+	if l.asSeen && !l.landed.Empty() && len(l.landed.Notes) == 0 { // Nothing is left, so nobody need wait for another scan.
+		d.looks++
+		d.see(workspace.Work{Private: d.work.Private}, d.looks)
+	} else {
+		d.lookOrLog()
+	}
+	if l.turn != nil && !l.turn.inLine() {
+		d.refreshViews(forever)
+	}
+	if isConflict {
+		s.aside(func() { s.nameOtherSides(conflict.Conflicts) })
+	}
+
+	v := verdict{outcome: control.OutcomeFailed, result: l.result()}
+	d.landing, d.Due, l.verdict = nil, false, &v
+	switch t := l.turn; {
+	case !l.landed.Empty(), l.failure == nil && t.Outcome() == control.OutcomeOK:
+		v.outcome = control.OutcomeOK
+		l.succeed()
+	case isConflict:
+		v.result.Conflicts, v.reason, v.err = conflict.Conflicts, conflictReason(conflict), d.explain(conflict)
+		d.CheckFailed, d.CheckOutput = false, ""
+		l.fail(v, conflict.Prompt())
+		return
+	case isCheck:
+		v.result.CheckOutput, v.reason, v.err = failed.Output, fmt.Sprintf("the check `%s` %s", failed.Line, failed.Result), d.explain(failed)
+		d.CheckFailed, d.CheckOutput = true, failed.Output
+		l.fail(v, failed.Prompt())
+		return
+	case errors.Is(l.failure, workspace.ErrOtherBranch): // The agent has done as it was asked. Its work waits, as for a review.
+		d.Reason = d.explain(l.failure).Error()
+		v.outcome, v.result.Notes = control.OutcomeOK, append(v.result.Notes, d.Reason)
+		s.journal.Logf(control.EventDraft, d.Agent, "%s", d.Reason)
+	case t != nil && t.Outcome() != control.OutcomeFailed:
+		v.outcome, v.reason = t.Outcome(), t.Reason()
+		v.err = wire.Refused.Withf("nothing has landed: %s. The work is kept: land it with `baton land %s %s`", v.reason, s.Name, d.Agent)
+		if v.outcome == control.OutcomeTimeout {
+			v.err = wire.Timeout.With(v.err.Error())
+		}
+		// The sandbox's next start lands what only its stop has held back.
+		d.Reason, d.Due = v.reason, l.asked == nil && s.checkRunning() != nil
+	default:
+		if l.failure == nil {
+			l.failure = errors.New(t.Reason())
+		}
+		v.err = d.explain(l.failure)
+		v.reason = v.err.Error()
+		if l.asked == nil { // The operator is told directly, and may only have mistyped a path.
+			l.fail(v, "")
+			return
+		}
+		if d.Due = (l.replaces || d.agent.Land == control.LandReview) && d.Unlanded(); l.replaces && d.Due {
+			d.landIfDue()
+			return
+		}
+	}
+	d.conclude(v)
+}
+
+func (l *landing) result() control.Landed {
+	result := control.Landed{
+		Changes:   append([]checkpoint.Change{}, l.landed.Changes...),
+		Conflicts: []workspace.DraftConflict{}, Notes: append([]string{}, l.landed.Notes...),
+	}
+	if l.turn != nil && l.turn.record.Numbered() {
+		result.Turn = l.turn.record.Number()
+	}
+	if commits := l.landed.Commits; commits > 0 {
+		result.Notes = append(result.Notes, phrase.Count(commits, "commit")+" landed too.")
+	}
+	return result
+}
+
+func (l *landing) succeed() {
+	d := l.d
+	d.dropSentBack()
+	// What a partial landing leaves is still to be reviewed.
+	d.Due = d.agent.Land == control.LandReview && d.Unlanded()
+	d.Tries, d.CheckFailed, d.CheckOutput = 0, false, ""
+	for _, note := range l.landed.Notes {
+		d.s.journal.Logf(control.EventDraft, d.Agent, "%s", note)
+	}
+}
+
+func conflictReason(conflict *workspace.ConflictError) string {
+	var paths []string
+	for _, c := range conflict.Conflicts {
+		paths = append(paths, c.Path)
+	}
+	reason := "it conflicts in " + phrase.List(paths)
+	if with := conflict.Conflicts[0].With; with != "" {
+		reason += ", with " + with
+	}
+	return reason
+}
+
+// conclude gives a verdict to whoever waits for the draft's work.
+func (d *draft) conclude(v verdict) {
+	d.verdict = v
+	d.verdicts++
+	for _, pr := range d.prompts {
+		if v.outcome == control.OutcomeOK {
+			pr.Turn = v.result.Turn
+		}
+		if pr.State != control.PromptOver {
+			d.s.Prompts.end(pr, v.outcome, v.reason)
+		}
+	}
+	d.prompts = nil
+	d.agent.unseen = v.outcome != control.OutcomeRevoked
+	d.forgetIfClean()
+	d.store()
+}
