@@ -46,9 +46,10 @@ type draft struct {
 	occupied bool
 	// rerunning means that a task is being started again, with what was sent back.
 	rerunning bool
-	// verdict is how the latest work has ended up, and verdicts counts those.
-	verdict  verdict
-	verdicts int
+	// awaited is the verdict that the finished work has yet to get, if there is any such.
+	awaited *verdict
+	// recovered is the number of a landing that a crash cut short, and that turned out whole.
+	recovered int
 	// prompts are finished, and stay open until their work has a verdict.
 	prompts []*livePrompt
 	// news is what the model has not been told yet.

@@ -37,7 +37,10 @@ func (ds *Drafts) Land(ctx context.Context, name string, asked wire.Land, send f
 		l.giveUp(control.OutcomeInterrupted, "the operator stopped waiting")
 		return control.Landed{}, err
 	}
-	if l.verdict == nil {
+	switch {
+	case l.verdict == nil && l.turn == nil: // The supervisor is closing.
+		return control.Landed{}, d.explain(l.failure)
+	case l.verdict == nil:
 		return control.Landed{}, wire.Refused.Withf("nothing has landed: %s", l.turn.Reason())
 	}
 	return l.verdict.result, l.verdict.err
@@ -60,28 +63,33 @@ func (d *draft) follow(ctx context.Context, send func(control.Place) error, done
 	return nil
 }
 
-// awaitVerdict waits for what becomes of the work of a turn that has ended. patience, unless zero, bounds a landing's time in line.
-func (d *draft) awaitVerdict(ctx context.Context, since int, patience time.Duration, send func(control.Place) error) (verdict, error) {
-	s, given := d.s, func() bool { return d.verdicts > since }
+// awaitVerdict waits for v, which is that of t's work. patience, unless zero, bounds the wait for a landing to begin.
+func (d *draft) awaitVerdict(ctx context.Context, t *liveTurn, v *verdict, patience time.Duration, send func(control.Place) error) error {
+	var late bool
 	if patience > 0 {
-		timer := s.after(patience, func() {
-			if l := d.landing; l.inLine() && !given() {
-				l.giveUp(control.OutcomeTimeout, fmt.Sprintf("%s still held the turn after %v", l.turn.place().Holder, patience))
-			}
+		timer := d.s.after(patience, func() {
+			late = true
+			d.s.journal.Touch()
 		})
 		defer timer.Stop()
 	}
-	err := d.follow(ctx, send, given)
-	return d.verdict, err
+	// A takeover puts a landing back in line, and a later prompt withdraws it. So either can happen long after the time is up.
+	heldUp := func() bool { return d.landing == nil || (d.landing.inLine() && d.landing.turn.place().Position > 0) }
+	if err := d.follow(ctx, send, func() bool { return v.given() || (late && heldUp()) }); err != nil || v.given() {
+		return err
+	}
+	if l := d.landing; l != nil && l.author == t && l.asked == nil {
+		l.giveUp(control.OutcomeTimeout, fmt.Sprintf("%s still held the turn after %v", l.turn.place().Holder, patience))
+		return d.follow(ctx, send, v.given)
+	}
+	return wire.Timeout.Withf("nothing has landed after %v: the work is kept, and lands with what %s was asked for since", patience, d.Agent)
 }
 
 // awaitLanding follows the work of a client's command until it has landed. t is the command's turn, and nil if that ended
 // under an earlier supervisor.
 func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, send func(wire.RunNews) error) error {
-	s, since := d.s, d.verdicts
-	if t != nil {
-		since = t.verdictsBefore
-	} else {
+	s := d.s
+	if t == nil {
 		s.await(ctx, func() bool { return !d.occupied })
 	}
 	if t == nil && !d.busy() {
@@ -90,12 +98,18 @@ func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, s
 		}
 		return nil
 	}
-	v, err := d.awaitVerdict(ctx, since, asked.MaxWait, func(place control.Place) error {
+	var v *verdict
+	if t != nil {
+		v = t.verdict
+	} else {
+		v = d.nextVerdict()
+	}
+	err := d.awaitVerdict(ctx, t, v, asked.MaxWait, func(place control.Place) error {
 		return send(wire.RunNews{Position: place.Position, Holder: place.Holder, Drafting: true})
 	})
 	if err != nil {
-		if !s.shared.Closing.Load() && d.landing != nil && d.landing.author == t {
-			d.landing.giveUp(control.OutcomeInterrupted, "its caller stopped waiting")
+		if l := d.landing; !s.shared.Closing.Load() && l != nil && l.author == t && l.asked == nil {
+			l.giveUp(control.OutcomeInterrupted, "its caller stopped waiting")
 		}
 		return err
 	}

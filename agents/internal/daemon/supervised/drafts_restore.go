@@ -41,7 +41,7 @@ func (ds *Drafts) endCrashedLanding(ctx context.Context, row ledger.Turn) {
 	}
 	s.journal.Report(err)
 	s.recorder.Drafts.EndCrashedLanding(row, last.Step, last.Changes)
-	d.verdict = verdict{outcome: control.OutcomeOK, result: control.Landed{Turn: row.Number}}
+	d.recovered = row.Number
 }
 
 // restoreTurns brings back the turns that the agent has in the draft.
@@ -100,7 +100,7 @@ func (ds *Drafts) carryOn() {
 			switch {
 			case d.busy() || s.Prompts.byID(d.SentBack) != nil:
 			case due:
-				d.conclude(verdict{outcome: control.OutcomeOK, result: d.verdict.result})
+				d.conclude(verdict{outcome: control.OutcomeOK, result: control.Landed{Turn: d.recovered}})
 			case len(d.prompts) > 0:
 				d.conclude(verdict{outcome: control.OutcomeInterrupted, reason: whileDown})
 			}

@@ -1,6 +1,7 @@
 package supervised
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -104,6 +105,15 @@ func (d *draft) promptEnded(pr *livePrompt) {
 	}
 	d.SentBack, d.NeedsUser = 0, d.Unlanded()
 	d.conclude(verdict{outcome: control.OutcomeFailed, reason: d.Reason})
+}
+
+// concludeIfStranded answers those who wait for earlier work, if that was left to a turn which has ended before it began.
+func (d *draft) concludeIfStranded(why string) {
+	if (d.awaited == nil && len(d.prompts) == 0) || d.busy() || d.occupied || d.s.Prompts.byID(d.SentBack) != nil {
+		return
+	}
+	d.NeedsUser = d.Unlanded()
+	d.conclude(verdict{outcome: control.OutcomeFailed, reason: cmp.Or(d.Reason, why)})
 }
 
 // holds reports whether a prompt is finished, and only waits for its work to land. d may be nil.

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/turn"
+	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -26,7 +27,7 @@ func (d *draft) carryOut(ctx context.Context, t *liveTurn, work turn.Work) error
 	case turn.AwaitCommands:
 		d.s.await(ctx, func() bool { return len(t.commands()) == 0 })
 	case turn.RecordEnd:
-		d.lookOrLog()
+		t.unread = d.look(forever)
 	}
 	return nil
 }
@@ -165,9 +166,10 @@ func (d *draft) turnEnded(t *liveTurn) {
 		s.journal.Logf(control.EventTurnCancelled, d.Agent, "did not begin work in its draft: %s", t.Reason())
 		s.Prompts.turnEnded(t)
 		d.landIfDue()
+		d.concludeIfStranded(t.Reason())
 		return
 	}
-	t.verdictsBefore = d.verdicts
+	t.verdict = d.nextVerdict()
 	d.prompts = append(d.prompts, s.Prompts.in(t)...)
 	message := fmt.Sprintf("ended work in its draft after %v: %s", phrase.Round(time.Since(t.startedAt())), t.Reason())
 	writer := d.agent.Mode == workspace.ReadWrite
@@ -178,6 +180,12 @@ func (d *draft) turnEnded(t *liveTurn) {
 	if t.Outcome() != control.OutcomeOK {
 		d.Due, d.Reason = false, fmt.Sprintf("it did not finish (%s), so its work lands with its next prompt", t.Reason())
 		d.conclude(verdict{outcome: t.Outcome(), reason: t.Reason()})
+		return
+	}
+	if t.unread != nil && writer { // An earlier look would pass for "nothing to land".
+		d.Due, d.NeedsUser, d.Reason = false, true, fmt.Sprintf("its draft could not be read: %v", t.unread)
+		s.journal.Logf(control.EventFailure, d.Agent, "%s", d.Reason)
+		d.conclude(verdict{outcome: control.OutcomeFailed, reason: d.Reason, err: wire.Refused.With("nothing has landed, since " + d.Reason)})
 		return
 	}
 	d.Due, d.CheckFailed, d.CheckOutput = writer && d.Unlanded(), false, ""
@@ -192,7 +200,7 @@ func (d *draft) turnEnded(t *liveTurn) {
 // hasVerdict reports whether the work that a program did as a turn in a draft has landed, or is not going to by itself.
 func (p *program) hasVerdict() bool {
 	if t := p.ownTurn(); t != nil && t.draft != nil {
-		return !t.caughtUp || t.draft.verdicts > t.verdictsBefore
+		return !t.caughtUp || t.verdict.given()
 	}
 	d := p.s.Drafts.of(p.Agent)
 	return d == nil || p.TurnID == 0 || (d.landing == nil && !d.occupied) // Its turn may have ended under an earlier supervisor.

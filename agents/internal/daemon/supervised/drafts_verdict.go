@@ -22,6 +22,17 @@ type verdict struct {
 	result control.Landed
 }
 
+// given is false until the work has ended up somehow. v may be nil.
+func (v *verdict) given() bool { return v != nil && v.outcome != "" }
+
+// nextVerdict returns the verdict that conclude fills in next. Later work cannot replace it before a slow waiter has looked.
+func (d *draft) nextVerdict() *verdict {
+	if d.awaited == nil {
+		d.awaited = new(verdict)
+	}
+	return d.awaited
+}
+
 // finish gives the verdict on a landing that is over.
 func (l *landing) finish() {
 	d, s := l.d, l.d.s
@@ -71,8 +82,8 @@ func (l *landing) finish() {
 		if v.outcome == control.OutcomeTimeout {
 			v.err = wire.Timeout.With(v.err.Error())
 		}
-		// The sandbox's next start lands what only its stop has held back.
-		d.Reason, d.Due = v.reason, l.asked == nil && s.checkRunning() != nil
+		// The sandbox's next start lands what only its stop has held back. Work under review goes on waiting for that.
+		d.Reason, d.Due = v.reason, (l.asked == nil && s.checkRunning() != nil) || (d.agent.Land == control.LandReview && d.Unlanded())
 	default:
 		if l.failure == nil {
 			l.failure = errors.New(t.Reason())
@@ -130,8 +141,8 @@ func conflictReason(conflict *workspace.ConflictError) string {
 
 // conclude gives a verdict to whoever waits for the draft's work.
 func (d *draft) conclude(v verdict) {
-	d.verdict = v
-	d.verdicts++
+	*d.nextVerdict() = v
+	d.awaited = nil
 	for _, pr := range d.prompts {
 		if v.outcome == control.OutcomeOK {
 			pr.Turn = v.result.Turn

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/agents"
@@ -178,25 +179,28 @@ func (ts *Tools) EndTurn(ctx context.Context, id string) (control.ToolResult, er
 
 // reportLanding tells the model what has become of the work of a turn in its draft.
 func (session *toolSession) reportLanding(ctx context.Context, t *liveTurn) control.ToolResult {
-	d := t.draft
+	d, v := t.draft, t.verdict
 	patient, cancel := context.WithTimeout(ctx, session.MaxWait)
 	defer cancel()
-	if !t.caughtUp {
+	if v == nil {
 		return control.ToolResult{Text: "Your turn has ended."}
 	}
-	v, err := d.awaitVerdict(patient, t.verdictsBefore, 0, func(control.Place) error { return nil })
-	switch {
-	case err != nil:
+	if !session.s.await(patient, v.given) {
 		t.callerWaits = false
 		return control.ToolResult{Text: "Your work has not landed yet, and will by itself. If it cannot, your next tool call says why."}
+	}
+	news := "Your turn has ended, with nothing to land."
+	switch {
 	case v.outcome != control.OutcomeOK:
 		return control.ToolResult{Text: cmp.Or(v.advice, "Your work has not landed: "+v.reason), Failed: true}
 	case v.result.Turn != 0:
-		return control.ToolResult{Text: fmt.Sprintf("Your work has landed as turn %d.", v.result.Turn)}
+		news = fmt.Sprintf("Your work has landed as turn %d.", v.result.Turn)
 	case d.Due:
-		return control.ToolResult{Text: "Your work waits for the user's review."}
+		news = "Your work waits for the user's review."
+	case d.Reason != "":
+		news = "Your work stays in your draft."
 	}
-	return control.ToolResult{Text: "Your turn has ended, with nothing to land."}
+	return control.ToolResult{Text: strings.Join(append([]string{news}, v.result.Notes...), "\n")}
 }
 
 func (session *toolSession) refreshToolbox() (err error) {

@@ -58,9 +58,12 @@ type liveTurn struct {
 
 	// landing is set for a landing's turn.
 	landing *landing
-	// The rest is for a turn in a draft. caughtUp means that its work has begun, and verdictsBefore is the draft's count at its end.
-	caughtUp       bool
-	verdictsBefore int
+	// The rest is for a turn in a draft. caughtUp means that its work has begun.
+	caughtUp bool
+	// unread is why the draft could not be read at its end.
+	unread error
+	// verdict is set once it has ended with work begun. Turns whose work lands together share one.
+	verdict *verdict
 	// callerWaits means that whoever asked for it also hears how its work lands.
 	callerWaits bool
 	// notes are what that caller is told besides, such as ignored files that stay in the draft.
