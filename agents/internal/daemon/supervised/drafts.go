@@ -54,6 +54,8 @@ type draft struct {
 	prompts []*livePrompt
 	// news is what the model has not been told yet.
 	news workspace.News
+	// untoldCheck is the failed check that the latest turn began with, until the model has been told.
+	untoldCheck string
 	// env is that of the agent's latest program, for the check. It is never stored.
 	env []string
 }
@@ -304,7 +306,7 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 		d.conclude(verdict{outcome: control.OutcomeRevoked, reason: "the operator discarded its work"})
 	}
 	if kept := cmp.Or(dropped.Patch, dropped.Copies, dropped.Commits); kept != "" {
-		d.news.Notes = append(d.news.Notes, "The user has discarded changes of yours that had not landed.")
+		d.addNews("The user has discarded changes of yours that had not landed.")
 		files := phrase.Count(len(dropped.Changes), "file")
 		s.journal.Logf(control.EventDraft, name, "had %s discarded from its draft; a copy is in %s", files, kept)
 	}

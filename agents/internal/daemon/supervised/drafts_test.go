@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
@@ -432,4 +433,28 @@ func TestAMistypedPathLeavesAWaitingLandingToLand(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAModelIsNotToldOfAFailedCheckThatACommandHasMended(t *testing.T) {
+	withRig(t, func(r *rig) {
+		a := r.drafter("a", control.AttachOptions{Check: new("make")})
+		// run stands for `baton turn`, which takes no briefing.
+		run := func(checkExit int) {
+			unlock := r.lock()
+			command, err := r.Turns.join(r.Context(), r.Agents.byName("a"), request{kind: turn.Tools})
+			unlock()
+			r.must(err)
+			synctest.Wait()
+			a.put("mine", "a")
+			r.locked(func() { command.end(control.OutcomeOK, "ok") })()
+			r.newestKeeper().finish(checkExit, "", "")
+			synctest.Wait()
+		}
+		run(1)
+		run(0)
+		r.wantFile("mine", "a")
+		if briefing := a.begin("next"); briefing != "" {
+			r.Errorf("a is told %q", briefing)
+		}
+	})
 }

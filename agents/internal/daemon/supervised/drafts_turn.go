@@ -67,7 +67,7 @@ func (d *draft) prepare(ctx context.Context, t *liveTurn) error {
 
 // label names the work after a turn that begins, unless that only answers what was sent back.
 func (d *draft) label(t *liveTurn) {
-	t.caughtUp, d.Due, d.NeedsUser, d.Reason = true, false, false, ""
+	t.caughtUp, d.Due, d.NeedsUser, d.Reason, d.untoldCheck = true, false, false, "", ""
 	defer d.store()
 	prompts := d.s.Prompts.in(t)
 	if d.rerunning || slices.ContainsFunc(prompts, func(pr *livePrompt) bool { return pr.ID == d.SentBack }) {
@@ -76,7 +76,7 @@ func (d *draft) label(t *liveTurn) {
 	d.dropSentBack()
 	if d.CheckFailed {
 		failure := workspace.CheckError{Line: d.agent.Check, Result: "failed", Output: d.CheckOutput}
-		d.news.Notes = append(d.news.Notes, failure.Prompt())
+		d.untoldCheck = failure.Prompt()
 	}
 	d.Command, d.Prompt, d.Since, d.Tries, d.SentBack = t.command, t.prompt, t.queuedAt, 0, 0
 	if d.Prompt == "" && len(prompts) > 0 {
@@ -97,7 +97,8 @@ func (d *draft) catchUp(ctx context.Context) (err error) {
 		return err
 	}
 	d.news.Changed = slices.Compact(slices.Sorted(slices.Values(append(d.news.Changed, news.Changed...))))
-	d.news.Conflicts, d.news.Notes = news.Conflicts, append(d.news.Notes, news.Notes...)
+	d.news.Conflicts = news.Conflicts
+	d.addNews(news.Notes...)
 	d.refreshViews(ctx)
 	return nil
 }
@@ -138,13 +139,23 @@ func (d *draft) refreshViews(ctx context.Context) {
 	}
 }
 
+// addNews keeps notes for the model, each once: any number of commands may run before it next asks.
+func (d *draft) addNews(notes ...string) {
+	for _, note := range notes {
+		if note != "" && !slices.Contains(d.news.Notes, note) {
+			d.news.Notes = append(d.news.Notes, note)
+		}
+	}
+}
+
 // brief returns what the model has not been told yet. d may be nil.
 func (d *draft) brief() string {
 	if d == nil {
 		return ""
 	}
+	d.addNews(d.untoldCheck)
 	briefing := d.news.Briefing()
-	d.news = workspace.News{}
+	d.news, d.untoldCheck = workspace.News{}, ""
 	return briefing
 }
 

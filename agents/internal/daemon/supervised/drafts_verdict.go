@@ -78,12 +78,16 @@ func (l *landing) finish() {
 		s.journal.Logf(control.EventDraft, d.Agent, "%s", d.Reason)
 	case t != nil && t.Outcome() != control.OutcomeFailed:
 		v.outcome, v.reason = t.Outcome(), t.Reason()
-		v.err = wire.Refused.Withf("nothing has landed: %s. The work is kept: land it with `baton land %s %s`", v.reason, s.Name, d.Agent)
+		sequel := fmt.Sprintf("land it with `baton land %s %s`", s.Name, d.Agent)
+		stopped := l.asked == nil && s.checkRunning() != nil && !d.agent.Detached
+		if stopped {
+			sequel = fmt.Sprintf("it lands after `baton start %s`", s.Name)
+		}
+		v.err = wire.Refused.Withf("nothing has landed: %s. The work is kept: %s", v.reason, sequel)
 		if v.outcome == control.OutcomeTimeout {
 			v.err = wire.Timeout.With(v.err.Error())
 		}
-		// The sandbox's next start lands what only its stop has held back. Work under review goes on waiting for that.
-		d.Reason, d.Due = v.reason, (l.asked == nil && s.checkRunning() != nil) || (d.agent.Land == control.LandReview && d.Unlanded())
+		d.Reason, d.Due = v.reason, stopped || (d.agent.Land == control.LandReview && d.Unlanded())
 	default:
 		if l.failure == nil {
 			l.failure = errors.New(t.Reason())
