@@ -190,6 +190,22 @@ func (g *draftGit) displaced(ctx context.Context, base, own sandbox.FS, changed 
 	})
 }
 
+// wiped is [gitdraft.Repo.Wiped] for paths in the workspace.
+func (g *draftGit) wiped(ctx context.Context, base, own sandbox.FS, changed []string) (all []string, _ error) {
+	err := g.each(func(at string, repo *gitdraft.Repo) error {
+		paths := g.inside(at, changed)
+		if len(paths) == 0 {
+			return nil
+		}
+		found, err := repo.Wiped(ctx, base, own, paths)
+		for _, name := range found {
+			all = append(all, path.Join(at, name))
+		}
+		return err
+	})
+	return all, err
+}
+
 // unlanded counts the draft's commits that the workspace lacks.
 func (g *draftGit) unlanded(ctx context.Context) (commits int, _ error) {
 	err := g.each(func(_ string, repo *gitdraft.Repo) error {

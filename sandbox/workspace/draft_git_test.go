@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/baton/baton/sandbox/workspace"
@@ -162,6 +163,8 @@ func TestACatchUpWithNothingNewStartsNoGit(t *testing.T) {
 	d.user(`rm ../ran; touch f; git status; edit g 9 user`)
 	d.catchUp("a")
 	d.work("a")
+	d.user(`test ! -e ../ran; edit g 9 9`) // A landing asks git about a file in which others have uncommitted work.
+	d.catchUp("a")
 	d.land("a")
 	d.user(`test ! -e ../ran`)
 
@@ -202,6 +205,61 @@ func TestGitTakesNoWorkFromTheCheckout(t *testing.T) {
 			d.same(d.user(`cat f`), "1 2 3 4 5 6 7 8 9")
 		})
 	}
+}
+
+func TestALandingSaysWhenItTakesAwayUncommittedWorkOfOthers(t *testing.T) {
+	for name, c := range map[string]struct{ agent, wiped string }{
+		"checkout":           {`git checkout -q -- .`, "f"},
+		"restore, then edit": {`git restore .; edit f 5 a`, "f"},
+		"restore the staged": {`git restore -SW new`, "new"},
+		"clean":              {`git clean -qfd`, "notes"},
+		"edits":              {`edit f 5 a; edit f 9 better; echo more >> notes; rm g`, ""},
+		"its own work":       {`git restore g; rm own`, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newGitDesk(t, usualRepo+usersWork+`; echo user > new; git add new`)
+			d.prompt("a", `edit g 1 a; echo a > own`)
+			d.land("a")
+			d.prompt("a", c.agent)
+			want := ""
+			if c.wiped != "" {
+				want = "a has taken away uncommitted work that was not its own, in " + c.wiped + ". Undoing turn 2 brings it back."
+			}
+			d.same(strings.Join(d.land("a").Notes, " "), want)
+		})
+	}
+}
+
+func TestGitsMarkersDoNotLandWhereNoOperationIsUnderWay(t *testing.T) {
+	const pop = `edit f 5 b; git stash -q; edit f 5 a; git commit -qam a; git stash pop`
+	for name, script := range map[string]string{"stash pop": pop, "squash": `git merge --squash dev`} {
+		t.Run(name, func(t *testing.T) {
+			d := newGitDesk(t, usualRepo+`; git checkout -qb dev; edit f 5 dev; git commit -qam dev; git checkout -q main; edit f 5 main; git commit -qam main`)
+			refused := func() {
+				d.prompt("a", script+" || true")
+				_, err := d.draft("a").Land(t.Context(), workspace.LandOptions{AnyBranch: true})
+				wantErr(t, err, workspace.ErrUnlanded)
+				d.same(d.user(`sed -n 5p f`), "main")
+			}
+			refused()
+			_, err := d.draft("a").Discard(t.Context())
+			must(t, err)
+			d.same(d.prompt("a", gitStatus), "")
+			refused()
+			d.says(d.catchUp("a").Notes, `merge of "f"`)
+			d.in("a", `seq 9 > f; edit f 5 both`)
+			d.land("a")
+			d.same(d.user(`cat f`), "1 2 3 4 both 6 7 8 9")
+		})
+	}
+}
+
+func TestCommitsThatFollowTheUserToAnotherBranchSaySo(t *testing.T) {
+	d := newGitDesk(t, usualRepo+`; git branch dev; edit g 9 main; git commit -qam second`)
+	d.prompt("a", `edit f 1 a; git commit -qam mine`)
+	d.user(`git checkout -q dev`)
+	d.says(d.land("a").Notes, `from branch "main" to branch "dev"`)
+	d.same(d.user(gitLog+gitStatus), "a:mine User:first")
 }
 
 func TestRewritingTheUsersLineAfterAResetIsAConflict(t *testing.T) {

@@ -45,6 +45,16 @@ func (f *draftFiles) takeTrueBase(ctx context.Context, seen sight) (_ sight, err
 	return f.assess(ctx, seen.own)
 }
 
+// warnOfWiping has a note if the work that has just landed at some paths may be that of `git restore` or `git clean`.
+func (f *draftFiles) warnOfWiping(ctx context.Context, work checkpoint.Step, landed []string, turn int) []string {
+	wiped, _ := f.git.wiped(ctx, f.store.FS(work.Before), f.store.FS(work.After), landed) // Damage to git holds no files back.
+	if len(wiped) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s has taken away uncommitted work that was not its own, in %s. Undoing turn %d brings it back.",
+		f.agent, namePaths(wiped), turn)}
+}
+
 // workedOn tells git what the draft's commits were made from.
 func (f *draftFiles) workedOn(base checkpoint.ID, edited bool) gitdraft.FollowOptions {
 	return gitdraft.FollowOptions{Before: f.store.FS(base), Edited: edited}

@@ -172,6 +172,7 @@ func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
 		for i, edit := range edits {
 			changed[i] = edit.Path
 		}
+		planned.Notes = append(planned.Notes, l.warnOfWiping(ctx, l.found.work.Step, changed, turn.Info().Number)...)
 		// Failing that, these changes count as another's, and a later commit leaves them out.
 		_ = l.git.landed(ctx, l.store.FS(planned.Step.Before), l.store.FS(planned.Step.After), changed)
 		if planned.Commits = 0; order.Commits {

@@ -165,24 +165,28 @@ type Standing struct {
 func (r *Repo) Standing(ctx context.Context) (s Standing, err error) {
 	err = r.inspect(ctx, func(j *job) {
 		s = Standing{j.away(), j.head.Operation != "", j.trail() != j.state.Seen || j.head.Commit != j.state.Tip}
+		if marked := j.marked(); len(marked) > 0 && !s.Midway {
+			s.Away, s.Midway = "is in the middle of a git merge of "+some(marked), true
+		}
 	})
 	return s, err
 }
 
-func (j *job) away() string {
-	name := func(head gitrepo.Head) string {
-		if head.Branch == "" {
-			return "a detached HEAD"
-		}
-		return fmt.Sprintf("branch %q", head.Branch)
+func placeOf(head gitrepo.Head) string {
+	if head.Branch == "" {
+		return "a detached HEAD"
 	}
+	return fmt.Sprintf("branch %q", head.Branch)
+}
+
+func (j *job) away() string {
 	switch {
 	case j.head.Operation != "":
 		return "is in the middle of a git " + j.head.Operation
 	case j.head.Branch == j.state.Branch || j.head.Branch == j.checkout.Head.Branch:
 		return ""
 	}
-	return "is on " + name(j.head) + ", and the checkout on " + name(j.checkout.Head)
+	return "is on " + placeOf(j.head) + ", and the checkout on " + placeOf(j.checkout.Head)
 }
 
 // followHead puts the draft on the checkout's commit, with its own on top. If they do not go there, it sets Stuck and changes nothing.
@@ -202,6 +206,9 @@ func (j *job) followHead(opts FollowOptions) {
 			s.Stuck, s.StuckAt, s.Untold, j.notes, j.dirty = err.Error(), attempt, nil, nil, true
 			return
 		}
+	}
+	if tip != base && tip != "" && theirs.Branch != j.head.Branch {
+		j.noteForBoth("The checkout has gone from %s to %s, and %s's commits with it.", placeOf(j.head), placeOf(theirs), j.opts.Agent)
 	}
 	j.moveTo(base, tip, true)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"hash"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -176,3 +177,21 @@ func (j *job) stagedByAgent(data []byte, tip string) map[string]entry {
 	}
 	return staged
 }
+
+// marked lists the draft's files that git could not merge, and that still have its markers.
+// `git stash pop` and `git merge --squash` leave those with no operation under way.
+func (j *job) marked() (paths []string) {
+	last := ""
+	_, _ = gitrepo.ScanIndex(j.private.read("index"), j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
+		if e.Path == last && last != "" { // Each side has an entry.
+			paths = append(paths, e.Path)
+		}
+		last = e.Path
+	})
+	return slices.DeleteFunc(slices.Compact(paths), func(at string) bool {
+		file, _ := j.working(j.private.files, at)
+		return !firstMarker.Match(file.Data)
+	})
+}
+
+var firstMarker = regexp.MustCompile(`(?m)^<{7,} `)
