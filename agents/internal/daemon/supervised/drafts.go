@@ -342,6 +342,9 @@ func (d *draft) describe() *control.Draft {
 	if d.handle != nil && d.handle.Place().Cooperative != nil {
 		view.Folder = d.handle.Place().Tree
 	}
+	if d.problem != nil { // The counts are only what was last known.
+		view.Reason = d.checkOpen().Error()
+	}
 	if view.State == control.DraftClean {
 		return view
 	}
@@ -353,7 +356,8 @@ func (d *draft) describe() *control.Draft {
 	case control.DraftLanding:
 		view.Since, view.Checking = d.landing.since, d.landing.checking
 	default:
-		view.Review, view.Reason, view.CheckOutput = d.Due && d.agent.Land == control.LandReview, d.Reason, d.CheckOutput
+		view.Review, view.CheckOutput = d.Due && d.agent.Land == control.LandReview, d.CheckOutput
+		view.Reason = cmp.Or(view.Reason, d.Reason)
 	}
 	return view
 }

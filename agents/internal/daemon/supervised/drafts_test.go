@@ -458,3 +458,17 @@ func TestAModelIsNotToldOfAFailedCheckThatACommandHasMended(t *testing.T) {
 		}
 	})
 }
+
+func TestADraftThatCannotBeOpenedSaysSo(t *testing.T) {
+	withRig(t, func(r *rig) {
+		a := r.drafter("a", control.AttachOptions{})
+		folder := filepath.Dir(a.file(""))
+		r.must(r.Stop(r.Context(), nil))
+		r.must(os.Rename(folder, folder+".gone"))
+		r.must(os.WriteFile(folder, nil, 0o600))
+		r.must(r.Start(r.Context()))
+		if view := a.view().Draft; !strings.Contains(view.Reason, "could not be opened") {
+			r.Errorf("its draft is %+v", view)
+		}
+	})
+}
