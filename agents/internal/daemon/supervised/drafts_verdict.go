@@ -77,17 +77,7 @@ func (l *landing) finish() {
 		v.outcome, v.result.Notes = control.OutcomeOK, append(v.result.Notes, d.Reason)
 		s.journal.Logf(control.EventDraft, d.Agent, "%s", d.Reason)
 	case t != nil && t.Outcome() != control.OutcomeFailed:
-		v.outcome, v.reason = t.Outcome(), t.Reason()
-		sequel := fmt.Sprintf("land it with `baton land %s %s`", s.Name, d.Agent)
-		stopped := l.asked == nil && s.checkRunning() != nil && !d.agent.Detached
-		if stopped {
-			sequel = fmt.Sprintf("it lands after `baton start %s`", s.Name)
-		}
-		v.err = wire.Refused.Withf("nothing has landed: %s. The work is kept: %s", v.reason, sequel)
-		if v.outcome == control.OutcomeTimeout {
-			v.err = wire.Timeout.With(v.err.Error())
-		}
-		d.Reason, d.Due = v.reason, stopped || (d.agent.Land == control.LandReview && d.Unlanded())
+		l.calledOff(&v)
 	default:
 		if l.failure == nil {
 			l.failure = errors.New(t.Reason())
@@ -129,6 +119,21 @@ func (l *landing) succeed() {
 	for _, note := range l.landed.Notes {
 		d.s.journal.Logf(control.EventDraft, d.Agent, "%s", note)
 	}
+}
+
+// calledOff completes the verdict on a landing whose turn somebody has ended first.
+func (l *landing) calledOff(v *verdict) {
+	d, s := l.d, l.d.s
+	stopped := l.asked == nil && s.checkRunning() != nil && !d.agent.Detached
+	sequel, class := fmt.Sprintf("land it with `baton land %s %s`", s.Name, d.Agent), wire.Refused
+	if stopped {
+		sequel = fmt.Sprintf("it lands after `baton start %s`", s.Name)
+	}
+	if v.outcome, v.reason = l.turn.Outcome(), l.turn.Reason(); v.outcome == control.OutcomeTimeout {
+		class = wire.Timeout
+	}
+	v.err = class.Withf("nothing has landed: %s. The work is kept: %s", v.reason, sequel)
+	d.Reason, d.Due = v.reason, stopped || (d.agent.Land == control.LandReview && d.Unlanded())
 }
 
 func conflictReason(conflict *workspace.ConflictError) string {
