@@ -54,6 +54,15 @@ func (s *seedFolder) closeBases() {
 
 // keep stores those of the entries that are text, and that side still has as they are described.
 func (b bases) keep(ctx context.Context, side sandbox.FS, entries []tree.Entry) {
+	b.keepIf(ctx, side, entries, func(entry tree.Entry, data []byte) bool { return sha256.Sum256(data) == entry.Sum })
+}
+
+// keepCopied is keep for entries that were summed a moment ago. One that has changed since fails its check when it is read.
+func (b bases) keepCopied(ctx context.Context, side sandbox.FS, entries []tree.Entry) {
+	b.keepIf(ctx, side, entries, func(entry tree.Entry, data []byte) bool { return int64(len(data)) == entry.Size })
+}
+
+func (b bases) keepIf(ctx context.Context, side sandbox.FS, entries []tree.Entry, matches func(tree.Entry, []byte) bool) {
 	end, err := b.file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return
@@ -65,10 +74,15 @@ func (b bases) keep(ctx context.Context, side sandbox.FS, entries []tree.Entry) 
 		}
 	}
 	var mu sync.Mutex
+	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	out := bufio.NewWriterSize(b.file, 1<<20)
 	_ = wanted.Read(ctx, side, func(entry tree.Entry, content io.Reader) error {
-		data, ok := readAs(entry, content)
-		if !ok || bytes.IndexByte(data, 0) >= 0 {
+		buffer, _ := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(buffer)
+		buffer.Reset()
+		_, _ = buffer.ReadFrom(io.LimitReader(content, entry.Size)) // What is cut short does not match.
+		data := buffer.Bytes()
+		if !matches(entry, data) || bytes.IndexByte(data, 0) >= 0 {
 			return nil
 		}
 		mu.Lock()

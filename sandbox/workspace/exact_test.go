@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -338,4 +339,11 @@ func TestAFlushDeletesOnlyAbandonedStagingFiles(t *testing.T) {
 	_, err := p.Flush(t.Context(), workspace.FlushOptions{})
 	must(t, err)
 	wantFiles(t, p.host, files{"a": "new", live: "x", usersOwn: "x"})
+}
+
+// Programs written for the first release use these two as one type.
+func TestACheckpointsChangeHasTheWorkspacesKind(t *testing.T) {
+	if field, _ := reflect.TypeFor[checkpoint.Change]().FieldByName("Kind"); field.Type != reflect.TypeFor[workspace.ChangeKind]() {
+		t.Errorf("its kind is a %v", field.Type)
+	}
 }

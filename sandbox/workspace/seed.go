@@ -141,7 +141,7 @@ func (s *seedFolder) copyTo(ctx context.Context, sb sandbox.Sandbox, from sandbo
 	defer done()
 	// This takes about as long as the wait for the disk, and so is done meanwhile.
 	var keeping sync.WaitGroup
-	keeping.Go(func() { kept.keep(ctx, found.Files(from), found.Entries) })
+	keeping.Go(func() { kept.keepCopied(ctx, found.Files(from), found.Entries) })
 	err = s.syncRoot()
 	keeping.Wait()
 	if err != nil {

@@ -61,9 +61,11 @@ func (f folder) read(name string) []byte {
 		return nil
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFile))
+	info, _ := f.files.Lstat(f.pair.ctx, f.path(name)) // Growing to the size of an index would cost more than reading it.
+	data := bytes.NewBuffer(make([]byte, 0, min(info.Size, maxFile)+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(file, maxFile))
 	f.pair.fail(err)
-	return data
+	return data.Bytes()
 }
 
 func (f folder) names(dir string) (names []string) {
