@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -83,6 +84,14 @@ func (d *draft) awaitVerdict(ctx context.Context, t *liveTurn, v *verdict, patie
 		return d.follow(ctx, send, v.given)
 	}
 	return wire.Timeout.Withf("nothing has landed after %v: the work is kept, and lands with what %s was asked for since", patience, d.Agent)
+}
+
+// settlesSoon waits for the end of a command's turn after its caller has left. The caller hears of the
+// command's exit from the keeper, and so can give up on the landing before that is in line.
+func (p *program) settlesSoon() bool {
+	ctx, cancel := context.WithTimeout(forever, launch.EndTimeout)
+	defer cancel()
+	return !p.s.shared.Closing.Load() && p.s.await(ctx, p.settled)
 }
 
 // awaitLanding follows the work of a client's command until it has landed. t is the command's turn, and nil if that ended

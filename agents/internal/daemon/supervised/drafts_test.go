@@ -1,6 +1,7 @@
 package supervised
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -470,5 +471,26 @@ func TestADraftThatCannotBeOpenedSaysSo(t *testing.T) {
 		if view := a.view().Draft; !strings.Contains(view.Reason, "could not be opened") {
 			r.Errorf("its draft is %+v", view)
 		}
+	})
+}
+
+func TestACallerThatLeavesBeforeItsLandingIsInLineStillWithdrawsIt(t *testing.T) {
+	withRig(t, func(r *rig) {
+		a := r.drafter("a", control.AttachOptions{})
+		r.must(r.takeOver())
+		ctx, leave := context.WithCancel(r.Context())
+		left := background(func() error {
+			return r.Programs.Run(ctx, Caller{}, "a", wire.Run{Args: shell.Args}, func(wire.RunNews) error { return nil })
+		})
+		a.put("mine", "a")
+		command := r.newestKeeper()
+		leave()
+		synctest.Wait()
+		command.finish(0, "", "")
+		if err := <-left; !errors.Is(err, context.Canceled) {
+			r.Errorf("its request ended with %v", err)
+		}
+		r.wantLine(control.Operator)
+		a.wantState(control.DraftUnlanded, 1)
 	})
 }

@@ -202,7 +202,7 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 	tell := func(place control.Place) error {
 		return send(wire.RunNews{Position: place.Position, Holder: place.Holder, Drafting: drafting})
 	}
-	if err := s.Turns.follow(ctx, p.turn, tell, p.settled); err != nil {
+	if err := s.Turns.follow(ctx, p.turn, tell, p.settled); err != nil && (!drafting || !p.settlesSoon()) {
 		return err
 	}
 	if drafting && own.Outcome() == control.OutcomeOK && own.caughtUp {
