@@ -68,9 +68,14 @@ func (e endpoint) hears(parts ...string) (r chatRequest) {
 	return r
 }
 
-func (e endpoint) prompts(agent, text string) {
+func (e endpoint) awaitsPrompt(agent string) {
 	e.Helper()
 	e.eventually("the prompt", func() bool { return strings.HasSuffix(strings.TrimSpace(e.ok("pane", "read", "api", agent)), ">") })
+}
+
+func (e endpoint) prompts(agent, text string) {
+	e.Helper()
+	e.awaitsPrompt(agent)
 	e.ok("pane", "send", "api", agent, text, "--paste", "--enter")
 }
 
@@ -122,6 +127,15 @@ func TestBuiltinAnswersInItsTurnAndResumes(t *testing.T) {
 	if body := e.hears("afresh").body; strings.Contains(body, "second line") || strings.Contains(body, "Yes.") {
 		t.Errorf("it has not forgotten: %s", body)
 	}
+}
+
+func TestBuiltinWrapsItsPromptAtANewWidth(t *testing.T) {
+	e := withBuiltin(t)
+	e.ok("attach", "api", "coder", "--profile", "builtin")
+	e.awaitsPrompt("coder")
+	s := e.terminal(200, 36, "open", "api", "coder").sees(inPane)
+	line := strings.Repeat("0123456789", 14)
+	s.press(line).sees("> " + line)
 }
 
 func TestBuiltinFreesTheTurnOnCtrlCAndOnErrors(t *testing.T) {

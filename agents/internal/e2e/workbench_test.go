@@ -156,6 +156,20 @@ func TestTooSmallTerminal(t *testing.T) {
 	s.resize(20, 5).sees("small").press(ctrlC).exits(0)
 }
 
+// Bubble Tea asks tmux for its colours after it has read the size, and before it listens for a new one.
+func TestAResizeDuringStartUpCounts(t *testing.T) {
+	u := withOwnPath(t)
+	u.ok("new", "api", consent)
+	u.installs("tmux", `exec </dev/tty; set -- $(/bin/stty size); /bin/stty cols $(($2 - 1))`)
+	u.env = append(u.env, "TMUX=outer")
+	s := u.terminal(79, 24).sees("too small")
+	rows, cols, err := pty.Getsize(s.master)
+	if err != nil || cols == 79 {
+		t.Fatalf("tmux was not asked, so nothing has resized the terminal: %v", err)
+	}
+	s.sees(fmt.Sprintf("it is %dx%d", cols, rows))
+}
+
 func TestAProgramIsSignalledOfItsNewSize(t *testing.T) {
 	u := withSandbox(t)
 	u.pane("p", `trap 'echo "told $(stty size)"' WINCH; echo ready; while :; do sleep 0.05; done`)

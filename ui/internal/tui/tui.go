@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
@@ -79,21 +77,17 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithOutput(&emojiPinner{terminalFile: os.Stdout}))
+	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithFilter(withPresentSize),
+		tea.WithOutput(&emojiPinner{terminalFile: os.Stdout}))
 	m.setup.Send = program.Send
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	go onHangUp(program.Quit)
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
-	defer close(interrupts)
-	defer signal.Stop(interrupts)
-	go func() {
-		for range interrupts {
-			if m.setup.Lent.Load() == 0 { // Otherwise Ctrl-C was meant for the program that has the terminal.
-				program.Quit()
-			}
+	defer followSize(program)()
+	defer onSignal(os.Interrupt, func() {
+		if m.setup.Lent.Load() == 0 { // Otherwise Ctrl-C was meant for the program that has the terminal.
+			program.Quit()
 		}
-	}()
+	})()
 	_, err = program.Run()
 	cancel() // A save that hangs must not hold up the last.
 	m.setup.Tidying.Lock()
@@ -104,17 +98,4 @@ func Run(ctx context.Context, opts Options) error {
 	// Bubble Tea takes a blinking block for the default, and would leave one behind.
 	_, _ = os.Stdout.WriteString(ansi.SetCursorStyle(0))
 	return errors.Join(err, m.fatal)
-}
-
-// onHangUp is for a terminal that closes with no SIGHUP, as under nohup or su.
-func onHangUp(quit func()) {
-	terminal := []unix.PollFd{{Fd: int32(unix.Stdin)}}
-	for {
-		if _, err := unix.Poll(terminal, -1); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
-	if terminal[0].Revents&unix.POLLHUP != 0 {
-		quit()
-	}
 }

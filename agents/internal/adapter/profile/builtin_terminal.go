@@ -77,12 +77,9 @@ func readBuiltinPrompt(editor *term.Terminal, keys *builtinKeys) (string, error)
 		return "", err
 	}
 	defer func() { _ = term.Restore(fd, cooked) }()
-	if cols, rows, err := term.GetSize(fd); err == nil {
-		_ = editor.SetSize(cols, rows)
-	}
 	editor.SetBracketedPasteMode(true)
 	defer editor.SetBracketedPasteMode(false)
-	defer redrawOnResize(editor)()
+	defer followSize(editor, fd)()
 	keys.pasted = false
 	line, err := editor.ReadLine()
 	if len([]rune(line)) == maxTypedPrompt && !keys.pasted {
@@ -92,14 +89,21 @@ func readBuiltinPrompt(editor *term.Terminal, keys *builtinKeys) (string, error)
 	return strings.TrimSpace(strings.ReplaceAll(line, pastedBreak, "\n")), err
 }
 
-// redrawOnResize shows the line again to a new supervisor, which has a blank screen and asks by a change of size.
-func redrawOnResize(editor *term.Terminal) (stop func()) {
+// followSize keeps the editor as wide as its terminal.
+func followSize(editor *term.Terminal, fd int) (stop func()) {
+	fit := func() {
+		if cols, rows, err := term.GetSize(fd); err == nil {
+			_ = editor.SetSize(cols, rows)
+		}
+	}
 	resized, stopped := make(chan os.Signal, 1), make(chan struct{})
 	signal.Notify(resized, syscall.SIGWINCH)
+	fit() // Only now, so that no change of size falls between the two.
 	go func() {
 		defer close(stopped)
 		for range resized {
-			_, _ = editor.Write(nil)
+			fit()
+			_, _ = editor.Write(nil) // A new supervisor has a blank screen, and asks for the line by a change of size.
 		}
 	}()
 	return func() {
