@@ -104,6 +104,14 @@ func TestACheckThatLosesItsSupervisorRunsAgain(t *testing.T) {
 	s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder", "poem": ""})
 }
 
+func TestAPaneSaysThatItsCommandsWorkHasNotLanded(t *testing.T) {
+	s := withTwoFolders(t)
+	s.ok("attach", "api", "coder", "--draft", "--check", "exit 3")
+	s.ok("turn", "api", "coder", "--pane", "job", "--", "touch", "work")
+	s.ok("pane", "wait", "api", "job")
+	s.contains(s.ok("pane", "read", "api", "job"), "[exit 0]\n[has not landed: the check `exit 3` exited 3]")
+}
+
 func TestDraftsSurviveAStopARestartAndAReboot(t *testing.T) {
 	s := withTwoFolders(t)
 	s.ok("attach", "api", "coder", "--draft")

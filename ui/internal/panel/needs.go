@@ -75,6 +75,10 @@ func needWriter(s *Scene) string {
 	return cmp.Or(needAgent(s), unless(s.Agent.Mode == workspace.ReadWrite, reason))
 }
 
+func needNoDraft(s *Scene) string {
+	return unless(s.Agent.Draft == nil, s.Agent.Name+" has a draft, which it can write at any time")
+}
+
 func needHolder(s *Scene) string { return unless(s.Sandbox.Turn != nil, "nobody holds the turn") }
 
 func needAgentHolder(s *Scene) string {

@@ -262,7 +262,11 @@ func startHint(c Canvas, sb control.Sandbox) string {
 	if len(sb.Agents) == 0 {
 		return c.offer(c.Keys["take"], "takes it")
 	}
-	return c.offer(c.Keys["run"], "runs one") + "  " + c.offer(c.Keys["give"], "gives it")
+	run := c.offer(c.Keys["run"], "runs one")
+	if !slices.ContainsFunc(sb.Agents, func(a control.Agent) bool { return a.Draft == nil }) {
+		return run
+	}
+	return run + "  " + c.offer(c.Keys["give"], "gives it")
 }
 
 func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
@@ -300,7 +304,8 @@ func (t *turnPanel) recent(c Canvas, sb control.Sandbox, width, height int) (lin
 func (*turnPanel) Actions() []Action {
 	return group("Turn",
 		act("run", "r", "Run command as a turn", runTurn).needs(needSandbox, needRunning, needWriter).urgentHint("run", AgentsID, TurnID),
-		act("give", "g", "Give turn to agent", give).needs(needSandbox, needRunning, needWriter).hint("give", AgentsID, TurnID),
+		act("give", "g", "Give turn to agent", give).needs(needSandbox, needRunning, needWriter, needNoDraft).
+			hint("give", AgentsID, TurnID),
 		act("take", "t", "Take next turn", take).needs(needSandbox, needRunning, needNotTaken).hint("take", TurnID),
 		act("take_now", "T", "Take over turn now", takeNow).needs(needSandbox, needRunning, needAgentHolder).hint("take now", TurnID),
 		act("release", "e", "Release turn", release).needs(needSandbox, needHolder).urgentHint("release", AgentsID, TurnID),

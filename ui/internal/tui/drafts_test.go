@@ -74,3 +74,9 @@ func TestAWaitingPromptIsOfferedADraftOrElseAFork(t *testing.T) {
 	waitsOn("local").sees("M move to a draft").lacks("b fork").press("M").sees("Moving tester to a draft")
 	waitsOn("docker").sees("b fork").lacks("M move").press("M").sees("cannot have drafts: press b")
 }
+
+func TestTheTurnIsNotOfferedToAnAgentWithADraft(t *testing.T) {
+	clean := drafter("coder", control.Draft{State: control.DraftClean})
+	withAgents(t, 120, 36, nil, clean).sees("r run").lacks("g give").press("g").sees("coder has a draft")
+	withAgents(t, 120, 36, nil, clean, control.Agent{Name: "tester", Mode: workspace.ReadWrite}).press("j").sees("g give ")
+}

@@ -15,6 +15,9 @@ const maxTries = 2
 func (l *landing) fail(v verdict, text string) {
 	d := l.d
 	d.Reason, v.advice = v.reason, text
+	if pn := l.authorsPane(); pn != nil { // Its last line, "[exit 0]", would pass for success.
+		pn.screen.Note("[has not landed: " + v.reason + "]")
+	}
 	var sequel string
 	switch {
 	case l.answersCaller():
@@ -42,10 +45,10 @@ func (l *landing) answersCaller() bool {
 	return l.author != nil && l.author.callerWaits
 }
 
-// taskPane returns the pane of the headless task whose work this is, or nil.
-func (l *landing) taskPane() *Pane {
+// authorsPane returns the pane of the command or headless task whose work this is, or nil.
+func (l *landing) authorsPane() *Pane {
 	for _, pn := range l.d.s.Panes.all {
-		if p := pn.program; l.author != nil && p != nil && p.turn == l.author && p.runsTask() {
+		if p := pn.program; l.author != nil && p != nil && p.ownTurn() == l.author {
 			return pn
 		}
 	}
@@ -55,7 +58,7 @@ func (l *landing) taskPane() *Pane {
 // sendBack gives the agent a prompt, and reports whether it could. A headless task runs again with it.
 func (l *landing) sendBack(text string) bool {
 	d, s := l.d, l.d.s
-	if pn := l.taskPane(); pn != nil {
+	if pn := l.authorsPane(); pn != nil && pn.program.runsTask() {
 		d.runAgain(pn, text)
 		return true
 	}
@@ -75,8 +78,8 @@ func (l *landing) sendBack(text string) bool {
 // runAgain starts a task anew in its pane. A headless run has no memory, so it is given the task too.
 func (d *draft) runAgain(pn *Pane, text string) {
 	s := d.s
-	again := opening{Pane: pn.stored, launch: control.Launch{Args: pn.stored.Args, Env: d.env, History: pn.stored.History}}
-	again.ExitCode, again.followUp = nil, fmt.Sprintf("%s\n\nThe task that you were working on:\n\n%s", text, pn.stored.Task)
+	again := pn.again(d.env)
+	again.followUp = fmt.Sprintf("%s\n\nThe task that you were working on:\n\n%s", text, pn.stored.Task)
 	d.Tries++
 	d.rerunning = true
 	go s.locked(func() {

@@ -43,15 +43,7 @@ func (l *landing) finish() {
 	}
 	conflict, isConflict := errors.AsType[*workspace.ConflictError](l.failure)
 	failed, isCheck := errors.AsType[*workspace.CheckError](l.failure)
-	if l.asSeen && !l.landed.Empty() && len(l.landed.Notes) == 0 { // Nothing is left, so nobody need wait for another scan.
-		d.looks++
-		d.see(workspace.Work{Private: d.work.Private}, d.looks)
-	} else {
-		d.lookOrLog()
-	}
-	if l.turn != nil && !l.turn.inLine() {
-		d.refreshViews(forever)
-	}
+	l.lookAgain()
 	if isConflict {
 		s.aside(func() { s.nameOtherSides(conflict.Conflicts) })
 	}
@@ -79,21 +71,45 @@ func (l *landing) finish() {
 	case t != nil && t.Outcome() != control.OutcomeFailed:
 		l.calledOff(&v)
 	default:
-		if l.failure == nil {
-			l.failure = errors.New(t.Reason())
-		}
-		v.err = d.explain(l.failure)
-		v.reason = v.err.Error()
-		if l.asked == nil { // The operator is told directly, and may only have mistyped a path.
-			l.fail(v, "")
-			return
-		}
-		if d.Due = (l.replaces || d.agent.Land == control.LandReview) && d.Unlanded(); l.replaces && d.Due {
-			d.landIfDue()
-			return
-		}
+		l.brokeDown(&v)
+		return
 	}
 	d.conclude(v)
+}
+
+// lookAgain brings what is known of the draft, and what its programs see, up to date with the landing.
+func (l *landing) lookAgain() {
+	d := l.d
+	if l.asSeen && !l.landed.Empty() && len(l.landed.Notes) == 0 { // Nothing is left, so nobody need wait for another scan.
+		d.looks++
+		d.see(workspace.Work{Private: d.work.Private}, d.looks)
+	} else {
+		d.lookOrLog()
+	}
+	if l.turn != nil && !l.turn.inLine() {
+		d.refreshViews(forever)
+	}
+}
+
+// brokeDown gives the verdict on a landing that has failed in a way which the agent cannot mend.
+func (l *landing) brokeDown(v *verdict) {
+	d := l.d
+	if l.failure == nil {
+		l.failure = errors.New(l.turn.Reason())
+	}
+	v.err = d.explain(l.failure)
+	v.reason = v.err.Error()
+	if l.asked == nil {
+		l.fail(*v, "")
+		return
+	}
+	// The operator is told directly, and may only have mistyped a path. So the landing that theirs replaced goes ahead.
+	d.Due = (l.replaces || d.agent.Land == control.LandReview) && d.Unlanded()
+	if l.replaces && d.Due {
+		d.landIfDue()
+		return
+	}
+	d.conclude(*v)
 }
 
 func (l *landing) result() control.Landed {
