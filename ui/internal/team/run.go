@@ -199,7 +199,8 @@ func (t *Team) openOnce(ctx context.Context, name string, opts control.OpenPaneO
 // answerIn separates a program's output from the supervisor's notes around it, the
 // last of which says how the program ended.
 func answerIn(screen string, ended bool) (answer, ending string) {
-	screen = regexp.MustCompile(`^\s*\[\S+ waits for the turn, which \S* holds\]`).ReplaceAllString(screen, "")
+	const waited, notLanded = `^\s*\[\S+ waits for the turn, which \S* holds\]`, `\n\[has not landed: .*\]`
+	screen = regexp.MustCompile(waited+"|"+notLanded).ReplaceAllString(screen, "")
 	screen = "\n" + strings.TrimRight(screen, "\n ")
 	if ended && strings.HasSuffix(screen, "]") {
 		if i := strings.LastIndex(screen, "\n["); i >= 0 {
