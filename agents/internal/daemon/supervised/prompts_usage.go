@@ -28,14 +28,12 @@ func (ps *Prompts) charge(p *program, reading *control.Usage) {
 	if cost := costOf(reading) - costOf(charged); cost > leastCost {
 		added.CostUSD = &cost
 	}
-	if *added == (control.Usage{}) {
+	// On a prompt with no tokens yet, a cost alone would say that it used none. So that waits for a later reading.
+	if added.InputTokens+added.OutputTokens == 0 && (added.CostUSD == nil || h.prompt.Usage == nil) {
 		return
 	}
-	h.charged = charged.Plus(added)
-	if h.prompt.Usage != nil || added.InputTokens+added.OutputTokens > 0 { // A cost alone would pass for no tokens.
-		h.prompt.Usage = h.prompt.Usage.Plus(added)
-		ps.store(h.prompt)
-	}
+	h.charged, h.prompt.Usage = charged.Plus(added), h.prompt.Usage.Plus(added)
+	ps.store(h.prompt)
 }
 
 func costOf(u *control.Usage) float64 { return *cmp.Or(u.CostUSD, new(0.0)) }

@@ -8,15 +8,37 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
+func (r *rig) signalsUsage(caller Caller, kind control.SignalKind, text string, tokens int64, cost float64) {
+	usage := &control.Usage{InputTokens: tokens, CostUSD: &cost}
+	_, err := caller.Signal(r.Context(), control.Signal{Kind: kind, Text: text, Usage: usage})
+	r.must(err)
+	synctest.Wait()
+}
+
+func TestACostThatComesAfterItsTokensStaysInTheTotal(t *testing.T) {
+	withRig(t, func(r *rig) {
+		k := r.agent("coder")
+		caller := r.shared.Identify([]int{k.pid + 1, k.pid})
+		r.signalsUsage(caller, control.SignalStart, "first", 0, 0)
+		r.signalsUsage(caller, control.SignalEnd, "", 20, 0)
+		r.signalsUsage(caller, control.SignalStart, "second", 20, 0)
+		r.signalsUsage(caller, control.SignalUsage, "", 20, 2)
+		r.signalsUsage(caller, control.SignalEnd, "", 30, 3)
+
+		totals, err := r.Prompts.Usage()
+		r.must(err)
+		if total := totals[0].Usage; total.InputTokens != 30 || costOf(total) != 3 {
+			t.Errorf("got %d tokens for %v, want 30 for 3", total.InputTokens, costOf(total))
+		}
+	})
+}
+
 func TestEachTokenIsChargedOnceToThePromptThatUsedIt(t *testing.T) {
 	withRig(t, func(r *rig) {
 		k := r.agent("coder")
 		caller := r.shared.Identify([]int{k.pid + 1, k.pid})
 		signal := func(kind control.SignalKind, text string, reading int64) {
-			usage := &control.Usage{InputTokens: reading, CostUSD: new(float64(reading) / 4)}
-			_, err := caller.Signal(r.Context(), control.Signal{Kind: kind, Text: text, Usage: usage})
-			r.must(err)
-			synctest.Wait()
+			r.signalsUsage(caller, kind, text, reading, float64(reading)/4)
 		}
 		signal(control.SignalStart, "first", 0)
 		signal(control.SignalTool, "", 10)
