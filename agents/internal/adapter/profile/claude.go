@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 var claude = definition{
@@ -135,4 +136,48 @@ func observeClaude(sight Sight) Activity {
 		return Asking
 	}
 	return Unknown
+}
+
+// claudeInput goes by the no-break space, which the earlier prompts and the menus lack. An empty box may suggest a prompt.
+func claudeInput(c vt.Caret) Input {
+	y, text := signOf(c, 0)
+	if strings.HasPrefix(text, "─── ↑") { // The box is too low for its text, whose first row is out of view.
+		return Draft
+	}
+	if !strings.HasPrefix(text, "❯\u00a0") {
+		return NoInput
+	}
+	oneRow := y == c.Y && y+1 < len(c.Rows) && strings.HasPrefix(c.Rows[y+1], "─")
+	return emptyIf(oneRow && c.X == 2 && (c.After == "" || c.Hint || strings.HasPrefix(c.After, `Try "`)))
+}
+
+var claudeTranscript = transcript{
+	marks: []string{`"type":"assistant"`, `"type":"cost-state"`}, lags: true,
+	subagents: func(p payload) string { return filepath.Join(strings.TrimSuffix(p.Transcript, ".jsonl"), "subagents") },
+	parse: func(data []byte) entry {
+		var line struct {
+			Type, SessionID string
+			Timestamp       time.Time
+			// TotalCostUSD is written as the CLI exits.
+			TotalCostUSD *float64
+			Message      struct {
+				ID    string
+				Stop  string `json:"stop_reason"`
+				Usage struct {
+					Uncached int64 `json:"input_tokens"`
+					Read     int64 `json:"cache_read_input_tokens"`
+					Written  int64 `json:"cache_creation_input_tokens"`
+					Output   int64 `json:"output_tokens"`
+				}
+			}
+		}
+		if _ = json.Unmarshal(data, &line); line.Type != "assistant" {
+			return entry{session: line.SessionID, cost: line.TotalCostUSD}
+		}
+		message, used := line.Message, line.Message.Usage
+		return entry{
+			at: line.Timestamp, call: modelCall{message.ID, used.Uncached + used.Read + used.Written, used.Output},
+			final: message.Stop != "" && message.Stop != "tool_use",
+		}
+	},
 }

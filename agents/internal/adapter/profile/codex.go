@@ -20,6 +20,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 var codex = definition{
@@ -257,4 +258,32 @@ func askCodex(requests io.Writer, answers *json.Decoder) ([]codexHook, error) {
 			return hooks, nil
 		}
 	}
+}
+
+// codexInput goes by the hint, which only an empty box shows. Its menus hide the cursor.
+func codexInput(c vt.Caret) Input {
+	y, text := signOf(c, 0)
+	if !c.Visible || !strings.HasPrefix(text, "›") {
+		return NoInput
+	}
+	return emptyIf(y == c.Y && c.X == 2 && c.Hint)
+}
+
+// codexTranscript leaves the token_count events alone: they are sums over the whole thread, and wait for a call's tools to end.
+var codexTranscript = transcript{
+	marks: []string{`"type":"token_usage_record"`},
+	parse: func(data []byte) entry {
+		var line struct {
+			Timestamp time.Time
+			Payload   struct {
+				ID    string `json:"response_id"`
+				Usage struct {
+					Input  int64 `json:"input_tokens"`
+					Output int64 `json:"output_tokens"`
+				}
+			}
+		}
+		_ = json.Unmarshal(data, &line)
+		return entry{at: line.Timestamp, call: modelCall{line.Payload.ID, line.Payload.Usage.Input, line.Payload.Usage.Output}}
+	},
 }

@@ -3,6 +3,7 @@ package profile
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 var gemini = definition{
@@ -255,4 +257,28 @@ func outdated(link, target string) bool {
 	own, err := os.Lstat(link)
 	theirs, missing := os.Stat(target)
 	return err == nil && missing == nil && own.Mode().IsRegular() && theirs.ModTime().After(own.ModTime())
+}
+
+// geminiInput allows for the sign of its YOLO mode, and the hint of its vim mode. It takes the box away while it resumes.
+func geminiInput(c vt.Caret) Input {
+	y, text := signOf(c, 1)
+	if !strings.HasPrefix(text, ">") && !strings.HasPrefix(text, "*") {
+		return NoInput
+	}
+	return emptyIf(y == c.Y && c.X == 3 && (strings.HasPrefix(c.After, "  Type your message") || strings.HasPrefix(c.After, "  Press 'Esc'")))
+}
+
+var geminiTranscript = transcript{
+	marks:     []string{`"type":"gemini"`},
+	subagents: func(p payload) string { return filepath.Join(filepath.Dir(p.Transcript), p.Session) },
+	parse: func(data []byte) entry {
+		var line struct {
+			ID, Content string
+			Timestamp   time.Time
+			Tokens      struct{ Input, Tool, Output, Thoughts int64 }
+		}
+		_ = json.Unmarshal(data, &line)
+		used := line.Tokens
+		return entry{at: line.Timestamp, call: modelCall{line.ID, used.Input + used.Tool, used.Output + used.Thoughts}, said: line.Content}
+	},
 }

@@ -21,6 +21,7 @@ import (
 const meterVariable = "BATON_METER_FILE"
 
 // A transcript says how to read the record that a CLI keeps of a conversation, which has a JSON value on each line.
+// No CLI documents that, so a line that has another form than expected counts for nothing.
 type transcript struct {
 	// marks are texts of which each line that matters has one. The other lines are not parsed.
 	marks []string

@@ -10,9 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 //go:embed opencode.js
@@ -105,4 +107,38 @@ func prepareOpencode(s *start) error {
 		s.add("run")
 	}
 	return nil
+}
+
+// opencodeInput follows the box's left edge down to its foot, which is as wide as the box. The row above that names the mode.
+func opencodeInput(c vt.Caret) Input {
+	edge := slices.Index([]rune(c.Rows[c.Y]), '┃')
+	fromEdge := func(y int) string {
+		if y < 0 || y >= len(c.Rows) {
+			return ""
+		}
+		row := []rune(c.Rows[y])
+		return string(row[min(edge, len(row)):])
+	}
+	if !c.Visible || edge < 0 || c.X <= edge {
+		return NoInput
+	}
+	foot := c.Y
+	for strings.HasPrefix(fromEdge(foot), "┃") {
+		foot++
+	}
+	rest, found := strings.CutPrefix(fromEdge(foot), "╹")
+	width := strings.Count(rest, "▀")
+	inBox := func(y int) string { // A wide terminal has a sidebar next to it.
+		row := []rune(strings.TrimPrefix(fromEdge(y), "┃"))
+		if width > 0 {
+			row = row[:min(width, len(row))]
+		}
+		return strings.TrimSpace(string(row))
+	}
+	if !found || inBox(foot-1) == "Shell" {
+		return NoInput
+	}
+	oneRow := foot == c.Y+3 && !strings.HasPrefix(fromEdge(c.Y-2), "┃")
+	hinted := strings.HasPrefix(c.After, "Ask anything")
+	return emptyIf(c.X == edge+3 && (hinted || (oneRow && inBox(c.Y) == "")))
 }
