@@ -21,7 +21,6 @@ import (
 	"github.com/baton/baton/agents"
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/openai"
-	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/local"
 	"github.com/baton/baton/sandbox/workspace"
 )
@@ -49,7 +48,7 @@ type builtinAgent struct {
 
 func runBuiltin(launch Launch) error {
 	if err := (&builtinAgent{Launch: launch}).run(context.Background()); err != nil {
-		return errors.New(builtinProblem(err))
+		return builtinProblem(err)
 	}
 	return nil
 }
@@ -93,12 +92,7 @@ func (b *builtinAgent) connect() (err error) {
 	if b.model, err = openai.New(opts); err != nil {
 		return fmt.Errorf("profile %s: %w", b.Profile.Name, err)
 	}
-	paths, err := config.FindPaths()
-	if err != nil {
-		return err
-	}
-	executable, err := os.Executable()
-	b.client = control.NewClient(control.Options{Paths: paths, Executable: executable})
+	b.client, err = ownClient()
 	return err
 }
 
@@ -108,13 +102,12 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 	defer stop()
 	var text string
 	defer func() {
-		end := control.Signal{Kind: control.SignalEnd, Answer: text, Usage: b.spent}
 		if err != nil && working.Err() != nil {
-			end.Outcome, err = control.OutcomeInterrupted, errors.New("interrupted")
+			err = errInterrupted
 		} else if err != nil {
-			end.Outcome, end.Text = control.OutcomeFailed, builtinProblem(err)
+			err = builtinProblem(err)
 		}
-		_, unheard := b.client.Signal(ctx, end)
+		_, unheard := b.client.Signal(ctx, endOf(text, b.spent, err))
 		err = cmp.Or(err, unheard)
 	}()
 	b.standing, err = b.client.Signal(working, control.Signal{Kind: control.SignalStart, Session: b.memory.Session, Text: prompt})

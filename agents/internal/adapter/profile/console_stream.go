@@ -29,7 +29,7 @@ func (l *liveText) end(whole string) {
 func (l *liveText) show(text string) {
 	if !strings.HasPrefix(text, l.shown) {
 		l.breakOff()
-		fmt.Fprint(l.out, asBuiltinAside("The connection broke, and the model has begun another answer."))
+		fmt.Fprint(l.out, aside("The connection broke, and the model has begun another answer."))
 	}
 	fmt.Fprint(l.out, spellControls(text[len(l.shown):]))
 	l.shown = text
