@@ -160,6 +160,8 @@ func (k *promptKeys) Read(to []byte) (int, error) {
 func (k *promptKeys) translate(key byte) []byte {
 	const ctrlC, toEnd, eraseBack, escape = 3, 5, 21, 27
 	switch {
+	case key == escape && !k.pasting && k.in.Buffered() == 0: // The editor would take Esc for the start of a key, and swallow what follows.
+		return nil
 	case key == escape:
 		next, _ := k.in.Peek(min(k.in.Buffered(), len("[200~")))
 		if k.pasting {

@@ -16,7 +16,6 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/config"
-	"github.com/baton/baton/sandbox/workspace"
 )
 
 // Every CLI takes exit 2 from a hook that waits as a refusal, and 1 as a warning.
@@ -227,19 +226,9 @@ func (d *definition) tools(withShell bool) []string {
 	return d.reading
 }
 
-// brief tells the model who it is, which goes with each prompt since the mode can change, and after a blank line the news of its draft.
+// brief gives the model its role.
 func (h hook) brief(out io.Writer, standing control.Standing) error {
-	agent := standing.Agent
-	text := fmt.Sprintf("You are agent %q in the baton sandbox %q, in %s mode. ", agent.Name, standing.Sandbox, agent.Mode)
-	switch {
-	case agent.Draft != nil:
-		text = strings.TrimSpace(text + DraftRole(agent, "you finish this reply") + "\n\n" + standing.Briefing)
-	case agent.Mode == workspace.ReadOnly:
-		text += "You cannot change the workspace, and other agents may change it as you read."
-	default:
-		text += "Other agents share the workspace, and may have changed it since your last reply. " +
-			"You alone can write in it until you finish this reply; after that, neither you nor your background commands can."
-	}
+	text := roleOf(standing)
 	answer := settings{}
 	answer.set(encode(h.name), "hookSpecificOutput", "hookEventName")
 	answer.set(encode(text), "hookSpecificOutput", "additionalContext")
