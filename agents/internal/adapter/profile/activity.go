@@ -1,5 +1,11 @@
 package profile
 
+import (
+	"os"
+
+	"github.com/baton/baton/agents/internal/terminal/vt"
+)
+
 // Activity is what a CLI shows of itself apart from its hooks.
 type Activity int
 
@@ -25,12 +31,15 @@ type Sight struct {
 	Dir   string
 	// Isolated is as in its [Launch].
 	Isolated bool
+	// Caret is its screen, and MidPrompt means that its hooks have told of a prompt and of no end.
+	Caret     vt.Caret
+	MidPrompt bool
 }
 
 // Observable reports whether [Observe] can tell anything of such an agent.
 func Observable(base Base) bool { return definitionOf(base).observe != nil }
 
-// Observe tells what an agent CLI is doing from its title or status file. It reads at most a few small files.
+// Observe tells what an agent CLI is doing from its terminal or status file. It reads at most a few small files.
 func Observe(base Base, sight Sight) Activity {
 	if observe := definitionOf(base).observe; observe != nil {
 		return observe(sight)
@@ -41,3 +50,8 @@ func Observe(base Base, sight Sight) Activity {
 // AbandonsWaits reports whether the CLI leaves a start hook waiting when the user
 // cancels the prompt, so that only its being [Idle] tells.
 func AbandonsWaits(base Base) bool { return definitionOf(base).abandonsWaits }
+
+// askForProgress has a CLI report its progress, as it does to the terminal that OSC 9;4 comes from.
+func askForProgress() error { return os.Setenv(progressVariable, "ON") }
+
+const progressVariable = "ConEmuANSI"

@@ -1,6 +1,9 @@
 package profile
 
 import (
+	"time"
+
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
@@ -34,6 +37,14 @@ type definition struct {
 	saved func(s *start, session string) bool
 	// events says what each of its hooks means, by the hook's name.
 	events map[string]event
+	// read is for hooks whose JSON is no [payload]. It returns errAside for an event that says nothing of a turn.
+	read func(h hook, data []byte) (payload, error)
+	// brief returns what a start hook prints to give the model its role, and refuse ends a hook that says no.
+	// Both are nil for a CLI that follows Claude Code in that.
+	brief  func(role string) []byte
+	refuse func(kind control.SignalKind, reason string) (exitCode int)
+	// hookLimit is the longest that it lets a hook run, if it has such a limit.
+	hookLimit time.Duration
 	// noAnswer is the response that its end hook carries if the model never answered.
 	noAnswer string
 	// transcript is where its token counts come from. It is nil if its hooks bring them, or there are none.
@@ -46,7 +57,8 @@ type definition struct {
 	// abandonsWaits means that it leaves a start hook waiting when the user cancels the prompt.
 	abandonsWaits bool
 	// greetsLate means that no hook fires before its first prompt, so that only observe tells that it has started.
-	greetsLate bool
+	// With neverGreets, only its input box does.
+	greetsLate, neverGreets bool
 	// traces are the variables that it adds for its commands, which must not reach a pane that one of those opens.
 	traces environ.Traces
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/baton/baton/config"
 )
 
-// Every CLI takes exit 2 from a hook that waits as a refusal, and 1 as a warning.
+// Most CLIs take exit 2 from a hook that waits as a refusal, and 1 as a warning.
 const (
 	exitWarning = 1
 	exitRefusal = 2
@@ -31,6 +31,8 @@ const waitVariable = "BATON_PROMPT_WAIT"
 type event struct {
 	kind    control.SignalKind
 	outcome control.Outcome
+	// only is the matcher that picks the cases which mean this, if not all do.
+	only string
 }
 
 func (e event) waits() bool { return e.kind == control.SignalStart || e.kind == control.SignalTool }
@@ -128,7 +130,14 @@ func (h hook) fail(err error) (exitCode int) {
 		fmt.Fprintln(os.Stderr, "baton:", err)
 		return exitWarning
 	}
-	fmt.Fprintln(os.Stderr, err)
+	if h.def.refuse != nil {
+		return h.def.refuse(h.kind, err.Error())
+	}
+	return refuseByExit(err.Error())
+}
+
+func refuseByExit(reason string) (exitCode int) {
+	fmt.Fprintln(os.Stderr, reason)
 	return exitRefusal
 }
 
@@ -143,14 +152,18 @@ func (h hook) patience() time.Duration {
 	if !h.waits() {
 		return briefWait
 	}
+	longest := h.def.timeout() - hookMargin
 	if wait, err := time.ParseDuration(os.Getenv(waitVariable)); err == nil && wait > 0 {
-		return min(wait, turnWait)
+		return min(wait, longest)
 	}
-	return turnWait
+	return longest
 }
 
 func (h hook) run(in io.Reader, out io.Writer) error {
-	p, malformed := readPayload(in)
+	p, malformed := h.readPayload(in)
+	if errors.Is(malformed, errAside) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), h.patience())
 	defer cancel()
 	if malformed != nil {
@@ -185,17 +198,26 @@ func (h hook) run(in io.Reader, out io.Writer) error {
 	return malformed
 }
 
-func readPayload(in io.Reader) (p payload, err error) {
+var errAside = errors.New("the event says nothing of a turn")
+
+func (h hook) readPayload(in io.Reader) (payload, error) {
 	data, err := io.ReadAll(in)
-	if err != nil {
-		return p, err
+	switch {
+	case err != nil:
+		return payload{}, err
+	case h.def.read != nil:
+		return h.def.read(h, data)
 	}
-	var parsed *payload
+	return decode[payload](data)
+}
+
+func decode[T any](data []byte) (object T, err error) {
+	var parsed *T
 	if err := json.Unmarshal(data, &parsed); err != nil {
-		return p, err
+		return object, err
 	}
 	if parsed == nil {
-		return p, errors.New("null is not an object")
+		return object, errors.New("null is not an object")
 	}
 	return *parsed, nil
 }
@@ -229,6 +251,10 @@ func (d *definition) tools(withShell bool) []string {
 // brief gives the model its role.
 func (h hook) brief(out io.Writer, standing control.Standing) error {
 	text := roleOf(standing)
+	if h.def.brief != nil {
+		_, err := out.Write(h.def.brief(text))
+		return err
+	}
 	answer := settings{}
 	answer.set(encode(h.name), "hookSpecificOutput", "hookEventName")
 	answer.set(encode(text), "hookSpecificOutput", "additionalContext")

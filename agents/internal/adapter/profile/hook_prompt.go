@@ -32,6 +32,8 @@ var wrappers = map[string]wrapper{
 	"codex_delegation":      {"Another thread sent a message", "input"},
 	"realtime_delegation":   {"A spoken request", "input"},
 	"user_shell_command":    {"A shell command was run", "command"},
+	// GitHub Copilot CLI
+	"system_notification": {"A background task reported", "system_notification"},
 	// Gemini CLI
 	"hook_context": {},
 }

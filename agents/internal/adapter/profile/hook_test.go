@@ -10,7 +10,7 @@ import (
 
 func signalOf(t *testing.T, base Base, name, input string) control.Signal {
 	t.Helper()
-	p, err := readPayload(strings.NewReader(input))
+	p, err := decode[payload]([]byte(input))
 	must(t, err)
 	def := definitionOf(base)
 	return hook{def, name, def.events[name]}.signal(p)

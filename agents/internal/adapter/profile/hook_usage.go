@@ -28,14 +28,15 @@ func (h hook) measure(p payload, signal *control.Signal) {
 		case h.kind == control.SignalSession && (p.Source == "startup" || p.Source == "clear"):
 			m.Costs[p.Session] = 0
 		case h.waits() && p.Subagent == "":
-			m.Answered = false
+			m.Answered, m.Said = false, ""
 		}
 	})
-	if signal.Answer != "" && m.format != nil && m.format.lags {
+	lacksAnswer := m.format != nil && m.format.answers && signal.Kind == control.SignalEnd && signal.Outcome == ""
+	if lacksAnswer || (signal.Answer != "" && m.format != nil && m.format.lags) {
 		m = awaitLastCall(file, m, p.Transcript)
 	}
 	// Gemini CLI joins all that the model has said since the prompt.
-	if said := strings.TrimSpace(m.said); said != "" && strings.HasSuffix(strings.TrimSpace(signal.Answer), said) {
+	if said := strings.TrimSpace(m.Said); said != "" && (lacksAnswer || strings.HasSuffix(strings.TrimSpace(signal.Answer), said)) {
 		signal.Answer = said
 	}
 	signal.Usage = cmp.Or(m.usage(), signal.Usage)

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -13,10 +14,13 @@ import (
 // A CLI runs the turn regardless once its hook times out. So it is told to allow
 // longer than a hook ever waits.
 const (
-	turnWait    = 24 * time.Hour
-	briefWait   = 5 * time.Second
-	hookTimeout = turnWait + time.Minute
+	turnWait   = 24 * time.Hour
+	briefWait  = 5 * time.Second
+	hookMargin = time.Minute
 )
+
+// timeout is how long the CLI is told to allow a hook that waits.
+func (d *definition) timeout() time.Duration { return cmp.Or(d.hookLimit, turnWait+hookMargin) }
 
 // keeperVariable and pathVariables lead a process to its keeper and its supervisor.
 const keeperVariable = "BATON_KEEPER"
@@ -56,9 +60,10 @@ func (s *start) hookLine(name string, env []string) string {
 	return strings.Join(words, " ") + " || exit 1"
 }
 
-// A hookGroup is how Claude Code, Codex and Gemini CLI all write a hook.
+// A hookGroup is how most CLIs write a hook.
 type hookGroup struct {
-	Hooks []hookCommand `json:"hooks" toml:"hooks"`
+	Matcher string        `json:"matcher,omitempty" toml:"-"`
+	Hooks   []hookCommand `json:"hooks" toml:"hooks"`
 }
 
 type hookCommand struct {
@@ -74,12 +79,21 @@ type hookCommand struct {
 func (s *start) hookCommand(name string, env []string, unit time.Duration) hookCommand {
 	command := hookCommand{Type: "command", Command: s.hookLine(name, env)}
 	if s.def.events[name].waits() {
-		command.Timeout = int64(hookTimeout / unit)
+		command.Timeout = int64(s.def.timeout() / unit)
 	}
 	return command
 }
 
-func (c hookCommand) group() hookGroup { return hookGroup{[]hookCommand{c}} }
+func (c hookCommand) group() hookGroup { return hookGroup{Hooks: []hookCommand{c}} }
+
+// addHooks puts all of the CLI's hooks in its settings.
+func (s *start) addHooks(to settings, unit time.Duration) {
+	for name, event := range s.def.events {
+		group := s.hookCommand(name, entries(s.hookEnv()), unit).group()
+		group.Matcher = event.only
+		to.push(encode(group), "hooks", name)
+	}
+}
 
 // entries returns NAME=value entries, sorted.
 func entries(env map[string]string) (list []string) {

@@ -30,7 +30,8 @@ func TakesPrompts(base Base) bool { return definitionOf(base).input != nil }
 
 // Greeted reports whether an agent has come far enough in its start to take a prompt. heard means that a hook of its has spoken.
 func Greeted(base Base, heard bool, activity Activity) bool {
-	return heard || (definitionOf(base).greetsLate && activity != Unknown)
+	def := definitionOf(base)
+	return heard || def.neverGreets || (def.greetsLate && activity != Unknown)
 }
 
 func emptyIf(empty bool) Input {

@@ -30,15 +30,19 @@ type transcript struct {
 	subagents func(p payload) string
 	// lags means that the last answer may be written after the end hook has begun.
 	lags bool
+	// answers means that the end hook brings no answer, which only the transcript has.
+	answers bool
 }
 
 // An entry is what one line of a transcript tells.
 type entry struct {
 	at time.Time
-	// call has no ID unless the line is about one. final means that the model has finished, and said is its text.
+	// call has no ID unless the line is about one. final means that the model has finished, and said is more of its last call's text.
 	call  modelCall
 	final bool
 	said  string
+	// aside means that the line is a subagent's, or about the CLI's own errand.
+	aside bool
 	// cost is that of the whole session so far.
 	session string
 	cost    *float64
@@ -67,10 +71,10 @@ type meter struct {
 	// Answered means that the prompt's last call has been counted, and Priced that the status line has run since.
 	// HasStatus means that it has run at all.
 	Answered, Priced, HasStatus bool
+	// Said is the text of the prompt's latest call.
+	Said string
 
 	format *transcript
-	// said is the conversation's latest text, if this hook has read that.
-	said string
 }
 
 // A bookmark is how far a transcript has been read.
@@ -190,21 +194,31 @@ func (m *meter) take(e entry, ofSubagent bool) {
 	if e.cost != nil {
 		m.price(e.session, *e.cost)
 	}
-	if e.call.ID == "" || e.at.Before(m.Since) {
+	if e.at.Before(m.Since) {
 		return
 	}
-	i := slices.IndexFunc(m.Recent, func(c modelCall) bool { return c.ID == e.call.ID })
+	if e.call.ID != "" {
+		m.count(e.call)
+	}
+	switch {
+	case ofSubagent || e.aside:
+	case e.call.ID != "":
+		m.Answered, m.Priced, m.Said = e.final, false, e.said
+	default:
+		m.Answered, m.Said = m.Answered || e.final, m.Said+e.said
+	}
+}
+
+func (m *meter) count(call modelCall) {
+	i := slices.IndexFunc(m.Recent, func(c modelCall) bool { return c.ID == call.ID })
 	if i < 0 {
-		m.Recent = append(m.Recent[max(len(m.Recent)+1-recentCalls, 0):], modelCall{ID: e.call.ID})
+		m.Recent = append(m.Recent[max(len(m.Recent)+1-recentCalls, 0):], modelCall{ID: call.ID})
 		i = len(m.Recent) - 1
 	}
 	counted := &m.Recent[i]
-	input, output := max(e.call.Input-counted.Input, 0), max(e.call.Output-counted.Output, 0)
+	input, output := max(call.Input-counted.Input, 0), max(call.Output-counted.Output, 0)
 	counted.Input, m.Total.InputTokens = counted.Input+input, m.Total.InputTokens+input
 	counted.Output, m.Total.OutputTokens = counted.Output+output, m.Total.OutputTokens+output
-	if !ofSubagent {
-		m.Answered, m.Priced, m.said = e.final, false, e.said
-	}
 }
 
 func (m *meter) noteStatus(session string, cost float64) {

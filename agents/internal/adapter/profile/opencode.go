@@ -79,9 +79,7 @@ func prepareOpencode(s *start) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a JSON object: %w", variable, err)
 	}
-	const constants = "const command = %s\nconst env = %s\nconst wentOn = %s\n"
-	source := append(fmt.Appendf(nil, constants, encode(s.hookWords()), encode(s.hookEnv()), encode(wentOn)), opencodePlugin...)
-	plugin, err := s.write("baton.js", source)
+	plugin, err := s.writePlugin(opencodePlugin)
 	if err != nil {
 		return err
 	}

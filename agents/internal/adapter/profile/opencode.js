@@ -1,5 +1,4 @@
-// The opencode plugin that signals turns. baton puts `command`, `env` and `wentOn` above this.
-import { spawn } from "node:child_process"
+// The opencode plugin that signals turns. baton puts plugin.js above this.
 
 // A prompt that starts no work is followed by no idle event.
 const startPatience = 30_000
@@ -7,21 +6,6 @@ const startPatience = 30_000
 // opencode has room for one toast, and follows a refusal with its own, which gives no
 // cause. Nothing tells a plugin when that has come, so the reason is shown several times.
 const reasonDelays = [100, 500, 1500, 5000]
-
-// hook resolves to what the hook printed, and rejects with its complaint.
-function hook(event, payload) {
-  return new Promise((resolve, reject) => {
-    const child = spawn(command[0], [...command.slice(1), event], { env: { ...process.env, ...env } })
-    let out = ""
-    let complaint = ""
-    child.stdout.on("data", (data) => (out += data))
-    child.stderr.on("data", (data) => (complaint += data))
-    child.on("error", (error) => reject(new Error(`baton's hook did not run: ${error.message}`)))
-    child.on("close", (code) => (code === 0 ? resolve(out) : reject(new Error(complaint.trim() || "baton's hook was killed"))))
-    child.stdin.on("error", () => {})
-    child.stdin.end(JSON.stringify(payload))
-  })
-}
 
 // A Conversation follows what the model says, and what that takes.
 class Conversation {
@@ -122,7 +106,7 @@ export const Baton = async ({ client, directory }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
       const prompt = typed || wentOn
       try {
-        const [who, ...news] = JSON.parse(await start("prompt", sessionID, { prompt })).hookSpecificOutput.additionalContext.split("\n\n")
+        const [who, ...news] = briefing(await start("prompt", sessionID, { prompt }))
         role = who
         // News comes once, so it has to stay in the conversation. Parts are ordered by id, and a synthetic one is not shown.
         const last = parts.at(-1)

@@ -32,7 +32,10 @@ type idleWatch struct {
 // sight is what there is to see of a program that is shown.
 func (h *hooks) sight() profile.Sight {
 	p := h.p
-	return profile.Sight{Title: p.pane.screen.Title(), PID: p.status.PID, Dir: p.s.launcher.AgentDir(p.Agent), Isolated: p.s.can.Isolated}
+	return profile.Sight{
+		Title: p.pane.screen.Title(), Caret: p.pane.screen.Desk().Caret, MidPrompt: stall.MidPrompt(h.last),
+		PID: p.status.PID, Dir: p.s.launcher.AgentDir(p.Agent), Isolated: p.s.can.Isolated,
+	}
 }
 
 // activity is Unknown for a program that is in no pane.

@@ -12,11 +12,12 @@ type Caret struct {
 	Hint  bool
 	// Visible is false for a hidden cursor, and TakesPastes means that the program has asked for pastes in brackets.
 	Visible, TakesPastes bool
+	Progress             Progress
 }
 
 // Caret describes the screen around the cursor.
 func (t *Terminal) Caret() Caret {
-	c := Caret{X: t.cursor.x, Y: t.cursor.y, Visible: !t.modes.HideCursor, TakesPastes: t.modes.BracketedPaste}
+	c := Caret{X: t.cursor.x, Y: t.cursor.y, Visible: !t.modes.HideCursor, TakesPastes: t.modes.BracketedPaste, Progress: t.progress}
 	for _, r := range t.screen.rows {
 		c.Rows = append(c.Rows, strings.TrimRight(string(t.appendCells(nil, r.cells)), " "))
 	}

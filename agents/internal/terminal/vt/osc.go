@@ -64,6 +64,8 @@ func (t *Terminal) dispatchOSC(body, end string) {
 		t.paletteColors(arguments, end)
 	case 8:
 		t.setLink(arguments)
+	case 9:
+		t.setProgress(arguments)
 	case 10, 11, 12:
 		t.dynamicColors(foregroundSlot+slot(command-10), arguments, end)
 	case 104:

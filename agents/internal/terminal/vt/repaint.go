@@ -86,6 +86,7 @@ func (t *Terminal) appendSettings(out []byte) []byte {
 	if t.title != "" {
 		out = fmt.Appendf(out, "\x1b]2;%s\a", t.title)
 	}
+	out = append(out, t.progress.sequence()...)
 	return out
 }
 

@@ -30,7 +30,8 @@ type Terminal struct {
 	tabs        []bool
 	modes       Modes
 	title       string
-	titles      []string     // the stack
+	titles      []string // the stack
+	progress    Progress
 	savedModes  map[int]bool // by XTSAVE
 	lastPrinted rune
 
@@ -72,7 +73,7 @@ func (t *Terminal) reset() {
 func (t *Terminal) forgetProgram() {
 	t.modes, t.savedModes, t.primary.keyStack, t.alt = Modes{}, nil, nil, screen{}
 	t.tabs, t.titles, t.lastPrinted = extendTabs(nil, t.cols), nil, 0
-	t.colors.changed, t.colors.notify = nil, false
+	t.colors.changed, t.colors.notify, t.progress = nil, false, NoProgress
 }
 
 // Size returns the screen's columns and rows.
