@@ -5,7 +5,8 @@ import "strings"
 // Profile is a way to run an agent, from a [profiles.NAME] table.
 type Profile struct {
 	// Base is the built-in profile whose hooks and flags it takes, if any. A profile
-	// that has a built-in's name has that base.
+	// that has a built-in's name has that base. With "acp", Command starts an agent
+	// that speaks the Agent Client Protocol.
 	Base string `toml:"base"`
 	// Command replaces the base's program, and Args are added to it.
 	Command []string `toml:"command"`

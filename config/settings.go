@@ -96,7 +96,7 @@ func (f settingsFile) settings(d *document) Settings {
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		profile := s.Profiles[name].tidied()
 		if profile.Base != "" {
-			profile.Base = choose(d, profile.Base, ProfileNames(), "profiles", name, "base")
+			profile.Base = choose(d, profile.Base, append(ProfileNames(), "acp"), "profiles", name, "base")
 		}
 		s.Profiles[name] = profile
 	}

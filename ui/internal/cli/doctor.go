@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -148,7 +149,7 @@ func examineAgent(ctx context.Context, profile control.Profile, own config.Profi
 	case own.KeyEnv != "" && cmp.Or(own.Env[own.KeyEnv], os.Getenv(own.KeyEnv)) == "":
 		health.Problem = fmt.Sprintf("its key_env, %s, is not set: export it", own.KeyEnv)
 	// Any other program might take --version for a task, or report a wrapper's.
-	case profile.Base != "" && profile.Path != "" && len(own.Command) <= 1:
+	case slices.Contains(config.ProfileNames(), profile.Base) && profile.Path != "" && len(own.Command) <= 1:
 		var err error
 		if health.Version, err = versionOf(ctx, profile.Path); err != nil {
 			health.Problem = fmt.Sprintf("`%s --version` %v: run that yourself, or install it again", profile.Path, err)

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"slices"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -26,6 +27,8 @@ type definition struct {
 	run func(Launch) error
 	// usesEndpoint means that the agent has no program, and needs the settings url and model.
 	usesEndpoint bool
+	// stopsWithTurn means that nothing can hold back its tools, so that Esc must cancel a prompt whose turn has been ended.
+	stopsWithTurn bool
 	// input reads its input box from the screen. Without that, it is never given a queued prompt.
 	input func(vt.Caret) Input
 
@@ -65,7 +68,7 @@ type definition struct {
 
 // definitionOf returns an empty definition for a name that no built-in profile has.
 func definitionOf(base Base) *definition {
-	for _, def := range builtIn {
+	for _, def := range append(slices.Clip(builtIn), &acpBase) {
 		if def.name == base {
 			return def
 		}
@@ -78,6 +81,9 @@ func (b Base) IsCLI() bool { return definitionOf(b).prepare != nil }
 
 // RunsInBaton reports whether the agent's process is baton's own binary.
 func (b Base) RunsInBaton() bool { return definitionOf(b).run != nil }
+
+// StopsWithTurn reports whether the agent must get an Esc when its turn is ended in the middle of a prompt.
+func (b Base) StopsWithTurn() bool { return definitionOf(b).stopsWithTurn }
 
 // PaneEnv returns a caller's environment without what describes the caller's own terminal, or
 // an agent CLI that the caller runs under. A pane's program has neither.

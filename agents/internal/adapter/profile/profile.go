@@ -49,13 +49,18 @@ func Names(own map[string]config.Profile) (names []string) {
 func Find(name string, own map[string]config.Profile) (Profile, error) {
 	settings, isOwn := own[name]
 	def := definitionOf(Base(strings.ToLower(cmp.Or(settings.Base, name))))
+	if def == &acpBase && settings.Base == "" { // A profile may have that name, and another base or none.
+		def = &definition{}
+	}
 	p := Profile{Base: def.name, Command: strings.Fields(def.program)}
 	switch {
 	case p.Base != "":
+	case !isOwn && strings.EqualFold(name, string(acpBase.name)):
+		return p, errors.New(`acp is only a base: add a profile to config.toml, with base = "acp" and your agent's command`)
 	case !isOwn:
 		return p, fmt.Errorf("there is no profile %.60q: use %s, or add your own to config.toml", name, strings.Join(Names(own), ", "))
 	case settings.Base != "":
-		return p, fmt.Errorf("profile %.60q has the base %.60q: use %s", name, settings.Base, strings.Join(Names(nil), ", "))
+		return p, fmt.Errorf("profile %.60q has the base %.60q: use %s or %s", name, settings.Base, strings.Join(Names(nil), ", "), acpBase.name)
 	}
 	p.Name, p.Headless, p.URL, p.Model, p.KeyEnv = name, settings.Headless, settings.URL, settings.Model, settings.KeyEnv
 	if len(settings.Command) > 0 {
@@ -66,6 +71,8 @@ func Find(name string, own map[string]config.Profile) (Profile, error) {
 	switch {
 	case def.usesEndpoint && (p.URL == "" || p.Model == ""):
 		return p, fmt.Errorf("profile %q has no endpoint: set url and model under [profiles.%[1]s] in config.toml", name)
+	case def == &acpBase && len(settings.Command) == 0:
+		return p, fmt.Errorf(`profile %q has no command: set one under [profiles.%[1]s] in config.toml, such as ["gemini", "--acp"]`, name)
 	case p.Base == "" && len(settings.Command)+len(p.Headless) == 0:
 		return p, fmt.Errorf("profile %q has nothing to run: set base, command or headless under [profiles.%[1]s] in config.toml", name)
 	case len(p.Headless) > 0 && (p.Base != "" || !slices.Contains(p.Headless, TaskWord)):

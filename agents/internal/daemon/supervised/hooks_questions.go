@@ -19,7 +19,12 @@ const (
 func (h *hooks) cutOffFrom(t *liveTurn) {
 	p := h.p
 	switch {
-	case !p.shown() || !p.pane.stored.Base.IsCLI() || p.pane.stored.Task != "":
+	case !p.shown() || p.pane.stored.Task != "":
+	case p.pane.stored.Base.StopsWithTurn() && (h.atWork() || (p.adopted && !h.heard && !p.status.Yielded && t.keeper == p.Keeper)):
+		h.setNotice("its turn was ended, so its prompt was cancelled: prompt it again")
+		p.s.journal.Logf(control.EventFix, p.Agent, "had its prompt cancelled, since its turn was ended")
+		h.pressEscape(1)
+	case !p.pane.stored.Base.IsCLI():
 	case h.atWork():
 		h.cutOff = true
 		h.cancelQuestion()
