@@ -13,6 +13,9 @@ func Start(func() *exec.Cmd) (*exec.Cmd, error) { return nil, errNone }
 // WithoutPower fails.
 func WithoutPower(func() error, bool) error { return errNone }
 
+// ShowAsOwn fails.
+func ShowAsOwn([]string) error { return errNone }
+
 // A Draft cannot be mounted on macOS.
 type Draft struct{}
 

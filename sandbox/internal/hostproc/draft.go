@@ -18,7 +18,8 @@ import (
 // Go can run no code between a fork and its exec. So a command in a draft begins as this very
 // program, in new namespaces, which mounts the draft ahead of main and then becomes the command.
 const (
-	// mounterName is that program's first argument. The draft's folder, the working folder and the command follow.
+	// mounterName is that program's first argument. The draft's folder, the working folder,
+	// the files to show as the user's own, an empty word and the command follow.
 	mounterName = "baton: mount a draft"
 	// failureFD takes the words for a failure, and is closed by a successful exec. notFound comes first for a missing program.
 	failureFD = 3
@@ -26,11 +27,13 @@ const (
 )
 
 func init() {
-	if len(os.Args) < 3 || os.Args[0] != mounterName {
+	if len(os.Args) < 4 || os.Args[0] != mounterName {
 		return
 	}
+	end := 3 + slices.Index(os.Args[3:], "")
 	syscall.CloseOnExec(failureFD)
-	err := become(os.Args[1], sandbox.HostCommand{Dir: os.Args[2], Args: os.Args[3:], Env: os.Environ()})
+	_ = mountns.ShowAsOwn(os.Args[3:end]) // Most commands never run ssh, which names a file that it refuses.
+	err := become(os.Args[1], sandbox.HostCommand{Dir: os.Args[2], Args: os.Args[end+1:], Env: os.Environ()})
 	if err == nil {
 		os.Exit(0)
 	}
@@ -67,9 +70,10 @@ func startInDraft(draft string, described *exec.Cmd) (*exec.Cmd, error) {
 		return nil, err
 	}
 	defer failure.Close()
+	args := slices.Concat([]string{mounterName, draft, cmp.Or(described.Dir, "/")}, mountns.RootsSSHConfigs(described.Env), []string{""})
 	cmd, err := mountns.Start(func() *exec.Cmd {
 		return &exec.Cmd{
-			Path: "/proc/self/exe", Args: slices.Concat([]string{mounterName, draft, cmp.Or(described.Dir, "/")}, described.Args),
+			Path: "/proc/self/exe", Args: slices.Concat(args, described.Args),
 			Env: described.Env, Dir: "/", Stdin: described.Stdin, Stdout: described.Stdout, Stderr: described.Stderr,
 			ExtraFiles: []*os.File{theirs}, SysProcAttr: new(*described.SysProcAttr),
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/mountns"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -122,6 +123,8 @@ type Plan struct {
 	agent *profile.Launch
 }
 
+func (p *Plan) needsNamespace() bool { return p.Spec.Gate != "" || p.Spec.Draft != "" }
+
 // Plan works out what a keeper has to run. It starts nothing.
 func (l *Launcher) Plan(ctx context.Context, r Request) (plan Plan, err error) {
 	o := order{Request: r}
@@ -156,6 +159,9 @@ func (l *Launcher) Plan(ctx context.Context, r Request) (plan Plan, err error) {
 	if r.Draft != nil && r.Draft.Place().Cooperative == nil {
 		plan.Spec.Draft, plan.Spec.Spared = r.Draft.Place().Dir, []string{l.host.paths.StateDir, l.host.paths.SocketDir()}
 	}
+	if plan.needsNamespace() {
+		plan.Spec.AsOwn = mountns.RootsSSHConfigs(o.Env)
+	}
 	return plan, nil
 }
 
@@ -170,7 +176,7 @@ func (l *Launcher) Start(plan *Plan, stdio *keeper.Stdio) (Keeper, error) {
 		plan.Spec.Args = append(plan.Spec.Args, file)
 	}
 	plan.Spec.OwnUmask = stdio != nil
-	return l.host.Launch(keeper.Options{Stdio: stdio, Detached: stdio != nil, Gated: plan.Spec.Gate != "" || plan.Spec.Draft != ""})
+	return l.host.Launch(keeper.Options{Stdio: stdio, Detached: stdio != nil, Gated: plan.needsNamespace()})
 }
 
 // LastEnv returns the environment of the latest launch from this host, for the command that notifies. It is never stored.

@@ -74,6 +74,13 @@ func probe(dir string) error {
 	return err
 }
 
+// mountCopies goes on after a failure: most programs never run ssh, which names a file that it refuses.
+func (k *keeper) mountCopies() {
+	if k.gate.allowed {
+		_ = mountns.ShowAsOwn(k.spec.AsOwn)
+	}
+}
+
 // mountGate mounts the gate. The sockets' folder stays writable, so that a keeper can still be started from behind it.
 func (k *keeper) mountGate() {
 	if k.spec.Gate == "" {

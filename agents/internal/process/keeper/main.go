@@ -135,6 +135,7 @@ func (k *keeper) obey(r request) {
 	switch r.Op {
 	case opPrepare:
 		k.spec = r.Spec
+		k.mountCopies()
 		k.mountGate()
 		k.mountDraft()
 	case opStart:

@@ -41,6 +41,8 @@ type Spec struct {
 	// Draft is the folder of a draft to mount over its workspace, in place of a gate. Spared are folders that this must not hide.
 	Draft  string     `json:",omitempty"`
 	Spared wire.Words `json:",omitempty"`
+	// AsOwn are files of root's that the program is to see as the user's, in the namespace of a gate or a draft.
+	AsOwn wire.Words `json:",omitempty"`
 	// Contained means that the program is in bubblewrap, and [Announced]. Its gate is in
 	// there. Relayed means that Args are a relay's, which makes a [Report].
 	Contained, Relayed bool
