@@ -22,6 +22,7 @@ type Options struct {
 }
 
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
+// Panes reach the ssh agent, in SSH_AUTH_SOCK, of the process that has the newest client.
 type Client struct {
 	History History
 	Drafts  Drafts

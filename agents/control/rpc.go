@@ -11,17 +11,20 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/process/sshagent"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
 // An rpcClient carries requests to the supervisor, as HTTP on its socket.
 type rpcClient struct {
 	server serverProcess
+	since  time.Time
 	// starting starts a supervisor if none runs and the options allow that. direct never does.
 	starting, direct *http.Transport
 	onUnanswered     atomic.Pointer[func(problem string)]
@@ -35,7 +38,7 @@ func newRPCClient(server serverProcess) *rpcClient {
 			DisableKeepAlives: true, DisableCompression: true, ExpectContinueTimeout: time.Minute,
 		}
 	}
-	return &rpcClient{server: server, starting: transport(server.dialOrStart), direct: transport(server.dial)}
+	return &rpcClient{server: server, since: time.Now(), starting: transport(server.dialOrStart), direct: transport(server.dial)}
 }
 
 // A request is an operation on a sandbox and, in that, on the agent, pane or path called name.
@@ -83,6 +86,7 @@ func (b watchedBody) Read(p []byte) (int, error) {
 func (c *rpcClient) sendOnce(ctx context.Context, r request, body io.Reader, delivered *atomic.Bool) (*http.Response, error) {
 	query := url.Values{
 		wire.KeySandbox: {r.sandbox}, wire.KeyName: {r.name}, wire.KeyUmask: {strconv.Itoa(proc.Umask())}, wire.KeyDir: {c.server.Dir},
+		wire.KeySSHAgent: {os.Getenv(sshagent.Variable)}, wire.KeySince: {strconv.FormatInt(c.since.UnixNano(), 10)},
 	}
 	watched, vigil := c.beginVigil(ctx, r)
 	httpRequest, err := http.NewRequestWithContext(watched, http.MethodPost, "http://baton"+string(r.op)+"?"+query.Encode(), body)

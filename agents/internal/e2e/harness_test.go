@@ -41,6 +41,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
+	_ = os.Unsetenv("SSH_AUTH_SOCK") // Or else each observer would be a login with the developer's keys.
 	m.Run()
 }
 

@@ -150,6 +150,9 @@ const (
 	// The caller's umask, in decimal, and its folder.
 	KeyUmask = "umask"
 	KeyDir   = "dir"
+	// The socket of the caller's ssh agent, and when its client began, in nanoseconds since 1970.
+	KeySSHAgent = "ssh_agent"
+	KeySince    = "since"
 )
 
 // None is the body of a request or reply that has nothing to say.

@@ -29,6 +29,9 @@ func openCommand(a *app) *cobra.Command {
 }
 
 func (a *app) workbench(ctx context.Context, sandbox, pane string, watch bool) error {
+	if watch { // An audience lends the panes no ssh agent.
+		_ = os.Unsetenv("SSH_AUTH_SOCK")
+	}
 	// A wrong name is reported on the normal screen, where it stays.
 	if pane != "" {
 		if _, err := a.client.ReadPane(ctx, sandbox, pane, control.ReadPaneOptions{}); err != nil {

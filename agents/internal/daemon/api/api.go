@@ -134,8 +134,9 @@ func (s *server) on(op wire.Op, allowed access, serve handler) {
 		query := r.URL.Query()
 		umask, _ := strconv.Atoi(query.Get(wire.KeyUmask))
 		origin := supervised.Origin{Umask: umask, Guest: guestOf(r.Context())}
-		if origin.Guest == nil { // A guest's folder is none of this host's.
+		if origin.Guest == nil { // A guest's paths are none of this host's.
 			origin.Dir = query.Get(wire.KeyDir)
+			s.noteLogin(r.Context(), query)
 		}
 		c := call{Context: supervised.WithOrigin(r.Context(), origin), sandbox: query.Get(wire.KeySandbox), name: query.Get(wire.KeyName)}
 		err := allowed(s, &c)

@@ -92,6 +92,7 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 // Close releases the ledger and what is left of the live state.
 func (e *Engine) Close() error {
 	e.Host.Guests().Close()
+	e.Host.Logins.Close()
 	for _, s := range e.all() {
 		s.Close()
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/journal"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/sshagent"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
@@ -38,6 +39,8 @@ type Options struct {
 // A Host is what the launchers of all sandboxes share. It is safe for concurrent use.
 type Host struct {
 	Keepers
+	Logins *sshagent.Logins
+
 	paths      config.Paths
 	executable string
 	noGate     func() error
@@ -52,7 +55,7 @@ func NewHost(opts Options) *Host {
 	if h.Keepers == nil {
 		h.Keepers = processes{opts.Executable, opts.Paths}
 	}
-	h.noGate = sync.OnceValue(h.Probe)
+	h.Logins, h.noGate = sshagent.Open(opts.Paths.SocketDir()), sync.OnceValue(h.Probe)
 	if err := h.renewBinary(); err != nil {
 		opts.Log.Error("running agents go on with the last supervisor's binary", "error", err)
 	}
@@ -104,6 +107,8 @@ type Request struct {
 	Umask int
 	// FromGuest means that the caller is inside a sandbox, and Terminal that the program's streams are its caller's terminal.
 	FromGuest, Terminal bool
+	// Awaited means that its caller waits for it to end, so that the caller's ssh agent lasts as long.
+	Awaited bool
 
 	// With a Profile, Args are only what is added to it. Task runs it headless, and Resume goes on with the agent's conversation.
 	Profile, Task string
@@ -130,6 +135,11 @@ func (l *Launcher) Plan(ctx context.Context, r Request) (plan Plan, err error) {
 	o := order{Request: r}
 	if r.Pane != "" {
 		o.Env = profile.PaneEnv(o.Env)
+	}
+	if r.Sandbox.Can().Isolated {
+		o.Env = l.host.Logins.Direct(o.Env)
+	} else if !r.Awaited {
+		o.Env = l.host.Logins.Following(o.Env) // A profile's own variables come later, and win.
 	}
 	if r.Profile != "" {
 		if plan.agent, err = l.applyProfile(&o); err != nil {
@@ -182,7 +192,7 @@ func (l *Launcher) Start(plan *Plan, stdio *keeper.Stdio) (Keeper, error) {
 // LastEnv returns the environment of the latest launch from this host, for the command that notifies. It is never stored.
 func (l *Launcher) LastEnv() []string {
 	if env := l.lastEnv.Load(); env != nil {
-		return *env
+		return l.host.Logins.Following(*env)
 	}
 	return nil
 }

@@ -63,6 +63,9 @@ func (c Caller) Is(guest launch.Guest) bool {
 	return c.program != nil && c.program.s.Name == guest.Sandbox && c.agent == guest.Agent
 }
 
+// InProgram reports whether the caller runs under a keeper, as the operator does in a pane.
+func (c Caller) InProgram() bool { return len(c.above) > 0 }
+
 // RequireOperator refuses an agent. action completes "only the operator can". It takes no mutex.
 func (c Caller) RequireOperator(action string) error { return c.require(nil, "", action) }
 

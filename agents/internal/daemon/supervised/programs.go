@@ -254,7 +254,7 @@ func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, as
 				return request, err
 			}
 			request, err = ps.newRequest(ctx, s.Agents.stored(name), sandbox.Command{Args: asked.Args, Env: asked.Env, Timeout: asked.Timeout})
-			request.Gated, request.Terminal = s.gates.needed(request.Agent, caller.program), asked.Terminal
+			request.Gated, request.Terminal, request.Awaited = s.gates.needed(request.Agent, caller.program), asked.Terminal, true
 			if err == nil {
 				err = s.Drafts.visit(&request, asked.In)
 			}

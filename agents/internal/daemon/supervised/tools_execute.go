@@ -72,7 +72,7 @@ func (session *toolSession) runScript(ctx context.Context, shell string, cmd san
 				return launch.Request{}, workspace.ErrTurnEnded
 			}
 			request, err := s.Programs.newRequest(ctx, a.Agent, cmd)
-			request.Gated = s.gates.needed(a.Agent, nil)
+			request.Gated, request.Awaited = s.gates.needed(a.Agent, nil), true
 			return request, err
 		},
 		keeper: func(plan *launch.Plan) (launch.Keeper, error) { return s.launcher.Start(plan, stdio) },
