@@ -152,3 +152,24 @@ func TestNoTypeHasTooManyMethods(t *testing.T) {
 		return found
 	}, "its type has more than 60 methods: carve out a part with state of its own", "agents/internal/terminal/vt/")
 }
+
+func TestEveryPollAsksForAnEvent(t *testing.T) {
+	enforce(t, func(_ string, file *ast.File) (found []ast.Node) {
+		for node := range ast.Preorder(file) {
+			literal, is := node.(*ast.CompositeLit)
+			if !is {
+				continue
+			}
+			has := func(key string) bool {
+				return slices.ContainsFunc(literal.Elts, func(element ast.Expr) bool {
+					field, is := element.(*ast.KeyValueExpr)
+					return is && types.ExprString(field.Key) == key
+				})
+			}
+			if has("Fd") && !has("Events") {
+				found = append(found, node)
+			}
+		}
+		return found
+	}, "this polls for no event, which never fires on macOS: ask for POLLHUP")
+}

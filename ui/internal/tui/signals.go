@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"errors"
 	"os"
 	"os/signal"
 
@@ -22,19 +21,6 @@ func onSignal(which os.Signal, handle func()) (stop func()) {
 	return func() {
 		signal.Stop(received)
 		close(received)
-	}
-}
-
-// onHangUp is for a terminal that closes with no SIGHUP, as under nohup or su.
-func onHangUp(quit func()) {
-	terminal := []unix.PollFd{{Fd: int32(unix.Stdin)}}
-	for {
-		if _, err := unix.Poll(terminal, -1); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
-	if terminal[0].Revents&unix.POLLHUP != 0 {
-		quit()
 	}
 }
 
