@@ -35,6 +35,9 @@ nfpms:
       terminal workbench for coding agents that share one checkout
       One agent at a time holds the turn and may write; the others read or wait.
     suggests: [bubblewrap, git]
+    scripts:
+      postinstall: ui/internal/apparmor/deb/postinst
+      postremove: ui/internal/apparmor/deb/postrm
     contents:
       - src: .release/share/man/man1/baton.1.gz
         dst: /usr/share/man/man1/baton.1.gz
@@ -44,6 +47,8 @@ nfpms:
         dst: /usr/share/zsh/vendor-completions/_baton
       - src: .release/share/fish/vendor_completions.d/baton.fish
         dst: /usr/share/fish/vendor_completions.d/baton.fish
+      - src: .release/share/baton/apparmor/baton
+        dst: /usr/share/baton/apparmor/baton
       - src: README.md
         dst: /usr/share/doc/baton/README.md
       - src: docs/*.md

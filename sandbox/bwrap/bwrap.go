@@ -102,7 +102,8 @@ func (p *Provider) Probe(ctx context.Context) error {
 	said, err := exec.CommandContext(ctx, program, append(args, "/bin/sh", "-c", ":")...).CombinedOutput()
 	if err != nil && ctx.Err() == nil {
 		return sandbox.Unavailablef("bubblewrap cannot make a sandbox here (%s): allow unprivileged user namespaces, "+
-			"in the sysctl user.max_user_namespaces or, on Ubuntu, with an AppArmor profile for bwrap; or use the docker provider",
+			"in the sysctl user.max_user_namespaces or, on Ubuntu, with an AppArmor profile for the program that runs it; "+
+			"or use the docker provider",
 			cmp.Or(string(bytes.TrimSpace(said)), err.Error()))
 	}
 	return ctx.Err()

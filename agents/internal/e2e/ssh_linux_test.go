@@ -6,12 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 // standInRoot is root's id for an ordinary user of these tests, as it is seen from outside.
@@ -21,26 +18,14 @@ const standInRoot = 54321
 // Only root can map two ids. What the test makes is the user's, and what it gives to standInRoot is root's.
 func (u *user) besideRoot() (home string) {
 	u.Helper()
-	u.need("nsenter")
 	if os.Geteuid() != 0 {
 		u.Skip("only root can make files of root's")
 	}
 	home = filepath.Dir(u.project)
 	u.must(os.WriteFile(home+"/passwd", []byte("root:x:0:0::/:/bin/sh\nme:x:1000:1000::"+home+":/bin/sh\n"), 0o644))
 	u.must(os.Mkdir(home+"/etc-ssh", 0o755))
-	holder := exec.Command("sh", "-ec", "mount --bind ../passwd /etc/passwd; mount --bind ../etc-ssh /etc/ssh; echo $$ >../holder; exec sleep 999")
 	ids := []syscall.SysProcIDMap{{ContainerID: 1000, HostID: 0, Size: 1}, {ContainerID: 0, HostID: standInRoot, Size: 1}}
-	holder.Dir, holder.Stderr, holder.SysProcAttr = u.project, os.Stderr, &syscall.SysProcAttr{
-		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, UidMappings: ids, GidMappings: ids, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
-	}
-	if err := holder.Start(); err != nil {
-		u.Skipf("this machine has no user namespaces: %v", err)
-	}
-	u.afterwards = func() {
-		_ = holder.Process.Kill()
-		_ = holder.Wait()
-	}
-	u.prefix = []string{"nsenter", "--user", "--mount", "--preserve-credentials", "--wd", "--target", strconv.Itoa(u.pidIn("../holder"))}
+	u.withOwnMounts(ids, ids, "mount --bind ../passwd /etc/passwd; mount --bind ../etc-ssh /etc/ssh")
 	return home
 }
 

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +21,8 @@ type app struct {
 	services Services
 	control  control.Options
 	client   *control.Client
+	// warnedOfState keeps that warning from being repeated.
+	warnedOfState bool
 }
 
 // Services are what commands need from package supervisor. They are passed in, since this package may import only control.
@@ -35,6 +38,9 @@ func Main(args []string, version string, services Services) int {
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
+	if errors.Is(err, control.ErrNoServer) && !asksForJSON(cmd, args) { // That may be why.
+		a.warnOfRemoteState()
+	}
 	return report(cmd, args, err)
 }
 

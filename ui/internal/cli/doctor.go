@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
+	"github.com/baton/baton/ui/internal/apparmor"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -40,6 +42,11 @@ type (
 		Reason      string              `json:"reason,omitempty"`
 		Providers   []providerHealth    `json:"providers"`
 		Agents      []agentHealth       `json:"agents"`
+		// StateWarning is about where the state folder is.
+		StateWarning string `json:"state_warning,omitempty"`
+		// AppArmorProfile is for program, if AppArmor keeps that from having a gate.
+		AppArmorProfile string `json:"apparmor_profile,omitempty"`
+		program         string
 	}
 	providerHealth struct {
 		control.Provider
@@ -58,7 +65,7 @@ func doctorCommand(a *app) *cobra.Command {
 		Short: "Say which agents, providers and enforcement this machine has",
 		Long: `Checks the settings and the supervisor, finds the agents in your PATH, tries each
 provider, and says how to get what is missing. It runs each agent CLI with
---version.
+--version. Where AppArmor stands in the gate's way, it prints a profile.
 
 It exits 1 if the settings or the supervisor are broken. A missing agent or provider
 is no failure.`,
@@ -107,6 +114,12 @@ func (a *app) examine(ctx context.Context) (r doctorReport) {
 		abilities = a.unaidedAbilities()
 	}
 	r.Enforcement, r.Reason, r.Agents = abilities.Enforcement, abilities.Reason, make([]agentHealth, len(abilities.Profiles))
+	r.StateWarning = a.remoteState()
+	if r.Enforcement == control.Cooperative && apparmor.Restricts() {
+		if r.program, err = filepath.EvalSymlinks(a.control.Executable); err == nil {
+			r.AppArmorProfile = apparmor.Profile(r.program)
+		}
+	}
 	var asking sync.WaitGroup
 	for i, profile := range abilities.Profiles {
 		asking.Go(func() { r.Agents[i] = examineAgent(ctx, profile, settings.Profiles[profile.Name]) })
@@ -225,6 +238,9 @@ func (r doctorReport) print() {
 	case control.Cooperative:
 		row("drafts", "", "cooperative: each is a folder at a path of its own, and nothing keeps its agent out of the checkout")
 	}
+	if r.StateWarning != "" {
+		row("state", "", r.StateWarning)
+	}
 	for _, problem := range r.Server.Problems {
 		row("state", "", problem)
 	}
@@ -241,5 +257,15 @@ func (r doctorReport) print() {
 	fmt.Println("\nProviders")
 	for _, provider := range r.Providers {
 		row(provider.Name, provider.Note, provider.Problem)
+	}
+	if r.AppArmorProfile != "" {
+		fmt.Printf(`
+AppArmor
+  These commands allow user namespaces to this baton and what it starts,
+  bubblewrap included, and so to anyone who can run or replace its file.
+  Afterwards, restart the agents' panes.
+
+%sbaton server restart
+`, apparmor.Commands(r.program))
 	}
 }

@@ -60,6 +60,9 @@ sandbox is always a copy. "baton doctor" says which of them work here.`,
 			if warning != "" {
 				say("Take care: %s.", warning)
 			}
+			if err == nil { // A failure's JSON must stand alone.
+				a.warnOfRemoteState()
+			}
 			place := "on " + plain.Path(sb.Root)
 			if sb.Kind == control.SandboxCopy {
 				place = "as a copy of " + plain.Path(sb.Source)

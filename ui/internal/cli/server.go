@@ -38,6 +38,7 @@ func serverStatus(a *app) *cobra.Command {
 			default:
 				fmt.Printf("running, pid %d, version %s\n", status.PID, status.Version)
 			}
+			a.warnOfRemoteState()
 			if status.Limits != "" {
 				say("Note: %s.", status.Limits)
 			}

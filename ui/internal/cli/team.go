@@ -52,6 +52,7 @@ Running programs on this host is a separate consent, which has its own flag.`,
 			if err := errors.Join(loaded.StartServices(ctx), loaded.StartAgents(ctx)); err != nil {
 				return err
 			}
+			a.warnOfRemoteState()
 			sb, err := a.client.Show(ctx, loaded.file.Sandbox.Name)
 			if err == nil && wantsJSON(cmd) {
 				return printJSON(sb)

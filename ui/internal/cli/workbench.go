@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/demo"
 	"github.com/baton/baton/ui/internal/tui"
 )
@@ -49,11 +50,15 @@ func (a *app) workbench(ctx context.Context, sandbox, pane string, watch bool) e
 	if err != nil {
 		return err
 	}
+	var warning string
+	if a.warnOfRemoteState() { // That stays on the normal screen.
+		warning = "baton's state is on a network file system: set " + config.HomeVariable + " to a local folder"
+	}
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	return tui.Run(ctx, tui.Options{
 		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Watch: watch, Dir: a.control.Dir,
-		Within: tui.Target{Sandbox: os.Getenv("BATON_SANDBOX"), Pane: os.Getenv("BATON_PANE")},
+		Within: tui.Target{Sandbox: os.Getenv("BATON_SANDBOX"), Pane: os.Getenv("BATON_PANE")}, Warning: warning,
 	})
 }
 

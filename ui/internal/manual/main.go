@@ -1,4 +1,4 @@
-// Manual writes the man page and the completion scripts that a release ships. It is
+// Manual writes the man page, completion scripts and AppArmor profile that a release ships. It is
 // a program of its own so that baton does not carry it.
 //
 //	go run ./ui/internal/manual DIR VERSION
@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/baton/baton/ui/internal/apparmor"
 	"github.com/baton/baton/ui/internal/cli"
 	"github.com/baton/baton/ui/internal/manual/manpage"
 )
@@ -45,6 +46,7 @@ func write(dir, version string) error {
 		"bash-completion/completions/baton":    &bash,
 		"zsh/site-functions/_baton":            &zsh,
 		"fish/vendor_completions.d/baton.fish": &fish,
+		"baton/apparmor/baton":                 bytes.NewBufferString(apparmor.Profile(apparmor.Packaged)),
 	} {
 		path := filepath.Join(dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content.Bytes(), 0o644)); err != nil {

@@ -36,6 +36,8 @@ type Options struct {
 	Dir string
 	// Within names the pane that this workbench runs in, which it must not show.
 	Within Target
+	// Warning shows in the footer at first.
+	Warning string
 
 	// Captions narrates a demo.
 	Captions <-chan Caption
@@ -80,6 +82,9 @@ func Run(ctx context.Context, opts Options) error {
 	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithFilter(withPresentSize),
 		tea.WithOutput(&emojiPinner{terminalFile: os.Stdout}))
 	m.setup.Send = program.Send
+	if opts.Warning != "" {
+		m.footer.complain(opts.Warning)
+	}
 	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
 	go onHangUp(program.Quit)
 	defer followSize(program)()
