@@ -183,6 +183,17 @@ func isHere(dir string) bool {
 	return missing == nil && err == nil && os.SameFile(here, there)
 }
 
+// beganHere reports whether the JSON that opens a conversation's file has this folder as its cwd.
+func beganHere(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var first struct{ Cwd string }
+	return json.NewDecoder(file).Decode(&first) == nil && isHere(first.Cwd)
+}
+
 // filesIn matches a pattern below dir, whose own name is no pattern.
 func filesIn(dir, pattern string) []string {
 	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)

@@ -11,7 +11,7 @@ import (
 
 // builtIn lists the built-in profiles, in the order in which users see them. To add one, write its
 // definition in a file of its own, and name it here and in [config.ProfileNames].
-var builtIn = []*definition{&claude, &codex, &gemini, &opencode, &builtin}
+var builtIn = []*definition{&claude, &codex, &gemini, &opencode, &copilot, &qwen, &pi, &kimi, &builtin}
 
 // A Base is the name of a built-in profile. A profile with none is run as it is, and signals its own turns.
 type Base string

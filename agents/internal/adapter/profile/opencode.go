@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
@@ -23,18 +22,7 @@ var opencodePlugin string
 var opencode = definition{
 	name: "opencode", title: "opencode", program: "opencode", install: "npm install -g opencode-ai",
 	prepare: prepareOpencode, saved: savedByOpencode, input: opencodeInput,
-	// opencode has no hooks, so baton's plugin makes these out of opencode's own events.
-	events: map[string]event{
-		"loaded":      {kind: control.SignalSession},
-		"prompt":      {kind: control.SignalStart},
-		"tool":        {kind: control.SignalTool},
-		"asked":       {kind: control.SignalPermission},
-		"answered":    {kind: control.SignalWorking},
-		"spent":       {kind: control.SignalUsage},
-		"finished":    {kind: control.SignalEnd},
-		"failed":      {kind: control.SignalEnd, outcome: control.OutcomeFailed},
-		"interrupted": {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
-	},
+	events: pluginEvents,
 	// invalid is how it tells the model of a tool that does not exist.
 	reading: []string{"read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "question", "todowrite", "skill", "invalid"},
 	shell:   []string{"bash"},

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 )
@@ -31,6 +34,19 @@ func parseSettings(text []byte) (settings, error) {
 	}
 	if parsed == nil {
 		return nil, errors.New("null is not an object")
+	}
+	return parsed, nil
+}
+
+// readSettings allows for a file that is not there.
+func readSettings(file string) (settings, error) {
+	text, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	parsed, err := parseSettings(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a JSON object: %w", file, err)
 	}
 	return parsed, nil
 }

@@ -1,0 +1,150 @@
+package profile
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/terminal/vt"
+)
+
+var copilot = definition{
+	name: "copilot", title: "GitHub Copilot CLI", program: "copilot", install: "npm install -g @github/copilot",
+	prepare: prepareCopilot, observe: observeCopilot, input: copilotInput, neverGreets: true, transcript: &copilotTranscript,
+	read: readCopilot, refuse: refuseCopilot,
+	brief: func(role string) []byte { return encode(map[string]string{"additionalContext": role}) },
+	saved: func(_ *start, session string) bool { return sizeOf(copilotEvents(session)) > 0 },
+	// A name's first letter picks the form of its JSON. With a capital, tools would have Claude Code's names.
+	events: map[string]event{
+		"SessionStart":       {kind: control.SignalSession},
+		"UserPromptSubmit":   {kind: control.SignalStart},
+		"preToolUse":         {kind: control.SignalTool},
+		"notification":       {kind: control.SignalPermission, only: "permission_prompt|elicitation_dialog"},
+		"postToolUse":        {kind: control.SignalWorking},
+		"postToolUseFailure": {kind: control.SignalWorking},
+		"Stop":               {kind: control.SignalEnd},
+		"ErrorOccurred":      {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+	},
+	reading: []string{"view", "grep", "rg", "glob", "web_fetch", "web_search", "ask_user", "fetch_copilot_cli_documentation"},
+	shell:   []string{"bash", "read_bash", "stop_bash", "list_bash"},
+	traces:  environ.Traces{Session: []string{"COPILOT_CLI"}},
+}
+
+func copilotEvents(session string) string {
+	return filepath.Join(userDir("COPILOT_HOME", ".copilot"), "session-state", session, "events.jsonl")
+}
+
+func prepareCopilot(s *start) error {
+	hooks := settings{}
+	s.addHooks(hooks, time.Second)
+	if _, err := s.write("hooks.json", encode(hooks)); err != nil {
+		return err
+	}
+	if _, err := s.write("plugin.json", []byte(`{"name":"baton","hooks":"hooks.json"}`)); err != nil {
+		return err
+	}
+	s.add("--plugin-dir=" + s.scratch)
+	if s.readOnly() {
+		s.add("--available-tools=" + strings.Join(s.def.tools(s.AllowShell), ","))
+	}
+	if s.unattended() {
+		s.add("--allow-tool=write")
+	}
+	if s.Session != "" {
+		s.drop("--continue")
+		s.take("--resume", "-r", "--session-id")
+		s.add("--resume=" + s.Session)
+		// It would go back to the conversation's folder, which after a move to or from a draft may be another.
+		if here, err := os.Getwd(); err == nil && !s.has("-C") {
+			s.add("-C", here)
+		}
+	}
+	return askForProgress()
+}
+
+// readCopilot takes the session only from the main agent's events: each subagent has one of its own.
+func readCopilot(h hook, data []byte) (payload, error) {
+	given, err := decode[struct {
+		payload
+		ToolName    string
+		Recoverable bool
+		Error       json.RawMessage
+	}](data)
+	p := given.payload
+	switch p.Tool = given.ToolName; {
+	case err != nil:
+	case h.kind == control.SignalEnd && (p.Subagent != "" || given.Recoverable):
+		err = errAside
+	case p.Subagent != "":
+		p.Session = ""
+	case p.Session != "":
+		p.Transcript = copilotEvents(p.Session)
+	}
+	var failure struct{ Message string }
+	_ = json.Unmarshal(given.Error, &failure)
+	p.Message = cmp.Or(failure.Message, p.Message)
+	return p, err
+}
+
+// refuseCopilot says no in JSON, since a prompt runs whatever its hook's exit code.
+func refuseCopilot(kind control.SignalKind, reason string) (exitCode int) {
+	answer := map[string]string{"decision": "block", "reason": reason}
+	if kind == control.SignalTool {
+		answer = map[string]string{"permissionDecision": "deny", "permissionDecisionReason": reason}
+	}
+	if _, err := os.Stdout.Write(encode(answer)); err != nil {
+		return refuseByExit(reason)
+	}
+	return 0
+}
+
+// observeCopilot allows for a question, which takes the input box away and is still progress.
+func observeCopilot(sight Sight) Activity {
+	switch c := sight.Caret; {
+	case c.Progress == vt.NoProgress:
+		return Unknown
+	case c.Progress == vt.ProgressOver:
+		return Idle
+	case c.Visible:
+		return Busy
+	}
+	return Asking
+}
+
+// copilotInput looks for the box's upper edge too, since earlier prompts have the same sign.
+func copilotInput(c vt.Caret) Input {
+	y, text := signOf(c, 0)
+	if !c.Visible || y < 1 || !strings.HasPrefix(text, "❯") || !strings.HasPrefix(c.Rows[y-1], "─") {
+		return NoInput
+	}
+	return emptyIf(y == c.Y && c.X == 2 && text == "❯" && y+1 < len(c.Rows) && strings.HasPrefix(c.Rows[y+1], "─"))
+}
+
+var copilotTranscript = transcript{
+	marks: []string{`"type":"session.usage_record"`, `"type":"assistant.message"`}, lags: true, answers: true,
+	parse: func(data []byte) entry {
+		var line struct {
+			Type, ID, AgentID string
+			Timestamp         time.Time
+			Data              struct {
+				Content      string
+				ToolRequests []struct{}
+				Usage        struct{ InputTokens, OutputTokens int64 }
+			}
+		}
+		_ = json.Unmarshal(data, &line)
+		e := entry{at: line.Timestamp, aside: line.AgentID != ""}
+		switch line.Type {
+		case "session.usage_record":
+			e.call = modelCall{line.ID, line.Data.Usage.InputTokens, line.Data.Usage.OutputTokens}
+		case "assistant.message":
+			e.said, e.final = line.Data.Content, len(line.Data.ToolRequests) == 0
+		}
+		return e
+	},
+}

@@ -1,0 +1,215 @@
+package profile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/terminal/vt"
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+var kimi = definition{
+	name: "kimi", title: "Kimi Code", program: "kimi", install: "npm install -g @moonshot-ai/kimi-code",
+	prepare: prepareKimi, saved: savedByKimi, observe: observeKimi, input: kimiInput, neverGreets: true, transcript: &kimiTranscript,
+	read: readKimi, refuse: refuseKimi, hookLimit: 10 * time.Minute,
+	brief: func(role string) []byte { return encode(map[string]string{"message": role}) },
+	// A subagent's end looks like its parent's, which only its progress tells apart.
+	events: map[string]event{
+		"SessionStart":      {kind: control.SignalSession},
+		"UserPromptSubmit":  {kind: control.SignalStart},
+		"PreToolUse":        {kind: control.SignalTool},
+		"PermissionRequest": {kind: control.SignalPermission},
+		"PermissionResult":  {kind: control.SignalWorking},
+		"Stop":              {kind: control.SignalEnd},
+		"StopFailure":       {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+		"Interrupt":         {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
+	},
+	reading: []string{"Read", "ReadMediaFile", "Glob", "Grep", "FetchURL", "WebSearch", "AskUserQuestion", "TodoList"},
+	shell:   []string{"Bash", "TaskList", "TaskOutput", "TaskStop", "WaitFor"},
+}
+
+const kimiHomeVariable = "KIMI_CODE_HOME"
+
+func kimiHome() string { return userDir(kimiHomeVariable, ".kimi-code") }
+
+// kimiSession returns a conversation's folder, or nothing.
+func kimiSession(session string) string {
+	if dirs := filesIn(kimiHome(), "sessions/*/"+session); session != "" && len(dirs) > 0 {
+		return dirs[0]
+	}
+	return ""
+}
+
+// savedByKimi allows only for a conversation of this folder, since it resumes no other.
+func savedByKimi(_ *start, session string) bool {
+	dir := kimiSession(session)
+	return dir != "" && beganHere(filepath.Join(dir, "state.json"))
+}
+
+func prepareKimi(s *start) error {
+	ours := filepath.Join(s.Dir, "kimi")
+	home := standIn{
+		theirs: kimiHome(), ours: ours, records: ours, settings: "config.toml",
+		folders: []string{"sessions", "credentials", "oauth", "workspace-trust", "user-history"}, files: []string{"session_index.jsonl"},
+	}
+	merged, err := kimiSettings(s, filepath.Join(home.theirs, home.settings))
+	if err != nil {
+		return err
+	}
+	if err := home.carry(merged); err != nil {
+		return err
+	}
+	// The agent's launches share those settings, so each one's hooks get their values from its environment.
+	for name, value := range s.hookEnv() {
+		if value != "" {
+			err = errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	if s.Session != "" {
+		s.drop("--continue", "-c")
+		s.take("--session", "-S", "--agent", "--agent-file") // A conversation keeps the agent that it began with.
+		s.add("--session=" + s.Session)
+	}
+	if s.Task != "" {
+		const longestWord = 128<<10 - len("--prompt=") - 1
+		if len(s.Task) > longestWord {
+			return fmt.Errorf("it takes a task of %d bytes at most, and this has %d: put the rest in a file", longestWord, len(s.Task))
+		}
+		s.drop("--yolo", "-y", "--auto") // It refuses them here, and asks nothing anyway.
+		s.add("--prompt=" + s.Task)
+	}
+	return errors.Join(err, os.Setenv(kimiHomeVariable, ours), askForProgress())
+}
+
+// A tomlTable is settings of which baton understands only what it adds.
+type tomlTable = map[string]any
+
+// kimiSettings returns the user's settings with baton's hooks, and the mode's limits.
+func kimiSettings(s *start, file string) ([]byte, error) {
+	text, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	merged := tomlTable{}
+	if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &merged); err != nil {
+		return nil, fmt.Errorf("%s is not TOML: %w", file, err)
+	}
+	hooks, _ := merged["hooks"].([]any)
+	// Under another agent's Kimi Code, the user's settings are baton's copy for that one.
+	hooks = slices.DeleteFunc(hooks, func(hook any) bool { return strings.Contains(fmt.Sprint(hook), "'"+wire.HookArg+"'") })
+	for _, name := range slices.Sorted(maps.Keys(s.def.events)) {
+		hooks = append(hooks, tomlTable{"event": name, "command": s.hookLine(name, nil), "timeout": int(s.def.timeout().Seconds())})
+	}
+	merged["hooks"] = hooks
+	if s.readOnly() {
+		tools, _ := merged["tools"].(tomlTable)
+		if tools == nil {
+			tools = tomlTable{}
+		}
+		disabled, _ := tools["disabled"].([]any)
+		denied := []string{"Write", "Edit", "Agent", "AgentSwarm", "Skill", "CronCreate", "CreateGoal", "EnterPlanMode", "mcp__*"}
+		if !s.AllowShell {
+			denied = append(denied, s.def.shell...)
+		}
+		for _, tool := range denied {
+			disabled = append(disabled, tool)
+		}
+		tools["disabled"], merged["tools"] = disabled, tools
+	}
+	return toml.Marshal(merged)
+}
+
+// readKimi leaves out turn ids, which its start and its end lack.
+func readKimi(_ hook, data []byte) (payload, error) {
+	given, err := decode[struct {
+		Session string `json:"session_id"`
+		Dir     string `json:"cwd"`
+		Prompt  []struct{ Text string }
+		Tool    string          `json:"tool_name"`
+		Input   json.RawMessage `json:"tool_input"`
+		Failure string          `json:"error_message"`
+	}](data)
+	p := payload{Session: given.Session, Dir: given.Dir, Tool: given.Tool, Input: given.Input, Message: given.Failure}
+	for _, part := range given.Prompt {
+		p.Prompt += part.Text
+	}
+	if dir := kimiSession(p.Session); dir != "" {
+		p.Transcript = filepath.Join(dir, "agents", "main", "wire.jsonl")
+	}
+	return p, err
+}
+
+func refuseKimi(kind control.SignalKind, reason string) (exitCode int) {
+	if kind == control.SignalStart && os.Getenv(failureVariable) == "" {
+		reason += "\n\nKimi Code will hold your next prompt in its queue. Press ctrl+s then, to send it."
+	}
+	return refuseByExit(reason)
+}
+
+// observeKimi allows for a question, which takes the input box away and is no progress.
+func observeKimi(sight Sight) Activity {
+	switch c := sight.Caret; {
+	case c.Progress == vt.InProgress:
+		return Busy
+	case c.Progress == vt.NoProgress:
+		return Unknown
+	case kimiInput(c) != NoInput:
+		return Idle
+	case sight.MidPrompt:
+		return Asking
+	}
+	return Unknown
+}
+
+// kimiInput follows the box's left edge up to its first row. The cursor is there, but hidden.
+func kimiInput(c vt.Caret) Input {
+	const edge, sign = " │ ", " │ >"
+	y := c.Y
+	for y > 0 && strings.HasPrefix(c.Rows[y-1], edge) {
+		y--
+	}
+	switch {
+	case y == 0 || !strings.HasPrefix(c.Rows[y], edge) || !strings.HasPrefix(c.Rows[y-1], " ╭"):
+		return NoInput
+	case strings.Contains(c.Rows[y-1], "↑"): // The box is too low for its text, whose first row is out of view.
+		return Draft
+	case !strings.HasPrefix(c.Rows[y], sign):
+		return NoInput
+	}
+	oneRow := y == c.Y && y+1 < len(c.Rows) && strings.HasPrefix(c.Rows[y+1], " ╰")
+	return emptyIf(oneRow && c.X == 5 && strings.Trim(c.After, " │") == "")
+}
+
+var kimiTranscript = transcript{
+	marks: []string{`"type":"usage.record"`, `"type":"content.part"`, `"type":"step.end"`}, lags: true, answers: true,
+	subagents: func(p payload) string { return filepath.Dir(filepath.Dir(p.Transcript)) },
+	parse: func(data []byte) entry {
+		var line struct {
+			Type, AgentID string
+			Time          int64
+			Usage         struct{ InputOther, InputCacheRead, InputCacheCreation, Output int64 }
+			Event         struct {
+				FinishReason string
+				Part         struct{ Text string }
+			}
+		}
+		_ = json.Unmarshal(data, &line)
+		e := entry{at: time.UnixMilli(line.Time), said: line.Event.Part.Text, final: line.Event.FinishReason == "end_turn"}
+		if used := line.Usage; line.Type == "usage.record" {
+			e.call = modelCall{fmt.Sprint(line.AgentID, "@", line.Time), used.InputOther + used.InputCacheRead + used.InputCacheCreation, used.Output}
+		}
+		return e
+	},
+}

@@ -1,0 +1,168 @@
+package profile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/terminal/vt"
+)
+
+var qwen = definition{
+	name: "qwen", title: "Qwen Code", program: "qwen", install: "npm install -g @qwen-code/qwen-code",
+	prepare: prepareQwen, saved: savedByQwen, observe: observeQwen, input: qwenInput, transcript: &qwenTranscript,
+	read: readQwen, abandonsWaits: true,
+	events: map[string]event{
+		"SessionStart":       {kind: control.SignalSession},
+		"UserPromptSubmit":   {kind: control.SignalStart},
+		"PreToolUse":         {kind: control.SignalTool},
+		"PermissionRequest":  {kind: control.SignalPermission},
+		"PostToolUse":        {kind: control.SignalWorking},
+		"PostToolUseFailure": {kind: control.SignalWorking},
+		"Stop":               {kind: control.SignalEnd},
+		"StopFailure":        {kind: control.SignalEnd, outcome: control.OutcomeFailed},
+	},
+	reading: []string{
+		"read_file", "zoom_image", "grep_search", "glob", "list_directory", "lsp", "web_fetch", "web_search", "ask_user_question",
+		"todo_write", "tool_search",
+	},
+	shell:  []string{"run_shell_command", "task_stop"},
+	traces: environ.Traces{Session: []string{"QWEN_CODE"}},
+}
+
+const (
+	qwenSystemVariable   = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
+	qwenDefaultsVariable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+	qwenSystemName       = "baton-system-settings.json"
+)
+
+// qwenSystemFile is the administrator's. Under another agent's Qwen Code, the variable names baton's copy for that one.
+func qwenSystemFile() string {
+	switch file := os.Getenv(qwenSystemVariable); {
+	case file != "" && filepath.Base(file) != qwenSystemName:
+		return file
+	case runtime.GOOS == "darwin":
+		return "/Library/Application Support/QwenCode/settings.json"
+	}
+	return "/etc/qwen-code/settings.json"
+}
+
+// prepareQwen adds to the system's settings, since no others could keep a user's or a workspace's from hiding the title's sign.
+func prepareQwen(s *start) error {
+	theirs := qwenSystemFile()
+	merged, err := readSettings(theirs)
+	if err != nil {
+		return err
+	}
+	s.addHooks(merged, time.Millisecond)
+	merged.set(encode(true), "ui", "showStatusInTitle")
+	merged.set(encode(false), "ui", "hideWindowTitle")
+	if s.readOnly() {
+		disabled := []string{"write_file", "edit", "notebook_edit", "agent", "skill", "monitor", "workflow", "enter_worktree"}
+		if !s.AllowShell {
+			disabled = append(disabled, s.def.shell...)
+		}
+		for _, tool := range disabled {
+			merged.push(encode(tool), "tools", "disabled")
+		}
+	}
+	ours, err := s.write(qwenSystemName, encode(merged))
+	if err != nil {
+		return err
+	}
+	if s.unattended() && !s.has("--approval-mode", "--yolo", "-y") {
+		s.add("--approval-mode=auto-edit")
+	}
+	if s.Session != "" {
+		s.drop("--continue", "-c")
+		s.take("--resume", "-r", "--session-id")
+		s.add("--resume=" + s.Session)
+	}
+	defaults := cmp.Or(os.Getenv(qwenDefaultsVariable), filepath.Join(filepath.Dir(theirs), "system-defaults.json"))
+	return errors.Join(os.Setenv(qwenSystemVariable, ours), os.Setenv(qwenDefaultsVariable, defaults))
+}
+
+// savedByQwen allows only for a conversation of this folder, since it resumes no other.
+func savedByQwen(_ *start, session string) bool {
+	home := cmp.Or(os.Getenv("QWEN_RUNTIME_DIR"), userDir("QWEN_HOME", ".qwen"))
+	return slices.ContainsFunc(filesIn(home, "projects/*/chats/"+session+".jsonl"), beganHere)
+}
+
+// readQwen leaves out the start that follows each tool's result, and the tools with which it
+// keeps its memory once a prompt is over. Those have that prompt's id, and would take a turn for nothing.
+func readQwen(h hook, data []byte) (payload, error) {
+	p, err := decode[payload](data)
+	if err != nil || p.Subagent != "" {
+		return p, err
+	}
+	lastEnded := launchFile("last-ended")
+	switch ended, _ := os.ReadFile(lastEnded); {
+	case h.kind == control.SignalStart:
+		if _ = os.Remove(lastEnded); p.Prompt == "" {
+			return p, errAside
+		}
+	case h.kind == control.SignalEnd:
+		_ = os.WriteFile(lastEnded, []byte(p.PromptID), 0o600)
+	case p.PromptID != "" && p.PromptID == string(ended):
+		return p, errAside
+	}
+	return p, nil
+}
+
+// observeQwen goes by the title's first sign. The rest may be the session's name.
+func observeQwen(sight Sight) Activity {
+	switch {
+	case strings.HasPrefix(sight.Title, "◐"):
+		return Busy
+	case strings.HasPrefix(sight.Title, "✳"):
+		return Asking
+	case sight.Title == "":
+		return Unknown
+	}
+	return Idle
+}
+
+// qwenInput allows for the sign of its YOLO mode.
+func qwenInput(c vt.Caret) Input {
+	y, text := signOf(c, 0)
+	if y < 1 || !strings.ContainsAny(text[:1], ">*") || !strings.HasPrefix(c.Rows[y-1], "─") {
+		return NoInput
+	}
+	return emptyIf(y == c.Y && c.X == 2 && strings.HasPrefix(c.After, "  Type your message"))
+}
+
+// qwenTranscript counts from its telemetry's lines, which its subagents and its own errands have too.
+var qwenTranscript = transcript{
+	marks: []string{`"qwen-code.api_response"`, `"type":"assistant"`}, lags: true,
+	parse: func(data []byte) entry {
+		type part struct{ FunctionCall *struct{} }
+		var line struct {
+			UUID, Type    string
+			Timestamp     time.Time
+			Message       struct{ Parts []part }
+			SystemPayload struct {
+				UIEvent struct {
+					Prompt string `json:"prompt_id"`
+					Input  int64  `json:"input_token_count"`
+					Output int64  `json:"output_token_count"`
+					Total  int64  `json:"total_token_count"`
+				}
+			}
+		}
+		if _ = json.Unmarshal(data, &line); line.Type == "assistant" {
+			return entry{at: line.Timestamp, final: !slices.ContainsFunc(line.Message.Parts, func(p part) bool { return p.FunctionCall != nil })}
+		}
+		// Some APIs count thoughts in the output, and others only in the total.
+		used := line.SystemPayload.UIEvent
+		call := modelCall{line.UUID, used.Input, max(used.Output, used.Total-used.Input)}
+		return entry{at: line.Timestamp, call: call, aside: !strings.Contains(used.Prompt, "########")}
+	},
+}
