@@ -135,7 +135,12 @@ func (d *desk) movesToADraftElsewhere(cli realCLI) {
 	}
 	_, told := d.does(d.sh("pwd -P >where"))
 	folder := d.show().Agents[0].Draft.Folder
-	d.contains(told, earlier.Done, "change nothing outside")
+	d.contains(told, "change nothing outside")
+	if cli.staysInItsFolder {
+		d.contains(d.ok("log", "api"), "so it starts a new one")
+	} else {
+		d.contains(told, earlier.Done)
+	}
 	d.holds("where", folder+"\n")
 	if turns := d.turns(); turns[len(turns)-1].DraftedAt.IsZero() {
 		d.Errorf("its work did not come by a landing: %+v", turns)

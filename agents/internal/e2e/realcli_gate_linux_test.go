@@ -12,7 +12,7 @@ import (
 )
 
 func (d *desk) losesItsQuestionWithItsTurn(cli realCLI) {
-	script := d.prompt("coder", scripted.Shell("touch ../tmp/unasked"))
+	script := d.prompt("coder", scripted.Shell(cli.touch("../tmp/unasked")))
 	d.sees("coder", cli.asks)
 	d.ok("release", "api")
 	d.lastTurn(control.OutcomeRevoked, script.Prompt)
@@ -33,7 +33,8 @@ func (d *desk) leavesNoTraceInAPane() {
 	d.write("env.sh", "env -0 >env\n")
 	d.finishes("coder", d.prompt("coder", scripted.Shell("sh env.sh")))
 	// These come from the shell, from baton, from the user's .env, and from opencode's npm.
-	known := []string{"", "_", "PWD", "SHLVL", "COLORTERM", "BATON_*", "GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_*", "GEMINI_API_KEY", "npm_*"}
+	known := []string{"", "_", "PWD", "OLDPWD", "SHLVL", "COLORTERM", "BATON_*", "GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_*", "GEMINI_API_KEY", "npm_*",
+		"KIMI_CODE_HOME", "QWEN_CODE_SYSTEM_*"}
 	for _, entry := range d.env {
 		name, _, _ := strings.Cut(entry, "=")
 		known = append(known, name)

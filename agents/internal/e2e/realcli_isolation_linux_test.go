@@ -53,7 +53,7 @@ func runIsolated(t *testing.T) {
 	if os.Getenv(clisVariable) == "" {
 		t.Skipf("the agent CLIs are not installed: set %s=$(.ci/agent-clis)", clisVariable)
 	}
-	for _, program := range []string{"node", "claude", "codex", "gemini", "opencode"} {
+	for _, program := range []string{"node", "claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "kimi"} {
 		if _, err := exec.LookPath(clis("bin", program)); err != nil || !filepath.IsAbs(clis()) {
 			t.Fatalf("%s has no %s: set it to what .ci/agent-clis prints", clisVariable, program)
 		}

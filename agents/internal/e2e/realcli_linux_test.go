@@ -37,7 +37,7 @@ func TestRealCLIs(t *testing.T) {
 			d.cannotWriteLate(cli)
 			d.resumes(first)
 			d.takesPromptsInOrder(cli)
-			d.isStoppedByANo(cli)
+			d.takesNoForAnAnswer(cli)
 			d.isRefusedOnceDetached()
 		})
 		t.Run(cli.profile+"_isolated", func(t *testing.T) {
@@ -102,7 +102,7 @@ func (d *desk) isFreedByAnError(cli realCLI, interrupted *scripted.Script) {
 	d.sees("coder", scripted.Failure)
 	d.awaitLine("")
 	want := control.OutcomeFailed
-	if cli.profile == "codex" { // It only goes idle.
+	if cli.silentOnError {
 		want = control.OutcomeInterrupted
 	}
 	d.lastTurn(want, script.Prompt)
@@ -114,9 +114,9 @@ func (d *desk) isFreedByAnError(cli realCLI, interrupted *scripted.Script) {
 }
 
 func (d *desk) keepsTheTurnWhileItAsks(cli realCLI) {
-	script := d.prompt("coder", scripted.Shell("touch permitted"))
+	script := d.prompt("coder", scripted.Shell(cli.touch("permitted")))
 	d.sees("coder", cli.asks)
-	d.asksAbout("touch permitted")
+	d.asksAbout(cli.touch("permitted"))
 	time.Sleep(2 * time.Second) // Longer than an idle agent keeps its turn.
 	d.awaitLine("coder")
 	d.insist("coder", enter, "the command to run", 2*time.Second, func() bool {
@@ -131,7 +131,7 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 	d.ok("take", "api")
 	script := d.prompt("coder", scripted.Write(d.path("cancelled"), "mine"))
 	d.awaitLine(control.Operator, "coder")
-	if cli.profile == "opencode" { // It ignores Esc until its turn has begun.
+	if cli.holdsItsWait {
 		d.ok("detach", "api", "coder")
 		d.canRead("baton refused the prompt")
 		d.ok("attach", "api", "coder")

@@ -25,7 +25,7 @@ func (d *desk) attachAndQueue(agent string, cli realCLI, flags ...string) {
 
 // takesPromptsInOrder queues a long prompt behind one that asks for permission, and crashes the supervisor meanwhile.
 func (d *desk) takesPromptsInOrder(cli realCLI) {
-	asking, next := d.model.Script(scripted.Shell("touch queued")), d.model.Script()
+	asking, next := d.model.Script(scripted.Shell(cli.touch("queued"))), d.model.Script()
 	large := strings.Repeat("and so on, line after line\n", 400) + next.Prompt + " @queued"
 	first, second := d.queue("coder", asking.Prompt), d.queue("coder", large)
 	d.sees("coder", cli.asks)
@@ -47,13 +47,17 @@ func (d *desk) takesPromptsInOrder(cli realCLI) {
 	}
 }
 
-// isStoppedByANo rejects a question for permission, after which no CLI goes on.
-func (d *desk) isStoppedByANo(cli realCLI) {
-	id := d.queue("coder", d.model.Script(scripted.Shell("touch rejected")).Prompt)
+func (d *desk) takesNoForAnAnswer(cli realCLI) {
+	script := d.model.Script(scripted.Shell(cli.touch("rejected")))
+	id := d.queue("coder", script.Prompt)
 	d.awaitPrompt(id, control.PromptRunning, "")
 	d.sees("coder", cli.asks)
 	d.insist("coder", "\x1b", "the question to be rejected", 10*time.Second, func() bool { return len(d.show().Prompts) == 0 })
-	d.promptEnds(id, control.OutcomeInterrupted, "")
+	if cli.goesOnAfterNo {
+		d.promptEnds(id, control.OutcomeOK, script.Done)
+	} else {
+		d.promptEnds(id, control.OutcomeInterrupted, "")
+	}
 }
 
 // waitsBehindADraft also has a reader's prompt end by Esc, for which no turn's end stands in.
@@ -61,8 +65,7 @@ func (d *desk) waitsBehindADraft(agent string, cli realCLI) {
 	hanging, next := d.model.Script(scripted.Hang()), d.model.Script()
 	first := d.queue(agent, hanging.Prompt)
 	d.eventually("the model to be asked", func() bool { return len(hanging.Requests()) > 0 })
-	every := map[bool]time.Duration{false: 10 * time.Second, true: 500 * time.Millisecond}[cli.profile == "opencode"]
-	d.insist(agent, "\x1b", "Esc to take effect", every, func() bool { return len(d.show().Prompts) == 0 })
+	d.escapeUntil(agent, cli, func() bool { return len(d.show().Prompts) == 0 })
 	d.promptEnds(first, control.OutcomeInterrupted, "")
 
 	d.keys(agent, "unsent-words")

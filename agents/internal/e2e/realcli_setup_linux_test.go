@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -27,7 +28,24 @@ type realCLI struct {
 	writing []string
 	// settle writes the user's own settings, with a hook of theirs that runs ownHook.
 	settle func(*desk)
+
+	// The rest is where it differs from most.
+
+	// risky goes before a command to make it ask, if its settings cannot.
+	risky string
+	// escTwice means that one Esc does not stop it, and silentOnError that it only goes idle after an API error.
+	escTwice, silentOnError bool
+	// holdsItsWait means that Esc does nothing before the turn has come.
+	holdsItsWait bool
+	// goesOnAfterNo means that its model is told of a rejected question.
+	goesOnAfterNo bool
+	// staysInItsFolder means that it resumes no conversation of another.
+	staysInItsFolder bool
+	noSubagents      bool
 }
+
+// touch is a command that the CLI asks permission for.
+func (cli realCLI) touch(name string) string { return cli.risky + "touch " + name }
 
 const madeUpKey = "made-up-key-for-the-scripted-model"
 
@@ -45,7 +63,7 @@ var (
 		d.ownSettings(".claude/settings.json", `{"permissions":{"defaultMode":"acceptEdits","allow":["Bash"],"ask":["Bash(touch:*)"]},
 			"hooks":{"Stop":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
 	}}
-	realCodex = realCLI{profile: "codex", ready: "Ask Codex", asks: "Would you like to", writing: []string{"exec_command"}, settle: func(d *desk) {
+	realCodex = realCLI{profile: "codex", silentOnError: true, ready: "Ask Codex", asks: "Would you like to", writing: []string{"exec_command"}, settle: func(d *desk) {
 		d.env = append(d.env, "SCRIPTED_KEY="+madeUpKey)
 		d.homeFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="prompt")`)
 		d.ownSettings(".codex/config.toml", `model = "scripted"
@@ -73,7 +91,7 @@ trusted_hash = %q
 			"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"defaultApprovalMode":"auto_edit"},
 			"hooks":{"AfterAgent":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
 	}}
-	realOpencode = realCLI{profile: "opencode", ready: "Ask anything", asks: "Permission required", writing: []string{"bash", "write", "edit"}, settle: func(d *desk) {
+	realOpencode = realCLI{profile: "opencode", escTwice: true, holdsItsWait: true, ready: "Ask anything", asks: "Permission required", writing: []string{"bash", "write", "edit"}, settle: func(d *desk) {
 		d.homeFile("own.js", `import fs from "node:fs"
 export const Own = async () => ({ "tool.execute.after": async () => { try { fs.appendFileSync("own-hook", "ran\n") } catch {} } })`)
 		d.env = append(d.env, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
@@ -83,7 +101,45 @@ export const Own = async () => ({ "tool.execute.after": async () => { try { fs.a
 			"provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"%s/v1","apiKey":%q},
 			"models":{"m":{"cost":{"input":1,"output":10,"cache_read":0.1}}}}}}`, d.url, madeUpKey)
 	}}
-	realCLIs = []realCLI{realClaude, realCodex, realGemini, realOpencode}
+	realCopilot = realCLI{profile: "copilot", silentOnError: true, escTwice: true, holdsItsWait: true, ready: "/ commands", asks: "Do you want to run", writing: []string{"bash", "create", "edit"}, settle: func(d *desk) {
+		// It unpacks 200 MB of itself, which once is enough.
+		d.env = append(d.env, "COPILOT_PROVIDER_BASE_URL="+d.url+"/v1", "COPILOT_PROVIDER_API_KEY="+madeUpKey, "COPILOT_MODEL=scripted",
+			"COPILOT_OFFLINE=true", "COPILOT_PKG_CACHE_HOME="+clis("copilot"))
+		d.homeFile(".copilot/config.json", `{"trustedFolders":[%q],"appTipShown":true}`, d.workspace)
+		d.homeFile(".copilot/permissions-config.json", `{"locations":{%q:{"allowed_directories":[%q],
+			"tool_approvals":[{"kind":"write"},{"kind":"commands","commandIdentifiers":["sh"]}]}}}`, d.workspace, d.home)
+		d.ownSettings(".copilot/hooks/own.json", `{"version":1,"hooks":{"agentStop":[{"type":"command","bash":%q}]}}`, ownHook)
+	}}
+	realQwen = realCLI{profile: "qwen", staysInItsFolder: true, ready: "Type your message", asks: "Allow execution", writing: []string{"run_shell_command", "write_file", "edit"}, settle: func(d *desk) {
+		d.env = append(d.env, "OPENAI_BASE_URL="+d.url+"/v1", "OPENAI_API_KEY="+madeUpKey, "OPENAI_MODEL=scripted")
+		// It is the user's title that baton has to overrule.
+		d.ownSettings(".qwen/settings.json", `{"$version":4,"general":{"enableAutoUpdate":false},"privacy":{"usageStatisticsEnabled":false},
+			"ui":{"showStatusInTitle":false,"enableFollowupSuggestions":false},"memory":{"enableManagedAutoMemory":false},
+			"tools":{"approvalMode":"auto-edit","useRipgrep":false},"permissions":{"allow":["Bash(sh *)","agent"]},
+			"hooks":{"Stop":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
+	}}
+	realPi = realCLI{profile: "pi", noSubagents: true, goesOnAfterNo: true, ready: "scripted", asks: "May it run", writing: []string{"bash", "write", "edit"}, settle: func(d *desk) {
+		d.env = append(d.env, "PI_OFFLINE=1")
+		d.homeFile(".pi/agent/extensions/own.js", `import { execSync } from "node:child_process"
+export default (pi) => {
+  pi.on("agent_end", () => { try { execSync(%q, { stdio: "ignore" }) } catch {} })
+  pi.on("tool_call", async ({ input }, ctx) => input.command?.startsWith("touch") && !(await ctx.ui.confirm("May it run?", input.command)) ? { block: true } : undefined)
+}`, ownHook)
+		d.homeFile(".pi/agent/settings.json", `{"defaultProvider":"scripted","defaultModel":"scripted"}`)
+		d.ownSettings(".pi/agent/models.json", `{"providers":{"scripted":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":%q,
+			"models":[{"id":"scripted","cost":{"input":1,"output":10,"cacheRead":0.1,"cacheWrite":0}}]}}}`, d.url, madeUpKey)
+	}}
+	realKimi = realCLI{profile: "kimi", risky: "rm -rf nothing; ", holdsItsWait: true, goesOnAfterNo: true, staysInItsFolder: true, ready: "context:", asks: "Run this command?", writing: []string{"Bash", "Write", "Edit"}, settle: func(d *desk) {
+		d.env = append(d.env, "KIMI_MODEL_BASE_URL="+d.url+"/v1", "KIMI_MODEL_API_KEY="+madeUpKey, "KIMI_MODEL_NAME=scripted",
+			"KIMI_MODEL_PROVIDER_TYPE=openai", "KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1")
+		trusted := fmt.Sprintf("wd_%s_%.6x", filepath.Base(d.workspace), sha256.Sum256([]byte(d.workspace)))
+		d.homeFile(".kimi-code/workspace-trust/"+trusted, `{"root":%q,"trustedAt":1}`, d.workspace)
+		d.homeFile(".kimi-code/tui.toml", "disable_feedback_survey = true\ncache_expiry_hint = false\n")
+		d.ownSettings(".kimi-code/config.toml", `default_permission_mode = "yolo"
+hooks = [{ event = "Stop", command = %q }]
+`, ownHook)
+	}}
+	realCLIs = []realCLI{realClaude, realCodex, realGemini, realOpencode, realCopilot, realQwen, realPi, realKimi}
 )
 
 // codexOwnHookHash is what Codex records when the user trusts ownHook.
@@ -109,8 +165,8 @@ func newIsolatedDesk(t *testing.T, cli realCLI) *desk {
 	d.need("bwrap")
 	d.settings(fmt.Sprintf(`[providers.bwrap]
 read = [%q, "~/own.js"]
-write = ["~/.claude", "~/.claude.json", "~/.codex", "~/.gemini", "~/.config/opencode"]
-env = ["ANTHROPIC_*", "CLAUDE_*", "SCRIPTED_KEY", "GOOGLE_*", "OPENCODE_*", "npm_config_offline"]`, clis()))
+write = ["~/.claude", "~/.claude.json", "~/.codex", "~/.gemini", "~/.config/opencode", "~/.copilot", "~/.qwen", "~/.pi", "~/.kimi-code"]
+env = ["ANTHROPIC_*", "CLAUDE_*", "SCRIPTED_KEY", "GOOGLE_*", "OPENCODE_*", "npm_config_offline", "COPILOT_*", "OPENAI_*", "PI_*", "KIMI_*"]`, clis()))
 	return d.setUp(t, sandbox.WorkspaceDir, []realCLI{cli}, "--provider", "bwrap")
 }
 
@@ -268,12 +324,17 @@ func (d *desk) finishes(agent string, script *scripted.Script) scripted.Request 
 	return requests[len(requests)-1]
 }
 
-// interrupt presses Esc until the CLI gives up. opencode wants it twice.
+// interrupt presses Esc until the CLI gives up.
 func (d *desk) interrupt(agent string, cli realCLI) {
 	d.Helper()
-	every := 10 * time.Second // Twice in a row opens a menu in the others.
-	if cli.profile == "opencode" {
-		every = 500 * time.Millisecond
+	d.escapeUntil(agent, cli, func() bool { return d.state(agent) == control.AgentIdle })
+}
+
+func (d *desk) escapeUntil(agent string, cli realCLI, stopped func() bool) {
+	d.Helper()
+	if !cli.escTwice { // Twice in a row opens a menu.
+		d.insist(agent, "\x1b", "Esc to take effect", 10*time.Second, stopped)
+		return
 	}
-	d.insist(agent, "\x1b", "Esc to take effect", every, func() bool { return d.state(agent) == control.AgentIdle })
+	d.insist(agent, "\x1b", "Esc to take effect", 500*time.Millisecond, stopped)
 }

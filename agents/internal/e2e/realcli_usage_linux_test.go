@@ -11,8 +11,8 @@ import (
 	"github.com/baton/baton/agents/internal/dev/scripted"
 )
 
-// callCost is what a CLI makes of one of the scripted model's replies: Claude Code by its own prices, and opencode by its settings.
-var callCost = map[string]float64{"claude": 0.00204, "opencode": 0.00067}
+// callCost is what a CLI makes of one of the scripted model's replies: Claude Code by its own prices, and the others by their settings.
+var callCost = map[string]float64{"claude": 0.00204, "opencode": 0.00067, "pi": 0.00067}
 
 // recordsOf returns the script's prompt, and those that have followed it.
 func (d *desk) recordsOf(script *scripted.Script) []control.Prompt {
@@ -61,6 +61,9 @@ func (d *desk) asksAbout(command string) {
 
 // countsItsSubagent allows for Claude Code, which makes up a prompt to tell its model that the subagent is done.
 func (d *desk) countsItsSubagent(cli realCLI) {
+	if cli.noSubagents {
+		return
+	}
 	errand, goOn := d.model.Errand(), make(chan struct{})
 	script := d.prompt("coder", scripted.Delegate(errand), scripted.Step{}.After(goOn))
 	var records []control.Prompt

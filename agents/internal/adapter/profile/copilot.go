@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -20,6 +19,7 @@ var copilot = definition{
 	brief: func(role string) []byte { return encode(map[string]string{"additionalContext": role}) },
 	saved: func(_ *start, session string) bool { return sizeOf(copilotEvents(session)) > 0 },
 	// A name's first letter picks the form of its JSON. With a capital, tools would have Claude Code's names.
+	// ErrorOccurred is no end, since it does not say whether a retry follows.
 	events: map[string]event{
 		"SessionStart":       {kind: control.SignalSession},
 		"UserPromptSubmit":   {kind: control.SignalStart},
@@ -28,11 +28,16 @@ var copilot = definition{
 		"postToolUse":        {kind: control.SignalWorking},
 		"postToolUseFailure": {kind: control.SignalWorking},
 		"Stop":               {kind: control.SignalEnd},
-		"ErrorOccurred":      {kind: control.SignalEnd, outcome: control.OutcomeFailed},
 	},
 	reading: []string{"view", "grep", "rg", "glob", "web_fetch", "web_search", "ask_user", "fetch_copilot_cli_documentation"},
 	shell:   []string{"bash", "read_bash", "stop_bash", "list_bash"},
-	traces:  environ.Traces{Session: []string{"COPILOT_CLI"}},
+	traces: environ.Traces{
+		Session: []string{
+			"COPILOT_CLI", "COPILOT_AGENT_SESSION_ID", "COPILOT_LOADER_PID", "COPILOT_CLI_BINARY_VERSION", "COPILOT_CLI_RESOLVED_DIST_DIR",
+		},
+		Forced:    []string{"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS=", "GCM_INTERACTIVE=Never", "GIT_OPTIONAL_LOCKS=0"},
+		GitConfig: []string{"safe.bareRepository", "credential.interactive", "core.fsmonitor"},
+	},
 }
 
 func copilotEvents(session string) string {
@@ -71,23 +76,17 @@ func prepareCopilot(s *start) error {
 func readCopilot(h hook, data []byte) (payload, error) {
 	given, err := decode[struct {
 		payload
-		ToolName    string
-		Recoverable bool
-		Error       json.RawMessage
+		ToolName string
 	}](data)
 	p := given.payload
 	switch p.Tool = given.ToolName; {
-	case err != nil:
-	case h.kind == control.SignalEnd && (p.Subagent != "" || given.Recoverable):
-		err = errAside
+	case p.Subagent != "" && h.kind == control.SignalEnd:
+		return p, errAside
 	case p.Subagent != "":
 		p.Session = ""
 	case p.Session != "":
 		p.Transcript = copilotEvents(p.Session)
 	}
-	var failure struct{ Message string }
-	_ = json.Unmarshal(given.Error, &failure)
-	p.Message = cmp.Or(failure.Message, p.Message)
 	return p, err
 }
 
@@ -116,13 +115,17 @@ func observeCopilot(sight Sight) Activity {
 	return Asking
 }
 
-// copilotInput looks for the box's upper edge too, since earlier prompts have the same sign.
+// copilotInput knows both of its boxes: a frame where the terminal has the colours for that, and otherwise two rules and a sign.
+// In a frame, only the row below tells of its shell mode.
 func copilotInput(c vt.Caret) Input {
-	y, text := signOf(c, 0)
-	if !c.Visible || y < 1 || !strings.HasPrefix(text, "❯") || !strings.HasPrefix(c.Rows[y-1], "─") {
+	top, foot, found := rowsAround(c, "╻▄", "╹▀")
+	if !found {
+		top, foot, found = rowsAround(c, "─", "─")
+	}
+	if !found || !c.Visible || strings.HasPrefix(c.Rows[top+1], "!") || (foot+1 < len(c.Rows) && strings.Contains(c.Rows[foot+1], " Shell ·")) {
 		return NoInput
 	}
-	return emptyIf(y == c.Y && c.X == 2 && text == "❯" && y+1 < len(c.Rows) && strings.HasPrefix(c.Rows[y+1], "─"))
+	return emptyIf(foot == top+2 && c.X == 2 && c.After == "")
 }
 
 var copilotTranscript = transcript{

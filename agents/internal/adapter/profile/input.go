@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"strings"
+
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
@@ -50,6 +52,17 @@ func signOf(c vt.Caret, column int) (y int, text string) {
 		}
 	}
 	return -1, ""
+}
+
+// rowsAround finds the nearest rows above and below the cursor's that begin with a box's upper and lower edge.
+func rowsAround(c vt.Caret, upper, lower string) (top, foot int, found bool) {
+	for top = c.Y; top >= 0 && !strings.HasPrefix(c.Rows[top], upper); {
+		top--
+	}
+	for foot = c.Y; foot < len(c.Rows) && !strings.HasPrefix(c.Rows[foot], lower); {
+		foot++
+	}
+	return top, foot, top >= 0 && foot < len(c.Rows) && top < c.Y && c.Y < foot
 }
 
 // builtinInput needs no more than this, since the built-in agent takes pastes only while it reads a prompt.

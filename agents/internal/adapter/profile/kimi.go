@@ -16,6 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 	"github.com/baton/baton/agents/internal/wire"
 )
@@ -38,9 +39,14 @@ var kimi = definition{
 	},
 	reading: []string{"Read", "ReadMediaFile", "Glob", "Grep", "FetchURL", "WebSearch", "AskUserQuestion", "TodoList"},
 	shell:   []string{"Bash", "TaskList", "TaskOutput", "TaskStop", "WaitFor"},
+	traces:  environ.Traces{Session: []string{kimiMark}, Forced: []string{"NO_COLOR=1", "GIT_TERMINAL_PROMPT=0"}},
 }
 
-const kimiHomeVariable = "KIMI_CODE_HOME"
+const (
+	kimiHomeVariable = "KIMI_CODE_HOME"
+	// kimiMark stands in for a variable by which its commands could tell that they are its own.
+	kimiMark = "BATON_UNDER_KIMI"
+)
 
 func kimiHome() string { return userDir(kimiHomeVariable, ".kimi-code") }
 
@@ -90,7 +96,7 @@ func prepareKimi(s *start) error {
 		s.drop("--yolo", "-y", "--auto") // It refuses them here, and asks nothing anyway.
 		s.add("--prompt=" + s.Task)
 	}
-	return errors.Join(err, os.Setenv(kimiHomeVariable, ours), askForProgress())
+	return errors.Join(err, os.Setenv(kimiHomeVariable, ours), os.Setenv(kimiMark, "1"), askForProgress())
 }
 
 // A tomlTable is settings of which baton understands only what it adds.
@@ -173,23 +179,18 @@ func observeKimi(sight Sight) Activity {
 	return Unknown
 }
 
-// kimiInput follows the box's left edge up to its first row. The cursor is there, but hidden.
+// kimiInput goes by the cursor, which is in the box although it is hidden.
 func kimiInput(c vt.Caret) Input {
-	const edge, sign = " │ ", " │ >"
-	y := c.Y
-	for y > 0 && strings.HasPrefix(c.Rows[y-1], edge) {
-		y--
-	}
+	top, foot, found := rowsAround(c, " ╭", " ╰")
 	switch {
-	case y == 0 || !strings.HasPrefix(c.Rows[y], edge) || !strings.HasPrefix(c.Rows[y-1], " ╭"):
+	case !found:
 		return NoInput
-	case strings.Contains(c.Rows[y-1], "↑"): // The box is too low for its text, whose first row is out of view.
+	case strings.Contains(c.Rows[top], "↑"): // The box is too low for its text, whose first row is out of view.
 		return Draft
-	case !strings.HasPrefix(c.Rows[y], sign):
+	case !strings.HasPrefix(c.Rows[top+1], " │ >"):
 		return NoInput
 	}
-	oneRow := y == c.Y && y+1 < len(c.Rows) && strings.HasPrefix(c.Rows[y+1], " ╰")
-	return emptyIf(oneRow && c.X == 5 && strings.Trim(c.After, " │") == "")
+	return emptyIf(foot == top+2 && c.X == 5 && strings.Trim(c.After, " │") == "")
 }
 
 var kimiTranscript = transcript{

@@ -21,6 +21,7 @@ var pi = definition{
 	shell:   []string{"bash"},
 	traces: environ.Traces{
 		Session: []string{"PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL", "AI_AGENT"},
+		Forced:  []string{"PI_SKIP_VERSION_CHECK=1"},
 	},
 }
 
@@ -52,14 +53,8 @@ func preparePi(s *start) error {
 
 // piInput goes by the rules above and below the box, which has no sign. Its cursor is hidden.
 func piInput(c vt.Caret) Input {
-	top, foot := c.Y, c.Y
-	for top >= 0 && !strings.HasPrefix(c.Rows[top], "─") {
-		top--
-	}
-	for foot < len(c.Rows) && !strings.HasPrefix(c.Rows[foot], "─") {
-		foot++
-	}
-	if top < 0 || foot == len(c.Rows) || top == foot {
+	top, foot, found := rowsAround(c, "─", "─")
+	if !found {
 		return NoInput
 	}
 	return emptyIf(foot == top+2 && c.Rows[c.Y] == "")

@@ -48,10 +48,7 @@ func Names(own map[string]config.Profile) (names []string) {
 // Find returns a profile by name, with the user's own settings applied. With an error, it returns what is known.
 func Find(name string, own map[string]config.Profile) (Profile, error) {
 	settings, isOwn := own[name]
-	def := definitionOf(Base(strings.ToLower(cmp.Or(settings.Base, name))))
-	if def == &acpBase && settings.Base == "" { // A profile may have that name, and another base or none.
-		def = &definition{}
-	}
+	def := definitionOf(baseOf(name, settings))
 	p := Profile{Base: def.name, Command: strings.Fields(def.program)}
 	switch {
 	case p.Base != "":
@@ -79,6 +76,17 @@ func Find(name string, own map[string]config.Profile) (Profile, error) {
 		return p, fmt.Errorf("profile %q: headless is for a profile with no base, and needs the word %q", name, TaskWord)
 	}
 	return p, nil
+}
+
+// baseOf lets a profile's name stand for its base. A plain command stays plain
+// under a name that has become a base's since the first release.
+func baseOf(name string, settings config.Profile) Base {
+	base := Base(strings.ToLower(cmp.Or(settings.Base, name)))
+	first := slices.Contains([]Base{claude.name, codex.name, gemini.name, opencode.name, builtin.name}, base)
+	if plain := len(settings.Command)+len(settings.Headless) > 0; settings.Base == "" && !first && (plain || base == acpBase.name) {
+		return ""
+	}
+	return base
 }
 
 // WithCommand returns the profile with more arguments, if words begin with a flag,

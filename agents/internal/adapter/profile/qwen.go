@@ -34,8 +34,15 @@ var qwen = definition{
 		"read_file", "zoom_image", "grep_search", "glob", "list_directory", "lsp", "web_fetch", "web_search", "ask_user_question",
 		"todo_write", "tool_search",
 	},
-	shell:  []string{"run_shell_command", "task_stop"},
-	traces: environ.Traces{Session: []string{"QWEN_CODE"}},
+	shell: []string{"run_shell_command", "task_stop"},
+	traces: environ.Traces{
+		Session: []string{
+			"QWEN_CODE", "QWEN_CODE_CLI", "QWEN_CODE_SESSION_ID", "QWEN_CODE_PROMPT_ID", "QWEN_CODE_AGENT_ID", "QWEN_CODE_PROJECT_DIR",
+			"QWEN_CODE_MODEL", "QWEN_CODE_MODEL_IDENTITY", "QWEN_CODE_LAUNCHER_PID", "QWEN_CODE_STARTUP_VERSION", "QWEN_CODE_MESSAGING_*",
+			"QWEN_CODE_MANAGED_NPM_*", "QWEN_CODE_PRIVATE_*",
+		},
+		Forced: []string{"QWEN_CODE_NO_RELAUNCH=true", "PAGER=cat", "GIT_PAGER=cat"},
+	},
 }
 
 const (

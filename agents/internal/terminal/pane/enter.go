@@ -77,7 +77,7 @@ func (p *Pane) sightingsLocked(ending string) int {
 	}
 	_, top := p.term.Lines()
 	screen := p.term.Text(vt.TextOptions{From: top, Unwrap: true})
-	return strings.Count(screen, ending) + strings.Count(screen, "[Pasted")
+	return strings.Count(screen, ending) + strings.Count(strings.ToLower(screen), "[paste")
 }
 
 // awaitEnterLocked lets go of the mutex until an Enter would count as a key of its
