@@ -24,7 +24,9 @@ type Profile struct {
 }
 
 // ProfileNames lists the built-in profiles. Each can be the Base of another.
-func ProfileNames() []string { return []string{"claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "kimi", "builtin"} }
+func ProfileNames() []string {
+	return []string{"claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "kimi", "builtin"}
+}
 
 func (p Profile) tidied() Profile {
 	p.Base, p.URL, p.Model, p.KeyEnv = tidy(p.Base), strings.TrimSpace(p.URL), strings.TrimSpace(p.Model), strings.TrimSpace(p.KeyEnv)

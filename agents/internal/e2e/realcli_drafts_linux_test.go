@@ -118,11 +118,7 @@ func newCooperativeDesk(t *testing.T, cli realCLI) *desk {
 // movesToADraftElsewhere has the user's trust and the conversation follow the agent to another path.
 func (d *desk) movesToADraftElsewhere(cli realCLI) {
 	d.write(".gitignore", "own-hook\n")
-	attach := []string{"attach", "api", "coder", "--profile", cli.profile}
-	if cli.profile == "codex" { // Its own sandbox needs namespaces too.
-		attach = append(attach, "--", "--sandbox", "danger-full-access")
-	}
-	d.ok(attach...)
+	d.ok(append([]string{"attach", "api", "coder", "--profile", cli.profile}, cli.elsewhere...)...)
 	earlier, _ := d.does()
 	d.ok("attach", "api", "coder", "--draft")
 	switch cli.profile {
@@ -132,6 +128,10 @@ func (d *desk) movesToADraftElsewhere(cli realCLI) {
 		d.canRead("Yes, I trust this folder") // Its dialog forgets a choice that comes too early.
 		d.insist("coder", "\x1b[B", "the choice to move", 2*time.Second, func() bool { return strings.Contains(d.screenOf("coder"), "❯ Yes") })
 		d.keys("coder", enter)
+	}
+	if cli.distrusts != "" {
+		d.canRead(cli.distrusts)
+		d.insist("coder", enter, "the folder to be trusted", 2*time.Second, func() bool { return !strings.Contains(d.screenOf("coder"), cli.distrusts) })
 	}
 	_, told := d.does(d.sh("pwd -P >where"))
 	folder := d.show().Agents[0].Draft.Folder

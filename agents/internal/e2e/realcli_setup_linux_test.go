@@ -39,6 +39,9 @@ type realCLI struct {
 	holdsItsWait bool
 	// goesOnAfterNo means that its model is told of a rejected question.
 	goesOnAfterNo bool
+	// elsewhere are the flags that it needs on a host with no namespaces, and distrusts is its question about a draft's folder there.
+	elsewhere []string
+	distrusts string
 	// staysInItsFolder means that it resumes no conversation of another.
 	staysInItsFolder bool
 	noSubagents      bool
@@ -56,17 +59,23 @@ const glance = 40 * time.Millisecond
 const ownHook = "sleep 0.5; echo ran >>own-hook"
 
 var (
-	realClaude = realCLI{profile: "claude", ready: "Claude Code v", asks: "Do you want to", writing: []string{"Bash", "Write", "Edit"}, settle: func(d *desk) {
-		d.env = append(d.env, "ANTHROPIC_BASE_URL="+d.url, "ANTHROPIC_API_KEY="+madeUpKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
-		d.homeFile(".claude.json", `{"hasCompletedOnboarding":true,"hasSeenAutoDefaultNudge":true,"customApiKeyResponses":{"approved":[%q]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,
-			madeUpKey[len(madeUpKey)-20:], d.workspace)
-		d.ownSettings(".claude/settings.json", `{"permissions":{"defaultMode":"acceptEdits","allow":["Bash"],"ask":["Bash(touch:*)"]},
+	realClaude = realCLI{
+		profile: "claude", ready: "Claude Code v", asks: "Do you want to", writing: []string{"Bash", "Write", "Edit"},
+		settle: func(d *desk) {
+			d.env = append(d.env, "ANTHROPIC_BASE_URL="+d.url, "ANTHROPIC_API_KEY="+madeUpKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+			d.homeFile(".claude.json", `{"hasCompletedOnboarding":true,"hasSeenAutoDefaultNudge":true,"customApiKeyResponses":{"approved":[%q]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,
+				madeUpKey[len(madeUpKey)-20:], d.workspace)
+			d.ownSettings(".claude/settings.json", `{"permissions":{"defaultMode":"acceptEdits","allow":["Bash"],"ask":["Bash(touch:*)"]},
 			"hooks":{"Stop":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
-	}}
-	realCodex = realCLI{profile: "codex", silentOnError: true, ready: "Ask Codex", asks: "Would you like to", writing: []string{"exec_command"}, settle: func(d *desk) {
-		d.env = append(d.env, "SCRIPTED_KEY="+madeUpKey)
-		d.homeFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="prompt")`)
-		d.ownSettings(".codex/config.toml", `model = "scripted"
+		},
+	}
+	realCodex = realCLI{
+		profile: "codex", ready: "Ask Codex", asks: "Would you like to", writing: []string{"exec_command"},
+		elsewhere: []string{"--", "--sandbox", "danger-full-access"}, silentOnError: true,
+		settle: func(d *desk) {
+			d.env = append(d.env, "SCRIPTED_KEY="+madeUpKey)
+			d.homeFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="prompt")`)
+			d.ownSettings(".codex/config.toml", `model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -79,66 +88,90 @@ hooks = [{ type = "command", command = %q }]
 [hooks.state."%s/.codex/config.toml:stop:0:0"]
 trusted_hash = %q
 `, d.url, d.workspace, ownHook, d.home, codexOwnHookHash)
-	}}
-	realGemini = realCLI{profile: "gemini", ready: "Type your message", asks: "Allow execution", writing: []string{"run_shell_command", "write_file", "replace"}, settle: func(d *desk) {
-		// The key stands for a login, which has to be found through the home that baton makes.
-		d.env = append(d.env, "GOOGLE_GEMINI_BASE_URL="+d.url)
-		d.homeFile(".gemini/.env", "GEMINI_API_KEY=%s\n", madeUpKey)
-		d.homeFile(".gemini/policies/own.toml", `rule = [{ toolName = "run_shell_command", commandPrefix = "sh", decision = "allow", priority = 100 }]`)
-		d.homeFile(".gemini/trustedFolders.json", `{%q:"TRUST_FOLDER"}`, d.workspace)
-		d.ownSettings(".gemini/settings.json", `{ // A comment.
+		},
+	}
+	realGemini = realCLI{
+		profile: "gemini", ready: "Type your message", asks: "Allow execution", writing: []string{"run_shell_command", "write_file", "replace"},
+		settle: func(d *desk) {
+			// The key stands for a login, which has to be found through the home that baton makes.
+			d.env = append(d.env, "GOOGLE_GEMINI_BASE_URL="+d.url)
+			d.homeFile(".gemini/.env", "GEMINI_API_KEY=%s\n", madeUpKey)
+			d.homeFile(".gemini/policies/own.toml", `rule = [{ toolName = "run_shell_command", commandPrefix = "sh", decision = "allow", priority = 100 }]`)
+			d.homeFile(".gemini/trustedFolders.json", `{%q:"TRUST_FOLDER"}`, d.workspace)
+			d.ownSettings(".gemini/settings.json", `{ // A comment.
 			"security":{"auth":{"selectedType":"gemini-api-key"}},"privacy":{"usageStatisticsEnabled":false},"model":{"name":"gemini-2.5-flash"},
 			"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"defaultApprovalMode":"auto_edit"},
 			"hooks":{"AfterAgent":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
-	}}
-	realOpencode = realCLI{profile: "opencode", escTwice: true, holdsItsWait: true, ready: "Ask anything", asks: "Permission required", writing: []string{"bash", "write", "edit"}, settle: func(d *desk) {
-		d.homeFile("own.js", `import fs from "node:fs"
+		},
+	}
+	realOpencode = realCLI{
+		profile: "opencode", ready: "Ask anything", asks: "Permission required", writing: []string{"bash", "write", "edit"},
+		escTwice: true, holdsItsWait: true,
+		settle: func(d *desk) {
+			d.homeFile("own.js", `import fs from "node:fs"
 export const Own = async () => ({ "tool.execute.after": async () => { try { fs.appendFileSync("own-hook", "ran\n") } catch {} } })`)
-		d.env = append(d.env, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
-			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
-			fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"model":"scripted/m","plugin":["file://%s/own.js"]}`, d.home))
-		d.ownSettings(".config/opencode/opencode.json", `{"$schema":"https://opencode.ai/config.json","share":"disabled","permission":{"bash":{"touch *":"ask"}},
+			d.env = append(d.env, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+				"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
+				fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"model":"scripted/m","plugin":["file://%s/own.js"]}`, d.home))
+			d.ownSettings(".config/opencode/opencode.json", `{"$schema":"https://opencode.ai/config.json","share":"disabled","permission":{"bash":{"touch *":"ask"}},
 			"provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"%s/v1","apiKey":%q},
 			"models":{"m":{"cost":{"input":1,"output":10,"cache_read":0.1}}}}}}`, d.url, madeUpKey)
-	}}
-	realCopilot = realCLI{profile: "copilot", silentOnError: true, escTwice: true, holdsItsWait: true, ready: "/ commands", asks: "Do you want to run", writing: []string{"bash", "create", "edit"}, settle: func(d *desk) {
-		// It unpacks 200 MB of itself, which once is enough.
-		d.env = append(d.env, "COPILOT_PROVIDER_BASE_URL="+d.url+"/v1", "COPILOT_PROVIDER_API_KEY="+madeUpKey, "COPILOT_MODEL=scripted",
-			"COPILOT_OFFLINE=true", "COPILOT_PKG_CACHE_HOME="+clis("copilot"))
-		d.homeFile(".copilot/config.json", `{"trustedFolders":[%q],"appTipShown":true}`, d.workspace)
-		d.homeFile(".copilot/permissions-config.json", `{"locations":{%q:{"allowed_directories":[%q],
+		},
+	}
+	realCopilot = realCLI{
+		profile: "copilot", ready: "/ commands", asks: "Do you want to run", writing: []string{"bash", "create", "edit"},
+		elsewhere: []string{"--", "--allow-all-tools", "--allow-all-paths"}, distrusts: "Confirm folder trust", silentOnError: true, escTwice: true, holdsItsWait: true,
+		settle: func(d *desk) {
+			// It unpacks 200 MB of itself, which once is enough.
+			d.env = append(d.env, "COPILOT_PROVIDER_BASE_URL="+d.url+"/v1", "COPILOT_PROVIDER_API_KEY="+madeUpKey, "COPILOT_MODEL=scripted",
+				"COPILOT_OFFLINE=true", "COPILOT_PKG_CACHE_HOME="+clis("copilot"))
+			d.homeFile(".copilot/config.json", `{"trustedFolders":[%q],"appTipShown":true}`, d.workspace)
+			d.homeFile(".copilot/permissions-config.json", `{"locations":{%q:{"allowed_directories":[%q],
 			"tool_approvals":[{"kind":"write"},{"kind":"commands","commandIdentifiers":["sh"]}]}}}`, d.workspace, d.home)
-		d.ownSettings(".copilot/hooks/own.json", `{"version":1,"hooks":{"agentStop":[{"type":"command","bash":%q}]}}`, ownHook)
-	}}
-	realQwen = realCLI{profile: "qwen", staysInItsFolder: true, ready: "Type your message", asks: "Allow execution", writing: []string{"run_shell_command", "write_file", "edit"}, settle: func(d *desk) {
-		d.env = append(d.env, "OPENAI_BASE_URL="+d.url+"/v1", "OPENAI_API_KEY="+madeUpKey, "OPENAI_MODEL=scripted")
-		// It is the user's title that baton has to overrule.
-		d.ownSettings(".qwen/settings.json", `{"$version":4,"general":{"enableAutoUpdate":false},"privacy":{"usageStatisticsEnabled":false},
+			d.ownSettings(".copilot/hooks/own.json", `{"version":1,"hooks":{"agentStop":[{"type":"command","bash":%q}]}}`, ownHook)
+		},
+	}
+	realQwen = realCLI{
+		profile: "qwen", ready: "Type your message", asks: "Allow execution", writing: []string{"run_shell_command", "write_file", "edit"},
+		staysInItsFolder: true,
+		settle: func(d *desk) {
+			d.env = append(d.env, "OPENAI_BASE_URL="+d.url+"/v1", "OPENAI_API_KEY="+madeUpKey, "OPENAI_MODEL=scripted")
+			// It is the user's title that baton has to overrule.
+			d.ownSettings(".qwen/settings.json", `{"$version":4,"general":{"enableAutoUpdate":false},"privacy":{"usageStatisticsEnabled":false},
 			"ui":{"showStatusInTitle":false,"enableFollowupSuggestions":false},"memory":{"enableManagedAutoMemory":false},
 			"tools":{"approvalMode":"auto-edit","useRipgrep":false},"permissions":{"allow":["Bash(sh *)","agent"]},
 			"hooks":{"Stop":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
-	}}
-	realPi = realCLI{profile: "pi", noSubagents: true, goesOnAfterNo: true, ready: "scripted", asks: "May it run", writing: []string{"bash", "write", "edit"}, settle: func(d *desk) {
-		d.env = append(d.env, "PI_OFFLINE=1")
-		d.homeFile(".pi/agent/extensions/own.js", `import { execSync } from "node:child_process"
+		},
+	}
+	realPi = realCLI{
+		profile: "pi", ready: "scripted", asks: "May it run", writing: []string{"bash", "write", "edit"},
+		noSubagents: true, goesOnAfterNo: true,
+		settle: func(d *desk) {
+			d.env = append(d.env, "PI_OFFLINE=1")
+			d.homeFile(".pi/agent/extensions/own.js", `import { execSync } from "node:child_process"
 export default (pi) => {
   pi.on("agent_end", () => { try { execSync(%q, { stdio: "ignore" }) } catch {} })
   pi.on("tool_call", async ({ input }, ctx) => input.command?.startsWith("touch") && !(await ctx.ui.confirm("May it run?", input.command)) ? { block: true } : undefined)
 }`, ownHook)
-		d.homeFile(".pi/agent/settings.json", `{"defaultProvider":"scripted","defaultModel":"scripted"}`)
-		d.ownSettings(".pi/agent/models.json", `{"providers":{"scripted":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":%q,
+			d.homeFile(".pi/agent/settings.json", `{"defaultProvider":"scripted","defaultModel":"scripted"}`)
+			d.ownSettings(".pi/agent/models.json", `{"providers":{"scripted":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":%q,
 			"models":[{"id":"scripted","cost":{"input":1,"output":10,"cacheRead":0.1,"cacheWrite":0}}]}}}`, d.url, madeUpKey)
-	}}
-	realKimi = realCLI{profile: "kimi", risky: "rm -rf nothing; ", holdsItsWait: true, goesOnAfterNo: true, staysInItsFolder: true, ready: "context:", asks: "Run this command?", writing: []string{"Bash", "Write", "Edit"}, settle: func(d *desk) {
-		d.env = append(d.env, "KIMI_MODEL_BASE_URL="+d.url+"/v1", "KIMI_MODEL_API_KEY="+madeUpKey, "KIMI_MODEL_NAME=scripted",
-			"KIMI_MODEL_PROVIDER_TYPE=openai", "KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1")
-		trusted := fmt.Sprintf("wd_%s_%.6x", filepath.Base(d.workspace), sha256.Sum256([]byte(d.workspace)))
-		d.homeFile(".kimi-code/workspace-trust/"+trusted, `{"root":%q,"trustedAt":1}`, d.workspace)
-		d.homeFile(".kimi-code/tui.toml", "disable_feedback_survey = true\ncache_expiry_hint = false\n")
-		d.ownSettings(".kimi-code/config.toml", `default_permission_mode = "yolo"
+		},
+	}
+	realKimi = realCLI{
+		profile: "kimi", ready: "context:", asks: "Run this command?", writing: []string{"Bash", "Write", "Edit"},
+		distrusts: "Trust this folder?", risky: "rm -rf nothing; ", holdsItsWait: true, goesOnAfterNo: true, staysInItsFolder: true,
+		settle: func(d *desk) {
+			d.env = append(d.env, "KIMI_MODEL_BASE_URL="+d.url+"/v1", "KIMI_MODEL_API_KEY="+madeUpKey, "KIMI_MODEL_NAME=scripted",
+				"KIMI_MODEL_PROVIDER_TYPE=openai", "KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1")
+			trusted := fmt.Sprintf("wd_%s_%.6x", filepath.Base(d.workspace), sha256.Sum256([]byte(d.workspace)))
+			d.homeFile(".kimi-code/workspace-trust/"+trusted, `{"root":%q,"trustedAt":1}`, d.workspace)
+			d.homeFile(".kimi-code/tui.toml", "disable_feedback_survey = true\ncache_expiry_hint = false\n")
+			d.ownSettings(".kimi-code/config.toml", `default_permission_mode = "yolo"
 hooks = [{ event = "Stop", command = %q }]
 `, ownHook)
-	}}
+		},
+	}
 	realCLIs = []realCLI{realClaude, realCodex, realGemini, realOpencode, realCopilot, realQwen, realPi, realKimi}
 )
 

@@ -82,7 +82,7 @@ func runCLI(def *definition, launch Launch) error {
 	}
 	if s.Session != "" && (def.saved == nil || !def.saved(s, s.Session)) {
 		if !s.Unprompted {
-			text := fmt.Sprintf("%s has no saved conversation %q, so it starts a new one", s.Profile.Base, s.Session)
+			text := fmt.Sprintf("%s has no saved conversation %q to resume here, so it starts a new one", s.Profile.Base, s.Session)
 			fmt.Fprintln(os.Stderr, "baton:", text)
 			// The CLI is about to clear the screen.
 			ctx, cancel := context.WithTimeout(context.Background(), briefWait)

@@ -85,3 +85,22 @@ func TestANewProfileIsLaunchedWithItsHooks(t *testing.T) {
 		t.Error("a read-only agent does not have exactly the reading tools")
 	}
 }
+
+func TestAPlainProfileStaysPlainWhenItsNameBecomesABuiltInOnes(t *testing.T) {
+	for _, c := range []struct {
+		name string
+		own  config.Profile
+		want Base
+	}{
+		{"qwen", config.Profile{Command: []string{"qwen"}, Headless: []string{"qwen", "-p", TaskWord}}, ""},
+		{"Pi", config.Profile{Headless: []string{"pi", "-p", TaskWord}}, ""},
+		{"kimi", config.Profile{Base: "claude"}, "claude"},
+		{"kimi", config.Profile{Base: "kimi", Command: []string{"/opt/kimi"}}, "kimi"},
+		{"copilot", config.Profile{Args: []string{"--yolo"}}, "copilot"},
+		{"claude", config.Profile{Command: []string{"/opt/claude"}}, "claude"},
+	} {
+		if p, err := Find(c.name, map[string]config.Profile{c.name: c.own}); err != nil || p.Base != c.want {
+			t.Errorf("%s with %+v has the base %q, want %q: %v", c.name, c.own, p.Base, c.want, err)
+		}
+	}
+}

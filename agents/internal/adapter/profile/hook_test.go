@@ -3,6 +3,7 @@ package profile
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
@@ -10,10 +11,11 @@ import (
 
 func signalOf(t *testing.T, base Base, name, input string) control.Signal {
 	t.Helper()
-	p, err := decode[payload]([]byte(input))
-	must(t, err)
 	def := definitionOf(base)
-	return hook{def, name, def.events[name]}.signal(p)
+	h := hook{def, name, def.events[name]}
+	p, err := h.readPayload(strings.NewReader(input))
+	must(t, err)
+	return h.signal(p)
 }
 
 func TestAPromptIsShownWithoutItsCLIsMarkup(t *testing.T) {
@@ -91,6 +93,47 @@ func TestADraftingAgentIsBriefedAndHasItsTools(t *testing.T) {
 		}
 		if !claude.allows(standing, "Bash") || !claude.allows(standing, "Write") {
 			t.Errorf("a %s agent lacks tools", mode)
+		}
+	}
+}
+
+func TestEventsThatAreNoPartOfATurnAreLeftOut(t *testing.T) {
+	t.Setenv(meterVariable, t.TempDir()+"/meter")
+	for i, c := range []struct {
+		base        Base
+		name, input string
+		aside       bool
+	}{
+		{"qwen", "UserPromptSubmit", `{"prompt_id":"1","prompt":"go"}`, false},
+		{"qwen", "PreToolUse", `{"prompt_id":"1"}`, false},
+		{"qwen", "UserPromptSubmit", `{"prompt_id":"1","prompt":""}`, true}, // After a tool's result.
+		{"qwen", "Stop", `{"prompt_id":"1"}`, false},
+		{"qwen", "PreToolUse", `{"prompt_id":"1"}`, true}, // It keeps its memory.
+		{"qwen", "PreToolUse", `{"prompt_id":"1","agent_id":"in the background"}`, false},
+		{"qwen", "PreToolUse", `{"prompt_id":"2"}`, false}, // It has gone on by itself.
+		{"qwen", "UserPromptSubmit", `{"prompt_id":"1","prompt":"the user's end hook says go on"}`, false},
+		{"qwen", "PreToolUse", `{"prompt_id":"1"}`, false},
+		{"copilot", "Stop", `{"session_id":"child","agent_id":"child"}`, true},
+		{"copilot", "Stop", `{"session_id":"parent"}`, false},
+	} {
+		def := definitionOf(c.base)
+		if _, err := (hook{def, c.name, def.events[c.name]}).readPayload(strings.NewReader(c.input)); (err != nil) != c.aside {
+			t.Errorf("event %d, %s of %s, gives %v", i, c.name, c.base, err)
+		}
+	}
+}
+
+func TestACopilotSubagentsSessionIsNeverResumed(t *testing.T) {
+	if got := signalOf(t, "copilot", "UserPromptSubmit", `{"session_id":"child","agent_id":"child","prompt":"help"}`); got.Session != "" {
+		t.Errorf("its start is signalled as %+v", got)
+	}
+}
+
+func TestAHookGivesUpBeforeItsCLIWouldRunThePrompt(t *testing.T) {
+	t.Setenv(waitVariable, "1000h")
+	for _, def := range builtIn {
+		if wait := (hook{def: def, event: event{kind: control.SignalStart}}).patience(); wait < time.Minute || wait >= def.timeout() {
+			t.Errorf("%s waits %v of its %v", def.name, wait, def.timeout())
 		}
 	}
 }

@@ -48,15 +48,71 @@ func TestTheInputBoxIsReadFromTheScreen(t *testing.T) {
 		{"opencode", NoInput, "\n  ┃\n  ┃  ‸\n  ┃\n  ┃  Shell" + foot},
 		{"opencode", NoInput, "\n  ┃  earlier   ‸Search\n\n  ┃\n  ┃  Build · m" + foot},
 
+		{"copilot", EmptyInput, "╻▄▄▄\n┃ ‸\n╹▀▀▀\n Interactive · Manual Approval"},
+		{"copilot", EmptyInput, "────\n❯ ‸\n────"},
+		{"copilot", Draft, "╻▄▄▄\n┃ ‸draft\n╹▀▀▀"},
+		{"copilot", Draft, "╻▄▄▄\n┃ above\n┃ ‸\n╹▀▀▀"},
+		{"copilot", NoInput, "╻▄▄▄\n┃ ‸Execute shell command\n╹▀▀▀\n ← open sidebar · Shell · Manual Approval"},
+		{"copilot", NoInput, "────\n! ‸Execute shell command\n────"},
+		{"copilot", NoInput, "\x1b[?25l╭───╮\n│ ❯ 1. Yes‸\n╰───╯"},
+
+		{"qwen", EmptyInput, "────\n> ‸  Type your message or @path/to/file\n────"},
+		{"qwen", Draft, "────\n> ‸draft\n────"},
+		{"qwen", Draft, "────\n> above\n  ‸\n────"},
+		{"qwen", NoInput, "────\n! ‸  Type your message or @path/to/file\n────"},
+		{"qwen", NoInput, "  > earlier\n   › 1. Yes, allow once\n  Waiting for user confirmation...‸"},
+
+		{"pi", EmptyInput, "────\n‸\n────"},
+		{"pi", Draft, "────\n‸draft\n────"},
+		{"pi", Draft, "────\nabove\n‸\n────"},
+		{"pi", NoInput, "────\n May it run?\n → Yes\n────\n~/project‸"},
+
+		{"kimi", EmptyInput, " ╭─────╮\n │ > ‸  │\n ╰─────╯"},
+		{"kimi", Draft, " ╭─────╮\n │ > ‸d │\n ╰─────╯"},
+		{"kimi", Draft, " ╭─────╮\n │ > a │\n │   ‸  │\n ╰─────╯"},
+		{"kimi", NoInput, " ╭─────╮\n │ ! ‸  │\n ╰─────╯"},
+		{"kimi", NoInput, " ╭─────╮\n │ Welcome │\n ╰─────╯\n ▶ 1. Approve once‸"},
+
 		{"builtin", EmptyInput, "> ‸"},
 		{"builtin", Draft, "> ‸draft"},
 		{"builtin", NoInput, "\x1b[?2004l> ‸"},
 		{"", NoInput, "> ‸"},
 	} {
-		term := vt.New(60, 10, 0)
-		_, _ = term.Write([]byte("\x1b[?2004h" + strings.NewReplacer("\n", "\x1b[m\r\n", "‸", "\x1b7", "░", "\x1b[2m").Replace(c.screen) + "\x1b8"))
-		if got := ReadInput(c.base, term.Caret()); got != c.want {
+		if got := ReadInput(c.base, caretOf(c.screen)); got != c.want {
 			t.Errorf("%s is read as %d, want %d:\n%s", c.base, got, c.want, c.screen)
+		}
+	}
+}
+
+func caretOf(screen string) vt.Caret {
+	term := vt.New(60, 10, 0)
+	_, _ = term.Write([]byte("\x1b[?2004h" + strings.NewReplacer("\n", "\x1b[m\r\n", "‸", "\x1b7", "░", "\x1b[2m").Replace(screen) + "\x1b8"))
+	return term.Caret()
+}
+
+func TestWhatACLIIsDoingIsReadFromItsTerminal(t *testing.T) {
+	const working, over, hidden, kimiBox = "\x1b]9;4;3\a", "\x1b]9;4;0\a", "\x1b[?25l", " ╭─────╮\n │ > ‸  │\n ╰─────╯"
+	for _, c := range []struct {
+		base  Base
+		want  Activity
+		sight Sight
+	}{
+		{"copilot", Unknown, Sight{Caret: caretOf("‸")}}, // The user may have switched its progress off.
+		{"copilot", Busy, Sight{Caret: caretOf(working + "‸")}},
+		{"copilot", Asking, Sight{Caret: caretOf(working + hidden + "‸")}},
+		{"copilot", Idle, Sight{Caret: caretOf(working + over + "‸")}},
+		{"qwen", Unknown, Sight{}},
+		{"qwen", Busy, Sight{Title: "◐︎ Qwen - api"}},
+		{"qwen", Asking, Sight{Title: "✳︎ Qwen - api"}},
+		{"qwen", Idle, Sight{Title: "a session's name"}},
+		{"kimi", Unknown, Sight{Caret: caretOf(kimiBox)}},
+		{"kimi", Busy, Sight{Caret: caretOf(working + kimiBox)}},
+		{"kimi", Idle, Sight{Caret: caretOf(over + kimiBox), MidPrompt: true}},
+		{"kimi", Asking, Sight{Caret: caretOf(over + "1. Approve once‸"), MidPrompt: true}},
+		{"kimi", Unknown, Sight{Caret: caretOf(over + "Select a model‸")}},
+	} {
+		if got := Observe(c.base, c.sight); got != c.want {
+			t.Errorf("%s is read as %d, want %d, in %+v", c.base, got, c.want, c.sight)
 		}
 	}
 }

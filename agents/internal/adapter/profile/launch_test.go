@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,13 +23,20 @@ func fakeCodex(t *testing.T, s *start) (program string) {
 	return program
 }
 
-// prepared returns all that a CLI is given as one text: its arguments, the files written for it, and its settings in the environment.
-func prepared(t *testing.T, base Base, launch Launch) string {
-	// Setenv also undoes what prepare sets.
+// forgetLaunch gives the test a home of its own, and undoes at its end what a launch sets.
+func forgetLaunch(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
-	for _, name := range []string{"OPENCODE_CONFIG_CONTENT", geminiHomeVariable, "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "CLAUDE_CONFIG_DIR"} {
+	for _, name := range []string{
+		"OPENCODE_CONFIG_CONTENT", geminiHomeVariable, "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "CLAUDE_CONFIG_DIR",
+		kimiHomeVariable, kimiMark, qwenSystemVariable, qwenDefaultsVariable, progressVariable, meterVariable, failureVariable,
+	} {
 		t.Setenv(name, "")
 	}
+}
+
+// prepared returns all that a CLI is given as one text: its arguments, the files written for it, and its settings in the environment.
+func prepared(t *testing.T, base Base, launch Launch) string {
+	forgetLaunch(t)
 	s := startOf(t, base, definitionOf(base).program)
 	s.Sandbox, s.Agent = "api", "coder"
 	s.Mode, s.AllowShell, s.Session, s.Task, s.Draft = launch.Mode, launch.AllowShell, launch.Session, launch.Task, launch.Draft
@@ -37,7 +45,7 @@ func prepared(t *testing.T, base Base, launch Launch) string {
 	}
 	must(t, s.def.prepare(s))
 	given := strings.Join(s.args[1:], " ") + "\n" + os.Getenv("OPENCODE_CONFIG_CONTENT")
-	for _, file := range append(filesIn(s.scratch, "*.*"), filesIn(os.Getenv(geminiHomeVariable), ".gemini/settings.json")...) {
+	for _, file := range slices.Concat(filesIn(s.scratch, "*.*"), filesIn(s.Dir, "gemini/.gemini/settings.json"), filesIn(s.Dir, "kimi/config.toml")) {
 		content, err := os.ReadFile(file)
 		must(t, err)
 		given += "\n" + string(content)
@@ -73,8 +81,21 @@ func TestWhatEachProfileLaunches(t *testing.T) {
 		"opencode": {
 			`"plugin":["file://`: all, "--session s1": "resumed", "run\n{": "task", `"edit":"deny"`: "reader shell", `"bash":"deny"`: "reader",
 		},
+		"copilot": {
+			"--plugin-dir=": all, "--resume=s1 -C /": "resumed", "--allow-tool=write": "task", "--available-tools=view,": "reader shell",
+			",bash,": "shell",
+		},
+		"qwen": {
+			`"showStatusInTitle":true`: all, "--resume=s1": "resumed", "--approval-mode=auto-edit": "task", `"write_file"`: "reader shell",
+			`"run_shell_command"`: "reader",
+		},
+		"pi":   {"--extension /": all, "--fork s1": "resumed", "--print": "task", "--tools read,": "reader shell", ",bash ": "shell"},
+		"kimi": {"timeout = 600": all, "--session=s1": "resumed", "--prompt=do it": "task", "'Write'": "reader shell", "'Bash'": "reader"},
 	}
 	for _, def := range builtIn {
+		if def.name.IsCLI() && wanted[def.name] == nil {
+			t.Errorf("nothing is wanted of %s", def.name)
+		}
 		if !def.name.IsCLI() {
 			continue
 		}
