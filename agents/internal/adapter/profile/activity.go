@@ -31,7 +31,7 @@ type Sight struct {
 	Dir   string
 	// Isolated is as in its [Launch].
 	Isolated bool
-	// Caret is its screen, and MidPrompt means that its hooks have told of a prompt and of no end.
+	// Caret is its screen, and MidPrompt means that it may be at work on a prompt, for all that its hooks have told.
 	Caret     vt.Caret
 	MidPrompt bool
 }

@@ -33,7 +33,7 @@ type idleWatch struct {
 func (h *hooks) sight() profile.Sight {
 	p := h.p
 	return profile.Sight{
-		Title: p.pane.screen.Title(), Caret: p.pane.screen.Desk().Caret, MidPrompt: stall.MidPrompt(h.last),
+		Title: p.pane.screen.Title(), Caret: p.pane.screen.Desk().Caret, MidPrompt: stall.MidPrompt(h.last) || h.cutOff,
 		PID: p.status.PID, Dir: p.s.launcher.AgentDir(p.Agent), Isolated: p.s.can.Isolated,
 	}
 }
