@@ -20,7 +20,7 @@ func RootsSSHConfigs(env []string) []string {
 	if os.Geteuid() == 0 {
 		return nil
 	}
-	search := sshSearch{env: map[string]string{}, owner: 0}
+	search := sshSearch{env: map[string]string{}}
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		search.env[name] = value
@@ -36,7 +36,7 @@ type sshSearch struct {
 	env map[string]string
 	// accountHome is where ssh looks for the user's file. A ~ in an Include is $HOME instead.
 	accountHome string
-	// owner is whose files are looked for.
+	// owner is whose files are looked for: root, but for tests.
 	owner uint32
 
 	// read has each file with the folder that its relative paths begin in.
@@ -47,7 +47,8 @@ type sshSearch struct {
 func (s *sshSearch) run(systemDir string) []string {
 	s.read = map[[2]string]bool{}
 	s.visit(s.accountHome+"/.ssh/config", "~/.ssh")
-	s.visit(s.env["HOME"]+"/.ssh/config", "~/.ssh")                     // Without cgo, an account in a directory service has no home to look up.
+	// Without cgo, an account in a directory service has no home to look up.
+	s.visit(s.env["HOME"]+"/.ssh/config", "~/.ssh")
 	s.followIncludes(filepath.Join(systemDir, "ssh_config"), systemDir) // ssh does not ask who owns this one.
 	slices.Sort(s.found)
 	return slices.Compact(s.found)
