@@ -124,6 +124,11 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		send(w, http.StatusBadRequest, fill(refusal, Failure))
 		return
 	}
+	if step.overflows {
+		send(w, http.StatusBadRequest, `{"type":"error","error":{"code":"context_length_exceeded","type":"invalid_request_error",`+
+			`"message":"prompt is too long: 300000 tokens > 200000 maximum"}}`)
+		return
+	}
 	answer := reply{id: id, text: step.text, stream: asked.Stream || strings.Contains(r.URL.Path, ":stream")}
 	if step.call != nil {
 		answer.call = step.call(api, asked.tools())

@@ -14,7 +14,9 @@ type Step struct {
 	call  func(dialect, []tool) *call
 	text  string
 	fails bool
-	after <-chan struct{}
+	// overflows is a failure that does not stay.
+	overflows bool
+	after     <-chan struct{}
 }
 
 // call is a use of a tool. Its arguments are JSON, unless it is freeform.
@@ -34,6 +36,9 @@ func Hang() Step { return Step{after: make(chan struct{})} }
 
 // Fail answers with an error that is not worth a retry.
 func Fail() Step { return Step{fails: true} }
+
+// Overflow answers that the conversation is too long for the model, in words that each CLI knows.
+func Overflow() Step { return Step{overflows: true} }
 
 // Write calls the agent's own tool for writing a file, whether or not it was offered.
 // The file gets one line.
