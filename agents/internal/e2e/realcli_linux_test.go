@@ -56,6 +56,7 @@ func TestRealCLIs(t *testing.T) {
 		t.Run(cli.profile+"_headless", func(t *testing.T) { newDesk(t, cli).runsHeadless(cli) })
 	}
 	realDrafts(t)
+	realHabits(t)
 	realACP(t)
 	for _, cli := range []realCLI{realClaude, realCodex} {
 		t.Run(cli.profile+"_moves", func(t *testing.T) { newDesk(t, cli).movesToADraft(cli) })

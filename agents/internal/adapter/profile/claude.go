@@ -19,6 +19,7 @@ import (
 var claude = definition{
 	name: "claude", title: "Claude Code", program: "claude", install: "npm install -g @anthropic-ai/claude-code",
 	prepare: prepareClaude, observe: observeClaude, input: claudeInput, transcript: &claudeTranscript,
+	muster: musterClaude, undoSigns: []string{"Restore code and conversation", "Failed to restore the code"},
 	saved: func(_ *start, session string) bool {
 		return len(filesIn(claudeHome(), "projects/*/"+session+".jsonl")) > 0
 	},
@@ -68,17 +69,15 @@ func prepareClaude(s *start) error {
 		return fmt.Errorf("--settings is not a JSON object: %w", err)
 	}
 	ours.set(encode(false), "disableAllHooks")
-	for name, event := range s.def.events {
-		if name == statusEvent {
-			continue
-		}
-		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
-		if event.waits() {
-			command.OnFailure = "block"
-		}
-		ours.push(encode(command.group()), "hooks", name)
+	// That view moves the conversation to a daemon, away from the pane and its gate.
+	ours.set(encode(true), "disableAgentView")
+	alone := s.claudeHooksAreOff(text)
+	if !alone {
+		s.addClaudeHooks(ours)
+	} else if err := s.runClaudeHooksAlone(ours); err != nil {
+		return err
 	}
-	if err := s.addStatusLine(ours, text); err != nil {
+	if err := s.addStatusLine(ours, text, alone); err != nil {
 		return err
 	}
 	if s.unattended() {
@@ -104,17 +103,25 @@ func prepareClaude(s *start) error {
 	return os.Symlink(filepath.Join(claudeHome(), "sessions"), filepath.Join(s.scratch, claudeStatuses))
 }
 
+// musterClaude lists the subagents that a prompt leaves running. Its status says when they are done.
+func musterClaude(threads roster, h hook, p payload) {
+	if h.kind != control.SignalEnd {
+		return
+	}
+	threads.clear()
+	for _, task := range p.Tasks {
+		if task.Type == "subagent" && task.Status == "running" {
+			threads.enter(task.ID, "")
+		}
+	}
+}
+
 // observeClaude reads the status that `claude agents --json` prints from the file
 // that it comes from, which is cheap enough to do often. The title does not tell.
 func observeClaude(sight Sight) Activity {
-	root := ""
-	if sight.Isolated {
-		root = fmt.Sprintf("/proc/%d/root", sight.PID)
-	}
-	scratch := scratchOf(scratchBase(sight.Dir, sight.Isolated), proc.OwnPID(sight.PID))
-	dir, _ := os.Readlink(root + filepath.Join(scratch, claudeStatuses))
+	dir, _ := os.Readlink(filepath.Join(sight.scratch(), claudeStatuses))
 	statusOf := func(pid int) (status string) {
-		data := proc.ReadUntrusted(root+filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json"), 64<<10)
+		data := proc.ReadUntrusted(sight.root()+filepath.Join(dir, strconv.Itoa(proc.OwnPID(pid))+".json"), 64<<10)
 		var session struct{ Status string }
 		_ = json.NewDecoder(bytes.NewReader(data)).Decode(&session)
 		return session.Status

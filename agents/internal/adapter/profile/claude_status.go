@@ -27,15 +27,20 @@ const statusSwitch = "BATON_STATUS_LINE"
 const statusSources = "status-sources.json"
 
 // addStatusLine makes baton's command the status line. given are the user's own --settings.
-func (s *start) addStatusLine(ours settings, given []byte) error {
-	if s.Task != "" || os.Getenv(statusSwitch) == "off" {
+// With alone, it runs no command of the user's: disableAllHooks is for that too.
+func (s *start) addStatusLine(ours settings, given []byte, alone bool) error {
+	if s.Task != "" || (os.Getenv(statusSwitch) == "off" && !alone) {
 		return nil
 	}
 	flag, err := s.write("given.json", given)
 	if err != nil {
 		return err
 	}
-	if _, err := s.write(statusSources, encode(append([]string{flag}, s.claudeSettingsFiles()...))); err != nil {
+	sources := append([]string{flag}, s.claudeSettingsFiles()...)
+	if alone {
+		sources = nil
+	}
+	if _, err := s.write(statusSources, encode(sources)); err != nil {
 		return err
 	}
 	// Claude Code merges these with the rest of the user's statusLine, such as its padding.
@@ -80,10 +85,8 @@ func ownStatusLine(scratch string) (command string) {
 	list, _ := os.ReadFile(filepath.Join(scratch, statusSources))
 	_ = json.Unmarshal(list, &files)
 	for _, file := range files {
-		text, _ := os.ReadFile(file)
-		all, _ := parseSettings(text)
 		var line struct{ Command string }
-		if json.Unmarshal(all["statusLine"], &line) == nil && line.Command != "" {
+		if json.Unmarshal(settingsIn(file)["statusLine"], &line) == nil && line.Command != "" {
 			return line.Command
 		}
 	}

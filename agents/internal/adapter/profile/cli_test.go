@@ -79,7 +79,7 @@ func TestHookLinesSurviveAnyPathAndAnEndNeverExits2(t *testing.T) {
 }
 
 func TestClaudeKeepsTheUsersOwnSettingsFlag(t *testing.T) {
-	s := startOf(t, "claude", "claude", "--settings", `{"model":"theirs","disableAllHooks":true}`, "--resume", "old", "--verbose")
+	s := startOf(t, "claude", "claude", "--settings", `{"model":"theirs","disableAllHooks":false}`, "--resume", "old", "--verbose")
 	s.Session = "new"
 	must(t, prepareClaude(s))
 	file := filepath.Join(s.scratch, "settings.json")

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,7 @@ import (
 var codex = definition{
 	name: "codex", title: "Codex", program: "codex", install: "npm install -g @openai/codex",
 	prepare: prepareCodex, observe: observeCodex, input: codexInput, greetsLate: true, transcript: &codexTranscript,
+	muster: musterCodex, threadEnded: codexThreadEnded,
 	saved: func(_ *start, session string) bool {
 		return len(filesIn(userDir("CODEX_HOME", ".codex"), "sessions/*/*/*/rollout-*"+session+"*")) > 0
 	},
@@ -35,6 +37,8 @@ var codex = definition{
 		"PreToolUse":        {kind: control.SignalTool},
 		"PermissionRequest": {kind: control.SignalPermission},
 		"PostToolUse":       {kind: control.SignalWorking},
+		"SubagentStart":     {kind: control.SignalUsage},
+		"SubagentStop":      {kind: control.SignalUsage},
 		"Stop":              {kind: control.SignalEnd},
 		"Interrupt":         {kind: control.SignalEnd, outcome: control.OutcomeInterrupted},
 	},
@@ -149,9 +153,27 @@ func carryCodexTrust(s *start) error {
 	return nil
 }
 
-// observeCodex reads the title that prepareCodex asks for.
+func musterCodex(threads roster, h hook, p payload) {
+	switch thread := cmp.Or(p.Subagent, p.Session); {
+	case h.kind == control.SignalEnd || h.name == "SubagentStop":
+		threads.leave(thread)
+	case h.waits() || h.name == "SubagentStart":
+		threads.enter(thread, p.Transcript)
+	}
+}
+
+// codexThreadEnded is for a thread that has failed or was closed, of which no hook tells.
+func codexThreadEnded(end []byte) bool {
+	last := func(event string) int { return bytes.LastIndex(end, []byte(`"payload":{"type":"`+event+`"`)) }
+	return max(last("task_complete"), last("turn_aborted")) > last("task_started")
+}
+
+// observeCodex reads the title that prepareCodex asks for, which is about the thread on view alone.
 func observeCodex(sight Sight) Activity {
 	if sight.Title == "Ready" {
+		if sight.hasThreads(codexThreadEnded) {
+			return Busy
+		}
 		return Idle
 	}
 	if strings.Contains(sight.Title, "Action Required") {

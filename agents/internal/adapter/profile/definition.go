@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"os"
 	"slices"
 	"time"
 
@@ -57,6 +58,14 @@ type definition struct {
 	reading, shell []string
 	// observe tells what it is doing without its hooks. It is nil if the end hook never fails to come.
 	observe func(Sight) Activity
+	// muster notes in a [roster] what a hook tells of its threads. It is nil if its end hook comes only once all have ended.
+	// threadEnded tells from the end of a transcript that a thread has stopped, if it can do so with no hook.
+	muster      func(roster, hook, payload)
+	threadEnded func(end []byte) bool
+	// undoSigns are words that it shows only in the dialog in which it puts files back.
+	undoSigns []string
+	// makeWay writes what it would fail to write at its start, behind a closed gate.
+	makeWay func(workspace *os.Root)
 	// abandonsWaits means that it leaves a start hook waiting when the user cancels the prompt.
 	abandonsWaits bool
 	// greetsLate means that no hook fires before its first prompt, so that only observe tells that it has started.
@@ -84,6 +93,16 @@ func (b Base) RunsInBaton() bool { return definitionOf(b).run != nil }
 
 // StopsWithTurn reports whether the agent must get an Esc when its turn is ended in the middle of a prompt.
 func (b Base) StopsWithTurn() bool { return definitionOf(b).stopsWithTurn }
+
+// MakeWay readies a workspace for an agent that is about to start in it. If that fails, the agent says what it lacks.
+func MakeWay(base Base, workspace string) {
+	if makeWay := definitionOf(base).makeWay; makeWay != nil {
+		if root, err := os.OpenRoot(workspace); err == nil {
+			defer root.Close()
+			makeWay(root)
+		}
+	}
+}
 
 // PaneEnv returns a caller's environment without what describes the caller's own terminal, or
 // an agent CLI that the caller runs under. A pane's program has neither.

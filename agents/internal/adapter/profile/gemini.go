@@ -21,7 +21,7 @@ var gemini = definition{
 	name: "gemini", title: "Gemini CLI", program: "gemini", install: "npm install -g @google/gemini-cli",
 	prepare: prepareGemini, saved: savedByGemini, observe: observeGemini, input: geminiInput,
 	abandonsWaits: true, noAnswer: "[no response text]",
-	transcript: &geminiTranscript,
+	transcript: &geminiTranscript, undoSigns: []string{"Cancel rewind and stay here", "Confirm Rewind"},
 	events: map[string]event{
 		"SessionStart": {kind: control.SignalSession},
 		"BeforeAgent":  {kind: control.SignalStart},
@@ -40,7 +40,7 @@ var gemini = definition{
 		Forced: []string{
 			"GEMINI_CLI_NO_RELAUNCH=true", "PAGER=cat", "GIT_PAGER=cat", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS=",
 			"GH_PROMPT_DISABLED=1", "GCM_INTERACTIVE=never", "DISPLAY=", "DBUS_SESSION_BUS_ADDRESS=",
-			"GIT_CONFIG_SYSTEM=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
+			"GIT_CONFIG_SYSTEM=/dev/null", "GIT_CONFIG_NOSYSTEM=1", geminiSandboxVariable + "=false",
 		},
 		GitConfig: []string{
 			"credential.helper", "core.fsmonitor", "core.hooksPath", "core.sshCommand", "core.pager", "core.editor", "sequence.editor",
@@ -119,6 +119,9 @@ func prepareGemini(s *start) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a JSON object: %w", file, err)
 	}
+	if err := refuseGeminiSandbox(s, theirs); err != nil {
+		return err
+	}
 	// The agent's launches share these settings, so each one's values come from its
 	// own environment, which Gemini CLI expands.
 	references, env := map[string]string{}, s.hookEnv()
@@ -126,9 +129,13 @@ func prepareGemini(s *start) error {
 		references[name] = "${BATON_HOOK_" + name + "}"
 		_ = os.Setenv("BATON_HOOK_"+name, env[name])
 	}
+	hookName := keepGeminiHooksOff(merged, theirs)
+	if err := addGeminiPolicy(s, merged); err != nil {
+		return err
+	}
 	for name := range s.def.events {
 		command := s.hookCommand(name, nil, time.Millisecond)
-		command.Name, command.Env = "baton", references
+		command.Name, command.Env = hookName, references
 		merged.push(encode(command.group()), "hooks", name)
 	}
 	merged.set(encode(true), "hooksConfig", "enabled")
@@ -145,14 +152,6 @@ func prepareGemini(s *start) error {
 		return err
 	}
 
-	if s.readOnly() {
-		// Unlike --policy, this leaves the user's own policies in force.
-		policy, err := s.write("read-only.toml", geminiPolicy(s))
-		if err != nil {
-			return err
-		}
-		s.add("--admin-policy=" + policy)
-	}
 	if s.unattended() && !s.has("--approval-mode", "--yolo", "-y") {
 		s.add("--approval-mode=auto_edit")
 	}
@@ -161,6 +160,23 @@ func prepareGemini(s *start) error {
 		s.add(geminiResume(s.Session))
 	}
 	return nil
+}
+
+// addGeminiPolicy adds a reader's denials to the administrator's. The lists in the settings add up, and the flag replaces them all.
+func addGeminiPolicy(s *start, merged settings) error {
+	if !s.readOnly() {
+		return nil
+	}
+	policy, err := s.write("read-only.toml", geminiPolicy(s))
+	if err != nil {
+		return err
+	}
+	if s.has("--admin-policy", "--adminPolicy") {
+		s.add("--admin-policy=" + policy)
+		return nil
+	}
+	merged.push(encode("${BATON_POLICY_FILE}"), "adminPolicyPaths")
+	return os.Setenv("BATON_POLICY_FILE", policy)
 }
 
 // geminiPolicy names what is denied. Denying everything would take a rule that allows

@@ -55,6 +55,8 @@ type payload struct {
 	Usage *control.Usage `json:"baton_usage"`
 	// Subagent is set if the event is a subagent's.
 	Subagent string `json:"agent_id"`
+	// Tasks are what Claude Code still runs in the background.
+	Tasks []struct{ ID, Type, Status string } `json:"background_tasks"`
 	// Input is a tool's arguments, and Details what Gemini CLI says of a question.
 	Input   json.RawMessage `json:"tool_input"`
 	Details json.RawMessage `json:"details"`
@@ -181,7 +183,13 @@ func (h hook) run(in io.Reader, out io.Writer) error {
 	if h.outcome == control.OutcomeFailed {
 		failTask(cmp.Or(signal.Text, "its model's API gave an error"))
 	}
+	if !h.waits() {
+		h.muster(p)
+	}
 	standing, err := send(ctx, signal)
+	if h.waits() && err == nil { // Only now, so that the supervisor takes no new prompt for the work of an old one.
+		h.muster(p)
+	}
 	switch {
 	case errors.Is(err, control.ErrNoServer) && !h.waits():
 		return malformed // Nobody is there to be told.

@@ -27,7 +27,7 @@ func fakeCodex(t *testing.T, s *start) (program string) {
 func forgetLaunch(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	for _, name := range []string{
-		"OPENCODE_CONFIG_CONTENT", geminiHomeVariable, "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "CLAUDE_CONFIG_DIR",
+		"OPENCODE_CONFIG_CONTENT", geminiHomeVariable, "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "CLAUDE_CONFIG_DIR", geminiSandboxVariable,
 		kimiHomeVariable, kimiMark, qwenSystemVariable, qwenDefaultsVariable, progressVariable, meterVariable, failureVariable,
 	} {
 		t.Setenv(name, "")
@@ -66,7 +66,8 @@ func TestWhatEachProfileLaunches(t *testing.T) {
 	const all = "writer resumed task reader shell draft"
 	wanted := map[Base]map[string]string{
 		"claude": {
-			`"disableAllHooks":false`: all, "--resume s1": "resumed", "--print": "task", "Edit(./**)": "task",
+			`"disableAllHooks":false`: all, `"disableAgentView":true`: all,
+			"--resume s1": "resumed", "--print": "task", "Edit(./**)": "task",
 			"--tools Read,Glob,": "reader shell", "--strict-mcp-config": "reader shell", ",Bash,": "shell",
 		},
 		"codex": {
@@ -76,7 +77,7 @@ func TestWhatEachProfileLaunches(t *testing.T) {
 		},
 		"gemini": {
 			`"hooksConfig":{"enabled":true}`: all, "--resume=s1": "resumed", "--approval-mode=auto_edit": "task",
-			"--admin-policy=": "reader shell", `"write_file"`: "reader shell", `"run_shell_command"`: "reader",
+			`"adminPolicyPaths"`: "reader shell", `"write_file"`: "reader shell", `"run_shell_command"`: "reader",
 		},
 		"opencode": {
 			`"plugin":["file://`: all, "--session s1": "resumed", "run\n{": "task", `"edit":"deny"`: "reader shell", `"bash":"deny"`: "reader",

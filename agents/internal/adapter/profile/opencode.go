@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
@@ -21,12 +23,26 @@ var opencodePlugin string
 
 var opencode = definition{
 	name: "opencode", title: "opencode", program: "opencode", install: "npm install -g opencode-ai",
-	prepare: prepareOpencode, saved: savedByOpencode, input: opencodeInput,
-	events: pluginEvents,
+	prepare: prepareOpencode, saved: savedByOpencode, input: opencodeInput, makeWay: makeWayForOpencode,
+	events: opencodeEvents(),
 	// invalid is how it tells the model of a tool that does not exist.
 	reading: []string{"read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "question", "todowrite", "skill", "invalid"},
 	shell:   []string{"bash"},
 	traces:  environ.Traces{Session: []string{"OPENCODE", "OPENCODE_PID", "OPENCODE_CALLER"}, Forced: []string{"AGENT=1"}},
+}
+
+func opencodeEvents() map[string]event {
+	events := maps.Clone(pluginEvents)
+	events[Undone] = event{kind: control.SignalSession}
+	return events
+}
+
+// makeWayForOpencode writes the .gitignore that opencode puts in a project's .opencode. It will not start if that is refused.
+func makeWayForOpencode(workspace *os.Root) {
+	if file, err := workspace.OpenFile(".opencode/.gitignore", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+		defer file.Close()
+		_, _ = file.WriteString("node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore")
+	}
 }
 
 // savedByOpencode has to ask, since conversations are in a database. Each runs its tools in the folder that it began in, wherever

@@ -63,6 +63,7 @@ export const Baton = async ({ client, directory }) => {
   let starting = 0
   let ending = ["finished", {}]
   let rejectedIn // The message whose question the user said no to. If no other follows, that has stopped the prompt.
+  let undoneTo // The message that the user has gone back to.
   let role = ""
   let unstarted
   let reasonTimers = []
@@ -128,6 +129,14 @@ export const Baton = async ({ client, directory }) => {
       switch (type) {
         case "session.created":
           if (properties.info.parentID) subagents.add(properties.info.id)
+          break
+        case "session.updated":
+          if (properties.info.revert && properties.info.revert.messageID !== undoneTo) tell("undone", { message: "undone" })
+          undoneTo = properties.info.revert?.messageID
+          break
+        case "session.compacted":
+          // A conversation that is too long is reported as an error, after which the prompt goes on.
+          if (ending[0] === "failed" && !subagents.has(properties.sessionID)) ending = ["finished", {}]
           break
         case "message.updated":
           // While it is busy, a signal will follow anyway.

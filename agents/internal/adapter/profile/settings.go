@@ -51,6 +51,12 @@ func readSettings(file string) (settings, error) {
 	return parsed, nil
 }
 
+// settingsIn returns nothing for a malformed file, of which the CLI itself complains.
+func settingsIn(file string) settings {
+	parsed, _ := readSettings(file)
+	return parsed
+}
+
 // encode returns JSON for one of baton's own values, for which that cannot fail.
 func encode[T any](value T) json.RawMessage {
 	data, _ := json.Marshal(value)

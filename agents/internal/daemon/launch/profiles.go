@@ -76,6 +76,9 @@ func (l *Launcher) applyProfile(o *order) (*profile.Launch, error) {
 	if launch.Draft = o.Draft != nil; launch.Draft && o.Draft.Place().Cooperative != nil && !can.Guests {
 		launch.Checkout = o.Sandbox.Root
 	}
+	if !launch.Draft {
+		profile.MakeWay(p.Base, o.Sandbox.Root)
+	}
 	if o.Resume && o.Task == "" {
 		launch.Session, launch.Unprompted = o.Agent.Session, o.Unprompted
 	}

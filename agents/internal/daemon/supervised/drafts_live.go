@@ -38,7 +38,7 @@ type sighting struct {
 
 // writesUnannounced reports whether the program may change its draft with no turn to tell of that.
 func (p *program) writesUnannounced() bool {
-	return p.Over || (p.turn == nil && !p.pane.takesPromptsOf(p.Agent))
+	return p.Over || p.hooks.undoes || (p.turn == nil && !p.pane.takesPromptsOf(p.Agent))
 }
 
 // changing reports whether the draft may hold more than the latest look has found.

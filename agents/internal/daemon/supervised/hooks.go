@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/stall"
 	"github.com/baton/baton/agents/internal/daemon/turn"
@@ -42,6 +44,12 @@ type hooks struct {
 	// finishing is a turn whose end has been signalled, and takes effect once the agent is idle.
 	finishing *liveTurn
 	end       control.Signal
+	// typedAhead counts the prompts that began in the middle of this one. Claude Code tells of each as it is typed, but may
+	// keep it until after this one's end, and then runs it with no start. lingers means that the end waits to see.
+	typedAhead int
+	lingers    bool
+	// undoes means that the CLI's own undo may have changed its draft since the last prompt.
+	undoes bool
 	// cutOff means that its turn was ended while it was at work, and it has not asked for another.
 	cutOff bool
 	// refusalWatch looks for a refused write on its screen, and refusalShown means that notice explains one.
@@ -84,7 +92,11 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 		h.finish(ctx, signal)
 	case control.SignalTrouble:
 		s.journal.Logf(control.EventHooks, p.Agent, "%s", phrase.Excerpt(signal.Text))
-	case control.SignalSession, control.SignalWorking:
+	case control.SignalSession:
+		if signal.Text == profile.Undone {
+			h.explainUndo()
+		}
+	case control.SignalWorking:
 	default:
 		err = wire.Invalid.Withf("there is no signal %.60q", signal.Kind)
 	}
@@ -107,17 +119,22 @@ func (h *hooks) agent() *agent { return h.p.s.Agents.byName(h.p.Agent) }
 func (h *hooks) assumeEnd() { h.last, h.lastAt = control.Signal{Kind: control.SignalEnd}, time.Now() }
 
 // goOnAfterEnd is for an agent that has signalled its end, and is not idle yet. A new prompt goes to the
-// back of the line, and a tool is more of the same turn.
+// back of the line, and a tool is more of the same turn. A subagent that has outlived the prompt keeps
+// the turn from either: its tools leave the end standing, and a new prompt joins it.
 func (h *hooks) goOnAfterEnd(signal control.Signal) {
-	if h.finishing != nil && signal.Kind == control.SignalStart {
-		h.finishing.endAsSignalled(h.end)
+	starts := signal.Kind == control.SignalStart
+	if h.finishing == nil || (!starts && signal.Kind != control.SignalTool) {
+		return
 	}
-	if h.finishing != nil && signal.Kind == control.SignalTool {
+	switch outlived := !h.finishing.Ending() && h.hasThreads(); {
+	case outlived && !starts:
+		return
+	case starts && !outlived:
+		h.finishing.endAsSignalled(h.end)
+	default:
 		h.p.s.Prompts.goOn(h.p)
 	}
-	if signal.Kind == control.SignalStart || signal.Kind == control.SignalTool {
-		h.finishing = nil
-	}
+	h.finishing = nil
 }
 
 func (h *hooks) note(signal control.Signal) {
@@ -144,7 +161,14 @@ func (h *hooks) note(signal control.Signal) {
 // startPrompt is start for the beginning of a prompt, which it records.
 func (h *hooks) startPrompt(ctx context.Context, signal control.Signal) error {
 	prompts := &h.p.s.Prompts
+	before := prompts.current(h.p)
 	pr, err := prompts.started(h.p, signal)
+	switch n := len(before); {
+	case n == 0:
+		h.typedAhead = 0
+	case pr != nil && !slices.Contains(before, pr) && signal.TurnID != "" && before[n-1].ownID == signal.TurnID:
+		h.typedAhead++
+	}
 	if err != nil && !h.agent().reads() { // A full disk does not keep a reader from reading.
 		return err
 	}
@@ -171,7 +195,7 @@ func (h *hooks) seenIdle() bool {
 // start returns once the agent may write, or as soon as it is read-only and need not. pr may be nil.
 func (h *hooks) start(ctx context.Context, signal control.Signal, pr *livePrompt) error {
 	s, p := h.p.s, h.p
-	h.cutOff = false
+	h.cutOff, h.undoes = false, false
 	if err := s.checkRunning(); err != nil {
 		return err
 	}
@@ -245,7 +269,13 @@ func (h *hooks) finish(ctx context.Context, signal control.Signal) {
 	if t == nil || (signal.TurnID != "" && t.promptID != "" && signal.TurnID != t.promptID) {
 		return
 	}
-	if h.activity().Working() {
+	activity := h.activity()
+	if h.lingers = h.typedAhead > 0 && signal.Outcome == "" && activity != profile.Unknown; h.lingers {
+		h.typedAhead--
+		t.promptID = "" // What was typed ahead gets an id of its own.
+		h.p.s.Prompts.forgetIDs(h.p)
+	}
+	if h.lingers || activity.Working() {
 		h.finishing, h.end = t, signal
 		return
 	}

@@ -46,6 +46,11 @@ func (h *hooks) activity() profile.Activity {
 	return profile.Observe(h.p.pane.stored.Base, h.sight())
 }
 
+// hasThreads reports whether a subagent is at work, of an agent that has signalled its end.
+func (h *hooks) hasThreads() bool {
+	return h.p.shown() && profile.HasThreads(h.p.pane.stored.Base, h.sight())
+}
+
 // atWork reports whether the agent is in the middle of a prompt. What a CLI shows counts
 // for more than its hooks, which may send no end.
 func (h *hooks) atWork() bool {
@@ -99,16 +104,13 @@ func (h *hooks) checkIdle(watch *idleWatch) time.Duration {
 		h.stopIdleWatch()
 		return 0
 	}
-	activity, quiet := h.activity(), time.Since(h.lastAt)
+	activity := h.activity()
 	switch {
 	case t.Paused():
 		watch.since = time.Time{}
-	case h.finishing == t && !activity.Working():
-		t.endAsSignalled(h.end)
-	case h.finishing == t && quiet > finishingLimit:
-		t.end(control.OutcomeTimeout, fmt.Sprintf("it was still busy %v after it signalled its end", phrase.Round(quiet)))
 	case h.finishing == t:
-		return min(max(quiet/10, finishingPoll), idlePoll)
+		h.checkFinished(watch, activity)
+		return min(max(time.Since(h.lastAt)/10, finishingPoll), idlePoll)
 	case activity != profile.Idle:
 		watch.since = time.Time{}
 	case watch.since.IsZero():
@@ -122,4 +124,24 @@ func (h *hooks) checkIdle(watch *idleWatch) time.Duration {
 		t.end(control.OutcomeInterrupted, reason)
 	}
 	return idlePoll
+}
+
+// checkFinished lets an end that was signalled take effect, once the agent is at work no more.
+func (h *hooks) checkFinished(watch *idleWatch, activity profile.Activity) {
+	if activity.Working() {
+		watch.since = time.Time{}
+		if quiet := time.Since(h.lastAt); quiet > finishingLimit && !h.hasThreads() {
+			watch.turn.end(control.OutcomeTimeout, fmt.Sprintf("it was still busy %v after it signalled its end", phrase.Round(quiet)))
+		}
+		return
+	}
+	if watch.since.IsZero() {
+		watch.since = time.Now()
+	}
+	if !h.lingers || time.Since(watch.since) >= prompt.IdleProof {
+		if stall.MidPrompt(h.last) { // A subagent has spoken since.
+			h.assumeEnd()
+		}
+		watch.turn.endAsSignalled(h.end)
+	}
 }

@@ -7,11 +7,13 @@ import (
 	"unicode"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/adapter/profile"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
 // The kernel tells nobody when a gate refuses a write, and no CLI runs a hook for the user's own
 // `!command`. So after an Enter behind a closed gate, the screen is watched for the error.
+// The same watch finds the dialog of a CLI's own undo.
 const (
 	refusalPoll  = 200 * time.Millisecond
 	refusalWatch = time.Minute
@@ -32,23 +34,33 @@ func (h *hooks) onEnter() func() {
 		if h.refusalWatch != nil {
 			h.refusalWatch.Stop()
 		}
-		h.watchForRefusal(time.Now().Add(refusalWatch))
+		h.watchScreen(0, time.Now().Add(refusalWatch)) // At once, since the Enter may close a dialog.
 	})
 }
 
-func (h *hooks) watchForRefusal(until time.Time) {
+func (h *hooks) watchScreen(wait time.Duration, until time.Time) {
 	s, p := h.p.s, h.p
-	if !p.barred() || time.Now().After(until) {
+	mayUndo := p.drafts() && profile.HasUndo(p.pane.stored.Base) && s.Turns.ownedBy(p.Agent) == nil
+	if (!p.barred() && !mayUndo) || time.Now().After(until) {
 		return
 	}
 	var timer *time.Timer
-	timer = s.after(refusalPoll, func() {
-		var refused bool
-		s.aside(func() { refused = showsRefusal(p.pane.screen.Text(control.ReadPaneOptions{Unwrap: true})) })
-		if h.refusalWatch == timer && !s.shared.Closing.Load() {
-			h.explainRefusal(refused && p.barred())
-			h.watchForRefusal(until)
+	timer = s.after(wait, func() {
+		var refused, undoes bool
+		base := p.pane.stored.Base
+		s.aside(func() {
+			screen := p.pane.screen.Text(control.ReadPaneOptions{Unwrap: true})
+			refused, undoes = showsRefusal(screen), profile.OffersUndo(base, screen)
+		})
+		if h.refusalWatch != timer || s.shared.Closing.Load() {
+			return
 		}
+		if undoes {
+			h.explainUndo()
+		} else {
+			h.explainRefusal(refused && p.barred())
+		}
+		h.watchScreen(refusalPoll, until)
 	})
 	h.refusalWatch = timer
 }

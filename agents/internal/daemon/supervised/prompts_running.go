@@ -110,11 +110,8 @@ func (ps *Prompts) refused(pr *livePrompt, outcome control.Outcome, reason strin
 // finished takes in a program's end signal.
 func (ps *Prompts) finished(p *program, end control.Signal) {
 	current := slices.DeleteFunc(ps.current(p), func(pr *livePrompt) bool { return pr.turn != nil && !pr.turn.Begun() })
-	if len(current) == 0 { // Its turn was ended first, and what the agent reports is still the prompt's.
-		if last := p.hooks.prompt; last != nil && last.Outcome != control.OutcomeOK && (last.turn == nil || last.turn.Begun()) {
-			last.Answer = cmp.Or(last.Answer, end.Answer)
-			ps.store(last)
-		}
+	if len(current) == 0 {
+		ps.answeredLate(p, end)
 		return
 	}
 	last := current[len(current)-1]
@@ -136,11 +133,32 @@ func (ps *Prompts) finished(p *program, end control.Signal) {
 	}
 }
 
+// answeredLate takes in an end that comes once its prompt is over.
+func (ps *Prompts) answeredLate(p *program, end control.Signal) {
+	switch h, last := &p.hooks, p.hooks.prompt; {
+	case last == nil || (last.turn != nil && !last.turn.Begun()):
+	case last.Outcome != control.OutcomeOK: // Its turn was ended first, and what the agent reports is still the prompt's.
+		last.Answer = cmp.Or(last.Answer, end.Answer)
+		ps.store(last)
+	case h.typedAhead > 0 && !last.turn.isPromptOf(p) && end.TurnID != last.ownID: // It had no turn of its own to linger in.
+		h.typedAhead--
+		last.Answer = cmp.Or(end.Answer, last.Answer)
+		ps.store(last)
+	}
+}
+
 // goOn forgets the end that a program has signalled, since it has gone back to work.
 func (ps *Prompts) goOn(p *program) {
 	for _, pr := range ps.current(p) {
 		pr.Outcome, pr.Reason = "", ""
 		ps.store(pr)
+	}
+}
+
+// forgetIDs lets an end with any id be that of a program's prompts.
+func (ps *Prompts) forgetIDs(p *program) {
+	for _, pr := range ps.current(p) {
+		pr.ownID = ""
 	}
 }
 

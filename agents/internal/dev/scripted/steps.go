@@ -87,6 +87,18 @@ func use(pick func(kit) call, value string) Step {
 	}}
 }
 
+// Dispatch is like [Delegate], but has the agent go on at once wherever it can.
+func Dispatch(errand *Script) Step {
+	return Step{call: func(api dialect, tools []tool) *call {
+		c, flag := Delegate(errand).call(api, tools), `"run_in_background":true`
+		if c.name == "task" && api == chat { // opencode has its own word for it.
+			flag = `"background":true`
+		}
+		c.arguments = strings.Replace(c.arguments, `"run_in_background":false`, flag, 1)
+		return c
+	}}
+}
+
 // Code runs JavaScript in Codex's code mode, where that is the only way to its tools.
 func Code(source string) Step {
 	return Step{call: func(dialect, []tool) *call { return &call{name: "exec", arguments: source, freeform: true} }}

@@ -122,14 +122,23 @@ func Patiently[T any](try func() (T, error)) (T, error) {
 }
 
 // ReadUntrusted returns the start of a regular file, or nothing. It never blocks, although an agent could put a FIFO there.
-func ReadUntrusted(path string, most int64) []byte {
+func ReadUntrusted(path string, most int64) []byte { return readUntrusted(path, most, false) }
+
+// ReadUntrustedEnd is like [ReadUntrusted], for the end of the file.
+func ReadUntrustedEnd(path string, most int64) []byte { return readUntrusted(path, most, true) }
+
+func readUntrusted(path string, most int64, atEnd bool) []byte {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return nil
+	}
+	if atEnd {
+		_, _ = file.Seek(max(info.Size()-most, 0), io.SeekStart)
 	}
 	data, _ := io.ReadAll(io.LimitReader(file, most))
 	return data

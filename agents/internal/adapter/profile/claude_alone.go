@@ -1,0 +1,80 @@
+package profile
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// baton needs hooks even where the user has set disableAllHooks, and Claude Code has no switch for single hooks. But it
+// can be told to take hooks from plugins only. So baton's become a plugin, and the other plugins that have any are left out.
+
+// claudeHooksAreOff goes by the strongest of the user's settings that says. given are their own --settings.
+func (s *start) claudeHooksAreOff(given []byte) (off bool) {
+	texts := [][]byte{given}
+	for _, file := range s.claudeSettingsFiles() {
+		text, _ := os.ReadFile(file)
+		texts = append(texts, text)
+	}
+	for _, text := range texts {
+		if all, _ := parseSettings(text); json.Unmarshal(all["disableAllHooks"], &off) == nil {
+			break
+		}
+	}
+	return off
+}
+
+// claudeCanary is a hook among the settings. It runs only if the user's do too, as when an administrator's settings outrank baton's flag.
+const claudeCanary = `echo 'baton refused the prompt: it needs hooks, and could not keep yours off: remove disableAllHooks from your settings' >&2; exit 2`
+
+func (s *start) runClaudeHooksAlone(ours settings) error {
+	plugin, hooks := filepath.Join(s.scratch, "plugin"), settings{}
+	s.addClaudeHooks(hooks)
+	for name, content := range map[string][]byte{".claude-plugin/plugin.json": []byte(`{"name":"baton"}`), "hooks/hooks.json": encode(hooks)} {
+		file := filepath.Join(plugin, name)
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(file, content, 0o600); err != nil {
+			return err
+		}
+	}
+	s.add("--plugin-dir", plugin, "--managed-settings", `{"strictPluginOnlyCustomization":["hooks"]}`)
+	delete(ours, "hooks")
+	ours.push(encode(hookCommand{Type: "command", Command: claudeCanary}.group()), "hooks", "UserPromptSubmit")
+	for _, id := range claudePluginsWithHooks() {
+		ours.set(encode(false), "enabledPlugins", id)
+	}
+	return nil
+}
+
+func (s *start) addClaudeHooks(to settings) {
+	for name, event := range s.def.events {
+		if name == statusEvent {
+			continue
+		}
+		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
+		if event.waits() {
+			command.OnFailure = "block"
+		}
+		to.push(encode(command.group()), "hooks", name)
+	}
+}
+
+func claudePluginsWithHooks() (ids []string) {
+	var installed struct {
+		Plugins map[string][]struct{ InstallPath string }
+	}
+	text, _ := os.ReadFile(filepath.Join(claudeHome(), "plugins/installed_plugins.json"))
+	_ = json.Unmarshal(text, &installed)
+	for id, copies := range installed.Plugins {
+		for _, plugin := range copies {
+			manifest := settingsIn(filepath.Join(plugin.InstallPath, ".claude-plugin/plugin.json"))
+			if manifest["hooks"] != nil || len(filesIn(plugin.InstallPath, "hooks/hooks.json")) > 0 {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
