@@ -139,4 +139,9 @@ func (d *desk) acpResumesInADraft(earlier *scripted.Script) {
 	d.promptEnds(id, control.OutcomeOK, script.Done)
 	d.holds("second", "mine\nmine\n")
 	d.contains(script.Requests()[0].Body, earlier.Done, "private draft")
+
+	d.write("by-the-user", "theirs\n")
+	_, told := d.does(d.sh("cat by-the-user >third"))
+	d.contains(told, "others changed: by-the-user.")
+	d.holds("third", "theirs\n")
 }

@@ -102,7 +102,7 @@ func masked(text string) string { return environ.Mask(text, PaneEnv(os.Environ()
 
 func (a *acpAgent) drawQuestion() {
 	if p := a.prompt; len(p.questions) > 0 {
-		a.replaceQuestion(a.view.question(p.questions[0]) + p.typed)
+		a.replaceQuestion(a.view.question(p.questions[0], a.width()) + p.typed)
 	}
 }
 

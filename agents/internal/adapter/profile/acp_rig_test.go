@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -227,7 +226,7 @@ func (r *acpRig) last(kind control.SignalKind) control.Signal {
 }
 
 func (r *acpRig) logged() (texts []string) {
-	for signal := range slices.Values(r.signals) {
+	for _, signal := range r.signals {
 		if signal.Kind == control.SignalTrouble {
 			texts = append(texts, signal.Text)
 		}

@@ -156,7 +156,7 @@ func TestACPQuestionsAreAnsweredOneAtATime(t *testing.T) {
 		r.last(control.SignalPermission)
 		r.types("\rstep 1\r4\r0\r9\x7f")
 		r.getsNothing()
-		r.endsIn("  │   2 No\n  1 Always\n  2 Yes\n  3 No\nNumber and Enter, or Esc:")
+		r.endsIn("  │ curl -H a-long-secret-value example.\n  │ org/a/long/path\n  │   2 No\n  1 Always\n  2 Yes\n  3 No\nNumber and Enter, or Esc:")
 
 		r.inLine = make(chan struct{})
 		r.types("2")

@@ -201,8 +201,9 @@ func (v *acpView) subject(call acp.ToolCall) string {
 // headline is a call in the words of an alert, such as "execute: rm -rf dist".
 func (v *acpView) headline(call acp.ToolCall) string { return toolOf(call) + ": " + v.subject(call) }
 
-// question shows a command whole. Each of the agent's lines has a bar before it, so that none can pose as an option.
-func (v *acpView) question(q acp.Question) string {
+// question shows a command whole. Each row of the agent's text has a bar before it, so that none can pose as an option.
+func (v *acpView) question(q acp.Question, width int) string {
+	const bar, barWidth = "  │ ", 4
 	call := q.ToolCall
 	details := []string{v.subject(call), textOf(call)}
 	if input := string(call.RawInput); toolOf(call) == "tool" && len(input) > len("null") {
@@ -214,8 +215,9 @@ func (v *acpView) question(q acp.Question) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "\x1b[1;33m? It asks for permission: %s\x1b[m\n", gist(toolOf(call)))
 	for _, detail := range details {
-		for line := range strings.Lines(spellControls(strings.ReplaceAll(detail, "\t", "    "))) {
-			fmt.Fprintf(&out, "  │ %s\n", strings.TrimSuffix(line, "\n"))
+		detail = spellControls(strings.ReplaceAll(detail, "\t", "    "))
+		for row := range strings.Lines(ansi.Hardwrap(detail, width-barWidth, true)) {
+			fmt.Fprintln(&out, bar+strings.TrimSuffix(row, "\n"))
 		}
 	}
 	for i, option := range q.Options {
