@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,15 +82,18 @@ func (d *desk) acpWritesInItsTurn() *scripted.Script {
 }
 
 func (d *desk) acpIsCancelledAndFails() {
-	for _, cancel := range []func(){func() { d.keys("coder", "\x1b") }, func() { d.ok("release", "api") }} {
+	for want, cancel := range map[control.Outcome]func(){
+		control.OutcomeInterrupted: func() { d.keys("coder", "\x1b") },
+		control.OutcomeRevoked:     func() { d.ok("release", "api") },
+	} {
 		script := d.model.Script(scripted.Hang())
 		id := d.queue("coder", script.Prompt)
 		d.eventually("the model to be asked", func() bool { return len(script.Requests()) > 0 })
-		if why := d.ok("why", "api"); !strings.Contains(why, "network") {
-			d.Errorf("while its model thinks, why says:\n%s", why)
+		if why := d.diagnosis(); slices.ContainsFunc(why.Findings, func(f control.Finding) bool { return f.Stalled }) {
+			d.Errorf("while its model thinks, it counts as stalled: %+v", why)
 		}
 		cancel()
-		if p := d.promptOver(id); p.Outcome != control.OutcomeInterrupted && p.Outcome != control.OutcomeRevoked {
+		if p := d.promptOver(id); p.Outcome != want {
 			d.Errorf("a cancelled prompt ended as %+v", p)
 		}
 	}
@@ -109,12 +113,9 @@ func (d *desk) acpLosesItsQuestion() {
 	d.ok("release", "api")
 	d.lastTurn(control.OutcomeRevoked, script.Prompt)
 	d.sees("coder", "its prompt was cancelled")
-	d.does()
-	if _, err := os.Stat(d.temp + "/unasked"); err == nil || strings.Contains(d.screenOf("coder"), acpAsks) {
-		d.Error("the question outlived its turn")
-	}
 }
 
+// acpOnlyReads follows acpLosesItsQuestion.
 func (d *desk) acpOnlyReads() {
 	d.ok("attach", "api", "coder", "--mode", "read_only")
 	d.ok("take", "api") // A reader never waits.
@@ -125,7 +126,13 @@ func (d *desk) acpOnlyReads() {
 	d.contains(d.ok("pane", "read", "api", "coder"), "Refused: coder is read-only")
 	d.contains(d.ok("log", "api"), "coder is read-only, and did not ask before this: execute: sh ")
 	d.holds("written", "")
-	d.holds("unasked", "")
+	if _, err := os.Stat(d.path("unasked")); err == nil {
+		d.Error("a reader's command wrote in the workspace")
+	}
+	_, err := os.Stat(d.temp + "/unasked")
+	if screen := d.screenOf("coder"); err == nil || strings.Contains(screen, acpAsks) || strings.Contains(screen, "prompt it again") {
+		d.Error("the question, or the notice of its end, outlived the next prompt")
+	}
 }
 
 // acpResumesInADraft begins with the operator in the turn.

@@ -313,7 +313,7 @@ func (a *acpAgent) take(event acp.Event) {
 			a.log = append(a.log[max(len(a.log)-keptLog+1, 0):], line)
 		}
 	case acp.Gone:
-		advice := a.commandAdvice()
+		advice := a.commandAdvice() + ", and that it can start without writing in the workspace"
 		if a.greeting.ProtocolVersion != nil {
 			advice = "start it again"
 		}

@@ -366,7 +366,7 @@ func TestAnACPAgentThatCannotStartSaysWhy(t *testing.T) {
 				r.fails(`{"code":-32000,"message":"no key"}`)
 			}
 		},
-		"fake has exited: check that the command of profile mine starts it in its ACP mode. It printed:\n  unknown flag": func(r *acpRig) {
+		"fake has exited: check that the command of profile mine starts it in its ACP mode, and that it can start without writing in the workspace. It printed:\n  unknown flag": func(r *acpRig) {
 			r.run(r.agent.start)
 			fmt.Fprintln(r.stderr, "unknown flag")
 			r.prints("Usage: fake\n{}\n[1]\nmore")

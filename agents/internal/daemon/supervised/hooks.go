@@ -160,6 +160,7 @@ func (h *hooks) note(signal control.Signal) {
 
 // startPrompt is start for the beginning of a prompt, which it records.
 func (h *hooks) startPrompt(ctx context.Context, signal control.Signal) error {
+	h.setNotice("") // It was about the prompt before.
 	prompts := &h.p.s.Prompts
 	before := prompts.current(h.p)
 	pr, err := prompts.started(h.p, signal)
