@@ -11,14 +11,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/moby/moby/client"
-
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/container"
+	"github.com/baton/baton/sandbox/internal/hostenv"
 	"github.com/baton/baton/sandbox/internal/registry"
 )
 
@@ -27,9 +25,12 @@ const DefaultImage = "debian:stable-slim"
 
 // Options configures a [Provider].
 type Options struct {
-	// Endpoint is the engine. The default is that of this process's environment.
+	// Endpoint is the engine. The default is what FindEndpoint finds in HostEnv.
 	Endpoint Endpoint
-	// Image is pulled if the engine lacks it. The default is DefaultImage.
+	// HostEnv returns the environment in which the engine is reached: its proxies, and that of ssh and of
+	// credential helpers. It is asked for each connection, and no command sees it. The default is [os.Environ].
+	HostEnv func() []string
+	// Image is pulled if the engine lacks it, with the credentials of `docker login`. The default is DefaultImage.
 	Image string
 	// Env holds NAME=value entries for every command. Nothing is inherited.
 	Env []string
@@ -53,37 +54,6 @@ type Options struct {
 	GenerateID func() string
 }
 
-// An Endpoint is where an engine listens.
-type Endpoint struct {
-	// Host is a unix:// or tcp:// address.
-	Host string `json:"host"`
-	// CertDir holds ca.pem, cert.pem and key.pem, for TLS.
-	CertDir string `json:"cert_dir,omitempty"`
-}
-
-// FindEndpoint follows DOCKER_HOST and its TLS variables. With none it takes the first
-// of the usual sockets of Docker and Podman that is there.
-func FindEndpoint(getenv func(string) string) Endpoint {
-	home, runtime := getenv("HOME"), cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid()))
-	if host := getenv("DOCKER_HOST"); host != "" {
-		found := Endpoint{Host: host, CertDir: getenv("DOCKER_CERT_PATH")}
-		if getenv("DOCKER_TLS_VERIFY") != "" {
-			found.CertDir = cmp.Or(found.CertDir, filepath.Join(home, ".docker"))
-		}
-		return found
-	}
-	sockets := []string{
-		"/var/run/docker.sock", runtime + "/docker.sock", home + "/.docker/run/docker.sock",
-		runtime + "/podman/podman.sock", "/run/podman/podman.sock",
-	}
-	for _, socket := range sockets {
-		if _, err := os.Stat(socket); err == nil {
-			return Endpoint{Host: "unix://" + socket}
-		}
-	}
-	return Endpoint{Host: "unix://" + sockets[0]}
-}
-
 // Provider makes containers. It is a [sandbox.RootKeeper] and a [sandbox.Discarder], and
 // its sandboxes are [sandbox.Remote]. Providers with the same StateDir and Endpoint see
 // the same sandboxes, in any process.
@@ -99,22 +69,28 @@ var (
 
 // New returns a provider. It does not call the engine.
 func New(opts Options) (*Provider, error) {
-	if opts.Endpoint.Host == "" {
-		opts.Endpoint = FindEndpoint(os.Getenv)
+	if opts.HostEnv == nil {
+		opts.HostEnv = os.Environ
 	}
-	api, err := opts.Endpoint.client()
+	env := func() hostenv.Env { return opts.HostEnv() }
+	at, err := opts.Endpoint.complete(env())
 	if err != nil {
 		return nil, err
 	}
-	host, image := opts.Endpoint.Host, cmp.Or(opts.Image, DefaultImage)
+	api, err := at.client(env)
+	if err != nil {
+		return nil, err
+	}
+	host, image := at.Host, cmp.Or(opts.Image, DefaultImage)
 	if opts.RootDir != "" && !strings.HasPrefix(host, "unix://") {
-		return nil, fmt.Errorf("%w: the engine at %s may not have this machine's files: work on a copy", sandbox.ErrUnsupported, host)
+		return nil, fmt.Errorf("%w: the engine at %s may not have this machine's files: work on a copy", sandbox.ErrUnsupported, at.name())
 	}
 	if opts.Report == nil {
 		opts.Report = func(context.Context, string) {}
 	}
 	core, err := container.New(container.Options{
-		Engine: &engine{api: api, host: host, image: image, report: opts.Report}, Target: host, Image: image, Env: opts.Env, Grace: opts.Grace,
+		Engine: &engine{api: api, at: at, env: env, image: image, report: opts.Report},
+		Target: host, Image: image, Env: opts.Env, Grace: opts.Grace,
 		Registry: registry.Options{
 			Provider: "docker", RootDir: opts.RootDir, RootsDir: opts.RootsDir, StateDir: opts.StateDir,
 			DefaultTTL: opts.DefaultTTL, Now: opts.Now, GenerateID: opts.GenerateID,
@@ -124,23 +100,6 @@ func New(opts Options) (*Provider, error) {
 		return nil, err
 	}
 	return &Provider{core}, nil
-}
-
-func (e Endpoint) client() (*client.Client, error) {
-	if !strings.HasPrefix(e.Host, "unix://") && !strings.HasPrefix(e.Host, "tcp://") {
-		const fix = "set DOCKER_HOST to a unix:// or tcp:// one, such as a socket that `ssh -L` forwards"
-		return nil, sandbox.Unavailablef("the engine's address is %.80q: %s", e.Host, fix)
-	}
-	options := []client.Opt{client.WithHost(e.Host)}
-	if dir := e.CertDir; dir != "" && strings.HasPrefix(e.Host, "tcp://") {
-		ca, cert, key := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
-		options = append(options, client.WithTLSClientConfig(ca, cert, key))
-	}
-	api, err := client.New(options...)
-	if err != nil {
-		return nil, sandbox.Unavailablef("%s: check DOCKER_HOST and DOCKER_CERT_PATH", err.Error())
-	}
-	return api, nil
 }
 
 // Capabilities reports that the provider enforces everything.

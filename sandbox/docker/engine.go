@@ -12,12 +12,15 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/container"
+	"github.com/baton/baton/sandbox/internal/hostenv"
 )
 
 type engine struct {
-	api         *client.Client
-	host, image string
-	report      func(context.Context, string)
+	api    *client.Client
+	at     Endpoint
+	env    func() hostenv.Env
+	image  string
+	report func(context.Context, string)
 }
 
 func readerName(ref container.Ref) string { return ref.Name() + "-read" }
@@ -32,7 +35,7 @@ func volumes(ref container.Ref) map[string]string {
 func (e *engine) Probe(ctx context.Context) error {
 	// Negotiating would wait, whatever ctx says, for another call that is doing so.
 	_, err := e.api.Ping(ctx, client.PingOptions{})
-	return e.failure(ctx, "be reached at "+e.host, err)
+	return e.failure(ctx, "be reached at "+e.at.name(), err)
 }
 
 // inspect asks again after a failure inside the engine. That is how Podman answers for a container

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/sandbox/internal/container"
+	"github.com/baton/baton/sandbox/internal/hostenv"
 )
 
 func TestAContainerThatIsDeletedWhileItIsInspectedCountsAsDeleted(t *testing.T) {
@@ -22,7 +23,7 @@ func TestAContainerThatIsDeletedWhileItIsInspectedCountsAsDeleted(t *testing.T) 
 		}
 	}))
 	defer server.Close()
-	api, err := Endpoint{Host: "tcp://" + server.Listener.Addr().String()}.client()
+	api, err := Endpoint{Host: "tcp://" + server.Listener.Addr().String()}.client(func() hostenv.Env { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -12,9 +11,7 @@ import (
 	"strings"
 
 	"github.com/containerd/errdefs"
-	"github.com/dustin/go-humanize"
 	types "github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
@@ -43,7 +40,11 @@ func (e *engine) Start(ctx context.Context, plan container.Plan) error {
 }
 
 func (e *engine) create(ctx context.Context, plan container.Plan) error {
-	if err := e.pullIfMissing(ctx); err != nil {
+	settings, err := e.at.settings()
+	if err != nil {
+		e.report(ctx, "Going on without Docker's settings: "+err.Error())
+	}
+	if err := e.pullIfMissing(ctx, settings); err != nil {
 		return err
 	}
 	uid, gid, err := e.user(ctx)
@@ -70,8 +71,11 @@ func (e *engine) create(ctx context.Context, plan container.Plan) error {
 		host.Mounts = append(host.Mounts, volumeMount(name, dir))
 	}
 	config := &types.Config{
-		Image: e.image, Entrypoint: plan.Init, Env: plan.Env, User: fmt.Sprintf("%d:%d", uid, gid), WorkingDir: "/",
+		Image: e.image, Entrypoint: plan.Init, Env: slices.Clip(plan.Env), User: fmt.Sprintf("%d:%d", uid, gid), WorkingDir: "/",
 		Labels: plan.Labels(), StopSignal: "SIGKILL", Healthcheck: &types.HealthConfig{Test: []string{"NONE"}},
+	}
+	for name, value := range settings.ParseProxyConfig(e.at.Host, nil) {
+		config.Env = append(config.Env, name+"="+*value)
 	}
 	if err := e.createContainer(ctx, plan.Name(), config, host); err != nil {
 		return err
@@ -120,7 +124,7 @@ func (e *engine) dropStaleControl(ctx context.Context, volumes map[string]string
 func (e *engine) createContainer(ctx context.Context, name string, config *types.Config, host *types.HostConfig) error {
 	made, err := e.api.ContainerCreate(ctx, client.ContainerCreateOptions{Name: name, Config: config, HostConfig: host})
 	if lacksBindSource(err) {
-		return fmt.Errorf("%w: the engine at %s cannot see this machine's files: work on a copy", sandbox.ErrUnsupported, e.host)
+		return fmt.Errorf("%w: the engine at %s cannot see this machine's files: work on a copy", sandbox.ErrUnsupported, e.at.name())
 	}
 	if err != nil {
 		return e.failure(ctx, "make a container", err)
@@ -189,49 +193,4 @@ func (e *engine) startReader(ctx context.Context, ref container.Ref) error {
 		return unmade
 	}
 	return e.failure(ctx, "start "+readerName(ref), err)
-}
-
-func (e *engine) pullIfMissing(ctx context.Context) error {
-	if _, err := e.api.ImageInspect(ctx, e.image); !errdefs.IsNotFound(err) {
-		return e.failure(ctx, fmt.Sprintf("look for the image %.100q", e.image), err)
-	}
-	err := e.pull(ctx)
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	const fix = "check its name, or if it needs a login get it with `docker pull`"
-	return sandbox.Unavailablef("the image %s is missing, and cannot be pulled (%s): %s", e.image, engineSaid(err), fix)
-}
-
-func (e *engine) pull(ctx context.Context) error {
-	e.report(ctx, "Pulling "+e.image)
-	pulling, err := e.api.ImagePull(ctx, e.image, client.ImagePullOptions{})
-	if err != nil {
-		return err
-	}
-	defer pulling.Close()
-	layers := map[string]jsonstream.Progress{}
-	for message, err := range pulling.JSONMessages(ctx) {
-		switch {
-		case err != nil:
-			return err
-		case message.Error != nil:
-			return errors.New(message.Error.Message)
-		case message.Status == "Downloading" && message.Progress != nil:
-			layers[message.ID] = *message.Progress
-		case message.Status == "Download complete":
-			size := layers[message.ID].Total
-			layers[message.ID] = jsonstream.Progress{Current: size, Total: size}
-		default:
-			continue
-		}
-		var got, total uint64
-		for _, layer := range layers {
-			got, total = got+uint64(max(layer.Current, 0)), total+uint64(max(layer.Total, layer.Current, 0))
-		}
-		if total > 0 {
-			e.report(ctx, fmt.Sprintf("Pulling %s: %s of %s", e.image, humanize.Bytes(got), humanize.Bytes(total)))
-		}
-	}
-	return nil
 }

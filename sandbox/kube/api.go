@@ -8,10 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
-	"sync"
-
-	"k8s.io/client-go/rest"
+	"sync/atomic"
 
 	"github.com/baton/baton/sandbox"
 )
@@ -19,45 +16,22 @@ import (
 // api is the few calls that baton makes. client-go's typed clients would double the binary.
 type api struct {
 	Cluster
-
-	mu         sync.Mutex
-	connection *connection
-}
-
-type connection struct {
-	config *rest.Config
-	client *http.Client
-	base   *url.URL
+	env        func() []string
+	connection atomic.Pointer[connection]
 }
 
 // connect returns the connection to the cluster. It remembers only a success, so that a kubeconfig can be repaired meanwhile.
-func (a *api) connect() (*connection, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.connection != nil {
-		return a.connection, nil
+func (a *api) connect(ctx context.Context) (*connection, error) {
+	if c := a.connection.Load(); c != nil && !c.credential.expired() {
+		return c, nil
 	}
-	config, err := a.restConfig()
-	if err != nil {
-		return nil, err
-	}
-	c := &connection{config: config}
-	if c.base, _, err = rest.DefaultServerUrlFor(config); err == nil {
-		c.client, err = rest.HTTPClientFor(config)
-	}
-	if err != nil {
-		return nil, sandbox.Unavailablef("the context %s in %s: %s", a.Context, a.Kubeconfig, err.Error())
-	}
-	a.connection = c
-	return c, nil
+	c, err := a.Cluster.connect(ctx, a.env())
+	a.connection.Store(c)
+	return c, err
 }
 
-// forget makes the next call read the kubeconfig again, which may have a new token or address.
-func (a *api) forget() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.connection = nil
-}
+// forget makes the next call read the kubeconfig and the environment again, which may have a new token or address.
+func (a *api) forget() { a.connection.Store(nil) }
 
 // The groups of the API.
 const (
@@ -93,7 +67,28 @@ func isNotFound(err error) bool {
 
 // send returns the body of a success, which the caller closes.
 func (a *api) send(ctx context.Context, method string, t target, body []byte) (io.ReadCloser, error) {
-	c, err := a.connect()
+	response, err := a.try(ctx, method, t, body)
+	if err == nil && response.StatusCode == http.StatusUnauthorized { // A new login may mend that.
+		response.Body.Close()
+		response, err = a.try(ctx, method, t, body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusUnauthorized {
+		return nil, sandbox.Unavailablef("the cluster does not accept the credentials of the context %s: log in again", a.Context)
+	}
+	refusal := &status{Code: response.StatusCode, Message: response.Status}
+	_ = json.NewDecoder(response.Body).Decode(refusal) // A proxy may answer with anything.
+	return nil, sandbox.Unavailablef("%w", refusal)
+}
+
+func (a *api) try(ctx context.Context, method string, t target, body []byte) (*http.Response, error) {
+	c, err := a.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -106,17 +101,12 @@ func (a *api) send(ctx context.Context, method string, t target, body []byte) (i
 	if err != nil {
 		return nil, a.unreachable(ctx, c, err)
 	}
-	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
-	}
-	defer response.Body.Close()
 	if response.StatusCode == http.StatusUnauthorized {
-		a.forget()
-		return nil, sandbox.Unavailablef("the cluster does not accept the credentials of the context %s: log in again", a.Context)
+		if a.forget(); c.login != nil {
+			c.login.forget()
+		}
 	}
-	refusal := &status{Code: response.StatusCode, Message: response.Status}
-	_ = json.NewDecoder(response.Body).Decode(refusal) // A proxy may answer with anything.
-	return nil, sandbox.Unavailablef("%w", refusal)
+	return response, nil
 }
 
 func (a *api) unreachable(ctx context.Context, c *connection, err error) error {
@@ -127,8 +117,12 @@ func (a *api) unreachable(ctx context.Context, c *connection, err error) error {
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err
 	}
-	return sandbox.Unavailablef("the cluster at %s cannot be reached (%s): check it with `kubectl --context %s get pods`",
-		c.base.Host, strings.Join(strings.Fields(err.Error()), " "), a.Context)
+	var through string
+	if c.proxy != nil {
+		through = " through the proxy " + c.proxy.Host
+	}
+	return sandbox.Unavailablef("the cluster at %s cannot be reached%s (%s): check it with `kubectl --context %s get pods`",
+		c.base.Host, through, oneLine(err), a.Context)
 }
 
 // none is the body of a request or an answer that has nothing to say.

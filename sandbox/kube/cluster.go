@@ -3,16 +3,15 @@ package kube
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/hostenv"
 )
 
 // A Cluster is one namespace of one cluster, and the way to log in there.
@@ -21,7 +20,7 @@ type Cluster struct {
 	Kubeconfig string `json:"kubeconfig"`
 	Context    string `json:"context"`
 	Namespace  string `json:"namespace"`
-	// Path and Home are for a credential plugin, such as gke-gcloud-auth-plugin.
+	// Path and Home are for a credential plugin, such as gke-gcloud-auth-plugin. They win over those of HostEnv.
 	Path string `json:"path,omitempty"`
 	Home string `json:"home,omitempty"`
 }
@@ -35,9 +34,7 @@ func (c Cluster) Complete(getenv func(string) string) (Cluster, error) {
 	c.Path, c.Home = cmp.Or(c.Path, getenv("PATH")), cmp.Or(c.Home, getenv("HOME"))
 	files := filepath.SplitList(cmp.Or(c.Kubeconfig, getenv("KUBECONFIG"), filepath.Join(c.Home, ".kube", "config")))
 	for i, file := range files {
-		if !filepath.IsAbs(file) {
-			files[i] = filepath.Join(getenv("PWD"), file)
-		}
+		files[i] = hostenv.Absolute(file, getenv)
 	}
 	c.Kubeconfig = strings.Join(files, string(filepath.ListSeparator))
 	config, err := c.load()
@@ -65,26 +62,4 @@ func (c Cluster) load() (*clientcmdapi.Config, error) {
 		return nil, sandbox.Unavailablef("%s has no current context: choose one of %s", c.Kubeconfig, known)
 	}
 	return nil, sandbox.Unavailablef("%s has no context %.60q: choose one of %s", c.Kubeconfig, name, known)
-}
-
-func (c Cluster) restConfig() (*rest.Config, error) {
-	loaded, err := c.load()
-	if err != nil {
-		return nil, err
-	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, loaded.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	if err != nil {
-		return nil, sandbox.Unavailablef("the context %s in %s: %s", c.Context, c.Kubeconfig, err.Error())
-	}
-	config.UserAgent, config.WarningHandler = "baton", rest.NoWarnings{}
-	// The process that runs the plugin may have no environment, and its stdin is a command's.
-	if plugin := config.ExecProvider; plugin != nil {
-		path, home := cmp.Or(c.Path, os.Getenv("PATH")), cmp.Or(c.Home, os.Getenv("HOME"))
-		if found, err := (sandbox.HostCommand{Args: []string{plugin.Command}, Env: []string{"PATH=" + path}, Dir: "/"}).LookPath(); err == nil {
-			plugin.Command = found
-		}
-		plugin.Env = append([]clientcmdapi.ExecEnvVar{{Name: "PATH", Value: path}, {Name: "HOME", Value: home}}, plugin.Env...)
-		plugin.StdinUnavailable = true
-	}
-	return config, nil
 }

@@ -55,7 +55,7 @@ func (e *engine) Exec(ctx context.Context, ref container.Ref, exec container.Exe
 }
 
 func (e *engine) exec(ctx context.Context, name string, exec container.Exec) (container.Stream, error) {
-	c, err := e.api.connect()
+	c, err := e.api.connect(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/container"
+	"github.com/baton/baton/sandbox/internal/hostenv"
 	"github.com/baton/baton/sandbox/internal/registry"
 )
 
@@ -21,6 +22,9 @@ import (
 type Options struct {
 	// Cluster is where pods go. What it leaves empty is found as kubectl would.
 	Cluster Cluster
+	// HostEnv returns the environment in which the cluster is reached: its proxies, and that of a credential
+	// plugin. It is asked for each login, and no command sees it. The default is [os.Environ].
+	HostEnv func() []string
 	// Image defaults to debian:stable-slim.
 	Image string
 	// RuntimeClass names a stronger runtime of the cluster's, such as gvisor.
@@ -66,7 +70,10 @@ func New(opts Options) (*Provider, error) {
 	if opts.StartTimeout < 0 {
 		return nil, fmt.Errorf("StartTimeout is %v: it must be positive", opts.StartTimeout)
 	}
-	cluster, err := opts.Cluster.Complete(os.Getenv)
+	if opts.HostEnv == nil {
+		opts.HostEnv = os.Environ
+	}
+	cluster, err := opts.Cluster.Complete(hostenv.Env(opts.HostEnv()).Get)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +82,7 @@ func New(opts Options) (*Provider, error) {
 	}
 	opts.Image, opts.StartTimeout = cmp.Or(opts.Image, "debian:stable-slim"), cmp.Or(opts.StartTimeout, 5*time.Minute)
 	core, err := container.New(container.Options{
-		Engine: &engine{api: &api{Cluster: cluster}, opts: opts}, Image: opts.Image, Env: opts.Env, Grace: opts.Grace,
+		Engine: &engine{api: &api{Cluster: cluster, env: opts.HostEnv}, opts: opts}, Image: opts.Image, Env: opts.Env, Grace: opts.Grace,
 		Target: cluster.Context + "\x00" + cluster.Namespace + "\x00" + cluster.Kubeconfig,
 		Registry: registry.Options{
 			Provider: "kube", RootsDir: opts.RootsDir, StateDir: opts.StateDir,
