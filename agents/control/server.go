@@ -100,6 +100,10 @@ func (c *Client) RestartServer(ctx context.Context) error {
 		case !errors.Is(err, ErrNoServer):
 			return err
 		}
-		return c.server.spawn()
+		if err := c.server.spawn(); err != nil {
+			return err
+		}
+		_, _ = c.ServerStatus(ctx) // That offers the new supervisor this environment, for its engines and clusters.
+		return nil
 	})
 }

@@ -125,7 +125,8 @@ func TestEngineRefillsAWorkspaceVolumeThatWasDeleted(t *testing.T) {
 }
 
 // serveImage is a registry on loopback with one image, whose layer comes slowly until hurry is closed.
-func serveImage(t *testing.T, hurry <-chan struct{}) (name string) {
+// With a password, it serves only the user me.
+func serveImage(t *testing.T, hurry <-chan struct{}, password string) (name string) {
 	busybox, err := os.ReadFile("/bin/busybox")
 	enginetest.Must(t, err)
 	var layer bytes.Buffer
@@ -143,7 +144,10 @@ func serveImage(t *testing.T, hurry <-chan struct{}) (name string) {
 		oci+"manifest.v1+json", oci+"config.v1+json", len(config), digest(config), oci+"layer.v1.tar", layer.Len(), digest(layer.Bytes()))
 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
+		switch user, given, _ := r.BasicAuth(); {
+		case password != "" && (user != "me" || given != password):
+			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+			http.Error(w, `{"errors":[{"code":"UNAUTHORIZED","message":"log in"}]}`, http.StatusUnauthorized)
 		case strings.Contains(r.URL.Path, "/manifests/"):
 			w.Header().Set("Content-Type", oci+"manifest.v1+json")
 			_, _ = w.Write(manifest)
@@ -169,7 +173,7 @@ func TestEnginePullsAndSaysHowFarItIs(t *testing.T) {
 	t.Parallel()
 	opts, heard := options(t), make(chan struct{})
 	hear := sync.OnceFunc(func() { close(heard) })
-	opts.Image = serveImage(t, heard)
+	opts.Image = serveImage(t, heard, "")
 	opts.Report = func(_ context.Context, status string) {
 		if regexp.MustCompile(`^Pulling .*pulled:test: [\d.]+ [kM]B of [\d.]+ MB$`).MatchString(status) {
 			hear()

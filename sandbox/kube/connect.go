@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -32,6 +33,10 @@ type connection struct {
 // connect reads the kubeconfig, and logs in. It does not call the cluster.
 func (c Cluster) connect(ctx context.Context, env hostenv.Env) (*connection, error) {
 	loaded, err := c.load()
+	if err != nil { // A refreshed token is written in place, so the file is empty for a moment.
+		time.Sleep(50 * time.Millisecond)
+		loaded, err = c.load()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -18,8 +18,13 @@ var dockerDriver = driver{
 	open: func(s Site) (sandbox.Provider, error) {
 		return docker.New(docker.Options{
 			RootDir: s.Root, RootsDir: s.RootsDir, StateDir: s.stateDir(), GenerateID: s.generateID(),
-			Endpoint: s.Endpoint, Image: s.Image, Report: report,
+			Endpoint: s.Endpoint, HostEnv: s.HostEnv, Image: s.Image, Report: report,
 		})
 	},
-	place: func(s Setup) string { return s.Endpoint.Host },
+	place: func(s Setup) string {
+		if s.Endpoint.Context != "" {
+			return s.Endpoint.Host + " (context " + s.Endpoint.Context + ")"
+		}
+		return s.Endpoint.Host
+	},
 }

@@ -42,6 +42,8 @@ type Site struct {
 	ID           string
 	HostCommands bool
 	Mounts       []Mount
+	// Env, unless nil, is what [Site.HostEnv] returns. It may hold secrets.
+	Env []string `json:"-"`
 }
 
 // Open returns the site's provider, without calling its engine or cluster.

@@ -23,7 +23,8 @@ var kubeDriver = driver{
 	open: func(s Site) (sandbox.Provider, error) {
 		return kube.New(kube.Options{
 			RootsDir: s.RootsDir, StateDir: s.stateDir(), GenerateID: s.generateID(),
-			Cluster: s.Cluster, Image: s.Image, Report: report, RuntimeClass: s.RuntimeClass, StartTimeout: s.StartTimeout,
+			Cluster: s.Cluster, HostEnv: s.HostEnv, Image: s.Image, Report: report,
+			RuntimeClass: s.RuntimeClass, StartTimeout: s.StartTimeout,
 		})
 	},
 	place: func(s Setup) string { return s.Cluster.Context + "/" + s.Cluster.Namespace },

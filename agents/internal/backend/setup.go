@@ -36,6 +36,9 @@ type Setup struct {
 	// GitEnv is for checkpoints, which ignore what the user's git does.
 	GitEnv GitEnv `json:"git_env,omitempty"`
 
+	// PublicEnv reaches the engine or the cluster until a whole environment is lent.
+	PublicEnv PublicEnv `json:"public_env,omitempty"`
+
 	Image        string          `json:"image,omitempty"`
 	Endpoint     docker.Endpoint `json:"endpoint,omitzero"`
 	Cluster      kube.Cluster    `json:"cluster,omitzero"`

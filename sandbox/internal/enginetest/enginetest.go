@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -129,4 +131,35 @@ func EndsByItself(t *testing.T, provider sandbox.Provider, grace time.Duration) 
 		stop()
 	})
 	return ended
+}
+
+// RunWith is Run with no environment but env.
+func RunWith(t testing.TB, env []string, args ...string) string {
+	t.Helper()
+	program, err := exec.LookPath(args[0])
+	if err != nil {
+		t.Skipf("%s is not installed", args[0])
+	}
+	return Run(t, slices.Concat([]string{"env", "-i"}, env, []string{program}, args[1:])...)
+}
+
+// Write makes a file that can also be run, and returns its path.
+func Write(t testing.TB, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	syscall.ForkLock.RLock() // A child that another test forks meanwhile would keep it busy.
+	defer syscall.ForkLock.RUnlock()
+	Must(t, os.WriteFile(path, []byte(content), 0o700))
+	return path
+}
+
+// Echoes checks that a command's streams get through in both directions, with the end of its input.
+func Echoes(t testing.TB, sb sandbox.Sandbox) {
+	t.Helper()
+	text := strings.Repeat("there and back\n", 20_000)
+	result, err := sandbox.Run(t.Context(), sb, sandbox.Command{Args: []string{"cat"}, Stdin: strings.NewReader(text)})
+	if err != nil || string(result.Stdout) != text {
+		t.Errorf("%d of %d bytes came back: %v", len(result.Stdout), len(text), err)
+	}
 }

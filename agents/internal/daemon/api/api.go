@@ -141,12 +141,25 @@ func (s *server) on(op wire.Op, allowed access, serve handler) {
 		c := call{Context: supervised.WithOrigin(r.Context(), origin), sandbox: query.Get(wire.KeySandbox), name: query.Get(wire.KeyName)}
 		err := allowed(s, &c)
 		if err == nil {
+			s.takeOffer(op, c, r)
 			err = serve(c, w, r)
 		}
 		if err != nil {
 			fail(w, err)
 		}
 	})
+}
+
+// takeOffer passes on the operator's environment. An agent's must never choose what the supervisor runs.
+func (s *server) takeOffer(op wire.Op, c call, r *http.Request) {
+	env := wire.OfferedEnv(r.Header)
+	if env == nil || guestOf(c) != nil || !s.Engine.HasRemote() || identified(s, &c) != nil || !c.caller.IsOperator() {
+		return
+	}
+	if op.NeedsEngine() {
+		s.Engine.Offer(c, c.sandbox, env)
+	}
+	s.Engine.OfferToNeedy(env)
 }
 
 // inSandbox serves an operation on the sandbox that the request names.

@@ -107,6 +107,9 @@ func (cs *calls) begin(ctx context.Context, key control.CallKey, asked wire.Run,
 	if err != nil {
 		return nil, err
 	}
+	if err := e.lend(ctx, setup, asked.Env); err != nil {
+		return nil, err
+	}
 	onHost := !setup.Can().Isolated
 	if onHost && !asked.Provider.HostCommands {
 		return nil, wire.Refused.With("the command would run on this host with no isolation: " +

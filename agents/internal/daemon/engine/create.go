@@ -36,7 +36,12 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 	if err != nil {
 		return err
 	}
-	setup.GitEnv = backend.GitEnvOf(env)
+	if setup.GitEnv = backend.GitEnvOf(env); setup.Can().Remote {
+		setup.PublicEnv = backend.PublicEnvOf(env)
+	}
+	if err := e.lend(ctx, setup, env); err != nil {
+		return err
+	}
 	stored := ledger.Sandbox{
 		Name: name, Setup: setup, Kind: control.SandboxInPlace, Root: folder,
 		TTL: opts.TTL, HostCommands: opts.UnsafeAllowHostCommands && !setup.Can().Isolated, CreatedAt: time.Now(),

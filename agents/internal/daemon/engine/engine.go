@@ -39,6 +39,8 @@ type Engine struct {
 	calls       calls
 	// lost is the programs that the ledger did not know when the engine opened. The slice never changes.
 	lost []*orphan
+	// offered has the latest pastOffer for each sandbox's name.
+	offered sync.Map
 
 	mu sync.Mutex
 	// sandboxes is in order of age. It may still have some that have been removed.

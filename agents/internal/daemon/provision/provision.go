@@ -165,7 +165,7 @@ func (p Provisioner) Providers(ctx context.Context, env []string, dir string, ca
 			setup, err := p.Choose(wire.ProviderChoice{Name: name}, env, dir)
 			var provider sandbox.Provider
 			if err == nil {
-				provider, err = p.Provider(ledger.Sandbox{Setup: setup})
+				provider, err = p.Site(ledger.Sandbox{Setup: setup}).With(env).Open()
 			}
 			if err == nil {
 				err = provider.Probe(ctx)

@@ -36,6 +36,30 @@ func (p *program) signalInContainer(signal syscall.Signal) error {
 	})
 }
 
+// InContainer reports whether the sandbox's commands run in one. It takes no mutex.
+func (s *Sandbox) InContainer() bool { return s.can.Remote }
+
+// OutOfReach reports whether the sandbox's container was not reached at the last try.
+func (s *Sandbox) OutOfReach() bool {
+	defer s.lock()()
+	return s.live != nil && s.live.problem != nil
+}
+
+// Knock tries a container that is out of reach now, ahead of its watch.
+func (s *Sandbox) Knock(ctx context.Context) {
+	defer s.lock()()
+	l := s.live
+	if l == nil || l.problem == nil {
+		return
+	}
+	handle := l.handle
+	s.aside(func() {
+		if _, err := sandbox.Run(ctx, handle, sandbox.Command{Script: ":", Timeout: signalPatience}); err == nil {
+			s.reachabilityOf(l)(nil)
+		}
+	})
+}
+
 // matchInContainer does to the program what its keeper has done to the relay, before anybody hears of that.
 func (p *program) matchInContainer(next keeper.Status) {
 	var err error

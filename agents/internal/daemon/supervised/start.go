@@ -183,7 +183,7 @@ func (s *Sandbox) disconnect() {
 func (s *Sandbox) reachabilityOf(l *live) func(problem error) {
 	return func(problem error) {
 		defer s.lock()()
-		if s.live != l || s.stored.State != control.SandboxRunning {
+		if s.live != l || s.stored.State != control.SandboxRunning || (problem == nil && l.problem == nil) {
 			return
 		}
 		l.problem = problem

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -30,6 +31,8 @@ const (
 	orderVariable = "BATON_RELAY"
 	// passPrefix keeps the program's variables from meaning anything to the relay.
 	passPrefix = "BATON_PASS_"
+	// hostPrefix does the same for the variables with which the engine or the cluster is reached.
+	hostPrefix = "BATON_HOST_"
 	// exitFailed is what baton exits with when the failure is its own.
 	exitFailed = 125
 	// pipeGrace lets the output that is on its way arrive.
@@ -48,10 +51,25 @@ type order struct {
 func Command(executable string, site backend.Site, id, name string, cmd sandbox.Command) (sandbox.HostCommand, error) {
 	encoded, err := json.Marshal(order{site, id, name, cmd.ReadOnly, cmd.EndSurvivors, cmd.PTY != nil})
 	env := []string{orderVariable + "=" + string(encoded), "GOMAXPROCS=2"}
-	for _, entry := range cmd.Env {
-		env = append(env, passPrefix+entry)
-	}
+	env = slices.Concat(env, wrap(passPrefix, cmd.Env), wrap(hostPrefix, site.HostEnv()))
 	return sandbox.HostCommand{Args: append([]string{executable, wire.RelayArg}, cmd.Args...), Env: env, Dir: "/"}, err
+}
+
+func wrap(prefix string, env []string) (wrapped []string) {
+	for _, entry := range env {
+		wrapped = append(wrapped, prefix+entry)
+	}
+	return wrapped
+}
+
+// unwrap finds what wrap has put in this process's environment.
+func unwrap(prefix string) (env []string) {
+	for _, entry := range os.Environ() {
+		if passed, is := strings.CutPrefix(entry, prefix); is {
+			env = append(env, passed)
+		}
+	}
+	return env
 }
 
 // Main is the whole life of a relay. args are the program and its arguments.
@@ -67,11 +85,7 @@ func Main(args []string) (exitCode int) {
 	r.cmd = sandbox.Command{
 		Args: args, ReadOnly: o.ReadOnly, EndSurvivors: o.EndSurvivors, Tag: keeper.IDAbove(), Stdout: os.Stdout, Stderr: os.Stderr,
 	}
-	for _, entry := range os.Environ() {
-		if passed, is := strings.CutPrefix(entry, passPrefix); is {
-			r.cmd.Env = append(r.cmd.Env, passed)
-		}
-	}
+	r.cmd.Env, r.Site.Env = unwrap(passPrefix), unwrap(hostPrefix)
 	return r.run()
 }
 
