@@ -31,19 +31,27 @@ type login struct {
 	secrets []string
 }
 
-// daemon runs a program until the test is over.
-func (u *user) daemon(args ...string) *exec.Cmd {
+// atLast calls end once the user's sandboxes are gone.
+func (u *contained) atLast(end func()) {
+	check := u.afterwards
+	u.afterwards = func() {
+		end()
+		check()
+	}
+}
+
+// daemon runs a program until then.
+func (u *contained) daemon(args ...string) {
 	cmd := exec.Command(args[0], args[1:]...)
 	u.must(cmd.Start())
-	u.Cleanup(func() {
+	u.atLast(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	return cmd
 }
 
 // ownProgram puts a script first in the user's PATH.
-func (u *user) ownProgram(name, script string) {
+func (u *contained) ownProgram(name, script string) {
 	dir := filepath.Join(u.temp, "bin")
 	u.must(os.MkdirAll(dir, 0o700))
 	u.must(exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, filepath.Join(dir, name), script).Run())
@@ -61,7 +69,7 @@ func (u *contained) bySSHContext() *login {
 	u.env = environ.Without(u.env, "DOCKER_HOST")
 	u.inShell(`cd; for key in key host; do ssh-keygen -q -t ed25519 -N '' -f $key; done; echo "box $(cat host.pub)" >known
 		docker context create box --docker host=` + host + `; docker context use box`)
-	u.daemon("/usr/sbin/sshd", "-D", "-f", "none", "-h", home+"/host", "-oListenAddress="+address, "-oPidFile=none",
+	u.daemon("/usr/sbin/sshd", "-D", "-f", "none", "-h", home+"/host", "-oListenAddress="+address, "-oPidFile=none", "-oSetEnv=HOME="+u.temp,
 		"-oStrictModes=no", "-oAuthorizedKeysFile="+home+"/key.pub", "-oMaxStartups=100", "-oKexAlgorithms=curve25519-sha256")
 	u.ownProgram("ssh", `exec /usr/bin/ssh -F none -oHostKeyAlias=box -oUserKnownHostsFile="$HOME/known" -oIdentityFile=none "$@"`)
 	u.eventually("sshd to listen", func() bool {
@@ -70,7 +78,7 @@ func (u *contained) bySSHContext() *login {
 	})
 	sockets, err := os.MkdirTemp("", "agent") // A socket's path must be short.
 	u.must(err)
-	u.Cleanup(func() { _ = os.RemoveAll(sockets) })
+	u.atLast(func() { _ = os.RemoveAll(sockets) })
 	var socket string
 	return &login{place: host + " (context box)", refusal: "Permission denied", renew: func() []string {
 		_ = os.Remove(socket)
@@ -96,7 +104,7 @@ func (u *contained) byPluginAndProxy() *login {
 			go new(link).carry(far, near)
 		}
 	}))
-	u.Cleanup(proxy.Close)
+	u.atLast(proxy.Close)
 	config, err := os.ReadFile(u.kubeconfig)
 	u.must(err)
 	const version = "client.authentication.k8s.io/v1"

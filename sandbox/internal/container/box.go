@@ -129,8 +129,13 @@ func (b *box) Watch(ctx context.Context, report func(error)) {
 		}
 	}
 	for pause := time.Second; ctx.Err() == nil; pause = min(2*pause, maxRetry) {
-		if sh, err := b.remote.connect(ctx, rand.Text(), Exec{}); err != nil {
-			tell(b.remote.explain(ctx, err))
+		sh, err := b.remote.connect(ctx, rand.Text(), Exec{})
+		problem := b.remote.explain(ctx, err)
+		if err != nil && reported == "" && !isSilence(problem) { // Finding the cause takes time, in which a new login may have come.
+			sh, err = b.remote.connect(ctx, rand.Text(), Exec{})
+		}
+		if err != nil {
+			tell(problem)
 		} else {
 			tell(nil)
 			sh.stdout.drain()

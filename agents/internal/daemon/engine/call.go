@@ -107,7 +107,7 @@ func (cs *calls) begin(ctx context.Context, key control.CallKey, asked wire.Run,
 	if err != nil {
 		return nil, err
 	}
-	if err := e.lend(ctx, setup, asked.Env); err != nil {
+	if err := e.site(setup).Lend(ctx, asked.Env); err != nil {
 		return nil, err
 	}
 	onHost := !setup.Can().Isolated

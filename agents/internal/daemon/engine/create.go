@@ -39,7 +39,7 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 	if setup.GitEnv = backend.GitEnvOf(env); setup.Can().Remote {
 		setup.PublicEnv = backend.PublicEnvOf(env)
 	}
-	if err := e.lend(ctx, setup, env); err != nil {
+	if err := e.site(setup).Lend(ctx, env); err != nil {
 		return err
 	}
 	stored := ledger.Sandbox{

@@ -39,14 +39,13 @@ type Engine struct {
 	calls       calls
 	// lost is the programs that the ledger did not know when the engine opened. The slice never changes.
 	lost []*orphan
-	// offered has the latest pastOffer for each sandbox's name.
-	offered sync.Map
 
 	mu sync.Mutex
 	// sandboxes is in order of age. It may still have some that have been removed.
 	sandboxes []*supervised.Sandbox
 	// making is the sandboxes that have claimed a name and a folder, and are not listed yet.
 	making []*claim
+	offers map[string]*offers
 }
 
 // Open loads the ledger, and adopts what an earlier supervisor left running.
@@ -58,7 +57,7 @@ func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store}
+	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store, offers: map[string]*offers{}}
 	e.provisioner.Paths = opts.Paths
 	e.calls = calls{engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}}
 	if e.shared, err = supervised.NewShared(opts.Paths, store, e.Host, opts.Log); err == nil {

@@ -5,19 +5,43 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/baton/baton/agents/internal/backend"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/supervised"
 )
 
-// lend gives a new sandbox's provider the environment of whoever asks for it.
-func (e *Engine) lend(ctx context.Context, setup backend.Setup, env []string) error {
-	return e.provisioner.Site(ledger.Sandbox{Setup: setup}).Lend(ctx, env)
+// offers is what one sandbox remembers of the environments that it was offered.
+type offers struct {
+	// mu is held through an offer, so that a request waits for one that is about to succeed.
+	mu sync.Mutex
+	// unasked and outOfReach are of the last offer in the background. A workbench makes the same one all the time.
+	unasked    envSum
+	outOfReach bool
+	// knocked is the environment with which the container was last tried.
+	knocked envSum
 }
 
-// HasRemote reports whether any sandbox has a use for an offer.
-func (e *Engine) HasRemote() bool {
+type envSum [sha256.Size]byte
+
+func sumOf(env []string) envSum { return sha256.Sum256([]byte(strings.Join(env, "\x00"))) }
+
+func (e *Engine) offersOf(name string) *offers {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.offers[name] == nil {
+		e.offers[name] = new(offers)
+	}
+	return e.offers[name]
+}
+
+func (e *Engine) site(setup backend.Setup) backend.Site {
+	return e.provisioner.Site(ledger.Sandbox{Setup: setup})
+}
+
+// HasContainers reports whether any sandbox has a use for an offer.
+func (e *Engine) HasContainers() bool {
 	return slices.ContainsFunc(e.all(), (*supervised.Sandbox).InContainer)
 }
 
@@ -25,39 +49,40 @@ func (e *Engine) HasRemote() bool {
 func (e *Engine) Offer(ctx context.Context, name string, env []string) {
 	for _, s := range e.all() {
 		if s.Name == name && s.InContainer() {
-			e.offer(ctx, s, env)
+			o := e.offersOf(name)
+			o.mu.Lock()
+			o.makeLocked(ctx, s, e.site(s.Stored().Setup), env)
+			o.mu.Unlock()
 		}
 	}
 }
 
-// A pastOffer keeps a workbench, which asks all the time, from having one environment tried again and again.
-type pastOffer struct {
-	env        [sha256.Size]byte
-	outOfReach bool
-}
-
 // OfferToNeedy makes that offer, in the background, to each live sandbox that is out of reach or has taken none since a restart.
 func (e *Engine) OfferToNeedy(env []string) {
-	sum := sha256.Sum256([]byte(strings.Join(env, "\x00")))
+	sum := sumOf(env)
 	for _, s := range e.all() {
 		if !s.InContainer() {
 			continue
 		}
 		go func() {
-			now := pastOffer{sum, s.OutOfReach()}
-			if last, _ := e.offered.Swap(s.Name, now); last != now && s.Live() && (now.outOfReach || !e.site(s).Borrowing()) {
-				e.offer(context.Background(), s, env)
+			o := e.offersOf(s.Name)
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			site, outOfReach := e.site(s.Stored().Setup), s.OutOfReach()
+			repeated := o.unasked == sum && o.outOfReach == outOfReach
+			o.unasked, o.outOfReach = sum, outOfReach
+			if !repeated && s.Live() && (outOfReach || !site.Borrowing()) {
+				o.makeLocked(context.Background(), s, site, env)
 			}
 		}()
 	}
 }
 
-func (e *Engine) site(s *supervised.Sandbox) backend.Site {
-	return e.provisioner.Site(ledger.Sandbox{Setup: s.Stored().Setup})
-}
-
-func (e *Engine) offer(ctx context.Context, s *supervised.Sandbox, env []string) {
-	if e.site(s).Offer(ctx, env) {
+func (o *offers) makeLocked(ctx context.Context, s *supervised.Sandbox, site backend.Site, env []string) {
+	taken := site.Offer(ctx, env)
+	// Another sandbox with the same setup may have taken one for both.
+	if now := sumOf(site.HostEnv()); taken || (s.OutOfReach() && now != o.knocked) {
+		o.knocked = now
 		s.Knock(ctx)
 	}
 }

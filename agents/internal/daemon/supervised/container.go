@@ -45,16 +45,18 @@ func (s *Sandbox) OutOfReach() bool {
 	return s.live != nil && s.live.problem != nil
 }
 
-// Knock tries a container that is out of reach now, ahead of its watch.
+// Knock tries the container now, since its watch may wait a while before it does.
 func (s *Sandbox) Knock(ctx context.Context) {
 	defer s.lock()()
 	l := s.live
-	if l == nil || l.problem == nil {
+	if l == nil {
 		return
 	}
 	handle := l.handle
 	s.aside(func() {
-		if _, err := sandbox.Run(ctx, handle, sandbox.Command{Script: ":", Timeout: signalPatience}); err == nil {
+		ctx, cancel := context.WithTimeout(ctx, signalPatience)
+		defer cancel()
+		if _, err := sandbox.Run(ctx, handle, sandbox.Command{Script: ":"}); err == nil {
 			s.reachabilityOf(l)(nil)
 		}
 	})
