@@ -166,6 +166,10 @@ func TestEngineIsReachedWithTheUsersLogin(t *testing.T) {
 	u.env = without
 	u.ok("server", "restart")
 	u.await("the refusal to show", func(sb control.Sandbox) bool { return strings.Contains(sb.Problem, l.refusal) })
+	u.ok("new", "here", t.TempDir(), consent)
+	u.ok("attach", "here", "coder")
+	u.write("../login", "export "+strings.Join(with[len(without):], " "))
+	u.start("", "turn", "here", "coder", "--", "sh", "-c", ". ~/login; baton file get api a").exits(1, l.refusal) // An agent's is not taken.
 	u.env = with
 	u.ok("flush", "api")
 	u.holds("a", "two\nthree\nfour\nfive\n")

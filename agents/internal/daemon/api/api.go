@@ -150,10 +150,10 @@ func (s *server) on(op wire.Op, allowed access, serve handler) {
 	})
 }
 
-// takeOffer passes on the operator's environment. An agent's must never choose what the supervisor runs.
+// takeOffer passes on the environment of a client outside all panes and turns. An agent's must never choose what the supervisor runs.
 func (s *server) takeOffer(op wire.Op, c call, r *http.Request) {
 	env := wire.OfferedEnv(r.Header)
-	if env == nil || guestOf(c) != nil || !s.Engine.HasContainers() || identified(s, &c) != nil || !c.caller.IsOperator() {
+	if env == nil || guestOf(c) != nil || !s.Engine.HasContainers() || identified(s, &c) != nil || c.caller.InProgram() {
 		return
 	}
 	if op.NeedsEngine() {
