@@ -23,6 +23,8 @@ import (
 // DefaultImage is small, and has all that baton needs.
 const DefaultImage = "debian:stable-slim"
 
+const useCopy = "work on a copy, as `baton new --copy` does"
+
 // Options configures a [Provider].
 type Options struct {
 	// Endpoint is the engine. The default is what FindEndpoint finds in HostEnv.
@@ -83,7 +85,7 @@ func New(opts Options) (*Provider, error) {
 	}
 	host, image := at.Host, cmp.Or(opts.Image, DefaultImage)
 	if opts.RootDir != "" && !strings.HasPrefix(host, "unix://") {
-		return nil, fmt.Errorf("%w: the engine at %s may not have this machine's files: work on a copy", sandbox.ErrUnsupported, at.name())
+		return nil, fmt.Errorf("%w: the engine at %s may not have this machine's files: %s", sandbox.ErrUnsupported, at.name(), useCopy)
 	}
 	if opts.Report == nil {
 		opts.Report = func(context.Context, string) {}

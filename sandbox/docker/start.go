@@ -124,7 +124,7 @@ func (e *engine) dropStaleControl(ctx context.Context, volumes map[string]string
 func (e *engine) createContainer(ctx context.Context, name string, config *types.Config, host *types.HostConfig) error {
 	made, err := e.api.ContainerCreate(ctx, client.ContainerCreateOptions{Name: name, Config: config, HostConfig: host})
 	if lacksBindSource(err) {
-		return fmt.Errorf("%w: the engine at %s cannot see this machine's files: work on a copy", sandbox.ErrUnsupported, e.at.name())
+		return fmt.Errorf("%w: the engine at %s cannot see this machine's files: %s", sandbox.ErrUnsupported, e.at.name(), useCopy)
 	}
 	if err != nil {
 		return e.failure(ctx, "make a container", err)

@@ -96,7 +96,8 @@ func (u oidcUser) refresh(ctx context.Context, settings map[string]string) (*oau
 	if config.Endpoint.TokenURL, err = tokenURL(ctx, client, settings["idp-issuer-url"]); err != nil {
 		return nil, err
 	}
-	return config.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, client), &oauth2.Token{RefreshToken: settings["refresh-token"]}).Token()
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, client)
+	return config.TokenSource(ctx, &oauth2.Token{RefreshToken: settings["refresh-token"]}).Token()
 }
 
 func tokenURL(ctx context.Context, client *http.Client, issuer string) (string, error) {
