@@ -96,7 +96,7 @@ func (c *rpcClient) sendOnce(ctx context.Context, r request, body io.Reader, del
 	}
 	maps.Copy(httpRequest.Header, r.header)
 	httpRequest.Header.Set(wire.VersionHeader, wire.Version)
-	wire.OfferEnv(httpRequest.Header, r.op, os.Environ())
+	httpRequest.Header.Set(wire.EnvHeader, wire.OfferEnv(r.op, os.Environ()))
 	if body != nil {
 		httpRequest.Header.Set("Expect", "100-continue")
 		httpRequest.Body = watchedBody{httpRequest.Body, delivered}

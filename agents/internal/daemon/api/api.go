@@ -152,7 +152,7 @@ func (s *server) on(op wire.Op, allowed access, serve handler) {
 
 // takeOffer passes on the environment of a client outside all panes and turns. An agent's must never choose what the supervisor runs.
 func (s *server) takeOffer(op wire.Op, c call, r *http.Request) {
-	env := wire.OfferedEnv(r.Header)
+	env := wire.OfferedEnv(r.Header.Get(wire.EnvHeader))
 	if env == nil || guestOf(c) != nil || !s.Engine.HasContainers() || identified(s, &c) != nil || c.caller.InProgram() {
 		return
 	}
