@@ -46,9 +46,9 @@ const (
 type keystroke struct{ on, keys string }
 
 const (
-	arrowUp, arrowLeft = "\x1b[A", "\x1b[D"
-	escapeKey          = "\x1b"
-	clearLine          = "\x15"
+	arrowUp, arrowDown, arrowLeft = "\x1b[A", "\x1b[B", "\x1b[D"
+	escapeKey                     = "\x1b"
+	clearLine                     = "\x15"
 )
 
 var habitsOf = map[string]habits{
@@ -73,6 +73,19 @@ var habitsOf = map[string]habits{
 			d.must(os.Mkdir(filepath.Join(d.project, ".opencode"), 0o755)) // As in a fresh clone, with no .gitignore.
 		},
 	},
+	"copilot": {
+		subagent: beyondThePrompt, compact: "/compact", compacted: "Compaction completed", clear: "/clear",
+		undo: "/rewind", undoDialog: []keystroke{
+			{"Rewind to a previous point", enter}, {"❯ Conversation only", arrowDown}, {"❯ Conversation + files", enter}, {"Enter Restore", enter},
+		},
+	},
+	"qwen": {
+		subagent: beyondThePrompt, compact: "/compress", compacted: "Compression was not beneficial", clear: "/clear",
+		undoDialog: []keystroke{{"Type your message", escapeKey}, {"Esc again", escapeKey}, {"Esc to cancel", enter}, {"› Restore code and", enter}},
+	},
+	// What these two take back is only the conversation.
+	"pi":   {compact: "/compact", compacted: "Compacted from", clear: "/new"},
+	"kimi": {subagent: beyondThePrompt, compact: "/compact", compacted: "Compaction complete", clear: "/clear"},
 }
 
 // A sitting is one CLI, as the agent coder, going through its habits.
@@ -200,7 +213,7 @@ func (s sitting) press(strokes []keystroke) {
 	for _, stroke := range strokes {
 		s.sees("coder", stroke.on)
 		s.keys("coder", stroke.keys)
-		if stroke.keys == arrowUp { // Keys that come together may be taken for a paste.
+		if stroke.keys == arrowUp || stroke.keys == arrowDown { // Keys that come together may be taken for a paste.
 			s.eventually("the choice to move", func() bool {
 				time.Sleep(glance)
 				return !strings.Contains(s.screenOf("coder"), stroke.on)
@@ -247,11 +260,13 @@ func (s sitting) compacts() {
 func (s sitting) undoes() *scripted.Script {
 	name := s.newName()
 	earlier, _ := s.does()
-	if s.undo == "" {
+	if s.undo == "" && s.undoDialog == nil {
 		return earlier
 	}
 	script, _ := s.does(scripted.Write(s.path(name), "mine"))
-	s.command(s.undo)
+	if s.undo != "" {
+		s.command(s.undo)
+	}
 	s.press(s.undoDialog)
 	if s.undoFailed != "" && !s.inDraft {
 		s.sees("coder", s.undoFailed)

@@ -153,7 +153,7 @@ export default (pi) => {
   pi.on("agent_end", () => { try { execSync(%q, { stdio: "ignore" }) } catch {} })
   pi.on("tool_call", async ({ input }, ctx) => input.command?.startsWith("touch") && !(await ctx.ui.confirm("May it run?", input.command)) ? { block: true } : undefined)
 }`, ownHook)
-			d.homeFile(".pi/agent/settings.json", `{"defaultProvider":"scripted","defaultModel":"scripted"}`)
+			d.homeFile(".pi/agent/settings.json", `{"defaultProvider":"scripted","defaultModel":"scripted","compaction":{"keepRecentTokens":1}}`)
 			d.ownSettings(".pi/agent/models.json", `{"providers":{"scripted":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":%q,
 			"models":[{"id":"scripted","cost":{"input":1,"output":10,"cacheRead":0.1,"cacheWrite":0}}]}}}`, d.url, madeUpKey)
 		},

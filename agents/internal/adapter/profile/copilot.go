@@ -15,7 +15,7 @@ import (
 var copilot = definition{
 	name: "copilot", title: "GitHub Copilot CLI", program: "copilot", install: "npm install -g @github/copilot",
 	prepare: prepareCopilot, observe: observeCopilot, input: copilotInput, neverGreets: true, transcript: &copilotTranscript,
-	read: readCopilot, refuse: refuseCopilot,
+	read: readCopilot, refuse: refuseCopilot, undoSigns: []string{"Enter Restore · Esc Back"},
 	brief: func(role string) []byte { return encode(map[string]string{"additionalContext": role}) },
 	saved: func(_ *start, session string) bool { return sizeOf(copilotEvents(session)) > 0 },
 	// A name's first letter picks the form of its JSON. With a capital, tools would have Claude Code's names.
@@ -102,12 +102,13 @@ func refuseCopilot(kind control.SignalKind, reason string) (exitCode int) {
 	return 0
 }
 
-// observeCopilot allows for a question, which takes the input box away and is still progress.
+// observeCopilot allows for a question, which takes the input box away and is still progress. So is a command
+// in the background, which may be a server that never ends, and a subagent there, which does keep the turn.
 func observeCopilot(sight Sight) Activity {
 	switch c := sight.Caret; {
 	case c.Progress == vt.NoProgress:
 		return Unknown
-	case c.Progress == vt.ProgressOver:
+	case c.Progress == vt.ProgressOver || strings.HasSuffix(sight.Title, "Waiting for background shells - GitHub Copilot"):
 		return Idle
 	case c.Visible:
 		return Busy

@@ -119,7 +119,7 @@ func prepareGemini(s *start) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a JSON object: %w", file, err)
 	}
-	if err := refuseGeminiSandbox(s, theirs); err != nil {
+	if err := geminiSandbox(theirs).refuse(s); err != nil {
 		return err
 	}
 	// The agent's launches share these settings, so each one's values come from its

@@ -55,3 +55,13 @@ func TestQwenKeepsItsAdministratorsSettings(t *testing.T) {
 		t.Errorf("it looks for their defaults in %s", got)
 	}
 }
+
+func TestQwensContainerIsRefused(t *testing.T) {
+	forgetLaunch(t)
+	put(t, qwenHome()+"/settings.json", `{"tools":{"sandbox":"docker"}}`)
+	if err := prepareQwen(startOf(t, "qwen", "qwen")); err == nil || !strings.Contains(err.Error(), qwenSandboxVariable+` = "false"`) {
+		t.Errorf("got %v", err)
+	}
+	t.Setenv(qwenSandboxVariable, "false")
+	must(t, prepareQwen(startOf(t, "qwen", "qwen")))
+}

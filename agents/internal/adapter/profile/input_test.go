@@ -101,6 +101,7 @@ func TestWhatACLIIsDoingIsReadFromItsTerminal(t *testing.T) {
 		{"copilot", Busy, Sight{Caret: caretOf(working + "‸")}},
 		{"copilot", Asking, Sight{Caret: caretOf(working + hidden + "‸")}},
 		{"copilot", Idle, Sight{Caret: caretOf(working + over + "‸")}},
+		{"copilot", Idle, Sight{Caret: caretOf(working + "‸"), Title: "fix it - Waiting for background shells - GitHub Copilot"}},
 		{"qwen", Unknown, Sight{}},
 		{"qwen", Busy, Sight{Title: "◐︎ Qwen - api"}},
 		{"qwen", Asking, Sight{Title: "✳︎ Qwen - api"}},

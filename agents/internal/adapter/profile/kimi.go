@@ -17,6 +17,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 	"github.com/baton/baton/agents/internal/wire"
 )
@@ -24,9 +25,9 @@ import (
 var kimi = definition{
 	name: "kimi", title: "Kimi Code", program: "kimi", install: "npm install -g @moonshot-ai/kimi-code",
 	prepare: prepareKimi, saved: savedByKimi, observe: observeKimi, input: kimiInput, neverGreets: true, transcript: &kimiTranscript,
-	read: readKimi, refuse: refuseKimi, hookLimit: 10 * time.Minute,
+	read: readKimi, refuse: refuseKimi, muster: musterKimi, threadEnded: kimiThreadEnded, hookLimit: 10 * time.Minute,
 	brief: func(role string) []byte { return encode(map[string]string{"message": role}) },
-	// A subagent's end looks like its parent's, which only its progress tells apart.
+	// A subagent's end looks like its parent's, and takes no effect while there is progress, or another subagent.
 	events: map[string]event{
 		"SessionStart":      {kind: control.SignalSession},
 		"UserPromptSubmit":  {kind: control.SignalStart},
@@ -164,6 +165,26 @@ func refuseKimi(kind control.SignalKind, reason string) (exitCode int) {
 	return refuseByExit(reason)
 }
 
+// musterKimi lists the subagents' transcripts that this launch has written to. No hook names a subagent.
+func musterKimi(threads roster, h hook, p payload) {
+	if h.kind != control.SignalEnd || p.Transcript == "" {
+		return
+	}
+	since := withMeter(os.Getenv(meterVariable), h.def.transcript, func(*meter) {}).Since
+	for _, file := range filesIn(h.def.transcript.subagents(p), "*/wire.jsonl") {
+		info, err := os.Stat(file)
+		if err != nil || file == p.Transcript || info.ModTime().Before(since) || kimiThreadEnded(proc.ReadUntrustedEnd(file, threadTail)) {
+			threads.leave(filepath.Base(filepath.Dir(file)))
+		} else {
+			threads.enter(filepath.Base(filepath.Dir(file)), file)
+		}
+	}
+}
+
+func kimiThreadEnded(end []byte) bool {
+	return bytes.LastIndex(end, []byte(`{"type":"turn.ended"`)) > bytes.LastIndex(end, []byte(`{"type":"turn.prompt"`))
+}
+
 // observeKimi allows for a question, which takes the input box away and is no progress.
 func observeKimi(sight Sight) Activity {
 	switch c := sight.Caret; {
@@ -171,10 +192,12 @@ func observeKimi(sight Sight) Activity {
 		return Busy
 	case c.Progress == vt.NoProgress:
 		return Unknown
+	case kimiInput(c) == NoInput && sight.MidPrompt:
+		return Asking
+	case sight.hasThreads(kimiThreadEnded):
+		return Busy
 	case kimiInput(c) != NoInput:
 		return Idle
-	case sight.MidPrompt:
-		return Asking
 	}
 	return Unknown
 }

@@ -28,7 +28,7 @@ func forgetLaunch(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	for _, name := range []string{
 		"OPENCODE_CONFIG_CONTENT", geminiHomeVariable, "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "CLAUDE_CONFIG_DIR", geminiSandboxVariable,
-		kimiHomeVariable, kimiMark, qwenSystemVariable, qwenDefaultsVariable, progressVariable, meterVariable, failureVariable,
+		kimiHomeVariable, kimiMark, qwenSandboxVariable, qwenSystemVariable, qwenDefaultsVariable, progressVariable, meterVariable, failureVariable,
 	} {
 		t.Setenv(name, "")
 	}

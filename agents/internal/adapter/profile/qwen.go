@@ -19,7 +19,7 @@ import (
 var qwen = definition{
 	name: "qwen", title: "Qwen Code", program: "qwen", install: "npm install -g @qwen-code/qwen-code",
 	prepare: prepareQwen, saved: savedByQwen, observe: observeQwen, input: qwenInput, transcript: &qwenTranscript,
-	read: readQwen, abandonsWaits: true,
+	read: readQwen, muster: musterQwen, abandonsWaits: true, undoSigns: []string{"Restore code only"},
 	events: map[string]event{
 		"SessionStart":       {kind: control.SignalSession},
 		"UserPromptSubmit":   {kind: control.SignalStart},
@@ -41,15 +41,18 @@ var qwen = definition{
 			"QWEN_CODE_MODEL", "QWEN_CODE_MODEL_IDENTITY", "QWEN_CODE_LAUNCHER_PID", "QWEN_CODE_STARTUP_VERSION", "QWEN_CODE_MESSAGING_*",
 			"QWEN_CODE_MANAGED_NPM_*", "QWEN_CODE_PRIVATE_*",
 		},
-		Forced: []string{"QWEN_CODE_NO_RELAUNCH=true", "PAGER=cat", "GIT_PAGER=cat"},
+		Forced: []string{"QWEN_CODE_NO_RELAUNCH=true", "PAGER=cat", "GIT_PAGER=cat", qwenSandboxVariable + "=false"},
 	},
 }
 
 const (
 	qwenSystemVariable   = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
 	qwenDefaultsVariable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+	qwenSandboxVariable  = "QWEN_SANDBOX"
 	qwenSystemName       = "baton-system-settings.json"
 )
+
+func qwenHome() string { return userDir("QWEN_HOME", ".qwen") }
 
 // qwenSystemFile is the administrator's. Under another agent's Qwen Code, the variable names baton's copy for that one.
 func qwenSystemFile() string {
@@ -65,6 +68,12 @@ func qwenSystemFile() string {
 // prepareQwen adds to the system's settings, since no others could keep a user's or a workspace's from hiding the title's sign.
 func prepareQwen(s *start) error {
 	theirs := qwenSystemFile()
+	defaults := cmp.Or(os.Getenv(qwenDefaultsVariable), filepath.Join(filepath.Dir(theirs), "system-defaults.json"))
+	files := []string{theirs, ".qwen/settings.json", filepath.Join(qwenHome(), "settings.json"), defaults}
+	container := sandboxOption{variable: qwenSandboxVariable, folder: ".qwen", home: os.Getenv("HOME"), settingsFiles: files}
+	if err := container.refuse(s); err != nil {
+		return err
+	}
 	merged, err := readSettings(theirs)
 	if err != nil {
 		return err
@@ -93,13 +102,12 @@ func prepareQwen(s *start) error {
 		s.take("--resume", "-r", "--session-id")
 		s.add("--resume=" + s.Session)
 	}
-	defaults := cmp.Or(os.Getenv(qwenDefaultsVariable), filepath.Join(filepath.Dir(theirs), "system-defaults.json"))
 	return errors.Join(os.Setenv(qwenSystemVariable, ours), os.Setenv(qwenDefaultsVariable, defaults))
 }
 
 // savedByQwen allows only for a conversation of this folder, since it resumes no other.
 func savedByQwen(_ *start, session string) bool {
-	home := cmp.Or(os.Getenv("QWEN_RUNTIME_DIR"), userDir("QWEN_HOME", ".qwen"))
+	home := cmp.Or(os.Getenv("QWEN_RUNTIME_DIR"), qwenHome())
 	return slices.ContainsFunc(filesIn(home, "projects/*/chats/"+session+".jsonl"), beganHere)
 }
 
@@ -124,13 +132,26 @@ func readQwen(h hook, data []byte) (payload, error) {
 	return p, nil
 }
 
+// musterQwen lists the subagents that a prompt leaves running. However one ends, its parent is told, and that has an end too.
+func musterQwen(threads roster, h hook, p payload) {
+	if h.name != "Stop" {
+		return
+	}
+	threads.clear()
+	for _, task := range p.Tasks {
+		if task.Status == "running" {
+			threads.enter(task.ID, "")
+		}
+	}
+}
+
 // observeQwen goes by the title's first sign. The rest may be the session's name.
 func observeQwen(sight Sight) Activity {
 	switch {
-	case strings.HasPrefix(sight.Title, "◐"):
-		return Busy
 	case strings.HasPrefix(sight.Title, "✳"):
 		return Asking
+	case strings.HasPrefix(sight.Title, "◐") || sight.hasThreads(nil):
+		return Busy
 	case sight.Title == "":
 		return Unknown
 	}

@@ -14,7 +14,11 @@ import (
 // Each file holds the path of its thread's transcript, or nothing.
 type roster string
 
-const rosterFolder = "threads"
+const (
+	rosterFolder = "threads"
+	// threadTail is how much of a transcript's end tells whether its thread has ended.
+	threadTail = 16 << 10
+)
 
 // muster keeps the roster, if the CLI has one. A roster that cannot be kept must not fail a hook.
 func (h hook) muster(p payload) {
@@ -57,7 +61,7 @@ func HasThreads(base Base, sight Sight) bool {
 }
 
 func (s Sight) hasThreads(ended func(end []byte) bool) bool {
-	const mostThreads, longestPath, tail = 256, 4 << 10, 16 << 10
+	const mostThreads, longestPath = 256, 4 << 10
 	dir := filepath.Join(s.scratch(), rosterFolder)
 	threads, _ := os.ReadDir(dir)
 	return slices.ContainsFunc(threads[:min(len(threads), mostThreads)], func(thread os.DirEntry) bool {
@@ -65,7 +69,7 @@ func (s Sight) hasThreads(ended func(end []byte) bool) bool {
 			return true
 		}
 		transcript := proc.ReadUntrusted(filepath.Join(dir, thread.Name()), longestPath)
-		end := proc.ReadUntrustedEnd(s.root()+string(transcript), tail)
+		end := proc.ReadUntrustedEnd(s.root()+string(transcript), threadTail)
 		return len(end) > 0 && !ended(end)
 	})
 }

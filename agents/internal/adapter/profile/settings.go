@@ -57,6 +57,17 @@ func settingsIn(file string) settings {
 	return parsed
 }
 
+// settingIn returns the JSON of a setting in a group, from the first of the files that has it.
+func settingIn(files []string, group, name string) (value, file string) {
+	for _, file := range files {
+		var inner settings
+		if json.Unmarshal(settingsIn(file)[group], &inner) == nil && inner[name] != nil {
+			return string(inner[name]), file
+		}
+	}
+	return "", ""
+}
+
 // encode returns JSON for one of baton's own values, for which that cannot fail.
 func encode[T any](value T) json.RawMessage {
 	data, _ := json.Marshal(value)

@@ -7,8 +7,8 @@ type kit struct {
 	api dialect
 	// mark is a tool by which the agent is known among those of its API, even when it is read-only.
 	mark string
-	// background is empty if the shell has to do that.
-	read, write, shell, background, delegate call
+	// background is empty if the shell has to do that, and dispatch if it is the same as delegate.
+	read, write, shell, background, delegate, dispatch call
 }
 
 func template(name, arguments string) call { return call{name: name, arguments: arguments} }
@@ -27,6 +27,7 @@ var kits = []kit{
 		shell:      template("Bash", `{"command":%s,"run_in_background":false}`),
 		background: template("Bash", `{"command":%s,"run_in_background":true}`),
 		delegate:   template("Agent", `{"description":"help","prompt":%s,"subagent_type":"general-purpose","run_in_background":false}`),
+		dispatch:   template("Agent", `{"description":"help","prompt":%s,"subagent_type":"general-purpose","run_in_background":true}`),
 	},
 	{ // Codex, which reads with baton's tool and writes with a patch
 		api:        responses,
@@ -48,8 +49,9 @@ var kits = []kit{
 		read:       template("view", `{"path":%s}`),
 		write:      template("create", `{"path":%s,"file_text":%s}`),
 		shell:      template("bash", `{"command":%s,"description":"run"}`),
-		background: template("bash", `{"command":%s,"description":"start","mode":"async","detach":true}`),
+		background: template("bash", `{"command":%s,"description":"start","mode":"async"}`),
 		delegate:   template("task", `{"description":"help","name":"help","prompt":%s,"agent_type":"general-purpose","mode":"sync"}`),
+		dispatch:   template("task", `{"description":"help","name":"help","prompt":%s,"agent_type":"general-purpose","mode":"background"}`),
 	},
 	{ // Qwen Code
 		api: chat, mark: "grep_search",
@@ -58,6 +60,7 @@ var kits = []kit{
 		shell:      template("run_shell_command", `{"command":%s,"is_background":false}`),
 		background: template("run_shell_command", `{"command":%s,"is_background":true}`),
 		delegate:   template("agent", `{"description":"help","prompt":%s,"subagent_type":"general-purpose","run_in_background":false}`),
+		dispatch:   template("agent", `{"description":"help","prompt":%s,"subagent_type":"general-purpose","run_in_background":true}`),
 	},
 	{ // Kimi Code
 		api: chat, mark: "Read",
@@ -66,6 +69,7 @@ var kits = []kit{
 		shell:      template("Bash", `{"command":%s}`),
 		background: template("Bash", `{"command":%s,"description":"start","run_in_background":true}`),
 		delegate:   template("Agent", `{"description":"help","prompt":%s,"subagent_type":"coder"}`),
+		dispatch:   template("Agent", `{"description":"help","prompt":%s,"subagent_type":"coder","run_in_background":true}`),
 	},
 	{ // opencode
 		api: chat, mark: "glob",
@@ -73,6 +77,7 @@ var kits = []kit{
 		write:    template("write", `{"filePath":%s,"content":%s}`),
 		shell:    template("bash", `{"command":%s,"description":"run"}`),
 		delegate: template("task", `{"description":"help","prompt":%s,"subagent_type":"general","run_in_background":false}`),
+		dispatch: template("task", `{"description":"help","prompt":%s,"subagent_type":"general","background":true}`),
 	},
 	{ // pi, which has no subagents
 		api: chat, mark: "read",

@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,14 +90,7 @@ func use(pick func(kit) call, value string) Step {
 
 // Dispatch is like [Delegate], but has the agent go on at once wherever it can.
 func Dispatch(errand *Script) Step {
-	return Step{call: func(api dialect, tools []tool) *call {
-		c, flag := Delegate(errand).call(api, tools), `"run_in_background":true`
-		if c.name == "task" && api == chat { // opencode has its own word for it.
-			flag = `"background":true`
-		}
-		c.arguments = strings.Replace(c.arguments, `"run_in_background":false`, flag, 1)
-		return c
-	}}
+	return use(func(k kit) call { return cmp.Or(k.dispatch, k.delegate) }, errand.Prompt)
 }
 
 // Code runs JavaScript in Codex's code mode, where that is the only way to its tools.
