@@ -23,6 +23,8 @@ type habits struct {
 	subagent lifespan
 	// compact and clear are commands. compacted shows once the first has worked.
 	compact, compacted, clear string
+	// hidesTyping is the moment at which it takes up a typed prompt with no hook, so that baton knows only the one before.
+	hidesTyping string
 	// recovers means that it compacts and goes on when the model says that the conversation is too long.
 	recovers bool
 	// undo is the command that takes the last prompt back with its edits, and undoDialog the way through what that opens.
@@ -74,13 +76,13 @@ var habitsOf = map[string]habits{
 		},
 	},
 	"copilot": {
-		subagent: beyondThePrompt, compact: "/compact", compacted: "Compaction completed", clear: "/clear",
+		subagent: beyondThePrompt, compact: "/compact", compacted: "Compaction completed", clear: "/clear", hidesTyping: "tool",
 		undo: "/rewind", undoDialog: []keystroke{
 			{"Rewind to a previous point", enter}, {"❯ Conversation only", arrowDown}, {"❯ Conversation + files", enter}, {"Enter Restore", enter},
 		},
 	},
 	"qwen": {
-		subagent: beyondThePrompt, compact: "/compress", compacted: "Compression was not beneficial", clear: "/clear",
+		subagent: beyondThePrompt, compact: "/compress", compacted: "Compression was not beneficial", clear: "/clear", hidesTyping: "answer",
 		undoDialog: []keystroke{{"Type your message", escapeKey}, {"Esc again", escapeKey}, {"Esc to cancel", enter}, {"› Restore code and", enter}},
 	},
 	// What these two take back is only the conversation.
@@ -203,7 +205,11 @@ func (s sitting) isTypedAt(moment string, reply scripted.Step) {
 	s.sees("coder", second.Done)
 	s.awaitFile(name, "mine\n")
 	records, turns := s.settles(first, before), s.turns()
-	if last := records[len(records)-1]; last.Text != second.Prompt || last.Answer != second.Done || last.Turn != turns[len(turns)-1].Number {
+	text := second.Prompt
+	if s.hidesTyping == moment {
+		text = first.Prompt
+	}
+	if last := records[len(records)-1]; last.Text != text || last.Answer != second.Done || last.Turn != turns[len(turns)-1].Number {
 		s.Errorf("a prompt that was typed before a reply with its %s left %+v in the turns %+v", moment, records, turns[before:])
 	}
 }

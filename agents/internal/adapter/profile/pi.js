@@ -18,11 +18,14 @@ function usage(entries, since) {
   }
 }
 
+const textOf = ({ content }) => (typeof content === "string" ? content : content.flatMap((part) => part.text ?? []).join("\n"))
+
 export default function (pi) {
   const since = Date.now()
   let reply // The model's latest.
   let refused = false
   let running = false
+  let opening = false // The run's own prompt has yet to come by as a message.
   let tool // The call that a question is likely to be about.
 
   // pi does not wait for every handler, and an end must not overtake the next start.
@@ -38,6 +41,7 @@ export default function (pi) {
   pi.on("before_agent_start", async ({ prompt, systemPromptOptions }, ctx) => {
     reply = undefined
     running = true
+    opening = prompt !== undefined
     // There is no run to abort yet, so Esc would go unnoticed.
     const cancel = new AbortController()
     const stopListening = ctx.ui.onTerminalInput((keys) => void (getKeybindings().matches(keys, "app.interrupt") && cancel.abort()))
@@ -56,6 +60,13 @@ export default function (pi) {
 
   // No handler can refuse a run, but this is before the model is asked.
   pi.on("agent_start", (_, ctx) => void (refused && ctx.abort()))
+
+  // A prompt that is typed during a run starts none of its own.
+  pi.on("message_start", async ({ message }, ctx) => {
+    if (message.role !== "user") return
+    if (!opening) await tell("prompt", ctx, { prompt: textOf(message) })
+    opening = false
+  })
 
   pi.on("tool_execution_start", ({ toolName, args }) => void (tool = { tool_name: toolName, tool_input: args }))
   pi.on("tool_execution_end", () => void (tool = undefined))
@@ -76,7 +87,7 @@ export default function (pi) {
 
   pi.on("agent_settled", async ({ aborted }, ctx) => {
     running = false
-    const said = reply?.content.filter((part) => part.type === "text").map((part) => part.text).join("\n")
+    const said = reply && textOf(reply)
     if (refused) refused = false
     else if (aborted) await tell("interrupted", ctx, { last_assistant_message: said })
     else if (reply?.stopReason === "error") await tell("failed", ctx, { message: reply.errorMessage })
