@@ -141,6 +141,14 @@ func (d *desk) cancelsItsWait(cli realCLI) {
 	}
 	d.awaitLine(control.Operator)
 	d.ok("release", "api")
+	if cli.sticks {
+		d.sees("coder", "Press ctrl+s")
+		next := d.model.Script()
+		d.ok("pane", "send", "api", "coder", next.Prompt, "--enter")
+		d.sees("coder", "ctrl-s to steer")
+		d.keys("coder", "\x13")
+		d.finishes("coder", next)
+	}
 	d.finishes("coder", d.prompt("coder"))
 	if len(script.Requests()) > 0 || d.read("cancelled") != "" {
 		d.Error("the cancelled prompt ran")

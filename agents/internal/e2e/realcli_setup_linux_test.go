@@ -37,6 +37,8 @@ type realCLI struct {
 	escTwice, silentOnError bool
 	// holdsItsWait means that Esc does nothing before the turn has come.
 	holdsItsWait bool
+	// sticks means that after a refused prompt it holds the next, until ctrl+s.
+	sticks bool
 	// goesOnAfterNo means that its model is told of a rejected question.
 	goesOnAfterNo bool
 	// elsewhere are the flags that it needs on a host with no namespaces, and distrusts is its question about a draft's folder there.
@@ -160,7 +162,7 @@ export default (pi) => {
 	}
 	realKimi = realCLI{
 		profile: "kimi", ready: "context:", asks: "Run this command?", writing: []string{"Bash", "Write", "Edit"},
-		distrusts: "Trust this folder?", risky: "rm -rf nothing; ", holdsItsWait: true, goesOnAfterNo: true, staysInItsFolder: true,
+		distrusts: "Trust this folder?", risky: "rm -rf nothing; ", sticks: true, holdsItsWait: true, goesOnAfterNo: true, staysInItsFolder: true,
 		settle: func(d *desk) {
 			d.env = append(d.env, "KIMI_MODEL_BASE_URL="+d.url+"/v1", "KIMI_MODEL_API_KEY="+madeUpKey, "KIMI_MODEL_NAME=scripted",
 				"KIMI_MODEL_PROVIDER_TYPE=openai", "KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1")

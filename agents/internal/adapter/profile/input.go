@@ -36,6 +36,11 @@ func Greeted(base Base, heard bool, activity Activity) bool {
 	return heard || def.neverGreets || (def.greetsLate && activity != Unknown)
 }
 
+// MayBeUnprompted reports whether an agent has no hook before its first prompt, and has shown no sign of one.
+func MayBeUnprompted(base Base, activity Activity) bool {
+	return definitionOf(base).neverGreets && activity == Unknown
+}
+
 func emptyIf(empty bool) Input {
 	if empty {
 		return EmptyInput

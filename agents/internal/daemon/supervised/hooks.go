@@ -51,7 +51,8 @@ type hooks struct {
 	// undoes means that the CLI's own undo may have changed its draft since the last prompt.
 	undoes bool
 	// cutOff means that its turn was ended while it was at work, and it has not asked for another.
-	cutOff bool
+	cutOff    bool
+	escapedAt time.Time
 	// refusalWatch looks for a refused write on its screen, and refusalShown means that notice explains one.
 	refusalWatch *time.Timer
 	refusalShown bool

@@ -42,6 +42,10 @@ func (h *hooks) cancelQuestion() {
 		return
 	}
 	h.assumeEnd()
+	// Its screen and its hook may both tell of one question, and two Esc at once read as another key.
+	if time.Since(h.escapedAt) < cancelInterval && h.activity() == profile.Asking {
+		return
+	}
 	h.setNotice("its turn was ended, so its question was cancelled: prompt it again")
 	h.p.s.journal.Logf(control.EventFix, h.p.Agent, "had its question for permission cancelled, since its turn was ended")
 	h.pressEscape(cancelTries)
@@ -49,6 +53,7 @@ func (h *hooks) cancelQuestion() {
 
 func (h *hooks) pressEscape(tries int) {
 	p := h.p
+	h.escapedAt = time.Now()
 	// It fails only for a program that has ended, or reads no answer either.
 	go func() { _ = p.pane.screen.Send(forever, control.SendOptions{Text: []byte("\x1b"), Force: true}) }()
 	p.s.after(cancelInterval, func() {

@@ -29,7 +29,12 @@ func (h *hooks) onEnter() func() {
 	return p.s.locked(func() {
 		if expectsHooks {
 			expectsHooks = false
-			p.s.after(hookPatience, h.warnIfSilent)
+			p.s.after(hookPatience, func() {
+				// That Enter may have been for a dialog.
+				if expectsHooks = profile.MayBeUnprompted(p.pane.stored.Base, h.activity()); !expectsHooks {
+					h.warnIfSilent()
+				}
+			})
 		}
 		if h.refusalWatch != nil {
 			h.refusalWatch.Stop()
