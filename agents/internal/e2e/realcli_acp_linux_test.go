@@ -35,6 +35,7 @@ func realACP(t *testing.T) {
 			d := newDesk(t, agent.cli)
 			d.settings("[profiles.mine]\nbase = 'acp'\ncommand = " + agent.command)
 			d.write(".gitignore", "own-hook\n")
+			d.must(os.Mkdir(d.path(".opencode"), 0o755)) // opencode writes there as it starts.
 			d.attach("coder", realCLI{profile: "mine", ready: "Ctrl-D exits"})
 			first := d.acpWritesInItsTurn()
 			used := d.recordsOf(first)[0].Usage

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -95,8 +96,12 @@ func (b Base) RunsInBaton() bool { return definitionOf(b).run != nil }
 func (b Base) StopsWithTurn() bool { return definitionOf(b).stopsWithTurn }
 
 // MakeWay readies a workspace for an agent that is about to start in it. If that fails, the agent says what it lacks.
-func MakeWay(base Base, workspace string) {
-	if makeWay := definitionOf(base).makeWay; makeWay != nil {
+func MakeWay(p Profile, workspace string) {
+	def := definitionOf(p.Base)
+	if def == &acpBase && len(p.Command) > 0 { // It may be a known CLI.
+		def = definitionOf(Base(filepath.Base(p.Command[0])))
+	}
+	if makeWay := def.makeWay; makeWay != nil {
 		if root, err := os.OpenRoot(workspace); err == nil {
 			defer root.Close()
 			makeWay(root)

@@ -77,7 +77,7 @@ func (l *Launcher) applyProfile(o *order) (*profile.Launch, error) {
 		launch.Checkout = o.Sandbox.Root
 	}
 	if !launch.Draft {
-		profile.MakeWay(p.Base, o.Sandbox.Root)
+		profile.MakeWay(p, o.Sandbox.Root)
 	}
 	if o.Resume && o.Task == "" {
 		launch.Session, launch.Unprompted = o.Agent.Session, o.Unprompted
