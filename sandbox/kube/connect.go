@@ -102,7 +102,10 @@ func configure(loaded *clientcmdapi.Config, env hostenv.Env) (*connection, error
 	} else {
 		c.proxy, err = env.Proxy(c.base)
 	}
-	config.Proxy = http.ProxyURL(c.proxy)
+	// client-go shares connections only while it is left to choose the proxy, which it does by this process's environment.
+	if chosen, unusable := http.ProxyFromEnvironment(&http.Request{URL: c.base}); c.proxy != nil || chosen != nil || unusable != nil {
+		config.Proxy = http.ProxyURL(c.proxy)
+	}
 	return c, err
 }
 

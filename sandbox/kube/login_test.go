@@ -266,3 +266,60 @@ func TestEngineSharesAnOIDCLoginWithKubectl(t *testing.T) {
 	set("refresh-token", "revoked")
 	enginetest.WantError(t, asUser(t, env...).Probe(t.Context()), sandbox.ErrUnavailable, "invalid_grant")
 }
+
+// The supervisor makes a provider for each request.
+func TestProvidersShareTheirConnectionToACluster(t *testing.T) {
+	var peers sync.Map
+	cluster := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		peers.Store(r.RemoteAddr, true)
+		fmt.Fprint(w, "{}")
+	}))
+	defer cluster.Close()
+	config := kubeconfig(t, t.TempDir(), "insecure-skip-tls-verify: true, server: '"+cluster.URL+"'", "token: good")
+	const providers = 10
+	for range providers {
+		enginetest.Must(t, asUser(t, "KUBECONFIG="+config).Probe(t.Context()))
+	}
+	var connections int
+	for range peers.Range {
+		connections++
+	}
+	if connections == providers { // A garbage collection may cost one more.
+		t.Error("each has left a connection of its own open")
+	}
+}
+
+// An issuer may take a refresh token only once.
+func TestARefreshTokenIsSpentOnlyIfTheNextCanBeKept(t *testing.T) {
+	dir := t.TempDir()
+	lock := filepath.Join(dir, "config.lock")
+	var refreshes atomic.Int32
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.URL.Path == "/token" { // kubectl takes its lock meanwhile, for a moment.
+			refreshes.Add(1)
+			_ = os.WriteFile(lock, nil, 0o600)
+			time.AfterFunc(50*time.Millisecond, func() { _ = os.Remove(lock) })
+		}
+		fmt.Fprintf(w, `{"token_endpoint": "https://%s/token", "access_token": "unused", "refresh_token": "second", "id_token": "e30.%s.x"}`,
+			r.Host, base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 9999999999}`)))
+	}))
+	defer server.Close()
+	authority := enginetest.Write(t, dir, "ca", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	config := kubeconfig(t, dir, "insecure-skip-tls-verify: true, server: '"+server.URL+"'",
+		"auth-provider: {name: oidc, config: {idp-issuer-url: '"+server.URL+"', idp-certificate-authority: "+authority+", refresh-token: first}}")
+	provider := asUser(t, "KUBECONFIG="+config)
+
+	enginetest.Write(t, dir, "config.lock", "")
+	enginetest.Must(t, os.Chtimes(lock, time.Time{}, time.Now().Add(-time.Hour)))
+	enginetest.WantError(t, provider.Probe(t.Context()), sandbox.ErrUnavailable, "delete "+lock)
+	if refreshes.Load() > 0 {
+		t.Error("it was spent while the kubeconfig was locked")
+	}
+
+	enginetest.Must(t, os.Remove(lock))
+	enginetest.Must(t, provider.Probe(t.Context()))
+	if kept, _ := os.ReadFile(config); !strings.Contains(string(kept), "refresh-token: second") {
+		t.Errorf("the kubeconfig is now:\n%s", kept)
+	}
+}

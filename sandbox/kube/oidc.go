@@ -9,16 +9,21 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/oauth2"
+	"golang.org/x/sys/unix"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/baton/baton/sandbox/internal/hostenv"
 )
+
+// staleLock is the age at which a kubeconfig's lock is taken for one that was left behind.
+const staleLock = 30 * time.Second
 
 // An oidcUser is a user of a kubeconfig file whose auth provider is oidc.
 type oidcUser struct {
@@ -54,16 +59,40 @@ func (u oidcUser) token(ctx context.Context) (none credential, _ error) {
 	if got, err := readIDToken(settings["id-token"]); err == nil && !got.expired() {
 		return got, nil
 	}
+	if err := awaitWritable(u.file); err != nil {
+		return none, fmt.Errorf("new tokens could not be kept: %w", err)
+	}
 	fresh, err := u.refresh(ctx, settings)
 	if err != nil {
 		return none, err
 	}
 	settings["id-token"], _ = fresh.Extra("id_token").(string)
 	settings["refresh-token"] = fresh.RefreshToken
-	if err := clientcmd.PersisterForUser(file, u.name).Persist(settings); err != nil {
+	if err = awaitWritable(u.file); err == nil {
+		err = clientcmd.PersisterForUser(file, u.name).Persist(settings)
+	}
+	if err != nil {
 		return none, fmt.Errorf("the new tokens cannot be kept: %w", err)
 	}
 	return readIDToken(settings["id-token"])
+}
+
+// awaitWritable waits for kubectl's lock on a kubeconfig to go, since client-go fails at once on finding it.
+func awaitWritable(file string) error {
+	for _, path := range []string{file, filepath.Dir(file)} {
+		if err := unix.Access(path, unix.W_OK); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	for lock := file + ".lock"; ; time.Sleep(10 * time.Millisecond) {
+		info, err := os.Lstat(lock)
+		if err != nil {
+			return nil //nolint:nilerr // There is no lock.
+		}
+		if time.Since(info.ModTime()).Abs() > staleLock {
+			return fmt.Errorf("the kubeconfig is locked, so if no kubectl is running, delete %s", lock)
+		}
+	}
 }
 
 // readIDToken finds a token's expiry. The rest is for the cluster to check.
