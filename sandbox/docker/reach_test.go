@@ -183,6 +183,10 @@ func TestEngineGivesCommandsTheProxiesThatDockerRunGives(t *testing.T) {
 			t.Errorf("read-only %v: got %q, %v, and docker gives %q", readOnly, got.Stdout, err, want)
 		}
 	}
+	cutOff := enginetest.Create(t, open(t, asUser(t, env...)), sandbox.Spec{Network: sandbox.NetworkNone})
+	if got := enginetest.Sh(t, cutOff, script); got != "" {
+		t.Errorf("with no network it gets %q", got)
+	}
 }
 
 func TestEnginePullsWithTheLoginThatDockerUses(t *testing.T) {

@@ -74,8 +74,10 @@ func (e *engine) create(ctx context.Context, plan container.Plan) error {
 		Image: e.image, Entrypoint: plan.Init, Env: slices.Clip(plan.Env), User: fmt.Sprintf("%d:%d", uid, gid), WorkingDir: "/",
 		Labels: plan.Labels(), StopSignal: "SIGKILL", Healthcheck: &types.HealthConfig{Test: []string{"NONE"}},
 	}
-	for name, value := range settings.ParseProxyConfig(e.at.Host, nil) {
-		config.Env = append(config.Env, name+"="+*value)
+	if plan.Network != sandbox.NetworkNone { // There they are of no use, and may hold a password.
+		for name, value := range settings.ParseProxyConfig(e.at.Host, nil) {
+			config.Env = append(config.Env, name+"="+*value)
+		}
 	}
 	if err := e.createContainer(ctx, plan.Name(), config, host); err != nil {
 		return err
