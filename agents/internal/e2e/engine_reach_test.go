@@ -125,6 +125,22 @@ func (u *contained) byPluginAndProxy() *login {
 	return l
 }
 
+// aCallOutlivesTheSupervisor needs a Docker host that has none of the user's containers yet.
+func (u *contained) aCallOutlivesTheSupervisor() {
+	j := u.start("", "call", "--user", "u1", "--provider", "docker", "--image", testImage, "--", "sh", "-c", ": >/tmp/began; "+untilFile("/tmp/go"))
+	u.eventually("the call to run", func() bool {
+		return slices.ContainsFunc(u.list(), func(sb control.Sandbox) bool { return sb.Turn != nil })
+	})
+	box := slices.Min(u.parts()) // The other parts' names begin with this one's.
+	u.engine("exec", box, "sh", "-c", untilFile("/tmp/began"))
+	u.crashSupervisor()
+	u.engine("exec", box, "sh", "-c", ": >/tmp/go")
+	j.exits(0)
+	for _, sb := range u.list() {
+		u.Fatalf("the call was not saved:\n%s", u.ok("log", sb.Name))
+	}
+}
+
 func TestEngineIsReachedWithTheUsersLogin(t *testing.T) {
 	u := withEngine(t)
 	prepare := u.byPluginAndProxy
@@ -140,6 +156,7 @@ func TestEngineIsReachedWithTheUsersLogin(t *testing.T) {
 	u.contains(u.ok("doctor", "--json"), `"`+l.place+`"`)
 	if u.host != "" {
 		u.start("", "new", "api", "--provider", "docker", "--image", testImage).exits(1, "work on a copy")
+		u.aCallOutlivesTheSupervisor()
 	}
 	u.begin()
 	u.turn("coder", "echo two >a; ! env | grep -E 'SSH_|AWS_|PROXY'")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -26,6 +27,8 @@ const (
 	// callTTL matters only after a crash, since a call holds its sandbox.
 	callTTL  = time.Hour
 	maxLabel = 24
+	// loginPatience is how long a new supervisor waits for a call's client to bring the login for its engine.
+	loginPatience = 15 * time.Second
 )
 
 // calls gets each call its key's sandbox.
@@ -33,6 +36,8 @@ type calls struct {
 	engine *Engine
 	// finishing counts the calls that have yet to take their snapshots.
 	finishing sync.WaitGroup
+	// retaking has a channel for each call that is still to take back its key, which is then closed. Requests only read it.
+	retaking map[string]chan struct{}
 
 	mu         sync.Mutex
 	lifecycles map[backend.Setup]callLifecycle
@@ -123,6 +128,14 @@ func (cs *calls) begin(ctx context.Context, key control.CallKey, asked wire.Run,
 		}
 	}
 
+	if retaken := cs.retaking[name]; retaken != nil { // With the key first, this call and that would wait for each other.
+		select {
+		case <-retaken:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+
 	stored := ledger.Sandbox{Name: name, Setup: setup, Kind: control.SandboxCall, Call: key, TTL: callTTL, HostCommands: onHost}
 	call := supervised.NewCall()
 	sb, err := cs.acquire(provision.WithNews(ctx, func(status string) { _ = send(wire.RunNews{Status: status}) }), call, stored)
@@ -198,17 +211,41 @@ func (cs *calls) lifecycle(setup backend.Setup) (callLifecycle, error) {
 }
 
 // resume takes back the key of a call that an earlier supervisor began in s, if there is one, and sees that call to its end.
-func (cs *calls) resume(ctx context.Context, s *supervised.Sandbox) {
+// starting means that no request has been served yet, so that none has brought a login.
+func (cs *calls) resume(ctx context.Context, s *supervised.Sandbox, starting bool) {
 	if s.Kind != control.SandboxCall || !s.Live() {
 		return
 	}
 	call, stored := supervised.NewCall(), s.Stored()
+	var retaken chan struct{}
 	if key, _ := requestOf(stored.Call).Key(); key == "" {
 		call.Release = func() { s.Journal().Report(cs.engine.provisioner.Discard(ctx, stored)) }
 	} else if _, err := cs.acquire(ctx, call, stored); err != nil {
 		call = supervised.NewCall()
-		call.Observe(lifecycle.Event{Phase: lifecycle.PhaseAcquire, Err: err})
+		if starting && s.InContainer() && errors.Is(err, sandbox.ErrUnavailable) {
+			retaken = make(chan struct{})
+			cs.retaking[s.Name] = retaken
+		} else {
+			call.Observe(lifecycle.Event{Phase: lifecycle.PhaseAcquire, Err: err})
+		}
 	}
 	call.Resume(s)
-	cs.finishing.Go(func() { call.Finish(ctx, s) })
+	cs.finishing.Go(func() {
+		if retaken != nil {
+			cs.awaitLogin(ctx, stored.Setup)
+			_, err := cs.acquire(ctx, call, stored)
+			call.Observe(lifecycle.Event{Phase: lifecycle.PhaseAcquire, Err: err})
+			close(retaken)
+		}
+		call.Finish(ctx, s)
+	})
+}
+
+// awaitLogin returns once a client has lent its environment for a setup, or has had time to.
+func (cs *calls) awaitLogin(ctx context.Context, setup backend.Setup) {
+	ctx, cancel := context.WithTimeout(ctx, loginPatience)
+	defer cancel()
+	for site := cs.engine.site(setup); !site.Borrowing() && ctx.Err() == nil; {
+		time.Sleep(50 * time.Millisecond)
+	}
 }

@@ -59,7 +59,7 @@ func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 	}
 	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store, offers: map[string]*offers{}}
 	e.provisioner.Paths = opts.Paths
-	e.calls = calls{engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}}
+	e.calls = calls{engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}, retaking: map[string]chan struct{}{}}
 	if e.shared, err = supervised.NewShared(opts.Paths, store, e.Host, opts.Log); err == nil {
 		err = e.restore(ctx)
 	}
@@ -69,7 +69,7 @@ func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 	}
 	e.provisioner.SweepCopies(ctx)
 	for _, s := range e.all() {
-		e.calls.resume(ctx, s)
+		e.calls.resume(ctx, s, true)
 	}
 	return e, nil
 }

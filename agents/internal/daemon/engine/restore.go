@@ -67,7 +67,7 @@ func (e *Engine) retry(s *supervised.Sandbox) {
 	ctx, cancel := context.WithTimeout(context.Background(), retryPatience)
 	defer cancel()
 	if s.Restoration().Retry(ctx) {
-		go e.calls.resume(context.Background(), s)
+		go e.calls.resume(context.Background(), s, false)
 	}
 }
 
