@@ -78,9 +78,9 @@ func TestDoctorGivesUpOnASilentAgent(t *testing.T) {
 
 func TestDoctorReportsWhatItCanWhenBroken(t *testing.T) {
 	u := withOwnPath(t)
-	u.installs("codex", "echo codex-cli 0.5.0")
+	u.installs("codex", "echo codex-cli 0.5.0.") // GitHub Copilot CLI ends its version with a full stop.
 	u.configures("\nthme = 'dark'")
-	u.contains(u.start("", "doctor").exits(1), `config.toml:2: unknown setting "thme"`, "✓ supervisor", "✓ codex        0.5.0", "✗ claude")
+	u.contains(u.start("", "doctor").exits(1), `config.toml:2: unknown setting "thme"`, "✓ supervisor", "✓ codex        0.5.0  ", "✗ claude")
 
 	u.write("file", "")
 	blocked := *u

@@ -187,7 +187,7 @@ func versionOf(ctx context.Context, path string) (string, error) {
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return "", fmt.Errorf("failed (%s)", cmp.Or(stderr.firstLine(), err.Error()))
 	}
-	return cmp.Or(regexp.MustCompile(`\d+\.\d+[-+.\w]*`).FindString(string(stdout)), stdout.firstLine()), nil
+	return cmp.Or(regexp.MustCompile(`\d+\.\d+([-+.]*\w)*`).FindString(string(stdout)), stdout.firstLine()), nil
 }
 
 // head keeps the start of what is written to it.
