@@ -31,11 +31,12 @@ const (
 type Event interface{ isEvent() }
 
 type (
-	// A Reply answers the latest [Conn.Call].
+	// A Reply answers a [Conn.Call]. [Conn.Awaited] tells whether that is still the latest.
 	Reply struct {
 		Result json.RawMessage
 		// Err is nil or an [*Error].
 		Err error
+		id  jsonrpc.ID
 	}
 	// A Stray is a line on stdout that is no part of the protocol.
 	Stray string
@@ -158,17 +159,23 @@ func (c *Conn) receive(line []byte) {
 	case *jsonrpc.Request:
 		c.serve(message)
 	case *jsonrpc.Response:
-		c.mu.Lock()
-		awaited := message.ID.Raw() == c.latest
-		c.mu.Unlock()
-		if awaited {
-			c.emit(Reply{message.Result, asError(message.Error)})
+		reply := Reply{message.Result, asError(message.Error), message.ID}
+		if _, awaited := c.Awaited(reply); awaited {
+			c.emit(reply)
 		} else {
 			c.emit(Stray(line))
 		}
 	default:
 		c.emit(Stray(line))
 	}
+}
+
+// Awaited returns an event if it answers the latest call. The reply to a call that was given up may be taken only after the next is made.
+func (c *Conn) Awaited(event Event) (_ Reply, awaited bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reply, ok := event.(Reply)
+	return reply, ok && reply.id.Raw() == c.latest
 }
 
 // serve refuses files and terminals, which the client does not offer: the agent has its own, behind the same gate.

@@ -259,7 +259,7 @@ func (a *acpAgent) prepare(request acp.Request, result any) error {
 	for a.gone == nil {
 		select {
 		case event := <-a.conn.Events():
-			if reply, ok := event.(acp.Reply); ok {
+			if reply, ok := a.conn.Awaited(event); ok {
 				return a.read(reply, result)
 			}
 			a.take(event)

@@ -102,7 +102,7 @@ func (a *acpAgent) awaitEnding() error {
 	for p := a.prompt; a.gone == nil; {
 		select {
 		case event := <-a.conn.Events():
-			if reply, ok := event.(acp.Reply); ok {
+			if reply, ok := a.conn.Awaited(event); ok {
 				return a.conclude(reply)
 			}
 			a.take(event)

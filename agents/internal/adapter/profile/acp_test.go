@@ -423,3 +423,22 @@ func TestAnACPAgentsTextIsNeverAnEscapeSequence(t *testing.T) {
 		}
 	})
 }
+
+func TestALateReplyToAnotherRequestEndsNoACPPrompt(t *testing.T) {
+	withACP(t, Launch{}, func(r *acpRig) {
+		r.run(r.agent.newSession)
+		r.gets("session/new")
+		r.types("\x1b")
+		r.returns("interrupted")
+
+		r.inLine = make(chan struct{})
+		r.run(func() error { return r.agent.answer("go on") })
+		r.replies(`{"sessionId":"late"}`)
+		close(r.inLine)
+		synctest.Wait()
+		r.gets("session/prompt")
+		if end := r.finishes(); end.Outcome != "" {
+			r.Errorf("it ended as %+v", end)
+		}
+	})
+}
