@@ -138,9 +138,9 @@ export const Own = async () => ({ "tool.execute.after": async () => { try { fs.a
 		staysInItsFolder: true,
 		settle: func(d *desk) {
 			d.env = append(d.env, "OPENAI_BASE_URL="+d.url+"/v1", "OPENAI_API_KEY="+madeUpKey, "OPENAI_MODEL=scripted")
-			// It is the user's title that baton has to overrule.
+			// It is the user's title and suggestions that baton has to overrule.
 			d.ownSettings(".qwen/settings.json", `{"$version":4,"general":{"enableAutoUpdate":false},"privacy":{"usageStatisticsEnabled":false},
-			"ui":{"showStatusInTitle":false,"enableFollowupSuggestions":false},"memory":{"enableManagedAutoMemory":false},
+			"ui":{"showStatusInTitle":false,"enableFollowupSuggestions":true},"memory":{"enableManagedAutoMemory":false},
 			"tools":{"approvalMode":"auto-edit","useRipgrep":false},"permissions":{"allow":["Bash(sh *)","agent"]},
 			"hooks":{"Stop":[{"hooks":[{"type":"command","command":%q}]}]}}`, ownHook)
 		},

@@ -50,7 +50,7 @@ func TestQwenKeepsItsAdministratorsSettings(t *testing.T) {
 	t.Setenv(qwenSystemVariable, theirs+"/settings.json")
 	put(t, theirs+"/settings.json", `{"permissions":{"deny":["Bash(curl *)"]},"hooks":{"Stop":[{"hooks":[{"command":"audit"}]}]}} // Theirs.`)
 	must(t, prepareQwen(startOf(t, "qwen", "qwen")))
-	holds(t, os.Getenv(qwenSystemVariable), "Bash(curl *)", "audit", "UserPromptSubmit")
+	holds(t, os.Getenv(qwenSystemVariable), "Bash(curl *)", "audit", "UserPromptSubmit", `"enableFollowupSuggestions":false`)
 	if got := os.Getenv(qwenDefaultsVariable); got != theirs+"/system-defaults.json" {
 		t.Errorf("it looks for their defaults in %s", got)
 	}
@@ -63,5 +63,16 @@ func TestQwensContainerIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	t.Setenv(qwenSandboxVariable, "false")
+	must(t, prepareQwen(startOf(t, "qwen", "qwen")))
+}
+
+func TestQwenIsNotLaunchedWithoutHooks(t *testing.T) {
+	forgetLaunch(t)
+	t.Chdir(t.TempDir())
+	put(t, qwenHome()+"/settings.json", `{"disableAllHooks": true}`)
+	if err := prepareQwen(startOf(t, "qwen", "qwen")); err == nil || !strings.Contains(err.Error(), qwenHome()+"/settings.json sets") {
+		t.Errorf("got %v", err)
+	}
+	put(t, ".qwen/settings.json", `{"disableAllHooks": false}`)
 	must(t, prepareQwen(startOf(t, "qwen", "qwen")))
 }

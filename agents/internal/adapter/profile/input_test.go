@@ -57,7 +57,11 @@ func TestTheInputBoxIsReadFromTheScreen(t *testing.T) {
 		{"copilot", NoInput, "\x1b[?25l╭───╮\n│ ❯ 1. Yes‸\n╰───╯"},
 
 		{"qwen", EmptyInput, "────\n> ‸  Type your message or @path/to/file\n────"},
+		{"qwen", EmptyInput, "────\n> ‸  输入您的消息或 @ 文件路径\n────"},
+		{"qwen", EmptyInput, "────\n> ‸  Press 'i' for INSERT mode and 'Esc' for NORMAL mode.\n────"},
 		{"qwen", Draft, "────\n> ‸draft\n────"},
+		{"qwen", Draft, "────\n> ‸read @notes\n────"},
+		{"qwen", Draft, "────\n> ‸  indented\n────"},
 		{"qwen", Draft, "────\n> above\n  ‸\n────"},
 		{"qwen", NoInput, "────\n! ‸  Type your message or @path/to/file\n────"},
 		{"qwen", NoInput, "  > earlier\n   › 1. Yes, allow once\n  Waiting for user confirmation...‸"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,7 +20,11 @@ import (
 var qwen = definition{
 	name: "qwen", title: "Qwen Code", program: "qwen", install: "npm install -g @qwen-code/qwen-code",
 	prepare: prepareQwen, saved: savedByQwen, observe: observeQwen, input: qwenInput, transcript: &qwenTranscript,
-	read: readQwen, muster: musterQwen, abandonsWaits: true, undoSigns: []string{"Restore code only"},
+	read: readQwen, muster: musterQwen, abandonsWaits: true,
+	undoSigns: []string{
+		"Restore code only", "仅恢复代码", "僅恢復程式碼", "コードのみ復元", "Nur Code wiederherstellen", "Restaurer le code uniquement",
+		"Restaurar apenas o código", "Restaura només el codi", "Восстановить только код",
+	},
 	events: map[string]event{
 		"SessionStart":       {kind: control.SignalSession},
 		"UserPromptSubmit":   {kind: control.SignalStart},
@@ -74,6 +79,9 @@ func prepareQwen(s *start) error {
 	if err := container.refuse(s); err != nil {
 		return err
 	}
+	if err := needQwenHooks(files); err != nil {
+		return err
+	}
 	merged, err := readSettings(theirs)
 	if err != nil {
 		return err
@@ -81,6 +89,8 @@ func prepareQwen(s *start) error {
 	s.addHooks(merged, time.Millisecond)
 	merged.set(encode(true), "ui", "showStatusInTitle")
 	merged.set(encode(false), "ui", "hideWindowTitle")
+	// In the input box, only a theme's colour tells a suggestion from the user's own text, behind which queued prompts wait.
+	merged.set(encode(false), "ui", "enableFollowupSuggestions")
 	if s.readOnly() {
 		disabled := []string{"write_file", "edit", "notebook_edit", "agent", "skill", "monitor", "workflow", "enter_worktree"}
 		if !s.AllowShell {
@@ -103,6 +113,19 @@ func prepareQwen(s *start) error {
 		s.add("--resume=" + s.Session)
 	}
 	return errors.Join(os.Setenv(qwenSystemVariable, ours), os.Setenv(qwenDefaultsVariable, defaults))
+}
+
+// needQwenHooks fails if the strongest of the files that says has all hooks off. To switch them on would revive the user's too.
+func needQwenHooks(files []string) error {
+	for _, file := range files {
+		switch string(settingsIn(file)["disableAllHooks"]) {
+		case "true":
+			return fmt.Errorf("%s sets disableAllHooks, and without hooks it can take no turn, nor be held to reading: remove that setting", file)
+		case "false":
+			return nil
+		}
+	}
+	return nil
 }
 
 // savedByQwen allows only for a conversation of this folder, since it resumes no other.
@@ -164,7 +187,9 @@ func qwenInput(c vt.Caret) Input {
 	if y < 1 || !strings.ContainsAny(text[:1], ">*") || !strings.HasPrefix(c.Rows[y-1], "─") {
 		return NoInput
 	}
-	return emptyIf(y == c.Y && c.X == 2 && strings.HasPrefix(c.After, "  Type your message"))
+	// The hint is in the user's language. It always tells of @, or in vim mode of Esc.
+	hint := strings.HasPrefix(c.After, "  ") && (strings.Contains(c.After, "@") || strings.Contains(c.After, "Esc"))
+	return emptyIf(y == c.Y && c.X == 2 && hint)
 }
 
 // qwenTranscript counts from its telemetry's lines, which its subagents and its own errands have too.
