@@ -79,6 +79,7 @@ func readCopilot(h hook, data []byte) (payload, error) {
 		ToolName string
 	}](data)
 	p := given.payload
+	p.Prompt = copilotPrompt(p.Prompt)
 	switch p.Tool = given.ToolName; {
 	case p.Subagent != "" && h.kind == control.SignalEnd:
 		return p, errAside
@@ -88,6 +89,17 @@ func readCopilot(h hook, data []byte) (payload, error) {
 		p.Transcript = copilotEvents(p.Session)
 	}
 	return p, err
+}
+
+// copilotPrompt leaves out what its plan mode puts before a prompt, and what its autopilot tells itself.
+func copilotPrompt(prompt string) string {
+	if _, own, found := strings.Cut(prompt, "\n\nMy request: "); found && strings.HasPrefix(prompt, "[[PLAN]] ") {
+		return own
+	}
+	if strings.HasPrefix(prompt, "You have not yet marked the task as complete") {
+		return wentOn
+	}
+	return prompt
 }
 
 // refuseCopilot says no in JSON, since a prompt runs whatever its hook's exit code.

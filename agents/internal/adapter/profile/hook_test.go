@@ -75,6 +75,18 @@ func TestAnErrorIsNoAnswer(t *testing.T) {
 	}
 }
 
+func TestCopilotsModesAddNothingToAPrompt(t *testing.T) {
+	for prompt, want := range map[string]string{
+		"[[PLAN]] I want to create an implementation plan. Please:\n1. Analyze\n\nMy request: add retries": "add retries",
+		"You have not yet marked the task as complete using the task_complete tool.":                       wentOn,
+		"It fails.\n\nMy request: mend it": "It fails.\n\nMy request: mend it",
+	} {
+		if got := signalOf(t, "copilot", "UserPromptSubmit", `{"prompt":`+string(encode(prompt))+`}`).Text; got != want {
+			t.Errorf("%q became %q, want %q", prompt, got, want)
+		}
+	}
+}
+
 func TestASubagentsTaskIsNoPrompt(t *testing.T) {
 	got := signalOf(t, "codex", "UserPromptSubmit", `{"agent_id":"child","turn_id":"its own","prompt":"help"}`)
 	if got.Kind != control.SignalTool || got.TurnID != "" {
