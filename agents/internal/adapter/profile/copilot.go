@@ -135,7 +135,8 @@ func copilotInput(c vt.Caret) Input {
 	if !found {
 		top, foot, found = rowsAround(c, "─", "─")
 	}
-	if !found || !c.Visible || strings.HasPrefix(c.Rows[top+1], "!") || (foot+1 < len(c.Rows) && strings.Contains(c.Rows[foot+1], " Shell ·")) {
+	shellBelow := foot+1 < len(c.Rows) && strings.Contains(c.Rows[foot+1], " Shell ·")
+	if !found || !c.Visible || strings.HasPrefix(c.Rows[top+1], "!") || shellBelow {
 		return NoInput
 	}
 	return emptyIf(foot == top+2 && c.X == 2 && c.After == "")

@@ -232,7 +232,8 @@ var kimiTranscript = transcript{
 		_ = json.Unmarshal(data, &line)
 		e := entry{at: time.UnixMilli(line.Time), said: line.Event.Part.Text, final: line.Event.FinishReason == "end_turn"}
 		if used := line.Usage; line.Type == "usage.record" {
-			e.call = modelCall{fmt.Sprint(line.AgentID, "@", line.Time), used.InputOther + used.InputCacheRead + used.InputCacheCreation, used.Output}
+			input := used.InputOther + used.InputCacheRead + used.InputCacheCreation
+			e.call = modelCall{fmt.Sprint(line.AgentID, "@", line.Time), input, used.Output}
 		}
 		return e
 	},

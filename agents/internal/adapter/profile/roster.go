@@ -54,7 +54,7 @@ func (s Sight) scratch() string {
 	return s.root() + scratchOf(scratchBase(s.Dir, s.Isolated), proc.OwnPID(s.PID))
 }
 
-// HasThreads reports whether any thread of an agent's is at work. Once the agent has signalled its end, that is one which outlives the prompt.
+// HasThreads reports whether any thread of an agent's is at work. After the agent's end signal, that is one which outlives the prompt.
 func HasThreads(base Base, sight Sight) bool {
 	def := definitionOf(base)
 	return def.muster != nil && sight.hasThreads(def.threadEnded)
