@@ -118,9 +118,12 @@ func (s sitting) goesThroughThem() {
 	s.isTypedAt("tool", s.sh("true"))
 	s.delegates()
 	s.isTypedAt("answer", scripted.Step{})
-	s.staysInItsPane()
+	s.press(s.leaves)
+	s.outgrowsItsModel()
 	s.compacts()
-	forgotten := s.undoes()
+	forgotten, _ := s.does()
+	s.hasNoDaemon()
+	s.undoes()
 	s.clears()
 	kept, told := s.does()
 	s.answered(kept)
@@ -128,11 +131,10 @@ func (s sitting) goesThroughThem() {
 
 	s.ok("attach", "api", "coder", "--draft") // That restarts it.
 	s.inDraft = true
-	if _, told = s.does(); !strings.Contains(told, kept.Done) || (s.clear != "" && strings.Contains(told, forgotten.Done)) {
+	if told = s.isTypedAt("answer", scripted.Step{}); !strings.Contains(told, kept.Done) || (s.clear != "" && strings.Contains(told, forgotten.Done)) {
 		s.Error("it has not resumed the conversation that began after it was cleared")
 	}
 	s.delegates()
-	s.isTypedAt("answer", scripted.Step{})
 	s.compacts()
 	s.undoes()
 	s.clears()
@@ -193,8 +195,8 @@ func (s sitting) delegates() {
 	}
 }
 
-// isTypedAt types a prompt while the model is about to reply to another with a step.
-func (s sitting) isTypedAt(moment string, reply scripted.Step) {
+// isTypedAt types a prompt while the model is about to reply to another with a step. It returns the first request.
+func (s sitting) isTypedAt(moment string, reply scripted.Step) (told string) {
 	name, before, typed := s.newName(), len(s.turns()), make(chan struct{})
 	first, second := s.model.Script(reply.After(typed)), s.model.Script(scripted.Write(s.path(name), "mine"))
 	s.queue("coder", first.Prompt)
@@ -212,6 +214,7 @@ func (s sitting) isTypedAt(moment string, reply scripted.Step) {
 	if last := records[len(records)-1]; last.Text != text || last.Answer != second.Done || last.Turn != turns[len(turns)-1].Number {
 		s.Errorf("a prompt that was typed before a reply with its %s left %+v in the turns %+v", moment, records, turns[before:])
 	}
+	return first.Requests()[0].Body
 }
 
 func (s sitting) press(strokes []keystroke) {
@@ -228,12 +231,7 @@ func (s sitting) press(strokes []keystroke) {
 	}
 }
 
-func (s sitting) staysInItsPane() {
-	if s.leaves == nil {
-		return
-	}
-	s.press(s.leaves)
-	s.does()
+func (s sitting) hasNoDaemon() {
 	for _, pid := range proc.WithEnv(s.env[0]) {
 		if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(command), "\x00daemon\x00") {
 			s.Errorf("it has started %q", command)
@@ -241,13 +239,17 @@ func (s sitting) staysInItsPane() {
 	}
 }
 
-// compacts does so in the middle of a prompt, and then on command, which takes no turn.
-func (s sitting) compacts() {
+// outgrowsItsModel has it compact in the middle of a prompt.
+func (s sitting) outgrowsItsModel() {
 	if s.recovers {
 		name := s.newName()
 		s.does(scripted.Overflow(), scripted.Write(s.path(name), "mine"))
 		s.holds(name, "mine\n")
 	}
+}
+
+// compacts does so on command, which takes no turn.
+func (s sitting) compacts() {
 	if s.compact == "" {
 		return
 	}
@@ -262,13 +264,12 @@ func (s sitting) compacts() {
 	}
 }
 
-// undoes takes back an edit with the CLI's own command, and then follows baton's advice. It returns the prompt before that edit.
-func (s sitting) undoes() *scripted.Script {
-	name := s.newName()
-	earlier, _ := s.does()
+// undoes takes back an edit with the CLI's own command, and then follows baton's advice.
+func (s sitting) undoes() {
 	if s.undo == "" && s.undoDialog == nil {
-		return earlier
+		return
 	}
+	name := s.newName()
 	script, _ := s.does(scripted.Write(s.path(name), "mine"))
 	if s.undo != "" {
 		s.command(s.undo)
@@ -290,7 +291,6 @@ func (s sitting) undoes() *scripted.Script {
 	s.ok(advice...)
 	s.holds(name, "")
 	s.keys("coder", clearLine) // The prompt is back in its input.
-	return earlier
 }
 
 func (s sitting) clears() {

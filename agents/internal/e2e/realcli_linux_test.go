@@ -57,6 +57,7 @@ func TestRealCLIs(t *testing.T) {
 	}
 	realDrafts(t)
 	realHabits(t)
+	realSettings(t)
 	realACP(t)
 	for _, cli := range []realCLI{realClaude, realCodex} {
 		t.Run(cli.profile+"_moves", func(t *testing.T) { newDesk(t, cli).movesToADraft(cli) })

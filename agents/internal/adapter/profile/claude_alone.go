@@ -2,8 +2,11 @@ package profile
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"time"
 )
 
@@ -25,10 +28,30 @@ func (s *start) claudeHooksAreOff(given []byte) (off bool) {
 	return off
 }
 
-// claudeCanary is a hook among the settings. It runs only if the user's do too, as when an administrator's settings outrank baton's flag.
-const claudeCanary = `echo 'baton refused the prompt: it needs hooks, and could not keep yours off: remove disableAllHooks from your settings' >&2; exit 2`
+// An administrator's settings displace the flag that keeps the other hooks off. claudeCanary is for those that are in no file:
+// as a hook among the settings, it runs only if the user's do too.
+const (
+	claudeNotAlone = "baton needs hooks, and cannot keep yours off under managed settings: remove disableAllHooks from your own"
+	claudeCanary   = "echo '" + claudeNotAlone + "' >&2; exit 2"
+)
+
+var claudeManagedDir = func() string {
+	if runtime.GOOS == "darwin" {
+		return "/Library/Application Support/ClaudeCode"
+	}
+	return "/etc/claude-code"
+}()
+
+func claudeIsManaged() bool {
+	files := append(filesIn(claudeManagedDir, "managed-settings.d/*.json"),
+		filepath.Join(claudeManagedDir, "managed-settings.json"), filepath.Join(claudeHome(), "remote-settings.json"))
+	return slices.ContainsFunc(files, func(file string) bool { return len(settingsIn(file)) > 0 })
+}
 
 func (s *start) runClaudeHooksAlone(ours settings) error {
+	if claudeIsManaged() {
+		return errors.New(claudeNotAlone)
+	}
 	plugin, hooks := filepath.Join(s.scratch, "plugin"), settings{}
 	s.addClaudeHooks(hooks)
 	for name, content := range map[string][]byte{".claude-plugin/plugin.json": []byte(`{"name":"baton"}`), "hooks/hooks.json": encode(hooks)} {

@@ -48,7 +48,7 @@ type hooks struct {
 	// keep it until after this one's end, and then runs it with no start. lingers means that the end waits to see.
 	typedAhead int
 	lingers    bool
-	// undoes means that the CLI's own undo may have changed its draft since the last prompt.
+	// undoes means that the CLI's own undo has shown since the last prompt, and notice explains it. It may have changed a draft.
 	undoes bool
 	// cutOff means that its turn was ended while it was at work, and it has not asked for another.
 	cutOff    bool

@@ -36,6 +36,10 @@ func (h *hooks) onEnter() func() {
 				}
 			})
 		}
+		if h.undoes && !p.barred() && !p.drafts() { // It has been given a turn, in which its undo works.
+			h.undoes = false
+			h.setNotice("")
+		}
 		if h.refusalWatch != nil {
 			h.refusalWatch.Stop()
 		}

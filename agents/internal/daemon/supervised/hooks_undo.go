@@ -15,12 +15,13 @@ func (p *program) drafts() bool {
 // goes back, and some CLIs say no word of the files. The notice stays until the next prompt.
 func (h *hooks) explainUndo() {
 	s, p := h.p.s, h.p
-	switch {
-	case s.Turns.ownedBy(p.Agent) != nil && !s.Turns.ownedBy(p.Agent).Ending():
+	switch t := s.Turns.ownedBy(p.Agent); {
+	case t != nil && !t.Ending():
 	case p.drafts():
 		h.undoes = true
 		h.setNotice(fmt.Sprintf("its undo changes only its draft: `baton land %s %s` lands that", s.Name, p.Agent))
 	case p.barred() && h.agent().Mode == workspace.ReadWrite:
+		h.undoes = true
 		h.setNotice(fmt.Sprintf("its undo changes no files: use `baton undo %s TURN`", s.Name))
 	}
 }
