@@ -112,6 +112,13 @@ func realHabits(t *testing.T) {
 			})
 		}
 	}
+	// What tells of Codex's subagents is in files, which the supervisor has to find inside bubblewrap.
+	t.Run("codex_habits_isolated", func(t *testing.T) {
+		s := sitting{desk: newIsolatedDesk(t, realCodex), habits: habitsOf["codex"], cli: realCodex}
+		s.homeFile(".claude/made", "")
+		s.attach("coder", realCodex, realCodex.elsewhere...)
+		s.delegates()
+	})
 }
 
 func (s sitting) goesThroughThem() {
@@ -175,7 +182,7 @@ func (s sitting) delegates() {
 		return
 	}
 	name, before, begun := s.newName(), len(s.turns()), make(chan struct{})
-	goOn := filepath.Join(s.home, name)
+	goOn := filepath.Join(s.home, ".claude", name) // bubblewrap lets that folder in.
 	errand := s.model.Errand(s.sh(untilFile(goOn)+"; echo one >>"+name), s.sh("echo two >>"+name))
 	script := s.model.Script(scripted.Dispatch(errand), scripted.Step{}.After(begun))
 	s.queue("coder", script.Prompt)

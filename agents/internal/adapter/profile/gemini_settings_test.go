@@ -11,16 +11,15 @@ import (
 )
 
 // inProject runs the test in an empty project, with files that are named from the home above it.
-func inProject(t *testing.T, files map[string]string) (home string) {
+func inProject(t *testing.T, files map[string]string) {
 	forgetLaunch(t)
-	home = os.Getenv("HOME")
+	home := os.Getenv("HOME")
 	t.Setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", filepath.Join(home, "system/settings.json"))
 	must(t, os.Mkdir(filepath.Join(home, "project"), 0o700))
 	t.Chdir(filepath.Join(home, "project"))
 	for name, content := range files {
 		put(t, filepath.Join(home, name), content)
 	}
-	return home
 }
 
 func TestGeminisOwnSandboxIsRefusedWhereverItIsAskedFor(t *testing.T) {
