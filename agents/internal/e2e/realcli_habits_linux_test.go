@@ -138,10 +138,10 @@ func (s sitting) goesThroughThem() {
 
 	s.ok("attach", "api", "coder", "--draft") // That restarts it.
 	s.inDraft = true
+	s.delegates()
 	if told = s.isTypedAt("answer", scripted.Step{}); !strings.Contains(told, kept.Done) || (s.clear != "" && strings.Contains(told, forgotten.Done)) {
 		s.Error("it has not resumed the conversation that began after it was cleared")
 	}
-	s.delegates()
 	s.compacts()
 	s.undoes()
 	s.clears()

@@ -63,7 +63,7 @@ func TestMakingWayForOpencodeStaysInsideAndReplacesNothing(t *testing.T) {
 	put(t, own+"/.opencode/.gitignore", "their own")
 	must(t, os.Symlink(outside, linked+"/.opencode"))
 	for _, dir := range []string{bare, own, linked} {
-		MakeWay("opencode", dir)
+		MakeWay(Profile{Base: "opencode"}, dir)
 	}
 	holds(t, own+"/.opencode/.gitignore", "their own")
 	if exists(bare+"/.opencode") || exists(outside+"/.gitignore") {
