@@ -263,7 +263,7 @@ func TestWhatIsUnavailableOrCannotBeHonouredSaysWhy(t *testing.T) {
 	} {
 		u.start("", append([]string{"new", "api"}, refused.flags...)...).exits(refused.code, refused.saying)
 	}
-	u.env = append(u.env, "DOCKER_HOST=ssh://somewhere")
-	u.start("", "new", "api", "--provider", "docker", "--copy").exits(1, "unix:// or tcp://")
+	u.env = append(u.env, "DOCKER_HOST=ftp://127.0.0.1")
+	u.start("", "new", "api", "--provider", "docker", "--copy").exits(1, "unix://, tcp:// or ssh://")
 	u.contains(u.ok("ls", "--json"), "[]")
 }

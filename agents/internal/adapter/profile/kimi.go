@@ -173,7 +173,7 @@ func musterKimi(threads roster, h hook, p payload) {
 	since := withMeter(os.Getenv(meterVariable), h.def.transcript, func(*meter) {}).Since
 	for _, file := range filesIn(h.def.transcript.subagents(p), "*/wire.jsonl") {
 		info, err := os.Stat(file)
-		if err != nil || file == p.Transcript || info.ModTime().Before(since) || kimiThreadEnded(proc.ReadUntrustedEnd(file, threadTail)) {
+		if err != nil || file == p.Transcript || info.ModTime().Before(since) || !kimiEndOf(proc.ReadUntrustedEnd(file, threadTail)).IsZero() {
 			threads.leave(filepath.Base(filepath.Dir(file)))
 		} else {
 			threads.enter(filepath.Base(filepath.Dir(file)), file)
@@ -181,8 +181,21 @@ func musterKimi(threads roster, h hook, p payload) {
 	}
 }
 
+// kimiEndOf returns when a thread has stopped, from the end of its transcript. That is zero while it is at work.
+func kimiEndOf(end []byte) time.Time {
+	at := bytes.LastIndex(end, []byte(`{"type":"turn.ended"`))
+	var line struct{ Time int64 }
+	if at <= bytes.LastIndex(end, []byte(`{"type":"turn.prompt"`)) || json.NewDecoder(bytes.NewReader(end[at:])).Decode(&line) != nil {
+		return time.Time{}
+	}
+	return time.UnixMilli(line.Time)
+}
+
+// kimiThreadEnded leaves the parent time to take up the subagent's report, which it does with no start hook.
 func kimiThreadEnded(end []byte) bool {
-	return bytes.LastIndex(end, []byte(`{"type":"turn.ended"`)) > bytes.LastIndex(end, []byte(`{"type":"turn.prompt"`))
+	const handover = 3 * time.Second
+	ended := kimiEndOf(end)
+	return !ended.IsZero() && time.Since(ended) > handover
 }
 
 // observeKimi allows for a question, which takes the input box away and is no progress.
