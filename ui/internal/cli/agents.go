@@ -77,7 +77,7 @@ as one short turn. A conflict or a failed check goes back to the agent.`,
 	cmd.Flags().StringVar(&opts.Profile, "profile", "", "the agent CLI to run: "+strings.Join(profiles, ", ")+", or one from config.toml")
 	completeFlag(cmd, "profile", profiles...)
 	cmd.Flags().BoolVar(&allowShell, "allow-shell", false, "let a read-only profile keep its shell, behind a closed gate")
-	cmd.Flags().StringVar(&gate, "gate", "", "on, or off for an agent that needs sudo or ssh (default: as it is, or on for a new agent)")
+	cmd.Flags().StringVar(&gate, "gate", "", "on, or off for an agent that needs sudo (default: as it is, or on for a new agent)")
 	readDraftFlags = draftFlags(cmd, &opts)
 	return cmd
 }

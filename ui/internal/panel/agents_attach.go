@@ -54,7 +54,7 @@ func newAttachForm(sb control.Sandbox, abilities control.Abilities) attachForm {
 		command: &Field{Label: "Command", Example: "optional",
 			Help: "In place of a profile, a shell line that runs as this agent. It holds no turn until it asks for one or is given one."},
 		gate: &Field{Label: "Gate", Choices: []string{"on", "off"},
-			Help: "The kernel refuses its writes out of turn. Switch that off for an agent that needs sudo or ssh."},
+			Help: "The kernel refuses its writes out of turn. Switch that off for an agent that needs sudo."},
 		shell: &Field{Label: "Shell", Choices: []string{"off", "on"},
 			Help: "Lets this reader run commands, such as git log or the tests. The kernel still refuses its writes to the workspace."},
 	}

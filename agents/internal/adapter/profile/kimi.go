@@ -78,11 +78,9 @@ func prepareKimi(s *start) error {
 	if err := home.carry(merged); err != nil {
 		return err
 	}
-	// The agent's launches share those settings, so each one's hooks get their values from its environment.
-	for name, value := range s.hookEnv() {
-		if value != "" {
-			err = errors.Join(err, os.Setenv(name, value))
-		}
+	// The agent's launches share those settings, so each one's hooks inherit its files.
+	for _, name := range []string{meterVariable, failureVariable} {
+		err = errors.Join(err, os.Setenv(name, s.hookEnv()[name]))
 	}
 	if s.Session != "" {
 		s.drop("--continue", "-c")

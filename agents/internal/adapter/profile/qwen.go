@@ -157,7 +157,7 @@ func readQwen(h hook, data []byte) (payload, error) {
 
 // musterQwen lists the subagents that a prompt leaves running. However one ends, its parent is told, and that has an end too.
 func musterQwen(threads roster, h hook, p payload) {
-	if h.name != "Stop" {
+	if opensAnother := h.kind == control.SignalSession && p.Source != "compact"; h.name != "Stop" && !opensAnother {
 		return
 	}
 	threads.clear()

@@ -16,11 +16,13 @@ const (
 // setProgress follows OSC 9. Its other forms are notifications.
 func (t *Terminal) setProgress(arguments string) {
 	rest, isProgress := strings.CutPrefix(arguments, "4;")
-	switch state, _, _ := strings.Cut(rest, ";"); {
-	case !isProgress:
-	case state == "0":
+	if !isProgress {
+		return
+	}
+	switch state, _, _ := strings.Cut(rest, ";"); state {
+	case "0":
 		t.progress = ProgressOver
-	case len(state) == 1 && strings.Contains("1234", state):
+	case "1", "2", "3", "4":
 		t.progress = InProgress
 	}
 }
