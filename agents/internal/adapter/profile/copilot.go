@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/terminal/vt"
@@ -61,6 +63,7 @@ func prepareCopilot(s *start) error {
 		s.add("--allow-tool=write")
 	}
 	if s.Session != "" {
+		freeCopilotSession(s.Session)
 		s.drop("--continue")
 		s.take("--resume", "-r", "--session-id")
 		s.add("--resume=" + s.Session)
@@ -70,6 +73,19 @@ func prepareCopilot(s *start) error {
 		}
 	}
 	return askForProgress()
+}
+
+// freeCopilotSession removes the claims of ended runs on a conversation. Copilot CLI goes by their pids, which
+// in bubblewrap the next run may have again, and would ask whether to resume. A live run holds a lock on its claim.
+func freeCopilotSession(session string) {
+	for _, hold := range filesIn(filepath.Dir(copilotEvents(session)), "inuse.*.hold") {
+		lock := flock.New(hold)
+		if free, _ := lock.TryLock(); free {
+			_ = os.Remove(strings.TrimSuffix(hold, ".hold") + ".lock")
+			_ = os.Remove(hold)
+		}
+		lock.Close()
+	}
 }
 
 // readCopilot takes the session only from the main agent's events: each subagent has one of its own.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/baton/baton/sandbox/workspace"
@@ -75,4 +76,22 @@ func TestQwenIsNotLaunchedWithoutHooks(t *testing.T) {
 	}
 	put(t, ".qwen/settings.json", `{"disableAllHooks": false}`)
 	must(t, prepareQwen(startOf(t, "qwen", "qwen")))
+}
+
+func TestCopilotResumesPastOnlyTheClaimsOfEndedRuns(t *testing.T) {
+	forgetLaunch(t)
+	t.Setenv("COPILOT_HOME", t.TempDir())
+	dir := filepath.Dir(copilotEvents("s1"))
+	for _, name := range []string{"inuse.7.hold", "inuse.7.lock", "inuse.8.hold", "inuse.8.lock"} {
+		put(t, filepath.Join(dir, name), "")
+	}
+	live := flock.New(dir + "/inuse.8.hold")
+	must(t, live.Lock())
+	defer live.Close()
+	s := startOf(t, "copilot", "copilot")
+	s.Session = "s1"
+	must(t, prepareCopilot(s))
+	if left := filesIn(dir, "inuse.*"); len(left) != 2 || filepath.Base(left[1]) != "inuse.8.lock" {
+		t.Errorf("the claims are now %q", left)
+	}
 }
