@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,14 +109,9 @@ func carryGeminiTrust(s *start) error {
 
 func prepareGemini(s *start) error {
 	theirs, ours := userDir(geminiHomeVariable, ""), filepath.Join(s.Dir, "gemini")
-	file := filepath.Join(theirs, ".gemini", "settings.json")
-	text, err := os.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	merged, err := parseSettings(text)
+	merged, err := readSettings(filepath.Join(theirs, ".gemini", "settings.json"))
 	if err != nil {
-		return fmt.Errorf("%s is not a JSON object: %w", file, err)
+		return err
 	}
 	if err := geminiSandbox(theirs).refuse(s); err != nil {
 		return err

@@ -21,7 +21,9 @@ import (
 const meterVariable = "BATON_METER_FILE"
 
 // launchFile returns the path at which one of a launch's hooks can leave something for the next.
-func launchFile(name string) string { return os.Getenv(meterVariable) + "." + name }
+func launchFile(name string) string {
+	return filepath.Join(filepath.Dir(os.Getenv(meterVariable)), name)
+}
 
 // A transcript says how to read the record that a CLI keeps of a conversation, which has a JSON value on each line.
 // No CLI documents that, so a line that has another form than expected counts for nothing.

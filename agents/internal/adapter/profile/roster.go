@@ -22,8 +22,8 @@ const (
 
 // muster keeps the roster, if the CLI has one. A roster that cannot be kept must not fail a hook.
 func (h hook) muster(p payload) {
-	if file := os.Getenv(meterVariable); file != "" && h.def.muster != nil {
-		h.def.muster(roster(filepath.Join(filepath.Dir(file), rosterFolder)), h, p)
+	if os.Getenv(meterVariable) != "" && h.def.muster != nil {
+		h.def.muster(roster(launchFile(rosterFolder)), h, p)
 	}
 }
 
