@@ -264,7 +264,7 @@ func (a *acpAgent) prepare(request acp.Request, result any) error {
 			}
 			a.take(event)
 		case keys, open := <-a.keys:
-			if !open || cancels(keys) {
+			if !open || a.cancelledBy(keys) {
 				return errInterrupted
 			}
 			a.typedAhead = append(a.typedAhead, keys...)

@@ -80,7 +80,7 @@ func (a *acpAgent) awaitTurn(signal control.Signal) (standing control.Standing, 
 		case <-done:
 			return standing, err
 		case keys, open := <-a.keys:
-			if !open || cancels(keys) {
+			if !open || a.cancelledBy(keys) {
 				cancel()
 			} else {
 				a.typedAhead = append(a.typedAhead, keys...)
@@ -93,9 +93,13 @@ func (a *acpAgent) awaitTurn(signal control.Signal) (standing control.Standing, 
 	return standing, errInterrupted
 }
 
-// cancels reports whether keys include Ctrl-C, or an Esc that begins no other key.
-func cancels(keys []byte) bool {
-	return strings.ContainsAny(strings.NewReplacer("\x1b[", "", "\x1bO", "").Replace(string(keys)), "\x03\x1b")
+// cancelledBy reports whether keys include Ctrl-C, or an Esc that begins no other key. What follows that is kept for the next prompt.
+func (a *acpAgent) cancelledBy(keys []byte) bool {
+	at := strings.LastIndexAny(strings.NewReplacer("\x1b[", "..", "\x1bO", "..").Replace(string(keys)), "\x03\x1b")
+	if at >= 0 {
+		a.typedAhead = append(a.typedAhead, keys[at+1:]...)
+	}
+	return at >= 0
 }
 
 func (a *acpAgent) awaitEnding() error {
@@ -110,7 +114,7 @@ func (a *acpAgent) awaitEnding() error {
 			switch {
 			case !open:
 				a.gone = errInterrupted
-			case cancels(keys):
+			case a.cancelledBy(keys):
 				a.cancel(errInterrupted)
 			case p.shown != "":
 				a.typeAnswer(keys)

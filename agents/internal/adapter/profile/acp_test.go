@@ -125,6 +125,9 @@ func TestACancelledACPPromptKeepsItsTurnUntilItStops(t *testing.T) {
 			r.replies(`{"stopReason":"end_turn"}`)
 			r.returns("interrupted")
 			r.has(string(r.last(control.SignalEnd).Outcome), "interrupted")
+			if kept, want := string(r.agent.typedAhead), key[1:]; kept != want {
+				r.Errorf("%q left %q for the next prompt, want %q", key, kept, want)
+			}
 		})
 	}
 	withACP(t, Launch{}, func(r *acpRig) {

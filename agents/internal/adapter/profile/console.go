@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -160,18 +161,16 @@ func (k *promptKeys) Read(to []byte) (int, error) {
 func (k *promptKeys) translate(key byte) []byte {
 	const ctrlC, toEnd, eraseBack, escape = 3, 5, 21, 27
 	switch {
-	case key == escape && !k.pasting && k.in.Buffered() == 0: // The editor would take Esc for the start of a key, and swallow what follows.
-		return nil
 	case key == escape:
 		next, _ := k.in.Peek(min(k.in.Buffered(), len("[200~")))
 		if k.pasting {
 			next, _ = k.in.Peek(len("[201~")) // A paste's end is sure to come.
 		}
-		if marks := string(next) == "[200~" || string(next) == "[201~"; marks || !k.pasting {
+		if marks := string(next) == "[200~" || string(next) == "[201~"; marks || (!k.pasting && bytes.HasPrefix(next, []byte("["))) {
 			k.pasting, k.pasted = string(next) == "[200~", k.pasted || marks
 			return []byte{key}
 		}
-		return nil
+		return nil // The editor would take Esc for the start of a key, and swallow what follows.
 	case !k.pasting && key == ctrlC:
 		return []byte{toEnd, eraseBack}
 	case !k.pasting || key >= ' ':
