@@ -18,7 +18,7 @@ import (
 
 var claude = definition{
 	name: "claude", title: "Claude Code", program: "claude", install: "npm install -g @anthropic-ai/claude-code",
-	prepare: prepareClaude, observe: observeClaude, input: claudeInput, transcript: &claudeTranscript,
+	prepare: prepareClaude, observe: observeClaude, input: claudeInput, transcript: &claudeTranscript, onHookFailure: "block",
 	muster: musterClaude, undoSigns: []string{"Restore code and conversation", "Failed to restore the code"},
 	saved: func(_ *start, session string) bool {
 		return len(filesIn(claudeHome(), "projects/*/"+session+".jsonl")) > 0
@@ -73,7 +73,7 @@ func prepareClaude(s *start) error {
 	ours.set(encode(true), "disableAgentView")
 	alone := s.claudeHooksAreOff(text)
 	if !alone {
-		s.addClaudeHooks(ours)
+		s.addHooks(ours, time.Second)
 	} else if err := s.runClaudeHooksAlone(ours); err != nil {
 		return err
 	}

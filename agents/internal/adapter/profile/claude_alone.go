@@ -53,7 +53,7 @@ func (s *start) runClaudeHooksAlone(ours settings) error {
 		return errors.New(claudeNotAlone)
 	}
 	plugin, hooks := filepath.Join(s.scratch, "plugin"), settings{}
-	s.addClaudeHooks(hooks)
+	s.addHooks(hooks, time.Second)
 	for name, content := range map[string][]byte{".claude-plugin/plugin.json": []byte(`{"name":"baton"}`), "hooks/hooks.json": encode(hooks)} {
 		file := filepath.Join(plugin, name)
 		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
@@ -70,19 +70,6 @@ func (s *start) runClaudeHooksAlone(ours settings) error {
 		ours.set(encode(false), "enabledPlugins", id)
 	}
 	return nil
-}
-
-func (s *start) addClaudeHooks(to settings) {
-	for name, event := range s.def.events {
-		if name == statusEvent {
-			continue
-		}
-		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
-		if event.waits() {
-			command.OnFailure = "block"
-		}
-		to.push(encode(command.group()), "hooks", name)
-	}
 }
 
 func claudePluginsWithHooks() (ids []string) {

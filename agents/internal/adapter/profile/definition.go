@@ -50,6 +50,8 @@ type definition struct {
 	refuse func(kind control.SignalKind, reason string) (exitCode int)
 	// hookLimit is the longest that it lets a hook run, if it has such a limit.
 	hookLimit time.Duration
+	// onHookFailure is its word for stopping a prompt or a tool whose hook has failed, if it has one.
+	onHookFailure string
 	// noAnswer is the response that its end hook carries if the model never answered.
 	noAnswer string
 	// transcript is where its token counts come from. It is nil if its hooks bring them, or there are none.

@@ -79,7 +79,7 @@ type hookCommand struct {
 func (s *start) hookCommand(name string, env []string, unit time.Duration) hookCommand {
 	command := hookCommand{Type: "command", Command: s.hookLine(name, env)}
 	if s.def.events[name].waits() {
-		command.Timeout = int64(s.def.timeout() / unit)
+		command.Timeout, command.OnFailure = int64(s.def.timeout()/unit), s.def.onHookFailure
 	}
 	return command
 }
@@ -89,6 +89,9 @@ func (c hookCommand) group() hookGroup { return hookGroup{Hooks: []hookCommand{c
 // addHooks puts all of the CLI's hooks in its settings.
 func (s *start) addHooks(to settings, unit time.Duration) {
 	for name, event := range s.def.events {
+		if name == statusEvent {
+			continue
+		}
 		group := s.hookCommand(name, entries(s.hookEnv()), unit).group()
 		group.Matcher = event.only
 		to.push(encode(group), "hooks", name)
