@@ -235,10 +235,12 @@ func (u *user) awaitLine(holder string, queue ...string) {
 // eventually is for files and processes, which tell nobody when they change.
 func (u *user) eventually(what string, reached func() bool) {
 	u.Helper()
-	for deadline := time.Now().Add(patience); !reached(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !reached(); {
+		waited := time.Since(began)
+		if waited > patience {
 			u.Fatalf("waited in vain for %s", what)
 		}
+		time.Sleep(min(max(waited/20, 5*time.Millisecond), 50*time.Millisecond)) // What is slow needs the cores.
 	}
 }
 

@@ -215,7 +215,7 @@ func (d *desk) setUp(t *testing.T, workspace string, with []realCLI, flags ...st
 		_ = server.Config.Close()
 	})
 	d.url, d.home = server.URL, filepath.Dir(d.project)
-	d.env = append(d.env, "SHELL=/bin/bash")
+	d.env = append(d.env, "SHELL=/bin/bash", "NODE_COMPILE_CACHE="+filepath.Join(os.TempDir(), "node")) // Shared, to start sooner.
 	for _, cli := range with {
 		cli.settle(d)
 	}
