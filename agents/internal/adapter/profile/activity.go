@@ -31,8 +31,9 @@ type Sight struct {
 	Dir   string
 	// Isolated is as in its [Launch].
 	Isolated bool
-	// Caret is its screen, and MidPrompt means that it may be at work on a prompt, for all that its hooks have told.
-	Caret     vt.Caret
+	// Caret copies its screen, which few CLIs need.
+	Caret func() vt.Caret
+	// MidPrompt means that it may be at work on a prompt, for all that its hooks have told.
 	MidPrompt bool
 }
 

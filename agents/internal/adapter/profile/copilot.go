@@ -133,7 +133,7 @@ func refuseCopilot(kind control.SignalKind, reason string) (exitCode int) {
 // observeCopilot allows for a question, which takes the input box away and is still progress. So is a command
 // in the background, which may be a server that never ends, and a subagent there, which does keep the turn.
 func observeCopilot(sight Sight) Activity {
-	switch c := sight.Caret; {
+	switch c := sight.Caret(); {
 	case c.Progress == vt.NoProgress:
 		return Unknown
 	case c.Progress == vt.ProgressOver || strings.HasSuffix(sight.Title, "Waiting for background shells - GitHub Copilot"):

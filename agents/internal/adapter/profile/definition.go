@@ -3,7 +3,6 @@ package profile
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -80,7 +79,10 @@ type definition struct {
 
 // definitionOf returns an empty definition for a name that no built-in profile has.
 func definitionOf(base Base) *definition {
-	for _, def := range append(slices.Clip(builtIn), &acpBase) {
+	if base == acpBase.name {
+		return &acpBase
+	}
+	for _, def := range builtIn {
 		if def.name == base {
 			return def
 		}

@@ -103,20 +103,20 @@ func TestWhatACLIIsDoingIsReadFromItsTerminal(t *testing.T) {
 		want  Activity
 		sight Sight
 	}{
-		{"copilot", Unknown, Sight{Caret: caretOf("‸")}}, // The user may have switched its progress off.
-		{"copilot", Busy, Sight{Caret: caretOf(working + "‸")}},
-		{"copilot", Asking, Sight{Caret: caretOf(working + hidden + "‸")}},
-		{"copilot", Idle, Sight{Caret: caretOf(working + over + "‸")}},
-		{"copilot", Idle, Sight{Caret: caretOf(working + "‸"), Title: "fix it - Waiting for background shells - GitHub Copilot"}},
+		{"copilot", Unknown, Sight{Caret: showing("‸")}}, // The user may have switched its progress off.
+		{"copilot", Busy, Sight{Caret: showing(working + "‸")}},
+		{"copilot", Asking, Sight{Caret: showing(working + hidden + "‸")}},
+		{"copilot", Idle, Sight{Caret: showing(working + over + "‸")}},
+		{"copilot", Idle, Sight{Caret: showing(working + "‸"), Title: "fix it - Waiting for background shells - GitHub Copilot"}},
 		{"qwen", Unknown, Sight{}},
 		{"qwen", Busy, Sight{Title: "◐︎ Qwen - api"}},
 		{"qwen", Asking, Sight{Title: "✳︎ Qwen - api"}},
 		{"qwen", Idle, Sight{Title: "a session's name"}},
-		{"kimi", Unknown, Sight{Caret: caretOf(kimiBox)}},
-		{"kimi", Busy, Sight{Caret: caretOf(working + kimiBox)}},
-		{"kimi", Idle, Sight{Caret: caretOf(over + kimiBox), MidPrompt: true}},
-		{"kimi", Asking, Sight{Caret: caretOf(over + "1. Approve once‸"), MidPrompt: true}},
-		{"kimi", Unknown, Sight{Caret: caretOf(over + "Select a model‸")}},
+		{"kimi", Unknown, Sight{Caret: showing(kimiBox)}},
+		{"kimi", Busy, Sight{Caret: showing(working + kimiBox)}},
+		{"kimi", Idle, Sight{Caret: showing(over + kimiBox), MidPrompt: true}},
+		{"kimi", Asking, Sight{Caret: showing(over + "1. Approve once‸"), MidPrompt: true}},
+		{"kimi", Unknown, Sight{Caret: showing(over + "Select a model‸")}},
 	} {
 		if got := Observe(c.base, c.sight); got != c.want {
 			t.Errorf("%s is read as %d, want %d, in %+v", c.base, got, c.want, c.sight)
@@ -137,3 +137,5 @@ func TestAKimiSubagentKeepsTheTurnUntilItsParentCanGoOn(t *testing.T) {
 		}
 	}
 }
+
+func showing(screen string) func() vt.Caret { return func() vt.Caret { return caretOf(screen) } }

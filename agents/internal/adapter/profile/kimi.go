@@ -198,7 +198,7 @@ func kimiThreadEnded(end []byte) bool {
 
 // observeKimi allows for a question, which takes the input box away and is no progress.
 func observeKimi(sight Sight) Activity {
-	switch c := sight.Caret; {
+	switch c := sight.Caret(); {
 	case c.Progress == vt.InProgress:
 		return Busy
 	case c.Progress == vt.NoProgress:

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/prompt"
 	"github.com/baton/baton/agents/internal/daemon/stall"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
 // Hooks do not tell all. An agent that is interrupted may send no end, and one that
@@ -31,9 +32,9 @@ type idleWatch struct {
 
 // sight is what there is to see of a program that is shown.
 func (h *hooks) sight() profile.Sight {
-	p := h.p
+	p, screen := h.p, h.p.pane.screen
 	return profile.Sight{
-		Title: p.pane.screen.Title(), Caret: p.pane.screen.Desk().Caret, MidPrompt: stall.MidPrompt(h.last) || h.cutOff,
+		Title: screen.Title(), Caret: func() vt.Caret { return screen.Desk().Caret }, MidPrompt: stall.MidPrompt(h.last) || h.cutOff,
 		PID: p.status.PID, Dir: p.s.launcher.AgentDir(p.Agent), Isolated: p.s.can.Isolated,
 	}
 }
