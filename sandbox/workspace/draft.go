@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -109,32 +110,63 @@ func (d *Draft) EnqueueLanding(ctx context.Context) (*Turn, error) {
 // do is [Agent.Do] for an agent with this draft. The draft's turn lasts through the landing, so the next call waits for one that
 // has begun. A landing that is still in line makes way for the next call, and goes with that one's.
 func (d *Draft) do(ctx context.Context, mode Mode, call func(context.Context) error) error {
-	const action = "work in its draft"
 	if d.agent.turnIn(ctx, d.lock) != nil {
-		return d.agent.inTurn(ctx, action, func(ctx context.Context, _ *Turn) error { return call(ctx) })
+		return d.agent.inTurn(ctx, "work in its draft", func(ctx context.Context, _ *Turn) error { return call(ctx) })
 	}
 	d.workspace.lock.countReader(1)
 	defer d.workspace.lock.countReader(-1)
-	d.withdrawLanding()
-	err := d.agent.inTurn(ctx, action, func(ctx context.Context, _ *Turn) error {
+	turn := d.lock.request(ctx, d.agent)
+	turn.prompts = true
+	if _, err := d.lock.admit(turn); err != nil {
+		return err
+	}
+	defer turn.Release()
+	d.withdrawLanding() // After joining, so that the call which loses its landing finds this one in line.
+	if err := turn.Wait(ctx); err != nil {
+		return err
+	}
+	withdrawn := false
+	err := turn.run(ctx, func(ctx context.Context) error {
 		news, err := d.CatchUp(ctx, CatchUpOptions{Reset: mode == ReadOnly})
 		if err == nil {
 			err = call(context.WithValue(ctx, newsKey{}, news))
 		}
 		if err == nil && mode == ReadWrite && !d.policy.Load().Review {
 			_, err = d.Land(ctx, LandOptions{})
+			withdrawn = errors.Is(err, errWithdrawn)
 		}
 		return err
 	})
-	if !errors.Is(err, errWithdrawn) {
+	if withdrawn {
+		return d.awaitLaterPrompts(ctx, turn, err)
+	}
+	return err
+}
+
+// awaitLaterPrompts gives up held to the prompts that wait. It returns nil once they have landed the work, or else withdrawn.
+func (d *Draft) awaitLaterPrompts(ctx context.Context, held *Turn, withdrawn error) error {
+	next, err := d.lock.enqueue(ctx, d.agent, false) // Before the release, so that no still later prompt's work is taken for this one's.
+	if err != nil {
+		return errors.Join(withdrawn, err)
+	}
+	defer next.Release()
+	held.Release()
+	if err := next.Wait(ctx); err != nil {
 		return err
 	}
-	return d.agent.inTurn(ctx, action, func(ctx context.Context, _ *Turn) error {
-		if work, failed := d.Work(ctx); failed != nil || work.Unlanded() {
-			return errors.Join(err, failed)
-		}
+	switch work, err := d.Work(ctx); {
+	case err != nil:
+		return errors.Join(withdrawn, err)
+	case !work.Unlanded():
 		return nil
-	})
+	case d.promptWaits():
+		return d.awaitLaterPrompts(ctx, next, withdrawn)
+	}
+	return withdrawn
+}
+
+func (d *Draft) promptWaits() bool {
+	return slices.ContainsFunc(d.State().Queue, func(t *Turn) bool { return t.prompts })
 }
 
 type newsKey struct{}

@@ -69,7 +69,7 @@ func (d *Draft) Land(ctx context.Context, opts LandOptions) (landed Landing, err
 		defer turn.Release()
 		if turn.Info().Number == 0 {
 			l.foundIn = 0 // Somebody may use the draft while this waits.
-			if d.agent.turnIn(ctx, d.lock) != nil && len(d.State().Queue) > 0 {
+			if d.agent.turnIn(ctx, d.lock) != nil && d.promptWaits() {
 				d.withdrawLanding() // The next prompt came too early to do so.
 			}
 		}

@@ -3,8 +3,10 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -33,31 +35,113 @@ func awaitState(state func() State, reached func(State) bool) {
 	}
 }
 
+// awaitLanding returns the next turn that waits in the workspace's line. The call that result is for must not end first.
+func (d testDraft) awaitLanding(after *Turn, result <-chan error) *Turn {
+	for {
+		state := d.r.w.State()
+		if len(state.Queue) == 1 && state.Queue[0] != after {
+			return state.Queue[0]
+		}
+		select {
+		case <-state.Changed:
+		case err := <-result:
+			d.r.Fatalf("the prompt ended with %v, and its landing does not wait", err)
+		}
+	}
+}
+
+// doWhen is do for a prompt that goes on until finish is closed. It returns once the prompt is at work.
+func (d testDraft) doWhen(finish <-chan struct{}, files contents) <-chan error {
+	done, begun := make(chan error, 1), make(chan struct{})
+	go func() {
+		done <- d.agent.Do(d.r.Context(), func(context.Context) error {
+			close(begun)
+			<-finish
+			return nil
+		})
+	}()
+	<-begun
+	d.edit(files)
+	return done
+}
+
+func (d testDraft) awaitInLine(count int) {
+	awaitState(d.State, func(s State) bool { return len(s.Queue) == count })
+}
+
 func TestANewPromptWithdrawsAWaitingLanding(t *testing.T) {
 	t.Parallel()
-	failure := errors.New("the prompt failed")
-	for _, result := range []error{nil, failure} {
+	for prompts := 2; prompts <= 4; prompts++ {
 		r := newDraftRig(t, nil)
 		d := r.draft("coder")
 		operator, err := r.w.Take(t.Context(), TakeOptions{})
 		r.ok(err)
-		first := d.do(contents{"a": "a"}, nil)
-		awaitState(r.w.State, func(s State) bool { return len(s.Queue) == 1 })
-		waiting := r.w.State().Queue[0]
-		second := d.do(contents{"b": "b"}, result)
-		<-waiting.Done()
-		operator.Release()
-		r.fails(<-second, result)
-		if result != nil {
-			r.fails(<-first, errWithdrawn)
-			r.is(r.root, contents{})
-			continue
+		var results []<-chan error
+		var landing *Turn
+		written := contents{}
+		for i := range prompts {
+			name, finish := strconv.Itoa(i), make(chan struct{})
+			written[name] = name
+			results = append(results, d.doWhen(finish, contents{name: name}))
+			d.awaitInLine(i) // The earlier calls wait there for their outcome, and are no new prompts.
+			close(finish)
+			landing = d.awaitLanding(landing, results[i])
 		}
-		r.ok(<-first)
-		if r.is(r.root, contents{"a": "a", "b": "b"}); r.w.lock.lastNumber != 2 {
-			t.Fatal("the two prompts did not land as one turn")
+		operator.Release()
+		for _, result := range results {
+			r.ok(<-result)
+		}
+		if r.is(r.root, written); r.w.lock.lastNumber != 2 {
+			t.Fatalf("%d prompts did not land as one turn", prompts)
 		}
 	}
+}
+
+func TestALandingMakesWayForAPromptThatCameEarly(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, nil)
+	d := r.draft("coder")
+	operator, err := r.w.Take(t.Context(), TakeOptions{})
+	r.ok(err)
+	finish := make(chan struct{})
+	first := d.doWhen(finish, contents{"a": "a"})
+	failure := errors.New("the prompt failed")
+	second := d.do(contents{"b": "b"}, failure)
+	d.awaitInLine(1)
+	close(finish)
+	r.fails(<-second, failure)
+	r.fails(<-first, errWithdrawn)
+	operator.Release()
+	r.is(r.root, contents{})
+	r.is(d.tree, contents{"a": "a", "b": "b"})
+}
+
+func TestALandingMakesWayForNothingButAPrompt(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, nil)
+	d := r.draft("coder")
+	operator, err := r.w.Take(t.Context(), TakeOptions{})
+	r.ok(err)
+	finish := make(chan struct{})
+	result := d.doWhen(finish, contents{"a": "a"})
+	plain, err := d.agent.Enqueue(t.Context())
+	r.ok(err)
+	go func() {
+		if plain.Wait(t.Context()) == nil {
+			plain.Release()
+		}
+	}()
+	close(finish)
+	d.awaitLanding(nil, result)
+	operator.Release()
+	r.ok(<-result)
+	r.is(r.root, contents{"a": "a"})
+}
+
+func TestAPromptFailsWithAnothersWithdrawnLanding(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, nil)
+	r.fails(<-r.draft("planner").do(nil, fmt.Errorf("the coder's prompt: %w", errWithdrawn)), errWithdrawn)
 }
 
 func TestANewPromptWaitsForALandingThatHasBegun(t *testing.T) {

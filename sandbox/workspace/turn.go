@@ -18,6 +18,7 @@ type Turn struct {
 	outer    *Turn  // the turn that the request was made inside of
 	preempts bool   // it suspends the holder, and does not wait for it
 	lands    bool   // it is for the landing of a draft
+	prompts  bool   // it is for an [Agent.Do] in a draft, which lands the work before it too
 
 	// life is cancelled, with the cause, as soon as the turn begins to end.
 	life    context.Context
