@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -136,6 +138,26 @@ func TestALandingMakesWayForNothingButAPrompt(t *testing.T) {
 	operator.Release()
 	r.ok(<-result)
 	r.is(r.root, contents{"a": "a"})
+}
+
+func TestEveryOverlappingPromptHasLandedWhenItReturns(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, nil)
+	var callers sync.WaitGroup
+	for _, d := range []testDraft{r.draft("coder"), r.draft("tester")} {
+		for caller := range 3 {
+			callers.Go(func() {
+				for prompt := range 3 {
+					name := fmt.Sprint(d.agent.name, caller, "-", prompt)
+					failed := <-d.do(contents{name: name}, nil)
+					if _, missing := os.Stat(filepath.Join(r.root, name)); failed != nil || missing != nil {
+						t.Errorf("prompt %s: %v", name, errors.Join(failed, missing))
+					}
+				}
+			})
+		}
+	}
+	callers.Wait()
 }
 
 func TestAPromptFailsWithAnothersWithdrawnLanding(t *testing.T) {
