@@ -24,7 +24,7 @@ type (
 
 	// Focus moves the focus to a panel.
 	Focus ID
-	// EnterPane selects a pane, and gives it the keys.
+	// EnterPane selects a pane and its agent, and gives the pane the keys.
 	EnterPane string
 
 	// Ask opens a dialog in place of any other. A nil *Ask closes it.

@@ -57,8 +57,8 @@ func (p *Panes) Update(s *Scene, msg tea.Msg) tea.Msg {
 	return nil
 }
 
-// showPane selects a pane, and takes the agents' cursor along.
-func showPane(name string) tea.Msg { return Batch{SelectPane(name), selectPanesAgent} }
+// ShowPane selects a pane, and takes the agents' cursor along.
+func ShowPane(name string) tea.Msg { return Batch{SelectPane(name), selectPanesAgent} }
 
 func selectPanesAgent(s *Scene) tea.Msg { return SelectAgent(s.Pane.Agent) }
 

@@ -93,15 +93,15 @@ func (p *Panes) releaseButton(s *Scene, msg tea.MouseMsg) tea.Msg {
 	if !press.outside || !press.plain {
 		return nil
 	}
-	press.undo = Batch{Steering, Focus(s.Focus), showPane(s.Pane.Name)}
+	press.undo = Batch{Steering, Focus(s.Focus), ShowPane(s.Pane.Name)}
 	if s.KeyMode == Typing {
 		press.undo = append(press.undo, EnterPane(s.Pane.Name))
 	}
 	name := press.tile.pane
 	if findPane(s.Sandbox, name).State != control.PaneRunning {
-		return Batch{Steering, showPane(name), Focus(PanesID)}
+		return Batch{Steering, ShowPane(name), Focus(PanesID)}
 	}
-	return Batch{Steering, showPane(name), EnterPane(name)}
+	return Batch{Steering, EnterPane(name)}
 }
 
 // mouse sends an event on the screen. Shift is what makes it select in any program.
@@ -127,8 +127,8 @@ func (p *Panes) clickBorder(s *Scene, x, y int) tea.Msg {
 	case t == nil:
 		return nil
 	case y == rect.Y:
-		return Batch{showPane(t.pane), showPane(t.screen.tabAt(x - rect.X))}
+		return Batch{ShowPane(t.pane), ShowPane(t.screen.tabAt(x - rect.X))}
 	default:
-		return showPane(t.pane)
+		return ShowPane(t.pane)
 	}
 }

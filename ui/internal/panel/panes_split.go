@@ -114,9 +114,9 @@ func (p *Panes) dropTile(t *tile) {
 func (p *Panes) switchTab(step int) Step {
 	return func(s *Scene) tea.Msg {
 		if next := p.split.neighbourTab(s.Sandbox, step); next != s.Pane.Name {
-			return showPane(next)
+			return ShowPane(next)
 		}
-		return showPane(p.split.neighbourTile(step))
+		return ShowPane(p.split.neighbourTile(step))
 	}
 }
 
@@ -124,9 +124,9 @@ func (p *Panes) switchTab(step int) Step {
 func (p *Panes) switchTile(step int) Step {
 	return func(s *Scene) tea.Msg {
 		if p.isSplit() {
-			return showPane(p.split.neighbourTile(step))
+			return ShowPane(p.split.neighbourTile(step))
 		}
-		return showPane(p.split.neighbourTab(s.Sandbox, step))
+		return ShowPane(p.split.neighbourTab(s.Sandbox, step))
 	}
 }
 
@@ -152,7 +152,7 @@ func (p *Panes) addTile(s *Scene) tea.Msg {
 			if p.split.showing(name) == nil {
 				p.split.tiles = append(p.split.tiles, &tile{pane: name})
 			}
-			return Batch{Focus(PanesID), min(s.Zoom, ZoomPanel), showPane(name)}
+			return Batch{Focus(PanesID), min(s.Zoom, ZoomPanel), ShowPane(name)}
 		}
 	}
 	if next := p.split.neighbourTab(s.Sandbox, 1); next != s.Pane.Name {

@@ -61,7 +61,7 @@ func applyFix(s *Scene, fix control.Fix, details ...string) tea.Msg {
 	}
 	switch fix.Kind {
 	case control.FixOpen:
-		return applyThen(Batch{EnterPane(fix.Pane), selectPanesAgent})
+		return applyThen(EnterPane(fix.Pane))
 	case control.FixTakeOver: // The turn is for editing, and is released from the panels.
 		return applyThen(Batch{ClosePages(EveryPage), tookOver})
 	case control.FixInterrupt:

@@ -118,7 +118,7 @@ func (m *model) setKeyMode(mode panel.KeyMode) {
 
 // enterPane selects a pane and gives it the keys. A watcher gets only the focus there.
 func (m *model) enterPane(name string) tea.Cmd {
-	cmd := m.broadcast(panel.SelectPane(name))
+	cmd := m.apply(panel.ShowPane(name))
 	if target := m.survey().Target(); target.Pane != name || target == m.opts.Within {
 		return cmd
 	}

@@ -102,6 +102,13 @@ func TestAPageHasOnlyTheActionsForPages(t *testing.T) {
 	u.press("esc", "q").sees("Agents").lacks("Blank")
 }
 
+func TestOpeningAPaneSelectsItsAgent(t *testing.T) {
+	u := newUser(t, workbench(t, Options{Sandbox: "api", Pane: "api-tester"}, 120, 36)).sees("Keys go to api-tester")
+	if got := u.m.survey().Agent.Name; got != "api-tester" {
+		t.Errorf("the keys for an agent would act on %s", got)
+	}
+}
+
 func TestAWatcherChangesNothing(t *testing.T) {
 	u := newUser(t, workbench(t, Options{Sandbox: "api", Pane: "api-coder", Watch: true}, 120, 36)).lacks("TYPING")
 	for _, a := range u.m.setup.Table {
