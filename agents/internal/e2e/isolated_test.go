@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -51,6 +52,24 @@ func (u isolated) has(name, content string) {
 func (u isolated) awaitBegan() {
 	u.Helper()
 	u.sh(untilFile("/tmp/began"))
+	if u.show().Provider != "bwrap" {
+		u.awaitRelay()
+	}
+}
+
+// awaitRelay waits until baton has heard from the container that coder's command runs, which can be after
+// that has written a file. Until then, an interrupt or a lost connection counts as a start that failed.
+func (u isolated) awaitRelay() {
+	u.Helper()
+	ctx, cancel := context.WithTimeout(u.Context(), patience)
+	defer cancel()
+	relays := func(p control.Process) bool { return p.Agent == "coder" && strings.HasPrefix(p.Args, "the relay of ") }
+	for processes, err := range u.observer.Processes(ctx, "api") {
+		if u.must(err); slices.ContainsFunc(processes, relays) {
+			return
+		}
+	}
+	u.Fatal("baton never knew of coder's command")
 }
 
 // lasting is a script whose processes hold a FIFO open, so that ended can tell when all are gone.
