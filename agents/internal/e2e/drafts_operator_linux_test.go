@@ -179,7 +179,7 @@ func TestOnlyForceDropsUnlandedWork(t *testing.T) {
 
 func TestExpiryKeepsDrafts(t *testing.T) {
 	s := openStudio(newUser(t), "--ttl", "2s")
-	s.ok("pane", "open", "api", "awake", "--", "cat")
+	s.keepAwake("awake")
 	s.reviewed("coder")
 	s.in("coder", "touch work")
 	s.ok("pane", "close", "api", "awake")

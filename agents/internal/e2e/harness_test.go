@@ -232,6 +232,20 @@ func (u *user) awaitLine(holder string, queue ...string) {
 	})
 }
 
+// keepAwake opens a shell in a sandbox with a short TTL, which on a busy machine may have expired since the last command.
+func (u *user) keepAwake(pane string) {
+	u.Helper()
+	u.eventually("a pane to open before the sandbox expires", func() bool {
+		said, err := u.command("pane", "open", "api", pane).CombinedOutput()
+		if err != nil && u.show().State != control.SandboxExpired {
+			u.Fatalf("%v: %s", err, said)
+		} else if err != nil {
+			u.ok("start", "api")
+		}
+		return err == nil
+	})
+}
+
 // eventually is for files and processes, which tell nobody when they change.
 func (u *user) eventually(what string, reached func() bool) {
 	u.Helper()

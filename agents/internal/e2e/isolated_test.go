@@ -225,12 +225,14 @@ var onEveryIsolatedProvider = map[string]func(isolated){
 	},
 
 	"FilesOutlastExpiryAndAStop": func(u isolated) {
-		u.begin("--ttl", "3s")
-		u.ok("pane", "open", "api", "shell")
+		u.write("a", "one\n")
+		u.ok(slices.Concat([]string{"new", "api", "--ttl", "3s"}, u.flags)...)
+		u.keepAwake("shell")
 		u.can("shell", "echo two >a; mkdir node_modules; echo m >node_modules/m; chmod 0 node_modules/m")
 		u.ok("pane", "close", "api", "shell")
 		u.await("expiry", func(sb control.Sandbox) bool { return sb.State == control.SandboxExpired })
 		u.ok("start", "api")
+		u.keepAwake("later")
 		u.contains(u.sh("chmod 600 node_modules/m; cat a node_modules/m"), "two\nm\n")
 		u.ok("stop", "api")
 		u.holds("a", "two\n")
