@@ -25,6 +25,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
+	"github.com/baton/baton/sandbox/internal/track"
 )
 
 // An ID names a checkpoint by its content.
@@ -53,14 +54,16 @@ type Options struct {
 	Env []string
 }
 
-// idleAfter is how long an unused store keeps its index and stat cache in memory.
-const idleAfter = 10 * time.Second
+// An unused store keeps its index and stat caches in memory for idleAfter. One that follows events keeps them, and its marks,
+// over the pause between two prompts, since it would then have to scan a large tree.
+const idleAfter, idleAfterFollowing = 10 * time.Second, time.Hour
 
 // A Store keeps the checkpoints of one workspace in a folder outside it. It is safe
 // for concurrent use within one process.
 type Store struct {
 	dir         string
 	maxFileSize int64
+	followAbove int
 	skip        map[string]bool
 	ignoreLines func() string
 	copyOf      string
@@ -99,6 +102,7 @@ type statCache struct {
 	// latest is the last scan's, and saved is the one on disk. Both are guarded by the store's mu.
 	latest, saved *scanned
 	cacheSize     atomic.Int64
+	tracker       track.Tracker
 }
 
 // Open opens the store in dir, or makes it. Only one Store can have it open.
@@ -107,7 +111,7 @@ func Open(dir string, opts Options) (*Store, error) {
 		return nil, fmt.Errorf("the largest file to store cannot be %d bytes: give a positive size, or 0 for the default", opts.MaxFileSize)
 	}
 	s := &Store{
-		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), skip: map[string]bool{},
+		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), followAbove: followAbove, skip: map[string]bool{},
 		writing: semaphore.NewWeighted(1), replicating: semaphore.NewWeighted(allReplicas), pins: map[sum]int{},
 		ignoreLines: opts.Ignore, copyOf: opts.CopyOf, repos: gitrepo.Finder{Env: opts.Env},
 	}
@@ -220,12 +224,19 @@ func (s *Store) unpinLocked(root sum) {
 }
 
 func (s *Store) restLaterLocked() {
-	switch {
-	case s.closed || s.users > 0:
-	case s.idle == nil:
-		s.idle = time.AfterFunc(idleAfter, s.rest)
-	default:
-		s.idle.Reset(idleAfter)
+	if s.closed || s.users > 0 {
+		return
+	}
+	after := idleAfter
+	for cache := range s.caches {
+		if cache.tracker.Following() {
+			after = idleAfterFollowing
+		}
+	}
+	if s.idle == nil {
+		s.idle = time.AfterFunc(after, s.rest)
+	} else {
+		s.idle.Reset(after)
 	}
 }
 
@@ -292,5 +303,6 @@ func (s *Store) unloadLocked() {
 	s.loaded = false
 	for cache := range s.caches {
 		cache.latest, cache.saved = nil, nil
+		cache.tracker.Close()
 	}
 }

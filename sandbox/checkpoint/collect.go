@@ -89,6 +89,7 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	s.objects.mu.Lock()
 	defer s.objects.mu.Unlock()
 	maps.DeleteFunc(s.objects.index, func(object sum, _ location) bool { return !m.folders[object] && !m.files[object] })
+	s.objects.losses.Add(1)
 	return nil
 }
 

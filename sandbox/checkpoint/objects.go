@@ -70,6 +70,8 @@ type location struct {
 type objects struct {
 	dir  string
 	size atomic.Int64
+	// losses counts the times that objects were dropped, or found damaged.
+	losses atomic.Uint64
 
 	// appending guards the pack that is being written, and comes before mu.
 	appending sync.Mutex
@@ -246,6 +248,7 @@ func (o *objects) open(ctx context.Context, s sum) (*checkedReader, error) {
 		if now := o.index[s]; now == at {
 			now.spoiled = true
 			o.index[s] = now
+			o.losses.Add(1)
 		}
 		return damaged(o.dir, fmt.Sprintf("object %.6x does not match its checksum", s))
 	}}, nil

@@ -61,6 +61,7 @@ func (s *Store) Replica(opts replica.Options) (replica.Replica[ID], error) {
 func (r *replicated) Close() error {
 	r.Release()
 	r.Release()
+	r.cache.tracker.Close()
 	s := r.store
 	err := s.saveCache(&r.cache)
 	s.mu.Lock()

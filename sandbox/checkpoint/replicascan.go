@@ -23,7 +23,7 @@ func (r *replicated) Take(ctx context.Context, base ID) (ID, error) {
 }
 
 func (r *replicated) scan(ctx context.Context, base node, filled bool) (_ ID, err error) {
-	s, sc := r.store, scan{replica: r, filled: filled}
+	s, sc := r.store, scan{replica: r, filled: filled, tracker: &r.cache.tracker}
 	if sc.site, err = r.site(ctx, base, r.Files); err != nil {
 		return "", err
 	}

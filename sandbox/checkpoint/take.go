@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/track"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -43,7 +44,7 @@ func (s *Store) Take(ctx context.Context, files sandbox.FS) (Checkpoint, error) 
 	last := s.latest
 	s.mu.Unlock()
 
-	var sc scan
+	sc := scan{tracker: &s.tracker}
 	if sc.site, err = s.site(ctx, files); err != nil {
 		return Checkpoint{}, fmt.Errorf("take a checkpoint: %w", err)
 	}
@@ -75,6 +76,9 @@ type scan struct {
 	site
 	began time.Time
 	stop  context.CancelCauseFunc
+	// tracker is nil in a Measure. losses is that of the objects, as the scan began.
+	tracker *track.Tracker
+	losses  uint64
 	// helpers bounds the folders that are scanned side by side.
 	helpers chan struct{}
 	// measured is set in a Measure, which stores nothing.
@@ -91,12 +95,15 @@ func (sc *scan) run(ctx context.Context, guide, last *scanned) (*scanned, error)
 	ctx, sc.stop = context.WithCancelCause(ctx)
 	defer sc.stop(nil)
 	sc.began, sc.helpers = time.Now(), make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16))
-	dir, listing, err := tree.List(ctx, sc.files, ".")
+	dir, err := tree.Open(ctx, sc.files, ".")
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	return sc.folder(ctx, dir, scope{at: ".", repoAt: ".", guide: guide}, listing, last)
+	sc.losses = sc.objects.losses.Load()
+	sc.tracker.Begin(dir, sc.followAbove)
+	root, _, err := sc.folder(ctx, dir, scope{at: ".", repoAt: ".", guide: guide}, last)
+	return root, err
 }
 
 // neverRecorded reports whether a name is .git or one of baton's own. It ignores case, as some file systems do.
@@ -105,11 +112,34 @@ func neverRecorded(name string) bool {
 }
 
 // folder records a folder and all under it. last is what the previous scan found there, if anything.
-func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing []tree.Listed, last *scanned) (*scanned, error) {
-	in, err := sc.withOwnRules(ctx, in, dir, listing)
+func (sc *scan) folder(ctx context.Context, dir tree.Folder, inherited scope, last *scanned) (*scanned, []tree.Listed, error) {
+	look, listing, err := sc.tracker.List(ctx, dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	in, err := sc.withOwnRules(ctx, inherited, dir, listing)
+	if err != nil {
+		return nil, nil, err
+	}
+	items, anyExcluded := sc.items(ctx, dir, in, listing, last)
+	if err := context.Cause(ctx); err != nil {
+		return nil, nil, err
+	}
+	if sc.replica != nil {
+		items = in.guide.lendTo(items)
+	} else {
+		items = sc.withHead(items, in, listing)
+	}
+	found, err := sc.keep(items, last)
+	if err != nil {
+		return nil, nil, err
+	}
+	found.basis = sc.basisOf(found, inherited, look, listing, anyExcluded)
+	return found, listing, nil
+}
+
+// items records each name in a folder's listing.
+func (sc *scan) items(ctx context.Context, dir tree.Folder, in scope, listing []tree.Listed, last *scanned) (_ []item, anyExcluded bool) {
 	var olds []item
 	if last != nil {
 		olds = last.items
@@ -125,6 +155,7 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 			old = &olds[0]
 		}
 		excluded, guide := sc.excludes(in, listed.Name, listed.Mode.IsDir()), in.guide.find(listed.Name)
+		anyExcluded = anyExcluded || excluded
 		switch mode := listed.Mode; {
 		case tree.IsStaging(listed.Name):
 			tree.RemoveIfAbandoned(ctx, sc.files, join(in.at, listed.Name))
@@ -137,10 +168,11 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 			err := sc.leaveOut(ctx, it, dir, in.at, listing, listed, old)
 			sc.settle(it, err, in.at, listed, old)
 		case mode.IsDir():
-			sc.share(&helpers, func() {
-				err := sc.subfolder(ctx, it, dir, in.enter(listed.Name, excluded), listed, old)
-				sc.settle(it, err, in.at, listed, old)
-			})
+			if inner := in.enter(listed.Name, excluded); sc.isQuiet(inner, listed, old.inside) {
+				*it = folderItem(listed, old.inside, inner.Excluded())
+			} else {
+				sc.share(&helpers, func() { sc.settle(it, sc.subfolder(ctx, it, dir, inner, listed, old), in.at, listed, old) })
+			}
 		case sc.justFilled(listed, guide):
 			*it = item{node: guide.node, stamp: sc.settled(listed)}
 		case mode.IsRegular():
@@ -153,15 +185,7 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, in scope, listing [
 		}
 	}
 	helpers.Wait()
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-
-	items = slices.DeleteFunc(items, func(it item) bool { return it.kind == absent })
-	if sc.replica != nil {
-		return sc.keep(in.guide.lendTo(items), last)
-	}
-	return sc.keep(sc.withHead(items, in, listing), last)
+	return slices.DeleteFunc(items, func(it item) bool { return it.kind == absent }), anyExcluded
 }
 
 // isNewRepository reports whether a name is a .git that only a replica has, below its top.
@@ -244,19 +268,24 @@ func (sc *scan) share(helpers *sync.WaitGroup, work func()) {
 }
 
 func (sc *scan) subfolder(ctx context.Context, it *item, parent tree.Folder, in scope, listed *tree.Listed, old *item) error {
-	dir, listing, err := tree.Descend(ctx, parent, listed.Name)
+	dir, err := parent.Enter(ctx, listed.Name)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	if it.inside, err = sc.folder(ctx, dir, in, listing, old.inside); err != nil {
-		return err
+	inside, listing, err := sc.folder(ctx, dir, in, old.inside)
+	if err == nil {
+		*it = folderItem(listed, inside, in.Excluded() && lookUp(listing, ".git") == nil)
 	}
-	it.node = node{kind: folder, name: listed.Name, perm: listed.Mode.Perm(), sum: it.inside.sum}
-	if in.Excluded() && lookUp(listing, ".git") == nil {
+	return err
+}
+
+func folderItem(listed *tree.Listed, inside *scanned, partlyIgnored bool) item {
+	it := item{node: node{kind: folder, name: listed.Name, perm: listed.Mode.Perm(), sum: inside.sum}, inside: inside}
+	if partlyIgnored {
 		it.note.remark = ofPartlyIgnored
 	}
-	return nil
+	return it
 }
 
 // settle deals with err, the failure to read one path, if it is not nil. A path that has vanished is

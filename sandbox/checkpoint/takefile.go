@@ -12,10 +12,12 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// scanned is a folder as the last Take found it. It never changes once it is made.
+// scanned is a folder as the last Take found it. Its sum and items never change.
 type scanned struct {
 	sum   sum
 	items []item
+	// basis is only for the scans of the tree that it was found in.
+	basis basis
 }
 
 type item struct {

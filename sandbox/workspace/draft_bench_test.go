@@ -101,6 +101,43 @@ func BenchmarkDraftPrompt(b *testing.B) {
 	watch.report(b)
 }
 
+// BenchmarkDraftScale is a catch-up and a landing of three files, in repositories of small files.
+func BenchmarkDraftScale(b *testing.B) {
+	for _, size := range []struct{ files, toAFolder int }{{11_000, 100}, {110_000, 100}, {11_000, 10}, {110_000, 10}} {
+		b.Run(fmt.Sprint(size.files, "x", size.toAFolder), func(b *testing.B) {
+			r, watch := newDraftRig(b, nil), stopwatch{}
+			r.opts.Drafts.Cooperative = false
+			r.restart()
+			name := func(i int) string { return fmt.Sprintf("module%d/package%d/file%d.go", i/1000, i/size.toAFolder, i) }
+			for i := range size.files {
+				r.save(contents{name(i): strings.Repeat(fmt.Sprintln("line of", i), 100)})
+			}
+			r.save(contents{".gitignore": "built/\n", "built/out": ""})
+			time.Sleep(time.Second) // Git reads again what is as new as its index.
+			r.git("init", "-q")
+			r.git("-c", "core.bigFileThreshold=1", "add", "-A")
+			r.git("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "-qm", "Files")
+			d := r.draft("coder")
+			<-d.files.flushed
+			d.work()
+			for b.Loop() {
+				r.appendTo(r.root, name(1000), name(5000), name(9000))
+				watch.time("catch-up", func() { d.catchUp() })
+				r.appendTo(d.tree, name(2000), name(6000), name(10000))
+				watch.time("landing", func() {
+					if landed := d.land(); len(landed.Changes) != 3 {
+						b.Fatalf("it landed %v", landed.Changes)
+					}
+				})
+			}
+			watch.report(b)
+			if err := d.files.store.Scanning(); err != nil {
+				b.Log(err)
+			}
+		})
+	}
+}
+
 // BenchmarkNewDraft reports by itself the first draft, for which a Go program takes the workspace's first checkpoint.
 func BenchmarkNewDraft(b *testing.B) {
 	r, watch, made := goSourceRig(b), stopwatch{}, 0

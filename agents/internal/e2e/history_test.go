@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/baton/baton/agents/control"
 )
@@ -214,37 +213,6 @@ func TestAFailedCheckpointIsShownAndFailsNoTurn(t *testing.T) {
 	u.must(os.Remove(obstacle))
 	u.turn("coder", "echo b >b")
 	u.story("1 coder: ", "2 coder: added b")
-}
-
-// BenchmarkTurnOnALargeTree takes turns with git's two snapshots of the same edit.
-func BenchmarkTurnOnALargeTree(b *testing.B) {
-	u := newUser(b)
-	u.need("git")
-	root, err := exec.Command("go", "env", "GOROOT").Output()
-	u.must(err)
-	u.must(os.CopyFS(u.project, os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "src"))))
-	shell := func(script string) {
-		cmd := exec.Command("sh", "-c", script)
-		cmd.Dir, cmd.Env = u.project, append(os.Environ(), "GIT_DIR="+filepath.Join(u.temp, "git"), "GIT_WORK_TREE=.")
-		u.must(cmd.Run())
-	}
-	const snapshot, edit = "git add -A && git write-tree", "for f in fmt/print.go os/file.go net/http/server.go; do echo // >>$f; done"
-	shell("git init -q && " + snapshot)
-	u.ok("new", "api", consent)
-	u.ok("attach", "api", "coder")
-	var ours, theirs time.Duration
-	for b.Loop() {
-		u.turns() // Each side begins with the other's edit already seen.
-		began := time.Now()
-		u.turn("coder", edit)
-		ours += time.Since(began)
-		shell(snapshot)
-		began = time.Now()
-		shell(snapshot + " && " + edit + " && " + snapshot)
-		theirs += time.Since(began)
-	}
-	b.ReportMetric(ours.Seconds()*1000/float64(b.N), "turn-ms")
-	b.ReportMetric(theirs.Seconds()*1000/float64(b.N), "git-ms")
 }
 
 func TestAnUndoThatMayTakeBackTooMuchNeedsForce(t *testing.T) {

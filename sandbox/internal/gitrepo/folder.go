@@ -38,6 +38,26 @@ func (f Folder) Excludes(name string, isDir bool) bool {
 	return f.excluded || f.rules.Match(f.Path(name), isDir, f.Repo != nil && f.Repo.config.ignoreCase)
 }
 
+// Fingerprint covers all that Excludes goes by.
+func (f Folder) Fingerprint() Fingerprint {
+	return fingerprintOf(struct {
+		rules                Fingerprint
+		prefix               string
+		excluded, ignoreCase bool
+	}{f.rules.Fingerprint(), f.prefix, f.excluded, f.Repo != nil && f.Repo.config.ignoreCase})
+}
+
+// IndexVersion covers all that Tracks goes by. It is zero for an index that is damaged, or too new to be told from the next.
+func (f Folder) IndexVersion() IndexVersion {
+	if f.Repo == nil {
+		return noIndex
+	}
+	if tracked, err := f.Repo.tracked(); err == nil && !tracked.damaged {
+		return tracked.version
+	}
+	return IndexVersion{}
+}
+
 // Tracks reports whether the index has a name, or for a folder anything in it.
 func (f Folder) Tracks(name string, isDir bool) (bool, error) {
 	if f.Repo == nil {

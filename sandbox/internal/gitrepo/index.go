@@ -16,6 +16,8 @@ type index struct {
 	// paths is sorted. In a sparse index, one that ends in a slash stands for a whole folder.
 	paths                       []string
 	ignoreCase, sparse, damaged bool
+	// version is zero if the file was too new for that to be trusted.
+	version IndexVersion
 }
 
 func (x *index) has(path string, isDir bool) bool {
@@ -50,36 +52,33 @@ func lowerASCII(text string) string {
 	return string(lower)
 }
 
-// An indexVersion tells one state of an index file from the next.
-type indexVersion struct {
+// An IndexVersion tells one state of an index file from the next.
+type IndexVersion struct {
 	size, modified int64
 	ignoreCase     bool
 }
 
-type cachedIndex struct {
-	*index
-	version indexVersion
-}
+var noIndex = IndexVersion{size: -1}
 
 // index reads a repository's index, unless it is unchanged since the last time.
 func (f *Finder) index(r *reader, repo *Repo) (*index, error) {
 	file, began := repo.gitDir+"/index", time.Now()
 	info, exists := r.stat(file)
 	if !exists {
-		return &index{}, r.err
+		return &index{version: noIndex}, r.err
 	}
-	version := indexVersion{info.Size, info.ModTime.UnixNano(), repo.config.ignoreCase}
+	version := IndexVersion{info.Size, info.ModTime.UnixNano(), repo.config.ignoreCase}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if cached, known := f.indexes[file]; known && cached.version == version {
-		return cached.index, nil
+		return cached, nil
 	}
 	x := repo.readIndex(r)
 	if r.err == nil && (tree.Stamp{Changed: version.modified}).Settles().Before(began) {
 		if f.indexes == nil {
-			f.indexes = map[string]cachedIndex{}
+			f.indexes = map[string]*index{}
 		}
-		f.indexes[file] = cachedIndex{x, version}
+		x.version, f.indexes[file] = version, x
 	}
 	return x, r.err
 }

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 )
@@ -9,8 +10,26 @@ import (
 type Patterns struct {
 	outer *Patterns
 	// prefix is the folder that the patterns are relative to, with its slash.
-	prefix string
-	list   []pattern
+	prefix      string
+	list        []pattern
+	fingerprint Fingerprint
+}
+
+// A Fingerprint is the same for the same rules, within one process.
+type Fingerprint uint64
+
+var seed = maphash.MakeSeed()
+
+func fingerprintOf[T comparable](parts T) Fingerprint {
+	return Fingerprint(maphash.Comparable(seed, parts))
+}
+
+// Fingerprint covers the patterns that p overrides too.
+func (p *Patterns) Fingerprint() Fingerprint {
+	if p == nil {
+		return 0
+	}
+	return p.fingerprint
 }
 
 type pattern struct {
@@ -36,6 +55,10 @@ func (p *Patterns) With(prefix, text string) *Patterns {
 	if len(added.list) == 0 {
 		return p
 	}
+	added.fingerprint = fingerprintOf(struct {
+		outer        Fingerprint
+		prefix, text string
+	}{p.Fingerprint(), prefix, text})
 	return added
 }
 

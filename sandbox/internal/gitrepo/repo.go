@@ -54,7 +54,7 @@ type Finder struct {
 	Env Env
 
 	mu      sync.Mutex
-	indexes map[string]cachedIndex
+	indexes map[string]*index
 }
 
 // Forget frees what the Finder remembers.

@@ -61,6 +61,9 @@ func (h *FS) OpenFolder(ctx context.Context, path string) (tree.Folder, error) {
 
 func (f *folder) Close() { unix.Close(f.fd) }
 
+// Descriptor lets package track follow the folder.
+func (f *folder) Descriptor() int { return f.fd }
+
 func (f *folder) hides(name string, stat *unix.Stat_t) bool {
 	return (f.isRoot && name == PrivateDir) || (f.hidden != nil && stat.Ino == f.hidden.Ino && stat.Dev == f.hidden.Dev)
 }

@@ -60,14 +60,17 @@ type Opener interface {
 	OpenFolder(ctx context.Context, at string) (Folder, error)
 }
 
+// Open opens the folder at which a walk starts.
+func Open(ctx context.Context, fsys sandbox.FS, at string) (Folder, error) {
+	if fast, ok := fsys.(Opener); ok {
+		return fast.OpenFolder(ctx, at)
+	}
+	return plainFolder{fsys, at}, nil
+}
+
 // List opens and lists the folder at which a walk starts. The caller closes it, unless there is an error.
 func List(ctx context.Context, fsys sandbox.FS, at string) (Folder, []Listed, error) {
-	if fast, ok := fsys.(Opener); ok {
-		return openAndList(ctx, fast.OpenFolder, at)
-	}
-	folder := plainFolder{fsys, at}
-	listing, err := folder.List(ctx)
-	return folder, listing, err
+	return openAndList(ctx, func(ctx context.Context, at string) (Folder, error) { return Open(ctx, fsys, at) }, at)
 }
 
 // Descend is [List] for a name in an open folder.

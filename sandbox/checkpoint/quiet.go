@@ -1,0 +1,89 @@
+package checkpoint
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/baton/baton/sandbox/internal/gitrepo"
+	"github.com/baton/baton/sandbox/internal/track"
+	"github.com/baton/baton/sandbox/internal/tree"
+)
+
+// followAbove is the number of names above which events are quicker than listing all.
+const followAbove = 2000
+
+// A basis is all that the record of a folder, and of all under it, rests on. While that stays
+// the same the folder is quiet, and a scan does not enter it. The zero basis is never quiet.
+type basis struct {
+	look  track.Look
+	rules rules
+	// index is zero unless something in the folder is ignored, which makes it matter what git tracks.
+	index gitrepo.IndexVersion
+}
+
+// rules is what a scan brings to a folder.
+type rules struct {
+	git, own gitrepo.Fingerprint
+	guide    sum
+	// losses changes when the store loses an object, which the record may have relied on.
+	losses uint64
+}
+
+func (sc *scan) rulesIn(in scope) rules {
+	found := rules{git: in.Fingerprint(), own: sc.ignore.Fingerprint(), losses: sc.losses}
+	if in.guide != nil {
+		found.guide = in.guide.sum
+	}
+	return found
+}
+
+// isQuiet reports whether a subfolder, whose scope is in, is still as the last scan found it.
+func (sc *scan) isQuiet(in scope, listed *tree.Listed, last *scanned) bool {
+	if last == nil || !sc.tracker.Unchanged(last.basis.look, listed.Stamp.Inode) || last.basis.rules != sc.rulesIn(in) {
+		return false
+	}
+	return last.basis.index == gitrepo.IndexVersion{} || last.basis.index == in.IndexVersion()
+}
+
+// basisOf returns the basis of a folder that has just been recorded, with the scope that it inherited.
+// asksIndex says that git's index decided on a name directly in it.
+func (sc *scan) basisOf(found *scanned, in scope, look track.Look, listing []tree.Listed, asksIndex bool) basis {
+	// No event tells that a repository's HEAD has moved, or that a staging file's writer has died.
+	if !look.Followed() || sc.repositories[in.at] || slices.ContainsFunc(listing, func(listed tree.Listed) bool {
+		return listed.Name == ".git" || tree.IsStaging(listed.Name)
+	}) {
+		return basis{}
+	}
+	for i := range found.items {
+		it := &found.items[i]
+		if it.note.remark == ofUnreadable || (it.inside != nil && !it.inside.basis.look.Followed()) {
+			return basis{}
+		}
+		asksIndex = asksIndex || (it.inside != nil && it.inside.basis.index != gitrepo.IndexVersion{})
+	}
+	rests := basis{look: look, rules: sc.rulesIn(in)}
+	if asksIndex {
+		if rests.index = in.IndexVersion(); rests.index == (gitrepo.IndexVersion{}) {
+			return basis{}
+		}
+	}
+	return rests
+}
+
+// Scanning says why checkpoints of a large workspace, or of its drafts, last had to look at files that had not changed.
+// It is nil if the kernel's events told what had, or if there are too few files for that to matter.
+func (s *Store) Scanning() error {
+	if err := s.tracker.Shortfall(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	caches := slices.Collect(maps.Keys(s.caches))
+	s.mu.Unlock()
+	for _, cache := range caches {
+		if err := cache.tracker.Shortfall(); err != nil {
+			return fmt.Errorf("in a draft, %w", err)
+		}
+	}
+	return nil
+}
