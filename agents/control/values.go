@@ -290,4 +290,6 @@ type ServerStatus struct {
 	SetAside []string `json:"set_aside,omitempty"`
 	// Problems has a sentence for each thing that is wrong although the supervisor runs.
 	Problems []string `json:"problems,omitempty"`
+	// Scanning says which large sandboxes are slow, since their changes are found by a scan and not by the kernel's events, and why.
+	Scanning []string `json:"scanning,omitempty"`
 }

@@ -126,7 +126,7 @@ func TestACheckpointEntersOnlyTheFoldersThatChanged(t *testing.T) {
 	must(t, r.Scanning())
 }
 
-// A mapping is a file that is open for writing, and mapped until data is nil.
+// A mapping is a file that is open for writing, and mapped.
 type mapping struct {
 	file *os.File
 	data []byte
@@ -168,7 +168,7 @@ func (m *meddler) folder() string { return m.any(m.root, true) }
 func (m *meddler) overwrite(at string) {
 	m.made++
 	info, err := os.Stat(at)
-	if err == nil && info.Mode().IsRegular() && path.Base(at) != ".gitignore" {
+	if err == nil && info.Mode().IsRegular() {
 		_ = os.WriteFile(at, fmt.Appendf(nil, "%8d", m.made), 0o644)
 		_ = os.Chtimes(at, info.ModTime(), info.ModTime())
 	}
@@ -183,13 +183,15 @@ func (m *meddler) create(at string) {
 
 func (m *meddler) mapFile() {
 	at := m.file()
-	if file, err := os.OpenFile(at, os.O_RDWR, 0); err == nil {
-		m.t.Cleanup(func() { file.Close() })
-		if data, err := unix.Mmap(int(file.Fd()), 0, 8, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err == nil && path.Base(at) != ".gitignore" {
-			m.mappings = append(m.mappings, &mapping{file, data})
-			m.t.Cleanup(func() { _ = unix.Munmap(data) })
-		}
+	if info, err := os.Stat(at); err != nil || info.Size() == 0 {
+		return
 	}
+	file, err := os.OpenFile(at, os.O_RDWR, 0)
+	must(m.t, err)
+	data, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	must(m.t, err)
+	m.mappings = append(m.mappings, &mapping{file, data})
+	m.t.Cleanup(func() { _, _ = file.Close(), unix.Munmap(data) })
 }
 
 // writeMapping uses each mapping once, since only the first write to a page changes a file's times.
@@ -210,7 +212,7 @@ func (m *meddler) writeMapping() {
 }
 
 func (m *meddler) meddle() {
-	rules := func() []byte { return []byte(pick(m.t, "", "b/\n", "c/\n!/a/c/\n", "/a/*/\n")) }
+	rules := func() []byte { return []byte(pick(m.t, "\n", "b/\n", "c/\n!/a/c/\n", "/a/*/\n")) }
 	steps := map[string]func(){
 		"create":          func() { m.create(m.newPath() + "/f") },
 		"create deep":     func() { m.create(m.folder() + "/b/a/c/a/f") },
@@ -228,7 +230,7 @@ func (m *meddler) meddle() {
 		"write outside":   func() { m.overwrite(m.any(m.outside, false)) },
 		"link, write and unlink": func() {
 			link := m.elsewhere()
-			if at := m.file(); path.Base(at) != ".gitignore" && os.Link(at, link) == nil {
+			if os.Link(m.file(), link) == nil {
 				m.overwrite(link)
 				_ = os.Remove(link)
 			}
@@ -240,7 +242,7 @@ func (m *meddler) meddle() {
 		},
 		"write a mapping": m.writeMapping,
 		"ignore": func() {
-			_ = hostfs.WritePrivate(m.t.Context(), m.folder()+"/.gitignore", strings.NewReader(string(rules())))
+			_ = os.WriteFile(m.folder()+"/.gitignore", rules(), 0o644)
 		},
 		"exclude": func() { m.write(".git/info/exclude", string(rules())) },
 	}

@@ -17,10 +17,11 @@ func (r *replicated) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ 
 		return "", false, err
 	}
 	var written []string
-	r.guide.walk(".", func(dir string, it *item) {
+	r.guide.walk(".", func(dir string, it *item) bool {
 		if len(written) <= fewPaths && it.recorded() {
 			written = append(written, join(dir, it.name))
 		}
+		return len(written) <= fewPaths
 	})
 	held, err := r.graft(ctx, id, id, f.left, func(node) (node, error) { return node{}, nil })
 	if err != nil || len(written) > fewPaths {

@@ -85,7 +85,7 @@ func (r *replicated) outline(ctx context.Context, root node) (found replica.Outl
 	if _, err := os.Lstat(filepath.Join(r.Original.Root, ".git")); err == nil {
 		found.Repositories = []string{"."}
 	}
-	guide.walk(".", func(dir string, it *item) {
+	guide.walk(".", func(dir string, it *item) bool {
 		switch remark := it.note.remark; {
 		case remark == ofRepository && dir != ".":
 			found.Repositories = append(found.Repositories, dir)
@@ -95,6 +95,7 @@ func (r *replicated) outline(ctx context.Context, root node) (found replica.Outl
 		default:
 			found.Files = append(found.Files, join(dir, it.name))
 		}
+		return it.inside != nil && !it.inside.complete
 	})
 	slices.Sort(found.Folders)
 	slices.Sort(found.Files)
@@ -109,21 +110,21 @@ func (s *Store) expand(ctx context.Context, dir node, known []*scanned) (*scanne
 		return known[i], nil
 	}
 	nodes, err := s.notedChildren(ctx, dir)
-	found := &scanned{sum: dir.sum, items: make([]item, len(nodes))}
+	items := make([]item, len(nodes))
 	for i := 0; err == nil && i < len(nodes); i++ {
-		found.items[i].node = nodes[i]
+		items[i].node = nodes[i]
 		if seen := known[0].find(nodes[i].name); seen.node == nodes[i] {
-			found.items[i].stamp = seen.stamp
+			items[i].stamp = seen.stamp
 		}
 		if nodes[i].kind == folder {
 			inner := make([]*scanned, len(known))
 			for j, k := range known {
 				inner[j] = k.find(nodes[i].name).inside
 			}
-			found.items[i].inside, err = s.expand(ctx, nodes[i], inner)
+			items[i].inside, err = s.expand(ctx, nodes[i], inner)
 		}
 	}
-	return found, err
+	return newScanned(dir.sum, items), err
 }
 
 var noItem item
@@ -138,12 +139,10 @@ func (dir *scanned) find(name string) *item {
 	return &noItem
 }
 
-// walk visits each folder before what is in it.
-func (dir *scanned) walk(at string, visit func(dir string, it *item)) {
+// walk visits each folder before what is in it, and enters it only if visit says so.
+func (dir *scanned) walk(at string, visit func(dir string, it *item) (enter bool)) {
 	for i := range dir.items {
-		it := &dir.items[i]
-		visit(at, it)
-		if it.inside != nil {
+		if it := &dir.items[i]; visit(at, it) && it.inside != nil {
 			it.inside.walk(join(at, it.name), visit)
 		}
 	}

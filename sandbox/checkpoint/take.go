@@ -209,7 +209,7 @@ func (sc *scan) withHead(items []item, in scope, listing []tree.Listed) []item {
 }
 
 // keep stores a folder's listing, unless it is as the last scan found it.
-func (sc *scan) keep(items []item, last *scanned) (_ *scanned, err error) {
+func (sc *scan) keep(items []item, last *scanned) (*scanned, error) {
 	if sc.measured != nil {
 		return &scanned{}, nil
 	}
@@ -220,9 +220,8 @@ func (sc *scan) keep(items []item, last *scanned) (_ *scanned, err error) {
 	for _, it := range items {
 		data = appendNode(data, it.node)
 	}
-	found := &scanned{items: items}
-	found.sum, err = sc.objects.put(data)
-	return found, err
+	stored, err := sc.objects.put(data)
+	return newScanned(stored, items), err
 }
 
 // tracks reports whether git tracks a name, or anything under it. If it cannot tell, it ends the scan.

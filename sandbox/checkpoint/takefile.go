@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/sandbox/internal/hostfs"
@@ -16,8 +17,15 @@ import (
 type scanned struct {
 	sum   sum
 	items []item
+	// complete says that nothing is unseen in it, at any depth.
+	complete bool
 	// basis is only for the scans of the tree that it was found in.
 	basis basis
+}
+
+func newScanned(s sum, items []item) *scanned {
+	incomplete := slices.ContainsFunc(items, func(it item) bool { return it.unseen() || (it.inside != nil && !it.inside.complete) })
+	return &scanned{sum: s, items: items, complete: !incomplete}
 }
 
 type item struct {
@@ -59,10 +67,10 @@ func loadCache(dir string) *scanned {
 }
 
 func (d *decoder) scanned() *scanned {
-	dir := &scanned{sum: d.sum()}
-	dir.items = make([]item, min(d.number(), uint64(len(d.data))))
-	for i := range dir.items {
-		it := &dir.items[i]
+	s := d.sum()
+	items := make([]item, min(d.number(), uint64(len(d.data))))
+	for i := range items {
+		it := &items[i]
 		it.node = d.node()
 		if it.kind == folder {
 			it.inside = d.scanned()
@@ -70,7 +78,7 @@ func (d *decoder) scanned() *scanned {
 			it.stamp = stamp{tree.Stamp{Changed: int64(d.number()), Inode: d.number()}, int64(d.number())}
 		}
 	}
-	return dir
+	return newScanned(s, items)
 }
 
 // maxHashed is the size above which a file that is not stored is not read either,

@@ -85,3 +85,22 @@ func TestStateOnSSHFSGetsAWarning(t *testing.T) {
 	u.contains(u.ok("doctor", "--json"), `"state_warning"`, warning[0])
 	u.terminal(80, 24).sees("network file system: set BATON_HOME to a local folder").press("q").exits(0)
 }
+
+func TestALargeTreeIsScannedOnceTheMarksRunOutAndDoctorSaysSo(t *testing.T) {
+	u := newUser(t)
+	u.withOwnMounts(asRoot(os.Geteuid()), asRoot(os.Getegid()), "echo 2500 >/proc/sys/user/max_fanotify_marks")
+	const fill = `for d; do mkdir $d; (cd $d; seq 100 | xargs touch); done`
+	u.inProject(fill, strings.Fields("a b c d e f g h i j k l m n o p q r s t u v")...)
+	u.ok("new", "api", consent)
+	u.ok("attach", "api", "coder")
+	u.turn("coder", "echo 1 >a/1")
+	if report := u.ok("doctor"); strings.Contains(report, "✗ changes") {
+		t.Skip("this machine gives no file events:\n", report)
+	}
+	u.turn("coder", "set -- w x y z; "+fill)
+	u.turn("coder", "for d in a w x y z; do echo 2 >$d/99; done")
+	if turns := u.turns(); len(turns) != 3 || turns[0].Files != 1 || turns[1].Files != 400 || turns[2].Files != 5 {
+		t.Errorf("the turns are %+v", turns)
+	}
+	u.contains(u.ok("doctor"), "✗ changes", "api: some folders are scanned", "raise the sysctl fs.fanotify.max_user_marks")
+}

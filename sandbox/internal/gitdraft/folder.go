@@ -53,6 +53,19 @@ func (f folder) stat(name string) tree.Entry {
 	return entry
 }
 
+// stampOf is zero for anything but a file. It lists the folder, since a stat does not tell.
+func (f folder) stampOf(name string) tree.Stamp {
+	dir, listing, err := tree.List(f.pair.ctx, f.files, f.at)
+	if err != nil {
+		return tree.Stamp{}
+	}
+	defer dir.Close()
+	if i := slices.IndexFunc(listing, func(l tree.Listed) bool { return l.Name == name && l.Mode.IsRegular() }); i >= 0 {
+		return listing[i].Stamp
+	}
+	return tree.Stamp{}
+}
+
 func (f folder) has(name string) bool { return f.stat(name).Exists() }
 
 func (f folder) read(name string) []byte {

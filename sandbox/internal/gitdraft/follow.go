@@ -71,7 +71,7 @@ func (r *Repo) Follow(ctx context.Context, opts FollowOptions) (notes []string, 
 // draftStamp changes with whatever is done in the draft's .git, short of reading it.
 func (j *job) draftStamp() string {
 	names := slices.DeleteFunc(j.private.names("."), func(name string) bool { return name == "index" || name == borrowed })
-	return stamp(j.private.walk(names...)...) + j.indexSum(j.private.read("index"))
+	return stamp(j.private.walk(names...)...) + j.summarize(j.private, &j.privateIndex).sum
 }
 
 const alternatesFile, alternate = "objects/info/alternates", "../" + borrowed + "\n"
@@ -197,7 +197,7 @@ func (j *job) followHead(opts FollowOptions) {
 	if s.Stuck != "" && s.StuckAt == attempt {
 		return
 	}
-	if s.Stuck == "" && !moved && j.indexSum(j.own.read("index")) == s.IndexSum {
+	if s.Stuck == "" && !moved && j.summarize(j.own, &j.ownIndex).sum == s.IndexSum {
 		return
 	}
 	base, tip := j.project(), j.head.Commit

@@ -9,9 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/gitrepo"
+	"github.com/baton/baton/sandbox/internal/tree"
 )
 
 // modeAt is where an index entry's mode is among its stat data.
@@ -30,9 +32,39 @@ func (j *job) indexSum(data []byte) string {
 	link, _ := gitrepo.ScanIndex(data, j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
 		sum.Write(e.Stat[modeAt : modeAt+4])
 		sum.Write(e.Object)
-		sum.Write(append([]byte(e.Path), 0))
+		sum.Write(append(e.Path, 0))
 	})
 	return string(sum.Sum(link))
+}
+
+// An indexSummary is what every prompt asks of an index, which in a large repository takes long to read.
+type indexSummary struct {
+	// of is zero if the file was too new to be told from the next.
+	of  tree.Stamp
+	sum string
+	// unmerged has the paths that have an entry for each side.
+	unmerged []string
+}
+
+// summarize returns last, brought up to date with the index in a folder.
+func (j *job) summarize(dir folder, last *indexSummary) *indexSummary {
+	began, now := time.Now(), dir.stampOf("index")
+	if now != (tree.Stamp{}) && now == last.of {
+		return last
+	}
+	data := dir.read("index")
+	*last = indexSummary{sum: j.indexSum(data)}
+	var previous []byte
+	gitrepo.ScanIndex(data, j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
+		if len(previous) > 0 && bytes.Equal(e.Path, previous) {
+			last.unmerged = append(last.unmerged, string(e.Path))
+		}
+		previous = append(previous[:0], e.Path...)
+	})
+	if last.unmerged = slices.Compact(last.unmerged); j.err == nil && now.Settles().Before(began) {
+		last.of = now
+	}
+	return last
 }
 
 // An index is one in the stand-in.
@@ -180,15 +212,8 @@ func (j *job) stagedByAgent(data []byte, tip string) map[string]entry {
 
 // marked lists the draft's files that git could not merge, and that still have its markers.
 // `git stash pop` and `git merge --squash` leave those with no operation under way.
-func (j *job) marked() (paths []string) {
-	last := ""
-	_, _ = gitrepo.ScanIndex(j.private.read("index"), j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
-		if e.Path == last && last != "" { // Each side has an entry.
-			paths = append(paths, e.Path)
-		}
-		last = e.Path
-	})
-	return slices.DeleteFunc(slices.Compact(paths), func(at string) bool {
+func (j *job) marked() []string {
+	return slices.DeleteFunc(slices.Clone(j.summarize(j.private, &j.privateIndex).unmerged), func(at string) bool {
 		file, _ := j.working(j.private.files, at)
 		return !firstMarker.Match(file.Data)
 	})

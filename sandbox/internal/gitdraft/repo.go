@@ -48,6 +48,8 @@ type Repo struct {
 		question string
 		commits  int
 	}
+	// ownIndex is of the checkout's index, and privateIndex of the draft's.
+	ownIndex, privateIndex indexSummary
 }
 
 const stateVersion = 1

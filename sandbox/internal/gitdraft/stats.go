@@ -22,11 +22,11 @@ type Likeness struct {
 // entries, or that a new draft's files have. Otherwise a `git status` that may not write the index would hash every file each time.
 func (j *job) withStats(data, old []byte) []byte {
 	size, known := j.checkout.HashSize(), map[string]gitrepo.IndexEntry{}
-	gitrepo.ScanIndex(old, size, func(e gitrepo.IndexEntry) { known[e.Path] = e })
+	gitrepo.ScanIndex(old, size, func(e gitrepo.IndexEntry) { known[string(e.Path)] = e })
 	// Git doubts a file that is no older than its index.
 	sure := min(j.own.stat("index").ModTime.UnixNano(), j.likeness.At.UnixNano())
 	_, ok := gitrepo.ScanIndex(data, size, func(e gitrepo.IndexEntry) {
-		switch was := known[e.Path]; {
+		switch was := known[string(e.Path)]; {
 		case bytes.Equal(was.Object, e.Object) && bytes.Equal(was.Stat[modeAt:modeAt+4], e.Stat[modeAt:modeAt+4]):
 			copy(e.Stat, was.Stat)
 		case j.likeness.At.IsZero():
@@ -58,7 +58,7 @@ func setStat(e gitrepo.IndexEntry, stat unix.Stat_t) {
 // has it. Otherwise it returns zeros, and git reads the file.
 func (j *job) statOfCopy(e gitrepo.IndexEntry, sure int64) (none unix.Stat_t) {
 	var theirs, ours unix.Stat_t
-	at := path.Join(j.opts.At, e.Path)
+	at := path.Join(j.opts.At, string(e.Path))
 	if j.likeness.Except[at] || unix.Lstat(j.opts.Root+"/"+at, &theirs) != nil || unix.Lstat(j.opts.Tree+"/"+at, &ours) != nil {
 		return none
 	}

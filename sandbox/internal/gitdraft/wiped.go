@@ -61,7 +61,7 @@ func (j *job) indexed(paths []string) (found map[string]entry, whole bool) {
 		wanted[j.prefix+at] = at
 	}
 	link, ok := gitrepo.ScanIndex(j.own.read("index"), j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
-		if at, is := wanted[e.Path]; is {
+		if at, is := wanted[string(e.Path)]; is {
 			mode := strconv.FormatUint(uint64(binary.BigEndian.Uint32(e.Stat[modeAt:])), 8)
 			found[at] = entry{mode, hex.EncodeToString(e.Object[:j.checkout.HashSize()])}
 		}

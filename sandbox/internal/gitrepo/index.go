@@ -107,13 +107,13 @@ func (repo *Repo) readIndex(r *reader) *index {
 }
 
 func parseIndex(data []byte, hashSize int) (paths []string, link cursor, ok bool) {
-	link.data, ok = ScanIndex(data, hashSize, func(e IndexEntry) { paths = append(paths, e.Path) })
+	link.data, ok = ScanIndex(data, hashSize, func(e IndexEntry) { paths = append(paths, string(e.Path)) })
 	return paths, link, ok
 }
 
-// An IndexEntry is one entry of an index file. Stat and Object are slices of that file.
+// An IndexEntry is one entry of an index file. Stat and Object are slices of that file, and Path lasts until the next entry.
 type IndexEntry struct {
-	Path string
+	Path []byte
 	// Stat is what git noted of the working file, with the mode in bytes 24 to 27. Object is the object's name, and the flags.
 	Stat, Object []byte
 }
@@ -126,15 +126,15 @@ func ScanIndex(data []byte, hashSize int, visit func(IndexEntry)) (link []byte, 
 	if signature != "DIRC" || version < 2 || version > 4 {
 		return nil, false
 	}
-	for previous := ""; count > 0; count-- {
+	for path := []byte(nil); count > 0; count-- {
 		entry := c.data
 		c.take(statSize + hashSize)
 		if c.number(2)&hasMoreFlags != 0 {
 			c.take(2)
 		}
-		kept, fixed := "", len(entry)-len(c.data)
+		kept, fixed := 0, len(entry)-len(c.data)
 		if version == 4 { // A path is the one before it, less some bytes, and then its own.
-			kept = previous[:len(previous)-int(min(c.varint(), uint64(len(previous))))]
+			kept = len(path) - int(min(c.varint(), uint64(len(path))))
 		}
 		own := c.take(bytes.IndexByte(c.data, 0))
 		if version == 4 {
@@ -145,8 +145,8 @@ func ScanIndex(data []byte, hashSize int, visit func(IndexEntry)) (link []byte, 
 		if c.short {
 			return nil, false
 		}
-		previous = kept + string(own)
-		visit(IndexEntry{Path: previous, Stat: entry[:statSize], Object: entry[statSize:fixed]})
+		path = append(path[:kept], own...)
+		visit(IndexEntry{Path: path, Stat: entry[:statSize], Object: entry[statSize:fixed]})
 	}
 	for len(c.data) > hashSize {
 		name := string(c.take(4))

@@ -247,6 +247,9 @@ func (r doctorReport) print() {
 	for _, file := range r.Server.SetAside {
 		row("state", "", setAside(file))
 	}
+	for _, why := range r.Server.Scanning {
+		row("changes", "", why)
+	}
 	if r.Server.Limits != "" {
 		row("processes", "", r.Server.Limits)
 	}

@@ -44,6 +44,7 @@ func (s *server) serverRoutes() {
 	s.on(wire.OpStatus, anyone, answer(func(call, none) (control.ServerStatus, error) {
 		return control.ServerStatus{
 			Running: true, PID: os.Getpid(), Version: s.Version, Limits: proc.Limits, SetAside: e.SetAside(), Problems: e.Problems(),
+			Scanning: e.Scanning(),
 		}, nil
 	}))
 	s.on(wire.OpShutdown, operator("stop the supervisor"), perform(func(call, none) error { return s.Shutdown() }))

@@ -103,6 +103,16 @@ func (e *Engine) Problems() (sentences []string) {
 	return append(sentences, describeLost(lost)...)
 }
 
+// Scanning says which large sandboxes are scanned for their changes, and why.
+func (e *Engine) Scanning() (reasons []string) {
+	for _, s := range e.own() {
+		if why := s.History.Scanning(); why != "" {
+			reasons = append(reasons, why)
+		}
+	}
+	return reasons
+}
+
 // SetAside returns the damaged files that are being kept.
 func (e *Engine) SetAside() (files []string) {
 	for _, pattern := range []string{"*.damaged-*[0-9]", "providers/*/*.damaged-*", "providers/*/*/*.damaged-*"} {

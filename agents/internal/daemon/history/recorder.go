@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -109,6 +110,14 @@ func (r *Recorder) presentFiles() sandbox.FS {
 
 // Busy reports whether a checkpoint is being taken or collected. It is quick.
 func (r *Recorder) Busy() bool { return len(r.turnstile) > 0 }
+
+// Scanning says why the last checkpoint could not go by the kernel's events, and is empty if it could. It is quick.
+func (r *Recorder) Scanning() string {
+	if why := r.store.scanning.Load(); why != nil && *why != nil {
+		return fmt.Sprintf("%s: %v", r.opts.Sandbox.Name, *why)
+	}
+	return ""
+}
 
 // Freeze keeps the recorder from writing to the ledger until thaw is called.
 func (r *Recorder) Freeze() (thaw func()) {

@@ -29,6 +29,8 @@ type lazyStore struct {
 	// settings are as of the opening, or of the last collection.
 	settings    atomic.Pointer[config.Checkpoints]
 	lastProblem atomic.Pointer[string]
+	// scanning is the store's answer after the last checkpoint, so that asking waits for no disk.
+	scanning atomic.Pointer[error]
 }
 
 func (s *lazyStore) dir() string {
@@ -117,6 +119,7 @@ func (s *lazyStore) take(ctx context.Context, files sandbox.FS) (*checkpoint.Sto
 		return nil, "", ErrStopped
 	}
 	taken, err := store.Take(ctx, files)
+	s.scanning.Store(new(store.Scanning()))
 	var problems []string
 	if len(taken.Unreadable) > 0 {
 		problems = append(problems, "checkpoints cannot read, and so cannot undo: "+phrase.List(taken.Unreadable))

@@ -25,6 +25,9 @@ func (h *History) Read(report func(*history.Recorder) error) error {
 	return h.s.explain(err)
 }
 
+// Scanning is [history.Recorder.Scanning].
+func (h *History) Scanning() string { return h.s.recorder.Scanning() }
+
 // Revert undoes a turn, or restores the files to one, in a turn of the operator's.
 func (h *History) Revert(ctx context.Context, asked wire.Revert, send func(control.Place) error) (result control.Reverted, err error) {
 	s, action := h.s, control.Action(asked.Of)
