@@ -10,8 +10,8 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// followAbove is the number of names above which events are quicker than listing all.
-const followAbove = 2000
+// followAbove is the number of names above which events are quicker than listing all, on a machine with some hundred processes.
+const followAbove = 5000
 
 // A basis is all that the record of a folder, and of all under it, rests on. While that stays
 // the same the folder is quiet, and a scan does not enter it. The zero basis is never quiet.

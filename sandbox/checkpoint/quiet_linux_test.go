@@ -138,6 +138,7 @@ type meddler struct {
 	t        *rapid.T
 	mappings []*mapping
 	made     int
+	ignore   string
 }
 
 func (m *meddler) newPath() string {
@@ -244,7 +245,8 @@ func (m *meddler) meddle() {
 		"ignore": func() {
 			_ = os.WriteFile(m.folder()+"/.gitignore", rules(), 0o644)
 		},
-		"exclude": func() { m.write(".git/info/exclude", string(rules())) },
+		"ignore setting": func() { m.ignore = string(rules()) },
+		"exclude":        func() { m.write(".git/info/exclude", string(rules())) },
 	}
 	for range rapid.IntRange(1, 3).Draw(m.t, "steps") {
 		names := slices.Sorted(maps.Keys(steps))
@@ -264,7 +266,8 @@ func (r *followedRig) draftIn(store *Store) replica.Replica[ID] {
 func TestEventsFindWhatAScanFinds(t *testing.T) {
 	needEvents(t)
 	rapid.Check(t, func(t *rapid.T) {
-		m := meddler{followedRig: newFollowedRig(t, Options{}), t: t}
+		m := meddler{t: t}
+		m.followedRig = newFollowedRig(t, Options{Ignore: func() string { return m.ignore }})
 		for _, at := range []string{"a/a/f", "a/b/f", "a/b/c/f", "b/a/f", "c/c/c/f"} {
 			m.create(m.at(at))
 		}
@@ -428,4 +431,20 @@ func TestOnlyALargeTreeIsSaidToBeScanned(t *testing.T) {
 	must(t, r.Scanning())
 	r.take("b/f", "1", "c/f", "1", "d/f", "1")
 	failsWith(t, r.Scanning(), "all files are scanned, since they are not in a folder of this machine")
+}
+
+func TestAFolderWithAnUnreadableFileIsScanned(t *testing.T) {
+	needEvents(t)
+	unprivileged(t)
+	r := newFollowedRig(t, Options{})
+	r.write("closed/f", "1", "quiet/f", "1")
+	r.agree()
+	r.chmod("closed/f", 0)
+	r.enters("closed")
+	r.enters("closed")
+	failsWith(t, r.Scanning(), "something that you may not read")
+	r.chmod("closed/f", 0o644)
+	r.enters("closed")
+	r.enters()
+	must(t, r.Scanning())
 }

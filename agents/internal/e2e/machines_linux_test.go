@@ -88,9 +88,9 @@ func TestStateOnSSHFSGetsAWarning(t *testing.T) {
 
 func TestALargeTreeIsScannedOnceTheMarksRunOutAndDoctorSaysSo(t *testing.T) {
 	u := newUser(t)
-	u.withOwnMounts(asRoot(os.Geteuid()), asRoot(os.Getegid()), "echo 2500 >/proc/sys/user/max_fanotify_marks")
+	u.withOwnMounts(asRoot(os.Geteuid()), asRoot(os.Getegid()), "echo 5700 >/proc/sys/user/max_fanotify_marks")
 	const fill = `for d; do mkdir $d; (cd $d; seq 100 | xargs touch); done`
-	u.inProject(fill, strings.Fields("a b c d e f g h i j k l m n o p q r s t u v")...)
+	u.inProject("set -- a $(seq 53); " + fill)
 	u.ok("new", "api", consent)
 	u.ok("attach", "api", "coder")
 	u.turn("coder", "echo 1 >a/1")

@@ -45,8 +45,9 @@ type handle uint64
 
 // A mark's folder is the one that a file is in, or for a folder itself.
 type mark struct {
-	handle handle
-	folder *folder
+	handle   handle
+	folder   *folder
+	isFolder bool
 }
 
 type folder struct {
@@ -231,9 +232,9 @@ func (t *Tracker) claimLocked(found identity, in *folder) *folder {
 		t.robLocked(t.byInode[inode].folder)
 	}
 	old := t.byInode[found.inode]
-	now := mark{found.handle, in}
+	now := mark{found.handle, in, found.isFolder}
 	switch {
-	case found.isFolder && old.handle == found.handle:
+	case found.isFolder && old.isFolder && old.handle == found.handle:
 		now = old
 	case found.isFolder:
 		now.folder = &folder{}

@@ -1,8 +1,8 @@
 package track
 
 import (
-	"bytes"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -96,9 +96,8 @@ func readWriters(matters func(inode uint64) bool) (inodes []uint64, _ error) {
 
 // A procReader finds nothing in a process that has gone or is closed to it, and keeps any other failure.
 type procReader struct {
-	dir    int
-	buffer bytes.Buffer
-	err    error
+	dir int
+	err error
 }
 
 func (r *procReader) open(name string) (fd int, ok bool) {
@@ -109,27 +108,21 @@ func (r *procReader) open(name string) (fd int, ok bool) {
 	return fd, err == nil
 }
 
-// text spares the system calls of an os.File, since it is called for every process.
-func (r *procReader) text(name string) string {
+// start returns the start of a file. It spares the system calls of an os.File, since it is called for every process.
+func (r *procReader) start(name string) string {
 	fd, ok := r.open(name)
 	if !ok {
 		return ""
 	}
 	defer unix.Close(fd)
-	for r.buffer.Reset(); ; {
-		r.buffer.Grow(os.Getpagesize())
-		room := r.buffer.AvailableBuffer()
-		n, _ := unix.Read(fd, room[:cap(room)])
-		if n <= 0 {
-			return r.buffer.String()
-		}
-		r.buffer.Write(room[:n])
-	}
+	var buffer [1024]byte
+	n, _ := unix.Read(fd, buffer[:])
+	return string(buffer[:max(n, 0)])
 }
 
 func (r *procReader) faults(pid string) faults {
 	const minor, major, started = 7, 9, 19 // Counted from the end of the command's name, which may hold anything.
-	stat := r.text(pid + "/stat")
+	stat := r.start(pid + "/stat")
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	if len(fields) <= started {
 		return faults{}
@@ -147,19 +140,19 @@ func (r *procReader) opened(pid string) (inodes []uint64) {
 	defer folder.Close()
 	fds, _ := folder.Readdirnames(-1)
 	for _, fd := range fds {
-		var start [1]byte
+		var first [1]byte
 		var link unix.Stat_t
 		// Sockets and pipes have no path, and a link's own mode says how its file is open.
-		if _, _ = unix.Readlinkat(dir, fd, start[:]); start[0] != '/' ||
+		if _, _ = unix.Readlinkat(dir, fd, first[:]); first[0] != '/' ||
 			unix.Fstatat(dir, fd, &link, unix.AT_SYMLINK_NOFOLLOW) != nil || link.Mode&unix.S_IWUSR == 0 {
 			continue
 		}
-		info := r.text(pid + "/fdinfo/" + fd)
+		info := r.start(pid + "/fdinfo/" + fd)
 		if _, rest, found := strings.Cut(info, "\nino:\t"); found {
 			number, _, _ := strings.Cut(rest, "\n")
 			inodes = appendInode(inodes, number)
 		} else if info != "" {
-			r.err = errors.New("Linux shows which files are open only from 5.14 on") //nolint:staticcheck // Linux is a name.
+			r.err = errors.New("this kernel does not show which files are open: that needs Linux 5.14")
 		}
 	}
 	return inodes
@@ -167,7 +160,14 @@ func (r *procReader) opened(pid string) (inodes []uint64) {
 
 func (r *procReader) appendMapped(inodes []uint64, pid string) []uint64 {
 	const inode = 3 // Counted from the end of the addresses.
-	for line := range strings.Lines(r.text(pid + "/maps")) {
+	fd, ok := r.open(pid + "/maps")
+	if !ok {
+		return inodes
+	}
+	file := os.NewFile(uintptr(fd), "")
+	defer file.Close()
+	maps, _ := io.ReadAll(file) // It fails only for a process that has gone.
+	for line := range strings.Lines(string(maps)) {
 		if _, rest, _ := strings.Cut(line, " "); len(rest) > len("rw-s") && rest[len("rw-")] == 's' {
 			if fields := strings.Fields(rest); len(fields) > inode {
 				inodes = appendInode(inodes, fields[inode])
