@@ -86,6 +86,6 @@ func (u *undo) narrowFolder(ctx context.Context, at string, before, after node) 
 		}
 		preferred = other
 	}
-	preferred.sum, err = u.objects.put(data)
+	preferred.sum, err = u.objects.putVersion(data, preferred.sum)
 	return preferred, err
 }

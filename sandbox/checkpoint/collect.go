@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 )
 
@@ -24,13 +22,16 @@ func (s *Store) Collect(ctx context.Context, keep []ID) error {
 	if err := s.forget(ctx, keep); err != nil {
 		return fmt.Errorf("no checkpoint was deleted: %w", err)
 	}
+	// On a full disk, some bases stay until the packs that are emptied next have made room.
+	failed := s.objects.rebase(ctx)
+	s.objects.sweep()
 	// It empties one pack at a time, so that it needs little room and a Take hardly waits.
 	for _, id := range s.objects.retire() {
 		if err := s.objects.evacuate(ctx, id); err != nil {
 			return err
 		}
 	}
-	return s.objects.writeIndex()
+	return cmp.Or(s.objects.writeIndex(), failed)
 }
 
 // madeLocked saves a new root from a Collect that is under way.
@@ -40,7 +41,7 @@ func (s *Store) madeLocked(root sum) {
 	}
 }
 
-// forget drops from the index all that is not needed, so that no new tree relies on it.
+// forget marks as expired all that is not needed, so that no new tree relies on it.
 func (s *Store) forget(ctx context.Context, keep []ID) error {
 	s.mu.Lock()
 	s.made = map[sum]bool{s.reverted: true}
@@ -88,7 +89,10 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	}
 	s.objects.mu.Lock()
 	defer s.objects.mu.Unlock()
-	maps.DeleteFunc(s.objects.index, func(object sum, _ location) bool { return !m.folders[object] && !m.files[object] })
+	for object, at := range s.objects.index {
+		at.expired = !m.folders[object] && !m.files[object]
+		s.objects.index[object] = at
+	}
 	s.objects.losses.Add(1)
 	return nil
 }
@@ -128,67 +132,4 @@ func (m marks) mark(ctx context.Context, dir sum) error {
 		}
 	}
 	return err
-}
-
-// retire closes the packs that have waste in them to new records, and returns them.
-// The emptiest come first, since they free room on a full disk.
-func (o *objects) retire() (retired []packID) {
-	o.appending.Lock()
-	defer o.appending.Unlock()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	live := map[packID]int64{}
-	for _, at := range o.index {
-		live[at.pack] += headerSize + at.size
-	}
-	for id, p := range o.packs {
-		if live[id] < p.size {
-			p.retired, retired = true, append(retired, id)
-		}
-	}
-	o.closeActive()
-	slices.SortFunc(retired, func(a, b packID) int { return cmp.Compare(live[a], live[b]) })
-	return retired
-}
-
-// evacuate copies the needed records of a pack to others, and deletes it once those are on the disk.
-func (o *objects) evacuate(ctx context.Context, id packID) error {
-	type resident struct {
-		sum sum
-		at  location
-	}
-	var residents []resident
-	o.mu.RLock()
-	for s, at := range o.index {
-		if at.pack == id {
-			residents = append(residents, resident{s, at})
-		}
-	}
-	o.mu.RUnlock()
-	slices.SortFunc(residents, func(a, b resident) int { return cmp.Compare(a.at.offset, b.at.offset) })
-
-	for _, r := range residents {
-		// What is damaged is of no use, and must not replace a copy that Take has just made.
-		_, _, err := o.add(func(w io.Writer) (sum, error) { return r.sum, o.copyTo(ctx, w, r.sum) })
-		if err != nil && !errors.Is(err, errDamaged) {
-			return err
-		}
-	}
-	if err := o.sync(); err != nil {
-		return err
-	}
-	o.mu.Lock()
-	for _, r := range residents {
-		if o.index[r.sum].pack == id {
-			delete(o.index, r.sum)
-		}
-	}
-	size := o.packs[id].size
-	delete(o.packs, id)
-	o.mu.Unlock()
-	if err := os.Remove(o.path(id)); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return writeFailure(err)
-	}
-	o.size.Add(-size)
-	return nil
 }

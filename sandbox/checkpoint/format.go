@@ -28,8 +28,8 @@ const (
 	packSuffix = ".pack"
 
 	formatLine = "baton checkpoints %d\n"
-	// Format 2 adds notes to the listings, so a store of format 1 needs only its new number.
-	formatVersion = 2
+	// Format 2 adds notes to the listings, and 3 adds deltas to the packs. So an older store needs only its new number.
+	formatVersion = 3
 )
 
 var errDamaged = errors.New("damaged")

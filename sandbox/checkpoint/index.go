@@ -35,14 +35,17 @@ func (o *objects) load() error {
 			packs[packID(id)] = &pack{size: fileSize(o.path(packID(id)))}
 		}
 	}
-	index := readIndex(readDerived(o.dir, indexFile), packs)
+	index, deltas := readIndex(readDerived(o.dir, indexFile), packs)
 	for id, p := range packs {
 		if p.whole < p.size {
-			if err := o.scan(id, p, index); err != nil {
+			found, err := o.scan(id, p, index)
+			if err != nil {
 				return readFailure(err)
 			}
+			deltas = append(deltas, found...)
 		}
 	}
+	linkDeltas(index, deltas)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.index, o.packs = index, packs
@@ -58,8 +61,9 @@ func (o *objects) unload() {
 	o.index, o.packs = nil, nil
 }
 
-func readIndex(data []byte, packs map[packID]*pack) map[sum]location {
-	index := make(map[sum]location, len(data)/headerSize)
+// readIndex returns the whole records, and apart from them the deltas.
+func readIndex(data []byte, packs map[packID]*pack) (index map[sum]location, deltas []record) {
+	index = make(map[sum]location, len(data)/headerSize)
 	d := decoder{data: data}
 	for range d.number() {
 		// A pack that has shrunk is read again from its start.
@@ -69,42 +73,56 @@ func readIndex(data []byte, packs map[packID]*pack) map[sum]location {
 	}
 	for d.more() {
 		s, at := d.sum(), location{pack: packID(d.number()), offset: int64(d.number()), size: int64(d.number())}
-		if p := packs[at.pack]; p != nil && at.offset+at.size <= p.indexed {
+		if at.size&deltaBit != 0 {
+			at.size, at.base = at.size&^deltaBit, new(d.sum())
+		}
+		switch p := packs[at.pack]; {
+		case p == nil || at.offset+at.size > p.indexed:
+		case at.base != nil:
+			deltas = append(deltas, record{s, at})
+		default:
 			index[s] = at
 		}
 	}
-	return index
+	return index, deltas
 }
 
-// scan adds the sound records that the index file lacks. It stops at a torn header,
+// scan adds the whole records that the index file lacks, and returns the sound deltas. It stops at a torn header,
 // and nothing is then appended to that pack.
-func (o *objects) scan(id packID, p *pack, index map[sum]location) error {
+func (o *objects) scan(id packID, p *pack, index map[sum]location) (deltas []record, _ error) {
 	file, err := os.Open(o.path(id))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer file.Close()
 	r := bufio.NewReaderSize(io.NewSectionReader(file, p.whole, p.size-p.whole), 64<<10)
 	for head := make([]byte, headerSize); p.whole+headerSize <= p.size; {
 		if _, err := io.ReadFull(r, head); err != nil {
-			return err
+			return nil, err
 		}
-		s := sum(head[:sha256.Size])
-		at := location{pack: id, offset: p.whole + headerSize, size: int64(binary.BigEndian.Uint64(head[sha256.Size:]))}
-		if !bytes.Equal(head, header(s, at.size)) || at.size < 0 || at.size > p.size-at.offset {
+		s, length := sum(head[:sha256.Size]), binary.BigEndian.Uint64(head[sha256.Size:])
+		at := location{pack: id, offset: p.whole + headerSize, size: int64(length &^ deltaBit)}
+		if !bytes.Equal(head, header(s, length)) || at.size < 0 || at.size > p.size-at.offset {
 			break
 		}
-		found, _, err := tree.Digest(io.LimitReader(r, at.size))
-		if err != nil {
-			return err
-		}
-		if _, known := index[s]; found == s || !known {
+		if length&deltaBit != 0 {
+			data := make([]byte, at.size)
+			if _, err := io.ReadFull(r, data); err != nil {
+				return nil, err
+			}
+			if base, _, ok := splitDelta(data); ok {
+				at.base = &base
+				deltas = append(deltas, record{s, at})
+			}
+		} else if found, _, err := tree.Digest(io.LimitReader(r, at.size)); err != nil {
+			return nil, err
+		} else if _, known := index[s]; found == s || !known {
 			at.spoiled = found != s
 			index[s] = at
 		}
 		p.whole = at.offset + at.size
 	}
-	return nil
+	return deltas, nil
 }
 
 func (o *objects) unindexed() (size int64) {
@@ -163,7 +181,10 @@ func (o *objects) writeIndex() error {
 	for s, at := range o.index {
 		if !at.spoiled && at.offset+at.size <= o.packs[at.pack].synced {
 			data = binary.AppendUvarint(append(data, s[:]...), uint64(at.pack))
-			data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(at.offset)), uint64(at.size))
+			data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(at.offset)), at.length())
+			if at.base != nil {
+				data = append(data, at.base[:]...)
+			}
 		}
 	}
 	o.mu.RUnlock()

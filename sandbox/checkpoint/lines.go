@@ -106,7 +106,7 @@ func (u *undo) narrowLines(ctx context.Context) (node, error) {
 		narrowed = p.from
 	}
 	narrowed.size = int64(len(data))
-	narrowed.sum, err = u.objects.put(data)
+	narrowed.sum, err = u.objects.putVersion(data, narrowed.sum)
 	return narrowed, err
 }
 

@@ -1,18 +1,13 @@
 package checkpoint
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -49,21 +44,34 @@ type packID uint32
 const (
 	// packLimit bounds what Collect copies to free one object.
 	packLimit = 16 << 20
-	// A record is a sum, a length, a checksum of those two, and the content.
+	// A record is a sum, a length, a checksum of those two, and the content or its delta.
 	headerSize = sha256.Size + 8 + crc32.Size
+	// deltaBit marks a delta's length, in its header and in the index file.
+	deltaBit = 1 << 62
 )
 
-func header(s sum, size int64) []byte {
-	data := binary.BigEndian.AppendUint64(append(make([]byte, 0, headerSize), s[:]...), uint64(size))
+func header(s sum, length uint64) []byte {
+	data := binary.BigEndian.AppendUint64(append(make([]byte, 0, headerSize), s[:]...), length)
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
-// A location is where an object's content is.
+// A location is where an object's content is, or its delta.
 type location struct {
 	offset, size int64
-	pack         packID
+	// base is set for a delta.
+	base *sum
+	pack packID
 	// spoiled says that a read found it damaged, so that Take stores it again.
 	spoiled bool
+	// expired says that Collect has no use for it but as a base.
+	expired bool
+}
+
+func (at location) length() uint64 {
+	if at.base != nil {
+		return uint64(at.size) | deltaBit
+	}
+	return uint64(at.size)
 }
 
 // objects is the content of a store, by sum.
@@ -106,52 +114,70 @@ func (o *objects) path(id packID) string {
 func (o *objects) lists(s sum) bool {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
-	_, ok := o.index[s]
-	return ok
+	at, ok := o.index[s]
+	return ok && !at.expired
 }
 
 // has reports whether an object is there and not known to be damaged, so that a new tree can rely on it.
 func (o *objects) has(s sum) bool {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
+	return o.hasLocked(s)
+}
+
+func (o *objects) hasLocked(s sum) bool {
 	at, ok := o.index[s]
+	ok = ok && !at.expired
+	for ok && !at.spoiled && at.base != nil {
+		at, ok = o.index[*at.base]
+	}
 	return ok && !at.spoiled
 }
 
 // put stores content, unless it is there.
 func (o *objects) put(content []byte) (sum, error) {
-	s := sum(sha256.Sum256(content))
-	if o.has(s) {
-		return s, nil
-	}
-	_, _, err := o.add(func(w io.Writer) (sum, error) {
-		_, err := w.Write(content)
-		return s, err
-	})
-	return s, err
+	return o.putVersion(content, sum{})
 }
 
 // putStream stores content that is too long to hold in memory.
 func (o *objects) putStream(content io.Reader) (sum, int64, error) {
-	return o.add(func(w io.Writer) (sum, error) {
+	return o.add(location{}, nil, func(w io.Writer) (sum, error) {
 		s, _, err := tree.Digest(io.TeeReader(content, w))
 		return s, err
 	})
 }
 
-// add appends the record that fill writes. Its header goes last, so that a process
-// that is killed leaves no record that looks whole.
-func (o *objects) add(fill func(io.Writer) (sum, error)) (sum, int64, error) {
+func (o *objects) addBytes(s sum, data []byte, base *sum, wanted func() bool) error {
+	_, _, err := o.add(location{base: base}, wanted, func(w io.Writer) (sum, error) {
+		_, err := w.Write(data)
+		return s, err
+	})
+	return err
+}
+
+var errOvertaken = errors.New("the index has changed")
+
+// add appends the record that fill writes, and completes at with its place. Its header goes last, so that a process
+// that is killed leaves no record that looks whole. wanted, if set, looks at the index when no other
+// record can come between, and add fails with errOvertaken unless it agrees.
+func (o *objects) add(at location, wanted func() bool, fill func(io.Writer) (sum, error)) (sum, int64, error) {
 	o.appending.Lock()
 	defer o.appending.Unlock()
 	p, err := o.activePack()
 	if err != nil {
 		return sum{}, 0, err
 	}
+	o.mu.RLock()
+	overtaken := wanted != nil && !wanted()
+	o.mu.RUnlock()
+	if overtaken {
+		return sum{}, 0, errOvertaken
+	}
 	w := packWriter{file: o.active, start: p.size + headerSize}
 	s, err := fill(&w)
+	at.pack, at.offset, at.size = o.activeID, w.start, w.size
 	if err == nil {
-		if _, err = o.active.WriteAt(header(s, w.size), p.size); err != nil {
+		if _, err = o.active.WriteAt(header(s, at.length()), p.size); err != nil {
 			err = writeFailure(err)
 		}
 	}
@@ -161,7 +187,7 @@ func (o *objects) add(fill func(io.Writer) (sum, error)) (sum, int64, error) {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.index[s] = location{pack: o.activeID, offset: w.start, size: w.size}
+	o.index[s] = at
 	p.size = w.start + w.size
 	p.whole = p.size
 	o.size.Add(headerSize + w.size)
@@ -216,83 +242,4 @@ func (o *objects) closeActive() {
 		o.active.Close()
 		o.active = nil
 	}
-}
-
-// open streams an object. Damage is an error in place of the end of the stream.
-// What is open stays readable when Collect deletes its pack.
-func (o *objects) open(ctx context.Context, s sum) (*checkedReader, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	o.mu.RLock()
-	defer o.mu.RUnlock()
-	at, ok := o.index[s]
-	if o.index == nil {
-		return nil, errClosed
-	} else if !ok {
-		return nil, damaged(o.dir, fmt.Sprintf("object %.6x is missing", s))
-	}
-	file, err := os.Open(o.path(at.pack))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, damaged(o.dir, filepath.Base(o.path(at.pack))+" is missing")
-	} else if err != nil {
-		return nil, readFailure(err)
-	}
-	content := io.NewSectionReader(file, at.offset, at.size)
-	return &checkedReader{ctx: ctx, content: content, size: at.size, Closer: file, hash: sha256.New(), check: func(found sum) error {
-		if found == s {
-			return nil
-		}
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if now := o.index[s]; now == at {
-			now.spoiled = true
-			o.index[s] = now
-			o.losses.Add(1)
-		}
-		return damaged(o.dir, fmt.Sprintf("object %.6x does not match its checksum", s))
-	}}, nil
-}
-
-// A checkedReader passes the sum of its content to check when that ends. An error from check replaces io.EOF.
-type checkedReader struct {
-	io.Closer
-	ctx     context.Context
-	content io.Reader
-	size    int64 // zero if it is unknown
-	hash    hash.Hash
-	check   func(found sum) error
-}
-
-func (r *checkedReader) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := r.content.Read(p)
-	r.hash.Write(p[:n])
-	if errors.Is(err, io.EOF) {
-		err = cmp.Or(r.check(sum(r.hash.Sum(nil))), err)
-	}
-	return n, err
-}
-
-func (o *objects) copyTo(ctx context.Context, w io.Writer, s sum) error {
-	r, err := o.open(ctx, s)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	_, err = tree.Pour(w, r)
-	return err
-}
-
-func (o *objects) read(ctx context.Context, s sum) ([]byte, error) {
-	r, err := o.open(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	content := bytes.NewBuffer(make([]byte, 0, r.size+bytes.MinRead))
-	_, err = content.ReadFrom(r)
-	return content.Bytes(), err
 }

@@ -127,7 +127,7 @@ func (r *reversal) mergeFolders(ctx context.Context, at string, before, after, c
 		// A later mode stays, and is not worth refusing the whole for.
 		merged.perm, _ = takeBack(before.perm, after.perm, current.perm)
 	}
-	merged.sum, err = r.objects.put(data)
+	merged.sum, err = r.objects.putVersion(data, current.sum)
 	return merged, err
 }
 
@@ -171,6 +171,6 @@ func (r *reversal) mergeFiles(ctx context.Context, before, after, current node) 
 		return node{}, false, nil
 	}
 	merged.perm, merged.size = perm, int64(len(data))
-	merged.sum, err = r.objects.put(data)
+	merged.sum, err = r.objects.putVersion(data, current.sum)
 	return merged, true, err
 }
