@@ -64,7 +64,7 @@ func (r *replicated) settle(
 	merged = own
 	merged.perm, _ = takeBack(other.perm, base.perm, own.perm)
 	merged.size = int64(len(data))
-	merged.sum, err = r.store.objects.put(data)
+	merged.sum, err = r.store.objects.putVersion(data, own.sum)
 	return merged, replica.Marked, clean, err
 }
 
@@ -155,6 +155,6 @@ func (g grafting) graftFolder(ctx context.Context, at string, into, from node) (
 	case itself:
 		into.perm = from.perm
 	}
-	into.sum, err = g.objects.put(data)
+	into.sum, err = g.objects.putVersion(data, into.sum)
 	return into, err
 }

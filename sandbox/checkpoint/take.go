@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -220,7 +221,7 @@ func (sc *scan) keep(items []item, last *scanned) (*scanned, error) {
 	for _, it := range items {
 		data = appendNode(data, it.node)
 	}
-	stored, err := sc.objects.put(data)
+	stored, err := sc.objects.putVersion(data, cmp.Or(last, &scanned{}).sum)
 	return newScanned(stored, items), err
 }
 

@@ -110,7 +110,7 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 		it.sum = sc.replica.originalOf(stampSum(listed))
 		// After this wait, any write gives it another stamp.
 		time.Sleep(min(time.Until(now.Settles()), now.Settles().Sub(time.Unix(0, now.Changed))))
-	} else if it.sum, it.size, err = sc.content(ctx, dir, listed); err != nil {
+	} else if it.sum, it.size, err = sc.content(ctx, dir, listed, old.sum); err != nil {
 		return err
 	}
 	if it.size > sc.maxFileSize {
@@ -129,7 +129,7 @@ func (sc *scan) settled(listed *tree.Listed) stamp {
 }
 
 // content sums a file, and stores it unless it is too large.
-func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Listed) (sum, int64, error) {
+func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Listed, former sum) (sum, int64, error) {
 	opened, err := dir.Open(ctx, listed.Name)
 	if err != nil {
 		return sum{}, 0, err
@@ -149,7 +149,7 @@ func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Liste
 		return sum{}, 0, err
 	}
 	if size < headSize && size <= sc.maxFileSize {
-		s, err := sc.objects.put(head.Bytes())
+		s, err := sc.objects.putVersion(head.Bytes(), former)
 		return s, size, err
 	}
 	s, size, err := tree.Digest(io.MultiReader(head, rest))
@@ -162,5 +162,5 @@ func (sc *scan) content(ctx context.Context, dir tree.Folder, listed *tree.Liste
 		return sum{}, 0, err
 	}
 	defer again.Close()
-	return sc.objects.putStream(io.LimitReader(hostfs.Cancellable(ctx, again), limit))
+	return sc.objects.streamVersion(io.LimitReader(hostfs.Cancellable(ctx, again), limit), size, former)
 }
