@@ -25,12 +25,16 @@ func benchRig(b *testing.B) *rig {
 	return r
 }
 
+func goSourceDir(b *testing.B) string {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	must(b, err)
+	return filepath.Join(strings.TrimSpace(string(root)), "src")
+}
+
 func goSource(b *testing.B) *rig {
 	needGit(b)
 	r := benchRig(b)
-	root, err := exec.Command("go", "env", "GOROOT").Output()
-	must(b, err)
-	must(b, os.CopyFS(r.root, os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "src"))))
+	must(b, os.CopyFS(r.root, os.DirFS(goSourceDir(b))))
 	time.Sleep(time.Second) // Git reads again what is as new as its index.
 	return r
 }
@@ -100,6 +104,42 @@ func BenchmarkTurn(b *testing.B) {
 		c.time("unchanged", func() { r.take() })
 		r.rest()
 		c.time("after-rest", func() { r.take() })
+	}
+	c.report(b)
+}
+
+// BenchmarkEdits is the room for 100 one-line edits of 109 kB of source, and the time to read their diffs.
+func BenchmarkEdits(b *testing.B) {
+	needGit(b)
+	source, err := os.ReadFile(filepath.Join(goSourceDir(b), "net/http/server.go"))
+	must(b, err)
+	c := clocks{}
+	for b.Loop() {
+		e := newVersioned(benchRig(b), string(source[:109_000]))
+		c.time("takes", func() { e.edit(100) })
+		c.time("diffs", func() {
+			for i, id := range e.ids[1:] {
+				e.diff(e.ids[i], id, DiffOptions{})
+			}
+		})
+		e.rest()
+		b.ReportMetric(float64(e.Size())/1e3, "kB")
+
+		git(b, e.root, "", "init", "-q")
+		for _, version := range e.versions {
+			e.write("file", version)
+			git(b, e.root, "", "add", "file")
+			git(b, e.root, "", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-qm", "edit")
+		}
+		gitSize := func() (kB float64) {
+			for _, s := range snapshot(b, e.at(".git/objects")) {
+				kB += float64(len(s.content)) / 1e3
+			}
+			return kB
+		}
+		b.ReportMetric(gitSize(), "git-loose-kB")
+		git(b, e.root, "", "repack", "-adq")
+		b.ReportMetric(gitSize(), "git-pack-kB")
 	}
 	c.report(b)
 }

@@ -38,7 +38,7 @@ func (r *rig) whole(id ID) error {
 
 func TestAStoreThatIsNotOursIsReportedAndLeftAlone(t *testing.T) {
 	for words, file := range map[string][2]string{
-		"upgrade baton":  {formatFile, "baton checkpoints 3\n"},
+		"upgrade baton":  {formatFile, "baton checkpoints 4\n"},
 		"makes no sense": {formatFile, "\x00\x00"},
 		"no format file": {"notes.txt", "mine"},
 	} {
@@ -219,9 +219,10 @@ func TestCollectBesideTakesAndReverts(t *testing.T) {
 			r.rest()
 		}
 	})
+	text := numberedLines(50) // Long enough for deltas.
 	for i := range 200 {
 		// Contents come round again, just as they are being collected.
-		id := r.take("d/f", fmt.Sprint(i%3), "g", fmt.Sprint(i%5))
+		id := r.take("d/f", fmt.Sprint(text, i%3), "g", fmt.Sprint(i%5))
 		reversal, err := r.Revert(t.Context(), base, id, id)
 		must(t, err)
 		must(t, errors.Join(r.whole(id), r.whole(reversal.ID)))
