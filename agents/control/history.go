@@ -19,6 +19,8 @@ type TurnsOptions struct {
 	// Brief leaves out each turn's Changes, and does not look for outside changes
 	// since the last turn.
 	Brief bool
+	// NoChanges only leaves out each turn's Changes.
+	NoChanges bool
 }
 
 // Turns returns the turns that have ended, and the outside changes between them,

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -136,6 +137,34 @@ func BenchmarkCrowd(b *testing.B) {
 	began := time.Now()
 	u.ok("server", "restart")
 	b.ReportMetric(time.Since(began).Seconds()*1000, "restart-ms")
+}
+
+// BenchmarkListings lists turns and events after real turns, each of which has changed a file.
+func BenchmarkListings(b *testing.B) {
+	u := withSandbox(b)
+	u.ok("attach", "api", "coder")
+	taken := 0
+	for _, turns := range []int{200, 2000} {
+		for ; taken < turns; taken++ {
+			_, err := u.observer.Give(b.Context(), "api", "coder")
+			u.must(err)
+			u.must(os.WriteFile(filepath.Join(u.project, fmt.Sprint("file", taken%10)), fmt.Appendln(nil, taken), 0o644))
+			_, err = u.observer.Release(b.Context(), "api", control.ReleaseOptions{})
+			u.must(err)
+		}
+		for _, line := range []string{"turns", "turns --json", "turns -n 20", "turns -n 20 --path absent", "log", "log --json", "log -n 20"} {
+			b.Run(fmt.Sprint(turns, "/", line), func(b *testing.B) {
+				var times []time.Duration
+				for b.Loop() {
+					began := time.Now()
+					u.ok(append(strings.Fields(line), "api")...)
+					times = append(times, time.Since(began))
+				}
+				slices.Sort(times)
+				b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
+			})
+		}
+	}
 }
 
 func TestWhatGoesPastALimitIsRefused(t *testing.T) {

@@ -35,6 +35,7 @@ the work on it began.`,
 			if opts.Last < 0 {
 				return usagef("--last is %d: use a positive number", opts.Last)
 			}
+			opts.NoChanges = !wantsJSON(cmd)
 			turns, err := a.client.Turns(cmd.Context(), args[0], opts)
 			if err != nil {
 				return err

@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -21,21 +23,24 @@ func printJSON[T any](value T) error { return writeJSON(os.Stdout, value) }
 
 // writeJSON writes one line. It escapes the controls that JSON allows raw, since
 // the output may go to a terminal.
-func writeJSON[T any](out *os.File, value T) error {
+func writeJSON[T any](out io.Writer, value T) error {
 	var line, safe strings.Builder
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	for _, r := range line.String() {
-		if r != '\n' && unicode.IsControl(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
+	text := strings.TrimSuffix(line.String(), "\n")
+	for {
+		at := strings.IndexFunc(text, unicode.IsControl)
+		if at < 0 {
+			break
 		}
+		r, size := utf8.DecodeRuneInString(text[at:])
+		fmt.Fprintf(&safe, `%s\u%04x`, text[:at], r)
+		text = text[at+size:]
 	}
-	_, err := out.WriteString(safe.String())
+	_, err := io.WriteString(out, safe.String()+text+"\n")
 	return err
 }
 
@@ -52,12 +57,11 @@ func printTable(rows [][]string) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
+	out := bufio.NewWriter(os.Stdout)
 	for line := range strings.Lines(aligned.String()) {
-		if _, err := fmt.Println(strings.TrimRight(line, " \n")); err != nil {
-			return err
-		}
+		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
 	}
-	return nil
+	return out.Flush()
 }
 
 // say prints a message for the person at the terminal.

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -231,10 +233,8 @@ func logCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				for _, event := range events {
-					if err := printEvent(event, wantsJSON(cmd)); err != nil {
-						return err
-					}
+				if err := printEvents(events, wantsJSON(cmd)); err != nil {
+					return err
 				}
 			}
 			return nil
@@ -245,10 +245,14 @@ func logCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func printEvent(event control.Event, asJSON bool) error {
-	if asJSON {
-		return printJSON(event)
+func printEvents(events []control.Event, asJSON bool) error {
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	for _, event := range events {
+		if !asJSON {
+			fmt.Fprintf(out, "%s  %-10s %s\n", event.Time.Local().Format(time.DateTime), plain.Line(event.Agent), plain.Line(event.Message))
+		} else if err := writeJSON(out, event); err != nil {
+			return err
+		}
 	}
-	_, err := fmt.Printf("%s  %-10s %s\n", event.Time.Local().Format(time.DateTime), plain.Line(event.Agent), plain.Line(event.Message))
-	return err
+	return out.Flush()
 }

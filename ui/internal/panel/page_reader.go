@@ -130,7 +130,7 @@ const sniffed = 8000
 // showFile opens a file. The dialog in which it was chosen, if any, comes back afterwards.
 func showFile(s *Scene, path string) Operation {
 	fetch := func(ctx context.Context, name string) (*Reader, error) {
-		turns, err := s.Client.Turns(ctx, name, control.TurnsOptions{Path: path})
+		turns, err := s.Client.Turns(ctx, name, control.TurnsOptions{Path: path, NoChanges: true})
 		if err != nil {
 			return nil, err
 		}

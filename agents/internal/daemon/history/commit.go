@@ -2,11 +2,11 @@ package history
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strconv"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/ledger"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/git"
@@ -28,23 +28,21 @@ func (r *Recorder) ToCommit(ctx context.Context, asked wire.CommitChoice) (choic
 	if err != nil {
 		return choice, err
 	}
+	oldest := math.MaxInt
 	for _, number := range asked.Turns {
 		if row, err := r.recordedTurn(number); err != nil {
 			return choice, err
 		} else if row.EndedAt.IsZero() {
 			return choice, wire.Refused.Withf("turn %d is still going on: wait for it, or end it with `baton release %s`", number, name)
+		} else if row.Files > 0 {
+			oldest = min(oldest, number)
 		}
 	}
-	rows, err := r.opts.Ledger.EndedTurns(name, 0, "")
+	rows, err := r.opts.Ledger.UndoableTurns(name, commitWindow, oldest)
 	if err != nil {
 		return choice, err
 	}
-	rows = slices.DeleteFunc(rows, func(row ledger.Turn) bool { return row.Files == 0 || row.Before == "" || row.After == "" })
-	first := max(len(rows)-commitWindow, 0)
-	if i := slices.IndexFunc(rows, func(row ledger.Turn) bool { return slices.Contains(asked.Turns, row.Number) }); i >= 0 {
-		first = min(first, i)
-	}
-	for _, row := range rows[first:] {
+	for _, row := range rows {
 		t := git.Turn{
 			Number: row.Number, Prompt: row.Prompt, Undoes: row.Undoes, Restores: row.Restores, Before: row.Before, After: row.After,
 			Outside: row.Kind == turn.Outside, ByUser: row.Kind == turn.Outside || row.Agent == control.Operator,

@@ -40,11 +40,14 @@ func (r *Recorder) Turns(ctx context.Context, opts control.TurnsOptions) ([]cont
 		<-r.catchUpAside(ctx)
 	}
 	rows, err := r.opts.Ledger.EndedTurns(r.opts.Sandbox.Name, opts.Last, relative(r.opts.Sandbox, opts.Path))
+	if err == nil && !opts.Brief && !opts.NoChanges {
+		err = r.opts.Ledger.AddChanges(rows)
+	}
 	records := make([]control.TurnRecord, len(rows))
 	for i, row := range rows {
-		row.Outside, row.Undoable, row.Changes = row.Kind == turn.Outside, row.Before != "" && row.After != "", []checkpoint.Change{}
-		if err == nil && !opts.Brief && row.Files > 0 {
-			row.Changes, err = r.opts.Ledger.Changes(row.ID)
+		row.Outside, row.Undoable = row.Kind == turn.Outside, row.Before != "" && row.After != ""
+		if row.Changes == nil {
+			row.Changes = []checkpoint.Change{}
 		}
 		records[i] = row.TurnRecord
 	}

@@ -46,8 +46,30 @@ func (l *Ledger) SetChanges(turnID int64, changes []checkpoint.Change) error {
 
 // Changes returns the files that a turn changed, in order of path.
 func (l *Ledger) Changes(turnID int64) ([]checkpoint.Change, error) {
-	return query(l.store, func(c *checkpoint.Change) []any { return []any{&c.Path, &c.Kind, &c.Added, &c.Removed, &c.Content} },
-		`SELECT path, kind, added, removed, content FROM changes WHERE turn = ? ORDER BY path`, turnID)
+	one := []Turn{{ID: turnID}}
+	one[0].Changes = []checkpoint.Change{}
+	err := l.AddChanges(one)
+	return one[0].Changes, err
+}
+
+// AddChanges gives each turn its Changes, with one query for all.
+func (l *Ledger) AddChanges(turns []Turn) error {
+	type row struct {
+		turn int64
+		checkpoint.Change
+	}
+	var ids []int64
+	byID := make(map[int64]*Turn, len(turns))
+	for i, t := range turns {
+		ids, byID[t.ID] = append(ids, t.ID), &turns[i]
+	}
+	rows, err := query(l.store, func(r *row) []any { return []any{&r.turn, &r.Path, &r.Kind, &r.Added, &r.Removed, &r.Content} },
+		`SELECT turn, path, kind, added, removed, content FROM changes
+		WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY turn, path`, asJSON(&ids))
+	for _, r := range rows {
+		byID[r.turn].Changes = append(byID[r.turn].Changes, r.Change)
+	}
+	return err
 }
 
 // BegunTurns returns every turn that has a number, in that order.

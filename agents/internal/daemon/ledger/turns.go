@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/sandbox/checkpoint"
@@ -70,14 +72,22 @@ func (l *Ledger) EndedTurns(sandbox string, last int, path string) ([]Turn, erro
 	if last <= 0 {
 		last = -1
 	}
-	turns, err := query(l.store, scanTurn, `SELECT * FROM (SELECT `+turnColumns+` FROM turns
-		WHERE sandbox = ?1 AND ended_at != 0 AND (?3 OR EXISTS (
+	turns, err := l.turnsWhere(`sandbox = ?1 AND ended_at != 0 AND (?3 OR EXISTS (
 			SELECT 1 FROM changes WHERE turn = turns.id AND (path = ?4 OR (path >= ?5 AND path < ?6))))
-		ORDER BY number DESC LIMIT ?2) ORDER BY number`, sandbox, last, path == "", []byte(path), []byte(path+"/"), []byte(path+"0"))
+		ORDER BY number DESC LIMIT ?2`, sandbox, last, path == "", []byte(path), []byte(path+"/"), []byte(path+"0"))
 	if err != nil {
 		return nil, err
 	}
+	slices.Reverse(turns)
 	return turns, l.Prompts(sandbox).addResults(turns)
+}
+
+// UndoableTurns returns the newest turns that changed files and still have their checkpoints, oldest first.
+// It returns last of them, or as many more as reach back to the number first.
+func (l *Ledger) UndoableTurns(sandbox string, last, first int) ([]Turn, error) {
+	const undoable = `sandbox = ?1 AND ended_at != 0 AND files > 0 AND before != '' AND after != ''`
+	return l.turnsWhere(undoable+` AND number >= min(?3, coalesce(
+		(SELECT number FROM turns WHERE `+undoable+` ORDER BY number DESC LIMIT 1 OFFSET ?2 - 1), 0)) ORDER BY number`, sandbox, last, first)
 }
 
 // NumberedTurn returns the turn with that number, or the zero Turn.
