@@ -30,6 +30,7 @@ type Client struct {
 	Git     Git
 	Layouts Layouts
 	Review  Review
+	Tasks   Tasks
 
 	opts   Options
 	server serverProcess
@@ -45,6 +46,7 @@ func NewClient(opts Options) *Client {
 		Prompts: Prompts{rpc}, Git: Git{rpc},
 		Layouts: Layouts{rpc},
 		Review:  Review{rpc},
+		Tasks:   Tasks{rpc},
 
 		opts: opts, server: server, rpc: rpc,
 	}

@@ -28,6 +28,7 @@ type rpcClient struct {
 	// starting starts a supervisor if none runs and the options allow that. direct never does.
 	starting, direct *http.Transport
 	onUnanswered     atomic.Pointer[func(problem string)]
+	onTask           atomic.Pointer[func(Task)]
 }
 
 func newRPCClient(server serverProcess) *rpcClient {
@@ -53,6 +54,10 @@ type request struct {
 	deadline time.Time
 	patience time.Duration
 	atWork   func() bool
+	// running holds while the request's command has the terminal.
+	running func() bool
+	// streamed means that the wait goes on after the response has begun.
+	streamed bool
 }
 
 var errDied = wire.NoServer.With("the supervisor died during the request: run the command again, which restarts it")
@@ -91,7 +96,7 @@ func (c *rpcClient) sendOnce(ctx context.Context, r request, body io.Reader, del
 	watched, vigil := c.beginVigil(ctx, r)
 	httpRequest, err := http.NewRequestWithContext(watched, http.MethodPost, "http://baton"+string(r.op)+"?"+query.Encode(), body)
 	if err != nil {
-		vigil.cancel(nil)
+		vigil.close()
 		return nil, err
 	}
 	maps.Copy(httpRequest.Header, r.header)
@@ -107,7 +112,7 @@ func (c *rpcClient) sendOnce(ctx context.Context, r request, body io.Reader, del
 	}
 	response, err := transport.RoundTrip(httpRequest)
 	if err != nil {
-		vigil.cancel(nil)
+		vigil.close()
 		return nil, explain(ctx, err)
 	}
 	vigil.follow(response)
@@ -164,6 +169,7 @@ func tell[In any](ctx context.Context, c *rpcClient, r request, in In) error {
 
 // stream makes a request that has many answers. An error is the last item.
 func stream[Out, In any](ctx context.Context, c *rpcClient, r request, in In) iter.Seq2[Out, error] {
+	r.streamed = true
 	return func(yield func(Out, error) bool) {
 		var none Out
 		response, err := sendJSON(ctx, c, r, in)

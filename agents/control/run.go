@@ -110,6 +110,7 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 		news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1),
 	}
 	to.atWork = func() bool { return r.running.Load() || r.drafting.Load() }
+	to.running = r.running.Load
 	go r.awaitKeeper()
 	go func() { r.followed <- r.follow(following, c.rpc, to, asked) }()
 	return r.wait(ctx)

@@ -20,7 +20,7 @@ const (
 )
 
 // endless are the streams that are open for as long as a screen or a session is.
-var endless = []wire.Op{wire.OpWatchChanges, wire.OpEvents, wire.OpProcesses, wire.OpToolsOpen}
+var endless = []wire.Op{wire.OpWatchChanges, wire.OpEvents, wire.OpProcesses, wire.OpToolsOpen, wire.OpTasks}
 
 // OnUnanswered sets a function to call when a request waits for a supervisor that is stopped or
 // hangs. Once that is over, it is called with an empty problem. The calls come from another goroutine.
@@ -43,6 +43,8 @@ type vigil struct {
 	cancel context.CancelCauseFunc
 	end    context.CancelFunc
 	began  time.Time
+	// hush ends the news of tasks.
+	hush func()
 	// answered is set once the response has begun.
 	answered atomic.Bool
 }
@@ -52,16 +54,24 @@ func (c *rpcClient) beginVigil(ctx context.Context, r request) (context.Context,
 	v := &vigil{client: c, request: r, began: time.Now()}
 	ctx, v.cancel = context.WithCancelCause(ctx)
 	watching, end := context.WithCancel(ctx)
-	v.end = end
+	v.end, v.hush = end, c.followTasks(ctx, r)
 	if r.op != wire.OpStatus && (c.onUnanswered.Load() != nil || !r.deadline.IsZero() || r.patience > 0) {
 		go v.keep(watching)
 	}
 	return ctx, v
 }
 
+func (v *vigil) close() {
+	v.hush()
+	v.cancel(nil)
+}
+
 // follow makes the vigil last until the response's body is closed.
 func (v *vigil) follow(response *http.Response) {
 	v.answered.Store(true)
+	if !v.streamed {
+		v.hush()
+	}
 	if response.StatusCode == http.StatusSwitchingProtocols || slices.Contains(endless, v.op) {
 		v.end()
 	}
@@ -76,7 +86,7 @@ type vigilBody struct {
 }
 
 func (b vigilBody) Close() error {
-	defer b.vigil.cancel(nil)
+	defer b.vigil.close()
 	return b.ReadCloser.Close()
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/sandbox/internal/linediff"
+	"github.com/baton/baton/sandbox/internal/task"
 )
 
 // A BlameStep is a step of the history that [Store.Blame] searches. One whose checkpoints are gone counts as a gap.
@@ -51,7 +52,10 @@ func (s *Store) Blame(ctx context.Context, at string, origin ID, steps []BlameSt
 		return nil, err
 	}
 	b.waiting[len(steps)] = []trail{first}
+	tracing := task.Begin(s.onTask, "Tracing lines through turns", len(steps))
+	defer tracing.End()
 	for i, step := range slices.Backward(steps) {
+		tracing.Step()
 		if err := b.passStep(ctx, i, step); err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/sandbox/internal/linediff"
+	"github.com/baton/baton/sandbox/internal/task"
 )
 
 // ChangeKind is what happened to a path.
@@ -62,7 +63,10 @@ func (s *Store) Stat(ctx context.Context, from, to ID, opts DiffOptions) ([]Chan
 		return nil, err
 	}
 	changes := make([]Change, len(pairs))
+	comparing := task.Begin(s.onTask, "Comparing files", len(pairs))
+	defer comparing.End()
 	for i, p := range pairs {
+		comparing.Step()
 		if changes[i], err = s.describe(ctx, p); err != nil {
 			return nil, err
 		}

@@ -25,6 +25,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
+	"github.com/baton/baton/sandbox/internal/task"
 	"github.com/baton/baton/sandbox/internal/track"
 )
 
@@ -52,6 +53,9 @@ type Options struct {
 	// Env says where git and the user's settings for it are, as PATH, HOME and XDG_CONFIG_HOME
 	// do. Nil is this process's environment.
 	Env []string
+	// OnTask, if set, is told of each piece of work that may take long, and returns what to call at its end. what is for people to read.
+	// done counts the items so far, of total, which is zero if it is unknown. Tasks overlap, and any goroutine may call these functions.
+	OnTask func(what string, total int, done func() int) (end func())
 }
 
 // An unused store keeps its index and stat caches in memory for idleAfter. One that follows events keeps them, and its marks,
@@ -70,6 +74,7 @@ type Store struct {
 	repos       gitrepo.Finder
 	owner       *flock.Flock
 	objects     *objects
+	onTask      task.Listener
 
 	// The lock order is upkeep, replicating, writing, mu, and then those of objects.
 
@@ -113,7 +118,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	s := &Store{
 		dir: dir, maxFileSize: cmp.Or(opts.MaxFileSize, 50_000_000), followAbove: followAbove, skip: map[string]bool{},
 		writing: semaphore.NewWeighted(1), replicating: semaphore.NewWeighted(allReplicas), pins: map[sum]int{},
-		ignoreLines: opts.Ignore, copyOf: opts.CopyOf, repos: gitrepo.Finder{Env: opts.Env},
+		ignoreLines: opts.Ignore, copyOf: opts.CopyOf, repos: gitrepo.Finder{Env: opts.Env}, onTask: opts.OnTask,
 	}
 	s.folder, s.caches = dir, map[*statCache]bool{&s.statCache: true}
 	if opts.Env == nil {

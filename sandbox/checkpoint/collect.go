@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/baton/baton/sandbox/internal/task"
 )
 
 // Collect frees the room of every checkpoint but those in keep, which a crash at any moment leaves whole.
@@ -19,6 +21,7 @@ func (s *Store) Collect(ctx context.Context, keep []ID) error {
 		return err
 	}
 	defer done()
+	defer task.Begin(s.onTask, "Deleting old checkpoints", 0).End()
 	if err := s.forget(ctx, keep); err != nil {
 		return fmt.Errorf("no checkpoint was deleted: %w", err)
 	}
@@ -26,7 +29,11 @@ func (s *Store) Collect(ctx context.Context, keep []ID) error {
 	failed := s.objects.rebase(ctx)
 	s.objects.sweep()
 	// It empties one pack at a time, so that it needs little room and a Take hardly waits.
-	for _, id := range s.objects.retire() {
+	retired := s.objects.retire()
+	packing := task.Begin(s.onTask, "Repacking checkpoints", len(retired))
+	defer packing.End()
+	for _, id := range retired {
+		packing.Step()
 		if err := s.objects.evacuate(ctx, id); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/sandbox/internal/copydir"
+	"github.com/baton/baton/sandbox/internal/task"
 )
 
 func (r *replicated) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ error) {
@@ -35,6 +36,7 @@ func (r *replicated) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ 
 type filling struct {
 	*replicated
 	workers *errgroup.Group
+	task    *task.Task
 
 	// mu guards left and the replica's originals.
 	mu   sync.Mutex
@@ -55,11 +57,20 @@ func (f *filling) run(ctx context.Context, id ID) error {
 		return err
 	}
 	defer top.Close()
+	files := 0
+	f.guide.walk(".", func(_ string, it *item) {
+		if it.leaf() {
+			files++
+		}
+	})
+	f.task = task.Begin(f.store.onTask, "Copying files to a draft", files)
 	var working context.Context
 	f.workers, working = errgroup.WithContext(ctx)
 	f.workers.SetLimit(min(runtime.GOMAXPROCS(0)+1, 8))
 	f.workers.Go(func() error { return f.folder(working, top, ".", f.guide) })
-	if err := f.workers.Wait(); err != nil {
+	err = f.workers.Wait()
+	f.task.End()
+	if err != nil {
 		return err
 	}
 	if _, err := f.scan(ctx, roots[0], true); err != nil {
@@ -77,6 +88,7 @@ func (f *filling) folder(ctx context.Context, dir copydir.Fresh, at string, guid
 			err = f.subfolder(ctx, dir, join(at, it.name), it)
 		case it.leaf():
 			err = f.leaf(ctx, dir, at, it)
+			f.task.Step()
 		}
 	}
 	return err

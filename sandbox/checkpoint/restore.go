@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/task"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -39,9 +40,13 @@ func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions)
 	if err != nil {
 		return nil, err
 	}
+	p.task = task.Begin(p.onTask, "Checking files", 0)
 	steps, _, err := p.inside(ctx, ".", roots[0], roots[1], true)
+	p.task.End()
 	if err == nil {
+		p.task = task.Begin(p.onTask, "Checking stored files", countFiles(steps))
 		err = p.verify(ctx, ".", steps)
+		p.task.End()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was restored: %w", err)
@@ -51,6 +56,8 @@ func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions)
 		if err := p.objects.sync(); err != nil {
 			return nil, fmt.Errorf("nothing was restored: %w", err)
 		}
+		p.task = task.Begin(p.onTask, "Changing files", countFiles(steps))
+		defer p.task.End()
 		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil && p.replica != nil {
 			return nil, err
 		} else if err != nil {
@@ -61,15 +68,30 @@ func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions)
 	return slices.Compact(p.left), nil
 }
 
-// verify reads all that the steps will write, so that damage in the store shows before anything has changed.
-func (s *Store) verify(ctx context.Context, at string, steps []step) error {
+func (st step) isOfFile() bool { return st.action != enter && (st.action == write || !st.was.IsDir()) }
+
+func countFiles(steps []step) (n int) {
 	for _, st := range steps {
+		if st.isOfFile() {
+			n++
+		}
+		n += countFiles(st.inside)
+	}
+	return n
+}
+
+// verify reads all that the steps will write, so that damage in the store shows before anything has changed.
+func (p *planner) verify(ctx context.Context, at string, steps []step) error {
+	for _, st := range steps {
+		if st.isOfFile() {
+			p.task.Step()
+		}
 		if st.action == write && st.to.kind == file {
-			if err := s.objects.copyTo(ctx, io.Discard, st.to.sum); err != nil {
+			if err := p.objects.copyTo(ctx, io.Discard, st.to.sum); err != nil {
 				return fmt.Errorf("%s: %w", quote(join(at, st.name)), err)
 			}
 		}
-		if err := s.verify(ctx, join(at, st.name), st.inside); err != nil {
+		if err := p.verify(ctx, join(at, st.name), st.inside); err != nil {
 			return err
 		}
 	}
@@ -101,6 +123,9 @@ func (st step) outdatedBy(now tree.Entry) bool {
 }
 
 func (p *planner) apply(ctx context.Context, at string, st step) error {
+	if st.isOfFile() {
+		p.task.Step()
+	}
 	// The path is looked at again, since a link or an edit may have come since the plan. Also, where
 	// the file system ignores case, a name that the listing lacked may be taken.
 	now, err := tree.Stat(ctx, p.files, at)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/task"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -46,6 +47,8 @@ type planner struct {
 	// shared is files if others may be writing them, so that all must be just as from records it.
 	shared        *hostfs.FS
 	left, touched []string
+	// task is that of the present pass over the files.
+	task *task.Task
 }
 
 // inside plans a folder's content, and reports whether all that is in it now will go.
@@ -77,6 +80,7 @@ func (p *planner) inside(ctx context.Context, at string, from, to node, exists b
 		if a == b || b.masks(a) || (!a.recorded() && !b.recorded()) || p.skip[inner] {
 			continue
 		}
+		p.task.Step()
 		e := entry{planner: p, at: inner, name: name, from: a, to: b, now: present[name]}
 		if err := e.plan(ctx); err != nil {
 			return nil, false, err

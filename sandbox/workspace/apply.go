@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/task"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -60,7 +61,10 @@ func (m *merge) takeAll(ctx context.Context) error {
 
 	var failures []error
 	notEmptied := map[string]bool{} // the folders above a step that failed
+	flushing := task.Begin(m.onTask, "Flushing paths", len(m.steps))
+	defer flushing.End()
 	for _, s := range slices.Concat(deletions, writes) {
+		flushing.Step()
 		if notEmptied[s.path] && !s.new.IsDir() {
 			continue
 		}

@@ -44,6 +44,8 @@ type FlushOptions struct {
 	// KeepHost and KeepSandbox settle the conflicts at or under these paths: that
 	// side's version replaces the other's. So it does for a file that would merge, if that is named itself.
 	KeepHost, KeepSandbox []string
+	// OnTask is as in [checkpoint.Options].
+	OnTask func(what string, total int, done func() int) (end func())
 }
 
 // FlushResult is what a flush did, in order of path.
@@ -105,7 +107,7 @@ func (s *seedFolder) flushFiles(ctx context.Context, files sandbox.FS, opts Flus
 	defer done()
 	m := &merge{
 		FlushResult: emptyResult(), host: host, sandbox: files, exclude: s.exclude,
-		baseline: last.Baseline, bases: kept, unsynced: map[string]bool{},
+		baseline: last.Baseline, bases: kept, unsynced: map[string]bool{}, onTask: opts.OnTask,
 	}
 	if err := m.plan(ctx); err != nil {
 		return FlushResult{}, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/task"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
@@ -31,6 +32,7 @@ type merge struct {
 	recorded []tree.Entry
 	// unsynced holds the host's folders that have changed in the baseline, and may not be on the disk yet.
 	unsynced map[string]bool
+	onTask   task.Listener
 }
 
 // A step makes one path on one side what it is on the other. It changes the host, unless inSandbox is set.

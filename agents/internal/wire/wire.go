@@ -66,6 +66,7 @@ const (
 	OpStart     Op = "/sandbox/start"
 	OpRemove    Op = "/sandbox/remove"
 	OpEvents    Op = "/sandbox/events"
+	OpTasks     Op = "/sandbox/tasks"
 	OpFlush     Op = "/sandbox/flush"
 	OpCall      Op = "/sandbox/call"
 	OpProviders Op = "/sandbox/providers"

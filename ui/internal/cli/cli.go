@@ -38,6 +38,7 @@ func Main(args []string, version string, services Services) int {
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
+	meter.end()
 	if errors.Is(err, control.ErrNoServer) && !asksForJSON(cmd, args) { // That may be why.
 		a.warnOfRemoteState()
 	}
@@ -68,9 +69,15 @@ current folder. Whatever a key does there, a command can do.`,
   baton turn api coder -- make test
   baton`,
 		Version: a.version, SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
-		Args:              noSubcommand,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return a.connect() },
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.workbench(cmd.Context(), "", "", false) },
+		Args: noSubcommand,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := a.connect()
+			if err == nil && !asksForJSON(cmd, nil) {
+				meter.begin(a.client)
+			}
+			return err
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.workbench(cmd.Context(), "", "", false) },
 	}
 	// Set no templates here: text/template makes the linker keep every unused method.
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err.Error()} })

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -49,13 +50,15 @@ sandbox is always a copy. "baton doctor" says which of them work here.`,
 				}
 				opts.TTL = settings.TTL
 			}
-			var meter progressMeter
 			var skipped []workspace.Skip
-			opts.OnProgress, opts.OnSkipped = meter.show, func(skips []workspace.Skip) { skipped = skips }
+			opts.OnProgress, opts.OnSkipped = meter.copying, func(skips []workspace.Skip) { skipped = skips }
 			var warning string
-			opts.OnStatus, opts.OnWarning = meter.status, func(text string) { warning = text }
+			opts.OnStatus, opts.OnWarning = sayStatus(), func(text string) { warning = text }
+			if onTerminal(os.Stderr) {
+				opts.OnStatus = meter.show
+			}
 			sb, err := a.client.New(cmd.Context(), args[0], opts)
-			meter.clear()
+			meter.end()
 			saySkipped("Left out of the copy", skipped)
 			if warning != "" {
 				say("Take care: %s.", warning)
@@ -100,9 +103,8 @@ A fork lacks .git, secrets such as .env, and git-ignored folders such as depende
 and names them. An agent with a draft has all those: see "baton attach --help".`,
 		Example: "  baton fork api spike\n  baton fork api retry --at 12",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var meter progressMeter
 			var skipped []workspace.Skip
-			opts := control.ForkOptions{OnProgress: meter.show, OnSkipped: func(skips []workspace.Skip) { skipped = skips }}
+			opts := control.ForkOptions{OnProgress: meter.copying, OnSkipped: func(skips []workspace.Skip) { skipped = skips }}
 			if cmd.Flags().Changed("at") {
 				turn, err := turnNumber(at, 0)
 				if err != nil {
@@ -111,7 +113,7 @@ and names them. An agent with a draft has all those: see "baton attach --help".`
 				opts.At = &turn
 			}
 			sb, err := a.client.Fork(cmd.Context(), args[0], args[1], opts)
-			meter.clear()
+			meter.end()
 			for _, sentence := range plain.ForkLacks(control.Sandbox{Name: args[0], Provider: sb.Provider}, skipped) {
 				say("%s", sentence)
 			}

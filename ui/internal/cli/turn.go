@@ -170,8 +170,7 @@ session, the agent, or one global key. The exit code is the command's, 124 if
 			opts.Run.Args = program(cmd, args)
 			opts.Run.OnWait = func(control.Place) { say("baton: waiting for another call with this key") }
 			opts.Run.OnWarning = warn
-			var meter progressMeter
-			opts.OnStatus = meter.note
+			opts.OnStatus = sayStatus()
 			return onOwnStreams(cmd.Context(), &opts.Run, func(ctx context.Context) (int, error) { return a.client.Call(ctx, opts) })
 		},
 	}

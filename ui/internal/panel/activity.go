@@ -40,9 +40,13 @@ type activityPanel struct {
 	filter  string
 	// back is how many shown events lie below the panel.
 	back int
+	task taskFeed
 }
 
 func (*activityPanel) Actions() []Action { return nil }
+
+// Contribute gives the footer what is going on that has no event yet.
+func (a *activityPanel) Contribute(s *Scene) { s.Task = a.task.Task }
 
 func (a *activityPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
@@ -50,11 +54,12 @@ func (a *activityPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 		a.back = max(a.back-msg.Rows, 0)
 	case Follow:
 		sandbox := identify(s.Sandbox)
-		begin := a.feed.follow(s, true, fmt.Sprint(sandbox), a.source(s))
+		begin, tasks := a.feed.follow(s, true, fmt.Sprint(sandbox), a.source(s)), a.task.follow(s)
 		if begin != nil || a.sandbox != sandbox { // Without a supervisor, the sandbox changes and no feed begins.
-			*a = activityPanel{sandbox: sandbox, feed: a.feed}
-			return Batch{eventsBegan{}, begin}
+			*a = activityPanel{sandbox: sandbox, feed: a.feed, task: a.task}
+			return Batch{eventsBegan{}, begin, tasks}
 		}
+		return tasks
 	}
 	return updateFilter(a, msg, activitySyntax)
 }

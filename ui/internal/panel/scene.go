@@ -96,6 +96,8 @@ type Scene struct {
 	Drafter control.Agent
 	Pane    control.Pane
 	Subject
+	// Task is the selected sandbox's slow work, if it has any.
+	Task     control.Task
 	Git      control.GitStatus
 	checkout *checkout
 	// Turns are the latest that have ended, oldest first.

@@ -101,6 +101,19 @@ func Progress(p workspace.Progress) string {
 	return fmt.Sprintf("Copying: %d of %d files, %s of %s", p.Files, p.TotalFiles, Bytes(p.Bytes), Bytes(p.TotalBytes))
 }
 
+// Underway says how far slow work has come. It is empty if there is none.
+func Underway(t control.Task) string {
+	switch {
+	case t.What == "":
+		return ""
+	case t.Total > 0:
+		return fmt.Sprintf("%s: %d of %d", Line(t.What), t.Done, t.Total)
+	case t.Done > 0:
+		return fmt.Sprintf("%s: %d so far", Line(t.What), t.Done)
+	}
+	return Line(t.What) + "…"
+}
+
 // Conflict says what each side did.
 func Conflict(c workspace.Conflict) string {
 	if c.Host == c.Sandbox {

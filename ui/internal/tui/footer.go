@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -44,10 +45,12 @@ func (m *model) drawFooter(c panel.Canvas, s *panel.Scene) (line string, cursor 
 	f, width, typing := &m.footer, m.terminal.width, s.KeyMode == panel.Typing
 	f.hints = nil
 	var left, right string
+	task := plain.Underway(s.Task)
 	switch noticed := c.Now.Before(f.notice.until); {
 	case m.pending != nil && m.pending.Status != "":
-		left, right = c.Waiting.Render(plain.Line(m.pending.Status)), c.Hint("esc", "cancel")
+		left, right = c.Waiting.Render(cmp.Or(task, plain.Line(m.pending.Status))), c.Hint("esc", "cancel")
 	case s.Dialog != nil:
+		left = c.Waiting.Render(task)
 	case m.edit != nil:
 		left, cursor = m.edit.View(c, 2, m.terminal.height-1)
 		left, right = c.Accent.Render("/")+left, c.Hint("enter", m.edit.Enter)+"  "+c.Hint("esc", m.edit.Escape)
@@ -61,6 +64,8 @@ func (m *model) drawFooter(c panel.Canvas, s *panel.Scene) (line string, cursor 
 		switch {
 		case noticed:
 			right = c.Holding.Render("✓ ") + c.Method.Truncate(plain.Line(f.notice.text), width-c.Width(left)-6, "…")
+		case task != "":
+			right = c.Waiting.Render(c.Method.Truncate(task, width-c.Width(left)-4, "…"))
 		case s.Pane.Agent != "" && s.HeldUp() == s.Pane.Agent:
 			left = name + " waits for the turn.   " + c.Hint(s.Settings.LeavePaneKey+" "+s.Keys["move_to_draft"], "starts it now, in a draft")
 		case width >= wideWidth && m.opts.Captions == nil:
@@ -68,6 +73,9 @@ func (m *model) drawFooter(c panel.Canvas, s *panel.Scene) (line string, cursor 
 		}
 	case noticed:
 		left = c.Holding.Render("✓ ") + plain.Line(f.notice.text)
+	case task != "":
+		task = c.Method.Truncate(task, width/2, "…") + " "
+		return f.drawHints(c, s, width-c.Width(task)) + c.Waiting.Render(task), nil
 	default:
 		return f.drawHints(c, s, width), nil
 	}

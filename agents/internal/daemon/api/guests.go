@@ -19,6 +19,7 @@ var (
 		wire.OpStatus, wire.OpList, wire.OpShow, wire.OpEvents, wire.OpTurns, wire.OpDiff, wire.OpDiffExcept, wire.OpChanges,
 		wire.OpWhy, wire.OpProcesses, wire.OpFileGet, wire.OpFileList, wire.OpPaneRead, wire.OpPaneWait,
 		wire.OpDiffPart, wire.OpPromptList, wire.OpPromptWait, wire.OpStat, wire.OpBlame, wire.OpDraftDiff, wire.OpDraftStat,
+		wire.OpTasks,
 	}
 	guestActs = []wire.Op{wire.OpSignal, wire.OpBorrow, wire.OpRelease, wire.OpToolsOpen, wire.OpToolsCall, wire.OpToolsEndTurn}
 	// nameless are the operations that name no sandbox.

@@ -79,6 +79,9 @@ func (s *server) sandboxRoutes() {
 	s.inSandbox(wire.OpEvents, anyone, stream(func(c call, opts control.EventsOptions, send func([]control.Event) error) error {
 		return c.Journal().Events(c, opts, send)
 	}))
+	s.inSandbox(wire.OpTasks, anyone, stream(func(c call, _ none, send func(control.Task) error) error {
+		return c.Journal().Tasks.Watch(c, send)
+	}))
 	s.inSandbox(wire.OpFlush, operator("flush a copy"), queued(func(c call, asked wire.Flush, send places) (workspace.FlushResult, error) {
 		return e.Flush(c, c.Sandbox, asked, send)
 	}))

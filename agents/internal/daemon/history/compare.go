@@ -110,7 +110,9 @@ func (r *Recorder) comparing(ctx context.Context, span control.Span, choice file
 	}
 	r.inUse.RLock()
 	defer r.inUse.RUnlock()
+	end := r.opts.Journal.Tasks.Begin("Working out the changes")
 	c, err := r.compare(ctx, span)
+	end()
 	if err == nil && span.Of != "" {
 		err = c.makePlan(ctx, r.filesOrGone(), span.Of, choice)
 	}

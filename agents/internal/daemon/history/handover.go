@@ -23,6 +23,7 @@ func (t *Turn) atHandOver(ctx context.Context, step func(context.Context) error)
 	r := t.recorder
 	ctx, cancel := context.WithTimeoutCause(ctx, checkpointPatience, errSlow)
 	defer cancel()
+	defer r.opts.Journal.Tasks.Begin("Taking a checkpoint")()
 	failure := r.throughTurnstile(ctx, step)
 	if failure == nil {
 		return nil

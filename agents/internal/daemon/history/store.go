@@ -75,6 +75,7 @@ func (s *lazyStore) open() (*checkpoint.Store, error) {
 	}
 	opts := checkpoint.Options{
 		MaxFileSize: settings.MaxFileSize, Ignore: s.followIgnore(settings.Ignore), CopyOf: s.opts.Original, Env: stored.GitEnv.Entries(),
+		OnTask: s.opts.Journal.Tasks.Count,
 	}
 	if state, err := filepath.EvalSymlinks(s.opts.Paths.StateDir); err == nil {
 		if inside, err := filepath.Rel(stored.Root, state); err == nil && filepath.IsLocal(inside) {

@@ -1,5 +1,5 @@
 // Package journal is how the parts of a sandbox tell what has happened: as events in the
-// ledger, as failures in the supervisor's log, and as a signal to whoever watches.
+// ledger, as failures in the supervisor's log, as a signal to whoever watches, and as tasks while it lasts.
 //
 // It calls nothing but the ledger, so it may be used with any other mutex held.
 package journal
@@ -19,6 +19,8 @@ const eventBatch = 500
 
 // A Journal belongs to one sandbox, and is safe for concurrent use.
 type Journal struct {
+	Tasks Tasks
+
 	sandbox string
 	ledger  *ledger.Ledger
 	log     *slog.Logger

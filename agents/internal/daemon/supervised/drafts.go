@@ -142,6 +142,7 @@ func openDraft(ctx context.Context, ws *workspace.Workspace, member *workspace.A
 }
 
 func (d *draft) open(ctx context.Context) error {
+	defer d.s.journal.Tasks.Begin("Making the draft of " + d.agent.Name)()
 	var opened openedDraft
 	ws, member := d.s.live.workspace, d.agent.handle
 	d.s.aside(func() { opened = openDraft(ctx, ws, member) })

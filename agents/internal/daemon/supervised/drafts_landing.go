@@ -138,15 +138,23 @@ func (l *landing) apply(effect turn.Effect) bool {
 // start has the library land the draft, in the background, and then ends the turn.
 func (l *landing) start() {
 	s, t, handle := l.d.s, l.turn, l.d.handle
-	opts := workspace.LandOptions{Tag: landingTag(t.record.ID()), Check: l.approve, AsSeen: l.author != nil && l.d.agent.Check == ""}
+	opts := workspace.LandOptions{Tag: landingTag(t.record.ID()), AsSeen: l.author != nil && l.d.agent.Check == ""}
 	if asked := l.asked; asked != nil {
 		opts.Paths, opts.KeepDraft, opts.KeepCheckout, opts.AnyBranch = asked.Paths, asked.KeepDraft, asked.KeepCheckout, true
 	}
 	l.running, l.asSeen = true, opts.AsSeen
+	what := "Landing the draft of " + l.d.agent.Name
 	go func() {
 		ctx, cancel := t.ticket.Bind(forever)
 		defer cancel()
+		end := s.journal.Tasks.Begin(what)
+		opts.Check = func(ctx context.Context, about workspace.Landing) error { // The time of a check is the user's own, and shows as that.
+			end()
+			defer func() { end = s.journal.Tasks.Begin(what) }()
+			return l.approve(ctx, about)
+		}
 		landed, err := handle.Land(ctx, opts)
+		end()
 		defer s.lock()()
 		defer s.journal.Touch()
 		l.running, l.failure = false, err

@@ -86,6 +86,7 @@ func (d *draft) label(t *liveTurn) {
 
 // catchUp brings the draft up to date, and keeps the news for the model. Nothing else may be changing the draft.
 func (d *draft) catchUp(ctx context.Context) (err error) {
+	defer d.s.journal.Tasks.Begin("Catching up the draft of " + d.agent.Name)()
 	var news workspace.News
 	handle, opts := d.handle, workspace.CatchUpOptions{Reset: d.agent.Mode == workspace.ReadOnly}
 	d.s.aside(func() {

@@ -46,6 +46,8 @@ func (f *Files) flush(ctx context.Context, opts workspace.FlushOptions) (result 
 	if err := s.haltIfGone(ctx); err != nil {
 		return result, err
 	}
+	defer s.journal.Tasks.Begin("Comparing the copy with its source")()
+	opts.OnTask = s.journal.Tasks.Count
 	var ws *workspace.Workspace
 	if stored := s.stored; s.live != nil {
 		ws = s.live.workspace

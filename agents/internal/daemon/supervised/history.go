@@ -78,6 +78,7 @@ func (h *History) Revert(ctx context.Context, asked wire.Revert, send func(contr
 
 // revert has the recorder carry out or rehearse a revert. It takes the mutex.
 func (h *History) revert(ctx context.Context, asked wire.Revert) (result control.Reverted, err error) {
+	defer h.s.journal.Tasks.Begin("Working on the " + asked.Of)()
 	err = h.Read(func(r *history.Recorder) (err error) {
 		result, err = r.Revert(ctx, asked)
 		return err

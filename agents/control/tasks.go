@@ -1,0 +1,64 @@
+package control
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/agents/internal/wire"
+)
+
+// A Task is work of the supervisor's own that has taken over a second, such as a large checkpoint or undo.
+// The zero Task means that there is none.
+type Task struct {
+	// What is for people to read, and may change between versions. It may quote a name.
+	What string
+	// Done counts the items so far, of Total. Either is zero if it is unknown.
+	Done, Total int
+}
+
+// Tasks tells of the supervisor's slow work.
+type Tasks struct{ rpc *rpcClient }
+
+// Watch yields a sandbox's task whenever it has changed, a few times a second at most. It starts no supervisor.
+func (t Tasks) Watch(ctx context.Context, sandbox string) iter.Seq2[Task, error] {
+	return stream[Task](ctx, t.rpc, request{op: wire.OpTasks, sandbox: sandbox, direct: true}, wire.None{})
+}
+
+// OnWait sets a function that hears of a sandbox's tasks while a request there has waited for over a second. Before that
+// request returns, it gets the zero Task. It hears nothing while a command runs. The calls may come from other goroutines.
+func (t Tasks) OnWait(tell func(Task)) { t.rpc.onTask.Store(&tell) }
+
+// followTasks serves [Tasks.OnWait] for one request, until stop is called.
+func (c *rpcClient) followTasks(ctx context.Context, r request) (stop func()) {
+	listener := c.onTask.Load()
+	if listener == nil || r.sandbox == "" || slices.Contains(endless, r.op) {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var mu sync.Mutex
+	var told Task
+	tell := func(task Task) {
+		mu.Lock()
+		defer mu.Unlock()
+		if ctx.Err() != nil || (r.running != nil && r.running()) {
+			task = Task{}
+		}
+		if task != told {
+			told = task
+			(*listener)(task)
+		}
+	}
+	timer := time.AfterFunc(firstLook, func() {
+		for task := range (Tasks{c}).Watch(ctx, r.sandbox) { // A failure comes with the zero Task, and is the request's to report.
+			tell(task)
+		}
+	})
+	return func() {
+		timer.Stop()
+		cancel()
+		tell(Task{})
+	}
+}
