@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 	"github.com/baton/baton/sandbox/internal/hostfs"
+	"github.com/baton/baton/sandbox/internal/task"
 	"github.com/baton/baton/sandbox/internal/track"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
@@ -82,6 +83,7 @@ type scan struct {
 	losses  uint64
 	// helpers bounds the folders that are scanned side by side.
 	helpers chan struct{}
+	task    *task.Task
 	// measured is set in a Measure, which stores nothing.
 	measured *atomic.Int64
 	// replica is set in a scan of one. filled says that it has just been written from the guide, so that no file need be read.
@@ -96,6 +98,8 @@ func (sc *scan) run(ctx context.Context, guide, last *scanned) (*scanned, error)
 	ctx, sc.stop = context.WithCancelCause(ctx)
 	defer sc.stop(nil)
 	sc.began, sc.helpers = time.Now(), make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16))
+	sc.task = task.Begin(sc.onTask, "Looking at files", 0)
+	defer sc.task.End()
 	dir, err := tree.Open(ctx, sc.files, ".")
 	if err != nil {
 		return nil, err
@@ -148,6 +152,7 @@ func (sc *scan) items(ctx context.Context, dir tree.Folder, in scope, listing []
 	items := make([]item, len(listing))
 	var helpers sync.WaitGroup
 	for i := 0; i < len(listing) && ctx.Err() == nil; i++ {
+		sc.task.Step()
 		listed, it, old := &listing[i], &items[i], &item{}
 		for len(olds) > 0 && olds[0].name < listed.Name {
 			olds = olds[1:]
