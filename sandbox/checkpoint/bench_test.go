@@ -144,6 +144,32 @@ func BenchmarkEdits(b *testing.B) {
 	c.report(b)
 }
 
+// BenchmarkUndoOfADeletion brings 100,000 files back.
+func BenchmarkUndoOfADeletion(b *testing.B) {
+	r, c := benchRig(b), clocks{}
+	for i := range 100_000 {
+		r.write(fmt.Sprintf("all/module%d/package%d/file%d.go", i/1000, i/50, i), strings.Repeat(fmt.Sprintln("line of", i), 20))
+	}
+	before := r.take()
+	for b.Loop() {
+		r.remove("all")
+		after := r.take()
+		syscall.Sync()
+		var plan UndoPlan
+		var err error
+		c.time("plan", func() { plan, err = r.PlanUndo(b.Context(), r.files, before, after, after, UndoOptions{}) })
+		must(b, err)
+		c.time("changes", func() { _, err = r.Changes(b.Context(), after, plan.ID) })
+		must(b, err)
+		c.time("rehearsal", func() { _, err = r.Restore(b.Context(), r.files, after, plan.ID, RestoreOptions{DryRun: true}) })
+		must(b, err)
+		c.time("restore", func() { _, err = r.Restore(b.Context(), r.files, after, plan.ID, RestoreOptions{}) })
+		must(b, err)
+		c.time("take", func() { equal(b, "ID", r.take(), before) })
+	}
+	c.report(b)
+}
+
 func BenchmarkTinyTake(b *testing.B) {
 	r := benchRig(b)
 	r.write(".gitignore", "built\n", ".git/info/exclude", "", "README", "text", "src/a", "a", "src/b", "b")

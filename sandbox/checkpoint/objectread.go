@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/baton/baton/sandbox/internal/tree"
 )
@@ -43,14 +44,19 @@ func (o *objects) openChain(ctx context.Context, s sum) ([]record, openPacks, er
 	return chain, packs, nil
 }
 
+// openPack does without os.Open, whose try at polling the file costs more than reading a small object.
 func (o *objects) openPack(id packID) (*os.File, error) {
-	file, err := os.Open(o.path(id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, damaged(o.dir, filepath.Base(o.path(id))+" is missing")
-	} else if err != nil {
-		return nil, readFailure(err)
+	path := o.path(id)
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	for errors.Is(err, syscall.EINTR) {
+		fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	}
-	return file, nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(o.dir, filepath.Base(path)+" is missing")
+	} else if err != nil {
+		return nil, readFailure(&fs.PathError{Op: "open", Path: path, Err: err})
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
 
 type openPacks map[packID]*os.File

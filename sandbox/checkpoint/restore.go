@@ -1,12 +1,16 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/task"
@@ -58,6 +62,9 @@ func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions)
 		}
 		p.task = task.Begin(p.onTask, "Changing files", countFiles(steps))
 		defer p.task.End()
+		if p.replica == nil { // A replica's writes keep notes of their own.
+			p.helpers = make(chan struct{}, min(2*runtime.GOMAXPROCS(0), 8))
+		}
 		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil && p.replica != nil {
 			return nil, err
 		} else if err != nil {
@@ -107,8 +114,12 @@ func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
 			mode |= 0o700
 		}
 	}
+	helpers, working := errgroup.WithContext(ctx)
 	for i := 0; err == nil && i < len(dir.inside); i++ {
-		err = p.apply(ctx, join(at, dir.inside[i].name), dir.inside[i])
+		err = p.apply(working, helpers, join(at, dir.inside[i].name), dir.inside[i])
+	}
+	if failed := helpers.Wait(); err == nil || errors.Is(err, context.Canceled) { // A helper's failure stops the others.
+		err = cmp.Or(failed, err)
 	}
 	if final := dir.to.perm | mode&tree.SpecialBits; final != mode {
 		err = errors.Join(err, p.files.Chmod(context.WithoutCancel(ctx), at, final))
@@ -122,7 +133,7 @@ func (st step) outdatedBy(now tree.Entry) bool {
 	return now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) || rewritten
 }
 
-func (p *planner) apply(ctx context.Context, at string, st step) error {
+func (p *planner) apply(ctx context.Context, helpers *errgroup.Group, at string, st step) error {
 	if st.isOfFile() {
 		p.task.Step()
 	}
@@ -134,11 +145,11 @@ func (p *planner) apply(ctx context.Context, at string, st step) error {
 	}
 	if st.outdatedBy(now) {
 		if now.Exists() || st.action != remove {
-			p.left = append(p.left, at)
+			p.note(&p.left, at)
 		}
 		return nil
 	}
-	p.touched = append(p.touched, at)
+	p.note(&p.touched, at)
 	if p.shared != nil && (st.action == write || (st.action == remove && !now.IsDir())) {
 		return p.swap(ctx, at, st)
 	}
@@ -158,6 +169,7 @@ func (p *planner) apply(ctx context.Context, at string, st step) error {
 				return err
 			}
 			st.was = made.Mode
+			return p.fill(ctx, helpers, at, st)
 		}
 		return p.enter(ctx, at, st)
 	}
@@ -165,6 +177,26 @@ func (p *planner) apply(ctx context.Context, at string, st step) error {
 		return p.copyLarge(ctx, at, st.to)
 	}
 	return p.put(ctx, at, st.to, false)
+}
+
+// fill hands a folder that has just been made to a helper, if one is free. No later step depends on what is in it.
+func (p *planner) fill(ctx context.Context, helpers *errgroup.Group, at string, dir step) error {
+	select {
+	case p.helpers <- struct{}{}:
+		helpers.Go(func() error {
+			defer func() { <-p.helpers }()
+			return p.enter(ctx, at, dir)
+		})
+		return nil
+	default:
+		return p.enter(ctx, at, dir)
+	}
+}
+
+func (p *planner) note(paths *[]string, at string) {
+	p.noting.Lock()
+	defer p.noting.Unlock()
+	*paths = append(*paths, at)
 }
 
 // put writes a stored file, or a link.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/baton/baton/sandbox"
@@ -47,6 +48,9 @@ type planner struct {
 	// shared is files if others may be writing them, so that all must be just as from records it.
 	shared        *hostfs.FS
 	left, touched []string
+	// helpers bounds the new folders that are filled side by side, and noting guards left and touched meanwhile.
+	helpers chan struct{}
+	noting  sync.Mutex
 	// task is that of the present pass over the files.
 	task *task.Task
 }

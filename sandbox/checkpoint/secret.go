@@ -13,8 +13,17 @@ var secretNames = slices.Concat(tree.Secrets(), []string{".envrc", "*.env", ".pg
 
 // IsSecret reports whether a path has a secret's name, such as .env, or is inside a folder with one. No diff shows such a file.
 func IsSecret(at string) bool {
-	for name := range strings.SplitSeq(strings.ToLower(at), "/") {
-		for _, pattern := range secretNames {
+	at = strings.ToLower(at)
+	for _, pattern := range secretNames {
+		// Matching is slow, and nearly every path lacks even the pattern's plain start.
+		start := strings.TrimLeft(pattern, "*")
+		if end := strings.IndexAny(start, `*?[\`); end >= 0 {
+			start = start[:end]
+		}
+		if !strings.Contains(at, start) {
+			continue
+		}
+		for name := range strings.SplitSeq(at, "/") {
 			if matched, _ := path.Match(pattern, name); matched {
 				return true
 			}
