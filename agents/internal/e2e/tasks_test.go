@@ -1,0 +1,37 @@
+package e2e
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// stallCheckpoints holds up each checkpoint until resume is called, since that reads the settings.
+func (u *user) stallCheckpoints() (resume func()) {
+	u.must(syscall.Mkfifo(u.paths.ConfigFile, 0o600))
+	pipe, err := os.OpenFile(u.paths.ConfigFile, os.O_RDWR, 0)
+	u.must(err)
+	u.Cleanup(func() { pipe.Close() })
+	return func() { u.must(errors.Join(os.Remove(u.paths.ConfigFile), pipe.Close())) }
+}
+
+func TestSlowWorkShowsOnlyOnATerminalAndLeavesNoTrace(t *testing.T) {
+	u := withSandbox(t, "coder")
+	u.turn("coder", "echo one >poem")
+	workbench := u.terminal(80, 24, "open", "api").sees("coder")
+	resume := u.stallCheckpoints()
+	const working = "Working out the changes…"
+	piped, asJSON := u.start("", "diff", "api", "--stat"), u.terminal(80, 24, "diff", "api", "--json")
+	workbench.sees(working)
+	shown := u.terminal(80, 24, "diff", "api", "--stat").sees(working)
+	asJSON.seesNo(working)
+	resume()
+	shown.sees("poem").seesNo("changes").exits(0)
+	asJSON.sees("poem").exits(0)
+	workbench.seesNo(working)
+	if said := piped.exits(0) + piped.stderr.String(); strings.Contains(said, "Working") {
+		t.Errorf("a pipe got %q", said)
+	}
+}
