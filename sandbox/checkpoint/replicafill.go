@@ -63,7 +63,7 @@ func (f *filling) run(ctx context.Context, id ID) error {
 			files++
 		}
 	})
-	f.task = task.Begin(f.store.onTask, "Copying files to a draft", files)
+	f.task = task.Begin(f.store.onTask, "Filling a draft", files)
 	var working context.Context
 	f.workers, working = errgroup.WithContext(ctx)
 	f.workers.SetLimit(min(runtime.GOMAXPROCS(0)+1, 8))

@@ -74,8 +74,9 @@ func (m *model) drawFooter(c panel.Canvas, s *panel.Scene) (line string, cursor 
 	case noticed:
 		left = c.Holding.Render("✓ ") + plain.Line(f.notice.text)
 	case task != "":
-		task = c.Method.Truncate(task, width/2, "…") + " "
-		return f.drawHints(c, s, width-c.Width(task)) + c.Waiting.Render(task), nil
+		const room = 42 // It is fixed, so that the hints hold still while the figures change.
+		task = c.Waiting.Render(c.Method.Truncate(task, room-3, "…"))
+		return c.Spread(f.drawHints(c, s, width-room), task+" ", width), nil
 	default:
 		return f.drawHints(c, s, width), nil
 	}
