@@ -119,7 +119,8 @@ func splitDelta(data []byte) (base sum, pieces []byte, ok bool) {
 	return base, d.data, !d.bad
 }
 
-// assemble returns the content of a chain's first object, checked. Damage is put down to the record that has it, so that storing that one again mends the others.
+// assemble returns the checked content of a chain's first object. Damage is put down to the record
+// that has it, so that storing that one again mends the others.
 func (o *objects) assemble(chain []record, packs openPacks) ([]byte, error) {
 	deltas := make([]delta, len(chain)-1)
 	var whole []byte
