@@ -58,10 +58,11 @@ func (f *filling) run(ctx context.Context, id ID) error {
 	}
 	defer top.Close()
 	files := 0
-	f.guide.walk(".", func(_ string, it *item) {
+	f.guide.walk(".", func(_ string, it *item) bool {
 		if it.leaf() {
 			files++
 		}
+		return true
 	})
 	f.task = task.Begin(f.store.onTask, "Filling a draft", files)
 	var working context.Context

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// TestWhatCommandsPrintAsJSON counts each call of printJSON for the command, or the result
+// TestWhatCommandsPrintAsJSON counts each call of printJSON or writeJSON for the command, or the result
 // that several share, that is defined last above it in its file.
 func TestWhatCommandsPrintAsJSON(t *testing.T) {
 	positions := token.NewFileSet()
@@ -29,8 +29,8 @@ func TestWhatCommandsPrintAsJSON(t *testing.T) {
 	}
 	lines := shape("failure: ", cli.Scope().Lookup("failure").Type())
 	for name, instance := range info.Instances {
-		if name.Name == "printJSON" {
-			lines = append(lines, shape(commandAbove(name.Pos())+": ", instance.TypeArgs.At(0))...)
+		if command := commandAbove(name.Pos()); name.Name == "printJSON" || (name.Name == "writeJSON" && command != "") {
+			lines = append(lines, shape(command+": ", instance.TypeArgs.At(0))...)
 		}
 	}
 	compare(t, "json.txt", lines)
