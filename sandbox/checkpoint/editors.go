@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
@@ -13,7 +14,8 @@ import (
 
 // editorFiles are the swap and lock files of Vim, nano, Emacs, Kate, LibreOffice, Microsoft Office,
 // JetBrains' editors and GNOME's. Backups such as notes~ are not, since they may hold work.
-var editorFiles = new(gitrepo.Patterns).With("", `
+var editorFiles = sync.OnceValue(func() *gitrepo.Patterns {
+	return new(gitrepo.Patterns).With("", `
 .*.sw[a-px]
 .sw[m-p]
 .#*
@@ -24,10 +26,11 @@ var editorFiles = new(gitrepo.Patterns).With("", `
 *___jb_???___
 .goutputstream-*
 `)
+})
 
 // isEditorFile is called for every file, so it rules out most names before it tries the patterns.
 func isEditorFile(name string) bool {
-	return (strings.ContainsAny(name[:1], ".#~") || strings.HasSuffix(name, "___")) && editorFiles.Match(name, false, false)
+	return (strings.ContainsAny(name[:1], ".#~") || strings.HasSuffix(name, "___")) && editorFiles().Match(name, false, false)
 }
 
 // swappedNames returns the names that a swap file of Vim's may stand for: .env.swp is that of env or of .env.

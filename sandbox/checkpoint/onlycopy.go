@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/baton/baton/sandbox/internal/gitrepo"
@@ -12,7 +13,8 @@ import (
 )
 
 // outputFolders are the usual names of folders that a build or an installer fills, and can fill again.
-var outputFolders = new(gitrepo.Patterns).With("", strings.Join(tree.Caches(), "\n")+`
+var outputFolders = sync.OnceValue(func() *gitrepo.Patterns {
+	return new(gitrepo.Patterns).With("", strings.Join(tree.Caches(), "\n")+`
 build
 _build
 dist
@@ -31,12 +33,13 @@ venv
 .tox
 .turbo
 `)
+})
 
 // isOutput reports whether an ignored folder is one of the outputFolders. Files vanish from
 // those with every build, which is no sign that work was moved.
 func isOutput(ignored node) bool {
 	isIgnored := ignored.kind == unseenFolder || ignored.note.remark == ofPartlyIgnored
-	return isIgnored && outputFolders.Match(ignored.name, true, false)
+	return isIgnored && outputFolders().Match(ignored.name, true, false)
 }
 
 // checkOnlyCopies doubts an undo that destroys content which may have been moved out of an ignored folder, or in
