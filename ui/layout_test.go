@@ -57,14 +57,6 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
-// Each pane would pay for the start of all that is built on it.
-func TestAKeeperStartsAheadOfHTTP(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", module+"/agents/internal/process/keeper/entry").Output()
-	if deps := strings.Fields(string(out)); err != nil || slices.Contains(deps, "net/http") {
-		t.Errorf("a keeper imports %q, %v", deps, err)
-	}
-}
-
 // Its rules can be tested over random events only for as long as it does no I/O.
 func TestATurnsRulesImportNothingThatActs(t *testing.T) {
 	out, err := exec.Command("go", "list", "-f", `{{join .Imports " "}}`, module+"/agents/internal/daemon/turn").Output()

@@ -85,7 +85,7 @@ func (c *Client) RestartServer(ctx context.Context) error {
 	if c.opts.Executable == "" {
 		return wire.Invalid.With("restarting the supervisor needs Options.Executable")
 	}
-	if keeper.Above(c.opts.Paths) {
+	if wire.UnderKeeper(c.opts.Paths) {
 		return wire.Refused.With("a supervisor started from a pane or turn would be part of that program: run this in another terminal")
 	}
 	// With the lock, no open workbench can start its own, older binary in between.

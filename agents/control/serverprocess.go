@@ -15,7 +15,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
@@ -78,7 +77,7 @@ func (s serverProcess) dialOrStart(ctx context.Context) (net.Conn, error) {
 	if !errors.Is(err, errNotRunning) || s.Executable == "" || s.NoStart {
 		return conn, err
 	}
-	if keeper.Above(s.Paths) {
+	if wire.UnderKeeper(s.Paths) {
 		return s.await(ctx)
 	}
 	err = s.withStartLock(ctx, func(ctx context.Context) error {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -85,16 +84,9 @@ func (s *sshSearch) followIncludes(file, base string) {
 	}
 }
 
-// pattern turns a path in an Include into one for [filepath.Glob]. Most tokens depend on the host, and so match anything.
+// pattern turns a path in an Include into one for [filepath.Glob].
 func (s *sshSearch) pattern(word, base string) string {
-	if strings.ContainsAny(word, "%$") {
-		word = regexp.MustCompile(`%.|\$\{\w+\}`).ReplaceAllStringFunc(word, func(token string) string {
-			if token[0] == '$' {
-				return s.env[token[2:len(token)-1]]
-			}
-			return cmp.Or(map[string]string{"%%": "%", "%d": cmp.Or(s.accountHome, s.env["HOME"])}[token], "*")
-		})
-	}
+	word = s.expand(word)
 	if !strings.HasPrefix(word, "/") && !strings.HasPrefix(word, "~") {
 		word = base + "/" + word
 	}
@@ -109,6 +101,28 @@ func (s *sshSearch) pattern(word, base string) string {
 		word = home + "/" + rest
 	}
 	return strings.ReplaceAll(word, "[!", "[^")
+}
+
+// expand replaces variables and tokens. Most tokens depend on the host, and so match anything.
+// It does without regexp, which is too heavy for a keeper.
+func (s *sshSearch) expand(word string) string {
+	var out strings.Builder
+	for word != "" {
+		name, rest, closed := strings.Cut(word, "}")
+		name, opened := strings.CutPrefix(name, "${")
+		switch {
+		case opened && closed:
+			out.WriteString(s.env[name])
+			word = rest
+		case word[0] == '%' && len(word) > 1:
+			out.WriteString(cmp.Or(map[byte]string{'%': "%", 'd': cmp.Or(s.accountHome, s.env["HOME"])}[word[1]], "*"))
+			word = word[2:]
+		default:
+			out.WriteByte(word[0])
+			word = word[1:]
+		}
+	}
+	return out.String()
 }
 
 // sshWords splits a setting's value by ssh's rules for quotes, backslashes and comments.

@@ -3,10 +3,10 @@
 package wire
 
 import (
-	"encoding/json"
 	"path/filepath"
-	"strconv"
 
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/wire/verbatim"
 	"github.com/baton/baton/config"
 )
 
@@ -17,10 +17,9 @@ const (
 	PaneProtocol  = "baton-pane"
 )
 
-// The hidden first arguments that make the binary one of baton's own processes.
+// The hidden first arguments that make the binary one of baton's own processes. [keeper.Arg] is another.
 const (
 	ServerArg = "__server"
-	KeeperArg = "__keeper"
 	AgentArg  = "__agent"
 	HookArg   = "__hook"
 	RelayArg  = "__relay"
@@ -46,6 +45,9 @@ func EndNoteFor(outcome string) string {
 
 // IsGuest reports whether a process with these paths is in there.
 func IsGuest(paths config.Paths) bool { return paths.Home == GuestHome }
+
+// UnderKeeper reports whether this process runs under a keeper of that installation, even one that it cannot reach.
+func UnderKeeper(paths config.Paths) bool { return IsGuest(paths) || keeper.Above(paths) }
 
 // An Op is a request's path.
 type Op string
@@ -168,29 +170,8 @@ type Item[T any] struct {
 	Error *Failure `json:"error,omitempty"`
 }
 
-// Words are strings of any bytes. Plain JSON would replace invalid UTF-8, which
-// file names and environments may hold.
-type Words []string
-
-// MarshalJSON writes each word as a Go string literal.
-func (w Words) MarshalJSON() ([]byte, error) {
-	quoted := make([]string, len(w))
-	for i, word := range w {
-		quoted[i] = strconv.Quote(word)
-	}
-	return json.Marshal(quoted)
-}
-
-// UnmarshalJSON reverses MarshalJSON.
-func (w *Words) UnmarshalJSON(data []byte) error {
-	var words []string
-	err := json.Unmarshal(data, &words)
-	for i := 0; err == nil && i < len(words); i++ {
-		words[i], err = strconv.Unquote(words[i])
-	}
-	*w = words
-	return err
-}
+// Words are strings of any bytes.
+type Words = verbatim.Words
 
 // ServerSocket is where the supervisor listens.
 func ServerSocket(paths config.Paths) string { return filepath.Join(paths.SocketDir(), "server") }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 )
 
@@ -237,7 +237,7 @@ func send(ctx context.Context, signal control.Signal) (control.Standing, error) 
 		return control.Standing{}, err
 	}
 	baton, _ := os.Executable()
-	return control.NewClient(control.Options{Paths: paths, Executable: baton, NoStart: !keeper.Above(paths)}).Signal(ctx, signal)
+	return control.NewClient(control.Options{Paths: paths, Executable: baton, NoStart: !wire.UnderKeeper(paths)}).Signal(ctx, signal)
 }
 
 // allows reports whether the agent may use a tool. It goes by the mode as it is now, which may have changed since the launch.

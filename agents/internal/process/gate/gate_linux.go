@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/sandbox/mountns"
 )
 
@@ -36,7 +36,7 @@ type Gate struct {
 }
 
 type mount struct {
-	*procfs.MountInfo
+	mountInfo
 	handle *os.File
 }
 
@@ -83,7 +83,7 @@ func (g *Gate) cover() error {
 }
 
 func (g *Gate) has(mountID int) bool {
-	return slices.Contains(g.binds, mountID) || slices.ContainsFunc(g.mounts, func(m mount) bool { return m.MountID == mountID })
+	return slices.Contains(g.binds, mountID) || slices.ContainsFunc(g.mounts, func(m mount) bool { return m.id == mountID })
 }
 
 func (g *Gate) bind(folder string) error {
@@ -96,12 +96,12 @@ func (g *Gate) bind(folder string) error {
 			return err
 		}
 	}
-	all, err := procfs.GetMounts()
+	all, err := mountsOf("self")
 	if err != nil {
 		return err
 	}
-	err = g.hold(all, "", func(point string, info *procfs.MountInfo) bool {
-		return within(point, folder) && point != spared && writable(info)
+	err = g.hold(all, "", func(info mountInfo) bool {
+		return within(info.point, folder) && info.point != spared && info.writable
 	})
 	if err == nil {
 		g.binds = append(g.binds, mountID(folder))
@@ -110,13 +110,12 @@ func (g *Gate) bind(folder string) error {
 }
 
 // hold adds the wanted mounts that no other hides. Their namespace's / is found at prefix.
-func (g *Gate) hold(all []*procfs.MountInfo, prefix string, wanted func(point string, info *procfs.MountInfo) bool) error {
+func (g *Gate) hold(all []mountInfo, prefix string, wanted func(info mountInfo) bool) error {
 	for _, info := range all {
-		point := unescape(info.MountPoint)
-		if !wanted(point, info) || mountID(prefix+point) != info.MountID {
+		if !wanted(info) || mountID(prefix+info.point) != info.id {
 			continue
 		}
-		handle, err := os.OpenFile(prefix+point, unix.O_PATH, 0)
+		handle, err := os.OpenFile(prefix+info.point, unix.O_PATH, 0)
 		if err != nil {
 			return err
 		}
@@ -138,7 +137,7 @@ func (g *Gate) set(attr unix.MountAttr) error {
 func (g *Gate) setOwn(attr unix.MountAttr) (failed error) {
 	for _, m := range g.mounts {
 		err := unix.MountSetattr(int(m.handle.Fd()), "", unix.AT_EMPTY_PATH, &attr)
-		gone := errors.Is(err, unix.EINVAL) && mountID(unescape(m.MountPoint)) != m.MountID
+		gone := errors.Is(err, unix.EINVAL) && mountID(m.point) != m.id
 		if err != nil && !gone {
 			failed = err
 		}
@@ -180,20 +179,18 @@ func (g *Gate) Close(tree func() []int) ([]Writer, error) {
 	own := g.ownNamespace()
 	var writers, suspects []Writer
 	for _, pid := range tree() {
-		process, gone := procfs.NewProc(pid)
 		theirs, hidden := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid))
 		switch {
-		case gone != nil:
-		case hidden == nil && theirs != own && g.hasWritableCopy(process):
-			writers = append(writers, g.writer(process, ""))
+		case hidden == nil && theirs != own && g.hasWritableCopy(pid):
+			writers = append(writers, g.writer(pid, ""))
 		case err == nil:
 		case errors.Is(hidden, fs.ErrPermission):
-			suspects = append(suspects, g.writer(process, SomeFile))
+			suspects = append(suspects, g.writer(pid, SomeFile))
 		default:
-			if path, sure := g.openForWriting(process); sure {
-				writers = append(writers, g.writer(process, path))
+			if path, sure := g.openForWriting(pid); sure {
+				writers = append(writers, g.writer(pid, path))
 			} else if path != "" {
-				suspects = append(suspects, g.writer(process, path))
+				suspects = append(suspects, g.writer(pid, path))
 			}
 		}
 	}
@@ -203,21 +200,21 @@ func (g *Gate) Close(tree func() []int) ([]Writer, error) {
 	return writers, unix.EBUSY
 }
 
-func (g *Gate) writer(process procfs.Proc, path string) Writer {
-	stat, _ := process.Stat()
-	own := stat.PGRP == stat.TPGID && (stat.PID == stat.PGRP || slices.Contains(g.before, stat.PID))
-	return Writer{PID: process.PID, Command: stat.Comm, Path: path, Own: own}
+func (g *Gate) writer(pid int, path string) Writer {
+	stat := proc.StatOf(pid)
+	own := stat.Group == stat.Foreground && (stat.PID == stat.Group || slices.Contains(g.before, stat.PID))
+	return Writer{PID: pid, Command: stat.Name, Path: path, Own: own}
 }
 
-func (g *Gate) hasWritableCopy(process procfs.Proc) bool {
-	all, _ := process.MountInfo()
-	topmost := map[string]*procfs.MountInfo{}
+func (g *Gate) hasWritableCopy(pid int) bool {
+	all, _ := mountsOf(strconv.Itoa(pid))
+	topmost := map[string]mountInfo{}
 	for _, info := range all {
-		topmost[info.MountPoint] = info
+		topmost[info.point] = info
 	}
 	for point, info := range topmost {
 		for _, m := range g.mounts {
-			if writable(info) && info.MajorMinorVer == m.MajorMinorVer && within(info.Root, m.Root) && unescape(point) != g.spared {
+			if info.writable && info.device == m.device && within(info.source, m.source) && point != g.spared {
 				return true
 			}
 		}
@@ -225,25 +222,25 @@ func (g *Gate) hasWritableCopy(process procfs.Proc) bool {
 	return false
 }
 
-func (g *Gate) openForWriting(process procfs.Proc) (path string, sure bool) {
-	infos, _ := process.FileDescriptorsInfo()
-	for _, info := range infos {
-		flags, _ := strconv.ParseInt(info.Flags, 8, 64)
-		ours := slices.ContainsFunc(g.mounts, func(m mount) bool { return strconv.Itoa(m.MountID) == info.MntID })
-		link := fmt.Sprintf("/proc/%d/fd/%s", process.PID, info.FD)
-		if !ours || flags&unix.O_ACCMODE == unix.O_RDONLY {
+func (g *Gate) openForWriting(pid int) (path string, sure bool) {
+	for _, fd := range proc.Numbered(pid, "fdinfo") {
+		info := proc.Look(pid, "fdinfo/"+strconv.Itoa(fd))
+		field := func(name string) string { return strings.Join(proc.Field(info, name), "") }
+		flags, _ := strconv.ParseInt(field("flags"), 8, 64)
+		on, _ := strconv.Atoi(field("mnt_id"))
+		if flags&unix.O_ACCMODE == unix.O_RDONLY || !slices.ContainsFunc(g.mounts, func(m mount) bool { return m.id == on }) {
 			continue
 		}
+		link := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
 		if file, err := os.Stat(link); err == nil && file.Mode().IsRegular() {
 			path, _ := os.Readlink(link)
 			return strings.TrimPrefix(path, g.root+"/"), true
 		}
 	}
 	// A shared mapping keeps its file open after the descriptor is closed.
-	mappings, _ := process.ProcMaps()
-	for _, mapping := range mappings {
-		if mapping.Perms.Shared && !sure && withinAny(mapping.Pathname, g.folders) {
-			path, sure = strings.TrimPrefix(mapping.Pathname, g.root+"/"), mapping.Perms.Write
+	for line := range strings.Lines(proc.Look(pid, "maps")) {
+		if mapped, writable := sharedMapping(line); mapped != "" && !sure && withinAny(mapped, g.folders) {
+			path, sure = strings.TrimPrefix(mapped, g.root+"/"), writable
 		}
 	}
 	return path, sure
@@ -257,10 +254,3 @@ func mountID(path string) int {
 	}
 	return int(stat.Mnt_id)
 }
-
-func writable(info *procfs.MountInfo) bool {
-	_, rw := info.Options["rw"]
-	return rw
-}
-
-var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace

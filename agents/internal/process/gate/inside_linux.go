@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -17,10 +17,6 @@ import (
 //
 // gitFolders join the gate as far as the sandbox can write to them.
 func Inside(pid int, root string, gitFolders []string) (_ *Gate, err error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil, err
-	}
 	g := &Gate{root: root, folders: []string{root}}
 	if g.namespace, err = os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)); err != nil {
 		return nil, err
@@ -30,12 +26,12 @@ func Inside(pid int, root string, gitFolders []string) (_ *Gate, err error) {
 			return nil, err
 		}
 	}
-	all, err := process.MountInfo()
+	all, err := mountsOf(strconv.Itoa(pid))
 	if err != nil {
 		return nil, err
 	}
-	err = g.hold(all, fmt.Sprintf("/proc/%d/root", pid), func(point string, info *procfs.MountInfo) bool {
-		return within(point, root) || (withinAny(point, g.folders) && writable(info))
+	err = g.hold(all, fmt.Sprintf("/proc/%d/root", pid), func(info mountInfo) bool {
+		return within(info.point, root) || (withinAny(info.point, g.folders) && info.writable)
 	})
 	switch {
 	case err != nil:
@@ -68,7 +64,7 @@ func (g *Gate) setInside(attr unix.MountAttr) error {
 		for _, m := range g.mounts {
 			failed := unix.MountSetattr(int(m.handle.Fd()), "", unix.AT_EMPTY_PATH, &attr)
 			// One below the top may be read-only on the host too.
-			stays := errors.Is(failed, unix.EPERM) && attr.Attr_clr != 0 && unescape(m.MountPoint) != g.root
+			stays := errors.Is(failed, unix.EPERM) && attr.Attr_clr != 0 && m.point != g.root
 			if failed != nil && !stays {
 				err = failed
 			}

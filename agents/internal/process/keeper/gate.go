@@ -15,8 +15,6 @@ import (
 
 	"github.com/baton/baton/agents/internal/process/gate"
 	"github.com/baton/baton/agents/internal/process/proc"
-	"github.com/baton/baton/agents/internal/wire"
-	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/mountns"
 )
 
@@ -40,11 +38,11 @@ type gatekeeping struct {
 }
 
 // Probe reports why no keeper can have a gate here, by trying one on the sockets' folder.
-func Probe(executable string, paths config.Paths) error {
+func Probe(executable string, paths Paths) error {
 	var reason bytes.Buffer
 	cmd, err := mountns.Start(func() *exec.Cmd {
 		return &exec.Cmd{
-			Path: executable, Args: []string{"baton", wire.KeeperArg, modeProbe, paths.SocketDir()},
+			Path: executable, Args: []string{"baton", Arg, modeProbe, paths.SocketDir()},
 			Env: []string{}, Dir: "/", Stdout: &reason, SysProcAttr: &syscall.SysProcAttr{},
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,8 +13,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/internal/process/proc"
-	"github.com/baton/baton/agents/internal/wire"
-	"github.com/baton/baton/config"
+	"github.com/baton/baton/agents/internal/process/unixsock"
 	"github.com/baton/baton/sandbox/mountns"
 )
 
@@ -55,15 +53,16 @@ type Child struct {
 	cmd *exec.Cmd
 }
 
+// Paths says where an installation has its sockets. Package config has one, and is too heavy for a keeper.
+type Paths interface{ SocketDir() string }
+
 // Socket returns where the keeper with this id listens.
-func Socket(paths config.Paths, id string) string {
+func Socket(paths Paths, id string) string {
 	return filepath.Join(paths.SocketDir(), socketPrefix+filepath.Base(id))
 }
 
-// Above reports whether this process runs under a keeper of that installation.
-func Above(paths config.Paths) bool {
-	return filepath.Dir(os.Getenv(marker)) == paths.SocketDir() || wire.IsGuest(paths)
-}
+// Above reports whether this process runs under a keeper of that installation, and within its reach.
+func Above(paths Paths) bool { return filepath.Dir(os.Getenv(marker)) == paths.SocketDir() }
 
 // IDAbove returns the id of the keeper that this process runs under.
 func IDAbove() string { return idOf(os.Getenv(marker)) }
@@ -73,7 +72,7 @@ func idOf(socket string) string { return strings.TrimPrefix(filepath.Base(socket
 const socketPrefix = "k-"
 
 // Launch starts a keeper from a baton binary.
-func Launch(executable string, paths config.Paths, opts Options) (*Child, error) {
+func Launch(executable string, paths Paths, opts Options) (*Child, error) {
 	id := strings.ToLower(rand.Text()[:14])
 	socket := Socket(paths, id)
 	child, err := launch(executable, socket, opts)
@@ -87,18 +86,12 @@ func Launch(executable string, paths config.Paths, opts Options) (*Child, error)
 
 func launch(executable, socket string, opts Options) (*Child, error) {
 	// Listening before the keeper runs means that a dial never comes too early.
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
-	if err != nil {
-		return nil, err
-	}
-	listener.SetUnlinkOnClose(false)
-	defer listener.Close()
-	listening, err := listener.File()
+	listening, err := unixsock.Listen(socket)
 	if err != nil {
 		return nil, err
 	}
 	defer listening.Close()
-	ours, theirs, err := socketPair()
+	ours, theirs, err := unixsock.Pair()
 	if err != nil {
 		return nil, err
 	}
@@ -120,10 +113,23 @@ func launch(executable, socket string, opts Options) (*Child, error) {
 	return &Child{Link: &Link{conn: ours}, cmd: cmd}, nil
 }
 
+// frugal is the environment of a keeper's runtime. Its program gets [Spec.Env], and none of this.
+func frugal() []string {
+	return []string{
+		"GOMAXPROCS=1",
+		// The first collection comes at 1 MB of heap instead of 4. Any lower, and it would come at the start, and cost more than it frees.
+		"GOGC=25",
+		// Nobody profiles a keeper, or changes its processors.
+		"GODEBUG=memprofilerate=0,profstackdepth=0,updatemaxprocs=0,containermaxprocs=0",
+		// A build with cgo has glibc, which would give each thread an arena.
+		"MALLOC_ARENA_MAX=1",
+	}
+}
+
 func (o Options) command(executable, socket string, files ...*os.File) *exec.Cmd {
 	cmd := &exec.Cmd{
-		Path: executable, Args: []string{"baton", wire.KeeperArg, modePTY, socket}, Dir: "/",
-		Env:        []string{"GOMAXPROCS=1", marker + "=" + os.Getenv(marker)},
+		Path: executable, Args: []string{"baton", Arg, modePTY, socket}, Dir: "/",
+		Env:        append(frugal(), marker+"="+os.Getenv(marker)),
 		ExtraFiles: files, SysProcAttr: &syscall.SysProcAttr{Setsid: o.Stdio == nil || o.Detached},
 	}
 	if o.Stdio != nil {
@@ -134,40 +140,6 @@ func (o Options) command(executable, socket string, files ...*os.File) *exec.Cmd
 		cmd.Args[2] += gatedSuffix
 	}
 	return cmd
-}
-
-func socketPair() (*net.UnixConn, *os.File, error) {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, err := connFromFD(fds[0])
-	if err != nil {
-		return nil, nil, errors.Join(err, syscall.Close(fds[1]))
-	}
-	return ours, os.NewFile(uintptr(fds[1]), "link"), nil
-}
-
-// connFromFD takes over fd.
-func connFromFD(fd int) (*net.UnixConn, error) {
-	file := os.NewFile(uintptr(fd), "link")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
-	}
-	unixConn, ok := conn.(*net.UnixConn)
-	if !ok {
-		conn.Close()
-		return nil, errors.New("the link is not a Unix socket")
-	}
-	return unixConn, nil
 }
 
 // PID returns the keeper's process id.
@@ -197,7 +169,7 @@ func Bury(socket string, program int, namespace *os.File) {
 
 // Sweep removes the sockets of keepers that were killed, or never started, before any
 // supervisor knew of them. A young one may be about to listen.
-func Sweep(paths config.Paths) {
+func Sweep(paths Paths) {
 	for _, socket := range Sockets(paths) {
 		if info, err := os.Stat(socket); err != nil || time.Since(info.ModTime()) < time.Minute {
 			continue
@@ -211,7 +183,7 @@ func Sweep(paths config.Paths) {
 }
 
 // Sockets returns where an installation's keepers listen, or did until they were killed.
-func Sockets(paths config.Paths) (sockets []string) {
+func Sockets(paths Paths) (sockets []string) {
 	entries, _ := os.ReadDir(paths.SocketDir())
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), socketPrefix) {
@@ -223,7 +195,7 @@ func Sockets(paths config.Paths) (sockets []string) {
 
 // Yield tells the keeper above this process that its agent's turn is over, for the
 // next supervisor to find. It closes the gate meanwhile.
-func Yield(paths config.Paths, outcome string, report []byte) (told bool) {
+func Yield(paths Paths, outcome string, report []byte) (told bool) {
 	if !Above(paths) {
 		return false
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"slices"
 	"sync"
@@ -14,7 +13,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/internal/process/proc"
-	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/agents/internal/process/unixsock"
 )
 
 const (
@@ -31,7 +30,7 @@ var ErrNoTerminal = fmt.Errorf("receive a pane's terminal: %w", syscall.EMFILE)
 // error: their effect arrives as a Status, and a dead keeper as an error of Next.
 // A keeper that is stopped gets them all once it goes on.
 type Link struct {
-	conn     *net.UnixConn
+	conn     *os.File
 	statuses *bufio.Reader
 
 	sending sync.Mutex
@@ -42,26 +41,19 @@ type Link struct {
 // Greeting waits until the keeper is up, and returns the non-blocking master of
 // its PTY, if it has one. Call it once, before Next.
 func (l *Link) Greeting() (terminal *os.File, err error) {
-	first, rights := make([]byte, 1), make([]byte, syscall.CmsgSpace(4))
-	n, length, flags, _, err := l.conn.ReadMsgUnix(first, rights)
+	first, err := unixsock.Receive(l.conn)
 	if err != nil {
 		return nil, err
 	}
-	if messages, _ := syscall.ParseSocketControlMessage(rights[:length]); len(messages) > 0 {
-		fds, err := syscall.ParseUnixRights(&messages[0])
-		if err != nil {
-			return nil, err
-		}
-		if len(fds) > 0 {
-			terminal = os.NewFile(uintptr(fds[0]), "pty")
-		}
+	if len(first.Files) > 0 {
+		terminal = os.NewFile(uintptr(first.Files[0]), "pty")
 	}
-	if n != 1 || first[0] != version {
+	if first.Byte != version {
 		terminal.Close()
-		return nil, fmt.Errorf("the keeper speaks version %d, not %d", first[0], version)
+		return nil, fmt.Errorf("the keeper speaks version %d, not %d", first.Byte, version)
 	}
 	l.statuses = bufio.NewReaderSize(l.conn, 512)
-	if flags&syscall.MSG_CTRUNC != 0 {
+	if first.Lost {
 		return nil, ErrNoTerminal
 	}
 	return terminal, nil
@@ -188,7 +180,7 @@ var ErrDead = errors.New("its keeper is dead")
 
 // Dial connects to a keeper's socket.
 func Dial(socket string) (*Link, error) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
+	conn, err := unixsock.Dial(socket)
 	if err != nil {
 		return nil, err
 	}
@@ -219,5 +211,5 @@ func AskToListen(pid int) { proc.Signal([]int{pid}, syscall.SIGUSR1, syscall.SIG
 // the socket, so a reused pid cannot pass for it.
 func Lives(socket string, pid int) bool {
 	args := proc.Args(pid)
-	return slices.Contains(args, wire.KeeperArg) && slices.Contains(args, socket)
+	return slices.Contains(args, Arg) && slices.Contains(args, socket)
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"net"
 	"os"
 	"os/signal"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/process/unixsock"
 	"github.com/baton/baton/sandbox/mountns"
 )
 
@@ -22,7 +22,7 @@ type keeper struct {
 	socket        string
 	master, slave *os.File // nil on the launcher's stdio
 	events        chan func()
-	links         map[*net.UnixConn]bool
+	links         map[*os.File]bool
 	dismissed     bool
 
 	withdrawal *time.Timer
@@ -53,9 +53,9 @@ func Main(args []string) error {
 		return err
 	}
 	mode, gated := strings.CutSuffix(args[0], gatedSuffix)
-	k := &keeper{socket: args[1], gate: gatekeeping{allowed: gated}, events: make(chan func()), links: map[*net.UnixConn]bool{}}
+	k := &keeper{socket: args[1], gate: gatekeeping{allowed: gated}, events: make(chan func()), links: map[*os.File]bool{}}
 	k.status.GatesGit = true
-	launcher, err := connFromFD(launcherFD)
+	launcher, err := unixsock.Adopt(launcherFD)
 	if err != nil {
 		return err
 	}
@@ -65,9 +65,11 @@ func Main(args []string) error {
 			k.end(CauseNoStart, "no PTY is available: "+err.Error())
 		}
 	}
-	if err := k.listenInherited(); err != nil {
+	listener, err := unixsock.Adopt(listenerFD)
+	if err != nil {
 		return err
 	}
+	go k.accept(listener)
 	k.greet(launcher, k.launcherGone)
 
 	for !k.dismissed || !k.status.Done || k.tree.populated {
@@ -94,15 +96,15 @@ func catch(signals ...os.Signal) chan os.Signal {
 	return caught
 }
 
-func (k *keeper) greet(link *net.UnixConn, closed func()) {
-	var rights []byte
+func (k *keeper) greet(link *os.File, closed func()) {
+	var terminal []int
 	if k.master != nil {
 		fd := int(k.master.Fd())
 		_ = syscall.SetNonblock(fd, true)
-		rights = syscall.UnixRights(fd)
+		terminal = []int{fd}
 	}
 	// A link that cannot be written cannot be read either, and is dropped below.
-	_, _, _ = link.WriteMsgUnix([]byte{version}, rights, nil)
+	_ = unixsock.Send(link, version, terminal...)
 	k.links[link] = true
 	k.tell(link)
 	go func() {
@@ -176,7 +178,7 @@ func (k *keeper) announce() {
 	}
 }
 
-func (k *keeper) tell(link *net.UnixConn) {
+func (k *keeper) tell(link *os.File) {
 	_ = link.SetWriteDeadline(time.Now().Add(sendTimeout))
 	_ = json.NewEncoder(link).Encode(k.status)
 }
@@ -189,35 +191,23 @@ func (k *keeper) after(d time.Duration, event func()) *time.Timer {
 // acceptAgain is how long a keeper that has run out of descriptors waits.
 const acceptAgain = 100 * time.Millisecond
 
-// listenInherited accepts links on the socket that the launcher made.
-func (k *keeper) listenInherited() error {
-	file := os.NewFile(listenerFD, k.socket)
-	defer file.Close()
-	listener, err := net.FileListener(file)
-	if err != nil {
-		return err
-	}
-	go k.accept(listener)
-	return nil
-}
-
 // listenAgain makes the socket anew if somebody has deleted it. If that fails, the
 // supervisor that asked for it finds no socket, and says so.
 func (k *keeper) listenAgain() {
 	if _, err := os.Lstat(k.socket); !errors.Is(err, fs.ErrNotExist) {
 		return
 	}
-	if listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: k.socket, Net: "unix"}); err == nil {
+	if listener, err := unixsock.Listen(k.socket); err == nil {
 		go k.accept(listener)
 	}
 }
 
-func (k *keeper) accept(listener net.Listener) {
+func (k *keeper) accept(listener *os.File) {
 	for {
-		conn, err := listener.Accept()
+		link, err := unixsock.Accept(listener)
 		if err != nil {
 			time.Sleep(acceptAgain)
-		} else if link, ok := conn.(*net.UnixConn); ok {
+		} else {
 			k.events <- func() { k.greet(link, func() {}) }
 		}
 	}

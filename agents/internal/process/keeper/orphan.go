@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/internal/process/proc"
-	"github.com/baton/baton/agents/internal/wire"
-	"github.com/baton/baton/config"
 )
 
 // An Orphan is a live keeper that the ledger does not know.
@@ -34,7 +32,7 @@ func liveKeepers() map[string]commandLine {
 	keepers := map[string]commandLine{}
 	for _, pid := range proc.Descendants(0) {
 		args := proc.Args(pid)
-		if len(args) < 4 || args[1] != wire.KeeperArg {
+		if len(args) < 4 || args[1] != Arg {
 			continue
 		}
 		socket := args[len(args)-1]
@@ -47,7 +45,7 @@ func liveKeepers() map[string]commandLine {
 }
 
 // Socketless returns the pids of the live keepers whose sockets have been deleted, by socket.
-func Socketless(paths config.Paths) map[string]int {
+func Socketless(paths Paths) map[string]int {
 	found := map[string]int{}
 	for socket, live := range liveKeepers() {
 		if _, err := os.Lstat(socket); err != nil && filepath.Dir(socket) == paths.SocketDir() {
@@ -59,7 +57,7 @@ func Socketless(paths config.Paths) map[string]int {
 
 // RecallSocketless has those keepers make their sockets anew. One that does not is left alone:
 // it is of the first release, or its folder only has the same path, in a container.
-func RecallSocketless(paths config.Paths) {
+func RecallSocketless(paths Paths) {
 	var recalls sync.WaitGroup
 	for socket, pid := range Socketless(paths) {
 		recalls.Go(func() {

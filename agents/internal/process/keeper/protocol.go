@@ -5,14 +5,19 @@
 // its links: one to the process that launched it, and one for each connection to
 // its socket. A link's end is how others learn of its death, which a reused pid
 // cannot fake.
+//
+// Each import here may cost every pane memory: see package entry.
 package keeper
 
 import (
 	"time"
 
 	"github.com/baton/baton/agents/internal/process/gate"
-	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/agents/internal/wire/verbatim"
 )
+
+// Arg is the hidden first argument that makes the binary a keeper.
+const Arg = "__keeper"
 
 // version is the first byte on a link. A PTY's master travels with it.
 const version = 1
@@ -33,16 +38,16 @@ const (
 
 // Spec is what a keeper is to run. Only the keeper's memory holds it.
 type Spec struct {
-	Args, Env wire.Words
+	Args, Env verbatim.Words
 	Dir       string
 	Timeout   time.Duration
 	// Gate is the folder to put behind a gate, with its git folders. The gate begins closed.
 	Gate string
 	// Draft is the folder of a draft to mount over its workspace, in place of a gate. Spared are folders that this must not hide.
-	Draft  string     `json:",omitempty"`
-	Spared wire.Words `json:",omitempty"`
+	Draft  string         `json:",omitempty"`
+	Spared verbatim.Words `json:",omitempty"`
 	// AsOwn are files of root's that the program is to see as the user's, in the namespace of a gate or a draft.
-	AsOwn wire.Words `json:",omitempty"`
+	AsOwn verbatim.Words `json:",omitempty"`
 	// Contained means that the program is in bubblewrap, and [Announced]. Its gate is in
 	// there. Relayed means that Args are a relay's, which makes a [Report].
 	Contained, Relayed bool

@@ -3,7 +3,6 @@ package keeper
 import (
 	"cmp"
 	"io"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/baton/baton/agents/internal/process/gate"
 	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/process/unixsock"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/mountns"
 )
@@ -60,7 +60,7 @@ func (r Report) Say(text string) { _, _ = r.file.WriteString(text) }
 
 // hearWrapper returns the other end of a socket that it listens on.
 func (k *keeper) hearWrapper() (*os.File, error) {
-	ours, theirs, err := socketPair()
+	ours, theirs, err := unixsock.Pair()
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (k *keeper) hearWrapper() (*os.File, error) {
 }
 
 // entered lets the program go on, once its gate stands as ordered.
-func (k *keeper) entered(pid int, report *net.UnixConn) {
+func (k *keeper) entered(pid int, report *os.File) {
 	if k.tree.ending {
 		return
 	}

@@ -4,7 +4,6 @@ package proc
 import (
 	"errors"
 	"io"
-	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -98,7 +97,7 @@ type Peer struct {
 }
 
 // PeerOf asks the kernel who connected.
-func PeerOf(conn *net.UnixConn) (peer Peer, err error) {
+func PeerOf(conn syscall.Conn) (peer Peer, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return Peer{}, err

@@ -3,7 +3,6 @@ package proc
 import (
 	"bytes"
 	"encoding/binary"
-	"net"
 	"os"
 	"strings"
 
@@ -113,7 +112,7 @@ func Alive(pid int) bool {
 }
 
 // ReadWithSender cannot tell who sent the byte, so its pid is zero.
-func ReadWithSender(conn *net.UnixConn) (read func() (first string, pid int)) {
+func ReadWithSender(conn *os.File) (read func() (first string, pid int)) {
 	return func() (string, int) {
 		first := make([]byte, 1)
 		n, _ := conn.Read(first)

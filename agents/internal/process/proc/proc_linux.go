@@ -1,17 +1,17 @@
 package proc
 
 import (
-	"bytes"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/baton/baton/agents/internal/process/unixsock"
 )
 
 // Limits says what baton cannot do on this system. Linux has it all.
@@ -36,10 +36,9 @@ func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 
 // WithEnv returns the processes that were started with a NAME=value entry.
 func WithEnv(entry string) (pids []int) {
-	all, _ := Patiently(procfs.AllProcs)
-	for _, process := range all {
-		if env, err := Patiently(process.Environ); err == nil && slices.Contains(env, entry) {
-			pids = append(pids, process.PID)
+	for _, pid := range numberedIn("/proc") {
+		if slices.Contains(Environ(pid), entry) {
+			pids = append(pids, pid)
 		}
 	}
 	return pids
@@ -75,68 +74,35 @@ func inMountNamespace(pid int, namespace *os.File) bool {
 	return os.SameFile(want, got)
 }
 
-// look reads one of a process's files in /proc. It returns the zero value if the process has gone.
-func look[T any](pid int, read func(procfs.Proc) (T, error)) T {
-	return glance(pid, func(process procfs.Proc) (T, error) {
-		return Patiently(func() (T, error) { return read(process) })
-	})
-}
-
-// glance is look for a caller that would rather have no answer than wait for a file descriptor.
-func glance[T any](pid int, read func(procfs.Proc) (T, error)) (found T) {
-	if process, err := procfs.NewProc(pid); err == nil {
-		found, _ = read(process)
-	}
-	return found
-}
-
 // Started returns when a process started, in ticks since boot, or zero if it has gone.
-func Started(pid int) uint64 { return look(pid, procfs.Proc.Stat).Starttime }
+func Started(pid int) uint64 { return StatOf(pid).Started }
 
 // Environ returns the environment that a process started with, if it can be read.
-func Environ(pid int) []string { return look(pid, procfs.Proc.Environ) }
+func Environ(pid int) []string { return nulSeparated(Look(pid, "environ")) }
 
 // Args returns a process's command line, or nothing if it has gone.
-func Args(pid int) []string { return look(pid, procfs.Proc.CmdLine) }
+func Args(pid int) []string { return nulSeparated(Look(pid, "cmdline")) }
 
 // Stopped reports whether a signal or a debugger has stopped a process. It does not wait for
 // a file descriptor, since a client asks while its connection may hold the last one.
 func Stopped(pid int) bool {
-	state := glance(pid, procfs.Proc.Stat).State
+	stat, _ := glance(pid, "stat")
+	state := parseStat(stat).State
 	return state == "T" || state == "t"
 }
 
-// parent does without procfs, which scans every field: each request asks this of
-// all its caller's ancestors.
-func parent(pid int) int {
-	stat, _ := readFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// The name, in brackets, may hold anything. The state and the parent follow it.
-	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
-	if len(fields) < 4 {
-		return 0
-	}
-	ppid, _ := strconv.Atoi(string(fields[2]))
-	return ppid
-}
-
-func readFile(path string) ([]byte, error) {
-	return Patiently(func() ([]byte, error) { return os.ReadFile(path) })
-}
+func parent(pid int) int { return StatOf(pid).Parent }
 
 // parents maps each live process to its parent.
 func parents() map[int]int {
-	all, _ := Patiently(procfs.AllProcs)
-	table := make(map[int]int, len(all))
-	for _, process := range all {
-		if stat, err := Patiently(process.Stat); err == nil && live(stat) {
-			table[process.PID] = stat.PPID
+	table := map[int]int{}
+	for _, pid := range numberedIn("/proc") {
+		if stat := StatOf(pid); stat.live() {
+			table[pid] = stat.Parent
 		}
 	}
 	return table
 }
-
-// live counts a zombie with threads, which is a process whose main thread has exited.
-func live(stat procfs.ProcStat) bool { return stat.State != "Z" || stat.NumThreads > 1 }
 
 var listsChildren = sync.OnceValue(func() bool {
 	_, err := os.Stat("/proc/thread-self/children")
@@ -171,21 +137,13 @@ func listedDescendants(roots []int) (_ []int, known bool) {
 }
 
 // Alive reports whether a process exists, and is no zombie.
-func Alive(pid int) bool {
-	stat := look(pid, procfs.Proc.Stat)
-	return stat.PID != 0 && live(stat)
-}
+func Alive(pid int) bool { return StatOf(pid).live() }
 
 func children(parents []int) (pids []int) {
 	for _, parent := range parents {
-		tasks := fmt.Sprintf("/proc/%d/task/", parent)
-		threads, _ := Patiently(func() ([]os.DirEntry, error) { return os.ReadDir(tasks) })
-		for _, thread := range threads {
-			list, _ := readFile(tasks + thread.Name() + "/children")
-			for word := range strings.FieldsSeq(string(list)) {
-				if pid, err := strconv.Atoi(word); err == nil {
-					pids = append(pids, pid)
-				}
+		for _, thread := range Numbered(parent, "task") {
+			for word := range strings.FieldsSeq(Look(parent, "task/"+strconv.Itoa(thread)+"/children")) {
+				pids = append(pids, number(word))
 			}
 		}
 	}
@@ -202,26 +160,33 @@ func peerOf(fd int) (Peer, error) {
 
 // ReadWithSender readies a socket before anything is sent. read waits for one byte, and
 // returns who sent it, by the pid that it has here.
-func ReadWithSender(conn *net.UnixConn) (read func() (first string, pid int)) {
+func ReadWithSender(conn *os.File) (read func() (first string, pid int)) {
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_PASSCRED, 1) })
 	}
 	return func() (string, int) {
-		first, extra := make([]byte, 1), make([]byte, unix.CmsgSpace(unix.SizeofUcred))
-		n, length, _, _, _ := conn.ReadMsgUnix(first, extra)
-		if messages, _ := unix.ParseSocketControlMessage(extra[:length]); len(messages) > 0 {
-			if sender, err := unix.ParseUnixCredentials(&messages[0]); err == nil {
-				return string(first[:n]), int(sender.Pid)
+		first, err := unixsock.Receive(conn)
+		if err != nil {
+			return "", 0
+		}
+		for _, fd := range first.Files {
+			_ = unix.Close(fd)
+		}
+		sender := 0
+		for _, carried := range first.Other {
+			if credentials, err := syscall.ParseUnixCredentials(&carried); err == nil {
+				sender = int(credentials.Pid)
 			}
 		}
-		return string(first[:max(n, 0)]), 0
+		return string([]byte{first.Byte}), sender
 	}
 }
 
 // OwnPID returns the pid that a process knows itself by, which differs inside a sandbox.
 func OwnPID(pid int) int {
-	if pids := glance(pid, procfs.Proc.NewStatus).NSpids; len(pids) > 0 {
-		return int(pids[len(pids)-1])
+	status, _ := glance(pid, "status")
+	if pids := Field(status, "NSpid"); len(pids) > 0 {
+		return number(pids[len(pids)-1])
 	}
 	return pid
 }

@@ -1,7 +1,9 @@
 // Package entry makes a process a keeper, if its arguments say so, before main.
 //
-// Go initialises a package as soon as its imports allow, so a keeper never gets to the HTTP,
-// Kubernetes and terminal libraries. That spares every pane their memory, and every turn their time.
+// Go initialises packages in the order of their paths, as far as their imports allow. A keeper pays
+// for all that comes before its last import, so it does without those that sort late or wait for one
+// that does: net, regexp, and all that is built on them. That spares every pane the memory of
+// the other libraries, and every turn their time.
 package entry
 
 import (
@@ -9,11 +11,10 @@ import (
 	"os"
 
 	"github.com/baton/baton/agents/internal/process/keeper"
-	"github.com/baton/baton/agents/internal/wire"
 )
 
 func init() {
-	if len(os.Args) < 2 || os.Args[1] != wire.KeeperArg {
+	if len(os.Args) < 2 || os.Args[1] != keeper.Arg {
 		return
 	}
 	if err := keeper.Main(os.Args[2:]); err != nil {
