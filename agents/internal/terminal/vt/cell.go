@@ -92,13 +92,20 @@ var widthPages [(utf8.MaxRune + 1) >> 8]atomic.Pointer[[256]uint8]
 // runeWidth is wcwidth, as the programs in a pane and the workbench's renderer
 // both count it.
 func runeWidth(r rune) int {
-	page := widthPages[r>>8].Load()
-	if page == nil {
-		page = new([256]uint8)
+	if widthPages[r>>8].Load() == nil {
+		page := new([256]uint8)
 		for i := range page {
 			page[i] = uint8(min(2, ansi.StringWidthWc(string(r&^0xff|rune(i)))))
 		}
 		widthPages[r>>8].Store(page)
 	}
-	return int(page[r&0xff])
+	return knownWidth(r)
+}
+
+// knownWidth is runeWidth at the cost of no call, and zero until that has been asked about the page.
+func knownWidth(r rune) int {
+	if page := widthPages[r>>8].Load(); page != nil {
+		return int(page[uint8(r)])
+	}
+	return 0
 }

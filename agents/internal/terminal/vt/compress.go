@@ -3,14 +3,19 @@ package vt
 import (
 	"bytes"
 	"compress/flate"
+	"encoding/binary"
 	"io"
 	"slices"
 )
 
+// level is the first that looks ahead for a better match. Higher ones take twice the time, and save a twentieth.
+const level = 4
+
 // A Compressor shrinks the history of terminals. It is large, so keep it for one pass.
 type Compressor struct {
-	writer *flate.Writer
-	out    bytes.Buffer
+	writer  *flate.Writer
+	out     bytes.Buffer
+	lengths []byte
 }
 
 // Compressible returns how many bytes of history [Compressor.Step] has yet to shrink.
@@ -25,7 +30,7 @@ func (t *Terminal) Compressible() (size int) {
 func (h *history) loose() []block {
 	full := h.blocks[:(h.end-h.base)/blockLines]
 	first := len(full)
-	for first > 0 && !full[first-1].compressed {
+	for first > 0 && !full[first-1].compressed() {
 		first--
 	}
 	return full[first:]
@@ -36,44 +41,63 @@ func (c *Compressor) Step(t *Terminal) bool {
 	loose := t.history.loose()
 	if len(loose) == 0 {
 		t.history.spare, t.history.inflated = block{}, inflated{}
+		if h := &t.history; (h.end-h.base)%blockLines > 0 { // It has room for a flood.
+			last := &h.blocks[len(h.blocks)-1]
+			last.data = slices.Clone(last.data)
+		}
 		return false
 	}
 	c.out.Reset()
 	if c.writer == nil {
-		c.writer, _ = flate.NewWriter(&c.out, flate.BestSpeed) // Only a bad level fails.
+		c.writer, _ = flate.NewWriter(&c.out, level) // Only a bad level fails.
 	} else {
 		c.writer.Reset(&c.out)
 	}
-	b := &loose[0]
-	_, _ = c.writer.Write(b.data) // A buffer takes all.
+	// Lengths repeat, as ends do not. Each has the wrap as its lowest bit.
+	b, start := &loose[0], uint32(0)
+	c.lengths = c.lengths[:0]
+	for _, end := range b.ends {
+		c.lengths = binary.AppendUvarint(c.lengths, uint64(end&^wrappedBit-start)<<1|uint64(end/wrappedBit))
+		start = end &^ wrappedBit
+	}
+	_, _ = c.writer.Write(c.lengths) // A buffer takes all.
+	_, _ = c.writer.Write(b.data)
 	_ = c.writer.Close()
-	b.data, b.compressed = slices.Clone(c.out.Bytes()), true
+	*b = block{data: slices.Clone(c.out.Bytes())}
 	return true
 }
 
 // inflated is the compressed block that was read last. Readers go line by line.
 type inflated struct {
+	block
 	of     *byte
-	data   []byte
+	all    bytes.Buffer
 	reader io.ReadCloser
 }
 
-// plain returns a block's lines, which are valid until the next call.
-func (h *history) plain(b *block) []byte {
-	if !b.compressed {
-		return b.data
+// plain returns b as it was before compression, which is valid until the next call.
+func (h *history) plain(b *block) *block {
+	if !b.compressed() {
+		return b
 	}
 	last := &h.inflated
 	if last.of == &b.data[0] {
-		return last.data
+		return &last.block
 	}
 	if resetter, reusable := last.reader.(flate.Resetter); reusable {
 		_ = resetter.Reset(bytes.NewReader(b.data), nil)
 	} else {
 		last.reader = flate.NewReader(bytes.NewReader(b.data))
 	}
-	size := int(b.ends[len(b.ends)-1] &^ wrappedBit)
-	last.of, last.data = &b.data[0], slices.Grow(last.data[:0], size)[:size]
-	_, _ = io.ReadFull(last.reader, last.data) // Step wrote it.
-	return last.data
+	last.all.Reset()
+	_, _ = last.all.ReadFrom(last.reader) // Step wrote it.
+	last.of, last.ends = &b.data[0], last.ends[:0]
+	var end uint32
+	for range blockLines {
+		length, _ := binary.ReadUvarint(&last.all)
+		end += uint32(length >> 1)
+		last.ends = append(last.ends, end|uint32(length&1)*wrappedBit)
+	}
+	last.data = last.all.Bytes()
+	return &last.block
 }

@@ -1,89 +1,11 @@
 package vt
 
-import (
-	"slices"
-	"unicode/utf8"
-)
-
-// lineDrawing is the DEC special graphics set, from '_' to '~'.
-var lineDrawing = []rune(" ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
+import "slices"
 
 func (t *Terminal) row() *row { return t.screen.rows[t.cursor.y] }
 
 // eraser is what erased cells become: they keep the current background.
 func (t *Terminal) eraser() cell { return cell{char: ' ', style: Style{Bg: t.cursor.pen.Bg}} }
-
-// printASCII is the fast path: it writes a row's worth at a time.
-func (t *Terminal) printASCII(text []byte) {
-	c := &t.cursor
-	if graphics := c.graphics[c.shift]; graphics || t.modes.Insert || t.modes.NoWrap || t.narrowed() {
-		for _, b := range text {
-			if graphics && b >= '_' {
-				t.printRune(lineDrawing[b-'_'])
-			} else {
-				t.printRune(rune(b))
-			}
-		}
-		return
-	}
-	t.lastPrinted = rune(text[len(text)-1])
-	for len(text) > 0 {
-		if c.wrapNext {
-			t.wrap()
-		}
-		span, pen := t.row().span(c.x, min(c.x+len(text), t.cols)), c.pen
-		for i, b := range text[:len(span)] {
-			span[i].char, span[i].style = rune(b), pen
-		}
-		text = text[len(span):]
-		t.advance(len(span), t.cols-1)
-	}
-}
-
-func (t *Terminal) printRune(r rune) {
-	if r >= del && r < 0xa0 {
-		return // C1 controls mean nothing in UTF-8.
-	}
-	if t.modes.Graphemes && r >= utf8.RuneSelf && t.extendGrapheme(r) {
-		return
-	}
-	if width := runeWidth(r); width > 0 {
-		t.put(cell{r, t.cursor.pen}, width)
-		t.lastPrinted = r
-	} else {
-		addMark(t.row().cells, t.previous(), r, &t.clusters)
-	}
-}
-
-func (t *Terminal) put(char cell, width int) {
-	c, stop := &t.cursor, t.rightStop()
-	if c.wrapNext || c.x+width > stop+1 {
-		if !t.modes.NoWrap {
-			if r := t.row(); !c.wrapNext && len(r.cells) == c.x+1 && r.cells[c.x] == blank {
-				r.truncate(c.x) // The gap that a wide character leaves is no part of the line.
-			}
-			t.wrap()
-			stop = t.right
-		} else if c.x+width > stop+1 {
-			return
-		}
-	}
-	if t.modes.Insert {
-		t.shiftCells(width, blank)
-	}
-	span := t.row().span(c.x, c.x+width)
-	span[0] = char
-	if width == 2 {
-		span[1] = cell{wideTail, char.style}
-	}
-	t.advance(width, stop)
-}
-
-func (t *Terminal) advance(width, stop int) {
-	c := &t.cursor
-	c.wrapNext = c.x+width > stop
-	c.x = min(c.x+width, stop)
-}
 
 func (t *Terminal) wrap() {
 	t.row().wrapped = !t.narrowed()
@@ -100,6 +22,15 @@ func (t *Terminal) lineFeed() {
 	switch {
 	case t.cursor.y != t.bottom:
 		t.cursor.y = min(t.cursor.y+1, t.rows-1)
+	case t.top == 0 && !t.narrowed() && !t.modes.AltScreen && t.cursor.pen.Bg == 0:
+		// This is scrollRegionUp as each line of a flood has it.
+		rows := t.screen.rows[:t.bottom+1]
+		first := rows[0]
+		t.history.push(first, &t.clusters)
+		t.history.trim()
+		first.cells, first.wrapped = first.cells[:0], false
+		copy(rows, rows[1:])
+		rows[len(rows)-1] = first
 	case t.betweenSides():
 		t.scrollRegionUp(1)
 	}

@@ -1,6 +1,9 @@
 package vt
 
-import "unicode/utf8"
+import (
+	"math/bits"
+	"unicode/utf8"
+)
 
 // The states of the DEC parser. The strings that baton has no use for (SOS, PM,
 // APC) share one.
@@ -51,11 +54,8 @@ func (p *params) get(i, fallback int) int {
 	return p.values[i]
 }
 
-func (p *params) subsAfter(i int) (n int) {
-	for p.subs>>(i+1+n)&1 != 0 {
-		n++
-	}
-	return n
+func (p *params) subsAfter(i int) int {
+	return bits.TrailingZeros32(^(p.subs >> uint(i+1)))
 }
 
 // Write feeds the terminal a program's output, which may be split anywhere.
@@ -66,10 +66,16 @@ func (t *Terminal) Write(data []byte) (int, error) {
 	for len(data) > 0 {
 		n := 1
 		switch b := data[0]; {
+		case p.state == ground && b >= ' ':
+			n = t.printText(data)
+		case p.state == ground && b == esc && len(data) > 1 && data[1] == '[':
+			p.beginCSI()
+			n = 2 + t.parseCSI(data[2:])
+		case p.state == ground && b == '\r' && len(data) > 1 && data[1] == '\n':
+			t.newLine()
+			n = 2
 		case b < ' ':
 			t.control(b)
-		case p.state == ground:
-			n = t.printText(data)
 		case p.state == inCSI:
 			n = t.parseCSI(data)
 		case p.state == inEscape:
@@ -107,29 +113,6 @@ func (t *Terminal) completeRune(data []byte) (rest []byte) {
 		p.partial = p.partial[:0]
 	}
 	return data
-}
-
-// printText prints up to the next control, and returns how many bytes that was.
-func (t *Terminal) printText(data []byte) int {
-	n := 0
-	for n < len(data) && data[n] >= ' ' {
-		start := n
-		for n < len(data) && data[n]-' ' < del-' ' {
-			n++
-		}
-		if n > start {
-			t.printASCII(data[start:n])
-			continue
-		}
-		r, size := utf8.DecodeRune(data[n:])
-		if r == utf8.RuneError && !utf8.FullRune(data[n:]) {
-			t.parser.partial = append(t.parser.partial, data[n:]...)
-			return len(data)
-		}
-		t.printRune(r)
-		n += size
-	}
-	return n
 }
 
 func (t *Terminal) control(b byte) {
@@ -174,8 +157,7 @@ func (t *Terminal) parseEscape(b byte) {
 		p.malformed = p.intermediate != 0
 		p.intermediate = b
 	case p.intermediate == 0 && b == '[':
-		p.state, p.private = inCSI, 0
-		p.params.count, p.params.subs = 0, 0
+		p.beginCSI()
 	case p.intermediate == 0 && b == ']':
 		p.state, p.text = inOSC, p.text[:0]
 	case p.intermediate == 0 && b == 'P':
@@ -190,32 +172,46 @@ func (t *Terminal) parseEscape(b byte) {
 	}
 }
 
+func (p *parser) beginCSI() {
+	p.state, p.private, p.intermediate, p.malformed = inCSI, 0, 0, false
+	p.params.count, p.params.subs = 0, 0
+}
+
 // parseCSI consumes up to the sequence's end or the next control.
 func (t *Terminal) parseCSI(data []byte) int {
 	p := &t.parser
 	list := &p.params
-	for n, b := range data {
-		switch {
-		case b >= '0' && b <= ';':
+	for n := 0; n < len(data); n++ {
+		switch b := data[n]; {
+		case b-'0' <= 9:
 			if list.count == 0 {
 				list.values[0], list.count = 0, 1
 			}
-			switch {
-			case b <= '9':
-				value := &list.values[list.count-1]
-				*value = min(*value*10+int(b-'0'), maxParam)
-			case list.count == maxParams:
-				p.malformed = true
-			default:
-				if b == ':' {
-					list.subs |= 1 << list.count
-				}
-				list.values[list.count] = 0
-				list.count++
+			value := min(list.values[list.count-1]*10+int(b-'0'), maxParam)
+			for ; n+1 < len(data) && data[n+1]-'0' <= 9; n++ {
+				value = min(value*10+int(data[n+1]-'0'), maxParam)
 			}
+			list.values[list.count-1] = value
+		case b == ';' || b == ':':
+			if list.count == 0 {
+				list.values[0], list.count = 0, 1
+			}
+			if list.count == maxParams {
+				p.malformed = true
+				continue
+			}
+			if b == ':' {
+				list.subs |= 1 << list.count
+			}
+			list.values[list.count] = 0
+			list.count++
 		case b >= '@' && b < del:
 			p.state = ground
-			if !p.malformed {
+			switch {
+			case p.malformed:
+			case b == 'm' && p.private == 0 && p.intermediate == 0: // by far the commonest
+				t.cursor.pen.applySGR(list)
+			default:
 				t.dispatchCSI(b)
 			}
 			return n + 1

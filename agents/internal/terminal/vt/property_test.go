@@ -3,6 +3,7 @@ package vt
 import (
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -112,5 +113,51 @@ func TestCompressionChangesNothing(t *testing.T) {
 	}
 	if steps < 100 {
 		t.Errorf("only %d blocks were compressed", steps)
+	}
+}
+
+func TestRunsPrintAsSingleRunesDo(t *testing.T) {
+	pieces := []string{"a", "many letters in a row", "é", "世", "世界世界世界世界", "│", "😀", "\u0301", "\u0085", "\ufffd", "\x7f", "\ud7ff"}
+	for seed := range uint64(400) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		cols := 2 + random.IntN(3*minRoom)
+		runs, single := New(cols, 3, 20), New(cols, 3, 20)
+		for range 10 {
+			setting, text := randomOutput(random)+"\x1b[m\x1b["+strconv.Itoa(random.IntN(cols))+"G", ""
+			for range random.IntN(8) {
+				text += pieces[random.IntN(len(pieces))]
+			}
+			feed(runs, setting+text)
+			feed(single, setting)
+			for _, r := range text {
+				single.printRune(r)
+			}
+			if string(runs.Repaint()) != string(single.Repaint()) || runs.cursor != single.cursor || runs.lastPrinted != single.lastPrinted {
+				t.Fatalf("seed %d: %q shows as\n%q, and not\n%q", seed, text, runs.Repaint(), single.Repaint())
+			}
+		}
+	}
+}
+
+func TestPackingKeepsEveryCell(t *testing.T) {
+	random := rand.New(rand.NewPCG(0, 4))
+	colors := []Color{0, 0, 0, colorBasic, colorBasic | 15, colorIndexed | 200, colorRGB, colorRGB | 0x80ff01}
+	for range 500 {
+		var cells []cell
+		var style Style
+		for range random.IntN(30) {
+			if field := random.IntN(8); field == attrsField {
+				style.Attrs = Attrs(random.Uint32()) * Attrs(random.IntN(2))
+			} else if field < attrsField {
+				*style.fields()[field] = uint32(colors[random.IntN(len(colors))])
+			}
+			char := []rune("aaaa~é│世😀")[random.IntN(9)]
+			if cells = append(cells, cell{char, style}); runeWidth(char) == 2 {
+				cells = append(cells, cell{wideTail, style})
+			}
+		}
+		if got := unpack(nil, pack(make([]byte, 0, random.IntN(40)), cells, nil), nil); !slices.Equal(got, cells) {
+			t.Fatalf("%v come back as %v", cells, got)
+		}
 	}
 }

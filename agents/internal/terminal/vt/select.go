@@ -84,7 +84,8 @@ func (t *Terminal) LineAt(p Point) Span {
 
 func (t *Terminal) wraps(line int) bool {
 	if h := &t.history; line < h.end {
-		return h.blocks[(line-h.base)/blockLines].ends[(line-h.base)%blockLines]&wrappedBit != 0
+		_, wrapped := h.line(line)
+		return wrapped
 	}
 	return t.screen.rows[line-t.history.end].wrapped
 }

@@ -92,8 +92,6 @@ func (t *Terminal) dispatchCSI(final byte) {
 func (t *Terminal) dispatchPlainCSI(final byte, p *params) {
 	c, n := &t.cursor, p.get(0, 1)
 	switch final {
-	case 'm':
-		c.pen.applySGR(p)
 	case 'H', 'f':
 		t.address(p.get(1, 1)-1, n-1)
 	case 'A':
