@@ -5,32 +5,73 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-// readSlice is how long a flood may keep keys and other panes waiting. Yielding after
-// every read would wake another thread for each 4 KB.
-const readSlice = 500 * time.Microsecond
+const (
+	// floodReads in a row, with no wait between, begin a flood.
+	floodReads = 16
+	// readSlice is how long a flood beside another may keep keys and other panes waiting. Each
+	// yield wakes a thread, and a flood by itself leaves them processors enough.
+	readSlice = 500 * time.Microsecond
+)
+
+// floods counts the panes that are in one.
+var floods atomic.Int32
 
 // buffers are borrowed for one read, so that an idle pane holds none.
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 func (p *Pane) read(t *terminal) {
-	_ = t.raw.Read(func(fd uintptr) (finished bool) {
-		for yielded := time.Now(); ; {
+	for p.readUntilFlood(t) {
+		runtime.Gosched() // That also has another thread take over the runtime's watch on keys and sockets.
+		p.readFlood(t)
+	}
+}
+
+// readUntilFlood returns false once the terminal is gone.
+func (p *Pane) readUntilFlood(t *terminal) (flood bool) {
+	p.mu.Lock()
+	t.master.watched()
+	raw := t.master.raw
+	p.mu.Unlock()
+	_ = raw.Read(func(fd uintptr) (finished bool) {
+		for range floodReads {
 			p.mu.Lock()
 			n, err := p.readLocked(t, fd)
 			p.mu.Unlock()
 			if n <= 0 {
 				return !errors.Is(err, syscall.EAGAIN)
 			}
-			if time.Since(yielded) > readSlice {
-				runtime.Gosched()
-				yielded = time.Now()
-			}
 		}
+		flood = true
+		return true
 	})
+	return flood
+}
+
+// readFlood reads until there is nothing, or until input needs the file.
+func (p *Pane) readFlood(t *terminal) {
+	floods.Add(1)
+	defer floods.Add(-1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.terminal != t || t.writing || !t.master.unwatch() {
+		return
+	}
+	for yielded := time.Now(); t.master.file == nil; {
+		if n, _ := p.readLocked(t, uintptr(t.master.bare)); n <= 0 {
+			return
+		}
+		p.mu.Unlock()
+		if floods.Load() > 1 && time.Since(yielded) > readSlice {
+			runtime.Gosched()
+			yielded = time.Now()
+		}
+		p.mu.Lock()
+	}
 }
 
 func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
@@ -109,7 +150,7 @@ func (p *Pane) Drain() {
 	if t == nil {
 		return
 	}
-	_ = t.raw.Control(func(fd uintptr) {
+	t.master.control(func(fd uintptr) {
 		for total, n := 0, 1; n > 0 && total < maxDrain; total += n {
 			n, _ = p.readLocked(t, fd)
 		}

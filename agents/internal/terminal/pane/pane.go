@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -56,8 +55,7 @@ type Pane struct {
 
 // terminal is the PTY of one program.
 type terminal struct {
-	file *os.File
-	raw  syscall.RawConn
+	master master
 	// remember is told the modes, for a later supervisor.
 	remember         func(note string)
 	resizedAt        time.Time
@@ -88,11 +86,11 @@ type Connection struct {
 
 // Connect shows a program's output from now on.
 func (p *Pane) Connect(c Connection) error {
-	raw, err := c.Master.SyscallConn()
+	master, err := newMaster(c.Master)
 	if err != nil {
 		return err
 	}
-	t := &terminal{file: c.Master, raw: raw, remember: c.Remember, onTitle: c.OnTitle, onEnter: c.OnEnter}
+	t := &terminal{master: master, remember: c.Remember, onTitle: c.OnTitle, onEnter: c.OnEnter}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.disconnectLocked()
@@ -110,7 +108,7 @@ func (p *Pane) Connect(c Connection) error {
 // setSize ignores errors, which mean that the program has gone.
 func (t *terminal) setSize(cols, rows int) {
 	t.resizedAt = time.Now()
-	_ = t.raw.Control(func(fd uintptr) {
+	t.master.control(func(fd uintptr) {
 		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(cols), Row: uint16(rows)})
 	})
 }
@@ -141,7 +139,7 @@ func (p *Pane) Disconnect() {
 func (p *Pane) disconnectLocked() {
 	if t := p.terminal; t != nil {
 		p.terminal = nil
-		go t.file.Close() // It waits for the reader, which may be waiting for mu.
+		go t.master.watched().Close() // It waits for the reader, which may be waiting for mu.
 	}
 }
 

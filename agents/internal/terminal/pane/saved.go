@@ -49,7 +49,7 @@ func (p *Pane) Typing() bool {
 // when their size changes.
 func (p *Pane) adoptLocked(modes string) {
 	t := p.terminal
-	_ = t.raw.Control(func(fd uintptr) {
+	t.master.control(func(fd uintptr) {
 		if size, err := unix.IoctlGetWinsize(int(fd), unix.TIOCGWINSZ); err == nil && size.Col > 0 && p.sizer == nil {
 			p.term.Resize(int(size.Col), int(size.Row))
 		}

@@ -4,7 +4,7 @@ import "golang.org/x/sys/unix"
 
 // hasUnreadInput reports whether input is waiting in the terminal for its program.
 func (t *terminal) hasUnreadInput() (unread bool) {
-	_ = t.raw.Control(func(master uintptr) {
+	t.master.control(func(master uintptr) {
 		peer, _, errno := unix.Syscall(unix.SYS_IOCTL, master, unix.TIOCGPTPEER, unix.O_RDONLY|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK)
 		if errno != 0 {
 			return

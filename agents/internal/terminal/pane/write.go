@@ -131,7 +131,7 @@ func (t *terminal) readsLines() bool { return t.hasLocalMode(unix.ICANON) }
 
 // hasLocalMode reports whether any of these bits is set in the terminal's c_lflag.
 func (t *terminal) hasLocalMode(bits uint64) (set bool) {
-	_ = t.raw.Control(func(fd uintptr) {
+	t.master.control(func(fd uintptr) {
 		settings, err := unix.IoctlGetTermios(int(fd), proc.GetTermios)
 		set = err == nil && uint64(settings.Lflag)&bits != 0
 	})
@@ -169,18 +169,19 @@ func (p *Pane) deliverLocked(t *terminal, data []byte) error {
 		return nil
 	}
 	t.reactedAt = time.Time{}
+	file := t.master.watched()
 	p.mu.Unlock()
-	err := t.writeAll(data)
+	err := writeAll(file, data)
 	p.mu.Lock()
 	t.wroteAt = time.Now()
 	return err
 }
 
-func (t *terminal) writeAll(data []byte) error {
+func writeAll(file *os.File, data []byte) error {
 	const piece = 1024
 	for sent := 0; sent < len(data); {
-		_ = t.file.SetWriteDeadline(time.Now().Add(stallTimeout))
-		n, err := t.file.Write(data[sent:min(sent+piece, len(data))])
+		_ = file.SetWriteDeadline(time.Now().Add(stallTimeout))
+		n, err := file.Write(data[sent:min(sent+piece, len(data))])
 		sent += n
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return fmt.Errorf("its program stopped reading after %d of %d bytes, so the rest was not sent", sent, len(data))
