@@ -72,6 +72,7 @@ func serveDetached(args []string, version string) error {
 	proc.CloseInherited()
 	slog.SetLogLoggerLevel(slog.LevelWarn) // The library's news, such as a wait for a folder, is in the sandbox's own log.
 	syscall.Umask(0o022)                   // Not the first client's: each request brings its own.
+	runtime.MemProfileRate = 0             // Nothing reads the samples.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minThreads))
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

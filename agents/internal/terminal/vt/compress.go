@@ -26,14 +26,13 @@ func (t *Terminal) Compressible() (size int) {
 	return size
 }
 
-// loose returns the full blocks that are not compressed.
+// loose returns the blocks that are not compressed.
 func (h *history) loose() []block {
-	full := h.blocks[:(h.end-h.base)/blockLines]
-	first := len(full)
-	for first > 0 && !full[first-1].compressed() {
+	first := len(h.blocks)
+	for first > 0 && !h.blocks[first-1].compressed() {
 		first--
 	}
-	return full[first:]
+	return h.blocks[first:]
 }
 
 // Step compresses one block of t's history, and reports whether there was one.
@@ -41,9 +40,8 @@ func (c *Compressor) Step(t *Terminal) bool {
 	loose := t.history.loose()
 	if len(loose) == 0 {
 		t.history.spare, t.history.inflated = block{}, inflated{}
-		if h := &t.history; (h.end-h.base)%blockLines > 0 { // It has room for a flood.
-			last := &h.blocks[len(h.blocks)-1]
-			last.data = slices.Clone(last.data)
+		for _, r := range t.primary.rows {
+			r.cells = slices.Clone(r.cells) // Each has had room for the longest line that went through it.
 		}
 		return false
 	}
@@ -55,7 +53,7 @@ func (c *Compressor) Step(t *Terminal) bool {
 	}
 	// Lengths repeat, as ends do not. Each has the wrap as its lowest bit.
 	b, start := &loose[0], uint32(0)
-	c.lengths = c.lengths[:0]
+	c.lengths = binary.AppendUvarint(c.lengths[:0], uint64(len(b.ends)))
 	for _, end := range b.ends {
 		c.lengths = binary.AppendUvarint(c.lengths, uint64(end&^wrappedBit-start)<<1|uint64(end/wrappedBit))
 		start = end &^ wrappedBit
@@ -73,6 +71,12 @@ type inflated struct {
 	of     *byte
 	all    bytes.Buffer
 	reader io.ReadCloser
+}
+
+// reopen undoes the compression of the last block, which is about to change.
+func (h *history) reopen(b *block) {
+	*b = *h.plain(b)
+	h.inflated = inflated{}
 }
 
 // plain returns b as it was before compression, which is valid until the next call.
@@ -93,7 +97,8 @@ func (h *history) plain(b *block) *block {
 	_, _ = last.all.ReadFrom(last.reader) // Step wrote it.
 	last.of, last.ends = &b.data[0], last.ends[:0]
 	var end uint32
-	for range blockLines {
+	lines, _ := binary.ReadUvarint(&last.all)
+	for range lines {
 		length, _ := binary.ReadUvarint(&last.all)
 		end += uint32(length >> 1)
 		last.ends = append(last.ends, end|uint32(length&1)*wrappedBit)

@@ -17,7 +17,7 @@ type history struct {
 type block struct {
 	data []byte
 	// ends has each line's end in data, with wrappedBit. Without them the block is compressed, and data has both.
-	// Only the oldest blocks are, and only full ones.
+	// Only the oldest blocks are.
 	ends []uint32
 }
 
@@ -35,6 +35,9 @@ func (h *history) push(r *row, text *clusters) {
 		h.addBlock()
 	}
 	b := &h.blocks[len(h.blocks)-1]
+	if b.compressed() {
+		h.reopen(b)
+	}
 	b.data = pack(b.data, r.content(), text)
 	end := uint32(len(b.data))
 	if r.wrapped {
@@ -82,7 +85,7 @@ func (h *history) cut(number int) {
 	if partial := kept % blockLines; partial > 0 {
 		b := &h.blocks[len(h.blocks)-1]
 		if b.compressed() {
-			*b, h.inflated = *h.plain(b), inflated{}
+			h.reopen(b)
 		}
 		b.ends = b.ends[:partial]
 		b.data = b.data[:b.ends[partial-1]&^wrappedBit]
