@@ -80,7 +80,7 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 	}
 	buffer, _ := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
-	n, err := syscall.Read(int(fd), buffer[:])
+	n, err := readReady(fd, buffer[:])
 	if n <= 0 {
 		return 0, err
 	}
