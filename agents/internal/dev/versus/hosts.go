@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,13 +15,13 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// A host runs panes of 120x40 with 10,000 lines of history.
+// A host runs panes, and keeps all its files in a folder of its own.
 type host interface {
-	open(pane, script string)
-	enter(pane string)
-	screen(pane string) string
-	viewer(pane string) *exec.Cmd
-	pids() []int
+	// open is called once, and returns when the panes are ready.
+	open(panes ...pane)
+	// viewer shows the first pane, and types in it.
+	viewer() *exec.Cmd
+	processes() []procfs.Proc
 	close()
 }
 
@@ -32,80 +33,27 @@ func run(cmd *exec.Cmd) string {
 	return string(out)
 }
 
-type baton struct{ dir string }
-
-func batonPath() string { return filepath.Join(scratch, "baton") }
-
-func newBaton(dir string) host {
-	b, root := baton{dir}, filepath.Join(dir, "root")
-	check(os.Mkdir(root, 0o700))
-	run(b.command("new", "s", root, "--unsafe-allow-host-commands"))
-	return b
-}
-
-func (b baton) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(batonPath(), args...)
-	cmd.Env = append(os.Environ(), "BATON_HOME="+b.dir, "TERM=xterm-256color")
+// command gives every host the same surroundings, and nothing of the user's but PATH.
+func command(home, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TERM=xterm-256color", "COLORTERM=truecolor", "LC_ALL=C.UTF-8"}
 	return cmd
 }
 
-func (b baton) open(pane, script string) {
-	run(b.command("pane", "open", "s", pane, "--", "sh", "-c", script))
-}
-func (b baton) enter(pane string)            { run(b.command("pane", "send", "s", pane, "", "--enter")) }
-func (b baton) screen(pane string) string    { return run(b.command("pane", "read", "s", pane)) }
-func (b baton) viewer(pane string) *exec.Cmd { return b.command("open", "s", pane) }
-
-func (b baton) close() {
-	run(b.command("rm", "s", "--force"))
-	run(b.command("server", "stop"))
-}
-
-func (baton) pids() (pids []int) {
+// running returns the processes of a binary.
+func running(binary string) []procfs.Proc {
 	all, err := procfs.AllProcs()
 	check(err)
-	for _, process := range all {
-		if exe, _ := process.Executable(); exe == batonPath() {
-			pids = append(pids, process.PID)
-		}
-	}
-	return pids
-}
-
-type tmux struct{ dir string }
-
-func newTmux(dir string) host {
-	t := tmux{dir}
-	run(t.command("start-server", ";", "set", "-g", "exit-empty", "off", ";", "set", "-g", "history-limit", "10000"))
-	return t
-}
-
-func (t tmux) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", filepath.Join(t.dir, "socket")}, args...)...)
-	cmd.Env = append(os.Environ(), "TMUX=", "TERM=xterm-256color")
-	return cmd
-}
-
-func (t tmux) open(pane, script string) {
-	run(t.command("new-session", "-d", "-s", pane, "-x", "120", "-y", "40", "sh", "-c", script))
-}
-func (t tmux) enter(pane string) { run(t.command("send-keys", "-t", "="+pane+":", "Enter")) }
-func (t tmux) screen(pane string) string {
-	return run(t.command("capture-pane", "-p", "-t", "="+pane+":"))
-}
-func (t tmux) viewer(pane string) *exec.Cmd { return t.command("attach-session", "-t", "="+pane) }
-func (t tmux) close()                       { run(t.command("kill-server")) }
-
-func (t tmux) pids() []int {
-	pid, err := strconv.Atoi(strings.TrimSpace(run(t.command("display-message", "-p", "#{pid}"))))
-	check(err)
-	return []int{pid}
+	return slices.DeleteFunc(all, func(process procfs.Proc) bool {
+		exe, _ := process.Executable()
+		return exe != binary
+	})
 }
 
 // cpu is the time that all of a host's threads have run.
 func cpu(h host) (used time.Duration) {
-	for _, pid := range h.pids() {
-		threads, _ := procfs.AllThreads(pid)
+	for _, process := range h.processes() {
+		threads, _ := procfs.AllThreads(process.PID)
 		for _, thread := range threads {
 			stat, _ := thread.Schedstat()
 			used += time.Duration(stat.RunningNanoseconds)
@@ -114,13 +62,66 @@ func cpu(h host) (used time.Duration) {
 	return used
 }
 
-// memory shares each page among the processes that map it.
-func memory(h host) (bytes uint64) {
-	for _, pid := range h.pids() {
-		if process, err := procfs.NewProc(pid); err == nil {
-			rollup, _ := process.ProcSMapsRollup()
-			bytes += rollup.Pss
-		}
+type baton struct{ dir, first string }
+
+func batonPath() string { return filepath.Join(scratch, "baton") }
+
+func newBaton(dir string) host {
+	b, root := &baton{dir: dir}, filepath.Join(dir, "root")
+	check(os.Mkdir(root, 0o700))
+	run(b.command("new", "s", root, "--unsafe-allow-host-commands"))
+	return b
+}
+
+func (b *baton) command(args ...string) *exec.Cmd {
+	cmd := command(b.dir, batonPath(), args...)
+	cmd.Env = append(cmd.Env, "BATON_HOME="+filepath.Join(b.dir, "home"))
+	return cmd
+}
+
+func (b *baton) open(panes ...pane) {
+	b.first = panes[0].name
+	for _, p := range panes {
+		run(b.command("pane", "open", "s", p.name, "--size", fmt.Sprint(cols, "x", rows), "--", "sh", "-c", p.program()))
+		p.awaitReady()
 	}
-	return bytes
+}
+
+func (b *baton) viewer() *exec.Cmd      { return b.command("open", "s", b.first) }
+func (*baton) processes() []procfs.Proc { return running(batonPath()) }
+
+func (b *baton) close() {
+	run(b.command("rm", "s", "--force"))
+	run(b.command("server", "stop"))
+}
+
+type tmux struct{ dir, first string }
+
+func newTmux(dir string) host {
+	t := &tmux{dir: dir}
+	run(t.command("start-server", ";", "set", "-g", "exit-empty", "off", ";", "set", "-g", "history-limit", strconv.Itoa(historyLines)))
+	return t
+}
+
+func (t *tmux) command(args ...string) *exec.Cmd {
+	return command(t.dir, "tmux", append([]string{"-u", "-f", os.DevNull, "-S", filepath.Join(t.dir, "socket")}, args...)...)
+}
+
+func (t *tmux) open(panes ...pane) {
+	t.first = panes[0].name
+	for _, p := range panes {
+		run(t.command("new-session", "-d", "-s", p.name, "-x", strconv.Itoa(cols), "-y", strconv.Itoa(rows), "sh", "-c", p.program()))
+		p.awaitReady()
+	}
+}
+
+func (t *tmux) viewer() *exec.Cmd { return t.command("attach-session", "-t", "="+t.first) }
+func (t *tmux) close()            { run(t.command("kill-server")) }
+
+func (t *tmux) processes() []procfs.Proc {
+	pid, err := strconv.Atoi(strings.TrimSpace(run(t.command("display-message", "-p", "#{pid}"))))
+	check(err)
+	server, err := procfs.NewProc(pid)
+	check(err)
+	return []procfs.Proc{server}
 }

@@ -1,86 +1,115 @@
 //go:build linux
 
-// Versus measures baton's panes beside tmux's, in one run, and exits 1 if a figure
-// misses its target. Every process of either side counts.
+// Versus measures baton's panes beside tmux's and zellij's, in one run. It exits 1 if a figure misses
+// its target, or is not ahead of zellij's.
+//
+//	versus [-rounds N] [-zellij=false] BATON [FIGURE...]
 package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"slices"
+	"strings"
 )
 
-// A figure is what is measured, on a fresh host of each kind.
+var (
+	rounds     = flag.Int("rounds", 5, "how often the hosts take turns at a timing, whose median counts")
+	withZellij = flag.Bool("zellij", true, "measure zellij too")
+)
+
 type figure struct {
-	name    string
-	measure func(host) float64
-	// target bounds baton's share of tmux's figure.
-	target float64
-	// rounds alternate between the sides, since a shared machine's pace drifts. The median counts.
-	rounds int
+	name string
+	// report prints the figure's rows.
+	report func()
+}
+
+var figures = []figure{
+	{"flood", reportFloods},
+	{"memory", func() { compare(memoryOf(20), 1).ratioRow("Memory of 20 panes with full history, MB", 0.35) }},
+	{"keeper", func() { result{on(newBaton, keeperMemory)}.limitRow("A keeper's own memory, MB", 1.2) }},
+	{"echo", func() { compare(echoMedian, *rounds).ratioRow("Key to echo, median, ms", 2) }},
+	{"busy", func() {
+		compare(echoBesideFlood, *rounds).ratioRow("Key to echo beside a flood, 95th percentile, ms", 4)
+	}},
+	{"frame", func() { compare(firstFrame, *rounds).ratioRow("First frame, ms", 4) }},
+	{"idle", func() { compare(idle, 1).limitRow("30 idle panes with a viewer open, % of a core", 0.5) }},
+	{"scale", func() {
+		result{on(newBaton, memoryOf(200)) / on(newBaton, memoryOf(20))}.limitRow("Memory of 200 full panes, as a multiple of 20's", 10)
+	}},
+}
+
+func reportFloods() {
+	mean := slices.Repeat(result{1}, len(hosts()))
+	for _, f := range floods {
+		costs := compare(f.cost, *rounds)
+		costs.ratioRow("CPU for 16 MiB of "+f.about+", ms", 0.6)
+		for i, cost := range costs {
+			mean[i] *= math.Pow(cost, 1/float64(len(floods)))
+		}
+	}
+	mean.ratioRow("Geometric mean of those, ms", 0.18)
 }
 
 func main() {
-	if len(os.Args) != 2 {
-		check(errors.New("usage: versus BATON"))
+	flag.Parse()
+	chosen := choose(flag.Args())
+	if _, err := exec.LookPath("zellij"); err != nil && *withZellij {
+		check(errors.New("zellij is not on the PATH: install it, or leave it out with -zellij=false"))
 	}
-	var err error
-	scratch, err = os.MkdirTemp("", "versus-")
+	binary, err := os.ReadFile(flag.Arg(0))
 	check(err)
-	binary, err := os.ReadFile(os.Args[1])
+	scratch, err = os.MkdirTemp("", "versus-")
 	check(err)
 	// A copy of its own tells its processes from those of any other baton.
 	check(os.WriteFile(batonPath(), binary, 0o700))
-	writeFloods()
 
-	fmt.Println("| Figure | baton | tmux | Ratio | Target |\n|---|---|---|---|---|")
-	met, product := true, 1.0
-	row := func(name string, ours, theirs, target float64) {
-		fmt.Printf("| %s | %s | %s | %.2f | %v |\n", name, rounded(ours), rounded(theirs), ours/theirs, target)
-		met = met && ours/theirs <= target
+	fmt.Println("| Figure | baton | tmux | zellij | baton to tmux | Target |\n|---|---|---|---|---|---|")
+	for _, f := range chosen {
+		f.report()
 	}
-	compare := func(f figure) float64 {
-		var batons, tmuxes []float64
-		for range f.rounds {
-			batons, tmuxes = append(batons, on(newBaton, f.measure)), append(tmuxes, on(newTmux, f.measure))
-		}
-		ours, theirs := median(batons), median(tmuxes)
-		row(f.name, ours, theirs, f.target)
-		return ours / theirs
+	if len(misses) > 0 {
+		check(errors.New(strings.Join(misses, "; ")))
 	}
-	absolute := func(name string, value, target float64) {
-		fmt.Printf("| %s | %.2f | | | %v |\n", name, value, target)
-		met = met && value <= target
-	}
-	for _, f := range floods {
-		product *= compare(figure{"CPU for 16 MB of " + f.about + ", ms", f.cost, 0.6, 5})
-	}
-	absolute("Geometric mean of those ratios", math.Pow(product, 1/float64(len(floods))), 0.35)
-	compare(figure{"Memory of 20 panes with full history, MB", memoryOf(20), 0.8, 1})
-	compare(figure{"Key to echo, median, ms", echoMedian, 4, 5})
-	compare(figure{"Key to echo beside a flood, 95th percentile, ms", echoBesideFlood, 4, 5})
-	compare(figure{"First frame, ms", firstFrame, 8, 5})
-	absolute("30 idle panes with the workbench open, % of a core", on(newBaton, idle), 0.5)
-	absolute("Memory of 200 full panes, as a multiple of 20's", on(newBaton, memoryOf(200))/on(newBaton, memoryOf(20)), 10)
-
 	check(os.RemoveAll(scratch))
-	if !met {
-		check(errors.New("a figure missed its target"))
-	}
 }
 
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
+// choose returns the figures that the arguments name after the binary, or else all.
+func choose(args []string) []figure {
+	var names []string
+	for _, f := range figures {
+		names = append(names, f.name)
+	}
+	if len(args) == 0 || *rounds < 1 || slices.ContainsFunc(args[1:], func(arg string) bool { return !slices.Contains(names, arg) }) {
+		check(fmt.Errorf("usage: versus [-rounds N] [-zellij=false] BATON [FIGURE...], where a figure is one of %s", strings.Join(names, ", ")))
+	}
+	return slices.DeleteFunc(slices.Clone(figures), func(f figure) bool { return len(args) > 1 && !slices.Contains(args[1:], f.name) })
 }
 
-func rounded(value float64) string {
-	if value >= 100 {
-		return fmt.Sprintf("%.0f", value)
+func hosts() []func(dir string) host {
+	if *withZellij {
+		return []func(string) host{newBaton, newTmux, newZellij}
 	}
-	return fmt.Sprintf("%.3g", value)
+	return []func(string) host{newBaton, newTmux}
+}
+
+// compare measures on a fresh host of each kind. The rounds alternate, since a shared machine's pace drifts.
+func compare(measure func(host) float64, rounds int) (medians result) {
+	values := make([][]float64, len(hosts()))
+	for range rounds {
+		for i, open := range hosts() {
+			values[i] = append(values[i], on(open, measure))
+		}
+	}
+	for _, ofHost := range values {
+		slices.Sort(ofHost)
+		medians = append(medians, ofHost[rounds/2])
+	}
+	return medians
 }
 
 var (
@@ -109,5 +138,6 @@ func check(err error) {
 		current = nil
 		h.close()
 	}
+	_ = os.RemoveAll(scratch)
 	os.Exit(1)
 }
