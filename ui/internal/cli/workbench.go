@@ -30,6 +30,7 @@ func openCommand(a *app) *cobra.Command {
 }
 
 func (a *app) workbench(ctx context.Context, sandbox, pane string, watch bool) error {
+	tui.WarmUp()
 	if watch { // An audience lends the panes no ssh agent.
 		_ = os.Unsetenv("SSH_AUTH_SOCK")
 	}

@@ -13,12 +13,12 @@ import (
 // lendTerminal leaves the screen while use runs, and then acts on after. Meanwhile Ctrl-C ends use's context, and not the workbench.
 func (s *Scene) lendTerminal(after Step, use func(ctx context.Context)) tea.Cmd {
 	s.Lent.Add(1)
-	run := func() {
+	borrow := func() {
 		ctx, stop := signal.NotifyContext(s.Context, os.Interrupt)
 		defer stop()
 		use(ctx)
 	}
-	return tea.Exec(borrower(run), func(err error) tea.Msg {
+	return tea.Exec(borrower(func() error { return s.Lend(borrow) }), func(err error) tea.Msg {
 		// The other program may have died of a Ctrl-C before this one has heard of it.
 		time.AfterFunc(time.Second, func() { s.Lent.Add(-1) })
 		if err != nil {
@@ -28,10 +28,10 @@ func (s *Scene) lendTerminal(after Step, use func(ctx context.Context)) tea.Cmd 
 	})
 }
 
-// A borrower uses the process's own streams, since the workbench's output is a filter and no terminal.
-type borrower func()
+// A borrower holds up the workbench while it runs, and uses the process's own streams.
+type borrower func() error
 
-func (b borrower) Run() error        { b(); return nil }
+func (b borrower) Run() error        { return b() }
 func (borrower) SetStdin(io.Reader)  {}
 func (borrower) SetStdout(io.Writer) {}
 func (borrower) SetStderr(io.Writer) {}

@@ -31,6 +31,8 @@ type Setup struct {
 	// Table has every action of the panels, with the user's keys. Keys has the key to show for each, by its name.
 	Table []Action
 	Keys  map[string]string
+	// Lend leaves the terminal to another program while use runs.
+	Lend func(use func()) error
 	// Lent is above zero while another program has the terminal, and for a moment after.
 	Lent atomic.Int32
 	// Tidying is held for reading by work that must tidy up before the process ends, as a commit must free git's lock.

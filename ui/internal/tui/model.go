@@ -72,10 +72,8 @@ func newModel(ctx context.Context, opts Options, panels []panel.Panel) (*model, 
 }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(m.watch.connect(0), m.narrator.next(m.setup.Context), tea.RequestBackgroundColor, tea.RequestForegroundColor)
+	return tea.Batch(m.watch.connect(0), m.narrator.next(m.setup.Context))
 }
-
-func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) { return m, m.update(msg) }
 
 func (m *model) update(msg tea.Msg) tea.Cmd {
 	// The two messages of a key's round trip, the key and its echo, change nothing but the pane.

@@ -22,7 +22,7 @@ func workbench(tb testing.TB, opts Options, cols, rows int, extra ...panel.Panel
 	if err != nil {
 		tb.Fatal(err)
 	}
-	m.Update(tea.WindowSizeMsg{Width: cols, Height: rows})
+	m.update(tea.WindowSizeMsg{Width: cols, Height: rows})
 	return m
 }
 
@@ -41,7 +41,7 @@ func crowded(tb testing.TB, cols, rows int) (*model, control.Update) {
 		update.Names, update.Changed = append(update.Names, sb.Name), append(update.Changed, sb)
 	}
 	m := workbench(tb, Options{Sandbox: update.Names[0]}, cols, rows)
-	m.Update(updateMsg(update))
+	m.update(updateMsg(update))
 	m.part(panel.ActivityID).(interface{ Add([]control.Event) }).Add(make([]control.Event, panel.KeptEvents))
 	return m, update
 }
@@ -57,20 +57,20 @@ func TestOtherSandboxesClocksCostNoRedraws(t *testing.T) {
 
 func TestChangesToOtherSandboxesShareARedraw(t *testing.T) {
 	m, update := crowded(t, 120, 36)
-	before := m.View().Content
+	before := content(m)
 	update.Changed = update.Changed[1:2]
 	update.Changed[0].State = control.SandboxStopped
-	if m.Update(updateMsg(update)); m.View().Content != before || time.Until(m.nextTick) > catchUp {
+	if m.update(updateMsg(update)); content(m) != before || time.Until(m.nextTick) > catchUp {
 		t.Errorf("it was drawn at once, or waits for %v", time.Until(m.nextTick))
 	}
-	if m.Update(tickMsg{}); !strings.Contains(m.View().Content, "stopped") {
+	if m.update(tickMsg{}); !strings.Contains(content(m), "stopped") {
 		t.Error("the tick did not draw it")
 	}
 }
 
 func TestASandboxWithoutAFolderIsNotTakenForThisFolders(t *testing.T) {
 	m := workbench(t, Options{Dir: "/src/api"}, 80, 24)
-	m.Update(updateMsg{Names: []string{"pod", "api"}, Changed: []control.Sandbox{{Name: "pod"}, {Name: "api", Root: "/src/api"}}})
+	m.update(updateMsg{Names: []string{"pod", "api"}, Changed: []control.Sandbox{{Name: "pod"}, {Name: "api", Root: "/src/api"}}})
 	if got := m.scene.Sandbox.Name; got != "api" {
 		t.Errorf("%s is selected", got)
 	}
@@ -83,8 +83,8 @@ func BenchmarkFrame(b *testing.B) {
 			m, update := crowded(b, size[0], size[1])
 			update.Changed = update.Changed[:1]
 			for b.Loop() {
-				m.Update(updateMsg(update))
-				m.View()
+				m.update(updateMsg(update))
+				m.draw()
 			}
 		})
 	}

@@ -1,8 +1,10 @@
 package tui
 
 import (
+	"cmp"
 	"os"
 	"os/signal"
+	"strconv"
 
 	tea "charm.land/bubbletea/v2"
 	"golang.org/x/sys/unix"
@@ -24,27 +26,18 @@ func onSignal(which os.Signal, handle func()) (stop func()) {
 	}
 }
 
-// followSize is called before the program runs. Bubble Tea listens for a new size only after its
-// first frame, and so misses a window manager that tiles the terminal while baton starts.
-func followSize(program *tea.Program) (stop func()) {
-	return onSignal(unix.SIGWINCH, func() {
-		if size, known := presentSize(); known {
-			program.Send(size)
-		}
-	})
-}
+// resizedMsg says that the terminal may have another size. It has none in it, since an older one could arrive last.
+type resizedMsg struct{}
 
-// withPresentSize brings a reported size up to date. Several goroutines report, so an older size can arrive last.
-func withPresentSize(_ tea.Model, msg tea.Msg) tea.Msg {
-	if _, isSize := msg.(tea.WindowSizeMsg); isSize {
-		if size, known := presentSize(); known {
-			return size
-		}
+// presentSize falls back on the environment, and then on 80x24, for a terminal that does not say.
+func presentSize() tea.WindowSizeMsg {
+	cols, rows, _ := term.GetSize(unix.Stdout)
+	known := func(reported int, variable string, usual int) int {
+		set, _ := strconv.Atoi(os.Getenv(variable))
+		return min(cmp.Or(reported, max(set, 0), usual), maxSide)
 	}
-	return msg
+	return tea.WindowSizeMsg{Width: known(cols, "COLUMNS", 80), Height: known(rows, "LINES", 24)}
 }
 
-func presentSize() (size tea.WindowSizeMsg, known bool) {
-	cols, rows, err := term.GetSize(unix.Stdout)
-	return tea.WindowSizeMsg{Width: cols, Height: rows}, err == nil && cols > 0 && rows > 0
-}
+// maxSide keeps a size that is nonsense from taking all memory.
+const maxSide = 4096

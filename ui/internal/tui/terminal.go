@@ -22,6 +22,8 @@ type terminal struct {
 	canvas        panel.Canvas
 	// autoTheme means that dark follows the terminal's background.
 	autoTheme, dark, trueColor bool
+	// synchronizes means that it can show a frame all at once.
+	synchronizes bool
 }
 
 func newTerminal(setup *panel.Setup) terminal {
@@ -54,7 +56,8 @@ func (t *terminal) apply(msg tea.Msg) {
 	case tea.ColorProfileMsg:
 		t.trueColor = msg.Profile == colorprofile.TrueColor
 		t.canvas.Theme = theme.New(t.dark, t.trueColor)
-	case tea.ModeReportMsg: // The renderer changes how it measures on the same report.
+	case tea.ModeReportMsg:
+		t.synchronizes = t.synchronizes || (msg.Mode == ansi.ModeSynchronizedOutput && msg.Value == ansi.ModeReset)
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
 			t.canvas.Method, t.Graphemes = ansi.GraphemeWidth, true
 		}
@@ -64,8 +67,9 @@ func (t *terminal) apply(msg tea.Msg) {
 // setClipboard uses OSC 52, which reaches the user's own machine over SSH. By default
 // tmux drops that from a program, but sends it itself for a buffer.
 func setClipboard(ctx context.Context, env []string, text string) tea.Cmd {
+	direct := tea.Raw(ansi.SetSystemClipboard(text))
 	if !isSet(env, "TMUX=") {
-		return tea.SetClipboard(text)
+		return direct
 	}
 	return func() tea.Msg {
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -73,7 +77,7 @@ func setClipboard(ctx context.Context, env []string, text string) tea.Cmd {
 		tmux := exec.CommandContext(ctx, "tmux", "load-buffer", "-w", "-")
 		tmux.Env, tmux.Stdin = env, strings.NewReader(text)
 		if tmux.Run() != nil {
-			return tea.SetClipboard(text)()
+			return direct()
 		}
 		return nil
 	}

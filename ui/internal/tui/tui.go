@@ -10,12 +10,15 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/panel"
+	"github.com/baton/baton/ui/internal/tty"
 )
 
 // lastSaveLimit is how long a supervisor that does not answer can delay quitting.
@@ -79,28 +82,37 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	program := tea.NewProgram(m, tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithFilter(withPresentSize),
-		tea.WithOutput(&emojiPinner{terminalFile: os.Stdout}))
-	m.setup.Send = program.Send
+	shown := &display{model: m}
+	profile := max(lipgloss.Writer.Profile, colorprofile.ASCII) // Lip Gloss has found it, which under tmux takes a process.
+	// Bubble Tea only runs the loop, so its clock has nothing to do.
+	program := tea.NewProgram(shown, tea.WithoutRenderer(), tea.WithInput(nil), tea.WithFPS(1), tea.WithColorProfile(profile),
+		tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
+	m.setup.Send, m.setup.Lend = program.Send, shown.lend
+	defer onSignal(unix.SIGWINCH, func() { program.Send(resizedMsg{}) })()
+	m.terminal.apply(presentSize())
+	m.terminal.apply(tea.ColorProfileMsg{Profile: profile})
 	if opts.Warning != "" {
 		m.footer.complain(opts.Warning)
 	}
-	defer context.AfterFunc(ctx, func() { program.Send(tea.Quit()) })()
-	go onHangUp(program.Quit)
-	defer followSize(program)()
+	quit := func() { program.Send(tea.Quit()) }
+	defer context.AfterFunc(ctx, quit)()
+	go onHangUp(quit)
 	defer onSignal(os.Interrupt, func() {
 		if m.setup.Lent.Load() == 0 { // Otherwise Ctrl-C was meant for the program that has the terminal.
-			program.Quit()
+			quit()
 		}
 	})()
+	if shown.terminal, err = tty.Open(profile, program.Send); err != nil {
+		return err
+	}
+	defer shown.terminal.Close() // For a panic.
 	_, err = program.Run()
+	shown.terminal.Close()
 	cancel() // A save that hangs must not hold up the last.
 	m.setup.Tidying.Lock()
 	defer m.setup.Tidying.Unlock()
 	saving, stop := context.WithTimeout(context.WithoutCancel(ctx), lastSaveLimit)
 	defer stop()
 	m.panes.SaveLayouts(saving, m.scene)
-	// Bubble Tea takes a blinking block for the default, and would leave one behind.
-	_, _ = os.Stdout.WriteString(ansi.SetCursorStyle(0))
 	return errors.Join(err, m.fatal)
 }

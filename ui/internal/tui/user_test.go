@@ -33,8 +33,8 @@ func running(name string) control.Sandbox {
 }
 
 func (u *user) send(msg tea.Msg) *user {
-	u.m.Update(msg)
-	u.m.View()
+	u.m.update(msg)
+	u.m.draw()
 	return u
 }
 
@@ -59,7 +59,12 @@ func (u *user) press(keys ...string) *user {
 	return u
 }
 
-func (u *user) screen() string { return ansi.Strip(u.m.View().Content) }
+func (u *user) screen() string { return ansi.Strip(content(u.m)) }
+
+func content(m *model) string {
+	frame, _ := m.draw()
+	return strings.Join(frame.Rows, "\n")
+}
 
 // on returns a button at the cell where text begins.
 func (u *user) on(text string, button tea.MouseButton) tea.Mouse {

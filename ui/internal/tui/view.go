@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/plain"
+	"github.com/baton/baton/ui/internal/tty"
 )
 
 // drawn is the last screen in pieces. A pane's frame redraws only the panes.
@@ -24,7 +25,7 @@ type drawn struct {
 	header string
 	bottom []string
 	cursor *tea.Cursor // the footer's
-	view   tea.View
+	frame  tty.Frame
 }
 
 type drawnPart struct {
@@ -33,18 +34,25 @@ type drawnPart struct {
 	lines []string
 }
 
-func (m *model) View() tea.View {
+// draw returns the screen, and whether that may have changed since the last call. Its rows last until the next.
+func (m *model) draw() (frame tty.Frame, changed bool) {
 	d, t := &m.drawn, &m.terminal
-	if !d.stale && !d.paneStale && d.view.AltScreen {
-		return d.view
+	if !d.stale && !d.paneStale {
+		return d.frame, false
 	}
-	d.view = tea.View{AltScreen: true, WindowTitle: strings.TrimSpace("baton " + plain.Line(m.scene.Sandbox.Name))}
-	m.askForInput(&d.view)
+	if d.stale {
+		d.frame = tty.Frame{Rows: make([]string, t.height), Width: t.width, Modes: tty.Modes{
+			Title: strings.TrimSpace("baton " + plain.Line(m.scene.Sandbox.Name)), Graphemes: t.Graphemes, Synchronized: t.synchronizes,
+		}}
+	}
+	if m.keyMode == panel.Typing { // The terminal sends these only while a program wants them.
+		d.frame.Motion, d.frame.KeyEvents = m.panes.Wants().Motion, m.panes.Wants().KeyEvents
+	}
 	switch {
 	case t.width > 0 && t.tooSmall():
-		d.view.Content = strings.Join(t.canvas.Wrap(fmt.Sprintf(
+		copy(d.frame.Rows, t.canvas.Wrap(fmt.Sprintf(
 			"The terminal is too small: it is %dx%d, and baton needs %dx%d. Enlarge it, or quit with ctrl+c.",
-			t.width, t.height, minWidth, minHeight), t.width, t.canvas.Waiting), "\n")
+			t.width, t.height, minWidth, minHeight), t.width, t.canvas.Waiting))
 	case m.hasScreen():
 		if d.stale {
 			m.drawParts()
@@ -52,20 +60,7 @@ func (m *model) View() tea.View {
 		m.compose()
 	}
 	d.stale, d.paneStale = false, false
-	return d.view
-}
-
-// askForInput has the terminal send motion and releases only while a program wants them.
-func (m *model) askForInput(view *tea.View) {
-	view.MouseMode, view.ReportFocus = tea.MouseModeCellMotion, true
-	view.KeyboardEnhancements.ReportAlternateKeys = true // Or alt+shift+. could not become alt+>.
-	if m.keyMode != panel.Typing {
-		return
-	}
-	view.KeyboardEnhancements.ReportEventTypes = m.panes.Wants().KeyEvents
-	if m.panes.Wants().Motion {
-		view.MouseMode = tea.MouseModeAllMotion
-	}
+	return d.frame, true
 }
 
 func (m *model) drawParts() {
@@ -81,30 +76,46 @@ func (m *model) drawParts() {
 	d.bottom, d.cursor = append(m.narrator.view(t.canvas, t.width), footer), cursor
 }
 
+// compose joins the parts into rows. After a pane's frame, it joins only those that the frame has changed.
 func (m *model) compose() {
-	d, t, c := &m.drawn, &m.terminal, m.terminal.canvas
-	screen := make([]string, t.height)
-	screen[0] = d.header
-	copy(screen[t.height-len(d.bottom):], d.bottom)
-	d.view.Cursor = d.cursor
-	for _, part := range d.parts {
-		if part.id == panel.PanesID {
-			part.lines, d.view.Cursor = m.panes.Redraw(c, part.at, m.scene), cmp.Or(d.cursor, m.panes.Cursor())
+	d, t, c, screen := &m.drawn, &m.terminal, m.terminal.canvas, m.drawn.frame.Rows
+	all := d.stale || m.dialog != nil
+	d.frame.Cursor = d.cursor
+	if i := slices.IndexFunc(d.parts, func(part drawnPart) bool { return part.id == panel.PanesID }); i >= 0 {
+		panes := &d.parts[i]
+		before := panes.lines
+		panes.lines, d.frame.Cursor = m.panes.Redraw(c, panes.at, m.scene), cmp.Or(d.cursor, m.panes.Cursor())
+		for y, line := range panes.lines {
+			if !all && line != before[y] {
+				screen[panes.at.Y+y] = d.row(panes.at.Y + y)
+			}
 		}
-		for y, line := range part.lines {
-			screen[part.at.Y+y] += line
+	}
+	if all {
+		for y := range screen {
+			screen[y] = d.row(y)
 		}
+		screen[0] = d.header
+		copy(screen[t.height-len(d.bottom):], d.bottom)
 	}
 	if m.dialog != nil {
 		lines, cursor := m.dialog.View(c, t.width, t.height)
 		x, y := (t.width-c.Width(lines[0]))/2, max(min(t.height/5, (t.height-len(lines))/2), 0)
 		c.Overlay(screen, lines, x, y)
-		d.view.Cursor = cursor
+		d.frame.Cursor = cursor
 		if cursor != nil {
 			cursor.X, cursor.Y = cursor.X+x, cursor.Y+y
 		}
 	}
-	d.view.Content = strings.Join(screen, "\n")
+}
+
+func (d *drawn) row(y int) (row string) {
+	for _, part := range d.parts {
+		if i := y - part.at.Y; i >= 0 && i < len(part.lines) {
+			row += part.lines[i]
+		}
+	}
+	return row
 }
 
 // catchUp is how long changes to other sandboxes gather before they are drawn.

@@ -1,0 +1,73 @@
+package tty
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/muesli/cancelreader"
+)
+
+// A keyboard reads what the terminal sends, except while another program has it.
+type keyboard struct {
+	// resumed hands Read a reader for each spell of listening. Only Read uses reading.
+	resumed            chan cancelreader.CancelReader
+	listening, reading cancelreader.CancelReader
+	// answered is closed when no answer to the opening queries is left to come.
+	answered chan struct{}
+}
+
+func newKeyboard() *keyboard {
+	return &keyboard{resumed: make(chan cancelreader.CancelReader, 1), answered: make(chan struct{})}
+}
+
+func (k *keyboard) listen() (err error) {
+	select {
+	case unused := <-k.resumed:
+		unused.Close()
+	default:
+	}
+	if k.listening, err = uv.NewCancelReader(os.Stdin); err == nil {
+		k.resumed <- k.listening
+	}
+	return err
+}
+
+func (k *keyboard) pause() { k.listening.Cancel() }
+
+func (k *keyboard) Read(p []byte) (int, error) {
+	// The last key's goroutines are queued on this thread, which is about to block. Another would take long to steal them.
+	runtime.Gosched()
+	for {
+		if k.reading == nil {
+			k.reading = <-k.resumed
+		}
+		n, err := k.reading.Read(p)
+		if !errors.Is(err, cancelreader.ErrCanceled) {
+			return n, err
+		}
+		k.reading.Close()
+		k.reading = nil
+	}
+}
+
+// deliver passes on the terminal's events until that has closed.
+func (k *keyboard) deliver(send func(uv.Event)) {
+	answered := sync.OnceFunc(func() { close(k.answered) })
+	defer answered()
+	events := make(chan uv.Event)
+	go func() {
+		defer close(events)
+		_ = uv.NewTerminalReader(k, os.Getenv("TERM")).StreamEvents(context.Background(), events)
+	}()
+	for event := range events {
+		if _, last := event.(uv.PrimaryDeviceAttributesEvent); last {
+			answered()
+		} else {
+			send(event)
+		}
+	}
+}

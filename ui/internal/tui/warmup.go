@@ -1,0 +1,19 @@
+package tui
+
+import (
+	"runtime/debug"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// startUp is well past the first frame.
+const startUp = 200 * time.Millisecond
+
+// WarmUp shortens the way to the first frame. A process that is going to [Run] calls it as early as it can.
+func WarmUp() {
+	// The first collection would fall just before that frame.
+	usual := debug.SetGCPercent(-1)
+	time.AfterFunc(startUp, func() { debug.SetGCPercent(usual) })
+	go ansi.StringWidthWc("─") // The first such call fills a table of 2 MB.
+}
