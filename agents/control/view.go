@@ -2,11 +2,11 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/agents/internal/wire/packed"
 )
 
 // A Frame is what changed in a view of a pane.
@@ -211,8 +211,7 @@ const (
 // another calls Next.
 type View struct {
 	conn   io.Closer
-	inputs *json.Encoder
-	frames *json.Decoder
+	stream packed.Stream
 }
 
 // ViewPane opens a live view of a pane, in size cells. ctx bounds only the opening, and the caller closes the view.
@@ -227,7 +226,8 @@ func (c *Client) WatchPane(ctx context.Context, sandbox, pane string, size Size)
 }
 
 func (c *Client) openView(ctx context.Context, r request, size Size) (*View, error) {
-	r.direct, r.header = true, http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PaneProtocol}}
+	layout := packed.Protocol(Input{}, Frame{})
+	r.direct, r.header = true, http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PaneProtocol}, packed.Header: {layout}}
 	response, err := c.rpc.send(ctx, r, nil)
 	if err != nil {
 		return nil, err
@@ -237,7 +237,7 @@ func (c *Client) openView(ctx context.Context, r request, size Size) (*View, err
 		response.Body.Close()
 		return nil, errDied
 	}
-	view := &View{conn: conn, inputs: json.NewEncoder(conn), frames: json.NewDecoder(conn)}
+	view := &View{conn: conn, stream: packed.NewStream(conn, conn, response.Header.Get(packed.Header) == layout)}
 	if err := view.Send(Input{Size: &size}); err != nil {
 		view.Close()
 		return nil, errDied
@@ -246,12 +246,12 @@ func (c *Client) openView(ctx context.Context, r request, size Size) (*View, err
 }
 
 // Send delivers input, in order.
-func (v *View) Send(input Input) error { return v.inputs.Encode(input) }
+func (v *View) Send(input Input) error { return v.stream.Encode(&input) }
 
 // Next waits for a frame. A slow reader skips frames, and misses no change. It
 // fails once the pane, the view or the supervisor has gone.
 func (v *View) Next() (frame Frame, err error) {
-	err = v.frames.Decode(&frame)
+	err = v.stream.Decode(&frame)
 	return frame, err
 }
 

@@ -2,13 +2,13 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/agents/internal/wire/packed"
 )
 
 // These answers are not JSON values.
@@ -24,20 +24,23 @@ func viewPane(c call, w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithCancel(c)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
+	layout := packed.Protocol(control.Input{}, control.Frame{})
+	stream := packed.NewStream(buffered, conn, r.Header.Get(packed.Header) == layout)
 
 	go func() {
 		defer cancel()
-		_, err := fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n", wire.PaneProtocol)
-		for frames := json.NewEncoder(conn); err == nil; {
+		_, err := fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n%s: %s\r\n\r\n",
+			wire.PaneProtocol, packed.Header, layout)
+		for err == nil {
 			var frame control.Frame
 			if frame, err = viewer.Next(ctx); err == nil {
-				err = frames.Encode(frame)
+				err = stream.Encode(&frame)
 			}
 		}
 	}()
-	for inputs := json.NewDecoder(buffered); ; {
+	for {
 		var input control.Input
-		if inputs.Decode(&input) != nil {
+		if stream.Decode(&input) != nil {
 			return nil // The viewer has left, and the connection is no longer HTTP.
 		}
 		viewer.Handle(input)
