@@ -48,8 +48,8 @@ func (v *Viewer) Next(ctx context.Context) (control.Frame, error) {
 	}
 }
 
-// frameLocked renders every row and compares. That takes microseconds, and spares
-// the emulator from tracking damage for each viewer.
+// frameLocked compares every row with what the viewer has. That takes microseconds, and
+// spares the emulator from tracking damage for each viewer.
 func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
 	// Half of a synchronized update is never shown.
 	if v.size == (control.Size{}) || v.pane.term.Modes().Synchronized {
@@ -58,10 +58,13 @@ func (v *Viewer) frameLocked() (frame control.Frame, differs bool) {
 	term, first := v.pane.term, v.firstLineLocked()
 	resized := len(v.rows) != v.size.Rows
 	if resized {
-		v.rows = make([]string, v.size.Rows)
+		v.rows, v.seen = make([]string, v.size.Rows), make([]vt.Seen, v.size.Rows)
 	}
 	changed, marked := map[int]string{}, v.markedLocked()
 	for y := range v.rows {
+		if !term.Changed(&v.seen[y], first+y, v.view(), marked) {
+			continue
+		}
 		v.scratch = term.AppendMarked(v.scratch[:0], first+y, v.view(), marked)
 		if resized || string(v.scratch) != v.rows[y] {
 			v.rows[y] = string(v.scratch)

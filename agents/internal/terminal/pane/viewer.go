@@ -32,6 +32,7 @@ type Viewer struct {
 	echoDue bool
 
 	rows    []string // as last sent
+	seen    []vt.Seen
 	last    control.Frame
 	sentAt  time.Time
 	scratch []byte

@@ -21,6 +21,9 @@ const stallTimeout = 3 * time.Second
 // maxQueued leaves room for the brackets and keys around the largest paste.
 const maxQueued = control.MaxSend + 64<<10
 
+// maxKey is more than the bytes of any key or click.
+const maxKey = 64
+
 var (
 	errNoProgram  = errors.New("its program is not running")
 	errRestarting = errors.New("the supervisor was restarting, so the last input was not sent")
@@ -103,15 +106,31 @@ func (p *Pane) queueLocked(next chunk) {
 		const cause = "its program reads by lines, and a terminal cuts those after %d bytes"
 		next.finish(fmt.Errorf(cause+", so nothing was sent: use shorter lines or a file", proc.MaxLine))
 	default:
-		t.chunks, t.queued = append(t.chunks, next), t.queued+len(data)
 		if t.onEnter != nil && (next.enter != nil || bytes.HasSuffix(data, []byte("\r")) || bytes.HasSuffix(data, []byte("[13u"))) {
 			go t.onEnter()
 		}
+		if !t.writing && next.enter == nil && len(data) <= maxKey {
+			if next.data = t.writeAtOnce(data); len(next.data) == 0 {
+				next.finish(nil)
+				return
+			}
+		}
+		t.chunks, t.queued = append(t.chunks, next), t.queued+len(next.data)
 		if !t.writing {
 			t.writing = true
 			go p.write(t)
 		}
 	}
+}
+
+// writeAtOnce returns what the terminal had no room for. It spares a key a goroutine and a deadline, which each wake a thread.
+func (t *terminal) writeAtOnce(data []byte) (rest []byte) {
+	var n int
+	_ = t.raw.Control(func(fd uintptr) { n, _ = unix.Write(int(fd), data) })
+	if n > 0 {
+		t.wroteAt, t.reactedAt = time.Now(), time.Time{}
+	}
+	return data[max(n, 0):]
 }
 
 // wouldCut reports whether the kernel would silently drop the end of a line.

@@ -1,0 +1,29 @@
+package vt
+
+import "slices"
+
+// Seen is a row as a viewer last saw it. The zero value is like no row.
+type Seen struct {
+	cells []cell
+	view  View
+	// plain means that the cells and the view alone say how the row shows.
+	plain bool
+}
+
+// Changed reports whether [Terminal.AppendMarked] may give something else than for the row that was seen, and
+// makes this line that row. It takes a fraction of the time.
+func (t *Terminal) Changed(seen *Seen, line int, view View, marked Span) bool {
+	y := line - t.history.end
+	if y < 0 || y >= t.rows || t.modes.ReverseVideo || len(t.colors.changed) > 0 || (line >= marked.From.Line && line <= marked.To.Line) {
+		seen.plain = false
+		return true
+	}
+	cells := t.screen.rows[y].content()
+	if seen.plain && seen.view == view && slices.Equal(cells, seen.cells) {
+		return false
+	}
+	// The numbers of clusters and links are used again for others.
+	numbered := slices.ContainsFunc(cells, func(c cell) bool { return c.char >= firstCluster || c.style.link() != 0 })
+	*seen = Seen{append(seen.cells[:0], cells...), view, !numbered}
+	return true
+}
