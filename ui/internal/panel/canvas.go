@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/ui/internal/plain"
 	"github.com/baton/baton/ui/internal/theme"
+	"github.com/baton/baton/ui/internal/tty"
 )
 
 // Rect is an area of the screen. The zero Rect is a panel that is not shown.
@@ -36,9 +37,9 @@ func (r Rect) SplitTop(height int) (top, bottom Rect) {
 // Canvas is what all drawing needs.
 type Canvas struct {
 	theme.Theme
-	// Method is how the renderer measures text. Measuring any other way would
+	// Method is how the terminal measures text. Measuring any other way would
 	// shift the borders beside emoji.
-	Method ansi.Method
+	Method tty.Measure
 	Now    time.Time
 	// Watching leaves out the keys that would change something.
 	Watching bool

@@ -198,7 +198,7 @@ func (r *Reader) cell(file *patch.File, index, width int, numbers ...int) cell {
 	room := max(width-len(numbers)*(r.digits+1)-2, 4)
 	out.hang = min(len(text)-len(strings.TrimLeft(text, " ")), room/3)
 	for at, used, space, sinceSpace := 0, 0, 0, 0; at < len(out.text); {
-		cluster, cells := ansi.FirstGraphemeCluster(out.text[at:], r.canvas.Method)
+		cluster, cells := ansi.FirstGraphemeCluster(out.text[at:], ansi.Method(r.canvas.Method))
 		if used+cells > room {
 			if space > out.breaks[len(out.breaks)-1] && sinceSpace < room/3 {
 				out.breaks, used = append(out.breaks, space), out.hang+sinceSpace
@@ -372,7 +372,7 @@ func (r *Reader) drawCell(one cell, inks []ink, y int, current bool) string {
 	for from, end := one.breaks[y], one.breaks[y+1]; from < end; {
 		to := from
 		for to < end && inks[to] == inks[from] { // By clusters, so that no style splits one.
-			cluster, cells := ansi.FirstGraphemeCluster(one.text[to:end], c.Method)
+			cluster, cells := ansi.FirstGraphemeCluster(one.text[to:end], ansi.Method(c.Method))
 			to, used = to+len(cluster), used+cells
 		}
 		out.WriteString(styles[inks[from]].Render(one.text[from:to]))

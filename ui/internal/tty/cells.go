@@ -22,8 +22,9 @@ var blank = cell{text: " "}
 
 // appendCells appends exactly width cells. Of row's controls it keeps only SGR and hyperlinks,
 // so nothing else in a row can act on the terminal.
-func appendCells(cells []cell, row string, width int, method ansi.Method) []cell {
+func appendCells(cells []cell, row string, width int, measure Measure) []cell {
 	var with pen
+	method := measure.For(row)
 	cells = slices.Grow(cells, width)
 	for row != "" {
 		text, columns := row[:1], 1

@@ -79,7 +79,7 @@ func (p *painter) scroll(out []byte, rows []string) []byte {
 func (p *painter) paintRow(out []byte, y int, row string) []byte {
 	// shortGap is how many unchanged cells are cheaper to write again than to step over.
 	const shortGap = 4
-	p.from, p.to = appendCells(p.from[:0], p.shown[y], p.width, p.method), appendCells(p.to[:0], row, p.width, p.method)
+	p.from, p.to = appendCells(p.from[:0], p.shown[y], p.width, Measure(p.method)), appendCells(p.to[:0], row, p.width, Measure(p.method))
 	// A terminal may have drawn an emoji sequence over its neighbours.
 	whole := p.method == ansi.WcWidth && (slices.ContainsFunc(p.from, isEmojiSequence) || slices.ContainsFunc(p.to, isEmojiSequence))
 	end := p.width

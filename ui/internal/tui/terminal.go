@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/panel"
 	"github.com/baton/baton/ui/internal/theme"
+	"github.com/baton/baton/ui/internal/tty"
 )
 
 // terminal is what the user's terminal has said of itself, and the canvas that suits it.
@@ -59,7 +60,7 @@ func (t *terminal) apply(msg tea.Msg) {
 	case tea.ModeReportMsg:
 		t.synchronizes = t.synchronizes || (msg.Mode == ansi.ModeSynchronizedOutput && msg.Value == ansi.ModeReset)
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
-			t.canvas.Method, t.Graphemes = ansi.GraphemeWidth, true
+			t.canvas.Method, t.Graphemes = tty.Measure(ansi.GraphemeWidth), true
 		}
 	}
 }

@@ -3,8 +3,6 @@ package tui
 import (
 	"runtime/debug"
 	"time"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // startUp is well past the first frame.
@@ -15,5 +13,4 @@ func WarmUp() {
 	// The first collection would fall just before that frame.
 	usual := debug.SetGCPercent(-1)
 	time.AfterFunc(startUp, func() { debug.SetGCPercent(usual) })
-	go ansi.StringWidthWc("─") // The first such call fills a table of 2 MB.
 }
