@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"sync"
 
 	uv "github.com/charmbracelet/ultraviolet"
@@ -30,7 +29,7 @@ func (k *keyboard) listen() (err error) {
 		unused.Close()
 	default:
 	}
-	if k.listening, err = uv.NewCancelReader(os.Stdin); err == nil {
+	if k.listening, err = newListener(); err == nil {
 		k.resumed <- k.listening
 	}
 	return err
@@ -39,8 +38,6 @@ func (k *keyboard) listen() (err error) {
 func (k *keyboard) pause() { k.listening.Cancel() }
 
 func (k *keyboard) Read(p []byte) (int, error) {
-	// The last key's goroutines are queued on this thread, which is about to block. Another would take long to steal them.
-	runtime.Gosched()
 	for {
 		if k.reading == nil {
 			k.reading = <-k.resumed

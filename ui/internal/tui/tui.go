@@ -96,7 +96,8 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	quit := func() { program.Send(tea.Quit()) }
 	defer context.AfterFunc(ctx, quit)()
-	go onHangUp(quit)
+	// Its wait holds a processor for up to 20 ms, which the first frame needs.
+	defer time.AfterFunc(startUp, func() { onHangUp(quit) }).Stop()
 	defer onSignal(os.Interrupt, func() {
 		if m.setup.Lent.Load() == 0 { // Otherwise Ctrl-C was meant for the program that has the terminal.
 			quit()
