@@ -1,6 +1,9 @@
 package vt
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Seen is a row as a viewer last saw it. The zero value is like no row.
 type Seen struct {
@@ -19,11 +22,16 @@ func (t *Terminal) Changed(seen *Seen, line int, view View, marked Span) bool {
 		return true
 	}
 	cells := t.screen.rows[y].content()
-	if seen.plain && seen.view == view && slices.Equal(cells, seen.cells) {
+	if seen.plain && seen.view == view && memoryOf(cells) == memoryOf(seen.cells) {
 		return false
 	}
 	// The numbers of clusters and links are used again for others.
 	numbered := slices.ContainsFunc(cells, func(c cell) bool { return c.char >= firstCluster || c.style.link() != 0 })
 	*seen = Seen{append(seen.cells[:0], cells...), view, !numbered}
 	return true
+}
+
+// memoryOf lets rows be compared at once, rather than cell by cell. A cell has no pointers and no padding.
+func memoryOf(cells []cell) string {
+	return unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(cells))), len(cells)*int(unsafe.Sizeof(cell{})))
 }
