@@ -1,8 +1,11 @@
 package tui
 
 import (
+	"encoding/json"
 	"runtime/debug"
 	"time"
+
+	"github.com/baton/baton/agents/control"
 )
 
 // startUp is well past the first frame.
@@ -13,4 +16,6 @@ func WarmUp() {
 	// The first collection would fall just before that frame.
 	usual := debug.SetGCPercent(-1)
 	time.AfterFunc(startUp, func() { debug.SetGCPercent(usual) })
+	// Package json takes a millisecond to learn the types of the first update.
+	go func() { _ = json.Unmarshal([]byte("{}"), new(control.Update)) }()
 }
