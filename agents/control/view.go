@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/agents/internal/wire/nowait"
 	"github.com/baton/baton/agents/internal/wire/packed"
 )
 
@@ -228,16 +230,17 @@ func (c *Client) WatchPane(ctx context.Context, sandbox, pane string, size Size)
 func (c *Client) openView(ctx context.Context, r request, size Size) (*View, error) {
 	layout := packed.Protocol(Input{}, Frame{})
 	r.direct, r.header = true, http.Header{"Connection": {"Upgrade"}, "Upgrade": {wire.PaneProtocol}, packed.Header: {layout}}
+	var socket io.ReadWriter // No frame comes before the size has gone, so the response holds nothing back from it.
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { socket = nowait.Socket(got.Conn) }})
 	response, err := c.rpc.send(ctx, r, nil)
 	if err != nil {
 		return nil, err
 	}
-	conn, ok := response.Body.(io.ReadWriteCloser)
-	if !ok {
+	if response.StatusCode != http.StatusSwitchingProtocols {
 		response.Body.Close()
 		return nil, errDied
 	}
-	view := &View{conn: conn, stream: packed.NewStream(conn, conn, response.Header.Get(packed.Header) == layout)}
+	view := &View{conn: response.Body, stream: packed.NewStream(socket, socket, response.Header.Get(packed.Header) == layout)}
 	if err := view.Send(Input{Size: &size}); err != nil {
 		view.Close()
 		return nil, errDied

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"unsafe"
 
 	"github.com/muesli/cancelreader"
 	"golang.org/x/sys/unix"
@@ -30,13 +31,8 @@ func newListener() (cancelreader.CancelReader, error) {
 func (l listener) Read(p []byte) (n int, err error) {
 	raw, _ := l.SyscallConn()
 	closed := raw.Read(func(epoll uintptr) (done bool) {
-		var ready int
-		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-			if ready, err = unix.EpollWait(int(epoll), make([]unix.EpollEvent, 1), 0); ready > 0 {
-				n, err = unix.Read(unix.Stdin, p)
-			}
-		}
-		return ready != 0 && !errors.Is(err, unix.EAGAIN)
+		n, err = readIfReady(epoll, p)
+		return !errors.Is(err, unix.EAGAIN)
 	})
 	switch {
 	case closed != nil:
@@ -44,7 +40,26 @@ func (l listener) Read(p []byte) (n int, err error) {
 	case n == 0 && err == nil:
 		return 0, io.EOF
 	}
-	return max(n, 0), err
+	return n, err
+}
+
+// readIfReady makes raw calls, since in an idle process any other wakes the runtime's monitor thread.
+func readIfReady(epoll uintptr, p []byte) (int, error) {
+	var event unix.EpollEvent
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, epoll, uintptr(unsafe.Pointer(&event)), 1, 0, 0, 0)
+	if errno == 0 && n == 0 {
+		return 0, unix.EAGAIN
+	}
+	if errno == 0 {
+		n, _, errno = unix.RawSyscall(unix.SYS_READ, uintptr(unix.Stdin), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+	}
+	switch errno {
+	case 0:
+		return int(n), nil
+	case unix.EINTR:
+		return readIfReady(epoll, p)
+	}
+	return 0, errno
 }
 
 func (l listener) Cancel() bool { return l.Close() == nil }

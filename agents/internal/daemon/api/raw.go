@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/agents/internal/wire/nowait"
 	"github.com/baton/baton/agents/internal/wire/packed"
 )
 
@@ -17,15 +18,16 @@ import (
 func viewPane(c call, w http.ResponseWriter, r *http.Request) error {
 	viewer := c.pane.View(c, wire.Op(r.URL.Path) == wire.OpPaneWatch)
 	defer viewer.Close()
-	conn, buffered, err := http.NewResponseController(w).Hijack()
+	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(c)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
+	socket := nowait.Socket(conn) // A viewer waits for the answer before it sends, so nothing of its has been buffered.
 	layout := packed.Protocol(control.Input{}, control.Frame{})
-	stream := packed.NewStream(buffered, conn, r.Header.Get(packed.Header) == layout)
+	stream := packed.NewStream(socket, socket, r.Header.Get(packed.Header) == layout)
 
 	go func() {
 		defer cancel()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/process/proc"
+	"github.com/baton/baton/agents/internal/wire/nowait"
 )
 
 // stallTimeout is how long a program may leave its terminal's buffer full before
@@ -126,11 +127,11 @@ func (p *Pane) queueLocked(next chunk) {
 // writeAtOnce returns what the terminal had no room for. It spares a key a goroutine and a deadline, which each wake a thread.
 func (t *terminal) writeAtOnce(data []byte) (rest []byte) {
 	var n int
-	_ = t.raw.Control(func(fd uintptr) { n, _ = unix.Write(int(fd), data) })
+	_ = t.raw.Control(func(fd uintptr) { n, _ = nowait.Write(fd, data) })
 	if n > 0 {
 		t.wroteAt, t.reactedAt = time.Now(), time.Time{}
 	}
-	return data[max(n, 0):]
+	return data[n:]
 }
 
 // wouldCut reports whether the kernel would silently drop the end of a line.
