@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/baton/baton/agents/internal/wire/nowait"
 )
 
 const (
@@ -80,7 +82,7 @@ func (p *Pane) readLocked(t *terminal, fd uintptr) (int, error) {
 	}
 	buffer, _ := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
-	n, err := readReady(fd, buffer[:])
+	n, err := nowait.Read(fd, buffer[:])
 	if n <= 0 {
 		return 0, err
 	}

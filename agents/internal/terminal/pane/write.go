@@ -127,7 +127,7 @@ func (p *Pane) queueLocked(next chunk) {
 // writeAtOnce returns what the terminal had no room for. It spares a key a goroutine and a deadline, which each wake a thread.
 func (t *terminal) writeAtOnce(data []byte) (rest []byte) {
 	var n int
-	_ = t.raw.Control(func(fd uintptr) { n, _ = nowait.Write(fd, data) })
+	t.master.control(func(fd uintptr) { n, _ = nowait.Write(fd, data) })
 	if n > 0 {
 		t.wroteAt, t.reactedAt = time.Now(), time.Time{}
 	}
