@@ -26,8 +26,17 @@ type drawMsg struct{}
 
 func (d *display) Init() tea.Cmd { return d.guard(d.model.Init()) }
 
+// emitRaw is the program's filter. Bubble Tea would send raw sequences only on a tick of its clock.
+func (d *display) emitRaw(_ tea.Model, msg tea.Msg) tea.Msg {
+	if raw, ok := msg.(tea.RawMsg); ok {
+		d.terminal.Emit(fmt.Sprint(raw.Msg))
+		return nil
+	}
+	return msg
+}
+
 func (d *display) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	switch sent := msg.(type) {
+	switch msg.(type) {
 	case tea.KeyMsg, tea.MouseMsg, tea.PasteMsg:
 		d.show() // Parts take input as they were last drawn.
 		d.urgent = true
@@ -35,9 +44,6 @@ func (d *display) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		d.urgent = true
 	case drawMsg:
 		d.urgent, d.alarm = true, false
-		return d, nil
-	case tea.RawMsg:
-		d.terminal.Emit(fmt.Sprint(sent.Msg))
 		return d, nil
 	case resizedMsg:
 		d.terminal.Forget()

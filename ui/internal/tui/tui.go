@@ -86,7 +86,7 @@ func Run(ctx context.Context, opts Options) error {
 	profile := max(lipgloss.Writer.Profile, colorprofile.ASCII) // Lip Gloss has found it, which under tmux takes a process.
 	// Bubble Tea only runs the loop, so its clock has nothing to do.
 	program := tea.NewProgram(shown, tea.WithoutRenderer(), tea.WithInput(nil), tea.WithFPS(1), tea.WithColorProfile(profile),
-		tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
+		tea.WithoutSignalHandler(), tea.WithoutCatchPanics(), tea.WithFilter(shown.emitRaw))
 	m.setup.Send, m.setup.Lend = program.Send, shown.lend
 	defer onSignal(unix.SIGWINCH, func() { program.Send(resizedMsg{}) })()
 	m.terminal.apply(presentSize())
