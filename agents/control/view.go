@@ -213,7 +213,7 @@ const (
 // another calls Next.
 type View struct {
 	conn   io.Closer
-	stream packed.Stream
+	stream *packed.Stream
 }
 
 // ViewPane opens a live view of a pane, in size cells. ctx bounds only the opening, and the caller closes the view.

@@ -20,8 +20,8 @@ func newListener() (cancelreader.CancelReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, unix.Stdin, &unix.EpollEvent{Events: unix.EPOLLIN}), unix.SetNonblock(epoll, true))
-	if err != nil {
+	err = unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, unix.Stdin, &unix.EpollEvent{Events: unix.EPOLLIN})
+	if err := errors.Join(err, unix.SetNonblock(epoll, true)); err != nil {
 		unix.Close(epoll)
 		return nil, err
 	}

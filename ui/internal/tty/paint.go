@@ -87,7 +87,7 @@ func (p *painter) paintRow(out []byte, y int, row string) []byte {
 		end--
 	}
 	began, at := len(out), -1
-	for x := 0; x < p.width; x++ {
+	for x := range p.width {
 		if p.to[x].text == "" || (p.to[x] == p.from[x] && !whole) {
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/colorprofile"
 	uv "github.com/charmbracelet/ultraviolet"
@@ -123,7 +125,8 @@ func TestARowCannotActOnTheTerminal(t *testing.T) {
 	for _, control := range []string{
 		"\x1b[?1049l", "\x1b[>4;2m", "\x1b]52;c;aGk=\a", "\x1bc", "\x1bP+q\x1b\\", "\a", "\r\n", "\u009b", "\x9b", "\x1b]8;;a\u009cb\a",
 	} {
-		if got := repaint(colorprofile.TrueColor, []string{""}, []string{"a" + control + "b"}); strings.ContainsAny(got[1:], "\x1b\a\r\n\u009b\x9b") {
+		got := repaint(colorprofile.TrueColor, []string{""}, []string{"a" + control + "b"})
+		if strings.ContainsFunc(strings.TrimPrefix(got, "\x1b[1;1H"), unicode.IsControl) || !utf8.ValidString(got) {
 			t.Errorf("%q came out as %q", control, got)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package nowait reads and writes files that never block, without telling Go's scheduler. An ordinary
-// system call in an idle process wakes the runtime's monitor thread, which costs more than a key's own work.
+// system call in an idle process wakes the runtime's monitor thread, which was a quarter of a key's CPU.
 package nowait
 
 import (

@@ -48,13 +48,13 @@ func describe(out []byte, t reflect.Type) []byte {
 type Stream struct{ Encode, Decode func(pointer any) error }
 
 // NewStream speaks JSON unless both ends have agreed on a protocol.
-func NewStream(from io.Reader, to io.Writer, agreed bool) Stream {
+func NewStream(from io.Reader, to io.Writer, agreed bool) *Stream {
 	if !agreed {
-		return Stream{json.NewEncoder(to).Encode, json.NewDecoder(from).Decode}
+		return &Stream{json.NewEncoder(to).Encode, json.NewDecoder(from).Decode}
 	}
 	var out []byte
 	in := &decoder{from: bufio.NewReader(from)}
-	return Stream{
+	return &Stream{
 		Encode: func(pointer any) error {
 			out = appendValue(out[:0], reflect.ValueOf(pointer).Elem())
 			_, err := to.Write(out)
