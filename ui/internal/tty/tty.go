@@ -1,7 +1,7 @@
 // Package tty holds the user's terminal for the workbench: its modes, its input and its screen.
 //
 // It stands in for Bubble Tea's renderer, which draws on the ticks of a clock and through a grid of the
-// whole screen. That was most of the time to a first frame, and a third of a key's way.
+// whole screen. That held up the first frame, and was a third of a key's way.
 package tty
 
 import (
