@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baton/baton/agents/internal/wire"
+	"github.com/baton/baton/agents/internal/process/keeper"
 )
 
 // afterwork takes in the compression of the history, which follows a flood.
@@ -55,7 +55,7 @@ func keeperMemory(h host) float64 {
 	fill(h, panes)
 	var keepers, private uint64
 	for _, process := range h.processes() {
-		if args, _ := process.CmdLine(); slices.Contains(args, wire.KeeperArg) {
+		if args, _ := process.CmdLine(); slices.Contains(args, keeper.Arg) {
 			rollup, err := process.ProcSMapsRollup()
 			check(err)
 			keepers, private = keepers+1, private+rollup.PrivateClean+rollup.PrivateDirty
