@@ -12,10 +12,14 @@ import (
 
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/folderlock"
 )
 
 // Dir returns the folder with the cards and the sockets.
 func Dir(paths config.Paths) string { return filepath.Join(paths.SocketDir(), "programs") }
+
+// ClaimsDir returns the folder in which a file changes whenever a program gets or ends a turn on any folder, unless it dies.
+func ClaimsDir() string { return folderlock.Dir() }
 
 // A card and its socket have the same name, but for these endings.
 const (

@@ -69,6 +69,9 @@ type Claim struct {
 // claimsDir is the same for all of a user's processes, whatever their environment.
 var claimsDir = fmt.Sprintf("/tmp/baton-%d-turns", os.Geteuid())
 
+// Dir returns the folder of the claims, in which a file changes whenever one does, short of its owner's death.
+func Dir() string { return claimsDir }
+
 var warnOnce sync.Once
 
 // Join puts a claim last in line. Where /tmp cannot be written, as in some containers, it logs that and returns nil.

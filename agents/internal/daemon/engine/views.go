@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/external"
@@ -66,20 +65,6 @@ func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) err
 			return err
 		}
 		sent = current
-	}
-}
-
-// lookAtFolders has the sandboxes notice other programs' turns on their folders, which nothing announces, until ctx ends.
-func (e *Engine) lookAtFolders(ctx context.Context) {
-	for ticks := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		for _, s := range e.all() {
-			s.Elsewhere()
-		}
 	}
 }
 

@@ -121,7 +121,7 @@ func firstFrame(h host) float64 {
 }
 
 func idle(h host) float64 {
-	const span = 10 * time.Second
+	const settling, span = 5 * time.Second, 12 * time.Second
 	others := make([]pane, 29)
 	for i := range others {
 		others[i] = newPane(fmt.Sprint("p", i), ":")
@@ -131,7 +131,7 @@ func idle(h host) float64 {
 	defer t.leave()
 	t.see(prompt)
 	go t.lookOn()
-	time.Sleep(time.Second)
+	time.Sleep(settling)
 	before := cpu(h)
 	time.Sleep(span)
 	return 100 * float64(cpu(h)-before) / float64(span)

@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/baton/baton/sandbox/beacon"
+)
+
+// lookAtFolders has the sandboxes notice other programs' turns on their folders, until ctx ends. It looks a second after
+// anything has happened. Nothing tells of a holder's death, so it goes on while there is one, and where it can have no watch.
+func (e *Engine) lookAtFolders(ctx context.Context) {
+	var events <-chan fsnotify.Event
+	var failures <-chan error
+	claims, err := fsnotify.NewWatcher()
+	if err == nil {
+		defer claims.Close()
+		events, failures = claims.Events, claims.Errors
+	}
+	changed, due := e.shared.Changed.Next(), time.After(time.Second)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-events:
+		case <-failures:
+		case <-changed: // A sandbox may have started.
+			changed = nil
+		case <-due:
+			_ = os.Mkdir(beacon.ClaimsDir(), 0o700) // No turn may have made it yet, or a cleaner may have removed it.
+			watched := claims != nil && claims.Add(beacon.ClaimsDir()) == nil
+			if changed, due = e.shared.Changed.Next(), nil; !e.anyTurnElsewhere() && watched {
+				continue
+			}
+		}
+		if due == nil {
+			due = time.After(time.Second)
+		}
+	}
+}
+
+func (e *Engine) anyTurnElsewhere() (found bool) {
+	for _, s := range e.all() {
+		found = s.Elsewhere() != nil || found
+	}
+	return found
+}
