@@ -98,9 +98,10 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	defer s.objects.mu.Unlock()
 	for object, at := range s.objects.index {
 		at.expired = !m.folders[object] && !m.files[object]
-		s.objects.index[object] = at
+		if s.objects.index[object] = at; at.expired {
+			s.objects.losses.Add(1)
+		}
 	}
-	s.objects.losses.Add(1)
 	return nil
 }
 

@@ -312,24 +312,41 @@ func TestAnOverflowingQueueLosesNothing(t *testing.T) {
 	r.enters("late", "late/new")
 }
 
-func TestAnotherProcesssWriteThroughAMappingIsFound(t *testing.T) {
-	if at := os.Getenv("BATON_TEST_MAP"); at != "" {
-		file, err := os.OpenFile(at, os.O_RDWR, 0)
-		must(t, err)
-		data, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_WRITE, unix.MAP_SHARED)
-		must(t, err)
-		file.Close()
-		for fmt.Println(); ; fmt.Println() {
-			if _, err := os.Stdin.Read(data); err != nil {
-				return
-			}
-		}
+const mapVariable = "BATON_TEST_MAP"
+
+// With mapVariable set, the tests' binary maps that file, and copies each byte of its input there. It prints a line before each.
+// Its main thread exits if there is an argument, which only an init function can bring about.
+func init() {
+	file, err := os.OpenFile(os.Getenv(mapVariable), os.O_RDWR, 0)
+	if err != nil {
+		return
 	}
+	data, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_WRITE, unix.MAP_SHARED)
+	file.Close()
+	serve := func() {
+		for ; err == nil; _, err = os.Stdin.Read(data) {
+			fmt.Println()
+		}
+		os.Exit(0)
+	}
+	if len(os.Args) == 1 {
+		serve()
+	}
+	go serve()
+	_, _, _ = unix.Syscall(unix.SYS_EXIT, 0, 0, 0)
+}
+
+func TestAnotherProcesssWriteThroughAMappingIsFound(t *testing.T) {
 	needEvents(t)
+	t.Run("plain", func(t *testing.T) { findsAMappersWrite(t) })
+	t.Run("with no main thread", func(t *testing.T) { findsAMappersWrite(t, "exit") })
+}
+
+func findsAMappersWrite(t *testing.T, args ...string) {
 	r := newFollowedRig(t, Options{})
 	r.write("db/shm", "0", "quiet/f", "1")
-	mapper := exec.Command(os.Args[0], "-test.run", t.Name())
-	mapper.Env = append(os.Environ(), "BATON_TEST_MAP="+r.at("db/shm"))
+	mapper := exec.Command(os.Args[0], args...)
+	mapper.Env = append(os.Environ(), mapVariable+"="+r.at("db/shm"))
 	input, err := mapper.StdinPipe()
 	must(t, err)
 	output, err := mapper.StdoutPipe()

@@ -156,7 +156,7 @@ func TestTooSmallTerminal(t *testing.T) {
 	s.resize(20, 5).sees("small").press(ctrlC).exits(0)
 }
 
-// Bubble Tea asks tmux for its colours after it has read the size, and before it listens for a new one.
+// Lip Gloss asks tmux for its colours before the workbench listens for a new size.
 func TestAResizeDuringStartUpCounts(t *testing.T) {
 	u := withOwnPath(t)
 	u.ok("new", "api", consent)

@@ -11,6 +11,7 @@ type queue struct{}
 
 func newQueue(uint64) (*queue, error)                             { return nil, errNotLinux }
 func (*queue) close()                                             {}
+func (*queue) marks(int) bool                                     { return false }
 func (*queue) markFolder(int) (identity, error)                   { return identity{}, errNotLinux }
 func (*queue) markInside(int) ([]identity, error)                 { return nil, errNotLinux }
 func (*queue) read() (events []event, whole bool)                 { return nil, false }

@@ -15,8 +15,6 @@ const (
 	writes       = unix.FAN_MODIFY | unix.FAN_CLOSE_WRITE
 	fileEvents   = writes | unix.FAN_ATTRIB | unix.FAN_DELETE_SELF
 	folderEvents = unix.FAN_ONDIR | unix.FAN_CREATE | unix.FAN_DELETE | unix.FAN_MOVE | unix.FAN_ATTRIB | unix.FAN_DELETE_SELF
-
-	zfsMagic = 0x2fc12fc1
 )
 
 var (
@@ -35,10 +33,9 @@ func placeOf(top int) (place, error) {
 		return place{}, err
 	}
 	switch uint32(system.Type) {
-	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
-		unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC, zfsMagic:
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC:
 	default:
-		return place{}, errors.New("their file system can change without this kernel's knowledge: keep them on a local disk")
+		return place{}, errors.New("their file system may change with no event: ext4, XFS and Btrfs do not")
 	}
 	path, err := os.Readlink(fmt.Sprint("/proc/self/fd/", top))
 	if err != nil {
@@ -79,6 +76,11 @@ func (q *queue) close() { unix.Close(q.fd) }
 func (q *queue) markFolder(dir int) (identity, error) {
 	found, err := q.mark(dir, ".", true)
 	return found, inWords(err)
+}
+
+// marks reports whether a folder has a mark, by taking from that an event which it never had.
+func (q *queue) marks(dir int) bool {
+	return unix.FanotifyMark(q.fd, unix.FAN_MARK_REMOVE, unix.FAN_ACCESS, dir, ".") == nil
 }
 
 // markInside marks a folder's files and subfolders. With an error it returns those that it has marked.

@@ -97,7 +97,7 @@ func (t *Tracker) Begin(top tree.Folder, above int) {
 	for _, inode := range open {
 		t.stirLocked(t.byInode[inode].folder)
 	}
-	if now, err := t.placeLocked(); err != nil || now != t.place || !t.readEventsLocked() {
+	if !t.isInPlaceLocked() || !t.readEventsLocked() {
 		t.closeLocked()
 	}
 }
@@ -108,11 +108,14 @@ func (t *Tracker) isMarked(inode uint64) bool {
 	return t.byInode[inode].folder != nil
 }
 
-func (t *Tracker) placeLocked() (place, error) {
-	if host, ok := t.top.(hostFolder); ok {
-		return placeOf(host.Descriptor())
+// isInPlaceLocked also looks for the top's mark, since a disk that is unmounted loses all its marks with no event.
+func (t *Tracker) isInPlaceLocked() bool {
+	top, ok := t.top.(hostFolder)
+	if !ok {
+		return false
 	}
-	return place{}, errors.New("they are not in a folder of this machine")
+	now, err := placeOf(top.Descriptor())
+	return err == nil && now == t.place && t.queue.marks(top.Descriptor())
 }
 
 // readEventsLocked reports false if a change may have gone untold.
@@ -180,14 +183,32 @@ func (t *Tracker) List(ctx context.Context, dir tree.Folder) (look Look, _ []tre
 func (t *Tracker) openQueue() *queue {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.queue != nil || t.unusable != nil || t.untilLarge > 0 {
-		return t.queue
-	}
-	if t.place, t.unusable = t.placeLocked(); t.unusable == nil {
-		t.queue, t.unusable = newQueue(t.place.device)
-		t.byInode, t.inodes = map[uint64]mark{}, map[handle]uint64{}
+	if t.queue == nil && t.unusable == nil && t.untilLarge <= 0 {
+		t.unusable = t.openLocked()
 	}
 	return t.queue
+}
+
+func (t *Tracker) openLocked() (err error) {
+	top, ok := t.top.(hostFolder)
+	if !ok {
+		return errors.New("they are not in a folder of this machine")
+	}
+	if t.place, err = placeOf(top.Descriptor()); err != nil {
+		return err
+	}
+	q, err := newQueue(t.place.device)
+	if err != nil {
+		return err
+	}
+	own, err := q.markFolder(top.Descriptor())
+	if err != nil {
+		q.close()
+		return err
+	}
+	t.queue, t.byInode, t.inodes = q, map[uint64]mark{}, map[handle]uint64{}
+	t.claimLocked(own, nil)
+	return nil
 }
 
 // follow marks a folder, its files, and its subfolders but not what is in those.

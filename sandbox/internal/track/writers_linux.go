@@ -76,15 +76,21 @@ func readWriters(matters func(inode uint64) bool) (inodes []uint64, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	r, now := procReader{dir: int(proc.Fd())}, map[string]writer{}
+	r, now := procReader{dir: int(proc.Fd()), user: uint32(os.Geteuid())}, map[string]writer{}
 	for _, pid := range pids {
-		if pid[0] < '1' || pid[0] > '9' || unix.Faccessat(r.dir, pid+"/fd", unix.R_OK, 0) != nil {
+		if pid[0] < '1' || pid[0] > '9' || !r.mayBeOpen(pid) {
 			continue
 		}
 		w := writers.known[pid]
-		if faults := r.faults(pid); faults != w.faults || slices.ContainsFunc(w.inodes, matters) {
-			// A file is open before it is mapped, so in this order it shows in one of the two.
-			w = writer{faults, r.appendMapped(r.opened(pid), pid)}
+		if faults, zombie := r.faults(pid); faults != w.faults || slices.ContainsFunc(w.inodes, matters) {
+			w = writer{faults: faults}
+			threads := []string{pid}
+			if zombie { // Its main thread shows nothing any more, but others may run on.
+				threads = r.names(pid + "/task")
+			}
+			for _, thread := range threads { // A file is open before it is mapped, so in this order it shows in one of the two.
+				w.inodes = r.appendMapped(r.appendOpened(w.inodes, thread), thread)
+			}
 		}
 		now[pid], inodes = w, append(inodes, w.inodes...)
 	}
@@ -96,8 +102,9 @@ func readWriters(matters func(inode uint64) bool) (inodes []uint64, _ error) {
 
 // A procReader finds nothing in a process that has gone or is closed to it, and keeps any other failure.
 type procReader struct {
-	dir int
-	err error
+	dir  int
+	user uint32
+	err  error
 }
 
 func (r *procReader) open(name string) (fd int, ok bool) {
@@ -120,31 +127,42 @@ func (r *procReader) start(name string) string {
 	return string(buffer[:max(n, 0)])
 }
 
-func (r *procReader) faults(pid string) faults {
-	const minor, major, started = 7, 9, 19 // Counted from the end of the command's name, which may hold anything.
-	stat := r.start(pid + "/stat")
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= started {
-		return faults{}
-	}
-	return faults{fields[minor], fields[major], fields[started]}
+// mayBeOpen rules out the processes of other users, in one call each.
+func (r *procReader) mayBeOpen(pid string) bool {
+	var stat unix.Stat_t
+	return r.user == 0 || (unix.Fstatat(r.dir, pid, &stat, 0) == nil && stat.Uid == r.user)
 }
 
-// opened touches none of the files, since one on a dead server would not answer.
-func (r *procReader) opened(pid string) (inodes []uint64) {
-	dir, ok := r.open(pid + "/fd")
+func (r *procReader) names(folder string) []string {
+	fd, ok := r.open(folder)
 	if !ok {
 		return nil
 	}
-	folder := os.NewFile(uintptr(dir), "")
-	defer folder.Close()
-	fds, _ := folder.Readdirnames(-1)
-	for _, fd := range fds {
+	file := os.NewFile(uintptr(fd), "")
+	defer file.Close()
+	names, _ := file.Readdirnames(-1)
+	return names
+}
+
+func (r *procReader) faults(pid string) (_ faults, zombie bool) {
+	const state, minor, major, started = 0, 7, 9, 19 // Counted from the end of the command's name, which may hold anything.
+	stat := r.start(pid + "/stat")
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= started {
+		return faults{}, false
+	}
+	return faults{fields[minor], fields[major], fields[started]}, fields[state] == "Z"
+}
+
+// appendOpened touches none of the files, since one on a dead server would not answer.
+func (r *procReader) appendOpened(inodes []uint64, pid string) []uint64 {
+	for _, fd := range r.names(pid + "/fd") {
+		at := pid + "/fd/" + fd
 		var first [1]byte
 		var link unix.Stat_t
 		// Sockets and pipes have no path, and a link's own mode says how its file is open.
-		if _, _ = unix.Readlinkat(dir, fd, first[:]); first[0] != '/' ||
-			unix.Fstatat(dir, fd, &link, unix.AT_SYMLINK_NOFOLLOW) != nil || link.Mode&unix.S_IWUSR == 0 {
+		if _, _ = unix.Readlinkat(r.dir, at, first[:]); first[0] != '/' ||
+			unix.Fstatat(r.dir, at, &link, unix.AT_SYMLINK_NOFOLLOW) != nil || link.Mode&unix.S_IWUSR == 0 {
 			continue
 		}
 		info := r.start(pid + "/fdinfo/" + fd)

@@ -1,5 +1,5 @@
-// Package tui runs the workbench. Its one tea.Model keeps the focus and the layout, and routes keys and messages to the parts in
-// package panel. Update does no I/O, and all that it knows of the supervisor comes through package control.
+// Package tui runs the workbench. Its one model keeps the focus and the layout, and routes keys and messages to the parts in
+// package panel. The model does no I/O, and all that it knows of the supervisor comes through package control.
 package tui
 
 import (
