@@ -100,6 +100,8 @@ type relay struct {
 func (r *relay) run() (exitCode int) {
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
+	// A reader that leaves is to end the program, and not the relay: see closedPipe. Output can come before start returns.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	restore := r.takeInput()
@@ -118,8 +120,6 @@ func (r *relay) run() (exitCode int) {
 	r.report.Started()
 	go r.forward(ctx, sb, process, signals)
 
-	// A reader that leaves is to end the program, and not the relay: see closedPipe.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	code, err := process.Wait()
 	if err == nil {
 		r.report.Ended()
