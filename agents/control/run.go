@@ -106,7 +106,7 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	asked.MaxWait = opts.MaxWait
 	asked.Terminal = isTerminal(opts.Stdin) && isTerminal(opts.Stdout) && isTerminal(opts.Stderr)
 	r := run{
-		opts: opts, onStatus: onStatus, child: child, call: to.op == wire.OpCall,
+		opts: opts, onStatus: onStatus, child: child, call: to.op == wire.OpCall, sandbox: to.sandbox, tasks: Tasks{c.rpc},
 		news: make(chan wire.RunNews), followed: make(chan error, 1), finished: make(chan keeper.Status, 1),
 	}
 	to.atWork = func() bool { return r.running.Load() || r.drafting.Load() }
@@ -131,6 +131,8 @@ type run struct {
 	onStatus func(string)
 	child    *keeper.Child
 	call     bool
+	sandbox  string
+	tasks    Tasks
 	news     chan wire.RunNews
 	followed chan error
 	finished chan keeper.Status
@@ -175,8 +177,8 @@ func (r *run) follow(ctx context.Context, rpc *rpcClient, to request, asked wire
 	return err
 }
 
-// releaseTimeout bounds the wait for a supervisor that does not answer, once the
-// command is over.
+// releaseTimeout bounds the wait for a supervisor that neither ends the turn nor shows
+// work in progress, once the command is over.
 const releaseTimeout = 5 * time.Second
 
 func (r *run) wait(ctx context.Context) (int, error) {
@@ -187,6 +189,8 @@ func (r *run) wait(ctx context.Context) (int, error) {
 		// interrupted means that a Ctrl-C has been passed to the keeper.
 		interrupted bool
 	)
+	unhurried, hurry := context.WithCancel(ctx)
+	defer hurry()
 	began, cancelled, finished, followed := time.Now(), ctx.Done(), r.finished, r.followed
 	for finished != nil || followed != nil {
 		select {
@@ -197,6 +201,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 				return r.leaveLanding(began), nil
 			}
 			interrupted = true
+			hurry()
 			r.child.Interrupt()
 			r.wakeKeeper()
 		case <-cancelled:
@@ -209,7 +214,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			followed = nil
 			r.abandon(refusal)
 		case status = <-finished:
-			finished, overdue = nil, r.patience(status)
+			finished, overdue = nil, r.patience(unhurried, status)
 			// The command may have ended just before it was told to, and then that was meant for the wait to land.
 			switch {
 			case !r.awaitsLanding(status):
@@ -269,10 +274,13 @@ func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
 
 // patience is how long to wait for the supervisor once the command is over. A
 // call's snapshot may take any time, and one that never began has nothing to save.
-func (r *run) patience(status keeper.Status) <-chan time.Time {
+// A turn's wait is prolonged by slow work, such as a large checkpoint, until ctx ends.
+func (r *run) patience(ctx context.Context, status keeper.Status) <-chan time.Time {
 	switch {
 	case !r.call:
-		return time.After(releaseTimeout)
+		overdue := time.NewTimer(releaseTimeout)
+		go r.tasks.whileAny(ctx, r.sandbox, func() { overdue.Reset(releaseTimeout) })
+		return overdue.C
 	case status.PID == 0 && status.Cause != keeper.CauseNoStart:
 		return time.After(0)
 	}

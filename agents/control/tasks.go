@@ -31,6 +31,24 @@ func (t Tasks) Watch(ctx context.Context, sandbox string) iter.Seq2[Task, error]
 // request returns, it gets the zero Task. It hears nothing while a command runs. The calls may come from other goroutines.
 func (t Tasks) OnWait(tell func(Task)) { t.rpc.onTask.Store(&tell) }
 
+// whileAny calls atWork about once a second while a sandbox has a task, until ctx ends.
+// It asks anew each time, since an open watch cannot tell steady work from a stopped supervisor.
+func (t Tasks) whileAny(ctx context.Context, sandbox string, atWork func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(firstLook):
+		}
+		for _, err := range t.Watch(ctx, sandbox) { // The first that it yields is never the zero Task.
+			if err == nil {
+				atWork()
+			}
+			break
+		}
+	}
+}
+
 // followTasks serves [Tasks.OnWait] for one request, until stop is called.
 func (c *rpcClient) followTasks(ctx context.Context, r request) (stop func()) {
 	listener := c.onTask.Load()

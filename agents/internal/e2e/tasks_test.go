@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,4 +35,21 @@ func TestSlowWorkShowsOnlyOnATerminalAndLeavesNoTrace(t *testing.T) {
 	if said := piped.exits(0) + piped.stderr.String(); strings.Contains(said, "Working") {
 		t.Errorf("a pipe got %q", said)
 	}
+}
+
+func TestATurnWaitsForItsSlowCheckpoint(t *testing.T) {
+	u := withSandbox(t, "coder", "fixer")
+	proceed := filepath.Join(u.temp, "proceed")
+	turn := u.terminal(80, 24, "turn", "api", "coder", "--", "sh", "-c", "echo one >poem; echo began; "+untilFile(proceed)).sees("began")
+	resume := u.stallCheckpoints()
+	u.must(os.WriteFile(proceed, nil, 0o600))
+	const working = "Taking a checkpoint…"
+	turn.sees(working)
+	// This is longer than a client waits for a supervisor that shows no work.
+	u.start("", "turn", "api", "fixer", "--wait", "6s", "--", "true").exits(124)
+	turn.sees(working)
+	resume()
+	turn.exits(0)
+	u.ok("undo", "api", "1")
+	u.holds("poem", "")
 }
