@@ -365,11 +365,17 @@ func (d *desk) interrupt(agent string, cli realCLI) {
 	d.escapeUntil(agent, cli, func() bool { return d.state(agent) == control.AgentIdle })
 }
 
+// escapeUntil presses a second Esc as soon as the CLI asks for it, since Copilot CLI allows only about half a second.
+// One that it has not asked for may open a menu.
 func (d *desk) escapeUntil(agent string, cli realCLI, stopped func() bool) {
 	d.Helper()
-	if !cli.escTwice { // Twice in a row opens a menu.
-		d.insist(agent, "\x1b", "Esc to take effect", 10*time.Second, stopped)
-		return
-	}
-	d.insist(agent, "\x1b", "Esc to take effect", 500*time.Millisecond, stopped)
+	answered := false
+	d.insist(agent, "\x1b", "Esc to take effect", 10*time.Second, func() bool {
+		asks := cli.escTwice && strings.Contains(d.screenOf(agent), "esc again to interrupt")
+		if asks && !answered {
+			d.keys(agent, "\x1b")
+		}
+		answered = asks
+		return stopped()
+	})
 }
