@@ -225,7 +225,7 @@ func (j *job) moveTo(base, tip string, keepStaged bool) {
 	if theirs.Branch != "" && j.prefix == "" {
 		put(&s.Refs, branches+theirs.Branch, theirs.Commit)
 	}
-	s.Branch, s.Source, s.Base, s.Tip, s.IndexSum = theirs.Branch, theirs.Commit, base, tip, j.indexSum(users)
+	s.Branch, s.Source, s.Base, s.Tip, s.IndexSum = theirs.Branch, theirs.Commit, base, tip, j.summaryOf(users).sum
 	s.Stuck, s.StuckAt, j.dirty = "", "", true
 }
 

@@ -26,24 +26,30 @@ func (p *pair) newHash() hash.Hash {
 	return sha1.New()
 }
 
-// indexSum tells what an index stages, whatever it has noted of the working files.
-func (j *job) indexSum(data []byte) string {
+// An indexSummary is what every prompt asks of an index, which in a large repository takes long to read.
+type indexSummary struct {
+	// of is zero if the file was too new to be told from the next.
+	of tree.Stamp
+	// sum tells what the index stages, whatever it has noted of the working files.
+	sum string
+	// unmerged has the paths that have an entry for each side.
+	unmerged []string
+}
+
+func (j *job) summaryOf(data []byte) indexSummary {
 	sum := sha256.New()
+	var previous []byte
+	var unmerged []string
 	link, _ := gitrepo.ScanIndex(data, j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
 		sum.Write(e.Stat[modeAt : modeAt+4])
 		sum.Write(e.Object)
 		sum.Write(append(e.Path, 0))
+		if len(previous) > 0 && bytes.Equal(e.Path, previous) {
+			unmerged = append(unmerged, string(e.Path))
+		}
+		previous = append(previous[:0], e.Path...)
 	})
-	return string(sum.Sum(link))
-}
-
-// An indexSummary is what every prompt asks of an index, which in a large repository takes long to read.
-type indexSummary struct {
-	// of is zero if the file was too new to be told from the next.
-	of  tree.Stamp
-	sum string
-	// unmerged has the paths that have an entry for each side.
-	unmerged []string
+	return indexSummary{sum: string(sum.Sum(link)), unmerged: slices.Compact(unmerged)}
 }
 
 // summarize returns last, brought up to date with the index in a folder.
@@ -52,16 +58,8 @@ func (j *job) summarize(dir folder, last *indexSummary) *indexSummary {
 	if now != (tree.Stamp{}) && now == last.of {
 		return last
 	}
-	data := dir.read("index")
-	*last = indexSummary{sum: j.indexSum(data)}
-	var previous []byte
-	gitrepo.ScanIndex(data, j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
-		if len(previous) > 0 && bytes.Equal(e.Path, previous) {
-			last.unmerged = append(last.unmerged, string(e.Path))
-		}
-		previous = append(previous[:0], e.Path...)
-	})
-	if last.unmerged = slices.Compact(last.unmerged); j.err == nil && now.Settles().Before(began) {
+	*last = j.summaryOf(dir.read("index"))
+	if j.err == nil && now.Settles().Before(began) {
 		last.of = now
 	}
 	return last

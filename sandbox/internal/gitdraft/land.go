@@ -138,7 +138,7 @@ func (j *job) advance() {
 	j.state.Moving = &move{To: to, Tip: j.head.Commit, IndexSum: sha256.Sum256(data)}
 	j.save()
 	j.lockIndex(data, j.bench().stat(next.name).ModTime)
-	if j.fail(j.findCheckout()); j.checkout.Head != theirs || j.indexSum(j.own.read("index")) != j.indexSum(users) {
+	if j.fail(j.findCheckout()); j.checkout.Head != theirs || j.summaryOf(j.own.read("index")).sum != j.summaryOf(users).sum {
 		j.fail(errMoved)
 	}
 	ref := "HEAD"
