@@ -78,7 +78,7 @@ type scan struct {
 	site
 	began time.Time
 	stop  context.CancelCauseFunc
-	// tracker is nil in a Measure. losses is that of the objects, as the scan began.
+	// tracker is nil in a Measure. losses is the store's count of lost objects when the scan began.
 	tracker *track.Tracker
 	losses  uint64
 	// helpers bounds the folders that are scanned side by side.

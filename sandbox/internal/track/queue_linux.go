@@ -79,7 +79,7 @@ func (q *queue) markFolder(dir int) (identity, error) {
 	return found, inWords(err)
 }
 
-// marks reports whether a folder has a mark, by taking from that an event which it never had.
+// marks reports whether a folder has a mark. It removes an event that no mark asks for, which fails only if there is no mark.
 func (q *queue) marks(dir int) bool {
 	return unix.FanotifyMark(q.fd, unix.FAN_MARK_REMOVE, unix.FAN_ACCESS, dir, ".") == nil
 }

@@ -43,7 +43,7 @@ type place struct {
 // A handle is a hash of the kernel's name for a file. Unlike an inode's number, that is not used again.
 type handle uint64
 
-// A mark's folder is the one that a file is in, or for a folder itself.
+// A mark leads an event to the folder that it changes: for a file the one that holds it, and for a folder that folder.
 type mark struct {
 	handle   handle
 	folder   *folder
@@ -54,7 +54,7 @@ type folder struct {
 	parent *folder
 	// stirred is the clock at the last change in it, at any depth.
 	stirred uint64
-	// marked says that all directly in it is.
+	// marked says that every file and subfolder directly in it has a mark.
 	marked bool
 }
 
@@ -78,7 +78,7 @@ type event struct {
 type hostFolder interface{ Descriptor() int }
 
 // Begin starts a scan at the top of the tree, which stays open until that ends, and takes in what has happened since the last.
-// Following begins once a scan has listed more names than above.
+// A small tree is not followed: marking begins only once a scan has listed `above` names.
 func (t *Tracker) Begin(top tree.Folder, above int) {
 	if t == nil {
 		return
@@ -271,7 +271,7 @@ func (t *Tracker) claimLocked(found identity, in *folder) *folder {
 	return now.folder
 }
 
-// robLocked is for a folder, which may be nil, that no longer gets the events of all in it.
+// robLocked has a folder scanned and marked again, since the events of something in it now lead elsewhere. f may be nil.
 func (t *Tracker) robLocked(f *folder) {
 	if f != nil {
 		f.marked = false

@@ -96,7 +96,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	quit := func() { program.Send(tea.Quit()) }
 	defer context.AfterFunc(ctx, quit)()
-	// Its wait holds a processor for up to 20 ms, which the first frame needs.
+	// The wait for a hang-up begins late, since it holds a processor for up to 20 ms, which the first frame needs.
 	defer time.AfterFunc(startUp, func() { onHangUp(quit) }).Stop()
 	defer onSignal(os.Interrupt, func() {
 		if m.setup.Lent.Load() == 0 { // Otherwise Ctrl-C was meant for the program that has the terminal.

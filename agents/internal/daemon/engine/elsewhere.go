@@ -11,7 +11,8 @@ import (
 )
 
 // lookAtFolders has the sandboxes notice other programs' turns on their folders, until ctx ends. It looks a second after
-// anything has happened. Nothing tells of a holder's death, so it goes on while there is one, and where it can have no watch.
+// a claim or a sandbox has changed. No event tells of a holder's death, so it looks every second while another program
+// holds a turn, and also if the folder of the claims cannot be watched.
 func (e *Engine) lookAtFolders(ctx context.Context) {
 	var events <-chan fsnotify.Event
 	var failures <-chan error
@@ -42,6 +43,7 @@ func (e *Engine) lookAtFolders(ctx context.Context) {
 	}
 }
 
+// anyTurnElsewhere asks every sandbox, since asking is what wakes its watchers.
 func (e *Engine) anyTurnElsewhere() (found bool) {
 	for _, s := range e.all() {
 		found = s.Elsewhere() != nil || found

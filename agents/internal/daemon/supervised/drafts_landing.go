@@ -148,7 +148,7 @@ func (l *landing) start() {
 		ctx, cancel := t.ticket.Bind(forever)
 		defer cancel()
 		end := s.journal.Tasks.Begin(what)
-		opts.Check = func(ctx context.Context, about workspace.Landing) error { // The time of a check is the user's own, and shows as that.
+		opts.Check = func(ctx context.Context, about workspace.Landing) error { // A running check has a status of its own, so it is no task.
 			end()
 			defer func() { end = s.journal.Tasks.Begin(what) }()
 			return l.approve(ctx, about)

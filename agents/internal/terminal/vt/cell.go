@@ -102,7 +102,7 @@ func runeWidth(r rune) int {
 	return knownWidth(r)
 }
 
-// knownWidth is runeWidth at the cost of no call, and zero until that has been asked about the page.
+// knownWidth is runeWidth, small enough to be inlined. It returns zero until runeWidth has filled the rune's page.
 func knownWidth(r rune) int {
 	if page := widthPages[r>>8].Load(); page != nil {
 		return int(page[uint8(r)])

@@ -51,7 +51,7 @@ func (c *Compressor) Step(t *Terminal) bool {
 	} else {
 		c.writer.Reset(&c.out)
 	}
-	// Lengths repeat, as ends do not. Each has the wrap as its lowest bit.
+	// The lines' lengths compress better than their ends. The lowest bit of each says that the line wraps.
 	b, start := &loose[0], uint32(0)
 	c.lengths = binary.AppendUvarint(c.lengths[:0], uint64(len(b.ends)))
 	for _, end := range b.ends {
