@@ -38,7 +38,8 @@ func TestDeltasSpellEachVersion(t *testing.T) {
 }
 
 func TestADeltaCannotReachOutsideItsBase(t *testing.T) {
-	for _, data := range []string{"\x09\x07", "\x03\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", "\x08abc", "\x00", "\x03", "\xff\xff\xff\x7f\x00"} {
+	malformed := []string{"\x09\x07", "\x03\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", "\x08abc", "\x00", "\x03", "\xff\xff\xff\x7f\x00"}
+	for _, data := range malformed {
 		_, ok := parseDelta([]byte(data), 10)
 		equal(t, fmt.Sprintf("%q", data), ok, false)
 	}

@@ -38,7 +38,8 @@ func largeProject(b *testing.B, files int) (u *user, shell func(script string)) 
 func BenchmarkTurnOnALargeTree(b *testing.B) {
 	const (
 		snapshot = "export GIT_INDEX_FILE=.git/private; git add -A; git write-tree; "
-		edit     = "for f in module1/package100/file1000.go module5/package500/file5000.go module9/package900/file9000.go; do echo // >>$f; done; "
+		edited   = "module1/package100/file1000.go module5/package500/file5000.go module9/package900/file9000.go"
+		edit     = "for f in " + edited + "; do echo // >>$f; done; "
 	)
 	rounds, times := []func(){}, map[string][]time.Duration{}
 	for _, files := range []int{11_000, 110_000} {

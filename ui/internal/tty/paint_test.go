@@ -96,7 +96,8 @@ func repaint(profile colorprofile.Profile, before, after []string) string {
 }
 
 func TestOnlyWhatChangedIsSent(t *testing.T) {
-	if got := repaint(colorprofile.TrueColor, []string{"│\x1b[31m$\x1b[m l  │"}, []string{"│\x1b[31m$\x1b[m ls │"}); got != "\x1b[1;5Hs" {
+	beforeKey, afterKey := []string{"│\x1b[31m$\x1b[m l  │"}, []string{"│\x1b[31m$\x1b[m ls │"}
+	if got := repaint(colorprofile.TrueColor, beforeKey, afterKey); got != "\x1b[1;5Hs" {
 		t.Errorf("a key's echo is %q", got)
 	}
 	var lines []string

@@ -6,7 +6,11 @@ import (
 )
 
 func TestMountsAreRead(t *testing.T) {
-	got, err := parseMounts("36 35 98:0 /a\\040b /mnt/c\\134d rw,noatime master:1 - ext4 /dev/root ro\n37 36 0:5 / /dev ro - devtmpfs udev rw\n")
+	const (
+		escaped  = "36 35 98:0 /a\\040b /mnt/c\\134d rw,noatime master:1 - ext4 /dev/root ro\n"
+		readOnly = "37 36 0:5 / /dev ro - devtmpfs udev rw\n"
+	)
+	got, err := parseMounts(escaped + readOnly)
 	if want := []mountInfo{{36, "98:0", "/a b", `/mnt/c\d`, true}, {37, "0:5", "/", "/dev", false}}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
