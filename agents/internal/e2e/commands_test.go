@@ -242,7 +242,7 @@ func TestMissingRootIsUnavailable(t *testing.T) {
 
 func TestHeadlessDemoLeavesNothingBehind(t *testing.T) {
 	u := newUser(t)
-	u.contains(u.ok("demo", "--headless"), "planner           ok", "coder             failed", "The demo worked")
+	u.contains(u.ok("demo", "--headless"), "logger            ok", "undo turn 4", "The demo worked")
 	if left, _ := os.ReadDir(u.temp); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}

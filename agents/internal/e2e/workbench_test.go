@@ -210,7 +210,7 @@ func TestLeaveKeyIsConfigurable(t *testing.T) {
 
 func TestQuittingTheDemoLeavesNothingBehind(t *testing.T) {
 	u := newUser(t)
-	u.terminal(80, 24, "demo").sees("demo 2/18", "a script, not a model", "holds 0:0").press("q").exits(0)
+	u.terminal(80, 24, "demo").sees("demo 2/11", "3 at work", "Log each upload").press("q").exits(0)
 	if left, _ := os.ReadDir(u.temp); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}

@@ -1,59 +1,90 @@
-# What the scripted agents share. They are not models: each prompt only tells a
-# script to do its next step.
+# What the demo's agents share. They are scripts, not models, but baton treats them like any
+# other agent: they speak the Agent Client Protocol, one line of JSON at a time, on stdin and stdout.
 
 # beat paces the story. It does nothing in a headless demo.
-beat() { [ -z "$DEMO_PACED" ] || sleep "${1:-0.7}"; }
+beat() { [ -z "$DEMO_PACED" ] || sleep 0.6; }
 
-say() { printf '\n\033[35m●\033[0m %s\n' "$1"; beat; }
-tool() { printf '  \033[36m%-6s\033[0m %s\n' "$1" "$2"; beat; }
+# await CUE keeps the agent at work until the story gives that cue.
+await() { until [ -e "$DEMO_CUES/$1" ]; do sleep 0.05; done; }
 
-# quote shows its input as a tool's output.
-quote() {
-    while IFS= read -r line; do
-        case $line in
-        +*) line="$(printf '\033[32m%s\033[0m' "$line")" ;;
-        esac
-        printf '  \033[2m│\033[0m %s\n' "$line"
-        beat 0.12
-    done
+# quoted TEXT prints TEXT as a JSON string. The story's texts hold no control character but the line break.
+quoted() {
+    printf '%s\n' "$1" | sed 's/[\\"]/\\&/g' | {
+        separator=
+        printf '"'
+        while IFS= read -r text; do
+            printf '%s%s' "$separator" "$text"
+            separator='\n'
+        done
+        printf '"'
+    }
+}
+
+send() { printf '{"jsonrpc":"2.0",%s}\n' "$1"; }
+
+update() {
+    send '"method":"session/update","params":{"sessionId":"demo","update":{'"$1"'}}'
     beat
 }
 
-# run shows a command and its output, and returns its exit code.
-run() {
-    tool run "$*"
-    output=$("$@" 2>&1)
-    code=$?
-    printf '%s\n' "$output" | quote
-    return "$code"
+say() {
+    count=$((count + 1))
+    update '"sessionUpdate":"agent_message_chunk","messageId":"'$count'","content":{"type":"text","text":'"$(quoted "$1")"'}'
 }
 
-# hold keeps the turn until the director presses Enter.
-hold() {
-    stty -echo
-    printf '  \033[2m%s\033[0m\n' "$1"
-    read -r _
-    stty echo
+# tool KIND TITLE [OUTPUT] reports a tool call that has finished.
+tool() {
+    count=$((count + 1))
+    output='{"type":"content","content":{"type":"text","text":'"$(quoted "${3-}")"'}}'
+    update '"sessionUpdate":"tool_call","toolCallId":"'$count'","status":"completed","kind":"'"$1"'","title":'"$(quoted "$2")"',"content":['"$output"']'
 }
 
-# turn STEP runs a function of this agent's script as one turn.
-turn() { "$DEMO_BATON" turn "$BATON_SANDBOX" "$BATON_AGENT" -- sh "$0" "$1"; }
+# edit FILE SCRIPT changes FILE with sed.
+edit() {
+    edited=$(sed "$2" "$1") && printf '%s\n' "$edited" >"$1"
+    tool edit "$1"
+}
 
-# play REPLY... answers one prompt with each. Inside a turn it runs that step.
-play() {
-    if [ -n "$step" ]; then
-        "$step"
-        exit
-    fi
-    printf '\033[1m%s\033[0m \033[2m(a script, not a model)\033[0m\n' "$BATON_AGENT"
-    while printf '\n\033[1m> \033[0m' && read -r _; do
-        if [ $# -eq 0 ]; then
-            say 'My script is over. Press ctrl+] and then r to run a turn of your own.'
-        else
-            $1
-            shift
-        fi
+# append FILE LINE...
+append() {
+    file=$1
+    shift
+    printf '%s\n' "$@" >>"$file"
+    tool edit "$file"
+}
+
+run_tests() { tool execute 'sh test.sh' "$(sh test.sh 2>&1 | tail -n 1)"; }
+
+# ask COMMAND asks for permission to run it, and waits for any answer.
+ask() {
+    count=$((count + 1))
+    call='{"toolCallId":"'$count'","kind":"execute","title":'"$(quoted "$1")"'}'
+    options='{"optionId":"yes","name":"Allow","kind":"allow_once"},{"optionId":"no","name":"Reject","kind":"reject_once"}'
+    send '"id":"ask","method":"session/request_permission","params":{"sessionId":"demo","toolCall":'"$call"',"options":['"$options"']}'
+    while IFS= read -r reply; do
+        case $reply in *'"id":"ask"'*) return ;; esac
     done
 }
 
-step=${1-}
+# serve STEP... answers each prompt with the next of these functions.
+serve() {
+    count=0
+    while IFS= read -r request; do
+        id=${request#*'"id":'}
+        case $request in
+        *'"method":"initialize"'*) result='"protocolVersion":1,"agentInfo":{"name":"a script"}' ;;
+        *'"method":"session/new"'*) result='"sessionId":"demo"' ;;
+        *'"method":"session/prompt"'*)
+            if [ $# -eq 0 ]; then
+                say 'I am a script, and my part is over. To try real agents, quit and run baton in a repository of yours.'
+            else
+                $1
+                shift
+            fi
+            result='"stopReason":"end_turn"'
+            ;;
+        *) continue ;;
+        esac
+        send '"id":'"${id%%,*}"',"result":{'"$result"'}'
+    done
+}

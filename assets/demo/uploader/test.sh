@@ -6,6 +6,8 @@ send() {
     [ "$calls" -gt "$drops" ]
 }
 
+log() { :; }
+
 passed=0 failed=0
 
 # check NAME DROPS WANTED
@@ -14,10 +16,10 @@ check() {
     upload report.csv && got=sent
     if [ "$got" = "$3" ]; then
         passed=$((passed + 1))
-        printf '\033[32mPASS\033[0m %s\n' "$1"
+        echo "PASS $1"
     else
         failed=$((failed + 1))
-        printf '\033[31mFAIL\033[0m %s: %s after %s tries\n' "$1" "$got" "$calls"
+        echo "FAIL $1: $got after $calls tries"
     fi
 }
 

@@ -1,4 +1,4 @@
-# upload FILE: hands FILE to send, which the caller provides.
+# upload FILE: hands FILE to send. The caller provides send and log.
 upload() {
     send "$1"
 }

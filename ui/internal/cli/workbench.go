@@ -67,9 +67,9 @@ func demoCommand(a *app) *cobra.Command {
 	var headless bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch three scripted agents take turns",
-		Long: `Plays a story of just under two minutes on a sample project in a temporary folder.
-It ends with a stall for you to resolve, or to leave to the script. It needs no
+		Short: "Watch three scripted agents write at once",
+		Long: `Plays a story of under a minute on a sample project in a temporary folder: three
+agents at work at once, their landings, a conflict, a stall and an undo. It needs no
 key, network or toolchain, does not touch your sandboxes, and leaves nothing behind.`,
 		Example: "  baton demo\n  baton demo --headless",
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"text/tabwriter"
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/supervisor"
-	"github.com/baton/baton/assets"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/ui/internal/plain"
 	"github.com/baton/baton/ui/internal/tui"
@@ -23,13 +20,6 @@ import (
 const sandboxName = "uploader"
 
 const derailed = "The story has lost its thread, so the workbench is yours: ? lists the keys, and q quits and removes everything."
-
-const verdict = `
-The demo worked: the coder waited for the planner, a test failed in turn 2 and passed
-in turn 3, and the read-only reviewer read meanwhile and was refused a write.
-The bad turn 5 was undone, and turn 6's edit to the same file was kept.
-In turn 8 the coder stalled at a question, which baton noticed unasked:
-`
 
 // Options configures a demo.
 type Options struct {
@@ -87,62 +77,4 @@ func Show(ctx context.Context, opts Options) error {
 			Sandbox: sandboxName, Dir: s.project, Captions: captions,
 		})
 	})
-}
-
-// A stage is the demo's own installation of baton.
-type stage struct {
-	Options
-	paths   config.Paths
-	project string
-	client  *control.Client
-	paced   bool
-	// alert is what baton made of the stall.
-	alert control.Finding
-}
-
-// onStage runs the supervisor in this process, so that it cannot outlive the demo.
-func onStage(ctx context.Context, opts Options, paced bool, perform func(*stage) error) (err error) {
-	dir, err := os.MkdirTemp("", "baton-demo-")
-	if err != nil {
-		return fmt.Errorf("%w: set TMPDIR to a folder that you can write", err)
-	}
-	s := &stage{Options: opts, paths: config.PathsIn(filepath.Join(dir, "home")), project: filepath.Join(dir, sandboxName), paced: paced}
-	s.client = control.NewClient(control.Options{Paths: s.paths})
-	defer func() { err = errors.Join(err, os.RemoveAll(s.paths.SocketDir()), os.RemoveAll(dir)) }()
-	files, err := assets.Demo()
-	if err != nil {
-		return err
-	}
-	if err := os.CopyFS(dir, files); err != nil {
-		return err
-	}
-
-	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	ready, served := make(chan struct{}), make(chan error, 1)
-	server := supervisor.Options{Paths: s.paths, Executable: opts.Executable, Version: opts.Version, Ready: func() { close(ready) }}
-	go func() { served <- supervisor.Serve(serving, server) }()
-	select {
-	case <-ready:
-	case err := <-served:
-		return err
-	}
-	defer func() {
-		s.strike(serving)
-		stop()
-		err = errors.Join(err, <-served)
-	}()
-	if err := s.cast(ctx); err != nil {
-		return err
-	}
-	return perform(s)
-}
-
-// strike removes every sandbox, the viewer's own too, and with them their /tmp.
-// If the viewer has stopped the supervisor there is nothing to ask.
-func (s *stage) strike(ctx context.Context) {
-	sandboxes, _ := s.client.List(ctx)
-	for _, sb := range sandboxes {
-		_ = s.client.Remove(ctx, sb.Name, control.RemoveOptions{Force: true})
-	}
 }
