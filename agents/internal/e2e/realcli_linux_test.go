@@ -69,6 +69,7 @@ func TestRealCLIs(t *testing.T) {
 		d.steering("by-hand").inTheWorkbench()
 		d.steering("by-script").fromAScript()
 	})
+	t.Run("manual", followsTheManual)
 	t.Run("mcp_client", func(t *testing.T) { newDesk(t).servesAnOutsideClient() })
 }
 

@@ -245,7 +245,8 @@ func (d *desk) homeFile(name, format string, args ...any) {
 func (d *desk) ownSettings(name, format string, args ...any) {
 	d.homeFile(name, format, args...)
 	d.Cleanup(func() {
-		if added, kept := strings.CutPrefix(d.read("../"+name), fmt.Sprintf(format, args...)); !kept || strings.Contains(added, "hook") {
+		now, _ := os.ReadFile(filepath.Join(d.home, name)) // One that has gone is reported as empty.
+		if added, kept := strings.CutPrefix(string(now), fmt.Sprintf(format, args...)); !kept || strings.Contains(added, "hook") {
 			d.Errorf("the user's %s now ends:\n%s", name, added)
 		}
 	})
