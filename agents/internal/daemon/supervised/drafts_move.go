@@ -148,8 +148,10 @@ func (p *program) howToEnd() string {
 	switch {
 	case p.Pane != "" && p.s.Panes.byName(p.Pane) == p.pane:
 		return fmt.Sprintf("end it with `baton pane close %s %s`", p.s.Name, p.Pane)
-	case p.Over:
+	case p.Over && len(p.status.Survivors) > 0:
 		return fmt.Sprintf("end what it has left with `baton kill %s %d --tree`", p.s.Name, p.status.Survivors[0])
+	case p.Over: // It was adopted, and its keeper has not listed the survivors yet.
+		return fmt.Sprintf("find what it has left with `baton ps %s`, and end that", p.s.Name)
 	}
 	return "wait for it to end, or interrupt it"
 }

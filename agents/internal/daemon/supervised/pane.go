@@ -201,9 +201,14 @@ func (pn *Pane) Label(label string) error {
 	if err := pn.checkOpen(); err != nil { // Storing it would bring it back.
 		return err
 	}
-	pn.stored.Label = label
+	labelled := pn.stored
+	labelled.Label = label
+	if err := pn.s.shared.ledger.SavePane(pn.s.Name, labelled); err != nil {
+		return err
+	}
+	pn.stored = labelled
 	pn.s.journal.Touch()
-	return pn.s.shared.ledger.SavePane(pn.s.Name, pn.stored)
+	return nil
 }
 
 // Record begins a recording.

@@ -216,6 +216,7 @@ func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.P
 		return nil, err
 	}
 	if err := s.Programs.admit(ctx, p, plan.Spec, writer); err != nil {
+		ps.revertRow(o.Name, old)
 		return nil, err
 	}
 	stored.Tile, stored.Current = pn.stored.Tile, pn.stored.Current
@@ -229,6 +230,17 @@ func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.P
 		pn.screen.Reuse()
 	}
 	return pn, nil
+}
+
+// revertRow takes back what admit has stored of a pane whose program was then refused. The next
+// supervisor would otherwise report that program as lost. old is nil if the pane is new.
+func (ps *Panes) revertRow(name string, old *Pane) {
+	s := ps.s
+	if old == nil {
+		s.journal.Report(s.shared.ledger.DeletePane(s.Name, name))
+	} else {
+		s.journal.Report(s.shared.ledger.SavePane(s.Name, old.stored))
+	}
 }
 
 // SaveLayout stores which panes are on view.

@@ -223,7 +223,8 @@ func (ps *Prompts) reasonOf(pr *livePrompt) string {
 	if place := pr.turn.place(); place.Position > 0 {
 		return fmt.Sprintf("%s has the turn", place.Holder)
 	}
-	if pr.State != control.PromptQueued {
+	// On a full disk, the ledger may still have a prompt as queued that has ended since.
+	if pr.State != control.PromptQueued || !slices.Contains(ps.open, pr) {
 		return ""
 	}
 	if err := s.checkRunning(); err != nil {

@@ -45,7 +45,8 @@ func (s *Sandbox) Stop(ctx context.Context, flush func() error) error {
 		return s.halt(ctx, control.SandboxStopped)
 	})
 	if unflushed != nil {
-		return fmt.Errorf("%s is stopped, and keeps the work that was not flushed: %w: see `baton flush %[1]s --dry-run`", s.Name, unflushed)
+		const kept = "%s is stopped, and keeps the work that was not flushed: %w: see `baton flush %[1]s --dry-run`"
+		return errors.Join(fmt.Errorf(kept, s.Name, unflushed), err)
 	}
 	if s.Kind == control.SandboxCall && errors.Is(err, wire.NotFound) { // Its end removes it.
 		return nil

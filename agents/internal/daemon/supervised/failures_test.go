@@ -1,0 +1,103 @@
+package supervised
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/ledger"
+)
+
+// Ways for a trigger to keep a write out of the ledger.
+const (
+	refuseWrite = "ABORT, 'the write was refused'"
+	ignoreWrite = "IGNORE"
+)
+
+// blockWrites keeps writes such as "UPDATE ON panes" out of the ledger, until unblock is called.
+func (r *rig) blockWrites(writes, how string) (unblock func()) {
+	run := func(statement string) {
+		db, err := sql.Open("sqlite", ledger.File(r.shared.provisioner.Paths))
+		r.must(err)
+		defer db.Close()
+		_, err = db.ExecContext(forever, statement)
+		r.must(err)
+	}
+	synctest.Wait()
+	run("CREATE TRIGGER blocked BEFORE " + writes + " BEGIN SELECT RAISE(" + how + "); END")
+	return func() { run("DROP TRIGGER blocked") }
+}
+
+func TestAPaneWhoseProgramIsRefusedLeavesTheLedgerAsItWas(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.agent("old").finish(3, "", "")
+		defer r.blockWrites("INSERT ON programs", refuseWrite)()
+		for _, name := range []string{"old", "new"} {
+			if _, err := r.Panes.Open(r.Context(), name, control.OpenPaneOptions{Launch: shell}); err == nil {
+				r.Fatalf("pane %s was opened", name)
+			}
+		}
+		stored, err := r.shared.ledger.Panes(r.Name)
+		r.must(err)
+		if len(stored) != 1 || stored[0].Agent != "old" || stored[0].State != control.PaneExited || *stored[0].ExitCode != 3 {
+			r.Errorf("the next supervisor would find %+v", stored)
+		}
+	})
+}
+
+func TestALabelThatCannotBeStoredIsNotShown(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.agent("coder")
+		pane, err := r.Panes.Find("coder")
+		r.must(err)
+		defer r.blockWrites("UPDATE ON panes", refuseWrite)()
+		err = pane.Label("tests")
+		if label := r.View(r.Context()).Panes[0].Label; err == nil || label != "" {
+			r.Errorf("the label is %q, and the error %v", label, err)
+		}
+	})
+}
+
+func TestAStopReportsBothAFailedFlushAndAFailedHalt(t *testing.T) {
+	withRig(t, func(r *rig) {
+		errFlush := errors.New("the flush failed")
+		var unblock func()
+		err := r.Stop(r.Context(), func() error {
+			unblock = r.blockWrites("UPDATE ON sandboxes", refuseWrite)
+			return errFlush
+		})
+		unblock()
+		if !errors.Is(err, errFlush) || !strings.Contains(err.Error(), "the write was refused") {
+			r.Errorf("the error is %v", err)
+		}
+	})
+}
+
+// On a full disk, the ledger lags behind the sandbox.
+func TestPromptsAreListedWhileTheLedgerLacksOnesEnd(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.listener("coder")
+		_, err := r.Prompts.Send([]string{"coder"}, "go")
+		r.must(err)
+		defer r.blockWrites("UPDATE ON prompts", ignoreWrite)()
+		r.must(r.Agents.Detach(r.Context(), "coder"))
+		r.wantPrompts("coder go queued 0")
+	})
+}
+
+func TestASurvivorOfAnEarlierSupervisorRefusesAMoveBeforeItsKeeperHasReported(t *testing.T) {
+	withRig(t, func(r *rig) {
+		_, err := r.Agents.Attach(r.Context(), "coder", control.AttachOptions{})
+		r.must(err)
+		defer r.lock()()
+		r.Programs.all = []*program{newProgram(r.Sandbox, ledger.Program{Agent: "coder", Command: "make", Over: true})}
+		defer func() { r.Programs.all = nil }()
+		err = r.Drafts.checkSwitchable(r.Agents.byName("coder"))
+		if !errors.Is(err, control.ErrRefused) || !strings.Contains(err.Error(), "baton ps api") {
+			r.Errorf("the error is %v", err)
+		}
+	})
+}
