@@ -33,7 +33,8 @@ func (e *Engine) lookAtFolders(ctx context.Context) {
 		case <-due:
 			_ = os.Mkdir(beacon.ClaimsDir(), 0o700) // No turn may have made it yet, or a cleaner may have removed it.
 			watched := claims != nil && claims.Add(beacon.ClaimsDir()) == nil
-			if changed, due = e.shared.Changed.Next(), nil; !e.anyTurnElsewhere() && watched {
+			changed, due = e.shared.Changed.Next(), nil
+			if !e.anyTurnElsewhere() && watched {
 				continue
 			}
 		}

@@ -42,13 +42,16 @@ type Engine struct {
 	Externals Externals
 	// lost is the programs that the ledger did not know when the engine opened. The slice never changes.
 	lost []*orphan
+	// folderLookout runs lookAtFolders for as long as anybody watches the sandboxes.
+	folderLookout sharedJob
 
 	mu sync.Mutex
 	// sandboxes is in order of age. It may still have some that have been removed.
 	sandboxes []*supervised.Sandbox
 	// making is the sandboxes that have claimed a name and a folder, and are not listed yet.
 	making []*claim
-	offers map[string]*offers
+	// offers has an entry for each sandbox in a container that has been offered an environment.
+	offers map[*supervised.Sandbox]*offers
 }
 
 // Open loads the ledger, and adopts what an earlier supervisor left running.
@@ -60,7 +63,8 @@ func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store, offers: map[string]*offers{}}
+	e := &Engine{Host: launch.NewHost(opts), paths: opts.Paths, log: opts.Log, ledger: store, offers: map[*supervised.Sandbox]*offers{}}
+	e.folderLookout.run = e.lookAtFolders
 	e.provisioner.Paths = opts.Paths
 	e.Externals = Externals{engine: e, executable: opts.Executable}
 	e.calls = calls{engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}, retaking: map[string]chan struct{}{}}

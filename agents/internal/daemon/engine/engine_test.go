@@ -263,3 +263,12 @@ func TestAWatchSendsWhatChangesAndDropsWhatIsRemoved(t *testing.T) {
 		t.Errorf("the watch sent %q, and ended with %v", steps, err)
 	}
 }
+
+func TestTheOffersToARemovedSandboxAreForgotten(t *testing.T) {
+	r := newRig(t)
+	r.offersOf(r.sandbox("api")).outOfReach = true
+	r.must(r.Remove(t.Context(), "api", control.RemoveOptions{}))
+	if successor := r.offersOf(r.sandbox("api")); successor.outOfReach || len(r.offers) != 1 {
+		t.Errorf("a new sandbox of that name begins with %+v, and %d are remembered", successor, len(r.offers))
+	}
+}

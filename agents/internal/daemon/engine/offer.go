@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/sha256"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -27,13 +28,15 @@ type envSum [sha256.Size]byte
 
 func sumOf(env []string) envSum { return sha256.Sum256([]byte(strings.Join(env, "\x00"))) }
 
-func (e *Engine) offersOf(name string) *offers {
+// offersOf returns what s remembers of its offers, and forgets those of the sandboxes that have been removed.
+func (e *Engine) offersOf(s *supervised.Sandbox) *offers {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.offers[name] == nil {
-		e.offers[name] = new(offers)
+	maps.DeleteFunc(e.offers, func(other *supervised.Sandbox, _ *offers) bool { return other.Journal().Removed() })
+	if e.offers[s] == nil {
+		e.offers[s] = new(offers)
 	}
-	return e.offers[name]
+	return e.offers[s]
 }
 
 func (e *Engine) site(setup backend.Setup) backend.Site {
@@ -49,7 +52,7 @@ func (e *Engine) HasContainers() bool {
 func (e *Engine) Offer(ctx context.Context, name string, env []string) {
 	for _, s := range e.all() {
 		if s.Name == name && s.InContainer() {
-			o := e.offersOf(name)
+			o := e.offersOf(s)
 			o.mu.Lock()
 			o.makeLocked(ctx, s, e.site(s.Stored().Setup), env)
 			o.mu.Unlock()
@@ -65,7 +68,7 @@ func (e *Engine) OfferToNeedy(env []string) {
 			continue
 		}
 		go func() {
-			o := e.offersOf(s.Name)
+			o := e.offersOf(s)
 			o.mu.Lock()
 			defer o.mu.Unlock()
 			site, outOfReach := e.site(s.Stored().Setup), s.OutOfReach()

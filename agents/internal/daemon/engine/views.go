@@ -42,7 +42,7 @@ func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) err
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	watched := e.Externals.finder(ctx).Watch(ctx, e.shared.Changed.Raise)
-	go e.lookAtFolders(ctx)
+	defer e.folderLookout.join()()
 	for sent := map[*supervised.Sandbox]int{}; ; {
 		var update control.Update
 		changed, current := e.shared.Changed.Next(), map[*supervised.Sandbox]int{}
