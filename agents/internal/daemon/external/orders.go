@@ -136,7 +136,7 @@ func (x Sandbox) Fix(ctx context.Context, fix control.Fix) error {
 	}
 	released, err := x.Release(ctx, control.ReleaseOptions{Number: fix.Turn, Force: true})
 	if err == nil && released == nil {
-		return wire.Refused.With("that turn is over already")
+		return stall.ErrTurnOver
 	}
 	return err
 }

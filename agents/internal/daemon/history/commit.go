@@ -30,11 +30,12 @@ func (r *Recorder) ToCommit(ctx context.Context, asked wire.CommitChoice) (choic
 	}
 	oldest := math.MaxInt
 	for _, number := range asked.Turns {
-		if row, err := r.recordedTurn(number); err != nil {
+		switch row, err := r.recordedTurn(number); {
+		case err != nil:
 			return choice, err
-		} else if row.EndedAt.IsZero() {
-			return choice, wire.Refused.Withf("turn %d is still going on: wait for it, or end it with `baton release %s`", number, name)
-		} else if row.Files > 0 {
+		case row.EndedAt.IsZero():
+			return choice, errStillGoingOn(name, number)
+		case row.Files > 0:
 			oldest = min(oldest, number)
 		}
 	}

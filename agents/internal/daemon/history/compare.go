@@ -41,7 +41,7 @@ func (r *Recorder) Turns(ctx context.Context, opts control.TurnsOptions) ([]cont
 	}
 	rows, err := r.opts.Ledger.EndedTurns(r.opts.Sandbox.Name, opts.Last, relative(r.opts.Sandbox, opts.Path))
 	if err == nil && !opts.Brief && !opts.NoChanges {
-		err = r.opts.Ledger.AddChanges(rows)
+		err = r.opts.Ledger.LoadChanges(rows)
 	}
 	records := make([]control.TurnRecord, len(rows))
 	for i, row := range rows {
@@ -160,8 +160,7 @@ func (r *Recorder) compare(ctx context.Context, span control.Span) (c comparison
 			return c, err
 		}
 		if span.Of != "" && row.EndedAt.IsZero() {
-			const stillGoingOn = "turn %d is still going on: wait for it, or end it with `baton release %s`"
-			return c, wire.Refused.Withf(stillGoingOn, span.Turn, c.Sandbox.Name)
+			return c, errStillGoingOn(c.Sandbox.Name, span.Turn)
 		}
 	}
 	switch {
@@ -188,7 +187,7 @@ func (r *Recorder) present(ctx context.Context) (*checkpoint.Store, checkpoint.I
 	}
 	store, err := r.store.open()
 	if err == nil && head == "" {
-		err = wire.Refused.Withf("%s has no checkpoint yet: run `baton start %[1]s`", r.opts.Sandbox.Name)
+		err = errNoCheckpointYet(r.opts.Sandbox.Name)
 	}
 	return store, head, err
 }
@@ -199,16 +198,11 @@ func (r *Recorder) recordedTurn(number int) (ledger.Turn, error) {
 	switch {
 	case err != nil:
 	case row.ID == 0:
-		err = wire.NotFound.Withf("%s has no turn %d: see `baton turns %[1]s`", r.opts.Sandbox.Name, number)
+		err = NoSuchTurn(r.opts.Sandbox.Name, number)
 	case row.Before == "" || (row.After == "" && !row.EndedAt.IsZero()):
-		err = noCheckpoints(row)
+		err = errNoCheckpoints(row)
 	}
 	return row, err
-}
-
-func noCheckpoints(row ledger.Turn) error {
-	why := cmp.Or(row.Problem, "they have expired: see [checkpoints] in config.toml")
-	return wire.Refused.Withf("turn %d has no checkpoints: %s", row.Number, why)
 }
 
 // relative reads a path as file calls do. The workspace itself is "".
@@ -231,10 +225,6 @@ func (r *Recorder) Inside(typed []string) ([]string, error) {
 		}
 	}
 	return paths, nil
-}
-
-func errOutside(stored ledger.Sandbox, at string) error {
-	return wire.Invalid.Withf("%s is outside %s: give a path from the top of its folder", at, stored.Name)
 }
 
 func relativeAll(stored ledger.Sandbox, typed []string) (paths []string) {

@@ -76,7 +76,7 @@ func (c comparison) chosenSteps(asked wire.Diff) (steps []checkpoint.Step, _ err
 	case asked.Of != "" || first > last:
 		return nil, wire.Invalid.With("a range goes from an earlier turn to a later one, and takes no action")
 	case last != 0 && !slices.ContainsFunc(rows, func(row ledger.Turn) bool { return row.Number == last }):
-		return nil, wire.NotFound.Withf("%s has no turn %d: see `baton turns %[1]s`", name, last)
+		return nil, NoSuchTurn(name, last)
 	}
 	newest := 0
 	for _, row := range rows {
@@ -93,7 +93,7 @@ func (c comparison) chosenSteps(asked wire.Diff) (steps []checkpoint.Step, _ err
 		case recorded && row.Before != row.After:
 			steps = append(steps, stepOf(row))
 		case !recorded && (row.Files > 0 || row.Problem != ""):
-			err := noCheckpoints(row)
+			err := errNoCheckpoints(row)
 			if end := cmp.Or(last, newest); row.Number < end {
 				err = fmt.Errorf("%w; the range %d..%d leaves it out", err, row.Number+1, end)
 			}

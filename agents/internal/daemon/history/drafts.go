@@ -45,7 +45,7 @@ func (d Drafts) Settled(ctx context.Context) (checkpoint.ID, error) {
 	case unfinished != nil:
 		return unfinished.row.Before, nil
 	case r.ends.Head == "":
-		return "", wire.Refused.Withf("%s has no checkpoint yet: run `baton start %[1]s`", r.opts.Sandbox.Name)
+		return "", errNoCheckpointYet(r.opts.Sandbox.Name)
 	}
 	return r.ends.Head, nil
 }

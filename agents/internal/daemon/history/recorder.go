@@ -69,9 +69,6 @@ type Recorder struct {
 	retention retention
 }
 
-// ErrStopped means that there are no files to take a checkpoint of.
-var ErrStopped = errors.New("the sandbox is not running")
-
 // New returns the recorder of a sandbox with no history yet. It opens nothing before it needs to.
 func New(opts Options) *Recorder {
 	r := &Recorder{opts: opts, store: &lazyStore{opts: opts}, turnstile: make(chan struct{}, 1), open: map[*Turn]bool{}}

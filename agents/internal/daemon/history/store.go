@@ -11,7 +11,6 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
-	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
@@ -58,10 +57,11 @@ func (s *lazyStore) loadSettings() config.Checkpoints {
 func (s *lazyStore) open() (*checkpoint.Store, error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
+	if err := s.opts.Journal.CheckNotRemoved(); err != nil {
+		return nil, err
+	}
 	stored := s.opts.Sandbox
 	switch store := s.store.Load(); {
-	case s.opts.Journal.Removed():
-		return nil, wire.NotFound.Withf("sandbox %s was removed meanwhile", stored.Name)
 	case store != nil:
 		return store, nil
 	case stored.Kind == control.SandboxCall:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/wire"
 )
 
 const eventBatch = 500
@@ -101,6 +102,14 @@ func (j *Journal) Removed() bool {
 	default:
 		return false
 	}
+}
+
+// CheckNotRemoved refuses a request that the sandbox's removal has overtaken.
+func (j *Journal) CheckNotRemoved() error {
+	if j.Removed() {
+		return wire.NotFound.Withf("sandbox %s was removed meanwhile", j.sandbox)
+	}
+	return nil
 }
 
 // Events sends the sandbox's events in batches. The first batch may be empty.

@@ -210,8 +210,8 @@ func (l *Launcher) makeDir(dir string) error {
 
 // makeDirLocked refuses a launch that the sandbox's removal has overtaken, since nobody would delete what that makes.
 func (l *Launcher) makeDirLocked(dir string) error {
-	if l.journal.Removed() {
-		return wire.NotFound.Withf("sandbox %s was removed meanwhile", l.sandbox)
+	if err := l.journal.CheckNotRemoved(); err != nil {
+		return err
 	}
 	return os.MkdirAll(dir, 0o700)
 }

@@ -46,30 +46,36 @@ func (l *Ledger) SetChanges(turnID int64, changes []checkpoint.Change) error {
 
 // Changes returns the files that a turn changed, in order of path.
 func (l *Ledger) Changes(turnID int64) ([]checkpoint.Change, error) {
-	one := []Turn{{ID: turnID}}
-	one[0].Changes = []checkpoint.Change{}
-	err := l.AddChanges(one)
-	return one[0].Changes, err
+	byTurn, err := l.changesByTurn([]int64{turnID})
+	return append([]checkpoint.Change{}, byTurn[turnID]...), err
 }
 
-// AddChanges gives each turn its Changes, with one query for all.
-func (l *Ledger) AddChanges(turns []Turn) error {
+// LoadChanges fills in the Changes of each turn, with one query for all.
+func (l *Ledger) LoadChanges(turns []Turn) error {
+	ids := make([]int64, len(turns))
+	for i, t := range turns {
+		ids[i] = t.ID
+	}
+	byTurn, err := l.changesByTurn(ids)
+	for i, t := range turns {
+		turns[i].Changes = byTurn[t.ID]
+	}
+	return err
+}
+
+func (l *Ledger) changesByTurn(ids []int64) (map[int64][]checkpoint.Change, error) {
 	type row struct {
 		turn int64
 		checkpoint.Change
 	}
-	var ids []int64
-	byID := make(map[int64]*Turn, len(turns))
-	for i, t := range turns {
-		ids, byID[t.ID] = append(ids, t.ID), &turns[i]
-	}
 	rows, err := query(l.store, func(r *row) []any { return []any{&r.turn, &r.Path, &r.Kind, &r.Added, &r.Removed, &r.Content} },
 		`SELECT turn, path, kind, added, removed, content FROM changes
 		WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY turn, path`, asJSON(&ids))
+	byTurn := map[int64][]checkpoint.Change{}
 	for _, r := range rows {
-		byID[r.turn].Changes = append(byID[r.turn].Changes, r.Change)
+		byTurn[r.turn] = append(byTurn[r.turn], r.Change)
 	}
-	return err
+	return byTurn, err
 }
 
 // BegunTurns returns every turn that has a number, in that order.

@@ -47,5 +47,5 @@ func (l *Ledger) Programs(sandbox string) ([]Program, error) {
 
 // Keepers returns the ids of the keepers of every sandbox.
 func (l *Ledger) Keepers() ([]string, error) {
-	return query(l.store, func(id *string) []any { return []any{id} }, `SELECT keeper FROM programs`)
+	return query(l.store, itself[string], `SELECT keeper FROM programs`)
 }

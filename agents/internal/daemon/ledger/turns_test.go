@@ -33,7 +33,7 @@ func TestEachTurnOfAPageGetsItsOwnChanges(t *testing.T) {
 	l := withTurns(t)
 	turns, err := l.EndedTurns("api", 3, "")
 	must(t, err)
-	must(t, l.AddChanges(turns))
+	must(t, l.LoadChanges(turns))
 	var got []string
 	for _, row := range turns {
 		for _, change := range row.Changes {

@@ -62,8 +62,12 @@ func (f *finding) offerPane() {
 
 func (f *finding) offerRestart() {
 	if f.program.Screen != nil {
-		f.offer(control.Fix{Kind: control.FixRestart, Label: "Restart pane " + f.Pane, Pane: f.Pane}, "pane restart", " "+f.Pane)
+		f.offerRestartOf(f.Pane)
 	}
+}
+
+func (f *finding) offerRestartOf(pane string) {
+	f.offer(control.Fix{Kind: control.FixRestart, Label: "Restart pane " + pane, Pane: pane}, "pane restart", " "+pane)
 }
 
 var signalFixes = map[control.FixKind]struct{ label, flag string }{

@@ -15,6 +15,9 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 )
 
+// ErrTurnOver refuses a fix for a turn that has ended since the diagnosis.
+var ErrTurnOver = wire.Refused.With("that turn is over already")
+
 // termGrace lets a process clean up before it is killed.
 const termGrace = time.Second
 

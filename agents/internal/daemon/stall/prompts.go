@@ -37,7 +37,7 @@ func (e *examination) explainPrompt(held Prompt) *finding {
 		f.program = e.programs[own]
 		f.offerPane()
 	} else if held.Restartable {
-		f.offer(control.Fix{Kind: control.FixRestart, Label: "Restart pane " + f.Pane, Pane: f.Pane}, "pane restart", " "+f.Pane)
+		f.offerRestartOf(f.Pane)
 	}
 	return f
 }

@@ -114,6 +114,10 @@ func (as *Agents) unknown(name string) error {
 	return wire.NotFound.Withf("%s has no agent named %s: %s", as.s.Name, name, phrase.Known(names, advice))
 }
 
+func (as *Agents) errDetached(name string) error {
+	return wire.Refused.Withf("%s is detached: attach it again with `baton attach %s %[1]s`", name, as.s.Name)
+}
+
 // writer returns an agent that may take a turn, and logs a refusal of action otherwise.
 func (as *Agents) writer(name, action string) (*agent, error) {
 	s, a := as.s, as.byName(name)
@@ -123,8 +127,7 @@ func (as *Agents) writer(name, action string) (*agent, error) {
 	case a == nil:
 		return nil, refuse(s.journal, name, action, "not attached", as.unknown(name))
 	case a.Detached:
-		return nil, refuse(s.journal, name, action, "detached", wire.Refused.Withf(
-			"%s is detached: attach it again with `baton attach %s %[1]s`", name, s.Name))
+		return nil, refuse(s.journal, name, action, "detached", as.errDetached(name))
 	case a.moving:
 		return nil, a.stillMoving()
 	case a.draft != nil:

@@ -118,6 +118,9 @@ func (d *draft) checkOpen() error {
 		d.Agent, d.problem, d.s.Name)
 }
 
+// cooperative reports whether the draft is open as a folder at a path of its own, and not mounted over the checkout.
+func (d *draft) cooperative() bool { return d.handle != nil && d.handle.Place().Cooperative != nil }
+
 // openAll opens the drafts of a sandbox that has just started. One that fails keeps no other agent from work.
 func (ds *Drafts) openAll(ctx context.Context) {
 	for _, d := range ds.all() {
@@ -266,7 +269,7 @@ func (d *draft) occupy(change func() error) error {
 
 // awaitIdle waits for whatever is changing the draft's files, and refuses if the agent is at work. action is a verb.
 func (d *draft) awaitIdle(ctx context.Context, action string) error {
-	if !d.s.await(ctx, func() bool { return !d.occupied && (d.landing == nil || d.landing.inLine()) }) {
+	if !d.s.await(ctx, func() bool { return !d.occupied && !d.landing.underWay() }) {
 		return context.Cause(ctx)
 	}
 	if d.working() {
@@ -340,7 +343,7 @@ func (d *draft) describe() *control.Draft {
 		State: d.state(), Files: d.Files, Conflicts: append([]string{}, d.Conflicts...), Added: d.Added, Removed: d.Removed,
 		Paths: d.Paths, Private: d.Private, Overlaps: d.overlaps, Version: d.Version,
 	}
-	if d.handle != nil && d.handle.Place().Cooperative != nil {
+	if d.cooperative() {
 		view.Folder = d.handle.Place().Tree
 	}
 	if d.problem != nil { // The counts are only what was last known.

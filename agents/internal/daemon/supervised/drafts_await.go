@@ -79,7 +79,7 @@ func (d *draft) awaitVerdict(ctx context.Context, t *liveTurn, v *verdict, patie
 	if err := d.follow(ctx, send, func() bool { return v.given() || (late && heldUp()) }); err != nil || v.given() {
 		return err
 	}
-	if l := d.landing; l != nil && l.author == t && l.asked == nil {
+	if l := d.landing; l.followsFrom(t) {
 		l.giveUp(control.OutcomeTimeout, fmt.Sprintf("%s still held the turn after %v", l.turn.place().Holder, patience))
 		return d.follow(ctx, send, v.given)
 	}
@@ -117,7 +117,7 @@ func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, s
 		return send(wire.RunNews{Position: place.Position, Holder: place.Holder, Drafting: true})
 	})
 	if err != nil {
-		if l := d.landing; !s.shared.Closing.Load() && l != nil && l.author == t && l.asked == nil {
+		if l := d.landing; !s.shared.Closing.Load() && l.followsFrom(t) {
 			l.giveUp(control.OutcomeInterrupted, "its caller stopped waiting")
 		}
 		return err

@@ -84,6 +84,12 @@ func (l *landing) inLine() bool {
 	return l != nil && l.turn != nil && l.turn.inLine() && !l.turn.Ending()
 }
 
+// underWay reports whether the landing is past its wait in line, and has no verdict yet. l may be nil.
+func (l *landing) underWay() bool { return l != nil && !l.inLine() }
+
+// followsFrom reports whether the end of t began the landing, and not a request of the operator's. l may be nil.
+func (l *landing) followsFrom(t *liveTurn) bool { return l != nil && l.author == t && l.asked == nil }
+
 // withdraw takes a landing out of the line, so that a later one can bring its work. l may be nil.
 func (l *landing) withdraw(reason string) {
 	if l.inLine() {

@@ -43,7 +43,7 @@ func (p *program) writesUnannounced() bool {
 
 // changing reports whether the draft may hold more than the latest look has found.
 func (d *draft) changing() bool {
-	if d.handle == nil || d.occupied || (d.landing != nil && !d.landing.inLine()) {
+	if d.handle == nil || d.occupied || d.landing.underWay() {
 		return false
 	}
 	if t := d.line().holder; t != nil {
@@ -94,7 +94,7 @@ func (ds *Drafts) Refresh(ctx context.Context) {
 	var looks sync.WaitGroup
 	for _, d := range ds.all() {
 		// Any editor can open a cooperative draft.
-		if d.changing() || (d.handle != nil && d.handle.Place().Cooperative != nil && !d.busy() && !d.occupied) {
+		if d.changing() || (d.cooperative() && !d.busy() && !d.occupied) {
 			looks.Go(s.locked(func() {
 				if d.look(ctx) != nil && ctx.Err() != nil { // The watch has more time.
 					d.stale = true
@@ -118,7 +118,7 @@ func (d *draft) noteWork(was ledger.DraftWork) {
 	if d.Version != was.Version {
 		d.changedAt = d.lookedAt
 	}
-	if len(was.Conflicts) > 0 && len(d.Conflicts) == 0 && !d.busy() && d.s.Prompts.byID(d.SentBack) == nil {
+	if len(was.Conflicts) > 0 && len(d.Conflicts) == 0 && !d.busy() && !d.sentBackIsOpen() {
 		d.NeedsUser, d.Reason = false, "its conflicts are settled, and it lands with its next prompt"
 	}
 	if d.agent.Mode == workspace.ReadOnly {

@@ -98,7 +98,7 @@ func (ds *Drafts) carryOn() {
 			_ = d.occupy(func() error { d.lookOrLog(); return nil })
 			d.landIfDue()
 			switch {
-			case d.busy() || s.Prompts.byID(d.SentBack) != nil:
+			case d.busy() || d.sentBackIsOpen():
 			case due:
 				d.conclude(verdict{outcome: control.OutcomeOK, result: control.Landed{Turn: d.recovered}})
 			case len(d.prompts) > 0:

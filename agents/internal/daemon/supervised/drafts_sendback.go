@@ -93,6 +93,9 @@ func (d *draft) runAgain(pn *Pane, text string) {
 	})()
 }
 
+// sentBackIsOpen reports whether the prompt that tells the agent of a failed landing is still queued or running.
+func (d *draft) sentBackIsOpen() bool { return d.s.Prompts.byID(d.SentBack) != nil }
+
 // dropSentBack takes back a failure that the agent has not got yet, and that no longer stands.
 func (d *draft) dropSentBack() {
 	if pr := d.s.Prompts.byID(d.SentBack); pr != nil && pr.State == control.PromptQueued {
@@ -112,7 +115,7 @@ func (d *draft) promptEnded(pr *livePrompt) {
 
 // concludeIfStranded answers those who wait for earlier work, if that was left to a turn which has ended before it began.
 func (d *draft) concludeIfStranded(why string) {
-	if (d.awaited == nil && len(d.prompts) == 0) || d.busy() || d.occupied || d.s.Prompts.byID(d.SentBack) != nil {
+	if (d.awaited == nil && len(d.prompts) == 0) || d.busy() || d.occupied || d.sentBackIsOpen() {
 		return
 	}
 	d.NeedsUser = d.Unlanded()

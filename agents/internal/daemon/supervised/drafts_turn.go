@@ -123,7 +123,7 @@ func (s *Sandbox) nameOtherSides(conflicts []workspace.DraftConflict) {
 func (d *draft) refreshViews(ctx context.Context) {
 	programs := d.programs()
 	for _, p := range programs {
-		p.gate.number = max(time.Now().UnixNano(), p.gate.number+1)
+		p.gate.number = p.gate.nextNumber()
 		p.link.SetGate(true, p.gate.number)
 		p.link.Wake()
 	}

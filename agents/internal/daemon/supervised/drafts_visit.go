@@ -65,7 +65,7 @@ func (ds *Drafts) visit(request *launch.Request, name string) error {
 // surrounding returns the draft whose mounts hide the checkout from the caller, or nil.
 func (ds *Drafts) surrounding(caller Caller) *draft {
 	for _, p := range slices.Backward(caller.above) {
-		if d := ds.of(p.Draft); p.s == ds.s && d != nil && d.handle != nil && d.handle.Place().Cooperative == nil {
+		if d := ds.of(p.Draft); p.s == ds.s && d != nil && d.handle != nil && !d.cooperative() {
 			return d
 		}
 	}

@@ -40,7 +40,7 @@ func (g *gates) enforcement(a ledger.Agent) (_ control.Enforcement, reason strin
 		return control.Cooperative, "its gate is switched off"
 	}
 	if d := g.s.Drafts.of(a.Name); d != nil && a.Draft {
-		if d.handle != nil && d.handle.Place().Cooperative != nil {
+		if d.cooperative() {
 			return control.Cooperative, "its draft is a folder at a path of its own, since " + d.handle.Place().Cooperative.Error()
 		}
 		return control.Kernel, ""

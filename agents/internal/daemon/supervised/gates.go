@@ -38,6 +38,9 @@ type gateOrder struct {
 	evicted        []int
 }
 
+// nextNumber numbers the order that follows o. It goes by the clock, so that it also follows an earlier supervisor's orders.
+func (o gateOrder) nextNumber() int64 { return max(time.Now().UnixNano(), o.number+1) }
+
 // obeyed reports whether the program's gate stands as it was last ordered to.
 func (p *program) obeyed() bool {
 	return !p.Gated || p.empty() || (p.status.GateOrder == p.gate.number && p.status.Gate != keeper.GateStuck)
@@ -102,7 +105,7 @@ func (g *gates) sync() {
 			if p.gate.eviction != nil {
 				p.gate.eviction.Stop()
 			}
-			p.gate = gateOrder{wantOpen: open, number: max(time.Now().UnixNano(), p.gate.number+1), self: p.gate.self}
+			p.gate = gateOrder{wantOpen: open, number: p.gate.nextNumber(), self: p.gate.self}
 			p.link.SetGate(open, p.gate.number)
 		}
 		if open {

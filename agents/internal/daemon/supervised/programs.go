@@ -168,7 +168,7 @@ func (ps *Programs) admit(ctx context.Context, p *program, spec keeper.Spec, wri
 func (ps *Programs) NeedsGate(caller Caller, agent string) bool {
 	defer ps.s.lock()()
 	if d := ps.s.Drafts.of(agent); d != nil && d.handle != nil { // What a program in the draft starts is in it already.
-		return d.handle.Place().Cooperative == nil && ps.s.Drafts.surrounding(caller) == nil
+		return !d.cooperative() && ps.s.Drafts.surrounding(caller) == nil
 	}
 	return ps.s.gates.needed(ps.s.Agents.stored(agent), caller.program)
 }

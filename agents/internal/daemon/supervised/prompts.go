@@ -103,7 +103,7 @@ func (ps *Prompts) checkRecipient(name string) error {
 	case a == nil:
 		return s.Agents.unknown(name)
 	case a.Detached:
-		return wire.Refused.Withf("%s is detached: attach it again with `baton attach %s %[1]s`", name, s.Name)
+		return s.Agents.errDetached(name)
 	case !pn.takesPromptsOf(name):
 		return wire.Refused.Withf("%s has no pane with an agent that confirms prompts: start one with `baton attach %s %[1]s --profile PROFILE`",
 			name, s.Name)
@@ -241,7 +241,7 @@ func (ps *Prompts) Wait(ctx context.Context, id int) (control.Prompt, error) {
 	case !s.await(ctx, func() bool { return pr.State == control.PromptOver || s.journal.Removed() }):
 		return control.Prompt{}, context.Cause(ctx)
 	case pr.State != control.PromptOver:
-		return control.Prompt{}, wire.NotFound.Withf("sandbox %s was removed meanwhile", s.Name)
+		return control.Prompt{}, s.journal.CheckNotRemoved()
 	}
 	return pr.Prompt.Prompt, nil
 }

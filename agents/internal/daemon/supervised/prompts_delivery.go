@@ -133,7 +133,7 @@ func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 		facts.Running, facts.Turnless = pr.ID, ps.turnless(pr)
 	}
 	// A landing that need not wait goes first, so that each prompt is a turn of its own.
-	if d := a.draft; d != nil && d.landing != nil && !d.landing.inLine() && len(d.prompts) > 0 {
+	if d := a.draft; d != nil && d.landing.underWay() && len(d.prompts) > 0 {
 		facts.Running = d.prompts[0].ID
 	}
 	facts.Paused, facts.Shown, facts.SignalledAt = p.status.Paused, h.activity(), h.lastAt

@@ -105,7 +105,7 @@ func (h *History) MarkSeen(numbers []int) ([]int, error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(numbers, func(number int) bool { return number < 1 || number > last }); i >= 0 {
-		return nil, wire.NotFound.Withf("%s has no turn %d: see `baton turns %[1]s`", s.Name, numbers[i])
+		return nil, history.NoSuchTurn(s.Name, numbers[i])
 	}
 	unseen = slices.DeleteFunc(unseen, func(number int) bool { return len(numbers) > 0 && !slices.Contains(numbers, number) })
 	defer s.journal.Touch()

@@ -162,8 +162,8 @@ func (s *Sandbox) change(operation func() error) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	defer s.lock()()
-	if s.journal.Removed() {
-		return wire.NotFound.Withf("sandbox %s was removed meanwhile", s.Name)
+	if err := s.journal.CheckNotRemoved(); err != nil {
+		return err
 	}
 	return operation()
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 )
 
-var errTurnOver = wire.Refused.With("that turn is over already")
-
 // Facts copies what the sandbox knows of itself, so that a stall can be diagnosed without the mutex.
 func (s *Sandbox) Facts() stall.Facts {
 	defer s.lock()()
@@ -44,7 +42,7 @@ func (s *Sandbox) facts() stall.Facts {
 func (d *draft) facts() *stall.Draft {
 	facts := &stall.Draft{
 		Agent: d.Agent, Draft: *d.describe(), DraftSettings: d.agent.DraftSettings, Work: d.line().holder.facts(),
-		SentBack: d.rerunning || d.s.Prompts.byID(d.SentBack) != nil, Tries: d.Tries, NeedsUser: d.NeedsUser,
+		SentBack: d.rerunning || d.sentBackIsOpen(), Tries: d.Tries, NeedsUser: d.NeedsUser,
 	}
 	facts.NeedsUser = facts.NeedsUser || facts.Review
 	if d.landing != nil {
@@ -107,12 +105,12 @@ func (s *Sandbox) Fix(ctx context.Context, fix control.Fix, env []string) (err e
 		var released *control.Turn
 		released, err = s.Turns.Release(ctx, Caller{}, control.ReleaseOptions{Number: fix.Turn, Force: true})
 		if released == nil {
-			return cmp.Or(err, errTurnOver)
+			return cmp.Or(err, stall.ErrTurnOver)
 		}
 		did = fmt.Sprintf("released turn %d of %s", released.Number, released.Holder)
 	case control.FixTakeOver:
 		if holder := s.Facts().Holder; holder == nil || (fix.Turn != 0 && holder.Number != fix.Turn) {
-			return errTurnOver
+			return stall.ErrTurnOver
 		}
 		err = s.Turns.Take(ctx, control.TakeOptions{Now: true}, nil)
 		did = "took the turn over"

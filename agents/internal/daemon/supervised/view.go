@@ -145,7 +145,7 @@ func (as *Agents) attention(a *agent, state control.AgentState) control.Attentio
 		return control.AttentionNeedsYou
 	case a.draft != nil && a.draft.NeedsUser:
 		return control.AttentionNeedsYou
-	case a.draft != nil && (a.draft.working() || (a.draft.landing != nil && !a.draft.landing.inLine())):
+	case a.draft != nil && (a.draft.working() || a.draft.landing.underWay()):
 		return control.AttentionWorking
 	case state == control.AgentWaiting || state == control.AgentPaused:
 		return control.AttentionWaiting
