@@ -104,10 +104,10 @@ type call struct {
 // An access rule says who may make a request. It fills in the caller if it needs one.
 type access func(s *server, c *call) error
 
-// anyone is for reports.
+// anyone admits every caller. It is for requests that only read.
 func anyone(*server, *call) error { return nil }
 
-// identified leaves the decision to the sandbox.
+// identified finds out who the caller is, and leaves it to the sandbox to admit or refuse them.
 func identified(s *server, c *call) error {
 	peer, _ := c.Value(peerKey{}).(proc.Peer)
 	var err error

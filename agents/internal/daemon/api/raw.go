@@ -86,7 +86,7 @@ func (s *server) getFile(c call, w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
-// leave never ends its answer, so the client sees that end when the process has.
+// leave freezes the supervisor and exits, for a restart. It never ends its answer, so the client sees that end once the process has gone.
 func (s *server) leave(c call, w http.ResponseWriter, _ *http.Request) error {
 	if s.Exit == nil {
 		return wire.Refused.With("this supervisor is part of another program, and cannot be restarted")

@@ -36,7 +36,8 @@ type calls struct {
 	engine *Engine
 	// finishing counts the calls that have yet to take their snapshots.
 	finishing sync.WaitGroup
-	// retaking has a channel for each call that is still to take back its key, which is then closed. Requests only read it.
+	// retaking has a channel for each call of an earlier supervisor's that has yet to take back its key. It is closed
+	// once that is done. The map is filled before any request is served, so it needs no mutex.
 	retaking map[string]chan struct{}
 
 	mu         sync.Mutex
@@ -78,7 +79,7 @@ func requestOf(key control.CallKey) lifecycle.Request {
 	return lifecycle.Request{Scope: key.Scope, User: key.User, Session: key.Session, Agent: key.Agent}
 }
 
-// callName is the same for every call with one key, and says whose that is.
+// callName names a call's sandbox. Calls with one key get the same name, which shows whose key it is. A call with no key gets a new one.
 func callName(key control.CallKey) (string, error) {
 	sum, err := requestOf(key).Key()
 	if err != nil {
@@ -128,7 +129,7 @@ func (cs *calls) begin(ctx context.Context, key control.CallKey, asked wire.Run,
 		}
 	}
 
-	if retaken := cs.retaking[name]; retaken != nil { // With the key first, this call and that would wait for each other.
+	if retaken := cs.retaking[name]; retaken != nil { // If this call got the key first, the two would wait for each other.
 		select {
 		case <-retaken:
 		case <-ctx.Done():
@@ -138,7 +139,8 @@ func (cs *calls) begin(ctx context.Context, key control.CallKey, asked wire.Run,
 
 	stored := ledger.Sandbox{Name: name, Setup: setup, Kind: control.SandboxCall, Call: key, TTL: callTTL, HostCommands: onHost}
 	call := supervised.NewCall()
-	sb, err := cs.acquire(provision.WithNews(ctx, func(status string) { _ = send(wire.RunNews{Status: status}) }), call, stored)
+	withNews := provision.WithNews(ctx, func(status string) { _ = send(wire.RunNews{Status: status}) })
+	sb, err := cs.acquire(withNews, call, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,8 @@ func (e *Engine) New(ctx context.Context, name string, opts control.NewOptions, 
 	if err != nil {
 		return err
 	}
-	if setup.GitEnv = backend.GitEnvOf(env); setup.Can().Remote {
+	setup.GitEnv = backend.GitEnvOf(env)
+	if setup.Can().Remote {
 		setup.PublicEnv = backend.PublicEnvOf(env)
 	}
 	if err := e.site(setup).Lend(ctx, env); err != nil {

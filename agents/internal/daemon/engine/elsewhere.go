@@ -44,7 +44,8 @@ func (e *Engine) lookAtFolders(ctx context.Context) {
 	}
 }
 
-// anyTurnElsewhere asks every sandbox, since asking is what wakes its watchers.
+// anyTurnElsewhere reports whether another program has a turn on any sandbox's folder. It does not
+// stop at the first, since asking a sandbox is also what wakes its watchers.
 func (e *Engine) anyTurnElsewhere() (found bool) {
 	for _, s := range e.all() {
 		found = s.Elsewhere() != nil || found

@@ -116,8 +116,10 @@ func (e *Engine) all() []*supervised.Sandbox {
 	return slices.Clone(e.allLocked())
 }
 
-// own is all without the hosts of external sandboxes' panes.
-func (e *Engine) own() []*supervised.Sandbox { return slices.DeleteFunc(e.all(), isPaneHost) }
+// withoutPaneHosts returns the sandboxes that the user knows as the supervisor's own, oldest first.
+func (e *Engine) withoutPaneHosts() []*supervised.Sandbox {
+	return slices.DeleteFunc(e.all(), isPaneHost)
+}
 
 func (e *Engine) allLocked() []*supervised.Sandbox {
 	e.sandboxes = slices.DeleteFunc(e.sandboxes, func(s *supervised.Sandbox) bool { return s.Journal().Removed() })
@@ -174,7 +176,7 @@ func (e *Engine) unknown(name string) error {
 		return err
 	}
 	var names []string
-	for _, s := range e.own() {
+	for _, s := range e.withoutPaneHosts() {
 		names = append(names, s.Name)
 	}
 	return wire.NotFound.Withf("no sandbox is named %s: %s", name, phrase.Known(names, "make it with `baton new "+name+"`"))

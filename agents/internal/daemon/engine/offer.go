@@ -17,7 +17,8 @@ import (
 type offers struct {
 	// mu is held through an offer, so that a request waits for one that is about to succeed.
 	mu sync.Mutex
-	// unasked and outOfReach are of the last offer in the background. A workbench makes the same one all the time.
+	// unasked is the environment of the last offer in the background, and outOfReach how the sandbox stood then.
+	// A workbench makes the same offer with every request, and the repeats are skipped.
 	unasked    envSum
 	outOfReach bool
 	// knocked is the environment with which the container was last tried.
@@ -81,6 +82,7 @@ func (e *Engine) OfferToNeedy(env []string) {
 	}
 }
 
+// makeLocked offers env to the sandbox's site, and tries its container at once if that may now be within reach.
 func (o *offers) makeLocked(ctx context.Context, s *supervised.Sandbox, site backend.Site, env []string) {
 	taken := site.Offer(ctx, env)
 	// Another sandbox with the same setup may have taken one for both.

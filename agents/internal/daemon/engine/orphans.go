@@ -83,6 +83,7 @@ func (e *Engine) giveBack(ctx context.Context, s *supervised.Sandbox) {
 	}
 }
 
+// belongsTo reports whether a new sandbox can take the orphan as a pane: it has the name, the folder and the isolation that this ran with.
 func (o *orphan) belongsTo(stored ledger.Sandbox) bool {
 	// A turn's command with no gate would go on writing without its turn.
 	if o.sandbox != stored.Name || phrase.CheckName("a pane", o.Pane) != nil || (o.asTurn() && !o.Gated) {
@@ -96,7 +97,7 @@ func (o *orphan) belongsTo(stored ledger.Sandbox) bool {
 	return o.dir != stored.Root && os.SameFile(ours, theirs)
 }
 
-// asTurn goes by the rule that an agent's own pane has its name.
+// asTurn reports whether the program was a turn's command: an agent's, but not in the pane that has the agent's name.
 func (o *orphan) asTurn() bool { return o.Agent != "" && o.Pane != o.Agent }
 
 // holdLostPrograms finds the live keepers that are not among known. Since nothing says which
@@ -147,7 +148,7 @@ func keeperHasGone(err error) bool {
 	})
 }
 
-// newOrphan goes by the variables that baton gives every program.
+// newOrphan describes a keeper's program from the variables that baton gives every program.
 func newOrphan(found *keeper.Orphan) *orphan {
 	pid := found.Status.PID
 	if len(found.Status.Survivors) > 0 {

@@ -46,7 +46,7 @@ func (saved screens) of(sandbox string) map[string]pane.Saved {
 
 func (e *Engine) screensFile() string { return filepath.Join(e.paths.SocketDir(), "screens") }
 
-// takeScreens returns none after a crash.
+// takeScreens reads and removes the screens that a restart has left. After a crash there are none.
 func (e *Engine) takeScreens() (saved screens) {
 	data, _ := os.ReadFile(e.screensFile())
 	_ = os.Remove(e.screensFile()) // A later start must not show them again.

@@ -22,7 +22,7 @@ const (
 	retryPatience = 5 * time.Second
 )
 
-// restore runs before any request is served.
+// restore brings back the ledger's sandboxes, and keeps unknown programs from writing. It runs before any request is served.
 func (e *Engine) restore(ctx context.Context) error {
 	stored, err := e.ledger.Sandboxes()
 	if err != nil {

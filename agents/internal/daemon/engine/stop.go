@@ -89,7 +89,7 @@ func (e *Engine) Flush(
 		return err
 	}
 	// Every flush asks for its turns in the same order, so two cannot deadlock.
-	for _, target := range e.own() {
+	for _, target := range e.withoutPaneHosts() {
 		if provision.Overlap(target.Root, s.Source) && target.Live() {
 			inner := flush
 			flush = func(ctx context.Context) error { return target.Turns.Errand(ctx, "flush "+s.Name, send, inner) }

@@ -30,7 +30,7 @@ func (e *Engine) Show(ctx context.Context, name string) (control.Sandbox, error)
 // List describes every sandbox.
 func (e *Engine) List(ctx context.Context) []control.Sandbox {
 	views := []control.Sandbox{}
-	for _, s := range e.own() {
+	for _, s := range e.withoutPaneHosts() {
 		e.retry(s)
 		views = append(views, s.View(ctx))
 	}
@@ -43,11 +43,13 @@ func (e *Engine) Watch(ctx context.Context, send func(control.Update) error) err
 	defer stop()
 	watched := e.Externals.finder(ctx).Watch(ctx, e.shared.Changed.Raise)
 	defer e.folderLookout.join()()
-	for sent := map[*supervised.Sandbox]int{}; ; {
+	sent := map[*supervised.Sandbox]int{} // The revision of each sandbox, as of the last update.
+	for {
 		var update control.Update
 		changed, current := e.shared.Changed.Next(), map[*supervised.Sandbox]int{}
-		for _, s := range e.own() {
-			update.Names, current[s] = append(update.Names, s.Name), s.Journal().Revision()
+		for _, s := range e.withoutPaneHosts() {
+			update.Names = append(update.Names, s.Name)
+			current[s] = s.Journal().Revision()
 			if revision, known := sent[s]; !known || revision != current[s] {
 				update.Changed = append(update.Changed, s.View(ctx))
 			}
@@ -90,7 +92,7 @@ func (e *Engine) Problems() (sentences []string) {
 
 // Scanning says which large sandboxes are scanned for their changes, and why.
 func (e *Engine) Scanning() (reasons []string) {
-	for _, s := range e.own() {
+	for _, s := range e.withoutPaneHosts() {
 		if why := s.History.Scanning(); why != "" {
 			reasons = append(reasons, why)
 		}

@@ -46,7 +46,7 @@ type Sandbox struct {
 	// socket is empty unless the program shows its workspace. status is nil unless it has also answered.
 	socket string
 	status *beacon.Status
-	// listed is set in place of those.
+	// listed is the registry's record of a sandbox that its program does not show.
 	listed sandbox.Info
 }
 
@@ -70,7 +70,7 @@ func (f Finder) List(ctx context.Context) []Sandbox {
 	return found
 }
 
-// Find also knows a sandbox by its provider's id, and by its name together with that.
+// Find returns the sandbox with that name, with that id of its provider's, or with both as NAME@ID.
 func (f Finder) Find(ctx context.Context, name string) (Sandbox, error) {
 	var names []string
 	for _, x := range f.discover(ctx) {
@@ -84,13 +84,14 @@ func (f Finder) Find(ctx context.Context, name string) (Sandbox, error) {
 		phrase.Known(names, "it may have ended; see `baton ls`"))
 }
 
-// discover asks no program.
+// discover finds the sandboxes from the cards and registries on disk. It asks no program.
 func (f Finder) discover(ctx context.Context) []Sandbox {
 	found := f.cards()
 	for _, r := range f.registries(f.Dir) {
 		for _, info := range r.list(ctx) {
 			shown := slices.ContainsFunc(found, func(x Sandbox) bool { return x.SandboxID == info.ID && x.Root == info.HostRoot })
-			if !shown && (!r.shared || (filepath.IsAbs(info.Origin) && provision.Contains(f.Dir, info.Origin))) {
+			madeHere := !r.shared || (filepath.IsAbs(info.Origin) && provision.Contains(f.Dir, info.Origin))
+			if !shown && madeHere {
 				card := beacon.Card{
 					Provider: string(backend.Host().Provider), SandboxID: info.ID, Root: info.HostRoot, KeepsFiles: true, StartedAt: info.CreatedAt,
 				}
@@ -123,13 +124,14 @@ func (f Finder) cards() (found []Sandbox) {
 	return found
 }
 
-// readCard removes what a program has left behind by dying.
+// readCard returns a card, and whether its program is alive. It removes the card and the socket of one that has died.
 func readCard(stem string) (card beacon.Card, live bool) {
 	file, err := os.Open(stem + beacon.CardSuffix)
 	if err != nil {
 		return card, false
 	}
 	defer file.Close()
+	// A live program holds a lock on its card.
 	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil {
 		_, _ = os.Remove(stem+beacon.SocketSuffix), os.Remove(file.Name()) // If they stay, they are found dead again.
 		return card, false
@@ -170,7 +172,7 @@ func (f Finder) registries(dir string) (found []registry) {
 	return found
 }
 
-// list passes over a registry that cannot be read, which is its owner's to report.
+// list returns a registry's sandboxes. It returns none if that cannot be read, which is for its owner to report.
 func (r registry) list(ctx context.Context) []sandbox.Info {
 	if _, err := os.Lstat(r.RegistryFile()); err != nil {
 		return nil

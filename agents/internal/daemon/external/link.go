@@ -50,7 +50,8 @@ func (x Sandbox) follow(ctx context.Context, yield func(Sandbox) bool) {
 	for err == nil {
 		var reply beacon.Reply
 		reply, err = l.next()
-		if x.status = cmp.Or(reply.Status, x.status); err != nil || x.status == nil {
+		x.status = cmp.Or(reply.Status, x.status)
+		if err != nil || x.status == nil {
 			return
 		}
 		if reply.Status != nil && (l.pid == 0 || l.pid != x.PID) { // It is in a container, and its ids would name other processes here.
@@ -78,7 +79,8 @@ func (x *Sandbox) ask(ctx context.Context) {
 	}
 }
 
-// listensAsItsPID needs no answer, since the kernel says who listens.
+// listensAsItsPID reports whether the pid on the card is that of the process which listens on the
+// socket. The kernel tells that, so it works for a program that does not answer.
 func (x Sandbox) listensAsItsPID(ctx context.Context) bool {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()

@@ -149,19 +149,23 @@ func (x Sandbox) Events(ctx context.Context, opts control.EventsOptions, send fu
 	if !opts.Follow && x.status == nil {
 		return x.silent()
 	}
-	sent := int64(-1)
+	first := true
+	var lastSeq int64
 	x.follow(ctx, func(now Sandbox) bool {
-		events := slices.DeleteFunc(slices.Clone(now.status.Events), func(event beacon.Event) bool { return event.Seq <= sent })
-		if sent < 0 && opts.Last > 0 {
-			events = events[max(len(events)-opts.Last, 0):]
-		}
-		if sent < 0 || len(events) > 0 {
-			batch := []control.Event{}
-			for sent = max(sent, 0); len(events) > 0; events = events[1:] {
-				batch, sent = append(batch, describeEvent(events[0])), events[0].Seq
+		batch := []control.Event{}
+		for _, event := range now.status.Events {
+			if first || event.Seq > lastSeq {
+				batch = append(batch, describeEvent(event))
+				lastSeq = event.Seq
 			}
+		}
+		if first && opts.Last > 0 {
+			batch = batch[max(len(batch)-opts.Last, 0):]
+		}
+		if first || len(batch) > 0 {
 			err = send(batch)
 		}
+		first = false
 		return err == nil && opts.Follow
 	})
 	if err != nil {

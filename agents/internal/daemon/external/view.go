@@ -142,7 +142,7 @@ func (x Sandbox) describeAgent(agent beacon.Agent, sb control.Sandbox) control.A
 	return view
 }
 
-// describeDraft is told whether the agent has or awaits the workspace's turn, which it does only to land.
+// describeDraft describes an agent's draft. landing means that the agent has or awaits the workspace's turn, which it does only to land.
 func (x Sandbox) describeDraft(agent beacon.Agent, landing bool) *control.Draft {
 	d := agent.Draft
 	view := &control.Draft{

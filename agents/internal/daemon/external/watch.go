@@ -69,10 +69,11 @@ func (w *watch) files() []string {
 
 // watchFiles does nothing with a nil watcher.
 func (w *watch) watchFiles(watcher *fsnotify.Watcher) {
+	if watcher == nil {
+		return
+	}
 	for _, file := range w.files() {
-		if watcher != nil {
-			watchTowards(watcher, file)
-		}
+		watchTowards(watcher, file)
 	}
 }
 
@@ -129,7 +130,7 @@ func (w *watch) update(edit func()) {
 	w.changed()
 }
 
-// hear wakes nobody for a mere beat.
+// hear stores what a program has said. It calls changed unless that was only a beat, with no new status.
 func (w *watch) hear(x Sandbox) {
 	w.mu.Lock()
 	news := w.heard[x.socket].status != x.status
@@ -164,7 +165,7 @@ func (w *watch) follow(ctx context.Context, x Sandbox) {
 	}
 }
 
-// nextExpiry returns nil if no sandbox is known only from a registry.
+// nextExpiry fires when the first sandbox that is known only from a registry may have expired. It is nil if there is none.
 func (w *watch) nextExpiry() <-chan time.Time {
 	var waits []time.Duration
 	for _, x := range w.current() {

@@ -23,7 +23,8 @@ func (c comparison) chain() ([]ledger.Turn, error) {
 		default:
 			rows[i].After = c.to
 		}
-		// A turn that went on after a takeover has its beginning moved past that.
+		// A turn that went on after a takeover builds on the operator's turn, although that has a greater
+		// number. So it moves behind the turns that ended before it did.
 		endsLater := func(other ledger.Turn) bool {
 			return !other.EndedAt.IsZero() && (row.EndedAt.IsZero() || row.EndedAt.After(other.EndedAt))
 		}
@@ -65,7 +66,7 @@ func (c *comparison) compose(ctx context.Context, asked wire.Diff, shown checkpo
 	return notes, nil
 }
 
-// chosenSteps leaves out the turns that changed nothing.
+// chosenSteps returns the checkpoints of the turns that asked selects, oldest first. It leaves out those that changed nothing.
 func (c comparison) chosenSteps(asked wire.Diff) (steps []checkpoint.Step, _ error) {
 	rows, err := c.chain()
 	if err != nil {

@@ -123,8 +123,9 @@ func (d Drafts) EndCrashedLanding(row ledger.Turn, landed checkpoint.Step, chang
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.opts.Journal.Report(d.setLandedLocked(&row, landed, changes))
+	row.EndedAt, row.Outcome, row.Suspended = time.Now(), control.OutcomeOK, false
 	reason := "it landed as the supervisor ended"
-	if row.EndedAt, row.Outcome, row.Suspended = time.Now(), control.OutcomeOK, false; landed == (checkpoint.Step{}) {
+	if landed == (checkpoint.Step{}) {
 		row.Outcome, reason = control.OutcomeInterrupted, "the supervisor ended first, and nothing landed"
 	}
 	r.storeEnd(row, reason)

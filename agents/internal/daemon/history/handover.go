@@ -45,7 +45,8 @@ func (t *Turn) atHandOver(ctx context.Context, step func(context.Context) error)
 	return failure
 }
 
-// throughTurnstile does not wait a second time for somebody whom an earlier hand-over gave up on.
+// throughTurnstile runs step with the turnstile. It fails at once if an earlier hand-over has
+// already given up on whoever holds that, so that one slow checkpoint delays only one turn.
 func (r *Recorder) throughTurnstile(ctx context.Context, step func(context.Context) error) error {
 	r.mu.Lock()
 	hopeless := r.slow

@@ -64,7 +64,7 @@ func (r *Recorder) noteOutsideLocked(entry *ledger.Turn, now checkpoint.ID, chan
 		entry.Number = r.nextNumberLocked()
 	}
 	r.outside = entry
-	news := len(changes) != entry.Files // Or a watcher's every write would be news.
+	news := len(changes) != entry.Files // Otherwise a build in watch mode would fill the log.
 	err = r.completeLocked(entry, now, changes)
 	if news {
 		files := phrase.Count(len(changes), "file")
@@ -83,7 +83,8 @@ func (r *Recorder) completeLocked(entry *ledger.Turn, now checkpoint.ID, changes
 	return errors.Join(r.opts.Ledger.UpdateTurn(*entry), r.advanceLocked(now))
 }
 
-// catchUpIfFree is for a reader, who would otherwise miss what has changed since the last turn.
+// catchUpIfFree catches up unless a turn is recording or the sandbox has stopped. A report
+// would otherwise miss what has changed since the last turn.
 func (r *Recorder) catchUpIfFree(ctx context.Context) error {
 	r.mu.Lock()
 	free := r.recording == nil && r.files != nil

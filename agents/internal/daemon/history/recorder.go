@@ -52,14 +52,15 @@ type Recorder struct {
 	mu sync.Mutex
 	// files is nil while the sandbox is stopped.
 	files sandbox.FS
-	ends  ledger.History
+	// ends are the two ends of the chain of checkpoints.
+	ends ledger.History
 	// open is the turns that have not ended.
 	open map[*Turn]bool
 	// recording is the turn that changes are counted in.
 	recording *Turn
-	// handedTo was waiting when the last turn ended, so one checkpoint serves both.
+	// handedTo is the turn that was waiting when the last one ended. That one's last checkpoint is its first.
 	handedTo *Turn
-	// owed is a turn that ended with no checkpoint. The next one stands in.
+	// owed is a turn whose last checkpoint failed. The next checkpoint is taken for its end.
 	owed *ledger.Turn
 	// outside is the latest entry, if that is one of outside changes, which can grow.
 	outside    *ledger.Turn
@@ -193,7 +194,7 @@ func (r *Recorder) advanceLocked(head checkpoint.ID) error {
 	return r.opts.Ledger.SaveHistory(r.opts.Sandbox.Name, r.ends)
 }
 
-// changesBetween finds none if there is no checkpoint to begin from.
+// changesBetween lists the files that differ between two checkpoints. There are none if from is empty.
 func changesBetween(ctx context.Context, store *checkpoint.Store, from, to checkpoint.ID) ([]checkpoint.Change, error) {
 	if from == to || from == "" {
 		return nil, nil

@@ -64,6 +64,7 @@ func (r *Recorder) collectIfDue() {
 	if store == nil || state.collecting || state.stopped {
 		return
 	}
+	// A store that could not get below the limit has to grow by a tenth before it is worth another try.
 	oversize := store.Size() > max(settings.MaxSize, state.floor+state.floor/10)
 	if !oversize && time.Since(state.collectedAt) < min(collectEvery, settings.Keep) {
 		return
@@ -92,6 +93,8 @@ func (r *Recorder) collectIfDue() {
 	})
 }
 
+// collect deletes the checkpoints that are older than the settings allow, and then the oldest of
+// the rest for as long as the store is too large. It returns the size that is left.
 func (r *Recorder) collect(ctx context.Context, settings config.Checkpoints) (size int64, err error) {
 	leave, err := r.enterTurnstile(ctx)
 	if err != nil {

@@ -40,7 +40,7 @@ func (r *Recorder) Adopt(row ledger.Turn) *Turn {
 	return t
 }
 
-// ID is the turn's in the ledger.
+// ID is the id of the turn's row in the ledger.
 func (t *Turn) ID() int64 { return t.row.ID }
 
 // Number is the turn's own, or the next one while its first checkpoint is still being taken.
@@ -152,7 +152,9 @@ func (t *Turn) End() (fresh bool) {
 	r.mu.Lock()
 	row := t.row
 	if row.Number == 0 { // It ended before it began.
-		t.row.Number, t.row.Before, t.row.After, r.outside = r.nextNumberLocked(), r.ends.Head, r.ends.Head, nil
+		t.row.Number = r.nextNumberLocked()
+		t.row.Before, t.row.After = r.ends.Head, r.ends.Head
+		r.outside = nil
 	}
 	r.mu.Unlock()
 	if row.Number == 0 {
@@ -173,7 +175,7 @@ func (t *Turn) End() (fresh bool) {
 	return failure == nil
 }
 
-// recordChanges takes no new checkpoint for a turn that ends while it is paused.
+// recordChanges takes the turn's last checkpoint, and stores its changes. A turn that ends while it is paused has that checkpoint already.
 func (t *Turn) recordChanges(ctx context.Context, row ledger.Turn) error {
 	r := t.recorder
 	store, err := r.store.open()

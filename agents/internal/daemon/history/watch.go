@@ -79,6 +79,7 @@ func (r *Recorder) lastChanges() (control.TurnChanges, error) {
 	return control.TurnChanges{Turn: last[0].Number, Agent: last[0].Agent, Problem: last[0].Problem, Changes: changes}, err
 }
 
+// scan lists what has changed since a checkpoint. With no checkpoint, it returns only why the store cannot be opened, if it cannot.
 func (r *Recorder) scan(ctx context.Context, since checkpoint.ID) ([]checkpoint.Change, error) {
 	if since == "" {
 		_, err := r.store.open()

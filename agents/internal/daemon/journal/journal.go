@@ -39,7 +39,7 @@ func New(sandbox string, store *ledger.Ledger, log *slog.Logger, anyChanged *Sig
 	return &Journal{sandbox: sandbox, ledger: store, log: log, anyChanged: anyChanged, gone: make(chan struct{})}
 }
 
-// Touch follows any change to the sandbox.
+// Touch wakes whoever waits for a change to the sandbox. Call it after every such change.
 func (j *Journal) Touch() {
 	j.changed.Raise()
 	j.anyChanged.Raise()

@@ -23,7 +23,7 @@ func (s *Signal) Next() <-chan struct{} {
 	return s.waiting
 }
 
-// Raise follows a change.
+// Raise wakes everybody who has called Next. Call it after a change.
 func (s *Signal) Raise() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

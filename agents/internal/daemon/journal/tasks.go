@@ -63,8 +63,8 @@ func (ts *Tasks) Count(what string, total int, done func() int) (end func()) {
 	}
 }
 
-// look returns the latest step of slow work, or nothing. It is worth another look after a while, unless that is zero.
-func (ts *Tasks) look() (_ control.Task, while time.Duration) {
+// look returns the latest step of slow work, or nothing. again is the time until the next look is due, or zero for none.
+func (ts *Tasks) look() (_ control.Task, again time.Duration) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if len(ts.running) == 0 {
@@ -86,7 +86,7 @@ func (ts *Tasks) look() (_ control.Task, while time.Duration) {
 func (ts *Tasks) Watch(ctx context.Context, send func(control.Task) error) error {
 	for sent := (control.Task{}); ; {
 		changed := ts.changed.Next()
-		now, while := ts.look()
+		now, again := ts.look()
 		if now != sent {
 			if err := send(now); err != nil {
 				return err
@@ -94,8 +94,8 @@ func (ts *Tasks) Watch(ctx context.Context, send func(control.Task) error) error
 			sent = now
 		}
 		var due <-chan time.Time
-		if while > 0 {
-			due = time.After(while)
+		if again > 0 {
+			due = time.After(again)
 		}
 		select {
 		case <-changed:

@@ -34,7 +34,7 @@ func (l *Launcher) binary() string {
 	return l.host.executable
 }
 
-// renewBinary is for the programs of an earlier supervisor, which run the binary that it kept.
+// renewBinary replaces the kept binary, if there is one, since an earlier supervisor's programs go on running it.
 func (h *Host) renewBinary() error {
 	if _, err := os.Stat(h.keptBinary()); err == nil {
 		return h.keepBinary()

@@ -195,12 +195,13 @@ func (l *Launcher) mounts(o order, allowed config.Provider) ([]backend.Mount, er
 	}
 	mounts := append([]backend.Mount{{Host: sockets, At: config.PathsIn(wire.GuestHome).SocketDir()}, baton}, own...)
 	var protected []string
-	if o.neverWrites { // It has no gate that could close on a part of what is let in.
+	if o.neverWrites { // It has no gate, so a writable folder from the settings must not give it the git folders.
 		protected = mountns.GitFolders(stored.Root)
 	}
 	for i, dir := range slices.Concat(allowed.Read, allowed.Write) {
 		dir = backend.InHome(dir, stored.Home)
-		mounts = append(mounts, backend.Mount{Host: dir, Writable: i >= len(allowed.Read) && !gate.Overlaps(dir, protected)})
+		writable := i >= len(allowed.Read) && !gate.Overlaps(dir, protected)
+		mounts = append(mounts, backend.Mount{Host: dir, Writable: writable})
 	}
 	return mounts, nil
 }

@@ -106,7 +106,7 @@ func (l *Launcher) Listen(agent string) (dir string, err error) {
 	return dir, nil
 }
 
-// CloseSockets follows the end of every program.
+// CloseSockets closes the guests' sockets. Call it once every program of the sandbox has ended.
 func (l *Launcher) CloseSockets() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

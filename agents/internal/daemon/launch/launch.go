@@ -49,7 +49,7 @@ type Host struct {
 	keeping sync.Mutex
 }
 
-// NewHost also gives the programs of an earlier supervisor this one's binary.
+// NewHost returns the host of one supervisor. It also gives the programs of an earlier supervisor this one's binary.
 func NewHost(opts Options) *Host {
 	h := &Host{Keepers: opts.Keepers, paths: opts.Paths, executable: opts.Executable, guests: newGuestListener()}
 	if h.Keepers == nil {

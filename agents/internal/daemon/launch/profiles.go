@@ -15,7 +15,7 @@ import (
 	"github.com/baton/baton/config"
 )
 
-// FindProfile reads the settings each time, so that an edit needs no restart.
+// FindProfile returns the named profile. It reads the settings each time, so that an edit needs no restart.
 func (h *Host) FindProfile(name string) (profile.Profile, error) {
 	settings, err := config.Load(h.paths.ConfigFile)
 	if err != nil {
@@ -44,7 +44,8 @@ func (h *Host) Abilities(env []string) (control.Abilities, error) {
 	return abilities, nil
 }
 
-// applyProfile makes an order start its profile. If it returns a launch, the order lacks only the file that holds that.
+// applyProfile rewrites an order so that it starts its profile. If baton's own binary is to do that, it returns
+// what to tell that binary. [Launcher.Start] writes this to a file, and adds the file's name to the arguments.
 func (l *Launcher) applyProfile(o *order) (*profile.Launch, error) {
 	p, err := l.host.FindProfile(o.Profile)
 	if err != nil {
@@ -73,7 +74,8 @@ func (l *Launcher) applyProfile(o *order) (*profile.Launch, error) {
 		Profile: p, Sandbox: l.sandbox, Agent: o.Agent.Name, Mode: o.Agent.Mode, AllowShell: o.Agent.AllowShell,
 		Task: o.Task, Dir: l.AgentDir(o.Agent.Name), Isolated: can.Guests,
 	}
-	if launch.Draft = o.Draft != nil; launch.Draft && o.Draft.Place().Cooperative != nil && !can.Guests {
+	launch.Draft = o.Draft != nil
+	if launch.Draft && o.Draft.Place().Cooperative != nil && !can.Guests {
 		launch.Checkout = o.Sandbox.Root
 	}
 	if !launch.Draft {
@@ -90,7 +92,7 @@ func (l *Launcher) applyProfile(o *order) (*profile.Launch, error) {
 	return launch, nil
 }
 
-// plainCommand is for a container, which has no baton in it to run a profile's hooks.
+// plainCommand returns a profile's command for a container. It refuses a profile with hooks, since a container has no baton to run them.
 func plainCommand(p profile.Profile, o order) ([]string, error) {
 	if p.Base != "" {
 		return nil, wire.Refused.Withf("the profile %s needs baton inside the sandbox, and a %s container has none: "+
@@ -100,7 +102,7 @@ func plainCommand(p profile.Profile, o order) ([]string, error) {
 	return p.PlainCommand(o.Task)
 }
 
-// writeLaunch uses a file, since a task can be longer than an argument may be. It returns that file as the agent sees it.
+// writeLaunch writes a launch to a file, since a task can be longer than an argument may be. It returns the path as the agent sees it.
 func (l *Launcher) writeLaunch(launch profile.Launch) (file string, _ error) {
 	data, err := json.Marshal(launch)
 	if err != nil {

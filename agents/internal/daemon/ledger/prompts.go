@@ -92,7 +92,7 @@ func (t Prompts) AnyOver(agent string) (bool, error) {
 	return len(over) > 0, err
 }
 
-// ByID returns the zero Prompt if there is none.
+// ByID returns the prompt with that id, or the zero Prompt.
 func (t Prompts) ByID(id int) (Prompt, error) { return first(t.where(`id = ?`, id)) }
 
 // where returns the prompts that an SQL condition selects, oldest first.

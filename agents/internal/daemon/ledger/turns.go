@@ -72,6 +72,7 @@ func (l *Ledger) EndedTurns(sandbox string, last int, path string) ([]Turn, erro
 	if last <= 0 {
 		last = -1
 	}
+	// "0" is the byte after "/", so the range holds exactly the paths under path.
 	turns, err := l.turnsWhere(`sandbox = ?1 AND ended_at != 0 AND (?3 OR EXISTS (
 			SELECT 1 FROM changes WHERE turn = turns.id AND (path = ?4 OR (path >= ?5 AND path < ?6))))
 		ORDER BY number DESC LIMIT ?2`, sandbox, last, path == "", []byte(path), []byte(path+"/"), []byte(path+"0"))

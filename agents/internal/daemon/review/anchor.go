@@ -36,7 +36,7 @@ func Split(content string) (lines []string) {
 	return lines
 }
 
-// clip also replaces invalid UTF-8, as JSON has done to a client's quote.
+// clip cuts a line to maxLine characters, without its line break. It also replaces invalid UTF-8, as JSON has done to a client's quote.
 func clip(line string) string {
 	runes := []rune(strings.TrimRight(line[:min(len(line), 4*(maxLine+2))], "\r\n"))
 	if len(runes) > maxLine {

@@ -35,7 +35,7 @@ func Clean(what, text string) (string, error) {
 
 // CheckFit refuses comments that one prompt could not hold, so that those which are stored can always be sent.
 func CheckFit(comments []control.Comment) error {
-	const remark = 100 // About lines that move later.
+	const remark = 100 // Room for a remark on each comment whose lines move before it is sent.
 	if len(Comments(comments, ""))+remark*len(comments) > maxBody {
 		return wire.Refused.Withf("the comments would take more than the %d KiB that one prompt has for them: send or drop some first",
 			maxBody>>10)
@@ -85,7 +85,8 @@ func remarks(c control.Comment) string {
 	return " (" + strings.Join(said, "; ") + ")"
 }
 
-// quoted keeps the signs only if a line was removed, since they would otherwise pass for code.
+// quoted returns quoted lines as a Markdown block. It keeps their signs only if a line was
+// removed, since they would otherwise pass for code.
 func quoted(quote []string) string {
 	if len(quote) == 0 {
 		return ""
@@ -115,7 +116,8 @@ type Patch struct {
 	LeftOut []string
 }
 
-// ReadPatch keeps each file whole or leaves it out, so that a lock file does not crowd out the code after it.
+// ReadPatch keeps as much of a patch as a prompt has room for. It keeps each file whole or leaves
+// it out, so that a lock file does not crowd out the code after it.
 func ReadPatch(from io.Reader) (Patch, error) {
 	patch := Patch{LeftOut: []string{}}
 	var file strings.Builder

@@ -63,8 +63,8 @@ func Diagnose(facts Facts, tree *inspect.Tree) []control.Finding {
 	return mostUrgentFirst(findings)
 }
 
-// mostUrgentFirst also drops the second finding about one process, which a command
-// in a turn and the pane that it was started in would give.
+// mostUrgentFirst sorts findings. It also drops the second finding about one process, which a
+// command in a turn and the pane that it was started in would give.
 func mostUrgentFirst(findings []*finding) []control.Finding {
 	list := []control.Finding{}
 	for _, f := range findings {
@@ -157,7 +157,8 @@ func (p *examined) wrappedBy(process *inspect.Process) bool {
 	return p.main != nil && p.main.Under(process)
 }
 
-// lastLine is empty until the program has printed, since a pane keeps its predecessor's output.
+// lastLine returns the last line on the program's screen. It is empty until the program has
+// printed, since a pane keeps its predecessor's output.
 func (p *examined) lastLine() string {
 	if p.Screen == nil || p.Over || p.main == nil || p.Screen.LastOutput().Before(p.main.Born) {
 		return ""

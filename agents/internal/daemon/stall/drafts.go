@@ -10,7 +10,7 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 )
 
-// A Draft is an attached agent's.
+// A Draft is what is known of an attached agent's draft.
 type Draft struct {
 	Agent string
 	control.Draft

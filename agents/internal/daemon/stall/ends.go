@@ -23,7 +23,7 @@ const (
 	advancing
 )
 
-// A verdict on a process is its chance, and words for that which follow "which".
+// A verdict is a process's chance, and what it is doing. That completes "It is held by git, which".
 type verdict struct {
 	chance chance
 	doing  string

@@ -198,7 +198,7 @@ func (e *examination) explainHolder() []*finding {
 	return []*finding{f}
 }
 
-// explainPrograms calls a holder idle only if all of its programs are.
+// explainPrograms says what the programs of one turn are doing. It calls the holder idle only if all of them are.
 func (e *examination) explainPrograms(programs []*examined) (findings []*finding) {
 	var firstIdle *finding
 	for _, p := range programs {

@@ -21,7 +21,7 @@ var (
 	possiblyAsks = lazyPattern(`(?i)[^\pL\pN.!…]$|\b(` + requestWords + `)\b`)
 )
 
-// lazyPattern keeps compiling out of the start of every hook and keeper.
+// lazyPattern compiles a pattern at its first use. Every hook runs this binary, and must not pay for that as it starts.
 func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
@@ -30,7 +30,7 @@ func asks(line string) bool {
 	return surelyAsks().MatchString(line) || (possiblyAsks().MatchString(line) && !barePrompt().MatchString(line))
 }
 
-// asksAndIsNoPrompt is for a line that a shell may have printed.
+// asksAndIsNoPrompt reports whether a line is surely a question. It is stricter than asks, for a line that may be a shell's prompt.
 func asksAndIsNoPrompt(line string) bool {
 	return surelyAsks().MatchString(line) && !shellPrompt().MatchString(line)
 }
@@ -63,7 +63,7 @@ func (e *examination) wantsInput(p *examined, process *inspect.Process) bool {
 	return needed || (p.line != "" && !barePrompt().MatchString(p.line))
 }
 
-// listenerAsks goes by the screen, since a process that polls may await anything.
+// listenerAsks reports whether a process that polls its terminal wants an answer. It may await anything, so this goes by the screen.
 func (e *examination) listenerAsks(p *examined, process *inspect.Process) bool {
 	switch {
 	case !process.Leaf() || len(e.tree.Ports(process)) > 0:

@@ -200,6 +200,7 @@ func (w *Watcher) Run(ctx context.Context, subject Subject) {
 			continue
 		}
 		now := w.symptoms(facts)
+		// The settings are read anew only when there is something new to time.
 		sameTurns := maps.EqualFunc(now.turns, last.turns, func(_, _ silence) bool { return true })
 		if !sameTurns || now.certain != last.certain {
 			if loaded, err := config.Load(w.opts.ConfigFile); err == nil { // Every command reports a broken one.

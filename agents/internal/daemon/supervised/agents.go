@@ -30,7 +30,7 @@ type agent struct {
 	// unseen means that it has finished something since the operator last looked.
 	unseen bool
 	mail   mailbox
-	// draft is nil unless it has one. moving means that it is being given that, or losing it.
+	// draft is nil for an agent that works in the checkout. moving means that it is just getting or losing a draft.
 	draft  *draft
 	moving bool
 }
@@ -39,8 +39,8 @@ func newAgent(stored ledger.Agent) *agent {
 	return &agent{Agent: stored, handle: workspace.NewAgent(stored.Name)}
 }
 
-// reads reports whether it can write nothing, not even a draft, and so has no turns.
-func (a *agent) reads() bool { return !a.Detached && a.Mode == workspace.ReadOnly && !a.Draft }
+// onlyReads reports whether the agent can write nothing, not even a draft, and so has no turns.
+func (a *agent) onlyReads() bool { return !a.Detached && a.Mode == workspace.ReadOnly && !a.Draft }
 
 func (a *agent) stillMoving() error {
 	return wire.Refused.Withf("the draft of %s is being made or removed: try again in a moment", a.Name)
@@ -90,7 +90,7 @@ func (as *Agents) byName(name string) *agent {
 	return nil
 }
 
-// stored returns the zero Agent for the operator.
+// stored returns what the ledger has of the named agent. For the operator, or an unknown name, that is the zero Agent.
 func (as *Agents) stored(name string) ledger.Agent {
 	if a := as.byName(name); a != nil {
 		return a.Agent
@@ -163,15 +163,22 @@ func (as *Agents) Attach(ctx context.Context, name string, opts control.AttachOp
 		if err := cmp.Or(s.Drafts.checkSettings(to, opts), s.gates.checkShell(to)); err != nil {
 			return err
 		}
-		err := phrase.CheckRoom(len(as.attached()), maxAgents, "agents", "detach one with `baton detach "+s.Name+" AGENT`")
-		if err != nil && a.Detached {
-			return err
+		if a.Detached { // An agent that is attached already has its place.
+			fix := "detach one with `baton detach " + s.Name + " AGENT`"
+			if err := phrase.CheckRoom(len(as.attached()), maxAgents, "agents", fix); err != nil {
+				return err
+			}
 		}
+		var err error
 		switch {
 		case opts.Launch != nil:
 			err = as.setAndLaunch(ctx, a, to, opts)
 		case to.Draft != a.Draft:
-			err = s.Drafts.move(ctx, a, to, *cmp.Or(opts.Env, new([]string)))
+			var env []string
+			if opts.Env != nil {
+				env = *opts.Env
+			}
+			err = s.Drafts.move(ctx, a, to, env)
 		default:
 			err = as.set(ctx, a, to)
 		}
@@ -201,7 +208,9 @@ func (as *Agents) checkAttachment(name string, opts control.AttachOptions) error
 
 // attachment returns an agent as opts leave it.
 func attachment(a ledger.Agent, opts control.AttachOptions) ledger.Agent {
-	a.Detached, a.Mode, a.Profile = false, cmp.Or(opts.Mode, a.Mode, workspace.ReadWrite), cmp.Or(opts.Profile, a.Profile)
+	a.Detached = false
+	a.Mode = cmp.Or(opts.Mode, a.Mode, workspace.ReadWrite)
+	a.Profile = cmp.Or(opts.Profile, a.Profile)
 	if opts.Gate != nil {
 		a.NoGate = !*opts.Gate
 	}
@@ -211,23 +220,23 @@ func attachment(a ledger.Agent, opts control.AttachOptions) ledger.Agent {
 	return a
 }
 
-// setAndLaunch tries the launch out first, so that a refusal changes nothing.
+// setAndLaunch gives an agent new settings, and opens its pane. It tries the launch out first, so that a refusal changes nothing.
 func (as *Agents) setAndLaunch(ctx context.Context, a *agent, to ledger.Agent, opts control.AttachOptions) error {
 	panes := &as.s.Panes
 	open := opening{Pane: ledger.Pane{Name: a.Name, Agent: a.Name}, launch: panes.adapt(*opts.Launch)}
 	if opts.Profile != "" || len(open.launch.Args) == 0 {
 		open.Profile = to.Profile
 	}
-	err := panes.checkFree(open)
-	if err == nil {
-		err = panes.rehearse(ctx, open, to)
+	if err := panes.checkFree(open); err != nil {
+		return err
 	}
-	if err == nil {
-		err = as.set(ctx, a, to)
+	if err := panes.rehearse(ctx, open, to); err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = panes.open(ctx, open)
+	if err := as.set(ctx, a, to); err != nil {
+		return err
 	}
+	_, err := panes.open(ctx, open)
 	return err
 }
 
@@ -249,6 +258,7 @@ func (as *Agents) set(ctx context.Context, a *agent, to ledger.Agent) error {
 	return as.s.Drafts.arrange(ctx, a, to, func(to ledger.Agent) error { return as.store(ctx, a, to) })
 }
 
+// store is set for an agent whose draft has been arranged: it saves the settings, logs them, and puts them in force.
 func (as *Agents) store(ctx context.Context, a *agent, to ledger.Agent) error {
 	s := as.s
 	to.Session = a.Session
@@ -294,11 +304,12 @@ func (as *Agents) store(ctx context.Context, a *agent, to ledger.Agent) error {
 func (as *Agents) enforce(ctx context.Context, a *agent, reason string) (err error) {
 	s := as.s
 	var ending []*liveTurn
-	if a.Detached || a.reads() {
+	if a.Detached || a.onlyReads() {
 		ending = slices.DeleteFunc(s.Turns.every(), func(t *liveTurn) bool { return t.agent != a.Name })
 		s.Turns.revoke(reason, func(t *liveTurn) bool { return t.agent == a.Name })
 	}
-	// The workspace must not wait for those turns, since their hooks need the mutex.
+	// The workspace would wait for those turns to end, but their hooks need the mutex. A cancelled
+	// context has it make the change and return at once, and awaitRelease does the waiting.
 	impatient, cancel := context.WithCancel(ctx)
 	cancel()
 	if a.Detached {

@@ -36,7 +36,8 @@ func OriginOf(ctx context.Context) Origin {
 // mistakes, not against a program that sets out to get around it.
 type Caller struct {
 	agent string
-	// program is the agent's that the caller runs under, and between the processes in between.
+	// program is the nearest program of an agent's above the caller, or nil for the operator.
+	// between has the pids from the caller up to that program's keeper.
 	program *program
 	between []int
 	// above is every program that it runs under, in any sandbox, the outermost first.
@@ -58,7 +59,8 @@ func (shared *Shared) Identify(ancestors []int) (caller Caller) {
 	return caller
 }
 
-// Is reports whether the caller is that guest's agent. Anything less would pass for the operator.
+// Is reports whether the caller runs as that guest's agent. A guest's process that does not must be
+// refused, since it would count as the operator.
 func (c Caller) Is(guest launch.Guest) bool {
 	return c.program != nil && c.program.s.Name == guest.Sandbox && c.agent == guest.Agent
 }
@@ -69,7 +71,7 @@ func (c Caller) InProgram() bool { return len(c.above) > 0 }
 // RequireOperator refuses an agent. action completes "only the operator can". It takes no mutex.
 func (c Caller) RequireOperator(action string) error { return c.require(nil, "", action) }
 
-// require admits the operator, and the named agent of s.
+// require admits the operator, and the named agent of s. It refuses anybody else, and logs that.
 func (c Caller) require(s *Sandbox, agent, action string) error {
 	if c.program == nil || (c.program.s == s && c.agent == agent) {
 		return nil
@@ -84,8 +86,8 @@ func refuse(log *journal.Journal, agent, action, reason string, err error) error
 	return err
 }
 
-// speaks notes that the processes between the caller and its keeper are the agent itself.
-func (c Caller) speaks() { c.program.gate.self = c.between }
+// noteOwnProcesses notes that the processes between the caller and its keeper are the agent itself.
+func (c Caller) noteOwnProcesses() { c.program.gate.self = c.between }
 
 // inside reports whether the caller acts within the holder's turn. holder may be nil.
 func (c Caller) inside(holder *liveTurn) bool {

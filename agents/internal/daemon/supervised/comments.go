@@ -124,22 +124,13 @@ func (cs *Comments) Send(ctx context.Context, opts control.SendCommentsOptions) 
 		if len(all) == 0 {
 			return wire.Refused.Withf("%s has no unsent comments: make one with `baton comment %[1]s`", cs.s.Name)
 		}
-		var authors []string
-		for _, c := range all {
-			if c.Agent != "" && !slices.Contains(authors, c.Agent) {
-				authors = append(authors, c.Agent)
-			}
-		}
-		switch {
-		case opts.Agent != "":
-			authors = []string{opts.Agent}
-		case len(authors) == 0:
-			return wire.Invalid.With("no agent has changed the files with comments: name the agent that is to get them")
-		case len(authors) > 1:
-			return wire.Invalid.Withf("the comments are on the work of %s: name the agent that is to get them", phrase.List(authors))
+		recipient, err := recipientOf(all, opts.Agent)
+		if err != nil {
+			return err
 		}
 		owner := all[0].Draft
-		all = slices.DeleteFunc(all, func(c ledger.Comment) bool { return c.Draft != authors[0] && cs.s.Drafts.holdsWork(c.Draft) })
+		inAnothersDraft := func(c ledger.Comment) bool { return c.Draft != recipient && cs.s.Drafts.holdsWork(c.Draft) }
+		all = slices.DeleteFunc(all, inAnothersDraft)
 		if len(all) == 0 {
 			return wire.Refused.Withf("the comments are on work that only the draft of %s has: send them to %[1]s, or land that first", owner)
 		}
@@ -149,13 +140,33 @@ func (cs *Comments) Send(ctx context.Context, opts control.SendCommentsOptions) 
 		}
 		text := review.Comments(cs.located(ctx, all...), note)
 		defer cs.s.lock()()
-		queued, err := cs.s.Prompts.queue(authors, text, ids...)
+		queued, err := cs.s.Prompts.queue([]string{recipient}, text, ids...)
 		if err == nil {
 			sent = queued[0]
 		}
 		return err
 	})
 	return sent, err
+}
+
+// recipientOf returns the named agent, or with no name the one agent whose work the comments are on.
+func recipientOf(comments []ledger.Comment, named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	var authors []string
+	for _, c := range comments {
+		if c.Agent != "" && !slices.Contains(authors, c.Agent) {
+			authors = append(authors, c.Agent)
+		}
+	}
+	switch len(authors) {
+	case 0:
+		return "", wire.Invalid.With("no agent has changed the files with comments: name the agent that is to get them")
+	case 1:
+		return authors[0], nil
+	}
+	return "", wire.Invalid.Withf("the comments are on the work of %s: name the agent that is to get them", phrase.List(authors))
 }
 
 // Locate finds an excerpt in its file as that is now.
@@ -167,6 +178,7 @@ func (cs *Comments) Locate(ctx context.Context, lines control.Excerpt) (control.
 	return cs.located(ctx, anchored)[0].Now, nil
 }
 
+// edit calls change with all the comments, while nobody else can change them.
 func (cs *Comments) edit(change func(all []ledger.Comment) error) error {
 	cs.editing.Lock()
 	defer cs.editing.Unlock()
@@ -193,14 +205,16 @@ func viewsOf(comments []ledger.Comment) []control.Comment {
 	return views
 }
 
-// anchor returns a comment with no text yet.
+// anchor returns a comment with no text yet: it quotes the excerpt's lines unless they may be secret,
+// notes how to find them again, and names the agent that wrote them.
 func (cs *Comments) anchor(ctx context.Context, on control.Excerpt) (c ledger.Comment, _ error) {
 	s := cs.s
 	if err := review.Check(on); err != nil {
 		return c, err
 	}
 	name := phrase.Command(on.Path)
-	if on.Path = s.recorder.Relative(on.Path); !filepath.IsLocal(on.Path) {
+	on.Path = s.recorder.Relative(on.Path)
+	if !filepath.IsLocal(on.Path) {
 		return c, wire.Invalid.Withf("%s is no file in the workspace: give a path as `baton diff %s` shows it", name, s.Name)
 	}
 	origin, err := s.recorder.OriginOf(on.Path, on.Turn)
@@ -297,7 +311,7 @@ func readLines(ctx context.Context, files sandbox.FS, at string) ([]string, erro
 	return review.Split(content.String()), nil
 }
 
-// located describes comments, of which those on one file are together.
+// located describes comments, each with where its lines are now. Neighbours on the same file share one reading of it.
 func (cs *Comments) located(ctx context.Context, comments ...ledger.Comment) []control.Comment {
 	views := viewsOf(comments)
 	var file []string
@@ -305,7 +319,7 @@ func (cs *Comments) located(ctx context.Context, comments ...ledger.Comment) []c
 	for i, c := range comments {
 		if i == 0 || c.Path != comments[i-1].Path || c.Draft != comments[i-1].Draft {
 			missing, read = false, false
-			// They stay unknown in a sandbox that has stopped.
+			// This fails in a sandbox that has stopped, where the lines then count as unknown.
 			_ = cs.withPresentFiles(c.Draft, func(files sandbox.FS) (err error) {
 				file, err = readLines(ctx, files, c.Path)
 				missing, read = errors.Is(err, fs.ErrNotExist), err == nil

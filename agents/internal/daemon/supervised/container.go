@@ -19,7 +19,7 @@ const (
 	signalRetry    = 2 * time.Second
 )
 
-// signalInContainer does nothing for a program that is not in one. For any other it lets go of the mutex.
+// signalInContainer sends a signal to the program itself, and lets go of the mutex meanwhile. It does nothing outside a container.
 func (p *program) signalInContainer(signal syscall.Signal) error {
 	live := p.s.live
 	if live == nil {
@@ -65,8 +65,11 @@ func (s *Sandbox) Knock(ctx context.Context) {
 // matchInContainer does to the program what its keeper has done to the relay, before anybody hears of that.
 func (p *program) matchInContainer(next keeper.Status) {
 	var err error
-	switch last := p.status; {
-	case next.Done && !last.Done && (next.Unseen || (next.Cause != "" && next.PID != 0)):
+	last := p.status
+	// The program may outlive a relay that has not seen it exit, or that the keeper has ended.
+	mayRunOn := next.Unseen || (next.Cause != "" && next.PID != 0)
+	switch {
+	case next.Done && !last.Done && mayRunOn:
 		p.endInContainer()
 	case next.Done:
 	case next.Paused && !last.Paused:

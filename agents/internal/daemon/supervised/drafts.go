@@ -24,7 +24,7 @@ const maxDraftPaths = 200
 // Drafts is the operator's way to the drafts of a sandbox's agents.
 type Drafts struct{ s *Sandbox }
 
-// A draft is an agent's, as the supervisor follows it. The library does the work on its files.
+// A draft is an agent's private view of the workspace, as the supervisor follows it. Package workspace does the work on its files.
 //
 // The agent's prompts and commands are turns at the draft's own lock. One that ends well is followed by a landing,
 // which is a turn at the workspace's.
@@ -35,9 +35,10 @@ type draft struct {
 	// handle is nil while the sandbox is stopped, or if the draft could not be opened, which problem then explains.
 	handle  *workspace.Draft
 	problem error
-	// work is as of the latest look. looks counts those that have begun, and seen is the number of that one.
-	work        workspace.Work
-	looks, seen int
+	// work is what the draft held at the latest look. Looks can overlap, so they are numbered as they
+	// begin, and workFromLook keeps a slow one from replacing the result of a later one.
+	work                     workspace.Work
+	looksBegun, workFromLook int
 	sighting
 
 	// landing is set from the end of the work until the landing has its verdict.
@@ -86,7 +87,7 @@ func (ds *Drafts) all() (all []*draft) {
 	return all
 }
 
-// of returns nil for the operator, and for an agent with no draft.
+// of returns the named agent's draft. It returns nil for the operator, and for an agent with no draft.
 func (ds *Drafts) of(name string) *draft {
 	if a := ds.s.Agents.byName(name); a != nil {
 		return a.draft
@@ -185,21 +186,21 @@ func (d *draft) look(ctx context.Context) (err error) {
 	if handle == nil {
 		return d.checkOpen()
 	}
-	d.looks++
+	d.looksBegun++
 	d.lookedAt, d.stale = time.Now(), false
-	number := d.looks
+	number := d.looksBegun
 	var work workspace.Work
 	d.s.aside(func() { work, err = handle.Work(ctx) })
-	if err == nil && number > d.seen {
-		d.see(work, number)
+	if err == nil && number > d.workFromLook {
+		d.applyLook(work, number)
 	}
 	return err
 }
 
-// see takes in what the look with that number has found.
-func (d *draft) see(work workspace.Work, number int) {
+// applyLook takes in what the look with that number has found.
+func (d *draft) applyLook(work workspace.Work, number int) {
 	was := d.Draft
-	d.work, d.seen, d.DraftWork = work, number, sumUp(work)
+	d.work, d.workFromLook, d.DraftWork = work, number, sumUp(work)
 	d.noteWork(was.DraftWork)
 	d.forgetIfClean()
 	if !reflect.DeepEqual(was, d.Draft) {
@@ -250,6 +251,7 @@ func (d *draft) line() line {
 // working reports whether the agent has or awaits a turn in the draft.
 func (d *draft) working() bool { return d.rerunning || len(d.line().all()) > 0 }
 
+// busy reports whether a turn in the draft or a landing is waiting or under way.
 func (d *draft) busy() bool { return d.working() || d.landing != nil }
 
 // programs returns those that have processes in the draft, the operator's too.
@@ -292,7 +294,7 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 	if err != nil {
 		return dropped, err
 	}
-	waited := d.landing != nil
+	wasInLine := d.landing != nil
 	d.landing.withdraw("the operator discards work first")
 	handle := d.handle
 	err = d.occupy(func() (err error) {
@@ -306,7 +308,7 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 		return dropped, d.explain(err)
 	}
 	d.dropSentBack() // The operator has taken the matter in hand.
-	if (waited || len(d.prompts) > 0) && !d.busy() {
+	if (wasInLine || len(d.prompts) > 0) && !d.busy() {
 		d.conclude(verdict{outcome: control.OutcomeRevoked, reason: "the operator discarded its work"})
 	}
 	if kept := cmp.Or(dropped.Patch, dropped.Copies, dropped.Commits); kept != "" {
@@ -317,7 +319,7 @@ func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dro
 	return dropped, nil
 }
 
-// explain gives the library's errors their class, and their fix.
+// explain turns an error of package workspace into one with a wire class, and with the command that mends it.
 func (d *draft) explain(err error) error {
 	name := d.s.Name
 	switch {
@@ -334,7 +336,7 @@ func (d *draft) explain(err error) error {
 	return d.s.explain(err)
 }
 
-// describe returns nil for no draft.
+// describe returns the draft as a client sees it, or nil if d is nil.
 func (d *draft) describe() *control.Draft {
 	if d == nil {
 		return nil

@@ -108,6 +108,7 @@ func (ds *Drafts) checkSwitchable(a *agent) error {
 	return nil
 }
 
+// give makes a draft for an agent that has none, chooses its ports, and then calls store.
 func (ds *Drafts) give(ctx context.Context, a *agent, to ledger.Agent, store func(ledger.Agent) error) error {
 	s := ds.s
 	if err := ds.checkSwitchable(a); err != nil {
@@ -133,6 +134,7 @@ func (ds *Drafts) give(ctx context.Context, a *agent, to ledger.Agent, store fun
 	return err
 }
 
+// takeAway removes a draft that holds no work, and then calls store.
 func (d *draft) takeAway(ctx context.Context, store func() error) error {
 	s, a, handle := d.s, d.agent, d.handle
 	if err := s.Drafts.checkSwitchable(a); err != nil {
@@ -140,7 +142,7 @@ func (d *draft) takeAway(ctx context.Context, store func() error) error {
 	}
 	a.moving = true
 	defer func() { a.moving = false }()
-	if err := d.empty(ctx, "take its draft away"); err != nil {
+	if err := d.ensureNoWork(ctx, "take its draft away"); err != nil {
 		return err
 	}
 	if err := d.occupy(func() error { return s.unlocked(func() error { return handle.Remove(ctx) }) }); err != nil {
@@ -151,16 +153,16 @@ func (d *draft) takeAway(ctx context.Context, store func() error) error {
 	return store()
 }
 
-// changeMode keeps a reader's scratch work from landing, and a writer's work from being reset.
+// changeMode calls store once the draft holds no work. Otherwise a reader's scratch work would land, or a writer's work be reset.
 func (d *draft) changeMode(ctx context.Context, store func() error) error {
-	if err := d.empty(ctx, "change its mode"); err != nil {
+	if err := d.ensureNoWork(ctx, "change its mode"); err != nil {
 		return err
 	}
 	return store()
 }
 
-// empty returns nil once the draft holds nothing that could land. It drops a reader's work, and refuses a writer's.
-func (d *draft) empty(ctx context.Context, action string) error {
+// ensureNoWork returns nil once the draft holds nothing that could land. It drops a reader's work, and refuses a writer's.
+func (d *draft) ensureNoWork(ctx context.Context, action string) error {
 	if err := d.awaitIdle(ctx, action); err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ func (ds *Drafts) Land(ctx context.Context, name string, asked wire.Land, send f
 	if err != nil {
 		return control.Landed{}, err
 	}
-	order := landingOrder{asked: &asked, replaces: d.landing != nil && d.landing.asked == nil}
+	automaticWaits := d.landing != nil && d.landing.asked == nil
+	order := landingOrder{asked: &asked, replaces: automaticWaits}
 	d.landing.withdraw("the operator lands it instead")
 	l := d.land(order)
 	if err := d.follow(ctx, send, func() bool { return d.landing != l }); err != nil {
@@ -76,7 +77,8 @@ func (d *draft) awaitVerdict(ctx context.Context, t *liveTurn, v *verdict, patie
 	}
 	// A takeover puts a landing back in line, and a later prompt withdraws it. So either can happen long after the time is up.
 	heldUp := func() bool { return d.landing == nil || (d.landing.inLine() && d.landing.turn.place().Position > 0) }
-	if err := d.follow(ctx, send, func() bool { return v.given() || (late && heldUp()) }); err != nil || v.given() {
+	over := func() bool { return v.given() || (late && heldUp()) }
+	if err := d.follow(ctx, send, over); err != nil || v.given() {
 		return err
 	}
 	if l := d.landing; l.followsFrom(t) {
@@ -98,20 +100,19 @@ func (p *program) settlesSoon() bool {
 // under an earlier supervisor.
 func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, send func(wire.RunNews) error) error {
 	s := d.s
-	if t == nil {
-		s.await(ctx, func() bool { return !d.occupied })
-	}
-	if t == nil && !d.busy() {
-		if d.Unlanded() && !d.Due {
-			return wire.Refused.Withf("nothing has landed, since the supervisor ended meanwhile: run `baton land %s %s`", s.Name, d.Agent)
-		}
-		return nil
-	}
 	var v *verdict
 	if t != nil {
 		v = t.verdict
 	} else {
-		v = d.nextVerdict()
+		s.await(ctx, func() bool { return !d.occupied })
+		switch {
+		case d.busy():
+			v = d.nextVerdict()
+		case d.Unlanded() && !d.Due:
+			return wire.Refused.Withf("nothing has landed, since the supervisor ended meanwhile: run `baton land %s %s`", s.Name, d.Agent)
+		default:
+			return nil
+		}
 	}
 	err := d.awaitVerdict(ctx, t, v, asked.MaxWait, func(place control.Place) error {
 		return send(wire.RunNews{Position: place.Position, Holder: place.Holder, Drafting: true})

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// Of a check's output, checkCapture bytes are read at its two ends, and the last checkLines lines kept, within checkBytes.
-	checkCapture           = 64 << 10
+	// checkCapture is how many bytes of a check's output are captured, from its start and its end.
+	checkCapture = 64 << 10
+	// The agent and the user are shown the last checkLines lines of that, cut to checkBytes.
 	checkLines, checkBytes = 60, 6 << 10
 	// callerPatience is how long the caller of a command gets to find a new supervisor, and so to bring the check's environment.
 	callerPatience = 2 * time.Second
@@ -84,11 +85,15 @@ func (l *landing) check(ctx context.Context) error {
 	default:
 		return nil
 	}
-	s.aside(func() { failure.Output = endOfOutput(environ.Mask(prompt.FromOutput(output.Finish()), env)) })
+	s.aside(func() {
+		text := prompt.FromOutput(output.Finish())
+		failure.Output = endOfOutput(environ.Mask(text, env))
+	})
 	return failure
 }
 
-// checkEnv is the operator's, or else that of the agent's latest program. It is nil if that ran under an earlier supervisor, and is gone.
+// checkEnv returns the environment for the check: the operator's if they asked for the landing, and otherwise that of
+// the agent's latest program. It is nil if that ran under an earlier supervisor, and is gone.
 func (l *landing) checkEnv() []string {
 	if l.asked != nil && len(l.asked.Env) > 0 {
 		return l.asked.Env
@@ -102,7 +107,8 @@ func (ds *Drafts) noteProgram(p *program, request launch.Request) {
 		if request.Draft == nil || d.handle != request.Draft {
 			continue
 		}
-		if p.Draft = d.Agent; p.Agent == d.Agent {
+		p.Draft = d.Agent
+		if p.Agent == d.Agent { // The environment of a visit is the operator's, and not for the check.
 			d.env = append([]string{}, request.Env...)
 		}
 	}

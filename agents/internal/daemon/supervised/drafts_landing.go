@@ -19,7 +19,7 @@ type landingOrder struct {
 	author *liveTurn
 	// asked is nil unless the operator has asked for it.
 	asked *wire.Land
-	// replaces means that it has taken the place of one that was in line by itself.
+	// replaces means that the operator's request has taken the place of an automatic landing that was in line.
 	replaces bool
 }
 
@@ -32,7 +32,7 @@ type landing struct {
 	turn *liveTurn
 	// running means that the library is at work on it, and checking that its check is.
 	running, checking bool
-	// asSeen means that it brings just what the look at the end of the work found, with no check that could leave more.
+	// asSeen means that it lands exactly what the look at the end of the agent's turn found. A check could add to that.
 	asSeen bool
 	// again means that it has only made way for the operator, and goes back in line.
 	again bool
@@ -58,7 +58,8 @@ func (d *draft) land(order landingOrder) *landing {
 
 // landIfDue lands finished work that nothing else is going to: after a crash, or when it no longer needs a review.
 func (d *draft) landIfDue() {
-	if d.Due && d.agent.Land == control.LandAuto && !d.agent.Detached && d.handle != nil && !d.busy() && !d.occupied {
+	wanted := d.Due && d.agent.Land == control.LandAuto && !d.agent.Detached
+	if wanted && d.handle != nil && !d.busy() && !d.occupied {
 		d.land(landingOrder{})
 	}
 }
@@ -69,7 +70,8 @@ func (l *landing) enqueue() {
 	if asked.command+asked.prompt == "" {
 		asked.command = "land its draft"
 	}
-	if l.failure = s.checkRunning(); l.failure == nil {
+	l.failure = s.checkRunning()
+	if l.failure == nil {
 		l.turn, l.failure = s.Turns.enqueue(asked, func() (*workspace.Turn, error) { return d.handle.EnqueueLanding(forever) })
 	}
 	if l.failure != nil {
@@ -105,7 +107,7 @@ func (l *landing) giveUp(outcome control.Outcome, reason string) {
 	}
 }
 
-// carryOut does the work in which a landing's turn differs from others, and reports whether work is such.
+// carryOut does a piece of work that differs for a landing's turn. It reports false for any that is done as usual.
 func (l *landing) carryOut(ctx context.Context, work turn.Work) bool {
 	s, t := l.d.s, l.turn
 	switch work {
@@ -126,7 +128,7 @@ func (l *landing) carryOut(ctx context.Context, work turn.Work) bool {
 	return true
 }
 
-// apply is carryOut for effects.
+// apply carries out an effect that differs for a landing's turn. It reports false for any that is carried out as usual.
 func (l *landing) apply(effect turn.Effect) bool {
 	switch effect {
 	case turn.StartCommands:
@@ -177,6 +179,7 @@ func (l *landing) start() {
 	}()
 }
 
+// landingTag is what the draft stores with a landing, so that after a crash it can be matched with its turn.
 func landingTag(turnID int64) string { return strconv.FormatInt(turnID, 10) }
 
 // approve numbers the turn, now that the draft has merged, and runs the check. It takes the mutex.
@@ -193,7 +196,7 @@ func (l *landing) approve(ctx context.Context, _ workspace.Landing) error {
 	return l.check(ctx)
 }
 
-// turnEnded follows the end of the landing's turn.
+// turnEnded records the end of the landing's turn. The landing then gets its verdict, or goes back in line.
 func (l *landing) turnEnded() {
 	s, t := l.d.s, l.turn
 	outcome, reason := t.Outcome(), t.Reason()
@@ -209,7 +212,7 @@ func (l *landing) turnEnded() {
 		s.journal.Logf(control.EventTurnCancelled, t.agent, "left the line: %s", reason)
 	}
 	switch {
-	case l.d.landing != l:
+	case l.d.landing != l: // It was withdrawn.
 	case l.again:
 		l.again, l.turn = false, nil
 		l.enqueue()

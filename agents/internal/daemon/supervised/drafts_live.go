@@ -25,11 +25,11 @@ const (
 	showPatience = 2 * time.Second
 )
 
-// A sighting is what the looks at a draft leave for the next.
+// A sighting is what the looks at a draft remember, to time the next one and to tell what is new.
 type sighting struct {
 	// lookedAt is when the latest look began, and changedAt when one last found a difference.
 	lookedAt, changedAt time.Time
-	// stale means that a program has ended in the draft since, in no turn.
+	// stale asks for a look at once, as when a program with no turn has ended in the draft.
 	stale bool
 	// changed has the paths that are to land, and overlaps those of them that another draft has too.
 	changed  map[string]bool
@@ -38,7 +38,7 @@ type sighting struct {
 
 // writesUnannounced reports whether the program may change its draft with no turn to tell of that.
 func (p *program) writesUnannounced() bool {
-	return p.Over || p.hooks.undoes || (p.turn == nil && !p.pane.takesPromptsOf(p.Agent))
+	return p.Over || p.hooks.undoShown || (p.turn == nil && !p.pane.takesPromptsOf(p.Agent))
 }
 
 // changing reports whether the draft may hold more than the latest look has found.
@@ -52,6 +52,7 @@ func (d *draft) changing() bool {
 	return d.stale || slices.ContainsFunc(d.programs(), (*program).writesUnannounced)
 }
 
+// nextLook returns when a draft that is changing is due for a look. The longer it has been quiet, the later that is.
 func (d *draft) nextLook() time.Time {
 	changedAt := d.changedAt
 	if t := d.line().holder; t != nil && t.startedAt().After(changedAt) {
@@ -63,7 +64,8 @@ func (d *draft) nextLook() time.Time {
 	case d.lookedAt.Before(changedAt):
 		return changedAt.Add(firstRelook)
 	}
-	return d.lookedAt.Add(min(max(d.lookedAt.Sub(changedAt), firstRelook), lastRelook))
+	quiet := d.lookedAt.Sub(changedAt)
+	return d.lookedAt.Add(min(max(quiet, firstRelook), lastRelook))
 }
 
 func (ds *Drafts) changing() []*draft {
@@ -96,7 +98,7 @@ func (ds *Drafts) Refresh(ctx context.Context) {
 		// Any editor can open a cooperative draft.
 		if d.changing() || (d.cooperative() && !d.busy() && !d.occupied) {
 			looks.Go(s.locked(func() {
-				if d.look(ctx) != nil && ctx.Err() != nil { // The watch has more time.
+				if d.look(ctx) != nil && ctx.Err() != nil { // It has run out of time, so it is left to watch, which has no limit.
 					d.stale = true
 					s.journal.Touch()
 				}
@@ -106,7 +108,7 @@ func (ds *Drafts) Refresh(ctx context.Context) {
 	s.aside(looks.Wait)
 }
 
-// programEnded has the draft looked at, which the end of a turn sees to by itself. d may be nil.
+// programEnded asks for a look at the draft, unless the program had a turn, whose end takes one. d may be nil.
 func (d *draft) programEnded(p *program) {
 	if d != nil && p.turn == nil {
 		d.stale = true
@@ -130,6 +132,7 @@ func (d *draft) noteWork(was ledger.DraftWork) {
 	}
 }
 
+// notePrivate tells the user of the ignored paths that the draft has changed, but for those that are known already.
 func (d *draft) notePrivate(known []string) {
 	var files, folders []string
 	for _, path := range d.Private {
@@ -142,19 +145,19 @@ func (d *draft) notePrivate(known []string) {
 		}
 	}
 	if len(files) > 0 {
-		d.tell(fmt.Sprintf("changed %s in its draft. An ignored file lands only if it is named: `baton land %s %s --path %s`",
+		d.logDeed(fmt.Sprintf("changed %s in its draft. An ignored file lands only if it is named: `baton land %s %s --path %s`",
 			phrase.List(files), d.s.Name, d.Agent, phrase.Command(files[0])))
 	}
 	if len(folders) > 0 {
 		const never = "An ignored folder never lands: if it installed something, do that in the checkout too"
-		d.tell(fmt.Sprintf("changed %s in its draft. %s", phrase.List(folders), never))
+		d.logDeed(fmt.Sprintf("changed %s in its draft. %s", phrase.List(folders), never))
 	}
 }
 
 func isFolder(path string) bool { return strings.HasSuffix(path, "/") }
 
-// tell logs what the agent has done, and keeps that for whoever waits for its command.
-func (d *draft) tell(deed string) {
+// logDeed logs what the agent has done, and keeps that for whoever waits for its command.
+func (d *draft) logDeed(deed string) {
 	d.s.journal.Logf(control.EventDraft, d.Agent, "%s", deed)
 	if t := d.line().holder; t != nil {
 		t.notes = append(t.notes, d.Agent+" "+deed)
@@ -166,14 +169,18 @@ func (d *draft) noteOverlaps(stored []string) {
 	known := d.changed
 	d.changed = map[string]bool{}
 	for _, change := range d.work.Changes {
-		if !isFolder(change.Path) { // Two of one name never conflict.
+		if !isFolder(change.Path) { // Two folders of one name never conflict.
 			d.changed[change.Path] = true
 		}
 	}
 	drafts, paths := d.s.Drafts.all(), slices.Sorted(maps.Keys(d.changed))
 	for _, other := range drafts {
+		if other == d {
+			continue
+		}
 		shared := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-			return other == d || !other.changed[path] || known[path] || (known == nil && slices.Contains(stored, path))
+			changedBefore := known[path] || (known == nil && slices.Contains(stored, path))
+			return changedBefore || !other.changed[path]
 		})
 		if len(shared) > 0 {
 			d.s.journal.Logf(control.EventOverlap, d.Agent, "is changing %s, as %s is in its own draft", phrase.List(shared), other.Agent)

@@ -53,7 +53,7 @@ func (ds *Drafts) move(ctx context.Context, a *agent, to ledger.Agent, env []str
 		}
 	}
 	if err == nil && a.draft != nil && a.draft.handle != nil && len(openings) > 0 {
-		err = a.draft.empty(ctx, "take its draft away")
+		err = a.draft.ensureNoWork(ctx, "take its draft away")
 	}
 	if err == nil { // Much may have happened meanwhile.
 		ds.awaitDelivery(ctx, a)
@@ -67,12 +67,13 @@ func (ds *Drafts) move(ctx context.Context, a *agent, to ledger.Agent, env []str
 	for _, o := range openings {
 		panes = append(panes, s.Panes.byName(o.Name))
 	}
-	if err = ds.vacate(ctx, a, panes); err == nil {
+	err = ds.vacate(ctx, a, panes)
+	if err == nil {
 		err = s.Agents.set(ctx, a, to)
 	}
-	prompted, unknown := s.Prompts.table.AnyOver(a.Name)
+	prompted, readErr := s.Prompts.table.AnyOver(a.Name)
 	for i, o := range openings { // After a failure they go back to where they were.
-		o.unprompted = !prompted && unknown == nil
+		o.unprompted = !prompted && readErr == nil
 		if _, failed := s.Panes.open(ctx, o); failed != nil {
 			err = errors.Join(err, fmt.Errorf("pane %s did not start again: %w: run `baton pane restart %s %[1]s`", o.Name, failed, s.Name))
 		}
@@ -82,6 +83,7 @@ func (ds *Drafts) move(ctx context.Context, a *agent, to ledger.Agent, env []str
 	return err
 }
 
+// delivering reports whether a prompt is being typed at the agent, or has been and is not confirmed yet.
 func (ds *Drafts) delivering(a *agent) bool {
 	sent := func(pr *livePrompt) bool { return pr.Agent == a.Name && pr.State == control.PromptSent }
 	return a.mail.typing || slices.ContainsFunc(ds.s.Prompts.open, sent)
@@ -127,7 +129,7 @@ func (ds *Drafts) planMove(a *agent, env []string) (openings []opening, _ error)
 			return refuse("without an environment for %s, which no supervisor stores: run `baton attach` in a terminal", p.Command)
 		case p.env == nil:
 			openings = append(openings, p.pane.again(env))
-		default: // That has its keys, and says where its conversation is.
+		default: // Its own environment has its API keys, and says where its conversation is stored.
 			openings = append(openings, p.pane.again(p.env))
 		}
 	}
@@ -136,7 +138,7 @@ func (ds *Drafts) planMove(a *agent, env []string) (openings []opening, _ error)
 
 // onlyPromptsWait reports whether all that waits for the turn is prompts that have not begun, and that can be typed again.
 func (t *liveTurn) onlyPromptsWait() bool {
-	prompts := t.s.Prompts.in(t)
+	prompts := t.s.Prompts.inTurn(t)
 	untypable := func(pr *livePrompt) bool {
 		_, err := prompt.Clean(pr.Text)
 		return err != nil
@@ -144,6 +146,7 @@ func (t *liveTurn) onlyPromptsWait() bool {
 	return t.kind == turn.Prompt && len(prompts) > 0 && !slices.ContainsFunc(prompts, untypable)
 }
 
+// howToEnd advises the user on ending the program, for a refusal that it stands in the way of.
 func (p *program) howToEnd() string {
 	switch {
 	case p.Pane != "" && p.s.Panes.byName(p.Pane) == p.pane:
@@ -170,11 +173,11 @@ func (ds *Drafts) vacate(ctx context.Context, a *agent, panes []*Pane) (err erro
 		pn.program.end(reason)
 	}
 	if t := s.Turns.ownedBy(a.Name); t != nil {
-		s.Prompts.requeue(s.Prompts.in(t))
+		s.Prompts.requeue(s.Prompts.inTurn(t))
 	}
 	s.Turns.revoke(reason, func(t *liveTurn) bool { return t.agent == a.Name })
 	for _, pn := range panes {
-		err = cmp.Or(err, pn.empty(ctx, reason))
+		err = cmp.Or(err, pn.endPrograms(ctx, reason))
 	}
 	return err
 }
@@ -185,8 +188,10 @@ func (ps *Prompts) requeue(prompts []*livePrompt) {
 		if p := ps.s.Programs.byKeeper(pr.Keeper); p != nil {
 			p.hooks.prompt = nil
 		}
-		pr.Text, _ = prompt.Clean(pr.Text)
-		pr.State, pr.Keeper, pr.TurnID, pr.turn, pr.heard, pr.ownID = control.PromptQueued, "", 0, nil, "", ""
+		pr.Text, _ = prompt.Clean(pr.Text) // onlyPromptsWait has checked that it can be typed.
+		pr.State, pr.Keeper = control.PromptQueued, ""
+		pr.turn, pr.TurnID = nil, 0
+		pr.heard, pr.ownID = "", ""
 		ps.store(pr)
 	}
 	others := ps.where(func(pr *livePrompt) bool { return !slices.Contains(prompts, pr) })

@@ -72,7 +72,8 @@ func (d *draft) restoreTurns(ctx context.Context, open []ledger.Turn) error {
 	return err
 }
 
-// inherits takes over a prompt that had finished when the last supervisor ended, and reports whether pr is one. d may be nil.
+// inherits reports whether pr had finished when the last supervisor ended, and only waited for its work to land.
+// If so, the draft takes it over. d may be nil.
 func (d *draft) inherits(pr *livePrompt) bool {
 	if d == nil || pr.turn != nil || pr.State != control.PromptRunning {
 		return false

@@ -19,25 +19,27 @@ func (l *landing) fail(v verdict, text string) {
 		pn.screen.Note("[has not landed: " + v.reason + "]")
 	}
 	var sequel string
+	var agentGoesOn bool
 	switch {
 	case l.answersCaller():
-		defer d.conclude(v)
 	case d.working():
-		sequel = "; its next prompt has begun, and is told so"
-		defer d.store()
+		sequel, agentGoesOn = "; its next prompt has begun, and is told so", true
 	case text != "" && d.Tries < maxTries && l.sendBack(text):
-		sequel = "; it is sent back"
-		defer d.store()
+		sequel, agentGoesOn = "; it is sent back", true
 	default:
 		sequel, d.NeedsUser = "; it needs you", true
-		defer d.conclude(v)
 	}
 	d.s.journal.Add(control.Event{
 		Kind: control.EventNotLanded, Agent: d.Agent, Outcome: control.OutcomeFailed, Message: "has not landed: " + v.reason + sequel,
 	})
+	if agentGoesOn { // The verdict waits for its next try.
+		d.store()
+	} else {
+		d.conclude(v)
+	}
 }
 
-// answersCaller reports whether the failure goes to somebody who waits for it, and whose own business it is.
+// answersCaller reports whether the failure is left to the client that waits for this landing, and so is not sent back to the agent.
 func (l *landing) answersCaller() bool {
 	if asked := l.asked; asked != nil { // Whoever picks files or sides is settling it by hand.
 		return len(asked.Paths)+len(asked.KeepDraft)+len(asked.KeepCheckout) > 0 || l.d.Prompt == ""
@@ -115,7 +117,8 @@ func (d *draft) promptEnded(pr *livePrompt) {
 
 // concludeIfStranded answers those who wait for earlier work, if that was left to a turn which has ended before it began.
 func (d *draft) concludeIfStranded(why string) {
-	if (d.awaited == nil && len(d.prompts) == 0) || d.busy() || d.occupied || d.sentBackIsOpen() {
+	somebodyWaits := d.awaited != nil || len(d.prompts) > 0
+	if !somebodyWaits || d.busy() || d.occupied || d.sentBackIsOpen() {
 		return
 	}
 	d.NeedsUser = d.Unlanded()
@@ -125,8 +128,8 @@ func (d *draft) concludeIfStranded(why string) {
 // holds reports whether a prompt is finished, and only waits for its work to land. d may be nil.
 func (d *draft) holds(pr *livePrompt) bool { return d != nil && slices.Contains(d.prompts, pr) }
 
-// waitOf says what such a prompt waits for.
-func (d *draft) waitOf() string {
+// describeWait says what a prompt that the draft holds is waiting for.
+func (d *draft) describeWait() string {
 	switch l := d.landing; {
 	case l.inLine():
 		return fmt.Sprintf("its work waits to land, since %s has the turn", l.turn.place().Holder)

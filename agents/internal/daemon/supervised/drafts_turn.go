@@ -27,12 +27,12 @@ func (d *draft) carryOut(ctx context.Context, t *liveTurn, work turn.Work) error
 	case turn.AwaitCommands:
 		d.s.await(ctx, func() bool { return len(t.commands()) == 0 })
 	case turn.RecordEnd:
-		t.unread = d.look(forever)
+		t.readErr = d.look(forever)
 	}
 	return nil
 }
 
-// apply carries out the effects in which a turn in the draft differs from others, and reports whether that is all of effect.
+// apply carries out an effect that differs for a turn in the draft. It reports false if the usual handling must follow.
 func (d *draft) apply(t *liveTurn, effect turn.Effect) bool {
 	switch effect {
 	case turn.Revoke: // Finished work must land even if the supervisor dies now.
@@ -67,9 +67,11 @@ func (d *draft) prepare(ctx context.Context, t *liveTurn) error {
 
 // label names the work after a turn that begins, unless that only answers what was sent back.
 func (d *draft) label(t *liveTurn) {
-	t.caughtUp, d.Due, d.NeedsUser, d.Reason, d.untoldCheck = true, false, false, "", ""
+	t.caughtUp = true
+	d.Due, d.NeedsUser = false, false
+	d.Reason, d.untoldCheck = "", ""
 	defer d.store()
-	prompts := d.s.Prompts.in(t)
+	prompts := d.s.Prompts.inTurn(t)
 	if d.rerunning || slices.ContainsFunc(prompts, func(pr *livePrompt) bool { return pr.ID == d.SentBack }) {
 		return
 	}
@@ -78,7 +80,8 @@ func (d *draft) label(t *liveTurn) {
 		failure := workspace.CheckError{Line: d.agent.Check, Result: "failed", Output: d.CheckOutput}
 		d.untoldCheck = failure.Prompt()
 	}
-	d.Command, d.Prompt, d.Since, d.Tries, d.SentBack = t.command, t.prompt, t.queuedAt, 0, 0
+	d.Command, d.Prompt, d.Since = t.command, t.prompt, t.queuedAt
+	d.Tries, d.SentBack = 0, 0
 	if d.Prompt == "" && len(prompts) > 0 {
 		d.Command, d.Prompt = "", phrase.Excerpt(prompts[0].Text)
 	}
@@ -182,7 +185,7 @@ func (d *draft) turnEnded(t *liveTurn) {
 		return
 	}
 	t.verdict = d.nextVerdict()
-	d.prompts = append(d.prompts, s.Prompts.in(t)...)
+	d.prompts = append(d.prompts, s.Prompts.inTurn(t)...)
 	message := fmt.Sprintf("ended work in its draft after %v: %s", phrase.Round(time.Since(t.startedAt())), t.Reason())
 	writer := d.agent.Mode == workspace.ReadWrite
 	if d.Files > 0 && writer {
@@ -194,14 +197,17 @@ func (d *draft) turnEnded(t *liveTurn) {
 		d.conclude(verdict{outcome: t.Outcome(), reason: t.Reason()})
 		return
 	}
-	if t.unread != nil && writer { // An earlier look would pass for "nothing to land".
-		d.Due, d.NeedsUser, d.Reason = false, true, fmt.Sprintf("its draft could not be read: %v", t.unread)
+	if t.readErr != nil && writer { // An earlier look would pass for "nothing to land".
+		d.Due, d.NeedsUser = false, true
+		d.Reason = fmt.Sprintf("its draft could not be read: %v", t.readErr)
 		s.journal.Logf(control.EventFailure, d.Agent, "%s", d.Reason)
 		d.conclude(verdict{outcome: control.OutcomeFailed, reason: d.Reason, err: wire.Refused.With("nothing has landed, since " + d.Reason)})
 		return
 	}
-	d.Due, d.CheckFailed, d.CheckOutput = writer && d.Unlanded(), false, ""
-	if !d.Due || (d.agent.Land == control.LandReview && len(d.Conflicts) == 0) {
+	d.Due = writer && d.Unlanded()
+	d.CheckFailed, d.CheckOutput = false, ""
+	waitsForReview := d.agent.Land == control.LandReview && len(d.Conflicts) == 0
+	if !d.Due || waitsForReview {
 		d.conclude(verdict{outcome: control.OutcomeOK})
 		return
 	}

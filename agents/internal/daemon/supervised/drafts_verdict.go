@@ -25,7 +25,8 @@ type verdict struct {
 // given is false until the work has ended up somehow. v may be nil.
 func (v *verdict) given() bool { return v != nil && v.outcome != "" }
 
-// nextVerdict returns the verdict that conclude fills in next. Later work cannot replace it before a slow waiter has looked.
+// nextVerdict returns the verdict that conclude fills in next. Each piece of work gets a new one, so
+// that a slow waiter never reads the verdict on later work.
 func (d *draft) nextVerdict() *verdict {
 	if d.awaited == nil {
 		d.awaited = new(verdict)
@@ -55,12 +56,14 @@ func (l *landing) finish() {
 		v.outcome = control.OutcomeOK
 		l.succeed()
 	case isConflict:
-		v.result.Conflicts, v.reason, v.err = conflict.Conflicts, conflictReason(conflict), d.explain(conflict)
+		v.reason, v.err = conflictReason(conflict), d.explain(conflict)
+		v.result.Conflicts = conflict.Conflicts
 		d.CheckFailed, d.CheckOutput = false, ""
 		l.fail(v, conflict.Prompt())
 		return
 	case isCheck:
-		v.result.CheckOutput, v.reason, v.err = failed.Output, fmt.Sprintf("the check `%s` %s", failed.Line, failed.Result), d.explain(failed)
+		v.reason, v.err = fmt.Sprintf("the check `%s` %s", failed.Line, failed.Result), d.explain(failed)
+		v.result.CheckOutput = failed.Output
 		d.CheckFailed, d.CheckOutput = true, failed.Output
 		l.fail(v, failed.Prompt())
 		return
@@ -81,8 +84,8 @@ func (l *landing) finish() {
 func (l *landing) lookAgain() {
 	d := l.d
 	if l.asSeen && !l.landed.Empty() && len(l.landed.Notes) == 0 { // Nothing is left, so nobody need wait for another scan.
-		d.looks++
-		d.see(workspace.Work{Private: d.work.Private}, d.looks)
+		d.looksBegun++
+		d.applyLook(workspace.Work{Private: d.work.Private}, d.looksBegun)
 	} else {
 		d.lookOrLog()
 	}
@@ -130,12 +133,14 @@ func (l *landing) succeed() {
 	d := l.d
 	d.dropSentBack()
 	// What a partial landing leaves is still to be reviewed.
-	d.Due = d.agent.Land == control.LandReview && d.Unlanded()
+	d.Due = d.hasWorkToReview()
 	d.Tries, d.CheckFailed, d.CheckOutput = 0, false, ""
 	for _, note := range l.landed.Notes {
 		d.s.journal.Logf(control.EventDraft, d.Agent, "%s", note)
 	}
 }
+
+func (d *draft) hasWorkToReview() bool { return d.agent.Land == control.LandReview && d.Unlanded() }
 
 // calledOff completes the verdict on a landing whose turn somebody has ended first.
 func (l *landing) calledOff(v *verdict) {
@@ -145,11 +150,12 @@ func (l *landing) calledOff(v *verdict) {
 	if stopped {
 		sequel = fmt.Sprintf("it lands after `baton start %s`", s.Name)
 	}
-	if v.outcome, v.reason = l.turn.Outcome(), l.turn.Reason(); v.outcome == control.OutcomeTimeout {
+	v.outcome, v.reason = l.turn.Outcome(), l.turn.Reason()
+	if v.outcome == control.OutcomeTimeout {
 		class = wire.Timeout
 	}
 	v.err = class.Withf("nothing has landed: %s. The work is kept: %s", v.reason, sequel)
-	d.Reason, d.Due = v.reason, stopped || (d.agent.Land == control.LandReview && d.Unlanded())
+	d.Reason, d.Due = v.reason, stopped || d.hasWorkToReview()
 }
 
 func conflictReason(conflict *workspace.ConflictError) string {

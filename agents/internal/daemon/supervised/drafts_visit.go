@@ -31,7 +31,7 @@ func (ds *Drafts) prepareVisit(ctx context.Context, name string) error {
 		return nil
 	}
 	return d.occupy(func() error {
-		// For a reader it would drop the very things that the operator has come to see.
+		// Catching up resets a reader's draft, which would drop the very things that the operator has come to see.
 		scratch := func() bool { return d.agent.Mode == workspace.ReadOnly && (d.Unlanded() || len(d.Private) > 0) }
 		if err := d.look(ctx); err != nil || len(d.Conflicts) > 0 || scratch() {
 			return d.explain(err)
@@ -39,7 +39,8 @@ func (ds *Drafts) prepareVisit(ctx context.Context, name string) error {
 		if err := d.catchUp(ctx); err != nil {
 			return d.explain(err)
 		}
-		if d.lookOrLog(); len(d.Conflicts) > 0 {
+		d.lookOrLog()
+		if len(d.Conflicts) > 0 {
 			ds.s.journal.Logf(control.EventNotLanded, name, "has caught up with the checkout, and conflicts in %s", phrase.List(d.Conflicts))
 		}
 		return nil

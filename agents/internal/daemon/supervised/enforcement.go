@@ -28,9 +28,13 @@ func (g *gates) unavailable() error {
 }
 
 // needed reports whether a program of an agent's gets a gate of its own. outer is the program that starts it, or nil.
-// Behind outer's gate it would only get a copy of that, which no longer follows it.
+// A program behind outer's gate gets none: that would be a copy of outer's, and no longer open and close with it.
 func (g *gates) needed(a ledger.Agent, outer *program) bool {
-	return a.Name != "" && !a.NoGate && !a.Draft && g.unavailable() == nil && (outer == nil || outer.s != g.s || !outer.behindGate())
+	if a.Name == "" || a.NoGate || a.Draft || g.unavailable() != nil {
+		return false
+	}
+	behindOuterGate := outer != nil && outer.s == g.s && outer.behindGate()
+	return !behindOuterGate
 }
 
 // enforcement says whether the kernel holds an agent to its mode, and if not, why. It also counts
@@ -72,8 +76,9 @@ func (g *gates) gap(p *program) string {
 		return ""
 	}
 	for _, folder := range mountns.GitFolders(g.s.Root) {
-		_, hidden := os.Stat(fmt.Sprintf("/proc/%d/root%s", p.status.PID, folder))
-		if !g.s.can.Isolated || hidden == nil {
+		_, err := os.Stat(fmt.Sprintf("/proc/%d/root%s", p.status.PID, folder))
+		inSight := !g.s.can.Isolated || err == nil
+		if inSight {
 			return fmt.Sprintf("%s began under an older baton, whose gate leaves out %s: restart that", p.Command, folder)
 		}
 	}
@@ -85,7 +90,9 @@ func (g *gates) gap(p *program) string {
 func (g *gates) ungated(a ledger.Agent, p *program) string {
 	isolated := g.s.can.Isolated
 	switch {
-	case !isolated && p.behindGate(), isolated && (p.Over || p.Gated || p.ReadOnly || p.turn != nil):
+	case !isolated && p.behindGate():
+		return ""
+	case isolated && (p.Over || p.Gated || p.ReadOnly || p.turn != nil):
 		return ""
 	case isolated && a.Mode == workspace.ReadOnly:
 		return p.Command + " began while it could write: restart that"

@@ -30,7 +30,8 @@ func (f *Files) Flush(ctx context.Context, asked wire.Flush) (result workspace.F
 	return result, err
 }
 
-// samePaths allows for a preview's having been through JSON, which changes names that are not UTF-8.
+// samePaths reports whether a flush would touch just what its preview listed. It compares runes, since the
+// preview has been through JSON, which replaces the bytes of a name that are not UTF-8.
 func samePaths(now, previewed workspace.FlushResult) bool {
 	same := func(a, b string) bool { return slices.Equal([]rune(a), []rune(b)) }
 	sameChange := func(a, b workspace.Change) bool { return a.Kind == b.Kind && same(a.Path, b.Path) }
@@ -40,7 +41,7 @@ func samePaths(now, previewed workspace.FlushResult) bool {
 		slices.EqualFunc(now.Merged, previewed.Merged, same)
 }
 
-// flush wakes a stopped copy for as long as it takes. The caller is in [Sandbox.change].
+// flush writes a copy's changes back, and wakes a stopped copy for as long as that takes. The caller is in [Sandbox.change].
 func (f *Files) flush(ctx context.Context, opts workspace.FlushOptions) (result workspace.FlushResult, err error) {
 	s := f.s
 	if err := s.haltIfGone(ctx); err != nil {

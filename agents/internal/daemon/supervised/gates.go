@@ -29,13 +29,18 @@ type gateOrder struct {
 	number   int64
 	// stale asks for the order to be given again.
 	stale bool
-	// self is the agent's own processes, as far as they have spoken for it.
+	// self has the pids between the keeper and the agent's latest hook or request. They are the agent itself, and no leftovers.
 	self []int
 
-	// The rest belongs to one order to close, which open files stand in the way of.
-	told, evicting bool
-	eviction       *time.Timer
-	evicted        []int
+	// The rest is for an order to close that open files stand in the way of.
+
+	// told means that the journal names the process with such a file.
+	told bool
+	// eviction runs from when somebody first waits. It then sets evicting, from when on leftovers are ended.
+	eviction *time.Timer
+	evicting bool
+	// evicted has the pids that the keeper has been told to end.
+	evicted []int
 }
 
 // nextNumber numbers the order that follows o. It goes by the clock, so that it also follows an earlier supervisor's orders.
@@ -57,8 +62,8 @@ func (p *program) behindGate() bool {
 	return p.Gated || (outer != nil && outer.behindGate())
 }
 
-// mayWrite says whose gate is open: what runs in the holder's turn, what that runs under,
-// and in an open-ended turn the agent's panes.
+// mayWrite reports whether the program's gate is to be open in holder's turn. That holds for a program that runs in the
+// turn, for the programs above such a one, and in an open-ended turn for the agent's panes. holder may be nil.
 func (p *program) mayWrite(holder *liveTurn) bool {
 	if holder == nil || !holder.MayWrite() || holder.agent != p.Agent {
 		return false
@@ -122,9 +127,9 @@ func (g *gates) await(ctx context.Context, matters func(*program) bool) {
 	})
 }
 
-// press tells the user of stuck gates, and ends the leftovers that keep others waiting.
+// tendStuck tells the user of stuck gates, and ends the leftovers that keep others waiting.
 // Call it after any change to a stuck gate, or to who waits for one.
-func (g *gates) press() {
+func (g *gates) tendStuck() {
 	s := g.s
 	for _, p := range s.Programs.all {
 		if !p.stuck() {
@@ -144,13 +149,15 @@ func (g *gates) press() {
 			p.gate.eviction = s.after(evictionGrace, func() {
 				if p.gate.number == number && s.Programs.byKeeper(p.Keeper) == p {
 					p.gate.evicting = true
-					g.press()
+					g.tendStuck()
 				}
 			})
 		}
 		for _, w := range writers {
 			ownMount := w.Path == "" // No later moment could close a mount that is not the gate's.
-			if !w.Agent && !p.status.Paused && !slices.Contains(p.gate.evicted, w.PID) && (ownMount || (awaited && p.gate.evicting)) {
+			due := ownMount || (awaited && p.gate.evicting)
+			spared := w.Agent || p.status.Paused || slices.Contains(p.gate.evicted, w.PID)
+			if due && !spared {
 				p.gate.evicted = append(p.gate.evicted, w.PID)
 				p.link.Evict([]int{w.PID})
 				s.journal.Logf(control.EventOpenWriter, p.Agent, "ended a leftover that kept the gate open: %s", phrase.Writer(w))
@@ -165,8 +172,15 @@ func (g *gates) awaited(p *program) bool {
 	if t := line.paused; t != nil && t.agent == p.Agent && !t.Ending() {
 		return false
 	}
+	if len(line.queue) > 0 {
+		return true
+	}
 	holder := line.holder
-	return len(line.queue) > 0 || (holder != nil && (holder.awaited || !holder.Ending() || holder.agent != p.Agent))
+	if holder == nil {
+		return false
+	}
+	ownTurnIsEnding := holder.agent == p.Agent && holder.Ending()
+	return holder.awaited || !ownTurnIsEnding
 }
 
 // awaitRelease waits for a turn that is ending. If the agent itself keeps its gate
@@ -174,7 +188,7 @@ func (g *gates) awaited(p *program) bool {
 func (g *gates) awaitRelease(ctx context.Context, t *liveTurn, force bool) error {
 	s := g.s
 	t.awaited = true
-	g.press()
+	g.tendStuck()
 	ctx, cancel := context.WithTimeoutCause(ctx, launch.EndTimeout, launch.ErrWontDie)
 	defer cancel()
 	var refusal error
@@ -190,7 +204,7 @@ func (g *gates) awaitRelease(ctx context.Context, t *liveTurn, force bool) error
 				p.end("it kept the gate open")
 			case force && !p.gate.evicting:
 				p.gate.evicting = true
-				g.press()
+				g.tendStuck()
 			case own >= 0:
 				refusal = wire.Refused.Withf(
 					"%s can still write, since %s: the turn ends when that is closed; or end the program with `baton release %s --force`",

@@ -26,7 +26,8 @@ const (
 
 // hooks follows the prompts of the agent in one program, by what its hooks say and what it shows of itself.
 type hooks struct {
-	p     *program
+	p *program
+	// heard means that one of its hooks has reached this supervisor.
 	heard bool
 	// last is the latest signal that says what the agent is doing, and lastAt its time.
 	last   control.Signal
@@ -37,19 +38,20 @@ type hooks struct {
 	prompt *livePrompt
 	// doubt is nil unless a prompt was typed at it in vain.
 	doubt *doubt
-	// charged is as much of its consumption as has been put down to prompts.
+	// charged is the part of the program's usage that has been added to prompts so far.
 	charged *control.Usage
 
 	idle *idleWatch
 	// finishing is a turn whose end has been signalled, and takes effect once the agent is idle.
 	finishing *liveTurn
 	end       control.Signal
-	// typedAhead counts the prompts that began in the middle of this one. Claude Code tells of each as it is typed, but may
-	// keep it until after this one's end, and then runs it with no start. lingers means that the end waits to see.
+	// typedAhead counts the prompts that were typed while another was running. Claude Code signals the start of each
+	// as it is typed, but may hold it until the other has ended, and then runs it with no further signal.
 	typedAhead int
-	lingers    bool
-	// undoes means that the CLI's own undo has shown since the last prompt, and notice explains it. It may have changed a draft.
-	undoes bool
+	// lingers means that the signalled end takes effect only if no such prompt follows it.
+	lingers bool
+	// undoShown means that the CLI's own undo has shown since the last prompt, and notice explains it. It may have changed a draft.
+	undoShown bool
 	// cutOff means that its turn was ended while it was at work, and it has not asked for another.
 	cutOff    bool
 	escapedAt time.Time
@@ -74,9 +76,9 @@ func (c Caller) Signal(ctx context.Context, signal control.Signal) (_ control.St
 	if signal.Kind == control.SignalPermission && p.pane != nil {
 		signal.Text = environ.Mask(signal.Text, p.pane.env)
 	}
-	c.speaks()
+	c.noteOwnProcesses()
 	h.goOnAfterEnd(signal)
-	if signal.Kind == control.SignalStart && h.seenIdle() { // It is no part of the prompt before, which got an Esc a moment ago.
+	if signal.Kind == control.SignalStart && h.seenIdle() { // The prompt before was interrupted a moment ago, and this one is new.
 		s.Prompts.wentIdle(p)
 	}
 	h.note(signal)
@@ -138,6 +140,7 @@ func (h *hooks) goOnAfterEnd(signal control.Signal) {
 	h.finishing = nil
 }
 
+// note remembers a signal as the agent's last word, and stores the id of its conversation if that is new.
 func (h *hooks) note(signal control.Signal) {
 	p, a := h.p, h.agent()
 	h.stopIdleWatch()
@@ -146,7 +149,7 @@ func (h *hooks) note(signal control.Signal) {
 		h.setNotice("")
 	}
 	if signal.Kind != control.SignalSession && signal.Kind != control.SignalTrouble {
-		if a.reads() && signal.Kind == control.SignalEnd && stall.MidPrompt(h.last) { // A reader has no turn to tell by.
+		if a.onlyReads() && signal.Kind == control.SignalEnd && stall.MidPrompt(h.last) { // A reader has no turn to tell by.
 			a.unseen = true
 		}
 		signal.Text, signal.Answer = phrase.Excerpt(signal.Text), ""
@@ -171,7 +174,7 @@ func (h *hooks) startPrompt(ctx context.Context, signal control.Signal) error {
 	case pr != nil && !slices.Contains(before, pr) && signal.TurnID != "" && before[n-1].ownID == signal.TurnID:
 		h.typedAhead++
 	}
-	if err != nil && !h.agent().reads() { // A full disk does not keep a reader from reading.
+	if err != nil && !h.agent().onlyReads() { // A full disk does not keep a reader from reading.
 		return err
 	}
 	switch err = h.start(ctx, signal, pr); {
@@ -191,17 +194,21 @@ func (h *hooks) seenIdle() bool {
 	if h.p.runsTask() {
 		return false
 	}
-	return (h.idle != nil && !h.idle.since.IsZero()) || (h.p == h.p.s.Prompts.recipient(h.p.Agent) && h.agent().mail.courier.SeesIdle())
+	if h.idle != nil && !h.idle.since.IsZero() {
+		return true
+	}
+	// A prompt with no turn of its own has no idle watch. Its agent's courier looks instead.
+	return h.p == h.p.s.Prompts.recipient(h.p.Agent) && h.agent().mail.courier.SeesIdle()
 }
 
 // start returns once the agent may write, or as soon as it is read-only and need not. pr may be nil.
 func (h *hooks) start(ctx context.Context, signal control.Signal, pr *livePrompt) error {
 	s, p := h.p.s, h.p
-	h.cutOff, h.undoes = false, false
+	h.cutOff, h.undoShown = false, false
 	if err := s.checkRunning(); err != nil {
 		return err
 	}
-	if h.agent().reads() {
+	if h.agent().onlyReads() {
 		return nil
 	}
 	a, err := s.Agents.writer(p.Agent, "start a turn")
@@ -231,6 +238,7 @@ func (h *hooks) start(ctx context.Context, signal control.Signal, pr *livePrompt
 	return h.awaitTurn(ctx, t)
 }
 
+// awaitTurn holds a hook back until t is running, and shows the place in line meanwhile. It fails if t ends first.
 func (h *hooks) awaitTurn(ctx context.Context, t *liveTurn) error {
 	s := h.p.s
 	t.waitingHooks++
@@ -251,7 +259,7 @@ func (h *hooks) awaitTurn(ctx context.Context, t *liveTurn) error {
 		}
 		return context.Cause(ctx)
 	}
-	if t.Ending() && !h.agent().reads() {
+	if t.Ending() && !h.agent().onlyReads() {
 		return wire.Refused.With("the turn did not come: " + t.Reason())
 	}
 	return nil
@@ -272,7 +280,8 @@ func (h *hooks) finish(ctx context.Context, signal control.Signal) {
 		return
 	}
 	activity := h.activity()
-	if h.lingers = h.typedAhead > 0 && signal.Outcome == "" && activity != profile.Unknown; h.lingers {
+	h.lingers = h.typedAhead > 0 && signal.Outcome == "" && activity != profile.Unknown
+	if h.lingers {
 		h.typedAhead--
 		t.promptID = "" // What was typed ahead gets an id of its own.
 		h.p.s.Prompts.forgetIDs(h.p)
@@ -304,7 +313,7 @@ func (h *hooks) setNotice(notice string) {
 	}
 }
 
-// warnIfSilent runs a while after the first Enter in a profile's pane.
+// warnIfSilent tells the user if no hook has fired. It runs a while after the first Enter in a profile's pane.
 func (h *hooks) warnIfSilent() {
 	s, p := h.p.s, h.p
 	if h.heard || p.Over || p.adopted || s.shared.Closing.Load() || h.agent().Mode != workspace.ReadWrite {

@@ -23,6 +23,7 @@ const (
 	finishingLimit = 10 * time.Minute
 )
 
+// An idleWatch polls what an agent shows of itself, for as long as its going idle would end turn.
 type idleWatch struct {
 	turn *liveTurn
 	stop context.CancelFunc
@@ -39,7 +40,7 @@ func (h *hooks) sight() profile.Sight {
 	}
 }
 
-// activity is Unknown for a program that is in no pane.
+// activity is what the agent's title, screen or status file says that it is doing. It is Unknown for a program that is in no pane.
 func (h *hooks) activity() profile.Activity {
 	if !h.p.shown() {
 		return profile.Unknown
@@ -98,7 +99,7 @@ func (h *hooks) stopIdleWatch() {
 	}
 }
 
-// checkIdle returns when to look again.
+// checkIdle ends the watched turn if its agent has been idle for long enough. It returns the time until the next check.
 func (h *hooks) checkIdle(watch *idleWatch) time.Duration {
 	t := watch.turn
 	if h.p.s.shared.Closing.Load() || h.watchedTurn() != t {

@@ -18,17 +18,22 @@ const (
 // cutOffFrom cancels a question that was asked in a turn which has been told to end.
 func (h *hooks) cutOffFrom(t *liveTurn) {
 	p := h.p
+	if !p.shown() || p.runsTask() {
+		return
+	}
+	base := p.pane.stored.Base
+	// Its prompt began under an earlier supervisor, and nothing has told of an end since.
+	inheritedPrompt := p.adopted && !h.heard && !p.status.Yielded && t.keeper == p.Keeper
 	switch {
-	case !p.shown() || p.pane.stored.Task != "":
-	case p.pane.stored.Base.StopsWithTurn() && (h.atWork() || (p.adopted && !h.heard && !p.status.Yielded && t.keeper == p.Keeper)):
+	case base.StopsWithTurn() && (h.atWork() || inheritedPrompt):
 		h.setNotice("its turn was ended, so its prompt was cancelled: prompt it again")
 		p.s.journal.Logf(control.EventFix, p.Agent, "had its prompt cancelled, since its turn was ended")
 		h.pressEscape(1)
-	case !p.pane.stored.Base.IsCLI():
+	case !base.IsCLI():
 	case h.atWork():
 		h.cutOff = true
 		h.cancelQuestion()
-	case p.adopted && !h.heard && !p.status.Yielded && t.keeper == p.Keeper && !profile.Observable(p.pane.stored.Base):
+	case inheritedPrompt && !profile.Observable(base):
 		// Only the last supervisor knew whether it asks. If it does not, one Esc does nothing.
 		h.pressEscape(1)
 	}

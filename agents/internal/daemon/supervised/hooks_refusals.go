@@ -30,14 +30,15 @@ func (h *hooks) onEnter() func() {
 		if expectsHooks {
 			expectsHooks = false
 			p.s.after(hookPatience, func() {
-				// That Enter may have been for a dialog.
-				if expectsHooks = profile.MayBeUnprompted(p.pane.stored.Base, h.activity()); !expectsHooks {
+				// That Enter may have been for a dialog, in which case the next one starts the wait again.
+				expectsHooks = profile.MayBeUnprompted(p.pane.stored.Base, h.activity())
+				if !expectsHooks {
 					h.warnIfSilent()
 				}
 			})
 		}
-		if h.undoes && !p.barred() && !p.drafts() { // It has been given a turn, in which its undo works.
-			h.undoes = false
+		if h.undoShown && !p.barredFromWriting() && !p.writesInDraft() { // It has been given a turn, in which its undo works.
+			h.undoShown = false
 			h.setNotice("")
 		}
 		if h.refusalWatch != nil {
@@ -47,10 +48,11 @@ func (h *hooks) onEnter() func() {
 	})
 }
 
+// watchScreen looks for a refused write or an undo dialog after wait, and then every refusalPoll up to until.
 func (h *hooks) watchScreen(wait time.Duration, until time.Time) {
 	s, p := h.p.s, h.p
-	mayUndo := p.drafts() && profile.HasUndo(p.pane.stored.Base) && s.Turns.ownedBy(p.Agent) == nil
-	if (!p.barred() && !mayUndo) || time.Now().After(until) {
+	mayUndo := p.writesInDraft() && profile.HasUndo(p.pane.stored.Base) && s.Turns.ownedBy(p.Agent) == nil
+	if (!p.barredFromWriting() && !mayUndo) || time.Now().After(until) {
 		return
 	}
 	var timer *time.Timer
@@ -67,19 +69,20 @@ func (h *hooks) watchScreen(wait time.Duration, until time.Time) {
 		if undoes {
 			h.explainUndo()
 		} else {
-			h.explainRefusal(refused && p.barred())
+			h.explainRefusal(refused && p.barredFromWriting())
 		}
 		h.watchScreen(refusalPoll, until)
 	})
 	h.refusalWatch = timer
 }
 
-// barred reports whether a pane's program is running, and cannot write just now.
-func (p *program) barred() bool {
+// barredFromWriting reports whether a pane's program is running, and cannot write just now.
+func (p *program) barredFromWriting() bool {
 	return p.shown() && !p.Over && (p.ReadOnly || (p.Gated && !p.gate.wantOpen))
 }
 
-// showsRefusal compares letters only, since a CLI wraps "Read-only file system" anywhere, inside borders of its own.
+// showsRefusal reports whether a screen has the error "Read-only file system". It compares letters only,
+// since a CLI wraps that anywhere, inside borders of its own.
 func showsRefusal(screen string) bool {
 	letters := strings.FieldsFunc(strings.ToLower(screen), func(r rune) bool { return !unicode.IsLetter(r) })
 	return strings.Contains(strings.Join(letters, ""), "readonlyfilesystem")

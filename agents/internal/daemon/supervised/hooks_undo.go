@@ -6,8 +6,8 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// drafts reports whether a pane's program is running, and writes in a draft that can land.
-func (p *program) drafts() bool {
+// writesInDraft reports whether a pane's program is running, and writes in a draft that can land.
+func (p *program) writesInDraft() bool {
 	return p.shown() && !p.Over && p.Draft != "" && p.hooks.agent().Mode == workspace.ReadWrite
 }
 
@@ -17,11 +17,11 @@ func (h *hooks) explainUndo() {
 	s, p := h.p.s, h.p
 	switch t := s.Turns.ownedBy(p.Agent); {
 	case t != nil && !t.Ending():
-	case p.drafts():
-		h.undoes = true
+	case p.writesInDraft():
+		h.undoShown = true
 		h.setNotice(fmt.Sprintf("its undo changes only its draft: `baton land %s %s` lands that", s.Name, p.Agent))
-	case p.barred() && h.agent().Mode == workspace.ReadWrite:
-		h.undoes = true
+	case p.barredFromWriting() && h.agent().Mode == workspace.ReadWrite:
+		h.undoShown = true
 		h.setNotice(fmt.Sprintf("its undo changes no files: use `baton undo %s TURN`", s.Name))
 	}
 }

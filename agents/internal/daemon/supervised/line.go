@@ -63,7 +63,8 @@ func (ts *Turns) around(caller Caller) *liveTurn {
 }
 
 func (ts *Turns) lineAt(lock workspace.State) (l line) {
-	l.holder, l.paused, l.elsewhere = ts.open[lock.Holder], ts.open[lock.Suspended], phrase.Elsewhere(lock.Elsewhere)
+	l.holder, l.paused = ts.open[lock.Holder], ts.open[lock.Suspended]
+	l.elsewhere = phrase.Elsewhere(lock.Elsewhere)
 	for _, waiting := range lock.Queue {
 		l.queue = append(l.queue, ts.open[waiting])
 	}
@@ -85,7 +86,8 @@ func (l line) find(match func(*liveTurn) bool) *liveTurn {
 	return nil
 }
 
-// place counts the head of the line as the holder while the turn passes to it. t may be nil.
+// place returns t's position, which is zero unless it waits, and who has the turn. While the turn
+// passes on, the head of the line counts as the holder. t may be nil.
 func (l line) place(t *liveTurn) control.Place {
 	all := l.all()
 	if len(all) == 0 {
@@ -107,8 +109,9 @@ func (ts *Turns) ownedBy(agent string) *liveTurn {
 
 // join puts a turn of an agent's in line.
 func (ts *Turns) join(ctx context.Context, a *agent, asked request) (*liveTurn, error) {
-	err := phrase.CheckRoom(len(ts.open)-1, maxWaiters, "in line", "see what holds them up with `baton why "+ts.s.Name+"`")
-	if err != nil {
+	waiters := len(ts.open) - 1 // One of them has the turn.
+	fix := "see what holds them up with `baton why " + ts.s.Name + "`"
+	if err := phrase.CheckRoom(waiters, maxWaiters, "in line", fix); err != nil {
 		return nil, err
 	}
 	asked.agent, asked.draft = a.Name, a.draft
@@ -139,7 +142,7 @@ func (ts *Turns) enqueue(asked request, join func() (*workspace.Turn, error)) (*
 	if place := t.place(); place.Position > 0 {
 		s.journal.Logf(control.EventTurnQueued, t.agent, "waits for %s, number %d in line", place.Holder, place.Position)
 	}
-	s.gates.press()
+	s.gates.tendStuck()
 	return t, nil
 }
 

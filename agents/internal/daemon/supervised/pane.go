@@ -87,8 +87,8 @@ func (pn *Pane) ended(state control.PaneState, note string) {
 	pn.s.journal.Report(pn.s.shared.ledger.EndPane(pn.s.Name, pn.stored))
 }
 
-// empty ends every process that the pane has had, and waits for them and their turns.
-func (pn *Pane) empty(ctx context.Context, reason string) error {
+// endPrograms ends every process that the pane has had, and waits for them and their turns.
+func (pn *Pane) endPrograms(ctx context.Context, reason string) error {
 	var endings []<-chan struct{}
 	for _, p := range pn.s.Programs.all {
 		if p.pane != pn {

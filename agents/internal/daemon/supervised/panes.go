@@ -84,7 +84,7 @@ func (ps *Panes) Open(ctx context.Context, name string, opts control.OpenPaneOpt
 	}
 	stored := ledger.Pane{Name: name, Agent: opts.Agent, In: opts.In, AsTurn: opts.Agent != "", Timeout: opts.Timeout, Task: opts.Task}
 	if a := ps.s.Agents.byName(opts.Agent); a != nil && !a.Detached {
-		stored.AsTurn = !opts.MayRead || !a.reads()
+		stored.AsTurn = !opts.MayRead || !a.onlyReads()
 		if opts.Task != "" {
 			stored.Profile = a.Profile
 		}
@@ -95,7 +95,7 @@ func (ps *Panes) Open(ctx context.Context, name string, opts control.OpenPaneOpt
 	return ps.open(ctx, opening{Pane: stored, launch: ps.adapt(opts.Launch)})
 }
 
-// adapt replaces the user's shell, which an image need not have.
+// adapt returns asked with the image's shell in place of the user's, which a container need not have.
 func (ps *Panes) adapt(asked control.Launch) control.Launch {
 	if asked.Shell && ps.s.can.Remote && len(asked.Args) > 0 {
 		asked.Args = append([]string{launch.ImageShell}, asked.Args[1:]...)
@@ -108,7 +108,8 @@ func (ps *Panes) checkFree(o opening) error {
 	if err := phrase.CheckName("a pane", o.Name); err != nil {
 		return err
 	}
-	if size := cmp.Or(o.launch.Size, defaultPaneSize); size.Cols < 2 || size.Rows < 1 || max(size.Cols, size.Rows) > vt.MaxSize {
+	size := cmp.Or(o.launch.Size, defaultPaneSize)
+	if size.Cols < 2 || size.Rows < 1 || max(size.Cols, size.Rows) > vt.MaxSize {
 		return wire.Invalid.Withf("a pane cannot be %dx%d: use 2x1 to %[3]dx%[3]d", size.Cols, size.Rows, vt.MaxSize)
 	}
 	switch pn := ps.byName(o.Name); {
@@ -209,7 +210,8 @@ func (ps *Panes) admit(ctx context.Context, o opening, p *program, plan launch.P
 	pn.screen.SetColors(colors)
 	pn.env = slices.Compact(slices.Sorted(slices.Values(slices.Concat(pn.env, plan.Spec.Env))))
 	size := pn.screen.Size()
-	plan.Spec.Cols, plan.Spec.Rows, p.pane = size.Cols, size.Rows, pn
+	plan.Spec.Cols, plan.Spec.Rows = size.Cols, size.Rows
+	p.pane = pn
 
 	if err := s.shared.ledger.SavePane(s.Name, stored); err != nil {
 		p.abandon()
@@ -271,7 +273,7 @@ func (ps *Panes) Close(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if err := pn.empty(ctx, "the pane was closed"); err != nil {
+		if err := pn.endPrograms(ctx, "the pane was closed"); err != nil {
 			return err
 		}
 		if pn.running() {
@@ -298,7 +300,7 @@ func (ps *Panes) Restart(ctx context.Context, name string, env []string) (restar
 		if err := ps.rehearse(ctx, again, ps.s.Agents.stored(again.Agent)); err != nil { // Nothing has been ended yet.
 			return err
 		}
-		if err := pn.empty(ctx, "the pane was restarted"); err != nil {
+		if err := pn.endPrograms(ctx, "the pane was restarted"); err != nil {
 			return err
 		}
 		restarted, err = ps.open(context.WithoutCancel(ctx), again)
@@ -347,7 +349,7 @@ func paneCommand(stored ledger.Pane) string {
 	return phrase.Command(words...)
 }
 
-// isTypedLine knows how the workbench hands a line to the user's shell.
+// isTypedLine reports whether words are "SHELL -c LINE", which is how the workbench runs a line that the user has typed.
 func isTypedLine(words []string) bool {
 	if len(words) != 3 || words[1] != "-c" {
 		return false

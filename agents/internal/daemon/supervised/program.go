@@ -22,7 +22,7 @@ import (
 // keeper exits, which is later than the program if that left processes behind.
 type program struct {
 	s *Sandbox
-	// Of these only TurnID and Over change, so the others can be read without the mutex.
+	// Once it is admitted, only TurnID and Over change, so the other stored fields can be read without the mutex.
 	ledger.Program
 	// link is nil for a keeper that was found dead after a restart.
 	link launch.Keeper
@@ -155,7 +155,7 @@ func (p *program) Heard(status keeper.Status, terminal *os.File) {
 	p.matchInContainer(status)
 	if status.Yielded && !p.status.Yielded {
 		s.Prompts.finishedUnheard(p, control.Outcome(status.YieldedAs), status.YieldedWith)
-		if !p.gate.wantOpen { // Only an order clears that word, and it must not end a later prompt.
+		if !p.gate.wantOpen { // The keeper clears Yielded only at a gate order, and a stale one would end the next prompt.
 			p.link.SetGate(false, p.gate.number)
 		}
 	}
@@ -170,7 +170,7 @@ func (p *program) Heard(status keeper.Status, terminal *os.File) {
 	if t := p.hooks.promptTurn(); status.Yielded && t != nil {
 		t.endWhileDown(control.Outcome(status.YieldedAs))
 	}
-	s.gates.press()
+	s.gates.tendStuck()
 	if status.Done {
 		if !p.Over {
 			p.exited()
@@ -180,6 +180,7 @@ func (p *program) Heard(status keeper.Status, terminal *os.File) {
 	s.journal.Touch()
 }
 
+// exited follows the keeper's report that the program has ended, and logs any processes that it has left running.
 func (p *program) exited() {
 	outcome, reason := outcomeOf(p.status)
 	if p.shown() {
@@ -228,22 +229,21 @@ func (p *program) markOver(outcome control.Outcome, reason string) {
 	close(p.over)
 	p.unhold()
 	p.s.Drafts.of(p.Draft).programEnded(p)
-	defer p.s.gates.sync()
-	defer func() { p.s.Prompts.programEnded(p, outcome, reason) }()
 	if t := p.ownTurn(); t != nil {
 		p.endTurn(t, outcome, reason)
 	}
-	if p.turn != nil || p.Pane == "" || p.Agent == "" {
-		return
-	}
-	if p.status.Done && p.status.Cause == "" {
-		reason = fmt.Sprintf("its program ended with exit %d", p.status.ExitCode)
-	}
-	for _, t := range slices.Backward(p.s.Turns.every()) {
-		if t.agent == p.Agent && (t.kind == turn.Held || t.keeper == p.Keeper) {
-			p.endTurn(t, outcome, reason)
+	if isAgentsPane := p.turn == nil && p.Pane != "" && p.Agent != ""; isAgentsPane {
+		if p.status.Done && p.status.Cause == "" {
+			reason = fmt.Sprintf("its program ended with exit %d", p.status.ExitCode)
+		}
+		for _, t := range slices.Backward(p.s.Turns.every()) {
+			if t.agent == p.Agent && (t.kind == turn.Held || t.keeper == p.Keeper) {
+				p.endTurn(t, outcome, reason)
+			}
 		}
 	}
+	p.s.Prompts.programEnded(p, outcome, reason)
+	p.s.gates.sync()
 }
 
 // endTurn ends a turn along with the program. Exit 0 does not mean that the work is done:

@@ -145,7 +145,8 @@ func (ps *Programs) admit(ctx context.Context, p *program, spec keeper.Spec, wri
 		p.TurnID = p.turn.record.ID()
 	}
 	if err == nil {
-		if err = s.shared.ledger.AddProgram(s.Name, p.Program); err != nil && writer != nil {
+		err = s.shared.ledger.AddProgram(s.Name, p.Program)
+		if err != nil && writer != nil {
 			p.turn.end(control.OutcomeFailed, err.Error())
 		}
 	}
@@ -208,7 +209,8 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 	if drafting && own.Outcome() == control.OutcomeOK && own.caughtUp {
 		return own.draft.awaitLanding(ctx, own, asked, send)
 	}
-	if outcome, _ := outcomeOf(p.status); drafting && p.status.Done && outcome == control.OutcomeOK { // Exit 0 would say that it has landed.
+	// The turn has ended badly although the command has not. Its exit 0 would say that the work has landed.
+	if outcome, _ := outcomeOf(p.status); drafting && p.status.Done && outcome == control.OutcomeOK {
 		return wire.Refused.Withf("nothing has landed: %s. The work is kept: land it with `baton land %s %s`", own.Reason(), s.Name, p.Agent)
 	}
 	writers := s.gates.openWriters(p.Agent)
@@ -222,6 +224,7 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 	return s.unlocked(func() error { return send(wire.RunNews{Warning: warning}) })
 }
 
+// beginRun checks and admits the command of a client's keeper. It runs as the named agent, or with no name as the operator.
 func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, asked wire.Run) (*program, error) {
 	s, command := ps.s, phrase.Command(asked.Args...)
 	action := "run " + command + " outside the lock"
@@ -254,7 +257,8 @@ func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, as
 				return request, err
 			}
 			request, err = ps.newRequest(ctx, s.Agents.stored(name), sandbox.Command{Args: asked.Args, Env: asked.Env, Timeout: asked.Timeout})
-			request.Gated, request.Terminal, request.Awaited = s.gates.needed(request.Agent, caller.program), asked.Terminal, true
+			request.Gated = s.gates.needed(request.Agent, caller.program)
+			request.Terminal, request.Awaited = asked.Terminal, true
 			if err == nil {
 				err = s.Drafts.visit(&request, asked.In)
 			}
@@ -268,7 +272,7 @@ func (ps *Programs) beginRun(ctx context.Context, caller Caller, name string, as
 	p.typedIn = caller.pane(s)
 	if caller.program != nil {
 		p.Outer, p.ownRequest = caller.program.Keeper, true
-		caller.speaks()
+		caller.noteOwnProcesses()
 	}
 	if around := s.Turns.around(caller); writer != nil && around != nil {
 		p.turn, writer = around, nil

@@ -90,6 +90,7 @@ func (ps *Prompts) queueFirst(agent, text string) (*livePrompt, error) {
 	if err != nil {
 		return nil, err
 	}
+	// add has put it last. It moves to the place of the agent's first queued prompt, which may be itself.
 	pr, first := added[0], slices.Index(ps.open, ps.queuedFor(agent)[0])
 	ps.open = slices.Insert(ps.open[:len(ps.open)-1], first, pr)
 	return pr, nil
@@ -124,7 +125,8 @@ func (ps *Prompts) add(row ledger.Prompt, agents ...string) (added []*livePrompt
 		added = append(added, &livePrompt{Prompt: row})
 	}
 	ps.open = append(ps.open, added...)
-	if ps.added++; ps.added%pruneEvery == 1 { // The first counts, since a supervisor may not live to see many.
+	ps.added++
+	if ps.added%pruneEvery == 1 { // The first counts, since a supervisor may not live to see many.
 		ps.s.journal.Report(ps.table.Prune())
 	}
 	ps.s.journal.Touch()
@@ -144,7 +146,7 @@ func (ps *Prompts) end(pr *livePrompt, outcome control.Outcome, reason string) {
 	}
 	ps.open = slices.DeleteFunc(ps.open, func(other *livePrompt) bool { return other == pr })
 	ps.store(pr)
-	if a := ps.s.Agents.byName(pr.Agent); a != nil { // What it has timed was about this prompt.
+	if a := ps.s.Agents.byName(pr.Agent); a != nil { // The courier's timers were about this prompt.
 		a.mail.courier = prompt.Courier{}
 	}
 	if pr.TurnID == 0 {
@@ -174,7 +176,8 @@ func (ps *Prompts) byID(id int) *livePrompt {
 func (ps *Prompts) describe(prompts []*livePrompt) []control.Prompt {
 	views := make([]control.Prompt, len(prompts))
 	for i, pr := range prompts {
-		if views[i] = pr.Prompt.Prompt; pr.State != control.PromptOver {
+		views[i] = pr.Prompt.Prompt
+		if pr.State != control.PromptOver {
 			views[i].Outcome, views[i].Reason = "", ps.reasonOf(pr)
 		}
 	}
@@ -211,9 +214,7 @@ func (ps *Prompts) List(opts control.PromptsOptions) ([]control.Prompt, error) {
 	}
 	prompts := make([]*livePrompt, len(rows))
 	for i, row := range rows {
-		if prompts[i] = ps.byID(row.ID); prompts[i] == nil {
-			prompts[i] = &livePrompt{Prompt: row}
-		}
+		prompts[i] = cmp.Or(ps.byID(row.ID), &livePrompt{Prompt: row})
 	}
 	return ps.describe(prompts), err
 }

@@ -48,6 +48,7 @@ func (ps *Prompts) tend(ctx context.Context) {
 	}
 }
 
+// needsTending reports whether any of the agent's prompts depends on a look at its screen.
 func (ps *Prompts) needsTending(a *agent) bool {
 	depends := slices.ContainsFunc(ps.open, func(pr *livePrompt) bool {
 		return pr.Agent == a.Name && (pr.State != control.PromptRunning || ps.turnless(pr))
@@ -64,7 +65,11 @@ func (ps *Prompts) turnless(pr *livePrompt) bool {
 	if ps.s.Drafts.of(pr.Agent).holds(pr) {
 		return false
 	}
-	return p != nil && !p.runsTask() && (pr.turn == nil || (pr.turn.Running() && !pr.turn.isPromptOf(p)))
+	if p == nil || p.runsTask() {
+		return false
+	}
+	inGivenTurn := pr.turn != nil && pr.turn.Running() && !pr.turn.isPromptOf(p)
+	return pr.turn == nil || inGivenTurn
 }
 
 // recipient returns the running program that takes an agent's queued prompts, or nil.
@@ -106,14 +111,15 @@ func (ps *Prompts) attendTo(a *agent) {
 		if facts.Inherited {
 			cause = "the supervisor ended as it was typed"
 		}
-		ps.giveUp(ps.of(p, control.PromptSent)[0], p, cause)
+		ps.giveUp(ps.ofProgram(p, control.PromptSent)[0], p, cause)
 	case prompt.Interrupt:
 		p.hooks.assumeEnd()
 		ps.wentIdle(p)
 	}
 }
 
-// factsOf also drops a doubt that the operator has dealt with. p may be nil.
+// factsOf gathers what the courier needs to know of an agent, whose program p may be nil. On the way,
+// it drops a doubt if the operator has typed in the pane since.
 func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 	facts := prompt.Facts{Sandbox: ps.s.Name, Agent: a.Name, Gone: p == nil}
 	if p == nil {
@@ -126,10 +132,10 @@ func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 	} else if h.doubt != nil {
 		facts.Unconfirmed = h.doubt.ID
 	}
-	for _, pr := range ps.of(p, control.PromptSent) {
+	for _, pr := range ps.ofProgram(p, control.PromptSent) {
 		facts.Sent, facts.Inherited = true, pr.inherited
 	}
-	for _, pr := range ps.of(p, control.PromptRunning) {
+	for _, pr := range ps.ofProgram(p, control.PromptRunning) {
 		facts.Running, facts.Turnless = pr.ID, ps.turnless(pr)
 	}
 	// A landing that need not wait goes first, so that each prompt is a turn of its own.
@@ -190,7 +196,8 @@ func (ps *Prompts) giveUp(pr *livePrompt, p *program, cause string) {
 
 // inheritDoubt lets an earlier supervisor's doubt stand, if its program does. p may be nil.
 func (ps *Prompts) inheritDoubt(pr *livePrompt, p *program) {
-	if pr.Unconfirmed = p != nil && !p.Over; pr.Unconfirmed {
+	pr.Unconfirmed = p != nil && !p.Over
+	if pr.Unconfirmed {
 		p.hooks.doubt = &doubt{pr, time.Now()}
 	} else {
 		ps.store(pr)
@@ -218,7 +225,7 @@ func (ps *Prompts) dropDoubt(p *program) {
 func (ps *Prompts) reasonOf(pr *livePrompt) string {
 	s := ps.s
 	if d := s.Drafts.of(pr.Agent); d.holds(pr) {
-		return d.waitOf()
+		return d.describeWait()
 	}
 	if place := pr.turn.place(); place.Position > 0 {
 		return fmt.Sprintf("%s has the turn", place.Holder)

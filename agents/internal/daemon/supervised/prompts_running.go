@@ -19,15 +19,15 @@ import (
 
 const wentIdle = "it went idle without finishing"
 
-// of returns the prompts in that state that a program has. It no longer has those that only wait for their work to land.
-func (ps *Prompts) of(p *program, state control.PromptState) []*livePrompt {
+// ofProgram returns the prompts in that state that a program has. It no longer has those that only wait for their work to land.
+func (ps *Prompts) ofProgram(p *program, state control.PromptState) []*livePrompt {
 	d := ps.s.Drafts.of(p.Agent)
 	return ps.where(func(pr *livePrompt) bool { return pr.Keeper == p.Keeper && pr.State == state && !d.holds(pr) })
 }
 
 // current returns the running prompts that a program's next signal can be about.
 func (ps *Prompts) current(p *program) []*livePrompt {
-	return slices.DeleteFunc(ps.of(p, control.PromptRunning), func(pr *livePrompt) bool { return pr.turn != nil && pr.turn.Ending() })
+	return slices.DeleteFunc(ps.ofProgram(p, control.PromptRunning), func(pr *livePrompt) bool { return pr.turn != nil && pr.turn.Ending() })
 }
 
 func (p *program) runsTask() bool { return p.pane != nil && p.pane.stored.Task != "" }
@@ -39,6 +39,7 @@ func (ps *Prompts) taskBegan(p *program, task string) {
 	ps.runIn(pr, p.turn)
 }
 
+// record adds a prompt that p is running although it was never queued, such as one that the user typed.
 func (ps *Prompts) record(p *program, text string) (*livePrompt, error) {
 	running := control.Prompt{Text: text, State: control.PromptRunning}
 	added, err := ps.add(ledger.Prompt{Prompt: running, Keeper: p.Keeper}, p.Agent)
@@ -52,7 +53,7 @@ func (ps *Prompts) record(p *program, text string) (*livePrompt, error) {
 // started returns the prompt that a start signal is about: one that runs already, the one that was sent, or else a new one.
 // It returns nil for a start with no text.
 func (ps *Prompts) started(p *program, signal control.Signal) (pr *livePrompt, err error) {
-	current, sent := ps.current(p), ps.of(p, control.PromptSent)
+	current, sent := ps.current(p), ps.ofProgram(p, control.PromptSent)
 	// A hook repeats its signal if the supervisor dies.
 	repeated := slices.IndexFunc(current, func(pr *livePrompt) bool {
 		if pr.heard == "" { // Only an earlier supervisor, if any, has heard its start.
@@ -91,8 +92,11 @@ func (ps *Prompts) runIn(pr *livePrompt, t *liveTurn) {
 	pr.turn, pr.TurnID = t, 0
 	if t == nil { // No turn's beginning tells of it.
 		ps.s.journal.Logf(control.EventPromptBegan, pr.Agent, "began prompt %d: %s", pr.ID, phrase.Excerpt(pr.Text))
-	} else if pr.TurnID = t.record.ID(); t.Begun() && t.draft == nil {
-		pr.Turn = t.record.Number()
+	} else {
+		pr.TurnID = t.record.ID()
+		if t.Begun() && t.draft == nil {
+			pr.Turn = t.record.Number()
+		}
 	}
 	ps.store(pr)
 }
@@ -140,7 +144,8 @@ func (ps *Prompts) answeredLate(p *program, end control.Signal) {
 	case last.Outcome != control.OutcomeOK: // Its turn was ended first, and what the agent reports is still the prompt's.
 		last.Answer = cmp.Or(last.Answer, end.Answer)
 		ps.store(last)
-	case h.typedAhead > 0 && !last.turn.isPromptOf(p) && end.TurnID != last.ownID: // It had no turn of its own to linger in.
+	case h.typedAhead > 0 && !last.turn.isPromptOf(p) && end.TurnID != last.ownID:
+		// This is the answer to a prompt that was typed ahead. With no turn of its own, that ended along with the one before.
 		h.typedAhead--
 		last.Answer = cmp.Or(end.Answer, last.Answer)
 		ps.store(last)
@@ -169,7 +174,8 @@ func (ps *Prompts) finishedUnheard(p *program, outcome control.Outcome, report [
 	}
 	var end control.Signal
 	_ = json.Unmarshal(report, &end) // A keeper of an earlier release has kept only the outcome.
-	if end.Outcome = outcome; !slices.Contains(signalledOutcomes, outcome) {
+	end.Outcome = outcome
+	if !slices.Contains(signalledOutcomes, outcome) {
 		end.Outcome = control.OutcomeOK
 	}
 	ps.charge(p, end.Usage)
@@ -193,12 +199,14 @@ func (ps *Prompts) wentIdle(p *program) {
 	}
 }
 
-func (ps *Prompts) in(t *liveTurn) []*livePrompt {
+// inTurn returns the open prompts that wait for t, or run in it.
+func (ps *Prompts) inTurn(t *liveTurn) []*livePrompt {
 	return ps.where(func(pr *livePrompt) bool { return pr.turn == t })
 }
 
+// turnBegan gives the prompts that waited for t its number.
 func (ps *Prompts) turnBegan(t *liveTurn) {
-	for _, pr := range ps.in(t) {
+	for _, pr := range ps.inTurn(t) {
 		if !t.Ending() {
 			ps.runIn(pr, t)
 		}
@@ -207,8 +215,8 @@ func (ps *Prompts) turnBegan(t *liveTurn) {
 
 // turnEnded ends a turn's prompts. One that waited goes on without it if its agent has been made read-only.
 func (ps *Prompts) turnEnded(t *liveTurn) {
-	for _, pr := range ps.in(t) {
-		if pr.Turn == 0 && t.kind != turn.Command && ps.s.Agents.byName(pr.Agent).reads() {
+	for _, pr := range ps.inTurn(t) {
+		if pr.Turn == 0 && t.kind != turn.Command && ps.s.Agents.byName(pr.Agent).onlyReads() {
 			ps.runIn(pr, nil)
 		} else {
 			ps.end(pr, t.Outcome(), t.Reason())
@@ -221,7 +229,7 @@ func (ps *Prompts) programEnded(p *program, outcome control.Outcome, reason stri
 	if outcome == control.OutcomeOK && (!p.runsTask() || p.killed) {
 		outcome, reason = control.OutcomeInterrupted, "its program ended first"
 	}
-	for _, pr := range slices.Concat(ps.current(p), ps.of(p, control.PromptSent)) {
+	for _, pr := range slices.Concat(ps.current(p), ps.ofProgram(p, control.PromptSent)) {
 		ps.end(pr, outcome, reason)
 	}
 	ps.dropDoubt(p)

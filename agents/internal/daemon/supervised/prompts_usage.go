@@ -6,10 +6,10 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-// An agent reports all that its program has consumed, as a meter reads. So a signal that is
+// A signal carries the running total of its program's usage. So a signal that is
 // repeated or late counts nothing twice, and the next one makes up for any that was lost.
 
-// leastCost tells a cost from the error in a sum of floats.
+// leastCost is the smallest growth in cost that counts. Any less is a rounding error.
 const leastCost = 1e-9
 
 // Usage returns each agent's totals.

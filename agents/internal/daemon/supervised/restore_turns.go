@@ -49,7 +49,8 @@ func (ts *Turns) restore(ctx context.Context) error {
 		}
 		kept, infos = append(kept, row), append(infos, info)
 	}
-	// A sandbox in place is restored even with no turns, since other programs may still be waiting for its last.
+	// Restoring the lock also drops a claim on the folder that the last supervisor left, and for which other
+	// programs may be waiting. So a sandbox in place needs that even with no turns.
 	if len(kept) == 0 && (s.live == nil || s.Kind != control.SandboxInPlace) {
 		return nil
 	}
@@ -78,7 +79,7 @@ func (ts *Turns) canGoOn(row ledger.Turn) bool {
 	if row.Outcome != "" {
 		return true
 	}
-	if a := s.Agents.byName(row.Agent); a != nil && (a.Detached || a.reads()) {
+	if a := s.Agents.byName(row.Agent); a != nil && (a.Detached || a.onlyReads()) {
 		return false
 	}
 	p := s.Programs.byKeeper(row.Keeper)
@@ -86,8 +87,9 @@ func (ts *Turns) canGoOn(row ledger.Turn) bool {
 }
 
 func (ts *Turns) adopt(row ledger.Turn, ticket *workspace.Turn) {
-	// The ticket does not tell, since a free lock has passed to it already.
-	s, begun := ts.s, row.Number != 0 || (row.InDraft && !row.StartedAt.IsZero())
+	s := ts.s
+	// The ticket cannot tell whether the turn had begun, since a free lock has passed to it already.
+	begun := row.Number != 0 || (row.InDraft && !row.StartedAt.IsZero())
 	t := &liveTurn{
 		s: s, ticket: ticket, record: s.recorder.Adopt(row),
 		request: request{kind: row.Kind, agent: row.Agent, keeper: row.Keeper, command: row.Command, prompt: row.Prompt, queuedAt: row.QueuedAt},

@@ -75,7 +75,7 @@ func (h *History) Diff(ctx context.Context, draft string, asked wire.Diff, out i
 	return h.Read(func(r *history.Recorder) error { return r.Diff(ctx, asked, out) })
 }
 
-// readPatch runs without the mutex.
+// readPatch returns as much of the patch to review as a prompt has room for. It runs without the mutex.
 func (h *History) readPatch(ctx context.Context, opts control.AskOptions) (review.Patch, error) {
 	from, to := io.Pipe()
 	defer from.Close()
@@ -112,7 +112,8 @@ func (h *History) MarkSeen(numbers []int) ([]int, error) {
 	return unseen, store.MarkSeen(s.Name, unseen)
 }
 
-// describeReview needs no mutex. A ledger that cannot be read is in the supervisor's status.
+// describeReview adds the count of comments and the unseen turns to a view. It needs no mutex.
+// It ignores a ledger that cannot be read, which the supervisor's status reports.
 func (s *Sandbox) describeReview(view *control.Sandbox) {
 	view.Comments, _ = s.Comments.table.Count()
 	unseen, _ := s.shared.ledger.UnseenTurns(s.Name, shownUnseen)

@@ -81,7 +81,8 @@ type live struct {
 	problem error
 	// runaways counts the programs that may be running in that container although they should have ended.
 	runaways int
-	// elsewhere tells one turn of another program's on the folder from the next, by when it was asked for. It is zero for none.
+	// elsewhere is when another program asked for the turn that it has on the folder, in Unix nanoseconds,
+	// or zero if there is no such turn. A new value is news for the watchers.
 	elsewhere atomic.Int64
 }
 
@@ -90,11 +91,17 @@ type live struct {
 func (shared *Shared) New(stored ledger.Sandbox, original string) *Sandbox {
 	s := &Sandbox{Name: stored.Name, Kind: stored.Kind, Root: stored.Root, Source: stored.Source}
 	s.shared, s.can, s.stored = shared, stored.Can(), stored
-	s.Agents.s, s.Turns.s, s.Programs.s, s.Panes.s, s.Tools.s, s.Files.s, s.History.s, s.gates.s = s, s, s, s, s, s, s, s
-	s.Turns.open, s.Tools.sessions = map[*workspace.Turn]*liveTurn{}, map[string]*toolSession{}
-	s.Drafts.s = s
-	s.Comments.s, s.Comments.table = s, shared.ledger.Comments(s.Name)
-	s.Prompts.s, s.Prompts.table = s, shared.ledger.Prompts(s.Name)
+	s.Agents = Agents{s: s}
+	s.Drafts = Drafts{s: s}
+	s.Prompts = Prompts{s: s, table: shared.ledger.Prompts(s.Name)}
+	s.Comments = Comments{s: s, table: shared.ledger.Comments(s.Name)}
+	s.Turns = Turns{s: s, open: map[*workspace.Turn]*liveTurn{}}
+	s.Programs = Programs{s: s}
+	s.Panes = Panes{s: s}
+	s.Tools = Tools{s: s, sessions: map[string]*toolSession{}}
+	s.Files = Files{s: s}
+	s.History = History{s: s}
+	s.gates = gates{s: s}
 
 	s.journal = journal.New(s.Name, shared.ledger, shared.log, &shared.Changed)
 	s.launcher = shared.host.For(s.Name, s.journal)

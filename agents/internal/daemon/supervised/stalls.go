@@ -51,7 +51,7 @@ func (d *draft) facts() *stall.Draft {
 	return facts
 }
 
-// facts returns nil for no turn.
+// facts describes the turn for a diagnosis. It returns nil if t is nil.
 func (t *liveTurn) facts() *stall.Turn {
 	if t == nil {
 		return nil

@@ -68,7 +68,7 @@ func (s *Sandbox) Start(ctx context.Context) error {
 			return err
 		}
 		switch err := s.open(context.WithoutCancel(ctx)); {
-		case err != nil && s.can.Remote: // Starting it is the advice that explain would add.
+		case err != nil && s.can.Remote: // explain would only advise starting it, which has just failed.
 			return err
 		case err != nil:
 			return s.explain(err)
@@ -130,7 +130,8 @@ func (s *Sandbox) goLive(ctx context.Context) (err error) {
 	if err == nil {
 		err = s.connect(ctx, ws)
 	}
-	if err == nil && s.Kind == control.SandboxInPlace { // A turn that a lost ledger knew of may still keep the folder.
+	if err == nil && s.Kind == control.SandboxInPlace {
+		// Restoring no turns drops any claim on the folder that is left from a turn which only a lost ledger knew.
 		_, err = ws.Restore(ctx, nil)
 	}
 	if err == nil {
@@ -167,6 +168,7 @@ func (s *Sandbox) connect(ctx context.Context, ws *workspace.Workspace) error {
 	return nil
 }
 
+// disconnect undoes connect: it ends the work in the background, and drops the workspace without stopping it.
 func (s *Sandbox) disconnect() {
 	if s.live == nil {
 		return

@@ -181,6 +181,7 @@ func (s *Sandbox) destroy(ctx context.Context) (err error) {
 	return s.unlocked(func() error { return provisioner.DeleteCopy(ctx, stored) })
 }
 
+// checkRemovable refuses a removal that would end a program, or drop work that has not landed or been flushed.
 func (s *Sandbox) checkRemovable(ctx context.Context) error {
 	if slices.ContainsFunc(s.Programs.all, func(p *program) bool { return !p.Over || len(p.status.Survivors) > 0 }) {
 		return wire.Refused.Withf("programs are running in %s: end them with `baton stop %[1]s`, or add --force", s.Name)

@@ -74,8 +74,8 @@ func (ts *Tools) Serve(ctx context.Context, caller Caller, name string, asked wi
 			return err
 		}
 		changed := func() bool {
-			otherwise := a.Mode != was.Mode || a.Draft != was.Draft || a.Land != was.Land || a.Detached != was.Detached
-			return s.journal.Removed() || otherwise || a.handle != handle
+			newSettings := a.Mode != was.Mode || a.Draft != was.Draft || a.Land != was.Land || a.Detached != was.Detached
+			return s.journal.Removed() || newSettings || a.handle != handle
 		}
 		if !s.await(ctx, changed) || s.journal.Removed() {
 			return context.Cause(ctx)
@@ -93,6 +93,7 @@ func describeTools(toolbox *agents.Toolbox) []control.Tool {
 	return tools
 }
 
+// writes reports whether the named tool is one that only a read-write agent has.
 func writes(name string) bool {
 	tool := workspace.Tool(name)
 	return slices.Contains(workspace.ReadWrite.Tools(), tool) && !slices.Contains(workspace.ReadOnly.Tools(), tool)
@@ -203,6 +204,7 @@ func (session *toolSession) reportLanding(ctx context.Context, t *liveTurn) cont
 	return control.ToolResult{Text: strings.Join(append([]string{news}, v.result.Notes...), "\n")}
 }
 
+// refreshToolbox makes the toolbox anew if a restart of the sandbox has given the agent a new handle.
 func (session *toolSession) refreshToolbox() (err error) {
 	if session.handle != session.agent.handle {
 		session.handle = session.agent.handle

@@ -42,7 +42,8 @@ func (session *toolSession) execute(ctx context.Context, cmd sandbox.Command) (s
 	return result, nil
 }
 
-// scriptShell is bash where there is one: models write for that, whatever the user's own shell is. It needs no mutex.
+// scriptShell returns the shell for a tool's command or a check. It is bash where there is one, since
+// models write for that, whatever the user's own shell is. It needs no mutex.
 func (s *Sandbox) scriptShell(env []string) string {
 	if s.can.Remote {
 		return launch.ImageShell

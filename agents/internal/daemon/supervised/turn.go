@@ -60,8 +60,8 @@ type liveTurn struct {
 	landing *landing
 	// The rest is for a turn in a draft. caughtUp means that its work has begun.
 	caughtUp bool
-	// unread is why the draft could not be read at its end.
-	unread error
+	// readErr is why the draft could not be read at its end.
+	readErr error
 	// verdict is set once it has ended with work begun. Turns whose work lands together share one.
 	verdict *verdict
 	// callerWaits means that whoever asked for it also hears how its work lands.
@@ -166,6 +166,7 @@ func (t *liveTurn) applyAsUsual(effect turn.Effect) {
 	}
 }
 
+// work does one slow step that package turn has ordered. It may let go of the mutex.
 func (t *liveTurn) work(ctx context.Context, work turn.Work) error {
 	s := t.s
 	switch {
@@ -230,8 +231,8 @@ func (t *liveTurn) prepare(ctx context.Context) (err error) {
 	paused := s.Turns.line().paused
 	s.gates.await(ctx, func(p *program) bool { return paused == nil || p.Agent != paused.agent })
 	s.await(ctx, func() bool { return s.live == nil || s.live.runaways == 0 })
-	shared := t.ticket.Info().WaitedForFolder
-	return s.unlocked(func() error { return t.record.Prepare(ctx, shared) })
+	othersWrote := t.ticket.Info().WaitedForFolder
+	return s.unlocked(func() error { return t.record.Prepare(ctx, othersWrote) })
 }
 
 // recordEnd takes the turn's last checkpoint, which can also be the next turn's first, and runs the second half of the middleware.
@@ -250,12 +251,15 @@ func (t *liveTurn) releaseMiddleware() {
 	}
 }
 
+// joinRequests moves into an open-ended turn the commands that its agent has waiting in line. The agent would otherwise wait for itself.
 func (t *liveTurn) joinRequests() {
 	if !t.kind.OpenEnded() {
 		return
 	}
 	for _, p := range t.s.Programs.all {
-		if own := p.turn; p.ownRequest && own != nil && own.agent == t.agent && !own.Ending() && own.inLine() {
+		own := p.turn
+		waits := own != nil && own.agent == t.agent && !own.Ending() && own.inLine()
+		if p.ownRequest && waits {
 			p.turn, p.TurnID = t, t.record.ID()
 			p.store()
 			own.end(control.OutcomeOK, "it runs in "+t.name()+" instead")
@@ -316,7 +320,7 @@ func (t *liveTurn) over() bool {
 	}
 }
 
-// phase tells the steps of the middleware apart, which the turn's state does not.
+// phase is how far the turn has come. Before it has begun, that is the middleware's step, which the turn's state does not know.
 func (t *liveTurn) phase() control.Phase {
 	if t.Begun() {
 		return t.Phase()
@@ -333,7 +337,9 @@ func (t *liveTurn) commands() []*program {
 // turn whatever the agent has running.
 func (t *liveTurn) programs() []*program {
 	return t.s.Programs.running(func(p *program) bool {
-		return p.Keeper == t.keeper || (p.turn == t && p.Outer == "") || (t.kind.OpenEnded() && p.Agent == t.agent && p.turn == nil)
+		// A command with an outer program is in that one's tree already.
+		command := p.Keeper == t.keeper || (p.turn == t && p.Outer == "")
+		return command || (t.kind.OpenEnded() && p.Agent == t.agent && p.turn == nil)
 	})
 }
 

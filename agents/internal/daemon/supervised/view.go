@@ -134,10 +134,11 @@ func (as *Agents) describe(a *agent, line line) control.Agent {
 	return view
 }
 
+// attention says what an agent needs of the user. The most urgent case comes first.
 func (as *Agents) attention(a *agent, state control.AgentState) control.Attention {
 	s := as.s
 	// A reader has no turn to tell by. It is at work during a prompt, or a task in a pane of its own.
-	reading := a.reads() && slices.ContainsFunc(s.Programs.all, func(p *program) bool {
+	reading := a.onlyReads() && slices.ContainsFunc(s.Programs.all, func(p *program) bool {
 		return p.Agent == a.Name && !p.Over && (stall.MidPrompt(p.hooks.last) || (p.Pane != "" && p.Pane != a.Name))
 	})
 	switch own := s.Panes.byName(a.Name); {
@@ -159,7 +160,7 @@ func (as *Agents) attention(a *agent, state control.AgentState) control.Attentio
 	return control.AttentionIdle
 }
 
-// describe returns nil for no turn.
+// describe returns the turn as a client sees it, or nil if t is nil.
 func (t *liveTurn) describe() *control.Turn {
 	if t == nil {
 		return nil
