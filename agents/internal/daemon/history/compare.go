@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -16,7 +13,6 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/provision"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/wire"
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
@@ -203,33 +199,4 @@ func (r *Recorder) recordedTurn(number int) (ledger.Turn, error) {
 		err = errNoCheckpoints(row)
 	}
 	return row, err
-}
-
-// relative reads a path as file calls do. The workspace itself is "".
-func relative(stored ledger.Sandbox, at string) string {
-	at = path.Clean(at)
-	for _, top := range []string{cmp.Or(stored.Root, stored.Source), sandbox.WorkspaceDir, "."} {
-		if rest, inside := strings.CutPrefix(at+"/", top+"/"); inside {
-			return strings.TrimSuffix(rest, "/")
-		}
-	}
-	return at
-}
-
-// Inside reads paths as file calls do, and refuses any that is outside the workspace.
-func (r *Recorder) Inside(typed []string) ([]string, error) {
-	paths := relativeAll(r.opts.Sandbox, typed)
-	for _, at := range paths {
-		if !filepath.IsLocal(at) {
-			return nil, errOutside(r.opts.Sandbox, at)
-		}
-	}
-	return paths, nil
-}
-
-func relativeAll(stored ledger.Sandbox, typed []string) (paths []string) {
-	for _, at := range typed {
-		paths = append(paths, filepath.Clean(relative(stored, at)))
-	}
-	return paths
 }

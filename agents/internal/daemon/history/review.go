@@ -39,9 +39,6 @@ func (r *Recorder) DraftDiffOptions(asked wire.Diff) (checkpoint.DiffOptions, er
 	return checkpoint.DiffOptions{Paths: paths, Except: except, NoBinary: asked.NoBinary}, nil
 }
 
-// Relative returns a path as the history has it.
-func (r *Recorder) Relative(path string) string { return relative(r.opts.Sandbox, path) }
-
 // Origin is what the history knows of where a file's content comes from.
 type Origin struct {
 	// Agent made the turn in question, or else was the last to change the file. It is never the operator.

@@ -85,7 +85,7 @@ func paced(tell Progress) Progress {
 	}
 }
 
-// removeDurably waits for the disk: a mark that came back after a power cut would have the copy deleted, with its work.
+// removeDurably removes a mark, and waits for the disk. One that came back after a power cut would have the copy deleted, with its work.
 func removeDurably(mark string) error {
 	if err := os.Remove(mark); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
@@ -169,4 +170,17 @@ func Request(what, task, note string, patch Patch) string {
 		parts = append(parts, fmt.Sprintf("The patch is limited to %d KiB, so it leaves out: %s. Read those files yourself.", maxBody>>10, list))
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// harmless spells out the control characters but for tabs and line breaks, since a prompt is typed into a terminal.
+func harmless(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if unicode.IsControl(r) && r != '\t' && r != '\n' {
+			fmt.Fprintf(&out, `\x%02x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }

@@ -1,29 +1,17 @@
 package stall
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
-	"os/exec"
-	"os/user"
 	"slices"
-	"strings"
 	"sync"
-	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/journal"
-	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/config"
-	"github.com/baton/baton/sandbox"
 )
 
 const (
@@ -100,85 +88,6 @@ func alertsAtOnce(f control.Finding) bool {
 		control.CausePermission, control.CauseOpenWriter, control.CausePromptUnconfirmed,
 		control.CauseConflict, control.CauseCheckFailed, control.CauseReview, control.CauseUnlanded,
 	}, f.Cause)
-}
-
-// symptoms is what can be told of a stall without looking at any process.
-type symptoms struct {
-	// turns are those whose silence counts, by their ids.
-	turns map[int64]silence
-	// certain is a fingerprint of the stalls that are alerts at once. It is empty if there are none.
-	certain string
-	waiting int
-}
-
-// A silence has lasted since an agent's last sign of life in a turn.
-type silence struct {
-	agent string
-	since time.Time
-}
-
-// silent returns the agents that have been silent for at least limit, and the time until the next one has, which is zero for none.
-func (s symptoms) silent(limit time.Duration) (agents []string, next time.Duration) {
-	for _, quiet := range s.turns {
-		if left := time.Until(quiet.since.Add(limit)); left <= 0 {
-			agents = append(agents, quiet.agent)
-		} else if next == 0 || left < next {
-			next = left
-		}
-	}
-	slices.Sort(agents)
-	return agents, next
-}
-
-func (w *Watcher) symptoms(facts Facts) symptoms {
-	s := symptoms{waiting: len(facts.Queue), turns: map[int64]silence{}}
-	for _, p := range facts.Programs {
-		if !p.Over && p.Signal.Kind == control.SignalPermission {
-			s.certain += fmt.Sprint(p.Keeper, p.SignalAt)
-		}
-		if slices.ContainsFunc(p.Writers, isAgentsOwn) {
-			s.certain += p.Keeper
-		}
-	}
-	for _, held := range facts.Prompts {
-		if held.Unconfirmed {
-			s.certain += fmt.Sprint(held.ID)
-		}
-	}
-	for _, d := range facts.Drafts {
-		if d.NeedsUser {
-			s.certain += fmt.Sprint(d.Agent, d.State, d.Reason)
-		}
-	}
-	turns := facts.work()
-	// The operator needs no telling of a turn of their own, until somebody waits for it.
-	if t := facts.Holder; t != nil && (t.Agent != control.Operator || s.waiting > 0) {
-		turns = append(turns, t)
-	}
-	for _, t := range turns {
-		s.turns[t.ID] = silence{t.Agent, w.lastSignOfLife(facts, t)}
-	}
-	return s
-}
-
-func (w *Watcher) lastSignOfLife(facts Facts, t *Turn) time.Time {
-	last := t.Since
-	for _, p := range facts.Programs {
-		// The screen counts only without hooks: an agent may draw a spinner for as long as its command is stuck.
-		alive := p.SignalAt
-		if alive.IsZero() && p.Screen != nil {
-			alive = p.Screen.LastOutput()
-		}
-		if alive.After(last) && slices.Contains(t.Acting, p.Keeper) {
-			last = alive
-		}
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if slices.Contains(w.silentTurns, t.ID) && last.Before(w.redrawnBy) {
-		return time.Time{}
-	}
-	return last
 }
 
 // Run diagnoses a holder or a drafting agent that has been silent for too long, and whoever plainly waits for the operator,
@@ -289,35 +198,4 @@ func toStore(alerts []control.Finding, facts Facts) ledger.Alerts {
 		}
 	}
 	return standing
-}
-
-// notify runs alerts.command. It hands the finding over as variables and as JSON, and never as a shell word.
-func (w *Watcher) notify(command []string, alert control.Finding) {
-	ctx, cancel := context.WithTimeout(context.Background(), notifyLimit)
-	defer cancel()
-	env := w.opts.Env()
-	if home, err := user.Current(); env == nil && err == nil {
-		env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + home.HomeDir}
-	}
-	summary := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, alert.Summary)
-	env = append(slices.Clip(env),
-		launch.EnvSandbox+"="+w.opts.Sandbox, launch.EnvAgent+"="+alert.Agent, "BATON_CAUSE="+string(alert.Cause), "BATON_SUMMARY="+summary)
-	finding, _ := json.Marshal(alert)
-
-	var output []byte
-	path, err := sandbox.HostCommand{Args: command, Env: env, Dir: "/"}.LookPath()
-	if err == nil {
-		cmd := exec.CommandContext(ctx, path, command[1:]...)
-		cmd.Env, cmd.Stdin, cmd.WaitDelay, cmd.SysProcAttr = env, bytes.NewReader(finding), time.Second, &syscall.SysProcAttr{Setsid: true}
-		output, err = cmd.CombinedOutput()
-	}
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) && !w.opts.Closing() {
-		message := fmt.Sprintf("alerts.command in config.toml failed: %v %s", err, output)
-		w.opts.Journal.Add(control.Event{Kind: control.EventFailure, Message: phrase.Excerpt(message)})
-	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/workspace"
@@ -280,45 +279,6 @@ func (d *draft) awaitIdle(ctx context.Context, action string) error {
 	return cmp.Or(d.s.checkRunning(), d.checkOpen())
 }
 
-// Discard drops an agent's unlanded work at or under some paths, or with none all of it.
-func (ds *Drafts) Discard(ctx context.Context, name string, paths []string) (dropped workspace.Discarded, _ error) {
-	s := ds.s
-	defer s.lock()()
-	d, err := ds.find(name)
-	if err == nil {
-		paths, err = s.recorder.Inside(paths)
-	}
-	if err == nil {
-		err = d.awaitIdle(ctx, "discard")
-	}
-	if err != nil {
-		return dropped, err
-	}
-	wasInLine := d.landing != nil
-	d.landing.withdraw("the operator discards work first")
-	handle := d.handle
-	err = d.occupy(func() (err error) {
-		s.aside(func() { dropped, err = handle.Discard(context.WithoutCancel(ctx), paths...) })
-		d.refreshViews(ctx)
-		d.lookOrLog()
-		return err
-	})
-	d.landIfDue() // What is left goes back in line.
-	if err != nil {
-		return dropped, d.explain(err)
-	}
-	d.dropSentBack() // The operator has taken the matter in hand.
-	if (wasInLine || len(d.prompts) > 0) && !d.busy() {
-		d.conclude(verdict{outcome: control.OutcomeRevoked, reason: "the operator discarded its work"})
-	}
-	if kept := cmp.Or(dropped.Patch, dropped.Copies, dropped.Commits); kept != "" {
-		d.addNews("The user has discarded changes of yours that had not landed.")
-		files := phrase.Count(len(dropped.Changes), "file")
-		s.journal.Logf(control.EventDraft, name, "had %s discarded from its draft; a copy is in %s", files, kept)
-	}
-	return dropped, nil
-}
-
 // explain turns an error of package workspace into one with a wire class, and with the command that mends it.
 func (d *draft) explain(err error) error {
 	name := d.s.Name
@@ -334,52 +294,4 @@ func (d *draft) explain(err error) error {
 		return wire.Refused.Withf("%v: `baton land %s %s` lands its files all the same", err, name, d.Agent)
 	}
 	return d.s.explain(err)
-}
-
-// describe returns the draft as a client sees it, or nil if d is nil.
-func (d *draft) describe() *control.Draft {
-	if d == nil {
-		return nil
-	}
-	view := &control.Draft{
-		State: d.state(), Files: d.Files, Conflicts: append([]string{}, d.Conflicts...), Added: d.Added, Removed: d.Removed,
-		Paths: d.Paths, Private: d.Private, Overlaps: d.overlaps, Version: d.Version,
-	}
-	if d.cooperative() {
-		view.Folder = d.handle.Place().Tree
-	}
-	if d.problem != nil { // The counts are only what was last known.
-		view.Reason = d.checkOpen().Error()
-	}
-	if view.State == control.DraftClean {
-		return view
-	}
-	view.Since, view.About = d.Since, cmp.Or(d.Prompt, d.Command)
-	switch view.State {
-	case control.DraftWorking: // Codex keeps empty folders as mount points while a command runs.
-		view.Paths = slices.DeleteFunc(slices.Clone(d.Paths), isFolder)
-		view.Files -= len(d.Paths) - len(view.Paths)
-	case control.DraftLanding:
-		view.Since, view.Checking = d.landing.since, d.landing.checking
-	default:
-		view.Review, view.CheckOutput = d.Due && d.agent.Land == control.LandReview, d.CheckOutput
-		view.Reason = cmp.Or(view.Reason, d.Reason)
-	}
-	return view
-}
-
-func (d *draft) state() control.DraftState {
-	switch {
-	case d.landing != nil:
-		return control.DraftLanding
-	case d.working():
-		return control.DraftWorking
-	case len(d.Conflicts) > 0:
-		return control.DraftConflict
-	case !d.Unlanded() || d.agent.Mode == workspace.ReadOnly:
-		return control.DraftClean
-	case d.CheckFailed:
-		return control.DraftCheckFailed
-	}
-	return control.DraftUnlanded
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 
@@ -104,4 +105,12 @@ func (h *History) remakeFolder(ctx context.Context) error {
 		}
 	}
 	return s.Start(ctx)
+}
+
+// Diff writes a patch of an agent's unlanded work, or with no name of the history.
+func (h *History) Diff(ctx context.Context, draft string, asked wire.Diff, out io.Writer) error {
+	if draft != "" {
+		return h.s.Drafts.diff(ctx, draft, asked, out)
+	}
+	return h.Read(func(r *history.Recorder) error { return r.Diff(ctx, asked, out) })
 }

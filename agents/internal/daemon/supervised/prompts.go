@@ -270,3 +270,19 @@ func (ps *Prompts) Cancel(id int) (control.Prompt, error) {
 	ps.end(pr, control.OutcomeRevoked, "the operator took it back")
 	return pr.Prompt.Prompt, nil
 }
+
+// requeue takes prompts that have not begun from their program, and puts them before all that their agent has queued.
+func (ps *Prompts) requeue(prompts []*livePrompt) {
+	for _, pr := range prompts {
+		if p := ps.s.Programs.byKeeper(pr.Keeper); p != nil {
+			p.hooks.prompt = nil
+		}
+		pr.Text, _ = prompt.Clean(pr.Text) // onlyPromptsWait has checked that it can be typed.
+		pr.State, pr.Keeper = control.PromptQueued, ""
+		pr.turn, pr.TurnID = nil, 0
+		pr.heard, pr.ownID = "", ""
+		ps.store(pr)
+	}
+	others := ps.where(func(pr *livePrompt) bool { return !slices.Contains(prompts, pr) })
+	ps.open = slices.Concat(prompts, others)
+}

@@ -67,14 +67,6 @@ func (h *History) AskForReview(ctx context.Context, opts control.AskOptions) (as
 	return control.Asked{Prompt: queued[0], LeftOut: patch.LeftOut}, nil
 }
 
-// Diff writes a patch of an agent's unlanded work, or with no name of the history.
-func (h *History) Diff(ctx context.Context, draft string, asked wire.Diff, out io.Writer) error {
-	if draft != "" {
-		return h.s.Drafts.diff(ctx, draft, asked, out)
-	}
-	return h.Read(func(r *history.Recorder) error { return r.Diff(ctx, asked, out) })
-}
-
 // readPatch returns as much of the patch to review as a prompt has room for. It runs without the mutex.
 func (h *History) readPatch(ctx context.Context, opts control.AskOptions) (review.Patch, error) {
 	from, to := io.Pipe()

@@ -208,31 +208,3 @@ func (s *Sandbox) awaitFirstCheckpoint() {
 	defer cancel()
 	_ = s.awaitEnded(ctx, []<-chan struct{}{s.recorder.TakeMissing(s.live.life)})
 }
-
-// tend passes the workspace's changes on to watchers, and notices expiry. It runs without the mutex.
-//
-// The provider alone counts idle time: programs and turns hold its sandbox. tend sleeps until
-// the earliest moment at which that could have expired.
-func (s *Sandbox) tend(ctx context.Context, ws *workspace.Workspace, handle sandbox.Sandbox, ttl time.Duration) {
-	due := time.NewTimer(0)
-	defer due.Stop()
-	for changed := ws.State().Changed; ; {
-		s.journal.Touch()
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-			changed = ws.State().Changed
-		case <-due.C:
-			info, err := handle.Info(ctx)
-			if errors.Is(err, sandbox.ErrNotFound) {
-				s.expire(ctx)
-			}
-			wait := ttl
-			if !info.ExpiresAt.IsZero() {
-				wait = time.Until(info.ExpiresAt)
-			}
-			due.Reset(max(wait, MinExpiryCheck))
-		}
-	}
-}
