@@ -265,12 +265,7 @@ func (as *Agents) store(ctx context.Context, a *agent, to ledger.Agent) error {
 	if a.Agent == to {
 		return nil
 	}
-	if a.Detached { // Only a new agent needs room. Taking rights away must work on a full disk too.
-		if err := s.shared.ledger.Ready(); err != nil {
-			return err
-		}
-	}
-	if err := s.shared.ledger.SaveAgent(s.Name, to); err != nil {
+	if err := as.save(a, to); err != nil {
 		return err
 	}
 	kind, news := control.EventAgentAttached, "is now "+string(to.Mode)
@@ -298,6 +293,17 @@ func (as *Agents) store(ctx context.Context, a *agent, to ledger.Agent) error {
 		return nil
 	}
 	return as.enforce(context.WithoutCancel(ctx), a, a.Name+" "+news)
+}
+
+// save writes an agent's coming settings to the ledger.
+func (as *Agents) save(a *agent, to ledger.Agent) error {
+	store := as.s.shared.ledger
+	if a.Detached { // Only a new agent needs room. Taking rights away must work on a full disk too.
+		if err := store.Ready(); err != nil {
+			return err
+		}
+	}
+	return store.SaveAgent(as.s.Name, to)
 }
 
 // enforce tells the workspace of an agent's settings, and ends the turns that it may no longer have.

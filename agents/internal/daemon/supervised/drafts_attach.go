@@ -118,7 +118,7 @@ func (ds *Drafts) give(ctx context.Context, a *agent, to ledger.Agent, store fun
 	a.draft = d
 	err := s.shared.withFreePort(func(port int) error {
 		to.Port = port
-		return s.shared.ledger.SaveAgent(s.Name, to)
+		return s.Agents.save(a, to)
 	})
 	if err != nil {
 		a.draft = nil

@@ -3,7 +3,10 @@ package supervised
 import (
 	"database/sql"
 	"errors"
+	"os"
+	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 
@@ -98,6 +101,37 @@ func TestASurvivorOfAnEarlierSupervisorRefusesAMoveBeforeItsKeeperHasReported(t 
 		err = r.Drafts.checkSwitchable(r.Agents.byName("coder"))
 		if !errors.Is(err, control.ErrRefused) || !strings.Contains(err.Error(), "baton ps api") {
 			r.Errorf("the error is %v", err)
+		}
+	})
+}
+
+// fillDisk leaves room for small writes, but not for the ledger's whole reserve.
+func (r *rig) fillDisk() (free func()) {
+	var limit syscall.Rlimit
+	r.must(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	r.must(os.Truncate(ledger.File(r.shared.provisioner.Paths)+"-reserve", 0))
+	r.must(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 3 << 19, Max: limit.Max}))
+	return func() { r.must(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)) }
+}
+
+func TestANewAgentWithADraftThatAFullDiskRefusesIsNotStored(t *testing.T) {
+	const alone = "BATON_TEST_ALONE"
+	if os.Getenv(alone) == "" { // The limit of fillDisk would also hit the files of `go test` itself.
+		self := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		self.Env = append(os.Environ(), alone+"=1")
+		if output, err := self.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return
+	}
+	withRig(t, func(r *rig) {
+		free := r.fillDisk()
+		_, refusal := r.Agents.Attach(r.Context(), "coder", control.AttachOptions{Draft: new(true)})
+		free()
+		stored, err := r.shared.ledger.Agents(r.Name)
+		r.must(err)
+		if refusal == nil || len(stored) > 0 {
+			r.Errorf("the error is %v, and the next supervisor would find %+v", refusal, stored)
 		}
 	})
 }
