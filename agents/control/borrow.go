@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -34,10 +35,15 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 	}()
 	var giveUp *time.Timer
 	to := request{op: wire.OpBorrow, sandbox: sandbox, name: opts.Agent}
-	for news, err := range askToBorrow(asking, c.rpc, to, wire.Run{Keeper: id, Args: opts.Args}) {
+	next, stop := iter.Pull2(askToBorrow(asking, c.rpc, to, wire.Run{Keeper: id, Args: opts.Args}))
+	defer stop()
+	for {
+		news, err, more := next()
 		switch {
 		case errors.Is(context.Cause(asking), errInterrupted):
 			return exitInterrupted, nil
+		case !more:
+			return 0, errDied
 		case err != nil:
 			return 0, cmp.Or(context.Cause(asking), err)
 		case news.Position == 0:
@@ -45,7 +51,12 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 			if giveUp != nil {
 				giveUp.Stop()
 			}
-			return c.runBorrowed(ctx, opts, id, news.Joined)
+			exitCode, err = c.runBorrowed(ctx, opts, id, news.Joined)
+			if !news.Joined {
+				go c.leaveWhenOverdue(asking, sandbox, opts.Interrupts, leave)
+				_, _, _ = next() // The request ends with the turn, which is after its checkpoint.
+			}
+			return exitCode, err
 		case opts.OnWait != nil:
 			opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
 		}
@@ -53,22 +64,34 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 			giveUp = time.AfterFunc(opts.MaxWait, func() { leave(wire.Timeout.With("gave up waiting: " + opts.stillHeldBy(news.Holder))) })
 		}
 	}
-	return 0, errDied
 }
 
-// askToBorrow keeps its place in line through a change of supervisors.
+// leaveWhenOverdue ends the wait for a turn's end at a Ctrl-C, or once the supervisor has shown no work for releaseTimeout.
+func (c *Client) leaveWhenOverdue(ctx context.Context, sandbox string, interrupts <-chan os.Signal, leave context.CancelCauseFunc) {
+	select {
+	case <-c.Tasks.idleFor(ctx, sandbox, releaseTimeout):
+	case <-interrupts:
+	case <-ctx.Done():
+	}
+	leave(nil)
+}
+
+// askToBorrow yields the places in line and then the grant, and ends when the turn does.
+// If the supervisor dies before the grant, it asks the next one for the same place.
 func askToBorrow(ctx context.Context, rpc *rpcClient, to request, asked wire.Run) iter.Seq2[wire.RunNews, error] {
 	return func(yield func(wire.RunNews, error) bool) {
-		for silent := 0; silent < maxReconnects; silent, asked.Resume = silent+1, true {
+		granted := false
+		for silent := 0; silent < maxReconnects && !granted; silent++ {
 			for news, err := range stream[wire.RunNews](ctx, rpc, to, asked) {
 				if errors.Is(err, errDied) {
 					break
 				}
-				silent = 0
-				if !yield(news, err) {
+				silent, granted = 0, news.Position == 0
+				if !yield(news, err) || err != nil {
 					return
 				}
 			}
+			asked.Resume = true
 		}
 	}
 }

@@ -278,9 +278,7 @@ func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
 func (r *run) patience(ctx context.Context, status keeper.Status) <-chan time.Time {
 	switch {
 	case !r.call:
-		overdue := time.NewTimer(releaseTimeout)
-		go r.tasks.whileAny(ctx, r.sandbox, func() { overdue.Reset(releaseTimeout) })
-		return overdue.C
+		return r.tasks.idleFor(ctx, r.sandbox, releaseTimeout)
 	case status.PID == 0 && status.Cause != keeper.CauseNoStart:
 		return time.After(0)
 	}

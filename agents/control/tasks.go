@@ -31,6 +31,13 @@ func (t Tasks) Watch(ctx context.Context, sandbox string) iter.Seq2[Task, error]
 // request returns, it gets the zero Task. It hears nothing while a command runs. The calls may come from other goroutines.
 func (t Tasks) OnWait(tell func(Task)) { t.rpc.onTask.Store(&tell) }
 
+// idleFor returns a channel that fires once a sandbox has shown no task for limit. After ctx has ended, no task puts that off.
+func (t Tasks) idleFor(ctx context.Context, sandbox string, limit time.Duration) <-chan time.Time {
+	idle := time.NewTimer(limit)
+	go t.whileAny(ctx, sandbox, func() { idle.Reset(limit) })
+	return idle.C
+}
+
 // whileAny calls atWork about once a second while a sandbox has a task, until ctx ends.
 // It asks anew each time, since an open watch cannot tell steady work from a stopped supervisor.
 func (t Tasks) whileAny(ctx context.Context, sandbox string, atWork func()) {
