@@ -38,6 +38,10 @@ type tree struct {
 	child     int
 	wrappers  []int
 	reporting bool
+	// unexplained means that the wrapper went before the program started, and reported no reason.
+	unexplained bool
+	// killedBy is the signal that ended the child, if one did.
+	killedBy syscall.Signal
 
 	populated bool
 	exited    bool // the child
@@ -197,7 +201,7 @@ func (k *keeper) reap() {
 		if pid == k.tree.child && !k.tree.exited {
 			k.tree.exited, k.status.ExitCode = true, wait.ExitStatus()
 			if wait.Signaled() {
-				k.status.ExitCode = 128 + int(wait.Signal())
+				k.tree.killedBy, k.status.ExitCode = wait.Signal(), 128+int(wait.Signal())
 			}
 		}
 	}
@@ -216,6 +220,9 @@ func (k *keeper) reap() {
 			return
 		}
 		k.status.Survivors = descendants()
+	}
+	if k.tree.unexplained && k.tree.killedBy != 0 {
+		k.status.Detail = fmt.Sprintf("it was ended by %s before it could start in the sandbox: run it again", unix.SignalName(k.tree.killedBy))
 	}
 	k.status.Done, k.status.GotInterrupt = true, k.tree.interrupted
 	k.announce()

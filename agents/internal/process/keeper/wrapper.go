@@ -107,12 +107,14 @@ func (k *keeper) entered(pid int, report *os.File) {
 	k.announce()
 }
 
+// reported takes in the rest of what the wrapper has reported, once that has closed its socket.
 func (k *keeper) reported(text string) {
 	text, sawEnd := strings.CutSuffix(text, ended)
 	k.tree.reporting, k.status.Unseen = false, !sawEnd && !k.spec.Contained
 	switch {
 	case k.status.Cause != "":
 	case k.status.PID == 0 && !k.tree.interrupted:
+		k.tree.unexplained = text == ""
 		k.end(CauseNoStart, cmp.Or(text, "the sandbox could not be set up, for the reason that it printed"))
 	default:
 		k.status.Detail = text
