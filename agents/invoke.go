@@ -40,8 +40,9 @@ type invocationKey struct{}
 // writer does all of this as one turn, and a reader at once. If it fails before the
 // model's first answer, the conversation is left as it was.
 //
-// An agent with a draft begins at once, and is told what others have changed. Its work then lands. A conflict or a failed
-// check goes back to the model twice at most, and those answers are added to the first. After that it is the error.
+// An agent with a draft begins at once, and is told what others have changed. Its work lands when the model has
+// answered. If a conflict or a failed check prevents that, the model is asked to mend it, twice at most, and its further
+// answers are appended to the first. If the work still cannot land, Invoke returns that as its error.
 func (a *Agent) Invoke(ctx context.Context, text string) (answer string, err error) {
 	result, err := a.InvokeWith(ctx, text, InvokeOptions{})
 	if err != nil {
@@ -50,7 +51,7 @@ func (a *Agent) Invoke(ctx context.Context, text string) (answer string, err err
 	return result.Text, nil
 }
 
-// InvokeWith is like [Agent.Invoke], but can be watched, and also returns the tokens that it took, even with an error.
+// InvokeWith is like [Agent.Invoke], but reports its progress to opts. Its result has the tokens that were used, even with an error.
 func (a *Agent) InvokeWith(ctx context.Context, text string, opts InvokeOptions) (Result, error) {
 	in := &invocation{Agent: a, opts: opts}
 	in.workspace, in.mode, _ = a.member.Workspace()
@@ -218,8 +219,8 @@ func (in *invocation) loop(ctx context.Context, c *conversation, text string) (s
 		// that panics would leave a conversation that chat APIs refuse for good.
 		step = append(step, reply)
 		for _, call := range reply.ToolCalls {
-			text, failed := reportTool(ctx, in.member, call.Name, call.Arguments, func() (string, bool) { return in.answer(ctx, call) })
-			step = append(step, Message{Role: RoleTool, CallID: call.ID, Text: text, Failed: failed})
+			result := reportTool(ctx, in.member, call.Name, call.Arguments, func() toolResult { return in.answer(ctx, call) })
+			step = append(step, Message{Role: RoleTool, CallID: call.ID, Text: result.text, Failed: result.failed()})
 		}
 		c.add(step...)
 		if len(reply.ToolCalls) == 0 {
@@ -269,13 +270,13 @@ func (in *invocation) instructions() string {
 
 // answer runs one tool call. It checks the call first, since a model can name a tool that it was not offered.
 // A failure is told to the model, which may try another way.
-func (in *invocation) answer(ctx context.Context, call ToolCall) (text string, failed bool) {
+func (in *invocation) answer(ctx context.Context, call ToolCall) toolResult {
 	if err := in.outdated(); err != nil {
-		return failure("", cancelled(err)), true
+		return failure("", cancelled(err))
 	}
 	if in.blocks(call.Name) {
 		err := fmt.Errorf("%s is blocked, since it would act on the host and not in the shared workspace: use the sandbox tools", call.Name)
-		return failure("", err), true
+		return failure("", err)
 	}
 	return in.toolset().call(ctx, call.Name, call.Arguments)
 }

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/baton/baton/sandbox/lifecycle"
 	"github.com/baton/baton/sandbox/workspace"
@@ -28,19 +27,15 @@ func reportingPhases(member *workspace.Agent, opts lifecycle.MiddlewareOptions) 
 }
 
 // reportTool tells the workbench of a tool call of member's, which call carries out.
-func reportTool(
-	ctx context.Context, member *workspace.Agent, name string, arguments json.RawMessage, call func() (text string, failed bool),
-) (text string, failed bool) {
+func reportTool(ctx context.Context, member *workspace.Agent, name string, arguments json.RawMessage, call func() toolResult) toolResult {
 	done := member.Report(ctx, workspace.StepTool, name+": "+gist(arguments))
-	defer func() {
-		if !failed {
-			done(nil)
-			return
-		}
-		// Only the failure is shown, and not what the tool had returned before it.
-		done(errors.New(text[max(strings.LastIndex(text, failurePrefix), 0):]))
-	}()
-	return call()
+	var shown error
+	defer func() { done(shown) }() // The call ends there even if the tool panics.
+	result := call()
+	if result.failed() {
+		shown = fmt.Errorf(failurePrefix+"%w", result.err)
+	}
+	return result
 }
 
 // gist returns the argument that says most about a tool call, and so leaves out a file's content.

@@ -99,7 +99,7 @@ func RunCommand(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error
 	return files.Execute(ctx, cmd)
 }
 
-// A toolset is all that a call can name. The sandbox refuses what a mode forbids.
+// A toolset is every tool that a call can name, whatever the agent's mode. It is the sandbox that refuses what a mode forbids.
 type toolset struct {
 	tools   []Tool
 	offload *offloader
@@ -128,8 +128,9 @@ func (t toolset) offered(mode workspace.Mode) (specs []ToolSpec) {
 	return specs
 }
 
-// call returns the text for the model, which ends with the failure if there is one.
-func (t toolset) call(ctx context.Context, name string, arguments json.RawMessage) (text string, failed bool) {
+// call runs a tool by its name, and offloads a result that is too large.
+func (t toolset) call(ctx context.Context, name string, arguments json.RawMessage) toolResult {
+	var text string
 	var err error
 	switch i := slices.IndexFunc(t.tools, func(tool Tool) bool { return tool.Name == name }); {
 	case ctx.Err() != nil:
@@ -142,23 +143,33 @@ func (t toolset) call(ctx context.Context, name string, arguments json.RawMessag
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = cancelled(context.Cause(ctx))
 	}
+	result := toolResult{text: text}
 	if err != nil {
-		text = failure(text, err)
+		result = failure(text, err)
 	}
 	if name != retrievalTool {
-		text = t.offload.apply(ctx, text)
+		result.text = t.offload.apply(ctx, result.text)
 	}
-	return text, err != nil
+	return result
 }
 
 func cancelled(cause error) error { return fmt.Errorf("the call was cancelled: %w", cause) }
 
+// A toolResult is how a tool call went.
+type toolResult struct {
+	// text is for the model. It ends with err, if the call failed.
+	text string
+	err  error
+}
+
+func (r toolResult) failed() bool { return r.err != nil }
+
 const failurePrefix = "Error: "
 
-// failure keeps what a tool had to say before it failed.
-func failure(result string, err error) string {
-	if result != "" {
-		result += "\n"
+// failure is the result of a call that failed. output is what the tool had to say before that.
+func failure(output string, err error) toolResult {
+	if output != "" {
+		output += "\n"
 	}
-	return result + failurePrefix + err.Error()
+	return toolResult{text: output + failurePrefix + err.Error(), err: err}
 }

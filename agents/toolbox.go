@@ -68,34 +68,37 @@ func (t *Toolbox) Tools() []ToolSpec {
 // turn, so that they begin with a catch-up and land together. Outside one, each call that writes lands by itself.
 func (t *Toolbox) Call(ctx context.Context, turn *workspace.Turn, name string, arguments json.RawMessage) (text string, failed bool) {
 	if _, _, err := t.member.Workspace(); err != nil {
-		return failure("", cancelled(err)), true
+		return failure("", cancelled(err)).text, true
 	}
+	var result toolResult
 	if name == string(workspace.ToolExecute) { // The workspace reports a command by itself.
-		return t.call(ctx, turn, name, arguments)
+		result = t.call(ctx, turn, name, arguments)
+	} else {
+		result = reportTool(ctx, t.member, name, arguments, func() toolResult { return t.call(ctx, turn, name, arguments) })
 	}
-	return reportTool(ctx, t.member, name, arguments, func() (string, bool) { return t.call(ctx, turn, name, arguments) })
+	return result.text, result.failed()
 }
 
-func (t *Toolbox) call(ctx context.Context, turn *workspace.Turn, name string, arguments json.RawMessage) (text string, failed bool) {
+func (t *Toolbox) call(ctx context.Context, turn *workspace.Turn, name string, arguments json.RawMessage) (result toolResult) {
 	if !mutates(name) || ctx.Err() != nil {
 		return t.set.call(ctx, name, arguments)
 	}
 	later := t.suspendable && turn != nil && name == string(workspace.ToolExecute)
 	err := t.inTurn(ctx, turn, func(ctx context.Context, _ sandbox.Sandbox) error {
 		if !later {
-			text, failed = t.set.call(ctx, name, arguments)
+			result = t.set.call(ctx, name, arguments)
 		}
 		return nil
 	})
 	if err != nil {
-		return failure(text, err), true
+		return failure(result.text, err)
 	}
 	if later {
 		ctx, cancel := turn.Bind(ctx)
 		defer cancel()
 		return t.set.call(ctx, name, arguments)
 	}
-	return text, failed
+	return result
 }
 
 func (t *Toolbox) inTurn(ctx context.Context, turn *workspace.Turn, change func(context.Context, sandbox.Sandbox) error) (err error) {
