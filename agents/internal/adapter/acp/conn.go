@@ -170,7 +170,8 @@ func (c *Conn) receive(line []byte) {
 	}
 }
 
-// Awaited returns an event if it answers the latest call. The reply to a call that was given up may be taken only after the next is made.
+// Awaited reports whether event is the reply to the latest call. A reply to a call that was given up
+// can still be on its way through Events when the next call is made.
 func (c *Conn) Awaited(event Event) (_ Reply, awaited bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -178,7 +179,8 @@ func (c *Conn) Awaited(event Event) (_ Reply, awaited bool) {
 	return reply, ok && reply.id.Raw() == c.latest
 }
 
-// serve refuses files and terminals, which the client does not offer: the agent has its own, behind the same gate.
+// serve takes a request or a notification of the agent's. It refuses those for files and terminals, which
+// this client does not offer: the agent uses its own, behind the same gate.
 func (c *Conn) serve(request *jsonrpc.Request) {
 	refuse := func(code int64, why string) {
 		c.send(&jsonrpc.Response{ID: request.ID, Error: &jsonrpc.Error{Code: code, Message: why}})

@@ -81,7 +81,10 @@ type ToolContent struct {
 
 // With returns the call with what a later message says of it.
 func (c ToolCall) With(news ToolCall) ToolCall {
-	c.ID, c.Title, c.Kind, c.Status = news.ID, cmp.Or(news.Title, c.Title), cmp.Or(news.Kind, c.Kind), cmp.Or(news.Status, c.Status)
+	c.ID = news.ID
+	c.Title = cmp.Or(news.Title, c.Title)
+	c.Kind = cmp.Or(news.Kind, c.Kind)
+	c.Status = cmp.Or(news.Status, c.Status)
 	if news.Content != nil {
 		c.Content = news.Content
 	}
@@ -167,7 +170,8 @@ func readUpdate(params json.RawMessage) (_ Update, known bool) {
 	update := Update{Session: sent.SessionID, Kind: news.SessionUpdate, Message: news.MessageID, Plan: news.Entries}
 	switch update.Kind {
 	case Said, Thought:
-		if update.Text = news.Content.Text; news.Content.Type != "text" {
+		update.Text = news.Content.Text
+		if news.Content.Type != "text" {
 			update.Text = "[" + cmp.Or(news.Content.URI, news.Content.Type) + "]"
 		}
 	case CallBegun, CallChanged:

@@ -26,7 +26,7 @@ type inputFilter struct {
 	takesBatches func() bool
 }
 
-// copy returns when the input ends, with an error if all of it was refused.
+// copy passes the sound lines of input on to the SDK until input ends. It returns errNoClient if every line was refused.
 func (f inputFilter) copy(sdk io.Writer, input io.Reader) error {
 	var passed, refused bool
 	for lines := bufio.NewReader(input); ; {
@@ -154,7 +154,7 @@ func (e *envelope) scan(piece []byte) {
 	}
 }
 
-// request returns a nil id if the line has none that can be read.
+// request returns the line's id and method. The id is nil if the line has none that can be read.
 func (e *envelope) request() (id json.RawMessage, method string) {
 	var top struct {
 		ID     json.RawMessage

@@ -24,8 +24,10 @@ import (
 var acpBase = definition{name: "acp", run: runACP, input: builtinInput, stopsWithTurn: true}
 
 const (
-	// A start is explained once it is slow, and given up at its limit, which leaves npx the time for a download.
-	slowStart, startLimit = 10 * time.Second, 2 * time.Minute
+	// After slowStart without an answer, the user is told what to check.
+	slowStart = 10 * time.Second
+	// After startLimit the agent is given up. That leaves npx the time to download it.
+	startLimit = 2 * time.Minute
 	// keptLog is how many of the last lines of an agent's stderr are shown when it fails.
 	keptLog = 12
 )
@@ -41,8 +43,9 @@ type acpAgent struct {
 
 	screen io.Writer
 	width  func() int
-	// keys is nil for a task. typedAhead is what was typed during a prompt, and is kept for the next.
-	keys                <-chan []byte
+	// keys delivers what the user types. It is nil for a task.
+	keys <-chan []byte
+	// typedAhead is what was typed during a prompt, and is kept for the next.
 	typedAhead          []byte
 	interrupts, resizes chan os.Signal
 	view                acpView
@@ -51,12 +54,16 @@ type acpAgent struct {
 	session  string
 	// prompt is nil between prompts.
 	prompt *acpPrompt
-	// briefing is news of the draft that the model has yet to be told, and limits what the user was told of a reader.
-	briefing, limits string
-	// spent is all that the agent has reported since the launch, and costs its latest reading for each conversation.
+	// briefing is news of the draft that the model has yet to be told.
+	briefing string
+	// limits is what the user was last told about the limits of a read-only agent.
+	limits string
+	// spent is all that the agent has reported since the launch.
 	spent *control.Usage
+	// costs has the latest cost that the agent has reported for each conversation.
 	costs map[string]float64
 
+	// log has the last lines of the agent's stderr.
 	log []string
 	// showsLog is set during a slow start, when the agent may be saying how to log in.
 	showsLog bool
@@ -112,7 +119,7 @@ func (a *acpAgent) converse() error {
 		if err := a.answer(prompt); a.gone == nil {
 			return err
 		}
-		return nil // It is told once, as the pane's program ends.
+		return nil // The next Read fails with a.gone, so the user sees that error only once.
 	}, a.newSession)
 }
 
@@ -138,12 +145,13 @@ func (a *acpAgent) Read(to []byte) (int, error) {
 	for len(a.typedAhead) == 0 && a.gone == nil {
 		select {
 		case event := <-a.conn.Events():
-			a.take(event)
+			a.handle(event)
 			a.flush()
 		case keys, open := <-a.keys:
-			if a.typedAhead = keys; !open {
+			if !open {
 				return 0, io.EOF
 			}
+			a.typedAhead = keys
 		case <-a.interrupts:
 		}
 	}
@@ -166,16 +174,17 @@ func (a *acpAgent) commandAdvice() string {
 func (a *acpAgent) start() error {
 	defer a.flush()
 	a.costs, a.view.folder = map[string]float64{}, a.folder
-	if err := a.prepare(acp.Initialize(), &a.greeting); err != nil {
+	if err := a.request(acp.Initialize(), &a.greeting); err != nil {
 		return err
 	}
 	if version := string(a.greeting.ProtocolVersion); version != strconv.Itoa(acp.Version) {
 		return fmt.Errorf("%s speaks version %.20s of the Agent Client Protocol, and baton version %d: use a release of it that has that one",
 			a.program(), cmp.Or(version, "none"), acp.Version)
 	}
-	if info := a.greeting.AgentInfo; a.Task == "" {
+	if a.Task == "" {
+		info := a.greeting.AgentInfo
 		name := gist(cmp.Or(info.Title, info.Name, a.program()) + " " + info.Version)
-		a.view.note("%s, %s, on %s. %s", a.Agent, a.Mode, name, consoleKeys)
+		a.view.note("%s", greeting(a.Launch, name))
 	}
 	if a.Session != "" {
 		err := a.resume()
@@ -192,8 +201,8 @@ func (a *acpAgent) start() error {
 	return a.newSession()
 }
 
-// folderMark joins an agent's id for a conversation to its folder. Some agents would go on working
-// in the first folder, which after a move to a draft at a path of its own is the user's checkout.
+// folderMark joins the agent's id for a conversation to the folder that it began in. A conversation is resumed only there,
+// since some agents keep working in that folder. After a move to a draft with a path of its own, that is the user's checkout.
 const folderMark = " in /"
 
 func (a *acpAgent) resume() error {
@@ -205,7 +214,7 @@ func (a *acpAgent) resume() error {
 	case !possible:
 		return errors.New("it cannot resume one")
 	}
-	if err := a.prepare(request, &struct{}{}); err != nil {
+	if err := a.request(request, &struct{}{}); err != nil {
 		return fmt.Errorf("the earlier one was not resumed: %w", err)
 	}
 	if !a.Unprompted {
@@ -217,7 +226,7 @@ func (a *acpAgent) resume() error {
 
 func (a *acpAgent) newSession() error {
 	var session acp.Session
-	if err := a.prepare(acp.NewSession(a.folder), &session); err != nil {
+	if err := a.request(acp.NewSession(a.folder), &session); err != nil {
 		return err
 	}
 	if session.SessionID == "" {
@@ -237,9 +246,9 @@ func (a *acpAgent) storedSession() string {
 	return a.session + folderMark + strings.TrimPrefix(a.folder, "/")
 }
 
-// tell is for a signal that may be lost. Without a supervisor, the next prompt says so.
+// tell sends a signal whose loss does no harm. If there is no supervisor, the next prompt fails and says so.
 func (a *acpAgent) tell(signal control.Signal) (_ control.Standing, heard bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), briefWait)
+	ctx, cancel := context.WithTimeout(context.Background(), signalTimeout)
 	defer cancel()
 	standing, err := a.signal(ctx, signal)
 	return standing, err == nil
@@ -251,8 +260,8 @@ func (a *acpAgent) trouble(format string, args ...any) {
 	a.tell(control.Signal{Kind: control.SignalTrouble, Text: masked(fmt.Sprintf(format, args...))})
 }
 
-// prepare makes a request that is no prompt, and so should not take long.
-func (a *acpAgent) prepare(request acp.Request, result any) error {
+// request makes a request that is no prompt, and decodes its reply into result. It gives up after startLimit, or if the user cancels.
+func (a *acpAgent) request(request acp.Request, result any) error {
 	defer func() { a.showsLog = false }()
 	a.conn.Call(request)
 	slow, late := time.After(slowStart), time.After(startLimit)
@@ -260,9 +269,9 @@ func (a *acpAgent) prepare(request acp.Request, result any) error {
 		select {
 		case event := <-a.conn.Events():
 			if reply, ok := a.conn.Awaited(event); ok {
-				return a.read(reply, result)
+				return a.decodeReply(reply, result)
 			}
-			a.take(event)
+			a.handle(event)
 		case keys, open := <-a.keys:
 			if !open || a.cancelledBy(keys) {
 				return errInterrupted
@@ -281,8 +290,8 @@ func (a *acpAgent) prepare(request acp.Request, result any) error {
 	return a.gone
 }
 
-// read decodes a reply, or words its error.
-func (a *acpAgent) read(reply acp.Reply, result any) error {
+// decodeReply decodes a reply into result, or puts its error in words for the user.
+func (a *acpAgent) decodeReply(reply acp.Reply, result any) error {
 	if failure, ok := errors.AsType[*acp.Error](reply.Err); ok && failure.NeedsLogin {
 		text := fmt.Sprintf("%s needs a login (%s): log in with its own command or give it a key, and start it again", a.program(), failure)
 		for _, method := range a.greeting.AuthMethods {
@@ -297,8 +306,8 @@ func (a *acpAgent) read(reply acp.Reply, result any) error {
 	return nil
 }
 
-// take takes in what the agent sends unasked.
-func (a *acpAgent) take(event acp.Event) {
+// handle deals with an event that is not the awaited reply.
+func (a *acpAgent) handle(event acp.Event) {
 	switch event := event.(type) {
 	case acp.Update:
 		a.update(event)
@@ -307,9 +316,11 @@ func (a *acpAgent) take(event acp.Event) {
 	case acp.Stray:
 		a.view.stray(a.program(), string(event))
 	case acp.Log:
-		if line := plainLog(string(event)); line != "" && a.showsLog {
+		switch line := plainLog(string(event)); {
+		case line == "":
+		case a.showsLog:
 			a.view.note("  %s", line)
-		} else if line != "" {
+		default:
 			a.log = append(a.log[max(len(a.log)-keptLog+1, 0):], line)
 		}
 	case acp.Gone:
@@ -324,7 +335,7 @@ func (a *acpAgent) take(event acp.Event) {
 	}
 }
 
-// takeLog returns the end of the agent's stderr, as more of a sentence.
+// takeLog returns the end of the agent's stderr, to be appended to a message, and forgets it.
 func (a *acpAgent) takeLog() (text string) {
 	if len(a.log) > 0 {
 		text = " It printed:\n  " + strings.Join(a.log, "\n  ")
@@ -345,10 +356,11 @@ func (a *acpAgent) update(update acp.Update) {
 	}
 }
 
-// charge counts a conversation's cost from its last reading. The first of a resumed one includes what was counted before.
+// charge adds how much a conversation's cost has grown. The first figure for a resumed one adds nothing, since it was counted before.
 func (a *acpAgent) charge(session string, cost float64) {
 	before, known := a.costs[session]
-	if a.costs[session] = cost; !known || cost <= before {
+	a.costs[session] = cost
+	if !known || cost <= before {
 		return
 	}
 	a.spent = a.spent.Plus(&control.Usage{CostUSD: new(cost - before)})
@@ -357,7 +369,7 @@ func (a *acpAgent) charge(session string, cost float64) {
 	}
 }
 
-// flush shows what is new. That waits behind a question, and beside the line editor for the end of its line.
+// flush prints what the view has gathered. It prints nothing below an open question, and only whole lines while the line editor is up.
 func (a *acpAgent) flush() {
 	if a.prompt == nil {
 		a.view.flushLines(a.screen)

@@ -23,11 +23,11 @@ type acpPrompt struct {
 	// cancelled is why the agent has been asked to stop, and overdue comes if it does not.
 	cancelled error
 	overdue   <-chan time.Time
-	// questions wait for the user. shown is how the first stands on the screen, and typed is the answer so far.
+	// questions wait for the user. shown is the first one as it was printed, and typed is the user's answer so far.
 	questions    []acp.Question
 	shown, typed string
-	// unasked means that a reader has been seen to use a tool that it would have been refused.
-	unasked bool
+	// warned means that the user has been told of a forbidden tool that the agent used without asking.
+	warned bool
 }
 
 // answer does one prompt as one turn.
@@ -95,13 +95,17 @@ func (a *acpAgent) awaitTurn(signal control.Signal) (standing control.Standing, 
 
 // cancelledBy reports whether keys include Ctrl-C, or an Esc that begins no other key. What follows that is kept for the next prompt.
 func (a *acpAgent) cancelledBy(keys []byte) bool {
-	at := strings.LastIndexAny(strings.NewReplacer("\x1b[", "..", "\x1bO", "..").Replace(string(keys)), "\x03\x1b")
+	const ctrlC, escape = "\x03", "\x1b"
+	// The starts of other keys are blanked out, by as many bytes.
+	blanked := strings.NewReplacer(escape+"[", "..", escape+"O", "..").Replace(string(keys))
+	at := strings.LastIndexAny(blanked, ctrlC+escape)
 	if at >= 0 {
 		a.typedAhead = append(a.typedAhead, keys[at+1:]...)
 	}
 	return at >= 0
 }
 
+// awaitEnding serves the agent and the user until the prompt is over, and returns how it went.
 func (a *acpAgent) awaitEnding() error {
 	for p := a.prompt; a.gone == nil; {
 		select {
@@ -109,7 +113,7 @@ func (a *acpAgent) awaitEnding() error {
 			if reply, ok := a.conn.Awaited(event); ok {
 				return a.conclude(reply)
 			}
-			a.take(event)
+			a.handle(event)
 		case keys, open := <-a.keys:
 			switch {
 			case !open:
@@ -146,7 +150,7 @@ func (a *acpAgent) cancel(why error) {
 // conclude returns how the prompt went.
 func (a *acpAgent) conclude(reply acp.Reply) error {
 	var ending acp.Ending
-	err := a.read(reply, &ending)
+	err := a.decodeReply(reply, &ending)
 	if used := ending.Usage; used != nil {
 		a.spent = a.spent.Plus(&control.Usage{InputTokens: used.Input(), OutputTokens: used.Output()})
 	}
@@ -169,15 +173,16 @@ func (a *acpAgent) conclude(reply acp.Reply) error {
 	return fmt.Errorf("it has stopped, for the unknown reason %.40q", ending.StopReason)
 }
 
-// follow shows a tool call. The agent does not wait for that, so all that can be done about one is to cancel the prompt.
+// follow shows news of a tool call. The agent does not wait for the client here, so a forbidden call can only be reported.
 func (a *acpAgent) follow(news acp.ToolCall) {
 	call, p := a.view.merge(news), a.prompt
 	begun := a.view.showCall(call)
 	if p == nil || p.cancelled != nil {
 		return
 	}
-	if call.Status == acp.Completed && !p.unasked && (call.Kind.Edits() || call.Kind == acp.Execute) && forbids(p.standing, call.Kind) {
-		p.unasked = true
+	mayHaveWritten := call.Status == acp.Completed && (call.Kind.Edits() || call.Kind == acp.Execute)
+	if mayHaveWritten && forbids(p.standing, call.Kind) && !p.warned {
+		p.warned = true
 		a.trouble("%s is read-only, and did not ask before this: %s. Set it to ask, so that baton can refuse.", a.Agent, a.view.headline(call))
 	}
 	if begun && p.shown == "" { // Any other signal would end the alert about a question.
@@ -189,18 +194,18 @@ func (a *acpAgent) follow(news acp.ToolCall) {
 
 // checkMode cancels the prompt if the model has been told another mode than it has now.
 func (a *acpAgent) checkMode(now control.Standing) {
-	if now.Agent.Mode != a.prompt.standing.Agent.Mode {
-		a.cancel(fmt.Errorf("the operator has made it %s: give the prompt again", now.Agent.Mode))
+	if err := modeChanged(a.prompt.standing, now); err != nil {
+		a.cancel(err)
 	}
 }
 
 // forbids reports whether an agent's mode rules out a kind of tool.
 func forbids(standing control.Standing, kind acp.ToolKind) bool {
-	hasShell := standing.AllowShell && standing.Agent.Enforcement == control.Kernel
-	return onlyReads(standing.Agent) && !kind.Reads() && (kind != acp.Execute || !hasShell)
+	fitForReader := kind.Reads() || (kind == acp.Execute && readerHasShell(standing))
+	return onlyReads(standing.Agent) && !fitForReader
 }
 
-// explainLimits says what holds a reader, unless that is as it was at its last prompt.
+// explainLimits tells the user what a read-only agent is and is not kept from doing, unless they were told the same last time.
 func (a *acpAgent) explainLimits(standing control.Standing) {
 	var limits string
 	switch {

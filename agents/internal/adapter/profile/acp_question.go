@@ -14,7 +14,6 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/acp"
-	"github.com/baton/baton/agents/internal/process/environ"
 )
 
 // consider answers a question for permission, or leaves it to the user.
@@ -44,11 +43,15 @@ func (a *acpAgent) consider(q acp.Question) {
 
 // staysInWorkspace reports whether a call only reads or edits files, names them, and names none elsewhere.
 func (a *acpAgent) staysInWorkspace(call acp.ToolCall) bool {
+	if !call.Kind.Edits() && !call.Kind.Reads() {
+		return false
+	}
 	paths, root := call.Paths(), resolved(a.folder)
-	return (call.Kind.Edits() || call.Kind.Reads()) && len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool {
+	isOutside := func(path string) bool {
 		inside, err := filepath.Rel(root, resolved(path))
 		return err != nil || !filepath.IsLocal(inside)
-	})
+	}
+	return len(paths) > 0 && !slices.ContainsFunc(paths, isOutside)
 }
 
 // resolved follows the links in a path whose end need not exist. It returns "" if that cannot be done.
@@ -92,13 +95,11 @@ func (a *acpAgent) askNext() {
 	a.flush()
 	p.typed = ""
 	a.drawQuestion()
-	if now, heard := a.tell(control.Signal{Kind: control.SignalPermission, Text: masked(a.view.headline(p.questions[0].ToolCall))}); heard {
+	about := masked(a.view.headline(p.questions[0].ToolCall))
+	if now, heard := a.tell(control.Signal{Kind: control.SignalPermission, Text: about}); heard {
 		a.checkMode(now)
 	}
 }
-
-// masked hides the values of a profile's variables, which the supervisor does not know.
-func masked(text string) string { return environ.Mask(text, PaneEnv(os.Environ())) }
 
 func (a *acpAgent) drawQuestion() {
 	if p := a.prompt; len(p.questions) > 0 {
@@ -120,7 +121,8 @@ func (a *acpAgent) replaceQuestion(text string) {
 	a.prompt.shown = text
 }
 
-// typeAnswer wants a whole line that is a number, so that what was being typed for the next prompt answers nothing.
+// typeAnswer takes keys for the open question. Only a whole line that is an option's number answers it,
+// so that a user who was typing the next prompt allows nothing by accident.
 func (a *acpAgent) typeAnswer(keys []byte) {
 	const ctrlU, backspace, longest = 21, 127, 20
 	p, q := a.prompt, a.prompt.questions[0]
@@ -139,11 +141,11 @@ func (a *acpAgent) typeAnswer(keys []byte) {
 			p.typed += string(key)
 		}
 	}
-	// Only the last line, since a question may be higher than the screen.
-	shown := p.shown[:strings.LastIndexByte(p.shown, '\n')+1]
-	p.shown = p.shown[len(shown):]
+	// Only the last line is drawn again, since the top of a long question may have left the screen.
+	above := p.shown[:strings.LastIndexByte(p.shown, '\n')+1]
+	p.shown = p.shown[len(above):]
 	a.replaceQuestion(answerSign + p.typed)
-	p.shown = shown + p.shown
+	p.shown = above + p.shown
 }
 
 func (a *acpAgent) dropQuestions() {

@@ -24,17 +24,19 @@ const (
 
 // An acpView puts what an agent reports into the lines of its pane.
 type acpView struct {
-	folder  string
+	folder string
+	// unshown is output that has yet to be printed.
 	unshown bytes.Buffer
 
-	// The text that is arriving, as its first update began it.
+	// began is the first update of the answer or thought that is arriving, text is all of it so far, and live prints it.
 	began acp.Update
 	text  strings.Builder
 	live  liveText
-	// said is the last thing that the agent has said in this prompt, before that.
+	// said is the last whole thing that the agent has said in this prompt.
 	said string
 
-	calls  map[string]*viewedCall
+	calls map[string]*viewedCall
+	// step is the step of the plan that was shown last, and strays counts the lines from outside the protocol.
 	step   string
 	strays int
 }
@@ -43,7 +45,7 @@ type acpView struct {
 type viewedCall struct {
 	acp.ToolCall
 	begun, ended bool
-	// declined means that its question was not answered with a yes, so that its failure is no news.
+	// declined means that the call was refused or cancelled, so that its failure need not be shown.
 	declined bool
 }
 
@@ -68,7 +70,7 @@ func (v *acpView) write(lines string) {
 	v.unshown.WriteString(lines)
 }
 
-func (v *acpView) note(format string, args ...any) { v.write(aside(fmt.Sprintf(format, args...))) }
+func (v *acpView) note(format string, args ...any) { v.write(faintLine(fmt.Sprintf(format, args...))) }
 
 func (v *acpView) flushLines(to io.Writer) {
 	if whole := bytes.LastIndexByte(v.unshown.Bytes(), '\n') + 1; whole > 0 {
@@ -77,7 +79,8 @@ func (v *acpView) flushLines(to io.Writer) {
 }
 
 func (v *acpView) stray(program, line string) {
-	if v.strays++; v.strays <= maxStrays {
+	v.strays++
+	if v.strays <= maxStrays {
 		v.note("%s printed this outside the protocol: %s", program, gist(plainLog(line)))
 	}
 }
@@ -85,7 +88,7 @@ func (v *acpView) stray(program, line string) {
 // plainLog returns a line that was meant for a terminal without its colours.
 func plainLog(line string) string { return strings.TrimSpace(ansi.Strip(line)) }
 
-// show is for all but tool calls.
+// show shows a piece of an answer or a thought, or a plan.
 func (v *acpView) show(update acp.Update) {
 	if update.Kind == acp.Planned {
 		v.showPlan(update.Plan)
@@ -138,7 +141,8 @@ func (v *acpView) merge(news acp.ToolCall) acp.ToolCall {
 	return known.ToolCall
 }
 
-// showCall waits until a merged call runs, since its title may come only then. It reports whether the call is new on the screen.
+// showCall shows a call that merge has returned, but not before it runs, since its title may come only then.
+// It reports whether the call is new on the screen.
 func (v *acpView) showCall(call acp.ToolCall) (begun bool) {
 	if call.Status == "" || call.Status == acp.Pending {
 		return false
@@ -156,13 +160,15 @@ func (v *acpView) showCall(call acp.ToolCall) (begun bool) {
 	return begun
 }
 
+// begin shows a call's first line, unless it has been shown.
 func (v *acpView) begin(call acp.ToolCall) (isNew bool) {
 	viewed := v.calls[call.ID]
-	if isNew = !viewed.begun; isNew {
-		viewed.begun = true
-		v.write(callLine(toolOf(call), v.subject(call)))
+	if viewed.begun {
+		return false
 	}
-	return isNew
+	viewed.begun = true
+	v.write(callLine(toolOf(call), v.subject(call)))
+	return true
 }
 
 // showAnswer says how the question about a call has ended.
@@ -201,7 +207,8 @@ func (v *acpView) subject(call acp.ToolCall) string {
 // headline is a call in the words of an alert, such as "execute: rm -rf dist".
 func (v *acpView) headline(call acp.ToolCall) string { return toolOf(call) + ": " + v.subject(call) }
 
-// question shows a command whole. Each row of the agent's text has a bar before it, so that none can pose as an option.
+// question returns the text that asks the user for permission, with a command in full.
+// Each row of the agent's own text has a bar before it, so that none can pose as an option.
 func (v *acpView) question(q acp.Question, width int) string {
 	const bar, barWidth = "  │ ", 4
 	call := q.ToolCall

@@ -1,8 +1,10 @@
 package profile
 
 import (
+	"fmt"
 	"os"
 
+	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
@@ -31,10 +33,23 @@ type Sight struct {
 	Dir   string
 	// Isolated is as in its [Launch].
 	Isolated bool
-	// Caret copies its screen, which few CLIs need.
+	// Caret returns its screen. It is a function because that takes a copy, which few CLIs need.
 	Caret func() vt.Caret
-	// MidPrompt means that it may be at work on a prompt, for all that its hooks have told.
+	// MidPrompt means that, going by its hooks, it may still be at work on a prompt.
 	MidPrompt bool
+}
+
+// root returns the prefix under which this process finds the agent's paths. It is empty unless the agent is isolated.
+func (s Sight) root() string {
+	if s.Isolated {
+		return fmt.Sprintf("/proc/%d/root", s.PID)
+	}
+	return ""
+}
+
+// scratch is the launch's scratch folder, as seen from here.
+func (s Sight) scratch() string {
+	return s.root() + scratchOf(scratchBase(s.Dir, s.Isolated), proc.OwnPID(s.PID))
 }
 
 // Observable reports whether [Observe] can tell anything of such an agent.
@@ -52,7 +67,7 @@ func Observe(base Base, sight Sight) Activity {
 // cancels the prompt, so that only its being [Idle] tells.
 func AbandonsWaits(base Base) bool { return definitionOf(base).abandonsWaits }
 
-// askForProgress has a CLI report its progress, as it does to the terminal that OSC 9;4 comes from.
+// askForProgress makes a CLI report its progress with OSC 9;4, by posing as ConEmu, the terminal that defined that sequence.
 func askForProgress() error { return os.Setenv(progressVariable, "ON") }
 
 const progressVariable = "ConEmuANSI"

@@ -1,22 +1,14 @@
 package profile
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/gob"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/baton/baton/agents"
 	"github.com/baton/baton/agents/control"
@@ -140,7 +132,7 @@ func (b *builtinAgent) answer(ctx context.Context, prompt string) (err error) {
 
 // hasShellOnly reports whether the agent is read-only but may run commands, which its gate keeps from writing.
 func (b *builtinAgent) hasShellOnly() bool {
-	return onlyReads(b.standing.Agent) && b.standing.AllowShell && b.standing.Agent.Enforcement == control.Kernel
+	return onlyReads(b.standing.Agent) && readerHasShell(b.standing)
 }
 
 // respond stands between the agent and its model, where every step can be seen.
@@ -168,55 +160,8 @@ func (b *builtinAgent) respond(ctx context.Context, prompt agents.Prompt) (agent
 	}
 	// The operator may have ended the turn meanwhile, and there may be no gate.
 	now, err := b.client.Signal(ctx, control.Signal{Kind: control.SignalTool, Text: reply.ToolCalls[0].Name, Usage: b.spent})
-	if err == nil && now.Agent.Mode != b.standing.Agent.Mode {
-		err = fmt.Errorf("the operator has made it %s: give the prompt again", now.Agent.Mode)
-	}
-	return reply, err
-}
-
-const memoryVersion = 1
-
-// builtinMemory is the conversation from before a restart. It is kept as gob,
-// since a model's tool arguments need not be valid JSON.
-type builtinMemory struct {
-	Version  int
-	Session  string
-	Messages []agents.Message
-}
-
-func builtinMemoryFile(dir string) string { return filepath.Join(dir, "conversation.gob") }
-
-// recallBuiltin returns that session's conversation, or else a new one.
-func recallBuiltin(dir, session string) (builtinMemory, error) {
-	fresh := builtinMemory{Session: rand.Text()}
-	data, err := os.ReadFile(builtinMemoryFile(dir))
-	if session == "" || errors.Is(err, fs.ErrNotExist) {
-		return fresh, nil
-	}
-	var saved builtinMemory
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&saved)
-	}
-	if err == nil && saved.Version != memoryVersion {
-		err = fmt.Errorf("it has format %d, and this baton reads %d", saved.Version, memoryVersion)
-	}
 	if err != nil {
-		return fresh, fmt.Errorf("the earlier conversation cannot be read: %w", err)
+		return reply, err
 	}
-	if saved.Session != session {
-		return fresh, nil
-	}
-	return saved, nil
-}
-
-func (m builtinMemory) save(dir string) error {
-	m.Version = memoryVersion
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(m); err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(builtinMemoryFile(dir), data.Bytes(), 0o600); err != nil {
-		return fmt.Errorf("a restart will lose this conversation: %w", err)
-	}
-	return nil
+	return reply, modeChanged(b.standing, now)
 }

@@ -27,7 +27,7 @@ func endpointOf(p config.Profile) Endpoint {
 
 func (e Endpoint) isAnthropic() bool { return e.API == "anthropic" }
 
-// lacks names the settings that the endpoint needs, unless it has them all.
+// lacks names the settings that must still be set, for the middle of a sentence. It is empty if the endpoint is complete.
 func (e Endpoint) lacks() string {
 	switch {
 	case !e.isAnthropic() && (e.URL == "" || e.Model == ""):

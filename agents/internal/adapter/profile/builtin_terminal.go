@@ -18,18 +18,19 @@ import (
 // converse answers prompts until Ctrl-D.
 func (b *builtinAgent) converse(ctx context.Context) error {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // An interrupt between prompts must not end the agent.
-	fmt.Print(aside(fmt.Sprintf("%s, %s, on %s. %s", b.Agent, b.Mode, b.Profile.Model, consoleKeys)))
+	fmt.Print(faintLine(greeting(b.Launch, b.Profile.Model)))
 	var err error
 	if b.memory, err = recallBuiltin(b.Dir, b.Session); err != nil {
-		fmt.Print(aside("Starting afresh: " + err.Error()))
+		fmt.Print(faintLine("Starting afresh: " + err.Error()))
 	} else if len(b.memory.Messages) > 0 {
-		fmt.Print(aside("The earlier conversation goes on."))
+		fmt.Print(faintLine("The earlier conversation goes on."))
 	}
 	// Without a supervisor, the first prompt says so.
 	_, _ = b.client.Signal(ctx, control.Signal{Kind: control.SignalSession, Session: b.memory.Session})
 
 	save := func() error {
-		return builtinMemory{Session: b.memory.Session, Messages: slices.Concat(b.memory.Messages, b.agent.History(ctx))}.save(b.Dir)
+		whole := builtinMemory{Session: b.memory.Session, Messages: slices.Concat(b.memory.Messages, b.agent.History(ctx))}
+		return whole.save(b.Dir)
 	}
 	answer := func(prompt string) error { return errors.Join(b.answer(ctx, prompt), save()) }
 	return newConsole(os.Stdin).converse(answer, func() error {
@@ -65,9 +66,10 @@ func showBuiltinResults(messages []agents.Message) {
 		first--
 	}
 	for _, result := range messages[first:] {
+		lastLine := result.Text[strings.LastIndexByte(result.Text, '\n')+1:]
 		if result.Failed {
 			fmt.Print(resultLines(result.Text, 1))
-		} else if last := result.Text[strings.LastIndexByte(result.Text, '\n')+1:]; strings.HasPrefix(last, "[exit code ") {
+		} else if strings.HasPrefix(lastLine, "[exit code ") {
 			fmt.Print(resultLines(result.Text, 4))
 		}
 	}

@@ -55,7 +55,7 @@ func claudeHome() string { return userDir("CLAUDE_CONFIG_DIR", ".claude") }
 const claudeStatuses = "statuses"
 
 func prepareClaude(s *start) error {
-	// It reads only one --settings, so the user's are the start of ours.
+	// Claude Code reads only one --settings, so baton's are added to the user's.
 	given := s.take("--settings")
 	text := []byte(given)
 	if given != "" && !strings.HasPrefix(strings.TrimSpace(given), "{") {
@@ -69,15 +69,15 @@ func prepareClaude(s *start) error {
 		return fmt.Errorf("--settings is not a JSON object: %w", err)
 	}
 	ours.set(encode(false), "disableAllHooks")
-	// That view moves the conversation to a daemon, away from the pane and its gate.
+	// The agent view moves the conversation to a daemon, away from the pane and its gate.
 	ours.set(encode(true), "disableAgentView")
-	alone := s.claudeHooksAreOff(text)
-	if !alone {
+	hooksOff := s.claudeHooksAreOff(text)
+	if !hooksOff {
 		s.addHooks(ours, time.Second)
 	} else if err := s.runClaudeHooksAlone(ours); err != nil {
 		return err
 	}
-	if err := s.addStatusLine(ours, text, alone); err != nil {
+	if err := s.addStatusLine(ours, text, hooksOff); err != nil {
 		return err
 	}
 	if s.unattended() {
@@ -103,7 +103,7 @@ func prepareClaude(s *start) error {
 	return os.Symlink(filepath.Join(claudeHome(), "sessions"), filepath.Join(s.scratch, claudeStatuses))
 }
 
-// musterClaude lists the subagents that a prompt leaves running. Its status says when they are done.
+// musterClaude enters the subagents that are still running when a prompt ends. No hook tells of their end: [observeClaude] does.
 func musterClaude(threads roster, h hook, p payload) {
 	if h.kind != control.SignalEnd {
 		return
@@ -145,9 +145,9 @@ func observeClaude(sight Sight) Activity {
 	return Unknown
 }
 
-// claudeInput goes by the no-break space, which the earlier prompts and the menus lack. An empty box may suggest a prompt.
+// claudeInput knows the input box by the no-break space after its sign, which earlier prompts and menus lack.
 func claudeInput(c vt.Caret) Input {
-	y, text := signOf(c, 0)
+	y, text := findPromptSign(c, 0)
 	if strings.HasPrefix(text, "─── ↑") { // The box is too low for its text, whose first row is out of view.
 		return Draft
 	}
@@ -155,7 +155,8 @@ func claudeInput(c vt.Caret) Input {
 		return NoInput
 	}
 	oneRow := y == c.Y && y+1 < len(c.Rows) && strings.HasPrefix(c.Rows[y+1], "─")
-	return emptyIf(oneRow && c.X == 2 && (c.After == "" || c.Hint || strings.HasPrefix(c.After, `Try "`)))
+	onlySuggests := c.After == "" || c.Hint || strings.HasPrefix(c.After, `Try "`)
+	return emptyIf(oneRow && c.X == 2 && onlySuggests)
 }
 
 var claudeTranscript = transcript{
@@ -178,7 +179,8 @@ var claudeTranscript = transcript{
 				}
 			}
 		}
-		if _ = json.Unmarshal(data, &line); line.Type != "assistant" {
+		_ = json.Unmarshal(data, &line)
+		if line.Type != "assistant" {
 			return entry{session: line.SessionID, cost: line.TotalCostUSD}
 		}
 		message, used := line.Message, line.Message.Usage

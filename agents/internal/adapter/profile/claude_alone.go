@@ -13,7 +13,8 @@ import (
 // baton needs hooks even where the user has set disableAllHooks, and Claude Code has no switch for single hooks. But it
 // can be told to take hooks from plugins only. So baton's become a plugin, and the other plugins that have any are left out.
 
-// claudeHooksAreOff goes by the strongest of the user's settings that says. given are their own --settings.
+// claudeHooksAreOff reports whether the user has set disableAllHooks. The strongest of their settings that
+// mentions it decides, beginning with given, which is their own --settings.
 func (s *start) claudeHooksAreOff(given []byte) (off bool) {
 	texts := [][]byte{given}
 	for _, file := range s.claudeSettingsFiles() {
@@ -28,8 +29,9 @@ func (s *start) claudeHooksAreOff(given []byte) (off bool) {
 	return off
 }
 
-// An administrator's settings displace the flag that keeps the other hooks off. claudeCanary is for those that are in no file:
-// as a hook among the settings, it runs only if the user's do too.
+// An administrator's managed settings override the flag that keeps the user's hooks off, so baton then refuses.
+// Some managed settings are in no file. claudeCanary catches those: it is a hook among the ordinary settings,
+// so it runs only if the user's hooks would too, and it refuses the prompt.
 const (
 	claudeNotAlone = "baton needs hooks, and cannot keep yours off under managed settings: remove disableAllHooks from your own"
 	claudeCanary   = "echo '" + claudeNotAlone + "' >&2; exit 2"
@@ -48,6 +50,7 @@ func claudeIsManaged() bool {
 	return slices.ContainsFunc(files, func(file string) bool { return len(settingsIn(file)) > 0 })
 }
 
+// runClaudeHooksAlone installs baton's hooks as a plugin, and changes ours so that no other hook runs.
 func (s *start) runClaudeHooksAlone(ours settings) error {
 	if claudeIsManaged() {
 		return errors.New(claudeNotAlone)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,10 +25,10 @@ const statusSwitch = "BATON_STATUS_LINE"
 // statusSources is a file in the launch's scratch folder. It lists the settings files that may name the user's command, strongest first.
 const statusSources = "status-sources.json"
 
-// addStatusLine makes baton's command the status line. given are the user's own --settings.
-// With alone, it runs no command of the user's: disableAllHooks is for that too.
-func (s *start) addStatusLine(ours settings, given []byte, alone bool) error {
-	if s.Task != "" || (os.Getenv(statusSwitch) == "off" && !alone) {
+// addStatusLine makes baton's command the status line. given is the user's own --settings.
+// With hooksOff, the user's command is not run either, since disableAllHooks covers it.
+func (s *start) addStatusLine(ours settings, given []byte, hooksOff bool) error {
+	if s.Task != "" || (os.Getenv(statusSwitch) == "off" && !hooksOff) {
 		return nil
 	}
 	flag, err := s.write("given.json", given)
@@ -37,7 +36,7 @@ func (s *start) addStatusLine(ours settings, given []byte, alone bool) error {
 		return err
 	}
 	sources := append([]string{flag}, s.claudeSettingsFiles()...)
-	if alone {
+	if hooksOff {
 		sources = nil
 	}
 	if _, err := s.write(statusSources, encode(sources)); err != nil {
@@ -45,41 +44,31 @@ func (s *start) addStatusLine(ours settings, given []byte, alone bool) error {
 	}
 	// Claude Code merges these with the rest of the user's statusLine, such as its padding.
 	ours.set(encode("command"), "statusLine", "type")
-	ours.set(encode(s.hookLine(statusEvent, entries(s.hookEnv()))), "statusLine", "command")
+	ours.set(encode(s.hookLine(statusEvent, envEntries(s.hookEnv()))), "statusLine", "command")
 	return nil
 }
 
+// claudeSettingsFiles lists the user's settings files that Claude Code will read, strongest first.
 func (s *start) claudeSettingsFiles() (files []string) {
+	reads := func(source string) bool {
+		return !s.has("--setting-sources") || strings.Contains(s.valueOf("--setting-sources"), source)
+	}
 	dir, _ := os.Getwd()
-	const sources = "local,project,user"
-	filesOf := [][]string{
-		{filepath.Join(repositoryOf(dir), ".claude/settings.local.json"), filepath.Join(dir, ".claude/settings.local.json")},
-		{filepath.Join(dir, ".claude/settings.json")},
-		{filepath.Join(claudeHome(), "settings.json")},
+	if reads("local") {
+		const local = ".claude/settings.local.json"
+		files = append(files, filepath.Join(repositoryOf(dir), local), filepath.Join(dir, local))
 	}
-	chosen := sources
-	if s.has("--setting-sources") {
-		chosen = (&start{args: slices.Clone(s.args)}).take("--setting-sources")
+	if reads("project") {
+		files = append(files, filepath.Join(dir, ".claude/settings.json"))
 	}
-	for i, source := range strings.Split(sources, ",") {
-		if strings.Contains(chosen, source) {
-			files = append(files, filesOf[i]...)
-		}
+	if reads("user") {
+		files = append(files, filepath.Join(claudeHome(), "settings.json"))
 	}
 	return files
 }
 
-// repositoryOf returns dir itself if that is in no repository.
-func repositoryOf(dir string) string {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			return top
-		}
-	}
-	return dir
-}
-
-// ownStatusLine looks each time, since the user can set one up while Claude Code runs.
+// ownStatusLine returns the user's own command for the status line, if any. It reads their settings
+// each time, since they can set one up while Claude Code runs.
 func ownStatusLine(scratch string) (command string) {
 	var files []string
 	list, _ := os.ReadFile(filepath.Join(scratch, statusSources))
@@ -108,7 +97,8 @@ func (h hook) runStatusLine(in io.Reader, out io.Writer, env []string) (exitCode
 	defer reporting.Wait()
 	if cost != nil {
 		reporting.Go(func() {
-			report(withMeter(file, h.def.transcript, func(m *meter) { m.noteStatus(status.Session, *cost) }), time.Second/2)
+			priced := withMeter(file, h.def.transcript, func(m *meter) { m.noteStatus(status.Session, *cost) })
+			reportUsage(priced, time.Second/2)
 		})
 	}
 

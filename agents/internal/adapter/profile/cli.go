@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,10 +12,14 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
 )
+
+// cliQueryTimeout bounds a run of a CLI that only asks it something, ahead of its launch.
+const cliQueryTimeout = time.Minute
 
 // Main turns this process into an agent. args is the file that holds its Launch.
 // It runs in the workspace, under the pane's keeper, in the user's environment.
@@ -56,15 +59,21 @@ type start struct {
 	baton, scratch string
 }
 
-func (s *start) add(args ...string) { s.args = append(s.args, args...) }
-
-// readOnly means that the CLI gets only its reading tools.
+// readOnly reports whether the CLI gets only its reading tools. In a draft it has all, since a reader's draft never lands.
 func (s *start) readOnly() bool { return s.Mode == workspace.ReadOnly && !s.Draft }
 
-// unattended means that nobody is there to approve a writer's edits.
+// unattended reports whether the agent writes with nobody there to approve its edits.
 func (s *start) unattended() bool { return s.Task != "" && !s.readOnly() }
 
-// write makes a file for this launch.
+// deniedTools returns the tools that a read-only agent must not have: writing, and the CLI's shell unless that is allowed.
+func (s *start) deniedTools(writing ...string) []string {
+	if s.AllowShell {
+		return writing
+	}
+	return slices.Concat(writing, s.def.shell)
+}
+
+// write makes a file in this launch's scratch folder.
 func (s *start) write(name string, content []byte) (path string, err error) {
 	path = filepath.Join(s.scratch, name)
 	return path, os.WriteFile(path, content, 0o600)
@@ -84,10 +93,7 @@ func runCLI(def *definition, launch Launch) error {
 		if !s.Unprompted {
 			text := fmt.Sprintf("%s has no saved conversation %q to resume here, so it starts a new one", s.Profile.Base, s.Session)
 			fmt.Fprintln(os.Stderr, "baton:", text)
-			// The CLI is about to clear the screen.
-			ctx, cancel := context.WithTimeout(context.Background(), briefWait)
-			_, _ = send(ctx, control.Signal{Kind: control.SignalTrouble, Text: text})
-			cancel()
+			notify(control.Signal{Kind: control.SignalTrouble, Text: text}, signalTimeout) // The CLI is about to clear the screen.
 		}
 		s.Session = ""
 	}
@@ -119,7 +125,7 @@ func (s *start) runTask() error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(s.Task), os.Stdout, os.Stderr
 	err := cmd.Run()
 	// Claude Code writes its cost as it exits, and a failure may have had no hook.
-	report(withMeter(s.meterFile(), s.def.transcript, func(*meter) {}), briefWait)
+	reportUsage(readMeter(s.meterFile(), s.def.transcript), signalTimeout)
 	if err != nil {
 		return fmt.Errorf("%s failed: %w", s.Profile.Base, err)
 	}
@@ -151,7 +157,8 @@ func scratchOf(dir string, pid int) string {
 	return filepath.Join(dir, scratchPrefix+strconv.Itoa(pid))
 }
 
-// makeScratch makes this launch's folder. It also removes those of dead launches, which became their CLI and so could not.
+// makeScratch makes this launch's scratch folder in dir. It also removes those of dead launches:
+// a launch replaces itself with its CLI, so it cannot clean up.
 func makeScratch(dir string) (string, error) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -163,71 +170,4 @@ func makeScratch(dir string) (string, error) {
 	}
 	scratch := scratchOf(dir, os.Getpid())
 	return scratch, os.MkdirAll(scratch, 0o700)
-}
-
-// userDir is where a CLI keeps the user's files: a variable's value, or else a folder in their home.
-func userDir(variable, inHome string) string {
-	dir := os.Getenv(variable)
-	if dir == "" {
-		home, _ := os.UserHomeDir()
-		dir = filepath.Join(home, inHome)
-	}
-	dir, _ = filepath.Abs(dir)
-	return dir
-}
-
-// isHere reports whether dir is the folder that the CLI starts in.
-func isHere(dir string) bool {
-	there, missing := os.Stat(dir)
-	here, err := os.Stat(".")
-	return missing == nil && err == nil && os.SameFile(here, there)
-}
-
-// beganHere reports whether the JSON that opens a conversation's file has this folder as its cwd.
-func beganHere(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	var first struct{ Cwd string }
-	return json.NewDecoder(file).Decode(&first) == nil && isHere(first.Cwd)
-}
-
-// filesIn matches a pattern below dir, whose own name is no pattern.
-func filesIn(dir, pattern string) []string {
-	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
-	files, _ := filepath.Glob(filepath.Join(escape.Replace(dir), pattern))
-	return files
-}
-
-// has reports whether the command has one of these flags already.
-func (s *start) has(flags ...string) bool {
-	return slices.ContainsFunc(s.args[1:], func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains(flags, name)
-	})
-}
-
-// drop takes flags that have no value out of the command.
-func (s *start) drop(flags ...string) {
-	s.args = slices.DeleteFunc(s.args, func(arg string) bool { return slices.Contains(flags, arg) })
-}
-
-// take takes flags out of the command, and returns the last one's value.
-func (s *start) take(flags ...string) (value string) {
-	kept := s.args[:1]
-	for i := 1; i < len(s.args); i++ {
-		switch name, attached, isAttached := strings.Cut(s.args[i], "="); {
-		case !slices.Contains(flags, name):
-			kept = append(kept, s.args[i])
-		case isAttached:
-			value = attached
-		case i+1 < len(s.args) && !strings.HasPrefix(s.args[i+1], "-"):
-			i++
-			value = s.args[i]
-		}
-	}
-	s.args = kept
-	return value
 }

@@ -71,7 +71,7 @@ func TestHookLinesSurviveAnyPathAndAnEndNeverExits2(t *testing.T) {
 		}
 
 		var parsed struct{ Hooks []hookGroup }
-		must(t, toml.Unmarshal([]byte(override("hooks", []hookGroup{hookCommand{Command: line}.group()})[1]), &parsed))
+		must(t, toml.Unmarshal([]byte(codexOverride("hooks", []hookGroup{hookCommand{Command: line}.group()})[1]), &parsed))
 		if got := parsed.Hooks[0].Hooks[0].Command; got != line {
 			t.Errorf("Codex would run %s", got)
 		}

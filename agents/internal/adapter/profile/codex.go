@@ -3,18 +3,12 @@ package profile
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
@@ -68,8 +62,8 @@ type codexServer struct {
 	Approval string            `toml:"default_tools_approval_mode"`
 }
 
-// override returns the flag that sets one of Codex's settings.
-func override[T any](key string, value T) []string {
+// codexOverride returns the flag that sets one of Codex's settings.
+func codexOverride[T any](key string, value T) []string {
 	var text bytes.Buffer
 	_ = toml.NewEncoder(&text).SetTablesInline(true).Encode(map[string]T{"v": value})
 	return []string{"-c", key + "=" + strings.TrimSpace(strings.TrimPrefix(text.String(), "v = "))}
@@ -79,15 +73,15 @@ func prepareCodex(s *start) error {
 	s.add("--enable", "hooks")
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(s.def.events)) {
-		command := s.hookCommand(name, entries(s.hookEnv()), time.Second)
+		command := s.hookCommand(name, envEntries(s.hookEnv()), time.Second)
 		lines = append(lines, command.Command)
-		s.add(override("hooks."+name, []hookGroup{command.group()})...)
+		s.add(codexOverride("hooks."+name, []hookGroup{command.group()})...)
 	}
 	trust, err := codexTrust(s.args, lines)
 	if err != nil {
 		return err
 	}
-	s.add(override("hooks.state", trust)...)
+	s.add(codexOverride("hooks.state", trust)...)
 
 	if err := carryCodexTrust(s); err != nil {
 		return err
@@ -102,7 +96,7 @@ func prepareCodex(s *start) error {
 	if s.readOnly() && !s.AllowShell {
 		// It reads files with its shell, so it needs other tools for that.
 		s.add("--disable", "shell_tool")
-		s.add(override("mcp_servers.baton", codexServer{
+		s.add(codexOverride("mcp_servers.baton", codexServer{
 			Command: s.baton, Args: []string{"mcp", s.Sandbox, s.Agent}, Env: s.hookEnv(), Required: true, Approval: "approve",
 		})...)
 	}
@@ -114,13 +108,13 @@ func prepareCodex(s *start) error {
 	// Its shared daemon would run the tools, outside the gate.
 	s.drop("--no-daemon")
 	s.add("--no-daemon")
-	s.add(override("tui.terminal_title", []string{"run-state", "activity"})...)
+	s.add(codexOverride("tui.terminal_title", []string{"run-state", "activity"})...)
 	// A pane brackets its pastes. Codex's guess at them goes by when it handles each key, so after
 	// a stall it takes an Enter for a pasted line break, however late that was pressed.
-	s.add(override("disable_paste_burst", true)...)
+	s.add(codexOverride("disable_paste_burst", true)...)
 	if s.Session != "" {
 		// It would ask where to work, if the conversation began in a draft at another path, or has moved to one.
-		s.add(override("tui.resume_cwd", "current")...)
+		s.add(codexOverride("tui.resume_cwd", "current")...)
 		s.add("resume", s.Session)
 	}
 	return nil
@@ -146,13 +140,14 @@ func carryCodexTrust(s *start) error {
 	_ = toml.Unmarshal(text, &config) // Codex itself says what is wrong with it.
 	for _, dir := range []string{s.Checkout, repositoryOf(s.Checkout)} {
 		if project := config.Projects[dir]; project.Trust != "" {
-			s.add(override("projects", map[string]codexProject{draft: project})...)
+			s.add(codexOverride("projects", map[string]codexProject{draft: project})...)
 			break
 		}
 	}
 	return nil
 }
 
+// musterCodex enters a thread when it starts work, and takes it out when it stops.
 func musterCodex(threads roster, h hook, p payload) {
 	switch thread := cmp.Or(p.Subagent, p.Session); {
 	case h.kind == control.SignalEnd || h.name == "SubagentStop":
@@ -162,13 +157,13 @@ func musterCodex(threads roster, h hook, p payload) {
 	}
 }
 
-// codexThreadEnded is for a thread that has failed or was closed, of which no hook tells.
+// codexThreadEnded reads from the end of a thread's transcript whether it has stopped. No hook tells of one that failed or was closed.
 func codexThreadEnded(end []byte) bool {
 	last := func(event string) int { return bytes.LastIndex(end, []byte(`"payload":{"type":"`+event+`"`)) }
 	return max(last("task_complete"), last("turn_aborted")) > last("task_started")
 }
 
-// observeCodex reads the title that prepareCodex asks for, which is about the thread on view alone.
+// observeCodex reads the title that prepareCodex asks for. That describes only the thread on view, so the roster is asked about the others.
 func observeCodex(sight Sight) Activity {
 	if sight.Title == "Ready" {
 		if sight.hasThreads(codexThreadEnded) {
@@ -187,111 +182,16 @@ func observeCodex(sight Sight) Activity {
 	return Unknown
 }
 
-// askPatience bounds a question to a CLI before it is launched.
-const askPatience = time.Minute
-
-type codexHookState struct {
-	Hash string `toml:"trusted_hash"`
-}
-
-type codexHook struct {
-	Key, Source, Command, CurrentHash string
-}
-
-// codexTrust returns the setting that trusts baton's hooks and no others. Codex skips
-// a hook without a word unless it is given the hash that it works out for it.
-func codexTrust(command, lines []string) (map[string]codexHookState, error) {
-	hooks, err := listCodexHooks(command)
-	if err != nil {
-		const advice = "Check that it runs by itself, and is up to date"
-		return nil, fmt.Errorf("`%s app-server` did not list its hooks: %w. %s", command[0], err, advice)
-	}
-	trust := map[string]codexHookState{}
-	for _, hook := range hooks {
-		if hook.Source == "sessionFlags" && slices.Contains(lines, hook.Command) {
-			trust[hook.Key] = codexHookState{hook.CurrentHash}
-		}
-	}
-	if len(trust) != len(lines) {
-		const advice = "update it, and check that no policy forbids hooks"
-		return nil, fmt.Errorf("it took %d of baton's %d hooks, and could not signal its turns: %s", len(trust), len(lines), advice)
-	}
-	return trust, nil
-}
-
-func listCodexHooks(command []string) ([]codexHook, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), askPatience)
-	defer cancel()
-	// The server takes settings, and refuses some of the flags that a session takes.
-	server := start{args: slices.Clone(command)}
-	server.take("-p", "--profile")
-	server.drop("--no-daemon", "--worktree")
-	cmd := exec.CommandContext(ctx, command[0], append(server.args[1:], "app-server")...)
-	var complaints bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = &complaints, time.Second, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	hooks, err := askCodex(in, json.NewDecoder(out))
-	in.Close()
-	defer time.AfterFunc(briefWait, cancel).Stop()
-	_ = cmd.Wait()
-	if said := strings.TrimSpace(complaints.String()); err != nil && said != "" {
-		err = errors.New(said)
-	}
-	return hooks, err
-}
-
-func askCodex(requests io.Writer, answers *json.Decoder) ([]codexHook, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	const initialize, list = 1, 2
-	fmt.Fprintf(requests, `{"id":%d,"method":"initialize","params":{"clientInfo":{"name":"baton","version":"1"}}}`+"\n", initialize)
-	for {
-		var answer struct {
-			ID     int
-			Error  *struct{ Message string }
-			Result struct{ Data []struct{ Hooks []codexHook } }
-		}
-		switch err := answers.Decode(&answer); {
-		case err != nil:
-			return nil, err
-		case answer.Error != nil:
-			return nil, errors.New(answer.Error.Message)
-		case answer.ID == initialize:
-			fmt.Fprintln(requests, `{"method":"initialized"}`)
-			fmt.Fprintf(requests, `{"id":%d,"method":"hooks/list","params":{"cwds":[%s]}}`+"\n", list, encode(dir))
-		case answer.ID == list:
-			var hooks []codexHook
-			for _, folder := range answer.Result.Data {
-				hooks = append(hooks, folder.Hooks...)
-			}
-			return hooks, nil
-		}
-	}
-}
-
-// codexInput goes by the hint, which only an empty box shows. Its menus hide the cursor.
+// codexInput knows an empty box by its hint, and a menu by the hidden cursor.
 func codexInput(c vt.Caret) Input {
-	y, text := signOf(c, 0)
+	y, text := findPromptSign(c, 0)
 	if !c.Visible || !strings.HasPrefix(text, "›") {
 		return NoInput
 	}
 	return emptyIf(y == c.Y && c.X == 2 && c.Hint)
 }
 
-// codexTranscript leaves the token_count events alone: they are sums over the whole thread, and wait for a call's tools to end.
+// codexTranscript ignores the token_count events: they are sums over the whole thread, and come only after a call's tools have ended.
 var codexTranscript = transcript{
 	marks: []string{`"type":"token_usage_record"`},
 	parse: func(data []byte) entry {

@@ -2,18 +2,14 @@ package profile
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"strconv"
 	"strings"
 	"syscall"
-	"unicode"
 
-	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
@@ -52,7 +48,7 @@ func (c console) converse(answer func(prompt string) error, forget func() error)
 			continue
 		case prompt == "/new":
 			if err = forget(); err == nil {
-				fmt.Fprint(c, aside("This is a new conversation."))
+				fmt.Fprint(c, faintLine("This is a new conversation."))
 			}
 		default:
 			err = answer(prompt)
@@ -64,8 +60,10 @@ func (c console) converse(answer func(prompt string) error, forget func() error)
 	}
 }
 
-// consoleKeys is the end of a console's first line.
-const consoleKeys = "Ctrl-C cancels, /new forgets the conversation, Ctrl-D exits."
+// greeting is what a console begins with. backend is its model, or its program. The keys have a line of their own, to fit a narrow pane.
+func greeting(launch Launch, backend string) string {
+	return fmt.Sprintf("%s, %s, on %s.\nCtrl-C cancels, /new forgets the conversation, Ctrl-D exits.", launch.Agent, launch.Mode, backend)
+}
 
 // errInterrupted is how a prompt ends that the user has cancelled.
 var errInterrupted = errors.New("interrupted")
@@ -81,7 +79,7 @@ func endOf(answer string, spent *control.Usage, err error) control.Signal {
 	return end
 }
 
-// ownClient is for an agent that runs in baton's own binary.
+// ownClient returns the supervisor's client for an agent that runs in baton's own binary.
 func ownClient() (*control.Client, error) {
 	paths, err := config.FindPaths()
 	if err != nil {
@@ -133,87 +131,4 @@ func followSize(editor *term.Terminal, fd int) (stop func()) {
 		close(resized)
 		<-stopped
 	}
-}
-
-// promptKeys is the terminal as the line editor sees it: Ctrl-C clears the line,
-// and a paste is only text.
-type promptKeys struct {
-	io.Writer
-	in *bufio.Reader
-	// pasted means that the present line has had a paste.
-	pasting, pasted bool
-	pending         []byte
-}
-
-func (k *promptKeys) Read(to []byte) (int, error) {
-	for len(k.pending) == 0 || (k.in.Buffered() > 0 && len(k.pending) < len(to)) {
-		key, err := k.in.ReadByte()
-		if err != nil {
-			return 0, err
-		}
-		k.pending = append(k.pending, k.translate(key)...)
-	}
-	n := copy(to, k.pending)
-	k.pending = k.pending[n:]
-	return n, nil
-}
-
-func (k *promptKeys) translate(key byte) []byte {
-	const ctrlC, toEnd, eraseBack, escape = 3, 5, 21, 27
-	switch {
-	case key == escape:
-		next, _ := k.in.Peek(min(k.in.Buffered(), len("[200~")))
-		if k.pasting {
-			next, _ = k.in.Peek(len("[201~")) // A paste's end is sure to come.
-		}
-		if marks := string(next) == "[200~" || string(next) == "[201~"; marks || (!k.pasting && bytes.HasPrefix(next, []byte("["))) {
-			k.pasting, k.pasted = string(next) == "[200~", k.pasted || marks
-			return []byte{key}
-		}
-		return nil // The editor would take Esc for the start of a key, and swallow what follows.
-	case !k.pasting && key == ctrlC:
-		return []byte{toEnd, eraseBack}
-	case !k.pasting || key >= ' ':
-		return []byte{key}
-	case key == '\r' || key == '\n':
-		return []byte(pastedBreak)
-	case key == '\t':
-		return []byte("    ")
-	}
-	return nil
-}
-
-// spellControls writes out whatever a terminal would act on, other than a line
-// break or a tab. All text from the model, files and commands goes through it.
-func spellControls(text string) string {
-	var out strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
-func aside(text string) string { return "\x1b[2m" + spellControls(text) + "\x1b[m\n" }
-
-func gist(text string) string {
-	const width = 100
-	return ansi.Truncate(spellControls(strings.Join(strings.Fields(text), " ")), width, "…")
-}
-
-// callLine shows the use of a tool.
-func callLine(tool, subject string) string {
-	return fmt.Sprintf("  \x1b[1m%-10s\x1b[m  %s\n", gist(tool), gist(subject))
-}
-
-// resultLines shows the last lines of what a tool has said.
-func resultLines(result string, last int) (shown string) {
-	lines := strings.Split(result, "\n")
-	for _, line := range lines[max(len(lines)-last, 0):] {
-		shown += aside("    " + gist(line))
-	}
-	return shown
 }

@@ -14,7 +14,7 @@ type liveText struct {
 	shown string
 }
 
-// grow prints what is new in the text so far. Blanks at its end wait for what follows, which may be the other half of a CRLF.
+// grow prints what is new in the text so far. It holds back blanks at the end, since a CR may turn out to be half of a CRLF.
 func (l *liveText) grow(soFar string) {
 	text := strings.TrimSpace(soFar)
 	if added, goesOn := strings.CutPrefix(text, l.shown); goesOn {
@@ -27,7 +27,7 @@ func (l *liveText) grow(soFar string) {
 func (l *liveText) follow(progress agents.Progress) {
 	if progress.Restarted && l.shown != "" {
 		l.breakOff()
-		fmt.Fprint(l.out, aside("That answer broke off, and the model has begun another."))
+		fmt.Fprint(l.out, faintLine("That answer broke off, and the model has begun another."))
 	}
 	l.grow(progress.Text)
 }

@@ -14,9 +14,12 @@ import (
 
 // A sandboxOption is how Gemini CLI and its fork Qwen Code are told to start anew in a container.
 type sandboxOption struct {
-	// folder is the CLI's own, in the user's home or in a workspace. settingsFiles has the strongest first.
-	variable, folder, home string
-	settingsFiles          []string
+	// variable is the environment variable that sets the option.
+	variable string
+	// folder is the name of the CLI's own folder, such as ".gemini", and home is the user's home.
+	folder, home string
+	// settingsFiles may set the option too. The strongest comes first.
+	settingsFiles []string
 }
 
 // refuse fails if the option is on: in the container the CLI has no hooks, and a mount of the workspace
@@ -24,7 +27,7 @@ type sandboxOption struct {
 func (o sandboxOption) refuse(s *start) error {
 	switch kind, source := o.chosen(s); {
 	case kind == "" || kind == "0" || kind == "false":
-		return os.Setenv(o.variable, "false") // That outranks whatever comes to ask for one later.
+		return os.Setenv(o.variable, "false") // The variable outranks any setting that is changed later.
 	case runtime.GOOS == "darwin" && slices.Contains([]string{"1", "true", "sandbox-exec"}, kind): // That is no container.
 		return nil
 	default:
@@ -40,14 +43,15 @@ func (o sandboxOption) chosen(s *start) (kind, source string) {
 		return strings.ToLower(kind), o.variable
 	}
 	file, text := o.envFile()
-	if found := regexp.MustCompile(`(?m)^\s*(?:export\s+)?` + o.variable + `[ \t]*=[ \t"']*([\w-]+)`).FindSubmatch(text); found != nil {
+	assignment := regexp.MustCompile(`(?m)^\s*(?:export\s+)?` + o.variable + `[ \t]*=[ \t"']*([\w-]+)`)
+	if found := assignment.FindSubmatch(text); found != nil {
 		return strings.ToLower(string(found[1])), file
 	}
 	switch {
 	case s.has("--no-sandbox"):
 		return "", ""
 	case s.has("--sandbox", "-s"):
-		return cmp.Or((&start{args: slices.Clone(s.args)}).take("--sandbox", "-s"), "true"), "--sandbox"
+		return cmp.Or(s.valueOf("--sandbox", "-s"), "true"), "--sandbox"
 	}
 	value, file := settingIn(o.settingsFiles, "tools", "sandbox")
 	var table struct {

@@ -20,7 +20,7 @@ var copilot = definition{
 	read: readCopilot, refuse: refuseCopilot, undoSigns: []string{"Enter Restore · Esc Back"},
 	brief: func(role string) []byte { return encode(map[string]string{"additionalContext": role}) },
 	saved: func(_ *start, session string) bool { return sizeOf(copilotEvents(session)) > 0 },
-	// A name's first letter picks the form of its JSON. With a capital, tools would have Claude Code's names.
+	// The case of a hook's first letter picks the form of its JSON. With a capital, tools would have Claude Code's names.
 	// ErrorOccurred is no end, since it does not say whether a retry follows.
 	events: map[string]event{
 		"SessionStart":       {kind: control.SignalSession},
@@ -42,6 +42,7 @@ var copilot = definition{
 	},
 }
 
+// copilotEvents returns the path of a conversation's transcript.
 func copilotEvents(session string) string {
 	return filepath.Join(userDir("COPILOT_HOME", ".copilot"), "session-state", session, "events.jsonl")
 }
@@ -96,9 +97,10 @@ func readCopilot(h hook, data []byte) (payload, error) {
 	}](data)
 	p := given.payload
 	p.Prompt = copilotPrompt(p.Prompt)
-	switch p.Tool = given.ToolName; {
+	p.Tool = given.ToolName
+	switch {
 	case p.Subagent != "" && h.kind == control.SignalEnd:
-		return p, errAside
+		return p, errIgnoredEvent
 	case p.Subagent != "":
 		p.Session = ""
 	case p.Session != "":
@@ -130,8 +132,8 @@ func refuseCopilot(kind control.SignalKind, reason string) (exitCode int) {
 	return 0
 }
 
-// observeCopilot allows for a question, which takes the input box away and is still progress. So is a command
-// in the background, which may be a server that never ends, and a subagent there, which does keep the turn.
+// observeCopilot goes by the progress that Copilot CLI reports. That stays on during a question, which hides the cursor,
+// and while anything runs in the background. A subagent there keeps the turn. A command does not, since it may be a server.
 func observeCopilot(sight Sight) Activity {
 	switch c := sight.Caret(); {
 	case c.Progress == vt.NoProgress:
@@ -144,8 +146,8 @@ func observeCopilot(sight Sight) Activity {
 	return Asking
 }
 
-// copilotInput knows both of its boxes: a frame where the terminal has the colours for that, and otherwise two rules and a sign.
-// In a frame, only the row below tells of its shell mode.
+// copilotInput knows both forms of the input box: a frame where the terminal has the colours for one, and otherwise
+// two rules. In shell mode the second begins with "!", while a frame says so only in the row below it.
 func copilotInput(c vt.Caret) Input {
 	top, foot, found := rowsAround(c, "╻▄", "╹▀")
 	if !found {
@@ -159,7 +161,7 @@ func copilotInput(c vt.Caret) Input {
 }
 
 var copilotTranscript = transcript{
-	marks: []string{`"type":"session.usage_record"`, `"type":"assistant.message"`}, lags: true, answers: true,
+	marks: []string{`"type":"session.usage_record"`, `"type":"assistant.message"`}, lags: true, ownsAnswer: true,
 	parse: func(data []byte) entry {
 		var line struct {
 			Type, ID, AgentID string
@@ -171,7 +173,7 @@ var copilotTranscript = transcript{
 			}
 		}
 		_ = json.Unmarshal(data, &line)
-		e := entry{at: line.Timestamp, aside: line.AgentID != ""}
+		e := entry{at: line.Timestamp, sideline: line.AgentID != ""}
 		switch line.Type {
 		case "session.usage_record":
 			e.call = modelCall{line.ID, line.Data.Usage.InputTokens, line.Data.Usage.OutputTokens}

@@ -28,7 +28,7 @@ type definition struct {
 	run func(Launch) error
 	// usesEndpoint means that the agent has no program, and needs the settings url and model.
 	usesEndpoint bool
-	// stopsWithTurn means that nothing can hold back its tools, so that Esc must cancel a prompt whose turn has been ended.
+	// stopsWithTurn means that no hook holds back its tools, so a prompt whose turn has been ended must be cancelled with Esc.
 	stopsWithTurn bool
 	// input reads its input box from the screen. Without that, it is never given a queued prompt.
 	input func(vt.Caret) Input
@@ -41,7 +41,7 @@ type definition struct {
 	saved func(s *start, session string) bool
 	// events says what each of its hooks means, by the hook's name.
 	events map[string]event
-	// read is for hooks whose JSON is no [payload]. It returns errAside for an event that says nothing of a turn.
+	// read is for hooks whose JSON is no [payload]. It returns errIgnoredEvent for an event that says nothing of a turn.
 	read func(h hook, data []byte) (payload, error)
 	// brief returns what a start hook prints to give the model its role, and refuse ends a hook that says no.
 	// Both are nil for a CLI that follows Claude Code in that.
@@ -49,7 +49,7 @@ type definition struct {
 	refuse func(kind control.SignalKind, reason string) (exitCode int)
 	// hookLimit is the longest that it lets a hook run, if it has such a limit.
 	hookLimit time.Duration
-	// onHookFailure is its word for stopping a prompt or a tool whose hook has failed, if it has one.
+	// onHookFailure is the value of a hook's onFailure that stops the prompt or tool if the hook fails. Not every CLI has one.
 	onHookFailure string
 	// noAnswer is the response that its end hook carries if the model never answered.
 	noAnswer string
@@ -60,13 +60,13 @@ type definition struct {
 	reading, shell []string
 	// observe tells what it is doing without its hooks. It is nil if the end hook never fails to come.
 	observe func(Sight) Activity
-	// muster notes in a [roster] what a hook tells of its threads. It is nil if its end hook comes only once all have ended.
-	// threadEnded tells from the end of a transcript that a thread has stopped, if it can do so with no hook.
-	muster      func(roster, hook, payload)
+	// muster updates the [roster] of its threads from a hook. It is nil if its end hook comes only once all threads have ended.
+	muster func(roster, hook, payload)
+	// threadEnded tells from the end of a transcript that a thread has stopped. It is nil if a hook always tells.
 	threadEnded func(end []byte) bool
 	// undoSigns are words that it shows only in the dialog in which it puts files back.
 	undoSigns []string
-	// makeWay writes what it would fail to write at its start, behind a closed gate.
+	// makeWay creates the files that it insists on writing at its start, when its gate is still closed.
 	makeWay func(workspace *os.Root)
 	// abandonsWaits means that it leaves a start hook waiting when the user cancels the prompt.
 	abandonsWaits bool

@@ -51,7 +51,7 @@ const geminiHomeVariable = "GEMINI_CLI_HOME"
 
 func savedByGemini(_ *start, session string) bool { return geminiChat(session) != "" }
 
-// geminiChat returns a conversation's file, if that has a prompt: it will not resume one without.
+// geminiChat returns the file of a conversation, or "". One with no prompt does not count, since Gemini CLI will not resume it.
 func geminiChat(session string) string {
 	files := filesIn(userDir(geminiHomeVariable, ""), fmt.Sprintf(".gemini/tmp/*/chats/session-*-%.8s.json*", session))
 	for _, file := range files {
@@ -87,7 +87,7 @@ func carryGeminiTrust(s *start) error {
 	}
 	text, _ := os.ReadFile(os.Getenv(geminiTrustVariable))
 	rules, _ := parseSettings(text) // Gemini CLI itself says what is wrong with it.
-	var longest string              // That is the rule which counts.
+	var longest string              // Of the rules that cover the checkout, the one with the longest path counts.
 	for at, level := range rules {
 		covered := at
 		if string(level) == `"TRUST_PARENT"` {
@@ -156,7 +156,8 @@ func prepareGemini(s *start) error {
 	return nil
 }
 
-// addGeminiPolicy adds a reader's denials to the administrator's. The lists in the settings add up, and the flag replaces them all.
+// addGeminiPolicy adds a read-only agent's policy to the administrator's. It goes in the settings, whose lists of policies
+// add up, unless the command has the flag, which replaces those lists.
 func addGeminiPolicy(s *start, merged settings) error {
 	if !s.readOnly() {
 		return nil
@@ -176,10 +177,7 @@ func addGeminiPolicy(s *start, merged settings) error {
 // geminiPolicy names what is denied. Denying everything would take a rule that allows
 // the rest, which would outrank the user's own rules about those tools.
 func geminiPolicy(s *start) []byte {
-	denied := []string{"write_file", "replace", "invoke_agent", "activate_skill", "enter_plan_mode", "mcp_*"}
-	if !s.AllowShell {
-		denied = append(denied, s.def.shell...)
-	}
+	denied := s.deniedTools("write_file", "replace", "invoke_agent", "activate_skill", "enter_plan_mode", "mcp_*")
 	const rule = "[[rule]]\ntoolName = %s\ndecision = \"deny\"\npriority = 999\ndenyMessage = \"This agent is read-only.\"\n"
 	return fmt.Appendf(nil, rule, encode(denied))
 }
@@ -203,7 +201,7 @@ var geminiLogins = []string{"oauth_creds.json", "google_accounts.json", "gemini-
 // carryGeminiHome makes ours a home that is the user's in all but its settings file,
 // which is the only place that Gemini CLI takes hooks from without root.
 func carryGeminiHome(theirs, ours string, merged []byte) error {
-	home := standIn{
+	home := standInHome{
 		theirs: filepath.Join(theirs, ".gemini"), ours: filepath.Join(ours, ".gemini"), records: ours,
 		settings: "settings.json", folders: []string{"tmp"}, files: geminiLogins,
 	}
@@ -214,13 +212,14 @@ func carryGeminiHome(theirs, ours string, merged []byte) error {
 	return linkAll(theirs, ours, ".gemini", nil)
 }
 
-// geminiInput allows for the sign of its YOLO mode, and the hint of its vim mode. It takes the box away while it resumes.
+// geminiInput takes "*" for a sign too, as in YOLO mode, and knows the hint of vim mode. There is no box while a conversation is resumed.
 func geminiInput(c vt.Caret) Input {
-	y, text := signOf(c, 1)
+	y, text := findPromptSign(c, 1)
 	if !strings.HasPrefix(text, ">") && !strings.HasPrefix(text, "*") {
 		return NoInput
 	}
-	return emptyIf(y == c.Y && c.X == 3 && (strings.HasPrefix(c.After, "  Type your message") || strings.HasPrefix(c.After, "  Press 'Esc'")))
+	hint := strings.HasPrefix(c.After, "  Type your message") || strings.HasPrefix(c.After, "  Press 'Esc'")
+	return emptyIf(y == c.Y && c.X == 3 && hint)
 }
 
 var geminiTranscript = transcript{

@@ -29,7 +29,8 @@ func geminiSandbox(home string) sandboxOption {
 	return sandboxOption{variable: geminiSandboxVariable, folder: ".gemini", home: home, settingsFiles: geminiSettingsFiles(home)}
 }
 
-// keepGeminiHooksOff disables each hook by its name, if the user has switched them all off. It returns a name for baton's that stays on.
+// keepGeminiHooksOff is for a user who has switched all hooks off, which baton must undo: it disables each of
+// theirs by name instead. It returns a name for baton's hooks that is not among those.
 func keepGeminiHooksOff(merged settings, home string) (ours string) {
 	var names []string
 	if enabled, _ := settingIn(geminiSettingsFiles(home), "hooksConfig", "enabled"); enabled == "false" {
@@ -62,7 +63,8 @@ func geminiHookNames(file string) (names []string) {
 	return names
 }
 
-// geminiExtensionHooks names the hooks as Gemini CLI will, which finds the extensions through the home that baton makes.
+// geminiExtensionHooks lists the extensions' hooks under the names that Gemini CLI will give them.
+// A name may hold the extension's path, which Gemini CLI sees through the stand-in home.
 func geminiExtensionHooks(home string) (names []string) {
 	workspace, _ := os.Getwd()
 	for _, dir := range filesIn(home, ".gemini/extensions/*") {

@@ -12,17 +12,19 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// A standIn is the folder of a CLI that takes hooks only from the user's settings file. It has links to all else of the user's.
-type standIn struct {
+// A standInHome replaces the folder of a CLI that takes hooks only from the user's settings file.
+// It has a settings file of its own, and links to everything else in the user's folder.
+type standInHome struct {
+	// theirs is the user's folder, ours is the stand-in, and settings names the settings file in each.
 	theirs, ours, settings string
-	// records is the start of the names of baton's own files about it.
+	// records, with a suffix, is the path of each of baton's own files about the stand-in.
 	records string
 	// folders and files are linked before the CLI has made them, so that a login or a conversation in the pane is the user's too.
 	folders, files []string
 }
 
 // carry brings the folder up to date, with merged as its settings.
-func (h standIn) carry(merged []byte) error {
+func (h standInHome) carry(merged []byte) error {
 	err := os.MkdirAll(h.ours, 0o700)
 	for _, name := range h.folders {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(h.theirs, name), 0o700))
@@ -77,6 +79,7 @@ func linkAll(from, to, except string, also []string) error {
 	return nil
 }
 
+// outdated reports whether what is at link should be replaced by a link to target.
 func outdated(link, target string) bool {
 	if points, err := os.Readlink(link); err == nil {
 		return points != target

@@ -35,6 +35,7 @@ type event struct {
 	only string
 }
 
+// waits reports whether the hook may have to wait in line for the turn.
 func (e event) waits() bool { return e.kind == control.SignalStart || e.kind == control.SignalTool }
 
 // A payload is the JSON that a CLI gives its hook. Each CLI sets only some of the fields.
@@ -73,7 +74,7 @@ type hook struct {
 func (h hook) signal(p payload) control.Signal {
 	signal := control.Signal{Kind: h.kind, Outcome: h.outcome, Session: p.Session, TurnID: cmp.Or(p.PromptID, p.TurnID), Usage: p.Usage}
 	switch {
-	case h.kind == control.SignalStart && p.Subagent != "": // It is more of the prompt that gave it its task.
+	case h.kind == control.SignalStart && p.Subagent != "": // A subagent's prompt belongs to the turn of the one that started it.
 		signal.Kind, signal.TurnID, signal.Text = control.SignalTool, "", "a subagent"
 	case h.kind == control.SignalStart:
 		signal.Text = plainPrompt(p.Prompt)
@@ -121,6 +122,7 @@ func Hook(args []string) (exitCode int) {
 	return 0
 }
 
+// fail reports err in the way that the CLI expects. It refuses a prompt or a tool, and is only a warning from any other hook.
 func (h hook) fail(err error) (exitCode int) {
 	switch h.kind {
 	case control.SignalStart:
@@ -150,9 +152,10 @@ func failTask(reason string) {
 	}
 }
 
+// patience returns how long the hook waits for the supervisor's answer.
 func (h hook) patience() time.Duration {
 	if !h.waits() {
-		return briefWait
+		return signalTimeout
 	}
 	longest := h.def.timeout() - hookMargin
 	if wait, err := time.ParseDuration(os.Getenv(waitVariable)); err == nil && wait > 0 {
@@ -161,9 +164,10 @@ func (h hook) patience() time.Duration {
 	return longest
 }
 
+// run reads the CLI's JSON from in, and signals the supervisor. After a start, it writes the model's role to out.
 func (h hook) run(in io.Reader, out io.Writer) error {
 	p, malformed := h.readPayload(in)
-	if errors.Is(malformed, errAside) {
+	if errors.Is(malformed, errIgnoredEvent) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), h.patience())
@@ -187,7 +191,7 @@ func (h hook) run(in io.Reader, out io.Writer) error {
 		h.muster(p)
 	}
 	standing, err := send(ctx, signal)
-	if h.waits() && err == nil { // Only now, so that the supervisor takes no new prompt for the work of an old one.
+	if h.waits() && err == nil { // Any sooner, and the supervisor would take this thread for one that an earlier prompt left.
 		h.muster(p)
 	}
 	switch {
@@ -206,7 +210,7 @@ func (h hook) run(in io.Reader, out io.Writer) error {
 	return malformed
 }
 
-var errAside = errors.New("the event says nothing of a turn")
+var errIgnoredEvent = errors.New("the event says nothing of a turn")
 
 func (h hook) readPayload(in io.Reader) (payload, error) {
 	data, err := io.ReadAll(in)
@@ -238,6 +242,13 @@ func send(ctx context.Context, signal control.Signal) (control.Standing, error) 
 	}
 	baton, _ := os.Executable()
 	return control.NewClient(control.Options{Paths: paths, Executable: baton, NoStart: !wire.UnderKeeper(paths)}).Signal(ctx, signal)
+}
+
+// notify sends a signal whose loss does no harm, and gives up on it after patience.
+func notify(signal control.Signal, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	_, _ = send(ctx, signal)
 }
 
 // allows reports whether the agent may use a tool. It goes by the mode as it is now, which may have changed since the launch.

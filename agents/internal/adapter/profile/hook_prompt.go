@@ -9,7 +9,7 @@ import (
 
 // A wrapper is the markup of a prompt that a CLI makes up by itself.
 type wrapper struct {
-	// lead says what has happened. gist names the element that says more, which may be the wrapper itself.
+	// lead says what has happened, in words for the user. gist is the tag of the element that has the details, which may be the wrapper.
 	lead, gist string
 }
 
@@ -41,7 +41,7 @@ var wrappers = map[string]wrapper{
 // wentOn stands for a prompt that has no words of its own.
 const wentOn = "The agent went on by itself"
 
-// AsSignalled returns what a CLI's hook reports of a prompt. That differs for one that looks like the CLI's own markup.
+// AsSignalled returns a prompt as a CLI's hook will report it. That is the same text, unless it looks like the CLI's own markup.
 func AsSignalled(prompt string) string { return plainPrompt(prompt) }
 
 // MadeUp reports whether a prompt, as it is or as it is signalled, is one that a CLI gives itself.

@@ -34,16 +34,20 @@ func (p payload) question() string {
 	if what == "" {
 		return cmp.Or(p.Tool, p.Message)
 	}
-	// The supervisor masks too, but knows neither a profile's variables nor, after a crash, the pane's.
-	return tool + ": " + environ.Mask(what, PaneEnv(os.Environ()))
+	return tool + ": " + masked(what)
 }
+
+// masked hides the values of this process's variables in text. The supervisor masks too,
+// but it knows neither a profile's variables nor, after a crash, the pane's.
+func masked(text string) string { return environ.Mask(text, PaneEnv(os.Environ())) }
 
 func (s subject) describe(dir string) string {
 	files := []string{cmp.Or(s.File, s.FilePath, s.Notebook, s.Path)}
 	switch {
 	case strings.HasPrefix(s.Command, "*** Begin Patch"): // Codex's edits.
 		files = nil
-		for _, found := range regexp.MustCompile(`(?m)^\*\*\* (?:\w+ File|Move to): (.+)$`).FindAllStringSubmatch(s.Command, -1) {
+		fileHeader := regexp.MustCompile(`(?m)^\*\*\* (?:\w+ File|Move to): (.+)$`)
+		for _, found := range fileHeader.FindAllStringSubmatch(s.Command, -1) {
 			files = append(files, found[1])
 		}
 	case s.Command != "":

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"strings"
 	"time"
@@ -31,33 +30,36 @@ func (h hook) measure(p payload, signal *control.Signal) {
 			m.Answered, m.Said = false, ""
 		}
 	})
-	lacksAnswer := m.format != nil && m.format.answers && signal.Kind == control.SignalEnd && signal.Outcome == ""
-	if lacksAnswer || (signal.Answer != "" && m.format != nil && m.format.lags) {
+	if m.format == nil { // The CLI has no transcript, or the meter cannot be kept.
+		return
+	}
+	lacksAnswer := m.format.ownsAnswer && signal.Kind == control.SignalEnd && signal.Outcome == ""
+	if lacksAnswer || (signal.Answer != "" && m.format.lags) {
 		m = awaitLastCall(file, m, p.Transcript)
 	}
-	// Gemini CLI joins all that the model has said since the prompt.
-	if said := strings.TrimSpace(m.Said); said != "" && (lacksAnswer || strings.HasSuffix(strings.TrimSpace(signal.Answer), said)) {
+	// Gemini CLI's answer is all that the model has said since the prompt, of which only the last part is wanted.
+	said := strings.TrimSpace(m.Said)
+	if said != "" && (lacksAnswer || strings.HasSuffix(strings.TrimSpace(signal.Answer), said)) {
 		signal.Answer = said
 	}
 	signal.Usage = cmp.Or(m.usage(), signal.Usage)
 }
 
+// awaitLastCall polls the meter until it has the prompt's last answer and its price, for lagLimit at most.
 func awaitLastCall(file string, m meter, transcript string) meter {
 	for began := time.Now(); m.format != nil && (!m.Answered || (m.HasStatus && !m.Priced)); {
 		if waited := time.Since(began); waited > lagLimit || (waited > absenceLimit && sizeOf(transcript) == 0) {
 			break
 		}
 		time.Sleep(lagPoll)
-		m = withMeter(file, m.format, func(*meter) {})
+		m = readMeter(file, m.format)
 	}
 	return m
 }
 
-// report tells the supervisor what a meter reads. If that fails, the next signal tells it.
-func report(m meter, patience time.Duration) {
+// reportUsage tells the supervisor what a meter reads. If that fails, the next signal tells it.
+func reportUsage(m meter, patience time.Duration) {
 	if usage := m.usage(); usage != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		_, _ = send(ctx, control.Signal{Kind: control.SignalUsage, Usage: usage})
+		notify(control.Signal{Kind: control.SignalUsage, Usage: usage}, patience)
 	}
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/baton/baton/config"
 )
 
-// A CLI runs the turn regardless once its hook times out. So it is told to allow
-// longer than a hook ever waits.
 const (
+	// turnWait is the longest that a hook waits for the turn. A CLI runs the prompt regardless
+	// once its hook times out, so it is told to allow hookMargin more.
 	turnWait   = 24 * time.Hour
-	briefWait  = 5 * time.Second
 	hookMargin = time.Minute
+	// signalTimeout bounds a signal that does not wait for the turn.
+	signalTimeout = 5 * time.Second
 )
 
 // timeout is how long the CLI is told to allow a hook that waits.
@@ -76,6 +77,7 @@ type hookCommand struct {
 	Env       map[string]string `json:"env,omitempty" toml:"-"`
 }
 
+// hookCommand returns the settings entry for an event's hook. unit is what the CLI counts timeouts in.
 func (s *start) hookCommand(name string, env []string, unit time.Duration) hookCommand {
 	command := hookCommand{Type: "command", Command: s.hookLine(name, env)}
 	if s.def.events[name].waits() {
@@ -92,14 +94,14 @@ func (s *start) addHooks(to settings, unit time.Duration) {
 		if name == statusEvent {
 			continue
 		}
-		group := s.hookCommand(name, entries(s.hookEnv()), unit).group()
+		group := s.hookCommand(name, envEntries(s.hookEnv()), unit).group()
 		group.Matcher = event.only
 		to.push(encode(group), "hooks", name)
 	}
 }
 
-// entries returns NAME=value entries, sorted.
-func entries(env map[string]string) (list []string) {
+// envEntries returns NAME=value entries, sorted.
+func envEntries(env map[string]string) (list []string) {
 	for name, value := range env {
 		list = append(list, name+"="+value)
 	}

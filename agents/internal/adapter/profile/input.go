@@ -6,7 +6,7 @@ import (
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
 
-// Input is how an agent's box for prompts stands. No hook tells of that, but every agent keeps the terminal's cursor in it.
+// Input is the state of an agent's box for prompts. No hook tells of it, but every agent keeps the terminal's cursor there.
 type Input int
 
 // The states of an input box.
@@ -48,9 +48,9 @@ func emptyIf(empty bool) Input {
 	return Draft
 }
 
-// signOf finds the first row of a box whose later rows are indented past its sign. It returns the
-// nearest row, from the cursor's up, that has something in the sign's column, and its text from there on.
-func signOf(c vt.Caret, column int) (y int, text string) {
+// findPromptSign finds the first row of an input box, which has a sign such as ">" in column while its later rows are indented.
+// It returns the nearest row, from the cursor's up, with something in that column, and the text from there on. y is -1 if there is none.
+func findPromptSign(c vt.Caret, column int) (y int, text string) {
 	for y = c.Y; y >= 0 && c.X > column+1; y-- {
 		if row := []rune(c.Rows[y]); len(row) > column && row[column] != ' ' {
 			return y, string(row[column:])
@@ -70,5 +70,5 @@ func rowsAround(c vt.Caret, upper, lower string) (top, foot int, found bool) {
 	return top, foot, top >= 0 && foot < len(c.Rows) && top < c.Y && c.Y < foot
 }
 
-// builtinInput needs no more than this, since the built-in agent takes pastes only while it reads a prompt.
+// builtinInput reads a console's line. It never finds NoInput, since a console takes pastes only while it reads a prompt.
 func builtinInput(c vt.Caret) Input { return emptyIf(c.X == 2 && c.Rows[c.Y] == ">") }

@@ -27,7 +27,7 @@ var kimi = definition{
 	prepare: prepareKimi, saved: savedByKimi, observe: observeKimi, input: kimiInput, neverGreets: true, transcript: &kimiTranscript,
 	read: readKimi, refuse: refuseKimi, muster: musterKimi, threadEnded: kimiThreadEnded, hookLimit: 10 * time.Minute,
 	brief: func(role string) []byte { return encode(map[string]string{"message": role}) },
-	// A subagent's end looks like its parent's, and takes no effect while there is progress, or another subagent.
+	// Stop also comes for a subagent, and does not say so. The supervisor lets an end wait while the CLI is busy or has threads.
 	events: map[string]event{
 		"SessionStart":      {kind: control.SignalSession},
 		"UserPromptSubmit":  {kind: control.SignalStart},
@@ -45,7 +45,7 @@ var kimi = definition{
 
 const (
 	kimiHomeVariable = "KIMI_CODE_HOME"
-	// kimiMark stands in for a variable by which its commands could tell that they are its own.
+	// kimiMark is set by baton, since Kimi Code sets no variable that tells its commands that they run under it.
 	kimiMark = "BATON_UNDER_KIMI"
 )
 
@@ -59,7 +59,7 @@ func kimiSession(session string) string {
 	return ""
 }
 
-// savedByKimi allows only for a conversation of this folder, since it resumes no other.
+// savedByKimi counts only a conversation that began in the current folder, since Kimi Code resumes no other.
 func savedByKimi(_ *start, session string) bool {
 	dir := kimiSession(session)
 	return dir != "" && beganHere(filepath.Join(dir, "state.json"))
@@ -67,7 +67,7 @@ func savedByKimi(_ *start, session string) bool {
 
 func prepareKimi(s *start) error {
 	ours := filepath.Join(s.Dir, "kimi")
-	home := standIn{
+	home := standInHome{
 		theirs: kimiHome(), ours: ours, records: ours, settings: "config.toml",
 		folders: []string{"sessions", "credentials", "oauth", "workspace-trust", "user-history"}, files: []string{"session_index.jsonl"},
 	}
@@ -88,6 +88,7 @@ func prepareKimi(s *start) error {
 		s.add("--session=" + s.Session)
 	}
 	if s.Task != "" {
+		// Linux limits one argument to 128 KiB, with its closing zero.
 		const longestWord = 128<<10 - len("--prompt=") - 1
 		if len(s.Task) > longestWord {
 			return fmt.Errorf("it takes a task of %d bytes at most, and this has %d: put the rest in a file", longestWord, len(s.Task))
@@ -124,10 +125,7 @@ func kimiSettings(s *start, file string) ([]byte, error) {
 			tools = tomlTable{}
 		}
 		disabled, _ := tools["disabled"].([]any)
-		denied := []string{"Write", "Edit", "Agent", "AgentSwarm", "Skill", "CronCreate", "CreateGoal", "EnterPlanMode", "mcp__*"}
-		if !s.AllowShell {
-			denied = append(denied, s.def.shell...)
-		}
+		denied := s.deniedTools("Write", "Edit", "Agent", "AgentSwarm", "Skill", "CronCreate", "CreateGoal", "EnterPlanMode", "mcp__*")
 		for _, tool := range denied {
 			disabled = append(disabled, tool)
 		}
@@ -136,7 +134,7 @@ func kimiSettings(s *start, file string) ([]byte, error) {
 	return toml.Marshal(merged)
 }
 
-// readKimi leaves out turn ids, which its start and its end lack.
+// readKimi converts a hook's JSON. It drops turn ids, since the start and end hooks have none.
 func readKimi(_ hook, data []byte) (payload, error) {
 	given, err := decode[struct {
 		Session string `json:"session_id"`
@@ -163,18 +161,20 @@ func refuseKimi(kind control.SignalKind, reason string) (exitCode int) {
 	return refuseByExit(reason)
 }
 
-// musterKimi lists the subagents' transcripts that this launch has written to. No hook names a subagent.
+// musterKimi enters the subagents that are still at work when a thread ends. No hook names them, so it goes by their transcripts.
 func musterKimi(threads roster, h hook, p payload) {
 	if h.kind != control.SignalEnd || p.Transcript == "" {
 		return
 	}
-	since := withMeter(os.Getenv(meterVariable), h.def.transcript, func(*meter) {}).Since
+	since := readMeter(os.Getenv(meterVariable), h.def.transcript).Since
 	for _, file := range filesIn(h.def.transcript.subagents(p), "*/wire.jsonl") {
+		thread := filepath.Base(filepath.Dir(file))
 		info, err := os.Stat(file)
-		if err != nil || file == p.Transcript || info.ModTime().Before(since) || !kimiEndOf(proc.ReadUntrustedEnd(file, threadTail)).IsZero() {
-			threads.leave(filepath.Base(filepath.Dir(file)))
+		isOurSubagent := err == nil && file != p.Transcript && !info.ModTime().Before(since)
+		if isOurSubagent && kimiEndOf(proc.ReadUntrustedEnd(file, threadTail)).IsZero() {
+			threads.enter(thread, file)
 		} else {
-			threads.enter(filepath.Base(filepath.Dir(file)), file)
+			threads.leave(thread)
 		}
 	}
 }
@@ -189,14 +189,14 @@ func kimiEndOf(end []byte) time.Time {
 	return time.UnixMilli(line.Time)
 }
 
-// kimiThreadEnded leaves the parent time to take up the subagent's report, which it does with no start hook.
+// kimiThreadEnded counts a subagent as ended only after a pause, in which its parent takes up the report with no start hook.
 func kimiThreadEnded(end []byte) bool {
 	const handover = 3 * time.Second
 	ended := kimiEndOf(end)
 	return !ended.IsZero() && time.Since(ended) > handover
 }
 
-// observeKimi allows for a question, which takes the input box away and is no progress.
+// observeKimi goes by the progress that Kimi Code reports. That stops during a question too, which shows by the missing input box.
 func observeKimi(sight Sight) Activity {
 	switch c := sight.Caret(); {
 	case c.Progress == vt.InProgress:
@@ -228,7 +228,7 @@ func kimiInput(c vt.Caret) Input {
 }
 
 var kimiTranscript = transcript{
-	marks: []string{`"type":"usage.record"`, `"type":"content.part"`, `"type":"step.end"`}, lags: true, answers: true,
+	marks: []string{`"type":"usage.record"`, `"type":"content.part"`, `"type":"step.end"`}, lags: true, ownsAnswer: true,
 	subagents: func(p payload) string { return filepath.Dir(filepath.Dir(p.Transcript)) },
 	parse: func(data []byte) entry {
 		var line struct {

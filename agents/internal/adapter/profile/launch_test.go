@@ -15,7 +15,7 @@ import (
 func fakeCodex(t *testing.T, s *start) (program string) {
 	var hooks []codexHook
 	for name := range s.def.events {
-		hooks = append(hooks, codexHook{Key: name, Source: "sessionFlags", Command: s.hookLine(name, entries(s.hookEnv())), CurrentHash: "h"})
+		hooks = append(hooks, codexHook{Key: name, Source: "sessionFlags", Command: s.hookLine(name, envEntries(s.hookEnv())), CurrentHash: "h"})
 	}
 	program = filepath.Join(t.TempDir(), "codex")
 	put(t, program+".answers", fmt.Sprintf(`{"id":1} {"id":2,"result":{"data":[{"hooks":%s}]}}`, encode(hooks)))

@@ -35,20 +35,22 @@ type transcript struct {
 	subagents func(p payload) string
 	// lags means that the last answer may be written after the end hook has begun.
 	lags bool
-	// answers means that the end hook brings no answer, which only the transcript has.
-	answers bool
+	// ownsAnswer means that only the transcript has the answer, and the end hook does not bring it.
+	ownsAnswer bool
 }
 
 // An entry is what one line of a transcript tells.
 type entry struct {
 	at time.Time
-	// call has no ID unless the line is about one. final means that the model has finished, and said is more of its last call's text.
-	call  modelCall
+	// call has no ID unless the line is about a request to the model.
+	call modelCall
+	// final means that the model has finished its answer.
 	final bool
-	said  string
-	// aside means that the line is a subagent's, or about the CLI's own errand.
-	aside bool
-	// cost is that of the whole session so far.
+	// said is the model's text. Without a call, it goes on from the text of the last one.
+	said string
+	// sideline means that the line is a subagent's, or about a request that the CLI makes for itself.
+	sideline bool
+	// cost, if set, is what the conversation with the id session has cost so far.
 	session string
 	cost    *float64
 }
@@ -108,10 +110,18 @@ func withMeter(file string, format *transcript, change func(*meter)) meter {
 	change(&m)
 	// A CLI may kill a hook at any moment. The file need not outlast the machine, so it is not synced.
 	after, staging := encode(m), file+".new"
-	if !bytes.Equal(before, after) && (os.WriteFile(staging, after, 0o600) != nil || os.Rename(staging, file) != nil) {
+	if bytes.Equal(before, after) {
+		return m
+	}
+	if os.WriteFile(staging, after, 0o600) != nil || os.Rename(staging, file) != nil {
 		return meter{}
 	}
 	return m
+}
+
+// readMeter returns the launch's meter, brought up to date with its transcripts.
+func readMeter(file string, format *transcript) meter {
+	return withMeter(file, format, func(*meter) {})
 }
 
 // usage returns nil while nothing is known.
@@ -122,13 +132,13 @@ func (m meter) usage() *control.Usage {
 	return &m.Total
 }
 
-// follow takes up the transcript that a hook names, from its present end: what is there was not this launch's doing.
+// follow bookmarks the transcript that a hook names at its present end, since earlier launches wrote what is there.
 func (m *meter) follow(p payload, opensSession bool) {
 	if p.Transcript == "" || p.Session == "" || m.Files[p.Transcript] != nil {
 		return
 	}
 	if p.Subagent == "" {
-		if opensSession { // Another agent may resume the last one.
+		if opensSession { // The conversation before is dropped, since another agent may resume it.
 			clear(m.Files)
 		}
 		m.Since = time.Now().Truncate(time.Millisecond)
@@ -160,6 +170,7 @@ func sizeOf(path string) int64 {
 	return 0
 }
 
+// catchUp counts what has been added to each transcript since its bookmark.
 func (m *meter) catchUp() {
 	for _, path := range transcriptsIn(m.Subagents) {
 		if m.Files[path] == nil {
@@ -175,7 +186,7 @@ func (m *meter) catchUp() {
 	}
 }
 
-// read leaves a line that has no end yet for the next hook.
+// read counts a transcript's lines from mark up to size. It leaves a line that has no end yet for the next hook.
 func (m *meter) read(path string, mark *bookmark, size int64) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -206,7 +217,7 @@ func (m *meter) take(e entry, ofSubagent bool) {
 		m.count(e.call)
 	}
 	switch {
-	case ofSubagent || e.aside:
+	case ofSubagent || e.sideline:
 	case e.call.ID != "":
 		m.Answered, m.Priced, m.Said = e.final, false, e.said
 	default:
@@ -214,6 +225,7 @@ func (m *meter) take(e entry, ofSubagent bool) {
 	}
 }
 
+// count adds the tokens that a call has gained since the last line about it.
 func (m *meter) count(call modelCall) {
 	i := slices.IndexFunc(m.Recent, func(c modelCall) bool { return c.ID == call.ID })
 	if i < 0 {
@@ -222,8 +234,10 @@ func (m *meter) count(call modelCall) {
 	}
 	counted := &m.Recent[i]
 	input, output := max(call.Input-counted.Input, 0), max(call.Output-counted.Output, 0)
-	counted.Input, m.Total.InputTokens = counted.Input+input, m.Total.InputTokens+input
-	counted.Output, m.Total.OutputTokens = counted.Output+output, m.Total.OutputTokens+output
+	counted.Input += input
+	counted.Output += output
+	m.Total.InputTokens += input
+	m.Total.OutputTokens += output
 }
 
 func (m *meter) noteStatus(session string, cost float64) {

@@ -45,10 +45,10 @@ func makeWayForOpencode(workspace *os.Root) {
 	}
 }
 
-// savedByOpencode has to ask, since conversations are in a database. Each runs its tools in the folder that it began in, wherever
-// opencode is started. So one from another folder, as after a move to or from a draft at a path of its own, is moved here.
+// savedByOpencode asks opencode to export the conversation, since it keeps them in a database. A conversation runs its tools in the
+// folder that it began in, wherever opencode is started. So one from another folder, such as a draft's, is imported here.
 func savedByOpencode(s *start, session string) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), askPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), cliQueryTimeout)
 	defer cancel()
 	// Only the words that name the program: export refuses a session's flags.
 	program := s.args
@@ -90,11 +90,7 @@ func prepareOpencode(s *start) error {
 	merged.push(encode((&url.URL{Scheme: "file", Path: plugin}).String()), "plugin")
 	if s.readOnly() {
 		// Only denials are added, so that the user's rules about the rest stand.
-		denied := []string{"edit", "task"}
-		if !s.AllowShell {
-			denied = append(denied, s.def.shell...)
-		}
-		for _, tool := range denied {
+		for _, tool := range s.deniedTools("edit", "task") {
 			merged.set(encode("deny"), "permission", tool)
 		}
 	}

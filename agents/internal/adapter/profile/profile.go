@@ -1,4 +1,10 @@
-// Package profile knows how each agent CLI is launched, and how it signals turns.
+// Package profile knows how each agent is launched, and how it signals turns.
+//
+// Its code runs in three kinds of process. The supervisor finds a [Profile], and reads an agent's state with [Observe]
+// and [ReadInput]. [Main] runs in the agent's pane: it prepares an agent CLI and becomes it, or is itself the agent, as
+// for builtin and acp. [Hook] is run by the CLI at each of its events, and signals the supervisor.
+//
+// All that is special to one agent is in its definition, in the file of its name.
 package profile
 
 import (
@@ -62,7 +68,7 @@ func Find(name string, own map[string]config.Profile) (Profile, error) {
 	if len(settings.Command) > 0 {
 		p.Command = settings.Command
 	}
-	p.Command, p.Env = slices.Concat(p.Command, settings.Args), entries(settings.Env)
+	p.Command, p.Env = slices.Concat(p.Command, settings.Args), envEntries(settings.Env)
 
 	switch {
 	case def.usesEndpoint && p.lacks() != "":
@@ -77,12 +83,16 @@ func Find(name string, own map[string]config.Profile) (Profile, error) {
 	return p, nil
 }
 
-// baseOf lets a profile's name stand for its base. A plain command stays plain
-// under a name that has become a base's since the first release.
+// baseOf returns a profile's base, for which its name may stand. A user's plain command must keep working when a later
+// release gives its name to a built-in profile, so such a name stands for the base only if the profile has no command.
 func baseOf(name string, settings config.Profile) Base {
 	base := Base(strings.ToLower(cmp.Or(settings.Base, name)))
-	first := slices.Contains([]Base{claude.name, codex.name, gemini.name, opencode.name, builtin.name}, base)
-	if plain := len(settings.Command)+len(settings.Headless) > 0; settings.Base == "" && !first && (plain || base == acpBase.name) {
+	inFirstRelease := slices.Contains([]Base{claude.name, codex.name, gemini.name, opencode.name, builtin.name}, base)
+	if settings.Base != "" || inFirstRelease {
+		return base
+	}
+	hasCommand := len(settings.Command)+len(settings.Headless) > 0
+	if hasCommand || base == acpBase.name {
 		return ""
 	}
 	return base
@@ -129,8 +139,9 @@ type Launch struct {
 	Draft bool
 	// Checkout is the workspace's own folder, if the draft is at another path.
 	Checkout string
-	// Session is the conversation to resume, if any. If that is Unprompted, nothing is amiss when the CLI has not saved it.
-	Session    string
+	// Session is the conversation to resume, if any.
+	Session string
+	// Unprompted means that this conversation has had no prompt, so it is no fault if the CLI has not saved it.
 	Unprompted bool
 	// Task is a prompt on which the agent runs headless. A writer then holds the turn throughout.
 	Task string

@@ -59,7 +59,8 @@ const (
 
 func qwenHome() string { return userDir("QWEN_HOME", ".qwen") }
 
-// qwenSystemFile is the administrator's. Under another agent's Qwen Code, the variable names baton's copy for that one.
+// qwenSystemFile returns the administrator's settings file. If this runs under another agent's Qwen Code,
+// the variable names baton's copy for that agent, and is ignored.
 func qwenSystemFile() string {
 	switch file := os.Getenv(qwenSystemVariable); {
 	case file != "" && filepath.Base(file) != qwenSystemName:
@@ -70,7 +71,8 @@ func qwenSystemFile() string {
 	return "/etc/qwen-code/settings.json"
 }
 
-// prepareQwen adds to the system's settings, since no others could keep a user's or a workspace's from hiding the title's sign.
+// prepareQwen puts baton's settings in a copy of the system's, which outrank the user's and the workspace's.
+// Either of those could hide the title that observeQwen reads.
 func prepareQwen(s *start) error {
 	theirs := qwenSystemFile()
 	defaults := cmp.Or(os.Getenv(qwenDefaultsVariable), filepath.Join(filepath.Dir(theirs), "system-defaults.json"))
@@ -92,10 +94,7 @@ func prepareQwen(s *start) error {
 	// In the input box, only a theme's colour tells a suggestion from the user's own text, behind which queued prompts wait.
 	merged.set(encode(false), "ui", "enableFollowupSuggestions")
 	if s.readOnly() {
-		disabled := []string{"write_file", "edit", "notebook_edit", "agent", "skill", "monitor", "workflow", "enter_worktree"}
-		if !s.AllowShell {
-			disabled = append(disabled, s.def.shell...)
-		}
+		disabled := s.deniedTools("write_file", "edit", "notebook_edit", "agent", "skill", "monitor", "workflow", "enter_worktree")
 		for _, tool := range disabled {
 			merged.push(encode(tool), "tools", "disabled")
 		}
@@ -115,7 +114,7 @@ func prepareQwen(s *start) error {
 	return errors.Join(os.Setenv(qwenSystemVariable, ours), os.Setenv(qwenDefaultsVariable, defaults))
 }
 
-// needQwenHooks fails if the strongest of the files that says has all hooks off. To switch them on would revive the user's too.
+// needQwenHooks fails if disableAllHooks is on, by the first of files that mentions it. To override that would revive the user's hooks too.
 func needQwenHooks(files []string) error {
 	for _, file := range files {
 		switch string(settingsIn(file)["disableAllHooks"]) {
@@ -128,14 +127,14 @@ func needQwenHooks(files []string) error {
 	return nil
 }
 
-// savedByQwen allows only for a conversation of this folder, since it resumes no other.
+// savedByQwen counts only a conversation that began in the current folder, since Qwen Code resumes no other.
 func savedByQwen(_ *start, session string) bool {
 	home := cmp.Or(os.Getenv("QWEN_RUNTIME_DIR"), qwenHome())
 	return slices.ContainsFunc(filesIn(home, "projects/*/chats/"+session+".jsonl"), beganHere)
 }
 
-// readQwen leaves out the start that follows each tool's result, and the tools with which it
-// keeps its memory once a prompt is over. Those have that prompt's id, and would take a turn for nothing.
+// readQwen ignores two kinds of event that would take a turn for nothing: the empty start that follows each tool's result, and
+// the tools with which Qwen Code updates its memory after a prompt. Those have the id of the prompt that ended last.
 func readQwen(h hook, data []byte) (payload, error) {
 	p, err := decode[payload](data)
 	if err != nil || p.Subagent != "" {
@@ -144,20 +143,23 @@ func readQwen(h hook, data []byte) (payload, error) {
 	lastEnded := launchFile("last-ended")
 	switch ended, _ := os.ReadFile(lastEnded); {
 	case h.kind == control.SignalStart:
-		if _ = os.Remove(lastEnded); p.Prompt == "" {
-			return p, errAside
+		_ = os.Remove(lastEnded)
+		if p.Prompt == "" {
+			return p, errIgnoredEvent
 		}
 	case h.kind == control.SignalEnd:
 		_ = os.WriteFile(lastEnded, []byte(p.PromptID), 0o600)
 	case p.PromptID != "" && p.PromptID == string(ended):
-		return p, errAside
+		return p, errIgnoredEvent
 	}
 	return p, nil
 }
 
-// musterQwen lists the subagents that a prompt leaves running. However one ends, its parent is told, and that has an end too.
+// musterQwen enters the subagents that are still running when a prompt ends. When one ends, its parent
+// gets a prompt about that, whose own Stop brings the roster up to date.
 func musterQwen(threads roster, h hook, p payload) {
-	if opensAnother := h.kind == control.SignalSession && p.Source != "compact"; h.name != "Stop" && !opensAnother {
+	opensConversation := h.kind == control.SignalSession && p.Source != "compact"
+	if h.name != "Stop" && !opensConversation {
 		return
 	}
 	threads.clear()
@@ -181,9 +183,9 @@ func observeQwen(sight Sight) Activity {
 	return Idle
 }
 
-// qwenInput allows for the sign of its YOLO mode.
+// qwenInput takes "*" for a sign too, as in YOLO mode.
 func qwenInput(c vt.Caret) Input {
-	y, text := signOf(c, 0)
+	y, text := findPromptSign(c, 0)
 	if y < 1 || !strings.ContainsAny(text[:1], ">*") || !strings.HasPrefix(c.Rows[y-1], "─") {
 		return NoInput
 	}
@@ -192,7 +194,7 @@ func qwenInput(c vt.Caret) Input {
 	return emptyIf(y == c.Y && c.X == 2 && hint)
 }
 
-// qwenTranscript counts from its telemetry's lines, which its subagents and its own errands have too.
+// qwenTranscript counts tokens from the telemetry's lines, which also cover subagents and the CLI's own requests.
 var qwenTranscript = transcript{
 	marks: []string{`"qwen-code.api_response"`, `"type":"assistant"`}, lags: true,
 	parse: func(data []byte) entry {
@@ -210,12 +212,15 @@ var qwenTranscript = transcript{
 				}
 			}
 		}
-		if _ = json.Unmarshal(data, &line); line.Type == "assistant" {
-			return entry{at: line.Timestamp, final: !slices.ContainsFunc(line.Message.Parts, func(p part) bool { return p.FunctionCall != nil })}
+		_ = json.Unmarshal(data, &line)
+		if line.Type == "assistant" {
+			callsTool := slices.ContainsFunc(line.Message.Parts, func(p part) bool { return p.FunctionCall != nil })
+			return entry{at: line.Timestamp, final: !callsTool}
 		}
 		// Some APIs count thoughts in the output, and others only in the total.
 		used := line.SystemPayload.UIEvent
 		call := modelCall{line.UUID, used.Input, max(used.Output, used.Total-used.Input)}
-		return entry{at: line.Timestamp, call: call, aside: !strings.Contains(used.Prompt, "########")}
+		ofUsersPrompt := strings.Contains(used.Prompt, "########") // Only the ids of the user's prompts have this separator.
+		return entry{at: line.Timestamp, call: call, sideline: !ofUsersPrompt}
 	},
 }

@@ -41,25 +41,13 @@ func (r roster) leave(thread string) { _ = os.Remove(r.fileOf(thread)) }
 
 func (r roster) clear() { _ = os.RemoveAll(string(r)) }
 
-// root is what leads from here to a path of the agent's.
-func (s Sight) root() string {
-	if s.Isolated {
-		return fmt.Sprintf("/proc/%d/root", s.PID)
-	}
-	return ""
-}
-
-// scratch is the launch's scratch folder, as seen from here.
-func (s Sight) scratch() string {
-	return s.root() + scratchOf(scratchBase(s.Dir, s.Isolated), proc.OwnPID(s.PID))
-}
-
 // HasThreads reports whether any thread of an agent's is at work. After the agent's end signal, that is one which outlives the prompt.
 func HasThreads(base Base, sight Sight) bool {
 	def := definitionOf(base)
 	return def.muster != nil && sight.hasThreads(def.threadEnded)
 }
 
+// hasThreads reports whether the roster has a thread at work. ended, if set, tells from a transcript's end that its thread has stopped.
 func (s Sight) hasThreads(ended func(end []byte) bool) bool {
 	const mostThreads, longestPath = 256, 4 << 10
 	dir := filepath.Join(s.scratch(), rosterFolder)

@@ -14,7 +14,20 @@ func onlyReads(agent control.Agent) bool {
 	return agent.Mode == workspace.ReadOnly && agent.Draft == nil
 }
 
-// roleOf tells the model who it is, which goes with each prompt since the mode can change, and after a blank line the news of its draft.
+// readerHasShell reports whether a read-only agent may run commands. That takes a gate, which keeps them from writing.
+func readerHasShell(standing control.Standing) bool {
+	return standing.AllowShell && standing.Agent.Enforcement == control.Kernel
+}
+
+// modeChanged returns an error if an agent's mode is no longer the one that its model was told when the prompt began.
+func modeChanged(began, now control.Standing) error {
+	if now.Agent.Mode == began.Agent.Mode {
+		return nil
+	}
+	return fmt.Errorf("the operator has made it %s: give the prompt again", now.Agent.Mode)
+}
+
+// roleOf tells the model who it is. It goes with each prompt, since the mode can change. Any news of its draft follows a blank line.
 func roleOf(standing control.Standing) string {
 	agent := standing.Agent
 	text := fmt.Sprintf("You are agent %q in the baton sandbox %q, in %s mode. ", agent.Name, standing.Sandbox, agent.Mode)
@@ -30,7 +43,7 @@ func roleOf(standing control.Standing) string {
 	return text
 }
 
-// DraftRole tells the model of an agent with a draft how that works, in one paragraph. finishing says when its work is done.
+// DraftRole tells a model how its draft works, in one paragraph. finishing completes "When …", as in "you call end_turn".
 func DraftRole(agent control.Agent, finishing string) string {
 	text := "You work in a private draft of the workspace, at the same time as other agents. "
 	if folder := agent.Draft.Folder; folder != "" {
