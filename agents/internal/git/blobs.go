@@ -27,8 +27,8 @@ type entry struct{ mode, id string }
 func (e entry) absent() bool  { return e == entry{} }
 func (e entry) regular() bool { return strings.HasPrefix(e.mode, "100") }
 
-// blobs has the contents that a piece of work is about. New ones stay out of the repository until a commit needs them.
-// It keeps its first failure, after which its answers are worthless.
+// blobs holds file contents by their git ids. New ones stay out of the repository until a commit needs them.
+// Its methods return no errors: the first failure is kept in err, after which their answers are worthless.
 type blobs struct {
 	*Repo
 	ctx context.Context
@@ -55,16 +55,21 @@ func (b *blobs) idOf(content []byte) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
+// put keeps content, and returns its id.
 func (b *blobs) put(content []byte) string {
 	id := b.idOf(content)
-	if _, known := b.memory[id]; !known && b.held+len(content) <= maxHeld {
-		b.memory[id], b.held = content, b.held+len(content)
-	} else if !known {
+	switch _, known := b.memory[id]; {
+	case known:
+	case b.held+len(content) <= maxHeld:
+		b.memory[id] = content
+		b.held += len(content)
+	default:
 		b.note(os.WriteFile(b.file(id), content, 0o600))
 	}
 	return id
 }
 
+// read returns a content that was put, or else fetches it from the repository.
 func (b *blobs) read(id string) []byte {
 	if content, known := b.memory[id]; known {
 		return content
@@ -95,18 +100,25 @@ func (b *blobs) store(entries map[string]entry) error {
 	return err
 }
 
-// add returns the id that `git add` would give to content at a path, where HEAD has committed.
-func (b *blobs) add(path string, content []byte, attributes map[string]string, committed entry) string {
+// gitConverts reports whether `git add` would change content on its way in. committed is HEAD's version of the file.
+func (b *blobs) gitConverts(content []byte, attributes map[string]string, committed entry) bool {
 	has := func(name string) bool { return attributes[name] != "" && attributes[name] != "unset" }
-	converts := has("filter") || has("ident") || has("working-tree-encoding")
-	if crlf := []byte("\r\n"); !converts && bytes.Contains(content, crlf) {
-		text := cmp.Or(attributes["text"], attributes["crlf"])
-		guesses := text == "auto" || (text == "" && !has("eol"))
-		converts = text != "unset" && (text != "" || has("eol") || b.isOn("core.autocrlf", false))
-		// Where git has to guess, it leaves alone a file that was committed with CRLF. hash-object does not know that.
-		converts = converts && (!guesses || !committed.regular() || !bytes.Contains(b.read(committed.id), crlf))
+	if has("filter") || has("ident") || has("working-tree-encoding") {
+		return true
 	}
-	if !converts || b.err != nil {
+	crlf, text := []byte("\r\n"), cmp.Or(attributes["text"], attributes["crlf"])
+	normalizes := text != "unset" && (text != "" || has("eol") || b.isOn("core.autocrlf", false))
+	if !normalizes || !bytes.Contains(content, crlf) {
+		return false
+	}
+	// Where git has to guess what is text, it leaves alone a file that was committed with CRLF. hash-object does not know that.
+	guesses := text == "auto" || (text == "" && !has("eol"))
+	return !guesses || !committed.regular() || !bytes.Contains(b.read(committed.id), crlf)
+}
+
+// add keeps content as `git add` would store it at path, and returns its id.
+func (b *blobs) add(path string, content []byte, attributes map[string]string, committed entry) string {
+	if !b.gitConverts(content, attributes, committed) || b.err != nil {
 		return b.put(content)
 	}
 	objects := filepath.Join(b.scratch, "objects")
@@ -120,12 +132,13 @@ func (b *blobs) add(path string, content []byte, attributes map[string]string, c
 	return b.put(content)
 }
 
-// merge applies the change from before to after to onto. It is not ok if they conflict.
+// merge takes the change from before to after, and applies it to onto. ok is false for a conflict.
 func (b *blobs) merge(before, after, onto entry) (merged entry, ok bool) {
-	if merged, ok = pick(before, after, onto); ok || !before.regular() || !after.regular() || !onto.regular() {
+	merged, ok = pick(before, after, onto)
+	if ok || !before.regular() || !after.regular() || !onto.regular() {
 		return merged, ok
 	}
-	merged.mode, _ = pick(before.mode, after.mode, onto.mode) // There are only two.
+	merged.mode, _ = pick(before.mode, after.mode, onto.mode) // A regular file has one of two modes, so they cannot all differ.
 	if merged.id, ok = pick(before.id, after.id, onto.id); ok {
 		return merged, true
 	}

@@ -38,15 +38,19 @@ func (r *Repo) hooks(ctx context.Context) ([]string, error) {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(r.top, dir)
 	}
-	return slices.DeleteFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}, func(name string) bool {
-		for setting, value := range r.settings { // Newer gits also take hooks from their settings.
-			if strings.HasPrefix(setting, "hook.") && strings.HasSuffix(setting, ".event") && value == name {
-				return false
-			}
+	all := []string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}
+	return slices.DeleteFunc(all, func(name string) bool { return !r.hasHook(dir, name) }), err
+}
+
+// hasHook looks for a hook in the hooks' folder dir, and in the settings, from which newer gits take hooks too.
+func (r *Repo) hasHook(dir, name string) bool {
+	for setting, value := range r.settings {
+		if strings.HasPrefix(setting, "hook.") && strings.HasSuffix(setting, ".event") && value == name {
+			return true
 		}
-		info, err := os.Stat(filepath.Join(dir, name))
-		return err != nil || info.Mode()&0o111 == 0
-	}), err
+	}
+	info, err := os.Stat(filepath.Join(dir, name))
+	return err == nil && info.Mode()&0o111 != 0
 }
 
 // CommitOptions adjusts [Plan.Commit].
@@ -79,9 +83,11 @@ func (p *Plan) Commit(opts CommitOptions) (made Made, rewritten []string, err er
 	if err != nil {
 		return Made{}, nil, err
 	}
-	if branch, commit, err := p.Repo.head(p.ctx); err != nil {
+	branch, commit, err := p.Repo.head(p.ctx)
+	if err != nil {
 		return Made{}, nil, err
-	} else if branch != p.Branch || commit != p.Repo.Commit || !maps.Equal(planned, p.staged) {
+	}
+	if branch != p.Branch || commit != p.Repo.Commit || !maps.Equal(planned, p.staged) {
 		return Made{}, nil, errMoved
 	}
 
@@ -90,7 +96,8 @@ func (p *Plan) Commit(opts CommitOptions) (made Made, rewritten []string, err er
 	p.ctx = context.WithoutCancel(p.ctx) // A commit that has been made must reach the index.
 	if made, err = p.findMade(own, failure); err != nil {
 		after := p.workingFiles()
-		if maps.DeleteFunc(working, func(at, id string) bool { return after[at] == id }); len(working) > 0 {
+		maps.DeleteFunc(working, func(at, id string) bool { return after[at] == id })
+		if len(working) > 0 {
 			const format = "%w; a hook changed %s, which is now a turn of its own: commit that turn along with these"
 			err = fmt.Errorf(format, err, Some(slices.Sorted(maps.Keys(working))))
 		}
@@ -103,8 +110,8 @@ func (p *Plan) Commit(opts CommitOptions) (made Made, rewritten []string, err er
 	return made, rewritten, nil
 }
 
-// workingFiles returns the ids of the commit's files as they are in the folder, if there are hooks to change them.
-// A formatter that does so and then refuses would refuse the same turns for ever.
+// workingFiles returns the ids of the commit's files as they are in the folder, or none if there are no hooks.
+// They show whether a hook has reformatted a file and then refused the commit, as it would again on each try.
 func (p *Plan) workingFiles() map[string]string {
 	ids := map[string]string{}
 	for at, e := range p.commit {
@@ -132,7 +139,8 @@ func (p *Plan) lockIndex() (*os.File, error) {
 	}
 }
 
-// copyIndex returns a runner whose index is a copy of the user's. The copy has the same time, by which git knows which entries to doubt.
+// copyIndex returns a runner whose index is a copy of the user's. The copy keeps the time of modification,
+// since git rereads any file that is as new as its index.
 func (p *Plan) copyIndex(name string) (runner, error) {
 	file := filepath.Join(p.scratch, name)
 	git := p.real.with("GIT_INDEX_FILE=" + file)
@@ -163,7 +171,8 @@ func (p *Plan) stage(git runner, entries map[string]entry) error {
 	return err
 }
 
-// prepare returns a runner whose index has just the commit. It begins from the user's, which spares git from reading every file.
+// prepare returns a runner whose index has HEAD and the commit's changes, and nothing else that the user has staged.
+// It starts from a copy of the user's index, which spares git from reading every file.
 func (p *Plan) prepare() (runner, error) {
 	own, err := p.copyIndex("commit-index")
 	if err != nil {
@@ -195,7 +204,8 @@ func (p *Plan) runCommit(own runner, opts CommitOptions) error {
 	if opts.Terminal { // It is in the caller's process group, all of which gets the terminal's Ctrl-C.
 		cmd.Stdin, cmd.Cancel = os.Stdin, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	}
-	// Git dies at once of an interrupt, while its hooks may still be putting files back. They inherit this pipe, so its end is theirs.
+	// Git dies at once of an interrupt, while its hooks may still be putting files back.
+	// They inherit this pipe, so it closes only when the last of them has exited.
 	ended, held, err := os.Pipe()
 	if err != nil {
 		return err
@@ -230,7 +240,8 @@ func asFile(w io.Writer) (_ *os.File, drain func(), _ error) {
 	}, nil
 }
 
-// findMade tells by HEAD whether there is a commit, since git can be interrupted after it has made one.
+// findMade returns the commit that git has made, or why there is none. failure is how git ended.
+// It goes by HEAD, since git can be interrupted after it has made the commit.
 func (p *Plan) findMade(own runner, failure error) (Made, error) {
 	_, commit, err := p.Repo.head(p.ctx)
 	if err != nil {
@@ -250,7 +261,8 @@ func (p *Plan) findMade(own runner, failure error) (Made, error) {
 			return Made{}, errMoved
 		}
 	}
-	// If HEAD moved just before git read it, the commit reverts that move. A post-commit hook may have moved it on purpose.
+	// If HEAD moved just before git read it, the commit would revert what came with that move, so it is taken back.
+	// With a post-commit hook nothing can be told, since that may have moved HEAD on purpose.
 	if parent != p.Repo.Commit && !slices.Contains(p.Hooks, "post-commit") {
 		_, err := p.real.run(p.ctx, nil, "update-ref", "-m", "baton: HEAD had moved", "HEAD", parent, commit)
 		return Made{}, errors.Join(errMoved, err)

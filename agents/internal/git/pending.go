@@ -7,9 +7,9 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
-// sortSteps finds the steps of a file that HEAD lacks, and removes those that the user has taken back.
+// classifySteps finds the steps of a file that HEAD lacks, and removes those that the user has taken back.
 // dirty says whether the working file differs from HEAD's.
-func (s *survey) sortSteps(f *file, dirty bool) {
+func (s *survey) classifySteps(f *file, dirty bool) {
 	s.findPending(f, dirty)
 	if f.dropRoundTrips() {
 		s.findPending(f, dirty)
@@ -31,6 +31,7 @@ func (s *survey) findPending(f *file, dirty bool) {
 	for _, st := range f.steps {
 		st.pending, st.reverted = false, false
 	}
+	// Among the steps before first, a run that ends with the file as it began has left nothing in HEAD.
 	for i := first - 1; i >= 0 && !f.steps[i].committed; i-- {
 		if f.steps[i].Before == f.steps[first-1].After {
 			for _, st := range f.steps[i:first] {
@@ -68,8 +69,8 @@ func (s *survey) lastLikeHead(f *file) (steps int, found bool) {
 	return 0, false
 }
 
-// resumeFromHead looks for a step in the middle of which git committed the file, and which then changed the same lines
-// again. What is left of that step begins at HEAD's version.
+// resumeFromHead is for a file that was committed with git in the middle of a turn, which then changed the same lines again.
+// It makes that turn's step begin at HEAD's version, and returns how many steps come before it.
 func (s *survey) resumeFromHead(f *file) (steps int, found bool) {
 	for i, st := range slices.Backward(f.steps) {
 		from, to := st.turn.HeadBefore, st.turn.HeadAfter
@@ -82,7 +83,7 @@ func (s *survey) resumeFromHead(f *file) (steps int, found bool) {
 		}
 		// Neither what was uncommitted before the step, nor what a reset has uncommitted, may pass for a part of it.
 		_, err := s.standIn.run(s.ctx, nil, "merge-base", "--is-ancestor", to, from)
-		if wasReset := err == nil; wasReset || !s.has(f.head, s.entryIn(from, f.path), before) {
+		if wasReset := err == nil; wasReset || !s.hasChange(f.head, s.entryIn(from, f.path), before) {
 			break
 		}
 		st.Before = checkpoint.Version{Mode: f.head.mode, Sum: f.head.id}
@@ -102,8 +103,8 @@ func (s *survey) entryIn(commit, path string) entry {
 	return entry{fields[0], fields[2]}
 }
 
-// has reports whether a version already has the change from before to after.
-func (s *survey) has(version, before, after entry) bool {
+// hasChange reports whether a version already has the change from before to after.
+func (s *survey) hasChange(version, before, after entry) bool {
 	merged, ok := s.merge(before, after, version)
 	return ok && merged == version
 }
@@ -114,7 +115,8 @@ func (s *survey) findPendingByMerging(f *file) {
 	inHead, peeled := map[*step]bool{}, f.head
 	for _, st := range slices.Backward(f.steps) {
 		before, after := s.entry(f.before(st)), s.entry(f.after(st))
-		if inHead[st] = s.has(peeled, before, after); inHead[st] {
+		if s.hasChange(peeled, before, after) {
+			inHead[st] = true
 			peeled, _ = s.merge(after, before, peeled)
 		}
 	}
@@ -122,7 +124,8 @@ func (s *survey) findPendingByMerging(f *file) {
 	for _, st := range f.steps {
 		if !st.committed {
 			merged, ok := s.merge(s.entry(f.before(st)), s.entry(f.after(st)), now)
-			st.pending, now = merged != now || (!ok && !inHead[st]), merged
+			st.pending = merged != now || (!ok && !inHead[st])
+			now = merged
 		}
 	}
 }
@@ -155,7 +158,8 @@ func (s *survey) dropUndone(f *file) {
 		if i < 0 || !undo.pending || !f.steps[i].pending {
 			continue
 		}
-		if without, ok, _ := s.apply(f, f.steps[i+1:last], s.entry(f.before(f.steps[i]))); ok && without == s.entry(f.after(undo)) {
+		without, ok, _ := s.apply(f, f.steps[i+1:last], s.entry(f.before(f.steps[i])))
+		if ok && without == s.entry(f.after(undo)) {
 			f.takenBack = append(f.takenBack, f.steps[i])
 			f.steps = slices.Concat(f.steps[:i], f.steps[i+1:last], f.steps[last+1:])
 			last--
@@ -163,8 +167,8 @@ func (s *survey) dropUndone(f *file) {
 	}
 }
 
-// apply makes steps one after another. They are whole unless part of one was there already, as when it
-// removes lines that an earlier turn has added and that were never committed.
+// apply merges steps into onto, one after another. ok is false for a conflict. whole is false if a part of some step had no
+// effect, as when it removes lines that onto lacks, because the turn that added them was never committed.
 func (s *survey) apply(f *file, steps []*step, onto entry) (result entry, ok, whole bool) {
 	whole = true
 	for _, st := range steps {

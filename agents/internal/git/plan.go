@@ -29,10 +29,12 @@ type Plan struct {
 	Hooks []string
 
 	*survey
+	// paths, if there are any, limit the commit to what is at or under them.
 	paths []string
 	// commit and index hold the entries that change, in HEAD and in the user's index.
 	commit, index map[string]entry
-	staged        map[string]entry
+	// staged is the user's index as it was last read.
+	staged map[string]entry
 	// overlooked holds the files whose changes git is told to overlook, with --skip-worktree or --assume-unchanged.
 	overlooked map[string]bool
 }
@@ -60,7 +62,7 @@ func (r *Repo) Plan(ctx context.Context, history History, numbers []int, paths [
 	if err := p.checkPaths(chosen); err != nil {
 		return nil, err
 	}
-	p.take(chosen)
+	p.assemble(chosen)
 	p.findNeeds(chosen)
 	p.Changes = p.describe()
 	return p, p.err
@@ -102,6 +104,7 @@ func (p *Plan) checkPaths(chosen map[int]bool) error {
 	return nil
 }
 
+// local turns a path from the top of the repository into one from the top of the sandbox's folder.
 func (p *Plan) local(at string) string { return strings.TrimPrefix(at, p.prefix) }
 
 // filesOf returns, in order of path, the files that are wanted and that some of the turns changed.
@@ -119,9 +122,9 @@ func anyOf(steps []*step, turns map[int]bool) bool {
 	return slices.ContainsFunc(steps, func(st *step) bool { return turns[st.turn.Number] })
 }
 
-// open reports whether a step can go into a commit. One that a later turn has reverted still can, along
+// committable reports whether a step can go into a commit. One that a later turn has reverted still can, along
 // with the rest of its turn: the first of two renames would otherwise lose its file.
-func (p *Plan) open(st *step) bool {
+func (p *Plan) committable(st *step) bool {
 	return st.pending || (st.reverted && p.pending[st.turn.Number] && !st.tooLarge())
 }
 
@@ -129,25 +132,26 @@ func (p *Plan) open(st *step) bool {
 func (p *Plan) stepsOf(f *file, turns map[int]bool) (steps []*step) {
 	for _, st := range f.steps {
 		continues := len(steps) > 0 && st.reverted && !st.tooLarge()
-		if turns[st.turn.Number] && (p.open(st) || continues) {
+		if turns[st.turn.Number] && (p.committable(st) || continues) {
 			steps = append(steps, st)
 		}
 	}
 	return steps
 }
 
-// commitOf applies steps to HEAD. If that has later steps already, it replays them all in their order, since one
-// that was made before its neighbour does not fit after it.
+// commitOf returns a file as HEAD has it, with steps applied. ok and whole are as for apply. If HEAD already has a later step,
+// an earlier one may not fit after it. So the steps are replayed in their first order, and what that adds is merged into HEAD.
 func (p *Plan) commitOf(f *file, steps []*step) (result entry, ok, whole bool) {
 	if len(steps) == 0 {
 		return f.head, true, true
 	}
-	since := f.steps[slices.IndexFunc(f.steps, p.open):]
+	since := f.steps[slices.IndexFunc(f.steps, p.committable):]
 	inHead := func(st *step) bool { return !st.pending && !st.reverted && !st.tooLarge() }
 	if slices.ContainsFunc(f.steps[slices.Index(f.steps, steps[0]):], inHead) {
 		base := p.entry(f.before(since[0]))
 		replay := func(also []*step) (entry, bool, bool) {
-			return p.apply(f, slices.DeleteFunc(slices.Clone(since), func(st *step) bool { return !inHead(st) && !slices.Contains(also, st) }), base)
+			skipped := func(st *step) bool { return !inHead(st) && !slices.Contains(also, st) }
+			return p.apply(f, slices.DeleteFunc(slices.Clone(since), skipped), base)
 		}
 		without, okWithout, _ := replay(nil)
 		if with, ok, whole := replay(steps); ok && okWithout {
@@ -159,8 +163,8 @@ func (p *Plan) commitOf(f *file, steps []*step) (result entry, ok, whole bool) {
 	return p.apply(f, steps, f.head)
 }
 
-// take works out the commit and the index, and lists what stands in their way.
-func (p *Plan) take(chosen map[int]bool) {
+// assemble works out the commit and the index, and lists what stands in their way.
+func (p *Plan) assemble(chosen map[int]bool) {
 	var results []side
 	for _, f := range p.filesOf(chosen) {
 		for _, st := range p.stepsOf(f, chosen) {
@@ -224,7 +228,7 @@ func (p *Plan) restage(f *file, steps []*step, committed entry) (_ entry, ok boo
 	return staged, false
 }
 
-// findNeeds adds turns until all fit, since a turn that is needed may need others in its turn.
+// findNeeds sets Needs, Conflicts and Hopeless. It repeats until no turn is added, since a needed turn may need others.
 func (p *Plan) findNeeds(chosen map[int]bool) {
 	all, conflicts, hopeless := maps.Clone(chosen), map[string]bool{}, map[string]bool{}
 	for count := 0; count != len(all) && p.err == nil; {
@@ -252,7 +256,8 @@ func (p *Plan) findNeeds(chosen map[int]bool) {
 					}
 				}
 			}
-			if conflicts[p.local(at)] = true; len(all) == count {
+			conflicts[p.local(at)] = true
+			if len(all) == count { // No turn removes it.
 				hopeless[p.local(at)] = true
 			}
 		}
@@ -262,8 +267,8 @@ func (p *Plan) findNeeds(chosen map[int]bool) {
 	p.Hopeless = slices.Sorted(maps.Keys(hopeless))
 }
 
-// needsOf returns further turns that let the chosen ones' steps of a file apply, of which none can be spared.
-// An undo or a restore that took back a chosen turn is needed too, or the commit would have what the user has rejected.
+// needsOf returns a minimal set of further turns with which the chosen turns' steps of a file apply. possible is false if no
+// turns would help. An undo or a restore of a chosen turn is always needed, or the commit would have what the user has rejected.
 func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possible bool) {
 	steps, needed := p.stepsOf(f, chosen), map[int]bool{}
 	if len(steps) == 0 {
@@ -272,7 +277,7 @@ func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possi
 	var earlier []int
 	for _, st := range f.steps {
 		switch number := st.turn.Number; {
-		case chosen[number] || !p.open(st):
+		case chosen[number] || !p.committable(st):
 		case slices.ContainsFunc(steps, func(own *step) bool { return st.turn.takesBack(own.turn.Number) }):
 			needed[number] = true
 		case number < steps[len(steps)-1].turn.Number:
@@ -287,7 +292,9 @@ func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possi
 		_, ok, whole = p.commitOf(f, p.stepsOf(f, turns))
 		// Once a file has been deleted and made anew, lines may fit HEAD's only by chance.
 		remade := func(st *step) bool {
-			return st.pending && (st.Before.Mode == "" || st.After.Mode == "") && slices.Contains(earlier, st.turn.Number) && !turns[st.turn.Number]
+			addsOrDeletes := st.Before.Mode == "" || st.After.Mode == ""
+			leftOut := slices.Contains(earlier, st.turn.Number) && !turns[st.turn.Number]
+			return st.pending && addsOrDeletes && leftOut
 		}
 		return ok, whole && !slices.ContainsFunc(f.steps, remade)
 	}
@@ -296,9 +303,10 @@ func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possi
 		return needed, true
 	}
 	okWithAll, wholeWithAll := fit(earlier)
-	if !wholeWithAll && (ok || !okWithAll) {
+	if earlierHelp := wholeWithAll || (okWithAll && !ok); !earlierHelp {
 		return needed, ok
 	}
+	// Drop each earlier turn without which the steps fit as well as they do with all.
 	for i := len(earlier) - 1; i >= 0; i-- {
 		fewer := slices.Delete(slices.Clone(earlier), i, i+1)
 		if ok, whole := fit(fewer); whole || (ok && !wholeWithAll) {
@@ -311,7 +319,8 @@ func (p *Plan) needsOf(f *file, chosen map[int]bool) (needed map[int]bool, possi
 	return needed, true
 }
 
-// inTheWay returns the files of HEAD that stay, although results need a folder in their place or a file in their folder's.
+// inTheWay returns the files of HEAD that block results: a file where a result needs a folder,
+// or one inside a folder where a result needs a file. A file that results delete blocks nothing.
 func (p *Plan) inTheWay(results map[string]entry) (blocking []string) {
 	stays := func(at string) bool {
 		result, changes := results[at]
@@ -336,19 +345,25 @@ func (p *Plan) inTheWay(results map[string]entry) (blocking []string) {
 
 // describe lists the commit's changes.
 func (p *Plan) describe() []checkpoint.Change {
+	contentOf := func(e entry) []byte {
+		if e.absent() || e.mode == modeSubmodule {
+			return nil
+		}
+		return p.read(e.id)
+	}
 	changes := []checkpoint.Change{}
 	for _, at := range slices.Sorted(maps.Keys(p.commit)) {
 		change := checkpoint.Change{Path: p.local(at), Kind: workspace.Modified, Content: checkpoint.Text}
-		var sides [2][]byte
-		for i, side := range []entry{p.head[at], p.commit[at]} {
-			if side.absent() {
-				change.Kind = []workspace.ChangeKind{workspace.Added, workspace.Deleted}[i]
-			} else if side.mode != modeSubmodule {
-				sides[i] = p.read(side.id)
-			}
+		before, after := p.head[at], p.commit[at]
+		switch {
+		case after.absent():
+			change.Kind = workspace.Deleted
+		case before.absent():
+			change.Kind = workspace.Added
 		}
 		var isText bool
-		if change.Added, change.Removed, isText = checkpoint.CountLines(sides[0], sides[1]); !isText {
+		change.Added, change.Removed, isText = checkpoint.CountLines(contentOf(before), contentOf(after))
+		if !isText {
 			change.Content = checkpoint.Binary
 		}
 		changes = append(changes, change)

@@ -3,6 +3,10 @@
 //
 // An agent may have written the repository's settings and hooks. So what baton asks by itself goes to a stand-in for the
 // repository, which names no program. Only a commit and its preview use the real one.
+//
+// A commit is made in three stages. A survey breaks the turns into steps, each one turn's edit of one file, and finds the
+// pending steps, which HEAD lacks (survey.go, pending.go). A [Plan] applies the chosen turns' steps to HEAD by three-way
+// merges, in memory (plan.go). [Plan.Commit] has git commit the result, and updates the user's index (commit.go).
 package git
 
 import (
@@ -41,11 +45,11 @@ type Repo struct {
 	settings map[string]string
 	// scratch is a temporary folder, which Close removes.
 	scratch string
-	// real runs whatever the repository names, and standIn nothing.
+	// real runs git on the repository itself, and so may run the programs that its settings name. standIn runs none.
 	real, standIn runner
 }
 
-// A runner runs git in one way.
+// A runner runs git with a fixed folder, environment and options.
 type runner struct {
 	program, dir string
 	env, options []string
@@ -54,6 +58,12 @@ type runner struct {
 
 func (r runner) with(env ...string) runner {
 	r.env = slices.Concat(r.env, env)
+	return r
+}
+
+// withPatience returns a runner that gives up on each command after patience.
+func (r runner) withPatience() runner {
+	r.patience = patience
 	return r
 }
 
@@ -117,11 +127,7 @@ func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
 		return nil, ErrNoRepository
 	}
 	// A caller that is itself a hook has these, for what may be another repository.
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}, name) ||
-			(strings.HasPrefix(name, "GIT_") && strings.HasSuffix(name, "_PATHSPECS"))
-	})
+	env = environ.Without(env, "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_*_PATHSPECS")
 	program, err := findGit(dir, env)
 	if err != nil {
 		return nil, err
@@ -183,10 +189,10 @@ func findGit(dir string, env []string) (string, error) {
 	return program, nil
 }
 
-// locate asks the real repository only what git answers from its settings and refs, with no index and no object.
+// locate finds the repository's folders, settings and HEAD. It can safely ask the real repository,
+// since git runs none of its programs unless it reads the index or an object.
 func (r *Repo) locate(ctx context.Context, dir string) error {
-	ask := r.real
-	ask.patience = patience
+	ask := r.real.withPatience()
 	answer, err := ask.line(ctx, "rev-parse", "--show-cdup", "--git-dir", "--git-common-dir")
 	if err != nil {
 		return wire.Refused.With(err.Error())
@@ -222,8 +228,7 @@ func (r *Repo) locate(ctx context.Context, dir string) error {
 
 // head returns where HEAD is now.
 func (r *Repo) head(ctx context.Context) (branch, commit string, err error) {
-	ask := r.real
-	ask.patience = patience
+	ask := r.real.withPatience()
 	if branch, err = ask.line(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
 		commit, err = ask.line(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
 	}

@@ -7,9 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/fsnotify/fsnotify"
 
 	"github.com/baton/baton/agents/internal/process/proc"
 )
@@ -49,7 +46,7 @@ func (r *Repo) operation() string {
 // fewPaths is how many paths git checks sooner than it would the whole folder.
 const fewPaths = 200
 
-// dirty returns what `git status` lists in the sandbox's folder, or at least those of some paths that it lists.
+// dirty returns the files that `git status` lists in the sandbox's folder. If paths are given, it may leave out any others.
 // It does not look inside submodules, which have their own settings.
 func (r *Repo) dirty(ctx context.Context, paths ...string) (map[string]bool, error) {
 	if len(paths) == 0 || len(paths) > fewPaths {
@@ -80,8 +77,8 @@ func (r *Repo) hasFilters() bool {
 	return false
 }
 
-// dropUntouched takes out of dirty the files that have a filter, and still the time and size that the index has. Git
-// compares the content of one that is as young as the index, and without its filter that always differs.
+// dropUntouched takes out of dirty the edited files that have a filter, and still have the time and size that the index records.
+// Git compares the content of a file that is as new as the index. The stand-in runs no filter, so that content always differs.
 func (r *Repo) dropUntouched(ctx context.Context, dirty map[string]bool, edited []string) error {
 	attributes, err := r.standIn.attributes(ctx, edited)
 	edited = slices.DeleteFunc(edited, func(path string) bool { return attributes[path]["filter"] == "" })
@@ -114,82 +111,4 @@ func (r runner) attributes(ctx context.Context, paths []string) (map[string]map[
 		found[one[0]][one[1]] = one[2]
 	}
 	return found, err
-}
-
-const (
-	// Edits of files show only at the next look. That comes after lookEvery, or later if looking would take over a fiftieth of the time.
-	lookEvery, restFactor = 10 * time.Second, 50
-	// settle lets a command of git's finish its several writes.
-	settle = 100 * time.Millisecond
-)
-
-// Watch reports the status of a folder's checkout at once, after git has changed something, and otherwise now and then.
-// The status is zero while there is none. It goes on until ctx ends or report returns false.
-func Watch(ctx context.Context, dir string, env []string, report func(Status) bool) {
-	var w watch
-	defer w.close()
-	for {
-		began := time.Now()
-		status := w.look(ctx, dir, env)
-		took := time.Since(began)
-		if ctx.Err() != nil || !report(status) || !w.rest(ctx, took) {
-			return
-		}
-	}
-}
-
-// A watch has a watcher once it has seen a repository. If it cannot get one, the regular looks still keep up.
-type watch struct {
-	watcher  *fsnotify.Watcher
-	events   chan fsnotify.Event
-	failures chan error
-}
-
-func (w *watch) close() {
-	if w.watcher != nil {
-		w.watcher.Close()
-	}
-}
-
-func (w *watch) look(ctx context.Context, dir string, env []string) Status {
-	r, err := Open(ctx, dir, env)
-	if err != nil {
-		return Status{}
-	}
-	defer r.Close()
-	if w.watcher == nil {
-		if w.watcher, err = fsnotify.NewWatcher(); err == nil {
-			w.events, w.failures = w.watcher.Events, w.watcher.Errors
-			_ = w.watcher.Add(r.gitDir)
-			return w.look(ctx, dir, env) // HEAD may have moved before the watch began.
-		}
-	}
-	for _, folder := range []string{".", "logs", "reftable"} {
-		if w.watcher != nil {
-			_ = w.watcher.Add(filepath.Join(r.gitDir, folder)) // Not every repository has each.
-		}
-	}
-	status, err := r.Status(ctx)
-	if err != nil {
-		return Status{}
-	}
-	return status
-}
-
-// rest waits for the next look, and reports whether ctx is still live.
-func (w *watch) rest(ctx context.Context, took time.Duration) bool {
-	next, hurried := time.After(max(lookEvery, restFactor*took)), false
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-next:
-			return true
-		case <-w.failures:
-		case event := <-w.events:
-			if !hurried && event.Op != fsnotify.Chmod && !strings.HasSuffix(event.Name, ".lock") {
-				next, hurried = time.After(max(settle, 2*took)), true
-			}
-		}
-	}
 }

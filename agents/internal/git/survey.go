@@ -21,7 +21,7 @@ const (
 	LeftTakenBack   = "taken_back"
 )
 
-// A survey is a history set against HEAD, file by file.
+// A survey compares a sandbox's turns with HEAD, file by file.
 type survey struct {
 	blobs
 	history History
@@ -41,7 +41,8 @@ type file struct {
 	takenBack  []*step
 	attributes map[string]string
 	// left is why no commit takes it, if none does.
-	left    string
+	left string
+	// entries has the versions that have been loaded, as git would store them.
 	entries map[checkpoint.Version]entry
 }
 
@@ -93,7 +94,7 @@ func (r *Repo) survey(ctx context.Context, git runner, history History, named []
 	s.load(latest)
 	for _, f := range s.files {
 		if f.left == "" {
-			s.sortSteps(f, dirty[f.path])
+			s.classifySteps(f, dirty[f.path])
 		}
 	}
 	return s, s.err
@@ -180,28 +181,33 @@ func (s *survey) load(sides []side) {
 			asked[i] = of.at
 		}
 		for content, err := range s.history.Read(s.ctx, asked) {
-			if s.note(err); s.err != nil {
+			s.note(err)
+			if s.err != nil {
 				return
 			}
-			batch[0].entries[batch[0].Version], batch = s.convert(batch[0], content), batch[1:]
+			of := batch[0]
+			of.entries[of.Version] = s.convert(of, content)
+			batch = batch[1:]
 		}
 	}
 }
 
+// convert returns a side with this content as git would store it, given the repository's settings on links and modes.
 func (s *survey) convert(of side, content []byte) entry {
 	if of.Mode == modeLink || (of.head.mode == modeLink && !s.isOn("core.symlinks", true)) {
 		return entry{modeLink, s.put(content)}
 	}
 	e := entry{of.Mode, s.add(of.path, content, of.attributes, of.head)}
 	if !s.isOn("core.filemode", true) {
-		if e.mode = modeFile; of.head.regular() {
+		e.mode = modeFile
+		if of.head.regular() {
 			e.mode = of.head.mode
 		}
 	}
 	return e
 }
 
-// A Standing says whether HEAD lacks any of a turn's changes, and names the commit in HEAD's history that baton made of any.
+// A Standing says whether HEAD lacks any of a turn's changes. Commit is one that baton made of the turn, if HEAD descends from it.
 type Standing struct {
 	Pending bool
 	Commit  string

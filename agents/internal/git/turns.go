@@ -12,12 +12,12 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
-// A Turn is what the supervisor tells of one that has ended and changed something.
+// A Turn is an ended turn that changed something, as the supervisor describes it.
 type Turn struct {
 	Number int
-	// Prompt is only the start of one.
+	// Prompt is the start of the turn's prompt.
 	Prompt string
-	// ByUser is set for an outside entry too.
+	// ByUser means that no agent made the changes. Outside means that they were made in no turn, and implies ByUser.
 	ByUser, Outside bool
 	// Undoes is the number of the turn that it took back, in whole or in part. Restores is that of the turn that it went back to.
 	Undoes        int
@@ -38,7 +38,7 @@ type Edit struct {
 	Path          Path
 	Before, After checkpoint.Version
 	Withheld      checkpoint.Content
-	// Commit is the last one that baton made with it.
+	// Commit is the last commit that baton made with this edit in it.
 	Commit string
 }
 
@@ -67,7 +67,7 @@ type Stored struct {
 	Path Path
 }
 
-// Read returns its content or its target, from the files of its checkpoint. That is never nil, which JSON would drop.
+// Read returns the file's content or the link's target. files are those of its checkpoint. The result is never nil, which JSON would drop.
 func (at Stored) Read(ctx context.Context, files sandbox.FS) ([]byte, error) {
 	if info, err := files.Lstat(ctx, string(at.Path)); err != nil || info.Mode&fs.ModeSymlink != 0 {
 		return []byte(info.LinkTarget), err
