@@ -137,7 +137,7 @@ type Settings struct {
 	// Workspace and Mode are set while it is attached.
 	Workspace *workspace.Workspace
 	Mode      workspace.Mode
-	// Draft is set while it has one. It lands or discards what an invocation has left there.
+	// Draft is the agent's draft, if it has one. Use it to land or discard work that an invocation has left there.
 	Draft *workspace.Draft
 	// Tools is what the model is offered.
 	Tools []string

@@ -29,7 +29,7 @@ type Config struct {
 	Tools        []Tool
 	// MaxSteps bounds the model's answers in one invocation. The default is 50.
 	MaxSteps int
-	// Temperature is the randomness of the model's answers, as in new(0.0) for the least. Nil leaves it to the model.
+	// Temperature is the randomness of the model's answers. new(0.0) asks for the least, and nil leaves it to the model.
 	Temperature *float64
 	// MaxOutputTokens bounds each of the model's answers, its thinking included. Zero leaves it to the model.
 	MaxOutputTokens int
@@ -39,8 +39,9 @@ type Config struct {
 	// Workspace attaches the agent, in Mode, and blocks its host tools for good.
 	Workspace *workspace.Workspace
 	Mode      workspace.Mode
-	// Draft gives the agent a draft of each workspace that it is attached to, here or by Attach. It then waits for no
-	// other agent, and each invocation lands as one turn. A read-only agent gets all tools, and its draft never lands.
+	// Draft makes the agent work in a private draft of its workspace, whether it is attached by this config or by
+	// [Agent.Attach]. It then works at the same time as other agents, and each invocation's changes land as one turn.
+	// A read-only agent gets all tools, but its draft never lands.
 	Draft *workspace.DraftPolicy
 
 	// Backend is a live sandbox of the agent's own.

@@ -11,7 +11,7 @@ import (
 // maxSentBack is how often one invocation asks the model to mend what kept its work from landing.
 const maxSentBack = 2
 
-// A setback is a conflict or a failed check.
+// A setback is a conflict or a failed check. Prompt asks the model to mend it.
 type setback interface {
 	error
 	Prompt() string
@@ -25,7 +25,7 @@ func toolMode(mode workspace.Mode, draft *workspace.Draft) workspace.Mode {
 	return mode
 }
 
-// inDraft is an invocation of an agent that has a draft.
+// inDraft runs the invocation of an agent that has a draft, and sends each setback back to the model.
 func (in *invocation) inDraft(ctx context.Context, c *conversation, text string) (string, error) {
 	var answers []string
 	for sentBack := 0; ; sentBack++ {
@@ -54,8 +54,8 @@ func (in *invocation) draftOnce(ctx context.Context, c *conversation, text strin
 	return answer, finished, err
 }
 
-// claimLanding records the wait for the workspace's turn, if there is to be one. The landing never
-// counts as holding that, since it invokes nobody and so waits for nobody.
+// claimLanding records, for the deadlock check, that the landing will wait for the workspace's turn. It returns nil if nothing
+// will land. The claim is never marked as held, since a landing invokes no agent and so cannot be part of a cycle.
 func (in *invocation) claimLanding(ctx context.Context) (*claim, error) {
 	if in.mode == workspace.ReadOnly || in.config.Draft.Review {
 		return nil, nil
@@ -69,7 +69,8 @@ func (in *invocation) claimLanding(ctx context.Context) (*claim, error) {
 	return landing, err
 }
 
-// briefed puts the news before a prompt. Some of it comes only once, so it has to stay in the conversation.
+// briefed puts news of the draft before a prompt, so that it stays in the conversation: some of it comes only once.
+// It leaves out conflicts that the prompt itself is about.
 func briefed(news workspace.News, text string) string {
 	if text == (&workspace.ConflictError{Conflicts: news.Conflicts}).Prompt() {
 		news.Conflicts = nil

@@ -26,7 +26,7 @@ type executeArgs struct {
 	Timeout float64 `json:"timeout,omitempty" jsonschema:"seconds until it is killed; by default 120"`
 }
 
-// offloadingKey has, in a tool call's context, whether its result may be offloaded.
+// offloadingKey is the context key of a bool that says whether a tool call's result may be offloaded.
 type offloadingKey struct{}
 
 // A runner runs a command to its end. Nil means the sandbox's own.

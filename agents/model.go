@@ -54,7 +54,7 @@ type Prompt struct {
 
 // Usage counts tokens, as the model's API reports them. What that does not report is zero.
 type Usage struct {
-	// InputTokens includes those of the cache, and OutputTokens those that went on thinking.
+	// InputTokens includes the tokens read from or written to the cache. OutputTokens includes those spent on thinking.
 	InputTokens, OutputTokens int64
 	// CacheReadTokens of the input came from the API's cache, and CacheWriteTokens were added to it.
 	CacheReadTokens, CacheWriteTokens int64

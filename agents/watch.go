@@ -12,9 +12,10 @@ type InvokeOptions struct {
 
 // Progress is how far the model has come with one answer.
 type Progress struct {
-	// Text is all of the answer so far, and Added is its end, which no earlier Progress had.
+	// Text is all of the answer so far. Added is the part at its end that is new since the last Progress.
 	Text, Added string
-	// Restarted means that the answer so far is void: the request was repeated, and the model now says something else.
+	// Restarted means that the earlier text is void: the request was repeated, and the model now says something else.
+	// Added is then all of Text.
 	Restarted bool
 }
 

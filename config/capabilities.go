@@ -20,15 +20,15 @@ const (
 	podKeys       = " kubeconfig context namespace runtime_class start_timeout"
 )
 
-// ProviderCapabilities is what a provider states about itself. The rest of baton asks these, and never compares its name.
+// ProviderCapabilities says what a provider can do. Code that depends on the provider tests these fields, and never its name.
 type ProviderCapabilities struct {
 	Name string
-	// Isolated means that its commands need no consent, and inherit no environment.
+	// Isolated means that its commands are kept from the host. They need no consent to host commands, and inherit no environment.
 	Isolated bool
 	// Remote means that its commands run in a container, where baton has no process.
 	Remote bool
-	// Guests means that its commands are processes of this host with mounts of their own,
-	// which reach the supervisor through a socket that serves only them.
+	// Guests means that its commands are processes of this host in mounts of their own, as under bubblewrap.
+	// They reach the supervisor through a separate socket, which serves only their own sandbox.
 	Guests bool
 	// CopyOnly means that it cannot work in place on a folder of this host.
 	CopyOnly bool
@@ -40,11 +40,11 @@ type ProviderCapabilities struct {
 // Keys returns the keys of the provider's table in config.toml.
 func (c ProviderCapabilities) Keys() []string { return strings.Fields(c.keys) }
 
-// Takes reports whether the provider honours a key, and so the flag and the team file's key of that name.
+// Takes reports whether the provider's table in config.toml may have key. The flag and the team file's key of that name follow suit.
 func (c ProviderCapabilities) Takes(key string) bool { return slices.Contains(c.Keys(), key) }
 
-// ProviderCan returns the capabilities of the provider with that name. One that only
-// a later baton knows counts as isolated, so that nothing of it runs on this host.
+// ProviderCan returns the capabilities of the provider with that name. An unknown name, such as
+// one that a later baton has stored, counts as isolated, so that its commands never run on this host.
 func ProviderCan(name string) ProviderCapabilities {
 	for _, provider := range providers {
 		if provider.Name == name {
@@ -54,7 +54,7 @@ func ProviderCan(name string) ProviderCapabilities {
 	return ProviderCapabilities{Name: name, Isolated: true}
 }
 
-// ProvidersThat returns the names of the providers that have a capability, the least isolated first.
+// ProvidersThat returns the names of the providers for which can is true, the least isolated first.
 func ProvidersThat(can func(ProviderCapabilities) bool) (names []string) {
 	for _, provider := range providers {
 		if can(provider) {

@@ -13,7 +13,7 @@ import (
 // sockets into one folder.
 const HomeVariable = "BATON_HOME"
 
-// FolderVariable tells an agent's programs on which folder the supervisor gives that agent its turns.
+// FolderVariable names the environment variable that tells an agent's programs which folder that agent takes its turns on.
 const FolderVariable = "BATON_FOLDER"
 
 // maxSocketDir leaves room for a socket's name within the 104 bytes that macOS

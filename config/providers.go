@@ -27,7 +27,7 @@ type Provider struct {
 	Kubeconfig, Context, Namespace, RuntimeClass string
 	StartTimeout                                 time.Duration
 
-	// Own has the text of the provider's keys that have no field above.
+	// Own has the values of any keys that are special to this provider, and have no field above.
 	Own map[string]string
 }
 

@@ -55,7 +55,7 @@ type TeamAgent struct {
 	Command []string
 	// Draft gives it a draft. With Review its finished work waits for the user, and otherwise lands by itself.
 	Draft, Review bool
-	// Check is a shell line that must exit 0 before the draft lands. CheckTimeout is zero if the file leaves that to baton.
+	// Check is a shell line that must exit 0 before the draft lands. CheckTimeout is zero if the file sets none.
 	Check        string
 	CheckTimeout time.Duration
 	Line         int

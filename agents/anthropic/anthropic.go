@@ -49,10 +49,10 @@ type Options struct {
 	APIKey string
 
 	Thinking Thinking
-	// ThinkingBudget takes the place of Thinking for the older models, which think for up to so many tokens.
-	// It is at least 1024, and less than the prompt's MaxOutputTokens.
+	// ThinkingBudget is the most tokens that an older model may think for. Such models take it in place of Thinking.
+	// It must be at least 1024, and less than the prompt's MaxOutputTokens.
 	ThinkingBudget int
-	// NoCache keeps prompts out of the API's cache. Writing there costs extra, which pays only if a conversation goes on.
+	// NoCache keeps prompts out of the API's cache. Writing to the cache costs extra, and pays only if the conversation goes on.
 	NoCache bool
 
 	// MaxAttempts counts the first request and its retries, which follow a 429, a
@@ -123,8 +123,8 @@ func New(opts Options) (*Model, error) {
 }
 
 // Respond implements [agents.Model]. An answer that was cut short is an error, since half of
-// a tool call could be half of a file. Without MaxOutputTokens, the limit is 32,000 more than the ThinkingBudget.
-// Only the older models take a Temperature, and the API's refusal of one is an error.
+// a tool call could be half of a file. If the prompt has no MaxOutputTokens, the limit is 32,000 plus the ThinkingBudget.
+// Only the older models take a Temperature. The others refuse it, which is an error too.
 //
 // Thinking goes into ProviderData. It is sent back unchanged to the same Model at the same BaseURL, for as
 // long as the API accepts it: while the instructions, the tools and the messages before it stay the same.
@@ -138,7 +138,7 @@ func (m *Model) answer(ctx context.Context, prompt agents.Prompt) (agents.Messag
 	}
 	message, err := m.answerWith(ctx, prompt, false)
 	if errors.Is(err, errThinkingRefused) {
-		// The cause may be hidden from the client, as when the key is now another account's. Without this, the conversation could never go on.
+		// The client cannot always foresee this, as when the key is now another account's. Sending the same thinking would fail for good.
 		return m.answerWith(ctx, prompt, true)
 	}
 	return message, err

@@ -9,8 +9,8 @@ import (
 	"github.com/baton/baton/agents/internal/modelapi"
 )
 
-// A sealer digests a request as it grows. The newer models bind each thinking block to all that stood before it,
-// and refuse it after any change to that, as when an agent gets another mode and so other tools.
+// A sealer keeps a running digest of a request, to tell whether earlier thinking can still be sent back. The newer models bind each
+// thinking block to all that stood before it, and refuse it if that changes, as when an agent gets another mode and so other tools.
 type sealer struct {
 	// before is the digest of the request so far.
 	before string

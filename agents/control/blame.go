@@ -7,7 +7,7 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
-// History is the further requests about what turns have changed.
+// History groups the requests about what turns have changed, besides [Client.Turns], [Client.Diff] and [Client.Revert].
 type History struct{ rpc *rpcClient }
 
 // Stat lists the files of the patch that [Client.Diff] would give.
@@ -16,14 +16,15 @@ func (h History) Stat(ctx context.Context, sandbox string, opts DiffOptions) ([]
 	return ask[[]checkpoint.Change](ctx, h.rpc, r, opts.asked())
 }
 
-// Blame is who wrote each line of a file.
+// Blame says which turn wrote each line of a file.
 type Blame struct {
 	Lines []BlamedLine
-	// Turns has each turn that a line names, but for turn zero. One that is in progress has no EndedAt.
+	// Turns describes each turn that a line names, other than turn zero. A turn in progress has no EndedAt.
 	Turns map[int]TurnRecord
 }
 
-// A BlamedLine is a line without its ending. Turn is zero if it was there when the sandbox began, or is [UnknownTurn].
+// A BlamedLine is one line, without its line break, and the number of the turn that wrote it.
+// That is zero for a line that was there when the sandbox began, and may be [UnknownTurn].
 type BlamedLine struct {
 	Text string
 	Turn int
@@ -32,7 +33,8 @@ type BlamedLine struct {
 // UnknownTurn is the turn of a line that was written while checkpoints failed, or whose checkpoints have expired.
 const UnknownTurn = -1
 
-// Blame finds the turn behind each line of a file as it is now. A line that an undo or a restore brought back is its first author's.
+// Blame finds the turn that wrote each line of a file as it is now. A line that an undo or a
+// restore brought back counts for the turn that first wrote it.
 func (h History) Blame(ctx context.Context, sandbox, path string) (Blame, error) {
 	return ask[Blame](ctx, h.rpc, request{op: wire.OpBlame, sandbox: sandbox, name: path}, wire.None{})
 }

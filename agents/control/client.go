@@ -22,8 +22,10 @@ type Options struct {
 }
 
 // A Client makes requests of one user's supervisor. It is safe for concurrent use.
-// Panes reach the ssh agent, in SSH_AUTH_SOCK, of the process that has the newest client.
+//
+// Each request names this process's ssh agent, from SSH_AUTH_SOCK. Programs in panes use that of the newest client.
 type Client struct {
+	// Each of these groups the requests on one subject.
 	History History
 	Drafts  Drafts
 	Prompts Prompts
@@ -42,12 +44,8 @@ func NewClient(opts Options) *Client {
 	server := serverProcess{opts}
 	rpc := newRPCClient(server)
 	return &Client{
-		History: History{rpc}, Drafts: Drafts{rpc},
-		Prompts: Prompts{rpc}, Git: Git{rpc},
-		Layouts: Layouts{rpc},
-		Review:  Review{rpc},
-		Tasks:   Tasks{rpc},
-
+		History: History{rpc}, Drafts: Drafts{rpc}, Prompts: Prompts{rpc}, Git: Git{rpc},
+		Layouts: Layouts{rpc}, Review: Review{rpc}, Tasks: Tasks{rpc},
 		opts: opts, server: server, rpc: rpc,
 	}
 }
@@ -67,7 +65,8 @@ var (
 	ErrNoServer error = wire.NoServer
 	// ErrServerStopped means that the supervisor was told to stop.
 	ErrServerStopped error = wire.Stopped
-	// ErrConflict and ErrCheckFailed are why a draft has not landed.
-	ErrConflict    error = wire.Conflict
+	// ErrConflict means that a draft has not landed, because its changes conflict with the workspace's.
+	ErrConflict error = wire.Conflict
+	// ErrCheckFailed means that a draft has not landed, because its check failed.
 	ErrCheckFailed error = wire.CheckFailed
 )

@@ -9,16 +9,17 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-// Drafts are the requests about agents' drafts. [Client.Attach] gives an agent one, and [Span] names its unlanded work.
+// Drafts groups the requests about agents' drafts. A draft is an agent's private view of the workspace, whose changes
+// reach the workspace when they land. [Client.Attach] gives an agent one, and [Span.Draft] selects its unlanded work for a diff.
 type Drafts struct{ rpc *rpcClient }
 
 // DraftSettings is how an agent with a draft is set up.
 type DraftSettings struct {
 	Land LandPolicy `json:"land,omitempty"`
-	// Check is a shell line that must exit 0 in the draft, within CheckTimeout, before that lands.
+	// Check is a shell line that must exit 0 in the draft, within CheckTimeout, before the draft lands.
 	Check        string        `json:"check,omitempty"`
 	CheckTimeout time.Duration `json:"-"`
-	// Port is the first of the ten that are the agent's own, and its BATON_PORT.
+	// Port is the first of ten TCP ports that are set aside for the agent. Its programs find it in BATON_PORT.
 	Port int `json:"port,omitempty"`
 }
 
@@ -30,21 +31,25 @@ type LandPolicy string
 
 // The policies.
 const (
+	// LandAuto lands work as soon as the agent has finished it.
 	LandAuto LandPolicy = "auto"
-	// LandReview leaves it to [Drafts.Land].
+	// LandReview keeps finished work in the draft until [Drafts.Land] is called.
 	LandReview LandPolicy = "review"
 )
 
 // A Draft is an agent's private view of the workspace, at one moment.
 type Draft struct {
 	State DraftState `json:"state"`
-	// Files counts the unlanded changes, and Added and Removed their lines. Paths has the first 200 of them.
-	Files     int      `json:"files"`
+	// Files counts the files with unlanded changes.
+	Files int `json:"files"`
+	// Conflicts are the files whose changes conflict with the workspace's.
 	Conflicts []string `json:"conflicts"`
-	Added     int      `json:"added,omitempty"`
-	Removed   int      `json:"removed,omitempty"`
-	Paths     []string `json:"paths,omitempty"`
-	// Private is the ignored files and folders that the agent has changed, which do not land by themselves. A folder ends in a slash.
+	// Added and Removed count the unlanded lines, and Paths names the first 200 of the files.
+	Added   int      `json:"added,omitempty"`
+	Removed int      `json:"removed,omitempty"`
+	Paths   []string `json:"paths,omitempty"`
+	// Private lists the ignored files and folders that the agent has changed. They land only if
+	// [LandOptions.Paths] names them. A folder ends in a slash.
 	Private []string `json:"private,omitempty"`
 	// Overlaps are the files that another draft has changed too.
 	Overlaps []Overlap `json:"overlaps,omitempty"`
@@ -58,13 +63,13 @@ type Draft struct {
 	// Checking means that the landing's check is running. CheckOutput is the end of what one that failed has printed.
 	Checking    bool   `json:"checking,omitempty"`
 	CheckOutput string `json:"check_output,omitempty"`
-	// Folder is where a cooperative draft is. Any other is at the workspace's own path.
+	// Folder is the draft's own path, if it could not be mounted at the workspace's. Otherwise it is empty.
 	Folder string `json:"folder,omitempty"`
 	// Version differs whenever the unlanded work does. It is empty if there is none.
 	Version string `json:"version,omitempty"`
 }
 
-// An Overlap is a file that two drafts have changed.
+// An Overlap is a file that the draft of another agent has changed too.
 type Overlap struct {
 	Path  string `json:"path"`
 	Agent string `json:"agent"`
@@ -89,9 +94,10 @@ const (
 type LandOptions struct {
 	// Paths limits the landing to what is at or under them. An ignored file lands only if it is named.
 	Paths []string
-	// KeepDraft and KeepCheckout settle the conflicts at or under these paths for that side.
+	// KeepDraft and KeepCheckout settle the conflicts at or under these paths, by keeping the draft's version or the workspace's.
 	KeepDraft, KeepCheckout []string
-	NoCheck                 bool
+	// NoCheck lands without running the agent's check.
+	NoCheck bool
 	// Env is the check's whole environment. Without it, the check gets that of the agent's latest program.
 	Env []string
 	// OnWait is told the place in line whenever it changes.
@@ -100,7 +106,7 @@ type LandOptions struct {
 
 // Landed is how a landing went.
 type Landed struct {
-	// Turn is zero if there was nothing to land, or a conflict.
+	// Turn is the number of the turn in which the work landed. It is zero if there was nothing to land, or a conflict.
 	Turn    int                 `json:"turn,omitempty"`
 	Changes []checkpoint.Change `json:"changes"`
 	// Conflicts or CheckOutput say why nothing has landed.
@@ -117,12 +123,12 @@ func (d Drafts) Land(ctx context.Context, sandbox, agent string, opts LandOption
 	return askQueued[Landed](ctx, d.rpc, request{op: wire.OpDraftLand, sandbox: sandbox, name: agent}, asked, opts.OnWait)
 }
 
-// Discard drops an agent's unlanded work at or under some paths, or with none all of it. It is refused while the agent is at work.
+// Discard drops an agent's unlanded work at or under paths, or all of it if there are none. It is refused while the agent is at work.
 func (d Drafts) Discard(ctx context.Context, sandbox, agent string, paths ...string) (workspace.Discarded, error) {
 	return ask[workspace.Discarded](ctx, d.rpc, request{op: wire.OpDraftDiscard, sandbox: sandbox, name: agent}, wire.Words(paths))
 }
 
-// Sides returns what each side has done to a file that is in conflict.
+// Sides returns what the draft and the workspace have each done to a file that is in conflict.
 func (d Drafts) Sides(ctx context.Context, sandbox, agent, path string) (workspace.Sides, error) {
 	return ask[workspace.Sides](ctx, d.rpc, request{op: wire.OpDraftSides, sandbox: sandbox, name: agent}, wire.Words{path})
 }

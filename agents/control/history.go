@@ -19,7 +19,7 @@ type TurnsOptions struct {
 	// Brief leaves out each turn's Changes, and does not look for outside changes
 	// since the last turn.
 	Brief bool
-	// NoChanges only leaves out each turn's Changes.
+	// NoChanges leaves out each turn's Changes, as Brief does, but still looks for outside changes.
 	NoChanges bool
 }
 
@@ -36,7 +36,7 @@ type Span struct {
 	Turn int
 	// Of is empty for the changes themselves. With an action, the span is what that action would change now.
 	Of Action
-	// Draft, in place of both, is the agent whose unlanded work is meant.
+	// Draft names an agent, and makes the span that agent's unlanded work. Turn and Of are then not used.
 	Draft string `json:",omitempty"`
 }
 
@@ -55,16 +55,18 @@ const (
 // DiffOptions adjusts [Client.Diff].
 type DiffOptions struct {
 	Span
-	// Through, unless zero, makes it one patch of the turns from Turn up to and including this one.
+	// Through, unless zero, makes one patch of the turns from Turn up to and including this one.
 	Through int
-	// Agent, if set, keeps only that agent's turns: of the range, or else of all. Neither goes with an action.
+	// Agent, if set, keeps only that agent's turns: those of the range, or without a range all of them.
+	// Through and Agent cannot be combined with an action in Of.
 	Agent string
-	// Partial leaves out and names a file in which those turns cannot be told from others. Otherwise that is [ErrRefused].
+	// Partial is for a file in which the chosen turns' changes cannot be separated from those of other turns.
+	// The patch then names the file and leaves it out. Without Partial, the request fails with [ErrRefused].
 	Partial bool
 	// Paths limits the patch to what is at or under them. NoBinary is as in [checkpoint.DiffOptions].
 	Paths    []string
 	NoBinary bool
-	// Except leaves such paths out. In the diff of an action, it and Paths choose files as in [RevertOptions].
+	// Except leaves out what is at or under these paths. In the diff of an action, it and Paths choose files as in [RevertOptions].
 	Except []string
 	// Lines applies only to the diff of an undo, and is as in [RevertOptions].
 	Lines checkpoint.Lines
@@ -145,7 +147,7 @@ type Reverted struct {
 	// Turn is the number of the turn in which the action ran. That turn can be undone too.
 	Turn    int                 `json:"turn,omitempty"`
 	Changes []checkpoint.Change `json:"changes"`
-	// Joined means that Turn is the one that the operator held already, with its other changes.
+	// Joined means that the operator held a turn already, so Turn is that one, and may have other changes too.
 	Joined bool `json:"joined,omitempty"`
 	// Doubts say why the action may take back more than was meant. With any, it is refused unless forced.
 	Doubts []string `json:"doubts"`
@@ -156,7 +158,7 @@ type Reverted struct {
 	LeftBecause map[string]checkpoint.LeftReason `json:"left_because"`
 	// NotCovered is what is ignored or unreadable, so that changes to it are unknown. A folder ends in a slash.
 	NotCovered []string `json:"not_covered"`
-	// Unlinked is the files that come back on their own, parted from their other hard links.
+	// Unlinked lists the files that were hard links, and come back as separate files.
 	Unlinked []string `json:"unlinked"`
 	// Committed lists the changes that the action takes back although git has committed them.
 	Committed []checkpoint.Committed `json:"committed"`

@@ -54,7 +54,7 @@ type OpenPaneOptions struct {
 	// Agent runs the program as one turn of that agent, when the turn comes.
 	// Empty runs it now as the operator, outside the lock.
 	Agent string
-	// In runs the operator's program in that agent's draft. It does not go with Agent.
+	// In names an agent, and runs the program as the operator in that agent's draft. It cannot be combined with Agent.
 	In string
 	// Timeout ends the program after it has run this long. Zero is no limit.
 	Timeout time.Duration

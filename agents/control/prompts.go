@@ -8,7 +8,7 @@ import (
 	"github.com/baton/baton/agents/internal/wire"
 )
 
-// Prompts are the requests about agents' prompts. Each agent has one queue, which outlives the supervisor.
+// Prompts groups the requests about agents' prompts. Each agent has one queue, which outlives the supervisor.
 type Prompts struct{ rpc *rpcClient }
 
 // A Prompt is one request to an agent, whether it was queued or typed in the agent's pane.
@@ -82,7 +82,8 @@ func (p Prompts) Wait(ctx context.Context, sandbox string, id int) (over Prompt,
 // maxWaitDeaths is how many supervisors in a row may die as soon as they are asked.
 const maxWaitDeaths = 10
 
-// Cancel takes a queued prompt back, and returns it. For one that failed unconfirmed, it lets the later ones go on.
+// Cancel takes a queued prompt back, and returns it. It also serves for a prompt that was typed and
+// never confirmed, which holds back the agent's later prompts until it is cancelled.
 func (p Prompts) Cancel(ctx context.Context, sandbox string, id int) (Prompt, error) {
 	return ask[Prompt](ctx, p.rpc, request{op: wire.OpPromptCancel, sandbox: sandbox}, id)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
-// Review is the requests for reviewing agents' work: comments on lines, reviews by another agent, and which turns have been seen.
+// Review groups the requests for reviewing agents' work: comments on lines, reviews by another agent, and which turns have been seen.
 type Review struct{ rpc *rpcClient }
 
 // MaxExcerpt is the most lines that an [Excerpt] may have.
@@ -15,23 +15,25 @@ const MaxExcerpt = 200
 
 // An Excerpt is some lines of a file.
 type Excerpt struct {
-	// Turn is the turn after which the file has these lines. With zero, it is the file as it is at the time.
+	// Turn selects the file as it was after that turn. Zero selects the file as it is at the time of the request.
 	Turn int `json:"turn"`
-	// Draft, in place of Turn, is the agent in whose draft the file has them.
+	// Draft names an agent, and selects the file in that agent's draft instead.
 	Draft string               `json:"draft,omitempty"`
 	Path  string               `json:"path"`
 	Lines checkpoint.LineRange `json:"lines"`
-	// Removed means that they were removed, so they have their numbers from before Turn, or from the sandbox's beginning.
+	// Removed means that the diff removes these lines. Lines then counts in the file as it was before Turn,
+	// or for turn zero as the sandbox began.
 	Removed bool `json:"removed"`
-	// Quote has the lines, each after its sign in a patch: ' ', '+' or '-'. In a request it is what was on view, which the
-	// file may no longer have; if it is empty, the supervisor reads the lines. A secret file's is always empty.
+	// Quote has the text of the lines, each after its sign in a patch: ' ', '+' or '-'. A request may give the lines that
+	// the user saw, even if the file has changed since. If it gives none, the supervisor reads them from the file.
+	// The Quote of a file that may hold secrets is always empty.
 	Quote []string `json:"quote"`
 }
 
 // Whereabouts says what has become of an excerpt.
 type Whereabouts struct {
 	State LineState `json:"state"`
-	// Line is where it begins now, or for [LinesChanged] about where it would. It is zero if that is not known.
+	// Line is where the excerpt begins now. For [LinesChanged] it is an estimate, and it is zero if it is not known.
 	Line int `json:"line"`
 }
 
@@ -54,12 +56,13 @@ type Comment struct {
 	ID int `json:"id"`
 	Excerpt
 	Text string `json:"text"`
-	// Agent has the draft or made the turn, or else was the last to change the file. It is empty if none has.
+	// Agent is whose work the comment is on: the agent that has the draft, that held the turn, or
+	// that last changed the file. It is empty if there is none.
 	Agent string      `json:"agent"`
 	Now   Whereabouts `json:"now"`
 }
 
-// Add stores a comment.
+// Add stores a comment on an excerpt, until [Review.Send] or [Review.Drop].
 func (r Review) Add(ctx context.Context, sandbox string, on Excerpt, text string) (Comment, error) {
 	op := wire.OpCommentAdd.OrInDraft(on.Draft, wire.OpDraftComment)
 	return ask[Comment](ctx, r.rpc, request{op: op, sandbox: sandbox, name: on.Path}, Comment{Excerpt: on, Text: text})
@@ -88,8 +91,8 @@ type SendCommentsOptions struct {
 	Note string
 }
 
-// Send queues the comments as one prompt, but for those on another agent's unlanded work.
-// They are deleted in the same write, so none is lost or sent twice.
+// Send queues the comments as one prompt. Comments on another agent's unlanded work stay behind.
+// The others are deleted in the same write, so none is lost or sent twice.
 func (r Review) Send(ctx context.Context, sandbox string, opts SendCommentsOptions) (Prompt, error) {
 	return ask[Prompt](ctx, r.rpc, request{op: wire.OpCommentSend, sandbox: sandbox}, opts)
 }
@@ -100,11 +103,11 @@ func (r Review) Locate(ctx context.Context, sandbox string, lines Excerpt) (Wher
 	return ask[Whereabouts](ctx, r.rpc, request{op: op, sandbox: sandbox, name: lines.Path}, lines)
 }
 
-// AskOptions says what [Review.Ask] has reviewed, and by whom.
+// AskOptions says which patch [Review.Ask] sends for review, and to whom.
 type AskOptions struct {
-	// Turn is the turn whose patch it is. Zero is everything since the sandbox began.
+	// Turn is the turn whose changes are reviewed. Zero is everything since the sandbox began.
 	Turn int
-	// Draft, in place of Turn, is the agent whose unlanded work it is.
+	// Draft names an agent, whose unlanded work is reviewed instead.
 	Draft string `json:",omitempty"`
 	// Agent is the reviewer. If it is empty, a read-only agent is chosen.
 	Agent string
@@ -112,19 +115,19 @@ type AskOptions struct {
 	Note string
 }
 
-// Asked is a request for a review.
+// Asked is the prompt that [Review.Ask] has queued.
 type Asked struct {
 	Prompt
 	// LeftOut are the files whose changes did not fit in the prompt, which names them.
 	LeftOut []string `json:"left_out"`
 }
 
-// Ask queues a prompt that has an agent review a patch. For a turn, it also has that turn's prompts.
+// Ask queues a prompt that asks an agent to review a patch. For a turn, it quotes that turn's prompts too.
 func (r Review) Ask(ctx context.Context, sandbox string, opts AskOptions) (Asked, error) {
 	return ask[Asked](ctx, r.rpc, request{op: wire.OpReviewAsk.OrInDraft(opts.Draft, wire.OpDraftAsk), sandbox: sandbox}, opts)
 }
 
-// MarkSeen clears [TurnRecord.Unseen] for some turns, or with none for all. It returns those that had the mark.
+// MarkSeen clears [TurnRecord.Unseen] for these turns, or for all if none is given. It returns those that had the mark.
 func (r Review) MarkSeen(ctx context.Context, sandbox string, turns ...int) ([]int, error) {
 	return ask[[]int](ctx, r.rpc, request{op: wire.OpTurnsSeen, sandbox: sandbox}, turns)
 }

@@ -24,7 +24,8 @@ import (
 // An rpcClient carries requests to the supervisor, as HTTP on its socket.
 type rpcClient struct {
 	server serverProcess
-	since  time.Time
+	// since is when the client was made, by which the supervisor finds the newest login.
+	since time.Time
 	// starting starts a supervisor if none runs and the options allow that. direct never does.
 	starting, direct *http.Transport
 	onUnanswered     atomic.Pointer[func(problem string)]
@@ -50,11 +51,12 @@ type request struct {
 	direct bool
 	header http.Header
 	// If the supervisor is stopped or hangs, the request gives up at deadline, or once that has
-	// lasted for patience. Zero is no limit. While atWork holds, nothing waits for the supervisor.
+	// lasted for patience. Zero is no limit.
 	deadline time.Time
 	patience time.Duration
-	atWork   func() bool
-	// running holds while the request's command has the terminal.
+	// atWork, if set, reports that the request's command goes on without the supervisor, so that neither limit applies.
+	atWork func() bool
+	// running, if set, reports that the request's command has the terminal, so that no task may be shown there.
 	running func() bool
 	// streamed means that the wait goes on after the response has begun.
 	streamed bool

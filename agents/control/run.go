@@ -19,12 +19,13 @@ import (
 
 // RunOptions describes a command for [Client.Run].
 type RunOptions struct {
-	// Agent runs the command as one turn of that agent. Empty runs it as the
-	// operator, outside the lock.
-	// With a draft the command starts at once, in that. If it exits 0, Run waits for the landing, unless that is left to a review.
-	// MaxWait then bounds the landing's time in line. A conflict is [ErrConflict], and a failed check [ErrCheckFailed].
+	// Agent runs the command as one turn of that agent. Empty runs it as the operator, outside the lock.
+	//
+	// If the agent has a draft, the command starts at once, in the draft. If it exits 0, Run then waits for the
+	// draft to land, unless that is left to a review. MaxWait bounds the landing's time in line. Run returns
+	// [ErrConflict] for a conflict, and [ErrCheckFailed] for a failed check.
 	Agent string
-	// In runs the operator's command in that agent's draft. It does not go with Agent.
+	// In names an agent, and runs the command as the operator in that agent's draft. It cannot be combined with Agent.
 	In string
 	// Args are the program and its arguments, and Env is its whole environment.
 	Args, Env []string
@@ -84,7 +85,8 @@ func (c *Client) run(ctx context.Context, to request, asked wire.Run, opts RunOp
 	// The keeper enforces both limits. These apply only if the supervisor stops answering.
 	to.deadline, to.patience = deadlineIn(opts.MaxWait), opts.Timeout
 	gated := false
-	if agent := cmp.Or(opts.Agent, opts.In); to.op != wire.OpCall && agent != "" { // A keeper gets its namespace at its launch or never.
+	// A keeper gets its namespace at its launch or never, so the supervisor is asked first whether it needs one.
+	if agent := cmp.Or(opts.Agent, opts.In); to.op != wire.OpCall && agent != "" {
 		question := to
 		question.op, question.name = wire.OpGate, agent
 		if gated, err = ask[bool](ctx, c.rpc, question, wire.None{}); err != nil {
@@ -160,11 +162,12 @@ func (r *run) follow(ctx context.Context, rpc *rpcClient, to request, asked wire
 			if err = failed; err != nil {
 				break
 			}
-			// A call that is still waiting for its key is in no ledger.
+			silent = 0
 			if news.Drafting {
 				r.drafting.Store(true)
 			}
-			asked.Resume, silent = !r.call || (news.Position == 0 && news.Status == ""), 0
+			// A call that still waits for its key or its sandbox is in no ledger, so the next supervisor must be asked anew.
+			asked.Resume = !r.call || (news.Position == 0 && news.Status == "")
 			select {
 			case r.news <- news:
 			case <-ctx.Done():
@@ -181,6 +184,8 @@ func (r *run) follow(ctx context.Context, rpc *rpcClient, to request, asked wire
 // work in progress, once the command is over.
 const releaseTimeout = 5 * time.Second
 
+// wait returns the command's result once both the keeper and the supervisor are done with it.
+// It sets finished and followed to nil as each of them is.
 func (r *run) wait(ctx context.Context) (int, error) {
 	var (
 		status  keeper.Status
@@ -205,7 +210,8 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			r.child.Interrupt()
 			r.wakeKeeper()
 		case <-cancelled:
-			if cancelled = nil; finished == nil && r.awaitsLanding(status) {
+			cancelled = nil
+			if finished == nil && r.awaitsLanding(status) {
 				return 0, ctx.Err()
 			}
 			r.child.End(keeper.CauseAbandoned, "the process that asked for it was told to exit")
@@ -215,7 +221,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			r.abandon(refusal)
 		case status = <-finished:
 			finished, overdue = nil, r.patience(unhurried, status)
-			// The command may have ended just before it was told to, and then that was meant for the wait to land.
+			// A cancellation or a Ctrl-C that came just too late for the command ends the wait for its landing instead.
 			switch {
 			case !r.awaitsLanding(status):
 			case ctx.Err() != nil:
@@ -229,7 +235,8 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			}
 		}
 	}
-	if refusal != nil && ((status.PID == 0 && status.Cause != keeper.CauseInterrupted) || r.awaitsLanding(status)) {
+	neverRan := status.PID == 0 && status.Cause != keeper.CauseInterrupted
+	if refusal != nil && (neverRan || r.awaitsLanding(status)) {
 		return 0, refusal
 	}
 	return result(ctx, status)

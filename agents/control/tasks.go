@@ -19,7 +19,7 @@ type Task struct {
 	Done, Total int
 }
 
-// Tasks tells of the supervisor's slow work.
+// Tasks groups the requests about the supervisor's slow work.
 type Tasks struct{ rpc *rpcClient }
 
 // Watch yields a sandbox's task whenever it has changed, a few times a second at most. It starts no supervisor.
@@ -27,8 +27,9 @@ func (t Tasks) Watch(ctx context.Context, sandbox string) iter.Seq2[Task, error]
 	return stream[Task](ctx, t.rpc, request{op: wire.OpTasks, sandbox: sandbox, direct: true}, wire.None{})
 }
 
-// OnWait sets a function that hears of a sandbox's tasks while a request there has waited for over a second. Before that
-// request returns, it gets the zero Task. It hears nothing while a command runs. The calls may come from other goroutines.
+// OnWait sets a function that shows why a request is slow. Once any request of this client's has waited for a second, tell
+// gets each task of that request's sandbox, and the zero Task before the request returns. It gets none while the
+// request's own command runs. The calls may come from other goroutines.
 func (t Tasks) OnWait(tell func(Task)) { t.rpc.onTask.Store(&tell) }
 
 // idleFor returns a channel that fires once a sandbox has shown no task for limit. After ctx has ended, no task puts that off.

@@ -41,7 +41,7 @@ type AgentUsage struct {
 	WithoutCost   int `json:"prompts_without_cost"`
 }
 
-// Usage returns the totals of the agents that have run a prompt, by name. It includes those that have been detached since.
+// Usage returns the total of each agent that has run a prompt, sorted by name. It includes agents that have been detached since.
 func (p Prompts) Usage(ctx context.Context, sandbox string) ([]AgentUsage, error) {
 	return ask[[]AgentUsage](ctx, p.rpc, request{op: wire.OpPromptUsage, sandbox: sandbox}, wire.None{})
 }

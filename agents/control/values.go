@@ -101,7 +101,7 @@ type Agent struct {
 	Reason    string    `json:"reason,omitempty"`
 	Profile   string    `json:"profile,omitempty"`
 	Attention Attention `json:"attention"`
-	// Draft is nil unless the agent has one, and DraftSettings is then zero.
+	// Draft is nil, and DraftSettings zero, unless the agent has a draft.
 	Draft *Draft `json:"draft,omitempty"`
 	DraftSettings
 }
@@ -202,7 +202,7 @@ type TurnRecord struct {
 	StartedAt time.Time `json:"started_at"`
 	EndedAt   time.Time `json:"ended_at"`
 	Outcome   Outcome   `json:"outcome"`
-	// DraftedAt is set for the landing of a draft. It is when the work began, which went on until QueuedAt.
+	// DraftedAt is set if the turn landed a draft. The agent worked on that from DraftedAt until QueuedAt.
 	DraftedAt time.Time `json:"drafted_at,omitzero"`
 	// Outside means that the record is not of a turn, but of what changed while nobody
 	// held one. Its Agent is empty.
@@ -260,7 +260,7 @@ type Pane struct {
 	// Label is what the pane's tab says in place of its name. Recording is the file to which the pane is being recorded.
 	Label     string `json:"label,omitempty"`
 	Recording string `json:"recording,omitempty"`
-	// Tile is its place in the stored [Layout], from 1, or zero if it is only a tab. Current marks that layout's current pane.
+	// Tile is the pane's place in the stored [Layout], from 1, or zero if it is not on view there. Current marks that layout's current pane.
 	Tile    int  `json:"tile,omitempty"`
 	Current bool `json:"current,omitempty"`
 	// Notice is what baton has to say about the program, such as whom it waits for.
@@ -290,6 +290,7 @@ type ServerStatus struct {
 	SetAside []string `json:"set_aside,omitempty"`
 	// Problems has a sentence for each thing that is wrong although the supervisor runs.
 	Problems []string `json:"problems,omitempty"`
-	// Scanning says which large sandboxes are slow, since their changes are found by a scan and not by the kernel's events, and why.
+	// Scanning has a sentence for each large sandbox that is slow because baton must scan it for
+	// changes, and cannot use the kernel's events. The sentence says why.
 	Scanning []string `json:"scanning,omitempty"`
 }

@@ -43,7 +43,7 @@ type vigil struct {
 	cancel context.CancelCauseFunc
 	end    context.CancelFunc
 	began  time.Time
-	// hush ends the news of tasks.
+	// hush stops the calls of the function that [Tasks.OnWait] has set.
 	hush func()
 	// answered is set once the response has begun.
 	answered atomic.Bool
@@ -90,7 +90,7 @@ func (b vigilBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
-// keep looks at the supervisor now and then, until ctx ends or the request has waited too long.
+// keep checks now and then that the supervisor answers, until ctx ends or the request has waited too long.
 func (v *vigil) keep(ctx context.Context) {
 	lastHeard, told := v.began, false
 	tell := func(problem string) {
@@ -102,12 +102,15 @@ func (v *vigil) keep(ctx context.Context) {
 	defer tell("")
 	for pause := firstLook; v.sleep(ctx, pause); pause = min(2*pause, lastLook) {
 		problem := v.look(ctx)
-		switch now := time.Now(); {
+		now := time.Now()
+		pastDeadline := !v.deadline.IsZero() && now.After(v.deadline)
+		outOfPatience := v.patience > 0 && now.Sub(lastHeard) >= v.patience
+		switch {
 		case ctx.Err() != nil:
 			return
 		case problem == "":
 			lastHeard = now
-		case (!v.deadline.IsZero() && now.After(v.deadline)) || (v.patience > 0 && now.Sub(lastHeard) >= v.patience):
+		case pastDeadline || outOfPatience:
 			v.cancel(wire.Timeout.With("gave up waiting: " + problem))
 			return
 		default:

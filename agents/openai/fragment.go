@@ -66,8 +66,8 @@ func (f *fragment) label(name string) string {
 	return ""
 }
 
-// itemFor returns the item of a list that a piece goes on with, or a new one. That goes by
-// its index, but some endpoints give every tool call the same one, or none.
+// itemFor returns the item of a list that piece continues, or adds a new one. It goes by the piece's index. But some
+// endpoints give every tool call the same index, or none, so another id or type also begins a new item.
 func (f *fragment) itemFor(piece json.RawMessage) *fragment {
 	var about struct {
 		Index    json.RawMessage
@@ -83,7 +83,8 @@ func (f *fragment) itemFor(piece json.RawMessage) *fragment {
 			return value != "" && item.label(name) != "" && item.label(name) != value
 		}
 		unnumbered := !isSet(about.Index) && about.ID == ""
-		if differs("id", about.ID) || differs("type", about.Type) || (unnumbered && (about.Function == nil || about.Function.Name != "")) {
+		onlyArguments := about.Function != nil && about.Function.Name == ""
+		if differs("id", about.ID) || differs("type", about.Type) || (unnumbered && !onlyArguments) {
 			break
 		}
 		return item

@@ -98,7 +98,7 @@ func (m *Model) Respond(ctx context.Context, prompt agents.Prompt) (agents.Messa
 	return message, err
 }
 
-// answer asks in another way for as long as the endpoint refuses only the way of asking.
+// answer makes the request. If the endpoint refuses streaming or max_tokens, it asks again without, and remembers that.
 func (m *Model) answer(ctx context.Context, prompt agents.Prompt) (agents.Message, error) {
 	known := m.learned.Load()
 	for way := *known; ; {

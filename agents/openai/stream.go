@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-// progressKey leads to a request's func(string). A stream is read where retries are decided, which gets only a context.
+// progressKey is the context key of the func(string) that is told a stream's text so far.
+// The stream is read in shouldRetry, which gets nothing of the request but its context.
 type progressKey struct{}
 
 // maxStream is larger than maxBody, since each few letters come in an event of their own.
@@ -41,7 +42,7 @@ type chatChunk struct {
 	Usage, Error json.RawMessage
 }
 
-// assemble fails for a stream that breaks off, so that it is tried again.
+// assemble joins a stream's events into the body of a whole response. It fails if the stream breaks off, so that the request is retried.
 func assemble(stream io.Reader, progress func(string)) ([]byte, error) {
 	var (
 		message fragment
@@ -76,7 +77,9 @@ func assemble(stream io.Reader, progress func(string)) ([]byte, error) {
 		}
 	}
 	if message.fields != nil {
-		whole.set("choices", []object{object{}.set("message", message.object().set("content", text.String())).set("finish_reason", finish)})
+		answer := message.object().set("content", text.String())
+		choice := object{}.set("message", answer).set("finish_reason", finish)
+		whole.set("choices", []object{choice})
 	}
 	return json.Marshal(whole)
 }
