@@ -16,8 +16,8 @@ import (
 // e2bAccount is what the driver keeps in Setup.Own.
 type e2bAccount struct {
 	Endpoint e2b.Endpoint `json:"endpoint"`
-	// KeyMark is a few bits of a hash of the API key. Sandboxes with equal setups share one environment,
-	// so without it a new sandbox's key could replace that of another team's, which would then look expired.
+	// KeyMark is a few bits of a hash of the API key, which makes the setups of two E2B teams differ. Sandboxes with equal
+	// setups share one environment, so one team's key would otherwise replace the other's, whose sandboxes would look expired.
 	KeyMark string `json:"key_mark"`
 }
 

@@ -11,8 +11,9 @@ import (
 	"github.com/baton/baton/agents/internal/process/environ"
 )
 
-// An engine or a cluster is reached with the user's environment, which may hold secrets. So the supervisor
-// has it only in memory, and a setup stores the part that is known to hold none, for the next supervisor.
+// A container engine or a cluster is reached with the user's environment, which may hold secrets. So a client lends that to
+// the supervisor, which keeps it only in memory. A setup stores just the part that is known to hold no secret, its PublicEnv.
+// A new supervisor uses that part until a client lends it a whole environment again.
 
 // trialPatience bounds the try of one environment.
 const trialPatience = 5 * time.Second
@@ -33,25 +34,31 @@ var (
 // PublicEnv is NAME=value entries with no secret, joined by zero bytes so that a Setup can be compared.
 type PublicEnv string
 
-// PublicEnvOf picks them from a whole environment. A proxy stays without its login, so that nothing goes around it.
+// PublicEnvOf picks the entries with no secret from a whole environment. A proxy's address is kept
+// without its login, since to drop it would send traffic around the proxy.
 func PublicEnvOf(env []string) PublicEnv {
 	kept := environ.Only(env, pointers...)
 	for _, entry := range environ.Only(env, proxies...) {
-		if at := strings.LastIndex(entry, "@"); at >= 0 {
-			name, value, _ := strings.Cut(entry[:at], "=")
-			var scheme string
-			if known := slices.IndexFunc(proxySchemes, func(s string) bool { return strings.HasPrefix(value, s) }); known >= 0 {
-				scheme = proxySchemes[known]
-			}
-			entry = name + "=" + scheme + entry[at+1:]
-		}
-		kept = append(kept, entry)
+		name, address, _ := strings.Cut(entry, "=")
+		kept = append(kept, name+"="+withoutLogin(address))
 	}
 	slices.Sort(kept)
 	return PublicEnv(strings.Join(kept, "\x00"))
 }
 
-var proxySchemes = []string{"http://", "https://", "socks5://", "socks5h://"}
+// withoutLogin removes the user and password from a proxy's address. It parses no URL, since a password may make that fail.
+func withoutLogin(address string) string {
+	at := strings.LastIndex(address, "@")
+	if at < 0 {
+		return address
+	}
+	for _, scheme := range []string{"http://", "https://", "socks5://", "socks5h://"} {
+		if strings.HasPrefix(address, scheme) {
+			return scheme + address[at+1:]
+		}
+	}
+	return address[at+1:]
+}
 
 // A loan is the environment that this process uses for the sandboxes of one setup.
 type loan struct{ env atomic.Pointer[[]string] }
@@ -101,8 +108,8 @@ func (s Site) works(ctx context.Context) bool {
 	return s.try(ctx) == nil
 }
 
-// Lend has the site reached with env from now on, for a new sandbox. If other
-// sandboxes may rely on the present environment, env has to work.
+// Lend makes env the environment in which the site is reached, as a new sandbox is made.
+// If another has been lent before, other sandboxes may rely on that, so env is tried first.
 func (s Site) Lend(ctx context.Context, env []string) error {
 	if !s.Can().Remote {
 		return nil
@@ -120,8 +127,8 @@ func (s Site) Lend(ctx context.Context, env []string) error {
 	return nil
 }
 
-// Offer has the site reached with env from now on, if that works and the present environment does not.
-// So a command from a terminal that has other logins, or none, changes nothing for a sandbox that is well.
+// Offer makes env the environment in which the site is reached, but only if it works and the present one does not.
+// So a command from a terminal with other logins, or none, cannot break a sandbox that works.
 func (s Site) Offer(ctx context.Context, env []string) (taken bool) {
 	if !s.Can().Remote {
 		return false
@@ -131,7 +138,7 @@ func (s Site) Offer(ctx context.Context, env []string) (taken bool) {
 	if last != nil && slices.Equal(*last, next.Env) {
 		return false
 	}
-	// The stored part gives way to a whole environment that agrees with it.
+	// A whole environment that agrees with the stored part replaces it, even if that part works by itself.
 	completes := last == nil && PublicEnvOf(env) == s.PublicEnv
 	if (!completes && s.works(ctx)) || !next.works(ctx) {
 		return false

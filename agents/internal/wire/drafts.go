@@ -1,6 +1,7 @@
 package wire
 
-// The operations on drafts. Some only repeat another with a field added, which an older supervisor would ignore.
+// The operations on drafts. Some are another operation with a field for the draft. They have paths of their own,
+// since an older supervisor would ignore that field, but refuses an operation that it does not know.
 const (
 	OpAttachDraft  Op = "/drafts/attach"
 	OpDraftLand    Op = "/drafts/land"

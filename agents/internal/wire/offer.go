@@ -14,10 +14,12 @@ const (
 )
 
 var (
+	// engineOps need the sandbox's container engine or cluster.
 	engineOps = []Op{
 		OpStart, OpStop, OpRemove, OpFlush, OpFork, OpRun, OpGive, OpTake, OpPaneOpen, OpPaneRestart, OpToolsOpen,
 		OpRevert, OpRevertChosen, OpRevertPart, OpFilePut, OpFileGet, OpFileList, OpFileRemove, OpFileMove,
 	}
+	// overviewOps offer the environment too, so that a command such as `baton ls` brings back a login that was lost.
 	overviewOps = []Op{OpStatus, OpList, OpShow, OpWatch, OpWhy, OpCall}
 )
 

@@ -72,7 +72,8 @@ func probe(dir string) error {
 	return err
 }
 
-// mountCopies goes on after a failure: most programs never run ssh, which names a file that it refuses.
+// mountCopies mounts the copies of Spec.AsOwn, which are ssh's settings. It ignores a failure:
+// most programs never run ssh, and ssh itself names a file that it refuses.
 func (k *keeper) mountCopies() {
 	if k.gate.allowed {
 		_ = mountns.ShowAsOwn(k.spec.AsOwn)
@@ -101,8 +102,8 @@ func (k *keeper) mountGate() {
 }
 
 func (k *keeper) setGate(open bool, order int64) {
-	k.gate.order, k.gate.closingSince, k.status.Yielded, k.status.YieldedWith = order, time.Time{}, false, nil
-	k.gate.wantOpen = open
+	k.gate.order, k.gate.wantOpen, k.gate.closingSince = order, open, time.Time{}
+	k.status.Yielded, k.status.YieldedWith = false, nil
 	switch {
 	case k.draft != nil && open:
 		k.refreshDraft()

@@ -27,7 +27,8 @@ const (
 // A Login is the agent of a client that runs under no keeper.
 type Login struct {
 	Socket string
-	// Since is when that client began. Going by that, two open workbenches do not take turns.
+	// Since is when that client began. Logins are ordered by it and not by their latest
+	// request, so that the link does not flip between two open workbenches.
 	Since time.Time
 }
 
@@ -59,7 +60,7 @@ func (ls *Logins) Close() {
 	ls.closed = true
 }
 
-// Offer makes a login known, if it is news and if outside says that its client runs under no keeper.
+// Offer adds a login, unless it is known. outside must confirm that its client runs under no keeper, and is asked only for a new login.
 func (ls *Logins) Offer(login Login, outside func() bool) {
 	sameSocket := func(known Login) bool { return known.Socket == login.Socket }
 	ls.mu.Lock()
@@ -79,7 +80,8 @@ func (ls *Logins) Offer(login Login, outside func() bool) {
 	_ = ls.pointLocked() // Following tries again, and hands out no link that it cannot make.
 }
 
-// Following returns env with the link in place of a login's socket. Any other socket is somebody's choice, and so is none.
+// Following returns env with the link in place of a known login's socket. It leaves env alone
+// if that has another socket, or none, since somebody has chosen that.
 func (ls *Logins) Following(env []string) []string {
 	socket := environ.Get(env, Variable)
 	ls.mu.Lock()
@@ -105,24 +107,32 @@ func (ls *Logins) pointLocked() error {
 		return os.ErrClosed
 	}
 	next := ls.link + ".new"
-	for i, login := range slices.Concat(ls.known, ls.known[:1]) {
+	stage := func(socket string) error {
+		_ = os.Remove(next)
+		return os.Symlink(socket, next)
+	}
+	for _, login := range ls.known {
 		// A shell in a pane may point a link of the user's at this one, so this one must never lead through that.
 		socket, err := filepath.EvalSymlinks(login.Socket)
-		last := i == len(ls.known)
-		if err != nil && !last {
+		if err != nil {
 			continue
-		} else if err != nil {
-			socket = login.Socket
 		}
-		_ = os.Remove(next)
-		if err := os.Symlink(socket, next); err != nil {
+		if err := stage(socket); err != nil {
 			return err
 		}
-		if last || listens(next) { // The socket's own path may be too long to dial.
+		if listens(next) { // The socket's own path may be too long to dial.
 			ls.watchLocked(socket)
-			break
+			return os.Rename(next, ls.link)
 		}
 	}
+	latest, err := filepath.EvalSymlinks(ls.known[0].Socket)
+	if err != nil {
+		latest = ls.known[0].Socket
+	}
+	if err := stage(latest); err != nil {
+		return err
+	}
+	ls.watchLocked(latest)
 	return os.Rename(next, ls.link)
 }
 
@@ -143,10 +153,11 @@ func (ls *Logins) watchLocked(socket string) {
 		ls.watch.Stop()
 	}
 	present, _ := os.Stat(socket)
-	if present == nil || !slices.ContainsFunc(ls.known, func(known Login) bool {
+	isAnother := func(known Login) bool {
 		other, err := os.Stat(known.Socket)
 		return err == nil && !os.SameFile(present, other)
-	}) {
+	}
+	if present == nil || !slices.ContainsFunc(ls.known, isAnother) {
 		return
 	}
 	ls.watch = time.AfterFunc(recheck, func() {

@@ -62,11 +62,11 @@ type enterRule struct {
 	// patience is how long the program may take to read the text. With onlyIfRead, the Enter is then given up.
 	patience   time.Duration
 	onlyIfRead bool
-	// ending, if set, should come to show, since Gemini CLI ignores an Enter until it has drawn the text.
-	// seen is how often it was on the screen before.
+	// ending, if set, is the end of the text. The Enter waits a while for it to show, since Gemini CLI
+	// ignores an Enter until it has drawn the text. seen counts how often it was on the screen before.
 	ending string
 	seen   int
-	// shows, if set, must hold of the screen, since an Enter could otherwise answer a question that has come up.
+	// shows, if set, must be true of the screen, since the Enter could otherwise answer a question that has come up.
 	shows func(vt.Caret) bool
 }
 

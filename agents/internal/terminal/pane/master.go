@@ -9,8 +9,9 @@ import (
 
 // A master is the supervisor's end of a PTY. The pane's mutex guards it.
 //
-// The runtime watches it as a file, except in a flood. Each 4 KB of that would wake a thread in vain,
-// for a quarter of the flood's cost. Only closing a file ends the watch, so a flood has a bare copy.
+// It is usually an os.File, which the runtime's poller watches. In a flood of output, each 4 KB would then wake
+// a thread in vain, which is a quarter of the flood's cost. Only closing the file takes it out of the poller,
+// so for the length of a flood it is replaced by bare, a plain copy of its descriptor.
 type master struct {
 	file *os.File // nil in a flood
 	raw  syscall.RawConn
@@ -31,7 +32,7 @@ func (m *master) control(f func(fd uintptr)) {
 	}
 }
 
-// unwatch reports whether it found a descriptor for the copy. Nobody may be using the file.
+// unwatch replaces the file by a bare descriptor, and reports whether one was free. Nobody may be using the file.
 func (m *master) unwatch() bool {
 	var copied int
 	err := os.ErrClosed

@@ -13,8 +13,8 @@ type Seen struct {
 	plain bool
 }
 
-// Changed reports whether [Terminal.AppendMarked] may give something else than for the row that was seen, and
-// makes this line that row. It takes a fraction of the time.
+// Changed reports whether [Terminal.AppendMarked] may draw line differently from the row in seen, and stores
+// the line there. It is much cheaper than drawing the line to compare.
 func (t *Terminal) Changed(seen *Seen, line int, view View, marked Span) bool {
 	y := line - t.history.end
 	if y < 0 || y >= t.rows || t.modes.ReverseVideo || len(t.colors.changed) > 0 || (line >= marked.From.Line && line <= marked.To.Line) {
@@ -25,7 +25,7 @@ func (t *Terminal) Changed(seen *Seen, line int, view View, marked Span) bool {
 	if seen.plain && seen.view == view && memoryOf(cells) == memoryOf(seen.cells) {
 		return false
 	}
-	// The numbers of clusters and links are used again for others.
+	// Clusters and links are stored as numbers that get reused, so equal cells may show something else next time.
 	numbered := slices.ContainsFunc(cells, func(c cell) bool { return c.char >= firstCluster || c.style.link() != 0 })
 	*seen = Seen{append(seen.cells[:0], cells...), view, !numbered}
 	return true

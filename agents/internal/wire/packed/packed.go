@@ -1,5 +1,5 @@
-// Package packed encodes a pane's input and frames. Woken by a key, with cold caches, encoding/json
-// took a fifth of the way to its echo.
+// Package packed encodes a pane's input and frames more cheaply than encoding/json, which
+// takes a fifth of the time from a key to its echo.
 //
 // A value is its fields in order, with no names. Both ends must therefore have the same types, which
 // they check by [Protocol]. Ends that differ, as during an upgrade, speak JSON.
@@ -31,7 +31,8 @@ func Protocol(values ...any) string {
 }
 
 func describe(out []byte, t reflect.Type) []byte {
-	switch out = append(out, t.Kind().String()...); t.Kind() {
+	out = append(out, t.Kind().String()...)
+	switch t.Kind() {
 	case reflect.Struct:
 		for i := range t.NumField() {
 			out = describe(append(out, t.Field(i).Name...), t.Field(i).Type)
@@ -76,7 +77,8 @@ func appendValue(out []byte, v reflect.Value) []byte {
 	case reflect.String:
 		return append(binary.AppendVarint(out, int64(v.Len())), v.String()...)
 	case reflect.Pointer:
-		if out = appendBool(out, !v.IsNil()); !v.IsNil() {
+		out = appendBool(out, !v.IsNil())
+		if !v.IsNil() {
 			out = appendValue(out, v.Elem())
 		}
 	case reflect.Struct:
