@@ -50,19 +50,21 @@ func (s *start) addStatusLine(ours settings, given []byte, hooksOff bool) error 
 
 // claudeSettingsFiles lists the user's settings files that Claude Code will read, strongest first.
 func (s *start) claudeSettingsFiles() (files []string) {
-	reads := func(source string) bool {
-		return !s.has("--setting-sources") || strings.Contains(s.valueOf("--setting-sources"), source)
-	}
 	dir, _ := os.Getwd()
-	if reads("local") {
-		const local = ".claude/settings.local.json"
-		files = append(files, filepath.Join(repositoryOf(dir), local), filepath.Join(dir, local))
+	const sources = "local,project,user"
+	filesOf := [][]string{ // In the order of sources.
+		{filepath.Join(repositoryOf(dir), ".claude/settings.local.json"), filepath.Join(dir, ".claude/settings.local.json")},
+		{filepath.Join(dir, ".claude/settings.json")},
+		{filepath.Join(claudeHome(), "settings.json")},
 	}
-	if reads("project") {
-		files = append(files, filepath.Join(dir, ".claude/settings.json"))
+	chosen := sources
+	if s.has("--setting-sources") {
+		chosen = s.valueOf("--setting-sources")
 	}
-	if reads("user") {
-		files = append(files, filepath.Join(claudeHome(), "settings.json"))
+	for i, source := range strings.Split(sources, ",") {
+		if strings.Contains(chosen, source) {
+			files = append(files, filesOf[i]...)
+		}
 	}
 	return files
 }
