@@ -29,7 +29,7 @@ func (k *keyboard) listen() (err error) {
 		unused.Close()
 	default:
 	}
-	if k.listening, err = newListener(); err == nil {
+	if k.listening, err = newListener(os.Stdin); err == nil {
 		k.resumed <- k.listening
 	}
 	return err

@@ -6,4 +6,6 @@ import (
 	"github.com/muesli/cancelreader"
 )
 
-func newListener() (cancelreader.CancelReader, error) { return cancelreader.NewReader(os.Stdin) }
+func newListener(terminal *os.File) (cancelreader.CancelReader, error) {
+	return cancelreader.NewReader(terminal)
+}

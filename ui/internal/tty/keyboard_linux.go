@@ -1,7 +1,7 @@
 package tty
 
 import (
-	"errors"
+	"fmt"
 	"io"
 	"os"
 	"unsafe"
@@ -11,55 +11,46 @@ import (
 )
 
 // A listener waits for input in the runtime's poller. A thread that blocked instead would hold a processor, and
-// the goroutines queued on it, until the runtime noticed. The terminal's own file is shared with the shell and must
-// stay blocking, so the poller gets an epoll instance that watches it.
+// the goroutines queued on it, until the runtime noticed.
 type listener struct{ *os.File }
 
-func newListener() (cancelreader.CancelReader, error) {
-	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err != nil {
-		return nil, err
+// newListener opens the terminal a second time, since the shell shares the file that it is given, which must stay blocking.
+// A read of the second file never blocks, even if another program has taken the input that woke it.
+func newListener(terminal *os.File) (cancelreader.CancelReader, error) {
+	own, err := os.OpenFile(fmt.Sprint("/proc/self/fd/", terminal.Fd()), os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil { // After su, the terminal is another user's. A thread then waits for it, as on macOS.
+		return cancelreader.NewReader(terminal)
 	}
-	err = unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, unix.Stdin, &unix.EpollEvent{Events: unix.EPOLLIN})
-	if err := errors.Join(err, unix.SetNonblock(epoll, true)); err != nil {
-		unix.Close(epoll)
-		return nil, err
-	}
-	return listener{os.NewFile(uintptr(epoll), "keyboard")}, nil
+	return listener{own}, nil
 }
 
-func (l listener) Read(p []byte) (n int, err error) {
+func (l listener) Read(p []byte) (int, error) {
+	var n int
+	var errno unix.Errno
 	raw, _ := l.SyscallConn()
-	closed := raw.Read(func(epoll uintptr) (done bool) {
-		n, err = readIfReady(epoll, p)
-		return !errors.Is(err, unix.EAGAIN)
+	closed := raw.Read(func(fd uintptr) (done bool) {
+		n, errno = rawRead(fd, p)
+		return errno != unix.EAGAIN
 	})
 	switch {
 	case closed != nil:
 		return 0, cancelreader.ErrCanceled
-	case n == 0 && err == nil:
+	case errno != 0:
+		return 0, errno
+	case n == 0:
 		return 0, io.EOF
 	}
-	return n, err
+	return n, nil
 }
 
-// readIfReady makes raw calls, since in an idle process any other wakes the runtime's monitor thread.
-func readIfReady(epoll uintptr, p []byte) (int, error) {
-	var event unix.EpollEvent
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, epoll, uintptr(unsafe.Pointer(&event)), 1, 0, 0, 0)
-	if errno == 0 && n == 0 {
-		return 0, unix.EAGAIN
+// rawRead reads without telling the scheduler, since in an idle process that would wake the runtime's monitor thread.
+func rawRead(fd uintptr, p []byte) (int, unix.Errno) {
+	for {
+		n, _, errno := unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+		if errno != unix.EINTR {
+			return int(n), errno
+		}
 	}
-	if errno == 0 {
-		n, _, errno = unix.RawSyscall(unix.SYS_READ, uintptr(unix.Stdin), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
-	}
-	switch errno {
-	case 0:
-		return int(n), nil
-	case unix.EINTR:
-		return readIfReady(epoll, p)
-	}
-	return 0, errno
 }
 
 func (l listener) Cancel() bool { return l.Close() == nil }
