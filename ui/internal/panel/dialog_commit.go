@@ -45,34 +45,67 @@ type commitDialog struct {
 	scroll, room int
 }
 
+// openCommit opens the dialog on the turns that have changes left to commit.
 func openCommit(s *Scene) tea.Msg {
-	fetch := func(ctx context.Context, sandbox string) (*commitDialog, error) {
+	fetch := func(ctx context.Context, sandbox string) ([]control.TurnRecord, error) {
 		states, err := s.Client.Git.Turns(ctx, sandbox)
 		if err != nil {
 			return nil, err
 		}
-		turns, err := s.Client.Turns(ctx, sandbox, control.TurnsOptions{Brief: true})
-		slices.Reverse(turns)
-		pending := slices.DeleteFunc(turns, func(t control.TurnRecord) bool { return !states[t.Number].Pending() })
-		return &commitDialog{turns: pending, text: NewText("The commit's message")}, err
+		return pendingTurns(states, func(last int) ([]control.TurnRecord, error) {
+			return s.Client.Turns(ctx, sandbox, control.TurnsOptions{Last: last, Brief: true})
+		})
 	}
-	return load(s, "Asking git…", fetch, func(s *Scene, d *commitDialog) tea.Msg {
-		if len(d.turns) == 0 && s.Sandbox.Turn != nil {
+	return load(s, "Asking git…", fetch, func(s *Scene, pending []control.TurnRecord) tea.Msg {
+		switch {
+		case len(pending) > 0:
+			s.checkout.lastDialog = newCommitDialog(s, pending)
+			return s.checkout.lastDialog.refresh(s)
+		case s.Sandbox.Turn != nil:
 			return Complain(fmt.Sprintf("no turn that has ended is uncommitted, and turn %d is still going on", s.Sandbox.Turn.Number))
-		} else if len(d.turns) == 0 {
-			return Inform("no turn has changes that are left to commit")
 		}
-		at := d.index(s.Turn)
-		if d.cursor = max(at, 0); at >= 0 || s.Page == nil { // On a page the user has chosen the turn, and no other is meant.
-			d.chosen = []int{d.turns[d.cursor].Number}
-		}
-		if old := s.checkout.draft; old != nil && old.edited() && slices.Contains(old.chosen, d.turns[d.cursor].Number) {
-			d.text, d.preview = old.text, old.preview
-			d.chosen = slices.DeleteFunc(old.chosen, func(number int) bool { return d.index(number) < 0 })
-		}
-		s.checkout.draft = d
-		return d.refresh(s)
+		return Inform("no turn has changes that are left to commit")
 	})
+}
+
+// pendingTurns returns the records of the turns that states calls uncommitted, newest first. newest returns the last turns
+// of the history, oldest first. A history can be long, so it is read only about as far back as those turns go.
+func pendingTurns(states map[int]control.GitTurn, newest func(last int) ([]control.TurnRecord, error)) ([]control.TurnRecord, error) {
+	const firstBatch, growth = 50, 4
+	wanted := 0
+	for _, state := range states {
+		if state.Pending() {
+			wanted++
+		}
+	}
+	for last := max(firstBatch, wanted); ; last *= growth {
+		turns, err := newest(last)
+		if err != nil {
+			return nil, err
+		}
+		pending := only(turns, func(t control.TurnRecord) bool { return states[t.Number].Pending() })
+		if len(pending) == wanted || len(turns) < last {
+			slices.Reverse(pending)
+			return pending, nil
+		}
+	}
+}
+
+// newCommitDialog begins with the scene's turn chosen. If the user edited a message for that turn in the last dialog, the
+// message and its choice of turns come back.
+func newCommitDialog(s *Scene, pending []control.TurnRecord) *commitDialog {
+	d := &commitDialog{turns: pending, text: NewText("The commit's message")}
+	at := d.index(s.Turn)
+	d.cursor = max(at, 0)
+	pointed := d.turns[d.cursor].Number
+	if at >= 0 || s.Page == nil { // On a page the user has chosen the turn, and no other is meant.
+		d.chosen = []int{pointed}
+	}
+	if old := s.checkout.lastDialog; old != nil && old.edited() && slices.Contains(old.chosen, pointed) {
+		d.text, d.preview = old.text, old.preview
+		d.chosen = only(old.chosen, func(number int) bool { return d.index(number) >= 0 })
+	}
+	return d
 }
 
 func (d *commitDialog) index(number int) int {
@@ -118,7 +151,7 @@ func (d *commitDialog) commit(s *Scene) tea.Msg {
 	opts := control.CommitOptions{Turns: slices.Clone(d.chosen), Message: d.text.Value(), Output: &output}
 	finish := func(now *Scene) tea.Msg {
 		if made.ID != "" {
-			s.checkout.draft = nil
+			s.checkout.lastDialog = nil
 			s.checkout.commits++
 			return reportCommit(made, failure)
 		}

@@ -16,8 +16,8 @@ type checkout struct {
 	sandbox string
 	feed    feed
 	status  control.GitStatus
-	// draft is the last commit dialog, so that a message outlasts its closing.
-	draft *commitDialog
+	// lastDialog is kept so that an edited message outlasts the dialog's closing.
+	lastDialog *commitDialog
 	// commits counts those made here. Git shows one before the supervisor knows of its turns.
 	commits int
 }

@@ -51,3 +51,33 @@ func TestCommitDialogFitsWhateverItHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCommitDialogReadsNoFurtherBackThanItsTurns(t *testing.T) {
+	history := make([]control.TurnRecord, 100_000)
+	for i := range history {
+		history[i].Number = i + 1
+	}
+	for _, c := range []struct {
+		uncommitted []int
+		mostRead    int
+		want        string
+	}{
+		{nil, 50, "[]"},
+		{[]int{99_990, 100_000}, 50, "[100000 99990]"},
+		{[]int{99_500, 99_999}, 1050, "[99999 99500]"},
+		{[]int{1, 100_001}, 2 * len(history), "[1]"},
+	} {
+		states, read := map[int]control.GitTurn{7: {State: control.GitCommitted}}, 0
+		for _, number := range c.uncommitted {
+			states[number] = control.GitTurn{State: control.GitUncommitted}
+		}
+		turns, err := pendingTurns(states, func(last int) ([]control.TurnRecord, error) {
+			read += min(last, len(history))
+			return history[max(len(history)-last, 0):], nil
+		})
+		got := fmt.Sprint(each(turns, func(t control.TurnRecord) int { return t.Number }))
+		if err != nil || got != c.want || read > c.mostRead {
+			t.Errorf("for %v it read %d turns, and returned %s, %v", c.uncommitted, read, got, err)
+		}
+	}
+}

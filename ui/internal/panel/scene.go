@@ -159,6 +159,11 @@ func find[T any](items []T, wanted func(T) bool) (found T) {
 	return found
 }
 
+// only returns a new slice of the items that are wanted.
+func only[T any](items []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
+}
+
 // each returns what f makes of every item.
 func each[T, U any](items []T, f func(T) U) (made []U) {
 	made = slices.Grow(made, len(items))
