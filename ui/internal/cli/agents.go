@@ -44,6 +44,9 @@ as one short turn. A conflict or a failed check goes back to the agent.`,
   baton attach api helper -- bash`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Mode = workspace.Mode(strings.ReplaceAll(strings.ToLower(mode), "-", "_"))
+			if opts.Mode == "draft" {
+				return usagef("draft is no mode, since a reader can have one too: use --draft in place of --mode draft")
+			}
 			if cmd.Flags().Changed("allow-shell") {
 				opts.AllowShell = &allowShell
 			}

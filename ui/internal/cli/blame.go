@@ -3,10 +3,12 @@ package cli
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
@@ -48,7 +50,7 @@ unknown.`,
 			case len(blame.Lines) == 0:
 				return done(nil, "%s is empty.", args[1])
 			}
-			return printBlame(blame)
+			return printBlame(os.Stdout, blame)
 		},
 	})
 }
@@ -68,23 +70,27 @@ func blamedLines(blame control.Blame) []blamedLine {
 	return lines
 }
 
-func printBlame(blame control.Blame) error {
+// printBlame writes each line after its turn and author, and then what each of those turns was for.
+func printBlame(to io.Writer, blame control.Blame) error {
 	turnWidth, authorWidth, digits := 0, 0, len(strconv.Itoa(len(blame.Lines)))
 	for _, line := range blame.Lines {
 		turn, author := plain.Blamed(blame, line.Turn)
 		turnWidth, authorWidth = max(turnWidth, len(turn)), max(authorWidth, ansi.StringWidth(author))
 	}
-	out := bufio.NewWriter(os.Stdout)
-	for i, line := range blame.Lines {
-		turn, author := plain.Blamed(blame, line.Turn)
-		fmt.Fprintf(out, "%*s %-*s %*d  %s\n", turnWidth, turn, authorWidth, author, digits, i+1, plain.Code(line.Text))
-	}
-	for i, number := range slices.Sorted(maps.Keys(blame.Turns)) {
-		if i == 0 {
-			fmt.Fprintln(out)
-		}
+	credit := func(number int) string {
 		turn, author := plain.Blamed(blame, number)
-		fmt.Fprintf(out, "%*s %-*s %s\n", turnWidth, turn, authorWidth, author, plain.Line(plain.Task(blame.Turns[number])))
+		padding := max(authorWidth-ansi.StringWidth(author), 0) // Package fmt would count runes, and not columns.
+		return fmt.Sprintf("%*s %s%s", turnWidth, turn, author, strings.Repeat(" ", padding))
+	}
+	out := bufio.NewWriter(to)
+	for i, line := range blame.Lines {
+		fmt.Fprintf(out, "%s %*d  %s\n", credit(line.Turn), digits, i+1, plain.Code(line.Text))
+	}
+	if len(blame.Turns) > 0 {
+		fmt.Fprintln(out)
+	}
+	for _, number := range slices.Sorted(maps.Keys(blame.Turns)) {
+		fmt.Fprintln(out, credit(number), plain.Line(plain.Task(blame.Turns[number])))
 	}
 	return out.Flush()
 }

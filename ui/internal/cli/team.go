@@ -82,16 +82,21 @@ func teamFileAt(path string) string {
 	return path
 }
 
+// upLine is the command that sets up the team file at path, quoted so that the user can paste it.
+func upLine(path string) string {
+	if path == teamFile {
+		return "baton up"
+	}
+	return plain.Command("baton", "up", path)
+}
+
 func (a *app) teamOptions(settings config.Settings) team.Options {
 	return team.Options{Client: a.client, Settings: settings, FindProfile: a.services.FindProfile, Env: os.Environ(), Say: say}
 }
 
 func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err error) {
 	path = teamFileAt(path)
-	l.up = "baton up"
-	if path != teamFile {
-		l.up += " " + team.Words([]string{path})
-	}
+	l.up = upLine(path)
 	if l.file, err = config.LoadTeam(path); errors.Is(err, fs.ErrNotExist) {
 		const advice = `name another, or write one, starting with the lines [agents.coder] and profile = "claude"`
 		return l, fmt.Errorf("there is no team file %s: %s", path, advice)

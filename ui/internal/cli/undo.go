@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +43,13 @@ file was before. With both, it takes back exactly the lines named.`,
 // withRevert completes undo or restore, which differ only in their action and in whether TURN may be 0.
 func withRevert(a *app, action control.Action, leastTurn int, cmd *cobra.Command) *cobra.Command {
 	opts := control.RevertOptions{OnWait: announceWait()}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		err := checkArgs(cmd, args)
+		if len(args) == 1 { // Only TURN is missing.
+			return withLatestTurn(err, a.latestTurn(cmd.Context(), args[0]))
+		}
+		return err
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		turn, err := turnNumber(args[1], leastTurn)
 		if err != nil {
@@ -83,6 +92,29 @@ func withRevert(a *app, action control.Action, leastTurn int, cmd *cobra.Command
 		})
 	}
 	return withJSON(cmd)
+}
+
+// latestTurn returns the newest turn that has ended, or the zero record if that is not known at once. It starts no supervisor.
+func (a *app) latestTurn(ctx context.Context, sandbox string) control.TurnRecord {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if a.connect() != nil {
+		return control.TurnRecord{}
+	}
+	turns, _ := a.clientThatStartsNothing().Turns(ctx, sandbox, control.TurnsOptions{Last: 1, Brief: true})
+	if len(turns) == 0 {
+		return control.TurnRecord{}
+	}
+	return turns[0]
+}
+
+// withLatestTurn adds to the error about a missing TURN which turn the user may mean.
+func withLatestTurn(missing error, latest control.TurnRecord) error {
+	if latest.Number == 0 {
+		return fmt.Errorf("%w. `baton turns` lists the turns", missing)
+	}
+	return fmt.Errorf("%w. The latest is %d (%s, %s), and `baton turns` lists the others",
+		missing, latest.Number, plain.Author(latest), plain.Count(latest.Files, "file"))
 }
 
 // lineRange reads a flag such as 8 or 8-12.
