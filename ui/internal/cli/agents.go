@@ -68,10 +68,7 @@ as one short turn. A conflict or a failed check goes back to the agent.`,
 			}
 			opts.Env = new(os.Environ())
 			agent, err := a.client.Attach(cmd.Context(), args[0], args[1], opts)
-			if err == nil && wantsJSON(cmd) {
-				return printJSON(agent)
-			}
-			return done(err, "%s", attached(args[0], agent))
+			return conclude(cmd, agent, err, "%s", attached(args[0], agent))
 		},
 	})
 	cmd.Flags().StringVar(&mode, "mode", "", "read_write or read_only (default: as it is, or read_write for a new agent)")

@@ -28,12 +28,14 @@ which turns. It takes none of git's locks, and runs no hook, filter or monitor.`
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var turns map[int]control.GitTurn
 			var unknown error
-			var asking sync.WaitGroup // Each of the two looks at every file.
+			var asking sync.WaitGroup // The two questions run side by side, since each has git look at every file.
 			asking.Go(func() { turns, unknown = a.client.Git.Turns(cmd.Context(), args[0]) })
 			status, err := a.client.Git.Status(cmd.Context(), args[0])
-			if asking.Wait(); err != nil {
+			asking.Wait()
+			if err != nil {
 				return err
-			} else if unknown != nil {
+			}
+			if unknown != nil {
 				warn("the turns are unknown: " + unknown.Error())
 			}
 			maps.DeleteFunc(turns, func(_ int, turn control.GitTurn) bool { return !turn.Pending() })
@@ -74,7 +76,8 @@ exits 1. Git-ignored files are left out, and so is a secret unless --path names 
 			if opts.Turns, err = turnNumbers(args[1:]); err != nil {
 				return err
 			}
-			if opts.Message = strings.Join(paragraphs, "\n\n"); len(paragraphs) > 0 && strings.TrimSpace(opts.Message) == "" {
+			opts.Message = strings.Join(paragraphs, "\n\n")
+			if len(paragraphs) > 0 && strings.TrimSpace(opts.Message) == "" {
 				return usagef("the message is empty: write one, or leave out -m to have it proposed")
 			}
 			if slices.Contains(opts.Paths, "") {
@@ -146,7 +149,7 @@ func reportCommit(sandbox string, opts control.CommitOptions, result control.Com
 	switch {
 	case len(result.Needs) > 0:
 		all := slices.Sorted(slices.Values(slices.Concat(opts.Turns, result.Needs)))
-		return fmt.Errorf("%w; `baton commit %s %s` has all that is needed", failure, sandbox, strings.Trim(fmt.Sprint(all), "[]"))
+		return fmt.Errorf("%w; `baton commit %s %s` has all that is needed", failure, sandbox, joinNumbers(all, " "))
 	case failure != nil:
 		return failure
 	case opts.DryRun:
@@ -177,19 +180,13 @@ func withGit(turns []control.TurnRecord, states map[int]control.GitTurn) []turnW
 	return marked
 }
 
-// addGitColumn puts a column before the last in a table that has a heading and then a row for each turn.
-func addGitColumn(rows [][]string, turns []turnWithGit) {
-	for i, row := range rows {
-		cell := "GIT"
-		switch git := turns[max(i-1, 0)].Git; {
-		case i == 0:
-		case git == nil:
-			cell = "-"
-		case git.State == control.GitCommitted:
-			cell = fmt.Sprintf("%.7s", git.Commit)
-		default:
-			cell = plain.Words(git.State)
-		}
-		rows[i] = slices.Insert(row, len(row)-1, cell)
+// gitCell is a turn's entry in the column GIT of `baton turns --git`.
+func gitCell(git *control.GitTurn) string {
+	switch {
+	case git == nil:
+		return "-"
+	case git.State == control.GitCommitted:
+		return fmt.Sprintf("%.7s", git.Commit)
 	}
+	return plain.Words(git.State)
 }

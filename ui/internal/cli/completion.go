@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 func completionCommand(*app) *cobra.Command {
@@ -75,7 +76,7 @@ func (a *app) completeDraftArgs(cmd *cobra.Command, args []string, begun string)
 func (a *app) completeDrafts(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if len(args) > 0 && a.connect() == nil {
 		sb, _ := a.clientThatStartsNothing().Show(cmd.Context(), args[0])
-		for _, agent := range drafters(sb) {
+		for _, agent := range plain.Drafters(sb) {
 			names = append(names, agent.Name)
 		}
 	}

@@ -96,10 +96,7 @@ func (a *app) examine(ctx context.Context) (r doctorReport) {
 	if err != nil {
 		r.Settings.Problem = err.Error()
 	}
-	if _, err = a.client.ServerStatus(ctx); err == nil { // Unlike List, this gives up on a supervisor that hangs.
-		_, err = a.client.List(ctx) // This starts one if none runs.
-	}
-	if err == nil {
+	if _, err = a.listUnlessHung(ctx); err == nil {
 		r.Server.ServerStatus, err = a.client.ServerStatus(ctx)
 	}
 	var abilities control.Abilities
@@ -245,7 +242,7 @@ func (r doctorReport) print() {
 		row("state", "", problem)
 	}
 	for _, file := range r.Server.SetAside {
-		row("state", "", setAside(file))
+		row("state", "", setAsideNote(file))
 	}
 	for _, why := range r.Server.Scanning {
 		row("changes", "", why)

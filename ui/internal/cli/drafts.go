@@ -19,7 +19,8 @@ func draftFlags(cmd *cobra.Command, opts *control.AttachOptions) (read func() er
 	flags := cmd.Flags()
 	draft := flags.Bool("draft", false, "work in a private draft, beside other writers; --draft=false takes turns again")
 	flags.Func("land", "`WHEN` finished work lands: auto (the default), or review to wait for \"baton land\"", func(text string) error {
-		if opts.Land = control.LandPolicy(text); opts.Land != control.LandAuto && opts.Land != control.LandReview {
+		opts.Land = control.LandPolicy(text)
+		if opts.Land != control.LandAuto && opts.Land != control.LandReview {
 			return usagef("use auto or review")
 		}
 		return nil
@@ -60,9 +61,10 @@ func attached(sandbox string, agent control.Agent) string {
 // agentFlag adds a flag that names an agent with a draft. An empty name is refused, since it would mean the checkout.
 func (a *app) agentFlag(cmd *cobra.Command, to *string, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) error {
-		if *to = text; text == "" {
+		if text == "" {
 			return usagef("name an agent that has a draft")
 		}
+		*to = text
 		return nil
 	})
 	_ = cmd.RegisterFlagCompletionFunc(name, a.completeDrafts)
@@ -71,9 +73,10 @@ func (a *app) agentFlag(cmd *cobra.Command, to *string, name, usage string) {
 // pathsFlag adds --path. An empty one is refused, since an unset variable would otherwise choose everything.
 func pathsFlag(cmd *cobra.Command, to *[]string, usage string) {
 	cmd.Flags().Func("path", usage+"; may be repeated", func(text string) error {
-		if *to = append(*to, text); text == "" {
+		if text == "" {
 			return usagef("name a file or a folder")
 		}
+		*to = append(*to, text)
 		return nil
 	})
 }
@@ -109,10 +112,12 @@ func (f *keepFlag) take(args []string, opts *control.LandOptions) (rest []string
 		if k.index == end || slices.Contains(args[k.index:end], "") {
 			return nil, usagef("--keep %s needs a path after it: --keep %[1]s PATH", k.side)
 		}
-		if rest = append(rest, args[next:k.index]...); len(rest) < 2 {
+		rest = append(rest, args[next:k.index]...)
+		if len(rest) < 2 { // NAME or AGENT is still to come, so only one word is a path.
 			end = k.index + 1
 		}
-		if next = end; k.side == "draft" {
+		next = end
+		if k.side == "draft" {
 			opts.KeepDraft = append(opts.KeepDraft, args[k.index:end]...)
 		} else {
 			opts.KeepCheckout = append(opts.KeepCheckout, args[k.index:end]...)
@@ -161,7 +166,7 @@ A git-ignored file, such as .env, lands only if --path names it.`,
 			case wantsJSON(cmd):
 				return errors.Join(err, printJSON(landed))
 			}
-			return errors.Join(withWayOn(err, names[0], names[1]), printLanded(landed, names[1], err == nil))
+			return errors.Join(withCheckAdvice(err, names[0], names[1]), printLanded(landed, names[1], err == nil))
 		},
 	})
 	pathsFlag(cmd, &opts.Paths, "only what is at or under this `PATH`")
@@ -170,8 +175,8 @@ A git-ignored file, such as .env, lands only if --path names it.`,
 	return cmd
 }
 
-// withWayOn adds to a failed check what the user can do about it.
-func withWayOn(err error, sandbox, agent string) error {
+// withCheckAdvice adds to a failed check what the user can do about it.
+func withCheckAdvice(err error, sandbox, agent string) error {
 	if errors.Is(err, control.ErrCheckFailed) {
 		return fmt.Errorf("%w\nbaton: the draft keeps the work: mend it there, or use `baton land %s %s --no-check`", err, sandbox, agent)
 	}

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -14,15 +11,15 @@ import (
 
 // confirmKill asks a person at a terminal before an external sandbox is killed. A script is not asked.
 func confirmKill(sb control.Sandbox) error {
-	if sb.Kind != control.SandboxExternal || !onTerminal(os.Stdin) || !onTerminal(os.Stdout) || !onTerminal(os.Stderr) {
+	if sb.Kind != control.SandboxExternal || !interactive() || !onTerminal(os.Stdout) {
 		return nil
 	}
-	fmt.Fprintf(os.Stderr, "%s\n%s\nKill %s? [y/N] ", plain.KillLoss(sb), plain.KilledFiles(sb), plain.Line(sb.Name))
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // The end of the input is a no.
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {
-		return nil
+	say("%s", plain.KillLoss(sb))
+	say("%s", plain.KilledFiles(sb))
+	if !agrees("Kill " + plain.Line(sb.Name) + "?") {
+		return errors.New("it was not killed")
 	}
-	return errors.New("it was not killed")
+	return nil
 }
 
 func callTable(sb control.Sandbox) [][]string {

@@ -55,26 +55,7 @@ the work on it began.`,
 			case len(turns) == 0:
 				return done(nil, "No turn has ended yet.")
 			}
-			rows := [][]string{{"TURN", "BY", "STARTED", "TOOK", "OUTCOME", "CHANGED", "FOR"}}
-			for _, turn := range turns {
-				took, outcome := plain.Clock(turn.EndedAt.Sub(turn.StartedAt)), string(turn.Outcome)
-				began := turn.StartedAt
-				if turn.Outside {
-					took, outcome = "-", "-"
-				} else if !turn.DraftedAt.IsZero() {
-					began, took = turn.DraftedAt, plain.Clock(turn.QueuedAt.Sub(turn.DraftedAt))+" +"+took+" landing"
-				}
-				files := changed(turn)
-				if turn.Unseen {
-					files += ", unseen"
-				}
-				started, task := began.Local().Format(time.Stamp), cmp.Or(turn.Prompt, turn.Command)
-				rows = append(rows, []string{strconv.Itoa(turn.Number), plain.Author(turn), started, took, outcome, files, task})
-			}
-			if askGit {
-				addGitColumn(rows, marked)
-			}
-			return printTable(rows)
+			return printTable(turnTable(marked, askGit))
 		},
 	})
 	cmd.Flags().StringVar(&opts.Path, "path", "", "only those that changed something at or under this `PATH`")
@@ -83,7 +64,35 @@ the work on it began.`,
 	return cmd
 }
 
-func changed(turn control.TurnRecord) string {
+// turnTable is what `baton turns` prints.
+func turnTable(turns []turnWithGit, withGitColumn bool) (rows [][]string) {
+	add := func(cells []string, git, task string) {
+		if withGitColumn {
+			cells = append(cells, git)
+		}
+		rows = append(rows, append(cells, task))
+	}
+	add([]string{"TURN", "BY", "STARTED", "TOOK", "OUTCOME", "CHANGED"}, "GIT", "FOR")
+	for _, turn := range turns {
+		began, took, outcome := turn.StartedAt, plain.Clock(turn.EndedAt.Sub(turn.StartedAt)), string(turn.Outcome)
+		if turn.Outside {
+			took, outcome = "-", "-"
+		} else if !turn.DraftedAt.IsZero() {
+			began = turn.DraftedAt
+			took = plain.Clock(turn.QueuedAt.Sub(turn.DraftedAt)) + " +" + took + " landing"
+		}
+		files := changedCell(turn.TurnRecord)
+		if turn.Unseen {
+			files += ", unseen"
+		}
+		cells := []string{strconv.Itoa(turn.Number), plain.Author(turn.TurnRecord), began.Local().Format(time.Stamp), took, outcome, files}
+		add(cells, gitCell(turn.Git), cmp.Or(turn.Prompt, turn.Command))
+	}
+	return rows
+}
+
+// changedCell is a turn's entry in the column CHANGED.
+func changedCell(turn control.TurnRecord) string {
 	switch {
 	case turn.Files > 0 && turn.Problem != "":
 		return plain.Count(turn.Files, "file") + ", maybe others' too"

@@ -5,11 +5,9 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
@@ -64,7 +62,7 @@ func (m *progressMeter) show(text string) {
 }
 
 func (m *progressMeter) drawLocked() {
-	if m.text == "" || !m.due || inBackground() {
+	if m.text == "" || !m.due || jobOn(os.Stderr) == backgroundJob {
 		m.eraseLocked()
 		return
 	}
@@ -91,12 +89,6 @@ func (m *progressMeter) eraseLocked() {
 		fmt.Fprint(os.Stderr, ansi.EraseLineRight)
 		m.drawn = false
 	}
-}
-
-// inBackground reports whether the terminal is another job's, such as the shell's at its prompt.
-func inBackground() bool {
-	foreground, err := unix.IoctlGetInt(int(os.Stderr.Fd()), unix.TIOCGPGRP)
-	return err == nil && foreground != syscall.Getpgrp()
 }
 
 // sayStatus returns a function that prints how a container's start is going, unless only the figures have changed in the last two seconds.

@@ -117,10 +117,7 @@ and names them. An agent with a draft has all those: see "baton attach --help".`
 			for _, sentence := range plain.ForkLacks(control.Sandbox{Name: args[0], Provider: sb.Provider}, skipped) {
 				say("%s", sentence)
 			}
-			if err == nil && wantsJSON(cmd) {
-				return printJSON(sb)
-			}
-			return done(err, "Made %s from %s. `baton flush %[1]s` brings its work back.", args[1], args[0])
+			return conclude(cmd, sb, err, "Made %s from %s. `baton flush %[1]s` brings its work back.", args[1], args[0])
 		},
 	})
 	cmd.Flags().StringVar(&at, "at", "", "begin as it was after this `TURN`; 0 is the sandbox's beginning")

@@ -11,7 +11,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
@@ -79,7 +78,7 @@ func (a *app) followPrompts(cmd *cobra.Command, sandbox string, prompts []contro
 		return printJSON(prompts)
 	}
 	for _, p := range prompts {
-		say("Prompt %d is queued for %s%s.", p.ID, p.Agent, because(p))
+		say("Prompt %d is queued for %s%s.", p.ID, p.Agent, reasonSuffix(p))
 	}
 	return nil
 }
@@ -108,7 +107,7 @@ func textOrStdin(what string, given []string) (string, error) {
 	return text, nil
 }
 
-func because(p control.Prompt) string {
+func reasonSuffix(p control.Prompt) string {
 	if p.Reason == "" || p.Reason == string(p.Outcome) {
 		return ""
 	}
@@ -129,15 +128,16 @@ func (a *app) awaitAnswers(cmd *cobra.Command, sandbox string, prompts []control
 		if errors.Is(err, context.DeadlineExceeded) {
 			p, err = a.lastKnown(cmd.Context(), sandbox, queued), nil
 		}
-		switch prompts[i] = p; {
+		prompts[i] = p
+		switch {
 		case errors.Is(err, control.ErrNotFound):
 			return err
 		case err != nil: // A script that took this for a failure would send it again.
 			return fmt.Errorf("%w, and prompt %d for %s may still run: see `baton prompts %s`", err, queued.ID, queued.Agent, sandbox)
 		case p.State != control.PromptOver:
-			late = append(late, fmt.Sprintf("prompt %d for %s is still %s after %v%s", p.ID, p.Agent, p.State, timeout, because(p)))
+			late = append(late, fmt.Sprintf("prompt %d for %s is still %s after %v%s", p.ID, p.Agent, p.State, timeout, reasonSuffix(p)))
 		case p.Outcome != control.OutcomeOK:
-			failed = append(failed, fmt.Sprintf("prompt %d for %s ended as %s%s", p.ID, p.Agent, p.Outcome, because(p)))
+			failed = append(failed, fmt.Sprintf("prompt %d for %s ended as %s%s", p.ID, p.Agent, p.Outcome, reasonSuffix(p)))
 		case p.Answer == "" && !wantsJSON(cmd):
 			say("Prompt %d is over, and %s reported no answer: see its pane.", p.ID, p.Agent)
 		}
@@ -236,13 +236,10 @@ func promptsCommand(a *app) *cobra.Command {
 
 func (a *app) cancelPrompt(cmd *cobra.Command, sandbox string, id int) error {
 	p, err := a.client.Prompts.Cancel(cmd.Context(), sandbox, id)
-	if err == nil && wantsJSON(cmd) {
-		return printJSON(p)
-	}
 	if p.Outcome == control.OutcomeFailed {
-		return done(err, "Prompt %d no longer holds back the queue of %s.", id, p.Agent)
+		return conclude(cmd, p, err, "Prompt %d no longer holds back the queue of %s.", id, p.Agent)
 	}
-	return done(err, "Prompt %d for %s is taken back.", id, p.Agent)
+	return conclude(cmd, p, err, "Prompt %d for %s is taken back.", id, p.Agent)
 }
 
 func promptTable(prompts []control.Prompt) [][]string {
@@ -250,7 +247,7 @@ func promptTable(prompts []control.Prompt) [][]string {
 	rows := [][]string{{"PROMPT", "AGENT", "STATE", "AGE", "TEXT", "WHY"}}
 	for _, p := range prompts {
 		state := cmp.Or(string(p.Outcome), string(p.State))
-		text := ansi.Truncate(plain.Line(strings.Join(strings.Fields(p.Text), " ")), width, "…")
+		text := plain.Gist(p.Text, width)
 		rows = append(rows, []string{fmt.Sprint(p.ID), p.Agent, state, plain.Span(time.Since(p.QueuedAt)), text, p.Reason})
 	}
 	return rows

@@ -53,10 +53,12 @@ func (a *app) paneResult(cmd *cobra.Command, args []string) error {
 }
 
 // fileResult prints the path that is the command's last argument.
-func fileResult(_ *cobra.Command, args []string) error {
+func fileResult(_ *cobra.Command, args []string) error { return printPath(args[len(args)-1]) }
+
+func printPath(path string) error {
 	return printJSON(struct {
 		Path string `json:"path"`
-	}{args[len(args)-1]})
+	}{path})
 }
 
 func (a *app) serverResult(cmd *cobra.Command, _ []string) error {

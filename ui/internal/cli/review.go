@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/ui/internal/plain"
 )
 
@@ -31,9 +32,8 @@ checkout, or with --draft in that agent's draft.`,
 			if on.Draft != "" && on.Turn != 0 {
 				return usagef("--draft is work that is in no turn yet: write now in place of %s", args[1])
 			}
-			colon := strings.LastIndexByte(args[2], ':')
-			if on.Path = args[2][:max(colon, 0)]; on.Path == "" || lineRange(&on.Lines)(args[2][colon+1:]) != nil {
-				return usagef("%q is not a path with lines: write one as cart.js:8 or cart.js:8-12", args[2])
+			if on.Path, on.Lines, err = pathWithLines(args[2]); err != nil {
+				return err
 			}
 			text, err := textOrStdin("comment", args[3:])
 			if err != nil {
@@ -47,6 +47,16 @@ checkout, or with --draft in that agent's draft.`,
 	cmd.Flags().BoolVar(&on.Removed, "removed", false, "the lines are some that TURN removed, numbered as the file was before")
 	a.agentFlag(cmd, &on.Draft, "draft", "the lines are in the draft of this `AGENT`")
 	return cmd
+}
+
+// pathWithLines reads an argument such as cart.js:8-12. The path may have colons of its own.
+func pathWithLines(text string) (path string, lines checkpoint.LineRange, _ error) {
+	if colon := strings.LastIndexByte(text, ':'); colon > 0 {
+		if lines, err := lineRange(text[colon+1:]); err == nil {
+			return text[:colon], lines, nil
+		}
+	}
+	return "", lines, usagef("%q is not a path with lines: write one as cart.js:8 or cart.js:8-12", text)
 }
 
 // turnOr reads a TURN argument, in which word stands for zero.

@@ -46,14 +46,14 @@ func serverStatus(a *app) *cobra.Command {
 				say("Note: %s", problem)
 			}
 			for _, file := range status.SetAside {
-				say("Note: %s", setAside(file))
+				say("Note: %s", setAsideNote(file))
 			}
 			return nil
 		},
 	})
 }
 
-func setAside(file string) string {
+func setAsideNote(file string) string {
 	return plain.Path(file) + " was found damaged, and is kept until you delete it."
 }
 
@@ -81,14 +81,14 @@ are there again when it next starts, and L in the workbench relaunches the panes
 On a terminal it first asks if an agent is at work, or may be.`,
 		Example: "  baton server stop",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var stakes []string
+			var reasons []string
 			if !force && interactive() {
-				stakes = a.stakesOfStop(cmd.Context())
+				reasons = a.reasonsNotToStop(cmd.Context())
 			}
-			for _, stake := range stakes {
-				say("%s", stake)
+			for _, reason := range reasons {
+				say("%s", reason)
 			}
-			if len(stakes) > 0 && !agrees("End every pane and command all the same?") {
+			if len(reasons) > 0 && !agrees("End every pane and command all the same?") {
 				return errors.New("nothing was stopped; `baton server restart` keeps the agents running")
 			}
 			return done(a.client.StopServer(cmd.Context()), "The supervisor is stopped.")
@@ -100,14 +100,9 @@ On a terminal it first asks if an agent is at work, or may be.`,
 
 const maxAtWork = 10
 
-// stakesOfStop says, a line each, which agents are at work, or why that is not known.
-func (a *app) stakesOfStop(ctx context.Context) (stakes []string) {
-	var sandboxes []control.Sandbox
-	_, err := a.client.ServerStatus(ctx) // Unlike List, it does not wait for one that hangs.
-	if err == nil {
-		// This starts a supervisor if there is none, since the agents of one that crashed work on.
-		sandboxes, err = a.client.List(ctx)
-	}
+// reasonsNotToStop says, a line each, which agents are at work, or why that is not known.
+func (a *app) reasonsNotToStop(ctx context.Context) (reasons []string) {
+	sandboxes, err := a.listUnlessHung(ctx) // Even with no supervisor, since the agents of one that crashed work on.
 	if err != nil {
 		return []string{"Agents may be at work: " + err.Error() + "."}
 	}
@@ -122,8 +117,16 @@ func (a *app) stakesOfStop(ctx context.Context) (stakes []string) {
 		}
 	}
 	if len(names) > 0 {
-		stakes = append(stakes, "At work now: "+plain.Some(names, maxAtWork)+".")
+		reasons = append(reasons, "At work now: "+plain.Some(names, maxAtWork)+".")
 	}
 	status, _ := a.client.ServerStatus(ctx) // Its problems may be programs that no listing shows.
-	return append(stakes, status.Problems...)
+	return append(reasons, status.Problems...)
+}
+
+// listUnlessHung lists the sandboxes, and starts a supervisor if none runs. Unlike the client's List, it gives up on one that hangs.
+func (a *app) listUnlessHung(ctx context.Context) ([]control.Sandbox, error) {
+	if _, err := a.client.ServerStatus(ctx); err != nil {
+		return nil, err
+	}
+	return a.client.List(ctx)
 }

@@ -39,7 +39,7 @@ func lsCommand(a *app) *cobra.Command {
 			}
 			rows := [][]string{{"NAME", "STATE", "EXPIRES", "TURN", "AGENTS", "PANES", "FOLDER"}}
 			for _, sb := range sandboxes {
-				turn, agents, panes := holder(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes))
+				turn, agents, panes := holderCell(sb), strconv.Itoa(len(sb.Agents)), strconv.Itoa(len(sb.Panes))
 				if drafts := draftsAtAGlance(sb); len(drafts) > 0 {
 					agents += " (" + strings.Join(drafts, ", ") + ")"
 				}
@@ -70,7 +70,7 @@ func expiry(sb control.Sandbox) string {
 	return "-"
 }
 
-func holder(sb control.Sandbox) string {
+func holderCell(sb control.Sandbox) string {
 	var held string
 	switch {
 	case sb.Turn != nil:
@@ -103,7 +103,7 @@ func showCommand(a *app) *cobra.Command {
 				return printJSON(sb)
 			}
 			for i, table := range sandboxTables(sb) {
-				if len(table) < 2 {
+				if len(table) < 2 { // It has only its heading.
 					continue
 				}
 				if i > 0 {

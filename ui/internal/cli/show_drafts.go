@@ -14,11 +14,6 @@ import (
 // maxDraftPaths is how many files a note on a draft names.
 const maxDraftPaths = 6
 
-// drafters are the agents that have a draft, be they attached or not.
-func drafters(sb control.Sandbox) []control.Agent {
-	return slices.DeleteFunc(slices.Concat(sb.Agents, sb.LeftDrafts), func(agent control.Agent) bool { return agent.Draft == nil })
-}
-
 // landsWhen completes "Its work lands".
 func landsWhen(agent control.Agent) string {
 	when := "by itself"
@@ -37,7 +32,7 @@ func landsWhen(agent control.Agent) string {
 // draftTables has a row for each draft, and then a row for each thing that the user should know of one.
 func draftTables(sb control.Sandbox) (drafts, notes [][]string) {
 	drafts, notes = [][]string{{"DRAFT", "STATE", "UNLANDED", "PORT", "LANDS"}}, [][]string{{"DRAFT", "NOTE"}}
-	for _, agent := range drafters(sb) {
+	for _, agent := range plain.Drafters(sb) {
 		port, lands := fmt.Sprint(agent.Port), landsWhen(agent)
 		left := slices.ContainsFunc(sb.LeftDrafts, func(left control.Agent) bool { return left.Name == agent.Name })
 		if left {
@@ -81,12 +76,13 @@ func draftNotes(sb control.Sandbox, agent control.Agent, left bool) (notes []str
 func draftsAtAGlance(sb control.Sandbox) (counted []string) {
 	var states []string
 	counts := map[string]int{}
-	for _, agent := range drafters(sb) {
+	for _, agent := range plain.Drafters(sb) {
 		state := plain.DraftState(*agent.Draft)
 		if agent.Draft.Review {
 			state = "to review"
 		}
-		if counts[state]++; counts[state] == 1 && agent.Draft.State != control.DraftClean {
+		counts[state]++
+		if counts[state] == 1 && agent.Draft.State != control.DraftClean {
 			states = append(states, state)
 		}
 	}

@@ -99,7 +99,7 @@ func processTable(processes []control.Process) [][]string {
 		if p.Survivor {
 			p.State += ", survivor"
 		}
-		ports := strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Ports), "[]"), " ", ",")
+		ports := joinNumbers(p.Ports, ",")
 		cpu, memory := fmt.Sprintf("%.0f%%", p.CPU), fmt.Sprintf("%.1f MiB", float64(p.Memory)/(1<<20))
 		command := strings.Repeat("  ", p.Depth) + cmp.Or(p.Args, p.Command)
 		rows = append(rows, []string{strconv.Itoa(p.PID), p.Agent, cmp.Or(p.Pane, "-"), p.State, cpu, memory, cmp.Or(ports, "-"), command})
@@ -164,9 +164,7 @@ environment variables. When the supervisor does not answer, it works from the le
 				return fmt.Errorf("%w: choose another place with --output", err)
 			}
 			if wantsJSON(cmd) {
-				return printJSON(struct {
-					Path string `json:"path"`
-				}{path})
+				return printPath(path)
 			}
 			fmt.Println(plain.Line(path))
 			return done(nil, "Read it before you share it: the panes' screens are in it.")

@@ -29,7 +29,7 @@ terminal you are asked first.`,
 			if sb.Kind == control.SandboxExternal {
 				return done(err, "Stopped %s. %s", args[0], plain.KilledFiles(sb))
 			}
-			if err == nil && len(drafters(sb)) > 0 {
+			if err == nil && len(plain.Drafters(sb)) > 0 {
 				defer a.sayUnlanded(cmd.Context(), args[0])
 			}
 			switch {
@@ -49,7 +49,7 @@ terminal you are asked first.`,
 // sayUnlanded names the drafts that hold work in a sandbox that has stopped.
 func (a *app) sayUnlanded(ctx context.Context, name string) {
 	sb, _ := a.client.Show(ctx, name) // It has stopped, whether or not this can be told.
-	for _, agent := range drafters(sb) {
+	for _, agent := range plain.Drafters(sb) {
 		if agent.Draft.State != control.DraftClean {
 			say("The draft of %s keeps work that has not landed: after a start, run `baton land %s %[1]s`.", agent.Name, name)
 		}

@@ -54,10 +54,7 @@ Running programs on this host is a separate consent, which has its own flag.`,
 			}
 			a.warnOfRemoteState()
 			sb, err := a.client.Show(ctx, loaded.file.Sandbox.Name)
-			if err == nil && wantsJSON(cmd) {
-				return printJSON(sb)
-			}
-			return done(err, "%s is up. See it with `baton open %[1]s`.", sb.Name)
+			return conclude(cmd, sb, err, "%s is up. See it with `baton open %[1]s`.", sb.Name)
 		},
 	})
 	cmd.Flags().BoolVar(&trust, "trust", false, "trust the file as it is now, without being asked")
@@ -97,7 +94,8 @@ func (a *app) teamOptions(settings config.Settings) team.Options {
 func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err error) {
 	path = teamFileAt(path)
 	l.up = upLine(path)
-	if l.file, err = config.LoadTeam(path); errors.Is(err, fs.ErrNotExist) {
+	l.file, err = config.LoadTeam(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		const advice = `name another, or write one, starting with the lines [agents.coder] and profile = "claude"`
 		return l, fmt.Errorf("there is no team file %s: %s", path, advice)
 	} else if err != nil {

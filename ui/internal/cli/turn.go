@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
@@ -84,7 +83,7 @@ func rememberTerminal() (restore func()) {
 	fd := int(os.Stdin.Fd())
 	state, err := term.GetState(fd)
 	return func() {
-		if foreground, _ := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && foreground == syscall.Getpgrp() {
+		if err == nil && jobOn(os.Stdin) == foregroundJob {
 			_ = term.Restore(fd, state)
 		}
 	}
@@ -93,7 +92,7 @@ func rememberTerminal() (restore func()) {
 func (a *app) run(ctx context.Context, sandbox string, opts control.RunOptions) error {
 	return onOwnStreams(ctx, &opts, func(ctx context.Context) (int, error) {
 		code, err := a.client.Run(ctx, sandbox, opts)
-		return code, withWayOn(err, sandbox, opts.Agent)
+		return code, withCheckAdvice(err, sandbox, opts.Agent)
 	})
 }
 

@@ -58,11 +58,12 @@ func withRevert(a *app, action control.Action, leastTurn int, cmd *cobra.Command
 		if slices.Contains(opts.Paths, "") || slices.Contains(opts.Except, "") {
 			return usagef("a path is empty: name a file or folder, or . for all")
 		}
-		opts.Lines.AndReplaced = cmd.Flags().Changed("lines") && !cmd.Flags().Changed("old-lines")
-		if (cmd.Flags().Changed("lines") || cmd.Flags().Changed("old-lines")) && len(opts.Paths) != 1 {
+		newLines, oldLines := cmd.Flags().Changed("lines"), cmd.Flags().Changed("old-lines")
+		opts.Lines.AndReplaced = newLines && !oldLines
+		if (newLines || oldLines) && len(opts.Paths) != 1 {
 			return usagef("lines belong to one file: name it with one --path")
 		}
-		if cmd.Flags().Changed("old-lines") && opts.Lines == (checkpoint.Lines{}) {
+		if oldLines && opts.Lines == (checkpoint.Lines{}) {
 			return usagef("no line is chosen: add --lines")
 		}
 		result, err := a.client.Revert(cmd.Context(), args[0], control.Span{Turn: turn, Of: action}, opts)
@@ -83,12 +84,14 @@ func withRevert(a *app, action control.Action, leastTurn int, cmd *cobra.Command
 	cmd.Flags().StringArrayVar(&opts.Paths, "path", nil, "only what is at or under this `PATH` (repeatable)")
 	cmd.Flags().StringArrayVar(&opts.Except, "except", nil, "leave what is at or under this `PATH` as it is (repeatable)")
 	if action == control.Undo {
-		cmd.Flags().Func("lines", "only this `RANGE` of the file as the turn left it, such as 8-12", lineRange(&opts.Lines.Added))
+		cmd.Flags().Func("lines", "only this `RANGE` of the file as the turn left it, such as 8-12", func(text string) error {
+			return setLinesOnce(&opts.Lines.Added, text)
+		})
 		cmd.Flags().Func("old-lines", "only this `RANGE` of the file as it was before, or none", func(text string) error {
 			if text == "none" {
 				return nil
 			}
-			return lineRange(&opts.Lines.Removed)(text)
+			return setLinesOnce(&opts.Lines.Removed, text)
 		})
 	}
 	return withJSON(cmd)
@@ -117,24 +120,27 @@ func withLatestTurn(missing error, latest control.TurnRecord) error {
 		missing, latest.Number, plain.Author(latest), plain.Count(latest.Files, "file"))
 }
 
-// lineRange reads a flag such as 8 or 8-12.
-func lineRange(into *checkpoint.LineRange) func(string) error {
-	return func(text string) error {
-		if into.First > 0 {
-			return errors.New("give one range, and undo the next afterwards")
-		}
-		firstText, lastText, isRange := strings.Cut(text, "-")
-		if !isRange {
-			lastText = firstText
-		}
-		first, errFirst := strconv.Atoi(firstText)
-		last, errLast := strconv.Atoi(lastText)
-		if errFirst != nil || errLast != nil || first < 1 || last < first {
-			return errors.New("give a line's number, or the first and the last, such as 8-12")
-		}
-		*into = checkpoint.LineRange{First: first, Last: last}
-		return nil
+// lineRange reads lines such as 8 or 8-12.
+func lineRange(text string) (checkpoint.LineRange, error) {
+	firstText, lastText, isRange := strings.Cut(text, "-")
+	if !isRange {
+		lastText = firstText
 	}
+	first, errFirst := strconv.Atoi(firstText)
+	last, errLast := strconv.Atoi(lastText)
+	if errFirst != nil || errLast != nil || first < 1 || last < first {
+		return checkpoint.LineRange{}, errors.New("give a line's number, or the first and the last, such as 8-12")
+	}
+	return checkpoint.LineRange{First: first, Last: last}, nil
+}
+
+// setLinesOnce takes the value of --lines or --old-lines, neither of which may be repeated.
+func setLinesOnce(to *checkpoint.LineRange, text string) (err error) {
+	if to.First > 0 {
+		return errors.New("give one range, and undo the next afterwards")
+	}
+	*to, err = lineRange(text)
+	return err
 }
 
 func restoreCommand(a *app) *cobra.Command {
@@ -158,7 +164,7 @@ func reportRevert(sandbox string, turn int, result control.Reverted, dryRun bool
 	for _, conflict := range result.Conflicts {
 		by := "the turn in progress"
 		if len(conflict.Turns) > 0 {
-			by = "turn " + strings.ReplaceAll(strings.Trim(fmt.Sprint(conflict.Turns), "[]"), " ", ", turn ")
+			by = "turn " + joinNumbers(conflict.Turns, ", turn ")
 		}
 		say("conflict: %s was changed again by %s", conflict.Path, by)
 	}

@@ -164,7 +164,7 @@ func (s *Scene) inForce() []Action {
 // PressKey performs the action that has a key, if any does.
 func (s *Scene) PressKey(key string) tea.Msg {
 	hasKey := func(a Action) bool { return a.HasKey(key) }
-	if a := find(s.Actions(), hasKey); a.HasKey(key) {
+	if a := find(s.Actions(), hasKey); hasKey(a) {
 		return a.Perform(s, key)
 	}
 	if slices.ContainsFunc(s.inForce(), hasKey) {

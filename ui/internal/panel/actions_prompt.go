@@ -2,7 +2,6 @@ package panel
 
 import (
 	"context"
-	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -12,10 +11,10 @@ import (
 
 // promptActions send prompts, and show what has become of them.
 func promptActions() []Action {
-	drafts := promptDrafts{}
+	unsent := unsentPrompts{}
 	const prompting = "Prompt; list prompts"
 	return group("Prompt",
-		act("prompt", "P", "Prompt an agent", drafts.compose).row(prompting).onPages().needs(needSandbox, needRunning, needAgent).
+		act("prompt", "P", "Prompt an agent", unsent.compose).row(prompting).onPages().needs(needSandbox, needRunning, needAgent).
 			urgentHint("prompt", AgentsID, PanesID, TurnID),
 		act("prompts", "Q", "Prompts and answers", showPrompts).row(prompting).looks().onPages().needs(needSandbox).
 			urgentHint("prompts", AgentsID, PanesID, TurnID).hintIf(hasQueuedPrompts),
@@ -24,22 +23,22 @@ func promptActions() []Action {
 
 func hasQueuedPrompts(s *Scene) bool { return len(queuedPrompts(s.Sandbox, "")) > 0 }
 
-// queuedPrompts returns the prompts that an agent has yet to get, or with no agent those of all.
+// queuedPrompts returns the prompts that agent has yet to get. An empty agent stands for all of them.
 func queuedPrompts(sb control.Sandbox, agent string) []control.Prompt {
-	return slices.DeleteFunc(slices.Clone(sb.Prompts), func(p control.Prompt) bool {
-		return p.State != control.PromptQueued || (agent != "" && p.Agent != agent)
+	return only(sb.Prompts, func(p control.Prompt) bool {
+		return p.State == control.PromptQueued && (agent == "" || p.Agent == agent)
 	})
 }
 
-// promptDrafts has each sandbox's prompt that was begun and not sent, so that Escape loses nothing.
-type promptDrafts map[string]*Text
+// unsentPrompts has each sandbox's prompt that was begun and not sent, so that Escape loses nothing.
+type unsentPrompts map[string]*Text
 
-func (drafts promptDrafts) compose(s *Scene) tea.Msg {
+func (unsent unsentPrompts) compose(s *Scene) tea.Msg {
 	d := newComposer(s.Sandbox, "Prompt", "What should it do?", s.Agent.Name)
-	if draft := drafts[s.Sandbox.Name]; draft != nil {
-		d.Text = draft
+	if begun := unsent[s.Sandbox.Name]; begun != nil {
+		d.Text = begun
 	}
-	drafts[s.Sandbox.Name] = d.Text
+	unsent[s.Sandbox.Name] = d.Text
 	return askPrompt(s, d)
 }
 

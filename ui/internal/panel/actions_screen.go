@@ -2,7 +2,6 @@ package panel
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -95,14 +94,18 @@ func escape(s *Scene, _ string) tea.Msg {
 	case s.Zoom != NoZoom:
 		return To{s.Keyed(), clearFilter{}, NoZoom}
 	}
-	reset := Batch{To{ID: SandboxesID, Msg: clearFilter{}}, To{ID: PanesID, Msg: Move{Rows: -math.MinInt32}}}
+	reset := Batch{To{ID: SandboxesID, Msg: clearFilter{}}, To{ID: PanesID, Msg: Move{Rows: toTheEnd}}}
 	return To{s.Keyed(), clearFilter{}, reset}
 }
 
-// both steers forwards for the first key of each pair, and backwards for the second.
-func both(title string, move func(step int), keys ...string) Action {
+// steerBothWays makes one action of pairs of keys. It calls move with 1 for the first key of each pair, and with -1 for the second.
+func steerBothWays(title string, move func(step int), keys ...string) Action {
 	return steer(title, keys[0]+" "+keys[1], func(_ *Scene, key string) tea.Msg {
-		move(1 - 2*(slices.Index(keys, key)%2))
+		if slices.Index(keys, key)%2 == 0 {
+			move(1)
+		} else {
+			move(-1)
+		}
 		return nil
 	}, keys...)
 }

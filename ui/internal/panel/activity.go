@@ -137,13 +137,13 @@ func (a *activityPanel) matching(events []control.Event) []control.Event {
 	for _, e := range a.events {
 		whole[strings.ToLower(e.Agent)] = true
 	}
-	return slices.DeleteFunc(slices.Clone(events), func(e control.Event) bool {
+	return only(events, func(e control.Event) bool {
 		agent := strings.ToLower(e.Agent)
 		isAgent := func(name string) bool {
 			return agent == name || ((name == "" || !whole[name]) && strings.HasPrefix(agent, name))
 		}
 		isKind := func(kind string) bool { return strings.Contains(string(e.Kind), kind) }
-		return !anyOf(agents, isAgent) || !anyOf(kinds, isKind) || !hasWords(e.Agent+" "+string(e.Kind)+" "+e.Message, words)
+		return anyOf(agents, isAgent) && anyOf(kinds, isKind) && hasWords(e.Agent+" "+string(e.Kind)+" "+e.Message, words)
 	})
 }
 

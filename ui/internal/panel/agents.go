@@ -68,49 +68,49 @@ func showAgentsPane(s *Scene) tea.Msg {
 
 func (a *agentsPanel) View(c Canvas, at Place, s *Scene) []string {
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Agents")}
-	ungated := 0
-	for _, agent := range sb.Agents {
-		if isCooperative(agent) {
-			ungated++
-			if agent.Name == s.Agent.Name {
-				frame.FooterNote = c.Muted.Render(c.Method.Truncate(plain.Line(agent.Reason), at.W-c.Width(at.Folded)-9, "…"))
-			}
-		}
-	}
+	cooperative := len(only(sb.Agents, isCooperative))
+	mixed := cooperative < len(sb.Agents) // If only some agents are cooperative, each of those is marked.
 	switch {
-	case ungated > 0 && ungated == len(sb.Agents):
-		frame.Note = c.Waiting.Render(string(control.Cooperative))
-	case ungated > 0:
+	case cooperative > 0 && mixed:
 		frame.Note = c.Waiting.Render("~ " + string(control.Cooperative))
+	case cooperative > 0:
+		frame.Note = c.Waiting.Render(string(control.Cooperative))
 	case len(sb.Agents) > 0:
 		frame.Note = c.Muted.Render("kernel-locked")
 	}
-	if private := ignoredFiles(draftOf(s.Drafter)); len(private) > 0 && s.Drafter.Mode != workspace.ReadOnly {
+	// The first two notes need the whole bottom edge, and so hide the hint at the panel behind.
+	warning, private := cmp.Or(question(s), overlapWarning(sb, s.Drafter)), ignoredFiles(draftOf(s.Drafter))
+	switch {
+	case warning != "":
+		at.Folded, frame.FooterNote = "", c.Waiting.Render(plain.Line(warning))
+	case len(private) > 0 && s.Drafter.Mode != workspace.ReadOnly:
 		at.Folded, frame.FooterNote = "", c.Muted.Render(plain.Line("only in its draft: "+strings.Join(private, ", ")))
+	case s.Agent.Name != "" && isCooperative(s.Agent):
+		frame.FooterNote = c.Muted.Render(c.Method.Truncate(plain.Line(s.Agent.Reason), at.W-c.Width(at.Folded)-9, "…"))
 	}
-	if warning := cmp.Or(question(s), overlapWarning(sb, s.Drafter)); warning != "" {
-		at.Folded, frame.FooterNote = "", c.Waiting.Render(plain.Line(warning)) // It needs the whole edge.
+	return a.list.draw(c, at, frame, noAgents(c, sb), func(name string) (string, string) { return a.row(c, sb, name, mixed, at.W) })
+}
+
+// row returns the two ends of an agent's row, in a panel of that width.
+func (a *agentsPanel) row(c Canvas, sb control.Sandbox, name string, markCooperative bool, width int) (left, right string) {
+	agent, glyph, status := findAgent(sb, name), c.Muted.Render("○"), c.Muted.Render("detached")
+	if agent.Name == "" {
+		agent = findDrafter(sb, name)
+	} else {
+		glyph, status = agentGlyph(c, agent), agentStatus(c, sb, agent)
 	}
-	return a.list.draw(c, at, frame, noAgents(c, sb), func(name string) (string, string) {
-		agent, glyph, status := findAgent(sb, name), c.Muted.Render("○"), c.Muted.Render("detached")
-		if agent.Name == "" {
-			agent = findDrafter(sb, name)
-		} else {
-			glyph, status = agentGlyph(c, agent), agentStatus(c, sb, agent)
-		}
-		var marks string
-		if queued := len(queuedPrompts(sb, name)); queued > 0 {
-			marks = fmt.Sprintf("+%d ", queued)
-		}
-		if len(draftOf(agent).Overlaps) > 0 {
-			marks += overlapGlyph + " "
-		}
-		if isCooperative(agent) && ungated < len(sb.Agents) {
-			marks += "~"
-		}
-		left := glyph + " " + a.list.name(c, name)
-		return left, c.Waiting.Render(marks) + modeAndStatus(c, agent, status, at.W-7-c.Width(left+marks))
-	})
+	var marks string
+	if queued := len(queuedPrompts(sb, name)); queued > 0 {
+		marks = fmt.Sprintf("+%d ", queued)
+	}
+	if len(draftOf(agent).Overlaps) > 0 {
+		marks += overlapGlyph + " "
+	}
+	if markCooperative && isCooperative(agent) {
+		marks += "~"
+	}
+	left = glyph + " " + a.list.name(c, name)
+	return left, c.Waiting.Render(marks) + modeAndStatus(c, agent, status, width-7-c.Width(left+marks))
 }
 
 // noAgents is what the panel says while it has no rows.
@@ -140,7 +140,8 @@ func modeAndStatus(c Canvas, agent control.Agent, status string, width int) stri
 	case agent.Draft != nil:
 		mode = c.Muted.Render("draft")
 	}
-	return mode + c.Fit("", max(1, min(statusWidth, width-c.Width(mode))-c.Width(status))) + status
+	gap := min(statusWidth, width-c.Width(mode)) - c.Width(status) // It lines the modes up where there is room.
+	return mode + strings.Repeat(" ", max(gap, 1)) + status
 }
 
 func needsYouGlyph(c Canvas) string { return c.Waiting.Bold(true).Render("!") }
@@ -207,7 +208,7 @@ func (a *agentsPanel) Actions() []Action {
 	whyHelps := func(s *Scene) bool { return len(s.Sandbox.Alerts)+len(s.Sandbox.Queue)+len(s.Sandbox.Calls) > 0 }
 	processesHelp := func(s *Scene) bool { return s.Page == nil || isA[*whyPage](s.Page) }
 	draft := func(s *Scene) tea.Msg { return showStuck(s, wantedDraft(s)) }
-	draftHelps := func(s *Scene) bool { return slices.ContainsFunc(drafters(s.Sandbox), hasUnlanded) }
+	draftHelps := func(s *Scene) bool { return slices.ContainsFunc(plain.Drafters(s.Sandbox), hasUnlanded) }
 	const changing, drafting = "Change mode; detach", "See draft; move to one"
 	return slices.Concat(group("Agent",
 		act("draft", "W", "Review the agent's draft", draft).row(drafting).looks().needs(needSandbox, needDrafter).
@@ -228,7 +229,7 @@ func (a *agentsPanel) Actions() []Action {
 }
 
 // stake says what an agent loses when it may no longer write, or returns "".
-func stake(sb control.Sandbox, agent string) string {
+func lossOnRevoking(sb control.Sandbox, agent string) string {
 	if d := draftOf(findAgent(sb, agent)); d.State == control.DraftWorking || d.State == control.DraftLanding {
 		return "This cuts its " + plain.DraftState(d) + " short. What has not landed stays in its draft."
 	}
@@ -240,18 +241,21 @@ func stake(sb control.Sandbox, agent string) string {
 			return fmt.Sprintf("This ends turn %d. What it has written stays.", turn.Number)
 		}
 	}
-	return unless(!slices.Contains(sb.Queue, agent), "It loses its place in line, and what it was waiting to run does not run.")
+	if slices.Contains(sb.Queue, agent) {
+		return "It loses its place in line, and what it was waiting to run does not run."
+	}
+	return ""
 }
 
-// stakeAsReader is stake for an agent that is made read-only, which keeps a prompt that waits for the turn.
-func stakeAsReader(sb control.Sandbox, agent string) string {
+// lossAsReader is stake for an agent that is made read-only, which keeps a prompt that waits for the turn.
+func lossAsReader(sb control.Sandbox, agent string) string {
 	waits := func(p control.Prompt) bool {
 		return p.Agent == agent && p.State == control.PromptRunning && p.Turn == 0
 	}
 	if slices.Contains(sb.Queue, agent) && slices.ContainsFunc(sb.Prompts, waits) {
 		return "It leaves the line, and runs its prompt at once, without writing."
 	}
-	return stake(sb, agent)
+	return lossOnRevoking(sb, agent)
 }
 
 func toggleMode(s *Scene) tea.Msg {
@@ -262,7 +266,7 @@ func toggleMode(s *Scene) tea.Msg {
 	toggle := request(s, agent+" is now "+string(mode), func(ctx context.Context, sandbox string) error {
 		return errOf(s.Client.Attach(ctx, sandbox, agent, control.AttachOptions{Mode: mode}))
 	})
-	if lost := stakeAsReader(s.Sandbox, agent); lost != "" && s.Agent.Draft == nil { // A draft with work in it refuses.
+	if lost := lossAsReader(s.Sandbox, agent); lost != "" && s.Agent.Draft == nil { // A draft with work in it refuses.
 		return confirm(s, toggle, "Make "+agent+" read-only?", "make it read-only", "leave it", lost)
 	}
 	return toggle
@@ -274,13 +278,14 @@ func detach(s *Scene) tea.Msg {
 	if isExternal(sb) {
 		paragraphs[0] = "Its calls fail with an error that says so, until its program attaches it again."
 	}
-	if lost := stake(sb, agent); lost != "" {
+	if lost := lossOnRevoking(sb, agent); lost != "" {
 		paragraphs = append(paragraphs, lost)
 	} else if hasUnlanded(s.Agent) && !isExternal(sb) {
 		paragraphs = append(paragraphs, "Its draft stays in this list, with the work that has not landed.")
 	}
 	pane := findPane(sb, agent)
-	if pane.State == control.PaneRunning && (sb.Turn == nil || sb.Turn.Command != pane.Command) && !pane.Waiting {
+	isTurnsCommand := pane.Waiting || (sb.Turn != nil && sb.Turn.Command == pane.Command) // Such a program ends with the turn.
+	if pane.State == control.PaneRunning && !isTurnsCommand {
 		paragraphs = append(paragraphs, "The program in its pane keeps running until you close that.")
 	}
 	detach := request(s, "detached "+agent, func(ctx context.Context, sandbox string) error { return s.Client.Detach(ctx, sandbox, agent) })

@@ -66,15 +66,17 @@ func newAttachForm(sb control.Sandbox, abilities control.Abilities) attachForm {
 	if slices.ContainsFunc(sb.Agents, func(a control.Agent) bool { return a.Mode == workspace.ReadWrite }) {
 		f.works.Default = inDraft // A second writer would wait for the first.
 	}
-	chosen := false
-	f.works.Changed = func() { chosen = true }
+	// The name and the place of work follow the mode, until the user has chosen those.
+	placeChosen := false
+	f.works.Changed = func() { placeChosen = true }
 	f.mode.Changed = func() {
-		if !chosen {
-			f.works.choose(unless(f.reads(), f.works.Default))
-		}
-		f.name.Default = unique("coder", taken)
+		name, place := "coder", f.works.Default
 		if f.reads() {
-			f.name.Default = unique("reviewer", taken)
+			name, place = "reviewer", inCheckout
+		}
+		f.name.Default = unique(name, taken)
+		if !placeChosen {
+			f.works.choose(place)
 		}
 	}
 	f.command.Changed = func() { f.profile.choose(noProfile) }

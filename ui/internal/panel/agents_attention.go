@@ -92,7 +92,7 @@ func (a *agentsPanel) noteSeen(s *Scene) tea.Cmd {
 
 // question says what an agent of the sandbox asks permission for, or returns "". The selected agent comes first, and needs no name.
 func question(s *Scene) string {
-	asking := slices.DeleteFunc(slices.Clone(s.Sandbox.Alerts), func(alert control.Finding) bool { return alert.Question == "" })
+	asking := only(s.Sandbox.Alerts, func(alert control.Finding) bool { return alert.Question != "" })
 	if i := slices.IndexFunc(asking, func(alert control.Finding) bool { return alert.Agent == s.Agent.Name }); i >= 0 {
 		return asking[i].Question
 	}

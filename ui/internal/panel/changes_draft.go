@@ -31,7 +31,8 @@ type draftChanges struct {
 func (d *draftChanges) shown() bool { return d.agent.Name != "" }
 
 func (d *draftChanges) choose(agent control.Agent, namesOnly bool) {
-	if idle := !hasUnlanded(agent) && draftOf(agent).State != control.DraftWorking; idle || (namesOnly && draftOf(agent).Files == 0) {
+	hasWork := hasUnlanded(agent) || draftOf(agent).State == control.DraftWorking
+	if !hasWork || (namesOnly && draftOf(agent).Files == 0) {
 		agent = control.Agent{}
 	}
 	if agent.Name != d.agent.Name {
@@ -44,11 +45,11 @@ func (d *draftChanges) choose(agent control.Agent, namesOnly bool) {
 	if d.known {
 		paths = changedPaths(d.changes)
 	}
-	if draft.State == control.DraftWorking { // Its count leaves them out too, since most go again.
+	if draft.State == control.DraftWorking { // Most new folders are temporary, so the draft's count of files leaves them out too.
 		paths = slices.DeleteFunc(slices.Clone(paths), isFolder)
 	}
-	unchanged := slices.DeleteFunc(slices.Clone(draft.Conflicts), func(path string) bool { return slices.Contains(paths, path) })
-	d.list.SetNames(slices.Concat(paths, unchanged, draft.Private))
+	otherConflicts := only(draft.Conflicts, func(path string) bool { return !slices.Contains(paths, path) })
+	d.list.SetNames(slices.Concat(paths, otherConflicts, draft.Private))
 	if !d.moved { // Files that come later must not push the first ones out of sight.
 		d.list.selectIndex(0)
 	}
@@ -57,10 +58,12 @@ func (d *draftChanges) choose(agent control.Agent, namesOnly bool) {
 func (d *draftChanges) follow(s *Scene) tea.Cmd {
 	span := control.Span{Draft: d.agent.Name}
 	about := draftOf(d.agent).Version + string(s.Sandbox.State)
-	return d.feed.follow(s, d.shown() && !d.namesOnly && s.onView(ChangesID), about, func(ctx context.Context, deliver func(Step)) {
+	wanted := d.shown() && !d.namesOnly && s.onView(ChangesID)
+	return d.feed.follow(s, wanted, about, func(ctx context.Context, deliver func(Step)) {
 		changes, err := s.Client.Changes(ctx, s.Sandbox.Name, span)
 		deliver(does(func() {
-			if d.changes, d.known, d.problem = changes, err == nil, ""; err != nil && !IsStopped(s.Sandbox) {
+			d.changes, d.known, d.problem = changes, err == nil, ""
+			if err != nil && !IsStopped(s.Sandbox) {
 				d.problem = err.Error()
 			}
 		}))

@@ -138,9 +138,12 @@ func askToSend(s *Scene, comments []control.Comment) tea.Msg {
 	return ask(s, dialog, func(s *Scene) tea.Msg {
 		opts := control.SendCommentsOptions{Agent: dialog.To()[0], Note: dialog.Text.Value()}
 		done := func(s *Scene) tea.Msg {
-			left := min(s.Sandbox.Comments, len(comments))
-			did := "queued " + plain.Count(len(comments)-left, "comment") + " as a prompt for " + opts.Agent
-			return Batch{ClosePages(isA[*commentsPage]), Inform(did + unless(left == 0, fmt.Sprintf("; kept %d on other drafts", left)))}
+			kept := min(s.Sandbox.Comments, len(comments))
+			did := "queued " + plain.Count(len(comments)-kept, "comment") + " as a prompt for " + opts.Agent
+			if kept > 0 {
+				did += fmt.Sprintf("; kept %d on other drafts", kept)
+			}
+			return Batch{ClosePages(isA[*commentsPage]), Inform(did)}
 		}
 		return changeComments(s, done, func(ctx context.Context, sandbox string) error {
 			return errOf(s.Client.Review.Send(ctx, sandbox, opts))
@@ -179,21 +182,14 @@ func (d *commentDialog) Update(msg tea.Msg) Verdict {
 }
 
 func (d *commentDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
-	const widest, leastRows = 100, 3
-	inner := min(width-4, widest) - 4
-	body := append(drawQuote(c, d.on.Quote, height/4), "")
-	var below []string
-	if problem := cmp.Or(d.problem, d.text.Problem); problem != "" {
-		below = c.Wrap("✗ "+problem, inner, c.Failure)
-	}
-	text, cursor := d.text.View(c, 2, 1+len(body), inner, leastRows, max(height-4-len(body)-len(below), 1))
-	body = slices.Concat(body, text, below)
+	const leastRows = 3
 	frame := Frame{
-		Title:   c.Accent.Bold(true).Render("Comment on "+linesOf(d.on)+" of ") + c.Path(d.on.Path, inner/2),
+		Title:   c.Accent.Bold(true).Render("Comment on "+linesOf(d.on)+" of ") + c.Path(d.on.Path, textDialogRoom(width)/2),
 		Footer:  c.Hint("enter", "save") + "  " + c.Hint(newLineKey, "new line") + "  " + c.Hint("esc", "cancel"),
 		Focused: true,
 	}
-	return c.Box(Rect{W: inner + 4, H: min(len(body)+2, height)}, frame, body), cursor
+	head := append(drawQuote(c, d.on.Quote, height/4), "")
+	return d.text.viewInDialog(c, frame, head, d.problem, leastRows, width, height)
 }
 
 // drawQuote shows up to rows lines of a quote.

@@ -2,7 +2,6 @@ package panel
 
 import (
 	"fmt"
-	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -46,9 +45,13 @@ func (d *checklistDialog) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-func (d *checklistDialog) checked() int {
-	return len(slices.DeleteFunc(slices.Clone(d.Rows), func(row checkRow) bool { return !row.Checked }))
+// checkedPaths returns the files that are chosen.
+func (d *checklistDialog) checkedPaths() []string {
+	checked := only(d.Rows, func(row checkRow) bool { return row.Checked })
+	return each(checked, func(row checkRow) string { return row.Path })
 }
+
+func (d *checklistDialog) checked() int { return len(d.checkedPaths()) }
 
 func (d *checklistDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 	const chrome = 7

@@ -31,7 +31,7 @@ type commitDialog struct {
 	turns  []control.TurnRecord
 	chosen []int
 	text   *Text
-	// preview is the commit of the turns previewed, and obstacle why that cannot be made.
+	// preview is the result of a dry run for the turns in previewed. obstacle, if set, says why those cannot be committed.
 	preview   control.Commit
 	previewed []int
 	obstacle  string
@@ -39,9 +39,10 @@ type commitDialog struct {
 	failure string
 	output  []string
 
+	// writing means that keys go to the message, and not to the list of turns.
 	writing        bool
 	cursor, offset int
-	// scroll is into the files or the output, and room how many rows those last had.
+	// scroll is the first line on view of the files or of git's output. room is how many of those lines fitted when last drawn.
 	scroll, room int
 }
 
@@ -139,7 +140,8 @@ func (d *commitDialog) refresh(s *Scene) tea.Msg {
 			d.text.SetValue(preview.Message)
 			preview.Message = d.text.Value()
 		}
-		d.preview, d.previewed, d.obstacle, d.failure, d.output, d.scroll = preview, opts.Turns, obstacle, "", nil, 0
+		d.preview, d.previewed, d.obstacle = preview, opts.Turns, obstacle
+		d.failure, d.output, d.scroll = "", nil, 0
 		return ask(s, d, d.proceed)
 	})
 }
@@ -218,8 +220,10 @@ func (d *commitDialog) Update(msg tea.Msg) Verdict {
 		d.failure, d.writing = "the message is empty", true
 	case key == "enter" && (d.obstacle == "" || !slices.Equal(d.chosen, d.previewed)):
 		return Accepted
-	case key == "enter" || key == "tab" || key == "shift+tab":
-		d.writing = !d.writing && key != "enter"
+	case key == "enter": // The obstacle is in the choice of turns.
+		d.writing = false
+	case key == "tab" || key == "shift+tab":
+		d.writing = !d.writing
 	case key == "pgup":
 		d.scroll = max(d.scroll-d.room, 0)
 	case key == "pgdown":
@@ -234,30 +238,24 @@ func (d *commitDialog) Update(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// choose handles a key in the list of turns.
+// choose handles a key in the list of turns. It returns Accepted when the choice needs a new preview: see proceed.
 func (d *commitDialog) choose(msg tea.Msg) Verdict {
-	chosen := slices.Clone(d.chosen)
-	switch KeyName(msg) {
-	case "space", "x":
-		if at := slices.Index(chosen, d.turns[d.cursor].Number); at >= 0 {
-			chosen = slices.Delete(chosen, at, at+1)
-		} else {
-			chosen = append(chosen, d.turns[d.cursor].Number)
-		}
-	case "a":
-		if chosen = nil; len(d.chosen) < len(d.turns) {
-			chosen = each(d.turns, func(t control.TurnRecord) int { return t.Number })
-		}
-	case addNeededKey:
-		chosen = append(chosen, d.preview.Needs...)
+	before := d.chosen
+	switch key := KeyName(msg); {
+	case key == "space" || key == "x":
+		d.chosen = toggled(d.chosen, d.turns[d.cursor].Number)
+	case key == "a" && len(d.chosen) < len(d.turns):
+		d.chosen = each(d.turns, func(t control.TurnRecord) int { return t.Number })
+	case key == "a":
+		d.chosen = nil
+	case key == addNeededKey:
+		d.chosen = slices.Concat(d.chosen, d.preview.Needs)
 	default:
 		d.cursor = max(0, min(d.cursor+rowsFor(msg), len(d.turns)-1))
 	}
-	slices.Sort(chosen)
-	if chosen = slices.Compact(chosen); slices.Equal(chosen, d.chosen) {
-		return Undecided
-	}
-	if d.chosen = chosen; slices.Equal(d.chosen, d.previewed) { // The preview of the choice in between was cancelled.
+	d.chosen = slices.Compact(slices.Sorted(slices.Values(d.chosen)))
+	// A choice can come back to the one on view, if the user cancelled the preview of another in between.
+	if slices.Equal(d.chosen, before) || slices.Equal(d.chosen, d.previewed) {
 		return Undecided
 	}
 	return Accepted
@@ -277,9 +275,11 @@ func (d *commitDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor)
 	notes = notes[:min(len(notes), height/5)]
 	room := height - chrome - len(turns) - len(notes)
 	title, details := d.details(c, inner)
-	text, cursor := d.text.View(c, 2, 0, inner, 3, max(room-min(len(details), room*3/5), 1))
+	forDetails := min(len(details), room*3/5)
+	text, cursor := d.text.View(c, 2, 0, inner, 3, max(room-forDetails, 1))
 	d.room = max(min(len(details), room-len(text)), 0)
-	if d.scroll = min(d.scroll, len(details)-d.room); d.room < len(details) {
+	d.scroll = min(d.scroll, len(details)-d.room)
+	if d.room < len(details) {
 		title += fmt.Sprintf(", lines %d-%d of %d: pgup, pgdown", d.scroll+1, d.scroll+d.room, len(details))
 	}
 	body := slices.Concat(

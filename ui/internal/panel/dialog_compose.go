@@ -1,8 +1,8 @@
 package panel
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -56,7 +56,7 @@ func (d *composeDialog) Update(msg tea.Msg) Verdict {
 	case key == "shift+tab":
 		d.cursor = around(d.cursor-1, len(d.agents))
 	case key == markKey && !d.Single:
-		d.mark(d.agents[d.cursor].Name)
+		d.marked = toggled(d.marked, d.agents[d.cursor].Name)
 	default:
 		d.Text.Update(msg)
 	}
@@ -65,37 +65,23 @@ func (d *composeDialog) Update(msg tea.Msg) Verdict {
 
 const markKey = "ctrl+x"
 
-func (d *composeDialog) mark(agent string) {
-	if i := slices.Index(d.marked, agent); i >= 0 {
-		d.marked = slices.Delete(d.marked, i, i+1)
-	} else {
-		d.marked = append(d.marked, agent)
-	}
-}
-
 func (d *composeDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
-	const widest, leastRows = 100, 5
-	inner := min(width-4, widest) - 4
-	body := append(d.recipients(c, inner), "")
-	if above := c.wrapAll(d.Above, inner, c.Muted); len(above) > 0 {
-		body = append(append(body, above[:min(len(above), height/3)]...), "")
+	const leastRows = 5
+	room := textDialogRoom(width)
+	head := append(d.recipients(c, room), "")
+	if above := c.wrapAll(d.Above, room, c.Muted); len(above) > 0 {
+		head = slices.Concat(head, above[:min(len(above), height/3)], []string{""})
 	}
-	var below []string
-	if problem := cmp.Or(d.problem, d.Text.Problem); problem != "" {
-		below = c.Wrap("✗ "+problem, inner, c.Failure)
-	}
-	text, cursor := d.Text.View(c, 2, 1+len(body), inner, leastRows, max(height-4-len(body)-len(below), 1))
-	body = slices.Concat(body, text, below)
-
-	footer := c.Hint("enter", "send") + "  " + c.Hint(newLineKey, "new line") + "  "
+	hints := []string{c.Hint("enter", "send"), c.Hint(newLineKey, "new line")}
 	if len(d.agents) > 1 {
-		footer += c.Hint("tab", "agent") + "  "
+		hints = append(hints, c.Hint("tab", "agent"))
 		if !d.Single {
-			footer += c.Hint(markKey, "several") + "  "
+			hints = append(hints, c.Hint(markKey, "several"))
 		}
 	}
-	frame := Frame{Title: c.Accent.Bold(true).Render(plain.Line(d.Title)), Footer: footer + c.Hint("esc", "close"), Focused: true}
-	return c.Box(Rect{W: inner + 4, H: min(len(body)+2, height)}, frame, body), cursor
+	hints = append(hints, c.Hint("esc", "close"))
+	frame := Frame{Title: c.Accent.Bold(true).Render(plain.Line(d.Title)), Footer: strings.Join(hints, "  "), Focused: true}
+	return d.Text.viewInDialog(c, frame, head, d.problem, leastRows, width, height)
 }
 
 // recipients draws the agents in rows, and only the few rows around the cursor.

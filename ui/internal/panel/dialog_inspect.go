@@ -93,7 +93,7 @@ func (d *inspectDialog) View(c Canvas, _, height int) ([]string, *tea.Cursor) {
 			fact("Agent", agent.Name+" is "+plain.Enforcement(agent))
 		}
 	}
-	for _, agent := range drafters(sb) {
+	for _, agent := range plain.Drafters(sb) {
 		fact("Draft", draftFacts(agent))
 	}
 	for _, left := range sb.Survivors {

@@ -20,13 +20,8 @@ func canDraft(sb control.Sandbox) bool {
 	return !config.ProviderCan(sb.Provider).Remote && sb.Kind != control.SandboxCall && sb.Kind != control.SandboxExternal
 }
 
-// drafters returns the agents that have a draft, the detached ones last.
-func drafters(sb control.Sandbox) []control.Agent {
-	return slices.DeleteFunc(slices.Concat(sb.Agents, sb.LeftDrafts), func(a control.Agent) bool { return a.Draft == nil })
-}
-
 func findDrafter(sb control.Sandbox, name string) control.Agent {
-	return find(drafters(sb), func(a control.Agent) bool { return a.Name == name })
+	return find(plain.Drafters(sb), func(a control.Agent) bool { return a.Name == name })
 }
 
 // draftOf is zero for an agent with no draft.
@@ -39,7 +34,7 @@ func draftOf(agent control.Agent) control.Draft {
 
 // AtWork returns the agents that are working in their drafts.
 func AtWork(sb control.Sandbox) []control.Agent {
-	return slices.DeleteFunc(drafters(sb), func(a control.Agent) bool { return a.Draft.State != control.DraftWorking })
+	return only(plain.Drafters(sb), func(a control.Agent) bool { return a.Draft.State == control.DraftWorking })
 }
 
 // hasUnlanded leaves out a reader, whose changes are never meant to land.
@@ -85,7 +80,7 @@ func draftSize(c Canvas, d control.Draft, width int) string {
 
 // overlapWarning names a file that several drafts have changed, or returns "". Those of the agent first come first.
 func overlapWarning(sb control.Sandbox, first control.Agent) string {
-	agent := find(append([]control.Agent{first}, drafters(sb)...), func(a control.Agent) bool { return len(draftOf(a).Overlaps) > 0 })
+	agent := find(append([]control.Agent{first}, plain.Drafters(sb)...), func(a control.Agent) bool { return len(draftOf(a).Overlaps) > 0 })
 	if agent.Draft == nil {
 		return ""
 	}
@@ -110,7 +105,7 @@ func alsoChanging(d control.Draft, path string) (agents []string) {
 // unlandedWork names the work that only drafts hold, or returns "".
 func unlandedWork(sb control.Sandbox) string {
 	var all []string
-	for _, agent := range drafters(sb) {
+	for _, agent := range plain.Drafters(sb) {
 		switch {
 		case !hasUnlanded(agent):
 		case len(agent.Draft.Paths) == 0:

@@ -3,7 +3,6 @@ package panel
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -54,9 +53,10 @@ func (s *Scene) HeldUp() string {
 	if !canDraft(s.Sandbox) {
 		return ""
 	}
-	waiting := slices.DeleteFunc(slices.Clone(s.Sandbox.Waiting), func(w control.Waiter) bool {
+	waiting := only(s.Sandbox.Waiting, func(w control.Waiter) bool {
 		agent := findAgent(s.Sandbox, w.Agent)
-		return w.Prompt == "" || w.Landing || agent.Profile == "" || agent.Draft != nil || agent.State == control.AgentHolding
+		canMove := agent.Profile != "" && agent.Draft == nil && agent.State != control.AgentHolding
+		return w.Prompt != "" && !w.Landing && canMove
 	})
 	if len(waiting) == 0 {
 		return ""
@@ -88,11 +88,14 @@ func moveToDraft(s *Scene) tea.Msg {
 func askDraftSettings(s *Scene, agent control.Agent) tea.Msg {
 	f := newDraftFields(s.Sandbox, agent, func() bool { return agent.Mode == workspace.ReadOnly })
 	f.works.Default = inDraft
-	intro := unless(findPane(s.Sandbox, agent.Name).State != control.PaneRunning || agent.Profile == "",
-		"If it moves, its program starts again with its conversation.")
+	var intro string
+	if agent.Profile != "" && findPane(s.Sandbox, agent.Name).State == control.PaneRunning {
+		intro = "If it moves, its program starts again with its conversation."
+	}
 	return ask(s, newForm("How "+agent.Name+" works", "save", intro, f.works, f.land, f.check), func(s *Scene) tea.Msg {
 		opts := control.AttachOptions{Env: &s.Env}
-		if f.apply(&opts, agent); opts.Draft == nil {
+		f.apply(&opts, agent)
+		if opts.Draft == nil { // It works in the checkout, as it did.
 			return closeDialog
 		}
 		save := request(s, agent.Name+" works "+f.works.Value(), func(ctx context.Context, sandbox string) error {

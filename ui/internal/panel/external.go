@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
@@ -35,24 +34,22 @@ func unknownLines(c Canvas) []string {
 }
 
 // callLines is a table of what the agents of an external sandbox are doing. All its lines are width wide.
-func callLines(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
+func callLines(c Canvas, sb control.Sandbox, width, height int) []string {
 	const phaseWidth, longestName = 8, 14
-	nameWidth := min(c.widest(each(sb.Calls, func(call control.Invocation) string { return plain.Line(call.Agent) })), longestName)
-	for i, call := range sb.Calls {
-		if left := len(sb.Calls) - i; i >= height-1 && left > 1 {
-			return append(lines, c.Fit(c.Muted.Render(fmt.Sprintf("  and %d more", left)), width))
-		}
-		agent, style := findAgent(sb, call.Agent), c.Plain
-		glyph := agentGlyph(c, agent)
+	names := each(sb.Calls, func(call control.Invocation) string { return plain.Line(call.Agent) })
+	nameWidth := min(c.widest(names), longestName)
+	lines := rowsThatFit(c, len(sb.Calls), height, func(i int) string {
+		call := sb.Calls[i]
+		glyph, style := agentGlyph(c, findAgent(sb, call.Agent)), c.Plain
 		if call.Phase == control.PhaseAcquire {
 			glyph, style = c.Waiting.Render("◇"), c.Waiting
 		}
 		what, since := plain.Doing(sb, call)
-		name, phase := c.Strong.Render(c.Fit(plain.Line(call.Agent), nameWidth)), c.Fit(plain.Line(string(call.Phase)), phaseWidth)
+		name, phase := c.Strong.Render(c.Fit(names[i], nameWidth)), c.Fit(plain.Line(string(call.Phase)), phaseWidth)
 		left := glyph + " " + name + "  " + c.Muted.Render(phase) + style.Render(what)
-		lines = append(lines, c.Spread(left, plain.Clock(c.Now.Sub(since)), width))
-	}
-	return lines
+		return c.Spread(left, plain.Clock(c.Now.Sub(since)), width)
+	})
+	return each(lines, func(line string) string { return c.Fit(line, width) })
 }
 
 // externalMessage takes the place of an external sandbox's panes while it has none. say words a text with its hints.

@@ -43,7 +43,12 @@ func KeyName(msg tea.Msg) string {
 	return ""
 }
 
-const pageRows = 10
+const (
+	// pageRows is how far Page Down moves in a dialog's list.
+	pageRows = 10
+	// toTheEnd is more rows than anything has, and still leaves room to add an index.
+	toTheEnd = math.MaxInt32 / 2
+)
 
 // WheelRows is how far down msg moves in a list, if it is a turn of the wheel.
 func WheelRows(msg tea.Msg) int {
@@ -56,8 +61,7 @@ func rowsFor(msg tea.Msg) int { return WheelRows(msg) + keyRows(KeyName(msg), pa
 
 // keyRows is how far down a key moves in a list that shows page rows.
 func keyRows(key string, page int) int {
-	const far = math.MaxInt32 / 2
-	return map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "pgdown": page, "pgup": -page, "home": -far, "end": far}[key]
+	return map[string]int{"down": 1, "j": 1, "up": -1, "k": -1, "pgdown": page, "pgup": -page, "home": -toTheEnd, "end": toTheEnd}[key]
 }
 
 const editWidth = 50

@@ -49,7 +49,7 @@ func (l *List) matching(names []string) []string {
 		return names
 	case l.words != nil:
 		wanted := strings.Fields(strings.ToLower(l.filter))
-		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !hasWords(l.words[name], wanted) })
+		return only(names, func(name string) bool { return hasWords(l.words[name], wanted) })
 	}
 	return each(fuzzy.FindNoSort(l.filter, names), func(match fuzzy.Match) string { return match.Str })
 }
@@ -134,6 +134,18 @@ func (l *List) name(c Canvas, name string) string {
 		return c.Strong.Render(plain.Line(name))
 	}
 	return plain.Line(name)
+}
+
+// rowsThatFit draws as many of count rows as height has room for. If it must leave some out and has more than one line,
+// the last line counts those.
+func rowsThatFit(c Canvas, count, height int, row func(i int) string) (lines []string) {
+	for i := range min(count, height) {
+		if left := count - i; i == height-1 && left > 1 && height > 1 {
+			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))
+		}
+		lines = append(lines, row(i))
+	}
+	return lines
 }
 
 // scrollTo returns the offset nearest to offset at which height of total rows include the cursor's.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/ui/internal/plain"
@@ -86,7 +85,10 @@ func (p *answerPage) View(c Canvas, at Place, _ *Scene) []string {
 // briefAnswer returns the start of an answer on one line, after its agent's name, or "".
 func briefAnswer(agent, answer string) string {
 	const most = 150
-	return unless(answer == "", agent+": "+ansi.Truncate(plain.Line(strings.Join(strings.Fields(answer), " ")), most, "…"))
+	if answer == "" {
+		return ""
+	}
+	return agent + ": " + plain.Gist(answer, most)
 }
 
 // answerBanner is for a turn's diff, which is still worth showing if the answer cannot be had.
@@ -128,9 +130,10 @@ func promptOutcome(c Canvas, prompt control.Prompt, width, answerRows int) (line
 
 // prose makes text harmless and wraps each of its lines. Past rows, it ends in an ellipsis.
 func (c Canvas) prose(text string, width, rows int) (lines []string) {
+	rows = max(rows, 1)
 	for line := range strings.Lines(text) {
 		lines = append(lines, strings.Split(c.Method.Wrap(plain.Code(strings.TrimRight(line, "\r\n")), width, ""), "\n")...)
-		if rows = max(rows, 1); len(lines) > rows {
+		if len(lines) > rows {
 			return append(lines[:rows-1], c.Method.Truncate(lines[rows-1], width-2, "")+c.Muted.Render(" …"))
 		}
 	}

@@ -24,7 +24,7 @@ type draftPage struct {
 }
 
 func needDrafter(s *Scene) string {
-	if s.Drafter.Name != "" || (s.Agent.Name != "" && len(drafters(s.Sandbox)) > 0) {
+	if s.Drafter.Name != "" || (s.Agent.Name != "" && len(plain.Drafters(s.Sandbox)) > 0) {
 		return ""
 	}
 	return cmp.Or(needAgent(s), needDrafts(s), s.Agent.Name+" has no draft: "+s.press("move_to_draft")+" to give it one")
@@ -35,7 +35,7 @@ func wantedDraft(s *Scene) string {
 	if hasUnlanded(s.Drafter) || len(draftOf(s.Drafter).Private) > 0 {
 		return s.Drafter.Name
 	}
-	all := drafters(s.Sandbox)
+	all := plain.Drafters(s.Sandbox)
 	return cmp.Or(find(all, isStuck).Name, s.Drafter.Name, find(all, hasUnlanded).Name, all[0].Name)
 }
 
@@ -92,7 +92,8 @@ func (p *draftPage) follow(s *Scene) tea.Cmd {
 	return p.reload.follow(s, wanted, version, func(ctx context.Context, deliver func(Step)) {
 		r, err := readDraft(ctx, s, name)
 		deliver(func(*Scene) tea.Msg {
-			switch p.version, p.problem = version, ""; {
+			p.version, p.problem = version, ""
+			switch {
 			case gone:
 				return Close(p)
 			case err != nil:
@@ -119,8 +120,10 @@ func (p *draftPage) replace(r *Reader) {
 	r.Show(old.Path())
 	if kept := old.nearestKept(); len(kept) > 0 && r.Path() == old.Path() {
 		line := nearest(r.patch.Files[r.file()].Lines, kept[0].New)
-		if at := slices.IndexFunc(r.rows, row{rowLine, r.file(), line, none}.becomes); at >= 0 && line != none {
-			r.cursor, r.top = at, max(at-(old.cursor-old.top), 0)
+		lineRow := row{rowLine, r.file(), line, none}
+		if at := slices.IndexFunc(r.rows, lineRow.becomes); at >= 0 && line != none {
+			rowsAbove := old.cursor - old.top
+			r.cursor, r.top = at, max(at-rowsAbove, 0)
 		}
 	}
 }

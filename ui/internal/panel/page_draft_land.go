@@ -35,10 +35,7 @@ func isFolder(path string) bool { return strings.HasSuffix(path, "/") }
 func (p *draftPage) landIgnored(s *Scene) tea.Msg {
 	rows := each(ignoredFiles(draftOf(p.agent)), func(path string) checkRow { return checkRow{Path: path} })
 	list := &checklistDialog{Title: "Which ignored files are to replace the checkout's?", Verb: "land", Rows: rows}
-	return ask(s, list, func(s *Scene) tea.Msg {
-		chosen := slices.DeleteFunc(slices.Clone(list.Rows), func(row checkRow) bool { return !row.Checked })
-		return land(s, p.agent, control.LandOptions{Paths: each(chosen, func(row checkRow) string { return row.Path })})
-	})
+	return ask(s, list, func(s *Scene) tea.Msg { return land(s, p.agent, control.LandOptions{Paths: list.checkedPaths()}) })
 }
 
 // land asks nothing, since a landing can be undone. The user has the keys back while it waits for the turn or for its check.
@@ -122,7 +119,10 @@ func askDiscard(s *Scene, agent, question, lost string, paths ...string) tea.Msg
 		if len(ways) == 0 {
 			return Inform(agent + " had nothing to discard")
 		}
-		commands := each(ways, func(way string) string { _, command, _ := strings.Cut(way, ": "); return command })
+		commands := each(ways, func(way string) string {
+			_, command, _ := strings.Cut(way, ": ") // Each is a few words, a colon and a command.
+			return command
+		})
 		copyWay := Batch{Copy(strings.Join(commands, "\n")), Inform("sent the way back to the clipboard")}
 		told := confirm(s, copyWay, "Discarded "+plain.Count(len(kept.Changes), "file")+" of "+agent+"'s", "copy that", "close", ways...)
 		if hasUnlanded(findDrafter(s.Sandbox, agent)) {

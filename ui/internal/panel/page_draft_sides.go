@@ -70,15 +70,16 @@ func (p *sidesPage) Actions() []Action {
 		act("", "2", "Keep the checkout's side", keep(false)).needs(needs...).urgentHint("keep the checkout's", OnPage),
 		act("", "enter", "Next conflict", skip).looks().urgentHint("next", OnPage).
 			needs(func(*Scene) string { return unless(len(p.left) > 1, "no other conflict is left") }),
-		both("The other side", p.NextFile, "]", "[", "right", "left").hint("side", OnPage),
-		both("Next, previous hunk", p.NextHunk, "}", "{").hint("hunk", OnPage),
+		steerBothWays("The other side", p.NextFile, "]", "[", "right", "left").hint("side", OnPage),
+		steerBothWays("Next, previous hunk", p.NextHunk, "}", "{").hint("hunk", OnPage),
 	}, p.searchActions(), p.cursorActions())
 }
 
 // keep changes nothing before the last choice, so that going back takes one back.
 func (p *sidesPage) keep(s *Scene, draft bool) tea.Msg {
 	next := *p
-	if next.left = p.left[1:]; draft {
+	next.left = p.left[1:]
+	if draft {
 		next.chosen.KeepDraft = append(slices.Clip(p.chosen.KeepDraft), p.left[0])
 	} else {
 		next.chosen.KeepCheckout = append(slices.Clip(p.chosen.KeepCheckout), p.left[0])

@@ -237,7 +237,7 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit string) []string
 	return c.Box(at, frame, body)
 }
 
-func moment(turn int) string {
+func momentAfter(turn int) string {
 	if turn == 0 {
 		return "at the beginning"
 	}

@@ -40,7 +40,7 @@ func (p *readerPage) Contribute(s *Scene) { s.Subject = p.about }
 func (r *Reader) searchActions() []Action {
 	needSearch := func(*Scene) string { return unless(r.Filter() != "", "there is no search: press / to begin one") }
 	return []Action{
-		both("Next, previous match", r.NextMatch, "n", "N").needs(needSearch).urgentHint("match", OnPage),
+		steerBothWays("Next, previous match", r.NextMatch, "n", "N").needs(needSearch).urgentHint("match", OnPage),
 		filterAction("Search", "search"),
 	}
 }
@@ -48,8 +48,8 @@ func (r *Reader) searchActions() []Action {
 func (r *Reader) diffActions() []Action {
 	manyFiles := func(*Scene) bool { return len(r.patch.Files) > 1 }
 	return slices.Concat([]Action{
-		both("Next, previous file", r.NextFile, "]", "[", "right", "left").hint("file", OnPage).hintIf(manyFiles),
-		both("Next, previous hunk", r.NextHunk, "}", "{").hint("hunk", OnPage),
+		steerBothWays("Next, previous file", r.NextFile, "]", "[", "right", "left").hint("file", OnPage).hintIf(manyFiles),
+		steerBothWays("Next, previous hunk", r.NextHunk, "}", "{").hint("hunk", OnPage),
 	}, r.searchActions(), []Action{
 		act("", "tab", "List of files", does(r.ToggleList)).looks().hint("files", OnPage).hintIf(manyFiles),
 		act("", "s", "Side by side", does(r.ToggleSplit)).looks().hint("split", OnPage),

@@ -61,7 +61,11 @@ func (r *Reader) addComments(ctx context.Context, s *Scene, about Subject) {
 
 func (p *readerPage) askComment(s *Scene) tea.Msg {
 	if first, last := p.selected(); slices.ContainsFunc(p.rows[first:last], row.isRule) { // Its quote would be code that no file has.
-		return Complain("a comment takes lines of one hunk: select fewer" + unless(p.about.Draft != "", ", or press o for the whole file"))
+		advice := "select fewer"
+		if p.about.Draft == "" { // In a draft, o opens a shell.
+			advice += ", or press o for the whole file"
+		}
+		return Complain("a comment takes lines of one hunk: " + advice)
 	}
 	return addComment(s, excerptOf(p.about, p.Path(), p.selection()), does(func() { p.anchor = none }))
 }

@@ -112,7 +112,7 @@ func (p *revertPage) open(s *Scene) tea.Msg { return p.show(s, p.choice) }
 func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
 	title := "Undo " + choice.part() + describe(s, choice.Turn) + "?"
 	if choice.Of == control.Restore {
-		title = "Restore every file as it was " + moment(choice.Turn) + "?"
+		title = "Restore every file as it was " + momentAfter(choice.Turn) + "?"
 	}
 	fetch := func(ctx context.Context, _ string) (next revertPage, err error) {
 		next.choice = choice
@@ -271,7 +271,7 @@ func (p *revertPage) outcome(result control.Reverted) tea.Msg {
 	}
 	did := fmt.Sprintf("undid %sturn %d", p.choice.part(), span.Turn)
 	if span.Of == control.Restore {
-		did = "restored the files as they were " + moment(span.Turn)
+		did = "restored the files as they were " + momentAfter(span.Turn)
 	}
 	switch {
 	case len(result.Changes) == 0 && len(result.Left) == 0:

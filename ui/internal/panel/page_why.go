@@ -60,7 +60,7 @@ func (w *whyPage) Actions() (table []Action) {
 	further := steer("A further remedy", "1-9", func(s *Scene, key string) tea.Msg { return offer(key, "").Perform(s, key) },
 		strings.Split("123456789", "")...)
 	further.Looks = false
-	scroll := both("Scroll the details", func(step int) { w.scroll(step * max(w.height-1, 1)) }, "pgdown", "pgup", "space")
+	scroll := steerBothWays("Scroll the details", func(step int) { w.scroll(step * max(w.height-1, 1)) }, "pgdown", "pgup", "space")
 	scroll.Label = "pgup/dn"
 	return append(table, further, scroll)
 }

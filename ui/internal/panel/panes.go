@@ -28,7 +28,8 @@ type Panes struct {
 // Contribute adds the selected pane.
 func (p *Panes) Contribute(s *Scene) {
 	p.arrange(s.Sandbox)
-	s.Pane, s.paneSize = findPane(s.Sandbox, p.list.selected), sizeOf(p.tileRects(s, s.PaneRoom)[p.split.index()])
+	s.Pane = findPane(s.Sandbox, p.list.selected)
+	s.paneSize = sizeOf(p.tileRects(s, s.PaneRoom)[p.split.index()])
 	for t := range p.tilesOnView(s) {
 		s.panesOnView = append(s.panesOnView, t.pane)
 	}

@@ -94,8 +94,7 @@ func (p *Panes) keepLinks(s *Scene) (connect tea.Cmd) {
 		if !wanted || tooSmall || !s.Up {
 			continue
 		}
-		// The pane may have been opened again under its name, or have a new supervisor.
-		if l := t.link; l == nil || (l.err != nil && (l.heard || l.outages != s.Outages)) {
+		if t.link == nil || t.link.isWorthRetrying(s) {
 			connect = tea.Batch(connect, t.connect(s, target, sizeOf(place)))
 		}
 		t.link.brief(s, sizeOf(place), t == p.split.current)
@@ -103,9 +102,17 @@ func (p *Panes) keepLinks(s *Scene) (connect tea.Cmd) {
 	return connect
 }
 
+// isWorthRetrying reports whether a link has ended and a new one may work: its pane may have been opened again under the same
+// name, or have a new supervisor. A link that never got a frame from this supervisor would only fail again.
+func (l *link) isWorthRetrying(s *Scene) bool {
+	return l.err != nil && (l.heard || l.outages != s.Outages)
+}
+
 // brief tells the link's pane of whatever has changed here.
 func (l *link) brief(s *Scene, size control.Size, current bool) {
-	focused, reading, read := current && s.KeyMode == Typing && !s.Blurred, current && s.KeyMode == Reading, control.ReadEnd
+	focused := current && s.KeyMode == Typing && !s.Blurred
+	reading := current && s.KeyMode == Reading
+	read := control.ReadEnd
 	if reading {
 		read = control.ReadBegin
 	}

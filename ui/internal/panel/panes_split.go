@@ -57,7 +57,10 @@ func (s *split) showing(pane string) *tile {
 
 // tabsOf returns a tile's pane. The current tile also has those that are not on view, since they would take its place.
 func (s *split) tabsOf(sb control.Sandbox, t *tile) []control.Pane {
-	return slices.DeleteFunc(slices.Clone(sb.Panes), func(p control.Pane) bool { return cmp.Or(s.showing(p.Name), s.current) != t })
+	return only(sb.Panes, func(p control.Pane) bool {
+		home := cmp.Or(s.showing(p.Name), s.current)
+		return home == t
+	})
 }
 
 // neighbourTab goes round the current tile's tabs.

@@ -143,7 +143,9 @@ func (r *Reader) NextHunk(step int) { r.seek(step, rowFile, rowHunk) }
 
 func (r *Reader) seek(step int, wanted ...rowKind) {
 	for i := r.cursor + step; i >= 0 && i < len(r.rows); i += step {
-		if (slices.Contains(wanted, r.rows[i].kind) && (step > 0 || r.firstChange(i) < r.cursor)) || i == 0 {
+		isHeading := slices.Contains(wanted, r.rows[i].kind)
+		// Going back passes over a heading that would leave the cursor where it is.
+		if i == 0 || (isHeading && (step > 0 || r.firstChange(i) < r.cursor)) {
 			r.showHeading(i)
 			return
 		}
@@ -251,7 +253,7 @@ func (r *Reader) View(c Canvas, at Place, _ *Scene) []string {
 	}
 
 	frame.FooterNote = c.Muted.Render(fmt.Sprintf("%d%%", 100*next/len(r.rows)))
-	if files := len(r.patch.Files); !r.whole && !r.oneFile && files > 0 {
+	if files := len(r.patch.Files); r.listsFiles() {
 		frame.Note = c.Muted.Render(plain.Count(files, "file")) + " " + lineCounts(c, r.added, r.removed)
 		frame.Footer = c.Muted.Render(fmt.Sprintf("%d of %d ", r.file()+1, files)) + c.Path(r.Path(), at.W/2)
 	}
@@ -292,14 +294,19 @@ func (r *Reader) drawText() (lines []string, next int) {
 	return append(lines, make([]string, r.text.H-len(lines))...), next
 }
 
+// listsFiles reports whether the reader has a diff's files to count and to list.
+func (r *Reader) listsFiles() bool { return !r.whole && !r.oneFile && len(r.patch.Files) > 0 }
+
 // fit shares out the room between the list and the text.
 func (r *Reader) fit(c Canvas, room Rect) {
 	r.canvas, r.text, r.list = c, room, Rect{}
-	if files := len(r.patch.Files); !r.whole && !r.oneFile && files > 0 && (room.W >= listFrom && files > 1) != r.flipList {
+	listByDefault := room.W >= listFrom && len(r.patch.Files) > 1
+	if r.listsFiles() && listByDefault != r.flipList {
 		r.list = Rect{X: room.X, Y: room.Y, W: max(26, min(room.W/5, 44)), H: room.H}
 		r.text.X, r.text.W = room.X+r.list.W+3, room.W-r.list.W-3
 	}
-	split := !r.whole && (r.text.W >= splitFrom) != r.flipSplit
+	splitByDefault := r.text.W >= splitFrom
+	split := !r.whole && splitByDefault != r.flipSplit
 	r.text.W -= r.gutter.fit(room.W) + 1 // The cursor's margin is one more.
 	if split != r.split {
 		r.split = split

@@ -53,14 +53,16 @@ func (r *Reader) setBlame(blame control.Blame) {
 	r.gutter.Blame = blame
 	for _, line := range blame.Lines {
 		turn, author := plain.Blamed(blame, line.Turn)
-		r.gutter.turnWidth, r.gutter.authorWidth = max(r.gutter.turnWidth, len(turn)), max(r.gutter.authorWidth, min(len(author), maxAuthor))
+		r.gutter.turnWidth = max(r.gutter.turnWidth, len(turn))
+		r.gutter.authorWidth = max(r.gutter.authorWidth, min(len(author), maxAuthor))
 	}
 }
 
 // fit returns how much of the room the gutter takes.
 func (g *gutter) fit(room int) int {
 	g.width = 0
-	if len(g.Lines) > 0 && (room >= gutterFrom && len(g.Turns) > 0) != g.flip {
+	shownByDefault := room >= gutterFrom && len(g.Turns) > 0
+	if len(g.Lines) > 0 && shownByDefault != g.flip {
 		g.width = g.turnWidth + g.authorWidth + 4
 	}
 	return g.width

@@ -18,7 +18,8 @@ type lineOf struct{ file, line int }
 // setComments shows each comment under its last line, wherever the patch has that. One that was
 // made on this diff, or on this file, goes under the nearest line if its own is not there.
 func (r *Reader) setComments(comments []control.Comment, about Subject) {
-	if slices.EqualFunc(comments, r.comments, func(a, b control.Comment) bool { return a.ID == b.ID && a.Text == b.Text && a.Now == b.Now }) {
+	same := func(a, b control.Comment) bool { return a.ID == b.ID && a.Text == b.Text && a.Now == b.Now }
+	if slices.EqualFunc(comments, r.comments, same) {
 		return
 	}
 	r.comments, r.commentsAt = comments, map[lineOf][]int{}
@@ -54,12 +55,13 @@ func lineFor(c control.Comment, lines []patch.Line, whole bool) int {
 	if len(quote) > 0 {
 		start = strings.TrimSuffix(quote[len(quote)-1][1:], "…")
 	}
-	numbers := []int{c.Lines.Last, c.Lines.Last}
+	then, now := c.Lines.Last, c.Lines.Last
 	if c.Now.State == control.LinesMoved {
-		numbers[1] += c.Now.Line - c.Lines.First
+		now += c.Now.Line - c.Lines.First
 	}
-	if whole {
-		numbers = numbers[1:]
+	numbers := []int{then, now}
+	if whole { // A file is shown as it is now.
+		numbers = []int{now}
 	}
 	for _, number := range numbers {
 		at := slices.IndexFunc(lines, func(l patch.Line) bool {
@@ -160,7 +162,8 @@ func numbersOf(lines []patch.Line, ops ...patch.Op) (numbers checkpoint.LineRang
 		if !slices.Contains(ops, line.Op) {
 			continue
 		}
-		if numbers.Last = line.New; line.Op == patch.Removed {
+		numbers.Last = line.New
+		if line.Op == patch.Removed {
 			numbers.Last = line.Old
 		}
 		if numbers.First == 0 {

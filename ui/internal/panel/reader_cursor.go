@@ -17,7 +17,7 @@ func (r *Reader) cursorActions() []Action {
 		}
 		r.Move(step)
 	}
-	stretch := both("Select down, up", extend, "shift+down", "shift+up")
+	stretch := steerBothWays("Select down, up", extend, "shift+down", "shift+up")
 	stretch.Label = "⇧↑↓"
 	return []Action{
 		act("", "v", "Select lines", does(r.toggleSelection)).looks().needs(r.needLine).hint("select", OnPage),

@@ -152,7 +152,7 @@ type cell struct {
 }
 
 // shown returns a file's line as harmless text, and what there is to say about it.
-func shown(file *patch.File, index int) (text, remarks string) {
+func shownText(file *patch.File, index int) (text, remarks string) {
 	line := file.Lines[index]
 	text, crlf := strings.CutSuffix(line.Text, "\r")
 	text, bom := strings.CutPrefix(text, "\uFEFF")
@@ -192,7 +192,7 @@ func (r *Reader) cells(at row) []cell {
 }
 
 func (r *Reader) cell(file *patch.File, index, width int, numbers ...int) cell {
-	text, remarks := shown(file, index)
+	text, remarks := shownText(file, index)
 	out := cell{Line: file.Lines[index], index: index, numbers: numbers, width: width, breaks: []int{0}}
 	out.text, out.remarks = text+remarks, len(text)
 	room := max(width-len(numbers)*(r.digits+1)-2, 4)
@@ -319,7 +319,7 @@ func (r *Reader) inks(one cell, file int) []ink {
 	}
 	paint(one.remarks, len(inks), inkRemark)
 	if one.Pair > 0 {
-		other, remarks := shown(&r.patch.Files[file], one.Pair)
+		other, remarks := shownText(&r.patch.Files[file], one.Pair)
 		for _, changed := range patch.Words(one.text[:one.remarks], other) {
 			paint(changed.From, changed.To, inkChanged)
 		}

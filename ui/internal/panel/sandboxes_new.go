@@ -80,7 +80,7 @@ func fork(s *Scene) tea.Msg {
 	parent, source, opts := s.Sandbox, s.Sandbox.Name, control.ForkOptions{}
 	name, from := unique(nameFrom(source, "sandbox")+"-fork", s.Names), source
 	if s.HasTurn && s.Page != nil && !inProgress(s.Sandbox, s.Turn) {
-		opts.At, from = new(s.Turn), source+" as it was "+moment(s.Turn)
+		opts.At, from = new(s.Turn), source+" as it was "+momentAfter(s.Turn)
 	}
 	var skipped []workspace.Skip
 	report := func(s *Scene) tea.Msg {

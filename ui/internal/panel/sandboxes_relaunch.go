@@ -23,7 +23,10 @@ func relaunchable(sb control.Sandbox) []string {
 // notRelaunched says what to do about the panes that relaunchable leaves out, or returns "".
 func notRelaunched(s *Scene) string {
 	turns := paneNames(s.Sandbox, func(p control.Pane) bool { return wasCutOff(p) && p.AsTurn })
-	return unless(len(turns) == 0, plain.Some(turns, maxNamed)+" ran as a turn: "+s.key("restart_pane")+" on its tab runs it again")
+	if len(turns) == 0 {
+		return ""
+	}
+	return plain.Some(turns, maxNamed) + " ran as a turn: " + s.key("restart_pane") + " on its tab runs it again"
 }
 
 func needLost(s *Scene) string {

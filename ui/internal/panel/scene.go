@@ -164,6 +164,14 @@ func only[T any](items []T, wanted func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
 }
 
+// toggled returns a new slice that lacks item if items has it, and otherwise has it at the end.
+func toggled[T comparable](items []T, item T) []T {
+	if slices.Contains(items, item) {
+		return only(items, func(other T) bool { return other != item })
+	}
+	return append(slices.Clone(items), item)
+}
+
 // each returns what f makes of every item.
 func each[T, U any](items []T, f func(T) U) (made []U) {
 	made = slices.Grow(made, len(items))

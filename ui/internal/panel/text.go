@@ -1,7 +1,9 @@
 package panel
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"charm.land/bubbles/v2/textarea"
@@ -65,6 +67,26 @@ func (t *Text) Update(msg tea.Msg) {
 		msg = paste
 	}
 	t.area, _ = t.area.Update(msg)
+}
+
+// textDialogRoom is the width inside a dialog that ends in a [Text], on a screen of that width.
+func textDialogRoom(screenWidth int) int {
+	const widest = 100
+	return min(screenWidth-4, widest) - 4
+}
+
+// viewInDialog draws a whole dialog on a screen of width and height: the lines of head, the text in at least leastRows
+// rows, and then what is wrong, if anything is.
+func (t *Text) viewInDialog(c Canvas, frame Frame, head []string, problem string, leastRows, width, height int) ([]string, *tea.Cursor) {
+	room := textDialogRoom(width)
+	var below []string
+	if problem = cmp.Or(problem, t.Problem); problem != "" {
+		below = c.Wrap("✗ "+problem, room, c.Failure)
+	}
+	mostRows := max(height-4-len(head)-len(below), 1)
+	text, cursor := t.View(c, 2, 1+len(head), room, leastRows, mostRows)
+	body := slices.Concat(head, text, below)
+	return c.Box(Rect{W: room + 4, H: min(len(body)+2, height)}, frame, body), cursor
 }
 
 // View draws the text in as many rows as it needs between least and most, and places the cursor as if the first began at x, y.

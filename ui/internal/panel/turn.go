@@ -88,13 +88,14 @@ func (t *turnPanel) rows(sb control.Sandbox) int {
 	takesPart := func(name string) bool {
 		return slices.ContainsFunc(all, func(s stretch) bool { return s.agent == name })
 	}
-	parties := slices.DeleteFunc(append(agentNames(sb), control.Operator), func(name string) bool { return !takesPart(name) })
+	parties := only(append(agentNames(sb), control.Operator), takesPart)
 	return 2 + listed + min(len(parties), maxTimelines)
 }
 
+// View has what goes on now at the top, and the past at the bottom: recent turns, above the timelines.
 func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	sb, frame := s.Sandbox, Frame{Title: c.title(at, "Turn"), Focused: at.Focused, FooterNote: at.Folded}
-	width, height, working := at.W-4, at.H-2, AtWork(sb)
+	width, height := at.W-4, at.H-2
 	if sb.Name == "" {
 		return c.Box(at.Rect, frame, nil)
 	}
@@ -106,45 +107,55 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	frame.Note = turnNote(c, sb)
 
-	roomy, delay := height >= min(roomyTurn, t.rows(sb)), t.delay(c, sb.Turn)
-	body := []string{holderLine(c, sb, width, !roomy)}
-	switch {
-	case delay != "":
-		body = append(body, "  "+c.Waiting.Render(delay))
-	case len(working) > 0 && !roomy && t.past != nil: // In a few rows, only the timelines show who works beside whom.
-		body = nil
-	case len(working) > 0 && sb.Turn == nil && sb.Elsewhere == nil: // That the turn is free is no news.
-		body = workLines(c, working, width, max(height-min(len(sb.Agents), height/2), 1))
-	case roomy && (sb.Turn != nil || t.past != nil):
-		body = append(body, "  "+turnDetail(c, sb))
-	}
-	if roomy && sb.Paused != nil {
-		body = append(body, c.Waiting.Render(fmt.Sprintf("◇ %s is paused in turn %d", plain.Line(sb.Paused.Holder), sb.Paused.Number)))
-	}
-	troubled := trouble(c, sb, width, max(height-1, min(height, 2)))
-	if len(troubled) > 0 { // It needs the room more than the lines above.
-		body = append(body[:min(len(body), height-len(troubled))], troubled...)
-	}
+	roomy := height >= min(roomyTurn, t.rows(sb))
+	present := t.present(c, sb, width, height, roomy)
 	var past []string
+	roomLeft := func() int { return height - len(present) - len(past) }
 	if t.past != nil {
-		room := height - len(body)
-		if roomy {
+		room := roomLeft()
+		if roomy { // The timelines leave room for the head of the queue.
 			room -= min(len(sb.Waiting), 2)
 		}
 		past, frame.Footer = t.timeline(c, sb, width, room)
 	}
 	if roomy {
-		body = append(body, t.queue(c, sb, width, height-len(body)-len(past))...)
+		present = append(present, t.queue(c, sb, width, roomLeft())...)
 		if sb.Turn != nil {
-			body = append(body, workLines(c, working, width, height-len(body)-len(past))...)
+			present = append(present, workLines(c, AtWork(sb), width, roomLeft())...)
 		}
 	}
-	past = append(t.recent(c, sb, width, min(height-len(body)-len(past), maxRecent)), past...)
-	if len(sb.Alerts) > 0 || delay != "" {
+	past = append(t.recent(c, sb, width, min(roomLeft(), maxRecent)), past...)
+	if len(sb.Alerts) > 0 || t.delay(c, sb.Turn) != "" {
 		frame.Footer = c.Hint(c.Keys["why"], "why, and what to do")
 	}
-	body = append(body, make([]string, max(height-len(body)-len(past), 0))...)
-	return c.Box(at.Rect, frame, append(body, past...))
+	gap := make([]string, max(roomLeft(), 0))
+	return c.Box(at.Rect, frame, slices.Concat(present, gap, past))
+}
+
+// present returns the panel's first lines: who has the turn or is at work, and any trouble. Only a roomy panel gets details.
+func (t *turnPanel) present(c Canvas, sb control.Sandbox, width, height int, roomy bool) []string {
+	working, delay := AtWork(sb), t.delay(c, sb.Turn)
+	lines := []string{holderLine(c, sb, width, !roomy)}
+	switch {
+	case delay != "":
+		lines = append(lines, "  "+c.Waiting.Render(delay))
+	case len(working) > 0 && !roomy && t.past != nil: // In a few rows, only the timelines show who works beside whom.
+		lines = nil
+	case len(working) > 0 && sb.Turn == nil && sb.Elsewhere == nil: // That the turn is free is no news.
+		forTimelines := min(len(sb.Agents), height/2)
+		lines = workLines(c, working, width, max(height-forTimelines, 1))
+	case roomy && (sb.Turn != nil || t.past != nil):
+		lines = append(lines, "  "+turnDetail(c, sb))
+	}
+	if roomy && sb.Paused != nil {
+		lines = append(lines, c.Waiting.Render(fmt.Sprintf("◇ %s is paused in turn %d", plain.Line(sb.Paused.Holder), sb.Paused.Number)))
+	}
+	// Trouble needs the room more than the lines above. It leaves the first of those, unless it would then have less than two.
+	troubled := trouble(c, sb, width, max(height-1, min(height, 2)))
+	if len(troubled) > 0 {
+		lines = append(lines[:min(len(lines), height-len(troubled))], troubled...)
+	}
+	return lines
 }
 
 func turnNote(c Canvas, sb control.Sandbox) string {
@@ -160,15 +171,12 @@ func turnNote(c Canvas, sb control.Sandbox) string {
 }
 
 // workLines says what each agent is doing in its draft, and for how long.
-func workLines(c Canvas, working []control.Agent, width, height int) (lines []string) {
-	for i, agent := range working[:max(min(len(working), height), 0)] {
-		if left := len(working) - i; i == height-1 && left > 1 && height > 1 {
-			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))
-		}
+func workLines(c Canvas, working []control.Agent, width, height int) []string {
+	return rowsThatFit(c, len(working), height, func(i int) string {
+		agent := working[i]
 		left := c.Holding.Render("» "+plain.Line(agent.Name)) + " " + c.Muted.Render(plain.Line(firstLine(agent.Draft.About)))
-		lines = append(lines, c.Spread(left, plain.Clock(c.Now.Sub(cmp.Or(agent.Draft.Since, c.Now))), width))
-	}
-	return lines
+		return c.Spread(left, plain.Clock(c.Now.Sub(cmp.Or(agent.Draft.Since, c.Now))), width)
+	})
 }
 
 // delay says what baton is doing for a turn that is slow to begin or to end, or returns "".
@@ -177,7 +185,10 @@ func (t *turnPanel) delay(c Canvas, turn *control.Turn) string {
 	case turn == nil || turn.Phase == control.PhaseRun:
 		return ""
 	case turn.Phase == control.PhaseRelease:
-		return unless(c.Now.Sub(t.endingSince) < slowPhase, "finishing the turn…")
+		if c.Now.Sub(t.endingSince) < slowPhase {
+			return ""
+		}
+		return "finishing the turn…"
 	case c.Now.Sub(turn.Since) < slowPhase:
 		return ""
 	case turn.Phase == control.PhaseBind:
@@ -192,13 +203,14 @@ func hasNoTurnToShow(sb control.Sandbox) bool {
 
 // halted says why there is no turn to show, which the panes of an earlier run would hide.
 func halted(c Canvas, sb control.Sandbox, width, height int) []string {
+	state := c.Muted.Render("■ The sandbox is " + string(sb.State) + ".")
 	switch {
 	case sb.Unknown != "" && !IsStopped(sb):
 		return unknownLines(c)
 	case isExternal(sb) && IsStopped(sb):
-		return []string{c.Muted.Render("■ The sandbox is " + string(sb.State) + ".")}
+		return []string{state}
 	case sb.State != control.SandboxUnavailable:
-		return []string{c.Muted.Render("■ The sandbox is " + string(sb.State) + "."), c.offer(c.Keys["start_sandbox"], "starts it")}
+		return []string{state, c.offer(c.Keys["start_sandbox"], "starts it")}
 	}
 	lines := clip(c, c.Wrap("✗ "+sb.Problem, width, c.Failure), width, height-1)
 	if sb.Isolation != nil {
@@ -283,21 +295,19 @@ func startHint(c Canvas, sb control.Sandbox) string {
 	return run + "  " + c.offer(c.Keys["give"], "gives it")
 }
 
-func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) (lines []string) {
+// queue lists those who wait for the turn, from where the user has scrolled to.
+func (t *turnPanel) queue(c Canvas, sb control.Sandbox, width, height int) []string {
 	t.offset = min(t.offset, max(len(sb.Waiting)-max(height, 1), 0))
-	for i := t.offset; i < len(sb.Waiting) && len(lines) < height; i++ {
-		if left := len(sb.Waiting) - i; len(lines) == height-1 && left > 1 && height > 1 {
-			return append(lines, c.Muted.Render(fmt.Sprintf("  and %d more", left)))
-		}
-		waiter := sb.Waiting[i]
-		task := c.Muted.Render(plain.Line(cmp.Or(waiter.Command, waiter.Prompt)))
+	return rowsThatFit(c, len(sb.Waiting)-t.offset, height, func(row int) string {
+		place := t.offset + row
+		waiter := sb.Waiting[place]
+		task := plain.Line(cmp.Or(waiter.Command, waiter.Prompt))
 		if waiter.Landing {
-			task = c.Muted.Render("to land")
+			task = "to land"
 		}
-		left := c.Waiting.Render(fmt.Sprintf("#%d %s", i+1, plain.Line(waiter.Agent))) + " " + task
-		lines = append(lines, c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width))
-	}
-	return lines
+		left := c.Waiting.Render(fmt.Sprintf("#%d %s", place+1, plain.Line(waiter.Agent))) + " " + c.Muted.Render(task)
+		return c.Spread(left, c.Waiting.Render(plain.Clock(c.Now.Sub(waiter.Since))), width)
+	})
 }
 
 // recent lists the last turns that ended, in whatever room the queue leaves.
@@ -409,7 +419,7 @@ func unlessTurnIsBusy(s *Scene, end Operation) tea.Msg {
 			plain.Writer(turn.OpenWriters[0])+", so the turn cannot pass on.",
 			"This ends that program and all that it started, with whatever they have not saved.")
 	case turn != nil && (turn.Command != "" || turn.Landing):
-		return confirm(s, end, "End "+turn.Holder+"'s turn now?", "end it", "let it finish", stake(s.Sandbox, turn.Holder))
+		return confirm(s, end, "End "+turn.Holder+"'s turn now?", "end it", "let it finish", lossOnRevoking(s.Sandbox, turn.Holder))
 	}
 	return end
 }

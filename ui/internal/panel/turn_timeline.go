@@ -55,6 +55,8 @@ func (t *turnPanel) timeline(c Canvas, sb control.Sandbox, width, height int) (l
 	}
 	window := windowFor(stretches(sb, history, drafted, c.Now), c.Now)
 	cells, start := width-timelineLabel, c.Now.Add(-window)
+	perCell := window / time.Duration(cells)
+	cell := func(t time.Time) int { return max(0, min(int(t.Sub(start)/perCell), cells-1)) }
 	rows := map[string][]mark{}
 	for _, s := range all {
 		if s.to.Before(start) {
@@ -63,7 +65,6 @@ func (t *turnPanel) timeline(c Canvas, sb control.Sandbox, width, height int) (l
 		if rows[s.agent] == nil {
 			rows[s.agent] = make([]mark, cells)
 		}
-		cell := func(t time.Time) int { return max(0, min(int(t.Sub(start)/(window/time.Duration(cells))), cells-1)) }
 		for x := cell(s.from); x <= cell(s.to); x++ {
 			rows[s.agent][x] = max(rows[s.agent][x], s.mark)
 		}
@@ -90,7 +91,8 @@ func (t *turnPanel) timeline(c Canvas, sb control.Sandbox, width, height int) (l
 func (t *turnPanel) noteDrafting(sb control.Sandbox, now time.Time) {
 	drafting := each(AtWork(sb), func(a control.Agent) stretch { return stretch{agent: a.Name, from: a.Draft.Since, mark: markDrafted} })
 	for _, was := range t.drafting {
-		if !slices.ContainsFunc(drafting, func(s stretch) bool { return s.agent == was.agent && s.from.Equal(was.from) }) && !was.from.IsZero() {
+		goesOn := slices.ContainsFunc(drafting, func(s stretch) bool { return s.agent == was.agent && s.from.Equal(was.from) })
+		if !goesOn && !was.from.IsZero() {
 			was.to = now
 			t.drafted = append(t.drafted[max(len(t.drafted)-timelineTurns, 0):], was)
 		}

@@ -84,7 +84,8 @@ func Parse(text string) Patch {
 		endsIn := func(cr bool) bool {
 			return slices.ContainsFunc(file.Lines, func(l Line) bool { return l.Op != Hunk && !l.Unended && strings.HasSuffix(l.Text, "\r") == cr })
 		}
-		if file.CRLF = endsIn(true) && !endsIn(false); file.CRLF {
+		file.CRLF = endsIn(true) && !endsIn(false)
+		if file.CRLF {
 			file.Facts = append(file.Facts, "CRLF")
 		}
 	}

@@ -18,6 +18,11 @@ func Attachment(agent control.Agent) string {
 	return string(agent.Mode)
 }
 
+// Drafters returns the agents of a sandbox that have a draft, with the detached ones last.
+func Drafters(sb control.Sandbox) []control.Agent {
+	return slices.DeleteFunc(slices.Concat(sb.Agents, sb.LeftDrafts), func(agent control.Agent) bool { return agent.Draft == nil })
+}
+
 // DraftState says in a word or three how far a draft's work has come.
 func DraftState(d control.Draft) string {
 	switch {

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Line returns text on one line, with whatever a terminal would act on spelled
@@ -54,6 +56,11 @@ func Text(text string) string {
 		lines[i] = Code(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Gist is the start of a text as one harmless line of at most width columns, with single spaces between its words.
+func Gist(text string, width int) string {
+	return ansi.Truncate(Line(strings.Join(strings.Fields(text), " ")), width, "…")
 }
 
 // Words writes a constant such as "too_large" as words.

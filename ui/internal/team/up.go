@@ -49,7 +49,9 @@ func (t *Team) Attach(ctx context.Context, allowHostCommands bool) error {
 		if err != nil {
 			return t.at(agent.Line, err)
 		}
-		if was.State, was.Attention, was.Draft = attached.State, attached.Attention, attached.Draft; was != attached {
+		// Only a change to its settings is news, and not one to what it is doing.
+		was.State, was.Attention, was.Draft = attached.State, attached.Attention, attached.Draft
+		if was != attached {
 			t.opts.Say("Attached %s, %s (%s).", agent.Name, plain.Attachment(attached), attached.Enforcement)
 		}
 	}

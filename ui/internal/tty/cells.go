@@ -89,7 +89,10 @@ func (p *pen) follow(row string) (rest string) {
 	if body, isLink := strings.CutPrefix(sequence, "\x1b]8;"); isLink {
 		content := strings.TrimSuffix(strings.TrimSuffix(body, "\a"), "\x1b\\")
 		_, address, _ := strings.Cut(content, ";")
-		if p.link = ""; address != "" && content != body && utf8.ValidString(content) && !strings.ContainsFunc(content, unicode.IsControl) {
+		terminated := content != body
+		harmless := utf8.ValidString(content) && !strings.ContainsFunc(content, unicode.IsControl)
+		p.link = ""
+		if address != "" && terminated && harmless {
 			p.link = sequence
 		}
 	}

@@ -104,7 +104,8 @@ func (p *painter) paintRow(out []byte, y int, row string) []byte {
 			break
 		}
 	}
-	if out = p.use(out, pen{}); whole {
+	out = p.use(out, pen{})
+	if whole {
 		return append(out[:began], pinEmoji(out[began:])...)
 	}
 	return out

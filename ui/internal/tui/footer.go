@@ -118,7 +118,8 @@ func hinted(s *panel.Scene, a panel.Action, table []panel.Action) bool {
 	if len(a.Keys) == 0 || !here || a.Unavailable(s) != "" || (a.HintIf != nil && !a.HintIf(s)) {
 		return false
 	}
-	return table[slices.IndexFunc(table, func(first panel.Action) bool { return first.HasKey(a.Keys[0]) })].Title == a.Title
+	owner := slices.IndexFunc(table, func(other panel.Action) bool { return other.HasKey(a.Keys[0]) })
+	return table[owner].Title == a.Title
 }
 
 // click performs the action whose hint is in a column, if any is.

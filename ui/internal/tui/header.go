@@ -29,35 +29,42 @@ func header(c panel.Canvas, s *panel.Scene, width int, hangs bool) string {
 		return c.Spread(left, calling, width)
 	}
 	left += " " + c.Strong.Render(plain.Line(sb.Name))
-	right := c.Muted.Render(sb.Provider + ": files only, no commands")
-	switch {
-	case !s.Up && s.Down == "":
-		right = c.Waiting.Render("reconnecting…")
-	case sb.Owner != nil:
-		right = c.Muted.Render(plain.Line(sb.Provider) + ": " + plain.Owner(*sb.Owner))
-	case sb.Kind == control.SandboxExternal:
-		right = c.Muted.Render(sb.Provider + ": another program's")
-	case panel.IsStopped(sb):
-		right = c.Waiting.Render(sb.Provider + ": " + string(sb.State))
-	case sb.State == control.SandboxUnavailable:
-		right = c.Failure.Render(sb.Provider + ": unavailable")
-	case sb.Isolation != nil && width >= wideWidth:
-		right = c.Muted.Render(sb.Provider + ": isolated, " + strings.Join(plain.Limits(*sb.Isolation), ", "))
-	case sb.Isolation != nil:
-		right = c.Muted.Render(sb.Provider + ": isolated, " + plain.Limits(*sb.Isolation)[0])
-	case sb.HostCommands && width >= wideWidth:
-		right = c.Waiting.Render(sb.Provider + ": commands run on this host, not isolated")
-	case sb.HostCommands:
-		right = c.Waiting.Render(sb.Provider + ": not isolated")
-	}
-	right += " " + calling
+	right := providerNote(c, s, width >= wideWidth) + " " + calling
 	room := func() int { return width - c.Width(left) - c.Width(right) - 4 }
 	root := plain.Folder(sb)
 	if branch := c.Branch(s.Git, room()); branch != "" {
-		if left += "  " + branch; room() < min(c.Width(root), 10) { // The stump of a folder's name is noise.
+		left += "  " + branch
+		if room() < min(c.Width(root), 10) { // The stump of a folder's name is noise.
 			return c.Spread(left, right, width)
 		}
 	}
 	root = c.Tail(root, room())
 	return c.Spread(left+"  "+c.Muted.Render(root), right, width)
+}
+
+// providerNote names the selected sandbox's provider, and says how its commands run or why none can.
+func providerNote(c panel.Canvas, s *panel.Scene, wide bool) string {
+	sb := s.Sandbox
+	provider := plain.Line(sb.Provider) + ": "
+	switch {
+	case !s.Up && s.Down == "":
+		return c.Waiting.Render("reconnecting…")
+	case sb.Owner != nil:
+		return c.Muted.Render(provider + plain.Owner(*sb.Owner))
+	case sb.Kind == control.SandboxExternal:
+		return c.Muted.Render(provider + "another program's")
+	case panel.IsStopped(sb):
+		return c.Waiting.Render(provider + string(sb.State))
+	case sb.State == control.SandboxUnavailable:
+		return c.Failure.Render(provider + "unavailable")
+	case sb.Isolation != nil && wide:
+		return c.Muted.Render(provider + "isolated, " + strings.Join(plain.Limits(*sb.Isolation), ", "))
+	case sb.Isolation != nil:
+		return c.Muted.Render(provider + "isolated, " + plain.Limits(*sb.Isolation)[0])
+	case sb.HostCommands && wide:
+		return c.Waiting.Render(provider + "commands run on this host, not isolated")
+	case sb.HostCommands:
+		return c.Waiting.Render(provider + "not isolated")
+	}
+	return c.Muted.Render(provider + "files only, no commands")
 }

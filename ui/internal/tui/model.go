@@ -128,7 +128,8 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case panel.Status:
 		return m.applyStatus(msg)
 	case Caption:
-		return m.apply(m.narrator.show(m.scene, msg, m.pending != nil || m.edit != nil || m.scene.Sandbox.Name != m.opts.Sandbox))
+		busy := m.pending != nil || m.edit != nil || m.scene.Sandbox.Name != m.opts.Sandbox
+		return m.apply(m.narrator.show(m.scene, msg, busy))
 	}
 	m.terminal.apply(msg)
 	return m.apply(msg)

@@ -89,3 +89,37 @@ func BenchmarkFrame(b *testing.B) {
 		})
 	}
 }
+
+func TestASandboxIsOfferedOnlyWhereItWouldOverlapNone(t *testing.T) {
+	shown := func(root, source string) control.Sandbox {
+		return control.Sandbox{Kind: control.SandboxExternal, Owner: &control.Owner{}, Root: root, Source: source}
+	}
+	for _, c := range []struct {
+		sb   control.Sandbox
+		want string
+	}{
+		{control.Sandbox{Root: "/src/api"}, "selected"},
+		{control.Sandbox{Root: "/src"}, "selected"},
+		{control.Sandbox{Root: "/src/api/web"}, "listed"},
+		{control.Sandbox{Root: "/src/api-2"}, "offer"},
+		{control.Sandbox{}, "offer"},
+		{control.Sandbox{Kind: control.SandboxExternal}, "listed"},
+		{shown("/src/api/web", ""), "selected"},
+		{shown("/copies/1", "/src"), "selected"},
+		{shown("/src/web", ""), "offer"},
+		{shown("", ""), "offer"},
+	} {
+		c.sb.Name = "other"
+		w := watch{Supervisor: panel.Supervisor{Names: []string{"other"}, Sandboxes: map[string]control.Sandbox{"other": c.sb}}}
+		got := "offer"
+		switch w.arrive(Options{Dir: "/src/api"}).(type) {
+		case panel.SelectSandbox:
+			got = "selected"
+		case panel.Focus:
+			got = "listed"
+		}
+		if got != c.want {
+			t.Errorf("%s at %q, from %q: got %s, want %s", c.sb.Kind, c.sb.Root, c.sb.Source, got, c.want)
+		}
+	}
+}

@@ -20,9 +20,10 @@ func (w *watch) announce(changed []control.Sandbox) tea.Cmd {
 	fresh := false
 	for _, sb := range changed {
 		for _, alert := range sb.Alerts {
-			if !w.everUp || slices.ContainsFunc(w.Sandboxes[sb.Name].Alerts, func(known control.Finding) bool {
+			isSame := func(known control.Finding) bool {
 				return known.Cause == alert.Cause && known.Agent == alert.Agent && known.PID == alert.PID
-			}) {
+			}
+			if !w.everUp || slices.ContainsFunc(w.Sandboxes[sb.Name].Alerts, isSame) {
 				continue
 			}
 			fresh = true

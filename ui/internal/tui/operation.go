@@ -89,7 +89,8 @@ func (m *model) finishOperation() tea.Cmd {
 		return nil
 	}
 	sb, known := m.watch.Sandboxes[op.Sandbox]
-	if known == op.result.gone || sb.Revision < op.result.revision { // The watch is still behind.
+	exists := !op.result.gone
+	if known != exists || sb.Revision < op.result.revision { // The watch is still behind.
 		return nil
 	}
 	m.pending, m.dialog = nil, nil

@@ -58,7 +58,9 @@ func (t *terminal) apply(msg tea.Msg) {
 		t.trueColor = msg.Profile == colorprofile.TrueColor
 		t.canvas.Theme = theme.New(t.dark, t.trueColor)
 	case tea.ModeReportMsg:
-		t.synchronizes = t.synchronizes || (msg.Mode == ansi.ModeSynchronizedOutput && msg.Value == ansi.ModeReset)
+		if msg.Mode == ansi.ModeSynchronizedOutput && msg.Value == ansi.ModeReset { // It knows the mode, which is off for now.
+			t.synchronizes = true
+		}
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
 			t.canvas.Method, t.Graphemes = tty.Measure(ansi.GraphemeWidth), true
 		}

@@ -152,7 +152,8 @@ func (m *model) scheduleTick() tea.Cmd {
 	if history := m.scene.Turns; len(history) > 0 {
 		need(coarse(now.Sub(history[len(history)-1].EndedAt)))
 	}
-	if wait == 0 || (m.nextTick.After(now) && !m.nextTick.After(now.Add(wait+time.Millisecond))) {
+	comesInTime := m.nextTick.After(now) && !m.nextTick.After(now.Add(wait+time.Millisecond))
+	if wait == 0 || comesInTime {
 		return nil
 	}
 	m.nextTick = now.Add(wait)

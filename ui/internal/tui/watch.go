@@ -99,36 +99,39 @@ func (m *model) applyUpdate(update updateMsg) tea.Cmd {
 	return announce
 }
 
-// arrive selects what the command line asked for, or offers the current folder.
+// arrive selects what the command line asked for, or else the sandbox that the current folder is in. It offers to make
+// one only if that would overlap no other, and would cover nothing that there is to see.
 func (w *watch) arrive(opts Options) tea.Msg {
-	name, shown, overlaps := opts.Sandbox, "", false
+	name, external, offer := opts.Sandbox, "", opts.Dir != "" && !opts.Watch
 	for _, known := range w.Names {
-		sb := w.Sandboxes[known]
-		if sb.Kind == control.SandboxExternal {
-			overlaps = overlaps || sb.Owner == nil || worksIn(sb, opts.Dir) // There is something to see, so no dialog covers it.
-			if sb.Owner != nil && worksIn(sb, opts.Dir) {
-				shown = sb.Name
+		switch sb := w.Sandboxes[known]; {
+		case sb.Kind == control.SandboxExternal && sb.Owner == nil: // It is listed only if its program runs in this folder.
+			offer = false
+		case sb.Kind == control.SandboxExternal:
+			if folder := cmp.Or(sb.Source, sb.Root); contains(folder, opts.Dir) || contains(opts.Dir, folder) {
+				external = sb.Name
 			}
-			continue
+		case contains(sb.Root, opts.Dir):
+			name = cmp.Or(name, sb.Name)
+		case contains(opts.Dir, sb.Root):
+			offer = false
 		}
-		way, err := filepath.Rel(sb.Root, opts.Dir)
-		if err != nil || sb.Root == "" { // A pod has no root here.
-			continue
-		}
-		if name == "" && filepath.IsLocal(way) {
-			name = sb.Name
-		}
-		overlaps = overlaps || filepath.Base(way) == ".." // The way from its root leads only up, so it lies in the current folder.
 	}
 	switch {
 	case opts.Pane != "":
 		return panel.Batch{panel.SelectSandbox(name), panel.EnterPane(opts.Pane)}
-	case name != "" || shown != "":
-		return panel.SelectSandbox(cmp.Or(name, shown))
-	case opts.Dir != "" && !overlaps && !opts.Watch:
+	case name != "" || external != "":
+		return panel.SelectSandbox(cmp.Or(name, external))
+	case offer:
 		return panel.Batch{panel.Focus(panel.SandboxesID), panel.OfferSandbox}
 	}
 	return panel.Focus(panel.SandboxesID)
+}
+
+// contains reports whether inner is the folder outer, or lies below it. An empty path, such as a pod's root, is nowhere.
+func contains(outer, inner string) bool {
+	way, err := filepath.Rel(outer, inner)
+	return outer != "" && inner != "" && err == nil && filepath.IsLocal(way)
 }
 
 // watchEnded connects again, or else gives up and closes all that needs the supervisor.
@@ -153,10 +156,4 @@ func (m *model) watchEnded(err error) tea.Cmd {
 	m.closePages(panel.EveryPage)
 	m.leavePaneUnasked("")
 	return nil
-}
-
-// worksIn reports whether a sandbox's files are from dir, or from a folder inside or around it.
-func worksIn(sb control.Sandbox, dir string) bool {
-	way, err := filepath.Rel(cmp.Or(sb.Source, sb.Root), dir)
-	return err == nil && (filepath.IsLocal(way) || filepath.Base(way) == "..")
 }
