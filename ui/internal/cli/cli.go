@@ -39,7 +39,7 @@ func Main(args []string, version string, services Services) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	meter.end()
-	if errors.Is(err, control.ErrNoServer) && !asksForJSON(cmd, args) { // That may be why.
+	if errors.Is(err, control.ErrNoServer) && !asksForJSON(cmd, args) { // A state folder on the network may be the cause.
 		a.warnOfRemoteState()
 	}
 	return report(cmd, args, err)
@@ -85,6 +85,7 @@ current folder. Whatever a key does there, a command can do.`,
 	return root
 }
 
+// connect makes the client. It reaches no supervisor yet: the first request does, and starts one if none runs.
 func (a *app) connect() error {
 	paths, err := config.FindPaths()
 	if err != nil {

@@ -81,7 +81,7 @@ func pathsFlag(cmd *cobra.Command, to *[]string, usage string) {
 	})
 }
 
-// A keep is one --keep. A flag takes only one word, so its path is the argument that follows it, at that index.
+// A keep is one use of --keep SIDE PATH. A flag takes only one word, so PATH ends up among the arguments, at index.
 type keep struct {
 	side  string
 	index int
@@ -175,7 +175,7 @@ A git-ignored file, such as .env, lands only if --path names it.`,
 	return cmd
 }
 
-// withCheckAdvice adds to a failed check what the user can do about it.
+// withCheckAdvice adds to the error of a failed check what the user can do about it.
 func withCheckAdvice(err error, sandbox, agent string) error {
 	if errors.Is(err, control.ErrCheckFailed) {
 		return fmt.Errorf("%w\nbaton: the draft keeps the work: mend it there, or use `baton land %s %s --no-check`", err, sandbox, agent)

@@ -77,7 +77,7 @@ func harmless(err error) string {
 	return plain.Text(ansi.Strip(err.Error()))
 }
 
-// asksForJSON also looks at args, since parsing stops at the first bad flag.
+// asksForJSON reports whether the command line has --json. It also searches args, since parsing stops at the first bad flag.
 func asksForJSON(cmd *cobra.Command, args []string) bool {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args = args[:end]

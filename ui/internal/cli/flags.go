@@ -41,7 +41,8 @@ func durationFlag(cmd *cobra.Command, to *time.Duration, name, usage string) {
 	cmd.Flags().Var((*duration)(to), name, usage)
 }
 
-// maxWait is the value of --wait. A user's 0 means no waiting, where the client takes zero for no limit.
+// maxWait is the value of --wait. To a user 0 means no waiting, but the client takes zero for no limit, so it is stored as a
+// nanosecond.
 type maxWait struct{ *duration }
 
 func (w maxWait) Set(text string) error {

@@ -31,7 +31,7 @@ type progressMeter struct {
 	drawn bool
 }
 
-// begin lets it draw if stderr is a terminal that can take it.
+// begin has the meter show the client's slow tasks once quietFor has passed, if stderr is a terminal that can move its cursor.
 func (m *progressMeter) begin(client *control.Client) {
 	if !onTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
 		return
@@ -53,7 +53,7 @@ func (m *progressMeter) end() {
 	m.due, m.ended = false, true
 }
 
-// show erases the line if text is empty.
+// show replaces the meter's text. An empty text erases the line.
 func (m *progressMeter) show(text string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -91,7 +91,8 @@ func (m *progressMeter) eraseLocked() {
 	}
 }
 
-// sayStatus returns a function that prints how a container's start is going, unless only the figures have changed in the last two seconds.
+// sayStatus returns a function that prints how a container's start is going. A status in which only the figures have changed is
+// printed at most every two seconds.
 func sayStatus() func(string) {
 	var printed time.Time
 	var last string

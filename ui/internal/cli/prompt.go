@@ -83,14 +83,14 @@ func (a *app) followPrompts(cmd *cobra.Command, sandbox string, prompts []contro
 	return nil
 }
 
-// textOrStdin returns the argument TEXT if it was given. what names it in an error.
+// textOrStdin returns the argument TEXT if given has it, and otherwise standard input. what names the text in an error, as "prompt".
 func textOrStdin(what string, given []string) (string, error) {
 	text := argOr(given, 0, "")
 	if len(given) == 0 {
 		if onTerminal(os.Stdin) {
 			return "", usagef("there is no %s: give TEXT, or pipe some in", what)
 		}
-		// Twice the limit is over it still, if its line breaks are CRLF.
+		// CRLF line breaks will shrink to half, so only more than twice the limit is sure to be too long.
 		piped, err := io.ReadAll(io.LimitReader(os.Stdin, 2*control.MaxPrompt+1))
 		if err != nil {
 			return "", err
@@ -107,6 +107,7 @@ func textOrStdin(what string, given []string) (string, error) {
 	return text, nil
 }
 
+// reasonSuffix returns ": " and a prompt's reason, or "" if that would add nothing to its outcome.
 func reasonSuffix(p control.Prompt) string {
 	if p.Reason == "" || p.Reason == string(p.Outcome) {
 		return ""
@@ -165,7 +166,8 @@ func (a *app) awaitAnswers(cmd *cobra.Command, sandbox string, prompts []control
 	return nil
 }
 
-// lastKnown asks briefly how a prompt stands, since the time is up and the supervisor may hang.
+// lastKnown returns how a prompt stands now, or else p as it is. It waits only a second, since the user's time is up and the
+// supervisor may hang.
 func (a *app) lastKnown(ctx context.Context, sandbox string, p control.Prompt) control.Prompt {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()

@@ -53,6 +53,7 @@ func serverStatus(a *app) *cobra.Command {
 	})
 }
 
+// setAsideNote is a sentence on a damaged file that the supervisor has set aside.
 func setAsideNote(file string) string {
 	return plain.Path(file) + " was found damaged, and is kept until you delete it."
 }

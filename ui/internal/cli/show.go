@@ -70,6 +70,7 @@ func expiry(sb control.Sandbox) string {
 	return "-"
 }
 
+// holderCell is a sandbox's entry in the column TURN of `baton ls`.
 func holderCell(sb control.Sandbox) string {
 	var held string
 	switch {
@@ -118,6 +119,7 @@ func showCommand(a *app) *cobra.Command {
 	})
 }
 
+// sandboxTables returns what `baton show` prints: the sandbox's facts, and then tables that each begin with a heading.
 func sandboxTables(sb control.Sandbox) [][][]string {
 	commands := "off, so it serves files only"
 	if sb.HostCommands {

@@ -8,8 +8,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// remoteState warns of a state folder on a network file system, and is otherwise empty.
-// The client looks, since a supervisor may not start there at all.
+// remoteState returns a warning if the state folder is on a network file system, and otherwise "". The client checks this itself,
+// since a supervisor may not start there at all.
 func (a *app) remoteState() string {
 	dir := a.control.Paths.StateDir
 	kind := netfs.Of(dir)
@@ -20,7 +20,7 @@ func (a *app) remoteState() string {
 		"set %s to a folder on a local disk", plain.Path(dir), kind, config.HomeVariable)
 }
 
-// warnOfRemoteState says that once, and reports whether there is reason to.
+// warnOfRemoteState prints the warning of remoteState at most once, and reports whether there is one.
 func (a *app) warnOfRemoteState() bool {
 	if warning := a.remoteState(); warning != "" && !a.warnedOfState {
 		a.warnedOfState = true

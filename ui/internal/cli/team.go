@@ -113,7 +113,8 @@ func (a *app) loadTeam(ctx context.Context, path string) (l loadedTeam, err erro
 	return l, err
 }
 
-// approve returns nil if the team may be set up.
+// approve returns nil if the team may be set up. trust and consent are the command's flags. A file that is not trusted is shown, and
+// on a terminal the user is asked.
 func (l loadedTeam) approve(trust, consent bool) error {
 	asks := l.trust != team.Trusted && !trust
 	if l.trust != team.Trusted {

@@ -12,7 +12,7 @@ const Here = "Here"
 
 // An Action is one thing that the user can do. The table of them drives the keys, the footer, the help and the palette.
 type Action struct {
-	// Name is what [keys] in config.toml calls it, and so a promise. An action without one keeps its keys.
+	// Name is what [keys] in config.toml calls it, so a released name must not change. An action without one cannot be rebound.
 	Name         string
 	Group, Title string
 	// Keys may be empty once rebound. The action keeps those in Always, whatever [keys] says.
@@ -21,7 +21,7 @@ type Action struct {
 	Rebound bool
 	// Label stands for the keys in the help, if the first of them does not.
 	Label string
-	// Row, if set, is a title in the help that it shares with its neighbour.
+	// Row, if set, is the title of one line in the help, which neighbouring actions with the same Row share.
 	Row string
 	// Looks means that it changes nothing outside this workbench, so a watcher may use it.
 	Looks bool
@@ -44,12 +44,14 @@ type Action struct {
 	owner ID
 }
 
-// act begins an action. The methods below set its other fields, so that a table can be read row by row.
+// act begins an action with one key. name is empty if [keys] cannot rebind it. The methods below set its other fields, so that a table
+// can be read row by row.
 func act(name, key, title string, run Step) Action {
 	return Action{Name: name, Group: Here, Title: title, Keys: []string{key}, Run: run}
 }
 
-// steer begins an action that only moves about.
+// steer begins an action that only moves a cursor or a view, and that depends on which of keys was pressed. label stands for those
+// keys in the help.
 func steer(title, label string, press func(s *Scene, key string) tea.Msg, keys ...string) Action {
 	return Action{Group: Here, Title: title, Label: label, Keys: keys, Press: press, Looks: true}
 }
@@ -64,6 +66,7 @@ func (a Action) hint(word string, in ...ID) Action       { a.Hint, a.HintIn = wo
 func (a Action) urgentHint(word string, in ...ID) Action { a.Urgent = true; return a.hint(word, in...) }
 func (a Action) hintIf(helps func(*Scene) bool) Action   { a.HintIf = helps; return a }
 
+// group puts actions under one heading of the help. That also keeps a panel's actions in force while another panel has the focus.
 func group(name string, actions ...Action) []Action {
 	for i := range actions {
 		actions[i].Group = name
@@ -94,7 +97,8 @@ func DefaultTable(panels []Panel) []Action {
 	return slices.Concat(here, everywhere, promptActions(), screenActions(IDs(panels)), historyActions(), reviewActions())
 }
 
-// MakeWay takes from actions those of their default keys that the user has given to any of others. A panel's own keys stay.
+// MakeWay returns actions without those default keys that the user has given to one of others. An action that is in force only in its
+// own panel keeps its keys.
 func MakeWay(actions, others []Action) []Action {
 	taken := func(key string) bool {
 		return slices.ContainsFunc(others, func(other Action) bool { return other.Rebound && other.HasKey(key) })

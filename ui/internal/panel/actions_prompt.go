@@ -30,7 +30,7 @@ func queuedPrompts(sb control.Sandbox, agent string) []control.Prompt {
 	})
 }
 
-// unsentPrompts has each sandbox's prompt that was begun and not sent, so that Escape loses nothing.
+// unsentPrompts has, by sandbox, the prompt that the user has begun and not sent, so that Escape loses nothing.
 type unsentPrompts map[string]*Text
 
 func (unsent unsentPrompts) compose(s *Scene) tea.Msg {

@@ -41,7 +41,8 @@ func pageActions() []Action {
 	)
 }
 
-// ActionsOfPages returns the actions whose keys an action that is in force on pages must not have.
+// ActionsOfPages returns the pages' own actions that [keys] is checked against: an action that also works on pages must not be given
+// one of their keys.
 func ActionsOfPages() []Action {
 	return slices.Concat(pageActions(), (&Reader{}).diffActions(), newRevert(0, control.Undo).answers(), (&whyPage{}).Actions())
 }
@@ -57,7 +58,7 @@ func goToPanel(s *Scene, key string) tea.Msg {
 	return Focus(find(s.Panels, func(id ID) bool { return NumberKey(s.Panels, id) == key }))
 }
 
-// scroll moves the part that has the keys by a screenful. The short lists leave that to the pane.
+// scroll moves the part that has the keys by a screenful. While one of the short lists has the focus, it scrolls the pane instead.
 func scroll(s *Scene, key string) tea.Msg {
 	id, rows := s.Keyed(), s.Places[s.Keyed()].Inner().H
 	switch id {

@@ -24,7 +24,7 @@ const (
 	activitySyntax = "agent:coder kind:refused any words"
 )
 
-// The feed of events also tells the other parts these.
+// The Activity panel's feed of events sends these messages to all parts.
 type (
 	// eventsBegan says that what is known of the past is another sandbox's, or out of date.
 	eventsBegan struct{}
@@ -38,7 +38,7 @@ type activityPanel struct {
 	feed    feed
 	events  []control.Event
 	filter  string
-	// back is how many shown events lie below the panel.
+	// back is how far the user has scrolled back: the number of matching events that are newer than those on view.
 	back int
 	task taskFeed
 }
@@ -64,6 +64,7 @@ func (a *activityPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	return updateFilter(a, msg, activitySyntax)
 }
 
+// source reads the selected sandbox's events, and its latest turns again whenever one has ended.
 func (a *activityPanel) source(s *Scene) source {
 	endsTurn := func(e control.Event) bool { return e.Kind == control.EventTurnEnded || e.Kind == control.EventOutside }
 	return func(ctx context.Context, deliver func(Step)) {
@@ -85,7 +86,8 @@ func (a *activityPanel) source(s *Scene) source {
 	}
 }
 
-// receive takes in events, and passes on the turns unless they are nil. News of trouble shows even if the panel is out of sight.
+// receive returns the step that adds events to the panel, and tells the other parts of turns unless that is nil. If the events are
+// news and the panel is out of sight, any trouble among them goes to the footer.
 func (a *activityPanel) receive(events []control.Event, turns pastTurns, news bool) Step {
 	return func(s *Scene) tea.Msg {
 		a.Add(events)
@@ -147,11 +149,12 @@ func (a *activityPanel) matching(events []control.Event) []control.Event {
 	})
 }
 
+// anyOf reports whether one of wanted matches. Wanting nothing matches everything.
 func anyOf(wanted []string, matches func(string) bool) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(wanted, matches)
 }
 
-// kinds lists those that have occurred, for a filter that has matched none.
+// kinds lists the kinds of event that have occurred, as a help when a filter matches nothing.
 func (a *activityPanel) kinds() string {
 	kinds := each(a.events, func(e control.Event) string { return string(e.Kind) })
 	slices.Sort(kinds)
@@ -222,8 +225,8 @@ func eventGlyph(c Canvas, e control.Event) (glyph string, style lipgloss.Style) 
 	return style.Render(glyph), style
 }
 
-// briefEventLines tells an event after its agent's name, in no more than height lines, and ends with its time if that fits.
-// Trouble gets more of them, and so does a reader's prompt, which no other panel shows.
+// briefEventLines draws an event for a narrow panel, in at most height lines: its agent, its message, and its time if that fits.
+// Trouble gets more lines than other events, and so does a reader's prompt, which no other panel shows.
 func briefEventLines(c Canvas, e control.Event, width, height int) []string {
 	glyph, style := eventGlyph(c, e)
 	most := 2

@@ -18,7 +18,7 @@ import (
 type agentsPanel struct {
 	sandbox string
 	list    List
-	// visited is where the needs_you action last went, and seen what the supervisor was last told of.
+	// visited is the agent that the needs_you action last went to. seen is the last finish that noteSeen has reported.
 	visited stalledAgent
 	seen    sighting
 }
@@ -36,7 +36,7 @@ func (a *agentsPanel) Contribute(s *Scene) {
 	}
 }
 
-// listedAgents also has those that are detached, for as long as their drafts hold work.
+// listedAgents names the attached agents, and then the detached ones whose drafts still hold work.
 func listedAgents(sb control.Sandbox) []string {
 	return each(slices.Concat(sb.Agents, sb.LeftDrafts), func(a control.Agent) string { return a.Name })
 }
@@ -228,7 +228,7 @@ func (a *agentsPanel) Actions() []Action {
 	))
 }
 
-// stake says what an agent loses when it may no longer write, or returns "".
+// lossOnRevoking says what an agent would lose if it could no longer write, or returns "".
 func lossOnRevoking(sb control.Sandbox, agent string) string {
 	if d := draftOf(findAgent(sb, agent)); d.State == control.DraftWorking || d.State == control.DraftLanding {
 		return "This cuts its " + plain.DraftState(d) + " short. What has not landed stays in its draft."
@@ -247,7 +247,8 @@ func lossOnRevoking(sb control.Sandbox, agent string) string {
 	return ""
 }
 
-// lossAsReader is stake for an agent that is made read-only, which keeps a prompt that waits for the turn.
+// lossAsReader says what an agent would lose if it were made read-only. A prompt that waits for the turn is not lost, but runs at
+// once.
 func lossAsReader(sb control.Sandbox, agent string) string {
 	waits := func(p control.Prompt) bool {
 		return p.Agent == agent && p.State == control.PromptRunning && p.Turn == 0
@@ -266,7 +267,7 @@ func toggleMode(s *Scene) tea.Msg {
 	toggle := request(s, agent+" is now "+string(mode), func(ctx context.Context, sandbox string) error {
 		return errOf(s.Client.Attach(ctx, sandbox, agent, control.AttachOptions{Mode: mode}))
 	})
-	if lost := lossAsReader(s.Sandbox, agent); lost != "" && s.Agent.Draft == nil { // A draft with work in it refuses.
+	if lost := lossAsReader(s.Sandbox, agent); lost != "" && s.Agent.Draft == nil { // The supervisor refuses if a draft has work.
 		return confirm(s, toggle, "Make "+agent+" read-only?", "make it read-only", "leave it", lost)
 	}
 	return toggle

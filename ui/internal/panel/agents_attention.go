@@ -19,7 +19,7 @@ func (a stalledAgent) is(other stalledAgent) bool {
 	return a.sandbox == other.sandbox && a.agent == other.agent
 }
 
-// stalledAgents lists those of every sandbox, with whoever blocks the most others first.
+// stalledAgents lists the agents that need the operator, in all sandboxes. Those that block the most others come first.
 func stalledAgents(s *Scene) (all []stalledAgent) {
 	for _, name := range s.Names {
 		for _, alert := range s.Sandboxes[name].Alerts {
@@ -67,7 +67,8 @@ type sighting struct {
 	revision       int
 }
 
-// noteSeen tells the supervisor of a finished agent whose pane is on view, or that has none and is selected.
+// noteSeen tells the supervisor that the user has seen an agent finish, which clears its mark. That is so once the agent's pane is on
+// view, or, if it has no pane, once it is selected.
 func (a *agentsPanel) noteSeen(s *Scene) tea.Cmd {
 	finished := find(s.Sandbox.Agents, func(agent control.Agent) bool {
 		if agent.Attention != control.AttentionFinished {
@@ -90,7 +91,8 @@ func (a *agentsPanel) noteSeen(s *Scene) tea.Cmd {
 	}
 }
 
-// question says what an agent of the sandbox asks permission for, or returns "". The selected agent comes first, and needs no name.
+// question says what an agent of the sandbox asks permission for, or returns "". It prefers the selected agent's question, and puts
+// any other agent's name in front.
 func question(s *Scene) string {
 	asking := only(s.Sandbox.Alerts, func(alert control.Finding) bool { return alert.Question != "" })
 	if i := slices.IndexFunc(asking, func(alert control.Finding) bool { return alert.Agent == s.Agent.Name }); i >= 0 {

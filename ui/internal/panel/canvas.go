@@ -128,7 +128,7 @@ func (c Canvas) Hint(key, does string) string {
 	return c.Accent.Render(key) + " " + c.Muted.Render(does)
 }
 
-// offer is a Hint for a key that changes something.
+// offer is a Hint for a key that changes something. It is empty in a workbench that only watches.
 func (c Canvas) offer(key, does string) string {
 	if c.Watching {
 		return ""

@@ -14,7 +14,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// changesPanel lists what the turn in progress has changed, or else the last one. The selected agent's draft comes before both.
+// changesPanel lists the files in the selected agent's draft if that has work, or else those that the turn in progress has changed, or
+// else those of the last turn.
 type changesPanel struct {
 	sandbox identity
 	feed    feed
@@ -65,7 +66,7 @@ func (p *changesPanel) Contribute(s *Scene) {
 
 func (p *changesPanel) Height(*Scene) int { return listHeight(len(p.rows().all)) }
 
-// Update opens the diff of the selected file on a further click.
+// Update moves the cursor. A click on the file that is selected already opens its diff.
 func (p *changesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case Follow:

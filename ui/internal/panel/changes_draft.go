@@ -22,7 +22,7 @@ type draftChanges struct {
 	changes []checkpoint.Change
 	known   bool
 	problem string
-	// namesOnly means that it is another program's, which tells only the paths, and only between calls.
+	// namesOnly means that the draft is in an external sandbox, whose program reports only its paths, and only between calls.
 	namesOnly bool
 	// moved means that the user has put the cursor somewhere.
 	moved bool
@@ -30,6 +30,8 @@ type draftChanges struct {
 
 func (d *draftChanges) shown() bool { return d.agent.Name != "" }
 
+// choose lists the files in agent's draft, or nothing if that has no work. Until the feed has delivered, the list has the paths that
+// came with the sandbox's state.
 func (d *draftChanges) choose(agent control.Agent, namesOnly bool) {
 	hasWork := hasUnlanded(agent) || draftOf(agent).State == control.DraftWorking
 	if !hasWork || (namesOnly && draftOf(agent).Files == 0) {

@@ -27,7 +27,7 @@ func (f *commentFeed) update(s *Scene, msg tea.Msg, set func([]control.Comment))
 	case commentsChanged:
 		f.end() // An earlier answer might still come.
 		set(msg)
-	case Follow: // Their count would miss an edit, and a turn that has moved their lines.
+	case Follow: // Any revision counts: the number of comments stays the same when one is edited, or a turn moves its lines.
 		return f.follow(s, true, fmt.Sprint(s.Sandbox.Revision), func(ctx context.Context, deliver func(Step)) {
 			if comments, err := fetchComments(ctx, s); err == nil { // The watch reports whatever is wrong.
 				deliver(does(func() { set(comments) }))
@@ -71,7 +71,8 @@ func addComment(s *Scene, on control.Excerpt, done tea.Msg) tea.Msg {
 	})
 }
 
-// commentActions act on the comment that pointed returns, which is zero if the cursor is on none.
+// commentActions returns the actions that edit and delete the comment under the cursor. pointed returns that comment, or the zero
+// value.
 func commentActions(pointed func() control.Comment) (edit, drop Action) {
 	needComment := func(*Scene) string { return unless(pointed().ID != 0, "the cursor is on no comment") }
 	edit = act("", "c", "Edit the comment", func(s *Scene) tea.Msg { return editComment(s, pointed()) })
@@ -116,7 +117,8 @@ func sendAction() Action {
 	return act("", "S", "Send the comments", ask).needs(needSandbox, needComments, needRunning, needRecipient).urgentHint("send", OnPage)
 }
 
-// askToSend proposes the agent whose work the newest comment is on.
+// askToSend opens the dialog that sends comments as one prompt. It proposes the agent whose draft is on view if that has comments, or
+// else the agent whose work the newest comment is on.
 func askToSend(s *Scene, comments []control.Comment) tea.Msg {
 	if reason := cmp.Or(needRecipient(s), unless(len(comments) > 0, "the comments have been sent or dropped meanwhile")); reason != "" {
 		return Complain(reason)

@@ -39,7 +39,7 @@ func answer(msg tea.Msg) Verdict {
 	return Undecided
 }
 
-// closedBy is the verdict of a key on a dialog that only shows something. Each of also closes it too.
+// closedBy is the verdict of a key on a dialog that only shows something. The keys in also close it, as do the usual ones.
 func closedBy(msg tea.Msg, also ...string) Verdict {
 	if slices.Contains(append(also, "enter", "esc", "q", "ctrl+c"), KeyName(msg)) {
 		return Dismissed

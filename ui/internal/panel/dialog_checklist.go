@@ -23,7 +23,7 @@ type checkRow struct {
 	Checked    bool
 }
 
-// Update accepts no empty choice.
+// Update ignores Enter while no file is chosen.
 func (d *checklistDialog) Update(msg tea.Msg) Verdict {
 	switch KeyName(msg) {
 	case "enter":

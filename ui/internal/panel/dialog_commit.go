@@ -109,13 +109,16 @@ func newCommitDialog(s *Scene, pending []control.TurnRecord) *commitDialog {
 	return d
 }
 
+// index returns the row of the turn with that number, or -1.
 func (d *commitDialog) index(number int) int {
 	return slices.IndexFunc(d.turns, func(t control.TurnRecord) bool { return t.Number == number })
 }
 
+// edited reports whether the user has changed the proposed message.
 func (d *commitDialog) edited() bool { return d.text.Value() != d.preview.Message }
 
-// proceed is what the dialog asks for, both when the choice has changed and at Enter.
+// proceed runs whenever Update returns Accepted. It previews a choice of turns that has changed, and commits one that has been
+// previewed.
 func (d *commitDialog) proceed(s *Scene) tea.Msg {
 	if !slices.Equal(d.chosen, d.previewed) {
 		return d.refresh(s)
@@ -146,6 +149,7 @@ func (d *commitDialog) refresh(s *Scene) tea.Msg {
 	})
 }
 
+// commit has git commit the chosen turns. If that fails, the dialog comes back with what git printed.
 func (d *commitDialog) commit(s *Scene) tea.Msg {
 	var made control.Commit
 	var failure error
@@ -200,7 +204,7 @@ func reportCommit(made control.Commit, failure error) tea.Msg {
 	return Inform(news + ": " + subject)
 }
 
-// printed returns the last lines of a program's output, without its colours and what it wrote over.
+// printed returns the last lines of a program's output, without colours, and without the text that a carriage return wrote over.
 func printed(output string) (lines []string) {
 	const most = 500
 	for line := range strings.Lines(ansi.Strip(strings.TrimSpace(output))) {
@@ -210,6 +214,7 @@ func printed(output string) (lines []string) {
 	return lines[max(len(lines)-most, 0):]
 }
 
+// addNeededKey adds to the choice the uncommitted turns that the chosen ones build on.
 const addNeededKey = "+"
 
 func (d *commitDialog) Update(msg tea.Msg) Verdict {

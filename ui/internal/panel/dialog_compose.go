@@ -27,7 +27,8 @@ type composeDialog struct {
 	problem string
 }
 
-// newComposer returns a composer for a sandbox's agents, of which there must be one. It begins at the one called to.
+// newComposer returns a dialog for a text to a sandbox's agents, of which there must be at least one. Its cursor begins on the agent
+// named to.
 func newComposer(sb control.Sandbox, title, placeholder, to string) *composeDialog {
 	return &composeDialog{Title: title, Text: NewText(placeholder), agents: sb.Agents, cursor: max(slices.Index(agentNames(sb), to), 0)}
 }

@@ -32,20 +32,20 @@ func (c candidates) Len() int            { return len(c) }
 // finderDialog finds a path by a few of its letters.
 type finderDialog struct {
 	picker
-	// all is shortest first, and matching is those that have the letters of asked.
+	// all has the shortest paths first. matching has those with the letters of the query asked, and ranked the best of those, in order.
 	all, matching candidates
 	asked         string
 	ranked        candidates
 }
 
-// newFinder takes too long for Update if there are many paths.
+// newFinder sorts and indexes paths. For a large tree that is too slow for Update, so it is called in an operation.
 func newFinder(paths []string) *finderDialog {
 	f := &finderDialog{picker: picker{query: NewInput("a few letters of a path", dialogText-2)}}
 	paths = slices.Clone(paths)
 	slices.SortFunc(paths, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	for _, path := range paths {
 		shown := plain.Line(path)
-		lower := strings.Clone(strings.ToLower(shown)) // In memory as they are read, which is much faster.
+		lower := strings.Clone(strings.ToLower(shown)) // Fresh copies lie in memory in the order of the search, which is much faster.
 		f.all = append(f.all, &candidate{path, shown, lower, strings.LastIndexByte(lower, '/') + 1})
 	}
 	f.matching, f.ranked = f.all, f.all[:min(len(f.all), maxRanked)]
@@ -55,6 +55,8 @@ func newFinder(paths []string) *finderDialog {
 // Chosen returns the path that was accepted.
 func (f *finderDialog) Chosen() string { return f.ranked[f.cursor].path }
 
+// match ranks the paths for the query. They fall into four tiers: the file's name has the query, the path has it, the name has its
+// letters in order, and the path has those. Only within a tier does the fuzzy score count.
 func (f *finderDialog) match() {
 	query := strings.ToLower(strings.ReplaceAll(f.query.Value(), " ", ""))
 	if query == f.asked {

@@ -16,7 +16,7 @@ type helpDialog struct {
 	page    viewport.Model
 }
 
-// showHelp lists the actions in force by group. Two neighbours with the same Row share one.
+// showHelp lists the actions in force by group. Neighbours with the same Row share one line.
 func showHelp(s *Scene) tea.Msg {
 	var entries []Action
 	var groups []string

@@ -24,7 +24,7 @@ func findDrafter(sb control.Sandbox, name string) control.Agent {
 	return find(plain.Drafters(sb), func(a control.Agent) bool { return a.Name == name })
 }
 
-// draftOf is zero for an agent with no draft.
+// draftOf returns an agent's draft, or the zero value if it has none.
 func draftOf(agent control.Agent) control.Draft {
 	if agent.Draft == nil {
 		return control.Draft{}
@@ -37,7 +37,7 @@ func AtWork(sb control.Sandbox) []control.Agent {
 	return only(plain.Drafters(sb), func(a control.Agent) bool { return a.Draft.State == control.DraftWorking })
 }
 
-// hasUnlanded leaves out a reader, whose changes are never meant to land.
+// hasUnlanded reports whether an agent's draft has work to land. A reader's never has, since its changes are not meant to land.
 func hasUnlanded(agent control.Agent) bool {
 	d := draftOf(agent)
 	return agent.Mode != workspace.ReadOnly && (d.Version != "" || d.Files > 0 || len(d.Conflicts) > 0)
@@ -45,6 +45,7 @@ func hasUnlanded(agent control.Agent) bool {
 
 func isStuck(agent control.Agent) bool { return plain.Stuck(draftOf(agent)) }
 
+// isCooperative reports whether nothing but its good will keeps an agent from writing to the checkout.
 func isCooperative(agent control.Agent) bool {
 	return agent.Enforcement != control.Kernel || draftOf(agent).Folder != ""
 }
@@ -78,7 +79,7 @@ func draftSize(c Canvas, d control.Draft, width int) string {
 	return find([]string{long + lines, short + lines, short}, func(size string) bool { return c.Width(size) <= width })
 }
 
-// overlapWarning names a file that several drafts have changed, or returns "". Those of the agent first come first.
+// overlapWarning names a file that several drafts have changed, and their agents, or returns "". It prefers a file of the agent first.
 func overlapWarning(sb control.Sandbox, first control.Agent) string {
 	agent := find(append([]control.Agent{first}, plain.Drafters(sb)...), func(a control.Agent) bool { return len(draftOf(a).Overlaps) > 0 })
 	if agent.Draft == nil {

@@ -15,7 +15,7 @@ const inCheckout, inDraft = "in the checkout", "in a draft"
 // draftFields are the part of a form that says where an agent works, and how its work lands.
 type draftFields struct{ works, land, check *Field }
 
-// newDraftFields begins with an agent's settings. reads says whether the form is about a reader at the moment.
+// newDraftFields fills the fields in with agent's settings. reads reports whether the form's mode is read-only at the moment.
 func newDraftFields(sb control.Sandbox, agent control.Agent, reads func() bool) draftFields {
 	f := draftFields{
 		works: &Field{Label: "Works", Choices: []string{inCheckout, inDraft}, When: func() bool { return canDraft(sb) },
@@ -38,7 +38,7 @@ func newDraftFields(sb control.Sandbox, agent control.Agent, reads func() bool) 
 
 func (f draftFields) drafts() bool { return f.works.shown() && f.works.Value() == inDraft }
 
-// apply puts the choice into the options for an agent, which is zero if it is new.
+// apply puts the user's choice into opts. agent is as it is attached now, or the zero value for a new one.
 func (f draftFields) apply(opts *control.AttachOptions, agent control.Agent) {
 	if f.drafts() || agent.Draft != nil {
 		opts.Draft = new(f.drafts())
@@ -68,7 +68,7 @@ func needDrafts(s *Scene) string {
 	return unless(canDraft(s.Sandbox), "this sandbox cannot have drafts: "+s.press("fork")+" to fork it, and work side by side")
 }
 
-// moveToDraft moves whoever is held up. With nobody so, it asks how the selected agent is to work.
+// moveToDraft gives a draft to the agent that [Scene.HeldUp] returns. If there is none, it asks where the selected agent is to work.
 func moveToDraft(s *Scene) tea.Msg {
 	agent := s.HeldUp()
 	if agent == "" {

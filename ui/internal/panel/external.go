@@ -9,7 +9,7 @@ import (
 
 func isExternal(sb control.Sandbox) bool { return sb.Kind == control.SandboxExternal }
 
-// needSandbox leaves out an external sandbox, which only a few actions work on.
+// needSandbox needs a selected sandbox of baton's own. Only a few actions work on an external one.
 func needSandbox(s *Scene) string {
 	switch reason := needAnySandbox(s); {
 	case reason != "" || !isExternal(s.Sandbox):
@@ -52,7 +52,8 @@ func callLines(c Canvas, sb control.Sandbox, width, height int) []string {
 	return each(lines, func(line string) string { return c.Fit(line, width) })
 }
 
-// externalMessage takes the place of an external sandbox's panes while it has none. say words a text with its hints.
+// externalMessage takes the place of an external sandbox's panes while it has none. say lays out a text, with a key and its meaning
+// for each hint.
 func externalMessage(c Canvas, s *Scene, say func(text string, hints ...string) []string, width int) []string {
 	const widest, mostCalls = 76, 8
 	sb := s.Sandbox

@@ -16,8 +16,8 @@ type feed struct {
 // A source reads a stream until ctx ends. It runs beside Update, so it touches its part only in the steps that it delivers.
 type source func(ctx context.Context, deliver func(Step))
 
-// follow keeps read running while it is wanted and the supervisor is up, and begins again when about changes.
-// It returns nil unless it begins.
+// follow keeps read running while it is wanted and the supervisor is up. about names what is being read: when that changes, read is
+// stopped and begun again. follow returns the command that begins it, and otherwise nil.
 func (f *feed) follow(s *Scene, wanted bool, about string, read source) tea.Cmd {
 	wanted = wanted && s.Up
 	if !wanted || about != f.about {
@@ -63,6 +63,7 @@ type refresher struct {
 	fetched time.Time
 }
 
+// update starts and stops read as page comes on view, leaves it, or is closed.
 func (r *refresher) update(s *Scene, page Page, msg tea.Msg, read source) tea.Msg {
 	switch msg.(type) {
 	case Closed, lookAgain:

@@ -18,7 +18,8 @@ type checkout struct {
 	status  control.GitStatus
 	// lastDialog is kept so that an edited message outlasts the dialog's closing.
 	lastDialog *commitDialog
-	// commits counts those made here. Git shows one before the supervisor knows of its turns.
+	// commits counts those that this workbench has made. Git's status shows a commit before the supervisor has recorded which turns
+	// are in it, so the history's marks are read again when this changes.
 	commits int
 }
 
@@ -30,7 +31,7 @@ func (k *checkout) contribute(s *Scene) {
 	s.Git, s.checkout = k.status, k
 }
 
-// follow looks again whenever a turn has ended. It first waits a moment, so that a run of short turns costs one look.
+// follow reads git's status again whenever a turn has ended. It first waits a moment, so that a run of short turns costs one reading.
 func (k *checkout) follow(s *Scene) tea.Cmd {
 	shown := k.status
 	return k.feed.follow(s, s.Sandbox.Kind == control.SandboxInPlace, fmt.Sprint(lastTurn(s)), func(ctx context.Context, deliver func(Step)) {
@@ -88,7 +89,7 @@ func (m *gitMarks) follow(s *Scene) tea.Cmd {
 	})
 }
 
-// of returns a turn's glyph, and the same with words.
+// of returns the glyph for a turn's state in git, and that glyph followed by its meaning. Both are empty if the state is unknown.
 func (m *gitMarks) of(c Canvas, number int) (glyph, explained string) {
 	style, turn := c.Waiting, m.turns[number]
 	switch turn.State {

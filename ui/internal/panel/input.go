@@ -72,13 +72,13 @@ type filterable interface {
 	Filter() string
 }
 
-// A part with a filter returns something other than nil for these, if it has acted on them.
+// These messages begin and clear a filter. A part that acts on one must not return nil, or the Else of its [To] is tried.
 type (
 	startFilter struct{}
 	clearFilter struct{}
 )
 
-// updateFilter answers the messages about a filter on behalf of f.
+// updateFilter handles startFilter and clearFilter for f. It returns nil for any other message, and if there is no filter to clear.
 func updateFilter(f filterable, msg tea.Msg, placeholder string) tea.Msg {
 	switch msg.(type) {
 	case startFilter:

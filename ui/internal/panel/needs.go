@@ -11,6 +11,7 @@ import (
 // A Need returns why an action cannot be done now, or "".
 type Need func(s *Scene) string
 
+// unless returns reason, or "" if the need is met.
 func unless(met bool, reason string) string {
 	if met {
 		return ""
@@ -42,7 +43,7 @@ func needRunning(s *Scene) string {
 	return unless(!IsStopped(s.Sandbox), s.Sandbox.Name+" is "+string(s.Sandbox.State)+": "+s.press("start_sandbox")+" to start it")
 }
 
-// canStart also holds for a sandbox whose container has gone.
+// canStart reports whether a sandbox is stopped, has expired, or has lost its container.
 func canStart(sb control.Sandbox) bool {
 	return IsStopped(sb) || (sb.State == control.SandboxUnavailable && sb.Isolation != nil)
 }

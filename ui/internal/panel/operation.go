@@ -28,8 +28,11 @@ type Status struct {
 	Aside bool
 }
 
+// tell shows status in the footer for the operation whose call was given ctx.
 func (s *Scene) tell(ctx context.Context, status string) { s.Send(Status{Of: ctx, Text: status}) }
 
+// stepAside returns an OnWait for the operation whose call was given ctx. It gives the keys back to the user, and says that what, such
+// as "the flush", waits for the turn.
 func (s *Scene) stepAside(ctx context.Context, what string) func(control.Place) {
 	return func(place control.Place) {
 		s.Send(Status{Of: ctx, Text: what + " waits for " + place.Holder + ", who has the turn in that folder", Aside: true})
@@ -41,7 +44,7 @@ func request(s *Scene, success string, call func(ctx context.Context, sandbox st
 	return change(s, Inform(success), call)
 }
 
-// change is an operation on the selected sandbox.
+// change is an operation on the selected sandbox. done is acted on once call has succeeded.
 func change(s *Scene, done tea.Msg, call func(ctx context.Context, sandbox string) error) Operation {
 	return Operation{Sandbox: s.Sandbox.Name, Call: func(ctx context.Context) error { return call(ctx, s.Sandbox.Name) }, Done: done}
 }

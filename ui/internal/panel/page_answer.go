@@ -23,7 +23,7 @@ type answerPage struct {
 	width, offset, rows int
 }
 
-// answerAction is for the pages that are about a turn.
+// answerAction shows the prompt and the answer of the page's turn.
 func answerAction() Action {
 	return act("", "a", "Turn's prompt and answer", showAnswer).looks().needs(needTurn).hint("answer", OnPage)
 }
@@ -91,7 +91,8 @@ func briefAnswer(agent, answer string) string {
 	return agent + ": " + plain.Gist(answer, most)
 }
 
-// answerBanner is for a turn's diff, which is still worth showing if the answer cannot be had.
+// answerBanner returns the start of a turn's answer, to stand above its diff. It ignores a failure, since the diff is worth showing
+// without.
 func answerBanner(ctx context.Context, s *Scene, turn int) []string {
 	if turn == 0 {
 		return nil

@@ -30,7 +30,8 @@ func needDrafter(s *Scene) string {
 	return cmp.Or(needAgent(s), needDrafts(s), s.Agent.Name+" has no draft: "+s.press("move_to_draft")+" to give it one")
 }
 
-// wantedDraft is the selected agent's if that has work in it, or else one that waits for somebody, or any with work.
+// wantedDraft names the agent whose draft the draft action opens: the selected one if that has work, or else one whose work is stuck,
+// the selected one after all, one with work, or the first.
 func wantedDraft(s *Scene) string {
 	if hasUnlanded(s.Drafter) || len(draftOf(s.Drafter).Private) > 0 {
 		return s.Drafter.Name
@@ -84,7 +85,8 @@ func (p *draftPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	return p.readerPage.Update(s, msg)
 }
 
-// follow reads the draft again when it has changed, but not under a selection or a question about its lines.
+// follow reads the draft again when it has changed. It holds off while lines are selected or a dialog is open, since those refer to
+// the lines on view.
 func (p *draftPage) follow(s *Scene) tea.Cmd {
 	version, name := draftOf(p.agent).Version, p.agent.Name
 	wanted := version != p.version && s.Page == p && s.Dialog == nil && p.anchor == none
@@ -179,7 +181,7 @@ func (p *draftPage) obstacles(c Canvas, s *Scene, at Place) (lines []string) {
 	return lines
 }
 
-// capital begins a sentence with one of baton's own clauses.
+// capital puts the first letter of one of baton's own clauses in upper case, to begin a sentence with it.
 func capital(clause string) string {
 	if clause == "" {
 		return ""

@@ -25,20 +25,22 @@ func (p *draftPage) landUnchecked(s *Scene) tea.Msg {
 		"This lands all of "+p.agent.Name+"'s work, whatever `"+p.agent.Check+"` would say. It is a turn, which can be undone.")
 }
 
+// ignoredFiles returns the git-ignored files that a draft has changed, without the ignored folders, which never land.
 func ignoredFiles(d control.Draft) []string {
 	return slices.DeleteFunc(slices.Clone(d.Private), isFolder)
 }
 
 func isFolder(path string) bool { return strings.HasSuffix(path, "/") }
 
-// landIgnored has the user choose each, since no diff shows what is in them.
+// landIgnored has the user choose each git-ignored file to land, since no diff shows what is in them.
 func (p *draftPage) landIgnored(s *Scene) tea.Msg {
 	rows := each(ignoredFiles(draftOf(p.agent)), func(path string) checkRow { return checkRow{Path: path} })
 	list := &checklistDialog{Title: "Which ignored files are to replace the checkout's?", Verb: "land", Rows: rows}
 	return ask(s, list, func(s *Scene) tea.Msg { return land(s, p.agent, control.LandOptions{Paths: list.checkedPaths()}) })
 }
 
-// land asks nothing, since a landing can be undone. The user has the keys back while it waits for the turn or for its check.
+// land lands an agent's draft without asking, since a landing can be undone. The user has the keys back while it waits for the turn or
+// for its check.
 func land(s *Scene, agent control.Agent, opts control.LandOptions) Operation {
 	var landed control.Landed
 	var refusal error
@@ -52,7 +54,7 @@ func land(s *Scene, agent control.Agent, opts control.LandOptions) Operation {
 		if errors.Is(err, control.ErrConflict) || errors.Is(err, control.ErrCheckFailed) {
 			refusal, err = err, nil
 		}
-		if landed.Turn > 0 { // Its diff was on view.
+		if landed.Turn > 0 { // The user has just read its diff, as a draft.
 			_, _ = s.Client.Review.MarkSeen(ctx, sandbox, landed.Turn)
 		}
 		return err

@@ -15,7 +15,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// sidesPage shows what each side has done to one file in conflict after another, and lands the draft once each has a side chosen.
+// sidesPage goes through a draft's conflicts one file at a time, and shows what the draft and the checkout have each done to it. Once
+// the user has chosen a side for every file, it lands the draft.
 type sidesPage struct {
 	*Reader
 	agent control.Agent
@@ -25,7 +26,7 @@ type sidesPage struct {
 	chosen control.LandOptions
 }
 
-// showSides begins with the cursor's file, if that is in conflict.
+// showSides opens the conflicts, beginning with the cursor's file if that is one of them.
 func (p *draftPage) showSides(s *Scene) tea.Msg {
 	conflicts := draftOf(p.agent).Conflicts
 	at := max(slices.Index(conflicts, p.Path()), 0)
@@ -75,7 +76,8 @@ func (p *sidesPage) Actions() []Action {
 	}, p.searchActions(), p.cursorActions())
 }
 
-// keep changes nothing before the last choice, so that going back takes one back.
+// keep chooses the draft's side, or else the checkout's, for the file on view. Each choice opens a new page and changes no file, so
+// going back takes a choice back. After the last, it asks whether to land.
 func (p *sidesPage) keep(s *Scene, draft bool) tea.Msg {
 	next := *p
 	next.left = p.left[1:]
@@ -104,7 +106,7 @@ type outputPage struct{ *Reader }
 
 func (p outputPage) Actions() []Action { return slices.Concat(p.searchActions(), p.cursorActions()) }
 
-// checkOutput is without the colours that test runners print even to a pipe.
+// checkOutput returns a check's output without the colours that test runners print even to a pipe.
 func checkOutput(output string) string {
 	return strings.ReplaceAll(ansi.Strip(output), "\r\n", "\n")
 }

@@ -64,7 +64,7 @@ type historyPage struct {
 	turns  map[string]control.TurnRecord
 	reload feed
 	git    gitMarks
-	// unseen is the sandbox's, as of the last reload.
+	// unseen is the sandbox's unseen turns, as of the last reload.
 	unseen []int
 	// mark is the turn at which a range was begun, or zero.
 	mark int
@@ -75,7 +75,7 @@ func showHistory(s *Scene) tea.Msg {
 	if s.Page != nil {
 		h.Path = s.File
 	}
-	// One that is open already makes way, so that going to and fro piles nothing up.
+	// It replaces an open history of the same file, so that going to and fro does not pile pages up.
 	twin := func(open Page) bool { return isA[*historyPage](open) && open.(*historyPage).Path == h.Path }
 	fetch := func(ctx context.Context, _ string) ([]control.TurnRecord, error) { return h.fetch(ctx, s) }
 	return load(s, "Reading the history…", fetch, func(_ *Scene, turns []control.TurnRecord) tea.Msg {
@@ -237,6 +237,7 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit string) []string
 	return c.Box(at, frame, body)
 }
 
+// momentAfter words the moment at which a turn ended. Turn zero is the sandbox's beginning.
 func momentAfter(turn int) string {
 	if turn == 0 {
 		return "at the beginning"

@@ -81,7 +81,7 @@ func (p *processesPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	})
 }
 
-// Set replaces the processes. The cursor stays on its own.
+// Set replaces the processes. The cursor stays on the process that it was on.
 func (p *processesPage) Set(all []control.Process) {
 	p.all, p.branches, p.index = all, branches(all), map[string]int{}
 	p.list.words, p.list.problem = map[string]string{}, ""

@@ -38,7 +38,7 @@ func showPrompts(s *Scene) tea.Msg {
 	})
 }
 
-// Set replaces the prompts, which are oldest first. The cursor stays on its own.
+// Set replaces the prompts, which are oldest first. The cursor stays on the prompt that it was on.
 func (p *promptsPage) Set(prompts []control.Prompt) {
 	p.prompts, p.list.words, p.list.problem = map[string]control.Prompt{}, map[string]string{}, ""
 	var ids []string
@@ -79,7 +79,7 @@ func (p *promptsPage) Actions() []Action {
 	}
 }
 
-// cancelPrompt asks nothing, since the prompt's text stays in the list.
+// cancelPrompt takes a queued prompt back without asking, since its text stays in the list.
 func cancelPrompt(s *Scene, prompt control.Prompt) tea.Msg {
 	return request(s, fmt.Sprint("took back prompt ", prompt.ID), func(ctx context.Context, sandbox string) error {
 		return errOf(s.Client.Prompts.Cancel(ctx, sandbox, prompt.ID))
@@ -129,7 +129,7 @@ func (p *promptsPage) View(c Canvas, at Place, _ *Scene) []string {
 	return append(rows, promptDetails(c, details, p.selected())...)
 }
 
-// promptDetails gives the text what room its outcome leaves, and at least a quarter.
+// promptDetails draws a prompt above its outcome. The prompt gets the room that the outcome leaves, and at least a quarter.
 func promptDetails(c Canvas, at Rect, prompt control.Prompt) []string {
 	width, room := at.W-4, at.H-2
 	outcome := promptOutcome(c, prompt, width, room)

@@ -167,7 +167,7 @@ func thenInReader(open Operation, goTo func(*readerPage)) Operation {
 	return open
 }
 
-// readFile shows a failure in the page, since a file that has gone still has its turns.
+// readFile returns a reader for a file. A failure becomes the reader's text, since a file that has gone still has turns to show.
 func readFile(ctx context.Context, s *Scene, path string) *Reader {
 	var content string
 	var cut bool

@@ -18,7 +18,8 @@ import (
 	"github.com/baton/baton/ui/internal/plain"
 )
 
-// commentActions has an urgent hint for each step from a comment to its sending, so that a narrow footer shows the way.
+// commentActions make, edit, send and delete comments. Their hints are urgent, so that even a narrow footer shows the way from making
+// a comment to sending it.
 func (p *readerPage) commentActions() []Action {
 	comment, drop := commentActions(p.pointedComment)
 	if p.pointedComment().ID == 0 {
@@ -104,7 +105,7 @@ func (p *readerPage) hunk() []patch.Line {
 	return lines[first:end]
 }
 
-// askReviewer proposes a read-only agent other than the author.
+// askReviewer asks which agent is to review the diff. It proposes one with a profile that is not the author, and prefers a reader.
 func (p *readerPage) askReviewer(s *Scene) tea.Msg {
 	turn, author, what := p.about.Turn, "", "all changes"
 	if turn > 0 {
@@ -188,6 +189,7 @@ func (r *Reader) nearestKept() []patch.Line {
 	return nil
 }
 
+// afterEditing returns what the footer should say once the editor has ended, or nil.
 func afterEditing(s *Scene, program editor.Editor, err error) tea.Msg {
 	switch turn := s.Sandbox.Turn; {
 	case err != nil:

@@ -26,7 +26,7 @@ func newRevert(turn int, of control.Action) *revertPage {
 	return &revertPage{choice: revertChoice{Span: control.Span{Turn: turn, Of: of}}}
 }
 
-// answers are those to any question, so n is no and never the next match.
+// answers are y and n, as for any question. So on this page n never goes to the next match.
 func (p *revertPage) answers() []Action {
 	return []Action{
 		act("", "y", "Yes, "+string(p.choice.Of), p.revert).urgentHint(string(p.choice.Of), OnPage),
@@ -64,19 +64,19 @@ func (c revertChoice) options() (opts control.RevertOptions) {
 	opts.Except = conflictPaths(c.conflicts)
 	for _, file := range c.files {
 		switch {
-		case file.Note == savedInEditor && file.Checked: // It is left unless it is named.
+		case file.Note == savedInEditor && file.Checked: // The supervisor leaves such a file alone unless it is named.
 			opts.Paths = append(opts.Paths, file.Path)
 		case file.Note != savedInEditor && !file.Checked:
 			opts.Except = append(opts.Except, file.Path)
 		}
 	}
-	if len(opts.Paths) > 0 {
+	if len(opts.Paths) > 0 { // Naming those files must not leave the others out.
 		opts.Paths = append(opts.Paths, ".")
 	}
 	return opts
 }
 
-// part comes before the turn in a sentence, if the undo is of less than all of it.
+// part returns words such as "cart.js from ", to stand before "turn 3" in a sentence. It is empty if the undo is of the whole turn.
 func (c revertChoice) part() string {
 	switch {
 	case c.lines != checkpoint.Lines{}:
@@ -87,6 +87,7 @@ func (c revertChoice) part() string {
 	return ""
 }
 
+// filesToChoose lists the files of a preview for the user to choose among. Those saved from an editor begin unchosen.
 func filesToChoose(preview control.Reverted) (rows []checkRow) {
 	for _, path := range preview.Left {
 		if preview.LeftBecause[path] == checkpoint.SavedInEditor {
@@ -121,7 +122,7 @@ func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
 			next.preview.Changes = nil
 			return next, err
 		}
-		if err == nil && len(next.preview.Conflicts) > 0 { // They are left out now.
+		if err == nil && len(next.preview.Conflicts) > 0 { // The second run leaves those files out.
 			err = next.rehearse(ctx, s)
 		}
 		if err != nil {
@@ -141,6 +142,7 @@ func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
 	})
 }
 
+// rehearse makes a dry run of the choice. It notes any conflicts, so that the next run leaves those files out.
 func (p *revertPage) rehearse(ctx context.Context, s *Scene) (err error) {
 	opts := p.choice.options()
 	opts.DryRun = true

@@ -59,7 +59,7 @@ func (p *usagePage) set(report usageReport) {
 	p.list.SetNames(each(p.prompts, func(prompt control.Prompt) string { return strconv.Itoa(prompt.ID) }))
 }
 
-// promptGist is more of a prompt's start than any row has room for, on one line.
+// promptGist returns the start of a prompt on one line. That is longer than any row, so that the filter finds more than is shown.
 func promptGist(prompt control.Prompt) string {
 	const most = 1000
 	return strings.Join(strings.Fields(strings.ToValidUTF8(prompt.Text[:min(len(prompt.Text), most)], "")), " ")
@@ -91,7 +91,7 @@ func (p *usagePage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	return nil
 }
 
-// totalsHeight leaves at least a third of the page to the prompts.
+// totalsHeight is the height of the box of totals on a page of that height. It leaves at least a third to the prompts.
 func (p *usagePage) totalsHeight(page int) int {
 	const edgesAndHeading = 3
 	rows := len(p.totals)

@@ -24,7 +24,7 @@ type whyPage struct {
 	list     List
 	findings map[string]control.Finding
 	limits   []string
-	// scrolled is into the details. height is theirs, as last drawn.
+	// scrolled is the first line of the details on view. height is how many lines of them fitted when last drawn.
 	scrolled, height int
 }
 
@@ -41,7 +41,7 @@ func (w *whyPage) open(s *Scene) tea.Msg {
 	})
 }
 
-// Actions gives the remedies no hints, since the page lists those on offer.
+// Actions has a key for each remedy. They have no hints in the footer, since the page itself lists those on offer.
 func (w *whyPage) Actions() (table []Action) {
 	offer := func(key, title string) Action {
 		onOffer := func(s *Scene) string {
@@ -173,7 +173,8 @@ func findingRow(c Canvas, f control.Finding) (left, right string) {
 	return glyph + " " + plain.Line(f.Agent) + "  " + state, right
 }
 
-// findingDetails leads with the way to the agent's draft, if that is stuck.
+// findingDetails draws a finding's summary, remedies and evidence. If its agent's draft is stuck, the key that opens that draft comes
+// before the remedies.
 func findingDetails(c Canvas, f control.Finding, stuck bool, width, fullWidth int) []string {
 	body := c.Wrap(f.Summary, width, c.Strong)
 	if len(f.Blocks) > 0 {

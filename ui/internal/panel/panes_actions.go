@@ -87,7 +87,7 @@ func askOpen(s *Scene) tea.Msg {
 	})
 }
 
-// unlessRunning does something to a pane, after asking if its program would end.
+// unlessRunning returns do if the pane's program has ended. Otherwise it first asks, since do would end that program.
 func unlessRunning(s *Scene, pane control.Pane, verb, consequence string, do Operation) tea.Msg {
 	if pane.State != control.PaneRunning {
 		return do

@@ -30,7 +30,8 @@ func (s *split) layout() control.Layout {
 	return control.Layout{Panes: each(s.tiles, func(t *tile) string { return t.pane }), Current: s.current.pane}
 }
 
-// A layoutSaver sends a split's layout to the supervisor. Its saves may run in any order, so each sends the latest.
+// A layoutSaver sends a split's layout to the supervisor. Saves run as commands, in any order, so each sends the latest layout and not
+// the one that it was started for.
 type layoutSaver struct {
 	// latest is nil until this workbench has changed the layout.
 	latest  atomic.Pointer[control.Layout]

@@ -23,7 +23,7 @@ type link struct {
 	// outages is the scene's count from when the link was made.
 	outages int
 
-	// What the pane has been told, and why the link ended. Only Update uses these.
+	// These are what the pane has been told, whether a frame was heard from it, and why the link ended. Only Update uses them.
 	size      control.Size
 	colors    control.Colors
 	graphemes bool
@@ -108,7 +108,7 @@ func (l *link) isWorthRetrying(s *Scene) bool {
 	return l.err != nil && (l.heard || l.outages != s.Outages)
 }
 
-// brief tells the link's pane of whatever has changed here.
+// brief tells the link's pane of any change to its size, the terminal's colours and measure, its focus, and whether it is being read.
 func (l *link) brief(s *Scene, size control.Size, current bool) {
 	focused := current && s.KeyMode == Typing && !s.Blurred
 	reading := current && s.KeyMode == Reading
@@ -123,7 +123,7 @@ func (l *link) brief(s *Scene, size control.Size, current bool) {
 	tellOnce(l, &l.reading, reading, control.Input{Read: read})
 }
 
-// tellOnce sends the input that says now, unless that is what the pane was last told.
+// tellOnce sends input, which tells the pane the value now, unless told shows that the pane has that value already.
 func tellOnce[T comparable](l *link, told *T, now T, input control.Input) {
 	if *told != now {
 		*told = now
@@ -131,7 +131,8 @@ func tellOnce[T comparable](l *link, told *T, now T, input control.Input) {
 	}
 }
 
-// connect replaces a link that has ended, and takes over what was typed at that in vain.
+// connect gives the tile a new link, and returns the command that reads its frames. Keys and pastes that the old link could not send
+// go to the new one.
 func (t *tile) connect(s *Scene, target Target, size control.Size) tea.Cmd {
 	ctx, stop := context.WithCancel(s.Context)
 	l := &link{target: target, stop: stop, outages: s.Outages, size: size, wake: make(chan struct{}, 1)}
@@ -166,7 +167,7 @@ func (t *tile) connect(s *Scene, target Target, size control.Size) tea.Cmd {
 
 func (l *link) ended(err error) Step { return does(func() { l.err = err }) }
 
-// Apply takes in a frame. It returns nothing for one that changes only its pane.
+// Apply takes in a frame, and returns what else that asks for, such as a bell. It returns nil for a frame that changes only its pane.
 func (p *Panes) Apply(s *Scene, frame PaneFrame) (asked Batch) {
 	const betweenBells = 250 * time.Millisecond
 	t := frame.tile
@@ -191,7 +192,7 @@ func (p *Panes) Apply(s *Scene, frame PaneFrame) (asked Batch) {
 	return asked
 }
 
-// copyForProgram never changes the clipboard, or declines to, without saying so.
+// copyForProgram sets the clipboard for a pane's program, if the settings allow that. Either way, the footer says what happened.
 func (p *Panes) copyForProgram(s *Scene, t *tile, text string) tea.Msg {
 	switch allowed := s.Settings.Clipboard; {
 	case allowed == config.ClipboardNever:

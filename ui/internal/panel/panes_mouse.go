@@ -25,7 +25,7 @@ type press struct {
 	at     tea.Mouse
 	when   time.Time
 	held   bool
-	// outside means that keys went elsewhere, so it selects and the program hears nothing.
+	// outside means that keys were not going to that pane, so the press selects text and the program hears nothing of it.
 	outside bool
 	// plain means that it is neither a drag nor a further click, so far.
 	plain bool
@@ -104,7 +104,8 @@ func (p *Panes) releaseButton(s *Scene, msg tea.MouseMsg) tea.Msg {
 	return Batch{Steering, EnterPane(name)}
 }
 
-// mouse sends an event on the screen. Shift is what makes it select in any program.
+// mouse sends an event to the tile's pane, whose text is at screen. With selects it adds Shift, which makes the pane select text even
+// if its program has asked for the mouse.
 func (t *tile) mouse(msg tea.MouseMsg, screen Rect, selects bool) {
 	mouse := msg.Mouse()
 	button, known := mouseButtons[mouse.Button]

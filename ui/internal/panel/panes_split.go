@@ -55,7 +55,8 @@ func (s *split) showing(pane string) *tile {
 	return find(s.tiles, func(t *tile) bool { return t.pane == pane })
 }
 
-// tabsOf returns a tile's pane. The current tile also has those that are not on view, since they would take its place.
+// tabsOf returns the panes that a tile has as tabs. That is its own, and for the current tile also those that are in no tile, since
+// selecting one of them puts it there.
 func (s *split) tabsOf(sb control.Sandbox, t *tile) []control.Pane {
 	return only(sb.Panes, func(p control.Pane) bool {
 		home := cmp.Or(s.showing(p.Name), s.current)
@@ -63,7 +64,7 @@ func (s *split) tabsOf(sb control.Sandbox, t *tile) []control.Pane {
 	})
 }
 
-// neighbourTab goes round the current tile's tabs.
+// neighbourTab names the pane that is step tabs on in the current tile, going round either end.
 func (s *split) neighbourTab(sb control.Sandbox, step int) string {
 	tabs := s.tabsOf(sb, s.current)
 	i := slices.IndexFunc(tabs, func(p control.Pane) bool { return p.Name == s.current.pane })

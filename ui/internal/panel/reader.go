@@ -114,7 +114,7 @@ func (r *Reader) file() int {
 	return max(r.rows[r.cursor].file, 0)
 }
 
-// Show goes to a file. One that the patch lacks is in the notes at the top.
+// Show goes to a file. It does nothing for a file that the patch lacks, or only names in its notes.
 func (r *Reader) Show(path string) {
 	if i := slices.IndexFunc(r.patch.Files, func(f patch.File) bool { return f.Path == path }); i >= 0 {
 		r.showFile(i)
@@ -141,6 +141,7 @@ func (r *Reader) NextFile(step int) { r.seek(step, rowFile) }
 // NextHunk is like NextFile. A file's first hunk begins at its name.
 func (r *Reader) NextHunk(step int) { r.seek(step, rowFile, rowHunk) }
 
+// seek goes in the direction of step to the next row of a wanted kind, or else to the first row.
 func (r *Reader) seek(step int, wanted ...rowKind) {
 	for i := r.cursor + step; i >= 0 && i < len(r.rows); i += step {
 		isHeading := slices.Contains(wanted, r.rows[i].kind)

@@ -31,7 +31,7 @@ type gutter struct {
 	width int
 }
 
-// addBlame takes no failure for the file's own, which can be read all the same.
+// addBlame fetches who wrote each line. A failure only disables the gutter, since the file can be read all the same.
 func (r *Reader) addBlame(ctx context.Context, s *Scene) {
 	blame, err := s.Client.History.Blame(ctx, s.Sandbox.Name, r.Path())
 	if err != nil {
@@ -41,6 +41,7 @@ func (r *Reader) addBlame(ctx context.Context, s *Scene) {
 	r.setBlame(blame)
 }
 
+// setBlame fills the gutter, unless the file on view differs from the one that blame is about.
 func (r *Reader) setBlame(blame control.Blame) {
 	lines := r.patch.Files[0].Lines
 	for i, line := range lines {
@@ -111,6 +112,7 @@ func (r *Reader) blameNote() string {
 	}
 }
 
+// credit is a turn's author, and what the turn was for if that is known.
 func credit(record control.TurnRecord) string {
 	return strings.TrimSuffix(plain.Author(record)+" · "+plain.Task(record), " · ")
 }
@@ -126,7 +128,7 @@ func (r *Reader) blameActions() []Action {
 	return []Action{enter, act("", "B", "Who wrote each line", flip).looks().needs(needBlame).urgentHint("blame", OnPage)}
 }
 
-// showBlamedTurn opens that diff where it adds the line, which may be in a file of another name.
+// showBlamedTurn opens the diff of the turn that wrote the cursor's line, at that line. The file may have had another name then.
 func (r *Reader) showBlamedTurn(s *Scene) tea.Msg {
 	line := r.gutter.Lines[r.rows[r.cursor].left]
 	return showDiffAt(s, line.Turn, func(diff *Reader) {

@@ -45,7 +45,8 @@ func (r *Reader) setComments(comments []control.Comment, about Subject) {
 // asSent replaces invalid UTF-8, as JSON does on the way to the supervisor and back.
 func asSent(text string) string { return string([]rune(text)) }
 
-// lineFor returns the index of the line that has a comment's last number, then or now, and its last text.
+// lineFor returns the index of the line that a comment ends on, or none. That line must have the text of the comment's last quoted
+// line, and the number that this had either when the comment was made or now.
 func lineFor(c control.Comment, lines []patch.Line, whole bool) int {
 	quote, removedAfter := c.Quote, 0
 	for !c.Removed && len(quote) > 0 && strings.HasPrefix(quote[len(quote)-1], "-") {
@@ -146,7 +147,7 @@ func linesOf(e control.Excerpt) string {
 	return fmt.Sprint(words, " ", e.Lines)
 }
 
-// excerptOf counts lines as the file is after the diff, unless all of them were removed.
+// excerptOf describes lines of a file for a comment. It numbers them as the file is after the diff, unless all of them were removed.
 func excerptOf(about Subject, path string, lines []patch.Line) control.Excerpt {
 	e := control.Excerpt{Turn: about.Turn, Draft: about.Draft, Path: path, Lines: numbersOf(lines, patch.Same, patch.Added)}
 	if e.Lines.First == 0 {

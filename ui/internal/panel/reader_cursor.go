@@ -78,7 +78,7 @@ func (r *Reader) click(at Click) {
 	}
 }
 
-// margin is what stands left of a row's lines. It needs no colour.
+// margin is the column left of a row's lines. It marks the cursor and the selection with glyphs, so that those show without colour.
 func (r *Reader) margin(index int, firstLine bool) string {
 	switch first, last := r.selected(); {
 	case index == r.cursor && firstLine:

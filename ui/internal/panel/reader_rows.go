@@ -60,6 +60,7 @@ func (r *Reader) arrange() {
 		}
 		r.arrangeLines(f, file)
 	}
+	// now returns the new index of one of the rows before.
 	now := func(index int) int {
 		for index = min(index, len(before)-1); index >= 0; index-- { // A comment that has gone leaves its place to its line.
 			if found := slices.IndexFunc(r.rows, before[index].becomes); found >= 0 {
@@ -75,7 +76,8 @@ func (r *Reader) arrange() {
 	r.search()
 }
 
-// becomes reports whether a row of another arrangement shows what this one does. Of two lines, the newer counts.
+// becomes reports whether other, a row of a new arrangement, shows what this row did. Of a row with an old and a new line, the new one
+// counts.
 func (at row) becomes(other row) bool {
 	line := max(at.left, at.right)
 	return at == other || (at.isCode() && other.isCode() && at.file == other.file && (other.left == line || other.right == line))
@@ -142,16 +144,16 @@ type cell struct {
 	// numbers are those that its gutter shows.
 	numbers []int
 	width   int
-	// text is Text and then remarks on it, from the byte remarks on.
+	// text is the line made harmless, followed by any remarks on it. remarks is the byte at which those begin.
 	text    string
 	remarks int
 	// breaks are where its lines begin, and at last where text ends.
 	breaks []int
-	// hang indents the lines after the first as far as that.
+	// hang is how far the lines after the first are indented.
 	hang int
 }
 
-// shown returns a file's line as harmless text, and what there is to say about it.
+// shownText returns a file's line as harmless text, and remarks on what that cannot show, such as a missing newline.
 func shownText(file *patch.File, index int) (text, remarks string) {
 	line := file.Lines[index]
 	text, crlf := strings.CutSuffix(line.Text, "\r")
@@ -191,6 +193,7 @@ func (r *Reader) cells(at row) []cell {
 	return cells
 }
 
+// cell lays out a file's line for a column of that width. It breaks after a space where one is near, and otherwise anywhere.
 func (r *Reader) cell(file *patch.File, index, width int, numbers ...int) cell {
 	text, remarks := shownText(file, index)
 	out := cell{Line: file.Lines[index], index: index, numbers: numbers, width: width, breaks: []int{0}}
@@ -302,6 +305,7 @@ const (
 	inkRemark
 )
 
+// inks returns an ink for each byte of a cell's text. A search's match wins over a changed word, and that over the syntax.
 func (r *Reader) inks(one cell, file int) []ink {
 	inks := make([]ink, len(one.text))
 	paint := func(from, to int, with ink) {

@@ -16,7 +16,8 @@ import (
 // sandboxesPanel lists the sandboxes.
 type sandboxesPanel struct {
 	list List
-	// most is how many there have been at once. Calls come and go, and must not push the other panels up and down.
+	// most is the most sandboxes there have been at once, and sets the panel's height. The sandboxes of `baton call` come and
+	// go, and must not push the other panels up and down.
 	most     int
 	checkout checkout
 }
@@ -44,8 +45,8 @@ func (p *sandboxesPanel) Update(s *Scene, msg tea.Msg) tea.Msg {
 // listHeight is the height of a panel with so many rows. An empty one has two lines, which say what to press.
 func listHeight(rows int) int { return cmp.Or(rows, 2) + 2 }
 
-// slowWheel is for a list whose cursor chooses the pane on view. The wheel moves that a row at a time, and
-// not at all while keys go to the pane.
+// slowWheel adjusts a turn of the wheel for a list whose cursor chooses the pane on view. It moves that cursor one row at a time, and
+// not at all while keys go to the pane. Other messages pass unchanged.
 func slowWheel(s *Scene, msg tea.Msg) tea.Msg {
 	move, _ := msg.(Move)
 	switch {
@@ -181,7 +182,8 @@ func forgetSandbox(s *Scene) tea.Msg {
 	})
 }
 
-// askForget asks before it removes the sandbox. It needs force to drop work, which the sentence about files must then name.
+// askForget asks before it removes the sandbox. files is a sentence on what becomes of its files. Without force, the removal fails if
+// a copy has gained unflushed work meanwhile.
 func askForget(s *Scene, files string, force bool) tea.Msg {
 	paragraphs := []string{"Its agents, panes, turns and activity are forgotten for good.", files}
 	if work := unlandedWork(s.Sandbox); work != "" {
@@ -206,8 +208,8 @@ func allow(s *Scene) tea.Msg {
 	return withConsent(s, Inform("commands in "+s.Sandbox.Name+" now run on this host"))
 }
 
-// withConsent asks the one question about host commands, unless this sandbox has
-// its answer, and then carries on. A form that led here comes back either way.
+// withConsent acts on then once the sandbox may run commands, and first asks for that consent if it has not been given. A form that
+// led here comes back whatever the answer.
 func withConsent(s *Scene, then tea.Msg) tea.Msg {
 	if s.Sandbox.RunsCommands() || isExternal(s.Sandbox) { // All that runs in an external one is what the user types.
 		return then

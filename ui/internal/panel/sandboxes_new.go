@@ -122,6 +122,7 @@ func nameFrom(path, fallback string) string {
 	return string(name[:min(len(name), 32)])
 }
 
+// unique returns name, or if that is taken the first of name-2, name-3 and so on that is free.
 func unique(name string, taken []string) string {
 	candidate := name
 	for n := 2; slices.Contains(taken, candidate); n++ {

@@ -15,7 +15,7 @@ import (
 // wasCutOff reports whether a pane was lost, or ended along with its sandbox or the supervisor.
 func wasCutOff(pane control.Pane) bool { return pane.State == control.PaneLost || pane.Stopped }
 
-// relaunchable names the panes that were cut off, but for a turn's command, which may have done half of its work.
+// relaunchable names the panes that were cut off. It leaves out one that ran a turn's command, which may have done half of its work.
 func relaunchable(sb control.Sandbox) []string {
 	return paneNames(sb, func(p control.Pane) bool { return wasCutOff(p) && !p.AsTurn })
 }

@@ -18,7 +18,7 @@ import (
 type turnPanel struct {
 	// past is nil until the feed has delivered.
 	past   pastTurns
-	offset int // into the queue
+	offset int // the first place of the queue that is on view
 	// ending is the turn that was last seen to be ending, and endingSince when that began.
 	ending      int
 	endingSince time.Time
@@ -75,8 +75,8 @@ const (
 
 func (t *turnPanel) Height(s *Scene) int { return listHeight(t.rows(s.Sandbox)) }
 
-// rows counts the holder and its task, up to three of the queue or of recent turns, and the timelines.
-// So it settles after a few turns, and the panels below stay where they are.
+// rows is how many rows the panel asks for: two for the holder and its task, up to three for the queue or recent turns, and the
+// timelines. The caps make it settle after a few turns, so that the panels below stay where they are.
 func (t *turnPanel) rows(sb control.Sandbox) int {
 	const maxListed, maxTimelines = 3, 4
 	listed := min(len(t.past)+len(sb.Waiting)+len(AtWork(sb)), maxListed)
@@ -201,7 +201,7 @@ func hasNoTurnToShow(sb control.Sandbox) bool {
 	return sb.Unknown != "" || (sb.Turn == nil && sb.State != control.SandboxRunning)
 }
 
-// halted says why there is no turn to show, which the panes of an earlier run would hide.
+// halted says why there is no turn to show. The panes' area cannot say so, since it may still show the panes of an earlier run.
 func halted(c Canvas, sb control.Sandbox, width, height int) []string {
 	state := c.Muted.Render("■ The sandbox is " + string(sb.State) + ".")
 	switch {
@@ -219,6 +219,7 @@ func halted(c Canvas, sb control.Sandbox, width, height int) []string {
 	return lines
 }
 
+// holderLine says who has the turn, and for how long. withQueue adds who comes next, for a panel with no room to list them.
 func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string {
 	if other := sb.Elsewhere; other != nil && sb.Turn == nil {
 		return c.Spread(c.Waiting.Render("◈ "+plain.Line(other.Holder)), plain.Clock(c.Now.Sub(other.Since)), width)
@@ -247,6 +248,7 @@ func isChecking(sb control.Sandbox) bool {
 	return sb.Turn != nil && draftOf(findDrafter(sb, sb.Turn.Holder)).Checking
 }
 
+// turnDetail is the line under the holder: what its turn is for, or with no turn which key begins one.
 func turnDetail(c Canvas, sb control.Sandbox) string {
 	switch {
 	case isChecking(sb):
@@ -411,7 +413,7 @@ func release(s *Scene) tea.Msg {
 	}))
 }
 
-// unlessTurnIsBusy ends the turn, after asking if a program would end with it.
+// unlessTurnIsBusy returns end, which ends the turn. It first asks if a program would end along with the turn.
 func unlessTurnIsBusy(s *Scene, end Operation) tea.Msg {
 	switch turn := s.Sandbox.Turn; {
 	case turn != nil && len(turn.OpenWriters) > 0:

@@ -23,6 +23,7 @@ const (
 	markFailed
 )
 
+// A stretch is a span of time for which an agent's timeline has one mark.
 type stretch struct {
 	agent    string
 	from, to time.Time
@@ -100,6 +101,8 @@ func (t *turnPanel) noteDrafting(sb control.Sandbox, now time.Time) {
 	t.drafting = drafting
 }
 
+// stretches returns all that the timelines can show, in no order: work in drafts, waits and turns, past and present. drafted is the
+// work that this workbench saw end, which is more exact than the history's account of it.
 func stretches(sb control.Sandbox, history []control.TurnRecord, drafted []stretch, now time.Time) []stretch {
 	all := slices.Clone(drafted)
 	draft := func(agent string, from, to time.Time) {
@@ -130,6 +133,7 @@ func stretches(sb control.Sandbox, history []control.TurnRecord, drafted []stret
 	return all
 }
 
+// windowFor returns the shortest of windows that covers all of recent, which must not be empty.
 func windowFor(recent []stretch, now time.Time) time.Duration {
 	oldest := slices.MinFunc(recent, func(a, b stretch) int { return a.from.Compare(b.from) }).from
 	return cmp.Or(find(windows, func(window time.Duration) bool { return now.Sub(oldest) <= window }), windows[len(windows)-1])

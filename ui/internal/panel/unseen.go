@@ -25,7 +25,8 @@ func needUnseen(s *Scene) string {
 	return unless(len(s.Sandbox.Unseen) > 0, "you have seen every turn")
 }
 
-// showUnseen opens the oldest unseen turn, in place of a diff that is open. A watcher clears no mark, and so goes on from that diff.
+// showUnseen opens the oldest unseen turn, in place of a diff that is open. A workbench that only watches marks nothing as seen, so it
+// goes to the unseen turn after the one on view.
 func showUnseen(s *Scene) tea.Msg {
 	unseen, at := s.Sandbox.Unseen, 0
 	page, reading := s.Page.(*readerPage)
@@ -64,7 +65,7 @@ func markAllAction() Action {
 	return act("", "m", "Mark all turns as seen", markAll).needs(needSandbox, needUnseen).hint("all seen", OnPage)
 }
 
-// unseenMark is one column wide.
+// unseenMark is a dot for an unseen turn, and otherwise a blank of the same width.
 func unseenMark(c Canvas, unseen bool) string {
 	if unseen {
 		return c.Accent.Render("•")

@@ -154,7 +154,7 @@ func Task(turn control.TurnRecord) string {
 	return cmp.Or(turn.Prompt, turn.Command)
 }
 
-// Enforcement says what keeps an agent from writing, and why it is no more.
+// Enforcement says what keeps an agent from writing out of turn, and if that is not the kernel, why not.
 func Enforcement(agent control.Agent) string {
 	if agent.Reason == "" {
 		return string(agent.Enforcement)
@@ -173,7 +173,7 @@ func Writer(w control.OpenWriter) string {
 	return fmt.Sprintf("%s (pid %d) has %s open for writing", Line(w.Command), w.PID, Line(w.Path))
 }
 
-// Writers is Writer for one, and for several names only the files, which fit.
+// Writers is like Writer. If several files are open, it names only those, to stay short.
 func Writers(writers []control.OpenWriter) string {
 	var paths []string
 	for _, w := range writers {

@@ -30,7 +30,7 @@ func Tokens(n int64) string {
 	return fmt.Sprintf("%.1fM", float64(n)/1e6)
 }
 
-// Dollars never rounds a cost down to nothing.
+// Dollars writes a cost to the cent, but never rounds one down to $0.00.
 func Dollars(cost float64) string {
 	if cost > 0 && cost < 0.005 {
 		return "<$0.01"

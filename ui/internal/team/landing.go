@@ -26,6 +26,7 @@ func slotsFor(agents []config.TeamAgent) draftSlots {
 	return slots
 }
 
+// enter waits until no other step is in the agent's draft. It returns at once for an agent that has none.
 func (s draftSlots) enter(ctx context.Context, agent string) (leave func(), _ error) {
 	slot, drafts := s[agent]
 	if !drafts {

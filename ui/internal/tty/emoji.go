@@ -46,6 +46,7 @@ func pinEmoji(frame []byte) (out []byte) {
 	return out
 }
 
+// isEmojiSequence reports whether a cell has an emoji with a modifier. The test of its length quickly rules out letters and borders.
 func isEmojiSequence(c cell) bool {
 	return len(c.text) > len("─") && hasEmojiModifier([]byte(c.text))
 }

@@ -12,7 +12,8 @@ import (
 
 // A keyboard reads what the terminal sends, except while another program has it.
 type keyboard struct {
-	// resumed hands Read a reader for each spell of listening. Only Read uses reading.
+	// Each call of listen makes a new reader, keeps it in listening so that pause can cancel it, and sends it on resumed.
+	// Read takes it from there into reading, which nothing else uses.
 	resumed            chan cancelreader.CancelReader
 	listening, reading cancelreader.CancelReader
 	// answered is closed when no answer to the opening queries is left to come.

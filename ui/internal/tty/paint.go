@@ -11,7 +11,7 @@ import (
 )
 
 // A painter turns the rows that a terminal shows into others. It looks only at rows that differ,
-// and keeps no grid of cells, since filling one would take longer than the rest of a key's way.
+// and keeps no grid of cells, since filling one would take longer than all else between a key and its echo.
 type painter struct {
 	profile colorprofile.Profile
 	method  ansi.Method
@@ -40,7 +40,7 @@ func (p *painter) paint(out []byte, rows []string, width int) []byte {
 	return out
 }
 
-// scroll has the terminal move rows that are on the screen already, which spares a slow line most of a frame.
+// scroll has the terminal move rows that are on the screen already, which saves most of a frame on a slow connection.
 func (p *painter) scroll(out []byte, rows []string) []byte {
 	const worthwhile = 3
 	top, bottom := 0, len(rows)
@@ -76,6 +76,7 @@ func (p *painter) scroll(out []byte, rows []string) []byte {
 	return append(moveTo(out, 0, inserted), ansi.InsertLine(count)...)
 }
 
+// paintRow appends what turns the row that is shown at y into row. It writes only the cells that differ.
 func (p *painter) paintRow(out []byte, y int, row string) []byte {
 	// shortGap is how many unchanged cells are cheaper to write again than to step over.
 	const shortGap = 4
@@ -111,6 +112,7 @@ func (p *painter) paintRow(out []byte, y int, row string) []byte {
 	return out
 }
 
+// use appends what changes the terminal's pen to another.
 func (p *painter) use(out []byte, to pen) []byte {
 	if to.link != p.pen.link {
 		if to.link == "" {

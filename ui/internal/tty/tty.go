@@ -1,7 +1,7 @@
 // Package tty holds the user's terminal for the workbench: its modes, its input and its screen.
 //
 // It stands in for Bubble Tea's renderer, which draws on the ticks of a clock and through a grid of the
-// whole screen. That held up the first frame, and was a third of a key's way.
+// whole screen. That would hold up the first frame, and the echo of each key.
 package tty
 
 import (
@@ -18,7 +18,8 @@ import (
 	"golang.org/x/term"
 )
 
-// answerPatience is how long answers to the opening queries are kept from the shell that gets the terminal next.
+// answerPatience is how long after the opening queries Close still waits for their answers, which would otherwise reach the shell as
+// typed text.
 const answerPatience = time.Second
 
 // A Frame is all that the terminal shows.

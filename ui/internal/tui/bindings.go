@@ -91,7 +91,7 @@ func keyOwner(table []panel.Action, a panel.Action, key string) string {
 	return ""
 }
 
-// freeKey ends a sentence with a key that a could have.
+// freeKey returns the end of a sentence that suggests a key for a, or "" if none of its name's letters is free.
 func freeKey(table []panel.Action, a panel.Action) string {
 	for _, letter := range strings.ReplaceAll(a.Name, "_", "") {
 		for _, key := range []string{string(letter), strings.ToUpper(string(letter)), "alt+" + string(letter)} {
@@ -119,7 +119,8 @@ func suggestAction(table []panel.Action, typed string) string {
 	return ""
 }
 
-// keysToShow has the palette's key for an action without one, since that is the way to it.
+// keysToShow returns the key to show for each action, by its name. An action that has no key gets the palette's, since that is the way
+// to it.
 func keysToShow(table []panel.Action) map[string]string {
 	keys, palette := map[string]string{}, table[indexOf(table, "palette")]
 	for _, a := range table {

@@ -14,8 +14,9 @@ import (
 type display struct {
 	model    *model
 	terminal *tty.Terminal
-	// drawnAt is when the whole screen was last drawn. Until frameInterval later, only what the user waits for is urgent.
-	drawnAt       time.Time
+	// drawnAt is when the whole screen was last drawn. Until frameInterval later, a change is drawn only if it is urgent.
+	drawnAt time.Time
+	// urgent means that the user waits for the last change, and alarm that a drawMsg is on its way.
 	urgent, alarm bool
 }
 
@@ -54,6 +55,8 @@ func (d *display) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return d, d.guard(d.model.update(msg))
 }
 
+// View draws at once if the user waits for the change or the last frame is old enough, and otherwise sets a timer for when it is. It
+// paints the terminal itself, so Bubble Tea gets an empty view.
 func (d *display) View() tea.View {
 	if early := frameInterval - time.Since(d.drawnAt); d.urgent || early <= 0 {
 		d.show()
@@ -74,7 +77,7 @@ func (d *display) show() {
 	}
 }
 
-// guard gives the terminal back before a command's panic is printed.
+// guard wraps cmd so that, if it panics, the terminal is restored before the panic is printed.
 func (d *display) guard(cmd tea.Cmd) tea.Cmd {
 	if cmd == nil {
 		return nil
@@ -97,7 +100,8 @@ func (d *display) guard(cmd tea.Cmd) tea.Cmd {
 	}
 }
 
-// lend leaves the terminal to another program, which is then the one to hear of a new size.
+// lend leaves the terminal to another program while use runs. Only that program hears of a resize meanwhile, so the size is read again
+// afterwards.
 func (d *display) lend(use func()) error {
 	defer func() { go d.model.setup.Send(resizedMsg{}) }()
 	return d.terminal.Lend(use)

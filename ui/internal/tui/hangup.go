@@ -9,14 +9,14 @@ import (
 	"golang.org/x/term"
 )
 
-// onHangUp is for a terminal that closes with no SIGHUP, as under nohup or su.
+// onHangUp calls quit once the terminal has closed. It is needed where no SIGHUP comes, as under nohup or su.
 func onHangUp(quit func()) {
 	// A poll on macOS is spent by the first key, and would then miss the hang-up. So there it looks each second.
 	awaitHangUp(unix.Stdin, runtime.GOOS != "darwin", time.Second)
 	quit()
 }
 
-// awaitHangUp returns once a terminal has closed. It reads nothing from it.
+// awaitHangUp returns once a terminal has closed, and reads nothing from it. Unless block is set, it looks again after each pause.
 func awaitHangUp(terminal int, block bool, pause time.Duration) {
 	timeout := 0
 	if block {

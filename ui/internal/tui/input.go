@@ -96,7 +96,8 @@ func (m *model) pressKey(key string) tea.Cmd {
 	return m.apply(m.survey().PressKey(key))
 }
 
-// typeAtNoProgram keeps stray keys from becoming actions once a program has ended.
+// typeAtNoProgram handles input that the pane has not taken while the user types in it: the leave key, a paste that is too long, or
+// anything once its program has ended. Stray keys must not become actions then.
 func (m *model) typeAtNoProgram(key string) {
 	switch ended := m.scene.Pane.State != control.PaneRunning; {
 	case key == m.opts.Settings.LeavePaneKey:
@@ -118,8 +119,8 @@ func (m *model) updateDialog(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-// escapeThenLeave parts the leave key from an Escape that came just before it, which
-// a terminal without exact keys reports as Alt.
+// escapeThenLeave returns Escape and the leave key as two messages if msg is Alt with the leave key, and otherwise nil. A terminal
+// without exact keys reports those two that way when they come close together.
 func (m *model) escapeThenLeave(msg tea.Msg) (both []tea.Msg) {
 	key, ok := msg.(tea.KeyPressMsg)
 	if !ok || m.keyMode != panel.Typing || m.terminal.ExactKeys || !key.Mod.Contains(tea.ModAlt) {

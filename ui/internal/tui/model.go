@@ -135,7 +135,7 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	return m.apply(msg)
 }
 
-// survey makes the scene of this moment.
+// survey makes the scene of this moment, by having each panel and then the page in front contribute to it.
 func (m *model) survey() *panel.Scene {
 	s := &panel.Scene{
 		Setup: m.setup, Supervisor: m.watch.Supervisor, Terminal: m.terminal.Terminal,

@@ -13,8 +13,8 @@ import (
 
 const maxNotification = 200
 
-// announce tells of the alerts that are new in changed. Those that stood when the
-// workbench opened are on the screen that the operator has just asked for.
+// announce rings the bell and sends a notification, as the settings allow, for the alerts that are new in changed. It is silent about
+// those that stood when the workbench opened, since the user is looking at them.
 func (w *watch) announce(changed []control.Sandbox) tea.Cmd {
 	var sequences string
 	fresh := false

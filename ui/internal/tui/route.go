@@ -132,6 +132,8 @@ func (m *model) enterPane(name string) tea.Cmd {
 	return cmd
 }
 
+// leavePaneUnasked takes the keys from a pane that can no longer have them, and drops what the user goes on typing at it. why, if set,
+// shows in the footer.
 func (m *model) leavePaneUnasked(why string) {
 	if m.keyMode == panel.Steering {
 		return

@@ -26,7 +26,7 @@ func onSignal(which os.Signal, handle func()) (stop func()) {
 	}
 }
 
-// resizedMsg says that the terminal may have another size. It has none in it, since an older one could arrive last.
+// resizedMsg says that the terminal may have another size. It carries no size, since two of them could arrive in the wrong order.
 type resizedMsg struct{}
 
 // presentSize falls back on the environment, and then on 80x24, for a terminal that does not say.

@@ -109,8 +109,8 @@ func Run(ctx context.Context, opts Options) error {
 	defer shown.terminal.Close() // For a panic.
 	_, err = program.Run()
 	shown.terminal.Close()
-	cancel() // A save that hangs must not hold up the last.
-	m.setup.Tidying.Lock()
+	cancel()               // A save that hangs must not hold up the last.
+	m.setup.Tidying.Lock() // This waits for a commit that has been cancelled to free git's lock.
 	defer m.setup.Tidying.Unlock()
 	saving, stop := context.WithTimeout(context.WithoutCancel(ctx), lastSaveLimit)
 	defer stop()

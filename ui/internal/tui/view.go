@@ -16,6 +16,7 @@ import (
 
 // drawn is the last screen in pieces. A pane's frame redraws only the panes.
 type drawn struct {
+	// stale means that any part may have changed, and paneStale that the text of a pane has.
 	stale, paneStale bool
 	// behind means that other sandboxes have changed, which can wait for a tick.
 	behind bool
@@ -34,7 +35,7 @@ type drawnPart struct {
 	lines []string
 }
 
-// draw returns the screen, and whether that may have changed since the last call. Its rows last until the next.
+// draw returns the screen, and whether that may have changed since the last call. The next call may overwrite its rows.
 func (m *model) draw() (frame tty.Frame, changed bool) {
 	d, t := &m.drawn, &m.terminal
 	if !d.stale && !d.paneStale {

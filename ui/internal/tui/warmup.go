@@ -8,7 +8,7 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-// startUp is well past the first frame.
+// startUp is how long work that would delay the first frame is put off.
 const startUp = 200 * time.Millisecond
 
 // WarmUp shortens the way to the first frame. A process that is going to [Run] calls it as early as it can.
