@@ -8,13 +8,11 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/sys/unix"
-	"golang.org/x/term"
+	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/ui/internal/plain"
 )
@@ -79,40 +77,6 @@ func done(err error, format string, args ...any) error {
 
 func warn(warning string) { say("baton: %s", warning) }
 
-func onTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-// A job is where this process stands on a terminal.
-type job int
-
-const (
-	// noJob means that the file is not the process's controlling terminal.
-	noJob job = iota
-	foregroundJob
-	// backgroundJob means that another job has the terminal, such as the shell at its prompt.
-	backgroundJob
-)
-
-func jobOn(terminal *os.File) job {
-	switch inFront, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP); {
-	case err != nil:
-		return noJob
-	case inFront == syscall.Getpgrp():
-		return foregroundJob
-	}
-	return backgroundJob
-}
-
-// interactive reports whether a person can be asked a question.
-func interactive() bool { return onTerminal(os.Stdin) && onTerminal(os.Stderr) }
-
-// agrees asks on the terminal. Anything but a yes is a no.
-func agrees(question string) bool {
-	fmt.Fprint(os.Stderr, question+" [y/N] ")
-	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	answer := strings.ToLower(strings.TrimSpace(line))
-	return answer == "y" || answer == "yes"
-}
-
 // joinNumbers writes numbers with separator between them.
 func joinNumbers(numbers []int, separator string) string {
 	words := make([]string, len(numbers))
@@ -120,4 +84,12 @@ func joinNumbers(numbers []int, separator string) string {
 		words[i] = strconv.Itoa(number)
 	}
 	return strings.Join(words, separator)
+}
+
+// conclude prints the result of a change as JSON, or else says what was done.
+func conclude[T any](cmd *cobra.Command, result T, err error, format string, args ...any) error {
+	if err == nil && wantsJSON(cmd) {
+		return printJSON(result)
+	}
+	return done(err, format, args...)
 }

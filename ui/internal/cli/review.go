@@ -67,14 +67,6 @@ func turnOr(word, text string) (int, error) {
 	return turnNumber(text, 1)
 }
 
-// conclude prints the result of a change as JSON, or else says what was done.
-func conclude[T any](cmd *cobra.Command, result T, err error, format string, args ...any) error {
-	if err == nil && wantsJSON(cmd) {
-		return printJSON(result)
-	}
-	return done(err, format, args...)
-}
-
 func commentsCommand(a *app) *cobra.Command {
 	var send bool
 	var drop []int

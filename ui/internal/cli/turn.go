@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/lifecycle"
@@ -74,18 +73,6 @@ func announceWait() func(control.Place) {
 		once.Do(func() {
 			say("baton: waiting for %s, who has the turn (number %d in line)", place.Holder, place.Position)
 		})
-	}
-}
-
-// rememberTerminal saves the terminal's settings. A shell restores those after a command that was
-// killed, but it sees only baton, which exits normally.
-func rememberTerminal() (restore func()) {
-	fd := int(os.Stdin.Fd())
-	state, err := term.GetState(fd)
-	return func() {
-		if err == nil && jobOn(os.Stdin) == foregroundJob {
-			_ = term.Restore(fd, state)
-		}
 	}
 }
 

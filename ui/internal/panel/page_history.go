@@ -22,37 +22,6 @@ const (
 	maxNamed = 6
 )
 
-// historyActions act on the scene's subject, which may be a panel's or a page's.
-func historyActions() []Action {
-	const finding, diffs, undoing = "History; find a file", "Diff of turn, of all", "Undo turn, restore to it"
-	diffAll := func(s *Scene) tea.Msg { return showDiff(s, 0, "") }
-	undo := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Undo).open(s) }
-	restore := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Restore).open(s) }
-	inHistory := func(s *Scene) bool { return isA[*historyPage](s.Page) }
-	// While an agent waits for the turn, the footer offers a fork, in which it would not have to, unless a draft would do.
-	forkHelps := func(s *Scene) bool {
-		waits := slices.ContainsFunc(s.Sandbox.Waiting, func(w control.Waiter) bool { return !w.Landing })
-		return inHistory(s) || (s.Page == nil && waits && s.HeldUp() == "")
-	}
-	return slices.Concat(group("Sandbox", // It comes first, so that a narrow footer has room for it.
-		act("fork", "b", "Fork sandbox", fork).onPages().needs(needSandbox).
-			urgentHint("fork", SandboxesID, AgentsID, TurnID, ChangesID, PanesID, OnPage).hintIf(forkHelps),
-	), group("History",
-		act("history", "h", "History of turns", showHistory).row(finding).looks().onPages().needs(needSandbox).
-			urgentHint("history", AgentsID, TurnID, ChangesID).hintIf(func(s *Scene) bool { return len(s.Turns) > 0 }),
-		act("find_file", "f", "Find a file", findFile).row(finding).looks().onPages().needs(needSandbox, needRunning).
-			hint("find file", AgentsID, ChangesID),
-		act("diff", "C", "Diff of the turn", showTurnDiff).row(diffs).looks().needs(needSandbox, needTurn).hint("diff", TurnID),
-		act("diff_all", "=", "Diff since the beginning", diffAll).row(diffs).looks().onPages().needs(needSandbox).
-			hint("all changes", ChangesID),
-		act("undo", "u", "Undo the turn", undo).row(undoing).onPages().needs(needEndedTurn, needNotBeginning).
-			urgentHint("undo", ChangesID, OnPage).hintIf(func(s *Scene) bool { return s.Draft == "" }),
-		act("restore", "U", "Restore files to the turn", restore).row(undoing).onPages().needs(needEndedTurn).
-			hint("restore", OnPage).hintIf(inHistory),
-		commitAction(),
-	))
-}
-
 // historyPage is the page of turns that have ended, newest first, above the details of
 // the one under the cursor.
 type historyPage struct {

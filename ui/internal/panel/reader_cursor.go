@@ -88,3 +88,28 @@ func (r *Reader) margin(index int, firstLine bool) string {
 	}
 	return " "
 }
+
+// nearestKept returns the first line from the cursor on that was not removed, or else the last before it in its file, or none.
+func (r *Reader) nearestKept() []patch.Line {
+	if len(r.rows) == 0 {
+		return nil
+	}
+	at := r.cursor
+	for r.rows[at].kind == rowComment {
+		at--
+	}
+	lines, from := r.patch.Files[r.file()].Lines, 0
+	if r.rows[at].isCode() {
+		from = max(r.rows[at].left, r.rows[at].right)
+	}
+	isThere := func(l patch.Line) bool { return l.Op == patch.Same || l.Op == patch.Added }
+	if i := slices.IndexFunc(lines[from:], isThere); i >= 0 {
+		return lines[from+i:][:1]
+	}
+	for i := from - 1; i >= 0; i-- {
+		if isThere(lines[i]) {
+			return lines[i:][:1]
+		}
+	}
+	return nil
+}
