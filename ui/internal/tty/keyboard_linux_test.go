@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
 	"github.com/muesli/cancelreader"
@@ -45,33 +44,36 @@ func TestTheListenerReadsKeysAndLeavesTheShellsFileBlocking(t *testing.T) {
 	}
 }
 
-func TestTheListenerCanBeCancelledWhileAnotherProgramTakesKeys(t *testing.T) {
+func TestAReadDoesNotBlockOnceAnotherProgramHasTakenTheKey(t *testing.T) {
 	keys, terminal, l := listenToPTY(t)
-	taken, ended := make(chan struct{}), make(chan error, 2)
-	take := func(from io.Reader) {
-		for {
-			if _, err := from.Read(make([]byte, 1)); err != nil {
-				ended <- err
-				return
-			}
-			taken <- struct{}{}
-		}
+	if _, err := keys.WriteString("q"); err != nil {
+		t.Fatal(err)
 	}
-	go take(terminal)
-	go take(l)
-	for range 500 {
-		if _, err := keys.WriteString("k"); err != nil {
-			t.Fatal(err)
-		}
-		<-taken
+	if _, err := terminal.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
 	}
-	go l.Cancel()
-	select {
-	case err := <-ended:
-		if !errors.Is(err, cancelreader.ErrCanceled) {
-			t.Errorf("the read ended with %v", err)
+	own, _ := l.(listener).SyscallConn()
+	err := own.Control(func(fd uintptr) {
+		if flags, _ := unix.FcntlInt(fd, unix.F_GETFL, 0); flags&unix.O_NONBLOCK == 0 {
+			t.Error("its file blocks")
+		} else if n, errno := rawRead(fd, make([]byte, 1)); errno != unix.EAGAIN {
+			t.Errorf("the read returned %d, %v", n, errno)
 		}
-	case <-time.After(10 * time.Second):
-		t.Error("the listener is stuck in a read")
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestACancelEndsTheListenersRead(t *testing.T) {
+	_, _, l := listenToPTY(t)
+	ended := make(chan error)
+	go func() {
+		_, err := l.Read(make([]byte, 1))
+		ended <- err
+	}()
+	l.Cancel()
+	if err := <-ended; !errors.Is(err, cancelreader.ErrCanceled) {
+		t.Errorf("the read ended with %v", err)
 	}
 }
