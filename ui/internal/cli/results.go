@@ -53,12 +53,10 @@ func (a *app) paneResult(cmd *cobra.Command, args []string) error {
 }
 
 // fileResult prints the path that is the command's last argument.
-func fileResult(_ *cobra.Command, args []string) error { return printPath(args[len(args)-1]) }
-
-func printPath(path string) error {
+func fileResult(_ *cobra.Command, args []string) error {
 	return printJSON(struct {
 		Path string `json:"path"`
-	}{path})
+	}{args[len(args)-1]})
 }
 
 func (a *app) serverResult(cmd *cobra.Command, _ []string) error {

@@ -164,7 +164,9 @@ environment variables. When the supervisor does not answer, it works from the le
 				return fmt.Errorf("%w: choose another place with --output", err)
 			}
 			if wantsJSON(cmd) {
-				return printPath(path)
+				return printJSON(struct {
+					Path string `json:"path"`
+				}{path})
 			}
 			fmt.Println(plain.Line(path))
 			return done(nil, "Read it before you share it: the panes' screens are in it.")

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// TestWhatCommandsPrintAsJSON counts each call of printJSON or writeJSON for the command, or the result
+// TestWhatCommandsPrintAsJSON counts each call of printJSON, conclude or writeJSON for the command, or the result
 // that several share, that is defined last above it in its file.
 func TestWhatCommandsPrintAsJSON(t *testing.T) {
 	positions := token.NewFileSet()
@@ -29,8 +29,10 @@ func TestWhatCommandsPrintAsJSON(t *testing.T) {
 	}
 	lines := shape("failure: ", cli.Scope().Lookup("failure").Type())
 	for name, instance := range info.Instances {
-		if command := commandAbove(name.Pos()); name.Name == "printJSON" || (name.Name == "writeJSON" && command != "") {
-			lines = append(lines, shape(command+": ", instance.TypeArgs.At(0))...)
+		command, printed := commandAbove(name.Pos()), instance.TypeArgs.At(0)
+		prints := name.Name == "printJSON" || name.Name == "conclude" || (name.Name == "writeJSON" && command != "")
+		if _, passedOn := printed.(*types.TypeParam); prints && !passedOn {
+			lines = append(lines, shape(command+": ", printed)...)
 		}
 	}
 	compare(t, "json.txt", lines)
