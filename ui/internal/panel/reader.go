@@ -3,7 +3,6 @@ package panel
 import (
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -123,10 +122,6 @@ func (r *Reader) Show(path string) {
 
 func (r *Reader) showFile(file int) {
 	r.showHeading(r.startOf(file))
-}
-
-func (r *Reader) startOf(file int) int {
-	return sort.Search(len(r.rows), func(i int) bool { return r.rows[i].file >= file })
 }
 
 // showHeading brings a file's name or a hunk's rule to the top, and the cursor to the first change below it.

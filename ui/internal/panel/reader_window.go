@@ -1,5 +1,7 @@
 package panel
 
+import "sort"
+
 // A window is the part of a reader's rows that is on view, with the cursor and the selection in them.
 type window struct {
 	rows []row
@@ -185,4 +187,9 @@ func (w *window) showRow(index int) {
 		w.top, w.skip = w.above(index, 0, 2*leadRows)
 		w.jump(index)
 	}
+}
+
+// startOf returns the first row of a file.
+func (w *window) startOf(file int) int {
+	return sort.Search(len(w.rows), func(i int) bool { return w.rows[i].file >= file })
 }
