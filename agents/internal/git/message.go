@@ -24,6 +24,8 @@ const (
 // The patterns are compiled when needed, since hooks start this binary all the time.
 var (
 	reviewBatch = pattern(`^Address \d+ review comments?\.`)
+	// sentBack is baton's own prompt about a draft's conflict or failed check.
+	sentBack = pattern(`^Your changes have not landed\b`)
 	// goAhead is a prompt that only lets an agent go on, or a command of its CLI's.
 	goAhead    = pattern(`(?i)^(/\S+|((y|yes|ok|okay|sure|please|continue|proceed|go on|go ahead|do it|thanks|try again)[\s,.!]*)+)$`)
 	politeness = pattern(`(?i)^((please|now|ok|okay|also|next|(can|could|would) you|i (want|need) you to|let's)[,\s]+)+`)
@@ -44,6 +46,7 @@ func Propose(asked []string, changes []checkpoint.Change) string {
 		switch prompt = strings.TrimSpace(printable(prompt)); {
 		case reviewBatch().MatchString(prompt):
 			reviewed = true
+		case sentBack().MatchString(prompt):
 		case prompt != "" && !goAhead().MatchString(prompt) && !slices.Contains(prompts, prompt):
 			prompts = append(prompts, prompt)
 		}

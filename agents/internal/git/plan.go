@@ -42,7 +42,7 @@ type Plan struct {
 // Plan works out a commit of some turns. If there are paths, it takes only what is at or under them.
 func (r *Repo) Plan(ctx context.Context, history History, numbers []int, paths []string) (*Plan, error) {
 	if operation := r.operation(); operation != "" {
-		return nil, wire.Refused.Withf("git is in the middle of a %s: finish that, or end it with `git %[1]s --abort`", operation)
+		return nil, wire.Refused.Withf("a git %s is under way: finish that, or end it with `git %[1]s --abort`", operation)
 	}
 	s, err := r.survey(ctx, r.real, history, paths)
 	if err != nil {
