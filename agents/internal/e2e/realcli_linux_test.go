@@ -37,6 +37,7 @@ func TestRealCLIs(t *testing.T) {
 			d.cannotWriteLate(cli)
 			d.resumes(first)
 			d.takesPromptsInOrder(cli)
+			d.takesAPromptOnceLeft()
 			d.takesNoForAnAnswer(cli)
 			d.isRefusedOnceDetached()
 		})

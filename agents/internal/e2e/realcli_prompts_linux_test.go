@@ -47,6 +47,17 @@ func (d *desk) takesPromptsInOrder(cli realCLI) {
 	}
 }
 
+// takesAPromptOnceLeft has the user enter its pane and leave it, which tells the CLI that it has lost the focus.
+func (d *desk) takesAPromptOnceLeft() {
+	view, err := d.observer.ViewPane(d.Context(), "api", "coder", control.Size{Cols: 120, Rows: 40})
+	d.must(err)
+	defer view.Close()
+	d.must(view.Send(control.Input{Focus: new(true)}))
+	d.must(view.Send(control.Input{Focus: new(false)}))
+	script := d.model.Script()
+	d.promptEnds(d.queue("coder", script.Prompt), control.OutcomeOK, script.Done)
+}
+
 func (d *desk) takesNoForAnAnswer(cli realCLI) {
 	script := d.model.Script(scripted.Shell(cli.touch("rejected")))
 	id := d.queue("coder", script.Prompt)

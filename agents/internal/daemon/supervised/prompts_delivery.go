@@ -96,6 +96,9 @@ func (ps *Prompts) attendTo(a *agent) {
 		return
 	}
 	facts, queued := ps.factsOf(a, p), ps.queuedFor(a.Name)
+	if len(queued) > 0 && facts.Greeted && facts.Input == profile.NoInput {
+		p.pane.screen.Focus()
+	}
 	if obstacle := facts.Obstacle(); obstacle != a.mail.obstacle {
 		a.mail.obstacle = obstacle
 		s.journal.Touch()

@@ -39,7 +39,9 @@ type Pane struct {
 	frozen, thawed bool
 	outputAt       time.Time
 	// keyedAt is when a person or a script last typed.
-	keyedAt   time.Time
+	keyedAt time.Time
+	// focused means that the last report of focus to the program said that it has the focus.
+	focused   bool
 	halfLine  halfLine
 	recording *recording
 	// synchronized ends a synchronized update that the program leaves open.

@@ -36,6 +36,28 @@ func (p *Pane) deskLocked() Desk {
 	return desk
 }
 
+// Focus tells the program that it has the focus, unless that is the last that it heard.
+// Gemini CLI takes its cursor out of its input box while it has none, and would never look ready.
+func (p *Pane) Focus() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.focused {
+		p.reportFocusLocked(true)
+	}
+}
+
+func (p *Pane) reportFocusLocked(focused bool) {
+	if !p.term.Modes().FocusEvents {
+		return
+	}
+	report := esc + "[O"
+	if focused {
+		report = esc + "[I"
+	}
+	p.focused = focused
+	p.writeLocked([]byte(report), nil)
+}
+
 // Submit pastes text if the screen is ready for that, and presses Enter once the screen shows it. No other input comes in between.
 // Both functions are called with the pane locked.
 func (p *Pane) Submit(text string, ready, shows func(vt.Caret) bool) error {

@@ -121,14 +121,10 @@ func (v *Viewer) Handle(in control.Input) {
 	case in.Colors != nil:
 		p.setColorsLocked(*in.Colors)
 	case in.Focus != nil:
-		report := esc + "[O"
 		if *in.Focus {
-			report = esc + "[I"
 			v.takeSizeLocked()
 		}
-		if modes.FocusEvents {
-			p.writeLocked([]byte(report), nil)
-		}
+		p.reportFocusLocked(*in.Focus)
 	}
 }
 
