@@ -10,7 +10,6 @@ import (
 	"github.com/baton/baton/agents/internal/daemon/launch"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/prompt"
-	"github.com/baton/baton/agents/internal/process/environ"
 	"github.com/baton/baton/agents/internal/process/keeper"
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
@@ -87,7 +86,7 @@ func (l *landing) check(ctx context.Context) error {
 	}
 	s.aside(func() {
 		text := prompt.FromOutput(output.Finish())
-		failure.Output = endOfOutput(environ.Mask(text, env))
+		failure.Output = endOfOutput(prompt.MaskSecrets(text, env, s.Root))
 	})
 	return failure
 }
