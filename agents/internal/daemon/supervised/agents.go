@@ -260,7 +260,6 @@ func (as *Agents) set(ctx context.Context, a *agent, to ledger.Agent) error {
 
 // store is set for an agent whose draft has been arranged: it saves the settings, logs them, and puts them in force.
 func (as *Agents) store(ctx context.Context, a *agent, to ledger.Agent) error {
-	s := as.s
 	to.Session = a.Session
 	if a.Agent == to {
 		return nil
@@ -268,6 +267,12 @@ func (as *Agents) store(ctx context.Context, a *agent, to ledger.Agent) error {
 	if err := as.save(a, to); err != nil {
 		return err
 	}
+	return as.putInForce(ctx, a, to)
+}
+
+// putInForce gives an agent the settings that have been saved, and logs them.
+func (as *Agents) putInForce(ctx context.Context, a *agent, to ledger.Agent) error {
+	s := as.s
 	kind, news := control.EventAgentAttached, "is now "+string(to.Mode)
 	switch {
 	case to.Detached:

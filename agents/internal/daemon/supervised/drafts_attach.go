@@ -60,7 +60,7 @@ func (ds *Drafts) checkSettings(to ledger.Agent, opts control.AttachOptions) err
 	return nil
 }
 
-// arrange makes or removes an agent's draft, as its coming settings call for. It then calls store, which stores those.
+// arrange makes or removes an agent's draft, as its coming settings call for. It then stores those.
 func (ds *Drafts) arrange(ctx context.Context, a *agent, to ledger.Agent, store func(ledger.Agent) error) error {
 	d := a.draft
 	switch {
@@ -75,7 +75,7 @@ func (ds *Drafts) arrange(ctx context.Context, a *agent, to ledger.Agent, store 
 	}
 	switch {
 	case !to.Draft:
-		return d.takeAway(ctx, func() error { return store(to) })
+		return d.takeAway(ctx, to)
 	case to.Mode != a.Mode:
 		return d.changeMode(ctx, func() error { return store(to) })
 	}
@@ -129,8 +129,9 @@ func (ds *Drafts) give(ctx context.Context, a *agent, to ledger.Agent, store fun
 	return err
 }
 
-// takeAway removes a draft that holds no work, and then calls store.
-func (d *draft) takeAway(ctx context.Context, store func() error) error {
+// takeAway removes a draft that holds no work, and gives its agent the settings that go without one.
+// Those are saved first, since a write can be taken back and a removal cannot.
+func (d *draft) takeAway(ctx context.Context, to ledger.Agent) error {
 	s, a, handle := d.s, d.agent, d.handle
 	if err := s.Drafts.checkSwitchable(a); err != nil {
 		return err
@@ -140,12 +141,16 @@ func (d *draft) takeAway(ctx context.Context, store func() error) error {
 	if err := d.ensureNoWork(ctx, "take its draft away"); err != nil {
 		return err
 	}
-	if err := d.occupy(func() error { return s.unlocked(func() error { return handle.Remove(ctx) }) }); err != nil {
+	to.Session = a.Session
+	if err := s.Agents.save(a, to); err != nil {
 		return err
+	}
+	if err := d.occupy(func() error { return s.unlocked(func() error { return handle.Remove(ctx) }) }); err != nil {
+		return errors.Join(err, s.Agents.save(a, a.Agent))
 	}
 	a.draft, d.handle = nil, nil
 	s.journal.Report(s.shared.ledger.DeleteDraft(s.Name, a.Name))
-	return store()
+	return s.Agents.putInForce(ctx, a, to)
 }
 
 // changeMode calls store once the draft holds no work. Otherwise a reader's scratch work would land, or a writer's work be reset.
