@@ -203,7 +203,7 @@ func TestWhyExplainsDraftsAndAlertsOnThem(t *testing.T) {
 	s.awaitLine(control.Operator, "coder")
 	s.contains(s.ok("why", "api"), "to land. You have the turn")
 	s.ok("release", "api")
-	stopped := s.finds(control.CauseStopped, true, "Its landing runs the check")
+	stopped := s.finds(control.CauseStopped, true, "The landing of coder runs the check")
 	s.must(s.observer.Fix(t.Context(), "api", stopped.Fixes[0], control.FixOptions{}))
 	s.await("an alert", func(sb control.Sandbox) bool {
 		return len(sb.Alerts) == 1 && sb.Alerts[0].Cause == control.CauseCheckFailed

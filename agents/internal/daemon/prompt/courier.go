@@ -16,6 +16,13 @@ const (
 	StrandedPatience = 3 * time.Second
 	// IdleProof is how long an agent must look idle, with no signal, for its prompt to count as interrupted.
 	IdleProof = 1500 * time.Millisecond
+
+	// ObstaclePatience is how long a lasting obstacle stands before the operator is alerted.
+	ObstaclePatience = 5 * time.Second
+	// StartPatience is the same for an agent that has not finished starting, which looks like one that asks for a login.
+	StartPatience = 30 * time.Second
+	// TypistPatience is how long after a key in the pane somebody counts as being there, and so needs no alert.
+	TypistPatience = 20 * time.Second
 )
 
 // Facts is what is known of one agent at one moment.
@@ -39,8 +46,9 @@ type Facts struct {
 	Shown, Signalled profile.Activity
 	SignalledAt      time.Time
 	Input            profile.Input
-	// Typing means that input is on its way to it.
-	Typing bool
+	// Typing means that input is on its way to it, and KeyedAt is when somebody last typed there.
+	Typing  bool
+	KeyedAt time.Time
 }
 
 // activity trusts what a CLI shows over its hooks, which may send no end.
@@ -56,12 +64,19 @@ type Obstacle struct {
 	Reason string
 	// Lasting means that it will not pass until the operator does something.
 	Lasting bool
+	// Patience is how long it may stand before the operator is alerted. It is zero for one that is sure to pass.
+	Patience time.Duration
+}
+
+// Lasting returns an obstacle that only the operator can remove.
+func Lasting(reason string) Obstacle {
+	return Obstacle{Reason: reason, Lasting: true, Patience: ObstaclePatience}
 }
 
 // Obstacle returns the zero value if a prompt could be typed now.
 func (f Facts) Obstacle() Obstacle {
 	passing := func(format string, args ...any) Obstacle { return Obstacle{Reason: fmt.Sprintf(format, args...)} }
-	lasting := func(format string, args ...any) Obstacle { return Obstacle{fmt.Sprintf(format, args...), true} }
+	lasting := func(format string, args ...any) Obstacle { return Lasting(fmt.Sprintf(format, args...)) }
 	switch {
 	case f.NoPane:
 		return lasting("%s has no pane that takes prompts: start one with `baton attach %s %[1]s --profile PROFILE`", f.Agent, f.Sandbox)
@@ -79,7 +94,8 @@ func (f Facts) Obstacle() Obstacle {
 	case f.Running != 0:
 		return passing("%s is still on prompt %d", f.Agent, f.Running)
 	case !f.Greeted && f.Input != profile.Draft:
-		return passing("%s is still starting, or asks something in its pane, such as a login or your trust", f.Agent)
+		reason := f.Agent + " is still starting, or asks something in its pane, such as a login or your trust"
+		return Obstacle{Reason: reason, Patience: StartPatience}
 	case f.activity() == profile.Busy:
 		return passing("%s is at work", f.Agent)
 	case f.Input == profile.Draft:

@@ -415,7 +415,7 @@ func nest(w *world) {
 }
 
 func TestAProcessUnderTwoKeepersHasOneFinding(t *testing.T) {
-	if got := diagnose(t, nest); len(got) != 1 || !strings.Contains(got[0].Summary, " coder › make › cc is stopped") {
+	if got := diagnose(t, nest); len(got) != 1 || !strings.HasPrefix(got[0].Summary, "coder › make › cc is stopped") {
 		t.Errorf("got %+v", got)
 	}
 }

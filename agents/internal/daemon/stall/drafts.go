@@ -67,13 +67,13 @@ func (e *examination) explainWork(d *Draft) []*finding {
 		}
 		return []*finding{f}
 	}
-	lead := fmt.Sprintf("%s has worked in its draft for %s", d.Agent, since(t.Since))
+	worked := fmt.Sprintf("%s has worked in its draft for %s", d.Agent, since(t.Since))
 	if d.SentBack {
-		lead += ", on what kept it from landing"
+		worked += ", on what kept it from landing"
 	}
 	findings := e.explainPrograms(programs)
 	for _, f := range findings {
-		f.Summary = lead + ". " + f.Summary
+		f.say("%s.", worked)
 	}
 	return findings
 }
@@ -99,9 +99,13 @@ func (e *examination) explainLanding(d *Draft, programs []*examined) []*finding 
 		return []*finding{f}
 	}
 	findings := e.explainPrograms(programs)
+	runs := fmt.Sprintf("runs the check%s, which may take %v.", quoting(" ", phrase.Excerpt(d.Check)), d.CheckTimeout)
 	for _, f := range findings {
-		f.Summary = fmt.Sprintf("Its landing runs the check%s, which may take %v. %s",
-			quoting(" ", phrase.Excerpt(d.Check)), d.CheckTimeout, f.Summary)
+		if e.causeLeads(f) {
+			f.say("The landing of %s %s", d.Agent, runs)
+		} else {
+			f.Summary = "Its landing " + runs + " " + f.Summary
+		}
 	}
 	return findings
 }
@@ -118,7 +122,7 @@ func (e *examination) explainUnlanded(d *Draft) *finding {
 	case d.State == control.DraftConflict:
 		f.Cause = control.CauseConflict
 		f.say("%s has not landed: %s.", work, cmp.Or(d.Reason, "it conflicts in "+phrase.List(d.Conflicts)))
-		f.advise("Edit the files in its draft, and then land it", "pane open", "settle", "--in", d.Agent)
+		f.advise("Edit the files in its draft, and then land it", "pane open", "fix", "--in", d.Agent)
 		f.advise("Keep its side", "land", d.Agent, "--keep", "draft", d.Conflicts[0])
 		f.advise("Keep the checkout's side", "land", d.Agent, "--keep", "checkout", d.Conflicts[0])
 	case d.State == control.DraftCheckFailed:

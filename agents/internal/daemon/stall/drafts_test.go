@@ -114,3 +114,33 @@ func TestEachDraftsSilenceCountsByItself(t *testing.T) {
 		t.Errorf("%q are silent, and the next is after %v", silent, next)
 	}
 }
+
+func TestAStallThatHoldsNobodyUpBeginsWithItsCause(t *testing.T) {
+	asks := func(w *world) {
+		w.testerRuns("codex", inspect.PollsTerminal)
+		hook(w.tester, control.SignalPermission, "rm -r build")
+	}
+	for name, c := range map[string]struct {
+		arrange     func(*world)
+		first, last string
+	}{
+		"in a draft": {func(w *world) {
+			w.draft(control.DraftWorking).Work = workInDraft()
+			asks(w)
+		}, "tester asked for your permission", "tester has worked in its draft for 60 s."},
+		"with the turn": {func(w *world) {
+			w.Holder, w.Queue = workInDraft(), nil
+			w.Holder.InDraft = false
+			asks(w)
+		}, "tester asked for your permission", "tester has held the turn for 60 s."},
+		"in a check": {func(w *world) {
+			w.checking()
+			w.Queue = nil
+			w.testerRuns("make", inspect.Stopped)
+		}, "tester › make is stopped", "runs the check “make test”, which may take 1m0s. tester has held the turn for 60 s."},
+	} {
+		if got := diagnose(t, c.arrange)[0].Summary; !strings.HasPrefix(got, c.first) || !strings.HasSuffix(got, c.last) {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}

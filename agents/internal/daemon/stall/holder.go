@@ -103,7 +103,12 @@ func (e *examination) holderRunsCommand() bool {
 	return slices.ContainsFunc(e.programsOf(e.Holder), func(p *examined) bool { return p.TurnID == e.Holder.ID })
 }
 
-// sayWhoWaits begins a finding about the holder with who waits for it, and for how long.
+// causeLeads reports whether a finding about the holder begins with its cause, which a narrow screen would otherwise cut off.
+func (e *examination) causeLeads(f *finding) bool {
+	return f.Stalled && f.program != nil && len(e.Queue) == 0
+}
+
+// sayWhoWaits adds to a finding about the holder who waits for it, and for how long.
 func (e *examination) sayWhoWaits(f *finding) {
 	t := e.Holder
 	f.Blocks = e.waiters()
@@ -114,7 +119,11 @@ func (e *examination) sayWhoWaits(f *finding) {
 	if len(f.Blocks) > 1 {
 		lead += ", ahead of " + joinNames(f.Blocks[1:])
 	}
-	f.Summary = lead + ". " + f.Summary
+	if e.causeLeads(f) {
+		f.say("%s.", lead)
+	} else {
+		f.Summary = lead + ". " + f.Summary
+	}
 	f.Evidence = append(f.Evidence, fmt.Sprintf("turn %d (%s) is in its %s phase: %s", t.Number, t.Kind, t.Phase, progress(t.Phase)))
 }
 

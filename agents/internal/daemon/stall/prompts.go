@@ -2,6 +2,7 @@ package stall
 
 import (
 	"slices"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
@@ -18,11 +19,15 @@ type Prompt struct {
 	Behind int
 	// Restartable means that the agent has a pane whose program could be run again.
 	Restartable bool
+	// AlertAt is when a queued one has waited too long. It is zero if the obstacle is sure to pass.
+	AlertAt time.Time
 }
+
+func (p Prompt) overdue() bool { return !p.AlertAt.IsZero() && !time.Now().Before(p.AlertAt) }
 
 func (e *examination) explainPrompt(held Prompt) *finding {
 	f := e.newFinding(control.CausePromptHeld, held.Agent)
-	f.Pane, f.Stalled = held.Agent, held.Lasting || held.Unconfirmed
+	f.Pane, f.Stalled = held.Agent, held.Lasting || held.Unconfirmed || held.overdue()
 	if held.Unconfirmed {
 		f.Cause = control.CausePromptUnconfirmed
 		f.say("Prompt %d has failed: %s.", held.ID, held.Reason)

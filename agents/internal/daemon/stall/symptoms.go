@@ -12,9 +12,36 @@ import (
 type symptoms struct {
 	// turns are those whose silence counts, by their ids.
 	turns map[int64]silence
-	// certain is a fingerprint of the stalls that are alerts at once. It is empty if there are none.
+	// certain is a fingerprint of the stalls that are alerts with no silence. It is empty if there are none.
 	certain string
 	waiting int
+	// overdue are the agents whose queued prompt has waited too long, and nextOverdue the time until another's has, or zero.
+	overdue     []string
+	nextOverdue time.Duration
+}
+
+// sooner returns the shorter of two waits, where zero is no wait at all.
+func sooner(a, b time.Duration) time.Duration {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}
+
+// alertsAmong returns the findings that call for the user now. silent are the agents that have been silent for too long.
+func (s symptoms) alertsAmong(findings []control.Finding, silent []string) []control.Finding {
+	due := slices.DeleteFunc(findings, func(f control.Finding) bool {
+		if f.Cause == control.CausePromptHeld {
+			return !slices.Contains(s.overdue, f.Agent)
+		}
+		return !f.Stalled || (needsSilence(f) && !slices.Contains(silent, f.Agent))
+	})
+	// Another alert about the same pane, such as a request for permission, is what holds the prompt up.
+	return slices.DeleteFunc(slices.Clone(due), func(f control.Finding) bool {
+		return f.Cause == control.CausePromptHeld && slices.ContainsFunc(due, func(other control.Finding) bool {
+			return other.Cause != f.Cause && other.Pane == f.Pane
+		})
+	})
 }
 
 // A silence has lasted since an agent's last sign of life in a turn.
@@ -28,8 +55,8 @@ func (s symptoms) silent(limit time.Duration) (agents []string, next time.Durati
 	for _, quiet := range s.turns {
 		if left := time.Until(quiet.since.Add(limit)); left <= 0 {
 			agents = append(agents, quiet.agent)
-		} else if next == 0 || left < next {
-			next = left
+		} else {
+			next = sooner(next, left)
 		}
 	}
 	slices.Sort(agents)
@@ -47,8 +74,14 @@ func (w *Watcher) symptoms(facts Facts) symptoms {
 		}
 	}
 	for _, held := range facts.Prompts {
-		if held.Unconfirmed {
+		switch {
+		case held.Unconfirmed:
 			s.certain += fmt.Sprint(held.ID)
+		case held.overdue():
+			s.certain += fmt.Sprint(held.ID, held.Reason)
+			s.overdue = append(s.overdue, held.Agent)
+		case !held.AlertAt.IsZero():
+			s.nextOverdue = sooner(s.nextOverdue, max(time.Until(held.AlertAt), time.Millisecond))
 		}
 	}
 	for _, d := range facts.Drafts {

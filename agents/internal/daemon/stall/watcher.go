@@ -1,7 +1,6 @@
 package stall
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -75,17 +74,17 @@ func (w *Watcher) Inherit(standing ledger.Alerts, facts Facts) {
 		turns = append(turns, facts.Holder)
 	}
 	for _, t := range turns {
-		if slices.ContainsFunc(w.alerts, func(f control.Finding) bool { return f.Agent == t.Agent && !alertsAtOnce(f) }) {
+		if slices.ContainsFunc(w.alerts, func(f control.Finding) bool { return f.Agent == t.Agent && needsSilence(f) }) {
 			w.silentTurns, w.redrawnBy = append(w.silentTurns, t.ID), time.Now().Add(redrawTime)
 		}
 	}
 	w.opts.Journal.Touch()
 }
 
-// alertsAtOnce reports whether a finding is an alert however short the silence has been.
-func alertsAtOnce(f control.Finding) bool {
-	return slices.Contains([]control.Cause{
-		control.CausePermission, control.CauseOpenWriter, control.CausePromptUnconfirmed,
+// needsSilence reports whether a finding is an alert only once its agent has been silent for too long.
+func needsSilence(f control.Finding) bool {
+	return !slices.Contains([]control.Cause{
+		control.CausePermission, control.CauseOpenWriter, control.CausePromptUnconfirmed, control.CausePromptHeld,
 		control.CauseConflict, control.CauseCheckFailed, control.CauseReview, control.CauseUnlanded,
 	}, f.Cause)
 }
@@ -128,23 +127,19 @@ func (w *Watcher) Run(ctx context.Context, subject Subject) {
 		case len(silent) == 0 && now.certain == "":
 			w.setAlerts(ctx, subject, nil, nil)
 		case !same || time.Since(looked) >= interval:
-			alerts := slices.DeleteFunc(Why(ctx, subject).Findings, func(f control.Finding) bool {
-				due := alertsAtOnce(f) || (slices.Contains(silent, f.Agent) && f.Cause != control.CausePromptHeld)
-				return !f.Stalled || !due
-			})
-			w.setAlerts(ctx, subject, alerts, settings.Command)
+			w.setAlerts(ctx, subject, now.alertsAmong(Why(ctx, subject).Findings, silent), settings.Command)
 			looked = time.Now()
 		}
 		last, wereSilent = now, silent
 
 		var due <-chan time.Time
-		switch {
+		switch next := sooner(nextSilent, now.nextOverdue); {
 		case len(w.Alerts()) > 0:
 			due = time.After(alertGlance)
 		case len(silent) > 0:
-			due = time.After(min(time.Until(looked.Add(settings.After)), cmp.Or(nextSilent, settings.After)))
-		case nextSilent > 0:
-			due = time.After(nextSilent)
+			due = time.After(min(time.Until(looked.Add(settings.After)), sooner(next, settings.After)))
+		case next > 0:
+			due = time.After(next)
 		}
 		select {
 		case <-ctx.Done():

@@ -41,6 +41,7 @@ type fakeSandbox struct {
 	holder  Turn
 	queue   []*Turn
 	program Program
+	prompts []Prompt
 }
 
 func (s *fakeSandbox) Facts() Facts {
@@ -48,7 +49,7 @@ func (s *fakeSandbox) Facts() Facts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	holder, program := s.holder, s.program
-	return Facts{Sandbox: "shop", Holder: &holder, Queue: s.queue, Programs: []*Program{&program}}
+	return Facts{Sandbox: "shop", Holder: &holder, Queue: s.queue, Programs: []*Program{&program}, Prompts: s.prompts}
 }
 
 func (s *fakeSandbox) View(context.Context) control.Sandbox {
@@ -188,6 +189,39 @@ func TestARequestForPermissionIsAnAlertAtOnce(t *testing.T) {
 		}
 		s.change(func() { s.program.Signal.Kind = control.SignalWorking })
 		s.expect(journal.Settle, 0, 1)
+	})
+}
+
+func TestAHeldPromptIsAnAlertOnceItIsOverdue(t *testing.T) {
+	watching(t, "", func(t *testing.T, s *fakeSandbox) {
+		held := func(alertAt time.Time) []Prompt {
+			return []Prompt{{ID: 1, Agent: "coder", Reason: "it shows a menu", AlertAt: alertAt}}
+		}
+		s.queue, s.prompts = nil, held(time.Time{})
+		s.start()
+		s.expect(time.Hour, 0, 0)
+		s.change(func() { s.prompts = held(time.Now().Add(time.Second)) })
+		s.expect(time.Second-time.Millisecond, 0, 0)
+		if s.looks.Load() != 0 {
+			t.Error("the processes were looked at before the prompt was overdue")
+		}
+		s.expect(time.Millisecond, 1, 1)
+		s.expect(time.Minute, 1, 1)
+		s.change(func() { s.prompts = nil })
+		s.expect(journal.Settle, 0, 1)
+	})
+}
+
+func TestAPromptBehindARequestForPermissionIsNoSecondAlert(t *testing.T) {
+	watching(t, "", func(t *testing.T, s *fakeSandbox) {
+		s.queue, s.holder.Acting, s.program.Agent, s.program.Pane = nil, nil, "coder", "coder"
+		s.program.Signal, s.program.SignalAt = control.Signal{Kind: control.SignalPermission, Text: "rm"}, time.Now()
+		s.prompts = []Prompt{{ID: 1, Agent: "coder", Lasting: true, AlertAt: time.Now().Add(time.Second)}}
+		s.start()
+		s.expect(time.Minute, 1, 1)
+		if alert := s.Alerts()[0]; alert.Cause != control.CausePermission {
+			t.Errorf("the alert is %+v", alert)
+		}
 	})
 }
 

@@ -23,8 +23,29 @@ type mailbox struct {
 	courier prompt.Courier
 	// obstacle is what its first queued prompt waits for.
 	obstacle prompt.Obstacle
+	// blockedAt is when obstacles with that one's patience began, and keyedAt when somebody last typed in the pane.
+	blockedAt, keyedAt time.Time
 	// typing means that a prompt is between being stored as sent and its Enter.
 	typing bool
+}
+
+// meet notes what the first queued prompt now waits for, and reports whether that is news.
+func (m *mailbox) meet(obstacle prompt.Obstacle) (changed bool) {
+	if obstacle.Patience != m.obstacle.Patience {
+		m.blockedAt = time.Now()
+	}
+	changed, m.obstacle = obstacle != m.obstacle, obstacle
+	return changed
+}
+
+// alertAt returns when the operator is to be alerted that a prompt is held up. It is zero for never.
+func (m *mailbox) alertAt(pr *livePrompt) time.Time {
+	if m.obstacle.Patience == 0 {
+		return time.Time{}
+	}
+	patience := m.obstacle.Patience
+	ends := []time.Time{m.blockedAt.Add(patience), pr.QueuedAt.Add(patience), m.keyedAt.Add(prompt.TypistPatience)}
+	return slices.MaxFunc(ends, time.Time.Compare)
 }
 
 // A doubt is a prompt that may still stand in a program's input. It holds the queue back until the operator has looked.
@@ -99,8 +120,8 @@ func (ps *Prompts) attendTo(a *agent) {
 	if len(queued) > 0 && facts.Greeted && facts.Input == profile.NoInput {
 		p.pane.screen.Focus()
 	}
-	if obstacle := facts.Obstacle(); obstacle != a.mail.obstacle {
-		a.mail.obstacle = obstacle
+	a.mail.keyedAt = facts.KeyedAt
+	if a.mail.meet(facts.Obstacle()) {
 		s.journal.Touch()
 	}
 	switch a.mail.courier.Next(facts, time.Now()) {
@@ -153,7 +174,7 @@ func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 		facts.Signalled = profile.Busy
 	}
 	facts.Greeted = p.adopted || profile.Greeted(base, h.heard, facts.Shown)
-	facts.Input, facts.Typing = profile.ReadInput(base, desk.Caret), desk.InUse
+	facts.Input, facts.Typing, facts.KeyedAt = profile.ReadInput(base, desk.Caret), desk.InUse, desk.KeyedAt
 	return facts
 }
 
@@ -161,7 +182,7 @@ func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 func (ps *Prompts) deliver(pr *livePrompt, a *agent, p *program) {
 	s, screen, base := ps.s, p.pane.screen, p.pane.stored.Base
 	if err := ps.table.MarkSent(pr.ID, p.Keeper); err != nil {
-		a.mail.obstacle = prompt.Obstacle{Reason: err.Error(), Lasting: true}
+		a.mail.meet(prompt.Lasting(err.Error()))
 		return
 	}
 	pr.State, pr.Keeper, a.mail.typing = control.PromptSent, p.Keeper, true
@@ -204,6 +225,15 @@ func (ps *Prompts) inheritDoubt(pr *livePrompt, p *program) {
 		p.hooks.doubt = &doubt{pr, time.Now()}
 	} else {
 		ps.store(pr)
+	}
+}
+
+// inheritAlerts spares the prompts that an earlier supervisor alerted of a second wait, after which they would ring again.
+func (ps *Prompts) inheritAlerts(standing []control.Finding) {
+	for _, alert := range standing {
+		if a := ps.s.Agents.byName(alert.Agent); a != nil && alert.Cause == control.CausePromptHeld {
+			a.mail.obstacle, a.mail.blockedAt = prompt.Lasting(a.Name+" was not ready when the last supervisor ended"), time.Time{}
+		}
 	}
 }
 
@@ -258,6 +288,7 @@ func (ps *Prompts) held() (held []stall.Prompt) {
 			held = append(held, stall.Prompt{
 				ID: queued[0].ID, Agent: a.Name, Behind: len(queued) - 1, Reason: ps.reasonOf(queued[0]), Lasting: a.mail.obstacle.Lasting,
 				Restartable: ps.s.checkRunning() == nil && ps.s.Panes.byName(a.Name).takesPromptsOf(a.Name),
+				AlertAt:     a.mail.alertAt(queued[0]),
 			})
 		}
 	}

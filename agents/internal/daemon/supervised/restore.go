@@ -264,6 +264,7 @@ func (r Restoration) inheritAlerts(standing ledger.Alerts) {
 			p.hooks.heard, p.hooks.last, p.hooks.lastAt = true, question.Signal, question.AskedAt
 		}
 	}
+	r.s.Prompts.inheritAlerts(standing.Findings)
 	r.s.alerts.Inherit(standing, r.s.facts())
 }
 
