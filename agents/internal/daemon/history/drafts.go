@@ -50,13 +50,26 @@ func (d Drafts) Settled(ctx context.Context) (checkpoint.ID, error) {
 	return r.ends.Head, nil
 }
 
+// A Reader is whom a text addresses as "you".
+type Reader int
+
+// The readers.
+const (
+	ForUser Reader = iota
+	ForAgent
+)
+
 // LastChanger says who last changed a path, as "tester's turn 4". It is empty if that is not known.
-func (d Drafts) LastChanger(path string) string {
+func (d Drafts) LastChanger(path string, reader Reader) string {
 	switch last, _ := d.r.opts.Ledger.EndedTurns(d.r.opts.Sandbox.Name, 1, path); {
 	case len(last) == 0:
 		return ""
+	case last[0].Kind == turn.Outside && reader == ForUser:
+		return fmt.Sprintf("your own edit, or another program's (entry %d)", last[0].Number)
 	case last[0].Kind == turn.Outside:
-		return fmt.Sprintf("an edit outside any turn, entry %d", last[0].Number)
+		return "an edit by the user or another program"
+	case last[0].Agent == control.Operator && reader == ForUser:
+		return fmt.Sprintf("your turn %d", last[0].Number)
 	case last[0].Agent == control.Operator:
 		return fmt.Sprintf("the operator's turn %d", last[0].Number)
 	default:
@@ -90,6 +103,13 @@ func (t *Turn) Numbered() bool {
 	t.recorder.mu.Lock()
 	defer t.recorder.mu.Unlock()
 	return t.row.Number != 0
+}
+
+// NoteFailure keeps why a landing has failed, for [Turn.Finish] to store.
+func (t *Turn) NoteFailure(reason string) {
+	t.recorder.mu.Lock()
+	defer t.recorder.mu.Unlock()
+	t.row.Problem = reason
 }
 
 // EndLanding is [Turn.End] for a landing. landed is what it has written, and zero if that is nothing.

@@ -19,6 +19,8 @@ type Draft struct {
 	Tries, SentBack int
 	// NeedsUser means that the landing has failed, and that nobody else is going to see to that.
 	NeedsUser bool
+	// UnlandedPrompts are the ids of the prompts that are over, and whose work is still in the draft.
+	UnlandedPrompts []int `json:",omitempty"`
 }
 
 // DraftWork sums up what a draft holds.

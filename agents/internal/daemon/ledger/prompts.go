@@ -61,6 +61,12 @@ func (t Prompts) Update(p Prompt) error {
 		p.State, p.Keeper, p.TurnID, p.Turn, p.Outcome, p.Reason, p.Unconfirmed, input, output, cost, p.Answer, p.ID)
 }
 
+// SetTurn records the turn that has landed the work of some prompts.
+func (t Prompts) SetTurn(ids []int, number int) error {
+	return t.store.record(`UPDATE prompts SET turn = ? WHERE sandbox = ? AND id IN (SELECT value FROM json_each(?))`,
+		number, t.sandbox, asJSON(&ids))
+}
+
 // Prune shortens and deletes old prompts that are over.
 func (t Prompts) Prune() error {
 	const older = ` WHERE sandbox = ?1 AND state = ?2 AND id <= (SELECT id FROM prompts WHERE sandbox = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3)`
@@ -78,8 +84,17 @@ func (t Prompts) Unsettled() ([]Prompt, error) {
 	return t.where(`(state != ? OR unconfirmed)`, control.PromptOver)
 }
 
-// InTurn returns the prompts that ran in the turn with that number.
-func (t Prompts) InTurn(number int) ([]Prompt, error) { return t.where(`turn = ?`, number) }
+// InTurn returns the prompts that ran in the turn with that number, or whose work it landed.
+//
+// A prompt names one turn, but its work can take several landings: in parts, or after a failed check. Those share their
+// drafted_at, so one that no prompt names gets the prompts of the others.
+func (t Prompts) InTurn(number int) ([]Prompt, error) {
+	if own, err := t.where(`turn = ?`, number); err != nil || len(own) > 0 {
+		return own, err
+	}
+	return t.where(`turn IN (SELECT other.number FROM turns AS asked JOIN turns AS other USING (sandbox, agent, drafted_at)
+		WHERE sandbox = ?1 AND asked.number = ?2 AND drafted_at != 0 AND other.number > 0)`, number)
+}
 
 // Last returns the latest prompts, over or not.
 func (t Prompts) Last(n int) ([]Prompt, error) {

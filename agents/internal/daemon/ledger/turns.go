@@ -26,6 +26,14 @@ type Turn struct {
 	Before, After checkpoint.ID
 }
 
+// CheckpointProblem says what went wrong with the turn's checkpoints. The Problem of a failed landing says why it failed instead.
+func (t Turn) CheckpointProblem() string {
+	if t.Kind == turn.Landing && t.Outcome == control.OutcomeFailed {
+		return ""
+	}
+	return t.Problem
+}
+
 // AddTurn records a place in line, and returns its id.
 func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
 	return l.begin(`INSERT INTO turns

@@ -201,6 +201,10 @@ func (d *draft) applyLook(work workspace.Work, number int) {
 	was := d.Draft
 	d.work, d.workFromLook, d.DraftWork = work, number, sumUp(work)
 	d.noteWork(was.DraftWork)
+	// A turn, a landing and a discard each tell of their own result. This is for an edit by hand.
+	if was.Unlanded() && !d.Unlanded() && !was.Since.IsZero() && !d.busy() && !d.occupied && d.agent.Mode == workspace.ReadWrite {
+		d.logNothingLeft()
+	}
 	d.forgetIfClean()
 	if !reflect.DeepEqual(was, d.Draft) {
 		d.store()

@@ -28,6 +28,8 @@ type landing struct {
 	d *draft
 	landingOrder
 	since time.Time
+	// foundWork means that the draft held unlanded work when it was asked for.
+	foundWork bool
 	// turn is nil until it has joined the line.
 	turn *liveTurn
 	// running means that the library is at work on it, and checking that its check is.
@@ -45,7 +47,7 @@ type landing struct {
 
 // land begins a landing. There must be none under way.
 func (d *draft) land(order landingOrder) *landing {
-	l := &landing{d: d, landingOrder: order, since: time.Now()}
+	l := &landing{d: d, landingOrder: order, since: time.Now(), foundWork: d.Unlanded()}
 	d.landing, d.Reason, d.NeedsUser = l, "", false
 	if order.asked == nil && len(d.Conflicts) > 0 { // No turn would help.
 		l.failure = &workspace.ConflictError{Conflicts: d.work.Conflicts}
@@ -196,6 +198,19 @@ func (l *landing) approve(ctx context.Context, _ workspace.Landing) error {
 	return l.check(ctx)
 }
 
+// annotate adds to the record of the landing's turn the prompts whose work it has brought, or else why it has failed.
+func (l *landing) annotate(outcome control.Outcome, reason string) {
+	if failed, isCheck := errors.AsType[*workspace.CheckError](l.failure); isCheck {
+		reason = checkReason(failed)
+	}
+	switch outcome {
+	case control.OutcomeOK:
+		l.d.creditPrompts(l.turn.record.Number())
+	case control.OutcomeFailed:
+		l.turn.record.NoteFailure(reason)
+	}
+}
+
 // turnEnded records the end of the landing's turn. The landing then gets its verdict, or goes back in line.
 func (l *landing) turnEnded() {
 	s, t := l.d.s, l.turn
@@ -204,6 +219,7 @@ func (l *landing) turnEnded() {
 		outcome, reason = control.OutcomeOK, "landed"
 	}
 	if t.record.Numbered() {
+		l.annotate(outcome, reason)
 		t.record.Finish(t.startedAt(), outcome, reason)
 	} else {
 		t.record.Forget()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/baton/baton/agents/internal/daemon/history"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/workspace"
@@ -60,7 +61,7 @@ func (ds *Drafts) Sides(ctx context.Context, name, path string) (sides workspace
 	err = ds.read(name, func(handle *workspace.Draft) (err error) {
 		if sides, err = handle.Sides(ctx, ds.s.recorder.Relative(path)); err == nil {
 			named := []workspace.DraftConflict{sides.DraftConflict}
-			ds.s.nameOtherSides(named)
+			ds.s.nameOtherSides(named, history.ForUser)
 			sides.DraftConflict = named[0]
 		}
 		return err

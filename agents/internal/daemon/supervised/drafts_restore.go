@@ -42,6 +42,7 @@ func (ds *Drafts) endCrashedLanding(ctx context.Context, row ledger.Turn) {
 	s.journal.Report(err)
 	s.recorder.Drafts.EndCrashedLanding(row, last.Step, last.Changes)
 	d.recovered = row.Number
+	d.creditPrompts(row.Number)
 }
 
 // restoreTurns brings back the turns that the agent has in the draft.

@@ -172,7 +172,7 @@ func TestAFailedPromptsWorkLandsWithTheNext(t *testing.T) {
 		a.put("two", "2")
 		a.end()
 		r.wantTurns("a ok 2")
-		r.wantPrompts("a one failed 0", "a two ok 1")
+		r.wantPrompts("a one failed 1", "a two ok 1")
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/history"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/wire"
@@ -58,6 +59,7 @@ func (d *draft) prepare(ctx context.Context, t *liveTurn) error {
 	if !free {
 		return context.Cause(ctx)
 	}
+	t.foundWork = d.Unlanded()
 	if err := d.catchUp(ctx); err != nil {
 		return fmt.Errorf("its draft could not catch up: %w", err)
 	}
@@ -94,7 +96,7 @@ func (d *draft) catchUp(ctx context.Context) (err error) {
 	handle, opts := d.handle, workspace.CatchUpOptions{Reset: d.agent.Mode == workspace.ReadOnly}
 	d.s.aside(func() {
 		if news, err = handle.CatchUp(ctx, opts); err == nil {
-			d.s.nameOtherSides(news.Conflicts)
+			d.s.nameOtherSides(news.Conflicts, history.ForAgent)
 		}
 	})
 	if err != nil {
@@ -116,9 +118,9 @@ func (d *draft) freshen(ctx context.Context) error {
 }
 
 // nameOtherSides says whose turn each conflict is with. It runs without the mutex.
-func (s *Sandbox) nameOtherSides(conflicts []workspace.DraftConflict) {
+func (s *Sandbox) nameOtherSides(conflicts []workspace.DraftConflict, reader history.Reader) {
 	for i, conflict := range conflicts[:min(len(conflicts), maxDraftPaths)] {
-		conflicts[i].With = cmp.Or(s.recorder.Drafts.LastChanger(conflict.Path), conflict.With)
+		conflicts[i].With = cmp.Or(s.recorder.Drafts.LastChanger(conflict.Path, reader), conflict.With)
 	}
 }
 
@@ -205,6 +207,9 @@ func (d *draft) turnEnded(t *liveTurn) {
 		return
 	}
 	d.Due = writer && d.Unlanded()
+	if writer && !d.Due && (t.foundWork || d.Tries > 0) { // Tries outlasts a supervisor.
+		d.logNothingLeft()
+	}
 	d.CheckFailed, d.CheckOutput = false, ""
 	waitsForReview := d.agent.Land == control.LandReview && len(d.Conflicts) == 0
 	if !d.Due || waitsForReview {
@@ -213,6 +218,11 @@ func (d *draft) turnEnded(t *liveTurn) {
 	}
 	d.store()
 	d.land(landingOrder{author: t})
+}
+
+// logNothingLeft tells the user of work that is not going to land, since it no longer differs from the checkout.
+func (d *draft) logNothingLeft() {
+	d.s.journal.Logf(control.EventDraft, d.Agent, "has nothing left to land: its draft is now the same as the checkout")
 }
 
 // hasVerdict reports whether the work that a program did as a turn in a draft has landed, or is not going to by itself.

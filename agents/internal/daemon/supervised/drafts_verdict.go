@@ -3,8 +3,10 @@ package supervised
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/history"
 	"github.com/baton/baton/agents/internal/daemon/phrase"
 	"github.com/baton/baton/agents/internal/wire"
 	"github.com/baton/baton/sandbox/checkpoint"
@@ -45,8 +47,13 @@ func (l *landing) finish() {
 	conflict, isConflict := errors.AsType[*workspace.ConflictError](l.failure)
 	failed, isCheck := errors.AsType[*workspace.CheckError](l.failure)
 	l.lookAgain()
+	var agentsView workspace.ConflictError
 	if isConflict {
-		s.aside(func() { s.nameOtherSides(conflict.Conflicts) })
+		agentsView.Conflicts = slices.Clone(conflict.Conflicts)
+		s.aside(func() {
+			s.nameOtherSides(conflict.Conflicts, history.ForUser)
+			s.nameOtherSides(agentsView.Conflicts, history.ForAgent)
+		})
 	}
 
 	v := verdict{outcome: control.OutcomeFailed, result: l.result()}
@@ -59,10 +66,10 @@ func (l *landing) finish() {
 		v.reason, v.err = conflictReason(conflict), d.explain(conflict)
 		v.result.Conflicts = conflict.Conflicts
 		d.CheckFailed, d.CheckOutput = false, ""
-		l.fail(v, conflict.Prompt())
+		l.fail(v, agentsView.Prompt())
 		return
 	case isCheck:
-		v.reason, v.err = fmt.Sprintf("the check `%s` %s", failed.Line, failed.Result), d.explain(failed)
+		v.reason, v.err = checkReason(failed), d.explain(failed)
 		v.result.CheckOutput = failed.Output
 		d.CheckFailed, d.CheckOutput = true, failed.Output
 		l.fail(v, failed.Prompt())
@@ -135,6 +142,13 @@ func (l *landing) succeed() {
 	// What a partial landing leaves is still to be reviewed.
 	d.Due = d.hasWorkToReview()
 	d.Tries, d.CheckFailed, d.CheckOutput = 0, false, ""
+	switch {
+	case !l.landed.Empty() || !l.foundWork:
+	case d.Unlanded():
+		d.s.journal.Logf(control.EventDraft, d.Agent, "had nothing to land in the chosen files: the checkout has the same")
+	default:
+		d.logNothingLeft()
+	}
 	for _, note := range l.landed.Notes {
 		d.s.journal.Logf(control.EventDraft, d.Agent, "%s", note)
 	}
@@ -158,6 +172,10 @@ func (l *landing) calledOff(v *verdict) {
 	d.Reason, d.Due = v.reason, stopped || d.hasWorkToReview()
 }
 
+func checkReason(failed *workspace.CheckError) string {
+	return fmt.Sprintf("the check `%s` %s", failed.Line, failed.Result)
+}
+
 func conflictReason(conflict *workspace.ConflictError) string {
 	var paths []string
 	for _, c := range conflict.Conflicts {
@@ -178,12 +196,34 @@ func (d *draft) conclude(v verdict) {
 		if v.outcome == control.OutcomeOK {
 			pr.Turn = v.result.Turn
 		}
+		if pr.Turn == 0 {
+			d.UnlandedPrompts = append(d.UnlandedPrompts, pr.ID)
+		}
 		if pr.State != control.PromptOver {
 			d.s.Prompts.end(pr, v.outcome, v.reason)
 		}
 	}
 	d.prompts = nil
+	if !d.Unlanded() || d.agent.Mode == workspace.ReadOnly {
+		d.UnlandedPrompts = nil
+	}
 	d.agent.unseen = v.outcome != control.OutcomeRevoked
 	d.forgetIfClean()
+	d.store()
+}
+
+// creditPrompts names a turn in the prompts that were over before it landed their work.
+func (d *draft) creditPrompts(turn int) {
+	s := d.s
+	if len(d.UnlandedPrompts) == 0 {
+		return
+	}
+	s.journal.Report(s.Prompts.table.SetTurn(d.UnlandedPrompts, turn))
+	for _, p := range s.Programs.all { // A late answer or reading of usage stores a program's last prompt again.
+		if last := p.hooks.prompt; last != nil && slices.Contains(d.UnlandedPrompts, last.ID) {
+			last.Turn = turn
+		}
+	}
+	d.UnlandedPrompts = nil
 	d.store()
 }

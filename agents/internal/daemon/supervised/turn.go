@@ -60,6 +60,8 @@ type liveTurn struct {
 	landing *landing
 	// The rest is for a turn in a draft. caughtUp means that its work has begun.
 	caughtUp bool
+	// foundWork means that the draft held unlanded work when it began.
+	foundWork bool
 	// readErr is why the draft could not be read at its end.
 	readErr error
 	// verdict is set once it has ended with work begun. Turns whose work lands together share one.
