@@ -10,16 +10,12 @@ import (
 	"github.com/baton/baton/agents/internal/process/environ"
 )
 
-var (
-	secretName = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASS|PW|AUTH|CRED|PRIVATE|SALT|SEED|COOKIE|SESSION|SIGN`)
-	plainWord  = regexp.MustCompile(`^[A-Za-z][a-z]{0,15}$`)
-	// plainPath captures the top folder. It refuses a command line or a query, which may hold more than a path.
-	plainPath = regexp.MustCompile(`^(/[^/:]+)[\pL\pN/:._+~-]*$`)
-)
-
 // MaskSecrets masks the values of variables in a program's output, which is going to be stored, shown, and sent to a model.
 // The model has to work from that output, so it spares the values that are plainly paths or words. root is the workspace.
 func MaskSecrets(output string, env []string, root string) string {
+	// Compiled here, since hooks start this binary all the time, and a check seldom fails.
+	secretName := regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASS|PW|AUTH|CRED|PRIVATE|SALT|SEED|COOKIE|SESSION|SIGN`)
+	plainWord := regexp.MustCompile(`^[A-Za-z][a-z]{0,15}$`)
 	return environ.Mask(output, slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
 		if secretName.MatchString(name) {
@@ -34,7 +30,8 @@ func isPath(value, root string) bool {
 	if strings.Contains(root, value) || exists(filepath.Join(root, value)) {
 		return true
 	}
-	match := plainPath.FindStringSubmatch(value)
+	// The pattern captures the top folder. It refuses a command line or a query, which may hold more than a path.
+	match := regexp.MustCompile(`^(/[^/:]+)[\pL\pN/:._+~-]*$`).FindStringSubmatch(value)
 	return match != nil && exists(match[1])
 }
 
