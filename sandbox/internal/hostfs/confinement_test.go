@@ -53,7 +53,7 @@ func offLimits(t *testing.T, dir string, files *hostfs.FS) map[string]string {
 // Whatever calls are made, on whatever paths and through whatever links they have
 // made, nothing outside the sandbox's folders is read or changed.
 func TestNoPathLeadsOut(t *testing.T) {
-	const seeds, calls = 20, 250
+	const seeds, calls = 20, 375
 	succeeded, refused := map[string]int{}, map[string]int{}
 	for seed := range uint64(seeds) {
 		dir, random := t.TempDir(), rand.New(rand.NewPCG(seed, 0))
@@ -78,11 +78,13 @@ func TestNoPathLeadsOut(t *testing.T) {
 		path := func() string { return pick(hostPath(), hostPath(), below("/workspace/"), below("/tmp/")) }
 
 		for i := range calls {
-			cursor, done := files.Cursor()
-			view := []sandbox.FS{files, cursor}[i%2]
 			name, at := pick("read", "read", "write", "list", "stat", "mkdir", "chmod", "link", "link", "move", "remove", "remove all"), path()
+			cursor, done := files.Cursor()
+			near, release := files.Near(filepath.Dir(at))
+			view := []sandbox.FS{files, cursor, near}[i%3]
 			content, err := call(t.Context(), view, name, at, hostPath(), path())
 			done()
+			release()
 			if bytes.Contains(content, []byte(private)) {
 				t.Fatalf("seed %d: %s %q got a private file", seed, name, at)
 			}
@@ -98,6 +100,36 @@ func TestNoPathLeadsOut(t *testing.T) {
 	}
 	if len(succeeded) != 10 || len(refused) != 10 {
 		t.Errorf("each of the ten calls must both succeed and be refused: %v, %v", succeeded, refused)
+	}
+}
+
+func TestANearViewKeepsItsFolderOnlyUntilItIsReleased(t *testing.T) {
+	uses := 0
+	files := &hostfs.FS{Root: t.TempDir(), Use: func() error {
+		uses++
+		return nil
+	}}
+	at := func(name string) string { return filepath.Join(files.Root, name) }
+	must(t, os.Mkdir(at("old"), 0o755))
+	near, release := files.Near("old")
+	defer release()
+	write := func(name string) {
+		must(t, near.WriteFile(t.Context(), name, strings.NewReader(name), sandbox.WriteOptions{NoSync: true}))
+	}
+
+	write("old/first")
+	must(t, os.Rename(at("old"), at("moved")))
+	write("old/second")
+	release()
+	write("old/third")
+	write("elsewhere")
+
+	for _, name := range []string{"moved/first", "moved/second", "old/third", "elsewhere"} {
+		_, err := os.Stat(at(name))
+		must(t, err)
+	}
+	if uses != 4 {
+		t.Errorf("four calls ran Use %d times", uses)
 	}
 }
 

@@ -21,16 +21,29 @@ import (
 func (h *FS) at(ctx context.Context, op, path string, opts resolveOptions, call func(place) error) error {
 	err := errSwapped
 	for try := 0; try < maxLinks && errors.Is(err, errSwapped); try++ {
-		if err = ctx.Err(); err != nil {
-			break
-		}
-		var resolved place
-		if resolved, err = h.resolve(path, opts); err == nil {
-			err = call(resolved)
-			resolved.dir.Close()
-		}
+		err = h.tryAt(ctx, path, opts, call)
 	}
 	return Failure(op, path, err)
+}
+
+func (h *FS) tryAt(ctx context.Context, path string, opts resolveOptions, call func(place) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if h.Use != nil {
+		if err := h.Use(); err != nil {
+			return err
+		}
+	}
+	if near, ok := h.placeNear(ctx, path, opts); ok {
+		return call(near)
+	}
+	resolved, err := h.resolve(path, opts)
+	if err != nil {
+		return err
+	}
+	defer resolved.dir.Close()
+	return call(resolved)
 }
 
 // Failure gives an error its class, and the path as the caller wrote it.

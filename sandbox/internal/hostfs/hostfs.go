@@ -28,6 +28,9 @@ type FS struct {
 	Mounted bool
 	// Use runs before each call, and can refuse it.
 	Use func() error
+
+	// near is nil except in a view from Near.
+	near *nearFolder
 }
 
 var _ sandbox.FS = (*FS)(nil)

@@ -57,13 +57,8 @@ type walk struct {
 	dirs  []*os.Root  // from the area down to the current folder
 }
 
-// resolve calls Use, and then follows a path to its place. The caller closes the place's folder.
+// resolve follows a path to its place. The caller closes the place's folder.
 func (h *FS) resolve(path string, opts resolveOptions) (place, error) {
-	if h.Use != nil {
-		if err := h.Use(); err != nil {
-			return place{}, err
-		}
-	}
 	area, rel, err := h.locate(path)
 	if err != nil {
 		return place{}, err

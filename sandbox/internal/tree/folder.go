@@ -60,6 +60,21 @@ type Opener interface {
 	OpenFolder(ctx context.Context, at string) (Folder, error)
 }
 
+// A Nearer is a file system that can resolve a folder once for many calls.
+type Nearer interface {
+	// Near returns a view, for one goroutine, that is faster for the names directly in dir, which is a clean relative path.
+	// The view keeps that folder open, wherever it is moved, until release is called. It can be used again after that.
+	Near(dir string) (view sandbox.FS, release func())
+}
+
+// Near is [Nearer.Near] for any file system.
+func Near(fsys sandbox.FS, dir string) (view sandbox.FS, release func()) {
+	if fast, ok := fsys.(Nearer); ok {
+		return fast.Near(dir)
+	}
+	return fsys, func() {}
+}
+
 // Open opens the folder at which a walk starts.
 func Open(ctx context.Context, fsys sandbox.FS, at string) (Folder, error) {
 	if fast, ok := fsys.(Opener); ok {
