@@ -71,6 +71,24 @@ func (sc *scan) basisOf(found *scanned, in scope, look track.Look, listing []tre
 	return rests
 }
 
+// countIgnored is told of each name that the scan leaves out, with what the last scan recorded there.
+func (sc *scan) countIgnored(old *item) {
+	if old.inside != nil {
+		old.inside.walk(".", func(string, *item) bool {
+			sc.newlyIgnored.Add(1)
+			return true
+		})
+	}
+}
+
+// freeUselessMarks gives up all marks if many are on files that have just been ignored. The user has a limited
+// number, and ignoring a large folder is one way to get by with them. The next scan marks what is left.
+func (sc *scan) freeUselessMarks() {
+	if sc.newlyIgnored.Load() > followAbove {
+		sc.tracker.Close()
+	}
+}
+
 // Scanning says why checkpoints of a large workspace, or of its drafts, last had to look at files that had not changed.
 // It is nil if the kernel's events told what had, or if there are too few files for that to matter.
 func (s *Store) Scanning() error {

@@ -126,6 +126,37 @@ func TestACheckpointEntersOnlyTheFoldersThatChanged(t *testing.T) {
 	must(t, r.Scanning())
 }
 
+// fileMarks counts the fanotify marks that this process has.
+func fileMarks(t *testing.T) (count int) {
+	descriptors, err := filepath.Glob("/proc/self/fdinfo/*")
+	must(t, err)
+	for _, descriptor := range descriptors {
+		info, _ := os.ReadFile(descriptor) // One of them was the listing's own.
+		count += strings.Count(string(info), "fanotify ino:")
+	}
+	return count
+}
+
+func TestIgnoringALargeFolderFreesItsMarks(t *testing.T) {
+	needEvents(t)
+	r := newFollowedRig(t, Options{})
+	r.write("src/main", "1")
+	for i := range followAbove + 1 {
+		r.write(fmt.Sprint("modules/", i), "")
+	}
+	r.take()
+	marked := fileMarks(t)
+	r.take(".gitignore", "modules/\n")
+	settle()
+	r.take()
+	if freed := marked - fileMarks(t); freed < followAbove {
+		t.Errorf("ignoring %d files freed %d marks", followAbove+1, freed)
+	}
+	r.enters()
+	r.write("src/main", "2")
+	r.enters("src")
+}
+
 // A mapping is a file that is open for writing, and mapped.
 type mapping struct {
 	file *os.File

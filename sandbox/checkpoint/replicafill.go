@@ -119,12 +119,11 @@ func (f *filling) leaf(ctx context.Context, dir copydir.Fresh, at string, it *it
 	if it.stamp != (stamp{}) {
 		made, err = dir.Clone(it.name, it.stamp.Stamp, it.perm, time.Unix(0, it.stamp.modified))
 	}
-	p := planner{Store: f.store, replica: f.replicated, files: f.Files}
 	switch {
 	case err != nil, made && it.kind != largeFile:
 		return err
 	case it.kind != largeFile:
-		return p.put(ctx, join(at, it.name), it.node, false)
+		return f.store.put(ctx, f.Files, join(at, it.name), it.node, false)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -132,6 +131,7 @@ func (f *filling) leaf(ctx context.Context, dir copydir.Fresh, at string, it *it
 		f.noteCopy(ctx, at, it.node)
 		return nil
 	}
+	p := planner{Store: f.store, replica: f.replicated, files: f.Files}
 	err = p.copyLarge(ctx, join(at, it.name), it.node)
 	f.left = append(f.left, p.left...)
 	return err

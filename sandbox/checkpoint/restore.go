@@ -63,7 +63,7 @@ func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions)
 		p.task = task.Begin(p.onTask, "Changing files", countFiles(steps))
 		defer p.task.End()
 		if p.replica == nil { // A replica's writes keep notes of their own.
-			p.helpers = make(chan struct{}, min(2*runtime.GOMAXPROCS(0), 8))
+			p.helpers = make(helperPool, min(2*runtime.GOMAXPROCS(0), 8))
 		}
 		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil && p.replica != nil {
 			return nil, err
@@ -115,9 +115,7 @@ func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
 		}
 	}
 	helpers, working := errgroup.WithContext(ctx)
-	for i := 0; err == nil && i < len(dir.inside); i++ {
-		err = p.apply(working, helpers, join(at, dir.inside[i].name), dir.inside[i])
-	}
+	err = p.applyAll(working, helpers, at, dir.inside)
 	if failed := helpers.Wait(); err == nil || errors.Is(err, context.Canceled) { // A helper's failure stops the others.
 		err = cmp.Or(failed, err)
 	}
@@ -127,19 +125,39 @@ func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
 	return err
 }
 
+// stepsPerResolve is how many steps in a folder share one resolution of its path. It bounds
+// what is still written in a folder after somebody has moved that away.
+const stepsPerResolve = 64
+
+// applyAll runs the steps in a folder, up to the first that fails.
+func (p *planner) applyAll(ctx context.Context, helpers *errgroup.Group, dir string, steps []step) error {
+	files, release := tree.Near(p.files, dir)
+	defer release()
+	for i, st := range steps {
+		if err := p.apply(ctx, helpers, files, join(dir, st.name), st); err != nil {
+			return err
+		}
+		if st.action == enter || (i+1)%stepsPerResolve == 0 { // A subfolder may have taken long.
+			release()
+		}
+	}
+	return nil
+}
+
 // outdatedBy reports whether what is at the step's path is no longer what it was planned for.
 func (st step) outdatedBy(now tree.Entry) bool {
 	rewritten := now.IsFile() && (now.Size != st.size || !now.ModTime.Equal(st.modified))
 	return now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) || rewritten
 }
 
-func (p *planner) apply(ctx context.Context, helpers *errgroup.Group, at string, st step) error {
+// apply runs one step. files is the view of p.files for the step's folder.
+func (p *planner) apply(ctx context.Context, helpers *errgroup.Group, files sandbox.FS, at string, st step) error {
 	if st.isOfFile() {
 		p.task.Step()
 	}
 	// The path is looked at again, since a link or an edit may have come since the plan. Also, where
 	// the file system ignores case, a name that the listing lacked may be taken.
-	now, err := tree.Stat(ctx, p.files, at)
+	now, err := tree.Stat(ctx, files, at)
 	if err != nil {
 		return err
 	}
@@ -155,42 +173,29 @@ func (p *planner) apply(ctx context.Context, helpers *errgroup.Group, at string,
 	}
 	switch st.action {
 	case remove:
-		_, err := tree.Remove(ctx, p.files, now)
+		_, err := tree.Remove(ctx, files, now)
 		return err
 	case chmod:
-		return p.files.Chmod(ctx, at, st.to.perm)
+		return files.Chmod(ctx, at, st.to.perm)
 	case enter:
 		if st.fresh {
-			if err := p.files.MkdirAll(ctx, at); err != nil {
+			if err := files.MkdirAll(ctx, at); err != nil {
 				return err
 			}
-			made, err := p.files.Lstat(ctx, at)
+			made, err := files.Lstat(ctx, at)
 			if err != nil {
 				return err
 			}
 			st.was = made.Mode
-			return p.fill(ctx, helpers, at, st)
+			// No later step depends on what is in a folder that has just been made.
+			return p.helpers.share(helpers, func() error { return p.enter(ctx, at, st) })
 		}
 		return p.enter(ctx, at, st)
 	}
 	if st.to.kind == largeFile && !p.objects.has(st.to.sum) {
 		return p.copyLarge(ctx, at, st.to)
 	}
-	return p.put(ctx, at, st.to, false)
-}
-
-// fill hands a folder that has just been made to a helper, if one is free. No later step depends on what is in it.
-func (p *planner) fill(ctx context.Context, helpers *errgroup.Group, at string, dir step) error {
-	select {
-	case p.helpers <- struct{}{}:
-		helpers.Go(func() error {
-			defer func() { <-p.helpers }()
-			return p.enter(ctx, at, dir)
-		})
-		return nil
-	default:
-		return p.enter(ctx, at, dir)
-	}
+	return p.put(ctx, files, at, st.to, false)
 }
 
 func (p *planner) note(paths *[]string, at string) {
@@ -200,15 +205,15 @@ func (p *planner) note(paths *[]string, at string) {
 }
 
 // put writes a stored file, or a link.
-func (p *planner) put(ctx context.Context, at string, n node, durable bool) error {
+func (s *Store) put(ctx context.Context, files sandbox.FS, at string, n node, durable bool) error {
 	if n.kind == link {
-		return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: fs.ModeSymlink, Target: n.target}, nil, false)
+		return tree.Put(ctx, files, tree.Entry{Path: at, Mode: fs.ModeSymlink, Target: n.target}, nil, false)
 	}
-	content, err := p.objects.open(ctx, n.sum)
+	content, err := s.objects.open(ctx, n.sum)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
 	// Its time is now, so that build tools notice.
-	return tree.Put(ctx, p.files, tree.Entry{Path: at, Mode: n.perm}, content, durable)
+	return tree.Put(ctx, files, tree.Entry{Path: at, Mode: n.perm}, content, durable)
 }

@@ -49,7 +49,7 @@ type planner struct {
 	shared        *hostfs.FS
 	left, touched []string
 	// helpers bounds the new folders that are filled side by side, and noting guards left and touched meanwhile.
-	helpers chan struct{}
+	helpers helperPool
 	noting  sync.Mutex
 	// task is that of the present pass over the files.
 	task *task.Task

@@ -11,16 +11,23 @@ import (
 // secretNames are the patterns for files that no diff shows.
 var secretNames = slices.Concat(tree.Secrets(), []string{".envrc", "*.env", ".pgpass", ".git-credentials"})
 
-// IsSecret reports whether a path has a secret's name, such as .env, or is inside a folder with one. No diff shows such a file.
-func IsSecret(at string) bool {
-	at = strings.ToLower(at)
+// secretStarts has the first run of plain characters in each of secretNames. Matching is slow, and nearly every path lacks even that.
+var secretStarts = func() (starts []string) {
 	for _, pattern := range secretNames {
-		// Matching is slow, and nearly every path lacks even the pattern's plain start.
 		start := strings.TrimLeft(pattern, "*")
 		if end := strings.IndexAny(start, `*?[\`); end >= 0 {
 			start = start[:end]
 		}
-		if !strings.Contains(at, start) {
+		starts = append(starts, start)
+	}
+	return starts
+}()
+
+// IsSecret reports whether a path has a secret's name, such as .env, or is inside a folder with one. No diff shows such a file.
+func IsSecret(at string) bool {
+	at = strings.ToLower(at)
+	for i, pattern := range secretNames {
+		if !strings.Contains(at, secretStarts[i]) {
 			continue
 		}
 		for name := range strings.SplitSeq(at, "/") {
@@ -32,6 +39,7 @@ func IsSecret(at string) bool {
 	return false
 }
 
+// hideCopiesOfSecrets marks as secret each pair that has the content of a secret among them, as after `cp .env notes`.
 func hideCopiesOfSecrets(pairs []pair) {
 	secrets := map[sum]bool{}
 	for _, p := range pairs {

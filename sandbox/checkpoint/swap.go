@@ -16,7 +16,7 @@ import (
 func (p *planner) swap(ctx context.Context, at string, st step) error {
 	staging := path.Join(path.Dir(at), tree.StagingName())
 	if st.action == write {
-		if err := p.put(ctx, staging, st.to, true); err != nil {
+		if err := p.put(ctx, p.files, staging, st.to, true); err != nil {
 			return err
 		}
 	}

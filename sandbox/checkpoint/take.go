@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 	"github.com/baton/baton/sandbox/internal/hostfs"
@@ -81,8 +83,10 @@ type scan struct {
 	// tracker is nil in a Measure. losses is the store's count of lost objects when the scan began.
 	tracker *track.Tracker
 	losses  uint64
+	// newlyIgnored counts the names that the last scan recorded, and that are now in an ignored folder.
+	newlyIgnored atomic.Int64
 	// helpers bounds the folders that are scanned side by side.
-	helpers chan struct{}
+	helpers helperPool
 	task    *task.Task
 	// measured is set in a Measure, which stores nothing.
 	measured *atomic.Int64
@@ -97,7 +101,7 @@ type scan struct {
 func (sc *scan) run(ctx context.Context, guide, last *scanned) (*scanned, error) {
 	ctx, sc.stop = context.WithCancelCause(ctx)
 	defer sc.stop(nil)
-	sc.began, sc.helpers = time.Now(), make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16))
+	sc.began, sc.helpers = time.Now(), make(helperPool, min(4*runtime.GOMAXPROCS(0), 16))
 	sc.task = task.Begin(sc.onTask, "Looking at files", 0)
 	defer sc.task.End()
 	dir, err := tree.Open(ctx, sc.files, ".")
@@ -108,6 +112,7 @@ func (sc *scan) run(ctx context.Context, guide, last *scanned) (*scanned, error)
 	sc.losses = sc.objects.losses.Load()
 	sc.tracker.Begin(dir, sc.followAbove)
 	root, _, err := sc.folder(ctx, dir, scope{at: ".", repoAt: ".", guide: guide}, last)
+	sc.freeUselessMarks()
 	return root, err
 }
 
@@ -150,7 +155,7 @@ func (sc *scan) items(ctx context.Context, dir tree.Folder, in scope, listing []
 		olds = last.items
 	}
 	items := make([]item, len(listing))
-	var helpers sync.WaitGroup
+	var helpers errgroup.Group // No work returns an error: settle ends the scan instead.
 	for i := 0; i < len(listing) && ctx.Err() == nil; i++ {
 		sc.task.Step()
 		listed, it, old := &listing[i], &items[i], &item{}
@@ -167,17 +172,24 @@ func (sc *scan) items(ctx context.Context, dir tree.Folder, in scope, listing []
 			tree.RemoveIfAbandoned(ctx, sc.files, join(in.at, listed.Name))
 		case sc.isNewRepository(in, listed, guide):
 			it.node = unseen(listed)
-		case neverRecorded(listed.Name), guide.bare().unseen():
+		case neverRecorded(listed.Name):
+		case guide.bare().unseen():
+			sc.countIgnored(old)
 		case len(sc.skip) > 0 && sc.skip[join(in.at, listed.Name)]:
 			it.node = unseen(listed)
 		case excluded && !unseen(listed).masks(guide.node) && !sc.tracks(in, listed):
+			sc.countIgnored(old)
 			err := sc.leaveOut(ctx, it, dir, in.at, listing, listed, old)
 			sc.settle(it, err, in.at, listed, old)
 		case mode.IsDir():
 			if inner := in.enter(listed.Name, excluded); sc.isQuiet(inner, listed, old.inside) {
 				*it = folderItem(listed, old.inside, inner.Excluded())
 			} else {
-				sc.share(&helpers, func() { sc.settle(it, sc.subfolder(ctx, it, dir, inner, listed, old), in.at, listed, old) })
+				_ = sc.helpers.share(&helpers, func() error {
+					err := sc.subfolder(ctx, it, dir, inner, listed, old)
+					sc.settle(it, err, in.at, listed, old)
+					return nil
+				})
 			}
 		case sc.justFilled(listed, guide):
 			*it = item{node: guide.node, stamp: sc.settled(listed)}
@@ -190,7 +202,7 @@ func (sc *scan) items(ctx context.Context, dir tree.Folder, in scope, listing []
 			it.node = node{kind: link, name: listed.Name, target: listed.LinkTarget}
 		}
 	}
-	helpers.Wait()
+	_ = helpers.Wait()
 	return slices.DeleteFunc(items, func(it item) bool { return it.kind == absent }), anyExcluded
 }
 
@@ -257,19 +269,6 @@ func (sc *scan) leaveOut(
 		it.note.text, err = savedFrom(ctx, dir, listing, listed, sc.born(join(at, listed.Name)))
 	}
 	return err
-}
-
-// share hands work to a helper if one is free, and otherwise does it.
-func (sc *scan) share(helpers *sync.WaitGroup, work func()) {
-	select {
-	case sc.helpers <- struct{}{}:
-		helpers.Go(func() {
-			work()
-			<-sc.helpers
-		})
-	default:
-		work()
-	}
 }
 
 func (sc *scan) subfolder(ctx context.Context, it *item, parent tree.Folder, in scope, listed *tree.Listed, old *item) error {
