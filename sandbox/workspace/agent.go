@@ -50,7 +50,7 @@ func (a *Agent) Do(ctx context.Context, call func(ctx context.Context) error) er
 		return err
 	}
 	d := a.Draft()
-	do := func(ctx context.Context, call work) error {
+	admit := func(ctx context.Context, call work) error {
 		if d != nil {
 			return d.do(ctx, mode, call)
 		}
@@ -61,7 +61,8 @@ func (a *Agent) Do(ctx context.Context, call func(ctx context.Context) error) er
 		}
 		return a.inTurn(ctx, "take a turn", func(ctx context.Context, _ *Turn) error { return call(ctx) })
 	}
-	return w.board.show(ctx, a, d == nil && mode == ReadWrite, do, call)
+	takesTurn := d == nil && mode == ReadWrite
+	return w.board.show(ctx, a, takesTurn, admit, call)
 }
 
 // work is what an agent does in one call.

@@ -18,9 +18,9 @@ import (
 // basesSuffix makes the name of the bases' file from the SyncFile's.
 const basesSuffix = ".bases"
 
-// bases is the content of the baseline's text files, which a merge by line starts from. It is one file that only
-// grows. Nothing waits for it to reach the disk, and no failure of it fails a flush: content is checked
-// when it is read, and a file without its base is a conflict, which loses nothing.
+// bases holds the content of the baseline's text files, which a merge by line starts from. It is one file that only grows. Nothing
+// waits for it to reach the disk, and its failures never fail a flush: content is checked when it is read, and a file whose base is
+// lost becomes a conflict, so both versions are kept.
 type bases struct {
 	file *os.File // nil if it cannot be opened
 	at   offsets
@@ -52,12 +52,13 @@ func (s *seedFolder) closeBases() {
 	}
 }
 
-// keep stores those of the entries that are text, and that side still has as they are described.
+// keep stores the content of the text files among entries. It reads them from side, and skips any that no longer has its entry's sum.
 func (b bases) keep(ctx context.Context, side sandbox.FS, entries []tree.Entry) {
 	b.keepIf(ctx, side, entries, func(entry tree.Entry, data []byte) bool { return sha256.Sum256(data) == entry.Sum })
 }
 
-// keepCopied is keep for entries that were summed a moment ago. One that has changed since fails its check when it is read.
+// keepCopied is keep for files that were summed a moment ago, and checks only their sizes. One that has changed since fails its check
+// when it is read.
 func (b bases) keepCopied(ctx context.Context, side sandbox.FS, entries []tree.Entry) {
 	b.keepIf(ctx, side, entries, func(entry tree.Entry, data []byte) bool { return int64(len(data)) == entry.Size })
 }
@@ -103,7 +104,7 @@ func (b bases) read(entry tree.Entry) ([]byte, bool) {
 	return readAs(entry, io.NewSectionReader(b.file, offset, entry.Size))
 }
 
-// of returns the offsets of a listing's files, and no others.
+// of returns only the offsets that a listing's files need.
 func (b bases) of(files listing) offsets {
 	needed := offsets{}
 	for _, entry := range files {

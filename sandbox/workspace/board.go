@@ -53,6 +53,7 @@ const (
 	phaseRelease = "release"
 )
 
+// change runs edit under the mutex, and wakes the watchers.
 func (b *board) change(edit func()) {
 	if b == nil {
 		return
@@ -68,7 +69,8 @@ func (b *board) log(event beacon.Event) {
 	b.change(func() {
 		b.lastSeq++
 		event.Seq, event.Time = b.lastSeq, time.Now()
-		b.events = append(b.events[max(len(b.events)+1-keptEvents, 0):], event)
+		dropped := max(len(b.events)+1-keptEvents, 0)
+		b.events = append(b.events[dropped:], event)
 	})
 }
 
@@ -81,6 +83,7 @@ func (b *board) logEnd(kind beacon.EventKind, agent, what string, err error) {
 	b.log(event)
 }
 
+// shorten cuts text to maxShown characters, and marks the cut. The precision of %s counts characters, so none is split.
 func shorten(text string) string {
 	short := fmt.Sprintf("%.*s", maxShown, text)
 	if len(short) < len(text) {
@@ -115,7 +118,8 @@ func (b *board) around(hooks Hooks) Hooks {
 	return hooks
 }
 
-// noteCommand lists a process until ended is called. A command is heard of once for each turn that it is inside of, innermost first.
+// noteCommand lists a process until ended is called. Within nested turns it is called once for each, innermost first, so the innermost
+// turn's agent is the one shown.
 func (b *board) noteCommand(agent string, pid int) (ended func()) {
 	same := func(c beacon.Command) bool { return c.PID == pid }
 	b.change(func() {
@@ -126,7 +130,7 @@ func (b *board) noteCommand(agent string, pid int) (ended func()) {
 	return func() { b.change(func() { b.commands = slices.DeleteFunc(b.commands, same) }) }
 }
 
-// callKey has the agent, since a tool of one agent may invoke another.
+// callKey finds an agent's call in a context. Each agent has its own, since a tool of one agent may invoke another.
 type callKey struct{ agent *Agent }
 
 func (a *Agent) callIn(ctx context.Context) *call {
@@ -134,11 +138,11 @@ func (a *Agent) callIn(ctx context.Context) *call {
 	return c
 }
 
-// show lists a call of the agent's while do waits for it to be let in, runs it and tidies up.
-// It logs the call unless that has a turn, which is logged anyway.
-func (b *board) show(ctx context.Context, agent *Agent, hasTurn bool, do func(context.Context, work) error, run work) (err error) {
+// show lists one call of the agent's for as long as it lasts. admit waits until the agent may work, calls run, and tidies up. show
+// logs the call's beginning and end, unless hasTurn says that its turn is logged instead.
+func (b *board) show(ctx context.Context, agent *Agent, hasTurn bool, admit func(context.Context, work) error, run work) (err error) {
 	if b == nil || agent.callIn(ctx) != nil {
-		return do(ctx, run)
+		return admit(ctx, run)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	c := &call{agent: agent, board: b, task: taskIn(ctx), since: time.Now(), cancel: cancel, phase: phaseAcquire}
@@ -155,11 +159,12 @@ func (b *board) show(ctx context.Context, agent *Agent, hasTurn bool, do func(co
 		}
 		cancel(nil)
 	}()
-	err = do(context.WithValue(ctx, callKey{agent}, c), func(ctx context.Context) error {
+	err = admit(context.WithValue(ctx, callKey{agent}, c), func(ctx context.Context) error {
 		b.change(func() { c.phase = phaseRun })
 		defer b.change(func() { c.phase = phaseRelease })
 		err := run(ctx)
-		if turn := turnIn(ctx); turn != nil && turn.agent == agent { // Its end cancels ctx only a moment later.
+		// The turn is asked directly, since its end cancels ctx only a moment later.
+		if turn := turnIn(ctx); turn != nil && turn.agent == agent {
 			return blameOperator(turn.Err(), err)
 		}
 		return err

@@ -54,11 +54,11 @@ type Draft struct {
 	workspace *Workspace
 	agent     *Agent
 	policy    atomic.Pointer[DraftPolicy]
-	// lock orders the agent's own work, as the workspace's does that of all agents.
+	// lock orders the agent's own calls in the draft, as the workspace's lock orders the turns of all agents.
 	lock *turnLock
 
 	files *draftFiles
-	// shown is its work as the workbench was last told of it. It is nil if there is none.
+	// shown is the unlanded work as the workbench shows it, or nil if there is none.
 	shown atomic.Pointer[beacon.Draft]
 }
 
@@ -111,8 +111,9 @@ func (d *Draft) EnqueueLanding(ctx context.Context) (*Turn, error) {
 	return d.workspace.lock.admit(turn)
 }
 
-// do is [Agent.Do] for an agent with this draft. The draft's turn lasts through the landing, so the next call waits for one that
-// has begun. A landing that is still in line makes way for the next call, and goes with that one's.
+// do is [Agent.Do] for an agent with this draft. The call holds the draft's turn through its landing, so the next call waits for a
+// landing that has begun. A landing that still waits in the workspace's line is withdrawn by the next call, and its work then lands
+// together with that call's.
 func (d *Draft) do(ctx context.Context, mode Mode, call func(context.Context) error) error {
 	if d.agent.turnIn(ctx, d.lock) != nil {
 		return d.agent.inTurn(ctx, "work in its draft", func(ctx context.Context, _ *Turn) error { return call(ctx) })
@@ -125,7 +126,8 @@ func (d *Draft) do(ctx context.Context, mode Mode, call func(context.Context) er
 		return err
 	}
 	defer turn.Release()
-	d.withdrawLanding() // After joining, so that the call which loses its landing finds this one in line.
+	// This comes after joining the line, so that the call whose landing is withdrawn finds this one waiting.
+	d.withdrawLanding()
 	if err := turn.Wait(ctx); err != nil {
 		return err
 	}
@@ -149,9 +151,11 @@ func (d *Draft) do(ctx context.Context, mode Mode, call func(context.Context) er
 	return err
 }
 
-// awaitLaterPrompts gives up held to the prompts that wait. It returns nil once they have landed the work, or else withdrawn.
+// awaitLaterPrompts is for a call whose landing was withdrawn. It releases the held turn to the calls that wait, and returns nil once
+// they have landed its work. If they leave the work unlanded, it returns the error withdrawn.
 func (d *Draft) awaitLaterPrompts(ctx context.Context, held *Turn, withdrawn error) error {
-	next, err := d.lock.enqueue(ctx, d.agent, false) // Before the release, so that no still later prompt's work is taken for this one's.
+	// It joins the line before the release, so that it looks at the draft before any call that comes later has changed that.
+	next, err := d.lock.enqueue(ctx, d.agent, false)
 	if err != nil {
 		return errors.Join(withdrawn, err)
 	}
@@ -171,6 +175,7 @@ func (d *Draft) awaitLaterPrompts(ctx context.Context, held *Turn, withdrawn err
 	return withdrawn
 }
 
+// promptWaits reports whether an [Agent.Do] is in the draft's line.
 func (d *Draft) promptWaits() bool {
 	return slices.ContainsFunc(d.State().Queue, func(t *Turn) bool { return t.prompts })
 }

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/internal/gitdraft"
-	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/replica"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
@@ -24,13 +21,14 @@ func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (news News, er
 			err = fmt.Errorf("bring %q's draft up to date: %w", d.agent.name, err)
 		}
 	}()
-	if begun := d.withdrawLanding(); begun != nil && d.agent.turnIn(ctx, d.workspace.lock) != begun {
+	begun := d.withdrawLanding()
+	if begun != nil && d.agent.turnIn(ctx, d.workspace.lock) != begun { // A caller inside that landing would wait for itself.
 		if err := awaitEnd(ctx, []*Turn{begun}); err != nil {
 			return News{}, err
 		}
 	}
 	f := d.files
-	if err := f.enter(ctx, nil); err != nil {
+	if err := f.enter(ctx); err != nil {
 		return News{}, err
 	}
 	defer f.leave()
@@ -43,12 +41,13 @@ func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (news News, er
 		return News{}, err
 	}
 	var seen sight
-	switch scratch := opts.Reset && d.mode() == ReadOnly; {
+	mayHaveConflicts := f.record.Marked || len(f.record.Conflicts) > 0
+	switch {
 	case opts.Reset || f.record.Scratch:
-		err = f.reset(ctx, to, scratch)
+		err = f.reset(ctx, to, opts.Reset && d.mode() == ReadOnly)
 	case standing.Away != "":
 		seen, err = f.stayBehind(ctx, standing)
-	case to == f.record.Base && !f.record.Marked && len(f.record.Conflicts) == 0 && !standing.Stirred:
+	case to == f.record.Base && !mayHaveConflicts && !standing.Stirred: // There is nothing to merge, so the tree needs no scan.
 		err = f.follow(ctx, gitdraft.FollowOptions{})
 	default:
 		if seen, err = f.look(ctx); err == nil {
@@ -58,7 +57,7 @@ func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (news News, er
 	if err != nil {
 		return News{}, err
 	}
-	news = News{Changed: f.record.Changed, Conflicts: selection(nil).conflicts(seen), Notes: f.notes}
+	news = News{Changed: f.record.Changed, Conflicts: allWork.conflicts(seen), Notes: f.notes}
 	if f.record.Changed, f.notes = nil, nil; len(news.Changed) > 0 {
 		_ = f.save(ctx, f.record) // Failing that, the next process tells them again.
 	}
@@ -73,7 +72,8 @@ func (d *Draft) mode() Mode {
 	return ""
 }
 
-// settled returns the workspace as the draft is to see it, safe from collections.
+// settled returns the checkpoint of the workspace that the draft is to catch up with. Reading its outline pins it against collections.
+// If one has deleted it first, settled asks for another.
 func (f *draftFiles) settled(ctx context.Context) (id checkpoint.ID, err error) {
 	for range 3 {
 		if id, err = f.history.Settled(ctx); err != nil {
@@ -86,16 +86,17 @@ func (f *draftFiles) settled(ctx context.Context) (id checkpoint.ID, err error) 
 	return id, err
 }
 
-// catchUp makes to the base, and returns the draft as it is then.
+// catchUp merges the workspace's checkpoint to into the tree, and makes that the base. It returns the draft as it is then.
 func (f *draftFiles) catchUp(ctx context.Context, seen sight, to checkpoint.ID) (_ sight, err error) {
 	began := f.record.Base
 	if seen, err = f.takeTrueBase(ctx, seen); err != nil {
 		return sight{}, err
 	}
-	worked := f.workedOn(began, len(seen.paths(selection(nil).has)) > 0)
-	// A second round is for what the first found in its way: a file in a folder that is no longer ignored, or one saved just then.
-	for round := 0; round == 0 || (round == 1 && f.record.Base != to); round++ {
-		if to == f.record.Base && len(seen.conflicts) == len(f.record.Conflicts) {
+	edited := len(seen.paths(allWork.has)) > 0
+	// The base falls short of to where a path could not be written: a file was in the way in a folder that is
+	// no longer ignored, or was saved just then. A second round merges those.
+	for round := range 2 {
+		if f.record.Base == to && (round > 0 || len(seen.conflicts) == len(f.record.Conflicts)) {
 			break
 		}
 		merged, conflicts, err := f.merge(ctx, seen, to)
@@ -117,58 +118,15 @@ func (f *draftFiles) catchUp(ctx context.Context, seen sight, to checkpoint.ID) 
 			return sight{}, err
 		}
 	}
-	return seen, f.follow(ctx, worked)
+	return seen, f.follow(ctx, f.workedOn(began, edited))
 }
 
-// reset makes the draft a copy of to. scratch says whether what is done in it from now on is a read-only agent's.
-func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) error {
-	seen, err := f.look(ctx)
-	if err != nil {
-		return err
-	}
-	next := f.record
-	if !next.Scratch || !scratch { // The agent's mode has changed, so this may be a writer's work.
-		kept, err := f.keepCopy(ctx, seen, nil)
-		if err != nil {
-			return err
-		}
-		if !next.Scratch {
-			if kept.Commits, err = f.git.discard(ctx, nil); err != nil {
-				return err
-			} else if err := f.git.leave(ctx); err != nil {
-				return err
-			}
-		}
-		if where := kept.where(); where != "" {
-			f.notes = append(f.notes, "Your draft was reset. Its earlier changes are kept in "+where+".")
-		}
-	}
-	for _, at := range seen.paths(func(d replica.Difference) bool { return d.Unrecorded }) {
-		if err := hostfs.RemoveTree(filepath.Join(f.view.tree, at)); err != nil {
-			return err
-		}
-	}
-	if err := f.view.reset(ctx); err != nil {
-		return err
-	}
-	next.Conflicts, next.Guarded, next.Scratch, f.changedInView = nil, nil, scratch, nil
-	if seen.own != to || next.Base != to || !f.record.Scratch || !scratch {
-		if err := f.advance(ctx, next, to, seen.own, to); err != nil {
-			return err
-		}
-	}
-	return f.follow(ctx, gitdraft.FollowOptions{Reset: true})
-}
-
-// advance is rewrite with a new base.
+// advance changes the tree from one checkpoint to another, as rewrite does, and stores next with a new base.
+// It notes the paths that this base changes, for the next CatchUp to tell.
 func (f *draftFiles) advance(ctx context.Context, next draftRecord, base, from, to checkpoint.ID) error {
 	edits, err := f.store.Edits(ctx, next.Base, base)
 	if err != nil {
 		return err
-	}
-	changed := make([]string, len(edits))
-	for i, edit := range edits {
-		changed[i] = edit.Path
 	}
 	before, err := f.tree.Outline(ctx, f.record.Base)
 	if err != nil {
@@ -178,18 +136,19 @@ func (f *draftFiles) advance(ctx context.Context, next draftRecord, base, from, 
 	if err != nil {
 		return err
 	}
-	// What the new base no longer leaves out would be in the way of its files.
+	// The ignored paths that the new base records must leave the view first, or they would be in the way of its files.
 	staying := replica.Outline{Folders: common(before.Folders, after.Folders), Files: common(before.Files, after.Files)}
 	if len(staying.Folders)+len(staying.Files) < len(before.Folders)+len(before.Files) {
 		if err := f.followIgnored(ctx, staying); err != nil {
 			return err
 		}
 	}
-	copies, err := f.mereCopies(ctx, from, without(slices.Concat(after.Folders, after.Files), slices.Concat(before.Folders, before.Files)))
+	newlyIgnored := without(slices.Concat(after.Folders, after.Files), slices.Concat(before.Folders, before.Files))
+	copies, err := f.mereCopies(ctx, from, newlyIgnored)
 	if err != nil {
 		return err
 	}
-	next.Base, next.Changed = base, union(next.Changed, changed)
+	next.Base, next.Changed = base, union(next.Changed, editedPaths(edits))
 	if err := f.rewrite(ctx, next, from, to); err != nil {
 		return err
 	}
@@ -199,8 +158,8 @@ func (f *draftFiles) advance(ctx context.Context, next draftRecord, base, from, 
 	return err
 }
 
-// mereCopies returns those of some newly ignored paths at which the tree has just what the base has.
-// The view would take that for the agent's own, and not let it follow.
+// mereCopies returns those of some newly ignored paths that the agent has not changed. They must be deleted from the tree, or the view
+// would take them for the agent's own work, and not keep them up to date.
 func (f *draftFiles) mereCopies(ctx context.Context, own checkpoint.ID, paths []string) ([]string, error) {
 	paths = slices.DeleteFunc(paths, func(at string) bool { return isVacant(f.view.tree, at) })
 	if len(paths) == 0 {
@@ -224,6 +183,7 @@ func (f *draftFiles) mereCopies(ctx context.Context, own checkpoint.ID, paths []
 	}), nil
 }
 
+// followIgnored brings the ignored files and folders that an outline lists up to date with the workspace.
 func (f *draftFiles) followIgnored(ctx context.Context, outline replica.Outline) error {
 	notes, err := f.view.followFiles(ctx, outline.Files)
 	if f.notes = append(f.notes, notes...); err != nil {
@@ -248,65 +208,3 @@ func (f *draftFiles) follow(ctx context.Context, opts gitdraft.FollowOptions) er
 	f.notes = append(f.notes, notes...)
 	return err
 }
-
-// A rewrite is a change of the tree that has been decided on.
-type rewrite struct {
-	checkpoint.Step
-	// OldBase stays the base for the paths that it cannot write, so that those do not look like the agent's changes.
-	OldBase checkpoint.ID
-	// Returns means that it brings back work that was set aside, which must be merged with what is in its way.
-	Returns bool
-}
-
-// rewrite changes the tree and the record as one: after a crash, recover does the rest.
-func (f *draftFiles) rewrite(ctx context.Context, next draftRecord, from, to checkpoint.ID) error {
-	if from != to {
-		next.Rewrite = &rewrite{Step: checkpoint.Step{Before: from, After: to}, OldBase: f.record.Base}
-	}
-	if err := f.save(ctx, next); err != nil {
-		return err
-	}
-	return f.finishRewrite(context.WithoutCancel(ctx))
-}
-
-func (f *draftFiles) finishRewrite(ctx context.Context) error {
-	w, next := f.record.Rewrite, f.record
-	if w == nil {
-		return nil
-	}
-	left, err := f.tree.Write(ctx, w.Before, w.After)
-	if err != nil {
-		return err
-	}
-	next.Rewrite = nil
-	left = slices.DeleteFunc(left, func(at string) bool { return path.Base(at) == ".git" })
-	if len(left) > 0 && w.Returns {
-		return f.mergeBack(ctx, next, w.Step, left)
-	}
-	if next.Base, err = f.tree.Graft(ctx, next.Base, w.OldBase, left); err != nil {
-		return err
-	}
-	return f.save(ctx, next)
-}
-
-// mergeBack returns set-aside work to the paths that a check has changed. Where the two collide, the work wins.
-func (f *draftFiles) mergeBack(ctx context.Context, next draftRecord, back checkpoint.Step, paths []string) error {
-	now, err := f.tree.Take(ctx, next.Base)
-	if err != nil {
-		return err
-	}
-	checked, err := f.tree.Graft(ctx, back.Before, now, paths)
-	if err != nil {
-		return err
-	}
-	both, _, err := f.tree.Merge(ctx, back.Before, back.After, checked, ownWins)
-	if err != nil {
-		return err
-	}
-	if both, err = f.tree.Graft(ctx, now, both, paths); err != nil {
-		return err
-	}
-	return f.rewrite(ctx, next, now, both)
-}
-
-var ownWins = replica.MergeOptions{KeepsOwn: func(string) bool { return true }}

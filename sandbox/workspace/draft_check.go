@@ -48,7 +48,8 @@ const maxCheckOutput = 4 << 10
 func (o *outputEnd) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.data = append(o.data, p...); len(o.data) > maxCheckOutput {
+	o.data = append(o.data, p...)
+	if len(o.data) > maxCheckOutput {
 		o.data, o.cut = append(o.data[:0], o.data[len(o.data)-maxCheckOutput:]...), true
 	}
 	return len(p), nil
@@ -58,7 +59,7 @@ func (o *outputEnd) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	data := o.data
-	if _, rest, _ := bytes.Cut(data, []byte("\n")); o.cut && len(rest) > 0 {
+	if _, rest, _ := bytes.Cut(data, []byte("\n")); o.cut && len(rest) > 0 { // The first line is only the end of one.
 		data = rest
 	}
 	return strings.ToValidUTF8(string(data), "")

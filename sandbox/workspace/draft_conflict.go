@@ -16,11 +16,13 @@ import (
 // A conflictRecord is a conflict, and the merge that it came from.
 type conflictRecord struct {
 	DraftConflict
-	// Own and Other are the sides, and Merged is what the tree got.
+	// Base, Own and Other are the merge's three inputs, with Own the draft's side. Merged is what the tree got. It is empty for a file
+	// that has markers although no merge wrote them there, as after the agent has copied one.
 	Base, Own, Other, Merged checkpoint.ID
-	// Dividers is how many lines of the file have a right to look like the marker between the sides, which has no label.
+	// Dividers is how many lines of ======= the file may have once it is settled, such as a heading's underline. That marker has no
+	// label, so only counting tells whether one was left behind.
 	Dividers int
-	// Ignored means that it matters only to a landing that names it.
+	// Ignored means that git ignores the file, so that the conflict holds up only a landing that names it.
 	Ignored bool
 }
 
@@ -29,7 +31,7 @@ var conflictKinds = map[replica.ClashKind]ConflictKind{
 	replica.DeletedInOwn: ConflictDeletedInDraft, replica.DeletedInOther: ConflictDeletedInCheckout,
 }
 
-// unsettled returns the recorded conflicts that still stand, and one for each other file that markers have got into.
+// unsettled returns the recorded conflicts that still stand, and adds one for each other changed file that has this draft's markers.
 func (f *draftFiles) unsettled(ctx context.Context, seen sight) (standing []conflictRecord, _ error) {
 	known := map[string]bool{}
 	for _, c := range f.record.Conflicts {
@@ -60,6 +62,7 @@ func sortConflicts(conflicts []conflictRecord) {
 	slices.SortFunc(conflicts, func(a, b conflictRecord) int { return strings.Compare(a.Path, b.Path) })
 }
 
+// stands reports whether a conflict is still unsettled in the tree own.
 func (f *draftFiles) stands(ctx context.Context, c conflictRecord, own checkpoint.ID) (bool, error) {
 	switch c.Kind {
 	case ConflictMarked:
@@ -72,6 +75,7 @@ func (f *draftFiles) stands(ctx context.Context, c conflictRecord, own checkpoin
 	return f.untouched(ctx, c, own)
 }
 
+// marked reports whether text still has any of a conflict's markers.
 func (f *draftFiles) marked(c conflictRecord, text []byte) bool {
 	return f.record.Markers.In(text) || linediff.Dividers(text) > c.Dividers
 }
@@ -84,7 +88,7 @@ func (f *draftFiles) untouched(ctx context.Context, c conflictRecord, own checkp
 	return f.tree.Same(ctx, c.Merged, own, c.Path)
 }
 
-// merge brings the workspace's changes, from the base to other, into a tree. It returns all conflicts that then stand.
+// merge returns the tree with the workspace's changes from the base to other, and all conflicts that then stand. It writes no file.
 func (f *draftFiles) merge(ctx context.Context, seen sight, other checkpoint.ID) (checkpoint.ID, []conflictRecord, error) {
 	sides := conflictRecord{Base: f.record.Base, Own: seen.own, Other: other}
 	conflicts, err := f.reopen(ctx, seen, &sides)
@@ -99,7 +103,8 @@ func (f *draftFiles) merge(ctx context.Context, seen sight, other checkpoint.ID)
 	if err != nil || len(clashes) == 0 {
 		return sides.Merged, conflicts, err
 	}
-	if _, err := f.tree.Stow(ctx, sides.Merged, seen.own); err != nil { // The draft's side must outlast its place in the tree.
+	// The merge may replace a large file of the draft's, which must be stored so that this side can still be chosen.
+	if _, err := f.tree.Stow(ctx, sides.Merged, seen.own); err != nil {
 		return "", nil, err
 	}
 	edits, err := f.store.Edits(ctx, sides.Base, other)
@@ -121,8 +126,9 @@ func (f *draftFiles) merge(ctx context.Context, seen sight, other checkpoint.ID)
 	return sides.Merged, conflicts, nil
 }
 
-// reopen puts the first two sides back where the workspace has changed a conflict that the agent has not touched. So that
-// is merged afresh, and gets no markers within markers. It returns the other conflicts.
+// reopen prepares a merge for the conflicts that the workspace has changed again, and that the agent has not touched. At those paths
+// it gives sides the base and the draft's version from before the conflict, so that they are merged afresh and get no markers within
+// markers. It returns the conflicts that stay as they are.
 func (f *draftFiles) reopen(ctx context.Context, seen sight, sides *conflictRecord) (others []conflictRecord, _ error) {
 	for _, c := range seen.conflicts {
 		untouched, err := f.untouched(ctx, c, seen.own)
@@ -132,7 +138,7 @@ func (f *draftFiles) reopen(ctx context.Context, seen sight, sides *conflictReco
 		same, err := f.tree.Same(ctx, f.record.Base, sides.Other, c.Path)
 		switch {
 		case err != nil:
-		case c.Merged == "": // Its markers are all that there is to it.
+		case c.Merged == "": // It is not recorded, since each scan finds it again by its markers.
 		case same || !untouched || c.Ignored:
 			others = append(others, c)
 		default:
@@ -147,7 +153,7 @@ func (f *draftFiles) reopen(ctx context.Context, seen sight, sides *conflictReco
 	return others, nil
 }
 
-// rightfulDividers counts those that the file would have with both sides kept.
+// rightfulDividers returns how many lines of ======= a conflict's file would have with the changes of both sides.
 func (f *draftFiles) rightfulDividers(ctx context.Context, c conflictRecord) (int, error) {
 	if c.Kind != ConflictMarked {
 		return 0, nil
@@ -160,7 +166,8 @@ func (f *draftFiles) rightfulDividers(ctx context.Context, c conflictRecord) (in
 		}
 		counts[i] = linediff.Dividers(f.record.Markers.Keep(text, true))
 	}
-	return max(counts[1], counts[2], counts[1]+counts[2]-counts[0]), nil
+	base, own, other := counts[0], counts[1], counts[2]
+	return max(own, other, own+other-base), nil
 }
 
 // keepSides settles the conflicts that a landing's options name.
@@ -177,7 +184,9 @@ func (f *draftFiles) keepSides(ctx context.Context, seen sight, keepDraft, keepC
 	next.Conflicts = nil
 	for _, c := range seen.conflicts {
 		var err error
-		switch own, other := len(keepDraft) > 0 && keepDraft.touches(c), len(keepCheckout) > 0 && keepCheckout.touches(c); {
+		own := len(keepDraft) > 0 && keepDraft.touches(c)
+		other := len(keepCheckout) > 0 && keepCheckout.touches(c)
+		switch {
 		case own && other:
 			err = fmt.Errorf("%w: %s cannot keep both sides: name it for one", fs.ErrInvalid, quotePath(c.Path))
 		case own || other:
@@ -195,7 +204,8 @@ func (f *draftFiles) keepSides(ctx context.Context, seen sight, keepDraft, keepC
 	return f.look(ctx)
 }
 
-// keepSide settles one conflict. In a file with markers, the changes that both sides made outside those stay.
+// keepSide returns the checkpoint in with one conflict settled: for the draft's side if own is set, and otherwise for the workspace's.
+// In a file with markers, the changes that both sides made outside the markers stay.
 func (f *draftFiles) keepSide(ctx context.Context, in checkpoint.ID, c conflictRecord, own bool) (checkpoint.ID, error) {
 	side := f.record.Base
 	if own && c.Kind == ConflictIgnored {
@@ -215,11 +225,26 @@ func (f *draftFiles) keepSide(ctx context.Context, in checkpoint.ID, c conflictR
 	if err != nil {
 		return "", err
 	}
-	// A marker at the end has given the last line an ending.
-	if last := whole[bytes.LastIndexByte(whole, '\n')+1:]; len(last) > 0 && !bytes.HasSuffix(text, kept[max(0, len(kept)-len(last)-2):]) {
-		if bare := bytes.TrimSuffix(bytes.TrimSuffix(kept, []byte("\n")), []byte("\r")); bytes.HasSuffix(bare, last) {
-			kept = bare
-		}
-	}
-	return f.tree.Rewrite(ctx, in, c.Path, kept)
+	return f.tree.Rewrite(ctx, in, c.Path, withoutAddedEnding(kept, text, whole))
 }
+
+// withoutAddedEnding takes off the line ending that a marker at the end of a file has forced on its last line.
+// kept is marked with one side chosen, and side is that side's version from before the merge.
+func withoutAddedEnding(kept, marked, side []byte) []byte {
+	lastLine := side[bytes.LastIndexByte(side, '\n')+1:]
+	if len(lastLine) == 0 { // That side had an ending of its own.
+		return kept
+	}
+	keptEnd := kept[max(0, len(kept)-len(lastLine)-len("\r\n")):]
+	if bytes.HasSuffix(marked, keptEnd) { // No marker was at the end.
+		return kept
+	}
+	bare := bytes.TrimSuffix(bytes.TrimSuffix(kept, []byte("\n")), []byte("\r"))
+	if bytes.HasSuffix(bare, lastLine) {
+		return bare
+	}
+	return kept
+}
+
+// ownWins settles every conflict of a merge for the side that is passed as own.
+var ownWins = replica.MergeOptions{KeepsOwn: func(string) bool { return true }}

@@ -11,12 +11,14 @@ import (
 
 // A delivery is a landing that is being written to the workspace.
 type delivery struct {
+	// Tag and Step are as in the [Landing].
 	Tag  string
 	Step checkpoint.Step
-	// Base is the draft's once this is whole.
+	// Base becomes the draft's base once all is written.
 	Base checkpoint.ID
-	// Write is Step on top of what the user has saved since.
-	Write   checkpoint.Step
+	// Write is what is really written: Step, merged with whatever the user has saved since.
+	Write checkpoint.Step
+	// Paths are the draft's differences that land, and Commits says whether its commits follow them.
 	Paths   []string
 	Commits bool
 }
@@ -24,7 +26,8 @@ type delivery struct {
 // maxDeliveries is how often a landing begins again because one of its files was saved just then.
 const maxDeliveries = 10
 
-// deliver writes all of a landing, or none. It looks at the whole workspace only if one of the landing's files has been saved.
+// deliver writes all of a landing, or none. If the user saves one of its files meanwhile, it takes back what it has written, merges
+// with that save, and tries again. Only then does it scan the workspace.
 func (f *draftFiles) deliver(ctx context.Context, order delivery) error {
 	order.Write = order.Step
 	for try := 1; ; try++ {
@@ -60,7 +63,8 @@ func (f *draftFiles) deliver(ctx context.Context, order delivery) error {
 	}
 }
 
-// collide brings a save that conflicts with the landing into the draft.
+// collide is for a save of the user's that conflicts with a landing. It merges the workspace as it is now into the draft, and returns
+// the error for the landing.
 func (f *draftFiles) collide(ctx context.Context, now checkpoint.ID, paths []string) error {
 	seen, err := f.look(ctx)
 	if err == nil {
@@ -89,7 +93,7 @@ func (f *draftFiles) conclude(ctx context.Context, order delivery) error {
 	return f.save(ctx, next)
 }
 
-// landCommits follows a landing's files. Those have landed whatever becomes of the commits.
+// landCommits brings the draft's commits to the workspace, after their files. A failure only adds a note, since the files have landed.
 func (f *draftFiles) landCommits(ctx context.Context, landed *Landing) error {
 	if err := f.git.land(ctx, landed, f.workedOn(landed.Step.Before, len(landed.Changes) > 0)); err != nil {
 		landed.Notes = append(landed.Notes, fmt.Sprintf("The files have landed, but the commits are still in the draft: %v.", err))
@@ -104,8 +108,8 @@ func (f *draftFiles) landCommits(ctx context.Context, landed *Landing) error {
 	return f.save(ctx, next)
 }
 
-// takeBack removes from the workspace what a delivery has written, and ends that. It returns the workspace as it is then.
-// Whatever the user has saved since stays.
+// takeBack removes from the workspace what a delivery has written, and drops the delivery from the record. Whatever the user has saved
+// since stays. It returns the workspace as it is then.
 func (f *draftFiles) takeBack(ctx context.Context, written checkpoint.Step) (checkpoint.ID, error) {
 	var left []string
 	for range maxDeliveries {
@@ -138,11 +142,11 @@ func (f *draftFiles) recoverDelivery(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	with, clashes, err := f.tree.Merge(ctx, order.Write.Before, now.ID, order.Write.After, ownWins)
+	whole, clashes, err := f.tree.Merge(ctx, order.Write.Before, now.ID, order.Write.After, ownWins)
 	if err != nil {
 		return err
 	}
-	if lacking, err := f.store.Changes(ctx, now.ID, with); err != nil {
+	if lacking, err := f.store.Changes(ctx, now.ID, whole); err != nil {
 		return err
 	} else if len(lacking)+len(clashes) == 0 {
 		return f.conclude(ctx, *order)

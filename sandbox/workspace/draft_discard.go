@@ -27,7 +27,7 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 	}
 	defer d.showWork(ctx, nil)
 	f := d.files
-	if err := f.enter(ctx, nil); err != nil {
+	if err := f.enter(ctx); err != nil {
 		return Discarded{}, err
 	}
 	defer f.leave()
@@ -45,25 +45,23 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 	if err != nil {
 		return Discarded{}, fmt.Errorf("nothing was discarded: keep a copy: %w", err)
 	}
-	var some []string // A commit with a discarded change would land that after all.
+	// Commits that hold a discarded change go too, or they would land it after all. With no paths, all commits go.
+	var inCommits []string
 	if len(chosen) > 0 && !slices.Contains(chosen, ".") {
-		some = append(seen.paths(chosen.has), chosen...)
+		inCommits = append(seen.paths(chosen.has), chosen...)
 	}
-	if dropped.Commits, err = f.git.discard(ctx, some); err != nil {
+	if dropped.Commits, err = f.git.discard(ctx, inCommits); err != nil {
 		return Discarded{}, fmt.Errorf("nothing was discarded: %w", err)
 	}
-	dropped.Reset = union(
-		slices.DeleteFunc(slices.Clone(chosen), func(at string) bool { return !listsPath(f.changedInView, at) }),
-		seen.paths(func(d replica.Difference) bool { return d.Unrecorded && chosen.has(d) }),
-	)
+	inView := slices.DeleteFunc(slices.Clone(chosen), func(at string) bool { return !listsPath(f.changedInView, at) })
+	dropped.Reset = union(inView, seen.paths(chosen.hasUnrecorded))
 	return dropped, f.drop(ctx, seen, chosen)
 }
 
+// drop makes the chosen paths as the base has them, or for an ignored one as the workspace has it.
 func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) error {
-	for _, at := range seen.paths(func(d replica.Difference) bool { return d.Unrecorded && chosen.has(d) }) {
-		if err := hostfs.RemoveTree(filepath.Join(f.view.tree, at)); err != nil {
-			return err
-		}
+	if err := f.removeFromTree(seen.paths(chosen.hasUnrecorded)); err != nil {
+		return err
 	}
 	for _, at := range chosen {
 		if listsPath(f.changedInView, at) {
@@ -92,7 +90,18 @@ func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) err
 	return f.follow(ctx, gitdraft.FollowOptions{Frozen: true})
 }
 
-// keepCopy stores the chosen work beside the drafts, where it outlasts this one.
+// removeFromTree deletes paths that no checkpoint holds, and that a rewrite would therefore leave.
+func (f *draftFiles) removeFromTree(paths []string) error {
+	for _, at := range paths {
+		if err := hostfs.RemoveTree(filepath.Join(f.view.tree, at)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepCopy stores the chosen work in a new folder beside the drafts, where it outlasts this one: as a patch, and as copies of the
+// files that no patch shows.
 func (f *draftFiles) keepCopy(ctx context.Context, seen sight, chosen selection) (kept Discarded, err error) {
 	base := f.record.Base
 	work, err := f.tree.Pick(ctx, base, seen.own, seen.paths(chosen.has))
@@ -151,7 +160,7 @@ func (f *draftFiles) copyOut(ctx context.Context, id checkpoint.ID, at, dir stri
 	return hostfs.WritePrivate(ctx, to, content)
 }
 
-// where names all that is kept.
+// where lists the places in which the work is kept, for a sentence. It is empty if nothing was kept.
 func (d Discarded) where() string {
 	return strings.Join(slices.DeleteFunc([]string{d.Patch, d.Copies, d.Commits}, func(at string) bool { return at == "" }), " and ")
 }
@@ -159,7 +168,7 @@ func (d Discarded) where() string {
 // Remove deletes the draft, and the agent takes turns again. With unlanded work it refuses with [ErrUnlanded].
 func (d *Draft) Remove(ctx context.Context) error {
 	f := d.files
-	if err := f.enter(ctx, nil); errors.Is(err, errRemoved) {
+	if err := f.enter(ctx); errors.Is(err, errRemoved) {
 		return nil
 	} else if err != nil {
 		return err
@@ -191,3 +200,53 @@ func (d *Draft) Remove(ctx context.Context) error {
 }
 
 var errRemoved = errors.New("the draft has been removed")
+
+// reset drops all that was done in the draft, and makes it a copy of the checkpoint to. It keeps a copy of what may be a writer's
+// work. scratch says whether what is done in it from now on is a read-only agent's.
+func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) error {
+	seen, err := f.look(ctx)
+	if err != nil {
+		return err
+	}
+	next := f.record
+	staysScratch := f.record.Scratch && scratch
+	if !staysScratch { // The agent is or has been a writer.
+		if err := f.keepBeforeReset(ctx, seen); err != nil {
+			return err
+		}
+	}
+	if err := f.removeFromTree(seen.paths(func(d replica.Difference) bool { return d.Unrecorded })); err != nil {
+		return err
+	}
+	if err := f.view.reset(ctx); err != nil {
+		return err
+	}
+	next.Conflicts, next.Guarded, next.Scratch = nil, nil, scratch
+	f.changedInView = nil
+	if seen.own != to || next.Base != to || !staysScratch {
+		if err := f.advance(ctx, next, to, seen.own, to); err != nil {
+			return err
+		}
+	}
+	return f.follow(ctx, gitdraft.FollowOptions{Reset: true})
+}
+
+// keepBeforeReset saves the draft's changes and a writer's commits, and notes for the model where they are.
+func (f *draftFiles) keepBeforeReset(ctx context.Context, seen sight) error {
+	kept, err := f.keepCopy(ctx, seen, allWork)
+	if err != nil {
+		return err
+	}
+	if !f.record.Scratch {
+		if kept.Commits, err = f.git.discard(ctx, nil); err != nil {
+			return err
+		}
+		if err := f.git.leave(ctx); err != nil {
+			return err
+		}
+	}
+	if where := kept.where(); where != "" {
+		f.notes = append(f.notes, "Your draft was reset. Its earlier changes are kept in "+where+".")
+	}
+	return nil
+}

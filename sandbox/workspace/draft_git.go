@@ -27,12 +27,13 @@ type draftGit struct {
 	env   []string
 
 	mu sync.Mutex
-	// repos has each by the path of its folder. It always has ".", whose repository may be above the workspace, or may come later.
+	// repos has each repository by the path of its folder. "." is always there, although its repository may be above the workspace, or
+	// may not exist yet.
 	repos map[string]*gitdraft.Repo
 	loans []loan
 }
 
-func openGit(_ context.Context, view *draftView, agent string, env []string) (*draftGit, error) {
+func openGit(view *draftView, agent string, env []string) (*draftGit, error) {
 	g := &draftGit{view: view, agent: agent, env: env, repos: map[string]*gitdraft.Repo{}}
 	list, err := os.ReadFile(g.listFile())
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -60,6 +61,7 @@ func (g *draftGit) open(at string) error {
 	return err
 }
 
+// lend has the view show each repository the checkout's objects, which it borrows.
 func (g *draftGit) lend() error {
 	var loans []loan
 	for _, at := range slices.Sorted(maps.Keys(g.repos)) {
@@ -96,7 +98,7 @@ func lacksGit(err error) bool {
 	return unavailable || errors.Is(err, gitdraft.ErrNoRepository)
 }
 
-// inside returns those of some paths that belong to one repository, from its top.
+// inside returns those of some workspace paths that are files of the repository at a folder, relative to that folder.
 func (g *draftGit) inside(at string, paths []string) (own []string) {
 	for _, name := range paths {
 		dir := path.Dir(name)
@@ -110,7 +112,8 @@ func (g *draftGit) inside(at string, paths []string) (own []string) {
 	return own
 }
 
-// optionsFor completes opts for one repository.
+// optionsFor adapts opts to the repository at a folder. It adds the rewritten commits of the repositories inside, which its submodule
+// entries may name.
 func (g *draftGit) optionsFor(at string, opts gitdraft.FollowOptions) gitdraft.FollowOptions {
 	if opts.Rewritten = map[string]string{}; at != "." {
 		opts.Commit = ""
@@ -143,6 +146,7 @@ func (g *draftGit) follow(ctx context.Context, repositories []string, opts gitdr
 	return notes, errors.Join(err, g.lend())
 }
 
+// add opens those of the repositories that are new, and stores their paths for a later process.
 func (g *draftGit) add(ctx context.Context, repositories []string) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -160,7 +164,7 @@ func (g *draftGit) add(ctx context.Context, repositories []string) error {
 	return err
 }
 
-// standing is that of all the repositories as one.
+// standing combines the standings of all repositories. One that has stopped midway outweighs one on another branch.
 func (g *draftGit) standing(ctx context.Context) (all gitdraft.Standing, _ error) {
 	err := g.each(func(at string, repo *gitdraft.Repo) error {
 		one, err := repo.Standing(ctx)
@@ -242,7 +246,8 @@ func (g *draftGit) land(ctx context.Context, landing *Landing, opts gitdraft.Fol
 	})
 }
 
-// discard drops the draft's commits, unless there are paths and they change none of those, and returns the workspace's ref that keeps them.
+// discard drops the draft's commits, and returns the workspace's ref that keeps them. With paths, it spares a repository whose commits
+// change none of them.
 func (g *draftGit) discard(ctx context.Context, paths []string) (ref string, _ error) {
 	err := g.each(func(at string, repo *gitdraft.Repo) error {
 		own := g.inside(at, paths)

@@ -12,13 +12,14 @@ import (
 	"github.com/baton/baton/sandbox/internal/gitdraft"
 )
 
-// This file has what git in a draft means for the draft's files.
+// Git can change a draft's files wholesale, as a reset, a stash or a switch of branch does.
+// This file keeps such changes from landing as the agent's work.
 
 // trueBase returns the base without the workspace's work that git has taken out of the tree, as `git reset --hard` does.
 // The agent has not deleted that work, and its edits since have begun from the files without it.
 func (f *draftFiles) trueBase(ctx context.Context, seen sight) (checkpoint.ID, error) {
 	base := f.record.Base
-	committed, err := f.git.displaced(ctx, f.store.FS(base), f.store.FS(seen.own), seen.paths(selection(nil).has))
+	committed, err := f.git.displaced(ctx, f.store.FS(base), f.store.FS(seen.own), seen.paths(allWork.has))
 	if err != nil || len(committed) == 0 {
 		return base, err
 	}
@@ -31,7 +32,8 @@ func (f *draftFiles) trueBase(ctx context.Context, seen sight) (checkpoint.ID, e
 	return base, err
 }
 
-// takeTrueBase makes that the base, so that the next merge brings the work back.
+// takeTrueBase stores trueBase as the base, so that the next merge brings the displaced work back. It returns the draft as seen from
+// there.
 func (f *draftFiles) takeTrueBase(ctx context.Context, seen sight) (_ sight, err error) {
 	next := f.record
 	if next.Base, err = f.trueBase(ctx, seen); err != nil || next.Base == f.record.Base {
@@ -45,7 +47,7 @@ func (f *draftFiles) takeTrueBase(ctx context.Context, seen sight) (_ sight, err
 	return f.assess(ctx, seen.own)
 }
 
-// warnOfWiping has a note if the work that has just landed at some paths may be that of `git restore` or `git clean`.
+// warnOfWiping returns a note for the user if a landing has removed others' uncommitted work, as `git restore` and `git clean` do.
 func (f *draftFiles) warnOfWiping(ctx context.Context, work checkpoint.Step, landed []string, turn int) []string {
 	wiped, _ := f.git.wiped(ctx, f.store.FS(work.Before), f.store.FS(work.After), landed) // Damage to git holds no files back.
 	if len(wiped) == 0 {
@@ -55,12 +57,13 @@ func (f *draftFiles) warnOfWiping(ctx context.Context, work checkpoint.Step, lan
 		f.agent, namePaths(wiped), turn)}
 }
 
-// workedOn tells git what the draft's commits were made from.
+// workedOn returns the options that tell git which base the agent worked on, and whether it has changed files.
 func (f *draftFiles) workedOn(base checkpoint.ID, edited bool) gitdraft.FollowOptions {
 	return gitdraft.FollowOptions{Before: f.store.FS(base), Edited: edited}
 }
 
-// likeness compares a new tree with the workspace, which may be in the middle of a turn. It is zero if that fails.
+// likeness says which files of a new tree are the same as the workspace's, so that git need not read them. They differ if the
+// workspace is in the middle of a turn. It is zero if that cannot be told.
 func (f *draftFiles) likeness(ctx context.Context) gitdraft.Likeness {
 	like := gitdraft.Likeness{At: time.Now().Add(-clockTick), Except: map[string]bool{}}
 	now, err := f.store.Take(ctx, f.checkout)

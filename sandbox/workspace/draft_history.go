@@ -18,12 +18,12 @@ type ownHistory struct {
 	store      *checkpoint.Store
 	collecting sync.WaitGroup
 
-	// taking guards the fields below. A turn waits for it before it may write, so no checkpoint has half of one.
+	// taking guards the fields below. A turn waits for it before it may write, so that no checkpoint holds half a turn.
 	taking *semaphore.Weighted
 	latest checkpoint.ID
 	// failure stands in for latest if that could not be taken.
 	failure error
-	// began is when latest was begun, and before the turns that it was taken for.
+	// began is when the scan for latest began. before has the turns, held or suspended, that latest was taken ahead of.
 	began  time.Time
 	before []*Turn
 	// collectAt is the size of the store at which it is next collected.
@@ -39,7 +39,8 @@ func newOwnHistory(w *Workspace, store *checkpoint.Store) *ownHistory {
 
 func (h *ownHistory) Store() (*checkpoint.Store, error) { return h.store, nil }
 
-// Settled cannot know the workspace from before a turn that was under way when the first draft was made. It takes that as it is.
+// Settled implements [History]. If a turn was under way when the first draft was made, no checkpoint is from before it, and Settled
+// takes the workspace as it is.
 func (h *ownHistory) Settled(ctx context.Context) (checkpoint.ID, error) {
 	asked := time.Now()
 	if err := h.taking.Acquire(ctx, 1); err != nil {
@@ -48,9 +49,10 @@ func (h *ownHistory) Settled(ctx context.Context) (checkpoint.ID, error) {
 	defer h.taking.Release(1)
 	state := h.lock.state()
 	open := slices.DeleteFunc([]*Turn{state.Holder, state.Suspended}, func(t *Turn) bool { return t == nil })
-	during := slices.ContainsFunc(open, func(t *Turn) bool { return slices.Contains(h.before, t) })
-	// Drafts that ask at once share one checkpoint.
-	if !during && (h.failure != nil || len(h.before) > 0 || !h.began.After(asked)) {
+	inSameTurn := slices.ContainsFunc(open, func(t *Turn) bool { return slices.Contains(h.before, t) })
+	// A checkpoint that began after this call did is as good as a new one, so drafts that ask at once share it.
+	fresh := h.failure == nil && len(h.before) == 0 && h.began.After(asked)
+	if !inSameTurn && !fresh {
 		sb, err := h.lock.useSandbox()
 		if err != nil {
 			return "", err
@@ -61,6 +63,7 @@ func (h *ownHistory) Settled(ctx context.Context) (checkpoint.ID, error) {
 	return h.latest, h.failure
 }
 
+// take makes a new checkpoint the latest, and starts a collection once the store has about doubled in size.
 func (h *ownHistory) take(ctx context.Context, sb sandbox.Sandbox) {
 	previous := h.latest
 	h.began = time.Now()

@@ -36,10 +36,10 @@ type lander struct {
 	draft                           *Draft
 	opts                            LandOptions
 	chosen, keepDraft, keepCheckout selection
-	// found is the draft as the call numbered foundIn saw it.
+	// found is the latest scan of the draft, made in the call whose number in calls is foundIn. Zero means that it is out of date.
 	found   sight
 	foundIn int
-	// published says which branches the workspace has been given.
+	// published has the notes on the draft's branches that the workspace has been given.
 	published []string
 }
 
@@ -77,7 +77,7 @@ func (d *Draft) Land(ctx context.Context, opts LandOptions) (landed Landing, err
 		if turn.Info().Number == 0 {
 			l.foundIn = 0 // Somebody may use the draft while this waits.
 			if d.agent.turnIn(ctx, d.lock) != nil && d.promptWaits() {
-				d.withdrawLanding() // The next prompt came too early to do so.
+				d.withdrawLanding() // The next prompt would have done so, but joined before this landing did.
 			}
 		}
 	}
@@ -92,14 +92,15 @@ func (d *Draft) Land(ctx context.Context, opts LandOptions) (landed Landing, err
 }
 
 func (l *lander) needsTurn(ctx context.Context) (bool, error) {
-	if err := l.enter(ctx, nil); err != nil {
+	if err := l.enter(ctx); err != nil {
 		return false, err
 	}
 	defer l.leave()
 	return l.inspect(ctx)
 }
 
-// inspect looks at the draft, unless the previous call was this landing's own. It reports whether anything may land.
+// inspect publishes the draft's branches and scans it, unless this landing did so in the call just before. It refuses what cannot
+// land, and reports whether anything is left that may.
 func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 	if l.record.Scratch && l.draft.mode() != ReadWrite {
 		return false, fmt.Errorf("%w: what is in %q's draft was made while it was %s", ErrMutationDenied, l.agent, ReadOnly)
@@ -120,33 +121,42 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 	}
 	l.foundIn = l.calls
 	seen := l.found
-	if named := seen.paths(func(d replica.Difference) bool { return d.Unrecorded && l.chosen.has(d) }); len(named) > 0 {
+	if named := seen.paths(l.chosen.hasUnrecorded); len(named) > 0 {
 		return false, fmt.Errorf("%w: %s is left out of checkpoints, and so cannot land: copy it from %s",
 			fs.ErrInvalid, namePaths(named), l.view.tree)
 	}
 	if err := l.chosen.check(seen, nil); err != nil {
 		return false, err
 	}
-	needed = len(seen.paths(l.chosen.has))+len(l.chosen.conflicts(seen))+len(l.keepDraft)+len(l.keepCheckout)+seen.work.Commits > 0
-	if seen.displaced && !seen.work.Unlanded() && len(l.chosen)+len(l.keepDraft)+len(l.keepCheckout) == 0 {
-		needed = false
-	}
+	needed = l.hasWork(seen)
 	standing, err := l.git.standing(ctx)
-	if (needed || len(l.published) > 0) && standing.Away != "" && (standing.Midway || !l.opts.AnyBranch) {
+	barredByGit := standing.Away != "" && (standing.Midway || !l.opts.AnyBranch)
+	if barredByGit && (needed || len(l.published) > 0) {
 		return false, awayError{standing, l.published}
 	}
 	return needed, err
 }
 
+// hasWork reports whether the landing has a change, a commit or a conflict to deal with.
+func (l *lander) hasWork(seen sight) bool {
+	settlesConflicts := len(l.keepDraft)+len(l.keepCheckout) > 0
+	onlyDisplaced := seen.displaced && !seen.work.Unlanded() // All differences are git's doing.
+	if onlyDisplaced && len(l.chosen) == 0 && !settlesConflicts {
+		return false
+	}
+	return settlesConflicts || seen.work.Commits > 0 || len(seen.paths(l.chosen.has)) > 0 || len(l.chosen.conflicts(seen)) > 0
+}
+
 func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
-	if err := l.enter(ctx, nil); err != nil {
+	if err := l.enter(ctx); err != nil {
 		return Landing{}, err
 	}
 	defer l.leave()
 	if needed, err := l.inspect(ctx); err != nil || !needed {
 		return Landing{}, err
 	}
-	defer l.announceLanding()()
+	endLanding := l.announceLanding()
+	defer endLanding()
 	to, err := l.settled(ctx)
 	if err != nil {
 		return Landing{}, err
@@ -173,18 +183,7 @@ func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
 		if err := l.deliver(ctx, order); err != nil {
 			return err
 		}
-		edits, _ := l.store.Edits(ctx, planned.Step.Before, planned.Step.After) // They only say later on whose the changes were.
-		l.shelf.noteLanding(fmt.Sprintf("%s's turn %d", l.agent, turn.Info().Number), edits)
-		changed := make([]string, len(edits))
-		for i, edit := range edits {
-			changed[i] = edit.Path
-		}
-		planned.Notes = append(planned.Notes, l.warnOfWiping(ctx, l.found.work.Step, changed, turn.Info().Number)...)
-		// Failing that, these changes count as another's, and a later commit leaves them out.
-		_ = l.git.landed(ctx, l.store.FS(planned.Step.Before), l.store.FS(planned.Step.After), changed)
-		if planned.Commits = 0; order.Commits {
-			_ = l.landCommits(ctx, &planned) // If that cannot be stored, it is repeated, which does no harm.
-		}
+		l.afterDelivery(ctx, &planned, turn.Info().Number, order.Commits)
 		return nil
 	})
 	if err != nil {
@@ -193,7 +192,23 @@ func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
 	return planned, nil
 }
 
-// announceLanding lets those who only look go on without the draft, until end is called.
+// afterDelivery does what follows the writing of a landing's files, and adds its notes and commits to landed.
+// The files have landed, so no failure here fails the landing.
+func (l *lander) afterDelivery(ctx context.Context, landed *Landing, turn int, withCommits bool) {
+	step := landed.Step
+	edits, _ := l.store.Edits(ctx, step.Before, step.After) // Without them, a later conflict only lacks its author.
+	l.shelf.noteLanding(fmt.Sprintf("%s's turn %d", l.agent, turn), edits)
+	changed := editedPaths(edits)
+	landed.Notes = append(landed.Notes, l.warnOfWiping(ctx, l.found.work.Step, changed, turn)...)
+	// If this fails, the changes count as another's, and a later commit leaves them out.
+	_ = l.git.landed(ctx, l.store.FS(step.Before), l.store.FS(step.After), changed)
+	landed.Commits = 0 // It was the number planned.
+	if withCommits {
+		_ = l.landCommits(ctx, landed) // If its end cannot be stored, it is repeated, which does no harm.
+	}
+}
+
+// announceLanding makes the calls that only look at the draft use its last scan instead of waiting, until end is called.
 func (f *draftFiles) announceLanding() (end func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -205,7 +220,8 @@ func (f *draftFiles) announceLanding() (end func()) {
 	}
 }
 
-// plan works out the landing on to, which the draft has caught up with.
+// plan works out what the landing changes in the workspace's checkpoint to, which the draft has caught up with. planned is empty if
+// that is nothing.
 func (l *lander) plan(ctx context.Context, seen sight, to checkpoint.ID) (planned Landing, order delivery, err error) {
 	base := l.record.Base
 	order = delivery{Tag: l.opts.Tag, Step: checkpoint.Step{Before: to}, Paths: seen.paths(l.chosen.has)}
@@ -228,7 +244,8 @@ func (l *lander) plan(ctx context.Context, seen sight, to checkpoint.ID) (planne
 	}
 	order.Step.After = after
 	planned = Landing{Tag: order.Tag, Step: order.Step}
-	if len(seen.paths(l.leftBehind)) == 0 && len(selection(nil).conflicts(seen)) == 0 { // A commit may hold any part of the work.
+	// A commit may hold any part of the work, so commits land only with all of it.
+	if len(seen.paths(l.leftBehind)) == 0 && len(allWork.conflicts(seen)) == 0 {
 		planned.Commits, order.Commits = l.found.work.Commits, l.found.work.Commits > 0
 	}
 	if planned.Changes, err = l.store.Changes(ctx, to, after); err != nil || (len(planned.Changes) == 0 && !order.Commits) {
@@ -237,6 +254,7 @@ func (l *lander) plan(ctx context.Context, seen sight, to checkpoint.ID) (planne
 	return planned, order, nil
 }
 
+// leftBehind reports whether a difference is work that this landing leaves in the draft.
 func (l *lander) leftBehind(d replica.Difference) bool { return !d.Ignored && !l.chosen.has(d) }
 
 // checkAlone runs the check, with the work that is not to land set aside.
@@ -260,7 +278,7 @@ func (l *lander) checkAlone(ctx context.Context, seen sight, planned Landing) (e
 	if err != nil {
 		return err
 	}
-	// The way back is stored first.
+	// The rewrite that brings the rest back is stored first, so that it also happens after a crash.
 	next := l.record
 	next.Rewrite = &rewrite{Step: checkpoint.Step{Before: alone, After: seen.own}, OldBase: next.Base, Returns: true}
 	if err := l.save(ctx, next); err != nil {

@@ -20,10 +20,10 @@ import (
 	"github.com/baton/baton/sandbox/internal/viewfs"
 )
 
-// A draftShelf has a workspace's drafts, and what they share.
+// A draftShelf holds a workspace's drafts, and what they share: their folder, and their checkpoints.
 type draftShelf struct {
 	opts DraftOptions
-	// own is nil unless the shelf takes the checkpoints itself, and has begun to.
+	// own is the drafts' history if opts has none. It is nil until the first draft is opened.
 	own atomic.Pointer[ownHistory]
 	// beforeStep is for tests. It runs before each step of a draft's that may write, and can make that fail.
 	beforeStep func() error
@@ -43,6 +43,7 @@ type draftSlot struct {
 	draft   atomic.Pointer[Draft]
 }
 
+// An authorship is whose landing gave a file a version.
 type authorship struct {
 	who     string
 	version checkpoint.Version
@@ -85,13 +86,13 @@ func (s *draftShelf) open(ctx context.Context, w *Workspace, agent *Agent) (*Dra
 	}
 	d := newDraft(w, agent, files)
 	slot.draft.Store(d)
-	if !w.lock.running() { // A stop may have passed this slot by.
+	if !w.lock.running() { // A stop meanwhile has closed the other drafts, and missed this one.
 		return nil, errors.Join(w.lock.notRunning(), files.close(ctx, w.lock.notRunning()))
 	}
 	return d, nil
 }
 
-// slot readies the shelf, if that is still to do, and returns its folder and an agent's slot.
+// slot returns the drafts' folder and an agent's slot. The first call makes the folder and opens the store.
 func (s *draftShelf) slot(w *Workspace, name, root string) (dir string, _ *draftSlot, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -132,11 +133,12 @@ func (s *draftShelf) setUpLocked(w *Workspace, root string) error {
 	return err
 }
 
-// folderName is safe in a path and in a mount's options, and tells names apart also where case is ignored.
+// folderName returns the name of an agent's draft folder. It is safe in a path and in a mount's options, and its hash tells agents
+// apart even where the file system ignores case.
 func folderName(agent string) string {
 	const longest = 24
 	plain := strings.Map(func(r rune) rune {
-		if r == '_' || ('0' <= r && r <= '9') || ('a' <= r|' ' && r|' ' <= 'z') {
+		if r == '_' || ('0' <= r && r <= '9') || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') {
 			return r
 		}
 		return -1
@@ -153,7 +155,7 @@ func (s *draftShelf) history() (History, error) {
 	return s.opts.History, nil
 }
 
-// around returns hooks that also take the shelf's own checkpoint before each turn.
+// around returns hooks that also take a checkpoint before each turn, if the drafts keep their own history.
 func (s *draftShelf) around(hooks Hooks) Hooks {
 	grant := hooks.Grant
 	hooks.Grant = func(ctx context.Context, turn *Turn) error {
@@ -223,6 +225,7 @@ func (s *draftShelf) unlanded(ctx context.Context, sb sandbox.Sandbox) (held []U
 	return held
 }
 
+// temporary reports whether the drafts are in a folder that a stop removes.
 func (s *draftShelf) temporary() bool { return s.opts.Dir == "" }
 
 // close ends the use of all drafts. Unless keep is set, it deletes a temporary folder.

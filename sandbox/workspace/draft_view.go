@@ -22,7 +22,7 @@ type draftView struct {
 	dir, tree string
 	// root is the workspace's host folder.
 	root string
-	// cooperative is why there are no mounts, or nil.
+	// cooperative says why the draft cannot be mounted at the workspace's path. It is nil if it can.
 	cooperative error
 	// canOverlay is false where even large folders have to be copied.
 	canOverlay bool

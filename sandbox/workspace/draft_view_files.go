@@ -19,7 +19,8 @@ import (
 // maxLooseBytes bounds what each draft copies of them.
 const maxLooseBytes = 256 << 20
 
-// followFiles is follow for those files. One that is no longer listed goes, unless the agent has changed it.
+// followFiles brings the copies of those files up to date, and keeps the agent's changes. A copy whose file is no longer listed is
+// deleted, unless the agent has changed it. The notes are for the model.
 func (v *draftView) followFiles(ctx context.Context, files []string) (notes []string, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -43,7 +44,8 @@ func (v *draftView) followFiles(ctx context.Context, files []string) (notes []st
 			continue
 		}
 		v.state.dirty = true
-		if v.state.Files[at], err = copydir.Follow(ctx, v.root, v.tree, at, before, original); v.state.Files[at] == nil {
+		v.state.Files[at], err = copydir.Follow(ctx, v.root, v.tree, at, before, original)
+		if v.state.Files[at] == nil {
 			delete(v.state.Files, at)
 		}
 		if err != nil {
@@ -58,7 +60,7 @@ func (v *draftView) followFiles(ctx context.Context, files []string) (notes []st
 	return notes, v.saveLocked(ctx)
 }
 
-// changedFilesLocked returns those that the agent has changed or deleted.
+// changedFilesLocked returns the copied files that the agent has changed or deleted.
 func (v *draftView) changedFilesLocked(ctx context.Context) ([]string, error) {
 	files := slices.Sorted(maps.Keys(v.state.Files))
 	present, err := copydir.ScanFiles(ctx, &hostfs.FS{Root: v.tree}, files)

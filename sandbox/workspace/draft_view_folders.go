@@ -1,34 +1,26 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"math"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+	"strconv"
 	"syscall"
 
-	"github.com/baton/baton/sandbox"
 	"github.com/baton/baton/sandbox/internal/copydir"
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/layout"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-const (
-	viewStateFile    = "view-state"
-	viewStateVersion = 1
-	// manyCopied is the number of copied names past which only tiny folders are copied, since each catch-up looks at all of them.
-	manyCopied = 4000
-)
+// manyCopied is the number of copied names past which only tiny folders are copied, since each catch-up looks at all of them.
+const manyCopied = 4000
 
 // A folder within its limit is copied, since an overlay cannot be deleted or renamed.
 var (
@@ -36,67 +28,6 @@ var (
 	tinyFolder  = copydir.Limit{Names: 200, Bytes: 4 << 20}
 	anyFolder   = copydir.Limit{Names: math.MaxInt, Bytes: math.MaxInt64}
 )
-
-// viewState is stored with gob, since names may not be UTF-8.
-type viewState struct {
-	Version int
-	Folders map[string]ignoredFolder
-	// Files is what the last catch-up left of the single files, and Lacking has those that it had no room for.
-	Files   map[string]*copydir.Node
-	Lacking []string
-	Loans   []loan
-	dirty   bool
-}
-
-// An ignoredFolder is overlaid, or Own, or else copied.
-type ignoredFolder struct {
-	Overlaid bool
-	// Own means that the agent made it before the workspace had it. Two installations would not mix, so it does not follow.
-	Own bool
-	// Recorded means that checkpoints no longer leave it out. They may again, so the rest is kept.
-	Recorded bool
-	// Copied is what the last catch-up left.
-	Copied *copydir.Node
-}
-
-func (v *draftView) load() error {
-	file := filepath.Join(v.dir, viewStateFile)
-	v.state = viewState{Version: viewStateVersion, Folders: map[string]ignoredFolder{}}
-	data, err := os.ReadFile(file)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case gob.NewDecoder(bytes.NewReader(data)).Decode(&v.state) != nil || v.state.Version != viewStateVersion:
-		return fmt.Errorf("%s is damaged, or a newer baton's: delete it, and the draft's ignored folders count as its own", file)
-	}
-	return nil
-}
-
-func (v *draftView) saveLocked(ctx context.Context) error {
-	if !v.state.dirty {
-		return nil
-	}
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(v.state)
-	if err == nil {
-		err = hostfs.Replace(context.WithoutCancel(ctx), filepath.Join(v.dir, viewStateFile), &data, sandbox.WriteOptions{Perm: 0o600})
-	}
-	v.state.dirty = err != nil
-	return err
-}
-
-func (s *viewState) set(at string, folder ignoredFolder) {
-	if last, known := s.Folders[at]; !known || last != folder {
-		s.Folders[at], s.dirty = folder, true
-	}
-}
-
-// ignored returns the paths of the folders that are the view's business, in order.
-func (s *viewState) ignored() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Folders)), func(at string) bool { return s.Folders[at].Recorded })
-}
 
 // follow makes the folders that checkpoints leave out follow the workspace, and keeps the agent's changes to them.
 // It returns notes for the model.
@@ -148,11 +79,13 @@ func (v *draftView) handOver(ctx context.Context, at string) (folder ignoredFold
 	return folder, err
 }
 
+// holdsDraft reports whether the draft's own folder is inside a folder of the workspace, which then cannot be copied into it.
 func (v *draftView) holdsDraft(at string) bool {
 	_, holds := hostfs.Under(filepath.Join(hostfs.RealPath(v.root), at), v.dir)
 	return holds
 }
 
+// followLocked brings each ignored folder up to date, and publishes the result.
 func (v *draftView) followLocked(ctx context.Context) (notes []string, err error) {
 	var overlaid []string
 	copied := 0
@@ -171,7 +104,7 @@ func (v *draftView) followLocked(ctx context.Context) (notes []string, err error
 			err = v.followOverlay(ctx, at)
 		default:
 			if err = v.followCopy(ctx, at, copied); v.state.Folders[at].Overlaid {
-				overlaid = append(overlaid, fmt.Sprintf("%q", at))
+				overlaid = append(overlaid, strconv.Quote(at))
 			}
 			copied += v.state.Folders[at].Copied.Count()
 		}
@@ -188,14 +121,13 @@ func (v *draftView) followLocked(ctx context.Context) (notes []string, err error
 
 func overlayNote(folders []string) string {
 	const most = 5
-	if len(folders) > most {
-		folders = append(folders[:most], fmt.Sprintf("and %d more", len(folders)-most))
-	}
-	return "These large ignored folders are mount points: " + strings.Join(folders, ", ") + ". You can change all that is in them, " +
+
+	return "These large ignored folders are mount points: " + joinAtMost(most, folders) + ". You can change all that is in them, " +
 		"but cannot delete or rename them. To empty one, run `find FOLDER -mindepth 1 -delete`."
 }
 
-// followCopy makes an overlay of a folder that is large, or has become so.
+// followCopy brings a copied folder up to date, or turns it into an overlay if it is too large to copy. copiedSoFar counts the names
+// in the copied folders before it.
 func (v *draftView) followCopy(ctx context.Context, at string, copiedSoFar int) error {
 	before, limit := v.state.Folders[at].Copied, smallFolder
 	switch {
@@ -226,7 +158,8 @@ func (v *draftView) followCopy(ctx context.Context, at string, copiedSoFar int) 
 	return err
 }
 
-// overlay keeps what the agent has changed in the copy that the overlay replaces.
+// overlay replaces a copied folder with an overlay. The agent's changes to the copy, deletions included, move to the upper folder.
+// left describes the copy as the last catch-up left it.
 func (v *draftView) overlay(ctx context.Context, at string, left *copydir.Node) error {
 	present, err := copydir.Scan(ctx, v.files.Tree, at, anyFolder)
 	if err != nil {
@@ -261,7 +194,8 @@ func (v *draftView) overlay(ctx context.Context, at string, left *copydir.Node) 
 	return err
 }
 
-// followOverlay has only to keep the mount point and the upper folder there. It never looks into the workspace's folder.
+// followOverlay makes sure that an overlay has its mount point and its upper folder. It drops one whose folder has gone from the
+// workspace, unless the agent has changed something in it.
 func (v *draftView) followOverlay(ctx context.Context, at string) error {
 	upper := filepath.Join(v.files.Upper.Root, at)
 	lower, err := os.Lstat(filepath.Join(v.root, at))
@@ -285,7 +219,8 @@ func (v *draftView) followOverlay(ctx context.Context, at string) error {
 	return nil
 }
 
-// drop forgets a folder that the workspace does not have, unless something of the agent's is in it.
+// drop forgets a folder that the workspace no longer has. If the agent has something in it, it becomes the draft's own instead.
+// followed says that the draft had it from the workspace.
 func (v *draftView) drop(at string, followed bool) {
 	if !isVacant(v.tree, at) {
 		v.state.set(at, ignoredFolder{Own: true})
@@ -293,85 +228,13 @@ func (v *draftView) drop(at string, followed bool) {
 	}
 	delete(v.state.Folders, at)
 	v.state.dirty = true
-	// It may have kept a catch-up from deleting the folders above.
-	for at = path.Dir(at); followed && !isFolder(v.root, at) && isFolder(v.tree, at) && syscall.Rmdir(filepath.Join(v.tree, at)) == nil; {
-		at = path.Dir(at)
+	if !followed {
+		return
 	}
-}
-
-// changed returns those of the folders in which the agent has changed something, each with a slash at its end, and such files.
-func (v *draftView) changed(ctx context.Context) (folders []string, _ error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, at := range v.state.ignored() {
-		changed := false
-		switch folder := v.state.Folders[at]; {
-		case isToolCache(at):
-		case folder.Own:
-			changed = !isVacant(v.tree, at)
-		case folder.Overlaid:
-			changed = hasChanges(filepath.Join(v.files.Upper.Root, at))
-		default:
-			changes, err := v.changesToCopy(ctx, at)
-			if err != nil {
-				return nil, err
-			}
-			changed = slices.ContainsFunc(changes, func(at string) bool { return !isToolCache(at) })
-		}
-		if changed {
-			folders = append(folders, at+"/")
+	// While it was there, a catch-up could not delete the folders above it that the workspace has lost too.
+	for dir := path.Dir(at); !isFolder(v.root, dir) && isFolder(v.tree, dir); dir = path.Dir(dir) {
+		if syscall.Rmdir(filepath.Join(v.tree, dir)) != nil {
+			return
 		}
 	}
-	files, err := v.changedFilesLocked(ctx)
-	return append(folders, files...), err
-}
-
-func (v *draftView) changesToCopy(ctx context.Context, at string) ([]string, error) {
-	left := v.state.Folders[at].Copied
-	// Whatever is larger has been changed, and may be a whole installation.
-	limit := copydir.Limit{Names: 2*left.Count() + smallFolder.Names, Bytes: anyFolder.Bytes}
-	present, err := copydir.Scan(ctx, &hostfs.FS{Root: v.tree}, at, limit)
-	if errors.Is(err, copydir.ErrLarge) {
-		return []string{at}, nil
-	}
-	return copydir.Changes(at, left, present), err
-}
-
-// reset drops the agent's changes to the folders at or under some paths, or with none to all.
-func (v *draftView) reset(ctx context.Context, paths ...string) (err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	chosen := tree.PathSet{}
-	for _, at := range paths {
-		chosen[path.Clean(at)] = true
-	}
-	err = v.resetFilesLocked(ctx, chosen)
-	for _, at := range v.state.ignored() {
-		if len(paths) == 0 || chosen.Covers(at) {
-			err = errors.Join(err, v.resetFolder(ctx, at))
-		}
-	}
-	_, failed := v.followLocked(ctx)
-	return errors.Join(err, failed)
-}
-
-// resetFolder deletes what was changed, so that following brings the workspace's files back.
-func (v *draftView) resetFolder(ctx context.Context, top string) error {
-	folder := v.state.Folders[top]
-	switch {
-	case folder.Overlaid:
-		return removeIn(v.files.Upper.Root, top)
-	case folder.Own:
-		return removeIn(v.tree, top)
-	}
-	changes, err := v.changesToCopy(ctx, top)
-	for _, at := range changes {
-		err, v.state.dirty = errors.Join(err, removeIn(v.tree, at)), true
-		if rel, inside := strings.CutPrefix(at, top+"/"); inside {
-			folder.Copied.Forget(rel)
-		} else {
-			v.state.set(top, ignoredFolder{})
-		}
-	}
-	return err
 }

@@ -21,10 +21,10 @@ import (
 // A loan is a host folder that the view shows, read-only, on a folder of the tree. At is a host path too.
 type loan struct{ Host, At string }
 
-// viewShown never changes.
+// A viewShown is what commands and file calls need of the view's state. It is replaced whole, and never changed.
 type viewShown struct {
 	overlaid map[string]bool
-	// lent are the loans that have no mounts, which a sandbox has to let in where they are.
+	// lent has the host folders of a cooperative view's loans. They have no mounts, so a sandbox must let commands read them in place.
 	lent   []string
 	layout []byte
 }
@@ -88,7 +88,7 @@ func (v *draftView) showLocked() *viewShown {
 	return shown
 }
 
-// mountable says for each device that can have drafts mounted from it whether it can have overlays too.
+// mountable remembers what tryMounts found. It has each device on which drafts can be mounted, with whether overlays work there too.
 var mountable sync.Map
 
 // tryMounts finds out what a draft in dir can have, by mounting a small one.

@@ -9,15 +9,21 @@ import (
 // maxListed is how many paths a text for the model or the user names.
 const maxListed = 20
 
+// namePaths lists paths in a sentence.
 func namePaths(paths []string) string {
-	var named []string
-	for _, path := range paths[:min(len(paths), maxListed)] {
-		named = append(named, quotePath(path))
+	quoted := make([]string, len(paths))
+	for i, path := range paths {
+		quoted[i] = quotePath(path)
 	}
-	if more := len(paths) - len(named); more > 0 {
-		named = append(named, fmt.Sprintf("and %d more", more))
+	return joinAtMost(maxListed, quoted)
+}
+
+// joinAtMost joins the first items with commas, and counts the rest.
+func joinAtMost(most int, items []string) string {
+	if len(items) <= most {
+		return strings.Join(items, ", ")
 	}
-	return strings.Join(named, ", ")
+	return fmt.Sprintf("%s, and %d more", strings.Join(items[:most], ", "), len(items)-most)
 }
 
 // quotePath keeps a name with a line break or an escape in it from passing for more than a name.

@@ -6,32 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/internal/replica"
-	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// A sight is a draft at one moment.
+// A sight is a draft as one scan found it.
 type sight struct {
-	// own is the tree, and differences how that differs from the base.
+	// own is the checkpoint of the tree, and differences lists how that differs from the base.
 	own         checkpoint.ID
 	differences []replica.Difference
 	// conflicts are those that are not settled, the ones in ignored files included.
 	conflicts []conflictRecord
 
-	// Only describe sets the fields below.
+	// work, displaced and scratch are zero until describe fills them in.
 	work Work
-	// displaced means that some differences are git's doing, and no work.
+	// displaced means that some differences are git's doing, as after `git reset --hard`, and are not in work. scratch means that the
+	// work is a read-only agent's.
 	displaced, scratch bool
 }
 
-// look scans the tree.
+// look scans the tree, and finds its differences and conflicts.
 func (f *draftFiles) look(ctx context.Context) (sight, error) {
 	own, err := f.tree.Take(ctx, f.record.Base)
 	if err != nil {
@@ -40,7 +36,8 @@ func (f *draftFiles) look(ctx context.Context) (sight, error) {
 	return f.assess(ctx, own)
 }
 
-// assess is look for a tree that is known to be as own records it.
+// assess finds the differences and conflicts of a tree that the checkpoint own is known to record. It adds the newly guarded files to
+// the record.
 func (f *draftFiles) assess(ctx context.Context, own checkpoint.ID) (seen sight, err error) {
 	seen.own = own
 	if seen.differences, err = f.tree.Differences(ctx, f.record.Base, own); err != nil {
@@ -75,21 +72,22 @@ func (s sight) paths(keep func(replica.Difference) bool) (paths []string) {
 	return paths
 }
 
-// describe fills in the work, and keeps the sight for those who ask during a landing.
+// describe fills in a scan's work, and keeps the result for the calls that ask during a landing.
 func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
 	base, own := f.record.Base, seen.own
 	began, err := f.trueBase(ctx, *seen)
-	if seen.displaced = began != base; err == nil && seen.displaced {
+	seen.displaced = began != base
+	if err == nil && seen.displaced { // With the displaced work merged back in, only the agent's changes differ.
 		own, _, err = f.tree.Merge(ctx, began, own, base, ownWins)
 	}
 	if err != nil {
 		return err
 	}
-	after, err := f.tree.Pick(ctx, base, own, seen.paths(selection(nil).has))
+	after, err := f.tree.Pick(ctx, base, own, seen.paths(allWork.has))
 	if err != nil {
 		return err
 	}
-	work := Work{Step: checkpoint.Step{Before: base, After: after}, Conflicts: selection(nil).conflicts(*seen)}
+	work := Work{Step: checkpoint.Step{Before: base, After: after}, Conflicts: allWork.conflicts(*seen)}
 	if work.Changes, err = f.store.Changes(ctx, base, after); err != nil {
 		return err
 	}
@@ -110,12 +108,12 @@ func (f *draftFiles) lastSeen() sight {
 	return f.seen
 }
 
-// observe is survey for a caller that has not entered. During a landing it returns what that has found.
+// observe enters the draft and surveys it. During a landing it does not wait, and returns that landing's scan.
 func (f *draftFiles) observe(ctx context.Context) (sight, error) {
 	f.mu.Lock()
 	landing := f.landing
 	f.mu.Unlock()
-	if err := f.enter(ctx, landing); errors.Is(err, errLandingUnderWay) {
+	if err := f.enterUnless(ctx, landing); errors.Is(err, errLandingUnderWay) {
 		return f.lastSeen(), nil
 	} else if err != nil {
 		return sight{}, err
@@ -124,7 +122,7 @@ func (f *draftFiles) observe(ctx context.Context) (sight, error) {
 	return f.survey(ctx)
 }
 
-// survey is look and describe. It also looks at the ignored folders, which a landing has no time for.
+// survey scans the tree and describes its work. Unlike a landing, it also takes the time to look for changes in the ignored folders.
 func (f *draftFiles) survey(ctx context.Context) (sight, error) {
 	seen, err := f.look(ctx)
 	if err == nil {
@@ -185,73 +183,3 @@ func (d *Draft) Sides(ctx context.Context, path string) (Sides, error) {
 	err = errors.Join(d.files.store.Diff(ctx, &own, c.Base, c.Own, opts), d.files.store.Diff(ctx, &other, c.Base, c.Other, opts))
 	return Sides{DraftConflict: c.DraftConflict, Draft: own.Bytes(), Checkout: other.Bytes()}, err
 }
-
-// A selection is clean paths, each of which stands for all under it but what is ignored. An empty one stands for the top.
-type selection []string
-
-func choose(paths []string) (chosen selection, _ error) {
-	for _, given := range paths {
-		if !filepath.IsLocal(given) {
-			return nil, fmt.Errorf("%w: %q: give a path inside the workspace, relative to it", fs.ErrInvalid, given)
-		}
-		chosen = append(chosen, path.Clean(given))
-	}
-	return chosen, nil
-}
-
-func (s selection) has(difference replica.Difference) bool {
-	at := strings.TrimSuffix(difference.Path, "/")
-	if difference.Ignored {
-		return slices.Contains(s, at)
-	}
-	return len(s) == 0 || slices.ContainsFunc(s, func(chosen string) bool { return tree.Within(at, chosen) })
-}
-
-// touches is has for a conflict, which may be at a folder above what is chosen.
-func (s selection) touches(c conflictRecord) bool {
-	return s.has(replica.Difference{Path: c.Path, Ignored: c.Ignored}) ||
-		slices.ContainsFunc(s, func(chosen string) bool { return tree.Within(chosen, c.Path) })
-}
-
-func (s selection) conflicts(seen sight) (conflicts []DraftConflict) {
-	for _, c := range seen.conflicts {
-		if s.touches(c) {
-			conflicts = append(conflicts, c.DraftConflict)
-		}
-	}
-	return conflicts
-}
-
-// check refuses a path that stands for nothing, since it is likely mistyped. ignored is what the view knows to have changed.
-func (s selection) check(seen sight, ignored []string) error {
-	for _, at := range s {
-		one := selection{at}
-		if at != "." && len(seen.paths(one.has)) == 0 && len(one.conflicts(seen)) == 0 && !listsPath(ignored, at) {
-			return fmt.Errorf("%w: %s has no unlanded work; an ignored file must be named by itself", ErrNotInDraft, quotePath(at))
-		}
-	}
-	return nil
-}
-
-// listsPath reports whether a list has a path, as a file or as a folder.
-func listsPath(list []string, at string) bool {
-	return slices.Contains(list, at) || slices.Contains(list, at+"/")
-}
-
-// union returns a new list, in order and with nothing twice.
-func union(a, b []string) []string {
-	all := slices.Concat(a, b)
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
-// without returns a new list of what is in a and not in b.
-func without(a, b []string) []string {
-	b = union(b, nil)
-	return slices.DeleteFunc(slices.Clone(a), func(at string) bool {
-		_, found := slices.BinarySearch(b, at)
-		return found
-	})
-}
-
-func common(a, b []string) []string { return without(a, without(a, b)) }

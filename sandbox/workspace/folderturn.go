@@ -38,7 +38,7 @@ func (w *Workspace) Elsewhere() *FolderTurn {
 		return w.State().Elsewhere
 	}
 	other := folderlock.Holder(path)
-	if w.State().Holder != nil { // It has found a claim that this workspace has made meanwhile.
+	if w.State().Holder != nil { // A turn has begun here meanwhile, so the claim that was found is this workspace's own.
 		return nil
 	}
 	return folderTurnOf(other)
@@ -48,9 +48,11 @@ func (w *Workspace) Elsewhere() *FolderTurn {
 type folderTurns struct {
 	// path is empty unless the workspace works in place.
 	path string
-	// claim is for the turn asking while that waits, and then for whoever holds the lock, a takeover included.
-	claim   *folderlock.Claim
-	asking  *Turn
+	// claim is the lock's place in line for the folder. It belongs first to asking, the head of the queue, while that waits. Once it
+	// is held, it belongs to whoever holds the lock, a takeover included.
+	claim  *folderlock.Claim
+	asking *Turn
+	// ahead is the other workspace's turn that asking waits for, and recheck the timer for the next try.
 	ahead   *FolderTurn
 	recheck *time.Timer
 }
@@ -61,7 +63,7 @@ func (l *turnLock) setFolder(path string) {
 	l.folder.path = path
 }
 
-// claimFolderLocked reports whether the head of the queue may have the folder. If not, it sees to another try.
+// claimFolderLocked reports whether the head of the queue may have the folder. If it must wait, a timer tries again.
 func (l *turnLock) claimFolderLocked() (free bool, err error) {
 	f := &l.folder
 	if f.path == "" || l.suspended != nil {

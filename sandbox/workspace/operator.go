@@ -51,7 +51,8 @@ func (e *OperatorError) deed() string {
 	return "killed the sandbox"
 }
 
-// blameOperator makes a call's result say so if the operator is the cause of its end, even where the call took no notice.
+// blameOperator returns a call's result, with cause added if that is the operator's doing. So the caller learns of it even from a call
+// that took no notice, and returned nil.
 func blameOperator(cause, result error) error {
 	switch {
 	case !errors.Is(cause, ErrOperator) || errors.Is(result, ErrOperator):

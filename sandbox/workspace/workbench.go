@@ -23,7 +23,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
-// A showing is a running workspace's presence in the workbench, as package beacon describes it.
+// A showing makes a running workspace visible to the supervisor, through the card and the socket that package beacon describes.
 type showing struct {
 	workspace *Workspace
 	sandbox   sandbox.Sandbox
@@ -129,11 +129,12 @@ func (s *showing) serve(ctx context.Context, conn net.Conn) {
 		code, err := s.run(ctx, asked, requests, send)
 		_ = send(replyTo(err, beacon.Reply{ExitCode: &code}))
 	default:
-		// A program that was stopped may read a request long after the operator was told that it had failed.
+		// A program that was stopped may read a request long after the operator has given up on it.
+		// This first reply then fails, and the request is dropped.
 		if send(beacon.Reply{}) != nil {
 			return
 		}
-		keepOpen() // The program may stop the workspace as soon as it has the operator's error.
+		keepOpen() // The last reply must go out even if the program stops the workspace as soon as it has the operator's error.
 		ended, err := s.workspace.intervene(context.WithoutCancel(ctx), asked)
 		if err == nil && asked.Verb == beacon.Kill {
 			s.end()

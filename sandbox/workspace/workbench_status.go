@@ -22,25 +22,38 @@ const (
 func (w *Workspace) watch(ctx context.Context, sb sandbox.Sandbox, send func(beacon.Reply) error) {
 	for ctx.Err() == nil {
 		var status beacon.Status
-		boardChanged, state := w.board.describe(&status), w.State() // Both channels come before all that they announce is read.
+		// Both channels are taken before the rest is read, so that no change is missed.
+		boardChanged, state := w.board.describe(&status), w.State()
 		w.describe(ctx, sb, state, &status)
 		if send(beacon.Reply{Status: &status}) != nil {
 			return
 		}
-		for current := true; current; {
-			select {
-			case <-state.Changed:
-				current = false
-			case <-boardChanged:
-				current = false
-			case <-time.After(beacon.Beat): // Nothing announces an expiry, or another workspace's turn.
-				expired := !status.ExpiresAt.IsZero() && time.Now().After(status.ExpiresAt)
-				current = !expired && reflect.DeepEqual(status.Elsewhere, w.Elsewhere().describe()) && send(beacon.Reply{}) == nil
-			case <-ctx.Done():
-				return
-			}
+		if !w.awaitChange(ctx, &status, state.Changed, boardChanged, send) {
+			return
 		}
 		time.Sleep(statusEvery)
+	}
+}
+
+// awaitChange returns true once status may be out of date, and false if ctx ends first. Meanwhile it sends signs of life.
+func (w *Workspace) awaitChange(
+	ctx context.Context, status *beacon.Status, lockChanged, boardChanged <-chan struct{}, send func(beacon.Reply) error,
+) bool {
+	for {
+		select {
+		case <-lockChanged:
+			return true
+		case <-boardChanged:
+			return true
+		case <-ctx.Done():
+			return false
+		case <-time.After(beacon.Beat):
+		}
+		// No channel announces an expiry, or another workspace's turn.
+		expired := !status.ExpiresAt.IsZero() && time.Now().After(status.ExpiresAt)
+		if expired || !reflect.DeepEqual(status.Elsewhere, w.Elsewhere().describe()) || send(beacon.Reply{}) != nil {
+			return true
+		}
 	}
 }
 
@@ -95,7 +108,7 @@ func (d *Draft) describe() *beacon.Draft {
 	return &shown
 }
 
-// showWork looks at the draft for the workbench, after work that has ended with failure, which may be nil.
+// showWork scans the draft, and updates what the workbench shows of it. failure is why its latest work did not land, or nil.
 func (d *Draft) showWork(ctx context.Context, failure error) {
 	if d.workspace.board == nil {
 		return
