@@ -79,9 +79,9 @@ type blame struct {
 	*view
 	path  string
 	lines []BlamedLine
-	// waiting holds the lines that were there once so many steps were done.
+	// waiting[n] holds the lines that are known to have been there after the first n steps, and are still to be traced further back.
 	waiting [][]trail
-	// last is the version that was read last, which the next comparison begins with.
+	// last and lastText cache the version that was read last, since the next comparison begins with it.
 	last     sum
 	lastText linediff.Text
 }
@@ -116,7 +116,8 @@ func (b *blame) begin(ctx context.Context, root node) (t trail, err error) {
 	}
 	for line := range strings.Lines(string(texts[1].Bytes())) {
 		t.lines = append(t.lines, place{len(b.lines), len(b.lines)})
-		b.lines = append(b.lines, BlamedLine{strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), InGap})
+		text := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		b.lines = append(b.lines, BlamedLine{Text: text, Step: InGap})
 	}
 	return t, nil
 }
@@ -127,7 +128,7 @@ func (b *blame) credit(t trail, step int) {
 	}
 }
 
-// passStep takes the lines that were there after a step to before it, but for those that it wrote.
+// passStep traces the lines that were there after a step back to before it. Those that the step wrote are credited to it.
 func (b *blame) passStep(ctx context.Context, index int, step BlameStep) error {
 	trails := b.waiting[index+1]
 	b.waiting[index+1] = nil
@@ -192,8 +193,8 @@ func (b *blame) arrive(ctx context.Context, trails []trail, root node) (arrived 
 	return arrived, nil
 }
 
-// follow moves a trail's lines into an older version, and returns those that are not in it as added.
-// If that version cannot be read by lines, they are in neither, and stay unknown.
+// follow finds a trail's lines in an older version of their file. It returns older with the lines that it has, and the others as
+// added. If that version cannot be read by lines, they are in neither, and their author stays unknown.
 func (b *blame) follow(ctx context.Context, t, older trail) (_, added trail, _ error) {
 	added = trail{path: t.path, file: t.file}
 	switch {

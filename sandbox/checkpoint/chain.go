@@ -28,7 +28,7 @@ type record struct {
 	location
 }
 
-// chainLocked returns nil if one of the records is missing.
+// chainLocked returns an object's record and those of its bases, with the whole one last. It returns nil if any is missing.
 func (o *objects) chainLocked(s sum) (chain []record) {
 	for next := &s; next != nil; {
 		at, ok := o.index[*next]
@@ -73,8 +73,9 @@ func (o *objects) streamVersion(content io.Reader, size int64, former sum) (sum,
 	return s, int64(data.Len()), err
 }
 
-// baseFor chooses the base for a version of former, and how long its delta may be. The deltas of a chain are together no longer
-// than the content. After a full chain, a new one starts from the same whole record for as long as that is nearly the same.
+// baseFor chooses the base for a new version of former, and the most bytes that its delta may take. A limit of zero or less means that
+// the version is stored whole. The deltas of a chain are together no longer than the content. Once a chain is full, a new one starts
+// from the same whole record, if the version differs little from that.
 func (o *objects) baseFor(former sum, size int64) (base sum, limit int) {
 	if size < minDeltaSize || size > maxDeltaSize {
 		return sum{}, 0
@@ -112,7 +113,7 @@ func (o *objects) deltaRecord(content []byte, base sum, limit int) []byte {
 	return withChecksum(data)
 }
 
-// splitDelta is not ok for a damaged record.
+// splitDelta takes a delta's record apart. It is not ok for a damaged one.
 func splitDelta(data []byte) (base sum, pieces []byte, ok bool) {
 	d := decoder{data: checked(data)}
 	base = d.sum()

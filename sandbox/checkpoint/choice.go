@@ -42,7 +42,8 @@ func (c choice) has(at string) bool { return c.only.Covers(at) && !c.except.Cove
 // reaches is like has, and also true of a folder with something chosen in it.
 func (c choice) reaches(at string) bool { return c.has(at) || (c.split[at] && !c.except.Covers(at)) }
 
-// narrow returns what before would be if only the chosen paths had changed. Undoing towards that leaves the other changes.
+// narrow returns what before would have been if only the chosen paths had changed on the way to after. An undo towards that takes back
+// the chosen changes, and leaves the others.
 func (u *undo) narrow(ctx context.Context, at string, before, after node) (node, error) {
 	chosen := u.choice.has(at)
 	switch {

@@ -105,13 +105,15 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	return nil
 }
 
-// marks holds the objects that are needed. Folders are apart from files, since a file may have the same bytes as a listing.
+// marks collects the objects that the kept checkpoints need. Folders are apart from files, since a file may have the same bytes as a
+// listing, and must not pass for a folder that has been visited.
 type marks struct {
 	*Store
 	folders, files map[sum]bool
 }
 
-// markIfSound is for what the caller did not ask to keep: damage in that must not make every Collect fail.
+// markIfSound is mark, but passes over damage. It is for the roots that the caller did not ask to keep, whose damage must not make
+// every Collect fail.
 func (m marks) markIfSound(ctx context.Context, root sum) error {
 	if err := m.mark(ctx, root); !errors.Is(err, errDamaged) {
 		return err
@@ -119,6 +121,7 @@ func (m marks) markIfSound(ctx context.Context, root sum) error {
 	return nil
 }
 
+// mark adds a folder and all under it.
 func (m marks) mark(ctx context.Context, dir sum) error {
 	if m.folders[dir] {
 		return nil

@@ -25,8 +25,9 @@ func (o *objects) records(match func(location) bool) (found []record) {
 	return found
 }
 
-// rebase stores anew each needed delta whose base has expired, against the nearest needed record in its chain. If there
-// is none, the first of the versions that stem from one whole record is stored whole, and is the base of the others.
+// rebase stores anew each needed delta whose base has expired, so that the base can be deleted. The new base is the nearest needed
+// record in its chain. If there is none, the first version that stems from the chain's whole record is stored whole. It is that
+// record's heir, and the base of its other versions.
 func (o *objects) rebase(ctx context.Context) error {
 	heirs := map[sum]sum{}
 	for _, r := range o.records(func(at location) bool { return !at.expired && at.base != nil && o.index[*at.base].expired }) {

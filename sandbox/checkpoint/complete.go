@@ -45,11 +45,11 @@ func (c completed) Open(ctx context.Context, at string) (io.ReadCloser, error) {
 // openLarge reads a file that was too large to store from the workspace. It fails with errOutdated if that has another by now.
 func openLarge(ctx context.Context, present sandbox.FS, at string, recorded node) (io.ReadCloser, error) {
 	info, err := present.Lstat(ctx, at)
-	if vanished(err) || (err == nil && (!info.Mode.IsRegular() || info.Size != recorded.size)) {
+	if tree.Vanished(err) || (err == nil && (!info.Mode.IsRegular() || info.Size != recorded.size)) {
 		return nil, errOutdated
 	}
 	file, err := present.Open(ctx, at)
-	if vanished(err) {
+	if tree.Vanished(err) {
 		return nil, errOutdated
 	} else if err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (f pairedFolder) Enter(ctx context.Context, name string) (_ tree.Folder, er
 	if now := lookUp(f.listing, name); now != nil && now.Mode.IsDir() {
 		inner.present, inner.listing, err = tree.Descend(ctx, f.present, name)
 	}
-	if err != nil && !vanished(err) {
+	if err != nil && !tree.Vanished(err) {
 		return nil, err
 	}
 	return inner, nil

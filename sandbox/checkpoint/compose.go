@@ -62,7 +62,8 @@ func (s *Store) Compose(ctx context.Context, steps []Step, opts ComposeOptions) 
 	return c, err
 }
 
-// composeDependent works out the dependent paths from the end, and moves those for which that fails too to c.Inseparable.
+// composeDependent deals with the paths that conflict when the steps are replayed from the start. It takes the steps back from the
+// last one's end instead, and moves the paths for which that fails too from c.Dependent to c.Inseparable.
 func (s *Store) composeDependent(ctx context.Context, c *Composition, from, to node, reversed []node) (_, _ node, _ error) {
 	without, conflicts, err := s.replay(ctx, reversed)
 	if err != nil {
@@ -83,7 +84,8 @@ func (s *Store) composeDependent(ctx context.Context, c *Composition, from, to n
 	return from, to, err
 }
 
-// replay begins at the first root, and makes the changes from each root at an even place to the next. The caller holds writing.
+// replay takes roots as pairs of before and after. Beginning with the first root, it merges in the changes of each pair in turn. The
+// caller holds writing.
 func (s *Store) replay(ctx context.Context, roots []node) (result node, conflicts []string, err error) {
 	r, result := reversal{Store: s}, roots[0]
 	for step := range slices.Chunk(roots, 2) {

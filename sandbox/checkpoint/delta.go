@@ -6,15 +6,16 @@ import (
 	"sort"
 )
 
-// A delta spells a content as pieces, each of them a run of another content, its base, or bytes of its own.
-// A piece is stored as twice its length and those bytes, or as twice its length plus one and the run's offset.
+// A delta describes a content as a series of pieces. Each is a run of bytes from another content, its base, or bytes of its own. A
+// piece is stored as a number, twice its length, followed by its own bytes; or as that number plus one, followed by the run's offset.
 type delta struct {
 	stored []byte
 	pieces []piece
 }
 
 type piece struct {
-	// end is its end in the content, and from its start in the base, or in stored if it is own.
+	// end is where the piece ends in the content. from is where its bytes start: in stored if they are its own, and otherwise in the
+	// base.
 	end, from int32
 	own       bool
 }
@@ -22,17 +23,18 @@ type piece struct {
 // minRun is the length of the blocks in which a base is searched.
 const minRun = 16
 
-// appendDelta spells content with runs of base. It gives up once data would be longer than limit.
+// appendDelta appends to data the delta from base to content. It gives up once data would be longer than limit.
 func appendDelta(data, base, content []byte, limit int) (_ []byte, ok bool) {
-	spelled := 0
+	encoded := 0 // how much of content the pieces so far cover
+	// run adds the bytes up to at as a piece of their own, and then a run from the base.
 	run := func(at, from, length int) {
-		if at > spelled {
-			data = append(binary.AppendUvarint(data, uint64(at-spelled)<<1), content[spelled:at]...)
+		if at > encoded {
+			data = append(binary.AppendUvarint(data, uint64(at-encoded)<<1), content[encoded:at]...)
 		}
 		if length > 0 {
 			data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(length)<<1|1), uint64(from))
 		}
-		spelled = at + length
+		encoded = at + length
 	}
 	// Most edits are in one place, and then there is next to nothing to search.
 	head := commonPrefix(base, content)
@@ -40,14 +42,14 @@ func appendDelta(data, base, content []byte, limit int) (_ []byte, ok bool) {
 	run(0, 0, head)
 	end, blocks := len(content)-tail, indexBlocks(base, head, len(base)-tail)
 	for at := head; at+minRun <= end; at++ {
-		if len(data)+at-spelled > limit {
+		if len(data)+at-encoded > limit {
 			return nil, false
 		}
 		from := int(*blocks.slot(content[at:]))
 		if length := commonPrefix(base[from:], content[at:end]); length >= minRun {
-			back := commonSuffix(base[:from], content[spelled:at])
+			back := commonSuffix(base[:from], content[encoded:at])
 			run(at-back, from-back, back+length)
-			at = spelled - 1
+			at = encoded - 1
 		}
 	}
 	run(end, len(base)-tail, tail)

@@ -81,9 +81,7 @@ func CountLines(from, to []byte) (added, removed int, ok bool) {
 	if !ok {
 		return 0, 0, false
 	}
-	for _, e := range linediff.Diff(texts[0], texts[1]) {
-		added, removed = added+e.To.Len(), removed+e.From.Len()
-	}
+	added, removed = countLines(texts[0], texts[1])
 	return added, removed, true
 }
 

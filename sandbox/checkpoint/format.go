@@ -111,7 +111,7 @@ func withChecksum(data []byte) []byte {
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
-// checked takes off what withChecksum has added, and returns nil if that does not match.
+// checked returns data without the checksum that withChecksum has added, or nil if that does not match.
 func checked(data []byte) []byte {
 	end := len(data) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {

@@ -18,6 +18,7 @@ import (
 // Secrets can be read, and no file has a time.
 func (s *Store) FS(id ID) sandbox.FS { return &view{store: s, id: id} }
 
+// A view reads the files of a checkpoint by path. One with no id serves only as a cache of listings, for find and child.
 type view struct {
 	store *Store
 	id    ID

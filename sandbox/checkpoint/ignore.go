@@ -14,7 +14,7 @@ import (
 // maxIgnoreFile bounds what is read of a .gitignore.
 const maxIgnoreFile = 4 << 20
 
-// A site is a workspace's files, and where git would find them.
+// A site is the files of a workspace or a replica, with what is needed to find their repositories and ignore rules.
 type site struct {
 	*Store
 	files sandbox.FS
@@ -46,7 +46,8 @@ type scope struct {
 	gitrepo.Folder
 	// at is its path in the workspace. repoAt is the path of its repository's top, or "." if that is above the workspace.
 	at, repoAt string
-	// guide is the folder in the checkpoint that a scan of a replica goes by, if it has one.
+	// guide is set only in a scan of a replica. It is the same folder in the base checkpoint, if that has it. The scan records what
+	// the guide records and leaves out what it leaves out, whatever the replica's own rules say.
 	guide *scanned
 }
 
@@ -57,7 +58,7 @@ func (sc scope) enter(name string, excluded bool) scope {
 // withOwnRules adds a folder's own .git and .gitignore to the scope that it inherits.
 func (s site) withOwnRules(ctx context.Context, in scope, dir tree.Folder, listing []tree.Listed) (_ scope, err error) {
 	switch {
-	case s.repositories[in.at], s.repositories == nil && lookUp(listing, ".git") != nil: // A nested repository starts afresh.
+	case s.repositories[in.at], s.repositories == nil && lookUp(listing, ".git") != nil: // A repository inherits no rules.
 		disk, top := gitrepo.Disk(s.files), sandbox.WorkspaceDir
 		if s.hostRoot != "" {
 			disk, top = gitrepo.Host{}, s.hostRoot
@@ -108,12 +109,15 @@ type scopes struct {
 	known map[string]foundScope
 }
 
+func (s site) newScopes() scopes { return scopes{site: s, known: map[string]foundScope{}} }
+
 type foundScope struct {
 	scope
 	// exists is false for a folder that is not there, which has only the rules that it would inherit.
 	exists bool
 }
 
+// of returns the scope of the folder at a path.
 func (s scopes) of(ctx context.Context, at string) (foundScope, error) {
 	if found, known := s.known[at]; known {
 		return found, nil

@@ -110,7 +110,8 @@ func (u *undo) narrowLines(ctx context.Context) (node, error) {
 	return narrowed, err
 }
 
-// among returns the choice as spans, if it has any of the lines of the edits.
+// among returns the chosen lines as spans of the old and the new text. It fails, naming the changed lines of the file at a path, if
+// none of those is chosen.
 func (l Lines) among(edits []linediff.Edit, at string) (part linediff.Edit, err error) {
 	part = linediff.Edit{From: l.Removed.span(), To: l.Added.span()}
 	if l.AndReplaced {
@@ -199,10 +200,12 @@ func (s *Store) Repeats(ctx context.Context, undone, first, second Step) (bool, 
 	return false, nil
 }
 
-// repeatsLines takes one file before and after each of the steps of [Store.Repeats].
+// repeatsLines reports whether two undos take back the same line of one file, or the first takes back all of its changes. texts has
+// the file before and after each of the three steps of [Store.Repeats].
 func repeatsLines(texts []linediff.Text) bool {
 	before, after := texts[0], texts[1]
-	if whole, ok := linediff.Merge(after, before, texts[2]); ok && bytes.Equal(whole, texts[3].Bytes()) {
+	firstFrom, firstTo, secondFrom, secondTo := texts[2], texts[3], texts[4], texts[5]
+	if whole, ok := linediff.Merge(after, before, firstFrom); ok && bytes.Equal(whole, firstTo.Bytes()) {
 		return true
 	}
 	// A line is known by its number in the diff that is undone.
@@ -219,8 +222,8 @@ func repeatsLines(texts []linediff.Text) bool {
 		return lines
 	}
 	already := map[line]bool{}
-	for _, l := range takenBack(texts[2], texts[3]) {
+	for _, l := range takenBack(firstFrom, firstTo) {
 		already[l] = l.number >= 0
 	}
-	return slices.ContainsFunc(takenBack(texts[4], texts[5]), func(l line) bool { return already[l] })
+	return slices.ContainsFunc(takenBack(secondFrom, secondTo), func(l line) bool { return already[l] })
 }

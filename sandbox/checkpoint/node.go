@@ -48,7 +48,8 @@ func (n node) leaf() bool { return n.regular() || n.kind == link }
 
 func (n node) recorded() bool { return n.leaf() || n.kind == folder }
 
-// masks reports whether n is unseen, and may be the very thing that other records.
+// masks reports whether n is unseen, and is of the same sort as other, which is recorded. The two may then be the very same file or
+// folder, so their difference is no change.
 func (n node) masks(other node) bool {
 	return (n.kind == unseenFolder && other.kind == folder) || (n.kind == unseenFile && other.leaf())
 }
@@ -164,4 +165,12 @@ func join(dir, name string) string {
 		return name
 	}
 	return dir + "/" + name
+}
+
+// only returns n if it is wanted, and otherwise an absent node.
+func only(n node, wanted bool) node {
+	if wanted {
+		return n
+	}
+	return node{}
 }

@@ -50,7 +50,8 @@ func (n node) bare() node {
 	return n
 }
 
-// names returns the object that lists an ignored folder.
+// names returns the sum of the object that lists the names in an ignored folder. listed is false for any other note, and for a folder
+// that was not listed.
 func (n note) names() (s sum, listed bool) {
 	return s, n.remark == ofIgnored && copy(s[:], n.text) == len(s)
 }

@@ -157,9 +157,9 @@ func (o *objects) addBytes(s sum, data []byte, base *sum, wanted func() bool) er
 
 var errOvertaken = errors.New("the index has changed")
 
-// add appends the record that fill writes, and completes at with its place. Its header goes last, so that a process
-// that is killed leaves no record that looks whole. wanted, if set, looks at the index when no other
-// record can come between, and add fails with errOvertaken unless it agrees.
+// add appends the record whose content fill writes, and indexes it as at, with its place filled in. The header is written last, so
+// that a process that is killed leaves no record that looks whole. wanted, if set, is a last check of the index, made when no other
+// record can come between. If it returns false, add fails with errOvertaken.
 func (o *objects) add(at location, wanted func() bool, fill func(io.Writer) (sum, error)) (sum, int64, error) {
 	o.appending.Lock()
 	defer o.appending.Unlock()

@@ -46,7 +46,8 @@ func isOutput(ignored node) bool {
 // from outside the workspace. The undo cannot put it back there. There are two signs: something has gone from an
 // ignored folder that holds work, or the file is older than the changes that brought it.
 func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
-	// Each file that comes back may be one that was renamed and then edited, which is old for no bad reason.
+	// A file that was renamed and then edited is older than the changes too, and is harmless. Each file that the
+	// undo brings back may be the old name of such a file, unless an unedited file accounts for it.
 	renames := 0
 	for _, p := range changes {
 		if p.from.kind == absent && p.to.kind == file {
@@ -103,7 +104,8 @@ func (s site) born(at string) time.Time {
 	return birthTime(path.Join(s.hostRoot, at))
 }
 
-// predates allows for the coarse clock that stamps files. The zero time is unknown.
+// predates reports whether a file's time is from before the changes began, allowing for the coarse clock that stamps files. The zero
+// time is unknown, and does not.
 func (u *undo) predates(stamped time.Time) bool {
 	return !stamped.IsZero() && tree.Stamp{Changed: stamped.UnixNano()}.Settles().Before(u.opts.Began)
 }

@@ -13,8 +13,9 @@ import (
 // followAbove is the number of names above which events are quicker than listing all, on a machine with some hundred processes.
 const followAbove = 5000
 
-// A basis is all that the record of a folder, and of all under it, rests on. While that stays
-// the same the folder is quiet, and a scan does not enter it. The zero basis is never quiet.
+// A basis is everything that the record of a folder, and of all under it, depends on: the kernel's events, the ignore rules and git's
+// index. While it stays the same the folder is quiet, and a scan reuses its record without entering it. A folder with the zero basis
+// is never quiet.
 type basis struct {
 	look  track.Look
 	rules rules
@@ -22,8 +23,9 @@ type basis struct {
 	index gitrepo.IndexVersion
 }
 
-// rules is what a scan brings to a folder.
+// rules identifies the rules that a folder inherits in a scan.
 type rules struct {
+	// git is of git's ignore rules, and own of the store's patterns.
 	git, own gitrepo.Fingerprint
 	guide    sum
 	// losses changes when the store loses an object, which the record may have relied on.
@@ -50,9 +52,10 @@ func (sc *scan) isQuiet(in scope, listed *tree.Listed, last *scanned) bool {
 // asksIndex says that git's index decided on a name directly in it.
 func (sc *scan) basisOf(found *scanned, in scope, look track.Look, listing []tree.Listed, asksIndex bool) basis {
 	// No event tells that a repository's HEAD has moved, or that a staging file's writer has died.
-	if !look.Followed() || sc.repositories[in.at] || slices.ContainsFunc(listing, func(listed tree.Listed) bool {
+	changesSilently := sc.repositories[in.at] || slices.ContainsFunc(listing, func(listed tree.Listed) bool {
 		return listed.Name == ".git" || tree.IsStaging(listed.Name)
-	}) {
+	})
+	if !look.Followed() || changesSilently {
 		return basis{}
 	}
 	for i := range found.items {

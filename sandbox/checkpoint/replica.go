@@ -24,16 +24,17 @@ const (
 	recordVersion = 1
 )
 
-// A replicated is a [replica.Replica].
+// A replicated implements [replica.Replica], whose comments describe its exported methods.
 type replicated struct {
 	store *Store
 	replica.Options
 	cache statCache
-	// held is the roots that it has pinned since the last Release, and before that.
+	// held has the roots that it has pinned: first those since the last Release, and then those between the two last.
 	held [2]map[sum]bool
-	// originals gives, for the stamp of a copy above maxHashed, the sum by which its original is known.
+	// originals is for files above maxHashed, which are known by their stamps. A copy has another stamp than its original, so this
+	// maps the sum of the copy's stamp to the sum by which the original is recorded.
 	originals map[sum]sum
-	// guide is the checkpoint that was last expanded.
+	// guide is the checkpoint that was last outlined, read whole. The next scan or fill goes by it.
 	guide *scanned
 }
 
@@ -60,7 +61,7 @@ func (s *Store) Replica(opts replica.Options) (replica.Replica[ID], error) {
 
 func (r *replicated) Close() error {
 	r.Release()
-	r.Release()
+	r.Release() // Each frees one of the two generations in held.
 	r.cache.tracker.Close()
 	s := r.store
 	err := s.saveCache(&r.cache)
@@ -79,6 +80,7 @@ func (r *replicated) Release() {
 	r.held = [2]map[sum]bool{{}, r.held[0]}
 }
 
+// hold pins a root until the second Release from now, and returns its ID.
 func (r *replicated) hold(root sum) ID {
 	s := r.store
 	s.mu.Lock()
@@ -135,7 +137,7 @@ func (r *replicated) Load() ([]byte, error) {
 	return record, err
 }
 
-// readRecord returns nothing for a record that is not there.
+// readRecord returns the roots that a replica keeps and its owner's state, and adds to originals. A missing file is no error.
 func readRecord(path string, originals map[sum]sum) (keep []sum, record []byte, _ error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

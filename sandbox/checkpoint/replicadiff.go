@@ -46,7 +46,7 @@ func (r *replicated) Differences(ctx context.Context, base, own ID) (found []rep
 	return found, err
 }
 
-// appendUnrecorded adds what own leaves out and base does not know of.
+// appendUnrecorded adds the ignored files and folders that are new in own, whose content no checkpoint holds.
 func (r *replicated) appendUnrecorded(
 	ctx context.Context, found []replica.Difference, at string, base, own node,
 ) ([]replica.Difference, error) {
@@ -58,16 +58,18 @@ func (r *replicated) appendUnrecorded(
 		return nil, err
 	}
 	for name, row := range rows {
-		if row[1].unseen() && !row[0].unseen() && !row[1].masks(row[0]) && !isEditorFile(name) {
-			found = append(found, replica.Difference{Path: join(at, name) + row[1].slash(), Ignored: true, Unrecorded: true})
-		} else if found, err = r.appendUnrecorded(ctx, found, join(at, name), row[0], row[1]); err != nil {
+		inBase, inOwn := row[0], row[1]
+		if inOwn.unseen() && !inBase.unseen() && !inOwn.masks(inBase) && !isEditorFile(name) {
+			found = append(found, replica.Difference{Path: join(at, name) + inOwn.slash(), Ignored: true, Unrecorded: true})
+		} else if found, err = r.appendUnrecorded(ctx, found, join(at, name), inBase, inOwn); err != nil {
 			return nil, err
 		}
 	}
 	return found, nil
 }
 
-// ignoreRules tells what is no part of the project, while the replica's .gitignore files may differ from the original's.
+// ignoreRules tells which of a replica's changes are ignored. That takes the rules of both trees, since the agent may have edited a
+// .gitignore.
 type ignoreRules struct {
 	original, replica scopes
 	// ownGit has the replica's own repositories, whose indexes know what was added by force.
@@ -76,15 +78,17 @@ type ignoreRules struct {
 
 func (r *replicated) rules(ctx context.Context, base node) (ignoreRules, error) {
 	where, err := r.site(ctx, base, r.Original)
-	rules := ignoreRules{original: scopes{where, map[string]foundScope{}}}
+	rules := ignoreRules{original: where.newScopes()}
 	where.files = r.Files
-	rules.replica = scopes{where, map[string]foundScope{}}
+	rules.replica = where.newScopes()
 	where.hostRoot, where.repositories = hostfs.RealPath(r.Files.Root), nil
-	rules.ownGit = scopes{where, map[string]foundScope{}}
+	rules.ownGit = where.newScopes()
 	return rules, err
 }
 
-// judge goes by the replica's rules. But no edit of those exposes a secret or a file of the user's, and none hides a deletion.
+// judge says whether a changed file is ignored. The replica's own rules decide, with two exceptions. A secret, or a file that the base
+// has, stays ignored if the original ignores it, so that no edit of the rules exposes it. And no rule of the replica's hides a
+// deletion.
 func (rules ignoreRules) judge(ctx context.Context, p pair) (found replica.Difference, err error) {
 	found.Path = p.path
 	if p.from.leaf() || p.secret {

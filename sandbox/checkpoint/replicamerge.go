@@ -40,7 +40,8 @@ func (r *replicated) Merge(ctx context.Context, base, own, other ID, opts replic
 	return r.hold(root.sum), clashes, nil
 }
 
-// settle is for a path that an undo would refuse. It is clean if only the modes are at odds, or both sides added the same.
+// settle decides what a merge has at a path that both sides changed in ways that an undo would refuse. The result is clean if only
+// their modes are at odds, or if both added the same.
 func (r *replicated) settle(
 	ctx context.Context, base, own, other node, opts replica.MergeOptions,
 ) (merged node, kind replica.ClashKind, clean bool, err error) {
@@ -102,7 +103,8 @@ func (r *replicated) graft(ctx context.Context, into, from ID, paths []string, r
 	return r.hold(root.sum), nil
 }
 
-// A grafting builds a tree from two. Unlike an undo's narrowing it keeps the notes, which a replica's scan goes by.
+// A grafting builds a tree from two: into, with the named paths as from has them. Unlike [undo.narrow] it keeps the notes, which a
+// replica's scan goes by.
 type grafting struct {
 	*Store
 	choice

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/replica"
@@ -22,6 +21,7 @@ func (r *replicated) Take(ctx context.Context, base ID) (ID, error) {
 	return r.scan(ctx, roots[0], false)
 }
 
+// scan records the replica, with base as its guide. filled says that it has just been written from base, so that no file need be read.
 func (r *replicated) scan(ctx context.Context, base node, filled bool) (_ ID, err error) {
 	s, sc := r.store, scan{replica: r, filled: filled, tracker: &r.cache.tracker}
 	if sc.site, err = r.site(ctx, base, r.Files); err != nil {
@@ -48,7 +48,8 @@ func (r *replicated) scan(ctx context.Context, base node, filled bool) (_ ID, er
 	return id, nil
 }
 
-// site makes base the guide, and returns the replica or the original with the original's repositories.
+// site makes base the guide, and returns the site of files, which are the replica's or the original's. Either way git's rules come
+// from the original's repositories.
 func (r *replicated) site(ctx context.Context, base node, files *hostfs.FS) (site, error) {
 	outline, err := r.outline(ctx, base)
 	if err != nil {
@@ -71,7 +72,7 @@ func (r *replicated) Outline(ctx context.Context, id ID) (replica.Outline, error
 	return r.outline(ctx, roots[0])
 }
 
-// outline also makes root the guide.
+// outline lists what a checkpoint leaves out, and makes that checkpoint the guide.
 func (r *replicated) outline(ctx context.Context, root node) (found replica.Outline, _ error) {
 	r.store.mu.Lock()
 	known := []*scanned{r.store.latest, r.guide}
@@ -127,29 +128,8 @@ func (s *Store) expand(ctx context.Context, dir node, known []*scanned) (*scanne
 	return newScanned(dir.sum, items), err
 }
 
-var noItem item
-
-// find returns an absent item if there is no such name. dir may be nil.
-func (dir *scanned) find(name string) *item {
-	if dir != nil {
-		if i, found := slices.BinarySearchFunc(dir.items, name, func(it item, name string) int { return strings.Compare(it.name, name) }); found {
-			return &dir.items[i]
-		}
-	}
-	return &noItem
-}
-
-// walk visits each folder before what is in it, and enters it only if visit says so.
-func (dir *scanned) walk(at string, visit func(dir string, it *item) (enter bool)) {
-	for i := range dir.items {
-		if it := &dir.items[i]; visit(at, it) && it.inside != nil {
-			it.inside.walk(join(at, it.name), visit)
-		}
-	}
-}
-
-// lendTo gives the items of a replica's folder the notes of its guide, and all that the guide leaves out.
-// So a folder in which nothing has changed gets the guide's sum. dir may be nil.
+// lendTo completes the items of a replica's folder from dir, its guide, which may be nil. They get the guide's notes, and its unseen
+// names. So a folder in which nothing has changed gets the same sum as in the guide.
 func (dir *scanned) lendTo(items []item) []item {
 	for i := range items {
 		if it := &items[i]; it.recorded() {
@@ -162,7 +142,7 @@ func (dir *scanned) lendTo(items []item) []item {
 	}
 	for _, guide := range dir.items {
 		if guide.unseen() {
-			i, taken := slices.BinarySearchFunc(items, guide.name, func(it item, name string) int { return strings.Compare(it.name, name) })
+			i, taken := searchItems(items, guide.name)
 			if !taken {
 				items = slices.Insert(items, i, item{node: guide.node})
 			}

@@ -55,20 +55,23 @@ func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was restored: %w", err)
 	}
-	if !opts.DryRun && len(steps) > 0 && (p.shared == nil || len(p.left) == 0) {
+	refused := p.shared != nil && len(p.left) > 0 // A delivery writes all or nothing.
+	if !opts.DryRun && len(steps) > 0 && !refused {
 		// The store may hold the only other copy of what is about to be replaced.
 		if err := p.objects.sync(); err != nil {
 			return nil, fmt.Errorf("nothing was restored: %w", err)
 		}
 		p.task = task.Begin(p.onTask, "Changing files", countFiles(steps))
 		defer p.task.End()
-		if p.replica == nil { // A replica's writes keep notes of their own.
+		if p.replica == nil { // A replica's large files and swaps change its state without a lock.
 			p.helpers = make(helperPool, min(2*runtime.GOMAXPROCS(0), 8))
 		}
-		if err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}}); err != nil && p.replica != nil {
+		err := p.enter(ctx, ".", step{inside: steps, was: top.Mode, to: node{perm: top.Mode.Perm()}})
+		if err != nil && p.replica == nil { // A draft recovers by itself.
+			err = fmt.Errorf("the files are only partly restored: put this right, and restore again: %w", err)
+		}
+		if err != nil {
 			return nil, err
-		} else if err != nil {
-			return nil, fmt.Errorf("the files are only partly restored: put this right, and restore again: %w", err)
 		}
 	}
 	slices.Sort(p.left)
@@ -146,8 +149,10 @@ func (p *planner) applyAll(ctx context.Context, helpers *errgroup.Group, dir str
 
 // outdatedBy reports whether what is at the step's path is no longer what it was planned for.
 func (st step) outdatedBy(now tree.Entry) bool {
+	cameOrWent := now.Exists() == st.fresh
+	replaced := now.Exists() && now.Mode.Type() != st.was.Type()
 	rewritten := now.IsFile() && (now.Size != st.size || !now.ModTime.Equal(st.modified))
-	return now.Exists() == st.fresh || (now.Exists() && now.Mode.Type() != st.was.Type()) || rewritten
+	return cameOrWent || replaced || rewritten
 }
 
 // apply runs one step. files is the view of p.files for the step's folder.

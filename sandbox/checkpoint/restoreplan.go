@@ -38,15 +38,17 @@ type step struct {
 	inside   []step
 }
 
-// A planner works out a restore from what is really there, and trusts a checkpoint
-// only for what it has checked.
+// A planner is one restore. It plans its steps from what is really there, trusting a checkpoint only for what it has checked, and then
+// runs them.
 type planner struct {
 	*Store
 	files sandbox.FS
 	// replica is set if the restore is one of a replica's, which can write large files.
 	replica *replicated
-	// shared is files if others may be writing them, so that all must be just as from records it.
-	shared        *hostfs.FS
+	// shared is set for a delivery, and is then the same as files. Others may be writing those, so each file is swapped in, and only
+	// if it is exactly as from records it.
+	shared *hostfs.FS
+	// left has the paths that stay as they are, and touched those that a step has been run on.
 	left, touched []string
 	// helpers bounds the new folders that are filled side by side, and noting guards left and touched meanwhile.
 	helpers helperPool
@@ -122,13 +124,14 @@ func (e *entry) remove() { e.clearing, e.now = append(e.clearing, e.step(remove)
 // plan fills in clearing, the steps that take away what is there now, and making, those that put to in its place.
 func (e *entry) plan(ctx context.Context) (err error) {
 	proceed := true
+	large := e.from.kind == largeFile || e.to.kind == largeFile
 	switch {
-	case e.now != nil && e.now.Mode.IsRegular() && e.from.sameContent(e.to) && (e.from.kind == largeFile || e.to.kind == largeFile):
+	case large && e.now != nil && e.now.Mode.IsRegular() && e.from.sameContent(e.to):
 		if e.now.Mode.Perm() != e.to.perm {
 			e.making = append(e.making, e.step(chmod))
 		}
 		return nil
-	case (e.from.kind == largeFile || e.to.kind == largeFile) && e.replica == nil, e.shared != nil && e.disturbed():
+	case large && e.replica == nil, e.shared != nil && e.disturbed():
 		e.leave()
 		return nil
 	case e.now == nil:

@@ -60,6 +60,7 @@ func (s *Store) revert(ctx context.Context, after, current node, makeBefore func
 	return root.sum.id(), r.conflicts, nil
 }
 
+// A reversal is one three-way merge of trees. It takes the changes from before to after out of current.
 type reversal struct {
 	*Store
 	conflicts []string

@@ -30,10 +30,10 @@ func (p *planner) swap(ctx context.Context, at string, st step) error {
 	default:
 		err = p.exchange(ctx, at, staging, st)
 	}
-	if vanished(err) || errors.Is(err, fs.ErrExist) {
+	if tree.Vanished(err) || errors.Is(err, fs.ErrExist) {
 		p.left, err = append(p.left, at), nil
 	}
-	if failed := p.files.Remove(ctx, staging); !vanished(failed) {
+	if failed := p.files.Remove(ctx, staging); !tree.Vanished(failed) {
 		err = errors.Join(err, failed)
 	}
 	return err
@@ -75,7 +75,9 @@ func (p *planner) exchange(ctx context.Context, at, staging string, st step) err
 	return cmp.Or(p.keepSecondSave(ctx, at, staging, st.to), fs.ErrExist)
 }
 
-// keepSecondSave is for a save that has gone to written, while that stood in the file's place. It is in staging now.
+// keepSecondSave is for a second save, which went to the new file, written, in the moment that this stood in the file's place. That
+// file is back in staging now. If the save only appended, its addition is appended to the first save. Otherwise it is the later one,
+// and takes the first one's place.
 func (p *planner) keepSecondSave(ctx context.Context, at, staging string, written node) error {
 	if content, err := p.files.Open(ctx, staging); err == nil {
 		defer content.Close()
@@ -86,7 +88,8 @@ func (p *planner) keepSecondSave(ctx context.Context, at, staging string, writte
 	return p.shared.Exchange(ctx, staging, at)
 }
 
-// lookWhenClosed identifies a file that has just lost its name. Whoever opened it by that may not have written yet.
+// lookWhenClosed identifies a file that has just been renamed. It first waits a moment for whoever had opened it by its old name, and
+// may not have written yet.
 func (p *planner) lookWhenClosed(ctx context.Context, at string, candidates ...node) (node, error) {
 	p.shared.AwaitWriters(ctx, at)
 	info, err := p.files.Lstat(ctx, at)

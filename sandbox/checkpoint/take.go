@@ -177,7 +177,7 @@ func (sc *scan) items(ctx context.Context, dir tree.Folder, in scope, listing []
 			sc.countIgnored(old)
 		case len(sc.skip) > 0 && sc.skip[join(in.at, listed.Name)]:
 			it.node = unseen(listed)
-		case excluded && !unseen(listed).masks(guide.node) && !sc.tracks(in, listed):
+		case excluded && !unseen(listed).masks(guide.node) && !sc.tracks(in, listed): // What the guide records stays recorded.
 			sc.countIgnored(old)
 			err := sc.leaveOut(ctx, it, dir, in.at, listing, listed, old)
 			sc.settle(it, err, in.at, listed, old)
@@ -222,7 +222,7 @@ func (sc *scan) withHead(items []item, in scope, listing []tree.Listed) []item {
 	if in.repoAt != in.at || in.Repo == nil || in.Repo.Head == (gitrepo.Head{}) || ofSource {
 		return items
 	}
-	i, _ := slices.BinarySearchFunc(items, ".git", func(it item, name string) int { return strings.Compare(it.name, name) })
+	i, _ := searchItems(items, ".git")
 	return slices.Insert(items, i, item{node: node{kind: unseenFolder, name: ".git", note: note{ofRepository, in.Repo.Head.Encode()}}})
 }
 
@@ -297,7 +297,7 @@ func folderItem(listed *tree.Listed, inside *scanned, partlyIgnored bool) item {
 func (sc *scan) settle(it *item, err error, at string, listed *tree.Listed, old *item) {
 	switch {
 	case err == nil:
-	case vanished(err):
+	case tree.Vanished(err):
 		*it = item{}
 	case errors.Is(err, fs.ErrPermission):
 		*it = item{node: unseen(listed)}
@@ -313,13 +313,7 @@ func (sc *scan) settle(it *item, err error, at string, listed *tree.Listed, old 
 	}
 }
 
-// vanished reports whether err means that a path is no longer what its folder's listing said.
-func vanished(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, sandbox.ErrNotDir) ||
-		errors.Is(err, sandbox.ErrNotFile) || errors.Is(err, sandbox.ErrOutside)
-}
-
-func inaccessible(err error) bool { return vanished(err) || errors.Is(err, fs.ErrPermission) }
+func inaccessible(err error) bool { return tree.Vanished(err) || errors.Is(err, fs.ErrPermission) }
 
 func unseen(listed *tree.Listed) node {
 	if listed.Mode.IsDir() {

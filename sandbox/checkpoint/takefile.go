@@ -3,83 +3,13 @@ package checkpoint
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"io"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/baton/baton/sandbox/internal/hostfs"
 	"github.com/baton/baton/sandbox/internal/tree"
 )
-
-// scanned is a folder as the last Take found it. Its sum and items never change.
-type scanned struct {
-	sum   sum
-	items []item
-	// complete says that nothing is unseen in it, at any depth.
-	complete bool
-	// basis is only for the scans of the tree that it was found in.
-	basis basis
-}
-
-func newScanned(s sum, items []item) *scanned {
-	incomplete := slices.ContainsFunc(items, func(it item) bool { return it.unseen() || (it.inside != nil && !it.inside.complete) })
-	return &scanned{sum: s, items: items, complete: !incomplete}
-}
-
-type item struct {
-	node
-	// stamp is zero if the file must be read again.
-	stamp  stamp
-	inside *scanned
-}
-
-type stamp struct {
-	tree.Stamp
-	modified int64
-}
-
-func stampOf(listed *tree.Listed) stamp { return stamp{listed.Stamp, listed.ModTime.UnixNano()} }
-
-func appendScanned(data []byte, dir *scanned) []byte {
-	data = binary.AppendUvarint(append(data, dir.sum[:]...), uint64(len(dir.items)))
-	for _, it := range dir.items {
-		data = appendNode(data, it.node)
-		if it.kind == folder {
-			data = appendScanned(data, it.inside)
-			continue
-		}
-		for _, number := range [...]uint64{uint64(it.stamp.Changed), it.stamp.Inode, uint64(it.stamp.modified)} {
-			data = binary.AppendUvarint(data, number)
-		}
-	}
-	return data
-}
-
-// loadCache returns nil if the cache is missing or damaged. The next Take then reads every file.
-func loadCache(dir string) *scanned {
-	d := decoder{data: readDerived(dir, cacheFile)}
-	if root := d.scanned(); !d.bad {
-		return root
-	}
-	return nil
-}
-
-func (d *decoder) scanned() *scanned {
-	s := d.sum()
-	items := make([]item, min(d.number(), uint64(len(d.data))))
-	for i := range items {
-		it := &items[i]
-		it.node = d.node()
-		if it.kind == folder {
-			it.inside = d.scanned()
-		} else {
-			it.stamp = stamp{tree.Stamp{Changed: int64(d.number()), Inode: d.number()}, int64(d.number())}
-		}
-	}
-	return newScanned(s, items)
-}
 
 // maxHashed is the size above which a file that is not stored is not read either,
 // and is known by its stamp. Reading a database of many gigabytes would stall every turn.
@@ -109,7 +39,8 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 	if stamped && large && listed.Size > maxHashed {
 		it.sum = sc.replica.originalOf(stampSum(listed))
 		// After this wait, any write gives it another stamp.
-		time.Sleep(min(time.Until(now.Settles()), now.Settles().Sub(time.Unix(0, now.Changed))))
+		longest := now.Settles().Sub(time.Unix(0, now.Changed)) // The stamp may be in the future.
+		time.Sleep(min(time.Until(now.Settles()), longest))
 	} else if it.sum, it.size, err = sc.content(ctx, dir, listed, old.sum); err != nil {
 		return err
 	}

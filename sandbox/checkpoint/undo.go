@@ -73,7 +73,7 @@ func (s *Store) PlanUndo(ctx context.Context, files sandbox.FS, before, after, c
 		return UndoPlan{}, err
 	}
 	u := undo{
-		scopes: scopes{where, map[string]foundScope{}}, opts: opts, choice: newChoice(opts.Paths, opts.Except),
+		scopes: where.newScopes(), opts: opts, choice: newChoice(opts.Paths, opts.Except),
 		before: roots[0], after: roots[1], current: roots[2], plan: UndoPlan{Left: map[string]LeftReason{}},
 	}
 	if u.found, err = s.survey(ctx, u.before, u.after, u.current); err != nil {

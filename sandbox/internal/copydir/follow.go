@@ -14,8 +14,9 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-// Follow carries over what has changed at a path of the host folder from, to the same path in to. left is what it returned
-// the last time, and scanned is how the original is now. It returns what it has done even if it fails, and is safe to repeat.
+// Follow brings the copy of one path up to date: at is that path in both the host folder from and its copy, to. left is what Follow
+// returned the last time, and scanned is the original as it is now. Whatever has been changed in the copy since left stays. It returns
+// how it has left the copy even if it fails, and is safe to repeat.
 func Follow(ctx context.Context, from, to, at string, left, scanned *Node) (*Node, error) {
 	if Same(left, scanned) {
 		return left, nil

@@ -42,7 +42,7 @@ type Request struct {
 	Folder string
 	// Workspace and Agent are for messages. Either may be empty.
 	Workspace, Agent string
-	// Joins means that it neither waits for the other claims of its own process, nor keeps them waiting.
+	// Joins makes the claim share its turn with the other claims of its own process: neither waits for the other.
 	Joins bool
 	// Inside are the held claims in whose turns it is made. It does not wait for those.
 	Inside []*Claim `json:"-"`
@@ -182,7 +182,7 @@ func (c *Claim) ahead() (*Owner, error) {
 	hosts := slices.DeleteFunc(slices.Clone(others), func(other record) bool { return !own.partOf(other) })
 	var earlier *Owner
 	for _, other := range others {
-		// One that waits for a claim which this is a part of would otherwise close a circle.
+		// An earlier claim that waits for one of this claim's hosts cannot go first, since that host waits for this claim.
 		behindHost := slices.ContainsFunc(hosts, other.waitsFor)
 		switch {
 		case !own.waitsFor(other):

@@ -76,8 +76,9 @@ func (r record) partOf(host record) bool {
 // waitsFor reports whether r cannot be held while other is.
 func (r record) waitsFor(other record) bool { return r.overlaps(other.Folder) && !r.partOf(other) }
 
-// holdsUp reports whether held cannot end before r does, since a claim inside it waits for one that r is inside of,
-// or for one that is held up in turn. Only older claims count, so that the last to close a circle is the one to give way.
+// holdsUp reports whether held cannot end before r does, so that r must not wait for it. It follows the waits from held: to the claims
+// made inside it, to the held claims that those wait for, and so on, until it meets one that r is inside of. Only claims older than r
+// count, so that the last to close a circle is the one that gives way.
 func (r record) holdsUp(held record, all []record) bool {
 	for chain, i := []record{held}, 0; i < len(chain); i++ {
 		if r.inside(chain[i]) {

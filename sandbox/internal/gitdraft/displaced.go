@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"compress/zlib"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
-	"io/fs"
 	"strconv"
 	"strings"
 	"time"
@@ -18,19 +15,22 @@ import (
 
 const headLog = "logs/HEAD"
 
-// A trail is how far the traces that git leaves in the draft have been read.
+// A trail is the state of the traces that git leaves in the draft's .git when it changes files wholesale. Comparing it with the one
+// from the last catch-up tells what git has done since.
 type trail struct {
 	// Length is that of HEAD's log, and Last its last line.
 	Length int
 	Last   string
 	// Reset is when ORIG_HEAD was written, which is all that a reset of a detached HEAD may leave.
 	Reset int64
+	// Stash is the latest entry of the stash.
 	Stash string
 }
 
 func (j *job) trail() (t trail) {
 	log := j.private.read(headLog)
-	t.Length, t.Last = len(log), string(log[bytes.LastIndexByte(bytes.TrimSuffix(log, []byte("\n")), '\n')+1:])
+	lastLineAt := bytes.LastIndexByte(bytes.TrimSuffix(log, []byte("\n")), '\n') + 1
+	t.Length, t.Last = len(log), string(log[lastLineAt:])
 	if file := j.private.stat("ORIG_HEAD"); file.Exists() {
 		t.Reset = file.ModTime.UnixNano()
 	}
@@ -38,8 +38,9 @@ func (j *job) trail() (t trail) {
 	return t
 }
 
-// upheaval tells whether git may have taken work out of the draft's files since the last catch-up, and whether that is likely.
-// It is not where each reset was that of a stash which is no longer there.
+// upheaval tells whether git may have taken work out of the draft's files since the last catch-up, and whether that is likely. `git
+// stash` logs a reset too, and a stash that was popped has put everything back. So it is likely only with a new stash that is still
+// there, or with more resets than stashes.
 func (j *job) upheaval() (possible, likely bool) {
 	seen, now, log := j.state.Seen, j.trail(), string(j.private.read(headLog))
 	if seen.Length <= len(log) && strings.HasSuffix(log[:seen.Length], seen.Last) {
@@ -61,10 +62,12 @@ func (j *job) upheaval() (possible, likely bool) {
 	}
 	stashed := now.Stash != "" && now.Stash != seen.Stash
 	possible = possible || stashed || resets > 0 || now.Reset != seen.Reset
-	return possible, stashed || (resets > 0 && resets > j.stashesSince(time.Unix(since, 0).Add(-2*time.Second)))
+	firstReset := time.Unix(since, 0).Add(-2 * time.Second) // A stash's commits are written just before its reset.
+	return possible, stashed || (resets > 0 && resets > j.stashesSince(firstReset))
 }
 
-// stashesSince counts the stashes that were made in the draft, popped ones too, by the commit that each has of the index.
+// stashesSince counts the stashes that were made in the draft, popped ones too. Each leaves a small commit whose message begins "index
+// on".
 func (j *job) stashesSince(since time.Time) (count int) {
 	for _, file := range j.private.objectFiles() {
 		if file.Size > 1<<10 || file.ModTime.Before(since) {
@@ -105,46 +108,23 @@ func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []stri
 			if readNow && filtered[at] && j.pointsTo(version, has) {
 				committed[at] = nil
 			}
-			if !readBase || !readNow || (filtered[at] && version.exists()) || version.Mode == submoduleMode ||
-				j.entryOf(at, had, version) == version {
+			incomparable := !readBase || !readNow || (filtered[at] && version.exists()) || version.Mode == submoduleMode
+			if incomparable || j.entryOf(at, had, version) == version { // In the second case it had no uncommitted work.
 				continue
 			}
-			switch floor := j.fileOf(at, version, has); {
-			case floor.same(has):
+			switch clean := j.fileOf(at, version, has); {
+			case clean.same(has):
 				committed[at] = nil
-			case floor.regular() && has.regular() && lacksWork(floor, had, has, likely):
-				committed[at] = append([]byte{}, floor.Data...)
+			case clean.regular() && has.regular() && lacksWork(clean, had, has, likely):
+				committed[at] = append([]byte{}, clean.Data...) // It must not be nil, even if it is empty.
 			}
 		}
 	})
 	return committed, err
 }
 
-// pointsTo reports whether a committed version is what LFS leaves in place of a file.
-func (s *standIn) pointsTo(version entry, file File) bool {
-	return version.regular() && file.regular() &&
-		bytes.Contains(s.object("blob", version.ID), fmt.Appendf(nil, "oid sha256:%x\n", sha256.Sum256(file.Data)))
-}
-
-// fileOf returns a committed version as git would write it. It asks git only if that is not the likely file.
-func (s *standIn) fileOf(at string, version entry, likely File) File {
-	switch {
-	case !version.exists():
-		return File{}
-	case likely.Exists() && s.idOf("blob", likely.Data) == version.ID:
-		return likely
-	case version.Mode == linkMode:
-		return File{fs.ModeSymlink | 0o777, s.object("blob", version.ID)}
-	}
-	file := File{0o644, []byte(s.output(call{args: []string{"cat-file", "--filters", "--path=" + s.prefix + at, version.ID}}))}
-	if version.Mode == executableMode {
-		file.Mode = 0o755
-	}
-	return file
-}
-
-// lacksWork reports whether has comes from the committed file, and not from had, which is that with uncommitted work.
-// If it has rewritten all the lines of that work, only inDoubt can tell.
+// lacksWork reports whether has was edited from the committed file, and not from had, which is that file with uncommitted work. If has
+// differs in all the lines of that work, there is no telling, and it returns inDoubt.
 func lacksWork(committed, had, has File, inDoubt bool) bool {
 	if without, ok := mergeFiles(had, committed, has); ok {
 		return without.same(has)

@@ -3,10 +3,8 @@ package gitdraft
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -20,7 +18,8 @@ import (
 // maxFile is the most that is read into memory of one file, such as an index.
 const maxFile = 512 << 20
 
-// A folder is a place in a file system that no link leads out of. What is missing there, or of the wrong kind, reads as nothing.
+// A folder is a host folder whose calls no link leads out of. Its methods return no errors, and keep a failure in the pair. What is
+// missing, or of the wrong kind, reads as empty.
 type folder struct {
 	pair  *pair
 	files *hostfs.FS
@@ -34,14 +33,9 @@ func (p *pair) hostFolder(dir string) folder {
 func (f folder) path(name string) string { return path.Join(f.at, name) }
 func (f folder) host(name string) string { return filepath.Join(f.files.Root, f.at, name) }
 
-func isMissing(err error) bool {
-	missing := []error{fs.ErrNotExist, sandbox.ErrNotDir, sandbox.ErrNotFile, sandbox.ErrOutside}
-	return slices.ContainsFunc(missing, func(kind error) bool { return errors.Is(err, kind) })
-}
-
-// found reports whether a call that reads has succeeded.
+// found reports whether a read has succeeded. It keeps err as the pair's failure, unless that only says that the file is missing.
 func (f folder) found(err error) bool {
-	if !isMissing(err) {
+	if !tree.Vanished(err) {
 		f.pair.fail(err)
 	}
 	return err == nil && f.pair.err == nil
@@ -74,7 +68,8 @@ func (f folder) read(name string) []byte {
 		return nil
 	}
 	defer file.Close()
-	info, _ := f.files.Lstat(f.pair.ctx, f.path(name)) // Growing to the size of an index would cost more than reading it.
+	// The buffer starts at the file's size, since growing it for a large index would cost more than the reading.
+	info, _ := f.files.Lstat(f.pair.ctx, f.path(name))
 	data := bytes.NewBuffer(make([]byte, 0, min(info.Size, maxFile)+bytes.MinRead))
 	_, err = data.ReadFrom(io.LimitReader(file, maxFile))
 	f.pair.fail(err)
@@ -122,7 +117,7 @@ func (f folder) put(name string, content io.Reader, opts sandbox.WriteOptions) {
 	}
 }
 
-// write waits for the disk no more than git does for a ref or an index.
+// write replaces a file. It does not wait for the disk, as git does not for a ref or an index.
 func (f folder) write(name string, data []byte) {
 	f.put(name, bytes.NewReader(data), sandbox.WriteOptions{NoSync: true})
 }

@@ -26,11 +26,11 @@ func (p *pair) newHash() hash.Hash {
 	return sha1.New()
 }
 
-// An indexSummary is what every prompt asks of an index, which in a large repository takes long to read.
+// An indexSummary caches what every prompt needs to know of an index file, which takes long to read in a large repository.
 type indexSummary struct {
-	// of is zero if the file was too new to be told from the next.
+	// of is the stamp of the file that was summarized. It is zero if the file was so new that a later write might get the same stamp.
 	of tree.Stamp
-	// sum tells what the index stages, whatever it has noted of the working files.
+	// sum covers what the index stages. It leaves out the stat data, which change without any staging.
 	sum string
 	// unmerged has the paths that have an entry for each side.
 	unmerged []string
@@ -65,13 +65,14 @@ func (j *job) summarize(dir folder, last *indexSummary) *indexSummary {
 	return last
 }
 
-// An index is one in the stand-in.
+// An index is an index file in the stand-in, on which baton can run git.
 type index struct {
 	in   *standIn
 	name string
 }
 
-// loadIndex copies a repository's index. It keeps the time, by which git knows which entries to doubt.
+// loadIndex gives the stand-in a copy of data, the index of the folder from. The copy keeps the file's time, since git does not trust
+// the entries that are as new as their index.
 func (s *standIn) loadIndex(name string, from folder, data []byte) index {
 	x := index{s, name}
 	if s.bench().remove(name); data == nil {
@@ -134,8 +135,8 @@ func (x index) refresh() {
 	x.in.run(c)
 }
 
-// carry returns the edits that take an index along from one commit to another, and keep what is staged in it. staged is updated.
-// Where the two do not merge, the edit is the commit's version, and the path is in clashes.
+// carry returns the edits that move an index from one commit to another, and keep the changes that are staged in it. It updates staged
+// to what is staged afterwards. Where a staged change does not merge, the commit's version wins, and the path is in clashes.
 func (s *standIn) carry(staged map[string]entry, from, to string) (edits map[string]entry, clashes []string) {
 	edits = map[string]entry{}
 	for _, c := range s.diff(from, to) {

@@ -3,8 +3,13 @@ package gitdraft
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -20,8 +25,10 @@ func (j *job) unpublished() refs {
 		own["HEAD"] = j.head.Commit
 	}
 	maps.DeleteFunc(own, func(name, tip string) bool {
-		return (name != "HEAD" && !strings.HasPrefix(name, branches)) || !gitrepo.IsObjectID(tip) || tip == j.state.Refs[name] ||
-			tip == j.state.Published[name] || (name == branches+j.head.Branch && !away) || (name == branches+j.state.Branch && tip == j.state.Base)
+		isBranch := (name == "HEAD" || strings.HasPrefix(name, branches)) && gitrepo.IsObjectID(tip)
+		known := tip == j.state.Refs[name] || tip == j.state.Published[name] || (name == branches+j.state.Branch && tip == j.state.Base)
+		landsByItself := name == branches+j.head.Branch && !away
+		return !isBranch || known || landsByItself
 	})
 	return own
 }
@@ -54,7 +61,8 @@ func (j *job) publish() {
 	}
 }
 
-// publishRef returns the checkout's ref that it has set, if there was need.
+// publishRef gives the checkout one branch of the draft: under its own name if that is free, or else under baton/AGENT/, or else as
+// keep does. It returns the ref that it has set, or "" if the checkout has those commits already.
 func (j *job) publishRef(name, tip string) string {
 	theirs := j.checkoutRefs()
 	if (theirs[name] != "" || name == "HEAD") && len(j.commits(tip, append(theirs.tips(""), j.state.Base)...)) == 0 {
@@ -65,8 +73,10 @@ func (j *job) publishRef(name, tip string) string {
 	}
 	exported, inUse := j.export(tip), j.branchesInUse()
 	j.send([]string{exported})
-	for _, ref := range []string{name, branches + path.Join("baton", refName(j.opts.Agent), strings.TrimPrefix(name, branches))} {
-		if j.err != nil || inUse[ref] || theirs[ref] != "" && theirs[ref] != j.state.Exported[ref] {
+	fallback := branches + path.Join("baton", refName(j.opts.Agent), strings.TrimPrefix(name, branches))
+	for _, ref := range []string{name, fallback} {
+		isUsers := theirs[ref] != "" && theirs[ref] != j.state.Exported[ref] // The user has made or moved it.
+		if j.err != nil || inUse[ref] || isUsers {
 			continue
 		}
 		if j.checkout.MoveRef(j.ctx, ref, theirs[ref], exported, "baton: from "+j.opts.Agent) == nil {
@@ -88,7 +98,7 @@ func (j *job) branchesInUse() map[string]bool {
 			inUse[strings.TrimPrefix(strings.TrimSpace(string(j.common.read(path.Join(dir, name)))), "ref: ")] = true
 		}
 	}
-	if j.checkout.InTables() && len(dirs) > 1 { // There is no reading which.
+	if j.checkout.InTables() && len(dirs) > 1 { // No file says which branches the other working trees are on, so any may be in use.
 		for name := range j.state.Exported {
 			inUse[name] = true
 		}
@@ -139,4 +149,48 @@ func refName(agent string) string {
 		name = strings.ReplaceAll(name, ".", "-")
 	}
 	return cmp.Or(name, "-")
+}
+
+// send copies some objects, and all that they lead to, into the checkout. It leaves out what the checkout's refs and known lead to.
+// Git hashes and checks each object anew, so a forged one in the draft cannot get in under a wrong name.
+func (j *job) send(objects []string, known ...string) {
+	name := j.bench().host("pack")
+	if j.err != nil {
+		return
+	}
+	pack, err := os.Create(name)
+	if j.fail(err); err != nil {
+		return
+	}
+	defer pack.Close()
+	wanted := revisions(objects, append(j.checkoutRefs().tips(""), known...)...)
+	j.run(call{args: []string{"pack-objects", "--revs", "--stdout", "-q", "--window=0"}, input: strings.NewReader(wanted), output: pack})
+	_, err = pack.Seek(0, io.SeekStart)
+	j.fail(err)
+	unpack := []string{"unpack-objects", "-q"}
+	isPartialClone := slices.ContainsFunc(j.common.names("objects/pack"), func(name string) bool { return path.Ext(name) == ".promisor" })
+	if !isPartialClone { // A partial clone may lack objects that its trees name, which --strict refuses.
+		unpack = append(unpack, "--strict")
+	}
+	j.run(call{
+		args: unpack, input: pack,
+		env: []string{"GIT_OBJECT_DIRECTORY=" + j.objects(), "GIT_ALTERNATE_OBJECT_DIRECTORIES="},
+	})
+	j.sendLargeFiles()
+}
+
+// sendLargeFiles copies what LFS has stored in the draft, which commits only point to.
+func (j *job) sendLargeFiles() {
+	for _, file := range j.private.walk("lfs/objects") {
+		if !file.IsFile() || j.common.has(file.Path) {
+			continue
+		}
+		if content, err := j.private.files.Open(j.ctx, j.private.path(file.Path)); j.private.found(err) {
+			sum := sha256.New()
+			_, err = io.Copy(sum, content)
+			if j.fail(errors.Join(err, content.Close())); hex.EncodeToString(sum.Sum(nil)) == path.Base(file.Path) {
+				j.common.copy(file.Path, j.private, file)
+			}
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package gitdraft
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -38,13 +37,11 @@ func (f folder) packedRefs() refs {
 	return all
 }
 
+// ref returns the object that a ref names, or "" if it is missing or symbolic.
 func (f folder) ref(name string) string {
 	value := strings.TrimSpace(string(f.read(name)))
 	if value == "" {
-		before, _, found := bytes.Cut(f.read("packed-refs"), []byte(" "+name+"\n"))
-		if found {
-			value = string(before[bytes.LastIndexByte(before, '\n')+1:])
-		}
+		value = gitrepo.PackedRef(f.read("packed-refs"), name)
 	}
 	if !gitrepo.IsObjectID(value) {
 		return ""
@@ -52,7 +49,7 @@ func (f folder) ref(name string) string {
 	return value
 }
 
-// refs reads the loose ones first, so as to miss none that git is packing.
+// refs returns all refs. It reads the loose ones first, so as to miss none that git is packing meanwhile.
 func (f folder) refs() refs {
 	loose := refs{}
 	for _, file := range f.walk("refs") {
@@ -66,7 +63,7 @@ func (f folder) refs() refs {
 	return all
 }
 
-// checkoutRefs leaves out those of one working tree, and the user's stash.
+// checkoutRefs returns the refs that the draft is to follow: all but the user's stash, and those that belong to one working tree.
 func (j *job) checkoutRefs() refs {
 	all := j.common.refs()
 	if j.checkout.InTables() && j.err == nil {
@@ -118,10 +115,10 @@ func (j *job) followRefs() {
 	for name := range both {
 		switch {
 		case theirs[name] == before[name] || theirs[name] == ours[name]:
-		case name == branches+j.head.Branch:
+		case name == branches+j.head.Branch: // The draft is on it, so it is remembered as not yet followed.
 			put(&theirs, name, before[name])
 			if j.head.Branch != j.checkout.Head.Branch {
-				now = "" // It follows once the draft has left it.
+				now = "" // With no stamp, each call looks again, so the branch follows once the draft has left it.
 			}
 		case ours[name] == before[name] || !strings.HasPrefix(name, branches):
 			changes[name] = theirs[name]
@@ -141,7 +138,7 @@ func put[M ~map[string]string](m *M, key, value string) {
 	}
 }
 
-// setHead puts the draft on the checkout's branch, at a commit. The log keeps the one that it was at.
+// setHead puts the draft on the checkout's branch, at a commit. It adds to HEAD's log, so that the former commit can still be found.
 func (j *job) setHead(commit string) {
 	branch, before := j.checkout.Head.Branch, j.head
 	if branch == before.Branch && commit == before.Commit {
@@ -154,7 +151,7 @@ func (j *job) setHead(commit string) {
 	j.setRefs(changes)
 	j.private.write("HEAD", []byte(value+"\n"))
 	if left := branches + before.Branch; before.Branch != "" && before.Branch != branch && before.Branch == j.state.Branch {
-		was := j.checkoutRefs()[left] // Its commits have moved along.
+		was := j.checkoutRefs()[left] // The draft's commits have moved to the new branch, so the old one is as the checkout has it.
 		if j.prefix != "" {
 			was = ""
 		}

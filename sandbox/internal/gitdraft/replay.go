@@ -68,7 +68,7 @@ func (s *standIn) files(commit string) map[string]entry {
 	return files
 }
 
-// pick merges three ways what cannot be taken apart.
+// pick merges a single value three ways. It is not ok if both sides changed it differently.
 func pick[T comparable](base, left, right T) (_ T, ok bool) {
 	if left == base {
 		return right, true
@@ -124,7 +124,8 @@ type replay struct {
 	// pushed are the commits that must stay as they are.
 	pushed map[string]bool
 
-	// successors is filled in for the commits that are made anew. changed counts those with a change that are left.
+	// The rest are results. successors leads from each commit that was made anew to its replacement. changed counts the commits that
+	// still change something, and unsigned says that one has lost its signature.
 	successors map[string]string
 	changed    int
 	unsigned   bool

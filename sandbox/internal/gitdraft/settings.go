@@ -25,7 +25,8 @@ func (p *pair) formatSettings() []setting {
 	return []setting{set("core", "repositoryformatversion", "0")}
 }
 
-// notInherited would lead the draft's git to the checkout, or is decided for it.
+// notInherited are the checkout's settings that the draft does not get: they would lead its git to the checkout, or baton sets them
+// itself.
 var notInherited = []string{
 	"core.repositoryformatversion", "core.bare", "core.worktree", "core.fsmonitor", "core.logallrefupdates", "core.splitindex",
 	"extensions.objectformat", "extensions.worktreeconfig", "extensions.refstorage", "extensions.relativeworktrees", "lfs.storage",
@@ -33,7 +34,7 @@ var notInherited = []string{
 
 // wantedSettings returns the draft's settings as the checkout has them, and the files in its .git that those include.
 func (j *job) wantedSettings() (settings []setting, included []string) {
-	// A monitor would watch the checkout. The log tells what git has done to the files.
+	// A file monitor would watch the checkout, so it is off. HEAD's log is on, since it tells what git has done to the files.
 	settings = append(j.formatSettings(), set("core", "bare", "false"), set("core", "fsmonitor", ""),
 		set("core", "logallrefupdates", "true"), set("core", "splitindex", "false"))
 	for _, file := range j.checkout.IncludedByPlace() {
@@ -63,8 +64,8 @@ func (j *job) wantedSettings() (settings []setting, included []string) {
 	return settings, included
 }
 
-// fromPrivate turns a path that starts in a folder of the checkout's .git into one that starts in the same folder of the draft's.
-// What is in the main working tree is taken from the draft.
+// fromPrivate adapts a relative path that starts at dir in the checkout's .git, such as a hook's link, for the same place in the
+// draft's. One that leads into the main working tree stays as it is, and so leads into the draft. Any other becomes absolute.
 func (j *job) fromPrivate(dir, target string) string {
 	if path.IsAbs(target) {
 		return target
@@ -118,7 +119,12 @@ func (j *job) followSettings() {
 		j.private.write("config", renderConfig(mergeSettings(j.state.Settings, ours, wanted)))
 		j.state.Settings, j.dirty = wanted, true
 	}
+	j.followGitFiles(included)
+}
 
+// followGitFiles copies the files in the checkout's .git that have changed: hooks, rules, and the included files of settings.
+// It deletes the copies of those that have gone.
+func (j *job) followGitFiles(included []string) {
 	present := map[string]bool{}
 	isNews := func(name, stamp string) bool {
 		if present[name] = true; j.state.Copied[name] == stamp {

@@ -34,14 +34,16 @@ func (f folder) objectFiles() []tree.Entry {
 	return slices.DeleteFunc(f.walk("objects"), func(e tree.Entry) bool { return !e.IsFile() || !objectFile.MatchString(e.Path) })
 }
 
-// A standIn is the repository in which baton runs git, and works on commits and indexes.
+// A standIn is a scratch repository of baton's own, in which it runs git. The draft's .git cannot serve, since its settings and hooks
+// are the agent's, and could name any program.
 type standIn struct {
 	*pair
 	// dir is empty until it is first used.
 	dir string
 }
 
-// bench returns the stand-in's folder, which it makes on first use. That reads the checkout's objects, and copies of the draft's.
+// bench returns the stand-in's folder, and sets it up on first use. Git there reads the checkout's objects, and a mirror of the
+// draft's, which is kept between calls.
 func (s *standIn) bench() folder {
 	bench := s.hostFolder(s.file("stand-in"))
 	if s.dir != "" || s.err != nil {
@@ -89,7 +91,7 @@ type call struct {
 	args, env []string
 	input     io.Reader
 	output    io.Writer
-	// mayDeny makes an exit with 1 an answer, and no failure.
+	// mayDeny means that exit status 1 is the answer no, and not a failure.
 	mayDeny bool
 }
 
@@ -160,7 +162,8 @@ func (s *standIn) ancestor(a, b string) string {
 	return strings.TrimSpace(s.output(call{args: []string{"merge-base", a, b}, mayDeny: true}))
 }
 
-// revisions is the input that names what some commits lead to, without what others lead to.
+// revisions returns the input for `git rev-list --stdin` that selects what wanted lead to, less what without lead to. It skips empty
+// names.
 func revisions(wanted []string, without ...string) string {
 	var lines strings.Builder
 	for _, id := range wanted {

@@ -23,7 +23,7 @@ type Likeness struct {
 func (j *job) withStats(data, old []byte) []byte {
 	size, known := j.checkout.HashSize(), map[string]gitrepo.IndexEntry{}
 	gitrepo.ScanIndex(old, size, func(e gitrepo.IndexEntry) { known[string(e.Path)] = e })
-	// Git doubts a file that is no older than its index.
+	// The user's index vouches only for files that are older than it, and the likeness only for those from before its time.
 	sure := min(j.own.stat("index").ModTime.UnixNano(), j.likeness.At.UnixNano())
 	_, ok := gitrepo.ScanIndex(data, size, func(e gitrepo.IndexEntry) {
 		switch was := known[string(e.Path)]; {
@@ -62,7 +62,7 @@ func (j *job) statOfCopy(e gitrepo.IndexEntry, sure int64) (none unix.Stat_t) {
 	if j.likeness.Except[at] || unix.Lstat(j.opts.Root+"/"+at, &theirs) != nil || unix.Lstat(j.opts.Tree+"/"+at, &ours) != nil {
 		return none
 	}
-	const deviceAt = 16 // Git does not compare that either.
+	const deviceAt = 16 // The device is left out of the comparison, as in git.
 	noted := gitrepo.IndexEntry{Stat: slices.Clone(e.Stat)}
 	setStat(noted, theirs)
 	copy(noted.Stat[deviceAt:], e.Stat[deviceAt:deviceAt+4])

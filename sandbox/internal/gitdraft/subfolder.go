@@ -62,7 +62,8 @@ func (j *job) rulesFromAbove() map[string]string {
 	return map[string]string{"info/exclude": exclude.String(), "info/attributes": attributes.String()}
 }
 
-// narrow rewrites rules, each of which begins with a pattern, for the folder that some names lead to.
+// narrow rewrites the lines of a .gitignore or .gitattributes so that they mean the same from a subfolder, which names lead down to.
+// It drops those that cannot match there.
 func narrow(out *strings.Builder, rules []byte, names []string) {
 	for line := range strings.Lines(strings.TrimPrefix(string(rules), "\ufeff")) {
 		line = strings.TrimRight(line, "\r\n")

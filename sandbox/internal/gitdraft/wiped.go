@@ -11,9 +11,9 @@ import (
 	"github.com/baton/baton/sandbox/internal/gitrepo"
 )
 
-// Wiped returns those of some paths at which now lacks all the uncommitted work that others had in base. `git restore` and `git clean`
-// do that and leave no trace, so unlike what [Repo.Displaced] finds it may be meant. It must be called before [Repo.Landed].
-// It starts no process for a file that had no such work.
+// Wiped returns those of some paths at which others had uncommitted work in base, and now has none of it left. `git restore` and `git
+// clean` do that and leave no trace, so unlike what [Repo.Displaced] finds, it cannot be told from a deliberate edit. It must be
+// called before [Repo.Landed]. It starts no process for a file that had no such work.
 func (r *Repo) Wiped(ctx context.Context, base, now sandbox.FS, paths []string) (wiped []string, err error) {
 	err = r.inspect(ctx, func(j *job) {
 		indexed, whole := j.indexed(paths)
@@ -24,17 +24,17 @@ func (r *Repo) Wiped(ctx context.Context, base, now sandbox.FS, paths []string) 
 			if !readBase || !readNow || had.same(has) {
 				continue
 			}
-			var floors []entry
+			var candidates []entry // what git may have restored the file to: the staged version, or the committed one
 			if version, listed := indexed[at]; listed || whole {
-				floors = append(floors, version)
+				candidates = append(candidates, version)
 			}
-			if _, staged := j.state.Staged[at]; staged || len(floors) == 0 {
+			if _, staged := j.state.Staged[at]; staged || len(candidates) == 0 {
 				if committed == nil {
 					committed = j.files(j.state.Base)
 				}
-				floors = append(floors, committed[at])
+				candidates = append(candidates, committed[at])
 			}
-			if slices.ContainsFunc(floors, func(version entry) bool { return j.wipes(at, version, had, has) }) {
+			if slices.ContainsFunc(candidates, func(version entry) bool { return j.wipes(at, version, had, has) }) {
 				wiped = append(wiped, at)
 			}
 		}
@@ -47,11 +47,11 @@ func (j *job) wipes(at string, version entry, had, has File) bool {
 	if version.Mode == submoduleMode {
 		return false
 	}
-	floor := j.fileOf(at, version, had)
+	clean := j.fileOf(at, version, had)
 	if !has.Exists() {
-		return had.Exists() && !floor.same(had) && !j.pointsTo(version, had)
+		return had.Exists() && !clean.same(had) && !j.pointsTo(version, had)
 	}
-	return !floor.same(had) && lacksWork(floor, had, has, false)
+	return !clean.same(had) && lacksWork(clean, had, has, false)
 }
 
 // indexed returns what the checkout's index has at some paths. It is not whole if a part of that is in another file, or unreadable.

@@ -9,7 +9,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
-// config is git's settings, with those apart that decide what is ignored and tracked.
+// config is git's settings. Those that decide what is ignored and tracked have fields of their own.
 type config struct {
 	excludesFile       string
 	ignoreCase, sha256 bool

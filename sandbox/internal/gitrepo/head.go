@@ -36,8 +36,11 @@ func DecodeHead(text string) (h Head) {
 	return h
 }
 
-// operations pairs each file that git keeps while it is stopped in an operation with the name of that operation.
-var operations = [][2]string{
+// An Operation is something that git can stop in the middle of. File is what it keeps in its folder meanwhile.
+type Operation struct{ File, Name string }
+
+// Operations lists those that a [Head] tells of.
+var Operations = []Operation{
 	{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 	{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 }
@@ -63,9 +66,9 @@ func (repo *Repo) readHead(r *reader) (h Head) {
 	if h == (Head{}) {
 		return h
 	}
-	for _, operation := range operations {
-		if r.exists(repo.gitDir + "/" + operation[0]) {
-			h.Operation = operation[1]
+	for _, operation := range Operations {
+		if r.exists(repo.gitDir + "/" + operation.File) {
+			h.Operation = operation.Name
 			break
 		}
 	}
@@ -76,7 +79,12 @@ func (repo *Repo) readRef(r *reader, ref string) string {
 	if loose := strings.TrimSpace(r.text(repo.commonDir + "/" + ref)); loose != "" {
 		return loose
 	}
-	before, _, found := bytes.Cut(r.bytes(repo.commonDir+"/packed-refs", maxList), []byte(" "+ref+"\n"))
+	return PackedRef(r.bytes(repo.commonDir+"/packed-refs", maxList), ref)
+}
+
+// PackedRef returns a ref's value in the content of a packed-refs file, or "".
+func PackedRef(packed []byte, ref string) string {
+	before, _, found := bytes.Cut(packed, []byte(" "+ref+"\n"))
 	if !found {
 		return ""
 	}

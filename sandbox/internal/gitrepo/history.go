@@ -21,14 +21,15 @@ import (
 // gitPatience bounds one run of git, which a FIFO among the objects would hold up for good.
 const gitPatience = 20 * time.Second
 
-// safePath is the variable PATH without the folders in the working tree, where a git may be an agent's,
-// unless that tree is a repository of dotfiles in the home folder.
+// safePath returns the variable PATH without its relative folders and those in the working tree, where an agent may have put a git. A
+// repository of dotfiles in the home folder is the exception, since the user's own programs are in it.
 func (repo *Repo) safePath() string {
 	folders := filepath.SplitList(cmp.Or(repo.env.get("PATH"), "/usr/local/bin:/usr/bin:/bin"))
-	return "PATH=" + strings.Join(slices.DeleteFunc(folders, func(dir string) bool {
-		inHome := repo.top == repo.env.home()
-		return !filepath.IsAbs(dir) || (!inHome && tree.Within(hostfs.RealPath(dir), repo.top))
-	}), ":")
+	isHome := repo.top == repo.env.home()
+	folders = slices.DeleteFunc(folders, func(dir string) bool {
+		return !filepath.IsAbs(dir) || (!isHome && tree.Within(hostfs.RealPath(dir), repo.top))
+	})
+	return "PATH=" + strings.Join(folders, ":")
 }
 
 // Program returns the path of the user's git.

@@ -21,7 +21,8 @@ const (
 	// mounterName is that program's first argument. The draft's folder, the working folder,
 	// the files to show as the user's own, an empty word and the command follow.
 	mounterName = "baton: mount a draft"
-	// failureFD takes the words for a failure, and is closed by a successful exec. notFound comes first for a missing program.
+	// failureFD is a pipe for the text of a failure, which a successful exec closes. For a missing program that text begins with
+	// notFound.
 	failureFD = 3
 	notFound  = "\x00"
 )
@@ -45,7 +46,7 @@ func init() {
 	os.Exit(1)
 }
 
-// become returns only if it fails, or has no command to become.
+// become mounts a draft, and replaces this process with the command. It returns only if it fails, or if there is no command.
 func become(draft string, host sandbox.HostCommand) error {
 	if _, err := mountns.ShowDraft(draft); err != nil || len(host.Args) == 0 {
 		return err

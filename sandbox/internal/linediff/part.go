@@ -1,8 +1,5 @@
 package linediff
 
-// Has reports whether a line is in the span.
-func (s Span) Has(line int) bool { return s.Start <= line && line < s.End }
-
 // Within returns the part of s that is also in other. It is empty if there is none.
 func (s Span) Within(other Span) Span {
 	start := min(max(s.Start, other.Start), s.End)

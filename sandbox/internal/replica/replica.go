@@ -25,6 +25,7 @@ type Replica[ID ~string] interface {
 	Save(ctx context.Context, record []byte, keep ...ID) error
 	// Load returns the record, or nil if there is none.
 	Load() ([]byte, error)
+	// Release begins a new call of the owner's. It frees the checkpoints that have not been used since the Release before the last.
 	Release()
 	Close() error
 
@@ -78,7 +79,8 @@ type Difference struct {
 	Path string
 	// Ignored means that it is no part of the project. Unrecorded means that, and that it is new and no checkpoint holds it.
 	Ignored, Unrecorded bool
-	// Guarded means that it is ignored and the original may have something of the user's there.
+	// Guarded means that the original's rules ignore it, and that it is a secret or a file that the base has. No edit of the replica's
+	// rules makes it part of the project.
 	Guarded bool
 }
 

@@ -30,7 +30,7 @@ type Tracker struct {
 	inodes  map[handle]uint64
 	// clock counts the changes.
 	clock uint64
-	// unusable is why this scan can skip nothing, and gap why it could not follow some folder.
+	// unusable says why this scan can skip no folder at all. gap says why it could not follow one of them.
 	unusable, gap error
 }
 
@@ -58,7 +58,8 @@ type folder struct {
 	marked bool
 }
 
-// A Look is a folder as a scan began to list it. The zero Look is of one that is not followed.
+// A Look is a folder's state at the moment that a scan listed it, for [Tracker.Unchanged]. The zero Look is of a folder that is not
+// followed.
 type Look struct {
 	folder  *folder
 	stirred uint64
@@ -140,6 +141,7 @@ func (t *Tracker) readEventsLocked() bool {
 	return whole
 }
 
+// stirLocked notes a change in a folder, and so in all folders above it. f may be nil.
 func (t *Tracker) stirLocked(f *folder) {
 	t.clock++
 	for ; f != nil && f.stirred != t.clock; f = f.parent { // Renames during a scan can leave a cycle.
@@ -246,8 +248,8 @@ type identity struct {
 	isFolder bool
 }
 
-// claimLocked leads the events of a file or folder to the folder that it is in, which is nil if that is not known.
-// It returns the folder of the mark. One that had the file before, as when two have links to it, counts as changed.
+// claimLocked records that a marked file or folder is in the folder in, which is nil if that is not known. It returns the folder that
+// its events now change. A folder that had the file before, as when two have hard links to it, counts as changed.
 func (t *Tracker) claimLocked(found identity, in *folder) *folder {
 	if inode, known := t.inodes[found.handle]; known && inode != found.inode { // It was replaced as it was marked.
 		t.robLocked(t.byInode[inode].folder)

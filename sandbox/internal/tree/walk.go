@@ -215,3 +215,9 @@ func (t *Tree) leaveOut(path string, err error) error {
 	}
 	return nil
 }
+
+// Vanished reports whether err means that a path is not there, or is no longer of the kind that its folder's listing said.
+func Vanished(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, sandbox.ErrNotDir) ||
+		errors.Is(err, sandbox.ErrNotFile) || errors.Is(err, sandbox.ErrOutside)
+}

@@ -194,7 +194,8 @@ func (f *FS) put(ctx context.Context, e *entry, create func(*hostfs.FS) error) e
 	return err
 }
 
-// raise gives the upper layer what the checkout has at a path, without what is in it. If nothing is there, it makes a folder.
+// raise copies a path up, as an overlay does before it changes one: the upper layer gets the checkout's file, or its folder without
+// the content. If nothing is there, it makes an opaque folder.
 func (f *FS) raise(ctx context.Context, e *entry) error {
 	switch {
 	case !e.overlaid || e.layer == f.Upper:
@@ -214,6 +215,7 @@ func (f *FS) raise(ctx context.Context, e *entry) error {
 	})
 }
 
+// blank hides what the checkout has at a path, with a whiteout in the upper layer.
 func (f *FS) blank(at string) error {
 	return f.inUpper(path.Dir(at), func(dir *os.File) error { return makeWhiteout(dir, path.Base(at)) })
 }
