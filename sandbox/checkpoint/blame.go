@@ -241,7 +241,8 @@ func (b *blame) text(ctx context.Context, n node) (_ linediff.Text, isText bool,
 	if len(data) > 0 && data[len(data)-1] != '\n' {
 		data = append(data, '\n')
 	}
-	if data = bytes.TrimPrefix(data, []byte("\ufeff")); bytes.IndexByte(data, '\r') >= 0 {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if bytes.IndexByte(data, '\r') >= 0 {
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	}
 	text, isText := linediff.Split(data)

@@ -98,7 +98,8 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	defer s.objects.mu.Unlock()
 	for object, at := range s.objects.index {
 		at.expired = !m.folders[object] && !m.files[object]
-		if s.objects.index[object] = at; at.expired {
+		s.objects.index[object] = at
+		if at.expired {
 			s.objects.losses.Add(1)
 		}
 	}

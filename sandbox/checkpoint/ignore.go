@@ -135,7 +135,8 @@ func (s scopes) of(ctx context.Context, at string) (foundScope, error) {
 		}
 	}
 	info, err := s.files.Lstat(ctx, at)
-	if found.exists = err == nil && info.Mode.IsDir(); found.exists {
+	found.exists = err == nil && info.Mode.IsDir()
+	if found.exists {
 		var listing []tree.Listed // Only these two names matter, and a folder may have thousands.
 		for _, name := range []string{".git", ".gitignore"} {
 			if info, err := s.files.Lstat(ctx, join(at, name)); err == nil {

@@ -95,7 +95,8 @@ func (e *engine) onMachine(ctx context.Context, ref container.Ref, do func(machi
 	var failure error
 	last, known := e.last(ref)
 	if known && !last.paused() {
-		if failure = do(last); refused(failure) == 0 {
+		failure = do(last)
+		if refused(failure) == 0 {
 			return failure
 		}
 	}

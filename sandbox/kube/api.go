@@ -102,7 +102,8 @@ func (a *api) try(ctx context.Context, method string, t target, body []byte) (*h
 		return nil, a.unreachable(ctx, c, err)
 	}
 	if response.StatusCode == http.StatusUnauthorized {
-		if a.forget(); c.login != nil {
+		a.forget()
+		if c.login != nil {
 			c.login.forget()
 		}
 	}

@@ -42,7 +42,8 @@ var providerCases = map[string]func(suite){
 		keeper, keeps := s.provider.(sandbox.RootKeeper)
 		s.must(s.write("a", "kept"))
 		s.must(s.provider.Kill(s.ctx, s.sb.ID()))
-		if s.wantGone(); keeps {
+		s.wantGone()
+		if keeps {
 			var err error
 			s.sb, err = keeper.Reopen(s.ctx, s.sb.ID(), sandbox.Spec{})
 			s.must(err)
@@ -125,7 +126,8 @@ var providerCases = map[string]func(suite){
 		var creating sync.WaitGroup
 		creating.Go(func() { first, _ = s.backend.Open().Create(s.ctx, spec) })
 		second := s.create(spec)
-		if creating.Wait(); first == nil {
+		creating.Wait()
+		if first == nil {
 			s.Fatal("one of two Creates at once failed")
 		}
 		defer func() { s.must(sandbox.Discard(s.ctx, s.provider, first.ID())) }()

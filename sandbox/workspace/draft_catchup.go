@@ -58,7 +58,8 @@ func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (news News, er
 		return News{}, err
 	}
 	news = News{Changed: f.record.Changed, Conflicts: allWork.conflicts(seen), Notes: f.notes}
-	if f.record.Changed, f.notes = nil, nil; len(news.Changed) > 0 {
+	f.record.Changed, f.notes = nil, nil
+	if len(news.Changed) > 0 {
 		_ = f.save(ctx, f.record) // Failing that, the next process tells them again.
 	}
 	return news, nil
@@ -79,7 +80,8 @@ func (f *draftFiles) settled(ctx context.Context) (id checkpoint.ID, err error) 
 		if id, err = f.history.Settled(ctx); err != nil {
 			return "", err
 		}
-		if _, err = f.tree.Outline(ctx, id); !errors.Is(err, checkpoint.ErrGone) {
+		_, err = f.tree.Outline(ctx, id)
+		if !errors.Is(err, checkpoint.ErrGone) {
 			break
 		}
 	}
@@ -186,7 +188,8 @@ func (f *draftFiles) mereCopies(ctx context.Context, own checkpoint.ID, paths []
 // followIgnored brings the ignored files and folders that an outline lists up to date with the workspace.
 func (f *draftFiles) followIgnored(ctx context.Context, outline replica.Outline) error {
 	notes, err := f.view.followFiles(ctx, outline.Files)
-	if f.notes = append(f.notes, notes...); err != nil {
+	f.notes = append(f.notes, notes...)
+	if err != nil {
 		return err
 	}
 	notes, err = f.view.follow(ctx, outline.Folders)

@@ -91,7 +91,8 @@ func (f *draftFiles) load(ctx context.Context, isNew bool) (err error) {
 			return fmt.Errorf("%w: copy what you need from %s, and delete %s to start afresh", err, f.view.tree, f.view.dir)
 		}
 	}
-	if isNew = f.record.Base == ""; isNew {
+	isNew = f.record.Base == ""
+	if isNew {
 		if err := f.fill(ctx); err != nil {
 			return err
 		}

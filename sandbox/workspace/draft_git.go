@@ -115,7 +115,8 @@ func (g *draftGit) inside(at string, paths []string) (own []string) {
 // optionsFor adapts opts to the repository at a folder. It adds the rewritten commits of the repositories inside, which its submodule
 // entries may name.
 func (g *draftGit) optionsFor(at string, opts gitdraft.FollowOptions) gitdraft.FollowOptions {
-	if opts.Rewritten = map[string]string{}; at != "." {
+	opts.Rewritten = map[string]string{}
+	if at != "." {
 		opts.Commit = ""
 	}
 	for inner, repo := range g.repos {
@@ -168,8 +169,10 @@ func (g *draftGit) add(ctx context.Context, repositories []string) error {
 func (g *draftGit) standing(ctx context.Context) (all gitdraft.Standing, _ error) {
 	err := g.each(func(at string, repo *gitdraft.Repo) error {
 		one, err := repo.Standing(ctx)
-		if all.Stirred = all.Stirred || one.Stirred; one.Away != "" && !all.Midway {
-			if all.Away, all.Midway = one.Away, one.Midway; at != "." {
+		all.Stirred = all.Stirred || one.Stirred
+		if one.Away != "" && !all.Midway {
+			all.Away, all.Midway = one.Away, one.Midway
+			if at != "." {
 				all.Away += " (in " + quotePath(at) + ")"
 			}
 		}

@@ -107,7 +107,8 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 	}
 	if l.foundIn == 0 || l.foundIn != l.calls-1 {
 		notes, err := l.git.publish(ctx)
-		if l.published = append(l.published, notes...); err != nil {
+		l.published = append(l.published, notes...)
+		if err != nil {
 			return false, err
 		}
 		if l.opts.AsSeen && l.surveyedIn != 0 && l.surveyedIn == l.calls-1 {

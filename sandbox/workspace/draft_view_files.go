@@ -53,7 +53,8 @@ func (v *draftView) followFiles(ctx context.Context, files []string) (notes []st
 		}
 	}
 	if !slices.Equal(lacking, v.state.Lacking) {
-		if v.state.Lacking, v.state.dirty = lacking, true; len(lacking) > 0 {
+		v.state.Lacking, v.state.dirty = lacking, true
+		if len(lacking) > 0 {
 			notes = append(notes, "These ignored files are not in your draft, being too much to copy: "+namePaths(lacking)+".")
 		}
 	}

@@ -92,7 +92,8 @@ func (v *draftView) followLocked(ctx context.Context) (notes []string, err error
 	for _, at := range v.state.ignored() {
 		folder := v.state.Folders[at]
 		if folder.Overlaid && !v.canOverlay {
-			if folder.Overlaid = false; hasChanges(filepath.Join(v.files.Upper.Root, at)) {
+			folder.Overlaid = false
+			if hasChanges(filepath.Join(v.files.Upper.Root, at)) {
 				notes = append(notes, fmt.Sprintf("%q is a fresh copy of the checkout's, since this host can no longer overlay it. "+
 					"Your changes to it are in %q.", at, filepath.Join(v.files.Upper.Root, at)))
 			}
@@ -103,7 +104,8 @@ func (v *draftView) followLocked(ctx context.Context) (notes []string, err error
 		case folder.Overlaid:
 			err = v.followOverlay(ctx, at)
 		default:
-			if err = v.followCopy(ctx, at, copied); v.state.Folders[at].Overlaid {
+			err = v.followCopy(ctx, at, copied)
+			if v.state.Folders[at].Overlaid {
 				overlaid = append(overlaid, strconv.Quote(at))
 			}
 			copied += v.state.Folders[at].Copied.Count()

@@ -105,7 +105,8 @@ func (e *entry) judge(clock entry, d depth) {
 	now := time.Unix(0, clock.stamp.Changed)
 	// No command starts within one tick of a fine clock.
 	untouched := d == wholeUntouched && (e.stamp.Changed%int64(time.Second) != 0 || e.ModTime.Add(time.Minute).Before(now))
-	if e.name(); !untouched && !e.stamp.Settles().Before(now) {
+	e.name()
+	if !untouched && !e.stamp.Settles().Before(now) {
 		e.distrust()
 	}
 }

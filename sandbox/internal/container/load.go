@@ -34,7 +34,8 @@ func (f *files) Load(ctx context.Context, fill func(put tree.Putter) error) erro
 			err = sandbox.Unavailablef("the container's tar failed: %s", strings.TrimSpace(string(said)))
 		}
 		// It may exit before the archive's padding is sent.
-		if unpacked <- err; err == nil {
+		unpacked <- err
+		if err == nil {
 			_, _ = io.Copy(io.Discard, input)
 		}
 		input.CloseWithError(errUnpacking)

@@ -136,7 +136,8 @@ func (sh *shell) ask(ctx context.Context, req request, output io.Writer) (string
 	if err != nil || (req.body != nil && !strings.HasPrefix(note, "0 ")) {
 		sh.close()
 	}
-	if <-sent; !spare() {
+	<-sent
+	if !spare() {
 		return "", context.Cause(ctx)
 	}
 	return note, err

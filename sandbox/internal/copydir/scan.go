@@ -153,7 +153,8 @@ func (n *Node) fill(ctx context.Context, folder tree.Folder, left *Limit) error 
 		if inner.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || tree.IsStaging(listed.Name) {
 			continue
 		}
-		if left.Names, left.Bytes = left.Names-1, left.Bytes-inner.Size; left.Names < 0 || left.Bytes < 0 {
+		left.Names, left.Bytes = left.Names-1, left.Bytes-inner.Size
+		if left.Names < 0 || left.Bytes < 0 {
 			return ErrLarge
 		}
 		n.Inside[listed.Name] = inner

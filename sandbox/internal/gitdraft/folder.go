@@ -91,7 +91,8 @@ func (f folder) walk(names ...string) (entries []tree.Entry) {
 		walked, err := tree.Walk(f.pair.ctx, f.files, f.path(name), nil)
 		f.found(err)
 		for _, entry := range walked.Entries {
-			if entry.Path = strings.TrimPrefix(entry.Path, f.at+"/"); !entry.IsDir() {
+			entry.Path = strings.TrimPrefix(entry.Path, f.at+"/")
+			if !entry.IsDir() {
 				entries = append(entries, entry)
 			}
 		}
@@ -112,7 +113,8 @@ func (f folder) put(name string, content io.Reader, opts sandbox.WriteOptions) {
 	if there := f.stat(name); there.Exists() && !there.IsFile() {
 		f.remove(name)
 	}
-	if opts.ReplaceLink = true; f.pair.err == nil {
+	opts.ReplaceLink = true
+	if f.pair.err == nil {
 		f.pair.err = f.files.WriteFile(f.pair.ctx, f.path(name), content, opts)
 	}
 }
@@ -138,7 +140,8 @@ func (f folder) mkdir(name string) {
 }
 
 func (f folder) link(name, target string) {
-	if f.remove(name); f.pair.err == nil {
+	f.remove(name)
+	if f.pair.err == nil {
 		f.pair.err = f.files.Symlink(f.pair.ctx, target, f.path(name))
 	}
 }

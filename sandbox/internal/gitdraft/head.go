@@ -80,7 +80,8 @@ func (j *job) moveTo(base, tip string, keepStaged bool) {
 	tip = cmp.Or(tip, base)
 	j.followIndex(users, base, tip, keepStaged)
 	j.setHead(tip)
-	if j.siftOwn(base); j.err != nil {
+	j.siftOwn(base)
+	if j.err != nil {
 		return
 	}
 	if theirs.Branch != "" && j.prefix == "" {

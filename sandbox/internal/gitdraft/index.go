@@ -75,7 +75,8 @@ type index struct {
 // the entries that are as new as their index.
 func (s *standIn) loadIndex(name string, from folder, data []byte) index {
 	x := index{s, name}
-	if s.bench().remove(name); data == nil {
+	s.bench().remove(name)
+	if data == nil {
 		return x
 	}
 	s.bench().put(name, bytes.NewReader(data), sandbox.WriteOptions{ModTime: from.stat("index").ModTime, NoSync: true})
@@ -143,7 +144,8 @@ func (s *standIn) carry(staged map[string]entry, from, to string) (edits map[str
 		edits[c.path] = c.to
 		if version, isStaged := staged[c.path]; isStaged {
 			merged, ok := s.merge(c.from, c.to, version)
-			if delete(staged, c.path); !ok {
+			delete(staged, c.path)
+			if !ok {
 				clashes = append(clashes, c.path)
 			} else if merged != c.to {
 				edits[c.path], staged[c.path] = merged, merged

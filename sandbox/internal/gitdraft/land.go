@@ -43,12 +43,14 @@ func (r *Repo) Unlanded(ctx context.Context) (commits int, err error) {
 func (r *Repo) Land(ctx context.Context, opts FollowOptions) (commits int, notes []string, err error) {
 	notes, err = r.do(ctx, func(j *job) {
 		defer j.tellUser()
-		if j.finishMove(); !j.intact() || j.away() != "" || j.head.Commit == j.state.Base {
+		j.finishMove()
+		if !j.intact() || j.away() != "" || j.head.Commit == j.state.Base {
 			return
 		}
 		var failure error
 		for range 3 { // The user may commit or stage at the same moment.
-			if j.followHead(opts); j.state.Stuck != "" {
+			j.followHead(opts)
+			if j.state.Stuck != "" {
 				failure = errors.New(j.state.Stuck)
 				break
 			}
@@ -56,7 +58,8 @@ func (r *Repo) Land(ctx context.Context, opts FollowOptions) (commits int, notes
 			if commits = len(j.commits(j.head.Commit, j.state.Base)); commits == 0 {
 				return
 			}
-			if failure = j.try(j.advance); !errors.Is(failure, errMoved) {
+			failure = j.try(j.advance)
+			if !errors.Is(failure, errMoved) {
 				break
 			}
 			j.fail(j.findCheckout())
@@ -74,7 +77,8 @@ func (r *Repo) Land(ctx context.Context, opts FollowOptions) (commits int, notes
 // tellUser adds the notes that only the model has had so far.
 func (j *job) tellUser() {
 	for _, note := range j.state.Untold {
-		if j.dirty = true; !slices.Contains(j.notes, note) {
+		j.dirty = true
+		if !slices.Contains(j.notes, note) {
 			j.notes = append(j.notes, note)
 		}
 	}

@@ -33,7 +33,8 @@ func (j *job) advance() {
 	users := j.own.read("index")
 	next, staged := j.loadIndex("next", j.own, users), map[string]entry{}
 	for _, c := range next.staged(theirs.Commit) {
-		if staged[c.path] = c.to; c.unmerged {
+		staged[c.path] = c.to
+		if c.unmerged {
 			j.fail(fmt.Errorf("the checkout has an unresolved conflict in %q", c.path))
 		}
 	}
@@ -48,7 +49,8 @@ func (j *job) advance() {
 		}
 	}
 	j.send(append(blobs, to), theirs.Commit)
-	if next.apply(edits); users == nil && len(edits) == 0 {
+	next.apply(edits)
+	if users == nil && len(edits) == 0 {
 		next = j.indexOf("next", "")
 	}
 	next.refresh()
@@ -70,7 +72,8 @@ func (j *job) advance() {
 	}
 	// From here on a cancellation is ignored, since it would leave the user's index locked until the next call.
 	defer func(ctx context.Context) { j.ctx = ctx }(j.ctx)
-	if j.ctx = context.WithoutCancel(j.ctx); j.err == nil {
+	j.ctx = context.WithoutCancel(j.ctx)
+	if j.err == nil {
 		j.err = j.checkout.MoveRef(j.ctx, ref, theirs.Commit, to, "baton: land "+j.opts.Agent)
 	}
 	// finishMove must run after a failure too, and does nothing while the job holds one.
@@ -87,7 +90,8 @@ func (j *job) lockIndex(data []byte, written time.Time) {
 	for began := time.Now(); j.err == nil; time.Sleep(50 * time.Millisecond) {
 		lock, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
-			if j.fail(context.Cause(j.ctx)); time.Since(began) > lockPatience {
+			j.fail(context.Cause(j.ctx))
+			if time.Since(began) > lockPatience {
 				j.fail(fmt.Errorf("another git holds %s", name))
 			}
 			continue
@@ -121,7 +125,8 @@ func (j *job) finishMove() {
 			j.fail(os.Remove(lock))
 		}
 	}
-	if j.state.Moving, j.dirty = nil, true; moved {
+	j.state.Moving, j.dirty = nil, true
+	if moved {
 		j.siftOwn(m.Tip)
 		j.state.Source, j.state.Base = m.To, m.Tip
 		if branch := j.checkout.Head.Branch; branch != "" && j.prefix == "" {

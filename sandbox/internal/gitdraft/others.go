@@ -56,7 +56,8 @@ func (j *job) withoutOthersWork(commits []commit, committed string, opts FollowO
 	if !opts.Edited && (err != nil || r.changed == 0) {
 		return last, false
 	}
-	if j.fail(err); j.err != nil || tip == last {
+	j.fail(err)
+	if j.err != nil || tip == last {
 		return last, false
 	}
 	j.replayed(r)

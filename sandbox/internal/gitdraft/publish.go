@@ -159,7 +159,8 @@ func (j *job) send(objects []string, known ...string) {
 		return
 	}
 	pack, err := os.Create(name)
-	if j.fail(err); err != nil {
+	j.fail(err)
+	if err != nil {
 		return
 	}
 	defer pack.Close()
@@ -188,7 +189,8 @@ func (j *job) sendLargeFiles() {
 		if content, err := j.private.files.Open(j.ctx, j.private.path(file.Path)); j.private.found(err) {
 			sum := sha256.New()
 			_, err = io.Copy(sum, content)
-			if j.fail(errors.Join(err, content.Close())); hex.EncodeToString(sum.Sum(nil)) == path.Base(file.Path) {
+			j.fail(errors.Join(err, content.Close()))
+			if hex.EncodeToString(sum.Sum(nil)) == path.Base(file.Path) {
 				j.common.copy(file.Path, j.private, file)
 			}
 		}

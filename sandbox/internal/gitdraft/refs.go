@@ -133,7 +133,8 @@ func put[M ~map[string]string](m *M, key, value string) {
 	if *m == nil {
 		*m = M{}
 	}
-	if (*m)[key] = value; value == "" {
+	(*m)[key] = value
+	if value == "" {
 		delete(*m, key)
 	}
 }

@@ -93,7 +93,8 @@ type state struct {
 
 // Open reads what is known of a pair, which is nothing until its first [Repo.Follow].
 func Open(opts Options) (*Repo, error) {
-	if opts.Root = hostfs.RealPath(opts.Root); opts.Env == nil {
+	opts.Root = hostfs.RealPath(opts.Root)
+	if opts.Env == nil {
 		opts.Env = os.Environ()
 	}
 	r := &Repo{opts: opts, state: state{Version: stateVersion}}

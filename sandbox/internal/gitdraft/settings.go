@@ -127,7 +127,8 @@ func (j *job) followSettings() {
 func (j *job) followGitFiles(included []string) {
 	present := map[string]bool{}
 	isNews := func(name, stamp string) bool {
-		if present[name] = true; j.state.Copied[name] == stamp {
+		present[name] = true
+		if j.state.Copied[name] == stamp {
 			return false
 		}
 		put(&j.state.Copied, name, stamp)
@@ -145,7 +146,8 @@ func (j *job) followGitFiles(included []string) {
 			}
 		}
 	}
-	if follow(j.common, included...); j.prefix == "" {
+	follow(j.common, included...)
+	if j.prefix == "" {
 		follow(j.common, "hooks", "info/exclude", "info/attributes", "shallow")
 		follow(j.own, "info/sparse-checkout")
 	} else {

@@ -98,7 +98,8 @@ type call struct {
 func (s *standIn) run(c call) (ok bool) {
 	bench := s.bench()
 	program, err := s.checkout.Program()
-	if s.fail(err); s.err != nil {
+	s.fail(err)
+	if s.err != nil {
 		return false
 	}
 	options := []string{"--no-pager", "-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false", "-c", "core.safecrlf=false"}
@@ -139,7 +140,8 @@ func quoteFolder(dir string) string {
 
 func (s *standIn) output(c call) string {
 	var output strings.Builder
-	if c.output = &output; !s.run(c) {
+	c.output = &output
+	if !s.run(c) {
 		return ""
 	}
 	return output.String()

@@ -80,7 +80,8 @@ func (c *configReader) read(r *reader, file string) {
 			if strings.HasPrefix(s.Subsection, "gitdir") {
 				c.byPlace = append(c.byPlace, included)
 			}
-			if c.includes++; c.includes <= maxIncludes {
+			c.includes++
+			if c.includes <= maxIncludes {
 				c.read(r, included)
 			}
 		case s.Subsection != "":

@@ -86,7 +86,8 @@ func (p *Process) launch(start func() error, contained bool) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			<-p.done
 		}
 	}()

@@ -161,7 +161,8 @@ func (r *procReader) appendOpened(inodes []uint64, pid string) []uint64 {
 		var first [1]byte
 		var link unix.Stat_t
 		// Sockets and pipes have no path, and a link's own mode says how its file is open.
-		if _, _ = unix.Readlinkat(r.dir, at, first[:]); first[0] != '/' ||
+		_, _ = unix.Readlinkat(r.dir, at, first[:])
+		if first[0] != '/' ||
 			unix.Fstatat(r.dir, at, &link, unix.AT_SYMLINK_NOFOLLOW) != nil || link.Mode&unix.S_IWUSR == 0 {
 			continue
 		}

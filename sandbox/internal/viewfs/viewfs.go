@@ -60,7 +60,8 @@ func (f *FS) child(dir *entry, name string) *entry {
 		if e.info = lstat(f.Tree, e.path); e.info != nil {
 			e.layer = f.Tree
 		}
-		if e.overlaid = e.isDir() && f.Overlaid(e.path); !e.overlaid {
+		e.overlaid = e.isDir() && f.Overlaid(e.path)
+		if !e.overlaid {
 			return e
 		}
 	}

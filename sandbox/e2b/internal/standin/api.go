@@ -257,7 +257,8 @@ func (s *Service) listLocked(w http.ResponseWriter, r *http.Request) {
 			page = append(page, found)
 		}
 	}
-	if limit = min(limit, cmp.Or(s.opts.PageSize, maxPage)); len(page) > limit {
+	limit = min(limit, cmp.Or(s.opts.PageSize, maxPage))
+	if len(page) > limit {
 		page = page[:limit]
 		w.Header().Set("X-Next-Token", page[limit-1].StartedAt.Format(time.RFC3339Nano))
 	}
