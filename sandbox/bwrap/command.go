@@ -60,7 +60,8 @@ func (b *box) DraftCommand(ctx context.Context, cmd sandbox.Command, stage viewf
 	return b.command(cmd, dir, stage)
 }
 
-// command takes a stage with no FS for the workspace itself.
+// command returns the bubblewrap command that runs cmd in hostDir. stage is what it sees as the workspace: a draft, or with no FS the
+// workspace itself.
 func (b *box) command(cmd sandbox.Command, hostDir string, stage viewfs.Stage) (sandbox.HostCommand, error) {
 	none := sandbox.HostCommand{}
 	program, err := b.provider.program()

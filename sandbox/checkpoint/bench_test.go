@@ -102,7 +102,7 @@ func BenchmarkTurn(b *testing.B) {
 		c.time("turn", func() { equal(b, "changes", len(r.changes(before, r.take())), 3) })
 		c.time("git", snapshot)
 		c.time("unchanged", func() { r.take() })
-		r.rest()
+		r.unloadIfIdle()
 		c.time("after-rest", func() { r.take() })
 	}
 	c.report(b)
@@ -122,7 +122,7 @@ func BenchmarkEdits(b *testing.B) {
 				e.diff(e.ids[i], id, DiffOptions{})
 			}
 		})
-		e.rest()
+		e.unloadIfIdle()
 		b.ReportMetric(float64(e.Size())/1e3, "kB")
 
 		git(b, e.root, "", "init", "-q")
@@ -190,11 +190,11 @@ func BenchmarkScale(b *testing.B) {
 				r.startAfresh(b)
 				c.time("first", func() { r.take() })
 				c.time("warm", func() { r.take() })
-				r.rest()
+				r.unloadIfIdle()
 				c.time("after-rest", func() { r.take() })
 			}
 			c.report(b)
-			r.rest()
+			r.unloadIfIdle()
 			runtime.GC()
 			runtime.GC() // The second empties the pools.
 			var memory runtime.MemStats

@@ -115,7 +115,7 @@ func (o *objects) deltaRecord(content []byte, base sum, limit int) []byte {
 
 // splitDelta takes a delta's record apart. It is not ok for a damaged one.
 func splitDelta(data []byte) (base sum, pieces []byte, ok bool) {
-	d := decoder{data: checked(data)}
+	d := decoder{data: withoutChecksum(data)}
 	base = d.sum()
 	return base, d.data, !d.bad
 }
@@ -129,7 +129,7 @@ func (o *objects) assemble(chain []record, packs openPacks) ([]byte, error) {
 	for i, r := range slices.Backward(chain) {
 		data := make([]byte, r.size)
 		if _, err := packs[r.pack].ReadAt(data, r.offset); errors.Is(err, io.EOF) {
-			return nil, o.spoil(r)
+			return nil, o.markDamaged(r)
 		} else if err != nil {
 			return nil, readFailure(err)
 		}
@@ -142,22 +142,22 @@ func (o *objects) assemble(chain []record, packs openPacks) ([]byte, error) {
 			deltas[i], ok = parseDelta(pieces, size)
 		}
 		if !ok {
-			return nil, o.spoil(r)
+			return nil, o.markDamaged(r)
 		}
 		size = deltas[i].size()
 	}
 	content := whole
 	if len(deltas) > 0 {
 		content = make([]byte, size)
-		spell(content, 0, deltas, whole)
+		applyDeltas(content, 0, deltas, whole)
 	}
 	switch last := chain[len(chain)-1]; {
 	case sha256.Sum256(content) == chain[0].sum:
 		return content, nil
 	case sha256.Sum256(whole) != last.sum:
-		return nil, o.spoil(last)
+		return nil, o.markDamaged(last)
 	}
-	return nil, o.spoil(chain[0])
+	return nil, o.markDamaged(chain[0])
 }
 
 // linkDeltas adds to an index of whole records each delta whose chain is complete and sound. A crash can leave
@@ -166,14 +166,14 @@ func linkDeltas(index map[sum]location, deltas []record) {
 	byBase := map[sum][]record{}
 	var reached []sum
 	for _, r := range deltas {
-		if at, ok := index[*r.base]; ok && !at.spoiled && byBase[*r.base] == nil {
+		if at, ok := index[*r.base]; ok && !at.damaged && byBase[*r.base] == nil {
 			reached = append(reached, *r.base)
 		}
 		byBase[*r.base] = append(byBase[*r.base], r)
 	}
 	for ; len(reached) > 0; reached = reached[1:] {
 		for _, r := range byBase[reached[0]] {
-			if at, known := index[r.sum]; !known || at.spoiled {
+			if at, known := index[r.sum]; !known || at.damaged {
 				index[r.sum], reached = r.location, append(reached, r.sum)
 			}
 		}

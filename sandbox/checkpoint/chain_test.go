@@ -31,7 +31,7 @@ func TestDeltasSpellEachVersion(t *testing.T) {
 			equal(t, "made and parsed", made && parsed, true)
 			deltas = slices.Insert(deltas, 0, pieces)
 			base = make([]byte, pieces.size())
-			spell(base, 0, deltas, whole)
+			applyDeltas(base, 0, deltas, whole)
 			equal(t, "content", string(base), string(content))
 		}
 	})
@@ -142,7 +142,7 @@ func TestCollectFreesBasesAndKeepsDeltasSmall(t *testing.T) {
 func TestBasesStayIfThereIsNoRoomToReplaceThem(t *testing.T) {
 	e := newVersioned(newRig(t, Options{}), numberedLines(100))
 	e.edit(3)
-	must(t, e.forget(t.Context(), nil))
+	must(t, e.expireUnneeded(t.Context(), nil))
 	e.objects.sweep()
 	for _, id := range e.objects.retire() {
 		must(t, e.objects.evacuate(t.Context(), id))

@@ -22,7 +22,7 @@ func (s *Store) Collect(ctx context.Context, keep []ID) error {
 	}
 	defer done()
 	defer task.Begin(s.onTask, "Deleting old checkpoints", 0).End()
-	if err := s.forget(ctx, keep); err != nil {
+	if err := s.expireUnneeded(ctx, keep); err != nil {
 		return fmt.Errorf("no checkpoint was deleted: %w", err)
 	}
 	// On a full disk, some bases stay until the packs that are emptied next have made room.
@@ -48,8 +48,8 @@ func (s *Store) madeLocked(root sum) {
 	}
 }
 
-// forget marks as expired all that is not needed, so that no new tree relies on it.
-func (s *Store) forget(ctx context.Context, keep []ID) error {
+// expireUnneeded marks as expired all that is not needed, so that no new tree relies on it.
+func (s *Store) expireUnneeded(ctx context.Context, keep []ID) error {
 	s.mu.Lock()
 	s.made = map[sum]bool{s.reverted: true}
 	if s.latest != nil {
@@ -66,7 +66,7 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	if err != nil {
 		return err
 	}
-	m := marks{Store: s, folders: map[sum]bool{}, files: map[sum]bool{}}
+	m := reachable{Store: s, folders: map[sum]bool{}, files: map[sum]bool{}}
 	for _, id := range keep {
 		if root, ok := id.sum(); ok && s.objects.lists(root) {
 			if err := m.mark(ctx, root); err != nil {
@@ -106,16 +106,16 @@ func (s *Store) forget(ctx context.Context, keep []ID) error {
 	return nil
 }
 
-// marks collects the objects that the kept checkpoints need. Folders are apart from files, since a file may have the same bytes as a
+// reachable collects the objects that the kept checkpoints need. Folders are apart from files, since a file may have the same bytes as a
 // listing, and must not pass for a folder that has been visited.
-type marks struct {
+type reachable struct {
 	*Store
 	folders, files map[sum]bool
 }
 
 // markIfSound is mark, but passes over damage. It is for the roots that the caller did not ask to keep, whose damage must not make
 // every Collect fail.
-func (m marks) markIfSound(ctx context.Context, root sum) error {
+func (m reachable) markIfSound(ctx context.Context, root sum) error {
 	if err := m.mark(ctx, root); !errors.Is(err, errDamaged) {
 		return err
 	}
@@ -123,7 +123,7 @@ func (m marks) markIfSound(ctx context.Context, root sum) error {
 }
 
 // mark adds a folder and all under it.
-func (m marks) mark(ctx context.Context, dir sum) error {
+func (m reachable) mark(ctx context.Context, dir sum) error {
 	if m.folders[dir] {
 		return nil
 	}

@@ -30,7 +30,7 @@ func (c Committed) String() string {
 	case c.Lines[0].First == c.Lines[len(ranges)-1].Last:
 		return fmt.Sprintf("%s (line %s)", c.Path, ranges[0])
 	}
-	return fmt.Sprintf("%s (lines %s)", c.Path, some(ranges))
+	return fmt.Sprintf("%s (lines %s)", c.Path, listSome(ranges))
 }
 
 // maxCompared is how many committed files are compared by lines, each of which costs a run of git.

@@ -126,9 +126,9 @@ func (d delta) start(piece int) int {
 	return int(d.pieces[piece-1].end)
 }
 
-// spell fills out with a content from offset on. Each of the deltas has the next as its base, and the last has whole.
+// applyDeltas fills out with a content from offset on. Each of the deltas has the next as its base, and the last has whole.
 // It makes none of the versions between, so each byte is copied once.
-func spell(out []byte, offset int, deltas []delta, whole []byte) {
+func applyDeltas(out []byte, offset int, deltas []delta, whole []byte) {
 	if len(deltas) == 0 {
 		copy(out, whole[offset:])
 		return
@@ -140,7 +140,7 @@ func spell(out []byte, offset int, deltas []delta, whole []byte) {
 		if p.own {
 			copy(out[:n], d.stored[from:])
 		} else {
-			spell(out[:n], from, deltas[1:], whole)
+			applyDeltas(out[:n], from, deltas[1:], whole)
 		}
 		out, offset = out[n:], offset+n
 	}

@@ -104,15 +104,15 @@ func writeDerived(dir, name string, data []byte) (size int64, err error) {
 // readDerived returns nil for a file that is missing or torn.
 func readDerived(dir, name string) []byte {
 	data, _ := os.ReadFile(filepath.Join(dir, name))
-	return checked(data)
+	return withoutChecksum(data)
 }
 
 func withChecksum(data []byte) []byte {
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
-// checked returns data without the checksum that withChecksum has added, or nil if that does not match.
-func checked(data []byte) []byte {
+// withoutChecksum returns data without the checksum that withChecksum has added, or nil if that does not match.
+func withoutChecksum(data []byte) []byte {
 	end := len(data) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return nil

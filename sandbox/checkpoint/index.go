@@ -117,7 +117,7 @@ func (o *objects) scan(id packID, p *pack, index map[sum]location) (deltas []rec
 		} else if found, _, err := tree.Digest(io.LimitReader(r, at.size)); err != nil {
 			return nil, err
 		} else if _, known := index[s]; found == s || !known {
-			at.spoiled = found != s
+			at.damaged = found != s
 			index[s] = at
 		}
 		p.whole = at.offset + at.size
@@ -179,7 +179,7 @@ func (o *objects) writeIndex() error {
 		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(id)), uint64(p.synced))
 	}
 	for s, at := range o.index {
-		if !at.spoiled && at.offset+at.size <= o.packs[at.pack].synced {
+		if !at.damaged && at.offset+at.size <= o.packs[at.pack].synced {
 			data = binary.AppendUvarint(append(data, s[:]...), uint64(at.pack))
 			data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(at.offset)), at.length())
 			if at.base != nil {

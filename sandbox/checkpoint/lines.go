@@ -135,7 +135,7 @@ func (l Lines) among(edits []linediff.Edit, at string) (part linediff.Edit, err 
 		if len(ranges) == 0 {
 			return "none"
 		}
-		return some(ranges)
+		return listSome(ranges)
 	}
 	return part, noLinesf("none of those lines of %s changed (added lines: %s; removed lines: %s)", at, list(added), list(removed))
 }

@@ -45,7 +45,7 @@ func (s *Store) use(ids ...ID) (roots []node, done func(), err error) {
 	for _, id := range ids {
 		root, ok := id.sum()
 		if !ok || !s.objects.lists(root) {
-			s.restLaterLocked()
+			s.unloadLaterLocked()
 			return nil, nil, fmt.Errorf("%w: %q", ErrGone, id)
 		}
 		roots = append(roots, node{kind: folder, sum: root})
@@ -61,7 +61,7 @@ func (s *Store) use(ids ...ID) (roots []node, done func(), err error) {
 			s.unpinLocked(root.sum)
 		}
 		s.users--
-		s.restLaterLocked()
+		s.unloadLaterLocked()
 	}, nil
 }
 
@@ -72,7 +72,7 @@ func (s *Store) unpinLocked(root sum) {
 	}
 }
 
-func (s *Store) restLaterLocked() {
+func (s *Store) unloadLaterLocked() {
 	if s.closed || s.users > 0 {
 		return
 	}
@@ -83,14 +83,14 @@ func (s *Store) restLaterLocked() {
 		}
 	}
 	if s.idle == nil {
-		s.idle = time.AfterFunc(after, s.rest)
+		s.idle = time.AfterFunc(after, s.unloadIfIdle)
 	} else {
 		s.idle.Reset(after)
 	}
 }
 
-// rest saves what an idle store has in memory, and then frees that. It waits for the disk without holding up a Take.
-func (s *Store) rest() {
+// unloadIfIdle saves what an idle store has in memory, and then frees that. It waits for the disk without holding up a Take.
+func (s *Store) unloadIfIdle() {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	if s.save() != nil {

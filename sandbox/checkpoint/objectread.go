@@ -87,16 +87,16 @@ func (o *objects) open(ctx context.Context, s sum) (io.ReadCloser, error) {
 		if found == s {
 			return nil
 		}
-		return o.spoil(r)
+		return o.markDamaged(r)
 	}}, nil
 }
 
-// spoil notes that a record is damaged, and returns the error for that.
-func (o *objects) spoil(r record) error {
+// markDamaged notes that a record is damaged, and returns the error for that.
+func (o *objects) markDamaged(r record) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if now := o.index[r.sum]; now == r.location {
-		now.spoiled = true
+		now.damaged = true
 		o.losses.Add(1)
 		o.index[r.sum] = now
 	}

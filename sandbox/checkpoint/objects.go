@@ -61,8 +61,8 @@ type location struct {
 	// base is set for a delta.
 	base *sum
 	pack packID
-	// spoiled says that a read found it damaged, so that Take stores it again.
-	spoiled bool
+	// damaged says that a read found it damaged, so that Take stores it again.
+	damaged bool
 	// expired says that Collect has no use for it but as a base.
 	expired bool
 }
@@ -128,10 +128,10 @@ func (o *objects) has(s sum) bool {
 func (o *objects) hasLocked(s sum) bool {
 	at, ok := o.index[s]
 	ok = ok && !at.expired
-	for ok && !at.spoiled && at.base != nil {
+	for ok && !at.damaged && at.base != nil {
 		at, ok = o.index[*at.base]
 	}
-	return ok && !at.spoiled
+	return ok && !at.damaged
 }
 
 // put stores content, unless it is there.

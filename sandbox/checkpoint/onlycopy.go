@@ -80,7 +80,7 @@ func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
 			return err
 		case u.predates(info.ModTime):
 			older = append(older, p.path)
-		case deleted && u.predates(u.born(p.path)):
+		case deleted && u.predates(u.birthTime(p.path)):
 			bornEarlier = append(bornEarlier, p.path)
 		}
 	}
@@ -88,16 +88,16 @@ func (u *undo) checkOnlyCopies(ctx context.Context, changes []pair) error {
 		older = append(older, bornEarlier...)
 	}
 	if len(afterRemoval) > 0 {
-		u.doubt("a turn removed the git-ignored %s, and %s may be the only copy", some(u.found.removedIgnored), some(afterRemoval))
+		u.doubt("a turn removed the git-ignored %s, and %s may be the only copy", listSome(u.found.removedIgnored), listSome(afterRemoval))
 	}
 	if len(older) > 0 {
-		u.doubt("%s may be the only copy of something that was moved in, being older than the turn that brought it", some(older))
+		u.doubt("%s may be the only copy of something that was moved in, being older than the turn that brought it", listSome(older))
 	}
 	return nil
 }
 
-// born is when a file of the workspace was made, which a move keeps. It is zero if that cannot be told.
-func (s site) born(at string) time.Time {
+// birthTime is when a file of the workspace was made, which a move keeps. It is zero if that cannot be told.
+func (s site) birthTime(at string) time.Time {
 	if s.hostRoot == "" {
 		return time.Time{}
 	}

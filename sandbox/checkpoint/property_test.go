@@ -91,7 +91,7 @@ func TestRestoringACheckpointGivesThatTree(t *testing.T) {
 			case "reopen":
 				r.reopen()
 			case "rest":
-				r.rest()
+				r.unloadIfIdle()
 			case "collect":
 				ids, trees = ids[1:], trees[1:]
 				must(t, r.Collect(t.Context(), ids))

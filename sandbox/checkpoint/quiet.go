@@ -18,13 +18,13 @@ const followAbove = 5000
 // is never quiet.
 type basis struct {
 	look  track.Look
-	rules rules
+	rules scanRules
 	// index is zero unless something in the folder is ignored, which makes it matter what git tracks.
 	index gitrepo.IndexVersion
 }
 
-// rules identifies the rules that a folder inherits in a scan.
-type rules struct {
+// scanRules identifies the rules that a folder inherits in a scan.
+type scanRules struct {
 	// git is of git's ignore rules, and own of the store's patterns.
 	git, own gitrepo.Fingerprint
 	guide    sum
@@ -32,8 +32,8 @@ type rules struct {
 	losses uint64
 }
 
-func (sc *scan) rulesIn(in scope) rules {
-	found := rules{git: in.Fingerprint(), own: sc.ignore.Fingerprint(), losses: sc.losses}
+func (sc *scan) rulesIn(in scope) scanRules {
+	found := scanRules{git: in.Fingerprint(), own: sc.ignore.Fingerprint(), losses: sc.losses}
 	if in.guide != nil {
 		found.guide = in.guide.sum
 	}

@@ -24,8 +24,8 @@ const (
 	recordVersion = 1
 )
 
-// A replicated implements [replica.Replica], whose comments describe its exported methods.
-type replicated struct {
+// A storeReplica implements [replica.Replica], whose comments describe its exported methods.
+type storeReplica struct {
 	store *Store
 	replica.Options
 	cache statCache
@@ -51,7 +51,7 @@ func (s *Store) Replica(opts replica.Options) (replica.Replica[ID], error) {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, writeFailure(err)
 	}
-	r := &replicated{store: s, Options: opts, held: [2]map[sum]bool{{}, {}}, originals: map[sum]sum{}}
+	r := &storeReplica{store: s, Options: opts, held: [2]map[sum]bool{{}, {}}, originals: map[sum]sum{}}
 	r.cache.folder = opts.Dir
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -59,7 +59,7 @@ func (s *Store) Replica(opts replica.Options) (replica.Replica[ID], error) {
 	return r, nil
 }
 
-func (r *replicated) Close() error {
+func (r *storeReplica) Close() error {
 	r.Release()
 	r.Release() // Each frees one of the two generations in held.
 	r.cache.tracker.Close()
@@ -71,7 +71,7 @@ func (r *replicated) Close() error {
 	return err
 }
 
-func (r *replicated) Release() {
+func (r *storeReplica) Release() {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	for root := range r.held[1] {
@@ -81,7 +81,7 @@ func (r *replicated) Release() {
 }
 
 // hold pins a root until the second Release from now, and returns its ID.
-func (r *replicated) hold(root sum) ID {
+func (r *storeReplica) hold(root sum) ID {
 	s := r.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -94,7 +94,7 @@ func (r *replicated) hold(root sum) ID {
 }
 
 // use is [Store.use] for a call that may also add objects.
-func (r *replicated) use(ctx context.Context, ids ...ID) (roots []node, done func(), err error) {
+func (r *storeReplica) use(ctx context.Context, ids ...ID) (roots []node, done func(), err error) {
 	if err := r.store.replicating.Acquire(ctx, 1); err != nil {
 		return nil, nil, err
 	}
@@ -112,7 +112,7 @@ func (r *replicated) use(ctx context.Context, ids ...ID) (roots []node, done fun
 	}, nil
 }
 
-func (r *replicated) Save(ctx context.Context, record []byte, keep ...ID) error {
+func (r *storeReplica) Save(ctx context.Context, record []byte, keep ...ID) error {
 	roots, done, err := r.use(ctx, keep...)
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (r *replicated) Save(ctx context.Context, record []byte, keep ...ID) error 
 	return hostfs.WritePrivate(ctx, filepath.Join(r.Dir, recordFile), bytes.NewReader(withChecksum(append(data, record...))))
 }
 
-func (r *replicated) Load() ([]byte, error) {
+func (r *storeReplica) Load() ([]byte, error) {
 	_, record, err := readRecord(filepath.Join(r.Dir, recordFile), r.originals)
 	return record, err
 }
@@ -145,7 +145,7 @@ func readRecord(path string, originals map[sum]sum) (keep []sum, record []byte, 
 	} else if err != nil {
 		return nil, nil, err
 	}
-	d := decoder{data: checked(data)}
+	d := decoder{data: withoutChecksum(data)}
 	if version := d.number(); version > recordVersion {
 		return nil, nil, fmt.Errorf("%s has format %d and this baton reads %d: upgrade baton", path, version, recordVersion)
 	}
@@ -181,7 +181,7 @@ func (s *Store) keptByReplicas() (roots []sum, _ error) {
 }
 
 // originalOf returns the sum to record for a file that is known by its stamp. r may be nil.
-func (r *replicated) originalOf(stamped sum) sum {
+func (r *storeReplica) originalOf(stamped sum) sum {
 	if r != nil {
 		if original, copied := r.originals[stamped]; copied {
 			return original

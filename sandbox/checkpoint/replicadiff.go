@@ -13,7 +13,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-func (r *replicated) Differences(ctx context.Context, base, own ID) (found []replica.Difference, _ error) {
+func (r *storeReplica) Differences(ctx context.Context, base, own ID) (found []replica.Difference, _ error) {
 	roots, done, err := r.use(ctx, base, own)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (r *replicated) Differences(ctx context.Context, base, own ID) (found []rep
 }
 
 // appendUnrecorded adds the ignored files and folders that are new in own, whose content no checkpoint holds.
-func (r *replicated) appendUnrecorded(
+func (r *storeReplica) appendUnrecorded(
 	ctx context.Context, found []replica.Difference, at string, base, own node,
 ) ([]replica.Difference, error) {
 	if own.kind != folder || base.sum == own.sum {
@@ -60,7 +60,7 @@ func (r *replicated) appendUnrecorded(
 	for name, row := range rows {
 		inBase, inOwn := row[0], row[1]
 		if inOwn.unseen() && !inBase.unseen() && !inOwn.masks(inBase) && !isEditorFile(name) {
-			found = append(found, replica.Difference{Path: join(at, name) + inOwn.slash(), Ignored: true, Unrecorded: true})
+			found = append(found, replica.Difference{Path: join(at, name) + inOwn.folderSuffix(), Ignored: true, Unrecorded: true})
 		} else if found, err = r.appendUnrecorded(ctx, found, join(at, name), inBase, inOwn); err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ type ignoreRules struct {
 	ownGit scopes
 }
 
-func (r *replicated) rules(ctx context.Context, base node) (ignoreRules, error) {
+func (r *storeReplica) rules(ctx context.Context, base node) (ignoreRules, error) {
 	where, err := r.site(ctx, base, r.Original)
 	rules := ignoreRules{original: where.newScopes()}
 	where.files = r.Files
@@ -110,7 +110,7 @@ func (rules ignoreRules) judge(ctx context.Context, p pair) (found replica.Diffe
 	return found, err
 }
 
-func (r *replicated) Same(ctx context.Context, a, b ID, at string) (bool, error) {
+func (r *storeReplica) Same(ctx context.Context, a, b ID, at string) (bool, error) {
 	roots, done, err := r.use(ctx, a, b)
 	if err != nil {
 		return false, err
@@ -129,7 +129,7 @@ func (r *replicated) Same(ctx context.Context, a, b ID, at string) (bool, error)
 	return found[0] == found[1], nil
 }
 
-func (r *replicated) Text(ctx context.Context, id ID, at string) ([]byte, error) {
+func (r *storeReplica) Text(ctx context.Context, id ID, at string) ([]byte, error) {
 	roots, done, err := r.use(ctx, id)
 	if err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func (r *replicated) Text(ctx context.Context, id ID, at string) ([]byte, error)
 	return r.store.objects.read(ctx, n.sum)
 }
 
-func (r *replicated) Open(ctx context.Context, id ID, at string) (io.ReadCloser, error) {
+func (r *storeReplica) Open(ctx context.Context, id ID, at string) (io.ReadCloser, error) {
 	roots, done, err := r.use(ctx, id)
 	if err != nil {
 		return nil, err
@@ -171,7 +171,7 @@ func (s *Store) nodeAt(ctx context.Context, n node, at string) (_ node, err erro
 	return n, nil
 }
 
-func (r *replicated) Stow(ctx context.Context, base, own ID) (tooLarge []string, _ error) {
+func (r *storeReplica) Stow(ctx context.Context, base, own ID) (tooLarge []string, _ error) {
 	roots, done, err := r.use(ctx, base, own)
 	if err != nil {
 		return nil, err
@@ -198,7 +198,7 @@ func (r *replicated) Stow(ctx context.Context, base, own ID) (tooLarge []string,
 }
 
 // stow stores a large file, unless it is no longer the one recorded. Whoever then needs it finds that out.
-func (r *replicated) stow(ctx context.Context, files *hostfs.FS, at string, n node) error {
+func (r *storeReplica) stow(ctx context.Context, files *hostfs.FS, at string, n node) error {
 	if now, err := tree.Stat(ctx, files, at); err != nil || !now.IsFile() || now.Size != n.size {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/baton/baton/sandbox/internal/task"
 )
 
-func (r *replicated) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ error) {
-	f := filling{replicated: r}
+func (r *storeReplica) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ error) {
+	f := filling{storeReplica: r}
 	if err := f.run(ctx, id); err != nil {
 		return "", false, err
 	}
@@ -34,7 +34,7 @@ func (r *replicated) Fill(ctx context.Context, id ID) (held ID, flushed bool, _ 
 // A filling is one Fill. A file whose stamp shows that the original still has it is cloned from there, which needs no
 // reading or hashing. It keeps its time, so the builds in the ignored folders are as up to date as the original's.
 type filling struct {
-	*replicated
+	*storeReplica
 	workers *errgroup.Group
 	task    *task.Task
 
@@ -131,7 +131,7 @@ func (f *filling) leaf(ctx context.Context, dir copydir.Fresh, at string, it *it
 		f.noteCopy(ctx, at, it.node)
 		return nil
 	}
-	p := planner{Store: f.store, replica: f.replicated, files: f.Files}
+	p := restorer{Store: f.store, replica: f.storeReplica, files: f.Files}
 	err = p.copyLarge(ctx, join(at, it.name), it.node)
 	f.left = append(f.left, p.left...)
 	return err

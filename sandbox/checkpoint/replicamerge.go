@@ -11,7 +11,7 @@ import (
 
 var emptyFolder = sum(sha256.Sum256(nil))
 
-func (r *replicated) Merge(ctx context.Context, base, own, other ID, opts replica.MergeOptions) (ID, []replica.Clash, error) {
+func (r *storeReplica) Merge(ctx context.Context, base, own, other ID, opts replica.MergeOptions) (ID, []replica.Clash, error) {
 	roots, done, err := r.use(ctx, base, own, other)
 	if err != nil {
 		return "", nil, err
@@ -42,7 +42,7 @@ func (r *replicated) Merge(ctx context.Context, base, own, other ID, opts replic
 
 // settle decides what a merge has at a path that both sides changed in ways that an undo would refuse. The result is clean if only
 // their modes are at odds, or if both added the same.
-func (r *replicated) settle(
+func (r *storeReplica) settle(
 	ctx context.Context, base, own, other node, opts replica.MergeOptions,
 ) (merged node, kind replica.ClashKind, clean bool, err error) {
 	switch {
@@ -69,15 +69,15 @@ func (r *replicated) settle(
 	return merged, replica.Marked, clean, err
 }
 
-func (r *replicated) Pick(ctx context.Context, into, from ID, paths []string) (ID, error) {
+func (r *storeReplica) Pick(ctx context.Context, into, from ID, paths []string) (ID, error) {
 	return r.graft(ctx, into, from, paths, nil)
 }
 
-func (r *replicated) Graft(ctx context.Context, into, from ID, paths []string) (ID, error) {
+func (r *storeReplica) Graft(ctx context.Context, into, from ID, paths []string) (ID, error) {
 	return r.graft(ctx, into, from, paths, func(from node) (node, error) { return from, nil })
 }
 
-func (r *replicated) Rewrite(ctx context.Context, id ID, at string, content []byte) (ID, error) {
+func (r *storeReplica) Rewrite(ctx context.Context, id ID, at string, content []byte) (ID, error) {
 	return r.graft(ctx, id, id, []string{at}, func(n node) (_ node, err error) {
 		n.size = int64(len(content))
 		n.sum, err = r.store.objects.put(content)
@@ -85,7 +85,7 @@ func (r *replicated) Rewrite(ctx context.Context, id ID, at string, content []by
 	})
 }
 
-func (r *replicated) graft(ctx context.Context, into, from ID, paths []string, replace func(node) (node, error)) (ID, error) {
+func (r *storeReplica) graft(ctx context.Context, into, from ID, paths []string, replace func(node) (node, error)) (ID, error) {
 	roots, done, err := r.use(ctx, into, from)
 	if err != nil {
 		return "", err

@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/sandbox/internal/tree"
 )
 
-func (r *replicated) Take(ctx context.Context, base ID) (ID, error) {
+func (r *storeReplica) Take(ctx context.Context, base ID) (ID, error) {
 	roots, done, err := r.use(ctx, base)
 	if err != nil {
 		return "", err
@@ -22,7 +22,7 @@ func (r *replicated) Take(ctx context.Context, base ID) (ID, error) {
 }
 
 // scan records the replica, with base as its guide. filled says that it has just been written from base, so that no file need be read.
-func (r *replicated) scan(ctx context.Context, base node, filled bool) (_ ID, err error) {
+func (r *storeReplica) scan(ctx context.Context, base node, filled bool) (_ ID, err error) {
 	s, sc := r.store, scan{replica: r, filled: filled, tracker: &r.cache.tracker}
 	if sc.site, err = r.site(ctx, base, r.Files); err != nil {
 		return "", err
@@ -50,7 +50,7 @@ func (r *replicated) scan(ctx context.Context, base node, filled bool) (_ ID, er
 
 // site makes base the guide, and returns the site of files, which are the replica's or the original's. Either way git's rules come
 // from the original's repositories.
-func (r *replicated) site(ctx context.Context, base node, files *hostfs.FS) (site, error) {
+func (r *storeReplica) site(ctx context.Context, base node, files *hostfs.FS) (site, error) {
 	outline, err := r.outline(ctx, base)
 	if err != nil {
 		return site{}, err
@@ -63,7 +63,7 @@ func (r *replicated) site(ctx context.Context, base node, files *hostfs.FS) (sit
 	return found, err
 }
 
-func (r *replicated) Outline(ctx context.Context, id ID) (replica.Outline, error) {
+func (r *storeReplica) Outline(ctx context.Context, id ID) (replica.Outline, error) {
 	roots, done, err := r.use(ctx, id)
 	if err != nil {
 		return replica.Outline{}, err
@@ -73,7 +73,7 @@ func (r *replicated) Outline(ctx context.Context, id ID) (replica.Outline, error
 }
 
 // outline lists what a checkpoint leaves out, and makes that checkpoint the guide.
-func (r *replicated) outline(ctx context.Context, root node) (found replica.Outline, _ error) {
+func (r *storeReplica) outline(ctx context.Context, root node) (found replica.Outline, _ error) {
 	r.store.mu.Lock()
 	known := []*scanned{r.store.latest, r.guide}
 	r.store.mu.Unlock()
@@ -128,9 +128,9 @@ func (s *Store) expand(ctx context.Context, dir node, known []*scanned) (*scanne
 	return newScanned(dir.sum, items), err
 }
 
-// lendTo completes the items of a replica's folder from dir, its guide, which may be nil. They get the guide's notes, and its unseen
+// completeItems completes the items of a replica's folder from dir, its guide, which may be nil. They get the guide's notes, and its unseen
 // names. So a folder in which nothing has changed gets the same sum as in the guide.
-func (dir *scanned) lendTo(items []item) []item {
+func (dir *scanned) completeItems(items []item) []item {
 	for i := range items {
 		if it := &items[i]; it.recorded() {
 			guide := dir.find(it.name)

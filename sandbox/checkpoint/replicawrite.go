@@ -15,14 +15,14 @@ import (
 )
 
 // noteCopy remembers what a file that has just been written is a copy of, if no scan is going to read it.
-func (r *replicated) noteCopy(ctx context.Context, dir string, n node) {
+func (r *storeReplica) noteCopy(ctx context.Context, dir string, n node) {
 	if n.kind == largeFile && n.size > maxHashed {
 		r.originals[stampSumAt(ctx, r.Files, join(dir, n.name))] = n.sum
 	}
 }
 
 // copyLarge writes a file of the replica from the original's, or leaves it if that is no longer the one recorded.
-func (p *planner) copyLarge(ctx context.Context, at string, n node) error {
+func (p *restorer) copyLarge(ctx context.Context, at string, n node) error {
 	content, err := openLarge(ctx, p.replica.Original, at, n)
 	if err == nil {
 		defer content.Close()
@@ -37,8 +37,8 @@ func (p *planner) copyLarge(ctx context.Context, at string, n node) error {
 	return err
 }
 
-func (r *replicated) Write(ctx context.Context, from, to ID) ([]string, error) {
-	p := planner{Store: r.store, replica: r, files: r.Files}
+func (r *storeReplica) Write(ctx context.Context, from, to ID) ([]string, error) {
+	p := restorer{Store: r.store, replica: r, files: r.Files}
 	left, err := p.restore(ctx, from, to, RestoreOptions{})
 	if err != nil {
 		return nil, err
@@ -46,8 +46,8 @@ func (r *replicated) Write(ctx context.Context, from, to ID) ([]string, error) {
 	return left, syncPaths(r.Files.Root, p.touched)
 }
 
-func (r *replicated) Deliver(ctx context.Context, from, to ID) (ID, []string, error) {
-	p := planner{Store: r.store, replica: r, files: r.Original, shared: r.Original}
+func (r *storeReplica) Deliver(ctx context.Context, from, to ID) (ID, []string, error) {
+	p := restorer{Store: r.store, replica: r, files: r.Original, shared: r.Original}
 	left, err := p.restore(ctx, from, to, RestoreOptions{})
 	if err == nil {
 		err = syncPaths(r.Original.Root, p.touched)

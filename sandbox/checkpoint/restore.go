@@ -30,11 +30,11 @@ type RestoreOptions struct {
 //
 // After a failure, the same call does the rest.
 func (s *Store) Restore(ctx context.Context, files sandbox.FS, from, to ID, opts RestoreOptions) (left []string, err error) {
-	p := planner{Store: s, files: files}
+	p := restorer{Store: s, files: files}
 	return p.restore(ctx, from, to, opts)
 }
 
-func (p *planner) restore(ctx context.Context, from, to ID, opts RestoreOptions) (left []string, err error) {
+func (p *restorer) restore(ctx context.Context, from, to ID, opts RestoreOptions) (left []string, err error) {
 	roots, done, err := p.use(from, to)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func countFiles(steps []step) (n int) {
 }
 
 // verify reads all that the steps will write, so that damage in the store shows before anything has changed.
-func (p *planner) verify(ctx context.Context, at string, steps []step) error {
+func (p *restorer) verify(ctx context.Context, at string, steps []step) error {
 	for _, st := range steps {
 		if st.isOfFile() {
 			p.task.Step()
@@ -109,7 +109,7 @@ func (p *planner) verify(ctx context.Context, at string, steps []step) error {
 }
 
 // enter runs the steps in a folder, which is writable meanwhile.
-func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
+func (p *restorer) enter(ctx context.Context, at string, dir step) (err error) {
 	mode := dir.was & (fs.ModePerm | tree.SpecialBits)
 	if len(dir.inside) > 0 && mode&0o700 != 0o700 {
 		// Another user's folder may be open to us as it is. If not, the step says so.
@@ -133,7 +133,7 @@ func (p *planner) enter(ctx context.Context, at string, dir step) (err error) {
 const stepsPerResolve = 64
 
 // applyAll runs the steps in a folder, up to the first that fails.
-func (p *planner) applyAll(ctx context.Context, helpers *errgroup.Group, dir string, steps []step) error {
+func (p *restorer) applyAll(ctx context.Context, helpers *errgroup.Group, dir string, steps []step) error {
 	files, release := tree.Near(p.files, dir)
 	defer release()
 	for i, st := range steps {
@@ -156,7 +156,7 @@ func (st step) outdatedBy(now tree.Entry) bool {
 }
 
 // apply runs one step. files is the view of p.files for the step's folder.
-func (p *planner) apply(ctx context.Context, helpers *errgroup.Group, files sandbox.FS, at string, st step) error {
+func (p *restorer) apply(ctx context.Context, helpers *errgroup.Group, files sandbox.FS, at string, st step) error {
 	if st.isOfFile() {
 		p.task.Step()
 	}
@@ -168,11 +168,11 @@ func (p *planner) apply(ctx context.Context, helpers *errgroup.Group, files sand
 	}
 	if st.outdatedBy(now) {
 		if now.Exists() || st.action != remove {
-			p.note(&p.left, at)
+			p.appendPath(&p.left, at)
 		}
 		return nil
 	}
-	p.note(&p.touched, at)
+	p.appendPath(&p.touched, at)
 	if p.shared != nil && (st.action == write || (st.action == remove && !now.IsDir())) {
 		return p.swap(ctx, at, st)
 	}
@@ -203,9 +203,9 @@ func (p *planner) apply(ctx context.Context, helpers *errgroup.Group, files sand
 	return p.put(ctx, files, at, st.to, false)
 }
 
-func (p *planner) note(paths *[]string, at string) {
-	p.noting.Lock()
-	defer p.noting.Unlock()
+func (p *restorer) appendPath(paths *[]string, at string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	*paths = append(*paths, at)
 }
 

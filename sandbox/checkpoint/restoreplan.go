@@ -38,13 +38,13 @@ type step struct {
 	inside   []step
 }
 
-// A planner is one restore. It plans its steps from what is really there, trusting a checkpoint only for what it has checked, and then
+// A restorer is one restore. It plans its steps from what is really there, trusting a checkpoint only for what it has checked, and then
 // runs them.
-type planner struct {
+type restorer struct {
 	*Store
 	files sandbox.FS
 	// replica is set if the restore is one of a replica's, which can write large files.
-	replica *replicated
+	replica *storeReplica
 	// shared is set for a delivery, and is then the same as files. Others may be writing those, so each file is swapped in, and only
 	// if it is exactly as from records it.
 	shared *hostfs.FS
@@ -52,13 +52,13 @@ type planner struct {
 	left, touched []string
 	// helpers bounds the new folders that are filled side by side, and noting guards left and touched meanwhile.
 	helpers helperPool
-	noting  sync.Mutex
+	mu      sync.Mutex
 	// task is that of the present pass over the files.
 	task *task.Task
 }
 
 // inside plans a folder's content, and reports whether all that is in it now will go.
-func (p *planner) inside(ctx context.Context, at string, from, to node, exists bool) (steps []step, emptied bool, err error) {
+func (p *restorer) inside(ctx context.Context, at string, from, to node, exists bool) (steps []step, emptied bool, err error) {
 	if from.kind == to.kind && from.sum == to.sum {
 		return nil, false, nil
 	}
@@ -87,7 +87,7 @@ func (p *planner) inside(ctx context.Context, at string, from, to node, exists b
 			continue
 		}
 		p.task.Step()
-		e := entry{planner: p, at: inner, name: name, from: a, to: b, now: present[name]}
+		e := namePlan{restorer: p, at: inner, name: name, from: a, to: b, now: present[name]}
 		if err := e.plan(ctx); err != nil {
 			return nil, false, err
 		}
@@ -99,9 +99,9 @@ func (p *planner) inside(ctx context.Context, at string, from, to node, exists b
 	return append(steps, later...), len(present) == 0, nil
 }
 
-// An entry is the plan for one name.
-type entry struct {
-	*planner
+// An namePlan is the plan for one name.
+type namePlan struct {
+	*restorer
 	at, name string
 	from, to node
 	// now is what is there, and nil once that is to be removed.
@@ -109,7 +109,7 @@ type entry struct {
 	clearing, making []step
 }
 
-func (e *entry) step(action action) step {
+func (e *namePlan) step(action action) step {
 	st := step{name: e.name, action: action, from: e.from, to: e.to, fresh: e.now == nil}
 	if e.now != nil {
 		st.was, st.size, st.modified = e.now.Mode, e.now.Size, e.now.ModTime
@@ -117,12 +117,12 @@ func (e *entry) step(action action) step {
 	return st
 }
 
-func (e *entry) leave() { e.left = append(e.left, e.at) }
+func (e *namePlan) leave() { e.left = append(e.left, e.at) }
 
-func (e *entry) remove() { e.clearing, e.now = append(e.clearing, e.step(remove)), nil }
+func (e *namePlan) remove() { e.clearing, e.now = append(e.clearing, e.step(remove)), nil }
 
 // plan fills in clearing, the steps that take away what is there now, and making, those that put to in its place.
-func (e *entry) plan(ctx context.Context) (err error) {
+func (e *namePlan) plan(ctx context.Context) (err error) {
 	proceed := true
 	large := e.from.kind == largeFile || e.to.kind == largeFile
 	switch {
@@ -154,7 +154,7 @@ func (e *entry) plan(ctx context.Context) (err error) {
 }
 
 // disturbed reports whether somebody has deleted what is to change, or has given it a mode of their own.
-func (e *entry) disturbed() bool {
+func (e *namePlan) disturbed() bool {
 	if e.now == nil {
 		return e.from.recorded() && e.to.recorded()
 	}
@@ -163,7 +163,7 @@ func (e *entry) disturbed() bool {
 }
 
 // clearLeaf decides about a file or link that is there now. It may be replaced only if it is still as from records it.
-func (e *entry) clearLeaf(ctx context.Context) (proceed bool, err error) {
+func (e *namePlan) clearLeaf(ctx context.Context) (proceed bool, err error) {
 	found, err := e.identify(ctx, e.at, *e.now, e.from, e.to)
 	switch {
 	case err != nil:
@@ -187,7 +187,7 @@ func (n node) sameLeaf(other node) bool {
 }
 
 // identify describes the file or link that is at a path, if it can be one of the candidates. One that is closed to us cannot.
-func (p *planner) identify(ctx context.Context, at string, now sandbox.FileInfo, candidates ...node) (node, error) {
+func (p *restorer) identify(ctx context.Context, at string, now sandbox.FileInfo, candidates ...node) (node, error) {
 	switch {
 	case now.Mode&fs.ModeSymlink != 0:
 		return node{kind: link, target: now.LinkTarget}, nil
@@ -208,7 +208,7 @@ func (p *planner) identify(ctx context.Context, at string, now sandbox.FileInfo,
 }
 
 // clearFolder takes what is recorded out of a folder, and removes it if that is all.
-func (e *entry) clearFolder(ctx context.Context) (proceed bool, err error) {
+func (e *namePlan) clearFolder(ctx context.Context) (proceed bool, err error) {
 	emptied := false
 	if e.from.kind == folder {
 		st := e.step(enter)

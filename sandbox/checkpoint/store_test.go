@@ -136,7 +136,7 @@ func TestCollectFreesRoomAndTheStoreStaysPrivate(t *testing.T) {
 	r := newRig(t, Options{})
 	kept, dropped, last := r.take("a", "1"), r.take("a", strings.Repeat("x", 100_000)), r.take("a", "3")
 	must(t, r.Collect(t.Context(), []ID{kept, "unknown"}))
-	r.rest()
+	r.unloadIfIdle()
 	var size int64
 	for name, s := range snapshot(t, filepath.Dir(r.dir)) {
 		if strings.HasPrefix(name, "store") {
@@ -216,7 +216,7 @@ func TestCollectBesideTakesAndReverts(t *testing.T) {
 			if err := r.Collect(ctx, []ID{base}); err != nil && ctx.Err() == nil {
 				t.Error(err)
 			}
-			r.rest()
+			r.unloadIfIdle()
 		}
 	})
 	text := numberedLines(50) // Long enough for deltas.

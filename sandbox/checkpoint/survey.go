@@ -120,11 +120,11 @@ func (v *surveyor) readNotes(at string, before, after, current note) {
 func (v *surveyor) findNotCovered(at string, before, after, current node, isNamedWhole bool) {
 	switch {
 	case !isNamedWhole && current.bare().kind != absent && (before.incomplete() || after.incomplete() || current.incomplete()):
-		v.notCovered = append(v.notCovered, at+current.slash())
+		v.notCovered = append(v.notCovered, at+current.folderSuffix())
 	case before.note.remark == ofUnreadable: // What comes back is only what was last read.
-		v.notCovered = append(v.notCovered, at+before.slash())
+		v.notCovered = append(v.notCovered, at+before.folderSuffix())
 	case current.note.remark == ofUnreadable:
-		v.notCovered = append(v.notCovered, at+current.slash())
+		v.notCovered = append(v.notCovered, at+current.folderSuffix())
 	}
 }
 
@@ -133,7 +133,7 @@ func (n node) incomplete() bool {
 	return n.bare().unseen() || n.note.remark == ofPartlyIgnored || n.note.remark == ofUnreadable
 }
 
-func (n node) slash() string {
+func (n node) folderSuffix() string {
 	if n.kind == folder || n.kind == unseenFolder {
 		return "/"
 	}

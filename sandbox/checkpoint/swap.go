@@ -13,7 +13,7 @@ import (
 
 // swap writes or removes a file or link that somebody may save at any moment. Looking first would leave a gap before the
 // rename. So it looks afterwards, at what it has displaced, and puts that back unless it is the version that was expected.
-func (p *planner) swap(ctx context.Context, at string, st step) error {
+func (p *restorer) swap(ctx context.Context, at string, st step) error {
 	staging := path.Join(path.Dir(at), tree.StagingName())
 	if st.action == write {
 		if err := p.put(ctx, p.files, staging, st.to, true); err != nil {
@@ -40,7 +40,7 @@ func (p *planner) swap(ctx context.Context, at string, st step) error {
 }
 
 // takeAway moves a file to staging. It fails with [fs.ErrExist] if that is not the one expected.
-func (p *planner) takeAway(ctx context.Context, at, staging string, expected node) error {
+func (p *restorer) takeAway(ctx context.Context, at, staging string, expected node) error {
 	if err := p.shared.RenameNew(ctx, at, staging); err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (p *planner) takeAway(ctx context.Context, at, staging string, expected nod
 }
 
 // exchange puts staging, which holds st.to, in a file's place. It fails with [fs.ErrExist] if that is not the one expected.
-func (p *planner) exchange(ctx context.Context, at, staging string, st step) error {
+func (p *restorer) exchange(ctx context.Context, at, staging string, st step) error {
 	// Writing has waited for the disk, and a save in that time need not be displaced at all.
 	if now, err := tree.Stat(ctx, p.files, at); err != nil || st.outdatedBy(now) {
 		return cmp.Or(err, fs.ErrExist)
@@ -78,7 +78,7 @@ func (p *planner) exchange(ctx context.Context, at, staging string, st step) err
 // keepSecondSave is for a second save, which went to the new file, written, in the moment that this stood in the file's place. That
 // file is back in staging now. If the save only appended, its addition is appended to the first save. Otherwise it is the later one,
 // and takes the first one's place.
-func (p *planner) keepSecondSave(ctx context.Context, at, staging string, written node) error {
+func (p *restorer) keepSecondSave(ctx context.Context, at, staging string, written node) error {
 	if content, err := p.files.Open(ctx, staging); err == nil {
 		defer content.Close()
 		if start, _, err := tree.Digest(io.LimitReader(content, written.size)); err == nil && start == written.sum {
@@ -90,7 +90,7 @@ func (p *planner) keepSecondSave(ctx context.Context, at, staging string, writte
 
 // lookWhenClosed identifies a file that has just been renamed. It first waits a moment for whoever had opened it by its old name, and
 // may not have written yet.
-func (p *planner) lookWhenClosed(ctx context.Context, at string, candidates ...node) (node, error) {
+func (p *restorer) lookWhenClosed(ctx context.Context, at string, candidates ...node) (node, error) {
 	p.shared.AwaitWriters(ctx, at)
 	info, err := p.files.Lstat(ctx, at)
 	if err != nil {

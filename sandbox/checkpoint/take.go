@@ -91,10 +91,10 @@ type scan struct {
 	// measured is set in a Measure, which stores nothing.
 	measured *atomic.Int64
 	// replica is set in a scan of one. filled says that it has just been written from the guide, so that no file need be read.
-	replica *replicated
+	replica *storeReplica
 	filled  bool
 
-	noting                     sync.Mutex
+	mu                         sync.Mutex
 	unreadable, damagedIndexes []string
 }
 
@@ -136,11 +136,11 @@ func (sc *scan) folder(ctx context.Context, dir tree.Folder, inherited scope, la
 		return nil, nil, err
 	}
 	if sc.replica != nil {
-		items = in.guide.lendTo(items)
+		items = in.guide.completeItems(items)
 	} else {
 		items = sc.withHead(items, in, listing)
 	}
-	found, err := sc.keep(items, last)
+	found, err := sc.storeListing(items, last)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -180,22 +180,22 @@ func (sc *scan) items(ctx context.Context, dir tree.Folder, in scope, listing []
 		case excluded && !unseen(listed).masks(guide.node) && !sc.tracks(in, listed): // What the guide records stays recorded.
 			sc.countIgnored(old)
 			err := sc.leaveOut(ctx, it, dir, in.at, listing, listed, old)
-			sc.settle(it, err, in.at, listed, old)
+			sc.handleFailure(it, err, in.at, listed, old)
 		case mode.IsDir():
 			if inner := in.enter(listed.Name, excluded); sc.isQuiet(inner, listed, old.inside) {
 				*it = folderItem(listed, old.inside, inner.Excluded())
 			} else {
 				_ = sc.helpers.share(&helpers, func() error {
 					err := sc.subfolder(ctx, it, dir, inner, listed, old)
-					sc.settle(it, err, in.at, listed, old)
+					sc.handleFailure(it, err, in.at, listed, old)
 					return nil
 				})
 			}
 		case sc.justFilled(listed, guide):
-			*it = item{node: guide.node, stamp: sc.settled(listed)}
+			*it = item{node: guide.node, stamp: sc.settledStamp(listed)}
 		case mode.IsRegular():
 			err := sc.file(ctx, it, dir, listed, old)
-			sc.settle(it, err, in.at, listed, old)
+			sc.handleFailure(it, err, in.at, listed, old)
 		case mode&fs.ModeSymlink == 0:
 			it.node = node{kind: unseenFile, name: listed.Name, note: note{remark: ofSpecial}}
 		case listed.LinkTarget != "":
@@ -226,8 +226,8 @@ func (sc *scan) withHead(items []item, in scope, listing []tree.Listed) []item {
 	return slices.Insert(items, i, item{node: node{kind: unseenFolder, name: ".git", note: note{ofRepository, in.Repo.Head.Encode()}}})
 }
 
-// keep stores a folder's listing, unless it is as the last scan found it.
-func (sc *scan) keep(items []item, last *scanned) (*scanned, error) {
+// storeListing stores a folder's listing, unless it is as the last scan found it.
+func (sc *scan) storeListing(items []item, last *scanned) (*scanned, error) {
 	if sc.measured != nil {
 		return &scanned{}, nil
 	}
@@ -249,8 +249,8 @@ func (sc *scan) tracks(in scope, listed *tree.Listed) bool {
 		sc.stop(err)
 	}
 	if index := in.Damage(); index != "" {
-		sc.noting.Lock()
-		defer sc.noting.Unlock()
+		sc.mu.Lock()
+		defer sc.mu.Unlock()
 		sc.damagedIndexes = append(sc.damagedIndexes, index)
 	}
 	return tracked
@@ -266,7 +266,7 @@ func (sc *scan) leaveOut(
 	it.node = unseen(listed)
 	if isEditorFile(listed.Name) {
 		it.note.remark = ofEditor
-		it.note.text, err = savedFrom(ctx, dir, listing, listed, sc.born(join(at, listed.Name)))
+		it.note.text, err = savedFrom(ctx, dir, listing, listed, sc.birthTime(join(at, listed.Name)))
 	}
 	return err
 }
@@ -292,9 +292,9 @@ func folderItem(listed *tree.Listed, inside *scanned, partlyIgnored bool) item {
 	return it
 }
 
-// settle deals with err, the failure to read one path, if it is not nil. A path that has vanished is
+// handleFailure deals with err, the failure to read one path, if it is not nil. A path that has vanished is
 // dropped, and an unreadable one keeps its old record. Any other failure ends the scan.
-func (sc *scan) settle(it *item, err error, at string, listed *tree.Listed, old *item) {
+func (sc *scan) handleFailure(it *item, err error, at string, listed *tree.Listed, old *item) {
 	switch {
 	case err == nil:
 	case tree.Vanished(err):
@@ -305,8 +305,8 @@ func (sc *scan) settle(it *item, err error, at string, listed *tree.Listed, old 
 			*it = item{node: old.node, inside: old.inside}
 		}
 		it.note = note{remark: ofUnreadable}
-		sc.noting.Lock()
-		defer sc.noting.Unlock()
+		sc.mu.Lock()
+		defer sc.mu.Unlock()
 		sc.unreadable = append(sc.unreadable, join(at, listed.Name))
 	default:
 		sc.stop(err)

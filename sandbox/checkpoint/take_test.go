@@ -87,7 +87,7 @@ func TestOnlyChangedFilesAreReadEvenAfterARestOrReopening(t *testing.T) {
 	r.write("a", "1", "d/b", "2", "d/e/c", "3")
 	settle()
 	first := r.take()
-	r.rest()
+	r.unloadIfIdle()
 	equal(t, "memory is given up", r.latest == nil && r.objects.index == nil && r.objects.active == nil, true)
 	equal(t, "ID", r.take(), first)
 	r.reopen()

@@ -47,12 +47,12 @@ func (sc *scan) file(ctx context.Context, it *item, dir tree.Folder, listed *tre
 	if it.size > sc.maxFileSize {
 		it.kind = largeFile
 	}
-	it.stamp = sc.settled(listed)
+	it.stamp = sc.settledStamp(listed)
 	return nil
 }
 
-// settled returns a file's stamp if any later write must change it, and otherwise zero.
-func (sc *scan) settled(listed *tree.Listed) stamp {
+// settledStamp returns a file's stamp if any later write must change it, and otherwise zero.
+func (sc *scan) settledStamp(listed *tree.Listed) stamp {
 	if now := stampOf(listed); now.Changed != 0 && now.Settles().Before(sc.began) {
 		return now
 	}

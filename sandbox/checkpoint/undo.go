@@ -206,8 +206,8 @@ func (u *undo) doubt(format string, args ...any) {
 	u.plan.Doubts = append(u.plan.Doubts, fmt.Sprintf(format, args...))
 }
 
-// some names the first few paths.
-func some(paths []string) string {
+// listSome names the first few paths.
+func listSome(paths []string) string {
 	const most = 5
 	if len(paths) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(paths[:most], ", "), len(paths)-most)

@@ -31,7 +31,8 @@ type oidcUser struct {
 	env        hostenv.Env
 }
 
-// login is told apart by the token that the file has now, so that a new one there takes effect.
+// login returns the user's login. Its id includes the token that the file has now, so that a new token there is not hidden by a cached
+// one.
 func (u oidcUser) login(settings map[string]string) login {
 	return login{
 		id: strings.Join([]string{u.file, u.name, settings["id-token"]}, "\x00"), name: "the issuer " + settings["idp-issuer-url"], get: u.token,

@@ -15,7 +15,7 @@ import (
 // A listing holds entries by their path. The baseline is the listing that the host and the sandbox had at their last sync.
 type listing map[string]tree.Entry
 
-func index(entries []tree.Entry) listing {
+func indexByPath(entries []tree.Entry) listing {
 	indexed := make(listing, len(entries))
 	for _, entry := range entries {
 		indexed[entry.Path] = entry

@@ -104,8 +104,8 @@ func (b bases) read(entry tree.Entry) ([]byte, bool) {
 	return readAs(entry, io.NewSectionReader(b.file, offset, entry.Size))
 }
 
-// of returns only the offsets that a listing's files need.
-func (b bases) of(files listing) offsets {
+// offsetsFor returns only the offsets that a listing's files need.
+func (b bases) offsetsFor(files listing) offsets {
 	needed := offsets{}
 	for _, entry := range files {
 		if offset, kept := b.at[entry.Sum]; kept {

@@ -92,8 +92,8 @@ func shorten(text string) string {
 	return short
 }
 
-// around returns hooks that also log each turn's beginning and end.
-func (b *board) around(hooks Hooks) Hooks {
+// withLogging returns hooks that also log each turn's beginning and end.
+func (b *board) withLogging(hooks Hooks) Hooks {
 	if b == nil {
 		return hooks
 	}

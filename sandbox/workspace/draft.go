@@ -121,7 +121,7 @@ func (d *Draft) do(ctx context.Context, mode Mode, call func(context.Context) er
 	d.workspace.lock.countReader(1)
 	defer d.workspace.lock.countReader(-1)
 	turn := d.lock.request(ctx, d.agent)
-	turn.prompts = true
+	turn.isPrompt = true
 	if _, err := d.lock.admit(turn); err != nil {
 		return err
 	}
@@ -177,7 +177,7 @@ func (d *Draft) awaitLaterPrompts(ctx context.Context, held *Turn, withdrawn err
 
 // promptWaits reports whether an [Agent.Do] is in the draft's line.
 func (d *Draft) promptWaits() bool {
-	return slices.ContainsFunc(d.State().Queue, func(t *Turn) bool { return t.prompts })
+	return slices.ContainsFunc(d.State().Queue, func(t *Turn) bool { return t.isPrompt })
 }
 
 type newsKey struct{}

@@ -83,7 +83,7 @@ func BenchmarkDraftPrompt(b *testing.B) {
 	}
 	snapshot()
 	d := r.draft("coder")
-	<-d.files.flushed
+	<-d.files.synced
 	d.work()
 	for b.Loop() {
 		watch.time("unchanged", func() { d.catchUp() })
@@ -118,7 +118,7 @@ func BenchmarkDraftScale(b *testing.B) {
 			r.git("-c", "core.bigFileThreshold=1", "add", "-A")
 			r.git("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "-qm", "Files")
 			d := r.draft("coder")
-			<-d.files.flushed
+			<-d.files.synced
 			d.work()
 			for b.Loop() {
 				r.appendTo(r.root, name(1000), name(5000), name(9000))
@@ -172,7 +172,7 @@ func BenchmarkEightDrafts(b *testing.B) {
 	var drafts []testDraft
 	for i := range 8 {
 		drafts = append(drafts, r.draft(fmt.Sprint(i)))
-		<-drafts[i].files.flushed
+		<-drafts[i].files.synced
 	}
 	prompt := func(drafts []testDraft) {
 		var working sync.WaitGroup

@@ -32,7 +32,7 @@ func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (news News, er
 		return News{}, err
 	}
 	defer f.leave()
-	to, err := f.settled(ctx)
+	to, err := f.settledWorkspace(ctx)
 	if err != nil {
 		return News{}, err
 	}
@@ -40,17 +40,17 @@ func (d *Draft) CatchUp(ctx context.Context, opts CatchUpOptions) (news News, er
 	if err != nil {
 		return News{}, err
 	}
-	var seen sight
+	var seen draftScan
 	mayHaveConflicts := f.record.Marked || len(f.record.Conflicts) > 0
 	switch {
 	case opts.Reset || f.record.Scratch:
 		err = f.reset(ctx, to, opts.Reset && d.mode() == ReadOnly)
 	case standing.Away != "":
 		seen, err = f.stayBehind(ctx, standing)
-	case to == f.record.Base && !mayHaveConflicts && !standing.Stirred: // There is nothing to merge, so the tree needs no scan.
-		err = f.follow(ctx, gitdraft.FollowOptions{})
+	case to == f.record.Base && !mayHaveConflicts && !standing.Stirred: // There is nothing to merge, so no scan is needed.
+		err = f.followUnrecorded(ctx, gitdraft.FollowOptions{})
 	default:
-		if seen, err = f.look(ctx); err == nil {
+		if seen, err = f.scan(ctx); err == nil {
 			seen, err = f.catchUp(ctx, seen, to)
 		}
 	}
@@ -73,14 +73,14 @@ func (d *Draft) mode() Mode {
 	return ""
 }
 
-// settled returns the checkpoint of the workspace that the draft is to catch up with. Reading its outline pins it against collections.
-// If one has deleted it first, settled asks for another.
-func (f *draftFiles) settled(ctx context.Context) (id checkpoint.ID, err error) {
+// settledWorkspace returns the checkpoint of the workspace that the draft is to catch up with. Reading its outline pins it against
+// collections. If one has deleted it first, settled asks for another.
+func (f *draftFiles) settledWorkspace(ctx context.Context) (id checkpoint.ID, err error) {
 	for range 3 {
 		if id, err = f.history.Settled(ctx); err != nil {
 			return "", err
 		}
-		_, err = f.tree.Outline(ctx, id)
+		_, err = f.replica.Outline(ctx, id)
 		if !errors.Is(err, checkpoint.ErrGone) {
 			break
 		}
@@ -89,10 +89,10 @@ func (f *draftFiles) settled(ctx context.Context) (id checkpoint.ID, err error) 
 }
 
 // catchUp merges the workspace's checkpoint to into the tree, and makes that the base. It returns the draft as it is then.
-func (f *draftFiles) catchUp(ctx context.Context, seen sight, to checkpoint.ID) (_ sight, err error) {
+func (f *draftFiles) catchUp(ctx context.Context, seen draftScan, to checkpoint.ID) (_ draftScan, err error) {
 	began := f.record.Base
 	if seen, err = f.takeTrueBase(ctx, seen); err != nil {
-		return sight{}, err
+		return draftScan{}, err
 	}
 	edited := len(seen.paths(allWork.has)) > 0
 	// The base falls short of to where a path could not be written: a file was in the way in a folder that is
@@ -103,38 +103,38 @@ func (f *draftFiles) catchUp(ctx context.Context, seen sight, to checkpoint.ID) 
 		}
 		merged, conflicts, err := f.merge(ctx, seen, to)
 		if err != nil {
-			return sight{}, err
+			return draftScan{}, err
 		}
 		next := f.record
 		next.Conflicts, next.Guarded = conflicts, seen.paths(func(d replica.Difference) bool { return d.Guarded })
 		next.Marked = next.Marked || slices.ContainsFunc(conflicts, func(c conflictRecord) bool { return c.Kind == ConflictMarked })
-		if err := f.advance(ctx, next, to, seen.own, merged); err != nil {
-			return sight{}, err
+		if err := f.moveBase(ctx, next, to, seen.own, merged); err != nil {
+			return draftScan{}, err
 		}
 		if f.record.Base == to {
-			seen, err = f.assess(ctx, merged)
+			seen, err = f.assessTree(ctx, merged)
 		} else {
-			seen, err = f.look(ctx)
+			seen, err = f.scan(ctx)
 		}
 		if err != nil {
-			return sight{}, err
+			return draftScan{}, err
 		}
 	}
-	return seen, f.follow(ctx, f.workedOn(began, edited))
+	return seen, f.followUnrecorded(ctx, f.followOptions(began, edited))
 }
 
-// advance changes the tree from one checkpoint to another, as rewrite does, and stores next with a new base.
+// moveBase changes the tree from one checkpoint to another, as rewrite does, and stores next with a new base.
 // It notes the paths that this base changes, for the next CatchUp to tell.
-func (f *draftFiles) advance(ctx context.Context, next draftRecord, base, from, to checkpoint.ID) error {
+func (f *draftFiles) moveBase(ctx context.Context, next draftRecord, base, from, to checkpoint.ID) error {
 	edits, err := f.store.Edits(ctx, next.Base, base)
 	if err != nil {
 		return err
 	}
-	before, err := f.tree.Outline(ctx, f.record.Base)
+	before, err := f.replica.Outline(ctx, f.record.Base)
 	if err != nil {
 		return err
 	}
-	after, err := f.tree.Outline(ctx, base)
+	after, err := f.replica.Outline(ctx, base)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (f *draftFiles) advance(ctx context.Context, next draftRecord, base, from, 
 		}
 	}
 	newlyIgnored := without(slices.Concat(after.Folders, after.Files), slices.Concat(before.Folders, before.Files))
-	copies, err := f.mereCopies(ctx, from, newlyIgnored)
+	copies, err := f.unchangedCopies(ctx, from, newlyIgnored)
 	if err != nil {
 		return err
 	}
@@ -160,9 +160,9 @@ func (f *draftFiles) advance(ctx context.Context, next draftRecord, base, from, 
 	return err
 }
 
-// mereCopies returns those of some newly ignored paths that the agent has not changed. They must be deleted from the tree, or the view
+// unchangedCopies returns those of some newly ignored paths that the agent has not changed. They must be deleted from the tree, or the view
 // would take them for the agent's own work, and not keep them up to date.
-func (f *draftFiles) mereCopies(ctx context.Context, own checkpoint.ID, paths []string) ([]string, error) {
+func (f *draftFiles) unchangedCopies(ctx context.Context, own checkpoint.ID, paths []string) ([]string, error) {
 	paths = slices.DeleteFunc(paths, func(at string) bool { return isVacant(f.view.tree, at) })
 	if len(paths) == 0 {
 		return nil, nil
@@ -171,7 +171,7 @@ func (f *draftFiles) mereCopies(ctx context.Context, own checkpoint.ID, paths []
 	if err != nil {
 		return nil, err
 	}
-	differences, err := f.tree.Differences(ctx, f.record.Base, own)
+	differences, err := f.replica.Differences(ctx, f.record.Base, own)
 	if err != nil {
 		return nil, err
 	}
@@ -192,14 +192,14 @@ func (f *draftFiles) followIgnored(ctx context.Context, outline replica.Outline)
 	if err != nil {
 		return err
 	}
-	notes, err = f.view.follow(ctx, outline.Folders)
+	notes, err = f.view.followFolders(ctx, outline.Folders)
 	f.notes = append(f.notes, notes...)
 	return err
 }
 
-// follow brings in what checkpoints do not hold: the ignored folders, and git.
-func (f *draftFiles) follow(ctx context.Context, opts gitdraft.FollowOptions) error {
-	outline, err := f.tree.Outline(ctx, f.record.Base)
+// followUnrecorded brings in what checkpoints do not hold: the ignored folders, and git.
+func (f *draftFiles) followUnrecorded(ctx context.Context, opts gitdraft.FollowOptions) error {
+	outline, err := f.replica.Outline(ctx, f.record.Base)
 	if err != nil {
 		return err
 	}

@@ -31,8 +31,9 @@ var conflictKinds = map[replica.ClashKind]ConflictKind{
 	replica.DeletedInOwn: ConflictDeletedInDraft, replica.DeletedInOther: ConflictDeletedInCheckout,
 }
 
-// unsettled returns the recorded conflicts that still stand, and adds one for each other changed file that has this draft's markers.
-func (f *draftFiles) unsettled(ctx context.Context, seen sight) (standing []conflictRecord, _ error) {
+// standingConflicts returns the recorded conflicts that still stand, and adds one for each other changed file that has this draft's
+// markers.
+func (f *draftFiles) standingConflicts(ctx context.Context, seen draftScan) (standing []conflictRecord, _ error) {
 	known := map[string]bool{}
 	for _, c := range f.record.Conflicts {
 		if stands, err := f.stands(ctx, c, seen.own); err != nil {
@@ -45,7 +46,7 @@ func (f *draftFiles) unsettled(ctx context.Context, seen sight) (standing []conf
 		if !f.record.Marked || known[difference.Path] {
 			continue
 		}
-		if text, err := f.tree.Text(ctx, seen.own, difference.Path); err != nil {
+		if text, err := f.replica.Text(ctx, seen.own, difference.Path); err != nil {
 			return nil, err
 		} else if f.record.Markers.In(text) {
 			standing = append(standing, conflictRecord{
@@ -66,17 +67,17 @@ func sortConflicts(conflicts []conflictRecord) {
 func (f *draftFiles) stands(ctx context.Context, c conflictRecord, own checkpoint.ID) (bool, error) {
 	switch c.Kind {
 	case ConflictMarked:
-		text, err := f.tree.Text(ctx, own, c.Path)
-		return f.marked(c, text), err
+		text, err := f.replica.Text(ctx, own, c.Path)
+		return f.hasMarkers(c, text), err
 	case ConflictIgnored:
-		same, err := f.tree.Same(ctx, f.record.Base, own, c.Path)
+		same, err := f.replica.Same(ctx, f.record.Base, own, c.Path)
 		return !same, err
 	}
 	return f.untouched(ctx, c, own)
 }
 
-// marked reports whether text still has any of a conflict's markers.
-func (f *draftFiles) marked(c conflictRecord, text []byte) bool {
+// hasMarkers reports whether text still has any of a conflict's markers.
+func (f *draftFiles) hasMarkers(c conflictRecord, text []byte) bool {
 	return f.record.Markers.In(text) || linediff.Dividers(text) > c.Dividers
 }
 
@@ -85,26 +86,26 @@ func (f *draftFiles) untouched(ctx context.Context, c conflictRecord, own checkp
 	if c.Merged == "" {
 		return false, nil
 	}
-	return f.tree.Same(ctx, c.Merged, own, c.Path)
+	return f.replica.Same(ctx, c.Merged, own, c.Path)
 }
 
 // merge returns the tree with the workspace's changes from the base to other, and all conflicts that then stand. It writes no file.
-func (f *draftFiles) merge(ctx context.Context, seen sight, other checkpoint.ID) (checkpoint.ID, []conflictRecord, error) {
+func (f *draftFiles) merge(ctx context.Context, seen draftScan, other checkpoint.ID) (checkpoint.ID, []conflictRecord, error) {
 	sides := conflictRecord{Base: f.record.Base, Own: seen.own, Other: other}
-	conflicts, err := f.reopen(ctx, seen, &sides)
+	conflicts, err := f.reopenConflicts(ctx, seen, &sides)
 	if err != nil {
 		return "", nil, err
 	}
 	ignored := seen.paths(func(d replica.Difference) bool { return d.Ignored })
 	var clashes []replica.Clash
-	sides.Merged, clashes, err = f.tree.Merge(ctx, sides.Base, sides.Own, other, replica.MergeOptions{
+	sides.Merged, clashes, err = f.replica.Merge(ctx, sides.Base, sides.Own, other, replica.MergeOptions{
 		Markers: f.record.Markers, KeepsOwn: func(path string) bool { return slices.Contains(ignored, path) },
 	})
 	if err != nil || len(clashes) == 0 {
 		return sides.Merged, conflicts, err
 	}
 	// The merge may replace a large file of the draft's, which must be stored so that this side can still be chosen.
-	if _, err := f.tree.Stow(ctx, sides.Merged, seen.own); err != nil {
+	if _, err := f.replica.Stow(ctx, sides.Merged, seen.own); err != nil {
 		return "", nil, err
 	}
 	edits, err := f.store.Edits(ctx, sides.Base, other)
@@ -115,9 +116,9 @@ func (f *draftFiles) merge(ctx context.Context, seen sight, other checkpoint.ID)
 		c := sides
 		c.Path, c.Kind, c.Ignored = clash.Path, conflictKinds[clash.Kind], clash.Kind == replica.Kept
 		if i := slices.IndexFunc(edits, func(e checkpoint.Edit) bool { return e.Path == c.Path }); i >= 0 {
-			c.With = f.shelf.author(edits[i])
+			c.With = f.set.author(edits[i])
 		}
-		if c.Dividers, err = f.rightfulDividers(ctx, c); err != nil {
+		if c.Dividers, err = f.ownDividers(ctx, c); err != nil {
 			return "", nil, err
 		}
 		conflicts = append(slices.DeleteFunc(conflicts, func(old conflictRecord) bool { return old.Path == c.Path }), c)
@@ -126,24 +127,24 @@ func (f *draftFiles) merge(ctx context.Context, seen sight, other checkpoint.ID)
 	return sides.Merged, conflicts, nil
 }
 
-// reopen prepares a merge for the conflicts that the workspace has changed again, and that the agent has not touched. At those paths
-// it gives sides the base and the draft's version from before the conflict, so that they are merged afresh and get no markers within
-// markers. It returns the conflicts that stay as they are.
-func (f *draftFiles) reopen(ctx context.Context, seen sight, sides *conflictRecord) (others []conflictRecord, _ error) {
+// reopenConflicts prepares a merge for the conflicts that the workspace has changed again, and that the agent has not touched. At
+// those paths it gives sides the base and the draft's version from before the conflict, so that they are merged afresh and get no
+// markers within markers. It returns the conflicts that stay as they are.
+func (f *draftFiles) reopenConflicts(ctx context.Context, seen draftScan, sides *conflictRecord) (others []conflictRecord, _ error) {
 	for _, c := range seen.conflicts {
 		untouched, err := f.untouched(ctx, c, seen.own)
 		if err != nil {
 			return nil, err
 		}
-		same, err := f.tree.Same(ctx, f.record.Base, sides.Other, c.Path)
+		same, err := f.replica.Same(ctx, f.record.Base, sides.Other, c.Path)
 		switch {
 		case err != nil:
 		case c.Merged == "": // It is not recorded, since each scan finds it again by its markers.
 		case same || !untouched || c.Ignored:
 			others = append(others, c)
 		default:
-			if sides.Base, err = f.tree.Graft(ctx, sides.Base, c.Base, []string{c.Path}); err == nil {
-				sides.Own, err = f.tree.Graft(ctx, sides.Own, c.Own, []string{c.Path})
+			if sides.Base, err = f.replica.Graft(ctx, sides.Base, c.Base, []string{c.Path}); err == nil {
+				sides.Own, err = f.replica.Graft(ctx, sides.Own, c.Own, []string{c.Path})
 			}
 		}
 		if err != nil {
@@ -153,14 +154,14 @@ func (f *draftFiles) reopen(ctx context.Context, seen sight, sides *conflictReco
 	return others, nil
 }
 
-// rightfulDividers returns how many lines of ======= a conflict's file would have with the changes of both sides.
-func (f *draftFiles) rightfulDividers(ctx context.Context, c conflictRecord) (int, error) {
+// ownDividers returns how many lines of ======= a conflict's file would have with the changes of both sides.
+func (f *draftFiles) ownDividers(ctx context.Context, c conflictRecord) (int, error) {
 	if c.Kind != ConflictMarked {
 		return 0, nil
 	}
 	var counts [3]int
 	for i, id := range []checkpoint.ID{c.Base, c.Own, c.Other} {
-		text, err := f.tree.Text(ctx, id, c.Path)
+		text, err := f.replica.Text(ctx, id, c.Path)
 		if err != nil {
 			return 0, err
 		}
@@ -171,13 +172,13 @@ func (f *draftFiles) rightfulDividers(ctx context.Context, c conflictRecord) (in
 }
 
 // keepSides settles the conflicts that a landing's options name.
-func (f *draftFiles) keepSides(ctx context.Context, seen sight, keepDraft, keepCheckout selection) (sight, error) {
+func (f *draftFiles) keepSides(ctx context.Context, seen draftScan, keepDraft, keepCheckout selection) (draftScan, error) {
 	if len(keepDraft)+len(keepCheckout) == 0 {
 		return seen, nil
 	}
 	for _, at := range slices.Concat(keepDraft, keepCheckout) {
 		if len(selection{at}.conflicts(seen)) == 0 {
-			return sight{}, fmt.Errorf("%w: %s is not in conflict", ErrNotInDraft, quotePath(at))
+			return draftScan{}, fmt.Errorf("%w: %s is not in conflict", ErrNotInDraft, quotePath(at))
 		}
 	}
 	next, settled := f.record, seen.own
@@ -195,13 +196,13 @@ func (f *draftFiles) keepSides(ctx context.Context, seen sight, keepDraft, keepC
 			next.Conflicts = append(next.Conflicts, c)
 		}
 		if err != nil {
-			return sight{}, err
+			return draftScan{}, err
 		}
 	}
 	if err := f.rewrite(ctx, next, seen.own, settled); err != nil {
-		return sight{}, err
+		return draftScan{}, err
 	}
-	return f.look(ctx)
+	return f.scan(ctx)
 }
 
 // keepSide returns the checkpoint in with one conflict settled: for the draft's side if own is set, and otherwise for the workspace's.
@@ -213,19 +214,19 @@ func (f *draftFiles) keepSide(ctx context.Context, in checkpoint.ID, c conflictR
 	} else if own {
 		side = c.Own
 	}
-	text, err := f.tree.Text(ctx, in, c.Path)
+	text, err := f.replica.Text(ctx, in, c.Path)
 	if err != nil {
 		return "", err
 	}
 	kept := f.record.Markers.Keep(text, own)
-	if c.Kind != ConflictMarked || f.marked(c, kept) {
-		return f.tree.Graft(ctx, in, side, []string{c.Path})
+	if c.Kind != ConflictMarked || f.hasMarkers(c, kept) {
+		return f.replica.Graft(ctx, in, side, []string{c.Path})
 	}
-	whole, err := f.tree.Text(ctx, side, c.Path)
+	whole, err := f.replica.Text(ctx, side, c.Path)
 	if err != nil {
 		return "", err
 	}
-	return f.tree.Rewrite(ctx, in, c.Path, withoutAddedEnding(kept, text, whole))
+	return f.replica.Rewrite(ctx, in, c.Path, withoutAddedEnding(kept, text, whole))
 }
 
 // withoutAddedEnding takes off the line ending that a marker at the end of a file has forced on its last line.

@@ -194,7 +194,7 @@ func TestWhatAPowerCutToreFromANewDraftIsNoWork(t *testing.T) {
 	t.Parallel()
 	r := newDraftRig(t, contents{"empty": "1\n", "short": "1\n2\n", "lost/x": "x", "edited": "1\n"})
 	d := r.draft("coder")
-	<-d.files.flushed
+	<-d.files.synced
 	record := d.files.record
 	record.UnflushedIn = "an earlier boot"
 	r.ok(d.files.save(t.Context(), record))

@@ -36,9 +36,9 @@ func (f *draftFiles) deliver(ctx context.Context, order delivery) error {
 		if err := f.save(ctx, next); err != nil {
 			return fmt.Errorf("nothing has landed: %w", err)
 		}
-		reached, left, err := f.tree.Deliver(ctx, order.Write.Before, order.Write.After)
+		reached, left, err := f.replica.Deliver(ctx, order.Write.Before, order.Write.After)
 		if err == nil && len(left) == 0 {
-			_ = f.conclude(ctx, order) // If this cannot be stored, the next process finds the landing whole.
+			_ = f.concludeDelivery(ctx, order) // If this cannot be stored, the next process finds the landing whole.
 			return nil
 		}
 		now, failed := f.takeBack(ctx, checkpoint.Step{Before: order.Write.Before, After: reached})
@@ -50,52 +50,52 @@ func (f *draftFiles) deliver(ctx context.Context, order delivery) error {
 		case try == maxDeliveries:
 			return fmt.Errorf("nothing has landed: %s keeps changing in the checkout, or has ignored files in its place", namePaths(left))
 		}
-		merged, clashes, err := f.tree.Merge(ctx, order.Step.Before, order.Step.After, now, ownWins)
+		merged, clashes, err := f.replica.Merge(ctx, order.Step.Before, order.Step.After, now, ownWins)
 		if err != nil {
 			return fmt.Errorf("nothing has landed: %w", err)
 		} else if len(clashes) > 0 {
-			return f.collide(ctx, now, order.Paths)
+			return f.mergeCollidingSave(ctx, now, order.Paths)
 		}
-		if _, err := f.tree.Stow(ctx, now, merged); err != nil {
+		if _, err := f.replica.Stow(ctx, now, merged); err != nil {
 			return fmt.Errorf("nothing has landed: %w", err)
 		}
 		order.Write = checkpoint.Step{Before: now, After: merged}
 	}
 }
 
-// collide is for a save of the user's that conflicts with a landing. It merges the workspace as it is now into the draft, and returns
-// the error for the landing.
-func (f *draftFiles) collide(ctx context.Context, now checkpoint.ID, paths []string) error {
-	seen, err := f.look(ctx)
+// mergeCollidingSave is for a save of the user's that conflicts with a landing. It merges the workspace as it is now into the draft,
+// and returns the error for the landing.
+func (f *draftFiles) mergeCollidingSave(ctx context.Context, now checkpoint.ID, paths []string) error {
+	seen, err := f.scan(ctx)
 	if err == nil {
 		seen, err = f.catchUp(ctx, seen, now)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing has landed: %w", err)
 	}
-	chosen, _ := choose(paths)
+	chosen, _ := newSelection(paths)
 	if conflicts := chosen.conflicts(seen); len(conflicts) > 0 {
 		return &ConflictError{Conflicts: conflicts}
 	}
 	return errors.New("nothing has landed: the checkout and the draft both changed during the check: land it again")
 }
 
-// conclude records that a landing is whole. That holds in this process even if it cannot be stored.
-func (f *draftFiles) conclude(ctx context.Context, order delivery) error {
+// concludeDelivery records that a landing is whole. That holds in this process even if it cannot be stored.
+func (f *draftFiles) concludeDelivery(ctx context.Context, order delivery) error {
 	next := f.record
 	next.Delivery, next.Base, next.Scratch = nil, order.Base, false
 	next.Tag, next.Landed, next.Committing = order.Tag, order.Step, order.Commits
 	next.Guarded = slices.DeleteFunc(slices.Clone(next.Guarded), func(at string) bool { return slices.Contains(order.Paths, at) })
 	f.record = next
 	f.mu.Lock()
-	f.last = Landing{Tag: order.Tag, Step: order.Step}
+	f.lastLanding = Landing{Tag: order.Tag, Step: order.Step}
 	f.mu.Unlock()
 	return f.save(ctx, next)
 }
 
 // landCommits brings the draft's commits to the workspace, after their files. A failure only adds a note, since the files have landed.
 func (f *draftFiles) landCommits(ctx context.Context, landed *Landing) error {
-	if err := f.git.land(ctx, landed, f.workedOn(landed.Step.Before, len(landed.Changes) > 0)); err != nil {
+	if err := f.git.land(ctx, landed, f.followOptions(landed.Step.Before, len(landed.Changes) > 0)); err != nil {
 		landed.Notes = append(landed.Notes, fmt.Sprintf("The files have landed, but the commits are still in the draft: %v.", err))
 	}
 	for _, note := range landed.Notes {
@@ -117,11 +117,11 @@ func (f *draftFiles) takeBack(ctx context.Context, written checkpoint.Step) (che
 		if err != nil {
 			return "", err
 		}
-		undone, _, err := f.tree.Merge(ctx, written.After, now.ID, written.Before, ownWins)
+		undone, _, err := f.replica.Merge(ctx, written.After, now.ID, written.Before, ownWins)
 		if err != nil {
 			return "", err
 		}
-		if _, left, err = f.tree.Deliver(ctx, now.ID, undone); err != nil {
+		if _, left, err = f.replica.Deliver(ctx, now.ID, undone); err != nil {
 			return "", err
 		} else if len(left) == 0 {
 			next := f.record
@@ -142,14 +142,14 @@ func (f *draftFiles) recoverDelivery(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	whole, clashes, err := f.tree.Merge(ctx, order.Write.Before, now.ID, order.Write.After, ownWins)
+	whole, clashes, err := f.replica.Merge(ctx, order.Write.Before, now.ID, order.Write.After, ownWins)
 	if err != nil {
 		return err
 	}
 	if lacking, err := f.store.Changes(ctx, now.ID, whole); err != nil {
 		return err
 	} else if len(lacking)+len(clashes) == 0 {
-		return f.conclude(ctx, *order)
+		return f.concludeDelivery(ctx, *order)
 	}
 	if _, err := f.takeBack(ctx, order.Write); err != nil {
 		return fmt.Errorf("take back half a landing: %w", err)

@@ -21,7 +21,7 @@ import (
 // Discard drops the unlanded work at or under some paths, or with none all of it, and keeps a copy.
 // An ignored file or folder goes only if it is named. The agent must not be at work.
 func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error) {
-	chosen, err := choose(paths)
+	chosen, err := newSelection(paths)
 	if err != nil {
 		return Discarded{}, err
 	}
@@ -59,7 +59,7 @@ func (d *Draft) Discard(ctx context.Context, paths ...string) (Discarded, error)
 }
 
 // drop makes the chosen paths as the base has them, or for an ignored one as the workspace has it.
-func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) error {
+func (f *draftFiles) drop(ctx context.Context, seen draftScan, chosen selection) error {
 	if err := f.removeFromTree(seen.paths(chosen.hasUnrecorded)); err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) err
 		}
 	}
 	paths := seen.paths(func(d replica.Difference) bool { return !d.Unrecorded && chosen.has(d) })
-	rest, err := f.tree.Pick(ctx, seen.own, f.record.Base, paths)
+	rest, err := f.replica.Pick(ctx, seen.own, f.record.Base, paths)
 	if err != nil {
 		return err
 	}
@@ -81,13 +81,13 @@ func (f *draftFiles) drop(ctx context.Context, seen sight, chosen selection) err
 	if err := f.rewrite(ctx, next, seen.own, rest); err != nil {
 		return err
 	}
-	if seen, err = f.look(ctx); err != nil {
+	if seen, err = f.scan(ctx); err != nil {
 		return err
 	}
 	if left := seen.paths(func(d replica.Difference) bool { return slices.Contains(paths, d.Path) }); len(left) > 0 {
 		return fmt.Errorf("%s could not be put back: delete it in %s, and discard again", namePaths(left), f.view.tree)
 	}
-	return f.follow(ctx, gitdraft.FollowOptions{Frozen: true})
+	return f.followUnrecorded(ctx, gitdraft.FollowOptions{Frozen: true})
 }
 
 // removeFromTree deletes paths that no checkpoint holds, and that a rewrite would therefore leave.
@@ -102,12 +102,12 @@ func (f *draftFiles) removeFromTree(paths []string) error {
 
 // keepCopy stores the chosen work in a new folder beside the drafts, where it outlasts this one: as a patch, and as copies of the
 // files that no patch shows.
-func (f *draftFiles) keepCopy(ctx context.Context, seen sight, chosen selection) (kept Discarded, err error) {
+func (f *draftFiles) keepCopy(ctx context.Context, seen draftScan, chosen selection) (kept Discarded, err error) {
 	base := f.record.Base
-	work, err := f.tree.Pick(ctx, base, seen.own, seen.paths(chosen.has))
+	work, err := f.replica.Pick(ctx, base, seen.own, seen.paths(chosen.has))
 	for _, c := range seen.conflicts {
 		if err == nil && chosen.touches(c) && c.Kind == ConflictBinary { // The draft's side is no longer in the tree.
-			work, err = f.tree.Graft(ctx, work, c.Own, []string{c.Path})
+			work, err = f.replica.Graft(ctx, work, c.Own, []string{c.Path})
 		}
 	}
 	if err != nil {
@@ -152,7 +152,7 @@ func (f *draftFiles) copyOut(ctx context.Context, id checkpoint.ID, at, dir stri
 	} else if info.Mode&fs.ModeSymlink != 0 {
 		return errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Symlink(info.LinkTarget, to))
 	}
-	content, err := f.tree.Open(ctx, id, at)
+	content, err := f.replica.Open(ctx, id, at)
 	if err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (d *Draft) Remove(ctx context.Context) error {
 		return fmt.Errorf("%w from %q's draft: land or discard it first", ErrUnlanded, d.agent.name)
 	}
 	if !seen.scratch {
-		if err := f.git.leave(ctx); err != nil {
+		if err := f.git.keepRefs(ctx); err != nil {
 			return err
 		}
 	}
@@ -196,7 +196,7 @@ func (d *Draft) Remove(ctx context.Context) error {
 	f.closed.Store(&errRemoved)
 	d.agent.draft.CompareAndSwap(d, nil)
 	d.lock.endTurns(d.agent, errRemoved)
-	return errors.Join(f.tree.Close(), hostfs.RemoveTree(doomed))
+	return errors.Join(f.replica.Close(), hostfs.RemoveTree(doomed))
 }
 
 var errRemoved = errors.New("the draft has been removed")
@@ -204,7 +204,7 @@ var errRemoved = errors.New("the draft has been removed")
 // reset drops all that was done in the draft, and makes it a copy of the checkpoint to. It keeps a copy of what may be a writer's
 // work. scratch says whether what is done in it from now on is a read-only agent's.
 func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) error {
-	seen, err := f.look(ctx)
+	seen, err := f.scan(ctx)
 	if err != nil {
 		return err
 	}
@@ -224,15 +224,15 @@ func (f *draftFiles) reset(ctx context.Context, to checkpoint.ID, scratch bool) 
 	next.Conflicts, next.Guarded, next.Scratch = nil, nil, scratch
 	f.changedInView = nil
 	if seen.own != to || next.Base != to || !staysScratch {
-		if err := f.advance(ctx, next, to, seen.own, to); err != nil {
+		if err := f.moveBase(ctx, next, to, seen.own, to); err != nil {
 			return err
 		}
 	}
-	return f.follow(ctx, gitdraft.FollowOptions{Reset: true})
+	return f.followUnrecorded(ctx, gitdraft.FollowOptions{Reset: true})
 }
 
 // keepBeforeReset saves the draft's changes and a writer's commits, and notes for the model where they are.
-func (f *draftFiles) keepBeforeReset(ctx context.Context, seen sight) error {
+func (f *draftFiles) keepBeforeReset(ctx context.Context, seen draftScan) error {
 	kept, err := f.keepCopy(ctx, seen, allWork)
 	if err != nil {
 		return err
@@ -241,7 +241,7 @@ func (f *draftFiles) keepBeforeReset(ctx context.Context, seen sight) error {
 		if kept.Commits, err = f.git.discard(ctx, nil); err != nil {
 			return err
 		}
-		if err := f.git.leave(ctx); err != nil {
+		if err := f.git.keepRefs(ctx); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // The tree is the draft's copy of the files that checkpoints record, and the base is the checkpoint of the workspace that it last
 // caught up with. The unlanded work is how the two differ.
 type draftFiles struct {
-	shelf    *draftShelf
+	set      *draftSet
 	agent    string
 	checkout sandbox.Sandbox
 	history  History
@@ -30,15 +30,15 @@ type draftFiles struct {
 	git      *draftGit
 	// closed is nil until the draft is removed or its workspace stops, and then says which.
 	closed atomic.Pointer[error]
-	// flushed is closed once the background sync of a new tree has ended, or was not needed.
-	flushed chan struct{}
+	// synced is closed once the background sync of a new tree has ended, or was not needed.
+	synced chan struct{}
 
 	// busy is a lock that a context can give up on. It guards the fields from here to mu.
 	busy chan struct{}
 	// calls counts the calls that have entered, and surveyedIn is the number of the latest that made a survey. They tell a landing
 	// whether the call just before it has scanned the tree already.
 	calls, surveyedIn int
-	tree              replica.Replica[checkpoint.ID]
+	replica           replica.Replica[checkpoint.ID]
 	record            draftRecord
 	// changedInView lists the ignored files and folders that the agent had changed at the last survey.
 	changedInView []string
@@ -46,9 +46,9 @@ type draftFiles struct {
 	notes []string
 
 	// mu guards the fields below, which are for calls that must not wait for a check.
-	mu   sync.Mutex
-	seen sight
-	last Landing
+	mu          sync.Mutex
+	seen        draftScan
+	lastLanding Landing
 	// landing is closed while a landing is under way, and is replaced when that ends.
 	landing chan struct{}
 }
@@ -56,10 +56,10 @@ type draftFiles struct {
 func (f *draftFiles) sandbox() sandbox.Sandbox { return f.view.sandbox() }
 
 // openFiles takes up the draft in dir, or makes one.
-func (s *draftShelf) openFiles(ctx context.Context, dir string, checkout sandbox.Sandbox, agent string) (_ *draftFiles, err error) {
+func (s *draftSet) openFiles(ctx context.Context, dir string, checkout sandbox.Sandbox, agent string) (_ *draftFiles, err error) {
 	f := &draftFiles{
-		shelf: s, agent: agent, checkout: checkout,
-		busy: make(chan struct{}, 1), landing: make(chan struct{}), flushed: make(chan struct{}),
+		set: s, agent: agent, checkout: checkout,
+		busy: make(chan struct{}, 1), landing: make(chan struct{}), synced: make(chan struct{}),
 	}
 	if f.history, err = s.history(); err != nil {
 		return nil, err
@@ -71,16 +71,16 @@ func (s *draftShelf) openFiles(ctx context.Context, dir string, checkout sandbox
 	if f.view, err = openView(ctx, dir, checkout, s.opts); err != nil {
 		return nil, err
 	}
-	f.tree, err = f.store.Replica(replica.Options{
+	f.replica, err = f.store.Replica(replica.Options{
 		Dir: dir, Files: &hostfs.FS{Root: f.view.tree, Use: s.beforeStep}, Original: &hostfs.FS{Root: f.view.root, Use: s.beforeStep},
 	})
 	if err != nil {
 		return nil, err
 	}
 	if err = f.load(ctx, missing != nil); err != nil {
-		return nil, errors.Join(err, f.tree.Close())
+		return nil, errors.Join(err, f.replica.Close())
 	}
-	go f.flush(context.WithoutCancel(ctx))
+	go f.syncNewTree(context.WithoutCancel(ctx))
 	return f, nil
 }
 
@@ -93,15 +93,15 @@ func (f *draftFiles) load(ctx context.Context, isNew bool) (err error) {
 	}
 	isNew = f.record.Base == ""
 	if isNew {
-		if err := f.fill(ctx); err != nil {
+		if err := f.writeNewTree(ctx); err != nil {
 			return err
 		}
 	}
-	if f.git, err = openGit(f.view, f.agent, f.shelf.opts.Env); err != nil {
+	if f.git, err = openGit(f.view, f.agent, f.set.opts.Env); err != nil {
 		return err
 	}
 	if isNew {
-		return f.follow(ctx, gitdraft.FollowOptions{Likeness: f.likeness(ctx)})
+		return f.followUnrecorded(ctx, gitdraft.FollowOptions{Likeness: f.likeness(ctx)})
 	}
 	if err := f.recover(ctx); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (f *draftFiles) enterUnless(ctx context.Context, landing <-chan struct{}) e
 		return *cause
 	}
 	f.calls++
-	f.tree.Release()
+	f.replica.Release()
 	err := f.recover(ctx)
 	if err != nil {
 		f.leave()
@@ -162,7 +162,7 @@ func (f *draftFiles) recover(ctx context.Context) error {
 // close waits for the call in progress. Later ones fail with cause.
 func (f *draftFiles) close(ctx context.Context, cause error) error {
 	select {
-	case <-f.flushed:
+	case <-f.synced:
 	case <-ctx.Done():
 	}
 	f.busy <- struct{}{}
@@ -170,5 +170,5 @@ func (f *draftFiles) close(ctx context.Context, cause error) error {
 	if !f.closed.CompareAndSwap(nil, &cause) {
 		return nil
 	}
-	return f.tree.Close()
+	return f.replica.Close()
 }

@@ -52,7 +52,7 @@ func (g *draftGit) listFile() string { return filepath.Join(g.view.dir, "git", "
 
 func (g *draftGit) open(at string) error {
 	repo, err := gitdraft.Open(gitdraft.Options{
-		Root: g.view.root, Tree: g.view.tree, At: at, Agent: g.agent, Env: g.env, Link: g.view.cooperative != nil,
+		Root: g.view.root, Tree: g.view.tree, At: at, Agent: g.agent, Env: g.env, Link: g.view.whyCooperative != nil,
 		Dir: filepath.Join(g.view.dir, "git", fmt.Sprintf("%.8x", sha256.Sum256([]byte(at)))),
 	})
 	if err == nil {
@@ -98,8 +98,8 @@ func lacksGit(err error) bool {
 	return unavailable || errors.Is(err, gitdraft.ErrNoRepository)
 }
 
-// inside returns those of some workspace paths that are files of the repository at a folder, relative to that folder.
-func (g *draftGit) inside(at string, paths []string) (own []string) {
+// filesIn returns those of some workspace paths that are files of the repository at a folder, relative to that folder.
+func (g *draftGit) filesIn(at string, paths []string) (own []string) {
 	for _, name := range paths {
 		dir := path.Dir(name)
 		for g.repos[dir] == nil {
@@ -185,7 +185,7 @@ func (g *draftGit) standing(ctx context.Context) (all gitdraft.Standing, _ error
 func (g *draftGit) displaced(ctx context.Context, base, own sandbox.FS, changed []string) (map[string][]byte, error) {
 	all := map[string][]byte{}
 	return all, g.each(func(at string, repo *gitdraft.Repo) error {
-		paths := g.inside(at, changed)
+		paths := g.filesIn(at, changed)
 		if len(paths) == 0 {
 			return nil
 		}
@@ -200,7 +200,7 @@ func (g *draftGit) displaced(ctx context.Context, base, own sandbox.FS, changed 
 // wiped is [gitdraft.Repo.Wiped] for paths in the workspace.
 func (g *draftGit) wiped(ctx context.Context, base, own sandbox.FS, changed []string) (all []string, _ error) {
 	err := g.each(func(at string, repo *gitdraft.Repo) error {
-		paths := g.inside(at, changed)
+		paths := g.filesIn(at, changed)
 		if len(paths) == 0 {
 			return nil
 		}
@@ -213,8 +213,8 @@ func (g *draftGit) wiped(ctx context.Context, base, own sandbox.FS, changed []st
 	return all, err
 }
 
-// unlanded counts the draft's commits that the workspace lacks.
-func (g *draftGit) unlanded(ctx context.Context) (commits int, _ error) {
+// countUnlanded counts the draft's commits that the workspace lacks.
+func (g *draftGit) countUnlanded(ctx context.Context) (commits int, _ error) {
 	err := g.each(func(_ string, repo *gitdraft.Repo) error {
 		count, err := repo.Unlanded(ctx)
 		commits += count
@@ -233,10 +233,10 @@ func (g *draftGit) publish(ctx context.Context) (notes []string, _ error) {
 	return notes, err
 }
 
-// landed notes which uncommitted changes of the workspace are the agent's own, and so may be in its later commits.
-func (g *draftGit) landed(ctx context.Context, before, after sandbox.FS, changed []string) error {
+// noteLanded notes which uncommitted changes of the workspace are the agent's own, and so may be in its later commits.
+func (g *draftGit) noteLanded(ctx context.Context, before, after sandbox.FS, changed []string) error {
 	return g.each(func(at string, repo *gitdraft.Repo) error {
-		return repo.Landed(ctx, before, after, g.inside(at, changed))
+		return repo.Landed(ctx, before, after, g.filesIn(at, changed))
 	})
 }
 
@@ -253,7 +253,7 @@ func (g *draftGit) land(ctx context.Context, landing *Landing, opts gitdraft.Fol
 // change none of them.
 func (g *draftGit) discard(ctx context.Context, paths []string) (ref string, _ error) {
 	err := g.each(func(at string, repo *gitdraft.Repo) error {
-		own := g.inside(at, paths)
+		own := g.filesIn(at, paths)
 		if paths != nil && len(own) == 0 {
 			return nil
 		}
@@ -266,8 +266,8 @@ func (g *draftGit) discard(ctx context.Context, paths []string) (ref string, _ e
 	return ref, err
 }
 
-// leave gives the workspace the draft's branches and stash, before the draft is removed.
-func (g *draftGit) leave(ctx context.Context) error {
+// keepRefs gives the workspace the draft's branches and stash, before the draft is removed.
+func (g *draftGit) keepRefs(ctx context.Context) error {
 	_, err := g.publish(ctx)
 	return errors.Join(err, g.each(func(_ string, repo *gitdraft.Repo) error { return repo.KeepStash(ctx) }))
 }

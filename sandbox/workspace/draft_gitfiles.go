@@ -17,16 +17,16 @@ import (
 
 // trueBase returns the base without the workspace's work that git has taken out of the tree, as `git reset --hard` does.
 // The agent has not deleted that work, and its edits since have begun from the files without it.
-func (f *draftFiles) trueBase(ctx context.Context, seen sight) (checkpoint.ID, error) {
+func (f *draftFiles) trueBase(ctx context.Context, seen draftScan) (checkpoint.ID, error) {
 	base := f.record.Base
 	committed, err := f.git.displaced(ctx, f.store.FS(base), f.store.FS(seen.own), seen.paths(allWork.has))
 	if err != nil || len(committed) == 0 {
 		return base, err
 	}
-	base, err = f.tree.Graft(ctx, base, seen.own, slices.Collect(maps.Keys(committed)))
+	base, err = f.replica.Graft(ctx, base, seen.own, slices.Collect(maps.Keys(committed)))
 	for at, content := range committed {
 		if err == nil && content != nil {
-			base, err = f.tree.Rewrite(ctx, base, at, content)
+			base, err = f.replica.Rewrite(ctx, base, at, content)
 		}
 	}
 	return base, err
@@ -34,17 +34,17 @@ func (f *draftFiles) trueBase(ctx context.Context, seen sight) (checkpoint.ID, e
 
 // takeTrueBase stores trueBase as the base, so that the next merge brings the displaced work back. It returns the draft as seen from
 // there.
-func (f *draftFiles) takeTrueBase(ctx context.Context, seen sight) (_ sight, err error) {
+func (f *draftFiles) takeTrueBase(ctx context.Context, seen draftScan) (_ draftScan, err error) {
 	next := f.record
 	if next.Base, err = f.trueBase(ctx, seen); err != nil || next.Base == f.record.Base {
 		return seen, err
 	}
 	if err := f.save(ctx, next); err != nil {
-		return sight{}, err
+		return draftScan{}, err
 	}
 	f.notes = append(f.notes, "Git had taken work of others out of your files, as `git reset --hard` and `git stash` do. It is back. "+
 		"To remove it from the project, edit the files.")
-	return f.assess(ctx, seen.own)
+	return f.assessTree(ctx, seen.own)
 }
 
 // warnOfWiping returns a note for the user if a landing has removed others' uncommitted work, as `git restore` and `git clean` do.
@@ -57,8 +57,8 @@ func (f *draftFiles) warnOfWiping(ctx context.Context, work checkpoint.Step, lan
 		f.agent, namePaths(wiped), turn)}
 }
 
-// workedOn returns the options that tell git which base the agent worked on, and whether it has changed files.
-func (f *draftFiles) workedOn(base checkpoint.ID, edited bool) gitdraft.FollowOptions {
+// followOptions returns the options that tell git which base the agent worked on, and whether it has changed files.
+func (f *draftFiles) followOptions(base checkpoint.ID, edited bool) gitdraft.FollowOptions {
 	return gitdraft.FollowOptions{Before: f.store.FS(base), Edited: edited}
 }
 
@@ -84,15 +84,15 @@ func (f *draftFiles) likeness(ctx context.Context) gitdraft.Likeness {
 const clockTick = 20 * time.Millisecond
 
 // stayBehind stands in for a catch-up, which would mix the workspace's files into another branch, or into a merge that is under way.
-func (f *draftFiles) stayBehind(ctx context.Context, standing gitdraft.Standing) (sight, error) {
+func (f *draftFiles) stayBehind(ctx context.Context, standing gitdraft.Standing) (draftScan, error) {
 	note := "Your draft " + standing.Away + ". Until that ends, it does not get the changes of others, and its files do not land."
 	if !slices.Contains(f.notes, note) {
 		f.notes = append(f.notes, note)
 	}
-	if err := f.follow(ctx, gitdraft.FollowOptions{Frozen: true}); err != nil {
-		return sight{}, err
+	if err := f.followUnrecorded(ctx, gitdraft.FollowOptions{Frozen: true}); err != nil {
+		return draftScan{}, err
 	}
-	return f.look(ctx)
+	return f.scan(ctx)
 }
 
 // An awayError is an [ErrOtherBranch], or an [ErrUnlanded] while git has stopped midway and no option helps.

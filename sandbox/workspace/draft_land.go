@@ -37,7 +37,7 @@ type lander struct {
 	opts                            LandOptions
 	chosen, keepDraft, keepCheckout selection
 	// found is the latest scan of the draft, made in the call whose number in calls is foundIn. Zero means that it is out of date.
-	found   sight
+	found   draftScan
 	foundIn int
 	// published has the notes on the draft's branches that the workspace has been given.
 	published []string
@@ -49,9 +49,9 @@ type lander struct {
 func (d *Draft) Land(ctx context.Context, opts LandOptions) (landed Landing, err error) {
 	l := lander{draftFiles: d.files, draft: d, opts: opts}
 	var bad [3]error
-	l.chosen, bad[0] = choose(opts.Paths)
-	l.keepDraft, bad[1] = choose(opts.KeepDraft)
-	l.keepCheckout, bad[2] = choose(opts.KeepCheckout)
+	l.chosen, bad[0] = newSelection(opts.Paths)
+	l.keepDraft, bad[1] = newSelection(opts.KeepDraft)
+	l.keepCheckout, bad[2] = newSelection(opts.KeepCheckout)
 	if err := errors.Join(bad[:]...); err != nil {
 		return Landing{}, err
 	} else if d.mode() == ReadOnly {
@@ -113,10 +113,10 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 		}
 		if l.opts.AsSeen && l.surveyedIn != 0 && l.surveyedIn == l.calls-1 {
 			l.found = l.lastSeen()
-		} else if l.found, err = l.look(ctx); err != nil {
+		} else if l.found, err = l.scan(ctx); err != nil {
 			return false, err
 		}
-		if err := l.describe(ctx, &l.found); err != nil {
+		if err := l.findWork(ctx, &l.found); err != nil {
 			return false, err
 		}
 	}
@@ -139,7 +139,7 @@ func (l *lander) inspect(ctx context.Context) (needed bool, err error) {
 }
 
 // hasWork reports whether the landing has a change, a commit or a conflict to deal with.
-func (l *lander) hasWork(seen sight) bool {
+func (l *lander) hasWork(seen draftScan) bool {
 	settlesConflicts := len(l.keepDraft)+len(l.keepCheckout) > 0
 	onlyDisplaced := seen.displaced && !seen.work.Unlanded() // All differences are git's doing.
 	if onlyDisplaced && len(l.chosen) == 0 && !settlesConflicts {
@@ -158,7 +158,7 @@ func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
 	}
 	endLanding := l.announceLanding()
 	defer endLanding()
-	to, err := l.settled(ctx)
+	to, err := l.settledWorkspace(ctx)
 	if err != nil {
 		return Landing{}, err
 	}
@@ -198,11 +198,11 @@ func (l *lander) land(ctx context.Context, turn *Turn) (Landing, error) {
 func (l *lander) afterDelivery(ctx context.Context, landed *Landing, turn int, withCommits bool) {
 	step := landed.Step
 	edits, _ := l.store.Edits(ctx, step.Before, step.After) // Without them, a later conflict only lacks its author.
-	l.shelf.noteLanding(fmt.Sprintf("%s's turn %d", l.agent, turn), edits)
+	l.set.noteLanding(fmt.Sprintf("%s's turn %d", l.agent, turn), edits)
 	changed := editedPaths(edits)
 	landed.Notes = append(landed.Notes, l.warnOfWiping(ctx, l.found.work.Step, changed, turn)...)
 	// If this fails, the changes count as another's, and a later commit leaves them out.
-	_ = l.git.landed(ctx, l.store.FS(step.Before), l.store.FS(step.After), changed)
+	_ = l.git.noteLanded(ctx, l.store.FS(step.Before), l.store.FS(step.After), changed)
 	landed.Commits = 0 // It was the number planned.
 	if withCommits {
 		_ = l.landCommits(ctx, landed) // If its end cannot be stored, it is repeated, which does no harm.
@@ -223,21 +223,21 @@ func (f *draftFiles) announceLanding() (end func()) {
 
 // plan works out what the landing changes in the workspace's checkpoint to, which the draft has caught up with. planned is empty if
 // that is nothing.
-func (l *lander) plan(ctx context.Context, seen sight, to checkpoint.ID) (planned Landing, order delivery, err error) {
+func (l *lander) plan(ctx context.Context, seen draftScan, to checkpoint.ID) (planned Landing, order delivery, err error) {
 	base := l.record.Base
 	order = delivery{Tag: l.opts.Tag, Step: checkpoint.Step{Before: to}, Paths: seen.paths(l.chosen.has)}
-	if order.Base, err = l.tree.Pick(ctx, base, seen.own, order.Paths); err != nil {
+	if order.Base, err = l.replica.Pick(ctx, base, seen.own, order.Paths); err != nil {
 		return planned, order, err
 	}
 	// The base differs from to only where the tree could not be written.
-	after, clashes, err := l.tree.Merge(ctx, base, order.Base, to, ownWins)
+	after, clashes, err := l.replica.Merge(ctx, base, order.Base, to, ownWins)
 	if err != nil {
 		return planned, order, err
 	} else if len(clashes) > 0 {
 		return planned, order, fmt.Errorf("nothing has landed: the checkout's %s cannot be brought into the draft: move what is there away",
 			quotePath(clashes[0].Path))
 	}
-	if tooLarge, err := l.tree.Stow(ctx, to, after); err != nil {
+	if tooLarge, err := l.replica.Stow(ctx, to, after); err != nil {
 		return planned, order, err
 	} else if len(tooLarge) > 0 {
 		return planned, order, fmt.Errorf("nothing has landed: %w: a landing takes no file above 256 MiB: ignore or discard %s",
@@ -259,7 +259,7 @@ func (l *lander) plan(ctx context.Context, seen sight, to checkpoint.ID) (planne
 func (l *lander) leftBehind(d replica.Difference) bool { return !d.Ignored && !l.chosen.has(d) }
 
 // checkAlone runs the check, with the work that is not to land set aside.
-func (l *lander) checkAlone(ctx context.Context, seen sight, planned Landing) (err error) {
+func (l *lander) checkAlone(ctx context.Context, seen draftScan, planned Landing) (err error) {
 	check := l.opts.Check
 	if check == nil {
 		check = l.draft.policyCheck()
@@ -271,11 +271,11 @@ func (l *lander) checkAlone(ctx context.Context, seen sight, planned Landing) (e
 	if len(rest) == 0 {
 		return check(ctx, planned)
 	}
-	tooLarge, err := l.tree.Stow(ctx, l.record.Base, seen.own)
+	tooLarge, err := l.replica.Stow(ctx, l.record.Base, seen.own)
 	if err != nil {
 		return err
 	}
-	alone, err := l.tree.Pick(ctx, seen.own, l.record.Base, without(rest, tooLarge))
+	alone, err := l.replica.Pick(ctx, seen.own, l.record.Base, without(rest, tooLarge))
 	if err != nil {
 		return err
 	}
@@ -290,7 +290,7 @@ func (l *lander) checkAlone(ctx context.Context, seen sight, planned Landing) (e
 			err = failed
 		}
 	}()
-	if left, err := l.tree.Write(ctx, seen.own, alone); err != nil {
+	if left, err := l.replica.Write(ctx, seen.own, alone); err != nil {
 		return err
 	} else if len(left) > 0 {
 		return fmt.Errorf("nothing has landed: %s cannot be set aside for the check: land that too", namePaths(left))
@@ -302,5 +302,5 @@ func (l *lander) checkAlone(ctx context.Context, seen sight, planned Landing) (e
 func (d *Draft) LastLanding() Landing {
 	d.files.mu.Lock()
 	defer d.files.mu.Unlock()
-	return d.files.last
+	return d.files.lastLanding
 }

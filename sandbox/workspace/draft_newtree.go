@@ -14,8 +14,8 @@ import (
 	"github.com/baton/baton/sandbox/internal/linediff"
 )
 
-// fill writes a new tree, in place of whatever an attempt that was cut short has left.
-func (f *draftFiles) fill(ctx context.Context) error {
+// writeNewTree writes a new tree, in place of whatever an attempt that was cut short has left.
+func (f *draftFiles) writeNewTree(ctx context.Context) error {
 	base, err := f.history.Settled(ctx)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (f *draftFiles) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	base, flushed, err := f.tree.Fill(ctx, base)
+	base, flushed, err := f.replica.Fill(ctx, base)
 	if err != nil {
 		return err
 	}
@@ -45,9 +45,9 @@ func (f *draftFiles) fill(ctx context.Context) error {
 	return f.save(ctx, next)
 }
 
-// flush puts a new tree on the disk. It runs in the background, so that making a draft does not wait for that.
-func (f *draftFiles) flush(ctx context.Context) {
-	defer close(f.flushed)
+// syncNewTree puts a new tree on the disk. It runs in the background, so that making a draft does not wait for that.
+func (f *draftFiles) syncNewTree(ctx context.Context) {
+	defer close(f.synced)
 	f.busy <- struct{}{}
 	needed := f.record.UnflushedIn != ""
 	<-f.busy
@@ -61,17 +61,17 @@ func (f *draftFiles) flush(ctx context.Context) {
 
 // mendTornFiles writes again what a power cut may have taken from a new tree, which would otherwise land as the agent's work.
 func (f *draftFiles) mendTornFiles(ctx context.Context) error {
-	seen, err := f.look(ctx)
+	seen, err := f.scan(ctx)
 	if err != nil {
 		return err
 	}
 	var torn []string
 	for _, difference := range seen.differences {
-		whole, err := f.tree.Text(ctx, f.record.Base, difference.Path)
+		whole, err := f.replica.Text(ctx, f.record.Base, difference.Path)
 		if err != nil {
 			return err
 		}
-		now, err := f.tree.Text(ctx, seen.own, difference.Path)
+		now, err := f.replica.Text(ctx, seen.own, difference.Path)
 		if err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (f *draftFiles) mendTornFiles(ctx context.Context) error {
 			torn = append(torn, difference.Path)
 		}
 	}
-	mended, err := f.tree.Pick(ctx, seen.own, f.record.Base, torn)
+	mended, err := f.replica.Pick(ctx, seen.own, f.record.Base, torn)
 	if err != nil {
 		return err
 	}

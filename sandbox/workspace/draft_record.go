@@ -61,7 +61,7 @@ func (r draftRecord) checkpoints() []checkpoint.ID {
 }
 
 func (f *draftFiles) readRecord(ctx context.Context) error {
-	data, err := f.tree.Load()
+	data, err := f.replica.Load()
 	if err != nil {
 		return err
 	} else if data == nil {
@@ -73,8 +73,8 @@ func (f *draftFiles) readRecord(ctx context.Context) error {
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&f.record); err != nil || f.record.Base == "" {
 		return err
 	}
-	f.last = Landing{Tag: f.record.Tag, Step: f.record.Landed}
-	if _, err := f.tree.Outline(ctx, f.record.Base); err != nil {
+	f.lastLanding = Landing{Tag: f.record.Tag, Step: f.record.Landed}
+	if _, err := f.replica.Outline(ctx, f.record.Base); err != nil {
 		return fmt.Errorf("the checkpoint that the draft began from cannot be read: %w", err)
 	}
 	return nil
@@ -84,11 +84,11 @@ func (f *draftFiles) readRecord(ctx context.Context) error {
 func (f *draftFiles) save(ctx context.Context, next draftRecord) error {
 	var data bytes.Buffer
 	err := gob.NewEncoder(&data).Encode(next)
-	if step := f.shelf.beforeStep; err == nil && step != nil {
+	if step := f.set.beforeStep; err == nil && step != nil {
 		err = step()
 	}
 	if err == nil {
-		err = f.tree.Save(ctx, data.Bytes(), next.checkpoints()...)
+		err = f.replica.Save(ctx, data.Bytes(), next.checkpoints()...)
 	}
 	if err != nil {
 		return fmt.Errorf("store the state of %q's draft: %w", f.agent, err)

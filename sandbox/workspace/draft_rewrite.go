@@ -35,7 +35,7 @@ func (f *draftFiles) finishRewrite(ctx context.Context) error {
 	if w == nil {
 		return nil
 	}
-	left, err := f.tree.Write(ctx, w.Before, w.After)
+	left, err := f.replica.Write(ctx, w.Before, w.After)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (f *draftFiles) finishRewrite(ctx context.Context) error {
 	if len(left) > 0 && w.Returns {
 		return f.mergeBack(ctx, next, w.Step, left)
 	}
-	if next.Base, err = f.tree.Graft(ctx, next.Base, w.OldBase, left); err != nil {
+	if next.Base, err = f.replica.Graft(ctx, next.Base, w.OldBase, left); err != nil {
 		return err
 	}
 	return f.save(ctx, next)
@@ -52,19 +52,19 @@ func (f *draftFiles) finishRewrite(ctx context.Context) error {
 
 // mergeBack returns set-aside work to the paths that a check has changed. Where the two collide, the work wins.
 func (f *draftFiles) mergeBack(ctx context.Context, next draftRecord, back checkpoint.Step, paths []string) error {
-	now, err := f.tree.Take(ctx, next.Base)
+	now, err := f.replica.Take(ctx, next.Base)
 	if err != nil {
 		return err
 	}
-	checked, err := f.tree.Graft(ctx, back.Before, now, paths)
+	checked, err := f.replica.Graft(ctx, back.Before, now, paths)
 	if err != nil {
 		return err
 	}
-	both, _, err := f.tree.Merge(ctx, back.Before, back.After, checked, ownWins)
+	both, _, err := f.replica.Merge(ctx, back.Before, back.After, checked, ownWins)
 	if err != nil {
 		return err
 	}
-	if both, err = f.tree.Graft(ctx, now, both, paths); err != nil {
+	if both, err = f.replica.Graft(ctx, now, both, paths); err != nil {
 		return err
 	}
 	return f.rewrite(ctx, next, now, both)

@@ -19,8 +19,8 @@ type selection []string
 // allWork selects every difference that is not ignored.
 var allWork selection
 
-// choose checks and cleans the paths that a caller has given.
-func choose(paths []string) (chosen selection, _ error) {
+// newSelection checks and cleans the paths that a caller has given.
+func newSelection(paths []string) (chosen selection, _ error) {
 	for _, given := range paths {
 		if !filepath.IsLocal(given) {
 			return nil, fmt.Errorf("%w: %q: give a path inside the workspace, relative to it", fs.ErrInvalid, given)
@@ -49,7 +49,7 @@ func (s selection) touches(c conflictRecord) bool {
 		slices.ContainsFunc(s, func(chosen string) bool { return tree.Within(chosen, c.Path) })
 }
 
-func (s selection) conflicts(seen sight) (conflicts []DraftConflict) {
+func (s selection) conflicts(seen draftScan) (conflicts []DraftConflict) {
 	for _, c := range seen.conflicts {
 		if s.touches(c) {
 			conflicts = append(conflicts, c.DraftConflict)
@@ -60,7 +60,7 @@ func (s selection) conflicts(seen sight) (conflicts []DraftConflict) {
 
 // check refuses a path that has no work and no conflict, since it is likely mistyped. ignored lists the changed ignored paths, which
 // count too.
-func (s selection) check(seen sight, ignored []string) error {
+func (s selection) check(seen draftScan, ignored []string) error {
 	for _, at := range s {
 		one := selection{at}
 		if at != "." && len(seen.paths(one.has)) == 0 && len(one.conflicts(seen)) == 0 && !listsPath(ignored, at) {

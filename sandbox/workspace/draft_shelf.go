@@ -20,8 +20,8 @@ import (
 	"github.com/baton/baton/sandbox/internal/viewfs"
 )
 
-// A draftShelf holds a workspace's drafts, and what they share: their folder, and their checkpoints.
-type draftShelf struct {
+// A draftSet holds a workspace's drafts, and what they share: their folder, and their checkpoints.
+type draftSet struct {
 	opts DraftOptions
 	// own is the drafts' history if opts has none. It is nil until the first draft is opened.
 	own atomic.Pointer[ownHistory]
@@ -50,7 +50,7 @@ type authorship struct {
 }
 
 // open returns the agent's draft, made with newDraft if it is not open yet.
-func (s *draftShelf) open(ctx context.Context, w *Workspace, agent *Agent) (*Draft, error) {
+func (s *draftSet) open(ctx context.Context, w *Workspace, agent *Agent) (*Draft, error) {
 	if at := agent.workspace.Load(); at != nil && at != w {
 		return nil, errors.New("it is attached to another workspace; detach it first, or make a new agent")
 	} else if agent.name == "" {
@@ -93,7 +93,7 @@ func (s *draftShelf) open(ctx context.Context, w *Workspace, agent *Agent) (*Dra
 }
 
 // slot returns the drafts' folder and an agent's slot. The first call makes the folder and opens the store.
-func (s *draftShelf) slot(w *Workspace, name, root string) (dir string, _ *draftSlot, err error) {
+func (s *draftSet) slot(w *Workspace, name, root string) (dir string, _ *draftSlot, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.slots == nil {
@@ -108,7 +108,7 @@ func (s *draftShelf) slot(w *Workspace, name, root string) (dir string, _ *draft
 	return s.dir, s.slots[name], nil
 }
 
-func (s *draftShelf) setUpLocked(w *Workspace, root string) error {
+func (s *draftSet) setUpLocked(w *Workspace, root string) error {
 	dir, err := filepath.Abs(cmp.Or(s.dir, s.opts.Dir, os.TempDir()))
 	switch {
 	case err != nil:
@@ -146,7 +146,7 @@ func folderName(agent string) string {
 	return fmt.Sprintf("%s-%.4x", cmp.Or(plain[:min(len(plain), longest)], "agent"), sha256.Sum256([]byte(agent)))
 }
 
-func (s *draftShelf) history() (History, error) {
+func (s *draftSet) history() (History, error) {
 	if own := s.own.Load(); own != nil {
 		return own, nil
 	} else if s.opts.History == nil {
@@ -155,8 +155,8 @@ func (s *draftShelf) history() (History, error) {
 	return s.opts.History, nil
 }
 
-// around returns hooks that also take a checkpoint before each turn, if the drafts keep their own history.
-func (s *draftShelf) around(hooks Hooks) Hooks {
+// withCheckpoints returns hooks that also take a checkpoint before each turn, if the drafts keep their own history.
+func (s *draftSet) withCheckpoints(hooks Hooks) Hooks {
 	grant := hooks.Grant
 	hooks.Grant = func(ctx context.Context, turn *Turn) error {
 		if own := s.own.Load(); own != nil {
@@ -170,7 +170,7 @@ func (s *draftShelf) around(hooks Hooks) Hooks {
 	return hooks
 }
 
-func (s *draftShelf) noteLanding(who string, edits []checkpoint.Edit) {
+func (s *draftSet) noteLanding(who string, edits []checkpoint.Edit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, edit := range edits {
@@ -181,7 +181,7 @@ func (s *draftShelf) noteLanding(who string, edits []checkpoint.Edit) {
 }
 
 // author says whose landing made an edit. It is empty if none did, or the file has changed since.
-func (s *draftShelf) author(edit checkpoint.Edit) string {
+func (s *draftSet) author(edit checkpoint.Edit) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := s.authors[edit.Path]; last.version == edit.After {
@@ -191,7 +191,7 @@ func (s *draftShelf) author(edit checkpoint.Edit) string {
 }
 
 // all returns the open drafts, in order of name.
-func (s *draftShelf) all() (drafts []*Draft) {
+func (s *draftSet) all() (drafts []*Draft) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(s.slots)) {
@@ -202,19 +202,19 @@ func (s *draftShelf) all() (drafts []*Draft) {
 	return drafts
 }
 
-func (s *draftShelf) endTurns(cause error) (ending []*Turn) {
+func (s *draftSet) endTurns(cause error) (ending []*Turn) {
 	for _, d := range s.all() {
 		ending = append(ending, d.lock.endTurns(d.agent, cause)...)
 	}
 	return ending
 }
 
-func (s *draftShelf) inUse() bool {
+func (s *draftSet) inUse() bool {
 	return slices.ContainsFunc(s.all(), func(d *Draft) bool { return d.State().Holder != nil })
 }
 
 // unlanded says what work the drafts hold, and where. A draft that cannot be looked at counts too.
-func (s *draftShelf) unlanded(ctx context.Context, sb sandbox.Sandbox) (held []Unflushed) {
+func (s *draftSet) unlanded(ctx context.Context, sb sandbox.Sandbox) (held []Unflushed) {
 	for _, d := range s.all() {
 		work, err := d.Work(ctx)
 		if err == nil && (!work.Unlanded() || d.files.lastSeen().scratch) {
@@ -226,10 +226,10 @@ func (s *draftShelf) unlanded(ctx context.Context, sb sandbox.Sandbox) (held []U
 }
 
 // temporary reports whether the drafts are in a folder that a stop removes.
-func (s *draftShelf) temporary() bool { return s.opts.Dir == "" }
+func (s *draftSet) temporary() bool { return s.opts.Dir == "" }
 
 // close ends the use of all drafts. Unless keep is set, it deletes a temporary folder.
-func (s *draftShelf) close(ctx context.Context, cause error, keep bool) (err error) {
+func (s *draftSet) close(ctx context.Context, cause error, keep bool) (err error) {
 	for _, d := range s.all() {
 		err = errors.Join(err, d.files.close(ctx, cause))
 		d.agent.draft.CompareAndSwap(d, nil)

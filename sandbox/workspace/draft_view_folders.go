@@ -29,9 +29,9 @@ var (
 	anyFolder   = copydir.Limit{Names: math.MaxInt, Bytes: math.MaxInt64}
 )
 
-// follow makes the folders that checkpoints leave out follow the workspace, and keeps the agent's changes to them.
+// followFolders makes the folders that checkpoints leave out follow the workspace, and keeps the agent's changes to them.
 // It returns notes for the model.
-func (v *draftView) follow(ctx context.Context, folders []string) (notes []string, err error) {
+func (v *draftView) followFolders(ctx context.Context, folders []string) (notes []string, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	layout.Sweep(v.dir)
@@ -46,7 +46,7 @@ func (v *draftView) follow(ctx context.Context, folders []string) (notes []strin
 			if upper := filepath.Join(v.files.Upper.Root, at); folder.Overlaid && hasChanges(upper) {
 				notes = append(notes, fmt.Sprintf("%q is no longer ignored, and now has the checkout's files. Your changes are in %q.", at, upper))
 			}
-			if folder, err = v.handOver(ctx, at); err != nil {
+			if folder, err = v.stopIgnoring(ctx, at); err != nil {
 				return nil, fmt.Errorf("take the folder %q out of the draft: %w", at, err)
 			}
 		}
@@ -65,8 +65,8 @@ func (v *draftView) follow(ctx context.Context, folders []string) (notes []strin
 	return append(notes, more...), err
 }
 
-// handOver makes room for the files that checkpoints now record at a path. What the agent has changed stays where it is.
-func (v *draftView) handOver(ctx context.Context, at string) (folder ignoredFolder, err error) {
+// stopIgnoring makes room for the files that checkpoints now record at a path. What the agent has changed stays where it is.
+func (v *draftView) stopIgnoring(ctx context.Context, at string) (folder ignoredFolder, err error) {
 	folder = v.state.Folders[at]
 	switch {
 	case !isFolder(v.tree, at):
@@ -155,7 +155,7 @@ func (v *draftView) followCopy(ctx context.Context, at string, copiedSoFar int) 
 	}
 	v.state.set(at, ignoredFolder{Copied: left})
 	if err == nil && scanned == nil {
-		v.drop(at, before != nil)
+		v.forgetFolder(at, before != nil)
 	}
 	return err
 }
@@ -209,7 +209,7 @@ func (v *draftView) followOverlay(ctx context.Context, at string) error {
 		if isFolder(v.tree, at) {
 			_ = v.files.Tree.Remove(ctx, at) // If it holds something, that is the agent's own.
 		}
-		v.drop(at, true)
+		v.forgetFolder(at, true)
 		return hostfs.RemoveTree(upper)
 	}
 	if err := os.MkdirAll(upper, perm); err != nil {
@@ -221,9 +221,9 @@ func (v *draftView) followOverlay(ctx context.Context, at string) error {
 	return nil
 }
 
-// drop forgets a folder that the workspace no longer has. If the agent has something in it, it becomes the draft's own instead.
+// forgetFolder forgets a folder that the workspace no longer has. If the agent has something in it, it becomes the draft's own instead.
 // followed says that the draft had it from the workspace.
-func (v *draftView) drop(at string, followed bool) {
+func (v *draftView) forgetFolder(at string, followed bool) {
 	if !isVacant(v.tree, at) {
 		v.state.set(at, ignoredFolder{Own: true})
 		return

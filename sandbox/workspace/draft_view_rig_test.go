@@ -60,7 +60,7 @@ func newViewRig(t *testing.T, form viewForm, dir string) *viewRig {
 	r.draftView, err = openView(t.Context(), filepath.Join(root, dir), checkout, r.opts)
 	r.must(err)
 	if form != viewCooperative && !r.canOverlay {
-		t.Skip("this host has no overlays in namespaces: ", r.cooperative)
+		t.Skip("this host has no overlays in namespaces: ", r.whyCooperative)
 	}
 	return r
 }
@@ -114,7 +114,7 @@ func (r *viewRig) large(at string) {
 
 func (r *viewRig) catchUp(folders ...string) []string {
 	r.Helper()
-	notes, err := r.follow(r.Context(), folders)
+	notes, err := r.followFolders(r.Context(), folders)
 	r.must(err)
 	return notes
 }

@@ -12,36 +12,36 @@ import (
 	"github.com/baton/baton/sandbox/internal/replica"
 )
 
-// A sight is a draft as one scan found it.
-type sight struct {
+// A draftScan is a draft as one scan found it.
+type draftScan struct {
 	// own is the checkpoint of the tree, and differences lists how that differs from the base.
 	own         checkpoint.ID
 	differences []replica.Difference
 	// conflicts are those that are not settled, the ones in ignored files included.
 	conflicts []conflictRecord
 
-	// work, displaced and scratch are zero until describe fills them in.
+	// work, displaced and scratch are zero until findWork fills them in.
 	work Work
 	// displaced means that some differences are git's doing, as after `git reset --hard`, and are not in work. scratch means that the
 	// work is a read-only agent's.
 	displaced, scratch bool
 }
 
-// look scans the tree, and finds its differences and conflicts.
-func (f *draftFiles) look(ctx context.Context) (sight, error) {
-	own, err := f.tree.Take(ctx, f.record.Base)
+// scan scans the tree, and finds its differences and conflicts.
+func (f *draftFiles) scan(ctx context.Context) (draftScan, error) {
+	own, err := f.replica.Take(ctx, f.record.Base)
 	if err != nil {
-		return sight{}, err
+		return draftScan{}, err
 	}
-	return f.assess(ctx, own)
+	return f.assessTree(ctx, own)
 }
 
-// assess finds the differences and conflicts of a tree that the checkpoint own is known to record. It adds the newly guarded files to
+// assessTree finds the differences and conflicts of a tree that the checkpoint own is known to record. It adds the newly guarded files to
 // the record.
-func (f *draftFiles) assess(ctx context.Context, own checkpoint.ID) (seen sight, err error) {
+func (f *draftFiles) assessTree(ctx context.Context, own checkpoint.ID) (seen draftScan, err error) {
 	seen.own = own
-	if seen.differences, err = f.tree.Differences(ctx, f.record.Base, own); err != nil {
-		return sight{}, err
+	if seen.differences, err = f.replica.Differences(ctx, f.record.Base, own); err != nil {
+		return draftScan{}, err
 	}
 	var guarded []string
 	for i, difference := range seen.differences {
@@ -55,15 +55,15 @@ func (f *draftFiles) assess(ctx context.Context, own checkpoint.ID) (seen sight,
 		next := f.record
 		next.Guarded = union(next.Guarded, guarded)
 		if err := f.save(ctx, next); err != nil {
-			return sight{}, err
+			return draftScan{}, err
 		}
 	}
-	seen.conflicts, err = f.unsettled(ctx, seen)
+	seen.conflicts, err = f.standingConflicts(ctx, seen)
 	return seen, err
 }
 
 // paths lists the differences that keep accepts.
-func (s sight) paths(keep func(replica.Difference) bool) (paths []string) {
+func (s draftScan) paths(keep func(replica.Difference) bool) (paths []string) {
 	for _, difference := range s.differences {
 		if keep(difference) {
 			paths = append(paths, difference.Path)
@@ -72,18 +72,18 @@ func (s sight) paths(keep func(replica.Difference) bool) (paths []string) {
 	return paths
 }
 
-// describe fills in a scan's work, and keeps the result for the calls that ask during a landing.
-func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
+// findWork fills in a scan's work, and keeps the result for the calls that ask during a landing.
+func (f *draftFiles) findWork(ctx context.Context, seen *draftScan) error {
 	base, own := f.record.Base, seen.own
 	began, err := f.trueBase(ctx, *seen)
 	seen.displaced = began != base
 	if err == nil && seen.displaced { // With the displaced work merged back in, only the agent's changes differ.
-		own, _, err = f.tree.Merge(ctx, began, own, base, ownWins)
+		own, _, err = f.replica.Merge(ctx, began, own, base, ownWins)
 	}
 	if err != nil {
 		return err
 	}
-	after, err := f.tree.Pick(ctx, base, own, seen.paths(allWork.has))
+	after, err := f.replica.Pick(ctx, base, own, seen.paths(allWork.has))
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
 	if work.Changes, err = f.store.Changes(ctx, base, after); err != nil {
 		return err
 	}
-	if work.Commits, err = f.git.unlanded(ctx); err != nil {
+	if work.Commits, err = f.git.countUnlanded(ctx); err != nil {
 		return err
 	}
 	f.mu.Lock()
@@ -102,34 +102,34 @@ func (f *draftFiles) describe(ctx context.Context, seen *sight) error {
 	return nil
 }
 
-func (f *draftFiles) lastSeen() sight {
+func (f *draftFiles) lastSeen() draftScan {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.seen
 }
 
 // observe enters the draft and surveys it. During a landing it does not wait, and returns that landing's scan.
-func (f *draftFiles) observe(ctx context.Context) (sight, error) {
+func (f *draftFiles) observe(ctx context.Context) (draftScan, error) {
 	f.mu.Lock()
 	landing := f.landing
 	f.mu.Unlock()
 	if err := f.enterUnless(ctx, landing); errors.Is(err, errLandingUnderWay) {
 		return f.lastSeen(), nil
 	} else if err != nil {
-		return sight{}, err
+		return draftScan{}, err
 	}
 	defer f.leave()
 	return f.survey(ctx)
 }
 
 // survey scans the tree and describes its work. Unlike a landing, it also takes the time to look for changes in the ignored folders.
-func (f *draftFiles) survey(ctx context.Context) (sight, error) {
-	seen, err := f.look(ctx)
+func (f *draftFiles) survey(ctx context.Context) (draftScan, error) {
+	seen, err := f.scan(ctx)
 	if err == nil {
 		f.changedInView, err = f.view.changed(ctx)
 	}
 	if err == nil {
-		err = f.describe(ctx, &seen)
+		err = f.findWork(ctx, &seen)
 	}
 	if err == nil {
 		f.surveyedIn = f.calls
@@ -166,7 +166,7 @@ func (d *Draft) Diff(ctx context.Context, out io.Writer, opts checkpoint.DiffOpt
 
 // Sides returns what each side has done to a path in conflict.
 func (d *Draft) Sides(ctx context.Context, path string) (Sides, error) {
-	chosen, err := choose([]string{path})
+	chosen, err := newSelection([]string{path})
 	if err != nil {
 		return Sides{}, err
 	}

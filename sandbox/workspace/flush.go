@@ -147,7 +147,7 @@ func (s *seedFolder) commit(ctx context.Context, m *merge) error {
 		if err := s.syncRoot(); err != nil {
 			return err
 		}
-		return s.saveSync(ctx, syncRecord{Baseline: m.baseline, Bases: m.bases.of(m.baseline), Opened: opened})
+		return s.saveSync(ctx, syncRecord{Baseline: m.baseline, Bases: m.bases.offsetsFor(m.baseline), Opened: opened})
 	}
 	err := m.apply(ctx, save)
 	m.bases.keep(ctx, m.host, m.recorded)

@@ -60,7 +60,7 @@ func (m *merge) plan(ctx context.Context) error {
 		return err
 	}
 	m.sandbox = found.Files(m.sandbox)
-	m.inSandbox, m.onHost, m.Skipped = index(found.Entries), listing{}, skips(found.Skipped)
+	m.inSandbox, m.onHost, m.Skipped = indexByPath(found.Entries), listing{}, skips(found.Skipped)
 	// Nothing is decided under a path that was skipped, or is in conflict.
 	closed := tree.PathSet{}
 	for _, skip := range found.Skipped {
@@ -196,7 +196,7 @@ func (m *merge) mirror(ctx context.Context, top string, keepHost bool) error {
 	if err != nil {
 		return err
 	}
-	winner, loser := listing{}, index(host.Entries)
+	winner, loser := listing{}, indexByPath(host.Entries)
 	for at, entry := range m.inSandbox {
 		if tree.Within(at, top) {
 			winner[at] = entry

@@ -135,7 +135,7 @@ func (r *hostRoot) dropChanges(ctx context.Context) {
 	}
 	// After a failure the next Start refuses the folder, and says why.
 	if found, err := scan(ctx, &hostfs.FS{Root: r.path}, ".", r.exclude); err == nil {
-		_ = r.noteDisposable(index(found.Entries))
+		_ = r.noteDisposable(indexByPath(found.Entries))
 	}
 }
 

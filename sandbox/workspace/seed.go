@@ -147,5 +147,5 @@ func (s *seedFolder) copyTo(ctx context.Context, sb sandbox.Sandbox, from sandbo
 	if err != nil {
 		return nil, err
 	}
-	return skips(found.Skipped), s.saveSync(ctx, syncRecord{Baseline: index(append(staying, found.Entries...)), Bases: kept.at})
+	return skips(found.Skipped), s.saveSync(ctx, syncRecord{Baseline: indexByPath(append(staying, found.Entries...)), Bases: kept.at})
 }

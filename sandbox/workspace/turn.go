@@ -21,7 +21,7 @@ type Turn struct {
 	task     string // what it is for, as [WithTask] has it
 	preempts bool   // it suspends the holder, and does not wait for it
 	lands    bool   // it is for the landing of a draft
-	prompts  bool   // it is for an [Agent.Do] in a draft, whose landing includes earlier unlanded work
+	isPrompt bool   // it is for an [Agent.Do] in a draft, whose landing includes earlier unlanded work
 
 	// outerClaims are the folder claims that the outer turns held when this one was requested.
 	outerClaims []*folderlock.Claim

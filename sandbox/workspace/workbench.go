@@ -23,8 +23,8 @@ import (
 	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
-// A showing makes a running workspace visible to the supervisor, through the card and the socket that package beacon describes.
-type showing struct {
+// A presence makes a running workspace visible to the supervisor, through the card and the socket that package beacon describes.
+type presence struct {
 	workspace *Workspace
 	sandbox   sandbox.Sandbox
 	// end takes the workspace out of sight at once. Ending again does nothing.
@@ -38,22 +38,22 @@ func (w *Workspace) showInWorkbench(ctx context.Context, sb sandbox.Sandbox) {
 	if w.board == nil {
 		return
 	}
-	s := &showing{workspace: w, sandbox: sb}
+	s := &presence{workspace: w, sandbox: sb}
 	if err := s.begin(context.WithoutCancel(ctx)); err != nil {
 		slog.WarnContext(ctx, "the workspace cannot be shown in the workbench", "workspace", w.ID(), "error", err)
 		return
 	}
-	w.showing = s
+	w.presence = s
 }
 
 func (w *Workspace) hideFromWorkbench() {
-	if w.showing != nil {
-		w.showing.end()
-		w.showing = nil
+	if w.presence != nil {
+		w.presence.end()
+		w.presence = nil
 	}
 }
 
-func (s *showing) begin(ctx context.Context) error {
+func (s *presence) begin(ctx context.Context) error {
 	paths, err := config.FindPaths()
 	if err == nil {
 		err = cmp.Or(paths.MakeDirs(), os.MkdirAll(beacon.Dir(paths), 0o700))
@@ -82,7 +82,7 @@ func (s *showing) begin(ctx context.Context) error {
 	return nil
 }
 
-func (s *showing) card() beacon.Card {
+func (s *presence) card() beacon.Card {
 	w := s.workspace
 	provider := reflect.TypeOf(w.opts.Provider)
 	if provider.Kind() == reflect.Pointer {
@@ -96,7 +96,7 @@ func (s *showing) card() beacon.Card {
 	}
 }
 
-func (s *showing) accept(ctx context.Context, listener net.Listener) {
+func (s *presence) accept(ctx context.Context, listener net.Listener) {
 	for ctx.Err() == nil {
 		if conn, err := listener.Accept(); err == nil {
 			go s.serve(ctx, conn)
@@ -107,7 +107,7 @@ func (s *showing) accept(ctx context.Context, listener net.Listener) {
 }
 
 // serve answers one request. Only the program's own user can reach the socket, whose folder is private.
-func (s *showing) serve(ctx context.Context, conn net.Conn) {
+func (s *presence) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -151,7 +151,7 @@ func replyTo(err error, success beacon.Reply) beacon.Reply {
 }
 
 // run runs the operator's command on a terminal in the sandbox, outside the lock, until it exits or the operator leaves.
-func (s *showing) run(ctx context.Context, asked beacon.Request, requests *json.Decoder, send func(beacon.Reply) error) (int, error) {
+func (s *presence) run(ctx context.Context, asked beacon.Request, requests *json.Decoder, send func(beacon.Reply) error) (int, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	input, typed := io.Pipe()

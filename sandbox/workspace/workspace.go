@@ -67,7 +67,7 @@ type Workspace struct {
 	opts    Options
 	manager *Manager // nil unless one opened it
 	lock    *turnLock
-	drafts  *draftShelf
+	drafts  *draftSet
 	board   *board // nil without Options.Workbench
 	skipped atomic.Pointer[[]Skip]
 
@@ -75,8 +75,8 @@ type Workspace struct {
 	transition sync.Mutex
 	seed       *seedFolder
 	root       *hostRoot
-	unhold     func()   // nil unless the sandbox is held against expiry
-	showing    *showing // nil unless the workbench can see it
+	unhold     func()    // nil unless the sandbox is held against expiry
+	presence   *presence // nil unless the workbench can see it
 }
 
 // New returns a workspace that has no sandbox until [Workspace.Start].
@@ -103,12 +103,12 @@ func New(opts Options) (*Workspace, error) {
 	}
 	root := &hostRoot{seed: opts.Seed, exclude: exclude}
 	seed := &seedFolder{path: opts.Seed, syncFile: opts.SyncFile, exclude: exclude, root: root}
-	drafts := &draftShelf{opts: opts.Drafts}
+	drafts := &draftSet{opts: opts.Drafts}
 	var shown *board
 	if opts.Workbench {
 		shown = &board{changed: make(chan struct{})}
 	}
-	hooks := drafts.around(shown.around(opts.Hooks))
+	hooks := drafts.withCheckpoints(shown.withLogging(opts.Hooks))
 	lock := &turnLock{workspaceID: opts.ID, hooks: hooks, board: shown, now: opts.Now, changed: make(chan struct{})}
 	return &Workspace{opts: opts, lock: lock, drafts: drafts, board: shown, seed: seed, root: root}, nil
 }

@@ -73,7 +73,7 @@ func (b *box) Hold(ctx context.Context) (func(), error) {
 	}), nil
 }
 
-// beat restarts the time after which a sandbox that baton has lost ends by itself. With early it need not be ready.
+// beat restarts the time after which a sandbox that baton has lost ends by itself. early allows it before the sandbox has its files.
 func (b *box) beat(ctx context.Context, early bool) (err error) {
 	lifetime := (b.Record.TTL + b.opts.Grace).Truncate(time.Second) + time.Second
 	if keeper, is := b.opts.Engine.(Timekeeper); is {

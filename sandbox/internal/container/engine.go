@@ -80,7 +80,8 @@ type Plan struct {
 type Exec struct {
 	Args          []string
 	ReadOnly, TTY bool
-	// Command means that baton kills it if its stream fails. Any other relies on Close to end its input.
+	// Command marks a caller's command, which baton kills if its stream fails. Any other process is a shell of baton's own, and ends
+	// when Close ends its input.
 	Command bool
 }
 

@@ -28,7 +28,7 @@ func Follow(ctx context.Context, from, to, at string, left, scanned *Node) (*Nod
 	defer top.close()
 	parent, err := top.enter(path.Dir(at))
 	if err != nil {
-		return left, unlessUnseen(err)
+		return left, unlessInaccessible(err)
 	}
 	defer parent.close()
 	return parent.follow(ctx, path.Base(at), left, scanned)
@@ -92,7 +92,7 @@ func (p pair) follow(ctx context.Context, name string, left, scanned *Node) (*No
 	case has != nil && left != nil && has.Look == left.Look:
 		if scanned == nil || !scanned.Mode.IsRegular() { // A file is replaced in one step.
 			if err := p.to.Remove(name); err != nil {
-				return left, unlessUnseen(err)
+				return left, unlessInaccessible(err)
 			}
 		}
 	default: // The copy has been changed, or an interrupted call has brought it up to date.
@@ -118,13 +118,13 @@ func (p pair) create(ctx context.Context, name string, scanned *Node) (_ *Node, 
 	if made != nil && err == nil {
 		made.Stamp = scanned.Stamp
 	}
-	return made, unlessUnseen(err)
+	return made, unlessInaccessible(err)
 }
 
 func (p pair) followInside(ctx context.Context, name string, left, scanned *Node) (*Node, error) {
 	inner, err := p.enter(name)
 	if err != nil {
-		return left, unlessUnseen(err)
+		return left, unlessInaccessible(err)
 	}
 	defer inner.close()
 	result := &Node{Look: scanned.Look, Inside: map[string]*Node{}}

@@ -108,14 +108,14 @@ var ErrLarge = errors.New("the folder is large")
 func Scan(ctx context.Context, files *hostfs.FS, at string, limit Limit) (*Node, error) {
 	info, err := files.Lstat(ctx, at)
 	if err != nil || !info.Mode.IsDir() {
-		return nil, unlessUnseen(err)
+		return nil, unlessInaccessible(err)
 	}
 	top := &Node{Look: lookOf(info)}
 	folder, err := files.OpenFolder(ctx, at)
 	if err == nil {
 		err = top.fill(ctx, folder, &limit)
 	}
-	return top, unlessUnseen(err)
+	return top, unlessInaccessible(err)
 }
 
 // ScanFiles describes those of some paths that are files or links. It lists each of their folders once.
@@ -128,7 +128,7 @@ func ScanFiles(ctx context.Context, files *hostfs.FS, paths []string) (map[strin
 		folder, listing, err := tree.List(ctx, files, dir)
 		if err == nil {
 			folder.Close()
-		} else if unlessUnseen(err) != nil {
+		} else if unlessInaccessible(err) != nil {
 			return nil, err
 		}
 		for _, listed := range listing {
@@ -165,15 +165,15 @@ func (n *Node) fill(ctx context.Context, folder tree.Folder, left *Limit) error 
 		if err == nil {
 			err = inner.fill(ctx, below, left)
 		}
-		if unlessUnseen(err) != nil {
+		if unlessInaccessible(err) != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// unlessUnseen drops the error for something that has gone, or is not ours to read.
-func unlessUnseen(err error) error {
+// unlessInaccessible drops the error for something that has gone, or is not ours to read.
+func unlessInaccessible(err error) error {
 	for _, unseen := range []error{fs.ErrNotExist, fs.ErrPermission, sandbox.ErrNotDir, sandbox.ErrOutside} {
 		if errors.Is(err, unseen) {
 			return nil

@@ -40,39 +40,40 @@ func (p *pair) findCheckout() (err error) {
 		p.checkout, p.prefix = above.Repo, above.Path("")
 	}
 	top, own, common := p.checkout.Folders()
-	p.top, p.own, p.common = top, p.hostFolder(own), p.hostFolder(common)
+	p.top, p.checkoutGit, p.sharedGit = top, p.hostFolder(own), p.hostFolder(common)
 	if _, err := p.checkout.Program(); err != nil {
 		return &UnavailableError{"git is not installed, or not on baton's PATH"}
 	}
 	if p.checkout.Head == (gitrepo.Head{}) {
 		return &UnavailableError{"the checkout's HEAD cannot be read"}
 	}
-	if !p.belongs() {
+	if !p.checkoutBelongsHere() {
 		return &UnavailableError{"the checkout's .git leads to a repository outside the workspace that does not name it as its working tree"}
 	}
 	return nil
 }
 
-// belongs reports whether the checkout's repository is really the workspace's. Another agent could point .git at any repository of the
-// host, and the draft would then show its objects. So one outside the workspace must name this working tree as its own.
-func (p *pair) belongs() bool {
+// checkoutBelongsHere reports whether the checkout's repository is really the workspace's. Another agent could point .git at any
+// repository of the host, and the draft would then show its objects. So one outside the workspace must name this working tree as its
+// own.
+func (p *pair) checkoutBelongsHere() bool {
 	within := func(dir, outer string) bool { return tree.Within(hostfs.RealPath(dir), outer) }
 	root := p.opts.Root
-	allInside := within(p.objects(), root) && within(p.own.host(""), root) && within(p.common.host(""), root)
+	allInside := within(p.objects(), root) && within(p.checkoutGit.host(""), root) && within(p.sharedGit.host(""), root)
 	if p.prefix != "" || allInside {
 		return true
 	}
 	// A linked worktree's repository names its working tree in the file gitdir, and a submodule's in core.worktree.
-	back := path.Dir(strings.TrimSpace(string(p.own.read("gitdir"))))
-	for _, s := range gitrepo.ParseConfig(string(p.own.read("config"))) {
+	back := path.Dir(strings.TrimSpace(string(p.checkoutGit.read("gitdir"))))
+	for _, s := range gitrepo.ParseConfig(string(p.checkoutGit.read("config"))) {
 		if s.Key() == "core.worktree" {
 			back = s.Value
 		}
 	}
 	if !path.IsAbs(back) {
-		back = p.own.host(back)
+		back = p.checkoutGit.host(back)
 	}
-	return !within(p.own.host(""), root) && hostfs.RealPath(back) == hostfs.RealPath(p.top)
+	return !within(p.checkoutGit.host(""), root) && hostfs.RealPath(back) == hostfs.RealPath(p.top)
 }
 
-func (p *pair) objects() string { return hostfs.RealPath(p.common.host("objects")) }
+func (p *pair) objects() string { return hostfs.RealPath(p.sharedGit.host("objects")) }

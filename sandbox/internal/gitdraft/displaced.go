@@ -15,9 +15,9 @@ import (
 
 const headLog = "logs/HEAD"
 
-// A trail is the state of the traces that git leaves in the draft's .git when it changes files wholesale. Comparing it with the one
+// A traces is the state of the traces that git leaves in the draft's .git when it changes files wholesale. Comparing it with the one
 // from the last catch-up tells what git has done since.
-type trail struct {
+type traces struct {
 	// Length is that of HEAD's log, and Last its last line.
 	Length int
 	Last   string
@@ -27,22 +27,22 @@ type trail struct {
 	Stash string
 }
 
-func (j *job) trail() (t trail) {
-	log := j.private.read(headLog)
+func (j *job) traces() (t traces) {
+	log := j.draftGit.read(headLog)
 	lastLineAt := bytes.LastIndexByte(bytes.TrimSuffix(log, []byte("\n")), '\n') + 1
 	t.Length, t.Last = len(log), string(log[lastLineAt:])
-	if file := j.private.stat("ORIG_HEAD"); file.Exists() {
+	if file := j.draftGit.stat("ORIG_HEAD"); file.Exists() {
 		t.Reset = file.ModTime.UnixNano()
 	}
-	t.Stash = j.private.ref(stashRef)
+	t.Stash = j.draftGit.ref(stashRef)
 	return t
 }
 
-// upheaval tells whether git may have taken work out of the draft's files since the last catch-up, and whether that is likely. `git
+// mayHaveDisplaced tells whether git may have taken work out of the draft's files since the last catch-up, and whether that is likely. `git
 // stash` logs a reset too, and a stash that was popped has put everything back. So it is likely only with a new stash that is still
 // there, or with more resets than stashes.
-func (j *job) upheaval() (possible, likely bool) {
-	seen, now, log := j.state.Seen, j.trail(), string(j.private.read(headLog))
+func (j *job) mayHaveDisplaced() (possible, likely bool) {
+	seen, now, log := j.state.Seen, j.traces(), string(j.draftGit.read(headLog))
 	if seen.Length <= len(log) && strings.HasSuffix(log[:seen.Length], seen.Last) {
 		log = log[seen.Length:]
 	} else if _, after, found := strings.Cut(log, seen.Last); found { // Old entries have expired.
@@ -69,11 +69,11 @@ func (j *job) upheaval() (possible, likely bool) {
 // stashesSince counts the stashes that were made in the draft, popped ones too. Each leaves a small commit whose message begins "index
 // on".
 func (j *job) stashesSince(since time.Time) (count int) {
-	for _, file := range j.private.objectFiles() {
+	for _, file := range j.draftGit.objectFiles() {
 		if file.Size > 1<<10 || file.ModTime.Before(since) {
 			continue
 		}
-		if inflated, err := zlib.NewReader(bytes.NewReader(j.private.read(file.Path))); err == nil {
+		if inflated, err := zlib.NewReader(bytes.NewReader(j.draftGit.read(file.Path))); err == nil {
 			text, _ := io.ReadAll(io.LimitReader(inflated, 4<<10))
 			if bytes.HasPrefix(text, []byte("commit ")) && bytes.Contains(text, []byte("\n\nindex on ")) {
 				count++
@@ -88,8 +88,8 @@ func (j *job) stashesSince(since time.Time) (count int) {
 // For each such file it returns the committed version, which is what the agent has really begun from, or nil if the draft has just that.
 func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []string) (committed map[string][]byte, err error) {
 	committed = map[string][]byte{}
-	err = r.inspect(ctx, func(j *job) {
-		possible, likely := j.upheaval()
+	err = r.doIfIntact(ctx, func(j *job) {
+		possible, likely := j.mayHaveDisplaced()
 		if !possible {
 			return
 		}
@@ -102,8 +102,8 @@ func (r *Repo) Displaced(ctx context.Context, base, now sandbox.FS, paths []stri
 		}
 		filtered := j.filtered(paths)
 		for _, at := range paths {
-			had, readBase := j.working(base, at)
-			has, readNow := j.working(now, at)
+			had, readBase := j.workingFile(base, at)
+			has, readNow := j.workingFile(now, at)
 			version := files[at]
 			if readNow && filtered[at] && j.pointsTo(version, has) {
 				committed[at] = nil

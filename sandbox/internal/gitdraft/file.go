@@ -44,8 +44,8 @@ func mergeFiles(base, left, right File) (_ File, ok bool) {
 	return right, ok
 }
 
-// working reads a file of the repository from a checkpoint of the workspace. It is not ok for a folder, or a file too large to store.
-func (j *job) working(files sandbox.FS, at string) (_ File, ok bool) {
+// workingFile reads a file of the repository from a checkpoint of the workspace. It is not ok for a folder, or a file too large to store.
+func (j *job) workingFile(files sandbox.FS, at string) (_ File, ok bool) {
 	at = path.Join(j.opts.At, at)
 	found, err := tree.Stat(j.ctx, files, at)
 	switch {

@@ -35,7 +35,7 @@ type FollowOptions struct {
 func (r *Repo) Follow(ctx context.Context, opts FollowOptions) (notes []string, _ error) {
 	return r.do(ctx, func(j *job) {
 		j.finishMove()
-		if r.opts.At != "." && !j.private.stat("..").IsDir() { // The agent has deleted the folder.
+		if r.opts.At != "." && !j.draftGit.stat("..").IsDir() { // The agent has deleted the folder.
 			return
 		}
 		isNew := !j.intact() || (opts.Reset && j.draftStamp() != j.state.Pristine)
@@ -49,7 +49,7 @@ func (r *Repo) Follow(ctx context.Context, opts FollowOptions) (notes []string, 
 		filesCaughtUp := !opts.Frozen && (opts.Commit == "" || opts.Commit == j.checkout.Head.Commit)
 		switch {
 		case isNew:
-			j.moveTo(j.project(), "", false)
+			j.moveTo(j.projectHead(), "", false)
 		case filesCaughtUp && j.away() == "":
 			stuck := j.state.Stuck
 			if err := j.try(func() { j.followHead(opts) }); err != nil { // The files are of more use than git's view of them.
@@ -58,7 +58,7 @@ func (r *Repo) Follow(ctx context.Context, opts FollowOptions) (notes []string, 
 				j.notef("Your commits stay where they are, since %s. Your files have caught up, and will land without them.", j.state.Stuck)
 			}
 		}
-		if seen := j.trail(); !opts.Frozen && seen != j.state.Seen {
+		if seen := j.traces(); !opts.Frozen && seen != j.state.Seen {
 			j.state.Seen, j.dirty = seen, true
 		}
 		if opts.Reset && (j.dirty || isNew) {
@@ -70,32 +70,32 @@ func (r *Repo) Follow(ctx context.Context, opts FollowOptions) (notes []string, 
 // draftStamp returns a stamp that changes with anything that writes to the draft's .git. It goes by what the index stages, since even
 // `git status` rewrites that file.
 func (j *job) draftStamp() string {
-	names := slices.DeleteFunc(j.private.names("."), func(name string) bool { return name == "index" || name == borrowed })
-	return stamp(j.private.walk(names...)...) + j.summarize(j.private, &j.privateIndex).sum
+	names := slices.DeleteFunc(j.draftGit.names("."), func(name string) bool { return name == "index" || name == borrowedDir })
+	return stamp(j.draftGit.walk(names...)...) + j.summarize(j.draftGit, &j.draftIndex).sum
 }
 
-const alternatesFile, alternate = "objects/info/alternates", "../" + borrowed + "\n"
+const alternatesFile, alternate = "objects/info/alternates", "../" + borrowedDir + "\n"
 
 // create gives the draft an empty repository. With keepOld, a .git that has objects is first set aside. The folder of the borrowed
 // objects stays, since it is a mount point for running programs.
 func (j *job) create(keepOld bool) {
 	j.fail(os.MkdirAll(j.opts.Dir, 0o700))
-	if there := j.private.stat("."); !there.IsDir() {
-		j.private.remove(".")
-	} else if keepOld && len(j.private.objectFiles()) > 0 {
+	if there := j.draftGit.stat("."); !there.IsDir() {
+		j.draftGit.remove(".")
+	} else if keepOld && len(j.draftGit.objectFiles()) > 0 {
 		j.notef("The draft's .git was not the one that baton gave it, so it has a new one. The other is kept in %s.", j.setAside())
 	}
-	for _, name := range j.private.names(".") {
-		if name != borrowed && (name != "index" || keepOld) {
-			j.private.remove(name)
+	for _, name := range j.draftGit.names(".") {
+		if name != borrowedDir && (name != "index" || keepOld) {
+			j.draftGit.remove(name)
 		}
 	}
 	j.state = state{Version: stateVersion, Made: true, Published: j.state.Published, Exported: j.state.Exported}
 	j.head, j.dirty = gitrepo.Head{}, true
 	for _, dir := range []string{"refs/heads", "refs/tags", "hooks", "info", "objects/pack"} {
-		j.private.mkdir(dir)
+		j.draftGit.mkdir(dir)
 	}
-	j.private.write(alternatesFile, []byte(alternate))
+	j.draftGit.write(alternatesFile, []byte(alternate))
 	if j.prefix != "" && keepOld {
 		j.notef("This folder is part of a larger repository. Its git shows this folder alone, without older commits, other branches, " +
 			"remotes or hooks. Commits land in the larger one.")
@@ -106,9 +106,9 @@ func (j *job) create(keepOld bool) {
 func (j *job) setAside() string {
 	dir, err := os.MkdirTemp(j.opts.Dir, "old-")
 	j.fail(err)
-	for _, file := range j.private.walk(slices.DeleteFunc(j.private.names("."), func(name string) bool { return name == borrowed })...) {
+	for _, file := range j.draftGit.walk(slices.DeleteFunc(j.draftGit.names("."), func(name string) bool { return name == borrowedDir })...) {
 		if file.IsFile() && file.Path != "config" && !strings.HasPrefix(file.Path, "hooks/") { // The user may run git there.
-			j.hostFolder(dir).copy(file.Path, j.private, file)
+			j.hostFolder(dir).copy(file.Path, j.draftGit, file)
 		}
 	}
 	return dir
@@ -116,12 +116,12 @@ func (j *job) setAside() string {
 
 // borrow lets the draft read the checkout's objects.
 func (j *job) borrow() {
-	objects, there := j.objects(), j.private.stat(borrowed)
+	objects, there := j.objects(), j.draftGit.stat(borrowedDir)
 	if j.opts.Link && there.Target != objects {
-		j.private.link(borrowed, objects)
+		j.draftGit.link(borrowedDir, objects)
 	} else if !j.opts.Link && !there.IsDir() {
-		j.private.remove(borrowed)
-		j.private.mkdir(borrowed)
+		j.draftGit.remove(borrowedDir)
+		j.draftGit.mkdir(borrowedDir)
 	}
 	if j.state.Objects != objects {
 		j.state.Objects, j.dirty = objects, true
@@ -133,23 +133,23 @@ func (j *job) borrow() {
 // keeps git from finding the checkout's further up.
 func (r *Repo) Withdraw(ctx context.Context, reason *UnavailableError) (notes []string, _ error) {
 	j := r.newJob(ctx)
-	if reason != nil && r.state.Made && j.private.has("HEAD") { // The reason may pass, and the commits must last until then.
+	if reason != nil && r.state.Made && j.draftGit.has("HEAD") { // The reason may pass, and the commits must last until then.
 		j.notef("Git in this draft does not follow the checkout's for now, and its commits do not land: %s.", reason.Why)
 		return j.notes, j.err
 	}
 	if r.state.Made {
-		if len(j.private.objectFiles()) > 0 {
+		if len(j.draftGit.objectFiles()) > 0 {
 			j.notef("The checkout's repository is gone. What the draft had of its own is kept in %s.", j.setAside())
 		}
-		j.private.remove(".")
+		j.draftGit.remove(".")
 		j.state = state{Version: stateVersion}
 		j.save()
 	}
 	const barrier = "gitdir: /baton: "
-	if there := string(j.private.read(".")); reason == nil && strings.HasPrefix(there, barrier) {
-		j.private.remove(".")
-	} else if reason != nil && !j.private.has(".") {
-		j.private.write(".", []byte(barrier+reason.Error()+"\n"))
+	if there := string(j.draftGit.read(".")); reason == nil && strings.HasPrefix(there, barrier) {
+		j.draftGit.remove(".")
+	} else if reason != nil && !j.draftGit.has(".") {
+		j.draftGit.write(".", []byte(barrier+reason.Error()+"\n"))
 		j.notef("Git does not work in this draft: %s.", reason.Why)
 	}
 	return j.notes, j.err

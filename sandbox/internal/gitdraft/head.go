@@ -21,10 +21,10 @@ type Standing struct {
 
 // Standing starts no process, unless the checkout's refs are in tables.
 func (r *Repo) Standing(ctx context.Context) (s Standing, err error) {
-	err = r.inspect(ctx, func(j *job) {
-		s = Standing{j.away(), j.head.Operation != "", j.trail() != j.state.Seen || j.head.Commit != j.state.Tip}
-		if marked := j.marked(); len(marked) > 0 && !s.Midway {
-			s.Away, s.Midway = "is in the middle of a git merge of "+some(marked), true
+	err = r.doIfIntact(ctx, func(j *job) {
+		s = Standing{j.away(), j.head.Operation != "", j.traces() != j.state.Seen || j.head.Commit != j.state.Tip}
+		if marked := j.filesWithMarkers(); len(marked) > 0 && !s.Midway {
+			s.Away, s.Midway = "is in the middle of a git merge of "+quoteSome(marked), true
 		}
 	})
 	return s, err
@@ -56,10 +56,10 @@ func (j *job) followHead(opts FollowOptions) {
 	if s.Stuck != "" && s.StuckAt == attempt { // It would fail again.
 		return
 	}
-	if s.Stuck == "" && !moved && j.summarize(j.own, &j.ownIndex).sum == s.IndexSum {
+	if s.Stuck == "" && !moved && j.summarize(j.checkoutGit, &j.checkoutIndex).sum == s.IndexSum {
 		return
 	}
-	base, tip := j.project(), j.head.Commit
+	base, tip := j.projectHead(), j.head.Commit
 	if moved || s.Stuck != "" {
 		if err := j.try(func() { tip = j.rebase(base, opts) }); err != nil {
 			s.Stuck, s.StuckAt, j.dirty = err.Error(), attempt, true
@@ -76,16 +76,16 @@ func (j *job) followHead(opts FollowOptions) {
 // moveTo sets the draft's HEAD and index to the commit tip, or to base if tip is empty, and notes that it has followed the checkout.
 // base is the checkout's commit as the draft sees it.
 func (j *job) moveTo(base, tip string, keepStaged bool) {
-	theirs, users, s := j.checkout.Head, j.own.read("index"), &j.state
+	theirs, users, s := j.checkout.Head, j.checkoutGit.read("index"), &j.state
 	tip = cmp.Or(tip, base)
 	j.followIndex(users, base, tip, keepStaged)
 	j.setHead(tip)
-	j.siftOwn(base)
+	j.forgetCommittedEdits(base)
 	if j.err != nil {
 		return
 	}
 	if theirs.Branch != "" && j.prefix == "" {
-		put(&s.Refs, branches+theirs.Branch, theirs.Commit)
+		setOrDelete(&s.Refs, branches+theirs.Branch, theirs.Commit)
 	}
 	s.Branch, s.Source = theirs.Branch, theirs.Commit
 	s.Base, s.Tip = base, tip
@@ -128,7 +128,7 @@ func (j *job) rebase(base string, opts FollowOptions) (tip string) {
 
 	r := replay{onto: base, pushed: pushed, adjust: func(_ string, version entry) entry { return version.successor(opts.Rewritten) }}
 	tip = j.replay(own, &r)
-	j.replayed(r)
+	j.noteReplay(r)
 	return tip
 }
 
@@ -138,7 +138,7 @@ func (j *job) pushedAmong(own []commit, theirs []string) map[string]bool {
 	for _, c := range own {
 		pushed[c.id] = true
 	}
-	for _, unpushed := range j.commits(j.head.Commit, append(j.private.refs().tips(remotes), theirs...)...) {
+	for _, unpushed := range j.commits(j.head.Commit, append(j.draftGit.refs().tips(remotes), theirs...)...) {
 		delete(pushed, unpushed.id)
 	}
 	return pushed
@@ -153,14 +153,14 @@ func (e entry) successor(rewritten map[string]string) entry {
 	return e
 }
 
-// replayed notes what a replay has done: the commits that it replaced, for the repository around this one, and any lost signature.
-func (j *job) replayed(r replay) {
+// noteReplay notes what a replay has done: the commits that it replaced, for the repository around this one, and any lost signature.
+func (j *job) noteReplay(r replay) {
 	if j.err != nil {
 		return
 	}
 	for was, is := range r.successors {
 		if j.opts.At != "." {
-			put(&j.state.Rewritten, was, is)
+			setOrDelete(&j.state.Rewritten, was, is)
 		}
 	}
 	if r.unsigned {
@@ -170,15 +170,15 @@ func (j *job) replayed(r replay) {
 
 // readHead reads the draft's HEAD. It follows no .git file or commondir, as the checkout's reader would.
 func (j *job) readHead() (head gitrepo.Head) {
-	value := strings.TrimSpace(string(j.private.read("HEAD")))
+	value := strings.TrimSpace(string(j.draftGit.read("HEAD")))
 	if branch, onBranch := strings.CutPrefix(value, "ref: "+branches); onBranch {
-		head.Branch, value = branch, j.private.ref(branches+branch)
+		head.Branch, value = branch, j.draftGit.ref(branches+branch)
 	}
 	if gitrepo.IsObjectID(value) {
 		head.Commit = value
 	}
 	for _, operation := range operations {
-		if head.Operation == "" && j.private.has(operation.File) {
+		if head.Operation == "" && j.draftGit.has(operation.File) {
 			head.Operation = operation.Name
 		}
 	}

@@ -75,15 +75,15 @@ type index struct {
 // the entries that are as new as their index.
 func (s *standIn) loadIndex(name string, from folder, data []byte) index {
 	x := index{s, name}
-	s.bench().remove(name)
+	s.gitDir().remove(name)
 	if data == nil {
 		return x
 	}
-	s.bench().put(name, bytes.NewReader(data), sandbox.WriteOptions{ModTime: from.stat("index").ModTime, NoSync: true})
+	s.gitDir().put(name, bytes.NewReader(data), sandbox.WriteOptions{ModTime: from.stat("index").ModTime, NoSync: true})
 	if link, _ := gitrepo.ScanIndex(data, s.checkout.HashSize(), func(gitrepo.IndexEntry) {}); link != nil {
 		for _, shared := range from.names(".") {
 			if strings.HasPrefix(shared, "sharedindex.") {
-				s.bench().write(shared, from.read(shared))
+				s.gitDir().write(shared, from.read(shared))
 			}
 		}
 		x.git("", "update-index", "--no-split-index")
@@ -99,7 +99,7 @@ func (s *standIn) indexOf(name, commit string) index {
 }
 
 func (x index) call(args ...string) call {
-	return call{args: args, env: []string{"GIT_INDEX_FILE=" + x.in.bench().host(x.name)}}
+	return call{args: args, env: []string{"GIT_INDEX_FILE=" + x.in.gitDir().host(x.name)}}
 }
 
 func (x index) git(input string, args ...string) string {
@@ -108,7 +108,7 @@ func (x index) git(input string, args ...string) string {
 	return strings.TrimSuffix(x.in.output(c), "\n")
 }
 
-func (x index) bytes() []byte { return x.in.bench().read(x.name) }
+func (x index) bytes() []byte { return x.in.gitDir().read(x.name) }
 
 // staged returns how the index differs from a commit.
 func (x index) staged(commit string) []change {
@@ -136,9 +136,9 @@ func (x index) refresh() {
 	x.in.run(c)
 }
 
-// carry returns the edits that move an index from one commit to another, and keep the changes that are staged in it. It updates staged
-// to what is staged afterwards. Where a staged change does not merge, the commit's version wins, and the path is in clashes.
-func (s *standIn) carry(staged map[string]entry, from, to string) (edits map[string]entry, clashes []string) {
+// carryStaged returns the edits that move an index from one commit to another, and keep the changes that are staged in it. It updates
+// staged to what is staged afterwards. Where a staged change does not merge, the commit's version wins, and the path is in clashes.
+func (s *standIn) carryStaged(staged map[string]entry, from, to string) (edits map[string]entry, clashes []string) {
 	edits = map[string]entry{}
 	for _, c := range s.diff(from, to) {
 		edits[c.path] = c.to
@@ -161,7 +161,7 @@ func (j *job) followIndex(users []byte, base, tip string, keep bool) {
 	var next index
 	var theirs []change
 	unreadable := j.try(func() {
-		next = j.loadIndex("next", j.own, users)
+		next = j.loadIndex("next", j.checkoutGit, users)
 		theirs = next.staged(j.checkout.Head.Commit)
 	})
 	if unreadable != nil {
@@ -179,20 +179,20 @@ func (j *job) followIndex(users []byte, base, tip string, keep bool) {
 	if j.prefix != "" || unreadable != nil {
 		next, edits = j.indexOf("next", base), maps.Clone(staged)
 	}
-	carried, _ := j.carry(staged, base, tip)
+	carried, _ := j.carryStaged(staged, base, tip)
 	maps.Copy(edits, carried)
 
-	old := j.private.read("index")
+	old := j.draftGit.read("index")
 	if keep && old != nil {
 		_ = j.try(func() { maps.Copy(edits, j.stagedByAgent(old, tip)) }) // If git cannot read it, the files still have that work.
 	}
 	next.apply(edits)
-	j.handOver()
+	j.giveObjectsToDraft()
 	if data := next.bytes(); data == nil {
-		j.private.remove("index")
+		j.draftGit.remove("index")
 	} else {
-		data = j.withStats(data, old)
-		j.private.put("index", bytes.NewReader(data), sandbox.WriteOptions{ModTime: j.private.stat("index").ModTime, NoSync: true})
+		data = j.withDraftStats(data, old)
+		j.draftGit.put("index", bytes.NewReader(data), sandbox.WriteOptions{ModTime: j.draftGit.stat("index").ModTime, NoSync: true})
 	}
 	j.state.Staged = staged
 }
@@ -200,22 +200,22 @@ func (j *job) followIndex(users []byte, base, tip string, keep bool) {
 // stagedByAgent returns what the agent has staged, as it would be on top of another commit.
 func (j *job) stagedByAgent(data []byte, tip string) map[string]entry {
 	staged := map[string]entry{}
-	for _, c := range j.loadIndex("old", j.private, data).staged(j.head.Commit) {
+	for _, c := range j.loadIndex("old", j.draftGit, data).staged(j.head.Commit) {
 		if users, known := j.state.Staged[c.path]; !c.unmerged && (!known || users != c.to) {
 			staged[c.path] = c.to
 		}
 	}
 	if len(staged) > 0 {
-		j.carry(staged, j.head.Commit, tip)
+		j.carryStaged(staged, j.head.Commit, tip)
 	}
 	return staged
 }
 
-// marked lists the draft's files that git could not merge, and that still have its markers.
+// filesWithMarkers lists the draft's files that git could not merge, and that still have its markers.
 // `git stash pop` and `git merge --squash` leave those with no operation under way.
-func (j *job) marked() []string {
-	return slices.DeleteFunc(slices.Clone(j.summarize(j.private, &j.privateIndex).unmerged), func(at string) bool {
-		file, _ := j.working(j.private.files, at)
+func (j *job) filesWithMarkers() []string {
+	return slices.DeleteFunc(slices.Clone(j.summarize(j.draftGit, &j.draftIndex).unmerged), func(at string) bool {
+		file, _ := j.workingFile(j.draftGit.files, at)
 		return !firstMarker.Match(file.Data)
 	})
 }

@@ -26,7 +26,7 @@ type pair struct {
 	top, prefix string
 	// The checkout's .git has two parts: checkoutGit belongs to its working tree alone, and sharedGit to all linked ones too. With no
 	// linked ones they are the same folder. draftGit is the draft's .git.
-	own, common, private folder
+	checkoutGit, sharedGit, draftGit folder
 }
 
 // A job is one call's work on a pair.
@@ -43,7 +43,7 @@ type job struct {
 
 func (r *Repo) newJob(ctx context.Context) *job {
 	j := &job{standIn: &standIn{pair: &pair{Repo: r, ctx: ctx}}}
-	j.private = folder{pair: j.pair, files: &hostfs.FS{Root: r.opts.Tree}, at: path.Join(r.opts.At, ".git")}
+	j.draftGit = folder{pair: j.pair, files: &hostfs.FS{Root: r.opts.Tree}, at: path.Join(r.opts.At, ".git")}
 	return j
 }
 
@@ -68,8 +68,8 @@ func (r *Repo) do(ctx context.Context, work func(*job)) ([]string, error) {
 	return j.notes, j.err
 }
 
-// inspect is do, but skips the work unless the draft still has the repository that baton gave it.
-func (r *Repo) inspect(ctx context.Context, work func(*job)) error {
+// doIfIntact is do, but skips the work unless the draft still has the repository that baton gave it.
+func (r *Repo) doIfIntact(ctx context.Context, work func(*job)) error {
 	if !r.state.Made {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (r *Repo) inspect(ctx context.Context, work func(*job)) error {
 
 // intact reports whether the draft still has the .git that it was given.
 func (j *job) intact() bool {
-	return j.state.Made && j.head != (gitrepo.Head{}) && bytes.Contains(j.private.read(alternatesFile), []byte(alternate))
+	return j.state.Made && j.head != (gitrepo.Head{}) && bytes.Contains(j.draftGit.read(alternatesFile), []byte(alternate))
 }
 
 func (p *pair) fail(err error) {
@@ -130,8 +130,8 @@ func (j *job) save() {
 	}
 }
 
-// some lists the first few paths in quotes, for a note.
-func some(paths []string) string {
+// quoteSome lists the first few paths in quotes, for a note.
+func quoteSome(paths []string) string {
 	const most = 5
 	var quoted []string
 	for _, at := range paths[:min(len(paths), most)] {

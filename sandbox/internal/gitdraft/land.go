@@ -11,7 +11,7 @@ import (
 
 // Unlanded counts the draft's commits that the checkout cannot reach, on its HEAD and its branches. It changes nothing.
 func (r *Repo) Unlanded(ctx context.Context) (commits int, err error) {
-	err = r.inspect(ctx, func(j *job) {
+	err = r.doIfIntact(ctx, func(j *job) {
 		tips := j.unpublished().tips("")
 		if j.away() == "" && j.head.Commit != j.state.Base {
 			tips = append(tips, j.head.Commit)
@@ -42,7 +42,7 @@ func (r *Repo) Unlanded(ctx context.Context) (commits int, err error) {
 // be repeated after a crash. The notes are for the user.
 func (r *Repo) Land(ctx context.Context, opts FollowOptions) (commits int, notes []string, err error) {
 	notes, err = r.do(ctx, func(j *job) {
-		defer j.tellUser()
+		defer j.addUntoldNotes()
 		j.finishMove()
 		if !j.intact() || j.away() != "" || j.head.Commit == j.state.Base {
 			return
@@ -58,7 +58,7 @@ func (r *Repo) Land(ctx context.Context, opts FollowOptions) (commits int, notes
 			if commits = len(j.commits(j.head.Commit, j.state.Base)); commits == 0 {
 				return
 			}
-			failure = j.try(j.advance)
+			failure = j.try(j.moveCheckout)
 			if !errors.Is(failure, errMoved) {
 				break
 			}
@@ -74,8 +74,8 @@ func (r *Repo) Land(ctx context.Context, opts FollowOptions) (commits int, notes
 	return commits, notes, err
 }
 
-// tellUser adds the notes that only the model has had so far.
-func (j *job) tellUser() {
+// addUntoldNotes adds the notes that only the model has had so far.
+func (j *job) addUntoldNotes() {
 	for _, note := range j.state.Untold {
 		j.dirty = true
 		if !slices.Contains(j.notes, note) {
@@ -93,13 +93,13 @@ func (j *job) dropCommits() (ref string) {
 			published = j.state.Published[branches+j.head.Branch]
 		}
 		if len(j.commits(j.head.Commit, j.state.Base, j.checkout.Head.Commit, published)) > 0 {
-			ref = j.keep("", j.head.Commit)
+			ref = j.keepUnderRef("", j.head.Commit)
 		}
 	}); err != nil {
 		const format = "%s's commits up to %.12s cannot be copied to the checkout, and are only in its draft's reflog: %v."
 		j.notef(format, j.opts.Agent, j.head.Commit, err)
 	}
-	j.moveTo(j.project(), "", false)
+	j.moveTo(j.projectHead(), "", false)
 	j.followRefs()
 	return ref
 }
@@ -107,16 +107,16 @@ func (j *job) dropCommits() (ref string) {
 // Discard drops the draft's commits, and returns the checkout's ref that keeps them. With no paths it also leaves another branch, or an
 // operation that git has stopped in. With paths in the repository, it does so only if the commits change something at or under them.
 func (r *Repo) Discard(ctx context.Context, paths ...string) (ref string, err error) {
-	err = r.inspect(ctx, func(j *job) {
+	err = r.doIfIntact(ctx, func(j *job) {
 		j.finishMove()
 		if len(paths) > 0 && (j.away() != "" || !j.commitsChange(paths)) {
 			return
 		}
 		j.publish()
 		for _, operation := range operations {
-			j.private.remove(operation.File)
+			j.draftGit.remove(operation.File)
 		}
-		j.private.remove("sequencer")
+		j.draftGit.remove("sequencer")
 		ref = j.dropCommits()
 		j.state.Untold = nil
 	})

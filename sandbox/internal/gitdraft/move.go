@@ -23,24 +23,24 @@ type move struct {
 	IndexSum [sha256.Size]byte
 }
 
-// advance does what `git commit` does: it writes the new index as the lock of the old, moves the branch, and renames the lock.
-func (j *job) advance() {
+// moveCheckout does what `git commit` does: it writes the new index as the lock of the old, moves the branch, and renames the lock.
+func (j *job) moveCheckout() {
 	theirs := j.checkout.Head
 	if theirs.Operation != "" {
 		j.fail(fmt.Errorf("the checkout is in the middle of a %s", theirs.Operation))
 	}
 	to := j.export(j.head.Commit)
-	users := j.own.read("index")
-	next, staged := j.loadIndex("next", j.own, users), map[string]entry{}
+	users := j.checkoutGit.read("index")
+	next, staged := j.loadIndex("next", j.checkoutGit, users), map[string]entry{}
 	for _, c := range next.staged(theirs.Commit) {
 		staged[c.path] = c.to
 		if c.unmerged {
 			j.fail(fmt.Errorf("the checkout has an unresolved conflict in %q", c.path))
 		}
 	}
-	edits, clashes := j.carry(staged, theirs.Commit, to)
+	edits, clashes := j.carryStaged(staged, theirs.Commit, to)
 	if len(clashes) > 0 {
-		j.fail(fmt.Errorf("other changes to the same lines are staged in the checkout: %s", some(clashes)))
+		j.fail(fmt.Errorf("other changes to the same lines are staged in the checkout: %s", quoteSome(clashes)))
 	}
 	var blobs []string
 	for _, e := range staged {
@@ -48,7 +48,7 @@ func (j *job) advance() {
 			blobs = append(blobs, e.ID)
 		}
 	}
-	j.send(append(blobs, to), theirs.Commit)
+	j.sendObjects(append(blobs, to), theirs.Commit)
 	next.apply(edits)
 	if users == nil && len(edits) == 0 {
 		next = j.indexOf("next", "")
@@ -61,9 +61,9 @@ func (j *job) advance() {
 	}
 	j.state.Moving = &move{To: to, Tip: j.head.Commit, IndexSum: sha256.Sum256(data)}
 	j.save()
-	j.lockIndex(data, j.bench().stat(next.name).ModTime)
+	j.lockIndex(data, j.gitDir().stat(next.name).ModTime)
 	j.fail(j.findCheckout()) // The user may have committed or staged before the lock was taken.
-	if j.checkout.Head != theirs || j.summaryOf(j.own.read("index")).sum != j.summaryOf(users).sum {
+	if j.checkout.Head != theirs || j.summaryOf(j.checkoutGit.read("index")).sum != j.summaryOf(users).sum {
 		j.fail(errMoved)
 	}
 	ref := "HEAD"
@@ -86,7 +86,7 @@ func (j *job) advance() {
 // lockIndex writes the new index as the checkout's index.lock, with the time written. It waits a moment for another git that has the
 // lock.
 func (j *job) lockIndex(data []byte, written time.Time) {
-	name := j.own.host("index.lock")
+	name := j.checkoutGit.host("index.lock")
 	for began := time.Now(); j.err == nil; time.Sleep(50 * time.Millisecond) {
 		lock, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
@@ -100,7 +100,7 @@ func (j *job) lockIndex(data []byte, written time.Time) {
 			return
 		}
 		_, err = lock.Write(data)
-		if old := j.own.stat("index"); old.IsFile() { // A shared repository has its own permissions.
+		if old := j.checkoutGit.stat("index"); old.IsFile() { // A shared repository has its own permissions.
 			_ = lock.Chmod(old.Mode)
 		}
 		if err = errors.Join(err, lock.Sync(), lock.Close(), os.Chtimes(name, time.Time{}, written)); err != nil {
@@ -117,20 +117,20 @@ func (j *job) finishMove() {
 		return
 	}
 	j.fail(j.findCheckout())
-	moved, lock := j.checkout.Head.Commit == m.To, j.own.host("index.lock")
-	if sha256.Sum256(j.own.read("index.lock")) == m.IndexSum && j.err == nil {
+	moved, lock := j.checkout.Head.Commit == m.To, j.checkoutGit.host("index.lock")
+	if sha256.Sum256(j.checkoutGit.read("index.lock")) == m.IndexSum && j.err == nil {
 		if moved {
-			j.fail(os.Rename(lock, j.own.host("index")))
+			j.fail(os.Rename(lock, j.checkoutGit.host("index")))
 		} else {
 			j.fail(os.Remove(lock))
 		}
 	}
 	j.state.Moving, j.dirty = nil, true
 	if moved {
-		j.siftOwn(m.Tip)
+		j.forgetCommittedEdits(m.Tip)
 		j.state.Source, j.state.Base = m.To, m.Tip
 		if branch := j.checkout.Head.Branch; branch != "" && j.prefix == "" {
-			put(&j.state.Refs, branches+branch, m.To)
+			setOrDelete(&j.state.Refs, branches+branch, m.To)
 		}
 	}
 	j.save()

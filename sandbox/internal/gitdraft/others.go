@@ -60,8 +60,8 @@ func (j *job) withoutOthersWork(commits []commit, committed string, opts FollowO
 	if j.err != nil || tip == last {
 		return last, false
 	}
-	j.replayed(r)
-	j.noteForBoth("Uncommitted work of others was left out of %s's commits, and stays uncommitted: %s.", j.opts.Agent, some(taken))
+	j.noteReplay(r)
+	j.noteForBoth("Uncommitted work of others was left out of %s's commits, and stays uncommitted: %s.", j.opts.Agent, quoteSome(taken))
 	return tip, true
 }
 
@@ -79,7 +79,7 @@ func ownEditFile(at string) string { return fmt.Sprintf("own/%x", sha256.Sum256(
 
 // othersFile returns a file of the checkout without the agent's own landed work. It is not ok if there is no telling.
 func (j *job) othersFile(checkout sandbox.FS, at string) (_ File, ok bool) {
-	file, ok := j.working(checkout, at)
+	file, ok := j.workingFile(checkout, at)
 	var own ownEdit
 	if data := j.hostFolder(j.opts.Dir).read(ownEditFile(at)); !ok || gob.NewDecoder(bytes.NewReader(data)).Decode(&own) != nil {
 		return file, ok
@@ -98,7 +98,7 @@ func (r *Repo) Landed(ctx context.Context, before, after sandbox.FS, paths []str
 	j := r.newJob(ctx)
 	for _, at := range paths {
 		without, readBefore := j.othersFile(before, at)
-		with, readAfter := j.working(after, at)
+		with, readAfter := j.workingFile(after, at)
 		own := ownEdit{Without: without, With: with}
 		if !readBefore || !readAfter || max(len(with.Data), len(without.Data)) > maxOwnEdit {
 			own = ownEdit{Whole: true}
@@ -110,8 +110,8 @@ func (r *Repo) Landed(ctx context.Context, before, after sandbox.FS, paths []str
 	return j.err
 }
 
-// siftOwn forgets the agent's landed work in the files that have been committed on the way to base.
-func (j *job) siftOwn(base string) {
+// forgetCommittedEdits forgets the agent's landed work in the files that have been committed on the way to base.
+func (j *job) forgetCommittedEdits(base string) {
 	dir := j.hostFolder(j.opts.Dir)
 	if base == j.state.Base || len(dir.names("own")) == 0 {
 		return

@@ -20,7 +20,7 @@ import (
 // unpublished returns the draft's branches that the agent has made or moved since the checkout was last given them, and "HEAD" if that is
 // detached from the checkout's. The branch that follows the checkout's is one of them only while the draft is away from it.
 func (j *job) unpublished() refs {
-	own, away := j.private.refs(), j.away() != ""
+	own, away := j.draftGit.refs(), j.away() != ""
 	if away && j.head.Branch == "" && j.head.Operation == "" {
 		own["HEAD"] = j.head.Commit
 	}
@@ -35,7 +35,7 @@ func (j *job) unpublished() refs {
 
 // Publish makes the draft's own branches reachable from the checkout, and overwrites none of the user's. The notes are for the user.
 func (r *Repo) Publish(ctx context.Context) (notes []string, err error) {
-	err = r.inspect(ctx, func(j *job) {
+	err = r.doIfIntact(ctx, func(j *job) {
 		j.publish()
 		notes = j.notes
 	})
@@ -56,23 +56,23 @@ func (j *job) publish() {
 		case ref != "":
 			j.notef("%s's %q is in the checkout as %q.", j.opts.Agent, branch, strings.TrimPrefix(ref, branches))
 		}
-		put(&j.state.Published, name, own[name])
+		setOrDelete(&j.state.Published, name, own[name])
 		j.dirty = true
 	}
 }
 
 // publishRef gives the checkout one branch of the draft: under its own name if that is free, or else under baton/AGENT/, or else as
-// keep does. It returns the ref that it has set, or "" if the checkout has those commits already.
+// keepUnderRef does. It returns the ref that it has set, or "" if the checkout has those commits already.
 func (j *job) publishRef(name, tip string) string {
 	theirs := j.checkoutRefs()
 	if (theirs[name] != "" || name == "HEAD") && len(j.commits(tip, append(theirs.tips(""), j.state.Base)...)) == 0 {
 		return ""
 	}
 	if name == "HEAD" {
-		return j.keep("", tip)
+		return j.keepUnderRef("", tip)
 	}
 	exported, inUse := j.export(tip), j.branchesInUse()
-	j.send([]string{exported})
+	j.sendObjects([]string{exported})
 	fallback := branches + path.Join("baton", refName(j.opts.Agent), strings.TrimPrefix(name, branches))
 	for _, ref := range []string{name, fallback} {
 		isUsers := theirs[ref] != "" && theirs[ref] != j.state.Exported[ref] // The user has made or moved it.
@@ -80,22 +80,22 @@ func (j *job) publishRef(name, tip string) string {
 			continue
 		}
 		if j.checkout.MoveRef(j.ctx, ref, theirs[ref], exported, "baton: from "+j.opts.Agent) == nil {
-			put(&j.state.Exported, ref, exported)
+			setOrDelete(&j.state.Exported, ref, exported)
 			return ref
 		}
 	}
-	return j.keep("", tip)
+	return j.keepUnderRef("", tip)
 }
 
 // branchesInUse returns those that a working tree of the user's is on, or is rebasing.
 func (j *job) branchesInUse() map[string]bool {
 	inUse, dirs := map[string]bool{branches + j.checkout.Head.Branch: true}, []string{"."}
-	for _, name := range j.common.names("worktrees") {
+	for _, name := range j.sharedGit.names("worktrees") {
 		dirs = append(dirs, "worktrees/"+name)
 	}
 	for _, dir := range dirs {
 		for _, name := range []string{"HEAD", "rebase-merge/head-name", "rebase-apply/head-name"} {
-			inUse[strings.TrimPrefix(strings.TrimSpace(string(j.common.read(path.Join(dir, name)))), "ref: ")] = true
+			inUse[strings.TrimPrefix(strings.TrimSpace(string(j.sharedGit.read(path.Join(dir, name)))), "ref: ")] = true
 		}
 	}
 	if j.checkout.InTables() && len(dirs) > 1 { // No file says which branches the other working trees are on, so any may be in use.
@@ -106,10 +106,10 @@ func (j *job) branchesInUse() map[string]bool {
 	return inUse
 }
 
-// keep sets refs/baton/AGENT, with a suffix, to a commit of the draft. What that ref kept before gets a name of its own.
-func (j *job) keep(suffix, tip string) (ref string) {
+// keepUnderRef sets refs/baton/AGENT, with a suffix, to a commit of the draft. What that ref kept before gets a name of its own.
+func (j *job) keepUnderRef(suffix, tip string) (ref string) {
 	ref, tip = "refs/baton/"+refName(j.opts.Agent)+suffix, j.export(tip)
-	j.send([]string{tip})
+	j.sendObjects([]string{tip})
 	theirs := j.checkoutRefs()
 	set := func(name, to string) {
 		if j.err == nil && theirs[name] != to {
@@ -128,10 +128,10 @@ func (j *job) keep(suffix, tip string) (ref string) {
 
 // KeepStash gives the checkout what is in the draft's stash, before the draft is removed.
 func (r *Repo) KeepStash(ctx context.Context) error {
-	return r.inspect(ctx, func(j *job) {
-		for line := range strings.Lines(string(j.private.read("logs/" + stashRef))) {
+	return r.doIfIntact(ctx, func(j *job) {
+		for line := range strings.Lines(string(j.draftGit.read("logs/" + stashRef))) {
 			if fields := strings.Fields(line); len(fields) > 1 && gitrepo.IsObjectID(fields[1]) {
-				j.keep("@stash", fields[1])
+				j.keepUnderRef("@stash", fields[1])
 			}
 		}
 	})
@@ -151,10 +151,10 @@ func refName(agent string) string {
 	return cmp.Or(name, "-")
 }
 
-// send copies some objects, and all that they lead to, into the checkout. It leaves out what the checkout's refs and known lead to.
+// sendObjects copies some objects, and all that they lead to, into the checkout. It leaves out what the checkout's refs and known lead to.
 // Git hashes and checks each object anew, so a forged one in the draft cannot get in under a wrong name.
-func (j *job) send(objects []string, known ...string) {
-	name := j.bench().host("pack")
+func (j *job) sendObjects(objects []string, known ...string) {
+	name := j.gitDir().host("pack")
 	if j.err != nil {
 		return
 	}
@@ -169,7 +169,7 @@ func (j *job) send(objects []string, known ...string) {
 	_, err = pack.Seek(0, io.SeekStart)
 	j.fail(err)
 	unpack := []string{"unpack-objects", "-q"}
-	isPartialClone := slices.ContainsFunc(j.common.names("objects/pack"), func(name string) bool { return path.Ext(name) == ".promisor" })
+	isPartialClone := slices.ContainsFunc(j.sharedGit.names("objects/pack"), func(name string) bool { return path.Ext(name) == ".promisor" })
 	if !isPartialClone { // A partial clone may lack objects that its trees name, which --strict refuses.
 		unpack = append(unpack, "--strict")
 	}
@@ -182,16 +182,16 @@ func (j *job) send(objects []string, known ...string) {
 
 // sendLargeFiles copies what LFS has stored in the draft, which commits only point to.
 func (j *job) sendLargeFiles() {
-	for _, file := range j.private.walk("lfs/objects") {
-		if !file.IsFile() || j.common.has(file.Path) {
+	for _, file := range j.draftGit.walk("lfs/objects") {
+		if !file.IsFile() || j.sharedGit.has(file.Path) {
 			continue
 		}
-		if content, err := j.private.files.Open(j.ctx, j.private.path(file.Path)); j.private.found(err) {
+		if content, err := j.draftGit.files.Open(j.ctx, j.draftGit.path(file.Path)); j.draftGit.found(err) {
 			sum := sha256.New()
 			_, err = io.Copy(sum, content)
 			j.fail(errors.Join(err, content.Close()))
 			if hex.EncodeToString(sum.Sum(nil)) == path.Base(file.Path) {
-				j.common.copy(file.Path, j.private, file)
+				j.sharedGit.copy(file.Path, j.draftGit, file)
 			}
 		}
 	}

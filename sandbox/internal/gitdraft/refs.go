@@ -65,7 +65,7 @@ func (f folder) refs() refs {
 
 // checkoutRefs returns the refs that the draft is to follow: all but the user's stash, and those that belong to one working tree.
 func (j *job) checkoutRefs() refs {
-	all := j.common.refs()
+	all := j.sharedGit.refs()
 	if j.checkout.InTables() && j.err == nil {
 		all, j.err = j.checkout.AskForRefs(j.ctx)
 	}
@@ -81,7 +81,7 @@ func (j *job) setRefs(changes refs) {
 	if len(changes) == 0 {
 		return
 	}
-	packed := j.private.packedRefs()
+	packed := j.draftGit.packedRefs()
 	maps.Copy(packed, changes)
 	list := []byte("# pack-refs with: sorted \n")
 	for _, name := range slices.Sorted(maps.Keys(packed)) {
@@ -89,34 +89,34 @@ func (j *job) setRefs(changes refs) {
 			list = fmt.Appendf(list, "%s %s\n", packed[name], name)
 		}
 	}
-	j.private.write("packed-refs", list)
-	for _, file := range j.private.walk("refs", "logs/refs") {
+	j.draftGit.write("packed-refs", list)
+	for _, file := range j.draftGit.walk("refs", "logs/refs") {
 		name, isLog := strings.CutPrefix(file.Path, "logs/")
 		if value, changed := changes[name]; changed && (!isLog || value == "") {
-			j.private.remove(file.Path)
+			j.draftGit.remove(file.Path)
 		}
 	}
 	for name, value := range changes {
 		if strings.HasPrefix(value, "ref: ") {
-			j.private.write(name, []byte(value+"\n"))
+			j.draftGit.write(name, []byte(value+"\n"))
 		}
 	}
 }
 
 // followRefs brings in what has happened to the checkout's refs. It leaves a branch that the draft has moved, or is on.
 func (j *job) followRefs() {
-	now := stamp(j.common.walk("refs", "packed-refs", "reftable")...)
+	now := stamp(j.sharedGit.walk("refs", "packed-refs", "reftable")...)
 	if now == j.state.RefsStamp || j.prefix != "" {
 		return
 	}
-	before, theirs, ours, changes := j.state.Refs, j.checkoutRefs(), j.private.refs(), refs{}
+	before, theirs, ours, changes := j.state.Refs, j.checkoutRefs(), j.draftGit.refs(), refs{}
 	both := maps.Clone(theirs)
 	maps.Copy(both, before)
 	for name := range both {
 		switch {
 		case theirs[name] == before[name] || theirs[name] == ours[name]:
 		case name == branches+j.head.Branch: // The draft is on it, so it is remembered as not yet followed.
-			put(&theirs, name, before[name])
+			setOrDelete(&theirs, name, before[name])
 			if j.head.Branch != j.checkout.Head.Branch {
 				now = "" // With no stamp, each call looks again, so the branch follows once the draft has left it.
 			}
@@ -128,8 +128,8 @@ func (j *job) followRefs() {
 	j.state.Refs, j.state.RefsStamp, j.dirty = theirs, now, true
 }
 
-// put sets a key of a map that may be nil. An empty value deletes it.
-func put[M ~map[string]string](m *M, key, value string) {
+// setOrDelete sets a key of a map that may be nil. An empty value deletes it.
+func setOrDelete[M ~map[string]string](m *M, key, value string) {
 	if *m == nil {
 		*m = M{}
 	}
@@ -150,19 +150,19 @@ func (j *job) setHead(commit string) {
 		changes[branches+branch], value = commit, "ref: "+branches+branch
 	}
 	j.setRefs(changes)
-	j.private.write("HEAD", []byte(value+"\n"))
+	j.draftGit.write("HEAD", []byte(value+"\n"))
 	if left := branches + before.Branch; before.Branch != "" && before.Branch != branch && before.Branch == j.state.Branch {
 		was := j.checkoutRefs()[left] // The draft's commits have moved to the new branch, so the old one is as the checkout has it.
 		if j.prefix != "" {
 			was = ""
 		}
 		j.setRefs(refs{left: was})
-		put(&j.state.Refs, left, was)
+		setOrDelete(&j.state.Refs, left, was)
 	}
 	if commit != "" {
 		from := cmp.Or(before.Commit, strings.Repeat("0", len(commit)))
 		const entry = "%s %s baton <baton@localhost> %d +0000\tbaton: caught up with the checkout\n"
-		j.private.write(headLog, fmt.Appendf(j.private.read(headLog), entry, from, commit, time.Now().Unix()))
+		j.draftGit.write(headLog, fmt.Appendf(j.draftGit.read(headLog), entry, from, commit, time.Now().Unix()))
 	}
 	j.head = gitrepo.Head{Branch: branch, Commit: commit}
 }

@@ -68,8 +68,8 @@ func (s *standIn) files(commit string) map[string]entry {
 	return files
 }
 
-// pick merges a single value three ways. It is not ok if both sides changed it differently.
-func pick[T comparable](base, left, right T) (_ T, ok bool) {
+// mergeValues merges a single value three ways. It is not ok if both sides changed it differently.
+func mergeValues[T comparable](base, left, right T) (_ T, ok bool) {
 	if left == base {
 		return right, true
 	}
@@ -78,11 +78,11 @@ func pick[T comparable](base, left, right T) (_ T, ok bool) {
 
 // merge merges three ways, by line, as a landing merges files.
 func (s *standIn) merge(base, left, right entry) (entry, bool) {
-	if picked, ok := pick(base, left, right); ok || !base.regular() || !left.regular() || !right.regular() {
+	if picked, ok := mergeValues(base, left, right); ok || !base.regular() || !left.regular() || !right.regular() {
 		return picked, ok
 	}
-	mode, _ := pick(base.Mode, left.Mode, right.Mode)
-	id, ok := pick(base.ID, left.ID, right.ID)
+	mode, _ := mergeValues(base.Mode, left.Mode, right.Mode)
+	id, ok := mergeValues(base.ID, left.ID, right.ID)
 	if !ok {
 		var merged []byte
 		if merged, ok = checkpoint.MergeLines(s.object("blob", base.ID), s.object("blob", left.ID), s.object("blob", right.ID)); ok {
@@ -157,11 +157,11 @@ func (s *standIn) replay(commits []commit, r *replay) (tip string) {
 		edits := s.edit(files, changes, r.prefix)
 		if len(edits) > 0 || len(changes) == 0 || c.isMerge {
 			x.apply(edits)
-			text, signed := rewrite(s.object("commit", c.id), x.git("", "write-tree", "--missing-ok"), tip)
+			text, signed := rewriteCommit(s.object("commit", c.id), x.git("", "write-tree", "--missing-ok"), tip)
 			tip = s.git(string(text), "hash-object", "-w", "-t", "commit", "--stdin")
 			r.changed, r.unsigned = r.changed+min(len(edits), 1), r.unsigned || signed
 		}
-		put(&r.successors, c.id, tip)
+		setOrDelete(&r.successors, c.id, tip)
 	}
 	return tip
 }
@@ -188,8 +188,8 @@ func (s *standIn) edit(files map[string]entry, changes []change, prefix string) 
 	return edits
 }
 
-// rewrite gives a commit's text another tree and first parent. A signature would no longer hold, so it goes.
-func rewrite(text []byte, tree, parent string) (_ []byte, signed bool) {
+// rewriteCommit gives a commit's text another tree and first parent. A signature would no longer hold, so it goes.
+func rewriteCommit(text []byte, tree, parent string) (_ []byte, signed bool) {
 	header, message, _ := bytes.Cut(text, []byte("\n\n"))
 	made := []byte("tree " + tree + "\n")
 	if parent != "" {

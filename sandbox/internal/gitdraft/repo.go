@@ -43,8 +43,8 @@ type Repo struct {
 		question string
 		commits  int
 	}
-	// These summarize the two repositories' indexes.
-	ownIndex, privateIndex indexSummary
+	// checkoutIndex and draftIndex summarize the two repositories' indexes.
+	checkoutIndex, draftIndex indexSummary
 }
 
 const stateVersion = 1
@@ -82,7 +82,7 @@ type state struct {
 	Copied map[string]string
 
 	// Seen is the draft's traces as of the last catch-up.
-	Seen trail
+	Seen traces
 	// Untold has the notes that the model has had, and that the next landing gives the user.
 	Untold []string
 	// Pristine is the draftStamp after the last reset. While it holds, another reset has nothing to do.
@@ -117,12 +117,12 @@ func Open(opts Options) (*Repo, error) {
 
 func (r *Repo) file(name string) string { return filepath.Join(r.opts.Dir, name) }
 
-// borrowed is the folder in the draft's .git at which the checkout's objects are seen.
-const borrowed = "borrowed"
+// borrowedDir is the folder in the draft's .git at which the checkout's objects are seen.
+const borrowedDir = "borrowed"
 
 // Loan returns the host folder that the draft's programs must see, read-only, at a host path in the draft. Both are empty if there is none.
 func (r *Repo) Loan() (host, at string) {
-	at = filepath.Join(r.opts.Tree, r.opts.At, ".git", borrowed)
+	at = filepath.Join(r.opts.Tree, r.opts.At, ".git", borrowedDir)
 	if info, err := os.Lstat(at); err != nil || (!info.IsDir() && !r.opts.Link) || !r.state.Made {
 		return "", ""
 	}

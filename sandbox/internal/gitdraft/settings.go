@@ -13,16 +13,16 @@ import (
 
 type setting = gitrepo.Setting
 
-func set(section, name, value string) setting {
+func newSetting(section, name, value string) setting {
 	return setting{Section: section, Name: name, Value: value}
 }
 
 // formatSettings say how objects are named. A draft's refs are always plain files.
 func (p *pair) formatSettings() []setting {
 	if p.checkout.HashSize() == 32 {
-		return []setting{set("core", "repositoryformatversion", "1"), set("extensions", "objectformat", "sha256")}
+		return []setting{newSetting("core", "repositoryformatversion", "1"), newSetting("extensions", "objectformat", "sha256")}
 	}
-	return []setting{set("core", "repositoryformatversion", "0")}
+	return []setting{newSetting("core", "repositoryformatversion", "0")}
 }
 
 // notInherited are the checkout's settings that the draft does not get: they would lead its git to the checkout, or baton sets them
@@ -35,14 +35,14 @@ var notInherited = []string{
 // wantedSettings returns the draft's settings as the checkout has them, and the files in its .git that those include.
 func (j *job) wantedSettings() (settings []setting, included []string) {
 	// A file monitor would watch the checkout, so it is off. HEAD's log is on, since it tells what git has done to the files.
-	settings = append(j.formatSettings(), set("core", "bare", "false"), set("core", "fsmonitor", ""),
-		set("core", "logallrefupdates", "true"), set("core", "splitindex", "false"))
+	settings = append(j.formatSettings(), newSetting("core", "bare", "false"), newSetting("core", "fsmonitor", ""),
+		newSetting("core", "logallrefupdates", "true"), newSetting("core", "splitindex", "false"))
 	for _, file := range j.checkout.IncludedByPlace() {
-		settings = append(settings, set("include", "path", file))
+		settings = append(settings, newSetting("include", "path", file))
 	}
-	text := string(j.common.read("config"))
+	text := string(j.sharedGit.read("config"))
 	if j.checkout.IsOn("extensions.worktreeconfig", false) {
-		text += "\n" + string(j.own.read("config.worktree"))
+		text += "\n" + string(j.checkoutGit.read("config.worktree"))
 	}
 	for _, s := range gitrepo.ParseConfig(text) {
 		isInclude := (s.Key() == "include.path" || s.Key() == "includeif.path") && !path.IsAbs(s.Value) && !strings.HasPrefix(s.Value, "~")
@@ -52,26 +52,26 @@ func (j *job) wantedSettings() (settings []setting, included []string) {
 		case isInclude && filepath.IsLocal(s.Value):
 			included = append(included, path.Clean(s.Value))
 		case isInclude:
-			s.Value = j.fromPrivate(".", s.Value)
+			s.Value = j.pathForDraft(".", s.Value)
 		case (s.Key() == "remote.url" || s.Key() == "remote.pushurl") && strings.HasPrefix(s.Value, "../"):
 			s.Value = filepath.Join(j.top, s.Value)
 		}
 		settings = append(settings, s)
 	}
 	if j.prefix != "" {
-		settings = append(settings, set("core", "hookspath", "/dev/null"))
+		settings = append(settings, newSetting("core", "hookspath", "/dev/null"))
 	}
 	return settings, included
 }
 
-// fromPrivate adapts a relative path that starts at dir in the checkout's .git, such as a hook's link, for the same place in the
+// pathForDraft adapts a relative path that starts at dir in the checkout's .git, such as a hook's link, for the same place in the
 // draft's. One that leads into the main working tree stays as it is, and so leads into the draft. Any other becomes absolute.
-func (j *job) fromPrivate(dir, target string) string {
+func (j *job) pathForDraft(dir, target string) string {
 	if path.IsAbs(target) {
 		return target
 	}
-	host := j.common.host(path.Join(dir, target))
-	if j.prefix == "" && filepath.Base(j.common.host("")) == ".git" && tree.Within(host, filepath.Dir(j.common.host(""))) {
+	host := j.sharedGit.host(path.Join(dir, target))
+	if j.prefix == "" && filepath.Base(j.sharedGit.host("")) == ".git" && tree.Within(host, filepath.Dir(j.sharedGit.host(""))) {
 		return target
 	}
 	return host
@@ -115,8 +115,8 @@ func mergeSettings(base, ours, theirs []setting) []setting {
 func (j *job) followSettings() {
 	wanted, included := j.wantedSettings()
 	if !slices.Equal(wanted, j.state.Settings) {
-		ours := gitrepo.ParseConfig(string(j.private.read("config")))
-		j.private.write("config", renderConfig(mergeSettings(j.state.Settings, ours, wanted)))
+		ours := gitrepo.ParseConfig(string(j.draftGit.read("config")))
+		j.draftGit.write("config", renderConfig(mergeSettings(j.state.Settings, ours, wanted)))
 		j.state.Settings, j.dirty = wanted, true
 	}
 	j.followGitFiles(included)
@@ -131,7 +131,7 @@ func (j *job) followGitFiles(included []string) {
 		if j.state.Copied[name] == stamp {
 			return false
 		}
-		put(&j.state.Copied, name, stamp)
+		setOrDelete(&j.state.Copied, name, stamp)
 		j.dirty = true
 		return true
 	}
@@ -140,27 +140,27 @@ func (j *job) followGitFiles(included []string) {
 			switch {
 			case strings.HasSuffix(file.Path, ".sample") || !isNews(file.Path, stamp(file)):
 			case file.IsLink():
-				j.private.link(file.Path, j.fromPrivate(path.Dir(file.Path), file.Target))
+				j.draftGit.link(file.Path, j.pathForDraft(path.Dir(file.Path), file.Target))
 			default:
-				j.private.copy(file.Path, from, file)
+				j.draftGit.copy(file.Path, from, file)
 			}
 		}
 	}
-	follow(j.common, included...)
+	follow(j.sharedGit, included...)
 	if j.prefix == "" {
-		follow(j.common, "hooks", "info/exclude", "info/attributes", "shallow")
-		follow(j.own, "info/sparse-checkout")
+		follow(j.sharedGit, "hooks", "info/exclude", "info/attributes", "shallow")
+		follow(j.checkoutGit, "info/sparse-checkout")
 	} else {
 		for name, rules := range j.rulesFromAbove() {
 			if isNews(name, "rules\n"+rules) {
-				j.private.write(name, []byte(rules))
+				j.draftGit.write(name, []byte(rules))
 			}
 		}
 	}
 	for name := range j.state.Copied {
 		if !present[name] {
-			if !slices.ContainsFunc(j.private.walk(name), func(e tree.Entry) bool { return present[e.Path] }) {
-				j.private.remove(name)
+			if !slices.ContainsFunc(j.draftGit.walk(name), func(e tree.Entry) bool { return present[e.Path] }) {
+				j.draftGit.remove(name)
 			}
 			delete(j.state.Copied, name)
 			j.dirty = true

@@ -21,8 +21,8 @@ import (
 // patience bounds one run of git, which a FIFO among the checkout's objects would hold up for good.
 const patience = 5 * time.Minute
 
-// harmless are the settings that decide how files and objects are read and written. None names a program.
-var harmless = []string{
+// harmlessSettings are the settings that decide how files and objects are read and written. None names a program.
+var harmlessSettings = []string{
 	"core.attributesfile", "core.autocrlf", "core.checkstat", "core.eol", "core.filemode", "core.ignorecase",
 	"core.precomposeunicode", "core.sharedrepository", "core.symlinks", "core.trustctime", "index.version",
 }
@@ -42,9 +42,9 @@ type standIn struct {
 	dir string
 }
 
-// bench returns the stand-in's folder, and sets it up on first use. Git there reads the checkout's objects, and a mirror of the
+// gitDir returns the stand-in's folder, and sets it up on first use. Git there reads the checkout's objects, and a mirror of the
 // draft's, which is kept between calls.
-func (s *standIn) bench() folder {
+func (s *standIn) gitDir() folder {
 	bench := s.hostFolder(s.file("stand-in"))
 	if s.dir != "" || s.err != nil {
 		return bench
@@ -56,7 +56,7 @@ func (s *standIn) bench() folder {
 	bench.write("HEAD", []byte("ref: refs/heads/unborn\n"))
 	bench.write("config", renderConfig(s.formatSettings()))
 	for _, name := range []string{"shallow", "info/attributes"} {
-		if data := s.common.read(name); data != nil {
+		if data := s.sharedGit.read(name); data != nil {
 			bench.write(name, data)
 		}
 	}
@@ -66,10 +66,10 @@ func (s *standIn) bench() folder {
 	for _, file := range mirror.objectFiles() {
 		stale[file.Path] = true
 	}
-	for _, file := range s.private.objectFiles() {
+	for _, file := range s.draftGit.objectFiles() {
 		if !stale[file.Path] {
 			file.Mode = 0o400
-			mirror.copy(file.Path, s.private, file)
+			mirror.copy(file.Path, s.draftGit, file)
 		}
 		delete(stale, file.Path)
 	}
@@ -79,10 +79,10 @@ func (s *standIn) bench() folder {
 	return bench
 }
 
-// handOver gives the draft the objects that git has made in the stand-in.
-func (s *standIn) handOver() {
-	for _, file := range s.bench().objectFiles() {
-		s.private.copy(file.Path, s.bench(), file)
+// giveObjectsToDraft gives the draft the objects that git has made in the stand-in.
+func (s *standIn) giveObjectsToDraft() {
+	for _, file := range s.gitDir().objectFiles() {
+		s.draftGit.copy(file.Path, s.gitDir(), file)
 	}
 }
 
@@ -96,14 +96,14 @@ type call struct {
 }
 
 func (s *standIn) run(c call) (ok bool) {
-	bench := s.bench()
+	bench := s.gitDir()
 	program, err := s.checkout.Program()
 	s.fail(err)
 	if s.err != nil {
 		return false
 	}
 	options := []string{"--no-pager", "-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false", "-c", "core.safecrlf=false"}
-	for _, key := range harmless {
+	for _, key := range harmlessSettings {
 		if value, set := s.checkout.Setting(key); set {
 			options = append(options, "-c", key+"="+value)
 		}

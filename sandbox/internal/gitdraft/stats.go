@@ -18,13 +18,13 @@ type Likeness struct {
 	Except map[string]bool
 }
 
-// withStats replaces an index's stat data, which are of the checkout's files, with those that the draft's old index has for the same
+// withDraftStats replaces an index's stat data, which are of the checkout's files, with those that the draft's old index has for the same
 // entries, or that a new draft's files have. Otherwise a `git status` that may not write the index would hash every file each time.
-func (j *job) withStats(data, old []byte) []byte {
+func (j *job) withDraftStats(data, old []byte) []byte {
 	size, known := j.checkout.HashSize(), map[string]gitrepo.IndexEntry{}
 	gitrepo.ScanIndex(old, size, func(e gitrepo.IndexEntry) { known[string(e.Path)] = e })
 	// The user's index vouches only for files that are older than it, and the likeness only for those from before its time.
-	sure := min(j.own.stat("index").ModTime.UnixNano(), j.likeness.At.UnixNano())
+	sure := min(j.checkoutGit.stat("index").ModTime.UnixNano(), j.likeness.At.UnixNano())
 	_, ok := gitrepo.ScanIndex(data, size, func(e gitrepo.IndexEntry) {
 		switch was := known[string(e.Path)]; {
 		case bytes.Equal(was.Object, e.Object) && bytes.Equal(was.Stat[modeAt:modeAt+4], e.Stat[modeAt:modeAt+4]):

@@ -9,9 +9,9 @@ import (
 // A workspace that is a subfolder of a repository gets a repository of that folder alone. With the whole one,
 // `git reset --hard` would write the folders beside the workspace, which are the user's own.
 
-// project returns the checkout's commit as the draft sees it. For a subfolder that is a commit
+// projectHead returns the checkout's commit as the draft sees it. For a subfolder that is a commit
 // with the same author and message but only that folder, whose parent is the one before it.
-func (j *job) project() string {
+func (j *job) projectHead() string {
 	source, s := j.checkout.Head.Commit, j.state
 	if j.prefix == "" || source == "" {
 		return source
@@ -28,7 +28,7 @@ func (j *job) project() string {
 	}
 	header, message, _ := strings.Cut(string(j.object("commit", source)), "\n\n")
 	lines := slices.DeleteFunc(strings.Split(header, "\n"), func(line string) bool { return strings.HasPrefix(line, "parent ") })
-	text, _ := rewrite([]byte(strings.Join(lines, "\n")+"\n\n"+message), tree, s.Base)
+	text, _ := rewriteCommit([]byte(strings.Join(lines, "\n")+"\n\n"+message), tree, s.Base)
 	return j.git(string(text), "hash-object", "-w", "-t", "commit", "--stdin")
 }
 
@@ -39,7 +39,7 @@ func (j *job) export(tip string) string {
 	}
 	r := replay{onto: j.state.Source, prefix: j.prefix}
 	tip = j.replay(j.commits(tip, j.state.Base), &r)
-	j.replayed(r)
+	j.noteReplay(r)
 	return tip
 }
 
@@ -53,18 +53,18 @@ func holdsInSubfolder(s setting) bool {
 func (j *job) rulesFromAbove() map[string]string {
 	var exclude, attributes strings.Builder
 	below := strings.Split(strings.TrimSuffix(j.prefix, "/"), "/")
-	narrow(&exclude, j.common.read("info/exclude"), below)
+	narrowRules(&exclude, j.sharedGit.read("info/exclude"), below)
 	for depth := range below {
 		dir := path.Join(below[:depth]...)
-		narrow(&exclude, j.hostFolder(j.top).read(path.Join(dir, ".gitignore")), below[depth:])
-		narrow(&attributes, j.hostFolder(j.top).read(path.Join(dir, ".gitattributes")), below[depth:])
+		narrowRules(&exclude, j.hostFolder(j.top).read(path.Join(dir, ".gitignore")), below[depth:])
+		narrowRules(&attributes, j.hostFolder(j.top).read(path.Join(dir, ".gitattributes")), below[depth:])
 	}
 	return map[string]string{"info/exclude": exclude.String(), "info/attributes": attributes.String()}
 }
 
-// narrow rewrites the lines of a .gitignore or .gitattributes so that they mean the same from a subfolder, which names lead down to.
+// narrowRules rewrites the lines of a .gitignore or .gitattributes so that they mean the same from a subfolder, which names lead down to.
 // It drops those that cannot match there.
-func narrow(out *strings.Builder, rules []byte, names []string) {
+func narrowRules(out *strings.Builder, rules []byte, names []string) {
 	for line := range strings.Lines(strings.TrimPrefix(string(rules), "\ufeff")) {
 		line = strings.TrimRight(line, "\r\n")
 		rule, negated := strings.CutPrefix(line, "!")

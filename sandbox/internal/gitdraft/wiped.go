@@ -15,12 +15,12 @@ import (
 // clean` do that and leave no trace, so unlike what [Repo.Displaced] finds, it cannot be told from a deliberate edit. It must be
 // called before [Repo.Landed]. It starts no process for a file that had no such work.
 func (r *Repo) Wiped(ctx context.Context, base, now sandbox.FS, paths []string) (wiped []string, err error) {
-	err = r.inspect(ctx, func(j *job) {
+	err = r.doIfIntact(ctx, func(j *job) {
 		indexed, whole := j.indexed(paths)
 		var committed map[string]entry
 		for _, at := range paths {
 			had, readBase := j.othersFile(base, at)
-			has, readNow := j.working(now, at)
+			has, readNow := j.workingFile(now, at)
 			if !readBase || !readNow || had.same(has) {
 				continue
 			}
@@ -60,7 +60,7 @@ func (j *job) indexed(paths []string) (found map[string]entry, whole bool) {
 	for _, at := range paths {
 		wanted[j.prefix+at] = at
 	}
-	link, ok := gitrepo.ScanIndex(j.own.read("index"), j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
+	link, ok := gitrepo.ScanIndex(j.checkoutGit.read("index"), j.checkout.HashSize(), func(e gitrepo.IndexEntry) {
 		if at, is := wanted[string(e.Path)]; is {
 			mode := strconv.FormatUint(uint64(binary.BigEndian.Uint32(e.Stat[modeAt:])), 8)
 			found[at] = entry{mode, hex.EncodeToString(e.Object[:j.checkout.HashSize()])}

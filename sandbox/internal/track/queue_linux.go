@@ -76,7 +76,7 @@ func (q *queue) close() { unix.Close(q.fd) }
 
 func (q *queue) markFolder(dir int) (identity, error) {
 	found, err := q.mark(dir, ".", true)
-	return found, inWords(err)
+	return found, explainMarkFailure(err)
 }
 
 // marks reports whether a folder has a mark. It removes an event that no mark asks for, which fails only if there is no mark.
@@ -88,13 +88,13 @@ func (q *queue) marks(dir int) bool {
 func (q *queue) markInside(dir int) (marked []identity, _ error) {
 	fd, err := unix.Openat(dir, ".", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, inWords(err)
+		return nil, explainMarkFailure(err)
 	}
 	folder := os.NewFile(uintptr(fd), fmt.Sprint("/proc/self/fd/", fd)) // ReadDir needs the path where a listing has no types.
 	defer folder.Close()
 	entries, err := folder.ReadDir(-1)
 	if err != nil {
-		return nil, inWords(err)
+		return nil, explainMarkFailure(err)
 	}
 	for _, entry := range entries {
 		if !entry.IsDir() && !entry.Type().IsRegular() {
@@ -106,7 +106,7 @@ func (q *queue) markInside(dir int) (marked []identity, _ error) {
 		}
 		// The folder has an event for a name that has gone or been replaced.
 		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
-			return marked, inWords(err)
+			return marked, explainMarkFailure(err)
 		}
 	}
 	return marked, nil
@@ -137,7 +137,7 @@ func (q *queue) mark(dir int, name string, isFolder bool) (identity, error) {
 	return identity{handle(maphash.Bytes(q.seed, named.Bytes())), stat.Ino, isFolder}, err
 }
 
-func inWords(err error) error {
+func explainMarkFailure(err error) error {
 	switch {
 	case errors.Is(err, unix.ENOSPC):
 		return errNoMarks

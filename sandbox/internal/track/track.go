@@ -52,8 +52,8 @@ type mark struct {
 
 type folder struct {
 	parent *folder
-	// stirred is the clock at the last change in it, at any depth.
-	stirred uint64
+	// changedAt is the clock at the last change in it, at any depth.
+	changedAt uint64
 	// marked says that every file and subfolder directly in it has a mark.
 	marked bool
 }
@@ -61,8 +61,8 @@ type folder struct {
 // A Look is a folder's state at the moment that a scan listed it, for [Tracker.Unchanged]. The zero Look is of a folder that is not
 // followed.
 type Look struct {
-	folder  *folder
-	stirred uint64
+	folder    *folder
+	changedAt uint64
 }
 
 // Followed reports whether a change directly in the folder will be known.
@@ -96,7 +96,7 @@ func (t *Tracker) Begin(top tree.Folder, above int) {
 		return
 	}
 	for _, inode := range open {
-		t.stirLocked(t.byInode[inode].folder)
+		t.noteChangeLocked(t.byInode[inode].folder)
 	}
 	if !t.isInPlaceLocked() || !t.readEventsLocked() {
 		t.closeLocked()
@@ -127,7 +127,7 @@ func (t *Tracker) readEventsLocked() bool {
 		whole = whole && known
 		if in := t.byInode[inode].folder; in != nil {
 			in.marked = in.marked && e.onlyWritten
-			t.stirLocked(in)
+			t.noteChangeLocked(in)
 		}
 	}
 	for _, e := range events { // The kernel merges events, so a deletion need not be a file's last.
@@ -141,11 +141,11 @@ func (t *Tracker) readEventsLocked() bool {
 	return whole
 }
 
-// stirLocked notes a change in a folder, and so in all folders above it. f may be nil.
-func (t *Tracker) stirLocked(f *folder) {
+// noteChangeLocked notes a change in a folder, and so in all folders above it. f may be nil.
+func (t *Tracker) noteChangeLocked(f *folder) {
 	t.clock++
-	for ; f != nil && f.stirred != t.clock; f = f.parent { // Renames during a scan can leave a cycle.
-		f.stirred = t.clock
+	for ; f != nil && f.changedAt != t.clock; f = f.parent { // Renames during a scan can leave a cycle.
+		f.changedAt = t.clock
 	}
 }
 
@@ -157,7 +157,7 @@ func (t *Tracker) Unchanged(since Look, inode uint64) bool {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.unusable == nil && t.byInode[inode].folder == since.folder && since.folder.stirred == since.stirred
+	return t.unusable == nil && t.byInode[inode].folder == since.folder && since.folder.changedAt == since.changedAt
 }
 
 // List follows a folder and then lists it, so that any change is either listed or told. Folders may be listed side by side.
@@ -221,7 +221,7 @@ func (t *Tracker) follow(q *queue, dir int) (Look, error) {
 	}
 	t.mu.Lock()
 	f := t.claimLocked(own, nil)
-	look, marked := Look{f, f.stirred}, f.marked
+	look, marked := Look{f, f.changedAt}, f.marked
 	f.marked = true
 	t.mu.Unlock()
 	if marked {
@@ -252,7 +252,7 @@ type identity struct {
 // its events now change. A folder that had the file before, as when two have hard links to it, counts as changed.
 func (t *Tracker) claimLocked(found identity, in *folder) *folder {
 	if inode, known := t.inodes[found.handle]; known && inode != found.inode { // It was replaced as it was marked.
-		t.robLocked(t.byInode[inode].folder)
+		t.unmarkLocked(t.byInode[inode].folder)
 	}
 	old := t.byInode[found.inode]
 	now := mark{found.handle, in, found.isFolder}
@@ -263,21 +263,21 @@ func (t *Tracker) claimLocked(found identity, in *folder) *folder {
 		now.folder = &folder{}
 	}
 	if old.folder != now.folder {
-		t.robLocked(old.folder)
+		t.unmarkLocked(old.folder)
 	}
 	if f := now.folder; found.isFolder && in != nil && f.parent != in {
-		t.robLocked(f.parent)
+		t.unmarkLocked(f.parent)
 		f.parent = in
 	}
 	t.byInode[found.inode], t.inodes[found.handle] = now, found.inode
 	return now.folder
 }
 
-// robLocked has a folder scanned and marked again, since the events of something in it now lead elsewhere. f may be nil.
-func (t *Tracker) robLocked(f *folder) {
+// unmarkLocked has a folder scanned and marked again, since the events of something in it now lead elsewhere. f may be nil.
+func (t *Tracker) unmarkLocked(f *folder) {
 	if f != nil {
 		f.marked = false
-		t.stirLocked(f)
+		t.noteChangeLocked(f)
 	}
 }
 

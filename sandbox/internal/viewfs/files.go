@@ -48,7 +48,7 @@ func (f *FS) MkdirAll(ctx context.Context, name string) error {
 		case !e.overlaid:
 			return f.Tree.MkdirAll(ctx, e.path)
 		case e.info == nil:
-			return f.raise(ctx, e)
+			return f.copyUp(ctx, e)
 		case !e.isDir():
 			return sandbox.ErrNotDir
 		}
@@ -65,7 +65,7 @@ func (f *FS) Chmod(ctx context.Context, name string, perm fs.FileMode) error {
 		case e.info == nil:
 			return syscall.ENOENT
 		}
-		if err := f.raise(ctx, e); err != nil {
+		if err := f.copyUp(ctx, e); err != nil {
 			return err
 		}
 		return f.Upper.Chmod(ctx, e.path, perm)
@@ -109,12 +109,12 @@ func (f *FS) remove(ctx context.Context, e *entry) error {
 	case e.isOverlayTop():
 		return f.each(ctx, e, func(name string) error { return f.remove(ctx, f.child(e, name)) })
 	}
-	err := f.raise(ctx, e.parent)
+	err := f.copyUp(ctx, e.parent)
 	if err == nil && e.layer == f.Upper {
 		err = f.Upper.RemoveAll(ctx, e.path)
 	}
 	if err == nil && e.below {
-		err = f.blank(e.path)
+		err = f.whiteOut(e.path)
 	}
 	return err
 }
@@ -181,22 +181,22 @@ func (f *FS) put(ctx context.Context, e *entry, create func(*hostfs.FS) error) e
 	if !e.overlaid {
 		return create(f.Tree)
 	}
-	err := f.raise(ctx, e.parent)
-	if err == nil && e.blanked {
+	err := f.copyUp(ctx, e.parent)
+	if err == nil && e.whitedOut {
 		err = f.Upper.Remove(ctx, e.path)
 	}
 	if err != nil {
 		return err
 	}
-	if err = create(f.Upper); err != nil && e.blanked {
-		return errors.Join(err, f.blank(e.path))
+	if err = create(f.Upper); err != nil && e.whitedOut {
+		return errors.Join(err, f.whiteOut(e.path))
 	}
 	return err
 }
 
-// raise copies a path up, as an overlay does before it changes one: the upper layer gets the checkout's file, or its folder without
+// copyUp copies a path up, as an overlay does before it changes one: the upper layer gets the checkout's file, or its folder without
 // the content. If nothing is there, it makes an opaque folder.
-func (f *FS) raise(ctx context.Context, e *entry) error {
+func (f *FS) copyUp(ctx context.Context, e *entry) error {
 	switch {
 	case !e.overlaid || e.layer == f.Upper:
 		return nil
@@ -215,8 +215,8 @@ func (f *FS) raise(ctx context.Context, e *entry) error {
 	})
 }
 
-// blank hides what the checkout has at a path, with a whiteout in the upper layer.
-func (f *FS) blank(at string) error {
+// whiteOut hides what the checkout has at a path, with a whiteout in the upper layer.
+func (f *FS) whiteOut(at string) error {
 	return f.inUpper(path.Dir(at), func(dir *os.File) error { return makeWhiteout(dir, path.Base(at)) })
 }
 

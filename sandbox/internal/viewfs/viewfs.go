@@ -38,8 +38,8 @@ type entry struct {
 	overlaid bool
 	// merged means that it is a folder in which the checkout's entries show.
 	merged bool
-	// below means that the checkout has something here, and blanked that a whiteout hides that.
-	below, blanked bool
+	// below means that the checkout has something here, and whitedOut that a whiteout hides that.
+	below, whitedOut bool
 }
 
 func (e *entry) isDir() bool { return e.info != nil && e.info.IsDir() }
@@ -72,7 +72,7 @@ func (f *FS) child(dir *entry, name string) *entry {
 	e.below = lower != nil
 	switch upper := lstat(f.Upper, e.path); {
 	case upper != nil && IsWhiteout(upper.Mode()):
-		e.blanked = true
+		e.whitedOut = true
 	case upper != nil:
 		e.layer, e.info = f.Upper, upper
 		e.merged = upper.IsDir() && e.below && lower.IsDir() && !isOpaque(filepath.Join(f.Upper.Root, e.path))
