@@ -52,7 +52,7 @@ func (g *draftGit) listFile() string { return filepath.Join(g.view.dir, "git", "
 
 func (g *draftGit) open(at string) error {
 	repo, err := gitdraft.Open(gitdraft.Options{
-		Root: g.view.root, Tree: g.view.tree, At: at, Agent: g.agent, Env: g.env, Link: g.view.whyCooperative != nil,
+		Root: g.view.root, Tree: g.view.tree, At: at, Agent: g.agent, Env: g.env, Link: g.view.cooperative != nil,
 		Dir: filepath.Join(g.view.dir, "git", fmt.Sprintf("%.8x", sha256.Sum256([]byte(at)))),
 	})
 	if err == nil {

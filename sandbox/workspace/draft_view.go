@@ -22,8 +22,8 @@ type draftView struct {
 	dir, tree string
 	// root is the workspace's host folder.
 	root string
-	// whyCooperative says why the draft cannot be mounted at the workspace's path. It is nil if it can.
-	whyCooperative error
+	// cooperative says why the draft cannot be mounted at the workspace's path. It is nil if it can.
+	cooperative error
 	// canOverlay is false where even large folders have to be copied.
 	canOverlay bool
 
@@ -64,9 +64,9 @@ func openView(ctx context.Context, dir string, checkout sandbox.Sandbox, opts Dr
 		Checkout: &own,
 		Overlaid: func(at string) bool { return v.shown.Load().overlaid[at] },
 	}
-	v.whyCooperative = errAskedToCooperate
+	v.cooperative = errAskedToCooperate
 	if !opts.Cooperative {
-		v.canOverlay, v.whyCooperative = tryMounts(dir)
+		v.canOverlay, v.cooperative = tryMounts(dir)
 	}
 	if err := v.load(); err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (s draftSandbox) Start(ctx context.Context, cmd sandbox.Command) (sandbox.P
 	if err != nil {
 		return nil, err
 	}
-	if v.whyCooperative != nil {
+	if v.cooperative != nil {
 		return v.host.RunIn(ctx, "", host, cmd)
 	}
 	return v.host.RunIn(ctx, v.dir, host, cmd)
@@ -118,7 +118,7 @@ func (s draftSandbox) Start(ctx context.Context, cmd sandbox.Command) (sandbox.P
 
 func (v *draftView) stage() viewfs.Stage {
 	stage := viewfs.Stage{FS: v.files, Root: v.root, Lent: v.shown.Load().lent}
-	if v.whyCooperative != nil {
+	if v.cooperative != nil {
 		stage.Root = v.tree
 	}
 	return stage
@@ -145,5 +145,5 @@ type Place struct {
 // Place says where the draft is.
 func (d *Draft) Place() Place {
 	v := d.files.view
-	return Place{Dir: v.dir, Tree: v.tree, Cooperative: v.whyCooperative}
+	return Place{Dir: v.dir, Tree: v.tree, Cooperative: v.cooperative}
 }

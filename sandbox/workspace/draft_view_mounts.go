@@ -66,13 +66,13 @@ func (v *draftView) showLocked() *viewShown {
 		if _, inRoot := hostfs.Under(v.root, l.Host); inRoot && v.files.Tree.Mounted && !hostfs.Contains(root, host) {
 			continue // A command in the sandbox could have made that link, to see more of the host.
 		}
-		if rel, inTree := hostfs.Under(v.tree, l.At); v.whyCooperative != nil {
+		if rel, inTree := hostfs.Under(v.tree, l.At); v.cooperative != nil {
 			shown.lent = append(shown.lent, l.Host)
 		} else if inTree {
 			mounts = append(mounts, layout.Mount{Kind: layout.ReadOnly, Host: host, At: filepath.Join(root, rel)})
 		}
 	}
-	if v.whyCooperative != nil {
+	if v.cooperative != nil {
 		return shown
 	}
 	for _, folder := range mountns.GitFolders(root) {

@@ -60,7 +60,7 @@ func newViewRig(t *testing.T, form viewForm, dir string) *viewRig {
 	r.draftView, err = openView(t.Context(), filepath.Join(root, dir), checkout, r.opts)
 	r.must(err)
 	if form != viewCooperative && !r.canOverlay {
-		t.Skip("this host has no overlays in namespaces: ", r.whyCooperative)
+		t.Skip("this host has no overlays in namespaces: ", r.cooperative)
 	}
 	return r
 }
