@@ -215,6 +215,8 @@ type TurnRecord struct {
 	// Undoable means that its checkpoints are kept. Problem says what went wrong with them.
 	Undoable bool   `json:"undoable"`
 	Problem  string `json:"problem,omitempty"`
+	// Failure says why a landing failed, such as how its check ended. It is empty for any other turn.
+	Failure string `json:"failure,omitempty"`
 	// Unseen means that an agent changed files in it, and that the user has not looked at its diff.
 	Unseen bool `json:"unseen"`
 	// Answer is the start of the agent's last answer, as Prompt is of its prompt. [Prompts.List] has both in full.

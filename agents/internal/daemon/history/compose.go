@@ -93,7 +93,7 @@ func (c comparison) chosenSteps(asked wire.Diff) (steps []checkpoint.Step, _ err
 		switch recorded := row.Before != "" && row.After != ""; {
 		case recorded && row.Before != row.After:
 			steps = append(steps, stepOf(row))
-		case !recorded && (row.Files > 0 || row.CheckpointProblem() != ""):
+		case !recorded && (row.Files > 0 || row.Problem != ""):
 			err := errNoCheckpoints(row)
 			if end := cmp.Or(last, newest); row.Number < end {
 				err = fmt.Errorf("%w; the range %d..%d leaves it out", err, row.Number+1, end)

@@ -109,7 +109,7 @@ func (t *Turn) Numbered() bool {
 func (t *Turn) NoteFailure(reason string) {
 	t.recorder.mu.Lock()
 	defer t.recorder.mu.Unlock()
-	t.row.Problem = reason
+	t.row.Failure = reason
 }
 
 // EndLanding is [Turn.End] for a landing. landed is what it has written, and zero if that is nothing.

@@ -25,7 +25,7 @@ func errNoCheckpointYet(sandbox string) error {
 var ErrStopped = errors.New("the sandbox is not running")
 
 func errNoCheckpoints(row ledger.Turn) error {
-	why := cmp.Or(row.CheckpointProblem(), "they have expired: see [checkpoints] in config.toml")
+	why := cmp.Or(row.Problem, "they have expired: see [checkpoints] in config.toml")
 	return wire.Refused.Withf("turn %d has no checkpoints: %s", row.Number, why)
 }
 

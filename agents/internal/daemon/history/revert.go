@@ -135,7 +135,7 @@ func committedDoubt(committed []checkpoint.Committed) []string {
 
 // undoDoubts are the reasons that the ledger has against undoing the turn as planned.
 func (c comparison) undoDoubts(ctx context.Context) (doubts []string, _ error) {
-	if c.turn.CheckpointProblem() != "" {
+	if c.turn.Problem != "" {
 		doubts = append(doubts, fmt.Sprintf("turn %d may hold others' changes too (%s)", c.turn.Number, c.turn.Problem))
 	}
 	undos, err := c.Ledger.StandingUndos(c.Sandbox.Name, c.turn.Number)

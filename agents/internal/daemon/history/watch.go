@@ -76,7 +76,7 @@ func (r *Recorder) lastChanges() (control.TurnChanges, error) {
 		return control.TurnChanges{}, err
 	}
 	changes, err := r.opts.Ledger.Changes(last[0].ID)
-	return control.TurnChanges{Turn: last[0].Number, Agent: last[0].Agent, Problem: last[0].CheckpointProblem(), Changes: changes}, err
+	return control.TurnChanges{Turn: last[0].Number, Agent: last[0].Agent, Problem: last[0].Problem, Changes: changes}, err
 }
 
 // scan lists what has changed since a checkpoint. With no checkpoint, it returns only why the store cannot be opened, if it cannot.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
@@ -26,14 +27,6 @@ type Turn struct {
 	Before, After checkpoint.ID
 }
 
-// CheckpointProblem says what went wrong with the turn's checkpoints. The Problem of a failed landing says why it failed instead.
-func (t Turn) CheckpointProblem() string {
-	if t.Kind == turn.Landing && t.Outcome == control.OutcomeFailed {
-		return ""
-	}
-	return t.Problem
-}
-
 // AddTurn records a place in line, and returns its id.
 func (l *Ledger) AddTurn(sandbox string, t Turn) (int64, error) {
 	return l.begin(`INSERT INTO turns
@@ -47,7 +40,7 @@ func (l *Ledger) UpdateTurn(t Turn) error {
 	return l.record(`UPDATE turns SET number = ?, suspended = ?, started_at = ?, ended_at = ?, outcome = ?,
 		before = ?, after = ?, problem = ?, files = ?, added = ?, removed = ?, undoes = ?, restores = ? WHERE id = ?`,
 		t.Number, t.Suspended, nanos(t.StartedAt), nanos(t.EndedAt), t.Outcome,
-		t.Before, t.After, t.Problem, t.Files, t.Added, t.Removed, t.Undoes, t.Restores, t.ID)
+		t.Before, t.After, cmp.Or(t.Failure, t.Problem), t.Files, t.Added, t.Removed, t.Undoes, t.Restores, t.ID)
 }
 
 // DeleteTurn forgets a place in line that was given up.
@@ -66,7 +59,14 @@ func scanTurn(t *Turn) []any {
 
 // turnsWhere returns the turns that an SQL condition selects. The condition may end in an order and a limit.
 func (l *Ledger) turnsWhere(condition string, args ...any) ([]Turn, error) {
-	return query(l.store, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE `+condition, args...)
+	turns, err := query(l.store, scanTurn, `SELECT `+turnColumns+` FROM turns WHERE `+condition, args...)
+	for i, t := range turns {
+		// A failed landing takes no checkpoint that could have a problem, so that column holds why it failed.
+		if t.Kind == turn.Landing && t.Outcome == control.OutcomeFailed {
+			turns[i].Failure, turns[i].Problem = t.Problem, ""
+		}
+	}
+	return turns, err
 }
 
 // OpenTurns returns the turns that have not ended, in the order of service.

@@ -152,7 +152,7 @@ func (d *document) fromLedger(paths config.Paths, name string, withState bool) e
 	turns, err := store.EndedTurns(name, lastTurns, "")
 	for _, turn := range turns {
 		outcome := fmt.Sprintf("%s after %v", turn.Outcome, turn.EndedAt.Sub(turn.StartedAt))
-		fmt.Fprintf(&lines, "%d %s %s %s, %d files %s\n", turn.Number, turn.Kind, turn.Agent, outcome, turn.Files, turn.CheckpointProblem())
+		fmt.Fprintf(&lines, "%d %s %s %s, %d files %s\n", turn.Number, turn.Kind, turn.Agent, outcome, turn.Files, turn.Problem)
 	}
 	d.section("Last turns", lines.String())
 	lines.Reset()

@@ -52,11 +52,11 @@ func TestAFailedLandingSaysWhy(t *testing.T) {
 		r.wantTurns("a failed 0", "a ok 1")
 		turns, err := r.recorder.Turns(r.Context(), control.TurnsOptions{})
 		r.must(err)
-		if turns[0].Problem != "the check `make` exited 2" || turns[1].Problem != "" {
+		if turns[0].Failure != "the check `make` exited 2" || turns[0].Problem != "" || turns[1].Failure != "" {
 			r.Errorf("the turns are %+v", turns)
 		}
 		failed, err := r.shared.ledger.NumberedTurn(r.Name, 1)
-		if err != nil || failed.CheckpointProblem() != "" {
+		if err != nil || failed.Problem != "" {
 			r.Errorf("its checkpoints are doubted: %+v (%v)", failed, err)
 		}
 		r.wantPromptsOfTurn(1, 1, 2)
