@@ -57,16 +57,19 @@ func Commands(version string) *cobra.Command {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "baton",
-		Short: "Supervise coding agents that take turns in one checkout",
-		Long: `baton lets several coding agents work in one checkout. One at a time holds the
-turn and may write; the others read.
+		Short: "Run several coding agents at once in your real checkout",
+		Long: `baton runs several coding agents at once in your real checkout, from one terminal
+screen. Each agent writes in a private draft that has your uncommitted work, .env
+and dependencies. When it finishes a prompt, baton merges the work, runs your tests,
+and lands it in your folder as one turn, which you can review, commit or undo.
 
 With no command it opens the workbench, and offers to make a sandbox on the
 current folder. Whatever a key does there, a command can do.`,
 		Example: `  baton demo
   baton new api --unsafe-allow-host-commands
-  baton attach api coder
-  baton turn api coder -- make test
+  baton attach api coder --profile claude --draft --check 'npm test'
+  baton prompt api coder 'Round the total to cents' --wait
+  baton turns api
   baton`,
 		Version: a.version, SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
 		Args: noSubcommand,

@@ -63,14 +63,23 @@ func newAttachForm(sb control.Sandbox, abilities control.Abilities) attachForm {
 		intro = "Agents here are cooperative: " + abilities.Reason + "."
 	}
 	f.draftFields = newDraftFields(sb, control.Agent{}, f.reads)
-	if slices.ContainsFunc(sb.Agents, func(a control.Agent) bool { return a.Mode == workspace.ReadWrite }) {
-		f.works.Default = inDraft // A second writer would wait for the first.
+	hasWriter := slices.ContainsFunc(sb.Agents, func(a control.Agent) bool { return a.Mode == workspace.ReadWrite })
+	isBuiltIn := func(profile string) bool {
+		return find(abilities.Profiles, func(p control.Profile) bool { return p.Name == profile }).Base != ""
 	}
-	// The name and the place of work follow the mode, until the user has chosen those.
+	// A second writer would wait for the first. A built-in profile says when a prompt is over, so its draft lands by itself.
+	writersPlace := func(profile string) string {
+		if hasWriter || isBuiltIn(profile) {
+			return inDraft
+		}
+		return inCheckout
+	}
+	f.works.Default = writersPlace(f.profile.Default)
+	// The name follows the mode, and the place of work the mode and the profile, until the user has chosen those.
 	placeChosen := false
 	f.works.Changed = func() { placeChosen = true }
-	f.mode.Changed = func() {
-		name, place := "coder", f.works.Default
+	follow := func() {
+		name, place := "coder", writersPlace(f.profile.Value())
 		if f.reads() {
 			name, place = "reviewer", inCheckout
 		}
@@ -79,11 +88,14 @@ func newAttachForm(sb control.Sandbox, abilities control.Abilities) attachForm {
 			f.works.choose(place)
 		}
 	}
-	f.command.Changed = func() { f.profile.choose(noProfile) }
+	f.mode.Changed, f.profile.Changed = follow, follow
+	f.command.Changed = func() {
+		f.profile.choose(noProfile)
+		follow()
+	}
 	f.gate.When = func() bool { return gated && !f.drafts() }
 	f.shell.When = func() bool { // Only a built-in profile takes a reader's shell away, and only a gate makes one safe.
-		profile := find(abilities.Profiles, func(p control.Profile) bool { return p.Name == f.profile.Value() })
-		return f.reads() && profile.Base != "" && (gated || sb.Isolation != nil) && f.gate.Value() == "on" && !f.drafts()
+		return f.reads() && isBuiltIn(f.profile.Value()) && (gated || sb.Isolation != nil) && f.gate.Value() == "on" && !f.drafts()
 	}
 	f.formDialog = newForm("Attach an agent to "+sb.Name, "attach", intro,
 		f.name, f.mode, f.profile, f.command, f.works, f.land, f.check, f.gate, f.shell)

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/sandbox/workspace"
 )
 
 func typeInto(form Dialog, typed string) {
@@ -47,6 +48,51 @@ func TestTheAttachDialog(t *testing.T) {
 		got := fmt.Sprintf("%s %s %s, shell %v, offered %v", form.name.Value(), opts.Mode, opts.Profile, *opts.AllowShell, offered)
 		if got != c.want || opts.Launch == nil {
 			t.Errorf("%s, after %q: got %s and launch %v, want %s", c.enforcement, c.typed, got, opts.Launch, c.want)
+		}
+	}
+}
+
+func TestWhereANewAgentWorksAndItsCheck(t *testing.T) {
+	profiles := []control.Profile{{Name: "codex", Base: "codex"}, {Name: "script"}}
+	checked := control.Agent{Name: "tester", Mode: workspace.ReadWrite, Draft: &control.Draft{}}
+	checked.Check = "npm test"
+	for _, c := range []struct {
+		sb          control.Sandbox
+		typed, want string
+	}{
+		{control.Sandbox{}, "", "draft, check "},
+		{control.Sandbox{Provider: "docker"}, "", "checkout"},
+		{control.Sandbox{}, "↓↓→", "checkout"}, // Nothing would tell baton when to land a plain command's draft.
+		{control.Sandbox{}, "↓↓↓ls", "checkout"},
+		{control.Sandbox{}, "↓↓→→→", "draft, check "},
+		{control.Sandbox{}, "↓↓↓↓→↑↑→→→", "checkout"}, // The user's choice stands.
+		{control.Sandbox{Agents: []control.Agent{checked}}, "", "draft, check npm test"},
+	} {
+		form := newAttachForm(c.sb, control.Abilities{Enforcement: control.Kernel, Profiles: profiles})
+		typeInto(form, c.typed)
+		got := "checkout"
+		if opts := form.options(sceneOfAPI(t)); opts.Draft != nil && *opts.Draft {
+			got = "draft, check " + *opts.Check
+		}
+		if got != c.want {
+			t.Errorf("%+v after %q: got %q, want %q", c.sb.Agents, c.typed, got, c.want)
+		}
+	}
+}
+
+func TestAnAgentThatMovesToADraftGetsTheOthersCheck(t *testing.T) {
+	s, checked := sceneOfAPI(t), control.Agent{Name: "tester", Draft: &control.Draft{}}
+	if opts, _ := moveOptions(s, "coder"); opts.Check != nil {
+		t.Errorf("with no check to follow, it gets %q", *opts.Check)
+	}
+	checked.Check = "npm test"
+	s.Sandbox.Agents = []control.Agent{checked}
+	if opts, notice := moveOptions(s, "coder"); opts.Check == nil || *opts.Check != "npm test" || !strings.Contains(notice, "npm test") {
+		t.Errorf("got %+v and %q", opts, notice)
+	}
+	for draft, want := range map[*control.Draft]string{nil: "npm test", {}: ""} { // A draft that has no check is left so.
+		if got := newDraftFields(s.Sandbox, control.Agent{Draft: draft}, nil).check.Initial; got != want {
+			t.Errorf("with the draft %v, the dialog has %q, want %q", draft, got, want)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
+	"github.com/baton/baton/ui/internal/plain"
 )
 
 const inCheckout, inDraft = "in the checkout", "in a draft"
@@ -17,12 +18,16 @@ type draftFields struct{ works, land, check *Field }
 
 // newDraftFields fills the fields in with agent's settings. reads reports whether the form's mode is read-only at the moment.
 func newDraftFields(sb control.Sandbox, agent control.Agent, reads func() bool) draftFields {
+	check := agent.Check
+	if agent.Draft == nil {
+		check = usualCheck(sb)
+	}
 	f := draftFields{
 		works: &Field{Label: "Works", Choices: []string{inCheckout, inDraft}, When: func() bool { return canDraft(sb) },
 			Help: "← → choose. A draft is the agent's private view of this folder, with your uncommitted work, ignored files and git."},
 		land: &Field{Label: "Lands", Choices: []string{string(control.LandAuto), string(control.LandReview)}, Default: string(agent.Land),
 			Help: "← → choose. auto merges each finished prompt into the checkout. With review, that waits until you land it."},
-		check: &Field{Label: "Check", Example: "optional, such as: npm test", Initial: agent.Check,
+		check: &Field{Label: "Check", Example: "optional, such as: npm test", Initial: check,
 			Help: "A shell line that must succeed in the draft before that lands. A failure goes back to the agent."},
 	}
 	f.works.Meanings = func() []string {
@@ -34,6 +39,12 @@ func newDraftFields(sb control.Sandbox, agent control.Agent, reads func() bool) 
 	f.land.When = func() bool { return f.drafts() && !reads() }
 	f.check.When = f.land.When
 	return f
+}
+
+// usualCheck returns the check of the first draft that has one, or "". A new draft begins with it, so that it does not land unchecked by
+// oversight.
+func usualCheck(sb control.Sandbox) string {
+	return find(plain.Drafters(sb), func(a control.Agent) bool { return a.Check != "" }).Check
 }
 
 func (f draftFields) drafts() bool { return f.works.shown() && f.works.Value() == inDraft }
@@ -77,12 +88,23 @@ func moveToDraft(s *Scene) tea.Msg {
 		}
 		return askDraftSettings(s, s.Agent)
 	}
-	done := Batch{SelectAgent(agent), showAgentsPane, Inform(agent + " goes on in a draft, with its conversation and its prompt")}
-	move := change(s, done, func(ctx context.Context, sandbox string) error {
-		return errOf(s.Client.Attach(ctx, sandbox, agent, control.AttachOptions{Draft: new(true), Env: &s.Env}))
+	opts, notice := moveOptions(s, agent)
+	move := change(s, Batch{SelectAgent(agent), showAgentsPane, Inform(notice)}, func(ctx context.Context, sandbox string) error {
+		return errOf(s.Client.Attach(ctx, sandbox, agent, opts))
 	})
 	move.Status = "Moving " + agent + " to a draft…"
 	return move
+}
+
+// moveOptions returns what moves an agent to a draft with no dialog, and what the footer then says.
+func moveOptions(s *Scene, agent string) (opts control.AttachOptions, notice string) {
+	opts = control.AttachOptions{Draft: new(true), Env: &s.Env}
+	check := usualCheck(s.Sandbox)
+	if check == "" {
+		return opts, agent + " goes on in a draft, with its conversation and its prompt"
+	}
+	opts.Check = &check
+	return opts, agent + " goes on in a draft, which lands if `" + check + "` passes"
 }
 
 func askDraftSettings(s *Scene, agent control.Agent) tea.Msg {

@@ -22,7 +22,8 @@ func newSandbox(s *Scene) tea.Msg { return askNew(s, "") }
 
 // OfferSandbox asks whether to make a sandbox on the current folder.
 func OfferSandbox(s *Scene) tea.Msg {
-	offer := askNew(s, "This folder has no sandbox yet. Make one here? Agents then work in place, on your own files, one turn at a time.")
+	offer := askNew(s, "This folder has no sandbox yet. Make one here? Agents can then work at once, each in a private draft. "+
+		"Their work lands in this folder as turns that you can review, commit or undo.")
 	offer.Sudden = true
 	return offer
 }
