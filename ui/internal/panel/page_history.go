@@ -29,10 +29,11 @@ type historyPage struct {
 	Path string
 
 	// list names the turns by their numbers.
-	list   List
-	turns  map[string]control.TurnRecord
-	reload feed
-	git    gitMarks
+	list    List
+	turns   map[string]control.TurnRecord
+	reload  feed
+	git     gitMarks
+	reasons turnReasons
 	// unseen is the sandbox's unseen turns, as of the last reload.
 	unseen []int
 	// mark is the turn at which a range was begun, or zero.
@@ -72,6 +73,7 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch {
 	case msg == Closed{}:
 		h.git.feed.end()
+		h.reasons.feed.end()
 		h.reload.end()
 	case ended, msg == Follow{} && !slices.Equal(h.unseen, s.Sandbox.Unseen):
 		h.reload.end()
@@ -85,7 +87,7 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 		h.mark = 0
 		return Batch{}
 	case msg == Follow{}:
-		return h.git.follow(s)
+		return Batch{h.git.follow(s), h.reasons.follow(s, h.turns[h.list.selected])}
 	}
 	return h.list.update(msg)
 }
@@ -128,12 +130,13 @@ func (h *historyPage) View(c Canvas, at Place, _ *Scene) []string {
 		return c.right(text, 4)
 	}
 	h.list.heading = c.Muted.Render(c.Spread("  "+left, right+gitColumn("git"), at.W-4))
-	_, inGit := h.git.of(c, h.turns[h.list.selected].Number)
+	pointed := h.turns[h.list.selected]
+	_, inGit := h.git.of(c, pointed.Number)
 	return append(h.list.draw(c, at, frame, nil, func(number string) (string, string) {
 		left, right := turnRow(c, h.turns[number], at.W-4, number == h.list.selected)
 		glyph, _ := h.git.of(c, h.turns[number].Number)
 		return left, right + gitColumn(glyph+" ")
-	}), turnDetails(c, details, h.turns[h.list.selected], inGit)...)
+	}), turnDetails(c, details, pointed, inGit, h.reasons.byTurn[pointed.Number])...)
 }
 
 func historyRow(c Canvas, width int, number, agent, what, took, outcome, files, lines string) (left, right string) {
@@ -167,7 +170,8 @@ func outcomeMark(c Canvas, outcome control.Outcome) string {
 	return c.Failure.Render("✗ " + plain.Words(outcome))
 }
 
-func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit string) []string {
+// turnDetails draws the box below the list. reason says why the turn did not succeed, if that is known.
+func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit, reason string) []string {
 	width := at.W - 4
 	if t.Number == 0 {
 		return c.Box(at, Frame{Title: c.Strong.Render("The beginning")}, []string{
@@ -187,12 +191,15 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit string) []string
 		body = slices.Concat(promptText(c, t.Prompt, width, at.H/4), c.prose(briefAnswer(t.Agent, t.Answer), width, at.H/4), []string{""})
 		frame.Footer = c.Muted.Render(plain.Usage(t.Usage))
 	}
+	if reason != "" {
+		body = append(body, c.Wrap("✗ "+reason, width, c.Failure)...)
+	}
 	switch {
 	case t.Problem != "":
 		body = append(body, c.Wrap("! "+t.Problem, width, c.Failure)...)
 	case !t.Undoable:
 		body = append(body, c.Waiting.Render("Its checkpoints have expired or were off, so it has no diff or undo."))
-	case t.Files == 0:
+	case t.Files == 0 && reason == "":
 		body = append(body, "It changed nothing.")
 	}
 	room := max(at.H-2-len(body), 0)

@@ -3,6 +3,7 @@ package panel
 import (
 	"strings"
 	"testing"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -38,6 +39,42 @@ func TestHistoryEndsAReloadThatIsOutOfDate(t *testing.T) {
 		h.Update(s, msg)
 		if !ended {
 			t.Errorf("the reload goes on after %T", msg)
+		}
+	}
+}
+
+func TestHistorySaysWhyATurnFailed(t *testing.T) {
+	events := []control.Event{
+		{Kind: control.EventTurnEnded, Message: "ended turn 60 after 1s: ok"},
+		{Kind: control.EventTurnEnded, Message: "ended turn 6 after 3s: its check exited 1: see it"},
+	}
+	var h historyPage
+	h.Set([]control.TurnRecord{{Number: 6, Agent: "coder", Outcome: control.OutcomeFailed, Undoable: true}})
+	if h.reasons.follow(sceneOfAPI(t), h.turns["6"]) == nil {
+		t.Fatal("the reason is not looked up")
+	}
+	h.reasons.set(6, loggedReason(events, 6))
+	text := ansi.Strip(strings.Join(h.View(testCanvas, Place{Rect: Rect{W: 80, H: 22}}, nil), "\n"))
+	if !strings.Contains(text, "✗ its check exited 1: see it") || strings.Contains(text, "It changed nothing") {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestOnlyAnUndoOfWorkInTheCheckoutWarnsOfTheUsersSaves(t *testing.T) {
+	for _, c := range []struct {
+		undone control.TurnRecord
+		warns  bool
+	}{
+		{control.TurnRecord{Agent: "coder"}, true},
+		{control.TurnRecord{Agent: "coder", DraftedAt: time.Now()}, false},
+		{control.TurnRecord{Agent: control.Operator}, false},
+		{control.TurnRecord{Outside: true}, false},
+	} {
+		p := newRevert(1, control.Undo)
+		p.Reader, p.undone = NewFile("a", "x\n"), c.undone
+		p.explain(sceneOfAPI(t))
+		if got := strings.Contains(strings.Join(p.Banner, " "), "you saved"); got != c.warns {
+			t.Errorf("%+v: the preview says %q", c.undone, p.Banner)
 		}
 	}
 }

@@ -20,6 +20,8 @@ type revertPage struct {
 	*Reader
 	choice  revertChoice
 	preview control.Reverted
+	// undone is the record of the turn that an undo takes back, if that is known.
+	undone control.TurnRecord
 }
 
 func newRevert(turn int, of control.Action) *revertPage {
@@ -128,6 +130,9 @@ func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
 		if err != nil {
 			return next, err
 		}
+		if choice.Of == control.Undo {
+			next.undone = fetchTurn(ctx, s, choice.Turn)
+		}
 		opts := next.choice.options()
 		diff := control.DiffOptions{Span: choice.Span, Paths: opts.Paths, Except: opts.Except, Lines: opts.Lines}
 		next.Reader, err = readDiff(ctx, s, title, diff)
@@ -140,6 +145,15 @@ func (p *revertPage) show(s *Scene, choice revertChoice) tea.Msg {
 		}
 		return Batch{Close(p), p.present(s)}
 	})
+}
+
+// fetchTurn returns a turn's record, or the zero value if that cannot be had. The scene has only the latest.
+func fetchTurn(ctx context.Context, s *Scene, number int) control.TurnRecord {
+	if record := findTurn(s, number); record.Number != 0 {
+		return record
+	}
+	turns, _ := s.Client.Turns(ctx, s.Sandbox.Name, control.TurnsOptions{Last: historyTurns, Brief: true})
+	return find(turns, func(t control.TurnRecord) bool { return t.Number == number })
 }
 
 // rehearse makes a dry run of the choice. It notes any conflicts, so that the next run leaves those files out.
@@ -194,6 +208,9 @@ func (p *revertPage) explain(s *Scene) {
 		effect = "This drops all later work, by any agent or by you, from " + files + " as shown."
 	}
 	p.Banner = []string{effect + " It is a turn of its own, which can be undone."}
+	if heldInCheckout(p.undone) {
+		p.Banner = append(p.Banner, "Anything that you saved during that turn is part of it.")
+	}
 	warn := func(text string) { p.Warning = append(p.Warning, text) }
 	for _, doubt := range preview.Doubts {
 		warn("! Take care: " + doubt + ".")
@@ -221,6 +238,11 @@ func (p *revertPage) explain(s *Scene) {
 	if len(preview.NotCovered) > 0 {
 		warn("◇ These are " + plain.NotCovered(preview.NotCovered, maxNamed) + ".")
 	}
+}
+
+// heldInCheckout reports whether an agent worked in the checkout itself during a turn. baton cannot tell its writes from the user's then.
+func heldInCheckout(t control.TurnRecord) bool {
+	return t.Agent != "" && t.Agent != control.Operator && t.DraftedAt.IsZero()
 }
 
 func conflictPaths(conflicts []control.RevertConflict) []string {
