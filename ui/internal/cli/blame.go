@@ -90,7 +90,7 @@ func printBlame(to io.Writer, blame control.Blame) error {
 		fmt.Fprintln(out)
 	}
 	for _, number := range slices.Sorted(maps.Keys(blame.Turns)) {
-		fmt.Fprintln(out, credit(number), plain.Line(plain.Task(blame.Turns[number])))
+		fmt.Fprintln(out, credit(number), plain.Line(plain.BriefTask(blame.Turns[number])))
 	}
 	return out.Flush()
 }

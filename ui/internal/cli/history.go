@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -80,7 +79,11 @@ func turnTable(turns []turnWithGit, withGitColumn bool) (rows [][]string) {
 			files += ", unseen"
 		}
 		cells := []string{strconv.Itoa(turn.Number), plain.Author(turn.TurnRecord), began.Local().Format(time.Stamp), took, outcome, files}
-		add(cells, gitCell(turn.Git), cmp.Or(turn.Prompt, turn.Command))
+		task := turn.Command
+		if turn.Prompt != "" {
+			task = plain.BriefTask(turn.TurnRecord)
+		}
+		add(cells, gitCell(turn.Git), task)
 	}
 	return rows
 }

@@ -59,7 +59,7 @@ func (a *app) workbench(ctx context.Context, sandbox, pane string, watch bool) e
 	defer stop()
 	return tui.Run(ctx, tui.Options{
 		Control: a.control, Settings: settings, Env: os.Environ(), Sandbox: sandbox, Pane: pane, Watch: watch, Dir: a.control.Dir,
-		Within: tui.Target{Sandbox: os.Getenv("BATON_SANDBOX"), Pane: os.Getenv("BATON_PANE")}, Warning: warning,
+		Within: tui.Target{Sandbox: os.Getenv("BATON_SANDBOX"), Pane: os.Getenv("BATON_PANE")}, Warning: warning, Farewell: os.Stdout,
 	})
 }
 

@@ -153,7 +153,10 @@ func (p *changesPanel) View(c Canvas, at Place, s *Scene) []string {
 		empty = []string{c.Muted.Render("No turn has changed a file."), c.Hint(c.Keys["find_file"], "finds one to read")}
 	case p.turn.Live:
 		empty = []string{c.Muted.Render("Nothing so far."), c.Hint(c.Keys["history"], "shows earlier turns")}
-	default:
+	case findTurn(s, p.turn.Turn).Undoable:
+		nothing := fmt.Sprintf("Turn %d changed nothing.", p.turn.Turn)
+		empty = []string{c.Muted.Render(nothing), c.Hint(c.Keys["history"], "shows earlier turns")}
+	default: // Without checkpoints, nobody knows what it changed.
 		empty = []string{c.Muted.Render("No change is on record."), c.Hint(c.Keys["history"], "shows earlier turns")}
 	}
 	return p.list.draw(c, at, frame, empty, func(path string) (string, string) { return changeRow(c, p.byPath[path], at.W-6) })

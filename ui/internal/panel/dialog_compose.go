@@ -77,7 +77,7 @@ func (d *composeDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor
 	if len(d.agents) > 1 {
 		hints = append(hints, c.Hint("tab", "agent"))
 		if !d.Single {
-			hints = append(hints, c.Hint(markKey, "several"))
+			hints = append(hints, c.Hint(markKey, "tick it"))
 		}
 	}
 	hints = append(hints, c.Hint("esc", "close"))

@@ -97,3 +97,24 @@ func TestOnlyASlowPhaseIsShown(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyTurnIsSaidToHaveChangedNothingOnlyIfThatIsKnown(t *testing.T) {
+	for recorded, want := range map[bool]string{true: "Turn 12 changed nothing.", false: "No change is on record."} {
+		s, p := sceneOfAPI(t), &changesPanel{}
+		s.Turns = []control.TurnRecord{{Number: 12, Undoable: recorded}}
+		p.set(control.TurnChanges{Turn: 12})(s)
+		if got := drawnAt(time.Now(), p, s, 4); !strings.Contains(got, want) {
+			t.Errorf("%q is missing from\n%s", want, got)
+		}
+	}
+}
+
+func TestASandboxNamesItsExpiryOnlyWhenThatIsNear(t *testing.T) {
+	now := time.Now()
+	for left, want := range map[time.Duration]string{24 * time.Hour: "idle", 40 * time.Minute: "stops in 40m"} {
+		sb := control.Sandbox{State: control.SandboxRunning, ExpiresAt: new(now.Add(left))}
+		if _, got := sandboxStatus(Canvas{Now: now}, sb); ansi.Strip(got) != want {
+			t.Errorf("with %v left: got %q, want %q", left, got, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package panel
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -93,6 +94,8 @@ func sandboxStatus(c Canvas, sb control.Sandbox) (glyph, status string) {
 		return c.Failure.Render("✗"), c.Failure.Render(fmt.Sprintf("%d lost", lost))
 	case sb.ExpiresAt == nil:
 		return c.Holding.Render("●"), c.Muted.Render("in use")
+	case sb.ExpiresAt.Sub(c.Now) > time.Hour: // A distant expiry is no news, and would read as a threat to the user's folder.
+		return c.Muted.Render("○"), c.Muted.Render("idle")
 	}
-	return c.Muted.Render("○"), c.Muted.Render("expires " + plain.Span(sb.ExpiresAt.Sub(c.Now)))
+	return c.Muted.Render("○"), c.Muted.Render("stops in " + plain.Span(sb.ExpiresAt.Sub(c.Now)))
 }

@@ -108,6 +108,9 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 
 	roomy := height >= min(roomyTurn, t.rows(sb))
 	present := t.present(c, sb, width, height, roomy)
+	if !roomy && t.timelinesNeedEveryRow(c, sb, present, width, height) {
+		frame.Note, present = strings.TrimSpace(c.Muted.Render(turnIsFree)+" "+frame.Note), nil
+	}
 	var past []string
 	roomLeft := func() int { return height - len(present) - len(past) }
 	if t.past != nil {
@@ -129,6 +132,17 @@ func (t *turnPanel) View(c Canvas, at Place, s *Scene) []string {
 	}
 	gap := make([]string, max(roomLeft(), 0))
 	return c.Box(at.Rect, frame, slices.Concat(present, gap, past))
+}
+
+const turnIsFree = "The turn is free."
+
+// timelinesNeedEveryRow reports whether present only says that the turn is free, and would push an agent's timeline out to do so.
+func (t *turnPanel) timelinesNeedEveryRow(c Canvas, sb control.Sandbox, present []string, width, height int) bool {
+	if sb.Turn != nil || sb.Elsewhere != nil || len(sb.Alerts) > 0 || len(present) != 1 || len(AtWork(sb)) > 0 {
+		return false
+	}
+	timelines, _ := t.timeline(c, sb, width, height)
+	return len(timelines) == height
 }
 
 // present returns the panel's first lines: who has the turn or is at work, and any trouble. Only a roomy panel gets details.
@@ -224,7 +238,7 @@ func holderLine(c Canvas, sb control.Sandbox, width int, withQueue bool) string 
 		return c.Spread(c.Waiting.Render("◈ "+plain.Line(other.Holder)), plain.Clock(c.Now.Sub(other.Since)), width)
 	}
 	if sb.Turn == nil {
-		return c.Muted.Render("· The turn is free.")
+		return c.Muted.Render("· " + turnIsFree)
 	}
 	holder, age := c.Holding.Bold(true).Render("◆ "+plain.Line(sb.Turn.Holder)), plain.Clock(c.Now.Sub(sb.Turn.Since))
 	if sb.Turn.Landing {

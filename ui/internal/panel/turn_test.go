@@ -28,3 +28,17 @@ func TestTheTurnPanelIsAsHighAsWhatItShows(t *testing.T) {
 		check("The turn is free")
 	}
 }
+
+func TestALowTurnPanelKeepsEveryAgentsTimeline(t *testing.T) {
+	s, p, now := sceneOfAPI(t), &turnPanel{}, time.Now()
+	for i, name := range []string{"coder", "tester", "docs"} {
+		s.Sandbox.Agents = append(s.Sandbox.Agents, control.Agent{Name: name})
+		p.past = append(p.past, control.TurnRecord{Number: i + 1, Agent: name, QueuedAt: now, StartedAt: now, EndedAt: now})
+	}
+	got := drawnAt(now, p, s, 5)
+	for _, want := range []string{"coder", "tester", "docs", "The turn is free."} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from\n%s", want, got)
+		}
+	}
+}

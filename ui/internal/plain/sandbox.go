@@ -154,6 +154,18 @@ func Task(turn control.TurnRecord) string {
 	return cmp.Or(turn.Prompt, turn.Command)
 }
 
+// BriefTask is like [Task], but cuts a prompt to fit a row of a table, and before any code that it quotes.
+func BriefTask(turn control.TurnRecord) string {
+	const width = 72
+	if turn.Prompt == "" {
+		return Task(turn)
+	}
+	if words, _, quotes := strings.Cut(turn.Prompt, "```"); quotes && strings.TrimSpace(words) != "" {
+		return Gist(words+" …", width)
+	}
+	return Gist(turn.Prompt, width)
+}
+
 // Enforcement says what keeps an agent from writing out of turn, and if that is not the kernel, why not.
 func Enforcement(agent control.Agent) string {
 	if agent.Reason == "" {

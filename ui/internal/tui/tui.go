@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -41,6 +42,8 @@ type Options struct {
 	Within Target
 	// Warning shows in the footer at first.
 	Warning string
+	// Farewell, if set, is told what still runs once the user has quit.
+	Farewell io.Writer
 
 	// Captions narrates a demo.
 	Captions <-chan Caption
@@ -115,5 +118,8 @@ func Run(ctx context.Context, opts Options) error {
 	saving, stop := context.WithTimeout(context.WithoutCancel(ctx), lastSaveLimit)
 	defer stop()
 	m.panes.SaveLayouts(saving, m.scene)
+	if opts.Farewell != nil && err == nil && m.fatal == nil && ctx.Err() == nil {
+		_, _ = io.WriteString(opts.Farewell, farewell(m.scene.Supervisor)) // The terminal may have hung up.
+	}
 	return errors.Join(err, m.fatal)
 }
