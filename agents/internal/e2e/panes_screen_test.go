@@ -172,7 +172,7 @@ func TestTitlesBellsAndLinks(t *testing.T) {
 	s.until("a link on the zeros alone", linksOnlyZeros)
 	s.until("the bell to be quiet", func(string) bool { return !s.term.TakeBell() })
 	s.press(enter).until("the bell", func(string) bool { return s.term.TakeBell() })
-	s.press(leave, ":").sees("New sandbox").until("no link on the dialog", linksOnlyZeros)
+	s.press(leave, ":").sees("Attach agent").until("no link on the dialog", linksOnlyZeros)
 }
 
 func TestReadingByKeyboard(t *testing.T) {

@@ -122,7 +122,8 @@ func TestScreenNamesTheFilesThatKeepAGateOpen(t *testing.T) {
 	s.press(escape).seesNo("You have the turn").sees("! open for writing:", "first.log", "second.log")
 }
 
-func TestHelpFitsTheSmallestScreen(t *testing.T) {
+func TestHelpOpensOnTheEverydayKeysAndScrollsToTheRest(t *testing.T) {
 	u := withSandbox(t)
-	u.terminal(80, 24).sees(atKeys).press("?").sees("New sandbox", "Go to who needs you", "Undo turn", "find a file").seesNo("more")
+	s := u.terminal(80, 24).sees(atKeys).press("?").sees("Every day", "Go to who needs you", "Undo the turn", "space more")
+	s.press(" ").sees("Find a file").press(" ").sees("New sandbox", "Fork sandbox").seesNo("space more")
 }

@@ -21,8 +21,6 @@ type Action struct {
 	Rebound bool
 	// Label stands for the keys in the help, if the first of them does not.
 	Label string
-	// Row, if set, is the title of one line in the help, which neighbouring actions with the same Row share.
-	Row string
 	// Looks means that it changes nothing outside this workbench, so a watcher may use it.
 	Looks bool
 	// OnPages keeps it in force while a page is in front.
@@ -32,7 +30,7 @@ type Action struct {
 	HintIn []ID
 	// HintIf, if set, must hold for the hint to show.
 	HintIf func(s *Scene) bool
-	// Urgent hints come first, so that a narrow footer keeps them.
+	// Urgent hints come before the others, so that a narrow footer keeps them. [Scene.Hints] has the whole order.
 	Urgent bool
 	// Needs says in order what must hold for it to be possible.
 	Needs []Need
@@ -60,7 +58,6 @@ func (a Action) needs(needs ...Need) Action { a.Needs = needs; return a }
 func (a Action) looks() Action              { a.Looks = true; return a }
 func (a Action) onPages() Action            { a.OnPages = true; return a }
 func (a Action) always(key string) Action   { a.Always = []string{key}; return a }
-func (a Action) row(title string) Action    { a.Row = title; return a }
 
 func (a Action) hint(word string, in ...ID) Action       { a.Hint, a.HintIn = word, in; return a }
 func (a Action) urgentHint(word string, in ...ID) Action { a.Urgent = true; return a.hint(word, in...) }

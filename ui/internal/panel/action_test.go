@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/sandbox/workspace"
@@ -56,7 +55,7 @@ func TestWhatWouldLoseWorkAsksFirst(t *testing.T) {
 	}
 }
 
-func TestEachPageHasKeysOfItsOwnAndAHelpThatFits(t *testing.T) {
+func TestEachPageHasKeysOfItsOwnAndAHelpThatShowsThemAll(t *testing.T) {
 	diff := NewDiff("", patch.Parse(twoFiles))
 	for _, page := range []Page{
 		nil, &readerPage{Reader: diff}, &readerPage{Reader: NewFile("a", "x\n")}, &historyPage{}, &commentsPage{},
@@ -74,12 +73,10 @@ func TestEachPageHasKeysOfItsOwnAndAHelpThatFits(t *testing.T) {
 				taken[key] = a.Title
 			}
 		}
-		help := showHelp(s).(*Ask).Dialog.(*helpDialog)
-		lines, _ := help.View(testCanvas, 80, 24)
-		screen := ansi.Strip(strings.Join(lines, "\n"))
-		for _, entry := range help.entries {
-			if !strings.Contains(screen, entry.Title) {
-				t.Errorf("%T: the help lacks %q:\n%s", page, entry.Title, screen)
+		screens := strings.Join(helpScreens(s), "\n")
+		for _, a := range s.Actions() {
+			if !shadowed(a, s.Actions()) && !strings.Contains(screens, a.Title) {
+				t.Errorf("%T: the help lacks %q:\n%s", page, a.Title, screens)
 				break
 			}
 		}

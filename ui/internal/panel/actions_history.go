@@ -10,7 +10,6 @@ import (
 
 // historyActions act on the scene's subject, which may be a panel's or a page's.
 func historyActions() []Action {
-	const finding, diffs, undoing = "History; find a file", "Diff of turn, of all", "Undo turn, restore to it"
 	diffAll := func(s *Scene) tea.Msg { return showDiff(s, 0, "") }
 	undo := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Undo).open(s) }
 	restore := func(s *Scene) tea.Msg { return newRevert(s.Turn, control.Restore).open(s) }
@@ -20,20 +19,20 @@ func historyActions() []Action {
 		waits := slices.ContainsFunc(s.Sandbox.Waiting, func(w control.Waiter) bool { return !w.Landing })
 		return inHistory(s) || (s.Page == nil && waits && s.HeldUp() == "")
 	}
-	return slices.Concat(group("Sandbox", // It comes first, so that a narrow footer has room for it.
+	return slices.Concat(group("Sandbox",
 		act("fork", "b", "Fork sandbox", fork).onPages().needs(needSandbox).
 			urgentHint("fork", SandboxesID, AgentsID, TurnID, ChangesID, PanesID, OnPage).hintIf(forkHelps),
 	), group("History",
-		act("history", "h", "History of turns", showHistory).row(finding).looks().onPages().needs(needSandbox).
+		act("history", "h", "History of turns", showHistory).looks().onPages().needs(needSandbox).
 			urgentHint("history", AgentsID, TurnID, ChangesID).hintIf(func(s *Scene) bool { return len(s.Turns) > 0 }),
-		act("find_file", "f", "Find a file", findFile).row(finding).looks().onPages().needs(needSandbox, needRunning).
+		act("find_file", "f", "Find a file", findFile).looks().onPages().needs(needSandbox, needRunning).
 			hint("find file", AgentsID, ChangesID),
-		act("diff", "C", "Diff of the turn", showTurnDiff).row(diffs).looks().needs(needSandbox, needTurn).hint("diff", TurnID),
-		act("diff_all", "=", "Diff since the beginning", diffAll).row(diffs).looks().onPages().needs(needSandbox).
+		act("diff", "C", "Diff of the turn", showTurnDiff).looks().needs(needSandbox, needTurn).hint("diff", TurnID),
+		act("diff_all", "=", "Diff since the beginning", diffAll).looks().onPages().needs(needSandbox).
 			hint("all changes", ChangesID),
-		act("undo", "u", "Undo the turn", undo).row(undoing).onPages().needs(needEndedTurn, needNotBeginning).
-			urgentHint("undo", ChangesID, OnPage).hintIf(func(s *Scene) bool { return s.Draft == "" }),
-		act("restore", "U", "Restore files to the turn", restore).row(undoing).onPages().needs(needEndedTurn).
+		act("undo", "u", "Undo the turn", undo).onPages().needs(needEndedTurn, needNotBeginning).
+			urgentHint("undo", AgentsID, TurnID, ChangesID, OnPage).hintIf(func(s *Scene) bool { return s.Draft == "" }),
+		act("restore", "U", "Restore files to the turn", restore).onPages().needs(needEndedTurn).
 			hint("restore", OnPage).hintIf(inHistory),
 		commitAction(),
 	))

@@ -12,11 +12,10 @@ import (
 // promptActions send prompts, and show what has become of them.
 func promptActions() []Action {
 	unsent := unsentPrompts{}
-	const prompting = "Prompt; list prompts"
-	return group("Prompt",
-		act("prompt", "P", "Prompt an agent", unsent.compose).row(prompting).onPages().needs(needSandbox, needRunning, needAgent).
+	return group("Agent",
+		act("prompt", "P", "Prompt an agent", unsent.compose).onPages().needs(needSandbox, needRunning, needAgent).
 			urgentHint("prompt", AgentsID, PanesID, TurnID),
-		act("prompts", "Q", "Prompts and answers", showPrompts).row(prompting).looks().onPages().needs(needSandbox).
+		act("prompts", "Q", "Prompts and answers", showPrompts).looks().onPages().needs(needSandbox).
 			urgentHint("prompts", AgentsID, PanesID, TurnID).hintIf(hasQueuedPrompts),
 	)
 }

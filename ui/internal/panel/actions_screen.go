@@ -22,12 +22,12 @@ func screenActions(panels []ID) []Action {
 	}
 	return group("Screen",
 		steer("Go to a panel", fmt.Sprintf("0-%d tab", len(panels)-1), goToPanel, keys...),
-		steer("Move; to either end", "↑↓ home", move, "down", "up", "j", "k", "home", "end").onPages(),
-		act("zoom", "z", "Zoom panel", zoom).row("Zoom, filter panel").looks().hint("zoom", TurnID, ChangesID, ActivityID, PanesID),
-		act("filter", "/", "Filter panel", filter).row("Zoom, filter panel").looks().hint("filter", SandboxesID, ChangesID, ActivityID),
+		steer("Move (also j, k, home, end)", "↑↓", move, "down", "up", "j", "k", "home", "end").onPages(),
+		act("zoom", "z", "Zoom panel", zoom).looks().hint("zoom", TurnID, ChangesID, ActivityID, PanesID),
+		act("filter", "/", "Filter panel", filter).looks().hint("filter", SandboxesID, ChangesID, ActivityID),
 		steer("Clear filter or zoom", "", escape, "esc"),
-		act("palette", ":", "Find an action", showPalette).row("Find an action; help").looks().onPages().hint("actions"),
-		act("help", "?", "Help", showHelp).row("Find an action; help").looks().onPages().hint("help"),
+		act("palette", ":", "Find an action", showPalette).looks().onPages().hint("actions"),
+		act("help", "?", "Help", showHelp).looks().onPages().hint("help"),
 		act("quit", "q", "Quit; all keeps running", asks(tea.Cmd(tea.Quit))).always("ctrl+c").looks().hint("quit"),
 	)
 }
@@ -36,7 +36,7 @@ func screenActions(panels []ID) []Action {
 func pageActions() []Action {
 	return group("Screen",
 		steer("Page down, up", "pgup/dn", scroll, "pgdown", "pgup", "space"),
-		steer("Clear search; go back", "", escape, "esc").hint("back"),
+		steer("Clear the search, or go back", "", escape, "esc").hint("back"),
 		act("", "q", "Go back", asks(Back{})).always("ctrl+c").looks(),
 	)
 }

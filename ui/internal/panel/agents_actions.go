@@ -18,15 +18,14 @@ func (a *agentsPanel) Actions() []Action {
 	processesHelp := func(s *Scene) bool { return s.Page == nil || isA[*whyPage](s.Page) }
 	draft := func(s *Scene) tea.Msg { return showStuck(s, wantedDraft(s)) }
 	draftHelps := func(s *Scene) bool { return slices.ContainsFunc(plain.Drafters(s.Sandbox), hasUnlanded) }
-	const changing, drafting = "Change mode; detach", "See draft; move to one"
 	return slices.Concat(group("Agent",
-		act("draft", "W", "Review the agent's draft", draft).row(drafting).looks().needs(needSandbox, needDrafter).
+		act("draft", "W", "Review the agent's draft", draft).looks().needs(needSandbox, needDrafter).
 			urgentHint("draft", AgentsID, TurnID, PanesID).hintIf(draftHelps),
-		act("move_to_draft", "M", "Move agent to a draft, or back", moveToDraft).row(drafting).needs(needSandbox, needRunning, needDrafts).
+		act("move_to_draft", "M", "Move agent to a draft or back", moveToDraft).needs(needSandbox, needRunning, needDrafts).
 			urgentHint("move to a draft", AnyPanel).hintIf(func(s *Scene) bool { return s.HeldUp() != "" }),
 		act("attach", "a", "Attach agent", attach).needs(needSandbox).hint("attach", SandboxesID, AgentsID),
-		act("mode", "m", "Change agent's mode", toggleMode).row(changing).needs(needSandbox, needAgent).hint("mode", AgentsID),
-		act("detach", "d", "Detach agent", detach).row(changing).needs(needShown, needAgent).hint("detach", AgentsID),
+		act("mode", "m", "Change agent's mode", toggleMode).needs(needSandbox, needAgent).hint("mode", AgentsID),
+		act("detach", "d", "Detach agent", detach).needs(needShown, needAgent).hint("detach", AgentsID),
 		act("usage", "$", "Tokens and cost", showUsage).looks().onPages().needs(needSandbox).hint("usage", AgentsID),
 	), group("Stall",
 		act("why", "w", "Why is it waiting?", why).looks().onPages().needs(needAnySandbox).urgentHint("why", AnyPanel).hintIf(whyHelps),

@@ -21,7 +21,7 @@ func commitAction() Action {
 		return s.Git.Uncommitted > 0 && (s.Page == nil || isA[*historyPage](s.Page) || (reading && !page.whole))
 	}
 	return act("commit", "G", "Commit turns", openCommit).onPages().needs(needSandbox).
-		urgentHint("commit", TurnID, ChangesID, OnPage).hintIf(helps)
+		urgentHint("commit", AgentsID, TurnID, ChangesID, OnPage).hintIf(helps)
 }
 
 // commitDialog lets the user choose among the uncommitted turns, and edit the message.

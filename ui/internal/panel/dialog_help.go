@@ -9,29 +9,51 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// helpDialog lists every key, in two columns that scroll if they must.
+const (
+	// helpColumn is the width of a key and its title. Two fit the smallest screen.
+	helpColumn      = 38
+	helpKeyWidth    = 7
+	mostHelpColumns = 3
+)
+
+// helpDialog lists every key under the name of its group, and scrolls if it must.
 type helpDialog struct {
-	// entries are in the order of their groups. Each has a Label.
-	entries []Action
-	page    viewport.Model
+	groups []helpGroup
+	page   viewport.Model
 }
 
-// showHelp lists the actions in force by group. Neighbours with the same Row share one line.
+type helpGroup struct {
+	name    string
+	entries []helpEntry
+}
+
+type helpEntry struct{ key, title string }
+
 func showHelp(s *Scene) tea.Msg {
-	var entries []Action
-	var groups []string
-	table := s.Actions()
-	for i, a := range table {
-		if a.Row != "" && i > 0 && table[i-1].Row == a.Row && len(a.Keys) > 0 && len(table[i-1].Keys) > 0 {
-			shared := &entries[len(entries)-1]
-			shared.Label, shared.Title = shared.Label+" "+a.ShownKey(), a.Row
-			continue
+	h, table := &helpDialog{page: viewport.New()}, s.Actions()
+	for _, a := range s.listed() {
+		group := a.Group
+		if group == Here && s.Page != nil {
+			group = "This page"
+		} else if group == Here {
+			group = "This panel"
 		}
-		a.Label = cmp.Or(a.Label, a.ShownKey())
-		entries, groups = append(entries, a), append(groups, a.Group)
+		if !shadowed(a, table) {
+			h.add(group, cmp.Or(a.Label, a.ShownKey(), s.key("palette")), a.Title)
+		}
+		if a.Name == "type" {
+			h.add(group, a.Always[0], "Leave the pane, or enter it")
+		}
 	}
-	slices.SortStableFunc(entries, func(a, b Action) int { return slices.Index(groups, a.Group) - slices.Index(groups, b.Group) })
-	return &Ask{Dialog: &helpDialog{entries: entries, page: viewport.New()}}
+	return &Ask{Dialog: h}
+}
+
+func (h *helpDialog) add(group, key, title string) {
+	if len(h.groups) == 0 || h.groups[len(h.groups)-1].name != group {
+		h.groups = append(h.groups, helpGroup{name: group})
+	}
+	last := &h.groups[len(h.groups)-1]
+	last.entries = append(last.entries, helpEntry{key, title})
 }
 
 func (h *helpDialog) Update(msg tea.Msg) Verdict {
@@ -40,57 +62,42 @@ func (h *helpDialog) Update(msg tea.Msg) Verdict {
 }
 
 func (h *helpDialog) View(c Canvas, width, height int) ([]string, *tea.Cursor) {
-	// The columns part between the two groups that leave them most even.
-	split := len(h.entries)
-	for i := range h.entries {
-		if h.beginsGroup(i) && max(i, len(h.entries)-i) < max(split, len(h.entries)-split) {
-			split = i
+	columns := max(min((width-4)/helpColumn, mostHelpColumns), 1)
+	var lines []string
+	for i, group := range h.groups {
+		if i > 0 {
+			lines = append(lines, "")
 		}
+		lines = append(lines, group.draw(c, columns)...)
 	}
-	columns := func(spaced, named bool) (left, right []string) {
-		return h.column(c, 0, split, spaced, named), h.column(c, split, len(h.entries), spaced, named)
-	}
-	left, right := columns(true, true)
-	left, right = columns(max(len(left), len(right)) <= height-2, c.widest(left)+c.widest(right) < width-4)
-	lines := make([]string, max(len(left), len(right)))
-	copy(lines, left)
-	gap := min(max(width-4-c.widest(left)-c.widest(right), 1), 4)
-	for y, line := range right {
-		lines[y] = c.Fit(lines[y], c.widest(left)+gap) + line
-	}
-	inner := min(c.widest(lines), width-4)
+	inner := min(columns*helpColumn, width-4)
 	h.page.SetWidth(inner)
 	h.page.SetHeight(min(len(lines), height-2))
 	h.page.SetContentLines(lines)
 
 	frame := Frame{Title: c.Accent.Bold(true).Render("Keys"), Footer: c.Hint("esc", "close"), Focused: true}
 	if !h.page.AtBottom() {
-		frame.FooterNote = c.Hint("↓", "more")
+		frame.FooterNote = c.Hint("space", "more")
 	}
 	return c.Box(Rect{W: inner + 4, H: h.page.Height() + 2}, frame, strings.Split(h.page.View(), "\n")), nil
 }
 
-func (h *helpDialog) beginsGroup(i int) bool {
-	return i == 0 || h.entries[i].Group != h.entries[i-1].Group
-}
-
-// column has the groups' names in its margin if it is named, and a blank line between groups if it is spaced.
-func (h *helpDialog) column(c Canvas, from, to int, spaced, named bool) (lines []string) {
-	groupWidth := c.widest(each(h.entries[from:to], func(a Action) string { return a.Group }))
-	keyWidth := c.widest(each(h.entries[from:to], func(a Action) string { return a.Label }))
-	for i := from; i < to; i++ {
-		entry, group := h.entries[i], ""
-		if h.beginsGroup(i) {
-			group = c.Strong.Render(entry.Group)
-			if spaced && i > from {
-				lines = append(lines, "")
-			}
-		}
-		line := c.Fit(c.Accent.Render(entry.Label), keyWidth+1) + entry.Title
-		if named {
-			line = c.Fit(group, groupWidth+1) + line
-		}
-		lines = append(lines, line)
+// draw returns the group's name above its entries, which run down one column after another. If an entry is too wide for a column,
+// there is only one.
+func (g helpGroup) draw(c Canvas, columns int) []string {
+	cells := each(g.entries, func(e helpEntry) string {
+		return strings.Repeat(" ", max(helpKeyWidth-c.Width(e.key), 0)) + c.Accent.Render(e.key) + "  " + e.title
+	})
+	if c.widest(cells) > helpColumn {
+		columns = 1
 	}
-	return lines
+	rows := make([]string, (len(cells)+columns-1)/columns)
+	for i, cell := range cells {
+		row, column := i%len(rows), i/len(rows)
+		if column > 0 {
+			rows[row] = c.Fit(rows[row], column*helpColumn)
+		}
+		rows[row] += cell
+	}
+	return slices.Insert(rows, 0, c.Strong.Bold(true).Render(g.name))
 }

@@ -70,7 +70,7 @@ type offer struct {
 
 // showPalette offers the sandboxes and panes too, so that any is a few letters away.
 func showPalette(s *Scene) tea.Msg {
-	offered := slices.DeleteFunc(s.Actions(), func(a Action) bool { return a.Run == nil })
+	offered := slices.DeleteFunc(s.listed(), func(a Action) bool { return a.Run == nil })
 	for _, name := range s.Names {
 		offered = append(offered, Action{Title: "Go to sandbox " + name, Run: asks(SelectSandbox(name))})
 	}

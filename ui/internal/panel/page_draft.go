@@ -194,7 +194,6 @@ func (p *draftPage) Actions() []Action {
 	moves = slices.DeleteFunc(moves, func(a Action) bool { return a.HasKey("o") }) // That would read the checkout's file.
 	lands := []Need{needSandbox, needRunning, p.needLander, p.needIdle}
 	all, file := append(slices.Clip(lands), p.needWork), append(slices.Clip(lands), p.needFile)
-	const landing, discarding = "Land all; the file", "Discard all; the file"
 	manyFiles := func(*Scene) bool { return len(p.patch.Files) > 1 }
 	why := act("", "enter", "Both sides of a conflict", p.showSides).looks().urgentHint("both sides", OnPage).
 		needs(needSandbox, func(*Scene) string {
@@ -208,14 +207,14 @@ func (p *draftPage) Actions() []Action {
 	settings := func(s *Scene) tea.Msg { return askDraftSettings(s, p.agent) }
 	return slices.Concat(group("Draft",
 		why,
-		act("", "L", "Land all", p.landAll).needs(all...).urgentHint("land", OnPage).row(landing).
+		act("", "L", "Land all", p.landAll).needs(all...).urgentHint("land", OnPage).
 			hintIf(func(*Scene) bool { return len(d.Conflicts) == 0 }),
-		act("", "F", "Land the file", p.landFile).needs(file...).hint("land file", OnPage).hintIf(manyFiles).row(landing),
+		act("", "F", "Land the file", p.landFile).needs(file...).hint("land file", OnPage).hintIf(manyFiles),
 		act("", "K", "Land without the check", p.landUnchecked).needs(append(all, p.needCheck)...).hint("skip check", OnPage).
 			hintIf(func(*Scene) bool { return d.State == control.DraftCheckFailed }),
 		act("", "I", "Land ignored files", p.landIgnored).needs(append(lands, p.needIgnored)...).hint("land ignored", OnPage),
-		act("", "X", "Discard all", p.discardAll).needs(all...).urgentHint("discard", OnPage).row(discarding),
-		act("", "D", "Discard the file", p.discardFile).needs(file...).hint("discard file", OnPage).hintIf(manyFiles).row(discarding),
+		act("", "X", "Discard all", p.discardAll).needs(all...).urgentHint("discard", OnPage),
+		act("", "D", "Discard the file", p.discardFile).needs(file...).hint("discard file", OnPage).hintIf(manyFiles),
 		act("", "o", "Open a shell in it", p.openShell).needs(needSandbox, needRunning).urgentHint("shell", OnPage).
 			hintIf(func(*Scene) bool { return !d.Review }),
 		act("", "M", "Set review and check", settings).needs(needSandbox, p.needAttached),

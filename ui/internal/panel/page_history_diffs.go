@@ -31,7 +31,7 @@ func (h *historyPage) diffActions() []Action {
 	agents := showTurns("Diff of all turns by "+pointed.Agent, control.DiffOptions{Agent: pointed.Agent})
 	return []Action{
 		enter,
-		act("", "v", "Begin, drop a range of turns", mark).looks().needs(needTurn).hint("range", OnPage),
+		act("", "v", "Begin or drop a range", mark).looks().needs(needTurn).hint("range", OnPage),
 		act("", "A", "Diff of all the agent's turns", agents).looks().needs(needAgent).hint("agent's diff", OnPage),
 	}
 }

@@ -49,9 +49,9 @@ func (p *processesPage) Actions() (table []Action) {
 			return unless(r.kind != control.FixOpen || p.Selected()[0].Pane != "", "it has no pane")
 		}
 		apply := func(s *Scene) tea.Msg { return fixProcess(s, r, p.Selected()) }
-		table = append(table, act("", r.key, r.title, apply).needs(needProcess).hint(r.hint, OnPage))
+		table = append(table, act("", r.key, r.title, apply).needs(needProcess).urgentHint(r.hint, OnPage))
 	}
-	return append(table, filterAction("Filter by words", "filter"))
+	return append(table, filterAction("Filter by words", "").urgentHint("filter", OnPage))
 }
 
 // fixProcess applies a remedy to the first of a tree of processes.

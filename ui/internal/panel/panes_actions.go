@@ -15,33 +15,31 @@ import (
 
 // Actions implements [Part].
 func (p *Panes) Actions() []Action {
-	const opening, closing, tabs, splitting = "Open shell, a command", "Close, restart pane", "Next, previous tab", "Split, unsplit"
-	const moving, renaming = "Move in the split", "Rename, record pane"
 	enter := func(s *Scene) tea.Msg { return EnterPane(s.Pane.Name) }
 	shell := func(s *Scene) tea.Msg { return openShell(s, func(name string) tea.Msg { return EnterPane(name) }) }
 	restartHelps := func(s *Scene) bool { return s.Focus == PanesID || s.Pane.State != control.PaneRunning }
 	return group("Pane",
 		act("type", "enter", "Type in pane", enter).always(p.leaveKey).needs(needPane, needProgram).
 			urgentHint("type", SandboxesID, AgentsID, TurnID, PanesID),
-		Action{Title: "Leave it; twice sends it", Label: p.leaveKey},
 		act("read", "v", "Read, search, copy", asks(Reading)).looks().needs(needPane).urgentHint("read", AgentsID, PanesID),
-		act("shell", "o", "Open shell", shell).row(opening).needs(needShown, needRunning).hint("shell", SandboxesID, AgentsID, PanesID),
-		act("open_pane", "O", "Open pane with a command", askOpen).row(opening).needs(needShown, needRunning).hint("open", PanesID),
-		act("close_pane", "x", "Close pane", closePane).row(closing).needs(needPane).hint("close", AgentsID, PanesID),
-		act("restart_pane", "R", "Restart pane", restartPane).row(closing).needs(needShown, needRunning, needPane).
+		act("shell", "o", "Open shell", shell).needs(needShown, needRunning).hint("shell", SandboxesID, AgentsID, PanesID),
+		act("open_pane", "O", "Open pane with a command", askOpen).needs(needShown, needRunning).hint("open", PanesID),
+		act("close_pane", "x", "Close pane", closePane).needs(needPane).hint("close", AgentsID, PanesID),
+		act("restart_pane", "R", "Restart pane", restartPane).needs(needShown, needRunning, needPane).
 			hint("restart", AgentsID, PanesID).hintIf(restartHelps),
-		act("next_tab", "]", "Next tab", p.switchTab(1)).row(tabs).looks().needs(needPane).hint("next tab", PanesID),
-		act("previous_tab", "[", "Previous tab", p.switchTab(-1)).row(tabs).looks().needs(needPane),
-		act("split", "|", "Split: one more pane on view", p.addTile).row(splitting).looks().needs(needPane, p.needMoreTiles).
+		act("next_tab", "]", "Next tab", p.switchTab(1)).looks().needs(needPane).hint("next tab", PanesID),
+		act("previous_tab", "[", "Previous tab", p.switchTab(-1)).looks().needs(needPane),
+		act("split", "|", "Split: one more pane on view", p.addTile).looks().needs(needPane, p.needMoreTiles).
 			urgentHint("split", PanesID),
-		act("unsplit", "-", "Unsplit: put this pane away", p.unsplit).row(splitting).looks().needs(p.needSplit).
+		act("unsplit", "-", "Unsplit: put this pane away", p.unsplit).looks().needs(p.needSplit).
 			urgentHint("unsplit", PanesID),
-		act("next_pane", "right", "Next pane in the split", p.switchTile(1)).row(moving).looks().needs(needPane).
+		act("next_pane", "right", "Next pane in the split", p.switchTile(1)).looks().needs(needPane).
 			urgentHint("next pane", AgentsID, PanesID).hintIf(func(*Scene) bool { return p.isSplit() }),
-		act("previous_pane", "left", "Previous pane in the split", p.switchTile(-1)).row(moving).looks().needs(needPane),
-		act("rename_pane", ",", "Rename pane", renamePane).row(renaming).needs(needPane).hint("rename", PanesID),
-		act("record_pane", "*", "Record pane, or stop", recordPane).row(renaming).needs(needPane).hint("record", PanesID),
+		act("previous_pane", "left", "Previous pane in the split", p.switchTile(-1)).looks().needs(needPane),
+		act("rename_pane", ",", "Rename pane", renamePane).needs(needPane).hint("rename", PanesID),
+		act("record_pane", "*", "Record pane, or stop", recordPane).needs(needPane).hint("record", PanesID),
 		steer("Scroll back, forward", "pgup/dn", scroll, "pgup", "pgdown").hint("scroll", PanesID, ActivityID),
+		Action{Title: "Twice: send it to the program", Label: p.leaveKey},
 	)
 }
 

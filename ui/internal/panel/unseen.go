@@ -11,12 +11,11 @@ import (
 
 // reviewActions lead to what waits for the user's review, from anywhere.
 func reviewActions() []Action {
-	const row = "Unseen turn; comments"
 	elsewhere := func(s *Scene) bool { return !isA[*commentsPage](s.Page) && !isA[*revertPage](s.Page) }
 	return group("History",
-		act("next_unseen", ".", "Diff of the next unseen turn", showUnseen).row(row).looks().onPages().needs(needSandbox, needUnseen).
+		act("next_unseen", ".", "Diff of the next unseen turn", showUnseen).looks().onPages().needs(needSandbox, needUnseen).
 			urgentHint("unseen", AgentsID, TurnID, ChangesID, OnPage).hintIf(elsewhere),
-		act("comments", "l", "List the unsent comments", showComments).row(row).looks().onPages().needs(needSandbox, needComments).
+		act("comments", "l", "List the unsent comments", showComments).looks().onPages().needs(needSandbox, needComments).
 			urgentHint("comments", AgentsID, TurnID, ChangesID).hintIf(elsewhere),
 	)
 }

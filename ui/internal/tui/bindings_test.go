@@ -39,7 +39,7 @@ func TestAMistakeInKeysHasItsLineAndASuggestion(t *testing.T) {
 		"write one character":       settingsWith("give", "gg"),
 		`which take has: change that too, or choose another, such as "g"`: settingsWith("give", "t"),
 		"which leave_pane has":             settingsWith("give", "ctrl+]"),
-		`always "Move; to either end"`:     settingsWith("give", "j"),
+		`always "Move (also j, k, home, end)"`:     settingsWith("give", "j"),
 		`always "Quit; all keeps running"`: settingsWith("give", "ctrl+c"),
 		`"Next, previous hunk" in a view`:  settingsWith("undo", "}"),
 		"needs a key":                      settingsWith("palette"),

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -91,18 +90,16 @@ func (f *footer) drawHints(c panel.Canvas, s *panel.Scene, width int) (line stri
 		f.hints = append(f.hints, hint{a, from, c.Width(line) - 1})
 	}
 	room := func(a panel.Action) int { return c.Width(a.ShownKey()) + len(a.Hint) + 3 }
-	table, always := s.Actions(), []panel.Action{}
+	var always []panel.Action
 	reserved := 0
-	for _, a := range table {
+	for _, a := range s.Actions() {
 		if a.Hint != "" && a.HintIn == nil && len(a.Keys) > 0 {
 			always, reserved = append(always, a), reserved+room(a)
 		}
 	}
-	for _, urgent := range []bool{true, false} {
-		for _, a := range table {
-			if a.Urgent == urgent && hinted(s, a, table) && c.Width(line)+room(a)+reserved <= width {
-				add(a)
-			}
+	for _, a := range s.Hints() {
+		if c.Width(line)+room(a)+reserved <= width {
+			add(a)
 		}
 	}
 	line = c.Fit(line, width-reserved)
@@ -110,16 +107,6 @@ func (f *footer) drawHints(c panel.Canvas, s *panel.Scene, width int) (line stri
 		add(a)
 	}
 	return line
-}
-
-// hinted reports whether the footer should offer an action here and now. An earlier action in table may have taken its key.
-func hinted(s *panel.Scene, a panel.Action, table []panel.Action) bool {
-	here := slices.Contains(a.HintIn, s.Keyed()) || (s.Page == nil && slices.Contains(a.HintIn, panel.AnyPanel))
-	if len(a.Keys) == 0 || !here || a.Unavailable(s) != "" || (a.HintIf != nil && !a.HintIf(s)) {
-		return false
-	}
-	owner := slices.IndexFunc(table, func(other panel.Action) bool { return other.HasKey(a.Keys[0]) })
-	return table[owner].Title == a.Title
 }
 
 // click performs the action whose hint is in a column, if any is.

@@ -98,7 +98,7 @@ func TestNothingActsOnASandboxThatHasMovedUnderTheCursor(t *testing.T) {
 func TestAPageHasOnlyTheActionsForPages(t *testing.T) {
 	u := onAPI(t).send(panel.Push{Page: &blankPage{}})
 	u.press("n", "s").lacks("New sandbox", "Stop api?")
-	u.press("?").sees("Go back", "History; find a file").lacks("Attach agent")
+	u.press("?").sees("Go back", "History of turns", "Find a file").lacks("Attach agent")
 	u.press("esc", "q").sees("Agents").lacks("Blank")
 }
 
@@ -154,4 +154,12 @@ func TestASandboxNeverShowsAnothersActivity(t *testing.T) {
 	u.m.part(panel.ActivityID).(interface{ Add([]control.Event) }).Add([]control.Event{{Message: "news of api"}})
 	u.send(watchEndedMsg{control.ErrServerStopped}).sees("news of api")
 	u.press("1", "j").sees("web-coder").lacks("news of api")
+}
+
+func TestNeedsYouShowsHowToAnswerAndLeavesTheKeysWithTheWorkbench(t *testing.T) {
+	api := running("api")
+	api.Alerts = []control.Finding{{Cause: control.CausePermission, Agent: "api-tester", Pane: "api-tester"}}
+	u := newUser(t, workbench(t, Options{Sandbox: "api"}, 80, 24)).watchShows(api).lacks("enter answer")
+	u.press("!").sees("\n enter answer  ! needs you").lacks("TYPING")
+	u.press("enter").sees("Keys go to api-tester")
 }
