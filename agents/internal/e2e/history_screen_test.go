@@ -111,3 +111,14 @@ func TestScreenForksWhenSomebodyWaits(t *testing.T) {
 	s.press("1", up, "h", "\x1b[F", "b").sees("as it was at the beginning", "api-fork-2")
 	u.contains(u.ok("file", "get", "api-fork-2", "poem"), "one\ntwo\n")
 }
+
+func TestScreenSaysWhyATurnFailedWhatAnUndoIncludesAndWhatStillRuns(t *testing.T) {
+	u := withSandbox(t, "coder")
+	u.turn("coder", "echo one >notes")
+	u.ok("attach", "api", "tester", "--draft", "--check", "exit 7")
+	u.start("", "turn", "api", "tester", "--", "touch", "cases").exits(125, "exited 7")
+	u.pane("dev", "cat")
+	s := u.terminal(80, 24).sees(atKeys).press("h").sees("Turn 2", "✗ its check").seesNo("It changed nothing")
+	s.press(down, "u").sees("Undo turn 1", "Anything that you saved during that turn is part of it.")
+	s.press("n").sees("History").press("q").seesNo("History").press("q").sees("Still running: 1 pane of yours.").exits(0)
+}
