@@ -38,11 +38,11 @@ func TestAMistakeInKeysHasItsLineAndASuggestion(t *testing.T) {
 		"did you mean shell?":       settingsWith("open_shell", "l"),
 		"write one character":       settingsWith("give", "gg"),
 		`which take has: change that too, or choose another, such as "g"`: settingsWith("give", "t"),
-		"which leave_pane has":             settingsWith("give", "ctrl+]"),
-		`always "Move (also j, k, home, end)"`:     settingsWith("give", "j"),
-		`always "Quit; all keeps running"`: settingsWith("give", "ctrl+c"),
-		`"Next, previous hunk" in a view`:  settingsWith("undo", "}"),
-		"needs a key":                      settingsWith("palette"),
+		"which leave_pane has":                 settingsWith("give", "ctrl+]"),
+		`always "Move (also j, k, home, end)"`: settingsWith("give", "j"),
+		`always "Quit; all keeps running"`:     settingsWith("give", "ctrl+c"),
+		`"Next, previous hunk" in a view`:      settingsWith("undo", "}"),
+		"needs a key":                          settingsWith("palette"),
 	} {
 		if err := CheckKeys(settings, "config.toml"); err == nil || !strings.HasPrefix(err.Error(), "config.toml:7: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want %q", settings.Keys, err, want)
