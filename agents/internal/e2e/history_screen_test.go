@@ -117,8 +117,9 @@ func TestScreenSaysWhyATurnFailedWhatAnUndoIncludesAndWhatStillRuns(t *testing.T
 	u.turn("coder", "echo one >notes")
 	u.ok("attach", "api", "tester", "--draft", "--check", "exit 7")
 	u.start("", "turn", "api", "tester", "--", "touch", "cases").exits(125, "exited 7")
+	u.contains(u.ok("turns", "api"), "nothing: the check `exit 7` exited 7")
 	u.pane("dev", "cat")
-	s := u.terminal(80, 24).sees(atKeys).press("h").sees("Turn 2", "✗ its check").seesNo("It changed nothing")
+	s := u.terminal(80, 24).sees(atKeys).press("h").sees("Turn 2", "✗ the check `exit 7` exited 7").seesNo("It changed nothing")
 	s.press(down, "u").sees("Undo turn 1", "Anything that you saved during that turn is part of it.")
 	s.press("n").sees("History").press("q").seesNo("History").press("q").sees("Still running: 1 pane of yours.").exits(0)
 }

@@ -90,6 +90,7 @@ func turnTable(turns []turnWithGit, withGitColumn bool) (rows [][]string) {
 
 // changedCell is a turn's entry in the column CHANGED.
 func changedCell(turn control.TurnRecord) string {
+	const failureWidth = 40
 	switch {
 	case turn.Files > 0 && turn.Problem != "":
 		return plain.Count(turn.Files, "file") + ", maybe others' too"
@@ -97,6 +98,8 @@ func changedCell(turn control.TurnRecord) string {
 		return fmt.Sprintf("%s +%d -%d", plain.Count(turn.Files, "file"), turn.Added, turn.Removed)
 	case turn.Problem != "":
 		return "not recorded"
+	case turn.Failure != "":
+		return "nothing: " + plain.Gist(turn.Failure, failureWidth)
 	}
 	return "-"
 }

@@ -29,11 +29,10 @@ type historyPage struct {
 	Path string
 
 	// list names the turns by their numbers.
-	list    List
-	turns   map[string]control.TurnRecord
-	reload  feed
-	git     gitMarks
-	reasons turnReasons
+	list   List
+	turns  map[string]control.TurnRecord
+	reload feed
+	git    gitMarks
 	// unseen is the sandbox's unseen turns, as of the last reload.
 	unseen []int
 	// mark is the turn at which a range was begun, or zero.
@@ -73,7 +72,6 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 	switch {
 	case msg == Closed{}:
 		h.git.feed.end()
-		h.reasons.feed.end()
 		h.reload.end()
 	case ended, msg == Follow{} && !slices.Equal(h.unseen, s.Sandbox.Unseen):
 		h.reload.end()
@@ -87,7 +85,7 @@ func (h *historyPage) Update(s *Scene, msg tea.Msg) tea.Msg {
 		h.mark = 0
 		return Batch{}
 	case msg == Follow{}:
-		return Batch{h.git.follow(s), h.reasons.follow(s, h.turns[h.list.selected])}
+		return h.git.follow(s)
 	}
 	return h.list.update(msg)
 }
@@ -136,7 +134,7 @@ func (h *historyPage) View(c Canvas, at Place, _ *Scene) []string {
 		left, right := turnRow(c, h.turns[number], at.W-4, number == h.list.selected)
 		glyph, _ := h.git.of(c, h.turns[number].Number)
 		return left, right + gitColumn(glyph+" ")
-	}), turnDetails(c, details, pointed, inGit, h.reasons.byTurn[pointed.Number])...)
+	}), turnDetails(c, details, pointed, inGit)...)
 }
 
 func historyRow(c Canvas, width int, number, agent, what, took, outcome, files, lines string) (left, right string) {
@@ -170,8 +168,8 @@ func outcomeMark(c Canvas, outcome control.Outcome) string {
 	return c.Failure.Render("✗ " + plain.Words(outcome))
 }
 
-// turnDetails draws the box below the list. reason says why the turn did not succeed, if that is known.
-func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit, reason string) []string {
+// turnDetails draws the box below the list.
+func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit string) []string {
 	width := at.W - 4
 	if t.Number == 0 {
 		return c.Box(at, Frame{Title: c.Strong.Render("The beginning")}, []string{
@@ -191,15 +189,15 @@ func turnDetails(c Canvas, at Rect, t control.TurnRecord, inGit, reason string) 
 		body = slices.Concat(promptText(c, t.Prompt, width, at.H/4), c.prose(briefAnswer(t.Agent, t.Answer), width, at.H/4), []string{""})
 		frame.Footer = c.Muted.Render(plain.Usage(t.Usage))
 	}
-	if reason != "" {
-		body = append(body, c.Wrap("✗ "+reason, width, c.Failure)...)
+	if t.Failure != "" {
+		body = append(body, c.Wrap("✗ "+t.Failure, width, c.Failure)...)
 	}
 	switch {
 	case t.Problem != "":
 		body = append(body, c.Wrap("! "+t.Problem, width, c.Failure)...)
 	case !t.Undoable:
 		body = append(body, c.Waiting.Render("Its checkpoints have expired or were off, so it has no diff or undo."))
-	case t.Files == 0 && reason == "":
+	case t.Files == 0 && t.Failure == "":
 		body = append(body, "It changed nothing.")
 	}
 	room := max(at.H-2-len(body), 0)

@@ -44,18 +44,10 @@ func TestHistoryEndsAReloadThatIsOutOfDate(t *testing.T) {
 }
 
 func TestHistorySaysWhyATurnFailed(t *testing.T) {
-	events := []control.Event{
-		{Kind: control.EventTurnEnded, Message: "ended turn 60 after 1s: ok"},
-		{Kind: control.EventTurnEnded, Message: "ended turn 6 after 3s: its check exited 1: see it"},
-	}
 	var h historyPage
-	h.Set([]control.TurnRecord{{Number: 6, Agent: "coder", Outcome: control.OutcomeFailed, Undoable: true}})
-	if h.reasons.follow(sceneOfAPI(t), h.turns["6"]) == nil {
-		t.Fatal("the reason is not looked up")
-	}
-	h.reasons.set(6, loggedReason(events, 6))
+	h.Set([]control.TurnRecord{{Number: 6, Agent: "coder", Outcome: control.OutcomeFailed, Undoable: true, Failure: "the check `make` exited 1"}})
 	text := ansi.Strip(strings.Join(h.View(testCanvas, Place{Rect: Rect{W: 80, H: 22}}, nil), "\n"))
-	if !strings.Contains(text, "✗ its check exited 1: see it") || strings.Contains(text, "It changed nothing") {
+	if !strings.Contains(text, "✗ the check `make` exited 1") || strings.Contains(text, "It changed nothing") {
 		t.Errorf("got:\n%s", text)
 	}
 }
