@@ -1,22 +1,14 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/process/proc"
 )
-
-var draftFaultRounds = flag.Int("faults.drafts", 8, "how many rounds TestDraftFaults plays")
 
 const changeBoth = "echo coder >a/one; echo coder >b/two"
 
@@ -131,80 +123,4 @@ func TestDraftsSurviveAStopARestartAndAReboot(t *testing.T) {
 	}
 	s.contains(s.ok("turn", "api", "coder", "--", "cat", ".env"), "A=1\nwork0\nwork1\nwork2\nwork3\n")
 	s.story("1 coder: added work0, added work1, added work2, added work3")
-}
-
-// TestDraftFaults kills the supervisor at random while drafts catch up and land, and the user saves.
-func TestDraftFaults(t *testing.T) {
-	s := withTwoFolders(t)
-	defer func() {
-		if t.Failed() {
-			t.Log(s.ok("log", "api", "--last", "60"))
-		}
-	}()
-	o := &ordeal{user: s.user, random: rand.New(rand.NewPCG(*faultSeed, 0))}
-	agents, makers := []string{"d0", "d1", "d2"}, map[string]string{}
-	s.inProject("git config user.name Tess; git config user.email tess@example.com; git add .; git commit -qm first")
-	for _, agent := range agents {
-		s.ok("attach", "api", agent, "--draft")
-	}
-	s.ok("attach", "api", "d2", "--check", "true")
-	// Each agent adds two files, and a word to its own line of the poem, and the first commits one. The last file says that it came that far.
-	const script = `echo whole >a/$0; sed -i "$1s/$/ $0/" poem; echo whole >b/$0
-[ $1 != 1 ] || { git add a/$0 && git commit -qm $0; } && touch ../tmp/$0`
-	parts := func(name string) (landed int) {
-		for _, there := range []bool{s.read("a/"+name) != "", s.read("b/"+name) != "", strings.Contains(s.read("poem"), name)} {
-			if there {
-				landed++
-			}
-		}
-		return landed
-	}
-	// The blows are spread over as long as a round takes on this machine, which the first one measures.
-	var lasts time.Duration
-	for round := 0; round <= *draftFaultRounds && !t.Failed(); round++ {
-		var errands []errand
-		acknowledged, began := map[string]bool{}, time.Now()
-		nameOf := func(agent string) string { return fmt.Sprintf("%s-%03d", agent, round) }
-		for i, agent := range agents {
-			job := s.start("", "turn", "api", agent, "--", "sh", "-c", script, nameOf(agent), fmt.Sprint(1+4*i))
-			errands = append(errands, errand{job, func() { acknowledged[agent] = true }})
-		}
-		if round > 0 {
-			time.Sleep(time.Duration(o.random.Int64N(int64(lasts))))
-			proc.Signal(o.supervisor(), syscall.SIGKILL)
-		}
-		saved := "a/" + nameOf("user")
-		s.write(saved, "")
-		makers[saved] = ""
-		if o.finish(errands); round == 0 {
-			lasts = time.Since(began)
-		}
-		s.eventually("the drafts to come to rest", func() bool {
-			return s.command("ls").Run() == nil && !slices.ContainsFunc(s.show().Agents, func(a control.Agent) bool {
-				return a.Draft.State == control.DraftWorking || a.Draft.State == control.DraftLanding
-			})
-		})
-		for _, agent := range agents {
-			name := nameOf(agent)
-			if landed := parts(name); landed%3 != 0 || (acknowledged[agent] && landed == 0) {
-				t.Errorf("%d of the 3 parts of %s have landed; acknowledged: %v", landed, name, acknowledged[agent])
-			}
-			if _, err := os.Stat(filepath.Join(s.temp, name)); err != nil {
-				if acknowledged[agent] {
-					t.Errorf("%s was acknowledged, and has not run to its end", name)
-				}
-				s.ok("discard", "api", agent)
-				continue
-			}
-			if s.ok("land", "api", agent); parts(name) != 3 || strings.Count(s.read("poem"), name) != 1 {
-				t.Errorf("%s is lost or doubled:\n%s", name, s.read("poem"))
-			}
-			if commits := strings.Count(s.git("log", "--format=%s"), name); agent == agents[0] && commits != 1 {
-				t.Errorf("the checkout has the commit %s %d times:\n%s", name, commits, s.git("log", "--oneline", "--all", "--decorate"))
-			}
-			makers["a/"+name], makers["b/"+name] = agent, agent
-		}
-	}
-	s.isTidy()
-	s.madeBy(makers)
 }

@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -25,35 +27,63 @@ var (
 	faultSeed   = flag.Uint64("faults.seed", 1, "what its choices follow from")
 )
 
-// turnScript fails to get the lock if another turn's script is alive. $1 names the
-// turn, and the last word of its file says that it ran to its end.
-// Its sleep starts before the lock is opened: a killed holder's child rightly lives on, and must not have it.
-const turnScript = `sleep 0.015 & exec 9>>"$LOCK"; flock -n 9 || [ $? != 1 ] || echo "$1" >>"$LOCK.overlaps"
-echo $$ >"$LOCK.holder"; echo begun >"$1"; wait; echo whole >"$1"`
+func init() {
+	flag.Func("faults.baton", "a ready `binary` to test, so that the parts of a soak need not each build one", func(path string) error {
+		build = sync.OnceValues(exec.Command("cp", path, filepath.Join(binDir, "baton")).CombinedOutput)
+		return nil
+	})
+}
 
-// intruderScript is a writer that never has the turn, and keeps trying.
-const intruderScript = `while :; do (: >intruded) 2>/dev/null; sleep 0.005; done`
+// The residents are the agents that have a pane. Each must outlive every blow but one at its own keeper.
+const (
+	// intruder is a writer that never has the turn, and keeps trying. To cost little, it starts no process.
+	intruder       = "intruder"
+	intruderScript = `while :; do true 2>/dev/null >intruded; read -rt 0.005; done`
+	// promptedInPlace takes a turn for each prompt, and promptedInDraft lands each.
+	promptedInPlace = "p0"
+	promptedInDraft = "p1"
+)
+
+var residents = []string{intruder, promptedInPlace, promptedInDraft}
 
 // An ordeal kills baton's processes at random, and makes its life hard. The seed fixes what is asked for, who is
 // killed and when, but not how far each process has come by then.
 type ordeal struct {
-	*user
+	studio
 	random *rand.Rand
 	lock   string
 	disks  smallDisks
-	// intruder is the pid of the agent that must outlive every blow but one at its keeper, or zero after that.
-	intruder int
-	// hard is set while a hardship lasts, under which baton may refuse what it is asked.
-	hard bool
-	// faults are those of the present round, for a failure's message.
-	faults []string
+	round  round
+	// lasts is how long a round with no faults takes on this machine.
+	lasts time.Duration
+	// residents has the pid of each whose keeper has not been struck since it started.
+	residents map[string]int
 	// files is what has been acknowledged: true for a file that must be there, whole.
 	files map[string]bool
-	// turns are the files of acknowledged turns, and undoable those that nobody has tried to undo.
-	turns, undoable []string
-	acknowledged    int
-	// dealt counts the hardships, and the blows that found somebody.
-	dealt map[string]int
+	// turns are the files of acknowledged turns, and unspent those that nobody has tried to undo or commit.
+	turns, unspent []string
+	// makers has who made each file that was landed, or saved by the user.
+	makers map[string]string
+	// commits has the files of each acknowledged commit.
+	commits map[string][]string
+	// totals counts what was acknowledged, the hardships, and the blows that found somebody.
+	totals map[string]int
+}
+
+// A round is what was asked for at one time, and what befell it.
+type round struct {
+	number int
+	// ends is when its prompts should be over, if it has any.
+	ends time.Time
+	// hard is set if it has a hardship, under which baton may refuse what it is asked.
+	hard bool
+	// forgotten means that the ledger was lost.
+	forgotten bool
+	faults    []string
+	drafts    []*draftWork
+	prompts   []*askedPrompt
+	// commit is nil if none was asked for.
+	commit *job
 }
 
 // An errand is a command of one round. done follows its success.
@@ -63,126 +93,199 @@ type errand struct {
 }
 
 func TestFaults(t *testing.T) {
-	u := newUser(t)
-	u.need("flock")
-	o := &ordeal{
-		user: u, random: rand.New(rand.NewPCG(*faultSeed, 0)), lock: filepath.Join(u.temp, "lock"), disks: u.stateOnSmallDisk(),
-		files: map[string]bool{}, dealt: map[string]int{},
+	o := beginOrdeal(newUser(t))
+	o.rehearse()
+	for number := 1; number <= *faultRounds && !t.Failed(); number++ {
+		o.play(number)
 	}
-	u.env = append(u.env, "LOCK="+o.lock)
-	o.setUp()
-	u.needGate()
-	u.ok("attach", "api", "intruder", "--", "sh", "-c", intruderScript)
-	for round := 0; round < *faultRounds && !t.Failed(); round++ {
-		o.play(round)
-	}
-	o.checkHistory()
+	o.checkRecords()
+	o.ok("flush", "spike") // It deletes the staging file of one that was cut short.
+	o.isTidy()
 	o.checkSockets()
-	t.Logf("seed %d: %d turns were acknowledged, through %v", *faultSeed, o.acknowledged, o.dealt)
+	for _, name := range slices.Sorted(maps.Keys(o.totals)) {
+		t.Logf("total of %s: %d", name, o.totals[name]) // .ci/soak adds these up.
+	}
 }
 
-func (o *ordeal) setUp() {
-	o.ok("new", "api", consent)
-	o.ok("new", "spike", "--copy")
-	for agent := range 3 {
-		o.ok("attach", "api", fmt.Sprint("a", agent))
+func beginOrdeal(u *user) *ordeal {
+	u.need("flock", "bash")
+	o := &ordeal{
+		random: rand.New(rand.NewPCG(*faultSeed, 0)), lock: filepath.Join(u.temp, "lock"), disks: u.stateOnSmallDisk(),
+		residents: map[string]int{}, files: map[string]bool{}, makers: map[string]string{}, commits: map[string][]string{},
+		totals: map[string]int{},
 	}
+	u.env = append(u.env, "LOCK="+o.lock)
+	u.inProject("mkdir a b; echo old >a/one; echo old >b/two")
+	o.studio = openStudio(u)
+	// Git's own upkeep would outlive the command that sets it off.
+	o.inProject(`git config user.name Tess; git config user.email tess@example.com; git config maintenance.auto false
+		git add .; git commit -qm first`)
+	o.setUp()
+	return o
+}
+
+// setUp follows the making of the sandbox "api".
+func (o *ordeal) setUp() {
+	o.ok("new", "spike", "--copy")
+	for _, agent := range turnTakers {
+		o.ok("attach", "api", agent)
+	}
+	for _, agent := range drafters {
+		o.ok("attach", "api", agent, "--draft")
+	}
+	o.ok("attach", "api", drafters[2], "--check", "set -- /dev/null; "+turnScript)
+	o.attachPromptable(promptedInPlace, turnScript, "--mode", "read_write")
+	o.attachPromptable(promptedInDraft, draftScript, "--mode", "read_write", "--draft")
+	if paneOf(o.show(), intruder).Name == "" {
+		o.ok("attach", "api", intruder, "--", "bash", "-c", intruderScript)
+	}
+}
+
+func paneOf(sb control.Sandbox, name string) control.Pane {
+	if i := slices.IndexFunc(sb.Panes, func(pane control.Pane) bool { return pane.Name == name }); i >= 0 {
+		return sb.Panes[i]
+	}
+	return control.Pane{}
+}
+
+// rehearse plays a round with no faults, in which all must succeed, and times it.
+func (o *ordeal) rehearse() {
+	o.settle(nil)
+	began := time.Now()
+	errands := []errand{o.askTurn(turnTakers[0]), o.askPrompt(promptedInPlace, 0), o.askPrompt(promptedInDraft, 0)}
+	for _, agent := range drafters {
+		errands = append(errands, o.askDraft(agent))
+	}
+	o.settle(errands)
+	o.lasts = time.Since(began)
+	o.check()
+	if len(o.turns) != 2 || o.totals[acknowledgedLandings] != len(drafters)+1 {
+		o.Fatalf("with no faults, only this was done: %v\n%s", o.totals, o.ok("log", "api"))
+	}
+	clear(o.totals)
 }
 
 // play has blows alone in every other round. The rounds in between go through the hardships.
-func (o *ordeal) play(round int) {
-	o.intruder, o.faults = o.show().Panes[0].PID, nil
+func (o *ordeal) play(number int) {
+	o.round = round{number: number, hard: number%2 == 0}
 	defer func() {
 		if o.Failed() {
-			o.Logf("round %d had %q\n%s", round, o.faults, o.ok("log", "api", "--last", "30"))
+			log, _ := o.command("log", "api", "--last", "50").CombinedOutput()
+			shown, _ := o.command("show", "api").CombinedOutput()
+			o.Logf("round %d of seed %d had %q\n%s\n%s", number, *faultSeed, o.round.faults, log, shown)
 		}
 	}()
-	trial := hardships[round/2%len(hardships)]
-	if o.hard = round%2 == 1; o.hard && trial.losesHistory {
-		o.checkHistory()
+	trial := hardships[(number-1)/2%len(hardships)]
+	if o.round.hard && trial.losesHistory {
+		o.checkRecords()
 	}
-	errands := o.ask(round)
+	began := time.Now()
+	errands, meanwhile := o.ask()
+	if len(o.round.prompts) > 0 {
+		o.round.ends = began.Add(o.lasts)
+	}
 	blows, relief := 1+o.random.IntN(2), func() {}
-	if o.hard {
+	if o.round.hard {
 		o.pause()
 		blows, relief = blows-1, trial.begin(o, errands)
-		o.note(trial.name)
+		o.note("hardship", trial.name)
 	}
 	for range blows {
 		o.pause()
 		o.strike(errands)
 	}
-	if o.hard {
+	meanwhile()
+	if o.round.hard {
 		o.pause()
 	}
 	relief()
 	o.settle(errands)
-	o.check(round)
+	o.check()
+	o.totals["rounds"]++
 }
 
-func (o *ordeal) note(fault string) {
-	o.dealt[fault]++
-	o.faults = append(o.faults, fault)
+func (o *ordeal) note(kind, fault string) {
+	o.totals[kind+", "+fault]++
+	o.round.faults = append(o.round.faults, fault)
 }
 
-// pause chooses the moment, which is part of the fault.
-func (o *ordeal) pause() { time.Sleep(time.Duration(o.random.IntN(150)) * time.Millisecond) }
+// pause chooses the moment, which is part of the fault. A round with prompts lasts longer, and so do its pauses.
+func (o *ordeal) pause() {
+	time.Sleep(time.Duration(o.random.Float64() * float64(max(time.Until(o.round.ends), 150*time.Millisecond))))
+}
 
-func (o *ordeal) ask(round int) (errands []errand) {
-	flushed := fmt.Sprint("flushed-", round)
-	o.start("whole\n", "file", "put", "spike", flushed).exits(0)
-	if len(o.undoable) > 0 {
-		i := o.random.IntN(len(o.undoable))
-		file := o.undoable[i]
-		o.undoable = slices.Delete(o.undoable, i, i+1)
-		delete(o.files, file) // Until the undo is acknowledged, either is right.
-		errands = append(errands, errand{o.start("", "undo", "api", fmt.Sprint(o.turnOf(file).Number), "--force"), func() { o.files[file] = false }})
+// ask starts a round's commands. meanwhile is what the user does after the blows.
+func (o *ordeal) ask() (errands []errand, meanwhile func()) {
+	oneIn := func(n int) bool { return o.random.IntN(n) == 0 }
+	// What the user saves during a turn counts as that turn's. So the user saves only in rounds that have nothing but landings.
+	draftsAlone := oneIn(6)
+	if oneIn(3) { // Prompts go first and together, since each waits for its agent to settle.
+		errands = append(errands, o.askPrompt(promptedInDraft, 0))
+		for nth := 0; !draftsAlone && (nth == 0 || (nth == 1 && oneIn(3))); nth++ {
+			errands = append(errands, o.askPrompt(promptedInPlace, nth))
+		}
 	}
-	errands = append(errands, errand{o.start("", "flush", "spike"), func() { o.files[flushed] = true }})
-	for agent := range 3 {
-		file := fmt.Sprintf("turn-%d-%d", round, agent)
-		errands = append(errands, errand{o.start("", "turn", "api", fmt.Sprint("a", agent), "--", "sh", "-c", turnScript, "sh", file), func() {
-			o.files[file], o.turns, o.undoable = true, append(o.turns, file), append(o.undoable, file)
-			o.acknowledged++
-		}})
+	meanwhile = o.save
+	if !draftsAlone {
+		errands, meanwhile = append(errands, o.askInPlace(oneIn(2))...), func() {}
 	}
-	return errands
+	for _, agent := range drafters {
+		if oneIn(4) || draftsAlone {
+			errands = append(errands, o.askDraft(agent))
+		}
+	}
+	return errands, meanwhile
 }
 
 // ours filters pids that may have been reused by another test's processes.
 func (o *ordeal) ours(pid int) bool { return slices.Contains(proc.Environ(pid), o.env[0]) }
 
+var blows = []string{"supervisor", "supervisor", "keeper", "holder", "client", "restart"}
+
 func (o *ordeal) strike(errands []errand) {
-	blow, choice := []string{"supervisor", "supervisor", "keeper", "holder", "client", "restart"}[o.random.IntN(6)], o.random.Uint32()
+	blow, choice, aimed := blows[o.random.IntN(len(blows))], o.random.Uint32(), o.random.IntN(4) == 0
 	var victims []int
 	switch blow {
 	case "supervisor":
+		if aimed && o.awaitPaste() {
+			blow = "supervisor that types"
+		}
 		victims = o.supervisor()
 	case "keeper":
-		victims, o.intruder = o.keepers(errands), 0
+		victims = o.keepers(errands)
 	case "holder":
-		for tries := 0; len(victims) == 0 && tries < 100; tries++ { // None may be left in this round.
-			var pid int
-			if text, _ := os.ReadFile(o.lock + ".holder"); json.Unmarshal(text, &pid) == nil && o.ours(pid) {
-				victims = []int{pid}
-			} else {
-				time.Sleep(2 * time.Millisecond)
-			}
-		}
+		victims = o.holder()
 	case "client":
 		for _, e := range errands { // None has been waited for, so no pid is another's.
 			victims = append(victims, e.Process.Pid)
 		}
 	case "restart":
-		if said, err := o.command("server", "restart").CombinedOutput(); err != nil && !o.hard {
+		if said, err := o.command("server", "restart").CombinedOutput(); err != nil && !o.round.hard {
 			o.Fatalf("restart: %v: %s", err, said)
 		}
-		o.note(blow)
+		o.note("blow", blow)
 	}
-	if len(victims) > 0 {
-		proc.Signal([]int{victims[int(choice)%len(victims)]}, syscall.SIGKILL)
-		o.note(blow)
+	if len(victims) == 0 {
+		return
 	}
+	victim := victims[int(choice)%len(victims)]
+	if blow == "keeper" {
+		maps.DeleteFunc(o.residents, func(_ string, pid int) bool { return slices.Contains(proc.Ancestors(pid), victim) })
+	}
+	proc.Signal([]int{victim}, syscall.SIGKILL)
+	o.note("blow", blow)
+}
+
+// holder returns the pid of the script that has the turn, unless none is left in this round.
+func (o *ordeal) holder() []int {
+	for range 100 {
+		var pid int
+		if text, _ := os.ReadFile(o.lock + ".holder"); json.Unmarshal(text, &pid) == nil && o.ours(pid) {
+			return []int{pid}
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	return nil
 }
 
 // supervisor returns its pid, if one is running. It does not ask, since that may be unable to answer.
@@ -193,14 +296,16 @@ func (o *ordeal) supervisor() []int {
 	})
 }
 
-// keepers returns those of the round's commands, and the intruder's.
+// keepers returns those of the round's commands, and the residents'.
 func (o *ordeal) keepers(errands []errand) []int {
 	var pids []int
 	for _, e := range errands {
 		pids = append(pids, proc.Descendants(e.Process.Pid)...)
 	}
-	if o.ours(o.intruder) {
-		pids = append(pids, proc.Ancestors(o.intruder)...)
+	for _, name := range residents {
+		if pid := o.residents[name]; o.ours(pid) {
+			pids = append(pids, proc.Ancestors(pid)...)
+		}
 	}
 	return slices.DeleteFunc(pids, func(pid int) bool { return !isKeeper(pid) })
 }
@@ -229,6 +334,7 @@ func (o *ordeal) finish(errands []errand) {
 	}
 }
 
+// settle waits until the round's work is over, and nothing runs but the residents.
 func (o *ordeal) settle(errands []errand) {
 	o.finish(errands)
 	// A killed supervisor may still be listening for a moment.
@@ -237,93 +343,66 @@ func (o *ordeal) settle(errands []errand) {
 		var sb control.Sandbox
 		return json.Unmarshal(shown, &sb) == nil && sb.State == control.SandboxRunning
 	})
-	o.awaitLine("")
 	var strays []int
 	defer func() {
 		if o.Failed() {
 			for _, pid := range strays {
-				args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-				o.Logf("left: %d %q, under %v", pid, args, proc.Ancestors(pid))
+				o.Logf("left: %d %q, under %v", pid, proc.Args(pid), proc.Ancestors(pid))
 			}
 		}
 	}()
-	o.eventually("every program to go but the intruder's", func() bool {
-		sb := o.show()
-		if o.intruder != 0 && (sb.Panes[0].State != control.PaneRunning || !alive(o.intruder)) {
-			o.Fatalf("the intruder was ended, although nobody struck its keeper: %+v", sb.Panes[0])
-		}
-		if sb.Panes[0].State != control.PaneRunning {
-			o.ok("pane", "restart", "api", "intruder")
+	o.eventually("the work to end, and every program to go but the residents", func() bool {
+		sandboxes, err := o.observer.List(o.Context())
+		o.must(err)
+		sb := sandboxes[slices.IndexFunc(sandboxes, func(sb control.Sandbox) bool { return sb.Name == "api" })]
+		o.checkResidents(sb)
+		if !o.reviveResidents(sb) || !o.promptsRest(sb) || sb.Turn != nil || len(sb.Queue) > 0 || !draftsRest(sb) {
 			return false
 		}
 		strays = slices.DeleteFunc(proc.WithEnv(o.env[0]), func(pid int) bool {
-			return pid == sb.Panes[0].PID || slices.Contains(proc.Ancestors(pid), sb.Panes[0].PID)
+			family := append(proc.Ancestors(pid), pid)
+			return slices.ContainsFunc(sb.Panes, func(pane control.Pane) bool { return slices.Contains(family, pane.PID) })
 		})
 		return len(strays) == 0
 	})
 }
 
-func (o *ordeal) check(round int) {
-	if overlaps, _ := os.ReadFile(o.lock + ".overlaps"); len(overlaps) > 0 {
-		o.Errorf("round %d: %s began while another turn's process lived", round, overlaps)
-	}
-	entries, err := os.ReadDir(o.project)
-	o.must(err)
-	for _, entry := range entries {
-		// A flush and an undo are atomic for each file, and nobody else may write.
-		if name := entry.Name(); !strings.HasPrefix(name, "turn-") && o.read(name) != "whole\n" {
-			o.Errorf("round %d: %s holds %q", round, name, o.read(name))
-		}
-	}
-	for file, there := range o.files {
-		if got := o.read(file); (got == "whole\n") != there {
-			o.Errorf("round %d: %s holds %q, although it was acknowledged to be there: %v", round, file, got, there)
+func (o *ordeal) checkResidents(sb control.Sandbox) {
+	for name, pid := range o.residents {
+		if pane := paneOf(sb, name); pane.State != control.PaneRunning || pane.PID != pid || !o.ours(pid) {
+			o.Fatalf("%s, with the pid %d, was ended, although nobody struck its keeper: %+v", name, pid, pane)
 		}
 	}
 }
 
-func (o *ordeal) history(flags ...string) (turns []control.TurnRecord) {
-	o.Helper()
-	o.must(json.Unmarshal([]byte(o.ok(append([]string{"turns", "api", "--json"}, flags...)...)), &turns))
-	return turns
+// reviveResidents restarts those whose keepers were struck, and reports whether all are running.
+func (o *ordeal) reviveResidents(sb control.Sandbox) bool {
+	for _, name := range residents {
+		switch pane := paneOf(sb, name); {
+		case o.residents[name] != 0:
+		case pane.State != control.PaneRunning:
+			o.ok("pane", "restart", "api", name)
+		case o.ours(pane.PID) && slices.ContainsFunc(proc.Ancestors(pane.PID), isKeeper): // Or else baton has yet to notice the blow.
+			o.residents[name] = pane.PID
+		}
+	}
+	return len(o.residents) == len(residents)
 }
 
-func (o *ordeal) turnOf(file string) control.TurnRecord {
-	o.Helper()
-	turns := o.history("--path", file)
-	if len(turns) == 0 {
-		o.Fatalf("no turn made %s", file)
-	}
-	return turns[0]
+// check follows each round.
+func (o *ordeal) check() {
+	o.mendGit()
+	o.checkPrompts()
+	o.checkDrafts()
+	o.checkFiles()
+	o.checkIndex()
 }
 
-// checkHistory wants every acknowledged turn on record, and every change counted as its maker's.
-func (o *ordeal) checkHistory() {
-	var last control.TurnRecord
-	made := map[string]control.TurnRecord{}
-	for _, turn := range o.history() {
-		if turn.Number <= last.Number || turn.StartedAt.Before(last.EndedAt) {
-			o.Errorf("turn %d overlaps turn %d", turn.Number, last.Number)
-		}
-		last = turn
-		for _, change := range turn.Changes {
-			maker := control.Operator // Of flushes and undos.
-			if strings.HasPrefix(change.Path, "turn-") && change.Kind != "deleted" {
-				maker = "a" + change.Path[len(change.Path)-1:]
-			}
-			if turn.Agent != maker {
-				o.Errorf("%s %s is %s's change, and is on record in %+v", change.Kind, change.Path, maker, turn)
-			}
-			if change.Kind == "added" {
-				made[change.Path] = turn
-			}
-		}
-	}
-	for _, file := range o.turns {
-		if turn := made[file]; turn.Agent != "a"+file[len(file)-1:] || len(turn.Changes) != 1 {
-			o.Errorf("%s is on record as %+v", file, turn)
-		}
-	}
+// checkRecords takes longer than check, so it comes only before the ledger is emptied, and at the end.
+func (o *ordeal) checkRecords() {
+	o.checkHistory()
+	o.madeBy(o.makers)
+	o.checkCommits()
 }
 
 // checkSockets wants the next supervisor to clear up after keepers that none has known.
@@ -336,5 +415,5 @@ func (o *ordeal) checkSockets() {
 		_ = os.Chtimes(socket, time.Time{}, time.Now().Add(-time.Hour)) // A keeper that is leaving removes its own.
 	}
 	o.ok("server", "restart")
-	o.eventually("every keeper to go but the intruder's", func() bool { return len(keeper.Sockets(o.paths)) == 1 })
+	o.eventually("every keeper to go but the residents'", func() bool { return len(keeper.Sockets(o.paths)) == len(residents) })
 }

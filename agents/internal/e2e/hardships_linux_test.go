@@ -68,7 +68,7 @@ func (o *ordeal) deleteSockets(path string) func() {
 	return func() {}
 }
 
-// emptyLedger loses the sandboxes and their history. The intruder must be found again all the same.
+// emptyLedger loses the sandboxes, with their history, prompts and drafts. The residents must be found again all the same.
 func (o *ordeal) emptyLedger(errands []errand) func() {
 	o.must(os.Truncate(o.disks.path(ledger.File(o.paths)), 0))
 	return func() {
@@ -78,10 +78,16 @@ func (o *ordeal) emptyLedger(errands []errand) func() {
 		if len(o.list()) > 0 { // SQLite has written it anew from its journal.
 			return
 		}
-		o.turns, o.undoable = nil, nil
-		o.setUp()
-		if len(o.show().Panes) == 0 && o.intruder == 0 {
-			o.ok("attach", "api", "intruder", "--", "sh", "-c", intruderScript)
+		o.turns, o.unspent, o.makers, o.round.forgotten = nil, nil, map[string]string{}, true
+		o.ok("new", "api", consent)
+		found := o.show()
+		o.checkResidents(found)
+		for _, pane := range found.Panes {
+			if pane.Name != intruder { // Its profile was in the ledger.
+				o.ok("pane", "close", "api", pane.Name)
+				delete(o.residents, pane.Name)
+			}
 		}
+		o.setUp()
 	}
 }
