@@ -17,7 +17,11 @@ func (u *user) upgradeTo(version string) {
 	u.inHome(fmt.Sprintf(`mkdir -p bin versions; rm -rf versions/*; mkdir versions/%[1]s
 		{ cat %[2]q; printf %[1]s; } >versions/%[1]s/baton; chmod +x versions/%[1]s/baton; ln -sfn ../versions/%[1]s/baton bin/baton`,
 		version, filepath.Join(binDir, "baton")))
-	// The harness names its own binary, which this drops.
+	u.runsInstalled()
+}
+
+// runsInstalled has the user run bin/baton. The harness names its own binary, which this drops.
+func (u *user) runsInstalled() {
 	u.prefix = []string{"sh", "-c", `shift; exec "$0" "$@"`, filepath.Join(filepath.Dir(u.project), "bin", "baton")}
 }
 
