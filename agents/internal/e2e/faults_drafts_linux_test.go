@@ -44,6 +44,22 @@ func (o *ordeal) save() {
 	o.files[saved], o.makers[saved] = true, ""
 }
 
+// reopenDrafts does as baton advises for a draft that a hardship has kept from opening, and reports whether none needed that.
+// No hardship may cost an agent its gate or its mounts.
+func (o *ordeal) reopenDrafts(sb control.Sandbox) (allOpen bool) {
+	allOpen = true
+	for _, a := range sb.Agents {
+		if a.Enforcement != control.Kernel {
+			o.Fatalf("nothing keeps %s from writing: %+v", a.Name, a)
+		}
+		if o.round.hard && a.Draft != nil && strings.Contains(a.Draft.Reason, "could not be opened") {
+			o.ok("attach", "api", a.Name, "--draft")
+			allOpen = false
+		}
+	}
+	return allOpen
+}
+
 func draftsRest(sb control.Sandbox) bool {
 	return !slices.ContainsFunc(sb.Agents, func(a control.Agent) bool {
 		return a.Draft != nil && (a.Draft.State == control.DraftWorking || a.Draft.State == control.DraftLanding)

@@ -136,6 +136,7 @@ func (o *ordeal) setUp() {
 	o.ok("attach", "api", drafters[2], "--check", "set -- /dev/null; "+turnScript)
 	o.attachPromptable(promptedInPlace, turnScript, "--mode", "read_write")
 	o.attachPromptable(promptedInDraft, draftScript, "--mode", "read_write", "--draft")
+	o.ok("attach", "api", intruder, "--mode", "read_write")
 	if paneOf(o.show(), intruder).Name == "" {
 		o.ok("attach", "api", intruder, "--", "bash", "-c", intruderScript)
 	}
@@ -303,7 +304,7 @@ func (o *ordeal) keepers(errands []errand) []int {
 		pids = append(pids, proc.Descendants(e.Process.Pid)...)
 	}
 	for _, name := range residents {
-		if pid := o.residents[name]; o.ours(pid) {
+		if pid := o.residents[name]; pid != 0 {
 			pids = append(pids, proc.Ancestors(pid)...)
 		}
 	}
@@ -356,7 +357,7 @@ func (o *ordeal) settle(errands []errand) {
 		o.must(err)
 		sb := sandboxes[slices.IndexFunc(sandboxes, func(sb control.Sandbox) bool { return sb.Name == "api" })]
 		o.checkResidents(sb)
-		if !o.reviveResidents(sb) || !o.promptsRest(sb) || sb.Turn != nil || len(sb.Queue) > 0 || !draftsRest(sb) {
+		if !o.reopenDrafts(sb) || !o.reviveResidents(sb) || !o.promptsRest(sb) || sb.Turn != nil || len(sb.Queue) > 0 || !draftsRest(sb) {
 			return false
 		}
 		strays = slices.DeleteFunc(proc.WithEnv(o.env[0]), func(pid int) bool {
@@ -369,10 +370,16 @@ func (o *ordeal) settle(errands []errand) {
 
 func (o *ordeal) checkResidents(sb control.Sandbox) {
 	for name, pid := range o.residents {
-		if pane := paneOf(sb, name); pane.State != control.PaneRunning || pane.PID != pid || !o.ours(pid) {
+		if pane := paneOf(sb, name); pane.State != control.PaneRunning || pane.PID != pid || !runs(pid) {
 			o.Fatalf("%s, with the pid %d, was ended, although nobody struck its keeper: %+v", name, pid, pane)
 		}
 	}
+}
+
+// runs is alive for a pid that is asked about often.
+func runs(pid int) bool {
+	_, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", pid)) // A zombie has none.
+	return err == nil
 }
 
 // reviveResidents restarts those whose keepers were struck, and reports whether all are running.
@@ -382,7 +389,7 @@ func (o *ordeal) reviveResidents(sb control.Sandbox) bool {
 		case o.residents[name] != 0:
 		case pane.State != control.PaneRunning:
 			o.ok("pane", "restart", "api", name)
-		case o.ours(pane.PID) && slices.ContainsFunc(proc.Ancestors(pane.PID), isKeeper): // Or else baton has yet to notice the blow.
+		case slices.ContainsFunc(proc.Ancestors(pane.PID), isKeeper): // Or else baton has yet to notice the blow.
 			o.residents[name] = pane.PID
 		}
 	}

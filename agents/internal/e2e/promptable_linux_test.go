@@ -147,7 +147,7 @@ func (p *promptable) answer(prompt string) {
 
 func (p *promptable) hook(event string, payload map[string]string) error {
 	cmd := exec.Command("sh", "-c", p.hooks[event][0].Hooks[0].Command)
-	payload["transcript_path"] = filepath.Join(p.folder, "transcript.jsonl")
+	payload["session_id"], payload["transcript_path"] = "only", filepath.Join(p.folder, "transcript.jsonl")
 	data, err := json.Marshal(payload)
 	cmd.Stdin = strings.NewReader(string(data))
 	return errors.Join(err, cmd.Run())
