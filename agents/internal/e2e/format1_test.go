@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,30 @@ import (
 // madeIn is where the archives were made.
 const madeIn = "/opt/example"
 
+// archived yields the entries of an archive in testdata, with their contents.
+func archived(t testing.TB, name string) iter.Seq2[*tar.Header, []byte] {
+	must := (&user{TB: t}).must
+	return func(yield func(*tar.Header, []byte) bool) {
+		file, err := os.Open(filepath.Join("testdata", name+".tar.gz"))
+		must(err)
+		defer file.Close()
+		unzipped, err := gzip.NewReader(file)
+		must(err)
+		for archive := tar.NewReader(unzipped); ; {
+			header, err := archive.Next()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			must(err)
+			content, err := io.ReadAll(archive)
+			must(err)
+			if !yield(header, content) {
+				return
+			}
+		}
+	}
+}
+
 // unpack gives the user the home and the folders of an archive, as if they had been made
 // here. moves are further pairs of old and new text, for names and for what is stored.
 func (u *user) unpack(name string, moves ...string) {
@@ -32,19 +57,7 @@ func (u *user) unpack(name string, moves ...string) {
 	moves = append(moves, madeIn, dir, `"/tmp/`, `"`+u.temp+"/")
 	move := strings.NewReplacer(moves...).Replace
 
-	file, err := os.Open(filepath.Join("testdata", "format1", name+".tar.gz"))
-	u.must(err)
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	u.must(err)
-	for archive := tar.NewReader(unzipped); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		u.must(err)
-		content, err := io.ReadAll(archive)
-		u.must(err)
+	for header, content := range archived(u, name) {
 		path, mode := filepath.Join(dir, move(header.Name)), header.FileInfo().Mode().Perm()
 		switch {
 		case header.Typeflag == tar.TypeDir:
@@ -70,7 +83,7 @@ func (u *user) unpack(name string, moves ...string) {
 func withFormat1(t *testing.T) *user {
 	t.Helper()
 	u := newUser(t)
-	u.unpack("local")
+	u.unpack("format1/local")
 	return u
 }
 
@@ -147,7 +160,7 @@ func TestEngineFillsAContainerFromAMirrorOfFormat1(t *testing.T) {
 		return // The archive's sandbox is Docker's. A pod's mirror is the same.
 	}
 	registry := func(host string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(host)))[:16] }
-	u.unpack("container", madeOn, u.host, registry(madeOn), registry(u.host))
+	u.unpack("format1/container", madeOn, u.host, registry(madeOn), registry(u.host))
 	u.ok("start", "api")
 	if got := u.sh("cat a b d/c link; ls"); got != "new\nold\nnew\nnew\na\nb\nd\nlink\n" {
 		t.Errorf("the container has %q", got)
