@@ -33,10 +33,12 @@ func (o *ordeal) commitWasKilled() bool {
 	return o.round.commit != nil && !o.round.commit.ProcessState.Exited()
 }
 
+const unlockGit = "rm -f .git/index.lock; git reset -q"
+
 // mendGit does what a user would after killing a commit, which like git's own leaves the index locked, and perhaps behind HEAD.
 func (o *ordeal) mendGit() {
 	if o.commitWasKilled() {
-		o.inProject("rm -f .git/index.lock; git reset -q")
+		o.inProject(unlockGit)
 	}
 }
 

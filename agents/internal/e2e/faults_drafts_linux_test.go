@@ -80,6 +80,10 @@ func (o *ordeal) landedParts(work *draftWork) (parts int) {
 func (o *ordeal) checkDrafts() {
 	for _, work := range o.round.drafts {
 		parts := o.landedParts(work)
+		if o.round.forgotten && !work.acknowledged {
+			o.abandon(work, parts)
+			continue
+		}
 		if parts%3 != 0 || (work.acknowledged && parts == 0) {
 			o.Errorf("%d of the 3 parts of %s have landed; acknowledged: %v", parts, work.name, work.acknowledged)
 		}
@@ -92,10 +96,20 @@ func (o *ordeal) checkDrafts() {
 			o.Errorf("%s was acknowledged or has landed, and has not run to its end", work.name)
 		case unfinished != nil:
 			o.ok("discard", "api", work.agent)
-		case o.round.forgotten && parts == 0:
 		default:
 			o.landForGood(work)
 		}
+	}
+}
+
+// abandon is for work whose draft went with the ledger. No supervisor can finish or take back a landing of that.
+func (o *ordeal) abandon(work *draftWork, parts int) {
+	if parts%3 != 0 {
+		o.totals["half landings of drafts that went with the ledger"]++
+	}
+	o.inProject("find . -name '.baton-*' -delete")
+	if work.agent == drafters[0] {
+		o.inProject(unlockGit)
 	}
 }
 

@@ -168,12 +168,13 @@ func (o *ordeal) rehearse() {
 
 // play has blows alone in every other round. The rounds in between go through the hardships.
 func (o *ordeal) play(number int) {
+	before := o.round.faults
 	o.round = round{number: number, hard: number%2 == 0}
 	defer func() {
 		if o.Failed() {
 			log, _ := o.command("log", "api", "--last", "50").CombinedOutput()
 			shown, _ := o.command("show", "api").CombinedOutput()
-			o.Logf("round %d of seed %d had %q\n%s\n%s", number, *faultSeed, o.round.faults, log, shown)
+			o.Logf("round %d of seed %d had %q, after %q\n%s\n%s", number, *faultSeed, o.round.faults, before, log, shown)
 		}
 	}()
 	trial := hardships[(number-1)/2%len(hardships)]
