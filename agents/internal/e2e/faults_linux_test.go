@@ -216,7 +216,7 @@ func (o *ordeal) pause() {
 	time.Sleep(time.Duration(o.random.Float64() * float64(max(time.Until(o.round.ends), 150*time.Millisecond))))
 }
 
-// ask starts a round's commands. meanwhile is what the user does after the blows.
+// ask starts a round's commands. meanwhile follows the blows, and comes before the end of a hardship.
 func (o *ordeal) ask() (errands []errand, meanwhile func()) {
 	oneIn := func(n int) bool { return o.random.IntN(n) == 0 }
 	// What the user saves during a turn counts as that turn's. So the user saves only in rounds that have nothing but landings.
@@ -229,7 +229,11 @@ func (o *ordeal) ask() (errands []errand, meanwhile func()) {
 	}
 	meanwhile = o.save
 	if !draftsAlone {
-		errands, meanwhile = append(errands, o.askInPlace(oneIn(2))...), func() {}
+		meanwhile = func() {}
+		if oneIn(4) {
+			meanwhile = o.prolong(turnTakers[0])
+		}
+		errands = append(errands, o.askInPlace(oneIn(2))...)
 	}
 	for _, agent := range drafters {
 		if oneIn(4) || draftsAlone {
@@ -242,10 +246,10 @@ func (o *ordeal) ask() (errands []errand, meanwhile func()) {
 // ours filters pids that may have been reused by another test's processes.
 func (o *ordeal) ours(pid int) bool { return slices.Contains(proc.Environ(pid), o.env[0]) }
 
-var blows = []string{"supervisor", "supervisor", "keeper", "holder", "client", "restart"}
+var kindsOfBlow = []string{"supervisor", "supervisor", "keeper", "holder", "client", "restart"}
 
 func (o *ordeal) strike(errands []errand) {
-	blow, choice, aimed := blows[o.random.IntN(len(blows))], o.random.Uint32(), o.random.IntN(4) == 0
+	blow, choice, aimed := kindsOfBlow[o.random.IntN(len(kindsOfBlow))], o.random.Uint32(), o.random.IntN(4) == 0
 	var victims []int
 	switch blow {
 	case "supervisor":

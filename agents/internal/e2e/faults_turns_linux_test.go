@@ -11,9 +11,10 @@ import (
 )
 
 // turnScript fails to get the lock if another turn's script is alive. $1 names the
-// turn, and the last word of its file says that it ran to its end.
+// turn, and the last word of its file says that it ran to its end. It lingers for as long as a file beside the lock has that name.
 // Its sleep starts before the lock is opened: a killed holder's child rightly lives on, and must not have it.
-const turnScript = `sleep 0.015 & exec 9>>"$LOCK"; flock -n 9 || [ $? != 1 ] || echo "$1" >>"$LOCK.overlaps"
+const turnScript = `{ while [ -e "$LOCK.$1" ]; do sleep 0.02; done; exec sleep 0.015; } &
+exec 9>>"$LOCK"; flock -n 9 || [ $? != 1 ] || echo "$1" >>"$LOCK.overlaps"
 echo $$ >"$LOCK.holder"; echo begun >"$1"; wait; echo whole >"$1"`
 
 var turnTakers = []string{"a0", "a1", "a2"}
@@ -43,8 +44,22 @@ func (o *ordeal) askInPlace(commits bool) (errands []errand) {
 	return errands
 }
 
+func (o *ordeal) fileOf(agent string) string { return fmt.Sprintf("turn-%d-%s", o.round.number, agent) }
+
+// prolong has an agent's turn last until release is called. Any other is over before a new supervisor is up.
+func (o *ordeal) prolong(agent string) (release func()) {
+	mark := o.lock + "." + o.fileOf(agent)
+	o.must(os.WriteFile(mark, nil, 0o644))
+	return func() {
+		if !o.round.hard {
+			_ = o.command("ls").Run() // It starts a supervisor if need be, unless the killed one still listens.
+		}
+		o.must(os.Remove(mark))
+	}
+}
+
 func (o *ordeal) askTurn(agent string) errand {
-	file := fmt.Sprintf("turn-%d-%s", o.round.number, agent)
+	file := o.fileOf(agent)
 	return errand{o.start("", "turn", "api", agent, "--", "sh", "-c", turnScript, "sh", file), func() { o.turnMade(file) }}
 }
 
@@ -97,7 +112,7 @@ func (o *ordeal) checkNoTurnWasCutShort() {
 		return
 	}
 	for _, agent := range turnTakers {
-		if file := fmt.Sprintf("turn-%d-%s", o.round.number, agent); o.read(file) == "begun\n" {
+		if file := o.fileOf(agent); o.read(file) == "begun\n" {
 			o.Errorf("the command that wrote %s was ended, although nobody struck it", file)
 		}
 	}
