@@ -63,7 +63,7 @@ func (o *ordeal) checkDraftsCommit(work *draftWork) {
 		commits = count("refs/baton/" + work.agent)
 	}
 	if commits != 1 {
-		o.Errorf("the checkout has the commit %s %d times:\n%s", work.name, commits, o.git("log", "--oneline", "--all", "--decorate", "-20"))
+		o.Errorf("the log has the commit %s %d times:\n%s", work.name, commits, o.git("log", "--oneline", "--all", "--decorate", "-20"))
 	}
 }
 

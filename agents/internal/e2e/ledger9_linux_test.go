@@ -69,7 +69,8 @@ func TestLedger9KeepsCommitsRestoresCommentsAndWhatWasSeen(t *testing.T) {
 	if turns := s.turns(); turns[1].Unseen || !turns[2].Unseen || turns[4].Command != "restore to turn 3" {
 		t.Errorf("the turns are %+v", turns)
 	}
-	s.contains(s.ok("turns", "api", "--git", "--json"), `"git":{"state":"committed","commit":"`+strings.TrimSpace(s.git("rev-parse", "HEAD")))
+	head := strings.TrimSpace(s.git("rev-parse", "HEAD"))
+	s.contains(s.ok("turns", "api", "--git", "--json"), `"git":{"state":"committed","commit":"`+head)
 	s.contains(s.ok("status", "api", "--json"), `"turns":[1,3]`) // Turn 4 was restored away.
 	s.ok("commit", "api", "1", "3")
 	if left := s.git("status", "--short"); left != "" {
@@ -119,7 +120,8 @@ func TestLedger9KeepsADraftsUnlandedWork(t *testing.T) {
 	writer := agentOf(s.show(), "writer")
 	described, err := json.Marshal(writer)
 	s.must(err)
-	s.contains(string(described), `"state":"unlanded"`, `"paths":["new","poem"]`, `"land":"review"`, `"check":"test -e new"`, `"port":20000`)
+	s.contains(string(described), `"state":"unlanded"`, `"paths":["new","poem"]`, `"land":"review"`,
+		`"check":"test -e new"`, `"port":20000`)
 	s.contains(s.ok("comments", "api", "--json"), `"draft":"writer"`, "Why a word?")
 	s.contains(s.ok("diff", "api", "--draft", "writer"), "-10\n+ten\n", "+new\n")
 
