@@ -37,7 +37,9 @@ type Pane struct {
 	closed   bool
 	// frozen means that the screen has gone to the next supervisor, and thawed that it came from the previous one.
 	frozen, thawed bool
-	outputAt       time.Time
+	// connected means that it has had a terminal.
+	connected bool
+	outputAt  time.Time
 	// keyedAt is when a person or a script last typed.
 	keyedAt time.Time
 	// focused means that the last report of focus to the program said that it has the focus.
@@ -96,7 +98,7 @@ func (p *Pane) Connect(c Connection) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.disconnectLocked()
-	p.terminal = t
+	p.terminal, p.connected = t, true
 	if c.Adopted {
 		p.adoptLocked(c.Note)
 	} else {

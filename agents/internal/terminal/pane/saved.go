@@ -12,6 +12,8 @@ import (
 type Saved struct {
 	Size   control.Size
 	Output []byte
+	// Lost means that a crash took the screen, and that the program has not been made to redraw it yet.
+	Lost bool
 }
 
 // Freeze stops reading, so that what the program prints from now on waits in its PTY.
@@ -21,7 +23,7 @@ func (p *Pane) Freeze() Saved {
 	defer p.mu.Unlock()
 	p.disconnectLocked()
 	p.frozen = true
-	saved := Saved{Output: append(p.term.RepaintHistory(), p.term.Repaint()...)}
+	saved := Saved{Output: append(p.term.RepaintHistory(), p.term.Repaint()...), Lost: !p.thawed && !p.connected}
 	saved.Size.Cols, saved.Size.Rows = p.term.Size()
 	return saved
 }
@@ -31,7 +33,7 @@ func Thaw(saved Saved, historyLines int) *Pane {
 	p := New(saved.Size, historyLines)
 	_, _ = p.term.Write(saved.Output)
 	p.term.TakeReplies()
-	p.thawed = true
+	p.thawed = !saved.Lost
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.compressLaterLocked()
