@@ -66,7 +66,9 @@ func openView(ctx context.Context, dir string, checkout sandbox.Sandbox, opts Dr
 	}
 	v.cooperative = errAskedToCooperate
 	if !opts.Cooperative {
-		v.canOverlay, v.cooperative = tryMounts(dir)
+		if v.canOverlay, v.cooperative, err = tryMounts(dir); err != nil {
+			return nil, fmt.Errorf("try the draft's mounts: %w", err)
+		}
 	}
 	if err := v.load(); err != nil {
 		return nil, err

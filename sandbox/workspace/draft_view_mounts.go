@@ -91,36 +91,46 @@ func (v *draftView) showLocked() *viewShown {
 // mountable remembers what tryMounts found. It has each device on which drafts can be mounted, with whether overlays work there too.
 var mountable sync.Map
 
-// tryMounts finds out what a draft in dir can have, by mounting a small one.
-func tryMounts(dir string) (canOverlay bool, whyNone error) {
+// tryMounts finds out what a draft in dir can have, by mounting a small one. err means that the trial could not be made,
+// as on a full disk. That says nothing of mounts, so it must not make the draft cooperative.
+func tryMounts(dir string) (canOverlay bool, whyNone, err error) {
 	var stat syscall.Stat_t
 	if err := syscall.Stat(dir, &stat); err != nil {
-		return false, err
+		return false, nil, err
 	}
 	if known, ok := mountable.Load(stat.Dev); ok {
-		return known == true, nil
+		return known == true, nil, nil
 	}
 	trial := filepath.Join(dir, "view-trial")
 	defer hostfs.RemoveTree(trial) //nolint:errcheck // It goes with the draft, at the latest.
 	in := func(name string) string { return filepath.Join(trial, name) }
 	for _, name := range []string{layout.Tree + "/laid", "root/laid", layout.Upper} {
 		if err := os.MkdirAll(in(name), 0o700); err != nil {
-			return false, err
+			return false, nil, err
 		}
 	}
+	var notTried error
 	try := func(mounts ...layout.Mount) error {
 		mounts = append(mounts, layout.Mount{Kind: layout.Top, Host: in(layout.Tree), At: in("root")})
 		if err := writeLayout(context.Background(), trial, layout.Encode(mounts)); err != nil {
+			notTried = err
 			return err
 		}
-		return hostproc.TryDraft(trial)
+		err := hostproc.TryDraft(trial)
+		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+			notTried = err
+		}
+		return err
 	}
 	canOverlay = viewfs.CanBeUpper(trial) && try(layout.Mount{Kind: layout.Overlay, Host: in(layout.Upper), At: in("root/laid")}) == nil
 	if !canOverlay {
 		whyNone = try()
 	}
+	if notTried != nil {
+		return false, nil, notTried
+	}
 	if whyNone == nil {
 		mountable.Store(stat.Dev, canOverlay)
 	}
-	return canOverlay, whyNone
+	return canOverlay, whyNone, nil
 }

@@ -146,6 +146,21 @@ func TestATurnThatEndsOnAFullDiskIsOnRecord(t *testing.T) {
 	}
 }
 
+func TestAFullDiskDoesNotCostADraftItsMounts(t *testing.T) {
+	u := newUser(t)
+	disks := u.stateOnSmallDisk()
+	s := openStudio(u)
+	s.ok("attach", "api", "coder", "--draft")
+	free := disks.fill(u.paths.StateDir, 0)
+	s.crashSupervisor()
+	s.ok("ls")
+	free()
+	s.ok("attach", "api", "coder", "--draft")
+	if coder := agentOf(s.show(), "coder"); coder.Enforcement != control.Kernel {
+		t.Errorf("nothing keeps it from writing the checkout: %+v", coder)
+	}
+}
+
 func TestAFullDiskLosesNothing(t *testing.T) {
 	u := newUser(t)
 	source := filepath.Join(u.temp, "source")
