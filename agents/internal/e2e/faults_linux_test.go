@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	faultRounds = flag.Int("faults.rounds", 36, "how many rounds TestFaults plays")
+	faultRounds = flag.Int("faults.rounds", 2*len(hardships), "how many rounds TestFaults plays")
 	faultSeed   = flag.Uint64("faults.seed", 1, "what its choices follow from")
 )
 
@@ -220,7 +220,7 @@ func (o *ordeal) pause() {
 func (o *ordeal) ask() (errands []errand, meanwhile func()) {
 	oneIn := func(n int) bool { return o.random.IntN(n) == 0 }
 	// What the user saves during a turn counts as that turn's. So the user saves only in rounds that have nothing but landings.
-	draftsAlone := oneIn(6)
+	draftsAlone := oneIn(8)
 	if oneIn(3) { // Prompts go first and together, since each waits for its agent to settle.
 		errands = append(errands, o.askPrompt(promptedInDraft, 0))
 		for nth := 0; !draftsAlone && (nth == 0 || (nth == 1 && oneIn(3))); nth++ {
@@ -236,7 +236,7 @@ func (o *ordeal) ask() (errands []errand, meanwhile func()) {
 		errands = append(errands, o.askInPlace(oneIn(2))...)
 	}
 	for _, agent := range drafters {
-		if oneIn(4) || draftsAlone {
+		if oneIn(6) || draftsAlone {
 			errands = append(errands, o.askDraft(agent))
 		}
 	}

@@ -74,9 +74,9 @@ func (o *ordeal) spend(most int) (files, numbers []string) {
 		i := o.random.IntN(len(o.unspent))
 		file := o.unspent[i]
 		o.unspent = slices.Delete(o.unspent, i, i+1)
-		turns := o.user.turns("--path", file)
-		if len(turns) == 0 {
-			o.Fatalf("no turn made %s", file)
+		turns, err := o.observer.Turns(o.Context(), "api", control.TurnsOptions{Path: file})
+		if err != nil || len(turns) == 0 {
+			o.Fatalf("no turn made %s: %v", file, err)
 		}
 		files, numbers = append(files, file), append(numbers, fmt.Sprint(turns[0].Number))
 	}
