@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/sandbox"
 )
 
 // Ways for a trigger to keep a write out of the ledger.
@@ -134,4 +135,15 @@ func TestANewAgentWithADraftThatAFullDiskRefusesIsNotStored(t *testing.T) {
 			r.Errorf("the error is %v, and the next supervisor would find %+v", refusal, stored)
 		}
 	})
+}
+
+// A restore drops later work, so it is bad advice for a fault that lies elsewhere, such as a full disk in the state folder.
+func TestOnlyAFaultOfTheFolderIsAnsweredWithARestore(t *testing.T) {
+	s := &Sandbox{Name: "api", Root: "/src/api"}
+	for path, advised := range map[string]bool{"/src/api": true, "/state/drafts/coder": false, "": false} {
+		got := s.explain(&sandbox.UnavailableError{Cause: syscall.ENOSPC, Path: path})
+		if strings.Contains(got.Error(), "baton restore") != advised {
+			t.Errorf("a fault at %q is explained as: %v", path, got)
+		}
+	}
 }

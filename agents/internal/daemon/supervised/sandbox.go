@@ -157,7 +157,7 @@ func (s *Sandbox) explain(err error) error {
 		return s.notRunning(s.stored.State)
 	case s.can.Remote:
 		return backend.Advise(err, s.Name)
-	case errors.Is(err, sandbox.ErrUnavailable) && (!s.can.Isolated || backend.FolderAtFault(err, s.Root)):
+	case backend.FolderAtFault(err, s.Root):
 		return fmt.Errorf("%w: bring the folder back, or have `baton restore %s TURN` make it anew, with a turn from `baton turns %[2]s`",
 			err, s.Name)
 	}
