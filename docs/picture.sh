@@ -5,5 +5,5 @@ cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 go build -o "$work/" . ./agents/internal/dev/picture
-BATON_HOME=$work "$work/picture" -cols 120 -rows 36 -film 'demo 2/' -until 'That is baton' "$work/baton" demo >"$work/out.svg"
+BATON_HOME=$work "$work/picture" -cols 120 -rows 32 -film 'demo 2/' -until 'That is baton' "$work/baton" demo >"$work/out.svg"
 mv "$work/out.svg" assets/workbench.svg

@@ -99,7 +99,8 @@ func (s *stage) attachCast(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.client.Layouts.Save(ctx, sandboxName, control.Layout{Panes: cast, Current: coder})
+	// The first pane is the largest, and logger needs the room for its conflict.
+	return s.client.Layouts.Save(ctx, sandboxName, control.Layout{Panes: []string{logger, coder, docs}, Current: coder})
 }
 
 // removeSandboxes removes every sandbox, the viewer's own too, and with them their /tmp.

@@ -62,7 +62,7 @@ func (c console) converse(answer func(prompt string) error, forget func() error)
 
 // greeting is what a console begins with. backend is its model, or its program. The keys have a line of their own, to fit a narrow pane.
 func greeting(launch Launch, backend string) string {
-	return fmt.Sprintf("%s, %s, on %s.\nCtrl-C cancels, /new forgets the conversation, Ctrl-D exits.", launch.Agent, launch.Mode, backend)
+	return fmt.Sprintf("%s, %s, on %s.\nCtrl-C cancels, and Ctrl-D exits.\n/new forgets the conversation.", launch.Agent, launch.Mode, backend)
 }
 
 // errInterrupted is how a prompt ends that the user has cancelled.
