@@ -60,8 +60,9 @@ func (a *app) root() *cobra.Command {
 		Short: "Run several coding agents at once in your real checkout",
 		Long: `baton runs several coding agents at once in your real checkout, from one terminal
 screen. Each agent writes in a private draft that has your uncommitted work, .env
-and dependencies. When it finishes a prompt, baton merges the work, runs your tests,
-and lands it in your folder as one turn, which you can review, commit or undo.
+and dependencies. When it finishes a prompt, baton merges the work, runs the test
+command that you gave it, and lands the work in your folder as one turn, which you
+can review, commit or undo.
 
 With no command it opens the workbench, and offers to make a sandbox on the
 current folder. Whatever a key does there, a command can do.`,
