@@ -91,6 +91,25 @@ func TestAProgramsStuckCoderIsFoundExplainedAndFreed(t *testing.T) {
 	s.sees("Agents share one checkout").press("q").exits(0)
 }
 
+// A workbench enters a new pane once its watch has reached the revision that followed the pane's opening.
+func TestAProgramsRevisionGrowsWithItsPanes(t *testing.T) {
+	u := newUser(t)
+	program := u.stuck()
+	revisions := func() (shown, listed int) {
+		sb, err := u.observer.Show(u.Context(), "ext:greeting")
+		u.must(err)
+		return sb.Revision, u.list()[0].Revision
+	}
+	shownBefore, listedBefore := revisions()
+	u.ok("pane", "open", "ext:greeting", "mine", "--", "cat")
+	if shown, listed := revisions(); shown <= shownBefore || listed <= listedBefore {
+		t.Errorf("the revision went from %d to %d, and in the list from %d to %d", shownBefore, shown, listedBefore, listed)
+	}
+	u.ok("pane", "close", "ext:greeting", "mine")
+	u.ok("release", "ext:greeting", "--force")
+	program.exits(0, "Finished.")
+}
+
 func TestAStoppedProgramIsUnknownAndNeverFree(t *testing.T) {
 	u := newUser(t)
 	program := u.stuck()

@@ -55,6 +55,7 @@ func (xs *Externals) Facts(ctx context.Context, name string) (stall.Facts, error
 
 // views describes the sandboxes that were found, and then those that have ended under a pane which still runs.
 func (xs *Externals) views(ctx context.Context, found []external.Sandbox) (views []control.Sandbox) {
+	ownChanges := xs.ownChanges()
 	for _, x := range found {
 		views = append(views, x.View(ctx))
 	}
@@ -70,8 +71,15 @@ func (xs *Externals) views(ctx context.Context, found []external.Sandbox) (views
 			go xs.sweep(context.WithoutCancel(ctx), host, len(own.Panes))
 		}
 	}
+	for i := range views {
+		views[i].Revision += ownChanges
+	}
 	return views
 }
+
+// ownChanges is what the supervisor adds to a program's revision, so that this grows when a pane changes too. A pane host's
+// own count would go with the host. Call it before looking at the panes.
+func (xs *Externals) ownChanges() int { return xs.engine.shared.Changed.Revision() }
 
 // ended describes a sandbox of which only the pane host is left.
 func ended(host control.Sandbox) control.Sandbox {
@@ -95,14 +103,17 @@ func (xs *Externals) sweep(ctx context.Context, host *supervised.Sandbox, panes 
 
 func (xs *Externals) show(ctx context.Context, name string) (control.Sandbox, error) {
 	x, err := xs.Find(ctx, name)
+	ownChanges := xs.ownChanges()
 	var own control.Sandbox
 	if host := xs.engine.lookUp(cmp.Or(x.Name, name)); host != nil {
 		own = host.View(ctx)
 	}
 	if err != nil && hasRunningPane(own) {
+		own.Revision += ownChanges
 		return ended(own), nil
 	}
 	view := x.View(ctx)
+	view.Revision += ownChanges
 	view.Panes = append(view.Panes, own.Panes...)
 	return view, err
 }
