@@ -13,5 +13,5 @@ func makeOpaque(*os.File) error { return errors.ErrUnsupported }
 
 func makeWhiteout(*os.File, string) error { return errors.ErrUnsupported }
 
-// CanBeUpper reports false.
-func CanBeUpper(string) bool { return false }
+// TryAsUpper always fails, since macOS has no overlays.
+func TryAsUpper(string) error { return errors.ErrUnsupported }

@@ -21,5 +21,5 @@ func makeWhiteout(dir *os.File, name string) error {
 	return unix.Mknodat(int(dir.Fd()), name, unix.S_IFCHR, 0)
 }
 
-// CanBeUpper reports whether a folder's file system can store the mark for an opaque folder. It leaves that on the folder.
-func CanBeUpper(dir string) bool { return unix.Setxattr(dir, opaque, []byte{'y'}, 0) == nil }
+// TryAsUpper fails unless a folder's file system can store the mark for an opaque folder. It leaves that mark on the folder.
+func TryAsUpper(dir string) error { return unix.Setxattr(dir, opaque, []byte{'y'}, 0) }
