@@ -51,8 +51,10 @@ func (c *Client) borrow(ctx context.Context, sandbox string, opts RunOptions) (e
 			if giveUp != nil {
 				giveUp.Stop()
 			}
-			exitCode, err = c.runBorrowed(ctx, opts, id, news.Joined)
-			if !news.Joined {
+			end := Signal{Kind: SignalEnd, TurnID: id}
+			exitCode, err = runBorrowed(ctx, opts, &end)
+			// A turn that it only joined goes on. If the signal fails, the turn ends when this request does.
+			if !news.Joined && c.endBorrowed(ctx, end) == nil {
 				go c.leaveWhenOverdue(asking, sandbox, opts.Interrupts, leave)
 				_, _, _ = next() // The request ends with the turn, which is after its checkpoint.
 			}
@@ -98,8 +100,8 @@ func askToBorrow(ctx context.Context, rpc *rpcClient, to request, asked wire.Run
 
 var errInterrupted = errors.New("interrupted")
 
-// runBorrowed runs the command and then ends its turn, unless it only joined a turn that the agent had.
-func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, joined bool) (exitCode int, err error) {
+// runBorrowed runs the command, and notes in end how it has ended.
+func runBorrowed(ctx context.Context, opts RunOptions, end *Signal) (exitCode int, err error) {
 	running := ctx
 	if opts.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -115,7 +117,6 @@ func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, jo
 		return cmd.Process.Kill()
 	}
 
-	end := Signal{Kind: SignalEnd, TurnID: id}
 	switch err = cmd.Run(); {
 	case err == nil:
 	case errors.Is(context.Cause(running), ErrTimeout):
@@ -131,10 +132,13 @@ func (c *Client) runBorrowed(ctx context.Context, opts RunOptions, id string, jo
 		}
 		end.Outcome, end.Text = OutcomeFailed, fmt.Sprint("exit ", exitCode)
 	}
-	if !joined {
-		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
-		defer cancel()
-		_, _ = c.Signal(ending, end) // If this fails, the turn ends when the request for it does.
-	}
 	return exitCode, err
+}
+
+// endBorrowed signals the end of the turn, even if ctx has ended.
+func (c *Client) endBorrowed(ctx context.Context, end Signal) error {
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	_, err := c.Signal(ending, end)
+	return err
 }
