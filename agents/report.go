@@ -33,7 +33,7 @@ func reportTool(ctx context.Context, member *workspace.Agent, name string, argum
 	defer func() { done(shown) }() // The call ends there even if the tool panics.
 	result := call()
 	if result.failed() {
-		shown = fmt.Errorf(failurePrefix+"%w", result.err)
+		shown = fmt.Errorf("%s%w", failurePrefix, result.err)
 	}
 	return result
 }

@@ -20,7 +20,7 @@ type symptoms struct {
 	nextOverdue time.Duration
 }
 
-// sooner returns the shorter of two waits, where zero is no wait at all.
+// sooner returns the shorter of two waits, where zero means never.
 func sooner(a, b time.Duration) time.Duration {
 	if a == 0 || b == 0 {
 		return max(a, b)

@@ -39,6 +39,7 @@ type draft struct {
 	work                     workspace.Work
 	looksBegun, workFromLook int
 	sighting
+	footprint footprint
 
 	// landing is set from the end of the work until the landing has its verdict.
 	landing *landing

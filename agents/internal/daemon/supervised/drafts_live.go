@@ -3,7 +3,6 @@ package supervised
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -25,15 +24,12 @@ const (
 	showPatience = 2 * time.Second
 )
 
-// A sighting is what the looks at a draft remember, to time the next one and to tell what is new.
+// A sighting is what the looks at a draft remember, to time the next one.
 type sighting struct {
 	// lookedAt is when the latest look began, and changedAt when one last found a difference.
 	lookedAt, changedAt time.Time
 	// stale asks for a look at once, as when a program with no turn has ended in the draft.
 	stale bool
-	// changed has the paths that are to land, and overlaps those of them that another draft has too.
-	changed  map[string]bool
-	overlaps []control.Overlap
 }
 
 // writesUnannounced reports whether the program may change its draft with no turn to tell of that.
@@ -127,8 +123,8 @@ func (d *draft) noteWork(was ledger.DraftWork) {
 		return
 	}
 	d.notePrivate(was.Private)
-	if d.changed == nil || d.Version != was.Version {
-		d.noteOverlaps(was.Paths)
+	if d.footprint.paths == nil || d.Version != was.Version {
+		d.s.Drafts.noteOverlaps(d, was.Paths)
 	}
 }
 
@@ -162,43 +158,4 @@ func (d *draft) logDeed(deed string) {
 	if t := d.line().holder; t != nil {
 		t.notes = append(t.notes, d.Agent+" "+deed)
 	}
-}
-
-// noteOverlaps logs the files that the draft has begun to share with another. stored has those that an earlier supervisor knew.
-func (d *draft) noteOverlaps(stored []string) {
-	known := d.changed
-	d.changed = map[string]bool{}
-	for _, change := range d.work.Changes {
-		if !isFolder(change.Path) { // Two folders of one name never conflict.
-			d.changed[change.Path] = true
-		}
-	}
-	drafts, paths := d.s.Drafts.all(), slices.Sorted(maps.Keys(d.changed))
-	for _, other := range drafts {
-		if other == d {
-			continue
-		}
-		shared := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-			changedBefore := known[path] || (known == nil && slices.Contains(stored, path))
-			return changedBefore || !other.changed[path]
-		})
-		if len(shared) > 0 {
-			d.s.journal.Logf(control.EventOverlap, d.Agent, "is changing %s, as %s is in its own draft", phrase.List(shared), other.Agent)
-		}
-	}
-	for _, each := range drafts {
-		each.overlaps = each.overlapsWith(drafts)
-	}
-	d.s.journal.Touch()
-}
-
-func (d *draft) overlapsWith(drafts []*draft) (overlaps []control.Overlap) {
-	for _, change := range d.work.Changes {
-		for _, other := range drafts {
-			if other != d && d.changed[change.Path] && other.changed[change.Path] && len(overlaps) < maxDraftPaths {
-				overlaps = append(overlaps, control.Overlap{Path: change.Path, Agent: other.Agent})
-			}
-		}
-	}
-	return overlaps
 }

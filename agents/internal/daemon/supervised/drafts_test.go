@@ -196,9 +196,9 @@ func TestANewPromptWithdrawsAWaitingLanding(t *testing.T) {
 }
 
 // collide has a and b change one line, and a land first.
-func collide(r *rig, opts control.AttachOptions) (b drafter) {
+func collide(r *rig) (b drafter) {
 	r.save("f", "old\n")
-	a, b := r.drafter("a", control.AttachOptions{}), r.drafter("b", opts)
+	a, b := r.drafter("a", control.AttachOptions{}), r.drafter("b", control.AttachOptions{})
 	a.begin("first")
 	b.begin("second")
 	a.put("f", "a\n")
@@ -211,7 +211,7 @@ func collide(r *rig, opts control.AttachOptions) (b drafter) {
 
 func TestAConflictGoesBackAndLandsUnderItsPrompt(t *testing.T) {
 	withRig(t, func(r *rig) {
-		b := collide(r, control.AttachOptions{})
+		b := collide(r)
 		b.wantState(control.DraftConflict, 2)
 		r.wantFile("g", "")
 		if sent := b.takeQueued(); !strings.Contains(sent, "- f (collided with a's turn 2)") {
@@ -231,7 +231,7 @@ func TestAConflictGoesBackAndLandsUnderItsPrompt(t *testing.T) {
 
 func TestAConflictNeedsTheUserAfterTwoTries(t *testing.T) {
 	withRig(t, func(r *rig) {
-		b := collide(r, control.AttachOptions{})
+		b := collide(r)
 		for range maxTries {
 			if b.view().Attention == control.AttentionNeedsYou {
 				r.Fatal("it needs the user too early")
@@ -254,7 +254,7 @@ func TestAConflictNeedsTheUserAfterTwoTries(t *testing.T) {
 
 func TestSettlingAConflictTakesItsPromptBack(t *testing.T) {
 	withRig(t, func(r *rig) {
-		b := collide(r, control.AttachOptions{})
+		b := collide(r)
 		_, err := r.Drafts.Discard(r.Context(), "b", nil)
 		r.must(err)
 		b.wantState(control.DraftClean, 0)

@@ -98,7 +98,7 @@ func TestReviewedWorkKeepsItsPrompts(t *testing.T) {
 
 func TestAPromptThatFailedToLandNamesTheTurnThatSettledIt(t *testing.T) {
 	withRig(t, func(r *rig) {
-		b := collide(r, control.AttachOptions{})
+		b := collide(r)
 		for range maxTries {
 			b.takeQueued()
 			b.end()

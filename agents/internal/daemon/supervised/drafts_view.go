@@ -15,7 +15,7 @@ func (d *draft) describe() *control.Draft {
 	}
 	view := &control.Draft{
 		State: d.state(), Files: d.Files, Conflicts: append([]string{}, d.Conflicts...), Added: d.Added, Removed: d.Removed,
-		Paths: d.Paths, Private: d.Private, Overlaps: d.overlaps, Version: d.Version,
+		Paths: d.Paths, Private: d.Private, Overlaps: d.footprint.overlaps, Version: d.Version,
 	}
 	if d.cooperative() {
 		view.Folder = d.handle.Place().Tree

@@ -19,7 +19,7 @@ const (
 	maxPage = 100
 )
 
-// envdVersions has each template's.
+// envdVersions maps each template to the version of its envd.
 var envdVersions = map[string]string{"base": "0.6.13", "furnished": "0.6.13", "ancient": "0.4.3"}
 
 // A record is one sandbox. Its exported fields are those of a listing.
@@ -235,7 +235,7 @@ func pause(w http.ResponseWriter, _ *http.Request, found *record) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-// listLocked goes from the newest to the oldest. A page's token is the start time of its last.
+// listLocked goes from the newest to the oldest. A page's token is the start time of its last sandbox.
 func (s *Service) listLocked(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	pairs, badEscape := url.QueryUnescape(query.Get("metadata")) // The service undoes one more escape than its spec says.
@@ -257,6 +257,8 @@ func (s *Service) listLocked(w http.ResponseWriter, r *http.Request) {
 			page = append(page, found)
 		}
 	}
+	// A resume resets the start time.
+	slices.SortStableFunc(page, func(a, b *record) int { return b.StartedAt.Compare(a.StartedAt) })
 	limit = min(limit, cmp.Or(s.opts.PageSize, maxPage))
 	if len(page) > limit {
 		page = page[:limit]

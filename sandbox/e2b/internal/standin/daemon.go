@@ -70,7 +70,7 @@ func connectError(code string, err error) any {
 	return map[string]string{"code": code, "message": err.Error()}
 }
 
-// plain serves a call whose first field selects a process. do gets its second.
+// plain serves a call whose first field selects a process. do gets the request's second field.
 func (d *daemon) plain(do func(*process, proto.Message) error) http.HandlerFunc {
 	const plainType = "application/proto"
 	return func(w http.ResponseWriter, r *http.Request) {

@@ -34,7 +34,7 @@ type blueprint struct {
 	OneUser bool
 }
 
-// A machine is the service's handle on one.
+// A machine is the service's handle on a sandbox's namespaces.
 type machine struct {
 	http.Handler
 	init      *exec.Cmd

@@ -117,7 +117,7 @@ func (s *Service) killLocked(doomed func(*record) bool) {
 	})
 }
 
-// A Sandbox is what a test can see of one.
+// A Sandbox is what a test can see of a running or paused sandbox.
 type Sandbox struct {
 	ID string
 	// Left is the time until it expires.
