@@ -174,7 +174,7 @@ func TestACPQuestionsAreAnsweredOneAtATime(t *testing.T) {
 		r.types("3\r")
 		r.gets(`"id":"b"`, `"optionId":"no"`)
 		r.finishes()
-		if strings.Contains(r.screen(), "asks") || !strings.Contains(r.screen(), "Ctrl-D exits.\n  tool        other\n") || string(r.agent.typedAhead) != "next 1" {
+		if strings.Contains(r.screen(), "asks") || !strings.Contains(r.screen(), "conversation.\n  tool        other\n") || string(r.agent.typedAhead) != "next 1" {
 			t.Errorf("with %q typed ahead, the screen is:\n%s", r.agent.typedAhead, r.screen())
 		}
 	})
@@ -323,7 +323,7 @@ func TestALongACPConversationIsResumedAndNotCountedAgain(t *testing.T) {
 			r.prints(strings.Repeat(acpUpdate("agent_message_chunk", `"content":{"type":"text","text":"old"}`)+"\n", 2000))
 			r.replies(`null`)
 			r.returns("")
-			r.endsIn("exits.\nThe earlier conversation goes on.")
+			r.endsIn("forgets the conversation.\nThe earlier conversation goes on.")
 			for total, want := range []float64{0, 1} {
 				r.prompts("go")
 				r.updates("usage_update", fmt.Sprintf(`"cost":{"amount":%d,"currency":"USD"}`, 5+total))
