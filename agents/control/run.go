@@ -142,6 +142,8 @@ type run struct {
 	running atomic.Bool
 	// drafting means that a landing follows the command.
 	drafting atomic.Bool
+	// delivered means that the supervisor has confirmed that landing.
+	delivered bool
 }
 
 func (r *run) awaitKeeper() {
@@ -149,6 +151,7 @@ func (r *run) awaitKeeper() {
 	_, err := r.child.Greeting()
 	for err == nil && !status.Done {
 		status, err = r.child.Next()
+		r.drafting.Store(status.Lands)
 		r.running.Store(status.PID != 0 && !status.Done)
 	}
 	r.finished <- status
@@ -163,9 +166,6 @@ func (r *run) follow(ctx context.Context, rpc *rpcClient, to request, asked wire
 				break
 			}
 			silent = 0
-			if news.Drafting {
-				r.drafting.Store(true)
-			}
 			// A call that still waits for its key or its sandbox is in no ledger, so the next supervisor must be asked anew.
 			asked.Resume = !r.call || (news.Position == 0 && news.Status == "")
 			select {
@@ -202,7 +202,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 		case news := <-r.news:
 			r.hear(news, began, finished != nil)
 		case <-r.opts.Interrupts:
-			if finished == nil && r.awaitsLanding(status) {
+			if finished == nil && awaitsLanding(status) {
 				return r.leaveLanding(began), nil
 			}
 			interrupted = true
@@ -211,7 +211,7 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			r.wakeKeeper()
 		case <-cancelled:
 			cancelled = nil
-			if finished == nil && r.awaitsLanding(status) {
+			if finished == nil && awaitsLanding(status) {
 				return 0, ctx.Err()
 			}
 			r.child.End(keeper.CauseAbandoned, "the process that asked for it was told to exit")
@@ -223,20 +223,28 @@ func (r *run) wait(ctx context.Context) (int, error) {
 			finished, overdue = nil, r.patience(unhurried, status)
 			// A cancellation or a Ctrl-C that came just too late for the command ends the wait for its landing instead.
 			switch {
-			case !r.awaitsLanding(status):
+			case !awaitsLanding(status):
 			case ctx.Err() != nil:
 				return 0, ctx.Err()
 			case interrupted && !status.GotInterrupt:
 				return r.leaveLanding(began), nil
 			}
 		case <-overdue:
-			if !r.awaitsLanding(status) {
+			if !awaitsLanding(status) {
 				followed = nil
 			}
 		}
 	}
-	neverRan := status.PID == 0 && status.Cause != keeper.CauseInterrupted
-	if refusal != nil && (neverRan || r.awaitsLanding(status)) {
+	return r.conclude(ctx, status, refusal)
+}
+
+// conclude weighs the keeper's last status against the supervisor's refusal, if there is one.
+func (r *run) conclude(ctx context.Context, status keeper.Status, refusal error) (int, error) {
+	if awaitsLanding(status) && !r.delivered {
+		const unknown = "its work may not have landed, since the supervisor no longer knows of its draft: see `baton show %s`"
+		return 0, cmp.Or(refusal, wire.Refused.Withf(unknown, r.sandbox))
+	}
+	if neverRan := status.PID == 0 && status.Cause != keeper.CauseInterrupted; neverRan && refusal != nil {
 		return 0, refusal
 	}
 	return result(ctx, status)
@@ -257,21 +265,22 @@ func (r *run) leaveLanding(began time.Time) (exitCode int) {
 }
 
 // awaitsLanding reports whether the command has ended well in a draft.
-func (r *run) awaitsLanding(status keeper.Status) bool {
-	return r.drafting.Load() && status.Done && status.Cause == "" && status.ExitCode == 0
+func awaitsLanding(status keeper.Status) bool {
+	return status.Lands && status.Done && status.Cause == "" && status.ExitCode == 0
 }
 
 // wakeKeeper follows an order that this process waits for, in case somebody has stopped the keeper.
 func (r *run) wakeKeeper() { proc.Signal([]int{r.child.PID()}, syscall.SIGCONT) }
 
 func (r *run) hear(news wire.RunNews, began time.Time, unfinished bool) {
+	r.delivered = r.delivered || news.Delivered
 	if news.Status != "" && r.onStatus != nil {
 		r.onStatus(news.Status)
 	}
 	if news.Warning != "" && r.opts.OnWarning != nil {
 		r.opts.OnWarning(news.Warning)
 	}
-	if news.Position > 0 && r.opts.OnWait != nil && (unfinished || news.Drafting) {
+	if news.Position > 0 && r.opts.OnWait != nil && (unfinished || r.drafting.Load()) {
 		r.opts.OnWait(Place{Position: news.Position, Holder: news.Holder})
 	}
 	if news.Position > 0 && r.opts.MaxWait > 0 {

@@ -5,9 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/process/keeper"
+	"github.com/baton/baton/agents/internal/process/proc"
 )
 
 const changeBoth = "echo coder >a/one; echo coder >b/two"
@@ -94,6 +97,87 @@ func TestACheckThatLosesItsSupervisorRunsAgain(t *testing.T) {
 	s.must(os.WriteFile(pass, nil, 0o600))
 	job.exits(0)
 	s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder", "poem": ""})
+}
+
+func TestACommandThatEndsWithNoSupervisorSucceedsOnlyIfItsWorkLands(t *testing.T) {
+	damageDraft := func(s studio) (mend func()) {
+		records, _ := filepath.Glob(filepath.Join(s.draftFolders()[0], "*", "record"))
+		whole, err := os.ReadFile(records[0])
+		s.must(err)
+		s.must(os.WriteFile(records[0], []byte("{"), 0o600))
+		return func() {
+			s.must(os.WriteFile(records[0], whole, 0o600))
+			s.ok("attach", "api", "coder", "--draft")
+		}
+	}
+	for name, c := range map[string]struct {
+		keeperDies bool
+		// meanwhile returns a way to bring the draft back, if there is one.
+		meanwhile func(studio) (mend func())
+		refusal   string
+	}{
+		"all is well":                      {},
+		"its keeper dies":                  {keeperDies: true, refusal: "nothing has landed"},
+		"its draft is damaged":             {meanwhile: damageDraft, refusal: "could not be opened"},
+		"its draft and its keeper are hit": {keeperDies: true, meanwhile: damageDraft, refusal: "could not be opened"},
+		"its sandbox is made anew": {keeperDies: true, refusal: "no longer knows of its draft", meanwhile: func(s studio) func() {
+			s.ok("rm", "api", "--force")
+			s.ok("new", "api", consent)
+			return nil
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := withTwoFolders(t)
+			s.ok("attach", "api", "coder", "--draft")
+			pass := filepath.Join(s.temp, "pass")
+			job := s.start("", "turn", "api", "coder", "--", "sh", "-c", "echo $$ >../tmp/command; "+untilFile(pass)+"; "+changeBoth)
+			command := s.pidIn("../tmp/command")
+			above := proc.Ancestors(command)
+			keeperPID := above[slices.IndexFunc(above, isKeeper)]
+			// A client that runs would start the next supervisor at once.
+			s.must(job.Process.Signal(syscall.SIGSTOP))
+			defer func() { _ = job.Process.Signal(syscall.SIGCONT) }()
+			s.crashSupervisor()
+			s.must(os.WriteFile(pass, nil, 0o600))
+			s.awaitDone()
+			if c.keeperDies {
+				s.must(syscall.Kill(keeperPID, syscall.SIGKILL))
+				s.eventually("the keeper to die", func() bool { return !runs(keeperPID) })
+			}
+			mend := func() {}
+			if c.meanwhile != nil {
+				mend = c.meanwhile(s)
+			}
+			s.must(job.Process.Signal(syscall.SIGCONT))
+
+			if c.refusal == "" {
+				job.exits(0)
+			} else {
+				job.exits(125, c.refusal)
+				s.holds("a/one", "old\n")
+				if mend == nil {
+					return
+				}
+				mend()
+				s.ok("land", "api", "coder")
+			}
+			s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder"})
+		})
+	}
+}
+
+// awaitDone waits until the only keeper has told its links that its program has ended.
+func (u *user) awaitDone() {
+	u.Helper()
+	link, err := keeper.Dial(keeper.Sockets(u.paths)[0])
+	u.must(err)
+	defer link.Close()
+	_, err = link.Greeting()
+	u.must(err)
+	for status := (keeper.Status{}); !status.Done; {
+		status, err = link.Next()
+		u.must(err)
+	}
 }
 
 func TestAPaneSaysThatItsCommandsWorkHasNotLanded(t *testing.T) {

@@ -48,8 +48,8 @@ type RunNews struct {
 	Position int
 	Holder   string
 	Warning  string `json:",omitempty"`
-	// Drafting means that the command runs in a draft, so that the request goes on until that has landed.
-	Drafting bool `json:",omitempty"`
+	// Delivered means that the work of a command in a draft has landed, or waits for the user as it should.
+	Delivered bool `json:",omitempty"`
 	// Joined means that a borrower is in its agent's turn already.
 	Joined bool `json:",omitempty"`
 	// Status is how the start of a call's sandbox is going.

@@ -98,26 +98,16 @@ func (p *program) settlesSoon() bool {
 
 // awaitLanding follows the work of a client's command until it has landed. t is the command's turn, and nil if that ended
 // under an earlier supervisor.
-func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, send func(wire.RunNews) error) error {
+func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, send func(wire.RunNews) error) (err error) {
 	s := d.s
 	var v *verdict
+	var notes []string
 	if t != nil {
-		v = t.verdict
-	} else {
-		s.await(ctx, func() bool { return !d.occupied })
-		switch {
-		case d.busy():
-			v = d.nextVerdict()
-		case d.Unlanded() && !d.Due:
-			return wire.Refused.Withf("nothing has landed, since the supervisor ended meanwhile: run `baton land %s %s`", s.Name, d.Agent)
-		default:
-			return nil
-		}
+		v, notes = t.verdict, t.notes
+	} else if v, err = d.inheritedVerdict(ctx); err != nil {
+		return err
 	}
-	err := d.awaitVerdict(ctx, t, v, asked.MaxWait, func(place control.Place) error {
-		return send(wire.RunNews{Position: place.Position, Holder: place.Holder, Drafting: true})
-	})
-	if err != nil {
+	if err := d.awaitVerdict(ctx, t, v, asked.MaxWait, placesTo(send)); err != nil {
 		if l := d.landing; !s.shared.Closing.Load() && l.followsFrom(t) {
 			l.giveUp(control.OutcomeInterrupted, "its caller stopped waiting")
 		}
@@ -126,17 +116,43 @@ func (d *draft) awaitLanding(ctx context.Context, t *liveTurn, asked wire.Run, s
 	if v.outcome != control.OutcomeOK && v.err == nil {
 		return wire.Refused.Withf("nothing has landed: its work went on with a later prompt, which did not finish (%s)", v.reason)
 	}
-	notes := v.result.Notes
-	if t != nil {
-		notes = slices.Concat(t.notes, notes)
-	}
+	notes = slices.Concat(notes, v.result.Notes)
 	if v.err == nil && d.Due && d.agent.Land == control.LandReview {
-		notes = append(slices.Clip(notes), fmt.Sprintf("its work waits for your review, and `baton land %s %s` lands it", s.Name, d.Agent))
+		notes = append(notes, fmt.Sprintf("its work waits for your review, and `baton land %s %s` lands it", s.Name, d.Agent))
 	}
 	for _, note := range notes {
-		if err := s.unlocked(func() error { return send(wire.RunNews{Warning: note, Drafting: true}) }); err != nil {
+		if err := s.unlocked(func() error { return send(wire.RunNews{Warning: note}) }); err != nil {
 			return err
 		}
 	}
-	return v.err
+	if v.err != nil {
+		return v.err
+	}
+	return s.unlocked(func() error { return send(wire.RunNews{Delivered: true}) })
+}
+
+// inheritedVerdict returns the verdict on work that ended under an earlier supervisor. It reads the draft itself,
+// since that supervisor may have stored nothing of the work.
+func (d *draft) inheritedVerdict(ctx context.Context) (*verdict, error) {
+	if !d.s.await(ctx, func() bool { return !d.occupied }) {
+		return nil, context.Cause(ctx)
+	}
+	if err := d.s.checkRunning(); err != nil {
+		return nil, err
+	}
+	var unread error
+	if !d.busy() {
+		unread = d.look(ctx)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case d.busy():
+		return d.nextVerdict(), nil
+	case unread != nil:
+		return nil, wire.Refused.Withf("its work may not have landed, since the supervisor ended meanwhile: %v", unread)
+	case !d.Unlanded() || (d.Due && d.hasWorkToReview()):
+		return &verdict{outcome: control.OutcomeOK}, nil
+	}
+	return nil, wire.Refused.Withf("nothing has landed, since the supervisor ended meanwhile: run `baton land %s %s`", d.s.Name, d.Agent)
 }

@@ -153,6 +153,7 @@ func (ps *Programs) admit(ctx context.Context, p *program, spec keeper.Spec, wri
 		return err
 	}
 	ps.all = append(ps.all, p)
+	spec.Lands = writer != nil && p.turn.draft != nil
 	p.link.Prepare(spec)
 	p.follow()
 	s.gates.sync()

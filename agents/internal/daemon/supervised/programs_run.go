@@ -47,11 +47,11 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 	if drafting {
 		own.callerWaits = true
 	}
-	tell := func(place control.Place) error {
-		return send(wire.RunNews{Position: place.Position, Holder: place.Holder, Drafting: drafting})
-	}
-	if err := s.Turns.follow(ctx, p.turn, tell, p.settled); err != nil && (!drafting || !p.settlesSoon()) {
+	if err := s.Turns.follow(ctx, p.turn, placesTo(send), p.settled); err != nil && (!drafting || !p.settlesSoon()) {
 		return err
+	}
+	if d != nil && p.turn == nil { // Its keeper has outlived both its turn and the last supervisor.
+		return d.awaitLanding(ctx, nil, asked, send)
 	}
 	if drafting && own.Outcome() == control.OutcomeOK && own.caughtUp {
 		return own.draft.awaitLanding(ctx, own, asked, send)
@@ -69,6 +69,13 @@ func (ps *Programs) Run(ctx context.Context, caller Caller, agent string, asked 
 		warning += "; it is ended if somebody waits"
 	}
 	return s.unlocked(func() error { return send(wire.RunNews{Warning: warning}) })
+}
+
+// placesTo tells a run's client each place in line.
+func placesTo(send func(wire.RunNews) error) func(control.Place) error {
+	return func(place control.Place) error {
+		return send(wire.RunNews{Position: place.Position, Holder: place.Holder})
+	}
 }
 
 // beginRun checks and admits the command of a client's keeper. It runs as the named agent, or with no name as the operator.

@@ -136,7 +136,7 @@ func (k *keeper) launcherGone() {
 func (k *keeper) obey(r request) {
 	switch r.Op {
 	case opPrepare:
-		k.spec = r.Spec
+		k.spec, k.status.Lands = r.Spec, r.Spec.Lands
 		k.mountCopies()
 		k.mountGate()
 		k.mountDraft()

@@ -46,6 +46,8 @@ type Spec struct {
 	// Draft is the folder of a draft to mount over its workspace, in place of a gate. Spared are folders that this must not hide.
 	Draft  string         `json:",omitempty"`
 	Spared verbatim.Words `json:",omitempty"`
+	// Lands means that a landing follows the program. The keeper only repeats this in its [Status].
+	Lands bool `json:",omitempty"`
 	// AsOwn are files of root's that the program is to see as the user's, in the namespace of a gate or a draft.
 	AsOwn verbatim.Words `json:",omitempty"`
 	// Contained means that the program is in bubblewrap, and [Announced]. Its gate is in
@@ -75,6 +77,8 @@ type Status struct {
 	// PID is the program's, once it has started.
 	PID    int
 	Paused bool
+	// Lands is [Spec.Lands]. A client thus knows that exit 0 is not yet success, even if the supervisor dies first.
+	Lands bool `json:",omitempty"`
 	// Done means that the program has exited or never will run. If it was ended,
 	// so has the rest of its tree.
 	Done     bool
