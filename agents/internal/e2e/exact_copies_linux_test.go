@@ -115,11 +115,17 @@ func TestAForkHasFilesTooLargeForACheckpoint(t *testing.T) {
 // traceSupervisor starts a supervisor under strace, and returns a function that waits for its end and reads the trace.
 func (u *user) traceSupervisor(options ...string) (trace func() string) {
 	u.Helper()
+	u.ok("server", "stop")
+	return u.traceNextSupervisor(options...)
+}
+
+// traceNextSupervisor is traceSupervisor for when none is running.
+func (u *user) traceNextSupervisor(options ...string) (trace func() string) {
+	u.Helper()
 	u.need("strace")
 	if out, err := exec.Command("strace", "-o", os.DevNull, "true").CombinedOutput(); err != nil {
 		u.Skipf("strace does not work here: %s", out)
 	}
-	u.ok("server", "stop")
 	file, prefix := filepath.Join(u.temp, "trace"), u.prefix
 	u.prefix = slices.Concat(prefix, []string{"strace", "-f", "-y", "-qq", "-o", file}, options)
 	tracer := u.command("ls")

@@ -464,3 +464,17 @@ func TestAlertsDoNotRingAgainAfterARestart(t *testing.T) {
 		t.Errorf("%+v came back", alerts)
 	}
 }
+
+func TestANewSupervisorShowsNothingBeforeASlowKeeperHasReported(t *testing.T) {
+	u := withSandbox(t)
+	u.pane("job", "echo up; cat")
+	u.paneShows("job", "up")
+	before := u.show().Panes[0]
+	u.crashSupervisor()
+	trace := u.traceNextSupervisor("--seccomp-bpf", "-e", "trace=recvmsg", "-e", "inject=recvmsg:delay_enter=200ms")
+	if after := u.show().Panes[0]; after.PID != before.PID {
+		t.Errorf("the pane was %+v, and is %+v", before, after)
+	}
+	u.ok("server", "stop", "--force")
+	u.contains(trace(), "DELAYED")
+}

@@ -20,6 +20,8 @@ const (
 	whileDown = "it ended while no supervisor was running"
 	// retryShare keeps slow tries at restoring a sandbox to a tenth of the time.
 	retryShare = 10
+	// reportPatience is how long a keeper that does not answer can hold up a restoration.
+	reportPatience = time.Second
 )
 
 // Unrestored describes a sandbox that the supervisor could not bring back when it started. That keeps its
@@ -106,6 +108,7 @@ func (r Restoration) try(ctx context.Context, screens map[string]pane.Saved) (re
 	if err == nil {
 		s.unrestored.Store(nil)
 		s.journal.Touch()
+		r.awaitReports(ctx)
 		return true
 	}
 	for _, p := range found.programs {
@@ -116,6 +119,15 @@ func (r Restoration) try(ctx context.Context, screens map[string]pane.Saved) (re
 	s.Agents.all, s.Panes.all, s.Programs.all = nil, nil, nil
 	r.fail(err, found.rows, time.Now().Add(retryShare*time.Since(began)))
 	return false
+}
+
+// awaitReports lets the adopted keepers speak. Until they have, a view would lack their programs' pids and the gaps in their gates.
+func (r Restoration) awaitReports(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, reportPatience)
+	defer cancel()
+	r.s.await(ctx, func() bool {
+		return !slices.ContainsFunc(r.s.Programs.all, func(p *program) bool { return !p.heardFrom && !p.underPausedKeeper() })
+	})
 }
 
 // fail marks the sandbox as unrestored.
