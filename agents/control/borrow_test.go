@@ -21,6 +21,8 @@ type lender struct {
 	showsWork  bool
 	// dies breaks the request off after that time, instead of ending it.
 	dies bool
+	// deaf breaks the end signal off, and so never ends the turn.
+	deaf bool
 
 	signalled chan struct{}
 	borrows   atomic.Int32
@@ -41,7 +43,10 @@ func (l *lender) serve(r *http.Request, reply *json.Encoder) {
 	case wire.OpBorrow:
 		l.borrows.Add(1)
 		_ = reply.Encode(wire.Item[wire.RunNews]{Value: &wire.RunNews{}})
-		<-l.signalled
+		select {
+		case <-l.signalled:
+		case <-r.Context().Done():
+		}
 		select {
 		case <-time.After(l.checkpoint):
 		case <-r.Context().Done():
@@ -50,8 +55,10 @@ func (l *lender) serve(r *http.Request, reply *json.Encoder) {
 			_ = reply.Encode(wire.Item[wire.RunNews]{End: true})
 		}
 	case wire.OpSignal:
-		close(l.signalled)
-		_ = reply.Encode(Standing{})
+		if !l.deaf {
+			close(l.signalled)
+			_ = reply.Encode(Standing{})
+		}
 	case wire.OpTasks:
 		if l.showsWork {
 			_ = reply.Encode(wire.Item[Task]{Value: &Task{What: "checkpoint"}})
@@ -70,6 +77,7 @@ func TestABorrowedTurnIsAwaitedWhileTheSupervisorShowsWork(t *testing.T) {
 		"a slow checkpoint":      {supervisor: &lender{checkpoint: time.Minute, showsWork: true}, waits: time.Minute},
 		"no sign of work":        {supervisor: &lender{checkpoint: time.Minute}, waits: releaseTimeout},
 		"Ctrl-C":                 {supervisor: &lender{checkpoint: time.Minute, showsWork: true}, ctrlC: 8 * time.Second, waits: 8 * time.Second},
+		"a lost end signal":      {supervisor: &lender{deaf: true, showsWork: true}, ctrlC: time.Minute, waits: 0},
 		"a supervisor that dies": {supervisor: &lender{checkpoint: 2 * time.Second, dies: true}, waits: 2 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -180,6 +180,18 @@ func (u *user) awaitDone() {
 	}
 }
 
+func TestAShortageOfMemoryMakesNoDraftCooperative(t *testing.T) {
+	u := withSandbox(t)
+	u.needGate()
+	ended := u.traceSupervisor("-P", "/proc/self/exe", "-e", "inject=execve:error=ENOMEM") // That starts the trial mount.
+	u.start("", "attach", "api", "coder", "--draft").exits(1, "cannot allocate memory")
+	u.ok("server", "stop")
+	ended()
+
+	u.ok("attach", "api", "coder", "--draft")
+	u.contains(u.ok("turn", "api", "coder", "--", "pwd"), u.project+"\n")
+}
+
 func TestAPaneSaysThatItsCommandsWorkHasNotLanded(t *testing.T) {
 	s := withTwoFolders(t)
 	s.ok("attach", "api", "coder", "--draft", "--check", "exit 3")
