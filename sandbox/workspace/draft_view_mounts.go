@@ -117,13 +117,13 @@ func tryMounts(dir string) (canOverlay bool, whyNone, err error) {
 			return err
 		}
 		err := hostproc.TryDraft(trial)
-		if isShortage(err) {
+		if hostfs.IsShortage(err) && !errors.Is(err, syscall.ENOSPC) { // ENOSPC is how a host says that it allows no namespaces.
 			notTried = err
 		}
 		return err
 	}
 	cannotBeUpper := viewfs.TryAsUpper(trial)
-	if errors.Is(cannotBeUpper, syscall.ENOSPC) || errors.Is(cannotBeUpper, syscall.EDQUOT) {
+	if hostfs.IsShortage(cannotBeUpper) {
 		return false, nil, cannotBeUpper
 	}
 	canOverlay = cannotBeUpper == nil && try(layout.Mount{Kind: layout.Overlay, Host: in(layout.Upper), At: in("root/laid")}) == nil
@@ -137,11 +137,4 @@ func tryMounts(dir string) (canOverlay bool, whyNone, err error) {
 		mountable.Store(stat.Dev, canOverlay)
 	}
 	return canOverlay, whyNone, nil
-}
-
-// isShortage reports whether a program could not start for lack of descriptors, processes or memory.
-// ENOSPC is none of these: it is how a host says that it allows no namespaces.
-func isShortage(err error) bool {
-	errno, _ := errors.AsType[syscall.Errno](err)
-	return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.EAGAIN || errno == syscall.ENOMEM
 }

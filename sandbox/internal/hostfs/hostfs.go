@@ -110,13 +110,27 @@ func Contains(dir, path string) bool {
 	return inside
 }
 
-// Unavailable turns err into a [sandbox.ErrUnavailable]. It does not wrap err, so that a missing state file
+// IsShortage reports whether err is a lack of space, descriptors, processes or memory, which may pass.
+func IsShortage(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	switch errno {
+	case syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE, syscall.EAGAIN, syscall.ENOMEM:
+		return true
+	default:
+		return false
+	}
+}
+
+// Unavailable turns err into a [sandbox.ErrUnavailable]. It wraps only a shortage, so that a missing state file
 // or root cannot pass for a missing path in the sandbox.
 func Unavailable(err error) error {
 	if err == nil {
 		return nil
 	}
 	failure := &sandbox.UnavailableError{Cause: errors.New(err.Error())}
+	if IsShortage(err) {
+		failure.Cause = err
+	}
 	if atPath, ok := errors.AsType[*fs.PathError](err); ok {
 		failure.Path = atPath.Path
 	}
