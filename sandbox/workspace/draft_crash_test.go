@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/baton/baton/sandbox/internal/tree"
@@ -44,11 +46,7 @@ func crashEverywhere(t *testing.T, prepare func(testDraft), act func(testDraft) 
 		countdown.start(at, func() error { return errCrash })
 		err := act(d)
 		r.restart()
-		for name := range r.read(r.root) {
-			if tree.IsStaging(filepath.Base(name)) { // A scan does this once their process has really died.
-				r.save(contents{name: gone})
-			}
-		}
+		r.dropStaging()
 		if reached = countdown.stop(); !reached {
 			r.ok(err)
 		}
@@ -59,6 +57,15 @@ func crashEverywhere(t *testing.T, prepare func(testDraft), act func(testDraft) 
 	}
 	if at < 10 {
 		t.Fatalf("there were only %d steps", at)
+	}
+}
+
+// dropStaging deletes the checkout's staging files, as a scan does once their process has really died.
+func (r *draftRig) dropStaging() {
+	for name := range r.read(r.root) {
+		if tree.IsStaging(filepath.Base(name)) {
+			r.save(contents{name: gone})
+		}
 	}
 }
 
@@ -123,33 +130,51 @@ func TestACrashLosesNoWorkThatWasSetAside(t *testing.T) {
 	})
 }
 
-func TestAFailedWriteIsTakenBackAtOnce(t *testing.T) {
-	t.Parallel()
-	r := newDraftRig(t, crashCase.base)
-	failAt, steps := 0, make(chan int, 1)
-	steps <- 0
-	r.w.drafts.beforeStep = func() error {
-		step := <-steps + 1
-		if steps <- step; step == failAt {
-			return errCrash
-		}
-		return nil
+func TestALandingThatFailsIsTakenBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		failure error
+		// steps is how many in a row fail. With late, the landing is taken back only at the draft's next use.
+		steps int
+		late  bool
+	}{
+		"one failed write": {failure: errCrash, steps: 1},
+		"a brief shortage": {failure: syscall.EMFILE, steps: 4},
+		"a lasting fault":  {failure: errCrash, steps: 1000, late: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newDraftRig(t, crashCase.base)
+			var untilFailure, failuresLeft atomic.Int64
+			r.w.drafts.beforeStep = func() error {
+				if untilFailure.Add(-1) <= 0 && failuresLeft.Add(-1) >= 0 {
+					return c.failure
+				}
+				return nil
+			}
+			d := r.draft("coder")
+			d.edit(crashCase.own)
+			r.save(crashCase.other)
+			for at := int64(1); !t.Failed(); at++ {
+				_, err := d.Land(t.Context(), LandOptions{Check: func(context.Context, Landing) error {
+					untilFailure.Store(at)
+					failuresLeft.Store(int64(c.steps))
+					return nil
+				}})
+				if failuresLeft.Store(0); err == nil {
+					break
+				}
+				if c.late {
+					d.holds(crashWork...)
+				}
+				if c.steps > 1 { // The deletion of a staging file may have failed too, and kept a new folder from going.
+					r.dropStaging()
+					_ = os.Remove(filepath.Join(r.root, "new"))
+				}
+				r.is(r.root, crashAbsent)
+			}
+			r.is(r.root, crashWhole)
+		})
 	}
-	d := r.draft("coder")
-	d.edit(crashCase.own)
-	r.save(crashCase.other)
-	for at := 1; ; at++ {
-		_, err := d.Land(t.Context(), LandOptions{Check: func(context.Context, Landing) error {
-			failAt = <-steps + at
-			steps <- failAt - at
-			return nil
-		}})
-		if err == nil {
-			break
-		}
-		r.is(r.root, crashAbsent)
-	}
-	r.is(r.root, crashWhole)
 }
 
 func TestHalfALandingIsTakenBackAroundWhatTheUserHasSavedSince(t *testing.T) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/sandbox/checkpoint"
+	"github.com/baton/baton/sandbox/internal/hostfs"
 )
 
 // A delivery is a landing that is being written to the workspace.
@@ -21,10 +23,16 @@ type delivery struct {
 	// Paths are the draft's differences that land, and Commits says whether its commits follow them.
 	Paths   []string
 	Commits bool
+	// failed means that this process has said so, and must therefore take it back even if all of it was written.
+	failed bool
 }
 
-// maxDeliveries is how often a landing begins again because one of its files was saved just then.
-const maxDeliveries = 10
+const (
+	// maxDeliveries is how often a landing begins again because one of its files was saved just then.
+	maxDeliveries = 10
+	// shortagePatience is how long a landing that cannot be taken back waits for a shortage to pass, and shortagePoll how often it tries.
+	shortagePatience, shortagePoll = 10 * time.Second, 20 * time.Millisecond
+)
 
 // deliver writes all of a landing, or none. If the user saves one of its files meanwhile, it takes back what it has written, merges
 // with that save, and tries again. Only then does it scan the workspace.
@@ -41,9 +49,10 @@ func (f *draftFiles) deliver(ctx context.Context, order delivery) error {
 			_ = f.concludeDelivery(ctx, order) // If this cannot be stored, the next process finds the landing whole.
 			return nil
 		}
-		now, failed := f.takeBack(ctx, checkpoint.Step{Before: order.Write.Before, After: reached})
+		now, failed := f.takeBackInTurn(ctx, checkpoint.Step{Before: order.Write.Before, After: reached})
 		switch {
 		case failed != nil:
+			f.record.Delivery.failed = true
 			return fmt.Errorf("the landing stopped half way, and is taken back when the draft is next used: %w", errors.Join(err, failed))
 		case err != nil:
 			return fmt.Errorf("nothing has landed: %w", err)
@@ -108,6 +117,16 @@ func (f *draftFiles) landCommits(ctx context.Context, landed *Landing) error {
 	return f.save(ctx, next)
 }
 
+// takeBackInTurn is takeBack that sits out a brief shortage. Once the landing's turn is over, what it has written would count as
+// somebody else's change.
+func (f *draftFiles) takeBackInTurn(ctx context.Context, written checkpoint.Step) (checkpoint.ID, error) {
+	for began := time.Now(); ; time.Sleep(shortagePoll) {
+		if now, err := f.takeBack(ctx, written); !hostfs.IsShortage(err) || time.Since(began) > shortagePatience {
+			return now, err
+		}
+	}
+}
+
 // takeBack removes from the workspace what a delivery has written, and drops the delivery from the record. Whatever the user has saved
 // since stays. It returns the workspace as it is then.
 func (f *draftFiles) takeBack(ctx context.Context, written checkpoint.Step) (checkpoint.ID, error) {
@@ -132,7 +151,7 @@ func (f *draftFiles) takeBack(ctx context.Context, written checkpoint.Step) (che
 	return "", fmt.Errorf("%s keeps changing in the checkout", namePaths(left))
 }
 
-// recoverDelivery makes a landing that was cut short whole, if all of it was written, and otherwise absent.
+// recoverDelivery makes a landing that was cut short whole, if all of it was written and it has not failed, and otherwise absent.
 func (f *draftFiles) recoverDelivery(ctx context.Context) error {
 	order := f.record.Delivery
 	if order == nil {
@@ -148,7 +167,7 @@ func (f *draftFiles) recoverDelivery(ctx context.Context) error {
 	}
 	if lacking, err := f.store.Changes(ctx, now.ID, whole); err != nil {
 		return err
-	} else if len(lacking)+len(clashes) == 0 {
+	} else if len(lacking)+len(clashes) == 0 && !order.failed {
 		return f.concludeDelivery(ctx, *order)
 	}
 	if _, err := f.takeBack(ctx, order.Write); err != nil {
