@@ -28,6 +28,8 @@ type promptable struct {
 const (
 	promptableArg = "promptable"
 	clearInput    = "\x03"
+	// loseGreeting is a variable that has it skip its first hook.
+	loseGreeting = "LOSE_GREETING"
 )
 
 // A step is what a promptable notes in its diary about a prompt.
@@ -85,7 +87,9 @@ func (p *promptable) run() error {
 	signal.Notify(resized, syscall.SIGWINCH)
 	go readKeys(keys)
 	p.shows("idle")
-	_ = p.hook("SessionStart", map[string]string{"source": "startup"}) // It only greets.
+	if os.Getenv(loseGreeting) == "" {
+		_ = p.hook("SessionStart", map[string]string{"source": "startup"}) // It only greets.
+	}
 	for input := ""; ; {
 		fmt.Printf("\x1b[?2004h\x1b[H\x1b[2J❯\u00a0%s\r\n───\x1b[1;%dH", input, 3+len(input))
 		select {

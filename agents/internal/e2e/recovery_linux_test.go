@@ -478,3 +478,11 @@ func TestANewSupervisorShowsNothingBeforeASlowKeeperHasReported(t *testing.T) {
 	u.ok("server", "stop", "--force")
 	u.contains(trace(), "DELAYED")
 }
+
+func TestAnAgentWhoseGreetingWasLostStillGetsItsPrompt(t *testing.T) {
+	u := withSandbox(t)
+	u.env = append(u.env, loseGreeting+"=1")
+	u.attachPromptable("coder", `echo "[$`+loseGreeting+`]" >"$1"`, "--mode", "read_write")
+	u.contains(u.ok("prompt", "api", "coder", "task", "--wait"), answerTo("task"))
+	u.awaitFile("task", "[1]\n")
+}

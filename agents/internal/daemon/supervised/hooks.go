@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// hookPatience is how long after an Enter a hook should have been heard.
+	// hookPatience is how long after a launch or an Enter a hook should have been heard.
 	hookPatience = 10 * time.Second
 	// endPatience keeps an end hook within the second that some agents allow it.
 	endPatience = 500 * time.Millisecond

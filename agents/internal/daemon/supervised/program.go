@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/daemon/launch"
@@ -35,6 +36,8 @@ type program struct {
 
 	// env is the environment that it was asked for with. It is nil after a change of supervisors.
 	env []string
+	// launchedAt is when this supervisor started or adopted it.
+	launchedAt time.Time
 
 	// moved means that it was ended to start again in its agent's draft, or out of that.
 	moved bool
@@ -59,7 +62,7 @@ type program struct {
 }
 
 func newProgram(s *Sandbox, stored ledger.Program) *program {
-	p := &program{s: s, Program: stored, unhold: func() {}, over: make(chan struct{}), gone: make(chan struct{})}
+	p := &program{s: s, Program: stored, launchedAt: time.Now(), unhold: func() {}, over: make(chan struct{}), gone: make(chan struct{})}
 	p.hooks.p = p
 	return p
 }

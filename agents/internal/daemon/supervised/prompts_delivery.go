@@ -173,8 +173,10 @@ func (ps *Prompts) factsOf(a *agent, p *program) prompt.Facts {
 	case stall.MidPrompt(h.last):
 		facts.Signalled = profile.Busy
 	}
-	facts.Greeted = p.adopted || profile.Greeted(base, h.heard, facts.Shown)
 	facts.Input, facts.Typing, facts.KeyedAt = profile.ReadInput(base, desk.Caret), desk.InUse, desk.KeyedAt
+	// A greeting is sent only once, and is lost if the supervisor cannot be reached just then.
+	plainlyReady := facts.Input == profile.EmptyInput && facts.Shown == profile.Idle && time.Since(p.launchedAt) > hookPatience
+	facts.Greeted = p.adopted || plainlyReady || profile.Greeted(base, h.heard, facts.Shown)
 	return facts
 }
 
