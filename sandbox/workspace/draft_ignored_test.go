@@ -45,6 +45,18 @@ func TestAnIgnoredFileFollowsAndLandsOnlyIfNamed(t *testing.T) {
 	}
 }
 
+func TestTheEmptyFoldersThatCodexLeavesAreNoWork(t *testing.T) {
+	t.Parallel()
+	r := newDraftRig(t, contents{"a": "a"})
+	d := r.draft("coder")
+	d.edit(contents{".agents/": "", ".aws/": "", ".codex/": ""})
+	d.holds()
+	d.edit(contents{".codex/config.toml": "x", "empty/": ""})
+	d.land()
+	r.is(r.root, contents{"a": "a", ".codex/config.toml": "x", "empty/": ""})
+	d.holds()
+}
+
 func TestUnignoringLeaksNothing(t *testing.T) {
 	t.Parallel()
 	r := newDraftRig(t, contents{

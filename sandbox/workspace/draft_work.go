@@ -43,6 +43,7 @@ func (f *draftFiles) assessTree(ctx context.Context, own checkpoint.ID) (seen dr
 	if seen.differences, err = f.replica.Differences(ctx, f.record.Base, own); err != nil {
 		return draftScan{}, err
 	}
+	seen.differences = slices.DeleteFunc(seen.differences, isMountPoint)
 	var guarded []string
 	for i, difference := range seen.differences {
 		if _, known := slices.BinarySearch(f.record.Guarded, difference.Path); known {
@@ -60,6 +61,12 @@ func (f *draftFiles) assessTree(ctx context.Context, own checkpoint.ID) (seen dr
 	}
 	seen.conflicts, err = f.standingConflicts(ctx, seen)
 	return seen, err
+}
+
+// isMountPoint reports whether a difference is an empty folder that Codex's own sandbox makes, to mount over. Codex leaves it
+// if another Codex is at work on the same path, as one in another draft is.
+func isMountPoint(d replica.Difference) bool {
+	return slices.Contains([]string{".agents/", ".aws/", ".codex/"}, d.Path)
 }
 
 // paths lists the differences that keep accepts.
