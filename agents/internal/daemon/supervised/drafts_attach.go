@@ -76,8 +76,11 @@ func (ds *Drafts) arrange(ctx context.Context, a *agent, to ledger.Agent, store 
 	switch {
 	case !to.Draft:
 		return d.takeAway(ctx, to)
-	case to.Mode != a.Mode:
-		return d.changeMode(ctx, func() error { return store(to) })
+	case to.Mode != a.Mode: // A reader's scratch work would land, or a writer's work be reset.
+		if err := d.ensureNoWork(ctx, "change its mode"); err != nil {
+			return err
+		}
+		return store(to)
 	}
 	err := store(to)
 	if err == nil {
@@ -151,14 +154,6 @@ func (d *draft) takeAway(ctx context.Context, to ledger.Agent) error {
 	a.draft, d.handle = nil, nil
 	s.journal.Report(s.shared.ledger.DeleteDraft(s.Name, a.Name))
 	return s.Agents.putInForce(ctx, a, to)
-}
-
-// changeMode calls store once the draft holds no work. Otherwise a reader's scratch work would land, or a writer's work be reset.
-func (d *draft) changeMode(ctx context.Context, store func() error) error {
-	if err := d.ensureNoWork(ctx, "change its mode"); err != nil {
-		return err
-	}
-	return store()
 }
 
 // ensureNoWork returns nil once the draft holds nothing that could land. It drops a reader's work, and refuses a writer's.
