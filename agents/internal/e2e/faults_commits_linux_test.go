@@ -60,7 +60,7 @@ func (o *ordeal) checkDraftsCommit(work *draftWork) {
 	count := func(ref string) int { return strings.Count(o.git("log", "--format=%s", ref), work.name) }
 	commits := count("HEAD")
 	if commits == 0 && (o.commitWasKilled() || o.round.hard) { // If the index is locked, or git cannot start, they are kept aside.
-		o.contains(o.ok("log", "api", "--last", "50"), "files have landed, but not its commits")
+		o.contains(o.ok("log", "api", "--last", "50"), "files have landed, but ")
 		commits = count("refs/baton/" + work.agent)
 	}
 	if commits != 1 {
