@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/baton/baton/agents/control"
@@ -86,6 +88,21 @@ func TestAFailedSnapshotStaysInSightAndLosesNothing(t *testing.T) {
 	if all := u.list(); len(all) > 0 {
 		t.Errorf("still listed: %+v", all)
 	}
+}
+
+func TestACallerThatFindsTheNextSupervisorLateHearsOfAFailedSnapshot(t *testing.T) {
+	u := newUser(t)
+	j := u.call("echo kept >f; "+u.waitsFor("go"), "--user", "u1")
+	u.pidIn("running")
+	u.must(j.Process.Signal(syscall.SIGSTOP))
+	defer func() { _ = j.Process.Signal(syscall.SIGCONT) }()
+	u.crashSupervisor()
+	u.must(os.WriteFile(filepath.Join(u.paths.StateDir, "calls", "snapshots"), nil, 0o600))
+	u.write("go", "")
+	u.ok("ls")
+	u.eventually("the snapshot to fail", func() bool { return strings.Contains(u.ok("log", u.list()[0].Name), "the stop step failed") })
+	u.must(j.Process.Signal(syscall.SIGCONT))
+	j.exits(0, "the stop step failed")
 }
 
 func TestStoppingACallStillSavesItsFiles(t *testing.T) {

@@ -44,6 +44,8 @@ type calls struct {
 	lifecycles map[backend.Setup]callLifecycle
 	// asking counts, by name, the calls that are still to get their sandbox.
 	asking map[string]int
+	// inherited has, by name, the calls that an earlier supervisor began.
+	inherited map[string]*supervised.Call
 }
 
 type callLifecycle struct {
@@ -55,8 +57,10 @@ type callLifecycle struct {
 // that is saved, but neither the command nor the saving depends on this request.
 func (e *Engine) Call(ctx context.Context, key control.CallKey, asked wire.Run, send func(wire.RunNews) error) (err error) {
 	call := e.shared.CallOf(asked.Keeper, asked.KeeperPID)
-	if call == nil && asked.Resume {
-		return nil
+	if call == nil && asked.Resume { // Its keeper may have left before the sandbox is saved.
+		if call = e.calls.inheritedFor(key); call == nil {
+			return nil
+		}
 	}
 	if call == nil {
 		if call, err = e.calls.begin(ctx, key, asked, send); err != nil {
@@ -232,6 +236,9 @@ func (cs *calls) resume(ctx context.Context, s *supervised.Sandbox, starting boo
 		}
 	}
 	call.Resume(s)
+	cs.mu.Lock()
+	cs.inherited[s.Name] = call
+	cs.mu.Unlock()
 	cs.finishing.Go(func() {
 		if retaken != nil {
 			cs.awaitLogin(ctx, stored.Setup)
@@ -241,6 +248,14 @@ func (cs *calls) resume(ctx context.Context, s *supervised.Sandbox, starting boo
 		}
 		call.Finish(ctx, s)
 	})
+}
+
+// inheritedFor returns the call with that key which an earlier supervisor began, or nil.
+func (cs *calls) inheritedFor(key control.CallKey) *supervised.Call {
+	name, _ := callName(key) // No call has begun with a bad key.
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.inherited[name]
 }
 
 // awaitLogin returns once a client has lent its environment for a setup, or has had time to.

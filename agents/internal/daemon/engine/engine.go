@@ -67,7 +67,10 @@ func Open(ctx context.Context, opts launch.Options) (*Engine, error) {
 	e.folderLookout.run = e.lookAtFolders
 	e.provisioner.Paths = opts.Paths
 	e.Externals = Externals{engine: e, executable: opts.Executable}
-	e.calls = calls{engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{}, retaking: map[string]chan struct{}{}}
+	e.calls = calls{
+		engine: e, lifecycles: map[backend.Setup]callLifecycle{}, asking: map[string]int{},
+		retaking: map[string]chan struct{}{}, inherited: map[string]*supervised.Call{},
+	}
 	if e.shared, err = supervised.NewShared(opts.Paths, store, e.Host, opts.Log); err == nil {
 		err = e.restore(ctx)
 	}
