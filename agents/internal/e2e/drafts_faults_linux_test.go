@@ -99,17 +99,36 @@ func TestACheckThatLosesItsSupervisorRunsAgain(t *testing.T) {
 	s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder", "poem": ""})
 }
 
-func TestACommandThatEndsWithNoSupervisorSucceedsOnlyIfItsWorkLands(t *testing.T) {
-	damageDraft := func(s studio) (mend func()) {
-		records, _ := filepath.Glob(filepath.Join(s.draftFolders()[0], "*", "record"))
-		whole, err := os.ReadFile(records[0])
-		s.must(err)
-		s.must(os.WriteFile(records[0], []byte("{"), 0o600))
-		return func() {
-			s.must(os.WriteFile(records[0], whole, 0o600))
-			s.ok("attach", "api", "coder", "--draft")
-		}
+// damageDraft keeps the next supervisor from opening coder's draft, until mend is called.
+func (s studio) damageDraft() (mend func()) {
+	records, _ := filepath.Glob(filepath.Join(s.draftFolders()[0], "*", "record"))
+	whole, err := os.ReadFile(records[0])
+	s.must(err)
+	s.must(os.WriteFile(records[0], []byte("{"), 0o600))
+	return func() {
+		s.must(os.WriteFile(records[0], whole, 0o600))
+		s.ok("attach", "api", "coder", "--draft")
 	}
+}
+
+func TestAPromptEndsOnceTheDraftThatACrashLeftClosedIsOpened(t *testing.T) {
+	s := withTwoFolders(t)
+	pass := filepath.Join(s.temp, "pass")
+	s.attachPromptable("coder", changeBoth+"; echo $$ >../tmp/script; "+untilFile(pass), "--mode", "read_write", "--draft")
+	s.ok("prompt", "api", "coder", "task")
+	script := s.pidIn("../tmp/script")
+	s.crashSupervisor()
+	mend := s.damageDraft()
+	s.contains(s.ok("show", "api"), "could not be opened")
+	s.must(os.WriteFile(pass, nil, 0o600))
+	s.eventually("the script to end", func() bool { return !alive(script) })
+
+	mend()
+	s.eventually("the prompt to end", func() bool { return len(s.show().Prompts) == 0 })
+	s.coderStands(control.DraftUnlanded, "a/one", "b/two")
+}
+
+func TestACommandThatEndsWithNoSupervisorSucceedsOnlyIfItsWorkLands(t *testing.T) {
 	for name, c := range map[string]struct {
 		keeperDies bool
 		// meanwhile returns a way to bring the draft back, if there is one.
@@ -118,8 +137,8 @@ func TestACommandThatEndsWithNoSupervisorSucceedsOnlyIfItsWorkLands(t *testing.T
 	}{
 		"all is well":                      {},
 		"its keeper dies":                  {keeperDies: true, refusal: "nothing has landed"},
-		"its draft is damaged":             {meanwhile: damageDraft, refusal: "could not be opened"},
-		"its draft and its keeper are hit": {keeperDies: true, meanwhile: damageDraft, refusal: "could not be opened"},
+		"its draft is damaged":             {meanwhile: studio.damageDraft, refusal: "could not be opened"},
+		"its draft and its keeper are hit": {keeperDies: true, meanwhile: studio.damageDraft, refusal: "could not be opened"},
 		"its sandbox is made anew": {keeperDies: true, refusal: "no longer knows of its draft", meanwhile: func(s studio) func() {
 			s.ok("rm", "api", "--force")
 			s.ok("new", "api", consent)

@@ -129,7 +129,7 @@ func (ds *Drafts) openAll(ctx context.Context) {
 			ds.s.journal.Logf(control.EventFailure, d.Agent, "%v", d.checkOpen())
 		}
 	}
-	ds.carryOn()
+	ds.carryOn(ds.all()...)
 }
 
 // An openedDraft is what the library gives for a draft: a handle and the agent that works in it, or the reason why not.

@@ -72,6 +72,7 @@ func (ds *Drafts) arrange(ctx context.Context, a *agent, to ledger.Agent, store 
 		if d.open(ctx) != nil {
 			return d.checkOpen()
 		}
+		ds.carryOn(d)
 	}
 	switch {
 	case !to.Draft:

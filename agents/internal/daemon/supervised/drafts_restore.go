@@ -83,10 +83,10 @@ func (d *draft) inherits(pr *livePrompt) bool {
 	return true
 }
 
-// carryOn looks at each draft of a sandbox that has just gone live, and lands what is due.
-func (ds *Drafts) carryOn() {
+// carryOn looks at drafts that have just been opened, lands what is due, and ends the prompts that nothing else will.
+func (ds *Drafts) carryOn(opened ...*draft) {
 	s := ds.s
-	for _, d := range ds.all() {
+	for _, d := range opened {
 		if d.handle == nil || d.busy() {
 			continue
 		}

@@ -240,7 +240,7 @@ func (r Restoration) adopt(ctx context.Context, found remains, screens map[strin
 		for _, d := range s.Drafts.all() {
 			d.passOnChanges()
 		}
-		s.Drafts.carryOn()
+		s.Drafts.carryOn(s.Drafts.all()...)
 	}
 	s.gates.sync()
 	for _, p := range s.Programs.all {
