@@ -38,7 +38,7 @@ func TestEveryKeyHasOneActionAndIsInTheDocs(t *testing.T) {
 }
 
 func TestWhatWouldLoseWorkAsksFirst(t *testing.T) {
-	s := testScene(t, nil)
+	s := sceneOfAPI(t)
 	s.Agent, s.Pane = control.Agent{Name: "coder", Mode: workspace.ReadWrite}, control.Pane{Name: "coder", State: control.PaneRunning}
 	s.Sandbox.Turn, s.Sandbox.Queue = &control.Turn{Holder: "coder", Command: "make"}, []string{"coder"}
 	s.Table, s.Focus = DefaultTable(All("ctrl+]")), AgentsID
@@ -62,7 +62,7 @@ func TestEachPageHasKeysOfItsOwnAndAHelpThatShowsThemAll(t *testing.T) {
 		&promptsPage{}, &answerPage{prompts: make([]control.Prompt, 1)}, &usagePage{}, &whyPage{}, &processesPage{},
 		&draftPage{readerPage: readerPage{Reader: diff}}, &sidesPage{Reader: diff}, outputPage{diff},
 	} {
-		s := testScene(t, nil)
+		s := sceneOfAPI(t)
 		s.Table, s.Focus, s.Page = DefaultTable(All("ctrl+]")), AgentsID, page
 		taken := map[string]string{}
 		for _, a := range s.Actions() {
@@ -84,7 +84,7 @@ func TestEachPageHasKeysOfItsOwnAndAHelpThatShowsThemAll(t *testing.T) {
 }
 
 func TestAdviceOnAPageNamesNoKeyThatDoesSomethingElseThere(t *testing.T) {
-	s := testScene(t, nil)
+	s := sceneOfAPI(t)
 	s.Table, s.Keys = DefaultTable(All("ctrl+]")), map[string]string{"release": "e", "history": "h"}
 	s.Sandbox.Turn, s.Subject = &control.Turn{Number: 1}, Subject{Turn: 1, HasTurn: true}
 	for page, want := range map[Page]string{nil: ", or press e", &readerPage{}: ": press h to choose another, or go back and press e"} {

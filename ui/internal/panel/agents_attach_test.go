@@ -96,3 +96,33 @@ func TestAnAgentThatMovesToADraftGetsTheOthersCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestASecondWriterIsOfferedADraft(t *testing.T) {
+	writer, reader := []control.Agent{{Name: "a", Mode: workspace.ReadWrite}}, []control.Agent{{Name: "a", Mode: workspace.ReadOnly}}
+	for _, c := range []struct {
+		sb          control.Sandbox
+		typed, want string
+	}{
+		{control.Sandbox{}, "", "none"},
+		{control.Sandbox{Agents: reader}, "", "none"},
+		{control.Sandbox{Agents: writer}, "", "true auto "},
+		{control.Sandbox{Agents: writer, Provider: "docker"}, "", "none"},
+		{control.Sandbox{Agents: writer}, "↓→", "none"},
+		{control.Sandbox{Agents: writer}, "↓→→", "true auto "},
+		{control.Sandbox{Agents: writer}, "↓↓↓↓→", "none"},
+		{control.Sandbox{}, "↓↓↓↓→↓→↓make", "true review make"},
+		{control.Sandbox{}, "↓↓↓↓→↑↑↑→", "true for a reader"},
+	} {
+		form := newAttachForm(c.sb, control.Abilities{Enforcement: control.Kernel})
+		typeInto(form, c.typed)
+		opts, got := form.options(sceneOfAPI(t)), "none"
+		if opts.Check != nil {
+			got = fmt.Sprint(*opts.Draft, " ", opts.Land, " ", *opts.Check)
+		} else if opts.Draft != nil {
+			got = fmt.Sprint(*opts.Draft, " for a reader")
+		}
+		if got != c.want {
+			t.Errorf("%+v after %q: got %q, want %q", c.sb.Agents, c.typed, got, c.want)
+		}
+	}
+}

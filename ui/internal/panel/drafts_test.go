@@ -25,7 +25,7 @@ func draftDiff(files ...string) *Reader {
 
 // onDraft is a scene with coder's draft in front.
 func onDraft(t *testing.T, d control.Draft) (*Scene, *draftPage) {
-	s := testScene(t, nil)
+	s := sceneOfAPI(t)
 	s.Sandbox.Agents = []control.Agent{{Name: "coder", Mode: workspace.ReadWrite, Draft: &d}}
 	p := &draftPage{readerPage: readerPage{Reader: draftDiff("a.go one", "b.go two"), about: Subject{Draft: "coder"}}}
 	s.Table, s.Page = DefaultTable(All("ctrl+]")), p
@@ -89,6 +89,7 @@ func TestTheCursorKeepsItsPlaceWhileADraftChanges(t *testing.T) {
 			t.Errorf("the cursor is on %s %v, want %s", r.Path(), r.selection(), want)
 		}
 	}
+	// An empty draft has no place to keep, which must not cause a panic.
 	after(old, draftDiff())
 	after(draftDiff(), old)
 }
@@ -136,35 +137,5 @@ func TestTheTimelineShowsWorkSideBySideAndNoReviewAsWork(t *testing.T) {
 	want := "coder    ▄▄▄▄▄·······█··\ntester   ▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄\ndocs     ▄▄▄▄▄▄▄▄▄▄▄▄█··"
 	if got := ansi.Strip(strings.Join(lines, "\n")); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
-}
-
-func TestASecondWriterIsOfferedADraft(t *testing.T) {
-	writer, reader := []control.Agent{{Name: "a", Mode: workspace.ReadWrite}}, []control.Agent{{Name: "a", Mode: workspace.ReadOnly}}
-	for _, c := range []struct {
-		sb          control.Sandbox
-		typed, want string
-	}{
-		{control.Sandbox{}, "", "none"},
-		{control.Sandbox{Agents: reader}, "", "none"},
-		{control.Sandbox{Agents: writer}, "", "true auto "},
-		{control.Sandbox{Agents: writer, Provider: "docker"}, "", "none"},
-		{control.Sandbox{Agents: writer}, "↓→", "none"},
-		{control.Sandbox{Agents: writer}, "↓→→", "true auto "},
-		{control.Sandbox{Agents: writer}, "↓↓↓↓→", "none"},
-		{control.Sandbox{}, "↓↓↓↓→↓→↓make", "true review make"},
-		{control.Sandbox{}, "↓↓↓↓→↑↑↑→", "true for a reader"},
-	} {
-		form := newAttachForm(c.sb, control.Abilities{Enforcement: control.Kernel})
-		typeInto(form, c.typed)
-		opts, got := form.options(sceneOfAPI(t)), "none"
-		if opts.Check != nil {
-			got = fmt.Sprint(*opts.Draft, " ", opts.Land, " ", *opts.Check)
-		} else if opts.Draft != nil {
-			got = fmt.Sprint(*opts.Draft, " for a reader")
-		}
-		if got != c.want {
-			t.Errorf("%+v after %q: got %q, want %q", c.sb.Agents, c.typed, got, c.want)
-		}
 	}
 }

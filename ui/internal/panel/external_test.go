@@ -8,7 +8,7 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func TestAProgramsDraftShowsOnlyWhatThatHasTold(t *testing.T) {
+func TestAProgramsDraftShowsOnlyWhatTheProgramReported(t *testing.T) {
 	for want, draft := range map[string]control.Draft{
 		"· cart.js":    {State: control.DraftUnlanded, Files: 1, Paths: []string{"cart.js"}},
 		"Not recorded": {State: control.DraftWorking},

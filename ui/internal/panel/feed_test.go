@@ -12,17 +12,12 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-// testScene is that of a running sandbox. What is sent from a goroutine goes to sent.
-func testScene(t *testing.T, sent *[]tea.Msg) *Scene {
-	setup := &Setup{Context: t.Context(), Send: func(msg tea.Msg) { *sent = append(*sent, msg) }}
-	return &Scene{Setup: setup, Supervisor: Supervisor{Up: true}, Sandbox: control.Sandbox{Name: "api", State: control.SandboxRunning}}
-}
-
 func TestAFeedDropsWhatWasOnItsWayWhenItEnded(t *testing.T) {
 	var sent []tea.Msg
 	var got []string
 	var f feed
-	s := testScene(t, &sent)
+	s := sceneOfAPI(t)
+	s.Send = func(msg tea.Msg) { sent = append(sent, msg) }
 	follow := func(about string) tea.Cmd {
 		return f.follow(s, true, about, func(_ context.Context, deliver func(Step)) { deliver(does(func() { got = append(got, about) })) })
 	}
@@ -45,7 +40,7 @@ func TestAFeedDropsWhatWasOnItsWayWhenItEnded(t *testing.T) {
 
 func TestAPageDoesNotFetchTwiceAsItOpens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, page, r := testScene(t, nil), &whyPage{}, refresher{fetched: time.Now()}
+		s, page, r := sceneOfAPI(t), &whyPage{}, refresher{fetched: time.Now()}
 		s.Page, s.Places = page, map[ID]Place{OnPage: {Rect: Rect{W: 80, H: 22}}}
 		waited := func() (d time.Duration) {
 			began := time.Now()
@@ -63,7 +58,7 @@ func TestAPageDoesNotFetchTwiceAsItOpens(t *testing.T) {
 }
 
 func TestChangesAreWatchedOnlyWhileOnView(t *testing.T) {
-	s, p := testScene(t, nil), &changesPanel{}
+	s, p := sceneOfAPI(t), &changesPanel{}
 	for _, height := range []int{0, 5, 0} {
 		s.Places = map[ID]Place{ChangesID: {Rect: Rect{W: 36, H: height}}}
 		p.Update(s, Follow{})
@@ -84,7 +79,7 @@ func TestOnlyNewTroubleThatIsOutOfSightIsComplainedOf(t *testing.T) {
 		"on view":  {news: true, height: 5},
 		"the past": {},
 	} {
-		s := testScene(t, nil)
+		s := sceneOfAPI(t)
 		s.Places = map[ID]Place{ActivityID: {Rect: Rect{W: 80, H: c.height}}}
 		if got := (&activityPanel{}).receive(events, nil, c.news)(s); !slices.Equal(got.(Batch), c.want) {
 			t.Errorf("%s: got %v", name, got)

@@ -3,7 +3,6 @@ package panel
 import (
 	"strings"
 	"testing"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -20,17 +19,12 @@ func TestHistoryShowsMissingCheckpointsAndKeepsItsCursor(t *testing.T) {
 	var h historyPage
 	h.Set(turns[:2])
 	h.Set(turns)
-	text := ansi.Strip(strings.Join(h.View(testCanvas, Place{Rect: Rect{W: 80, H: 22}}, nil), "\n"))
-	for _, want := range []string{"expired", "! no record", "outside", "Turn 2", "the disk is full"} {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
+	expectOnPage(t, &h, "expired", "! no record", "outside", "Turn 2", "the disk is full")
 }
 
 func TestHistoryEndsAReloadThatIsOutOfDate(t *testing.T) {
 	for _, msg := range []tea.Msg{pastTurns{}, Closed{}} {
-		s, h, ended := testScene(t, nil), &historyPage{}, false
+		s, h, ended := sceneOfAPI(t), &historyPage{}, false
 		h.Update(s, pastTurns{})
 		if !h.reload.running() {
 			t.Fatal("a turn's end began no reload")
@@ -52,21 +46,8 @@ func TestHistorySaysWhyATurnFailed(t *testing.T) {
 	}
 }
 
-func TestOnlyAnUndoOfWorkInTheCheckoutWarnsOfTheUsersSaves(t *testing.T) {
-	for _, c := range []struct {
-		undone control.TurnRecord
-		warns  bool
-	}{
-		{control.TurnRecord{Agent: "coder"}, true},
-		{control.TurnRecord{Agent: "coder", DraftedAt: time.Now()}, false},
-		{control.TurnRecord{Agent: control.Operator}, false},
-		{control.TurnRecord{Outside: true}, false},
-	} {
-		p := newRevert(1, control.Undo)
-		p.Reader, p.undone = NewFile("a", "x\n"), c.undone
-		p.explain(sceneOfAPI(t))
-		if got := strings.Contains(strings.Join(p.Banner, " "), "you saved"); got != c.warns {
-			t.Errorf("%+v: the preview says %q", c.undone, p.Banner)
-		}
-	}
+func TestTheHistoryShowsATurnsPromptAndAnswer(t *testing.T) {
+	var h historyPage
+	h.Set([]control.TurnRecord{{Number: 1, Agent: "coder", Prompt: "mend the cart", Answer: "It is mended.", Usage: &control.Usage{InputTokens: 9}}})
+	expectOnPage(t, &h, "> mend the cart", "It is mended.", "9 in, 0 out")
 }

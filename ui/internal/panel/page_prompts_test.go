@@ -4,20 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/baton/baton/agents/control"
 )
-
-func expectOnPage(t *testing.T, page Page, wanted ...string) {
-	t.Helper()
-	drawn := strings.Join(page.View(testCanvas, Place{Rect: Rect{W: 80, H: 22}}, nil), "\n")
-	for _, want := range wanted {
-		if text := ansi.Strip(drawn); !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
 
 func TestThePromptsPageSaysWhatBecameOfEach(t *testing.T) {
 	prompts := []control.Prompt{
@@ -44,10 +32,4 @@ func TestALongAnswerScrollsToItsEnd(t *testing.T) {
 	expectOnPage(t, p, "> explain")
 	p.Update(nil, Move{Rows: keyRows("end", 0)})
 	expectOnPage(t, p, "the end", "100%")
-}
-
-func TestTheHistoryShowsATurnsPromptAndAnswer(t *testing.T) {
-	var h historyPage
-	h.Set([]control.TurnRecord{{Number: 1, Agent: "coder", Prompt: "mend the cart", Answer: "It is mended.", Usage: &control.Usage{InputTokens: 9}}})
-	expectOnPage(t, &h, "> mend the cart", "It is mended.", "9 in, 0 out")
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/ui/internal/patch"
 )
 
@@ -55,19 +54,8 @@ func TestACommentStandsUnderItsLines(t *testing.T) {
 	}
 }
 
-func TestAnUndoThatChangedNothingSaysSo(t *testing.T) {
-	p := newRevert(3, control.Undo)
-	if said := p.outcome(control.Reverted{Turn: 4}); said != Inform("nothing to undo: the files are that way already") {
-		t.Errorf("it says %q", said)
-	}
-	p.choice.only = "a"
-	if said := p.outcome(control.Reverted{Turn: 4, Changes: []checkpoint.Change{{}}}); said != Inform("undid a from turn 3, in turn 4") {
-		t.Errorf("it says %q", said)
-	}
-}
-
 func TestACommentStaysWithinAHunk(t *testing.T) {
-	s, p := testScene(t, nil), &readerPage{Reader: NewDiff("", patch.Parse(twoFiles))}
+	s, p := sceneOfAPI(t), &readerPage{Reader: NewDiff("", patch.Parse(twoFiles))}
 	p.toggleSelection()
 	p.Move(1)
 	if _, asks := p.askComment(s).(*Ask); !asks {
@@ -80,7 +68,7 @@ func TestACommentStaysWithinAHunk(t *testing.T) {
 }
 
 func TestCommentsAreReadAgainThoughTheirCountStays(t *testing.T) {
-	s, f := testScene(t, nil), commentFeed{}
+	s, f := sceneOfAPI(t), commentFeed{}
 	s.Sandbox.Comments = 1
 	f.update(s, Follow{}, nil)
 	if s.Sandbox.Revision++; f.update(s, Follow{}, nil) == nil {

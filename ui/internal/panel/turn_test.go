@@ -42,3 +42,38 @@ func TestALowTurnPanelKeepsEveryAgentsTimeline(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTurnPanelSaysNothingOfAPastThatItDoesNotKnow(t *testing.T) {
+	s, p, now := sceneOfAPI(t), &turnPanel{}, time.Now()
+	if got := drawnAt(now, p, s, 4); strings.Contains(got, "takes it") {
+		t.Errorf("it is drawn as if there had been no turn:\n%s", got)
+	}
+	s.Sandbox.Turn = &control.Turn{Holder: control.Operator, Phase: control.PhaseRun, Since: now, QueuedAt: now}
+	if got := drawnAt(now, p, s, 8); strings.Contains(got, "█") {
+		t.Errorf("it has a timeline of the present alone:\n%s", got)
+	}
+	p.Update(s, pastTurns{})
+	if got := drawnAt(now, p, s, 8); !strings.Contains(got, "15s █ held ░ waited ▓ failed") {
+		t.Errorf("it has no whole legend:\n%s", got)
+	}
+}
+
+func TestOnlyASlowPhaseIsShown(t *testing.T) {
+	for phase, want := range map[control.Phase]string{
+		control.PhaseAcquire: "starting the sandbox", control.PhaseStart: "starting the sandbox",
+		control.PhaseBind: "getting the files ready", control.PhaseRelease: "finishing the turn",
+	} {
+		s, p, began := sceneOfAPI(t), &turnPanel{}, time.Now()
+		s.Sandbox.Turn = &control.Turn{Number: 1, Holder: "coder", Phase: phase, Since: began}
+		if phase == control.PhaseRelease {
+			s.Sandbox.Turn.Since = began.Add(-time.Hour)
+		}
+		p.Contribute(s)
+		for _, height := range []int{4, 9} {
+			quick, slow := drawnAt(began, p, s, height), drawnAt(time.Now().Add(slowPhase), p, s, height)
+			if strings.Contains(quick, want) || !strings.Contains(slow, want) {
+				t.Errorf("%s: at once it shows\n%s\nand later\n%s", phase, quick, slow)
+			}
+		}
+	}
+}
