@@ -80,9 +80,12 @@ func TestASplitNamesEachPaneOnce(t *testing.T) {
 		t.Errorf("the stored order is lost:\n%s", u.screen())
 	}
 	for _, key := range []string{"0", "right", "]"} {
-		for _, pane := range sb.Panes {
-			if n := strings.Count(u.press(key).screen(), pane.Name+" ✗"); n != 1 {
-				t.Fatalf("%s is there %d times:\n%s", pane.Name, n, u.screen())
+		for range sb.Panes { // The key goes once round the panes.
+			screen := u.press(key).screen()
+			for _, pane := range sb.Panes {
+				if n := strings.Count(screen, pane.Name+" ✗"); n != 1 {
+					t.Fatalf("after %s, %s is there %d times:\n%s", key, pane.Name, n, screen)
+				}
 			}
 		}
 	}

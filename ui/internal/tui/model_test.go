@@ -111,8 +111,10 @@ func TestASandboxIsOfferedOnlyWhereItWouldOverlapNone(t *testing.T) {
 	} {
 		c.sb.Name = "other"
 		w := watch{Supervisor: panel.Supervisor{Names: []string{"other"}, Sandboxes: map[string]control.Sandbox{"other": c.sb}}}
-		got := "offer"
+		got := "nothing"
 		switch w.arrive(Options{Dir: "/src/api"}).(type) {
+		case panel.Batch:
+			got = "offer"
 		case panel.SelectSandbox:
 			got = "selected"
 		case panel.Focus:

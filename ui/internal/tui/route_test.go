@@ -2,6 +2,7 @@ package tui
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,10 +112,11 @@ func TestOpeningAPaneSelectsItsAgent(t *testing.T) {
 
 func TestAWatcherChangesNothing(t *testing.T) {
 	u := newUser(t, workbench(t, Options{Sandbox: "api", Pane: "api-coder", Watch: true}, 120, 36)).lacks("TYPING")
-	for _, a := range u.m.setup.Table {
-		if a.Looks || len(a.Keys) == 0 {
-			continue
-		}
+	changing := slices.DeleteFunc(slices.Clone(u.m.setup.Table), func(a panel.Action) bool { return a.Looks || len(a.Keys) == 0 })
+	if len(changing) == 0 {
+		t.Fatal("no action counts as a change")
+	}
+	for _, a := range changing {
 		u.press(a.Keys[0]).sees("only watches")
 		if u.m.pending != nil || u.m.dialog != nil {
 			t.Errorf("a watcher can do %q", a.Title)
