@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"errors"
 	"flag"
 	"maps"
 	"slices"
@@ -11,6 +12,14 @@ import (
 
 	"github.com/baton/baton/ui/internal/patch"
 )
+
+// TestMain seeds the properties. The flags -rapid.seed and -rapid.checks go further.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // marked writes each span as its role's letter and its text, such as k‹func›.
 func marked(file patch.File) string {
@@ -77,11 +86,6 @@ func TestHunks(t *testing.T) {
 }
 
 func TestSpansAreInOrderAndWithinAnyLine(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			t.Fatal(err)
-		}
-	}
 	pieces := strings.Split("\"|'|`|\\|/|*|#|<|>|script|<!--|-|:|=|$|{|[|]|(| |\t|if|1|.|é|\xff|\r|\n|@", "|")
 	keys := slices.Sorted(maps.Keys(languages()))
 	rapid.Check(t, func(t *rapid.T) {

@@ -1,6 +1,8 @@
 package tty
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +15,14 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 )
+
+// TestMain seeds the properties. The flags -rapid.seed and -rapid.checks go further.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 const testWidth, testHeight = 16, 8
 

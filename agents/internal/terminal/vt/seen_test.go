@@ -1,10 +1,20 @@
 package vt
 
 import (
+	"errors"
+	cmdline "flag" // The package has a flag of its own.
 	"testing"
 
 	"pgregory.net/rapid"
 )
+
+// TestMain seeds the properties. The flags -rapid.seed and -rapid.checks go further.
+func TestMain(m *testing.M) {
+	if err := errors.Join(cmdline.Set("rapid.seed", "1"), cmdline.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func TestARowThatHasNotChangedShowsTheSame(t *testing.T) {
 	output := rapid.SampledFrom([]string{

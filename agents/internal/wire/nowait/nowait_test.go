@@ -2,9 +2,9 @@ package nowait
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"testing"
@@ -30,7 +30,7 @@ func socketPair(t *testing.T) (ends [2]net.Conn) {
 
 func TestMoreThanASocketHoldsArrivesWhole(t *testing.T) {
 	ends, sent := socketPair(t), make([]byte, 4<<20)
-	rand.Read(sent)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
 	go func() {
 		defer ends[0].Close()
 		if n, err := Socket(ends[0]).Write(sent); n != len(sent) || err != nil {

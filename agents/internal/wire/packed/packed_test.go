@@ -2,6 +2,8 @@ package packed_test
 
 import (
 	"bytes"
+	"errors"
+	"flag"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,6 +13,14 @@ import (
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/wire/packed"
 )
+
+// TestMain seeds the properties. The flags -rapid.seed and -rapid.checks go further.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func arrives[T any](t *rapid.T, sent T) {
 	for _, agreed := range []bool{true, false} {
