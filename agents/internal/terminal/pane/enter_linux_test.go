@@ -2,9 +2,11 @@ package pane
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -40,6 +42,21 @@ func rawProgram(t *testing.T) (*Pane, *os.File) {
 	return p, program
 }
 
+// sendMeanwhile sends in the background. A failure hangs up, so that the program does not wait for ever.
+func sendMeanwhile(t *testing.T, p *Pane, send func(context.Context, control.SendOptions) error, inputs ...control.SendOptions) (wait func()) {
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		for _, input := range inputs {
+			if err := send(t.Context(), input); err != nil {
+				t.Errorf("sending %+v: %v", input, err)
+				p.Close()
+				return
+			}
+		}
+	})
+	return sending.Wait
+}
+
 func TestEnterComesApartFromTheTextBeforeIt(t *testing.T) {
 	text := []byte("note")
 	for name, sends := range map[string][]control.SendOptions{
@@ -50,11 +67,7 @@ func TestEnterComesApartFromTheTextBeforeIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p, program := rawProgram(t)
-			go func() {
-				for _, input := range sends {
-					_ = p.Send(t.Context(), input)
-				}
-			}()
+			defer sendMeanwhile(t, p, p.Send, sends...)()
 			// The program is busy: it prints, and reads nothing for longer than the pause.
 			for range 4 {
 				_, _ = program.WriteString(".")
@@ -123,23 +136,39 @@ func TestWhichPromptsArePasted(t *testing.T) {
 	}
 }
 
+// getsInput reports whether a program has something to read within a time. A signal does not cut that short.
+func getsInput(t *testing.T, program *os.File, within time.Duration) bool {
+	for {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(program.Fd()), Events: unix.POLLIN}}, int(within.Milliseconds()))
+		if !errors.Is(err, unix.EINTR) {
+			check(t, err)
+			return ready > 0
+		}
+	}
+}
+
 func TestEnterWaitsUntilAPromptShows(t *testing.T) {
 	for _, shown := range []string{"a note", "[Pasted text #1]"} {
 		t.Run(shown, func(t *testing.T) {
 			t.Parallel()
 			p, program := rawProgram(t)
-			go func() { _ = p.SendPrompt(t.Context(), control.SendOptions{Text: []byte("a note"), Enter: true}) }()
+			defer sendMeanwhile(t, p, p.SendPrompt, control.SendOptions{Text: []byte("a note"), Enter: true})()
 			got := make([]byte, 16)
 			_, err := program.Read(got)
 			check(t, err)
 			_, _ = program.WriteString("the last turn is done. ")
-			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(program.Fd()), Events: unix.POLLIN}}, int(2*enterPause.Milliseconds()))
-			if ready > 0 {
+			if getsInput(t, program, 2*enterPause) {
 				t.Fatal("Enter came before the text had been drawn")
 			}
 			_, _ = program.WriteString(shown)
 			if n, err := program.Read(got); string(got[:n]) != "\r" {
 				t.Fatalf("the program read %q, %v; want Enter", got[:n], err)
+			}
+			// Enter would also have come after showPatience, had the text gone unseen.
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if p.sightingsLocked("note") == 0 {
+				t.Errorf("%q does not count as the prompt", shown)
 			}
 		})
 	}
