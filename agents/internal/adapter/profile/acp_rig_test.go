@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/adapter/acp"
+	"github.com/baton/baton/agents/internal/terminal/vt"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
@@ -232,4 +233,18 @@ func (r *acpRig) logged() (texts []string) {
 		}
 	}
 	return texts
+}
+
+// screen is what a terminal as wide as the rig's makes of all that has been printed.
+func (r *acpRig) screen() string {
+	terminal := vt.New(r.agent.width(), 100, 0)
+	_, _ = terminal.Write([]byte(strings.ReplaceAll(r.printed.String(), "\n", "\r\n")))
+	return strings.TrimSpace(terminal.Text(vt.TextOptions{}))
+}
+
+func (r *acpRig) endsIn(want string) {
+	r.Helper()
+	if got := r.screen(); !strings.HasSuffix(got, want) {
+		r.Errorf("the screen is:\n%s\nwant it to end in:\n%s", got, want)
+	}
 }

@@ -13,26 +13,11 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/terminal/vt"
 	"github.com/baton/baton/config"
 	"github.com/baton/baton/sandbox/workspace"
 )
 
 const runsMake = `"kind":"execute","title":"Run","rawInput":{"command":"make all"}`
-
-// screen is what a terminal as wide as the rig's makes of all that has been printed.
-func (r *acpRig) screen() string {
-	terminal := vt.New(r.agent.width(), 100, 0)
-	_, _ = terminal.Write([]byte(strings.ReplaceAll(r.printed.String(), "\n", "\r\n")))
-	return strings.TrimSpace(terminal.Text(vt.TextOptions{}))
-}
-
-func (r *acpRig) endsIn(want string) {
-	r.Helper()
-	if got := r.screen(); !strings.HasSuffix(got, want) {
-		r.Errorf("the screen is:\n%s\nwant it to end in:\n%s", got, want)
-	}
-}
 
 func TestACPIsOnlyABase(t *testing.T) {
 	own := map[string]config.Profile{"bare": {Base: "acp", Args: []string{"--acp"}}, "mine": {Base: "acp", Command: []string{"x"}}}
@@ -101,8 +86,11 @@ func TestHowAnACPPromptEnds(t *testing.T) {
 			}
 			r.returns(want)
 			end := r.last(control.SignalEnd)
-			if end.Outcome != control.OutcomeInterrupted || want != "interrupted" {
-				r.has(string(end.Outcome)+end.Text, "failed", want)
+			if want == "interrupted" {
+				r.has(string(end.Outcome), string(control.OutcomeInterrupted))
+			} else {
+				r.has(string(end.Outcome), string(control.OutcomeFailed))
+				r.has(end.Text, want)
 			}
 			r.endsIn("  execute     make all\n    Cancelled")
 		})
@@ -195,6 +183,9 @@ func TestAnACPReaderIsRefusedWhatItAsksFor(t *testing.T) {
 			c.change(&r.standing)
 			r.has(r.prompts("look"), "read_only mode")
 			r.has(r.printed.String(), c.limits)
+			if c.limits == "" && strings.Contains(r.printed.String(), "Read-only") {
+				r.Errorf("a reader with a draft is told of limits:\n%s", r.screen())
+			}
 			for kind := range strings.FieldsSeq("read fetch execute edit delete other") {
 				want := `"optionId":"no"`
 				if r.asks(kind, fmt.Sprintf(`"kind":%q`, kind)); strings.Contains(c.asked, kind) {

@@ -104,3 +104,16 @@ func TestAPlainProfileStaysPlainWhenItsNameBecomesABuiltInOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestMakingWayForOpencodeStaysInsideAndReplacesNothing(t *testing.T) {
+	bare, own, linked, outside := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
+	put(t, own+"/.opencode/.gitignore", "their own")
+	must(t, os.Symlink(outside, linked+"/.opencode"))
+	for _, dir := range []string{bare, own, linked} {
+		MakeWay(Profile{Base: "opencode"}, dir)
+	}
+	holds(t, own+"/.opencode/.gitignore", "their own")
+	if exists(bare+"/.opencode") || exists(outside+"/.gitignore") {
+		t.Error("it wrote where opencode would not")
+	}
+}

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -128,9 +129,13 @@ func TestEventsThatAreNoPartOfATurnAreLeftOut(t *testing.T) {
 		{"copilot", "Stop", `{"session_id":"child","agent_id":"child"}`, true},
 		{"copilot", "Stop", `{"session_id":"parent"}`, false},
 	} {
+		var want error
+		if c.aside {
+			want = errIgnoredEvent
+		}
 		def := definitionOf(c.base)
-		if _, err := (hook{def, c.name, def.events[c.name]}).readPayload(strings.NewReader(c.input)); (err != nil) != c.aside {
-			t.Errorf("event %d, %s of %s, gives %v", i, c.name, c.base, err)
+		if _, err := (hook{def, c.name, def.events[c.name]}).readPayload(strings.NewReader(c.input)); !errors.Is(err, want) {
+			t.Errorf("event %d, %s of %s, gives %v, want %v", i, c.name, c.base, err, want)
 		}
 	}
 }

@@ -1,10 +1,8 @@
 package profile
 
 import (
-	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/baton/baton/agents/internal/terminal/vt"
 )
@@ -120,20 +118,6 @@ func TestWhatACLIIsDoingIsReadFromItsTerminal(t *testing.T) {
 	} {
 		if got := Observe(c.base, c.sight); got != c.want {
 			t.Errorf("%s is read as %d, want %d, in %+v", c.base, got, c.want, c.sight)
-		}
-	}
-}
-
-func TestAKimiSubagentKeepsTheTurnUntilItsParentCanGoOn(t *testing.T) {
-	const began = `{"type":"turn.prompt"}` + "\n"
-	ended := func(ago time.Duration) string {
-		return fmt.Sprintf(`{"type":"turn.ended","time":%d}`+"\n{}\n", time.Now().Add(-ago).UnixMilli())
-	}
-	for end, want := range map[string]bool{
-		"{}": false, began: false, began + ended(0): false, began + ended(time.Minute): true, ended(time.Minute) + began: false,
-	} {
-		if kimiThreadEnded([]byte(end)) != want {
-			t.Errorf("having ended should be %v after:\n%s", want, end)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -82,25 +83,27 @@ func TestEachCallOfThisLaunchIsCountedOnce(t *testing.T) {
 }
 
 func TestClaudesEndWaitsForItsTranscriptAndItsCost(t *testing.T) {
-	m := newMetered(t, "claude")
-	status := func(cost float64) {
-		withMeter(m.meterFile(), m.def.transcript, func(meter *meter) { meter.noteStatus("one", cost) })
-	}
-	m.Source = "resume"
-	m.add(m.Transcript, "{}\n")
-	m.hook("SessionStart")
-	status(5)
-	m.hook("UserPromptSubmit")
-	late := make(chan struct{})
-	time.AfterFunc(3*lagPoll, func() {
-		defer close(late)
-		m.add(m.Transcript, claudeLine("a", "end_turn", 7, 0))
-		time.Sleep(3 * lagPoll)
-		status(5.25)
+	synctest.Test(t, func(t *testing.T) {
+		m := newMetered(t, "claude")
+		status := func(cost float64) {
+			withMeter(m.meterFile(), m.def.transcript, func(meter *meter) { meter.noteStatus("one", cost) })
+		}
+		m.Source = "resume"
+		m.add(m.Transcript, "{}\n")
+		m.hook("SessionStart")
+		status(5)
+		m.hook("UserPromptSubmit")
+		late := make(chan struct{})
+		time.AfterFunc(3*lagPoll, func() {
+			defer close(late)
+			m.add(m.Transcript, claudeLine("a", "end_turn", 7, 0))
+			time.Sleep(3 * lagPoll)
+			status(5.25)
+		})
+		m.Last = "done"
+		m.reads("Stop", `{"input_tokens":100,"output_tokens":7,"cost_usd":0.25}`)
+		<-late
 	})
-	m.Last = "done"
-	m.reads("Stop", `{"input_tokens":100,"output_tokens":7,"cost_usd":0.25}`)
-	<-late
 }
 
 func TestGeminisAnswerIsItsLastMessage(t *testing.T) {

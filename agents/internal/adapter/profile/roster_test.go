@@ -1,12 +1,15 @@
 package profile
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
-// mustered returns the sight of a launch, and what has one of its hooks keep the roster.
+// mustered returns the sight of a launch, and a function that tells its roster of an event as a hook would.
 func mustered(t *testing.T, def *definition) (Sight, func(event string, p payload)) {
 	sight := Sight{Title: "Ready", PID: os.Getpid(), Dir: t.TempDir()}
 	t.Setenv(meterVariable, filepath.Join(sight.scratch(), "meter.json"))
@@ -58,15 +61,18 @@ func TestOnlyASubagentOutlivesClaudesPrompt(t *testing.T) {
 	}
 }
 
-func TestMakingWayForOpencodeStaysInsideAndReplacesNothing(t *testing.T) {
-	bare, own, linked, outside := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
-	put(t, own+"/.opencode/.gitignore", "their own")
-	must(t, os.Symlink(outside, linked+"/.opencode"))
-	for _, dir := range []string{bare, own, linked} {
-		MakeWay(Profile{Base: "opencode"}, dir)
-	}
-	holds(t, own+"/.opencode/.gitignore", "their own")
-	if exists(bare+"/.opencode") || exists(outside+"/.gitignore") {
-		t.Error("it wrote where opencode would not")
-	}
+func TestAKimiSubagentKeepsTheTurnUntilItsParentCanGoOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const began = `{"type":"turn.prompt"}` + "\n"
+		ended := func(ago time.Duration) string {
+			return fmt.Sprintf(`{"type":"turn.ended","time":%d}`+"\n{}\n", time.Now().Add(-ago).UnixMilli())
+		}
+		for end, want := range map[string]bool{
+			"{}": false, began: false, began + ended(0): false, began + ended(time.Minute): true, ended(time.Minute) + began: false,
+		} {
+			if kimiThreadEnded([]byte(end)) != want {
+				t.Errorf("having ended should be %v after:\n%s", want, end)
+			}
+		}
+	})
 }
