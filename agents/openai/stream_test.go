@@ -30,9 +30,9 @@ func streams(events ...string) http.HandlerFunc {
 	}
 }
 
-func stream(t *testing.T, model *openai.Model) (steps []string, reply agents.Message, usage agents.Usage, err error) {
+func stream(t *testing.T, model *openai.Model) (steps []string, reply agents.Message, err error) {
 	reply, err = model.Respond(t.Context(), streamed(func(text string) { steps = append(steps, text) }))
-	return steps, reply, reply.Usage, err
+	return steps, reply, err
 }
 
 func streamed(onText func(soFar string)) agents.Prompt {
@@ -75,7 +75,7 @@ func TestEachWayToSendAnAnswerGivesItOnce(t *testing.T) {
 		"begun anew":        {[]http.HandlerFunc{streams(piece("x")), streams(whole)}, "x a ab"},
 	} {
 		s := serve(t, tt.replies...)
-		steps, reply, _, err := stream(t, s.model(t, openai.Options{}))
+		steps, reply, err := stream(t, s.model(t, openai.Options{}))
 		if err != nil || reply.Text != "ab" || strings.Join(steps, " ") != tt.steps || len(s.seen()) != len(tt.replies) {
 			t.Errorf("%s: %q led to %q, %v, in %d requests", way, steps, reply.Text, err, len(s.seen()))
 		}
@@ -101,7 +101,7 @@ func TestToolCallsArePutTogether(t *testing.T) {
 			call(`"function":{"name":"two","arguments":"{}"}`),
 		},
 	} {
-		_, reply, _, err := stream(t, serve(t, streams(append(events, ending("tool_calls"))...)).model(t, openai.Options{}))
+		_, reply, err := stream(t, serve(t, streams(append(events, ending("tool_calls"))...)).model(t, openai.Options{}))
 		var got []string
 		for _, call := range reply.ToolCalls {
 			got = append(got, call.Name+string(call.Arguments))
@@ -118,7 +118,10 @@ func TestAnEndpointsOwnFieldsComeThroughAStream(t *testing.T) {
 		delta(`"reasoning_content":"ha","reasoning_details":[{"index":0,"type":"text","text":"y"},{"index":0,"type":"sealed","data":"z"}]`),
 		piece("hi"), ending("stop")), says("again"))
 	model := s.model(t, openai.Options{})
-	_, reply, _, _ := stream(t, model)
+	_, reply, err := stream(t, model)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if _, err := model.Respond(t.Context(), agents.Prompt{Messages: []agents.Message{reply}}); err != nil {
 		t.Fatal(err)
 	}
@@ -136,10 +139,10 @@ func TestAStreamThatIsNotWholeIsAnError(t *testing.T) {
 		"not a chat completion": "data: <html>\n\n",
 		"no choices":            "data: [DONE]\n\n",
 	} {
-		_, _, usage, err := stream(t, serve(t, streams(events)).model(t, openai.Options{APIKey: "hush"}))
+		_, reply, err := stream(t, serve(t, streams(events)).model(t, openai.Options{APIKey: "hush"}))
 		wantFailure(t, err, want)
-		if (usage.InputTokens > 0) != (want == "token limit") {
-			t.Errorf("%s: the usage is %+v", want, usage)
+		if (reply.Usage.InputTokens > 0) != (want == "token limit") {
+			t.Errorf("%s: the usage is %+v", want, reply.Usage)
 		}
 	}
 }

@@ -1,10 +1,8 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"os/exec"
@@ -170,7 +168,7 @@ func (d *desk) carryOut(p *Plan) (rewritten []string, err error) {
 			}
 		}
 	}
-	if exists(p.indexFile()+".lock") && !strings.Contains(fmt.Sprint(cmp.Or(err, io.EOF)), "another git holds") {
+	if exists(p.indexFile()+".lock") && !strings.Contains(fmt.Sprint(err), "another git holds") {
 		d.Error("the index is still locked")
 	}
 	return rewritten, err
