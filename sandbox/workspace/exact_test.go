@@ -247,9 +247,9 @@ func checkExactFlush(t *testing.T, p pair, hostsOwn []string, ownMode map[string
 			t.Fatalf("%q is %q on the host, want %q\nresult %q\nbefore %q\ncopy %q", at, after[at], want, result, before, wanted)
 		}
 	}
-	again, _ := p.Flush(t.Context(), workspace.FlushOptions{})
-	if len(again.Changes) > 0 || !maps.Equal(stateOf(t, p.copy), wanted) {
-		t.Fatalf("a second flush wrote %q, or the copy has changed", again.Changes)
+	again, err := p.Flush(t.Context(), workspace.FlushOptions{})
+	if fmt.Sprint(err) != fmt.Sprint(again.Err()) || len(again.Changes) > 0 || !maps.Equal(stateOf(t, p.copy), wanted) {
+		t.Fatalf("a second flush gave %v and wrote %q, or the copy has changed", err, again.Changes)
 	}
 }
 

@@ -20,13 +20,18 @@ func asLines(letters string) string { return strings.Join(strings.Split(letters,
 func wantFlush(t *testing.T, p pair, opts workspace.FlushOptions, changes, conflicts string) {
 	t.Helper()
 	result, err := p.Flush(t.Context(), opts)
+	if len(result.Conflicts) > 0 && !opts.DryRun {
+		wantErr(t, err, workspace.ErrConflict)
+	} else {
+		must(t, err)
+	}
 	for i, change := range result.Changes {
 		if slices.Contains(result.Merged, change.Path) {
 			result.Changes[i].Kind = "merged"
 		}
 	}
 	if got := fmt.Sprint(result.Changes, result.Conflicts); got != changes+" "+conflicts {
-		t.Fatalf("flushed %s, %v; want %s %s", got, err, changes, conflicts)
+		t.Fatalf("flushed %s, want %s %s", got, changes, conflicts)
 	}
 }
 

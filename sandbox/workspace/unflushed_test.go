@@ -37,11 +37,13 @@ func TestWithKeepsWhatNoFlushWrites(t *testing.T) {
 	}))
 	wantFiles(t, opts.Seed, files{"api": "/", "api/a": "new"})
 	wantFiles(t, left.HostRoot, files{"api": "/", "api/.env": "secret"})
-	if live, _ := opts.Provider.List(t.Context()); len(live) > 0 || !slices.Equal(left.Paths, []string{"api/.env"}) {
+	live, err := opts.Provider.List(t.Context())
+	must(t, err)
+	if len(live) > 0 || !slices.Equal(left.Paths, []string{"api/.env"}) {
 		t.Errorf("left %+v, and %d live sandboxes", left, len(live))
 	}
 	must(t, sandbox.Discard(t.Context(), opts.Provider, left.SandboxID))
-	_, err := os.Stat(left.HostRoot)
+	_, err = os.Stat(left.HostRoot)
 	wantErr(t, err, fs.ErrNotExist)
 
 	var logged bytes.Buffer
