@@ -100,22 +100,11 @@ func TestAConflictWithNoMarkersStaysUntilItIsSettled(t *testing.T) {
 			t.Parallel()
 			r := newDraftRig(t, nil)
 			d := r.draft("coder")
-			edit := func(dir string, files contents) {
-				if _, isFolder := files["f/g"]; isFolder {
-					r.put(dir, contents{"f": gone})
-					files = contents{"f/g": "g"}
-				}
-				r.put(dir, files)
-			}
-			for _, settle := range []func() contents{
-				func() contents { return c.own },
-				func() contents { return c.other },
-				func() contents { return contents{"f": "again"} },
-			} {
+			for _, want := range []contents{c.own, c.other, {"f": "again"}} {
 				r.save(contents{"f": gone})
 				r.save(contents{"f": "1\n"})
 				d.catchUp()
-				edit(d.tree, c.own)
+				d.edit(c.own)
 				r.save(c.other)
 				d.conflicts("f", c.kind)
 				r.has(d.tree, c.inDraft)
@@ -124,7 +113,6 @@ func TestAConflictWithNoMarkersStaysUntilItIsSettled(t *testing.T) {
 				d.conflicts("f", c.kind)
 
 				var opts LandOptions
-				want := settle()
 				switch want["f"] {
 				case c.own["f"]:
 					opts.KeepDraft = []string{"f"}
@@ -171,10 +159,10 @@ func TestDiscardKeepsACopyOfAllThatItDrops(t *testing.T) {
 	d.holds()
 	r.has(d.tree, contents{".env": "A=2\n", "a": "1\n", "b": "1\n", "new/": gone, "out/o": "o"})
 	named, err := d.Discard(t.Context(), ".env", "out/")
+	r.ok(err)
 	if len(named.Reset) != 1 || strings.TrimSuffix(named.Reset[0], "/") != "out" {
 		t.Errorf("it says that it has reset %q", named.Reset)
 	}
-	r.ok(err)
 	r.has(d.tree, contents{".env": "A=1\n", "out/o": gone})
 
 	r.ok(d.Remove(t.Context()))

@@ -3,11 +3,10 @@ package workspace
 import (
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -32,7 +31,8 @@ func crashEverywhere(t *testing.T, prepare func(testDraft), act func(testDraft) 
 	for reached := true; reached; at++ {
 		var countdown countdown
 		for name := range r.read(r.root) {
-			r.save(contents{firstName(name): gone})
+			top, _, _ := strings.Cut(name, "/")
+			r.save(contents{top: gone})
 		}
 		r.save(crashCase.base)
 		r.stop()
@@ -69,25 +69,11 @@ func (r *draftRig) dropStaging() {
 	}
 }
 
-func firstName(path string) string {
-	for filepath.Dir(path) != "." {
-		path = filepath.Dir(path)
-	}
-	return path
-}
-
 var (
 	crashWork   = []string{"both", "link", "new/n", "own/x"}
 	crashAbsent = contents{"both": "1\n2\nuser\n", "own/x": "x", "kind/inner": "i", "link": "-> both"}
 	crashWhole  = contents{"both": "agent\n2\nuser\n", "new/n": "n", "kind/inner": "i", "link": "-> kind"}
 )
-
-func (r *draftRig) is(dir string, want contents) {
-	r.Helper()
-	if got := r.read(dir); !maps.Equal(got, want) {
-		r.Errorf("%s has %q, want %q", dir, got, want)
-	}
-}
 
 func TestACrashInACatchUpLosesNothingAndInventsNothing(t *testing.T) {
 	crashEverywhere(t, func(testDraft) {}, func(d testDraft) error {
@@ -161,8 +147,12 @@ func TestALandingThatFailsIsTakenBack(t *testing.T) {
 					return nil
 				}})
 				if failuresLeft.Store(0); err == nil {
+					if at == 1 {
+						t.Fatal("no landing has failed")
+					}
 					break
 				}
+				r.fails(err, c.failure)
 				if c.late {
 					d.holds(crashWork...)
 				}
@@ -208,9 +198,11 @@ func TestACrashWhileADraftIsMadeLeavesNoDeletionsToLand(t *testing.T) {
 		countdown.start(at, func() error { return errCrash })
 		r.w.drafts.beforeStep = countdown.step
 		name := strconv.Itoa(at)
-		_, _ = r.w.Draft(t.Context(), NewAgent(name), DraftPolicy{})
+		_, err := r.w.Draft(t.Context(), NewAgent(name), DraftPolicy{})
 		r.restart()
-		reached = countdown.stop()
+		if reached = countdown.stop(); !reached && (err != nil || at == 1) {
+			t.Fatalf("making a draft took %d steps, and gave %v", at-1, err)
+		}
 		r.is(r.draft(name).tree, crashCase.base)
 	}
 }
@@ -236,8 +228,8 @@ func TestADamagedDraftIsReportedAndKept(t *testing.T) {
 	r.restart()
 	for _, damage := range []contents{{"record": "nonsense"}, {"record": gone}} {
 		r.put(d.Place().Dir, damage)
-		if _, err := r.w.Draft(t.Context(), NewAgent("coder"), DraftPolicy{}); err == nil {
-			t.Fatalf("it opened after %q", slices.Collect(maps.Values(damage)))
+		if _, err := r.w.Draft(t.Context(), NewAgent("coder"), DraftPolicy{}); err == nil || !strings.Contains(err.Error(), "copy what you need from "+d.tree) {
+			t.Fatalf("after %q, opening it gave %v", damage, err)
 		}
 		r.has(d.tree, contents{"a": "work"})
 	}

@@ -63,7 +63,7 @@ func TestCommitsLandInOrderAndLeaveTheUsersWork(t *testing.T) {
 	}
 	d.same(d.user(gitLog), "a:a two a:a one b:b one User:theirs User:first")
 	d.same(d.user(`git show HEAD:f HEAD:g; git ls-tree --name-only HEAD`), "1 2 3 4 a 6 7 8 9 a 2 3 4 b 6 7 8 user f g")
-	d.same(d.user(uncommitted+"git fsck"+" --no-dangling"), before)
+	d.same(d.user(uncommitted+"git fsck --no-dangling"), before)
 	const look = `git rev-parse HEAD;` + gitStatus
 	d.same(d.prompt("a", look), d.user(look))
 	d.same(d.prompt("b", look), d.user(look))
@@ -200,7 +200,7 @@ func TestGitTakesNoWorkFromTheCheckout(t *testing.T) {
 			d.same(d.user(look), c.want+" second User:second User:first")
 			d.same(d.prompt("a", look), d.user(look))
 
-			d.in("a", `seq 9 > f`) // That was then: this is an edit.
+			d.in("a", `seq 9 > f`) // The same change, made without git, is work.
 			d.land("a")
 			d.same(d.user(`cat f`), "1 2 3 4 5 6 7 8 9")
 		})
@@ -430,7 +430,7 @@ func TestWithoutGitInstalledFilesLandAndTheDraftSaysWhy(t *testing.T) {
 	d.same(d.user(gitLog), "a:kept a:kept a:kept User:first")
 }
 
-func TestADraftsGitMakesBatonRunAndWriteNothing(t *testing.T) {
+func TestADraftsGitCannotMakeBatonRunAProgramOrWriteOutside(t *testing.T) {
 	d := newGitDesk(t, usualRepo+`; mkdir ../outside; printf '#!/bin/sh\ntouch %s/outside/ran\n' "$HOME" > ../program; chmod +x ../program`)
 	d.prompt("a", `edit f 1 a; echo '* filter=x diff=x merge=x' > .gitattributes; git add .; git commit -qm mine; edit g 1 a; git add g
 		for key in core.fsmonitor filter.x.clean filter.x.smudge diff.x.textconv merge.x.driver; do git config $key ~/program; done
@@ -456,7 +456,7 @@ func TestACommitOfALineAfterTheUsersLeavesTheUsersUncommitted(t *testing.T) {
 	d.land("a")
 	d.same(d.user(`git show HEAD:f | tail -2; tail -2 f`), "9 a user a")
 
-	// Asked for by itself, a commit takes all.
+	// A prompt that does nothing but commit takes the user's work along.
 	d.prompt("a", `echo a >> notes`)
 	d.land("a")
 	d.prompt("a", `git add -A; git commit -qm all`)

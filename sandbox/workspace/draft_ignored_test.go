@@ -190,9 +190,11 @@ func TestFilesTooLargeForTheStoreFollowAndLand(t *testing.T) {
 	r.has(r.root, want)
 	r.has(d.tree, want)
 
-	// The version from before a turn is nowhere once that has changed it.
+	// A turn is held, and changes a large file. The version from before the turn is then neither in the store nor on disk.
 	r.save(contents{"c": large("1")})
-	h.held, _ = h.Settled(t.Context())
+	held, err := h.Settled(t.Context())
+	r.ok(err)
+	h.held = held
 	r.save(contents{"c": large("2")})
 	d.catchUp()
 	d.holds()
@@ -205,7 +207,7 @@ func TestFilesTooLargeForTheStoreFollowAndLand(t *testing.T) {
 	r.save(contents{"c": large("theirs")})
 	d.conflicts("c", ConflictBinary)
 	r.ok(h.store.Collect(t.Context(), nil))
-	_, err := d.Land(t.Context(), LandOptions{KeepDraft: []string{"c"}})
+	_, err = d.Land(t.Context(), LandOptions{KeepDraft: []string{"c"}})
 	r.ok(err)
 	r.has(r.root, contents{"c": large("mine")})
 }

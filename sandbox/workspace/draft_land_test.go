@@ -118,7 +118,7 @@ func TestThePolicysCheckCatchesChangesThatBreakTogether(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	r.has(r.root, contents{"a": gone})
-	d.policy.Store(&DraftPolicy{Check: "sleep 60", CheckTimeout: 1e6})
+	d.policy.Store(&DraftPolicy{Check: "sleep 60", CheckTimeout: time.Millisecond})
 	_, err = d.Land(t.Context(), LandOptions{})
 	r.fails(err, ErrCheckFailed)
 	d.holds("a")
@@ -180,7 +180,9 @@ func TestASaveAtAnyInstantOfALandingIsKept(t *testing.T) {
 				})
 				return nil
 			}})
-			reached = countdown.stop()
+			if reached = countdown.stop(); !reached && (err != nil || at == 1) {
+				t.Fatalf("with no save the landing took %d steps, and gave %v", at-1, err)
+			}
 			got := r.read(r.root)
 			if (reached && !strings.HasSuffix(got[name], "user\n")) || strings.HasPrefix(got["edited"], "agent") != (err == nil) || len(got) > 3 {
 				t.Fatalf("after a save of %s at step %d the landing gave %v, and the checkout is %q", name, at, err, got)
@@ -221,6 +223,8 @@ func TestLinesThatTheUserAppendsWhileLandingsComeAreAllKept(t *testing.T) {
 		d.edit(contents{"log": fmt.Sprint(i+1, "\n", rest)})
 		if _, err := d.Land(t.Context(), LandOptions{}); err == nil {
 			landed = fmt.Sprint(i + 1)
+		} else if !strings.Contains(err.Error(), "keeps changing") { // A landing may give up on so busy a file.
+			t.Error(err)
 		}
 	}
 	close(stop)

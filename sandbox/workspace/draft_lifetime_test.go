@@ -160,7 +160,7 @@ func TestEveryOverlappingPromptHasLandedWhenItReturns(t *testing.T) {
 	callers.Wait()
 }
 
-func TestAPromptFailsWithAnothersWithdrawnLanding(t *testing.T) {
+func TestAnothersWithdrawnLandingIsAnErrorLikeAnyOther(t *testing.T) {
 	t.Parallel()
 	r := newDraftRig(t, nil)
 	r.fails(<-r.draft("planner").do(nil, fmt.Errorf("the coder's prompt: %w", errWithdrawn)), errWithdrawn)
@@ -240,7 +240,6 @@ func TestExpiryDropsNoUnlandedWork(t *testing.T) {
 	r.stop()
 	var manager Manager
 	var err error
-	r.opts.TTL = time.Hour
 	now := time.Now()
 	r.opts.Now = func() time.Time { return now }
 	r.w, err = manager.Open(t.Context(), r.opts)
@@ -261,15 +260,16 @@ func TestDraftsAreRefusedWhereTheyCannotWork(t *testing.T) {
 	t.Parallel()
 	r := newDraftRig(t, nil)
 	r.draft("coder")
-	if _, err := r.w.Draft(t.Context(), NewAgent("coder"), DraftPolicy{}); err == nil {
-		t.Fatal("a second agent got the draft of one that is attached")
+	if _, err := r.w.Draft(t.Context(), NewAgent("coder"), DraftPolicy{}); err == nil || !strings.Contains(err.Error(), "has that name") {
+		t.Fatalf("asking for the draft of an agent that is attached gave %v", err)
 	}
 	if r.draft("../Coder").Place().Dir == r.draft("../coder").Place().Dir {
 		t.Fatal("two names share a folder")
 	}
 	r.opts.Drafts.Dir = r.root + "/drafts"
 	r.restart()
-	if _, err := r.w.Draft(t.Context(), NewAgent("coder"), DraftPolicy{}); err == nil || len(r.read(r.root)) > 0 {
+	if _, err := r.w.Draft(t.Context(), NewAgent("coder"), DraftPolicy{}); err == nil || !strings.Contains(err.Error(), "inside the workspace") {
 		t.Fatalf("drafts inside the workspace gave %v", err)
 	}
+	r.is(r.root, contents{})
 }

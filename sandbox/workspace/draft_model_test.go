@@ -109,11 +109,7 @@ func (m *model) step(p *party) {
 func (m *model) reopen() {
 	m.restart()
 	m.countdown.stop()
-	for name := range m.read(m.root) {
-		if tree.IsStaging(filepath.Base(name)) {
-			m.save(contents{name: gone})
-		}
-	}
+	m.dropStaging()
 	m.w.drafts.beforeStep = m.countdown.step
 	for i, p := range m.parties {
 		if p.testDraft = m.draft(fmt.Sprint("agent", i)); p.added == nil {
@@ -292,12 +288,17 @@ func TestEightAgentsAndTheUserWriteAtOnce(t *testing.T) {
 				if err = errors.Join(err, failed, d.files.store.Collect(t.Context(), nil)); err != nil {
 					t.Error(err)
 				}
-				_ = os.WriteFile(filepath.Join(r.root, "notes"), fmt.Append(nil, i), 0o644)
+				if err := os.WriteFile(filepath.Join(r.root, "notes"), fmt.Append(nil, i), 0o644); err != nil {
+					t.Error(err)
+				}
 			}
 		})
 	}
 	working.Wait()
 	r.has(r.root, contents{"shared": "0.3\n1.3\n2.3\n3.3\n4.3\n5.3\n6.3\n7.3\n"})
+	if notes := r.read(r.root)["notes"]; len(notes) != 1 {
+		t.Errorf("the user's notes are %q, want the one digit that was saved last", notes)
+	}
 	if turns := r.w.lock.lastNumber; turns != agents*prompts {
 		t.Fatalf("there were %d turns", turns)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -127,6 +128,14 @@ func (r *draftRig) has(dir string, want contents) {
 		if found, there := got[name]; there != (content != gone) || (there && found != content) {
 			r.Fatalf("%s in %s is %q (there: %v), want %q", name, dir, found, there, content)
 		}
+	}
+}
+
+// is checks all of the files under dir.
+func (r *draftRig) is(dir string, want contents) {
+	r.Helper()
+	if got := r.read(dir); !maps.Equal(got, want) {
+		r.Errorf("%s has %q, want %q", dir, got, want)
 	}
 }
 

@@ -25,7 +25,7 @@ func TestTheViewAsAnOrdinaryUser(t *testing.T) {
 	cmd := exec.Command("/proc/self/exe", "-test.run=^TestView", "-test.v")
 	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin", "HOME=/nonexistent"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4321, Gid: 4321}}
-	if out, err := cmd.CombinedOutput(); err != nil {
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "=== RUN") {
 		t.Fatalf("%v\n%s", err, out)
 	} else if strings.Contains(string(out), "--- SKIP") {
 		t.Skipf("%s", out)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/sandbox"
+	"github.com/baton/baton/sandbox/internal/layout"
 )
 
 func TestViewsIgnoredFoldersFollowAndStayPrivate(t *testing.T) {
@@ -140,7 +141,7 @@ func TestViewsCommands(t *testing.T) {
 			r.Errorf("on a terminal: got %+v, %v", result, err)
 		}
 		r.catchUp("deps")
-		if left, _ := filepath.Glob(filepath.Join(r.dir, "view-work", "*")); len(left) > 0 {
+		if left, _ := filepath.Glob(filepath.Join(filepath.Dir(layout.WorkDir(r.dir)), "*")); len(left) > 0 {
 			r.Errorf("scratch folders are left: %q", left)
 		}
 	}, viewMounted, viewInBwrap, viewCooperative)

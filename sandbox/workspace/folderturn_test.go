@@ -59,7 +59,7 @@ func TestWorkspacesOnOneFolderTakeTurnsInOrder(t *testing.T) {
 	}
 }
 
-func TestLeavingTheLineLeavesTheFolders(t *testing.T) {
+func TestATurnThatLeavesTheLineGivesUpItsClaimToTheFolder(t *testing.T) {
 	folder := t.TempDir()
 	_, first := inPlace(t, folder)
 	two, second := inPlace(t, folder)
@@ -155,7 +155,7 @@ func TestATurnInsideOneWithoutItsFolderWaits(t *testing.T) {
 	must(t, inner.Wait(t.Context()))
 }
 
-func TestATurnInsideTheFoldersPassesThoseThatWaitForThat(t *testing.T) {
+func TestAnInnerTurnPassesThoseThatWaitForItsOuterTurnsFolder(t *testing.T) {
 	folder := t.TempDir()
 	_, first := inPlace(t, folder)
 	two, second := inPlace(t, folder)
