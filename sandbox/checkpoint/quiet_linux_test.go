@@ -367,7 +367,7 @@ func init() {
 	_, _, _ = unix.Syscall(unix.SYS_EXIT, 0, 0, 0)
 }
 
-func TestAnotherProcesssWriteThroughAMappingIsFound(t *testing.T) {
+func TestAWriteThroughAMappingInAnotherProcessIsFound(t *testing.T) {
 	needEvents(t)
 	t.Run("plain", func(t *testing.T) { findsAMappersWrite(t) })
 	t.Run("with no main thread", func(t *testing.T) { findsAMappersWrite(t, "exit") })
@@ -446,7 +446,7 @@ func TestAWorkspaceThatIsReplacedIsScanned(t *testing.T) {
 func TestAFolderThatIsMountedOverIsScannedAndSaysSo(t *testing.T) {
 	needEvents(t)
 	if os.Getenv("BATON_TEST_MOUNTS") == "" {
-		inside := exec.Command(os.Args[0], "-test.run", t.Name())
+		inside := exec.Command(os.Args[0], "-test.v", "-test.run", t.Name())
 		inside.Env = append(os.Environ(), "BATON_TEST_MOUNTS=1")
 		inside.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags: unix.CLONE_NEWUSER, Unshareflags: unix.CLONE_NEWNS,
@@ -457,6 +457,8 @@ func TestAFolderThatIsMountedOverIsScannedAndSaysSo(t *testing.T) {
 			t.Skip("this needs a user namespace: ", err)
 		} else if err != nil {
 			t.Fatalf("%v: %s", err, out)
+		} else if strings.Contains(string(out), "--- SKIP") {
+			t.Skipf("%s", out)
 		}
 		return
 	}

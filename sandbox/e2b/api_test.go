@@ -58,13 +58,15 @@ func TestABadKeyIsNamedAndNeverShown(t *testing.T) {
 
 func TestTheKeyGoesOnlyToTheAPI(t *testing.T) {
 	r := newRig(t)
-	r.on("POST /process", "", func(w http.ResponseWriter, request *http.Request, service http.Handler) {
+	toSandbox := r.on("POST /process", "", func(w http.ResponseWriter, request *http.Request, service http.Handler) {
 		if request.Header.Get("X-API-Key") != "" {
 			t.Error("the sandbox was sent the key")
 		}
 		service.ServeHTTP(w, request)
 	})
-	r.create(sandbox.Spec{})
+	if r.create(sandbox.Spec{}); toSandbox.Load() == 0 {
+		t.Error("no request to the sandbox was seen")
+	}
 
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
 	defer elsewhere.Close()
@@ -135,9 +137,9 @@ func TestACreateIsNeverRepeatedAndLeavesNothing(t *testing.T) {
 func TestAKillIsRepeated(t *testing.T) {
 	r := newRig(t)
 	sb := r.create(sandbox.Spec{})
-	r.failOnce("DELETE", "", func(w http.ResponseWriter) { w.WriteHeader(http.StatusInternalServerError) })
-	if err := r.open().Kill(t.Context(), sb.ID()); err != nil || len(r.Sandboxes()) > 0 {
-		t.Errorf("the service has %+v: %v", r.Sandboxes(), err)
+	kills := r.failOnce("DELETE", "", func(w http.ResponseWriter) { w.WriteHeader(http.StatusInternalServerError) })
+	if err := r.open().Kill(t.Context(), sb.ID()); err != nil || kills.Load() < 2 || len(r.Sandboxes()) > 0 {
+		t.Errorf("after %d kills the service has %+v: %v", kills.Load(), r.Sandboxes(), err)
 	}
 }
 

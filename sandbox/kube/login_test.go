@@ -121,7 +121,10 @@ func TestAPluginThatFailsIsQuoted(t *testing.T) {
 		"status='{}'":     "printed no credential",
 		"echo '{ sesame'": "printed no credential",
 	} {
-		enginetest.WantError(t, asUser(t, newDesk(t, script).env...).Probe(t.Context()), sandbox.ErrUnavailable, saying)
+		err := asUser(t, newDesk(t, script).env...).Probe(t.Context())
+		if enginetest.WantError(t, err, sandbox.ErrUnavailable, saying); err != nil && strings.Contains(err.Error(), "sesame") {
+			t.Errorf("the error quotes output that may be a secret: %v", err)
+		}
 	}
 	enginetest.WantError(t, asUser(t, append(newDesk(t, "").env, "PATH=/none")...).Probe(t.Context()), sandbox.ErrUnavailable, "Get it here.")
 }
@@ -284,7 +287,7 @@ func TestProvidersShareTheirConnectionToACluster(t *testing.T) {
 	for range peers.Range {
 		connections++
 	}
-	if connections == providers { // A garbage collection may cost one more.
+	if connections >= providers { // A garbage collection may cost one more.
 		t.Error("each has left a connection of its own open")
 	}
 }
