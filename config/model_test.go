@@ -1,8 +1,6 @@
 package config_test
 
 import (
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,11 +9,7 @@ import (
 )
 
 func builtinWith(t *testing.T, lines string) (config.Profile, error) {
-	path := filepath.Join(t.TempDir(), "config.toml")
-	if err := os.WriteFile(path, []byte("[profiles.builtin]\n"+lines), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	settings, err := config.Load(path)
+	settings, err := load(t, "[profiles.builtin]\n"+lines)
 	return settings.Profiles["builtin"], err
 }
 

@@ -179,7 +179,7 @@ func TestClaimsThatJoinWaitOnlyForOtherProcesses(t *testing.T) {
 	}
 	second.Leave()
 	if !holds() {
-		t.Fatal("the folder is free")
+		t.Fatal("it still waits, although the folder is free")
 	}
 	expect(t, join(t, Request{Folder: folder, Joins: true}), "other")
 }
