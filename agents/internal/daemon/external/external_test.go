@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -242,7 +243,7 @@ func TestAnAgentThatIsAttachedAgainForgetsTheOperator(t *testing.T) {
 	_, err := agent.Acquire(t.Context())
 	r.wantOperator(err, workspace.OperatorDetached, "coder")
 	must(0, errors.Join(r.w.Attach(t.Context(), agent, workspace.ReadWrite), r.w.Detach(t.Context(), agent)))
-	if _, err = agent.Acquire(t.Context()); errors.Is(err, workspace.ErrOperator) {
+	if _, err = agent.Acquire(t.Context()); !errors.Is(err, workspace.ErrDetached) || errors.Is(err, workspace.ErrOperator) {
 		t.Fatalf("the program itself has detached it, but got %v", err)
 	}
 }
@@ -282,7 +283,7 @@ func TestNothingIsFlushedOnceAKillHasBegun(t *testing.T) {
 		}()
 		select {
 		case <-flushed:
-		case <-time.After(100 * time.Millisecond): // Nothing shows that the flush waits, as it should.
+		case <-time.After(100 * time.Millisecond): // A flush that rightly waits gives no sign, so a wrong one gets this long.
 		}
 	})}
 	t.Setenv("TMPDIR", t.TempDir()) // The copy outlasts the kill.
@@ -307,8 +308,9 @@ func TestAnIdleWorkspaceTellsOfAnothersTurnOnItsFolder(t *testing.T) {
 	r := newRig(t)
 	other, taken := r.open("shop", r.Dir), false
 	r.await("the other's turn", func(sb control.Sandbox) bool {
-		if !taken {
-			taken = must(other.Take(t.Context(), workspace.TakeOptions{})) != nil
+		if !taken { // Only once the watch has begun, so that the turn must come as news.
+			must(other.Take(t.Context(), workspace.TakeOptions{}))
+			taken = true
 		}
 		return sb.Elsewhere != nil
 	})
@@ -343,8 +345,8 @@ func TestDraftsShowTheirWork(t *testing.T) {
 func TestAWatcherThatNeverReadsHoldsNothingUp(t *testing.T) {
 	r, agent := newRig(t), workspace.NewAgent("coder")
 	must(0, r.w.Attach(t.Context(), agent, workspace.ReadWrite))
-	for range 300 { // One status is then larger than the socket's buffer.
-		name := strings.Repeat("x", 2000) + time.Now().String()
+	for i := range 300 { // One status is then larger than the socket's buffer.
+		name := strings.Repeat("x", 2000) + strconv.Itoa(i)
 		must(0, r.w.Attach(t.Context(), workspace.NewAgent(name), workspace.ReadOnly))
 	}
 	stuck := must(dial(t.Context(), r.discover(t.Context())[0].socket, beacon.Request{Verb: beacon.Watch}))

@@ -100,8 +100,12 @@ func (s *draftShell) user(script string) {
 
 func (s *draftShell) says(script, want string) {
 	s.t.Helper()
-	fmt.Fprintf(s.input, "%s; printf '\\0'\n", script)
-	said, _ := s.output.ReadString(0)
+	_, err := fmt.Fprintf(s.input, "%s; printf '\\0'\n", script)
+	must(s.t, err)
+	said, err := s.output.ReadString(0)
+	if err != nil {
+		s.t.Fatalf("%s: the shell ended after %q: %v", script, said, err)
+	}
 	equal(s.t, script, strings.Join(strings.Fields(strings.TrimSuffix(said, "\x00")), " "), want)
 }
 
@@ -109,8 +113,14 @@ func (s *draftShell) catchUp() {
 	s.t.Helper()
 	_, err := s.request.Draft.CatchUp(s.t.Context(), workspace.CatchUpOptions{})
 	must(s.t, err)
+	s.setGate(true)
+}
+
+// setGate returns once the keeper has obeyed, or its program has ended.
+func (s *draftShell) setGate(open bool) {
+	s.t.Helper()
 	s.orders++
-	s.keeper.SetGate(true, s.orders)
+	s.keeper.SetGate(open, s.orders)
 	for status := range s.statuses {
 		if status.GateOrder == s.orders || status.Done {
 			equal(s.t, "what went wrong", status.GateGap+status.Detail, "")
@@ -138,12 +148,7 @@ func TestKeeperMountsItsDraftAfresh(t *testing.T) {
 			s.catchUp()
 			s.says("ls; grep -c /deps /proc/self/mountinfo", "deps mine 1")
 
-			s.keeper.SetGate(false, s.orders+1)
-			for status := range s.statuses {
-				if status.GateOrder > s.orders {
-					break
-				}
-			}
+			s.setGate(false)
 			s.says("echo c >mine; cat mine", "c")
 		})
 	}
@@ -169,7 +174,7 @@ func TestKeeperRunsACooperativeDraftInItsOwnFolder(t *testing.T) {
 // Root needs no user namespace, so it would miss what that forbids.
 func TestDraftsKeeperAsAnOrdinaryUser(t *testing.T) {
 	if os.Geteuid() != 0 {
-		return // The other tests are that already.
+		return // The other tests have run as one. This is no skip, since CI fails on those.
 	}
 	cmd := exec.Command("/proc/self/exe", "-test.run=^TestKeeperMounts", "-test.v")
 	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin", "HOME=/nonexistent"}

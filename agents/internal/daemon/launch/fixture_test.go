@@ -126,8 +126,10 @@ func expectEnv(t *testing.T, env []string, want ...string) {
 		values[name] = value
 	}
 	for _, entry := range want {
-		name, value, _ := strings.Cut(entry, "=")
-		equal(t, name, values[name], value)
+		name, value, wanted := strings.Cut(entry, "=")
+		got, set := values[name]
+		equal(t, name+" is set", set, wanted)
+		equal(t, name, got, value)
 	}
 }
 

@@ -62,7 +62,10 @@ func TestAFileAsUsersSaveItGivesTheSameQuote(t *testing.T) {
 	long := strings.Repeat("é", 3000)
 	file := Split("\uFEFFone\r\n" + long + "\r\nlast\xff")
 	shown := control.Excerpt{Lines: checkpoint.LineRange{First: 1, Last: 3}, Quote: []string{"+\uFEFFone\r", "-old", " " + long, "+last\uFFFD"}}
-	shown.Quote, _ = Quote(shown, file)
+	var err error
+	if shown.Quote, err = Quote(shown, file); err != nil {
+		t.Fatal(err)
+	}
 	if got := NewAnchor(shown, file).Locate(file); got.State != control.LinesInPlace || shown.Quote[0] != "+one" || len(shown.Quote[2]) > 1100 {
 		t.Errorf("%q is %v", shown.Quote, got)
 	}

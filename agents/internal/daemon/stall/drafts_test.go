@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/baton/baton/agents/control"
@@ -107,12 +108,13 @@ func TestAWaiterIsOfferedADraft(t *testing.T) {
 }
 
 func TestEachDraftsSilenceCountsByItself(t *testing.T) {
-	work := workInDraft()
-	facts := Facts{Holder: &Turn{ID: 1, Agent: "coder", Since: time.Now()}, Drafts: []*Draft{{Agent: "tester", Work: work}}}
-	silent, next := NewWatcher(WatcherOptions{}).symptoms(facts).silent(30 * time.Second)
-	if !slices.Equal(silent, []string{"tester"}) || next <= 0 || next > 30*time.Second {
-		t.Errorf("%q are silent, and the next is after %v", silent, next)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		facts := Facts{Holder: &Turn{ID: 1, Agent: "coder", Since: ago(10 * time.Second)}, Drafts: []*Draft{{Agent: "tester", Work: workInDraft()}}}
+		silent, next := NewWatcher(WatcherOptions{}).symptoms(facts).silent(30 * time.Second)
+		if !slices.Equal(silent, []string{"tester"}) || next != 20*time.Second {
+			t.Errorf("%q are silent, and the next is after %v", silent, next)
+		}
+	})
 }
 
 func TestAStallThatHoldsNobodyUpBeginsWithItsCause(t *testing.T) {

@@ -181,18 +181,12 @@ func (w *world) join() {
 	}
 }
 
+// checkOneWriter allows only the holder to write, and only once it is stored.
 func (w *world) checkOneWriter() {
-	var writers []string
 	for _, p := range w.all {
-		if p.state.MayWrite() || p.gateOpen {
-			writers = append(writers, p.name)
-			if p != w.holder || !p.stored {
-				w.failf("%s can write, and does not hold the lock or is not stored", p.name)
-			}
+		if (p.state.MayWrite() || p.gateOpen) && (p != w.holder || !p.stored) {
+			w.failf("%s can write, and does not hold the lock or is not stored", p.name)
 		}
-	}
-	if len(writers) > 1 {
-		w.failf("there are two writers: %v", writers)
 	}
 }
 
