@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/baton/baton/agents/control"
-	"github.com/baton/baton/agents/internal/daemon/ledger"
-	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/agents/internal/wire"
 )
 
@@ -54,13 +52,8 @@ func TestBlameSeesThroughUndoAndRestore(t *testing.T) {
 
 		s.turn("eve", "f", text("b"))
 		s.turn("eve", "f", text("z"))
-		asked := wire.Revert{Turn: 1, Of: string(control.Restore)}
-		errand, err := s.Queue(ledger.Turn{Kind: turn.Errand, TurnRecord: control.TurnRecord{Agent: control.Operator}})
+		_, err = s.revert(control.Restore, wire.Revert{Turn: 1})
 		must(t, err)
-		s.grant(errand)
-		_, err = s.Revert(t.Context(), asked)
-		must(t, err)
-		s.end(errand)
 		s.expectBlame("f", "a:1 b:1")
 	})
 }

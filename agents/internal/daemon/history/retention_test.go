@@ -1,7 +1,7 @@
 package history
 
 import (
-	"crypto/rand"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -20,16 +20,16 @@ func (s *shop) undoable() (marks string) {
 	return marks
 }
 
-// noise returns text that does not compress.
-func noise(size int) string {
+// noise returns text that does not compress, and that differs for each seed.
+func noise(seed byte, size int) string {
 	data := make([]byte, size)
-	rand.Read(data)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data) // It never fails.
 	return string(data)
 }
 
 func TestOldTurnsExpireButKeepTheirLists(t *testing.T) {
 	inShop(t, "keep = '2h'", func(t *testing.T, s *shop) {
-		s.turn("ann", "a", noise(100_000))
+		s.turn("ann", "a", noise(0, 100_000))
 		s.turn("ann", "a", "small")
 		time.Sleep(3 * time.Hour)
 		s.turn("bob", "b", "1")
@@ -45,8 +45,8 @@ func TestOldTurnsExpireButKeepTheirLists(t *testing.T) {
 
 func TestLastTurnsOutlastTheLimitOnSize(t *testing.T) {
 	inShop(t, "max_size = '100kB'", func(t *testing.T, s *shop) {
-		for range 6 {
-			s.turn("ann", "a", noise(100_000))
+		for seed := range byte(6) {
+			s.turn("ann", "a", noise(seed, 100_000))
 		}
 		equal(t, "undoable", s.undoable(), "nnnyyy")
 		equal(t, "complaints", s.logged("above max_size"), 1)
@@ -69,7 +69,7 @@ func TestNothingExpiresWhileAForkReadsIt(t *testing.T) {
 func TestFolderAboveTheLimitIsWarnedOf(t *testing.T) {
 	inShop(t, "max_size = '100kB'", func(t *testing.T, s *shop) {
 		equal(t, "the warning for a small folder", s.WarnOfSize(t.Context()), "")
-		s.write("a", noise(200_000))
+		s.write("a", noise(0, 200_000))
 		s.entries()
 		warning := s.WarnOfSize(t.Context())
 		equal(t, warning, strings.Contains(warning, "200 kB, which is above the limit of 100 kB"), true)

@@ -60,38 +60,42 @@ func TestPausedTurnAdmitsToTheOperatorsEditOfItsLines(t *testing.T) {
 
 func TestNextCheckpointStandsInForOneThatFailed(t *testing.T) {
 	for _, crashes := range []bool{false, true} {
-		inShop(t, "", func(t *testing.T, s *shop) {
-			held := s.begin("ann")
-			s.write("a", "1")
-			s.failing(sandbox.ErrUnavailable, func() { equal(t, "a fresh checkpoint", held.End(), false) })
-			s.finish(held)
-			if crashes {
-				s.crash()
-			}
-			<-s.TakeMissing(t.Context())
-			s.write("b", "1")
-			s.expect("ann: a", "outside: b")
-			failsWith(t, errors.New(s.entries()[0].Problem), "a checkpoint failed")
+		t.Run(fmt.Sprint("crashes=", crashes), func(t *testing.T) {
+			inShop(t, "", func(t *testing.T, s *shop) {
+				held := s.begin("ann")
+				s.write("a", "1")
+				s.failing(sandbox.ErrUnavailable, func() { equal(t, "a fresh checkpoint", held.End(), false) })
+				s.finish(held)
+				if crashes {
+					s.crash()
+				}
+				<-s.TakeMissing(t.Context())
+				s.write("b", "1")
+				s.expect("ann: a", "outside: b")
+				failsWith(t, errors.New(s.entries()[0].Problem), "a checkpoint failed")
+			})
 		})
 	}
 }
 
 func TestTurnThatBeginsWithNoCheckpointTakesOverWhatWasOwed(t *testing.T) {
 	for _, crashes := range []bool{false, true} {
-		inShop(t, "", func(_ *testing.T, s *shop) {
-			var next *Turn
-			held := s.begin("ann")
-			s.write("a", "1")
-			s.failing(sandbox.ErrUnavailable, func() {
-				s.end(held)
-				next = s.begin("bob")
+		t.Run(fmt.Sprint("crashes=", crashes), func(t *testing.T) {
+			inShop(t, "", func(_ *testing.T, s *shop) {
+				var next *Turn
+				held := s.begin("ann")
+				s.write("a", "1")
+				s.failing(sandbox.ErrUnavailable, func() {
+					s.end(held)
+					next = s.begin("bob")
+				})
+				if crashes {
+					next = s.Adopt(s.crash()[0])
+				}
+				s.end(next)
+				s.write("b", "1")
+				s.expect("ann: ", "bob: a", "outside: b")
 			})
-			if crashes {
-				next = s.Adopt(s.crash()[0])
-			}
-			s.end(next)
-			s.write("b", "1")
-			s.expect("ann: ", "bob: a", "outside: b")
 		})
 	}
 }

@@ -54,7 +54,7 @@ func TestWatchDoesNotFlashTheTurnBeforeAsOneEnds(t *testing.T) {
 		news := s.watch()
 		equal(t, "at first", news(), "turn 2 live=true [b]")
 		held.End()
-		time.Sleep(50 * time.Millisecond) // The middleware's second half takes its time.
+		time.Sleep(50 * time.Millisecond) // A turn's end is stored a moment after its last checkpoint.
 		s.finish(held)
 		equal(t, "at the end", news(), "turn 2 live=false [b]")
 	})
