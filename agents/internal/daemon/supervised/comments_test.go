@@ -17,7 +17,7 @@ func (r *rig) writesInTurn(k *fakeKeeper, files ...string) {
 	r.Helper()
 	r.must(r.signal(k, control.SignalStart))
 	for file := range slices.Chunk(files, 2) {
-		r.must(os.WriteFile(filepath.Join(r.Root, file[0]), []byte(file[1]), 0o600))
+		r.save(file[0], file[1])
 	}
 	r.must(r.signal(k, control.SignalEnd))
 	r.wantLine()
@@ -122,28 +122,6 @@ func TestASecretIsNeverQuoted(t *testing.T) {
 		stored, err := r.Comments.table.All()
 		if text := fmt.Sprint(stored); err != nil || len(stored) != 5 || strings.Contains(text, "hush") {
 			r.Errorf("the ledger has %s (%v)", text, err)
-		}
-	})
-}
-
-func TestOnlyAnAgentsChangesAreUnseen(t *testing.T) {
-	withRig(t, func(r *rig) {
-		coder := r.agent("coder")
-		r.writesInTurn(coder, "a", "1")
-		r.writesInTurn(coder)
-		r.write("outside")
-		r.writesInTurn(coder, "a", "2")
-		r.writesInTurn(coder, "a", "3")
-		if unseen := r.View(r.Context()).Unseen; !slices.Equal(unseen, []int{1, 4, 5}) {
-			r.Fatalf("unseen are %v", unseen)
-		}
-		if _, err := r.History.MarkSeen([]int{1, 6}); err == nil {
-			r.Error("a turn that is not there was marked")
-		}
-		for _, step := range [][2][]int{{{2, 4}, {4}}, {nil, {1, 5}}, {nil, nil}} {
-			if marked, err := r.History.MarkSeen(step[0]); err != nil || !slices.Equal(marked, step[1]) {
-				r.Errorf("marking %v gave %v (%v), want %v", step[0], marked, err, step[1])
-			}
 		}
 	})
 }

@@ -176,8 +176,9 @@ func TestADraftStaysIfItsRemovalCannotBeStored(t *testing.T) {
 		unblock := r.blockWrites("UPDATE ON agents", refuseWrite)
 		_, refusal := r.Agents.Attach(r.Context(), "a", control.AttachOptions{Draft: new(false)})
 		unblock()
-		if _, err := os.Stat(tree); refusal == nil || err != nil || a.view().Draft == nil {
-			r.Errorf("the error is %v, the agent %+v, and a look for its draft gives %v", refusal, a.view(), err)
+		r.wantRefusedWrite(refusal)
+		if _, err := os.Stat(tree); err != nil || a.view().Draft == nil {
+			r.Errorf("the agent is %+v, and a look for its draft gives %v", a.view(), err)
 		}
 	})
 }

@@ -15,9 +15,12 @@ import (
 	"github.com/baton/baton/sandbox"
 )
 
+// writeRefused is the error of a write that refuseWrite keeps out.
+const writeRefused = "the write was refused"
+
 // Ways for a trigger to keep a write out of the ledger.
 const (
-	refuseWrite = "ABORT, 'the write was refused'"
+	refuseWrite = "ABORT, '" + writeRefused + "'"
 	ignoreWrite = "IGNORE"
 )
 
@@ -35,14 +38,21 @@ func (r *rig) blockWrites(writes, how string) (unblock func()) {
 	return func() { run("DROP TRIGGER blocked") }
 }
 
+// wantRefusedWrite checks that err came of blockWrites, and of nothing earlier.
+func (r *rig) wantRefusedWrite(err error) {
+	r.Helper()
+	if err == nil || !strings.Contains(err.Error(), writeRefused) {
+		r.Fatalf("got the error %v, and not that %s", err, writeRefused)
+	}
+}
+
 func TestAPaneWhoseProgramIsRefusedLeavesTheLedgerAsItWas(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.agent("old").finish(3, "", "")
 		defer r.blockWrites("INSERT ON programs", refuseWrite)()
 		for _, name := range []string{"old", "new"} {
-			if _, err := r.Panes.Open(r.Context(), name, control.OpenPaneOptions{Launch: shell}); err == nil {
-				r.Fatalf("pane %s was opened", name)
-			}
+			_, err := r.Panes.Open(r.Context(), name, control.OpenPaneOptions{Launch: shell})
+			r.wantRefusedWrite(err)
 		}
 		stored, err := r.shared.ledger.Panes(r.Name)
 		r.must(err)
@@ -58,9 +68,9 @@ func TestALabelThatCannotBeStoredIsNotShown(t *testing.T) {
 		pane, err := r.Panes.Find("coder")
 		r.must(err)
 		defer r.blockWrites("UPDATE ON panes", refuseWrite)()
-		err = pane.Label("tests")
-		if label := r.View(r.Context()).Panes[0].Label; err == nil || label != "" {
-			r.Errorf("the label is %q, and the error %v", label, err)
+		r.wantRefusedWrite(pane.Label("tests"))
+		if label := r.View(r.Context()).Panes[0].Label; label != "" {
+			r.Errorf("the label is %q", label)
 		}
 	})
 }
@@ -74,7 +84,8 @@ func TestAStopReportsBothAFailedFlushAndAFailedHalt(t *testing.T) {
 			return errFlush
 		})
 		unblock()
-		if !errors.Is(err, errFlush) || !strings.Contains(err.Error(), "the write was refused") {
+		r.wantRefusedWrite(err)
+		if !errors.Is(err, errFlush) {
 			r.Errorf("the error is %v", err)
 		}
 	})
@@ -131,7 +142,7 @@ func TestANewAgentWithADraftThatAFullDiskRefusesIsNotStored(t *testing.T) {
 		free()
 		stored, err := r.shared.ledger.Agents(r.Name)
 		r.must(err)
-		if refusal == nil || len(stored) > 0 {
+		if !errors.Is(refusal, syscall.EFBIG) || len(stored) > 0 {
 			r.Errorf("the error is %v, and the next supervisor would find %+v", refusal, stored)
 		}
 	})

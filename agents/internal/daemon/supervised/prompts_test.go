@@ -12,11 +12,6 @@ import (
 	"github.com/baton/baton/sandbox/workspace"
 )
 
-func (r *rig) tell(k *fakeKeeper, signal control.Signal) error {
-	_, err := r.shared.Identify([]int{k.pid + 1, k.pid}).Signal(r.Context(), signal)
-	return err
-}
-
 func begins(text string) control.Signal { return control.Signal{Kind: control.SignalStart, Text: text} }
 
 func answers(text string) control.Signal {
@@ -157,14 +152,17 @@ func TestAQueueOutlastsItsPaneButNotItsAgent(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.listener("coder").finish(0, "", "")
 		synctest.Wait()
-		for i := range maxQueued + 1 {
+		var reasons []string
+		for range maxQueued {
 			sent, err := r.Prompts.Send([]string{"coder"}, "go")
-			switch {
-			case i == maxQueued && !errors.Is(err, control.ErrRefused):
-				r.Errorf("one past the limit: %v", err)
-			case i == 0 && !strings.Contains(sent[0].Reason, "baton pane restart api coder"), i == 1 && sent[0].Reason != "prompt 1 comes first":
-				r.Errorf("prompt %d waits for %q", i+1, sent[0].Reason)
-			}
+			r.must(err)
+			reasons = append(reasons, sent[0].Reason)
+		}
+		if !strings.Contains(reasons[0], "baton pane restart api coder") || reasons[1] != "prompt 1 comes first" {
+			r.Errorf("the first two prompts wait for %q", reasons[:2])
+		}
+		if _, err := r.Prompts.Send([]string{"coder"}, "go"); !errors.Is(err, control.ErrRefused) {
+			r.Errorf("one past the limit: %v", err)
 		}
 		r.locked(func() {
 			if r.Prompts.needsTending(r.Agents.byName("coder")) {

@@ -17,8 +17,7 @@ func (r *rig) signalsUsage(caller Caller, kind control.SignalKind, text string, 
 
 func TestACostThatComesAfterItsTokensStaysInTheTotal(t *testing.T) {
 	withRig(t, func(r *rig) {
-		k := r.agent("coder")
-		caller := r.shared.Identify([]int{k.pid + 1, k.pid})
+		caller := r.hookUnder(r.agent("coder"))
 		r.signalsUsage(caller, control.SignalStart, "first", 0, 0)
 		r.signalsUsage(caller, control.SignalEnd, "", 20, 0)
 		r.signalsUsage(caller, control.SignalStart, "second", 20, 0)
@@ -35,8 +34,7 @@ func TestACostThatComesAfterItsTokensStaysInTheTotal(t *testing.T) {
 
 func TestEachTokenIsChargedOnceToThePromptThatUsedIt(t *testing.T) {
 	withRig(t, func(r *rig) {
-		k := r.agent("coder")
-		caller := r.shared.Identify([]int{k.pid + 1, k.pid})
+		caller := r.hookUnder(r.agent("coder"))
 		signal := func(kind control.SignalKind, text string, reading int64) {
 			r.signalsUsage(caller, kind, text, reading, float64(reading)/4)
 		}

@@ -264,10 +264,17 @@ func (r *rig) setMode(name string, mode workspace.Mode) error {
 	})
 }
 
-// signal sends one from a hook under a keeper, and returns when that hook would.
-func (r *rig) signal(k *fakeKeeper, kind control.SignalKind) error {
-	_, err := r.shared.Identify([]int{k.pid + 1, k.pid}).Signal(r.Context(), control.Signal{Kind: kind})
+// hookUnder returns the caller that a hook of a keeper's program is taken for.
+func (r *rig) hookUnder(k *fakeKeeper) Caller { return r.shared.Identify([]int{k.pid + 1, k.pid}) }
+
+// tell sends a signal from a hook under a keeper, and returns when that hook would.
+func (r *rig) tell(k *fakeKeeper, signal control.Signal) error {
+	_, err := r.hookUnder(k).Signal(r.Context(), signal)
 	return err
+}
+
+func (r *rig) signal(k *fakeKeeper, kind control.SignalKind) error {
+	return r.tell(k, control.Signal{Kind: kind})
 }
 
 func (r *rig) takeOver() error {
@@ -316,6 +323,9 @@ func (r *rig) wantTurns(want ...string) {
 	}
 }
 
-func (r *rig) write(name string) {
-	r.must(os.WriteFile(filepath.Join(r.Root, name), []byte(name), 0o600))
+func (r *rig) save(name, content string) {
+	r.must(os.WriteFile(filepath.Join(r.Root, name), []byte(content), 0o600))
 }
+
+// write makes a file whose content does not matter.
+func (r *rig) write(name string) { r.save(name, name) }

@@ -187,6 +187,9 @@ func TestASlowLaunchHoldsNothingUpAndIsCheckedAgain(t *testing.T) {
 	}
 }
 
+// choices is how many cases anything has.
+const choices = 13
+
 // anything does one thing that a user or an agent might. Many are refused, which is fine.
 func (r *rig) anything(agent string, k *fakeKeeper, choice int) {
 	switch choice {
@@ -215,22 +218,20 @@ func TestRandomRequestsLeaveOneWriterAndNoOpenTurn(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			withRig(t, func(r *rig) {
-				var dice sync.Mutex
-				random := rand.New(rand.NewPCG(seed, 0))
-				roll := func(sides int) int {
-					dice.Lock()
-					defer dice.Unlock()
-					return random.IntN(sides)
+				// The keepers draw in whatever order they run, so they have their own source, and a seed fixes the requests.
+				roll, delays := rand.New(rand.NewPCG(seed, 0)).IntN, rand.New(rand.NewPCG(seed, 1))
+				r.keepers.slowness = func() (delay time.Duration) {
+					r.keepers.look(func() { delay = time.Duration(delays.IntN(5)) * time.Millisecond })
+					return delay
 				}
-				r.keepers.slowness = func() time.Duration { return time.Duration(roll(5)) * time.Millisecond }
 				names := []string{"a", "b", "c"}
 				keepers := []*fakeKeeper{r.agent("a"), r.agent("b"), r.agent("c")}
 
 				var requests sync.WaitGroup
 				for range 150 {
-					who, choice := roll(len(names)), roll(14)
+					who, choice := roll(len(names)), roll(choices+1)
 					time.Sleep(time.Duration(roll(8)) * time.Millisecond)
-					if choice < 13 {
+					if choice < choices {
 						requests.Go(func() { r.anything(names[who], keepers[who], choice) })
 						continue
 					}
@@ -243,9 +244,11 @@ func TestRandomRequestsLeaveOneWriterAndNoOpenTurn(t *testing.T) {
 				r.must(r.alone(func() error { return r.Stop(forever, nil) }))
 				requests.Wait()
 				open, err := r.recorder.OpenTurns()
-				ended, _ := r.recorder.Turns(forever, control.TurnsOptions{})
-				if err != nil || len(open) > 0 || len(ended) < 5 {
-					r.Errorf("%d turns have ended, and these are open: %+v, %v", len(ended), open, err)
+				r.must(err)
+				ended, err := r.recorder.Turns(forever, control.TurnsOptions{})
+				r.must(err)
+				if len(open) > 0 || len(ended) < 5 {
+					r.Errorf("%d turns have ended, and these are open: %+v", len(ended), open)
 				}
 			})
 		})
