@@ -30,7 +30,7 @@ exec sleep 999`
 func withACP(t *testing.T) *user {
 	u := withOwnPath(t)
 	u.installs("fake-acp", acpScript)
-	u.configures("[profiles.mine]\nbase = 'acp'\ncommand = ['fake-acp']")
+	u.settings("[profiles.mine]\nbase = 'acp'\ncommand = ['fake-acp']")
 	u.ok("new", "api", consent)
 	return u
 }

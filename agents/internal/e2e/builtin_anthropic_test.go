@@ -20,7 +20,7 @@ func TestBuiltinOnAnthropicsAPI(t *testing.T) {
 	server := httptest.NewServer(api)
 	t.Cleanup(func() { _ = server.Config.Close() })
 	e := endpoint{user: withOwnPath(t)}
-	e.configures(fmt.Sprintf("[profiles.builtin]\napi = 'anthropic'\nurl = %q\nmodel = %q\nkey_env = 'MY_KEY'\n"+
+	e.settings(fmt.Sprintf("[profiles.builtin]\napi = 'anthropic'\nurl = %q\nmodel = %q\nkey_env = 'MY_KEY'\n"+
 		"thinking = 'adaptive'\nmax_output_tokens = 4000", server.URL, messages.Current))
 	e.env = append(e.env, "MY_KEY="+messages.Key)
 	e.ok("new", "api", consent)

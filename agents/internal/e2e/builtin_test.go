@@ -51,7 +51,7 @@ func withBuiltin(t *testing.T) endpoint {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	e.configures(fmt.Sprintf("[profiles.builtin]\nurl = %q\nmodel = 'small'\nkey_env = 'MY_KEY'", server.URL))
+	e.settings(fmt.Sprintf("[profiles.builtin]\nurl = %q\nmodel = 'small'\nkey_env = 'MY_KEY'", server.URL))
 	e.env = append(e.env, "MY_KEY=hush")
 	e.ok("new", "api", consent)
 	return e

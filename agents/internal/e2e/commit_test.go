@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,7 +16,7 @@ func withCommittedPoem(t *testing.T) *user {
 	u := newUser(t)
 	u.need("git")
 	u.write("poem", "one\ntwo\nthree\nfour\nfive\n")
-	u.atDesk("git init -q -b main; git config user.name t; git config user.email t@example.com; git add -A; git commit -qm first")
+	u.inProject("git init -q -b main; git config user.name t; git config user.email t@example.com; git add -A; git commit -qm first")
 	u.ok("new", "api", consent)
 	u.ok("attach", "api", "coder")
 	u.turn("coder", replacing("one", "1"))
@@ -29,14 +28,13 @@ func withCommittedPoem(t *testing.T) *user {
 // gitProgram writes a script into the repository's own folder, such as a hook.
 func (u *user) gitProgram(name, script string) string {
 	path := filepath.Join(u.project, ".git", name)
-	u.must(os.MkdirAll(filepath.Dir(path), 0o755))
-	u.must(os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o755))
+	u.writeProgram(path, script)
 	return path
 }
 
 func (u *user) hasCommitted(subject, poem string) {
 	u.Helper()
-	u.atDesk(fmt.Sprintf(`set -x; test "$(git log -1 --format=%%s)" = '%s'; test "$(echo $(git show HEAD:poem))" = '%s'`, subject, poem))
+	u.inProject(fmt.Sprintf(`set -x; test "$(git log -1 --format=%%s)" = '%s'; test "$(echo $(git show HEAD:poem))" = '%s'`, subject, poem))
 }
 
 func TestCommitFromAScript(t *testing.T) {
@@ -85,11 +83,11 @@ func TestScreenCommitsTurns(t *testing.T) {
 	s.press("G").sees("Turns, 1 of 3", "without turn 1", "+ adds turn 1").aligned()
 	s.press(enter, "+").sees("Turns, 2 of 3", "M poem", "to main, with hooks", "Update poem")
 	s.press("\t", "\n", "\n", "mine", enter).sees("name a ticket", "nothing was committed", "mine").aligned()
-	s.insist("\x1b[5~", "name a ticket").press(escape).seesNo("Turns, 2 of 3").sees("operator").press("G").sees("Turns, 2 of 3", "mine")
+	s.insist(pageUp, "name a ticket").press(escape).seesNo("Turns, 2 of 3").sees("operator").press("G").sees("Turns, 2 of 3", "mine")
 	s.press("\t", " JIRA", enter).sees("committed turns 1, 3 as", "● committed in")
 	u.hasCommitted("Update poem", "I two three four five")
 
-	u.atDesk("git add -A; git commit -qm JIRA; git switch -qc " + strings.Repeat("long-", 20))
+	u.inProject("git add -A; git commit -qm JIRA; git switch -qc " + strings.Repeat("long-", 20))
 	s.sees("long-long-", "not isolated").seesNo("uncommitted").aligned()
 }
 
@@ -98,12 +96,12 @@ func TestScreenLendsItsTerminalToSigning(t *testing.T) {
 	signer := u.gitProgram("sign", `cat >/dev/null; echo >>"$0.tries"; printf 'Passphrase %d: ' $(wc -l <"$0.tries") >/dev/tty
 		read word </dev/tty; test "$word" = sesame || exit 1
 		printf '\n[GNUPG:] SIG_CREATED \n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\n\nx\n-----END PGP SIGNATURE-----\n'`)
-	u.atDesk("git config commit.gpgSign true; git config gpg.program " + signer)
+	u.inProject("git config commit.gpgSign true; git config gpg.program " + signer)
 	s := u.terminal(120, 36).sees("2 uncommitted").press("G", "a").sees("Turns, 3 of 3", "signed")
-	s.press(enter).sees("Passphrase 1:").press("\x03").sees("nothing was committed", "Turns, 3 of 3").aligned()
+	s.press(enter).sees("Passphrase 1:").press(ctrlC).sees("nothing was committed", "Turns, 3 of 3").aligned()
 	s.insist(escape, "Turns, 3 of 3").press("G", "a", enter).sees("Passphrase 2:")
 	s.press("sesame\r").sees("committed turns 1..3", "main 1 uncommitted").aligned()
-	u.atDesk("git cat-file commit HEAD | grep -q SIGNATURE")
+	u.inProject("git cat-file commit HEAD | grep -q SIGNATURE")
 }
 
 func TestCommitProposesItsMessageFromThePrompts(t *testing.T) {
@@ -114,5 +112,5 @@ func TestCommitProposesItsMessageFromThePrompts(t *testing.T) {
 	u.ok("attach", "api", "coder", "--", "sh", "-c", script, rest)
 	u.eventually("both turns", func() bool { return strings.Contains(u.ok("turns", "api"), "review comment") })
 	u.ok("commit", "api", "4", "5")
-	u.atDesk(`set -x; test "$(git log -1 --format=%s)" = 'Add a title'; test "$(echo $(git log -1 --format=%b))" = '` + rest + `'`)
+	u.inProject(`set -x; test "$(git log -1 --format=%s)" = 'Add a title'; test "$(echo $(git log -1 --format=%b))" = '` + rest + `'`)
 }

@@ -7,7 +7,7 @@ import (
 
 func TestConfigCheckGivesTheErrorsOfUp(t *testing.T) {
 	u := withOwnPath(t)
-	u.configures("[profiles.idle]\nargs = ['-v']\n[profiles.shell]\ncommand = ['sh']\n[profiles.batch]\nheadless = ['sh', '{task}']\n" +
+	u.settings("[profiles.idle]\nargs = ['-v']\n[profiles.shell]\ncommand = ['sh']\n[profiles.batch]\nheadless = ['sh', '{task}']\n" +
 		"[profiles.local]\nbase = 'builtin'\nurl = 'localhost:11434'\nmodel = 'm'")
 	const step = "\n[steps.s]\nagent = 'a'"
 	for file, want := range map[string]string{
@@ -51,7 +51,7 @@ func TestConfigCheckFindsAProfileThatCannotRun(t *testing.T) {
 		"[profiles.mine]\nheadless = ['mine']": "{task}",
 		"[profiles.builtin]\nmodel = 'm'":      "has no endpoint",
 	} {
-		u.configures(settings)
+		u.settings(settings)
 		u.start("", "config", "check").exits(1, "config.toml: ", want)
 	}
 }
@@ -59,7 +59,7 @@ func TestConfigCheckFindsAProfileThatCannotRun(t *testing.T) {
 func TestConfigCheckShowsWhatCheckpointsIgnore(t *testing.T) {
 	u := newUser(t)
 	u.contains(u.ok("config", "check", "--json"), `"ignore":[]`)
-	u.configures("checkpoints.ignore = ['*.log', 'out/']")
+	u.settings("checkpoints.ignore = ['*.log', 'out/']")
 	u.contains(u.ok("config", "check", "--json"), `"ignore":["*.log","out/"]`)
 	u.contains(u.ok("config", "check"), "checkpoints.ignore", "*.log")
 }

@@ -59,8 +59,7 @@ func TestAQuestionDoesNotOutliveItsTurn(t *testing.T) {
 		"restarted": func(f fake) { f.restartSupervisor(); f.ok("release", "api") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := fakes[0]
-			f.user = withSandbox(t)
+			f := withSandbox(t).fakeOf("claude")
 			f.launch()
 			f.can("coder", "look asking")
 			f.sends(f.start, `{"prompt":"go"}`, 0)
@@ -73,8 +72,7 @@ func TestAQuestionDoesNotOutliveItsTurn(t *testing.T) {
 		})
 	}
 	t.Run("asked before a restart", func(t *testing.T) {
-		f := fakes[3] // Only its hooks say that opencode asks.
-		f.user = withSandbox(t)
+		f := withSandbox(t).fakeOf("opencode") // Only its hooks say that opencode asks.
 		f.launch()
 		f.sends(f.start, `{}`, 0)
 		f.ok("pane", "send", "api", "coder", "hook asked {}; "+answer, "--enter")
@@ -84,8 +82,7 @@ func TestAQuestionDoesNotOutliveItsTurn(t *testing.T) {
 		f.awaitFile("../tmp/key", "\x1b")
 	})
 	t.Run("asked late", func(t *testing.T) {
-		f := fakes[0]
-		f.user = withSandbox(t)
+		f := withSandbox(t).fakeOf("claude")
 		f.launch()
 		f.sends(f.start, `{}`, 0)
 		f.ok("release", "api")
@@ -168,10 +165,10 @@ func TestARefusedWriteIsExplained(t *testing.T) {
 	u.shell("coder")
 	u.can("coder", "true")
 	const explained = "It can write only in its turn."
-	s := u.terminal(80, 24).sees("prompt>").seesNo(explained).press(enter).sees("TYPING")
+	s := u.terminal(80, 24).sees("prompt>").seesNo(explained).press(enter).sees(inPane)
 	s.press("touch f" + enter).sees(explained + " Press ctrl+], then g to give it one.")
 	u.paneShows("coder", "`baton give api coder`")
-	s.press("\x1d").sees(explained + " Press g").press("g").seesNo(explained)
+	s.press(leave).sees(explained + " Press g").press("g").seesNo(explained)
 	u.awaitLine("coder")
 	u.can("coder", "touch f")
 

@@ -27,14 +27,7 @@ func withOwnPath(t *testing.T) *user {
 
 func (u *user) installs(name, script string) {
 	u.Helper()
-	// Written by a child, since a fork in another test could hold the file open and make it unrunnable.
-	u.must(exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, filepath.Join(u.temp, "bin", name), script).Run())
-}
-
-func (u *user) configures(settings string) {
-	u.Helper()
-	u.must(os.MkdirAll(u.paths.Home, 0o700))
-	u.must(os.WriteFile(u.paths.ConfigFile, []byte(settings), 0o600))
+	u.writeProgram(filepath.Join(u.temp, "bin", name), script)
 }
 
 func TestDoctorFindsAgentsAndSaysHowToGetTheRest(t *testing.T) {
@@ -43,7 +36,7 @@ func TestDoctorFindsAgentsAndSaysHowToGetTheRest(t *testing.T) {
 	u.installs("claude", "touch claude; "+untilFile("codex")+`; printf '2.1.9 (Claude Code)\033[2J\n'`)
 	u.installs("codex", "touch codex; "+untilFile("claude")+`; printf 'node \033[2Jis too old\n' >&2; exit 1`)
 	u.installs("mine", "touch ran")
-	u.configures("[profiles.mine]\ncommand = ['mine']\n[profiles.builtin]\nurl = 'http://127.0.0.1:1/v1'\nmodel = 'm'\nkey_env = 'MY_KEY'")
+	u.settings("[profiles.mine]\ncommand = ['mine']\n[profiles.builtin]\nurl = 'http://127.0.0.1:1/v1'\nmodel = 'm'\nkey_env = 'MY_KEY'")
 	u.contains(u.ok("doctor"), "✓ settings", "✓ supervisor", "enforcement", "✓ claude       2.1.9  ", `failed (node \x1b[2Jis too old)`,
 		"npm install -g @google/gemini-cli", "MY_KEY, is not set", "✓ mine", "✓ local")
 
@@ -79,7 +72,7 @@ func TestDoctorGivesUpOnASilentAgent(t *testing.T) {
 func TestDoctorReportsWhatItCanWhenBroken(t *testing.T) {
 	u := withOwnPath(t)
 	u.installs("codex", "echo codex-cli 0.5.0.") // GitHub Copilot CLI ends its version with a full stop.
-	u.configures("\nthme = 'dark'")
+	u.settings("\nthme = 'dark'")
 	u.contains(u.start("", "doctor").exits(1), `config.toml:2: unknown setting "thme"`, "✓ supervisor", "✓ codex        0.5.0  ", "✗ claude")
 
 	u.write("file", "")
@@ -91,7 +84,7 @@ func TestDoctorReportsWhatItCanWhenBroken(t *testing.T) {
 func TestConfigCheck(t *testing.T) {
 	u := newUser(t)
 	u.contains(u.start("", "config", "check").exits(0, "these are the defaults"), "ctrl+]")
-	u.configures("ttl = '90m'\n[profiles.work]\nbase = 'Claude'\nenv.KEY = 'hush'\nurl = 'http://me:hush@localhost/v1'")
+	u.settings("ttl = '90m'\n[profiles.work]\nbase = 'Claude'\nenv.KEY = 'hush'\nurl = 'http://me:hush@localhost/v1'")
 	for _, out := range []string{u.ok("config", "check"), u.ok("config", "check", u.paths.ConfigFile, "--json")} {
 		if u.contains(out, "1h30m", "claude", "KEY"); strings.Contains(out, "hush") {
 			t.Errorf("a secret is printed:\n%s", out)

@@ -34,7 +34,7 @@ func TestALandingThatIsKilledBetweenItsFilesIsWholeOrAbsent(t *testing.T) {
 	s := withTwoFolders(t)
 	s.reviewed("coder")
 	s.turn("coder", changeBoth)
-	dead := s.dieAtRename("b")
+	dead := s.dieAtRename(filepath.Join(s.project, "b"))
 	s.start("", "land", "api", "coder").exits(1, "died")
 	dead()
 	s.write("poem", "saved while it was down\n")
@@ -72,8 +72,7 @@ func TestACatchUpThatIsKilledBetweenItsFilesMakesNoWork(t *testing.T) {
 	s.reviewed("coder")
 	s.turn("coder", "echo mine >work")
 	s.inProject("echo user >a/one; echo user >b/two")
-	folders, _ := filepath.Glob(filepath.Join(s.draftFolders()[0], "*", "tree", "b"))
-	dead := s.traceSupervisor("-P", folders[0], "-e", "inject=/^renameat:error=EIO:signal=KILL")
+	dead := s.dieAtRename(s.onlyMatch(s.paths.StateDir, "drafts", "*", "*", "tree", "b"))
 	_ = s.start("", "turn", "api", "coder", "--", "cp", "b/two", "work").Wait() // It may go on under the next supervisor.
 	dead()
 
@@ -101,12 +100,12 @@ func TestACheckThatLosesItsSupervisorRunsAgain(t *testing.T) {
 
 // damageDraft keeps the next supervisor from opening coder's draft, until mend is called.
 func (s studio) damageDraft() (mend func()) {
-	records, _ := filepath.Glob(filepath.Join(s.draftFolders()[0], "*", "record"))
-	whole, err := os.ReadFile(records[0])
+	record := s.onlyMatch(s.paths.StateDir, "drafts", "*", "*", "record")
+	whole, err := os.ReadFile(record)
 	s.must(err)
-	s.must(os.WriteFile(records[0], []byte("{"), 0o600))
+	s.must(os.WriteFile(record, []byte("{"), 0o600))
 	return func() {
-		s.must(os.WriteFile(records[0], whole, 0o600))
+		s.must(os.WriteFile(record, whole, 0o600))
 		s.ok("attach", "api", "coder", "--draft")
 	}
 }

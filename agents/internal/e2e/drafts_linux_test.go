@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,17 +48,6 @@ func withDrafts(t *testing.T, form string) drafting {
 	return drafting{u, form}
 }
 
-// inShell runs a line as the user would type it.
-func (u *user) inShell(line string) {
-	u.Helper()
-	words := slices.Concat(u.prefix, []string{"sh", "-ec", line})
-	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Dir, cmd.Env = u.project, u.env
-	if said, err := cmd.CombinedOutput(); err != nil {
-		u.Fatalf("%s: %v\n%s", line, err, said)
-	}
-}
-
 func swap(line, with string) string { return fmt.Sprintf("sed -i 's/^%s$/%s/' f", line, with) }
 
 func tenLinesWith(swaps ...string) string {
@@ -99,6 +87,7 @@ func (h halfDone) goesOn() *job {
 	return h.job
 }
 
+// agentOf finds an agent with a draft, attached or not. Its Draft is never nil.
 func agentOf(sb control.Sandbox, name string) control.Agent {
 	for _, agent := range slices.Concat(sb.Agents, sb.LeftDrafts) {
 		if agent.Name == name && agent.Draft != nil {
@@ -115,7 +104,8 @@ func (u drafting) is(agent string, state control.DraftState, files int) {
 	}
 }
 
-func (u drafting) in(agent, script string) string {
+// in runs a script in an agent's draft, as the operator.
+func (u *user) in(agent, script string) string {
 	u.Helper()
 	return u.ok("exec", "api", "--in", agent, "--", "sh", "-ec", script)
 }

@@ -32,23 +32,9 @@ func (s studio) reviewed(agents ...string) {
 	}
 }
 
-func (s studio) in(agent, script string) string {
-	s.Helper()
-	return s.ok("exec", "api", "--in", agent, "--", "sh", "-c", script)
-}
-
-func draftIn(sb control.Sandbox, agent string) control.Draft {
-	for _, a := range slices.Concat(sb.Agents, sb.LeftDrafts) {
-		if a.Name == agent && a.Draft != nil {
-			return *a.Draft
-		}
-	}
-	return control.Draft{}
-}
-
 func (s studio) coderStands(state control.DraftState, paths ...string) {
 	s.Helper()
-	if d := draftIn(s.show(), "coder"); d.State != state || !slices.Equal(d.Paths, paths) {
+	if d := agentOf(s.show(), "coder").Draft; d.State != state || !slices.Equal(d.Paths, paths) {
 		s.Fatalf("the draft of coder is %+v, not %s with %q\n%s", d, state, paths, s.ok("log", "api"))
 	}
 }
@@ -110,7 +96,7 @@ func TestLiveChangesOverlapsAndIgnoredFilesAreTold(t *testing.T) {
 	coder := s.start("", "turn", "api", "coder", "--", "sh", "-c", "sed -i s/2/two/ poem; echo B=2 >>.env; "+untilFile(done))
 	tester := s.start("", "turn", "api", "tester", "--", "sh", "-c", "sed -i s/9/nine/ poem; "+untilFile(done))
 	s.await("an overlap while both work", func(sb control.Sandbox) bool {
-		d := draftIn(sb, "coder")
+		d := agentOf(sb, "coder").Draft
 		return d.State == control.DraftWorking && slices.Equal(d.Overlaps, []control.Overlap{{Path: "poem", Agent: "tester"}})
 	})
 	s.must(os.WriteFile(done, nil, 0o600))
@@ -120,7 +106,7 @@ func TestLiveChangesOverlapsAndIgnoredFilesAreTold(t *testing.T) {
 	s.finds(control.CauseReview, true, "waits for your review")
 	s.ok("land", "api", "coder")
 	s.loggedOnce("is changing poem", "--path .env")
-	if overlaps := draftIn(s.show(), "tester").Overlaps; len(overlaps) > 0 {
+	if overlaps := agentOf(s.show(), "tester").Draft.Overlaps; len(overlaps) > 0 {
 		t.Errorf("what has landed still overlaps: %v", overlaps)
 	}
 }

@@ -40,7 +40,7 @@ func (u *contained) atLast(end func()) {
 	}
 }
 
-// daemon runs a program until then.
+// daemon runs a program until the user's sandboxes are gone.
 func (u *contained) daemon(args ...string) {
 	cmd := exec.Command(args[0], args[1:]...)
 	u.must(cmd.Start())
@@ -53,8 +53,7 @@ func (u *contained) daemon(args ...string) {
 // ownProgram puts a script first in the user's PATH.
 func (u *contained) ownProgram(name, script string) {
 	dir := filepath.Join(u.temp, "bin")
-	u.must(os.MkdirAll(dir, 0o700))
-	u.must(exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, filepath.Join(dir, name), script).Run())
+	u.writeProgram(filepath.Join(dir, name), script)
 	u.env = append(u.env, "PATH="+dir+":"+environ.Get(u.env, "PATH"))
 }
 

@@ -23,17 +23,6 @@ func unprivileged(t *testing.T) *user {
 	return u
 }
 
-func (u *user) inProject(script string, args ...string) string {
-	u.Helper()
-	cmd := exec.Command("sh", append([]string{"-ec", script, "sh"}, args...)...)
-	cmd.Dir, cmd.Env = u.project, u.env
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		u.Fatalf("%s: %v\n%s", script, err, out)
-	}
-	return string(out)
-}
-
 func (u *user) inSandbox(name, script string, args ...string) string {
 	u.Helper()
 	return u.ok(append([]string{"exec", name, "--", "sh", "-ec", script, "sh"}, args...)...)
@@ -145,7 +134,7 @@ func (u *user) traceNextSupervisor(options ...string) (trace func() string) {
 
 // dieAtRename has strace kill the supervisor in place of its first rename in a folder.
 func (u *user) dieAtRename(folder string) (dead func() string) {
-	return u.traceSupervisor("-P", filepath.Join(u.project, folder), "-e", "inject=/^renameat:error=EIO:signal=KILL")
+	return u.traceSupervisor("-P", folder, "-e", "inject=/^renameat:error=EIO:signal=KILL")
 }
 
 func TestAFlushReachesTheDiskBeforeItsRecord(t *testing.T) {
@@ -196,7 +185,7 @@ func TestAKilledFlushLeavesNothingOnceItIsRunAgain(t *testing.T) {
 	u.inProject("mkdir ro; echo old >ro/a; chmod 555 ro")
 	u.ok("new", "api", "--copy", consent)
 	u.inSandbox("api", "echo new >ro/a")
-	dead := u.dieAtRename("ro")
+	dead := u.dieAtRename(filepath.Join(u.project, "ro"))
 	u.start("", "flush", "api").exits(1)
 	dead()
 	u.contains(u.inProject("ls -A ro"), ".baton-")
@@ -212,7 +201,7 @@ func TestAKilledUndoLeavesNoDraft(t *testing.T) {
 	u.inProject("mkdir src; echo old >src/a")
 	u.turn("coder", "echo new >src/a")
 	turn := regexp.MustCompile(`(?m)^(\d+) +coder`).FindStringSubmatch(u.ok("turns", "api"))[1]
-	dead := u.dieAtRename("src")
+	dead := u.dieAtRename(filepath.Join(u.project, "src"))
 	u.start("", "undo", "api", turn).exits(1)
 	dead()
 	u.contains(u.inProject("ls -A src"), ".baton-")

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,16 +16,6 @@ const (
 	cloneMain = "git init -q main && (cd main && " + commit + ") && "
 	worktree  = cloneMain + "git -C main worktree add -q ../project"
 )
-
-// inHome runs a script of the user's own in the folder above the project.
-func (u *user) inHome(script string) {
-	u.Helper()
-	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = filepath.Dir(u.project), u.env
-	if out, err := cmd.CombinedOutput(); err != nil {
-		u.Fatalf("%s: %v\n%s", script, err, out)
-	}
-}
 
 func onlyTheHolderCommits(u *user) {
 	u.Helper()

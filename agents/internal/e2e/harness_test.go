@@ -153,6 +153,40 @@ func (u *user) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// runsBinary has the user run another baton. The prefix drops the one that command names.
+func (u *user) runsBinary(path string) {
+	u.prefix = []string{"sh", "-c", `shift; exec "$0" "$@"`, path}
+}
+
+// inProject runs a script of the user's own, which must succeed, and returns what it printed.
+func (u *user) inProject(script string, args ...string) string {
+	u.Helper()
+	return u.succeeds(u.project, slices.Concat([]string{"sh", "-ec", script, "sh"}, args)...)
+}
+
+// inHome is inProject in the folder above the project.
+func (u *user) inHome(script string) {
+	u.Helper()
+	u.succeeds(filepath.Dir(u.project), "sh", "-ec", script)
+}
+
+// inShell is inProject behind the prefix, and so in the namespaces that the user's baton commands have.
+func (u *user) inShell(script string) {
+	u.Helper()
+	u.succeeds(u.project, slices.Concat(u.prefix, []string{"sh", "-ec", script})...)
+}
+
+func (u *user) succeeds(dir string, words ...string) string {
+	u.Helper()
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Dir, cmd.Env = dir, u.env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		u.Fatalf("%s: %v\n%s", cmd, err, out)
+	}
+	return string(out)
+}
+
 // A job is a baton command in the background, in a process group of its own.
 type job struct {
 	*exec.Cmd
@@ -266,6 +300,30 @@ func (u *user) read(name string) string {
 func (u *user) write(name, content string) {
 	u.Helper()
 	u.must(os.WriteFile(filepath.Join(u.project, name), []byte(content), 0o644))
+}
+
+// settings replaces the user's config.toml.
+func (u *user) settings(text string) {
+	u.Helper()
+	u.must(os.MkdirAll(u.paths.Home, 0o700))
+	u.must(os.WriteFile(u.paths.ConfigFile, []byte(text), 0o600))
+}
+
+// writeProgram leaves the writing to a child, since a fork in another test could hold the file open and make it unrunnable.
+func (u *user) writeProgram(path, script string) {
+	u.Helper()
+	u.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	u.must(exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, path, script).Run())
+}
+
+// onlyMatch returns the one path that a pattern matches.
+func (u *user) onlyMatch(pattern ...string) string {
+	u.Helper()
+	found, err := filepath.Glob(filepath.Join(pattern...))
+	if len(found) != 1 {
+		u.Fatalf("%s matches %q: %v", filepath.Join(pattern...), found, err)
+	}
+	return found[0]
 }
 
 func (u *user) awaitFile(name, content string) {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -19,12 +18,6 @@ type isolated struct {
 	*user
 	// flags make such a sandbox.
 	flags []string
-}
-
-func (u *user) settings(text string) {
-	u.Helper()
-	u.must(os.MkdirAll(u.paths.Home, 0o700))
-	u.must(os.WriteFile(u.paths.ConfigFile, []byte(text), 0o600))
 }
 
 // begin makes the sandbox on a project with one file, and attaches the writer coder.

@@ -6,7 +6,7 @@ import (
 
 func TestReboundKeysWorkAndAreShown(t *testing.T) {
 	u := withSandbox(t, "coder")
-	u.configures("[keys]\ngive = 'e'\nrelease = ['F5', 'g']\nshell = []\n")
+	u.settings("[keys]\ngive = 'e'\nrelease = ['F5', 'g']\nshell = []\n")
 	s := u.terminal(120, 36).sees("e give", "e gives it", ":  open a shell")
 	s.press("e").sees("until you press f5", "f5 releases it")
 	u.awaitLine("coder")
@@ -18,6 +18,6 @@ func TestReboundKeysWorkAndAreShown(t *testing.T) {
 	}
 	s.press("open shell", enter).sees(inPane).press(leave, "q").exits(0)
 
-	u.configures("[keys]\n\ngive = 'e'\n")
+	u.settings("[keys]\n\ngive = 'e'\n")
 	u.terminal(200, 36).sees(`config.toml:3: "give" in [keys] cannot be "e", which release has`).exits(1)
 }

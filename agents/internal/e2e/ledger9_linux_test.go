@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -42,9 +41,8 @@ func TestCheckpointsOfFormats2And3CanBeUndoneAndRestored(t *testing.T) {
 		for name, lost := range map[string][]string{"whole": nil, "from the packs alone": {"index", "cache"}} {
 			t.Run(fmt.Sprint(format, " ", name), func(t *testing.T) {
 				s := withLedger9(t, archive)
-				for _, name := range lost {
-					found, _ := filepath.Glob(filepath.Join(s.paths.StateDir, "checkpoints", "api-*", name))
-					s.must(os.Remove(found[0]))
+				for _, file := range lost {
+					s.must(os.Remove(s.onlyMatch(s.paths.StateDir, "checkpoints", "api-*", file)))
 				}
 				s.contains(s.ok("diff", "api", "1"), "-500\n+five\n", "tracked.log", "-old\n+new\n")
 				s.contains(s.ok("diff", "api", "3"), "-1500\n+fifteen\n", "-1\n+one\n")
@@ -143,7 +141,7 @@ func TestLedger9KeepsADraftsUnlandedWork(t *testing.T) {
 
 func TestLedger9KeepsADraftsConflict(t *testing.T) {
 	s := withLedger9(t, "drafts")
-	if d := draftIn(s.show(), "rival"); d.State != control.DraftConflict || fmt.Sprint(d.Conflicts) != "[logo poem]" {
+	if d := agentOf(s.show(), "rival").Draft; d.State != control.DraftConflict || fmt.Sprint(d.Conflicts) != "[logo poem]" {
 		t.Errorf("the draft is %+v", d)
 	}
 	s.contains(s.start("", "land", "api", "rival").exits(1, "nothing has landed"), "logo", "poem", "early's turn 1")

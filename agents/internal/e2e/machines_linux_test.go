@@ -71,7 +71,7 @@ func TestStateOnSSHFSGetsAWarning(t *testing.T) {
 	if unix.Access("/dev/fuse", unix.W_OK) != nil {
 		t.Skip("this machine has no FUSE")
 	}
-	u.must(os.WriteFile(filepath.Join(u.temp, "ssh"), []byte("#!/bin/sh\nexec "+sftp+"\n"), 0o755))
+	u.writeProgram(filepath.Join(u.temp, "ssh"), "exec "+sftp)
 	u.withOwnMounts(asRoot(os.Geteuid()), asRoot(os.Getegid()), `mkdir ../far ../home; sshfs -f -o ssh_command=$PWD/../tmp/ssh :$PWD/../far ../home &
 		until mountpoint -q ../home; do sleep 0.02; done`)
 	u.env = append(u.env, "PATH="+systemPath)

@@ -32,22 +32,18 @@ func (u *user) withMadeUpProvider() {
 	if out, err := exec.Command("go", "build", "-overlay", dir+"/overlay.json", "-o", binary, moduleRoot).CombinedOutput(); err != nil {
 		u.Fatalf("go build: %v\n%s", err, out)
 	}
-	u.prefix = []string{"sh", "-c", `shift; exec "$0" "$@"`, binary} // The harness names its own binary, which this drops.
+	u.runsBinary(binary)
 }
 
 func TestAProviderTakesOneFileAndTwoLines(t *testing.T) {
 	u := newUser(t)
 	u.withMadeUpProvider()
-	configure := func(settings string) {
-		u.must(os.MkdirAll(filepath.Dir(u.paths.ConfigFile), 0o700))
-		u.must(os.WriteFile(u.paths.ConfigFile, []byte(settings), 0o600))
-	}
 	u.contains(u.ok("new", "--help"), " or made-up")
 	u.contains(u.ok("doctor", "--json"), `"made-up"`, "region north")
 
-	configure("[providers.made-up]\nimage = 'debian'")
+	u.settings("[providers.made-up]\nimage = 'debian'")
 	u.start("", "new", "api").exits(1, "[providers.made-up] has env and region")
-	configure("provider = 'made-up'\n[providers.made-up]\nregion = 'south'")
+	u.settings("provider = 'made-up'\n[providers.made-up]\nregion = 'south'")
 	u.start("", "new", "api", "--image", "debian").exits(1, "the made-up provider runs this host's programs, and takes no image")
 	u.write("baton.toml", "[sandbox]\nmemory = '1GB'\n[agents.coder]")
 	u.start("", "config", "check", "baton.toml").exits(1, "the made-up provider sets no limits")
@@ -55,7 +51,7 @@ func TestAProviderTakesOneFileAndTwoLines(t *testing.T) {
 	u.ok("new", "api")
 	u.start("", "exec", "api", "--", "true").exits(125, consent)
 	u.ok("allow", "api", consent)
-	configure("")
+	u.settings("")
 	u.ok("server", "restart")
 	u.ok("attach", "api", "coder")
 	u.ok("turn", "api", "coder", "--", "sh", "-c", "echo $REGION >region")

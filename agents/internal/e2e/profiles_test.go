@@ -28,6 +28,13 @@ var fakes = []fake{
 	{base: "opencode", start: "prompt", tool: "tool", end: "finished"},
 }
 
+// fakeOf returns the user's fake of one CLI, which is yet to be launched.
+func (u *user) fakeOf(base string) fake {
+	f := fakes[slices.IndexFunc(fakes, func(f fake) bool { return f.base == base })]
+	f.user = u
+	return f
+}
+
 func eachFake(t *testing.T, test func(f fake), bases ...string) {
 	t.Parallel()
 	for _, f := range fakes {
@@ -288,8 +295,7 @@ profiles.plain = { headless = ["sh", "-c", "echo \"$0\" >f", "{task}"] }`, progr
 // BenchmarkPrompt reports what baton adds to a prompt when the lock is free: the
 // start hook as Claude Code runs it, from the start of its shell to its exit.
 func BenchmarkPrompt(b *testing.B) {
-	f := fakes[0]
-	f.user = withSandbox(b)
+	f := withSandbox(b).fakeOf("claude")
 	f.need("bash")
 	f.launch()
 	var times []time.Duration

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -180,14 +179,13 @@ func TestAProgramWaitsForTheSupervisorsTurnThroughItsCrash(t *testing.T) {
 		t.Fatalf("the program went ahead while no supervisor ran:\n%s", log)
 	}
 
-	u.must(exec.Command("touch", filepath.Join(u.temp, "go")).Run())
+	u.write("../tmp/go", "")
 	first.exits(0)
 	u.awaitSaying("  cat ", "ps", "ext:greeting")
 	u.ok("release", "ext:greeting", "--force")
 	second.exits(0)
 	program.exits(0, "Finished.")
-	var turns []control.TurnRecord
-	u.must(json.Unmarshal([]byte(u.ok("turns", "api", "--json")), &turns))
+	turns := u.turns()
 	if i := slices.IndexFunc(turns, func(r control.TurnRecord) bool { return r.Command == "touch second" }); i < 0 || turns[i].Files != 1 {
 		t.Errorf("the program's work counts as the next turn's: %+v", turns)
 	}

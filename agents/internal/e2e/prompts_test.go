@@ -138,7 +138,7 @@ func TestAPromptThatACrashCutOffIsNeverTypedAgain(t *testing.T) {
 	u.awaitPrompt(second, control.PromptQueued, "coder did not confirm prompt 1")
 	u.await("an alert", func(sb control.Sandbox) bool { return sb.Agents[0].Attention == control.AttentionNeedsYou })
 
-	u.ok("pane", "send", "api", "coder", "\x03")
+	u.ok("pane", "send", "api", "coder", ctrlC)
 	u.promptEnds(second, control.OutcomeOK, next.Done)
 	if len(cut.Requests()) > 0 || strings.Contains(next.Requests()[0].Body, cut.Prompt) {
 		u.Error("the prompt that was cut off reached the model")

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/baton/baton/agents/internal/process/environ"
 )
 
 // A documented is a command in the manual, with the output that the page shows for it.
@@ -44,7 +46,7 @@ func gistOf(output string) string {
 // A bare `baton` opens the workbench, and accepts the sandbox that it offers.
 func (u *user) follows(page string) (printed string) {
 	u.Helper()
-	home := strings.TrimPrefix(u.env[1], "HOME=")
+	home := environ.Get(u.env, "HOME")
 	for _, command := range u.commandsOf(page) {
 		if folder, ok := strings.CutPrefix(command.line, "cd ~/"); ok {
 			u.project = filepath.Join(home, folder)

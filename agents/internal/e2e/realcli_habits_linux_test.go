@@ -48,25 +48,24 @@ const (
 type keystroke struct{ on, keys string }
 
 const (
-	arrowUp, arrowDown, arrowLeft = "\x1b[A", "\x1b[B", "\x1b[D"
-	escapeKey                     = "\x1b"
-	clearLine                     = "\x15"
+	escapeKey = "\x1b"
+	clearLine = "\x15"
 )
 
 var habitsOf = map[string]habits{
 	"claude": {
 		subagent: beyondThePrompt, compact: "/compact", compacted: "Compacted", clear: "/clear", recovers: true,
-		leaves: []keystroke{{"❯", arrowLeft}},
-		undo:   "/rewind", undoDialog: []keystroke{{"❯ (current)", arrowUp}, {"Rewind", enter}, {"❯ 1. Restore code and conversation", enter}},
+		leaves: []keystroke{{"❯", left}},
+		undo:   "/rewind", undoDialog: []keystroke{{"❯ (current)", up}, {"Rewind", enter}, {"❯ 1. Restore code and conversation", enter}},
 		undoFailed: "Failed to restore the code",
 	},
 	"codex": {
 		subagent: beyondThePrompt, compact: "/compact", compacted: "Context compacted", clear: "/clear",
-		leaves: []keystroke{{"for agents", arrowLeft}, {"Command Center", escapeKey}},
+		leaves: []keystroke{{"for agents", left}, {"Command Center", escapeKey}},
 	},
 	"gemini": {
 		subagent: withinThePrompt, compact: "/compress", compacted: "Chat history compressed", clear: "/clear",
-		undo: "/rewind", undoDialog: []keystroke{{"● Stay at current", arrowUp}, {"Rewind", enter}, {"● 1. Rewind conversation and revert", enter}},
+		undo: "/rewind", undoDialog: []keystroke{{"● Stay at current", up}, {"Rewind", enter}, {"● 1. Rewind conversation and revert", enter}},
 	},
 	"opencode": {
 		subagent: beyondThePrompt, compact: "/compact", compacted: "Compaction · m · ", clear: "/clear", recovers: true, undo: "/undo",
@@ -78,7 +77,7 @@ var habitsOf = map[string]habits{
 	"copilot": {
 		subagent: beyondThePrompt, compact: "/compact", compacted: "Compaction completed", clear: "/clear", hidesTyping: "tool",
 		undo: "/rewind", undoDialog: []keystroke{
-			{"Rewind to a previous point", enter}, {"❯ Conversation only", arrowDown}, {"❯ Conversation + files", enter}, {"Enter Restore", enter},
+			{"Rewind to a previous point", enter}, {"❯ Conversation only", down}, {"❯ Conversation + files", enter}, {"Enter Restore", enter},
 		},
 	},
 	"qwen": {
@@ -229,7 +228,7 @@ func (s sitting) press(strokes []keystroke) {
 	for _, stroke := range strokes {
 		s.sees("coder", stroke.on)
 		s.keys("coder", stroke.keys)
-		if stroke.keys == arrowUp || stroke.keys == arrowDown { // Keys that come together may be taken for a paste.
+		if stroke.keys == up || stroke.keys == down { // Keys that come together may be taken for a paste.
 			s.eventually("the choice to move", func() bool {
 				time.Sleep(glance)
 				return !strings.Contains(s.screenOf("coder"), stroke.on)

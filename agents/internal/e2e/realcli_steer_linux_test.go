@@ -28,7 +28,7 @@ func (d *desk) steering(file string) steering {
 }
 
 func (s steering) inTheWorkbench() {
-	w := s.terminal(120, 36, "open", "api", "first").sees(inPane).press("\x1d").sees(atKeys)
+	w := s.terminal(120, 36, "open", "api", "first").sees(inPane).press(leave).sees(atKeys)
 	w.press("P").sees("● first").press("Count to four.\n", s.task.Prompt, enter).sees(s.task.Done, "1 unseen")
 	w.press(".").sees("Diff of turn", "first: "+s.task.Done)
 	w.click("+ tow").press("c", "A slip.", enter).sees("line 2: A slip.")

@@ -231,7 +231,7 @@ func TestAKeptBinaryThatWasCutShortIsReplaced(t *testing.T) {
 	u := newUser(t)
 	u.upgradeTo("v1")
 	var installed unix.Stat_t
-	u.must(unix.Stat(u.prefix[len(u.prefix)-1], &installed))
+	u.must(unix.Stat(u.installedBaton(), &installed))
 	// A power cut can leave a new file with its date, and without its contents.
 	kept, date := filepath.Join(u.paths.StateDir, "bin", "baton"), time.Unix(installed.Ctim.Unix())
 	u.must(errors.Join(os.MkdirAll(filepath.Dir(kept), 0o700), os.WriteFile(kept, nil, 0o700), os.Chtimes(kept, date, date)))

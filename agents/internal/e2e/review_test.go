@@ -70,7 +70,7 @@ func TestScreenEditsAndUndoesAtTheCursor(t *testing.T) {
 	u.need("git")
 	u.git("init", "-q")
 	editor := filepath.Join(u.temp, "nano")
-	u.must(os.WriteFile(editor, []byte("#!/bin/sh\ntest -t 0 && test -t 1 && echo \"editing $1 $2 ${3##*/}\" && read key\n"), 0o755))
+	u.writeProgram(editor, `test -t 0 && test -t 1 && echo "editing $1 $2 ${3##*/}" && read key`)
 	u.env = append(u.env, "VISUAL="+editor+" -w")
 	u.turn("coder", `printf '1\ntwo\nthree\nfour\n5\n' >poem; echo x >zebra`)
 	u.turn("planner", `printf '1\ntwo\nadded\nthree\nfour\n5\n' >poem`)
@@ -78,7 +78,7 @@ func TestScreenEditsAndUndoesAtTheCursor(t *testing.T) {
 
 	s := u.terminal(80, 24).sees(". unseen").press(".").sees("Diff of turn 1", "c comment", "S send", "G commit", ". unseen").click("+ 5")
 	s.press("e").sees("editing -w +6 poem").press(enter).sees("Diff of turn 1")
-	s.click("+ 1").press("e").sees("editing -w +1 poem").press("\x03").sees("Diff of turn 1", "failed")
+	s.click("+ 1").press("e").sees("editing -w +1 poem").press(ctrlC).sees("Diff of turn 1", "failed")
 	s.click("+ 5").press("o").sees("▸ 6   5").press("q")
 	x, y := s.find("- five")
 	s.press(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<32;%[1]d;%[3]dM\x1b[<0;%[1]d;%[3]dm", x+1, y+1, y+2)).sees("2 lines selected")

@@ -135,7 +135,7 @@ func TestBadTeamChangesNothing(t *testing.T) {
 func TestRunPassesTheTaskAndTheAnswers(t *testing.T) {
 	u := withOwnPath(t)
 	u.installs("fake", `printf '%s' "$2" >prompted; echo "$1 plan"`)
-	u.configures("[profiles.fake]\nheadless = ['fake', 'my', '{task}']")
+	u.settings("[profiles.fake]\nheadless = ['fake', 'my', '{task}']")
 	u.write("baton.toml", teamHead+"[agents.thinker]\nprofile = 'fake'\n[steps.plan]\nagent = 'thinker'\nprompt = 'Plan it.'\n"+
 		teamStep("code", "coder", `printf '%s' "$BATON_TASK" >task; printf '%s' "$BATON_INPUT" >input; seq 300`, "plan"))
 	u.ok("up", "--trust", consent)

@@ -17,24 +17,13 @@ import (
 	"github.com/baton/baton/sandbox/checkpoint"
 )
 
-// atDesk runs a script in the project as the user does in another terminal.
-func (u *user) atDesk(script string) {
-	u.Helper()
-	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = u.project, u.env
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		u.Fatalf("%s: %v\n%s", script, err, out)
-	}
-}
-
 // withNodeProject has a repository with ignored folders, and the sandbox "api" on one of its folders.
 func withNodeProject(t *testing.T, folder string, env ...string) *user {
 	t.Helper()
 	u := newUser(t)
 	u.need("git")
 	u.env = append(u.env, env...)
-	u.atDesk(`git init -q -b main; git config user.name t; git config user.email t@example.com
+	u.inProject(`git init -q -b main; git config user.name t; git config user.email t@example.com
 		printf '%s\n' node_modules/ data/ build/ '*.tsbuildinfo' >.gitignore; mkdir -p node_modules/ms data build web
 		for f in notes README.md build/release.sh data/db node_modules/ms/index.js web/index.js; do echo $f >$f; done
 		git add -A; git add -f build; git commit -qm first`)
@@ -78,7 +67,7 @@ func TestWithVimAndAWatcherOpenATurnIsUndoneAndTheUsersEditStays(t *testing.T) {
 	fmt.Fprint(vim, ":windo preserve\r:1wincmd w\r:call writefile(['ready'], '../tmp/ready')\r")
 	u.awaitFile("../tmp/ready", "ready\n")
 	// The agent's edit must not fall in the tick of the clock in which vim opened the file.
-	u.atDesk("touch -t 202001010000 .notes.swp")
+	u.inProject("touch -t 202001010000 .notes.swp")
 
 	j := u.start("", "turn", "api", "coder", "--", "sh", "-c", "echo agent >>notes; echo agent >junk; "+untilFile(u.temp+"/go"))
 	u.awaitFile("junk", "agent\n")
@@ -104,11 +93,11 @@ func TestWithVimAndAWatcherOpenATurnIsUndoneAndTheUsersEditStays(t *testing.T) {
 
 func TestPatternsInTheSettingsAreNeverRecorded(t *testing.T) {
 	u := withHistory(t, "")
-	u.must(os.WriteFile(u.paths.ConfigFile, []byte("[checkpoints]\nignore = ['*.log', 'tmp/']\n"), 0o600))
+	u.settings("[checkpoints]\nignore = ['*.log', 'tmp/']\n")
 	u.turn("coder", "mkdir tmp; echo >tmp/a; echo >dev.log; echo >kept")
 	u.story("1 coder: added kept")
 	u.start("", "undo", "api", "1").exits(0, "not covered", "dev.log, tmp/")
-	u.must(os.WriteFile(u.paths.ConfigFile, []byte("[checkpoints]\nignore = ['#a']\n"), 0o600))
+	u.settings("[checkpoints]\nignore = ['#a']\n")
 	u.start("", "config", "check").exits(1, "checkpoints.ignore", "one line of a .gitignore")
 	u.write("new.log", "")
 	u.story("1 coder: added kept", "2 operator: deleted kept")
@@ -140,7 +129,7 @@ func TestAnUndoPointsOutWhatWasCommittedAndTakesAChoiceOfFiles(t *testing.T) {
 
 func TestAMoveOfHeadTakesForce(t *testing.T) {
 	u := withNodeProject(t, ".")
-	u.atDesk("git checkout -qb other; echo other >notes; git commit -qam other; git checkout -q main")
+	u.inProject("git checkout -qb other; echo other >notes; git commit -qam other; git checkout -q main")
 	u.turn("coder", "git checkout -q other")
 	u.ok("server", "stop")
 	for _, args := range [][]string{{"undo", "api", "1"}, {"restore", "api", "0"}} {
@@ -168,7 +157,7 @@ func TestAnUndoSaysWhatItDoesNotCoverAndKeepsAnOnlyCopy(t *testing.T) {
 	u.ok("undo", "api", "2", "--force")
 	u.holds("db", "")
 
-	u.atDesk("echo old >../tmp/download; touch -t 202001010000 ../tmp/download")
+	u.inProject("echo old >../tmp/download; touch -t 202001010000 ../tmp/download")
 	u.turn("coder", "mv ../tmp/download .")
 	u.start("", "undo", "api", "4").exits(1, "download may be the only copy")
 }
@@ -197,7 +186,7 @@ func TestRestoreBringsBackADeletedFolder(t *testing.T) {
 
 func TestNewSaysWhenAFolderIsAboveTheLimit(t *testing.T) {
 	u := withHistory(t, "[checkpoints]\nmax_size = '100kB'\n")
-	u.atDesk("mkdir -p ../tmp/big/cache; cd ../tmp/big; echo cache >.gitignore; head -c 300000 /dev/urandom | tee cache/a >a")
+	u.inProject("mkdir -p ../tmp/big/cache; cd ../tmp/big; echo cache >.gitignore; head -c 300000 /dev/urandom | tee cache/a >a")
 	u.start("", "new", "big", u.temp+"/big").exits(0, "will store 300 kB", "above the limit of 100 kB")
 	u.contains(u.ok("log", "big"), "above the limit")
 	if log := u.ok("log", "api"); strings.Contains(log, "limit") {
@@ -207,7 +196,7 @@ func TestNewSaysWhenAFolderIsAboveTheLimit(t *testing.T) {
 
 func TestUpSaysWhenAFolderIsAboveTheLimit(t *testing.T) {
 	u := withHistory(t, "[checkpoints]\nmax_size = '100kB'\n")
-	u.atDesk(`mkdir ../tmp/big; cd ../tmp/big; head -c 300000 /dev/urandom >a
+	u.inProject(`mkdir ../tmp/big; cd ../tmp/big; head -c 300000 /dev/urandom >a
 		printf '[sandbox]\nname = "big"\n[agents.coder]\n' >baton.toml`)
 	u.start("", "up", u.temp+"/big", "--trust", consent).exits(0, "will store 300 kB", "above the limit of 100 kB")
 }
@@ -237,7 +226,7 @@ func TestATrackedFileInAnIgnoredFolderIsListedUndoneAndForked(t *testing.T) {
 func TestRulesFromAboveTheSandboxAndFromTheUsersSettingsCount(t *testing.T) {
 	settings := t.TempDir()
 	u := withNodeProject(t, "web", "XDG_CONFIG_HOME="+settings)
-	u.atDesk(`mkdir "$XDG_CONFIG_HOME/git"; echo .idea >"$XDG_CONFIG_HOME/git/ignore"`)
+	u.inProject(`mkdir "$XDG_CONFIG_HOME/git"; echo .idea >"$XDG_CONFIG_HOME/git/ignore"`)
 	u.ok("server", "stop")
 	u.turn("coder", "cd "+u.project+"/web; for d in node_modules .idea src; do mkdir $d; echo >$d/f; done")
 	u.story("1 coder: added src/f")
@@ -314,6 +303,6 @@ func TestScreenRestoresADeletedFolder(t *testing.T) {
 
 func TestScreenSaysWhenANewSandboxIsAboveTheLimit(t *testing.T) {
 	u := withHistory(t, "[checkpoints]\nmax_size = '100kB'\n")
-	u.atDesk("mkdir ../tmp/big; head -c 300000 /dev/urandom >../tmp/big/a")
+	u.inProject("mkdir ../tmp/big; head -c 300000 /dev/urandom >../tmp/big/a")
 	u.terminal(80, 24).sees(atKeys).press("n").sees("New sandbox").press("big", "\t", "../tmp/big", enter).sees("Made big", "300 kB").aligned()
 }

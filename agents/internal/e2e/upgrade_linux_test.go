@@ -17,21 +17,18 @@ func (u *user) upgradeTo(version string) {
 	u.inHome(fmt.Sprintf(`mkdir -p bin versions; rm -rf versions/*; mkdir versions/%[1]s
 		{ cat %[2]q; printf %[1]s; } >versions/%[1]s/baton; chmod +x versions/%[1]s/baton; ln -sfn ../versions/%[1]s/baton bin/baton`,
 		version, filepath.Join(binDir, "baton")))
-	u.runsInstalled()
+	u.runsBinary(u.installedBaton())
 }
 
-// runsInstalled has the user run bin/baton. The harness names its own binary, which this drops.
-func (u *user) runsInstalled() {
-	u.prefix = []string{"sh", "-c", `shift; exec "$0" "$@"`, filepath.Join(filepath.Dir(u.project), "bin", "baton")}
-}
+// installedBaton is bin/baton in the user's home.
+func (u *user) installedBaton() string { return filepath.Join(filepath.Dir(u.project), "bin", "baton") }
 
 func TestRunningAgentsOutliveAnUpgrade(t *testing.T) {
 	t.Parallel()
 	// hooked is the binary that the fake's hooks name.
 	const hooked = `"$(claude_line Stop | cut -d"'" -f2)"`
 	check := func(u *user, flags ...string) {
-		f := fakes[0]
-		f.user = u
+		f := u.fakeOf("claude")
 		u.upgradeTo("v1")
 		u.ok(append([]string{"new", "api"}, flags...)...)
 		u.needGate()

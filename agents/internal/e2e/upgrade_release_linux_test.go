@@ -39,7 +39,7 @@ func (u *user) released(commit string) string {
 func (u *user) installsBaton(binary string) {
 	u.Helper()
 	u.inHome(fmt.Sprintf("mkdir -p bin; cp %q bin/next; mv bin/next bin/baton", binary))
-	u.runsInstalled()
+	u.runsBinary(u.installedBaton())
 }
 
 func (u *user) isSupervisedBy(binary string) {
@@ -56,8 +56,7 @@ func TestAgentsOfTheFirstReleaseOutliveAnUpgradeToThis(t *testing.T) {
 	u.needGate()
 	u.isSupervisedBy(release)
 
-	hooked := fakes[0]
-	hooked.user = u
+	hooked := u.fakeOf("claude")
 	hooked.launch()
 	u.attachPromptable("prompted", `echo prompted >"$1"`)
 	u.paneShows("prompted", "❯")
