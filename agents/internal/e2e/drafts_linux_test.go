@@ -77,7 +77,8 @@ func (u drafting) begins(agent, first, then string) halfDone {
 	printing.Close()
 	u.must(output.SetReadDeadline(time.Now().Add(patience)))
 	if _, err := output.Read(make([]byte, 1)); err != nil {
-		j.exits(0, "that it had begun")
+		j.exits(0)
+		u.Fatalf("the turn of %s never began: %v\n%s", agent, err, &j.stderr)
 	}
 	return halfDone{j, input}
 }
@@ -163,7 +164,7 @@ func (u drafting) conflictLandsNothing() {
 	u.turn("tester", swap("2", "tester")+`; printf 't\0' >logo`)
 	late.goesOn().exits(125, "nothing has landed", "f, logo", "--keep")
 	u.holds("new", "")
-	u.is("coder", control.DraftConflict, agentOf(u.show(), "coder").Draft.Files)
+	u.is("coder", control.DraftConflict, 2) // Until it is settled, the draft has the checkout's logo.
 	u.contains(u.ok("show", "api"), "in conflict", "settle f, logo")
 	u.contains(u.in("coder", "cat f"), "\n<<<<<<< ", "\ncoder\n", "\n=======\n", "\ntester\n", "\n>>>>>>> ")
 	u.contains(u.start("", "land", "api", "coder").exits(1), "conflict  f", "tester's turn 1")

@@ -77,7 +77,7 @@ func TestAProgramsStuckCoderIsFoundExplainedAndFreed(t *testing.T) {
 	s.sees("ext:greeting", "◆ coder", "#1 writer Write the README.", "acquire waits for the turn", "run     execute: mkfifo", "began turn 1").aligned()
 	s.resize(80, 24).sees("The calls of stuck", "acquire waits for the turn").aligned()
 
-	s.press("o").sees(inPane).press("pwd", enter).sees(filepath.Base(u.project)).press(leave)
+	s.press("o").sees(inPane).press("echo in-${PWD##*/}", enter).sees("in-project").press(leave)
 	s.press("p").sees("(program)", "cat ").press(escape)
 	s.press("w").sees("coder › cat is waiting to open the pipe", "Waiting behind it: writer", "Release the turn")
 	s.press("e").sees("End coder's turn now?").press("y")

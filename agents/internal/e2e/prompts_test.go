@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/baton/baton/agents/control"
 	"github.com/baton/baton/agents/internal/dev/scripted"
@@ -73,9 +72,12 @@ func TestAScriptPromptsAgentsAndGetsTheirAnswers(t *testing.T) {
 	script := model.Script()
 	piped := "\uFEFF" + script.Prompt + "\r\nends \x1b[201~ in \\\r\n"
 	both := u.promptsIn(u.start(piped, "prompt", "api", "coder,reader", "--wait", "--json").exits(0))
-	for i, p := range both {
-		if p.Outcome != control.OutcomeOK || p.Answer != script.Done || p.Turn != 1-i || len(both) != 2 {
-			u.Errorf("it printed %+v", both)
+	if len(both) != 2 || both[0].Turn != 1 || both[1].Turn != 0 {
+		t.Fatalf("want the writer's prompt in turn 1 and the reader's in none, got %+v", both)
+	}
+	for _, p := range both {
+		if p.Outcome != control.OutcomeOK || p.Answer != script.Done {
+			t.Errorf("it printed %+v", p)
 		}
 	}
 	u.contains(script.Requests()[0].Body, script.Prompt+`\nends \\x1b[201~ in \\"`)
@@ -147,12 +149,13 @@ func TestAPromptThatACrashCutOffIsNeverTypedAgain(t *testing.T) {
 
 func TestAWaitGoesOnThroughRestartsAndCrashes(t *testing.T) {
 	u, model := withPrompted(t, "coder")
-	for _, pause := range []time.Duration{0, 400 * time.Millisecond} { // Before it is typed, and most likely as it is.
+	for _, untilTyped := range []bool{false, true} {
 		goOn := make(chan struct{})
 		script := model.Script(scripted.Step{}.After(goOn))
 		waiting := u.start("", "prompt", "api", "coder", script.Prompt, "--wait")
-		u.await("the prompt", func(sb control.Sandbox) bool { return len(sb.Prompts) == 1 })
-		time.Sleep(pause)
+		u.await("the prompt", func(sb control.Sandbox) bool {
+			return len(sb.Prompts) == 1 && (!untilTyped || sb.Prompts[0].State != control.PromptQueued)
+		})
 		u.ok("server", "restart")
 		u.eventually("the model to be asked", func() bool { return len(script.Requests()) > 0 })
 		u.crashSupervisor()

@@ -73,9 +73,9 @@ func TestTwoTurnsThatClaimTheLockAreSortedOut(t *testing.T) {
 }
 
 func TestOneBadSandboxKeepsNoOtherFromStarting(t *testing.T) {
-	for name, spoil := range map[string][2]string{
-		"its row":  {"UPDATE sandboxes SET setup = '!' || setup WHERE name = 'api'", ""},
-		"its pane": {"UPDATE panes SET args = '!' || args", "UPDATE panes SET args = substr(args, 2)"},
+	for name, edits := range map[string]struct{ spoil, mend string }{
+		"its row":  {spoil: "UPDATE sandboxes SET setup = '!' || setup WHERE name = 'api'"},
+		"its pane": {spoil: "UPDATE panes SET args = '!' || args", mend: "UPDATE panes SET args = substr(args, 2)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := withSandbox(t)
@@ -86,7 +86,7 @@ func TestOneBadSandboxKeepsNoOtherFromStarting(t *testing.T) {
 			u.awaitLine("coder")
 			coder := u.show().Panes[0].PID
 			u.crashSupervisor()
-			u.editLedger(spoil[0])
+			u.editLedger(edits.spoil)
 
 			u.ok("turn", "web", "coder", "--", "true")
 			u.contains(u.ok("ls"), "unavailable", "unknown")
@@ -97,14 +97,14 @@ func TestOneBadSandboxKeepsNoOtherFromStarting(t *testing.T) {
 			if !alive(coder) {
 				t.Fatal("its agent was ended")
 			}
-			if spoil[1] == "" {
+			if edits.mend == "" {
 				u.ok("rm", "api", "--force")
 				if alive(coder) || len(u.list()) != 1 {
 					t.Errorf("rm left its agent, or %+v", u.list())
 				}
 				return
 			}
-			u.editLedger(spoil[1])
+			u.editLedger(edits.mend)
 			u.eventually("it to be back", func() bool { return u.list()[0].State == control.SandboxRunning })
 			u.isStill("coder", coder)
 			u.can("coder", "touch f")
@@ -326,9 +326,11 @@ func TestDeletedSocketsAreMadeAnew(t *testing.T) {
 func TestAKeeperWithNoSocketStillEndsItsProgramByDying(t *testing.T) {
 	u := withSandbox(t, "coder")
 	j, command, child := u.hold()
-	for _, socket := range keeper.Sockets(u.paths) {
-		u.must(os.Remove(socket))
+	sockets := keeper.Sockets(u.paths)
+	if len(sockets) != 1 {
+		t.Fatalf("the keepers' sockets are %q", sockets)
 	}
+	u.must(os.Remove(sockets[0]))
 	u.must(syscall.Kill(keeperOf(command), syscall.SIGKILL))
 	j.exits(125, "keeper was killed")
 	u.awaitLine("")
@@ -352,10 +354,11 @@ func TestLimitsHoldOnAStoppedSupervisor(t *testing.T) {
 	u.shell("coder")
 	u.can("coder", "baton signal start")
 	coder := u.show().Panes[0].PID
-	inLine := u.start("", "turn", "api", "planner", "--wait", "3s", "--", "touch", "late")
-	u.awaitLine("coder", "planner")
 	workbench := u.terminal(80, 24).sees("planner")
 	tools := u.mcp("planner", "--wait", "1s")
+	// This comes last, so that its limit passes once the supervisor is stopped.
+	inLine := u.start("", "turn", "api", "planner", "--wait", "3s", "--", "touch", "late")
+	u.awaitLine("coder", "planner")
 	u.suspend(u.supervisorPID())
 
 	said, err := os.Create(filepath.Join(u.temp, "said"))

@@ -27,13 +27,15 @@ func TestSlowWorkShowsOnlyOnATerminalAndLeavesNoTrace(t *testing.T) {
 	piped, asJSON := u.start("", "diff", "api", "--stat"), u.terminal(80, 24, "diff", "api", "--json")
 	workbench.sees(working)
 	shown := u.terminal(80, 24, "diff", "api", "--stat").sees(working)
-	asJSON.seesNo(working)
 	resume()
 	shown.sees("poem").seesNo("changes").exits(0)
 	asJSON.sees("poem").exits(0)
 	workbench.seesNo(working)
 	if said := piped.exits(0) + piped.stderr.String(); strings.Contains(said, "Working") {
 		t.Errorf("a pipe got %q", said)
+	}
+	if sent := string(asJSON.raw); strings.Contains(sent, "Working") {
+		t.Errorf("with --json, the terminal got %q", sent)
 	}
 }
 

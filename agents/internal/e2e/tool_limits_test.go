@@ -49,7 +49,7 @@ func TestMCPRefusesAHugeCallAndGoesOn(t *testing.T) {
 
 func TestMCPAnswersABadLineAndGoesOn(t *testing.T) {
 	const ping = `{"jsonrpc":"2.0","id":2,"method":"ping"}`
-	for version, batchAnswer := range map[string]string{"2025-03-26": `[{"jsonrpc":"2.0","id":2,"result":{}}]`, "2025-06-18": "-32600"} {
+	for version, batchAnswer := range map[string]string{"2025-03-26": `[{"jsonrpc":"2.0","id":3,"result":{}}]`, "2025-06-18": "-32600"} {
 		t.Run(version, func(t *testing.T) {
 			u := withSandbox(t, "coder")
 			server := u.command("mcp", "api", "coder")
@@ -79,7 +79,7 @@ func TestMCPAnswersABadLineAndGoesOn(t *testing.T) {
 			markup := `{"name":"write_file","arguments":{"path":"a.svg","content":"` + strings.Repeat("<", 6e6) + `"}}`
 			exchange(`{"jsonrpc":"2.0","id":10,"method":"tools/call","params":`+markup+`}`, "Wrote 6000000 bytes")
 			exchange("\r\n "+ping+" \r", `"id":2,"result"`)
-			exchange("["+strings.Replace(ping, ":2,", ":3,", 1)+"]", strings.Replace(batchAnswer, ":2,", ":3,", 1))
+			exchange(`[{"jsonrpc":"2.0","id":3,"method":"ping"}]`, batchAnswer)
 			u.must(input.Close())
 			u.must(server.Wait())
 		})
@@ -97,7 +97,7 @@ func TestBuiltinKeepsLongOutputAndTheEndpointsOwnData(t *testing.T) {
 	second.calls("read_result", middleOf(second.body))
 	e.hears("400001: 400000").says("It fails.")
 	e.paneShows("coder", "It fails.")
-	e.prompts("coder", "") // The conversation is stored before the next prompt shows.
+	e.awaitsPrompt("coder") // The conversation is stored before the next prompt shows.
 
 	e.ok("pane", "restart", "api", "coder")
 	e.paneShows("coder", "earlier conversation goes on")

@@ -75,7 +75,8 @@ func TestAnOpenWorkbenchStartsASupervisorAfterAnUpgrade(t *testing.T) {
 		binary, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", status.PID))
 		return strings.HasSuffix(binary, "/v2/baton")
 	})
-	s.sees("No panes are open").press("q").exits(0)
+	u.pane("job", "echo $((6*7)) is shown; cat")
+	s.sees("42 is shown").press("q").exits(0)
 }
 
 func TestAPaneDoesNotInheritItsCallersAgentOrTerminal(t *testing.T) {

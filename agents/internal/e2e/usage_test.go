@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -49,8 +48,7 @@ func TestAScriptSignalsItsQuestionAndItsAnswer(t *testing.T) {
 	u.terminal(120, 36, "open", "api").sees("━ Bash: deploy [$DEPLOY_")
 	u.contains(u.ok("why", "api"), "[$DEPLOY_TOKEN]")
 	u.ok("pane", "send", "api", "coder", "--enter")
-	prompt, err := u.observer.Prompts.Wait(context.Background(), "api", 1)
-	u.must(err)
+	prompt := u.promptOver(1)
 	if prompt.Outcome != control.OutcomeOK || len(prompt.Answer) > 256<<10 || !strings.HasSuffix(prompt.Answer, "界\n[… baton cut the rest]") {
 		t.Errorf("it ended %s, with an answer of %d bytes", prompt.Outcome, len(prompt.Answer))
 	}
