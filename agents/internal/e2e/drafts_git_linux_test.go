@@ -7,7 +7,7 @@ import (
 	"github.com/baton/baton/agents/control"
 )
 
-func TestDraftsBranch(t *testing.T) {
+func TestWorkOnAnotherBranchDoesNotLandByItself(t *testing.T) {
 	u := withDrafts(t, "local")
 	u.start("", "turn", "api", "coder", "--", "sh", "-ec", "git checkout -qb side; echo x >x; git add x; git commit -qm side").
 		exits(0, `is on branch "side"`)

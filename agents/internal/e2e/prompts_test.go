@@ -103,7 +103,7 @@ func TestAScriptPromptsAgentsAndGetsTheirAnswers(t *testing.T) {
 	u.start("", "turn", "api", "plain", "--", "baton", "prompt", "api", "coder", "go").exits(1, "only the operator can prompt an agent")
 }
 
-func TestAPromptWaitsBehindADraftAndOutlastsItsPane(t *testing.T) {
+func TestAPromptWaitsBehindUnsentTextAndOutlastsItsPane(t *testing.T) {
 	u, model := withPrompted(t, "coder")
 	u.paneShows("coder", "> ")
 	u.ok("pane", "send", "api", "coder", "half a li")

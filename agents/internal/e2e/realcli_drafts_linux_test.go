@@ -45,7 +45,7 @@ func (d *desk) sh(line string) scripted.Step {
 	return scripted.Shell("sh " + filepath.Join(d.home, ".claude", name))
 }
 
-// does queues a prompt for coder, and waits until it is over and its work has landed. It returns the model's last request.
+// does queues a prompt for coder, and waits until it is over and its work has landed. It returns the script and the model's last request.
 func (d *desk) does(steps ...scripted.Step) (*scripted.Script, string) {
 	d.Helper()
 	script := d.model.Script(steps...)

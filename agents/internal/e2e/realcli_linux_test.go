@@ -206,7 +206,7 @@ func (d *desk) onlyReads(cli realCLI) {
 	d.write("notes", "a line to be read\n")
 	d.ok("take", "api") // A reader never waits.
 	d.attachAndQueue("reader", cli, "--mode", "read_only")
-	d.waitsBehindADraft("reader", cli)
+	d.waitsBehindUnsentText("reader", cli)
 	script := d.prompt("reader", scripted.Read(d.path("notes")), scripted.Write(d.path("written"), "mine"), scripted.Shell("sh -c 'echo >"+d.temp+"/ran'"))
 	d.sees("reader", script.Done)
 	last := script.Requests()[3]

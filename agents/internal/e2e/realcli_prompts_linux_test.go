@@ -71,8 +71,8 @@ func (d *desk) takesNoForAnAnswer(cli realCLI) {
 	}
 }
 
-// waitsBehindADraft also has a reader's prompt end by Esc, for which no turn's end stands in.
-func (d *desk) waitsBehindADraft(agent string, cli realCLI) {
+// waitsBehindUnsentText also has a reader's prompt end by Esc, for which no turn's end stands in.
+func (d *desk) waitsBehindUnsentText(agent string, cli realCLI) {
 	hanging, next := d.model.Script(scripted.Hang()), d.model.Script()
 	first := d.queue(agent, hanging.Prompt)
 	d.eventually("the model to be asked", func() bool { return len(hanging.Requests()) > 0 })
@@ -85,6 +85,6 @@ func (d *desk) waitsBehindADraft(agent string, cli realCLI) {
 	d.keys(agent, "\x15")
 	d.promptEnds(second, control.OutcomeOK, next.Done)
 	if strings.Contains(next.Requests()[0].Body, "unsent-words") {
-		d.Error("the draft went along with the prompt")
+		d.Error("the unsent text went along with the prompt")
 	}
 }

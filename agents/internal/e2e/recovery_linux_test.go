@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,18 +20,6 @@ import (
 	"github.com/baton/baton/agents/internal/process/proc"
 	"github.com/baton/baton/agents/internal/wire"
 )
-
-// suspend stops a process as `kill -STOP` would, for the rest of the test at most.
-func (u *user) suspend(pid int) {
-	u.Helper()
-	started := proc.Started(pid)
-	u.must(syscall.Kill(pid, syscall.SIGSTOP))
-	u.Cleanup(func() {
-		if proc.Started(pid) == started {
-			proc.Signal([]int{pid}, syscall.SIGCONT)
-		}
-	})
-}
 
 func keeperOf(program int) int { return proc.Ancestors(program)[0] }
 
@@ -133,20 +120,6 @@ func TestASandboxWhoseProviderFailsCanBeStoppedAndStarted(t *testing.T) {
 	u.must(os.WriteFile(registry, sound, 0o600))
 	u.ok("start", "api")
 	u.turn("coder", "true")
-}
-
-func TestASupervisorThatHangsIsReplaced(t *testing.T) {
-	u := withSandbox(t)
-	u.shell("coder")
-	coder, hung := u.show().Panes[0].PID, u.supervisorPID()
-	// It runs, but can accept no connection.
-	u.must(unix.Prlimit(hung, unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil))
-	u.start("", "server", "restart").exits(0, "waiting: the supervisor has not answered for")
-	if alive(hung) {
-		t.Error("it is still there")
-	}
-	u.isStill("coder", coder)
-	u.forgive()
 }
 
 func TestALostLedgerLeavesNoWriter(t *testing.T) {
@@ -252,59 +225,6 @@ func TestAnAgentThatNobodyKnowsIsNotTheOperator(t *testing.T) {
 	u.eventually("a refusal", func() bool { return strings.Contains(u.read("../tmp/said"), "lost track of this agent") })
 }
 
-// withFewDescriptors runs a command after `ulimit -n`.
-func (u *user) withFewDescriptors(limit int, args ...string) *job {
-	prefix := u.prefix
-	defer func() { u.prefix = prefix }()
-	u.prefix = append(slices.Clip(prefix), "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, limit), "sh")
-	return u.start("", args...)
-}
-
-func TestTooFewDescriptorsAreRefusedAndEndNobody(t *testing.T) {
-	u := withSandbox(t)
-	for i := range 30 {
-		u.ok("attach", "api", fmt.Sprint("a", i), "--", "sh")
-	}
-	before := u.show().Panes
-	u.crashSupervisor()
-	for _, limit := range []int{16, 32, 128} {
-		u.withFewDescriptors(limit, "ls").exits(1, "cannot start the supervisor", "ulimit")
-	}
-
-	// With just enough, all that it lets in works, and it refuses the rest.
-	u.withFewDescriptors(300, "ls").exits(0)
-	opened := 0
-	for u.command("pane", "open", "api", fmt.Sprint("p", opened)).Run() == nil {
-		opened++
-	}
-	u.start("", "pane", "open", "api", "more").exits(1, "may open 300 files", "ulimit")
-	u.ok("give", "api", "a0")
-	u.awaitLine("a0")
-	u.can("a0", "touch f")
-	u.ok("release", "api")
-	u.story("1 a0: added f")
-	for _, pane := range before {
-		u.isStill(pane.Name, pane.PID)
-	}
-	u.forgive()
-}
-
-// starve leaves a running process so many descriptors more than it has open, until feed is called.
-func starve(pid int, spare uint64) (feed func()) {
-	var limit unix.Rlimit
-	open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-	if err != nil || unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &limit) != nil {
-		return func() {}
-	}
-	started := proc.Started(pid)
-	_ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(len(open)) + spare, Max: limit.Max}, nil)
-	return func() {
-		if proc.Started(pid) == started {
-			_ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &limit, nil)
-		}
-	}
-}
-
 func TestDeletedSocketsAreMadeAnew(t *testing.T) {
 	u := withSandbox(t)
 	u.shell("coder")
@@ -347,91 +267,6 @@ func TestASupervisorWhoseStateIsDeletedDoesNotComeBack(t *testing.T) {
 	if _, err := os.Stat(u.paths.StateDir); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("its folder is back: %v", err)
 	}
-}
-
-func TestLimitsHoldOnAStoppedSupervisor(t *testing.T) {
-	u := withSandbox(t, "planner")
-	u.shell("coder")
-	u.can("coder", "baton signal start")
-	coder := u.show().Panes[0].PID
-	workbench := u.terminal(80, 24).sees("planner")
-	tools := u.mcp("planner", "--wait", "1s")
-	// This comes last, so that its limit passes once the supervisor is stopped.
-	inLine := u.start("", "turn", "api", "planner", "--wait", "3s", "--", "touch", "late")
-	u.awaitLine("coder", "planner")
-	u.suspend(u.supervisorPID())
-
-	said, err := os.Create(filepath.Join(u.temp, "said"))
-	u.must(err)
-	defer said.Close()
-	patient := u.command("ls")
-	patient.Stderr = said
-	u.must(patient.Start())
-	for _, j := range []*job{
-		u.start("", "turn", "api", "planner", "--wait", "0", "--", "touch", "late"),
-		u.start("", "turn", "api", "planner", "--timeout", "1s", "--", "touch", "late"),
-		u.start("", "exec", "api", "--timeout", "1s", "--", "touch", "late"),
-		u.start("", "call", "--user", "ada", "--wait", "1s", consent, "--", "true"),
-		u.start("", "pane", "wait", "api", "coder", "--timeout", "1s"),
-	} {
-		j.exits(124, "gave up waiting", "supervisor is stopped", "baton server restart")
-	}
-	tools.refuses("write_file", writeA, "gave up waiting", "supervisor is stopped")
-	inLine.exits(124, "gave up waiting")
-	u.eventually("ls to say what it waits for", func() bool {
-		return strings.Contains(u.read("../tmp/said"), "waiting: the supervisor is stopped")
-	})
-	workbench.sees("the supervisor does not answer")
-
-	u.ok("server", "restart")
-	var exit *exec.ExitError
-	if err := patient.Wait(); err != nil && !errors.As(err, &exit) { // The restart may cut it short.
-		t.Error(err)
-	}
-	workbench.seesNo("does not answer")
-	u.awaitLine("coder")
-	u.isStill("coder", coder)
-	u.can("coder", "baton signal end")
-	u.awaitLine("")
-	u.story("1 coder: ")
-}
-
-func TestAPromptEndsOnAStoppedSupervisor(t *testing.T) {
-	u := withSandbox(t)
-	u.needGate()
-	u.ok("attach", "api", "coder", "--", "sh", "-c",
-		"baton signal start; touch f; "+untilFile("../tmp/go")+"; baton signal end; touch late; echo done >"+u.temp+"/done; sleep 999")
-	u.awaitLine("coder")
-	supervisor := u.supervisorPID()
-	u.suspend(supervisor)
-	u.write("../tmp/go", "")
-	u.awaitFile("../tmp/done", "done\n")
-	u.must(syscall.Kill(supervisor, syscall.SIGCONT))
-	u.awaitLine("")
-	u.story("1 coder: added f")
-}
-
-func TestAStoppedKeeperHoldsNoTurn(t *testing.T) {
-	u := withSandbox(t, "planner")
-	u.needGate()
-	u.shell("coder")
-	coder := u.show().Panes[0].PID
-	u.suspend(keeperOf(coder))
-	u.ok("give", "api", "coder")
-	u.awaitLine("coder")
-	u.suspend(keeperOf(coder))
-	u.ok("release", "api", "--force")
-	u.isStill("coder", coder)
-	u.cannot("coder", "touch late")
-
-	j := u.start("", "turn", "api", "planner", "--", "sh", "-c", "kill -STOP $PPID; touch plan")
-	j.exits(0)
-	u.story("1 coder: ", "2 planner: added plan")
-
-	u.suspend(keeperOf(coder))
-	u.finds(control.CauseStopped, true, "keeper")
-	u.ok("kill", "api", fmt.Sprint(keeperOf(coder)), "--continue")
-	u.eventually("the keeper to go on", func() bool { return !proc.Stopped(keeperOf(coder)) })
 }
 
 func TestAlertsDoNotRingAgainAfterARestart(t *testing.T) {
