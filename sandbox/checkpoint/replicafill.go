@@ -117,7 +117,7 @@ func (f *filling) subfolder(ctx context.Context, parent copydir.Fresh, at string
 func (f *filling) leaf(ctx context.Context, dir copydir.Fresh, at string, it *item) (err error) {
 	made := false
 	if it.stamp != (stamp{}) {
-		made, err = dir.Clone(it.name, it.stamp.Stamp, it.perm, time.Unix(0, it.stamp.modified))
+		made, err = dir.Clone(it.name, it.stamp.Stamp, it.size, it.perm, time.Unix(0, it.stamp.modified))
 	}
 	switch {
 	case err != nil, made && it.kind != largeFile:

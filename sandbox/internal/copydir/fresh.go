@@ -36,8 +36,9 @@ func (f Fresh) Chmod(perm fs.FileMode) error { return f.to.Chmod(".", perm) }
 // Close frees both folders.
 func (f Fresh) Close() { f.close() }
 
-// Clone copies a file, sharing its blocks where the file system can. It makes nothing unless the original has the stamp throughout.
-func (f Fresh) Clone(name string, stamp tree.Stamp, perm fs.FileMode, modified time.Time) (made bool, err error) {
+// Clone copies a file, sharing its blocks where the file system can. It makes nothing unless the original has the stamp
+// and the size throughout. The size counts because a file that is being truncated shrinks before its stamp changes.
+func (f Fresh) Clone(name string, stamp tree.Stamp, size int64, perm fs.FileMode, modified time.Time) (made bool, err error) {
 	if f.from == nil {
 		return false, nil
 	}
@@ -48,7 +49,7 @@ func (f Fresh) Clone(name string, stamp tree.Stamp, perm fs.FileMode, modified t
 	defer source.Close()
 	unchanged := func() bool {
 		var stat unix.Stat_t
-		return unix.Fstat(int(source.Fd()), &stat) == nil && stamp == tree.Stamp{Changed: stat.Ctim.Nano(), Inode: stat.Ino}
+		return unix.Fstat(int(source.Fd()), &stat) == nil && stat.Size == size && stamp == tree.Stamp{Changed: stat.Ctim.Nano(), Inode: stat.Ino}
 	}
 	if !unchanged() {
 		return false, nil
