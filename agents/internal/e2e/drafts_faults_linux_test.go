@@ -238,3 +238,25 @@ func TestDraftsSurviveAStopARestartAndAReboot(t *testing.T) {
 	s.contains(s.ok("turn", "api", "coder", "--", "cat", ".env"), "A=1\nwork0\nwork1\nwork2\nwork3\n")
 	s.story("1 coder: added work0, added work1, added work2, added work3")
 }
+
+func TestALandingThatACrashCutShortWaitsForRoomOnTheDisk(t *testing.T) {
+	u := newUser(t)
+	disks := u.stateOnSmallDisk()
+	u.inProject("mkdir a b; echo old >a/one; echo old >b/two")
+	s := openStudio(u)
+	s.reviewed("coder")
+	s.turn("coder", changeBoth)
+	dead := s.dieAtRename(filepath.Join(s.project, "b"))
+	s.start("", "land", "api", "coder").exits(1, "died")
+	dead()
+	free := disks.fill(s.paths.StateDir, 0)
+	s.write("poem", "saved while it was down\n")
+	s.start("", "land", "api", "coder").exits(1, "landing of coder's draft", "free some space")
+
+	free()
+	s.eventually("the sandbox to be restored", func() bool { return s.command("turns", "api").Run() == nil })
+	s.holds("a/one", "old\n")
+	s.ok("land", "api", "coder")
+	s.isTidy()
+	s.madeBy(map[string]string{"a/one": "coder", "b/two": "coder", "poem": ""})
+}

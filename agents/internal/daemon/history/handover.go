@@ -66,6 +66,14 @@ func (r *Recorder) throughTurnstile(ctx context.Context, step func(context.Conte
 // shortage returns why no turn may begin, if its checkpoint failed because the machine has
 // run out of something. Otherwise it returns nil.
 func shortage(failure error) error {
+	if advice, short := ShortageAdvice(failure); short {
+		return wire.Refused.With("no turn begins that baton cannot record, and " + advice + ", and try again")
+	}
+	return nil
+}
+
+// ShortageAdvice says what the machine has run out of and what to do, if that is the cause of a failure.
+func ShortageAdvice(failure error) (advice string, short bool) {
 	for cause, fix := range map[syscall.Errno]string{
 		syscall.ENOSPC: "the disk is full: free some space",
 		syscall.EDQUOT: "your disk quota is used up: free some space",
@@ -74,8 +82,8 @@ func shortage(failure error) error {
 		syscall.ENOMEM: "the machine is out of memory: end some programs",
 	} {
 		if errors.Is(failure, cause) {
-			return wire.Refused.With("no turn begins that baton cannot record, and " + fix + ", and try again")
+			return fix, true
 		}
 	}
-	return nil
+	return "", false
 }

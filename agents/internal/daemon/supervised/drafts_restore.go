@@ -2,13 +2,42 @@ package supervised
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/baton/baton/agents/control"
+	"github.com/baton/baton/agents/internal/daemon/history"
 	"github.com/baton/baton/agents/internal/daemon/ledger"
+	"github.com/baton/baton/agents/internal/daemon/turn"
 	"github.com/baton/baton/sandbox/checkpoint"
 	"github.com/baton/baton/sandbox/workspace"
 )
+
+// openDrafts opens the agents' drafts, without the mutex. One that fails stays closed, unless a shortage keeps it from making its
+// crashed landing whole or absent. The restoration then fails, so that no turn builds on half a landing, and no save counts as part of it.
+func (r Restoration) openDrafts(ctx context.Context, ws *workspace.Workspace, agents []ledger.Agent) (map[string]openedDraft, error) {
+	unfinished, err := r.s.shared.ledger.OpenTurns(r.s.Name)
+	if err != nil {
+		return nil, err
+	}
+	opened := map[string]openedDraft{}
+	for _, row := range unfinished { // These come first, so that a try which fails leaves no other draft open.
+		hasDraft := slices.ContainsFunc(agents, func(a ledger.Agent) bool { return a.Draft && a.Name == row.Agent })
+		if _, done := opened[row.Agent]; done || !hasDraft || row.Kind != turn.Landing || row.Number == 0 {
+			continue
+		}
+		opened[row.Agent] = openDraft(ctx, ws, workspace.NewAgent(row.Agent))
+		if advice, short := history.ShortageAdvice(opened[row.Agent].problem); short {
+			return nil, fmt.Errorf("the landing of %s's draft was cut short, and %s", row.Agent, advice)
+		}
+	}
+	for _, a := range agents {
+		if _, done := opened[a.Name]; a.Draft && !done {
+			opened[a.Name] = openDraft(ctx, ws, workspace.NewAgent(a.Name))
+		}
+	}
+	return opened, nil
+}
 
 // adopt takes up the drafts that a restoration has opened, before the sandbox is connected.
 func (ds *Drafts) adopt(stored []ledger.Draft, opened map[string]openedDraft) {

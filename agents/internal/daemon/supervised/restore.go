@@ -100,7 +100,7 @@ func (r Restoration) Forget() error { return r.s.change(r.s.forget) }
 
 func (r Restoration) try(ctx context.Context, screens map[string]pane.Saved) (restored bool) {
 	s, began, stored := r.s, time.Now(), r.s.stored
-	found, adjust := remains{opened: map[string]openedDraft{}}, s.workspaceOptions()
+	found, adjust := remains{}, s.workspaceOptions()
 	err := s.unlocked(func() error { return r.find(ctx, stored, adjust, &found) })
 	if err == nil {
 		err = r.adopt(ctx, found, screens)
@@ -180,10 +180,8 @@ func (r Restoration) find(ctx context.Context, stored ledger.Sandbox, adjust fun
 		return err
 	}
 	found.workspace = ws
-	for _, a := range found.agents {
-		if a.Draft {
-			found.opened[a.Name] = openDraft(ctx, ws, workspace.NewAgent(a.Name))
-		}
+	if found.opened, err = r.openDrafts(ctx, ws, found.agents); err != nil {
+		return err
 	}
 	handle, err := ws.Sandbox()
 	for _, p := range found.programs {
