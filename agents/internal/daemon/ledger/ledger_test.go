@@ -35,10 +35,10 @@ func withSandbox(t *testing.T) (l *Ledger, path string) {
 	return l, path
 }
 
-// released unpacks the ledger of an archive that the first release made.
-func released(t *testing.T, name string) (path string) {
+// archived unpacks the ledger of an archive that an earlier baton made.
+func archived(t *testing.T, name string) (path string) {
 	t.Helper()
-	file, err := os.Open(filepath.Join("..", "..", "e2e", "testdata", "format1", name+".tar.gz"))
+	file, err := os.Open(filepath.Join("..", "..", "e2e", "testdata", name+".tar.gz"))
 	must(t, err)
 	defer file.Close()
 	unzipped, err := gzip.NewReader(file)
@@ -93,11 +93,19 @@ func TestMigrationsAreNumberedWithoutGaps(t *testing.T) {
 	}
 }
 
-func TestFormat1IsMigratedWhole(t *testing.T) {
+func TestEveryFormatIsMigratedWhole(t *testing.T) {
 	fresh, _ := withSandbox(t)
-	for _, name := range []string{"local", "container"} {
-		path := released(t, name)
-		before := everyValue(t, inspect(t, path))
+	formats := map[string]int{"format1/local": 1, "format1/container": 1, "ledger9/history": 9, "ledger9/drafts": 9}
+	for format := 2; format <= 8; format++ {
+		formats[fmt.Sprint("ledger2to8/", format)] = format
+	}
+	for name, format := range formats {
+		path := archived(t, name)
+		old := inspect(t, path)
+		if version, err := old.version(); version != format {
+			t.Fatalf("%s has format %d (%v)", name, version, err)
+		}
+		before := everyValue(t, old)
 		if len(before["turns.number"]) == 0 {
 			t.Fatalf("%s has no turns to keep", name)
 		}
@@ -118,7 +126,7 @@ func TestFormat1IsMigratedWhole(t *testing.T) {
 }
 
 func TestAnOlderRestoreLearnsItsTurn(t *testing.T) {
-	path := released(t, "local")
+	path := archived(t, "format1/local")
 	_, err := inspect(t, path).db.ExecContext(t.Context(), `UPDATE turns SET kind = 'errand', command = 'restore to turn 12' WHERE number = 1`)
 	must(t, err)
 	l, err := Open(path)
@@ -130,7 +138,7 @@ func TestAnOlderRestoreLearnsItsTurn(t *testing.T) {
 }
 
 func TestAMigrationThatFailsChangesNothing(t *testing.T) {
-	path := released(t, "local")
+	path := archived(t, "format1/local")
 	old := inspect(t, path)
 	_, err := old.db.Exec(`ALTER TABLE panes ADD COLUMN stopped INTEGER`) // In the way of the second statement of 002.
 	must(t, err)

@@ -25,7 +25,7 @@ func TestAPromptTakesJustItsCommentsOrNone(t *testing.T) {
 }
 
 func TestTurnsFromBeforeTheUpgradeCountAsSeen(t *testing.T) {
-	l, err := Open(released(t, "local"))
+	l, err := Open(archived(t, "format1/local"))
 	must(t, err)
 	defer l.Close()
 	changing := words(t, l, `SELECT sandbox FROM turns WHERE files > 0 AND before != '' AND agent NOT IN ('', 'operator')`)

@@ -12,8 +12,41 @@ import (
 	"github.com/baton/baton/agents/internal/dev/scripted"
 )
 
-// These tests open what came with ledger 9. When one fails, mend the code that reads it,
-// and leave the archives alone. testdata/ledger9/make.sh says what is in them.
+// These tests open what came with ledgers 2 to 9. When one fails, mend the code that reads it,
+// and leave the archives alone. The make.sh beside them says what is in them.
+
+func TestLedgers2To8OpenWhole(t *testing.T) {
+	for version := 2; version <= 8; version++ {
+		t.Run(fmt.Sprint(version), func(t *testing.T) {
+			s := studio{newUser(t)}
+			s.need("git")
+			s.unpack(fmt.Sprint("ledger2to8/", version))
+			s.story("1 coder: added new", "2 coder: modified poem", "3 coder: added mistake", "4 operator: deleted mistake", "5 helper: ")
+			if helper := paneOf(s.show(), "helper"); !helper.Stopped {
+				t.Errorf("the pane that ended with its supervisor is %+v", helper)
+			}
+			prompts := s.ok("prompts", "api", "--last", "9", "--json")
+			for since, stored := range map[int]string{3: "What is the poem about?", 4: "It counts to ten.", 7: `"input_tokens":1200`} {
+				if version >= since {
+					s.contains(prompts, stored)
+				}
+			}
+			uncommitted := `"turns":[1,2]` // Turn 3 was restored away.
+			if version >= 7 {
+				uncommitted = `"turns":[2]`
+				s.contains(s.ok("comments", "api"), "poem:1", "Why a word?")
+				if turns := s.turns(); turns[0].Unseen || !turns[1].Unseen {
+					t.Errorf("the turns are %+v", turns)
+				}
+			}
+			s.contains(s.ok("status", "api", "--json"), uncommitted)
+			s.ok("undo", "api", "2")
+			s.holds("poem", tenLines)
+			s.ok("restore", "api", "3", "--force")
+			s.holds("mistake", "wrong\n")
+		})
+	}
+}
 
 func withLedger9(t *testing.T, archive string) studio {
 	t.Helper()
