@@ -372,7 +372,8 @@ func (d *desk) escapeUntil(agent string, cli realCLI, stopped func() bool) {
 	d.Helper()
 	answered := false
 	d.insist(agent, "\x1b", "Esc to take effect", 10*time.Second, func() bool {
-		asks := cli.escTwice && strings.Contains(d.screenOf(agent), "esc again to interrupt")
+		screen := d.screenOf(agent) // Until its model has answered, Copilot CLI offers to take the prompt back instead.
+		asks := cli.escTwice && (strings.Contains(screen, "esc again to interrupt") || strings.Contains(screen, "esc again to edit prompt"))
 		if asks && !answered {
 			d.keys(agent, "\x1b")
 		}
